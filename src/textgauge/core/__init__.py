@@ -1,0 +1,1 @@
+"""What every metric shares: `Metric`, `Statistics`, `Score`, the spec grammar and the registry."""

@@ -1,0 +1,96 @@
+"""The examples of one system, and the kinds of input that metrics read from them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from textgauge.core.columns import aligned, as_list
+from textgauge.errors import InputError, counted
+
+View = TypeVar("View")
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Columns of equal length, not empty. Their entries are as the user gave them."""
+
+    predictions: list[Any]
+    references: list[Any] | None = None
+    inputs: list[Any] | None = None
+    contexts: list[Any] | None = None
+    _views: dict[type, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, predictions: Any, references: Any = None, inputs: Any = None, contexts: Any = None) -> Self:
+        predictions = as_list(predictions, "predictions")
+        size = len(predictions)
+        if references is not None:
+            references = as_list(references, "references")
+            _refuse_transposed(references, size)
+        others = {"references": references, "inputs": inputs, "contexts": contexts}
+        columns = {name: aligned(each, name, size) for name, each in others.items() if each is not None}
+        if not size:
+            raise InputError("there are no examples to score.", place="predictions", fix="give at least one.")
+        return cls(predictions, **columns)
+
+    def __len__(self) -> int:
+        return len(self.predictions)
+
+    def between(self, start: int, stop: int) -> "Examples":
+        columns = (self.references, self.inputs, self.contexts)
+        return Examples(self.predictions[start:stop], *(each and each[start:stop] for each in columns))
+
+
+def _refuse_transposed(references: list[Any], size: int) -> None:
+    def is_column(entry: object) -> bool:
+        sized = isinstance(entry, list | tuple) or (isinstance(entry, np.ndarray) and entry.ndim > 0)
+        return (sized or hasattr(entry, "to_list")) and len(entry) == size  # type: ignore[arg-type]
+
+    if references and size and len(references) != size and all(map(is_column, references)):
+        raise InputError(
+            f"these look transposed: {counted(len(references), 'list')} of {size} for {counted(size, 'prediction')}.",
+            place="references",
+            fix="references[i] holds the references of predictions[i]; pass list(zip(*references)).",
+        )
+
+
+class InputKind(ABC, Generic[View]):
+    """What a family of metrics takes as a prediction and a reference, and how that is checked."""
+
+    name: ClassVar[str]
+    prediction: ClassVar[str]  # in words, for help
+    reference: ClassVar[str]
+    needs_references: ClassVar[bool] = True
+
+    def of(self, examples: Examples) -> View:
+        """The checked examples. They are checked once, however many metrics ask."""
+        views = examples._views
+        if type(self) not in views:
+            if self.needs_references and examples.references is None:
+                raise InputError(
+                    "none were given, but this metric compares each prediction with a reference.",
+                    place="references",
+                    fix=f"give each prediction {self.reference}.",
+                )
+            views[type(self)] = self.read(examples)
+        view: View = views[type(self)]
+        return view
+
+    @abstractmethod
+    def read(self, examples: Examples) -> View:
+        """Check the examples and put them in the form that the metrics want. Raise `ExampleError` on a bad one."""
+
+    def facts(self, examples: Examples) -> Mapping[str, str]:
+        """What the signature records about the data."""
+        return {}
+
+    def cautions(self, examples: Examples) -> list[str]:
+        """Warnings about the data as a whole, whatever the metric."""
+        return []
+
+    def from_cell(self, cell: str, column: str) -> Any:
+        """The prediction or reference (`column` says which) that a line or a CSV cell spells."""
+        return cell

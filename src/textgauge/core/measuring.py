@@ -1,0 +1,68 @@
+"""Measure several metrics on several systems, so that those that can share work do."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from textgauge.backend import thread_count
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Metric, Work
+from textgauge.core.rows import Rows
+from textgauge.core.statistics import Statistics
+from textgauge.errors import TextgaugeError
+
+Job = tuple[Metric, Examples]
+
+
+def measure_all(
+    jobs: Sequence[Job], threads: int | None = None, progress: Callable[[float], None] | None = None
+) -> list[Statistics]:
+    """The statistics of each job. All input is checked before any is measured.
+
+    `progress` is told the share of the work that is done, from 0 to 1.
+    """
+    work = Work(thread_count(threads))
+    for metric, examples in jobs:
+        metric.traits.kind.of(examples)
+    fitted = [(metric.fitted(examples), examples) for metric, examples in jobs]
+
+    # `part` changes no row, so rouge1 and rouge1:part=recall are one job. Options need not be hashable.
+    wanted = [(metric.whole(), examples) for metric, examples in fitted]
+    first_equal = [wanted.index(job) for job in wanted]
+    teams: dict[Hashable, list[int]] = {}
+    for index in dict.fromkeys(first_equal):
+        teams.setdefault(wanted[index][0].team, []).append(index)
+
+    rows: dict[int, Rows] = {}
+    for members in teams.values():
+        team = [wanted[index] for index in members]
+        if progress is not None:
+            work = replace(work, report=_share_of(progress, len(rows), len(team), len(set(first_equal))))
+        for index, measured in zip(members, type(team[0][0]).measure_together(team, work), strict=True):
+            rows[index] = _checked(measured, *wanted[index])
+        work.report(1)
+    return [_statistics(*job, rows[index]) for job, index in zip(fitted, first_equal, strict=True)]
+
+
+def _share_of(progress: Callable[[float], None], done: int, size: int, total: int) -> Callable[[float], None]:
+    return lambda share: progress((done + share * size) / total)
+
+
+def _checked(rows: Rows, metric: Metric, examples: Examples) -> Rows:
+    """Whatever a metric returns, no example is lost and no NaN reaches a score."""
+    if rows.values.ndim != 2 or len(rows) != len(examples):
+        raise TextgaugeError(
+            f"measure() returned an array of shape {rows.values.shape} for {len(examples)} examples.",
+            place=metric.name,
+            fix="return one row for each example.",
+        )
+    if rows.values.dtype.kind == "f" and rows.values.size and np.isnan(rows.values.min()):
+        broken = np.flatnonzero(np.isnan(rows.values).any(axis=1)).tolist()
+        return replace(rows, unscored=dict.fromkeys(broken, "the metric gave NaN") | dict(rows.unscored))
+    return rows
+
+
+def _statistics(metric: Metric, examples: Examples, rows: Rows) -> Statistics:
+    kind = metric.traits.kind
+    return Statistics(metric, rows, kind.facts(examples), tuple(kind.cautions(examples)))

@@ -1,0 +1,196 @@
+"""A metric is an immutable value with two steps: examples -> a row each, then rows under weights -> the score."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats
+from textgauge.core.examples import Examples
+from textgauge.core.options import option, options_of
+from textgauge.core.rows import Rows
+from textgauge.core.spec import write_spec
+from textgauge.core.traits import Scale, Traits
+from textgauge.errors import InputError, suggest
+from textgauge.stats.resampling import DEFAULT_SEED, Units
+
+if TYPE_CHECKING:
+    from textgauge.core.account import Account
+    from textgauge.core.score import Score
+    from textgauge.core.statistics import Statistics
+
+# "value" and the numeric parts, each with one entry per set of weights. NaN stands for undefined.
+Numbers: TypeAlias = Mapping[str, Floats]
+# Weights of shape (sets, units) -> the numbers under each set.
+Weigher: TypeAlias = Callable[[Floats], Numbers]
+
+
+@dataclass(frozen=True)
+class Work:
+    """How to go about measuring. None of it changes a score."""
+
+    threads: int = 1
+    # A slow metric calls this with the share of its jobs that is done, from 0 to 1.
+    report: Callable[[float], None] = lambda share: None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric(ABC):
+    """Subclass it as a frozen dataclass whose fields are the options; see docs/extending.md."""
+
+    traits: ClassVar[Traits]
+
+    part: str | None = option(None, "Make this part the value, with its own interval and tests.")
+    # The facts of the signature that this metric was built from, to be checked against those of the run.
+    signed: Mapping[str, str] = field(default_factory=dict, metadata={"state": True}, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for each in options_of(type(self)).values():
+            value = getattr(self, each.name)
+            if value is not each.default:
+                self._settle(each.name, each.convert(value, self.name))
+        if self.part is not None and self.part not in self.selectable_parts:
+            choices = list(self.selectable_parts)
+            fix = suggest(self.part, choices) if choices else "leave it out: this metric has no numeric parts."
+            raise InputError(f'"{self.part}" is not a part that can be the value.', place=self.name, fix=fix)
+
+    def _settle(self, name: str, value: object) -> None:
+        """Set a field while the metric is being built."""
+        object.__setattr__(self, name, value)
+
+    # What every metric defines.
+
+    @property
+    def name(self) -> str:
+        """The name in specs. A plain class attribute serves as well."""
+        return type(self).__name__.lower()
+
+    @abstractmethod
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        """A row of numbers for each example."""
+
+    @abstractmethod
+    def aggregate(self, totals: Floats) -> Numbers:
+        """The score and its numeric parts from summed rows, for each row of `totals` at once."""
+
+    # What a metric may change.
+
+    def fitted(self, examples: Examples) -> Self:
+        """This metric with the corpus-wide facts that it needs frozen. One that has them returns itself."""
+        return self
+
+    @property
+    def team(self) -> Hashable:
+        """Metrics whose teams are equal are given to one call of `measure_together`."""
+        return type(self)
+
+    @classmethod
+    def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
+        """Rows for several metrics and systems. Override it to share tokenising or encoding between them."""
+        return [metric.measure(examples, work) for metric, examples in jobs]
+
+    def summands(self, values: Array) -> Any:
+        """The matrix whose rows add up to the totals. Compact rows can unfold here, into a sparse matrix too."""
+        return values
+
+    def weigher(self, values: Array, units: Units) -> Weigher:
+        """The function from weights to scores. A metric that needs more than sums (ROC AUC) replaces it."""
+        totals = units.totals(self.summands(values))
+        return lambda weights: self.aggregate(weights @ totals)
+
+    def overall(self, values: Array) -> Numbers:
+        """The numbers with every row at weight 1. It goes with `weigher`: replace both or neither."""
+        return self.aggregate(np.asarray(self.summands(values).sum(axis=0, dtype=np.float64)).reshape(1, -1))
+
+    def each(self, values: Array) -> Numbers:
+        """The numbers of each row by itself."""
+        return self.aggregate(values.astype(np.float64, copy=False))
+
+    def details(self, values: Array) -> dict[str, Any]:
+        """Parts that are not single numbers, or that need no interval, as plain JSON values."""
+        return {}
+
+    def cautions(self, values: Array) -> list[str]:
+        """Warnings about the score of these rows."""
+        return []
+
+    def account(self, example: Examples) -> "Account | None":
+        """How the one example in `example` gets its own score. Without it, `explain` shows only the parts."""
+        return None
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        """What the signature records beside the options, such as the digest of a file that an option names."""
+        return {}
+
+    @property
+    def selectable_parts(self) -> Mapping[str, Scale]:
+        return self.traits.parts
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether the value is the share of examples that score 1 rather than 0, and so gets Wilson's interval."""
+        return False
+
+    # What every metric gets.
+
+    @property
+    def scale(self) -> Scale:
+        return self.traits.scale if self.part is None else self.selectable_parts[self.part]
+
+    def value_of(self, numbers: Numbers) -> Floats:
+        return numbers[self.part or "value"]
+
+    def whole(self) -> Self:
+        """This metric without `part`, which changes no row."""
+        return self if self.part is None else replace(self, part=None)
+
+    def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
+        """The options that decide the score, as a spec spells them."""
+        return {
+            each.name: each.write(value)
+            for each in options_of(type(self)).values()
+            if each.role == "score"
+            and ((value := getattr(self, each.name)) != each.default or (defaults and each.name != "part"))
+        }
+
+    def __str__(self) -> str:
+        """The shortest spec of this metric."""
+        return write_spec(self.name, self.spelled_options(defaults=False))
+
+    def fit(self, predictions: Any, references: Any = None, *, inputs: Any = None, contexts: Any = None) -> Self:
+        """This metric with what it needs to know of the whole corpus frozen, so that chunks can be joined."""
+        examples = Examples.of(predictions, references, inputs, contexts)
+        self.traits.kind.of(examples)
+        return self.fitted(examples)
+
+    def statistics(
+        self,
+        predictions: Any,
+        references: Any = None,
+        *,
+        inputs: Any = None,
+        contexts: Any = None,
+        threads: int | None = None,
+    ) -> "Statistics":
+        """The rows of these examples. Statistics pickle, add up and give a `Score`."""
+        from textgauge.core.measuring import measure_all
+
+        return measure_all([(self, Examples.of(predictions, references, inputs, contexts))], threads)[0]
+
+    def score(
+        self,
+        predictions: Any,
+        references: Any = None,
+        *,
+        inputs: Any = None,
+        contexts: Any = None,
+        clusters: Any = None,
+        seed: int = DEFAULT_SEED,
+        threads: int | None = None,
+    ) -> "Score":
+        """The same as `textgauge.score(self, ...)`."""
+        statistics = self.statistics(predictions, references, inputs=inputs, contexts=contexts, threads=threads)
+        return statistics.score(clusters=clusters, seed=seed)

@@ -1,0 +1,33 @@
+"""Results as plain values: strict JSON, and numbers for people."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+
+def defined(number: float) -> float | None:
+    """Arrays mark an undefined number as NaN; results say None."""
+    return None if math.isnan(number) else float(number)
+
+
+def jsonable(value: Any) -> Any:
+    """`value` in the types of strict JSON: NaN is null, and infinity is a string."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return value
+
+
+def write_number(number: float | None, digits: int = 4) -> str:
+    return "undefined" if number is None else f"{number:z.{digits}f}"
+
+
+def write_level(level: float) -> str:
+    return f"{100 * level:g}%"

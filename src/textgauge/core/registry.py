@@ -1,0 +1,109 @@
+"""Metric names, and the way from a spec to a metric.
+
+Each family's package lists its metrics in `CATALOG`, by lazy "module:Class" names. Other distributions add
+theirs through the entry point group `textgauge.metrics`.
+"""
+
+import dataclasses
+import importlib
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from textgauge.core.metric import Metric
+from textgauge.core.options import options_of
+from textgauge.core.spec import parse_spec
+from textgauge.errors import InputError, TextgaugeError, shown, suggest
+
+ENTRY_POINT_GROUP = "textgauge.metrics"
+_FAMILIES = ("textgauge.metrics.overlap",)
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    """A name in the registry: a class, and the options that the name implies."""
+
+    name: str
+    target: str
+    presets: Mapping[str, object] = dataclasses.field(default_factory=dict)
+
+    def load(self) -> type[Metric]:
+        module, _, attribute = self.target.partition(":")
+        place, fix = f"metric {self.name}", "mend or uninstall the package that provides it."
+        try:
+            cls = getattr(importlib.import_module(module), attribute)
+        except Exception as error:
+            raise TextgaugeError(f"{self.target} cannot be loaded: {error}.", place=place, fix=fix) from error
+        if not (isinstance(cls, type) and issubclass(cls, Metric)):
+            raise TextgaugeError(f"{self.target} is not a subclass of textgauge.Metric.", place=place, fix=fix)
+        return cls
+
+
+@cache
+def built_in() -> Mapping[str, Entry]:
+    catalogs = (importlib.import_module(family).CATALOG for family in _FAMILIES)
+    return {entry.name.lower(): entry for catalog in catalogs for entry in catalog}
+
+
+def _plug_ins() -> Mapping[str, Entry]:
+    from importlib.metadata import entry_points  # slow to import, and built-in names do without it
+
+    points = entry_points(group=ENTRY_POINT_GROUP)
+    return {point.name.lower(): Entry(point.name, f"{point.module}:{point.attr}") for point in points}
+
+
+def entries() -> list[Entry]:
+    """Every registered metric. A plug-in cannot take a built-in name: a name must mean one thing everywhere."""
+    return [*built_in().values(), *(entry for key, entry in _plug_ins().items() if key not in built_in())]
+
+
+def find(name: str) -> Entry:
+    entry = built_in().get(name.lower()) or _plug_ins().get(name.lower())
+    if entry is None:
+        fix = suggest(name, (each.name for each in entries()), "run `textgauge metrics` for the list.")
+        raise InputError(f'there is no metric named "{name}".', fix=fix)
+    return entry
+
+
+def metric(spec: str | Metric, /, **options: Any) -> Metric:
+    """The metric that a spec or a signature names. Keyword options go over those of the spec.
+
+    >>> print(metric("rougeL", stem=True))
+    rougeL:stem=true
+    """
+    if isinstance(spec, Metric):
+        return dataclasses.replace(spec, **_known(options, type(spec), spec.name)) if options else spec
+    if not isinstance(spec, str):
+        raise InputError(
+            f"{shown(spec)} is not a metric.",
+            place="metric",
+            fix='give a spec such as "bleu", or an instance of a Metric. The metric comes before the predictions.',
+        )
+    parsed = parse_spec(spec)
+    entry = find(parsed.name)
+    cls = entry.load()
+    chosen = {**entry.presets, **_known(parsed.options, cls, entry.name), **_known(options, cls, entry.name)}
+    for each in options_of(cls).values():
+        if each.default is dataclasses.MISSING and each.name not in chosen:
+            raise InputError(
+                f'the option "{each.name}" has no default.',
+                place=entry.name,
+                fix=f"write {entry.name}:{each.name}=VALUE.",
+            )
+    arguments: dict[str, Any] = {**chosen, "signed": parsed.facts}
+    return cls(**arguments)
+
+
+def _known(options: Mapping[str, object], cls: type[Metric], name: str) -> dict[str, Any]:
+    """The options under their own spelling; letter case and - for _ do not matter."""
+    if not options:
+        return {}
+    known = {key.lower(): key for key, each in options_of(cls).items() if each.role != "name"}
+    result = {}
+    for key, value in options.items():
+        if (own := known.get(key.lower().replace("-", "_"))) is None:
+            raise InputError(f'there is no option "{key}".', place=name, fix=suggest(key, known.values()))
+        if own in result:
+            raise InputError(f'"{own}" is given twice.', place=name, fix="keep one of them.")
+        result[own] = value
+    return result

@@ -1,0 +1,181 @@
+"""The result of one metric on one system."""
+
+from collections import Counter
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from textgauge.arrays import Floats, Indices
+from textgauge.core.plain import defined, jsonable, write_number
+from textgauge.core.rows import Places
+from textgauge.core.spec import write_spec
+from textgauge.core.statistics import Statistics
+from textgauge.errors import InputError, shown
+from textgauge.stats.intervals import Interval, check_level, percentile_interval, rate_interval
+from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
+from textgauge.version import __version__
+
+
+def check_whole(number: object, name: str, least: int) -> int:
+    if isinstance(number, bool) or not isinstance(number, Integral) or int(number) < least:
+        raise InputError(f"{shown(number)} cannot be used.", place=name, fix=f"give a whole number from {least}.")
+    return int(number)
+
+
+class Score:
+    """A value with its parts, its uncertainty, what was not scored, and the signature that reproduces it."""
+
+    def __init__(
+        self,
+        statistics: Statistics,
+        clusters: Indices | None = None,
+        seed: int = DEFAULT_SEED,
+        places: Places | None = None,
+    ) -> None:
+        self.statistics = statistics
+        self.metric = statistics.metric
+        self.seed = check_whole(seed, "seed", 0)
+        self._clusters = clusters
+        self._places = places or Places()
+        self._values = statistics.rows.scored_values
+        self._numbers = self.metric.overall(self._values) if len(self._values) else {}
+        self._resampled: dict[tuple[int, int], Floats] = {}
+        self.n = len(statistics)
+        self.n_scored = len(self._values)
+        self.value = defined(self.metric.value_of(self._numbers)[0]) if self._numbers else None
+        self.warnings = self._collect_warnings()
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.metric.scale.higher_is_better
+
+    @property
+    def unscored(self) -> dict[str, int]:
+        """How many examples were left out of the score, by reason."""
+        return dict(Counter(self.statistics.rows.unscored.values()))
+
+    @property
+    def flagged(self) -> dict[str, int]:
+        """How many examples each warning about examples holds for, as in {"empty_prediction": 2}."""
+        counts: Counter[str] = Counter()
+        for flag, where in self.statistics.rows.flags.items():
+            counts[flag.name] += len(where)
+        return dict(counts)
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        if not self._numbers:
+            return {}
+        numeric = {name: defined(number[0]) for name, number in self._numbers.items() if name != "value"}
+        return numeric | self.metric.details(self._values)
+
+    @cached_property
+    def example_values(self) -> Floats:
+        """`per_example` as an array, with NaN for None."""
+        values = np.full(self.n, np.nan)
+        if self.n_scored:
+            values[self.statistics.rows.scored] = self.metric.value_of(self.metric.each(self._values))
+        return values
+
+    @cached_property
+    def per_example(self) -> list[float | None]:
+        """Each example's own score; None where it is unscored or undefined."""
+        return list(map(defined, self.example_values.tolist()))
+
+    @property
+    def _facts(self) -> dict[str, str]:
+        return {**self.statistics.facts, **self.metric.facts, "version": __version__}
+
+    @property
+    def signature(self) -> str:
+        """Every option, then facts about the run. It works as a spec."""
+        return write_spec(self.metric.name, self.metric.spelled_options(), self._facts)
+
+    @cached_property
+    def units(self) -> Units:
+        """The independent units among the scored examples: their clusters, or else themselves."""
+        clusters = None if self._clusters is None else self._clusters[self.statistics.rows.scored]
+        return Units.of(self.n_scored, clusters)
+
+    @property
+    def interval_method(self) -> str:
+        return "wilson" if self.metric.is_rate else "bootstrap"
+
+    def interval(
+        self, level: float = 0.95, *, resamples: int = DEFAULT_RESAMPLES, seed: int | None = None
+    ) -> Interval | None:
+        """Where the score on other examples like these would lie. The same call gives the same interval.
+
+        None when the value is undefined, or when there is only one example or cluster to resample.
+        """
+        level = check_level(level)
+        resamples = check_whole(resamples, "resamples", 2)
+        seed = self.seed if seed is None else check_whole(seed, "seed", 0)
+        if self.value is None:
+            return None
+        if self.metric.is_rate:
+            return rate_interval(self.example_values[self.statistics.rows.scored], level, self.units)
+        if self.units.count < 2:
+            return None
+        units = self.units.bounded(seed)
+        if (resamples, seed) not in self._resampled:
+            weigh = self.metric.weigher(self._values, units)
+            blocks = bootstrap_weights(units.count, resamples, seed)
+            self._resampled[resamples, seed] = np.concatenate([self.metric.value_of(weigh(w)) for w in blocks])
+        return percentile_interval(self._resampled[resamples, seed], level, units.count)
+
+    def take(self, indices: Indices) -> "Score":
+        """The score of these examples alone. `indices` ascend."""
+        clusters = None if self._clusters is None else self._clusters[indices]
+        return Score(self.statistics.take(indices), clusters, self.seed, self._places.take(indices))
+
+    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+        """The score as strict JSON values."""
+        result: dict[str, Any] = jsonable(
+            {
+                "value": self.value,
+                "interval": self.interval(level),
+                "level": level,
+                "interval_method": self.interval_method,
+                "seed": self.seed,
+                "n": self.n,
+                "n_scored": self.n_scored,
+                "n_clusters": None if self._clusters is None else self.units.count,
+                "unscored": self.unscored,
+                "flagged": self.flagged,
+                "higher_is_better": self.higher_is_better,
+                "parts": self.parts,
+                "signature": self.signature,
+                "warnings": self.warnings,
+            }
+        )
+        return result
+
+    def __repr__(self) -> str:
+        notes = [f"n = {self.n}" if self.n_scored == self.n else f"{self.n_scored} of {self.n} scored"]
+        if interval := self.interval():
+            notes.insert(0, f"95% interval {write_number(interval[0])} to {write_number(interval[1])}")
+        return f"{self.metric} = {write_number(self.value)} ({', '.join(notes)})"
+
+    def _collect_warnings(self) -> list[str]:
+        rows, name = self.statistics.rows, self.metric.name
+        messages = list(self.statistics.cautions)
+        for flag, where in rows.flags.items():
+            messages.append(f"{flag.problem} in {self._places.describe(where, self.n)}; {flag.advice}")
+        if rows.unscored:
+            reasons = ", ".join(f"{reason} ({count})" for reason, count in self.unscored.items())
+            missing = self._places.describe(np.array(sorted(rows.unscored)), self.n)
+            messages.append(f"{name}: {self.n_scored} of {self.n} scored; {missing} could not be: {reasons}.")
+        cautions = self.metric.cautions(self._values) if self.n_scored else []
+        messages += cautions
+        if self.value is None and not cautions:
+            messages.append(f"{name} is undefined on these examples.")
+        for key, signed in self.metric.signed.items():
+            if (actual := self._facts.get(key, "none")) != signed:
+                messages.append(
+                    f"{name}: the signature has {key}={signed}, but this run has {key}={actual}, "
+                    "so the scores may not be comparable."
+                )
+        return messages

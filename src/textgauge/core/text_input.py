@@ -1,0 +1,115 @@
+"""The input of every text metric: a text, and one or more reference texts."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import Any, NoReturn
+
+import numpy as np
+
+from textgauge.core.columns import as_list, is_missing
+from textgauge.core.examples import Examples, InputKind
+from textgauge.errors import ExampleError, shown
+from textgauge.kernels.checks import all_strings
+from textgauge.text.pairs import TextPairs
+
+_LARGEST_SQUARE = 32  # nobody has more references than this for each of as many examples
+
+
+class TextInput(InputKind[TextPairs]):
+    name = "text"
+    prediction = "a text"
+    reference = "a text, or a list of texts"
+
+    def read(self, examples: Examples) -> TextPairs:
+        # A Python loop over the examples would cost as much as scoring them, so sound input meets none.
+        predictions, groups = examples.predictions, examples.references or []
+        if not all_strings(predictions):
+            index = next(i for i, text in enumerate(predictions) if not isinstance(text, str))
+            refuse_as_text(predictions[index], "predictions", index)
+        if isinstance(groups[0], str) and all_strings(groups):
+            return TextPairs(predictions, groups, np.arange(len(groups) + 1))
+        if not set(map(type, groups)) <= {list, tuple}:
+            groups = [_reference_list(group, index) for index, group in enumerate(groups)]
+        references = list(chain.from_iterable(groups))
+        sizes = np.fromiter(map(len, groups), np.intp, len(groups))
+        if not (sizes.all() and all_strings(references)):
+            _refuse_references(groups)
+        return TextPairs(predictions, references, np.concatenate(([0], np.cumsum(sizes))))
+
+    def facts(self, examples: Examples) -> Mapping[str, str]:
+        pairs = self.of(examples)
+        if pairs.single:
+            return {"references": "1"}
+        sizes = pairs.sizes
+        return {"references": str(sizes[0]) if (sizes == sizes[0]).all() else "varies"}
+
+    def cautions(self, examples: Examples) -> list[str]:
+        if _fits_better_transposed(self.of(examples)):
+            return [
+                "the references look transposed: they share far more words with the predictions when each list is "
+                "read as one reference for every example. references[i] must hold the references of "
+                "predictions[i]; if so, pass list(zip(*references))."
+            ]
+        return []
+
+
+TEXT = TextInput()
+
+
+def _reference_list(group: Any, index: int) -> list[Any]:
+    if isinstance(group, str):
+        return [group]
+    if isinstance(group, bytes | Mapping) or not isinstance(group, Iterable):
+        refuse_as_text(group, "references", index)
+    return as_list(group, f"references[{index}]")
+
+
+def _refuse_references(groups: list[Any]) -> None:
+    for index, group in enumerate(groups):
+        if not group:
+            raise ExampleError(
+                "this example has an empty list of references.",
+                "references",
+                index,
+                fix="give it at least one.",
+            )
+        for item, text in enumerate(group):
+            if not isinstance(text, str):
+                refuse_as_text(text, "references", index, item)
+
+
+def refuse_as_text(value: object, column: str, index: int, item: int | None = None) -> NoReturn:
+    """Raise the error for a value that stands where a text belongs."""
+    if is_missing(value):
+        cause = f"the text is missing ({value!r})."
+        fix = (
+            'use "" for a system that gave no output: it stays in the score.'
+            if column == "predictions"
+            else "give the text, or leave it out: examples may have different numbers of references."
+        )
+    elif isinstance(value, bytes):
+        cause, fix = f"{shown(value)} is bytes, not text.", 'decode it first: value.decode("utf-8").'
+    elif isinstance(value, list | tuple | np.ndarray):
+        cause = f"{shown(value)} is a list, where one text belongs."
+        fix = "give each text as one string, not as tokens; predictions come first, then references."
+    else:
+        cause, fix = f"{shown(value)} is not text.", "give a string; in JSON, put it in quotes."
+    raise ExampleError(cause, column, index, item=item, fix=fix)
+
+
+def _fits_better_transposed(pairs: TextPairs) -> bool:
+    """With n references for each of n examples the shape cannot give a transposition away, but the words can."""
+    size = len(pairs)
+    if not 2 <= size <= _LARGEST_SQUARE or len(pairs.references) != size * size or (pairs.sizes != size).any():
+        return False
+    predictions = [set(text.lower().split()) for text in pairs.predictions]
+    references = [set(text.lower().split()) for text in pairs.references]
+
+    def likeness(example: int, reference: int) -> float:
+        words, other = predictions[example], references[reference]
+        return len(words & other) / max(len(words | other), 1)
+
+    cells = [(i, k) for i in range(size) for k in range(size) if i != k]
+    as_given = sum(likeness(i, i * size + k) for i, k in cells) / len(cells)
+    transposed = sum(likeness(i, k * size + i) for i, k in cells) / len(cells)
+    return transposed > 2 * as_given + 0.1

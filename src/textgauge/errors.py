@@ -1,0 +1,110 @@
+"""The exceptions and the warning class, with the helpers that word them."""
+
+import importlib
+import sys
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from types import FrameType, ModuleType
+from typing import ClassVar
+
+_PACKAGE_FOLDER = str(Path(__file__).parent)
+
+
+class TextgaugeError(Exception):
+    """Anything that textgauge refuses or fails to do: what went wrong, where, and how to mend it."""
+
+    exit_status: ClassVar[int] = 2
+
+    def __init__(self, cause: str, *, place: str | None = None, fix: str | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.place = place
+        self.fix = fix
+
+    def __str__(self) -> str:
+        text = f"{self.place}: {self.cause}" if self.place else self.cause
+        return f"{text}\n  fix: {self.fix}" if self.fix else text
+
+
+class InputError(TextgaugeError, ValueError):
+    """The data, a spec or an option cannot be used as given."""
+
+
+class ExampleError(InputError):
+    """One example is at fault. `column` and `index` let the command line name the file and line instead."""
+
+    def __init__(
+        self, cause: str, column: str = "", index: int = 0, *, item: int | None = None, fix: str | None = None
+    ) -> None:
+        place = f"{column}[{index}]" if item is None else f"{column}[{index}][{item}]"
+        super().__init__(cause, place=place, fix=fix)
+        self.column = column
+        self.index = index
+        self.item = item
+        self.system = ""
+
+
+class MissingExtraError(TextgaugeError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class ModelError(TextgaugeError):
+    """A model or a service failed."""
+
+    exit_status: ClassVar[int] = 3
+
+
+class ScoreWarning(UserWarning):
+    """A score was computed, but it may not mean what it seems to."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say in one line how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f'{purpose} needs the "{extra}" extra ({error}): in textgauge\'s folder, run pip install ".[{extra}]"'
+        ) from error
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that `word` is most likely a misspelling of."""
+    import difflib
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    return by_folded[close[0]] if close else None
+
+
+def suggest(word: str, choices: Iterable[str], otherwise: str | None = None) -> str:
+    """A fix for a misspelt name: the nearest choice, then `otherwise` or else all the choices."""
+    choices = list(choices)
+    rest = otherwise or f"choose from {', '.join(choices)}."
+    guess = nearest(word, choices)
+    return f'did you mean "{guess}"? Otherwise {rest}' if guess else rest
+
+
+def shown(value: object, limit: int = 60) -> str:
+    """A user's value, short enough for a message."""
+    text = repr(value)
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """
+    >>> counted(1, "line"), counted(2037, "line")
+    ('1 line', '2037 lines')
+    """
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Raise each distinct message once, at the first caller outside this package."""
+    for message in dict.fromkeys(messages):
+        frame: FrameType | None = sys._getframe()
+        level = 1
+        while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, ScoreWarning, stacklevel=level)

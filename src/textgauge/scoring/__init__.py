@@ -1,0 +1,1 @@
+"""The functions that users call: metrics and columns in, results out."""

@@ -1,0 +1,71 @@
+"""Confidence intervals from bootstrap values, and for rates."""
+
+import math
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+
+from textgauge.arrays import Floats
+from textgauge.errors import InputError, shown
+from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
+from textgauge.stats.resampling import Units
+
+Interval: TypeAlias = tuple[float, float]
+
+
+def check_level(level: object) -> float:
+    if isinstance(level, Real) and 0 < float(level) < 1:
+        return float(level)
+    raise InputError(
+        f"{shown(level)} is not a confidence level.",
+        place="level",
+        fix="give a fraction between 0 and 1, as in 0.95.",
+    )
+
+
+def widened_z(level: float, units: int) -> float:
+    """How many bootstrap standard errors an interval reaches to each side.
+
+    With few units the bootstrap's spread is too small and is itself uncertain. The first factor mends
+    the one, Student's t the other (Hesterberg 2015, arXiv:1411.5279, the expanded percentile interval).
+    """
+    return math.sqrt(units / (units - 1)) * t_quantile((1 + level) / 2, units - 1)
+
+
+def percentile_interval(values: Floats, level: float, units: int) -> Interval | None:
+    """The interval from bootstrap `values`. None with one unit, or when most resamples have no value."""
+    defined = np.sort(values[~np.isnan(values)])
+    if units < 2 or 2 * len(defined) <= len(values):
+        return None
+    tail = normal_cdf(-widened_z(level, units))
+    # Order statistics, because interpolation has no meaning next to an infinite value.
+    outside = max(round(tail * (len(defined) + 1)) - 1, 0)
+    return float(defined[outside]), float(defined[-1 - outside])
+
+
+def wilson_interval(rate: float, trials: float, z: float) -> Interval:
+    spread = z * z / trials
+    centre = (rate + spread / 2) / (1 + spread)
+    half = z * math.sqrt(rate * (1 - rate) / trials + spread / (4 * trials)) / (1 + spread)
+    return 0.0 if rate == 0 else centre - half, 1.0 if rate == 1 else centre + half
+
+
+def rate_interval(outcomes: Floats, level: float, units: Units) -> Interval | None:
+    """Wilson's interval for outcomes of 0 or 1, which keeps a width at 0% and 100%.
+
+    Clustered outcomes count as fewer trials, by how much their clusters differ (Korn and Graubard 1998).
+    """
+    rate, trials = float(outcomes.mean()), len(outcomes)
+    if units.count == trials:
+        return wilson_interval(rate, trials, normal_quantile((1 + level) / 2))
+    if units.count < 2:
+        return None
+    if rate in (0, 1):
+        # Nothing shows how alike a cluster's outcomes are, so assume the worst: they are all one outcome.
+        effective = trials**2 / float(np.square(np.bincount(units.row_units)).sum())
+    else:
+        residuals = np.bincount(units.row_units, outcomes - rate)
+        variance = float(np.square(residuals).sum()) / trials**2 * units.count / (units.count - 1)
+        effective = min(trials, rate * (1 - rate) / variance) if variance else trials
+    return wilson_interval(rate, effective, t_quantile((1 + level) / 2, units.count - 1))

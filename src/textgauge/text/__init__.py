@@ -1,0 +1,1 @@
+"""Tokenisers, stemmers, stop words and sentence splitting."""

@@ -1,0 +1,136 @@
+"""Read a file's text however it was saved, and write one safely. Every reader and writer ends up here."""
+
+import codecs
+import os
+import sys
+from pathlib import Path
+
+from textgauge.errors import InputError, nearest
+
+STANDARD_INPUT = "-"
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+_GZIP = b"\x1f\x8b"
+
+
+def display_name(path: str) -> str:
+    return "standard input" if path == STANDARD_INPUT else path
+
+
+def read_bytes(path: str) -> bytes:
+    """The content of a file or of standard input, unpacked if it is gzipped."""
+    try:
+        data = sys.stdin.buffer.read() if path == STANDARD_INPUT else Path(path).read_bytes()
+    except FileNotFoundError:
+        raise InputError("there is no such file.", place=path, fix=_nearby_file(Path(path))) from None
+    except IsADirectoryError:
+        raise InputError("this is a folder.", place=path, fix="name the files in it.") from None
+    except OSError as error:
+        fix = "check the path and its permissions."
+        raise InputError(f"it cannot be read: {error.strerror}.", place=path, fix=fix) from None
+    return _unpack(data, display_name(path)) if data.startswith(_GZIP) else data
+
+
+def _nearby_file(path: Path) -> str:
+    try:
+        guess = nearest(path.name, (other.name for other in path.parent.iterdir()))
+    except OSError:
+        guess = None
+    return f'did you mean "{path.with_name(guess)}"?' if guess else "check the path."
+
+
+def _unpack(data: bytes, name: str) -> bytes:
+    import gzip
+    import zlib
+
+    try:
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        fix = "copy or download it again."
+        raise InputError(f"this gzip file is damaged or cut short ({error}).", place=name, fix=fix) from None
+
+
+def _unmarked_utf16(data: bytes) -> str | None:
+    """UTF-16 without a mark gives itself away: the zero bytes of its ASCII all fall on one side."""
+    sample = data[:4096]
+    if len(data) % 2 or b"\0" not in sample:
+        return None
+    even, odd = sample[0::2].count(0), sample[1::2].count(0)
+    encoding, zeros, others = ("utf-16-le", odd, even) if odd > even else ("utf-16-be", even, odd)
+    newline = "\n".encode(encoding)
+    if b"\n" in sample and sample.count(newline) >= max(sample.count(b"\n") // 2, 1):
+        return encoding if zeros > 2 * others and (zeros * 16 >= len(sample) or not _is_utf8(data)) else None
+    return encoding if zeros * 4 >= len(sample) >= 4 and not others else None
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """The text, without a byte order mark. An encoding that the bytes do not show is never guessed."""
+    marked = next((each for mark, each in _MARKS if data.startswith(mark)), None)
+    encoding = marked or encoding or _unmarked_utf16(data) or "utf-8"
+    try:
+        return data.decode(encoding).lstrip("\ufeff")
+    except LookupError:
+        fix = "use a name such as utf-8, cp1252 or shift_jis."
+        raise InputError(f'"{encoding}" is not a text encoding.', place="encoding", fix=fix) from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(
+            f"byte 0x{data[error.start]:02x} is not valid {encoding.upper()}, so the encoding is unknown.",
+            place=f"{name}:{line}",
+            fix="save the file as UTF-8, or name its encoding: --encoding cp1252 is usual for Western Windows.",
+        ) from None
+
+
+def read_text(path: str, encoding: str | None = None) -> str:
+    return decode(read_bytes(path), display_name(path), encoding)
+
+
+def encode(text: str) -> bytes:
+    r"""UTF-8. A lone surrogate is spelled \udXXX, which inside a JSON string means the same."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def check_writable(path: str | Path) -> None:
+    target = Path(path)
+    if target.is_dir():
+        raise InputError("this is a folder.", place=str(path), fix="name a file to write.")
+    if not target.parent.is_dir():
+        raise InputError(f'there is no folder "{target.parent}".', place=str(path), fix="create it first.")
+
+
+def write_atomically(path: str | Path, text: str) -> None:
+    """Replace a file in one step, so that a kill or a full disk leaves the old one whole."""
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
+            target.write_bytes(encode(text))
+            return
+        target = target.resolve()
+        draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+        try:
+            with draft.open("xb") as file:
+                file.write(encode(text))
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        fix = "check the folder's permissions and the free space."
+        raise InputError(f"it cannot be written: {error.strerror}.", place=str(path), fix=fix) from None

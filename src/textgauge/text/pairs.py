@@ -1,0 +1,60 @@
+"""Predictions with their references, laid out flat for the kernels."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from textgauge.arrays import Array, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class TextPairs:
+    """Example i is `predictions[i]` with `references[starts[i]:starts[i + 1]]`, which is never empty.
+
+    A *pair* is one reference with its prediction. Arrays "per pair" have one entry per reference.
+    """
+
+    predictions: list[str]
+    references: list[str]
+    starts: Indices
+
+    def __len__(self) -> int:
+        return len(self.predictions)
+
+    def __iter__(self) -> Iterator[tuple[str, list[str]]]:
+        bounds = self.starts.tolist()
+        for index, prediction in enumerate(self.predictions):
+            yield prediction, self.references[bounds[index] : bounds[index + 1]]
+
+    @property
+    def single(self) -> bool:
+        """Whether every example has just one reference."""
+        return len(self.references) == len(self.predictions)
+
+    @property
+    def sizes(self) -> Indices:
+        return np.diff(self.starts)
+
+    def map(self, change: Callable[[str], str]) -> "TextPairs":
+        return TextPairs(list(map(change, self.predictions)), list(map(change, self.references)), self.starts)
+
+    def firsts(self, per_pair: Array) -> Array:
+        """Each example's first pair, along the last axis."""
+        return per_pair if self.single else per_pair[..., self.starts[:-1]]
+
+    def lasts(self, per_pair: Array) -> Array:
+        return per_pair if self.single else per_pair[..., self.starts[1:] - 1]
+
+    def reduce(self, operation: np.ufunc, per_pair: Array) -> Array:
+        """Fold each example's pairs into one, along the last axis."""
+        return per_pair if self.single else operation.reduceat(per_pair, self.starts[:-1], axis=-1)
+
+    def best(self, scores: Array) -> Indices:
+        """For each example, the pair with the highest score: the first on a tie."""
+        highest = np.repeat(self.reduce(np.maximum, scores), self.sizes)
+        return self.reduce(np.minimum, np.where(scores == highest, np.arange(len(scores)), len(scores)))
+
+    def examples_of(self, pairs: Indices) -> Indices:
+        """The examples that these pairs belong to, each once."""
+        return pairs if self.single else np.unique(np.searchsorted(self.starts, pairs, side="right") - 1)

@@ -1,0 +1,40 @@
+"""Split text into sentences at punctuation, by rule: no model and no download."""
+
+import re
+
+# Words whose full stop almost never ends a sentence.
+_ABBREVIATIONS = frozenset(
+    word
+    for line in (
+        "mr mrs ms dr prof st sr jr rev fr gen col lt sgt capt cpl maj adm gov sen rep pres hon mt ft",
+        "vs cf al approx fig figs vol pp dept jan feb aug sept sep oct nov dec",
+    )
+    for word in line.split()
+)
+_CLOSERS = "\"'”’»)\\]"
+_END = re.compile(f"[.!?…؟।]+[{_CLOSERS}]*(?=\\s+\\S)|[。！？]+[{_CLOSERS}」』）]*(?=\\s*\\S)")
+_LAST_WORD = re.compile(r"[\w.]*\Z")
+_INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]|[^\W\d_]")  # J, U.S, e.g, Ph.D
+_LONGEST_ABBREVIATION = 12
+
+
+def _ends_sentence(text: str, end: re.Match[str]) -> bool:
+    if end[0] != ".":
+        return True
+    before = text[max(end.start() - _LONGEST_ABBREVIATION, 0) : end.start()]
+    word = found[0] if (found := _LAST_WORD.search(before)) else ""
+    return word.lower() not in _ABBREVIATIONS and not _INITIALS.fullmatch(word)
+
+
+def sentence_ends(text: str) -> list[int]:
+    """The offsets at which a sentence ends and more text follows."""
+    return [end.end() for end in _END.finditer(text) if _ends_sentence(text, end)]
+
+
+def one_sentence_per_line(text: str) -> str:
+    r"""
+    >>> one_sentence_per_line("Dr. Ray paid $2.50. dogs bark! 好。对")
+    'Dr. Ray paid $2.50.\n dogs bark!\n 好。\n对'
+    """
+    ends = sentence_ends(text)
+    return "\n".join(text[start:stop] for start, stop in zip([0, *ends], [*ends, len(text)], strict=True))
