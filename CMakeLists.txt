@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(textgauge LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+# NOMINSIZE: nanobind would otherwise optimise for size.
+nanobind_add_module(_native NOMINSIZE native/module.cpp)
+target_link_libraries(_native PRIVATE Threads::Threads)
+if(NOT MSVC)
+  target_compile_options(_native PRIVATE -Wall -Wextra)
+endif()
+
+install(TARGETS _native LIBRARY DESTINATION textgauge)

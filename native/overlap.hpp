@@ -1,0 +1,69 @@
+// textgauge.kernels.overlap: all the counts of one example, with each of its texts read once.
+#pragma once
+
+#include <vector>
+
+#include "batch.hpp"
+#include "ngrams.hpp"
+#include "parallel.hpp"
+#include "subsequences.hpp"
+#include "tokenizer.hpp"
+#include "unicode.hpp"
+
+namespace textgauge {
+
+struct Wanted {
+  size_t order;
+  bool cumulative, lcs, summary_lcs;
+  uint32_t watch;
+};
+
+class OverlapCounter {
+ public:
+  enum Row : size_t { kPredictionLength, kReferenceLength, kWatched, kLcs, kSummaryLcs, kMatches };
+
+  OverlapCounter(const TokenizerSettings& tokenizing, const Wanted& wanted, Pulse& pulse)
+      : wanted_(wanted),
+        pulse_(pulse),
+        tokenizer_(tokenizing, wanted.summary_lcs),
+        subsequences_(pulse),
+        matches_(wanted.order) {}
+
+  void count(const Batch& batch, size_t example, const Output& output) {
+    const Text text = batch.prediction(example);
+    tokenizer_.read_prediction(text, prediction_);
+    if (prediction_.size() <= MaskedNgrams::kLongest) return count(masked_, text, batch, example, output);
+    count(tabled_, text, batch, example, output);
+  }
+
+ private:
+  template <class Ngrams>
+  void count(Ngrams& ngrams, Text prediction, const Batch& batch, size_t example, const Output& output) {
+    const size_t id_bound = tokenizer_.id_bound(), watched = unicode::count_class(prediction, wanted_.watch);
+    ngrams.prepare(prediction_.ids(), id_bound, wanted_.order);
+    for (size_t pair = batch.first_pair(example); pair < batch.first_pair(example + 1); ++pair) {
+      const Text reference = batch.reference(pair);
+      pulse_.worked(size_t{1} + prediction.size + reference.size);
+      tokenizer_.read_reference(reference, reference_);
+      ngrams.match(reference_.ids(), wanted_.cumulative, matches_);
+      output.set(kPredictionLength, pair, prediction_.size());
+      output.set(kReferenceLength, pair, reference_.size());
+      output.set(kWatched, pair, watched + unicode::count_class(reference, wanted_.watch));
+      output.set(kLcs, pair, wanted_.lcs ? subsequences_.lcs_length(prediction_.ids(), reference_.ids(), id_bound) : 0);
+      output.set(kSummaryLcs, pair,
+                 wanted_.summary_lcs ? subsequences_.summary_lcs(prediction_, reference_, id_bound) : 0);
+      for (size_t n = 0; n < wanted_.order; ++n) output.set(kMatches + n, pair, matches_[n]);
+    }
+  }
+
+  Wanted wanted_;
+  Pulse& pulse_;
+  Tokenizer tokenizer_;
+  MaskedNgrams masked_;
+  TabledNgrams tabled_;
+  Subsequences subsequences_;
+  Tokens prediction_, reference_;
+  std::vector<size_t> matches_;
+};
+
+}  // namespace textgauge

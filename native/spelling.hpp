@@ -1,0 +1,201 @@
+// The tokenising rules of textgauge.text.tokenizers. A text is spelled out as UTF-8 with spaces between its
+// tokens, so that everything after this step is the same for every rule and every width of string.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "unicode.hpp"
+
+namespace textgauge {
+
+enum class Rule { k13a, kIntl, kZh, kWhitespace, kChar, kCharAndSpace, kChrfWords, kAscii, kUnicode };
+
+class Speller {
+ public:
+  static constexpr size_t kMostBytesPerCharacter = 6;  // four, and a space on each side
+
+  Speller(Rule rule, bool lowercase) : rule_(rule), lowercase_(lowercase) {}
+
+  uint32_t cased(uint32_t c) const { return lowercase_ ? unicode::lower(c) : c; }
+
+  // Writes the tokens of `text` at `out` and returns their end. `out[-1]` must be a space.
+  template <class Char>
+  char* spell(std::span<const Char> text, char* out) {
+    if (rule_ == Rule::k13a || rule_ == Rule::kIntl || rule_ == Rule::kZh) {
+      while (!text.empty() && unicode::is_space(text.back())) text = text.first(text.size() - 1);
+    }
+    if (rule_ == Rule::kZh) {
+      while (!text.empty() && unicode::is_space(text.front())) text = text.subspan(1);
+    }
+    if (rule_ == Rule::kAscii || rule_ == Rule::kUnicode) return write_alphanumeric(text, out);
+    if (char* end = write(text, out, false)) return end;
+    return write(without_markup(text), out, true);
+  }
+
+ private:
+  // The first three need no look at the neighbours.
+  enum class Role { kKeep, kDrop, kApart, kDot, kDash, kMarkup, kMark, kUnspaced };
+
+  Role role_of(uint32_t c) const {
+    const uint32_t classes = unicode::classes(c);
+    switch (rule_) {
+      case Rule::kAscii:
+        return unicode::is_ascii_alphanumeric(c) ? Role::kKeep : Role::kDrop;
+      case Rule::kUnicode:
+        if (classes & unicode::kUnspaced) return Role::kUnspaced;
+        return classes & unicode::kWord ? Role::kKeep : classes & unicode::kMark ? Role::kMark : Role::kDrop;
+      case Rule::k13a:
+        if (c == '<' || c == '&' || c == '\n') return Role::kMarkup;
+        break;
+      default:
+        break;
+    }
+    if (classes & unicode::kSpace) return Role::kDrop;
+    if (rule_ == Rule::kChar || (rule_ == Rule::kZh && (classes & unicode::kZh))) return Role::kApart;
+    if (rule_ == Rule::kIntl) {
+      return classes & unicode::kPunctuation ? Role::kDot : classes & unicode::kSymbol ? Role::kApart : Role::kKeep;
+    }
+    if ((rule_ != Rule::k13a && rule_ != Rule::kZh) || !unicode::is_ascii_punctuation(c)) return Role::kKeep;
+    return c == '.' || c == ',' ? Role::kDot : c == '-' ? Role::kDash : c == '\'' ? Role::kKeep : Role::kApart;
+  }
+
+  static char* put(uint32_t c, Role role, char* out) {
+    if (role != Role::kKeep) *out++ = ' ';
+    if (role != Role::kDrop) out = unicode::encode(c, out);
+    if (role == Role::kApart) *out++ = ' ';
+    return out;
+  }
+
+  // ROUGE's rules turn each ASCII character into one byte, so runs of ASCII go through a loop that
+  // vectorises.
+  template <class Char>
+  char* write_alphanumeric(std::span<const Char> text, char* out) {
+    constexpr size_t kBlock = 32;
+    const uint8_t case_bit = lowercase_ ? 0x20 : 0;
+    while (text.size() >= kBlock) {
+      std::array<Char, kBlock> block;
+      std::memcpy(block.data(), text.data(), sizeof block);
+      Char any = 0;
+      for (const Char c : block) any |= c;
+      size_t size = kBlock;
+      if (any < 0x80) {
+        for (size_t i = 0; i < kBlock; ++i) {
+          const auto c = static_cast<uint8_t>(block[i]);
+          const bool letter = static_cast<uint8_t>((c | 0x20) - 'a') < 26, digit = static_cast<uint8_t>(c - '0') < 10;
+          out[i] = static_cast<char>(letter ? c | case_bit : digit ? c : ' ');
+        }
+        out += kBlock;
+      } else {
+        while (size < text.size() && text[size] >= 0x80) ++size;  // a mark stays with its letter
+        out = write(text.first(size), out, true);
+      }
+      text = text.subspan(size);
+    }
+    return write(text, out, true);
+  }
+
+  // Returns null on meeting what may be markup, unless that is already gone.
+  template <class Char>
+  char* write(std::span<const Char> text, char* out, bool markup_is_gone) {
+    for (size_t i = 0; i < text.size();) {
+      const uint32_t raw = text[i++];
+      if (raw < kRemembered && sizes_[raw] != 0) [[likely]] {
+        const size_t size = sizes_[raw];
+        std::memcpy(out, spellings_[raw].data(), 4);
+        out += size;
+        continue;
+      }
+      const uint32_t c = cased(raw);
+      switch (const Role role = role_of(c)) {
+        case Role::kDot:
+          out = write_dots(text, i, out);
+          break;
+        case Role::kDash:
+          out = put(c, i > 1 && is_digit(text[i - 2]) ? Role::kApart : Role::kKeep, out);
+          break;
+        case Role::kMarkup:
+          if (!markup_is_gone) return nullptr;
+          out = put(c, c == '\n' ? Role::kDrop : Role::kApart, out);
+          break;
+        case Role::kMark:
+          out = put(c, out[-1] == ' ' ? Role::kDrop : Role::kKeep, out);
+          break;
+        case Role::kUnspaced:
+          out = put(c, Role::kApart, out) - 1;
+          while (i < text.size() && (unicode::classes(text[i]) & unicode::kMark)) {
+            out = unicode::encode(cased(text[i++]), out);
+          }
+          *out++ = ' ';
+          break;
+        default:
+          char* end = put(c, role, out);
+          if (raw < kRemembered && end - out <= 4) {
+            std::memcpy(spellings_[raw].data(), out, 4);
+            sizes_[raw] = static_cast<uint8_t>(end - out);
+          }
+          out = end;
+      }
+    }
+    return out;
+  }
+
+  bool is_digit(uint32_t c) const {
+    return rule_ == Rule::kIntl ? (unicode::classes(c) & unicode::kNumber) != 0 : unicode::is_ascii_digit(c);
+  }
+
+  // The run of dots that starts just before `i`, as the two regular-expression passes leave it. The first
+  // pass takes characters two at a time, so whether it frees the last dot from a digit depends on the run's
+  // length.
+  template <class Char>
+  char* write_dots(std::span<const Char> text, size_t& i, char* out) const {
+    const size_t first = i - 1;
+    while (i < text.size() && role_of(text[i]) == Role::kDot) ++i;
+    const bool padded = rule_ == Rule::k13a;
+    const bool free_before = first == 0 ? padded : !is_digit(text[first - 1]);
+    const bool free_after = i == text.size() ? padded : !is_digit(text[i]);
+    const size_t run = i - first;
+    for (size_t dot = first; dot < i; ++dot) {
+      if (free_before || free_after || run > 1) *out++ = ' ';
+      out = unicode::encode(text[dot], out);
+    }
+    if (free_after || (run % 2 == 1) == free_before) *out++ = ' ';
+    return out;
+  }
+
+  template <class Char>
+  std::span<const uint32_t> without_markup(std::span<const Char> text) {
+    static constexpr std::pair<std::string_view, char> kMarkup[] = {{"<skipped>", 0}, {"-\n", 0},    {"&quot;", '"'},
+                                                                    {"&amp;", '&'},   {"&lt;", '<'}, {"&gt;", '>'}};
+    plain_.resize(text.size());
+    std::ranges::transform(text, plain_.begin(), [this](uint32_t c) { return cased(c); });
+    for (const auto& [markup, replacement] : kMarkup) {
+      const auto same = [](char a, uint32_t b) { return static_cast<uint32_t>(a) == b; };
+      size_t kept = 0;
+      for (size_t i = 0; i < plain_.size();) {
+        if (plain_.size() - i >= markup.size() && std::equal(markup.begin(), markup.end(), &plain_[i], same)) {
+          i += markup.size();
+          if (replacement != 0) plain_[kept++] = static_cast<uint32_t>(replacement);
+        } else {
+          plain_[kept++] = plain_[i++];
+        }
+      }
+      plain_.resize(kept);
+    }
+    return plain_;
+  }
+
+  Rule rule_;
+  bool lowercase_;
+  // The spellings met so far that do not depend on a character's neighbours, for the alphabets up to Arabic.
+  static constexpr uint32_t kRemembered = 0x800;
+  std::array<std::array<char, 4>, kRemembered> spellings_{};
+  std::array<uint8_t, kRemembered> sizes_{};
+  std::vector<uint32_t> plain_;
+};
+
+}  // namespace textgauge

@@ -1,0 +1,111 @@
+"""What each prediction shares with each of its references: n-grams and common subsequences."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from textgauge import backend
+from textgauge.arrays import Array
+from textgauge.kernels.subsequences import lcs_length, summary_lcs_hits
+from textgauge.text.characters import CharClass, count_class
+from textgauge.text.pairs import TextPairs
+from textgauge.text.tokenizers import Tokenizer
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to count."""
+
+    order: int = 0  # clipped matches of n-grams, from 1 up to this order
+    # Count a prediction's n-gram as matched if this or any earlier reference has it (BLEU's clipping).
+    cumulative: bool = False
+    lcs: bool = False
+    summary_lcs: bool = False  # with a sentence on each line
+    watch: CharClass = CharClass.NONE  # characters that the tokeniser does not suit
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Counts per pair. What was not wanted is 0."""
+
+    table: Array  # (the counts below, pairs), in the order of native/overlap.hpp
+
+    @property
+    def prediction_length(self) -> Array:
+        return self._row(0)
+
+    @property
+    def reference_length(self) -> Array:
+        return self._row(1)
+
+    @property
+    def watched(self) -> Array:
+        """Watched characters in the prediction and the reference together."""
+        return self._row(2)
+
+    @property
+    def lcs(self) -> Array:
+        return self._row(3)
+
+    @property
+    def summary_lcs(self) -> Array:
+        return self._row(4)
+
+    @property
+    def matches(self) -> Array:
+        """Shape (order, pairs)."""
+        return self.table[_FIXED_ROWS:]
+
+    def _row(self, index: int) -> Array:
+        row: Array = self.table[index]
+        return row
+
+
+_FIXED_ROWS = 5
+
+
+def ngram_totals(lengths: Array, order: int) -> Array:
+    """How many n-grams texts of these lengths have, with a row for each n up to `order`."""
+    totals: Array = lengths - np.arange(order, dtype=lengths.dtype)[:, None]
+    np.maximum(totals, 0, out=totals)
+    return totals
+
+
+def count_overlap(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted, threads: int = 1) -> Overlap:
+    table = np.empty((_FIXED_ROWS + wanted.order, len(pairs.references)), dtype=np.int32)
+    if (native := backend.native()) is not None:
+        native.count_overlap(pairs, tokenizer, wanted, threads, table)
+    else:
+        for pair, counts in enumerate(_twin(pairs, tokenizer, wanted)):
+            table[:, pair] = counts
+    return Overlap(table)
+
+
+def ngrams(tokens: list[str], n: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(tokens[start:] for start in range(n)), strict=False)
+
+
+def _twin(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted) -> Iterator[list[int]]:
+    tokenize = tokenizer.remembering()
+
+    def read(text: str) -> tuple[list[list[str]], list[str], list[Counter[tuple[str, ...]]]]:
+        sentences = [tokenize(line) for line in (text.split("\n") if wanted.summary_lcs else [text])]
+        tokens = [token for sentence in sentences for token in sentence]
+        return sentences, tokens, [Counter(ngrams(tokens, n)) for n in range(1, wanted.order + 1)]
+
+    for prediction, references in pairs:
+        sentences, tokens, grams = read(prediction)
+        seen: list[Counter[tuple[str, ...]]] = [Counter() for _ in grams]
+        for reference in references:
+            other_sentences, other_tokens, other_grams = read(reference)
+            seen = [a | b for a, b in zip(seen, other_grams, strict=True)] if wanted.cumulative else other_grams
+            yield [
+                len(tokens),
+                len(other_tokens),
+                count_class(prediction + reference, wanted.watch),
+                lcs_length(tokens, other_tokens) if wanted.lcs else 0,
+                len(summary_lcs_hits(sentences, other_sentences)) if wanted.summary_lcs else 0,
+                *((ours & theirs).total() for ours, theirs in zip(grams, seen, strict=True)),
+            ]

@@ -1,0 +1,26 @@
+"""The built-in metrics as typed classes. Each loads when it is first used."""
+
+from typing import TYPE_CHECKING
+
+from textgauge.core import registry
+
+if TYPE_CHECKING:
+    from textgauge.metrics.overlap import *  # noqa: F403
+
+
+def _classes() -> dict[str, registry.Entry]:
+    return {entry.target.partition(":")[2]: entry for entry in registry.built_in().values()}
+
+
+def __dir__() -> list[str]:
+    return sorted(_classes())
+
+
+if not TYPE_CHECKING:  # a type checker would take this for a promise that every name exists
+
+    def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return __dir__()
+        if name[:1].isupper() and name in _classes():
+            return _classes()[name].load()
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

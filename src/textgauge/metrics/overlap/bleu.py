@@ -1,0 +1,192 @@
+"""BLEU."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, Indices, ratio
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.options import option
+from textgauge.core.rows import Flag, Rows
+from textgauge.core.text_input import TEXT
+from textgauge.core.traits import FRACTION, Scale, Traits
+from textgauge.errors import InputError
+from textgauge.kernels.overlap import Overlap, Wanted, count_overlap, ngram_totals
+from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
+from textgauge.text.characters import CharClass
+from textgauge.text.pairs import TextPairs
+from textgauge.text.tokenizers import Tokenizer
+
+_USUAL_ORDER = 4
+_SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
+
+# For each tokeniser: the characters that it leaves unsplit, and how many of them per token show that a text
+# is written in them. A name quoted in English stays below that, and so does text that the user has segmented.
+_UNSPLIT = {
+    "13a": (CharClass.UNSPACED, 1.0),
+    "intl": (CharClass.UNSPACED, 1.0),
+    "none": (CharClass.UNSPACED, 6.0),
+    "zh": (CharClass.UNSPACED_BEYOND_ZH, 0.25),
+}
+_TOKENIZER_FOR = {"Chinese": "tokenize=zh", "Japanese": "tokenize=char"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bleu(Metric):
+    """How many of the prediction's word n-grams the references contain, with a penalty for being short.
+
+    Formula: brevity penalty x the geometric mean of the n-gram precisions, with counts pooled over the corpus.
+    An n-gram matches at most as often as any one reference has it. Per-example scores leave out the orders
+    for which the prediction is too short (effective order).
+    Range: 0 to 1, higher is better.
+    Blind to: meaning and synonyms. It is noisy on single sentences.
+    Canonical scorer: sacrebleu; NLTK for weights.
+    Reference: Papineni et al. (2002), doi:10.3115/1073083.1073135.
+
+    >>> Bleu().score(["the the the"], ["the cat the"]).parts["matches"]
+    [2, 0, 0, 0]
+    """
+
+    name = "bleu"
+    traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"brevity_penalty": Scale(0, 1), "length_ratio": Scale(0)})
+
+    tokenize: Literal["13a", "intl", "zh", "char", "none"] = option("13a", "How text is split into words.")
+    lowercase: bool = option(False, "Ignore letter case.")
+    order: int | None = option(None, "The longest n-gram: 4, or the number of weights.", low=1, high=32)
+    weights: tuple[float, ...] | None = option(
+        None, "The weight of each order, used as given. Equal if left out.", low=0
+    )
+    smooth: Literal["exp", "floor", "add-k", "none"] = option("exp", "What an order without matches counts as.")
+    smooth_value: float | None = option(None, "The value for floor (0.1) or add-k (1).", low=0)
+    effective_order: bool = option(False, "Leave out orders without n-grams in the corpus score too.")
+    ref_length: Literal["closest", "shortest"] = option("closest", "Which reference's length the brevity penalty uses.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.weights is not None:
+            if not any(self.weights):
+                raise InputError("no weight is above 0.", place=self.name, fix="give weights such as [0.5,0.5].")
+            if self.order not in (None, len(self.weights)):
+                raise InputError(
+                    f"there are {len(self.weights)} weights, but order={self.order}.",
+                    place=self.name,
+                    fix="give one weight per order, or leave the order out.",
+                )
+        self._settle("order", self.order or (len(self.weights) if self.weights else _USUAL_ORDER))
+        if self.smooth_value is None:
+            self._settle("smooth_value", _SMOOTH_VALUES.get(self.smooth))
+        elif self.smooth not in _SMOOTH_VALUES:
+            fix = "add smooth=floor or smooth=add-k, or leave it out."
+            raise InputError(f"smooth={self.smooth} has no use for smooth_value.", place=self.name, fix=fix)
+        elif self.smooth == "floor" and self.smooth_value > 1:
+            fix = "give a value up to 1."
+            raise InputError("with this floor a miss would beat a match.", place=self.name, fix=fix)
+
+    def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
+        spelled = super().spelled_options(defaults=defaults)
+        if not defaults and (self.weights or self.order == _USUAL_ORDER):
+            del spelled["order"]
+        return spelled
+
+    @property
+    def _orders(self) -> int:
+        return self.order or _USUAL_ORDER
+
+    # A row: the prediction's length, the reference's length, the matches of each order, the n-grams of each.
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        pairs = TEXT.of(examples)
+        tokenizer = Tokenizer("whitespace" if self.tokenize == "none" else self.tokenize, self.lowercase)
+        watch = _UNSPLIT[self.tokenize][0] if self.tokenize in _UNSPLIT else CharClass.NONE
+        overlap = count_overlap(pairs, tokenizer, Wanted(self._orders, cumulative=True, watch=watch), work.threads)
+        length = pairs.firsts(overlap.prediction_length)
+        columns = [
+            length,
+            self._reference_length(pairs, overlap),
+            pairs.lasts(overlap.matches),
+            ngram_totals(length, self._orders),
+        ]
+        return Rows(np.vstack(columns).T, flags=self._flags(pairs, overlap))
+
+    def _reference_length(self, pairs: TextPairs, overlap: Overlap) -> Array:
+        lengths = overlap.reference_length
+        if pairs.single or self.ref_length == "shortest":
+            return pairs.reduce(np.minimum, lengths)
+        excess = lengths.astype(np.int64) - overlap.prediction_length
+        closest: Array = lengths[pairs.best(-2 * np.abs(excess) - (excess > 0))]  # the shorter on a tie
+        return closest
+
+    def _flags(self, pairs: TextPairs, overlap: Overlap) -> dict[Flag, Indices]:
+        flags = empty_texts(pairs, overlap.prediction_length, overlap.reference_length)
+        if overlap.watched.any():
+            tokens = overlap.prediction_length + overlap.reference_length
+            unsplit = overlap.watched > _UNSPLIT[self.tokenize][1] * tokens
+            flags |= unsplit_scripts(pairs, unsplit, self.tokenize, _TOKENIZER_FOR, "tokenize=char")
+        return flags
+
+    def _counts(self, totals: Array) -> tuple[Array, Array]:
+        """The matches and the n-grams of each order."""
+        return totals[..., 2 : 2 + self._orders], totals[..., 2 + self._orders :]
+
+    def _precisions(self, totals: Floats) -> tuple[Floats, Array]:
+        """The smoothed precision of each order, and whether that order has n-grams at all."""
+        matches, ngrams = self._counts(totals)
+        anything = matches[:, :1] > 0
+        if self.smooth == "add-k":
+            added = np.where(np.arange(self._orders) > 0, self.smooth_value or 0, 0)
+            matches, ngrams = matches + added, ngrams + added
+        elif self.smooth == "floor":
+            matches = np.where(matches > 0, matches, self.smooth_value or 0)
+        elif self.smooth == "exp":
+            matches = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=1))
+        return ratio(matches, ngrams) * anything, ngrams > 0
+
+    def _numbers(self, totals: Floats, effective_order: bool) -> Numbers:
+        length, reference_length = totals[:, 0], totals[:, 1]
+        shortfall = np.where(length < reference_length, ratio(reference_length, length, np.inf), 1)
+        brevity_penalty = np.exp(1 - shortfall)
+        precisions, present = self._precisions(totals)
+        weights = np.array(self.weights or [1 / self._orders] * self._orders)
+        if effective_order:
+            # The orders that are left share the whole weight, in their own proportions.
+            kept = weights * present
+            weights = kept * ratio(weights.sum(), kept.sum(axis=1, keepdims=True))
+        mean = np.where((weights > 0).any(axis=-1), np.prod(precisions**weights, axis=1), 0)
+        return {
+            "value": brevity_penalty * mean,
+            "brevity_penalty": brevity_penalty,
+            "length_ratio": ratio(length, reference_length, np.nan),
+        }
+
+    def aggregate(self, totals: Floats) -> Numbers:
+        return self._numbers(totals, self.effective_order)
+
+    def each(self, values: Array) -> Numbers:
+        return self._numbers(values.astype(np.float64), effective_order=True)
+
+    def details(self, values: Array) -> dict[str, Any]:
+        totals = values.sum(axis=0, dtype=np.int64)
+        matches, ngrams = self._counts(totals)
+        return {
+            "precisions": self._precisions(totals[None].astype(np.float64))[0][0].tolist(),
+            "matches": matches.tolist(),
+            "totals": ngrams.tolist(),
+            "prediction_length": int(totals[0]),
+            "reference_length": int(totals[1]),
+        }
+
+    def cautions(self, values: Array) -> list[str]:
+        messages = []
+        weights = self.weights or (1 / self._orders,) * self._orders
+        if abs(sum(weights) - 1) > 0.02:  # 0.33 three times is meant as thirds
+            messages.append(f"bleu: the weights sum to {sum(weights):g}, not 1, and are used as given.")
+        longest = int(values[:, 0].max())
+        absent = [f"{n}-" for n, weight in enumerate(weights, 1) if weight and n > longest]
+        if absent and longest and not self.effective_order and self.smooth != "add-k":
+            messages.append(
+                f"bleu is 0 because the predictions are too short to have {' or '.join(absent)}grams. "
+                f"Use order={longest} or effective_order=true, or score with chrf."
+            )
+        return messages

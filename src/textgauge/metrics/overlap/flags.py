@@ -1,0 +1,61 @@
+"""Warnings about examples that all the overlap metrics share."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from textgauge.arrays import Array, Indices
+from textgauge.core.rows import Flag
+from textgauge.text.characters import compiled
+from textgauge.text.pairs import TextPairs
+
+EMPTY_PREDICTION = Flag("empty_prediction", "the prediction is empty", "empty predictions stay in the score.")
+WORDLESS_PREDICTION = Flag(
+    "wordless_prediction",
+    "no word of the prediction is left after tokenising",
+    "it counts as empty and stays in the score.",
+)
+EMPTY_REFERENCE = Flag(
+    "empty_reference",
+    "a reference is empty or has no words",
+    "it counts as a real reference that nothing matches, so remove it if it stands for a missing one.",
+)
+
+_SCRIPTS = (
+    ("Japanese", r"[\p{Hiragana}\p{Katakana}]"),
+    ("Chinese", r"\p{Han}"),
+    ("Thai", r"\p{Thai}"),
+)
+_SAMPLED_EXAMPLES = 200
+
+
+def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Array) -> dict[Flag, Indices]:
+    """Flags for the texts without tokens, from the lengths per pair."""
+    flags = {}
+    if not prediction_length.all():
+        wordless = np.flatnonzero(pairs.firsts(prediction_length) == 0)
+        blank = np.array([not pairs.predictions[index].strip() for index in wordless.tolist()])
+        flags = {EMPTY_PREDICTION: wordless[blank], WORDLESS_PREDICTION: wordless[~blank]}
+    if not reference_length.all():
+        flags[EMPTY_REFERENCE] = pairs.examples_of(np.flatnonzero(reference_length == 0))
+    return flags
+
+
+def unsplit_scripts(
+    pairs: TextPairs, unsplit: Array, rule: str, options: Mapping[str, str], otherwise: str
+) -> dict[Flag, Indices]:
+    """Flag the pairs marked in `unsplit`, naming the tokeniser for their language: from `options`, or `otherwise`."""
+    if not unsplit.any():
+        return {}
+    examples = pairs.examples_of(np.flatnonzero(unsplit))
+    sample = examples[:_SAMPLED_EXAMPLES].tolist()
+    text = "".join(pairs.predictions[index] + pairs.references[pairs.starts[index]] for index in sample)
+    counts = {name: len(compiled(pattern).findall(text)) for name, pattern in _SCRIPTS}
+    counts["Japanese"] *= 10  # Japanese is written in Han characters too, so a little kana decides
+    language = max(counts, key=counts.__getitem__) if any(counts.values()) else "an unspaced script's"
+    flag = Flag(
+        "unsplit_script",
+        f"tokenize={rule} does not split the {language} text",
+        f"whole phrases count as single words, so the score is too low. Use {options.get(language, otherwise)}.",
+    )
+    return {flag: examples}

@@ -1,0 +1,124 @@
+"""ROUGE-N, ROUGE-L and ROUGE-Lsum, which one pass over the texts counts together."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Work
+from textgauge.core.options import option
+from textgauge.core.rows import Rows
+from textgauge.core.text_input import TEXT
+from textgauge.kernels.overlap import Overlap, Wanted, count_overlap
+from textgauge.metrics.overlap.rouge_base import Counts, Rouge
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OnePassRouge(Rouge):
+    @property
+    @abstractmethod
+    def wanted(self) -> Wanted:
+        """What this variant needs from the kernel."""
+
+    @abstractmethod
+    def counts(self, overlap: Overlap) -> Counts:
+        """This variant's units, out of what the kernel counted."""
+
+    @property
+    def team(self) -> Hashable:
+        return _OnePassRouge, self.tokenizer, self.splits_sentences
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        return self.measure_together([(self, examples)], work)[0]
+
+    @classmethod
+    def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
+        first, needs = jobs[0][0], [metric.wanted for metric, _ in jobs]
+        wanted = Wanted(
+            max(each.order for each in needs),
+            lcs=any(each.lcs for each in needs),
+            summary_lcs=any(each.summary_lcs for each in needs),
+            watch=first.watch,
+        )
+        overlaps = {
+            examples: count_overlap(first.prepared(TEXT.of(examples)), first.tokenizer, wanted, work.threads)
+            for examples in dict.fromkeys(examples for _, examples in jobs)
+        }
+        return [metric.rows(TEXT.of(each), metric.counts(overlaps[each]), overlaps[each]) for metric, each in jobs]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RougeN(_OnePassRouge):
+    """The F-score of the word n-grams that prediction and reference share.
+
+    Formula: P = matches / the prediction's n-grams, R = matches / the reference's, and
+    F = (1 + beta²) P R / (beta² P + R), averaged over examples. Each n-gram matches at most once.
+    Range: 0 to 1, higher is better. An empty side gives 0.
+    Blind to: meaning, synonyms, and whether the text is true.
+    Canonical scorer: rouge-score, with tokenize=ascii; ROUGE-1.5.5 for references=pooled.
+    Reference: Lin (2004), ROUGE: A Package for Automatic Evaluation of Summaries.
+
+    >>> RougeN(order=2).score(["the cat sat down"], ["the cat lay down here"]).parts["recall"]
+    0.25
+    """
+
+    order: int = option(1, "The n of ROUGE-N.", low=1, high=9, role="name")
+
+    @property
+    def name(self) -> str:
+        return f"rouge{self.order}"
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(self.order)
+
+    def counts(self, overlap: Overlap) -> Counts:
+        lengths = (overlap.prediction_length, overlap.reference_length)
+        return Counts(overlap.matches[self.order - 1], *(np.maximum(n - (self.order - 1), 0) for n in lengths))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RougeL(_OnePassRouge):
+    """The F-score of the longest sequence of words that both texts have in the same order, gaps allowed.
+
+    Formula: as ROUGE-N, with the length of the longest common subsequence as the matches.
+    Range: 0 to 1, higher is better. An empty side gives 0.
+    Blind to: meaning and synonyms. It punishes reordered sentences; rougeLsum does not.
+    Canonical scorer: rouge-score, with tokenize=ascii.
+    Reference: Lin (2004), section 3.1.
+    """
+
+    name = "rougeL"
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(lcs=True)
+
+    def counts(self, overlap: Overlap) -> Counts:
+        return Counts(overlap.lcs, overlap.prediction_length, overlap.reference_length)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RougeLsum(_OnePassRouge):
+    """ROUGE-L sentence by sentence, so that the order of the sentences does not matter.
+
+    Formula: each reference sentence takes the union of its longest common subsequences with the prediction's
+    sentences; a word of the prediction counts at most once. Then as ROUGE-N.
+    Range: 0 to 1, higher is better. An empty side gives 0.
+    Blind to: meaning and synonyms. It depends on where sentences are split.
+    Canonical scorer: rouge-score, with tokenize=ascii. ROUGE-1.5.5 calls this ROUGE-L.
+    Reference: Lin (2004), section 3.2.
+    """
+
+    name = "rougeLsum"
+    reads_sentences: ClassVar[bool] = True
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(summary_lcs=True)
+
+    def counts(self, overlap: Overlap) -> Counts:
+        return Counts(overlap.summary_lcs, overlap.prediction_length, overlap.reference_length)

@@ -1,0 +1,172 @@
+"""What all ROUGE variants share: the options, and the way from counts per pair to precision, recall and F."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, Indices, f_measure, ratio
+from textgauge.core.metric import Metric, Numbers
+from textgauge.core.options import option, state
+from textgauge.core.rows import Flag, Rows
+from textgauge.core.text_input import TEXT
+from textgauge.core.traits import FRACTION, Traits
+from textgauge.errors import counted
+from textgauge.kernels.overlap import Overlap
+from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
+from textgauge.text.characters import CharClass
+from textgauge.text.pairs import TextPairs
+from textgauge.text.sentences import one_sentence_per_line, sentence_ends
+from textgauge.text.stemming import PORTER
+from textgauge.text.stopwords import ENGLISH, read_stopwords
+from textgauge.text.tokenizers import Tokenizer
+
+DROPPED_LETTERS = Flag(
+    "dropped_letters",
+    "tokenize=ascii drops letters beyond a-z",
+    "that is rouge-score's rule. Use tokenize=unicode to keep them.",
+)
+UNSPLIT_SENTENCES = Flag(
+    "unsplit_sentences",
+    "a text has several sentences on a single line",
+    "summary-level ROUGE splits at newlines, so it reads them as one. Use sentences=punctuation.",
+)
+
+_WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED}
+_UNSPLIT_PER_TOKEN = 6  # text that the user has segmented stays below this
+
+
+class Counts(NamedTuple):
+    """Per pair: the units that match, and the units on each side."""
+
+    matches: Array
+    prediction_units: Array
+    reference_units: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rouge(Metric):
+    traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
+    reads_sentences: ClassVar[bool] = False
+
+    tokenize: Literal["unicode", "ascii", "char", "whitespace"] = option(
+        "unicode", "unicode keeps the words of every script; ascii is rouge-score's rule."
+    )
+    lowercase: bool = option(True, "Ignore letter case.")
+    stem: bool = option(False, "Stem words of four or more characters, as rouge-score does.")
+    stopwords: bool | tuple[str, ...] | str | None = option(
+        None, "Words to drop: english, the path of a file, or a list."
+    )
+    beta: float = option(1.0, "How many times more recall counts than precision.", low=0, high=1000)
+    sentences: Literal["newline", "punctuation"] = option(
+        "newline", "Where sentences end, for the summary-level variants."
+    )
+    references: Literal["best", "average", "pooled"] = option(
+        "best",
+        "With several references: the one with the best F, the mean of their scores, or their counts summed.",
+    )
+    average: Literal["macro", "micro"] = option(
+        "macro", "Over examples: the mean of their scores, or their counts summed."
+    )
+    dropped: frozenset[str] = state(frozenset())
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = self.stopwords
+        if given is True or (isinstance(given, str) and given.lower() in ("english", "en")):
+            given, dropped = "english", ENGLISH
+        elif isinstance(given, str) and given:
+            dropped = read_stopwords(given)
+        elif isinstance(given, tuple) and given:
+            dropped = frozenset(word.lower() for word in given)
+        else:
+            given, dropped = None, frozenset()
+        self._settle("stopwords", given)
+        self._settle("dropped", dropped)
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        if not isinstance(self.stopwords, str):
+            return {}
+        from hashlib import sha256
+
+        return {"stopwords_sha256": sha256("\n".join(sorted(self.dropped)).encode()).hexdigest()[:12]}
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.tokenize, self.lowercase, PORTER if self.stem else None, self.dropped)
+
+    @property
+    def watch(self) -> CharClass:
+        return _WATCH.get(self.tokenize, CharClass.NONE)
+
+    @property
+    def splits_sentences(self) -> bool:
+        return self.reads_sentences and self.sentences == "punctuation"
+
+    def prepared(self, pairs: TextPairs) -> TextPairs:
+        return pairs.map(one_sentence_per_line) if self.splits_sentences else pairs
+
+    # A row: 1, the example's precision, recall and F, then its three counts.
+
+    def rows(self, pairs: TextPairs, counts: Counts, overlap: Overlap) -> Rows:
+        """Rows from the counts per pair. `overlap` supplies the lengths and the watched characters."""
+        if self.references == "pooled":
+            counts = Counts(*(pairs.reduce(np.add, each.astype(np.float64)) for each in counts))
+        table = np.empty((7, len(counts.matches)))
+        table[0] = 1
+        table[4:] = counts
+        table[1:4] = self._scores(*table[4:])
+        if not pairs.single and self.references == "best":
+            table = table[:, pairs.best(table[3])]
+        elif not pairs.single and self.references == "average":
+            table = pairs.reduce(np.add, table) / pairs.sizes
+        return Rows(table.T, flags=self._flags(pairs, overlap))
+
+    def _scores(self, matches: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats, Floats]:
+        precision, recall = self.share(matches, ours), self.share(matches, theirs)
+        return precision, recall, f_measure(precision, recall, self.beta)
+
+    def share(self, matches: Floats, units: Floats) -> Floats:
+        """Precision or recall, from the matches and one side's units."""
+        return ratio(matches, units)
+
+    def _flags(self, pairs: TextPairs, overlap: Overlap) -> dict[Flag, Indices]:
+        flags = empty_texts(pairs, overlap.prediction_length, overlap.reference_length)
+        if self.tokenize == "ascii":
+            flags[DROPPED_LETTERS] = pairs.examples_of(np.flatnonzero(overlap.watched))
+        elif self.tokenize == "whitespace":
+            unsplit = overlap.watched > _UNSPLIT_PER_TOKEN * (overlap.prediction_length + overlap.reference_length)
+            flags |= unsplit_scripts(pairs, unsplit, self.tokenize, {}, "tokenize=unicode")
+        if self.reads_sentences and not self.splits_sentences:
+            in_references = pairs.examples_of(_unsplit(pairs.references))
+            flags[UNSPLIT_SENTENCES] = np.union1d(_unsplit(pairs.predictions), in_references)
+        return flags
+
+    def aggregate(self, totals: Floats) -> Numbers:
+        if self.average == "micro":
+            precision, recall, value = self._scores(*totals[:, 4:].T)
+        else:
+            precision, recall, value = ratio(totals[:, 1:4], totals[:, :1], np.nan).T
+        return {"value": value, "precision": precision, "recall": recall}
+
+    def details(self, values: Array) -> dict[str, Any]:
+        totals = values[:, 4:].sum(axis=0).tolist()
+        return {name: int(n) if n.is_integer() else n for name, n in zip(Counts._fields, totals, strict=True)}
+
+    def cautions(self, values: Array) -> list[str]:
+        if self.stopwords in (None, "english"):
+            return []
+        idle = sorted(word for word in self.dropped if self.tokenizer.split(word) != [word])
+        if not idle:
+            return []
+        return [
+            f"{counted(len(idle), 'stop word')} can never match, because tokenize={self.tokenize} splits or "
+            f"changes them: {', '.join(idle[:3])}. List their pieces instead."
+        ]
+
+
+def _unsplit(texts: list[str]) -> Indices:
+    found = [index for index, text in enumerate(texts) if "\n" not in text.strip() and sentence_ends(text)]
+    return np.array(found, dtype=np.intp)
