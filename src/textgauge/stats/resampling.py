@@ -60,7 +60,8 @@ def _scramble(numbers: Indices, seed: int) -> Array:
     mixed: Array = (numbers.astype(np.uint64) + np.uint64((seed + 1) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return mixed ^ (mixed >> np.uint64(31))
+    mixed ^= mixed >> np.uint64(31)
+    return mixed
 
 
 def _block_sizes(units: int, resamples: int) -> Iterator[int]:

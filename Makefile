@@ -1,0 +1,48 @@
+# Every target sets up what it needs in .venv. It takes Python 3.11 or later; with a C++20 compiler it is fast.
+PYTHON ?= python3
+VENV ?= .venv
+RUN := $(VENV)/bin/python -m
+NATIVE := $(wildcard native/*)
+
+.PHONY: demo test lint format bench clean
+
+demo: $(VENV)/.textgauge
+	$(RUN) textgauge score examples/translation/careful.txt examples/translation/hasty.txt \
+		-r examples/translation/reference.txt -m bleu -m chrf
+	$(RUN) textgauge score examples/summaries.jsonl -m rouge1 -m rougeL:stem=true --by topic
+
+test: $(VENV)/.test
+	$(RUN) pytest $(ARGS)
+
+lint: $(VENV)/.lint
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(VENV)/bin/lint-imports
+	$(VENV)/bin/clang-format --dry-run --Werror $(NATIVE)
+
+format: $(VENV)/.lint
+	$(VENV)/bin/clang-format -i $(NATIVE)
+	$(RUN) ruff check --fix-only --quiet .
+	$(RUN) ruff format .
+
+bench: $(VENV)/.test
+	$(RUN) benchmarks $(ARGS)
+
+clean:
+	rm -rf $(VENV) build
+
+$(VENV)/.pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "textgauge needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(RUN) pip install --quiet 'pip>=25.1'
+	@touch $@
+
+$(VENV)/.textgauge: $(VENV)/.pip pyproject.toml CMakeLists.txt $(NATIVE)
+	$(RUN) pip install --quiet --editable .
+	$(RUN) textgauge --version
+	@touch $@
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.textgauge
+	$(RUN) pip install --quiet --group $*
+	@touch $@

@@ -1,0 +1,30 @@
+"""`python -m benchmarks [FAMILY [WORDS]]`: all the races, one family's, or those whose title has the words."""
+
+import importlib
+import pkgutil
+import sys
+import warnings
+
+import textgauge
+from benchmarks import races
+from benchmarks.harness import run_race
+from tests.shared import DATA
+from textgauge import backend
+
+
+def main(family: str = "", words: str = "") -> int:
+    if not DATA.is_dir():
+        sys.exit(f"The benchmarks read public data from {DATA}, which is not there. See docs/benchmarks.md.")
+    warnings.simplefilter("ignore", textgauge.ScoreWarning)
+    print(f"textgauge {textgauge.__version__} ({backend.name()}); times are the best of several runs")
+    modules = [module.name for module in pkgutil.iter_modules(races.__path__) if family in ("", module.name)]
+    agreed = [
+        run_race(race)
+        for module in modules
+        for race in importlib.import_module(f"{races.__name__}.{module}").races()
+        if words in race.title
+    ]
+    return 0 if agreed and all(agreed) else 1
+
+
+sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,71 @@
+"""Time contestants in turn, check that they agree, and print the ratios."""
+
+import gc
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+Run = Callable[[], Sequence[float]]
+
+_ROUNDS = 15
+_SECONDS_EACH = 2.0
+_LEAST_ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    run: Run
+    target: float | None = None  # how many times faster textgauge is meant to be
+    tolerance: float = 1e-9
+    expected: Run | None = None  # textgauge's figures, where the peer computes other ones than the race does
+    reset: Callable[[], None] = lambda: None  # forget what the last run cached
+
+
+@dataclass(frozen=True)
+class Race:
+    title: str
+    ours: Run
+    peers: Sequence[Peer]
+
+
+def command(name: str, *arguments: object) -> str:
+    """The output of a program in this environment, run as a whole process."""
+    program = Path(sys.executable).with_name(name)
+    return subprocess.run([program, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+
+
+def _timed(run: Run) -> tuple[float, Sequence[float]]:
+    gc.collect()
+    start = time.perf_counter()
+    result = run()
+    return time.perf_counter() - start, result
+
+
+def run_race(race: Race) -> bool:
+    """Print a line per peer, from each side's best time. Returns whether all the scores agree."""
+    contestants = [Peer("textgauge", race.ours), *race.peers]
+    times: list[list[float]] = [[] for _ in contestants]
+    results: list[Sequence[float]] = [[] for _ in contestants]
+    for _ in range(_ROUNDS):  # in turn, so that a busy moment hits all alike
+        for index, contestant in enumerate(contestants):
+            if len(times[index]) < _LEAST_ROUNDS or sum(times[index]) < _SECONDS_EACH:
+                contestant.reset()
+                seconds, results[index] = _timed(contestant.run)
+                times[index].append(seconds)
+    ours, all_agree = min(times[0]), True
+    print(f"{race.title}: {1000 * ours:.2f} ms")
+    for peer, seconds, result in zip(race.peers, map(min, times[1:]), results[1:], strict=True):
+        expected = peer.expected() if peer.expected else results[0]
+        agree = len(result) == len(expected) > 0 and np.allclose(result, expected, rtol=0, atol=peer.tolerance)
+        all_agree &= bool(agree)
+        ratio = seconds / ours
+        target = f"target {peer.target:g}x {'met' if ratio >= peer.target else 'MISSED'}" if peer.target else ""
+        verdict = "scores agree" if agree else f"SCORES DIFFER: {list(result)[:4]} against {list(expected)[:4]}"
+        print(f"    {ratio:8.2f}x {peer.name:<28} {1000 * seconds:10.1f} ms   {verdict}   {target}", flush=True)
+    return all_agree

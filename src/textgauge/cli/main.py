@@ -1,0 +1,99 @@
+"""The `textgauge` program. Command modules import what is slow inside their functions, to keep start-up short."""
+
+import gc
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from textgauge import backend
+from textgauge.cli import metrics
+from textgauge.cli.output import complain
+from textgauge.errors import ScoreWarning, TextgaugeError
+from textgauge.version import __version__
+
+_DEBUG = "--debug"
+_INTERRUPTED = 130
+
+_EXAMPLES = """\b
+Examples:
+  textgauge score out.txt -r ref.txt -m bleu -m chrf
+  textgauge score data.jsonl -m rougeL:stem=true --by topic --format json
+  textgauge metrics rougeL
+
+\b
+Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a model or service failed.
+Add --debug to any command to see an error's traceback."""
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    epilog=_EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command(epilog=metrics.EXAMPLES)(metrics.metrics)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"textgauge {__version__} ({backend.name()})")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version",
+            callback=_print_version,
+            is_eager=True,
+            help="Show the version, and native or python.",
+        ),
+    ] = False,
+) -> None:
+    """Evaluate NLP and LLM output: exact scores, with intervals and a signature that reproduces them."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line and return its exit status."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    debug = _DEBUG in arguments[:end]
+    arguments = [each for each in arguments[:end] if each != _DEBUG] + arguments[end:]
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ScoreWarning)  # commands print their results' warnings themselves
+            app(arguments, prog_name="textgauge")
+    except SystemExit as done:
+        return done.code if isinstance(done.code, int) else int(done.code is not None)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except Exception as error:
+        if debug:
+            import traceback
+
+            traceback.print_exc()
+        if isinstance(error, TextgaugeError):
+            complain("error", str(error))
+            return error.exit_status
+        # Not 1, which would tell a CI job that a gate failed.
+        complain(
+            "error",
+            f"unexpected {type(error).__name__}: {error}\n  fix: add {_DEBUG} to see where, and report it.",
+        )
+        return TextgaugeError.exit_status
+    return 0
+
+
+def main() -> None:
+    gc.freeze()  # collections need not walk all that was imported, least of all the one at exit
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

@@ -1,0 +1,74 @@
+"""What to show, apart from any format. All text in it is plain: the writers escape it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from textgauge.core.plain import write_number
+from textgauge.stats.intervals import Interval
+from textgauge.text.offsets import Span
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float | None
+    percent: bool = False  # shown times 100; the table's heading must say so
+    interval: Interval | None = None
+    signed: bool = False
+    best: bool = False
+    mark: str = ""  # such as * for a significant difference
+    digits: int | None = None  # fixed, whatever the user asks for
+
+    def _spell(self, number: float | None, digits: int | None) -> str:
+        places = next(each for each in (self.digits, digits, 1 if self.percent else 3) if each is not None)
+        text = write_number(None if number is None else number * (100 if self.percent else 1), places)
+        return f"+{text}" if self.signed and number is not None and not text.startswith("-") else text
+
+    def figure(self, digits: int | None) -> str:
+        return self._spell(self.value, digits)
+
+    def range(self, digits: int | None) -> str:
+        return "" if self.interval is None else "[{}, {}]".format(*(self._spell(x, digits) for x in self.interval))
+
+
+Cell: TypeAlias = str | int | Number | None
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()  # under the table: marks, signatures
+
+    def is_numeric(self, column: int) -> bool:
+        cells = [row[column] for row in self.rows if row[column] not in (None, "")]
+        return bool(cells) and all(isinstance(cell, int | Number) for cell in cells)
+
+
+@dataclass(frozen=True)
+class Highlighted:
+    """A user's text, with some stretches marked."""
+
+    label: str
+    text: str
+    spans: Sequence[Span] = ()
+
+    def pieces(self) -> list[tuple[str, bool]]:
+        """The text in order, each stretch with whether it is marked."""
+        from itertools import groupby
+
+        marked = bytearray(len(self.text))
+        for start, end in self.spans:
+            marked[start:end] = b"\1" * (end - start)
+        runs = groupby(zip(self.text, marked, strict=True), key=lambda pair: pair[1])
+        return [("".join(character for character, _ in run), bool(mark)) for mark, run in runs]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+Block: TypeAlias = Table | Highlighted | Heading | str  # a string is a paragraph
+Report: TypeAlias = Sequence[Block]
