@@ -44,5 +44,5 @@ $(VENV)/.textgauge: $(VENV)/.pip pyproject.toml CMakeLists.txt $(NATIVE)
 	@touch $@
 
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.textgauge
-	$(RUN) pip install --quiet --group $*
+	$(RUN) pip install --quiet --editable '.[all]' --group $*
 	@touch $@

@@ -13,6 +13,8 @@ namespace textgauge {
 
 namespace nb = nanobind;
 
+inline constexpr Py_ssize_t kLongestText = 1 << 28;  // keeps every offset and count within 32 bits
+
 struct Text {
   const void* data;
   uint32_t size;
@@ -43,10 +45,13 @@ inline std::span<PyObject* const> items(const nb::list& list) {
   return {PySequence_Fast_ITEMS(list.ptr()), list.size()};
 }
 
-inline bool all_strings(const nb::list& list) {
-  bool all = true;
-  for_each_object(items(list), [&all](PyObject* item) { all &= PyUnicode_Check(item) != 0; });
-  return all;
+inline Text view(PyObject* text) {
+#if PY_VERSION_HEX < 0x030C0000
+  if (PyUnicode_READY(text) != 0) throw nb::python_error();
+#endif
+  if (PyUnicode_GET_LENGTH(text) > kLongestText) throw nb::value_error("a text is too long");
+  return {PyUnicode_DATA(text), static_cast<uint32_t>(PyUnicode_GET_LENGTH(text)),
+          static_cast<uint8_t>(PyUnicode_KIND(text)), PyUnicode_IS_ASCII(text) != 0};
 }
 
 // textgauge.text.pairs.TextPairs. Build and destroy it with the GIL held.
@@ -69,18 +74,12 @@ class Batch {
 
  private:
   using Starts = nb::ndarray<const intptr_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-  static constexpr Py_ssize_t kLongestText = 1 << 28;  // keeps every offset and count within 32 bits
 
   struct Owned : std::vector<PyObject*> {
     ~Owned() {
       for_each_object(*this, [](PyObject* text) { Py_DECREF(text); });
     }
   };
-
-  static Text view(PyObject* text) {
-    return {PyUnicode_DATA(text), static_cast<uint32_t>(PyUnicode_GET_LENGTH(text)),
-            static_cast<uint8_t>(PyUnicode_KIND(text)), PyUnicode_IS_ASCII(text) != 0};
-  }
 
   // Keeps the strings alive whatever other threads do to the list.
   size_t hold(nb::handle texts) {
@@ -90,11 +89,7 @@ class Batch {
     texts_.reserve(before + starts_.size() + list.size());
     for_each_object(items(list), [&](PyObject* text) {
       if (!PyUnicode_Check(text)) throw nb::type_error("a text is not a string");
-#if PY_VERSION_HEX < 0x030C0000
-      if (PyUnicode_READY(text) != 0) throw nb::python_error();
-#endif
-      if (PyUnicode_GET_LENGTH(text) > kLongestText) throw nb::value_error("a text is too long");
-      characters_ += PyUnicode_GET_LENGTH(text);
+      characters_ += view(text).size;
       if (lowercase_ && has_special_case(view(text))) special.push_back(texts_.size());
       texts_.push_back(Py_NewRef(text));
     });

@@ -5,6 +5,7 @@
 #include "batch.hpp"
 #include "overlap.hpp"
 #include "parallel.hpp"
+#include "survey.hpp"
 #include "tokenizer.hpp"
 
 namespace nb = nanobind;
@@ -43,7 +44,7 @@ void count_overlap(nb::handle pairs, nb::handle tokenizer, nb::handle wanted, si
 }  // namespace
 
 NB_MODULE(_native, module) {
-  module.def("all_strings", &all_strings);
+  module.def("survey", &survey);
   module.def("count_overlap", &count_overlap, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("wanted"),
              nb::arg("threads"), nb::arg("table").noconvert());
 }

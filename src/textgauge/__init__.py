@@ -13,6 +13,7 @@ from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import InputError, ScoreWarning, TextgaugeError
 from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.explanation import Explanation, explain
 from textgauge.scoring.scores import evaluate, score
 from textgauge.version import __version__
 
@@ -21,6 +22,7 @@ __all__ = [
     "Evaluation",
     "ExampleMetric",
     "Examples",
+    "Explanation",
     "InputError",
     "Metric",
     "Rows",
@@ -34,6 +36,7 @@ __all__ = [
     "Work",
     "__version__",
     "evaluate",
+    "explain",
     "metric",
     "metrics",
     "option",

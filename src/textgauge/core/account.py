@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from textgauge.core.plain import write_number
 from textgauge.text.offsets import Span, Token
 
 
@@ -36,6 +37,9 @@ class Step:
     formula: str  # in words or symbols
     filled: str  # the same with this example's numbers
     value: float | None
+
+    def __str__(self) -> str:
+        return " = ".join(filter(None, (self.name, self.formula, self.filled, write_number(self.value))))
 
 
 @dataclass(frozen=True)

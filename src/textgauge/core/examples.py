@@ -7,7 +7,9 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from textgauge.arrays import Indices
 from textgauge.core.columns import aligned, as_list
+from textgauge.core.rows import Flag
 from textgauge.errors import InputError, counted
 
 View = TypeVar("View")
@@ -85,6 +87,10 @@ class InputKind(ABC, Generic[View]):
 
     def facts(self, examples: Examples) -> Mapping[str, str]:
         """What the signature records about the data."""
+        return {}
+
+    def flags(self, examples: Examples) -> Mapping[Flag, Indices]:
+        """Warnings about some examples, whatever the metric."""
         return {}
 
     def cautions(self, examples: Examples) -> list[str]:

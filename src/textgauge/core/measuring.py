@@ -65,4 +65,5 @@ def _checked(rows: Rows, metric: Metric, examples: Examples) -> Rows:
 
 def _statistics(metric: Metric, examples: Examples, rows: Rows) -> Statistics:
     kind = metric.traits.kind
+    rows = replace(rows, flags={**rows.flags, **kind.flags(examples)})
     return Statistics(metric, rows, kind.facts(examples), tuple(kind.cautions(examples)))

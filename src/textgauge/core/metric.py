@@ -120,6 +120,15 @@ class Metric(ABC):
         """How the one example in `example` gets its own score. Without it, `explain` shows only the parts."""
         return None
 
+    def for_one_example(self) -> Self:
+        """This metric such that its score of a single example is that example's own score."""
+        return self
+
+    @classmethod
+    def options_for_language(cls, lang: str) -> dict[str, Any]:
+        """The options that predictions in this language (a code such as "de") imply, unless the user sets them."""
+        return {"lang": lang} if "lang" in options_of(cls) else {}
+
     @property
     def facts(self) -> Mapping[str, str]:
         """What the signature records beside the options, such as the digest of a file that an option names."""

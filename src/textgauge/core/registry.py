@@ -12,10 +12,12 @@ from typing import Any
 
 from textgauge.core.metric import Metric
 from textgauge.core.options import options_of
-from textgauge.core.spec import parse_spec
+from textgauge.core.spec import NONE_WORDS, parse_spec
 from textgauge.errors import InputError, TextgaugeError, shown, suggest
+from textgauge.text.languages import language_code
 
 ENTRY_POINT_GROUP = "textgauge.metrics"
+_LANG = "lang"  # every spec takes it; it stands for the options that suit the language
 _FAMILIES = ("textgauge.metrics.overlap",)
 
 
@@ -79,26 +81,36 @@ def metric(spec: str | Metric, /, **options: Any) -> Metric:
             place="metric",
             fix='give a spec such as "bleu", or an instance of a Metric. The metric comes before the predictions.',
         )
+    return build(spec, options)
+
+
+def build(spec: str, options: Mapping[str, object] = {}, where_taken: Mapping[str, object] = {}) -> Metric:
+    """As `metric`. `where_taken` holds settings of a whole run: each goes to the metrics that take it and lack it."""
     parsed = parse_spec(spec)
     entry = find(parsed.name)
     cls = entry.load()
-    chosen = {**entry.presets, **_known(parsed.options, cls, entry.name), **_known(options, cls, entry.name)}
-    for each in options_of(cls).values():
-        if each.default is dataclasses.MISSING and each.name not in chosen:
-            raise InputError(
-                f'the option "{each.name}" has no default.',
-                place=entry.name,
-                fix=f"write {entry.name}:{each.name}=VALUE.",
-            )
-    arguments: dict[str, Any] = {**chosen, "signed": parsed.facts}
+    known = options_of(cls)
+    given = {**_known(parsed.options, cls, entry.name, _LANG), **_known(options, cls, entry.name, _LANG)}
+    implied = {key: value for key, value in where_taken.items() if key in known and key != _LANG}
+    if (lang := given.get(_LANG, where_taken.get(_LANG))) is not None and str(lang).lower() not in NONE_WORDS:
+        implied |= cls.options_for_language(language_code(str(lang)))
+    if _LANG not in known:
+        given.pop(_LANG, None)
+    arguments: dict[str, Any] = {**entry.presets, **implied, **given, "signed": parsed.facts}
+    for each in known.values():
+        if each.default is dataclasses.MISSING and each.name not in arguments:
+            fix = f"write {entry.name}:{each.name}=VALUE."
+            raise InputError(f'the option "{each.name}" has no default.', place=entry.name, fix=fix)
     return cls(**arguments)
 
 
-def _known(options: Mapping[str, object], cls: type[Metric], name: str) -> dict[str, Any]:
+def _known(options: Mapping[str, object], cls: type[Metric], name: str, *more: str) -> dict[str, Any]:
     """The options under their own spelling; letter case and - for _ do not matter."""
     if not options:
         return {}
-    known = {key.lower(): key for key, each in options_of(cls).items() if each.role != "name"}
+    known = {key.lower(): key for key, each in options_of(cls).items() if each.role != "name"} | {
+        key: key for key in more
+    }
     result = {}
     for key, value in options.items():
         if (own := known.get(key.lower().replace("-", "_"))) is None:

@@ -1,16 +1,25 @@
 """The input of every text metric: a text, and one or more reference texts."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any, NoReturn
 
 import numpy as np
 
+from textgauge.arrays import Indices
 from textgauge.core.columns import as_list, is_missing
 from textgauge.core.examples import Examples, InputKind
+from textgauge.core.rows import Flag
 from textgauge.errors import ExampleError, shown
-from textgauge.kernels.checks import all_strings
+from textgauge.kernels.survey import LONGEST_TEXT, is_text, survey
 from textgauge.text.pairs import TextPairs
+
+MIXED_FORMS = Flag(
+    "mixed_normal_forms",
+    "prediction and reference differ in Unicode normal form (NFC and NFD)",
+    'letters that look the same do not match. Pass both through unicodedata.normalize("NFC", text).',
+)
 
 _LARGEST_SQUARE = 32  # nobody has more references than this for each of as many examples
 
@@ -23,18 +32,21 @@ class TextInput(InputKind[TextPairs]):
     def read(self, examples: Examples) -> TextPairs:
         # A Python loop over the examples would cost as much as scoring them, so sound input meets none.
         predictions, groups = examples.predictions, examples.references or []
-        if not all_strings(predictions):
-            index = next(i for i, text in enumerate(predictions) if not isinstance(text, str))
+        if (ours := survey(predictions)) is None:
+            index = next(i for i, text in enumerate(predictions) if not is_text(text))
             refuse_as_text(predictions[index], "predictions", index)
-        if isinstance(groups[0], str) and all_strings(groups):
-            return TextPairs(predictions, groups, np.arange(len(groups) + 1))
+        if isinstance(groups[0], str) and (theirs := survey(groups)) is not None:
+            return TextPairs(predictions, groups, np.arange(len(groups) + 1), (ours, theirs))
         if not set(map(type, groups)) <= {list, tuple}:
             groups = [_reference_list(group, index) for index, group in enumerate(groups)]
         references = list(chain.from_iterable(groups))
         sizes = np.fromiter(map(len, groups), np.intp, len(groups))
-        if not (sizes.all() and all_strings(references)):
+        if (theirs := survey(references)) is None or not sizes.all():
             _refuse_references(groups)
-        return TextPairs(predictions, references, np.concatenate(([0], np.cumsum(sizes))))
+        return TextPairs(predictions, references, np.concatenate(([0], np.cumsum(sizes))), (ours, theirs))
+
+    def flags(self, examples: Examples) -> Mapping[Flag, Indices]:
+        return {MIXED_FORMS: np.array(_mixed_forms(self.of(examples)), dtype=np.intp)}
 
     def facts(self, examples: Examples) -> Mapping[str, str]:
         pairs = self.of(examples)
@@ -64,7 +76,7 @@ def _reference_list(group: Any, index: int) -> list[Any]:
     return as_list(group, f"references[{index}]")
 
 
-def _refuse_references(groups: list[Any]) -> None:
+def _refuse_references(groups: list[Any]) -> NoReturn:
     for index, group in enumerate(groups):
         if not group:
             raise ExampleError(
@@ -74,8 +86,9 @@ def _refuse_references(groups: list[Any]) -> None:
                 fix="give it at least one.",
             )
         for item, text in enumerate(group):
-            if not isinstance(text, str):
+            if not is_text(text):
                 refuse_as_text(text, "references", index, item)
+    raise AssertionError("the references are sound")
 
 
 def refuse_as_text(value: object, column: str, index: int, item: int | None = None) -> NoReturn:
@@ -87,6 +100,8 @@ def refuse_as_text(value: object, column: str, index: int, item: int | None = No
             if column == "predictions"
             else "give the text, or leave it out: examples may have different numbers of references."
         )
+    elif isinstance(value, str):
+        cause, fix = f"this text is longer than the limit of {LONGEST_TEXT:,} characters.", "split it."
     elif isinstance(value, bytes):
         cause, fix = f"{shown(value)} is bytes, not text.", 'decode it first: value.decode("utf-8").'
     elif isinstance(value, list | tuple | np.ndarray):
@@ -95,6 +110,26 @@ def refuse_as_text(value: object, column: str, index: int, item: int | None = No
     else:
         cause, fix = f"{shown(value)} is not text.", "give a string; in JSON, put it in quotes."
     raise ExampleError(cause, column, index, item=item, fix=fix)
+
+
+def _mixed_forms(pairs: TextPairs) -> list[int]:
+    """The examples in which one side has a letter in one piece that the other side has only in several."""
+    ours, theirs = pairs.maybe_decomposed
+    if not (ours or theirs):
+        return []
+
+    def composed_only_in(text: str, other: str) -> bool:
+        if unicodedata.is_normalized("NFC", other):
+            return False
+        return not (set(unicodedata.normalize("NFC", other)) - set(other)).isdisjoint(text)
+
+    mixed = []
+    for index in sorted({*ours, *pairs.examples_of(np.array(theirs, dtype=np.intp)).tolist()}):
+        prediction = pairs.predictions[index]
+        references = pairs.references[pairs.starts[index] : pairs.starts[index + 1]]
+        if any(composed_only_in(prediction, each) or composed_only_in(each, prediction) for each in references):
+            mixed.append(index)
+    return mixed
 
 
 def _fits_better_transposed(pairs: TextPairs) -> bool:

@@ -3,8 +3,9 @@
 Reference: Hyyrö (2004), Bit-parallel LCS-length computation revisited.
 """
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
 
 
 def _columns(prediction: Sequence[str], reference: Sequence[str]) -> Iterator[int]:
@@ -43,19 +44,27 @@ def lcs_alignment(prediction: Sequence[str], reference: Sequence[str]) -> list[t
     return alignment[::-1]
 
 
-def summary_lcs_hits(prediction: Sequence[Sequence[str]], reference: Sequence[Sequence[str]]) -> list[int]:
-    """The positions in the whole reference that count under summary-level ROUGE-L.
+def summary_lcs_hits(prediction: Sequence[Sequence[str]], reference: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
+    """The (prediction, reference) positions, in the whole texts, that count under summary-level ROUGE-L.
 
-    Each reference sentence takes the union of its LCS with each prediction sentence, and each hit uses up
-    one occurrence of its token in the prediction.
+    Each reference sentence takes the union of its LCS with each prediction sentence. A hit uses up one occurrence
+    of its token in the prediction: the aligned one, or if that is taken, the first that is left.
     """
-    unused = Counter(token for sentence in prediction for token in sentence)
+    unused: dict[str, dict[int, None]] = {}
+    for position, token in enumerate(chain.from_iterable(prediction)):
+        unused.setdefault(token, {})[position] = None
+    starts = [0, *accumulate(map(len, prediction))]
     hits = []
     offset = 0
     for sentence in reference:
-        for position in sorted({theirs for ours in prediction for _, theirs in lcs_alignment(ours, sentence)}):
-            if unused[sentence[position]]:
-                unused[sentence[position]] -= 1
-                hits.append(offset + position)
+        union: dict[int, int] = {}
+        for start, other in zip(starts, prediction, strict=False):
+            for ours, theirs in lcs_alignment(other, sentence):
+                union.setdefault(theirs, start + ours)
+        for theirs, ours in sorted(union.items()):
+            if left := unused[sentence[theirs]]:
+                ours = ours if ours in left else next(iter(left))
+                del left[ours]
+                hits.append((ours, offset + theirs))
         offset += len(sentence)
     return hits

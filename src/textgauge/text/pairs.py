@@ -1,6 +1,6 @@
 """Predictions with their references, laid out flat for the kernels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,8 @@ class TextPairs:
     predictions: list[str]
     references: list[str]
     starts: Indices
+    # Which predictions and which references may be in Unicode's decomposed form.
+    maybe_decomposed: tuple[Sequence[int], Sequence[int]] = ((), ())
 
     def __len__(self) -> int:
         return len(self.predictions)

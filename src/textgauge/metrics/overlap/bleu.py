@@ -1,14 +1,15 @@
 """BLEU."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, ratio
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric, Numbers, Work
-from textgauge.core.options import option
+from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Scale, Traits
@@ -16,8 +17,14 @@ from textgauge.errors import InputError
 from textgauge.kernels.overlap import Overlap, Wanted, count_overlap, ngram_totals
 from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
 from textgauge.text.characters import CharClass
+from textgauge.text.files import read_bytes
+from textgauge.text.offsets import Token, Traced
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
+
+if TYPE_CHECKING:
+    from textgauge.core.account import Account
+    from textgauge.text.segmenters import Segmenter
 
 _USUAL_ORDER = 4
 _SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
@@ -30,7 +37,13 @@ _UNSPLIT = {
     "none": (CharClass.UNSPACED, 6.0),
     "zh": (CharClass.UNSPACED_BEYOND_ZH, 0.25),
 }
-_TOKENIZER_FOR = {"Chinese": "tokenize=zh", "Japanese": "tokenize=char"}
+_TOKENIZER_FOR = {"Chinese": "tokenize=zh", "Japanese": "tokenize=ja-mecab or tokenize=char"}
+_TOKENIZER_OF_LANGUAGE = {
+    "zh": "zh",
+    "ja": "ja-mecab",
+    "ko": "ko-mecab",
+    **dict.fromkeys(("th", "lo", "km", "my", "bo"), "char"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +65,10 @@ class Bleu(Metric):
     name = "bleu"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"brevity_penalty": Scale(0, 1), "length_ratio": Scale(0)})
 
-    tokenize: Literal["13a", "intl", "zh", "char", "none"] = option("13a", "How text is split into words.")
+    tokenize: Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab", "spm"] = option(
+        "13a", "How text is split into words."
+    )
+    spm_model: str | None = option(None, "The SentencePiece model file, for tokenize=spm.")
     lowercase: bool = option(False, "Ignore letter case.")
     order: int | None = option(None, "The longest n-gram: 4, or the number of weights.", low=1, high=32)
     weights: tuple[float, ...] | None = option(
@@ -63,8 +79,19 @@ class Bleu(Metric):
     effective_order: bool = option(False, "Leave out orders without n-grams in the corpus score too.")
     ref_length: Literal["closest", "shortest"] = option("closest", "Which reference's length the brevity penalty uses.")
 
+    spm_bytes: bytes = state(b"")
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._settle_weights()
+        self._settle_smoothing()
+        if (self.tokenize == "spm") != (self.spm_model is not None):
+            fix = "write bleu:tokenize=spm,spm_model=FILE; for spBLEU, use the model that FLORES publishes."
+            raise InputError("tokenize=spm and spm_model go together.", place=self.name, fix=fix)
+        self._settle("spm_bytes", read_bytes(self.spm_model) if self.spm_model else b"")
+        _ = self._segmenter  # a missing extra or a bad model should fail now
+
+    def _settle_weights(self) -> None:
         if self.weights is not None:
             if not any(self.weights):
                 raise InputError("no weight is above 0.", place=self.name, fix="give weights such as [0.5,0.5].")
@@ -75,6 +102,8 @@ class Bleu(Metric):
                     fix="give one weight per order, or leave the order out.",
                 )
         self._settle("order", self.order or (len(self.weights) if self.weights else _USUAL_ORDER))
+
+    def _settle_smoothing(self) -> None:
         if self.smooth_value is None:
             self._settle("smooth_value", _SMOOTH_VALUES.get(self.smooth))
         elif self.smooth not in _SMOOTH_VALUES:
@@ -88,25 +117,56 @@ class Bleu(Metric):
         spelled = super().spelled_options(defaults=defaults)
         if not defaults and (self.weights or self.order == _USUAL_ORDER):
             del spelled["order"]
+        if self.spm_model is None:
+            spelled.pop("spm_model", None)
         return spelled
 
+    @classmethod
+    def options_for_language(cls, lang: str) -> dict[str, Any]:
+        return {"tokenize": _TOKENIZER_OF_LANGUAGE[lang]} if lang in _TOKENIZER_OF_LANGUAGE else {}
+
     @property
-    def _orders(self) -> int:
+    def facts(self) -> Mapping[str, str]:
+        return self._segmenter.facts if self._segmenter else {}
+
+    @property
+    def _segmenter(self) -> "Segmenter | None":
+        if self.tokenize not in ("ja-mecab", "ko-mecab", "spm"):
+            return None
+        from textgauge.text.segmenters import mecab, sentence_piece
+
+        return sentence_piece(self.spm_bytes) if self.tokenize == "spm" else mecab(self.tokenize)
+
+    @property
+    def _tokenizer(self) -> Tokenizer:
+        """What the kernel splits by. A segmenter has put in the spaces, and lower-cased, before."""
+        if self.tokenize in ("13a", "intl", "zh", "char"):
+            return Tokenizer(self.tokenize, self.lowercase)
+        return Tokenizer("whitespace", self.lowercase and self.tokenize == "none")
+
+    def locate(self, text: str) -> list[Token]:
+        if self._segmenter is None:
+            return self._tokenizer.locate(text)
+        return list(self._segmenter.locate(Traced.of(text).lower() if self.lowercase else Traced.of(text)))
+
+    @property
+    def orders(self) -> int:
         return self.order or _USUAL_ORDER
 
     # A row: the prediction's length, the reference's length, the matches of each order, the n-grams of each.
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         pairs = TEXT.of(examples)
-        tokenizer = Tokenizer("whitespace" if self.tokenize == "none" else self.tokenize, self.lowercase)
+        if segmenter := self._segmenter:
+            pairs = pairs.map(lambda text: segmenter.spaced(text.lower() if self.lowercase else text))
         watch = _UNSPLIT[self.tokenize][0] if self.tokenize in _UNSPLIT else CharClass.NONE
-        overlap = count_overlap(pairs, tokenizer, Wanted(self._orders, cumulative=True, watch=watch), work.threads)
+        overlap = count_overlap(pairs, self._tokenizer, Wanted(self.orders, cumulative=True, watch=watch), work.threads)
         length = pairs.firsts(overlap.prediction_length)
         columns = [
             length,
             self._reference_length(pairs, overlap),
             pairs.lasts(overlap.matches),
-            ngram_totals(length, self._orders),
+            ngram_totals(length, self.orders),
         ]
         return Rows(np.vstack(columns).T, flags=self._flags(pairs, overlap))
 
@@ -128,14 +188,14 @@ class Bleu(Metric):
 
     def _counts(self, totals: Array) -> tuple[Array, Array]:
         """The matches and the n-grams of each order."""
-        return totals[..., 2 : 2 + self._orders], totals[..., 2 + self._orders :]
+        return totals[..., 2 : 2 + self.orders], totals[..., 2 + self.orders :]
 
-    def _precisions(self, totals: Floats) -> tuple[Floats, Array]:
+    def precisions(self, totals: Floats) -> tuple[Floats, Array]:
         """The smoothed precision of each order, and whether that order has n-grams at all."""
         matches, ngrams = self._counts(totals)
         anything = matches[:, :1] > 0
         if self.smooth == "add-k":
-            added = np.where(np.arange(self._orders) > 0, self.smooth_value or 0, 0)
+            added = np.where(np.arange(self.orders) > 0, self.smooth_value or 0, 0)
             matches, ngrams = matches + added, ngrams + added
         elif self.smooth == "floor":
             matches = np.where(matches > 0, matches, self.smooth_value or 0)
@@ -143,16 +203,20 @@ class Bleu(Metric):
             matches = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=1))
         return ratio(matches, ngrams) * anything, ngrams > 0
 
+    def order_weights(self, present: Array, effective_order: bool) -> Floats:
+        """Under effective order, the orders that are present share the whole weight, in their own proportions."""
+        weights = np.array(self.weights or [1 / self.orders] * self.orders)
+        if not effective_order:
+            return weights
+        kept: Floats = weights * present
+        return kept * ratio(weights.sum(), kept.sum(axis=1, keepdims=True))
+
     def _numbers(self, totals: Floats, effective_order: bool) -> Numbers:
         length, reference_length = totals[:, 0], totals[:, 1]
         shortfall = np.where(length < reference_length, ratio(reference_length, length, np.inf), 1)
         brevity_penalty = np.exp(1 - shortfall)
-        precisions, present = self._precisions(totals)
-        weights = np.array(self.weights or [1 / self._orders] * self._orders)
-        if effective_order:
-            # The orders that are left share the whole weight, in their own proportions.
-            kept = weights * present
-            weights = kept * ratio(weights.sum(), kept.sum(axis=1, keepdims=True))
+        precisions, present = self.precisions(totals)
+        weights = self.order_weights(present, effective_order)
         mean = np.where((weights > 0).any(axis=-1), np.prod(precisions**weights, axis=1), 0)
         return {
             "value": brevity_penalty * mean,
@@ -166,11 +230,20 @@ class Bleu(Metric):
     def each(self, values: Array) -> Numbers:
         return self._numbers(values.astype(np.float64), effective_order=True)
 
+    def for_one_example(self) -> Self:
+        return replace(self, effective_order=True)
+
+    def account(self, example: Examples) -> "Account":
+        from textgauge.metrics.overlap.bleu_account import bleu_account
+
+        pairs = TEXT.of(example)
+        return bleu_account(self, pairs.predictions[0], pairs.references)
+
     def details(self, values: Array) -> dict[str, Any]:
         totals = values.sum(axis=0, dtype=np.int64)
         matches, ngrams = self._counts(totals)
         return {
-            "precisions": self._precisions(totals[None].astype(np.float64))[0][0].tolist(),
+            "precisions": self.precisions(totals[None].astype(np.float64))[0][0].tolist(),
             "matches": matches.tolist(),
             "totals": ngrams.tolist(),
             "prediction_length": int(totals[0]),
@@ -179,7 +252,7 @@ class Bleu(Metric):
 
     def cautions(self, values: Array) -> list[str]:
         messages = []
-        weights = self.weights or (1 / self._orders,) * self._orders
+        weights = self.weights or (1 / self.orders,) * self.orders
         if abs(sum(weights) - 1) > 0.02:  # 0.33 three times is meant as thirds
             messages.append(f"bleu: the weights sum to {sum(weights):g}, not 1, and are used as given.")
         longest = int(values[:, 0].max())

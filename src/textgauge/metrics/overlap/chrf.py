@@ -1,7 +1,7 @@
 """chrF and chrF++."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from textgauge.errors import InputError
 from textgauge.kernels.overlap import Wanted, count_overlap, ngram_totals
 from textgauge.metrics.overlap.flags import empty_texts
 from textgauge.text.tokenizers import Rule, Tokenizer
+
+if TYPE_CHECKING:
+    from textgauge.core.account import Account
 
 _EPSILON = 1e-16
 _WORD_ORDER_HELP = "The longest word n-gram; 2 makes it chrF++."
@@ -53,7 +56,8 @@ class Chrf(Metric):
             fix = "raise one of them."
             raise InputError("with char_order=0 and word_order=0 nothing is counted.", place=self.name, fix=fix)
 
-    def _levels(self) -> list[tuple[Tokenizer, int]]:
+    @property
+    def levels(self) -> list[tuple[Tokenizer, int]]:
         """The tokeniser and the longest n-gram, for characters and for words."""
         orders: dict[Rule, int] = {
             "char+space" if self.whitespace else "char": self.char_order,
@@ -65,7 +69,7 @@ class Chrf(Metric):
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         pairs = TEXT.of(examples)
-        overlaps = [count_overlap(pairs, each, Wanted(order), work.threads) for each, order in self._levels()]
+        overlaps = [count_overlap(pairs, each, Wanted(order), work.threads) for each, order in self.levels]
         theirs = [ngram_totals(each.reference_length, len(each.matches)) for each in overlaps]
         # As in sacrebleu, a prediction's n-grams do not count at an order where the reference has none.
         ours = [
@@ -77,6 +81,12 @@ class Chrf(Metric):
             # Times 100, because sacrebleu compares percentages and that rounding decides some ties.
             values = values[pairs.best(100 * self.each(values)["value"])]
         return Rows(values, flags=empty_texts(pairs, overlaps[0].prediction_length, overlaps[0].reference_length))
+
+    def account(self, example: Examples) -> "Account":
+        from textgauge.metrics.overlap.chrf_account import chrf_account
+
+        pairs = TEXT.of(example)
+        return chrf_account(self, pairs.predictions[0], pairs.references)
 
     def aggregate(self, totals: Floats) -> Numbers:
         matches, ours, theirs = np.ascontiguousarray(totals.T).reshape(3, -1, len(totals))

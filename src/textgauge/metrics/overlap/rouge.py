@@ -2,17 +2,21 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
+from textgauge.core.account import Account, Count, Match
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
 from textgauge.kernels.overlap import Overlap, Wanted, count_overlap
+from textgauge.kernels.subsequences import summary_lcs_hits
+from textgauge.metrics.overlap.matching import ngram_matches
+from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
 from textgauge.metrics.overlap.rouge_base import Counts, Rouge
 
 
@@ -26,6 +30,13 @@ class _OnePassRouge(Rouge):
     @abstractmethod
     def counts(self, overlap: Overlap) -> Counts:
         """This variant's units, out of what the kernel counted."""
+
+    @abstractmethod
+    def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
+        """The same units, one by one."""
+
+    def account(self, example: Examples) -> Account:
+        return rouge_account(self, TEXT.of(example), self.align)
 
     @property
     def team(self) -> Hashable:
@@ -79,6 +90,10 @@ class RougeN(_OnePassRouge):
         lengths = (overlap.prediction_length, overlap.reference_length)
         return Counts(overlap.matches[self.order - 1], *(np.maximum(n - (self.order - 1), 0) for n in lengths))
 
+    def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
+        matches, count = ngram_matches(flat(ours), flat(theirs), self.order, f"{self.order}-gram")
+        return matches, replace(count, kind="words" if self.order == 1 else f"{self.order}-grams")
+
 
 @dataclass(frozen=True, kw_only=True)
 class RougeL(_OnePassRouge):
@@ -99,6 +114,9 @@ class RougeL(_OnePassRouge):
 
     def counts(self, overlap: Overlap) -> Counts:
         return Counts(overlap.lcs, overlap.prediction_length, overlap.reference_length)
+
+    def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
+        return _subsequence_matches(ours, theirs)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,3 +140,14 @@ class RougeLsum(_OnePassRouge):
 
     def counts(self, overlap: Overlap) -> Counts:
         return Counts(overlap.summary_lcs, overlap.prediction_length, overlap.reference_length)
+
+    def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
+        return _subsequence_matches(ours, theirs)
+
+
+def _subsequence_matches(ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
+    """With one sentence a side, the summary-level hits are just the longest common subsequence."""
+    words = ([[token.text for token in sentence] for sentence in text] for text in (ours, theirs))
+    left, right = flat(ours), flat(theirs)
+    matches = [Match(left[i].text, (left[i].span,), (right[j].span,), "in order") for i, j in summary_lcs_hits(*words)]
+    return matches, Count("words", len(matches), len(left), len(right))

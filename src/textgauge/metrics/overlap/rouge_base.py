@@ -16,9 +16,10 @@ from textgauge.errors import counted
 from textgauge.kernels.overlap import Overlap
 from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
 from textgauge.text.characters import CharClass
+from textgauge.text.languages import language_code
 from textgauge.text.pairs import TextPairs
 from textgauge.text.sentences import one_sentence_per_line, sentence_ends
-from textgauge.text.stemming import PORTER
+from textgauge.text.stemming import stemmer_for
 from textgauge.text.stopwords import ENGLISH, read_stopwords
 from textgauge.text.tokenizers import Tokenizer
 
@@ -54,7 +55,8 @@ class Rouge(Metric):
         "unicode", "unicode keeps the words of every script; ascii is rouge-score's rule."
     )
     lowercase: bool = option(True, "Ignore letter case.")
-    stem: bool = option(False, "Stem words of four or more characters, as rouge-score does.")
+    stem: bool = option(False, "Stem words: English as rouge-score does, other languages with Snowball.")
+    lang: str = option("en", "The language to stem.")
     stopwords: bool | tuple[str, ...] | str | None = option(
         None, "Words to drop: english, the path of a file, or a list."
     )
@@ -73,6 +75,8 @@ class Rouge(Metric):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._settle("lang", language_code(self.lang))
+        _ = self.tokenizer  # a missing extra should fail now
         given = self.stopwords
         if given is True or (isinstance(given, str) and given.lower() in ("english", "en")):
             given, dropped = "english", ENGLISH
@@ -87,15 +91,16 @@ class Rouge(Metric):
 
     @property
     def facts(self) -> Mapping[str, str]:
-        if not isinstance(self.stopwords, str):
-            return {}
-        from hashlib import sha256
+        facts = stemmer.facts if (stemmer := self.tokenizer.stemmer) else {}
+        if isinstance(self.stopwords, str):
+            from hashlib import sha256
 
-        return {"stopwords_sha256": sha256("\n".join(sorted(self.dropped)).encode()).hexdigest()[:12]}
+            facts["stopwords_sha256"] = sha256("\n".join(sorted(self.dropped)).encode()).hexdigest()[:12]
+        return facts
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.tokenize, self.lowercase, PORTER if self.stem else None, self.dropped)
+        return Tokenizer(self.tokenize, self.lowercase, stemmer_for(self.lang) if self.stem else None, self.dropped)
 
     @property
     def watch(self) -> CharClass:
@@ -112,19 +117,23 @@ class Rouge(Metric):
 
     def rows(self, pairs: TextPairs, counts: Counts, overlap: Overlap) -> Rows:
         """Rows from the counts per pair. `overlap` supplies the lengths and the watched characters."""
-        if self.references == "pooled":
-            counts = Counts(*(pairs.reduce(np.add, each.astype(np.float64)) for each in counts))
-        table = np.empty((7, len(counts.matches)))
-        table[0] = 1
-        table[4:] = counts
-        table[1:4] = self._scores(*table[4:])
-        if not pairs.single and self.references == "best":
-            table = table[:, pairs.best(table[3])]
-        elif not pairs.single and self.references == "average":
-            table = pairs.reduce(np.add, table) / pairs.sizes
-        return Rows(table.T, flags=self._flags(pairs, overlap))
+        return Rows(self.table(pairs, *counts).T, flags=self._flags(pairs, overlap))
 
-    def _scores(self, matches: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats, Floats]:
+    def table(self, pairs: TextPairs, *counts: Array) -> Floats:
+        """The rows side by side, from the three `Counts`."""
+        if self.references == "pooled":
+            counts = tuple(pairs.reduce(np.add, each.astype(np.float64)) for each in counts)
+        table = np.empty((7, len(counts[0])))
+        table[0] = 1
+        table[4], table[5], table[6] = counts
+        table[1], table[2], table[3] = self.scores(*table[4:])
+        if pairs.single or self.references == "pooled":
+            return table
+        return (
+            table[:, pairs.best(table[3])] if self.references == "best" else pairs.reduce(np.add, table) / pairs.sizes
+        )
+
+    def scores(self, matches: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats, Floats]:
         precision, recall = self.share(matches, ours), self.share(matches, theirs)
         return precision, recall, f_measure(precision, recall, self.beta)
 
@@ -146,7 +155,7 @@ class Rouge(Metric):
 
     def aggregate(self, totals: Floats) -> Numbers:
         if self.average == "micro":
-            precision, recall, value = self._scores(*totals[:, 4:].T)
+            precision, recall, value = self.scores(*totals[:, 4:].T)
         else:
             precision, recall, value = ratio(totals[:, 1:4], totals[:, :1], np.nan).T
         return {"value": value, "precision": precision, "recall": recall}
@@ -156,15 +165,18 @@ class Rouge(Metric):
         return {name: int(n) if n.is_integer() else n for name, n in zip(Counts._fields, totals, strict=True)}
 
     def cautions(self, values: Array) -> list[str]:
-        if self.stopwords in (None, "english"):
-            return []
-        idle = sorted(word for word in self.dropped if self.tokenizer.split(word) != [word])
-        if not idle:
-            return []
-        return [
-            f"{counted(len(idle), 'stop word')} can never match, because tokenize={self.tokenize} splits or "
-            f"changes them: {', '.join(idle[:3])}. List their pieces instead."
-        ]
+        messages = []
+        if self.stem and self.tokenizer.stemmer is None:
+            messages.append(f"there is no stemmer for lang={self.lang}, so words were not stemmed.")
+        if self.stopwords == "english":
+            if self.lang != "en":
+                messages.append(f"the built-in stop words are English, but lang={self.lang}. Give a file of your own.")
+        elif idle := sorted(word for word in self.dropped if self.tokenizer.split(word) != [word]):
+            messages.append(
+                f"{counted(len(idle), 'stop word')} can never match, because tokenize={self.tokenize} splits or "
+                f"changes them: {', '.join(idle[:3])}. List their pieces instead."
+            )
+        return messages
 
 
 def _unsplit(texts: list[str]) -> Indices:

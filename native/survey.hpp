@@ -1,0 +1,43 @@
+// textgauge.kernels.survey: the checks that touch every text.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "batch.hpp"
+
+namespace textgauge {
+
+inline bool may_be_decomposed(Text text) {
+  return text.width > 1 && text.visit([](auto characters) {
+    using Char = typename decltype(characters)::value_type;
+    const auto within = [](Char c, uint32_t first, uint32_t last) {
+      return static_cast<Char>(c - first) <= last - first;
+    };
+    Char found = 0;  // as narrow as the text, so that the loop vectorises well
+    for (const Char c : characters) {
+      found |= within(c, 0x300, 0x36F) | within(c, 0x653, 0x655) | within(c, 0x900, 0xDFF) | within(c, 0x1100, 0x11FF) |
+               within(c, 0x3099, 0x309A);
+    }
+    return found != 0;
+  });
+}
+
+inline nb::object survey(const nb::list& values) {
+  std::vector<size_t> suspects;
+  size_t index = 0;
+  bool all_text = true;
+  for_each_object(items(values), [&](PyObject* value) {
+    if (!PyUnicode_Check(value) || PyUnicode_GET_LENGTH(value) > kLongestText) {
+      all_text = false;
+    } else if (may_be_decomposed(view(value))) {
+      suspects.push_back(index);
+    }
+    ++index;
+  });
+  if (!all_text) return nb::none();
+  nb::list result;
+  for (const size_t suspect : suspects) result.append(suspect);
+  return result;
+}
+
+}  // namespace textgauge

@@ -1,0 +1,32 @@
+"""The n-grams that the kernels count, one by one and with their places, for explanations."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from textgauge.core.account import Count, Match
+from textgauge.kernels.overlap import ngrams
+from textgauge.text.offsets import Span, Token
+
+
+def matched_ngrams(ours: Sequence[Token], theirs: Sequence[Token], n: int) -> list[tuple[int, int]]:
+    """Where matched n-grams start on each side. The k-th occurrence in one text goes with the k-th in the other."""
+    free: dict[tuple[str, ...], deque[int]] = {}
+    for start, gram in enumerate(ngrams([token.text for token in theirs], n)):
+        free.setdefault(gram, deque()).append(start)
+    grams = enumerate(ngrams([token.text for token in ours], n))
+    return [(start, free[gram].popleft()) for start, gram in grams if free.get(gram)]
+
+
+def ngram_matches(
+    ours: Sequence[Token], theirs: Sequence[Token], n: int, kind: str, joiner: str = " "
+) -> tuple[list[Match], Count]:
+    matches = [
+        Match(
+            joiner.join(token.text for token in ours[i : i + n]),
+            (Span(ours[i].start, ours[i + n - 1].end),),
+            (Span(theirs[j].start, theirs[j + n - 1].end),),
+            kind,
+        )
+        for i, j in matched_ngrams(ours, theirs, n)
+    ]
+    return matches, Count(kind, len(matches), max(len(ours) - n + 1, 0), max(len(theirs) - n + 1, 0))

@@ -1,0 +1,94 @@
+"""`explain`: one example's score, opened down to the words that matched."""
+
+from dataclasses import asdict
+from typing import Any
+
+from textgauge.core import registry
+from textgauge.core.account import Account, Against, Match, Step
+from textgauge.core.examples import Examples
+from textgauge.core.measuring import measure_all
+from textgauge.core.metric import Metric
+from textgauge.core.plain import jsonable, write_number
+from textgauge.core.score import Score
+from textgauge.errors import warn
+
+
+class Explanation:
+    """One example's score with its tokens, its matches against each reference, and each step of the sum.
+
+    Offsets are positions in the original texts, so `prediction[start:end]` is the text that matched.
+    """
+
+    def __init__(self, score: Score, account: Account) -> None:
+        self.metric = score.metric
+        self.value = score.per_example[0]
+        self.parts = score.parts
+        self.signature = score.signature
+        self.warnings = score.warnings
+        self.prediction = account.prediction
+        self.tokens = list(account.tokens)
+        self.references = list(account.references)
+        self.listings = list(account.listings)
+        self.joining_steps = list(account.steps)
+
+    @property
+    def best(self) -> Against | None:
+        """The reference that scores best by itself; the first on a tie."""
+        sign = 1 if self.metric.traits.scale.higher_is_better else -1
+        return max(self.references, key=lambda each: (each.value is not None, sign * (each.value or 0)), default=None)
+
+    @property
+    def matches(self) -> list[Match]:
+        """The matches with the best reference. `references[k].matches` has those of each."""
+        return list(self.best.matches) if self.best else []
+
+    @property
+    def steps(self) -> list[Step]:
+        """The sum: the steps of a single reference, or those that join several."""
+        only = self.references[0].steps if len(self.references) == 1 else ()
+        return [*only, *self.joining_steps]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The explanation as strict JSON values."""
+        lists = ("tokens", "matches", "steps", "references", "listings")
+        result: dict[str, Any] = jsonable(
+            {
+                "format": "textgauge.explanation/1",
+                "metric": str(self.metric),
+                "value": self.value,
+                "parts": self.parts,
+                "signature": self.signature,
+                "warnings": self.warnings,
+                "prediction": self.prediction,
+                **{name: [asdict(each) for each in getattr(self, name)] for name in lists},
+            }
+        )
+        return result
+
+    def __repr__(self) -> str:
+        lines = [f"{self.metric} = {write_number(self.value)}"]
+        if len(self.references) > 1:
+            lines += [f"reference {k}: {write_number(each.value)}" for k, each in enumerate(self.references, 1)]
+        if self.matches:
+            lines.append(f"matched: {' | '.join(match.unit for match in self.matches)}")
+        return "\n  ".join([*lines, *map(str, self.steps)])
+
+
+def explain(
+    metric: str | Metric, prediction: Any, reference: Any = None, *, input: Any = None, context: Any = None
+) -> Explanation:
+    """Explain one prediction's score. For text, `reference` is a string or a list of them.
+
+    >>> explain("rouge1", "The cat sat.", "A cat sat down.")
+    rouge1 = 0.5714
+      matched: cat | sat
+      P = matches / the prediction's words = 2 / 3 = 0.6667
+      R = matches / the reference's words = 2 / 4 = 0.5000
+      F = 2 P R / (P + R) = 2 × 0.6667 × 0.5 / (0.6667 + 0.5) = 0.5714
+    """
+    chosen = registry.metric(metric).for_one_example()
+    example = Examples([prediction], *(None if each is None else [each] for each in (reference, input, context)))
+    score = Score(measure_all([(chosen, example)])[0])
+    account = score.metric.whole().account(example) or Account(str(prediction), score.per_example[0])
+    warn(score.warnings)
+    return Explanation(score, account)

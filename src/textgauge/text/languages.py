@@ -1,0 +1,38 @@
+"""Language codes as people write them."""
+
+import re
+
+from textgauge.errors import InputError, suggest
+
+# code, English name, other codes. These are the languages that some metric treats specially.
+_TABLE = (
+    "ar arabic ara arb; hy armenian hye; eu basque eus; ca catalan cat; cs czech ces cze; da danish dan; "
+    "nl dutch nld dut; en english eng; eo esperanto epo; et estonian est; fi finnish fin; fr french fra fre; "
+    "de german deu ger; el greek ell gre; hi hindi hin; hu hungarian hun; id indonesian ind; ga irish gle; "
+    "it italian ita; lt lithuanian lit; ne nepali nep npi; no norwegian nor nb nob nn nno; fa persian fas pes; "
+    "pl polish pol; pt portuguese por; ro romanian ron rum; ru russian rus; sr serbian srp; st sesotho sot; "
+    "es spanish spa; sv swedish swe; ta tamil tam; tr turkish tur; yi yiddish yid; "
+    "zh chinese zho chi cmn yue cn; ja japanese jpn jp; ko korean kor; th thai tha; lo lao; km khmer khm; "
+    "my burmese mya; bo tibetan bod"
+)
+_ROWS = [row.split() for row in _TABLE.split(";")]
+_CODES = {spelling: row[0] for row in _ROWS for spelling in row}
+NAMES = {row[0]: row[1] for row in _ROWS}
+
+# Locales in lower case, which would otherwise read as a source and a target language.
+_LOCALES = re.compile(r"zh-(cn|tw|hk|sg)|en-(us|gb|au|nz|in|ca)|pt-br|es-(mx|ar)|fr-(ca|be|ch)|de-(at|ch)|nl-be|ko-kr")
+
+
+def language_code(text: str) -> str:
+    """The language that `text` names: a code, a name, a locale, or a translation pair, whose target counts.
+
+    >>> [language_code(each) for each in ("DE", "German", "pt-BR", "zh_cn", "zho_Hans", "en-ja", "uk")]
+    ['de', 'de', 'pt', 'zh', 'zh', 'ja', 'uk']
+    """
+    first, _, rest = text.strip().partition("-")
+    is_pair = re.fullmatch(r"[a-z]{2,3}([-_].*)?", rest) and not _LOCALES.fullmatch(text.strip())
+    word = re.split("[-_]", rest if is_pair else first)[0].lower()
+    if word in _CODES or re.fullmatch("[a-z]{2,3}", word):
+        return _CODES.get(word, word)
+    fix = suggest(word, NAMES.values(), "give a code such as de, zh or pt-BR.")
+    raise InputError(f'"{text}" does not name a language.', place="lang", fix=fix)
