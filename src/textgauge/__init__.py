@@ -12,6 +12,8 @@ from textgauge.core.statistics import Statistics
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import InputError, ScoreWarning, TextgaugeError
+from textgauge.scoring.comparison import Comparison, compare
+from textgauge.scoring.difference import Difference
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.explanation import Explanation, explain
 from textgauge.scoring.scores import evaluate, score
@@ -19,6 +21,8 @@ from textgauge.version import __version__
 
 __all__ = [
     "TEXT",
+    "Comparison",
+    "Difference",
     "Evaluation",
     "ExampleMetric",
     "Examples",
@@ -35,6 +39,7 @@ __all__ = [
     "Unscored",
     "Work",
     "__version__",
+    "compare",
     "evaluate",
     "explain",
     "metric",

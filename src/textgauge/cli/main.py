@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from textgauge import backend
-from textgauge.cli import metrics
+from textgauge.cli import compare, explain, metrics, score
 from textgauge.cli.output import complain
 from textgauge.errors import ScoreWarning, TextgaugeError
 from textgauge.version import __version__
@@ -21,6 +21,8 @@ _EXAMPLES = """\b
 Examples:
   textgauge score out.txt -r ref.txt -m bleu -m chrf
   textgauge score data.jsonl -m rougeL:stem=true --by topic --format json
+  textgauge compare old.txt new.txt -r ref.txt -m bleu
+  textgauge explain -m rougeL "the candidate" "the reference"
   textgauge metrics rougeL
 
 \b
@@ -35,6 +37,9 @@ app = typer.Typer(
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.command(epilog=score.EXAMPLES)(score.score)
+app.command(epilog=compare.EXAMPLES)(compare.compare)
+app.command(epilog=explain.EXAMPLES)(explain.explain)
 app.command(epilog=metrics.EXAMPLES)(metrics.metrics)
 
 

@@ -64,8 +64,9 @@ class Destination:
         report: Callable[[], Report],
         data: Callable[[], Any],
         records: Callable[[], Iterable[Record]] | None = None,
+        paper: Callable[[], Report] | None = None,
     ) -> None:
-        """Write the view that the format calls for: `data` as JSON, `records` as CSV, or else `report`."""
+        """Write `data` as JSON, `records` as CSV, `paper` as LaTeX, or else `report`."""
         to_file = self.path not in (None, "-")
         chosen = self.format or _BY_SUFFIX.get(Path(self.path or "").suffix.lower(), Format.TABLE)
         if chosen is Format.JSON:
@@ -81,7 +82,7 @@ class Destination:
         elif chosen is Format.LATEX:
             from textgauge.render.latex import write_latex
 
-            text = write_latex(report(), self.digits)
+            text = write_latex((paper or report)(), self.digits)
         else:
             text = Terminal(self.digits, colour=not to_file and _has_colour(sys.stdout)).write(report())
         if self.path and to_file:

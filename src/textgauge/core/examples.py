@@ -41,6 +41,12 @@ class Examples:
     def __len__(self) -> int:
         return len(self.predictions)
 
+    def __add__(self, other: "Examples") -> "Examples":
+        def joined(name: str) -> Any:
+            return getattr(self, name) and getattr(self, name) + getattr(other, name)
+
+        return Examples(*map(joined, ("predictions", "references", "inputs", "contexts")))
+
     def between(self, start: int, stop: int) -> "Examples":
         columns = (self.references, self.inputs, self.contexts)
         return Examples(self.predictions[start:stop], *(each and each[start:stop] for each in columns))

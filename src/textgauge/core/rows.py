@@ -37,9 +37,11 @@ class Places:
         >>> Places().describe(np.array([3, 17]), 50)
         '2 of 50 examples (index 3, 17)'
         """
+        if total == 1:
+            return "this example"
         named = ", ".join(str(self.label(index)) for index in indices[:_NAMED_PLACES].tolist())
         more = ", ..." if len(indices) > _NAMED_PLACES else ""
-        return f"{len(indices)} of {total} example{'s' * (total != 1)} ({self.noun} {named}{more})"
+        return f"{len(indices)} of {total} examples ({self.noun} {named}{more})"
 
     def take(self, indices: Indices) -> "Places":
         return Places(self.noun, [self.label(index) for index in indices.tolist()])

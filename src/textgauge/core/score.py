@@ -1,6 +1,7 @@
 """The result of one metric on one system."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Floats, Indices
+from textgauge.core.metric import Weigher
 from textgauge.core.plain import defined, jsonable, write_number
 from textgauge.core.rows import Places
 from textgauge.core.spec import write_spec
@@ -37,8 +39,8 @@ class Score:
         self.statistics = statistics
         self.metric = statistics.metric
         self.seed = check_whole(seed, "seed", 0)
-        self._clusters = clusters
-        self._places = places or Places()
+        self.clusters = clusters
+        self.places = places or Places()
         self._values = statistics.rows.scored_values
         self._numbers = self.metric.overall(self._values) if len(self._values) else {}
         self._resampled: dict[tuple[int, int], Floats] = {}
@@ -96,7 +98,7 @@ class Score:
     @cached_property
     def units(self) -> Units:
         """The independent units among the scored examples: their clusters, or else themselves."""
-        clusters = None if self._clusters is None else self._clusters[self.statistics.rows.scored]
+        clusters = None if self.clusters is None else self.clusters[self.statistics.rows.scored]
         return Units.of(self.n_scored, clusters)
 
     @property
@@ -119,17 +121,13 @@ class Score:
             return rate_interval(self.example_values[self.statistics.rows.scored], level, self.units)
         if self.units.count < 2:
             return None
-        units = self.units.bounded(seed)
-        if (resamples, seed) not in self._resampled:
-            weigh = self.metric.weigher(self._values, units)
-            blocks = bootstrap_weights(units.count, resamples, seed)
-            self._resampled[resamples, seed] = np.concatenate([self.metric.value_of(weigh(w)) for w in blocks])
-        return percentile_interval(self._resampled[resamples, seed], level, units.count)
+        (resampled,) = resample([self], resamples, seed)
+        return percentile_interval(resampled, level, self.units.bounded(seed).count)
 
     def take(self, indices: Indices) -> "Score":
         """The score of these examples alone. `indices` ascend."""
-        clusters = None if self._clusters is None else self._clusters[indices]
-        return Score(self.statistics.take(indices), clusters, self.seed, self._places.take(indices))
+        clusters = None if self.clusters is None else self.clusters[indices]
+        return Score(self.statistics.take(indices), clusters, self.seed, self.places.take(indices))
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """The score as strict JSON values."""
@@ -142,7 +140,7 @@ class Score:
                 "seed": self.seed,
                 "n": self.n,
                 "n_scored": self.n_scored,
-                "n_clusters": None if self._clusters is None else self.units.count,
+                "n_clusters": None if self.clusters is None else self.units.count,
                 "unscored": self.unscored,
                 "flagged": self.flagged,
                 "higher_is_better": self.higher_is_better,
@@ -163,10 +161,10 @@ class Score:
         rows, name = self.statistics.rows, self.metric.name
         messages = list(self.statistics.cautions)
         for flag, where in rows.flags.items():
-            messages.append(f"{flag.problem} in {self._places.describe(where, self.n)}; {flag.advice}")
+            messages.append(f"{flag.problem} in {self.places.describe(where, self.n)}; {flag.advice}")
         if rows.unscored:
             reasons = ", ".join(f"{reason} ({count})" for reason, count in self.unscored.items())
-            missing = self._places.describe(np.array(sorted(rows.unscored)), self.n)
+            missing = self.places.describe(np.array(sorted(rows.unscored)), self.n)
             messages.append(f"{name}: {self.n_scored} of {self.n} scored; {missing} could not be: {reasons}.")
         cautions = self.metric.cautions(self._values) if self.n_scored else []
         messages += cautions
@@ -179,3 +177,25 @@ class Score:
                     "so the scores may not be comparable."
                 )
         return messages
+
+
+def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: int | None = None) -> list[Floats]:
+    """Each score's value under every bootstrap resample.
+
+    Scores of the same examples meet the same weights, so their values pair up. Drawing the weights costs more than
+    using them, so they are drawn once for all, and each score keeps its values.
+    """
+    keys = [(resamples, score.seed if seed is None else seed) for score in scores]
+    waiting: dict[tuple[int, int], list[tuple[Score, Weigher]]] = {}
+    for score, key in zip(scores, keys, strict=True):
+        if key not in score._resampled and score.n_scored:
+            units = score.units.bounded(key[1])
+            waiting.setdefault((units.count, key[1]), []).append((score, score.metric.weigher(score._values, units)))
+    for (count, own_seed), group in waiting.items():
+        blocks = [
+            [score.metric.value_of(weigh(weights)) for score, weigh in group]
+            for weights in bootstrap_weights(count, resamples, own_seed)
+        ]
+        for (score, _), values in zip(group, zip(*blocks, strict=True), strict=True):
+            score._resampled[resamples, own_seed] = np.concatenate(values)
+    return [score._resampled.get(key, np.full(resamples, np.nan)) for score, key in zip(scores, keys, strict=True)]

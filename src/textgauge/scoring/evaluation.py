@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from textgauge.core.score import Score
+from textgauge.arrays import Indices
+from textgauge.core.score import Score, resample
 from textgauge.errors import suggest
 from textgauge.scoring.slices import Slicing
 
@@ -16,12 +17,12 @@ class Evaluation(Mapping[str, Score]):
         self.n = next(iter(scores.values())).n
         self.warnings = list(dict.fromkeys(message for score in scores.values() for message in score.warnings))
         self.slices = {
-            field: {
-                value: Evaluation({spec: score.take(members) for spec, score in scores.items()})
-                for value, members in groups.items()
-            }
+            field: {value: self.take(members) for value, members in groups.items()}
             for field, groups in (slicing or {}).items()
         }
+
+    def take(self, indices: Indices) -> "Evaluation":
+        return Evaluation({spec: score.take(indices) for spec, score in self.items()})
 
     def __getitem__(self, spec: str) -> Score:
         if spec not in self._scores:
@@ -35,6 +36,7 @@ class Evaluation(Mapping[str, Score]):
         return len(self._scores)
 
     def _scores_dict(self, level: float) -> dict[str, Any]:
+        resample([score for score in self.values() if not score.metric.is_rate])
         return {spec: score.to_dict(level) for spec, score in self.items()}
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
@@ -51,3 +53,13 @@ class Evaluation(Mapping[str, Score]):
             for value, each in groups.items():
                 lines += [f"{field} = {value}", *(f"  {score!r}" for score in each.values())]
         return "\n".join(lines)
+
+
+def systems_warnings(evaluations: Mapping[str, Evaluation]) -> list[str]:
+    """All the systems' warnings. One that does not hold for every system says whose it is."""
+    messages = (
+        message if all(message in other.warnings for other in evaluations.values()) else f"{name}: {message}"
+        for name, evaluation in evaluations.items()
+        for message in evaluation.warnings
+    )
+    return list(dict.fromkeys(messages))

@@ -8,11 +8,11 @@ from textgauge.core.columns import cluster_codes
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
-from textgauge.core.rows import Places
 from textgauge.core.score import Score, check_whole
-from textgauge.errors import ExampleError, InputError, shown, warn
+from textgauge.errors import InputError, shown, warn
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.slices import slicing
+from textgauge.scoring.system import System
 from textgauge.stats.resampling import DEFAULT_SEED
 
 Specs = str | Metric | Iterable[str | Metric]
@@ -69,19 +69,19 @@ def evaluate(
     0.5
     """
     chosen = resolve(metrics)
-    systems = {"": Examples.of(predictions, references, inputs, contexts)}
-    result = evaluate_systems(chosen, systems, by=by, clusters=clusters, seed=seed, threads=threads)[""]
+    system = System.of(Examples.of(predictions, references, inputs, contexts), by)
+    result = evaluate_systems(chosen, {"": system}, clusters=clusters, seed=seed, threads=threads)[""]
     warn(result.warnings)
     return result
 
 
-def resolve(metrics: Specs) -> dict[str, Metric]:
-    """The metrics, keyed by the spec as given."""
+def resolve(metrics: Specs, where_taken: Mapping[str, object] = {}) -> dict[str, Metric]:
+    """The metrics, keyed by the spec as given. `where_taken` is as in `registry.build`."""
     if not isinstance(metrics, Iterable) or isinstance(metrics, str):
         metrics = [metrics]
     chosen: dict[str, Metric] = {}
     for spec in metrics:
-        metric = registry.metric(spec)
+        metric = registry.build(spec, where_taken=where_taken) if isinstance(spec, str) else registry.metric(spec)
         if chosen.setdefault(str(spec), metric) != metric:
             fix = "score them in separate calls."
             raise InputError(f"two different metrics are both called {shown(str(spec))}.", place="metrics", fix=fix)
@@ -92,38 +92,21 @@ def resolve(metrics: Specs) -> dict[str, Metric]:
 
 def evaluate_systems(
     metrics: Mapping[str, Metric],
-    systems: Mapping[str, Examples],
+    systems: Mapping[str, System],
     *,
-    by: Any = None,
     clusters: Any = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
-    places: Mapping[str, Places] | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> dict[str, Evaluation]:
     """Evaluate systems that answered the same examples in the same order. No warning is raised."""
-    size = len(next(iter(systems.values())))
-    groups, codes, seed = slicing(by, size), cluster_codes(clusters, size), check_whole(seed, "seed", 0)
-    for name, examples in systems.items():
-        _check(metrics.values(), name, examples)
-    jobs = [(metric, examples) for examples in systems.values() for metric in metrics.values()]
+    seed = check_whole(seed, "seed", 0)
+    jobs = [(metric, system.checked(metric, name)) for name, system in systems.items() for metric in metrics.values()]
+    size = len(jobs[0][1])
+    codes = cluster_codes(clusters, size)
+    slicings = [slicing(system.by, size) for system in systems.values()]
     measured = iter(measure_all(jobs, threads, progress))
     return {
-        name: Evaluation(
-            {spec: Score(next(measured), codes, seed, (places and places[name]) or None) for spec in metrics},
-            groups,
-        )
-        for name in systems
+        name: Evaluation({spec: Score(next(measured), codes, seed, system.places) for spec in metrics}, groups)
+        for (name, system), groups in zip(systems.items(), slicings, strict=True)
     }
-
-
-def _check(metrics: Iterable[Metric], system: str, examples: Examples) -> None:
-    """Check one system's examples, so that an error can say whose they are."""
-    try:
-        for metric in metrics:
-            metric.traits.kind.of(examples)
-    except ExampleError as error:
-        error.system = system
-        if system and error.column == "predictions":
-            error.place = f"systems[{system!r}][{error.index}]"
-        raise

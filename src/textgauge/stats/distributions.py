@@ -30,3 +30,20 @@ def t_quantile(probability: float, degrees: int) -> float:
         (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
     )
     return z + sum(term / degrees**power for power, term in enumerate(terms, 1))
+
+
+def t_tails(t: float, degrees: int) -> float:
+    """The chance that Student's t lies beyond ±t.
+
+    Reference: Hill (1970), Algorithm 395, doi:10.1145/355598.355599, for 30 degrees of freedom and more.
+    """
+    if degrees < 30:
+        from scipy.special import stdtr
+
+        return 2 * float(stdtr(degrees, -abs(t)))
+    if math.isinf(t * t):
+        return 0.0
+    a = degrees - 0.5
+    b, y = 48 * a * a, a * math.log1p(t * t / degrees)
+    correction = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b)
+    return 2 * normal_cdf(-((correction + y + 3) / b + 1) * math.sqrt(y))

@@ -69,3 +69,14 @@ def rate_interval(outcomes: Floats, level: float, units: Units) -> Interval | No
         variance = float(np.square(residuals).sum()) / trials**2 * units.count / (units.count - 1)
         effective = min(trials, rate * (1 - rate) / variance) if variance else trials
     return wilson_interval(rate, effective, t_quantile((1 + level) / 2, units.count - 1))
+
+
+def paired_rates_interval(gained: int, lost: int, trials: int, level: float) -> Interval:
+    """For the difference of two rates on the same examples. It keeps a width when no example differs.
+
+    Reference: Bonett and Price (2012), doi:10.3102/1076998611411915.
+    """
+    up, down = (gained + 1) / (trials + 2), (lost + 1) / (trials + 2)
+    half = normal_quantile((1 + level) / 2) * math.sqrt((up + down - (up - down) ** 2) / (trials + 2))
+    observed = (gained - lost) / trials
+    return max(min(up - down - half, observed), -1.0), min(max(up - down + half, observed), 1.0)

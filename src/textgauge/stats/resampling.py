@@ -16,7 +16,7 @@ DEFAULT_RESAMPLES = 1000
 MOST_UNITS = 20_000
 BUCKETS = 4096
 
-_BLOCK_CELLS = 1 << 17  # a block of weights stays in the processor's cache
+_BLOCK_CELLS = 1 << 18  # a block of weights stays in the processor's cache
 
 
 @dataclass(frozen=True)

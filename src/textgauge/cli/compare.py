@@ -1,0 +1,81 @@
+"""`textgauge compare`."""
+
+from typing import Annotated
+
+import typer
+
+from textgauge.cli import data
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.errors import InputError, suggest
+from textgauge.stats.resampling import DEFAULT_SEED
+
+EXAMPLES = """\b
+Examples:
+  textgauge compare old.txt new.txt -r ref.txt -m bleu
+  textgauge compare runs.jsonl --systems model --baseline v1 -m rougeL --cluster doc_id
+  textgauge compare base.txt a.txt b.txt -r ref.txt --test randomization --format latex"""
+
+
+def compare(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="The systems' outputs, as for score. The first is the baseline."),
+    ],
+    reference: data.References = None,
+    metric: data.Metrics = None,
+    baseline: Annotated[str | None, typer.Option(metavar="NAME", help="The system to test the others against.")] = None,
+    test: Annotated[str, typer.Option(metavar="NAME", help="bootstrap or randomization.")] = "bootstrap",
+    resamples: Annotated[
+        int | None, typer.Option(metavar="N", help="Default: 1000, or 10000 for randomization.")
+    ] = None,
+    lang: data.Lang = None,
+    field: data.Fields = None,
+    by: data.By = None,
+    systems: data.Systems = None,
+    cluster: data.Cluster = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    per_example: data.PerExample = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: data.InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+    threads: data.Threads = None,
+    device: data.Device = None,
+) -> None:
+    """Test whether systems differ from a baseline, and show where."""
+    from textgauge.readers.dataset import Sources
+    from textgauge.render.comparison import comparison_records, comparison_report, paper_table
+    from textgauge.scoring.comparison import compare_systems
+
+    destination = Destination(format, output, digits)
+    metrics = data.chosen_metrics(metric, lang, device)
+    sources = Sources(files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet)
+    dataset, named = data.load(sources, output, per_example)
+    if baseline is not None:
+        if baseline not in named:
+            raise InputError(f'there is no system "{baseline}".', place="--baseline", fix=suggest(baseline, named))
+        named = {baseline: named[baseline], **named}
+    with dataset.naming_lines(), progress_bar("Comparing") as progress:
+        result = compare_systems(
+            metrics,
+            named,
+            test=test,
+            level=level,
+            resamples=resamples,
+            threads=threads,
+            clusters=dataset.clusters,
+            seed=seed,
+            progress=progress,
+        )
+    result.warnings[:0] = dataset.warnings
+    print_warnings(result.warnings)
+    data.write_examples(per_example, named, result.scores)
+    destination.send(
+        report=lambda: comparison_report(result, named, digits),
+        paper=lambda: [paper_table(result)],
+        data=result.to_dict,
+        records=lambda: comparison_records(result),
+    )

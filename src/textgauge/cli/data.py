@@ -1,0 +1,106 @@
+"""The options that `score` and `compare` share, and the way from them to metrics and systems."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from textgauge.core import registry
+from textgauge.core.metric import Metric
+from textgauge.errors import InputError
+from textgauge.render.records import write_csv, write_json, write_json_lines
+from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.scores import resolve
+from textgauge.scoring.system import System
+from textgauge.text.files import check_writable, write_atomically
+
+if TYPE_CHECKING:
+    from textgauge.readers.dataset import Dataset, Sources
+
+DEFAULT_METRICS = ("bleu", "chrf")
+
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--metric",
+        "-m",
+        metavar="SPEC",
+        help="A metric, as in rougeL:stem=true. Repeat it for more. Default: bleu and chrf.",
+    ),
+]
+References = Annotated[
+    list[str] | None,
+    typer.Option("--reference", "-r", metavar="FILE", help="References, one per example. Repeat it for several."),
+]
+Lang = Annotated[
+    str | None,
+    typer.Option(
+        "--lang", "-l", metavar="CODE", help="The predictions' language. It picks the tokeniser and the stemmer."
+    ),
+]
+Fields = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--field", metavar="ROLE=COLUMN", help="The column of the prediction, reference, id, input or context."
+    ),
+]
+By = Annotated[list[str] | None, typer.Option(metavar="FIELD", help="Also score each value of this field apart.")]
+Systems = Annotated[str | None, typer.Option(metavar="FIELD", help="Split one long file into systems by this field.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="FIELD", help="Resample together the examples that share this field, such as doc_id."),
+]
+PerExample = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Write each example's scores, as .csv, .tsv, .json or JSON Lines.")
+]
+InputFormat = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The format of the systems' files and of -, where the name does not tell."),
+]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For files that are neither UTF-8 nor UTF-16.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read in a workbook.")]
+Level = Annotated[float, typer.Option(metavar="FRACTION", help="The confidence level.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The seed for resampling.")]
+Threads = Annotated[int | None, typer.Option(metavar="N", help="Default: every core. It never changes a result.")]
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Where models run: cpu, cuda or mps. Default: the best there is.")
+]
+
+
+def chosen_metrics(specs: list[str] | None, lang: str | None, device: str | None) -> dict[str, Metric]:
+    settings = {name: value for name, value in (("lang", lang), ("device", device)) if value is not None}
+    return resolve(specs or DEFAULT_METRICS, settings)
+
+
+def load(sources: "Sources", *results: str | None) -> tuple["Dataset", dict[str, System]]:
+    """Read the files, after making sure that no result will be written over one of them."""
+    from textgauge.readers import dataset
+
+    for path in sources.outputs:
+        if path.partition(":")[0].lower() in registry.built_in() and not Path(path).exists():
+            raise InputError("there is no such file.", place=path, fix=f"for the metric, write -m {path}.")
+    taken = [Path(path).resolve() for path in (*sources.outputs, *sources.references)]
+    for result in filter(None, results):
+        if result != "-" and Path(result).resolve() in taken and (Path(result).is_file() or not Path(result).exists()):
+            raise InputError("this run also reads or writes this file.", place=result, fix="write to another name.")
+        check_writable(result)
+        taken.append(Path(result).resolve())
+    data = dataset.load(sources)
+    return data, {
+        name: System(each.examples, each.slices(sources.by), each.places) for name, each in data.systems.items()
+    }
+
+
+def write_examples(path: str | None, systems: Mapping[str, System], evaluations: Mapping[str, Evaluation]) -> None:
+    if path is None:
+        return
+    from textgauge.render.examples import example_records
+
+    records = list(example_records(systems, evaluations))
+    suffix = Path(path).suffix.lower()
+    if suffix in (".csv", ".tsv"):
+        text = write_csv(records, "," if suffix == ".csv" else "\t")
+    else:
+        text = write_json(records) if suffix == ".json" else write_json_lines(records)
+    write_atomically(path, text)

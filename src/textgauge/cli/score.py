@@ -1,0 +1,68 @@
+"""`textgauge score`."""
+
+from typing import Annotated
+
+import typer
+
+from textgauge.cli import data
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.stats.resampling import DEFAULT_SEED
+
+EXAMPLES = """\b
+Examples:
+  textgauge score out.txt -r ref.A.txt -r ref.B.txt -m bleu -m chrf
+  textgauge score systems/*.txt -r ref.txt --lang zh --format latex
+  textgauge score data.jsonl -m rougeL:stem=true --by topic --systems model
+  translate < source.txt | textgauge score - -r ref.txt --format json"""
+
+
+def score(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Each system's output: text, JSON Lines, JSON, CSV, TSV, Parquet or xlsx. - is standard input.",
+        ),
+    ],
+    reference: data.References = None,
+    metric: data.Metrics = None,
+    lang: data.Lang = None,
+    field: data.Fields = None,
+    by: data.By = None,
+    systems: data.Systems = None,
+    cluster: data.Cluster = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    per_example: data.PerExample = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: data.InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+    threads: data.Threads = None,
+    device: data.Device = None,
+) -> None:
+    """Score one system, or rank several, with intervals."""
+    from textgauge.readers.dataset import Sources
+    from textgauge.render.scores import scores_data, scores_records, scores_report
+    from textgauge.scoring.evaluation import systems_warnings
+    from textgauge.scoring.scores import evaluate_systems
+    from textgauge.stats.intervals import check_level
+
+    destination, level = Destination(format, output, digits), check_level(level)
+    metrics = data.chosen_metrics(metric, lang, device)
+    sources = Sources(files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet)
+    dataset, named = data.load(sources, output, per_example)
+    with dataset.naming_lines(), progress_bar("Scoring") as progress:
+        results = evaluate_systems(
+            metrics, named, clusters=dataset.clusters, seed=seed, threads=threads, progress=progress
+        )
+    warnings = [*dataset.warnings, *systems_warnings(results)]
+    print_warnings(warnings)
+    data.write_examples(per_example, named, results)
+    destination.send(
+        report=lambda: scores_report(results, level),
+        data=lambda: scores_data(results, level, warnings),
+        records=lambda: scores_records(results, level),
+    )

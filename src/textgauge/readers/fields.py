@@ -1,0 +1,149 @@
+"""Which column plays which role: found by its usual names, or named with --field."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NoReturn
+
+from textgauge.errors import InputError, nearest, suggest
+from textgauge.readers.table import ABSENT, Table, fold, quoted
+
+# role -> its usual names, then those that count only where none of the first are present. Plurals count too.
+_NAMES = {
+    "prediction": (
+        "prediction output candidate hypothesis hypotheses pred hyp",
+        "predicted response completion y_pred model_output",
+    ),
+    "reference": ("reference target expected gold label ref", "answer ground_truth expected_output gold_label y_true"),
+    "id": ("id", ""),
+    "input": ("input", "question prompt source src"),
+    "context": ("context", "passage"),
+}
+_USUAL = {
+    role: [{name + plural for name in tier.split() for plural in ("", "s")} for tier in tiers]
+    for role, tiers in _NAMES.items()
+}
+_NUMBERED_REFERENCE = re.compile(r"(reference|ref|target|gold|expected)(_?\d+|[_.][a-z])")
+
+
+@dataclass(frozen=True)
+class Fields:
+    named: Mapping[str, list[str]] = field(default_factory=dict)  # role -> the user's columns
+    others: tuple[str, ...] = ()  # columns that the user wants for slices, clusters or systems
+
+    @staticmethod
+    def parse(assignments: Iterable[str], others: Iterable[str] = ()) -> "Fields":
+        """From --field ROLE=COLUMN. Only the reference may be given several columns."""
+        named: dict[str, list[str]] = {}
+        for assignment in assignments:
+            role, _, column = assignment.partition("=")
+            role, place = fold(role).removesuffix("s"), f"--field {assignment}"
+            if not column.strip():
+                raise InputError(
+                    "this is not ROLE=COLUMN.", place=place, fix="write it as in --field prediction=output."
+                )
+            if role not in _NAMES:
+                raise InputError(
+                    f'there is no role "{role}".', place=place, fix=f"the role comes first; {suggest(role, _NAMES)}"
+                )
+            if role in named and role != "reference":
+                raise InputError(f"the {role} is named twice.", place=place, fix="give it one column.")
+            named.setdefault(role, []).append(column)
+        return Fields(named, tuple(others))
+
+    @cached_property
+    def _asked_for(self) -> set[str]:
+        names = [*self.others, *(column for columns in self.named.values() for column in columns)]
+        return {fold(piece) for name in names for piece in (name, name.partition(".")[0], *name.split(","))}
+
+    def is_field(self, folded: str) -> bool:
+        usual = any(folded in tier for tiers in _USUAL.values() for tier in tiers)
+        return usual or folded in self._asked_for or bool(_NUMBERED_REFERENCE.fullmatch(folded))
+
+    def find(self, table: Table, role: str) -> list[str]:
+        """The columns of a role; none if the table lacks it. Only references can have several."""
+        if role in self.named:
+            names = self.named[role]
+            if role == "reference":
+                names = [piece for name in names for piece in ([name] if _matches(table, name) else name.split(","))]
+            if table.sole and not _matches(table, names[0]):
+                return []
+            return [column_named(table, name, f"--field {role}={name}") for name in names]
+        claimed = {fold(name) for names in self.named.values() for name in names}
+        free = {column: fold(column) for column in table.columns if fold(column) not in claimed}
+        for tier in _USUAL[role]:
+            found = [column for column, name in free.items() if name in tier]
+            # A column that the user slices by is not also the reference, if another can be.
+            found = [column for column in found if free[column] not in map(fold, self.others)] or found
+            if len(found) > 1:
+                raise InputError(
+                    f"{quoted(found)} could each hold the {role}.",
+                    place=table.name,
+                    fix=f"choose one, as in --field {role}={found[0].strip()}, or rename the others.",
+                )
+            if role == "reference":
+                found += [column for column, name in free.items() if _NUMBERED_REFERENCE.fullmatch(name)]
+            if found:
+                return found
+        return []
+
+    def need(self, table: Table, role: str) -> list[str]:
+        """As `find`, for a role that the table must have."""
+        return self.find(table, role) or ([table.sole] if table.sole else _refuse_missing(table, role))
+
+
+def _refuse_missing(table: Table, role: str) -> NoReturn:
+    guesses = (nearest(name, table.columns) for name in _NAMES[role][0].split()[:2])
+    guess = next(filter(None, guesses), "COLUMN")
+    also = ", or give a file of references with -r" if role == "reference" else ""
+    raise InputError(
+        f'there is no "{role}" field; the fields are {quoted(table.columns)}.',
+        place=table.place(0) if table.noun != "line" or not table.textual else table.name,
+        fix=f"name the one that holds it with --field {role}={guess}{also}. A CSV file needs a header row.",
+    )
+
+
+def _matches(table: Table, name: str) -> list[str]:
+    folded = [column for column in table.columns if fold(column) == fold(name)]
+    exact = [column for column in folded if column.strip() == name.strip()]
+    return exact or folded
+
+
+def has_column(table: Table, name: str) -> bool:
+    return not (table.sole and name == table.sole) and bool(_matches(table, name) or _nested(table, name))
+
+
+def column_named(table: Table, name: str, option: str) -> str:
+    """The column that the user means by `name`. A path into nested objects (meta.topic) becomes a column."""
+    found = _matches(table, name)
+    if len(found) > 1:
+        raise InputError(
+            f'{len(found)} columns are named "{name}" ({option}).', place=table.name, fix="rename all but one."
+        )
+    if found:
+        return found[0]
+    if (cells := _nested(table, name)) is not None:
+        table.columns[name] = cells
+        return name
+    fix = "use a file with fields, such as JSON Lines or CSV." if table.sole else suggest(name, table.columns)
+    raise InputError(f'there is no field "{name}" ({option}).', place=table.name, fix=fix)
+
+
+def _nested(table: Table, path: str) -> list[Any] | None:
+    first, *steps = path.split(".")
+    if not steps or not (found := _matches(table, first)):
+        return None
+
+    def follow(value: Any) -> Any:
+        for step in steps:
+            if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+                value = value[int(step)]
+            elif isinstance(value, dict) and step in value:
+                value = value[step]
+            else:
+                return ABSENT
+        return value
+
+    cells = list(map(follow, table.columns[found[0]]))
+    return cells if any(cell is not ABSENT for cell in cells) else None

@@ -1,0 +1,63 @@
+"""Which reader a file gets."""
+
+import importlib
+from pathlib import PurePath
+
+from textgauge.errors import InputError, suggest
+from textgauge.readers.table import Reading, Table
+from textgauge.text.files import read_bytes
+
+# format -> its module in this package, its function, and the file names that mean it
+FORMATS = {
+    "text": ("lines", "read_lines", (".txt", ".text")),
+    "jsonl": ("json_files", "read_json", (".jsonl", ".ndjson", ".jsonlines")),
+    "json": ("json_files", "read_json", (".json",)),
+    "csv": ("delimited", "read_csv", (".csv",)),
+    "tsv": ("delimited", "read_tsv", (".tsv", ".tab")),
+    "parquet": ("parquet", "read_parquet", (".parquet", ".pq")),
+    "xlsx": ("xlsx", "read_xlsx", (".xlsx", ".xlsm")),
+}
+
+# What other files start with, and what to do about them.
+_UNSUPPORTED = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or CSV",
+    b"\xfd7zXZ": "compressed with xz. Unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip",
+    b"%PDF-": "a PDF. Save its text, one example per line",
+}
+
+
+def bare_name(path: str) -> PurePath:
+    """The file's name without its folder or a final .gz."""
+    name = PurePath(PurePath(path).name)
+    return PurePath(name.stem) if name.suffix.lower() == ".gz" else name
+
+
+def read_table(path: str, reading: Reading, format: str | None = None) -> Table:
+    """Read a file, or standard input for "-". Its format is as named, else as its content or its name shows."""
+    if format is not None and format not in FORMATS:
+        raise InputError(f'there is no input format "{format}".', place="--input-format", fix=suggest(format, FORMATS))
+    data = read_bytes(path)
+    for start, advice in _UNSUPPORTED.items():
+        if data.startswith(start):
+            what, _, fix = advice.partition(". ")
+            raise InputError(f"this file is {what}.", place=reading.name, fix=f"{fix[0].lower()}{fix[1:]}.")
+    module, function, _ = FORMATS[format or _detect(path, data, reading)]
+    table: Table = getattr(importlib.import_module(f"{__package__}.{module}"), function)(data, reading)
+    if not len(table):
+        raise InputError("this file has no examples.", place=reading.name, fix="check that it was written in full.")
+    return table
+
+
+def _detect(path: str, data: bytes, reading: Reading) -> str:
+    if data.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+        return "parquet"
+    suffix = bare_name(path).suffix.lower()
+    for format, (_, _, suffixes) in FORMATS.items():
+        if suffix in suffixes and format != "text":
+            return format
+    from textgauge.readers.lines import format_of_first_line
+
+    return format_of_first_line(data, reading, named_as_text=suffix in FORMATS["text"][2])

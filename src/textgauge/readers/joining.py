@@ -1,0 +1,126 @@
+"""Line up the rows of two tables: by id where both have one, or else by position."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from textgauge.core.columns import is_missing
+from textgauge.errors import InputError, counted
+from textgauge.readers.fields import Fields, column_named, has_column
+from textgauge.readers.table import Table
+
+# What pairs the rows of one long file, where `id` is missing or names the row rather than the example.
+_EXAMPLE_KEYS = ("example_id", "item_id", "question_id", "sample_id", "segment_id", "seg_id", "doc_id")
+
+
+def as_key(cell: Any) -> str | None:
+    """An id or a group's name as text, so that 7 in JSON meets "7" in CSV. None where the cell is empty."""
+    if is_missing(cell):
+        return None
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() or None
+
+
+def keys(table: Table, column: str) -> list[str]:
+    """A column in which every row must have a value."""
+    found = list(map(as_key, table.cells(column)))
+    if None in found:
+        raise InputError(f'"{column}" is empty.', place=table.place(found.index(None)), fix="give every row one.")
+    return list(filter(None, found))
+
+
+def first_repeat(table: Table, column: str, ids: Sequence[str | None]) -> InputError | None:
+    rows: dict[str | None, int] = {}
+    for row, key in enumerate(ids):
+        if key is not None and (earlier := rows.setdefault(key, row)) != row:
+            return InputError(
+                f'duplicate {column} "{key}": {table.noun} {table.numbers[earlier]} has it too.',
+                place=table.place(row),
+                fix="give each example its own id. If the file holds several systems, add --systems FIELD.",
+            )
+    return None
+
+
+def _rows_by_id(table: Table, column: str) -> dict[str, int]:
+    ids = keys(table, column)
+    if error := first_repeat(table, column, ids):
+        raise error
+    return {key: row for row, key in enumerate(ids)}
+
+
+def join_on(
+    leader: Table, leading_column: str, table: Table, column: str, names: tuple[str, str] | None = None
+) -> Table:
+    """`table` in the order of `leader`. Both must have the same ids, since dropping any would change the score."""
+    wanted, present = _rows_by_id(leader, leading_column), _rows_by_id(table, column)
+    leader_name, table_name = names or (leader.name, table.name)
+    for has, ids, lacks, other_ids in ((leader, wanted, table_name, present), (table, present, leader_name, wanted)):
+        if missing := [key for key in ids if key not in other_ids]:
+            more = f", nor are {len(missing) - 1} more" if len(missing) > 1 else ""
+            raise InputError(
+                f'{column} "{missing[0]}" is not in {lacks}{more}.',
+                place=has.place(ids[missing[0]]),
+                fix='give both the same examples; a system that gave no output can have "".',
+            )
+    return table.take([present[key] for key in wanted])
+
+
+def line_up(leader: Table, table: Table, fields: Fields) -> Table:
+    leading, own = fields.find(leader, "id"), fields.find(table, "id")
+    if leading and own:
+        return join_on(leader, leading[0], table, own[0])
+    if len(leader) != len(table):
+        raise _unequal(leader, table)
+    return table
+
+
+def _unequal(first: Table, second: Table) -> InputError:
+    short, long = sorted((first, second), key=len)
+    fix = "each needs one entry per example, in the same order. A blank line is an example."
+    if long.sole and long.textual and not any(cell.strip() for cell in long.columns[long.sole][len(short) :]):
+        fix = f"{long.name} ends in blank lines, and a blank line is an example: remove them if they are not."
+    elif short.sole and short.textual and any("\r" in cell for cell in short.columns[short.sole]):
+        fix = f"{short.name} has bare CRs, and only LF or CRLF ends a line: convert them if they are line ends."
+
+    def size(table: Table) -> str:
+        return counted(len(table), "line" if table.sole and table.textual else "example")
+
+    cause = f"{long.name} has {size(long)}, but {short.name} has {size(short)}."
+    return InputError(cause, place=long.place(len(short)), fix=fix)
+
+
+def split_systems(table: Table, field: str, fields: Fields) -> dict[str, Table]:
+    """One table per system, all in the same order of examples."""
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(keys(table, column_named(table, field, "--systems"))):
+        rows.setdefault(name, []).append(row)
+    systems = {name: table.take(members) for name, members in rows.items()}
+    (first_name, first), *others = systems.items()
+    if column := _example_key(table, systems, fields):
+        for name, other in others:
+            systems[name] = join_on(first, column, other, column, (f'system "{first_name}"', f'system "{name}"'))
+        return systems
+    # By position, which the references must bear out.
+    references = fields.find(table, "reference")
+    fix = "name the field that says which example a row is: --field id=COLUMN."
+    for name, other in others:
+        if len(other) != len(first):
+            cause = f'system "{name}" has {counted(len(other), "row")}, but "{first_name}" has {len(first)}.'
+            raise InputError(cause, place=table.name, fix=fix)
+        for row in range(len(first)):
+            if any(first.columns[each][row] != other.columns[each][row] for each in references):
+                cause = f"in order, this row pairs with {first.place(row)}, but their references differ."
+                raise InputError(cause, place=other.place(row), fix=fix)
+    return systems
+
+
+def _example_key(table: Table, systems: dict[str, Table], fields: Fields) -> str | None:
+    ids = fields.find(table, "id")
+    if ids and ("id" in fields.named or len(set(keys(table, ids[0]))) < len(table)):
+        return ids[0]
+    for name in _EXAMPLE_KEYS:
+        if has_column(table, name):
+            column = column_named(table, name, "--systems")
+            if not any(first_repeat(each, column, keys(each, column)) for each in systems.values()):
+                return column
+    return None

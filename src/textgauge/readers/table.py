@@ -1,0 +1,75 @@
+"""What every reader returns: named columns, with the place of each row."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Final
+
+from textgauge.errors import InputError
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A cell without a usable value. It is an error only if its column is used."""
+
+    cause: str
+    fix: str
+
+
+ABSENT: Final = Unreadable("this row has no such field.", "add it to the row.")
+
+
+def fold(name: str) -> str:
+    """A field's name without what people vary: letter case, padding, and spaces or hyphens for underscores."""
+    return re.sub(r"[\s_-]+", "_", name.strip("\ufeff\u200b").strip()).casefold()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader may need to know beside the bytes."""
+
+    name: str  # of the file, for messages
+    is_field: Callable[[str], bool]  # whether a folded name is one that is looked for: that is how a header is found
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: dict[str, list[Any]]
+    numbers: Sequence[int]  # of each row in the file, from 1
+    noun: str = "line"
+    textual: bool = False  # every cell is text that a metric's kind of input has yet to read
+    sole: str | None = None  # the column that holds the examples, where the file gives it no name
+    warnings: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def place(self, row: int) -> str:
+        number = self.numbers[row]
+        return f"{self.name}:{number}" if self.noun == "line" else f"{self.name}, {self.noun} {number}"
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, numbers=[self.numbers[row] for row in rows])
+
+    def cells(self, column: str, *, optional: bool = False) -> list[Any]:
+        """A column's values. With `optional`, a row that lacks the field gives None."""
+        cells = self.columns[column]
+        if Unreadable not in set(map(type, cells)):
+            return cells
+        for row, cell in enumerate(cells):
+            if cell is ABSENT and not optional:
+                present = quoted(name for name, other in self.columns.items() if other[row] is not ABSENT)
+                cause = f'the field "{column}" is missing; this {self.noun} has {present or "none"}.'
+                raise InputError(cause, place=self.place(row), fix=f'add "{column}" to it.')
+            if isinstance(cell, Unreadable) and cell is not ABSENT:
+                raise InputError(f'"{column}": {cell.cause}', place=self.place(row), fix=cell.fix)
+        return [None if cell is ABSENT else cell for cell in cells]
+
+
+def quoted(names: Iterable[object], most: int = 12) -> str:
+    spelled = [f'"{str(name)[:40]}"' for name in names]
+    return ", ".join(spelled[:most]) + (", ..." if len(spelled) > most else "")

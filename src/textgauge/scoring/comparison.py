@@ -1,0 +1,214 @@
+"""`compare`: is a difference between systems real, and where does it come from?"""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, get_args
+
+from textgauge.core.columns import aligned, as_list
+from textgauge.core.examples import Examples
+from textgauge.core.mean import MeanMetric
+from textgauge.core.measuring import measure_all
+from textgauge.core.metric import Metric
+from textgauge.core.score import Score, check_whole, resample
+from textgauge.errors import InputError, counted, shown, suggest, warn
+from textgauge.scoring.difference import Difference, Plan, Test
+from textgauge.scoring.evaluation import Evaluation, systems_warnings
+from textgauge.scoring.ranking import Ranking, rank
+from textgauge.scoring.scores import Specs, evaluate_systems, resolve
+from textgauge.scoring.slices import slicing
+from textgauge.scoring.system import System
+from textgauge.stats.intervals import check_level
+from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED
+from textgauge.stats.significance import holm
+
+FEW_UNITS = 30
+_TRIALS = 10_000
+
+Swappable = Mapping[tuple[str, str], tuple[Score, Score]]  # by system and spec; see `Difference.run_test`
+
+
+class Comparison(Mapping[str, Mapping[str, Difference]]):
+    """`comparison[system][spec]` is a `Difference` from the baseline. `scores[system]` is each one's `Evaluation`."""
+
+    def __init__(self, scores: Mapping[str, Evaluation], plan: Plan, swappable: Swappable) -> None:
+        self.scores = dict(scores)
+        self.baseline, self.test, self.level = plan.baseline, plan.test, plan.level
+        self._plan = plan
+        self.slices: dict[str, dict[Any, Comparison]] = {}
+        before = scores[plan.baseline]
+        self._differences = {
+            name: {spec: Difference(name, spec, before[spec], after[spec], plan) for spec in before}
+            for name, after in scores.items()
+            if name != plan.baseline
+        }
+        resample([score for each in scores.values() for score in each.values()], plan.resamples)
+        for spec in before:
+            family = [differences[spec] for differences in self._differences.values()]
+            for each in family:
+                each.p_value = each.run_test(swappable.get((each.system_name, spec)))
+            for each, adjusted in zip(family, holm([each.p_value for each in family]), strict=True):
+                each.p_adjusted = adjusted
+        self.warnings = list(dict.fromkeys([*systems_warnings(scores), *self._cautions()]))
+
+    def __getitem__(self, system: str) -> Mapping[str, Difference]:
+        if system == self.baseline:
+            raise KeyError(f"{system!r} is the baseline; its own scores are in .scores[{system!r}]")
+        return self._differences[system]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._differences)
+
+    def __len__(self) -> int:
+        return len(self._differences)
+
+    @property
+    def differences(self) -> list[Difference]:
+        return [difference for each in self.values() for difference in each.values()]
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return rank(self.scores, self.level)
+
+    def _cautions(self) -> Iterator[str]:
+        for each in self.differences:
+            score = each.system
+            if score.units.count < FEW_UNITS:
+                units = counted(score.units.count, "example" if score.clusters is None else "cluster")
+                yield f"there are only {units}: under {FEW_UNITS}, intervals and p-values are rough."
+            if each.n_paired < (size := self.scores[self.baseline].n):
+                yield f"{each.spec}: {each.system_name} is compared on {each.n_paired} of {size}, those scored in both."
+            if str(score.metric) != str(each.baseline.metric):
+                yield (
+                    f"the data settled the options differently: {each.baseline.metric} for {self.baseline}, but "
+                    f"{score.metric} for {each.system_name}. Spell them out so that both are scored alike."
+                )
+
+    def _differences_dict(self) -> dict[str, Any]:
+        return {name: {spec: each.to_dict() for spec, each in by_spec.items()} for name, by_spec in self.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The comparison as strict JSON values."""
+        slices = {
+            field: {str(value): each._differences_dict() for value, each in groups.items()}
+            for field, groups in self.slices.items()
+        }
+        return {
+            "format": "textgauge.comparison/1",
+            "baseline": self.baseline,
+            "test": self.test,
+            "resamples": self._plan.resamples if self.test == "bootstrap" else self._plan.trials,
+            "systems": [{"name": name, **each.to_dict(self.level)} for name, each in self.scores.items()],
+            "differences": self._differences_dict(),
+            "slices": slices,
+            "ranking": self.ranking.to_dict(),
+            "warnings": self.warnings,
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self.differences))
+
+
+def compare(
+    metrics: Specs,
+    systems: Mapping[str, Any],
+    references: Any = None,
+    *,
+    by: Any = None,
+    inputs: Any = None,
+    contexts: Any = None,
+    clusters: Any = None,
+    test: Test = "bootstrap",
+    level: float = 0.95,
+    resamples: int | None = None,
+    seed: int = DEFAULT_SEED,
+    threads: int | None = None,
+) -> Comparison:
+    """Test each system against the first, on the same examples. `systems` maps names to predictions.
+
+    Tests are two-sided, and Holm's correction runs across the systems within each metric.
+
+    >>> references = [f"item number {n}" for n in range(40)]
+    >>> result = compare("rouge1", {"old": ["an item"] * 40, "new": references}, references)
+    >>> result["new"]["rouge1"].verdict
+    'better'
+    """
+    chosen = resolve(metrics)
+    if not isinstance(systems, Mapping):
+        fix = 'give {"old": predictions, "new": predictions}; the first is the baseline.'
+        raise InputError(f"{shown(systems)} does not map names to predictions.", place="systems", fix=fix)
+    columns = {str(name): as_list(each, f"systems[{name!r}]") for name, each in systems.items()}
+    # Each shared column is read once, since it may be an iterator.
+    given = {"references": references, "inputs": inputs, "contexts": contexts}
+    shared = {name: as_list(each, name) for name, each in given.items() if each is not None}
+    size = len(next(iter(columns.values()), []))
+    if isinstance(by, Mapping):
+        by = {name: as_list(each, f"by[{name!r}]") for name, each in by.items()}
+    elif by is not None:
+        by = as_list(by, "by")
+    built = {
+        name: System.of(Examples.of(aligned(each, f"systems[{name!r}]", size), **shared), by)
+        for name, each in columns.items()
+    }
+    result = compare_systems(
+        chosen, built, clusters=clusters, test=test, level=level, resamples=resamples, seed=seed, threads=threads
+    )
+    warn(result.warnings)
+    return result
+
+
+def _plan(names: list[str], test: str, level: float, resamples: int | None) -> Plan:
+    if len(names) < 2:
+        fix = "give the baseline and at least one other."
+        raise InputError(f"there is {counted(len(names), 'system')} to compare.", place="systems", fix=fix)
+    spelled = next((each for each in get_args(Test) if each == str(test).replace("isation", "ization")), None)
+    if spelled is None:
+        raise InputError(f"there is no test {shown(test)}.", place="test", fix=suggest(str(test), get_args(Test)))
+    others, level = len(names) - 1, check_level(level)
+    if resamples is not None:
+        resamples = check_whole(resamples, "resamples", 2)
+    # Enough that the smallest possible p-value is still significant after Holm's correction.
+    least = min(int(4 * others / (1 - level)), 100_000)
+    draws = resamples if resamples and spelled == "bootstrap" else max(DEFAULT_RESAMPLES, least)
+    return Plan(names[0], others, spelled, level, draws, resamples or max(_TRIALS, least))
+
+
+def compare_systems(
+    metrics: Mapping[str, Metric],
+    systems: Mapping[str, System],
+    *,
+    test: str,
+    level: float,
+    resamples: int | None,
+    threads: int | None,
+    **settings: Any,
+) -> Comparison:
+    """As `compare`, raising no warning. `settings` go to `evaluate_systems`."""
+    plan = _plan(list(systems), test, level, resamples)
+    scores = evaluate_systems(metrics, systems, threads=threads, **settings)
+    joint = {
+        (name, spec): _fitted_jointly(metric, [systems[plan.baseline], systems[name]], scores[name][spec], threads)
+        for name in systems
+        for spec, metric in metrics.items()
+        if plan.test == "randomization" and not _rows_mix(scores[plan.baseline][spec], scores[name][spec])
+    }
+    result = Comparison(scores, plan, joint)
+    # The baseline's slices pick the examples for every system, so that they stay paired.
+    for field, groups in slicing(systems[plan.baseline].by, scores[plan.baseline].n).items():
+        result.slices[field] = {}
+        for value, members in groups.items():
+            sliced = {name: each.take(members) for name, each in scores.items()}
+            swaps = {key: (before.take(members), after.take(members)) for key, (before, after) in joint.items()}
+            result.slices[field][value] = Comparison(sliced, plan, swaps)
+    return result
+
+
+def _rows_mix(before: Score, after: Score) -> bool:
+    """Rows under different fitted states (two label sets) mean different things, unless each is a score already."""
+    return before.metric == after.metric or isinstance(before.metric, MeanMetric)
+
+
+def _fitted_jointly(metric: Metric, systems: list[System], like: Score, threads: int | None) -> tuple[Score, Score]:
+    first, second = (system.examples(metric.traits.kind) for system in systems)
+    fitted = metric.fitted(first + second)
+    before, after = measure_all([(fitted, first), (fitted, second)], threads)
+    return Score(before, like.clusters, like.seed), Score(after, like.clusters, like.seed)

@@ -1,0 +1,188 @@
+"""One system against the baseline, under one metric."""
+
+import math
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from textgauge.arrays import Floats
+from textgauge.core.plain import defined, jsonable, write_level, write_number
+from textgauge.core.score import Score
+from textgauge.scoring.pairing import bootstrap_differences, restricted, scored_in_all, subtract, swapped_differences
+from textgauge.stats.intervals import Interval, check_level, paired_rates_interval, percentile_interval
+from textgauge.stats.significance import POWER, bootstrap_p, detectable_difference, share_as_extreme, standard_error
+
+Test = Literal["bootstrap", "randomization"]
+Verdict = Literal["better", "worse", "cannot tell"]
+
+_MOVERS = 5
+_TIE = 1e-12
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a family of systems is tested against one baseline."""
+
+    baseline: str
+    systems: int  # how many are tested, which Holm's correction allows for
+    test: Test
+    level: float
+    resamples: int  # of the bootstrap
+    trials: int  # of the randomisation test
+
+
+@dataclass(frozen=True)
+class Mover:
+    """An example whose score changed."""
+
+    index: int
+    label: object  # its line or id on the command line; the index in Python
+    baseline: float
+    system: float
+    delta: float
+
+
+class Difference:
+    """`delta` is system minus baseline, over the examples scored in both. Verdicts follow the metric's direction."""
+
+    def __init__(self, name: str, spec: str, baseline: Score, system: Score, plan: Plan) -> None:
+        self.system_name, self.spec, self._plan = name, spec, plan
+        self._paired = scored_in_all([baseline, system])
+        self.baseline, self.system = restricted(baseline, self._paired), restricted(system, self._paired)
+        self.n_paired = len(self._paired)
+        before, after = self.baseline.value, self.system.value
+        self.delta = None if before is None or after is None else defined(after - before)
+        self.test, self.level = plan.test, plan.level
+        self.p_value: float | None = None
+        self.p_adjusted: float | None = None
+
+        self._changes = subtract(self.system.example_values, self.baseline.example_values)
+        self._gains = self._changes if system.higher_is_better else -self._changes
+        self.wins, self.losses = int((self._gains > _TIE).sum()), int((self._gains < -_TIE).sum())
+        # Some metrics (ROC AUC) give single examples no score; those are neither wins nor ties.
+        comparable = ~np.isnan(self.system.example_values) & ~np.isnan(self.baseline.example_values)
+        self.ties = int(comparable.sum()) - self.wins - self.losses
+
+    @cached_property
+    def _units(self) -> int:
+        return self.system.units.bounded(self.system.seed).count
+
+    @property
+    def testable(self) -> bool:
+        return self.delta is not None and math.isfinite(self.delta) and self._units >= 2
+
+    @cached_property
+    def _resampled(self) -> Floats:
+        return bootstrap_differences(self.baseline, self.system, self._plan.resamples)
+
+    def run_test(self, swappable: tuple[Score, Score] | None = None) -> float | None:
+        """The p-value. `swappable` stands in where the two systems' own rows cannot be mixed."""
+        if self.delta is None or not self.testable:
+            return None
+        if self.test == "bootstrap":
+            return bootstrap_p(self.delta, self._resampled, self._units)
+        before, after = self.baseline, self.system
+        if swappable:
+            before, after = (restricted(score, self._paired) for score in swappable)
+        observed = (after.value or 0) - (before.value or 0)
+        return share_as_extreme(observed, swapped_differences(before, after, self._plan.trials))
+
+    @property
+    def interval_method(self) -> str:
+        return "bonett-price" if self.system.metric.is_rate and self.system.clusters is None else "bootstrap"
+
+    def interval(self, level: float | None = None) -> Interval | None:
+        """The interval of `delta`, not corrected for the number of systems. None where there is no test."""
+        level = self.level if level is None else check_level(level)
+        if not self.testable:
+            return None
+        if self.interval_method == "bootstrap":
+            return percentile_interval(self._resampled, level, self._units)
+        gained, lost = int((self._changes > 0).sum()), int((self._changes < 0).sum())
+        return paired_rates_interval(gained, lost, self.n_paired, level)
+
+    @cached_property
+    def detectable(self) -> float | None:
+        """The smallest true difference that a test set like this one would find four times in five."""
+        if not self.testable or (error := standard_error(self._resampled)) is None:
+            return None
+        return detectable_difference(error, self._units, (1 - self.level) / self._plan.systems)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.p_adjusted is None or not self.delta or self.p_adjusted > 1 - self.level:
+            return "cannot tell"
+        return "better" if (self.delta > 0) == self.system.higher_is_better else "worse"
+
+    def _movers(self, gains: Floats, count: int) -> list[Mover]:
+        changed = np.flatnonzero(gains > _TIE)
+        before, after = self.baseline.example_values, self.system.example_values
+        return [
+            Mover(
+                int(self._paired[i]), self.system.places.label(i), *map(float, (before[i], after[i], self._changes[i]))
+            )
+            for i in changed[np.argsort(-gains[changed], kind="stable")[:count]].tolist()
+        ]
+
+    def most_improved(self, count: int = _MOVERS) -> list[Mover]:
+        return self._movers(self._gains, count)
+
+    def most_worsened(self, count: int = _MOVERS) -> list[Mover]:
+        return self._movers(-self._gains, count)
+
+    def sentence(self, *, percent: bool = False, digits: int | None = None) -> str:
+        """The verdict in plain words. `percent` gives the numbers as tables for people do."""
+        factor = 100 if percent and self.system.metric.scale.percent else 1
+
+        def spell(number: float) -> str:
+            return write_number(number * factor, digits if digits is not None else 2 if factor > 1 else 4)
+
+        system, baseline = self.system_name, self._plan.baseline
+        unsure = f"Cannot tell whether {system} is better or worse than {baseline} on {self.spec}"
+        if self.delta is None or self.p_adjusted is None:
+            reason = "there are too few examples or clusters" if self._units < 2 else "a score is undefined or infinite"
+            return f"{unsure}: {reason}."
+        if not (self.delta or self.wins or self.losses):
+            return (
+                f"{unsure}: they score the same{' on every example' if self.ties else ''} (p = {self.p_adjusted:.3g})."
+            )
+        notes = [f"p = {self.p_adjusted:.3f}" if self.p_adjusted >= 0.001 else "p < 0.001"]
+        if self._plan.systems > 1:
+            notes[0] += " after Holm's correction"
+        if interval := self.interval():
+            notes.insert(0, f"{write_level(self.level)} interval {spell(interval[0])} to {spell(interval[1])}")
+        evidence = f"the difference is {'+' * (self.delta > 0)}{spell(self.delta)} ({', '.join(notes)})"
+        if self.verdict != "cannot tell":
+            return f"{system} is {self.verdict} than {baseline} on {self.spec}: {evidence}."
+        reach = f" This test set can detect a difference of about {spell(self.detectable)}." if self.detectable else ""
+        return f"{unsure}: {evidence}.{reach}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The difference as strict JSON values."""
+        result: dict[str, Any] = jsonable(
+            {
+                "delta": self.delta,
+                "interval": self.interval(),
+                "level": self.level,
+                "interval_method": self.interval_method,
+                "test": self.test,
+                "p_value": self.p_value,
+                "p_adjusted": self.p_adjusted,
+                "n_paired": self.n_paired,
+                "wins": self.wins,
+                "ties": self.ties,
+                "losses": self.losses,
+                "detectable": self.detectable,
+                "power": POWER,
+                "most_improved": [asdict(each) for each in self.most_improved()],
+                "most_worsened": [asdict(each) for each in self.most_worsened()],
+                "verdict": self.verdict,
+                "sentence": self.sentence(),
+            }
+        )
+        return result
+
+    def __repr__(self) -> str:
+        return self.sentence()

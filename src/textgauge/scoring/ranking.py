@@ -1,0 +1,78 @@
+"""Systems in order, and which of them the test set cannot separate."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from textgauge.core.score import Score, resample
+from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.pairing import restricted, scored_in_all, subtract
+from textgauge.stats.significance import holm, standard_error, studentised_p
+
+
+@dataclass(frozen=True)
+class Standing:
+    rank: int | None  # equal means share a rank; None without a mean
+    name: str
+    mean: float | None
+    from_best: float | None
+    tied_with: list[str]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    specs: list[str]  # the metrics that the mean is over
+    level: float
+    standings: list[Standing]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"metrics": self.specs, "level": self.level, "systems": [asdict(each) for each in self.standings]}
+
+
+def rank(evaluations: Mapping[str, Evaluation], level: float = 0.95) -> Ranking:
+    """Rank by the mean of the first metric and those on its scale: a mean of BLEU and TER would mean nothing."""
+    scales = {spec: score.metric.scale for spec, score in next(iter(evaluations.values())).items()}
+    scale = next(iter(scales.values()))
+    specs = [spec for spec in scales if scales[spec] == scale]
+    scores = {name: [evaluation[spec] for spec in specs] for name, evaluation in evaluations.items()}
+    means = {name: mean for name, each in scores.items() if (mean := _mean(each)) is not None}
+    order = sorted(means, key=means.__getitem__, reverse=scale.higher_is_better)
+
+    resample([score for each in scores.values() for score in each])
+    pairs = list(combinations(order, 2))
+    adjusted = holm([_p_value(scores[a], scores[b]) for a, b in pairs])
+    tied = {frozenset(pair) for pair, p in zip(pairs, adjusted, strict=True) if p is None or p > 1 - level}
+    standings = [
+        Standing(
+            1 + [means[other] for other in order].index(means[name]),
+            name,
+            means[name],
+            0.0 if means[name] == means[order[0]] else means[name] - means[order[0]],
+            [other for other in order if frozenset((name, other)) in tied],
+        )
+        for name in order
+    ]
+    unranked = [Standing(None, name, None, None, []) for name in evaluations if name not in means]
+    return Ranking(specs, level, standings + unranked)
+
+
+def _mean(scores: Sequence[Score]) -> float | None:
+    values = [score.value for score in scores if score.value is not None]
+    return sum(values) / len(values) if len(values) == len(scores) else None
+
+
+def _p_value(ours: Sequence[Score], theirs: Sequence[Score]) -> float | None:
+    """From the paired bootstrap's standard error: counting resamples is too coarse for a correction over all pairs."""
+    paired = scored_in_all([*ours, *theirs])
+    ours, theirs = ([restricted(score, paired) for score in side] for side in (ours, theirs))
+    first, second, units = _mean(ours), _mean(theirs), ours[0].units.bounded(ours[0].seed).count
+    if first is None or second is None or units < 2 or not math.isfinite(first - second):
+        return None
+    error = standard_error(subtract(np.mean(resample(ours), axis=0), np.mean(resample(theirs), axis=0)))
+    if error is None:  # every example differs by the same amount, so only their signs speak
+        return 1.0 if math.isclose(first, second, abs_tol=1e-12) else 2.0 ** (1 - units)
+    return studentised_p((first - second) / error, units)
