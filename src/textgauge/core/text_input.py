@@ -113,7 +113,7 @@ def refuse_as_text(value: object, column: str, index: int, item: int | None = No
 
 
 def _mixed_forms(pairs: TextPairs) -> list[int]:
-    """The examples in which one side has a letter in one piece that the other side has only in several."""
+    """The examples in which one side has its letters in pieces and the other has them whole."""
     ours, theirs = pairs.maybe_decomposed
     if not (ours or theirs):
         return []
@@ -121,6 +121,8 @@ def _mixed_forms(pairs: TextPairs) -> list[int]:
     def composed_only_in(text: str, other: str) -> bool:
         if unicodedata.is_normalized("NFC", other):
             return False
+        if unicodedata.is_normalized("NFC", text):
+            return not unicodedata.is_normalized("NFD", text)
         return not (set(unicodedata.normalize("NFC", other)) - set(other)).isdisjoint(text)
 
     mixed = []

@@ -14,7 +14,7 @@ from textgauge.core.text_input import TEXT
 from textgauge.errors import ExampleError, InputError
 from textgauge.readers.fields import Fields, column_named, has_column
 from textgauge.readers.formats import bare_name, read_table
-from textgauge.readers.joining import as_key, first_repeat, keys, line_up, split_systems
+from textgauge.readers.joining import as_key, first_repeat, keys, line_up, look_alikes, split_systems
 from textgauge.readers.table import Reading, Table, fold
 from textgauge.text.files import STANDARD_INPUT, display_name
 
@@ -222,6 +222,10 @@ def load(sources: Sources) -> Dataset:
     if (ids := first.ids) and (repeat := first_repeat(leader, "id", ids)):
         messages.append(f"{repeat.place}: {repeat.cause} If the file holds several systems, add --systems FIELD.")
     clusters = keys(*first.named(sources.cluster, "--cluster")) if sources.cluster else None
+    groups = {sources.systems: list(systems), sources.cluster: clusters or []}
+    for name, column in (first.slices(sources.by) or {}).items():
+        groups[name] = [tag for cell in column for tag in (cell if isinstance(cell, list) else [cell])]
+    messages += [message for name, values in groups.items() if name for message in look_alikes(name, values)]
     return Dataset(systems, clusters, messages + list(_differing_references(systems)))
 
 

@@ -13,7 +13,7 @@ from textgauge.readers.table import Reading, Table
 from textgauge.text.files import decode
 
 _DELIMITERS = ",;\t|"
-_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
+_QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
 
 
 def read_csv(data: bytes, reading: Reading) -> Table:
@@ -31,7 +31,8 @@ def _read(data: bytes, reading: Reading, expected: str) -> Table:
     delimiter, start = _find_header_line(lines, reading, expected)
     # Whatever stands above the header is not parsed, so a stray quote in a title does no harm.
     lines = lines[start:]
-    if delimiter == "\t" and (rows := _unquoted_rows(lines, start)) is not None:
+    if delimiter == "\t" and not _uses_quoting(lines):
+        rows = [(number, line.split("\t") if line else []) for number, line in enumerate(lines, start + 1)]
         return table_of(rows, reading, "line")
     return table_of(_quoted_rows(lines, start, delimiter, reading.name), reading, "line")
 
@@ -47,24 +48,17 @@ def _find_header_line(lines: list[str], reading: Reading, expected: str) -> tupl
     return max(candidates, key=lambda each: each[0])[1:] if candidates else (expected, 0)
 
 
-def _unquoted_rows(lines: list[str], start: int) -> list[Row] | None:
-    """Most TSV has no quoting, and a quote in it is part of the text. None if this file does use quoting."""
-    rows = [(start + at + 1, line.split("\t")) for at, line in enumerate(lines)]
-    with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
-    if not with_quotes:
-        return list(rows)
-    if any('"' in cell for cell in rows[0][1]):
-        return None
-    if any(len(cells) != len(rows[0][1]) for _, cells in rows if "".join(cells).strip()):
-        # A writer that quotes never leaves a quote inside an unquoted cell; but here a cell may span lines.
-        rest = _QUOTED_CELL.sub("", re.sub(r'(?<=[^\t\n"])"(?=[^\t\n"])', "\0", "\n".join(lines)))
-        return list(rows) if "\0" in rest or '"' in rest else None
-    # A writer that quotes does so for a reason: a quote in the text, or (Excel) a comma.
-    quoting = all(_QUOTED_CELL.fullmatch(cell) and re.search('[",;]|^$', cell[1:-1]) for cell in with_quotes)
-    broken = all(cell.startswith('"') or cell.endswith('"') for cell in with_quotes) and any(
-        cell.count('"') % 2 for cell in with_quotes
-    )
-    return None if quoting or (broken and len(rows[0][1]) == 1) else list(rows)
+def _uses_quoting(lines: list[str]) -> bool:
+    """Most TSV has none, and a quote in it is part of the text. It has if a quoting writer would have written it."""
+    text = "\n".join(lines)
+    if '"' not in text or '"' in _QUOTED_CELL.sub("", text):
+        return False
+    if '"' in lines[0] or len({line.count("\t") for line in lines if line.strip()}) > 1:
+        return True
+    # Both readings give a sound table. A writer quotes for a reason: a quote, a break, or (Excel) a comma.
+    cells = [cell[1:-1] for cell in _QUOTED_CELL.findall(text)]
+    swallows_rows = any("\n" in cell and "\t" in cell and '""' not in cell for cell in cells)
+    return not swallows_rows and all(re.search('[",;\t\n]|^$', cell) for cell in cells)
 
 
 @contextmanager

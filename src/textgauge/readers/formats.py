@@ -42,7 +42,7 @@ def read_table(path: str, reading: Reading, format: str | None = None) -> Table:
         if data.startswith(start):
             what, _, fix = advice.partition(". ")
             raise InputError(f"this file is {what}.", place=reading.name, fix=f"{fix[0].lower()}{fix[1:]}.")
-    module, function, _ = FORMATS[format or _detect(path, data, reading)]
+    module, function, _ = FORMATS[(format or _detect(path, data, reading)) if data else "text"]
     table: Table = getattr(importlib.import_module(f"{__package__}.{module}"), function)(data, reading)
     if not len(table):
         raise InputError("this file has no examples.", place=reading.name, fix="check that it was written in full.")

@@ -1,12 +1,13 @@
 """Line up the rows of two tables: by id where both have one, or else by position."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from textgauge.core.columns import is_missing
 from textgauge.errors import InputError, counted
 from textgauge.readers.fields import Fields, column_named, has_column
-from textgauge.readers.table import Table
+from textgauge.readers.table import Table, fold
 
 # What pairs the rows of one long file, where `id` is missing or names the row rather than the example.
 _EXAMPLE_KEYS = ("example_id", "item_id", "question_id", "sample_id", "segment_id", "seg_id", "doc_id")
@@ -18,7 +19,17 @@ def as_key(cell: Any) -> str | None:
         return None
     if isinstance(cell, bool):
         return str(cell).lower()
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() or None
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return unicodedata.normalize("NFC", text.strip()) or None
+
+
+def look_alikes(field: str, names: Iterable[str | None]) -> Iterator[str]:
+    """A warning for names that are probably one name typed in two ways."""
+    first: dict[str, str] = {}
+    for name in dict.fromkeys(filter(None, names)):
+        if (other := first.setdefault(fold(unicodedata.normalize("NFKC", name)).rstrip("."), name)) != name:
+            yield f'"{field}" has both "{other}" and "{name}", which are kept apart. Spell them alike if they are one.'
+            return
 
 
 def keys(table: Table, column: str) -> list[str]:

@@ -57,16 +57,16 @@ def _unpack(data: bytes, name: str) -> bytes:
 
 
 def _unmarked_utf16(data: bytes) -> str | None:
-    """UTF-16 without a mark gives itself away: the zero bytes of its ASCII all fall on one side."""
+    """UTF-16 without a mark gives itself away by its high bytes, which are zero for ASCII and small for alphabets."""
     sample = data[:4096]
-    if len(data) % 2 or b"\0" not in sample:
+    if len(data) % 2 or sample.count(0) < 2:
         return None
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    encoding, zeros, others = ("utf-16-le", odd, even) if odd > even else ("utf-16-be", even, odd)
-    newline = "\n".encode(encoding)
-    if b"\n" in sample and sample.count(newline) >= max(sample.count(b"\n") // 2, 1):
-        return encoding if zeros > 2 * others and (zeros * 16 >= len(sample) or not _is_utf8(data)) else None
-    return encoding if zeros * 4 >= len(sample) >= 4 and not others else None
+    for encoding, high, low in (("utf-16-le", sample[1::2], sample[::2]), ("utf-16-be", sample[::2], sample[1::2])):
+        if high.count(0) > 2 * low.count(0):
+            alphabetic = sum(byte <= 0x20 and byte != 0x0A for byte in high) >= 0.9 * len(high)
+            if alphabetic or ((0, 0x0A) in zip(high, low, strict=True) and not _is_utf8(data)):
+                return encoding
+    return None
 
 
 def _is_utf8(data: bytes) -> bool:
