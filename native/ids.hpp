@@ -46,6 +46,9 @@ class KeyIds {
     uint64_t low, high;
   };
 
+  // Reserve for this many at a time, so that a long text's table grows with its distinct keys, not its length.
+  static constexpr size_t kBatch = 2048;
+
   Id size() const { return size_; }
 
   void clear() {

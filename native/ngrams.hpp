@@ -86,8 +86,12 @@ class TabledNgrams {
       const size_t count = prediction.size() - std::min(n, prediction.size());
       if (n > 0) {
         level.ids.clear();
-        level.ids.reserve(count);
-        for (size_t i = 0; i < count; ++i) grams[i] = level.ids.of<true>(key(grams[i], prediction[i + n]));
+        level.ids.reserve(0);
+        for (size_t i = 0; i < count;) {
+          const size_t stop = std::min(i + KeyIds::kBatch, count);
+          level.ids.reserve(stop - i);
+          for (; i < stop; ++i) grams[i] = level.ids.of<true>(key(grams[i], prediction[i + n]));
+        }
       }
       level.counts.assign(n == 0 ? id_bound : level.ids.size() + 1, 0);
       level.most_seen.assign(level.counts.size(), 0);

@@ -127,25 +127,28 @@ class Tokenizer {
     char* end = speller_.spell(text, bytes);
     std::memset(end, ' ', 128);
     const std::span<const uint32_t> edges = find_edges(bytes, end - bytes);
-    const size_t most_keys = edges.size() / (rule_ == Rule::kChrfWords ? 1 : 2) + (end - bytes) / 8;
     const auto word = [&](size_t i) { return std::string_view(bytes + edges[i], edges[i + 1] - edges[i]); };
     size_t count = 0;
-    const auto each_word = [&](auto&& emit) {
-      if (rule_ == Rule::kChrfWords) {
-        for (size_t i = 0; i < edges.size(); i += 2) shed_punctuation(word(i), emit);
-      } else {
-        for (size_t i = 0; i < edges.size(); i += 2) emit(word(i));
+    const auto each_word = [&](auto&& reserve, auto&& emit) {
+      for (size_t i = 0; i < edges.size();) {
+        const size_t stop = std::min(i + 2 * KeyIds::kBatch, edges.size());
+        reserve((stop - i) / (rule_ == Rule::kChrfWords ? 1 : 2) + (edges[stop - 1] - edges[i]) / 8);
+        if (rule_ == Rule::kChrfWords) {
+          for (; i < stop; i += 2) shed_punctuation(word(i), emit);
+        } else {
+          for (; i < stop; i += 2) emit(word(i));
+        }
       }
     };
     if (rewrites_) {
-      lexicon_.reserve(most_keys);
-      each_word([&](std::string_view token) {
-        out[count] = lexicon_.entry(token);
-        count += out[count] != Lexicon::kDropped;
-      });
+      each_word([&](size_t keys) { lexicon_.reserve(keys); },
+                [&](std::string_view token) {
+                  out[count] = lexicon_.entry(token);
+                  count += out[count] != Lexicon::kDropped;
+                });
     } else {
-      words_.reserve(kAdd ? most_keys : 0);
-      each_word([&](std::string_view token) { out[count++] = words_.of<kAdd>(token); });
+      each_word([&](size_t keys) { words_.reserve(kAdd ? keys : 0); },
+                [&](std::string_view token) { out[count++] = words_.of<kAdd>(token); });
     }
     return count;
   }

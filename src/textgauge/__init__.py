@@ -1,50 +1,69 @@
-"""Evaluate NLP and LLM output. The names in `__all__`, and the classes in `textgauge.metrics`, are public."""
+"""Evaluate NLP and LLM output. What is public is listed in docs/python.md."""
 
-from textgauge import metrics
-from textgauge.core.examples import Examples
-from textgauge.core.mean import ExampleMetric, Unscored
-from textgauge.core.metric import Metric, Work
-from textgauge.core.options import option, state
-from textgauge.core.registry import metric
-from textgauge.core.rows import Rows
-from textgauge.core.score import Score
-from textgauge.core.statistics import Statistics
-from textgauge.core.text_input import TEXT
-from textgauge.core.traits import Scale, Traits
-from textgauge.errors import InputError, ScoreWarning, TextgaugeError
-from textgauge.scoring.comparison import Comparison, compare
-from textgauge.scoring.difference import Difference
-from textgauge.scoring.evaluation import Evaluation
-from textgauge.scoring.explanation import Explanation, explain
-from textgauge.scoring.scores import evaluate, score
-from textgauge.version import __version__
+import importlib
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "TEXT",
-    "Comparison",
-    "Difference",
-    "Evaluation",
-    "ExampleMetric",
-    "Examples",
-    "Explanation",
-    "InputError",
-    "Metric",
-    "Rows",
-    "Scale",
-    "Score",
-    "ScoreWarning",
-    "Statistics",
-    "TextgaugeError",
-    "Traits",
-    "Unscored",
-    "Work",
-    "__version__",
-    "compare",
-    "evaluate",
-    "explain",
-    "metric",
-    "metrics",
-    "option",
-    "score",
-    "state",
-]
+from textgauge.version import __version__ as __version__
+
+# Names load on first use, so that a program pays only for what it runs. A test keeps the two lists alike.
+_PUBLIC = {
+    "core.examples": ("Examples",),
+    "core.mean": ("ExampleMetric", "Unscored"),
+    "core.metric": ("Metric", "Work"),
+    "core.options": ("option", "state"),
+    "core.registry": ("metric",),
+    "core.rows": ("Rows",),
+    "core.score": ("Score",),
+    "core.statistics": ("Statistics",),
+    "core.text_input": ("TEXT",),
+    "core.traits": ("Scale", "Traits"),
+    "errors": ("InputError", "ScoreWarning", "TextgaugeError"),
+    "scoring.comparison": ("Comparison", "compare"),
+    "scoring.difference": ("Difference",),
+    "scoring.evaluation": ("Evaluation",),
+    "scoring.explanation": ("Explanation", "explain"),
+    "scoring.scores": ("evaluate", "score"),
+}
+_SUBPACKAGES = ("metrics",)
+
+if TYPE_CHECKING:
+    from textgauge import metrics as metrics
+    from textgauge.core.examples import Examples as Examples
+    from textgauge.core.mean import ExampleMetric as ExampleMetric
+    from textgauge.core.mean import Unscored as Unscored
+    from textgauge.core.metric import Metric as Metric
+    from textgauge.core.metric import Work as Work
+    from textgauge.core.options import option as option
+    from textgauge.core.options import state as state
+    from textgauge.core.registry import metric as metric
+    from textgauge.core.rows import Rows as Rows
+    from textgauge.core.score import Score as Score
+    from textgauge.core.statistics import Statistics as Statistics
+    from textgauge.core.text_input import TEXT as TEXT
+    from textgauge.core.traits import Scale as Scale
+    from textgauge.core.traits import Traits as Traits
+    from textgauge.errors import InputError as InputError
+    from textgauge.errors import ScoreWarning as ScoreWarning
+    from textgauge.errors import TextgaugeError as TextgaugeError
+    from textgauge.scoring.comparison import Comparison as Comparison
+    from textgauge.scoring.comparison import compare as compare
+    from textgauge.scoring.difference import Difference as Difference
+    from textgauge.scoring.evaluation import Evaluation as Evaluation
+    from textgauge.scoring.explanation import Explanation as Explanation
+    from textgauge.scoring.explanation import explain as explain
+    from textgauge.scoring.scores import evaluate as evaluate
+    from textgauge.scoring.scores import score as score
+else:
+    _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
+    __all__ = ["__version__", *_SUBPACKAGES, *_MODULES]
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBPACKAGES:
+            return importlib.import_module(f"{__name__}.{name}")
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted(__all__)

@@ -1,6 +1,7 @@
-"""The `textgauge` program. Command modules import what is slow inside their functions, to keep start-up short."""
+"""The `textgauge` program. Command modules import what is slow inside their functions, to keep --help quick."""
 
 import gc
+import importlib
 import os
 import sys
 import warnings
@@ -9,8 +10,6 @@ from typing import Annotated
 import typer
 
 from textgauge import backend
-from textgauge.cli import compare, explain, metrics, score
-from textgauge.cli.output import complain
 from textgauge.errors import ScoreWarning, TextgaugeError
 from textgauge.version import __version__
 
@@ -29,18 +28,8 @@ Examples:
 Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a model or service failed.
 Add --debug to any command to see an error's traceback."""
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    epilog=_EXAMPLES,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-app.command(epilog=score.EXAMPLES)(score.score)
-app.command(epilog=compare.EXAMPLES)(compare.compare)
-app.command(epilog=explain.EXAMPLES)(explain.explain)
-app.command(epilog=metrics.EXAMPLES)(metrics.metrics)
+# Each is a module here with `EXAMPLES` and, under the command's name, a function or a group of subcommands.
+_COMMANDS = ("score", "compare", "explain", "metrics")
 
 
 def _print_version(wanted: bool) -> None:
@@ -49,7 +38,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool,
@@ -64,6 +52,26 @@ def _root(
     """Evaluate NLP and LLM output: exact scores, with intervals and a signature that reproduces them."""
 
 
+def _app(arguments: list[str]) -> typer.Typer:
+    """The program with only the command that is called, since building the others would take longer than scoring."""
+    app = typer.Typer(
+        callback=_root,
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        epilog=_EXAMPLES,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name in arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS:
+        module = importlib.import_module(f"{__package__}.{name}")
+        if isinstance(command := getattr(module, name), typer.Typer):
+            app.add_typer(command, name=name, epilog=module.EXAMPLES)
+        else:
+            app.command(name, epilog=module.EXAMPLES)(command)
+    return app
+
+
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
     end = arguments.index("--") if "--" in arguments else len(arguments)
@@ -72,12 +80,14 @@ def run(arguments: list[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ScoreWarning)  # commands print their results' warnings themselves
-            app(arguments, prog_name="textgauge")
+            _app(arguments)(arguments, prog_name="textgauge")
     except SystemExit as done:
         return done.code if isinstance(done.code, int) else int(done.code is not None)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except Exception as error:
+        from textgauge.cli.output import complain
+
         if debug:
             import traceback
 
@@ -95,8 +105,12 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    gc.freeze()  # collections need not walk all that was imported, least of all the one at exit
+    # Imports and data make many objects and little garbage, so collect seldom, and not at all on the way out.
+    gc.set_threshold(200_000)
+    # OpenBLAS's idle threads spin, and take the cores that the kernels want.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = run(sys.argv[1:])
+    gc.freeze()
     try:
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has what it wanted

@@ -9,9 +9,9 @@ from textgauge.core.score import Score, resample
 from textgauge.errors import counted
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
-from textgauge.scoring.comparison import FEW_UNITS
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.ranking import Ranking, rank
+from textgauge.stats.intervals import FEW_UNITS
 
 Evaluations = Mapping[str, Evaluation]
 Marks = Mapping[tuple[str, str], str]  # by system and spec

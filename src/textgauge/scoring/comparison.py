@@ -17,11 +17,10 @@ from textgauge.scoring.ranking import Ranking, rank
 from textgauge.scoring.scores import Specs, evaluate_systems, resolve
 from textgauge.scoring.slices import slicing
 from textgauge.scoring.system import System
-from textgauge.stats.intervals import check_level
+from textgauge.stats.intervals import FEW_UNITS, check_level
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED
 from textgauge.stats.significance import holm
 
-FEW_UNITS = 30
 _TRIALS = 10_000
 
 Swappable = Mapping[tuple[str, str], tuple[Score, Score]]  # by system and spec; see `Difference.run_test`
@@ -168,7 +167,7 @@ def _plan(names: list[str], test: str, level: float, resamples: int | None) -> P
         resamples = check_whole(resamples, "resamples", 2)
     # Enough that the smallest possible p-value is still significant after Holm's correction.
     least = min(int(4 * others / (1 - level)), 100_000)
-    draws = resamples if resamples and spelled == "bootstrap" else max(DEFAULT_RESAMPLES, least)
+    draws = resamples or max(DEFAULT_RESAMPLES, least)
     return Plan(names[0], others, spelled, level, draws, resamples or max(_TRIALS, least))
 
 

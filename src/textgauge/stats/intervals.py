@@ -11,6 +11,8 @@ from textgauge.errors import InputError, shown
 from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
 from textgauge.stats.resampling import Units
 
+FEW_UNITS = 30  # with fewer examples or clusters, intervals and tests are rough
+
 Interval: TypeAlias = tuple[float, float]
 
 
