@@ -4,25 +4,31 @@
 
 #include "batch.hpp"
 #include "overlap.hpp"
+#include "pairwise.hpp"
 #include "parallel.hpp"
+#include "shifts.hpp"
+#include "skip_bigrams.hpp"
+#include "stages.hpp"
 #include "survey.hpp"
 #include "tokenizer.hpp"
+#include "weighted_lcs.hpp"
 
 namespace nb = nanobind;
 using namespace textgauge;
 
 namespace {
 
-using Table = nb::ndarray<int32_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+template <class Number>
+using Table = nb::ndarray<Number, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 // Fills `table`, which has a column per pair, with a `Counter` for each thread.
-template <class Counter, class... Settings>
-void count(nb::handle pairs, nb::handle tokenizer, size_t threads, Table table, size_t rows,
+template <class Counter, class Cells, class Number, class... Settings>
+void count(nb::handle pairs, nb::handle tokenizer, size_t threads, Table<Number> table, size_t rows,
            const Settings&... settings) {
   const TokenizerSettings tokenizing(tokenizer);
   const Batch batch(pairs, tokenizing.lowercase);
   if (table.shape(0) != rows || table.shape(1) != batch.pairs()) throw nb::value_error("wrong table shape");
-  const Output output{table.data(), batch.pairs()};
+  const Cells output{table.data(), batch.pairs()};
   for_each_example(batch.size(), batch.characters(), threads, [&](Pulse& pulse) {
     return [&batch, &output, counter = Counter(tokenizing, settings..., pulse)](size_t example) mutable {
       counter.count(batch, example, output);
@@ -30,7 +36,7 @@ void count(nb::handle pairs, nb::handle tokenizer, size_t threads, Table table, 
   });
 }
 
-void count_overlap(nb::handle pairs, nb::handle tokenizer, nb::handle wanted, size_t threads, Table table) {
+void count_overlap(nb::handle pairs, nb::handle tokenizer, nb::handle wanted, size_t threads, Table<int32_t> table) {
   const Wanted settings{
       .order = nb::cast<size_t>(wanted.attr("order")),
       .cumulative = nb::cast<bool>(wanted.attr("cumulative")),
@@ -38,7 +44,20 @@ void count_overlap(nb::handle pairs, nb::handle tokenizer, nb::handle wanted, si
       .summary_lcs = nb::cast<bool>(wanted.attr("summary_lcs")),
       .watch = nb::cast<uint32_t>(wanted.attr("watch").attr("value")),
   };
-  count<OverlapCounter>(pairs, tokenizer, threads, table, OverlapCounter::kMatches + settings.order, settings);
+  count<OverlapCounter, Output>(pairs, tokenizer, threads, table, OverlapCounter::kMatches + settings.order, settings);
+}
+
+// Binds a kernel for textgauge.kernels.pairwise. `read` takes its settings from the Python object that holds them.
+template <class Kernel, class Read>
+void define_pairwise(nb::module_& module, const char* name, Read read) {
+  using Counter = PairwiseCounter<Kernel>;
+  const auto run = [read](nb::handle pairs, nb::handle tokenizer, uint32_t watch, nb::handle kernel, size_t threads,
+                          Table<double> table) {
+    const size_t rows = size_t{Counter::kFirstNumber} + Kernel::kNumbers;
+    count<Counter, WideOutput>(pairs, tokenizer, threads, table, rows, watch, read(kernel));
+  };
+  module.def(name, run, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("watch"), nb::arg("kernel"), nb::arg("threads"),
+             nb::arg("table").noconvert());
 }
 
 }  // namespace
@@ -47,4 +66,17 @@ NB_MODULE(_native, module) {
   module.def("survey", &survey);
   module.def("count_overlap", &count_overlap, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("wanted"),
              nb::arg("threads"), nb::arg("table").noconvert());
+  define_pairwise<ShiftSearch>(module, "shifts", [](nb::handle) { return ShiftSearch::Settings{}; });
+  define_pairwise<SkipBigrams>(module, "skip_bigrams", [](nb::handle kernel) {
+    return SkipBigrams::Settings{nb::cast<uint32_t>(kernel.attr("reach"))};
+  });
+  define_pairwise<WeightedLcs>(module, "weighted_lcs", [](nb::handle kernel) {
+    return WeightedLcs::Settings{nb::cast<double>(kernel.attr("weight")), nb::cast<bool>(kernel.attr("perl"))};
+  });
+  define_pairwise<StagedAlignment>(module, "stages", [](nb::handle kernel) {
+    // The two functions are fields of the kernel, which the caller keeps alive.
+    const nb::object stem = kernel.attr("stem"), synonyms = kernel.attr("synonyms");
+    return StagedAlignment::Settings{nb::cast<bool>(kernel.attr("exact")),
+                                     {stem, synonyms, nb::cast<bool>(kernel.attr("porter"))}};
+  });
 }
