@@ -1,0 +1,1 @@
+"""Canonical scorers that need more than an import."""
