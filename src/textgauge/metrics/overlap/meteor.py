@@ -1,0 +1,162 @@
+"""METEOR."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, ratio
+from textgauge.core.account import Account
+from textgauge.core.examples import Examples
+from textgauge.core.mean import MeanMetric
+from textgauge.core.metric import Numbers, Work
+from textgauge.core.options import option
+from textgauge.core.rows import Rows
+from textgauge.core.text_input import TEXT
+from textgauge.core.traits import FRACTION, Scale, Traits
+from textgauge.errors import InputError, suggest
+from textgauge.kernels.stages import STAGES, StagedAlignment
+from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
+from textgauge.metrics.overlap.meteor_account import meteor_account
+from textgauge.text import wordnet
+from textgauge.text.characters import CharClass
+from textgauge.text.languages import language_code
+from textgauge.text.offsets import Token
+from textgauge.text.pairs import TextPairs
+from textgauge.text.porter import porter_stem
+from textgauge.text.stemming import PORTER, Stemmer, stemmer_for
+from textgauge.text.tokenizers import Tokenizer
+from textgauge.text.treebank import locate_words, space_words
+
+_WORDS = Tokenizer("whitespace", lowercase=True)
+_PARTS = {"precision": FRACTION, "recall": FRACTION, "penalty": Scale(0, 1, higher_is_better=False, percent=True)}
+_AVERAGED = 1 + len(_PARTS)
+_PAIRS_WORTH_A_THREAD = 20_000  # each thread asks Python for its words' synonyms again
+
+
+@dataclass(frozen=True, kw_only=True)
+class Meteor(MeanMetric):
+    """Words matched exactly, by stem or as synonyms, with a penalty for matches that are out of order.
+
+    Formula: F x (1 - gamma x (chunks / matches)^beta), where F = P R / (alpha P + (1 - alpha) R) and a chunk is a
+    run of matches that are adjacent in both texts. Each example takes its best reference; then the mean.
+    Range: 0 to 1, higher is better. Identical texts score just under 1, as they are one chunk.
+    Blind to: phrases that mean the same, and word sense. As in NLTK, synonyms are looked up after stemming,
+    which hides those whose stem is not a word.
+    Canonical scorer: NLTK, with WordNet 3.0. The Java tool Meteor 1.5 is another metric, with far lower scores.
+    Reference: Banerjee and Lavie (2005), METEOR: An Automatic Metric for MT Evaluation.
+
+    >>> round(Meteor().score(["the cars stopped"], ["the auto stopped"]).value, 4)
+    0.9815
+    """
+
+    name = "meteor"
+    traits: ClassVar[Traits] = Traits(TEXT, FRACTION, _PARTS)
+
+    alpha: float = option(0.9, "The weight of recall in F; precision has the rest.", low=0, high=1)
+    beta: float = option(3.0, "The power of the share of chunks in the penalty.", low=0)
+    gamma: float = option(0.5, "The largest penalty.", low=0, high=1)
+    stages: str | tuple[str, ...] | None = option(
+        None, "Which of exact+stem+synonym run, in that order. If left out, all that the language has."
+    )
+    tokenize: Literal["treebank", "whitespace"] = option(
+        "treebank", "treebank splits raw text as NLTK's word_tokenize does; whitespace takes your own tokens."
+    )
+    lang: str = option("en", "The language to stem. Only English has synonyms.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle("lang", language_code(self.lang))
+        self._settle("stages", "+".join(self._language_stages if self.stages is None else self._checked(self.stages)))
+
+    def _checked(self, given: str | tuple[str, ...]) -> list[str]:
+        stages = re.findall(r"[^+,\s]+", (given if isinstance(given, str) else "+".join(given)).lower())
+        for stage in stages or [""]:
+            if stage not in STAGES:
+                fix = suggest(stage, STAGES, "join some of exact, stem and synonym, as in stages=exact+stem.")
+                raise InputError(f'"{stage}" is not a stage.', place=self.name, fix=fix)
+            if stage != "exact" and stage not in self._language_stages:
+                fix = f"use stages={'+'.join(self._language_stages)}, or leave stages out."
+                raise InputError(f"there is no {stage} stage for lang={self.lang}.", place=self.name, fix=fix)
+        if stages != (ordered := [stage for stage in STAGES if stage in stages]):
+            fix = f"write stages={'+'.join(ordered)}."
+            raise InputError("the stages run once each, in a fixed order.", place=self.name, fix=fix)
+        return stages
+
+    @property
+    def _language_stages(self) -> tuple[str, ...]:
+        return STAGES if self.lang == "en" else STAGES[:2] if stemmer_for(self.lang) else STAGES[:1]
+
+    @property
+    def running(self) -> list[str]:
+        """The stages that run."""
+        return str(self.stages).split("+")
+
+    @property
+    def _stemmer(self) -> Stemmer | None:
+        return stemmer_for(self.lang) if "stem" in self.running else None
+
+    def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
+        spelled = super().spelled_options(defaults=defaults)
+        if not defaults and tuple(self.running) == STAGES:
+            del spelled["stages"]
+        return spelled
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        facts = self._stemmer.facts if self._stemmer else {}
+        return {**facts, "wordnet": wordnet.VERSION} if "synonym" in self.running else facts
+
+    def alignment(self) -> StagedAlignment:
+        """A kernel that remembers each word's stem and synonyms for as long as it lives."""
+        porter = self._stemmer == PORTER
+        stem = porter_stem if porter else self._stemmer  # unlike ROUGE, METEOR stems three-letter words too
+        synonyms = cache(wordnet.synonyms) if "synonym" in self.running else None
+        return StagedAlignment("exact" in self.running, cache(stem) if stem else None, synonyms, porter)
+
+    def locate(self, text: str) -> list[Token]:
+        return locate_words(text) if self.tokenize == "treebank" else _WORDS.locate(text)
+
+    def formula(self, matches: Floats, chunks: Floats, ours: Floats, theirs: Floats) -> Numbers:
+        """The value and its steps, from the counts of each pair."""
+        precision, recall = ratio(matches, ours), ratio(matches, theirs)
+        f = ratio(precision * recall, self.alpha * precision + (1 - self.alpha) * recall)
+        penalty = self.gamma * ratio(chunks, matches) ** self.beta * (matches > 0)
+        return {"value": (1 - penalty) * f, "precision": precision, "recall": recall, "penalty": penalty, "f": f}
+
+    # A row: the value and its parts, then the matches of each stage and the chunks.
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        return self.measure_together([(self, examples)], work)[0]
+
+    @classmethod
+    def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
+        space = cache(space_words)  # the slowest step, and systems share their references
+        return [metric._rows(TEXT.of(examples), space, work) for metric, examples in jobs]
+
+    def _rows(self, pairs: TextPairs, space: Callable[[str], str], work: Work) -> Rows:
+        spaced = pairs.map(space) if self.tokenize == "treebank" else pairs
+        threads = min(work.threads, 1 + len(pairs.references) // _PAIRS_WORTH_A_THREAD)
+        lengths, counts = self.alignment().run(spaced, _WORDS, CharClass.UNSPACED, threads)
+        numbers = self.formula(counts[:-1].sum(axis=0), counts[-1], lengths.prediction_length, lengths.reference_length)
+        table = np.vstack([*(numbers[name] for name in ("value", *_PARTS)), counts])
+        flags = empty_texts(pairs, lengths.prediction_length, lengths.reference_length)
+        advice = "chrf, or put spaces between the words first"
+        flags |= unsplit_scripts(pairs, runs_together(lengths), self.tokenize, {}, advice)
+        return Rows(table[:, pairs.best(numbers["value"])].T, flags=flags)
+
+    def summands(self, values: Array) -> Array:
+        return super().summands(values[:, :_AVERAGED])
+
+    def each(self, values: Array) -> Numbers:
+        return super().each(values[:, :_AVERAGED])
+
+    def details(self, values: Array) -> dict[str, Any]:
+        *matches, chunks = map(int, values[:, _AVERAGED:].sum(axis=0))
+        return {"matches": {stage: matches[STAGES.index(stage)] for stage in self.running}, "chunks": chunks}
+
+    def account(self, example: Examples) -> Account:
+        return meteor_account(self, *next(iter(TEXT.of(example))))

@@ -1,0 +1,73 @@
+"""ROUGE-W."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from textgauge.arrays import Floats, ratio
+from textgauge.core.account import Account, Count, Match, figure
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Work
+from textgauge.core.options import option
+from textgauge.core.rows import Rows
+from textgauge.core.text_input import TEXT
+from textgauge.kernels.weighted_lcs import WeightedLcs
+from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
+from textgauge.metrics.overlap.rouge_base import Counts, Rouge
+
+
+@dataclass(frozen=True, kw_only=True)
+class RougeW(Rouge):
+    """ROUGE-L in which matches that stand together count for more than scattered ones.
+
+    Formula: a run of k matching words is worth k^weight. P = (the runs' worth / the prediction's words^weight)^
+    (1 / weight), R likewise, then F. With variant=perl, runs are found sentence by sentence as in rougeLsum and
+    need only be adjacent in the reference, whose length is weighted twice.
+    Range: 0 to 1, higher is better. An empty side gives 0. With variant=perl even identical texts stay below 1.
+    Blind to: meaning and synonyms.
+    Canonical scorer: ROUGE-1.5.5, with tokenize=ascii and variant=perl.
+    Reference: Lin (2004), section 4.
+
+    >>> score = RougeW(weight=2).score(["a b c d h i k", "a h b k c i d"], ["a b c d e f g"] * 2)
+    >>> [round(value, 3) for value in score.per_example]
+    [0.571, 0.286]
+    """
+
+    name = "rougeW"
+
+    weight: float = option(1.2, "A run of k words is worth k to this power.", low=1, high=5)
+    variant: Literal["paper", "perl"] = option("paper", "perl gives ROUGE-1.5.5's numbers, whose recall is far lower.")
+
+    @property
+    def reads_sentences(self) -> bool:  # type: ignore[override]
+        return self.variant == "perl"
+
+    @property
+    def _kernel(self) -> WeightedLcs:
+        return WeightedLcs(self.weight, perl=self.variant == "perl")
+
+    def share(self, matches: Floats, units: Floats) -> Floats:
+        return ratio(matches, units) ** (1 / self.weight)
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        pairs = TEXT.of(examples)
+        lengths, counts = self._kernel.run(self.prepared(pairs), self.tokenizer, self.watch, work.threads)
+        return self.rows(pairs, Counts(*counts), lengths)
+
+    def account(self, example: Examples) -> Account:
+        return rouge_account(self, TEXT.of(example), self._align, f"({{}} / {{}})^(1 / {figure(self.weight)})")
+
+    def _align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
+        kernel, left, right = self._kernel, flat(ours), flat(theirs)
+        words = [[[token.text for token in sentence] for sentence in text] for text in (ours, theirs)]
+        runs = kernel.runs(*words)
+        matches = [
+            Match(
+                " ".join(right[j].text for _, j in run),
+                tuple(left[i].span for i, _ in run),
+                tuple(right[j].span for _, j in run),
+                "run",
+                kernel.worth(len(run)),
+            )
+            for run in runs
+        ]
+        return matches, Count("weighted words", kernel.total(map(len, runs)), *kernel.units(*words))

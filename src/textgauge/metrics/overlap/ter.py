@@ -1,0 +1,122 @@
+"""TER."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, ratio
+from textgauge.core.account import Account
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.options import option
+from textgauge.core.rows import Flag, Rows
+from textgauge.core.text_input import TEXT
+from textgauge.core.traits import Scale, Traits
+from textgauge.kernels.shifts import MOST_TRIES, ShiftSearch
+from textgauge.metrics.overlap.flags import empty_texts, runs_together
+from textgauge.metrics.overlap.ter_account import ter_account
+from textgauge.text.characters import CharClass
+from textgauge.text.pairs import TextPairs
+from textgauge.text.tercom import Tercom
+from textgauge.text.tokenizers import Tokenizer
+
+UNSPLIT_SCRIPT = Flag(
+    "unsplit_script",
+    "TER does not split text that is written without spaces",
+    "whole phrases count as single words, so the rate is too high. normalized=true,asian_support=true splits "
+    "Chinese characters; kana, Thai and the like need spaces put between their words first.",
+)
+SPLIT_TWICE = Flag(
+    "reference_split_twice",
+    "normalized=true splits a reference further than it would the same prediction",
+    "sacrebleu normalises references twice, so even a perfect prediction needs edits there. "
+    "Put a space between 's and a following full stop or comma in both texts.",
+)
+CUT_SHORT = Flag(
+    "shift_search_cut_short",
+    f"the search for shifts stopped at its limit of {MOST_TRIES:,} tries",
+    "that is sacrebleu's limit, and the rate may be too high there. Score long texts sentence by sentence.",
+)
+
+_EDITS = ("shifts", "substitutions", "deletions", "insertions")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ter(Metric):
+    """The edits that turn the prediction into a reference, per reference word. Moving a phrase is one edit.
+
+    Formula: (shifts + substitutions + deletions + insertions) / reference words, both summed over the corpus.
+    With several references, an example takes the fewest edits and the mean length. Without reference words
+    the rate is 1, or 0 if there is nothing to delete either.
+    Range: 0 upwards, lower is better. A prediction much longer than its reference passes 1.
+    Blind to: meaning, and how much an edit matters. By default punctuation is part of the word next to it.
+    Canonical scorer: sacrebleu.
+    Reference: Snover et al. (2006), A Study of Translation Edit Rate with Targeted Human Annotation.
+
+    >>> Ter().score(["on Monday we left early"], ["we left late on Monday"]).value
+    0.4
+    """
+
+    name = "ter"
+    traits: ClassVar[Traits] = Traits(TEXT, Scale(0, higher_is_better=False, percent=True))
+
+    case_sensitive: bool = option(False, "Tell letter cases apart.")
+    normalized: bool = option(False, "Split punctuation and 's from words, and decode XML entities.")
+    no_punct: bool = option(False, 'Delete the marks . , ? : ; ! " ( ).')
+    asian_support: bool = option(
+        False, "With normalized, split Chinese characters and CJK marks; with no_punct, delete CJK marks too."
+    )
+
+    @classmethod
+    def options_for_language(cls, lang: str) -> dict[str, Any]:
+        return {"normalized": True, "asian_support": True} if lang in ("zh", "ja") else {}
+
+    @property
+    def tercom(self) -> Tercom:
+        return Tercom(not self.case_sensitive, self.normalized, self.no_punct, self.asian_support)
+
+    def _prepared(self, pairs: TextPairs) -> tuple[TextPairs, list[int]]:
+        """The texts with spaces between their words, and the pairs whose reference a second pass has changed."""
+        if not self.normalized:
+            return pairs.map(self.tercom) if self.no_punct else pairs, []
+        once = pairs.map(self.tercom)
+        twice = list(map(self.tercom, once.references))
+        return replace(once, references=twice), [k for k, text in enumerate(twice) if text != once.references[k]]
+
+    # A row: the references' mean length, then the edits of each kind to the nearest reference.
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        pairs = TEXT.of(examples)
+        prepared, split_twice = self._prepared(pairs)
+        tokenizer = Tokenizer("whitespace", lowercase=not self.case_sensitive)
+        lengths, numbers = ShiftSearch().run(prepared, tokenizer, CharClass.UNSPACED, work.threads)
+        edits, cut_short = numbers[:-1], numbers[-1]
+        mean_length = pairs.reduce(np.add, lengths.reference_length) / pairs.sizes
+        flags = empty_texts(pairs, lengths.prediction_length, lengths.reference_length) | {
+            UNSPLIT_SCRIPT: pairs.examples_of(np.flatnonzero(runs_together(lengths))),
+            SPLIT_TWICE: pairs.examples_of(np.array(split_twice, dtype=np.intp)),
+            CUT_SHORT: pairs.examples_of(np.flatnonzero(cut_short)),
+        }
+        return Rows(np.vstack([mean_length, edits[:, pairs.best(-edits.sum(axis=0))]]).T, flags=flags)
+
+    def aggregate(self, totals: Floats) -> Numbers:
+        length, edits = totals[:, 0], totals[:, 1:].sum(axis=1)
+        return {"value": np.where(length > 0, ratio(edits, length), edits > 0)}
+
+    def details(self, values: Array) -> dict[str, Any]:
+        length, *edits = values.sum(axis=0).tolist()
+        return {"edits": int(sum(edits)), **dict(zip(_EDITS, map(int, edits), strict=True)), "reference_length": length}
+
+    def cautions(self, values: Array) -> list[str]:
+        if self.asian_support and not (self.normalized or self.no_punct):
+            return ["ter: asian_support does nothing by itself. Add normalized=true to split Chinese characters."]
+        return []
+
+    def account(self, example: Examples) -> Account:
+        pairs = TEXT.of(example)
+        prepared, _ = self._prepared(pairs)
+        originals, spaced = ([*each.predictions, *each.references] for each in (pairs, prepared))
+        split = Tokenizer("whitespace", lowercase=not self.case_sensitive)
+        ours, *theirs = (self.tercom.locate(text, split(words)) for text, words in zip(originals, spaced, strict=True))
+        return ter_account(self, pairs, ours, theirs)
