@@ -12,7 +12,11 @@ _ABBREVIATIONS = frozenset(
     for word in line.split()
 )
 _CLOSERS = "\"'”’»)\\]"
-_END = re.compile(f"[.!?…؟।]+[{_CLOSERS}]*(?=\\s+\\S)|[。！？]+[{_CLOSERS}」』）]*(?=\\s*\\S)")
+_STOP = "[.!?…؟।]"
+# A run of stops is tried only from its first, or a long one would take quadratic time.
+_END = re.compile(
+    f"{_STOP}(?<!{_STOP}{_STOP}){_STOP}*+[{_CLOSERS}]*(?=\\s+\\S)|[。！？]+[{_CLOSERS}」』）]*(?=\\s*\\S)"
+)
 _LAST_WORD = re.compile(r"[\w.]*\Z")
 _INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]|[^\W\d_]")  # J, U.S, e.g, Ph.D
 _LONGEST_ABBREVIATION = 12

@@ -6,6 +6,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Indices
 from textgauge.core.rows import Flag
+from textgauge.kernels.overlap import Overlap
 from textgauge.text.characters import compiled
 from textgauge.text.pairs import TextPairs
 
@@ -27,6 +28,7 @@ _SCRIPTS = (
     ("Thai", r"\p{Thai}"),
 )
 _SAMPLED_EXAMPLES = 200
+_UNSPLIT_PER_TOKEN = 6  # text that the user has segmented stays below this
 
 
 def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Array) -> dict[Flag, Indices]:
@@ -39,6 +41,12 @@ def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Ar
     if not reference_length.all():
         flags[EMPTY_REFERENCE] = pairs.examples_of(np.flatnonzero(reference_length == 0))
     return flags
+
+
+def runs_together(overlap: Overlap) -> Array:
+    """Which pairs have far more letters of unspaced scripts, the watched characters, than words."""
+    tokens = overlap.prediction_length + overlap.reference_length
+    return np.asarray(overlap.watched > _UNSPLIT_PER_TOKEN * tokens)
 
 
 def unsplit_scripts(

@@ -14,7 +14,7 @@ from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import counted
 from textgauge.kernels.overlap import Overlap
-from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
+from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code
 from textgauge.text.pairs import TextPairs
@@ -35,7 +35,6 @@ UNSPLIT_SENTENCES = Flag(
 )
 
 _WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED}
-_UNSPLIT_PER_TOKEN = 6  # text that the user has segmented stays below this
 
 
 class Counts(NamedTuple):
@@ -146,8 +145,7 @@ class Rouge(Metric):
         if self.tokenize == "ascii":
             flags[DROPPED_LETTERS] = pairs.examples_of(np.flatnonzero(overlap.watched))
         elif self.tokenize == "whitespace":
-            unsplit = overlap.watched > _UNSPLIT_PER_TOKEN * (overlap.prediction_length + overlap.reference_length)
-            flags |= unsplit_scripts(pairs, unsplit, self.tokenize, {}, "tokenize=unicode")
+            flags |= unsplit_scripts(pairs, runs_together(overlap), self.tokenize, {}, "tokenize=unicode")
         if self.reads_sentences and not self.splits_sentences:
             in_references = pairs.examples_of(_unsplit(pairs.references))
             flags[UNSPLIT_SENTENCES] = np.union1d(_unsplit(pairs.predictions), in_references)
