@@ -15,7 +15,10 @@ def test_results_are_keyed_by_the_spec_as_given():
     result = tg.evaluate(["ROUGE1", "rouge1:part=recall", tg.metrics.RougeL(stem=True)], OUT, REF)
     assert list(result) == list(result.to_dict()["scores"]) == ["ROUGE1", "rouge1:part=recall", "rougeL:stem=true"]
     assert result["rouge1:part=recall"].per_example == [1, 0.5, 0, 1]
-    assert result["rouge1:part=recall"].interval(0.5) != result["ROUGE1"].interval(0.5)
+    padded = [f"a b{' x' * n}" for n in range(4)]
+    assert (
+        tg.score("rouge1:part=recall", padded, REF).interval() == (1, 1) != tg.score("rouge1", padded, REF).interval()
+    )
     assert repr(result).startswith("rouge1 = 0.5750 (95% interval ")
 
 

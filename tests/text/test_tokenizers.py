@@ -75,7 +75,7 @@ def test_offsets_point_at_the_tokens(rule, text, lowercase):
         ["dogs bark loudly.", "cats sleep."],
         ["Mr. J. Smith of the U.S. Navy paid 3.5 dollars, e.g. in cash.", "Why?", '"Go!"', "He went..."],
         ["tokenised text ends so .", "and goes on ."],
-        ["你好。", "再见！"],
+        ["你好。", "「再见！！」"],
     ],
 )
 def test_sentences(sentences):

@@ -12,11 +12,15 @@ _ABBREVIATIONS = frozenset(
     for word in line.split()
 )
 _CLOSERS = "\"'”’»)\\]"
-_STOP = "[.!?…؟।]"
-# A run of stops is tried only from its first, or a long one would take quadratic time.
-_END = re.compile(
-    f"{_STOP}(?<!{_STOP}{_STOP}){_STOP}*+[{_CLOSERS}]*(?=\\s+\\S)|[。！？]+[{_CLOSERS}」』）]*(?=\\s*\\S)"
-)
+_SPACED_STOP, _WIDE_STOP = "[.!?…؟।]", "[。！？]"
+
+
+def _run_of(stop: str) -> str:
+    """A whole run of stops with its closers. It is tried only from its first, or a long one takes quadratic time."""
+    return f"{stop}(?<!{stop}{stop}){stop}*+[{_CLOSERS}」』）]*+"
+
+
+_END = re.compile(rf"{_run_of(_SPACED_STOP)}(?=\s+\S)|{_run_of(_WIDE_STOP)}(?=\s*\S)")
 _LAST_WORD = re.compile(r"[\w.]*\Z")
 _INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]|[^\W\d_]")  # J, U.S, e.g, Ph.D
 _LONGEST_ABBREVIATION = 12

@@ -1,0 +1,101 @@
+"""`python -m benchmarks.coverage`: do 95% intervals cover 95% of the time, and do tests keep to 5% false alarms?
+
+Real outputs are the population, so the true score is known: it is the score of all of them. Each trial draws a test
+set from it. For false alarms, a coin deals each unit's two real outputs to systems A and B, which are then equal by
+construction. Everything is seeded. The table is in docs/statistics.md.
+"""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+import textgauge as tg
+from tests.shared import lines, records
+
+DESIGNS = {"100 examples": (100, False), "1,000 examples": (1000, False), "30 clusters": (30, True)}
+_LINES_PER_CLUSTER = 10
+
+
+@dataclass(frozen=True)
+class Population:
+    first: np.ndarray
+    second: np.ndarray
+    references: np.ndarray
+    clusters: list[np.ndarray]
+
+    def draw(self, size: int, clustered: bool, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The examples of a test set, and the unit that each belongs to."""
+        if not clustered:
+            return generator.integers(len(self.first), size=size), np.arange(size)
+        drawn = [self.clusters[each] for each in generator.integers(len(self.clusters), size=size)]
+        return np.concatenate(drawn), np.repeat(np.arange(size), list(map(len, drawn)))
+
+
+def translations() -> Population:
+    """WMT22 en-de. Its documents are not marked, so a cluster is ten lines in a row."""
+    files = ("systems/Online-W.txt", "systems/PROMT.txt", "ref.A.txt")
+    texts = [np.array(lines(f"translation/wmt22.en-de/{name}"), dtype=object) for name in files]
+    size = len(texts[0])
+    return Population(*texts, np.array_split(np.arange(size), size // _LINES_PER_CLUSTER))
+
+
+def summaries() -> Population:
+    """REALSumm. Twelve of its systems are set against twelve others; a cluster is their summaries of one article."""
+    articles: dict[str, list[dict]] = {}
+    for row in records("summarization/realsumm.jsonl"):
+        articles.setdefault(row["doc_id"], []).append(row)
+    triples = [
+        (ours["prediction"], theirs["prediction"], ours["references"][0])
+        for rows in articles.values()
+        for ours, theirs in zip(rows[:12], rows[12:24], strict=True)
+    ]
+    return Population(*np.array(triples, dtype=object).T, np.split(np.arange(len(triples)), len(articles)))
+
+
+def simulate(spec: str, population: Population, design: str, trials: int) -> tuple[float, float, float]:
+    """The share of intervals that cover the truth, then of false alarms under each test."""
+    size, clustered = DESIGNS[design]
+    truth = tg.score(spec, population.first, population.references).value
+    generator = np.random.default_rng(0)
+    hits = np.zeros(3)
+    for trial in range(trials):
+        examples, units = population.draw(size, clustered, generator)
+        first, second, references = (
+            each[examples] for each in (population.first, population.second, population.references)
+        )
+        settings = {"clusters": units if clustered else None, "seed": trial, "threads": 1}
+        low, high = tg.score(spec, first, references, **settings).interval()
+        swapped = generator.integers(2, size=size, dtype=bool)[units]
+        systems = {"A": np.where(swapped, second, first), "B": np.where(swapped, first, second)}
+        alarms = [
+            tg.compare(spec, systems, references, test=test, resamples=1000, **settings)["B"][spec].p_value <= 0.05
+            for test in ("bootstrap", "randomization")
+        ]
+        hits += [low <= truth <= high, *alarms]
+    return tuple(hits / trials)
+
+
+def cases() -> Iterator[tuple[str, Population, str]]:
+    for population, specs in ((translations(), ("bleu", "chrf")), (summaries(), ("rouge1", "rouge2", "rougeL"))):
+        yield from ((spec, population, design) for spec in specs for design in DESIGNS)
+
+
+def main(trials: int = 2000) -> int:
+    warnings.simplefilter("ignore", tg.ScoreWarning)
+    print("| Metric | Test set | Coverage | False alarms, bootstrap | False alarms, randomisation |")
+    print("|---|---|---:|---:|---:|")
+    sound = True
+    for spec, population, design in cases():
+        coverage, *alarms = simulate(spec, population, design, trials)
+        sound &= 0.93 <= coverage <= 0.97 and max(alarms) <= 0.07
+        print(
+            f"| `{spec}` | {design} | " + " | ".join(f"{share:.1%}" for share in (coverage, *alarms)) + " |", flush=True
+        )
+    return 0 if sound else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
