@@ -10,7 +10,7 @@ namespace textgauge {
 inline bool may_be_decomposed(Text text) {
   return text.width > 1 && text.visit([](auto characters) {
     using Char = typename decltype(characters)::value_type;
-    const auto within = [](Char c, uint32_t first, uint32_t last) {
+    const auto within = [](Char c, uint32_t first, uint32_t last) -> Char {
       return static_cast<Char>(c - first) <= last - first;
     };
     Char found = 0;  // as narrow as the text, so that the loop vectorises well

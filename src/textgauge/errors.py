@@ -74,7 +74,8 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     import difflib
 
     by_folded = {choice.casefold(): choice for choice in choices}
-    close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    completions = [choice for choice in by_folded if len(word) > 3 and choice[:-1] == word.casefold()]
+    close = completions or difflib.get_close_matches(word.casefold(), by_folded, n=1)
     return by_folded[close[0]] if close else None
 
 

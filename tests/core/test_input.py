@@ -72,7 +72,13 @@ def test_a_square_of_references_warns_when_the_words_say_it_is_transposed():
     assert tg.score("chrf", OUT, list(zip(OUT, other, strict=True))).warnings == []
 
 
+def test_references_given_as_tokens_warn():
+    assert "lists of tokens" in tg.score("chrf", OUT, [text.split() for text in REF]).warnings[0]
+    assert tg.score("chrf", ["Oslo", "Bern"], [["Oslo", "oslo", "OSLO"], ["Bern", "Berne", "Berna"]]).warnings == []
+
+
 def test_differing_normal_forms_warn():
+    assert tg.score("rouge1", ["ल\u095cका"], ["लड\u093cका"]).flagged == {"mixed_normal_forms": 1}
     whole = ["plain", "un café", "한글"]
     pieces = [unicodedata.normalize("NFD", text) for text in whole]
     for predictions, references in ((pieces, whole), (whole, [["x", text] for text in pieces])):

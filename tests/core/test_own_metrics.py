@@ -57,6 +57,11 @@ def test_a_failure_never_becomes_a_score():
     assert score.interval() == (0.5, 1)
 
 
+def test_passes_and_fails_get_wilsons_interval():
+    score = tg.score(Graded(), ["1"] * 40, [""] * 40)
+    assert (score.interval_method, score.interval()) == ("wilson", (pytest.approx(0.9124, abs=1e-4), 1))
+
+
 def test_nothing_scored_is_none_with_a_warning():
     score = tg.score(Graded(), ["timeout"] * 2, ["", ""])
     assert (score.value, score.interval(), score.parts, score.per_example) == (None, None, {}, [None, None])

@@ -69,6 +69,7 @@ def test_any_text_is_a_metric_or_a_clear_error(spec):
     ("spec", "message"),
     [
         ("blue", 'did you mean "bleu"'),
+        ("rouge", 'did you mean "rouge1"'),
         ("rouge-L", 'did you mean "rougeL"'),
         ("rougeL:stemming=true", 'did you mean "stem"'),
         ("bleu:tokenize=13b", 'did you mean "13a"'),

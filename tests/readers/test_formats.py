@@ -174,6 +174,10 @@ def test_named_and_nested_fields(read):
 
 def test_a_named_encoding(read):
     assert read("a.csv", "output,gold\ncafé,é\n".encode("cp1252"), encoding="cp1252") == (["café"], ["é"])
+    assert read("a.csv", "output,gold\ncafé,é\n", encoding="cp1252") == (["café"], ["é"])
+    for name in ("idna", "hex", "nonsense"):
+        with pytest.raises(InputError, match=r"not a text encoding|not valid"):
+            read("a.csv", b"output,gold\n\xe9,xn--\n", encoding=name)
 
 
 @pytest.mark.parametrize(

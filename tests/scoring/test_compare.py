@@ -82,11 +82,28 @@ def test_holm_runs_across_systems_within_a_metric():
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["differences"]["c"]["rouge2"]["p_adjusted"] == 1
 
 
+def test_a_huge_difference_is_significant_among_many_systems_and_few_clusters():
+    systems = {f"s{n}": texts(noisy_pair(100, 0, seed=n)[0]) for n in range(6)} | {"far": texts([20] * 99 + [19])}
+    result = tg.compare("rouge1", systems, references(100), clusters=list(range(10)) * 10)
+    assert (result["far"]["rouge1"].verdict, result["far"]["rouge1"].p_value) == ("better", 1 / 1001)
+    assert (
+        "no difference can be significant" in tg.compare("rouge1", systems, references(100), resamples=50).warnings[0]
+    )
+
+
+def test_a_warning_that_many_systems_share_is_given_once():
+    systems = {f"s{n}": [""] * (n + 1) + ["a"] * (39 - n) for n in range(5)}
+    (warning,) = tg.compare("rouge1", systems, ["a"] * 40).warnings
+    assert (warning.startswith("s0: the prediction is empty in 1 of 40"), "s1, s2, s3, s4" in warning) == (True, True)
+
+
 def test_slices_are_compared_too():
     before = np.full(80, 10)
     after = before + np.tile([2, 0, 3, 0], 20)
     result = tg.compare("rouge1", {"old": texts(before), "new": texts(after)}, references(80), by=["x", "y"] * 40)
     assert [each["new"]["rouge1"].verdict for each in result.slices["group"].values()] == ["better", "cannot tell"]
+    uneven = tg.compare("rouge1", {"a": texts(before), "b": texts(after)}, references(80), by=["x"] * 74 + ["y"] * 6)
+    assert (result.warnings, uneven.warnings[0][:31]) == ([], "1 slice of group (y) with under")
 
 
 def test_few_examples_or_clusters_warn():

@@ -30,7 +30,15 @@ class Format(StrEnum):
     LATEX = "latex"
 
 
-_BY_SUFFIX = {".json": Format.JSON, ".csv": Format.CSV, ".md": Format.MARKDOWN, ".tex": Format.LATEX}
+_BY_SUFFIX = {
+    ".json": Format.JSON,
+    ".csv": Format.CSV,
+    ".tsv": Format.CSV,
+    ".md": Format.MARKDOWN,
+    ".tex": Format.LATEX,
+}
+
+_UNWRITTEN_SUFFIXES = (".html", ".pdf", ".xlsx", ".parquet", ".docx", ".gz")
 
 FormatOption = Annotated[
     Format | None,
@@ -57,6 +65,13 @@ class Destination:
     def __post_init__(self) -> None:
         if self.path not in (None, "-"):
             check_writable(self.path)
+        if self._suffix in _UNWRITTEN_SUFFIXES:
+            fix = f"name a file that ends in {', '.join(_BY_SUFFIX)} or .txt."
+            raise InputError(f"results cannot be written as {self._suffix}.", place=self.path, fix=fix)
+
+    @property
+    def _suffix(self) -> str:
+        return Path(self.path or "").suffix.lower()
 
     def send(
         self,
@@ -68,13 +83,13 @@ class Destination:
     ) -> None:
         """Write `data` as JSON, `records` as CSV, `paper` as LaTeX, or else `report`."""
         to_file = self.path not in (None, "-")
-        chosen = self.format or _BY_SUFFIX.get(Path(self.path or "").suffix.lower(), Format.TABLE)
+        chosen = self.format or _BY_SUFFIX.get(self._suffix, Format.TABLE)
         if chosen is Format.JSON:
             text = write_json(data())
         elif chosen is Format.CSV:
             if records is None:
                 raise InputError("this result is not one table.", place="--format csv", fix="use --format json.")
-            text = write_csv(records())
+            text = write_csv(records(), "\t" if self._suffix == ".tsv" else ",")
         elif chosen is Format.MARKDOWN:
             from textgauge.render.markdown import write_markdown
 

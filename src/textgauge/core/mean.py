@@ -48,6 +48,9 @@ class ExampleMetric(MeanMetric):
     def score_example(self, prediction: str, references: list[str]) -> float | Unscored:
         """The score of one prediction, within `traits.scale`."""
 
+    def passes_or_fails(self, values: Array) -> bool:
+        return (self.scale.low, self.scale.high) == (0, 1) and bool(np.isin(values, (0, 1)).all())
+
     def measure(self, examples: Examples, work: Work) -> Rows:
         values = np.zeros((len(examples), 1))
         unscored = {}

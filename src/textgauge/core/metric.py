@@ -143,6 +143,10 @@ class Metric(ABC):
         """Whether the value is the share of examples that score 1 rather than 0, and so gets Wilson's interval."""
         return False
 
+    def passes_or_fails(self, values: Array) -> bool:
+        """`is_rate`, for a metric that can tell only from its rows."""
+        return self.is_rate
+
     # What every metric gets.
 
     @property

@@ -15,7 +15,7 @@ from textgauge.core.rows import Places
 from textgauge.core.spec import write_spec
 from textgauge.core.statistics import Statistics
 from textgauge.errors import InputError, shown
-from textgauge.stats.intervals import Interval, check_level, percentile_interval, rate_interval
+from textgauge.stats.intervals import FEW_UNITS, Interval, check_level, percentile_interval, rate_interval, too_few
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
 from textgauge.version import __version__
 
@@ -101,9 +101,13 @@ class Score:
         clusters = None if self.clusters is None else self.clusters[self.statistics.rows.scored]
         return Units.of(self.n_scored, clusters)
 
+    @cached_property
+    def is_rate(self) -> bool:
+        return self.metric.passes_or_fails(self._values)
+
     @property
     def interval_method(self) -> str:
-        return "wilson" if self.metric.is_rate else "bootstrap"
+        return "wilson" if self.is_rate else "bootstrap"
 
     def interval(
         self, level: float = 0.95, *, resamples: int = DEFAULT_RESAMPLES, seed: int | None = None
@@ -117,7 +121,7 @@ class Score:
         seed = self.seed if seed is None else check_whole(seed, "seed", 0)
         if self.value is None:
             return None
-        if self.metric.is_rate:
+        if self.is_rate:
             return rate_interval(self.example_values[self.statistics.rows.scored], level, self.units)
         if self.units.count < 2:
             return None
@@ -170,6 +174,8 @@ class Score:
         messages += cautions
         if self.value is None and not cautions:
             messages.append(f"{name} is undefined on these examples.")
+        if self.clusters is not None and self.units.count < FEW_UNITS:
+            messages.append(too_few(self.units.count, "cluster"))
         for key, signed in self.metric.signed.items():
             if (actual := self._facts.get(key, "none")) != signed:
                 messages.append(

@@ -1,6 +1,7 @@
 """The input of every text metric: a text, and one or more reference texts."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any, NoReturn
@@ -21,6 +22,7 @@ MIXED_FORMS = Flag(
     'letters that look the same do not match. Pass both through unicodedata.normalize("NFC", text).',
 )
 
+_SAMPLED_EXAMPLES = 100
 _LARGEST_SQUARE = 32  # nobody has more references than this for each of as many examples
 
 
@@ -56,6 +58,11 @@ class TextInput(InputKind[TextPairs]):
         return {"references": str(sizes[0]) if (sizes == sizes[0]).all() else "varies"}
 
     def cautions(self, examples: Examples) -> list[str]:
+        if _look_like_tokens(self.of(examples)):
+            return [
+                "the references look like lists of tokens, and each word is read as a reference of its own. "
+                'If they are tokens, join them: " ".join(tokens).'
+            ]
         if _fits_better_transposed(self.of(examples)):
             return [
                 "the references look transposed: they share far more words with the predictions when each list is "
@@ -118,12 +125,15 @@ def _mixed_forms(pairs: TextPairs) -> list[int]:
     if not (ours or theirs):
         return []
 
+    def gained(text: str) -> set[str]:
+        return set(Counter(unicodedata.normalize("NFC", text)) - Counter(text))
+
     def composed_only_in(text: str, other: str) -> bool:
         if unicodedata.is_normalized("NFC", other):
             return False
-        if unicodedata.is_normalized("NFC", text):
-            return not unicodedata.is_normalized("NFD", text)
-        return not (set(unicodedata.normalize("NFC", other)) - set(other)).isdisjoint(text)
+        if unicodedata.is_normalized("NFC", text) and not unicodedata.is_normalized("NFD", text):
+            return True
+        return not (gained(other) - gained(text)).isdisjoint(text)
 
     mixed = []
     for index in sorted({*ours, *pairs.examples_of(np.array(theirs, dtype=np.intp)).tolist()}):
@@ -132,6 +142,15 @@ def _mixed_forms(pairs: TextPairs) -> list[int]:
         if any(composed_only_in(prediction, each) or composed_only_in(each, prediction) for each in references):
             mixed.append(index)
     return mixed
+
+
+def _look_like_tokens(pairs: TextPairs) -> bool:
+    """Whether the first examples have about as many one-word references as their predictions have words."""
+    size = min(len(pairs), _SAMPLED_EXAMPLES)
+    references = pairs.references[: pairs.starts[size]]
+    if len(references) < 3 * size or any(" " in text.strip() for text in references):
+        return False
+    return 0.5 < sum(len(text.split()) for text in pairs.predictions[:size]) / len(references) < 2
 
 
 def _fits_better_transposed(pairs: TextPairs) -> bool:

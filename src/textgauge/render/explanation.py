@@ -76,7 +76,11 @@ def explanation_report(explanation: Explanation) -> Report:
     several = len(explanation.references) > 1
     for position, against in enumerate(explanation.references, 1):
         if several:
-            blocks.append(Heading(f"Against reference {position} alone: {write_number(against.value)}"))
+            blocks.append(
+                Heading(
+                    f"Against reference {position} alone: {explanation.metric.name} = {write_number(against.value)}"
+                )
+            )
         blocks += _against(explanation, against)
     if not explanation.references:
         blocks.append(Highlighted("prediction", explanation.prediction))

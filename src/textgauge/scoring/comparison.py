@@ -17,7 +17,7 @@ from textgauge.scoring.ranking import Ranking, rank
 from textgauge.scoring.scores import Specs, evaluate_systems, resolve
 from textgauge.scoring.slices import slicing
 from textgauge.scoring.system import System
-from textgauge.stats.intervals import FEW_UNITS, check_level
+from textgauge.stats.intervals import FEW_UNITS, check_level, too_few
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED
 from textgauge.stats.significance import holm
 
@@ -52,7 +52,9 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
     def __getitem__(self, system: str) -> Mapping[str, Difference]:
         if system == self.baseline:
             raise KeyError(f"{system!r} is the baseline; its own scores are in .scores[{system!r}]")
-        return self._differences[system]
+        if str(system) not in self._differences:
+            raise KeyError(f"{system!r} was not compared; {suggest(str(system), self._differences)}")
+        return self._differences[str(system)]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._differences)
@@ -69,11 +71,13 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
         return rank(self.scores, self.level)
 
     def _cautions(self) -> Iterator[str]:
+        draws = self._plan.resamples if self.test == "bootstrap" else self._plan.trials
+        if self._plan.systems / (draws + 1) > 1 - self.level:
+            yield f"with only {draws} resamples no difference can be significant. Use more, or leave the number out."
         for each in self.differences:
             score = each.system
-            if score.units.count < FEW_UNITS:
-                units = counted(score.units.count, "example" if score.clusters is None else "cluster")
-                yield f"there are only {units}: under {FEW_UNITS}, intervals and p-values are rough."
+            if score.clusters is None and score.units.count < FEW_UNITS:
+                yield too_few(score.units.count, "example")
             if each.n_paired < (size := self.scores[self.baseline].n):
                 yield f"{each.spec}: {each.system_name} is compared on {each.n_paired} of {size}, those scored in both."
             if str(score.metric) != str(each.baseline.metric):
@@ -198,6 +202,14 @@ def compare_systems(
             sliced = {name: each.take(members) for name, each in scores.items()}
             swaps = {key: (before.take(members), after.take(members)) for key, (before, after) in joint.items()}
             result.slices[field][value] = Comparison(sliced, plan, swaps)
+        small = [
+            str(value)
+            for value, each in result.slices[field].items()
+            if each.differences[0].system.units.count < FEW_UNITS
+        ]
+        if small:
+            named = f"{counted(len(small), 'slice')} of {field} ({', '.join(small[:3])}{', ...' * (len(small) > 3)})"
+            result.warnings.append(f"{named} with under {FEW_UNITS} examples or clusters: their p-values are rough.")
     return result
 
 

@@ -1,5 +1,6 @@
 """The result of several metrics on one system."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,6 +8,9 @@ from textgauge.arrays import Indices
 from textgauge.core.score import Score, resample
 from textgauge.errors import suggest
 from textgauge.scoring.slices import Slicing
+
+_WHICH_EXAMPLES = re.compile(r" in \d+ of \d+ examples \(.*?\);")
+_SYSTEMS_SPELLED_OUT = 3
 
 
 class Evaluation(Mapping[str, Score]):
@@ -36,7 +40,7 @@ class Evaluation(Mapping[str, Score]):
         return len(self._scores)
 
     def _scores_dict(self, level: float) -> dict[str, Any]:
-        resample([score for score in self.values() if not score.metric.is_rate])
+        resample([score for score in self.values() if not score.is_rate])
         return {spec: score.to_dict(level) for spec, score in self.items()}
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
@@ -56,10 +60,19 @@ class Evaluation(Mapping[str, Score]):
 
 
 def systems_warnings(evaluations: Mapping[str, Evaluation]) -> list[str]:
-    """All the systems' warnings. One that does not hold for every system says whose it is."""
-    messages = (
-        message if all(message in other.warnings for other in evaluations.values()) else f"{name}: {message}"
-        for name, evaluation in evaluations.items()
-        for message in evaluation.warnings
-    )
-    return list(dict.fromkeys(messages))
+    """All the systems' warnings, each kind once. One that does not hold for every system alike says whose it is."""
+    kinds: dict[str, dict[str, str]] = {}
+    for name, evaluation in evaluations.items():
+        for message in evaluation.warnings:
+            kinds.setdefault(_WHICH_EXAMPLES.sub("", message), {}).setdefault(f"{name}: {message}", name)
+    messages: list[str] = []
+    for said in kinds.values():
+        texts = [message.removeprefix(f"{name}: ") for message, name in said.items()]
+        names = list(dict.fromkeys(said.values()))
+        if len(texts) == len(evaluations) * len(set(texts)):
+            messages += dict.fromkeys(texts)
+        elif len(names) <= _SYSTEMS_SPELLED_OUT:
+            messages += said
+        else:
+            messages.append(f"{next(iter(said))} Likewise {', '.join(names[1:])}; --format json has their counts.")
+    return messages

@@ -30,6 +30,10 @@ class Explanation:
         self.references = list(account.references)
         self.listings = list(account.listings)
         self.joining_steps = list(account.steps)
+        if (part := self.metric.part) and (account.steps or account.references):
+            self.joining_steps.append(
+                Step(part, f"the part of that {self.metric.name} which is the value", "", self.value)
+            )
 
     @property
     def best(self) -> Against | None:

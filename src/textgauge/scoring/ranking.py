@@ -11,7 +11,7 @@ import numpy as np
 from textgauge.core.score import Score, resample
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.pairing import restricted, scored_in_all, subtract
-from textgauge.stats.significance import holm, standard_error, studentised_p
+from textgauge.stats.significance import holm, p_by_standard_error
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,5 @@ def _p_value(ours: Sequence[Score], theirs: Sequence[Score]) -> float | None:
     first, second, units = _mean(ours), _mean(theirs), ours[0].units.bounded(ours[0].seed).count
     if first is None or second is None or units < 2 or not math.isfinite(first - second):
         return None
-    error = standard_error(subtract(np.mean(resample(ours), axis=0), np.mean(resample(theirs), axis=0)))
-    if error is None:  # every example differs by the same amount, so only their signs speak
-        return 1.0 if math.isclose(first, second, abs_tol=1e-12) else 2.0 ** (1 - units)
-    return studentised_p((first - second) / error, units)
+    differences = subtract(np.mean(resample(ours), axis=0), np.mean(resample(theirs), axis=0))
+    return p_by_standard_error(first - second, differences, units)

@@ -7,13 +7,17 @@ from typing import TypeAlias
 import numpy as np
 
 from textgauge.arrays import Floats
-from textgauge.errors import InputError, shown
+from textgauge.errors import InputError, counted, shown
 from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
 from textgauge.stats.resampling import Units
 
 FEW_UNITS = 30  # with fewer examples or clusters, intervals and tests are rough
 
 Interval: TypeAlias = tuple[float, float]
+
+
+def too_few(count: int, noun: str) -> str:
+    return f"only {counted(count, noun)}: under {FEW_UNITS}, intervals and p-values are rough."
 
 
 def check_level(level: object) -> float:

@@ -32,7 +32,22 @@ def bootstrap_p(observed: float, resampled: Floats, units: int) -> float:
     Centring their absolute values instead, as sacrebleu does, raises too many false alarms.
     """
     share = share_as_extreme(observed, resampled - observed)
-    return 1.0 if share == 1 else studentised_p(normal_quantile(share / 2), units)
+    if share == 1:
+        return 1.0
+    p_value, floor = studentised_p(normal_quantile(share / 2), units), 1 / (int((~np.isnan(resampled)).sum()) + 1)
+    if share > floor:
+        return p_value
+    # No resample came as far. Counting cannot tell by how much, and with few units the widening would swallow
+    # even a huge difference, so measure it in standard errors.
+    return max(min(p_value, p_by_standard_error(observed, resampled, units)), floor)
+
+
+def p_by_standard_error(observed: float, resampled: Floats, units: int) -> float:
+    """A p-value finer than counting resamples can give."""
+    if (error := standard_error(resampled)) is not None:
+        return studentised_p(observed / error, units)
+    # Every unit differs by the same amount, so only their signs speak.
+    return 1.0 if abs(observed) < _ROUNDING**1.2 else 2.0 ** (1 - units)
 
 
 def standard_error(resampled: Floats) -> float | None:

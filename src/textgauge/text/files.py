@@ -80,19 +80,22 @@ def _is_utf8(data: bytes) -> bool:
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """The text, without a byte order mark. An encoding that the bytes do not show is never guessed."""
     marked = next((each for mark, each in _MARKS if data.startswith(mark)), None)
+    # One --encoding serves all the files of a run, and other encodings almost never pass for UTF-8 by chance.
+    if encoding and not data.isascii() and b"\0" not in data and _is_utf8(data):
+        encoding = "utf-8"
     encoding = marked or encoding or _unmarked_utf16(data) or "utf-8"
     try:
         return data.decode(encoding).lstrip("\ufeff")
-    except LookupError:
-        fix = "use a name such as utf-8, cp1252 or shift_jis."
-        raise InputError(f'"{encoding}" is not a text encoding.', place="encoding", fix=fix) from None
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
             f"byte 0x{data[error.start]:02x} is not valid {encoding.upper()}, so the encoding is unknown.",
             place=f"{name}:{line}",
             fix="save the file as UTF-8, or name its encoding: --encoding cp1252 is usual for Western Windows.",
         ) from None
+    except (LookupError, ValueError):
+        fix = "use a name such as utf-8, cp1252 or shift_jis."
+        raise InputError(f'"{encoding}" is not a text encoding.', place="encoding", fix=fix) from None
 
 
 def read_text(path: str, encoding: str | None = None) -> str:

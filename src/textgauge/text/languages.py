@@ -19,19 +19,22 @@ _ROWS = [row.split() for row in _TABLE.split(";")]
 _CODES = {spelling: row[0] for row in _ROWS for spelling in row}
 NAMES = {row[0]: row[1] for row in _ROWS}
 
-# Locales in lower case, which would otherwise read as a source and a target language.
-_LOCALES = re.compile(r"zh-(cn|tw|hk|sg)|en-(us|gb|au|nz|in|ca)|pt-br|es-(mx|ar)|fr-(ca|be|ch)|de-(at|ch)|nl-be|ko-kr")
+# Locales typed in one letter case, which would otherwise read as a source and a target language.
+_LOCALES = re.compile(
+    "..-(us|gb|au|nz|in|ie|za|ng|sg|ph|hk|tw|mx|co|cl|pe|ve|ch|at|dk|se|gr|cz|kr|ir|il|eg|sa|ua|rs)"
+    "|pt-br|es-ar|(en|fr)-ca|(fr|nl)-be"
+)
 
 
 def language_code(text: str) -> str:
     """The language that `text` names: a code, a name, a locale, or a translation pair, whose target counts.
 
-    >>> [language_code(each) for each in ("DE", "German", "pt-BR", "zh_cn", "zho_Hans", "en-ja", "uk")]
-    ['de', 'de', 'pt', 'zh', 'zh', 'ja', 'uk']
+    >>> list(map(language_code, ["DE", "German", "pt-BR", "zh_cn", "zho_Hans", "en-ja", "EN_ZH", "sv-se"]))
+    ['de', 'de', 'pt', 'zh', 'zh', 'ja', 'zh', 'sv']
     """
-    first, _, rest = text.strip().partition("-")
-    is_pair = re.fullmatch(r"[a-z]{2,3}([-_].*)?", rest) and not _LOCALES.fullmatch(text.strip())
-    word = re.split("[-_]", rest if is_pair else first)[0].lower()
+    first, second, *_ = [*re.split("[-_]", text.strip()), ""]
+    alike = second.isalpha() and len(second) <= 3 and first.isupper() == second.isupper()
+    word = (second if alike and not _LOCALES.fullmatch(f"{first}-{second}".lower()) else first).lower()
     if word in _CODES or re.fullmatch("[a-z]{2,3}", word):
         return _CODES.get(word, word)
     fix = suggest(word, NAMES.values(), "give a code such as de, zh or pt-BR.")

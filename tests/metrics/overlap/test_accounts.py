@@ -48,6 +48,11 @@ def test_offsets_point_into_the_original_texts():
     assert reference[slice(*ampersand.reference[0])] == "&amp;"
 
 
+def test_a_chosen_part_ends_the_sum():
+    explanation = tg.explain("rouge1:part=recall", "a b c", ["a", "a b c d"])
+    assert explanation.steps[-1].value == explanation.value == 0.75
+
+
 def test_the_fox_pair():
     pair = "The brown fox leaps over a lazy dog.", "The quick brown fox jumps over the lazy dog."
     assert [match.unit for match in tg.explain("rouge2", *pair).matches] == ["brown fox", "lazy dog"]
