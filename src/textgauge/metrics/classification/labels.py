@@ -1,0 +1,126 @@
+"""The input of the label metrics: one label an example, or several."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from textgauge.core.examples import Examples, InputKind
+from textgauge.core.spec import Bare
+from textgauge.errors import ExampleError, shown
+from textgauge.kernels.codes import encode
+from textgauge.metrics.cells import is_collection, members, spelled_structure
+from textgauge.metrics.coded import Coded, settle_labels
+
+Layout = Literal["single", "sets", "indicators"]
+
+_FOR_PROBABILITIES = "score probabilities with log_loss, roc_auc, average_precision, brier or ece."
+
+
+@dataclass(frozen=True)
+class Labels:
+    predicted: Coded
+    gold: Coded
+    layout: Layout
+
+    def as_sets(self) -> Self:
+        """Rows of 0 and 1 as the positions of their ones."""
+        return type(self)(_positions(self.predicted), _positions(self.gold), "sets")
+
+
+def _positions(column: Coded) -> Coded:
+    assert column.sizes is not None
+    ones = np.array(column.labels, dtype=np.bool_)[column.codes].reshape(len(column.sizes), -1)
+    return Coded(column.column, np.nonzero(ones)[1], list(range(ones.shape[1])), ones.sum(axis=1))
+
+
+@lru_cache(maxsize=4096)
+def _cell_label(cell: str) -> Bare:
+    return Bare(cell.strip())
+
+
+def label_from_cell(cell: str) -> Any:
+    """A list of labels, or one label whose type the other cells decide."""
+    structure = spelled_structure(cell) if "[" in cell or "{" in cell else None
+    return _cell_label(cell) if structure is None else structure
+
+
+def single_labels(column: str, values: list[Any]) -> Coded | None:
+    """None if some example has several."""
+    try:
+        coded = Coded(column, *encode(values))
+    except TypeError:
+        return None
+    return None if any(map(is_collection, coded.labels)) else coded
+
+
+class LabelInput(InputKind[Labels]):
+    name = "label"
+    prediction = "a label; for multi-label, a list of labels or a row of 0 and 1"
+    reference = "a label; for multi-label, a list of labels or a row of 0 and 1"
+
+    def read(self, examples: Examples) -> Labels:
+        columns = {"predictions": examples.predictions, "references": examples.references or []}
+        predicted, gold = (single_labels(*each) for each in columns.items())
+        if predicted and gold:
+            predicted, gold = settle_labels(predicted, gold)
+            layout: Layout = "single"
+        else:
+            _refuse_mixed_shapes(columns)
+            predicted, gold = settle_labels(*(Coded.nested(name, _groups(each)) for name, each in columns.items()))
+            ordered = not any(isinstance(group, set | frozenset) for each in columns.values() for group in each)
+            layout = "indicators" if ordered and _are_indicators(predicted, gold) else "sets"
+        _refuse_probabilities(predicted, gold)
+        return Labels(predicted, gold, layout)
+
+    def from_cell(self, cell: str, column: str) -> Any:
+        return label_from_cell(cell)
+
+
+LABELS = LabelInput()
+
+
+def _groups(values: list[Any]) -> list[Any]:
+    return [([value] if value else []) if isinstance(value, Bare) else members(value) for value in values]
+
+
+def _refuse_mixed_shapes(columns: Mapping[str, list[Any]]) -> None:
+    several = any(map(is_collection, columns["references"]))
+    for name, values in columns.items():
+        for index, value in enumerate(values):
+            if isinstance(value, Mapping) or (is_collection(value) and not several):
+                cause = f"{shown(value)} is not one label."
+                raise ExampleError(cause, name, index, fix=f"give the label that was chosen, or {_FOR_PROBABILITIES}")
+            if several and not (is_collection(value) or isinstance(value, Bare)):
+                fix = "for multi-label, give every example a list; an empty one means no label."
+                raise ExampleError(
+                    f"{shown(value)} is not a list, but other examples have lists.", name, index, fix=fix
+                )
+
+
+def _are_indicators(predicted: Coded, gold: Coded) -> bool:
+    """Whether these are rows of 0 and 1. Rows that repeat a value cannot be label lists, so must be sound."""
+    assert predicted.sizes is not None
+    assert gold.sizes is not None
+    width = int(gold.sizes[0])
+    if not {*predicted.labels, *gold.labels} <= {0, 1}:
+        return False
+    for column in (gold, predicted):
+        assert column.sizes is not None
+        if (column.sizes != width).any():
+            if max(gold.sizes.max(), predicted.sizes.max()) <= 2:
+                return False
+            index = int(np.argmax(column.sizes != width))
+            cause = f"this row of 0 and 1 has {column.sizes[index]} entries, but the first reference has {width}."
+            raise ExampleError(cause, column.column, index, fix="give every row one entry for each class.")
+    return width >= 2
+
+
+def _refuse_probabilities(predicted: Coded, gold: Coded) -> None:
+    if all(isinstance(label, int) for label in gold.labels):
+        for code, label in enumerate(predicted.labels):
+            if isinstance(label, float) and 0 < label < 1:
+                cause = f"{label} looks like a probability, where a label belongs."
+                predicted.refuse(code, cause, f"apply your threshold first, or {_FOR_PROBABILITIES}")

@@ -1,0 +1,215 @@
+"""The input of the probability metrics, and the way from its columns to classes."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from textgauge.arrays import Floats, Indices
+from textgauge.core.account import Account, Against, Listing, Step
+from textgauge.core.examples import Examples, InputKind
+from textgauge.core.metric import Metric
+from textgauge.core.options import option, state
+from textgauge.core.rows import Flag
+from textgauge.core.traits import Traits
+from textgauge.errors import ExampleError, InputError, counted, shown
+from textgauge.metrics.cells import is_collection, members, spelled_structure
+from textgauge.metrics.classification.base import in_data, settle_label_options
+from textgauge.metrics.classification.f_score import is_binary
+from textgauge.metrics.classification.labels import label_from_cell, single_labels
+from textgauge.metrics.coded import Coded, Label, named, settle_labels
+
+_SUM_TOLERANCE = 1e-3
+_SHAPES = "give every example alike: the positive class's probability, a list by class, or {label: probability}."
+UNNORMALISED = Flag(
+    "unnormalised_probabilities", "the probabilities do not add up to 1", "they are scored as given, not rescaled."
+)
+
+
+@dataclass(frozen=True)
+class Probabilities:
+    table: Floats  # (examples, columns); a single column is that of the positive class
+    names: list[Any] | None  # of the columns, where the predictions name them
+    gold: Coded
+
+
+class ProbabilityInput(InputKind[Probabilities]):
+    name = "probabilities"
+    prediction = "the positive class's probability, a list of probabilities by class, or {label: probability}"
+    reference = "a label"
+
+    def read(self, examples: Examples) -> Probabilities:
+        references = examples.references or []
+        if (gold := single_labels("references", references)) is None:
+            index = next(i for i, each in enumerate(references) if is_collection(each) or isinstance(each, Mapping))
+            fix = "give one label for each example; for multi-label, score each label's column by itself."
+            raise ExampleError(f"{shown(references[index])} is not one label.", "references", index, fix=fix)
+        rows, names = examples.predictions, None
+        if all(isinstance(row, Mapping) for row in rows):
+            names = list(dict.fromkeys(name for row in rows for name in row))
+            rows = [[row.get(name, 0.0) for name in names] for row in rows]
+        return Probabilities(_table(rows), names, *settle_labels(gold))
+
+    def from_cell(self, cell: str, column: str) -> Any:
+        if column == "references":
+            return label_from_cell(cell)
+        if (structure := spelled_structure(cell)) is not None:
+            return structure
+        numbers = [number_from_cell(piece) for piece in re.split(r",?\s+", cell.strip())]
+        return numbers[0] if len(numbers) == 1 else numbers
+
+
+PROBABILITIES = ProbabilityInput()
+
+
+def number_from_cell(cell: str) -> float | str:
+    """A probability as spreadsheets write it (0.25, 0,25 or 25%), or else the text, to be refused in its place."""
+    text = cell.strip()
+    try:
+        return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return cell
+
+
+def _table(rows: list[Any]) -> Floats:
+    try:
+        table = np.asarray(rows)
+    except ValueError:
+        table = np.empty(0, object)
+    if table.dtype.kind not in "fiub" or table.ndim > 2 or not table.size:
+        table = np.array(_checked_rows(rows), dtype=np.float64)
+    table = table.astype(np.float64, copy=False).reshape(len(rows), -1)
+    if (outside := ~((table >= 0) & (table <= 1))).any():
+        index, item = np.argwhere(outside)[0].tolist()
+        raise ExampleError(
+            f"{table[index, item]} is not a probability from 0 to 1.",
+            "predictions",
+            index,
+            item=item if table.shape[1] > 1 else None,
+            fix="pass logits through a softmax or a sigmoid first, and log-probabilities through exp.",
+        )
+    return table
+
+
+def _checked_rows(rows: list[Any]) -> list[list[Any]]:
+    lists = [members(row) if is_collection(row) else [row] for row in rows]
+    for index, row in enumerate(lists):
+        if not row or not all(isinstance(number, Real) for number in row):
+            raise ExampleError(f"{shown(rows[index])} is not probabilities.", "predictions", index, fix=_SHAPES)
+        if len(row) != len(lists[0]):
+            cause = f"there are {len(row)} probabilities here, but {len(lists[0])} in the first example."
+            raise ExampleError(cause, "predictions", index, fix=_SHAPES)
+    return lists
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbabilityMetric(Metric):
+    traits: ClassVar[Traits] = Traits(PROBABILITIES)
+
+    positive: int | float | str | None = option(
+        None, "With two classes, or one probability an example: the positive class. Otherwise the last."
+    )
+    labels: tuple[int | float | str, ...] | None = option(
+        None, "The class of each probability in a list. Otherwise 0, 1, ..., or the references' labels, sorted."
+    )
+    # With one probability an example these are (None, positive): None is every other class.
+    classes: tuple[Label | None, ...] = state(())
+    guess: str = state("")  # what `fit` had to assume, as a warning
+
+    def __post_init__(self) -> None:
+        settle_label_options(self)
+        super().__post_init__()
+
+    def fitted(self, examples: Examples) -> Self:
+        if self.classes:
+            return self
+        given = PROBABILITIES.of(examples)
+        found = sorted(set(given.gold.labels))
+        labels = self.labels and in_data(self.labels, found, self.name)
+        if given.names is None and given.table.shape[1] == 1:
+            return self._for_one_column(list(labels or found))
+        classes = self._column_classes(given, found, labels)
+        if self.positive is None:
+            return replace(self, classes=classes, labels=labels, positive=classes[1] if len(classes) == 2 else None)
+        (positive,) = in_data([self.positive], classes, self.name)
+        if positive not in classes:
+            fix = f"choose from {named(classes)}."
+            raise InputError(f"positive={shown(positive)} is not one of the labels.", place=self.name, fix=fix)
+        return replace(self, classes=classes, labels=labels, positive=positive)
+
+    def _for_one_column(self, found: list[Label]) -> Self:
+        guess = ""
+        if self.positive is not None or is_binary(set(found)):
+            (positive,) = in_data([1 if self.positive is None else self.positive], found, self.name)
+        else:
+            positive = found[-1]
+            guess = f"each probability is taken to be that of {positive!r}; if it is not, add positive=LABEL."
+        if (guess and len(found) != 2) or (positive not in found and len(found) > 1):
+            raise InputError(
+                f"there is one probability an example, and it is not clear of which of {named(found)}.",
+                place=self.name,
+                fix="name one of them with positive=LABEL, or give a probability for each class.",
+            )
+        return replace(self, classes=(None, positive), positive=positive, guess=guess)
+
+    def _column_classes(
+        self, given: Probabilities, found: list[Label], labels: tuple[Label, ...] | None
+    ) -> tuple[Label, ...]:
+        if given.names is not None:  # a mapping may leave out the classes whose probability is 0
+            own = self._named_classes(given)
+            if not set(own) & set(found):
+                fix = f"use the references' labels as keys: {named(found)}."
+                raise InputError(f"no reference is one of {named(own)}.", place="predictions", fix=fix)
+            return tuple(sorted({*own, *found, *(labels or ())}))
+        width = given.table.shape[1]
+        numbered = all(isinstance(label, int) and 0 <= label < width for label in found)
+        classes = labels or tuple(range(width) if numbered else found)
+        if len(classes) != width:
+            raise InputError(
+                f"each example has {width} probabilities, for {counted(len(classes), 'label')} ({named(classes)}).",
+                place=self.name,
+                fix="name the class of each with labels=[...], or give {label: probability}.",
+            )
+        return classes
+
+    def _named_classes(self, given: Probabilities) -> tuple[Label, ...]:
+        names = [name.item() if isinstance(name, np.generic) else name for name in given.names or ()]
+        classes = in_data(names, given.gold.labels, "predictions")
+        if len(classes) < len(names):
+            cause = f"the keys {named(names)} name one class twice."
+            raise InputError(cause, place="predictions", fix="use one type for the labels throughout.")
+        return classes
+
+    def aligned(self, examples: Examples) -> tuple[Floats, Indices, dict[Flag, Indices]]:
+        """A column of probabilities for each of `classes`, each example's gold column, and the flags."""
+        given, size = PROBABILITIES.of(examples), len(self.classes)
+        table, single = given.table, self.classes[0] is None
+        if given.names is not None and not single and set(own := self._named_classes(given)) <= set(self.classes):
+            table = np.zeros((len(examples), size))
+            table[:, [self.classes.index(label) for label in own]] = given.table
+        elif given.names is not None or table.shape[1] != size - single:
+            cause = "these probabilities are of other classes than those that it was fitted to."
+            raise InputError(cause, place=self.name, fix="give every system and chunk the same classes.")
+        if single:
+            is_positive = np.array([label == self.positive for label in given.gold.labels], dtype=np.intp)
+            return np.hstack([1 - table, table]), is_positive[given.gold.codes], {}
+        for code, label in enumerate(given.gold.labels):
+            if label not in self.classes:
+                cause = f"{shown(label)} has no probability; they are for {named(self.classes)}."
+                given.gold.refuse(code, cause, "list every class in labels, in the order of the probabilities.")
+        unnormalised = np.flatnonzero(np.abs(table.sum(axis=1) - 1) > _SUM_TOLERANCE)
+        return table, given.gold.under(self.classes), {UNNORMALISED: unnormalised}
+
+    def cautions(self, values: Any) -> list[str]:
+        return [self.guess] if self.guess else []
+
+    def account_with(self, example: Examples, step: Step) -> Account:
+        table, (gold,), _ = self.aligned(example)
+        names = [f"not {self.positive}" if label is None else label for label in self.classes]
+        rows = [(names[k], float(table[0, k]), "gold" if k == gold else "") for k in np.argsort(-table[0]).tolist()]
+        listing = Listing("Probabilities", ("class", "probability", "reference"), rows)
+        against = Against(str(names[gold]), step.value, steps=[step], listings=[listing])
+        return Account(f"{rows[0][0]} ({rows[0][1]:.4g})", step.value, references=[against])
