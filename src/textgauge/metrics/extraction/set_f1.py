@@ -1,0 +1,129 @@
+"""Precision, recall and F1 between sets."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, ratio
+from textgauge.core.account import Account, Against, Count, Listing, Step
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.options import option
+from textgauge.core.rows import Flag, Rows
+from textgauge.core.traits import FRACTION, Traits
+from textgauge.metrics.extraction.items import COLLECTIONS, Field, Items, dotted, written
+
+OTHER_TYPE = Flag(
+    "other_type",
+    'an item differs from the reference\'s only in its type, as 7 does from "7",',
+    "it counts as wrong. Use one type on both sides.",
+)
+
+
+def _scores(matches: Any, ours: Any, theirs: Any) -> tuple[Floats, Floats, Floats]:
+    """Nothing claimed is nothing claimed wrongly, and nothing to find is nothing missed."""
+    return ratio(matches, ours, 1), ratio(matches, theirs, 1), ratio(2 * matches, ours + theirs, 1)
+
+
+def _by_field(ours: Items, theirs: Items) -> tuple[tuple[tuple[str, ...], int], ...]:
+    """The path of each field, with 0 if it is shared, 1 if predicted, and 2 if in the reference."""
+    sides = enumerate((ours & theirs, ours, theirs))
+    return tuple((each.path, side) for side, items in sides for each in items if isinstance(each, Field))
+
+
+def _differ_in_type(ours: Items, theirs: Items) -> bool:
+    def untyped(items: Items) -> set[tuple[object, str]]:
+        return {(each.path, str(each.value)) if isinstance(each, Field) else ((), str(each)) for each in items}
+
+    return ours != theirs and not untyped(ours - theirs).isdisjoint(untyped(theirs - ours))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetF1(Metric):
+    """The F1 of the items that were extracted. A JSON object counts as its set of (path, value) pairs.
+
+    Formula: P = shared / predicted, R = shared / reference, F1 = 2 shared / (predicted + reference), averaged over
+    examples. Each is 1 where it would be 0/0. `exact_match` is the share of examples whose sets are equal.
+    Range: 0 to 1, higher is better.
+    Blind to: order, repeats, and how near a wrong item is: items must be equal, letter case included.
+    Canonical scorer: none; it follows the definition.
+
+    >>> SetF1().score([{"name": "Ada", "born": 1816}], [{"name": "Ada", "born": 1815}]).value
+    0.5
+    """
+
+    name = "set_f1"
+    traits: ClassVar[Traits] = Traits(
+        COLLECTIONS, FRACTION, dict.fromkeys(("precision", "recall", "exact_match"), FRACTION)
+    )
+
+    average: Literal["macro", "micro"] = option(
+        "macro", "Over examples: the mean of their scores, or their counts summed."
+    )
+
+    @property
+    def is_rate(self) -> bool:
+        return self.part == "exact_match"
+
+    # A row: 1, whether the sets are equal, the example's precision, recall and F1, its three counts, and last
+    # the fields that those count.
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        sets = COLLECTIONS.of(examples)
+        counts = np.array([(len(ours & theirs), len(ours), len(theirs)) for ours, theirs in sets]).T
+        equal = 2 * counts[0] == counts[1] + counts[2]
+        by_field = np.fromiter((_by_field(*pair) for pair in sets), object, len(sets))
+        retyped = np.flatnonzero([_differ_in_type(*pair) for pair in sets])
+        table = np.vstack([np.ones(len(sets)), equal, *_scores(*counts), counts, by_field])
+        return Rows(table.T, flags={OTHER_TYPE: retyped})
+
+    def summands(self, values: Array) -> Floats:
+        return values[:, :-1].astype(np.float64)
+
+    def each(self, values: Array) -> Numbers:
+        return self.aggregate(self.summands(values))
+
+    def aggregate(self, totals: Floats) -> Numbers:
+        exact_match, precision, recall, value = ratio(totals[:, 1:5], totals[:, :1], np.nan).T
+        if self.average == "micro":
+            precision, recall, value = _scores(*totals[:, 5:].T)
+        return {"value": value, "precision": precision, "recall": recall, "exact_match": exact_match}
+
+    def details(self, values: Array) -> dict[str, Any]:
+        matches, ours, theirs = map(int, self.summands(values)[:, 5:].sum(axis=0))
+        counts = Counter(chain.from_iterable(values[:, -1]))
+        per_field = {}
+        for path in sorted({path for path, _ in counts}):
+            correct, predicted, support = (counts[path, side] for side in range(3))
+            precision, recall, f1 = map(float, _scores(correct, predicted, support))
+            scores = {"precision": precision, "recall": recall, "f1": f1}
+            per_field[dotted(path)] = scores | {"support": support, "predicted": predicted, "correct": correct}
+        errors = {"missed": theirs - matches, "spurious": ours - matches}
+        return {"support": theirs, "predicted": ours, "correct": matches, "errors": errors, "per_field": per_field}
+
+    def account(self, example: Examples) -> Account:
+        ((ours, theirs),) = COLLECTIONS.of(example)
+        shared, p, r = len(ours & theirs), len(ours), len(theirs)
+        precision, recall, value = map(float, _scores(shared, p, r))
+        steps = [
+            Step("precision", "shared / predicted; 1 for 0/0", f"{shared} / {p}", precision),
+            Step("recall", "shared / reference; 1 for 0/0", f"{shared} / {r}", recall),
+            Step("F1", "2 shared / (predicted + reference); 1 for 0/0", f"2 × {shared} / ({p} + {r})", value),
+        ]
+        outcomes = {"correct": ours & theirs, "spurious": ours - theirs, "missed": theirs - ours}
+        rows = [(item, outcome) for outcome, items in outcomes.items() for item in sorted(map(written, items))]
+        against = Against(
+            _joined(theirs),
+            value,
+            counts=[Count("item", shared, p, r)],
+            steps=steps,
+            listings=[Listing("Items", ("item", "outcome"), rows)],
+        )
+        return Account(_joined(ours), value, references=[against])
+
+
+def _joined(items: Items) -> str:
+    return ", ".join(sorted(map(written, items)))

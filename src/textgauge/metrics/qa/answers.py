@@ -1,0 +1,68 @@
+"""The input of exact match and token F1: an answer, and the answers that are right."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+from textgauge.core.columns import is_missing
+from textgauge.core.examples import Examples, InputKind
+from textgauge.errors import ExampleError, shown
+from textgauge.metrics.cells import is_collection, members, spelled_structure
+
+
+class Answered(NamedTuple):
+    answer: str | None  # None: the system gave none, which is not the same as saying that there is none
+    no_answer_probability: float
+    gold: list[str]
+
+
+def _text(value: Any, column: str, index: int) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Real) and not is_missing(value):  # a year, which a table has taken for a number
+        return str(value).removesuffix(".0")
+    fix = 'give a text; "" says that the question has no answer.'
+    if column == "references":
+        fix = "give a text or a list of texts; [] marks an unanswerable question."
+    cause = "the answer is missing." if is_missing(value) else f"{shown(value)} is not an answer."
+    raise ExampleError(cause, column, index, fix=fix)
+
+
+def _gold(reference: Any, index: int) -> list[str]:
+    """SQuAD's own layouts work too: [{"text": ...}], and {"text": [...]} perhaps under "answers"."""
+    if isinstance(reference, Mapping) and (key := next((k for k in ("answers", "text") if k in reference), None)):
+        return _gold(reference[key], index)
+    answers = members(reference) if is_collection(reference) else [reference]
+    texts = (each.get("text", each) if isinstance(each, Mapping) else each for each in answers)
+    return list(dict.fromkeys(_text(text, "references", index) for text in texts))
+
+
+def _answered(prediction: Any, reference: Any, index: int) -> Answered:
+    probability: Any = 0.0
+    if isinstance(prediction, Mapping):
+        probability = prediction.get("no_answer_probability", 0.0)
+        if not isinstance(probability, Real) or is_missing(probability):
+            cause = f"no_answer_probability cannot be {shown(probability)}."
+            raise ExampleError(cause, "predictions", index, fix="give a number.")
+        prediction = next((prediction[k] for k in ("text", "prediction_text", "answer") if k in prediction), prediction)
+    answer = None if is_missing(prediction) else _text(prediction, "predictions", index)
+    return Answered(answer, float(probability), _gold(reference, index))
+
+
+class AnswerInput(InputKind[list[Answered]]):
+    name = "answer"
+    prediction = 'a text; "" says that there is no answer'
+    reference = "a text, or a list of texts; [] for an unanswerable question"
+
+    def read(self, examples: Examples) -> list[Answered]:
+        return list(map(_answered, examples.predictions, examples.references or [], range(len(examples))))
+
+    def from_cell(self, cell: str, column: str) -> Any:
+        structure = spelled_structure(cell) if column == "references" else None
+        if isinstance(structure, dict) and "text" in structure:
+            return structure
+        # An answer may itself look like a list, as [0, 1] does.
+        return structure if isinstance(structure, list) and all(isinstance(x, str) for x in structure) else cell
+
+
+ANSWERS = AnswerInput()

@@ -1,0 +1,182 @@
+"""Multiple-choice accuracy."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from textgauge.core.account import Account, Against, Listing, Match, Step
+from textgauge.core.columns import is_missing
+from textgauge.core.examples import Examples, InputKind
+from textgauge.core.mean import MeanMetric
+from textgauge.core.metric import Work
+from textgauge.core.rows import Flag, Rows
+from textgauge.core.traits import FRACTION, Scale, Traits
+from textgauge.errors import ExampleError, shown
+from textgauge.metrics.cells import is_collection, members, spelled_structure
+from textgauge.metrics.qa.replies import stated_choices
+from textgauge.text.offsets import Span, Token
+
+NO_CHOICE = Flag("no_choice", "the reply names no single choice", "each counts as wrong; see the part no_choice.")
+SEVERAL_CHOICES = Flag("several_choices", "the reply states different choices", "its last statement counts.")
+TIED_CHOICES = Flag("tied_choices", "a tie for the top score decides the outcome", "the first tied choice counts.")
+
+_NAME = re.compile(r"\s*[(\[]?(?:([A-Za-z])|(\d{1,6})(?:\.0)?)[)\].]?\s*", re.ASCII)
+_ENOUGH_TO_TELL = 30
+
+
+class Chosen(NamedTuple):
+    """Choices are numbered from 0, which is A."""
+
+    choice: int | None
+    gold: frozenset[int]
+    rivals: frozenset[int] = frozenset()  # other choices that the reply states, or whose score is as high
+    span: Span | None = None  # of the letter in a reply
+    scores: Mapping[int, float] | None = None
+
+
+def _named(value: Any) -> int | None:
+    """The choice that a letter or an index is."""
+    if isinstance(value, str):
+        found = _NAME.fullmatch(value)
+        return found and (ord(found[1].upper()) - ord("A") if found[1] else int(found[2]))
+    is_index = isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()
+    return int(value) if is_index and value >= 0 else None
+
+
+def _is_letter(value: Any) -> bool:
+    return isinstance(value, str) and any(map(str.isalpha, value))
+
+
+def _gold(reference: Any, index: int) -> frozenset[int]:
+    choices = list(map(_named, members(reference) if is_collection(reference) else [reference]))
+    if not choices or None in choices:
+        fix = 'give a letter such as "C", or an index from 0; a list if several are right.'
+        raise ExampleError(f"{shown(reference)} does not name a choice.", "references", index, fix=fix)
+    return frozenset(choice for choice in choices if choice is not None)
+
+
+def _scores(prediction: Any, index: int) -> dict[int, float]:
+    items = prediction.items() if isinstance(prediction, Mapping) else enumerate(members(prediction))
+    scores: dict[Any, Any] = {_named(key): score for key, score in items}
+    if not scores or None in scores or not all(isinstance(x, Real) and not is_missing(x) for x in scores.values()):
+        fix = "give a number for each choice, higher for better: a list, or {letter: score}."
+        raise ExampleError(f"{shown(prediction)} is not a score for each choice.", "predictions", index, fix=fix)
+    return scores
+
+
+def _chosen(prediction: Any, reference: Any, index: int) -> Chosen:
+    gold = _gold(reference, index)
+    if isinstance(prediction, Mapping) or is_collection(prediction):
+        scores = _scores(prediction, index)
+        if not isinstance(prediction, Mapping) and max(gold) >= len(scores):
+            cause = f"{shown(reference)} is not among the {len(scores)} choices that were scored."
+            raise ExampleError(cause, "references", index, fix="count the choices from 0, which is A.")
+        top = max(scores.values())
+        best = sorted(choice for choice, score in scores.items() if score == top)
+        return Chosen(best[0], gold, frozenset(best[1:]), scores=scores)
+    if isinstance(prediction, str) and _is_letter(prediction):
+        if not (stated := stated_choices(prediction)):
+            return Chosen(None, gold)
+        last = stated[-1]
+        return Chosen(last.number, gold, frozenset(each.number for each in stated) - {last.number}, last.span)
+    if isinstance(prediction, str) and _is_letter(reference):  # a model that replies "3" has not chosen D
+        return Chosen(None, gold)
+    choice = _named(prediction)
+    if choice is None and not (isinstance(prediction, str) or is_missing(prediction) or prediction == -1):
+        fix = "give a letter, an index from 0, a score for each choice, or the model's reply."
+        raise ExampleError(f"{shown(prediction)} does not name a choice.", "predictions", index, fix=fix)
+    return Chosen(choice, gold)
+
+
+class ChoiceInput(InputKind[list[Chosen]]):
+    name = "choice"
+    prediction = "a letter, an index from 0, a score for each choice, or a model's reply"
+    reference = "a letter or an index from 0"
+
+    def read(self, examples: Examples) -> list[Chosen]:
+        return list(map(_chosen, examples.predictions, examples.references or [], range(len(examples))))
+
+    def cautions(self, examples: Examples) -> list[str]:
+        chosen = self.of(examples)
+        sides: dict[str, set[Any]] = {
+            "predictions": {each.choice for each in chosen},
+            "references": set().union(*(x.gold for x in chosen)),
+        }
+        for name, other in (("references", "predictions"), ("predictions", "references")):
+            numbered = not any(_is_letter(x) or is_collection(x) for x in getattr(examples, name))
+            if numbered and len(chosen) >= _ENOUGH_TO_TELL and 0 in sides[other] and 0 not in sides[name]:
+                return [f"the {name} seem to count the choices from 1, but 0 is the first choice (A); subtract 1."]
+        return []
+
+    def from_cell(self, cell: str, column: str) -> Any:
+        structure = spelled_structure(cell)
+        if isinstance(structure, list) and (column == "references" or len(structure) > 1):
+            return structure
+        if isinstance(structure, dict) and all(isinstance(score, Real) for score in structure.values()):
+            return structure
+        return _named(cell) if not _is_letter(cell) and _named(cell) is not None else cell
+
+
+CHOICES = ChoiceInput()
+
+
+def _letter(choice: int | None) -> str:
+    return "none" if choice is None else chr(ord("A") + choice) if choice < 26 else str(choice)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChoiceAccuracy(MeanMetric):
+    """The share of multiple-choice questions that were answered rightly.
+
+    Formula: correct / questions. The choice is a letter, an index, the highest of the scores, or the last that a
+    reply states, as in "The answer is (C)." A reply without one is wrong; the part `no_choice` is their share.
+    Range: 0 to 1, higher is better.
+    Blind to: the reasoning, and a reply that gives the right option's text without its letter.
+    Canonical scorer: MMLU-Pro's, without its random guess where a reply has no letter.
+
+    >>> ChoiceAccuracy().score(["The answer is (C).", 1, [0.1, 0.9], "No idea."], ["C", "B", 1, "A"]).parts
+    {'no_choice': 0.25}
+    """
+
+    name = "choice_accuracy"
+    traits: ClassVar[Traits] = Traits(CHOICES, FRACTION, {"no_choice": Scale(0, 1, False, percent=True)})
+
+    @property
+    def is_rate(self) -> bool:
+        return True
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        chosen = CHOICES.of(examples)
+        values = np.array([(each.choice in each.gold, each.choice is None) for each in chosen], dtype=np.float64)
+        tied = [
+            bool(each.scores) and any((rival in each.gold) != (each.choice in each.gold) for rival in each.rivals)
+            for each in chosen
+        ]
+        flags = {
+            NO_CHOICE: np.flatnonzero(values[:, 1]),
+            SEVERAL_CHOICES: np.flatnonzero([bool(each.rivals) and not each.scores for each in chosen]),
+            TIED_CHOICES: np.flatnonzero(tied),
+        }
+        return Rows(values, flags=flags)
+
+    def account(self, example: Examples) -> Account:
+        (chosen,) = CHOICES.of(example)
+        ours, theirs = _letter(chosen.choice), " ".join(map(_letter, sorted(chosen.gold)))
+        right = chosen.choice in chosen.gold
+        step = Step(self.name, "1 if the choice is right, else 0", f"{ours} against {theirs}", float(right))
+        matches = []
+        if right and chosen.span:
+            matches.append(Match(ours, (chosen.span,), (Span(theirs.index(ours), theirs.index(ours) + 1),), "choice"))
+        scores = [(_letter(choice), float(score)) for choice, score in (chosen.scores or {}).items()]
+        listings = [Listing("Choices", ("choice", "score"), scores)] if scores else []
+        reply = example.predictions[0]
+        return Account(
+            reply if isinstance(reply, str) else ours,
+            step.value,
+            [Token(ours, *chosen.span)] if chosen.span else [],
+            [Against(theirs, step.value, matches=matches, steps=[step], listings=listings)],
+        )

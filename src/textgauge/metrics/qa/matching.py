@@ -1,0 +1,212 @@
+"""Exact match and token F1, as the SQuAD scripts define them."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, ratio
+from textgauge.core.account import Account, Against, Count, Match, Step, figure
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.options import option
+from textgauge.core.rows import Flag, Rows
+from textgauge.core.traits import FRACTION, Traits
+from textgauge.metrics.qa.answers import ANSWERS, Answered
+from textgauge.metrics.qa.normalizing import tokens, words
+from textgauge.text.offsets import Token
+
+MISSING_ANSWER = Flag("missing_answer", "the system gave no answer", "each scores 0 and stays in the score.")
+EMPTY_GOLD = Flag(
+    "empty_gold",
+    'a gold answer (such as "A" or ".") normalises to nothing',
+    "SQuAD's rule drops it, and a question left without one counts as unanswerable. normalize=strict keeps it.",
+)
+
+_GROUPS = dict.fromkeys(("answerable", "unanswerable"), FRACTION)
+
+Scores = tuple[float, ...]
+
+
+class _Prepared(NamedTuple):
+    answer: str | None
+    words: list[str]
+    gold: dict[str, list[str]]  # the gold answers that count, with their words; "" alone if there is none
+    lost_gold: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class _AnswerMetric(Metric):
+    traits: ClassVar[Traits] = Traits(ANSWERS, FRACTION, _GROUPS)
+    measures: ClassVar[tuple[str, ...]] = ("value",)  # what `against` returns
+
+    normalize: Literal["squad", "strict", "none"] = option(
+        "squad",
+        "squad drops case, ASCII punctuation and articles; strict drops the punctuation of all scripts but keeps "
+        "signs, decimals and symbols; none compares the texts as they are.",
+    )
+    threshold: float = option(1.0, "A prediction whose no_answer_probability is above this counts as empty.")
+
+    @abstractmethod
+    def against(self, answer: str, gold: str, ours: list[str], theirs: list[str]) -> Scores:
+        """The scores against one gold answer, from both texts and their words."""
+
+    @abstractmethod
+    def steps(self, ours: list[str], theirs: list[str], scores: Scores) -> list[Step]: ...
+
+    @property
+    def team(self) -> Hashable:
+        return _AnswerMetric, self.normalize, self.threshold
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        return self.measure_together([(self, examples)], work)[0]
+
+    @classmethod
+    def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
+        first = jobs[0][0]
+        prepared = {
+            examples: [first._prepared(each) for each in ANSWERS.of(examples)]
+            for examples in dict.fromkeys(examples for _, examples in jobs)
+        }
+        return [metric._rows(prepared[examples]) for metric, examples in jobs]
+
+    def _prepared(self, answered: Answered) -> _Prepared:
+        answer = "" if answered.no_answer_probability > self.threshold else answered.answer
+        gold = {text: found for text in answered.gold if (found := words(text, self.normalize))}
+        lost = any(text.strip() for text in answered.gold if text not in gold)
+        return _Prepared(answer, words(answer or "", self.normalize), gold or {"": []}, lost)
+
+    # A row: 1, whether the question has an answer, whether the system said none, the value if it has, the scores.
+
+    def _rows(self, prepared: list[_Prepared]) -> Rows:
+        nothing, rows = (0.0,) * len(self.measures), []
+        for answer, ours, gold, _ in prepared:
+            best = nothing if answer is None else max(self.against(answer, text, ours, gold[text]) for text in gold)
+            answerable = "" not in gold
+            rows.append((1, answerable, answer is not None and not ours, best[0] * answerable, *best))
+        flags = {
+            MISSING_ANSWER: np.flatnonzero([each.answer is None for each in prepared]),
+            EMPTY_GOLD: np.flatnonzero([each.lost_gold for each in prepared]),
+        }
+        return Rows(np.array(rows, dtype=np.float64), flags=flags)
+
+    def aggregate(self, totals: Floats) -> Numbers:
+        size, answerable, _, when_answerable, total = totals[:, :5].T
+        numbers = dict(zip(self.measures, ratio(totals[:, 4:], totals[:, :1], np.nan).T, strict=True))
+        return numbers | {
+            "answerable": ratio(when_answerable, answerable, np.nan),
+            "unanswerable": ratio(np.rint(total - when_answerable), size - answerable, np.nan),
+        }
+
+    def details(self, values: Array) -> dict[str, Any]:
+        size, answerable, abstained = map(int, values[:, :3].sum(axis=0))
+        return {"n_answerable": answerable, "n_unanswerable": size - answerable, "n_abstained": abstained}
+
+    def cautions(self, values: Array) -> list[str]:
+        if not (values[:, 1].all() and values[:, 2].any()):
+            return []
+        return [f"{int(values[:, 2].sum())} of {len(values)} answers are empty, though every question has one."]
+
+    def account(self, example: Examples) -> Account:
+        (answered,) = ANSWERS.of(example)
+        answer, ours, gold, _ = self._prepared(answered)
+        if answer is None:
+            return Account("", 0.0, steps=[Step(self.name, "0, because the system gave no answer", "", 0.0)])
+        located = tokens(answer, self.normalize)
+        scores = [self.against(answer, text, ours, theirs) for text, theirs in gold.items()]
+        references = []
+        for (text, theirs), own in zip(gold.items(), scores, strict=True):
+            matches = _matches(located, found := tokens(text, self.normalize))
+            counts = [Count("word", len(matches), len(ours), len(theirs))]
+            references.append(Against(text, own[0], found, matches, counts, self.steps(ours, theirs, own)))
+        value = max(scores)[0]
+        listed = ", ".join(figure(own[0]) for own in scores)
+        steps = [Step(self.name, "that of the best gold answer", f"best of {listed}", value)]
+        return Account(answer, value, located, references, steps if len(gold) > 1 else [])
+
+
+def _matches(ours: list[Token], theirs: list[Token]) -> list[Match]:
+    free: dict[str, list[Token]] = {}
+    for token in reversed(theirs):
+        free.setdefault(token.text, []).append(token)
+    return [Match(token.text, (token.span,), (free[token.text].pop().span,)) for token in ours if free.get(token.text)]
+
+
+def _shared(ours: list[str], theirs: list[str]) -> int:
+    distinct = set(theirs)  # without repeats a set will do, and is several times faster
+    return (
+        len(distinct.intersection(ours)) if len(distinct) == len(theirs) else (Counter(ours) & Counter(theirs)).total()
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExactMatch(_AnswerMetric):
+    """The share of answers that equal one of the gold answers, once both are normalised.
+
+    Formula: 1 if the normalised answer is a normalised gold answer, else 0, averaged. An unanswerable question
+    wants the empty answer. The parts `answerable` and `unanswerable` are SQuAD's HasAns and NoAns.
+    Range: 0 to 1, higher is better.
+    Blind to: other ways to say the same. With normalize=squad, "2.5" equals "25" and "-8" equals "8".
+    Canonical scorer: SQuAD's evaluate-v2.0.py.
+    Reference: Rajpurkar et al. (2016), SQuAD: 100,000+ Questions for Machine Comprehension of Text.
+
+    >>> ExactMatch().score(["the Eiffel Tower", ""], [["Eiffel tower", "a tower"], []]).value
+    1.0
+    """
+
+    name = "exact_match"
+
+    @property
+    def is_rate(self) -> bool:
+        return True
+
+    def against(self, answer: str, gold: str, ours: list[str], theirs: list[str]) -> Scores:
+        return (float(answer == gold if self.normalize == "none" else ours == theirs),)
+
+    def steps(self, ours: list[str], theirs: list[str], scores: Scores) -> list[Step]:
+        filled = f'"{" ".join(ours)}" against "{" ".join(theirs)}"'
+        return [Step(self.name, "1 if the normalised answers are equal, else 0", filled, scores[0])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenF1(_AnswerMetric):
+    """The F1 of the words that an answer shares with the closest gold answer.
+
+    Formula: P = shared / the answer's words, R = shared / the gold answer's, F1 = 2 P R / (P + R); the best over
+    the gold answers, averaged. If either has no words: 1 if both have none, else 0.
+    Range: 0 to 1, higher is better.
+    Blind to: word order, synonyms and negation.
+    Canonical scorer: SQuAD's evaluate-v2.0.py.
+    Reference: Rajpurkar et al. (2016), SQuAD: 100,000+ Questions for Machine Comprehension of Text.
+
+    >>> TokenF1().score(["in Paris, France"], ["Paris"]).value
+    0.5
+    """
+
+    name = "token_f1"
+    traits: ClassVar[Traits] = Traits(ANSWERS, FRACTION, {"precision": FRACTION, "recall": FRACTION, **_GROUPS})
+    measures = ("value", "precision", "recall")
+
+    @property
+    def is_rate(self) -> bool:
+        return self.part == "unanswerable"
+
+    def against(self, answer: str, gold: str, ours: list[str], theirs: list[str]) -> Scores:
+        if ours == theirs or not (ours and theirs):
+            return (float(ours == theirs),) * 3
+        shared = _shared(ours, theirs)
+        return 2 * shared / (len(ours) + len(theirs)), shared / len(ours), shared / len(theirs)
+
+    def steps(self, ours: list[str], theirs: list[str], scores: Scores) -> list[Step]:
+        f1, precision, recall = scores
+        if not (ours and theirs):
+            return [Step("F1", "1 if neither answer has words, else 0", f"{len(ours)} and {len(theirs)} words", f1)]
+        shared = _shared(ours, theirs)
+        return [
+            Step("precision", "shared / the answer's words", f"{shared} / {len(ours)}", precision),
+            Step("recall", "shared / the gold answer's words", f"{shared} / {len(theirs)}", recall),
+            Step("F1", "2 shared / the words of both", f"2 × {shared} / ({len(ours)} + {len(theirs)})", f1),
+        ]

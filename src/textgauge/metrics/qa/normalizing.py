@@ -1,0 +1,60 @@
+"""An answer as the words that are compared, each with its place in the original."""
+
+import re
+import string
+import unicodedata
+from typing import Literal
+
+from textgauge.text.characters import compiled
+from textgauge.text.offsets import Token, Traced
+
+Rule = Literal["squad", "strict", "none"]
+
+_ARTICLES = ("a", "an", "the")
+_ARTICLE = re.compile(rf"\b(?:{'|'.join(_ARTICLES)})\b")
+_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_STRICT_WORD = (
+    r"(?<![\w.,])[-−–]?\.?\d+(?:[.,:/]\d+)*"  # a number, with its sign and its separators
+    r"|\d+(?:[.,:/]\d+)*"
+    rf"|(?=\p{{L}})[{_UNSPACED}]\p{{M}}*"
+    rf"|(?:(?![{_UNSPACED}])[\p{{L}}\p{{M}}\p{{Nl}}\p{{No}}])+"
+    r"|[\p{S}%#&@]"
+)
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+
+
+def words(text: str, rule: Rule) -> list[str]:
+    """
+    >>> words("The well-known U.S.", "squad"), words("The “Oslo” of -2.5 or 1,000", "strict")
+    (['wellknown', 'us'], ['oslo', 'of', '-2.5', 'or', '1000'])
+    """
+    if rule == "squad":
+        return _ARTICLE.sub(" ", _PUNCTUATION.sub("", text.lower())).split()
+    return text.split() if rule == "none" else [token.text for token in _strict_tokens(text)]
+
+
+def tokens(text: str, rule: Rule) -> list[Token]:
+    """`words`, with their offsets."""
+    if rule == "strict":
+        return _strict_tokens(text)
+    traced = Traced.of(text)
+    if rule == "squad":
+        traced = traced.lower()
+        kept = [index for index, character in enumerate(traced.text) if character not in string.punctuation]
+        blanked = _ARTICLE.sub(lambda found: " " * len(found[0]), "".join(traced.text[index] for index in kept))
+        traced = Traced(blanked, [traced.origins[index] for index in kept])
+    return traced.locate(words(text, rule))
+
+
+def _strict_tokens(text: str) -> list[Token]:
+    found = [Token(_folded(word[0]), *word.span()) for word in compiled(_STRICT_WORD).finditer(text)]
+    if len(found) > 1 and found[0].text in _ARTICLES and text[found[0].end].isspace():
+        return found[1:]
+    return found or Traced.of(text).locate(text.split())  # an answer that is all punctuation is still an answer
+
+
+def _folded(word: str) -> str:
+    word = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold())
+    word = word.replace("−", "-").replace("–", "-")
+    return word.replace(",", "") if _THOUSANDS.fullmatch(word) else word
