@@ -1,0 +1,117 @@
+"""The input of the ranking metrics: for each query, where its relevant documents were ranked."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import compress, groupby
+from math import isfinite, isnan
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+from textgauge.core.columns import is_missing
+from textgauge.core.examples import Examples, InputKind
+from textgauge.errors import ExampleError, shown
+from textgauge.metrics.cells import is_collection, members, spelled_structure
+
+# The rank, from 1, and the grade of each retrieved document whose grade is above 0; best rank first.
+Hits = list[tuple[int, float]]
+
+
+class Ranking(NamedTuple):
+    documents: list[str]  # best first
+    grades: Mapping[str, float]  # of the judged documents
+    hits: Hits
+    ideal: list[float]  # the grades above 0, highest first
+    scores: Mapping[str, float] | None = None
+    luck: tuple[Hits, Hits] | None = None  # the hits under the best and the worst order of tied documents
+
+
+def _ids(ids: list[Any], column: str, index: int) -> list[str]:
+    """Ids are compared as text: JSON's keys are always text, and trec_eval breaks ties by text."""
+    if set(map(type, ids)) <= {str}:
+        return ids
+    for each in ids:
+        if not isinstance(each, str | Integral) or isinstance(each, bool):
+            fix = "give texts or whole numbers as ids; scores and grades go in a mapping, {id: number}."
+            raise ExampleError(f"{shown(each)} is not an id.", column, index, fix=fix)
+    return list(map(str, ids))
+
+
+def _distinct(ids: list[str], column: str, index: int) -> list[str]:
+    if len(set(ids)) < len(ids):
+        twice = next(each for each, count in Counter(ids).items() if count > 1)
+        item = ids.index(twice, ids.index(twice) + 1)
+        raise ExampleError(f"{shown(twice)} is listed twice.", column, index, item=item, fix="keep one of them.")
+    return ids
+
+
+def _numbers(mapping: Mapping[Any, Any], column: str, index: int) -> Mapping[str, float]:
+    # Judgments run to thousands a query, so sound ones are checked without a Python loop.
+    with suppress(TypeError, OverflowError):
+        "".join(mapping)  # it raises unless every id is text
+        if type(total := sum(mapping.values())) in (int, float) and isfinite(total):
+            return mapping
+    ids = _distinct(_ids(list(mapping), column, index), column, index)
+    noun, is_sound = ("grade", isfinite) if column == "references" else ("score", lambda score: not isnan(score))
+    for each, number in zip(ids, mapping.values(), strict=True):
+        if not (isinstance(number, Real) and is_sound(number)):
+            cause = f"the {noun} of {shown(each)} is {shown(number)}."
+            raise ExampleError(cause, column, index, fix="give a number, or leave the document out.")
+    return dict(zip(ids, map(float, mapping.values()), strict=True))
+
+
+def _grades(reference: Any, index: int) -> Mapping[str, float]:
+    if isinstance(reference, Mapping):
+        return _numbers(reference, "references", index)
+    return dict.fromkeys(_ids(members(reference) if is_collection(reference) else [reference], "references", index), 1)
+
+
+def _ranking(prediction: Any, reference: Any, index: int) -> Ranking:
+    grades, scores = _grades(reference, index), None
+    if isinstance(prediction, Mapping):
+        scores = _numbers(prediction, "predictions", index)
+        documents = sorted(scores, reverse=True)
+        documents.sort(key=scores.__getitem__, reverse=True)
+    elif is_collection(prediction) and not isinstance(prediction, set | frozenset):
+        documents = _distinct(_ids(members(prediction), "predictions", index), "predictions", index)
+    elif is_missing(prediction):
+        documents = []
+    else:
+        fix = "give a list of ids, best first, or {id: score}."
+        raise ExampleError(f"{shown(prediction)} is not a ranking.", "predictions", index, fix=fix)
+    relevant = {each: grades[each] for each in compress(grades, grades.values()) if grades[each] > 0}
+    hits = [(rank, relevant[each]) for rank, each in enumerate(documents, 1) if each in relevant]
+    luck = _luck(hits, [-scores[each] for each in documents]) if scores and hits else None
+    return Ranking(documents, grades, hits, sorted(relevant.values(), reverse=True), scores, luck)
+
+
+def _luck(hits: Hits, ascending: list[float]) -> tuple[Hits, Hits] | None:
+    best: Hits = []
+    worst: Hits = []
+    for score, tied in groupby(hits, lambda hit: ascending[hit[0] - 1]):
+        grades = sorted(grade for _, grade in tied)
+        best += enumerate(reversed(grades), bisect_left(ascending, score) + 1)
+        worst += enumerate(grades, bisect_right(ascending, score) + 1 - len(grades))
+    return None if best == worst else (best, worst)
+
+
+class RankingInput(InputKind[list[Ranking]]):
+    name = "ranking"
+    prediction = "a list of ids, best first, or {id: score}"
+    reference = "the relevant id, a list of them, or {id: grade}"
+
+    def read(self, examples: Examples) -> list[Ranking]:
+        return list(map(_ranking, examples.predictions, examples.references or [], range(len(examples))))
+
+    def from_cell(self, cell: str, column: str) -> Any:
+        """JSON, or ids between |, ; or tabs. Other text is one id: an answer may hold spaces and commas."""
+        if (structure := spelled_structure(cell)) is not None:
+            return structure
+        separator = next((each for each in "\t|;" if each in cell), None)
+        if separator is None and column == "predictions" and len(cell.replace(",", " ").split()) > 1:
+            return cell  # one id or several? It is refused in its place.
+        return [each for piece in (cell.split(separator) if separator else [cell]) if (each := piece.strip())]
+
+
+RANKINGS = RankingInput()
