@@ -1,0 +1,158 @@
+"""What the entity metrics share: reading the entities, pairing them, and sorting the errors."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.account import Account, Against, Count, Listing, Match, Step, figure
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Numbers, Work
+from textgauge.core.options import option
+from textgauge.core.rows import Flag, Rows
+from textgauge.core.traits import FRACTION, Traits
+from textgauge.metrics.confusion import ClassTotals, Pairs, class_totals, listing
+from textgauge.metrics.tagging.base import REPEATED_SPAN, PooledMetric
+from textgauge.metrics.tagging.display import Display
+from textgauge.metrics.tagging.pairing import NONE, Pairing, pair
+from textgauge.metrics.tagging.schemes import ALIASES, Scheme, Tags
+from textgauge.metrics.tagging.sequences import ENTITIES
+from textgauge.metrics.tagging.spans import GivenSpans, Spans
+from textgauge.metrics.tallies import pack
+from textgauge.stats.resampling import Units
+
+OUTCOMES = ("correct", "wrong_type", "wrong_boundary", "missed", "spurious")
+
+
+def outcomes(pairs: Pairs) -> Indices:
+    """Positions in OUTCOMES. A span with the wrong boundaries is wrong_boundary, whatever its type."""
+    lacks = (pairs.gold == pairs.classes, pairs.predicted == pairs.classes)
+    return np.select([*lacks, pairs.inexact, pairs.gold != pairs.predicted], [4, 3, 2, 1], 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntityMetric(PooledMetric):
+    traits: ClassVar[Traits] = Traits(ENTITIES, FRACTION, {"precision": FRACTION, "recall": FRACTION})
+    pairs_by_type: ClassVar[bool] = False
+
+    scheme: Literal["auto", Scheme] = option(
+        "auto", "The tagging scheme. auto takes the one that the references follow."
+    )
+    strict: bool = option(
+        False, "Drop entities whose tags break the scheme, instead of reading them as conlleval does."
+    )
+
+    def __post_init__(self) -> None:
+        if isinstance(self.scheme, str) and (name := self.scheme.upper()) != "AUTO":
+            self._settle("scheme", ALIASES.get(name, name))
+        super().__post_init__()
+
+    def fitted(self, examples: Examples) -> Self:
+        if self.types is not None:
+            return self
+        sides, scheme = ENTITIES.of(examples), self.scheme
+        if isinstance(sides.gold, GivenSpans):
+            predicted, gold = set(sides.predicted.types.labels), set(sides.gold.types.labels)
+        else:
+            predicted, gold = set(sides.predicted.types) - {None}, set(sides.gold.types) - {None}
+            scheme = (sides.gold.scheme() or sides.predicted.scheme() or "IOB2") if scheme == "auto" else scheme
+        return replace(self, scheme=scheme, types=tuple(sorted(predicted | gold)), gold_types=frozenset(gold))
+
+    def _spans(self, side: Tags | GivenSpans, column: str) -> tuple[Spans, Flag, Indices]:
+        if isinstance(side, GivenSpans):
+            spans, repeated = side.under(self.known)
+            return spans, REPEATED_SPAN, repeated
+        scheme = "IOB2" if self.scheme == "auto" else self.scheme
+        if self.strict or column == "reference":
+            side.refuse_foreign(scheme)
+        spans, ill_formed = side.spans(self.known, scheme, self.strict)
+        advice = "they are read leniently, as conlleval reads them; strict=true drops those entities."
+        if self.strict:
+            advice = "strict=true drops those entities, which can raise the score as well as lower it."
+        return (
+            spans,
+            Flag(f"ill_formed_{column}", f"the {column}'s tags are ill-formed for {scheme}", advice),
+            ill_formed,
+        )
+
+    def _entities(self, examples: Examples) -> tuple[Spans, Spans, dict[Flag, Indices]]:
+        sides = ENTITIES.of(examples)
+        gold, gold_flag, in_gold = self._spans(sides.gold, "reference")
+        predicted, flag, where = self._spans(sides.predicted, "prediction")
+        flags = {gold_flag: in_gold} | {flag: np.union1d(where, in_gold) if flag == gold_flag else where}
+        return predicted, gold, flags | self.unknown_types(predicted.owners, predicted.types, "type")
+
+    @property
+    def team(self) -> Hashable:
+        return EntityMetric, self.scheme, self.strict, self.types, self.gold_types, self.pairs_by_type
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        predicted, gold, flags = self._entities(examples)
+        pairing = pair(predicted, gold, len(self.known), self.pairs_by_type)
+        return Rows(pack(pairing.owners, pairing.cells, len(examples)), flags=flags)
+
+    @classmethod
+    def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
+        rows = {examples: jobs[0][0].measure(examples, work) for examples in dict.fromkeys(each for _, each in jobs)}
+        return [rows[examples] for _, examples in jobs]
+
+    def credit(self, pairs: Pairs) -> Array:
+        return pairs.correct
+
+    def numbers(self, totals: Floats, undefined: float) -> Numbers:
+        scores = ClassTotals(*totals[:, :3].T).scores(undefined=undefined)
+        return {"value": scores.pop("f1"), **scores}
+
+    def details(self, values: Array) -> dict[str, Any]:
+        pairs, counts = Pairs.distinct(values, len(self.known))
+        correct, *errors = np.bincount(outcomes(pairs), counts, len(OUTCOMES)).astype(int).tolist()
+        _, predicted, support, _ = self.totals(values, Units(1))[0].astype(int).tolist()
+        sizes = {"support": support, "predicted": predicted, "correct": correct}
+        return sizes | {"errors": dict(zip(OUTCOMES[1:], errors, strict=True))} | super().details(values)
+
+    def corpus_cautions(self, values: Array) -> list[str]:
+        totals = class_totals(values, len(self.known))
+        if not totals.present.any():
+            return ["neither side has an entity, so precision, recall and F1 are 0/0, counted as 0."]
+        causes = {"precision": (totals.predicted, "never predicted"), "recall": (totals.support, "in no reference")}
+        return [
+            f"{name} is 0/0 for {listing(self.known, empty, 'type', 'types')}, {cause}, and is counted as 0."
+            for name, (bottom, cause) in causes.items()
+            if (empty := (totals.present & (bottom == 0))[0]).any()
+        ]
+
+    def last_step(self, count: Count, values: Array) -> Step:
+        credit, ours, theirs = count.matches, count.prediction_units, count.reference_units
+        filled = f"2 × {figure(credit)} / ({figure(ours)} + {figure(theirs)})"
+        return Step(
+            "F1", "2 credit / (predicted + gold)", filled, 2 * credit / (ours + theirs) if ours + theirs else None
+        )
+
+    def account(self, example: Examples) -> Account:
+        predicted, gold, _ = self._entities(example)
+        pairing = pair(predicted, gold, len(self.known), self.pairs_by_type)
+        values, sides = pack(pairing.owners, pairing.cells, 1), ENTITIES.of(example)
+        ours, theirs = (
+            Display.of(example, *each, self.known) for each in ((sides.predicted, predicted), (sides.gold, gold))
+        )
+        matches, table = self._described(pairing, ours, theirs)
+        counts, steps = self.counts_and_steps(values, "entity")
+        steps.append(self.last_step(counts[0], values))
+        value = steps[-1].value
+        against = Against(theirs.text, value, theirs.tokens, matches, counts, steps, [table])
+        return Account(ours.text, value, ours.tokens, [against])
+
+    def _described(self, pairing: Pairing, ours: Display, theirs: Display) -> tuple[list[Match], Listing]:
+        pairs = Pairs(pairing.cells, len(self.known))
+        columns = (pairing.predicted, pairing.gold, outcomes(pairs), self.credit(pairs).astype(float))
+        matches, rows = [], []
+        for mine, other, outcome, credit in zip(*(each.tolist() for each in columns), strict=True):
+            kind = OUTCOMES[outcome].replace("_", " ")
+            if credit:
+                matches.append(Match(theirs.names[other], (ours.places[mine],), (theirs.places[other],), kind, credit))
+            rows.append(
+                (*("" if k == NONE else side.names[k] for side, k in ((ours, mine), (theirs, other))), kind, credit)
+            )
+        return matches, Listing("Entities", ("predicted", "gold", "outcome", "credit"), rows)
