@@ -1,24 +1,22 @@
 """The files of one run as paired systems: predictions, their references, slices and clusters."""
 
-import ast
-import json
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
-from textgauge.core.examples import Examples, InputKind
-from textgauge.core.rows import Places
-from textgauge.core.text_input import TEXT
 from textgauge.errors import ExampleError, InputError
-from textgauge.readers.fields import Fields, column_named, has_column
+from textgauge.readers.fields import Fields
 from textgauge.readers.formats import bare_name, read_table
-from textgauge.readers.joining import as_key, first_repeat, keys, line_up, look_alikes, split_systems
-from textgauge.readers.table import Reading, Table, fold
+from textgauge.readers.joining import first_repeat, keys, line_up, look_alikes, split_systems
+from textgauge.readers.system_data import SystemData
+from textgauge.readers.table import Reading, Table
 from textgauge.text.files import STANDARD_INPUT, display_name
 
-Column = tuple[Table, str]
+# In these, an example that a system left out scores 0, as in their official scorers.
+_TASKS_WITH_GAPS = ("qa", "ranking")
+_ONLY_COUNTS = ("confusion", "counts")
+_FOR_REFERENCES_TOO = ("trec", "conll", "conllu")
 
 
 @dataclass(frozen=True)
@@ -34,147 +32,8 @@ class Sources:
     format: str | None = None
     encoding: str | None = None
     sheet: str | None = None
-
-
-@dataclass
-class SystemData:
-    """One system's rows, lined up with those of the reference files."""
-
-    table: Table
-    reference_tables: list[Table]
-    fields: Fields
-    _examples: dict[type, Examples] = field(default_factory=dict)
-
-    def _role(self, role: str) -> list[Column]:
-        """Where a role is: in the system's own file, or else in a reference file."""
-        for table in (self.table, *self.reference_tables):
-            if not table.sole and (found := self.fields.find(table, role)):
-                return [(table, column) for column in found]
-        return []
-
-    def _reference_columns(self, needed: bool) -> list[Column]:
-        if self.reference_tables:
-            return [
-                (table, column) for table in self.reference_tables for column in self.fields.need(table, "reference")
-            ]
-        if not needed:
-            return self._role("reference")
-        if self.table.sole:
-            raise InputError(
-                "there are no references.", place=self.table.name, fix="add -r FILE, with one per example."
-            )
-        return [(self.table, column) for column in self.fields.need(self.table, "reference")]
-
-    def named(self, name: str, option: str) -> Column:
-        table = next((each for each in (self.table, *self.reference_tables) if has_column(each, name)), None)
-        table = table or next((each for each in (self.table, *self.reference_tables) if not each.sole), self.table)
-        return table, column_named(table, name, option)
-
-    def examples(self, kind: InputKind[Any]) -> Examples:
-        if type(kind) not in self._examples:
-            predictions = _values((self.table, self.fields.need(self.table, "prediction")[0]), kind, "predictions")
-            columns = self._reference_columns(kind.needs_references)
-            references = _joined([_values(each, kind, "references", predictions, len(columns) > 1) for each in columns])
-            # Most metrics read neither, so two candidate columns for them are no reason to stop.
-            inputs, contexts = (self._optional(role) for role in ("input", "context"))
-            self._examples[type(kind)] = Examples(predictions, references, inputs, contexts)
-        return self._examples[type(kind)]
-
-    def _optional(self, role: str) -> list[Any] | None:
-        try:
-            return next((table.cells(column, optional=True) for table, column in self._role(role)), None)
-        except InputError:
-            if role in self.fields.named:
-                raise
-            return None
-
-    def slices(self, names: Sequence[str]) -> dict[str, list[Any]] | None:
-        def tags(cell: Any) -> Any:
-            listed = cell if isinstance(cell, list) else _as_list(cell) if isinstance(cell, str) else None
-            return as_key(cell) if listed is None else list(map(as_key, listed))
-
-        columns = {name: self.named(name, "--by") for name in names}
-        return {
-            name: list(map(tags, table.cells(column, optional=True))) for name, (table, column) in columns.items()
-        } or None
-
-    @property
-    def ids(self) -> list[str | None] | None:
-        for table in (self.table, *self.reference_tables):
-            if found := self.fields.find(table, "id"):
-                return list(map(as_key, table.cells(found[0], optional=True)))
-        return None
-
-    @property
-    def places(self) -> Places:
-        ids = self.ids
-        if ids is not None and None not in ids and len(set(ids)) == len(ids):
-            return Places("id", ids)
-        return Places(self.table.noun, self.table.numbers)
-
-    def place_of(self, error: ExampleError) -> str:
-        columns = self._reference_columns(False) if error.column == "references" else []
-        tables = [table for table, _ in columns] or [self.table]
-        return tables[min(error.item or 0, len(tables) - 1)].place(error.index)
-
-
-def _as_list(cell: str) -> list[Any] | None:
-    """The list that a cell spells, as JSON or as pandas writes one."""
-    cell = cell.strip()
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return None
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # about backslashes in what turns out to be plain text
-                value = parse(cell)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-        return value if isinstance(value, list) else None
-    return None
-
-
-def _values(
-    column: Column, kind: InputKind[Any], side: str, predictions: Sequence[Any] = (), several: bool = False
-) -> list[Any]:
-    table, name = column
-    # Among several reference columns, an empty cell is a reference that this example does not have.
-    gaps = several and not table.sole
-    cells = table.cells(name, optional=gaps)
-    if not table.textual:
-        return cells
-    if gaps:
-        cells = [cell if cell and cell.strip() else None for cell in cells]
-    if kind is TEXT:
-        return _with_lists(cells, name, predictions) if side == "references" and not table.sole else cells
-    values = []
-    for row, cell in enumerate(cells):
-        try:
-            values.append(None if cell is None else kind.from_cell(cell, side))
-        except InputError as error:
-            raise InputError(error.cause, place=table.place(row), fix=error.fix) from None
-    return values
-
-
-def _with_lists(cells: list[Any], name: str, predictions: Sequence[Any]) -> list[Any]:
-    """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
-    if not fold(name).endswith("s") and any(isinstance(each, str) and _as_list(each) for each in predictions):
-        return cells
-    listed = (_as_list(cell) if cell else None for cell in cells)
-    return [
-        each if each and all(isinstance(text, str) for text in each) else cell
-        for each, cell in zip(listed, cells, strict=True)
-    ]
-
-
-def _joined(columns: list[list[Any]]) -> list[Any] | None:
-    """Several columns of references as one list for each example."""
-    if len(columns) <= 1:
-        return columns[0] if columns else None
-    return [
-        [each for cell in row if cell is not None for each in (cell if isinstance(cell, list) else [cell])]
-        for row in zip(*columns, strict=True)
-    ]
+    task: str | None = None
+    align: bool = False
 
 
 @dataclass(frozen=True)
@@ -182,42 +41,69 @@ class Dataset:
     systems: dict[str, SystemData]
     clusters: list[str] | None
     warnings: list[str]
+    task: str | None = None  # the one that the files' format is made for
 
     @contextmanager
-    def naming_lines(self) -> Iterator[None]:
+    def naming_lines(self, of: str = "") -> Iterator[None]:
         """Within this, an error about an example names its file and line instead of its index."""
         try:
             yield
         except ExampleError as error:
-            system = self.systems.get(error.system) or next(iter(self.systems.values()))
+            system = self.systems.get(error.system or of) or next(iter(self.systems.values()))
             raise InputError(error.cause, place=system.place_of(error), fix=error.fix) from error
 
 
-def load(sources: Sources) -> Dataset:
+def _read(sources: Sources, fields: Fields) -> tuple[list[Table], list[Table]]:
+    """The systems' tables, and the references'."""
     paths = [*sources.outputs, *sources.references]
     if paths.count(STANDARD_INPUT) > 1:
         raise InputError("standard input is named twice.", fix="use - for one file only.")
+    if sources.format in _ONLY_COUNTS and len(paths) > 1:
+        cause = "counts do not say which example is which, so they cannot be paired with another file."
+        raise InputError(cause, place=f"--input-format {sources.format}", fix="score one file at a time.")
+    side: Any = "prediction" if sources.references else "both"
+    reading = Reading("", fields.is_field, sources.encoding, sources.sheet, side, sources.task)
+    outputs = [read_table(path, replace(reading, name=display_name(path)), sources.format) for path in sources.outputs]
+    reading = replace(reading, side="reference", task=sources.task or outputs[0].task)
+    references = []
+    for path in sources.references:
+        format = sources.format if path == STANDARD_INPUT or sources.format in _FOR_REFERENCES_TOO else None
+        references.append(read_table(path, replace(reading, name=display_name(path)), format))
+    return outputs, references
+
+
+def _aligned(outputs: list[Table], references: list[Table]) -> tuple[list[Table], list[Table]]:
+    from textgauge.readers.alignment import align, as_spans
+
+    if len(references) != 1:
+        raise InputError("it needs one file of references.", place="--align", fix="add -r GOLD.conllu.")
+    return [align(references[0], table) for table in outputs], [as_spans(references[0])]
+
+
+def load(sources: Sources) -> Dataset:
     fields = Fields.parse(sources.fields, filter(None, [*sources.by, sources.systems, sources.cluster]))
-
-    def read(path: str, format: str | None) -> Table:
-        return read_table(path, Reading(display_name(path), fields.is_field, sources.encoding, sources.sheet), format)
-
-    outputs = [read(path, sources.format) for path in sources.outputs]
-    references = [read(path, sources.format if path == STANDARD_INPUT else None) for path in sources.references]
+    outputs, references = _read(sources, fields)
+    task = next((table.task for table in (*references, *outputs) if table.task), None)
     messages = [message for table in (*outputs, *references) for message in table.warnings]
+    if sources.align:
+        outputs, references = _aligned(outputs, references)
+    elif task == "tagging" and references:
+        from textgauge.readers.alignment import token_cautions
+
+        messages += [message for table in outputs for message in token_cautions(references[0], table)]
     tables = _by_system(sources, outputs, fields)
 
     # The references set the order, so that shuffling a system's file changes nothing.
     everything = [*references, *tables.values()]
     leader = next((table for table in everything if fields.find(table, "id")), everything[0])
+    gaps = (sources.task or task) in _TASKS_WITH_GAPS and any(leader is table for table in references)
     references = [line_up(leader, table, fields) if table is not leader else table for table in references]
-    paired_already = sources.systems is not None and not references and len(outputs) == 1
-    systems = {
-        name: SystemData(
-            table if table is leader or paired_already else line_up(leader, table, fields), references, fields
-        )
-        for name, table in tables.items()
-    }
+    if sources.systems is None or references or len(outputs) > 1:  # one long file is paired already
+        tables = {
+            name: each if each is leader else line_up(leader, each, fields, gaps) for name, each in tables.items()
+        }
+    messages += [message for table in tables.values() for message in table.warnings if message not in messages]
+    systems = {name: SystemData(table, references, fields) for name, table in tables.items()}
     first = next(iter(systems.values()))
     if (ids := first.ids) and (repeat := first_repeat(leader, "id", ids)):
         messages.append(f"{repeat.place}: {repeat.cause} If the file holds several systems, add --systems FIELD.")
@@ -226,7 +112,7 @@ def load(sources: Sources) -> Dataset:
     for name, column in (first.slices(sources.by) or {}).items():
         groups[name] = [tag for cell in column for tag in (cell if isinstance(cell, list) else [cell])]
     messages += [message for name, values in groups.items() if name for message in look_alikes(name, values)]
-    return Dataset(systems, clusters, messages + list(_differing_references(systems)))
+    return Dataset(systems, clusters, messages + list(_differing_references(systems)), task)
 
 
 def _by_system(sources: Sources, outputs: list[Table], fields: Fields) -> dict[str, Table]:
@@ -254,7 +140,7 @@ def _differing_references(systems: dict[str, SystemData]) -> Iterator[str]:
     """Systems that bring their own references should bring the same ones."""
     first, *others = (system for system in systems.values())
     for other in others if not first.reference_tables else ():
-        columns = zip(first._reference_columns(False), other._reference_columns(False), strict=False)
+        columns = zip(first.reference_columns(False), other.reference_columns(False), strict=False)
         for (ours, our_name), (theirs, their_name) in columns:
             if ours.textual == theirs.textual:
                 pairs = zip(ours.columns[our_name], theirs.columns[their_name], strict=True)

@@ -13,9 +13,13 @@ from textgauge.readers.table import ABSENT, Table, fold, quoted
 _NAMES = {
     "prediction": (
         "prediction output candidate hypothesis hypotheses pred hyp",
-        "predicted response completion y_pred model_output",
+        "predicted response completion y_pred model_output prediction_text",
     ),
-    "reference": ("reference target expected gold label ref", "answer ground_truth expected_output gold_label y_true"),
+    "reference": (
+        "reference target expected gold label ref",
+        "answer ground_truth expected_output gold_label y_true ner_tag",
+    ),
+    "probability": ("probability probabilities prob proba y_prob y_score", ""),
     "id": ("id", ""),
     "input": ("input", "question prompt source src"),
     "context": ("context", "passage"),
@@ -24,6 +28,7 @@ _USUAL = {
     role: [{name + plural for name in tier.split() for plural in ("", "s")} for tier in tiers]
     for role, tiers in _NAMES.items()
 }
+_CLASS_PROBABILITY = re.compile(r"(?:p|prob|proba|probability)(?:[ _-](.+)|(\d+))", re.IGNORECASE)
 _NUMBERED_REFERENCE = re.compile(r"(reference|ref|target|gold|expected)(_?\d+|[_.][a-z])")
 
 
@@ -38,7 +43,7 @@ class Fields:
         named: dict[str, list[str]] = {}
         for assignment in assignments:
             role, _, column = assignment.partition("=")
-            role, place = fold(role).removesuffix("s"), f"--field {assignment}"
+            role, place = fold(role).replace("ities", "ity").removesuffix("s"), f"--field {assignment}"
             if not column.strip():
                 raise InputError(
                     "this is not ROLE=COLUMN.", place=place, fix="write it as in --field prediction=output."
@@ -87,6 +92,12 @@ class Fields:
             if found:
                 return found
         return []
+
+    def class_probabilities(self, table: Table) -> dict[str, str]:
+        """The columns p0, p1, ... or prob_cat, prob_dog, ..., by their class. There are at least two, or none."""
+        matches = filter(None, (_CLASS_PROBABILITY.fullmatch(column) for column in table.columns))
+        found = {match[1] or match[2]: match[0] for match in matches}
+        return found if len(found) > 1 and "probability" not in self.named else {}
 
     def need(self, table: Table, role: str) -> list[str]:
         """As `find`, for a role that the table must have."""

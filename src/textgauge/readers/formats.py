@@ -5,17 +5,22 @@ from pathlib import PurePath
 
 from textgauge.errors import InputError, suggest
 from textgauge.readers.table import Reading, Table
-from textgauge.text.files import read_bytes
+from textgauge.text.files import decode, read_bytes
 
 # format -> its module in this package, its function, and the file names that mean it
 FORMATS = {
     "text": ("lines", "read_lines", (".txt", ".text")),
-    "jsonl": ("json_files", "read_json", (".jsonl", ".ndjson", ".jsonlines")),
+    "jsonl": ("json_files", "read_json_lines", (".jsonl", ".ndjson", ".jsonlines")),
     "json": ("json_files", "read_json", (".json",)),
     "csv": ("delimited", "read_csv", (".csv",)),
     "tsv": ("delimited", "read_tsv", (".tsv", ".tab")),
     "parquet": ("parquet", "read_parquet", (".parquet", ".pq")),
     "xlsx": ("xlsx", "read_xlsx", (".xlsx", ".xlsm")),
+    "trec": ("trec", "read_trec", (".run", ".trec", ".qrels", ".qrel")),
+    "conll": ("conll", "read_conll", (".conll", ".iob", ".iob2", ".bio")),
+    "conllu": ("conllu", "read_conllu", (".conllu",)),
+    "confusion": ("counts", "read_confusion", ()),
+    "counts": ("counts", "read_counts", ()),
 }
 
 # What other files start with, and what to do about them.
@@ -55,9 +60,28 @@ def _detect(path: str, data: bytes, reading: Reading) -> str:
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return "parquet"
     suffix = bare_name(path).suffix.lower()
-    for format, (_, _, suffixes) in FORMATS.items():
-        if suffix in suffixes and format != "text":
-            return format
+    named = next((format for format, (_, _, suffixes) in FORMATS.items() if suffix in suffixes), None)
+    if named not in (None, "text", "tsv", "conll") or (named == "tsv" and reading.task not in ("ranking", "tagging")):
+        return named
     from textgauge.readers.lines import format_of_first_line
 
-    return format_of_first_line(data, reading, named_as_text=suffix in FORMATS["text"][2])
+    by_header = format_of_first_line(data, reading, named_as_text=named == "text")
+    if by_header != "text" and named != "conll":
+        return named if named == "tsv" else by_header
+    return _task_format(data, reading) or named or "text"
+
+
+def _task_format(data: bytes, reading: Reading) -> str | None:
+    """TREC and CoNLL files go by any name, so their content has to tell."""
+    if reading.task not in (None, "ranking", "tagging"):
+        return None
+    from textgauge.readers import conll, conllu, trec
+
+    text = decode(data, reading.name, reading.encoding)
+    if reading.task != "tagging" and trec.looks_like_trec(text, expected=reading.task == "ranking"):
+        return "trec"
+    if reading.task == "ranking":
+        return None
+    if conllu.looks_like_conllu(text):
+        return "conllu"
+    return "conll" if conll.looks_like_conll(text, reading) else None

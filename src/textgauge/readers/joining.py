@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from textgauge.core.columns import is_missing
 from textgauge.errors import InputError, counted
 from textgauge.readers.fields import Fields, column_named, has_column
-from textgauge.readers.table import Table, fold
+from textgauge.readers.table import Table, fold, quoted
 
 # What pairs the rows of one long file, where `id` is missing or names the row rather than the example.
 _EXAMPLE_KEYS = ("example_id", "item_id", "question_id", "sample_id", "segment_id", "seg_id", "doc_id")
@@ -76,8 +77,31 @@ def join_on(
     return table.take([present[key] for key in wanted])
 
 
-def line_up(leader: Table, table: Table, fields: Fields) -> Table:
+def _join_with_gaps(leader: Table, leading_column: str, table: Table, column: str) -> Table:
+    """As `join_on`, where the references say which examples count. One that `table` lacks gets None throughout."""
+    wanted, present = _rows_by_id(leader, leading_column), _rows_by_id(table, column)
+    if wanted.keys().isdisjoint(present):
+        cause = (
+            f'no {column} is in {leader.name}, which has "{next(iter(wanted))}" where this has "{next(iter(present))}".'
+        )
+        raise InputError(cause, place=table.place(0), fix="check that the files belong together, and spell ids alike.")
+    warnings = []
+    if extra := [key for key in present if key not in wanted]:
+        warnings.append(
+            f"{table.name} has {counted(len(extra), 'id')} that {leader.name} lacks ({quoted(extra, 3)}), "
+            "which cannot be scored and are left out."
+        )
+    columns = {name: [*cells, None] for name, cells in table.columns.items()}
+    padded = replace(table, columns=columns, numbers=[*table.numbers, table.numbers[-1]], warnings=warnings)
+    joined = padded.take([present.get(key, -1) for key in wanted])
+    return replace(joined, columns=joined.columns | {column: list(wanted)})
+
+
+def line_up(leader: Table, table: Table, fields: Fields, gaps: bool = False) -> Table:
+    """With `gaps`, `table` may lack examples of the leader and have others; its warnings then say so."""
     leading, own = fields.find(leader, "id"), fields.find(table, "id")
+    if leading and own and gaps:
+        return _join_with_gaps(leader, leading[0], table, own[0])
     if leading and own:
         return join_on(leader, leading[0], table, own[0])
     if len(leader) != len(table):

@@ -8,11 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from textgauge.errors import InputError, shown
+from textgauge.readers.squad import is_squad, squad_table
 from textgauge.readers.table import ABSENT, Reading, Table, fold, quoted
 from textgauge.text.files import decode
 
 _GAP = re.compile(r"[\s\ufeff]*")  # files joined with `cat` have a byte order mark in the middle
 _VALUE = "value"
+_TASKS_OF_LISTS = ("classification", "extraction", "ranking", "tagging")
 
 
 class _RepeatedKeyError(ValueError):
@@ -56,14 +58,20 @@ def parse_values(text: str, name: str) -> tuple[list[Any], list[int]]:
     return values, lines
 
 
-def read_json(data: bytes, reading: Reading) -> Table:
+def read_json_lines(data: bytes, reading: Reading) -> Table:
+    # Where an example is itself a list, a lone line of lists is one example, not a column for each field.
+    return read_json(data, reading, lists_are_examples=reading.task in _TASKS_OF_LISTS)
+
+
+def read_json(data: bytes, reading: Reading, lists_are_examples: bool = False) -> Table:
     """Either name may hold either form: one document, or a value on each line."""
     text = decode(data, reading.name, reading.encoding)
     values, lines = parse_values(text if "\n" in text else text.replace("\r", "\n"), reading.name)
-    if len(values) != 1:
+    is_record = values and isinstance(values[0], dict) and any(reading.is_field(fold(key)) for key in values[0])
+    if len(values) != 1 or (lists_are_examples and is_record):
         return _of_values(values, lines, "line", reading)
     if isinstance(values[0], dict):
-        return _of_object(values[0], lines[0], reading)
+        return squad_table(values[0], reading) if is_squad(values[0]) else _of_object(values[0], lines[0], reading)
     return _of_items(values[0] if isinstance(values[0], list) else values, reading)
 
 

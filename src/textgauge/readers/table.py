@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 from textgauge.errors import InputError
 
@@ -32,6 +32,8 @@ class Reading:
     is_field: Callable[[str], bool]  # whether a folded name is one that is looked for: that is how a header is found
     encoding: str | None = None
     sheet: str | None = None
+    side: Literal["both", "prediction", "reference"] = "both"  # what the file is given as
+    task: str | None = None  # where it is known: it tells what a format without a name can be
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,15 @@ class Table:
     textual: bool = False  # every cell is text that a metric's kind of input has yet to read
     sole: str | None = None  # the column that holds the examples, where the file gives it no name
     warnings: list[str] = field(default_factory=list)
+    task: str | None = None  # the one that this format is made for
+    tall: bool = False  # an example's items stand on a line each, from the line of its row
+    aligned: bool = False  # its tags are spans over the words of the references
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def place(self, row: int) -> str:
-        number = self.numbers[row]
+    def place(self, row: int, item: int | None = None) -> str:
+        number = self.numbers[row] + (item or 0) * self.tall
         return f"{self.name}:{number}" if self.noun == "line" else f"{self.name}, {self.noun} {number}"
 
     def take(self, rows: Sequence[int]) -> "Table":

@@ -11,11 +11,12 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.spec import Bare
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.codes import encode
-from textgauge.metrics.cells import is_collection, members, spelled_structure
+from textgauge.metrics.cells import is_collection, members, spelled_number, spelled_structure
 from textgauge.metrics.coded import Coded, settle_labels
 
 Layout = Literal["single", "sets", "indicators"]
 
+_SAMPLE = 100
 _FOR_PROBABILITIES = "score probabilities with log_loss, roc_auc, average_precision, brier or ece."
 
 
@@ -80,6 +81,19 @@ class LabelInput(InputKind[Labels]):
 
 
 LABELS = LabelInput()
+
+
+def are_probabilities(examples: Examples) -> bool:
+    """Whether the predictions are probabilities rather than labels, by the look of the first examples."""
+    for ours, theirs in zip(examples.predictions[:_SAMPLE], examples.references or [], strict=False):
+        if isinstance(ours, Mapping) or is_collection(ours):
+            return not is_collection(theirs) and not (isinstance(ours, list) and all(isinstance(x, str) for x in ours))
+        number, gold = (spelled_number(each) if isinstance(each, Bare) else each for each in (ours, theirs))
+        if isinstance(gold, float) and not gold.is_integer():
+            return False
+        if isinstance(number, float) and 0 < number < 1:
+            return True
+    return False
 
 
 def _groups(values: list[Any]) -> list[Any]:

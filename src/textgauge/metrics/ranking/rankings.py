@@ -78,7 +78,7 @@ def _ranking(prediction: Any, reference: Any, index: int) -> Ranking:
     elif is_missing(prediction):
         documents = []
     else:
-        fix = "give a list of ids, best first, or {id: score}."
+        fix = "give a list of ids, best first, or {id: score}; in a text file, put | or a tab between the ids."
         raise ExampleError(f"{shown(prediction)} is not a ranking.", "predictions", index, fix=fix)
     relevant = {each: grades[each] for each in compress(grades, grades.values()) if grades[each] > 0}
     hits = [(rank, relevant[each]) for rank, each in enumerate(documents, 1) if each in relevant]

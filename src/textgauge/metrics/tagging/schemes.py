@@ -23,6 +23,12 @@ _ROLES = {"O": _OUTSIDE, "B": _BEGIN, "I": _INSIDE, "M": _INSIDE, "E": _END, "L"
 _TAG = re.compile(r"(O)|([BIMELSU])(?:[-_](.+))?", re.DOTALL)
 
 
+def marks_entities(tags: Sequence[Label]) -> bool:
+    """Whether these are meant as entity tags, even if some are misspelt."""
+    found = [_TAG.fullmatch(str(tag)) for tag in tags]
+    return all(found) or 2 * sum(bool(each and (each[1] or each[3])) for each in found) > len(found)
+
+
 class _Chunks(NamedTuple):
     """The most lenient reading: every tag but O is in a chunk. Positions count through all the sentences."""
 

@@ -1,0 +1,180 @@
+"""One system's table, as the examples of whichever kind of input a metric takes."""
+
+import ast
+import json
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from textgauge.core.examples import Examples, InputKind
+from textgauge.core.rows import Places
+from textgauge.core.text_input import TEXT
+from textgauge.errors import ExampleError, InputError
+from textgauge.readers.fields import Fields, column_named, has_column
+from textgauge.readers.joining import as_key
+from textgauge.readers.table import Table, fold
+
+Column = tuple[Table, str]
+
+
+@dataclass
+class SystemData:
+    """One system's rows, lined up with those of the reference files."""
+
+    table: Table
+    reference_tables: list[Table]
+    fields: Fields
+    _examples: dict[type, Examples] = field(default_factory=dict)
+
+    def _role(self, role: str) -> list[Column]:
+        """Where a role is: in the system's own file, or else in a reference file."""
+        for table in (self.table, *self.reference_tables):
+            if not table.sole and (found := self.fields.find(table, role)):
+                return [(table, column) for column in found]
+        return []
+
+    def reference_columns(self, needed: bool) -> list[Column]:
+        if self.reference_tables:
+            return [
+                (table, column) for table in self.reference_tables for column in self.fields.need(table, "reference")
+            ]
+        if not needed:
+            return self._role("reference")
+        if self.table.sole:
+            raise InputError(
+                "there are no references.", place=self.table.name, fix="add -r FILE, with one per example."
+            )
+        return [(self.table, column) for column in self.fields.need(self.table, "reference")]
+
+    def named(self, name: str, option: str) -> Column:
+        table = next((each for each in (self.table, *self.reference_tables) if has_column(each, name)), None)
+        table = table or next((each for each in (self.table, *self.reference_tables) if not each.sole), self.table)
+        return table, column_named(table, name, option)
+
+    def examples(self, kind: InputKind[Any]) -> Examples:
+        if type(kind) not in self._examples:
+            predictions = self._predictions(kind)
+            columns = self.reference_columns(kind.needs_references)
+            references = _joined([_values(each, kind, "references", predictions, len(columns) > 1) for each in columns])
+            # Most metrics read neither, so two candidate columns for them are no reason to stop.
+            inputs, contexts = (self._optional(role) for role in ("input", "context"))
+            self._examples[type(kind)] = Examples(predictions, references, inputs, contexts)
+        return self._examples[type(kind)]
+
+    def has(self, role: str) -> bool:
+        return bool(self.fields.find(self.table, role))
+
+    @property
+    def probability_columns(self) -> dict[str | None, str]:
+        """By class; or under None, the one column that has them all."""
+        by_class: dict[Any, str] = self.fields.class_probabilities(self.table)
+        return by_class or dict(zip([None], self.fields.find(self.table, "probability"), strict=False))
+
+    def _predictions(self, kind: InputKind[Any]) -> list[Any]:
+        """A file may have both the labels that a system chose and its probabilities."""
+        columns = self.probability_columns if kind.name == "probabilities" else {}
+        if not columns or self.fields.named.get("prediction", [None])[0] in columns.values():
+            columns = {None: self.fields.need(self.table, "prediction")[0]}
+        cells = {label: _values((self.table, column), kind, "predictions") for label, column in columns.items()}
+        if None in cells:
+            return cells[None]
+        if set(cells) == set(numbered := list(map(str, range(len(cells))))):
+            return list(map(list, zip(*(cells[label] for label in numbered), strict=True)))
+        return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+    def _optional(self, role: str) -> list[Any] | None:
+        try:
+            return next((table.cells(column, optional=True) for table, column in self._role(role)), None)
+        except InputError:
+            if role in self.fields.named:
+                raise
+            return None
+
+    def slices(self, names: Sequence[str]) -> dict[str, list[Any]] | None:
+        def tags(cell: Any) -> Any:
+            listed = cell if isinstance(cell, list) else _as_list(cell) if isinstance(cell, str) else None
+            return as_key(cell) if listed is None else list(map(as_key, listed))
+
+        columns = {name: self.named(name, "--by") for name in names}
+        return {
+            name: list(map(tags, table.cells(column, optional=True))) for name, (table, column) in columns.items()
+        } or None
+
+    @property
+    def ids(self) -> list[str | None] | None:
+        for table in (self.table, *self.reference_tables):
+            if found := self.fields.find(table, "id"):
+                return list(map(as_key, table.cells(found[0], optional=True)))
+        return None
+
+    @property
+    def places(self) -> Places:
+        ids = self.ids
+        if ids is not None and None not in ids and len(set(ids)) == len(ids):
+            return Places("id", ids)
+        return Places(self.table.noun, self.table.numbers)
+
+    def place_of(self, error: ExampleError) -> str:
+        columns = self.reference_columns(False) if error.column == "references" else []
+        tables = [table for table, _ in columns] or [self.table]
+        return tables[min(error.item or 0, len(tables) - 1)].place(error.index, error.item)
+
+
+def _as_list(cell: str) -> list[Any] | None:
+    """The list that a cell spells, as JSON or as pandas writes one."""
+    cell = cell.strip()
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # about backslashes in what turns out to be plain text
+                value = parse(cell)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+        return value if isinstance(value, list) else None
+    return None
+
+
+def _values(
+    column: Column, kind: InputKind[Any], side: str, predictions: Sequence[Any] = (), several: bool = False
+) -> list[Any]:
+    table, name = column
+    # Among several reference columns, an empty cell is a reference that this example does not have.
+    gaps = several and not table.sole
+    cells = table.cells(name, optional=gaps)
+    if not table.textual:
+        return cells
+    if gaps:
+        cells = [cell if cell and cell.strip() else None for cell in cells]
+    if kind is TEXT:
+        return _with_lists(cells, name, predictions) if side == "references" and not table.sole else cells
+    values = []
+    for row, cell in enumerate(cells):
+        try:
+            values.append(None if cell is None else kind.from_cell(cell, side))
+        except InputError as error:
+            raise InputError(error.cause, place=table.place(row), fix=error.fix) from None
+    return values
+
+
+def _with_lists(cells: list[Any], name: str, predictions: Sequence[Any]) -> list[Any]:
+    """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
+    if not fold(name).endswith("s") and any(isinstance(each, str) and _as_list(each) for each in predictions):
+        return cells
+    listed = (_as_list(cell) if cell else None for cell in cells)
+    return [
+        each if each and all(isinstance(text, str) for text in each) else cell
+        for each, cell in zip(listed, cells, strict=True)
+    ]
+
+
+def _joined(columns: list[list[Any]]) -> list[Any] | None:
+    """Several columns of references as one list for each example."""
+    if len(columns) <= 1:
+        return columns[0] if columns else None
+    return [
+        [each for cell in row if cell is not None for each in (cell if isinstance(cell, list) else [cell])]
+        for row in zip(*columns, strict=True)
+    ]
