@@ -1,11 +1,13 @@
 """The options that `score` and `compare` share, and the way from them to metrics and systems."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from textgauge.cli.tasks import Task, implied_by, usual_specs
 from textgauge.core import registry
 from textgauge.core.metric import Metric
 from textgauge.errors import InputError
@@ -26,8 +28,15 @@ Metrics = Annotated[
         "--metric",
         "-m",
         metavar="SPEC",
-        help="A metric, as in rougeL:stem=true. Repeat it for more. Default: bleu and chrf.",
+        help="A metric, as in rougeL:stem=true. Repeat it for more. Default: the task's, or bleu and chrf.",
     ),
+]
+TaskOption = Annotated[
+    Task | None,
+    typer.Option("--task", "-t", case_sensitive=False, help="Use this task's usual metrics, after any that -m names."),
+]
+Align = Annotated[
+    bool, typer.Option("--align", help="Match the words of CoNLL-U files by their text, where their tokens differ.")
 ]
 References = Annotated[
     list[str] | None,
@@ -42,7 +51,9 @@ Lang = Annotated[
 Fields = Annotated[
     list[str] | None,
     typer.Option(
-        "--field", metavar="ROLE=COLUMN", help="The column of the prediction, reference, id, input or context."
+        "--field",
+        metavar="ROLE=COLUMN",
+        help="The column of the prediction, reference, probability, id, input or context.",
     ),
 ]
 By = Annotated[list[str] | None, typer.Option(metavar="FIELD", help="Also score each value of this field apart.")]
@@ -90,6 +101,34 @@ def load(sources: "Sources", *results: str | None) -> tuple["Dataset", dict[str,
     return data, {
         name: System(each.examples, each.slices(sources.by), each.places) for name, each in data.systems.items()
     }
+
+
+@dataclass(frozen=True)
+class Run:
+    metrics: dict[str, Metric]
+    dataset: "Dataset"
+    systems: dict[str, System]
+    task: str | None  # as named, or else, where no metric was named either, as the files' format shows
+
+
+def prepare(
+    sources: "Sources", specs: list[str] | None, lang: str | None, device: str | None, *results: str | None
+) -> Run:
+    """The metrics and the data. Named metrics are checked before any file is read; a task's may depend on the data."""
+    named = chosen_metrics(specs, lang, device) if specs else {}
+    dataset, systems = load(replace(sources, task=sources.task or implied_by(named.values())), *results)
+    task = sources.task or (None if specs else dataset.task)
+    if task is None:
+        return Run(named or chosen_metrics(None, lang, device), dataset, systems, None)
+    offers = []
+    for name, system in dataset.systems.items():
+        with dataset.naming_lines(name):
+            offers.append(usual_specs(task, system))
+    usual = [spec for spec in offers[0] if all(spec in offer for offer in offers)] or offers[0]
+    # -m f1:positive=spam takes the place of the task's own f1.
+    replaced = {spec.partition(":")[0].lower() for spec in named}
+    others = [spec for spec in usual if spec.partition(":")[0].lower() not in replaced]
+    return Run(chosen_metrics([*named, *others], lang, device), dataset, systems, task)
 
 
 def write_examples(path: str | None, systems: Mapping[str, System], evaluations: Mapping[str, Evaluation]) -> None:

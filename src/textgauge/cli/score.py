@@ -13,6 +13,8 @@ Examples:
   textgauge score out.txt -r ref.A.txt -r ref.B.txt -m bleu -m chrf
   textgauge score systems/*.txt -r ref.txt --lang zh --format latex
   textgauge score data.jsonl -m rougeL:stem=true --by topic --systems model
+  textgauge score labels.csv --task classification
+  textgauge score system.run -r qrels.txt --task ranking
   translate < source.txt | textgauge score - -r ref.txt --format json"""
 
 
@@ -21,11 +23,13 @@ def score(
         list[str],
         typer.Argument(
             metavar="FILE...",
-            help="Each system's output: text, JSON Lines, JSON, CSV, TSV, Parquet or xlsx. - is standard input.",
+            help="Each system's output: text, JSON Lines, JSON, CSV, TSV, Parquet, xlsx, a TREC run, CoNLL or "
+            "CoNLL-U. - is standard input.",
         ),
     ],
     reference: data.References = None,
     metric: data.Metrics = None,
+    task: data.TaskOption = None,
     lang: data.Lang = None,
     field: data.Fields = None,
     by: data.By = None,
@@ -40,20 +44,24 @@ def score(
     input_format: data.InputFormat = None,
     encoding: data.Encoding = None,
     sheet: data.Sheet = None,
+    align: data.Align = False,
     threads: data.Threads = None,
     device: data.Device = None,
 ) -> None:
     """Score one system, or rank several, with intervals."""
     from textgauge.readers.dataset import Sources
     from textgauge.render.scores import scores_data, scores_records, scores_report
+    from textgauge.render.tasks import task_report
     from textgauge.scoring.evaluation import systems_warnings
     from textgauge.scoring.scores import evaluate_systems
     from textgauge.stats.intervals import check_level
 
     destination, level = Destination(format, output, digits), check_level(level)
-    metrics = data.chosen_metrics(metric, lang, device)
-    sources = Sources(files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet)
-    dataset, named = data.load(sources, output, per_example)
+    sources = Sources(
+        files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet, task, align
+    )
+    run = data.prepare(sources, metric, lang, device, output, per_example)
+    metrics, dataset, named = run.metrics, run.dataset, run.systems
     with dataset.naming_lines(), progress_bar("Scoring") as progress:
         results = evaluate_systems(
             metrics, named, clusters=dataset.clusters, seed=seed, threads=threads, progress=progress
@@ -62,7 +70,7 @@ def score(
     print_warnings(warnings)
     data.write_examples(per_example, named, results)
     destination.send(
-        report=lambda: scores_report(results, level),
+        report=lambda: [*scores_report(results, level), *(task_report(results, named) if run.task else ())],
         data=lambda: scores_data(results, level, warnings),
         records=lambda: scores_records(results, level),
     )

@@ -16,10 +16,17 @@ from textgauge.stats.intervals import FEW_UNITS
 Evaluations = Mapping[str, Evaluation]
 Marks = Mapping[tuple[str, str], str]  # by system and spec
 
+_PREVIEW = 48
+
 
 def number(score: Score, level: float | None, **looks: Any) -> Number:
     interval = None if level is None else score.interval(level)
     return Number(score.value, score.metric.scale.percent, interval, **looks)
+
+
+def preview(value: object) -> str:
+    text = " ".join(str(value).split())
+    return text if len(text) <= _PREVIEW else f"{text[: _PREVIEW - 1]}…"
 
 
 def scale_note(evaluation: Evaluation) -> str:
@@ -59,7 +66,14 @@ def _summary(score: Score) -> str:
         scale = score.metric.selectable_parts.get(name)
         return Number(value, scale.percent if scale else score.metric.scale.percent).figure(None)
 
-    shown = {name: score.parts.get(name) for name in score.metric.selectable_parts if name != score.metric.part}
+    if "baseline" in score.parts:
+        return f"baseline {spell('', score.parts['baseline'])} (always {preview(score.parts['majority_class'])})"
+    own = (score.metric.part, score.metric.name)
+    shown = {name: score.parts.get(name) for name in score.metric.selectable_parts if name not in own}
+    if score.parts.get("n_unanswerable") == 0:
+        shown.pop("answerable", None)  # it is the value again
+    if score.metric.name == "tag_accuracy" and "other_tokens" not in score.flagged:
+        shown = {}  # and so are all of these
     pieces = [f"{name.replace('_', ' ')} {spell(name, value)}" for name, value in shown.items() if value is not None]
     if "precisions" in score.parts:
         pieces.insert(0, "precisions " + "/".join(spell("", each) for each in score.parts["precisions"]))
@@ -85,7 +99,12 @@ def systems_table(
         return number(score, level, best=best is not None and score.value == best, mark=marks.get((name, spec), ""))
 
     rows: list[list[Cell]] = [[name, *(cell(name, spec) for spec in first)] for name in order]
-    all_notes = [*notes, *_notes(evaluations), *signatures(evaluations)]
+    baselines = [
+        f"Always predicting {preview(score.parts['majority_class'])} has {spec} {100 * score.parts['baseline']:.1f}."
+        for spec, score in first.items()
+        if score.metric.name == "accuracy"
+    ]
+    all_notes = [*notes, *baselines, *_notes(evaluations), *signatures(evaluations)]
     return Table(title(counted(len(order), "system"), first, level), ["system", *first], rows, all_notes)
 
 

@@ -1,0 +1,110 @@
+"""The usual metrics of each task."""
+
+import re
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from textgauge.core.metric import Metric
+
+if TYPE_CHECKING:
+    from textgauge.readers.system_data import SystemData
+
+
+class Task(StrEnum):
+    CLASSIFICATION = "classification"
+    EXTRACTION = "extraction"
+    QA = "qa"
+    RANKING = "ranking"
+    TAGGING = "tagging"
+    TRANSLATION = "translation"
+    SUMMARIZATION = "summarization"
+    GENERATION = "generation"
+
+
+_BY_KIND = {
+    "label": Task.CLASSIFICATION,
+    "probabilities": Task.CLASSIFICATION,
+    "collection": Task.EXTRACTION,
+    "answer": Task.QA,
+    "choice": Task.QA,
+    "ranking": Task.RANKING,
+    "tags": Task.TAGGING,
+    "entities": Task.TAGGING,
+}
+_PROBABILITY_METRICS = ["log_loss", "roc_auc", "average_precision", "brier", "ece"]
+_ENTITY_METRICS = ["entity_f1", "span_f1", "partial_f1", "type_f1", "conll_score"]
+_NEURAL_EXTRA = ("torch", "transformers")
+
+
+def implied_by(metrics: Iterable[Metric]) -> str | None:
+    """The task that the first metric belongs to, as far as readers care: it tells what an unnamed format can be."""
+    return next((_BY_KIND.get(metric.traits.kind.name, Task.GENERATION) for metric in metrics), None)
+
+
+def _classification(system: "SystemData") -> list[str]:
+    from textgauge.metrics.classification.f_score import is_binary
+    from textgauge.metrics.classification.labels import LABELS, are_probabilities
+
+    has_columns = bool(system.probability_columns)
+    if (has_columns and not system.has("prediction")) or are_probabilities(system.examples(LABELS)):
+        return _PROBABILITY_METRICS
+    labels = LABELS.of(system.examples(LABELS))
+    if labels.layout != "single":
+        return ["f1", "f1:average=micro", "f1:average=weighted", "precision", "recall", "accuracy"]
+    binary = is_binary({*labels.gold.labels, *labels.predicted.labels})
+    averages = ["f1:average=macro"] * binary + ["f1:average=weighted"]
+    specs = ["accuracy", "precision", "recall", "f1", *averages, "balanced_accuracy", "mcc", "kappa"]
+    # One number beside one of several classes is the confidence in it, which these metrics cannot use.
+    usable = has_columns and (len(set(labels.gold.labels)) <= 2 or not _has_one_probability(system))
+    return specs + _PROBABILITY_METRICS * usable
+
+
+def _has_one_probability(system: "SystemData") -> bool:
+    from textgauge.metrics.classification.probabilities import PROBABILITIES
+
+    return len(PROBABILITIES.of(system.examples(PROBABILITIES)).table.T) == 1
+
+
+def _qa(system: "SystemData") -> list[str]:
+    from textgauge.metrics.qa.answers import ANSWERS
+    from textgauge.metrics.qa.choice import CHOICES
+
+    references, predictions = system.examples(ANSWERS).references or [], system.examples(CHOICES).predictions
+    letters = all(isinstance(each, str) and re.fullmatch(r"\s*\(?[A-Za-z][).]?\s*", each) for each in references)
+    scores = all(isinstance(each, list) and each and not isinstance(each[0], str) for each in predictions)
+    return ["choice_accuracy"] if letters or scores else ["exact_match", "token_f1"]
+
+
+def _tagging(system: "SystemData") -> list[str]:
+    from textgauge.metrics.coded import Coded
+    from textgauge.metrics.tagging.schemes import marks_entities
+    from textgauge.metrics.tagging.sequences import SEQUENCES
+
+    gold = SEQUENCES.of(system.examples(SEQUENCES)).gold
+    if not isinstance(gold, Coded):
+        return ["tag_accuracy"] if system.table.aligned else _ENTITY_METRICS
+    return _ENTITY_METRICS * marks_entities(gold.labels) + ["tag_accuracy"]
+
+
+def _generation(system: "SystemData") -> list[str]:
+    return ["bleu", "rouge1", "rouge2", "rougeL", "meteor"] + ["bertscore"] * all(map(find_spec, _NEURAL_EXTRA))
+
+
+_USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
+    Task.CLASSIFICATION: _classification,
+    Task.EXTRACTION: ["set_f1", "set_f1:average=micro", "set_f1:part=exact_match"],
+    Task.QA: _qa,
+    Task.RANKING: ["map", "mrr", "ndcg", "ndcg@10", "p@10", "r@10", "hit@1", "hit@10"],
+    Task.TAGGING: _tagging,
+    Task.TRANSLATION: ["bleu", "chrf", "ter"],
+    Task.SUMMARIZATION: [*(f"rouge{x}:stem=true" for x in "12L"), "rougeLsum:stem=true,sentences=punctuation"],
+    Task.GENERATION: _generation,
+}
+
+
+def usual_specs(task: str, system: "SystemData") -> list[str]:
+    """Some tasks' metrics depend on the data: labels or probabilities, answers or letters, entities or tags."""
+    usual = _USUAL[task]
+    return usual(system) if callable(usual) else usual
