@@ -127,6 +127,7 @@ def test_the_question_answering_report(cli, write):
     assert "the system gave no answer in 1 of 3 examples (id 2)" in outcome.err
     choices = write("a.csv", "gold,pred\nC,The answer is (C).\nA,No idea.\nB,A\n")
     assert ["no choice", "1"] in rows(cli("score", choices, "--task", "qa"))
+    assert scores(cli, write("b.csv", "gold,pred\n2,C\n0,B\n"), "qa")["choice_accuracy"]["value"] == 0.5
 
 
 def test_the_ranking_report(cli, write):

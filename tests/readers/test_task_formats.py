@@ -235,6 +235,8 @@ def test_bad_files_are_refused_at_their_line(cli, write, output, reference, mess
             ("confusion", x)
             for x in (
                 "86 2\n4  8\n",
+                "8.600e+01 2.000e+00\n4.000e+00 8.000e+00\n",
+                "sep=,\nMy run,,\n\n,0,1,\n0,86,2,\n1,4,8,\n",
                 ",0,1\n0,86,2\n1,4,8\n",
                 "gold;1;0\r\n0;2;86\r\n1;8;4\r\n",
                 "0\t1\n0\t86\t2\n1\t4\t8",

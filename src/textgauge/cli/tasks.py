@@ -35,6 +35,7 @@ _BY_KIND = {
 }
 _PROBABILITY_METRICS = ["log_loss", "roc_auc", "average_precision", "brier", "ece"]
 _ENTITY_METRICS = ["entity_f1", "span_f1", "partial_f1", "type_f1", "conll_score"]
+_LETTER = r"\(?[A-Za-z][).]?"
 _NEURAL_EXTRA = ("torch", "transformers")
 
 
@@ -72,9 +73,13 @@ def _qa(system: "SystemData") -> list[str]:
     from textgauge.metrics.qa.choice import CHOICES
 
     references, predictions = system.examples(ANSWERS).references or [], system.examples(CHOICES).predictions
-    letters = all(isinstance(each, str) and re.fullmatch(r"\s*\(?[A-Za-z][).]?\s*", each) for each in references)
+    letters = _all_match(_LETTER, references) or (_all_match(_LETTER, predictions) and _all_match(r"\d+", references))
     scores = all(isinstance(each, list) and each and not isinstance(each[0], str) for each in predictions)
     return ["choice_accuracy"] if letters or scores else ["exact_match", "token_f1"]
+
+
+def _all_match(pattern: str, values: list[object]) -> bool:
+    return all(re.fullmatch(pattern, str(value).strip()) for value in values)
 
 
 def _tagging(system: "SystemData") -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -50,6 +51,11 @@ def _python_literal(text: str) -> Any:
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
     return value if isinstance(value, list | dict | set) else None
+
+
+def look(value: object) -> str:
+    """What is left of a value without the differences that are hard to see or seldom meant."""
+    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).rstrip(".")
 
 
 def is_collection(value: object) -> bool:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from itertools import chain, repeat
+from itertools import chain, dropwhile, repeat
 from typing import Any
 
 from textgauge.errors import InputError
@@ -10,34 +10,48 @@ from textgauge.readers.records import lines_of
 from textgauge.readers.table import Reading, Table, fold
 
 _MOST_EXAMPLES = 20_000_000
-_COUNT = re.compile(r"([0-9]{1,15})(?:\.0*)?")
+_NUMBER = re.compile(r"[0-9]{1,15}(?:\.[0-9]{1,2})?|[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{1,2}")
+_TOTALS = {"all", "total", "sum"}
 _OUTCOMES = {"tp": ("1", "1"), "fp": ("0", "1"), "fn": ("1", "0"), "tn": ("0", "0")}  # gold, predicted
 
 _Cell = tuple[str, str, str, int]  # gold, predicted, the count as written, its line
 
 
 def _rows(data: bytes, reading: Reading) -> list[tuple[int, list[str]]]:
+    """The rows of the matrix, and the one above them."""
     lines = [(number, line) for number, line in enumerate(lines_of(data, reading), 1) if line.strip(",; \t")]
     delimiter = next((each for each in "\t;," if lines and each in lines[-1][1]), " ")
-    rows = [(n, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for n, line in lines]
-    return [(number, [cell.strip() for cell in cells]) for number, cells in rows]
+    rows = [
+        (n, next(csv.reader([line.rstrip(",; ")], delimiter=delimiter, skipinitialspace=True))) for n, line in lines
+    ]
+    rows = [(number, [cell.strip() for cell in cells]) for number, cells in rows]
+    return list(dropwhile(lambda row: len(row[1]) < len(rows[-1][1]) - 1, rows))  # a title is narrower
+
+
+def _count(text: str) -> int | None:
+    """NumPy saves 86 as 8.6e+01. But 1.000 could be one or a thousand."""
+    number = float(text) if _NUMBER.fullmatch(text) else 0.5
+    return int(number) if number.is_integer() else None
 
 
 def read_confusion(data: bytes, reading: Reading) -> Table:
     """A row for each gold class and a column for each predicted one; with labels on both edges, or on neither."""
     rows = _rows(data, reading)
-    if all(len(cells) == len(rows) and _COUNT.fullmatch(cells[0]) for _, cells in rows):
+    if all(len(cells) == len(rows) and _NUMBER.fullmatch(cells[0]) for _, cells in rows):
         labels = list(map(str, range(len(rows))))
         rows = [(number, [label, *cells]) for label, (number, cells) in zip(labels, rows, strict=True)]
     else:
         (_, header), *rows = rows
         labels = header[-(len(rows[0][1]) - 1) :] if rows else []  # the corner may be empty, named or left out
+    gold = {cells[0] for _, cells in rows}
+    by_folded = {fold(label): label for label in gold}
+    labels = [label if label in gold else by_folded.get(fold(label), label) for label in labels]
     for number, cells in rows:
-        if len(cells) != len(labels) + 1 or not {cells[0] for _, cells in rows} & set(labels):
+        if len(cells) != len(labels) + 1 or gold.isdisjoint(labels):
             fix = "give the predicted labels in the first row, then for each gold label its name and its counts."
             raise InputError("this row does not fit a confusion matrix.", place=f"{reading.name}:{number}", fix=fix)
-        if fold(cells[0]) in ("all", "total", "sum") and number == rows[-1][0]:
-            raise InputError("this row holds totals.", place=f"{reading.name}:{number}", fix="remove the totals.")
+    if rows and {fold(rows[-1][1][0]), fold(labels[-1])} & _TOTALS:
+        raise InputError("its last row or column holds totals.", place=reading.name, fix="remove the totals.")
     matrix = [(row[0], label, count, n) for n, row in rows for label, count in zip(labels, row[1:], strict=True)]
     return _examples(matrix, reading)
 
@@ -55,10 +69,10 @@ def read_counts(data: bytes, reading: Reading) -> Table:
 def _examples(cells: list[_Cell], reading: Reading) -> Table:
     counts = []
     for _, _, text, line in cells:
-        if not (found := _COUNT.fullmatch(text)):
+        if (count := _count(text)) is None:
             fix = "give whole numbers from 0; shares do not say how many examples there were."
             raise InputError(f'"{text}" is not a count.', place=f"{reading.name}:{line}", fix=fix)
-        counts.append(int(found[1]))
+        counts.append(count)
     if sum(counts) > _MOST_EXAMPLES:
         fix = f"give counts that add up to at most {_MOST_EXAMPLES:,}."
         raise InputError(f"it counts {sum(counts):,} examples.", place=reading.name, fix=fix)

@@ -159,6 +159,11 @@ def test_labels_that_the_gold_lacks_are_counted_and_shown():
     assert round(tg.score("f1:labels=[0,1]", [0, 0, 1, 2], [0, 0, 1, 1]).value, 4) == 0.8333
 
 
+def test_labels_that_look_alike_warn():
+    assert warned(tg.score("accuracy", ["Spam ", "ham"], ["spam", "ham"]), "'Spam ' and 'spam'")
+    assert warned(tg.score("accuracy", ["a; b", "a"], ["a", "a"]), "'a; b' is read as one label")
+
+
 def test_small_averaged_classes_warn():
     gold = ["a"] * 10 + ["b"] * 9
     for spec in ("f1", "recall:average=weighted", "balanced_accuracy"):

@@ -49,8 +49,8 @@ def test_objects_count_as_paths_and_values(predicted, gold, f1):
     assert tg.score("set_f1", [predicted], [gold]).value == pytest.approx(f1)
 
 
-def test_a_number_against_its_text_warns():
-    assert tg.score("set_f1", [{"a": 7}, [7], ["8"]], [{"a": "7"}, ["7"], ["7"]]).flagged == {"other_type": 2}
+def test_items_that_only_look_alike_warn():
+    assert tg.score("set_f1", [{"a": 7}, ["e\u0301 "], ["8"]], [{"a": "7"}, ["É"], ["7"]]).flagged == {"look_alike": 2}
 
 
 @pytest.mark.parametrize("bad", ["Paris", '{"a": ', None, 7])

@@ -48,6 +48,11 @@ def test_unanswerable_questions_and_missing_answers():
     assert "1 of 2 answers are empty" in tg.score("exact_match", ["", "x"], ["x", "x"]).warnings[0]
 
 
+def test_other_unicode_forms_warn_unless_they_are_normalised():
+    assert tg.score("exact_match", ["cafe\u0301"], ["café"]).flagged == {"mixed_normal_forms": 1}
+    assert not tg.score("exact_match:normalize=strict", ["cafe\u0301"], ["café"]).flagged
+
+
 def test_the_layouts_of_squad_and_its_threshold():
     predicted = [{"prediction_text": "Oslo", "no_answer_probability": p} for p in (0.5, 0.6)] + [1984]
     gold = [{"text": ["Oslo"], "answer_start": [3]}, {"answers": {"text": []}}, [{"text": "1984"}]]

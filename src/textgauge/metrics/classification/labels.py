@@ -1,8 +1,10 @@
 """The input of the label metrics: one label an example, or several."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,7 +13,7 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.spec import Bare
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.codes import encode
-from textgauge.metrics.cells import is_collection, members, spelled_number, spelled_structure
+from textgauge.metrics.cells import is_collection, look, members, spelled_number, spelled_structure
 from textgauge.metrics.coded import Coded, settle_labels
 
 Layout = Literal["single", "sets", "indicators"]
@@ -76,11 +78,30 @@ class LabelInput(InputKind[Labels]):
         _refuse_probabilities(predicted, gold)
         return Labels(predicted, gold, layout)
 
+    def cautions(self, examples: Examples) -> list[str]:
+        labels = self.of(examples)
+        texts = sorted({label for label in (*labels.gold.labels, *labels.predicted.labels) if isinstance(label, str)})
+        return [*islice(_look_alikes(texts), 1), *islice(_joined_labels(texts), 1)]
+
     def from_cell(self, cell: str, column: str) -> Any:
         return label_from_cell(cell)
 
 
 LABELS = LabelInput()
+
+
+def _look_alikes(labels: list[str]) -> Iterator[str]:
+    first: dict[str, str] = {}
+    for label in labels:
+        if (other := first.setdefault(look(label), label)) != label:
+            yield f"the labels {other!a} and {label!a} are different classes; spell them alike if they are one."
+
+
+def _joined_labels(labels: list[str]) -> Iterator[str]:
+    known = set(labels)
+    for label in labels:
+        if len(pieces := [piece.strip() for piece in re.split("[,;|]", label)]) > 1 and known.intersection(pieces):
+            yield f"{shown(label)} is read as one label; if it is several, write it as a list: {pieces}."
 
 
 def are_probabilities(examples: Examples) -> bool:

@@ -13,7 +13,7 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.cells import is_collection, members, spelled_structure
 
-_FENCED = re.compile(r"\s*```\w*\s*(.*?)```\s*", re.DOTALL)
+_FENCED = re.compile(r"```\w*+(.*)```", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def written(item: Hashable) -> str:
 def _items(value: Any, column: str, index: int) -> Items:
     given = value
     if isinstance(value, str):  # a model's reply
-        value = spelled_structure(fenced[1] if (fenced := _FENCED.fullmatch(value)) else value)
+        value = spelled_structure(fenced[1] if (fenced := _FENCED.fullmatch(value.strip())) else value)
     try:
         if isinstance(value, Mapping):
             return frozenset(_fields(value, ()))

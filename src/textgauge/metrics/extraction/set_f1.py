@@ -14,12 +14,13 @@ from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.traits import FRACTION, Traits
+from textgauge.metrics.cells import look
 from textgauge.metrics.extraction.items import COLLECTIONS, Field, Items, dotted, written
 
-OTHER_TYPE = Flag(
-    "other_type",
-    'an item differs from the reference\'s only in its type, as 7 does from "7",',
-    "it counts as wrong. Use one type on both sides.",
+LOOK_ALIKE = Flag(
+    "look_alike",
+    "an item differs from the reference's only in type, letter case, spacing or Unicode form",
+    'it counts as wrong, as 7 does for "7". If they are the same, clean both sides first.',
 )
 
 
@@ -34,11 +35,11 @@ def _by_field(ours: Items, theirs: Items) -> tuple[tuple[tuple[str, ...], int], 
     return tuple((each.path, side) for side, items in sides for each in items if isinstance(each, Field))
 
 
-def _differ_in_type(ours: Items, theirs: Items) -> bool:
-    def untyped(items: Items) -> set[tuple[object, str]]:
-        return {(each.path, str(each.value)) if isinstance(each, Field) else ((), str(each)) for each in items}
+def _look_alike(ours: Items, theirs: Items) -> bool:
+    def looks(items: Items) -> set[tuple[object, str]]:
+        return {(x.path, look(x.value)) if isinstance(x, Field) else ((), look(x)) for x in items}
 
-    return ours != theirs and not untyped(ours - theirs).isdisjoint(untyped(theirs - ours))
+    return ours != theirs and not looks(ours - theirs).isdisjoint(looks(theirs - ours))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,9 +77,9 @@ class SetF1(Metric):
         counts = np.array([(len(ours & theirs), len(ours), len(theirs)) for ours, theirs in sets]).T
         equal = 2 * counts[0] == counts[1] + counts[2]
         by_field = np.fromiter((_by_field(*pair) for pair in sets), object, len(sets))
-        retyped = np.flatnonzero([_differ_in_type(*pair) for pair in sets])
+        alike = np.flatnonzero([_look_alike(*pair) for pair in sets])
         table = np.vstack([np.ones(len(sets)), equal, *_scores(*counts), counts, by_field])
-        return Rows(table.T, flags={OTHER_TYPE: retyped})
+        return Rows(table.T, flags={LOOK_ALIKE: alike})
 
     def summands(self, values: Array) -> Floats:
         return values[:, :-1].astype(np.float64)

@@ -1,5 +1,6 @@
 """Exact match and token F1, as the SQuAD scripts define them."""
 
+import unicodedata
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -14,6 +15,7 @@ from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
+from textgauge.core.text_input import MIXED_FORMS
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.qa.answers import ANSWERS, Answered
 from textgauge.metrics.qa.normalizing import tokens, words
@@ -91,6 +93,8 @@ class _AnswerMetric(Metric):
             MISSING_ANSWER: np.flatnonzero([each.answer is None for each in prepared]),
             EMPTY_GOLD: np.flatnonzero([each.lost_gold for each in prepared]),
         }
+        if self.normalize != "strict":
+            flags[MIXED_FORMS] = np.flatnonzero([_mixes_forms(each) for each in prepared])
         return Rows(np.array(rows, dtype=np.float64), flags=flags)
 
     def aggregate(self, totals: Floats) -> Numbers:
@@ -126,6 +130,15 @@ class _AnswerMetric(Metric):
         listed = ", ".join(figure(own[0]) for own in scores)
         steps = [Step(self.name, "that of the best gold answer", f"best of {listed}", value)]
         return Account(answer, value, located, references, steps if len(gold) > 1 else [])
+
+
+def _mixes_forms(prepared: _Prepared) -> bool:
+    """Whether some word differs from a gold word only in how its accents are encoded."""
+    if all(map(str.isascii, prepared.gold)):
+        return False
+    ours, theirs = set(prepared.words), set().union(*prepared.gold.values())
+    composed = [{unicodedata.normalize("NFC", word) for word in side} for side in (ours - theirs, theirs - ours)]
+    return not composed[0].isdisjoint(composed[1])
 
 
 def _matches(ours: list[Token], theirs: list[Token]) -> list[Match]:

@@ -52,8 +52,8 @@ def stated_choices(reply: str) -> list[Choice]:
     start = reply.rfind("</think>") + len("</think>") if "</think>" in reply else 0
     if "<think>" in reply[start:]:  # cut off while still thinking
         return []
-    ends = [found.start() for found in _NEXT_QUESTION.finditer(reply, start) if reply[start : found.start()].strip()]
-    end = ends[0] if ends else len(reply)
+    following = _NEXT_QUESTION.search(reply, len(reply) - len(reply[start:].lstrip()))
+    end = following.start() if following else len(reply)
     for pattern in _STATEMENTS:
         if statements := list(pattern.finditer(reply, start, end)):
             return [] if _ALTERNATIVE.match(reply, statements[-1].end(), end) else list(map(_choice, statements))
