@@ -1,6 +1,5 @@
 """A column of labels or tags as integer codes. Checks then cost one look at each distinct label."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +18,7 @@ Label: TypeAlias = str | int | float
 
 _TRUTH = {"true": True, "false": False}
 _NAMED = 5
+_LARGEST = 1e100  # weighted kappa squares its labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ def _refuse_non_labels(column: Coded) -> None:
                 else "label this example, or leave it out."
             )
             column.refuse(code, "the label is missing.", fix)
-        if not isinstance(label, str | int) and not (isinstance(label, float) and math.isfinite(label)):
+        if not (isinstance(label, str) or (isinstance(label, int | float) and abs(label) < _LARGEST)):
             column.refuse(code, f"{shown(label)} is not a label.", "give a text, a number, or true or false.")
 
 

@@ -172,6 +172,10 @@ def test_small_averaged_classes_warn():
     assert not tg.score("f1:average=micro", gold, gold).warnings
 
 
+def test_no_label_at_all_warns():
+    assert warned(tg.score("f1:average=micro", [[]], [[]]), "neither side has a label")
+
+
 def test_one_label_leaves_kappa_undefined():
     score = tg.score("kappa", ["ok"] * 3, ["ok"] * 3)
     assert score.value is None
@@ -190,6 +194,7 @@ def test_one_label_leaves_kappa_undefined():
         ("f1", [["a"], "b"], [["a"], ["b"]], r"predictions\[1\].*not a list"),
         ("f1", [["a", ["b"]]], [["a"]], r"predictions\[0\]\[1\].*not a label"),
         ("f1", [[0, 1, 1], [0, 1]], [[0, 1, 1]] * 2, r"predictions\[1\].*2 entries"),
+        ("kappa:weights=linear", [10**400], [1], "is not a label"),
         ("mcc", [["a"]], [["a"]], "exactly one label"),
         ("f1:average=binary", ["a", "b"], ["a", "b"], "which class is positive"),
         ("f1:positive=Spam", ["ham", "spam"], ["ham", "spam"], "not one of the labels"),

@@ -1,5 +1,6 @@
 from itertools import permutations
 
+import numpy as np
 import pytest
 import pytrec_eval
 from hypothesis import given
@@ -39,6 +40,10 @@ def test_ties_are_blind_to_the_order_of_the_input():
     assert tg.score("mrr", [{"a": 1.00000001, "b": 1.0}], ["a"]).value == 1
 
 
+def test_scores_may_be_numpy_numbers_or_infinite():
+    assert tg.score("mrr", [{"a": -np.inf, "b": np.float32(1), "c": 2}], ["a"]).value == 1 / 3
+
+
 def test_queries_without_results_or_relevant_documents_score_zero():
     score = tg.score("map", [["a"], None, {}, ["a"]], ["a", "a", ["a"], {"a": 0}])
     assert (score.value, score.flagged) == (0.25, {"missing_query": 2, "nothing_relevant": 1})
@@ -59,6 +64,7 @@ def test_gains_and_numbered_ids():
         ([0.9, 0.1], "a", "0.9 is not an id"),
         ({"a": float("nan")}, "a", "the score of 'a' is nan"),
         (["a"], {"a": "high"}, r"references\[0\]: the grade"),
+        (["a"], {"a": 10**400}, "the grade of 'a'"),
         (["a"], None, r"references\[0\]"),
     ],
 )

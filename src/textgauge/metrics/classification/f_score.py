@@ -165,7 +165,7 @@ class _Averaged(LabelMetric):
         included, pooled = self._included(totals), self.average in ("binary", "micro")
         effect = "left out" if self.zero_division == "nan" else f"counted as {self.zero_division}"
         bottoms = {"precision": totals.predicted, "recall": totals.support, "f1": totals.present}
-        messages = []
+        messages = [] if self.classes else [f"neither side has a label, so {self._measure} is 0/0."]
         for measure, bottom in bottoms.items():
             empty = included & (bottom[0] == 0)
             if self._measure in (measure, "f1") and empty.any() and not (pooled and (included & ~empty).any()):

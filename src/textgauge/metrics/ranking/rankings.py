@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import compress, groupby
-from math import isfinite, isnan
+from math import isfinite, isnan, nan
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -54,11 +54,19 @@ def _numbers(mapping: Mapping[Any, Any], column: str, index: int) -> Mapping[str
             return mapping
     ids = _distinct(_ids(list(mapping), column, index), column, index)
     noun, is_sound = ("grade", isfinite) if column == "references" else ("score", lambda score: not isnan(score))
-    for each, number in zip(ids, mapping.values(), strict=True):
-        if not (isinstance(number, Real) and is_sound(number)):
-            cause = f"the {noun} of {shown(each)} is {shown(number)}."
+    numbers = dict(zip(ids, map(_as_float, mapping.values()), strict=True))
+    for (each, number), given in zip(numbers.items(), mapping.values(), strict=True):
+        if not is_sound(number):
+            cause = f"the {noun} of {shown(each)} is {shown(given)}."
             raise ExampleError(cause, column, index, fix="give a number, or leave the document out.")
-    return dict(zip(ids, map(float, mapping.values()), strict=True))
+    return numbers
+
+
+def _as_float(value: object) -> float:
+    try:
+        return float(value) if isinstance(value, Real) else nan
+    except OverflowError:
+        return nan
 
 
 def _grades(reference: Any, index: int) -> Mapping[str, float]:
