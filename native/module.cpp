@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 
 #include "batch.hpp"
+#include "codes.hpp"
 #include "overlap.hpp"
 #include "pairwise.hpp"
 #include "parallel.hpp"
@@ -64,6 +65,7 @@ void define_pairwise(nb::module_& module, const char* name, Read read) {
 
 NB_MODULE(_native, module) {
   module.def("survey", &survey);
+  module.def("encode", &encode, nb::arg("values"), nb::arg("codes").noconvert());
   module.def("count_overlap", &count_overlap, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("wanted"),
              nb::arg("threads"), nb::arg("table").noconvert());
   define_pairwise<ShiftSearch>(module, "shifts", [](nb::handle) { return ShiftSearch::Settings{}; });

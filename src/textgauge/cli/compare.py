@@ -23,6 +23,7 @@ def compare(
     ],
     reference: data.References = None,
     metric: data.Metrics = None,
+    task: data.TaskOption = None,
     baseline: Annotated[str | None, typer.Option(metavar="NAME", help="The system to test the others against.")] = None,
     test: Annotated[str, typer.Option(metavar="NAME", help="bootstrap or randomization.")] = "bootstrap",
     resamples: Annotated[
@@ -42,6 +43,7 @@ def compare(
     input_format: data.InputFormat = None,
     encoding: data.Encoding = None,
     sheet: data.Sheet = None,
+    align: data.Align = False,
     threads: data.Threads = None,
     device: data.Device = None,
 ) -> None:
@@ -51,9 +53,11 @@ def compare(
     from textgauge.scoring.comparison import compare_systems
 
     destination = Destination(format, output, digits)
-    metrics = data.chosen_metrics(metric, lang, device)
-    sources = Sources(files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet)
-    dataset, named = data.load(sources, output, per_example)
+    sources = Sources(
+        files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet, task, align
+    )
+    run = data.prepare(sources, metric, lang, device, output, per_example)
+    metrics, dataset, named = run.metrics, run.dataset, run.systems
     if baseline is not None:
         if baseline not in named:
             raise InputError(f'there is no system "{baseline}".', place="--baseline", fix=suggest(baseline, named))

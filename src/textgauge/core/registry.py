@@ -18,7 +18,14 @@ from textgauge.text.languages import language_code
 
 ENTRY_POINT_GROUP = "textgauge.metrics"
 _LANG = "lang"  # every spec takes it; it stands for the options that suit the language
-_FAMILIES = ("textgauge.metrics.overlap",)
+_FAMILIES = (
+    "textgauge.metrics.overlap",
+    "textgauge.metrics.classification",
+    "textgauge.metrics.extraction",
+    "textgauge.metrics.qa",
+    "textgauge.metrics.ranking",
+    "textgauge.metrics.tagging",
+)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -122,7 +122,10 @@ class Score:
         if self.value is None:
             return None
         if self.is_rate:
-            return rate_interval(self.example_values[self.statistics.rows.scored], level, self.units)
+            # A rate may be over some of the examples only: precision is over those that were predicted positive.
+            trials = ~np.isnan(self.example_values)
+            units = Units.of(int(trials.sum()), None if self.clusters is None else self.clusters[trials])
+            return rate_interval(self.example_values[trials], level, units) if trials.any() else None
         if self.units.count < 2:
             return None
         (resampled,) = resample([self], resamples, seed)

@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING
 from textgauge.core import registry
 
 if TYPE_CHECKING:
+    from textgauge.metrics.classification import *  # noqa: F403
+    from textgauge.metrics.extraction import *  # noqa: F403
     from textgauge.metrics.overlap import *  # noqa: F403
+    from textgauge.metrics.qa import *  # noqa: F403
+    from textgauge.metrics.ranking import *  # noqa: F403
+    from textgauge.metrics.tagging import *  # noqa: F403
 
 
 def _classes() -> dict[str, registry.Entry]:

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 from textgauge.core.plain import write_level
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
-from textgauge.render.scores import ranking_table, scale_note, score_record, systems_table
+from textgauge.render.scores import preview, ranking_table, scale_note, score_record, systems_table
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference
 from textgauge.scoring.system import System
 from textgauge.stats.significance import POWER
 
 _MOVERS = 3
-_PREVIEW = 48
 _TESTS = {"bootstrap": "paired bootstrap", "randomization": "approximate randomisation"}
 
 
@@ -71,11 +70,6 @@ def _slice_tables(comparison: Comparison) -> Iterator[Table]:
         yield Table(f"By {field}", [field, "n", *_columns(comparison)], rows, [note])
 
 
-def _preview(value: object) -> str:
-    text = " ".join(str(value).split())
-    return text if len(text) <= _PREVIEW else f"{text[: _PREVIEW - 1]}…"
-
-
 def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: Difference) -> Table:
     metric = each.system.metric
     before, after = (
@@ -86,8 +80,8 @@ def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: D
             str(mover.label),
             *(Number(value, metric.scale.percent) for value in (mover.baseline, mover.system)),
             Number(mover.delta, metric.scale.percent, signed=True),
-            _preview(before[mover.index]),
-            _preview(after[mover.index]),
+            preview(before[mover.index]),
+            preview(after[mover.index]),
         ]
         for mover in [*each.most_improved(_MOVERS), *reversed(each.most_worsened(_MOVERS))]
     ]

@@ -91,11 +91,8 @@ class Difference:
 
     @property
     def interval_method(self) -> str:
-        return (
-            "bonett-price"
-            if self.system.is_rate and self.baseline.is_rate and self.system.clusters is None
-            else "bootstrap"
-        )
+        rates = self.system.is_rate and self.baseline.is_rate and self.wins + self.ties + self.losses == self.n_paired
+        return "bonett-price" if rates and self.system.clusters is None else "bootstrap"
 
     def interval(self, level: float | None = None) -> Interval | None:
         """The interval of `delta`, not corrected for the number of systems. None where there is no test."""
