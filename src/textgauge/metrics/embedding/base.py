@@ -1,0 +1,255 @@
+"""What BERTScore and MoverScore share: the encoder, and the way from its vectors to a row for each example."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, Mask
+from textgauge.core.account import Account, Against, Match, Step
+from textgauge.core.examples import Examples
+from textgauge.core.mean import MeanMetric
+from textgauge.core.metric import Work
+from textgauge.core.options import option, state
+from textgauge.core.rows import Rows
+from textgauge.core.text_input import TEXT
+from textgauge.errors import InputError
+from textgauge.metrics.embedding.flags import WEIGHTLESS, truncation_flag, unsuited_model
+from textgauge.metrics.embedding.idf import Idf
+from textgauge.metrics.embedding.published import MULTILINGUAL
+from textgauge.metrics.embedding.sweep import DistinctTexts, Pair, similarities
+from textgauge.metrics.local_model import LocalModelMetric
+from textgauge.metrics.overlap.flags import empty_texts
+from textgauge.models.local.batches import inference
+from textgauge.models.local.checkpoints import Checkpoint, resolve
+from textgauge.models.local.encoder import layer_count, load_encoder, serves_several_layers
+from textgauge.models.local.pieces import EncoderPieces, encoder_pieces
+from textgauge.text.languages import language_code
+from textgauge.text.offsets import Span, Token
+from textgauge.text.pairs import TextPairs
+
+_NO_WEIGHT = "idf leaves a text without weight"
+_NOT_FINITE = "the model gave numbers that are not finite"
+
+
+class Fit(NamedTuple):
+    """The frequencies that weigh each side, and the revision whose tokens they count."""
+
+    revision: str
+    predictions: Idf
+    references: Idf
+
+
+class Side(NamedTuple):
+    """One text of a pair, for an explanation."""
+
+    text: str
+    tokens: list[Token]  # those that the tokeniser added too
+    weights: Floats
+
+    def spans(self, index: int) -> tuple[Span, ...]:
+        token = self.tokens[index]
+        return (token.span,) if token.end > token.start else ()
+
+    def match(self, index: int, other: "Side", other_index: int, kind: str, weight: float) -> Match:
+        """A token of this prediction with one of the reference `other`."""
+        unit = f"{self.tokens[index].text} ~ {other.tokens[other_index].text}"
+        return Match(unit, self.spans(index), other.spans(other_index), kind, weight)
+
+    @property
+    def own_tokens(self) -> list[Token]:
+        return [token for token in self.tokens if token.end > token.start]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbeddingMetric(LocalModelMetric, MeanMetric):
+    model_of_language: ClassVar[Mapping[str, str]]
+
+    model: str | None = option(None, "A hub name or a folder; by default the usual model for lang.")
+    layer: int | None = option(None, "The layer whose vectors are compared; by default the usual one.", low=0)
+    idf: bool = option(False, "Weigh tokens by how rare they are in the corpus.")
+    lang: str = option("en", "The language of the texts.")
+    frequencies: Fit | None = state(None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle("lang", language_code(self.lang))
+
+    # What each metric defines.
+
+    @abstractmethod
+    def usual_layer(self, checkpoint: Checkpoint) -> int | None:
+        """The default layer; None for the last."""
+
+    @abstractmethod
+    def fit_frequencies(self, pairs: TextPairs, pieces: EncoderPieces) -> tuple[Idf, Idf]:
+        """The frequencies for the predictions' tokens, and those for the references'."""
+
+    @abstractmethod
+    def counted(self, ids: Array, pieces: EncoderPieces) -> Mask:
+        """Which tokens have weight, before any idf."""
+
+    @abstractmethod
+    def score_pair(self, cosines: Floats, ours: Floats, theirs: Floats) -> Sequence[float]:
+        """The value and the parts, from the cosines (prediction x reference) and each side's weights."""
+
+    @abstractmethod
+    def join(self, pairs: TextPairs, per_pair: Floats) -> Floats:
+        """From the numbers per pair to those per example, along the last axis. NaN marks a pair without weight."""
+
+    @abstractmethod
+    def against(self, cosines: Floats, ours: Side, theirs: Side) -> Against:
+        """`score_pair`, explained."""
+
+    @abstractmethod
+    def closing_steps(self, references: Sequence[Against]) -> list[Step]:
+        """`join`, explained. The last step's value is the example's."""
+
+    # Fitting.
+
+    def fitted(self, examples: Examples) -> Self:
+        model = self.model_of_language.get(self.lang, MULTILINGUAL) if self.model is None else self.model
+        checkpoint = resolve(model, self.revision)
+        chosen = replace(self, model=model, revision=checkpoint.revision)._with_layer(checkpoint)
+        frequencies = self.frequencies if self.idf else None
+        if self.idf and (frequencies is None or frequencies.revision != checkpoint.revision):
+            frequencies = Fit(checkpoint.revision, *self.fit_frequencies(TEXT.of(examples), chosen.pieces))
+        return replace(chosen, frequencies=frequencies)
+
+    def _with_layer(self, checkpoint: Checkpoint) -> Self:
+        count = layer_count(checkpoint)
+        layer = self.usual_layer(checkpoint) if self.layer is None else self.layer
+        if layer is None and count is None:
+            raise InputError(
+                "its config does not say how many layers it has.", place=checkpoint.place, fix="give layer=."
+            )
+        if layer is not None and count is not None and layer > count:
+            fix = f"give a layer from 0 (the embeddings) to {count}."
+            raise InputError(f"it has no layer {layer}.", place=checkpoint.place, fix=fix)
+        return replace(self, layer=count if layer is None else layer)
+
+    @property
+    def pieces(self) -> EncoderPieces:
+        return encoder_pieces(self.checkpoint, self.trust_remote_code)
+
+    @property
+    def depth(self) -> int:
+        assert self.layer is not None, "the metric is not fitted"
+        return self.layer
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        if self.frequencies is None:
+            return {}
+        return {"idf_sha256": "+".join(dict.fromkeys(each.digest for each in self.frequencies[1:]))}
+
+    # Measuring.
+
+    @property
+    def team(self) -> Hashable:
+        checkpoint = self.checkpoint
+        return EmbeddingMetric, checkpoint, self.loading, None if serves_several_layers(checkpoint) else self.layer
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        return self.measure_together([(self, examples)], work)[0]
+
+    @classmethod
+    def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
+        team = [metric for metric, _ in jobs]
+        texts = DistinctTexts([TEXT.of(examples) for _, examples in jobs], team[0].pieces)
+        tallies = [_Tally(metric, TEXT.of(examples), texts) for metric, examples in jobs]
+        layers = sorted({metric.depth for metric in team})
+        wanted = {pair for tally in tallies for pair in tally.places}
+        with inference(work.threads):
+            for pair, cosines in cls._similarities(team, wanted, texts, layers, work):
+                for tally in tallies:
+                    tally.add(pair, cosines[layers.index(tally.metric.depth)])
+        return [tally.rows() for tally in tallies]
+
+    @classmethod
+    def _similarities(
+        cls, team: Sequence[Self], pairs: Iterable[Pair], texts: DistinctTexts, layers: list[int], work: Work
+    ) -> Iterator[tuple[Pair, Floats]]:
+        encoder = load_encoder(team[0].checkpoint, layers[-1], *team[0].loading)
+        return similarities(pairs, texts.ids, encoder, layers, cls.batcher(team), work.report)
+
+    def has_words(self, ids: Array, pieces: EncoderPieces) -> bool:
+        """Whether a text is more than empty to this metric."""
+        return len(ids) > pieces.added and bool(self.counted(ids, pieces).any())
+
+    def weights(self, pair: tuple[Array, Array], pieces: EncoderPieces) -> tuple[Floats, Floats]:
+        """The weights of the tokens of a prediction and of a reference."""
+        ours, theirs = (self.counted(ids, pieces).astype(np.float64) for ids in pair)
+        if self.frequencies is None:
+            return ours, theirs
+        return ours * self.frequencies.predictions(pair[0]), theirs * self.frequencies.references(pair[1])
+
+    def account(self, example: Examples) -> Account:
+        pairs, pieces = TEXT.of(example), self.pieces
+        texts = DistinctTexts([pairs], pieces)
+        numbered = list(zip(*(side.tolist() for side in texts.numbers(pairs)), strict=True))
+        wanted = _Tally(self, pairs, texts).places
+        with inference():
+            found = dict(self._similarities([self], wanted, texts, [self.depth], Work()))
+        references = []
+        for pair, text in zip(numbered, pairs.references, strict=True):
+            weights = self.weights((texts.ids[pair[0]], texts.ids[pair[1]]), pieces)
+            ours = Side(pairs.predictions[0], pieces.locate_framed(pairs.predictions[0]), weights[0])
+            theirs = Side(text, pieces.locate_framed(text), weights[1])
+            references.append(self._against_any(found[pair][0] if pair in found else None, ours, theirs))
+        steps = self.closing_steps(references)
+        return Account(ours.text, steps[-1].value if steps else references[0].value, ours.own_tokens, references, steps)
+
+    def _against_any(self, cosines: Floats | None, ours: Side, theirs: Side) -> Against:
+        if cosines is None:
+            step = Step("score", "0 when a text is empty", "", 0.0)
+        elif not np.isfinite(cosines).all():
+            step = Step("score", _NOT_FINITE, "", None)
+        elif not (ours.weights.any() and theirs.weights.any()):
+            step = Step("score", _NO_WEIGHT, "", None)
+        else:
+            return self.against(cosines, ours, theirs)
+        return Against(theirs.text, step.value, theirs.own_tokens, steps=[step])
+
+
+class _Tally:
+    """One metric's numbers for one system, filled in pair by pair. A pair with an empty text keeps its zeros."""
+
+    def __init__(self, metric: EmbeddingMetric, pairs: TextPairs, texts: DistinctTexts) -> None:
+        self.metric, self._pairs, self._texts, self._pieces = metric, pairs, texts, metric.pieces
+        self._numbers = texts.numbers(pairs)
+        has_words = cache(lambda text: metric.has_words(texts.ids[text], self._pieces))
+        self._has_words = [np.array([has_words(text) for text in side.tolist()]) for side in self._numbers]
+        self._values = np.zeros((1 + len(metric.selectable_parts), len(pairs.references)))
+        self._broken: list[int] = []
+        self.places: dict[Pair, list[int]] = {}
+        for place in np.flatnonzero(np.logical_and(*self._has_words)).tolist():
+            self.places.setdefault((int(self._numbers[0][place]), int(self._numbers[1][place])), []).append(place)
+
+    def add(self, pair: Pair, cosines: Floats) -> None:
+        if (places := self.places.get(pair)) is None:
+            return
+        ours, theirs = self.metric.weights((self._texts.ids[pair[0]], self._texts.ids[pair[1]]), self._pieces)
+        if not np.isfinite(cosines).all():
+            self._broken += places
+        elif ours.any() and theirs.any():
+            self._values[:, places] = np.array(self.metric.score_pair(cosines, ours, theirs))[:, None]
+        else:
+            self._values[:, places] = np.nan
+
+    def rows(self) -> Rows:
+        pairs, metric = self._pairs, self.metric
+        values = metric.join(pairs, self._values).T
+        weightless = np.flatnonzero(np.isnan(values).any(axis=1))
+        broken = pairs.examples_of(np.array(sorted(self._broken), dtype=np.intp))
+        flags = empty_texts(pairs, *self._has_words) | {
+            WEIGHTLESS: weightless,
+            truncation_flag(self._pieces.limit): self._texts.truncated(pairs),
+        }
+        english_only = metric.model == metric.model_of_language["en"]
+        flags |= unsuited_model(pairs, self._numbers, self._texts.ids, self._pieces, english_only)
+        unscored = dict.fromkeys(weightless.tolist(), _NO_WEIGHT) | dict.fromkeys(broken.tolist(), _NOT_FINITE)
+        return Rows(values, unscored, flags)

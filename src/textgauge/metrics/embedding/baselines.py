@@ -1,0 +1,76 @@
+"""From the option `rescale` to the baselines of precision, recall and F."""
+
+import math
+import re
+from pathlib import Path
+
+from textgauge.errors import InputError, shown
+from textgauge.metrics.embedding.published import BASELINES, LAYERS, Baseline, full_name
+from textgauge.text.files import read_text
+
+_COLUMNS = ("layer", "p", "r", "f")
+_OWN = "give your own: rescale=0.83, rescale=[P,R,F], or rescale=FILE for a table with the columns LAYER,P,R,F."
+
+
+def published_baseline(model: str, layer: int, lang: str) -> Baseline:
+    name = full_name(model)
+    if lang in BASELINES.get(name, {}) and layer == LAYERS[name]:
+        return BASELINES[name][lang]
+    known = f"There is one at layer={LAYERS[name]} for {', '.join(BASELINES[name])}. " if name in BASELINES else ""
+    raise InputError(
+        f'no baseline is built in for "{model}" with layer={layer} and lang={lang}. {known}'.strip(),
+        place="rescale",
+        fix=_OWN,
+    )
+
+
+def own_baseline(given: float | tuple[float, ...], place: str = "rescale") -> Baseline:
+    numbers = given if isinstance(given, tuple) else (given,) * 3
+    if len(numbers) != 3:
+        raise InputError(f"{shown(list(numbers))} is not three numbers.", place=place, fix=_OWN)
+    if not all(math.isfinite(number) and -1 <= number < 1 for number in numbers):
+        fix = "a baseline is the mean score of unrelated texts, as a fraction below 1."
+        raise InputError(f"{shown(given)} cannot be a baseline.", place=place, fix=fix)
+    return numbers[0], numbers[1], numbers[2]
+
+
+def read_baseline(path: str, layer: int) -> Baseline:
+    """One layer's row of a table such as bert-score ships. Commas, semicolons or tabs part the cells."""
+    if not Path(path).exists():
+        raise InputError(f'there is no file "{path}".', place="rescale", fix=f"write rescale=true, or {_OWN}")
+    lines = list(enumerate(read_text(path).splitlines(), 1))
+    separator, columns, rows = _header(path, lines)
+    found = set()
+    for number, line in rows:
+        cells = _cells(line, separator)
+        if any(cells) and [cells[column] for column in columns if column < len(cells)] != list(_COLUMNS):
+            try:
+                row_layer, *values = (float(cells[column].replace(",", ".")) for column in columns)
+            except (ValueError, IndexError):
+                fix = "give a layer and three numbers in each row."
+                raise InputError(
+                    f"{shown(line)} is not a row of baselines.", place=f"{path}:{number}", fix=fix
+                ) from None
+            if row_layer == layer:
+                found.add(own_baseline(tuple(values), f"{path}:{number}"))
+    if len(found) != 1:
+        cause = f"it has {'differing rows' if found else 'no row'} for layer {layer}."
+        raise InputError(cause, place=path, fix="give that layer exactly one row, or choose another with layer=.")
+    return found.pop()
+
+
+def _header(path: str, lines: list[tuple[int, str]]) -> tuple[str, list[int], list[tuple[int, str]]]:
+    """The separator, where each of `_COLUMNS` stands, and the lines below the header."""
+    for number, line in lines:
+        for separator in ",;\t|":
+            cells = _cells(line, separator)
+            if set(_COLUMNS) <= set(cells):
+                return separator, [cells.index(name) for name in _COLUMNS], lines[number:]
+    raise InputError("no line names the columns LAYER, P, R and F.", place=path, fix="start it with LAYER,P,R,F.")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    import csv
+
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [re.sub("^f1$", "f", cell.strip().lower()) for cell in cells]

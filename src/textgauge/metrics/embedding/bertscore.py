@@ -1,0 +1,153 @@
+"""BERTScore."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, Mask
+from textgauge.core.account import Against, Listing, Step, figure
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Numbers
+from textgauge.core.options import option, state
+from textgauge.core.text_input import TEXT
+from textgauge.core.traits import Scale, Traits
+from textgauge.metrics.embedding.base import EmbeddingMetric, Side
+from textgauge.metrics.embedding.baselines import own_baseline, published_baseline, read_baseline
+from textgauge.metrics.embedding.idf import Idf
+from textgauge.metrics.embedding.published import LAYERS, MODEL_OF_LANGUAGE, Baseline, full_name
+from textgauge.metrics.overlap.steps import best_step, f_step
+from textgauge.models.local.checkpoints import Checkpoint
+from textgauge.models.local.pieces import EncoderPieces
+from textgauge.text.pairs import TextPairs
+
+_SCALE = Scale(-math.inf, 1, percent=True)  # rescaling takes away the cosine's lower bound
+
+
+@dataclass(frozen=True, kw_only=True)
+class BertScore(EmbeddingMetric):
+    """How closely each token's meaning in context is matched by some token of the other text.
+
+    Formula: P is the weighted mean, over the prediction's tokens, of the highest cosine with a token of the
+    reference; R is the same the other way; the value is F = 2 P R / (P + R). With several references each of the
+    three is the best by itself. Rescaling comes last: (x - baseline) / (1 - baseline). The score is the mean over
+    examples.
+    Range: up to 1, higher is better. Unrelated texts get 0.83 from roberta-large, and about 0 once rescaled.
+    Blind to: changed numbers, names and negations, which barely move it, and text past the model's limit.
+    Canonical scorer: bert-score under transformers 4.
+    Reference: Zhang et al. (2020), arXiv:1904.09675.
+
+    >>> metric = BertScore(model="distilbert/distilbert-base-uncased")
+    >>> round(metric.score(["The canine made noise."], ["The dog barked loudly."]).value, 4)
+    0.8914
+    """
+
+    name = "bertscore"
+    traits: ClassVar[Traits] = Traits(TEXT, _SCALE, {"precision": _SCALE, "recall": _SCALE})
+    model_of_language: ClassVar[Mapping[str, str]] = MODEL_OF_LANGUAGE
+
+    rescale: bool | float | tuple[float, ...] | str = option(
+        False, "Make unrelated texts score 0: true for the published baseline, a number, [P,R,F], or a file."
+    )
+    baseline: Baseline | None = state(None)
+    layer_is_a_guess: bool = field(default=False, metadata={"state": True}, compare=False, repr=False)
+
+    def usual_layer(self, checkpoint: Checkpoint) -> int | None:
+        return LAYERS.get(full_name(checkpoint.name))
+
+    def fitted(self, examples: Examples) -> Self:
+        fitted = super().fitted(examples)
+        guessed = self.layer_is_a_guess or (self.layer is None and self.usual_layer(fitted.checkpoint) is None)
+        return replace(fitted, baseline=fitted._baseline(), layer_is_a_guess=guessed)
+
+    def _baseline(self) -> Baseline | None:
+        if isinstance(self.rescale, bool):
+            return published_baseline(str(self.model), self.depth, self.lang) if self.rescale else None
+        return read_baseline(self.rescale, self.depth) if isinstance(self.rescale, str) else own_baseline(self.rescale)
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        return {**super().facts, **({"baseline": "/".join(map(repr, self.baseline))} if self.baseline else {})}
+
+    def fit_frequencies(self, pairs: TextPairs, pieces: EncoderPieces) -> tuple[Idf, Idf]:
+        of_references = Idf.of(pairs.references, pieces)
+        return of_references, of_references
+
+    def counted(self, ids: Array, pieces: EncoderPieces) -> Mask:
+        return ~pieces.is_frame(ids)
+
+    # A row: F, precision and recall, before rescaling.
+
+    def score_pair(self, cosines: Floats, ours: Floats, theirs: Floats) -> Sequence[float]:
+        precision, recall = _mean(cosines.max(axis=1), ours), _mean(cosines.max(axis=0), theirs)
+        return _f(precision, recall), precision, recall
+
+    def join(self, pairs: TextPairs, per_pair: Floats) -> Floats:
+        return pairs.reduce(np.fmax, per_pair)
+
+    def each(self, values: Array) -> Numbers:
+        if self.baseline is None:
+            return super().each(values)
+        baseline = np.roll(self.baseline, 1)  # F comes first in a row
+        return super().each((values - baseline) / (1 - baseline))
+
+    def cautions(self, values: Array) -> list[str]:
+        messages = []
+        if self.layer_is_a_guess:
+            messages.append(
+                f'no tuned layer is known for "{self.model}", so its last was used: layer={self.layer}. An earlier one '
+                "usually agrees better with people (10 for roberta-base, 17 for roberta-large); choose with layer=."
+            )
+        if self.baseline is not None and not values.any(axis=1).all():
+            lowest = self.value_of(self.each(np.zeros((1, 3))))[0]
+            messages.append(f"rescaling turns the 0 of an empty text into {lowest:.2f}, which weighs on the mean.")
+        return messages
+
+    def against(self, cosines: Floats, ours: Side, theirs: Side) -> Against:
+        best_for_ours, best_for_theirs = cosines.argmax(axis=1).tolist(), cosines.argmax(axis=0).tolist()
+        links = {
+            "precision": [(i, best_for_ours[i]) for i in np.flatnonzero(ours.weights).tolist()],
+            "recall": [(best_for_theirs[k], k) for k in np.flatnonzero(theirs.weights).tolist()],
+        }
+        matches = [
+            ours.match(i, theirs, k, kind, float(cosines[i, k])) for kind, found in links.items() for i, k in found
+        ]
+        precision, ours_listed = _one_way("P", "prediction", cosines, ours, theirs)
+        recall, theirs_listed = _one_way("R", "reference", cosines.T, theirs, ours)
+        p, r = precision.value or 0.0, recall.value or 0.0
+        steps = [precision, recall, f_step("F", p, r, 1, _f(p, r))]
+        return Against(theirs.text, _f(p, r), theirs.own_tokens, matches, (), steps, [ours_listed, theirs_listed])
+
+    def closing_steps(self, references: Sequence[Against]) -> list[Step]:
+        values = [each.value for each in references if each.value is not None]
+        steps = [best_step("F", values)] if values and len(references) > 1 else []
+        if values and self.baseline is not None:
+            value, baseline = max(values), self.baseline[2]
+            filled = f"({figure(value)} - {figure(baseline)}) / (1 - {figure(baseline)})"
+            steps.append(
+                Step("rescaled", "(F - baseline) / (1 - baseline)", filled, (value - baseline) / (1 - baseline))
+            )
+        return steps
+
+
+def _mean(values: Floats, weights: Floats) -> float:
+    return float((values * weights).sum() / weights.sum())
+
+
+def _f(precision: float, recall: float) -> float:
+    """Opposite signs have no harmonic mean: the formula would give any number, above 1 too."""
+    return 2 * precision * recall / (precision + recall) if precision * recall > 0 else 0.0
+
+
+def _one_way(name: str, whose: str, cosines: Floats, side: Side, other: Side) -> tuple[Step, Listing]:
+    """Precision or recall: each token of `side` with its closest in `other`."""
+    rows = [
+        (side.tokens[i].text, other.tokens[cosines[i].argmax()].text, float(cosines[i].max()), float(side.weights[i]))
+        for i in np.flatnonzero(side.weights).tolist()
+    ]
+    matched, total = sum(cosine * weight for *_, cosine, weight in rows), sum(weight for *_, weight in rows)
+    formula = f"the {whose}'s weighted best cosines / its weights"
+    step = Step(name, formula, f"{figure(matched)} / {figure(total)}", matched / total)
+    return step, Listing(f"The {whose}'s tokens", ("token", "closest", "cosine", "weight"), rows)

@@ -1,0 +1,67 @@
+"""A vector for each token of a text, from chosen layers of an encoder."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from textgauge.arrays import Array, Floats
+from textgauge.models.local.batches import Batcher, padded
+from textgauge.models.local.checkpoints import Checkpoint
+from textgauge.models.local.fast_layers import speed_up
+from textgauge.models.local.loading import Dtype, import_torch, load_model
+
+# Other models normalise after their last layer, so their layer 5 depends on whether layer 6 was loaded.
+_NOTHING_AFTER_THE_LAYERS = ("bert", "camembert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
+_SAME_DIRECTION = 1 - 1e-12
+
+
+def layer_count(checkpoint: Checkpoint) -> int | None:
+    keys = ("encoder_layers", "num_hidden_layers", "n_layers", "n_layer", "num_layers")
+    return next((count for key in keys if isinstance(count := checkpoint.config.get(key), int)), None)
+
+
+def serves_several_layers(checkpoint: Checkpoint) -> bool:
+    """Whether one pass gives every earlier layer just as a model cut off there would."""
+    return checkpoint.config.get("model_type") in _NOTHING_AFTER_THE_LAYERS
+
+
+class Encoder:
+    """A model's first `depth` layers."""
+
+    def __init__(self, checkpoint: Checkpoint, depth: int, device: str, dtype: Dtype, trust_remote_code: bool) -> None:
+        self.depth = depth
+        self.device = device
+        self.model = load_model(
+            checkpoint, "encoder", device=device, dtype=dtype, trust_remote_code=trust_remote_code, layers=depth
+        )
+        self.width: int = self.model.config.hidden_size
+        speed_up(self.model)
+
+    def encode(
+        self, sequences: Sequence[Array], layers: Sequence[int], batcher: Batcher, report: Callable[[float], None]
+    ) -> list[Any]:
+        """For each sequence of ids, a float32 tensor of shape (layers, tokens, width), in main memory."""
+        torch = import_torch()
+
+        def compute(batch: list[int]) -> list[Any]:
+            chosen = [sequences[index] for index in batch]
+            ids, mask = padded(chosen, self.model.config.pad_token_id or 0, self.device)
+            output = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=min(layers) < self.depth)
+            states = [output[0] if layer == self.depth else output.hidden_states[layer] for layer in layers]
+            vectors = torch.stack(states).to("cpu", torch.float32)
+            # Copies, so that a text that is kept does not keep its whole batch.
+            return [vectors[:, row, : len(each)].clone() for row, each in enumerate(chosen)]
+
+        return batcher.run([len(each) for each in sequences], compute, report)
+
+
+def cosines(ours: Any, theirs: Any) -> Floats:
+    """Of each token of one text with each of another, per layer. In float64, so that equal vectors give just 1."""
+    normalize = import_torch().nn.functional.normalize
+    result: Floats = (normalize(ours.double(), dim=-1) @ normalize(theirs.double(), dim=-1).mT).numpy()
+    result[result > _SAME_DIRECTION] = 1
+    return result
+
+
+# The latest models stay loaded, so that chunks and repeated calls do not load them again.
+load_encoder = lru_cache(maxsize=2)(Encoder)

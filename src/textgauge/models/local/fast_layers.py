@@ -1,0 +1,43 @@
+"""The same float32 arithmetic by faster routes. Results differ only in rounding, by about 1e-7."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from textgauge.models.local.loading import import_torch
+
+
+def speed_up(model: Any) -> None:
+    """Change a loaded model in place."""
+    torch = import_torch()
+    linear = linear_for(model)
+    for module in model.modules():
+        kind = type(module)
+        if kind.__name__ == "NewGELUActivation":  # GPT-2 spells this formula out in eight steps
+            module.forward = partial(torch.nn.functional.gelu, approximate="tanh")
+        elif linear is _onednn_linear and kind is torch.nn.Linear:
+            module.forward = partial(linear, weight=module.weight, bias=module.bias)
+        elif linear is _onednn_linear and kind.__module__.startswith("transformers.") and kind.__name__ == "Conv1D":
+            # GPT-2's linear layer, whose weight is stored transposed. One copy serves both views.
+            module.weight.data = module.weight.data.T.contiguous().T
+            module.forward = partial(linear, weight=module.weight.data.T, bias=module.bias)
+
+
+def linear_for(model: Any) -> Callable[..., Any]:
+    """The fastest `linear(input, weight, bias)` for this model's device and type of numbers."""
+    torch = import_torch()
+    weight = next(model.parameters())
+    suits = weight.device.type == "cpu" and weight.dtype == torch.float32
+    has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+    if suits and has_onednn and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return _onednn_linear
+    plain: Callable[..., Any] = torch.nn.functional.linear
+    return plain
+
+
+def _onednn_linear(values: Any, weight: Any, bias: Any) -> Any:
+    """An input in oneDNN's layout sends the product there. torch's usual BLAS runs at half the speed on AMD."""
+    flat = values.reshape(-1, values.shape[-1])
+    linear = import_torch().nn.functional.linear
+    product = linear(flat.to_mkldnn(), weight, bias).to_dense() if len(flat) else linear(flat, weight, bias)
+    return product.view(*values.shape[:-1], len(weight))
