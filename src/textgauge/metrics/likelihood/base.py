@@ -1,0 +1,170 @@
+"""What perplexity, bits per character and bits per byte share: a row of loss and lengths for each text."""
+
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, ratio
+from textgauge.backend import thread_count
+from textgauge.core.account import Account, Listing, Step
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Work
+from textgauge.core.rows import Flag, Rows
+from textgauge.metrics.likelihood.samples import LIKELIHOOD, Sample
+from textgauge.metrics.likelihood.scorers import Scored
+from textgauge.metrics.likelihood.source import SourcedMetric
+from textgauge.text.offsets import Token
+
+Number = TypeVar("Number")
+
+ZERO_PROBABILITY = Flag(
+    "zero_probability", "a token has probability 0", "one such token makes the score of the whole corpus infinite."
+)
+UNSEEN_TOKENS = Flag(
+    "unseen_tokens",
+    "a token is not in the training text",
+    "all such tokens count as one, so compare only models with the same vocabulary; tokenize=char meets few.",
+)
+FREE_FIRST_TOKEN = Flag(
+    "first_token_unscored", "the first token has no probability", "its characters count, so the score is too low."
+)
+
+_LARGEST_EXPONENT = 600  # a sum of many such perplexities still fits a float
+_SPACES = re.compile(r"\s+")
+
+
+class Tally(NamedTuple, Generic[Number]):
+    """A row, or sums of rows. A weight of 0 times infinity is NaN, so what is infinite is counted instead."""
+
+    loss: Number  # in nats, of the tokens whose probability is above 0
+    tokens: Number
+    zeros: Number
+    characters: Number
+    bytes: Number
+    words: Number
+    texts: Number
+    textless: Number
+    perplexities: Number  # each text's own, where finite
+    infinite_perplexities: Number
+    skipped_firsts: Number
+    unseen: Number
+
+
+def loss_per(tally: Tally[Floats], units: Floats) -> Floats:
+    """Nats per unit: infinite after a probability of 0, and undefined without units."""
+    return np.where((tally.zeros > 0) & (units > 0), np.inf, ratio(tally.loss, units, np.nan))
+
+
+def _row(text: str | None, scored: Scored) -> Tally[float]:
+    logprobs = scored.logprobs
+    possible = logprobs != -np.inf
+    loss, zeros = 0 - float(logprobs[possible].sum()), len(logprobs) - int(possible.sum())
+    mean = loss / max(len(logprobs), 1)
+    infinite = zeros > 0 or mean > _LARGEST_EXPONENT
+    body = (text or "").removeprefix(scored.lead)
+    return Tally(
+        loss=loss,
+        tokens=len(logprobs),
+        zeros=zeros,
+        characters=len(body),
+        bytes=len(body.encode("utf-8", "surrogatepass")),
+        words=len(_SPACES.findall(body)) + 1 if body else 0,  # lm-evaluation-harness's rule
+        texts=1,
+        textless=text is None,
+        perplexities=0 if infinite else math.exp(mean),
+        infinite_perplexities=infinite,
+        skipped_firsts=scored.skips_first,
+        unseen=scored.unknown,
+    )
+
+
+def _given(sample: Sample) -> Scored:
+    assert sample.logprobs is not None, "the metric is not fitted"
+    return Scored(sample.logprobs, sample.skips_first)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LikelihoodMetric(SourcedMetric):
+    divides_by_length: ClassVar[bool] = False
+
+    @abstractmethod
+    def closing_steps(self, bits: float, tally: Tally[float]) -> list[Step]:
+        """From one text's surprisal to its value, which is that of the last step."""
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        return self.measure_together([(self, examples)], work)[0]
+
+    @classmethod
+    def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
+        systems = {examples: LIKELIHOOD.of(examples) for _, examples in jobs}
+        scorer = cls.scorer([metric for metric, _ in jobs])
+        if scorer is None:
+            rows = {key: [_row(each.text, _given(each)) for each in samples] for key, samples in systems.items()}
+        else:
+            # By length, so that each block that the scorer takes needs little padding.
+            texts = sorted({each.text or "" for samples in systems.values() for each in samples}, key=_longest_first)
+            of_text = {text: _row(text, scored) for text, scored in zip(texts, scorer.score(texts, work), strict=True)}
+            rows = {key: [of_text[each.text or ""] for each in samples] for key, samples in systems.items()}
+        return [metric._rows(np.array(rows[examples], dtype=np.float64)) for metric, examples in jobs]
+
+    def _rows(self, values: Floats) -> Rows:
+        tally: Tally[Floats] = Tally(*values.T)
+        flags = {ZERO_PROBABILITY: np.flatnonzero(tally.zeros), UNSEEN_TOKENS: np.flatnonzero(tally.unseen)}
+        faults = {"the model gave numbers that are not finite": np.isnan(tally.loss)}
+        if self.divides_by_length:
+            flags[FREE_FIRST_TOKEN] = np.flatnonzero(tally.skipped_firsts)
+            faults["the text is empty"] = tally.characters == 0
+        faults["there is no token to score"] = tally.tokens == 0
+        unscored = {index: reason for reason, marks in faults.items() for index in np.flatnonzero(marks).tolist()}
+        return Rows(values, unscored, flags)
+
+    def details(self, values: Array) -> dict[str, Any]:
+        total: Tally[float] = Tally(*values.sum(axis=0).tolist())
+        lengths = {"characters": total.characters, "bytes": total.bytes, "words": total.words}
+        return {
+            "nll": math.inf if total.zeros else total.loss,
+            "tokens": int(total.tokens),
+            **{name: None if total.textless else int(length) for name, length in lengths.items()},
+            "zero_probabilities": int(total.zeros),
+            **({"unseen_tokens": int(total.unseen)} if self.source == "ngram" else {}),
+        }
+
+    def account(self, example: Examples) -> Account:
+        (sample,) = LIKELIHOOD.of(example)
+        text, scorer = sample.text or "", self.scorer([self])
+        if scorer is None:
+            scored = _given(sample)
+            tokens = _located(sample.tokens or [], text)
+            names = sample.tokens or [
+                f"#{number + sample.skips_first}" for number in range(1, len(scored.logprobs) + 1)
+            ]
+        else:
+            (scored,) = scorer.score([text], Work(thread_count(None)))
+            tokens = scorer.tokens(text)
+            names = [token.text for token in tokens[len(tokens) - len(scored.logprobs) :]]
+        surprisals = (0 - scored.logprobs / math.log(2)).tolist()
+        rows = list(zip(names, np.exp(scored.logprobs).tolist(), surprisals, strict=True))
+        listing = Listing("Each token after those before it", ("token", "probability", "surprisal"), rows)
+        tally, bits = _row(sample.text, scored), math.fsum(surprisals)
+        if self._rows(np.array([tally], dtype=np.float64)).unscored:
+            return Account(text, None, tokens)
+        steps = [Step("bits", "the sum of the surprisals, each -log2(probability)", "", bits)]
+        steps += self.closing_steps(bits, tally)
+        return Account(text, steps[-1].value, tokens, steps=steps, listings=[listing])
+
+
+def _longest_first(text: str) -> tuple[int, str]:
+    return -len(text), text
+
+
+def _located(names: list[str], text: str) -> list[Token]:
+    """The given tokens with their places, if they spell the text's end."""
+    if not text.endswith("".join(names)):
+        return []
+    ends = len(text) - sum(map(len, names)) + np.cumsum([len(name) for name in names])
+    return [Token(name, end - len(name), end) for name, end in zip(names, ends.tolist(), strict=True)]

@@ -1,0 +1,169 @@
+"""The input of the likelihood metrics: a text, or the probabilities that some model gave its tokens."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from textgauge.arrays import Floats
+from textgauge.core.columns import is_missing
+from textgauge.core.examples import Examples, InputKind
+from textgauge.core.text_input import refuse_as_text
+from textgauge.errors import ExampleError, InputError, counted, shown
+
+_KEYS = ("probabilities", "logprobs")
+_SHAPES = 'give each example as a text, as {"probabilities": [0.5, 0.2]}, or as {"logprobs": [-0.7, -1.6]}.'
+_AS_GOOD_AS_ZERO = -1e100  # a sum of lower logarithms could overflow
+
+
+class Sample(NamedTuple):
+    text: str | None
+    logprobs: Floats | None = None  # natural logarithms; -inf for a probability of 0
+    tokens: list[str] | None = None  # one for each of `logprobs`
+    skips_first: bool = False  # the text's first token came with no probability
+
+
+class LikelihoodInput(InputKind[list[Sample]]):
+    name = "likelihood"
+    prediction = 'a text, or {"probabilities": [...]} or {"logprobs": [...]} with an optional "text"'
+    reference = "none"
+    needs_references = False
+    record_fields = ("text", *_KEYS)
+
+    def read(self, examples: Examples) -> list[Sample]:
+        return [_sample(prediction, index) for index, prediction in enumerate(examples.predictions)]
+
+    def from_cell(self, cell: str, column: str) -> Any:
+        if column in _KEYS:
+            return (
+                _parsed(re.sub(r"-inf\b(?=\s*[,\]])", "-Infinity", cell)) if cell.strip() else None
+            )  # as Python prints it
+        record = _parsed(cell) if cell.lstrip().startswith("{") else None
+        return record if isinstance(record, dict) and not record.keys().isdisjoint(_KEYS) else cell
+
+
+class SpelledInput(LikelihoodInput):
+    """For the metrics that divide by a text's length."""
+
+    prediction = 'a text, or {"probabilities": [...]} or {"logprobs": [...]} with its "text"'
+
+    def read(self, examples: Examples) -> list[Sample]:
+        samples = LIKELIHOOD.of(examples)
+        require_texts(samples, "bits per character or byte need the text's length")
+        return samples
+
+
+LIKELIHOOD = LikelihoodInput()
+SPELLED = SpelledInput()
+
+
+def _parsed(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return cell
+
+
+def require_texts(samples: list[Sample], why: str) -> None:
+    for index, sample in enumerate(samples):
+        if sample.text is None:
+            fix = 'add "text" beside the probabilities.'
+            raise ExampleError(f'this example has no "text", but {why}.', "predictions", index, fix=fix)
+
+
+def _sample(prediction: Any, index: int) -> Sample:
+    if isinstance(prediction, str):
+        return Sample(prediction)
+    if is_missing(prediction) or isinstance(prediction, bytes):
+        refuse_as_text(prediction, "predictions", index)
+    if not isinstance(prediction, Mapping):
+        cause = f"{shown(prediction)} is not a text, and does not say what kind of numbers it holds."
+        raise ExampleError(cause, "predictions", index, fix=_SHAPES)
+    # A table gives every row every column, with gaps in those that it does not use.
+    record = {key: value for key, value in prediction.items() if not is_missing(value)}
+    if not isinstance(text := record.get("text"), str | None):
+        refuse_as_text(text, "predictions", index)
+    try:
+        return _with_numbers(record, text)
+    except InputError as error:
+        raise ExampleError(error.cause, "predictions", index, fix=error.fix) from None
+
+
+def _with_numbers(record: dict[str, Any], text: str | None) -> Sample:
+    keys = [key for key in _KEYS if key in record]
+    if not keys and text is not None:
+        return Sample(text)
+    if len(keys) != 1:
+        has = 'both "probabilities" and "logprobs"' if keys else 'none of "text", "probabilities" and "logprobs"'
+        raise InputError(f"this example has {has}.", fix=_SHAPES)
+    (key,) = keys
+    values, tokens = _unwrapped(record[key], key)
+    tokens = _listed(record["tokens"], "tokens") if "tokens" in record else tokens
+    if tokens is not None and len(tokens) != len(values):
+        cause = f'"tokens" has {counted(len(tokens), "entry", "entries")}, but "{key}" has {len(values)}.'
+        raise InputError(cause, fix="give one token for each number, or leave the tokens out.")
+    skip = int(bool(values) and values[0] is None)  # as servers that echo a prompt have it
+    names = None if tokens is None else [str(token) for token in tokens[skip:]]
+    return Sample(text, _logarithms(values, key, skip), names, bool(skip))
+
+
+def _unwrapped(given: Any, key: str) -> tuple[list[Any], list[Any] | None]:
+    """The numbers and their tokens, from a list or from what an OpenAI-compatible server calls `logprobs`."""
+    if key == "logprobs" and isinstance(given, Mapping):
+        if "token_logprobs" in given:
+            return _listed(given["token_logprobs"], key), given.get("tokens")
+        given = given.get("content", given)
+    values = _listed(given, key)
+    if key == "logprobs" and values and all(isinstance(each, Mapping) and "logprob" in each for each in values):
+        return [each["logprob"] for each in values], [each.get("token", "") for each in values]
+    return values, None
+
+
+def _listed(given: Any, key: str) -> list[Any]:
+    if hasattr(given, "tolist"):  # NumPy and torch
+        given = given.tolist()
+    if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Iterable):
+        raise InputError(f'"{key}" is {shown(given)}, not a list.', fix="give a list with one entry for each token.")
+    return list(given)
+
+
+def _logarithms(values: list[Any], key: str, skip: int) -> Floats:
+    used = values[skip:]
+    numbers = np.array(used if set(map(type, used)) <= {float} else list(map(_number, used)), dtype=np.float64)
+    valid = numbers <= 0 if key == "logprobs" else (numbers >= 0) & (numbers <= 1)
+    if not valid.all():
+        place = skip + int(valid.argmin())
+        raise InputError(
+            f"{key}[{place}] is {shown(values[place])}, which {_fault(numbers[place - skip], key)}", fix=_FIX[key]
+        )
+    if key == "logprobs":
+        return np.where(numbers < _AS_GOOD_AS_ZERO, -np.inf, numbers)
+    with np.errstate(divide="ignore"):
+        return np.log(numbers)
+
+
+_FIX = {
+    "probabilities": 'give the probability of each token as a fraction from 0 to 1; logarithms go under "logprobs".',
+    "logprobs": "give the natural logarithm of each token's probability, which is 0 or less; negate a loss.",
+}
+
+
+def _fault(number: float, key: str) -> str:
+    if math.isnan(number):
+        return "is not a number."
+    return "means a probability above 1." if key == "logprobs" else "is outside 0 to 1."
+
+
+def _number(value: Any) -> float:
+    """NaN for anything else. Strict JSON has to write the logarithm of 0 as a string."""
+    if isinstance(value, str):
+        return -math.inf if value.lower() in ("-infinity", "-inf") else math.nan
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            return float(value)
+    return math.nan

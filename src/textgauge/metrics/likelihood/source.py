@@ -1,0 +1,157 @@
+"""Where the probabilities come from: the examples themselves, a causal language model, or an n-gram model."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, NoReturn, Self
+
+from textgauge.core.examples import Examples
+from textgauge.core.options import option, options_of, state
+from textgauge.errors import ExampleError, InputError
+from textgauge.metrics.likelihood.samples import LIKELIHOOD, require_texts
+from textgauge.metrics.likelihood.scorers import (
+    NeuralScorer,
+    NgramScorer,
+    Scorer,
+    Unit,
+    corpus_digest,
+    start_token_of,
+    train_ngrams,
+)
+from textgauge.metrics.local_model import LocalModelMetric
+from textgauge.models.local.causal import load_causal_model
+from textgauge.models.local.checkpoints import resolve
+from textgauge.models.local.loading import check_causal
+from textgauge.models.local.ngram import Smoothing
+from textgauge.models.local.pieces import context_length, plain_pieces
+from textgauge.text.files import read_text
+
+Source = Literal["given", "model", "ngram"]
+
+DEFAULT_MODEL = "openai-community/gpt2"
+
+_SMOOTH_VALUES = {"kneser-ney": 0.75, "add-k": 1.0}
+_OPTIONS: Mapping[Source, tuple[str, ...]] = {
+    "model": ("model", "revision", "dtype", "window", "stride", "start_token"),
+    "ngram": ("train", "tokenize", "order", "smooth", "smooth_value"),
+}
+_IN_WORDS: Mapping[Source, str] = {
+    "given": "the examples' own probabilities",
+    "model": "a causal language model (model=NAME)",
+    "ngram": "an n-gram model (train=FILE)",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourcedMetric(LocalModelMetric):
+    model: str | None = option(None, f"A causal model's hub name or folder; for plain texts, {DEFAULT_MODEL}.")
+    window: int | None = option(None, "The most tokens that the model reads at once; by default all it can.", low=1)
+    stride: int | None = option(None, "How far the window moves each time; by default half its size.", low=1)
+    start_token: bool = option(True, "Put the model's start token first, so that the first token is scored too.")
+    train: str | None = option(None, "A text file to train an n-gram model on, in place of model.")
+    tokenize: Unit = option(
+        "word", "The n-gram model's tokens: words and punctuation, what spaces part, or characters."
+    )
+    order: int = option(3, "The n-gram model's n.", low=1, high=32)
+    smooth: Smoothing = option("kneser-ney", "How the n-gram model gives probability to what it has not seen.")
+    smooth_value: float | None = option(None, "The discount for kneser-ney (0.75), or the k of add-k (1).", low=0)
+    start: tuple[int, str] | None = state(None)  # the start token's id and spelling
+    train_digest: str | None = state(None)
+
+    @property
+    def source(self) -> Source:
+        """Only final once the metric is fitted, which names the default model if the examples need one."""
+        return "ngram" if self.train is not None else "given" if self.model is None else "model"
+
+    def fitted(self, examples: Examples) -> Self:
+        samples = LIKELIHOOD.of(examples)
+        if self.source == "given" and all(sample.logprobs is None for sample in samples):
+            return replace(self, model=DEFAULT_MODEL).fitted(examples)
+        self._refuse_idle_options()
+        if self.source != "given":
+            require_texts(samples, f"{_IN_WORDS[self.source]} is to score it")
+            return self._with_model() if self.source == "model" else self._with_ngrams()
+        for index, sample in enumerate(samples):
+            if sample.logprobs is None:
+                fix = "give every example its probabilities, or name one model to score all the texts: model=NAME."
+                raise ExampleError("this example has no probabilities, but others do.", "predictions", index, fix=fix)
+        return self
+
+    def _idle_options(self) -> dict[str, Source]:
+        """The options of the other sources."""
+        return {name: source for source, names in _OPTIONS.items() if source != self.source for name in names}
+
+    def _refuse_idle_options(self) -> None:
+        for name, source in self._idle_options().items():
+            if getattr(self, name) != options_of(type(self))[name].default:
+                cause = f"{name} is an option of {_IN_WORDS[source]}, but this run uses {_IN_WORDS[self.source]}."
+                self._refuse(cause, f"leave {name} out, or choose that source alone.")
+
+    def _refuse(self, cause: str, fix: str) -> NoReturn:
+        raise InputError(cause, place=self.name, fix=fix)
+
+    def _with_model(self) -> Self:
+        name = str(self.model)
+        if Path(name).is_file():
+            self._refuse(f'the model "{name}" is a file.', f"give a model's folder; for n-grams, write train={name}.")
+        checkpoint = resolve(name, self.revision)
+        check_causal(checkpoint)
+        longest = context_length(checkpoint)
+        window = self.window or longest
+        stride = self.stride or (window and max(window // 2, 1))
+        if window and longest and window > longest:
+            self._refuse(f'"{name}" reads at most {longest} tokens at once.', f"use window={longest} or less.")
+        if stride and stride > (window or 0):
+            self._refuse(f"stride={stride} would leave tokens unscored.", f"give a window of at least {stride}.")
+        start = None
+        if self.start_token:
+            pieces = plain_pieces(checkpoint, self.trust_remote_code)
+            start = (token := start_token_of(checkpoint, pieces)), pieces.spelling(token)
+        return replace(self, revision=checkpoint.revision, window=window, stride=stride, start=start)
+
+    def _with_ngrams(self) -> Self:
+        value = _SMOOTH_VALUES[self.smooth] if self.smooth_value is None else self.smooth_value
+        if not 0 < value <= (1 if self.smooth == "kneser-ney" else 1e9):
+            fix = "give a discount above 0 and up to 1 for kneser-ney, or a k above 0 for add-k."
+            self._refuse(f"smooth_value cannot be {value:g}.", fix)
+        digest = corpus_digest(read_text(str(self.train)), str(self.train))
+        return replace(self, smooth_value=value, train_digest=digest)
+
+    def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
+        """A signature leaves out the options of the other sources, which had no part in the score."""
+        idle = self._idle_options() if defaults else {}
+        return {name: value for name, value in super().spelled_options(defaults=defaults).items() if name not in idle}
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        facts: dict[str, str] = {"source": self.source}
+        if self.source == "model":
+            facts["start"] = "none" if self.start is None else self.start[1]
+        elif self.train_digest is not None:
+            facts["train_sha256"] = self.train_digest
+        return facts
+
+    @property
+    def team(self) -> Hashable:
+        """Perplexity, bpc and bpb from one source are the same rows."""
+        options = tuple(getattr(self, name) for name in _OPTIONS.get(self.source, ()))
+        return SourcedMetric, options, self.loading if self.source == "model" else None
+
+    @classmethod
+    def scorer(cls, team: Sequence[Self]) -> Scorer | None:
+        """None where the examples bring their probabilities."""
+        metric = team[0]
+        if metric.source == "ngram":
+            model = train_ngrams(read_text(str(metric.train)), metric.tokenize, metric.order)
+            return NgramScorer(model, metric.tokenize, metric.smooth, metric.smooth_value or 0)
+        if metric.source == "given":
+            return None
+        checkpoint = metric.checkpoint
+        return NeuralScorer(
+            plain_pieces(checkpoint, metric.trust_remote_code),
+            load_causal_model(checkpoint, *metric.loading),
+            cls.batcher(team),
+            metric.start[0] if metric.start else None,
+            metric.window,
+            metric.stride,
+        )
