@@ -13,7 +13,9 @@ from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.fast_layers import linear_for, speed_up
 from textgauge.models.local.loading import Dtype, import_torch, load_model
 
-_LOGITS_AT_ONCE = {"cpu": 1 << 19, "gpu": 1 << 27}
+# How many of the vocabulary's logits are worked out at a time.
+_CPU_COLUMNS = 2048
+_GPU_COLUMNS = 8192
 
 
 class Window(NamedTuple):
@@ -69,13 +71,17 @@ class CausalModel:
         return self.model.base_model(input_ids=ids, attention_mask=mask, use_cache=False)[0]
 
     def _plain_head(self, ids: Any, mask: Any, logits: Any) -> Any:
-        """The output layer, if the logits are that and nothing more: some models go on to scale or cap them."""
+        """The output layer's weight and bias, if the logits are that and no more: some models scale or cap them."""
         torch, head = import_torch(), self.model.get_output_embeddings()
         if type(head) is not torch.nn.Linear or self.model.base_model is self.model:
             return None
         hidden = self._hidden(ids, mask)
         fits = hidden.shape[-1] == head.in_features and logits.shape[-1] == head.out_features
-        return head if fits and torch.equal(head(hidden).float(), logits.float()) else None
+        if not (fits and torch.equal(head(hidden).float(), logits.float())):
+            return None
+        # Softmax ignores a shift of all logits. GPT-2's lie near -100, where float32 rounds to 1e-5; these lie near 0.
+        centred = head.weight - head.weight.mean(dim=0) if head.weight.dtype == torch.float32 else head.weight
+        return centred, head.bias
 
     def log_probabilities(
         self,
@@ -110,11 +116,11 @@ class CausalModel:
 
     def _logit_blocks(self, ids: Any, mask: Any, wanted: Any) -> Iterator[Any]:
         """The logits of the wanted positions, part of the vocabulary at a time: all at once can take gigabytes."""
-        step = max(_LOGITS_AT_ONCE["cpu" if self.device == "cpu" else "gpu"] // int(wanted.sum()), 256)
+        step = _CPU_COLUMNS if self.device == "cpu" else _GPU_COLUMNS
         if self._head is None:
             yield from (block[wanted] for block in self._logits(ids, mask).split(step, dim=-1))
             return
-        hidden, weight, bias = self._hidden(ids, mask)[wanted], self._head.weight, self._head.bias
+        hidden, (weight, bias) = self._hidden(ids, mask)[wanted], self._head
         for start in range(0, len(weight), step):
             part = slice(start, start + step)
             yield self._linear(hidden, weight[part], None if bias is None else bias[part])

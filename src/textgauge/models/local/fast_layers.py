@@ -6,6 +6,9 @@ from typing import Any
 
 from textgauge.models.local.loading import import_torch
 
+# oneDNN compiles and keeps a kernel for each shape. With every number of rows, they would take half a gigabyte.
+_ROW_STEP = 16
+
 
 def speed_up(model: Any) -> None:
     """Change a loaded model in place."""
@@ -37,7 +40,11 @@ def linear_for(model: Any) -> Callable[..., Any]:
 
 def _onednn_linear(values: Any, weight: Any, bias: Any) -> Any:
     """An input in oneDNN's layout sends the product there. torch's usual BLAS runs at half the speed on AMD."""
+    functional = import_torch().nn.functional
     flat = values.reshape(-1, values.shape[-1])
-    linear = import_torch().nn.functional.linear
-    product = linear(flat.to_mkldnn(), weight, bias).to_dense() if len(flat) else linear(flat, weight, bias)
-    return product.view(*values.shape[:-1], len(weight))
+    rows = len(flat)
+    if rows == 0:
+        return functional.linear(values, weight, bias)
+    if spare := -rows % _ROW_STEP:
+        flat = functional.pad(flat, (0, 0, 0, spare))
+    return functional.linear(flat.to_mkldnn(), weight, bias).to_dense()[:rows].view(*values.shape[:-1], len(weight))
