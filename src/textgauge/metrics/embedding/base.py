@@ -3,36 +3,31 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Mask
-from textgauge.core.account import Account, Against, Match, Step
+from textgauge.core.account import Account, Against, Step
 from textgauge.core.examples import Examples
-from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Work
 from textgauge.core.options import option, state
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
 from textgauge.errors import InputError
-from textgauge.metrics.embedding.flags import WEIGHTLESS, truncation_flag, unsuited_model
 from textgauge.metrics.embedding.idf import Idf
 from textgauge.metrics.embedding.published import MULTILINGUAL
+from textgauge.metrics.embedding.rescaling import Rescaled
+from textgauge.metrics.embedding.side import Side
 from textgauge.metrics.embedding.sweep import DistinctTexts, Pair, similarities
+from textgauge.metrics.embedding.tally import NO_WEIGHT, NOT_FINITE, Tally
 from textgauge.metrics.local_model import LocalModelMetric
-from textgauge.metrics.overlap.flags import empty_texts
 from textgauge.models.local.batches import inference
 from textgauge.models.local.checkpoints import Checkpoint, resolve
 from textgauge.models.local.encoder import layer_count, load_encoder, serves_several_layers
 from textgauge.models.local.pieces import EncoderPieces, encoder_pieces
 from textgauge.text.languages import language_code
-from textgauge.text.offsets import Span, Token
 from textgauge.text.pairs import TextPairs
-
-_NO_WEIGHT = "idf leaves a text without weight"
-_NOT_FINITE = "the model gave numbers that are not finite"
 
 
 class Fit(NamedTuple):
@@ -43,29 +38,8 @@ class Fit(NamedTuple):
     references: Idf
 
 
-class Side(NamedTuple):
-    """One text of a pair, for an explanation."""
-
-    text: str
-    tokens: list[Token]  # those that the tokeniser added too
-    weights: Floats
-
-    def spans(self, index: int) -> tuple[Span, ...]:
-        token = self.tokens[index]
-        return (token.span,) if token.end > token.start else ()
-
-    def match(self, index: int, other: "Side", other_index: int, kind: str, weight: float) -> Match:
-        """A token of this prediction with one of the reference `other`."""
-        unit = f"{self.tokens[index].text} ~ {other.tokens[other_index].text}"
-        return Match(unit, self.spans(index), other.spans(other_index), kind, weight)
-
-    @property
-    def own_tokens(self) -> list[Token]:
-        return [token for token in self.tokens if token.end > token.start]
-
-
 @dataclass(frozen=True, kw_only=True)
-class EmbeddingMetric(LocalModelMetric, MeanMetric):
+class EmbeddingMetric(LocalModelMetric, Rescaled):
     model_of_language: ClassVar[Mapping[str, str]]
 
     model: str | None = option(None, "A hub name or a folder; by default the usual model for lang.")
@@ -83,6 +57,10 @@ class EmbeddingMetric(LocalModelMetric, MeanMetric):
     @abstractmethod
     def usual_layer(self, checkpoint: Checkpoint) -> int | None:
         """The default layer; None for the last."""
+
+    @abstractmethod
+    def chosen_baseline(self) -> tuple[float, ...] | None:
+        """The baseline that the options ask for, once the model and the layer are settled."""
 
     @abstractmethod
     def fit_frequencies(self, pairs: TextPairs, pieces: EncoderPieces) -> tuple[Idf, Idf]:
@@ -105,8 +83,8 @@ class EmbeddingMetric(LocalModelMetric, MeanMetric):
         """`score_pair`, explained."""
 
     @abstractmethod
-    def closing_steps(self, references: Sequence[Against]) -> list[Step]:
-        """`join`, explained. The last step's value is the example's."""
+    def joining_step(self, values: Sequence[float | None]) -> Step:
+        """`join`, explained, from the value against each of several references."""
 
     # Fitting.
 
@@ -117,7 +95,7 @@ class EmbeddingMetric(LocalModelMetric, MeanMetric):
         frequencies = self.frequencies if self.idf else None
         if self.idf and (frequencies is None or frequencies.revision != checkpoint.revision):
             frequencies = Fit(checkpoint.revision, *self.fit_frequencies(TEXT.of(examples), chosen.pieces))
-        return replace(chosen, frequencies=frequencies)
+        return replace(chosen, frequencies=frequencies, baseline=chosen.chosen_baseline())
 
     def _with_layer(self, checkpoint: Checkpoint) -> Self:
         count = layer_count(checkpoint)
@@ -143,8 +121,9 @@ class EmbeddingMetric(LocalModelMetric, MeanMetric):
     @property
     def facts(self) -> Mapping[str, str]:
         if self.frequencies is None:
-            return {}
-        return {"idf_sha256": "+".join(dict.fromkeys(each.digest for each in self.frequencies[1:]))}
+            return super().facts
+        digests = dict.fromkeys((self.frequencies.predictions.digest, self.frequencies.references.digest))
+        return {**super().facts, "idf_sha256": "+".join(digests)}
 
     # Measuring.
 
@@ -160,7 +139,7 @@ class EmbeddingMetric(LocalModelMetric, MeanMetric):
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
         team = [metric for metric, _ in jobs]
         texts = DistinctTexts([TEXT.of(examples) for _, examples in jobs], team[0].pieces)
-        tallies = [_Tally(metric, TEXT.of(examples), texts) for metric, examples in jobs]
+        tallies = [Tally(metric, TEXT.of(examples), texts) for metric, examples in jobs]
         layers = sorted({metric.depth for metric in team})
         wanted = {pair for tally in tallies for pair in tally.places}
         with inference(work.threads):
@@ -191,7 +170,7 @@ class EmbeddingMetric(LocalModelMetric, MeanMetric):
         pairs, pieces = TEXT.of(example), self.pieces
         texts = DistinctTexts([pairs], pieces)
         numbered = list(zip(*(side.tolist() for side in texts.numbers(pairs)), strict=True))
-        wanted = _Tally(self, pairs, texts).places
+        wanted = Tally(self, pairs, texts).places
         with inference():
             found = dict(self._similarities([self], wanted, texts, [self.depth], Work()))
         references = []
@@ -200,56 +179,17 @@ class EmbeddingMetric(LocalModelMetric, MeanMetric):
             ours = Side(pairs.predictions[0], pieces.locate_framed(pairs.predictions[0]), weights[0])
             theirs = Side(text, pieces.locate_framed(text), weights[1])
             references.append(self._against_any(found[pair][0] if pair in found else None, ours, theirs))
-        steps = self.closing_steps(references)
+        steps = [self.joining_step([each.value for each in references])] if len(references) > 1 else []
+        steps += self.rescaling_steps(steps[-1].value if steps else references[0].value)
         return Account(ours.text, steps[-1].value if steps else references[0].value, ours.own_tokens, references, steps)
 
     def _against_any(self, cosines: Floats | None, ours: Side, theirs: Side) -> Against:
         if cosines is None:
             step = Step("score", "0 when a text is empty", "", 0.0)
         elif not np.isfinite(cosines).all():
-            step = Step("score", _NOT_FINITE, "", None)
+            step = Step("score", NOT_FINITE, "", None)
         elif not (ours.weights.any() and theirs.weights.any()):
-            step = Step("score", _NO_WEIGHT, "", None)
+            step = Step("score", NO_WEIGHT, "", None)
         else:
             return self.against(cosines, ours, theirs)
         return Against(theirs.text, step.value, theirs.own_tokens, steps=[step])
-
-
-class _Tally:
-    """One metric's numbers for one system, filled in pair by pair. A pair with an empty text keeps its zeros."""
-
-    def __init__(self, metric: EmbeddingMetric, pairs: TextPairs, texts: DistinctTexts) -> None:
-        self.metric, self._pairs, self._texts, self._pieces = metric, pairs, texts, metric.pieces
-        self._numbers = texts.numbers(pairs)
-        has_words = cache(lambda text: metric.has_words(texts.ids[text], self._pieces))
-        self._has_words = [np.array([has_words(text) for text in side.tolist()]) for side in self._numbers]
-        self._values = np.zeros((1 + len(metric.selectable_parts), len(pairs.references)))
-        self._broken: list[int] = []
-        self.places: dict[Pair, list[int]] = {}
-        for place in np.flatnonzero(np.logical_and(*self._has_words)).tolist():
-            self.places.setdefault((int(self._numbers[0][place]), int(self._numbers[1][place])), []).append(place)
-
-    def add(self, pair: Pair, cosines: Floats) -> None:
-        if (places := self.places.get(pair)) is None:
-            return
-        ours, theirs = self.metric.weights((self._texts.ids[pair[0]], self._texts.ids[pair[1]]), self._pieces)
-        if not np.isfinite(cosines).all():
-            self._broken += places
-        elif ours.any() and theirs.any():
-            self._values[:, places] = np.array(self.metric.score_pair(cosines, ours, theirs))[:, None]
-        else:
-            self._values[:, places] = np.nan
-
-    def rows(self) -> Rows:
-        pairs, metric = self._pairs, self.metric
-        values = metric.join(pairs, self._values).T
-        weightless = np.flatnonzero(np.isnan(values).any(axis=1))
-        broken = pairs.examples_of(np.array(sorted(self._broken), dtype=np.intp))
-        flags = empty_texts(pairs, *self._has_words) | {
-            WEIGHTLESS: weightless,
-            truncation_flag(self._pieces.limit): self._texts.truncated(pairs),
-        }
-        english_only = metric.model == metric.model_of_language["en"]
-        flags |= unsuited_model(pairs, self._numbers, self._texts.ids, self._pieces, english_only)
-        unscored = dict.fromkeys(weightless.tolist(), _NO_WEIGHT) | dict.fromkeys(broken.tolist(), _NOT_FINITE)
-        return Rows(values, unscored, flags)

@@ -1,7 +1,8 @@
 """From the option `rescale` to the baselines of precision, recall and F."""
 
+import csv
 import math
-import re
+from contextlib import suppress
 from pathlib import Path
 
 from textgauge.errors import InputError, shown
@@ -39,18 +40,12 @@ def read_baseline(path: str, layer: int) -> Baseline:
     if not Path(path).exists():
         raise InputError(f'there is no file "{path}".', place="rescale", fix=f"write rescale=true, or {_OWN}")
     lines = list(enumerate(read_text(path).splitlines(), 1))
-    separator, columns, rows = _header(path, lines)
+    separator, header, rows = _header(path, lines)
     found = set()
     for number, line in rows:
         cells = _cells(line, separator)
-        if any(cells) and [cells[column] for column in columns if column < len(cells)] != list(_COLUMNS):
-            try:
-                row_layer, *values = (float(cells[column].replace(",", ".")) for column in columns)
-            except (ValueError, IndexError):
-                fix = "give a layer and three numbers in each row."
-                raise InputError(
-                    f"{shown(line)} is not a row of baselines.", place=f"{path}:{number}", fix=fix
-                ) from None
+        if any(cells) and cells != header:
+            row_layer, *values = _numbers(cells, header, f"{path}:{number}")
             if row_layer == layer:
                 found.add(own_baseline(tuple(values), f"{path}:{number}"))
     if len(found) != 1:
@@ -59,18 +54,24 @@ def read_baseline(path: str, layer: int) -> Baseline:
     return found.pop()
 
 
-def _header(path: str, lines: list[tuple[int, str]]) -> tuple[str, list[int], list[tuple[int, str]]]:
-    """The separator, where each of `_COLUMNS` stands, and the lines below the header."""
+def _header(path: str, lines: list[tuple[int, str]]) -> tuple[str, list[str], list[tuple[int, str]]]:
+    """The separator, the header's cells, and the lines below it."""
     for number, line in lines:
         for separator in ",;\t|":
             cells = _cells(line, separator)
             if set(_COLUMNS) <= set(cells):
-                return separator, [cells.index(name) for name in _COLUMNS], lines[number:]
+                return separator, cells, lines[number:]
     raise InputError("no line names the columns LAYER, P, R and F.", place=path, fix="start it with LAYER,P,R,F.")
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    import csv
-
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [re.sub("^f1$", "f", cell.strip().lower()) for cell in cells]
+    return [cell.strip().lower() for cell in cells]
+
+
+def _numbers(cells: list[str], header: list[str], place: str) -> list[float]:
+    if not any(cells[len(header) :]):
+        with suppress(ValueError, IndexError):
+            return [float(cells[header.index(name)].replace(",", ".")) for name in _COLUMNS]
+    fix = "give a layer and three numbers in each row."
+    raise InputError(f"{shown(cells)} is not a row of baselines.", place=place, fix=fix)

@@ -1,6 +1,5 @@
 """BERTScore."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
@@ -10,20 +9,20 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Mask
 from textgauge.core.account import Against, Listing, Step, figure
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Numbers
-from textgauge.core.options import option, state
+from textgauge.core.options import option
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale, Traits
-from textgauge.metrics.embedding.base import EmbeddingMetric, Side
+from textgauge.metrics.embedding.base import EmbeddingMetric
 from textgauge.metrics.embedding.baselines import own_baseline, published_baseline, read_baseline
 from textgauge.metrics.embedding.idf import Idf
-from textgauge.metrics.embedding.published import LAYERS, MODEL_OF_LANGUAGE, Baseline, full_name
+from textgauge.metrics.embedding.published import LAYERS, MODEL_OF_LANGUAGE, full_name
+from textgauge.metrics.embedding.side import Side
 from textgauge.metrics.overlap.steps import best_step, f_step
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.pieces import EncoderPieces
 from textgauge.text.pairs import TextPairs
 
-_SCALE = Scale(-math.inf, 1, percent=True)  # rescaling takes away the cosine's lower bound
+_SCALE = Scale(-1, 1, percent=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +33,7 @@ class BertScore(EmbeddingMetric):
     reference; R is the same the other way; the value is F = 2 P R / (P + R). With several references each of the
     three is the best by itself. Rescaling comes last: (x - baseline) / (1 - baseline). The score is the mean over
     examples.
-    Range: up to 1, higher is better. Unrelated texts get 0.83 from roberta-large, and about 0 once rescaled.
+    Range: -1 to 1, higher is better. Unrelated texts get 0.83 from roberta-large, and about 0 once rescaled.
     Blind to: changed numbers, names and negations, which barely move it, and text past the model's limit.
     Canonical scorer: bert-score under transformers 4.
     Reference: Zhang et al. (2020), arXiv:1904.09675.
@@ -51,7 +50,6 @@ class BertScore(EmbeddingMetric):
     rescale: bool | float | tuple[float, ...] | str = option(
         False, "Make unrelated texts score 0: true for the published baseline, a number, [P,R,F], or a file."
     )
-    baseline: Baseline | None = state(None)
     layer_is_a_guess: bool = field(default=False, metadata={"state": True}, compare=False, repr=False)
 
     def usual_layer(self, checkpoint: Checkpoint) -> int | None:
@@ -60,16 +58,18 @@ class BertScore(EmbeddingMetric):
     def fitted(self, examples: Examples) -> Self:
         fitted = super().fitted(examples)
         guessed = self.layer_is_a_guess or (self.layer is None and self.usual_layer(fitted.checkpoint) is None)
-        return replace(fitted, baseline=fitted._baseline(), layer_is_a_guess=guessed)
+        return replace(fitted, layer_is_a_guess=guessed)
 
-    def _baseline(self) -> Baseline | None:
+    def chosen_baseline(self) -> tuple[float, ...] | None:
         if isinstance(self.rescale, bool):
-            return published_baseline(str(self.model), self.depth, self.lang) if self.rescale else None
-        return read_baseline(self.rescale, self.depth) if isinstance(self.rescale, str) else own_baseline(self.rescale)
-
-    @property
-    def facts(self) -> Mapping[str, str]:
-        return {**super().facts, **({"baseline": "/".join(map(repr, self.baseline))} if self.baseline else {})}
+            if not self.rescale:
+                return None
+            precision, recall, f = published_baseline(str(self.model), self.depth, self.lang)
+        elif isinstance(self.rescale, str):
+            precision, recall, f = read_baseline(self.rescale, self.depth)
+        else:
+            precision, recall, f = own_baseline(self.rescale)
+        return f, precision, recall
 
     def fit_frequencies(self, pairs: TextPairs, pieces: EncoderPieces) -> tuple[Idf, Idf]:
         of_references = Idf.of(pairs.references, pieces)
@@ -87,23 +87,12 @@ class BertScore(EmbeddingMetric):
     def join(self, pairs: TextPairs, per_pair: Floats) -> Floats:
         return pairs.reduce(np.fmax, per_pair)
 
-    def each(self, values: Array) -> Numbers:
-        if self.baseline is None:
-            return super().each(values)
-        baseline = np.roll(self.baseline, 1)  # F comes first in a row
-        return super().each((values - baseline) / (1 - baseline))
-
     def cautions(self, values: Array) -> list[str]:
-        messages = []
-        if self.layer_is_a_guess:
-            messages.append(
-                f'no tuned layer is known for "{self.model}", so its last was used: layer={self.layer}. An earlier one '
-                "usually agrees better with people (10 for roberta-base, 17 for roberta-large); choose with layer=."
-            )
-        if self.baseline is not None and not values.any(axis=1).all():
-            lowest = self.value_of(self.each(np.zeros((1, 3))))[0]
-            messages.append(f"rescaling turns the 0 of an empty text into {lowest:.2f}, which weighs on the mean.")
-        return messages
+        guess = (
+            f'no tuned layer is known for "{self.model}", so its last was used: layer={self.layer}. An earlier one '
+            "usually agrees better with people (10 for roberta-base, 17 for roberta-large); choose with layer=."
+        )
+        return [guess] * self.layer_is_a_guess + super().cautions(values)
 
     def against(self, cosines: Floats, ours: Side, theirs: Side) -> Against:
         best_for_ours, best_for_theirs = cosines.argmax(axis=1).tolist(), cosines.argmax(axis=0).tolist()
@@ -120,16 +109,9 @@ class BertScore(EmbeddingMetric):
         steps = [precision, recall, f_step("F", p, r, 1, _f(p, r))]
         return Against(theirs.text, _f(p, r), theirs.own_tokens, matches, (), steps, [ours_listed, theirs_listed])
 
-    def closing_steps(self, references: Sequence[Against]) -> list[Step]:
-        values = [each.value for each in references if each.value is not None]
-        steps = [best_step("F", values)] if values and len(references) > 1 else []
-        if values and self.baseline is not None:
-            value, baseline = max(values), self.baseline[2]
-            filled = f"({figure(value)} - {figure(baseline)}) / (1 - {figure(baseline)})"
-            steps.append(
-                Step("rescaled", "(F - baseline) / (1 - baseline)", filled, (value - baseline) / (1 - baseline))
-            )
-        return steps
+    def joining_step(self, values: Sequence[float | None]) -> Step:
+        defined = [value for value in values if value is not None]
+        return best_step("F", defined) if defined else Step("F", "the best over the references", "", None)
 
 
 def _mean(values: Floats, weights: Floats) -> float:

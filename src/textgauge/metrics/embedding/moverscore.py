@@ -6,22 +6,25 @@ from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from statistics import fmean
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask
 from textgauge.core.account import Against, Listing, Step, figure
+from textgauge.core.examples import Examples
 from textgauge.core.options import option, state
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
-from textgauge.errors import TextgaugeError, import_extra
-from textgauge.metrics.embedding.base import EmbeddingMetric, Side
+from textgauge.errors import InputError, TextgaugeError, import_extra
+from textgauge.metrics.embedding.base import EmbeddingMetric
+from textgauge.metrics.embedding.baselines import own_baseline
 from textgauge.metrics.embedding.idf import Idf
+from textgauge.metrics.embedding.side import Side
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.pieces import EncoderPieces
 from textgauge.text.pairs import TextPairs
-from textgauge.text.stopwords import ENGLISH, read_stopwords
+from textgauge.text.stopwords import choose_stopwords
 
 _PUNCTUATION = frozenset(string.punctuation)
 _MOST_PIVOTS = 10**9  # POT's default gives up on long texts before the plan is the cheapest
@@ -48,6 +51,7 @@ class MoverScore(EmbeddingMetric):
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION)
     model_of_language: ClassVar[Mapping[str, str]] = {"en": "distilbert/distilbert-base-uncased"}
 
+    rescale: bool | float = option(False, "A baseline of your own: the score of unrelated texts, which becomes 0.")
     stopwords: bool | tuple[str, ...] | str | None = option(
         None, "Tokens without mass: english, the path of a file, or a list."
     )
@@ -55,11 +59,7 @@ class MoverScore(EmbeddingMetric):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        given = self.stopwords or None
-        if given is True or (isinstance(given, str) and given.lower() in ("english", "en")):
-            given, words = "english", ENGLISH
-        else:
-            words = read_stopwords(given) if isinstance(given, str) else frozenset(map(str.lower, given or ()))
+        given, words = choose_stopwords(self.stopwords)
         self._settle("stopwords", given)
         self._settle("dropped", words)
 
@@ -69,6 +69,17 @@ class MoverScore(EmbeddingMetric):
         if isinstance(self.stopwords, str):
             facts["stopwords_sha256"] = sha256("\n".join(sorted(self.dropped)).encode()).hexdigest()[:12]
         return facts
+
+    def fitted(self, examples: Examples) -> Self:
+        fitted = super().fitted(examples)
+        _pot()  # so that its absence shows before the encoding, not after
+        return fitted
+
+    def chosen_baseline(self) -> tuple[float, ...] | None:
+        if self.rescale is True:
+            fix = "give your own, the mean score of unrelated texts: rescale=0.5."
+            raise InputError("no baseline has been published for moverscore.", place="rescale", fix=fix)
+        return None if self.rescale is False else own_baseline(self.rescale)[:1]
 
     def usual_layer(self, checkpoint: Checkpoint) -> None:
         return None
@@ -104,20 +115,20 @@ class MoverScore(EmbeddingMetric):
         listing = Listing("The transport plan", ("from", "to", "mass", "distance", "cost"), rows)
         return Against(theirs.text, 1 / (1 + cost), theirs.own_tokens, matches, (), steps, [listing])
 
-    def closing_steps(self, references: Sequence[Against]) -> list[Step]:
-        if len(references) == 1:
-            return []
-        values = [each.value for each in references if each.value is not None]
-        if len(values) < len(references):
-            return [Step("score", "the mean over the references", "", None)]
-        filled = f"({' + '.join(map(figure, values))}) / {len(values)}"
-        return [Step("score", "the mean over the references", filled, fmean(values))]
+    def joining_step(self, values: Sequence[float | None]) -> Step:
+        defined = [value for value in values if value is not None]
+        filled = f"({' + '.join('undefined' if each is None else figure(each) for each in values)}) / {len(values)}"
+        return Step("score", "the mean over the references", filled, None if None in values else fmean(defined))
 
 
 @lru_cache(maxsize=1 << 16)
 def _has_mass(pieces: EncoderPieces, stopwords: frozenset[str], token: int) -> bool:
     word = pieces.spelling(token).strip()
     return "##" not in word and word not in _PUNCTUATION and word.lower() not in stopwords
+
+
+def _pot() -> Any:
+    return import_extra("ot", "neural", "moverscore")
 
 
 class _Plan(NamedTuple):
@@ -130,9 +141,8 @@ class _Plan(NamedTuple):
 def _cheapest_plan(cosines: Floats, ours: Floats, theirs: Floats) -> _Plan:
     sources, targets = np.flatnonzero(ours), np.flatnonzero(theirs)
     distances = np.sqrt(2 - 2 * cosines[np.ix_(sources, targets)])
-    pot: Any = import_extra("ot", "neural", "moverscore")
     supply, demand = ours[sources] / ours.sum(), theirs[targets] / theirs.sum()
-    masses, log = pot.emd(supply, demand, distances, numItermax=_MOST_PIVOTS, log=True, center_dual=False)
+    masses, log = _pot().emd(supply, demand, distances, numItermax=_MOST_PIVOTS, log=True, center_dual=False)
     if log["warning"]:
         raise TextgaugeError(f"no exact transport plan was found: {log['warning']}.", place="moverscore")
     return _Plan(sources, targets, masses, distances)

@@ -94,7 +94,7 @@ class BitsPerCharacter(_BitsPerLength):
     Blind to: truth and relevance. Dull or repeated text gets the best scores.
     Canonical scorer: direct forward passes.
 
-    >>> BitsPerCharacter().score([{"text": "café", "probabilities": [0.5, 0.125]}]).value
+    >>> round(BitsPerCharacter().score([{"text": "café", "probabilities": [0.5, 0.125]}]).value, 4)
     1.0
     """
 
@@ -111,7 +111,7 @@ class BitsPerByte(_BitsPerLength):
     Blind to: truth and relevance. Dull or repeated text gets the best scores.
     Canonical scorer: lm-evaluation-harness, whose windows are those of stride equal to window.
 
-    >>> BitsPerByte().score([{"text": "café", "probabilities": [0.5, 0.125]}]).value
+    >>> round(BitsPerByte().score([{"text": "café", "probabilities": [0.5, 0.125]}]).value, 4)
     0.8
     """
 

@@ -44,7 +44,7 @@ class LikelihoodInput(InputKind[list[Sample]]):
                 _parsed(re.sub(r"-inf\b(?=\s*[,\]])", "-Infinity", cell)) if cell.strip() else None
             )  # as Python prints it
         record = _parsed(cell) if cell.lstrip().startswith("{") else None
-        return record if isinstance(record, dict) and not record.keys().isdisjoint(_KEYS) else cell
+        return record if isinstance(record, dict) and not record.keys().isdisjoint(self.record_fields) else cell
 
 
 class SpelledInput(LikelihoodInput):

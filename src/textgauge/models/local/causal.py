@@ -59,9 +59,11 @@ class CausalModel:
         self._linear = linear_for(self.model)
         speed_up(self.model)
         with inference():
-            ids, mask = padded([np.array([5, 6, 7]), np.array([5, 6, 8])], 0, device)
+            ids, mask = padded(
+                [np.array([5, 6, 7, 8, 9, 10, 11, 12]), np.array([5, 6, 7, 8, 13, 14, 15, 16])], 0, device
+            )
             logits = self._logits(ids, mask)
-            _refuse_lookahead(checkpoint, logits)
+            _refuse_lookahead(checkpoint, logits, self.model.dtype)
             self._head = self._plain_head(ids, mask, logits)
 
     def _logits(self, ids: Any, mask: Any) -> Any:
@@ -143,10 +145,11 @@ def _log_softmax_at(blocks: Iterator[Any], targets: Any) -> Floats:
     return result
 
 
-def _refuse_lookahead(checkpoint: Checkpoint, logits: Any) -> None:
-    """`logits` are those of two sequences that differ only in their last token."""
-    change = (logits[0].float() - logits[1].float()).abs().amax(dim=-1)
-    if change[:-1].max() > 0.05 * change[-1]:
+def _refuse_lookahead(checkpoint: Checkpoint, logits: Any, dtype: Any) -> None:
+    """`logits` are those of two sequences that differ only in their second half."""
+    before, after = (logits[0].float() - logits[1].float()).abs().chunk(2)
+    rounding = import_torch().finfo(dtype).eps ** 0.5  # a mixture of experts rounds differently from row to row
+    if before.max() > rounding * after.max():
         raise InputError(
             "this model looks at later tokens, so its probabilities do not multiply to that of the text.",
             place=checkpoint.place,

@@ -30,15 +30,11 @@ class Checkpoint:
     name: str
     revision: str
     config: Mapping[str, Any] = field(compare=False, repr=False)  # its config.json
+    folder: Path = field(compare=False, repr=False)  # for a hub model, what has been downloaded of it
 
     @property
     def is_folder(self) -> bool:
         return self.revision.startswith(_FOLDER_REVISION)
-
-    @property
-    def location(self) -> str:
-        """What transformers is to load."""
-        return str(Path(self.name).expanduser()) if self.is_folder else self.name
 
     @property
     def place(self) -> str:
@@ -59,7 +55,9 @@ def resolve(name: str, revision: str | None = None) -> Checkpoint:
         fix = f"{_USE_A_FOLDER[:-1]}, or a hub name such as distilbert/distilgpt2."
         raise InputError("there is no such folder.", place=_place(name), fix=fix)
     config = Path(_cached_config(name, revision) or _download_config(name, revision))
-    return Checkpoint(name, config.parent.name, _read_config(config))  # the cache files each commit by itself
+    return Checkpoint(
+        name, config.parent.name, _read_config(config), config.parent
+    )  # the cache files each commit by itself
 
 
 def is_cached(checkpoint: Checkpoint, filename: str) -> bool:
@@ -145,7 +143,7 @@ def _in_folder(name: str, folder: Path, revision: str | None) -> Checkpoint:
             place=_place(name),
             fix="restore the files that gave the earlier score, or leave out revision= to use these.",
         )
-    return Checkpoint(name, actual, _read_config(folder / CONFIG))
+    return Checkpoint(name, actual, _read_config(folder / CONFIG), folder)
 
 
 @lru_cache(maxsize=32)

@@ -8,7 +8,8 @@ model = load_model(checkpoint, "causal", device="auto")
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from textgauge.errors import InputError, ModelError, TextgaugeError, counted, import_extra
@@ -83,8 +84,8 @@ def choose_device(wanted: str = "auto") -> str:
 
 
 def load_tokenizer(checkpoint: Checkpoint, *, trust_remote_code: bool = False) -> Any:
-    def load(**where: Any) -> Any:
-        tokenizer = import_transformers().AutoTokenizer.from_pretrained(checkpoint.location, **where)
+    def load(location: str, **where: Any) -> Any:
+        tokenizer = import_transformers().AutoTokenizer.from_pretrained(location, **where)
         # Without its files, transformers makes a tokeniser that knows only the special tokens.
         if len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
             raise OSError("it has no tokeniser files")
@@ -108,15 +109,15 @@ def load_model(
         check_causal(checkpoint)
     device = choose_device(device)
 
-    def load(**where: Any) -> Any:
+    def load(location: str, **where: Any) -> Any:
         transformers = import_transformers()
-        config = transformers.AutoConfig.from_pretrained(checkpoint.location, **where)
+        config = transformers.AutoConfig.from_pretrained(location, **where)
         if task == "causal" and _reads_both_ways(config):
             raise _not_causal(checkpoint, "a masked language model")
         if layers is not None:
             _keep_layers(config, layers)
         model, report = getattr(transformers, _AUTO_CLASSES[task]).from_pretrained(
-            checkpoint.location, config=config, dtype=getattr(import_torch(), dtype), output_loading_info=True, **where
+            location, config=config, dtype=getattr(import_torch(), dtype), output_loading_info=True, **where
         )
         _check_whole(checkpoint, task, report["missing_keys"])
         if task == "encoder" and config.is_encoder_decoder:
@@ -167,17 +168,21 @@ def _check_whole(checkpoint: Checkpoint, task: Task, missing: list[str]) -> None
 
 def _load(checkpoint: Checkpoint, load: Callable[..., Any], trust_remote_code: bool, *, try_cache: bool = True) -> Any:
     """Call `load` on the files at hand, and go to the hub only if that fails."""
-    where = {"trust_remote_code": trust_remote_code, "revision": None if checkpoint.is_folder else checkpoint.revision}
+    at_hand = partial(load, str(checkpoint.folder), local_files_only=True, trust_remote_code=trust_remote_code)
     try:
         with quiet():
             if checkpoint.is_folder:
-                return load(local_files_only=True, **where)
+                return at_hand()
             if try_cache:
-                # A missing file shows as any of these, depending on the file and on the version of transformers.
-                with suppress(OSError, TypeError, AttributeError):
-                    return load(local_files_only=True, **where)
+                # By its folder, since by its name the hub's client would still go online. A file that is yet to be
+                # downloaded shows as any of these errors, depending on the file and on the version of transformers.
+                try:
+                    return at_hand()
+                except (OSError, TypeError, AttributeError, ValueError, ImportError) as error:
+                    if isinstance(error, TextgaugeError):
+                        raise
             check_hub(checkpoint.name, checkpoint.revision)
-            return load(**where)
+            return load(checkpoint.name, revision=checkpoint.revision, trust_remote_code=trust_remote_code)
     except TextgaugeError:
         raise
     except Exception as error:
