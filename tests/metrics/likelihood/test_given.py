@@ -31,6 +31,11 @@ def test_every_shape_gives_the_same(example):
     assert (score.value, score.parts["tokens"], score.parts["word_perplexity"]) == (PERPLEXITY, 3, None)
 
 
+def test_a_null_first_token_is_left_out_with_a_warning():
+    score = tg.score("perplexity", [{"probabilities": [None, 0.5]}, {"probabilities": [0.5]}])
+    assert (score.value, score.flagged) == (pytest.approx(2), {"first_token_unscored": 1})
+
+
 def test_the_value_weighs_tokens_and_the_mean_weighs_texts():
     score = tg.score("perplexity", [{"probabilities": [1 / 16]}, {"probabilities": [1, 1, 1]}])
     assert [score.value, score.parts["mean_perplexity"], *score.per_example] == pytest.approx([2, 8.5, 16, 1])

@@ -33,6 +33,7 @@ UNSEEN_TOKENS = Flag(
 FREE_FIRST_TOKEN = Flag(
     "first_token_unscored", "the first token has no probability", "its characters count, so the score is too low."
 )
+NULL_FIRST_TOKEN = Flag("first_token_unscored", "the first token's probability is null", "that token is left out.")
 
 _LARGEST_EXPONENT = 600  # a sum of many such perplexities still fits a float
 _SPACES = re.compile(r"\s+")
@@ -119,6 +120,8 @@ class LikelihoodMetric(SourcedMetric):
         if self.divides_by_length:
             flags[FREE_FIRST_TOKEN] = np.flatnonzero(tally.skipped_firsts)
             faults["the text is empty"] = tally.characters == 0
+        elif self.source == "given":
+            flags[NULL_FIRST_TOKEN] = np.flatnonzero(tally.skipped_firsts)
         faults["there is no token to score"] = tally.tokens == 0
         unscored = {index: reason for reason, marks in faults.items() for index in np.flatnonzero(marks).tolist()}
         return Rows(values, unscored, flags)
