@@ -36,6 +36,10 @@ def for_every_metric(check):
 
 def close(expected, metric):
     """Models round differently from batch to batch; counts do not."""
+    if expected is None:  # approx has no relative tolerance for it
+        return None
+    if isinstance(expected, list | tuple):
+        return type(expected)(close(each, metric) for each in expected)
     return pytest.approx(expected, rel=1e-4, abs=1e-5) if metric.name in SLOW else pytest.approx(expected, abs=1e-12)
 
 

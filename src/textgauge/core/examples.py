@@ -72,6 +72,8 @@ class InputKind(ABC, Generic[View]):
     prediction: ClassVar[str]  # in words, for help
     reference: ClassVar[str]
     needs_references: ClassVar[bool] = True
+    # A file's row that has any of these fields makes a mapping of them. The first is the prediction's own column.
+    record_fields: ClassVar[tuple[str, ...]] = ()
 
     def of(self, examples: Examples) -> View:
         """The checked examples. They are checked once, however many metrics ask."""

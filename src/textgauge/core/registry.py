@@ -20,6 +20,8 @@ ENTRY_POINT_GROUP = "textgauge.metrics"
 _LANG = "lang"  # every spec takes it; it stands for the options that suit the language
 _FAMILIES = (
     "textgauge.metrics.overlap",
+    "textgauge.metrics.embedding",
+    "textgauge.metrics.likelihood",
     "textgauge.metrics.classification",
     "textgauge.metrics.extraction",
     "textgauge.metrics.qa",

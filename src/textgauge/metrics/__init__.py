@@ -6,7 +6,9 @@ from textgauge.core import registry
 
 if TYPE_CHECKING:
     from textgauge.metrics.classification import *  # noqa: F403
+    from textgauge.metrics.embedding import *  # noqa: F403
     from textgauge.metrics.extraction import *  # noqa: F403
+    from textgauge.metrics.likelihood import *  # noqa: F403
     from textgauge.metrics.overlap import *  # noqa: F403
     from textgauge.metrics.qa import *  # noqa: F403
     from textgauge.metrics.ranking import *  # noqa: F403

@@ -28,6 +28,7 @@ _USUAL = {
     role: [{name + plural for name in tier.split() for plural in ("", "s")} for tier in tiers]
     for role, tiers in _NAMES.items()
 }
+PER_TOKEN = frozenset({"probabilities", "logprobs"})  # fields in which one example has a list
 _CLASS_PROBABILITY = re.compile(r"(?:p|prob|proba|probability)(?:[ _-](.+)|(\d+))", re.IGNORECASE)
 _NUMBERED_REFERENCE = re.compile(r"(reference|ref|target|gold|expected)(_?\d+|[_.][a-z])")
 
@@ -63,7 +64,7 @@ class Fields:
         return {fold(piece) for name in names for piece in (name, name.partition(".")[0], *name.split(","))}
 
     def is_field(self, folded: str) -> bool:
-        usual = any(folded in tier for tiers in _USUAL.values() for tier in tiers)
+        usual = folded in PER_TOKEN or any(folded in tier for tiers in _USUAL.values() for tier in tiers)
         return usual or folded in self._asked_for or bool(_NUMBERED_REFERENCE.fullmatch(folded))
 
     def find(self, table: Table, role: str) -> list[str]:

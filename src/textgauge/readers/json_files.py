@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from textgauge.errors import InputError, shown
+from textgauge.readers.fields import PER_TOKEN
 from textgauge.readers.squad import is_squad, squad_table
 from textgauge.readers.table import ABSENT, Reading, Table, fold, quoted
 from textgauge.text.files import decode
@@ -119,7 +120,7 @@ def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
         return _of_columns(
             dict(zip(map(str, document["columns"]), zip(*document["data"], strict=False), strict=False)), reading
         )
-    if fields and all(isinstance(value, list) for value in fields.values()):
+    if set(map(fold, fields)) - PER_TOKEN and all(isinstance(value, list) for value in fields.values()):
         size = len(next(iter(fields.values())))
         others = {key: value for key, value in document.items() if isinstance(value, list) and len(value) == size}
         return _of_columns(others | fields, reading)

@@ -73,6 +73,8 @@ class SystemData:
 
     def _predictions(self, kind: InputKind[Any]) -> list[Any]:
         """A file may have both the labels that a system chose and its probabilities."""
+        if records := self._records(kind):
+            return records
         columns = self.probability_columns if kind.name == "probabilities" else {}
         if not columns or self.fields.named.get("prediction", [None])[0] in columns.values():
             columns = {None: self.fields.need(self.table, "prediction")[0]}
@@ -82,6 +84,19 @@ class SystemData:
         if set(cells) == set(numbered := list(map(str, range(len(cells))))):
             return list(map(list, zip(*(cells[label] for label in numbered), strict=True)))
         return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+    def _records(self, kind: InputKind[Any]) -> list[Any]:
+        """Where a row's fields together are the prediction, as a text with its log-probabilities is."""
+        table = self.table
+        columns = {key: column_named(table, key, key) for key in kind.record_fields if has_column(table, key)}
+        if not columns:
+            return []
+        main = kind.record_fields[0]
+        if (own := self.fields.find(table, "prediction")) and own[0] not in columns.values():
+            columns[main] = own[0]
+        cells = [_values((table, column), kind, key, optional=True) for key, column in columns.items()]
+        records = (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
+        return [record[main] if isinstance(record.get(main), dict) else record for record in records]
 
     def _optional(self, role: str) -> list[Any] | None:
         try:
@@ -138,12 +153,17 @@ def _as_list(cell: str) -> list[Any] | None:
 
 
 def _values(
-    column: Column, kind: InputKind[Any], side: str, predictions: Sequence[Any] = (), several: bool = False
+    column: Column,
+    kind: InputKind[Any],
+    side: str,
+    predictions: Sequence[Any] = (),
+    several: bool = False,
+    optional: bool = False,
 ) -> list[Any]:
     table, name = column
     # Among several reference columns, an empty cell is a reference that this example does not have.
     gaps = several and not table.sole
-    cells = table.cells(name, optional=gaps)
+    cells = table.cells(name, optional=gaps or optional)
     if not table.textual:
         return cells
     if gaps:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from textgauge.core.plain import jsonable
 from textgauge.core.score import Score, resample
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.pairing import restricted, scored_in_all, subtract
@@ -30,7 +31,11 @@ class Ranking:
     standings: list[Standing]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"metrics": self.specs, "level": self.level, "systems": [asdict(each) for each in self.standings]}
+        return {
+            "metrics": self.specs,
+            "level": self.level,
+            "systems": [jsonable(asdict(each)) for each in self.standings],
+        }
 
 
 def rank(evaluations: Mapping[str, Evaluation], level: float = 0.95) -> Ranking:

@@ -37,3 +37,12 @@ def read_stopwords(path: str) -> frozenset[str]:
     if not words:
         raise InputError("this file holds no stop words.", place=path, fix="put a word on each line.")
     return words
+
+
+def choose_stopwords(given: bool | tuple[str, ...] | str | None) -> tuple[tuple[str, ...] | str | None, frozenset[str]]:
+    """The option `stopwords` as a signature spells it, and its words."""
+    if given is True or (isinstance(given, str) and given.lower() in ("english", "en")):
+        return "english", ENGLISH
+    if not given:
+        return None, frozenset()
+    return given, read_stopwords(given) if isinstance(given, str) else frozenset(word.lower() for word in given)

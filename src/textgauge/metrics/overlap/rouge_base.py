@@ -20,7 +20,7 @@ from textgauge.text.languages import language_code
 from textgauge.text.pairs import TextPairs
 from textgauge.text.sentences import one_sentence_per_line, sentence_ends
 from textgauge.text.stemming import stemmer_for
-from textgauge.text.stopwords import ENGLISH, read_stopwords
+from textgauge.text.stopwords import choose_stopwords
 from textgauge.text.tokenizers import Tokenizer
 
 DROPPED_LETTERS = Flag(
@@ -76,15 +76,7 @@ class Rouge(Metric):
         super().__post_init__()
         self._settle("lang", language_code(self.lang))
         _ = self.tokenizer  # a missing extra should fail now
-        given = self.stopwords
-        if given is True or (isinstance(given, str) and given.lower() in ("english", "en")):
-            given, dropped = "english", ENGLISH
-        elif isinstance(given, str) and given:
-            dropped = read_stopwords(given)
-        elif isinstance(given, tuple) and given:
-            dropped = frozenset(word.lower() for word in given)
-        else:
-            given, dropped = None, frozenset()
+        given, dropped = choose_stopwords(self.stopwords)
         self._settle("stopwords", given)
         self._settle("dropped", dropped)
 
