@@ -135,6 +135,30 @@ def test_rows_that_cannot_be_paired_are_refused(cli, write):
     )
 
 
+def test_files_pair_by_another_key_or_by_an_order_that_their_references_bear_out(cli, write):
+    rows = [{"question_id": n, "output": text, "gold": text} for n, text in enumerate(OUT)]
+    assert value(cli("score", write("a.jsonl", rows), "-r", write("b.jsonl", rows[::-1]), "-f", "json")) == 1
+    by_id = write("c.jsonl", [{"id": n, "gold": OUT[n]} for n in (1, 0)])
+    assert value(cli("score", "a.jsonl", "-r", by_id, "--field", "id=question_id", "-f", "json")) == 1
+    table = write("d.csv", ["output,gold", *(f"{text},{text}" for text in OUT)])
+    assert cli("compare", table, "a.jsonl").status == 0
+    assert "b.jsonl:1: in order, this pairs with d.csv:2" in cli("compare", table, "b.jsonl").error
+
+
+def test_text_that_only_looks_like_something_else(cli, write):
+    prose = write("out.txt", ["Questions, answers, and more", "second line"])
+    assert cli("score", prose, "-r", prose, "-f", "json").json["systems"][0]["n"] == 2
+    piped = b'{"translation": "a"}\n{"translation": "b"}\n'
+    assert "--input-format jsonl" in cli("score", "-", "-r", prose, stdin=piped).err
+    assert "a -r of its own" in cli("score", prose, "-r", write("ref.A.txt", OUT), write("ref.B.txt", REF)).err
+    assert "cannot be written" in cli("score", prose, "-r", prose, "--per-example", "each.xlsx").error
+
+
+def test_a_slices_own_warning_is_shown(cli, write):
+    rows = [{"output": text, "gold": text, "topic": topic} for text, topic in ((OUT[0], "long"), ("hi there", "short"))]
+    assert "short: bleu is 0 because" in cli("score", write("a.jsonl", rows), "--by", "topic").out
+
+
 @needs_data
 def test_a_real_long_file(cli):
     arguments = ["--systems", "system", "--cluster", "doc_id", "-m", "rouge2", "-f", "json"]

@@ -15,6 +15,7 @@ from textgauge import InputError
 from textgauge.core.text_input import TEXT
 from textgauge.readers.dataset import Sources, load
 from textgauge.readers.delimited import read_csv, read_tsv
+from textgauge.readers.fields import Fields
 from textgauge.readers.table import Reading
 
 PREDICTIONS = ["NA", "null", "007", 'She said "no", twice; then left', "two\nlines", "", "=1+1", "café 北京"]
@@ -114,6 +115,14 @@ def test_xlsx_numbers_read_as_the_sheet_shows_them(read):
     assert read("a.xlsx", book) == (["007", "2.5"], ["7", "TRUE"])
 
 
+def test_an_xlsx_display_format_is_not_lost_silently(cli, write):
+    def percent(sheet):
+        sheet["A2"].number_format = "0%"
+
+    book = write("a.xlsx", workbook([["prediction", "reference"], [0.5, "50%"]], edit=percent))
+    assert 'a.xlsx, row 2: "prediction" has 1 number or date with a display format' in cli("score", book).err
+
+
 @pytest.mark.parametrize(("value", "cause"), [("=1+1", "no saved value"), ("#NAME?", "shows the error #NAME")])
 def test_an_xlsx_cell_without_its_text_is_refused(read, value, cause):
     book = workbook([HEADER, *ROWS], edit=lambda sheet: sheet.cell(3, 2, value))
@@ -161,6 +170,27 @@ def test_several_references_in_columns_or_as_a_list(read):
     assert read("a.parquet", pd.DataFrame({"output": both[0], "references": both[1]}).to_parquet()) == both
 
 
+def test_lists_as_numpy_and_tuples_print_them(read):
+    both = (["a", "b"], [["x y", "z"], ["z", "w"]])
+    through_parquet = pd.read_parquet(io.BytesIO(pd.DataFrame({"output": both[0], "references": both[1]}).to_parquet()))
+    assert read("a.csv", through_parquet.to_csv()) == both
+    assert read("a.csv", pd.DataFrame({"output": both[0], "references": list(map(tuple, both[1]))}).to_csv()) == both
+    assert read("a.csv", "output,reference,reference.1\na,x y,z\nb,z,w\n") == both
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("text", ["| Input | Output | Expected |", "a\nid, input, output, target\n|id|gold|label|"])
+@pytest.mark.parametrize("header", [["prediction", "reference"], ["prediction", "other"]])
+def test_a_table_inside_a_cell_is_not_the_header(header, text, delimiter):
+    content = delimited([header, [text, "x"], ["b", "y"]], delimiter=delimiter, quoting=csv.QUOTE_ALL)
+    table = read_csv(content.encode(), Reading("a", Fields().is_field))
+    assert table.columns["prediction"] == [text, "b"]
+
+
+def test_pandas_json_with_named_rows(read):
+    assert read("a.json", FRAME.set_index("q" + FRAME["id"]).to_json()) == (PREDICTIONS, REFERENCES)
+
+
 def test_a_list_stays_text_where_the_task_is_to_write_lists(read):
     text = delimited([["output", "expected"], ['["a"]', '["a", "b"]']])
     assert read("a.csv", text) == (['["a"]'], ['["a", "b"]'])
@@ -185,6 +215,7 @@ def test_a_named_encoding(read):
     [
         ("a.csv", "output,gold\na,b\ncafé,é\n".encode("cp1252"), r"a.csv:3: byte 0xe9(.|\n)*--encoding"),
         ("a.csv", "output,candidate,gold\na,b,c\n", r'a.csv: "output", "candidate" could each(.|\n)*--field'),
+        ("a.csv", "output,ground_truth,label\na,b,news\n", '"label", "ground_truth" could each'),
         ("a.csv", "output,gold,gold\na,b,c\n", "could each hold the reference"),
         ("a.csv", "output,gold\na,b\na, with a comma,b\n", "a.csv:3: this line has 3 cells, but the header has 2"),
         ("a.csv", 'output,gold\n"a,b\nc,d\n', "a.csv:2: a quote that opens here is never closed"),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from textgauge.cli.output import UNWRITTEN_SUFFIXES
 from textgauge.cli.tasks import Task, implied_by, usual_specs
 from textgauge.core import registry
 from textgauge.core.metric import Metric
@@ -112,11 +113,19 @@ class Run:
 
 
 def prepare(
-    sources: "Sources", specs: list[str] | None, lang: str | None, device: str | None, *results: str | None
+    sources: "Sources",
+    specs: list[str] | None,
+    lang: str | None,
+    device: str | None,
+    output: str | None,
+    per_example: str | None,
 ) -> Run:
     """The metrics and the data. Named metrics are checked before any file is read; a task's may depend on the data."""
+    if per_example == "-" or Path(per_example or "").suffix.lower() in UNWRITTEN_SUFFIXES:
+        fix = "name a file that ends in .csv, .tsv, .json or .jsonl."
+        raise InputError("the scores cannot be written there.", place=f"--per-example {per_example}", fix=fix)
     named = chosen_metrics(specs, lang, device) if specs else {}
-    dataset, systems = load(replace(sources, task=sources.task or implied_by(named.values())), *results)
+    dataset, systems = load(replace(sources, task=sources.task or implied_by(named.values())), output, per_example)
     task = sources.task or (None if specs else dataset.task)
     if task is None:
         return Run(named or chosen_metrics(None, lang, device), dataset, systems, None)

@@ -47,6 +47,7 @@ class Score:
         self.n = len(statistics)
         self.n_scored = len(self._values)
         self.value = defined(self.metric.value_of(self._numbers)[0]) if self._numbers else None
+        self.cautions = self.metric.cautions(self._values) if self.n_scored else []  # about the value itself
         self.warnings = self._collect_warnings()
 
     @property
@@ -173,9 +174,8 @@ class Score:
             reasons = ", ".join(f"{reason} ({count})" for reason, count in self.unscored.items())
             missing = self.places.describe(np.array(sorted(rows.unscored)), self.n)
             messages.append(f"{name}: {self.n_scored} of {self.n} scored; {missing} could not be: {reasons}.")
-        cautions = self.metric.cautions(self._values) if self.n_scored else []
-        messages += cautions
-        if self.value is None and not cautions:
+        messages += self.cautions
+        if self.value is None and not self.cautions:
             messages.append(f"{name} is undefined on these examples.")
         if self.clusters is not None and self.units.count < FEW_UNITS:
             messages.append(too_few(self.units.count, "cluster"))

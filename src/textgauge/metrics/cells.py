@@ -1,16 +1,14 @@
-"""Lists and objects as people write them in a line of text or a CSV cell."""
+"""Labels, numbers and collections as people write them."""
 
-import json
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from textgauge.core.columns import as_list
+from textgauge.text.structures import spelled_structure as spelled_structure
 
 _NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,2})?", re.ASCII)
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
 def spelled_number(text: str) -> int | float | None:
@@ -21,36 +19,6 @@ def spelled_number(text: str) -> int | float | None:
     if not _NUMBER.fullmatch(text):
         return None
     return int(text) if text.lstrip("+-").isdigit() else float(text)
-
-
-def spelled_structure(text: str) -> Any:
-    """The list or object that `text` spells, in JSON or as pandas saves one. None if it spells neither.
-
-    >>> spelled_structure('["a"]'), spelled_structure("['a', 'b']"), spelled_structure("[sic]")
-    (['a'], ['a', 'b'], None)
-    """
-    text = text.strip()
-    if not (text.startswith(("[", "{")) and text.endswith(("]", "}"))):
-        return None
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return _python_literal(text)
-
-
-def _python_literal(text: str) -> Any:
-    import ast
-
-    if text.startswith("[") and "," not in _QUOTED.sub("", text):
-        # NumPy prints no commas, and Python would read ['a' 'b'] as ['ab'].
-        text = "[" + ",".join(re.findall(rf"{_QUOTED.pattern}|\S+", text[1:-1])) + "]"
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            value = ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
-    return value if isinstance(value, list | dict | set) else None
 
 
 def look(value: object) -> str:

@@ -1,5 +1,6 @@
 """The files of one run as paired systems: predictions, their references, slices and clusters."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from typing import Any
 from textgauge.errors import ExampleError, InputError
 from textgauge.readers.fields import Fields
 from textgauge.readers.formats import bare_name, read_table
-from textgauge.readers.joining import first_repeat, keys, line_up, look_alikes, split_systems
+from textgauge.readers.joining import first_repeat, keys, line_up, look_alikes, shared_key, split_systems
 from textgauge.readers.system_data import SystemData
 from textgauge.readers.table import Reading, Table
 from textgauge.text.files import STANDARD_INPUT, display_name
@@ -92,6 +93,8 @@ def load(sources: Sources) -> Dataset:
 
         messages += [message for table in outputs for message in token_cautions(references[0], table)]
     tables = _by_system(sources, outputs, fields)
+    if len(outputs) > 1 and references:
+        messages += _references_among_systems(sources)
 
     # The references set the order, so that shuffling a system's file changes nothing.
     everything = [*references, *tables.values()]
@@ -112,7 +115,16 @@ def load(sources: Sources) -> Dataset:
     for name, column in (first.slices(sources.by) or {}).items():
         groups[name] = [tag for cell in column for tag in (cell if isinstance(cell, list) else [cell])]
     messages += [message for name, values in groups.items() if name for message in look_alikes(name, values)]
-    return Dataset(systems, clusters, messages + list(_differing_references(systems)), task)
+    return Dataset(
+        systems, clusters, messages + list(_differing_references(systems, sources.systems is not None)), task
+    )
+
+
+def _references_among_systems(sources: Sources) -> Iterator[str]:
+    """After `-r ref.*.txt` the shell leaves all the files but the first to be read as systems."""
+    for path in sources.outputs:
+        if path not in sources.references and re.match(r"ref(erence)?s?(?![a-z])", bare_name(path).name):
+            yield f"{path} is scored as a system. If it holds references, give it a -r of its own."
 
 
 def _by_system(sources: Sources, outputs: list[Table], fields: Fields) -> dict[str, Table]:
@@ -136,17 +148,22 @@ def _system_names(paths: Sequence[str]) -> list[str]:
     return [name if repeat == 1 else f"{name} ({repeat})" for name, repeat in zip(names, repeats, strict=True)]
 
 
-def _differing_references(systems: dict[str, SystemData]) -> Iterator[str]:
+def _differing_references(systems: dict[str, SystemData], by_field: bool) -> Iterator[str]:
     """Systems that bring their own references should bring the same ones."""
-    first, *others = (system for system in systems.values())
-    for other in others if not first.reference_tables else ():
-        columns = zip(first.reference_columns(False), other.reference_columns(False), strict=False)
-        for (ours, our_name), (theirs, their_name) in columns:
-            if ours.textual == theirs.textual:
-                pairs = zip(ours.columns[our_name], theirs.columns[their_name], strict=True)
-                if rows := [row for row, (a, b) in enumerate(pairs) if a != b]:
-                    yield (
-                        f"the systems' references differ in {len(rows)} of {len(ours)} examples (as in "
-                        f"{ours.place(rows[0])} and {theirs.place(rows[0])}); each is scored against its own."
-                    )
-                    return
+    first, *others = systems.values()
+    if first.reference_tables or not others:
+        return
+    ours = first.comparable_references()
+    for other in others:
+        pairs = zip(ours, other.comparable_references(), strict=False)
+        if rows := [row for row, (a, b) in enumerate(pairs) if a != b]:
+            cause = f"the systems' references differ in {len(rows)} of {len(ours)} examples"
+            if not (by_field or shared_key(first.table, other.table, first.fields)):
+                raise InputError(
+                    f"in order, this pairs with {first.table.place(rows[0])}, but {cause}.",
+                    place=other.table.place(rows[0]),
+                    fix='put the examples in the same order, or give both files an "id".',
+                )
+            where = f"{first.table.place(rows[0])} and {other.table.place(rows[0])}"
+            yield f"{cause} (as in {where}); each is scored against its own."
+            return

@@ -5,11 +5,11 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 
 from textgauge.errors import InputError
 from textgauge.readers.grid import HEADER_WITHIN, Row, find_header, table_of
-from textgauge.readers.table import Reading, Table
+from textgauge.readers.table import Reading, Table, fold
 from textgauge.text.files import decode
 
 _DELIMITERS = ",;\t|"
@@ -39,6 +39,12 @@ def _read(data: bytes, reading: Reading, expected: str) -> Table:
 
 def _find_header_line(lines: list[str], reading: Reading, expected: str) -> tuple[str, int]:
     top = list(islice((at for at, line in enumerate(lines) if line.strip(f" {_DELIMITERS}")), HEADER_WITHIN))
+    # A line with an open quote, under one that names a field, is data: what follows is the inside of its cell.
+    named = (
+        at for at in top if any(reading.is_field(fold(cell.strip('"'))) for cell in re.split("[,;\t|]", lines[at]))
+    )
+    if (first := next(named, None)) is not None:
+        top = list(takewhile(lambda at: at <= first or not _has_quoted_text(lines[at]), top))
     candidates = []
     for delimiter in dict.fromkeys(expected + _DELIMITERS):
         rows = [(at, [cell.strip().strip('"') for cell in lines[at].split(delimiter)]) for at in top]
@@ -46,6 +52,12 @@ def _find_header_line(lines: list[str], reading: Reading, expected: str) -> tupl
             at, cells = rows[found[1]]
             candidates.append(((found[0], -at, len(cells) > 1), delimiter, at))
     return max(candidates, key=lambda each: each[0])[1:] if candidates else (expected, 0)
+
+
+def _has_quoted_text(line: str) -> bool:
+    """Whether a quote stays open, or encloses separators. The quoted names of a header do neither."""
+    pieces = line.split('"')
+    return len(pieces) % 2 == 0 or any(delimiter in piece for piece in pieces[1::2] for delimiter in _DELIMITERS)
 
 
 def _uses_quoting(lines: list[str]) -> bool:

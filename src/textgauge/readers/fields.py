@@ -28,9 +28,10 @@ _USUAL = {
     role: [{name + plural for name in tier.split() for plural in ("", "s")} for tier in tiers]
     for role, tiers in _NAMES.items()
 }
+_LABELS = {"label", "labels"}
 PER_TOKEN = frozenset({"probabilities", "logprobs"})  # fields in which one example has a list
 _CLASS_PROBABILITY = re.compile(r"(?:p|prob|proba|probability)(?:[ _-](.+)|(\d+))", re.IGNORECASE)
-_NUMBERED_REFERENCE = re.compile(r"(reference|ref|target|gold|expected)(_?\d+|[_.][a-z])")
+_NUMBERED_REFERENCE = re.compile(r"(reference|ref|target|gold|expected)([_.]?\d+|[_.][a-z])|ref[a-e]")
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,16 @@ class Fields:
                 names = [piece for name in names for piece in ([name] if _matches(table, name) else name.split(","))]
             if table.sole and not _matches(table, names[0]):
                 return []
+            if role == "id" and not has_column(table, names[0]) and (usual := _matches(table, "id")):
+                return usual  # the other file of a join may have it under its usual name
             return [column_named(table, name, f"--field {role}={name}") for name in names]
         claimed = {fold(name) for names in self.named.values() for name in names}
         free = {column: fold(column) for column in table.columns if fold(column) not in claimed}
         for tier in _USUAL[role]:
             found = [column for column, name in free.items() if name in tier]
+            if role == "reference" and found and {free[column] for column in found} <= _LABELS:
+                # "label" is as often a topic as the truth, so it does not outrank a name that can only be the truth.
+                found += [column for column, name in free.items() if name in _USUAL[role][1]]
             # A column that the user slices by is not also the reference, if another can be.
             found = [column for column in found if free[column] not in map(fold, self.others)] or found
             if len(found) > 1:
@@ -109,10 +115,11 @@ def _refuse_missing(table: Table, role: str) -> NoReturn:
     guesses = (nearest(name, table.columns) for name in _NAMES[role][0].split()[:2])
     guess = next(filter(None, guesses), "COLUMN")
     also = ", or give a file of references with -r" if role == "reference" else ""
+    header = " A table needs a header row." if table.textual else ""
     raise InputError(
         f'there is no "{role}" field; the fields are {quoted(table.columns)}.',
         place=table.place(0) if table.noun != "line" or not table.textual else table.name,
-        fix=f"name the one that holds it with --field {role}={guess}{also}. A CSV file needs a header row.",
+        fix=f"name the one that holds it with --field {role}={guess}{also}.{header}",
     )
 
 

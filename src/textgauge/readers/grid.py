@@ -17,9 +17,12 @@ def is_blank(cell: Any) -> bool:
 
 
 def header_strength(cells: Sequence[Any], reading: Reading) -> tuple[int, bool]:
-    """How like a header a row is: the fields that it names, then whether it has more cells than a title would."""
+    """How like a header a row is: the fields that it names, then whether it has more cells than a title would.
+
+    Two fields are proof enough, or a table of the user's own inside a later cell could outdo the real header.
+    """
     names = {fold(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200} - {""}
-    fields = sum(map(reading.is_field, names))
+    fields = min(sum(map(reading.is_field, names)), 2)
     return fields, bool(fields) and len(names) > 1
 
 

@@ -10,7 +10,7 @@ from textgauge.errors import InputError, counted
 from textgauge.readers.fields import Fields, column_named, has_column
 from textgauge.readers.table import Table, fold, quoted
 
-# What pairs the rows of one long file, where `id` is missing or names the row rather than the example.
+# What pairs rows where `id` is missing or names the row rather than the example.
 _EXAMPLE_KEYS = ("example_id", "item_id", "question_id", "sample_id", "segment_id", "seg_id", "doc_id")
 
 
@@ -97,13 +97,29 @@ def _join_with_gaps(leader: Table, leading_column: str, table: Table, column: st
     return replace(joined, columns=joined.columns | {column: list(wanted)})
 
 
+def shared_key(first: Table, second: Table, fields: Fields) -> tuple[str, str] | None:
+    """The columns that name the examples of both tables: their ids, or else a usual key that is unique in both."""
+    ours, theirs = fields.find(first, "id"), fields.find(second, "id")
+    if ours and theirs:
+        return ours[0], theirs[0]
+    for name in _EXAMPLE_KEYS:
+        if (own := _unique_key(first, name)) and (other := _unique_key(second, name)):
+            return own, other
+    return None
+
+
+def _unique_key(table: Table, name: str) -> str | None:
+    if not has_column(table, name):
+        return None
+    column = column_named(table, name, "to join on")
+    found = set(map(as_key, table.cells(column, optional=True)))
+    return column if len(found - {None}) == len(table) else None
+
+
 def line_up(leader: Table, table: Table, fields: Fields, gaps: bool = False) -> Table:
     """With `gaps`, `table` may lack examples of the leader and have others; its warnings then say so."""
-    leading, own = fields.find(leader, "id"), fields.find(table, "id")
-    if leading and own and gaps:
-        return _join_with_gaps(leader, leading[0], table, own[0])
-    if leading and own:
-        return join_on(leader, leading[0], table, own[0])
+    if key := shared_key(leader, table, fields):
+        return (_join_with_gaps if gaps else join_on)(leader, key[0], table, key[1])
     if len(leader) != len(table):
         raise _unequal(leader, table)
     return table
@@ -154,8 +170,6 @@ def _example_key(table: Table, systems: dict[str, Table], fields: Fields) -> str
     if ids and ("id" in fields.named or len(set(keys(table, ids[0]))) < len(table)):
         return ids[0]
     for name in _EXAMPLE_KEYS:
-        if has_column(table, name):
-            column = column_named(table, name, "--systems")
-            if not any(first_repeat(each, column, keys(each, column)) for each in systems.values()):
-                return column
+        if all(columns := [_unique_key(each, name) for each in systems.values()]):
+            return columns[0]
     return None

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -126,7 +126,7 @@ def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
         return _of_columns(others | fields, reading)
     if fields and all(isinstance(value, dict) for value in document.values()):  # pandas: "columns"
         index = next(iter(fields.values())).keys()
-        if all(value.keys() == index for value in document.values()) and all(map(str.isdigit, index)):
+        if all(value.keys() == index for value in document.values()) and _is_index(index, fields, reading):
             return _of_columns({key: [value[i] for i in index] for key, value in document.items()}, reading)
     if fields:
         return _of_values([document], [line], "line", reading)
@@ -141,6 +141,13 @@ def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
     return (
         table if "id" in map(fold, table.columns) else replace(table, columns={"id": list(document), **table.columns})
     )
+
+
+def _is_index(keys: Iterable[str], fields: dict[str, Any], reading: Reading) -> bool:
+    """Whether these keys name rows. Otherwise the document is one example whose prediction is itself an object."""
+    keys = list(keys)
+    texts = all(isinstance(cell, str) for column in fields.values() for cell in column.values())
+    return all(map(str.isdigit, keys)) or (texts and len(keys) > 1 and reading.task != "extraction")
 
 
 def _of_columns(columns: dict[str, Any], reading: Reading, sole: str | None = None) -> Table:

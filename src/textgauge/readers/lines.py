@@ -1,7 +1,6 @@
 """Line-aligned text: one example on each line."""
 
 import json
-import re
 
 from textgauge.readers.table import Reading, Table, fold
 from textgauge.text.files import decode
@@ -19,6 +18,11 @@ def read_lines(data: bytes, reading: Reading) -> Table:
             f"{reading.name} is read as one example: only LF or CRLF ends a line, and it has bare CRs. "
             "If those are its line ends, convert them: tr '\\r' '\\n'."
         )
+    if reading.task != "extraction" and lines and all(line.startswith('{"') and line.endswith("}") for line in lines):
+        warnings.append(
+            f"every line of {reading.name} is a JSON object, and is read as it stands. If the text is in one of its "
+            "fields, add --input-format jsonl and --field prediction=NAME."
+        )
     return Table(
         reading.name, {_COLUMN: lines}, range(1, len(lines) + 1), textual=True, sole=_COLUMN, warnings=warnings
     )
@@ -31,9 +35,12 @@ def format_of_first_line(data: bytes, reading: Reading, named_as_text: bool) -> 
     """
     text = decode(data, reading.name, reading.encoding).lstrip()
     first = text.partition("\n")[0]
-    for format, delimiters in (("tsv", "\t"), ("csv", ",;")):
-        names = [fold(name.strip().strip('"')) for name in re.split(f"[{delimiters}]", first)]
-        if sum(map(reading.is_field, names)) >= 2 and all(len(name) < 40 for name in names):
+    for format, delimiter in (("tsv", "\t"), ("csv", ","), ("csv", ";")):
+        cells = first.split(delimiter)
+        # Prose has such words too, but with a space after each comma.
+        prose = delimiter != "\t" and f"{delimiter} " in first
+        names = [fold(cell.strip().strip('"')) for cell in cells]
+        if not prose and sum(map(reading.is_field, names)) >= 2 and all(len(name) < 40 for name in names):
             return format
     if not named_as_text and text.startswith(("{", "[")):
         try:

@@ -1,8 +1,5 @@
 """One system's table, as the examples of whichever kind of input a metric takes."""
 
-import ast
-import json
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +11,7 @@ from textgauge.errors import ExampleError, InputError
 from textgauge.readers.fields import Fields, column_named, has_column
 from textgauge.readers.joining import as_key
 from textgauge.readers.table import Table, fold
+from textgauge.text.structures import spelled_structure
 
 Column = tuple[Table, str]
 
@@ -61,6 +59,18 @@ class SystemData:
             inputs, contexts = (self._optional(role) for role in ("input", "context"))
             self._examples[type(kind)] = Examples(predictions, references, inputs, contexts)
         return self._examples[type(kind)]
+
+    def comparable_references(self) -> list[str]:
+        """Each example's own references, spelled so that a CSV cell equals the same value in JSON."""
+
+        def spelled(cell: Any) -> list[str | None]:
+            listed = _as_list(cell) if isinstance(cell, str) else cell
+            return list(map(as_key, listed if isinstance(listed, list) else [cell]))
+
+        columns = [table.cells(name, optional=True) for table, name in self.reference_columns(False)]
+        return [
+            str([text.lower() for cell in row for text in spelled(cell) if text]) for row in zip(*columns, strict=True)
+        ]
 
     def has(self, role: str) -> bool:
         return bool(self.fields.find(self.table, role))
@@ -137,19 +147,12 @@ class SystemData:
 
 
 def _as_list(cell: str) -> list[Any] | None:
-    """The list that a cell spells, as JSON or as pandas writes one."""
-    cell = cell.strip()
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return None
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # about backslashes in what turns out to be plain text
-                value = parse(cell)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-        return value if isinstance(value, list) else None
-    return None
+    """The list that a cell spells. pandas writes a tuple in round brackets."""
+    text = cell.strip()
+    value = spelled_structure(
+        f"[{text[1:-1]}]" if text.startswith(("('", '("')) and text.endswith(")") and "," in text else text
+    )
+    return value if isinstance(value, list) else None
 
 
 def _values(
@@ -185,7 +188,7 @@ def _with_lists(cells: list[Any], name: str, predictions: Sequence[Any]) -> list
         return cells
     listed = (_as_list(cell) if cell else None for cell in cells)
     return [
-        each if each and all(isinstance(text, str) for text in each) else cell
+        each if each is not None and all(isinstance(text, str | None) for text in each) else cell
         for each, cell in zip(listed, cells, strict=True)
     ]
 

@@ -1,4 +1,4 @@
-"""Excel workbooks. Cells are read as the text that the sheet shows."""
+"""Excel workbooks. Text is read as it is; a number is read as its value, with any leading zeros it is shown with."""
 
 import datetime
 import io
@@ -6,9 +6,9 @@ import re
 import warnings
 from typing import Any
 
-from textgauge.errors import InputError, import_extra, suggest
+from textgauge.errors import InputError, counted, import_extra, suggest
 from textgauge.readers.grid import Row, find_header, table_of
-from textgauge.readers.table import Reading, Table, Unreadable, quoted
+from textgauge.readers.table import Reading, Table, Unreadable, fold, quoted
 
 _NO_VALUE = Unreadable("this formula has no saved value.", "open the workbook in a spreadsheet program and save it.")
 _AS_TEXT = "format the column as text, then enter the value again."
@@ -17,7 +17,7 @@ _AS_TEXT = "format the column as text, then enter the value again."
 def read_xlsx(data: bytes, reading: Reading) -> Table:
     sheets = _sheets(data, reading)
     if reading.sheet is not None and reading.sheet in sheets:
-        return table_of(sheets[reading.sheet], reading, "row")
+        return _table(sheets[reading.sheet], reading)
     if reading.sheet is not None:
         raise InputError(
             f'there is no sheet "{reading.sheet}".', place=reading.name, fix=suggest(reading.sheet, sheets)
@@ -28,7 +28,25 @@ def read_xlsx(data: bytes, reading: Reading) -> Table:
     if len(rivals) > 1 and strengths[best[0]][0]:
         cause = f"the examples could be on any of the sheets {quoted(rivals)}."
         raise InputError(cause, place=reading.name, fix=f'choose one: --sheet "{rivals[0]}".')
-    return table_of(sheets[best[0]] if best else [], reading, "row")
+    return _table(sheets[best[0]] if best else [], reading)
+
+
+class _Formatted(str):
+    """A number that the sheet shows otherwise, as 0.5 for 50%."""
+
+
+def _table(rows: list[Row], reading: Reading) -> Table:
+    table = table_of(rows, reading, "row")
+    for name, cells in table.columns.items():
+        if reading.is_field(fold(name)) and (
+            odd := [row for row, cell in enumerate(cells) if type(cell) is _Formatted]
+        ):
+            table.warnings.append(
+                f'{table.place(odd[0])}: "{name}" has {counted(len(odd), "number or date", "numbers or dates")} with a '
+                f"display format, read without it (here as {cells[odd[0]]}). If they are meant as text, {_AS_TEXT}"
+            )
+        table.columns[name] = [str(cell) if type(cell) is _Formatted else cell for cell in cells]
+    return table
 
 
 def _sheets(data: bytes, reading: Reading) -> dict[str, list[Row]]:
@@ -69,8 +87,9 @@ def _text(cell: Any, written: Any) -> str | Unreadable:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    if isinstance(value, int | float) and value == int(value) and abs(value) < 1e15:
-        zeros = len(cell.number_format) if re.fullmatch("0+", cell.number_format or "") else 1
-        return f"{int(value):0{zeros}d}"
-    return str(value)
+        return _Formatted(value.isoformat(" ").removesuffix(" 00:00:00"))
+    style = cell.number_format or "General"
+    padded = re.fullmatch("0+", style)
+    whole = isinstance(value, int | float) and abs(value) < 1e15 and value == int(value)
+    text = f"{int(value):0{len(style) if padded else 1}d}" if whole else str(value)
+    return text if style in ("General", "@") or (padded and whole) else _Formatted(text)

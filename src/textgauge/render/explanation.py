@@ -14,6 +14,8 @@ _LISTED_UNITS = 12
 
 def _cell(value: Any) -> Cell:
     if isinstance(value, float):
+        if 0 < abs(value) < 1e-3:
+            return f"{value:.2e}"
         return int(value) if value.is_integer() and abs(value) > 1 else Number(value, digits=4)
     return value if value is None or type(value) is int else str(value)
 

@@ -17,6 +17,8 @@ Evaluations = Mapping[str, Evaluation]
 Marks = Mapping[tuple[str, str], str]  # by system and spec
 
 _PREVIEW = 48
+_SLICE_NOTES = 6
+_ROUGH = f"Intervals from under {FEW_UNITS} examples or clusters are rough."
 
 
 def number(score: Score, level: float | None, **looks: Any) -> Number:
@@ -55,7 +57,7 @@ def _notes(evaluations: Evaluations) -> list[str]:
     if lower := list(dict.fromkeys(spec for _, spec, score in scores if not score.higher_is_better)):
         notes.append(f"Lower is better for {', '.join(lower)}.")
     if any(1 < score.units.count < FEW_UNITS for _, _, score in scores):
-        notes.append(f"Intervals from under {FEW_UNITS} examples or clusters are rough.")
+        notes.append(_ROUGH)
     return notes
 
 
@@ -150,13 +152,24 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
             for value, sliced in each.slices[field].items()
         ]
         entries.sort(key=lambda entry: _natural(entry[0]))
-        resample([score for _, _, sliced in entries for score in sliced.values() if not score.metric.is_rate])
+        resample([score for _, _, sliced in entries for score in sliced.values() if not score.is_rate])
         rows: list[list[Cell]] = [
             [value, *[name] * several, sliced.n, *(number(score, level) for score in sliced.values())]
             for value, name, sliced in entries
         ]
+        notes = [_ROUGH] * any(1 < score.units.count < FEW_UNITS for _, _, each in entries for score in each.values())
+        notes += [
+            f"{value}: {message}"
+            for value, name, each in entries
+            for score in each.values()
+            for message in score.cautions
+            if message not in evaluations[name].warnings
+        ]
+        notes = list(dict.fromkeys(notes))
+        if len(notes) > _SLICE_NOTES:
+            notes[_SLICE_NOTES:] = [f"{len(notes) - _SLICE_NOTES} more warnings about slices are in --format json."]
         heading = ", ".join(filter(None, [f"By {field}", scale_note(first)]))
-        yield Table(heading, [field, *["system"] * several, "n", *first], rows)
+        yield Table(heading, [field, *["system"] * several, "n", *first], rows, notes)
 
 
 def _natural(value: str) -> tuple[bool, int, str]:
@@ -165,20 +178,18 @@ def _natural(value: str) -> tuple[bool, int, str]:
 
 
 def scores_report(evaluations: Evaluations, level: float) -> Report:
-    resample([score for each in evaluations.values() for score in each.values() if not score.metric.is_rate])
+    resample([score for each in evaluations.values() for score in each.values() if not score.is_rate])
     blocks: list[Block]
     if len(evaluations) == 1:
         blocks = [_single_table(*next(iter(evaluations.items())), level)]
     else:
         ranking = rank(evaluations, level)
-        leader, *rest = ranking.standings
-        tied = (
-            dict.fromkeys(((name, ranking.specs[0]) for name in leader.tied_with), "†")
-            if len(ranking.specs) == 1
-            else {}
-        )
-        notes = ["† Tied with the best: see the ranking."] if tied else []
-        order = [leader.name, *(each.name for each in rest)]
+        leaders = {spec: rank(evaluations, level, spec).standings[0] for spec in next(iter(evaluations.values()))}
+        tied = {(name, spec): "†" for spec, leader in leaders.items() for name in leader.tied_with}
+        notes = [
+            f"† Not significantly different from the best at {write_level(level)} (paired bootstrap, Holm)."
+        ] * bool(tied)
+        order = [each.name for each in ranking.standings]
         blocks = [systems_table(evaluations, level, order, tied, notes), ranking_table(ranking, evaluations)]
     return [*blocks, *slice_tables(evaluations, level)]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from textgauge.core.plain import jsonable
 from textgauge.core.score import Score, resample
+from textgauge.core.text_input import TEXT
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.pairing import restricted, scored_in_all, subtract
 from textgauge.stats.significance import holm, p_by_standard_error
@@ -38,11 +39,16 @@ class Ranking:
         }
 
 
-def rank(evaluations: Mapping[str, Evaluation], level: float = 0.95) -> Ranking:
-    """Rank by the mean of the first metric and those on its scale: a mean of BLEU and TER would mean nothing."""
-    scales = {spec: score.metric.scale for spec, score in next(iter(evaluations.values())).items()}
-    scale = next(iter(scales.values()))
-    specs = [spec for spec in scales if scales[spec] == scale]
+def rank(evaluations: Mapping[str, Evaluation], level: float = 0.95, by: str | None = None) -> Ranking:
+    """Rank by one metric: `by`, or the first. Text metrics on its scale are averaged with it, as BLEU and chrF are.
+
+    Other metrics are not: a mean of BLEU and TER, or of precision, recall and F1, would mean nothing.
+    """
+    metrics = {spec: score.metric for spec, score in next(iter(evaluations.values())).items()}
+    lead = by or next(iter(metrics))
+    scale = metrics[lead].scale
+    alike = [spec for spec, metric in metrics.items() if metric.traits.kind is TEXT and metric.scale == scale]
+    specs = alike if lead in alike and by is None else [lead]
     scores = {name: [evaluation[spec] for spec in specs] for name, evaluation in evaluations.items()}
     means = {name: mean for name, each in scores.items() if (mean := _mean(each)) is not None}
     order = sorted(means, key=means.__getitem__, reverse=scale.higher_is_better)
