@@ -1,0 +1,109 @@
+"""Replies by key in an SQLite file: the cache that runs share, and the journal that one run keeps to itself."""
+
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+from textgauge.errors import InputError
+from textgauge.models.chat import Reply
+
+_APPLICATION_ID = int.from_bytes(b"tgRP")  # names the format: textgauge replies
+_VERSION = 1
+_PATIENCE = 30.0  # seconds to wait for another process
+_KEYS_PER_QUERY = 500
+
+
+class InUseError(Exception):
+    """Another run holds the journal."""
+
+
+class ReplyStore:
+    """A reply that `put` has returned from survives a kill of the process."""
+
+    def __init__(self, path: Path, *, exclusive: bool = False) -> None:
+        """An `exclusive` store is locked until it is closed or its process ends, however that happens."""
+        self.path = path
+        self.trouble: str | None = None  # why a reply could not be read or kept
+        self._lock = threading.Lock()
+        deadline = time.monotonic() + _PATIENCE
+        while True:
+            try:
+                self._database = _connect(path, exclusive)
+                return
+            except sqlite3.Error as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    fix = "check the folder's permissions, or delete the file: its calls are then made again."
+                    raise InputError(f"it cannot be used: {error}.", place=str(path), fix=fix) from None
+                if exclusive:
+                    raise InUseError from None
+                time.sleep(0.02)  # SQLite does not itself wait while another process turns the log on
+
+    @classmethod
+    def cache(cls, folder: Path) -> Self:
+        try:
+            if not folder.is_dir():
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / ".gitignore").write_text("*\n")
+        except OSError as error:
+            fix = "name another folder for the cache, or turn it off."
+            raise InputError(f"it cannot be made: {error.strerror}.", place=str(folder), fix=fix) from None
+        return cls(folder / "replies.sqlite3")
+
+    def find(self, keys: Iterable[str]) -> dict[str, Reply]:
+        wanted, found = list(keys), {}
+        try:
+            for start in range(0, len(wanted), _KEYS_PER_QUERY):
+                some = wanted[start : start + _KEYS_PER_QUERY]
+                with self._lock:
+                    query = f"SELECT key, reply FROM replies WHERE key IN ({','.join('?' * len(some))})"
+                    rows = self._database.execute(query, some).fetchall()
+                found.update({key: Reply(**json.loads(text)) for key, text in rows})
+        except (sqlite3.Error, ValueError, TypeError) as error:
+            self.trouble = f"{self.path} could not be read ({error}), so calls were made again; delete it."
+        return found
+
+    def put(self, key: str, reply: Reply) -> None:
+        """A full disk does not lose the reply for the run in hand."""
+        try:
+            with self._lock:
+                self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, json.dumps(vars(reply))))
+        except sqlite3.Error as error:
+            self.trouble = f"{self.path} could not be written ({error}), so some replies were not kept."
+
+    def is_empty(self) -> bool:
+        with self._lock:
+            return self._database.execute("SELECT 1 FROM replies").fetchone() is None
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+
+def _connect(path: Path, exclusive: bool) -> sqlite3.Connection:
+    patience = 0 if exclusive else _PATIENCE
+    database = sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+    try:
+        if exclusive:
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        version = database.execute("PRAGMA user_version").fetchone()[0]
+        if version > _VERSION:
+            cause = f"a newer textgauge wrote it (version {version}; this one reads up to {_VERSION})."
+            raise InputError(cause, place=str(path), fix="upgrade textgauge, or use another folder.")
+        database.execute("PRAGMA synchronous = NORMAL")
+        database.execute("PRAGMA journal_mode = WAL")
+        if exclusive or not version:
+            database.executescript(
+                f"""BEGIN IMMEDIATE;
+                CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL);
+                PRAGMA application_id = {_APPLICATION_ID};
+                PRAGMA user_version = {_VERSION};
+                COMMIT;"""
+            )
+    except BaseException:
+        database.close()
+        raise
+    return database

@@ -1,0 +1,122 @@
+"""What goes to a model and what comes back, and the protocol that every provider follows."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self, TypeAlias
+
+from textgauge.core.options import option, options_of
+from textgauge.core.spec import write_value
+from textgauge.errors import InputError
+
+Message: TypeAlias = Mapping[str, str]  # role and content
+Status: TypeAlias = Literal["complete", "truncated", "refused", "failed"]
+
+CUT_OFF = "the reply was cut off at the token limit; raise max_tokens"
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    # A JSON Schema for the reply. Some servers ignore it without a word, so the caller still validates.
+    schema: Mapping[str, Any] | None = None
+    repeat: int = 0  # requests that differ only in this are asked and cached apart
+    fields: Mapping[str, Any] = field(default_factory=dict)  # for the body of an application's request
+    data: Any = None  # what a function or an application gets, where the one message only spells it as JSON
+
+    @classmethod
+    def of(cls, prompt: str, *, schema: Mapping[str, Any] | None = None, repeat: int = 0) -> Self:
+        return cls([{"role": "user", "content": prompt}], schema, repeat)
+
+    @property
+    def last_turn(self) -> Any:
+        return self.messages[-1]["content"] if self.data is None else self.data
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Only a complete reply is an answer. For the others `error` says why not, and `text` is what did arrive."""
+
+    text: str = ""
+    status: Status = "complete"
+    error: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    context: Any = None
+    retrieved_ids: Any = None
+    latency: float | None = None  # seconds, of the attempt that was answered
+    cached: bool = False
+
+    @property
+    def complete(self) -> bool:
+        return self.status == "complete"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What follows the model's name in a spec. Those with the role "speed" never change a reply."""
+
+    input_price: float | None = option(None, "The price of a million input tokens.", low=0, role="speed")
+    output_price: float | None = option(None, "The price of a million output tokens.", low=0, role="speed")
+
+    def __post_init__(self) -> None:
+        if (self.input_price is None) != (self.output_price is None):
+            raise InputError("a cost needs both prices.", place="model", fix="give input_price and output_price.")
+
+    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+
+    def chosen(self) -> dict[str, Any]:
+        """The options that can change a reply, where the user set them."""
+        cls: type = type(self)
+        values = ((each, getattr(self, each.name)) for each in options_of(cls).values())
+        return {each.name: value for each, value in values if each.role == "score" and value != each.default}
+
+
+class Provider(ABC):
+    """One attempt at one request. Retries, limits and the cache are the client's business."""
+
+    # Code that can change behind the same name is cached only under a version that the user gives.
+    is_application: ClassVar[bool] = False
+    can_be_cancelled: bool = True  # if not, an attempt that timed out may still be running, and is not made again
+    options: Options
+    fields_sent: frozenset[str] = frozenset()  # of `Request.fields`
+    secrets: Sequence[str] = ()  # to be kept out of whatever is stored or shown
+
+    @property
+    @abstractmethod
+    def signature(self) -> str:
+        """The endpoint, the model and the settings, as a spec without secrets."""
+
+    @abstractmethod
+    def payload(self, request: Request) -> Any:
+        """What is sent, as JSON values. It goes into the cache's key. Raise `InputError` if it cannot be built."""
+
+    @abstractmethod
+    async def send(self, payload: Any, timeout: float) -> Reply:
+        """Raise `CallError` when no reply comes, and `ModelError` when no other request can succeed either."""
+
+    async def open(self) -> None:  # noqa: B027
+        """Get ready for `send`, outside any time limit. It is not called when the cache has every reply."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Let go of what `open` took."""
+
+    def concurrency(self, allowed: int) -> int:
+        return allowed
+
+
+def write_signature(head: str, options: Mapping[str, object]) -> str:
+    return ",".join([head, *(f"{key}={write_value(value)}" for key, value in options.items())])
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def token_count(value: object) -> int | None:
+    return value if type(value) is int and value >= 0 else None

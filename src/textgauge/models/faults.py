@@ -1,0 +1,55 @@
+"""Why a call got no reply, and whether asking again can help."""
+
+import math
+import string
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Literal, TypeAlias
+
+from textgauge.errors import ModelError
+
+# passing: may go away, so retry. request: this request will never work. unreachable: nothing listens there.
+# setup: a wrong address or key if nothing was ever answered, and else a fault of this request alone.
+Fault: TypeAlias = Literal["passing", "request", "unreachable", "setup"]
+
+_LONGEST_MESSAGE = 600
+_IN_A_KEY = string.ascii_letters + string.digits + "-_+/=."
+
+
+class CallError(Exception):
+    def __init__(self, cause: str, fault: Fault, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.fault = fault
+        self.wait = wait  # the seconds that the server asked for
+
+
+class StoppedError(Exception):
+    """The batch was stopped while this request waited for its turn."""
+
+
+class BudgetError(ModelError):
+    """The cap on calls, tokens or cost allows no further call."""
+
+
+def is_passing(status: int) -> bool:
+    return status in (408, 409, 425, 429) or (status >= 500 and status not in (501, 505))
+
+
+def wait_asked(headers: Mapping[str, str]) -> float | None:
+    """Retry-After in seconds. It may be a date, and some services give milliseconds in a header of their own."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(ValueError):
+            if math.isfinite(number := float(headers.get(name, ""))):
+                return max(number * unit, 0)
+    from email.utils import mktime_tz, parsedate_tz
+
+    date = parsedate_tz(headers.get("retry-after", ""))
+    return max(mktime_tz(date) - time.time(), 0) if date else None
+
+
+def brief(message: str) -> str:
+    """A server's message on one line. It may be a whole web page."""
+    line = " ".join(message.split())
+    # Never in the middle of a word: the start of a key would not be known for one, and hidden.
+    return line if len(line) <= _LONGEST_MESSAGE else line[:_LONGEST_MESSAGE].rstrip(_IN_A_KEY) + "..."

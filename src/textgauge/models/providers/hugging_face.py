@@ -1,0 +1,131 @@
+"""`hf:ORG/NAME`, or `hf:FOLDER`: a model that runs in this process."""
+
+import hashlib
+import json
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from textgauge.core.options import option
+from textgauge.errors import InputError
+from textgauge.models import background
+from textgauge.models.chat import CUT_OFF, Options, Provider, Reply, Request, write_signature
+from textgauge.models.faults import CallError, brief
+from textgauge.models.local import loading
+from textgauge.models.spec import read_options
+
+_generating = threading.Lock()  # torch's seed is global, and a call that timed out may not have ended yet
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocalOptions(Options):
+    revision: str | None = option(None, "A commit, a branch or a tag on the hub.")
+    max_tokens: int = option(512, "The most tokens in a reply.", low=1)
+    temperature: float | None = option(None, "Sample at this temperature; 0 takes the likeliest token.", low=0)
+    top_p: float | None = option(None, "Sample from this share of the probability.", low=0, high=1)
+    seed: int | None = option(None, "Makes sampling repeat.")
+    dtype: loading.Dtype = option("float32", "The precision of the weights.")  # noqa: RUF009
+    device: str = option("auto", "auto, cpu, cuda, cuda:N or mps.", role="speed")
+    trust_remote_code: bool = option(False, "Run code that comes with the model.", role="speed")
+
+
+class LocalModel(Provider):
+    can_be_cancelled = False
+    options: LocalOptions
+
+    def __init__(self, name: str, options: LocalOptions) -> None:
+        self.options = options
+        self.checkpoint = loading.resolve(name, options.revision)
+        self._seq2seq = bool(self.checkpoint.config.get("is_encoder_decoder"))
+
+    @property
+    def signature(self) -> str:
+        settled = {"revision": self.checkpoint.revision, "max_tokens": self.options.max_tokens}
+        return write_signature(f"hf:{self.checkpoint.name}", self.options.chosen() | settled)
+
+    def concurrency(self, allowed: int) -> int:
+        return 1
+
+    def payload(self, request: Request) -> Any:
+        payload: dict[str, Any] = {"messages": list(request.messages)}
+        if self.options.seed is not None:
+            # One seed for all would give every case the same random numbers.
+            source = json.dumps([self.options.seed, request.repeat, payload]).encode()
+            payload["seed"] = int.from_bytes(hashlib.sha256(source).digest()[:4])
+        return payload
+
+    async def open(self) -> None:
+        await background.in_thread(self._load)
+
+    def _load(self) -> None:
+        options = self.options
+        self._tokenizer = loading.load_tokenizer(self.checkpoint, trust_remote_code=options.trust_remote_code)
+        self._model = loading.load_model(
+            self.checkpoint,
+            "seq2seq" if self._seq2seq else "causal",
+            device=options.device,
+            dtype=options.dtype,
+            trust_remote_code=options.trust_remote_code,
+        )
+
+    async def close(self) -> None:
+        del self._model
+
+    async def send(self, payload: Any, timeout: float) -> Reply:
+        deadline, model = time.monotonic() + timeout, self._model
+        try:
+            return await background.in_thread(lambda: self._generate(model, payload, deadline))
+        except (CallError, InputError, TimeoutError):
+            raise
+        except Exception as error:  # such as a chat template that has no system role, or memory that ran out
+            raise CallError(brief(f"{type(error).__name__}: {error}"), "setup") from None
+
+    def _encode(self, messages: list[dict[str, str]]) -> Any:
+        if self._tokenizer.chat_template:
+            return self._tokenizer.apply_chat_template(
+                messages, add_generation_prompt=True, return_dict=True, return_tensors="pt"
+            )
+        if len(messages) > 1:
+            fix = "use a prompt that is plain text, or an instruction-tuned chat model."
+            raise InputError("it has no chat template for several messages.", place=self.checkpoint.place, fix=fix)
+        return self._tokenizer(messages[0]["content"], return_tensors="pt", return_token_type_ids=False)
+
+    def _room(self, model: Any, length: int) -> int:
+        """How many tokens the reply may have."""
+        window = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        if not length or (window and length >= window):
+            raise CallError(f"the prompt has {length} tokens, and the model's context holds {window}", "request")
+        return (
+            min(self.options.max_tokens, window - length * (not self._seq2seq)) if window else self.options.max_tokens
+        )
+
+    def _sampling(self) -> dict[str, Any]:
+        """What the user did not set is left to the model's own generation config."""
+        if self.options.temperature == 0:
+            return {"do_sample": False}
+        chosen = {name: value for name, value in self.options.chosen().items() if name in ("temperature", "top_p")}
+        return chosen | {"do_sample": True} if chosen else {}
+
+    def _generate(self, model: Any, payload: Any, deadline: float) -> Reply:
+        torch = loading.import_torch()
+        with _generating, loading.quiet(), torch.inference_mode():
+            inputs = self._encode(payload["messages"]).to(model.device)
+            length = inputs["input_ids"].shape[1]
+            room = self._room(model, length)
+            with torch.random.fork_rng(devices=[], enabled="seed" in payload):
+                if "seed" in payload:
+                    torch.manual_seed(payload["seed"])
+                limits = {"max_new_tokens": room, "max_time": max(deadline - time.monotonic(), 0)}
+                tokens = model.generate(**inputs, **limits, **self._sampling())[0, 1 if self._seq2seq else length :]
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+        ends = model.generation_config.eos_token_id
+        finished = len(tokens) < room or int(tokens[-1]) in (ends if isinstance(ends, list) else [ends])
+        text = self._tokenizer.decode(tokens, skip_special_tokens=True)
+        return Reply(text, "complete" if finished else "truncated", None if finished else CUT_OFF, length, len(tokens))
+
+
+def from_spec(name: str, options: Mapping[str, object]) -> LocalModel:
+    return LocalModel(name, read_options(LocalOptions, options))

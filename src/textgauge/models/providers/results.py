@@ -1,0 +1,47 @@
+"""What a function or an application returns, as a reply."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from textgauge.core.plain import jsonable
+from textgauge.models.chat import Reply, as_text, token_count
+from textgauge.models.faults import CallError
+
+
+def _fields(value: Any) -> Any:
+    """The fields of a pydantic model or a dataclass, such as a retrieved document."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return jsonable(dataclasses.asdict(value))
+    raise TypeError(f"{type(value).__name__} is neither text nor JSON")
+
+
+def _plain(value: Any) -> Any:
+    """As it will read back from the cache, so that a cached run equals a fresh one."""
+    try:
+        return (
+            value
+            if value is None or isinstance(value, str)
+            else json.loads(json.dumps(jsonable(value), default=_fields))
+        )
+    except (TypeError, ValueError, RecursionError) as error:
+        raise CallError(f"what it returned cannot be used: {error}", "request") from None
+
+
+def reply_of(result: Any) -> Reply:
+    """Text, another JSON value, or a mapping with `output` and whatever else is known of the call."""
+    if not isinstance(result, Mapping):
+        result = _plain(result)
+    known = result if isinstance(result, Mapping) and "output" in result else {"output": result}
+    if (output := _plain(known["output"])) is None:
+        raise CallError("it returned no output", "request")
+    return Reply(
+        as_text(output),
+        input_tokens=token_count(known.get("input_tokens")),
+        output_tokens=token_count(known.get("output_tokens")),
+        context=_plain(known.get("context")),
+        retrieved_ids=_plain(known.get("retrieved_ids")),
+    )

@@ -1,0 +1,110 @@
+"""From `openai:NAME,option=value`, a URL or a callable to a provider."""
+
+import importlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias, TypeVar, cast
+
+from textgauge.core.options import options_of
+from textgauge.core.spec import parse_spec
+from textgauge.errors import InputError, suggest
+from textgauge.models.chat import Options, Provider
+from textgauge.models.privacy import is_secret_name
+from textgauge.text.files import read_text
+
+Model: TypeAlias = str | Callable[..., Any] | Provider
+SomeOptions = TypeVar("SomeOptions", bound=Options)
+
+_MODULES = {
+    "openai": "openai_chat",
+    "anthropic": "anthropic_chat",
+    "hf": "hugging_face",
+    "python": "function",
+    "http": "application",
+    "https": "application",
+}
+_HOW = "write openai:NAME, anthropic:NAME, hf:ORG/NAME, python:module:function or a URL, then ,option=value."
+_URL_END = re.compile(r",(?=\s*[\w-]+\s*=)|$")  # a URL may hold commas of its own
+_STRING_OR_OBJECT = re.compile(r'"(?:\\.|[^"\\])*"|=\s*(?=\{)')
+
+
+def provider_of(model: Model) -> Provider:
+    """No error here quotes the spec, in case a key was pasted into it."""
+    if isinstance(model, Provider):
+        return model
+    if callable(model):
+        from textgauge.models.providers.function import Function
+
+        return Function(model)
+    scheme, colon, rest = model.strip().partition(":") if isinstance(model, str) else ("", "", "")
+    scheme = scheme.lower()
+    if not colon or not scheme.isalnum():
+        raise InputError("it names no provider.", place="model", fix=_HOW)
+    if scheme not in _MODULES:
+        raise InputError(f'there is no provider "{scheme}".', place="model", fix=suggest(scheme, _MODULES, _HOW))
+    if scheme.startswith("http"):
+        name, written = _URL_END.split(f"{scheme}:{rest}", maxsplit=1)
+    else:
+        name, _, written = rest.partition(",")
+        if not name.strip() or "=" in name:
+            raise InputError(f'no name follows "{scheme}:".', place="model", fix=_HOW)
+    module = importlib.import_module(f"textgauge.models.providers.{_MODULES[scheme]}")
+    provider: Provider = module.from_spec(name.strip(), _parse_options(written))
+    return provider
+
+
+def _parse_options(text: str) -> Mapping[str, object]:
+    try:
+        spec = parse_spec(f"model:{_quote_objects(text)}")
+    except InputError as error:
+        cause = "an option is not written as option=value." if "option=value" in error.cause else error.cause
+        raise InputError(cause, place="model", fix='put a value with a comma in "quotes".') from None
+    if spec.facts:
+        raise InputError('an option holds a "|".', place="model", fix='put its value in "quotes".')
+    return spec.options
+
+
+def _quote_objects(text: str) -> str:
+    """Beyond a metric's spec, a value may be a JSON object. It goes through the grammar as a string."""
+    position = 0
+    while found := _STRING_OR_OBJECT.search(text, position):
+        position = found.end()
+        if found[0].startswith("="):
+            try:
+                _, end = json.JSONDecoder().raw_decode(text, position)
+            except ValueError as error:
+                raise InputError(f"a value that starts with {{ is not valid JSON ({error}).") from None
+            quoted = json.dumps(text[position:end])
+            text, position = text[:position] + quoted + text[end:], position + len(quoted)
+    return text
+
+
+def read_options(cls: type[SomeOptions], given: Mapping[str, object]) -> SomeOptions:
+    known = options_of(cast(type, cls))
+    values: dict[str, Any] = {}
+    for key, value in given.items():
+        name = key.lower().replace("-", "_")
+        if name not in known and is_secret_name(name):
+            fix = "set an environment variable, and name it in api_key_env (for an application, in headers)."
+            raise InputError("a key does not belong in a model's spec.", place="model", fix=fix)
+        if name not in known:
+            raise InputError(f'there is no option "{key}".', place="model", fix=suggest(key, known))
+        if name in values:
+            raise InputError(f'"{name}" is given twice.', place="model", fix="keep one of them.")
+        values[name] = known[name].convert(value, "model")
+    return cls(**values)
+
+
+def json_option(name: str, value: str) -> dict[str, Any]:
+    """The JSON object that an option spells, or that the file it names holds."""
+    inline = value.lstrip().startswith("{")
+    place = f"model option {name}" if inline else value
+    try:
+        content = json.loads(value if inline else read_text(value))
+    except json.JSONDecodeError as error:
+        fix = 'a placeholder goes inside a string, as in {"question": "{input}"}.'
+        raise InputError(f"it is not valid JSON: {error}.", place=place, fix=fix) from None
+    if not isinstance(content, dict):
+        raise InputError("it is not a JSON object.", place=place, fix='write {"name": value, ...}.')
+    return content
