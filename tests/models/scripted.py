@@ -1,0 +1,127 @@
+"""A loopback server that speaks both providers' protocols, and fails as a test tells it to."""
+
+import json
+import socket
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+CUT = object()  # close the connection in the middle of the answer
+HANG = object()  # say nothing until the server stops
+
+
+@dataclass
+class Call:
+    path: str
+    headers: dict
+    body: dict
+    time: float
+
+    @property
+    def prompt(self):
+        return self.body["messages"][-1]["content"]
+
+
+@dataclass
+class Raw:
+    body: object = ""
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def error(status, message="it failed", headers=None, **details):
+    return Raw({"error": {"message": message, **details}}, status, headers or {})
+
+
+def busy(status=429):
+    return error(status, "try later", {"retry-after-ms": "1"})
+
+
+@dataclass
+class Says:
+    text: str
+    ending: str = "complete"
+
+    def to(self, call):
+        if call.path.endswith("/messages"):
+            stop = {"complete": "end_turn", "truncated": "max_tokens", "refused": "refusal"}[self.ending]
+            usage = {"input_tokens": 7, "cache_read_input_tokens": 3, "output_tokens": 5}
+            content = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": self.text}]
+            return Raw({"type": "message", "content": content, "stop_reason": stop, "usage": usage})
+        message = {"content": None, "refusal": self.text} if self.ending == "refused" else {"content": self.text}
+        choice = {"message": message, "finish_reason": "length" if self.ending == "truncated" else "stop"}
+        return Raw({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 5}})
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body, time.monotonic())
+        self.server.calls.append(call)
+        answer = self.server.script(call)
+        if answer is HANG:
+            self.server.stopping.wait()
+        if answer is CUT or answer is HANG:
+            self.wfile.write(b'HTTP/1.1 200 OK\r\ncontent-length: 500\r\n\r\n{"cho')
+            self.close_connection = True
+            return
+        answer = Says(answer) if isinstance(answer, str) else answer
+        self._send(answer.to(call) if isinstance(answer, Says) else answer)
+
+    def _send(self, raw):
+        content = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
+        self.send_response(raw.status)
+        for name, value in {"content-type": "application/json", "content-length": len(content), **raw.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def handle(self):
+        with suppress(ConnectionError, json.JSONDecodeError):  # tests kill their clients
+            super().handle()
+
+    def log_message(self, *_):
+        pass
+
+
+class ScriptedServer(ThreadingHTTPServer):
+    """`script` maps a call to a text, a `Says`, a `Raw`, CUT or HANG. At first it shouts the prompt back."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.calls = []
+        self.script = lambda call: call.prompt.upper()
+        self.stopping = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def model(self, provider="openai", options="", name="m"):
+        return f"{provider}:{name},base_url={self.url}{'/v1' if provider == 'openai' else ''},{options}"
+
+    def answer(self, *answers):
+        """These in turn, and then the last one for ever."""
+        waiting = list(answers)
+        self.script = lambda call: waiting.pop(0) if len(waiting) > 1 else waiting[0]
+
+    @property
+    def prompts(self):
+        return [call.prompt for call in self.calls]
+
+    def stop(self):
+        self.stopping.set()
+        self.shutdown()
+        self.server_close()
+
+
+def loopback_socket():
+    """Bound but not listening: a port of the test's own at which connections are refused."""
+    held = socket.socket()
+    held.bind(("127.0.0.1", 0))
+    return held
