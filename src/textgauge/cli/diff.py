@@ -1,0 +1,29 @@
+"""`textgauge diff`."""
+
+from typing import Annotated
+
+import typer
+
+from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
+
+EXAMPLES = """\b
+Examples:
+  textgauge diff results/20260105T091500Z_v1.0.0 results/20260106T142200Z_v1.1.0
+  textgauge diff baseline.json results/20260106T142200Z_v1.1.0 --format markdown"""
+
+
+def diff(
+    before: Annotated[str, typer.Argument(metavar="BEFORE", help="A run's folder, or a baseline file.")],
+    after: Annotated[str, typer.Argument(metavar="AFTER", help="The same, of the later run.")],
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Show the cases that were fixed, broken, added and removed between two runs, with both outputs."""
+    from textgauge.render.suite_changes import diff_records, diff_report
+    from textgauge.suites.diff import Diff
+    from textgauge.suites.stored import read_stored
+
+    destination = Destination(format, output)
+    changes = Diff(read_stored(before), read_stored(after)).to_dict()
+    print_warnings(changes["warnings"])
+    destination.send(report=lambda: diff_report(changes), data=lambda: changes, records=lambda: diff_records(changes))

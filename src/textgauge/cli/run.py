@@ -1,0 +1,139 @@
+"""`textgauge run`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.text.files import check_writable, write_atomically
+
+if TYPE_CHECKING:
+    from textgauge.suites.run import SuiteRun
+
+EXAMPLES = """\b
+Examples:
+  textgauge run evaluation/test_cases --prompt evaluation/prompts/v1.0.0 --model openai:NAME
+  textgauge run suite.yaml --model python:app:answer --save-baseline baseline.json
+  textgauge run suite.yaml --model python:app:answer --baseline baseline.json --junit junit.xml
+  textgauge run suite.yaml --outputs outputs.jsonl --min-pass-rate 0.9
+
+\b
+Any failed case exits 1, unless --min-pass-rate or --baseline is given. Too many errors, a model that
+cannot be used and a spent budget exit 3. The same command goes on with a run that did not finish."""
+
+_STARTER_RESULTS = Path("evaluation/results")
+
+
+def _option(metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def run(
+    suites: Annotated[list[str], typer.Argument(metavar="SUITE...", help="Suite files, or folders of them.")],
+    model: Annotated[
+        str | None, _option("MODEL", "openai:NAME, anthropic:NAME, hf:ORG/NAME, python:module:function or a URL.")
+    ] = None,
+    prompt: Annotated[Path | None, _option("FILE", "Text, chat messages, or a folder with a file per suite.")] = None,
+    outputs: Annotated[str | None, _option("FILE", "Check these recorded outputs, or a run's, with no model.")] = None,
+    tags: Annotated[list[str] | None, _option("TAG", "Only cases with any such tag.", "--tag")] = None,
+    categories: Annotated[list[str] | None, _option("NAME", "Only cases in any such category.", "--category")] = None,
+    repeats: Annotated[int, _option("N", "Ask each case N times; it passes if all do.")] = 1,
+    min_pass_rate: Annotated[float | None, _option("RATE", "Fail below this pass rate, from 0 to 1.")] = None,
+    baseline: Annotated[str | None, _option("FILE", "Fail on a significant drop from this baseline or run.")] = None,
+    max_regressions: Annotated[int | None, _option("N", "Also fail if more than N cases broke.")] = None,
+    max_errors: Annotated[int | None, _option("N", "Exit 3 if more than N cases end in an error. Default: 0.")] = None,
+    alpha: Annotated[float | None, _option("P", "The paired test's rate of false alarms. Default: 0.05.")] = None,
+    save_baseline: Annotated[str | None, _option("FILE", "Write the outcomes as a small file to commit.")] = None,
+    results: Annotated[str | None, _option("DIR", "Default: evaluation/results if it exists, else results.")] = None,
+    no_resume: Annotated[bool, _option(None, "Start afresh, even if a run is unfinished.", "--no-resume")] = False,
+    cache: Annotated[str | None, _option("DIR", "The reply cache. Default: .textgauge/cache.")] = None,
+    no_cache: Annotated[bool, _option(None, "Neither read nor write the cache.", "--no-cache")] = False,
+    app_version: Annotated[str | None, _option("TEXT", "Cache a function or application under this version.")] = None,
+    concurrency: Annotated[int | None, _option("N", "Calls under way at once. Default: 8.")] = None,
+    requests_per_minute: Annotated[float | None, _option("N", "Start calls no faster than this.")] = None,
+    timeout: Annotated[float | None, _option("SECONDS", "For each attempt. Default: 120.")] = None,
+    retries: Annotated[int | None, _option("N", "Further attempts after a passing fault. Default: 7.")] = None,
+    max_calls: Annotated[int | None, _option("N", "Stop after N calls, retries included.")] = None,
+    max_total_tokens: Annotated[int | None, _option("N", "Stop before using more than N tokens.")] = None,
+    max_cost: Annotated[float | None, _option("AMOUNT", "Stop before spending more, at the model's prices.")] = None,
+    dry_run: Annotated[bool, _option(None, "Estimate calls, tokens and cost; make no call.", "--dry-run")] = False,
+    junit: Annotated[str | None, _option("FILE", "Also write JUnit XML.")] = None,
+    markdown: Annotated[str | None, _option("FILE", "Also write a Markdown summary, for a pull request.")] = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Run test suites on a model, and hold the result against a gate."""
+    from contextlib import redirect_stdout
+
+    from textgauge.render.suite_run import estimate_report, run_report
+    from textgauge.suites.api import prepare
+
+    destination = Destination(format, output)
+    for path in filter(None, (save_baseline, junit, markdown)):
+        check_writable(path)
+    # What the user's functions print must not end up in the report.
+    with redirect_stdout(sys.stderr):
+        runner = prepare(
+            suites,
+            model,
+            prompt=prompt,
+            outputs=outputs,
+            tags=tags or (),
+            categories=categories or (),
+            repeats=repeats,
+            baseline=baseline,
+            min_pass_rate=min_pass_rate,
+            max_regressions=max_regressions,
+            max_errors=max_errors,
+            alpha=alpha,
+            results=results or (_STARTER_RESULTS if _STARTER_RESULTS.is_dir() else "results"),
+            resume=not no_resume,
+            cache=False if no_cache else cache,
+            app_version=app_version,
+            concurrency=concurrency,
+            requests_per_minute=requests_per_minute,
+            timeout=timeout,
+            retries=retries,
+            max_calls=max_calls,
+            max_total_tokens=max_total_tokens,
+            max_cost=max_cost,
+        )
+    if dry_run:
+        estimate = runner.estimate()
+        print_warnings(estimate["warnings"])
+        destination.send(report=lambda: estimate_report(estimate), data=lambda: estimate, records=lambda: [estimate])
+        return
+    with redirect_stdout(sys.stderr), progress_bar("cases") as progress:
+        finished = runner.run(progress)
+    print_warnings(finished.warnings)
+    _write_extras(finished, junit, markdown)
+    if save_baseline:
+        _save_baseline(finished, save_baseline, baseline)
+    destination.send(
+        report=lambda: run_report(finished.report, str(finished.folder)),
+        data=finished.to_dict,
+        records=lambda: finished.cases,
+    )
+    raise typer.Exit(finished.report["gate"]["exit_status"])
+
+
+def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None) -> None:
+    from textgauge.render.junit import write_junit
+    from textgauge.render.markdown import write_markdown
+    from textgauge.render.suite_run import run_report
+
+    if junit:
+        write_atomically(junit, write_junit(finished.report, finished.cases))
+    if markdown:
+        write_atomically(markdown, write_markdown(run_report(finished.report)))
+
+
+def _save_baseline(finished: "SuiteRun", path: str, compared_with: str | None) -> None:
+    if not finished.passed and compared_with and Path(path).resolve() == Path(compared_with).resolve():
+        print_warnings([f"{path} was left as it is: the gate failed, and saving would make the next run pass."])
+        return
+    if errors := finished.report["overall"]["errors"]:
+        print_warnings([f"{errors} of the cases in {path} ended in an error, and will be left out of the paired test."])
+    finished.save_baseline(path)

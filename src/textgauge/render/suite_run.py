@@ -1,0 +1,134 @@
+"""The report of a run of suites, for a terminal or a pull request."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from textgauge.errors import counted
+from textgauge.models.chat import as_text
+from textgauge.render.report import Block, Cell, Heading, Number, Report, Table
+from textgauge.render.suite_changes import describe_test
+
+Data: TypeAlias = Mapping[str, Any]
+
+_MOST_ROWS = 20  # a comment on a pull request has a limit on its length
+_LONGEST_CELL = 70
+_LARGEST_MATRIX = 12
+_COUNTS = ("passed", "failed", "errors")
+
+
+def _short(value: Any) -> str:
+    text = "" if value is None else as_text(value)
+    return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
+
+
+def _tally(name: str, figures: Data) -> list[Cell]:
+    return [name, *(figures[count] for count in _COUNTS), Number(figures["accuracy"], True, figures["interval"])]
+
+
+def _tally_columns(noun: str) -> list[str]:
+    return [noun, *_COUNTS, "accuracy % [95% interval]"]
+
+
+def _suites(report: Data) -> Table:
+    named = list(report["summary"].items())
+    named += [("all", report["overall"])] if len(named) > 1 else []
+    times = {"avg_latency": "mean s", "p50_latency": "p50 s", "p95_latency": "p95 s"}
+    times = {} if report["overall"]["avg_latency"] is None else times
+    rows = [[*_tally(name, figures), *(Number(figures[time], digits=3) for time in times)] for name, figures in named]
+    return Table("", [*_tally_columns("suite"), *times.values()], rows)
+
+
+def _slices(report: Data) -> Iterator[Block]:
+    for noun, least in (("category", 2), ("tag", 1)):
+        if len(groups := report[f"by_{noun}"]) >= least:
+            yield Table("", _tally_columns(noun), [_tally(name, figures) for name, figures in groups.items()])
+
+
+def _means(report: Data) -> Iterator[Block]:
+    rows: list[list[Cell]] = []
+    for suite, figures in report["summary"].items():
+        for check, each in figures["metrics"].items():
+            percent = each["percent"]
+            mean = Number(each["mean"], percent, each["interval"])
+            rows.append([suite, f"{check} %" if percent else check, mean, f"{each['n_scored']} of {each['n']}"])
+    if rows:
+        yield Table("", ["suite", "check", "mean [95% interval]", "scored"], rows)
+
+
+def _classes(suite: str, figures: Data) -> Iterator[Block]:
+    measures = ("precision", "recall", "f1")
+    rows: list[list[Cell]] = [
+        [label, *(Number(each[measure], True) for measure in measures), each["support"]]
+        for label, each in figures["per_class"].items()
+    ]
+    rows.append(["macro mean", None, None, Number(figures["macro_f1"], True, figures["interval"]), None])
+    yield Table(f"Classes of {suite}", ["class", "precision %", "recall %", "F1 %", "cases"], rows)
+    labels, matrix = figures["confusion"]["labels"], figures["confusion"]["matrix"]
+    if len(labels) <= _LARGEST_MATRIX:
+        rows = [[label, *row] for label, row in zip(labels, matrix, strict=True) if any(row)]
+        yield Table("", ["expected ↓  output →", *labels], rows)
+
+
+def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
+    if not cases:
+        return
+    columns = ["case", *(["passes"] if repeats > 1 else []), "expected", "output", "why"]
+    rows = [
+        [
+            f"{case['suite']}/{case['id']}",
+            *([f"{case['passes']} of {case['repeats']}"] if repeats > 1 else []),
+            *(_short(case[name]) for name in ("expected", "actual")),
+            " ".join(case["reason"].split()),
+        ]
+        for case in cases[:_MOST_ROWS]
+    ]
+    notes = [f"and {len(cases) - _MOST_ROWS} more, in report.json"] if len(cases) > _MOST_ROWS else []
+    yield Table(f"{title} ({len(cases)})", columns, rows, notes)
+
+
+def _baseline(baseline: Data) -> Iterator[Block]:
+    yield Heading(f"Against {baseline['name']} ({baseline['prompt_version']})")
+    yield describe_test(baseline)
+    if cases := baseline["newly_failing"]:
+        rows = [
+            [
+                f"{case['suite']}/{case['id']}" + (" (critical)" if case["critical"] else ""),
+                case["before"]["status"] if case["before"] else "absent",
+                _short(case["expected"]),
+                _short(case["after"]["actual"]),
+            ]
+            for case in cases
+        ]
+        yield Table(f"Newly failing ({len(cases)})", ["case", "was", "expected", "output"], rows)
+
+
+def describe_usage(usage: Data) -> str:
+    about = "about " if usage["estimated"] else ""
+    text = f"{counted(usage['calls'], 'call')} and {counted(usage['cached'], 'stored reply', 'stored replies')}"
+    if usage["calls"]:
+        text += f"; {about}{usage['input_tokens']} tokens in and {usage['output_tokens']} out"
+    return text + ("." if usage["cost"] is None else f"; cost {about}{usage['cost']:.4g}.")
+
+
+def run_report(report: Data, folder: str | None = None) -> Report:
+    gate, repeats = report["gate"], report["repeats"]
+    blocks: list[Block] = [Heading(f"Prompt {report['prompt_version']} on {report['model'] or 'recorded outputs'}")]
+    blocks += [_suites(report), *_slices(report), *_means(report)]
+    for suite, figures in report["summary"].items():
+        blocks += _classes(suite, figures["classification"]) if figures["classification"] else ()
+    blocks += _cases("Failed", [case for case in report["failures"] if not case["passes"]], repeats)
+    blocks += _cases("Flaky, and so failed", report["flaky"], repeats)
+    blocks += _cases("Errors", report["errors"], repeats)
+    blocks += _baseline(report["baseline"]) if report["baseline"] else ()
+    facts = [describe_usage(report["usage"])] if report["model"] else []
+    facts += [f"The run is in {folder}"] if folder else []
+    blocks += ["\n".join(facts)] if facts else []
+    blocks.append(Heading("The gate passed" if gate["passed"] else "The gate failed"))
+    return blocks + (["\n".join(gate["reasons"])] if gate["reasons"] else [])
+
+
+def estimate_report(estimate: Data) -> Report:
+    return [
+        f"{counted(estimate['cases'], 'case')} on {estimate['model'] or 'recorded outputs'} would take "
+        f"{describe_usage(estimate)}\nNo call was made. Retries and the calls of checks are not counted."
+    ]

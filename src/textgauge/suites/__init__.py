@@ -1,0 +1,1 @@
+"""Prompt test suites, their runs and the gate."""

@@ -1,0 +1,102 @@
+"""`run_suite` and `assert_suite`, and the step under them and under the command: arguments -> a runner."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from textgauge.core.options import options_of
+from textgauge.core.score import check_whole
+from textgauge.errors import InputError, suggest, warn
+from textgauge.models.budget import Budget
+from textgauge.models.client import Client
+from textgauge.models.policy import Policy
+from textgauge.models.spec import Model
+from textgauge.suites.finding import Source, load_suites, select
+from textgauge.suites.gate import Gate
+from textgauge.suites.plan import plan_calls, plan_checks
+from textgauge.suites.prompts import PromptSource, load_prompts
+from textgauge.suites.recorded import Outputs, recorded_replies
+from textgauge.suites.run import SuiteRun
+from textgauge.suites.runner import Runner
+from textgauge.suites.stored import read_stored
+
+_OWN_OPTIONS = ("prompt", "outputs", "tags", "categories", "repeats", "baseline", "results", "resume")
+
+
+def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **options: Any) -> SuiteRun:
+    """Run suites on a model, and hold the result against the gate.
+
+    A suite is a file, a folder, or a mapping with a file's keys. The options are those of `textgauge run`:
+
+    - prompt, outputs, tags, categories, repeats
+    - the gate: baseline, min_pass_rate, max_regressions, max_errors, alpha
+    - the calls: concurrency, requests_per_minute, timeout, retries, cache, app_version, max_calls,
+      max_total_tokens, max_cost
+    - results (without it no run is stored), resume
+
+    >>> cases = [{"id": "a", "input": "yes", "expected": "YES"}]
+    >>> run_suite({"test_suite": "shout", "test_cases": cases}, str.upper)
+    shout: 1 of 1 passed (95% interval 0.207 to 1.000)
+    The gate passed.
+    """
+    run = prepare(suites, model, **options).run()
+    warn(run.warnings)
+    return run
+
+
+def assert_suite(suites: Source | Iterable[Source], model: Model | None = None, **options: Any) -> SuiteRun:
+    """`run_suite` for a test: it raises `AssertionError`, with the cases at fault, unless the gate passes."""
+    __tracebackhide__ = True
+    run = run_suite(suites, model, **options)
+    run.assert_passed()
+    return run
+
+
+def prepare(
+    suites: Source | Iterable[Source],
+    model: Model | None = None,
+    *,
+    prompt: PromptSource = None,
+    outputs: Outputs | None = None,
+    tags: str | Iterable[str] = (),
+    categories: str | Iterable[str] = (),
+    repeats: int = 1,
+    baseline: str | Path | SuiteRun | None = None,
+    results: str | Path | None = None,
+    resume: bool = True,
+    **limits: Any,
+) -> Runner:
+    """Read and check everything. No call is made and nothing is written."""
+    budget, gate = _limits(limits)
+    repeats = check_whole(repeats, "repeats", 1)
+    if model is not None and outputs is not None:
+        raise InputError("there are both a model and recorded outputs.", fix="give one of them.")
+    if model is None and repeats > 1:
+        raise InputError("recorded outputs cannot be repeated.", place="repeats", fix="leave it out, or name a model.")
+    filters = {"tags": _names(tags), "categories": _names(categories)}
+    others = [Path(each) for each in (prompt, outputs, results) if isinstance(each, str | os.PathLike)]
+    chosen = select(load_suites(suites, [path for path in others if os.path.exists(path)]), **filters)  # noqa: PTH110
+    prompts = load_prompts(prompt, chosen)
+    if model is None:
+        replies, warnings = recorded_replies(outputs, [case for suite in chosen for case in suite.cases])
+        prompts = replace(prompts, version="recorded") if prompt is None else prompts
+        plan = plan_checks(chosen, prompts, replies, [] if any(filters.values()) else warnings)
+    else:
+        plan = plan_calls(chosen, prompts, Client(model, budget=budget), repeats)
+    known = baseline._stored if isinstance(baseline, SuiteRun) else None if baseline is None else read_stored(baseline)
+    return Runner(plan, budget, gate, known, None if results is None else Path(results), resume, filters)
+
+
+def _limits(given: dict[str, Any]) -> tuple[Budget, Gate]:
+    of_policy, of_gate = options_of(Policy).keys(), options_of(Gate).keys()
+    if unknown := given.keys() - of_policy - of_gate:
+        name = min(unknown)
+        raise InputError(f'there is no option "{name}".', fix=suggest(name, [*_OWN_OPTIONS, *of_policy, *of_gate]))
+    policy, gate = ({key: given[key] for key in keys if given.get(key) is not None} for keys in (of_policy, of_gate))
+    return Budget(Policy(**policy)), Gate(**gate)
+
+
+def _names(given: str | Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)

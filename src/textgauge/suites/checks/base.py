@@ -1,0 +1,115 @@
+"""A check passes, fails, or cannot say. Negating it never turns the third into a pass."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from textgauge.errors import InputError, shown
+from textgauge.models.chat import Reply, as_text
+from textgauge.suites.case import Case
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool | None  # None is an error
+    reason: str  # what was found, whether it passed or not
+    value: float | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: Case
+    reply: Reply
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Check(ABC):
+    kind: ClassVar[str]
+    takes: ClassVar[tuple[str, ...]] = ()  # its keys, beside those of every check
+
+    target: Any = None  # what it compares with, where that is not the case's `expected`
+    field: str = "output"
+    negate: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.kind
+
+    @property
+    def subject_label(self) -> str:
+        return self.name if self.field == "output" else f"{self.name} in {self.field}"
+
+    @property
+    def label(self) -> str:
+        return f"not {self.subject_label}" if self.negate else self.subject_label
+
+    @property
+    def needs_expected(self) -> bool:
+        return self.target is None
+
+    def wanted(self, expected: Any) -> Any:
+        return expected if self.target is None else self.target
+
+    def admit(self, expected: Any) -> None:
+        """Raise `InputError` unless a case with this `expected` can be checked."""
+        if self.needs_expected and expected is None:
+            fix = 'add "expected", or give the case checks that need none.'
+            raise InputError(f'it has no "expected", which the check {self.name} needs.', fix=fix)
+        if (wanted := self.wanted(expected)) is not None:
+            self.admit_target(wanted)
+
+    def admit_target(self, wanted: Any) -> None:  # noqa: B027
+        """Raise `InputError` unless an output can be compared with this."""
+
+    @abstractmethod
+    def judge(self, trial: Trial) -> Verdict:
+        """The verdict before negation."""
+
+    def judge_all(self, trials: Sequence[Trial]) -> list[Verdict]:
+        return [self.judge(trial) for trial in trials]
+
+    def verdicts(self, trials: Sequence[Trial]) -> list[Verdict]:
+        present = [self.subject(trial) is not None for trial in trials]
+        judged = iter(self.judge_all([trial for trial, has in zip(trials, present, strict=True) if has]))
+        verdicts = (next(judged) if has else Verdict(None, f"the reply has no {self.field}") for has in present)
+        return [replace(v, passed=not v.passed) if self.negate and v.passed is not None else v for v in verdicts]
+
+    def subject(self, trial: Trial) -> Any:
+        return trial.reply.text if self.field == "output" else getattr(trial.reply, self.field)
+
+    def text(self, trial: Trial) -> str:
+        """The subject as text, with a line for each passage or id."""
+        subject = self.subject(trial)
+        return "\n".join(map(as_text, subject)) if isinstance(subject, list) else as_text(subject)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Bounded(Check):
+    """A check that holds a number against thresholds."""
+
+    takes = ("min", "max")
+
+    min: float | None = None
+    max: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise InputError(f"min {self.min:g} is above max {self.max:g}.", fix="swap them.")
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What the report says beside the mean. With `percent`, tables for people show it times 100."""
+        return {"signature": None, "percent": False}
+
+    def within(self, value: float) -> Verdict:
+        rounded = round(value, 12)  # an F of 0.39999999999999997 is 0.4
+        if self.min is not None and rounded < self.min and value < self.min:
+            return Verdict(False, f"{value:.4g} is below {self.min:g}", value)
+        if self.max is not None and rounded > self.max and value > self.max:
+            return Verdict(False, f"{value:.4g} is above {self.max:g}", value)
+        return Verdict(True, f"{value:.4g} is within the threshold", value)
+
+
+def equality(equal: bool, wanted: Any) -> Verdict:
+    return Verdict(equal, f"{'equals' if equal else 'differs from'} {shown(wanted)}")

@@ -1,0 +1,80 @@
+"""From a check as a suite writes it to a `Check`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from textgauge.core import registry
+from textgauge.errors import InputError
+from textgauge.models.importing import load_function
+from textgauge.suites.checks.base import Check
+from textgauge.suites.checks.function import FunctionCheck
+from textgauge.suites.checks.metric import MetricCheck
+from textgauge.suites.checks.numeric import Numeric
+from textgauge.suites.checks.structure import JsonEqual, JsonSchema
+from textgauge.suites.checks.text import Contains, Exact, Normalized, Regex
+from textgauge.suites.documents import Document
+from textgauge.suites.schema import CheckEntry
+
+_CLASSES = (Exact, Normalized, Contains, Regex, Numeric, JsonEqual, JsonSchema, MetricCheck, FunctionCheck)
+_KINDS: dict[str, type[Check]] = {cls.kind: cls for cls in _CLASSES}
+_COMMON = ("field", "negate", "expected")
+
+
+class CheckBuilder:
+    """Checks that are written alike are one object, so that their cases can be judged together."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._built: dict[str, Check] = {}
+
+    def build(self, entry: CheckEntry, tolerance: float | None, place: Callable[[], str]) -> Check:
+        fields = CheckEntry.model_fields
+        given = {fields[name].alias or name: getattr(entry, name) for name in sorted(entry.model_fields_set)}
+        if "numeric" in given and given.get("tolerance") is None and tolerance is not None:
+            given["tolerance"] = tolerance
+        key = f"{given!r} {id(entry.python) if callable(entry.python) else ''}"
+        if key not in self._built:
+            try:
+                self._built[key] = check = self._new(given)
+                if not check.needs_expected:
+                    check.admit(None)
+            except InputError as error:
+                cause = f"{error.place}: {error.cause}" if error.place else error.cause
+                raise InputError(cause, place=place(), fix=error.fix) from error
+        return self._built[key]
+
+    def _new(self, given: dict[str, Any]) -> Check:
+        if "schema" in given and given.get("json", True) in (True, None):
+            given.pop("json", None)
+        kinds = [key for key in given if key in _KINDS]
+        if len(kinds) != 1:
+            cause = f"this check is both {kinds[0]} and {kinds[1]}." if kinds else "this check has no kind."
+            raise InputError(cause, fix=f"give each check in the list one of {', '.join(_KINDS)}.")
+        cls, value = _KINDS[kinds[0]], given.pop(kinds[0])
+        if odd := given.keys() - {*_COMMON, *cls.takes}:
+            raise InputError(f"{min(odd)} has no meaning for {cls.kind}.", fix="leave it out.")
+        options = {key: each for key, each in given.items() if each is not None}
+        target = options.pop("expected", None)
+        if cls is MetricCheck:
+            metric = registry.metric(value)
+            options.setdefault("field", MetricCheck.usual_field(metric))
+            return MetricCheck(metric=metric, spec=str(value), target=target, **options)
+        if cls is FunctionCheck:
+            function = value if callable(value) else load_function(str(value), self.folder)
+            spec = getattr(value, "__name__", type(value).__name__) if callable(value) else value
+            return FunctionCheck(function=function, spec=spec, target=target, **options)
+        return cls(target=self._target(cls, value, target), **options)
+
+    def _target(self, cls: type[Check], value: Any, expected: Any) -> Any:
+        if cls is JsonSchema:
+            return Document.read(self.folder / value).content if isinstance(value, str) else value
+        if value is None or value is True:
+            return expected
+        if value is False:
+            raise InputError(f"{cls.kind} cannot be false.", fix="add negate: true, or put the word in quotes.")
+        if cls is JsonEqual and isinstance(value, dict) and list(value) == ["schema"]:
+            raise InputError("this would compare the output with a schema.", fix="write {schema: ...} without json.")
+        if expected is not None:
+            raise InputError(f"{cls.kind} and expected each say what to compare with.", fix="keep one of them.")
+        return value

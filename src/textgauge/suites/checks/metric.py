@@ -1,0 +1,110 @@
+"""Any registered metric, held against a threshold."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from textgauge.core.examples import Examples
+from textgauge.core.measuring import measure_all
+from textgauge.core.metric import Metric
+from textgauge.core.score import Score
+from textgauge.core.spec import write_spec
+from textgauge.core.text_input import TextInput
+from textgauge.errors import ExampleError, InputError
+from textgauge.models.chat import as_text
+from textgauge.suites.checks.base import Bounded, Trial, Verdict
+from textgauge.version import __version__
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MetricCheck(Bounded):
+    kind = "metric"
+
+    metric: Metric
+    spec: str
+    cautions: dict[str, None] = dataclasses.field(default_factory=dict)  # gathered while it judges
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        scale = self.metric.scale
+        if self.min is None and self.max is None:
+            side = "min" if scale.higher_is_better else "max"
+            raise InputError(f"{self.spec} has no threshold.", fix=f"add {side}.")
+        for threshold in (self.min, self.max):
+            if threshold is not None and not scale.low <= threshold <= scale.high:
+                cause = f"{threshold:g} is outside the range of {self.spec}, {scale.low:g} to {scale.high:g}."
+                raise InputError(cause, fix="ratios are fractions here: 0.4, not 40." if scale.percent else "mend it.")
+
+    @property
+    def name(self) -> str:
+        return self.spec
+
+    @property
+    def subject_label(self) -> str:
+        return self.name if self.field == self.usual_field(self.metric) else super().subject_label
+
+    @staticmethod
+    def usual_field(metric: Metric) -> str:
+        return "retrieved_ids" if metric.traits.kind.name == "ranking" else "output"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        metric = self.metric
+        signature = write_spec(metric.name, metric.spelled_options(), {**metric.facts, "version": __version__})
+        return {"signature": signature, "percent": metric.scale.percent}
+
+    @property
+    def needs_expected(self) -> bool:
+        return self.target is None and self.metric.traits.kind.needs_references
+
+    def admit_target(self, wanted: Any) -> None:
+        if isinstance(self.metric.traits.kind, TextInput):
+            TextInput().read(Examples([""], [self._read(wanted, "references")]))
+
+    def _read(self, value: Any, column: str) -> Any:
+        kind = self.metric.traits.kind
+        if isinstance(kind, TextInput):
+            return [as_text(each) for each in value] if isinstance(value, list) else as_text(value)
+        return kind.from_cell(value, column) if isinstance(value, str) else value
+
+    def _examples(self, trials: Sequence[Trial]) -> Examples:
+        textual = isinstance(self.metric.traits.kind, TextInput)
+        predictions = [self.text(each) if textual else self._read(self.subject(each), "predictions") for each in trials]
+        wanted = [self.wanted(each.case.expected) for each in trials]
+        references = [None if each is None else self._read(each, "references") for each in wanted]
+        inputs = [None if each.case.input is None else as_text(each.case.input) for each in trials]
+        contexts = [
+            each.case.fields.get("context") if each.reply.context is None else each.reply.context for each in trials
+        ]
+        columns = (references, inputs, contexts)
+        return Examples(predictions, *(None if all(x is None for x in each) else each for each in columns))
+
+    def judge_all(self, trials: Sequence[Trial]) -> list[Verdict]:
+        """Together, which lets a model batch, unless the metric would learn from whichever cases arrived together."""
+        if len(trials) > 1:
+            try:
+                examples = self._examples(trials)
+                self.metric.traits.kind.of(examples)
+                if self.metric.fitted(examples) is self.metric:
+                    return self._verdicts(examples)
+            except ExampleError:
+                pass  # one by one, it costs only the case at fault
+        return super().judge_all(trials)
+
+    def judge(self, trial: Trial) -> Verdict:
+        try:
+            return self._verdicts(self._examples([trial]))[0]
+        except ExampleError as error:
+            return Verdict(None, error.cause)
+
+    def _verdicts(self, examples: Examples) -> list[Verdict]:
+        score = Score(measure_all([(self.metric, examples)], 1)[0])
+        rows = score.statistics.rows
+        self.cautions.update((f"{self.spec}: {flag.problem} in some cases; {flag.advice}", None) for flag in rows.flags)
+        return [
+            Verdict(None, rows.unscored.get(at, "it is undefined for this one case"))
+            if value is None
+            else self.within(value)
+            for at, value in enumerate(score.per_example)
+        ]

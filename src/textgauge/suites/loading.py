@@ -1,0 +1,152 @@
+"""From a file's content to a `Suite`. Whatever is wrong with it is found here, before any call."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from textgauge.core.plain import jsonable
+from textgauge.errors import InputError, shown
+from textgauge.suites import formats
+from textgauge.suites.case import Case, Suite
+from textgauge.suites.checks.base import Check
+from textgauge.suites.checks.building import CheckBuilder
+from textgauge.suites.documents import Document, Steps
+from textgauge.suites.schema import CaseEntry, Checked, CheckEntry, Locate, SuiteEntry, Turn, keys_of, validated
+from textgauge.suites.tables import read_records
+
+_CRITICAL = "critical"
+
+
+def suite_of(document: Document, path: Path | None) -> Suite:
+    content = document.content
+    if content is None:
+        raise InputError(
+            "this file is empty.", place=document.name, fix="`textgauge init` writes suites to start from."
+        )
+    if isinstance(content, dict) and "format" in content:
+        formats.check_format(content, formats.SUITE, document.name)
+    bare = isinstance(content, list)
+    entry = validated(SuiteEntry, {"test_cases": content} if bare else content, document.place)
+    folder = path.parent if path else Path()
+    reader = _CaseReader(entry, entry.test_suite or (path.stem if path else "suite"), folder, document.place)
+    warnings: Sequence[str] = ()
+    if isinstance(entry.test_cases, str | Path):
+        table, records = read_records(folder / entry.test_cases, keys_of(CaseEntry))
+        warnings = table.warnings
+        cases = [reader.read(record, partial(_in_row, table.place(row))) for row, record in enumerate(records)]
+    elif isinstance(entry.test_cases, list | tuple) and entry.test_cases:
+        under = [] if bare else ["test_cases"]
+        cases = [
+            reader.read(each, partial(_under, document.place, [*under, at])) for at, each in enumerate(entry.test_cases)
+        ]
+    else:
+        fix = "give a list of cases, or the path of a CSV or JSON Lines file."
+        raise InputError("there are no cases.", place=document.place([] if bare else ["test_cases"]), fix=fix)
+    _refuse_duplicates(cases)
+    return Suite(reader.suite, entry.version, path, cases, entry.evaluation_type == "classification", warnings)
+
+
+def suite_of_table(path: Path) -> Suite:
+    return suite_of(Document(str(path), {"test_cases": path.name}), path)
+
+
+def _under(locate: Locate, start: Steps, steps: Steps) -> str:
+    return locate([*start, *steps])
+
+
+def _in_row(place: str, steps: Steps) -> str:
+    return Document(place, None).place(steps)
+
+
+def _refuse_duplicates(cases: Sequence[Case]) -> None:
+    first: dict[str, Case] = {}
+    for case in cases:
+        if first.setdefault(case.id, case) is not case:
+            cause = f'duplicate id "{case.id}": it is first used at {first[case.id].place()}.'
+            raise InputError(cause, place=case.place(), fix="give each case its own id: runs are compared by it.")
+
+
+class _CaseReader:
+    def __init__(self, entry: SuiteEntry, suite: str, folder: Path, locate: Locate) -> None:
+        self.entry = entry
+        self.suite = suite
+        self.builder = CheckBuilder(folder)
+        self.shared = self._listed_checks(entry, locate)
+
+    def read(self, content: Any, locate: Locate) -> Case:
+        entry = validated(CaseEntry, content, locate)
+        given, expected, extras = _plain([entry.input, entry.expected, entry.model_extra], locate)
+        turns = entry.history
+        if _is_conversation(given):
+            *earlier, last = (
+                validated(Turn, each, partial(_under, locate, ["input", at])) for at, each in enumerate(given)
+            )
+            if last.role != "user":
+                raise InputError(
+                    "the last turn is not the user's.", place=locate(["input"]), fix="end with one that is."
+                )
+            turns, given = [*turns, *earlier], last.content
+        category, tags = entry.category or "uncategorized", list(dict.fromkeys(entry.tags))
+        return Case(
+            suite=self.suite,
+            id=entry.id,
+            category=category,
+            input=given,
+            expected=expected,
+            tags=tags,
+            notes=entry.notes,
+            critical=entry.critical or _CRITICAL in map(str.lower, [category, *tags]),
+            history=[turn.model_dump() for turn in turns],
+            extras=extras,
+            checks=self._checks(entry, expected, locate),
+            place=partial(locate, ()),
+        )
+
+    def _listed_checks(self, entry: Checked, locate: Locate) -> list[Check]:
+        tolerance = self._tolerance(entry)
+        return [
+            self.builder.build(each, tolerance, partial(locate, ["checks", at])) for at, each in enumerate(entry.checks)
+        ]
+
+    def _tolerance(self, entry: Checked) -> float | None:
+        return self.entry.tolerance if entry.tolerance is None else entry.tolerance
+
+    def _checks(self, entry: CaseEntry, expected: Any, locate: Locate) -> list[Check]:
+        """The suite's checks hold for every case; its evaluation_type for those with nothing of their own."""
+        own = self._listed_checks(entry, locate)
+        shared = self.shared
+        if entry.tolerance is not None:
+            shared = [self.builder.build(each, entry.tolerance, partial(locate, ())) for each in self.entry.checks]
+        if own and expected is None:
+            shared = [check for check in shared if not check.needs_expected]
+        kind = entry.evaluation_type or (None if own else self.entry.evaluation_type or (None if shared else "exact"))
+        if kind:
+            plain = CheckEntry.model_validate({"exact" if kind == "classification" else kind: True})
+            own.insert(0, self.builder.build(plain, self._tolerance(entry), partial(locate, ())))
+        for check in (checks := [*own, *shared]):
+            try:
+                check.admit(expected)
+            except InputError as error:
+                others = f" It has {', '.join(entry.model_extra)}." if expected is None and entry.model_extra else ""
+                raise InputError(f'case "{entry.id}": {error.cause}{others}', place=locate(()), fix=error.fix) from None
+        return checks
+
+
+def _is_conversation(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(each, dict) and "role" in each for each in value)
+
+
+def _plain(values: list[Any], locate: Locate) -> list[Any]:
+    """As the run's files will hold them."""
+    if all(not value or isinstance(value, str) for value in values):
+        return values
+    try:
+        return list(json.loads(json.dumps(jsonable(values), default=_refuse)))
+    except TypeError as error:
+        raise InputError(f"{error} is not a JSON value.", place=locate(()), fix="give text instead.") from None
+
+
+def _refuse(value: object) -> None:
+    raise TypeError(shown(value))

@@ -1,0 +1,110 @@
+"""Everything that a run will ask and check, found sound before the first call."""
+
+import difflib
+import hashlib
+import json
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from textgauge.errors import InputError
+from textgauge.models.cache import ReplyStore
+from textgauge.models.chat import Reply, Request
+from textgauge.models.client import Arrivals, Client
+from textgauge.suites.case import Case, Suite
+from textgauge.suites.prompts import Prompts
+
+# A misspelling of one of these would otherwise pass for a field of the user's own, and weaken the suite unseen.
+_WEIGHTY_KEYS = ("expected", "checks", "critical", "history", "category", "tags", "evaluation_type", "tolerance")
+_NEAR = 0.82
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`trials` are the cases with the number of each repeat. Each has a request, or else a recorded reply."""
+
+    suites: Sequence[Suite]
+    prompts: Prompts
+    trials: Sequence[tuple[Case, int]]
+    client: Client | None = None
+    requests: Sequence[Request] = ()
+    replies: Sequence[Reply] = ()
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def model(self) -> str | None:
+        return self.client.signature if self.client else None
+
+    @property
+    def repeats(self) -> int:
+        return 1 + max(repeat for _, repeat in self.trials)
+
+    @property
+    def identity(self) -> str:
+        """Equal for commands that ask the same of the same model. Limits, checks and the gate may differ."""
+        prompts = {suite: prompt.messages for suite, prompt in self.prompts.by_suite.items()}
+        asked = [(case.suite, case.id, repeat) for case, repeat in self.trials]
+        version = self.client.policy.app_version if self.client else None
+        return hashlib.sha256(
+            json.dumps([self.model, version, self.prompts.version, prompts, asked]).encode()
+        ).hexdigest()
+
+    def arrivals(self, journal: ReplyStore | None) -> Generator[Arrivals, None, None]:
+        if self.client:
+            yield from self.client.stream(self.requests, journal)
+        else:
+            yield list(enumerate(self.replies))
+
+    def describe_suites(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": each.name,
+                "version": each.version,
+                "file": each.path and Path(each.path).as_posix(),
+                "cases": len(each.cases),
+            }
+            for each in self.suites
+        ]
+
+
+def plan_calls(suites: Sequence[Suite], prompts: Prompts, client: Client, repeats: int) -> Plan:
+    trials, requests = [], []
+    for suite in suites:
+        prompt = prompts.by_suite[suite.name]
+        _refuse_misspellings(suite, prompt.placeholders | client.provider.fields_sent)
+        for case in suite.cases:
+            request = prompt.request(case)
+            try:
+                client.provider.payload(request)
+            except InputError as error:
+                raise InputError(f'case "{case.id}": {error.cause}', place=case.place(), fix=error.fix) from None
+            trials += [(case, repeat) for repeat in range(repeats)]
+            requests += [request, *(replace(request, repeat=repeat) for repeat in range(1, repeats))]
+    warnings = [*_suite_warnings(suites)]
+    if any("expected" in prompt.placeholders for prompt in prompts.by_suite.values()):
+        warnings.append("the prompt holds {expected}, so the model is shown the answer.")
+    return Plan(suites, prompts, trials, client, requests, warnings=warnings)
+
+
+def plan_checks(
+    suites: Sequence[Suite], prompts: Prompts, replies: Sequence[Sequence[Reply]], warnings: list[str]
+) -> Plan:
+    for suite in suites:
+        _refuse_misspellings(suite, prompts.by_suite[suite.name].placeholders)
+    cases = [case for suite in suites for case in suite.cases]
+    trials = [(case, repeat) for case, each in zip(cases, replies, strict=True) for repeat in range(len(each))]
+    flat = [reply for each in replies for reply in each]
+    return Plan(suites, prompts, trials, replies=flat, warnings=[*_suite_warnings(suites), *warnings])
+
+
+def _suite_warnings(suites: Sequence[Suite]) -> Iterator[str]:
+    return (warning for suite in suites for warning in suite.warnings)
+
+
+def _refuse_misspellings(suite: Suite, used: set[str]) -> None:
+    first = {name: case for case in reversed(suite.cases) for name in case.extras}
+    for name, case in first.items():
+        if name not in used and (close := difflib.get_close_matches(name.lower(), _WEIGHTY_KEYS, 1, _NEAR)):
+            cause = f'case "{case.id}" has a field "{name}", which nothing uses.'
+            raise InputError(cause, place=case.place(), fix=f'did you mean "{close[0]}"? Otherwise rename it.')

@@ -1,0 +1,138 @@
+"""A prompt, and the request that it makes of a case."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from textgauge.errors import InputError, suggest
+from textgauge.models.chat import Message, Request, as_text
+from textgauge.models.templates import PLACEHOLDER, fill
+from textgauge.suites.case import Case, Suite
+from textgauge.suites.documents import YAML_SUFFIXES, Document
+from textgauge.suites.schema import Turn, validated
+from textgauge.text.files import read_text
+
+PromptSource: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, str]] | None
+
+_VERSION = re.compile(r"(v\d|\d+\.\d)[\w.+-]*", re.I)
+_CHAT_SUFFIXES = (".json", *YAML_SUFFIXES)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: Sequence[Message] = ()  # none where the input goes as it is
+    path: Path | None = None
+    text: str = ""  # of the file
+
+    @cached_property
+    def placeholders(self) -> set[str]:
+        return {name for message in self.messages for name in PLACEHOLDER.findall(message["content"])}
+
+    def request(self, case: Case) -> Request:
+        """The case's earlier turns come before the prompt's last user message."""
+        fields = case.fields
+        try:
+            messages = [{"role": each["role"], "content": fill(each["content"], fields)} for each in self.messages]
+        except KeyError as error:
+            raise self._unknown(error.args[0], case) from None
+        data = None
+        if self.awaits_input:
+            if case.input is None:
+                fix = "add input, or use a prompt that names the case's fields."
+                raise InputError(f'case "{case.id}" has no input.', place=case.place(), fix=fix)
+            data = None if isinstance(case.input, str) else case.input
+            messages.append({"role": "user", "content": as_text(case.input)})
+        last = max((at for at, each in enumerate(messages) if each["role"] == "user"), default=len(messages))
+        return Request([*messages[:last], *case.history, *messages[last:]], fields=fields, data=data)
+
+    @cached_property
+    def awaits_input(self) -> bool:
+        """Whether the input is a turn of its own: alone, or after a system message and any worked examples."""
+        asks = any(each["role"] == "user" and PLACEHOLDER.search(each["content"]) for each in self.messages)
+        ends_in_a_question = bool(self.messages) and self.messages[-1]["role"] == "user"
+        return not (asks or ends_in_a_question or "input" in self.placeholders)
+
+    def _unknown(self, name: str, case: Case) -> InputError:
+        before, found, _ = self.text.partition(f"{{{name}}}")
+        line = before.count("\n") + 1
+        place = f"{self.path}:{line}" if found and self.path else str(self.path or "prompt")
+        fix = suggest(name, case.fields, f"add it to the case, or write {{ {name} }} for braces that are only text.")
+        cause = f'unknown placeholder {{{name}}}: case "{case.id}" ({case.place()}) has no such field.'
+        return InputError(cause, place=place, fix=fix)
+
+
+@dataclass(frozen=True)
+class Prompts:
+    version: str
+    by_suite: Mapping[str, Prompt]
+
+
+def load_prompts(source: PromptSource, suites: Sequence[Suite]) -> Prompts:
+    """`source` is a file, a folder with a file for each suite, text with a placeholder, or a list of messages."""
+    if source is None:
+        version, prompt = "no-prompt", Prompt()
+    elif not isinstance(source, str | os.PathLike):
+        version, prompt = "inline", _checked(Prompt(_messages(Document("prompt", list(source)))))
+    elif isinstance(source, str) and PLACEHOLDER.search(source):
+        version, prompt = "inline", Prompt([{"role": "user", "content": source}])
+    elif (path := Path(source)).is_dir():
+        return Prompts(path.resolve().name, {suite.name: _read(_file_for(suite, path)) for suite in suites})
+    else:
+        version, prompt = version_of(path), _read(path)
+    return Prompts(version, {suite.name: prompt for suite in suites})
+
+
+def version_of(path: Path) -> str:
+    """
+    >>> version_of(Path("prompts/v1.2.0/classify.txt")), version_of(Path("prompts/terse.txt"))
+    ('v1.2.0', 'terse')
+    """
+    folders = [folder.name for folder in path.absolute().parents]
+    # prompts/v1/classify/system.txt has its version further up, but v2/prompts/terse.txt has none.
+    near = folders[: 2 if folders[2:3] == ["prompts"] else 1]
+    return next(filter(_VERSION.fullmatch, near), path.stem)
+
+
+def _file_for(suite: Suite, folder: Path) -> Path:
+    files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+    for name in [suite.name, *((suite.path.stem, suite.path.resolve().parent.name) if suite.path else ())]:
+        found = [path for path in files if path.stem == name]
+        if len(found) > 1:
+            cause = f"{found[0].name} and {found[1].name} could each be the prompt of the suite {suite.name}."
+            raise InputError(cause, place=str(folder), fix="keep one of them.")
+        if found:
+            return found[0]
+    cause = f'this folder has no prompt for the suite "{suite.name}".'
+    raise InputError(cause, place=str(folder), fix=f"add {suite.name}.txt, or name one file for all the suites.")
+
+
+def _read(path: Path) -> Prompt:
+    if path.suffix.lower() in _CHAT_SUFFIXES:
+        document = Document.read(path)
+        return _checked(Prompt(_messages(document), path, document.text))
+    text = re.sub(r"\r+\n?", "\n", read_text(str(path)))
+    return _checked(Prompt([{"role": "user", "content": text}], path, text))
+
+
+def _messages(document: Document) -> list[Message]:
+    content: Any = document.content
+    under = ["messages"] if isinstance(content, dict) and list(content) == ["messages"] else []
+    content = content["messages"] if under else content
+    if not isinstance(content, list) or not content:
+        fix = 'write [{"role": "user", "content": "{input}"}], or use a text file.'
+        raise InputError("this is not a list of chat messages.", place=document.name, fix=fix)
+    return [
+        validated(Turn, each, lambda steps, at=at: document.place([*under, at, *steps])).model_dump()  # type: ignore[misc]
+        for at, each in enumerate(content)
+    ]
+
+
+def _checked(prompt: Prompt) -> Prompt:
+    if not prompt.placeholders and not prompt.awaits_input:
+        cause = "the prompt has no placeholder, so every case would ask the same."
+        raise InputError(cause, place=str(prompt.path or "prompt"), fix="write {input} where the case's input belongs.")
+    return prompt

@@ -1,0 +1,92 @@
+"""What became of each case: a record for each time that it was asked, and one outcome over them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from textgauge.suites import formats
+from textgauge.suites.checks.base import Check, Trial, Verdict
+
+Record: TypeAlias = dict[str, Any]  # a line of cases.jsonl
+Status: TypeAlias = Literal["passed", "failed", "error"]
+Key: TypeAlias = tuple[str, str]  # the suite and the id
+
+_STATUS: dict[bool | None, Status] = {True: "passed", False: "failed", None: "error"}
+
+
+def check_trials(trials: Sequence[Trial], repeats: Sequence[int]) -> list[Record]:
+    """A reply that is not complete is never checked: a cut-off answer would pass every negated check."""
+    by_check: dict[Check, list[int]] = {}
+    for at, trial in enumerate(trials):
+        for check in dict.fromkeys(trial.case.checks) if trial.reply.complete else ():
+            by_check.setdefault(check, []).append(at)
+    verdicts: list[dict[Check, Verdict]] = [{} for _ in trials]
+    for check, members in by_check.items():
+        for at, verdict in zip(members, check.verdicts([trials[at] for at in members]), strict=True):
+            verdicts[at][check] = verdict
+    return [_record(*each) for each in zip(trials, repeats, verdicts, strict=True)]
+
+
+def _overall(outcomes: Iterable[bool | None]) -> bool | None:
+    """One failure settles it, whatever an error beside it would have been."""
+    found = set(outcomes)
+    return False if False in found else None if None in found or not found else True
+
+
+def _record(trial: Trial, repeat: int, verdicts: dict[Check, Verdict]) -> Record:
+    case, reply = trial.case, trial.reply
+    checks = [{"check": each.label, **vars(verdicts[each])} for each in dict.fromkeys(case.checks) if each in verdicts]
+    passed = _overall(each["passed"] for each in checks)
+    reasons = [f"{each['check']}: {each['reason']}" for each in checks if each["passed"] is not True]
+    counted = reply.input_tokens is not None and reply.output_tokens is not None
+    return {
+        "format": formats.CASE,
+        "suite": case.suite,
+        "id": case.id,
+        "repeat": repeat,
+        "category": case.category,
+        "tags": list(case.tags),
+        "critical": case.critical,
+        "input": case.input,
+        "expected": case.expected,
+        "actual": None if reply.status == "failed" and not reply.text else reply.text,
+        "passed": passed,
+        "reason": "; ".join(reasons) or reply.error or (None if reply.complete else reply.status),
+        "checks": checks,
+        "reply": reply.status,
+        "latency": reply.latency,
+        "tokens": (reply.input_tokens or 0) + (reply.output_tokens or 0) if counted else None,
+        "input_tokens": reply.input_tokens,
+        "output_tokens": reply.output_tokens,
+        "cached": reply.cached,
+        "context": reply.context,
+        "retrieved_ids": reply.retrieved_ids,
+    }
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A case passes only if every repeat does."""
+
+    status: Status
+    records: Sequence[Record] = ()  # a baseline file has none
+
+    @property
+    def example(self) -> Record:
+        """The first repeat that ended as the case did."""
+        return next((record for record in self.records if _STATUS[record["passed"]] == self.status), {})
+
+    @property
+    def passes(self) -> int:
+        return sum(record["passed"] is True for record in self.records)
+
+    @property
+    def flaky(self) -> bool:
+        return self.status == "failed" and self.passes > 0
+
+
+def outcomes_of(records: Iterable[Record]) -> dict[Key, Outcome]:
+    by_case: dict[Key, list[Record]] = {}
+    for record in records:
+        by_case.setdefault((record["suite"], record["id"]), []).append(record)
+    return {key: Outcome(_STATUS[_overall(one["passed"] for one in each)], each) for key, each in by_case.items()}

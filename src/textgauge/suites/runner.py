@@ -1,0 +1,162 @@
+"""Carry out a plan: ask, check and record each case as it finishes, then report."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from textgauge.errors import ModelError, counted
+from textgauge.models.budget import Budget
+from textgauge.models.client import Arrivals
+from textgauge.suites import formats
+from textgauge.suites.checks.base import Trial
+from textgauge.suites.checks.metric import MetricCheck
+from textgauge.suites.diff import Diff
+from textgauge.suites.folder import RunFolder, now
+from textgauge.suites.gate import Gate, newly_failing
+from textgauge.suites.plan import Plan
+from textgauge.suites.results import Record, check_trials, outcomes_of
+from textgauge.suites.run import SuiteRun
+from textgauge.suites.stored import Stored
+from textgauge.suites.summary import summarize
+from textgauge.version import __version__
+
+_CHECKED_AT_ONCE = 256  # so that slow checks on a cached run still show progress
+
+
+@dataclass(frozen=True)
+class Runner:
+    plan: Plan
+    budget: Budget
+    gate: Gate
+    baseline: Stored | None = None
+    results: Path | None = None
+    resume: bool = True
+    filters: dict[str, list[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.gate.admit(self.baseline, [(case.suite, case.id) for case, _ in self.plan.trials])
+
+    def estimate(self) -> dict[str, Any]:
+        """What the run would take. The calls of its checks, such as a judge's, are not known beforehand."""
+        with ExitStack() as stack:
+            if folder := self._unfinished():
+                stack.callback(folder.close)
+            client, journal = self.plan.client, folder.journal if folder else None
+            usage = stack.enter_context(client).estimate(self.plan.requests, journal) if client else self.budget.usage
+        cases = sum(len(suite.cases) for suite in self.plan.suites)
+        over = [] if self.budget.allows(usage) else ["by this estimate, the budget would run out before the end."]
+        described = {"format": "textgauge.estimate/1", "model": self.plan.model, "cases": cases}
+        return described | usage.to_dict() | {"warnings": self.plan.warnings + over}
+
+    def run(self, progress: Callable[[float], None] | None = None) -> SuiteRun:
+        with ExitStack() as stack:
+            if folder := self._unfinished() or self._new_folder():
+                stack.callback(folder.close)
+            if self.plan.client:
+                stack.enter_context(self.plan.client)
+            stack.enter_context(self.budget.governing())
+            records = self._records(folder, progress)
+            run = self._finished(records, folder)
+            if folder:
+                folder.finish(run.report)
+            return run
+
+    def _unfinished(self) -> RunFolder | None:
+        return RunFolder.unfinished(self.results, self.plan.identity) if self.results and self.resume else None
+
+    def _new_folder(self) -> RunFolder | None:
+        return RunFolder.create(self.results, self._settings(), self.plan.prompts) if self.results else None
+
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "textgauge": __version__,
+            "identity": self.plan.identity,
+            "prompt_version": self.plan.prompts.version,
+            "model": self.plan.model,
+            "repeats": self.plan.repeats,
+            "suites": self.plan.describe_suites(),
+            **self.filters,
+            "policy": vars(self.budget.policy),
+        }
+
+    def _records(self, folder: RunFolder | None, progress: Callable[[float], None] | None) -> list[Record]:
+        trials = self.plan.trials
+        done: dict[int, Record] = {}
+        try:
+            with closing(self.plan.arrivals(folder.journal if folder else None)) as stream:
+                for arrivals in _in_portions(stream):
+                    asked = [Trial(trials[index][0], reply) for index, reply in arrivals]
+                    checked = check_trials(asked, [trials[index][1] for index, _ in arrivals])
+                    records = {index: record for (index, _), record in zip(arrivals, checked, strict=True)}
+                    if folder:
+                        folder.append(records)
+                    done |= records
+                    if progress:
+                        progress(len(done) / len(trials))
+        except ModelError as error:
+            if folder and done:
+                kept = f"{len(done)} of {len(trials)} are done, in {folder.path}; the same command goes on from there."
+                error.fix = f"{error.fix} {kept}" if error.fix else kept
+            raise
+        return [done[index] for index in range(len(trials))]
+
+    def _finished(self, records: list[Record], folder: RunFolder | None) -> SuiteRun:
+        plan, outcomes = self.plan, outcomes_of(records)
+        stored = Stored(
+            str(folder.path) if folder else "this run", plan.prompts.version, plan.model, plan.repeats, outcomes
+        )
+        diff = Diff(self.baseline, stored, self.gate.alpha) if self.baseline else None
+        report = {
+            "format": formats.REPORT,
+            "timestamp": folder.timestamp if folder else now(),
+            "prompt_version": plan.prompts.version,
+            "model": plan.model,
+            "run": folder.path.name if folder else None,
+            "repeats": plan.repeats,
+            **summarize(plan.suites, outcomes),
+            "usage": (self.budget.usage + self.budget.earlier).to_dict(),
+            "baseline": diff and _against_baseline(diff),
+            "gate": self.gate.decide(stored, diff),
+            "warnings": list(dict.fromkeys(self._warnings(folder, diff))),
+        }
+        return SuiteRun(report, records, stored, folder.path if folder else None)
+
+    def _warnings(self, folder: RunFolder | None, diff: Diff | None) -> Iterator[str]:
+        client = self.plan.client
+        yield from self.plan.warnings
+        yield from client.warnings if client else ()
+        for check in dict.fromkeys(check for case, _ in self.plan.trials for check in case.checks):
+            yield from check.cautions if isinstance(check, MetricCheck) else ()
+        if folder and folder.journal.trouble:
+            yield folder.journal.trouble
+        if folder and (earlier := self.budget.earlier.calls):
+            yield (
+                f"the unfinished run of {folder.timestamp} was resumed, with its {counted(earlier, 'call')}; "
+                "if the model or the application has changed since, run again."
+            )
+        if diff:
+            yield from diff.warnings
+            if diff.cases["removed"] and not any(self.filters.values()):
+                yield f"this run lacks {counted(len(diff.cases['removed']), 'case')} of the baseline."
+
+
+def _in_portions(stream: Iterator[Arrivals]) -> Iterator[Arrivals]:
+    for arrivals in stream:
+        for start in range(0, len(arrivals), _CHECKED_AT_ONCE):
+            yield arrivals[start : start + _CHECKED_AT_ONCE]
+
+
+def _against_baseline(diff: Diff) -> dict[str, Any]:
+    return {
+        "name": diff.before.name,
+        "prompt_version": diff.before.prompt_version,
+        "model": diff.before.model,
+        **diff.test,
+        "newly_failing": diff.describe(newly_failing(diff)),
+        **{
+            name: [{"suite": suite, "id": case} for suite, case in diff.cases[name]]
+            for name in ("fixed", "added", "removed")
+        },
+    }

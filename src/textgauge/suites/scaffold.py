@@ -1,0 +1,40 @@
+"""The starter project. Its files are under starter/, laid out as they are under evaluation/."""
+
+from pathlib import Path
+
+from textgauge.errors import InputError
+from textgauge.suites.folder import write_document
+from textgauge.suites.schema import json_schema
+from textgauge.text.files import write_atomically
+
+FIRST_RUN = (
+    "textgauge run evaluation/test_cases --prompt evaluation/prompts/v1.0.0 --model python:evaluation/app.py:answer"
+)
+
+_STARTER = Path(__file__).with_name("starter")
+_SCHEMA = "evaluation/suite.schema.json"
+# Under their own names, these would be taken for files of this package.
+_RENAMED = {
+    "app.py.txt": "evaluation/app.py",
+    "results.gitignore.txt": "evaluation/results/.gitignore",
+    "workflow.yml": ".github/workflows/evaluation.yml",
+}
+
+
+def write_starter(root: Path) -> dict[Path, bool]:
+    """Each file, with whether it was written. One that exists is the user's by now, and stays."""
+    names = sorted(path.relative_to(_STARTER).as_posix() for path in _STARTER.rglob("*") if path.is_file())
+    sources = {root / _RENAMED.get(name, f"evaluation/{name}"): _STARTER / name for name in names}
+    written = {target: not target.exists() for target in sorted([*sources, root / _SCHEMA])}
+    for target in filter(written.get, written):
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"it cannot be made: {error.strerror}.", place=str(target.parent), fix="name another folder."
+            ) from None
+        if target in sources:
+            write_atomically(target, sources[target].read_text(encoding="utf-8"))
+        else:
+            write_document(target, json_schema())
+    return written

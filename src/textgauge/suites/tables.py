@@ -1,0 +1,54 @@
+"""Cases and recorded outputs from a table: CSV, JSON Lines, or anything else that the readers open."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from textgauge.errors import InputError
+from textgauge.readers.formats import FORMATS, read_table
+from textgauge.readers.table import ABSENT, Reading, Table, fold, quoted
+
+TABLE_SUFFIXES = {suffix for name in FORMATS.keys() - {"text", "json"} for suffix in FORMATS[name][2]}
+
+_STRUCTURED = ("checks", "history", "tags", "context", "retrieved_ids")
+_MAY_BE_EMPTY = ("input", "output", "actual")
+_TAG_SEPARATOR = re.compile(r"[,;|]")
+_QUOTES = "[]'\" "
+
+
+def read_records(path: Path, keys: Collection[str]) -> tuple[Table, list[dict[str, Any]]]:
+    """A record for each row. A column whose name is one of `keys` but for case or spacing takes that name."""
+    table = read_table(str(path), Reading(str(path), lambda name: name in keys))
+    if "id" not in map(fold, table.columns):
+        cause = f'there is no "id" field; the fields are {quoted(table.columns)}.'
+        raise InputError(cause, place=str(path), fix="give each row an id. A CSV file needs a header row.")
+    records: list[dict[str, Any]] = [{} for _ in range(len(table))]
+    names = [fold(column) if fold(column) in keys else column.strip() for column in table.columns]
+    for name, column in zip(names, table.columns, strict=True):
+        if names.count(name) > 1:
+            raise InputError(f'two columns are named "{name}".', place=str(path), fix="rename one of them.")
+        for row, cell in _cells(table, column, name in keys and name not in _MAY_BE_EMPTY):
+            records[row][name] = (
+                _from_cell(cell, name) if name in keys and table.textual and isinstance(cell, str) else cell
+            )
+    return table, records
+
+
+def _cells(table: Table, column: str, blank_is_absent: bool) -> Iterator[tuple[int, Any]]:
+    cells = table.cells(column, optional=True)
+    for row, (cell, raw) in enumerate(zip(cells, table.columns[column], strict=True)):
+        blank = table.textual and isinstance(cell, str) and not cell.strip()
+        if raw is not ABSENT and not (blank_is_absent and (blank or cell is None)):
+            yield row, cell
+
+
+def _from_cell(cell: str, name: str) -> Any:
+    if name in _STRUCTURED and cell.lstrip().startswith(("[", "{")):
+        with suppress(ValueError):
+            return json.loads(cell)
+    if name == "tags":
+        return [tag for piece in _TAG_SEPARATOR.split(cell) if (tag := piece.strip(_QUOTES))]
+    return cell.strip() if name in ("checks", "critical", "evaluation_type", "tolerance") else cell

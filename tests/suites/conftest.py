@@ -1,0 +1,1 @@
+from tests.models.fixtures import isolated, server  # noqa: F401
