@@ -70,6 +70,7 @@ RETRIEVED = {"output": "o", "context": ["Oslo is cold.", "Rome is warm."], "retr
         ({"metric": "mrr", "min": 0.5}, ["d3"], RETRIEVED, True),
         ({"metric": "hit@1", "min": 1}, ["d3"], RETRIEVED, False),
         ({"metric": "mrr", "min": 0.5}, ["d3"], "nothing retrieved", None),
+        ({"metric": "mrr", "min": 0.5}, ["d3"], '["d1", "d3"]', True),
         ({"contains": "Rome", "field": "context"}, None, RETRIEVED, True),
         ({"contains": "d1", "field": "retrieved_ids"}, None, RETRIEVED, False),
         ({"contains": "x", "field": "context", "negate": True}, None, "no context", None),

@@ -148,6 +148,13 @@ def test_another_command_starts_a_run_of_its_own(change):
     assert sorted((folder / "report.json").exists() for folder in runs()) == [False, True]
 
 
+def test_a_run_that_a_later_one_has_overtaken_is_not_resumed():
+    with pytest.raises(tg.ModelError):
+        tg.run_suite(shouting(3), str.upper, results="results", max_calls=2)
+    tg.run_suite(shouting(3), str.upper, results="results", resume=False)
+    assert (tg.run_suite(shouting(3), str.upper, results="results").warnings, len(runs())) == ([], 3)
+
+
 def test_a_run_under_way_is_not_taken_over(write, server, cli):
     release = threading.Event()
     server.script = lambda call: (

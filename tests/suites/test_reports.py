@@ -62,7 +62,7 @@ def test_filters(cli, write):
     def chosen(**filters):
         return [case["id"] for case in tg.run_suite(suite, str, **filters).cases]
 
-    assert chosen(tags="x") == ["c0", "c2"]
+    assert chosen(tags="x") == chosen(tags="X") == ["c0", "c2"]
     assert chosen(tags=["x", "y"], categories="a") == ["c0", "c1"]
     assert 'no case has the tag "z"' in cli("run", write("s.json", json.dumps(suite)), "--tag", "z").error
 

@@ -62,7 +62,7 @@ def _classes(suite: str, figures: Data) -> Iterator[Block]:
         for label, each in figures["per_class"].items()
     ]
     rows.append(["macro mean", None, None, Number(figures["macro_f1"], True, figures["interval"]), None])
-    yield Table(f"Classes of {suite}", ["class", "precision %", "recall %", "F1 %", "cases"], rows)
+    yield Table(f"Classes of {suite}", ["class", "precision %", "recall %", "F1 %", "support"], rows)
     labels, matrix = figures["confusion"]["labels"], figures["confusion"]["matrix"]
     if len(labels) <= _LARGEST_MATRIX:
         rows = [[label, *row] for label, row in zip(labels, matrix, strict=True) if any(row)]

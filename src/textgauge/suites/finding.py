@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from textgauge.errors import InputError, shown, suggest
+from textgauge.readers.table import fold
 from textgauge.suites import formats
-from textgauge.suites.case import Suite
+from textgauge.suites.case import Case, Suite
 from textgauge.suites.documents import YAML_SUFFIXES, Document
 from textgauge.suites.folder import SETTINGS
 from textgauge.suites.loading import suite_of, suite_of_table
@@ -94,23 +95,21 @@ def _is_something_else(content: Any) -> bool:
 def select(suites: Sequence[Suite], tags: Sequence[str], categories: Sequence[str]) -> list[Suite]:
     """The cases with any of the tags and in any of the categories. A name that no case has is a mistake."""
     cases = [case for suite in suites for case in suite.cases]
-    present = {"tag": {tag for case in cases for tag in case.tags}, "category": {case.category for case in cases}}
-    for noun, wanted in (("tag", tags), ("category", categories)):
-        for name in wanted:
-            if name not in present[noun]:
-                fix = suggest(name, sorted(present[noun])) if present[noun] else "leave the filter out."
-                raise InputError(f'no case has the {noun} "{name}".', fix=fix)
-    chosen = [
-        replace(suite, cases=kept)
-        for suite in suites
-        if (
-            kept := [
-                case
-                for case in suite.cases
-                if (not tags or set(tags) & set(case.tags)) and (not categories or case.category in categories)
-            ]
-        )
-    ]
-    if not chosen:
+    tagged = _having("tag", tags, {case: case.tags for case in cases})
+    wanted = tagged & _having("category", categories, {case: [case.category] for case in cases})
+    if not wanted:
         raise InputError("no case has both such a tag and such a category.", fix="leave one filter out.")
-    return chosen
+    chosen = (replace(suite, cases=[case for case in suite.cases if case in wanted]) for suite in suites)
+    return [suite for suite in chosen if suite.cases]
+
+
+def _having(noun: str, wanted: Sequence[str], names: Mapping[Case, Sequence[str]]) -> set[Case]:
+    """Folded, so that a case marked "Edge case" is not left out of edge_case unseen."""
+    found: set[Case] = set()
+    for name in wanted:
+        if not (having := {case for case, own in names.items() if fold(name) in map(fold, own)}):
+            present = sorted({each for own in names.values() for each in own})
+            fix = suggest(name, present) if present else "leave the filter out."
+            raise InputError(f'no case has the {noun} "{name}".', fix=fix)
+        found |= having
+    return found if wanted else set(names)

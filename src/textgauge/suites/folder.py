@@ -58,16 +58,24 @@ class RunFolder:
 
     @classmethod
     def unfinished(cls, results: Path, identity: str) -> Self | None:
-        """The latest unfinished run of this command that no other process is working on."""
-        for journal in sorted(results.glob(f"*/{_JOURNAL}"), reverse=True):
-            path = journal.parent
-            with suppress(OSError, ValueError, LookupError, TypeError, InUseError):
-                settings = json.loads((path / SETTINGS).read_bytes())
-                if (settings["format"], settings["identity"]) == (formats.RUN, identity):
-                    folder = cls(path, ReplyStore(journal, exclusive=True), settings["timestamp"], resumed=True)
-                    if not (path / REPORT).exists():
-                        return folder
-                    folder.close()
+        """This command's latest run that no other process is working on, if it is unfinished.
+
+        One that a later run has overtaken is left alone: its replies may be stale.
+        """
+        if not any(results.glob(f"*/{_JOURNAL}")):
+            return None
+        for path in sorted(results.iterdir(), reverse=True):
+            settings = _settings_of(path)
+            if (settings.get("format"), settings.get("identity")) != (formats.RUN, identity):
+                continue
+            if not (path / _JOURNAL).exists():
+                return None
+            with suppress(InUseError):
+                folder = cls(path, ReplyStore(path / _JOURNAL, exclusive=True), settings["timestamp"], resumed=True)
+                if not (path / REPORT).exists():
+                    return folder
+                folder.close()  # it was killed between writing its report and tidying up
+                return None
         return None
 
     @classmethod
@@ -118,6 +126,13 @@ class RunFolder:
         elif (self.path / REPORT).exists():
             with suppress(OSError):  # on Windows, while another process looks at it
                 (self.path / _JOURNAL).unlink()
+
+
+def _settings_of(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / SETTINGS).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def _write_prompts(folder: Path, prompts: Prompts) -> dict[str, str]:

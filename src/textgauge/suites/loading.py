@@ -78,16 +78,7 @@ class _CaseReader:
     def read(self, content: Any, locate: Locate) -> Case:
         entry = validated(CaseEntry, content, locate)
         given, expected, extras = _plain([entry.input, entry.expected, entry.model_extra], locate)
-        turns = entry.history
-        if _is_conversation(given):
-            *earlier, last = (
-                validated(Turn, each, partial(_under, locate, ["input", at])) for at, each in enumerate(given)
-            )
-            if last.role != "user":
-                raise InputError(
-                    "the last turn is not the user's.", place=locate(["input"]), fix="end with one that is."
-                )
-            turns, given = [*turns, *earlier], last.content
+        turns, given = _split_conversation(given, locate)
         category, tags = entry.category or "uncategorized", list(dict.fromkeys(entry.tags))
         return Case(
             suite=self.suite,
@@ -98,7 +89,7 @@ class _CaseReader:
             tags=tags,
             notes=entry.notes,
             critical=entry.critical or _CRITICAL in map(str.lower, [category, *tags]),
-            history=[turn.model_dump() for turn in turns],
+            history=[turn.model_dump() for turn in (*entry.history, *turns)],
             extras=extras,
             checks=self._checks(entry, expected, locate),
             place=partial(locate, ()),
@@ -134,8 +125,14 @@ class _CaseReader:
         return checks
 
 
-def _is_conversation(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(each, dict) and "role" in each for each in value)
+def _split_conversation(given: Any, locate: Locate) -> tuple[list[Turn], Any]:
+    """An input that is a list of chat messages, as its earlier turns and its last."""
+    if not (isinstance(given, list) and given and all(isinstance(each, dict) and "role" in each for each in given)):
+        return [], given
+    *earlier, last = (validated(Turn, each, partial(_under, locate, ["input", at])) for at, each in enumerate(given))
+    if last.role != "user":
+        raise InputError("the last turn is not the user's.", place=locate(["input"]), fix="end with one that is.")
+    return earlier, last.content
 
 
 def _plain(values: list[Any], locate: Locate) -> list[Any]:

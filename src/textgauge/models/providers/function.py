@@ -4,7 +4,8 @@ import asyncio
 import copy
 import hashlib
 import inspect
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -50,12 +51,17 @@ class Function(Provider):
         try:
             result, latency = (call(), None) if self.can_be_cancelled else await background.timed(call)
             if inspect.isawaitable(result):
-                result, latency = await asyncio.wrap_future(background.submit_users(result)), None
+                result, latency = await asyncio.wrap_future(background.submit_users(_timed(result)))
         except (ModelError, background.UserInterruptError):
             raise
         except Exception as error:
             raise _meaning(error) from None
         return replace(reply_of(result), latency=latency)
+
+
+async def _timed(work: Awaitable[Any]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return await work, time.perf_counter() - start
 
 
 def _meaning(error: Exception) -> Exception:

@@ -15,7 +15,7 @@ from textgauge.models.privacy import from_environment, public_url, public_value
 from textgauge.models.spec import json_option
 
 _NO_KEY = "none"  # the SDKs insist on one, and local servers take any
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_", re.I)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_(hard_limit|not_active|error)", re.I)
 _TOO_LONG = re.compile(r"context.(length|size|window|limit)|too long|too many tokens", re.I)
 _NO_MODEL = re.compile(
     r"model_not_found|(invalid|unknown|unsupported|no such|not a valid).model|model\b.{0,100}(not found|not exist)",

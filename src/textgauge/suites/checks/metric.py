@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from textgauge.core.text_input import TextInput
 from textgauge.errors import ExampleError, InputError
 from textgauge.models.chat import as_text
 from textgauge.suites.checks.base import Bounded, Trial, Verdict
+from textgauge.suites.checks.structure import parse_json
 from textgauge.version import __version__
 
 
@@ -61,6 +63,14 @@ class MetricCheck(Bounded):
     def admit_target(self, wanted: Any) -> None:
         if isinstance(self.metric.traits.kind, TextInput):
             TextInput().read(Examples([""], [self._read(wanted, "references")]))
+
+    def subject(self, trial: Trial) -> Any:
+        """Where nothing was retrieved, a ranking may be the output itself."""
+        retrieved = super().subject(trial)
+        if retrieved is None and self.field == self.usual_field(self.metric):
+            with suppress(ValueError):
+                return ranked if isinstance(ranked := parse_json(trial.reply.text), list) else None
+        return retrieved
 
     def _read(self, value: Any, column: str) -> Any:
         kind = self.metric.traits.kind
