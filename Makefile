@@ -12,7 +12,7 @@ demo: $(VENV)/.textgauge
 	$(RUN) textgauge score examples/summaries.jsonl -m rouge1 -m rougeL:stem=true --by topic
 
 test: $(VENV)/.test
-	$(RUN) pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.lint
 	$(RUN) ruff check .
@@ -43,6 +43,10 @@ $(VENV)/.textgauge: $(VENV)/.pip pyproject.toml CMakeLists.txt $(NATIVE)
 	$(RUN) textgauge --version
 	@touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.textgauge
-	$(RUN) pip install --quiet --editable '.[all]' --group $*
+$(VENV)/.test: $(VENV)/.textgauge
+	$(RUN) pip install --quiet --editable '.[all]' --group test
+	@touch $@
+
+$(VENV)/.lint: $(VENV)/.test
+	$(RUN) pip install --quiet --group lint
 	@touch $@

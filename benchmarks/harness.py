@@ -32,6 +32,7 @@ class Race:
     title: str
     ours: Run
     peers: Sequence[Peer]
+    clock: Callable[[], float] = time.perf_counter
 
 
 def command(name: str, *arguments: object) -> str:
@@ -40,11 +41,11 @@ def command(name: str, *arguments: object) -> str:
     return subprocess.run([program, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
 
 
-def _timed(run: Run) -> tuple[float, Sequence[float]]:
+def _timed(run: Run, clock: Callable[[], float]) -> tuple[float, Sequence[float]]:
     gc.collect()
-    start = time.perf_counter()
+    start = clock()
     result = run()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 def run_race(race: Race) -> bool:
@@ -56,7 +57,7 @@ def run_race(race: Race) -> bool:
         for index, contestant in enumerate(contestants):
             if len(times[index]) < _LEAST_ROUNDS or sum(times[index]) < _SECONDS_EACH:
                 contestant.reset()
-                seconds, results[index] = _timed(contestant.run)
+                seconds, results[index] = _timed(contestant.run, race.clock)
                 times[index].append(seconds)
     ours, all_agree = min(times[0]), True
     print(f"{race.title}: {1000 * ours:.2f} ms")

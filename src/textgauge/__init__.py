@@ -17,12 +17,14 @@ _PUBLIC = {
     "core.statistics": ("Statistics",),
     "core.text_input": ("TEXT",),
     "core.traits": ("Scale", "Traits"),
-    "errors": ("InputError", "ScoreWarning", "TextgaugeError"),
+    "errors": ("InputError", "ModelError", "ScoreWarning", "TextgaugeError"),
     "scoring.comparison": ("Comparison", "compare"),
     "scoring.difference": ("Difference",),
     "scoring.evaluation": ("Evaluation",),
     "scoring.explanation": ("Explanation", "explain"),
     "scoring.scores": ("evaluate", "score"),
+    "suites.api": ("assert_suite", "run_suite"),
+    "suites.run": ("SuiteRun",),
 }
 _SUBPACKAGES = ("metrics",)
 
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
     from textgauge.core.traits import Scale as Scale
     from textgauge.core.traits import Traits as Traits
     from textgauge.errors import InputError as InputError
+    from textgauge.errors import ModelError as ModelError
     from textgauge.errors import ScoreWarning as ScoreWarning
     from textgauge.errors import TextgaugeError as TextgaugeError
     from textgauge.scoring.comparison import Comparison as Comparison
@@ -53,6 +56,9 @@ if TYPE_CHECKING:
     from textgauge.scoring.explanation import explain as explain
     from textgauge.scoring.scores import evaluate as evaluate
     from textgauge.scoring.scores import score as score
+    from textgauge.suites.api import assert_suite as assert_suite
+    from textgauge.suites.api import run_suite as run_suite
+    from textgauge.suites.run import SuiteRun as SuiteRun
 else:
     _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
     __all__ = ["__version__", *_SUBPACKAGES, *_MODULES]

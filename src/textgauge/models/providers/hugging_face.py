@@ -26,7 +26,7 @@ class LocalOptions(Options):
     temperature: float | None = option(None, "Sample at this temperature; 0 takes the likeliest token.", low=0)
     top_p: float | None = option(None, "Sample from this share of the probability.", low=0, high=1)
     seed: int | None = option(None, "Makes sampling repeat.")
-    dtype: loading.Dtype = option("float32", "The precision of the weights.")  # noqa: RUF009
+    dtype: loading.Dtype = option("float32", "The precision of the weights.")
     device: str = option("auto", "auto, cpu, cuda, cuda:N or mps.", role="speed")
     trust_remote_code: bool = option(False, "Run code that comes with the model.", role="speed")
 
