@@ -1,0 +1,125 @@
+"""Open the store safely from any number of threads and processes."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from textgauge.errors import InputError, TextgaugeError
+from textgauge.store import migrations
+from textgauge.text.files import check_writable
+
+DEFAULT_PATH = "textgauge.db"
+PATH_VARIABLE = "TEXTGAUGE_STORE"
+
+_LOCKED = ("another program has kept this store locked.", "close that program or let it finish, then try again.")
+_UNUSABLE = ("this store cannot be opened or written.", "check the permissions of the file and of its folder.")
+_FAULTS = {
+    sqlite3.SQLITE_BUSY: _LOCKED,
+    sqlite3.SQLITE_PROTOCOL: _LOCKED,
+    sqlite3.SQLITE_CANTOPEN: _UNUSABLE,
+    sqlite3.SQLITE_PERM: _UNUSABLE,
+    sqlite3.SQLITE_READONLY: _UNUSABLE,
+    sqlite3.SQLITE_FULL: ("the disk is full.", "free some space, then try again."),
+    sqlite3.SQLITE_IOERR: (
+        "the disk failed to read or write this store.",
+        "check the free space and any quota, and keep the store on a local disk.",
+    ),
+    sqlite3.SQLITE_CORRUPT: (
+        "this store is damaged.",
+        'restore a backup, or rescue what is left with the ".recover" command of sqlite3.',
+    ),
+    sqlite3.SQLITE_NOTADB: (
+        "this file is not a textgauge store, or its start is damaged.",
+        "name another file with --store, or restore a backup.",
+    ),
+}
+
+
+class StoreError(TextgaugeError):
+    """The store is locked, full, damaged or out of reach. The transaction that met this has changed nothing."""
+
+
+def _code(error: sqlite3.Error) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF  # without the extended part
+
+
+class Store:
+    """One SQLite file. With no path, it is the one that TEXTGAUGE_STORE names, or else textgauge.db.
+
+    Each transaction has a connection of its own, so a Store may be shared by threads, forked and pickled, and needs
+    no closing. Readers never wait for a writer; writers take turns, each waiting up to `timeout` seconds.
+    Commands that only read pass `create=False`, so that a mistyped path is an error and not a new, empty store.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = True, timeout: float = 30) -> None:
+        self.name = os.fspath(path or os.environ.get(PATH_VARIABLE) or DEFAULT_PATH)
+        self.path = Path(self.name).expanduser().resolve()
+        self.timeout = timeout
+        if not create and not self.path.exists():
+            fix = "import something first, or name the store with --store."
+            raise InputError("there is no store here.", place=self.name, fix=fix)
+        check_writable(self.path)
+        with self._connection("mode=rwc"):
+            if self.path.stat().st_size == 1:  # SQLite would take it for empty, and write over it
+                cause, fix = _FAULTS[sqlite3.SQLITE_NOTADB]
+                raise StoreError(cause, place=self.name, fix=fix)
+        with self.reading() as db:
+            outdated = migrations.pending(db, self.name)
+        if outdated:
+            self._use_write_ahead_log()
+            with self.writing() as db:
+                migrations.migrate(db, self.name)
+
+    def __repr__(self) -> str:
+        return f"Store({self.name!r})"
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """A snapshot: every query in the block sees the same data, whatever is written meanwhile."""
+        # The log needs files beside the store. Where none can be made and none is there, nobody is writing.
+        frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
+        with self._connection("mode=ro&immutable=1" if frozen else "mode=rw") as db:
+            db.execute("PRAGMA query_only = ON")
+            db.execute("BEGIN")
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction: when the block ends all of it is on disk, and after an exception or a kill none of it is."""
+        with self._connection("mode=rw") as db:
+            db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA foreign_keys = ON")
+            db.execute("BEGIN IMMEDIATE")  # a lock taken later could fail without waiting
+            yield db
+            db.execute("COMMIT")
+
+    @contextmanager
+    def _connection(self, how: str) -> Iterator[sqlite3.Connection]:
+        address = f"{self.path.as_uri()}?{how}"
+        try:
+            with closing(sqlite3.connect(address, self.timeout, isolation_level=None, uri=True)) as db:
+                try:
+                    yield db
+                finally:
+                    db.rollback()  # a cursor that is still referred to would keep the lock past the closing
+        except sqlite3.Error as error:
+            if _code(error) not in _FAULTS:
+                raise
+            cause, fix = _FAULTS[_code(error)]
+            raise StoreError(f"{cause} Nothing was changed (SQLite: {error}).", place=self.name, fix=fix) from error
+
+    def _use_write_ahead_log(self) -> None:
+        """SQLite does not wait for its turn to change the journal, so this does."""
+        deadline = time.monotonic() + self.timeout
+        with self._connection("mode=rw") as db:
+            while True:
+                try:
+                    db.execute("PRAGMA journal_mode = WAL")
+                    return
+                except sqlite3.OperationalError as error:
+                    if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                        raise
+                time.sleep(0.01)
