@@ -1,0 +1,1 @@
+"""The rubric that people and judges both score against."""

@@ -1,0 +1,170 @@
+"""A rubric from its name, from a JSON or YAML file, or from what such a file holds."""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from textgauge.errors import InputError, shown, suggest
+from textgauge.readers.json_files import parse_values
+from textgauge.readers.table import fold
+from textgauge.rubrics.built_in import BUILT_IN
+from textgauge.rubrics.rubric import FORMAT, OVERALL, Bounds, Criterion, Rubric, write_scale
+from textgauge.text.files import read_text
+
+RubricSource = Rubric | str | os.PathLike[str] | Mapping[str, Any]
+
+_RUBRIC_KEYS = ("format", "name", "description", "scale", "needs_context", "criteria")
+_CRITERION_KEYS = ("name", "description", "scale", "levels", "weight")
+# A judge's reply and a table of ratings have keys of these names beside the criteria.
+_TAKEN = (OVERALL, "summary", "item", "system", "rater")
+_DEFAULT_SCALE = (1, 5)
+_SCALE = re.compile(r"[\[(]?(-?\d+(?:\.\d+)?)\s*(?:[-–,:]|\.\.|to)\s*(-?\d+(?:\.\d+)?)[\])]?")
+
+
+def load_rubric(source: RubricSource) -> Rubric:
+    """
+    >>> load_rubric("reference").shares
+    {'relevance': 0.3, 'faithfulness': 0.35, 'completeness': 0.2, 'fluency': 0.15}
+    >>> load_rubric({"criteria": {"tone": {"levels": {0: "rude", 1: "polite"}}}}).scale
+    (0, 1)
+    """
+    if isinstance(source, Rubric):
+        return source
+    if isinstance(source, Mapping):
+        return _rubric(source, "rubric", "custom")
+    if not isinstance(source, str | os.PathLike):
+        fix = "give a built-in rubric's name, a file, or a dict with criteria."
+        raise InputError(f"{shown(source)} is not a rubric.", place="rubric", fix=fix)
+    if isinstance(source, str) and source.lower() in BUILT_IN:
+        return BUILT_IN[source.lower()]
+    path = Path(source)
+    if not path.suffix and not path.is_file():
+        fix = suggest(str(source), BUILT_IN, f"choose from {', '.join(BUILT_IN)}, or name a JSON or YAML file.")
+        raise InputError(f'there is no rubric "{source}".', place="rubric", fix=fix)
+    return _rubric(_parse(str(path)), str(path), path.stem)
+
+
+def _parse(path: str) -> Any:
+    text = read_text(path)
+    if path.lower().endswith(".json") or (text.lstrip().startswith("{") and not path.lower().endswith("ml")):
+        values, _ = parse_values(text, path)
+        return values[0] if len(values) == 1 else values
+    from textgauge.rubrics.yaml_text import parse_yaml
+
+    return parse_yaml(text, path)
+
+
+def _fields(value: Any, keys: tuple[str, ...], place: str) -> dict[str, Any]:
+    """An object's keys that have a value. A misspelt one is refused, since a weight would be lost unseen."""
+    if not isinstance(value, Mapping):
+        raise InputError(f"{shown(value)} is not an object.", place=place, fix=f"give one with {', '.join(keys)}.")
+    fields: dict[str, Any] = {}
+    for key, each in value.items():
+        if (name := fold(str(key))) in fields:
+            raise InputError(f'"{name}" is given twice.', place=place, fix="keep one of them.")
+        fields[name] = each
+    if "format" in keys and fields.get("format") not in (None, "", FORMAT):
+        cause = f"its format is {shown(fields['format'])}, and this textgauge reads {FORMAT}."
+        raise InputError(cause, place=place, fix="if it is a rubric in a newer format, upgrade textgauge.")
+    for name in fields:
+        if name not in keys:
+            raise InputError(f'there is no key "{name}" here.', place=place, fix=suggest(name, keys))
+    return {name: each for name, each in fields.items() if each is not None and each != ""}
+
+
+def _rubric(content: Any, place: str, name: str) -> Rubric:
+    fields = _fields(content, _RUBRIC_KEYS, place)
+    scale = parse_scale(fields["scale"], f"{place}: scale") if "scale" in fields else None
+    listed = fields.get("criteria")
+    if not listed or not isinstance(listed, Mapping | list | tuple):
+        raise InputError("there are no criteria.", place=place, fix='add "criteria": a list, each with a name.')
+    if isinstance(listed, Mapping):
+        listed = [
+            {**each, "name": key} if isinstance(each, Mapping) else {"name": key, "description": each}
+            for key, each in listed.items()
+        ]
+    criteria = tuple(_criterion(each, scale, place, number) for number, each in enumerate(listed, 1))
+    names = [fold(criterion.name) for criterion in criteria]
+    for at, criterion in enumerate(criteria):
+        if names[at] in names[:at]:
+            raise InputError(f'the criterion "{criterion.name}" is given twice.', place=place, fix="keep one of them.")
+    if not any(criterion.weight for criterion in criteria):
+        raise InputError("every weight is 0.", place=place, fix="give at least one criterion a weight.")
+    needs_context = str(fields.get("needs_context", False)).lower()
+    if needs_context not in ("true", "yes", "false", "no"):
+        raise InputError(f'"needs_context" is {shown(needs_context)}.', place=place, fix="write true or false.")
+    description = _text(fields.get("description", ""), f"{place}: description")
+    return Rubric(_text(fields.get("name", name), place), criteria, description, needs_context in ("true", "yes"))
+
+
+def _criterion(content: Any, shared: Bounds | None, source: str, number: int) -> Criterion:
+    place = f"{source}: criterion {number}"
+    fields = _fields({"name": content} if isinstance(content, str) else content, _CRITERION_KEYS, place)
+    if not (name := _text(fields.get("name", ""), place)):
+        raise InputError("it has no name.", place=place, fix='add "name".')
+    place = f'{source}: criterion "{name}"'
+    if fold(name) in _TAKEN or fold(name).endswith("_reasoning"):
+        cause = "this name has another meaning in results and in a judge's reply."
+        raise InputError(cause, place=place, fix=f'rename it, as in "{name}_quality".')
+    scale = parse_scale(fields["scale"], f"{place}, scale") if "scale" in fields else shared
+    levels = _levels(fields.get("levels", {}), scale, f"{place}, levels")
+    scale = scale or ((levels[0][0], levels[-1][0]) if len(levels) > 1 else _DEFAULT_SCALE)
+    for score, _ in levels:
+        if not scale[0] <= score <= scale[1]:
+            cause = f"level {score:g} is off the scale, which is {write_scale(scale)}."
+            raise InputError(cause, place=place, fix='remove the level, or widen "scale".')
+    if (weight := _number(fields.get("weight", 1), f"{place}, weight")) < 0:
+        raise InputError("its weight is negative.", place=place, fix="word it so that higher is better.")
+    return Criterion(name, _text(fields.get("description", ""), place), scale, levels, float(weight))
+
+
+def _levels(given: Any, scale: Bounds | None, place: str) -> tuple[tuple[float, str], ...]:
+    fix = 'give each description its score, as in {"1": "wrong", "5": "right"}.'
+    if isinstance(given, list | tuple):
+        if scale and len(given) != scale[1] - scale[0] + 1:
+            raise InputError(f"{len(given)} levels do not fit the scale {write_scale(scale)}.", place=place, fix=fix)
+        given = {(scale[0] if scale else 1) + at: text for at, text in enumerate(given)}
+    if not isinstance(given, Mapping):
+        raise InputError(f"{shown(given)} cannot be read as levels.", place=place, fix=fix)
+    levels = {_number(score, place): _text(text, place) for score, text in given.items()}
+    if len(levels) < len(given):
+        raise InputError("a level is given twice.", place=place, fix="keep one of them.")
+    return tuple(sorted(levels.items()))
+
+
+def parse_scale(given: Any, place: str) -> Bounds:
+    """From a pair, {"min": 1, "max": 5}, or text.
+
+    >>> parse_scale("1-5", "scale"), parse_scale("-3..3", "scale"), parse_scale([0, 0.5], "scale")
+    ((1, 5), (-3, 3), (0, 0.5))
+    """
+    ends = given
+    if isinstance(given, str):
+        ends = found.groups() if (found := _SCALE.fullmatch(given.strip())) else ()
+    elif isinstance(given, Mapping) and set(given) == {"min", "max"}:
+        ends = (given["min"], given["max"])
+    if isinstance(ends, list | tuple) and len(ends) == 2:
+        low, high = (_number(end, place) for end in ends)
+        if low < high:
+            return low, high
+    fix = "give the lowest score, then the highest, as in 1-5 or [1, 5]."
+    raise InputError(f"{shown(given)} is not a scale.", place=place, fix=fix)
+
+
+def _number(given: Any, place: str) -> float:
+    try:
+        number = math.nan if isinstance(given, bool) else float(given)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{shown(given)} is not a number.", place=place, fix="write one, as in 2 or 0.35.")
+    return int(number) if number.is_integer() else number
+
+
+def _text(given: Any, place: str) -> str:
+    if not isinstance(given, str):
+        raise InputError(f"{shown(given)} is not text.", place=place, fix="put it in quotes.")
+    return given.strip()
