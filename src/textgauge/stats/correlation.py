@@ -1,0 +1,160 @@
+"""Pearson's r, Spearman's rho and Kendall's tau-b, over examples and over systems, with bootstrap intervals."""
+
+from functools import partial
+
+import numpy as np
+
+from textgauge.arrays import Floats, Indices, ratio
+from textgauge.stats.alpha import mid_ranks
+from textgauge.stats.estimate import Bootstrap, Estimate, spread_of, unit_table
+from textgauge.stats.intervals import Interval
+from textgauge.stats.panel import codes_of
+from textgauge.stats.resampling import DEFAULT_SEED, Units
+
+METHODS = ("pearson", "spearman", "kendall")
+
+_FEWEST = 3  # any two points lie on a line
+_CONSTANT = "one side has the same value throughout"
+_DIGITS = 11  # means that differ only after this many digits are tied
+
+
+def correlations(
+    x: Floats, y: Floats, clusters: Indices | None = None, seed: int = DEFAULT_SEED
+) -> dict[str, Estimate]:
+    """By method, between finite numbers. Examples of one cluster are resampled together.
+
+    >>> found = correlations(np.array([1.0, 2, 3, 4]), np.array([1.0, 3, 2, 9]))
+    >>> {method: round(estimate.value, 3) for method, estimate in found.items()}
+    {'pearson': 0.826, 'spearman': 0.8, 'kendall': 0.667}
+    """
+    if len(x) < _FEWEST:
+        return dict.fromkeys(METHODS, Estimate(None, len(x), f"it takes at least {_FEWEST} examples"))
+    units = Units.of(len(x), clusters).bounded(seed)
+    statistics = _OverExamples(x, y, units)
+    bootstrap = Bootstrap(statistics, units.count, seed, 4 * statistics.width)
+    return {method: bootstrap.estimate(method, len(x), _CONSTANT) for method in METHODS}
+
+
+def system_correlations(
+    x: Floats, y: Floats, systems: Indices, clusters: Indices | None = None, seed: int = DEFAULT_SEED
+) -> dict[str, Estimate]:
+    """By method, between the systems' means of x and of y.
+
+    Both the examples and the systems are resampled, since a metric is chosen for systems yet to come
+    (Deutsch, Dror and Roth 2021, arXiv:2104.00054).
+    """
+    systems = codes_of(systems)
+    count = int(systems.max(initial=-1)) + 1
+    if count < _FEWEST:
+        return dict.fromkeys(METHODS, Estimate(None, count, f"it takes at least {_FEWEST} systems"))
+    units = Units.of(len(x), clusters).bounded(seed)
+    bootstrap = _SystemsBootstrap(_OverSystems(x, y, systems, count, units), seed)
+    return {method: bootstrap.estimate(method, count, _CONSTANT) for method in METHODS}
+
+
+def _spanning_one(values: Floats) -> Floats:
+    return np.asarray((values - values.min()) / (np.ptp(values) or 1), dtype=np.float64)
+
+
+def _pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
+    def weighted_sum(first: Floats, second: Floats) -> Floats:
+        return np.asarray(np.einsum("ij,ij->i", first, second))
+
+    total = weights.sum(axis=1)
+    x, y = (each - ratio((weights * each).sum(axis=1), total)[:, None] for each in (x, y))
+    weighted = weights * x
+    spreads = np.sqrt(weighted_sum(weighted, x)) * np.sqrt(weighted_sum(weights * y, y))
+    return ratio(weighted_sum(weighted, y), spreads, np.nan)
+
+
+def _all_methods(
+    pearson: Floats, spearman: Floats, balance: Floats, untied_x: Floats, untied_y: Floats
+) -> dict[str, Floats]:
+    """`balance` is concordant minus discordant pairs. Pairs are counted exactly, so they tell what is constant."""
+    untied = np.sqrt(untied_x * untied_y)
+    values = (pearson, spearman, ratio(balance, untied))
+    return {name: np.where(untied > 0, each.clip(-1, 1), np.nan) for name, each in zip(METHODS, values, strict=True)}
+
+
+class _OverExamples:
+    """Examples with the same x and y are one cell. Cells are sorted once, so a resample sorts nothing."""
+
+    def __init__(self, x: Floats, y: Floats, units: Units) -> None:
+        sides = sorted((np.unique(each, return_inverse=True) for each in (x, y)), key=lambda side: -len(side[0]))
+        (x_levels, x_codes), (y_levels, y_codes) = sides  # all three methods are symmetric; y now has fewer levels
+        cells, columns = np.unique(x_codes * len(y_levels) + y_codes, return_inverse=True)
+        self.width = len(cells)
+        self._table = unit_table(units, np.arange(len(x)), columns, None, self.width)
+        self._x, self._y = np.divmod(cells, len(y_levels))
+        self._numbers = _spanning_one(x_levels)[self._x], _spanning_one(y_levels)[self._y]
+        self._by_y = np.argsort(self._y, kind="stable")
+        self._starts = [np.flatnonzero(np.diff(codes, prepend=-1)) for codes in (self._x, self._y[self._by_y])]
+        self._splits = [self._split(bit) for bit in range((len(y_levels) - 1).bit_length())]
+
+    def _split(self, bit: int) -> tuple[Indices, Indices, Indices, Indices]:
+        """A discordant pair has y codes that first differ at one bit, with the 1 in the earlier cell.
+
+        Returns the cells with a 1 at this bit and those with a 0, and for each 0 the run of 1s that it is paired with.
+        """
+        order = np.argsort(self._y >> (bit + 1), kind="stable")
+        prefixes, is_one = self._y[order] >> (bit + 1), ((self._y[order] >> bit) & 1) == 1
+        ones_before = np.cumsum(is_one) - is_one
+        run_starts = ones_before[np.searchsorted(prefixes, prefixes)]
+        return order[is_one], order[~is_one], run_starts[~is_one], ones_before[~is_one]
+
+    def __call__(self, weights: Floats) -> dict[str, Floats]:
+        cells = np.ascontiguousarray(weights @ self._table)
+        x_counts = np.add.reduceat(cells, self._starts[0], axis=1)
+        y_counts = np.add.reduceat(cells.take(self._by_y, axis=1), self._starts[1], axis=1)
+        squared_total = cells.sum(axis=1) ** 2
+        untied_x, untied_y, distinct = (
+            (squared_total - np.square(counts).sum(axis=1)) / 2 for counts in (x_counts, y_counts, cells)
+        )
+        ranks = mid_ranks(x_counts).take(self._x, axis=1), mid_ranks(y_counts).take(self._y, axis=1)
+        balance = untied_x + untied_y - distinct - 2 * self._discordant(cells)
+        return _all_methods(_pearson(*self._numbers, cells), _pearson(*ranks, cells), balance, untied_x, untied_y)
+
+    def _discordant(self, cells: Floats) -> Floats:
+        pairs = np.zeros(len(cells))
+        for ones, zeros, starts, ends in self._splits:
+            running = np.zeros((len(cells), len(ones) + 1))
+            np.cumsum(cells.take(ones, axis=1), axis=1, out=running[:, 1:])
+            runs = running.take(ends, axis=1) - running.take(starts, axis=1)
+            pairs += np.einsum("ij,ij->i", cells.take(zeros, axis=1), runs)
+        return pairs
+
+
+class _OverSystems:
+    """Systems are few and their means change with each resample, so here every pair is compared."""
+
+    def __init__(self, x: Floats, y: Floats, systems: Indices, count: int, units: Units) -> None:
+        rows = np.arange(len(x))
+        self.count = count
+        self.units = units.count
+        self._tables = [unit_table(units, rows, systems, each, count) for each in (None, *map(_spanning_one, (x, y)))]
+
+    def __call__(self, weights: Floats, draws: np.random.Generator | None = None) -> dict[str, Floats]:
+        examples, *totals = (weights @ table for table in self._tables)
+        x, y = (ratio(total, examples) for total in totals)
+        drawn = (examples > 0).astype(np.float64)
+        if draws is not None:
+            drawn *= draws.multinomial(self.count, np.full(self.count, 1 / self.count), len(weights))
+        x_signs, y_signs = (np.sign((each[:, :, None] - each[:, None]).round(_DIGITS)) for each in (x, y))
+        ranks = (np.einsum("bij,bj->bi", signs, drawn) for signs in (x_signs, y_signs))
+        balance, untied_x, untied_y = (
+            np.einsum("bij,bi,bj->b", signs, drawn, drawn) for signs in (x_signs * y_signs, x_signs**2, y_signs**2)
+        )
+        return _all_methods(
+            _pearson(x, y, drawn), _pearson(next(ranks), next(ranks), drawn), balance, untied_x, untied_y
+        )
+
+
+class _SystemsBootstrap(Bootstrap):
+    def __init__(self, statistics: _OverSystems, seed: int) -> None:
+        draws = np.random.default_rng([seed, 1])
+        super().__init__(partial(statistics, draws=draws), statistics.units, seed, statistics.count**2)
+        self.observed = statistics(np.ones((1, self.units)))
+        self._systems = statistics.count
+
+    def interval(self, name: str, level: float) -> Interval | None:
+        return spread_of(self.resampled[name], level, self._systems, float(self.observed[name][0]))
