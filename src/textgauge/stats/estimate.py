@@ -17,7 +17,7 @@ from textgauge.stats.resampling import DEFAULT_RESAMPLES, Units, bootstrap_weigh
 Statistics: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
 
 _DENSE_CELLS = 1 << 20
-_WORKING_CELLS = 1 << 19
+_WORKING_CELLS = 1 << 17
 _ROUNDING = 1e-12
 
 

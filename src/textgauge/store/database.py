@@ -42,6 +42,10 @@ class StoreError(TextgaugeError):
     """The store is locked, full, damaged or out of reach. The transaction that met this has changed nothing."""
 
 
+def store_name(path: str | os.PathLike[str] | None) -> str:
+    return os.fspath(path or os.environ.get(PATH_VARIABLE) or DEFAULT_PATH)
+
+
 def _code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF  # without the extended part
 
@@ -55,7 +59,7 @@ class Store:
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = True, timeout: float = 30) -> None:
-        self.name = os.fspath(path or os.environ.get(PATH_VARIABLE) or DEFAULT_PATH)
+        self.name = store_name(path)
         self.path = Path(self.name).expanduser().resolve()
         self.timeout = timeout
         if not create and not self.path.exists():

@@ -1,0 +1,163 @@
+"""The commands that analyse ratings and votes."""
+
+from typing import Annotated
+
+import typer
+
+from textgauge.cli import data
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.ratings.source import Columns, Fields, Files, InputFormat, Rubric, Scale, Source, Study
+from textgauge.cli.ratings.studies import write_table
+from textgauge.cli.store import StoreOption
+from textgauge.stats.intervals import check_level
+from textgauge.stats.resampling import DEFAULT_SEED
+
+
+def summary(
+    files: Files = None,
+    store: StoreOption = None,
+    study: Study = None,
+    rubric: Rubric = None,
+    scale: Scale = None,
+    per_example: data.PerExample = None,
+    field: Fields = None,
+    columns: Columns = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    input_format: InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+) -> None:
+    """Show each system's mean rating, overall and on each criterion."""
+    from textgauge.ratings.summary import Summary
+    from textgauge.render.ratings import summary_records, summary_report
+
+    source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
+    source.protect(output, per_example)
+    check_level(level)
+    result = Summary(source.ratings())
+    print_warnings(result.warnings)
+    if per_example:
+        write_table(list(result.per_example()), per_example)
+    Destination(format, output, digits).send(
+        report=lambda: summary_report(result, level),
+        data=lambda: result.to_dict(level),
+        records=lambda: summary_records(result, level),
+    )
+
+
+def agreement(
+    files: Files = None,
+    store: StoreOption = None,
+    study: Study = None,
+    rubric: Rubric = None,
+    scale: Scale = None,
+    top: Annotated[int, typer.Option(min=0, metavar="N", help="How many pairs, raters and items to list.")] = 10,
+    pooled: Annotated[bool, typer.Option("--pooled", help="Take all the criteria as one.")] = False,
+    field: Fields = None,
+    columns: Columns = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+) -> None:
+    """Show how far the raters agree, who stands apart, and what they dispute."""
+    from textgauge.ratings.agreement import Agreement
+    from textgauge.ratings.votes import as_ratings
+    from textgauge.render.agreement import agreement_records, agreement_report
+
+    source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
+    source.protect(output)
+    check_level(level)
+    result = Agreement(source.ratings() if source.tables["ratings"] else as_ratings(source.votes()), seed)
+    if source.tables["ratings"] and source.tables["votes"]:
+        result.warnings.append("the study's votes are left out. For their agreement, export them with --votes.")
+    result = result.pooled() if pooled else result
+    print_warnings(result.warnings)
+    Destination(format, output, digits).send(
+        report=lambda: agreement_report(result, level, top),
+        data=lambda: result.to_dict(level, top),
+        records=lambda: agreement_records(result, level),
+    )
+
+
+def rank(
+    files: Files = None,
+    store: StoreOption = None,
+    study: Study = None,
+    field: Fields = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+) -> None:
+    """Rank systems by pairwise votes: win rates and Bradley-Terry strengths."""
+    from textgauge.ratings.ranking import Ranking
+    from textgauge.render.ratings import ranking_records, ranking_report
+
+    source = Source(files, store, study, fields=field, input_format=input_format, encoding=encoding, sheet=sheet)
+    source.protect(output)
+    check_level(level)
+    result = Ranking(source.votes(), seed)
+    print_warnings(result.warnings)
+    Destination(format, output, digits).send(
+        report=lambda: ranking_report(result, level),
+        data=lambda: result.to_dict(level),
+        records=lambda: ranking_records(result, level),
+    )
+
+
+def correlate(
+    scores: Annotated[
+        list[str],
+        typer.Option(
+            metavar="FILE",
+            help="What score --per-example wrote, or any table of metrics' or judges' scores. Repeat it.",
+        ),
+    ],
+    files: Files = None,
+    metric: Annotated[
+        list[str] | None, typer.Option("--metric", "-m", metavar="NAME", help="Only this metric or judge. Repeat it.")
+    ] = None,
+    store: StoreOption = None,
+    study: Study = None,
+    rubric: Rubric = None,
+    scale: Scale = None,
+    field: Fields = None,
+    columns: Columns = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+) -> None:
+    """Show which metric or judge follows the ratings most closely."""
+    from textgauge.ratings.correlation import Correlation, read_measures
+    from textgauge.ratings.tables import read_file
+    from textgauge.render.ratings import correlation_records, correlation_report
+
+    source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
+    source.protect(output, also=scores)
+    check_level(level)
+    ratings = source.ratings()
+    measures = read_measures([read_file(path, source.layout, encoding=encoding) for path in scores], source.layout)
+    result = Correlation(ratings, measures, metric or (), seed)
+    print_warnings(result.warnings)
+    Destination(format, output, digits).send(
+        report=lambda: correlation_report(result, level),
+        data=lambda: result.to_dict(level),
+        records=lambda: correlation_records(result, level),
+    )

@@ -1,0 +1,139 @@
+"""The commands that move ratings into and out of the store."""
+
+import sys
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from textgauge.cli import data
+from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
+from textgauge.cli.ratings.source import Columns, Fields, InputFormat, Rubric, Scale, Source, Study, Wide
+from textgauge.cli.store import StoreOption
+from textgauge.errors import InputError
+from textgauge.render.escaping import printable
+from textgauge.render.records import Record, write_csv, write_json, write_json_lines
+from textgauge.text.files import encode, write_atomically
+
+
+class TableFormat(StrEnum):
+    CSV = "csv"
+    TSV = "tsv"
+    JSON = "json"
+    JSONL = "jsonl"
+
+
+def write_table(records: Sequence[Record], path: str | None, format: str | None = None) -> None:
+    """In the format that is named, or that the file's name ends in, or else as CSV."""
+    format = format or Path(path or "").suffix.lower().removeprefix(".") or TableFormat.CSV
+    if format not in list(TableFormat):
+        fix = f"end the name in one of {', '.join(TableFormat)}; spreadsheets open csv."
+        raise InputError(f'a table cannot be written as "{format}".', place=path, fix=fix)
+    if format in (TableFormat.CSV, TableFormat.TSV):
+        text = write_csv(records, "," if format == TableFormat.CSV else "\t")
+    else:
+        text = write_json(records) if format == TableFormat.JSON else write_json_lines(records)
+    if path and path != "-":
+        write_atomically(path, text)
+    else:
+        sys.stdout.buffer.write(encode(text))
+
+
+def import_files(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Ratings or votes, in any input format.")],
+    store: StoreOption = None,
+    study: Annotated[str, typer.Option(metavar="NAME", help="The study to add to, or to make.")] = "default",
+    rubric: Rubric = None,
+    scale: Scale = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Let a new answer replace a stored one.")] = False,
+    field: Fields = None,
+    columns: Columns = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    input_format: InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+) -> None:
+    """Add ratings or votes to the store: all of them, or after an error none."""
+    from textgauge.ratings.studies import add_to_study, stored_scheme
+    from textgauge.render.studies import import_report
+    from textgauge.store.database import Store, store_name
+
+    source = Source(files, None, None, rubric, scale, field, columns, input_format, encoding, sheet)
+    source.protect(output, also=[store_name(store)])
+    # A new store is made only once the files have been read.
+    scheme = stored_scheme(Store(store), study) if Path(store_name(store)).expanduser().exists() else None
+    added = source.ratings(scheme) if source.tables["ratings"] else source.votes()
+    opened = Store(store)
+    changes = add_to_study(opened, study, added, replace=replace)
+    print_warnings(added.warnings)
+    Destination(format, output).send(
+        report=lambda: import_report(changes, opened.name),
+        data=lambda: {"format": "textgauge.ratings-import/1", "warnings": added.warnings, **vars(changes)},
+        records=lambda: [vars(changes)],
+    )
+
+
+def export(
+    store: StoreOption = None,
+    study: Study = None,
+    columns: Annotated[Wide | None, typer.Option(help="Write a wide table, with a column for each of these.")] = None,
+    votes: Annotated[bool, typer.Option("--votes", help="The votes of a study that has ratings too.")] = False,
+    format: Annotated[
+        TableFormat | None, typer.Option("--format", "-f", help="Default: csv, or what the name after -o says.")
+    ] = None,
+    output: OutputOption = None,
+) -> None:
+    """Write a study's ratings or votes as a table."""
+    from textgauge.ratings.export import rating_records, vote_records
+
+    source = Source(store=store, study=study)
+    source.protect(output)
+    if votes or not source.tables["ratings"]:
+        if columns:
+            raise InputError("votes have no wide form.", place="--columns", fix="leave it out.")
+        write_table(vote_records(source.votes()), output, format)
+    else:
+        write_table(rating_records(source.ratings(), columns), output, format)
+        print_warnings(["the study also has votes: export those with --votes."] if source.tables["votes"] else [])
+
+
+def list_studies(store: StoreOption = None, format: FormatOption = None, output: OutputOption = None) -> None:
+    """List the studies in the store."""
+    from textgauge.ratings.studies import load_study, study_names
+    from textgauge.render.studies import studies_report
+    from textgauge.store.database import Store
+
+    Source(store=store).protect(output)
+    opened = Store(store, create=False)
+    studies = [load_study(opened, name).counts() for name in study_names(opened)]
+    Destination(format, output).send(
+        report=lambda: studies_report(studies, opened.name),
+        data=lambda: {"format": "textgauge.studies/1", "studies": studies},
+        records=lambda: studies,
+    )
+
+
+def remove(study: Annotated[str, typer.Argument(help="Its name.")], store: StoreOption = None) -> None:
+    """Delete a study from the store, with all its ratings and votes."""
+    from textgauge.ratings.studies import remove_study
+    from textgauge.store.database import Store
+
+    remove_study(Store(store, create=False), study)
+    print(printable(f'Removed the study "{study}".'))
+
+
+def rubric(
+    name: Annotated[str, typer.Argument(metavar="NAME|FILE", help="quality, reference, grounded, or a file to check.")],
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Show a rubric. Save it with -o mine.json to start your own from it."""
+    from textgauge.render.studies import rubric_report
+    from textgauge.rubrics.loading import load_rubric
+
+    Source(rubric=name).protect(output)
+    loaded = load_rubric(name)
+    Destination(format, output).send(report=lambda: rubric_report(loaded), data=loaded.to_dict)

@@ -1,0 +1,1 @@
+"""Human ratings and votes: reading, keeping and analysing them."""

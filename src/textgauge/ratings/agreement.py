@@ -1,0 +1,220 @@
+"""`textgauge.agreement`: how far raters agree, on each criterion."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textgauge.core.score import check_whole
+from textgauge.errors import InputError, counted, suggest, warn
+from textgauge.ratings.data import FEW_ITEMS, Rating, Ratings, Scheme, numbered
+from textgauge.ratings.pairs import Pairs
+from textgauge.ratings.reading import read_ratings
+from textgauge.ratings.tables import Layout, as_table
+from textgauge.ratings.votes import as_ratings, holds_votes, read_votes
+from textgauge.rubrics.loading import RubricSource
+from textgauge.stats import agreement as coefficients
+from textgauge.stats.disputes import Standing, standings, subject_distances
+from textgauge.stats.estimate import Estimate
+from textgauge.stats.panel import Panel
+from textgauge.stats.resampling import DEFAULT_SEED
+
+FORMAT = "textgauge.agreement/1"
+DEFAULT_TOP = 10
+
+_FEW_SHARED = 10  # items for a pair of raters, below which their kappa is biased towards 0
+
+
+def agreement(
+    rows: Any, scale: Any = None, *, rubric: RubricSource | None = None, seed: int = DEFAULT_SEED
+) -> "Agreement":
+    """Agreement between raters, by criterion, or under "score" where the rows name none.
+
+    `rows` are mappings with item, rater and score, and optionally system and criterion; a data frame, a file's path,
+    a wide table and pairwise votes work too. A score is a number or a label, and None is a gap.
+    `scale` is (lowest, highest), or the labels from worst to best; a score off it is an error.
+
+    >>> given = {"ana": [1, 2, 4, 5, 3], "ben": [1, 3, 4, 4, 3]}
+    >>> rows = [{"item": i, "rater": r, "score": s} for r, scores in given.items() for i, s in enumerate(scores)]
+    >>> result = agreement(rows, scale=(1, 5))["score"]
+    >>> result.percent.value, round(result.kappa["quadratic"].value, 3), round(result.alpha["ordinal"].value, 3)
+    (0.6, 0.875, 0.919)
+    """
+    table, scheme = as_table(rows), Scheme.of(rubric, scale)
+    ratings = as_ratings(read_votes([table])) if holds_votes(table, Layout()) else read_ratings([table], scheme)
+    result = Agreement(ratings, seed)
+    warn(result.warnings)
+    return result
+
+
+@dataclass(frozen=True)
+class Dispute:
+    item: str
+    system: str
+    distance: float  # the mean between two of its ratings; for labels, the share of pairs that differ
+    scores: dict[str, float | str]  # by rater
+
+
+class CriterionAgreement:
+    """Each coefficient is an `Estimate`, computed when it is first asked for. Intervals resample whole items."""
+
+    def __init__(self, rows: list[Rating], blanks: list[Rating], seed: int) -> None:
+        self._rows = rows
+        subjects, of_row = numbered(row[:2] for row in rows + blanks)
+        self._raters, raters = numbered(row.rater for row in rows + blanks)
+        values, items = np.array([row.score for row in rows]), numbered(row.item for row in rows)[1]
+        self._panel = Panel.of(of_row[: len(rows)], raters[: len(rows)], values, items, seed)
+        self.n = len(subjects)  # the things to rate: an item, or a system's output for it
+        self.n_scored = self._panel.n  # those with two ratings or more
+        self.n_raters = len(self._raters)
+        self.n_ratings = len(rows)
+        self.n_missing = self.n * self.n_raters - len(rows)
+        self.is_numeric = self._panel.is_numeric
+
+    @cached_property
+    def percent(self) -> Estimate:
+        return coefficients.percent_agreement(self._panel)
+
+    @cached_property
+    def alpha(self) -> dict[str, Estimate]:
+        return coefficients.krippendorff_alpha(self._panel)
+
+    @cached_property
+    def kappa(self) -> dict[str, Estimate]:
+        """Cohen's. With more than two raters, the mean over `pairs`, each counting by the items that it shares."""
+        return coefficients.cohen_kappa(self._panel)
+
+    @cached_property
+    def fleiss(self) -> Estimate:
+        return coefficients.fleiss_kappa(self._panel)
+
+    @cached_property
+    def icc(self) -> dict[str, Estimate]:
+        return coefficients.intraclass_correlation(self._panel)
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs(self._panel, self._raters)
+
+    @cached_property
+    def raters(self) -> dict[str, Standing]:
+        """Those who stand apart first, then by how far they are from the others."""
+        found = standings(self._panel) if self.n_scored else {}
+        order = sorted(found, key=lambda rater: (not found[rater].stands_apart, -(found[rater].distance.value or 0)))
+        return {self._raters[rater]: found[rater] for rater in order}
+
+    @cached_property
+    def disputed(self) -> list[Dispute]:
+        """Everything that the raters differ on, the widest difference first."""
+        if not self.n_scored:
+            return []
+        distances = subject_distances(self._panel).round(12)
+        members = np.split(self._panel.positions, np.cumsum(self._panel.sizes[:-1], dtype=np.intp))
+        disputes = []
+        for subject in np.argsort(-distances, kind="stable")[: np.count_nonzero(distances)].tolist():
+            rows = [self._rows[at] for at in members[subject].tolist()]
+            scores = {row.rater: row.score for row in rows}
+            disputes.append(Dispute(rows[0].item, rows[0].system, float(distances[subject]), scores))
+        return disputes
+
+    @property
+    def named(self) -> dict[str, Estimate]:
+        """All the coefficients, under names for people."""
+        return {
+            "raw agreement": self.percent,
+            **{f"Krippendorff's alpha, {level}": each for level, each in self.alpha.items()},
+            **{f"Cohen's kappa, {weighting}": each for weighting, each in self.kappa.items()},
+            "Fleiss' kappa": self.fleiss,
+            **{f"ICC({form})": each for form, each in self.icc.items()},
+        }
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        if len(self._panel.levels) < 2:
+            return [f"chance-corrected agreement is undefined: {self.alpha['nominal'].reason}."]
+        messages = []
+        if self.n_scored < self.n:
+            messages.append(f"{self.n_scored} of {self.n} scored; the rest have fewer than two ratings.")
+        if (items := self._panel.units.count) < FEW_ITEMS:
+            messages.append(f"the intervals rest on only {counted(items, 'item')}, and may be too narrow.")
+        if self.n_scored >= 2 * _FEW_SHARED and self.pairs and np.median(self.pairs.shared) < _FEW_SHARED:
+            messages.append(f"most pairs of raters share under {_FEW_SHARED} items, so prefer alpha to Cohen's kappa.")
+        return messages
+
+    def to_dict(self, level: float = 0.95, top: int = DEFAULT_TOP) -> dict[str, Any]:
+        """Strict JSON values. `pairs` and `disputed` are cut to `top`, beside their full counts."""
+
+        def each(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+            return {name: estimate.to_dict(level) for name, estimate in estimates.items()}
+
+        counts = ("n", "n_scored", "n_raters", "n_ratings", "n_missing")
+        return {
+            **{name: getattr(self, name) for name in counts},
+            "percent": self.percent.to_dict(level),
+            "alpha": each(self.alpha),
+            "kappa": each(self.kappa),
+            "fleiss": self.fleiss.to_dict(level),
+            "icc": each(self.icc),
+            "n_pairs": len(self.pairs),
+            "pairs": [
+                {"raters": list(names), "percent": pair.percent.to_dict(level), "kappa": each(pair.kappa)}
+                for names, pair in self.pairs.first(top)
+            ],
+            "raters": {
+                name: {
+                    **each({"offset": own.offset, "distance": own.distance, "excess": own.excess}),
+                    "stands_apart": own.stands_apart,
+                }
+                for name, own in self.raters.items()
+            },
+            "n_disputed": len(self.disputed),
+            "disputed": [dict(vars(dispute)) for dispute in self.disputed[:top]],
+        }
+
+    def __repr__(self) -> str:
+        lines = [f"{self.n_scored} of {self.n} scored, {counted(self.n_raters, 'rater')}, {self.n_missing} missing"]
+        return "\n".join(lines + [f"  {name:<31}{each!r}" for name, each in self.named.items()])
+
+
+class Agreement(Mapping[str, CriterionAgreement]):
+    """By criterion."""
+
+    def __init__(self, ratings: Ratings, seed: int = DEFAULT_SEED) -> None:
+        self.seed = check_whole(seed, "seed", 0)
+        self._ratings = ratings
+        blanks = Ratings(rows=ratings.blanks).by_criterion()
+        groups = ratings.by_criterion()
+        self._criteria = {
+            name: CriterionAgreement(groups.get(name, []), blanks.get(name, []), self.seed) for name in groups | blanks
+        }
+        self.warnings = ratings.warnings + [f"{name}: {text}" for name, own in self.items() for text in own.warnings]
+
+    def __getitem__(self, criterion: str) -> CriterionAgreement:
+        if criterion not in self._criteria:
+            raise KeyError(f'there is no criterion "{criterion}"; {suggest(str(criterion), self)}')
+        return self._criteria[criterion]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._criteria)
+
+    def __len__(self) -> int:
+        return len(self._criteria)
+
+    def pooled(self) -> "Agreement":
+        """All criteria as one, "pooled", as some papers report. Their differences then count as agreement."""
+        if len({(self._ratings.scheme.bounds(name), own.is_numeric) for name, own in self.items()}) > 1:
+            raise InputError("the criteria have different scales.", place="pooled", fix="take them one by one.")
+        rows, blanks = (
+            [row._replace(system=f"{row.system} ({row.criterion})".lstrip(), criterion="pooled") for row in own]
+            for own in (self._ratings.rows, self._ratings.blanks)
+        )
+        return Agreement(replace(self._ratings, rows=rows, blanks=blanks), self.seed)
+
+    def to_dict(self, level: float = 0.95, top: int = DEFAULT_TOP) -> dict[str, Any]:
+        criteria = {name: own.to_dict(level, top) for name, own in self.items()}
+        return {"format": FORMAT, "warnings": self.warnings, "seed": self.seed, "criteria": criteria}
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {own!r}" for name, own in self.items())

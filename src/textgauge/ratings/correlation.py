@@ -1,0 +1,150 @@
+"""Which metric or judge to trust: how closely each follows people's ratings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from textgauge.core import registry
+from textgauge.core.score import check_whole
+from textgauge.errors import InputError, counted, suggest
+from textgauge.ratings.data import SCORE, Rating, Ratings, numbered
+from textgauge.ratings.reading import read_ratings
+from textgauge.ratings.summary import Means, means_by_criterion, overall_ratings, rubric_of
+from textgauge.ratings.tables import EXAMPLES_FORMAT, Layout, format_of
+from textgauge.readers.table import Table, fold, quoted
+from textgauge.stats.correlation import correlations, system_correlations
+from textgauge.stats.estimate import Estimate
+from textgauge.stats.resampling import DEFAULT_SEED
+
+FORMAT = "textgauge.correlation/1"
+
+_FEW_SYSTEMS = 8
+
+
+def read_measures(tables: Sequence[Table], layout: Layout) -> Ratings:
+    """Scores by metrics or judges, as ratings whose raters they are. No scale is held against them."""
+    named = {role: columns for role, columns in layout.named.items() if role in ("item", "system")}
+    prepared = []
+    for table in tables:
+        table = _metric_columns(table) if format_of(table) == EXAMPLES_FORMAT else table
+        # --field is meant for the ratings, but the scores may well use the same names.
+        present = set(map(fold, table.columns))
+        renamed = {fold(columns[0]): role for role, columns in named.items() if role not in present}
+        prepared.append(
+            replace(table, columns={renamed.get(fold(key), key): own for key, own in table.columns.items()})
+        )
+    return read_ratings(prepared, layout=Layout(columns="raters"))
+
+
+def _metric_columns(table: Table) -> Table:
+    """What `textgauge score --per-example` wrote, without its texts and slices."""
+    known = {entry.name.lower() for entry in registry.entries()}
+    columns = {"system": table.columns["system"]} if "system" in table.columns else {}
+    for name, cells in table.columns.items():
+        if name.lower().partition(":")[0].partition("@")[0].partition("|")[0] in known and not name.endswith(
+            " unscored"
+        ):
+            columns[name] = cells
+        elif name in ("id", "line", "row", "item"):
+            columns.setdefault("item", cells)
+    return replace(table, columns=columns)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One metric against one criterion. Both levels are by method: pearson, spearman and kendall."""
+
+    example: dict[str, Estimate]
+    system: dict[str, Estimate]
+
+    @staticmethod
+    def of(human: Means, scores: Means, seed: int) -> "Fit":
+        keys = [key for key in human if key in scores]
+        x, y = (np.array([side[key] for key in keys]) for side in (scores, human))
+        items, systems = (numbered(key[part] for key in keys)[1] for part in range(2))
+        return Fit(correlations(x, y, items, seed), system_correlations(x, y, systems, items, seed))
+
+    def to_dict(self, level: float) -> dict[str, Any]:
+        return {name: {method: each.to_dict(level) for method, each in own.items()} for name, own in vars(self).items()}
+
+
+class Correlation:
+    """`criteria` maps each criterion to its metrics, the closest first. A judge is held to the criterion it scored."""
+
+    def __init__(self, ratings: Ratings, measures: Ratings, only: Sequence[str] = (), seed: int = DEFAULT_SEED) -> None:
+        self.seed = check_whole(seed, "seed", 0)
+        human, self.warnings = means_by_criterion(ratings)
+        self.warnings += measures.warnings
+        if not human:
+            fix = "put them in order, worst first, as in --scale bad,fair,good."
+            raise InputError("the ratings are labels, which cannot be correlated.", place=ratings.places[0], fix=fix)
+        scored = _by_metric(_lined_up(ratings, measures), only)
+        self.criteria: dict[str, dict[str, Fit]] = {}
+        for criterion, means in human.items():
+            fits = {}
+            for metric, parts in scored.items():
+                if (scores := parts.get(fold(criterion), parts.get(SCORE))) is not None:
+                    fits[metric] = Fit.of(means, scores, self.seed)
+            order = sorted(fits, key=lambda metric: -abs(fits[metric].example["kendall"].value or 0))
+            if fits:
+                self.criteria[criterion] = {metric: fits[metric] for metric in order}
+        if not self.criteria:
+            cause = f"the scores are for {quoted(measures.by_criterion())}, but the ratings for {quoted(human)}."
+            raise InputError(cause, place=measures.places[0], fix="call the criteria by the same names.")
+        self._note_gaps(human, scored, measures)
+
+    def _note_gaps(self, human: dict[str, Means], scored: dict[str, dict[str, Means]], measures: Ratings) -> None:
+        rated = {key for means in human.values() for key in means}
+        for metric, parts in scored.items():
+            if (found := len(rated & {key for scores in parts.values() for key in scores})) < len(rated):
+                self.warnings.append(
+                    f"{metric}: {found} of {len(rated)} scored; the other rated examples are left out."
+                )
+        if unrated := [name for name in measures.by_criterion() if fold(name) not in (SCORE, *map(fold, human))]:
+            self.warnings.append(f"nobody rated {quoted(unrated)}, so those scores are left out.")
+        systems = max(fit.system["kendall"].n for fits in self.criteria.values() for fit in fits.values())
+        if 2 < systems < _FEW_SYSTEMS:
+            self.warnings.append(f"a correlation over {counted(systems, 'system')} says little.")
+
+    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+        criteria = {
+            name: {metric: fit.to_dict(level) for metric, fit in fits.items()} for name, fits in self.criteria.items()
+        }
+        return {"format": FORMAT, "warnings": self.warnings, "seed": self.seed, "criteria": criteria}
+
+
+def _lined_up(ratings: Ratings, measures: Ratings) -> list[Rating]:
+    """The scores under the ratings' names for systems, with each judge's overall score."""
+    rows = measures.rows
+    for row, place in zip(rows, measures.places, strict=True):
+        if not isinstance(row.score, float):
+            raise InputError(
+                f'"{row.score}" is not a number.', place=place, fix="give each metric a column of numbers."
+            )
+    rated, scored = ({row.system for row in side} for side in (ratings.rows, rows))
+    if len(rated) == len(scored) == 1 and "" in rated | scored:  # one system, which one side does not name
+        rows = [row._replace(system=ratings.rows[0].system) for row in rows]
+    if {row[:2] for row in rows}.isdisjoint(row[:2] for row in ratings.rows):
+        theirs, ours = (f'item "{row.item}" of system "{row.system}"' for row in (rows[0], ratings.rows[0]))
+        cause = f"no scored example is a rated one: the scores start with {theirs}, the ratings with {ours}."
+        fix = "use the same names in both. Examples without ids go by line number, and systems by file name."
+        raise InputError(cause, place=measures.places[0], fix=fix)
+    if rubric := rubric_of(ratings):
+        spelled = {fold(name): name for name in rubric.names}
+        own = [row._replace(criterion=spelled.get(fold(row.criterion), row.criterion)) for row in rows]
+        return rows + overall_ratings(own, rubric)[0]
+    return rows
+
+
+def _by_metric(rows: list[Rating], only: Sequence[str]) -> dict[str, dict[str, Means]]:
+    """metric -> folded criterion -> its scores"""
+    scored: dict[str, dict[str, Means]] = {}
+    folded = {name: fold(name) for name in {row.criterion for row in rows}}
+    for row in rows:
+        scored.setdefault(row.rater, {}).setdefault(folded[row.criterion], {})[row[:2]] = row.score
+    for name in only:
+        if name not in scored:
+            raise InputError(f'there are no scores by "{name}".', place="--metric", fix=suggest(name, scored))
+    return {name: scored[name] for name in only or scored}

@@ -1,0 +1,139 @@
+"""Ratings and votes once they are read and checked."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from textgauge.arrays import Indices
+from textgauge.errors import InputError, shown
+from textgauge.readers.joining import as_key
+from textgauge.readers.table import fold
+from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
+from textgauge.rubrics.rubric import Bounds, Rubric, write_scale
+
+SCORE = "score"  # the criterion of ratings that name none
+WINNER = "winner"  # and of votes
+OUTCOMES = {"a": 1.0, "tie": 0.5, "b": 0.0}  # a vote's winner -> the share of a win for system a
+SIDE_NAMES = {"a": "system_a", "tie": "tie", "b": "system_b"}  # in tables, where a system may be called a
+FEW_ITEMS = 20  # below this, resampling them gives intervals that are too narrow
+
+_NUMERAL = re.compile(r"[\s\[(]*[-+]?[\d.]+[\s\])]*")
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Rating(NamedTuple):
+    """What is rated is one system's output for one item. `system` is empty in data without systems."""
+
+    item: str
+    system: str
+    rater: str
+    criterion: str
+    score: Any  # a float or a label; None in a blank
+
+
+class Vote(NamedTuple):
+    """The systems are in the order in which they were shown."""
+
+    item: str
+    system_a: str
+    system_b: str
+    rater: str
+    criterion: str
+    winner: str  # a key of OUTCOMES
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """What a rating may be. With nothing set, any number or any label."""
+
+    rubric: Rubric | None = None
+    scale: Bounds | None = None
+    labels: tuple[str, ...] = ()  # worst first; they are read as 1, 2, ...
+
+    @staticmethod
+    def of(rubric: RubricSource | None = None, scale: Any = None) -> "Scheme":
+        """`scale` is the lowest and the highest score, or every level from worst to best, as a list or as text."""
+        loaded = None if rubric is None else load_rubric(rubric)
+        if scale is None:
+            return Scheme(loaded)
+        scale = parse_scale(scale, "scale") if isinstance(scale, Mapping | Set) else scale
+        levels = scale.split(",") if isinstance(scale, str) else list(scale) if isinstance(scale, Iterable) else []
+        labels = tuple(as_key(level) or "" for level in levels)
+        if len(labels) > 1 and any(
+            isinstance(level, str | bool) and not _NUMERAL.fullmatch(str(level)) for level in levels
+        ):
+            if not all(labels) or len(set(map(fold, labels))) < len(labels):
+                raise InputError(
+                    f"{shown(scale)} has an empty or a repeated level.", place="scale", fix="name each once."
+                )
+            return Scheme(loaded, (1, len(labels)), labels)
+        if loaded:
+            raise InputError("the rubric has scales of its own.", place="scale", fix="give a rubric or a scale.")
+        return Scheme(None, parse_scale(scale if len(levels) < 2 else _ends(levels), "scale"))
+
+    def write_scale(self, bounds: Bounds) -> str:
+        return ", ".join(self.labels) or write_scale(bounds)
+
+    def bounds(self, criterion: str) -> Bounds | None:
+        criteria = self.rubric.criteria if self.rubric else ()
+        return next((each.scale for each in criteria if each.name == criterion), self.scale)
+
+
+def _ends(levels: list[Any]) -> list[Any]:
+    return [level.strip(" []()") if isinstance(level, str) else level for level in (levels[0], levels[-1])]
+
+
+@dataclass
+class Ratings:
+    """No rating is given twice, each is on its scale, and a criterion has either numbers or labels."""
+
+    scheme: Scheme = field(default_factory=Scheme)
+    rows: list[Rating] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)  # of each row, for messages
+    blanks: list[Rating] = field(default_factory=list)  # cells that were left without a score
+    warnings: list[str] = field(default_factory=list)
+
+    def by_criterion(self) -> dict[str, list[Rating]]:
+        """In the rubric's order, or else in order of appearance."""
+        groups: dict[str, list[Rating]] = {
+            name: [] for name in (self.scheme.rubric.names if self.scheme.rubric else ())
+        }
+        for row in self.rows:
+            groups.setdefault(row.criterion, []).append(row)
+        return {name: rows for name, rows in groups.items() if rows}
+
+
+@dataclass
+class Votes:
+    rows: list[Vote] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def numbered(keys: Iterable[Key]) -> tuple[list[Key], Indices]:
+    """The distinct keys, and each key's position among them. They are sorted, so that row order changes no interval."""
+    listed = list(keys)
+    distinct: list[Key] = sorted(set(listed))  # type: ignore[type-var]
+    positions = {key: position for position, key in enumerate(distinct)}
+    return distinct, np.fromiter(map(positions.__getitem__, listed), np.intp, len(listed))
+
+
+def describe(row: Rating | Vote) -> str:
+    """
+    >>> describe(Rating("7", "", "ana", "score", 4.0))
+    'item "7", rater "ana"'
+    """
+    named = zip(row._fields, row[:-1], strict=False)
+    return ", ".join(f'{role} "{name[:60]}"' for role, name in named if name and name not in (SCORE, WINNER))
+
+
+def refuse_repeats(rows: Sequence[Rating | Vote], places: list[str], fix: str) -> None:
+    first: dict[tuple[str, ...], int] = {}
+    for at, row in enumerate(rows):
+        if (earlier := first.setdefault(row[:-1], at)) != at:
+            cause = f"this {type(row).__name__.lower()} is given twice ({describe(row)}): {places[earlier]} has it too."
+            raise InputError(cause, place=places[at], fix=fix)

@@ -1,0 +1,132 @@
+"""Win rates and a Bradley-Terry ranking from pairwise votes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from textgauge.arrays import Floats, Indices
+from textgauge.core.score import check_whole
+from textgauge.errors import counted
+from textgauge.ratings.data import FEW_ITEMS, OUTCOMES, Vote, Votes, numbered
+from textgauge.readers.table import quoted
+from textgauge.stats.bradley_terry import BradleyTerry
+from textgauge.stats.estimate import Estimate, rate_estimate
+from textgauge.stats.resampling import DEFAULT_SEED
+
+FORMAT = "textgauge.ranking/1"
+
+
+@dataclass(frozen=True)
+class Record:
+    wins: int
+    ties: int
+    losses: int
+    win_rate: Estimate  # a tie is half a win
+
+    @staticmethod
+    def of(outcomes: Floats, items: Indices) -> "Record":
+        wins, ties, losses = (int((outcomes == outcome).sum()) for outcome in OUTCOMES.values())
+        return Record(wins, ties, losses, rate_estimate(outcomes, items))
+
+    def to_dict(self, level: float) -> dict[str, Any]:
+        return {**vars(self), "win_rate": self.win_rate.to_dict(level)}
+
+
+@dataclass(frozen=True)
+class Ranked:
+    name: str
+    rank: int | None
+    strength: Estimate
+    record: Record
+
+
+class CriterionRanking:
+    """Votes on one item are resampled together."""
+
+    def __init__(self, votes: list[Vote], seed: int) -> None:
+        self._names, codes = numbered(name for vote in votes for name in (vote.system_a, vote.system_b))
+        a, b = codes.reshape(-1, 2).T
+        items, clusters = numbered(vote.item for vote in votes)
+        outcomes = np.array([OUTCOMES[vote.winner] for vote in votes])
+        self.n, self.n_items = len(votes), len(items)
+        self._fit = BradleyTerry(a, b, outcomes, len(self._names), clusters, seed)
+        # Each vote twice, once as each side saw it.
+        self._own, self._other = np.concatenate([a, b]), np.concatenate([b, a])
+        self._outcomes, self._items = np.concatenate([outcomes, 1 - outcomes]), np.tile(clusters, 2)
+        self.systems = [
+            Ranked(name, self._fit.ranks[code], self._fit.strengths[code], self._record(self._own == code))
+            for code, name in enumerate(self._names)
+        ]
+        self.systems.sort(key=lambda each: (each.rank or 0, -(each.record.win_rate.value or 0)))
+
+    def _record(self, rows: Any) -> Record:
+        return Record.of(self._outcomes[rows], self._items[rows])
+
+    def rank_intervals(self, level: float = 0.95) -> dict[str, tuple[int, int] | None]:
+        return dict(zip(self._names, self._fit.rank_intervals(level), strict=True))
+
+    def head_to_head(self) -> dict[tuple[str, str], Record]:
+        """For each two systems that met, the record of the higher ranked against the other."""
+        codes = [self._names.index(each.name) for each in self.systems]
+        records = {}
+        for at, own in enumerate(codes):
+            rows = np.flatnonzero(self._own == own)
+            for other in codes[at + 1 :]:
+                if len(met := rows[self._other[rows] == other]):
+                    records[self._names[own], self._names[other]] = self._record(met)
+        return records
+
+    @property
+    def warnings(self) -> list[str]:
+        messages = []
+        if len(groups := self._fit.groups) > 1:
+            apart = quoted(self._names[code] for code in min(groups, key=len))
+            messages.append(f"strengths are undefined: {apart} never met the other systems. Add votes across them.")
+        if self._fit.smoothed:
+            messages.append(
+                "some systems never lost to the rest, so no finite strengths fit the votes. "
+                "Each system was given one imagined tie: read the order, not the size of the gaps."
+            )
+        if self.n_items < FEW_ITEMS:
+            messages.append(f"the intervals rest on only {counted(self.n_items, 'item')}, and may be too narrow.")
+        return messages
+
+    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+        ranks = self.rank_intervals(level)
+        systems = [
+            {
+                "name": each.name,
+                "rank": each.rank,
+                "rank_interval": ranks[each.name],
+                "strength": each.strength.to_dict(level),
+                **each.record.to_dict(level),
+            }
+            for each in self.systems
+        ]
+        pairs = [{"systems": list(names), **record.to_dict(level)} for names, record in self.head_to_head().items()]
+        return {
+            "n": self.n,
+            "n_items": self.n_items,
+            "smoothed": self._fit.smoothed,
+            "systems": systems,
+            "pairs": pairs,
+        }
+
+
+class Ranking:
+    def __init__(self, votes: Votes, seed: int = DEFAULT_SEED) -> None:
+        self.seed = check_whole(seed, "seed", 0)
+        groups: dict[str, list[Vote]] = {}
+        for vote in votes.rows:
+            groups.setdefault(vote.criterion, []).append(vote)
+        self.criteria = {name: CriterionRanking(own, self.seed) for name, own in groups.items()}
+        self.warnings = votes.warnings + [
+            f"{name}: {text}" if len(groups) > 1 else text
+            for name, own in self.criteria.items()
+            for text in own.warnings
+        ]
+
+    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+        criteria = {name: own.to_dict(level) for name, own in self.criteria.items()}
+        return {"format": FORMAT, "warnings": self.warnings, "seed": self.seed, "criteria": criteria}

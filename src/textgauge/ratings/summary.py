@@ -1,0 +1,126 @@
+"""Mean ratings per system and criterion, and the overall score."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from textgauge.errors import counted
+from textgauge.ratings.data import Rating, Ratings
+from textgauge.ratings.tables import EXAMPLES_FORMAT
+from textgauge.readers.table import fold
+from textgauge.rubrics.rubric import OVERALL, Criterion, Rubric
+from textgauge.stats.estimate import Estimate, mean_estimate
+
+FORMAT = "textgauge.ratings-summary/1"
+
+Means: TypeAlias = dict[tuple[str, str], float]  # (item, system) -> the mean over its raters
+
+
+def rubric_of(ratings: Ratings) -> Rubric | None:
+    """The given rubric, or else equal weights. Ratings on one criterion, or with an overall of their own, need none."""
+    if ratings.scheme.rubric:
+        return ratings.scheme.rubric
+    names = [name for name, rows in ratings.by_criterion().items() if isinstance(rows[0].score, float)]
+    if len(names) < 2 or OVERALL in map(fold, ratings.by_criterion()):
+        return None
+    return Rubric("equal weights", tuple(map(Criterion, names)))
+
+
+def overall_ratings(rows: Iterable[Rating], rubric: Rubric) -> tuple[list[Rating], int]:
+    """Each rater's overall score for each thing, and how many there would be more but for a missing criterion."""
+    sheets: dict[tuple[str, str, str], dict[str, float]] = {}
+    for row in rows:
+        sheets.setdefault(row[:3], {})[row.criterion] = row.score
+    needed = {criterion.name for criterion in rubric.criteria if criterion.weight}
+    whole = {key: scores for key, scores in sheets.items() if scores.keys() >= needed}
+    overall = rubric.weighted_mean({name: np.array([scores[name] for scores in whole.values()]) for name in needed})
+    return [Rating(*key, OVERALL, score) for key, score in zip(whole, overall.tolist(), strict=True)], len(
+        sheets
+    ) - len(whole)
+
+
+def mean_over_raters(rows: Iterable[Rating]) -> Means:
+    scores: dict[tuple[str, str], list[float]] = {}
+    for row in rows:
+        scores.setdefault(row[:2], []).append(row.score)
+    # To 12 digits, so that equal means tie.
+    return {
+        key: float(f"{math.fsum(own) / len(own):.12g}") if len(own) > 1 else own[0]
+        for key, own in sorted(scores.items())
+    }
+
+
+def means_by_criterion(ratings: Ratings) -> tuple[dict[str, Means], list[str]]:
+    """For the overall score, where there is one, and each criterion with numbers. Then the warnings."""
+    means, warnings = {}, list(ratings.warnings)
+    if rubric := rubric_of(ratings):
+        overall, incomplete = overall_ratings(ratings.rows, rubric)
+        means[OVERALL] = mean_over_raters(overall)
+        if incomplete:
+            warnings.append(
+                f"overall: {len(overall)} of {len(overall) + incomplete} scored; "
+                "in the rest, a rater did not score every criterion."
+            )
+    for name, rows in ratings.by_criterion().items():
+        if isinstance(rows[0].score, float):
+            means[name] = mean_over_raters(rows)
+        else:
+            warnings.append(
+                f"{name}: labels have no mean. Put them in order, worst first, as in --scale bad,fair,good."
+            )
+    return means, warnings
+
+
+@dataclass(frozen=True)
+class SystemSummary:
+    name: str
+    n: int  # items
+    n_ratings: int
+    scores: dict[str, Estimate]  # by criterion
+
+
+class Summary:
+    """Each item counts once in a system's mean, however many rated it, and intervals run over items."""
+
+    def __init__(self, ratings: Ratings) -> None:
+        self.rubric = rubric_of(ratings)
+        self.means, self.warnings = means_by_criterion(ratings)
+        items: dict[str, list[str]] = {}
+        for row in ratings.rows:
+            items.setdefault(row.system, []).append(row.item)
+        self.systems = [
+            SystemSummary(system, len(set(own)), len(own), self._scores(ratings, system, sorted(set(own))))
+            for system, own in sorted(items.items())
+        ]
+        self.systems.sort(key=lambda each: [math.inf if s.value is None else -s.value for s in each.scores.values()])
+        if len({frozenset(own) for own in items.values()}) > 1:
+            shared = set.intersection(*map(set, items.values()))
+            self.warnings.append(
+                f"the systems were not all rated on the same items (they share {counted(len(shared), 'item')}), "
+                "so a difference may come from the items."
+            )
+
+    def _scores(self, ratings: Ratings, system: str, items: list[str]) -> dict[str, Estimate]:
+        scheme, scores = ratings.scheme, {}
+        for name, means in self.means.items():
+            values = np.array([means[item, system] for item in items if (item, system) in means])
+            bounds = scheme.rubric.scale if scheme.rubric and name == OVERALL else scheme.bounds(name)
+            scores[name] = mean_estimate(values, bounds=bounds)
+        return scores
+
+    def per_example(self) -> Iterator[dict[str, Any]]:
+        """The means over raters, for each item and system."""
+        for key in sorted({key for means in self.means.values() for key in means}):
+            scores = {name: means.get(key) for name, means in self.means.items()}
+            yield {"system": key[1], "item": key[0], **scores, "format": EXAMPLES_FORMAT}
+
+    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+        systems = [
+            {**vars(each), "scores": {name: score.to_dict(level) for name, score in each.scores.items()}}
+            for each in self.systems
+        ]
+        weights = self.rubric and self.rubric.shares
+        return {"format": FORMAT, "warnings": self.warnings, "weights": weights, "systems": systems}
