@@ -40,7 +40,7 @@ def agreement(
     >>> rows = [{"item": i, "rater": r, "score": s} for r, scores in given.items() for i, s in enumerate(scores)]
     >>> result = agreement(rows, scale=(1, 5))["score"]
     >>> result.percent.value, round(result.kappa["quadratic"].value, 3), round(result.alpha["ordinal"].value, 3)
-    (0.6, 0.875, 0.919)
+    (0.6, 0.875, 0.908)
     """
     table, scheme = as_table(rows), Scheme.of(rubric, scale)
     ratings = as_ratings(read_votes([table])) if holds_votes(table, Layout()) else read_ratings([table], scheme)

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -21,8 +21,9 @@ _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\d+,(?:\d\d?|\d
 _GAPS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "--", "–", "—", "."}
 
 
-def as_score(cell: Any) -> float | str | None:
-    """
+def as_score(cell: Any) -> Any:
+    """A float, a label, or None for an empty cell. A list or an object is left for `ScoreCheck` to refuse.
+
     >>> [as_score(cell) for cell in (" 4 ", "3,5", 2, "good", "", float("nan"))]
     [4.0, 3.5, 2.0, 'good', None, None]
     """
@@ -35,6 +36,8 @@ def as_score(cell: Any) -> float | str | None:
             return None if math.isnan(cell) else float(cell)
         except OverflowError:
             return math.inf
+    if isinstance(cell, Collection) and not isinstance(cell, str):
+        return cell
     text = as_name(cell)
     plain = unicodedata.normalize("NFKC", text).replace("−", "-").removeprefix("'")
     if _NUMBER.fullmatch(plain):
@@ -42,7 +45,7 @@ def as_score(cell: Any) -> float | str | None:
     return text.lower() if text.lower() in ("true", "false") else text or None
 
 
-def as_scores(cells: list[Any]) -> list[float | str | None]:
+def as_scores(cells: list[Any]) -> list[Any]:
     texts = {cell: as_score(cell) for cell in {cell for cell in cells if type(cell) is str}}  # most repeat
     return [texts[cell] if type(cell) is str else as_score(cell) for cell in cells]
 
@@ -71,6 +74,8 @@ class ScoreCheck:
         score = row.score
         if score is None:
             return None
+        if not isinstance(score, float | str):
+            raise InputError(f"{shown(score)} is not one score.", place=place, fix="give each score a row or a column.")
         if not self._numeric:  # among labels, "none" and "NA" may well be labels too
             return score if isinstance(score, str) else as_name(score)
         if isinstance(score, str):

@@ -1,0 +1,160 @@
+import json
+from pathlib import Path
+
+import pytest
+
+LONG = [
+    "item,system,rater,criterion,score",
+    *(
+        f"{item},{system},{rater},{criterion},{1 + (item * (at + 1) + len(system) + len(rater)) % 5}"
+        for item in range(4)
+        for system in ("old", "=new")
+        for rater in ("judge", "bé")
+        for at, criterion in enumerate(("tone", "text"))
+    ),
+]
+VOTES = ["item,rater,system_a,system_b,winner", "1,r,b,a,left", "2,r,b,a,left", "3,r,a,b,tie", "4,r,a,b,left"]
+
+
+@pytest.fixture
+def ratings(cli):
+    return lambda *arguments: cli("ratings", *arguments)
+
+
+def means(outcome):
+    return {
+        each["name"]: {key: own["value"] for key, own in each["scores"].items()} for each in outcome.json["systems"]
+    }
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.json", "out.jsonl"])
+@pytest.mark.parametrize("shape", [(), ("--columns", "raters"), ("--columns", "criteria")])
+def test_an_export_reads_back_as_it_was(ratings, write, name, shape):
+    assert "Added 32 ratings" in ratings("import", write("long.csv", LONG), "--scale", "1-5").out
+    assert ratings("export", "-o", name, *shape).status == 0
+    assert name.startswith("out.json") or "'=new" in Path(name).read_text()
+    assert ratings("import", name, "-f", "json").json["unchanged"] == 32
+    assert ratings("agreement", name, "-f", "csv").out == ratings("agreement", "-f", "csv").out
+
+
+def test_overall_is_per_rater_then_over_raters_then_over_items(ratings, write):
+    rubric = write("r.yaml", "criteria:\n  tone: {weight: 3}\n  facts: {weight: 1}")
+    wide = ["item,rater,Tone,facts,comment", "1,a,5,1,fine", "1,b,3,3,", "1,c,1,,", "2,a,1,5,"]
+    outcome = ratings("summary", write("wide.csv", wide), "--rubric", rubric, "-f", "json", "--per-example", "e.json")
+    assert means(outcome) == {"": {"overall": (3.5 + 2) / 2, "tone": 2, "facts": 3.5}}
+    assert "overall: 3 of 4 scored" in outcome.err
+    assert [row["overall"] for row in json.loads(Path("e.json").read_text())] == [3.5, 2]
+
+
+def test_a_file_for_each_rater(ratings, write):
+    files = [write(f"{name}.csv", ["id;tone;facts", "1;2,5;3", "2;4;5"]) for name in ("ana", "ben")]
+    found = ratings("agreement", *files, "--columns", "criteria", "-f", "json").json["criteria"]
+    assert (list(found), list(found["tone"]["raters"])) == (["tone", "facts"], ["ana", "ben"])
+    assert "are read as raters" in ratings("agreement", files[0]).err
+
+
+def test_a_refused_import_changes_nothing(ratings, write):
+    assert (
+        "bad.csv:34: 9 is off" in ratings("import", write("bad.csv", [*LONG, "7,old,x,tone,9"]), "--scale", "1-5").error
+    )
+    assert not Path("textgauge.db").exists()
+    ratings("import", write("long.csv", LONG), "--scale", "1-5")
+    before = ratings("export").out
+    assert "off the scale" in ratings("import", "bad.csv").error
+    assert "another rubric or scale" in ratings("import", "bad.csv", "--scale", "1-9").error
+    changed = write("more.csv", [LONG[0], "7,old,x,tone,1", LONG[1][:-1] + "1"])
+    assert "more.csv:3: this is given twice" in ratings("import", changed).error
+    assert "given twice" in ratings("import", write("case.csv", [LONG[0], LONG[1].replace("tone", "Tone")])).error
+    assert "is the store" in ratings("export", "-o", "textgauge.db", "-f", "csv").error
+    assert ratings("export").out == before
+    assert "Added 1 rating to" in ratings("import", changed, "--replace").out
+    assert ratings("export").out.splitlines()[1].startswith("0,old,judge,tone,1")
+
+
+def test_studies_are_kept_apart(ratings, write):
+    assert "no store here" in ratings("summary").error
+    ratings("import", write("long.csv", LONG), "--study", "one")
+    ratings("import", write("votes.csv", VOTES), "--study", "two")
+    assert "--study NAME" in ratings("summary").error
+    assert "pairwise votes" in ratings("summary", "--study", "two").error
+    counts = [(each["n_ratings"], each["n_votes"]) for each in ratings("list", "-f", "json").json["studies"]]
+    assert counts == [(32, 0), (0, 4)]
+    assert ratings("remove", "one").status == 0
+    ratings("export", "-o", "again.csv")
+    assert ratings("rank").out == ratings("rank", "votes.csv").out == ratings("rank", "again.csv").out
+
+
+def test_votes_give_win_rates_and_strengths(ratings, write):
+    first = ratings("rank", write("v.csv", [*VOTES, "5,r,a,b,"]), "-f", "json").json["criteria"]["winner"]["systems"][0]
+    assert [first[key] for key in ("name", "rank", "wins", "ties", "losses")] == ["b", 1, 2, 1, 1]
+    assert first["win_rate"]["value"] == pytest.approx(first["strength"]["value"]) == 0.625
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        ["model_a,model_b,winner", "x,y,model_a", "y,x,model_b", "x,y,model_b"],
+        ["a,b,winner", "x,y,x", "y,x,x", "x,y,y"],
+        ["winner,loser", "x,y", "x,y", "y,x"],
+    ],
+)
+def test_ways_to_name_a_winner(ratings, write, table):
+    first = ratings("rank", write("v.csv", table), "-f", "json").json["criteria"]["winner"]["systems"][0]
+    assert (first["name"], first["wins"], first["losses"]) == ("x", 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["1,r,b,a,a"], 'v.csv:2: the winner "a" could be a side'),
+        (["1,r,x,y,left", "2,r,x,y,z"], 'v.csv:3: the winner "z"'),
+        (["1,r,x,x,left"], "compared with itself"),
+        (["1,r,x,y,left", "1,r,x,y,tie"], "v.csv:3: this vote is given twice"),
+    ],
+)
+def test_bad_votes_are_named(ratings, write, rows, message):
+    assert message in ratings("rank", write("v.csv", [VOTES[0], *rows])).error
+
+
+@pytest.mark.parametrize("name", ["each.csv", "each.jsonl"])
+def test_correlate_takes_what_score_writes(cli, ratings, write, name):
+    outputs = ["a b c d", "a b c x", "a b x x", "a x x x"]
+    write(
+        "data.jsonl",
+        [{"id": f"q{at}", "label": at, "output": text, "reference": "a b c d"} for at, text in enumerate(outputs)],
+    )
+    assert cli("score", "data.jsonl", "-m", "rouge1", "-m", "ter", "--by", "label", "--per-example", name).status == 0
+    people = write("people.csv", ["item,rater,score", "q3,a,2", "q0,a,5", "q1,a,4", "q2,a,3", "q9,a,1"])
+    outcome = ratings("correlate", people, "--scores", name, "-f", "json")
+    found = {metric: fit["example"]["pearson"]["value"] for metric, fit in outcome.json["criteria"]["score"].items()}
+    assert found == pytest.approx({"rouge1": 1, "ter": -1})
+    assert "rouge1: 4 of 5 scored" in outcome.err
+    other = write("other.csv", ["item,rater,score", "1,a,2"])
+    assert "no scored example is a rated one" in ratings("correlate", other, "--scores", name).error
+
+
+@pytest.mark.parametrize("format", ["table", "json", "csv", "markdown", "latex"])
+def test_every_report_in_every_format(ratings, write, format):
+    long, votes = write("long.csv", LONG), write("votes.csv", VOTES)
+    labels = write("labels.csv", ["item,r1,r2", "1,ok,ok", "2,ok,ok"])
+    for word, *arguments in (
+        ("tone", "summary", long),
+        ("tone", "agreement", long),
+        ("pooled", "agreement", long, "--pooled"),
+        ("only one label", "agreement", labels),
+        ("strength", "rank", votes),
+        ("judge", "correlate", long, "--scores", long),
+    ):
+        outcome = ratings(*arguments, "-f", format)
+        assert (outcome.status, word in outcome.out) == (0, True), outcome.err
+
+
+def test_a_saved_rubric_is_a_rubric(ratings):
+    ratings("rubric", "reference", "-o", "mine.json")
+    assert "faithfulness (1 to 5, weight 0.35)" in ratings("rubric", "mine.json").out
+
+
+def test_a_newer_export_is_refused(ratings, write):
+    assert (
+        "upgrade" in ratings("summary", write("r.csv", ["item,rater,score,format", "1,a,2,textgauge.ratings/2"])).error
+    )
