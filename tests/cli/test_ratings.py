@@ -158,3 +158,18 @@ def test_a_newer_export_is_refused(ratings, write):
     assert (
         "upgrade" in ratings("summary", write("r.csv", ["item,rater,score,format", "1,a,2,textgauge.ratings/2"])).error
     )
+
+
+def test_a_column_of_a_judges_scores_is_not_taken_for_the_rater(ratings, write):
+    found = ratings("agreement", write("r.csv", ["item,human,judge", "1,2,2", "2,4,5"]), "-f", "json").json
+    assert found["criteria"]["score"]["percent"]["value"] == 0.5
+
+
+def test_labels_have_a_mean_once_they_are_in_order(ratings, write):
+    labels = write("r.csv", ["item,rater,score", "1,a,good", "2,a,bad"])
+    assert "--scale bad,fair,good" in ratings("summary", labels).error
+    assert means(ratings("summary", labels, "--scale", "bad,good", "-f", "json")) == {"": {"score": 1.5}}
+
+
+def test_a_criterion_spelled_in_two_ways_is_pointed_out(ratings, write):
+    assert '"tone" and "tone."' in ratings("summary", write("r.csv", [*LONG, "9,old,x,tone.,1"])).err

@@ -77,9 +77,6 @@ class Correlation:
         self.seed = check_whole(seed, "seed", 0)
         human, self.warnings = means_by_criterion(ratings)
         self.warnings += measures.warnings
-        if not human:
-            fix = "put them in order, worst first, as in --scale bad,fair,good."
-            raise InputError("the ratings are labels, which cannot be correlated.", place=ratings.places[0], fix=fix)
         scored = _by_metric(_lined_up(ratings, measures), only)
         self.criteria: dict[str, dict[str, Fit]] = {}
         for criterion, means in human.items():

@@ -46,6 +46,9 @@ class _Sheet:
         self.system, self.rater, self.criterion = (
             layout.find(table, role) for role in ("system", "rater", "criterion")
         )
+        is_unnamed_judge = self.rater and fold(self.rater) == "judge" and "rater" not in layout.named
+        if is_unnamed_judge and not layout.find(table, "score") and self._is_numeric(self.rater or ""):
+            self.rater = None  # as in item, human, judge: it holds the judge's scores, not its name
         roles = (self.item, self.system, self.rater, self.criterion)
         self.others = [column for column in table.columns if column not in roles]
         self.known = set(map(fold, scheme.rubric.names)) if scheme.rubric else set()
@@ -153,9 +156,11 @@ def _keep_checked(ratings: Ratings, rows: list[Rating], places: list[str]) -> No
 
 
 def _cautions(ratings: Ratings) -> Iterator[str]:
-    items, systems, raters, _, scores = (list(dict.fromkeys(column)) for column in zip(*ratings.rows, strict=True))
+    items, systems, raters, criteria, scores = (
+        list(dict.fromkeys(column)) for column in zip(*ratings.rows, strict=True)
+    )
     labels = [score for score in scores if isinstance(score, str)]
-    for role, spelled in (("item", items), ("system", systems), ("rater", raters), ("score", labels)):
+    for role, spelled in zip(Rating._fields, (items, systems, raters, criteria, labels), strict=True):
         yield from look_alikes(role, spelled)
     if totals := [item for item in items if item.casefold() in _TOTALS]:
         yield f'"{totals[0]}" is read as an item. If it is a row of totals, remove it.'

@@ -7,14 +7,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from textgauge.errors import counted
+from textgauge.errors import InputError, counted
 from textgauge.ratings.data import Rating, Ratings
-from textgauge.ratings.tables import EXAMPLES_FORMAT
+from textgauge.ratings.tables import MEANS_FORMAT
 from textgauge.readers.table import fold
 from textgauge.rubrics.rubric import OVERALL, Criterion, Rubric
 from textgauge.stats.estimate import Estimate, mean_estimate
 
 FORMAT = "textgauge.ratings-summary/1"
+
+_ORDER_THEM = "put them in order, worst first, as in --scale bad,fair,good."
 
 Means: TypeAlias = dict[tuple[str, str], float]  # (item, system) -> the mean over its raters
 
@@ -68,9 +70,9 @@ def means_by_criterion(ratings: Ratings) -> tuple[dict[str, Means], list[str]]:
         if isinstance(rows[0].score, float):
             means[name] = mean_over_raters(rows)
         else:
-            warnings.append(
-                f"{name}: labels have no mean. Put them in order, worst first, as in --scale bad,fair,good."
-            )
+            warnings.append(f"{name} is left out, since labels have no mean: {_ORDER_THEM}")
+    if not means:
+        raise InputError("the ratings are labels, which have no mean.", place=ratings.places[0], fix=_ORDER_THEM)
     return means, warnings
 
 
@@ -115,7 +117,7 @@ class Summary:
         """The means over raters, for each item and system."""
         for key in sorted({key for means in self.means.values() for key in means}):
             scores = {name: means.get(key) for name, means in self.means.items()}
-            yield {"system": key[1], "item": key[0], **scores, "format": EXAMPLES_FORMAT}
+            yield {"system": key[1], "item": key[0], **scores, "format": MEANS_FORMAT}
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         systems = [

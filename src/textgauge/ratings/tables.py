@@ -16,6 +16,7 @@ from textgauge.text.files import display_name
 
 RATINGS_FORMAT = "textgauge.ratings/1"
 VOTES_FORMAT = "textgauge.votes/1"
+MEANS_FORMAT = "textgauge.mean-ratings/1"
 EXAMPLES_FORMAT = "textgauge.examples/1"
 
 _IDS = "item item_id example_id question_id sample_id segment_id seg_id prompt_id task_id"
@@ -95,7 +96,7 @@ def read_file(
     path: str, layout: Layout, format: str | None = None, encoding: str | None = None, sheet: str | None = None
 ) -> Table:
     table = read_table(path, Reading(display_name(path), layout.is_field, encoding, sheet), format)
-    if (written_as := format_of(table)) not in (None, RATINGS_FORMAT, VOTES_FORMAT, EXAMPLES_FORMAT):
+    if (written_as := format_of(table)) not in (None, RATINGS_FORMAT, VOTES_FORMAT, MEANS_FORMAT, EXAMPLES_FORMAT):
         fix = "if it holds ratings or scores in a newer format, upgrade textgauge."
         raise InputError(f"its format is {written_as}, which cannot be read here.", place=table.name, fix=fix)
     return table

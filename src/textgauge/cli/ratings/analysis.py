@@ -19,7 +19,9 @@ def summary(
     study: Study = None,
     rubric: Rubric = None,
     scale: Scale = None,
-    per_example: data.PerExample = None,
+    per_example: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write each item's means, as .csv, .tsv, .json or .jsonl.")
+    ] = None,
     field: Fields = None,
     columns: Columns = None,
     format: FormatOption = None,
