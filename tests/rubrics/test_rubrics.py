@@ -60,6 +60,7 @@ def test_a_missing_criterion_has_no_overall():
     [
         ("weight", "wieght", 'criterion 1: there is no key "wieght"'),
         ("weight: 3", "weight: -1", "negative"),
+        ("weight: 3", "weight:", "not a number"),
         ("weight: 3", "weight: high", "weight: 'high' is not a number"),
         ("5: T", "6: T", "level 6 is off the scale"),
         ("5: T", "1: T", 'r.yaml:9: .*"1" is given twice'),

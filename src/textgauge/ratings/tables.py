@@ -88,7 +88,7 @@ class Layout:
 
 
 class _Rows(Table):
-    def place(self, row: int) -> str:
+    def place(self, row: int, item: int | None = None) -> str:
         return f"{self.name}[{row}]"
 
 

@@ -58,7 +58,7 @@ def _parse(path: str) -> Any:
 
 
 def _fields(value: Any, keys: tuple[str, ...], place: str) -> dict[str, Any]:
-    """An object's keys that have a value. A misspelt one is refused, since a weight would be lost unseen."""
+    """An object's keys that have a value. A misspelt key or an empty weight must not turn into the default unseen."""
     if not isinstance(value, Mapping):
         raise InputError(f"{shown(value)} is not an object.", place=place, fix=f"give one with {', '.join(keys)}.")
     fields: dict[str, Any] = {}
@@ -72,7 +72,7 @@ def _fields(value: Any, keys: tuple[str, ...], place: str) -> dict[str, Any]:
     for name in fields:
         if name not in keys:
             raise InputError(f'there is no key "{name}" here.', place=place, fix=suggest(name, keys))
-    return {name: each for name, each in fields.items() if each is not None and each != ""}
+    return {name: each for name, each in fields.items() if each not in (None, "") or name == "weight"}
 
 
 def _rubric(content: Any, place: str, name: str) -> Rubric:
