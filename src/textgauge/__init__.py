@@ -18,6 +18,7 @@ _PUBLIC = {
     "core.text_input": ("TEXT",),
     "core.traits": ("Scale", "Traits"),
     "errors": ("InputError", "ModelError", "ScoreWarning", "TextgaugeError"),
+    "ratings.agreement": ("Agreement", "agreement"),
     "scoring.comparison": ("Comparison", "compare"),
     "scoring.difference": ("Difference",),
     "scoring.evaluation": ("Evaluation",),
@@ -48,6 +49,8 @@ if TYPE_CHECKING:
     from textgauge.errors import ModelError as ModelError
     from textgauge.errors import ScoreWarning as ScoreWarning
     from textgauge.errors import TextgaugeError as TextgaugeError
+    from textgauge.ratings.agreement import Agreement as Agreement
+    from textgauge.ratings.agreement import agreement as agreement
     from textgauge.scoring.comparison import Comparison as Comparison
     from textgauge.scoring.comparison import compare as compare
     from textgauge.scoring.difference import Difference as Difference

@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgauge.cli.output import UNWRITTEN_SUFFIXES
+from textgauge.cli.files import TableFormat, protect, table_format, write_table
 from textgauge.cli.tasks import Task, implied_by, usual_specs
 from textgauge.core import registry
 from textgauge.core.metric import Metric
 from textgauge.errors import InputError
-from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.scores import resolve
 from textgauge.scoring.system import System
-from textgauge.text.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
     from textgauge.readers.dataset import Dataset, Sources
@@ -64,7 +62,7 @@ Cluster = Annotated[
     typer.Option(metavar="FIELD", help="Resample together the examples that share this field, such as doc_id."),
 ]
 PerExample = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Write each example's scores, as .csv, .tsv, .json or JSON Lines.")
+    str | None, typer.Option(metavar="FILE", help="Write each example's scores, as .csv, .tsv, .json or .jsonl.")
 ]
 InputFormat = Annotated[
     str | None,
@@ -92,12 +90,7 @@ def load(sources: "Sources", *results: str | None) -> tuple["Dataset", dict[str,
     for path in sources.outputs:
         if path.partition(":")[0].lower() in registry.built_in() and not Path(path).exists():
             raise InputError("there is no such file.", place=path, fix=f"for the metric, write -m {path}.")
-    taken = [Path(path).resolve() for path in (*sources.outputs, *sources.references)]
-    for result in filter(None, results):
-        if result != "-" and Path(result).resolve() in taken and (Path(result).is_file() or not Path(result).exists()):
-            raise InputError("this run also reads or writes this file.", place=result, fix="write to another name.")
-        check_writable(result)
-        taken.append(Path(result).resolve())
+    protect((*sources.outputs, *sources.references), *results)
     data = dataset.load(sources)
     return data, {
         name: System(each.examples, each.slices(sources.by), each.places) for name, each in data.systems.items()
@@ -121,9 +114,9 @@ def prepare(
     per_example: str | None,
 ) -> Run:
     """The metrics and the data. Named metrics are checked before any file is read; a task's may depend on the data."""
-    if per_example == "-" or Path(per_example or "").suffix.lower() in UNWRITTEN_SUFFIXES:
-        fix = "name a file that ends in .csv, .tsv, .json or .jsonl."
-        raise InputError("the scores cannot be written there.", place=f"--per-example {per_example}", fix=fix)
+    if per_example == "-":
+        raise InputError("standard output has the report.", place="--per-example -", fix="name a file.")
+    table_format(per_example)
     named = chosen_metrics(specs, lang, device) if specs else {}
     dataset, systems = load(replace(sources, task=sources.task or implied_by(named.values())), output, per_example)
     task = sources.task or (None if specs else dataset.task)
@@ -145,10 +138,4 @@ def write_examples(path: str | None, systems: Mapping[str, System], evaluations:
         return
     from textgauge.render.examples import example_records
 
-    records = list(example_records(systems, evaluations))
-    suffix = Path(path).suffix.lower()
-    if suffix in (".csv", ".tsv"):
-        text = write_csv(records, "," if suffix == ".csv" else "\t")
-    else:
-        text = write_json(records) if suffix == ".json" else write_json_lines(records)
-    write_atomically(path, text)
+    write_table(list(example_records(systems, evaluations)), path, table_format(path, otherwise=TableFormat.JSONL))

@@ -38,7 +38,7 @@ _BY_SUFFIX = {
     ".tex": Format.LATEX,
 }
 
-UNWRITTEN_SUFFIXES = (".html", ".pdf", ".xlsx", ".parquet", ".docx", ".gz")
+_UNWRITTEN_SUFFIXES = (".html", ".pdf", ".xlsx", ".parquet", ".docx", ".gz")
 
 FormatOption = Annotated[
     Format | None,
@@ -65,7 +65,7 @@ class Destination:
     def __post_init__(self) -> None:
         if self.path not in (None, "-"):
             check_writable(self.path)
-        if self._suffix in UNWRITTEN_SUFFIXES:
+        if self._suffix in _UNWRITTEN_SUFFIXES:
             fix = f"name a file that ends in {', '.join(_BY_SUFFIX)} or .txt."
             raise InputError(f"results cannot be written as {self._suffix}.", place=self.path, fix=fix)
 

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from textgauge.cli import data
+from textgauge.cli.files import write_table
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.cli.ratings.source import Columns, Fields, Files, InputFormat, Rubric, Scale, Source, Study
-from textgauge.cli.ratings.studies import write_table
 from textgauge.cli.store import StoreOption
 from textgauge.stats.intervals import check_level
 from textgauge.stats.resampling import DEFAULT_SEED

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from textgauge.cli.files import protect
 from textgauge.errors import InputError
-from textgauge.text.files import check_writable
 
 if TYPE_CHECKING:
     from textgauge.ratings.data import Ratings, Scheme, Votes
@@ -123,12 +122,4 @@ class Source:
         """Make sure that the results can be written, and not over a file that is read or over the store."""
         from textgauge.store.database import store_name
 
-        read = (*(self.files or ()), *also, store_name(self.store), self.rubric)
-        taken = [Path(path).expanduser().resolve() for path in read if path]
-        for result in results:
-            if result and result != "-":
-                target = Path(result).resolve()
-                if target in taken and (target.is_file() or not target.exists()):
-                    raise InputError("this file is read, or is the store.", place=result, fix="write to another name.")
-                check_writable(result)
-                taken.append(target)
+        protect((*(self.files or ()), *also, store_name(self.store), self.rubric), *results)

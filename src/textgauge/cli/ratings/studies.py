@@ -1,44 +1,17 @@
 """The commands that move ratings into and out of the store."""
 
-import sys
-from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from textgauge.cli import data
+from textgauge.cli.files import TableFormat, write_table
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
 from textgauge.cli.ratings.source import Columns, Fields, InputFormat, Rubric, Scale, Source, Study, Wide
 from textgauge.cli.store import StoreOption
 from textgauge.errors import InputError
 from textgauge.render.escaping import printable
-from textgauge.render.records import Record, write_csv, write_json, write_json_lines
-from textgauge.text.files import encode, write_atomically
-
-
-class TableFormat(StrEnum):
-    CSV = "csv"
-    TSV = "tsv"
-    JSON = "json"
-    JSONL = "jsonl"
-
-
-def write_table(records: Sequence[Record], path: str | None, format: str | None = None) -> None:
-    """In the format that is named, or that the file's name ends in, or else as CSV."""
-    format = format or Path(path or "").suffix.lower().removeprefix(".") or TableFormat.CSV
-    if format not in list(TableFormat):
-        fix = f"end the name in one of {', '.join(TableFormat)}; spreadsheets open csv."
-        raise InputError(f'a table cannot be written as "{format}".', place=path, fix=fix)
-    if format in (TableFormat.CSV, TableFormat.TSV):
-        text = write_csv(records, "," if format == TableFormat.CSV else "\t")
-    else:
-        text = write_json(records) if format == TableFormat.JSON else write_json_lines(records)
-    if path and path != "-":
-        write_atomically(path, text)
-    else:
-        sys.stdout.buffer.write(encode(text))
 
 
 def import_files(

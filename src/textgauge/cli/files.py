@@ -1,0 +1,52 @@
+"""Files that commands write beside their report: tables of records, and never over a file that is read."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+
+from textgauge.errors import InputError
+from textgauge.render.records import Record, write_csv, write_json, write_json_lines
+from textgauge.text.files import check_writable, encode, write_atomically
+
+
+class TableFormat(StrEnum):
+    CSV = "csv"
+    TSV = "tsv"
+    JSON = "json"
+    JSONL = "jsonl"
+
+
+def table_format(path: str | None, format: str | None = None, otherwise: str = TableFormat.CSV) -> str:
+    """The format that is named, or that the file's name ends in."""
+    format = format or Path(path or "").suffix.lower().removeprefix(".").replace("ndjson", "jsonl") or otherwise
+    if format not in list(TableFormat):
+        fix = f"end the name in one of {', '.join(TableFormat)}; spreadsheets open csv."
+        raise InputError(f'a table cannot be written as "{format}".', place=path, fix=fix)
+    return format
+
+
+def write_table(records: Sequence[Record], path: str | None, format: str | None = None) -> None:
+    """To standard output without a path."""
+    format = table_format(path, format)
+    if format in (TableFormat.CSV, TableFormat.TSV):
+        text = write_csv(records, "," if format == TableFormat.CSV else "\t")
+    else:
+        text = write_json(records) if format == TableFormat.JSON else write_json_lines(records)
+    if path and path != "-":
+        write_atomically(path, text)
+    else:
+        sys.stdout.buffer.write(encode(text))
+
+
+def protect(read: Iterable[str | None], *results: str | None) -> None:
+    """Make sure that the results can be written, and not over a file that is read or over each other."""
+    taken = [Path(path).expanduser().resolve() for path in read if path]
+    for result in results:
+        if result and result != "-":
+            target = Path(result).resolve()
+            if target in taken and (target.is_file() or not target.exists()):
+                cause = "this command also reads or writes this file, or it is the store."
+                raise InputError(cause, place=result, fix="write to another name.")
+            check_writable(result)
+            taken.append(target)
