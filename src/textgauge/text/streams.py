@@ -1,0 +1,81 @@
+"""A file's bytes and lines a piece at a time, for files too large to hold. The rules are those of `files`."""
+
+import codecs
+import gzip
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from textgauge.errors import InputError
+from textgauge.text.files import _GZIP, _MARKS, STANDARD_INPUT, _unmarked_utf16, decode, display_name, read_bytes
+
+_CHUNK = 1 << 20
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def read_chunks(path: str) -> Iterator[bytes]:
+    """As `read_bytes`. Every chunk but the last is full, so the first shows what kind of file this is."""
+    try:
+        with ExitStack() as stack:
+            file: Any = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(Path(path).open("rb"))
+            if hasattr(file, "peek") and file.peek(2).startswith(_GZIP):
+                file = gzip.GzipFile(fileobj=file)
+            yield from iter(partial(file.read, _CHUNK), b"")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        cause = f"this gzip file is damaged or cut short ({error})."
+        raise InputError(cause, place=display_name(path), fix="copy or download it again.") from None
+    except OSError as error:
+        if not Path(path).is_file():
+            read_bytes(path)  # for its message about a missing file or a folder
+        fix = "check the path and its permissions."
+        raise InputError(f"it cannot be read: {error.strerror}.", place=display_name(path), fix=fix) from None
+
+
+class Lines:
+    """The lines of a file that starts with `head`, without their ends.
+
+    A byte that is not text spoils only its own line: it stays there as a surrogate, which `check` finds.
+    """
+
+    def __init__(self, head: bytes, name: str, encoding: str | None) -> None:
+        marked = next((each for mark, each in _MARKS if head.startswith(mark)), None)
+        self.encoding = marked or encoding or _unmarked_utf16(head) or "utf-8"
+        self.name = name
+        self.head = head
+        try:
+            start = head.decode(self.encoding, "replace")
+        except LookupError:
+            start = decode(head, name, self.encoding)  # for its message about the encoding's name
+        self._end = "\r" if "\r" in start and "\n" not in start else "\n"
+        self.first = [_bare(line) for line in start.split(self._end)]  # the last may be cut short
+
+    def followed_by(self, chunks: Iterable[bytes]) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(self.encoding)("surrogateescape")
+        unfinished: list[str] = []
+        try:
+            for chunk in chain([self.head], chunks, [b""]):
+                *lines, rest = decoder.decode(chunk, final=not chunk).split(self._end)
+                if lines:
+                    lines[0], unfinished = "".join([*unfinished, lines[0]]), []
+                    yield from map(_bare, lines)
+                unfinished.append(rest)
+        except UnicodeError as error:  # in UTF-16 the rest of the file is out of step
+            fix = "check that it was written in full, or save it as UTF-8."
+            raise InputError(f"this is not valid text ({error}).", place=self.name, fix=fix) from None
+        if last := _bare("".join(unfinished)).removesuffix("\x1a"):
+            yield last
+
+    def check(self, text: str) -> None:
+        """Raise `InputError` if this stretch of the file held a byte that is not text."""
+        if not text.isascii() and _ESCAPED_BYTE.search(text):
+            decode(text.encode(self.encoding, "surrogateescape"), self.name, self.encoding)
+
+
+def _bare(line: str) -> str:
+    return line.rstrip("\r").lstrip("\ufeff")  # files joined with `cat` have a byte order mark in the middle
