@@ -1,0 +1,136 @@
+"""`textgauge feedback`: import and report here, and the ways out of the store in `feedback_exits`."""
+
+from typing import Annotated
+
+import typer
+
+from textgauge.cli import data, feedback_exits
+from textgauge.cli.feedback_options import Since, Tags, Timezone, Until, Versions, open_store
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.store import StoreOption
+from textgauge.errors import InputError, counted
+
+EXAMPLES = """\b
+Examples:
+  textgauge feedback import events.jsonl
+  textgauge feedback report --split v1=50,v2=50
+  textgauge feedback report --recent 7d --baseline 28d
+  textgauge feedback sample -n 200 -o sample.jsonl
+  textgauge feedback cases -o suites/disliked.yaml
+  textgauge feedback delete --user u17"""
+
+feedback = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Record what real users thought, report on it, and turn it into tests.",
+)
+
+
+@feedback.command("import")
+def import_events(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="JSON Lines or CSV; - is standard input.")],
+    store: StoreOption = None,
+    skip_bad: Annotated[bool, typer.Option("--skip-bad", help="Import the good rows, and name the bad ones.")] = False,
+    field: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=COLUMN", help="Where a field is, as in user=meta.account.")
+    ] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave this column out.")] = None,
+    timezone: Timezone = None,
+    date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy", help="How to read 01/02/2026.")] = None,
+    encoding: data.Encoding = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Add interactions and feedback to the store: all of them, or none."""
+    from textgauge.feedback.events import EventReader
+    from textgauge.feedback.importing import Importer
+    from textgauge.feedback.times import Clock
+
+    destination = Destination(format, output)
+    clock, named = Clock.of(timezone, date_order), _named_columns(field or [])
+    opened = open_store(store, output, create=True, inputs=files)
+    result = Importer(opened, lambda: EventReader(clock, named, ignore or ()), encoding, skip_bad).run(files)
+    print_warnings(result.warnings)
+    text = f"Added {counted(result.added, 'event')} to {opened.name}; {result.duplicates} were there already"
+    text += f"; skipped {counted(result.skipped, 'bad row')}." if result.skipped else "."
+    if result.outcomes:
+        text += f" Outcomes: {', '.join(sorted(result.outcomes))}."
+    destination.send(report=lambda: [text], data=result.to_dict, records=lambda: [result.to_dict()])
+
+
+def _named_columns(assignments: list[str]) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for assignment in assignments:
+        name, _, column = (part.strip() for part in assignment.partition("="))
+        if not column or named.setdefault(name.lower(), column) != column:
+            fix = "name each field once, as in --field user=account."
+            raise InputError("this is not one FIELD=COLUMN.", place=f"--field {assignment}", fix=fix)
+    return named
+
+
+@feedback.command()
+def report(
+    store: StoreOption = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="version, model, tag or day. Default: version, tag and day."),
+    ] = None,
+    outcome: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Report and gate on this outcome. Default: all.")
+    ] = None,
+    lower_is_better: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An outcome such as escalated, where a rise is the harm.")
+    ] = None,
+    control: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Default: the first in --split, or else the oldest.")
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="A=90,B=10", help="How users were meant to be split between versions.")
+    ] = None,
+    recent: Annotated[
+        str | None,
+        typer.Option(metavar="WINDOW", help="7d, a start, or START..END. Exit with 1 if an outcome dropped in it."),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="WINDOW", help="What --recent is held against. Default: all before it.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    version: Versions = None,
+    tag: Tags = None,
+    timezone: Timezone = None,
+    level: data.Level = 0.95,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+) -> None:
+    """Show outcomes, latency and cost; compare versions; gate on a recent drop."""
+    from textgauge.feedback.log import FeedbackLog
+    from textgauge.feedback.report import DEFAULT_SLICES
+    from textgauge.render.feedback import feedback_records, feedback_report
+
+    destination = Destination(format, output, digits)
+    result = FeedbackLog(open_store(store, output), timezone=timezone).report(
+        by=by or DEFAULT_SLICES,
+        outcomes=outcome or (),
+        lower_is_better=lower_is_better or (),
+        since=since,
+        until=until,
+        versions=version or (),
+        tags=tag or (),
+        control=control,
+        split=split,
+        recent=recent,
+        baseline=baseline,
+        level=level,
+    )
+    print_warnings(result.warnings)
+    destination.send(
+        report=lambda: feedback_report(result), data=result.to_dict, records=lambda: feedback_records(result)
+    )
+    if result.windows and result.windows.dropped:
+        raise typer.Exit(1)
+
+
+for _command in (feedback_exits.sample, feedback_exits.cases, feedback_exits.export, feedback_exits.delete):
+    feedback.command()(_command)

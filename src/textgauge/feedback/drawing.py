@@ -1,0 +1,127 @@
+"""Close the loop: seeded samples for a judge or for raters, and suite cases from what users disliked."""
+
+import hashlib
+import heapq
+import json
+import sqlite3
+from dataclasses import dataclass
+from typing import Any
+
+from textgauge.errors import InputError, counted
+from textgauge.feedback.exporting import interaction_record, spelled
+from textgauge.feedback.recording import COLUMNS
+from textgauge.feedback.selection import Selection
+from textgauge.suites.formats import SUITE
+from textgauge.text.files import encode
+
+_DISLIKED = """EXISTS (
+    SELECT 1 FROM latest_feedback
+    WHERE interaction = interactions.id AND (name = 'thumbs' AND value = 0 OR name = 'rating' AND value <= ?)
+)"""
+
+
+@dataclass(frozen=True)
+class Drawn:
+    records: list[dict[str, Any]]
+    population: int  # how many could have been drawn
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Draw:
+    selection: Selection
+    size: int
+    seed: int
+    disliked: bool = False
+    max_rating: float | None = None  # a rating of this or less is a dislike, as thumbs down are
+
+    def having(self, db: sqlite3.Connection, column: str) -> Drawn:
+        """Interactions that have this column, in random order.
+
+        Each gets its lot from its id and the seed, so the order of arrival does not matter, and a larger sample
+        starts with the smaller one.
+        """
+        where, parameters = self.selection.sql()
+        noun = "interaction"
+        if self.disliked or self.max_rating is not None:
+            where, parameters, noun = f"{where} AND {_DISLIKED}", [*parameters, self.max_rating], f"disliked {noun}"
+        matching, usable = db.execute(
+            f"SELECT count(*), count({column}) FROM interactions WHERE {where}", parameters
+        ).fetchone()
+        if not usable:
+            raise self._nothing(matching, noun, column)
+        ids = (
+            id for (id,) in db.execute(f"SELECT id FROM interactions WHERE {where} AND {column} NOT NULL", parameters)
+        )
+        query = f"SELECT id, {', '.join(COLUMNS)} FROM interactions WHERE id = ?"
+        chosen = heapq.nsmallest(self.size, ids, key=self._lot)
+        warnings = []
+        if usable < matching:
+            warnings.append(f'left out {counted(matching - usable, noun)} without an "{column}".')
+        return Drawn([interaction_record(db.execute(query, (id,)).fetchone()) for id in chosen], usable, warnings)
+
+    def _lot(self, id: str) -> bytes:
+        return hashlib.blake2b(f"{self.seed}:{id}".encode(), digest_size=8).digest()
+
+    def _nothing(self, matching: int, noun: str, column: str) -> InputError:
+        if matching:
+            return InputError(f'no {noun} has an "{column}".', fix=f'record interactions with their "{column}".')
+        by_rating = ", or count low ratings too with --max-rating" if self.disliked and self.max_rating is None else ""
+        return InputError(f"no {noun} is selected.", fix=f"check the store, the period and the filters{by_rating}.")
+
+
+def draw_sample(db: sqlite3.Connection, draw: Draw) -> Drawn:
+    """Without the user, who is private, or the feedback, which would sway a rater."""
+    drawn = draw.having(db, "output")
+    names = ("id", "input", "output", "version", "model", "time", "tags")
+    records = [
+        {name: record.get(name) for name in names} | {name: _as_text(record.get(name, "")) for name in names[1:3]}
+        for record in drawn.records
+    ]
+    return Drawn(records, drawn.population, drawn.warnings)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def draw_cases(db: sqlite3.Connection, draw: Draw) -> Drawn:
+    drawn = draw.having(db, "input")
+    cases = [_case(db, record) for record in sorted(drawn.records, key=lambda each: (each["time"], each["id"]))]
+    return Drawn(cases, drawn.population, drawn.warnings)
+
+
+def _case(db: sqlite3.Connection, interaction: dict[str, Any]) -> dict[str, Any]:
+    id = interaction["id"]
+    query = "SELECT name, value FROM latest_feedback WHERE interaction = ? ORDER BY name"
+    feedback = {name: spelled(name, value) for name, value in db.execute(query, (id,))}
+    origin = {name: interaction[name] for name in ("time", "version", "model", "output") if name in interaction}
+    return {
+        "id": f"feedback-{id}",
+        "category": "production",
+        "input": interaction["input"],
+        "expected": None,
+        "tags": interaction.get("tags", []),
+        "notes": f"From the interaction {id} of {interaction['time']}, which its user disliked.",
+        "origin": {"interaction": id, **origin, "feedback": feedback},
+    }
+
+
+def suite_text(cases: list[dict[str, Any]], as_json: bool) -> str:
+    """A suite that will not run until every `expected` is filled in."""
+    description = "Interactions that users disliked. Fill in each expected, and choose the check that suits it."
+    suite = {"format": SUITE, "description": description, "test_cases": cases}
+    if as_json:
+        return json.dumps(suite, indent=2, ensure_ascii=False) + "\n"
+    import yaml
+
+    def quoted_if_needed(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
+        # Only a plain word is safe bare, under every version of YAML. Half an emoji is legal under none.
+        style = None if text.isidentifier() and text.islower() else '"'
+        return dumper.represent_scalar("tag:yaml.org,2002:str", encode(text).decode(), style)
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    Dumper.add_representer(str, quoted_if_needed)
+    return yaml.dump(suite, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=2**30)

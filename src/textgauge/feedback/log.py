@@ -1,0 +1,117 @@
+"""The Python door to production feedback."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from typing import Any, TypeAlias
+
+from textgauge.errors import InputError, shown, warn
+from textgauge.feedback import deleting, recording, values
+from textgauge.feedback.events import EventReader
+from textgauge.feedback.exporting import all_events
+from textgauge.feedback.report import DEFAULT_SLICES, FeedbackReport, Questions, build_report
+from textgauge.feedback.selection import Selection
+from textgauge.feedback.times import Clock
+from textgauge.feedback.traffic import Traffic
+from textgauge.feedback.versions import declared_shares
+from textgauge.feedback.windows import Gate
+from textgauge.stats.intervals import check_level
+from textgauge.store.database import Store
+
+Names: TypeAlias = str | Sequence[str]
+Bound: TypeAlias = str | date | float | None  # a time, or an age such as "7d"
+
+
+def _listed(names: Any) -> list[Any]:
+    return list(names) if isinstance(names, list | tuple | set | frozenset) else [names]
+
+
+class FeedbackLog:
+    """Interactions and their feedback, in a store. Threads and processes may share one, and it needs no closing.
+
+    `timezone` is that of times which name none, and of a report's days. It is UTC unless it is given.
+
+    >>> log = FeedbackLog(getfixture("tmp_path") / "textgauge.db")
+    >>> log.record(id="a1", time="2026-03-01T09:30:00Z", user="u7", input="Hi", output="Hello")
+    True
+    >>> log.record({"id": "a1", "thumbs": "up"}), log.record({"id": "a1", "thumbs": "up"})
+    (True, False)
+    >>> log.report()
+    1 interaction, 1 with feedback
+    thumbs = 1.0000 (0.2065 to 1.0000, n = 1)
+    """
+
+    def __init__(self, store: Store | str | os.PathLike[str] | None = None, *, timezone: str | None = None) -> None:
+        self._clock = Clock.of(timezone)
+        self._store = store if isinstance(store, Store) else Store(store)
+
+    def __repr__(self) -> str:
+        return f"FeedbackLog({self._store.name!r})"
+
+    def record(self, event: Mapping[str, Any] | None = None, /, **fields: Any) -> bool:
+        """Record an interaction, feedback on one, or both. Once this returns, the event is on disk.
+
+        It returns False if all of it was known already. A bad event raises `InputError`, and a locked or full store
+        `TextgaugeError`; neither changes anything.
+        """
+        if not isinstance(event, Mapping | None):
+            raise InputError(
+                f"{shown(event)} is not an event.", fix='give one object, such as {"id": ..., "time": ...}.'
+            )
+        checked = EventReader(self._clock).read_alone({**(event or {}), **fields})
+        with self._store.writing() as db:
+            return recording.add(db, checked)
+
+    def report(
+        self,
+        *,
+        by: Names = DEFAULT_SLICES,
+        outcomes: Names = (),
+        lower_is_better: Names = (),
+        since: Bound = None,
+        until: Bound = None,
+        versions: Names = (),
+        tags: Names = (),
+        control: str | None = None,
+        split: str | Mapping[str, float] | None = None,
+        recent: str | None = None,
+        baseline: str | None = None,
+        level: float = 0.95,
+    ) -> FeedbackReport:
+        """As `textgauge feedback report`. With `recent`, `.windows.dropped` lists the outcomes that fail the gate."""
+        if baseline is not None and recent is None:
+            fix = "add --recent, as in --recent 7d. To compare versions against one, use --control."
+            raise InputError("there is no recent window to compare with this one.", place="--baseline", fix=fix)
+        selection = Selection.of(self._clock, since, until, _listed(versions), _listed(tags))
+        asked = Questions(
+            level=check_level(level),
+            zone=self._clock.zone,
+            by=_listed(by),
+            outcomes=_listed(outcomes),
+            lower_is_better=_listed(lower_is_better),
+            control=values.name(control),
+            split=None if split is None else declared_shares(split),
+            gate=None
+            if recent is None
+            else Gate(str(recent), baseline and str(baseline), selection.until, self._clock),
+        )
+        with self._store.reading() as db:
+            traffic = Traffic.load(db, selection)
+        report = build_report(traffic, asked)
+        warn(report.warnings)
+        return report
+
+    def delete(self, *, user: Names | None = None, older_than: Bound = None) -> deleting.Deleted:
+        """Delete all that is a user's, or all that is older than an age or a time, and erase it from the file."""
+        users = [values.name(each) for each in ([] if user is None else _listed(user))]
+        if bool(users) == (older_than is not None) or None in users:
+            raise InputError("it is not clear what to delete.", fix="give either --user NAME or --older-than AGE.")
+        before = self._clock.bound(older_than, "--older-than")
+        deleted = deleting.delete(self._store, list(filter(None, users)), before)
+        warn(deleted.warnings)
+        return deleted
+
+    def export(self) -> Iterator[dict[str, Any]]:
+        """Every event, from one snapshot of the store, in the form that `record` takes."""
+        with self._store.reading() as db:
+            yield from all_events(db)

@@ -1,0 +1,133 @@
+"""The production report: outcomes overall and by slice, version against version, and the gate."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import tzinfo
+from typing import Any
+
+import numpy as np
+
+from textgauge.core.plain import jsonable, write_number
+from textgauge.errors import InputError, counted, suggest
+from textgauge.feedback.changes import Tester
+from textgauge.feedback.summary import Summary
+from textgauge.feedback.times import SECOND, now
+from textgauge.feedback.traffic import Traffic
+from textgauge.feedback.versions import Split, Versions, compare_versions
+from textgauge.feedback.windows import Gate, Windows
+from textgauge.readers.joining import look_alikes
+from textgauge.readers.table import fold
+
+FORMAT = "textgauge.feedback-report/1"
+DEFAULT_SLICES = ("version", "tag", "day")
+
+_SLICES = (*DEFAULT_SLICES, "model")
+_DAY = 86400 * SECOND
+
+
+@dataclass(frozen=True, repr=False)
+class FeedbackReport(Summary):
+    """The figures of all the selected interactions, with those of their slices and the comparisons."""
+
+    level: float
+    timezone: str
+    rates: list[str]  # the outcomes that are yes or no; the others are means
+    waiting: int
+    slices: dict[str, dict[str, Summary]]
+    versions: Versions | None
+    split: Split | None
+    windows: Windows | None
+    warnings: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT, **jsonable(asdict(self))}
+
+    def __repr__(self) -> str:
+        lines = [f"{counted(self.interactions, 'interaction')}, {self.with_feedback} with feedback"]
+        for name, each in self.outcomes.items():
+            interval = "{} to {}, ".format(*map(write_number, each.interval)) if each.interval else ""
+            lines.append(f"{name} = {write_number(each.value)} ({interval}n = {each.n})")
+        if self.windows:
+            lines.append(f"significant drops: {', '.join(self.windows.dropped) or 'none'}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Questions:
+    """What a report is asked."""
+
+    level: float
+    zone: tzinfo
+    by: Sequence[str]
+    outcomes: Sequence[str]  # none: all
+    lower_is_better: Sequence[str]
+    control: str | None
+    split: dict[str, float] | None
+    gate: Gate | None
+
+    def __post_init__(self) -> None:
+        for name in self.by:
+            if name not in _SLICES:
+                raise InputError(f'there is no slicing by "{name}".', place="--by", fix=suggest(name, _SLICES))
+
+
+def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
+    lower_is_better = _outcomes_named(traffic, asked.lower_is_better, "--lower-is-better")
+    if chosen := _outcomes_named(traffic, asked.outcomes, "--outcome"):
+        traffic = replace(traffic, outcomes={name: traffic.outcomes[name] for name in chosen})
+    tester = Tester(traffic, asked.level, lower_is_better)
+    groups = {by: traffic.slices(by, asked.zone) for by in dict.fromkeys([*asked.by, "version"])}
+    by_version = groups["version"]
+    split = Split.test(traffic, by_version, asked.split) if asked.split else None
+    control = asked.control or next((name for name in asked.split or () if name in by_version), None)
+    windows = asked.gate.compare(tester) if asked.gate else None
+    warnings = [
+        *_cautions(traffic),
+        *(message for by, named in groups.items() for message in look_alikes(by, named)),
+        *(split.warnings(by_version) if split else ()),
+        *(asked.gate.warnings(traffic, windows) if asked.gate and windows else ()),
+    ]
+    return FeedbackReport(
+        **vars(Summary.of(traffic, np.arange(len(traffic)), asked.level)),
+        level=asked.level,
+        timezone=str(asked.zone),
+        rates=[name for name, outcome in traffic.outcomes.items() if outcome.is_rate],
+        waiting=traffic.waiting,
+        slices={
+            by: {name: Summary.of(traffic, rows, asked.level) for name, rows in groups[by].items()} for by in asked.by
+        },
+        versions=compare_versions(tester, by_version, control),
+        split=split,
+        windows=windows,
+        warnings=warnings,
+    )
+
+
+def _outcomes_named(traffic: Traffic, names: Sequence[str], option: str) -> list[str]:
+    for name in names:
+        if fold(name) not in traffic.outcomes:
+            fix = suggest(name, traffic.outcomes) if traffic.outcomes else "there is no feedback on them yet."
+            raise InputError(f'none of these interactions has the outcome "{name}".', place=option, fix=fix)
+    return list(map(fold, names))
+
+
+def _cautions(traffic: Traffic) -> Iterator[str]:
+    if not len(traffic):
+        yield "there are no interactions to report."
+    if traffic.waiting:
+        yield f"feedback on {counted(traffic.waiting, 'interaction')} is not counted until the interaction is recorded."
+    if ahead := int((traffic.time > now() + _DAY).sum()):
+        yield f"{ahead} of the interactions are dated in the future: check the clock that timed them."
+    users = traffic.user[traffic.has_feedback]
+    if anonymous := int((users < 0).sum()):
+        yield (
+            f'{anonymous} of the {len(users)} interactions with feedback have no "user", so each counts as a user of '
+            "its own. If one person sent several, the intervals are too narrow."
+        )
+    sizes = np.bincount(users[users > 0], minlength=1)
+    # With fewer than 20 users, a tenth is no more than twice anyone's share.
+    if np.count_nonzero(sizes) >= 20 and sizes.max() > len(users) / 10:
+        yield (
+            f"one user gave {sizes.max() / len(users):.0%} of the feedback, which sways the figures and blunts the "
+            "tests. Is it a test account, or a name shared by all who are not signed in?"
+        )

@@ -1,0 +1,39 @@
+"""Which interactions a command looks at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from textgauge.errors import InputError
+from textgauge.feedback import values
+from textgauge.feedback.times import Clock, write_time
+
+
+@dataclass(frozen=True)
+class Selection:
+    since: int | None = None
+    until: int | None = None  # not included
+    versions: Sequence[str] = ()  # any of them
+    tags: Sequence[str] = ()  # any of them
+
+    @classmethod
+    def of(cls, clock: Clock, since: object, until: object, versions: Sequence[str], tags: Sequence[str]) -> Self:
+        names = ([values.name(name) or "" for name in each] for each in (versions, tags))
+        return cls(clock.bound(since, "--since"), clock.bound(until, "--until"), *names)
+
+    def __post_init__(self) -> None:
+        if self.since is not None and self.until is not None and self.since >= self.until:
+            cause = f"the period from {write_time(self.since)} to {write_time(self.until)} is empty."
+            raise InputError(cause, place="--until", fix="the end is not included, so name a later one.")
+
+    def sql(self) -> tuple[str, list[Any]]:
+        """A condition on the table `interactions`, and its parameters."""
+        versions, tags = (", ".join("?" * len(names)) for names in (self.versions, self.tags))
+        conditions: dict[str, list[Any]] = {
+            "interactions.time >= ?": [] if self.since is None else [self.since],
+            "interactions.time < ?": [] if self.until is None else [self.until],
+            f"version IN ({versions})": list(self.versions),
+            f"EXISTS (SELECT 1 FROM json_each(tags) AS tag WHERE tag.value IN ({tags}))": list(self.tags),
+        }
+        text = " AND ".join(condition for condition, given in conditions.items() if given)
+        return text or "TRUE", [each for given in conditions.values() for each in given]

@@ -1,0 +1,147 @@
+"""One field's value as it is stored. JSON's types and their spellings in a CSV cell give the same; None is absent."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
+from functools import lru_cache
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from textgauge.core.columns import is_missing
+from textgauge.core.plain import jsonable
+from textgauge.errors import InputError, shown
+from textgauge.readers.dataset import _as_list
+from textgauge.readers.joining import as_key
+from textgauge.readers.table import Unreadable, fold
+from textgauge.text.files import encode
+
+Content: TypeAlias = str | bytes  # text as it is; anything else as JSON
+
+_GAPS = frozenset(("", "na", "n/a", "nan", "null", "none"))
+_ANSWERS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
+_THUMBS = _ANSWERS | dict.fromkeys(("up", "thumbs_up", "👍", "like", "positive"), 1.0)
+_THUMBS |= dict.fromkeys(("down", "thumbs_down", "👎", "dislike", "negative"), 0.0)
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_LARGEST = 1e50  # its fourth power, which a test of significance takes, is still a float
+
+
+def is_gap(value: Any) -> bool:
+    return value.strip().lower() in _GAPS if isinstance(value, str) else is_missing(value)
+
+
+def _refusal(value: Any, wanted: str, fix: str) -> InputError:
+    if isinstance(value, Unreadable):
+        return InputError(value.cause, fix=value.fix)
+    return InputError(f"{shown(value)} is not {wanted}.", fix=fix)
+
+
+def name(value: Any) -> str | None:
+    """An id, a user, a version or a tag."""
+    if isinstance(value, str) and value.isascii():
+        return value.strip() or None
+    if isinstance(value, Mapping | list | tuple | set | bytes | Unreadable):
+        raise _refusal(value, "a name", "give one string or number.")
+    key = as_key(value)
+    return key and encode(key).decode()
+
+
+def number(value: Any) -> float | None:
+    result = math.inf
+    with suppress(ValueError, OverflowError):
+        if type(value) in (float, int) or (isinstance(value, Real | Decimal) and not isinstance(value, bool)):
+            result = float(value)
+        elif isinstance(value, str) and "_" not in value:
+            result = float(_with_decimal_point(value.strip()) if "," in value else value.replace("−", "-"))
+    if abs(result) < _LARGEST:
+        return result
+    if is_gap(value):
+        return None
+    raise _refusal(value, "a plain number", "write it as in 1234.5, with no unit and no thousands separator.")
+
+
+def _with_decimal_point(text: str) -> str:
+    """1,234 could be either of two numbers, so it stays unreadable."""
+    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) and not _THOUSANDS.fullmatch(text) else text
+
+
+def amount(value: Any) -> float | None:
+    if (result := number(value)) is not None and result < 0:
+        raise InputError(f"{shown(value)} is negative.", fix="leave it out where it is not known.")
+    return result
+
+
+def milliseconds(value: Any) -> float | None:
+    return None if (result := amount(value)) is None else result / 1000
+
+
+def count(value: Any) -> int | None:
+    if (result := amount(value)) is not None and not (result.is_integer() and result < 2**53):
+        raise InputError(f"{shown(value)} is not a count.", fix="give a whole number.")
+    return None if result is None else int(result)
+
+
+def outcome(value: Any) -> float | None:
+    if isinstance(value, bool | np.bool_):
+        return float(value)
+    if isinstance(value, str) and (answer := _ANSWERS.get(value.strip().lower())) is not None:
+        return answer
+    try:
+        return number(value)
+    except InputError:
+        fix = "correct it; if this field is no outcome, leave it out with --ignore."
+        raise _refusal(value, "true, false or a plain number", fix) from None
+
+
+def thumbs(value: Any) -> float | None:
+    """1 for up and 0 for down."""
+    if isinstance(value, str) and (found := _THUMBS.get(value if value in _THUMBS else fold(value))) is not None:
+        return found
+    with suppress(InputError):
+        if (found := outcome(value)) in (None, 1, 0, -1):
+            return None if found is None else float(found == 1)
+    raise _refusal(value, "up or down", 'write "up" or "down"; a score belongs in "rating".')
+
+
+def tags(value: Any) -> str | None:
+    """A sorted JSON list. An object gives tags such as lang=de."""
+    if isinstance(value, str):
+        return _tags_of_cell(value)
+    if isinstance(value, dict):
+        value = [f"{name(key)}={name(each)}" for key, each in value.items() if name(each)]
+    listed = value if isinstance(value, list | tuple | set | frozenset | np.ndarray) else [value]
+    return _as_json(frozenset(filter(None, map(name, listed))))
+
+
+@lru_cache(1024)
+def _tags_of_cell(cell: str) -> str | None:
+    listed = _as_list(cell)
+    return tags(re.split("[,;|]", cell) if listed is None else listed)
+
+
+@lru_cache(1024)
+def _as_json(names: frozenset[str]) -> str | None:
+    return json.dumps(sorted(names), ensure_ascii=False) if names else None
+
+
+def content(value: Any) -> Content | None:
+    """An input, an output or a comment: text, or a JSON value such as a list of messages."""
+    if isinstance(value, str):
+        # Half an emoji, as a cut JavaScript string ends in, has no UTF-8 but does have a JSON spelling.
+        return value if value.isascii() or encode(value).decode() == value else json.dumps(value).encode()
+    if isinstance(value, Real) or is_missing(value):
+        return as_key(value)
+    try:
+        return encode(json.dumps(jsonable(value), ensure_ascii=False))
+    except (TypeError, ValueError, RecursionError):
+        raise _refusal(value, "text or a JSON value", "give text.") from None
+
+
+def unpacked(stored: Any) -> Any:
+    """A stored value as it was given."""
+    return json.loads(stored) if isinstance(stored, bytes) else stored

@@ -1,0 +1,99 @@
+"""A recent window against a baseline window: the gate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from textgauge.arrays import Indices
+from textgauge.errors import InputError
+from textgauge.feedback.changes import Change, Tester
+from textgauge.feedback.times import Clock, duration, now, write_time
+from textgauge.feedback.traffic import Traffic
+from textgauge.readers.table import quoted
+
+_FORMS = "give a length such as 7d, a start such as 2026-03-01, or a range such as 2026-03-01..2026-03-08."
+
+
+@dataclass(frozen=True)
+class Window:
+    start: str
+    end: str  # not included
+    interactions: int
+
+
+@dataclass(frozen=True)
+class Windows:
+    baseline: Window
+    recent: Window
+    changes: dict[str, Change]  # by outcome
+    dropped: list[str]  # the outcomes that are significantly worse
+
+
+class _Period(NamedTuple):
+    start: int
+    end: int
+
+    def rows(self, traffic: Traffic) -> Indices:
+        return np.flatnonzero((traffic.time >= self.start) & (traffic.time < self.end))
+
+    def window(self, rows: Indices) -> Window:
+        return Window(write_time(self.start), write_time(self.end), len(rows))
+
+
+@dataclass(frozen=True)
+class Gate:
+    recent: str
+    baseline: str | None  # None: all that came before
+    until: int | None
+    clock: Clock
+
+    def compare(self, tester: Tester) -> Windows:
+        traffic = tester.traffic
+        if not len(traffic):
+            raise InputError("there are no interactions to compare.", place="--recent", fix="check the selection.")
+        periods = self._periods(traffic)
+        before, after = (period.rows(traffic) for period in periods)
+        baseline, recent = periods[0].window(before), periods[1].window(after)
+        family = tester.family([(name, before, after) for name in traffic.outcomes])
+        changes = dict(zip(traffic.outcomes, family, strict=True))
+        if all(change.p_value is None for change in family):  # a gate that saw nothing has not passed
+            sizes = (f"{each.interactions} from {each.start} to {each.end}" for each in (recent, baseline))
+            cause = "no outcome has feedback from two users in both windows. Their interactions: {} (recent), {}."
+            raise InputError(cause.format(*sizes), place="--recent", fix="widen or move the windows.")
+        return Windows(baseline, recent, changes, [name for name, each in changes.items() if each.verdict == "worse"])
+
+    def warnings(self, traffic: Traffic, windows: Windows) -> Iterator[str]:
+        if untested := [name for name, change in windows.changes.items() if change.p_value is None]:
+            yield f"the gate could not test {quoted(untested)}: that needs feedback from two users in each window."
+        length, end = duration(self.recent), self._end(traffic)
+        if self.until is None and length and end < now() - length:
+            yield f"the recent window ends with the newest interaction, at {write_time(end - 1)}. Has logging stopped?"
+
+    def _end(self, traffic: Traffic) -> int:
+        """Just after the newest interaction. One that a wrong clock put in the future does not move the windows."""
+        if self.until is not None:
+            return self.until
+        past = traffic.time[traffic.time <= now()]
+        return int((past if len(past) else traffic.time).max()) + 1
+
+    def _periods(self, traffic: Traffic) -> tuple[_Period, _Period]:
+        first = int(traffic.time.min())
+        recent = self._period(self.recent, "--recent", _Period(first, self._end(traffic)))
+        earlier = _Period(min(first, recent.start), recent.start)
+        baseline = earlier if self.baseline is None else self._period(self.baseline, "--baseline", earlier)
+        if baseline.end > recent.start:
+            cause = f"the baseline ends at {write_time(baseline.end)}, after the recent window starts."
+            raise InputError(cause, place="--baseline", fix=f"end it by {write_time(recent.start)}.")
+        return baseline, recent
+
+    def _period(self, text: str, option: str, widest: _Period) -> _Period:
+        """What the text leaves open is as in `widest`."""
+        if (length := duration(text)) is not None:
+            return _Period(max(widest.end - length, 0), widest.end)
+        try:
+            ends = zip(text.partition("..")[::2], widest, strict=True)
+            return _Period(*(self.clock.read(end) if end.strip() else default for end, default in ends))
+        except InputError as error:
+            raise InputError(error.cause, place=option, fix=_FORMS) from None
