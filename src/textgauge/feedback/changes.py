@@ -27,7 +27,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Tester:
+class Comparer:
     traffic: Traffic
     level: float
     lower_is_better: Collection[str]

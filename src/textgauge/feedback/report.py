@@ -9,7 +9,7 @@ import numpy as np
 
 from textgauge.core.plain import jsonable, write_number
 from textgauge.errors import InputError, counted, suggest
-from textgauge.feedback.changes import Tester
+from textgauge.feedback.changes import Comparer
 from textgauge.feedback.summary import Summary
 from textgauge.feedback.times import SECOND, now
 from textgauge.feedback.traffic import Traffic
@@ -17,6 +17,7 @@ from textgauge.feedback.versions import Split, Versions, compare_versions
 from textgauge.feedback.windows import Gate, Windows
 from textgauge.readers.joining import look_alikes
 from textgauge.readers.table import fold
+from textgauge.stats.intervals import FEW_UNITS, too_few
 
 FORMAT = "textgauge.feedback-report/1"
 DEFAULT_SLICES = ("version", "tag", "day")
@@ -75,14 +76,16 @@ def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
     lower_is_better = _outcomes_named(traffic, asked.lower_is_better, "--lower-is-better")
     if chosen := _outcomes_named(traffic, asked.outcomes, "--outcome"):
         traffic = replace(traffic, outcomes={name: traffic.outcomes[name] for name in chosen})
-    tester = Tester(traffic, asked.level, lower_is_better)
+    comparer = Comparer(traffic, asked.level, lower_is_better)
     groups = {by: traffic.slices(by, asked.zone) for by in dict.fromkeys([*asked.by, "version"])}
     by_version = groups["version"]
     split = Split.test(traffic, by_version, asked.split) if asked.split else None
     control = asked.control or next((name for name in asked.split or () if name in by_version), None)
-    windows = asked.gate.compare(tester) if asked.gate else None
+    windows = asked.gate.compare(comparer) if asked.gate else None
+    versions = compare_versions(comparer, by_version, control)
     warnings = [
         *_cautions(traffic),
+        *_thin_comparisons(versions, windows),
         *(message for by, named in groups.items() for message in look_alikes(by, named)),
         *(split.warnings(by_version) if split else ()),
         *(asked.gate.warnings(traffic, windows) if asked.gate and windows else ()),
@@ -96,7 +99,7 @@ def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
         slices={
             by: {name: Summary.of(traffic, rows, asked.level) for name, rows in groups[by].items()} for by in asked.by
         },
-        versions=compare_versions(tester, by_version, control),
+        versions=versions,
         split=split,
         windows=windows,
         warnings=warnings,
@@ -109,6 +112,14 @@ def _outcomes_named(traffic: Traffic, names: Sequence[str], option: str) -> list
             fix = suggest(name, traffic.outcomes) if traffic.outcomes else "there is no feedback on them yet."
             raise InputError(f'none of these interactions has the outcome "{name}".', place=option, fix=fix)
     return list(map(fold, names))
+
+
+def _thin_comparisons(versions: Versions | None, windows: Windows | None) -> Iterator[str]:
+    families = [*(versions.changes.values() if versions else ()), windows.changes if windows else {}]
+    tested = (change for family in families for change in family.values() if change.p_value is not None)
+    fewest = min((side.users for change in tested for side in (change.before, change.after)), default=FEW_UNITS)
+    if fewest < FEW_UNITS:
+        yield f"one side of a comparison has feedback from {too_few(fewest, 'user')}"
 
 
 def _cautions(traffic: Traffic) -> Iterator[str]:

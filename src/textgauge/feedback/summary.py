@@ -22,7 +22,7 @@ class Estimate:
 
     @classmethod
     def of(cls, mean: ClusteredMean | None, level: float) -> Self:
-        return cls(mean.value, mean.interval(level), len(mean.values), len(mean.clusters)) if mean else cls()
+        return cls(mean.value, mean.interval(level), mean.n, len(mean.clusters)) if mean else cls()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from textgauge.arrays import Indices
 from textgauge.errors import InputError, counted, suggest
 from textgauge.feedback import values
-from textgauge.feedback.changes import Change, Tester
+from textgauge.feedback.changes import Change, Comparer
 from textgauge.feedback.traffic import UNNAMED, Traffic
 from textgauge.readers.table import quoted
 from textgauge.stats.distributions import normal_cdf
@@ -93,7 +93,7 @@ class Versions:
     changes: dict[str, dict[str, Change]]  # version -> outcome -> its change from the control
 
 
-def compare_versions(tester: Tester, groups: Mapping[str, Indices], control: str | None) -> Versions | None:
+def compare_versions(comparer: Comparer, groups: Mapping[str, Indices], control: str | None) -> Versions | None:
     """Each version against the control, which is the oldest unless it is named. None with fewer than two."""
     names = [name for name in groups if name != UNNAMED]
     if control is not None and control not in names:
@@ -103,8 +103,8 @@ def compare_versions(tester: Tester, groups: Mapping[str, Indices], control: str
         return None
     control = control or names[0]
     changes: dict[str, dict[str, Change]] = {name: {} for name in names if name != control}
-    for outcome in tester.traffic.outcomes:
-        family = tester.family([(outcome, groups[control], groups[name]) for name in changes])
+    for outcome in comparer.traffic.outcomes:
+        family = comparer.family([(outcome, groups[control], groups[name]) for name in changes])
         for name, change in zip(changes, family, strict=True):
             changes[name][outcome] = change
     return Versions(control, changes)

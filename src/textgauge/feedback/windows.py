@@ -8,7 +8,7 @@ import numpy as np
 
 from textgauge.arrays import Indices
 from textgauge.errors import InputError
-from textgauge.feedback.changes import Change, Tester
+from textgauge.feedback.changes import Change, Comparer
 from textgauge.feedback.times import Clock, duration, now, write_time
 from textgauge.feedback.traffic import Traffic
 from textgauge.readers.table import quoted
@@ -49,14 +49,14 @@ class Gate:
     until: int | None
     clock: Clock
 
-    def compare(self, tester: Tester) -> Windows:
-        traffic = tester.traffic
+    def compare(self, comparer: Comparer) -> Windows:
+        traffic = comparer.traffic
         if not len(traffic):
             raise InputError("there are no interactions to compare.", place="--recent", fix="check the selection.")
         periods = self._periods(traffic)
         before, after = (period.rows(traffic) for period in periods)
         baseline, recent = periods[0].window(before), periods[1].window(after)
-        family = tester.family([(name, before, after) for name in traffic.outcomes])
+        family = comparer.family([(name, before, after) for name in traffic.outcomes])
         changes = dict(zip(traffic.outcomes, family, strict=True))
         if all(change.p_value is None for change in family):  # a gate that saw nothing has not passed
             sizes = (f"{each.interactions} from {each.start} to {each.end}" for each in (recent, baseline))

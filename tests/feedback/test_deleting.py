@@ -1,0 +1,89 @@
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+import textgauge as tg
+from textgauge.store.database import Store
+
+DAY = "2026-03-01"
+
+
+@pytest.fixture(autouse=True)
+def _sqlite_that_leaves_deleted_text(monkeypatch):
+    """Debian builds SQLite to overwrite what is deleted. Most others do not, and these tests must hold there."""
+    connect = sqlite3.connect
+
+    def plain(*arguments, **options):
+        db = connect(*arguments, **options)
+        db.execute("PRAGMA secure_delete = OFF")
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", plain)
+
+
+def on_disk(folder):
+    return b"".join(path.read_bytes() for path in folder.glob("textgauge.db*"))
+
+
+def test_a_users_text_leaves_the_file(cli, load, log, tmp_path):
+    theirs = [
+        {"id": "SECRET-1", "comment": "SECRET, before its interaction"},
+        {"id": "SECRET-1", "time": DAY, "user": "SECRET-ann", "input": "SECRET " * 5000, "tags": "SECRET"},
+        {"id": "SECRET-1", "comment": "SECRET, on second thoughts"},
+        {"id": "SECRET-2", "user": "SECRET-ann", "comment": "SECRET, still waiting"},
+        {"id": "SECRET-2", "rating": 1},
+        {"id": "SECRET-3", "time": DAY, "output": "SECRET, and only its feedback says whose"},
+        {"id": "SECRET-3", "user": "SECRET-ann", "thumbs": "down"},
+        {"id": "0", "user": "SECRET-ann", "comment": "SECRET, about another's interaction"},
+    ]
+    others = [{"id": number, "time": DAY, "user": "bob", "input": "kept " * 50, "rating": 5} for number in range(300)]
+    with closing(sqlite3.connect(tmp_path / "textgauge.db")) as idle:  # while it is open, the log stays
+        idle.execute("SELECT 1 FROM about").fetchall()
+        load([*others[:150], *theirs, *others[150:]])
+        result = cli("feedback", "delete", "--user", "SECRET-ann", "--format", "json").json
+        assert (result["interactions"], result["feedback"], result["warnings"]) == (2, 6, [])
+        assert b"SECRET" not in on_disk(tmp_path)
+    report = log.report()
+    assert (report.interactions, report.outcomes["rating"].n, report.waiting) == (300, 300, 0)
+
+
+def test_feedback_that_cannot_be_traced_to_anyone_is_pointed_out(log):
+    log.record(id="late", comment="whose?")
+    assert "names no user" in log.delete(user="ann").warnings[0]
+
+
+def test_a_reader_delays_the_erasing_and_a_second_run_ends_it(tmp_path):
+    store = Store(tmp_path / "textgauge.db", timeout=0.05)
+    log = tg.FeedbackLog(store)
+    log.record(id="a", time=DAY, user="ann", input="SECRET")
+    with store.reading() as db:
+        db.execute("SELECT 1 FROM interactions").fetchall()
+        with pytest.raises(tg.TextgaugeError, match="still in the file"):
+            log.delete(user="ann")
+    assert log.delete(user="ann").interactions == 0
+    assert b"SECRET" not in on_disk(tmp_path)
+
+
+def test_deleting_by_age(log, tmp_path):
+    old, fresh = time.time() - 91 * 86400, time.time() - 89 * 86400
+    log.record(id="old", time=old, input="SECRET")
+    log.record(id="old", time=fresh, comment="SECRET")
+    log.record(interaction_id="lost", time=old, comment="SECRET")
+    log.record(id="fresh", time=fresh, thumbs="up")
+    log.record(id="waiting", comment="UNTIMED")
+    deleted = log.delete(older_than="90d")
+    assert (deleted.interactions, deleted.feedback, log.report().waiting) == (1, 2, 1)
+    assert b"SECRET" not in on_disk(tmp_path)
+    log.delete(older_than=time.time() + 5)
+    assert b"UNTIMED" not in on_disk(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--user", ""], ["--user", "ann", "--older-than", "1d"], ["--older-than", "90"]], ids=str
+)
+def test_an_unclear_deletion_is_refused(cli, log, options):
+    log.record(id="a", time=DAY, user="ann")
+    assert cli("feedback", "delete", *options).error
+    assert log.report().interactions == 1

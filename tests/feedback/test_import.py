@@ -1,0 +1,142 @@
+import gzip
+import json
+
+import pandas as pd
+import pytest
+
+from textgauge.text import streams
+
+TEXT = 'She said "no", twice;\nthen left. café 北京'
+EVENTS = [
+    {"id": "1", "time": "2026-03-01T09:00:00Z", "user": "7", "output": TEXT, "latency": 0.5, "tags": ["a", "b"]},
+    {"id": "2", "time": "2026-03-02T09:00:00Z", "user": "8", "output": "NA", "thumbs": "up", "resolved": True},
+    {"id": "1", "thumbs": "down", "resolved": False, "rating": 2},
+]
+FRAME = pd.DataFrame(EVENTS)
+CSV = FRAME.to_csv(index=False)
+LINES = "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in EVENTS)
+SAVED = {
+    "plain.csv": CSV,
+    "indexed.csv": FRAME.to_csv(),
+    "excel.csv": b"\xef\xbb\xbf" + CSV.replace("\n", "\r\n").encode(),
+    "mac.csv": CSV.replace("\n", "\r"),
+    "german.csv": "sep=;\n" + FRAME.to_csv(index=False, sep=";", decimal=","),
+    "titled.csv": f'Export of "March\n\n{CSV},,,\n\x1a',
+    "joined.csv": f"{CSV}\ufeff{CSV}",
+    "unicode.txt": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
+    "wide.csv": CSV.encode("utf-16-le"),
+    "renamed.csv": CSV.replace("id,time,user,output", " ID ,Timestamp,User ID,response", 1),
+    "packed.csv.gz": gzip.compress(CSV.encode()),
+    "pandas.jsonl": FRAME.to_json(orient="records", lines=True),
+    "events.log": "\n" + LINES.replace("\n", "\r\n\r\n").rstrip(),
+    "array.json": json.dumps(EVENTS, indent=2),
+    "pretty.jsonl": "\n".join(json.dumps(event, indent=2) for event in EVENTS),
+}
+
+
+def exported(cli, *options):
+    return sorted(cli("feedback", "export", *options).out.splitlines())
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_file_reads_alike_however_it_was_saved(cli, write, load, name):
+    load(EVENTS, "--store", "clean.db")
+    assert cli("feedback", "import", write(name, SAVED[name]), "--format", "json").json["added"] == 3
+    assert exported(cli) == exported(cli, "--store", "clean.db")
+
+
+@pytest.mark.parametrize("name", ["excel.csv", "wide.csv", "events.log"])
+def test_a_chunk_may_end_anywhere(cli, write, load, monkeypatch, name):
+    load(EVENTS, "--store", "clean.db")
+    for size in range(176, 300, 14):
+        monkeypatch.setattr(streams, "_CHUNK", size)
+        assert cli("feedback", "import", write(name, SAVED[name]), "--store", f"{size}.db").status == 0
+        assert exported(cli, "--store", f"{size}.db") == exported(cli, "--store", "clean.db")
+
+
+def test_standard_input_and_a_second_import(cli):
+    assert cli("feedback", "import", "-", "--format", "json", stdin=CSV.encode()).json["added"] == 3
+    again = cli("feedback", "import", "-", "--format", "json", stdin=LINES.encode()).json
+    assert (again["added"], again["duplicates"], again["outcomes"]) == (0, 3, ["rating", "resolved", "thumbs"])
+
+
+GOOD_CSV = b'id,time,output,resolved\n1,2026-03-01,"two\nlines",yes\n%b\n3,2026-03-01,c,no\n'
+GOOD_JSON = b'{"id": 1, "time": "2026-03-01", "output": "a"}\n\n\n%b\n{"id": 3, "time": "2026-03-01"}\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "message"),
+    [
+        ("bad.csv", b"2,01/02/2026,b,no", "ambiguous"),
+        ("bad.csv", b",2026-03-01,b,no", '"id" is missing'),
+        ("bad.csv", b"2,2026-03-01,b,maybe", "not true, false"),
+        ("bad.csv", b"2,2026-03-01,b,c,no", "5 cells"),
+        ("bad.csv", b'2,2026-03-01,"b"c,no', "text follows a closing quote"),
+        ("bad.csv", b"2,2026-03-01,caf\xe9,no", "--encoding"),
+        ("bad.csv", b"1,2026-03-01,other,no", "already recorded"),
+        ("bad.jsonl", b'{"id": 2, "time": "2026-03-0', "not valid JSON"),
+        ("bad.jsonl", b'{"id": 2, "id": 4, "time": "2026-03-01"}', "twice"),
+        ("bad.jsonl", b"[2]", "not an object"),
+        ("bad.jsonl", b'{"id": 2, "time": "2026-03-01", "output": "\xff"}', "--encoding"),
+    ],
+)
+def test_a_bad_row_is_named_and_changes_nothing_unless_skipped(cli, write, load, name, row, message):
+    load([{"id": "old", "time": "2026-01-01"}])
+    before = exported(cli)
+    files = write("good.jsonl", [{"id": "new", "time": "2026-01-01"}]), name
+    write(name, (GOOD_CSV if name.endswith("csv") else GOOD_JSON) % row)
+    error = cli("feedback", "import", *files).error
+    assert f"{name}:4: " in error
+    assert message in error
+    assert exported(cli) == before
+    skipping = cli("feedback", "import", *files, "--skip-bad", "--format", "json")
+    assert (skipping.json["added"], skipping.json["skipped"]) == (3, 1)
+    assert f"skipped {name}:4: " in skipping.err
+
+
+def test_a_quote_that_swallows_rows_cannot_be_skipped(cli, write):
+    file = write("bad.csv", GOOD_CSV % b'2,2026-03-01,"b,no')
+    assert "bad.csv:4: a quote that opens here is never closed" in cli("feedback", "import", file, "--skip-bad").error
+    assert exported(cli) == []
+
+
+def test_skipping_every_row_is_a_failure(cli, write):
+    file = write("bad.csv", "key,time\n1,2026-03-01\n")
+    assert "every row is bad" in cli("feedback", "import", file, "--skip-bad").error
+
+
+def test_which_other_columns_are_outcomes(cli, write):
+    rows = ["1,2026-03-01,DE,51,maybe,0,250", "2,2026-03-01,NO,52,yes,9.5,500", "3,2026-03-01,FR,53,no,0,750"]
+    file = write("log.csv", ["id,time,country,session_id,resolved,revenue,latency_ms", *rows])
+    assert 'log.csv:2: "resolved"' in cli("feedback", "import", file).error
+    result = cli("feedback", "import", file, "--ignore", "resolved", "--format", "json").json
+    assert result["outcomes"] == ["revenue"]
+    assert '"country", "session_id".' in result["warnings"][0]
+    assert cli("feedback", "report", "--format", "json").json["latency"]["p50"] == 0.5
+
+
+def test_fields_can_be_named(cli, load, log):
+    event = {"key": 5, "when": "01/02/2026 09:00", "meta": {"account": "ann"}, "vote": -1}
+    fields = [f"--field={each}" for each in ("id=key", "time=when", "user=meta.account", "thumbs=vote", "model=llm")]
+    result = load([event], *fields, "--date-order", "dmy", "--timezone", "Asia/Tokyo")
+    assert result["warnings"] == ['events.jsonl: no row has "llm" (--field model=llm).']
+    interaction, feedback = log.export()
+    assert (interaction["id"], interaction["time"], interaction["user"]) == ("5", "2026-02-01T00:00:00Z", "ann")
+    assert feedback["thumbs"] == "down"
+
+
+def test_files_that_are_missing_empty_or_cut(cli, write):
+    assert 'did you mean "empty.csv"' in cli("feedback", "import", write("empty.csv", "")[1:]).error
+    assert "no events" in cli("feedback", "import", "empty.csv").err
+    assert "cut short" in cli("feedback", "import", write("cut.gz", SAVED["packed.csv.gz"][:-9])).error
+    assert "not a text encoding" in cli("feedback", "import", write("a.csv", CSV), "--encoding", "nope").error
+
+
+def test_an_export_imports_to_the_same_store(cli, load):
+    load([*EVENTS, {"id": "1", "thumbs": "up", "comment": "On second thoughts"}, {"id": "9", "comment": "early"}])
+    assert cli("feedback", "export", "-o", "all.jsonl").status == 0
+    assert cli("feedback", "import", "all.jsonl", "--format", "json").json["added"] == 0
+    assert cli("feedback", "import", "all.jsonl", "--store", "copy.db").err == ""
+    for command in (["export"], ["report", "--format", "json"]):
+        assert cli("feedback", *command).out == cli("feedback", *command, "--store", "copy.db").out
+    assert "also reads this file" in cli("feedback", "report", "-o", "textgauge.db").error

@@ -1,0 +1,105 @@
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+
+import textgauge as tg
+
+DAY = "2026-03-01T09:00:00Z"
+INTERACTION = {"id": "a", "time": DAY, "version": "v1", "user": "ann", "input": "Hi", "output": "Hello"}
+
+
+def test_neither_order_nor_repetition_changes_the_report(tmp_path):
+    events = [
+        INTERACTION,
+        {"id": "a", "time": "2026-03-02T10:00:00Z", "thumbs": "up"},
+        {"id": "fb-1", "interaction_id": "a", "time": "2026-03-03T10:00:00Z", "thumbs": "down"},
+        {"id": "a", "resolved": True},
+    ]
+    reports = []
+    for number, order in enumerate(itertools.permutations(events)):
+        log = tg.FeedbackLog(tmp_path / f"{number}.db")
+        assert [log.record(event) for event in order * 2] == [True] * 4 + [False] * 4
+        reports.append(log.report().to_dict())
+    first = reports[0]
+    assert all(report == first for report in reports)
+    assert (first["interactions"], first["with_feedback"], list(first["slices"]["day"])) == (1, 1, ["2026-03-01"])
+    assert {name: (each["value"], each["n"]) for name, each in first["outcomes"].items()} == {
+        "thumbs": (0, 1),
+        "resolved": (1, 1),
+    }
+
+
+def test_feedback_waits_for_its_interaction(log):
+    log.record(id="a", thumbs="down")
+    log.record(interaction_id="b", time=DAY, thumbs="up")
+    early = log.report()
+    assert (early.interactions, early.waiting, early.outcomes) == (0, 2, {})
+    log.record(INTERACTION)
+    late = log.report()
+    assert (late.interactions, late.waiting, late.outcomes["thumbs"].value) == (1, 1, 0)
+
+
+def test_a_change_of_mind_wins_and_a_replay_does_not_undo_it(log):
+    log.record(INTERACTION, thumbs="up")
+    log.record(id="a", thumbs="down")
+    assert not log.record(INTERACTION, thumbs="up")
+    assert log.report().outcomes["thumbs"].value == 0
+    log.record(id="a", thumbs="up", time="2026-03-01T09:05:00Z")
+    assert log.report().outcomes["thumbs"].value == 1
+
+
+def test_feedback_from_a_slow_clock_does_not_move_its_interaction(log):
+    log.record(id="a", time="2026-02-27", thumbs="up")
+    log.record(INTERACTION)
+    assert list(log.report().slices["day"]) == ["2026-03-01"]
+
+
+def test_an_id_that_is_used_again_is_refused_whole(log):
+    log.record(INTERACTION)
+    with pytest.raises(tg.InputError, match='already recorded with another "output"'):
+        log.record(INTERACTION, output="Other", thumbs="down", cost=1)
+    assert [event.keys() - INTERACTION.keys() for event in log.export()] == [{"format"}]
+
+
+def test_every_field_comes_back_as_it_went_in(log):
+    messages = [{"role": "user", "content": "café 北京"}]
+    event = INTERACTION | {"model": "m", "latency": 0.25, "tokens": 7, "cost": 0.001, "tags": ["a", "b, c"]}
+    event |= {"input": messages, "output": "cut \ud83d\x00 here\r\n"}
+    log.record(event, outcomes={"Order Value": np.float32(12.5)}, comment="NA", rating=4, converted=np.True_)
+    interaction, *feedback = pickle.loads(pickle.dumps(log)).export()
+    assert interaction == {"format": "textgauge.feedback/1", **event}
+    about = {"format": "textgauge.feedback/1", "interaction_id": "a", "time": DAY, "user": "ann"}
+    given = [{"outcomes": {"order_value": 12.5}}, {"comment": "NA"}, {"rating": 4}, {"outcomes": {"converted": 1}}]
+    assert feedback == [about | each for each in given]
+
+
+@pytest.mark.parametrize(
+    ("event", "message"),
+    [
+        ({"time": DAY}, '"id" is missing'),
+        ({"id": "a"}, '"time" is missing'),
+        ({"id": "a", "output": "x", "thumbs": "up"}, '"time" is missing'),
+        ({"id": ["a"], "time": DAY}, "not a name"),
+        ({"id": "a", "thumbs": "sideways"}, "not up or down"),
+        ({"id": "a", "thumbs": 4}, "not up or down"),
+        ({"id": "a", "rating": float("inf")}, "not a plain number"),
+        ({"id": "a", "rating": 10**400}, "not a plain number"),
+        ({"id": "a", "rating": True}, "not a plain number"),
+        ({"id": "a", "time": DAY, "latency": -1}, "negative"),
+        ({"id": "a", "time": DAY, "tokens": 1.5}, "not a count"),
+        ({"id": "a", "time": DAY, "cost": "1,234"}, "not a plain number"),
+        ({"id": "a", "time": DAY, "output": object()}, "not text or a JSON value"),
+        ({"id": "a", "time": DAY, "verison": "v1"}, 'did you mean "version"'),
+        ({"id": "a", "resolved": "maybe"}, "neither a field nor an outcome"),
+        ({"id": "a", "outcomes": {"resolved": "maybe"}}, "not true, false or a plain number"),
+        ({"id": "a", "thumbs": "up", "feedback": {"thumbs": "down"}}, "given twice"),
+        ({"id": "a", "time": DAY, "format": "textgauge.feedback/2"}, "newer textgauge"),
+        ([INTERACTION], "not an event"),
+    ],
+)
+def test_a_bad_event_is_refused_and_leaves_nothing(log, event, message):
+    with pytest.raises(tg.InputError, match=message):
+        log.record(event)
+    assert list(log.export()) == []
