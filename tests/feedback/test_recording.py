@@ -63,6 +63,14 @@ def test_an_id_that_is_used_again_is_refused_whole(log):
     assert [event.keys() - INTERACTION.keys() for event in log.export()] == [{"format"}]
 
 
+def test_an_empty_answer_is_kept_until_a_later_event_fills_it_in(log):
+    log.record(INTERACTION, output="")
+    assert next(log.export())["output"] == ""
+    assert log.record(INTERACTION)
+    assert not log.record(INTERACTION, output="")
+    assert next(log.export())["output"] == "Hello"
+
+
 def test_every_field_comes_back_as_it_went_in(log):
     messages = [{"role": "user", "content": "café 北京"}]
     event = INTERACTION | {"model": "m", "latency": 0.25, "tokens": 7, "cost": 0.001, "tags": ["a", "b, c"]}

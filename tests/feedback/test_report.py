@@ -111,6 +111,7 @@ def test_a_wrong_clock_does_not_move_the_windows(log, load):
     load(users("a", 50, 45, time.time() - 10 * 86400) + users("b", 50, 5, time.time()) + users("c", 1, 1, "2150-01-01"))
     result = log.report(recent="7d")
     assert result.windows.dropped == ["thumbs"]
+    assert repr(result).endswith("n = 101)\nsignificant drops: thumbs")
     assert result.warnings == ["1 of the interactions are dated in the future: check the clock that timed them."]
 
 
@@ -123,7 +124,7 @@ def test_versions_and_their_split(cli, load):
     assert report(cli, "--control", "a-new").json["versions"]["changes"]["old"]["thumbs"]["verdict"] == "better"
     wrong = report(cli, "--split", "old=50,a-new=50")
     assert "not split as declared" in wrong.err
-    expected = stats.binomtest(352 + 148, 800, 0.6).pvalue
+    expected = stats.binomtest(500, 800, 0.6).pvalue
     assert report(cli, "--split", "old=60%,a-new=40%").json["split"]["p_value"] == pytest.approx(expected, abs=0.01)
 
 

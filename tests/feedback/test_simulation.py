@@ -54,6 +54,10 @@ def test_a_drop_from_80_to_75_is_found(sizes, same_users):
     assert share(changes(SIZES[sizes], (0.8, 0.75), same_users=same_users), "worse") >= 0.9
 
 
+def test_a_few_heavy_users_blunt_the_gate_as_the_manual_says():
+    assert 0.5 <= share(changes(SIZES["a few heavy users"], (0.8, 0.75)), "worse") <= 0.7
+
+
 @pytest.mark.parametrize("sizes", SIZES)
 @pytest.mark.parametrize(
     "options", [{}, {"same_users": True}, {"users": (USERS, 15)}, {"users": (300, 300), "ratings": True}], ids=str

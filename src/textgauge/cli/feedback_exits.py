@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +35,8 @@ def _write(output: str | None, pieces: Iterable[str]) -> None:
     if output and output != "-":
         write_atomically(output, pieces)
     else:
-        sys.stdout.buffer.writelines(map(encode, pieces))
+        with suppress(BrokenPipeError):  # the reader, such as `head`, has what it wanted
+            sys.stdout.buffer.writelines(map(encode, pieces))
 
 
 def sample(

@@ -133,7 +133,7 @@ class EventReader:
         reactions: dict[str, Any] = {}
         for key, name, read, is_reaction in self._layout(tuple(record)):
             raw = record[key]
-            if raw is None or (isinstance(raw, str) and not raw):
+            if raw is None or (isinstance(raw, str) and not raw and name != "output"):
                 continue
             try:
                 value = read(raw)
@@ -225,6 +225,9 @@ def _check_format(named: Any) -> None:
 
 
 def _event(fields: dict[str, Any], reactions: dict[str, Any], record: Mapping[str, Any]) -> Event:
+    # An empty answer to an input is a failure worth keeping. Without an input it is a blank cell in a row of feedback.
+    if fields.get("output") == "" and "input" not in fields:
+        del fields["output"]
     details = tuple(map(fields.get, DETAILS))
     has_details = details.count(None) < len(details)
     id, time = fields.get("interaction_id") or fields.get("id"), fields.get("time")

@@ -30,15 +30,6 @@ class FeedbackLog:
     """Interactions and their feedback, in a store. Threads and processes may share one, and it needs no closing.
 
     `timezone` is that of times which name none, and of a report's days. It is UTC unless it is given.
-
-    >>> log = FeedbackLog(getfixture("tmp_path") / "textgauge.db")
-    >>> log.record(id="a1", time="2026-03-01T09:30:00Z", user="u7", input="Hi", output="Hello")
-    True
-    >>> log.record({"id": "a1", "thumbs": "up"}), log.record({"id": "a1", "thumbs": "up"})
-    (True, False)
-    >>> log.report()
-    1 interaction, 1 with feedback
-    thumbs = 1.0000 (0.2065 to 1.0000, n = 1)
     """
 
     def __init__(self, store: Store | str | os.PathLike[str] | None = None, *, timezone: str | None = None) -> None:

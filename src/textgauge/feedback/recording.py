@@ -8,6 +8,7 @@ from textgauge.feedback.events import DETAILS, Event
 
 COLUMNS = ("time", "user", *DETAILS)
 
+_UNSAID = (None, "")
 _INSERT = (
     f"INSERT INTO interactions (id, {', '.join(COLUMNS)}) VALUES (?{', ?' * len(COLUMNS)}) ON CONFLICT (id) DO NOTHING"
 )
@@ -43,13 +44,13 @@ def _complete(db: sqlite3.Connection, id: str, given: tuple[Any, ...]) -> bool:
     # An id and a time alone may be those of feedback. Otherwise the earliest time is the interaction's own.
     merged = [min((all(value is None for value in row[2:]), row[0]) for row in (stored, given))[1]]
     for column, old, new in zip(COLUMNS[1:], stored[1:], given[1:], strict=True):
-        if None not in (old, new) and old != new:
+        if old not in _UNSAID and new not in _UNSAID and old != new:
             raise InputError(
                 f'the interaction {shown(id)} is already recorded with another "{column}": '
                 f"{shown(old)}, where this has {shown(new)}.",
                 fix="give each interaction an id of its own.",
             )
-        merged.append(new if old is None else old)
+        merged.append(new if old is None or new not in _UNSAID else old)
     if tuple(merged) == stored:
         return False
     db.execute(_UPDATE, (*merged, id))
