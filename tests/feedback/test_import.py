@@ -129,7 +129,13 @@ def test_files_that_are_missing_empty_or_cut(cli, write):
     assert 'did you mean "empty.csv"' in cli("feedback", "import", write("empty.csv", "")[1:]).error
     assert "no events" in cli("feedback", "import", "empty.csv").err
     assert "cut short" in cli("feedback", "import", write("cut.gz", SAVED["packed.csv.gz"][:-9])).error
-    assert "not a text encoding" in cli("feedback", "import", write("a.csv", CSV), "--encoding", "nope").error
+    assert "not a text encoding" in cli("feedback", "import", write("a.csv", "id,time"), "--encoding", "nope").error
+
+
+def test_one_encoding_serves_files_of_both_kinds(cli, write, log):
+    files = [write(f"{n}.csv", f"id,time,output\n{n},2026-03-01,café\n".encode(n)) for n in ("cp1252", "utf8")]
+    assert cli("feedback", "import", *files, "--encoding", "cp1252").status == 0
+    assert [event["output"] for event in log.export()] == ["café", "café"]
 
 
 def test_an_export_imports_to_the_same_store(cli, load):

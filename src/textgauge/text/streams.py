@@ -13,7 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.errors import InputError
-from textgauge.text.files import _GZIP, _MARKS, STANDARD_INPUT, _unmarked_utf16, decode, display_name, read_bytes
+from textgauge.text.files import (
+    _GZIP,
+    _MARKS,
+    STANDARD_INPUT,
+    _is_utf8,
+    _unmarked_utf16,
+    decode,
+    display_name,
+    read_bytes,
+)
 
 _CHUNK = 1 << 20
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
@@ -45,13 +54,16 @@ class Lines:
 
     def __init__(self, head: bytes, name: str, encoding: str | None) -> None:
         marked = next((each for mark, each in _MARKS if head.startswith(mark)), None)
+        whole_lines = head.rpartition(b"\n")[0]
+        if not whole_lines.isascii() and b"\0" not in head and _is_utf8(whole_lines):
+            encoding = "utf-8"  # one --encoding serves all the files of a run
         self.encoding = marked or encoding or _unmarked_utf16(head) or "utf-8"
         self.name = name
         self.head = head
         try:
             start = head.decode(self.encoding, "replace")
-        except LookupError:
-            start = decode(head, name, self.encoding)  # for its message about the encoding's name
+        except (LookupError, ValueError):
+            start = decode(b" ", name, self.encoding)  # for its message about the encoding's name
         self._end = "\r" if "\r" in start and "\n" not in start else "\n"
         self.first = [_bare(line) for line in start.split(self._end)]  # the last may be cut short
 
