@@ -15,8 +15,8 @@ import numpy as np
 from textgauge.core.columns import is_missing
 from textgauge.core.plain import jsonable
 from textgauge.errors import InputError, shown
-from textgauge.readers.dataset import _as_list
 from textgauge.readers.joining import as_key
+from textgauge.readers.system_data import _as_list
 from textgauge.readers.table import Unreadable, fold
 from textgauge.text.files import encode
 
