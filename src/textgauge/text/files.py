@@ -3,6 +3,7 @@
 import codecs
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from textgauge.errors import InputError, nearest
@@ -115,18 +116,20 @@ def check_writable(path: str | Path) -> None:
         raise InputError(f'there is no folder "{target.parent}".', place=str(path), fix="create it first.")
 
 
-def write_atomically(path: str | Path, text: str) -> None:
-    """Replace a file in one step, so that a kill or a full disk leaves the old one whole."""
+def write_atomically(path: str | Path, text: str | Iterable[str]) -> None:
+    """Replace a file in one step, so that a kill or a full disk leaves the old one whole. Long text comes in pieces."""
     target = Path(path)
+    pieces = map(encode, [text] if isinstance(text, str) else text)
     try:
         if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
-            target.write_bytes(encode(text))
+            with target.open("wb") as file:
+                file.writelines(pieces)
             return
         target = target.resolve()
         draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
         try:
             with draft.open("xb") as file:
-                file.write(encode(text))
+                file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
