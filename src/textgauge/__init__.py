@@ -18,6 +18,7 @@ _PUBLIC = {
     "core.text_input": ("TEXT",),
     "core.traits": ("Scale", "Traits"),
     "errors": ("InputError", "ModelError", "ScoreWarning", "TextgaugeError"),
+    "feedback.log": ("FeedbackLog",),
     "ratings.agreement": ("Agreement", "agreement"),
     "scoring.comparison": ("Comparison", "compare"),
     "scoring.difference": ("Difference",),
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from textgauge.errors import ModelError as ModelError
     from textgauge.errors import ScoreWarning as ScoreWarning
     from textgauge.errors import TextgaugeError as TextgaugeError
+    from textgauge.feedback.log import FeedbackLog as FeedbackLog
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement
     from textgauge.scoring.comparison import Comparison as Comparison
