@@ -13,6 +13,7 @@ from textgauge.version import __version__
 
 AREAS = [
     "ratings",
+    "feedback",
 ]
 
 FORMAT = "textgauge.store/1"
