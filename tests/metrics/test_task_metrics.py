@@ -90,3 +90,23 @@ def test_a_difference_in_precision_is_not_one_of_paired_rates():
     difference = tg.compare("precision", {"old": [1] * 100, "new": gold}, gold)["new"]["precision"]
     assert difference.interval_method == "bootstrap"
     assert 0.35 < difference.interval()[0] < difference.delta == 0.5 < difference.interval()[1]
+
+
+def test_tag_accuracy_is_a_rate_over_tokens_clustered_by_sentence():
+    gold = [["N", "V", "N"]] * 40
+    perfect = tg.score("tag_accuracy", gold, gold)
+    assert (perfect.interval_method, perfect.interval()) == ("wilson", (pytest.approx(0.9072, abs=1e-4), 1))
+    predicted = [["V", "N", "V"]] * 5 + [["N", "N", "N"]] * 5 + gold[10:]
+    tokens = tg.score("accuracy", np.ravel(predicted), np.ravel(gold), clusters=np.repeat(range(40), 3))
+    assert tg.score("tag_accuracy", predicted, gold).interval() == pytest.approx(tokens.interval())
+    assert tg.score("tag_accuracy", gold, gold, clusters=[0, 1, 2, 3] * 10).interval()[0] < 0.5
+
+
+def test_a_slice_that_lacks_a_class_is_named_in_a_warning():
+    labels, groups = list("abcab") * 10, list("xxxyy") * 10
+    result = tg.evaluate(["f1", "recall", "accuracy"], labels, labels, by=groups)
+    assert result.slices["group"]["y"]["f1"].value == pytest.approx(2 / 3)
+    (warning,) = result.warnings
+    assert warning.startswith("in 1 of 2 slices by group (y), no reference has one of the classes")
+    result = tg.evaluate(["f1:zero_division=nan"], labels, labels, by=groups)
+    assert (result.slices["group"]["y"]["f1:zero_division=nan"].value, result.warnings) == (1, [])

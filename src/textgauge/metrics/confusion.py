@@ -186,7 +186,7 @@ def listing(labels: Sequence[Label], chosen: Mask, noun: str = "class", plural: 
 
 def small_class_cautions(labels: Sequence[Label], support: Floats, averaged: Mask, *nouns: str) -> list[str]:
     """`support` and `averaged` have an entry for each class."""
-    small = averaged & (support < _FEW_EXAMPLES)
+    small = averaged & (support > 0) & (support < _FEW_EXAMPLES)  # one with none has its own warning
     if not small.any():
         return []
     return [

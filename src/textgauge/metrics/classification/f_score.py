@@ -26,8 +26,6 @@ from textgauge.metrics.confusion import (
 from textgauge.metrics.tallies import blocks, joined
 from textgauge.stats.resampling import Units
 
-_CAUSES = {"precision": "never predicted", "recall": "in no reference", "f1": "neither predicted nor in a reference"}
-
 
 def is_binary(labels: set[Label]) -> bool:
     return labels <= {0, 1} or labels <= {"0", "1"}
@@ -164,16 +162,34 @@ class _Averaged(LabelMetric):
         totals = class_totals(values, len(self.classes))
         included, pooled = self._included(totals), self.average in ("binary", "micro")
         effect = "left out" if self.zero_division == "nan" else f"counted as {self.zero_division}"
-        bottoms = {"precision": totals.predicted, "recall": totals.support, "f1": totals.present}
+        absent = ~totals.present[0]
+        causes = {
+            "never predicted": ("precision", (totals.predicted[0] == 0) & ~absent),
+            "in no reference": ("recall", (totals.support[0] == 0) & ~absent),
+            "neither predicted nor in a reference": (self._measure, absent),
+        }
         messages = [] if self.classes else [f"neither side has a label, so {self._measure} is 0/0."]
-        for measure, bottom in bottoms.items():
-            empty = included & (bottom[0] == 0)
-            if self._measure in (measure, "f1") and empty.any() and not (pooled and (included & ~empty).any()):
+        for cause, (measure, lacking) in causes.items():
+            empty = included & lacking
+            hidden = pooled and (included & ~empty & ~absent).any()  # other classes fill the pooled denominator
+            if self._measure in (measure, "f1") and empty.any() and not hidden:
                 messages.append(
-                    f"{measure} is 0/0 for {listing(self.classes, empty)}, {_CAUSES[measure]}, and is {effect} "
+                    f"{measure} is 0/0 for {listing(self.classes, empty)}, {cause}, and is {effect} "
                     f"(zero_division={self.zero_division}). The score covers {listing(self.classes, included)}."
                 )
         return messages + ([] if pooled else small_class_cautions(self.classes, totals.support[0], included))
+
+    def slice_caution(self, values: Array) -> str | None:
+        if self.average not in ("macro", "binary") or self.zero_division == "nan":
+            return None
+        totals = class_totals(values, len(self.classes))
+        if not (self._chosen & self.mask(self.gold_classes) & (totals.support[0] == 0)).any():
+            return None
+        return (
+            "no reference has one of the classes that precision, recall and F1 cover. A slice keeps the corpus's "
+            f"classes, so each 0/0 counts as {self.zero_division} however good the system; "
+            "zero_division=nan leaves it out."
+        )
 
     def steps(self, outcomes: dict[str, list[Label]], value: float | None) -> list[Step]:
         chosen = set(self._listed or self.classes)

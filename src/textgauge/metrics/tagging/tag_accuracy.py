@@ -18,7 +18,7 @@ from textgauge.metrics.tagging.display import Display
 from textgauge.metrics.tagging.pairing import NONE, Pairing, pair
 from textgauge.metrics.tagging.sequences import SEQUENCES
 from textgauge.metrics.tagging.spans import GivenSpans, Spans
-from textgauge.metrics.tallies import pack
+from textgauge.metrics.tallies import cells_of, pack, spread
 
 OTHER_TOKENS = Flag(
     "other_tokens",
@@ -75,6 +75,14 @@ class TagAccuracy(PooledMetric):
     def numbers(self, totals: Floats, undefined: float) -> Numbers:
         scores = ClassTotals(*totals[:, :3].T).scores(undefined=np.nan)
         return {"value": scores["recall"], **scores, "aligned_accuracy": ratio(totals[:, 0], totals[:, 3], np.nan)}
+
+    def trials(self, values: Array) -> tuple[Floats, Indices] | None:
+        if self.part == "f1":
+            return None
+        pairs = Pairs(cells_of(values), len(self.known))
+        side = pairs.predicted if self.part == "precision" else pairs.gold
+        counted = pairs.both if self.part == "aligned_accuracy" else side < pairs.classes
+        return pairs.correct[counted].astype(np.float64), spread(values, np.arange(len(values)))[counted]
 
     def account(self, example: Examples) -> Account:
         sides = SEQUENCES.of(example)
