@@ -197,3 +197,49 @@ def test_several_systems_with_slices_in_every_format(cli, write, format):
 def test_explain_takes_each_kind_of_input(cli, spec, prediction, reference, value):
     assert cli("explain", "-m", spec, prediction, reference, "-f", "json").json["value"] == pytest.approx(value)
     assert f"= {value:.4f}" in cli("explain", "-m", spec, prediction, reference).out
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references", "expected"),
+    [
+        (["The answer is (C).", "B"], [2, 1], {"choice_accuracy": 1}),
+        (["B", None], [1, 1], {"choice_accuracy": 0.5}),
+        ([{"A": 0.2, "B": 0.8}], [1], {"choice_accuracy": 1}),
+        (["The answer is B."], [["A", "B"]], {"choice_accuracy": 1}),
+        (["4", "about 12"], [4, 12], {"exact_match": 0.5, "token_f1": 5 / 6}),
+    ],
+)
+def test_qa_tells_choices_from_answers(cli, write, predictions, references, expected):
+    found = scores(cli, write("a.jsonl", records(predictions, references)), "qa")
+    assert {spec: each["value"] for spec, each in found.items()} == pytest.approx(expected)
+
+
+def test_squad_answers_in_a_cell(cli, write):
+    file = write("a.csv", """prediction,reference\nParis,"[{'text': 'Paris', 'answer_start': 3}]"\n""")
+    assert scores(cli, file, "qa")["exact_match"]["value"] == 1
+
+
+def test_one_word_among_predicted_numbers_costs_one_example(cli, write):
+    file = write("a.csv", "gold,pred\n1,1.0\n0,refused\n1,1.0\n0,0.0\n")
+    assert scores(cli, file, "classification")["accuracy"]["value"] == 0.75
+    file = write("b.csv", "gold,pred\n1,0.9\n0,refused\n")
+    assert "b.csv:2: 0.9 looks like a probability" in cli("score", file, "-m", "accuracy").error
+
+
+def test_confidence_in_one_of_two_labels_is_not_scored_as_a_probability(cli, write):
+    assert "roc_auc" not in scores(cli, write("a.csv", "gold,pred,probability\n1,1,.9\n0,0,.9\n"), "classification")
+    assert "roc_auc" in scores(cli, write("b.csv", "gold,pred,probability\n1,1,.9\n0,0,.1\n"), "classification")
+
+
+@pytest.mark.parametrize("text", ["[[86, 2], [4, 8]]", "[[86  2]\n [ 4  8]]\n", "array([[86,  2],\n  [ 4,  8]])\n"])
+def test_a_matrix_as_json_or_numpy_prints_it(cli, write, text):
+    found = scores(cli, write("m.txt", text), "classification", "--input-format", "confusion")
+    assert found["f1"]["parts"]["confusion"]["matrix"] == [[86, 2], [4, 8]]
+
+
+def test_a_matrix_with_a_label_twice(cli, write):
+    assert "twice" in cli("score", write("m.csv", ",a,b\na,1,2\na,3,4\n"), "--input-format", "confusion").error
+
+
+def test_the_diagonal_of_entities_is_explained(cli, write):
+    assert "diagonal includes wrong boundaries" in cli("score", write("a.conll", "Ada B-X B-X\nKing I-X O\n")).out

@@ -57,29 +57,44 @@ def _classification(system: "SystemData") -> list[str]:
     binary = is_binary({*labels.gold.labels, *labels.predicted.labels})
     averages = ["f1:average=macro"] * binary + ["f1:average=weighted"]
     specs = ["accuracy", "precision", "recall", "f1", *averages, "balanced_accuracy", "mcc", "kappa"]
-    # One number beside one of several classes is the confidence in it, which these metrics cannot use.
-    usable = has_columns and (len(set(labels.gold.labels)) <= 2 or not _has_one_probability(system))
-    return specs + _PROBABILITY_METRICS * usable
+    return specs + _PROBABILITY_METRICS * (
+        has_columns and not _is_confidence(system, len(set(labels.predicted.labels)))
+    )
 
 
-def _has_one_probability(system: "SystemData") -> bool:
+def _is_confidence(system: "SystemData", predicted_classes: int) -> bool:
+    """Whether one number beside a label is the confidence in that label, which the probability metrics cannot use."""
     from textgauge.metrics.classification.probabilities import PROBABILITIES
 
-    return len(PROBABILITIES.of(system.examples(PROBABILITIES)).table.T) == 1
+    given = PROBABILITIES.of(system.examples(PROBABILITIES))
+    if len(set(given.gold.labels)) > 2:
+        return len(given.table.T) == 1
+    return given.may_be_confidence and predicted_classes > 1
 
 
 def _qa(system: "SystemData") -> list[str]:
     from textgauge.metrics.qa.answers import ANSWERS
     from textgauge.metrics.qa.choice import CHOICES
+    from textgauge.metrics.qa.replies import stated_choices
 
-    references, predictions = system.examples(ANSWERS).references or [], system.examples(CHOICES).predictions
-    letters = _all_match(_LETTER, references) or (_all_match(_LETTER, predictions) and _all_match(r"\d+", references))
-    scores = all(isinstance(each, list) and each and not isinstance(each[0], str) for each in predictions)
-    return ["choice_accuracy"] if letters or scores else ["exact_match", "token_f1"]
+    references = system.examples(ANSWERS).references or []
+    gold = [each for cell in references for each in (cell if isinstance(cell, list) and cell else [cell])]
+    given = [each for each in system.examples(CHOICES).predictions if each not in (None, "")]
+    # Numbers in the references are answers, such as years, unless most replies choose a letter.
+    lettered = _all_match(r"\d\d?", gold) and 2 * sum(
+        isinstance(x, str) and bool(stated_choices(x)) for x in given
+    ) > len(given)
+    is_choice = _all_match(_LETTER, gold) or lettered or (given and all(map(_are_scores, given)))
+    return ["choice_accuracy"] if is_choice else ["exact_match", "token_f1"]
 
 
 def _all_match(pattern: str, values: list[object]) -> bool:
     return all(re.fullmatch(pattern, str(value).strip()) for value in values)
+
+
+def _are_scores(prediction: object) -> bool:
+    values = list(prediction.values()) if isinstance(prediction, dict) else prediction
+    return isinstance(values, list) and len(values) > 1 and all(isinstance(each, int | float) for each in values)
 
 
 def _tagging(system: "SystemData") -> list[str]:

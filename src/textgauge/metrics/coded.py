@@ -76,9 +76,12 @@ class Coded:
 def settle_labels(*columns: Coded) -> list[Coded]:
     """The columns with plain labels of one type: all text or all numbers.
 
-    Labels from text cells (`Bare`) have no type yet. They become numbers if every label is one.
+    Labels from text cells (`Bare`) have no type yet. They become numbers if every label is one. The references
+    come last.
     """
     numeric = all(map(_reads_as_numbers, columns))
+    if not numeric and _reads_as_numbers(gold := columns[-1]):
+        columns = (*(_spelled_as(gold, column) for column in columns[:-1]), gold)
     settled = [column.converted(lambda label: _plain(label, numeric)) for column in columns]
     for column in settled:
         _refuse_non_labels(column)
@@ -92,6 +95,12 @@ def _reads_as_numbers(column: Coded) -> bool:
     numbers = set(map(_from_cell, cells))
     has_text = any(isinstance(label, str) and not isinstance(label, Bare) for label in column.labels)
     return None not in numbers and len(numbers) == len(cells) and not has_text
+
+
+def _spelled_as(gold: Coded, column: Coded) -> Coded:
+    """One "n/a" among predicted numbers makes all the labels text. Even so, 1.0 is the gold's 1."""
+    spellings = {_from_cell(label): label for label in gold.labels if isinstance(label, Bare) and label}
+    return column.converted(lambda x: spellings.get(_from_cell(x), x) if isinstance(x, Bare) else x)
 
 
 def _from_cell(cell: str) -> Label | None:

@@ -11,6 +11,7 @@ from textgauge.readers.table import Reading, Table, fold
 
 _MOST_EXAMPLES = 20_000_000
 _NUMBER = re.compile(r"[0-9]{1,15}(?:\.[0-9]{1,2})?|[0-9](?:\.[0-9]+)?[eE]\+?[0-9]{1,2}")
+_NESTED = re.compile(r"\s*(?:array\()?\[\s*\[[^a-df-z]*\]\s*\]\)?\s*")
 _TOTALS = {"all", "total", "sum"}
 _OUTCOMES = {"tp": ("1", "1"), "fp": ("0", "1"), "fn": ("1", "0"), "tn": ("0", "0")}  # gold, predicted
 
@@ -19,7 +20,11 @@ _Cell = tuple[str, str, str, int]  # gold, predicted, the count as written, its 
 
 def _rows(data: bytes, reading: Reading) -> list[tuple[int, list[str]]]:
     """The rows of the matrix, and the one above them."""
-    lines = [(number, line) for number, line in enumerate(lines_of(data, reading), 1) if line.strip(",; \t")]
+    numbered = list(enumerate(lines_of(data, reading), 1))
+    if _NESTED.fullmatch(text := "\n".join(line for _, line in numbered)):  # as JSON or NumPy prints it
+        found = re.finditer(r"\[([^\[\]]*)\]", text)
+        return [(text.count("\n", 0, row.start()) + 1, row[1].replace(",", " ").split() or [""]) for row in found]
+    lines = [(number, line) for number, line in numbered if line.strip(",; \t")]
     delimiter = next((each for each in "\t;," if lines and each in lines[-1][1]), " ")
     rows = [
         (n, next(csv.reader([line.rstrip(",; ")], delimiter=delimiter, skipinitialspace=True))) for n, line in lines
@@ -50,6 +55,8 @@ def read_confusion(data: bytes, reading: Reading) -> Table:
         if len(cells) != len(labels) + 1 or gold.isdisjoint(labels):
             fix = "give the predicted labels in the first row, then for each gold label its name and its counts."
             raise InputError("this row does not fit a confusion matrix.", place=f"{reading.name}:{number}", fix=fix)
+    if len(gold) < len(rows) or (rows and len(set(labels)) < len(labels)):
+        raise InputError("a label is on one edge twice.", place=reading.name, fix="name each class once on each edge.")
     if rows and {fold(rows[-1][1][0]), fold(labels[-1])} & _TOTALS:
         raise InputError("its last row or column holds totals.", place=reading.name, fix="remove the totals.")
     matrix = [(row[0], label, count, n) for n, row in rows for label, count in zip(labels, row[1:], strict=True)]

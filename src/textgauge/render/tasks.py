@@ -38,7 +38,8 @@ def _by_class(spec: str, noun: str, table: Mapping[Any, Mapping[str, Any]]) -> T
     return Table(f"Per {noun}: {spec}, scores ×100", [noun, *columns], rows, notes)
 
 
-def _confusion(confusion: Mapping[str, Any]) -> Table:
+def _confusion(parts: Mapping[str, Any]) -> Table:
+    confusion = parts["confusion"]
     names = list(map(_name, confusion["labels"]))
     if len(names) > _WIDEST_MATRIX:
         errors = confusion["commonest_errors"]
@@ -50,7 +51,8 @@ def _confusion(confusion: Mapping[str, Any]) -> Table:
         headings = [f"#{k}" for k in range(1, len(names) + 1)]
         names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
     rows = [[name, *counts] for name, counts in zip(names, confusion["matrix"], strict=True)]
-    return Table("Confusion matrix: gold in rows, predicted in columns", ["gold", *headings], rows)
+    notes = ["Entities that overlap are paired here, so the diagonal includes wrong boundaries."] * ("errors" in parts)
+    return Table("Confusion matrix: gold in rows, predicted in columns", ["gold", *headings], rows, notes)
 
 
 def _outcomes(spec: str, parts: Mapping[str, Any]) -> Table:
@@ -135,7 +137,7 @@ def _tables(evaluation: Evaluation, system: System) -> Iterator[Table]:
         for spec, score in sorted(having(part).items(), key=lambda item: item[1].metric.name != "f1")[:1]:
             yield _by_class(spec, noun, score.parts[part])
     yield from [_outcomes(spec, score.parts) for spec, score in having("errors").items()][:1]
-    yield from [_confusion(score.parts["confusion"]) for score in list(having("confusion").values())[:1]]
+    yield from [_confusion(score.parts) for score in list(having("confusion").values())[:1]]
     yield from [_calibration(score.parts["bins"]) for score in having("bins").values()]
     if scores := having("n_unanswerable"):
         yield _answerable(scores)

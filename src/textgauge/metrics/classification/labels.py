@@ -67,6 +67,8 @@ class LabelInput(InputKind[Labels]):
     def read(self, examples: Examples) -> Labels:
         columns = {"predictions": examples.predictions, "references": examples.references or []}
         predicted, gold = (single_labels(*each) for each in columns.items())
+        if bool(predicted) != bool(gold) and not isinstance((predicted or gold).labels[0], Bare):  # type: ignore[union-attr]
+            predicted, gold = (single_labels(name, _unwrapped(each)) for name, each in columns.items())
         if predicted and gold:
             predicted, gold = settle_labels(predicted, gold)
             layout: Layout = "single"
@@ -74,8 +76,10 @@ class LabelInput(InputKind[Labels]):
             _refuse_mixed_shapes(columns)
             predicted, gold = settle_labels(*(Coded.nested(name, _groups(each)) for name, each in columns.items()))
             ordered = not any(isinstance(group, set | frozenset) for each in columns.values() for group in each)
-            layout = "indicators" if ordered and _are_indicators(predicted, gold) else "sets"
+            layout = _layout_of_lists(predicted, gold) if ordered else "sets"
         _refuse_probabilities(predicted, gold)
+        if layout == "sets":
+            _refuse_sequences(predicted, gold)
         return Labels(predicted, gold, layout)
 
     def cautions(self, examples: Examples) -> list[str]:
@@ -117,6 +121,11 @@ def are_probabilities(examples: Examples) -> bool:
     return False
 
 
+def _unwrapped(values: list[Any]) -> list[Any]:
+    """A column of shape (n, 1), as Keras predicts, is n labels."""
+    return [each[0] for each in values] if all(isinstance(x, list) and len(x) == 1 for x in values) else values
+
+
 def _groups(values: list[Any]) -> list[Any]:
     return [([value] if value else []) if isinstance(value, Bare) else members(value) for value in values]
 
@@ -135,27 +144,50 @@ def _refuse_mixed_shapes(columns: Mapping[str, list[Any]]) -> None:
                 )
 
 
-def _are_indicators(predicted: Coded, gold: Coded) -> bool:
+def _layout_of_lists(predicted: Coded, gold: Coded) -> Layout:
     """Whether these are rows of 0 and 1. Rows that repeat a value cannot be label lists, so must be sound."""
     assert predicted.sizes is not None
     assert gold.sizes is not None
     width = int(gold.sizes[0])
     if not {*predicted.labels, *gold.labels} <= {0, 1}:
-        return False
+        return "sets"
     for column in (gold, predicted):
         assert column.sizes is not None
         if (column.sizes != width).any():
             if max(gold.sizes.max(), predicted.sizes.max()) <= 2:
-                return False
+                return "sets"
             index = int(np.argmax(column.sizes != width))
             cause = f"this row of 0 and 1 has {column.sizes[index]} entries, but the first reference has {width}."
             raise ExampleError(cause, column.column, index, fix="give every row one entry for each class.")
-    return width >= 2
+    return ("sets", "single", "indicators")[min(width, 2)]
+
+
+def _refuse_sequences(predicted: Coded, gold: Coded) -> None:
+    """Lists in which the position means something would lose it as sets."""
+    assert predicted.sizes is not None
+    assert gold.sizes is not None
+    for rows, other in ((gold, predicted), (predicted, gold)):
+        assert rows.sizes is not None
+        if set(rows.labels) <= {0, 1} and rows.sizes.min() == rows.sizes.max() > 2:
+            for code, label in enumerate(other.labels):
+                if label not in (0, 1):
+                    cause = f"{shown(label)} is here, but the {rows.column} are rows of 0 and 1."
+                    other.refuse(code, cause, "give rows of 0 and 1 on both sides, or lists of labels on both.")
+    if np.array_equal(predicted.sizes, gold.sizes):
+        _, first, counts = np.unique(gold.owners * len(gold.labels) + gold.codes, return_index=True, return_counts=True)
+        if (counts > 1).any():
+            position = first[np.argmax(counts > 1)]
+            cause = f"{shown(gold.labels[gold.codes[position]])} is here more than once, so these look like tags."
+            fix = "for a tag on each token, use entity_f1 or tag_accuracy; for multi-label, list each label once."
+            raise ExampleError(cause, gold.column, int(gold.owners[position]), fix=fix)
 
 
 def _refuse_probabilities(predicted: Coded, gold: Coded) -> None:
-    if all(isinstance(label, int) for label in gold.labels):
-        for code, label in enumerate(predicted.labels):
+    def number(label: Any) -> Any:
+        return spelled_number(label) if isinstance(label, str) else label
+
+    if all(isinstance(number(label), int) for label in gold.labels):
+        for code, label in enumerate(map(number, predicted.labels)):
             if isinstance(label, float) and 0 < label < 1:
                 cause = f"{label} looks like a probability, where a label belongs."
                 predicted.refuse(code, cause, f"apply your threshold first, or {_FOR_PROBABILITIES}")

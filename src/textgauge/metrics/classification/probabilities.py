@@ -23,6 +23,7 @@ from textgauge.metrics.classification.labels import label_from_cell, single_labe
 from textgauge.metrics.coded import Coded, Label, named, settle_labels
 
 _SUM_TOLERANCE = 1e-3
+_ENOUGH_TO_TELL = 30
 _SHAPES = "give every example alike: the positive class's probability, a list by class, or {label: probability}."
 UNNORMALISED = Flag(
     "unnormalised_probabilities", "the probabilities do not add up to 1", "they are scored as given, not rescaled."
@@ -34,6 +35,11 @@ class Probabilities:
     table: Floats  # (examples, columns); a single column is that of the positive class
     names: list[Any] | None  # of the columns, where the predictions name them
     gold: Coded
+
+    @property
+    def may_be_confidence(self) -> bool:
+        """Whether the one number an example could be the probability of whichever label was predicted."""
+        return self.table.shape[1] == 1 and bool(self.table.min() >= 0.5)
 
 
 class ProbabilityInput(InputKind[Probabilities]):
@@ -52,6 +58,15 @@ class ProbabilityInput(InputKind[Probabilities]):
             names = list(dict.fromkeys(name for row in rows for name in row))
             rows = [[row.get(name, 0.0) for name in names] for row in rows]
         return Probabilities(_table(rows), names, *settle_labels(gold))
+
+    def cautions(self, examples: Examples) -> list[str]:
+        given = self.of(examples)
+        if not (given.may_be_confidence and len(examples) >= _ENOUGH_TO_TELL and len(set(given.gold.labels)) > 1):
+            return []
+        return [
+            "no probability is below 0.5. Each is read as that of the positive class; if it is the confidence in "
+            "the predicted label, give 1 minus it where the other class was predicted."
+        ]
 
     def from_cell(self, cell: str, column: str) -> Any:
         if column == "references":
@@ -105,6 +120,31 @@ def _checked_rows(rows: list[Any]) -> list[list[Any]]:
     return lists
 
 
+def _refuse_swapped(gold: Coded) -> None:
+    if all(not isinstance(label, str) and 0 <= label <= 1 for label in gold.labels):
+        for code, label in enumerate(gold.labels):
+            if 0 < label < 1:
+                cause = f"{label} looks like a probability, where a label belongs."
+                gold.refuse(code, cause, "give the probabilities first, and then the right labels.")
+
+
+def _doubt_of_order(given: Probabilities, classes: tuple[Label, ...]) -> str:
+    """A warning if the examples that each column tops are mostly of another class than the one assumed."""
+    if len(given.table) < _ENOUGH_TO_TELL:
+        return ""
+    size = len(classes)
+    cells, counts = np.unique(given.table.argmax(axis=1) * size + given.gold.under(classes), return_counts=True)
+    columns, gold = np.divmod(cells, size)
+    mostly = 4 * counts > 3 * np.bincount(columns, counts)[columns]
+    columns, gold = columns[mostly].tolist(), gold[mostly].tolist()
+    if len(set(gold)) < max(len(gold), size) or gold == columns:
+        return ""
+    return (
+        f"the probabilities are taken to be of {named(classes)}, in that order, but they fit "
+        f"{named([classes[code] for code in gold])} far better; give their order in labels."
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class ProbabilityMetric(Metric):
     traits: ClassVar[Traits] = Traits(PROBABILITIES)
@@ -130,15 +170,18 @@ class ProbabilityMetric(Metric):
         found = sorted(set(given.gold.labels))
         labels = self.labels and in_data(self.labels, found, self.name)
         if given.names is None and given.table.shape[1] == 1:
+            _refuse_swapped(given.gold)
             return self._for_one_column(list(labels or found))
         classes = self._column_classes(given, found, labels)
+        guess = _doubt_of_order(given, classes) if given.names is None and labels is None else ""
+        fitted = replace(self, classes=classes, labels=labels, guess=guess)
         if self.positive is None:
-            return replace(self, classes=classes, labels=labels, positive=classes[1] if len(classes) == 2 else None)
+            return replace(fitted, positive=classes[1] if len(classes) == 2 else None)
         (positive,) = in_data([self.positive], classes, self.name)
         if positive not in classes:
             fix = f"choose from {named(classes)}."
             raise InputError(f"positive={shown(positive)} is not one of the labels.", place=self.name, fix=fix)
-        return replace(self, classes=classes, labels=labels, positive=positive)
+        return replace(fitted, positive=positive)
 
     def _for_one_column(self, found: list[Label]) -> Self:
         guess = ""

@@ -49,6 +49,10 @@ def _answered(prediction: Any, reference: Any, index: int) -> Answered:
     return Answered(answer, float(probability), _gold(reference, index))
 
 
+def _is_answer(item: object) -> bool:
+    return isinstance(item, str) or (isinstance(item, dict) and "text" in item)
+
+
 class AnswerInput(InputKind[list[Answered]]):
     name = "answer"
     prediction = 'a text; "" says that there is no answer'
@@ -62,7 +66,7 @@ class AnswerInput(InputKind[list[Answered]]):
         if isinstance(structure, dict) and "text" in structure:
             return structure
         # An answer may itself look like a list, as [0, 1] does.
-        return structure if isinstance(structure, list) and all(isinstance(x, str) for x in structure) else cell
+        return structure if isinstance(structure, list) and all(map(_is_answer, structure)) else cell
 
 
 ANSWERS = AnswerInput()

@@ -18,7 +18,7 @@ from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import MIXED_FORMS
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.qa.answers import ANSWERS, Answered
-from textgauge.metrics.qa.normalizing import tokens, words
+from textgauge.metrics.qa.normalizing import share_unspaced, tokens, words
 from textgauge.text.offsets import Token
 
 MISSING_ANSWER = Flag("missing_answer", "the system gave no answer", "each scores 0 and stays in the score.")
@@ -26,6 +26,12 @@ EMPTY_GOLD = Flag(
     "empty_gold",
     'a gold answer (such as "A" or ".") normalises to nothing',
     "SQuAD's rule drops it, and a question left without one counts as unanswerable. normalize=strict keeps it.",
+)
+
+UNSPLIT = Flag(
+    "unsplit_words",
+    "the answers share characters of a script without spaces",
+    "token_f1 takes each run of them for one word, and gives no partial credit. normalize=strict splits them.",
 )
 
 _GROUPS = dict.fromkeys(("answerable", "unanswerable"), FRACTION)
@@ -206,6 +212,13 @@ class TokenF1(_AnswerMetric):
     @property
     def is_rate(self) -> bool:
         return self.part == "unanswerable"
+
+    def _rows(self, prepared: list[_Prepared]) -> Rows:
+        rows = super()._rows(prepared)
+        if self.normalize == "strict":
+            return rows
+        unsplit = np.array([share_unspaced(each.words, each.gold.values()) for each in prepared], dtype=np.bool_)
+        return Rows(rows.values, flags={**rows.flags, UNSPLIT: np.flatnonzero(unsplit & (rows.values[:, 4] < 1))})
 
     def against(self, answer: str, gold: str, ours: list[str], theirs: list[str]) -> Scores:
         if ours == theirs or not (ours and theirs):

@@ -3,6 +3,7 @@
 import re
 import string
 import unicodedata
+from collections.abc import Iterable
 from typing import Literal
 
 from textgauge.text.characters import compiled
@@ -45,6 +46,15 @@ def tokens(text: str, rule: Rule) -> list[Token]:
         blanked = _ARTICLE.sub(lambda found: " " * len(found[0]), "".join(traced.text[index] for index in kept))
         traced = Traced(blanked, [traced.origins[index] for index in kept])
     return traced.locate(words(text, rule))
+
+
+def share_unspaced(ours: list[str], golds: Iterable[list[str]]) -> bool:
+    """Whether words that match no gold word have a character of a script without spaces in common with one."""
+    if all(map(str.isascii, ours)):
+        return False
+    theirs = set().union(*golds)
+    shared = set("".join(set(ours) - theirs)) & set("".join(theirs - set(ours)))
+    return not all(map(str.isascii, shared)) and bool(compiled(f"[{_UNSPACED}]").search("".join(shared)))
 
 
 def _strict_tokens(text: str) -> list[Token]:

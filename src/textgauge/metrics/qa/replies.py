@@ -19,7 +19,8 @@ _VERB = r"(?i:is|would be|should be|must be|will be)"
 _STATEMENTS = [
     re.compile(pattern)
     for pattern in (
-        rf"(?:(?i:\banswer|\b(?:correct|best|right) {_NOUN})[*_\"']*(?: to (?:this|the) question)?"
+        rf"(?:(?i:(?<!incorrect )(?<!wrong )\banswer|\b(?:correct|best|right) {_NOUN})[*_\"']*"
+        rf"(?: to (?:this|the) question)?"
         rf"(?:[ ]+{_VERB}|[ ]*[:：=])(?i:,? (?:therefore|thus|then|clearly|probably|(?:most )?likely),?)?"
         rf"|<answer>|(?=\\boxed\{{)|答案[是为:：]|\bI(?: would|'d| will|'ll)? (?:choose|pick|select|go with))"
         rf"{_MARKUP}(?:{_NOUN}{_MARKUP})?{_LETTER}",

@@ -19,11 +19,7 @@ from textgauge.metrics.ranking.rankings import RANKINGS, Hits, Ranking
 
 MISSING_QUERY = Flag("missing_query", "a judged query has no results", "it scores 0 and stays in the mean.")
 NOTHING_RELEVANT = Flag("nothing_relevant", "no document is judged relevant", "the query scores 0 whatever is ranked.")
-DECIDING_TIE = Flag(
-    "deciding_tie",
-    "the order of documents with equal scores decides the result",
-    "as in trec_eval, the greater id (as text) goes first, whatever the order of the input.",
-)
+_TIE_RULE = "as in trec_eval, the greater id (as text) goes first, whatever the order of the input."
 
 _SHOWN_RANKS = 10
 _SHOWN_TERMS = 12
@@ -60,10 +56,13 @@ class _RankingMetric(MeanMetric):
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         rankings = RANKINGS.of(examples)
+        # A tie decides some metrics and not others, so the warning says whose count it is.
+        name = f"{self.name}@{self.k}" if self.k else self.name
+        tie = Flag("deciding_tie", f"the order of documents with equal scores decides {name}", _TIE_RULE)
         flags = {
             MISSING_QUERY: [not each.documents for each in rankings],
             NOTHING_RELEVANT: [not (each.ideal and self.is_relevant(each.ideal[0])) for each in rankings],
-            DECIDING_TIE: [each.luck is not None and not isclose(*map(self._total, each.luck)) for each in rankings],
+            tie: [each.luck is not None and not isclose(*map(self._total, each.luck)) for each in rankings],
         }
         values = np.array(list(map(self._score, rankings)))[:, None]
         return Rows(values, flags={flag: np.flatnonzero(where) for flag, where in flags.items()})

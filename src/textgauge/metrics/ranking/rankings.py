@@ -9,10 +9,23 @@ from math import isfinite, isnan, nan
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from textgauge.arrays import Indices
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
+from textgauge.core.rows import Flag
 from textgauge.errors import ExampleError, shown
-from textgauge.metrics.cells import is_collection, members, spelled_structure
+from textgauge.metrics.cells import is_collection, look, members, spelled_structure
+
+LOOK_ALIKE = Flag(
+    "look_alike",
+    "a result differs from a relevant id only in letter case, spacing or Unicode form",
+    "it counts as not relevant. If they are the same, clean both sides first.",
+)
+
+_ENOUGH_TO_TELL = 10
+_LOOKED_AT = 10  # results of a query without a hit, in the search for look-alikes
 
 # The rank, from 1, and the grade of each retrieved document whose grade is above 0; best rank first.
 Hits = list[tuple[int, float]]
@@ -72,7 +85,12 @@ def _as_float(value: object) -> float:
 def _grades(reference: Any, index: int) -> Mapping[str, float]:
     if isinstance(reference, Mapping):
         return _numbers(reference, "references", index)
-    return dict.fromkeys(_ids(members(reference) if is_collection(reference) else [reference], "references", index), 1)
+    listed = members(reference) if is_collection(reference) else [reference]
+    ids = _ids(listed, "references", index)
+    if len(set(ids)) < len(ids) and not any(isinstance(each, str) for each in listed):
+        cause = f"{shown(reference)} repeats a number, so it looks like a grade for each document."
+        raise ExampleError(cause, "references", index, fix="give each relevant id once, or {id: grade}.")
+    return dict.fromkeys(filter(None, ids), 1)
 
 
 def _ranking(prediction: Any, reference: Any, index: int) -> Ranking:
@@ -104,6 +122,13 @@ def _luck(hits: Hits, ascending: list[float]) -> tuple[Hits, Hits] | None:
     return None if best == worst else (best, worst)
 
 
+def _missed_by_spelling(ranking: Ranking) -> bool:
+    if ranking.hits or not ranking.documents:
+        return False
+    relevant = {look(each) for each, grade in ranking.grades.items() if grade > 0}
+    return not relevant.isdisjoint(map(look, ranking.documents[:_LOOKED_AT]))
+
+
 class RankingInput(InputKind[list[Ranking]]):
     name = "ranking"
     prediction = "a list of ids, best first, or {id: score}"
@@ -111,6 +136,19 @@ class RankingInput(InputKind[list[Ranking]]):
 
     def read(self, examples: Examples) -> list[Ranking]:
         return list(map(_ranking, examples.predictions, examples.references or [], range(len(examples))))
+
+    def flags(self, examples: Examples) -> dict[Flag, Indices]:
+        return {LOOK_ALIKE: np.flatnonzero(list(map(_missed_by_spelling, self.of(examples))))}
+
+    def cautions(self, examples: Examples) -> list[str]:
+        rankings = self.of(examples)
+        answered = [each for each in rankings if each.documents and each.ideal]
+        if len(answered) < _ENOUGH_TO_TELL or any(each.hits for each in answered):
+            return []
+        return [
+            f"no query has a relevant result; check that both sides spell ids alike. One query's first result is "
+            f"{shown(answered[0].documents[0])}, and its first judged id {shown(next(iter(answered[0].grades)))}."
+        ]
 
     def from_cell(self, cell: str, column: str) -> Any:
         """JSON, or ids between |, ; or tabs. Other text is one id: an answer may hold spaces and commas."""

@@ -13,6 +13,8 @@ from textgauge.metrics.coded import Coded, settle_labels
 from textgauge.metrics.tagging.schemes import Tags
 from textgauge.metrics.tagging.spans import GivenSpans, is_span
 
+_PADDING = -100  # the label that PyTorch's losses ignore
+
 
 @dataclass(frozen=True)
 class Sides:
@@ -65,6 +67,9 @@ class SequenceInput(InputKind[Sides]):
             return Sides(*(replace(side, types=settled) for side, settled in zip(spans, types, strict=True)))
         predicted, gold = settle_labels(*(Coded.nested(*side) for side in groups.items()))
         _refuse_unequal(predicted, gold)
+        if _PADDING in gold.labels:
+            cause = f"{_PADDING} marks padding, and is not a tag."
+            gold.refuse(gold.labels.index(_PADDING), cause, "drop those positions from both sides.")
         return Sides(predicted, gold)
 
     def from_cell(self, cell: str, column: str) -> Any:

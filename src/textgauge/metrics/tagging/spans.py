@@ -14,7 +14,8 @@ from textgauge.metrics.coded import Coded, Label
 
 UNTYPED = "_"
 
-_TYPE_KEYS = ("label", "type", "entity_group", "entity", "tag")
+_TYPE_KEYS = ("label", "type", "entity_group", "entity_type", "entity", "tag", "labels")
+_NOT_TYPES = ("text", "word", "id")
 _LONGEST_TEXT = 2**31
 
 
@@ -59,10 +60,23 @@ def is_span(item: object) -> bool:
     return isinstance(item, Mapping) or is_collection(item)
 
 
+def _type_of(span: Mapping[Any, Any], column: str, index: int, item: int) -> Any:
+    if key := next((key for key in _TYPE_KEYS if key in span), None):
+        kind = span[key]
+        return kind[0] if isinstance(kind, list) and len(kind) == 1 else kind  # as Label Studio writes it
+    # Read as untyped, spans of different types would match.
+    if others := [
+        key for key, value in span.items() if isinstance(value, str) and key not in (*_NOT_TYPES, "start", "end")
+    ]:
+        fix = f'if {shown(others[0])} holds the type, rename it to "label"; otherwise drop it.'
+        raise ExampleError(f'{shown(span)} has no "label".', column, index, item=item, fix=fix)
+    return UNTYPED
+
+
 def _span(span: Any, column: str, index: int, item: int) -> tuple[int, int, Any]:
     fields: list[Any] = []
     if isinstance(span, Mapping):
-        fields = [span.get("start"), span.get("end"), next((span[k] for k in _TYPE_KEYS if k in span), UNTYPED)]
+        fields = [span.get("start"), span.get("end"), _type_of(span, column, index, item)]
     elif is_collection(span):
         fields = members(span)
         fields += [UNTYPED] * (len(fields) == 2)
