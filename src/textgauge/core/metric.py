@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from textgauge.arrays import Array, Floats
+from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.examples import Examples
 from textgauge.core.options import option, options_of
 from textgauge.core.rows import Rows
@@ -116,6 +116,10 @@ class Metric(ABC):
         """Warnings about the score of these rows."""
         return []
 
+    def slice_caution(self, values: Array) -> str | None:
+        """What a reader of the table of slices must know about a slice with these rows."""
+        return None
+
     def account(self, example: Examples) -> "Account | None":
         """How the one example in `example` gets its own score. Without it, `explain` shows only the parts."""
         return None
@@ -146,6 +150,10 @@ class Metric(ABC):
     def passes_or_fails(self, values: Array) -> bool:
         """`is_rate`, for a metric that can tell only from its rows."""
         return self.is_rate
+
+    def trials(self, values: Array) -> tuple[Floats, Indices] | None:
+        """For a rate over things within examples, such as tokens: each one's outcome (0 or 1), and its row."""
+        return None
 
     # What every metric gets.
 

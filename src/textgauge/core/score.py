@@ -106,9 +106,13 @@ class Score:
     def is_rate(self) -> bool:
         return self.metric.passes_or_fails(self._values)
 
+    @cached_property
+    def _trials(self) -> tuple[Floats, Indices] | None:
+        return self.metric.trials(self._values)
+
     @property
     def interval_method(self) -> str:
-        return "wilson" if self.is_rate else "bootstrap"
+        return "wilson" if self.is_rate or self._trials else "bootstrap"
 
     def interval(
         self, level: float = 0.95, *, resamples: int = DEFAULT_RESAMPLES, seed: int | None = None
@@ -122,6 +126,9 @@ class Score:
         seed = self.seed if seed is None else check_whole(seed, "seed", 0)
         if self.value is None:
             return None
+        if self._trials:
+            outcomes, rows = self._trials
+            return rate_interval(outcomes, level, Units.of(len(rows), self.units.row_units[rows]))
         if self.is_rate:
             # A rate may be over some of the examples only: precision is over those that were predicted positive.
             trials = ~np.isnan(self.example_values)

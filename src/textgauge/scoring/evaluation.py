@@ -24,6 +24,20 @@ class Evaluation(Mapping[str, Score]):
             field: {value: self.take(members) for value, members in groups.items()}
             for field, groups in (slicing or {}).items()
         }
+        self.warnings += self._slice_warnings()
+
+    def _slice_warnings(self) -> list[str]:
+        said: dict[tuple[str, str], dict[str, None]] = {}
+        for field, groups in self.slices.items():
+            for value, each in groups.items():
+                for score in each.values():
+                    if score.n_scored and (caution := score.metric.slice_caution(score.statistics.rows.scored_values)):
+                        said.setdefault((field, caution), {})[str(value)] = None
+        return [
+            f"in {len(values)} of {len(self.slices[field])} slices by {field} "
+            f"({', '.join(list(values)[:3])}{', ...' * (len(values) > 3)}), {caution}"
+            for (field, caution), values in said.items()
+        ]
 
     def take(self, indices: Indices) -> "Evaluation":
         return Evaluation({spec: score.take(indices) for spec, score in self.items()})
