@@ -83,6 +83,7 @@ def test_any_text_is_a_metric_or_a_clear_error(spec):
         ("bleu:weights=0.5,0.5", "not option=value"),
         ("bleu:weights=[0.5", "not valid JSON"),
         ("bleu,chrf", "one metric"),
+        ("recall@5", "write r@5"),
         ("bleu@2", 'no option "k"'),
         ("", "no name"),
     ],

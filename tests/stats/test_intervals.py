@@ -28,6 +28,17 @@ def test_copies_in_a_cluster_do_not_narrow_a_rate(passed):
     assert copies == pytest.approx(rate_interval(outcomes, 0.95, Units(40)), abs=0.01)
 
 
+def test_a_rate_over_very_unequal_clusters_still_covers():
+    generator = np.random.default_rng(0)
+    covered = 0
+    for _ in range(400):
+        clusters = np.repeat(np.arange(30), np.ceil(generator.lognormal(1, 1.3, 30)).astype(int))
+        outcomes = (generator.random(len(clusters)) < generator.beta(2, 2, 30)[clusters]) * 1.0
+        low, high = rate_interval(outcomes, 0.95, Units.of(len(clusters), clusters))
+        covered += low <= 0.5 <= high
+    assert covered / 400 >= 0.93
+
+
 def test_paired_rates_cover_even_when_few_examples_differ():
     generator = np.random.default_rng(0)
     draws = generator.multinomial(50, [0.04, 0.01, 0.95], size=2000)

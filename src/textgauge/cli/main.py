@@ -23,6 +23,7 @@ Examples:
   textgauge compare old.txt new.txt -r ref.txt -m bleu
   textgauge explain -m rougeL "the candidate" "the reference"
   textgauge metrics rougeL
+  textgauge init
 
 \b
 Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a model or service failed.

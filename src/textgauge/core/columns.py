@@ -38,7 +38,7 @@ def as_list(column: Any, name: str) -> list[Any]:
         raise InputError(
             f"this is a whole {kind}, where one column belongs.",
             place=name,
-            fix='give table["name"]; for several references, list(zip(table["a"], table["b"])).',
+            fix='give table["name"]; for a row per example (references, probabilities), table.to_numpy().',
         )
     for method in ("to_pylist", "to_list", "tolist"):  # Arrow; Polars and pandas; NumPy
         if hasattr(column, method):

@@ -123,7 +123,9 @@ def _known(options: Mapping[str, object], cls: type[Metric], name: str, *more: s
     result = {}
     for key, value in options.items():
         if (own := known.get(key.lower().replace("-", "_"))) is None:
-            raise InputError(f'there is no option "{key}".', place=name, fix=suggest(key, known.values()))
+            ranked = key == "k" and name in ("precision", "recall")
+            fix = f"for a ranking, write {name[0]}@{value}." if ranked else suggest(key, known.values())
+            raise InputError(f'there is no option "{key}".', place=name, fix=fix)
         if own in result:
             raise InputError(f'"{own}" is given twice.', place=name, fix="keep one of them.")
         result[own] = value

@@ -84,7 +84,7 @@ def explanation_report(explanation: Explanation) -> Report:
                 )
             )
         blocks += _against(explanation, against)
-    if not explanation.references:
+    if not explanation.references and explanation.prediction:
         blocks.append(Highlighted("prediction", explanation.prediction))
     elif several and explanation.joining_steps:
         blocks.append(Heading("Against all the references"))

@@ -58,6 +58,8 @@ def _notes(evaluations: Evaluations) -> list[str]:
         notes.append(f"Lower is better for {', '.join(lower)}.")
     if any(1 < score.units.count < FEW_UNITS for _, _, score in scores):
         notes.append(_ROUGH)
+    if any((interval := score.interval()) and interval[0] == interval[1] for _, _, score in scores):
+        notes.append("An interval has no width when no resample differs. That does not make the score certain.")
     return notes
 
 

@@ -75,7 +75,14 @@ class Explanation:
             lines += [f"reference {k}: {write_number(each.value)}" for k, each in enumerate(self.references, 1)]
         if self.matches:
             lines.append(f"matched: {' | '.join(match.unit for match in self.matches)}")
+        for listing in [*(self.best.listings if self.best else ()), *self.listings]:
+            lines.append(f"{listing.title} ({', '.join(listing.columns)}):")
+            lines += ["  " + "  ".join(map(_spelled, row)) for row in listing.rows]
         return "\n  ".join([*lines, *map(str, self.steps)])
+
+
+def _spelled(cell: object) -> str:
+    return f"{cell:.4g}" if isinstance(cell, float) else repr(cell)
 
 
 def explain(

@@ -11,7 +11,7 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.stats.distributions import normal_quantile, t_quantile, t_tails
-from textgauge.stats.intervals import Interval, wilson_interval
+from textgauge.stats.wilson import Interval, wilson_interval
 
 _ROUNDING = 1e-12
 

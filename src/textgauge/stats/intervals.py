@@ -2,18 +2,18 @@
 
 import math
 from numbers import Real
-from typing import TypeAlias
 
 import numpy as np
 
 from textgauge.arrays import Floats
 from textgauge.errors import InputError, counted, shown
+from textgauge.stats.clustered import ClusteredMean
 from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
 from textgauge.stats.resampling import Units
+from textgauge.stats.wilson import Interval as Interval
+from textgauge.stats.wilson import wilson_interval as wilson_interval
 
 FEW_UNITS = 30  # with fewer examples or clusters, intervals and tests are rough
-
-Interval: TypeAlias = tuple[float, float]
 
 
 def too_few(count: int, noun: str) -> str:
@@ -50,31 +50,11 @@ def percentile_interval(values: Floats, level: float, units: int) -> Interval | 
     return float(defined[outside]), float(defined[-1 - outside])
 
 
-def wilson_interval(rate: float, trials: float, z: float) -> Interval:
-    spread = z * z / trials
-    centre = (rate + spread / 2) / (1 + spread)
-    half = z * math.sqrt(rate * (1 - rate) / trials + spread / (4 * trials)) / (1 + spread)
-    return 0.0 if rate == 0 else centre - half, 1.0 if rate == 1 else centre + half
-
-
 def rate_interval(outcomes: Floats, level: float, units: Units) -> Interval | None:
-    """Wilson's interval for outcomes of 0 or 1, which keeps a width at 0% and 100%.
-
-    Clustered outcomes count as fewer trials, by how much their clusters differ (Korn and Graubard 1998).
-    """
-    rate, trials = float(outcomes.mean()), len(outcomes)
-    if units.count == trials:
-        return wilson_interval(rate, trials, normal_quantile((1 + level) / 2))
-    if units.count < 2:
-        return None
-    if rate in (0, 1):
-        # Nothing shows how alike a cluster's outcomes are, so assume the worst: they are all one outcome.
-        effective = trials**2 / float(np.square(np.bincount(units.row_units)).sum())
-    else:
-        residuals = np.bincount(units.row_units, outcomes - rate)
-        variance = float(np.square(residuals).sum()) / trials**2 * units.count / (units.count - 1)
-        effective = min(trials, rate * (1 - rate) / variance) if variance else trials
-    return wilson_interval(rate, effective, t_quantile((1 + level) / 2, units.count - 1))
+    """Wilson's interval for outcomes of 0 or 1. Clustered outcomes count as fewer trials."""
+    if units.count == len(outcomes):
+        return wilson_interval(float(outcomes.mean()), len(outcomes), normal_quantile((1 + level) / 2))
+    return ClusteredMean(outcomes, units.row_units, is_rate=True).interval(level)
 
 
 def paired_rates_interval(gained: int, lost: int, trials: int, level: float) -> Interval:

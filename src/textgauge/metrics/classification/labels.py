@@ -13,8 +13,9 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.spec import Bare
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.codes import encode
-from textgauge.metrics.cells import is_collection, look, members, spelled_number, spelled_structure
+from textgauge.metrics.cells import is_collection, look, members, spelled_number
 from textgauge.metrics.coded import Coded, settle_labels
+from textgauge.text.structures import spelled_structure
 
 Layout = Literal["single", "sets", "indicators"]
 

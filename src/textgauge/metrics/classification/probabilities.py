@@ -16,11 +16,12 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Flag
 from textgauge.core.traits import Traits
 from textgauge.errors import ExampleError, InputError, counted, shown
-from textgauge.metrics.cells import is_collection, members, spelled_structure
+from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.classification.base import in_data, settle_label_options
 from textgauge.metrics.classification.f_score import is_binary
 from textgauge.metrics.classification.labels import label_from_cell, single_labels
 from textgauge.metrics.coded import Coded, Label, named, settle_labels
+from textgauge.text.structures import spelled_structure
 
 _SUM_TOLERANCE = 1e-3
 _ENOUGH_TO_TELL = 30

@@ -11,7 +11,8 @@ import numpy as np
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.errors import ExampleError, shown
-from textgauge.metrics.cells import is_collection, members, spelled_structure
+from textgauge.metrics.cells import is_collection, members
+from textgauge.text.structures import spelled_structure
 
 _FENCED = re.compile(r"```\w*+(.*)```", re.DOTALL)
 

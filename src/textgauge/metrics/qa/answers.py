@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.errors import ExampleError, shown
-from textgauge.metrics.cells import is_collection, members, spelled_structure
+from textgauge.metrics.cells import is_collection, members
+from textgauge.text.structures import spelled_structure
 
 
 class Answered(NamedTuple):

@@ -16,9 +16,10 @@ from textgauge.core.metric import Work
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.errors import ExampleError, shown
-from textgauge.metrics.cells import is_collection, members, spelled_structure
+from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.qa.replies import stated_choices
 from textgauge.text.offsets import Span, Token
+from textgauge.text.structures import spelled_structure
 
 NO_CHOICE = Flag("no_choice", "the reply names no single choice", "each counts as wrong; see the part no_choice.")
 SEVERAL_CHOICES = Flag("several_choices", "the reply states different choices", "its last statement counts.")

@@ -16,7 +16,8 @@ from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Flag
 from textgauge.errors import ExampleError, shown
-from textgauge.metrics.cells import is_collection, look, members, spelled_structure
+from textgauge.metrics.cells import is_collection, look, members
+from textgauge.text.structures import spelled_structure
 
 LOOK_ALIKE = Flag(
     "look_alike",
