@@ -205,3 +205,13 @@ def test_the_explanation_names_each_tokens_match():
     assert found["canine"][0] == "dog"
     assert math.fsum(weight for _, weight in found.values()) / 5 == near(0.943747)
     assert result.steps[-1].value == near(result.value)
+
+
+def test_any_known_english_model_warns_of_another_script():
+    assert tg.score(SMALL, ["Привет мир"], ["Пока мир"]).flagged == {"other_script": 1}
+
+
+def test_a_model_may_be_named_as_for_a_judge():
+    pair = ["a cold day"], ["a warm day"]
+    plain, named = (tg.score(f"bertscore:model={prefix}{DISTILBERT},rescale=true", *pair) for prefix in ("", "hf:"))
+    assert (named.value, named.signature) == (plain.value, plain.signature)

@@ -105,3 +105,8 @@ def test_the_explanation_is_the_transport_plan():
     assert PREDICTIONS[1][slice(*moved.prediction[0])] == "delayed"
     assert REFERENCES[1][slice(*moved.reference[0])] == "postponed"
     assert result.steps[-1].value == near(result.value)
+
+
+def test_a_text_that_leaves_only_the_markers_is_flagged():
+    score = tg.score("moverscore:stopwords=english", ["the of", "...", "a dog", ""], ["it is", "rain", "a cat", "rain"])
+    assert score.flagged == {"only_markers": 2, "empty_prediction": 1}

@@ -91,7 +91,7 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
     def fitted(self, examples: Examples) -> Self:
         model = self.model_of_language.get(self.lang, MULTILINGUAL) if self.model is None else self.model
         checkpoint = resolve(model, self.revision)
-        chosen = replace(self, model=model, revision=checkpoint.revision)._with_layer(checkpoint)
+        chosen = replace(self, model=checkpoint.name, revision=checkpoint.revision)._with_layer(checkpoint)
         frequencies = self.frequencies if self.idf else None
         if self.idf and (frequencies is None or frequencies.revision != checkpoint.revision):
             frequencies = Fit(checkpoint.revision, *self.fit_frequencies(TEXT.of(examples), chosen.pieces))

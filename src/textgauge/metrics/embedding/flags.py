@@ -16,6 +16,11 @@ WEIGHTLESS = Flag(
     "every token of a text has an idf of 0",
     "a token that all texts have counts for nothing. Score a larger corpus, fit the metric to one, or use idf=false.",
 )
+ONLY_MARKERS = Flag(
+    "only_markers",
+    "a text has nothing but punctuation or stop words",
+    "only the model's start and end markers are left to compare, so that score says little.",
+)
 UNKNOWN_TOKENS = Flag(
     "unknown_tokens",
     "much of a text is not in the model's vocabulary",

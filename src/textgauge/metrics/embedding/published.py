@@ -51,6 +51,8 @@ _LAYERS_BY_OWNER = {
     "xlnet": {"xlnet-base-cased": 5, "xlnet-large-cased": 7},
 }
 LAYERS = {f"{owner}/{name}": layer for owner, layers in _LAYERS_BY_OWNER.items() for name, layer in layers.items()}
+_BEYOND_ENGLISH = ("multilingual", "xlm-", "mt5-", "mdeberta", "chinese", "turkish")
+ENGLISH_MODELS = frozenset(name for name in LAYERS if not any(mark in name for mark in _BEYOND_ENGLISH))
 _FULL_NAMES = {spelling.lower(): name for name in LAYERS for spelling in (name, name.partition("/")[2])}
 
 # The mean score of unrelated sentences, by model and language, at the model's layer above and without idf.

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textgauge.arrays import Floats
+from textgauge.arrays import Floats, Indices
 from textgauge.core.rows import Rows
-from textgauge.metrics.embedding.flags import WEIGHTLESS, truncation_flag, unsuited_model
-from textgauge.metrics.embedding.published import full_name
+from textgauge.metrics.embedding.flags import ONLY_MARKERS, WEIGHTLESS, truncation_flag, unsuited_model
+from textgauge.metrics.embedding.published import ENGLISH_MODELS, full_name
 from textgauge.metrics.embedding.sweep import DistinctTexts, Pair
 from textgauge.metrics.overlap.flags import empty_texts
 from textgauge.text.pairs import TextPairs
@@ -45,6 +45,17 @@ class Tally:
         else:
             self._values[:, places] = np.nan
 
+    def _only_markers(self) -> Indices:
+        """The examples with a scored pair in which one text has all its weight on [CLS] and [SEP]."""
+
+        @cache
+        def is_bare(text: int) -> bool:
+            ids = self._texts.ids[text]
+            return bool(self._pieces.is_frame(ids[self.metric.counted(ids, self._pieces)]).all())
+
+        bare = [place for pair, places in self.places.items() if any(map(is_bare, pair)) for place in places]
+        return self._pairs.examples_of(np.array(sorted(bare), dtype=np.intp))
+
     def rows(self) -> Rows:
         pairs, metric = self._pairs, self.metric
         values = metric.join(pairs, self._values).T
@@ -52,9 +63,10 @@ class Tally:
         broken = pairs.examples_of(np.array(sorted(self._broken), dtype=np.intp))
         flags = empty_texts(pairs, *self._has_words) | {
             WEIGHTLESS: weightless,
+            ONLY_MARKERS: self._only_markers(),
             truncation_flag(self._pieces.limit): self._texts.truncated(pairs),
         }
-        english_only = full_name(str(metric.model)) == metric.model_of_language["en"]
+        english_only = full_name(str(metric.model)) in ENGLISH_MODELS
         flags |= unsuited_model(pairs, self._numbers, self._texts.ids, self._pieces, english_only)
         unscored = dict.fromkeys(weightless.tolist(), NO_WEIGHT) | dict.fromkeys(broken.tolist(), NOT_FINITE)
         return Rows(values, unscored, flags)

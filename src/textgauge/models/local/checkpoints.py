@@ -46,6 +46,7 @@ def resolve(name: str, revision: str | None = None) -> Checkpoint:
 
     Without a revision, a model that was downloaded before is used as it is, and the hub is not asked.
     """
+    name = name.removeprefix("hf:")  # as a local model is named wherever a hosted one could stand
     path = Path(name).expanduser()
     if name and path.is_dir():
         return _in_folder(name, path, revision)
@@ -55,9 +56,8 @@ def resolve(name: str, revision: str | None = None) -> Checkpoint:
         fix = f"{_USE_A_FOLDER[:-1]}, or a hub name such as distilbert/distilgpt2."
         raise InputError("there is no such folder.", place=_place(name), fix=fix)
     config = Path(_cached_config(name, revision) or _download_config(name, revision))
-    return Checkpoint(
-        name, config.parent.name, _read_config(config), config.parent
-    )  # the cache files each commit by itself
+    commit = config.parent.name  # the cache files each commit by itself
+    return Checkpoint(name, commit, _read_config(config), config.parent)
 
 
 def is_cached(checkpoint: Checkpoint, filename: str) -> bool:
