@@ -125,6 +125,7 @@ def test_plain_texts_get_gpt2():
         ("model=google-t5/t5-small", "an encoder-decoder model"),
         (f"{MODEL},window=2048", "at most 1024 tokens"),
         (f"{MODEL},window=8,stride=9", "would leave tokens unscored"),
+        (f"model=hf:{DISTILGPT2},stride=2000", "use stride=1024 or less"),
         (f"{MODEL},order=2", "order is an option of an n-gram model"),
         (f"model={__file__}", "write train="),
     ],

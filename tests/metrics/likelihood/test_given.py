@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -22,6 +23,9 @@ PERPLEXITY = pytest.approx(4.6416, abs=5e-5)
         {"probabilities": PROBABILITIES},
         {"probabilities": np.array(PROBABILITIES, np.float32), "logprobs": None, "text": math.nan},
         {"logprobs": tuple(LOGPROBS)},
+        {"logprobs": [np.array(each) for each in LOGPROBS]},
+        {"probabilities": ["0.5", Decimal("0.2"), "1e-1"]},
+        {"logprobs": {"token_logprobs": None, "content": [{"logprob": each} for each in LOGPROBS]}},
         {"logprobs": {"content": [{"token": a, "logprob": b} for a, b in zip(TOKENS, LOGPROBS, strict=True)]}},
         {"logprobs": {"tokens": ["so", *TOKENS], "token_logprobs": [None, *LOGPROBS]}},
     ],
@@ -87,6 +91,8 @@ def test_comparing_follows_the_direction_and_survives_infinity(test):
         ({"logprobs": [None, 0.3]}, r"logprobs\[1\] is 0.3, which means a probability above 1"),
         ({"logprobs": [-1], "probabilities": [0.5]}, "has both"),
         ({"logprobs": [-1], "tokens": ["a", "b"]}, '"tokens" has 2 entries'),
+        ({"logprobs": {"token_logprobs": [-1], "tokens": 5}}, "not a list"),
+        ({"probabilities": ["half"]}, "not a number"),
         ({"logprobs": [-1], "text": 5}, "not text"),
         ({"probs": [0.5]}, "none of"),
         ([0.5, 0.2], "does not say what kind of numbers"),
@@ -97,6 +103,46 @@ def test_comparing_follows_the_direction_and_survives_infinity(test):
 def test_an_example_that_cannot_be_used_is_named(example, message):
     with pytest.raises(tg.InputError, match=rf"predictions\[1\]: .*{message}"):
         tg.score("perplexity", [{"probabilities": [0.5]}, example])
+
+
+def test_a_clients_objects_are_read_like_their_json():
+    from pydantic import create_model
+
+    entry = create_model("Entry", token=(str, ...), logprob=(float, ...))
+    content = [entry(token=token, logprob=logprob) for token, logprob in zip(TOKENS, LOGPROBS, strict=True)]
+    whole = create_model("Logprobs", content=(list[entry], ...))(content=content)
+    assert tg.score("perplexity", [{"logprobs": whole}, {"logprobs": content}]).per_example == [PERPLEXITY] * 2
+
+
+@pytest.mark.parametrize(
+    ("numbers", "message"),
+    [
+        ({"token_logprobs": LOGPROBS}, '"token_logprobs" is not a key that is read'),
+        ({"probs": PROBABILITIES}, '"probs" is not a key that is read'),
+        ({"logprobs": None}, '"logprobs" is empty in every example'),
+    ],
+)
+def test_the_default_model_never_stands_in_for_numbers_that_were_missed(cli, write, numbers, message):
+    rows = [{"text": "a b", **numbers}] * 2
+    with pytest.raises(tg.InputError, match=message):
+        tg.score("perplexity", rows)
+    assert f"a.jsonl:1: {message}" in cli("score", write("a.jsonl", rows), "-m", "perplexity").error
+    assert tg.score(f"perplexity:train={write('train.txt', 'a b')}", rows).n_scored == 2
+
+
+def test_a_servers_placeholder_is_flagged():
+    score = tg.score("perplexity", [{"logprobs": [-9999.0, *[-1] * 99]}, {"logprobs": [-40]}])
+    assert score.flagged == {"tiny_probability": 1}
+
+
+@pytest.mark.parametrize("part", ["word_perplexity", "byte_perplexity"])
+def test_parts_per_length_say_when_loss_and_length_disagree(part):
+    spec, whole = f"perplexity:part={part}", {"text": "a b", "logprobs": [-1, -2]}
+    assert tg.score(spec, [whole]).warnings == []
+    score = tg.score(spec, [whole, {"text": "", "logprobs": [-3]}])
+    assert score.value is None
+    assert "missing or empty in 1 example" in score.warnings[0]
+    assert f"{part} is too low" in tg.score(spec, [{"text": "a b", "logprobs": [None, -2]}]).warnings[-1]
 
 
 def test_an_option_that_would_do_nothing_is_refused():

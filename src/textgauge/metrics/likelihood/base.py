@@ -25,6 +25,11 @@ Number = TypeVar("Number")
 ZERO_PROBABILITY = Flag(
     "zero_probability", "a token has probability 0", "one such token makes the score of the whole corpus infinite."
 )
+TINY_PROBABILITY = Flag(
+    "tiny_probability",
+    "a token has a log-probability below -600",
+    "it swamps the score. Some servers write -9999 for a log-probability that they do not know.",
+)
 UNSEEN_TOKENS = Flag(
     "unseen_tokens",
     "a token is not in the training text",
@@ -45,6 +50,7 @@ class Tally(NamedTuple, Generic[Number]):
     loss: Number  # in nats, of the tokens whose probability is above 0
     tokens: Number
     zeros: Number
+    tiny: Number
     characters: Number
     bytes: Number
     words: Number
@@ -72,11 +78,12 @@ def _row(text: str | None, scored: Scored) -> Tally[float]:
         loss=loss,
         tokens=len(logprobs),
         zeros=zeros,
+        tiny=int((logprobs[possible] < -_LARGEST_EXPONENT).sum()),
         characters=len(body),
         bytes=len(body.encode("utf-8", "surrogatepass")),
         words=len(_SPACES.findall(body)) + 1 if body else 0,  # lm-evaluation-harness's rule
         texts=1,
-        textless=text is None,
+        textless=not body,
         perplexities=0 if infinite else math.exp(mean),
         infinite_perplexities=infinite,
         skipped_firsts=scored.skips_first,
@@ -115,7 +122,8 @@ class LikelihoodMetric(SourcedMetric):
 
     def _rows(self, values: Floats) -> Rows:
         tally: Tally[Floats] = Tally(*values.T)
-        flags = {ZERO_PROBABILITY: np.flatnonzero(tally.zeros), UNSEEN_TOKENS: np.flatnonzero(tally.unseen)}
+        counts = {ZERO_PROBABILITY: tally.zeros, TINY_PROBABILITY: tally.tiny, UNSEEN_TOKENS: tally.unseen}
+        flags = {flag: np.flatnonzero(count) for flag, count in counts.items()}
         faults = {"the model gave numbers that are not finite": np.isnan(tally.loss)}
         if self.divides_by_length:
             flags[FREE_FIRST_TOKEN] = np.flatnonzero(tally.skipped_firsts)

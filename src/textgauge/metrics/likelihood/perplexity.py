@@ -6,15 +6,17 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from textgauge.arrays import Floats, ratio
+from textgauge.arrays import Array, Floats, ratio
 from textgauge.core.account import Step, figure
 from textgauge.core.metric import Numbers
 from textgauge.core.traits import Scale, Traits
+from textgauge.errors import counted
 from textgauge.metrics.likelihood.base import LikelihoodMetric, Tally, loss_per
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, SPELLED
 
 _PERPLEXITY = Scale(1, math.inf, higher_is_better=False)
 _BITS = Scale(0, math.inf, higher_is_better=False)
+_PER_LENGTH = ("word_perplexity", "byte_perplexity")
 
 
 def _exp(exponent: Floats) -> Floats:
@@ -44,7 +46,7 @@ class Perplexity(LikelihoodMetric):
         LIKELIHOOD,
         _PERPLEXITY,
         {
-            **dict.fromkeys(("mean_perplexity", "word_perplexity", "byte_perplexity"), _PERPLEXITY),
+            **dict.fromkeys(("mean_perplexity", *_PER_LENGTH), _PERPLEXITY),
             "bits_per_token": _BITS,
         },
     )
@@ -60,6 +62,18 @@ class Perplexity(LikelihoodMetric):
             "byte_perplexity": _exp(loss_per(tally, tally.bytes * spelled)),
             "bits_per_token": per_token / math.log(2),
         }
+
+    def cautions(self, values: Array) -> list[str]:
+        total: Tally[float] = Tally(*values.sum(axis=0).tolist())
+        if self.part not in _PER_LENGTH:
+            return []
+        if total.textless:
+            lacking = counted(int(total.textless), "example")
+            return [f'{self.part} is undefined: it divides by the length of "text", missing or empty in {lacking}.']
+        if total.skipped_firsts:
+            texts = counted(int(total.skipped_firsts), "text")
+            return [f"{self.part} is too low: in {texts}, the first token has no probability but its length counts."]
+        return []
 
     def closing_steps(self, bits: float, tally: Tally[float]) -> list[Step]:
         per_token = bits / tally.tokens

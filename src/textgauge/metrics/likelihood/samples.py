@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -17,8 +18,11 @@ from textgauge.core.text_input import refuse_as_text
 from textgauge.errors import ExampleError, InputError, counted, shown
 
 _KEYS = ("probabilities", "logprobs")
+# Other names that people give such numbers. Taking the row for a plain text would score it with another model.
+_LOOKALIKES = ("probs", "probability", "token_probs", "token_probabilities", "logprob", "log_probs", "token_logprobs")
 _SHAPES = 'give each example as a text, as {"probabilities": [0.5, 0.2]}, or as {"logprobs": [-0.7, -1.6]}.'
 _AS_GOOD_AS_ZERO = -1e100  # a sum of lower logarithms could overflow
+_PYTHONS_MINUS_INFINITY = re.compile(r"-inf\b(?=\s*[,\]])")
 
 
 class Sample(NamedTuple):
@@ -26,6 +30,7 @@ class Sample(NamedTuple):
     logprobs: Floats | None = None  # natural logarithms; -inf for a probability of 0
     tokens: list[str] | None = None  # one for each of `logprobs`
     skips_first: bool = False  # the text's first token came with no probability
+    unused_key: str | None = None  # of a text without numbers: a key that was meant to hold them
 
 
 class LikelihoodInput(InputKind[list[Sample]]):
@@ -33,18 +38,16 @@ class LikelihoodInput(InputKind[list[Sample]]):
     prediction = 'a text, or {"probabilities": [...]} or {"logprobs": [...]} with an optional "text"'
     reference = "none"
     needs_references = False
-    record_fields = ("text", *_KEYS)
+    record_fields = ("text", *_KEYS, *_LOOKALIKES)
 
     def read(self, examples: Examples) -> list[Sample]:
         return [_sample(prediction, index) for index, prediction in enumerate(examples.predictions)]
 
     def from_cell(self, cell: str, column: str) -> Any:
         if column in _KEYS:
-            return (
-                _parsed(re.sub(r"-inf\b(?=\s*[,\]])", "-Infinity", cell)) if cell.strip() else None
-            )  # as Python prints it
+            return _parsed(_PYTHONS_MINUS_INFINITY.sub("-Infinity", cell)) if cell.strip() else None
         record = _parsed(cell) if cell.lstrip().startswith("{") else None
-        return record if isinstance(record, dict) and not record.keys().isdisjoint(self.record_fields) else cell
+        return record if isinstance(record, dict) and not record.keys().isdisjoint(("text", *_KEYS)) else cell
 
 
 class SpelledInput(LikelihoodInput):
@@ -76,6 +79,15 @@ def require_texts(samples: list[Sample], why: str) -> None:
             raise ExampleError(f'this example has no "text", but {why}.', "predictions", index, fix=fix)
 
 
+def refuse_unused_numbers(samples: list[Sample]) -> None:
+    """For examples without probabilities, before the default model stands in for the user's own."""
+    for index, sample in enumerate(samples):
+        if (key := sample.unused_key) is not None:
+            cause = f'"{key}" is empty in every example.' if key in _KEYS else f'"{key}" is not a key that is read.'
+            fix = 'put the numbers under "probabilities" or "logprobs", or have a model score the texts: model=NAME.'
+            raise ExampleError(cause, "predictions", index, fix=fix)
+
+
 def _sample(prediction: Any, index: int) -> Sample:
     if isinstance(prediction, str):
         return Sample(prediction)
@@ -88,6 +100,8 @@ def _sample(prediction: Any, index: int) -> Sample:
     record = {key: value for key, value in prediction.items() if not is_missing(value)}
     if not isinstance(text := record.get("text"), str | None):
         refuse_as_text(text, "predictions", index)
+    if text is not None and record.keys().isdisjoint(_KEYS):
+        return Sample(text, unused_key=next((key for key in (*_LOOKALIKES, *_KEYS) if key in prediction), None))
     try:
         return _with_numbers(record, text)
     except InputError as error:
@@ -96,8 +110,6 @@ def _sample(prediction: Any, index: int) -> Sample:
 
 def _with_numbers(record: dict[str, Any], text: str | None) -> Sample:
     keys = [key for key in _KEYS if key in record]
-    if not keys and text is not None:
-        return Sample(text)
     if len(keys) != 1:
         has = 'both "probabilities" and "logprobs"' if keys else 'none of "text", "probabilities" and "logprobs"'
         raise InputError(f"this example has {has}.", fix=_SHAPES)
@@ -114,9 +126,10 @@ def _with_numbers(record: dict[str, Any], text: str | None) -> Sample:
 
 def _unwrapped(given: Any, key: str) -> tuple[list[Any], list[Any] | None]:
     """The numbers and their tokens, from a list or from what an OpenAI-compatible server calls `logprobs`."""
-    if key == "logprobs" and isinstance(given, Mapping):
-        if "token_logprobs" in given:
-            return _listed(given["token_logprobs"], key), given.get("tokens")
+    if key == "logprobs" and isinstance(given := _plain(given), Mapping):
+        if given.get("token_logprobs") is not None:
+            tokens = given.get("tokens")
+            return _listed(given["token_logprobs"], key), None if tokens is None else _listed(tokens, "tokens")
         given = given.get("content", given)
     values = _listed(given, key)
     if key == "logprobs" and values and all(isinstance(each, Mapping) and "logprob" in each for each in values):
@@ -125,11 +138,17 @@ def _unwrapped(given: Any, key: str) -> tuple[list[Any], list[Any] | None]:
 
 
 def _listed(given: Any, key: str) -> list[Any]:
-    if hasattr(given, "tolist"):  # NumPy and torch
-        given = given.tolist()
+    given = _plain(given)
     if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Iterable):
         raise InputError(f'"{key}" is {shown(given)}, not a list.', fix="give a list with one entry for each token.")
-    return list(given)
+    return [each if type(each) is float else _plain(each) for each in given]
+
+
+def _plain(given: Any) -> Any:
+    """Lists, dicts and numbers, from NumPy's and torch's arrays and from the objects of OpenAI's client."""
+    if hasattr(given, "tolist"):
+        return given.tolist()
+    return given.model_dump() if hasattr(given, "model_dump") else given
 
 
 def _logarithms(values: list[Any], key: str, skip: int) -> Floats:
@@ -161,9 +180,7 @@ def _fault(number: float, key: str) -> str:
 
 def _number(value: Any) -> float:
     """NaN for anything else. Strict JSON has to write the logarithm of 0 as a string."""
-    if isinstance(value, str):
-        return -math.inf if value.lower() in ("-infinity", "-inf") else math.nan
-    if isinstance(value, Real) and not isinstance(value, bool):
-        with suppress(OverflowError):
+    if isinstance(value, Real | Decimal | str) and not isinstance(value, bool):
+        with suppress(OverflowError, ValueError):
             return float(value)
     return math.nan

@@ -8,7 +8,7 @@ from typing import Literal, NoReturn, Self
 from textgauge.core.examples import Examples
 from textgauge.core.options import option, options_of, state
 from textgauge.errors import ExampleError, InputError
-from textgauge.metrics.likelihood.samples import LIKELIHOOD, require_texts
+from textgauge.metrics.likelihood.samples import LIKELIHOOD, refuse_unused_numbers, require_texts
 from textgauge.metrics.likelihood.scorers import (
     NeuralScorer,
     NgramScorer,
@@ -66,6 +66,7 @@ class SourcedMetric(LocalModelMetric):
     def fitted(self, examples: Examples) -> Self:
         samples = LIKELIHOOD.of(examples)
         if self.source == "given" and all(sample.logprobs is None for sample in samples):
+            refuse_unused_numbers(samples)
             return replace(self, model=DEFAULT_MODEL).fitted(examples)
         self._refuse_idle_options()
         if self.source != "given":
@@ -102,12 +103,15 @@ class SourcedMetric(LocalModelMetric):
         if window and longest and window > longest:
             self._refuse(f'"{name}" reads at most {longest} tokens at once.', f"use window={longest} or less.")
         if stride and stride > (window or 0):
-            self._refuse(f"stride={stride} would leave tokens unscored.", f"give a window of at least {stride}.")
+            fix = f"use stride={window} or less, as the window is {window}." if window else "give a window too."
+            self._refuse(f"stride={stride} would leave tokens unscored.", fix)
         start = None
         if self.start_token:
             pieces = plain_pieces(checkpoint, self.trust_remote_code)
             start = (token := start_token_of(checkpoint, pieces)), pieces.spelling(token)
-        return replace(self, revision=checkpoint.revision, window=window, stride=stride, start=start)
+        return replace(
+            self, model=checkpoint.name, revision=checkpoint.revision, window=window, stride=stride, start=start
+        )
 
     def _with_ngrams(self) -> Self:
         value = _SMOOTH_VALUES[self.smooth] if self.smooth_value is None else self.smooth_value
