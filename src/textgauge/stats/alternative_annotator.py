@@ -21,7 +21,6 @@ _ROUNDING = 1e-9
 class Contest:
     """The judge against one rater, on the items that this rater shares with others."""
 
-    rater: int
     items: int
     judge_advantage: float  # the share of items on which the judge is at least as close to the others
     rater_advantage: float
@@ -31,22 +30,22 @@ class Contest:
 
 def contests(
     units: Indices, raters: Indices, ratings: Floats, judged: Floats, epsilon: float, *, nominal: bool
-) -> list[Contest]:
-    """The arrays have an entry per rating; `judged` is the judge's score of that rating's unit.
+) -> dict[int, Contest]:
+    """By rater. The arrays have an entry per rating; `judged` is the judge's score of that rating's unit.
 
     The judge wins against a rater whose advantage over it is significantly less than `epsilon`.
     """
     shared = np.bincount(units)[units] > 1
-    units, raters, ratings, judged = (each[shared] for each in (units, raters, ratings, judged))
+    units, raters, ratings, judged = units[shared], raters[shared], ratings[shared], judged[shared]
     lead = (_lead_in_votes if nominal else _lead_in_distance)(units, ratings, judged)
     judge_holds, rater_holds = lead > -_ROUNDING, lead < _ROUNDING
     tested = {int(rater): raters == rater for rater in np.flatnonzero(np.bincount(raters) >= LEAST_ITEMS)}
     p_values = [_p_below(rater_holds[own] * 1.0 - judge_holds[own], epsilon) for own in tested.values()]
     cut = _largest_discovery(p_values)
-    return [
-        Contest(rater, int(own.sum()), float(judge_holds[own].mean()), float(rater_holds[own].mean()), p, p <= cut)
+    return {
+        rater: Contest(int(own.sum()), float(judge_holds[own].mean()), float(rater_holds[own].mean()), p, p <= cut)
         for (rater, own), p in zip(tested.items(), p_values, strict=True)
-    ]
+    }
 
 
 def _lead_in_distance(units: Indices, ratings: Floats, judged: Floats) -> Floats:

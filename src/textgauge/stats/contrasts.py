@@ -1,22 +1,23 @@
 """Effects on bounded values, one value for each independent unit. Their intervals keep a width when nothing varies."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from textgauge.arrays import Floats
+from textgauge.arrays import Floats, Indices
 from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
+from textgauge.stats.estimate import ClusteredMean, Estimate, rate_estimate
 from textgauge.stats.intervals import Interval, wilson_interval
-from textgauge.stats.resampling import DEFAULT_SEED, Units
+from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.stats.significance import share_as_extreme
 
 _SIGN_FLIPS = 20_000
 
 
 class Contrast(NamedTuple):
-    effect: float
-    interval: Interval
+    effect: Estimate
     p_value: float
 
 
@@ -26,12 +27,12 @@ def _tempered(values: Floats, low: float, high: float) -> tuple[float, float]:
     return float(padded.mean()), float(padded.var()) / len(padded)
 
 
-def _around(effect: float, centre: float, variance: float, level: float, bound: float) -> Interval:
+def _around(effect: float, centre: float, variance: float, bound: float, level: float) -> Interval:
     half = normal_quantile((1 + level) / 2) * math.sqrt(variance)
     return max(min(centre - half, effect), -bound), min(max(centre + half, effect), bound)
 
 
-def paired_contrast(differences: Floats, bound: float, level: float, *, one_sided: bool = False) -> Contrast:
+def paired_contrast(differences: Floats, bound: float, *, one_sided: bool = False) -> Contrast:
     """The mean of differences within ±`bound`, tested by flipping their signs. One-sided, only a gain counts."""
     effect, reach = float(differences.mean()), float(np.abs(differences).max()) or bound
     generator, flipped = np.random.default_rng(DEFAULT_SEED), np.zeros(_SIGN_FLIPS)
@@ -40,39 +41,39 @@ def paired_contrast(differences: Floats, bound: float, level: float, *, one_side
     p_value = share_as_extreme(float(differences.sum()), flipped)
     if one_sided:
         p_value = p_value / 2 if effect > 0 else 1.0
-    return Contrast(effect, _around(effect, *_tempered(differences, -reach, reach), level, bound), p_value)
+    interval = partial(_around, effect, *_tempered(differences, -reach, reach), bound)
+    return Contrast(Estimate(effect, len(differences), None, "adjusted_wald", interval), p_value)
 
 
-def group_contrast(first: Floats, second: Floats, level: float) -> Contrast:
+def group_contrast(first: Floats, second: Floats) -> Contrast:
     """The mean of one group of values from 0 to 1, minus that of another."""
     (ours, our_variance), (theirs, their_variance) = _tempered(first, 0, 1), _tempered(second, 0, 1)
     effect, centre, variance = float(first.mean() - second.mean()), ours - theirs, our_variance + their_variance
     # The added values pull a small group towards one half, which must not make a difference where there is none.
     shown = min(abs(centre), abs(effect)) if centre * effect > 0 else 0.0
-    return Contrast(effect, _around(effect, centre, variance, level, 1), 2 * normal_cdf(-shown / math.sqrt(variance)))
+    interval = partial(_around, effect, centre, variance, 1.0)
+    estimate = Estimate(effect, len(first) + len(second), None, "adjusted_wald", interval)
+    return Contrast(estimate, 2 * normal_cdf(-shown / math.sqrt(variance)))
 
 
-def excess_contrast(shares: Floats, allowed: float, level: float) -> Contrast:
+def excess_contrast(shares: Floats, allowed: float) -> Contrast:
     """The mean of values from 0 to 1, with the binomial test that it is above `allowed`."""
     from scipy.special import betainc
 
-    total, count = float(shares.sum()), len(shares)
-    p_value = float(betainc(total, count - total + 1, allowed)) if total else 1.0
-    return Contrast(total / count, wilson_interval(total / count, count, normal_quantile((1 + level) / 2)), p_value)
+    total = float(shares.sum())
+    return Contrast(rate_estimate(shares), float(betainc(total, len(shares) - total + 1, allowed)) if total else 1.0)
 
 
-def share_error(shares: Floats, units: Units) -> float | None:
-    """The standard error of the mean, with the rows of a unit taken together."""
-    if units.count < 2:
-        return None
-    residuals = np.bincount(units.row_units, shares - shares.mean())
-    return math.sqrt(float(np.square(residuals).sum()) * units.count / (units.count - 1)) / len(shares)
+def share_estimate(shares: Floats, clusters: Indices) -> Estimate:
+    """The mean of values from 0 to 1, with Wilson's interval at the number of coin flips that would vary as much.
+
+    Ties and probabilities vary less than coin flips do, so counting each as one would waste them.
+    """
+    mean = ClusteredMean.of(shares, clusters)
+    if mean.error is None:
+        return rate_estimate(shares, clusters)
+    return Estimate(mean.mean, mean.n, None, "wilson", partial(_as_coin_flips, mean.mean, mean.error, mean.clusters))
 
 
-def share_interval(shares: Floats, units: Units, level: float) -> Interval | None:
-    """For the mean of values from 0 to 1: Wilson's interval, at the number of coin flips that would vary as much."""
-    if (error := share_error(shares, units)) is None:
-        return None
-    rate = float(shares.mean())
-    trials = rate * (1 - rate) / error**2 if error > 1e-12 else units.count
-    return wilson_interval(rate, trials, t_quantile((1 + level) / 2, units.count - 1))
+def _as_coin_flips(rate: float, error: float, clusters: int, level: float) -> Interval:
+    return wilson_interval(rate, rate * (1 - rate) / error**2, t_quantile((1 + level) / 2, clusters - 1))

@@ -4,11 +4,13 @@ Reference: Dubois et al. (2024), arXiv:2404.04475. This is their logistic model,
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from textgauge.arrays import Floats
 from textgauge.stats.distributions import t_quantile
+from textgauge.stats.estimate import Estimate
 from textgauge.stats.intervals import Interval
 from textgauge.stats.resampling import Units
 
@@ -39,27 +41,33 @@ def _fit(features: Floats, wins: Floats) -> Floats | None:
     return None
 
 
-def controlled_win_rate(
-    wins: Floats, extra_length: Floats, difficulty: Floats | None, units: Units, level: float
-) -> tuple[float, Interval | None] | None:
-    """`wins` are from 0 to 1. None where the verdicts cannot tell the effect of length from that of the system."""
-    spread = float(extra_length.std(ddof=1))
-    if not spread:
-        return None
+def controlled_win_rate(wins: Floats, extra_length: Floats, difficulty: Floats | None, units: Units) -> Estimate:
+    """`wins` are from 0 to 1, and `extra_length` is how much longer the system's response was."""
+    confounded = Estimate(None, len(wins), "the verdicts cannot tell length from system, as when one side always wins")
+    if not (spread := float(extra_length.std(ddof=1))):
+        return confounded
     known = [] if difficulty is None or not np.ptp(difficulty) else [difficulty]
     features = np.column_stack([np.tanh(extra_length / spread), *known, np.ones(len(wins))])
     if (weights := _fit(features, wins)) is None:
-        return None
-    level_field = features * (np.arange(features.shape[1]) > 0)
-    fitted, controlled = _sigmoid(features @ weights), _sigmoid(level_field @ weights)
+        return confounded
+    at_equal_length = features * (np.arange(features.shape[1]) > 0)
+    fitted, controlled = _sigmoid(features @ weights), _sigmoid(at_equal_length @ weights)
     rate = float(controlled.mean())
-    if units.count < 2 or rate in (0, 1):
-        return rate, None
+    if rate in (0, 1):
+        return confounded
     # Each row's influence on the rate, directly and through the weights: a sandwich error, summed within units.
-    slope = np.linalg.solve(_information(features, fitted), level_field.T @ (controlled * (1 - controlled)))
+    slope = np.linalg.solve(_information(features, fitted), at_equal_length.T @ (controlled * (1 - controlled)))
     influence = (controlled - rate + features @ slope * (wins - fitted)) / len(wins)
     small_sample = units.count / max(units.count - len(weights), 1)
     error = math.sqrt(float(np.square(np.bincount(units.row_units, influence)).sum()) * small_sample)
-    half = t_quantile((1 + level) / 2, units.count - 1) * error / (rate * (1 - rate))
+    caveat = "extrapolated: one side is always the longer" if extra_length.min() * extra_length.max() > 0 else None
+    return Estimate(rate, len(wins), caveat, "sandwich", partial(_interval, rate, error, units.count))
+
+
+def _interval(rate: float, error: float, units: int, level: float) -> Interval | None:
+    """Even about the log odds, so that it stays within 0 and 1."""
+    if units < 2 or error < _SETTLED:
+        return None
+    half = t_quantile((1 + level) / 2, units - 1) * error / (rate * (1 - rate))
     low, high = _sigmoid(math.log(rate / (1 - rate)) + np.array([-half, half])).tolist()
-    return rate, (low, high)
+    return low, high
