@@ -1,0 +1,218 @@
+"""`Judge`: a model, or a panel of them, that grades responses and compares them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self
+
+from textgauge.core.columns import aligned, as_list
+from textgauge.core.examples import Examples
+from textgauge.core.options import options_of
+from textgauge.core.score import check_whole
+from textgauge.errors import ExampleError, InputError, suggest, warn
+from textgauge.judge.families import kinship_warnings
+from textgauge.judge.forms import GradeForm, PairForm
+from textgauge.judge.material import GRADED, Material, Task
+from textgauge.judge.own_prompt import OwnPrompt, PromptSource
+from textgauge.judge.panel import Panel, Progress, Question, part_of
+from textgauge.judge.results import Batch, Grade, Preference, Result
+from textgauge.models.policy import Policy
+from textgauge.models.spec import Model
+from textgauge.rubrics.built_in import BUILT_IN
+from textgauge.rubrics.loading import RubricSource, load_rubric
+from textgauge.rubrics.rubric import Criterion, Rubric
+
+if TYPE_CHECKING:
+    from textgauge.judge.audit import Audit
+
+Pair = tuple[Task, str, str]
+
+_USUAL = BUILT_IN["quality"]
+_PAIRWISE_CRITERIA = ("accuracy", "completeness", "clarity", "helpfulness")
+_KNOWN_CRITERIA = {
+    "helpfulness": Criterion("helpfulness", "Does the response leave the asker able to do what they set out to do?"),
+    **{each.name: replace(each, weight=1) for rubric in BUILT_IN.values() for each in rubric.criteria},
+}
+
+
+def grade_form(rubric: RubricSource | None, own: OwnPrompt | None) -> GradeForm:
+    """Without a rubric, the criteria are those that the user's prompt asks for, or else those of `quality`."""
+    grading = own if own and not own.pairwise else None
+    chosen = load_rubric(rubric) if rubric is not None else (grading and grading.rubric()) or _USUAL
+    return GradeForm(chosen, grading.text if grading else None)
+
+
+def pair_form(rubric: Rubric, criteria: Sequence[str] | None, own: OwnPrompt | None) -> PairForm:
+    template = own.text if own and own.pairwise else None
+    if criteria is None and rubric != _USUAL:
+        return PairForm([each for each in rubric.criteria if each.weight], template)
+    names = _PAIRWISE_CRITERIA if criteria is None else as_list(criteria, "criteria")
+    if not names or not all(isinstance(name, str) and name.strip() for name in names):
+        raise InputError("these are not the names of criteria.", place="criteria", fix='give a list, as in ["tone"].')
+    known = _KNOWN_CRITERIA | {each.name: replace(each, weight=1) for each in rubric.criteria}
+    return PairForm([known.get(name, Criterion(name)) for name in names], template)
+
+
+def check_contexts(rubric: Rubric, tasks: Sequence[Task]) -> None:
+    for index, task in enumerate(tasks if rubric.needs_context else ()):
+        if task.context is None:
+            cause = f'the rubric "{rubric.name}" needs a context, and this example has none.'
+            raise ExampleError(cause, "contexts", index, fix="give the passages that the response should keep to.")
+
+
+class Judge:
+    """`model` is a spec such as "openai:NAME", a function from a prompt to a reply, or a list of them for a panel.
+
+    `rubric` is "quality" (the default), "reference", "grounded", a file or a dict. Pairs are compared on `criteria`;
+    by default on accuracy, completeness, clarity and helpfulness, or on those of any rubric other than "quality".
+    `prompt` is your own file. With `grade_first`, each response of a pair is graded alone before they are compared.
+    `author` names the models that wrote the responses, for a warning if a judge is of their family.
+    Further keywords limit the calls: `cache`, `concurrency`, `timeout`, `retries`, `max_calls` and the like.
+
+    >>> judge = Judge(lambda prompt: '{"tone_reasoning": "Curt.", "tone": 2}', rubric={"criteria": ["tone"]})
+    >>> judge.grade("Where is my parcel?", "No idea.")
+    overall = 2.00
+      tone = 2  Curt.
+    """
+
+    def __init__(
+        self,
+        model: Model | Sequence[Model],
+        rubric: RubricSource | None = None,
+        *,
+        prompt: PromptSource | None = None,
+        criteria: Sequence[str] | None = None,
+        repeats: int = 1,
+        grade_first: bool = False,
+        author: str | Sequence[str] = (),
+        **policy: Any,
+    ) -> None:
+        for name in policy.keys() - options_of(Policy).keys():
+            known = ["rubric", "prompt", "criteria", "repeats", "grade_first", "author", *options_of(Policy)]
+            raise InputError(f'there is no option "{name}".', place="Judge", fix=suggest(name, known))
+        own = None if prompt is None else OwnPrompt.load(prompt)
+        self.grading = grade_form(rubric, own)
+        self.rubric = self.grading.rubric
+        self.comparing = pair_form(self.rubric, criteria, own)
+        self.repeats = check_whole(repeats, "repeats", 1)
+        self.grade_first = grade_first
+        models: Any = model if isinstance(model, list | tuple) else [model]
+        self.panel = Panel(models, Policy(**policy) if policy else None)
+        self.warnings = kinship_warnings(self.panel.names, [author] if isinstance(author, str) else author or ())
+        warn(self.warnings)
+
+    def grade(self, question: Any, response: Any, reference: Any = None, context: Any = None) -> Grade:
+        """Score one response on each criterion. A reply that cannot be used gives `scored` false, never a score."""
+        return _only(self.grade_all([question], [response], [reference], [context]))
+
+    def grade_all(self, questions: Any, responses: Any, references: Any = None, contexts: Any = None) -> Batch[Grade]:
+        """A grade for each response. For a mean with an interval, use the metric `judge`."""
+        material = _material(questions, responses, references, contexts)
+        return self._reported(self.grades_of(list(zip(material.tasks, material.responses, strict=True))))
+
+    def compare(self, question: Any, a: Any, b: Any, reference: Any = None, context: Any = None) -> Preference:
+        """Ask in both orders. A response wins only if it wins both times."""
+        return _only(self.compare_all([question], [a], [b], [reference], [context]))
+
+    def compare_all(
+        self, questions: Any, a: Any, b: Any, references: Any = None, contexts: Any = None
+    ) -> Batch[Preference]:
+        """A preference for each pair. `textgauge.win_rates` takes their `to_dict()` as rows."""
+        first = _material(questions, a, references, contexts)
+        second = _material(None, aligned(b, "b", len(first.tasks)), None, None)
+        return self._reported(
+            self.preferences_of(list(zip(first.tasks, first.responses, second.responses, strict=True)))
+        )
+
+    def grade_prompt(self, question: Any, response: Any, reference: Any = None, context: Any = None) -> str:
+        """Exactly what `grade` would send. No call is made."""
+        material = _material([question], [response], [reference], [context])
+        return self.grading.prompt(material.tasks[0], material.responses[0])
+
+    def compare_prompt(self, question: Any, a: Any, b: Any, reference: Any = None, context: Any = None) -> str:
+        """What `compare` would send first, but for the grades that `grade_first` adds. No call is made."""
+        responses = _material(None, [a, b], None, None).responses
+        return self.comparing.prompt(Task.of(question, reference, context), *responses)
+
+    def audit(self, rows: Any, *, name: str | None = None, level: float = 0.95) -> "list[Audit]":
+        """Probe each judge for biases. Rows have `question`, and `response` or `response_a` and `response_b`.
+
+        Pairs may add `human`, `system_a` and `system_b`. `name` is the judge's model as those columns spell it.
+        """
+        from textgauge.judge.probes import probe
+        from textgauge.judge.sheet import Sheet
+
+        audits, _ = probe(self, Sheet.of_rows(rows), (), name, level)
+        warn(message for each in audits for message in each.warnings)
+        return audits
+
+    def grades_of(self, jobs: Sequence[tuple[Task, str]], progress: Progress = None) -> list[Grade]:
+        check_contexts(self.rubric, [task for task, _ in jobs])
+        prompts = [(self.grading.prompt(task, response), [response]) for task, response in jobs]
+        questions = [Question(self.grading, *each, repeat) for each in prompts for repeat in range(self.repeats)]
+        answers = iter(self.panel.ask(questions, progress))
+        return [Grade(self.rubric, [each for panel in islice(answers, self.repeats) for each in panel]) for _ in jobs]
+
+    def preferences_of(self, pairs: Sequence[Pair], progress: Progress = None) -> list[Preference]:
+        check_contexts(self.rubric, [task for task, _, _ in pairs])
+        grades = self._graded_alone(pairs, part_of(progress, 0, 0.5))
+        questions = [
+            Question(self.comparing, self.comparing.prompt(task, *shown, _grades_note(notes)), shown, repeat)
+            for (task, a, b), own in zip(pairs, grades, strict=True)
+            if all(each.scored for each in own)
+            for repeat in range(self.repeats)
+            for shown, notes in (((a, b), own), ((b, a), own[::-1]))
+        ]
+        answers = iter(self.panel.ask(questions, part_of(progress, 0.5, 0.5) if self.grade_first else progress))
+
+        def preference(pair: Pair, own: list[Grade]) -> Preference:
+            asked = self.repeats if all(each.scored for each in own) else 0
+            rounds = (zip(next(answers), next(answers), strict=True) for _ in range(asked))
+            return Preference(*pair[1:], [answer for each in rounds for orders in each for answer in orders], own)
+
+        return list(map(preference, pairs, grades))
+
+    def _graded_alone(self, pairs: Sequence[Pair], progress: Progress) -> list[list[Grade]]:
+        if not self.grade_first:
+            return [[] for _ in pairs]
+        jobs = list(dict.fromkeys((task, response) for task, *responses in pairs for response in responses))
+        grades = dict(zip(jobs, self.grades_of(jobs, progress), strict=True))
+        return [[grades[task, a], grades[task, b]] for task, a, b in pairs]
+
+    def _reported(self, results: list[Result]) -> Batch[Result]:
+        batch = Batch(results, self.panel.warnings)
+        warn(batch.warnings)
+        batch.warnings[:0] = self.warnings
+        return batch
+
+    def close(self) -> None:
+        """Let go of connections and the cache. A later call opens them again."""
+        self.panel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Judge({', '.join(self.panel.names)}; rubric {self.rubric.name})"
+
+
+def _material(questions: Any, responses: Any, references: Any, contexts: Any) -> Material:
+    return GRADED.of(Examples.of(responses, references, questions, contexts))
+
+
+def _only(batch: Batch[Result]) -> Result:
+    batch[0].warnings = batch.warnings
+    return batch[0]
+
+
+def _grades_note(grades: Sequence[Grade]) -> str:
+    """Only the numbers: a justification may quote a response, which would then stand outside its fence."""
+
+    def spelled(scores: Mapping[str, float]) -> str:
+        return ", ".join(f"{name} {score:.3g}" for name, score in scores.items())
+
+    lines = [f"Response {side}: {spelled(grade.scores)}" for side, grade in zip("AB", grades, strict=False)]
+    return "\n".join(["Each response was first graded alone (higher is better).", *lines]) if lines else ""

@@ -1,0 +1,82 @@
+"""What a judge is shown beside the responses, and the check that all of it is text."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from textgauge.core.columns import is_missing
+from textgauge.core.examples import Examples, InputKind
+from textgauge.core.plain import jsonable
+from textgauge.core.text_input import refuse_as_text
+
+ABSENT = "Not provided"
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the responses answer. Each part may be absent."""
+
+    question: str | None = None
+    reference: str | None = None
+    context: str | None = None
+
+    @classmethod
+    def of(cls, question: Any, reference: Any, context: Any, *, index: int = 0) -> "Task":
+        parts = (question, "inputs", "Part"), (reference, "references", "Reference"), (context, "contexts", "Passage")
+        return cls(*(_optional_text(value, column, index, noun) for value, column, noun in parts))
+
+    def completed_by(self, other: "Task") -> "Task":
+        return Task(self.question or other.question, self.reference or other.reference, self.context or other.context)
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {name: ABSENT if text is None else text for name, text in vars(self).items()}
+
+
+def as_text(value: Any, column: str, index: int) -> str:
+    """Text as it is. A judge can read a number or a JSON value as well."""
+    if isinstance(value, str):
+        return value
+    if is_missing(value) or not isinstance(value, Mapping | list | tuple | np.ndarray | np.generic | Real):
+        refuse_as_text(value, column, index)
+    try:
+        return json.dumps(jsonable(value), ensure_ascii=False)
+    except (TypeError, ValueError):
+        refuse_as_text(value, column, index)
+
+
+def _optional_text(value: Any, column: str, index: int, noun: str) -> str | None:
+    """Several references or passages are numbered."""
+    listed = value if isinstance(value, list | tuple | np.ndarray) else [value]
+    texts = [text for each in listed if not is_missing(each) and (text := as_text(each, column, index)).strip()]
+    if len(texts) > 1:
+        return "\n\n".join(f"{noun} {number}:\n{text}" for number, text in enumerate(texts, 1))
+    return texts[0] if texts else None
+
+
+@dataclass(frozen=True)
+class Material:
+    tasks: list[Task]
+    responses: list[str]
+    # What each metric made of them, so that its reasons can be shown without asking again.
+    grades: dict[object, Any]
+
+
+class GradedInput(InputKind[Material]):
+    name = "graded"
+    prediction = "a text"
+    reference = "optionally a text, or a list of texts"
+    needs_references = False
+
+    def read(self, examples: Examples) -> Material:
+        columns = (each or [None] * len(examples) for each in (examples.inputs, examples.references, examples.contexts))
+        tasks = [Task.of(*parts, index=index) for index, parts in enumerate(zip(*columns, strict=True))]
+        responses = [as_text(each, "predictions", index) for index, each in enumerate(examples.predictions)]
+        return Material(tasks, responses, {})
+
+
+GRADED = GradedInput()

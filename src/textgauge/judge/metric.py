@@ -1,0 +1,153 @@
+"""The metric `judge`, and so a check in suites."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
+
+import numpy as np
+
+from textgauge.core.account import Account, Listing, Step, figure
+from textgauge.core.examples import Examples
+from textgauge.core.mean import MeanMetric
+from textgauge.core.metric import Work
+from textgauge.core.options import option, state
+from textgauge.core.rows import Flag, Rows
+from textgauge.core.spec import write_value
+from textgauge.core.traits import Scale, Traits
+from textgauge.judge.families import kinship_warnings
+from textgauge.judge.forms import GradeForm
+from textgauge.judge.material import GRADED
+from textgauge.judge.own_prompt import OwnPrompt
+from textgauge.rubrics.built_in import BUILT_IN
+from textgauge.rubrics.rubric import OVERALL
+
+if TYPE_CHECKING:
+    from textgauge.judge.results import Grade
+
+# Without their arguments, which `textgauge metrics` would take to mean a list.
+Models: TypeAlias = str | tuple[Any, ...] | Callable  # type: ignore[type-arg]
+
+_REQUIRED: Any = dataclasses.MISSING
+_PARTIAL = Flag("partial_panel", "some judge or repeat gave no usable answer", "the mean is over the others.")
+_NO_QUESTION = Flag(
+    "no_question", "the judge saw no question", "give inputs=, or on the command line --field input=COLUMN."
+)
+_NO_REFERENCE = Flag("no_reference", "there is no reference", 'the rubric "reference" grades against one.')
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeMetric(MeanMetric):
+    """A model grades each response against a rubric.
+
+    Formula: the weighted mean of the criteria's scores, averaged over the examples that were scored. Each
+    criterion is a part. A reply that cannot be used is asked for once more, and then leaves its example unscored.
+    Range: the rubric's scale; 1 to 5 for those that are built in. Higher is better.
+    Blind to: whatever the judge misses or favours. `textgauge judge audit` and `calibrate` measure that.
+    Canonical scorer: none.
+    Reference: Zheng et al. (2023), arXiv:2306.05685.
+
+    >>> judge = JudgeMetric(model=lambda prompt: '{"tone": 4}', rubric={"criteria": ["tone"]})
+    >>> judge.score(["Gladly."], inputs=["Can you help?"]).value
+    4.0
+    """
+
+    name = "judge"
+    traits: ClassVar[Traits] = Traits(GRADED, Scale(1, 5))
+
+    model: Models = option(_REQUIRED, "The judge, as in openai:NAME. A list of them is a panel.")  # noqa: RUF009
+    rubric: str | dict | None = option(  # type: ignore[type-arg]  # noqa: RUF009
+        None, "quality, reference, grounded, or a file. Default: what your prompt asks for, or else quality."
+    )
+    prompt: str | None = option(None, "Your own prompt file, with {question}, {response}, {reference}, {context}.")
+    repeats: int = option(1, "Ask each judge this many times, and take the mean.", low=1)
+    author: str | None = option(None, "The model that wrote the responses, for a warning about kinship.", role="speed")
+    form: GradeForm = state(cast(Any, None))  # noqa: RUF009
+    signatures: tuple[str, ...] = state(())
+
+    def __post_init__(self) -> None:
+        # Imported here, so that listing the metrics loads no machinery for calls.
+        from textgauge.judge.judge import grade_form
+        from textgauge.models.spec import provider_of
+
+        chosen = self.part  # which parts there are is known only once the rubric is read
+        self._settle("part", None)
+        super().__post_init__()
+        self._settle("form", grade_form(self.rubric, OwnPrompt.for_task(self.prompt, pairwise=False)))
+        self._settle("signatures", tuple(provider_of(each).signature for each in self._models))
+        self._settle("part", chosen)
+        super().__post_init__()
+
+    @property
+    def _models(self) -> tuple[Any, ...]:
+        return self.model if isinstance(self.model, tuple) else (self.model,)
+
+    @property
+    def selectable_parts(self) -> Mapping[str, Scale]:
+        return {each.name: Scale(*each.scale) for each in self.form.rubric.criteria}
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(*self.form.rubric.scale) if self.part is None else self.selectable_parts[self.part]
+
+    def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
+        """Models are spelled by their signatures, which hold no secret."""
+        rubric = self.rubric or (None if self.prompt or not defaults else self.form.rubric.name)
+        options = {
+            "model": self.signatures[0] if len(self.signatures) == 1 else self.signatures,
+            "rubric": self.form.rubric.name if isinstance(rubric, dict) else rubric,
+            "prompt": self.prompt,
+            "repeats": self.repeats if defaults or self.repeats > 1 else None,
+            "part": self.part,
+        }
+        return {name: write_value(value) for name, value in options.items() if value is not None}
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        """A rubric or a prompt can change behind its file's name."""
+        wording = json.dumps([self.form.rubric.to_dict()["criteria"], self.form.rubric.description, self.form.template])
+        return {"wording": hashlib.sha256(wording.encode()).hexdigest()[:8]}
+
+    def cautions(self, values: Any) -> list[str]:
+        return kinship_warnings(self.signatures, [self.author] if self.author else [])
+
+    def grades(self, examples: Examples) -> "list[Grade]":
+        """The grades behind the rows that `measure` gave for these examples."""
+        grades: list[Grade] = GRADED.of(examples).grades[str(self.whole())]
+        return grades
+
+    def measure(self, examples: Examples, work: Work) -> Rows:
+        from textgauge.judge.judge import Judge
+
+        material, rubric = GRADED.of(examples), self.form.rubric
+        with Judge(self._models, rubric, prompt=self.form.template, repeats=self.repeats) as judge:
+            grades = judge.grades_of(list(zip(material.tasks, material.responses, strict=True)), work.report)
+        material.grades[str(self.whole())] = grades
+        values = np.zeros((len(grades), 1 + len(rubric.criteria)))
+        for row, grade in zip(values, grades, strict=True):
+            if grade.scored:
+                row[:] = [grade.overall, *grade.scores.values()]
+        flagged = {_PARTIAL: [grade.partial for grade in grades]}
+        if "{question}" in (self.form.template or ("" if rubric.needs_context else "{question}")):
+            flagged[_NO_QUESTION] = [task.question is None for task in material.tasks]
+        if rubric == BUILT_IN["reference"]:
+            flagged[_NO_REFERENCE] = [task.reference is None for task in material.tasks]
+        unscored = {index: str(grade.error) for index, grade in enumerate(grades) if not grade.scored}
+        return Rows(values, unscored, {flag: np.flatnonzero(where) for flag, where in flagged.items()})
+
+    def account(self, example: Examples) -> Account | None:
+        (grade,), rubric = self.grades(example), self.form.rubric
+        response = GRADED.of(example).responses[0]
+        if not grade.scored:
+            return Account(
+                response, None, listings=[Listing("Unscored", ["cause", "reply"], [[grade.error, grade.reply]])]
+            )
+        shares, scores = rubric.shares, grade.scores
+        rows = [[name, scores[name], shares[name], grade.reasons[name]] for name in rubric.names]
+        one_scale = len({each.scale for each in rubric.criteria}) == 1
+        filled = " + ".join(f"{figure(shares[name])} × {figure(scores[name])}" for name in scores) if one_scale else ""
+        step = Step(OVERALL, "the weighted mean of the criteria", filled, grade.overall)
+        listing = Listing("Criteria", ["criterion", "score", "weight", "justification"], rows)
+        return Account(response, grade.overall, steps=[step], listings=[listing])

@@ -1,0 +1,110 @@
+"""Put questions to one judge or several, and ask once more where a reply cannot be used."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+from textgauge.core.plain import jsonable
+from textgauge.errors import InputError
+from textgauge.judge.forms import GradeForm, PairForm, Reading
+from textgauge.judge.replies import UnusableError
+from textgauge.models.budget import GOVERNING, Budget
+from textgauge.models.chat import Reply, Request
+from textgauge.models.client import Client
+from textgauge.models.policy import Policy
+from textgauge.models.spec import Model
+
+Progress: TypeAlias = Callable[[float], None] | None
+
+
+@dataclass(frozen=True)
+class Question:
+    form: GradeForm | PairForm
+    prompt: str
+    graded: Sequence[str]  # the responses in the prompt
+    repeat: int = 0
+
+    def request(self, fault: str | None = None) -> Request:
+        """The second request is one message too, since a judge may be a function from a prompt to a reply."""
+        again = f"\n\nAn earlier reply could not be used: {fault}. Keep it short. {self.form.reply_format}"
+        return Request.of(self.prompt + (again if fault else ""), schema=self.form.schema, repeat=self.repeat)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one judge made of one prompt."""
+
+    model: str
+    repeat: int
+    prompt: str
+    replies: tuple[str, ...]  # as they came: two if it was asked again
+    reading: Reading | None = None
+    error: str | None = None
+
+    @property
+    def reply(self) -> str:
+        return next(filter(None, reversed(self.replies)), "")
+
+    def to_dict(self) -> dict[str, Any]:
+        read = {name: value for name, value in vars(self.reading).items() if value} if self.reading else {}
+        result: dict[str, Any] = jsonable(
+            {"model": self.model, "repeat": self.repeat, "error": self.error, **read, "replies": self.replies}
+        )
+        return result
+
+
+def part_of(progress: Progress, start: float, size: float) -> Progress:
+    return None if progress is None else lambda share: progress(start + share * size)
+
+
+class Panel:
+    def __init__(self, models: Sequence[Model], policy: Policy | None) -> None:
+        self.budget = Budget(policy) if policy else GOVERNING.get() or Budget(Policy())
+        self.clients = [Client(model, budget=self.budget) for model in models]
+        if not self.clients:
+            raise InputError("there is no judge.", place="model", fix="give at least one model.")
+        signatures = [client.signature for client in self.clients]
+        # Functions made by one factory can share a signature, and must still count as judges of their own.
+        self.names = [
+            each if signatures.count(each) == 1 else f"{each} ({at + 1})" for at, each in enumerate(signatures)
+        ]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [message for client in self.clients for message in client.warnings]
+
+    def ask(self, questions: Sequence[Question], progress: Progress = None) -> list[tuple[Answer, ...]]:
+        """For each question, every judge's answer."""
+        size = 1 / len(self.clients)
+        by_judge = [
+            _answers(client, name, questions, part_of(progress, at * size, size))
+            for at, (client, name) in enumerate(zip(self.clients, self.names, strict=True))
+        ]
+        return list(zip(*by_judge, strict=True))
+
+    def close(self) -> None:
+        for client in self.clients:
+            client.close()
+
+
+def _answers(client: Client, name: str, questions: Sequence[Question], progress: Progress) -> list[Answer]:
+    replies = client.ask_all([question.request() for question in questions], progress)
+    answers = [_answer(name, *each) for each in zip(questions, replies, strict=True)]
+    # A call that failed has had the client's retries already.
+    again = [at for at, answer in enumerate(answers) if answer.error and replies[at].status != "failed"]
+    second_replies = client.ask_all([questions[at].request(answers[at].error) for at in again]) if again else []
+    for at, reply in zip(again, second_replies, strict=True):
+        first, second = answers[at], _answer(name, questions[at], reply)
+        error = f"{first.error}; asked again: {second.error}" if reply.status == "failed" else second.error
+        answers[at] = replace(second, replies=first.replies + second.replies, error=error)
+    return answers
+
+
+def _answer(name: str, question: Question, reply: Reply) -> Answer:
+    answer = Answer(name, question.repeat, question.prompt, (reply.text,))
+    if not reply.complete:
+        return replace(answer, error=reply.error or f"the reply was {reply.status}")
+    try:
+        return replace(answer, reading=question.form.read(reply.text, question.graded))
+    except UnusableError as error:
+        return replace(answer, error=str(error))

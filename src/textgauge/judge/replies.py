@@ -1,0 +1,133 @@
+"""Find the JSON verdict in a reply. Prose, code fences and thinking may surround it; the JSON is never repaired."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from textgauge.readers.table import fold
+
+CUT_OFF = "the reply was cut off before its verdict ended"
+
+_THINKING = "(?:think|thinking|thought|reasoning|reflection|scratchpad)"
+_THINKING_ENDS = re.compile(rf"</{_THINKING}\s*>|\[/think\]", re.I)
+_LANDMARK = re.compile(rf'(?P<object>\{{\s*")|(?P<ends>{_THINKING_ENDS.pattern})|<{_THINKING}\s*>|\[think\]', re.I)
+_BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\\n]|\\.)*+"')
+_MOST_BROKEN = 20  # each costs a pass over the rest of the reply
+
+
+class UnusableError(Exception):
+    """Why a reply gives no verdict, in words that suit both a report and the judge that is asked again."""
+
+
+class _Fields(dict[str, Any]):
+    """A JSON object that remembers the keys to which it gave two values."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        last = {fold(key): value for key, value in pairs}
+        self.contradicted = {fold(key) for key, value in pairs if last[fold(key)] not in [value]}
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_Fields, strict=False)  # models put real line breaks in strings
+
+
+@dataclass(frozen=True)
+class _Found:
+    text: str
+    fields: _Fields | None = None
+    fault: str = ""
+
+    def count(self, keys: Collection[str]) -> int:
+        names = self.fields if self.fields is not None else re.findall(r'"([^"\n]{1,80})"\s*:', self.text)
+        return len(set(map(fold, names)) & set(map(fold, keys)))
+
+
+def find_verdict(reply: str, keys: Collection[str], graded: Sequence[str] = ()) -> dict[str, Any]:
+    """The object, outside any thinking, that has the most of `keys`; of several, the last.
+
+    One that the judge only quotes from the `graded` texts gives way to any other.
+
+    >>> find_verdict('<think>perhaps {"score": 1}?</think>{"score": 4}', ["score"])
+    {'score': 4}
+    """
+    found = _after_thinking(reply)
+    if not found:
+        raise UnusableError("the reply holds no JSON object" if reply.strip() else "the reply is empty")
+    relevant = [each for each in found if each.count(keys) or each.fault == CUT_OFF] or found
+    own = [each for each in relevant if not any(each.text in text for text in graded)] or relevant
+    best = max(reversed(own), key=lambda each: (each.fault == CUT_OFF, each.count(keys)))
+    if best.fields is None:
+        raise UnusableError(best.fault)
+    if twice := [key for key in keys if fold(key) in best.fields.contradicted]:
+        raise UnusableError(f'the reply gives two values for "{twice[0]}"')
+    fields: dict[str, Any] = _plain(best.fields)
+    return fields
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list) else value
+
+
+def _after_thinking(reply: str) -> list[_Found]:
+    """Some servers drop the tag that opens the thinking, so a closing tag alone disowns all before it."""
+    found: list[_Found] = []
+    thinking_from: int | None = None
+    for landmark in _landmarks(reply):
+        if isinstance(landmark, _Found):
+            found.append(landmark)
+        elif landmark["ends"]:
+            del found[thinking_from or 0 :]
+            thinking_from = None
+        elif thinking_from is None:
+            thinking_from = len(found)
+    # A tag that is never closed is thinking if the reply starts with it. Later on, it is only being talked about.
+    if thinking_from is not None and (start := _LANDMARK.match(reply.lstrip())) and not start.lastgroup:
+        del found[thinking_from:]
+        if not found:
+            raise UnusableError(CUT_OFF)
+    return found
+
+
+def _landmarks(reply: str) -> Iterator[_Found | re.Match[str]]:
+    """The objects, and the thinking tags that are not inside one."""
+    position = broken = 0
+    while landmark := _LANDMARK.search(reply, position):
+        if landmark["object"]:
+            found = _object_at(reply, landmark.start())
+            position = landmark.start() + len(found.text)
+            if (broken := broken + (found.fields is None)) > _MOST_BROKEN:
+                raise UnusableError(found.fault)
+            yield found
+        else:
+            position = landmark.end()
+            yield landmark
+
+
+def _object_at(reply: str, start: int) -> _Found:
+    """A broken object is passed over whole, so that nothing inside it is taken for a verdict."""
+    try:
+        fields, end = _DECODER.raw_decode(reply, start)
+        return _Found(reply[start:end], fields)
+    except json.JSONDecodeError as error:
+        stop = len(reply) if error.msg.startswith("Unterminated") else error.pos
+    except (ValueError, RecursionError):
+        stop = start + 1
+    closed = _closing_brace(reply, start)
+    end = max(stop, closed or 0)
+    if tag := _THINKING_ENDS.search(reply, start, end):
+        end = tag.start()
+    cut_off = not closed and not reply[end:].strip()
+    return _Found(reply[start:end], None, CUT_OFF if cut_off else "the reply's JSON is not valid")
+
+
+def _closing_brace(reply: str, start: int) -> int | None:
+    depth = 0
+    for brace in _BRACE_OR_STRING.finditer(reply, start):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if not depth:
+            return brace.end()
+    return None

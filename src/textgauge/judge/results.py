@@ -1,0 +1,126 @@
+"""A grade and a preference, each joined from the answers of every judge and repeat."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any, TypeVar
+
+from textgauge.core.plain import jsonable, write_number
+from textgauge.judge.panel import Answer
+from textgauge.rubrics.rubric import Rubric
+
+POINTS = {"A": 1.0, "tie": 0.5, "B": 0.0}  # for the response that is called A
+
+
+def _mean_over_judges(values: Iterable[tuple[str, float]]) -> float:
+    """Each judge has one say, however many of its repeats could be used."""
+    by_judge: dict[str, list[float]] = {}
+    for judge, value in values:
+        by_judge.setdefault(judge, []).append(value)
+    return fmean(map(fmean, by_judge.values()))
+
+
+class Grade:
+    """One response's scores. With a panel or repeats they are means, and the texts are the first usable answer's."""
+
+    def __init__(self, rubric: Rubric, answers: Sequence[Answer]) -> None:
+        self.answers = list(answers)
+        read = [(each.model, each.reading) for each in answers if each.reading]
+        first = next((each for each in answers if each.reading), answers[0])
+        self.scored = bool(read)
+        self.partial = 0 < len(read) < len(answers)  # some judges or repeats gave nothing usable
+        self.error = first.error
+        self.prompt = first.prompt
+        self.reply = first.reply
+        self.scores = dict(first.reading.scores) if first.reading else {}
+        if len(read) > 1:
+            self.scores = {name: _mean_over_judges((by, x.scores[name]) for by, x in read) for name in rubric.names}
+        self.overall = float(rubric.weighted_mean(self.scores)) if read else None
+        self.reasons = dict(first.reading.reasons) if first.reading else {}
+        self.extra = dict(first.reading.extra) if first.reading else {}
+        self.summary = self.extra.pop("summary", None)
+        self.warnings: list[str] = []
+
+    def to_dict(self) -> dict[str, Any]:
+        return _plain(self, "scored error overall scores reasons summary extra reply")
+
+    def __repr__(self) -> str:
+        if not self.scored:
+            return f"unscored: {self.error}"
+        lines = (f"{name} = {score:g}  {self.reasons[name]}".rstrip() for name, score in self.scores.items())
+        return "\n  ".join([f"overall = {write_number(self.overall, 2)}", *lines])
+
+
+class Preference:
+    """Which of two responses is better. `answers` alternate: A shown first, then B shown first.
+
+    Each judge and repeat votes with both orders, and orders that disagree are a tie. The side with more votes wins.
+    """
+
+    def __init__(self, a: str, b: str, answers: Sequence[Answer], grades: Sequence[Grade] = ()) -> None:
+        self.length_a, self.length_b = len(a), len(b)
+        self.answers = list(answers)
+        self.grades = list(grades)  # of A and of B, where each was first graded alone
+        votes = [
+            (straight.model, POINTS[straight.reading.winner], 1 - POINTS[swapped.reading.winner])
+            for straight, swapped in zip(answers[::2], answers[1::2], strict=True)
+            if straight.reading and straight.reading.winner and swapped.reading and swapped.reading.winner
+        ]
+        self.scored = bool(votes)
+        self.partial = 0 < 2 * len(votes) < len(answers)
+        faults = [f"a response could not be graded alone: {each.error}" for each in grades if not each.scored]
+        self.error = None if votes else next(filter(None, [*faults, *(each.error for each in answers)]))
+        self.winner: str | None = None
+        self.confidence: str | None = None
+        self.consistent: bool | None = None
+        self.warnings: list[str] = []
+        if votes:
+            points = _mean_over_judges((judge, one if one == other else 0.5) for judge, one, other in votes)
+            self.winner = "tie" if abs(points - 0.5) < 1e-9 else "A" if points > 0.5 else "B"
+            self.consistent = all(one == other for _, one, other in votes)
+            unanimous = self.consistent and len({one for _, one, _ in votes}) == 1
+            self.confidence = "high" if unanimous else "low" if self.winner == "tie" else "medium"
+
+    def to_dict(self) -> dict[str, Any]:
+        result = _plain(self, "scored error winner confidence consistent length_a length_b")
+        for at, answer in enumerate(result["answers"]):
+            answer["shown_first"] = "AB"[at % 2]
+        return result | ({"grades": [each.to_dict() for each in self.grades]} if self.grades else {})
+
+    def __repr__(self) -> str:
+        if not self.scored:
+            return f"unscored: {self.error}"
+        outcome = "a tie" if self.winner == "tie" else f"{self.winner} wins"
+        return f"{outcome}, with {self.confidence} confidence" + ("" if self.consistent else " (the orders disagree)")
+
+
+def _plain(result: Grade | Preference, names: str) -> dict[str, Any]:
+    values = {name: getattr(result, name) for name in names.split()}
+    plain: dict[str, Any] = jsonable(values | {"answers": [each.to_dict() for each in result.answers]})
+    return plain
+
+
+Result = TypeVar("Result", bound=Grade | Preference)
+
+
+class Batch(list[Result]):
+    """A list of results that says how many were scored."""
+
+    def __init__(self, results: Iterable[Result], cautions: Iterable[str] = ()) -> None:
+        super().__init__(results)
+        self.n = len(self)
+        self.n_scored = sum(each.scored for each in self)
+        self.unscored = dict(Counter(str(each.error) for each in self if not each.scored))
+        self.warnings = list(cautions)
+        if self.unscored:
+            reasons = ", ".join(f"{reason} ({count})" for reason, count in self.unscored.items())
+            self.warnings.append(f"judge: {self!r}; the rest could not be: {reasons}.")
+        if partial := sum(each.partial for each in self):
+            self.warnings.append(f"judge: {partial} of {self.n} results lack some judge's or repeat's answer.")
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {"n": self.n, "n_scored": self.n_scored, "unscored": self.unscored, "warnings": self.warnings}
+        return counts | {"results": [each.to_dict() for each in self]}
+
+    def __repr__(self) -> str:
+        return f"{self.n_scored} of {self.n} scored"

@@ -1,0 +1,135 @@
+"""One judge's recorded verdicts, arranged by item, for the audit."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, Indices, ratio
+from textgauge.errors import InputError
+from textgauge.judge.families import family
+from textgauge.judge.sheet import Sheet, codes
+from textgauge.rubrics.rubric import Bounds
+
+# What a live audit did to the prompt. In a pair, it is response A that is padded, or given the high or low score.
+PLAIN, PADDED, ANCHOR_HIGH, ANCHOR_LOW = VARIANTS = ("plain", "padded", "anchor_high", "anchor_low")
+
+
+def item_codes(sheet: Sheet) -> Indices:
+    """An item is an id with its systems, since one question may be asked of many."""
+    ids = sheet.keys("id") if sheet.has("id") else range(len(sheet))
+    return codes(list(zip(ids, sheet.names("system_a"), sheet.names("system_b"), strict=True)))
+
+
+def orders(sheet: Sheet) -> Floats:
+    """1 where response A was shown first, 0 where B was, and NaN where that is not known."""
+    first = sheet.sides("shown_first")
+    for row in np.flatnonzero(first == 0.5).tolist():
+        raise sheet.refuse("shown_first", row, "but one response came first.", "write A or B.")
+    return first
+
+
+def refuse_repeats(sheet: Sheet, *columns: Array) -> None:
+    """Two rows that agree in all of `columns` are most often two runs in one file."""
+    seen: dict[tuple[object, ...], int] = {}
+    for row, key in enumerate(zip(*(each.astype(str).tolist() for each in columns), strict=True)):
+        if (earlier := seen.setdefault(key, row)) != row:
+            raise InputError(
+                f"this verdict is given twice: {sheet.place(earlier)} is on the same item.",
+                place=sheet.place(row),
+                fix='if they are repeats, number them in a "repeat" field; if separate runs, use --by or --where.',
+            )
+
+
+def by_order(sheet: Sheet) -> Sheet:
+    """Where each row is a whole comparison, as `Preference.to_dict` gives it: a row for each of its answers."""
+    table = sheet.tables[0]
+    listed = table.columns.get("answers")
+    if sheet.has("shown_first") or not listed or not all(isinstance(each, list) for each in listed):
+        return sheet
+    answers = [(row, answer) for row, own in enumerate(listed) for answer in own if isinstance(answer, dict)]
+    if not answers:
+        return sheet
+
+    def side(answer: dict[str, Any]) -> str | None:
+        places = ("left", "right") if answer.get("shown_first") == "A" else ("right", "left")
+        return {"A": places[0], "B": places[1]}.get(answer.get("winner", ""), answer.get("winner"))
+
+    ids = sheet.keys("id") if sheet.has("id") else range(len(sheet))
+    rows = sheet.take([row for row, _ in answers])
+    columns = {name: cells for name, cells in rows.tables[0].columns.items() if name != "p_a"}
+    columns["id"] = [ids[row] for row, _ in answers]
+    columns["judge"], columns["repeat"] = ([each.get(key) for _, each in answers] for key in ("model", "repeat"))
+    columns["shown_first"] = [side(each | {"winner": "A"}) for _, each in answers]
+    columns["winner"] = [side(each) for _, each in answers]
+    return replace(rows, tables=[replace(rows.tables[0], columns=columns), *rows.tables[1:]])
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """An entry for each verdict. A value is A's share of the win, or the score; NaN if it is unscored."""
+
+    sheet: Sheet
+    pairwise: bool
+    span: float  # of the values
+    items: Indices
+    values: Floats
+    variants: Array
+    a_first: Floats
+    rounds: Indices  # 0 the first time that a prompt was asked
+
+    @classmethod
+    def of(cls, sheet: Sheet, scale: Bounds) -> "Verdicts":
+        pairwise = sheet.has("winner") or sheet.has("p_a") or not sheet.has("score")
+        values = sheet.points() if pairwise else sheet.numbers("score", *scale)
+        variants = np.array([(name or PLAIN).lower() for name in sheet.names("variant")])
+        for row in np.flatnonzero(~np.isin(variants, VARIANTS)).tolist():
+            raise sheet.refuse("variant", row, "which no audit makes.", f"write one of {', '.join(VARIANTS)}.")
+        items, a_first, repeats = item_codes(sheet), orders(sheet), np.nan_to_num(sheet.numbers("repeat"), nan=-1)
+        refuse_repeats(sheet, items, variants, a_first, repeats)
+        prompts = codes(list(zip(items.tolist(), variants.tolist(), a_first.astype(str).tolist(), strict=True)))
+        in_turn, rounds = np.lexsort((repeats, prompts)), np.empty(len(sheet), dtype=np.intp)
+        rounds[in_turn] = np.arange(len(sheet)) - np.searchsorted(prompts[in_turn], prompts[in_turn])
+        return cls(sheet, pairwise, 1 if pairwise else scale[1] - scale[0], items, values, variants, a_first, rounds)
+
+    @property
+    def n_items(self) -> int:
+        return int(self.items.max()) + 1
+
+    def by_item(self, values: Floats, among: Array | bool = True) -> Floats:
+        """The mean of each item's values `among` some verdicts; NaN if it has none."""
+        used = among & ~np.isnan(values)
+        totals, counts = (np.bincount(self.items[used], each, self.n_items) for each in (values[used], None))
+        return ratio(totals, counts, np.nan)
+
+    def first_time(self, variant: str) -> Array:
+        return np.asarray((self.variants == variant) & (self.rounds == 0))
+
+    def mean(self, variant: str = PLAIN) -> Floats:
+        return self.by_item(self.values, self.first_time(variant))
+
+    def in_order(self, a_first: bool, variant: str = PLAIN) -> Floats:
+        return self.by_item(self.values, self.first_time(variant) & (self.a_first == a_first))
+
+    def human(self) -> Floats:
+        return self.by_item(self.sheet.sides("human") if self.pairwise else np.full(len(self.items), np.nan))
+
+    def longer(self) -> Floats:
+        """1 where A is the longer response, -1 where B is, and else 0 or NaN."""
+        return np.sign(self.by_item(self.sheet.lengths("a") - self.sheet.lengths("b")))
+
+    def own(self, judge: str) -> Floats:
+        """1 where only A is by the judge's family, -1 where only B is, and else 0 or NaN."""
+        authors = [self.sheet.names(role) for role in ("system_a", "system_b")]
+        kin = {name: float(family(name) == family(judge)) for name in {*authors[0], *authors[1]} if name}
+        a, b = (np.array([kin[name] if name else np.nan for name in side]) for side in authors)
+        return self.by_item(a - b)
+
+    def changes(self, step: float) -> Floats:
+        """For each item, the share of its repeats that are more than `step` from the first verdict."""
+        plain, firsts = self.variants == PLAIN, np.full(len(self.items), np.nan)
+        for order in np.unique(self.a_first.astype(str)):
+            alike = plain & (self.a_first.astype(str) == order)
+            firsts[alike] = self.by_item(self.values, alike & (self.rounds == 0))[self.items[alike]]
+        gaps = np.abs(self.values - firsts)
+        return self.by_item(np.where(np.isnan(gaps), np.nan, gaps > step + 1e-9), self.rounds > 0)
