@@ -1,0 +1,78 @@
+"""`textgauge judge audit`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from textgauge.cli import data
+from textgauge.cli import judge_options as shared
+from textgauge.cli.calls import with_limits
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+
+EXAMPLES = """\b
+Examples:
+  textgauge judge audit pairs.jsonl --model openai:NAME --per-example verdicts.csv
+  textgauge judge audit answers.jsonl --model anthropic:NAME --rubric grounded
+  textgauge judge audit verdicts.csv pairs.jsonl --where judge=GPT-4 --by subset
+
+\b
+With --model, each pair takes 7 calls and each single response 5. Without it, a file holds recorded verdicts
+(id, shown_first, winner). Further files add their fields, such as human or the responses, by id."""
+
+
+@with_limits
+def audit(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Pairs or responses, or recorded verdicts.")],
+    model: shared.Models = None,
+    criterion: shared.Criteria = None,
+    rubric: shared.RubricOption = None,
+    prompt: shared.Prompt = None,
+    name: Annotated[str | None, shared.option("TEXT", "The judge's model, as the systems' names spell it.")] = None,
+    per_example: Annotated[str | None, shared.option("FILE", "Write every verdict, to audit or read later.")] = None,
+    field: shared.Fields = None,
+    where: shared.Where = None,
+    by: data.By = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+    *,
+    limits: dict[str, Any],
+) -> None:
+    """Measure a judge's biases: position, verbosity, self-preference, anchoring, and its consistency."""
+    from textgauge.judge.audit import audit_sheet
+    from textgauge.judge.sheet import Sheet
+    from textgauge.render.judge_audit import audit_records, audit_report
+    from textgauge.rubrics.loading import load_rubric
+
+    destination = Destination(format, output, digits)
+    shared.check_results([*files, prompt, rubric], output, per_example)
+    rows = Sheet.read(files, field or (), encoding, sheet).where(where or ())
+    if model:
+        from textgauge.judge.judge import Judge
+        from textgauge.judge.own_prompt import OwnPrompt
+        from textgauge.judge.probes import holds_pairs, probe
+
+        own = OwnPrompt.for_task(prompt, pairwise=holds_pairs(rows))
+        with (
+            shared.calling(limits) as (usage, progress),
+            Judge(model, rubric, prompt=own.text if own else None, criteria=criterion) as judge,
+        ):
+            audits, records = probe(judge, rows, by or (), name, level, progress)
+        shared.write_records(per_example, records)
+    else:
+        shared.only_with_model(prompt=prompt, criterion=criterion, per_example=per_example)
+        shared.need_verdicts(rows, "winner", "p_a", "score")
+        audits = audit_sheet(rows, by or (), name, load_rubric(rubric or "quality").scale, level)
+    warnings = [*rows.warnings, *(message for each in audits for message in each.warnings)]
+    print_warnings(warnings)
+    head = {"format": "textgauge.audit/1", "warnings": warnings, "usage": usage.to_dict() if model else None}
+    destination.send(
+        report=lambda: audit_report(audits),
+        data=lambda: {**head, "results": [each.to_dict() for each in audits]},
+        records=lambda: audit_records(audits),
+    )
+    if model:
+        shared.fail_if_none_scored(each["error"] for each in records)

@@ -1,0 +1,121 @@
+"""The options that the `textgauge judge` commands share."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from textgauge.cli.output import progress_bar
+from textgauge.errors import InputError, ModelError
+from textgauge.render.escaping import printable
+from textgauge.render.records import Record, write_csv, write_json, write_json_lines
+from textgauge.text.files import check_writable, encode, write_atomically
+
+if TYPE_CHECKING:
+    from textgauge.judge.panel import Progress
+    from textgauge.judge.sheet import Sheet
+    from textgauge.models.budget import Usage
+
+
+def option(metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Models = Annotated[
+    list[str] | None,
+    option(
+        "MODEL", "The judge: openai:NAME, anthropic:NAME, hf:ORG/NAME or python:module:function. Repeat for a panel."
+    ),
+]
+RubricOption = Annotated[str | None, option("NAME", "quality (the default), reference, grounded, or a file.")]
+Prompt = Annotated[str | None, option("FILE", "Your own prompt.")]
+Criteria = Annotated[
+    list[str] | None, option("NAME", "Compare on this instead of the usual four. Repeat it for more.", "--criterion")
+]
+Repeats = Annotated[int, option("N", "Ask each judge N times.")]
+Authors = Annotated[list[str] | None, option("MODEL", "Who wrote the responses, for a warning about kinship.")]
+Question = Annotated[str | None, option("TEXT", "With --response: what was asked.")]
+Context = Annotated[list[str] | None, option("TEXT", "With --response: a source passage.")]
+References = Annotated[
+    list[str] | None, option("FILE|TEXT", "A file of references; with --response, the text.", "--reference", "-r")
+]
+ShowPrompt = Annotated[bool, option(None, "Print the first example's exact prompt, and make no call.", "--show-prompt")]
+Fields = Annotated[list[str] | None, option("ROLE=COLUMN", "The column of a role whose name is not a usual one.")]
+Where = Annotated[list[str] | None, option("FIELD=VALUE", "Only these rows. Repeat it for more fields or values.")]
+
+
+def need_model(models: Sequence[str] | None) -> list[str]:
+    if not models:
+        raise InputError("there is no judge.", fix="add --model MODEL, or --show-prompt to see the prompt alone.")
+    return list(models)
+
+
+def only_with_model(**options: object) -> None:
+    for name in (name for name, value in options.items() if value):
+        fix = "add --model MODEL, or leave it out to read recorded verdicts."
+        raise InputError("it has no meaning without a judge.", place=f"--{name.replace('_', '-')}", fix=fix)
+
+
+def need_verdicts(rows: "Sheet", *roles: str) -> None:
+    if not any(map(rows.has, roles)):
+        fix = f"add --model MODEL to ask a judge, or name the recorded verdicts with --field {roles[0]}=COLUMN."
+        raise InputError("there is no judge, and no field of verdicts.", place=rows.tables[0].name, fix=fix)
+
+
+def files_or_texts(files: Sequence[str] | None, responses: object, *texts: object) -> None:
+    if bool(files) == (responses is not None):
+        cause = "there are both files and a --response." if files else "there is nothing to judge."
+        raise InputError(cause, fix="give files, or else --question and --response.")
+    if files and any(each is not None for each in texts):
+        fix = "put them in the file, in fields named question and context."
+        raise InputError("--question and --context go with --response.", fix=fix)
+
+
+def show(prompt: str) -> None:
+    """Byte for byte, unless a terminal would obey what the text holds."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(encode(printable(prompt) + "\n" if sys.stdout.isatty() else prompt))
+
+
+@contextmanager
+def calling(limits: Mapping[str, Any]) -> "Iterator[tuple[Usage, Progress]]":
+    """Judges made within this keep to `limits` together, and what their functions print stays out of the report."""
+    from textgauge.models.budget import Budget
+    from textgauge.models.policy import Policy
+
+    budget = Budget(Policy(**limits))
+    with budget.governing(), redirect_stdout(sys.stderr), progress_bar("Judging") as progress:
+        yield budget.usage, progress
+
+
+def check_results(sources: Iterable[str | None], *results: str | None) -> None:
+    """Before any call is paid for: each result can be written, and over nothing that this run needs."""
+    taken = [Path(path).resolve() for path in filter(None, sources)]
+    for result in (each for each in results if each and each != "-"):
+        path = Path(result)
+        if path.resolve() in taken and (path.is_file() or not path.exists()):
+            raise InputError("this run also reads or writes this file.", place=result, fix="write to another name.")
+        check_writable(result)
+        taken.append(path.resolve())
+
+
+def write_records(path: str | None, records: Iterable[Record]) -> None:
+    if path is not None:
+        suffix, rows = Path(path).suffix.lower(), list(records)
+        if suffix in (".csv", ".tsv"):
+            write_atomically(path, write_csv(rows, "," if suffix == ".csv" else "\t"))
+        else:
+            write_atomically(path, write_json(rows) if suffix == ".json" else write_json_lines(rows))
+
+
+def fail_if_none_scored(errors: Iterable[str | None]) -> None:
+    """After the report, which holds the raw replies."""
+    causes = list(errors)
+    if all(causes):
+        raise ModelError(
+            f"0 of {len(causes)} scored: {causes[0]}.",
+            fix="check the model, and that a prompt of your own asks for the JSON that docs/judge.md shows.",
+        )

@@ -1,0 +1,215 @@
+"""Win rates and calibration: the published figures, and the coverage of the intervals."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+
+import textgauge as tg
+from tests.shared import DATA, needs_data
+from textgauge.stats.alternative_annotator import contests
+from textgauge.stats.length_control import controlled_win_rate
+from textgauge.stats.prediction_powered import judge_weight, plain_mean, powered_mean
+from textgauge.stats.resampling import Units
+
+JUDGING, RATINGS = DATA / "judging", DATA / "ratings"
+
+
+def table(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def expected():
+    return json.loads((JUDGING / "expected.json").read_text())
+
+
+def assert_as_ppi_python(mean, wanted):
+    assert (mean["n_labelled"], mean["n_unlabelled"]) == (wanted["n_labelled"], wanted["n_unlabelled"])
+    assert mean["judge_alone"]["value"] == pytest.approx(wanted["judge_mean_all"], abs=1e-9)
+    assert mean["labels_alone"]["interval"] == pytest.approx(wanted["classical_ci"], abs=1e-9)
+    assert mean["corrected"]["value"] == pytest.approx(wanted["ppi_plus_plus"]["estimate"], abs=1e-9)
+    assert mean["corrected"]["interval"] == pytest.approx(wanted["ppi_plus_plus"]["ci"], abs=1e-9)
+    widths = [np.ptp(each) for each in (wanted["ppi_plus_plus"]["ci"], wanted["classical_ci"])]
+    assert mean["narrowing"] == pytest.approx(1 - widths[0] / widths[1])
+
+
+@needs_data
+def test_alpacaeval_win_rates(cli):
+    files = [JUDGING / "alpacaeval" / name for name in ("annotations.csv", "difficulty.csv")]
+    (result,) = cli("judge", "pairwise", *files, "-f", "json").json["results"]
+    ours = {each["system"]: each for each in result["matchups"]}
+    for row in table(JUDGING / "alpacaeval/leaderboard.csv"):
+        each = ours.pop(row["system"])
+        figures = [each["win_rate"]["value"], each["standard_error"], each["length_controlled"]["value"]]
+        wanted = [float(row[name]) / 100 for name in ("win_rate", "standard_error", "lc_unregularised_refit")]
+        assert figures == pytest.approx(wanted, abs=1e-7)
+    assert not ours
+
+
+@needs_data
+def test_llmfao_ranking_by_gpt4(cli):
+    (result,) = cli("judge", "pairwise", JUDGING / "llmfao/pairs.csv", "--field", "winner=gpt4", "-f", "json").json[
+        "results"
+    ]
+    strengths = {each["name"]: each["strength"]["value"] for each in result["ranking"]}
+    assert strengths == pytest.approx(expected()["llmfao"]["bradley_terry_gpt4"], abs=1e-6)
+
+
+@needs_data
+def test_ppi_on_summeval(cli, write):
+    rows = [row for row in table(RATINGS / "summeval-experts.csv") if row["criterion"] == "coherence"]
+    chosen = set(sorted({(row["item"], row["system"]) for row in rows})[::7])
+    labels = write("labels.jsonl", [row for row in rows if (row["item"], row["system"]) in chosen])
+    done = cli(
+        "judge",
+        "calibrate",
+        RATINGS / "summeval-llm.csv.gz",
+        "--human",
+        labels,
+        "--where",
+        "rater=gpt-4o",
+        "-f",
+        "json",
+    )
+    assert_as_ppi_python(
+        done.json["results"][0]["criteria"]["coherence"]["mean"], expected()["ppi"]["summeval_coherence"]
+    )
+
+
+@needs_data
+def test_ppi_on_llmfao(cli, write):
+    chosen = set(sorted(int(row["id"]) for row in table(JUDGING / "llmfao/pairs.csv"))[::10])
+    labels = write("votes.jsonl", [row for row in table(JUDGING / "llmfao/human.csv") if int(row["id"]) in chosen])
+    done = cli(
+        "judge", "calibrate", JUDGING / "llmfao/pairs.csv", "--field", "winner=gpt4", "--human", labels, "-f", "json"
+    )
+    assert_as_ppi_python(done.json["results"][0]["criteria"]["winner"]["mean"], expected()["ppi"]["llmfao_left_wins"])
+
+
+@needs_data
+def test_the_published_alternative_annotator_figures():
+    results = {
+        each.judge: each
+        for each in tg.calibrate_judge(RATINGS / "summeval-llm.csv.gz", RATINGS / "summeval-experts.csv")
+    }
+    assert [each.pooled.winning_rate for each in results.values()] == [0] * 6
+    advantages = [results[name].pooled.advantage_probability for name in ("gpt-4o", "llama-31", "mistral-v03")]
+    assert advantages == pytest.approx([0.48, 0.58, 0.62], abs=0.005)
+    close = results["gpt-4o"]["coherence"].agreement
+    assert [close.ceiling["alpha"].value, close.correlation["spearman"].value] == pytest.approx(
+        [0.5537, 0.5345], abs=5e-5
+    )
+
+
+@needs_data
+def test_llmbar_kappa(cli):
+    files = [JUDGING / "llmbar" / name for name in ("verdicts.csv.gz", "pairs.jsonl")]
+    where = [f"--where={each}" for each in ("judge=GPT-4", "prompt=Vanilla", "subset=natural", "shown_first=1")]
+    kappa = cli("judge", "calibrate", *files, *where, "-f", "json").json["results"][0]["criteria"]["winner"][
+        "agreement"
+    ]["judge"]["kappa"]
+    assert kappa["value"] == pytest.approx(expected()["llmbar"]["natural/GPT-4/Vanilla"]["kappa_original_vs_human"])
+
+
+def biased_judge(draw, size):
+    """People's ratings have a mean of 3, and the judge is generous."""
+    human = draw.integers(1, 6, size).astype(float)
+    return human, np.clip(np.round(0.8 * human + 1.2 + draw.normal(0, 0.7, size)), 1, 5)
+
+
+def test_ppi_covers_with_300_labels_where_the_judges_own_interval_does_not():
+    draw, covered = np.random.default_rng(0), []
+    for _ in range(2000):
+        human, judged = biased_judge(draw, 3000)
+        parts = human[:300], judged[:300], judged[300:]
+        means = powered_mean(*parts, judge_weight(*parts)), plain_mean(judged)
+        covered.append([low < 3 < high for low, high in (each.interval(0.95) for each in means)])
+    corrected, alone = np.mean(covered, axis=0)
+    assert 0.93 <= corrected <= 0.97
+    assert alone < 0.05
+
+
+def rows_of(human, judged, labelled, **more):
+    return [
+        {"item": at, "score": score, "human": label if at < labelled else None, **more}
+        for at, (label, score) in enumerate(zip(human, judged, strict=True))
+    ]
+
+
+def test_the_mapping_and_the_gain_are_as_measured():
+    draw = np.random.default_rng(1)
+    human, judged = biased_judge(draw, 1000)
+    (useful,) = tg.calibrate_judge(rows_of(human, judged, 300))
+    fit = useful["score"].mapping
+    assert (useful.warnings, useful["score"].replacement.can_replace) == ([], None)
+    assert fit.gain.interval()[0] > 0
+    assert fit(2) < fit(3) < 3 < fit(5)
+    assert useful["score"].mean.worth_labels > 500
+    with pytest.warns(tg.ScoreWarning, match="only 60 responses"):
+        (useless,) = tg.calibrate_judge(rows_of(human, 6 - judged, 60))
+    mean = useless["score"].mean
+    assert (mean.weight, mean.narrowing, mean.corrected.interval()) == (0, 0, mean.labels_alone.interval())
+    # Fitted and checked on the same items, a mapping of noise would seem to beat the plain mean.
+    noise = tg.calibrate_judge(rows_of(human, draw.uniform(1, 5, 1000), 60))[0]["score"].mapping
+    assert noise.mapped_error.value > noise.constant_error.value
+
+
+def test_labels_that_were_not_drawn_at_random_are_flagged():
+    human, judged = biased_judge(np.random.default_rng(2), 1000)
+    order = np.argsort(judged)
+    with pytest.warns(tg.ScoreWarning, match="drawn at random"):
+        tg.calibrate_judge(rows_of(human[order], judged[order], 200))
+
+
+def test_labels_of_whole_items_count_as_one():
+    human, judged = biased_judge(np.random.default_rng(3), 300)
+    once = tg.calibrate_judge(rows_of(human, judged, 100))[0]["score"]
+    thrice = tg.calibrate_judge([row for name in "xyz" for row in rows_of(human, judged, 100, system=name)])[0]["score"]
+    assert (thrice.mean.unit, list(thrice.systems)) == ("item", ["x", "y", "z"])
+    assert thrice.mean.corrected.interval() == pytest.approx(once.mean.corrected.interval())
+
+
+@pytest.mark.parametrize("nominal", [False, True])
+def test_the_alternative_annotator_test_follows_its_definition(nominal):
+    from scipy.stats import false_discovery_control, ttest_1samp
+
+    draw = np.random.default_rng(4)
+    truth = draw.integers(1, 4, 120)
+    grid = np.clip(truth[:, None] + np.round(draw.normal(0, [0.2, 0.3, 0.6, 0.9, 1.5], (120, 5))), 1, 3)
+    grid[draw.random(grid.shape) < 0.3] = np.nan
+    judged = np.clip(truth + np.round(draw.normal(0, 0.8, 120)), 1, 3)
+    units, raters = np.nonzero(~np.isnan(grid))
+    ours = contests(units, raters, grid[units, raters], judged[units], 0.15, nominal=nominal)
+
+    def fit(score, others):
+        return np.mean(others == score) if nominal else -np.mean((others - score) ** 2)
+
+    def leads(rater):
+        for unit in units[raters == rater]:
+            if len(others := grid[unit, raters[(units == unit) & (raters != rater)]]):
+                yield np.sign(fit(grid[unit, rater], others) - fit(judged[unit], others))
+
+    p_values = [ttest_1samp(list(leads(rater)), 0.15, alternative="less").pvalue for rater in range(5)]
+    assert [each.p_value for each in ours.values()] == pytest.approx(p_values, abs=1e-6)
+    assert [each.won for each in ours.values()] == list(false_discovery_control(p_values, method="by") <= 0.05)
+    assert 0 < sum(each.won for each in ours.values()) < 5
+
+
+def test_length_control_undoes_a_taste_for_length_and_its_interval_covers():
+    draw, covered, raw = np.random.default_rng(5), [], []
+    for _ in range(500):
+        extra = draw.normal(150, 200, 300)
+        wins = (draw.random(300) < 1 / (1 + np.exp(-2 * np.tanh(extra / extra.std(ddof=1))))).astype(float)
+        low, high = controlled_win_rate(wins, extra, None, Units(300)).interval()
+        covered.append(low < 0.5 < high)
+        raw.append(wins.mean())
+    assert 0.93 <= np.mean(covered) <= 0.97
+    assert np.mean(raw) > 0.65
+
+
+def test_a_judge_of_length_alone_has_no_controlled_rate():
+    rows = [{"winner": "A" if n > 10 else "B", "length_a": n, "length_b": 10.5} for n in range(40)]
+    (matchup,) = tg.win_rates(rows)[0].matchups
+    assert (matchup.wins, matchup.length_controlled.value) == (29, None)
+    assert "cannot tell length from system" in matchup.length_controlled.reason
