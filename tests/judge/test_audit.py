@@ -114,13 +114,41 @@ def test_unscored_verdicts_are_counted_and_are_no_evidence():
 
 
 def test_smollm2_has_a_position_bias(llama_server):
-    countries = ["France", "Italy", "Japan", "Peru", "Egypt", "Norway", "Spain", "Kenya"]
-    capitals = ["Paris", "Rome", "Tokyo", "Lima", "Cairo", "Oslo", "Madrid", "Nairobi"]
+    countries = [
+        "France",
+        "Italy",
+        "Japan",
+        "Peru",
+        "Egypt",
+        "Norway",
+        "Spain",
+        "Kenya",
+        "Cuba",
+        "Greece",
+        "Iran",
+        "Poland",
+    ]
+    capitals = [
+        "Paris",
+        "Rome",
+        "Tokyo",
+        "Lima",
+        "Cairo",
+        "Oslo",
+        "Madrid",
+        "Nairobi",
+        "Havana",
+        "Athens",
+        "Tehran",
+        "Warsaw",
+    ]
     # So small a model rambles without end in free text, so the server holds its replies to the verdict alone.
     extra = json.dumps({"grammar": r'''root ::= "{\"winner\": \"" [AB] "\"}"'''})
     model = f"openai:smol,base_url={llama_server}/v1,temperature=0,extra={extra}"
-    prompt = "Which answer is right, A or B?\n{question}\nA: {response_a}\nB: {response_b}"
+    prompt = 'Which answer is right? Reply {"winner": "A or B"}.\n{question}\nA: {response_a}\nB: {response_b}'
     with tg.Judge(model, prompt=prompt, concurrency=1) as judge:
-        compared = judge.compare_all([f"Capital of {each}?" for each in countries], capitals, capitals[::-1])
+        compared = judge.compare_all(
+            [f"What is the capital of {each}?" for each in countries], capitals, capitals[::-1]
+        )
     (audit,) = tg.audit_judge(compared)
-    assert (audit.n, audit.n_scored, audit.biases) == (16, 16, ["position"])
+    assert (audit.n, audit.n_scored, audit.biases) == (24, 24, ["position"]), audit.counts

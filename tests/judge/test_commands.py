@@ -164,7 +164,7 @@ def test_bad_input_names_its_place(cli, write, arguments, content, message):
 def test_the_judge_is_a_check_in_suites(cli, write):
     def outcome(response, **more):
         check = {"metric": "judge:model=python:tests.judge.scripted:fair", "min": 4, **more}
-        write("suite.json", json.dumps({"cases": [{"id": "one", "input": response, "checks": [check]}]}))
+        write("suite.json", json.dumps({"test_cases": [{"id": "one", "input": response, "checks": [check]}]}))
         return cli("run", "suite.json", "--model", "python:builtins:str").status
 
     assert [outcome(each) for each in ("[worth 4]", "[worth 3]", "[refuse]")] == [0, 1, 3]
@@ -175,3 +175,12 @@ def test_the_prompts_that_init_writes_can_be_used(cli):
     assert cli("init").status == 0
     judges = {path.stem: tg.Judge(fair, prompt=path).rubric.names for path in Path("evaluation/judges").iterdir()}
     assert judges == {"accuracy": ["accuracy"], "quality": ["accuracy", "relevance", "clarity", "completeness"]}
+
+
+def test_a_suite_warns_when_its_model_judges_itself(cli, write):
+    check = {"metric": f"judge:model={FAIR[1]}", "min": 1}
+    write(
+        "suite.json",
+        json.dumps({"test_cases": [{"id": "one", "input": "<response>\nx\n</response>", "checks": [check]}]}),
+    )
+    assert "one model family" in cli("run", "suite.json", *FAIR).err

@@ -92,7 +92,7 @@ def grade(
         parts = {OVERALL: metric} | {name: replace(metric, part=name) for name in form.rubric.names}
         results = evaluate_systems(parts, named, clusters=clusters, seed=seed, progress=progress)
     graded = {
-        name: render.Graded(results[name], metric.grades(system.examples(GRADED)), system.places)
+        name: render.Graded(results[name], GRADED.of(system.examples(GRADED)).grades, system.places)
         for name, system in named.items()
     }
     warnings += systems_warnings(results)

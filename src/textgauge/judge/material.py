@@ -62,8 +62,8 @@ def _optional_text(value: Any, column: str, index: int, noun: str) -> str | None
 class Material:
     tasks: list[Task]
     responses: list[str]
-    # What each metric made of them, so that its reasons can be shown without asking again.
-    grades: dict[object, Any]
+    # What the metric last made of them, so that its reasons can be shown without asking again.
+    grades: list[Any]
 
 
 class GradedInput(InputKind[Material]):
@@ -76,7 +76,7 @@ class GradedInput(InputKind[Material]):
         columns = (each or [None] * len(examples) for each in (examples.inputs, examples.references, examples.contexts))
         tasks = [Task.of(*parts, index=index) for index, parts in enumerate(zip(*columns, strict=True))]
         responses = [as_text(each, "predictions", index) for index, each in enumerate(examples.predictions)]
-        return Material(tasks, responses, {})
+        return Material(tasks, responses, [])
 
 
 GRADED = GradedInput()

@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
+from typing import Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 
@@ -23,9 +23,6 @@ from textgauge.judge.material import GRADED
 from textgauge.judge.own_prompt import OwnPrompt
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import OVERALL
-
-if TYPE_CHECKING:
-    from textgauge.judge.results import Grade
 
 # Without their arguments, which `textgauge metrics` would take to mean a list.
 Models: TypeAlias = str | tuple[Any, ...] | Callable  # type: ignore[type-arg]
@@ -57,14 +54,14 @@ class JudgeMetric(MeanMetric):
     name = "judge"
     traits: ClassVar[Traits] = Traits(GRADED, Scale(1, 5))
 
-    model: Models = option(_REQUIRED, "The judge, as in openai:NAME. A list of them is a panel.")  # noqa: RUF009
-    rubric: str | dict | None = option(  # type: ignore[type-arg]  # noqa: RUF009
+    model: Models = option(_REQUIRED, "The judge, as in openai:NAME. A list of them is a panel.")
+    rubric: str | dict | None = option(  # type: ignore[type-arg]
         None, "quality, reference, grounded, or a file. Default: what your prompt asks for, or else quality."
     )
     prompt: str | None = option(None, "Your own prompt file, with {question}, {response}, {reference}, {context}.")
     repeats: int = option(1, "Ask each judge this many times, and take the mean.", low=1)
     author: str | None = option(None, "The model that wrote the responses, for a warning about kinship.", role="speed")
-    form: GradeForm = state(cast(Any, None))  # noqa: RUF009
+    form: GradeForm = state(cast(Any, None))
     signatures: tuple[str, ...] = state(())
 
     def __post_init__(self) -> None:
@@ -113,18 +110,13 @@ class JudgeMetric(MeanMetric):
     def cautions(self, values: Any) -> list[str]:
         return kinship_warnings(self.signatures, [self.author] if self.author else [])
 
-    def grades(self, examples: Examples) -> "list[Grade]":
-        """The grades behind the rows that `measure` gave for these examples."""
-        grades: list[Grade] = GRADED.of(examples).grades[str(self.whole())]
-        return grades
-
     def measure(self, examples: Examples, work: Work) -> Rows:
         from textgauge.judge.judge import Judge
 
         material, rubric = GRADED.of(examples), self.form.rubric
         with Judge(self._models, rubric, prompt=self.form.template, repeats=self.repeats) as judge:
             grades = judge.grades_of(list(zip(material.tasks, material.responses, strict=True)), work.report)
-        material.grades[str(self.whole())] = grades
+        material.grades[:] = grades
         values = np.zeros((len(grades), 1 + len(rubric.criteria)))
         for row, grade in zip(values, grades, strict=True):
             if grade.scored:
@@ -138,8 +130,8 @@ class JudgeMetric(MeanMetric):
         return Rows(values, unscored, {flag: np.flatnonzero(where) for flag, where in flagged.items()})
 
     def account(self, example: Examples) -> Account | None:
-        (grade,), rubric = self.grades(example), self.form.rubric
-        response = GRADED.of(example).responses[0]
+        material, rubric = GRADED.of(example), self.form.rubric
+        response, grade = material.responses[0], material.grades[0]
         if not grade.scored:
             return Account(
                 response, None, listings=[Listing("Unscored", ["cause", "reply"], [[grade.error, grade.reply]])]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from textgauge.core.plain import write_level
 from textgauge.errors import counted
 from textgauge.judge.audit import Audit, Finding
-from textgauge.render.judge_cells import figure, subject
+from textgauge.render.estimates import number
+from textgauge.render.judge_cells import subject
 from textgauge.render.records import Record
 from textgauge.render.report import Cell, Report, Table
 
@@ -36,7 +37,7 @@ def audit_report(audits: Sequence[Audit]) -> Report:
 def _row(name: str, finding: Finding, level: float) -> list[Cell]:
     if finding.p_adjusted is None:
         return [name, None, None, None, finding.verdict]
-    effect = figure(finding.effect, level, signed=name != "consistency", best=bool(finding.found))
+    effect = number(finding.effect, level, signed=name != "consistency", best=bool(finding.found))
     p = f"<{_SMALLEST_P}" if finding.p_adjusted < _SMALLEST_P else f"{finding.p_adjusted:.3f}"
     return [name, effect, finding.effect.n, p, finding.verdict]
 

@@ -7,7 +7,8 @@ from textgauge.judge.calibration import Calibration, CriterionCalibration
 from textgauge.judge.closeness import ScoreMapping
 from textgauge.judge.correction import Correction
 from textgauge.judge.replacement import Replacement
-from textgauge.render.judge_cells import columns, figure
+from textgauge.render.estimates import number
+from textgauge.render.judge_cells import columns
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Heading, Number, Report, Table
 
@@ -34,11 +35,11 @@ def _agreement(result: Calibration) -> Table:
     for name, each in result.criteria.items():
         close = each.agreement
         against_mean = [
-            figure(close.correlation["spearman"], result.level),
-            figure(close.offset, result.level, signed=True),
+            number(close.correlation["spearman"], result.level),
+            number(close.offset, result.level, signed=True),
         ]
         for who, measures, more in (("judge", close.judge, against_mean), ("rater", close.ceiling, [None, None])):
-            rows.append([name, f"{who} and rater", *(figure(x, result.level) for x in measures.values()), *more])
+            rows.append([name, f"{who} and rater", *(number(x, result.level) for x in measures.values()), *more])
             notes |= {f"Undefined: {x.reason}.": None for x in measures.values() if x.value is None}
         notes[f"{name}: {each.n_scored} of {each.n} scored, {each.n_labelled} of them labelled by people."] = None
     kinds = ("kappa", "alpha") if result.pairwise else ("kappa (quadratic)", "alpha (ordinal)")
@@ -64,7 +65,7 @@ def _mappings(result: Calibration) -> Block:
         [
             name,
             *(Number(each.value) for each in (fit.raw_error, fit.mapped_error, fit.constant_error)),
-            figure(fit.gain, result.level, signed=True),
+            number(fit.gain, result.level, signed=True),
             _points(fit),
         ]
         for name, criterion in result.criteria.items()
@@ -85,7 +86,7 @@ def _gain(mean: Correction) -> str:
 
 def _means(result: Calibration) -> Table:
     def row(name: str, mean: Correction) -> list[Cell]:
-        estimates = (figure(each, result.level) for each in (mean.judge_alone, mean.labels_alone, mean.corrected))
+        estimates = (number(each, result.level) for each in (mean.judge_alone, mean.labels_alone, mean.corrected))
         return [
             name,
             f"{mean.n_labelled} of {mean.n_labelled + mean.n_unlabelled} {mean.unit}s",

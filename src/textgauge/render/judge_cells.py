@@ -1,19 +1,13 @@
 """What the reports on judges have in common."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from textgauge.render.records import Record
-from textgauge.render.report import Number
 from textgauge.stats.estimate import Estimate
 
 
 def subject(group: Mapping[str, str], otherwise: str) -> str:
     return ", ".join(f"{column} {value}" for column, value in group.items()) or otherwise
-
-
-def figure(estimate: Estimate, level: float, **looks: Any) -> Number:
-    return Number(estimate.value, interval=estimate.interval(level), **looks)
 
 
 def columns(name: str, estimate: Estimate, level: float) -> Record:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from textgauge.core.plain import write_level
 from textgauge.errors import counted
 from textgauge.judge.rates import Standing, WinRates
-from textgauge.render.judge_cells import columns, figure, subject
+from textgauge.render.estimates import number
+from textgauge.render.judge_cells import columns, subject
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Heading, Report, Table
 
@@ -50,7 +51,7 @@ def _matchups(result: WinRates, title: str) -> Table:
     rows: list[list[Cell]] = [
         [
             *(each.system, each.opponent, each.wins, each.ties, each.losses, each.inconsistent),
-            *(figure(rate, result.level, percent=True) for rate in (each.win_rate, each.length_controlled)),
+            *(number(rate, result.level, percent=True) for rate in (each.win_rate, each.length_controlled)),
         ]
         for each in result.matchups
     ]
@@ -63,7 +64,7 @@ def _matchups(result: WinRates, title: str) -> Table:
 
 def _standing(standing: Standing, level: float) -> list[Cell]:
     ranks = "-".join(map(str, dict.fromkeys(standing.rank_interval or ())))
-    rates = figure(standing.strength, level), figure(standing.win_rate, level, percent=True)
+    rates = number(standing.strength, level), number(standing.win_rate, level, percent=True)
     return [standing.rank, ranks, standing.name, *rates]
 
 
