@@ -111,7 +111,8 @@ def _calibration(
     judge: str, verdicts: Sequence[Label], given: Labels, epsilon: float, level: float, seed: int
 ) -> Calibration:
     judged, rated = _grouped(verdicts, "criterion"), _grouped(given.labels, "criterion")
-    criteria, cautions = {}, {}
+    criteria = {}
+    cautions: dict[str, list[str]] = {}  # each with the criteria that it holds for
     for name, own in judged.items():
         sample = _sample(own, rated.get(name, ()), given.pairwise)
         if sample.labelled.any():
@@ -125,10 +126,11 @@ def _calibration(
                 systems=system_corrections(sample),
                 replacement=replacement(sample, epsilon),
             )
-            cautions[name] = list(_cautions(criteria[name], sample, len(rated[name])))
+            for message in _cautions(criteria[name], sample, len(rated[name])):
+                cautions.setdefault(message, []).append(name)
     if not criteria:
         raise _nothing_shared(judge, verdicts, given.labels)
-    warnings = [f"{judge}, {name}: {message}" for name, messages in cautions.items() for message in messages]
+    warnings = [f"{judge} ({', '.join(names)}): {message}" for message, names in cautions.items()]
     if unmatched := [name for name in judged | rated if name not in criteria]:
         warnings.append(f"{judge}: no response has both its score and a label for {quoted(unmatched)}.")
     separate = [each for each in verdicts if each.criterion != OVERALL]
