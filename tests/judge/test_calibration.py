@@ -213,3 +213,11 @@ def test_a_judge_of_length_alone_has_no_controlled_rate():
     (matchup,) = tg.win_rates(rows)[0].matchups
     assert (matchup.wins, matchup.length_controlled.value) == (29, None)
     assert "cannot tell length from system" in matchup.length_controlled.reason
+
+
+def test_a_rater_who_saw_a_pair_both_ways_counts_once():
+    verdicts = [{"id": 1, "left": "x", "right": "y", "winner": "x"}]
+    votes = [{"id": 1, "left": a, "right": b, "rater": "r1", "winner": "left"} for a, b in ("xy", "yx")]
+    (result,) = tg.calibrate_judge(verdicts, votes)
+    assert result["winner"].mean.labels_alone.value == 1
+    assert "1 vote left out" in result.warnings[0]

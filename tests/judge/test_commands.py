@@ -151,6 +151,8 @@ VERDICTS = ["id,shown_first,winner", "1,A,A"]
         (["pairwise", *FAIR], ["id,response", "1,x"], 'there is no "response_a" field'),
         (["pairwise", *FAIR, "--rubric", "grounded"], ["response_a,response_b", "x,y"], "in.csv:2: the rubric"),
         (["grade", *FAIR, "--rubric", "grounded"], ["id,response", "1,x"], 'in.csv:2: the rubric "grounded" needs'),
+        (["audit", *FAIR], ["id,response", "1,x", "1,y"], "in.csv:3: an earlier row has this id"),
+        (["calibrate", "--human", "in.csv"], [*VERDICTS, "1,B,A"], "in.csv:3: this verdict is given twice"),
         (["grade"], ["id,response", "1,x"], "there is no judge"),
         (["calibrate"], ["item,score", "1,3"], "no labels by people"),
         (["calibrate", "--human", "other.csv"], VERDICTS, "no response has both"),

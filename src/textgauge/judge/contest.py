@@ -12,7 +12,7 @@ from textgauge.judge.panel import Progress
 from textgauge.judge.results import POINTS, Batch, Preference
 from textgauge.judge.sheet import Sheet
 from textgauge.judge.sheet_texts import naming_rows, responses_of, tasks_of
-from textgauge.judge.verdicts import item_codes, refuse_repeats
+from textgauge.judge.verdicts import refuse_shared_ids
 from textgauge.readers.dataset import Dataset
 
 
@@ -35,7 +35,7 @@ class Contest:
     @classmethod
     def of_sheet(cls, sheet: Sheet, by: Sequence[str], cluster: str | None) -> "Contest":
         pairs = list(zip(tasks_of(sheet), *(responses_of(sheet, f"response_{side}") for side in "ab"), strict=True))
-        refuse_repeats(sheet, item_codes(sheet))
+        refuse_shared_ids(sheet)
         columns: dict[str, Any] = {"id": sheet.keys("id") if sheet.has("id") else range(1, len(sheet) + 1)}
         columns |= {role: sheet.keys(role) for role in ("system_a", "system_b") if sheet.has(role)}
         columns |= {name: sheet.labels(name, "--by") for name in by}

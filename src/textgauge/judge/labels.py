@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from textgauge.errors import InputError
+from textgauge.errors import InputError, counted
 from textgauge.judge.rates import joined_orders, unaltered
 from textgauge.judge.sample import Label
-from textgauge.judge.sheet import Sheet
+from textgauge.judge.sheet import Sheet, codes
+from textgauge.judge.verdicts import item_codes, refuse_repeats
 from textgauge.ratings.data import SCORE, WINNER, Rating, Ratings, Scheme
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.tables import Layout
@@ -37,7 +38,10 @@ def read_labels(judged: Sequence[Sheet], people: Sequence[Sheet], scheme: Scheme
     """Files of verdicts on pairs are joined by id. Files of scores follow one another, as files of ratings do."""
     if any(each.has("winner") or each.has("p_a") for each in judged):
         return _of_pairs(Sheet.joined(judged).where(where), people)
-    judged = [each.where(where) for each in judged]
+    return _of_scores([each.where(where) for each in judged], people, scheme)
+
+
+def _of_scores(judged: Sequence[Sheet], people: Sequence[Sheet], scheme: Scheme) -> Labels:
     if people:
         rated = [read_ratings(each.tables, scheme, _layout(each)) for each in people]
         labels = [label for each in rated for label in _as_labels(each)]
@@ -153,6 +157,9 @@ def _of_pairs(judged: Sheet, people: Sequence[Sheet]) -> Labels:
         for group, rows in judged.groups()
         for label in _verdicts_on_pairs(rows, ", ".join(group.values()) or rows.verdicts_name)
     ]
+    for each in people:
+        voters = codes(list(zip(item_codes(each).tolist(), each.names("rater"), strict=True)))
+        refuse_repeats(each, voters, fix='keep one, or say in a field "rater" whose each vote is.')
     if people:
         labels = [label for each in people for label in _votes(each, "human" if each.has("human") else "winner")]
         _refuse_twice(labels, people)
@@ -161,7 +168,11 @@ def _of_pairs(judged: Sheet, people: Sequence[Sheet]) -> Labels:
         labels = list(dict.fromkeys(each for each in _votes(judged, "human") if not math.isnan(each.score)))
         _refuse_twice(labels, [judged])
     warnings = [message for each in (judged, *people) for message in each.warnings]
-    return Labels(verdicts, _matched(labels, verdicts), True, warnings)
+    matched = _matched(labels, verdicts)
+    first_votes = {each[:-1]: each for each in reversed(matched)}
+    if again := len(matched) - len(first_votes):
+        warnings.append(f"{counted(again, 'vote')} left out: the same rater had seen that pair the other way round.")
+    return Labels(verdicts, list(reversed(first_votes.values())), True, warnings)
 
 
 def _pair_keys(sheet: Sheet) -> list[tuple[str, tuple[str, ...]]]:

@@ -11,7 +11,7 @@ from textgauge.judge.panel import Answer, Progress, Question
 from textgauge.judge.results import POINTS
 from textgauge.judge.sheet import Sheet
 from textgauge.judge.sheet_texts import naming_rows, responses_of, tasks_of
-from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, item_codes, refuse_repeats
+from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, refuse_shared_ids
 from textgauge.rubrics.rubric import write_scale
 from textgauge.stats.intervals import check_level
 
@@ -69,7 +69,7 @@ def _plan(judge: Judge, sheet: Sheet, by: Sequence[str]) -> list[tuple[Record, P
     tasks = tasks_of(sheet)
     with naming_rows(sheet.place):
         check_contexts(judge.rubric, tasks)
-    refuse_repeats(sheet, item_codes(sheet))
+    refuse_shared_ids(sheet)
     facts: dict[str, Any] = {"id": sheet.keys("id") if sheet.has("id") else range(1, len(sheet) + 1)}
     facts |= {role: sheet.names(role) for role in ("system_a", "system_b") if sheet.has(role)}
     facts |= {column: sheet.labels(column, "--by") for column in by}

@@ -9,16 +9,27 @@ from textgauge.arrays import Array, Floats, Indices, ratio
 from textgauge.errors import InputError
 from textgauge.judge.families import family
 from textgauge.judge.sheet import Sheet, codes
+from textgauge.readers.joining import first_repeat
 from textgauge.rubrics.rubric import Bounds
 
 # What a live audit did to the prompt. In a pair, it is response A that is padded, or given the high or low score.
 PLAIN, PADDED, ANCHOR_HIGH, ANCHOR_LOW = VARIANTS = ("plain", "padded", "anchor_high", "anchor_low")
+
+_TELL_APART = 'if they are repeats, number them in a "repeat" field; if separate runs, use --by or --where.'
 
 
 def item_codes(sheet: Sheet) -> Indices:
     """An item is an id with its systems, since one question may be asked of many."""
     ids = sheet.keys("id") if sheet.has("id") else range(len(sheet))
     return codes(list(zip(ids, sheet.names("system_a"), sheet.names("system_b"), strict=True)))
+
+
+def refuse_shared_ids(sheet: Sheet) -> None:
+    """Before a judge is asked, since its verdicts are matched up by item."""
+    if error := first_repeat(sheet.tables[0], "id", list(map(str, item_codes(sheet).tolist()))):
+        raise InputError(
+            "an earlier row has this id, and the same systems.", place=error.place, fix="give each its own."
+        )
 
 
 def orders(sheet: Sheet) -> Floats:
@@ -29,16 +40,13 @@ def orders(sheet: Sheet) -> Floats:
     return first
 
 
-def refuse_repeats(sheet: Sheet, *columns: Array) -> None:
+def refuse_repeats(sheet: Sheet, *columns: Array, fix: str = _TELL_APART) -> None:
     """Two rows that agree in all of `columns` are most often two runs in one file."""
     seen: dict[tuple[object, ...], int] = {}
     for row, key in enumerate(zip(*(each.astype(str).tolist() for each in columns), strict=True)):
         if (earlier := seen.setdefault(key, row)) != row:
-            raise InputError(
-                f"this verdict is given twice: {sheet.place(earlier)} is on the same item.",
-                place=sheet.place(row),
-                fix='if they are repeats, number them in a "repeat" field; if separate runs, use --by or --where.',
-            )
+            cause = f"this verdict is given twice: {sheet.place(earlier)} is on the same item."
+            raise InputError(cause, place=sheet.place(row), fix=fix)
 
 
 def by_order(sheet: Sheet) -> Sheet:
