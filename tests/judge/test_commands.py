@@ -153,6 +153,8 @@ VERDICTS = ["id,shown_first,winner", "1,A,A"]
         (["grade", *FAIR, "--rubric", "grounded"], ["id,response", "1,x"], 'in.csv:2: the rubric "grounded" needs'),
         (["audit", *FAIR], ["id,response", "1,x", "1,y"], "in.csv:3: an earlier row has this id"),
         (["calibrate", "--human", "in.csv"], [*VERDICTS, "1,B,A"], "in.csv:3: this verdict is given twice"),
+        (["audit"], ["id,winner,format", "1,A,textgauge.verdicts/2"], "upgrade textgauge"),
+        (["audit", *FAIR, "--per-example", "out.pdf"], VERDICTS, "out.pdf"),
         (["grade"], ["id,response", "1,x"], "there is no judge"),
         (["calibrate"], ["item,score", "1,3"], "no labels by people"),
         (["calibrate", "--human", "other.csv"], VERDICTS, "no response has both"),

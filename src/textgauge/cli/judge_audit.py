@@ -43,7 +43,7 @@ def audit(
 ) -> None:
     """Measure a judge's biases: position, verbosity, self-preference, anchoring, and its consistency."""
     from textgauge.judge.audit import audit_sheet
-    from textgauge.judge.sheet import Sheet
+    from textgauge.judge.sheet import VERDICTS_FORMAT, Sheet
     from textgauge.render.judge_audit import audit_records, audit_report
     from textgauge.rubrics.loading import load_rubric
 
@@ -61,7 +61,7 @@ def audit(
             Judge(model, rubric, prompt=own.text if own else None, criteria=criterion) as judge,
         ):
             audits, records = probe(judge, rows, by or (), name, level, progress)
-        shared.write_records(per_example, records)
+        shared.write_records(per_example, records, VERDICTS_FORMAT)
     else:
         shared.only_with_model(prompt=prompt, criterion=criterion, per_example=per_example)
         shared.need_verdicts(rows, "winner", "p_a", "score")

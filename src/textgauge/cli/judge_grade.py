@@ -61,6 +61,7 @@ def grade(
     from textgauge.judge.material import GRADED
     from textgauge.judge.metric import JudgeMetric
     from textgauge.judge.own_prompt import OwnPrompt
+    from textgauge.ratings.tables import RATINGS_FORMAT
     from textgauge.readers.dataset import Sources
     from textgauge.render import judge_grades as render
     from textgauge.rubrics.rubric import OVERALL
@@ -98,7 +99,7 @@ def grade(
     warnings += systems_warnings(results)
     print_warnings(warnings)
     rater = " + ".join(map(model_name, metric.signatures))
-    shared.write_records(ratings, render.rating_records(graded, form.rubric, rater))
+    shared.write_records(ratings, render.rating_records(graded, form.rubric, rater), RATINGS_FORMAT)
     destination.send(
         report=lambda: render.grades_report(graded, form.rubric, level, usage),
         data=lambda: render.grades_data(graded, form.rubric, level) | {"usage": usage.to_dict(), "warnings": warnings},

@@ -3,16 +3,16 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from textgauge.cli.files import TableFormat, protect, table_format, write_table
 from textgauge.cli.output import progress_bar
 from textgauge.errors import InputError, ModelError
 from textgauge.render.escaping import printable
-from textgauge.render.records import Record, write_csv, write_json, write_json_lines
-from textgauge.text.files import check_writable, encode, write_atomically
+from textgauge.render.records import Record
+from textgauge.text.files import encode
 
 if TYPE_CHECKING:
     from textgauge.judge.panel import Progress
@@ -91,24 +91,18 @@ def calling(limits: Mapping[str, Any]) -> "Iterator[tuple[Usage, Progress]]":
         yield budget.usage, progress
 
 
-def check_results(sources: Iterable[str | None], *results: str | None) -> None:
+def check_results(sources: Iterable[str | None], output: str | None, table: str | None = None) -> None:
     """Before any call is paid for: each result can be written, and over nothing that this run needs."""
-    taken = [Path(path).resolve() for path in filter(None, sources)]
-    for result in (each for each in results if each and each != "-"):
-        path = Path(result)
-        if path.resolve() in taken and (path.is_file() or not path.exists()):
-            raise InputError("this run also reads or writes this file.", place=result, fix="write to another name.")
-        check_writable(result)
-        taken.append(path.resolve())
+    protect(sources, output, table)
+    if table == "-":
+        raise InputError("standard output has the report.", place="-", fix="name a file for the table.")
+    table_format(table)
 
 
-def write_records(path: str | None, records: Iterable[Record]) -> None:
+def write_records(path: str | None, records: Iterable[Record], format: str) -> None:
     if path is not None:
-        suffix, rows = Path(path).suffix.lower(), list(records)
-        if suffix in (".csv", ".tsv"):
-            write_atomically(path, write_csv(rows, "," if suffix == ".csv" else "\t"))
-        else:
-            write_atomically(path, write_json(rows) if suffix == ".json" else write_json_lines(rows))
+        rows = [{**each, "format": format} for each in records]
+        write_table(rows, path, table_format(path, otherwise=TableFormat.JSONL))
 
 
 def fail_if_none_scored(errors: Iterable[str | None]) -> None:

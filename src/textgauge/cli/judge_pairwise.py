@@ -68,7 +68,7 @@ def pairwise(
     from textgauge.judge.judge import Judge, grade_form, pair_form
     from textgauge.judge.own_prompt import OwnPrompt
     from textgauge.judge.rates import sheet_win_rates
-    from textgauge.judge.sheet import Sheet
+    from textgauge.judge.sheet import VERDICTS_FORMAT, Sheet
     from textgauge.readers.dataset import Sources
     from textgauge.stats.intervals import check_level
 
@@ -107,7 +107,7 @@ def pairwise(
     ):
         preferences = contest.put_to(judge, progress)
     records = contest.records(preferences)
-    shared.write_records(per_example, records)
+    shared.write_records(per_example, records, VERDICTS_FORMAT)
     results = sheet_win_rates(Sheet.of_rows(records), by if files else (), cluster if files else None, level, seed)
     more = {"judges": judge.panel.names, "usage": usage.to_dict(), "unscored": preferences.unscored, "pairs": records}
     warnings = [*contest.cautions, *judge.warnings, *preferences.warnings]

@@ -12,13 +12,16 @@ from textgauge.arrays import Floats, Indices
 from textgauge.core.columns import as_list
 from textgauge.errors import InputError, shown, suggest
 from textgauge.ratings.scores import as_scores, is_gap
-from textgauge.ratings.tables import as_name, as_table, names
+from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS_FORMAT, VOTES_FORMAT, as_name, as_table, format_of, names
 from textgauge.readers.fields import column_named, has_column
 from textgauge.readers.formats import bare_name, read_table
 from textgauge.readers.joining import as_key, first_repeat, look_alikes
 from textgauge.readers.table import Reading, Table, fold, quoted
 from textgauge.text.files import display_name
 
+VERDICTS_FORMAT = "textgauge.verdicts/1"
+
+_FORMATS = (None, VERDICTS_FORMAT, RATINGS_FORMAT, VOTES_FORMAT, EXAMPLES_FORMAT)
 # role -> its usual names, the likeliest first
 _ROLES = {
     "id": "id item pair_id item_id example_id question_id",
@@ -107,6 +110,9 @@ class Sheet:
             named[role] = column
         wanted = _USUAL | set(map(fold, named.values()))
         tables = [read_table(path, Reading(display_name(path), wanted.__contains__, encoding, sheet)) for path in paths]
+        for table in (each for each in tables if format_of(each) not in _FORMATS):
+            fix = "give what --per-example or --ratings wrote. If it is that, in a newer format, upgrade textgauge."
+            raise InputError(f"its format is {format_of(table)}, which cannot be read here.", place=table.name, fix=fix)
         singles = [cls([table], {r: c for r, c in named.items() if has_column(table, c)}) for table in tables]
         for role, column in named.items():
             if not any(role in single.named for single in singles):
