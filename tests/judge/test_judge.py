@@ -226,3 +226,11 @@ def test_the_metric_flags_what_the_judge_lacked_and_explains_without_asking_agai
     explained = tg.explain(tg.metric("judge", model=model), "r", input="q")
     assert (explained.value, len(model.prompts)) == (3.5, 1)
     assert explained.listings[0].rows[1] == ["relevance", 4, 0.25, "Why relevance."]
+
+
+def test_a_real_server_enforces_the_schema(llama_server):
+    model = f"openai:smol,base_url={llama_server}/v1,temperature=0,max_tokens=150"
+    with tg.Judge(model, {"criteria": ["tone"]}) as judge:
+        grade = judge.grade("Can you help?", "Gladly.")
+    assert grade.scored, grade.reply
+    assert list(json.loads(grade.reply)) == ["tone_reasoning", "tone", "summary"]
