@@ -20,6 +20,10 @@ _PUBLIC = {
     "errors": ("InputError", "ModelError", "ScoreWarning", "TextgaugeError"),
     "feedback.log": ("FeedbackLog",),
     "ratings.agreement": ("Agreement", "agreement"),
+    "judge.audit": ("audit_judge",),
+    "judge.calibration": ("calibrate_judge",),
+    "judge.judge": ("Judge",),
+    "judge.rates": ("win_rates",),
     "scoring.comparison": ("Comparison", "compare"),
     "scoring.difference": ("Difference",),
     "scoring.evaluation": ("Evaluation",),
@@ -51,6 +55,10 @@ if TYPE_CHECKING:
     from textgauge.errors import ScoreWarning as ScoreWarning
     from textgauge.errors import TextgaugeError as TextgaugeError
     from textgauge.feedback.log import FeedbackLog as FeedbackLog
+    from textgauge.judge.audit import audit_judge as audit_judge
+    from textgauge.judge.calibration import calibrate_judge as calibrate_judge
+    from textgauge.judge.judge import Judge as Judge
+    from textgauge.judge.rates import win_rates as win_rates
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement
     from textgauge.scoring.comparison import Comparison as Comparison

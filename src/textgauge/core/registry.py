@@ -27,6 +27,7 @@ _FAMILIES = (
     "textgauge.metrics.qa",
     "textgauge.metrics.ranking",
     "textgauge.metrics.tagging",
+    "textgauge.judge",
 )
 
 

@@ -166,7 +166,7 @@ def _values(
     table, name = column
     # Among several reference columns, an empty cell is a reference that this example does not have.
     gaps = several and not table.sole
-    cells = table.cells(name, optional=gaps or optional)
+    cells = table.cells(name, optional=gaps or optional or (side == "references" and not kind.needs_references))
     if not table.textual:
         return cells
     if gaps:

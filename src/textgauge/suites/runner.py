@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.errors import ModelError, counted
+from textgauge.judge.families import kinship_warnings
+from textgauge.judge.metric import JudgeMetric
 from textgauge.models.budget import Budget
 from textgauge.models.client import Arrivals
 from textgauge.suites import formats
@@ -129,6 +131,8 @@ class Runner:
         yield from client.warnings if client else ()
         for check in dict.fromkeys(check for case, _ in self.plan.trials for check in case.checks):
             yield from check.cautions if isinstance(check, MetricCheck) else ()
+            if isinstance(check, MetricCheck) and isinstance(check.metric, JudgeMetric) and client:
+                yield from kinship_warnings(check.metric.signatures, [client.signature])
         if folder and folder.journal.trouble:
             yield folder.journal.trouble
         if folder and (earlier := self.budget.earlier.calls):
