@@ -173,3 +173,52 @@ def test_labels_have_a_mean_once_they_are_in_order(ratings, write):
 
 def test_a_criterion_spelled_in_two_ways_is_pointed_out(ratings, write):
     assert '"tone" and "tone."' in ratings("summary", write("r.csv", [*LONG, "9,old,x,tone.,1"])).err
+
+
+def test_a_numeral_among_labels_is_a_label(ratings, write):
+    errors = write("r.csv", ["item,rater,score", "1,a,0", "2,a,1", "3,a,2", "4,a,3+"])
+    ratings("import", errors, "--scale", "0,1,2,3+")
+    assert means(ratings("summary", "-f", "json")) == {"": {"score": 2.5}}
+    assert "4 is off" in ratings("import", write("s.csv", ["item,rater,score", "5,a,4"])).error
+
+
+def test_a_study_keeps_its_labels(ratings, write):
+    labels = write("r.csv", ["item,rater,tone", "1,a,good", "2,a,bad", "3,a,good"])
+    ratings("import", labels, "--scale", "bad,good")
+    assert [row["score"] for row in ratings("export", "-f", "json").json] == ["good", "bad", "good"]
+    assert ratings("import", labels, "-f", "json").json["unchanged"] == 3
+    assert means(ratings("summary", "--scale", "bad,fair,good", "-f", "json"))[""]["tone"] == pytest.approx(7 / 3)
+    rubric = write("r.yaml", "criteria: {tone: 0-1}")
+    assert means(ratings("summary", "--rubric", rubric, "-f", "json"))[""]["tone"] == pytest.approx(2 / 3)
+    assert "which is 1 to 5" in ratings("summary", "--rubric", write("five.yaml", "criteria: [tone]")).error
+
+
+def test_votes_in_files_of_one_name_are_not_lost(ratings, write):
+    Path("later").mkdir()
+    first = write("v.csv", ["winner,loser", "x,y", "y,x"])
+    later = write("later/v.csv", ["winner,loser", "x,y", "x,y", "x,y"])
+    assert ratings("rank", first, later, "-f", "json").json["criteria"]["winner"]["n"] == 5
+    ratings("import", first)
+    assert ratings("import", first, "-f", "json").json["unchanged"] == 2
+    assert "rename the file" in ratings("import", later).error
+    changes = ratings("import", later, "--replace", "-f", "json").json
+    assert [changes[key] for key in ("added", "replaced", "unchanged")] == [1, 1, 1]
+    assert ratings("rank").out == ratings("rank", later).out
+
+
+def test_votes_take_no_rubric(ratings, write):
+    assert "no rubric or scale" in ratings("import", write("v.csv", VOTES), "--rubric", "quality").error
+
+
+def test_no_column_of_scores_goes_unseen(ratings, write):
+    wide = write("r.csv", ["item,rater,tone,reasoning,format,context,tone_reasoning", "1,a,2,3,4,5,curt"])
+    outcome = ratings("summary", wide, "-f", "json", "--per-example", "e.json")
+    assert means(outcome) == {"": {"overall": 3, "tone": 2, "reasoning": 3, "format": 4}}
+    assert 'not read as ratings: "context".' in outcome.err
+    assert json.loads(Path("e.json").read_text())[0]["format_mean"] == 4
+
+
+def test_an_overall_of_unlike_scales_is_pointed_out(ratings, write):
+    wide = write("r.csv", ["item,rater,tone,seconds", "1,a,4,33", "2,a,5,20"])
+    assert 'overall mixes "seconds"' in ratings("summary", wide).err
+    assert "overall mixes" not in ratings("summary", write("long.csv", LONG)).err

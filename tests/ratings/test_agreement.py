@@ -108,3 +108,31 @@ def test_votes_on_a_pair_shown_both_ways_round_agree():
         for item, winner in enumerate(winners)
     ]
     assert tg.agreement(rows)["winner"].kappa["plain"].value == 1
+
+
+def test_a_data_frames_index_is_read():
+    frame, expected = pd.DataFrame(ROWS), tg.agreement(ROWS)["score"].alpha["ordinal"].value
+    pivoted = frame.pivot(index="item", columns="rater", values="score")
+    for rows in (pivoted, frame.set_index(["item", "rater"]), frame.set_index("item", drop=False)):
+        assert tg.agreement(rows)["score"].alpha["ordinal"].value == pytest.approx(expected)
+
+
+def test_truth_values_fit_a_scale_from_0_to_1():
+    assert tg.agreement(rows_of(a=[True, False], b=[1, 1]), scale=(0, 1))["score"].percent.value == 0.5
+
+
+def test_numbered_raters_name_their_pair():
+    pairs = tg.agreement([row | {"rater": len(row["rater"])} for row in ROWS[6:]])["score"].pairs
+    assert pairs[3, 2] is pairs["2", "3"]
+    assert ((2, 9) in pairs, 5 in pairs) == (False, False)
+
+
+def test_the_points_of_a_scale_must_rise():
+    with pytest.raises(tg.InputError, match="not a scale"):
+        tg.agreement(ROWS, scale=(1, 9, 3, 5))
+
+
+def test_nearly_constant_ratings_claim_no_certainty():
+    with pytest.warns(tg.ScoreWarning, match="all ratings but 1 are the same"):
+        found = tg.agreement(rows_of(a=[5] * 30, b=[5] * 29 + [4]))["score"]
+    assert found.icc["2,1"].interval() is None

@@ -81,3 +81,14 @@ def test_a_faulty_rubric_is_refused(old, new, message, write, tmp_path):
 def test_a_misspelt_name():
     with pytest.raises(InputError, match='did you mean "quality"'):
         load_rubric("qualty")
+
+
+def test_a_number_after_a_name_is_its_weight(tmp_path):
+    path = tmp_path / "r.yaml"
+    path.write_text("criteria:\n  facts: 0.75\n  tone: 0.25")
+    assert load_rubric(path).shares == {"facts": 0.75, "tone": 0.25}
+    assert load_rubric({"criteria": {"facts": 3, "tone": "Is it polite?"}}).shares == {"facts": 0.75, "tone": 0.25}
+
+
+def test_a_scale_may_list_its_points():
+    assert load_rubric({"scale": [0, 1, 2, 3], "criteria": ["tone"]}).scale == (0, 3)

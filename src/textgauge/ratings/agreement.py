@@ -24,6 +24,7 @@ from textgauge.stats.resampling import DEFAULT_SEED
 FORMAT = "textgauge.agreement/1"
 DEFAULT_TOP = 10
 
+_FEW_RARE = 10  # ratings that differ from the commonest one
 _FEW_SHARED = 10  # items for a pair of raters, below which their kappa is biased towards 0
 
 
@@ -139,6 +140,12 @@ class CriterionAgreement:
             messages.append(f"{self.n_scored} of {self.n} scored; the rest have fewer than two ratings.")
         if (items := self._panel.units.count) < FEW_ITEMS:
             messages.append(f"the intervals rest on only {counted(items, 'item')}, and may be too narrow.")
+        counts = np.bincount(self._panel.values)
+        if (rare := int(counts.sum() - counts.max())) < min(_FEW_RARE, counts.sum() / 10):
+            messages.append(
+                f"all ratings but {rare} are the same, so alpha, kappa and ICC rest on very few, "
+                "and their intervals may be far too narrow."
+            )
         if self.n_scored >= 2 * _FEW_SHARED and self.pairs and np.median(self.pairs.shared) < _FEW_SHARED:
             messages.append(f"most pairs of raters share under {_FEW_SHARED} items, so prefer alpha to Cohen's kappa.")
         return messages

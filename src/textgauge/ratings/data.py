@@ -52,7 +52,7 @@ class Scheme:
 
     rubric: Rubric | None = None
     scale: Bounds | None = None
-    labels: tuple[str, ...] = ()  # worst first; they are read as 1, 2, ...
+    labels: tuple[str, ...] = ()  # worst first; they are read as 1, 2, ..., or as the points of a rubric's scale
 
     @staticmethod
     def of(rubric: RubricSource | None = None, scale: Any = None) -> "Scheme":
@@ -73,18 +73,24 @@ class Scheme:
             return Scheme(loaded, (1, len(labels)), labels)
         if loaded:
             raise InputError("the rubric has scales of its own.", place="scale", fix="give a rubric or a scale.")
-        return Scheme(None, parse_scale(scale if len(levels) < 2 else _ends(levels), "scale"))
+        return Scheme(None, parse_scale(scale if len(levels) < 2 else list(map(_unbracketed, levels)), "scale"))
 
     def write_scale(self, bounds: Bounds) -> str:
-        return ", ".join(self.labels) or write_scale(bounds)
+        return ", ".join(self.steps(bounds)) or write_scale(bounds)
+
+    def steps(self, bounds: Bounds | None) -> dict[str, float]:
+        """The number that each label stands for. A scale with another number of points has no labels."""
+        if bounds is None or bounds[1] - bounds[0] + 1 != len(self.labels):
+            return {}
+        return {label: float(bounds[0] + at) for at, label in enumerate(self.labels)}
 
     def bounds(self, criterion: str) -> Bounds | None:
         criteria = self.rubric.criteria if self.rubric else ()
         return next((each.scale for each in criteria if each.name == criterion), self.scale)
 
 
-def _ends(levels: list[Any]) -> list[Any]:
-    return [level.strip(" []()") if isinstance(level, str) else level for level in (levels[0], levels[-1])]
+def _unbracketed(level: Any) -> Any:
+    return level.strip(" []()") if isinstance(level, str) else level
 
 
 @dataclass
@@ -106,12 +112,22 @@ class Ratings:
             groups.setdefault(row.criterion, []).append(row)
         return {name: rows for name, rows in groups.items() if rows}
 
+    def labelled(self) -> list[Rating]:
+        """The rows with ordered labels in place of their numbers, which mean nothing without this scheme."""
+        labels = {
+            (name, step): label
+            for name in {row.criterion for row in self.rows}
+            for label, step in self.scheme.steps(self.scheme.bounds(name)).items()
+        }
+        return [row._replace(score=labels[row[3:]]) if row[3:] in labels else row for row in self.rows]
+
 
 @dataclass
 class Votes:
     rows: list[Vote] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    by_line: set[str] = field(default_factory=set)  # items that are only a file's name and a line number
 
 
 def numbered(keys: Iterable[Key]) -> tuple[list[Key], Indices]:

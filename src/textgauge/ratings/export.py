@@ -16,7 +16,7 @@ def rating_records(ratings: Ratings, columns: str | None = None) -> list[dict[st
     for name in headings:
         if fold(name) in ("item", "system", "rater", "criterion", "format"):
             raise InputError(f'a column called "{name}" would not read back.', place="--columns", fix="export it long.")
-    for row in ratings.rows:
+    for row in ratings.labelled():
         fields = row._asdict()
         score = fields.pop("score")
         heading = fields.pop(across) if across else "score"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from textgauge.ratings.tables import as_name
 from textgauge.stats import agreement as coefficients
 from textgauge.stats.estimate import Estimate
 from textgauge.stats.kappa import rater_pairs
@@ -33,7 +34,11 @@ class Pairs(Mapping[tuple[str, str], Pair]):
             self.shared = counts[order].tolist()
 
     def __getitem__(self, names: tuple[str, str]) -> Pair:
-        names = names if names in self._codes else names[::-1]
+        spelled = tuple(map(as_name, names)) if isinstance(names, tuple) else ()
+        if spelled not in self._codes and spelled[::-1] not in self._codes:
+            raise KeyError(f"{names!r} are not two raters who share an item")
+        one, other = spelled
+        names = (one, other) if spelled in self._codes else (other, one)
         if names not in self._made:
             panel = self._panel.take(np.isin(self._panel.raters, self._codes[names]))
             self._made[names] = Pair(coefficients.percent_agreement(panel), coefficients.cohen_kappa(panel))

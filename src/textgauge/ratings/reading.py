@@ -10,11 +10,13 @@ from textgauge.ratings.tables import RATINGS_FORMAT, Layout, as_name, file_owner
 from textgauge.readers.joining import look_alikes
 from textgauge.readers.table import Table, Unreadable, fold, quoted
 
-# Columns that stand beside the scores in a wide table.
-_BESIDE = re.compile(
-    r"(format|id|line|row|index|unnamed:.*|column_1|(.*_)?(comments?|notes?|reasons?|reasoning|time|timestamp|date|id)"
-    r"|.*_at|question|prompt|input|source|context|text|response|output|prediction|candidate|summary|references?)"
+# Columns that stand beside the scores in a wide table: bookkeeping, and texts.
+_BOOKKEEPING = re.compile(r"line|row|index|unnamed:.*|column_1|(.*_)?(time|timestamp|date|id)|.*_at")
+_TEXTS = re.compile(
+    r"(.*_)?(comments?|notes?|reasons?)"
+    r"|question|prompt|input|source|context|text|response|output|prediction|candidate|summary|references?"
 )
+_TEXT_OR_CRITERION = re.compile(r"format|(.*_)?reasoning")
 _TOTALS = {"total", "totals", "sum", "mean", "average", "avg", "median", "std", "sd"}
 _RATER = re.compile(r"(rater|annotator|coder|judge|worker|expert|reviewer|r|a|e)_?(\d+|[a-z])")
 _TWICE = "keep one. If they are different ratings, name the column that tells them apart, as in --field system=COLUMN."
@@ -83,7 +85,8 @@ class _Sheet:
         if format_of(self.table) == RATINGS_FORMAT and not named:  # an export has nothing to guess at
             named = [column for column in self.others if column != "format"]
         columns = named or of_rubric or ([long] if long else self._likely_columns())
-        unread = [column for column in self._candidates() if column not in columns and self._is_numeric(column)]
+        rest = [column for column in self.others if column not in columns and not _BOOKKEEPING.fullmatch(fold(column))]
+        unread = list(filter(self._is_numeric, rest))
         if unread and not named:
             self._note_unread(unread)
         if len(set(map(as_name, columns))) < len(columns):
@@ -96,7 +99,12 @@ class _Sheet:
         return columns, self.layout.columns or ("criteria" if of_rubric or len(columns) == 1 else self._guess(columns))
 
     def _candidates(self) -> list[str]:
-        return [column for column in self.others if not _BESIDE.fullmatch(fold(column))]
+        return [
+            column
+            for column in self.others
+            if not (_BOOKKEEPING.fullmatch(fold(column)) or _TEXTS.fullmatch(fold(column)))
+            and (not _TEXT_OR_CRITERION.fullmatch(fold(column)) or self._is_numeric(column))
+        ]
 
     def _is_numeric(self, column: str) -> bool:
         cells = [cell for cell in self.table.columns[column] if not isinstance(cell, Unreadable)]

@@ -19,6 +19,7 @@ from textgauge.readers.table import fold
 # A comma before exactly three digits could also group thousands, so it is not taken for a decimal one.
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\d+,(?:\d\d?|\d{4,})|0,\d+|inf(?:inity)?)", re.I)
 _GAPS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "--", "–", "—", "."}
+_TRUTHS: dict[float | str, float] = {"false": 0.0, "true": 1.0}
 
 
 def as_score(cell: Any) -> Any:
@@ -61,13 +62,19 @@ def are_numbers(scores: Iterable[object]) -> bool:
     return any(kinds) and 2 * sum(kinds) >= len(kinds)
 
 
+def _spelling(score: float | str) -> float | str:
+    return fold(score) if isinstance(score, str) else score
+
+
 class ScoreCheck:
     """Holds the scores of one criterion to its scale."""
 
     def __init__(self, criterion: str, scores: list[Any], scheme: Scheme) -> None:
         self._bounds = scheme.bounds(criterion)
         self._scheme = scheme
-        self._steps = {fold(label): float(step) for step, label in enumerate(scheme.labels, 1)}
+        self._steps = {_spelling(as_score(label)): step for label, step in scheme.steps(self._bounds).items()}
+        # Among labels such as 0, 1, 2 and 3+, a number is a label and never a step.
+        self._labels_only = any(isinstance(label, float) for label in self._steps)
         self._numeric = self._bounds is not None or are_numbers(scores)
 
     def checked(self, row: Rating, place: str) -> float | str | None:
@@ -78,10 +85,11 @@ class ScoreCheck:
             raise InputError(f"{shown(score)} is not one score.", place=place, fix="give each score a row or a column.")
         if not self._numeric:  # among labels, "none" and "NA" may well be labels too
             return score if isinstance(score, str) else as_name(score)
-        if isinstance(score, str):
-            if is_gap(score) and fold(score) not in self._steps:
+        if isinstance(score, str) or self._labels_only:
+            if is_gap(score) and _spelling(score) not in self._steps:
                 return None
-            score = self._steps.get(fold(score), math.nan)
+            steps = self._steps or (_TRUTHS if self._bounds == (0, 1) else {})
+            score = steps.get(_spelling(score), math.nan)
         if math.isfinite(score) and (self._bounds is None or self._bounds[0] <= score <= self._bounds[1]):
             return float(score)
         raise self._refusal(row, place)

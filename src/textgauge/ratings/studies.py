@@ -125,9 +125,14 @@ def _keep_scheme(db: sqlite3.Connection, store: Store, name: str, scheme: Scheme
 
 def _add(db: sqlite3.Connection, name: str, answers: Ratings | Votes, replace: bool) -> Changes:
     kind = "ratings" if isinstance(answers, Ratings) else "votes"
-    rows: Sequence[Rating | Vote] = answers.rows
+    rows: Sequence[Rating | Vote] = answers.labelled() if isinstance(answers, Ratings) else answers.rows
+    (study,) = db.execute("SELECT id FROM studies WHERE name = ?", (name,)).fetchone()
     stored = {row[:-1]: row[-1] for row in _rows(db, name, kind)}
     changes, new = Changes(name, kind), []
+    if isinstance(answers, Votes):
+        moved = _changed_lines(stored, answers, replace)
+        db.executemany("DELETE FROM votes WHERE study = ? AND item = ?", [(study, item) for item in moved])
+        stored |= {vote[:-1]: "" for vote in answers.rows if vote.item in moved}  # so that they count as replaced
     for row, place in zip(rows, answers.places, strict=True):
         before = stored.get(row[:-1])
         if before == row[-1]:
@@ -139,7 +144,6 @@ def _add(db: sqlite3.Connection, name: str, answers: Ratings | Votes, replace: b
         changes.added += before is None
         changes.replaced += before is not None
         new.append(row)
-    (study,) = db.execute("SELECT id FROM studies WHERE name = ?", (name,)).fetchone()
     *key, answer = _FIELDS[kind]
     db.executemany(
         f"INSERT INTO {kind} (study, {', '.join(key)}, {answer}) VALUES ({study}, {'?, ' * len(key)}?) "
@@ -147,6 +151,21 @@ def _add(db: sqlite3.Connection, name: str, answers: Ratings | Votes, replace: b
         new,
     )
     return changes
+
+
+def _changed_lines(stored: dict[tuple[str, ...], Any], votes: Votes, replace: bool) -> set[str]:
+    """Votes without an item go by file and line, so another file of that name must not pass for the first."""
+    known, changed = {key[0] for key in stored} & votes.by_line, set()
+    for vote, place in zip(votes.rows, votes.places, strict=True):
+        if vote.item in known and stored.get(vote[:-1]) != vote.winner:
+            if not replace:
+                cause = (
+                    "these votes name no item, and the study has another vote from this line of a file of this name."
+                )
+                fix = "rename the file if its votes are new, or add --replace if it is corrected. Nothing was imported."
+                raise InputError(cause, place=place, fix=fix)
+            changed.add(vote.item)
+    return changed
 
 
 def remove_study(store: Store, name: str) -> None:

@@ -16,6 +16,7 @@ from textgauge.stats.estimate import Estimate, mean_estimate
 
 FORMAT = "textgauge.ratings-summary/1"
 
+_UNLIKE = 3  # times another criterion's highest score, past which one is hardly on the same scale
 _ORDER_THEM = "put them in order, worst first, as in --scale bad,fair,good."
 
 Means: TypeAlias = dict[tuple[str, str], float]  # (item, system) -> the mean over its raters
@@ -61,6 +62,7 @@ def means_by_criterion(ratings: Ratings) -> tuple[dict[str, Means], list[str]]:
     if rubric := rubric_of(ratings):
         overall, incomplete = overall_ratings(ratings.rows, rubric)
         means[OVERALL] = mean_over_raters(overall)
+        warnings += _unlike_scales(ratings, rubric)
         if incomplete:
             warnings.append(
                 f"overall: {len(overall)} of {len(overall) + incomplete} scored; "
@@ -74,6 +76,24 @@ def means_by_criterion(ratings: Ratings) -> tuple[dict[str, Means], list[str]]:
     if not means:
         raise InputError("the ratings are labels, which have no mean.", place=ratings.places[0], fix=_ORDER_THEM)
     return means, warnings
+
+
+def _unlike_scales(ratings: Ratings, rubric: Rubric) -> list[str]:
+    if ratings.scheme.rubric or ratings.scheme.scale:
+        return []
+    groups = ratings.by_criterion()
+    tops = {name: max(abs(row.score) for row in groups[name]) for name in rubric.names}
+    least, most = min(tops, key=tops.__getitem__), max(tops, key=tops.__getitem__)
+    if tops[most] <= _UNLIKE * max(tops[least], 1):
+        return []
+    return [
+        f'overall mixes "{most}", which reaches {tops[most]:g}, with "{least}", which reaches {tops[least]:g}. '
+        "If their scales differ, give a --rubric; if one is no rating, choose with --field score=COLUMN."
+    ]
+
+
+def _column(criterion: str) -> str:
+    return f"{criterion}_mean" if fold(criterion) in ("system", "item", "format") else criterion
 
 
 @dataclass(frozen=True)
@@ -116,7 +136,7 @@ class Summary:
     def per_example(self) -> Iterator[dict[str, Any]]:
         """The means over raters, for each item and system."""
         for key in sorted({key for means in self.means.values() for key in means}):
-            scores = {name: means.get(key) for name, means in self.means.items()}
+            scores = {_column(name): means.get(key) for name, means in self.means.items()}
             yield {"system": key[1], "item": key[0], **scores, "format": MEANS_FORMAT}
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:

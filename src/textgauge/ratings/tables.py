@@ -113,6 +113,8 @@ def as_table(rows: Any, name: str = "rows") -> Table:
     if isinstance(rows, str | os.PathLike):
         return read_file(os.fspath(rows), Layout())
     if hasattr(type(rows), "columns"):  # Arrow, Polars, pandas
+        if any(getattr(getattr(rows, "index", None), "names", ())):  # as after pandas' pivot or set_index
+            rows = rows.reset_index([name for name in rows.index.names if name and name not in rows.columns])
         convert = getattr(rows, "to_pylist", None) or getattr(rows, "to_dicts", None)
         rows = convert() if convert else rows.to_dict("records")
     fix = 'give a list of rows such as {"item": 1, "rater": "ana", "score": 4}.'

@@ -30,10 +30,18 @@ def holds_votes(table: Table, layout: Layout) -> bool:
 
 
 def read_votes(tables: Sequence[Table], layout: Layout | None = None) -> Votes:
-    votes, blanks = Votes(), []
+    votes, blanks, layout = Votes(), [], layout or Layout()
+    owners = {table.name: file_owner(table) or table.name for table in tables}
     for table in tables:
         votes.warnings += table.warnings
-        for at, vote in enumerate(_votes_in(table, layout or Layout())):
+        owner = owners[table.name]
+        if item := layout.find(table, "item", ITEMS_OF_VOTES):
+            items = names(table, item)
+        else:
+            source = owner if list(owners.values()).count(owner) == 1 else table.name
+            items = [f"{source}:{number}" for number in table.numbers]
+            votes.by_line.update(items)
+        for at, vote in enumerate(_votes_in(table, layout, owner, items)):
             if vote.system_a == vote.system_b:
                 fix = "remove the row: it says nothing about a ranking."
                 raise InputError(f'"{vote.system_a}" is compared with itself.', place=table.place(at), fix=fix)
@@ -54,7 +62,7 @@ def read_votes(tables: Sequence[Table], layout: Layout | None = None) -> Votes:
     return votes
 
 
-def _votes_in(table: Table, layout: Layout) -> Iterator[Vote]:
+def _votes_in(table: Table, layout: Layout, owner: str, items: list[str]) -> Iterator[Vote]:
     winner = layout.need(table, WINNER)
     if has_column(table, "loser") and not layout.find(table, "system_a"):
         a, b = names(table, winner), names(table, column_named(table, "loser", "the loser"))
@@ -62,9 +70,7 @@ def _votes_in(table: Table, layout: Layout) -> Iterator[Vote]:
     else:
         a, b = (names(table, layout.need(table, role)) for role in ("system_a", "system_b"))
         winners = _winners(table, winner, a, b)
-    owner = file_owner(table) or table.name
-    item, rater = layout.find(table, "item", ITEMS_OF_VOTES), layout.find(table, "rater")
-    items = names(table, item) if item else [f"{owner}:{number}" for number in table.numbers]
+    rater = layout.find(table, "rater")
     criteria = names(table, layout.find(table, "criterion"), otherwise=WINNER)
     raters = names(table, rater) if rater else _slots(owner, list(zip(items, a, b, criteria, strict=True)))
     return map(Vote, items, a, b, raters, criteria, winners)

@@ -21,6 +21,7 @@ _CRITERION_KEYS = ("name", "description", "scale", "levels", "weight")
 # A judge's reply and a table of ratings have keys of these names beside the criteria.
 _TAKEN = (OVERALL, "summary", "item", "system", "rater")
 _DEFAULT_SCALE = (1, 5)
+_WEIGHT = re.compile(r"[-+]?\d*\.?\d+\s*%?")
 _SCALE = re.compile(r"[\[(]?(-?\d+(?:\.\d+)?)\s*(?:[-–,:]|\.\.|to)\s*(-?\d+(?:\.\d+)?)[\])]?")
 
 
@@ -82,10 +83,7 @@ def _rubric(content: Any, place: str, name: str) -> Rubric:
     if not listed or not isinstance(listed, Mapping | list | tuple):
         raise InputError("there are no criteria.", place=place, fix='add "criteria": a list, each with a name.')
     if isinstance(listed, Mapping):
-        listed = [
-            {**each, "name": key} if isinstance(each, Mapping) else {"name": key, "description": each}
-            for key, each in listed.items()
-        ]
+        listed = [{**_spelled_out(each), "name": key} for key, each in listed.items()]
     criteria = tuple(_criterion(each, scale, place, number) for number, each in enumerate(listed, 1))
     names = [fold(criterion.name) for criterion in criteria]
     for at, criterion in enumerate(criteria):
@@ -98,6 +96,14 @@ def _rubric(content: Any, place: str, name: str) -> Rubric:
         raise InputError(f'"needs_context" is {shown(needs_context)}.', place=place, fix="write true or false.")
     description = _text(fields.get("description", ""), f"{place}: description")
     return Rubric(_text(fields.get("name", name), place), criteria, description, needs_context in ("true", "yes"))
+
+
+def _spelled_out(given: Any) -> Mapping[str, Any]:
+    """What follows a criterion's name: its fields, or only its weight, its scale or its description."""
+    if isinstance(given, Mapping):
+        return given
+    text = str(given).strip()
+    return {"weight" if _WEIGHT.fullmatch(text) else "scale" if _SCALE.fullmatch(text) else "description": given}
 
 
 def _criterion(content: Any, shared: Bounds | None, source: str, number: int) -> Criterion:
@@ -136,7 +142,7 @@ def _levels(given: Any, scale: Bounds | None, place: str) -> tuple[tuple[float, 
 
 
 def parse_scale(given: Any, place: str) -> Bounds:
-    """From a pair, {"min": 1, "max": 5}, or text.
+    """From a pair, every point in rising order, {"min": 1, "max": 5}, or text.
 
     >>> parse_scale("1-5", "scale"), parse_scale("-3..3", "scale"), parse_scale([0, 0.5], "scale")
     ((1, 5), (-3, 3), (0, 0.5))
@@ -146,10 +152,10 @@ def parse_scale(given: Any, place: str) -> Bounds:
         ends = found.groups() if (found := _SCALE.fullmatch(given.strip())) else ()
     elif isinstance(given, Mapping) and set(given) == {"min", "max"}:
         ends = (given["min"], given["max"])
-    if isinstance(ends, list | tuple) and len(ends) == 2:
-        low, high = (_number(end, place) for end in ends)
-        if low < high:
-            return low, high
+    if isinstance(ends, list | tuple) and len(ends) > 1:
+        points = [_number(end, place) for end in ends]
+        if points == sorted(set(points)):
+            return points[0], points[-1]
     fix = "give the lowest score, then the highest, as in 1-5 or [1, 5]."
     raise InputError(f"{shown(given)} is not a scale.", place=place, fix=fix)
 

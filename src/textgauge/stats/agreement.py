@@ -67,7 +67,7 @@ def intraclass_correlation(panel: Panel) -> dict[str, Estimate]:
     reasons = _obstacles(panel, FORMS, numeric=FORMS)
     if not reasons and len(panel.subjects) < panel.n * len(np.unique(panel.raters)):
         reasons = dict.fromkeys(FORMS[2:], "not every rater rated every item; use ICC(1,1) or ICC(1,k)")
-    return _estimates(panel, Intraclass, FORMS, reasons, "the items' mean ratings do not differ")
+    return _estimates(panel, Intraclass, FORMS, reasons, "the items' mean ratings differ too little")
 
 
 def _obstacles(panel: Panel, names: Iterable[str], numeric: Iterable[str] = ()) -> dict[str, str]:

@@ -94,7 +94,7 @@ class Bootstrap:
 def spread_of(resampled: Floats, level: float, units: int, value: float) -> Interval | None:
     """The percentile interval, holding `value`. None if the resamples do not vary: that is no proof of certainty."""
     interval = percentile_interval(resampled, level, units)
-    if interval is None or interval[1] - interval[0] <= _ROUNDING * abs(value):
+    if interval is None or interval[1] - interval[0] <= _ROUNDING * max(abs(value), 1):
         return None
     return min(interval[0], value), max(interval[1], value)
 

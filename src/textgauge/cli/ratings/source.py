@@ -101,7 +101,8 @@ class Source:
 
         scheme = otherwise if self.files else self.stored.scheme
         if self.rubric is not None or self.scale is not None:
-            scheme = Scheme.of(self.rubric, self.scale)
+            labels = scheme.labels if scheme else ()  # other weights leave a study's labels as they are
+            scheme = Scheme.of(self.rubric, (labels or None) if self.scale is None else self.scale)
         if votes := self.tables["votes"] if self.files or not self.tables["ratings"] else None:
             raise InputError(
                 "these are pairwise votes.", place=votes[0].name, fix="run textgauge ratings rank on them."
@@ -111,6 +112,9 @@ class Source:
     def votes(self) -> "Votes":
         from textgauge.ratings.votes import read_votes
 
+        if self.rubric is not None or self.scale is not None:
+            place = "--scale" if self.rubric is None else "--rubric"
+            raise InputError("pairwise votes have no rubric or scale.", place=place, fix="leave it out.")
         if self.files:  # a table that does not look like votes is refused for the column that it lacks
             return read_votes(self.tables["ratings"] + self.tables["votes"], self.layout)
         if not self.tables["votes"]:
