@@ -222,3 +222,17 @@ def test_an_overall_of_unlike_scales_is_pointed_out(ratings, write):
     wide = write("r.csv", ["item,rater,tone,seconds", "1,a,4,33", "2,a,5,20"])
     assert 'overall mixes "seconds"' in ratings("summary", wide).err
     assert "overall mixes" not in ratings("summary", write("long.csv", LONG)).err
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        ["item,bleu,score", "1,1,3", "2,2,2", "3,3,1"],
+        ["item,metric,value", "1,bleu,1", "2,bleu,2", "3,bleu,3", "1,score,3", "2,score,2", "3,score,1"],
+    ],
+)
+def test_correlate_finds_every_metric_of_a_table(ratings, write, table):
+    people = write("people.csv", ["item,rater,score", "1,a,1", "2,a,2", "3,a,3"])
+    fits = ratings("correlate", people, "--scores", write("m.csv", table), "-f", "json").json["criteria"]["score"]
+    found = {metric: fit["example"]["pearson"]["value"] for metric, fit in fits.items()}
+    assert found == pytest.approx({"bleu": 1, "score": -1})

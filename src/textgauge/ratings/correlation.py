@@ -32,6 +32,8 @@ def read_measures(tables: Sequence[Table], layout: Layout) -> Ratings:
         # --field is meant for the ratings, but the scores may well use the same names.
         present = set(map(fold, table.columns))
         renamed = {fold(columns[0]): role for role, columns in named.items() if role not in present}
+        if "rater" not in present:
+            renamed["metric"] = "rater"
         prepared.append(
             replace(table, columns={renamed.get(fold(key), key): own for key, own in table.columns.items()})
         )

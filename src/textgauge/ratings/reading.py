@@ -84,7 +84,8 @@ class _Sheet:
             return [self.layout.need(self.table, "score")], None
         if format_of(self.table) == RATINGS_FORMAT and not named:  # an export has nothing to guess at
             named = [column for column in self.others if column != "format"]
-        columns = named or of_rubric or ([long] if long else self._likely_columns())
+        is_grid = self.layout.columns == "raters" and not (self.rater or self.criterion)  # "score" is then one of them
+        columns = named or of_rubric or ([long] if long and not is_grid else self._likely_columns())
         rest = [column for column in self.others if column not in columns and not _BOOKKEEPING.fullmatch(fold(column))]
         unread = list(filter(self._is_numeric, rest))
         if unread and not named:
