@@ -6,6 +6,8 @@ import pytest
 
 import textgauge as tg
 from textgauge.metrics.overlap import rouge
+from textgauge.scoring.scores import evaluate_systems, resolve
+from textgauge.scoring.system import System
 
 OUT = ["a b", "a c", "x y", "a b c"]
 REF = ["a b", "a b", "a b", "a b"]
@@ -26,6 +28,16 @@ def test_rouge_variants_share_one_pass_over_the_texts():
     with mock.patch.object(rouge, "count_overlap", wraps=rouge.count_overlap) as counted:
         tg.evaluate(["rouge1", "rouge2:beta=2", "rougeL", "rougeLsum", "rouge1:stem=true"], OUT, REF)
     assert counted.call_count == 2
+
+
+def test_long_work_reports_its_progress_and_gives_the_same_result():
+    predictions, references = noisy(500)
+    predictions[300] = ""
+    specs, shares = ["bleu", "rouge1", "rougeL", "ter"], []
+    systems = {"a": System.of(tg.Examples.of(predictions, references))}
+    result = evaluate_systems(resolve(specs), systems, progress=shares.append)["a"]
+    assert result.to_dict() == tg.evaluate(specs, predictions, references).to_dict()
+    assert (shares == sorted(shares), shares[0] < 0.05, shares[-1]) == (True, True, 1)
 
 
 def test_slices_by_fields_tags_and_gaps():

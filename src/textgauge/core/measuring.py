@@ -1,5 +1,6 @@
 """Measure several metrics on several systems, so that those that can share work do."""
 
+import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from textgauge.core.statistics import Statistics
 from textgauge.errors import TextgaugeError
 
 Job = tuple[Metric, Examples]
+
+_CHUNK_SECONDS = 0.1
 
 
 def measure_all(
@@ -39,10 +42,26 @@ def measure_all(
         team = [wanted[index] for index in members]
         if progress is not None:
             work = replace(work, report=_share_of(progress, len(rows), len(team), len(set(first_equal))))
-        for index, measured in zip(members, type(team[0][0]).measure_together(team, work), strict=True):
+        cls = type(team[0][0])
+        measure = _in_chunks if progress is not None and cls.chunks_for_progress else cls.measure_together
+        for index, measured in zip(members, measure(team, work), strict=True):
             rows[index] = _checked(measured, *wanted[index])
         work.report(1)
     return [_statistics(*job, rows[index]) for job, index in zip(fitted, first_equal, strict=True)]
+
+
+def _in_chunks(team: Sequence[Job], work: Work) -> list[Rows]:
+    """Measure a little at a time and report in between. Chunks grow until each takes a moment."""
+    total, done, size = len(team[0][1]), 0, 16
+    pieces = []
+    while done < total:
+        began = time.monotonic()
+        chunks = {examples: examples.between(done, done + size) for _, examples in team}
+        pieces.append(type(team[0][0]).measure_together([(metric, chunks[each]) for metric, each in team], work))
+        done += size
+        size *= 4 if time.monotonic() - began < _CHUNK_SECONDS else 1
+        work.report(min(done / total, 1))
+    return [Rows.join(each) for each in zip(*pieces, strict=True)]
 
 
 def _share_of(progress: Callable[[float], None], done: int, size: int, total: int) -> Callable[[float], None]:

@@ -41,6 +41,8 @@ class Metric(ABC):
     """Subclass it as a frozen dataclass whose fields are the options; see docs/extending.md."""
 
     traits: ClassVar[Traits]
+    # Set it where `measure` is one long call that cannot report progress, and chunks cost nothing extra.
+    chunks_for_progress: ClassVar[bool] = False
 
     part: str | None = option(None, "Make this part the value, with its own interval and tests.")
     # The facts of the signature that this metric was built from, to be checked against those of the run.

@@ -64,6 +64,7 @@ class Bleu(Metric):
 
     name = "bleu"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"brevity_penalty": Scale(0, 1), "length_ratio": Scale(0)})
+    chunks_for_progress = True
 
     tokenize: Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab", "spm"] = option(
         "13a", "How text is split into words."

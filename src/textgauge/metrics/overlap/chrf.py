@@ -42,6 +42,7 @@ class Chrf(Metric):
 
     name = "chrf"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
+    chunks_for_progress = True
 
     char_order: int = option(6, "The longest character n-gram.", low=0, high=32)
     word_order: int = option(0, _WORD_ORDER_HELP, low=0, high=32)

@@ -55,6 +55,7 @@ class Meteor(MeanMetric):
 
     name = "meteor"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, _PARTS)
+    chunks_for_progress = True
 
     alpha: float = option(0.9, "The weight of recall in F; precision has the rest.", low=0, high=1)
     beta: float = option(3.0, "The power of the share of chunks in the penalty.", low=0)

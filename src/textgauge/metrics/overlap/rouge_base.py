@@ -48,6 +48,7 @@ class Counts(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Rouge(Metric):
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
+    chunks_for_progress = True
     reads_sentences: ClassVar[bool] = False
 
     tokenize: Literal["unicode", "ascii", "char", "whitespace"] = option(

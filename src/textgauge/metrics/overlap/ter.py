@@ -60,6 +60,7 @@ class Ter(Metric):
 
     name = "ter"
     traits: ClassVar[Traits] = Traits(TEXT, Scale(0, higher_is_better=False, percent=True))
+    chunks_for_progress = True
 
     case_sensitive: bool = option(False, "Tell letter cases apart.")
     normalized: bool = option(False, "Split punctuation and 's from words, and decode XML entities.")
