@@ -190,3 +190,13 @@ def test_a_model_asked_by_a_check_follows_the_runs_policy_and_budget(server):
     with pytest.raises(tg.ModelError, match="budget"):
         tg.run_suite(suite, str, cache=False, max_calls=5)
     assert not Path(".textgauge").exists()
+
+
+def test_a_run_that_an_outage_stopped_counts_only_answers_as_done_and_goes_on(server):
+    server.answer("Q0", "Q1", error(500))
+    options = {"results": "results", "cache": False, "retries": 1, "concurrency": 1}
+    with pytest.raises(tg.ModelError, match="2 of 60 are done"):
+        tg.run_suite(shouting(60), server.model(), **options)
+    server.calls.clear()
+    server.script = lambda call: call.prompt.upper()
+    assert (tg.run_suite(shouting(60), server.model(), **options).passed, len(server.calls)) == (True, 58)

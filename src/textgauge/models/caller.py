@@ -11,11 +11,13 @@ from textgauge.errors import ModelError, counted
 from textgauge.models.budget import Budget
 from textgauge.models.chat import Provider, Reply, Request
 from textgauge.models.faults import CallError, Fault, StoppedError
-from textgauge.models.privacy import hide_in_message, hide_in_reply
+from textgauge.models.privacy import hide_in_message, hide_in_reply, keys_in_environment
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8.0
 _LONGEST_WAIT_ASKED = 300.0
 _RETRIES_TO_A_STRANGER = 2  # an address that has never answered is more likely wrong than down
+# Requests in a row that failed for a passing cause: from the first count on none is retried, and the second stops all.
+_DOWN_AFTER, _STOP_AFTER = 8, 50
 
 
 async def _pause(seconds: float, stop: asyncio.Event) -> None:
@@ -37,6 +39,8 @@ class Caller:
         self._slots = asyncio.Semaphore(self.concurrency)
         self._turn = asyncio.Lock()
         self._next_start = 0.0
+        self._given_up = 0  # requests, since the last answer
+        self._within_reach = keys_in_environment() if provider.is_application else []
         self._jitter = random.Random()  # not the user's generator, which may be seeded
 
     async def call(self, request: Request, payload: Any, stop: asyncio.Event) -> Reply:
@@ -67,13 +71,23 @@ class Caller:
         if failure.fault == "unreachable" and attempts > retries:
             cause = f"it cannot be reached after {counted(attempts, 'attempt')}: {cause}"
             raise ModelError(cause, place=place, fix="check the address, and that the server is running.")
-        if failure.fault in ("request", "setup") or attempts > retries:
+        if failure.fault in ("request", "setup"):
+            return None
+        if failure.fault == "passing" and (attempts > retries or self._given_up >= _DOWN_AFTER):
+            self._give_up(cause)
             return None
         if failure.wait is not None and failure.wait > _LONGEST_WAIT_ASKED:
             raise ModelError(f"it asks for a wait of {failure.wait:.0f} s: {cause}", place=place, fix="run again then.")
         if failure.wait is not None:
             return failure.wait * self._jitter.uniform(1, 1.1)
         return float(min(_FIRST_WAIT * 2 ** min(attempts - 1, 16), _LONGEST_WAIT)) * self._jitter.uniform(0.5, 1)
+
+    def _give_up(self, cause: str) -> None:
+        """With no retries it never stops, so that a run can get past many cases that each break the server."""
+        self._given_up += 1
+        if self.policy.retries and self._given_up >= _STOP_AFTER:
+            fix = "run again when it is back; if these very cases make it fail, set retries to 0."
+            raise ModelError(f"{_STOP_AFTER} requests in a row failed: {cause}", place=self.provider.signature, fix=fix)
 
     async def _attempt(self, request: Request, payload: Any, stop: asyncio.Event) -> Reply:
         async with self._slots:
@@ -100,11 +114,14 @@ class Caller:
         except TimeoutError:
             fault: Fault = "passing" if self.provider.can_be_cancelled else "request"
             raise CallError(f"timed out after {timeout:g} s", fault) from None
-        self.answered = True
-        secrets = self.provider.secrets
+        self.answered, self._given_up = True, 0
+        secrets = [*self.provider.secrets, *self._within_reach]
+        said = {"text": reply.text, "context": reply.context, "retrieved_ids": reply.retrieved_ids}
+        public = {name: hide_in_reply(value, secrets) for name, value in said.items()}
         return replace(
             reply,
-            text=hide_in_reply(reply.text, secrets),
+            **public,
+            redacted=public != said,
             error=reply.error and hide_in_message(reply.error, secrets),
             latency=time.perf_counter() - start if reply.latency is None else reply.latency,
         )

@@ -47,6 +47,7 @@ class Reply:
     retrieved_ids: Any = None
     latency: float | None = None  # seconds, of the attempt that was answered
     cached: bool = False
+    redacted: bool = False  # it held a key, which is now hidden
 
     @property
     def complete(self) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -19,7 +19,7 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
 
-def _in_environment() -> list[str]:
+def keys_in_environment() -> list[str]:
     return [os.environ[name].strip() for name in os.environ if is_secret_name(name)]
 
 
@@ -32,20 +32,27 @@ def _hide(text: str, secrets: Iterable[str], shortest: int) -> str:
 
 def hide_in_message(message: str, secrets: Iterable[str] = ()) -> str:
     """For the text of an error, which may quote any key in the environment."""
-    return _hide(message, [*secrets, *_in_environment()], _SHORTEST_IN_A_MESSAGE)
+    return _hide(message, [*secrets, *keys_in_environment()], _SHORTEST_IN_A_MESSAGE)
 
 
-def hide_in_reply(text: str, secrets: Iterable[str]) -> str:
-    return _hide(text, secrets, _SHORTEST_IN_A_REPLY)
+def hide_in_reply(value: Any, secrets: Sequence[str]) -> Any:
+    """For text, or the texts of any JSON value."""
+    if isinstance(value, dict):
+        return {hide_in_reply(key, secrets): hide_in_reply(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [hide_in_reply(item, secrets) for item in value]
+    return _hide(value, secrets, _SHORTEST_IN_A_REPLY) if isinstance(value, str) else value
 
 
 def public_value(value: Any, name: str = "") -> Any:
     """Headers or a body without keys, which are written out there when a shell has expanded their variables."""
     if isinstance(value, dict):
         return {key: public_value(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [public_value(item, name) for item in value]
     if not isinstance(value, str):
         return value
-    return HIDDEN if is_secret_name(name) else _hide(value, _in_environment(), _SHORTEST_IN_A_REPLY)
+    return HIDDEN if is_secret_name(name) else _hide(value, keys_in_environment(), _SHORTEST_IN_A_REPLY)
 
 
 def public_url(url: str) -> tuple[str, list[str]]:

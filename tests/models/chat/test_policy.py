@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.models.scripted import ScriptedServer, busy, error
-from textgauge.errors import InputError
+from textgauge.errors import InputError, ModelError
 from textgauge.models.budget import Budget
 from textgauge.models.chat import Request
 from textgauge.models.client import Client
@@ -208,3 +208,20 @@ def test_it_works_inside_a_running_event_loop(server):
 def test_a_bad_policy_is_refused(policy):
     with pytest.raises(InputError, match=next(iter(policy))):
         Policy(**policy)
+
+
+def test_a_server_that_stays_down_costs_few_retries_and_then_stops_the_run(server):
+    server.answer(error(503))
+    assert {reply.status for reply in ask_all(server.model(), numbered(20), concurrency=1, retries=2)} == {"failed"}
+    assert len(server.calls) == 8 * 3 + 12
+    server.calls.clear()
+    with pytest.raises(ModelError, match="50 requests in a row failed: HTTP 503"):
+        ask_all(server.model(), numbered(500), concurrency=1, retries=2)
+    assert len(server.calls) == 8 * 3 + 42
+    assert len(ask_all(server.model(), numbered(60), retries=0)) == 60
+
+
+def test_retries_come_back_with_the_first_answer(server):
+    server.answer(*[error(503)] * 17, "back", error(503), "retried")
+    replies = ask_all(server.model(), numbered(11), concurrency=1, retries=1)
+    assert [reply.text for reply in replies[8:]] == ["", "back", "retried"]

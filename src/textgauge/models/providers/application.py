@@ -16,7 +16,7 @@ from textgauge.errors import InputError, ModelError, suggest
 from textgauge.models import background
 from textgauge.models.chat import Options, Provider, Reply, Request, write_signature
 from textgauge.models.faults import CallError, brief, is_passing, wait_asked
-from textgauge.models.privacy import from_environment, hide_in_reply, is_secret_name, public_url, public_value
+from textgauge.models.privacy import from_environment, is_secret_name, public_url, public_value
 from textgauge.models.providers.results import reply_of
 from textgauge.models.spec import json_option, read_options
 from textgauge.models.templates import PLACEHOLDER, fill_json
@@ -125,7 +125,7 @@ class Application(Provider):
         """What `reply_of` takes, from the text of an answer."""
         options = self.options
         try:
-            answer = json.loads(hide_in_reply(text, self.secrets))
+            answer = json.loads(text)
         except ValueError:
             answer = text
         if not isinstance(answer, dict | list | str):

@@ -48,6 +48,11 @@ class Check(ABC):
     def needs_expected(self) -> bool:
         return self.target is None
 
+    @property
+    def may_forbid(self) -> bool:
+        """Whether it may pass because of what the reply lacks."""
+        return self.negate
+
     def wanted(self, expected: Any) -> Any:
         return expected if self.target is None else self.target
 
@@ -73,7 +78,14 @@ class Check(ABC):
         present = [self.subject(trial) is not None for trial in trials]
         judged = iter(self.judge_all([trial for trial, has in zip(trials, present, strict=True) if has]))
         verdicts = (next(judged) if has else Verdict(None, f"the reply has no {self.field}") for has in present)
-        return [replace(v, passed=not v.passed) if self.negate and v.passed is not None else v for v in verdicts]
+        return [self._final(verdict, trial.reply) for verdict, trial in zip(verdicts, trials, strict=True)]
+
+    def _final(self, verdict: Verdict, reply: Reply) -> Verdict:
+        if self.negate and verdict.passed is not None:
+            verdict = replace(verdict, passed=not verdict.passed)
+        if verdict.passed and reply.redacted and self.may_forbid:
+            return Verdict(None, "the reply held a key, which was hidden before this check could see it")
+        return verdict
 
     def subject(self, trial: Trial) -> Any:
         return trial.reply.text if self.field == "output" else getattr(trial.reply, self.field)

@@ -56,6 +56,10 @@ class FunctionCheck(Bounded):
     def needs_expected(self) -> bool:
         return self._asked.get("expected", False) and self.target is None
 
+    @property
+    def may_forbid(self) -> bool:
+        return True
+
     def judge(self, trial: Trial) -> Verdict:
         case, reply = trial.case, trial.reply
         known = {
@@ -78,11 +82,12 @@ class FunctionCheck(Bounded):
 
     def _verdict(self, result: Any) -> Verdict:
         outcome, reason = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
+        reason = hide_in_message(str(reason or ""))
         bounded = self.min is not None or self.max is not None
         if isinstance(outcome, bool | np.bool_) and not bounded:
-            return Verdict(bool(outcome), str(reason or f"it returned {outcome}"))
+            return Verdict(bool(outcome), reason or f"it returned {outcome}")
         if isinstance(outcome, Real) and bounded and math.isfinite(outcome):
             verdict = self.within(float(outcome))
-            return Verdict(verdict.passed, str(reason or verdict.reason), verdict.value)
+            return Verdict(verdict.passed, reason or verdict.reason, verdict.value)
         wanted = "a number" if bounded else "True or False (a number needs min or max)"
         return Verdict(None, f"it returned {shown(result)}, not {wanted}")
