@@ -1,12 +1,14 @@
 """`textgauge run`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.errors import InputError, counted
 from textgauge.text.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
@@ -72,6 +74,10 @@ def run(
 
     destination = Destination(format, output)
     for path in filter(None, (save_baseline, junit, markdown)):
+        if path == "-":
+            raise InputError(
+                "only the report goes to standard output.", place=path, fix="name a file, or use --format."
+            )
         check_writable(path)
     # What the user's functions print must not end up in the report.
     with redirect_stdout(sys.stderr):
@@ -80,8 +86,8 @@ def run(
             model,
             prompt=prompt,
             outputs=outputs,
-            tags=tags or (),
-            categories=categories or (),
+            tags=tags,
+            categories=categories,
             repeats=repeats,
             baseline=baseline,
             min_pass_rate=min_pass_rate,
@@ -100,6 +106,9 @@ def run(
             max_total_tokens=max_total_tokens,
             max_cost=max_cost,
         )
+    inputs = [suite.path for suite in runner.plan.suites] + [p.path for p in runner.plan.prompts.by_suite.values()]
+    _refuse_overwriting([*inputs, outputs], [save_baseline])
+    _refuse_overwriting([*inputs, outputs, baseline], [junit, markdown, output])
     if dry_run:
         estimate = runner.estimate()
         print_warnings(estimate["warnings"])
@@ -110,13 +119,20 @@ def run(
     print_warnings(finished.warnings)
     _write_extras(finished, junit, markdown)
     if save_baseline:
-        _save_baseline(finished, save_baseline, baseline)
+        _save_baseline(finished, save_baseline, baseline, bool(tags or categories))
     destination.send(
         report=lambda: run_report(finished.report, str(finished.folder)),
         data=finished.to_dict,
         records=lambda: finished.cases,
     )
     raise typer.Exit(finished.report["gate"]["exit_status"])
+
+
+def _refuse_overwriting(inputs: Sequence[str | Path | None], written: Sequence[str | None]) -> None:
+    read = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, written):
+        if Path(path).resolve() in read:
+            raise InputError("this run reads the file, and would overwrite it.", place=path, fix="name another file.")
 
 
 def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None) -> None:
@@ -130,10 +146,14 @@ def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None)
         write_atomically(markdown, write_markdown(run_report(finished.report)))
 
 
-def _save_baseline(finished: "SuiteRun", path: str, compared_with: str | None) -> None:
-    if not finished.passed and compared_with and Path(path).resolve() == Path(compared_with).resolve():
-        print_warnings([f"{path} was left as it is: the gate failed, and saving would make the next run pass."])
-        return
+def _save_baseline(finished: "SuiteRun", path: str, compared_with: str | None, filtered: bool) -> None:
+    if compared_with and Path(path).resolve() == Path(compared_with).resolve():
+        if not finished.passed:
+            print_warnings([f"{path} was left as it is: the gate failed, and saving would make the next run pass."])
+            return
+        if filtered and (left_out := len(finished.report["baseline"]["removed"])):
+            print_warnings([f"{path} was left as it is: saving would drop {counted(left_out, 'case')} not run now."])
+            return
     if errors := finished.report["overall"]["errors"]:
         print_warnings([f"{errors} of the cases in {path} ended in an error, and will be left out of the paired test."])
     finished.save_baseline(path)

@@ -1,12 +1,22 @@
 """`{name}` is a placeholder. Every other brace is text, and what is filled in is never read again."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from textgauge.models.chat import as_text
 
 PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
+# Also {first name} and {target-language}, which are placeholders only where a field has that name.
+_IN_BRACES = re.compile(r"\{([^\W\d](?:[\w -]*\w)?)\}")
+
+
+def placeholders(template: str, fields: Container[str] = ()) -> set[str]:
+    return {found[1] for found in _IN_BRACES.finditer(template) if _is_placeholder(found, fields)}
+
+
+def _is_placeholder(found: re.Match[str], fields: Container[str]) -> bool:
+    return found[1] in fields or bool(PLACEHOLDER.fullmatch(found[0]))
 
 
 def fill(template: str, values: Mapping[str, Any]) -> str:
@@ -15,7 +25,7 @@ def fill(template: str, values: Mapping[str, Any]) -> str:
     >>> fill('Say {"a": {input}}', {"input": "{input}"})
     'Say {"a": {input}}'
     """
-    return PLACEHOLDER.sub(lambda found: as_text(values[found[1]]), template)
+    return _IN_BRACES.sub(lambda each: as_text(values[each[1]]) if _is_placeholder(each, values) else each[0], template)
 
 
 def fill_json(template: Any, values: Mapping[str, Any]) -> Any:

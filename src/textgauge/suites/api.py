@@ -1,14 +1,14 @@
 """`run_suite` and `assert_suite`, and the step under them and under the command: arguments -> a runner."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from textgauge.core.options import options_of
 from textgauge.core.score import check_whole
-from textgauge.errors import InputError, suggest, warn
+from textgauge.errors import InputError, shown, suggest, warn
 from textgauge.models.budget import Budget
 from textgauge.models.client import Client
 from textgauge.models.policy import Policy
@@ -60,8 +60,8 @@ def prepare(
     *,
     prompt: PromptSource = None,
     outputs: Outputs | None = None,
-    tags: str | Iterable[str] = (),
-    categories: str | Iterable[str] = (),
+    tags: str | Iterable[str] | None = None,
+    categories: str | Iterable[str] | None = None,
     repeats: int = 1,
     baseline: str | Path | SuiteRun | None = None,
     results: str | Path | None = None,
@@ -70,6 +70,9 @@ def prepare(
 ) -> Runner:
     """Read and check everything. No call is made and nothing is written."""
     budget, gate = _limits(limits)
+    _check_path(outputs, "outputs", Mapping, "a path, or a mapping from ids to outputs")
+    _check_path(baseline, "baseline", SuiteRun, "a path, or an earlier run")
+    _check_path(results, "results", Path, "a folder")
     repeats = check_whole(repeats, "repeats", 1)
     if model is not None and outputs is not None:
         raise InputError("there are both a model and recorded outputs.", fix="give one of them.")
@@ -98,5 +101,12 @@ def _limits(given: dict[str, Any]) -> tuple[Budget, Gate]:
     return Budget(Policy(**policy)), Gate(**gate)
 
 
-def _names(given: str | Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+def _check_path(value: object, name: str, other: type, wanted: str) -> None:
+    if value is not None and not isinstance(value, (str, os.PathLike, other)):
+        raise InputError(f"{shown(value)} cannot be used.", place=name, fix=f"give {wanted}.")
+
+
+def _names(given: str | Iterable[str] | None) -> list[str]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(map(str, given))
+    return [] if given is None else [str(given)]

@@ -14,6 +14,7 @@ from textgauge.suites.checks.text import Exact
 from textgauge.suites.results import Outcome
 
 OTHER = "(other)"  # an output that is none of the expected labels
+EMPTY = "(empty)"  # the metric would take "" for a missing label
 _MOST_CLASSES, _LONGEST_LABEL = 50, 60
 
 
@@ -36,7 +37,7 @@ def _classifies(suite: Suite, labels: Sequence[str]) -> bool:
 def classification(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
     """An output is read as its case's check reads it, so the matrix agrees with the passes."""
     labelled = [
-        (check, as_text(case.expected).strip(), outcome)
+        (check, as_text(case.expected).strip() or EMPTY, outcome)
         for case, outcome in zip(suite.cases, outcomes, strict=True)
         if (check := _label_check(case))
     ]
@@ -48,7 +49,11 @@ def classification(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any] 
         for check in {check for check, _, _ in labelled}
     }
     rows = [
-        (spellings[check].get(check.canonical(record["actual"]), OTHER), spellings[check][check.canonical(label)], at)
+        (
+            spellings[check].get(check.canonical(record["actual"].strip() or EMPTY), OTHER),
+            spellings[check][check.canonical(label)],
+            at,
+        )
         for at, (check, label, outcome) in enumerate(labelled)
         for record in outcome.records
         if record["passed"] is not None

@@ -23,7 +23,7 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,99})(\.\d*)?|(\.\d+))([eE][-+]?\d{1,2})?", re.ASCII)
 # Directly under these keys, a value that would not be written back as it is spelled (1.10, True) stays text.
 _SPELLED = {"test_suite", "version", "description", "id", "category", "tags", "notes", "content", "input", "expected"}
-_SPELLED |= {"exact", "normalized", "contains", "regex"}
+_SPELLED |= {"output", "actual", "exact", "normalized", "contains", "regex"}
 _DATA = {"expected", "input", "json", "schema"}  # an object under these is the user's own, whatever its keys
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from textgauge.errors import InputError, shown, suggest
 from textgauge.readers.table import fold
@@ -23,7 +23,10 @@ _DOCUMENT_SUFFIXES = {".json", *YAML_SUFFIXES}
 def load_suites(sources: Source | Iterable[Source], ignore: Sequence[Path] = ()) -> list[Suite]:
     """`ignore` holds the run's other files, which may lie in a folder of suites."""
     suites: dict[str, Suite] = {}
-    listed = [sources] if isinstance(sources, str | os.PathLike | Mapping) else list(sources)
+    several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping)
+    listed: list[Any] = list(cast(Iterable[Source], sources)) if several else [sources]
+    if listed and all(isinstance(each, Mapping) and "id" in each and "test_cases" not in each for each in listed):
+        listed = [{"test_cases": listed}]  # a bare list of cases, as a file may hold
     for suite in (suite for source in listed for suite in _load(source, ignore)):
         other = suites.setdefault(suite.name, suite)
         if other is not suite and not (suite.path and other.path and suite.path.samefile(other.path)):

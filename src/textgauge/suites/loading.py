@@ -1,13 +1,13 @@
 """From a file's content to a `Suite`. Whatever is wrong with it is found here, before any call."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from textgauge.core.plain import jsonable
-from textgauge.errors import InputError, shown
+from textgauge.errors import InputError, counted, shown
 from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.base import Check
@@ -45,6 +45,7 @@ def suite_of(document: Document, path: Path | None) -> Suite:
         fix = "give a list of cases, or the path of a CSV or JSON Lines file."
         raise InputError("there are no cases.", place=document.place([] if bare else ["test_cases"]), fix=fix)
     _refuse_duplicates(cases)
+    warnings = [*warnings, *_unchecked_answers(reader.suite, cases)]
     return Suite(reader.suite, entry.version, path, cases, entry.evaluation_type == "classification", warnings)
 
 
@@ -66,6 +67,15 @@ def _refuse_duplicates(cases: Sequence[Case]) -> None:
         if first.setdefault(case.id, case) is not case:
             cause = f'duplicate id "{case.id}": it is first used at {first[case.id].place()}.'
             raise InputError(cause, place=case.place(), fix="give each case its own id: runs are compared by it.")
+
+
+def _unchecked_answers(suite: str, cases: Sequence[Case]) -> Iterator[str]:
+    """Listing a check takes the usual one away, which is easy to miss."""
+    if ids := [c.id for c in cases if c.expected is not None and all(each.target is not None for each in c.checks)]:
+        yield (
+            f'{suite}: no check reads "expected" in {counted(len(ids), "case")}, such as "{ids[0]}"; '
+            "to compare the output with it, add a check such as exact."
+        )
 
 
 class _CaseReader:

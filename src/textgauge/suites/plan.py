@@ -13,11 +13,13 @@ from textgauge.models.cache import ReplyStore
 from textgauge.models.chat import Reply, Request
 from textgauge.models.client import Arrivals, Client
 from textgauge.suites.case import Case, Suite
+from textgauge.suites.checks.function import FunctionCheck
 from textgauge.suites.prompts import Prompts
 
 # A misspelling of one of these would otherwise pass for a field of the user's own, and weaken the suite unseen.
 _WEIGHTY_KEYS = ("expected", "checks", "critical", "history", "category", "tags", "evaluation_type", "tolerance")
 _NEAR = 0.82
+_KEYS_OF_CHECKS = ("negate", "ignore_case", "contains", "regex", "assert")  # on a case, they would do nothing
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,11 @@ def _suite_warnings(suites: Sequence[Suite]) -> Iterator[str]:
 def _refuse_misspellings(suite: Suite, used: set[str]) -> None:
     first = {name: case for case in reversed(suite.cases) for name in case.extras}
     for name, case in first.items():
-        if name not in used and (close := difflib.get_close_matches(name.lower(), _WEIGHTY_KEYS, 1, _NEAR)):
-            cause = f'case "{case.id}" has a field "{name}", which nothing uses.'
+        if name in used:
+            continue
+        cause = f'case "{case.id}" has a field "{name}", which nothing uses.'
+        if name in _KEYS_OF_CHECKS and not any(isinstance(check, FunctionCheck) for check in case.checks):
+            fix = "write checks as in checks: [{contains: refund, negate: true}]. Otherwise rename it."
+            raise InputError(cause, place=case.place(), fix=fix)
+        if close := difflib.get_close_matches(name.lower(), _WEIGHTY_KEYS, 1, _NEAR):
             raise InputError(cause, place=case.place(), fix=f'did you mean "{close[0]}"? Otherwise rename it.')

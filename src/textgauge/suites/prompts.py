@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from textgauge.errors import InputError, suggest
+from textgauge.errors import InputError, shown, suggest
 from textgauge.models.chat import Message, Request, as_text
-from textgauge.models.templates import PLACEHOLDER, fill
+from textgauge.models.templates import fill, placeholders
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.documents import YAML_SUFFIXES, Document
 from textgauge.suites.schema import Turn, validated
@@ -27,18 +27,18 @@ class Prompt:
     messages: Sequence[Message] = ()  # none where the input goes as it is
     path: Path | None = None
     text: str = ""  # of the file
+    known: frozenset[str] = frozenset()  # the fields that any case has
 
     @cached_property
     def placeholders(self) -> set[str]:
-        return {name for message in self.messages for name in PLACEHOLDER.findall(message["content"])}
+        return {name for message in self.messages for name in placeholders(message["content"], self.known)}
 
     def request(self, case: Case) -> Request:
         """The case's earlier turns come before the prompt's last user message."""
         fields = case.fields
-        try:
-            messages = [{"role": each["role"], "content": fill(each["content"], fields)} for each in self.messages]
-        except KeyError as error:
-            raise self._unknown(error.args[0], case) from None
+        if unknown := self.placeholders - fields.keys():
+            raise self._unknown(min(unknown), case)
+        messages = [{"role": each["role"], "content": fill(each["content"], fields)} for each in self.messages]
         data = None
         if self.awaits_input:
             if case.input is None:
@@ -52,7 +52,7 @@ class Prompt:
     @cached_property
     def awaits_input(self) -> bool:
         """Whether the input is a turn of its own: alone, or after a system message and any worked examples."""
-        asks = any(each["role"] == "user" and PLACEHOLDER.search(each["content"]) for each in self.messages)
+        asks = any(each["role"] == "user" and placeholders(each["content"], self.known) for each in self.messages)
         ends_in_a_question = bool(self.messages) and self.messages[-1]["role"] == "user"
         return not (asks or ends_in_a_question or "input" in self.placeholders)
 
@@ -73,16 +73,20 @@ class Prompts:
 
 def load_prompts(source: PromptSource, suites: Sequence[Suite]) -> Prompts:
     """`source` is a file, a folder with a file for each suite, text with a placeholder, or a list of messages."""
+    known = frozenset(name for suite in suites for case in suite.cases for name in case.fields)
     if source is None:
         version, prompt = "no-prompt", Prompt()
     elif not isinstance(source, str | os.PathLike):
-        version, prompt = "inline", _checked(Prompt(_messages(Document("prompt", list(source)))))
-    elif isinstance(source, str) and PLACEHOLDER.search(source):
-        version, prompt = "inline", Prompt([{"role": "user", "content": source}])
+        version, prompt = "inline", _checked(Prompt(_messages(Document("prompt", source)), known=known))
+    elif isinstance(source, str) and placeholders(source, known):
+        version, prompt = "inline", Prompt([{"role": "user", "content": source}], known=known)
+    elif isinstance(source, str) and " " in source and not os.path.exists(source):  # noqa: PTH110
+        fix = "check the path, or write {input} where the case's input belongs."
+        raise InputError(f"{shown(source)} is neither a file nor text with a placeholder.", place="prompt", fix=fix)
     elif (path := Path(source)).is_dir():
-        return Prompts(path.resolve().name, {suite.name: _read(_file_for(suite, path)) for suite in suites})
+        return Prompts(path.resolve().name, {suite.name: _read(_file_for(suite, path), known) for suite in suites})
     else:
-        version, prompt = version_of(path), _read(path)
+        version, prompt = version_of(path), _read(path, known)
     return Prompts(version, {suite.name: prompt for suite in suites})
 
 
@@ -110,19 +114,19 @@ def _file_for(suite: Suite, folder: Path) -> Path:
     raise InputError(cause, place=str(folder), fix=f"add {suite.name}.txt, or name one file for all the suites.")
 
 
-def _read(path: Path) -> Prompt:
+def _read(path: Path, known: frozenset[str]) -> Prompt:
     if path.suffix.lower() in _CHAT_SUFFIXES:
         document = Document.read(path)
-        return _checked(Prompt(_messages(document), path, document.text))
+        return _checked(Prompt(_messages(document), path, document.text, known))
     text = re.sub(r"\r+\n?", "\n", read_text(str(path)))
-    return _checked(Prompt([{"role": "user", "content": text}], path, text))
+    return _checked(Prompt([{"role": "user", "content": text}], path, text, known))
 
 
 def _messages(document: Document) -> list[Message]:
     content: Any = document.content
     under = ["messages"] if isinstance(content, dict) and list(content) == ["messages"] else []
     content = content["messages"] if under else content
-    if not isinstance(content, list) or not content:
+    if not isinstance(content, list | tuple) or not content:
         fix = 'write [{"role": "user", "content": "{input}"}], or use a text file.'
         raise InputError("this is not a list of chat messages.", place=document.name, fix=fix)
     return [

@@ -24,6 +24,11 @@ def _listed(value: Any) -> Any:
     return [] if value is None else value if isinstance(value, list | tuple) else [value]
 
 
+def _tags(value: Any) -> Any:
+    """In YAML, `tags: critical, billing` is one text."""
+    return [tag for tag in value.split(",") if tag.strip()] if isinstance(value, str) else _listed(value)
+
+
 def _check(value: Any) -> Any:
     if callable(value):
         return {"python": value}
@@ -89,10 +94,10 @@ class CaseEntry(Checked):
     model_config = ConfigDict(extra="allow", title="Case")
 
     id: Word
-    category: Word | None = Field(None, description="Such as typical, edge_case or adversarial.")
+    category: Text | None = Field(None, description="Such as typical, edge_case or adversarial.")
     input: Any = None
     expected: Any = None
-    tags: Annotated[list[Word], BeforeValidator(_listed)] = Field(default_factory=list)
+    tags: Annotated[list[Word], BeforeValidator(_tags)] = Field(default_factory=list)
     notes: Text | None = None
     critical: bool = Field(False, description="Against a baseline, the gate fails if this case newly fails.")
     history: Annotated[list[Turn], BeforeValidator(_listed)] = Field(default_factory=list, description="Earlier turns.")

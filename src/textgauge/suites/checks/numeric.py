@@ -43,9 +43,12 @@ class Numeric(Check):
     def judge(self, trial: Trial) -> Verdict:
         ((wanted, spelled),) = numbers_in(as_text(self.wanted(trial.case.expected))).items()
         found = numbers_in(self.text(trial))
+        allowed = Fraction(repr(self.tolerance)) * (abs(wanted) if self.relative else 1)
+        if self.negate and found:  # a forbidden number does not pass by having company
+            found = dict([min(found.items(), key=lambda each: abs(each[0] - wanted))])
         if len(found) != 1:  # to pick among several would pass "either 3 or 4"
             return Verdict(False, f"holds {len(found)} different numbers, not one" if found else "holds no number")
         ((number, written),) = found.items()
-        near = abs(number - wanted) <= Fraction(repr(self.tolerance)) * (abs(wanted) if self.relative else 1)
+        near = abs(number - wanted) <= allowed
         reach = f"{100 * self.tolerance:g}%" if self.relative else f"{self.tolerance:g}"
         return Verdict(near, f"{written} is {'' if near else 'not '}within {reach} of {spelled}")

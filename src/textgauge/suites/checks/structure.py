@@ -80,7 +80,7 @@ class JsonSchema(Check):
         from jsonschema import Draft202012Validator, SchemaError, validators
         from referencing import Registry
 
-        if not isinstance(self.target, dict):
+        if not isinstance(self.target, dict) or not isinstance(self.target.get("$schema", ""), str):
             raise InputError(f"{shown(self.target)} is not a JSON Schema.", fix="give an object, or a file with one.")
         cls = validators.validator_for(self.target, default=Draft202012Validator)
         try:
