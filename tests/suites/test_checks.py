@@ -101,7 +101,7 @@ async def awaited(output, *, context):
         (lambda output: None, None, "returned None"),
         (lambda output: 0.2, None, "needs min or max"),
         ({"python": lambda output: float("nan"), "max": 1}, None, "nan"),
-        ({"python": lambda output: 1 / 0, "negate": True}, None, "ZeroDivisionError"),  # pitfall 31
+        ({"python": lambda output: 1 / 0, "negate": True}, None, "ZeroDivisionError"),
     ],
 )
 def test_a_function_as_a_check(check, passed, reason):
@@ -164,7 +164,7 @@ def test_a_metric_check_equals_the_metric_however_the_cases_arrive():
         assert mean["interval"][0] <= mean["mean"] == pytest.approx(sum(wanted) / 4)
 
 
-def test_an_unscored_case_is_an_error_and_stays_out_of_the_mean():  # pitfall 30
+def test_an_unscored_case_is_an_error_and_stays_out_of_the_mean():
     class Reads(tg.ExampleMetric):
         def score_example(self, prediction, references):
             return tg.Unscored("unreadable") if prediction == "?" else float(prediction)

@@ -41,7 +41,7 @@ def lines_written():
     return sum(path.read_bytes().count(b"\n") for path in Path("results").glob("*/cases.jsonl"))
 
 
-def test_a_429_is_retried_and_after_ctrl_c_only_the_rest_is_asked(cli, write, server):  # pitfall 32
+def test_a_429_is_retried_and_after_ctrl_c_only_the_rest_is_asked(cli, write, server):
     def script(call):
         if server.prompts == ["q0", "q1", "q2"]:
             return error(429, headers={"retry-after": "0.2"})

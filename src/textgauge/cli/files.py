@@ -39,14 +39,14 @@ def write_table(records: Sequence[Record], path: str | None, format: str | None 
         sys.stdout.buffer.write(encode(text))
 
 
-def protect(read: Iterable[str | None], *results: str | None) -> None:
+def protect(read: Iterable[str | Path | None], *results: str | None) -> None:
     """Make sure that the results can be written, and not over a file that is read or over each other."""
     taken = [Path(path).expanduser().resolve() for path in read if path]
     for result in results:
         if result and result != "-":
             target = Path(result).resolve()
             if target in taken and (target.is_file() or not target.exists()):
-                cause = "this command also reads or writes this file, or it is the store."
+                cause = "this command also reads or writes this file, or it is the store, so it would overwrite it."
                 raise InputError(cause, place=result, fix="write to another name.")
             check_writable(result)
             taken.append(target)

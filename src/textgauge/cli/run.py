@@ -1,12 +1,13 @@
 """`textgauge run`."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from textgauge.cli.calls import with_limits
+from textgauge.cli.files import protect
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings, progress_bar
 from textgauge.errors import InputError, counted
 from textgauge.text.files import check_writable, write_atomically
@@ -32,6 +33,7 @@ def _option(metavar: str | None, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+@with_limits
 def run(
     suites: Annotated[list[str], typer.Argument(metavar="SUITE...", help="Suite files, or folders of them.")],
     model: Annotated[
@@ -50,21 +52,13 @@ def run(
     save_baseline: Annotated[str | None, _option("FILE", "Write the outcomes as a small file to commit.")] = None,
     results: Annotated[str | None, _option("DIR", "Default: evaluation/results if it exists, else results.")] = None,
     no_resume: Annotated[bool, _option(None, "Start afresh, even if a run is unfinished.", "--no-resume")] = False,
-    cache: Annotated[str | None, _option("DIR", "The reply cache. Default: .textgauge/cache.")] = None,
-    no_cache: Annotated[bool, _option(None, "Neither read nor write the cache.", "--no-cache")] = False,
-    app_version: Annotated[str | None, _option("TEXT", "Cache a function or application under this version.")] = None,
-    concurrency: Annotated[int | None, _option("N", "Calls under way at once. Default: 8.")] = None,
-    requests_per_minute: Annotated[float | None, _option("N", "Start calls no faster than this.")] = None,
-    timeout: Annotated[float | None, _option("SECONDS", "For each attempt. Default: 120.")] = None,
-    retries: Annotated[int | None, _option("N", "Further attempts after a passing fault. Default: 7.")] = None,
-    max_calls: Annotated[int | None, _option("N", "Stop after N calls, retries included.")] = None,
-    max_total_tokens: Annotated[int | None, _option("N", "Stop before using more than N tokens.")] = None,
-    max_cost: Annotated[float | None, _option("AMOUNT", "Stop before spending more, at the model's prices.")] = None,
     dry_run: Annotated[bool, _option(None, "Estimate calls, tokens and cost; make no call.", "--dry-run")] = False,
     junit: Annotated[str | None, _option("FILE", "Also write JUnit XML.")] = None,
     markdown: Annotated[str | None, _option("FILE", "Also write a Markdown summary, for a pull request.")] = None,
     format: FormatOption = None,
     output: OutputOption = None,
+    *,
+    limits: dict[str, Any],
 ) -> None:
     """Run test suites on a model, and hold the result against a gate."""
     from contextlib import redirect_stdout
@@ -96,19 +90,11 @@ def run(
             alpha=alpha,
             results=results or (_STARTER_RESULTS if _STARTER_RESULTS.is_dir() else "results"),
             resume=not no_resume,
-            cache=False if no_cache else cache,
-            app_version=app_version,
-            concurrency=concurrency,
-            requests_per_minute=requests_per_minute,
-            timeout=timeout,
-            retries=retries,
-            max_calls=max_calls,
-            max_total_tokens=max_total_tokens,
-            max_cost=max_cost,
+            **limits,
         )
     inputs = [suite.path for suite in runner.plan.suites] + [p.path for p in runner.plan.prompts.by_suite.values()]
-    _refuse_overwriting([*inputs, outputs], [save_baseline])
-    _refuse_overwriting([*inputs, outputs, baseline], [junit, markdown, output])
+    protect([*inputs, outputs], save_baseline)
+    protect([*inputs, outputs, baseline], junit, markdown, output)
     if dry_run:
         estimate = runner.estimate()
         print_warnings(estimate["warnings"])
@@ -126,13 +112,6 @@ def run(
         records=lambda: finished.cases,
     )
     raise typer.Exit(finished.report["gate"]["exit_status"])
-
-
-def _refuse_overwriting(inputs: Sequence[str | Path | None], written: Sequence[str | None]) -> None:
-    read = {Path(path).resolve() for path in inputs if path}
-    for path in filter(None, written):
-        if Path(path).resolve() in read:
-            raise InputError("this run reads the file, and would overwrite it.", place=path, fix="name another file.")
 
 
 def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None) -> None:

@@ -92,7 +92,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
         raise InputError(
             f"byte 0x{data[error.start]:02x} is not valid {encoding.upper()}, so the encoding is unknown.",
             place=f"{name}:{line}",
-            fix="save the file as UTF-8, or name its encoding: --encoding cp1252 is usual for Western Windows.",
+            fix="save it as UTF-8. Commands with --encoding can read it as it is: cp1252 is usual for Western Windows.",
         ) from None
     except (LookupError, ValueError):
         fix = "use a name such as utf-8, cp1252 or shift_jis."

@@ -39,7 +39,7 @@ def test_a_cached_reply_keeps_its_latency_and_needs_no_call(server):
     assert (first.cached, len(server.calls)) == (False, 1)
 
 
-def test_the_key_covers_endpoint_model_settings_prompt_schema_and_repeat(server):  # pitfall 33
+def test_the_key_covers_endpoint_model_settings_prompt_schema_and_repeat(server):
     other = ScriptedServer()
     server.script = other.script = lambda call: str(len(server.calls) + len(other.calls))
     asked = [

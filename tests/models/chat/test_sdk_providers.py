@@ -136,7 +136,7 @@ def test_retry_after_in_all_its_forms():
         (error(400, "The model `m` does not exist"), "model's name"),
         (error(429, "pay up", code="insufficient_quota"), "credit"),
         (error(429, headers={"retry-after": "7200"}), "7200 s"),
-        (error(400, "Unsupported value: 'temperature' must be 1"), "must be 1(.|\n)*leave it out"),  # pitfall 34
+        (error(400, "Unsupported value: 'temperature' must be 1"), "must be 1(.|\n)*leave it out"),
     ],
 )
 def test_a_fault_that_dooms_every_call_stops_at_once(server, provider, fault, words):
