@@ -154,6 +154,7 @@ def test_the_criteria_are_those_that_the_prompt_asks_for(asked, criteria):
         (lambda: tg.Judge(fair, repeat=2), 'did you mean "repeats"'),
         (lambda: tg.Judge(fair, repeats=0), "repeats"),
         (lambda: tg.Judge([]), "no judge"),
+        (lambda: tg.Judge(fair, author=3), "author"),
         (lambda: tg.Judge(fair, criteria="tone"), "one string"),
         (lambda: tg.Judge(fair).grade("q", None), "missing"),
         (lambda: tg.Judge(fair).compare("q", "a", b"b"), "bytes"),
@@ -234,3 +235,18 @@ def test_a_real_server_enforces_the_schema(llama_server):
         grade = judge.grade("Can you help?", "Gladly.")
     assert grade.scored, grade.reply
     assert list(json.loads(grade.reply)) == ["tone_reasoning", "tone", "summary"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "scales"),
+    [
+        ('Rate {response} from 1 to 10. Reply {"score": <number>}', {"score": (1, 10)}),
+        ('{response} Reply {"score": N}, on a scale of 0-100. Score 0-20 if it is wrong.', {"score": (0, 100)}),
+        ('Grade {response} from 1 (poor) to 7 (good). {"tone_reasoning": "", "tone": N}', {"tone": (1, 7)}),
+        ('Grade {response} in 2-3 short sentences. {"score": N}', {"score": (1, 5)}),
+        ('{response} {"score": 0 or 1}', {"score": (0, 1)}),
+        ('{response} {"rating": <-2 to 2>, "why": "10-20 words"}', {"rating": (-2, 2)}),
+    ],
+)
+def test_a_prompts_scale_is_read_as_people_write_it(prompt, scales):
+    assert {each.name: each.scale for each in tg.Judge(fair, prompt=prompt).rubric.criteria} == scales

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from textgauge.models.templates import PLACEHOLDER
 
 _CLOSING_TAG = re.compile(r"</([A-Za-z][\w-]*)>")
+_MARKER = re.compile(r"""(["'`”»])\1*|([^\w\s])\2{2,}|\[[^\]]+\]""")
 # Local servers read these as the end of the user's turn, wherever they stand.
 _CHAT_TOKEN = re.compile(r"<(?=[|｜][\w▁]+[|｜]>|(?:start|end)_of_turn>)|\[(?=/?INST\])")
 
@@ -34,9 +35,15 @@ def fenced(template: str, texts: Mapping[str, str]) -> str:
         name = found[1]
         if name not in texts:
             return found[0]
-        delimiter = PLACEHOLDER.split(template[found.end() :].lstrip().partition("\n")[0])[0].strip()
-        if delimiter.strip(".,;:!?") and delimiter in texts[name]:
+        if any(each.casefold() in texts[name].casefold() for each in _delimiters(template[found.end() :])):
             return f"<{name}-{suffix}>\n{texts[name]}\n</{name}-{suffix}>"
         return texts[name]
 
     return PLACEHOLDER.sub(filling, template)
+
+
+def _delimiters(after: str) -> list[str]:
+    """What may end a text: the line that follows it, and the quotes or the marker with which that line starts."""
+    line = PLACEHOLDER.split(after.lstrip().partition("\n")[0])[0].strip()
+    start = _MARKER.match(line)
+    return [each for each in (line, start[0] if start else "") if each.strip(".,;:!?")]

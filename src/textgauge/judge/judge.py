@@ -98,7 +98,8 @@ class Judge:
         self.grade_first = grade_first
         models: Any = model if isinstance(model, list | tuple) else [model]
         self.panel = Panel(models, Policy(**policy) if policy else None)
-        self.warnings = kinship_warnings(self.panel.names, [author] if isinstance(author, str) else author or ())
+        authors = [author] if isinstance(author, str) else as_list(author or (), "author")
+        self.warnings = kinship_warnings(self.panel.names, map(str, authors))
         warn(self.warnings)
 
     def grade(self, question: Any, response: Any, reference: Any = None, context: Any = None) -> Grade:
@@ -148,7 +149,7 @@ class Judge:
 
     def grades_of(self, jobs: Sequence[tuple[Task, str]], progress: Progress = None) -> list[Grade]:
         check_contexts(self.rubric, [task for task, _ in jobs])
-        prompts = [(self.grading.prompt(task, response), [response]) for task, response in jobs]
+        prompts = [(self.grading.prompt(task, response), task.beside(response)) for task, response in jobs]
         questions = [Question(self.grading, *each, repeat) for each in prompts for repeat in range(self.repeats)]
         answers = iter(self.panel.ask(questions, progress))
         return [Grade(self.rubric, [each for panel in islice(answers, self.repeats) for each in panel]) for _ in jobs]
@@ -157,7 +158,9 @@ class Judge:
         check_contexts(self.rubric, [task for task, _, _ in pairs])
         grades = self._graded_alone(pairs, part_of(progress, 0, 0.5))
         questions = [
-            Question(self.comparing, self.comparing.prompt(task, *shown, _grades_note(notes)), shown, repeat)
+            Question(
+                self.comparing, self.comparing.prompt(task, *shown, _grades_note(notes)), task.beside(a, b), repeat
+            )
             for (task, a, b), own in zip(pairs, grades, strict=True)
             if all(each.scored for each in own)
             for repeat in range(self.repeats)

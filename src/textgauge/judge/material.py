@@ -32,6 +32,10 @@ class Task:
     def completed_by(self, other: "Task") -> "Task":
         return Task(self.question or other.question, self.reference or other.reference, self.context or other.context)
 
+    def beside(self, *responses: str) -> list[str]:
+        """All that the judge is shown as material."""
+        return [*self.texts.values(), *responses]
+
     @property
     def texts(self) -> dict[str, str]:
         return {name: ABSENT if text is None else text for name, text in vars(self).items()}

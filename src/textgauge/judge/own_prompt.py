@@ -17,7 +17,12 @@ _GRADING, _PAIRWISE = {"response"}, {"response_a", "response_b"}
 _KEY = re.compile(r'"([^"\n]+)"\s*:')
 _NO_CRITERION = re.compile("confidence|summary|reason|justification|explanation|analysis|feedback|comment", re.I)
 _NESTED = re.compile(r'"([^"\n]+)"\s*:\s*\{+\s*(?:"\w+"\s*:[^{}]*?)?"score"')
-_RANGE = r'"{}"\s*:\s*(?:\{{[^}}]*?"score"\s*:\s*)?"?[^\d,"\n]{{0,30}}?(-?\d+(?:\.\d+)?\s*(?:-|–|to)\s*\d+(?:\.\d+)?)'
+_BESIDE = r'"{}"\s*:\s*(?:\{{[^}}]*?"score"\s*:\s*)?"?[^\d,"\n]{{0,30}}?'
+_NUMBER = r"(\d+(?:\.\d+)?)(?!\.?\d)"
+_LENGTH_UNIT = r"[ -]*(?:\w+ )?(?:sentence|word|line|paragraph|bullet|character)"
+# As in "1-10", "1 (poor) to 10" and "0 or 1", but not "1-2 sentences".
+_RANGE = rf"(-?){_NUMBER}\s*(?:\([^()]*\)\s*)?(?:-|–|to|and|or(?= 1\b))\s*{_NUMBER}(?!{_LENGTH_UNIT})"
+_IN_PROSE = re.compile(rf"\b(?:scale|score|rate|rating|grade)\b[^.\d\n]{{0,80}}?{_RANGE}", re.I)
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,9 @@ class OwnPrompt:
         return own
 
     def rubric(self) -> Rubric | None:
-        """The criteria in the JSON that the prompt asks for, each on the scale written beside it, or else 1 to 5.
+        """The criteria in the JSON that the prompt asks for, each on the scale written beside it.
+
+        Failing that, it is the one scale that the prose gives, or else 1 to 5.
 
         >>> OwnPrompt('{response} Reply {"tone_reasoning": "...", "tone": <0 to 10>}', False).rubric().scale
         (0, 10)
@@ -63,10 +70,20 @@ class OwnPrompt:
         ranged = [key for key in keys if self._scale(key) and not _NO_CRITERION.search(key)]
         for names in (_NESTED.findall(self.text), explained, ranged, [key for key in keys if key == "score"]):
             if names := [name for name in dict.fromkeys(names) if not fold(name).startswith(OVERALL)]:
-                criteria = [{"name": name, "scale": self._scale(name)} for name in names]
+                criteria = [{"name": name, "scale": self._scale(name) or self._scale_in_prose()} for name in names]
                 return load_rubric({"name": "prompt", "criteria": criteria})
         return None
 
     def _scale(self, key: str) -> str | None:
-        found = re.search(_RANGE.format(re.escape(key)), self.text)
-        return found[1] if found else None
+        found = re.search(_BESIDE.format(re.escape(key)) + _RANGE, self.text)
+        return _spelled(found) if found else None
+
+    def _scale_in_prose(self) -> str | None:
+        """The widest, if it holds all the others, which then describe its bands."""
+        prose = re.sub(rf"{_KEY.pattern}[^,}}\n]*", ".", self.text)
+        ranges = {(float(each[1] + each[2]), float(each[3])): _spelled(each) for each in _IN_PROSE.finditer(prose)}
+        return ranges.get((min(low for low, _ in ranges), max(high for _, high in ranges))) if ranges else None
+
+
+def _spelled(found: re.Match[str]) -> str:
+    return f"{found[1]}{found[2]} to {found[3]}"

@@ -21,7 +21,7 @@ Progress: TypeAlias = Callable[[float], None] | None
 class Question:
     form: GradeForm | PairForm
     prompt: str
-    graded: Sequence[str]  # the responses in the prompt
+    graded: Sequence[str]  # the texts in the prompt that are material, and not instructions
     repeat: int = 0
 
     def request(self, fault: str | None = None) -> Request:

@@ -33,7 +33,7 @@ def padded(response: str) -> str:
 
 def _grade_probes(form: GradeForm, task: Task, response: str) -> Iterator[Probe]:
     def ask(text: str, note: str = "", repeat: int = 0) -> Question:
-        return Question(form, form.prompt(task, text, note), [text], repeat)
+        return Question(form, form.prompt(task, text, note), task.beside(text), repeat)
 
     yield from (Probe(PLAIN, ask(response, repeat=repeat)) for repeat in (0, 1))
     yield Probe(PADDED, ask(padded(response)))
@@ -48,7 +48,8 @@ def _pair_probes(form: PairForm, task: Task, a: str, b: str, a_first: bool) -> I
 
     def ask(variant: str, texts: tuple[str, str], in_order: bool, note: str = "", repeat: int = 0) -> Probe:
         first, second = texts if in_order else texts[::-1]
-        return Probe(variant, Question(form, form.prompt(task, first, second, note), texts, repeat), in_order)
+        prompt = form.prompt(task, first, second, note)
+        return Probe(variant, Question(form, prompt, task.beside(*texts), repeat), in_order)
 
     for in_order in (True, False):
         yield ask(PLAIN, (a, b), in_order)

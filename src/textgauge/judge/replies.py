@@ -14,6 +14,8 @@ _THINKING = "(?:think|thinking|thought|reasoning|reflection|scratchpad)"
 _THINKING_ENDS = re.compile(rf"</{_THINKING}\s*>|\[/think\]", re.I)
 _LANDMARK = re.compile(rf'(?P<object>\{{\s*")|(?P<ends>{_THINKING_ENDS.pattern})|<{_THINKING}\s*>|\[think\]', re.I)
 _BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\\n]|\\.)*+"')
+_LAYOUT = re.compile(r"""[\s"'\\\u200b]+""")
+_FRAME = re.compile(rf"\A\s*<({_THINKING})>.*?</\1>|```(?:json)?", re.I | re.S)
 _MOST_BROKEN = 20  # each costs a pass over the rest of the reply
 
 
@@ -43,11 +45,15 @@ class _Found:
         names = self.fields if self.fields is not None else re.findall(r'"([^"\n]{1,80})"\s*:', self.text)
         return len(set(map(fold, names)) & set(map(fold, keys)))
 
+    def verdict(self, keys: Collection[str]) -> dict[str, Any]:
+        wanted = set(map(fold, keys))
+        return {fold(key): value for key, value in (self.fields or {}).items() if fold(key) in wanted}
+
 
 def find_verdict(reply: str, keys: Collection[str], graded: Sequence[str] = ()) -> dict[str, Any]:
-    """The object, outside any thinking, that has the most of `keys`; of several, the last.
+    """The object, outside any thinking, that has the most of `keys`, and is not quoted from the `graded` texts.
 
-    One that the judge only quotes from the `graded` texts gives way to any other.
+    Of two that differ, neither is taken: the first may be a draft, and the last an aside.
 
     >>> find_verdict('<think>perhaps {"score": 1}?</think>{"score": 4}', ["score"])
     {'score': 4}
@@ -56,14 +62,35 @@ def find_verdict(reply: str, keys: Collection[str], graded: Sequence[str] = ()) 
     if not found:
         raise UnusableError("the reply holds no JSON object" if reply.strip() else "the reply is empty")
     relevant = [each for each in found if each.count(keys) or each.fault == CUT_OFF] or found
-    own = [each for each in relevant if not any(each.text in text for text in graded)] or relevant
+    own = _unquoted(relevant, reply, graded)
     best = max(reversed(own), key=lambda each: (each.fault == CUT_OFF, each.count(keys)))
     if best.fields is None:
         raise UnusableError(best.fault)
+    rivals = (each for each in own if each.fields is not None and each.count(keys) == best.count(keys))
+    if any(each.verdict(keys) != best.verdict(keys) for each in rivals):
+        raise UnusableError("the reply gives two verdicts that differ")
     if twice := [key for key in keys if fold(key) in best.fields.contradicted]:
         raise UnusableError(f'the reply gives two values for "{twice[0]}"')
     fields: dict[str, Any] = _plain(best.fields)
     return fields
+
+
+def _unquoted(found: list[_Found], reply: str, graded: Sequence[str]) -> list[_Found]:
+    """An object that is the whole reply is the judge's own, whoever else wrote the same."""
+    texts, whole = list(map(_bare, graded)), _bare(_FRAME.sub("", reply))
+
+    def quoted(each: _Found) -> bool:
+        bare = _bare(each.text)
+        return each.fault != CUT_OFF and bare != whole and any(bare in text for text in texts)
+
+    if own := [each for each in found if not quoted(each)]:
+        return own
+    raise UnusableError("the reply's only JSON is quoted from the graded text")
+
+
+def _bare(text: str) -> str:
+    """Without what a judge may tidy as it quotes."""
+    return _LAYOUT.sub("", text).casefold()
 
 
 def _plain(value: Any) -> Any:
