@@ -6,7 +6,7 @@ import random
 import pytest
 
 import textgauge as tg
-from tests.judge.scripted import Noisy, always_first, pairs
+from tests.judge.scripted import Noisy, always_first, fair, pairs
 from tests.shared import DATA, needs_data
 
 LLMBAR = [DATA / "judging/llmbar/verdicts.csv.gz", DATA / "judging/llmbar/pairs.jsonl"]
@@ -152,3 +152,30 @@ def test_smollm2_has_a_position_bias(llama_server):
         )
     (audit,) = tg.audit_judge(compared)
     assert (audit.n, audit.n_scored, audit.biases) == (24, 24, ["position"]), audit.counts
+
+
+def test_grades_are_not_taken_for_unscored_pairs():
+    with pytest.warns(tg.ScoreWarning, match="gross"):
+        (audit,) = tg.audit_judge(tg.Judge(fair).grade_all(["q"] * 3, ["a", "b", "c"]))
+    assert (audit.pairwise, audit.n, audit.n_scored) == (False, 3, 3)
+
+
+def test_an_audit_without_a_usable_verdict_says_so():
+    with pytest.warns(tg.ScoreWarning, match="0 of 210 scored"):
+        (audit,) = tg.Judge(lambda prompt: "No.").audit(pairs(30))
+    assert {each.verdict for each in audit.findings.values()} == {"not tested: no verdict was scored"}
+
+
+def test_a_pair_that_was_never_compared_counts_as_unscored():
+    with pytest.warns(tg.ScoreWarning):
+        compared = tg.Judge(fair, grade_first=True).compare_all(["q", "q"], ["[refuse]", "a"], ["b", "b"])
+    with pytest.warns(tg.ScoreWarning):
+        (audit,) = tg.audit_judge(compared)
+    assert (audit.n_items, audit.n, audit.n_scored) == (2, 3, 2)
+
+
+def test_saved_comparisons_are_audited_from_csv_too(cli, write, tmp_path):
+    source, saved = write("pairs.json", json.dumps(pairs(30))), tmp_path / "verdicts.csv"
+    cli("judge", "pairwise", source, "--model", "python:tests.judge.scripted:always_first", "--per-example", saved)
+    (audit,) = cli("judge", "audit", saved, "-f", "json").json["results"]
+    assert (audit["biases"], audit["counts"]["first_both_times"]) == (["position"], 30)

@@ -221,3 +221,24 @@ def test_a_rater_who_saw_a_pair_both_ways_counts_once():
     (result,) = tg.calibrate_judge(verdicts, votes)
     assert result["winner"].mean.labels_alone.value == 1
     assert "1 vote left out" in result.warnings[0]
+
+
+def test_a_variant_of_the_users_own_drops_no_verdict():
+    rows = [{"winner": "A", "variant": "v1"}, {"winner": "B"}, {"winner": "A", "variant": "padded"}]
+    (result,) = tg.win_rates(rows)
+    assert (result.n, result.matchups[0].win_rate.value) == (2, 0.5)
+
+
+def test_a_third_verdict_without_an_order_is_refused():
+    with pytest.raises(tg.InputError, match=r"index 2.*shown first"):
+        tg.win_rates([{"id": 1, "winner": "A", "shown_first": first} for first in ("A", "B", None)])
+
+
+@pytest.mark.parametrize("rubric", ["quality", {"criteria": ["tone"]}])
+def test_a_rubric_gives_its_scale_to_one_score_beside_a_label(rubric):
+    rows = [{"item": n, "score": 1 + n % 5 if n else 9, "human": 1 + n % 5} for n in range(120)]
+    with pytest.warns(tg.ScoreWarning):
+        (result,) = tg.calibrate_judge(rows, rubric=rubric)
+    assert [(name, each.n, each.n_scored) for name, each in result.criteria.items()] == [("score", 120, 119)]
+    with pytest.raises(tg.InputError, match="index 0"):
+        tg.calibrate_judge([{"item": 1, "score": 3, "human": 9}], rubric=rubric)

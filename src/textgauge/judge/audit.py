@@ -107,6 +107,8 @@ def _audit(group: Mapping[str, str], verdicts: Verdicts, name: str | None, level
             found = p < 1 - level
             findings[key] = replace(each, p_adjusted=p, found=found, verdict=each.verdict if found else clear)
     n, n_scored = len(verdicts.values), int(np.isfinite(verdicts.values).sum())
+    if not n_scored:
+        findings = dict.fromkeys(findings, _untested("no verdict was scored"))
     about = f"{', '.join(group.values())}: " if group else ""
     warnings = [f"{about}{n_scored} of {n} scored; the rest are left out of every effect."] if n_scored < n else []
     if verdicts.n_items < _FEW_ITEMS:
@@ -132,7 +134,7 @@ def _known(values: Floats) -> Floats:
 def _position(verdicts: Verdicts) -> Finding:
     leads = _known(verdicts.in_order(True) - verdicts.in_order(False))
     if not verdicts.pairwise or not len(leads):
-        return _untested("needs pairs judged in both orders")
+        return _untested("needs pairs judged in both orders, told apart by shown_first")
     wording = "favours the response shown first", "favours the response shown second"
     return _tested(paired_contrast(leads, 1), *wording)
 

@@ -46,6 +46,8 @@ def _of_scores(judged: Sequence[Sheet], people: Sequence[Sheet], scheme: Scheme)
         rated = [read_ratings(each.tables, scheme, _layout(each)) for each in people]
         labels = [label for each in rated for label in _as_labels(each)]
     else:
+        if scheme.rubric and not any(each.has("criterion") for each in judged):
+            scheme = Scheme(None, scheme.rubric.scale, scheme.labels)  # one score a row, so none of its criteria
         rated = [
             read_ratings(each.tables, scheme, _layout(each, [_human_column(each)], as_criteria=True)) for each in judged
         ]

@@ -10,7 +10,7 @@ from textgauge.arrays import Array, Floats, Indices
 from textgauge.errors import InputError, warn
 from textgauge.judge.plain import plain
 from textgauge.judge.sheet import Sheet, codes
-from textgauge.judge.verdicts import PLAIN, item_codes, orders, refuse_repeats
+from textgauge.judge.verdicts import PLAIN, VARIANTS, item_codes, orders, refuse_repeats
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.contrasts import share_estimate
 from textgauge.stats.estimate import ClusteredMean, Estimate
@@ -106,6 +106,9 @@ def joined_orders(sheet: Sheet) -> tuple[Indices, Floats, Array]:
     points, first = sheet.points(), orders(sheet)
     keys = codes(list(zip(item_codes(sheet).tolist(), sheet.names("repeat"), sheet.names("rater"), strict=True)))
     refuse_repeats(sheet, keys, first)
+    for row in np.flatnonzero(np.isnan(first) & (np.bincount(keys)[keys] > 1)).tolist():
+        cause = "this verdict does not say which response was shown first, and another on the same item does."
+        raise InputError(cause, place=sheet.place(row), fix='fill in "shown_first".')
     rows, last = (np.unique(each, return_index=True)[1] for each in (keys, keys[::-1]))
     one, other = points[rows], points[::-1][last]
     inconsistent = (np.sign(one - 0.5) != np.sign(other - 0.5)) & ~np.isnan(one + other)
@@ -116,7 +119,8 @@ def joined_orders(sheet: Sheet) -> tuple[Indices, Floats, Array]:
 
 def unaltered(sheet: Sheet) -> Sheet:
     """Without the verdicts on prompts that an audit changed."""
-    return sheet.take([row for row, name in enumerate(sheet.names("variant")) if name in (None, PLAIN)])
+    altered = set(VARIANTS) - {PLAIN}
+    return sheet.take([row for row, name in enumerate(sheet.names("variant")) if (name or "").lower() not in altered])
 
 
 def games_of(sheet: Sheet, cluster: str | None) -> Games:

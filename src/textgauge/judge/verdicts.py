@@ -1,5 +1,6 @@
 """One judge's recorded verdicts, arranged by item, for the audit."""
 
+import json
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,15 +50,27 @@ def refuse_repeats(sheet: Sheet, *columns: Array, fix: str = _TELL_APART) -> Non
             raise InputError(cause, place=sheet.place(row), fix=fix)
 
 
+def _decoded(cell: Any) -> Any:
+    """A spreadsheet holds a list as JSON text."""
+    try:
+        return json.loads(cell) if isinstance(cell, str) else cell
+    except (ValueError, RecursionError):
+        return cell
+
+
 def by_order(sheet: Sheet) -> Sheet:
     """Where each row is a whole comparison, as `Preference.to_dict` gives it: a row for each of its answers."""
     table = sheet.tables[0]
-    listed = table.columns.get("answers")
-    if sheet.has("shown_first") or not listed or not all(isinstance(each, list) for each in listed):
+    listed = list(map(_decoded, table.columns.get("answers", ())))
+    whole = sheet.has("winner") and not sheet.has("shown_first")
+    if not (whole and listed and all(isinstance(each, list) for each in listed)):
         return sheet
     answers = [(row, answer) for row, own in enumerate(listed) for answer in own if isinstance(answer, dict)]
     if not answers:
         return sheet
+    # A pair that could not be graded alone was never asked about, and still counts as unscored.
+    unasked = [{"model": judge} for judge in dict.fromkeys(each.get("model") for _, each in answers)]
+    answers += [(row, each) for row, own in enumerate(listed) if not own for each in unasked]
 
     def side(answer: dict[str, Any]) -> str | None:
         places = ("left", "right") if answer.get("shown_first") == "A" else ("right", "left")
