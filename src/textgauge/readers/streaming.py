@@ -36,7 +36,9 @@ def stream_rows(path: str, reading: Reading, warnings: list[str]) -> Iterator[Pl
         return iter(())
     suffix = bare_name(path).suffix.lower()
     if suffix not in (".csv", ".tsv") and (suffix.endswith(("json", "jsonl")) or top[0].startswith(("{", "["))):
-        if len(top) > 1 and top[0] != "{" and not top[0].startswith("[") and any(line[-1] == "}" for line in top):
+        # A lone object may be a table, as in {"rows": [...]}, unless the file's name says that it is a row.
+        may_be_lines = len(top) > 1 or suffix in (".jsonl", ".ndjson")
+        if may_be_lines and top[0] != "{" and not top[0].startswith("[") and any(line[-1] == "}" for line in top):
             return _json_lines(lines, lines.followed_by(chunks))
         return _of_table(read_json(b"".join([head, *chunks]), reading), warnings)
     delimiter, start = _find_header_line(lines.first, reading, "\t" if suffix == ".tsv" else ",")
