@@ -100,3 +100,15 @@ def test_a_suite_of_dislikes_runs_only_once_it_is_filled_in(cli, traffic, model,
 def test_a_dislike_that_was_taken_back_is_no_case(cli, load):
     load([{"id": 1, "time": "2026-03-01", "input": "Hi", "thumbs": "down", "rating": 1}, {"id": 1, "thumbs": "up"}])
     assert "--max-rating" in cli("feedback", "cases").error
+
+
+@pytest.mark.parametrize("models", [[None], [None, "m"]])
+def test_a_rated_sample_is_imported_as_ratings(cli, load, write, tmp_path, models):
+    about = {"time": "2026-03-01", "output": "Hi"}
+    load([{"id": n, "version": n % 2, "model": models[n % len(models)], **about} for n in range(6)])
+    cli("feedback", "sample", "-o", "sample.csv")
+    header, *rows = (tmp_path / "sample.csv").read_text("utf-8-sig").splitlines()
+    rated = write("rated.csv", "\n".join([f"{header},rater,score", *(f"{row},ana,4" for row in rows)]))
+    assert "Added 6 ratings" in cli("ratings", "import", rated).out
+    by_version = "--field", "system=version", "--scale", "1-5", "--study", "versions"
+    assert "Added 6 ratings" in cli("ratings", "import", rated, *by_version).out

@@ -1,5 +1,6 @@
 import itertools
 import pickle
+from datetime import timedelta, timezone
 
 import numpy as np
 import pytest
@@ -104,6 +105,7 @@ def test_every_field_comes_back_as_it_went_in(log):
         ({"id": "a", "outcomes": {"resolved": "maybe"}}, "not true, false or a plain number"),
         ({"id": "a", "thumbs": "up", "feedback": {"thumbs": "down"}}, "given twice"),
         ({"id": "a", "time": DAY, "format": "textgauge.feedback/2"}, "newer textgauge"),
+        ({"id": "a", "feedback": {"thumbs": "up", "user_id": 7}}, "neither a field nor an outcome"),
         ([INTERACTION], "not an event"),
     ],
 )
@@ -111,3 +113,17 @@ def test_a_bad_event_is_refused_and_leaves_nothing(log, event, message):
     with pytest.raises(tg.InputError, match=message):
         log.record(event)
     assert list(log.export()) == []
+
+
+def test_options_take_what_python_offers(tmp_path):
+    log = tg.FeedbackLog(tmp_path / "a.db", timezone=timezone(timedelta(hours=-10)))
+    for number in range(8):
+        log.record(id=number, user=number, time=np.datetime64(f"2026-03-0{1 + number}T09:00"), version="v", thumbs=1)
+    report = log.report(by=None, outcomes=None, versions=None, tags=None, recent=timedelta(days=3))
+    assert (report.interactions, report.windows.recent.interactions, min(report.slices["day"])) == (8, 3, "2026-03-01")
+    assert log.report(versions={"v": 1}.keys()).interactions == 8
+    with pytest.raises(tg.InputError, match="not a split"):
+        log.report(split=[50, 50])
+    assert log.delete(older_than=timedelta(days=36500)).interactions == 0
+    assert log.delete(user=np.arange(2)).interactions == 2
+    assert "nothing of the user" in log.delete(user="nobody").warnings[0]

@@ -106,18 +106,17 @@ def report(
 ) -> None:
     """Show outcomes, latency and cost; compare versions; gate on a recent drop."""
     from textgauge.feedback.log import FeedbackLog
-    from textgauge.feedback.report import DEFAULT_SLICES
     from textgauge.render.feedback import feedback_records, feedback_report
 
     destination = Destination(format, output, digits)
     result = FeedbackLog(open_store(store, output), timezone=timezone).report(
-        by=by or DEFAULT_SLICES,
-        outcomes=outcome or (),
-        lower_is_better=lower_is_better or (),
+        by=by or None,
+        outcomes=outcome,
+        lower_is_better=lower_is_better,
         since=since,
         until=until,
-        versions=version or (),
-        tags=tag or (),
+        versions=version,
+        tags=tag,
         control=control,
         split=split,
         recent=recent,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from textgauge.errors import counted
+from textgauge.errors import counted, shown
 from textgauge.feedback.traffic import WAITING
 from textgauge.store.database import Store
 from textgauge.store.erasing import erase_deleted
@@ -34,10 +34,13 @@ def delete(store: Store, users: Sequence[str], before: int | None) -> Deleted:
     """
     with store.writing() as db:
         interactions = feedback = 0
-        for user in users:
+        warnings = []
+        for user in dict.fromkeys(users):
             ids = db.execute(_OF_USER, (user,)).fetchall()
-            feedback += db.executemany("DELETE FROM feedback WHERE interaction = ?", ids).rowcount
-            feedback += db.execute("DELETE FROM feedback WHERE user = ?", (user,)).rowcount
+            own = db.execute("DELETE FROM feedback WHERE user = ?", (user,)).rowcount
+            feedback += own + db.executemany("DELETE FROM feedback WHERE interaction = ?", ids).rowcount
+            if not (ids or own):
+                warnings.append(f"the store has nothing of the user {shown(user)}. Names must match exactly.")
             interactions += db.executemany("DELETE FROM interactions WHERE id = ?", ids).rowcount
         if before is not None:
             interactions, feedback = _delete_older(db, before)
@@ -48,7 +51,7 @@ def delete(store: Store, users: Sequence[str], before: int | None) -> Deleted:
         f"feedback on {counted(unowned, 'interaction')} names no user and still waits for the interaction, so it is "
         "not known whose it is, and it stays. Delete again when those have arrived, or delete by age."
     )
-    return Deleted(interactions, feedback, [warning] * bool(unowned))
+    return Deleted(interactions, feedback, [warning] * bool(unowned) + warnings)
 
 
 def _delete_older(db: sqlite3.Connection, before: int) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from textgauge.errors import InputError, counted
 from textgauge.feedback.exporting import interaction_record, spelled
 from textgauge.feedback.recording import COLUMNS
 from textgauge.feedback.selection import Selection
+from textgauge.feedback.traffic import UNNAMED
 from textgauge.suites.formats import SUITE
 from textgauge.text.files import encode
 
@@ -73,9 +74,15 @@ class Draw:
 def draw_sample(db: sqlite3.Connection, draw: Draw) -> Drawn:
     """Without the user, who is private, or the feedback, which would sway a rater."""
     drawn = draw.having(db, "output")
-    names = ("id", "input", "output", "version", "model", "time", "tags")
+    # A table of ratings takes "model" for the system, which no row may lack.
+    labels = [name for name in ("version", "model") if any(name in record for record in drawn.records)]
     records = [
-        {name: record.get(name) for name in names} | {name: _as_text(record.get(name, "")) for name in names[1:3]}
+        {
+            "id": record["id"],
+            **{name: _as_text(record.get(name, "")) for name in ("input", "output")},
+            **{name: record.get(name, UNNAMED) for name in labels},
+            **{name: record.get(name) for name in ("time", "tags")},
+        }
         for record in drawn.records
     ]
     return Drawn(records, drawn.population, drawn.warnings)

@@ -16,7 +16,8 @@ from textgauge.store.database import Store, StoreError
 from textgauge.text.files import display_name
 
 _BATCH = 1000
-_CACHE_KIB = 100_000  # holds the index of a million random ids
+# Random ids touch the whole index, and a page that leaves the cache is written again and again. This holds a million.
+_CACHE_KIB = 250_000
 _MOST_NAMED = 20
 
 
@@ -60,7 +61,10 @@ class Importer:
         is_empty = True
         while batch := list(islice(rows, _BATCH)):
             is_empty = False
-            reader.survey(record for _, record in batch if isinstance(record, dict))
+            try:
+                reader.survey([record for _, record in batch if isinstance(record, dict)])
+            except InputError as error:  # no single row is at fault
+                raise InputError(error.cause, place=name, fix=f"{error.fix} Nothing was imported.") from None
             events = []
             for place, record in batch:
                 try:

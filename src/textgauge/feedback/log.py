@@ -1,8 +1,8 @@
 """The Python door to production feedback."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import date
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, timedelta, tzinfo
 from typing import Any, TypeAlias
 
 from textgauge.errors import InputError, shown, warn
@@ -18,12 +18,14 @@ from textgauge.feedback.windows import Gate
 from textgauge.stats.intervals import check_level
 from textgauge.store.database import Store
 
-Names: TypeAlias = str | Sequence[str]
-Bound: TypeAlias = str | date | float | None  # a time, or an age such as "7d"
+Names: TypeAlias = str | Iterable[str] | None
+Bound: TypeAlias = str | date | timedelta | float | None  # a time, or an age such as "7d"
 
 
 def _listed(names: Any) -> list[Any]:
-    return list(names) if isinstance(names, list | tuple | set | frozenset) else [names]
+    if names is None:
+        return []
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str | bytes | Mapping) else [names]
 
 
 class FeedbackLog:
@@ -32,7 +34,9 @@ class FeedbackLog:
     `timezone` is that of times which name none, and of a report's days. It is UTC unless it is given.
     """
 
-    def __init__(self, store: Store | str | os.PathLike[str] | None = None, *, timezone: str | None = None) -> None:
+    def __init__(
+        self, store: Store | str | os.PathLike[str] | None = None, *, timezone: str | tzinfo | None = None
+    ) -> None:
         self._clock = Clock.of(timezone)
         self._store = store if isinstance(store, Store) else Store(store)
 
@@ -65,8 +69,8 @@ class FeedbackLog:
         tags: Names = (),
         control: str | None = None,
         split: str | Mapping[str, float] | None = None,
-        recent: str | None = None,
-        baseline: str | None = None,
+        recent: str | date | timedelta | None = None,
+        baseline: str | date | timedelta | None = None,
         level: float = 0.95,
     ) -> FeedbackReport:
         """As `textgauge feedback report`. With `recent`, `.windows.dropped` lists the outcomes that fail the gate."""
@@ -77,14 +81,12 @@ class FeedbackLog:
         asked = Questions(
             level=check_level(level),
             zone=self._clock.zone,
-            by=_listed(by),
-            outcomes=_listed(outcomes),
-            lower_is_better=_listed(lower_is_better),
+            by=list(map(str, _listed(DEFAULT_SLICES if by is None else by))),
+            outcomes=list(map(str, _listed(outcomes))),
+            lower_is_better=list(map(str, _listed(lower_is_better))),
             control=values.name(control),
             split=None if split is None else declared_shares(split),
-            gate=None
-            if recent is None
-            else Gate(str(recent), baseline and str(baseline), selection.until, self._clock),
+            gate=None if recent is None else Gate(recent, baseline, selection.until, self._clock),
         )
         with self._store.reading() as db:
             traffic = Traffic.load(db, selection)
@@ -92,9 +94,9 @@ class FeedbackLog:
         warn(report.warnings)
         return report
 
-    def delete(self, *, user: Names | None = None, older_than: Bound = None) -> deleting.Deleted:
+    def delete(self, *, user: Names = None, older_than: Bound = None) -> deleting.Deleted:
         """Delete all that is a user's, or all that is older than an age or a time, and erase it from the file."""
-        users = [values.name(each) for each in ([] if user is None else _listed(user))]
+        users = list(map(values.identifier, _listed(user)))
         if bool(users) == (older_than is not None) or None in users:
             raise InputError("it is not clear what to delete.", fix="give either --user NAME or --older-than AGE.")
         before = self._clock.bound(older_than, "--older-than")

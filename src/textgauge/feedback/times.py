@@ -6,6 +6,8 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from numbers import Real
 from typing import Self
 
+import numpy as np
+
 from textgauge.errors import InputError, shown
 
 SECOND = 1_000_000
@@ -19,19 +21,26 @@ _YEARS = range(1970, 2200)  # outside them lie placeholders such as 0001-01-01 a
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
 _OFFSET = r"(?:UTC|GMT)?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?"
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.,]*(?:Z|[+-][\d:]+)?)?|\d{8}(?:T\d{4}[\d.]*(?:Z|[+-]\d+)?)?")
+_ISO_ZONE = r"(?:Z|[+-]\d\d(?::?[0-5]\d)?)?"
+_ISO = re.compile(
+    rf"\d{{4}}-\d\d-\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:[.,]\d+)?)?)?{_ISO_ZONE})?"
+    rf"|\d{{8}}(?:T\d{{4}}(?:\d\d(?:\.\d+)?)?{_ISO_ZONE})?"
+)
+_ZONE_NAME = r"(?: [a-z]{3,5}| \([^()]+\)|\[[\w/+-]+\])?"  # Go, JavaScript and Java put it after the offset
 _NUMBER = re.compile(r"\d{1,20}(\.\d*)?")
 _SPELLED = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?P<first>\d{1,4}|[a-z]+)[-/., ]+(?P<second>\d\d?|[a-z]+)[-/., ]+(?P<third>\d{1,4})"
-    r"(?:(?:T|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    rf" ?(?P<half>[ap]m)? ?(?:(?P<utc>Z|UTC|GMT)|{_OFFSET})?)?",
+    r"(?:(?:T|:|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    rf" ?(?P<half>[ap]m)? ?(?:(?P<utc>Z|UTC|GMT)|{_OFFSET}{_ZONE_NAME})?)?",
     re.IGNORECASE | re.ASCII,
 )
 _AS_ISO = "write it as 2026-03-01T09:30:00Z, or as seconds since 1970."
 
 
-def zone_named(name: str | None) -> tzinfo:
+def zone_named(name: str | tzinfo | None) -> tzinfo:
+    if isinstance(name, tzinfo):
+        return name
     if name is None or name.upper() in ("UTC", "Z"):
         return UTC
     from zoneinfo import ZoneInfo
@@ -65,9 +74,11 @@ def now() -> int:
     return (datetime.now(UTC) - _EPOCH) // _MICROSECOND
 
 
-def duration(text: str) -> int | None:
-    """The length that text such as 12h, 7d or 4w spells, if it spells one."""
-    found = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?(min|h|hours?|d|days?|w|weeks?)", text.strip().lower())
+def duration(value: object) -> int | None:
+    """The length of a timedelta, or of text such as 12h, 7d or 4w. None for anything else."""
+    if isinstance(value, timedelta):
+        return value // _MICROSECOND if value >= timedelta() else None
+    found = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?(min|h|hours?|d|days?|w|weeks?)", str(value).strip().lower())
     return found and round(float(found[1]) * {"m": 60, "h": 3600, "d": 86400, "w": 604800}[found[2][0]] * SECOND)
 
 
@@ -79,7 +90,7 @@ class Clock:
     date_order: str | None = None  # dmy or mdy
 
     @classmethod
-    def of(cls, zone: str | None = None, date_order: str | None = None) -> Self:
+    def of(cls, zone: str | tzinfo | None = None, date_order: str | None = None) -> Self:
         if date_order not in (None, "dmy", "mdy"):
             raise InputError(f'there is no date order "{date_order}".', place="--date-order", fix="use dmy or mdy.")
         return cls(zone_named(zone), date_order)
@@ -91,6 +102,8 @@ class Clock:
         """
         if isinstance(value, str):
             return self._of_text(" ".join(value.split()))
+        if isinstance(value, np.datetime64):
+            value = value.astype("datetime64[us]").item()
         if isinstance(value, date):
             return self._placed(value if isinstance(value, datetime) else datetime(value.year, value.month, value.day))
         if isinstance(value, Real) and not isinstance(value, bool):
@@ -102,7 +115,7 @@ class Clock:
         if value is None:
             return None
         try:
-            return self.read(value) if (age := duration(str(value))) is None else max(now() - age, 0)
+            return self.read(value) if (age := duration(value)) is None else max(now() - age, 0)
         except InputError as error:
             fix = "give a time such as 2026-03-01, or an age such as 12h, 7d or 4w."
             raise InputError(error.cause, place=option, fix=fix) from None
@@ -125,8 +138,11 @@ class Clock:
 
     def _spelled(self, found: re.Match[str]) -> datetime:
         hour = int(found["hour"] or 0)
-        if found["half"] and hour <= 12:
-            hour = hour % 12 + 12 * (found["half"].lower() == "pm")
+        half = (found["half"] or "").lower()
+        if half == "am" and hour > 12:
+            raise ValueError("that hour is not in the morning")
+        if half and hour <= 12:
+            hour = hour % 12 + 12 * (half == "pm")
         fraction = int((found["fraction"] or "").ljust(6, "0")[:6])
         zone = UTC if found["utc"] else _zone_of(found) if found["sign"] else None
         return datetime(*self._date(found), hour, int(found["minute"] or 0), int(found["seconds"] or 0), fraction, zone)
@@ -135,6 +151,8 @@ class Clock:
         words = found["first"], found["second"], found["third"]
         if not all(word.isdigit() or word.lower() in _MONTH_NUMBERS for word in words):
             raise ValueError("the month is unknown")
+        if words[0].isalpha() and words[1].isalpha():
+            raise ValueError("it has two months")
         first, second, third = (int(word) if word.isdigit() else _MONTH_NUMBERS[word.lower()] for word in words)
         if first > 999:
             return first, second, third

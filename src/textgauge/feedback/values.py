@@ -19,10 +19,11 @@ from textgauge.readers.joining import as_key
 from textgauge.readers.system_data import _as_list
 from textgauge.readers.table import Unreadable, fold
 from textgauge.text.files import encode
+from textgauge.text.structures import spelled_structure
 
 Content: TypeAlias = str | bytes  # text as it is; anything else as JSON
 
-_GAPS = frozenset(("", "na", "n/a", "nan", "null", "none"))
+_GAPS = frozenset(("", "na", "n/a", "nan", "null", "none", "\\n"))
 _ANSWERS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
 _THUMBS = _ANSWERS | dict.fromkeys(("up", "thumbs_up", "👍", "like", "positive"), 1.0)
 _THUMBS |= dict.fromkeys(("down", "thumbs_down", "👎", "dislike", "negative"), 0.0)
@@ -49,6 +50,12 @@ def name(value: Any) -> str | None:
         raise _refusal(value, "a name", "give one string or number.")
     key = as_key(value)
     return key and encode(key).decode()
+
+
+def identifier(value: Any) -> str | None:
+    """An id or a user. pandas writes 17 as 17.0 in a column that has gaps."""
+    found = name(value)
+    return found[:-2] if found and found.endswith(".0") and found[:-2].isdigit() else found
 
 
 def number(value: Any) -> float | None:
@@ -120,6 +127,8 @@ def tags(value: Any) -> str | None:
 
 @lru_cache(1024)
 def _tags_of_cell(cell: str) -> str | None:
+    if cell.lstrip().startswith("{") and isinstance(pairs := spelled_structure(cell.strip()), dict):
+        return tags(pairs)
     listed = _as_list(cell)
     return tags(re.split("[,;|]", cell) if listed is None else listed)
 
@@ -140,6 +149,11 @@ def content(value: Any) -> Content | None:
         return encode(json.dumps(jsonable(value), ensure_ascii=False))
     except (TypeError, ValueError, RecursionError):
         raise _refusal(value, "text or a JSON value", "give text.") from None
+
+
+def comment(value: Any) -> Content | None:
+    """A blank one is no feedback."""
+    return None if isinstance(value, str) and not value.strip() else content(value)
 
 
 def unpacked(stored: Any) -> Any:

@@ -28,6 +28,8 @@ def declared_shares(split: str | Mapping[str, float]) -> dict[str, float]:
     """
     fix = "give two or more versions, each once and with a positive weight, as in --split v1=90,v2=10."
     refusal = InputError(f'"{split}" is not a split.', place="--split", fix=fix)
+    if not isinstance(split, str | Mapping):
+        raise refusal
     pairs = [part.rpartition("=")[::2] for part in split.split(",")] if isinstance(split, str) else split.items()
     try:
         weights = {values.name(name) or "": float(str(weight).strip().removesuffix("%")) for name, weight in pairs}

@@ -44,8 +44,8 @@ class _Period(NamedTuple):
 
 @dataclass(frozen=True)
 class Gate:
-    recent: str
-    baseline: str | None  # None: all that came before
+    recent: object
+    baseline: object  # None: all that came before
     until: int | None
     clock: Clock
 
@@ -88,12 +88,12 @@ class Gate:
             raise InputError(cause, place="--baseline", fix=f"end it by {write_time(recent.start)}.")
         return baseline, recent
 
-    def _period(self, text: str, option: str, widest: _Period) -> _Period:
-        """What the text leaves open is as in `widest`."""
-        if (length := duration(text)) is not None:
+    def _period(self, given: object, option: str, widest: _Period) -> _Period:
+        """What it leaves open is as in `widest`."""
+        if (length := duration(given)) is not None:
             return _Period(max(widest.end - length, 0), widest.end)
         try:
-            ends = zip(text.partition("..")[::2], widest, strict=True)
+            ends = zip(str(given).partition("..")[::2], widest, strict=True)
             return _Period(*(self.clock.read(end) if end.strip() else default for end, default in ends))
         except InputError as error:
             raise InputError(error.cause, place=option, fix=_FORMS) from None
