@@ -1,6 +1,7 @@
 """Paired tests over the six WMT22 en-de systems, as whole commands."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from benchmarks.harness import Peer, Race, command
@@ -17,7 +18,13 @@ def races() -> Iterator[Race]:
         return [score["value"] for system in result["systems"] for score in system["scores"].values()]
 
     def theirs() -> list[float]:
-        result = json.loads(command("sacrebleu", reference, "-i", *systems, "-m", "bleu", "chrf", "--paired-bs"))
-        return [system[name]["score"] / 100 for system in result for name in ("BLEU", "chrF2")]
+        # As a table, to six places: sacrebleu 2.6.0 fails to write this test's results as JSON.
+        options = ["-m", "bleu", "chrf", "--paired-bs", "-f", "text", "-w", 6]
+        table = command("sacrebleu", reference, "-i", *systems, *options)
+        return [float(score) / 100 for score in re.findall(r"(\d+\.\d+) \(\d+\.\d+ ±", table)]
 
-    yield Race("textgauge compare, BLEU and chrF on six systems", ours, [Peer("sacrebleu --paired-bs", theirs, 10)])
+    yield Race(
+        "textgauge compare, BLEU and chrF on six systems",
+        ours,
+        [Peer("sacrebleu --paired-bs", theirs, 10, tolerance=1e-8)],
+    )

@@ -16,10 +16,9 @@ from textgauge.core.columns import is_missing
 from textgauge.core.plain import jsonable
 from textgauge.errors import InputError, shown
 from textgauge.readers.joining import as_key
-from textgauge.readers.system_data import _as_list
 from textgauge.readers.table import Unreadable, fold
 from textgauge.text.files import encode
-from textgauge.text.structures import spelled_structure
+from textgauge.text.structures import spelled_list, spelled_structure
 
 Content: TypeAlias = str | bytes  # text as it is; anything else as JSON
 
@@ -129,7 +128,7 @@ def tags(value: Any) -> str | None:
 def _tags_of_cell(cell: str) -> str | None:
     if cell.lstrip().startswith("{") and isinstance(pairs := spelled_structure(cell.strip()), dict):
         return tags(pairs)
-    listed = _as_list(cell)
+    listed = spelled_list(cell)
     return tags(re.split("[,;|]", cell) if listed is None else listed)
 
 

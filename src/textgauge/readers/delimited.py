@@ -28,16 +28,16 @@ def _read(data: bytes, reading: Reading, expected: str) -> Table:
     text = decode(data, reading.name, reading.encoding).replace("\n\ufeff", "\n").removesuffix("\x1a")
     text = re.sub("\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
     lines = text.split("\n")
-    delimiter, start = _find_header_line(lines, reading, expected)
+    delimiter, start = find_header_line(lines, reading, expected)
     # Whatever stands above the header is not parsed, so a stray quote in a title does no harm.
     lines = lines[start:]
     if delimiter == "\t" and not _uses_quoting(lines):
         rows = [(number, line.split("\t") if line else []) for number, line in enumerate(lines, start + 1)]
         return table_of(rows, reading, "line")
-    return table_of(_quoted_rows(lines, start, delimiter, reading.name), reading, "line")
+    return table_of(quoted_rows(lines, start, delimiter, reading.name), reading, "line")
 
 
-def _find_header_line(lines: list[str], reading: Reading, expected: str) -> tuple[str, int]:
+def find_header_line(lines: list[str], reading: Reading, expected: str) -> tuple[str, int]:
     top = list(islice((at for at, line in enumerate(lines) if line.strip(f" {_DELIMITERS}")), HEADER_WITHIN))
     # A line with an open quote, under one that names a field, is data: what follows is the inside of its cell.
     named = (
@@ -74,7 +74,7 @@ def _uses_quoting(lines: list[str]) -> bool:
 
 
 @contextmanager
-def _cells_of_any_size() -> Iterator[None]:
+def cells_of_any_size() -> Iterator[None]:
     before = csv.field_size_limit(2**31 - 1)
     try:
         yield
@@ -82,7 +82,7 @@ def _cells_of_any_size() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _quoted_rows(lines: list[str], start: int, delimiter: str, name: str) -> list[Row]:
+def quoted_rows(lines: list[str], start: int, delimiter: str, name: str) -> list[Row]:
     padded = f"{delimiter} " in lines[0]
     # A bare CR is part of the text here, as in line-aligned files, but the csv module would end a row at it.
     stand_in = next(chr(code) for code in range(0xE000, 0x110000) if not any(chr(code) in line for line in lines))
@@ -90,7 +90,7 @@ def _quoted_rows(lines: list[str], start: int, delimiter: str, name: str) -> lis
     reader = csv.reader(source, delimiter=delimiter, strict=True, skipinitialspace=padded)
     rows: list[Row] = []
     number = start + 1
-    with _cells_of_any_size():
+    with cells_of_any_size():
         try:
             for cells in reader:
                 rows.append((number, [cell.replace(stand_in, "\r") for cell in cells]))

@@ -24,7 +24,7 @@ FORMATS = {
 }
 
 # What other files start with, and what to do about them.
-_UNSUPPORTED = {
+UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or CSV",
     b"\xfd7zXZ": "compressed with xz. Unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip",
@@ -43,7 +43,7 @@ def read_table(path: str, reading: Reading, format: str | None = None) -> Table:
     if format is not None and format not in FORMATS:
         raise InputError(f'there is no input format "{format}".', place="--input-format", fix=suggest(format, FORMATS))
     data = read_bytes(path)
-    for start, advice in _UNSUPPORTED.items():
+    for start, advice in UNSUPPORTED.items():
         if data.startswith(start):
             what, _, fix = advice.partition(". ")
             raise InputError(f"this file is {what}.", place=reading.name, fix=f"{fix[0].lower()}{fix[1:]}.")

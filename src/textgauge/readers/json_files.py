@@ -22,7 +22,7 @@ class _RepeatedKeyError(ValueError):
     pass
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def object_of_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
         raise _RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
@@ -31,7 +31,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse_values(text: str, name: str) -> tuple[list[Any], list[int]]:
     """Each JSON value in the text, with the line that it starts on."""
-    decoder = json.JSONDecoder(object_pairs_hook=_object)
+    decoder = json.JSONDecoder(object_pairs_hook=object_of_unique_keys)
     values: list[Any] = []
     lines = []
     position, counted_to, line = 0, 0, 1

@@ -11,16 +11,16 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from textgauge.errors import InputError, shown
-from textgauge.readers.delimited import _cells_of_any_size, _find_header_line, _quoted_rows, read_tsv
-from textgauge.readers.formats import _UNSUPPORTED, bare_name, read_table
+from textgauge.readers.delimited import cells_of_any_size, find_header_line, quoted_rows, read_tsv
+from textgauge.readers.formats import UNSUPPORTED, bare_name, read_table
 from textgauge.readers.grid import table_of
-from textgauge.readers.json_files import _object, parse_values, read_json
+from textgauge.readers.json_files import object_of_unique_keys, parse_values, read_json
 from textgauge.readers.table import ABSENT, Reading, Table
 from textgauge.text.streams import Lines, read_chunks
 
 PlacedRow: TypeAlias = tuple[str, dict[str, Any] | InputError]
 
-_BINARY = (b"PK\x03\x04", b"PAR1", *_UNSUPPORTED)
+_BINARY = (b"PK\x03\x04", b"PAR1", *UNSUPPORTED)
 _BARE_CR = "\ud800"  # stands in for one, at which the csv module would end a row; no decoded text holds it
 
 
@@ -41,7 +41,7 @@ def stream_rows(path: str, reading: Reading, warnings: list[str]) -> Iterator[Pl
         if may_be_lines and top[0] != "{" and not top[0].startswith("[") and any(line[-1] == "}" for line in top):
             return _json_lines(lines, lines.followed_by(chunks))
         return _of_table(read_json(b"".join([head, *chunks]), reading), warnings)
-    delimiter, start = _find_header_line(lines.first, reading, "\t" if suffix == ".tsv" else ",")
+    delimiter, start = find_header_line(lines.first, reading, "\t" if suffix == ".tsv" else ",")
     if delimiter == "\t":  # only the whole file tells whether a quote in it is text
         return _of_table(read_tsv(b"".join([head, *chunks]), reading), warnings)
     rows = _csv_rows(lines, islice(lines.followed_by(chunks), start, None), start, delimiter)
@@ -55,7 +55,7 @@ def _of_table(table: Table, warnings: list[str]) -> Iterator[PlacedRow]:
 
 
 def _json_lines(lines: Lines, source: Iterator[str]) -> Iterator[PlacedRow]:
-    decoder = json.JSONDecoder(object_pairs_hook=_object)
+    decoder = json.JSONDecoder(object_pairs_hook=object_of_unique_keys)
     for number, line in enumerate(source, 1):
         place = f"{lines.name}:{number}"
         try:
@@ -86,7 +86,7 @@ def _csv_rows(
     padded = f"{delimiter} " in lines.first[start]
     reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=padded)
     number = start + 1
-    with _cells_of_any_size():
+    with cells_of_any_size():
         while True:
             row: list[str] | InputError | None
             try:
@@ -104,7 +104,7 @@ def _csv_rows(
 
 def _quoting_fault(header_and_row: list[str], number: int, delimiter: str, name: str) -> InputError:
     try:
-        _quoted_rows(header_and_row, number - 2, delimiter, name)
+        quoted_rows(header_and_row, number - 2, delimiter, name)
     except InputError as error:
         return InputError(error.cause, place=f"{name}:{number}", fix=error.fix)
     raise AssertionError("a row that failed once was read the second time")

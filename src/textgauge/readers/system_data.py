@@ -11,7 +11,7 @@ from textgauge.errors import ExampleError, InputError
 from textgauge.readers.fields import Fields, column_named, has_column
 from textgauge.readers.joining import as_key
 from textgauge.readers.table import Table, fold
-from textgauge.text.structures import spelled_structure
+from textgauge.text.structures import spelled_list
 
 Column = tuple[Table, str]
 
@@ -64,7 +64,7 @@ class SystemData:
         """Each example's own references, spelled so that a CSV cell equals the same value in JSON."""
 
         def spelled(cell: Any) -> list[str | None]:
-            listed = _as_list(cell) if isinstance(cell, str) else cell
+            listed = spelled_list(cell) if isinstance(cell, str) else cell
             return list(map(as_key, listed if isinstance(listed, list) else [cell]))
 
         columns = [table.cells(name, optional=True) for table, name in self.reference_columns(False)]
@@ -118,7 +118,7 @@ class SystemData:
 
     def slices(self, names: Sequence[str]) -> dict[str, list[Any]] | None:
         def tags(cell: Any) -> Any:
-            listed = cell if isinstance(cell, list) else _as_list(cell) if isinstance(cell, str) else None
+            listed = cell if isinstance(cell, list) else spelled_list(cell) if isinstance(cell, str) else None
             return as_key(cell) if listed is None else list(map(as_key, listed))
 
         columns = {name: self.named(name, "--by") for name in names}
@@ -144,15 +144,6 @@ class SystemData:
         columns = self.reference_columns(False) if error.column == "references" else []
         tables = [table for table, _ in columns] or [self.table]
         return tables[min(error.item or 0, len(tables) - 1)].place(error.index, error.item)
-
-
-def _as_list(cell: str) -> list[Any] | None:
-    """The list that a cell spells. pandas writes a tuple in round brackets."""
-    text = cell.strip()
-    value = spelled_structure(
-        f"[{text[1:-1]}]" if text.startswith(("('", '("')) and text.endswith(")") and "," in text else text
-    )
-    return value if isinstance(value, list) else None
 
 
 def _values(
@@ -184,9 +175,9 @@ def _values(
 
 def _with_lists(cells: list[Any], name: str, predictions: Sequence[Any]) -> list[Any]:
     """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
-    if not fold(name).endswith("s") and any(isinstance(each, str) and _as_list(each) for each in predictions):
+    if not fold(name).endswith("s") and any(isinstance(each, str) and spelled_list(each) for each in predictions):
         return cells
-    listed = (_as_list(cell) if cell else None for cell in cells)
+    listed = (spelled_list(cell) if cell else None for cell in cells)
     return [
         each if each is not None and all(isinstance(text, str | None) for text in each) else cell
         for each, cell in zip(listed, cells, strict=True)

@@ -25,7 +25,7 @@ def paper_table(comparison: Comparison) -> Table:
     return systems_table(comparison.scores, comparison.level, list(comparison.scores), marks, [note])
 
 
-def _p(value: float | None) -> Cell:
+def p_cell(value: float | None) -> Cell:
     return Number(value, digits=3 if value is None or value >= 0.001 else 5)
 
 
@@ -40,8 +40,8 @@ def _row(comparison: Comparison, each: Difference) -> list[Cell]:
         each.system_name,
         each.spec,
         Number(each.delta, percent, each.interval(), signed=True),
-        _p(each.p_value),
-        *[_p(each.p_adjusted)] * (len(comparison) > 1),
+        p_cell(each.p_value),
+        *[p_cell(each.p_adjusted)] * (len(comparison) > 1),
         each.wins,
         each.ties,
         each.losses,

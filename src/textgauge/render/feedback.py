@@ -11,7 +11,7 @@ from textgauge.feedback.summary import Estimate, Summary
 from textgauge.feedback.traffic import UNNAMED
 from textgauge.feedback.versions import Split, Versions
 from textgauge.feedback.windows import Windows
-from textgauge.render.comparison import _p
+from textgauge.render.comparison import p_cell
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
 from textgauge.stats.significance import POWER
@@ -106,7 +106,7 @@ def _change_cells(report: FeedbackReport, outcome: str, change: Change) -> list[
         _label(report, outcome),
         *(Number(side.value, percent) if side.n else None for side in (change.before, change.after)),
         None if change.delta is None else Number(change.delta, percent, change.interval, signed=True),
-        *(None if p is None else _p(p) for p in (change.p_value, change.p_adjusted)),
+        *(None if p is None else p_cell(p) for p in (change.p_value, change.p_adjusted)),
         None if change.detectable is None else Number(change.detectable, percent),
         change.verdict,
     ]

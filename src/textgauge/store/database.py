@@ -66,7 +66,7 @@ class Store:
             fix = "import something first, or name the store with --store."
             raise InputError("there is no store here.", place=self.name, fix=fix)
         check_writable(self.path)
-        with self._connection("mode=rwc"):
+        with self.connection("mode=rwc"):
             if self.path.stat().st_size == 1:  # SQLite would take it for empty, and write over it
                 cause, fix = _FAULTS[sqlite3.SQLITE_NOTADB]
                 raise StoreError(cause, place=self.name, fix=fix)
@@ -85,7 +85,7 @@ class Store:
         """A snapshot: every query in the block sees the same data, whatever is written meanwhile."""
         # The log needs files beside the store. Where none can be made and none is there, nobody is writing.
         frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
-        with self._connection("mode=ro&immutable=1" if frozen else "mode=rw") as db:
+        with self.connection("mode=ro&immutable=1" if frozen else "mode=rw") as db:
             db.execute("PRAGMA query_only = ON")
             db.execute("BEGIN")
             yield db
@@ -93,7 +93,7 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction: when the block ends all of it is on disk, and after an exception or a kill none of it is."""
-        with self._connection("mode=rw") as db:
+        with self.connection("mode=rw") as db:
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("BEGIN IMMEDIATE")  # a lock taken later could fail without waiting
@@ -101,7 +101,7 @@ class Store:
             db.execute("COMMIT")
 
     @contextmanager
-    def _connection(self, how: str) -> Iterator[sqlite3.Connection]:
+    def connection(self, how: str) -> Iterator[sqlite3.Connection]:
         address = f"{self.path.as_uri()}?{how}"
         try:
             with closing(sqlite3.connect(address, self.timeout, isolation_level=None, uri=True)) as db:
@@ -118,7 +118,7 @@ class Store:
     def _use_write_ahead_log(self) -> None:
         """SQLite does not wait for its turn to change the journal, so this does."""
         deadline = time.monotonic() + self.timeout
-        with self._connection("mode=rw") as db:
+        with self.connection("mode=rw") as db:
             while True:
                 try:
                     db.execute("PRAGMA journal_mode = WAL")

@@ -8,7 +8,7 @@ def erase_deleted(store: Store) -> None:
     fix = "free some space or close the programs that are reading the store, then run the same deletion again."
     cause = "the rows are deleted, but their text is still in the file"
     try:
-        with store._connection("mode=rw") as db:  # neither statement can be part of a transaction
+        with store.connection("mode=rw") as db:  # neither statement can be part of a transaction
             db.execute("VACUUM")
             (blocked, _, _) = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     except StoreError as error:

@@ -10,14 +10,14 @@ from textgauge.errors import InputError, nearest
 
 STANDARD_INPUT = "-"
 
-_MARKS = (
+BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_GZIP = b"\x1f\x8b"
+GZIP_START = b"\x1f\x8b"
 
 
 def display_name(path: str) -> str:
@@ -35,7 +35,7 @@ def read_bytes(path: str) -> bytes:
     except OSError as error:
         fix = "check the path and its permissions."
         raise InputError(f"it cannot be read: {error.strerror}.", place=path, fix=fix) from None
-    return _unpack(data, display_name(path)) if data.startswith(_GZIP) else data
+    return _unpack(data, display_name(path)) if data.startswith(GZIP_START) else data
 
 
 def _nearby_file(path: Path) -> str:
@@ -57,7 +57,7 @@ def _unpack(data: bytes, name: str) -> bytes:
         raise InputError(f"this gzip file is damaged or cut short ({error}).", place=name, fix=fix) from None
 
 
-def _unmarked_utf16(data: bytes) -> str | None:
+def unmarked_utf16(data: bytes) -> str | None:
     """UTF-16 without a mark gives itself away by its high bytes, which are zero for ASCII and small for alphabets."""
     sample = data[:4096]
     if len(data) % 2 or sample.count(0) < 2:
@@ -65,12 +65,12 @@ def _unmarked_utf16(data: bytes) -> str | None:
     for encoding, high, low in (("utf-16-le", sample[1::2], sample[::2]), ("utf-16-be", sample[::2], sample[1::2])):
         if high.count(0) > 2 * low.count(0):
             alphabetic = sum(byte <= 0x20 and byte != 0x0A for byte in high) >= 0.9 * len(high)
-            if alphabetic or ((0, 0x0A) in zip(high, low, strict=True) and not _is_utf8(data)):
+            if alphabetic or ((0, 0x0A) in zip(high, low, strict=True) and not is_utf8(data)):
                 return encoding
     return None
 
 
-def _is_utf8(data: bytes) -> bool:
+def is_utf8(data: bytes) -> bool:
     try:
         data.decode()
     except UnicodeDecodeError:
@@ -80,11 +80,11 @@ def _is_utf8(data: bytes) -> bool:
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """The text, without a byte order mark. An encoding that the bytes do not show is never guessed."""
-    marked = next((each for mark, each in _MARKS if data.startswith(mark)), None)
+    marked = next((each for mark, each in BYTE_ORDER_MARKS if data.startswith(mark)), None)
     # One --encoding serves all the files of a run, and other encodings almost never pass for UTF-8 by chance.
-    if encoding and not data.isascii() and b"\0" not in data and _is_utf8(data):
+    if encoding and not data.isascii() and b"\0" not in data and is_utf8(data):
         encoding = "utf-8"
-    encoding = marked or encoding or _unmarked_utf16(data) or "utf-8"
+    encoding = marked or encoding or unmarked_utf16(data) or "utf-8"
     try:
         return data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:

@@ -14,14 +14,14 @@ from typing import Any
 
 from textgauge.errors import InputError
 from textgauge.text.files import (
-    _GZIP,
-    _MARKS,
+    BYTE_ORDER_MARKS,
+    GZIP_START,
     STANDARD_INPUT,
-    _is_utf8,
-    _unmarked_utf16,
     decode,
     display_name,
+    is_utf8,
     read_bytes,
+    unmarked_utf16,
 )
 
 _CHUNK = 1 << 20
@@ -33,7 +33,7 @@ def read_chunks(path: str) -> Iterator[bytes]:
     try:
         with ExitStack() as stack:
             file: Any = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(Path(path).open("rb"))
-            if hasattr(file, "peek") and file.peek(2).startswith(_GZIP):
+            if hasattr(file, "peek") and file.peek(2).startswith(GZIP_START):
                 file = gzip.GzipFile(fileobj=file)
             yield from iter(partial(file.read, _CHUNK), b"")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -53,11 +53,11 @@ class Lines:
     """
 
     def __init__(self, head: bytes, name: str, encoding: str | None) -> None:
-        marked = next((each for mark, each in _MARKS if head.startswith(mark)), None)
+        marked = next((each for mark, each in BYTE_ORDER_MARKS if head.startswith(mark)), None)
         whole_lines = head.rpartition(b"\n")[0]
-        if not whole_lines.isascii() and b"\0" not in head and _is_utf8(whole_lines):
+        if not whole_lines.isascii() and b"\0" not in head and is_utf8(whole_lines):
             encoding = "utf-8"  # one --encoding serves all the files of a run
-        self.encoding = marked or encoding or _unmarked_utf16(head) or "utf-8"
+        self.encoding = marked or encoding or unmarked_utf16(head) or "utf-8"
         self.name = name
         self.head = head
         try:

@@ -36,3 +36,12 @@ def _python_literal(text: str) -> Any:
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
     return value if isinstance(value, list | dict | set) else None
+
+
+def spelled_list(cell: str) -> list[Any] | None:
+    """The list that a cell spells. pandas writes a tuple in round brackets."""
+    text = cell.strip()
+    value = spelled_structure(
+        f"[{text[1:-1]}]" if text.startswith(("('", '("')) and text.endswith(")") and "," in text else text
+    )
+    return value if isinstance(value, list) else None
