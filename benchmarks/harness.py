@@ -12,8 +12,7 @@ import numpy as np
 
 Run = Callable[[], Sequence[float]]
 
-_ROUNDS = 15
-_SECONDS_EACH = 2.0
+_ROUNDS = 25
 _LEAST_ROUNDS = 2
 
 
@@ -33,6 +32,7 @@ class Race:
     ours: Run
     peers: Sequence[Peer]
     clock: Callable[[], float] = time.perf_counter
+    seconds: float = 2.0  # for each contestant's repeats
 
 
 def command(name: str, *arguments: object) -> str:
@@ -55,7 +55,7 @@ def run_race(race: Race) -> bool:
     results: list[Sequence[float]] = [[] for _ in contestants]
     for _ in range(_ROUNDS):  # in turn, so that a busy moment hits all alike
         for index, contestant in enumerate(contestants):
-            if len(times[index]) < _LEAST_ROUNDS or sum(times[index]) < _SECONDS_EACH:
+            if len(times[index]) < _LEAST_ROUNDS or sum(times[index]) < race.seconds:
                 contestant.reset()
                 seconds, results[index] = _timed(contestant.run, race.clock)
                 times[index].append(seconds)

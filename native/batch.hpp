@@ -55,7 +55,8 @@ inline Text view(PyObject* text) {
 }
 
 // textgauge.text.pairs.TextPairs. Build and destroy it with the GIL held.
-class Batch {
+// Every thread reads it all the time, so it keeps cache lines of its own.
+class alignas(128) Batch {
  public:
   Batch(nb::handle pairs, bool lowercase) : starts_(nb::cast<Starts>(pairs.attr("starts"))), lowercase_(lowercase) {
     size_ = hold(pairs.attr("predictions"));

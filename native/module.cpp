@@ -31,7 +31,7 @@ void count(nb::handle pairs, nb::handle tokenizer, size_t threads, Table<Number>
   if (table.shape(0) != rows || table.shape(1) != batch.pairs()) throw nb::value_error("wrong table shape");
   const Cells output{table.data(), batch.pairs()};
   for_each_example(batch.size(), batch.characters(), threads, [&](Pulse& pulse) {
-    return [&batch, &output, counter = Counter(tokenizing, settings..., pulse)](size_t example) mutable {
+    return [&batch, output, counter = Counter(tokenizing, settings..., pulse)](size_t example) mutable {
       counter.count(batch, example, output);
     };
   });

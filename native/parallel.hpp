@@ -68,7 +68,9 @@ void for_each_example(size_t examples, size_t characters, size_t threads, MakeWo
   const auto work = [&](Pulse& pulse) {
     auto worker = make_worker(pulse);
     for (size_t start; (start = next.fetch_add(block)) < examples;) {
-      for (size_t example = start; example < std::min(start + block, examples); ++example) worker(example);
+      // Read once: `block` and `examples` lie on the calling thread's stack, beside what it keeps writing.
+      const size_t end = std::min(start + block, examples);
+      for (size_t example = start; example < end; ++example) worker(example);
     }
   };
   const auto help = [&] {

@@ -109,7 +109,7 @@ def two_threads(title: str, specs: list[str], pairs: tuple[list[str], list[str]]
     # Distinct string objects, as a real corpus has, so that they do not all sit in the cache.
     predictions, references = ([f"{texts[i % len(texts)]} {i}" for i in range(200_000)] for texts in pairs)
     one = Peer("one thread", values(specs, predictions, references), 1.7, tolerance=0)
-    return Race(f"Two threads, {title} on 200,000 pairs", values(specs, predictions, references, 2), [one])
+    return Race(f"Two threads, {title} on 200,000 pairs", values(specs, predictions, references, 2), [one], seconds=10)
 
 
 def races() -> Iterator[Race]:

@@ -34,6 +34,7 @@ UNSPLIT_SENTENCES = Flag(
     "summary-level ROUGE splits at newlines, so it reads them as one. Use sentences=punctuation.",
 )
 
+_BLOCK = 8192  # pairs at a time, so that the temporary arrays stay in the cache
 _WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED}
 
 
@@ -116,9 +117,11 @@ class Rouge(Metric):
         if self.references == "pooled":
             counts = tuple(pairs.reduce(np.add, each.astype(np.float64)) for each in counts)
         table = np.empty((7, len(counts[0])))
-        table[0] = 1
-        table[4], table[5], table[6] = counts
-        table[1], table[2], table[3] = self.scores(*table[4:])
+        for start in range(0, table.shape[1], _BLOCK):
+            block = table[:, start : start + _BLOCK]
+            block[0] = 1
+            block[4], block[5], block[6] = (each[start : start + _BLOCK] for each in counts)
+            block[1], block[2], block[3] = self.scores(*block[4:])
         if pairs.single or self.references == "pooled":
             return table
         return (
