@@ -4,6 +4,7 @@ import importlib
 import sys
 import warnings
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import ClassVar
@@ -99,6 +100,15 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     ('1 line', '2037 lines')
     """
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def first_few(names: Iterable[str], most: int = 3) -> str:
+    """
+    >>> first_few("ab"), first_few("abcd")
+    ('a, b', 'a, b, c, ...')
+    """
+    head = list(islice(names, most + 1))
+    return ", ".join(head[:most]) + (", ..." if len(head) > most else "")
 
 
 def warn(messages: Iterable[str]) -> None:

@@ -1,6 +1,5 @@
 """The ways out of the feedback store: `sample`, `cases`, `export` and `delete`."""
 
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,12 +8,12 @@ from typing import Annotated
 import typer
 
 from textgauge.cli.feedback_options import Since, Tags, Timezone, Until, Versions, open_store
+from textgauge.cli.files import write_out
 from textgauge.cli.output import Destination, FormatOption, OutputOption, complain, print_warnings
 from textgauge.cli.store import StoreOption
 from textgauge.errors import InputError, counted
 from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.stats.resampling import DEFAULT_SEED
-from textgauge.text.files import encode, write_atomically
 
 Size = Annotated[int, typer.Option("--size", "-n", min=1, metavar="N", help="How many to draw, at most.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed draws the same interactions.")]
@@ -32,11 +31,8 @@ def _suffix(output: str | None, what: str, allowed: tuple[str, ...]) -> str:
 
 
 def _write(output: str | None, pieces: Iterable[str]) -> None:
-    if output and output != "-":
-        write_atomically(output, pieces)
-    else:
-        with suppress(BrokenPipeError):  # the reader, such as `head`, has what it wanted
-            sys.stdout.buffer.writelines(map(encode, pieces))
+    with suppress(BrokenPipeError):  # the reader, such as `head`, has what it wanted
+        write_out(output, pieces)
 
 
 def sample(

@@ -1,4 +1,4 @@
-"""Files that commands write beside their report: tables of records, and never over a file that is read."""
+"""What commands write: to a file or standard output, and never over a file that is read."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -17,6 +17,15 @@ class TableFormat(StrEnum):
     JSONL = "jsonl"
 
 
+def write_out(path: str | None, text: str | Iterable[str]) -> None:
+    """To the file, or without a path to standard output: in UTF-8 whatever the locale, as files are."""
+    if path and path != "-":
+        write_atomically(path, text)
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(map(encode, [text] if isinstance(text, str) else text))
+
+
 def table_format(path: str | None, format: str | None = None, otherwise: str = TableFormat.CSV) -> str:
     """The format that is named, or that the file's name ends in."""
     format = format or Path(path or "").suffix.lower().removeprefix(".").replace("ndjson", "jsonl") or otherwise
@@ -33,10 +42,7 @@ def write_table(records: Sequence[Record], path: str | None, format: str | None 
         text = write_csv(records, "," if format == TableFormat.CSV else "\t")
     else:
         text = write_json(records) if format == TableFormat.JSON else write_json_lines(records)
-    if path and path != "-":
-        write_atomically(path, text)
-    else:
-        sys.stdout.buffer.write(encode(text))
+    write_out(path, text)
 
 
 def protect(read: Iterable[str | Path | None], *results: str | None) -> None:

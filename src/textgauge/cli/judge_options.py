@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from textgauge.cli.files import TableFormat, protect, table_format, write_table
+from textgauge.cli.files import TableFormat, protect, table_format, write_out, write_table
 from textgauge.cli.output import progress_bar
 from textgauge.errors import InputError, ModelError
 from textgauge.render.escaping import printable
 from textgauge.render.records import Record
-from textgauge.text.files import encode
 
 if TYPE_CHECKING:
     from textgauge.judge.panel import Progress
@@ -76,8 +75,7 @@ def files_or_texts(files: Sequence[str] | None, responses: object, *texts: objec
 
 def show(prompt: str) -> None:
     """Byte for byte, unless a terminal would obey what the text holds."""
-    sys.stdout.flush()
-    sys.stdout.buffer.write(encode(printable(prompt) + "\n" if sys.stdout.isatty() else prompt))
+    write_out(None, printable(prompt) + "\n" if sys.stdout.isatty() else prompt)
 
 
 @contextmanager

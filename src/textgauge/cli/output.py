@@ -12,12 +12,13 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
+from textgauge.cli.files import write_out
 from textgauge.errors import InputError
 from textgauge.render.escaping import printable
 from textgauge.render.records import Record, write_csv, write_json
 from textgauge.render.report import Report
 from textgauge.render.terminal import Terminal
-from textgauge.text.files import check_writable, encode, write_atomically
+from textgauge.text.files import check_writable
 
 _QUIET_SECONDS = 0.5  # work that ends sooner shows no progress bar
 
@@ -100,11 +101,7 @@ class Destination:
             text = write_latex((paper or report)(), self.digits)
         else:
             text = Terminal(self.digits, colour=not to_file and _has_colour(sys.stdout)).write(report())
-        if self.path and to_file:
-            write_atomically(self.path, text)
-        else:
-            sys.stdout.flush()
-            sys.stdout.buffer.write(encode(text))  # UTF-8 whatever the locale, as files are
+        write_out(self.path, text)
 
 
 def _has_colour(stream: TextIO) -> bool:

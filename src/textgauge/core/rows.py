@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from textgauge.arrays import Array, Indices, Mask
-
-_NAMED_PLACES = 3
+from textgauge.errors import first_few
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,8 @@ class Places:
         """
         if total == 1:
             return "this example"
-        named = ", ".join(str(self.label(index)) for index in indices[:_NAMED_PLACES].tolist())
-        more = ", ..." if len(indices) > _NAMED_PLACES else ""
-        return f"{len(indices)} of {total} examples ({self.noun} {named}{more})"
+        named = first_few(str(self.label(int(index))) for index in indices)
+        return f"{len(indices)} of {total} examples ({self.noun} {named})"
 
     def take(self, indices: Indices) -> "Places":
         return Places(self.noun, [self.label(index) for index in indices.tolist()])

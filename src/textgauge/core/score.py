@@ -1,7 +1,7 @@
 """The result of one metric on one system."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -215,3 +215,8 @@ def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: 
         for (score, _), values in zip(group, zip(*blocks, strict=True), strict=True):
             score._resampled[resamples, own_seed] = np.concatenate(values)
     return [score._resampled.get(key, np.full(resamples, np.nan)) for score, key in zip(scores, keys, strict=True)]
+
+
+def prepare_intervals(scores: Iterable[Score]) -> None:
+    """Resample together the scores whose intervals need it, ahead of asking for each."""
+    resample([score for score in scores if score.interval_method == "bootstrap"])

@@ -15,12 +15,11 @@ from textgauge.rubrics.loading import parse_scale
 from textgauge.rubrics.rubric import Bounds
 from textgauge.stats.contrasts import Contrast, excess_contrast, group_contrast, paired_contrast
 from textgauge.stats.estimate import Estimate
-from textgauge.stats.intervals import check_level
+from textgauge.stats.intervals import FEW_UNITS, check_level
 from textgauge.stats.significance import holm
 
 ALLOWED_CHANGES = 0.25  # of the repeats. Some noise is no bias, and more examples average it out
 _CHANGE = 0.25  # of the scale: more than one point from 1 to 5, and any other verdict on a pair
-_FEW_ITEMS = 30
 _LIVE = "needs a live audit"
 
 
@@ -111,7 +110,7 @@ def _audit(group: Mapping[str, str], verdicts: Verdicts, name: str | None, level
         findings = dict.fromkeys(findings, _untested("no verdict was scored"))
     about = f"{', '.join(group.values())}: " if group else ""
     warnings = [f"{about}{n_scored} of {n} scored; the rest are left out of every effect."] if n_scored < n else []
-    if verdicts.n_items < _FEW_ITEMS:
+    if verdicts.n_items < FEW_UNITS:
         warnings.append(f"{about}with {counted(verdicts.n_items, 'item')}, only a gross bias can be found.")
     counts = _counts(verdicts) if verdicts.pairwise else {}
     return Audit(group, verdicts.pairwise, verdicts.n_items, n, n_scored, level, findings, counts, warnings)

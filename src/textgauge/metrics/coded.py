@@ -10,7 +10,7 @@ import numpy as np
 from textgauge.arrays import Indices
 from textgauge.core.columns import is_missing
 from textgauge.core.spec import Bare
-from textgauge.errors import ExampleError, shown
+from textgauge.errors import ExampleError, first_few, shown
 from textgauge.kernels.codes import encode
 from textgauge.metrics.cells import spelled_number
 
@@ -167,4 +167,4 @@ def named(labels: Sequence[object]) -> str:
     >>> named(["a", 2]), named(range(9))
     ("'a', 2", '0, 1, 2, 3, 4, ...')
     """
-    return ", ".join(shown(label, 30) for label in labels[:_NAMED]) + (", ..." if len(labels) > _NAMED else "")
+    return first_few((shown(label, 30) for label in labels), _NAMED)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Final, Literal
 
-from textgauge.errors import InputError
+from textgauge.errors import InputError, first_few
 
 
 @dataclass(frozen=True)
@@ -76,5 +76,4 @@ class Table:
 
 
 def quoted(names: Iterable[object], most: int = 12) -> str:
-    spelled = [f'"{str(name)[:40]}"' for name in names]
-    return ", ".join(spelled[:most]) + (", ..." if len(spelled) > most else "")
+    return first_few((f'"{str(name)[:40]}"' for name in names), most)

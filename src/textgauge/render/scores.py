@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from textgauge.core.plain import write_level
-from textgauge.core.score import Score, resample
+from textgauge.core.score import Score, prepare_intervals
 from textgauge.errors import counted
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
@@ -154,7 +154,7 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
             for value, sliced in each.slices[field].items()
         ]
         entries.sort(key=lambda entry: _natural(entry[0]))
-        resample([score for _, _, sliced in entries for score in sliced.values() if not score.is_rate])
+        prepare_intervals(score for _, _, sliced in entries for score in sliced.values())
         rows: list[list[Cell]] = [
             [value, *[name] * several, sliced.n, *(number(score, level) for score in sliced.values())]
             for value, name, sliced in entries
@@ -180,7 +180,7 @@ def _natural(value: str) -> tuple[bool, int, str]:
 
 
 def scores_report(evaluations: Evaluations, level: float) -> Report:
-    resample([score for each in evaluations.values() for score in each.values() if not score.is_rate])
+    prepare_intervals(score for each in evaluations.values() for score in each.values())
     blocks: list[Block]
     if len(evaluations) == 1:
         blocks = [_single_table(*next(iter(evaluations.items())), level)]

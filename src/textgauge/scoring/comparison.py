@@ -10,7 +10,7 @@ from textgauge.core.mean import MeanMetric
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score, check_whole, resample
-from textgauge.errors import InputError, counted, shown, suggest, warn
+from textgauge.errors import InputError, counted, first_few, shown, suggest, warn
 from textgauge.scoring.difference import Difference, Plan, Test
 from textgauge.scoring.evaluation import Evaluation, systems_warnings
 from textgauge.scoring.ranking import Ranking, rank
@@ -208,7 +208,7 @@ def compare_systems(
             if each.differences[0].system.units.count < FEW_UNITS
         ]
         if small:
-            named = f"{counted(len(small), 'slice')} of {field} ({', '.join(small[:3])}{', ...' * (len(small) > 3)})"
+            named = f"{counted(len(small), 'slice')} of {field} ({first_few(small)})"
             result.warnings.append(f"{named} with under {FEW_UNITS} examples or clusters: their p-values are rough.")
     return result
 

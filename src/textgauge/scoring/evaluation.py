@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from textgauge.arrays import Indices
-from textgauge.core.score import Score, resample
-from textgauge.errors import suggest
+from textgauge.core.score import Score, prepare_intervals
+from textgauge.errors import first_few, suggest
 from textgauge.scoring.slices import Slicing
 
 _WHICH_EXAMPLES = re.compile(r" in \d+ of \d+ examples \(.*?\);")
@@ -34,8 +34,7 @@ class Evaluation(Mapping[str, Score]):
                     if score.n_scored and (caution := score.metric.slice_caution(score.statistics.rows.scored_values)):
                         said.setdefault((field, caution), {})[str(value)] = None
         return [
-            f"in {len(values)} of {len(self.slices[field])} slices by {field} "
-            f"({', '.join(list(values)[:3])}{', ...' * (len(values) > 3)}), {caution}"
+            f"in {len(values)} of {len(self.slices[field])} slices by {field} ({first_few(values)}), {caution}"
             for (field, caution), values in said.items()
         ]
 
@@ -54,7 +53,7 @@ class Evaluation(Mapping[str, Score]):
         return len(self._scores)
 
     def _scores_dict(self, level: float) -> dict[str, Any]:
-        resample([score for score in self.values() if not score.is_rate])
+        prepare_intervals(self.values())
         return {spec: score.to_dict(level) for spec, score in self.items()}
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:

@@ -16,9 +16,10 @@ from textgauge.stats.alpha import Coincidences
 from textgauge.stats.distributions import normal_quantile
 from textgauge.stats.estimate import Bootstrap, Estimate, rate_estimate
 from textgauge.stats.icc import FORMS, Intraclass
-from textgauge.stats.intervals import Interval, wilson_interval
+from textgauge.stats.intervals import Interval
 from textgauge.stats.kappa import WEIGHTINGS, MeanKappa
 from textgauge.stats.panel import Panel
+from textgauge.stats.wilson import wilson_interval
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")
 

@@ -9,9 +9,10 @@ import numpy as np
 from textgauge.arrays import Floats, Indices
 from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
 from textgauge.stats.estimate import ClusteredMean, Estimate, rate_estimate
-from textgauge.stats.intervals import Interval, wilson_interval
+from textgauge.stats.intervals import Interval
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.stats.significance import share_as_extreme
+from textgauge.stats.wilson import wilson_interval
 
 _SIGN_FLIPS = 20_000
 

@@ -11,7 +11,7 @@ from textgauge.stats.clustered import ClusteredMean
 from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
 from textgauge.stats.resampling import Units
 from textgauge.stats.wilson import Interval as Interval
-from textgauge.stats.wilson import wilson_interval as wilson_interval
+from textgauge.stats.wilson import wilson_interval
 
 FEW_UNITS = 30  # with fewer examples or clusters, intervals and tests are rough
 

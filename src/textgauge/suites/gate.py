@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from textgauge.core.options import option, options_of
-from textgauge.errors import InputError, ModelError, counted
+from textgauge.errors import InputError, ModelError, counted, first_few
 from textgauge.suites.diff import ALPHA, Diff
 from textgauge.suites.results import Key
 from textgauge.suites.stored import Stored
@@ -80,4 +80,4 @@ def _with_status(run: Stored, status: str) -> list[Key]:
 
 
 def _named(keys: Sequence[Key]) -> str:
-    return ", ".join(case for _, case in keys[:_NAMED]) + (", ..." if len(keys) > _NAMED else "")
+    return first_few((case for _, case in keys), _NAMED)

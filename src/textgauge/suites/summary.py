@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from textgauge.stats.distributions import normal_quantile
-from textgauge.stats.intervals import percentile_interval, wilson_interval
+from textgauge.stats.intervals import percentile_interval
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, bootstrap_weights
+from textgauge.stats.wilson import wilson_interval
 from textgauge.suites.case import Suite
 from textgauge.suites.checks.base import Bounded
 from textgauge.suites.classification import classification

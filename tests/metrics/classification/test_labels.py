@@ -13,7 +13,7 @@ import textgauge as tg
 from tests.backends import BACKENDS, on_each_backend, using
 from tests.shared import DATA, needs_data
 from textgauge.kernels.codes import encode
-from textgauge.stats.intervals import wilson_interval
+from textgauge.stats.wilson import wilson_interval
 
 pytestmark = pytest.mark.filterwarnings("ignore:::sklearn")
 
