@@ -203,6 +203,11 @@ class Metric(ABC):
 
         return measure_all([(self, Examples.of(predictions, references, inputs, contexts))], threads)[0]
 
+    def score_one(self, prediction: Any, reference: Any = None) -> float | None:
+        """One example's own score, as `per_example` has it, for loops such as a reward function."""
+        references = None if reference is None else [reference]
+        return self.for_one_example().score([prediction], references, threads=1).per_example[0]
+
     def score(
         self,
         predictions: Any,
