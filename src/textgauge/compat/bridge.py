@@ -1,0 +1,101 @@
+"""What the interfaces share: their input as plain lists, and scores whose warnings speak the caller's language."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from textgauge.core.columns import as_list
+from textgauge.core.examples import Examples
+from textgauge.core.measuring import measure_all
+from textgauge.core.metric import Metric
+from textgauge.core.rows import Rows
+from textgauge.core.score import Score
+from textgauge.core.statistics import Statistics
+from textgauge.core.text_input import TEXT
+from textgauge.errors import InputError, shown, warn
+from textgauge.version import __version__
+
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
+
+class ArgumentError(InputError, TypeError):
+    """An argument that is unsupported or has the wrong shape. The peers raise a ValueError or a TypeError."""
+
+
+def version_beside(peer_version: str) -> str:
+    """The peer's version whose numbers the tests reproduce, marked (as PEP 440 allows) with who computed them."""
+    return f"{peer_version}+textgauge.{__version__}"
+
+
+def plain(value: Any) -> Any:
+    """A copy in which arrays and tensors, however deep, are lists and Python's own numbers."""
+    if isinstance(value, list | tuple):
+        return list(value) if set(map(type, value)) <= _SCALARS else list(map(plain, value))
+    return plain(value.tolist()) if hasattr(value, "tolist") else value
+
+
+def plain_column(column: Any, name: str) -> list[Any]:
+    values: list[Any] = plain(as_list(column, name))
+    return values
+
+
+def quiet_scores(metrics: Iterable[Metric], examples: Examples) -> list[Score]:
+    """A score for each metric. Nothing is raised as a warning."""
+    return [Score(each) for each in measure_all([(metric, examples) for metric in metrics])]
+
+
+def warn_of(scores: Iterable[Score], wording: Mapping[str, str] = {}) -> None:
+    """Raise the scores' warnings. `wording` replaces advice that names options which the caller does not have."""
+    messages = [message for score in scores for message in score.warnings]
+    for ours, theirs in wording.items():
+        messages = [message.replace(ours, theirs) for message in messages]
+    warn(messages)
+
+
+def scored(metric: Metric, predictions: Any, references: Any, wording: Mapping[str, str] = {}) -> Score:
+    scores = quiet_scores([metric], Examples.of(predictions, references))
+    warn_of(scores, wording)
+    return scores[0]
+
+
+def bleu_of_counts(
+    metric: Metric, lengths: Sequence[float], matches: Sequence[float], totals: Sequence[float]
+) -> Score:
+    """BLEU from the lengths of the predictions and of the references, and the counts of each order."""
+    return Score(Statistics(metric, Rows(np.array([[*lengths, *matches, *totals]], dtype=np.float64))))
+
+
+def each_number(score: Score, name: str = "value") -> list[float | None]:
+    """`per_example`, for the value or a part."""
+    values = np.full(score.n, None)
+    if score.n_scored:
+        rows = score.statistics.rows
+        values[rows.scored] = score.metric.each(rows.scored_values)[name].tolist()
+    return list(values)
+
+
+def numbering(tokenize: Callable[[str], Iterable[Hashable]]) -> Callable[[str], str]:
+    """A user's tokeniser as a rewriting of texts, in which each token is a number between spaces.
+
+    Joining the tokens themselves would split one that holds a space, and lose an empty one.
+
+    >>> numbering(lambda text: text.split(","))("New York,,New York")
+    '0 1 0'
+    """
+    numbers: dict[Hashable, str] = {}
+
+    def rewrite(text: str) -> str:
+        tokens = tokenize(text)
+        if isinstance(tokens, str | Mapping) or not isinstance(tokens, Iterable):
+            fix = "return a list of tokens; for a Hugging Face tokenizer, that is what its method tokenize does."
+            raise ArgumentError(f"it returned {shown(tokens)}.", place="tokenizer", fix=fix)
+        return " ".join([numbers.get(token) or numbers.setdefault(token, str(len(numbers))) for token in plain(tokens)])
+
+    return rewrite
+
+
+def rewritten(examples: Examples, rewrite: Callable[[str], str]) -> Examples:
+    """These examples of text, checked, with every text rewritten."""
+    pairs = TEXT.of(examples).map(rewrite)
+    return Examples(pairs.predictions, [references for _, references in pairs])

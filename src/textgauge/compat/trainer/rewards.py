@@ -1,0 +1,133 @@
+"""A metric as a reward function."""
+
+import math
+import re
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Literal
+
+from textgauge.compat.bridge import ArgumentError, quiet_scores
+from textgauge.compat.trainer.messages import question_of, reply_of
+from textgauge.core import registry
+from textgauge.core.columns import aligned, as_list, is_missing
+from textgauge.core.examples import Examples
+from textgauge.core.metric import Metric
+from textgauge.errors import ExampleError, InputError, first_few, shown, suggest, warn
+
+# The first group that the dataset has decides. Two columns of one group are ambiguous.
+_REFERENCE_COLUMNS = (
+    ("references", "reference"),
+    ("ground_truth", "solution", "answer", "answers", "target", "targets", "gold", "expected", "expected_output"),
+    ("label", "labels"),
+)
+_CONTEXT_COLUMNS = ("contexts", "context")
+_NUMBERS = re.compile(r"\(index [^)]*\)|\d+")
+_FEW = 1  # up to this many completions are scored one by one
+
+
+def reward(
+    spec: str | Metric,
+    *,
+    column: str | None = None,
+    name: str | None = None,
+    unscored: Literal["raise"] | float | None = "raise",
+) -> "Reward":
+    """A function from completions to a float each. Where lower is better for the metric, the reward is its negative.
+
+    `column` names the dataset's column of references, and `name` the reward in logs. A completion that cannot be
+    scored is an error, unless `unscored` gives its reward: a number, or None, which TRL reads as "does not apply".
+
+    >>> reward("ter")(["a b c d", "a b c x"], ["a b c d", "a b c d"])
+    [0.0, -0.25]
+    """
+    if unscored not in ("raise", None) and not (isinstance(unscored, Real) and math.isfinite(unscored)):
+        raise ArgumentError(f"it cannot be {shown(unscored)}.", place="unscored", fix='give a number, None or "raise".')
+    metric = registry.metric(spec)
+    return Reward(metric, column, name or (spec if isinstance(spec, str) else str(metric)), unscored)
+
+
+class Reward:
+    def __init__(self, metric: Metric, column: str | None, name: str, unscored: str | float | None) -> None:
+        self.__name__ = name
+        self._metric, self._column, self._unscored = metric.for_one_example(), column, unscored
+        self._sign = 1.0 if metric.scale.higher_is_better else -1.0
+        self._kind = metric.traits.kind
+        self._warned: set[str] = set()
+
+    def __repr__(self) -> str:
+        return f"reward({self.__name__!r})"
+
+    def __call__(self, completions: Any, references: Any = None, *, prompts: Any = None, **columns: Any) -> list[Any]:
+        """`columns` are the dataset's, with whatever else a trainer passes."""
+        texts = [each if type(each) is str else reply_of(each) for each in as_list(completions, "completions")]
+        if references is None or (self._column and (columns or prompts is not None)):
+            references = self._references(columns if references is None else columns | {"references": references})
+        if references is not None:
+            given = aligned(references, "references", len(texts))
+            references = [each if type(each) is str else reply_of(each) for each in given]
+        if self._kind.name == "text" and len(texts) <= _FEW and all(references):
+            values = list(map(self._metric.score_one, texts, references))
+            if None not in values:
+                return [0.0 + self._sign * value for value in values]  # type: ignore[operator]
+        return self._rewards(texts, references, prompts, columns)
+
+    def _references(self, columns: Mapping[str, Any]) -> Any:
+        if self._column is not None:
+            if self._column not in columns:
+                fix = suggest(self._column, columns) if columns else "pass the references as the second argument."
+                raise InputError(f'there is no column "{self._column}".', place=self.__name__, fix=fix)
+            return columns[self._column]
+        if self._kind.name == "likelihood":
+            return None
+        for group in _REFERENCE_COLUMNS:
+            if len(found := [key for key in group if columns.get(key) is not None]) > 1:
+                cause = f"each of the columns {first_few(found)} could hold the references."
+                raise InputError(cause, place=self.__name__, fix=f'choose one: reward(..., column="{found[0]}").')
+            if found:
+                return columns[found[0]]
+        if self._kind.needs_references:
+            cause = f"no references were given (other columns: {', '.join(columns) or 'none'})."
+            raise InputError(cause, place=self.__name__, fix="pass them second, or name theirs: reward(..., column=).")
+        return None
+
+    def _rewards(self, texts: list[Any], references: Any, prompts: Any, columns: Mapping[str, Any]) -> list[Any]:
+        sides = [texts, references, None, None]
+        if self._kind.name == "graded":
+            sides[2] = None if prompts is None else list(map(question_of, aligned(prompts, "prompts", len(texts))))
+            context = next((columns[key] for key in _CONTEXT_COLUMNS if key in columns), None)
+            sides[3] = None if context is None else aligned(context, "contexts", len(texts))
+        # In a dataset of several tasks, the rows of the others have None for a reference.
+        reasons: dict[int, str] = {}
+        kept = list(range(len(texts)))
+        if self._kind.needs_references and not set(map(type, references)) <= {str, list}:
+            reasons = {index: "it has no reference" for index in kept if is_missing(references[index])}
+        if reasons:
+            self._stand_in(*next(iter(reasons.items())))
+            kept = [index for index in kept if index not in reasons]
+            sides = [side and [side[index] for index in kept] for side in sides]
+        rewards: list[Any] = [None] * len(texts)
+        if kept:
+            (score,) = quiet_scores([self._metric], Examples.of(*sides))
+            for own, (index, value) in enumerate(zip(kept, score.example_values.tolist(), strict=True)):
+                if math.isfinite(value):
+                    rewards[index] = 0.0 + self._sign * value
+                else:
+                    fault = "undefined" if math.isnan(value) else "infinite"
+                    reasons[index] = score.statistics.rows.unscored.get(own, f"its score is {fault}")
+            self._warn_once(score.warnings)
+        for index, reason in reasons.items():
+            rewards[index] = self._stand_in(index, reason)
+        return rewards
+
+    def _warn_once(self, messages: list[str]) -> None:
+        """Each step would word the same warning anew, with other counts and indices."""
+        for message in messages:
+            if (gist := _NUMBERS.sub("", message)) not in self._warned:
+                self._warned.add(gist)
+                warn([message])
+
+    def _stand_in(self, index: int, reason: str) -> float | None:
+        if self._unscored == "raise":
+            fix = "to give such completions a reward of your choice, pass reward(..., unscored=NUMBER or None)."
+            raise ExampleError(f"{self.__name__} cannot score it: {reason}.", "completions", index, fix=fix)
+        return None if self._unscored is None else float(self._unscored)
