@@ -54,6 +54,17 @@ inline Text view(PyObject* text) {
           static_cast<uint8_t>(PyUnicode_KIND(text)), PyUnicode_IS_ASCII(text) != 0};
 }
 
+// The two letters that no table can lower-case: İ becomes two code points, and Σ depends on its neighbours.
+inline bool has_special_case(Text text) {
+  return text.width > 1 && text.visit([](auto characters) {
+    unsigned found = 0;
+    for (const uint32_t c : characters) found |= (c == 0x130) | (c == 0x3A3);
+    return found != 0;
+  });
+}
+
+inline nb::object lowered(nb::handle text) { return nb::handle(&PyUnicode_Type).attr("lower")(text); }
+
 // textgauge.text.pairs.TextPairs. Build and destroy it with the GIL held.
 // Every thread reads it all the time, so it keeps cache lines of its own.
 class alignas(128) Batch {
@@ -95,19 +106,10 @@ class alignas(128) Batch {
       texts_.push_back(Py_NewRef(text));
     });
     for (const size_t i : special) {
-      nb::object lower = nb::handle(&PyUnicode_Type).attr("lower")(nb::handle(texts_[i]));
+      nb::object lower = lowered(texts_[i]);
       Py_DECREF(std::exchange(texts_[i], lower.release().ptr()));
     }
     return texts_.size() - before;
-  }
-
-  // The two letters that no table can lower-case: İ becomes two code points, and Σ depends on its neighbours.
-  static bool has_special_case(Text text) {
-    return text.width > 1 && text.visit([](auto characters) {
-      unsigned found = 0;
-      for (const uint32_t c : characters) found |= (c == 0x130) | (c == 0x3A3);
-      return found != 0;
-    });
   }
 
   Starts starts_;

@@ -4,6 +4,7 @@
 
 #include "batch.hpp"
 #include "codes.hpp"
+#include "one_example.hpp"
 #include "overlap.hpp"
 #include "pairwise.hpp"
 #include "parallel.hpp"
@@ -37,33 +38,53 @@ void count(nb::handle pairs, nb::handle tokenizer, size_t threads, Table<Number>
   });
 }
 
-void count_overlap(nb::handle pairs, nb::handle tokenizer, nb::handle wanted, size_t threads, Table<int32_t> table) {
-  const Wanted settings{
+Wanted read_wanted(nb::handle wanted) {
+  return {
       .order = nb::cast<size_t>(wanted.attr("order")),
       .cumulative = nb::cast<bool>(wanted.attr("cumulative")),
       .lcs = nb::cast<bool>(wanted.attr("lcs")),
       .summary_lcs = nb::cast<bool>(wanted.attr("summary_lcs")),
       .watch = nb::cast<uint32_t>(wanted.attr("watch").attr("value")),
   };
+}
+
+void count_overlap(nb::handle pairs, nb::handle tokenizer, nb::handle wanted, size_t threads, Table<int32_t> table) {
+  const Wanted settings = read_wanted(wanted);
   count<OverlapCounter, Output>(pairs, tokenizer, threads, table, OverlapCounter::kMatches + settings.order, settings);
+}
+
+Standing* standing_overlap(nb::handle plan, nb::handle wanted) {
+  return new Standing(plan, [settings = read_wanted(wanted)](const TokenizerSettings& tokenizing, Pulse& pulse) {
+    return example_counter<OverlapCounter, Output>(tokenizing, pulse, OverlapCounter::kMatches + settings.order,
+                                                   settings);
+  });
 }
 
 // Binds a kernel for textgauge.kernels.pairwise. `read` takes its settings from the Python object that holds them.
 template <class Kernel, class Read>
-void define_pairwise(nb::module_& module, const char* name, Read read) {
+void define_pairwise(nb::module_& module, const std::string& name, Read read) {
   using Counter = PairwiseCounter<Kernel>;
+  static constexpr size_t kRows = size_t{Counter::kFirstNumber} + Kernel::kNumbers;
   const auto run = [read](nb::handle pairs, nb::handle tokenizer, uint32_t watch, nb::handle kernel, size_t threads,
                           Table<double> table) {
-    const size_t rows = size_t{Counter::kFirstNumber} + Kernel::kNumbers;
-    count<Counter, WideOutput>(pairs, tokenizer, threads, table, rows, watch, read(kernel));
+    count<Counter, WideOutput>(pairs, tokenizer, threads, table, kRows, watch, read(kernel));
   };
-  module.def(name, run, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("watch"), nb::arg("kernel"), nb::arg("threads"),
-             nb::arg("table").noconvert());
+  module.def(name.c_str(), run, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("watch"), nb::arg("kernel"),
+             nb::arg("threads"), nb::arg("table").noconvert());
+  module.def(("standing_" + name).c_str(), [read](nb::handle plan, uint32_t watch, nb::object kernel) {
+    return new Standing(plan, [=](const TokenizerSettings& tokenizing, Pulse& pulse) {
+      return example_counter<Counter, WideOutput>(tokenizing, pulse, kRows, watch, read(kernel));
+    });
+  });
 }
 
 }  // namespace
 
 NB_MODULE(_native, module) {
+  nb::set_leak_warnings(false);  // a metric, and so its standing kernel, may well live until the process ends
+  nb::class_<Standing>(module, "Standing")
+      .def("count", &Standing::operator(), nb::arg("prediction").none(), nb::arg("references").none());
+  module.def("standing_overlap", &standing_overlap);
   module.def("survey", &survey);
   module.def("encode", &encode, nb::arg("values"), nb::arg("codes").noconvert());
   module.def("count_overlap", &count_overlap, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("wanted"),

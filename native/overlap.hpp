@@ -29,7 +29,8 @@ class OverlapCounter {
         subsequences_(pulse),
         matches_(wanted.order) {}
 
-  void count(const Batch& batch, size_t example, const Output& output) {
+  template <class Texts>
+  void count(const Texts& batch, size_t example, const Output& output) {
     const Text text = batch.prediction(example);
     tokenizer_.read_prediction(text, prediction_);
     if (prediction_.size() <= MaskedNgrams::kLongest) return count(masked_, text, batch, example, output);
@@ -37,8 +38,8 @@ class OverlapCounter {
   }
 
  private:
-  template <class Ngrams>
-  void count(Ngrams& ngrams, Text prediction, const Batch& batch, size_t example, const Output& output) {
+  template <class Ngrams, class Texts>
+  void count(Ngrams& ngrams, Text prediction, const Texts& batch, size_t example, const Output& output) {
     const size_t id_bound = tokenizer_.id_bound(), watched = unicode::count_class(prediction, wanted_.watch);
     ngrams.prepare(prediction_.ids(), id_bound, wanted_.order);
     for (size_t pair = batch.first_pair(example); pair < batch.first_pair(example + 1); ++pair) {

@@ -28,7 +28,8 @@ class PairwiseCounter {
                   Pulse& pulse)
       : watch_(watch), pulse_(pulse), kernel_(tokenizing, settings, pulse) {}
 
-  void count(const Batch& batch, size_t example, const WideOutput& output) {
+  template <class Texts>
+  void count(const Texts& batch, size_t example, const WideOutput& output) {
     const Text prediction = batch.prediction(example);
     const size_t length = kernel_.read_prediction(prediction), watched = unicode::count_class(prediction, watch_);
     for (size_t pair = batch.first_pair(example); pair < batch.first_pair(example + 1); ++pair) {

@@ -1,6 +1,9 @@
 """Array types, and the small operations that several modules need."""
 
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from functools import reduce
+from operator import add
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +12,8 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+# For a formula that serves one example and an array of them alike, to the last bit.
+Number = TypeVar("Number", float, Floats)
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike, undefined: float = 0.0) -> Floats:
@@ -21,7 +26,25 @@ def ratio(top: ArrayLike, bottom: ArrayLike, undefined: float = 0.0) -> Floats:
     return result
 
 
-def f_measure(precision: Floats, recall: Floats, beta: float = 1.0, undefined: float = 0.0) -> Floats:
+def quotient(top: Number, bottom: Number | float, undefined: float = 0.0) -> Number:
+    """`ratio`, at the cost of a division where `top` is a plain number."""
+    if type(top) is np.ndarray:
+        return ratio(top, bottom, undefined)
+    return top / bottom if bottom else undefined  # type: ignore[return-value]
+
+
+def power(base: Number, exponent: Number | float) -> Number:
+    """By NumPy for plain numbers too, because on some processors it rounds otherwise than Python does."""
+    result: Number = np.power(base, exponent)
+    return result
+
+
+def added(numbers: Iterable[Number]) -> Number:
+    """The sum, one by one. From Python 3.12 on, sum() rounds floats otherwise than it does arrays."""
+    return reduce(add, numbers)
+
+
+def f_measure(precision: Number, recall: Number, beta: float = 1.0, undefined: float = 0.0) -> Number:
     """The weighted harmonic mean, in which recall counts `beta` times as much."""
     weight = beta**2
-    return ratio((1 + weight) * precision * recall, weight * precision + recall, undefined)
+    return quotient((1 + weight) * precision * recall, weight * precision + recall, undefined)

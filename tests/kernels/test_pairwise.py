@@ -26,8 +26,7 @@ def run(kernel, threads, examples=1500, size=20):
     texts = [" ".join(rng.choices(WORDS, k=size)) for _ in range(3 * examples)]
     pairs = TextPairs(texts[:examples], texts[examples:], 2 * np.arange(examples + 1))
     with using("native"):
-        lengths, numbers = kernel.run(pairs, Tokenizer("whitespace", lowercase=True), CharClass.UNSPACED, threads)
-    return np.vstack([lengths.table, numbers])
+        return kernel.run(pairs, Tokenizer("whitespace", lowercase=True), CharClass.UNSPACED, threads).table
 
 
 @pytest.mark.parametrize(

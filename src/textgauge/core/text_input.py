@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, NoReturn
 
@@ -22,6 +22,7 @@ MIXED_FORMS = Flag(
     'letters that look the same do not match. Pass both through unicodedata.normalize("NFC", text).',
 )
 
+TOKENS_FROM = 3  # fewer references than this for each prediction are never taken for its tokens
 _SAMPLED_EXAMPLES = 100
 _LARGEST_SQUARE = 32  # nobody has more references than this for each of as many examples
 
@@ -58,12 +59,14 @@ class TextInput(InputKind[TextPairs]):
         return {"references": str(sizes[0]) if (sizes == sizes[0]).all() else "varies"}
 
     def cautions(self, examples: Examples) -> list[str]:
-        if _look_like_tokens(self.of(examples)):
+        pairs = self.of(examples)
+        size = min(len(pairs), _SAMPLED_EXAMPLES)
+        if look_like_tokens(pairs.predictions[:size], pairs.references[: pairs.starts[size]]):
             return [
                 "the references look like lists of tokens, and each word is read as a reference of its own. "
                 'If they are tokens, join them: " ".join(tokens).'
             ]
-        if _fits_better_transposed(self.of(examples)):
+        if _fits_better_transposed(pairs):
             return [
                 "the references look transposed: they share far more words with the predictions when each list is "
                 "read as one reference for every example. references[i] must hold the references of "
@@ -144,13 +147,11 @@ def _mixed_forms(pairs: TextPairs) -> list[int]:
     return mixed
 
 
-def _look_like_tokens(pairs: TextPairs) -> bool:
-    """Whether the first examples have about as many one-word references as their predictions have words."""
-    size = min(len(pairs), _SAMPLED_EXAMPLES)
-    references = pairs.references[: pairs.starts[size]]
-    if len(references) < 3 * size or any(" " in text.strip() for text in references):
+def look_like_tokens(predictions: Sequence[str], references: Sequence[str]) -> bool:
+    """Whether there are about as many one-word references as the predictions have words."""
+    if len(references) < TOKENS_FROM * len(predictions) or any(" " in text.strip() for text in references):
         return False
-    return 0.5 < sum(len(text.split()) for text in pairs.predictions[:size]) / len(references) < 2
+    return 0.5 < sum(len(text.split()) for text in predictions) / len(references) < 2
 
 
 def _fits_better_transposed(pairs: TextPairs) -> bool:

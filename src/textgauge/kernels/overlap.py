@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from textgauge import backend
-from textgauge.arrays import Array
+from textgauge.arrays import Array, Number
 from textgauge.kernels.subsequences import lcs_length, summary_lcs_hits
 from textgauge.text.characters import CharClass, count_class
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
+
+# The rows of the table, as in native/overlap.hpp: both lengths first, and last the matches of each order.
+OURS, THEIRS, WATCHED, LCS, SUMMARY_LCS, MATCHES = range(6)
 
 
 @dataclass(frozen=True)
@@ -30,40 +33,29 @@ class Wanted:
 class Overlap:
     """Counts per pair. What was not wanted is 0."""
 
-    table: Array  # (the counts below, pairs), in the order of native/overlap.hpp
+    table: Array  # (counts, pairs)
 
     @property
     def prediction_length(self) -> Array:
-        return self._row(0)
+        return self._row(OURS)
 
     @property
     def reference_length(self) -> Array:
-        return self._row(1)
+        return self._row(THEIRS)
 
     @property
     def watched(self) -> Array:
         """Watched characters in the prediction and the reference together."""
-        return self._row(2)
-
-    @property
-    def lcs(self) -> Array:
-        return self._row(3)
-
-    @property
-    def summary_lcs(self) -> Array:
-        return self._row(4)
+        return self._row(WATCHED)
 
     @property
     def matches(self) -> Array:
         """Shape (order, pairs)."""
-        return self.table[_FIXED_ROWS:]
+        return self.table[MATCHES:]
 
     def _row(self, index: int) -> Array:
         row: Array = self.table[index]
         return row
-
-
-_FIXED_ROWS = 5
 
 
 def ngram_totals(lengths: Array, order: int) -> Array:
@@ -73,8 +65,12 @@ def ngram_totals(lengths: Array, order: int) -> Array:
     return totals
 
 
+def ngram_total(length: Number, n: int) -> Number:
+    return (length - (n - 1)) * (length >= n)
+
+
 def count_overlap(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted, threads: int = 1) -> Overlap:
-    table = np.empty((_FIXED_ROWS + wanted.order, len(pairs.references)), dtype=np.int32)
+    table = np.empty((MATCHES + wanted.order, len(pairs.references)), dtype=np.int32)
     if (native := backend.native()) is not None:
         native.count_overlap(pairs, tokenizer, wanted, threads, table)
     else:

@@ -8,7 +8,6 @@ from typing import ClassVar
 import numpy as np
 
 from textgauge import backend
-from textgauge.arrays import Floats
 from textgauge.kernels.overlap import Overlap
 from textgauge.text.characters import CharClass, count_class
 from textgauge.text.pairs import TextPairs
@@ -16,7 +15,7 @@ from textgauge.text.tokenizers import Tokenizer
 
 Sentences = Sequence[Sequence[str]]
 
-_FRAME_ROWS = 3  # the first rows of an Overlap: both lengths, and the watched characters
+NUMBERS = 3  # the kernel's own rows follow the first of an Overlap: both lengths, and the watched characters
 
 
 class PairwiseKernel(ABC):
@@ -33,15 +32,15 @@ class PairwiseKernel(ABC):
     @abstractmethod
     def compare(self, prediction: Sentences, reference: Sentences) -> Sequence[float]: ...
 
-    def run(self, pairs: TextPairs, tokenizer: Tokenizer, watch: CharClass, threads: int) -> tuple[Overlap, Floats]:
-        """The lengths and watched characters of each pair, and the kernel's numbers with a column per pair."""
-        table = np.empty((_FRAME_ROWS + self.numbers, len(pairs.references)))
+    def run(self, pairs: TextPairs, tokenizer: Tokenizer, watch: CharClass, threads: int) -> Overlap:
+        """The lengths and watched characters of each pair, and from row `NUMBERS` on, the kernel's numbers."""
+        table = np.empty((NUMBERS + self.numbers, len(pairs.references)))
         if (native := backend.native()) is not None:
             getattr(native, self.native_name)(pairs, tokenizer, watch.value, self, threads, table)
         else:
             for pair, numbers in enumerate(self._twin(pairs, tokenizer, watch)):
                 table[:, pair] = numbers
-        return Overlap(table[:_FRAME_ROWS]), table[_FRAME_ROWS:]
+        return Overlap(table)
 
     def _twin(self, pairs: TextPairs, tokenizer: Tokenizer, watch: CharClass) -> Iterator[list[float]]:
         tokenize = tokenizer.remembering()

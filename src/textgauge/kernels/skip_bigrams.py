@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from textgauge.arrays import Floats
+from textgauge.arrays import Number
 from textgauge.kernels.pairwise import PairwiseKernel, Sentences, joined
 
 _BEYOND_ANY_TEXT = 1 << 30
@@ -30,11 +28,11 @@ class SkipBigrams(PairwiseKernel):
         """How far after the first word the second may stand."""
         return _BEYOND_ANY_TEXT if self.skip is None else min(self.skip + 1, _BEYOND_ANY_TEXT)
 
-    def totals(self, lengths: Floats | int) -> Floats:
+    def totals(self, lengths: Number) -> Number:
         """How many pairs texts of these lengths have: length - d at each distance d."""
-        farthest = np.clip(lengths - 1, 0, self.reach)
-        totals: Floats = farthest * lengths - farthest * (farthest + 1) / 2
-        return totals
+        reach = self.reach
+        farthest = (lengths - 1) * (lengths > 0) - (lengths - 1 - reach) * (lengths - 1 > reach)
+        return farthest * lengths - farthest * (farthest + 1) / 2
 
     def compare(self, prediction: Sentences, reference: Sentences) -> Sequence[float]:
         ours, theirs = joined(prediction), joined(reference)

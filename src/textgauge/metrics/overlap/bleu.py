@@ -1,20 +1,24 @@
 """BLEU."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from textgauge.arrays import Array, Floats, Indices, ratio
+from textgauge.arrays import Array, Floats, Indices, Number
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.errors import InputError
-from textgauge.kernels.overlap import Overlap, Wanted, count_overlap, ngram_totals
+from textgauge.kernels.one_example import CountOne, PairCounts, Plan
+from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total, ngram_totals
+from textgauge.metrics.overlap.base import OverlapMetric
+from textgauge.metrics.overlap.bleu_formula import BleuFormula
 from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
 from textgauge.text.characters import CharClass
 from textgauge.text.files import read_bytes
@@ -47,7 +51,7 @@ _TOKENIZER_OF_LANGUAGE = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bleu(Metric):
+class Bleu(OverlapMetric):
     """How many of the prediction's word n-grams the references contain, with a penalty for being short.
 
     Formula: brevity penalty x the geometric mean of the n-gram precisions, with counts pooled over the corpus.
@@ -64,7 +68,6 @@ class Bleu(Metric):
 
     name = "bleu"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"brevity_penalty": Scale(0, 1), "length_ratio": Scale(0)})
-    chunks_for_progress = True
 
     tokenize: Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab", "spm"] = option(
         "13a", "How text is split into words."
@@ -131,6 +134,10 @@ class Bleu(Metric):
         return self._segmenter.facts if self._segmenter else {}
 
     @property
+    def reusable(self) -> bool:
+        return self.spm_model is None
+
+    @property
     def _segmenter(self) -> "Segmenter | None":
         if self.tokenize not in ("ja-mecab", "ko-mecab", "spm"):
             return None
@@ -156,83 +163,71 @@ class Bleu(Metric):
 
     # A row: the prediction's length, the reference's length, the matches of each order, the n-grams of each.
 
+    @property
+    def _wanted(self) -> Wanted:
+        watch = _UNSPLIT[self.tokenize][0] if self.tokenize in _UNSPLIT else CharClass.NONE
+        return Wanted(self.orders, cumulative=True, watch=watch)
+
+    @property
+    def watched_per_token(self) -> float:
+        return _UNSPLIT[self.tokenize][1]
+
+    @property
+    def _segment(self) -> Callable[[str], str] | None:
+        if (segmenter := self._segmenter) is None:
+            return None
+        return (lambda text: segmenter.spaced(text.lower())) if self.lowercase else segmenter.spaced
+
     def measure(self, examples: Examples, work: Work) -> Rows:
         pairs = TEXT.of(examples)
-        if segmenter := self._segmenter:
-            pairs = pairs.map(lambda text: segmenter.spaced(text.lower() if self.lowercase else text))
-        watch = _UNSPLIT[self.tokenize][0] if self.tokenize in _UNSPLIT else CharClass.NONE
-        overlap = count_overlap(pairs, self._tokenizer, Wanted(self.orders, cumulative=True, watch=watch), work.threads)
-        length = pairs.firsts(overlap.prediction_length)
-        columns = [
-            length,
-            self._reference_length(pairs, overlap),
-            pairs.lasts(overlap.matches),
-            ngram_totals(length, self.orders),
-        ]
+        if segment := self._segment:
+            pairs = pairs.map(segment)
+        overlap = count_overlap(pairs, self._tokenizer, self._wanted, work.threads)
+        length, theirs = pairs.firsts(overlap.prediction_length), overlap.reference_length
+        if not pairs.single:
+            theirs = theirs[pairs.best(self._fit(theirs.astype(np.int64), overlap.prediction_length))]
+        columns = [length, theirs, pairs.lasts(overlap.matches), ngram_totals(length, self.orders)]
         return Rows(np.vstack(columns).T, flags=self._flags(pairs, overlap))
 
-    def _reference_length(self, pairs: TextPairs, overlap: Overlap) -> Array:
-        lengths = overlap.reference_length
-        if pairs.single or self.ref_length == "shortest":
-            return pairs.reduce(np.minimum, lengths)
-        excess = lengths.astype(np.int64) - overlap.prediction_length
-        closest: Array = lengths[pairs.best(-2 * np.abs(excess) - (excess > 0))]  # the shorter on a tie
-        return closest
+    def _fit(self, theirs: Number, ours: Number) -> Number:
+        """The brevity penalty uses the reference length for which this is highest: the shorter on a tie."""
+        return -theirs if self.ref_length == "shortest" else -2 * abs(theirs - ours) - (theirs > ours)
+
+    def counter(self) -> CountOne | None:
+        return Plan(self._tokenizer, self._segment).overlap(self._wanted)
+
+    def row_of(self, pairs: list[PairCounts]) -> list[float]:
+        last = pairs[-1]
+        length, theirs = last[OURS], last[THEIRS]
+        if len(pairs) > 1:
+            theirs = max((pair[THEIRS] for pair in pairs), key=lambda each: self._fit(each, length))
+        return [length, theirs, *last[MATCHES:], *[ngram_total(length, n) for n in range(1, self.orders + 1)]]
+
+    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
+        if not own and pairs[0][OURS] < self.orders and self._shortness(int(pairs[0][OURS])):
+            return None
+        return self.formula.numbers(self.row_of(pairs), own or self.effective_order)
 
     def _flags(self, pairs: TextPairs, overlap: Overlap) -> dict[Flag, Indices]:
         flags = empty_texts(pairs, overlap.prediction_length, overlap.reference_length)
         if overlap.watched.any():
             tokens = overlap.prediction_length + overlap.reference_length
-            unsplit = overlap.watched > _UNSPLIT[self.tokenize][1] * tokens
+            unsplit = overlap.watched > self.watched_per_token * tokens
             flags |= unsplit_scripts(pairs, unsplit, self.tokenize, _TOKENIZER_FOR, "tokenize=char")
         return flags
 
-    def _counts(self, totals: Array) -> tuple[Array, Array]:
-        """The matches and the n-grams of each order."""
-        return totals[..., 2 : 2 + self.orders], totals[..., 2 + self.orders :]
-
-    def precisions(self, totals: Floats) -> tuple[Floats, Array]:
-        """The smoothed precision of each order, and whether that order has n-grams at all."""
-        matches, ngrams = self._counts(totals)
-        anything = matches[:, :1] > 0
-        if self.smooth == "add-k":
-            added = np.where(np.arange(self.orders) > 0, self.smooth_value or 0, 0)
-            matches, ngrams = matches + added, ngrams + added
-        elif self.smooth == "floor":
-            matches = np.where(matches > 0, matches, self.smooth_value or 0)
-        elif self.smooth == "exp":
-            matches = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=1))
-        return ratio(matches, ngrams) * anything, ngrams > 0
-
-    def order_weights(self, present: Array, effective_order: bool) -> Floats:
-        """Under effective order, the orders that are present share the whole weight, in their own proportions."""
-        weights = np.array(self.weights or [1 / self.orders] * self.orders)
-        if not effective_order:
-            return weights
-        kept: Floats = weights * present
-        return kept * ratio(weights.sum(), kept.sum(axis=1, keepdims=True))
-
-    def _numbers(self, totals: Floats, effective_order: bool) -> Numbers:
-        length, reference_length = totals[:, 0], totals[:, 1]
-        shortfall = np.where(length < reference_length, ratio(reference_length, length, np.inf), 1)
-        brevity_penalty = np.exp(1 - shortfall)
-        precisions, present = self.precisions(totals)
-        weights = self.order_weights(present, effective_order)
-        mean = np.where((weights > 0).any(axis=-1), np.prod(precisions**weights, axis=1), 0)
-        return {
-            "value": brevity_penalty * mean,
-            "brevity_penalty": brevity_penalty,
-            "length_ratio": ratio(length, reference_length, np.nan),
-        }
+    @cached_property
+    def formula(self) -> BleuFormula:
+        return BleuFormula(self.weights or (1 / self.orders,) * self.orders, self.smooth, self.smooth_value or 0.0)
 
     def aggregate(self, totals: Floats) -> Numbers:
-        return self._numbers(totals, self.effective_order)
+        return self.formula.numbers(list(totals.T), self.effective_order)
 
     def each(self, values: Array) -> Numbers:
-        return self._numbers(values.astype(np.float64), effective_order=True)
+        return self.formula.numbers(list(values.T.astype(np.float64)), effective_order=True)
 
     def for_one_example(self) -> Self:
-        return replace(self, effective_order=True)
+        return self if self.effective_order else replace(self, effective_order=True)
 
     def account(self, example: Examples) -> "Account":
         from textgauge.metrics.overlap.bleu_account import bleu_account
@@ -241,26 +236,22 @@ class Bleu(Metric):
         return bleu_account(self, pairs.predictions[0], pairs.references)
 
     def details(self, values: Array) -> dict[str, Any]:
-        totals = values.sum(axis=0, dtype=np.int64)
-        matches, ngrams = self._counts(totals)
-        return {
-            "precisions": self.precisions(totals[None].astype(np.float64))[0][0].tolist(),
-            "matches": matches.tolist(),
-            "totals": ngrams.tolist(),
-            "prediction_length": int(totals[0]),
-            "reference_length": int(totals[1]),
-        }
+        return self.formula.details(values.sum(axis=0, dtype=np.int64).tolist())
+
+    def option_cautions(self) -> list[str]:
+        total = sum(self.formula.weights)
+        if abs(total - 1) > 0.02:  # 0.33 three times is meant as thirds
+            return [f"bleu: the weights sum to {total:g}, not 1, and are used as given."]
+        return []
 
     def cautions(self, values: Array) -> list[str]:
-        messages = []
-        weights = self.weights or (1 / self.orders,) * self.orders
-        if abs(sum(weights) - 1) > 0.02:  # 0.33 three times is meant as thirds
-            messages.append(f"bleu: the weights sum to {sum(weights):g}, not 1, and are used as given.")
-        longest = int(values[:, 0].max())
-        absent = [f"{n}-" for n, weight in enumerate(weights, 1) if weight and n > longest]
+        return self.option_cautions() + self._shortness(int(values[:, 0].max()))
+
+    def _shortness(self, longest: int) -> list[str]:
+        absent = [f"{n}-" for n, weight in enumerate(self.formula.weights, 1) if weight and n > longest]
         if absent and longest and not self.effective_order and self.smooth != "add-k":
-            messages.append(
+            return [
                 f"bleu is 0 because the predictions are too short to have {' or '.join(absent)}grams. "
                 f"Use order={longest} or effective_order=true, or score with chrf."
-            )
-        return messages
+            ]
+        return []

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from textgauge.core.account import Account, Against, Step, figure
 from textgauge.metrics.overlap.matching import matched_ngrams, ngram_matches
 from textgauge.text.offsets import Token
@@ -36,10 +34,10 @@ def _steps(metric: "Bleu", ours: Sequence[Token], references: list[list[Token]])
     closest = min(lengths, key=lambda length: (abs(length - len(ours)), length))
     length = closest if metric.ref_length == "closest" else min(lengths)
 
-    row = np.array([[len(ours), length, *matches, *totals]], dtype=np.float64)
-    precisions, present = (each[0].tolist() for each in metric.precisions(row))
-    weights = metric.order_weights(np.array([present]), effective_order=True)[0].tolist()
-    numbers = {name: float(number[0]) for name, number in metric.each(row).items()}
+    row: list[float] = [len(ours), length, *matches, *totals]
+    precisions, present = metric.formula.precisions(row)
+    weights = metric.formula.effective_weights(present)
+    numbers = {name: float(number) for name, number in metric.formula.numbers(row, effective_order=True).items()}
 
     steps = []
     source = "matched" if len(references) == 1 else "matched in any reference"

@@ -1,19 +1,22 @@
 """chrF and chrF++."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from textgauge.arrays import Floats, f_measure, ratio
+from textgauge.arrays import Floats, Number, added, f_measure, quotient
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError
-from textgauge.kernels.overlap import Wanted, count_overlap, ngram_totals
+from textgauge.kernels.one_example import CountOne, PairCounts, Plan
+from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
+from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts
 from textgauge.text.tokenizers import Rule, Tokenizer
 
@@ -25,7 +28,7 @@ _WORD_ORDER_HELP = "The longest word n-gram; 2 makes it chrF++."
 
 
 @dataclass(frozen=True, kw_only=True)
-class Chrf(Metric):
+class Chrf(OverlapMetric):
     """The F-score of character n-grams. It needs no tokeniser, so it suits every language.
 
     Formula: precision and recall are each averaged over the orders that both sides have, from counts pooled
@@ -42,7 +45,6 @@ class Chrf(Metric):
 
     name = "chrf"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
-    chunks_for_progress = True
 
     char_order: int = option(6, "The longest character n-gram.", low=0, high=32)
     word_order: int = option(0, _WORD_ORDER_HELP, low=0, high=32)
@@ -71,16 +73,9 @@ class Chrf(Metric):
     def measure(self, examples: Examples, work: Work) -> Rows:
         pairs = TEXT.of(examples)
         overlaps = [count_overlap(pairs, each, Wanted(order), work.threads) for each, order in self.levels]
-        theirs = [ngram_totals(each.reference_length, len(each.matches)) for each in overlaps]
-        # As in sacrebleu, a prediction's n-grams do not count at an order where the reference has none.
-        ours = [
-            ngram_totals(each.prediction_length, len(totals)) * (totals > 0)
-            for each, totals in zip(overlaps, theirs, strict=True)
-        ]
-        values = np.vstack([*(each.matches for each in overlaps), *ours, *theirs]).T
+        values = np.vstack(_row([list(each.table) for each in overlaps])).T
         if not pairs.single:
-            # Times 100, because sacrebleu compares percentages and that rounding decides some ties.
-            values = values[pairs.best(100 * self.each(values)["value"])]
+            values = values[pairs.best(_rank(self.each(values)["value"]))]
         return Rows(values, flags=empty_texts(pairs, overlaps[0].prediction_length, overlaps[0].reference_length))
 
     def account(self, example: Examples) -> "Account":
@@ -90,20 +85,56 @@ class Chrf(Metric):
         return chrf_account(self, pairs.predictions[0], pairs.references)
 
     def aggregate(self, totals: Floats) -> Numbers:
-        matches, ours, theirs = np.ascontiguousarray(totals.T).reshape(3, -1, len(totals))
+        return self._formula(list(np.ascontiguousarray(totals.T)))
 
-        def mean(per_order: Floats, orders: Floats | int) -> Floats:
-            return ratio(sum(per_order), orders)  # added in order, so that ties between references fall alike
-
+    def _formula(self, row: Sequence[Number]) -> dict[str, Number]:
+        size = len(row) // 3
+        matches, ours, theirs = row[:size], row[size : 2 * size], row[2 * size :]
+        missing = _EPSILON if self.eps_smoothing else 0.0
+        precisions = [quotient(found, total, missing) for found, total in zip(matches, ours, strict=True)]
+        recalls = [quotient(found, total, missing) for found, total in zip(matches, theirs, strict=True)]
+        orders: Any = size if self.eps_smoothing else sum([total > 0 for total in ours])
+        precision, recall = quotient(added(precisions), orders), quotient(added(recalls), orders)
         if self.eps_smoothing:
-            precisions, recalls = ratio(matches, ours, _EPSILON), ratio(matches, theirs, _EPSILON)
-            value = mean(f_measure(precisions, recalls, self.beta, _EPSILON), len(matches))
-            precision, recall = mean(precisions, len(matches)), mean(recalls, len(matches))
+            value = added(f_measure(p, r, self.beta, _EPSILON) for p, r in zip(precisions, recalls, strict=True)) / size
         else:
-            orders = ((ours > 0) & (theirs > 0)).sum(axis=0)
-            precision, recall = mean(ratio(matches, ours), orders), mean(ratio(matches, theirs), orders)
             value = f_measure(precision, recall, self.beta)
         return {"value": value, "precision": precision, "recall": recall}
+
+    def counter(self) -> CountOne | None:
+        first, *more = (Plan(tokenizer).overlap(Wanted(order)) for tokenizer, order in self.levels)
+        if not (first and more and (second := more[0])):
+            return first
+
+        def both(prediction: Any, reference: Any) -> list[PairCounts] | None:
+            characters, words = first(prediction, reference), second(prediction, reference)
+            return characters and words and [(*a, *b) for a, b in zip(characters, words, strict=True)]
+
+        return both
+
+    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float]:
+        cut = MATCHES + (self.char_order or self.word_order)
+        tables = ([pair[:cut], pair[cut:]] if len(pair) > cut else [pair] for pair in pairs)
+        return max((self._formula(_row(each)) for each in tables), key=lambda numbers: _rank(numbers["value"]))
+
+
+def _row(tables: Sequence[Sequence[Number]]) -> list[Number]:
+    """From what the kernel counted at each level."""
+    matches: list[Number] = []
+    ours: list[Number] = []
+    theirs: list[Number] = []
+    for table in tables:
+        matches += table[MATCHES:]
+        for n in range(1, len(table) - MATCHES + 1):
+            # As in sacrebleu, a prediction's n-grams do not count at an order where the reference has none.
+            ours.append(ngram_total(table[OURS], n) * (table[THEIRS] >= n))
+            theirs.append(ngram_total(table[THEIRS], n))
+    return matches + ours + theirs
+
+
+def _rank(value: Number) -> Number:
+    """sacrebleu compares percentages, and that rounding decides some ties between references."""
+    return 100 * value
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,7 +28,7 @@ _SCRIPTS = (
     ("Thai", r"\p{Thai}"),
 )
 _SAMPLED_EXAMPLES = 200
-_UNSPLIT_PER_TOKEN = 6  # text that the user has segmented stays below this
+UNSPLIT_PER_TOKEN = 6  # text that the user has segmented stays below this
 
 
 def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Array) -> dict[Flag, Indices]:
@@ -46,7 +46,7 @@ def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Ar
 def runs_together(overlap: Overlap) -> Array:
     """Which pairs have far more letters of unspaced scripts, the watched characters, than words."""
     tokens = overlap.prediction_length + overlap.reference_length
-    return np.asarray(overlap.watched > _UNSPLIT_PER_TOKEN * tokens)
+    return np.asarray(overlap.watched > UNSPLIT_PER_TOKEN * tokens)
 
 
 def unsplit_scripts(

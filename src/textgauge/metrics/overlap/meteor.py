@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from textgauge.arrays import Array, Floats, ratio
+from textgauge.arrays import Array, Number, power, quotient
 from textgauge.core.account import Account
 from textgauge.core.examples import Examples
 from textgauge.core.mean import MeanMetric
@@ -18,7 +18,11 @@ from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.errors import InputError, suggest
+from textgauge.kernels.one_example import CountOne, PairCounts, Plan
+from textgauge.kernels.overlap import OURS, THEIRS
+from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.stages import STAGES, StagedAlignment
+from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
 from textgauge.metrics.overlap.meteor_account import meteor_account
 from textgauge.text import wordnet
@@ -34,11 +38,12 @@ from textgauge.text.treebank import locate_words, space_words
 _WORDS = Tokenizer("whitespace", lowercase=True)
 _PARTS = {"precision": FRACTION, "recall": FRACTION, "penalty": Scale(0, 1, higher_is_better=False, percent=True)}
 _AVERAGED = 1 + len(_PARTS)
+_WORDS_REMEMBERED = 1 << 16
 _PAIRS_WORTH_A_THREAD = 20_000  # each thread asks Python for its words' synonyms again
 
 
 @dataclass(frozen=True, kw_only=True)
-class Meteor(MeanMetric):
+class Meteor(OverlapMetric, MeanMetric):
     """Words matched exactly, by stem or as synonyms, with a penalty for matches that are out of order.
 
     Formula: F x (1 - gamma x (chunks / matches)^beta), where F = P R / (alpha P + (1 - alpha) R) and a chunk is a
@@ -55,7 +60,6 @@ class Meteor(MeanMetric):
 
     name = "meteor"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, _PARTS)
-    chunks_for_progress = True
 
     alpha: float = option(0.9, "The weight of recall in F; precision has the rest.", low=0, high=1)
     beta: float = option(3.0, "The power of the share of chunks in the penalty.", low=0)
@@ -112,21 +116,33 @@ class Meteor(MeanMetric):
         return {**facts, "wordnet": wordnet.VERSION} if "synonym" in self.running else facts
 
     def alignment(self) -> StagedAlignment:
-        """A kernel that remembers each word's stem and synonyms for as long as it lives."""
+        """A kernel that remembers the stems and synonyms of the words that it met last."""
         porter = self._stemmer == PORTER
         stem = porter_stem if porter else self._stemmer  # unlike ROUGE, METEOR stems three-letter words too
-        synonyms = cache(wordnet.synonyms) if "synonym" in self.running else None
-        return StagedAlignment("exact" in self.running, cache(stem) if stem else None, synonyms, porter)
+        remembered = lru_cache(_WORDS_REMEMBERED)
+        synonyms = remembered(wordnet.synonyms) if "synonym" in self.running else None
+        return StagedAlignment("exact" in self.running, remembered(stem) if stem else None, synonyms, porter)
 
     def locate(self, text: str) -> list[Token]:
         return locate_words(text) if self.tokenize == "treebank" else _WORDS.locate(text)
 
-    def formula(self, matches: Floats, chunks: Floats, ours: Floats, theirs: Floats) -> Numbers:
+    def formula(self, matches: Number, chunks: Number, ours: Number, theirs: Number) -> dict[str, Number]:
         """The value and its steps, from the counts of each pair."""
-        precision, recall = ratio(matches, ours), ratio(matches, theirs)
-        f = ratio(precision * recall, self.alpha * precision + (1 - self.alpha) * recall)
-        penalty = self.gamma * ratio(chunks, matches) ** self.beta * (matches > 0)
+        precision, recall = quotient(matches, ours), quotient(matches, theirs)
+        f = quotient(precision * recall, self.alpha * precision + (1 - self.alpha) * recall)
+        penalty = self.gamma * power(quotient(chunks, matches), self.beta) * (matches > 0)
         return {"value": (1 - penalty) * f, "precision": precision, "recall": recall, "penalty": penalty, "f": f}
+
+    def _numbers(self, table: Sequence[Number]) -> dict[str, Number]:
+        exact, stem, synonym, chunks = table[NUMBERS:]
+        return self.formula(exact + stem + synonym, chunks, table[OURS], table[THEIRS])
+
+    def counter(self) -> CountOne | None:
+        plan = Plan(_WORDS, space_words if self.tokenize == "treebank" else None)
+        return plan.pairwise(self.alignment(), CharClass.UNSPACED)
+
+    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float]:
+        return max(map(self._numbers, pairs), key=lambda numbers: numbers["value"])
 
     # A row: the value and its parts, then the matches of each stage and the chunks.
 
@@ -141,8 +157,8 @@ class Meteor(MeanMetric):
     def _rows(self, pairs: TextPairs, space: Callable[[str], str], work: Work) -> Rows:
         spaced = pairs.map(space) if self.tokenize == "treebank" else pairs
         threads = min(work.threads, 1 + len(pairs.references) // _PAIRS_WORTH_A_THREAD)
-        lengths, counts = self.alignment().run(spaced, _WORDS, CharClass.UNSPACED, threads)
-        numbers = self.formula(counts[:-1].sum(axis=0), counts[-1], lengths.prediction_length, lengths.reference_length)
+        lengths = self.alignment().run(spaced, _WORDS, CharClass.UNSPACED, threads)
+        numbers, counts = self._numbers(list(lengths.table)), lengths.table[NUMBERS:]
         table = np.vstack([*(numbers[name] for name in ("value", *_PARTS)), counts])
         flags = empty_texts(pairs, lengths.prediction_length, lengths.reference_length)
         advice = "chrf, or put spaces between the words first"

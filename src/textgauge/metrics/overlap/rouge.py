@@ -5,31 +5,36 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
-import numpy as np
-
+from textgauge.arrays import Number
 from textgauge.core.account import Account, Count, Match
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
-from textgauge.kernels.overlap import Overlap, Wanted, count_overlap
+from textgauge.kernels.one_example import CountOne
+from textgauge.kernels.overlap import (
+    LCS,
+    MATCHES,
+    OURS,
+    SUMMARY_LCS,
+    THEIRS,
+    Wanted,
+    count_overlap,
+    ngram_total,
+)
 from textgauge.kernels.subsequences import summary_lcs_hits
 from textgauge.metrics.overlap.matching import ngram_matches
 from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
-from textgauge.metrics.overlap.rouge_base import Counts, Rouge
+from textgauge.metrics.overlap.rouge_base import Rouge
 
 
 @dataclass(frozen=True, kw_only=True)
-class _OnePassRouge(Rouge):
+class OnePassRouge(Rouge):
     @property
     @abstractmethod
     def wanted(self) -> Wanted:
         """What this variant needs from the kernel."""
-
-    @abstractmethod
-    def counts(self, overlap: Overlap) -> Counts:
-        """This variant's units, out of what the kernel counted."""
 
     @abstractmethod
     def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
@@ -40,29 +45,36 @@ class _OnePassRouge(Rouge):
 
     @property
     def team(self) -> Hashable:
-        return _OnePassRouge, self.tokenizer, self.splits_sentences
+        return OnePassRouge, self.tokenizer, self.splits_sentences
+
+    def counter(self) -> CountOne | None:
+        return self.plan.overlap(wanted_by([self]))
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         return self.measure_together([(self, examples)], work)[0]
 
     @classmethod
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
-        first, needs = jobs[0][0], [metric.wanted for metric, _ in jobs]
-        wanted = Wanted(
-            max(each.order for each in needs),
-            lcs=any(each.lcs for each in needs),
-            summary_lcs=any(each.summary_lcs for each in needs),
-            watch=first.watch,
-        )
+        first, wanted = jobs[0][0], wanted_by([metric for metric, _ in jobs])
         overlaps = {
             examples: count_overlap(first.prepared(TEXT.of(examples)), first.tokenizer, wanted, work.threads)
             for examples in dict.fromkeys(examples for _, examples in jobs)
         }
-        return [metric.rows(TEXT.of(each), metric.counts(overlaps[each]), overlaps[each]) for metric, each in jobs]
+        return [metric.rows(TEXT.of(each), overlaps[each]) for metric, each in jobs]
+
+
+def wanted_by(team: Sequence[OnePassRouge]) -> Wanted:
+    needs = [metric.wanted for metric in team]
+    return Wanted(
+        max(each.order for each in needs),
+        lcs=any(each.lcs for each in needs),
+        summary_lcs=any(each.summary_lcs for each in needs),
+        watch=team[0].watch,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
-class RougeN(_OnePassRouge):
+class RougeN(OnePassRouge):
     """The F-score of the word n-grams that prediction and reference share.
 
     Formula: P = matches / the prediction's n-grams, R = matches / the reference's, and
@@ -86,9 +98,9 @@ class RougeN(_OnePassRouge):
     def wanted(self) -> Wanted:
         return Wanted(self.order)
 
-    def counts(self, overlap: Overlap) -> Counts:
-        lengths = (overlap.prediction_length, overlap.reference_length)
-        return Counts(overlap.matches[self.order - 1], *(np.maximum(n - (self.order - 1), 0) for n in lengths))
+    def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
+        n = self.order
+        return table[MATCHES + n - 1], ngram_total(table[OURS], n), ngram_total(table[THEIRS], n)
 
     def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
         matches, count = ngram_matches(flat(ours), flat(theirs), self.order, f"{self.order}-gram")
@@ -96,7 +108,7 @@ class RougeN(_OnePassRouge):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RougeL(_OnePassRouge):
+class RougeL(OnePassRouge):
     """The F-score of the longest sequence of words that both texts have in the same order, gaps allowed.
 
     Formula: as ROUGE-N, with the length of the longest common subsequence as the matches.
@@ -112,15 +124,15 @@ class RougeL(_OnePassRouge):
     def wanted(self) -> Wanted:
         return Wanted(lcs=True)
 
-    def counts(self, overlap: Overlap) -> Counts:
-        return Counts(overlap.lcs, overlap.prediction_length, overlap.reference_length)
+    def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
+        return table[LCS], table[OURS], table[THEIRS]
 
     def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
         return _subsequence_matches(ours, theirs)
 
 
 @dataclass(frozen=True, kw_only=True)
-class RougeLsum(_OnePassRouge):
+class RougeLsum(OnePassRouge):
     """ROUGE-L sentence by sentence, so that the order of the sentences does not matter.
 
     Formula: each reference sentence takes the union of its longest common subsequences with the prediction's
@@ -138,8 +150,8 @@ class RougeLsum(_OnePassRouge):
     def wanted(self) -> Wanted:
         return Wanted(summary_lcs=True)
 
-    def counts(self, overlap: Overlap) -> Counts:
-        return Counts(overlap.summary_lcs, overlap.prediction_length, overlap.reference_length)
+    def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
+        return table[SUMMARY_LCS], table[OURS], table[THEIRS]
 
     def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
         return _subsequence_matches(ours, theirs)

@@ -1,19 +1,22 @@
 """What all ROUGE variants share: the options, and the way from counts per pair to precision, recall and F."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from textgauge.arrays import Array, Floats, Indices, f_measure, ratio
-from textgauge.core.metric import Metric, Numbers
+from textgauge.arrays import Array, Floats, Indices, Number, f_measure, quotient, ratio
+from textgauge.core.metric import Numbers
 from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import counted
+from textgauge.kernels.one_example import PairCounts, Plan
 from textgauge.kernels.overlap import Overlap
+from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code
@@ -38,18 +41,12 @@ _BLOCK = 8192  # pairs at a time, so that the temporary arrays stay in the cache
 _WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED}
 
 
-class Counts(NamedTuple):
-    """Per pair: the units that match, and the units on each side."""
-
-    matches: Array
-    prediction_units: Array
-    reference_units: Array
+_COUNTS = ("matches", "prediction_units", "reference_units")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rouge(Metric):
+class Rouge(OverlapMetric):
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
-    chunks_for_progress = True
     reads_sentences: ClassVar[bool] = False
 
     tokenize: Literal["unicode", "ascii", "char", "whitespace"] = option(
@@ -92,6 +89,10 @@ class Rouge(Metric):
         return facts
 
     @property
+    def reusable(self) -> bool:
+        return self.stopwords == "english" or not isinstance(self.stopwords, str)
+
+    @property
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self.tokenize, self.lowercase, stemmer_for(self.lang) if self.stem else None, self.dropped)
 
@@ -106,14 +107,40 @@ class Rouge(Metric):
     def prepared(self, pairs: TextPairs) -> TextPairs:
         return pairs.map(one_sentence_per_line) if self.splits_sentences else pairs
 
+    @abstractmethod
+    def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
+        """Out of what the kernel counted: the units that match, the prediction's units and the reference's."""
+
+    @property
+    def plan(self) -> Plan:
+        if self.splits_sentences:
+            return Plan(self.tokenizer, one_sentence_per_line)
+        return Plan(
+            self.tokenizer, (lambda text: None if _is_unsplit(text) else text) if self.reads_sentences else None
+        )
+
+    @property
+    def watched_per_token(self) -> float:
+        return 0 if self.tokenize == "ascii" else super().watched_per_token
+
+    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
+        if len(pairs) == 1:
+            precision, recall, value = self.scores(*self.counts(pairs[0]))
+        elif self.references == "best":
+            precision, recall, value = max(
+                (self.scores(*self.counts(pair)) for pair in pairs), key=lambda each: each[2]
+            )
+        else:
+            return None
+        return {"value": value, "precision": precision, "recall": recall}
+
     # A row: 1, the example's precision, recall and F, then its three counts.
 
-    def rows(self, pairs: TextPairs, counts: Counts, overlap: Overlap) -> Rows:
-        """Rows from the counts per pair. `overlap` supplies the lengths and the watched characters."""
-        return Rows(self.table(pairs, *counts).T, flags=self._flags(pairs, overlap))
+    def rows(self, pairs: TextPairs, overlap: Overlap) -> Rows:
+        return Rows(self.table(pairs, *self.counts(list(overlap.table))).T, flags=self._flags(pairs, overlap))
 
     def table(self, pairs: TextPairs, *counts: Array) -> Floats:
-        """The rows side by side, from the three `Counts`."""
+        """The rows side by side, from the three `counts`."""
         if self.references == "pooled":
             counts = tuple(pairs.reduce(np.add, each.astype(np.float64)) for each in counts)
         table = np.empty((7, len(counts[0])))
@@ -128,13 +155,13 @@ class Rouge(Metric):
             table[:, pairs.best(table[3])] if self.references == "best" else pairs.reduce(np.add, table) / pairs.sizes
         )
 
-    def scores(self, matches: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats, Floats]:
+    def scores(self, matches: Number, ours: Number, theirs: Number) -> tuple[Number, Number, Number]:
         precision, recall = self.share(matches, ours), self.share(matches, theirs)
         return precision, recall, f_measure(precision, recall, self.beta)
 
-    def share(self, matches: Floats, units: Floats) -> Floats:
+    def share(self, matches: Number, units: Number) -> Number:
         """Precision or recall, from the matches and one side's units."""
-        return ratio(matches, units)
+        return quotient(matches, units)
 
     def _flags(self, pairs: TextPairs, overlap: Overlap) -> dict[Flag, Indices]:
         flags = empty_texts(pairs, overlap.prediction_length, overlap.reference_length)
@@ -156,9 +183,9 @@ class Rouge(Metric):
 
     def details(self, values: Array) -> dict[str, Any]:
         totals = values[:, 4:].sum(axis=0).tolist()
-        return {name: int(n) if n.is_integer() else n for name, n in zip(Counts._fields, totals, strict=True)}
+        return {name: int(n) if n.is_integer() else n for name, n in zip(_COUNTS, totals, strict=True)}
 
-    def cautions(self, values: Array) -> list[str]:
+    def option_cautions(self) -> list[str]:
         messages = []
         if self.stem and self.tokenizer.stemmer is None:
             messages.append(f"there is no stemmer for lang={self.lang}, so words were not stemmed.")
@@ -174,5 +201,8 @@ class Rouge(Metric):
 
 
 def _unsplit(texts: list[str]) -> Indices:
-    found = [index for index, text in enumerate(texts) if "\n" not in text.strip() and sentence_ends(text)]
-    return np.array(found, dtype=np.intp)
+    return np.array([index for index, text in enumerate(texts) if _is_unsplit(text)], dtype=np.intp)
+
+
+def _is_unsplit(text: str) -> bool:
+    return "\n" not in text.strip() and bool(sentence_ends(text))

@@ -1,13 +1,13 @@
 """ROUGE-S and ROUGE-SU."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from textgauge.arrays import Floats
+from textgauge.arrays import Number
 from textgauge.core.account import Account, Count, Match
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Work
@@ -15,10 +15,13 @@ from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
 from textgauge.errors import InputError
+from textgauge.kernels.one_example import CountOne
+from textgauge.kernels.overlap import OURS, THEIRS
+from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.skip_bigrams import SkipBigrams, places_of
 from textgauge.metrics.overlap.matching import ngram_matches
 from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
-from textgauge.metrics.overlap.rouge_base import Counts, Rouge
+from textgauge.metrics.overlap.rouge_base import Rouge
 from textgauge.text.offsets import Token
 
 _MOST_LISTED = 2_000_000  # pairs in an explanation: texts of 2,000 words without a limit
@@ -54,16 +57,20 @@ class RougeS(Rouge):
             del spelled["skip"]
         return spelled
 
+    def counter(self) -> CountOne | None:
+        return self.plan.pairwise(SkipBigrams(self.skip), self.watch)
+
     def measure(self, examples: Examples, work: Work) -> Rows:
         pairs = TEXT.of(examples)
-        lengths, matches = SkipBigrams(self.skip).run(pairs, self.tokenizer, self.watch, work.threads)
-        units = map(self._units, (lengths.prediction_length, lengths.reference_length))
-        return self.rows(pairs, Counts(self._matches(*matches), *units), lengths)
+        return self.rows(pairs, SkipBigrams(self.skip).run(pairs, self.tokenizer, self.watch, work.threads))
 
-    def _units(self, lengths: Floats) -> Floats:
+    def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
+        return self._matches(*table[NUMBERS:]), self._units(table[OURS]), self._units(table[THEIRS])
+
+    def _units(self, lengths: Number) -> Number:
         return SkipBigrams(self.skip).totals(lengths)
 
-    def _matches(self, pairs: Floats, words: Floats, words_before_last: Floats) -> Floats:
+    def _matches(self, pairs: Number, words: Number, words_before_last: Number) -> Number:
         return pairs
 
     def account(self, example: Examples) -> Account:
@@ -100,10 +107,10 @@ class RougeSU(RougeS):
         "paper", "perl leaves out each text's last word as a unit of its own, as ROUGE-1.5.5 does."
     )
 
-    def _units(self, lengths: Floats) -> Floats:
-        return super()._units(lengths) + np.maximum(lengths - (self.variant == "perl"), 0)
+    def _units(self, lengths: Number) -> Number:
+        return super()._units(lengths) + (lengths - (self.variant == "perl")) * (lengths > 0)
 
-    def _matches(self, pairs: Floats, words: Floats, words_before_last: Floats) -> Floats:
+    def _matches(self, pairs: Number, words: Number, words_before_last: Number) -> Number:
         return pairs + (words_before_last if self.variant == "perl" else words)
 
     def _align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:

@@ -1,18 +1,21 @@
 """ROUGE-W."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from textgauge.arrays import Floats, ratio
+from textgauge.arrays import Number, power, quotient
 from textgauge.core.account import Account, Count, Match, figure
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
+from textgauge.kernels.one_example import CountOne
+from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.weighted_lcs import WeightedLcs
 from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
-from textgauge.metrics.overlap.rouge_base import Counts, Rouge
+from textgauge.metrics.overlap.rouge_base import Rouge
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,13 +48,18 @@ class RougeW(Rouge):
     def _kernel(self) -> WeightedLcs:
         return WeightedLcs(self.weight, perl=self.variant == "perl")
 
-    def share(self, matches: Floats, units: Floats) -> Floats:
-        return ratio(matches, units) ** (1 / self.weight)
+    def share(self, matches: Number, units: Number) -> Number:
+        return power(quotient(matches, units), 1 / self.weight)
+
+    def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
+        return table[NUMBERS], table[NUMBERS + 1], table[NUMBERS + 2]
+
+    def counter(self) -> CountOne | None:
+        return self.plan.pairwise(self._kernel, self.watch)
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         pairs = TEXT.of(examples)
-        lengths, counts = self._kernel.run(self.prepared(pairs), self.tokenizer, self.watch, work.threads)
-        return self.rows(pairs, Counts(*counts), lengths)
+        return self.rows(pairs, self._kernel.run(self.prepared(pairs), self.tokenizer, self.watch, work.threads))
 
     def account(self, example: Examples) -> Account:
         return rouge_account(self, TEXT.of(example), self._align, f"({{}} / {{}})^(1 / {figure(self.weight)})")

@@ -1,19 +1,24 @@
 """TER."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from textgauge.arrays import Array, Floats, ratio
+from textgauge.arrays import Array, Floats, Number, quotient
 from textgauge.core.account import Account
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale, Traits
+from textgauge.kernels.one_example import CountOne, PairCounts, Plan
+from textgauge.kernels.overlap import THEIRS
+from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.shifts import MOST_TRIES, ShiftSearch
+from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together
 from textgauge.metrics.overlap.ter_account import ter_account
 from textgauge.text.characters import CharClass
@@ -43,7 +48,7 @@ _EDITS = ("shifts", "substitutions", "deletions", "insertions")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ter(Metric):
+class Ter(OverlapMetric):
     """The edits that turn the prediction into a reference, per reference word. Moving a phrase is one edit.
 
     Formula: (shifts + substitutions + deletions + insertions) / reference words, both summed over the corpus.
@@ -60,7 +65,6 @@ class Ter(Metric):
 
     name = "ter"
     traits: ClassVar[Traits] = Traits(TEXT, Scale(0, higher_is_better=False, percent=True))
-    chunks_for_progress = True
 
     case_sensitive: bool = option(False, "Tell letter cases apart.")
     normalized: bool = option(False, "Split punctuation and 's from words, and decode XML entities.")
@@ -77,6 +81,10 @@ class Ter(Metric):
     def tercom(self) -> Tercom:
         return Tercom(not self.case_sensitive, self.normalized, self.no_punct, self.asian_support)
 
+    @property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer("whitespace", lowercase=not self.case_sensitive)
+
     def _prepared(self, pairs: TextPairs) -> tuple[TextPairs, list[int]]:
         """The texts with spaces between their words, and the pairs whose reference a second pass has changed."""
         if not self.normalized:
@@ -90,9 +98,8 @@ class Ter(Metric):
     def measure(self, examples: Examples, work: Work) -> Rows:
         pairs = TEXT.of(examples)
         prepared, split_twice = self._prepared(pairs)
-        tokenizer = Tokenizer("whitespace", lowercase=not self.case_sensitive)
-        lengths, numbers = ShiftSearch().run(prepared, tokenizer, CharClass.UNSPACED, work.threads)
-        edits, cut_short = numbers[:-1], numbers[-1]
+        lengths = ShiftSearch().run(prepared, self._tokenizer, CharClass.UNSPACED, work.threads)
+        edits, cut_short = lengths.table[NUMBERS:-1], lengths.table[-1]
         mean_length = pairs.reduce(np.add, lengths.reference_length) / pairs.sizes
         flags = empty_texts(pairs, lengths.prediction_length, lengths.reference_length) | {
             UNSPLIT_SCRIPT: pairs.examples_of(np.flatnonzero(runs_together(lengths))),
@@ -102,14 +109,29 @@ class Ter(Metric):
         return Rows(np.vstack([mean_length, edits[:, pairs.best(-edits.sum(axis=0))]]).T, flags=flags)
 
     def aggregate(self, totals: Floats) -> Numbers:
-        length, edits = totals[:, 0], totals[:, 1:].sum(axis=1)
-        return {"value": np.where(length > 0, ratio(edits, length), edits > 0)}
+        return {"value": _rate(totals[:, 1:].sum(axis=1), totals[:, 0])}
+
+    def counter(self) -> CountOne | None:
+        tercom = self.tercom
+
+        def settled(text: str) -> str | None:
+            once = tercom(text)
+            return once if tercom(once) == once else None
+
+        plan = Plan(self._tokenizer, settled if self.normalized else tercom if self.no_punct else None)
+        return plan.pairwise(ShiftSearch(), CharClass.UNSPACED)
+
+    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
+        if any(pair[-1] for pair in pairs):  # cut short
+            return None
+        edits = min(sum(pair[NUMBERS:-1]) for pair in pairs)
+        return {"value": _rate(edits, sum(pair[THEIRS] for pair in pairs) / len(pairs))}
 
     def details(self, values: Array) -> dict[str, Any]:
         length, *edits = values.sum(axis=0).tolist()
         return {"edits": int(sum(edits)), **dict(zip(_EDITS, map(int, edits), strict=True)), "reference_length": length}
 
-    def cautions(self, values: Array) -> list[str]:
+    def option_cautions(self) -> list[str]:
         if self.asian_support and not (self.normalized or self.no_punct):
             return ["ter: asian_support does nothing by itself. Add normalized=true to split Chinese characters."]
         return []
@@ -118,6 +140,10 @@ class Ter(Metric):
         pairs = TEXT.of(example)
         prepared, _ = self._prepared(pairs)
         originals, spaced = ([*each.predictions, *each.references] for each in (pairs, prepared))
-        split = Tokenizer("whitespace", lowercase=not self.case_sensitive)
+        split = self._tokenizer
         ours, *theirs = (self.tercom.locate(text, split(words)) for text, words in zip(originals, spaced, strict=True))
         return ter_account(self, pairs, ours, theirs)
+
+
+def _rate(edits: Number, length: Number) -> Number:
+    return quotient(edits, length, 1.0) * (edits > 0)
