@@ -36,7 +36,7 @@ def test_a_batch_is_copied_and_survives_errors():
     with pytest.raises(tg.InputError, match="1 entry for 2 predictions"):
         module.add_batch(predictions=["a", "b"], references=["a"])
     with pytest.raises(TypeError, match=r'no argument "word_ordre".*\n.*"word_order"'):
-        module.compute(word_ordre=2)
+        module.compute(word_ordre=None)
     with pytest.raises(tg.InputError, match="word_order"):
         module.compute(predictions=["b"], references=["c"], word_order=-1)
     with pytest.raises(tg.InputError, match="references is missing"):

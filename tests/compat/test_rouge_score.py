@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from types import SimpleNamespace
 
 import numpy as np
@@ -60,6 +61,16 @@ def test_dropped_letters_warn_and_can_be_kept():
     assert RougeScorer(["rouge1"], tokenize="unicode").score("кот спит", "кот спит")["rouge1"].fmeasure == 1
     with pytest.warns(tg.ScoreWarning, match="use_stemmer has no effect"):
         RougeScorer(["rouge1"], True, tokenizer=tokenizers.DefaultTokenizer())
+
+
+@given(texts, texts)
+def test_one_pair_warns_of_what_a_corpus_would(target, prediction):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        RougeScorer(TYPES).score(target, prediction)
+    flagged = tg.metric("rougeLsum:tokenize=ascii").score([prediction], [target]).flagged
+    said = " ".join(str(each.message) for each in caught)
+    gists = {"dropped_letters": "drops", "unsplit_sentences": "several sentences", "empty_prediction": "prediction is"}
+    assert {flag for flag, gist in gists.items() if gist in said} == flagged.keys() & gists.keys()
 
 
 def test_a_scorer_takes_bytes_and_pickles():

@@ -1,3 +1,4 @@
+import json
 import math
 import pickle
 
@@ -143,7 +144,20 @@ def test_one_logit_named_classes_and_multi_label(tokenizer):
     assert named((logits, labels)) == {"recall": 0.5, "roc_auc": 0.75}
     assert compute_metrics("accuracy")((np.array([1, 1, 0, 1]), labels[:4])) == {"accuracy": 0.75}
     several = np.array([[1.0, -1.0, 2.0], [-1.0, 3.0, 1.0]]), np.array([[1.0, 0, 1], [0, 1, 0]])
-    assert compute_metrics("f1:average=micro", tokenizer)(several) == {"f1:average=micro": pytest.approx(6 / 7)}
+    for predictions in (several[0], (several[0] > 0).astype(int)):
+        result = compute_metrics({"f1": "f1:average=micro"}, tokenizer)((predictions, several[1]))
+        assert result == {"f1": pytest.approx(6 / 7)}
+
+
+def test_a_judge_is_shown_the_inputs(tokenizer):
+    def model(prompt):
+        return json.dumps({"fit_reasoning": "", "fit": 5 if PAIRS[0][0] in prompt else 1, "summary": ""})
+
+    judge = tg.metric("judge", model=model, rubric={"name": "fit", "criteria": [{"name": "fit", "description": "?"}]})
+    english, german = (np.array(tokenizer([text])["input_ids"]) for text in PAIRS[0])
+    assert compute_metrics({"fit": judge}, tokenizer)(transformers.EvalPrediction(german, german, english)) == {
+        "fit": 5
+    }
 
 
 def test_an_undefined_score_is_nan_with_a_warning():

@@ -47,10 +47,13 @@ def quiet_scores(metrics: Iterable[Metric], examples: Examples) -> list[Score]:
 
 def warn_of(scores: Iterable[Score], wording: Mapping[str, str] = {}) -> None:
     """Raise the scores' warnings. `wording` replaces advice that names options which the caller does not have."""
-    messages = [message for score in scores for message in score.warnings]
+    warn(reworded(message, wording) for score in scores for message in score.warnings)
+
+
+def reworded(message: str, wording: Mapping[str, str]) -> str:
     for ours, theirs in wording.items():
-        messages = [message.replace(ours, theirs) for message in messages]
-    warn(messages)
+        message = message.replace(ours, theirs)
+    return message
 
 
 def scored(metric: Metric, predictions: Any, references: Any, wording: Mapping[str, str] = {}) -> Score:
@@ -87,7 +90,7 @@ def numbering(tokenize: Callable[[str], Iterable[Hashable]]) -> Callable[[str], 
 
     def rewrite(text: str) -> str:
         tokens = tokenize(text)
-        if isinstance(tokens, str | Mapping) or not isinstance(tokens, Iterable):
+        if type(tokens) is not list and (isinstance(tokens, str | Mapping) or not isinstance(tokens, Iterable)):
             fix = "return a list of tokens; for a Hugging Face tokenizer, that is what its method tokenize does."
             raise ArgumentError(f"it returned {shown(tokens)}.", place="tokenizer", fix=fix)
         return " ".join([numbers.get(token) or numbers.setdefault(token, str(len(numbers))) for token in plain(tokens)])

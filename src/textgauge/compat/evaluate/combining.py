@@ -49,7 +49,7 @@ class CombinedEvaluations:
         # An iterator would be used up by the first module.
         given = {key: list(each) if isinstance(each, Iterator) else each for key, each in arguments.items()}
         known = dict.fromkeys(key for module in self.evaluation_modules for key in module._arguments)
-        refuse_unknown((key for key, value in given.items() if value is not None), known, "combine")
+        refuse_unknown(given, known, "combine")
         return [
             (module, {key: value for key, value in given.items() if key in module._arguments})
             for module in self.evaluation_modules

@@ -9,10 +9,10 @@ from textgauge.core.columns import aligned
 from textgauge.errors import InputError, suggest
 
 
-def refuse_unknown(given: Iterable[str], known: Iterable[str], owner: str) -> None:
+def refuse_unknown(given: Mapping[str, Any], known: Iterable[str], owner: str) -> None:
     known = list(known)
-    for key in given:
-        if key not in known:
+    for key, value in given.items():
+        if key not in known and not (key in ("predictions", "references") and value is None):
             raise ArgumentError(f'there is no argument "{key}".', place=owner, fix=suggest(key, known))
 
 
@@ -61,7 +61,7 @@ class EvaluationModule:
     def _result(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         options = {key: value for key, value in arguments.items() if key in self._options}
         given = {key: value for key, value in arguments.items() if key not in options and value is not None}
-        refuse_unknown(given, self._arguments, self.name)
+        refuse_unknown(arguments, self._arguments, self.name)
         batch = self._batch(given) if given else {}
         columns = [stored + batch.get(key, []) for key, stored in self._stored.items()]
         if not columns[0]:

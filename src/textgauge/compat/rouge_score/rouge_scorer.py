@@ -7,7 +7,6 @@ from textgauge.compat.bridge import ArgumentError
 from textgauge.compat.rouge_score import scoring, tokenizers
 from textgauge.compat.rouge_score.variants import Variants
 from textgauge.core.columns import as_list
-from textgauge.core.examples import Examples
 from textgauge.errors import shown
 
 __all__ = ["RougeScorer", "scoring", "tokenizers"]  # scripts reach the last two through this module
@@ -34,7 +33,7 @@ class RougeScorer(scoring.BaseScorer):
             raise ArgumentError(f"{shown(tokenizer)} has no method tokenize.", place="tokenizer", fix=fix)
         split = None if tokenizer is None else tokenizer.tokenize
         self._variants = Variants(rouge_types, use_stemmer, split_summaries, split, tokenize)
-        self.rouge_types = list(self._variants.metrics)
+        self.rouge_types = list(self._variants.names)
 
     def score(self, target: str, prediction: str) -> dict[str, scoring.Score]:
         if isinstance(target, list | tuple):
@@ -44,11 +43,8 @@ class RougeScorer(scoring.BaseScorer):
 
     def score_multi(self, targets: Sequence[str], prediction: str) -> dict[str, scoring.Score]:
         """For each type, the scores against the target with the best F."""
-        examples = Examples([_decoded(prediction)], [list(map(_decoded, as_list(targets, "targets")))])
-        return {
-            name: scoring.Score(score.parts["precision"], score.parts["recall"], score.value or 0.0)
-            for name, score in self._variants.scores(examples).items()
-        }
+        found = self._variants.one(_decoded(prediction), list(map(_decoded, as_list(targets, "targets"))))
+        return {name: scoring.Score(*found[name]) for name in self._variants.names}
 
 
 def _decoded(text: Any) -> Any:

@@ -1,23 +1,45 @@
 """The metrics that rouge-score's arguments stand for."""
 
-import re
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from textgauge.compat.bridge import ArgumentError, numbering, quiet_scores, rewritten, warn_of
+from textgauge.compat.bridge import ArgumentError, numbering, quiet_scores, reworded, rewritten, warn_of
 from textgauge.core import registry
 from textgauge.core.columns import as_list
 from textgauge.core.examples import Examples
+from textgauge.core.rows import Flag
 from textgauge.core.score import Score
+from textgauge.core.text_input import TEXT
 from textgauge.errors import shown, warn
-from textgauge.text.sentences import one_sentence_per_line
+from textgauge.metrics.overlap.flags import EMPTY_PREDICTION, EMPTY_REFERENCE
+from textgauge.metrics.overlap.one_pair import RougeParts
+from textgauge.metrics.overlap.rouge_base import DROPPED_LETTERS, UNSPLIT_SENTENCES
+from textgauge.text.characters import CharClass, count_class
+from textgauge.text.sentences import one_sentence_per_line, sentence_ends
 
-_TYPES = re.compile("rouge([1-9]|L|Lsum)")
+_SUMMARY = "rougeLsum"
+_TYPES = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", _SUMMARY)
 _WORDING = {
     "Use sentences=punctuation.": "Put a newline after each sentence, or pass split_summaries=True.",
     "tokenize=ascii drops": "the default tokeniser drops",
     "Use tokenize=unicode": 'Pass tokenize="unicode"',
 }
+
+
+class _Team(NamedTuple):
+    """Types that read the same tokens."""
+
+    names: tuple[str, ...]
+    metrics: list[Any]
+    parts: RougeParts
+
+
+@lru_cache(maxsize=32)  # many scripts make a scorer for each pair
+def _team(names: tuple[str, ...], tokenize: str, stem: bool = False, split: bool = False) -> _Team:
+    sentences = "punctuation" if split else "newline"
+    metrics: list[Any] = [registry.metric(name, tokenize=tokenize, stem=stem, sentences=sentences) for name in names]
+    return _Team(names, metrics, RougeParts(metrics, warns=False))
 
 
 class Variants:
@@ -29,42 +51,72 @@ class Variants:
         tokenizer: Callable[[str], Any] | None,
         tokenize: str,
     ) -> None:
-        self._tokenizer, self._split_summaries = tokenizer, split_summaries
-        sentences = "punctuation" if split_summaries else "newline"
-        options = {"tokenize": tokenize, "stem": bool(stem), "sentences": sentences}
-        if tokenizer is not None:
-            if tokenize != "ascii":
-                raise ArgumentError("tokenizer= does the splitting.", place="tokenize", fix="give one of the two.")
-            if stem:
-                warn(["use_stemmer has no effect on a tokenizer of your own, as in rouge-score. Let it stem."])
-            options = {"tokenize": "whitespace"}
-        self.metrics = {name: registry.metric(name, **options) for name in map(_checked, as_list(types, "rouge_types"))}
+        self.names = tuple(map(_checked, as_list(types, "rouge_types")))
+        self._tokenizer, self._split_summaries = tokenizer, bool(split_summaries)
+        self._drops_letters = tokenizer is None and tokenize == "ascii"
+        if tokenizer is None:
+            self._teams = [_team(self.names, tokenize, bool(stem), self._split_summaries)]
+            return
+        if tokenize != "ascii":
+            raise ArgumentError("tokenizer= does the splitting.", place="tokenize", fix="give one of the two.")
+        if stem:
+            warn(["use_stemmer has no effect on a tokenizer of your own, as in rouge-score. Let it stem."])
+        groups = (tuple(name for name in self.names if (name == _SUMMARY) == summary) for summary in (False, True))
+        self._teams = [_team(names, "whitespace") for names in groups if names]
 
     def scores(self, examples: Examples) -> dict[str, Score]:
-        if self._tokenizer is None:
-            scores = dict(zip(self.metrics, quiet_scores(self.metrics.values(), examples), strict=True))
-        else:
-            scores = self._tokenised_scores(examples, numbering(self._tokenizer))
+        scores: dict[str, Score] = {}
+        for team in self._teams:
+            texts = examples if self._tokenizer is None else rewritten(examples, self._rewriter(team))
+            scores.update(zip(team.names, quiet_scores(team.metrics, texts), strict=True))
         warn_of(scores.values(), _WORDING)
-        return scores
+        return {name: scores[name] for name in self.names}
 
-    def _tokenised_scores(self, examples: Examples, numbered: Callable[[str], str]) -> dict[str, Score]:
+    def one(self, prediction: str, references: list[str]) -> dict[str, tuple[float, float, float]]:
+        """One example's precision, recall and F, without arrays, which would cost more than rouge-score does."""
+        texts = [prediction, *references]
+        if not references or set(map(type, texts)) != {str}:
+            TEXT.of(Examples([prediction], [references]))  # it words the error
+        found: dict[str, tuple[float, float, float]] = {}
+        for team in self._teams:
+            ours, *theirs = texts if self._tokenizer is None else map(self._rewriter(team), texts)
+            found.update(zip(team.names, team.parts(ours, theirs), strict=True))
+        if flags := list(self._flags(texts)):
+            warn(map(_worded, flags))
+        return found
+
+    def _flags(self, texts: list[str]) -> Iterator[Flag]:
+        """Real text draws these warnings so often that the batch path cannot be left to find them."""
+        by_line = _SUMMARY in self.names and not self._split_summaries
+        for index, text in enumerate(map(str.strip, texts)):
+            if not text:
+                yield EMPTY_REFERENCE if index else EMPTY_PREDICTION
+            if self._drops_letters and not text.isascii() and count_class(text, CharClass.BEYOND_ASCII):
+                yield DROPPED_LETTERS
+            if by_line and "\n" not in text and sentence_ends(text):
+                yield UNSPLIT_SENTENCES
+
+    def _rewriter(self, team: _Team) -> Callable[[str], str]:
         """The user's tokeniser is given whole texts, but for rougeLsum one sentence at a time."""
+        assert self._tokenizer is not None
+        numbered = numbering(self._tokenizer)
 
         def by_sentence(text: str) -> str:
-            lines = (one_sentence_per_line(text) if self._split_summaries else text).split("\n")
-            return "\n".join(numbered(line.strip() if self._split_summaries else line) for line in lines if line)
+            lines = text.split("\n")
+            if self._split_summaries:
+                lines = [line.strip() for line in one_sentence_per_line(text).split("\n")]
+            return "\n".join(numbered(line) for line in lines if line)
 
-        scores: dict[str, Score] = {}
-        for rewrite in (numbered, by_sentence):
-            if names := [name for name in self.metrics if (name == "rougeLsum") == (rewrite is by_sentence)]:
-                found = quiet_scores((self.metrics[name] for name in names), rewritten(examples, rewrite))
-                scores |= dict(zip(names, found, strict=True))
-        return {name: scores[name] for name in self.metrics}
+        return by_sentence if _SUMMARY in team.names else numbered
 
 
-def _checked(name: object) -> str:
-    if not (isinstance(name, str) and _TYPES.fullmatch(name)):
+@lru_cache
+def _worded(flag: Flag) -> str:
+    return reworded(f"{flag.problem}; {flag.advice}", _WORDING)
+
+
+def _checked(name: str) -> str:
+    if name not in _TYPES:
         fix = "choose from rouge1 to rouge9, rougeL and rougeLsum; textgauge.score also has rougeS, rougeSU and rougeW."
         raise ArgumentError(f"{shown(name)} is not a ROUGE type.", place="rouge_types", fix=fix)
     return name

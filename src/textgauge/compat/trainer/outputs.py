@@ -69,7 +69,7 @@ class Outputs:
     @property
     def _are_sequences(self) -> bool:
         """Whether an example has a label for each token, not one for each class or a single one."""
-        per_class = self.predictions.shape == self.labels.shape and self._floats
+        per_class = self.predictions.shape == self.labels.shape and (self._floats or self.labels.dtype.kind == "f")
         return self.labels.ndim == 2 and self.labels.shape[1] > 1 and not per_class
 
     @property

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from itertools import repeat
 from numbers import Real
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from textgauge.compat.trainer.messages import question_of, reply_of
 from textgauge.core import registry
 from textgauge.core.columns import aligned, as_list, is_missing
 from textgauge.core.examples import Examples
+from textgauge.core.light import LightMetric
 from textgauge.core.metric import Metric
 from textgauge.errors import ExampleError, InputError, first_few, shown, suggest, warn
 
@@ -22,7 +24,7 @@ _REFERENCE_COLUMNS = (
 )
 _CONTEXT_COLUMNS = ("contexts", "context")
 _NUMBERS = re.compile(r"\(index [^)]*\)|\d+")
-_FEW = 1  # up to this many completions are scored one by one
+_FEW = 64  # up to this many completions, scoring them one by one costs less than setting up a batch
 
 
 def reward(
@@ -65,8 +67,9 @@ class Reward:
         if references is not None:
             given = aligned(references, "references", len(texts))
             references = [each if type(each) is str else reply_of(each) for each in given]
-        if self._kind.name == "text" and len(texts) <= _FEW and all(references):
-            values = list(map(self._metric.score_one, texts, references))
+        if isinstance(self._metric, LightMetric) and len(texts) <= _FEW:
+            # What lies under `score_one`. Whatever it declines would draw a warning or an error, or is long.
+            values = list(map(self._metric.light_value, texts, references, repeat(True)))
             if None not in values:
                 return [0.0 + self._sign * value for value in values]  # type: ignore[operator]
         return self._rewards(texts, references, prompts, columns)

@@ -105,6 +105,10 @@ class Metric(ABC, Generic[Result]):
     def _result(self, value: float, parts: Mapping[str, Any]) -> Result: ...
 
     @abstractmethod
+    def _one(self, hypothesis: str, references: str | list[str]) -> Result | None:
+        """One sentence's result without arrays, which would cost more than sacrebleu does. None declines."""
+
+    @abstractmethod
     def _signed(self) -> dict[str, object]:
         """The fields of the signature that are this metric's own."""
 
@@ -133,10 +137,13 @@ class Metric(ABC, Generic[Result]):
 
     def _score_groups(self, hypotheses: list[str], groups: list[Any], n_bootstrap: int = 1) -> Result:
         """Score hypotheses that each have a reference, or a list of them."""
-        score = scored(self._metric, hypotheses, self._counted(groups), {**_WORDING, **self._wording})
+        groups = self._counted(groups)
+        self.n_bootstrap = self.seed = None
+        if len(groups) == 1 and n_bootstrap <= 1 and (result := self._one(hypotheses[0], groups[0])):
+            return result
+        score = scored(self._metric, hypotheses, groups, {**_WORDING, **self._wording})
         assert score.value is not None, "these metrics are defined on all texts"
         result = self._result(score.value, score.parts)
-        self.n_bootstrap = self.seed = None
         if n_bootstrap > 1:
             self.n_bootstrap, self.seed = n_bootstrap, os.environ.get(_SEED_VARIABLE, str(DEFAULT_SEED)).lower()
             values = 100 * np.sort(scores.resample([score], n_bootstrap, _seed(self.seed))[0])

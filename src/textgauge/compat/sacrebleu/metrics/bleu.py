@@ -10,6 +10,7 @@ from textgauge.compat.bridge import ArgumentError, bleu_of_counts
 from textgauge.compat.sacrebleu.metrics.base import Metric, Score, Streams
 from textgauge.errors import InputError, shown, suggest, warn
 from textgauge.metrics.overlap.bleu import Bleu
+from textgauge.metrics.overlap.one_pair import bleu_parts
 
 MAX_NGRAM_ORDER = 4
 
@@ -118,9 +119,13 @@ class BLEU(Metric[BLEUScore]):
 
     def _score_groups(self, hypotheses: list[str], groups: list[Any], n_bootstrap: int = 1) -> BLEUScore:
         result = super()._score_groups(hypotheses, groups, n_bootstrap)
-        if not self._force and (count := sum([text[-2:] == " ." for text in hypotheses])) >= _MANY_TOKENISED:
+        if not self._force and (count := sum(text.endswith(" .") for text in hypotheses)) >= _MANY_TOKENISED:
             warn([f'{count} hypotheses end in " .", as tokenised text does. Detokenise them, or pass force=True.'])
         return result
+
+    def _one(self, hypothesis: str, references: str | list[str]) -> BLEUScore:
+        parts = bleu_parts(self._metric, hypothesis, references)
+        return self._result(parts["value"], parts)
 
     def _result(self, value: float, parts: Mapping[str, Any]) -> BLEUScore:
         counts, totals = parts["matches"], parts["totals"]

@@ -61,5 +61,9 @@ class CHRF(Metric[CHRFScore]):
             "space": "yes" if self.whitespace else "no",
         }
 
+    def _one(self, hypothesis: str, references: str | list[str]) -> CHRFScore | None:
+        value = self._metric.light_value(hypothesis, references, False)
+        return None if value is None else self._result(value, {})
+
     def _result(self, value: float, parts: Mapping[str, Any]) -> CHRFScore:
         return CHRFScore(100 * value, self.char_order, self.word_order, self.beta)
