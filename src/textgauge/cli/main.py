@@ -24,13 +24,14 @@ Examples:
   textgauge explain -m rougeL "the candidate" "the reference"
   textgauge metrics rougeL
   textgauge init
+  textgauge serve
 
 \b
 Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a model or service failed.
 Add --debug to any command to see an error's traceback."""
 
 # Each is a module here with `EXAMPLES` and, under the command's name, a function or a group of subcommands.
-_COMMANDS = ("score", "compare", "explain", "metrics", "init", "run", "diff", "ratings", "feedback", "judge")
+_COMMANDS = ("score", "compare", "explain", "metrics", "init", "run", "diff", "ratings", "feedback", "judge", "serve")
 
 
 def _print_version(wanted: bool) -> None:

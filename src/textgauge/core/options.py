@@ -57,7 +57,7 @@ class Option:
         converted = _convert(value, self.type)
         if converted is not _MISMATCH and self._in_range(converted):
             return converted
-        choices = [choice for choice in _choices(self.type) if isinstance(choice, str)]
+        choices = [choice for choice in choices_of(self.type) if isinstance(choice, str)]
         guess = nearest(value, choices) if isinstance(value, str) else None
         fix = f'did you mean "{guess}"? It takes' if guess else f"{self.name} takes"
         raise InputError(f"{self.name} cannot be {shown(value)}.", place=owner, fix=f"{fix} {self.accepts}.")
@@ -88,7 +88,7 @@ def _alternatives(kind: Any) -> tuple[Any, ...]:
     return typing.get_args(kind) if typing.get_origin(kind) in (typing.Union, types.UnionType) else (kind,)
 
 
-def _choices(kind: Any) -> list[object]:
+def choices_of(kind: Any) -> list[object]:
     literals = [each for each in _alternatives(kind) if typing.get_origin(each) is Literal]
     return [choice for literal in literals for choice in typing.get_args(literal)]
 

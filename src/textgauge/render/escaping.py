@@ -51,3 +51,9 @@ def latex(text: str) -> str:
 def spreadsheet(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+
+
+def html(text: str) -> str:
+    """Safe between tags and inside double quotes. Tabs and line ends stay."""
+    text = _UNPRINTABLE.sub(lambda found: found[0] if found[0] in "\t\r" else printable(found[0]), text)
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")

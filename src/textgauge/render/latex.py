@@ -3,7 +3,7 @@
 import re
 
 from textgauge.render.escaping import latex
-from textgauge.render.report import Block, Cell, Heading, Highlighted, Number, Report, Table
+from textgauge.render.report import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 
 _MARKS = {"*": "*", "†": r"\dagger"}
 
@@ -50,7 +50,7 @@ def _table(table: Table, digits: int | None) -> str:
     return "\n".join([*lines, r"\end{table}"])
 
 
-def _block(block: Block, digits: int | None) -> str:
+def _block(block: Printed, digits: int | None) -> str:
     if isinstance(block, Table):
         return _table(block, digits)
     if isinstance(block, Heading):
@@ -62,5 +62,5 @@ def _block(block: Block, digits: int | None) -> str:
 
 
 def write_latex(report: Report, digits: int | None = None) -> str:
-    blocks = ["% Needs \\usepackage{booktabs}", *(_block(block, digits) for block in report)]
+    blocks = ["% Needs \\usepackage{booktabs}", *(_block(block, digits) for block in without_charts(report))]
     return "\n\n".join(blocks) + "\n"

@@ -3,7 +3,7 @@
 import re
 
 from textgauge.render.escaping import markdown
-from textgauge.render.report import Block, Cell, Heading, Highlighted, Number, Report, Table
+from textgauge.render.report import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 
 _LIST_MARKER = re.compile(r"^\s*(\d*)([-+=.)])")
 
@@ -34,7 +34,7 @@ def _table(table: Table, digits: int | None) -> str:
     return "\n\n".join(filter(None, pieces))
 
 
-def _block(block: Block, digits: int | None) -> str:
+def _block(block: Printed, digits: int | None) -> str:
     if isinstance(block, Table):
         return _table(block, digits)
     if isinstance(block, Heading):
@@ -47,4 +47,4 @@ def _block(block: Block, digits: int | None) -> str:
 
 
 def write_markdown(report: Report, digits: int | None = None) -> str:
-    return "\n\n".join(_block(block, digits) for block in report) + "\n"
+    return "\n\n".join(_block(block, digits) for block in without_charts(report)) + "\n"

@@ -40,6 +40,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()  # under the table: marks, signatures
+    keys: Sequence[str] = ()  # on a page, what each row opens
 
     def is_numeric(self, column: int) -> bool:
         cells = [row[column] for row in self.rows if row[column] not in (None, "")]
@@ -70,5 +71,55 @@ class Heading:
     text: str
 
 
-Block: TypeAlias = Table | Highlighted | Heading | str  # a string is a paragraph
+@dataclass(frozen=True)
+class Series:
+    name: str
+    values: Sequence[Number | None]  # one for each label of the chart
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A row for each label: bars from zero or, with `dots`, points on an axis that fits them. Intervals are drawn."""
+
+    title: str
+    labels: Sequence[str]
+    series: Sequence[Series]
+    axis: str = ""
+    dots: bool = False
+    line: float | None = None  # a value to compare with, such as no difference
+    reach: tuple[float, float] | None = None  # the axis covers at least this
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Values from left to right, with their intervals as a band."""
+
+    title: str
+    labels: Sequence[str]
+    series: Sequence[Series]
+    axis: str = ""
+    positions: Sequence[float] = ()  # of the labels, where they are not evenly spaced
+    reach: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """Counts, shaded by their share of the row."""
+
+    title: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    counts: Sequence[Sequence[float]]
+    row_axis: str = ""
+    column_axis: str = ""
+
+
+Chart: TypeAlias = Bars | Lines | Heatmap
+Printed: TypeAlias = Table | Highlighted | Heading | str  # a string is a paragraph
+Block: TypeAlias = Printed | Chart
 Report: TypeAlias = Sequence[Block]
+
+
+def without_charts(report: Report) -> list[Printed]:
+    """For the formats that cannot draw. A chart only repeats what a table says."""
+    return [block for block in report if not isinstance(block, Chart)]

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from textgauge.render.escaping import one_line, printable
-from textgauge.render.report import Block, Cell, Heading, Highlighted, Number, Report, Table
+from textgauge.render.report import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 
 _BOLD, _DIM, _MARKED = "1", "2", "1;4;32"
 
@@ -27,8 +27,8 @@ class Terminal:
         self.colour = colour
 
     def write(self, report: Report) -> str:
-        text = ""
-        for before, block in zip([None, *report], report, strict=False):
+        text, blocks = "", without_charts(report)
+        for before, block in zip([None, *blocks], blocks, strict=False):
             if before is not None:
                 text += "\n" if isinstance(before, Highlighted | Heading) and isinstance(block, Highlighted) else "\n\n"
             text += self._block(block)
@@ -37,7 +37,7 @@ class Terminal:
     def _styled(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour and text else text
 
-    def _block(self, block: Block) -> str:
+    def _block(self, block: Printed) -> str:
         if isinstance(block, Table):
             return self._table(block)
         if isinstance(block, Heading):

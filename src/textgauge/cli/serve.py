@@ -1,0 +1,92 @@
+"""`textgauge serve`."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from textgauge.cli.calls import with_limits
+from textgauge.cli.output import complain
+from textgauge.cli.store import ResultsOption, StoreOption, results_folder
+from textgauge.errors import InputError, import_extra
+
+EXAMPLES = """\b
+Examples:
+  textgauge serve
+  textgauge serve --port 8080 --store ratings.db --model openai:NAME
+  textgauge serve --host 0.0.0.0    # for raters on other computers; prints a link with a token"""
+
+_SHORTEST_SAFE_TOKEN = 16
+
+
+def _option(metavar: str, help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, **more)
+
+
+@with_limits
+def serve(
+    limits: dict[str, Any],
+    port: Annotated[int | None, _option("N", "Default: 8000, or the next that is free.", min=0, max=65535)] = None,
+    host: Annotated[str, _option("ADDRESS", "Where to listen. Any but loopback requires a token.")] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, _option("NAME", "Also answer to this name, as behind a proxy. It requires a token.")
+    ] = None,
+    token: Annotated[
+        str | None,
+        _option(
+            "TEXT",
+            "Require this token. Default: a new one, where one is required.",
+            "--token",
+            envvar="TEXTGAUGE_TOKEN",
+        ),
+    ] = None,
+    store: StoreOption = None,
+    results: ResultsOption = None,
+    model: Annotated[
+        list[str] | None, _option("MODEL", "The judge, as in openai:NAME. Repeat for a panel.", "--model")
+    ] = None,
+    metric: Annotated[
+        list[str] | None,
+        _option("SPEC", "Let the pages use this metric's model or file, as in bertscore:model=NAME.", "--metric", "-m"),
+    ] = None,
+    max_upload: Annotated[int, _option("MB", "The largest upload.", min=1)] = 100,
+    open: Annotated[bool, typer.Option("--open", help="Open the workbench in the browser.")] = False,
+) -> None:
+    """Open the workbench: a calculator, data sets, runs, rating and feedback in the browser."""
+    import secrets
+    import webbrowser
+    from dataclasses import replace
+
+    for module in ("fastapi", "uvicorn", "python_multipart"):
+        import_extra(module, "web", "the workbench")
+    from textgauge.web import server
+    from textgauge.web.settings import MEGABYTE, Settings
+
+    if token is not None and not (token.isascii() and token.isprintable() and token.split() == [token]):
+        raise InputError("this cannot be sent in a header.", place="--token", fix="use letters and digits, no spaces.")
+    settings = Settings(
+        host=host.strip("[]") or "0.0.0.0",
+        names=allow_host or (),
+        token=token,
+        store=store,
+        results=results_folder(results),
+        models=model or (),
+        limits=limits,
+        metrics=metric or (),
+        max_upload=max_upload * MEGABYTE,
+    )
+    if not settings.is_private:
+        settings = replace(settings, token=token or secrets.token_urlsafe(24))
+        complain("warning", "other computers can reach this server with its token. It does not encrypt the traffic.")
+        if token and len(token) < _SHORTEST_SAFE_TOKEN:
+            complain("warning", f"a token of under {_SHORTEST_SAFE_TOKEN} characters can be guessed.")
+
+    def announce(link: str) -> None:
+        print(f"The workbench is at {link}", flush=True)
+        print("Press Ctrl-C to stop it.", file=sys.stderr)
+        if open:
+            import threading
+
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+    server.serve(settings, port, announce)

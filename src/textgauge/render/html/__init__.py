@@ -1,0 +1,1 @@
+"""Reports as HTML: the pieces that the workbench shows, and whole files to share."""

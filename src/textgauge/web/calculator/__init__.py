@@ -1,0 +1,1 @@
+"""The Calculator page and its API."""

@@ -1,0 +1,1 @@
+"""The Data sets page and its API."""

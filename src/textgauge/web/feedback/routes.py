@@ -1,0 +1,5 @@
+"""The routes of the Feedback page."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["Feedback"])

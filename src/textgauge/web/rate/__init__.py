@@ -1,0 +1,1 @@
+"""The Rate page and its API."""

@@ -1,0 +1,72 @@
+"""The API's own documentation, from its OpenAPI description, and the list of metrics."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from textgauge.core.catalog import describe_all
+from textgauge.web.pages import page
+from textgauge.web.responses import Json
+from textgauge.web.workbench import Bench
+
+router = APIRouter(tags=["General"])
+
+Schema = Mapping[str, Any]
+
+
+def _resolved(schema: Schema, schemas: Schema) -> Schema:
+    return {**schemas[schema["$ref"].rpartition("/")[2]], **schema} if "$ref" in schema else schema
+
+
+def _kind(schema: Schema, schemas: Schema, depth: int = 0) -> str:
+    schema = _resolved(schema, schemas)
+    if "enum" in schema:
+        return " | ".join(map(json.dumps, schema["enum"]))
+    if "anyOf" in schema:
+        return " | ".join(_kind(each, schemas, depth) for each in schema["anyOf"] if each.get("type") != "null")
+    if schema.get("type") == "array":
+        return f"list of {_kind(schema.get('items', {}), schemas, depth)}"
+    if "properties" in schema and depth < 2:
+        fields = (f"{name}: {_kind(each, schemas, depth + 1)}" for name, each in schema["properties"].items())
+        return f"{{{', '.join(fields)}}}"
+    return "file" if "contentMediaType" in schema or schema.get("format") == "binary" else schema.get("type", "any")
+
+
+def _fields(operation: Schema, schemas: Schema) -> list[dict[str, str]]:
+    given = [(each["name"], each["in"], each["schema"], each["required"]) for each in operation.get("parameters", ())]
+    for media_type, content in list(operation.get("requestBody", {}).get("content", {}).items())[:1]:
+        body, where = _resolved(content.get("schema", {}), schemas), "JSON" if "json" in media_type else "form"
+        required = body.get("required", ())
+        given += [(name, where, each, name in required) for name, each in body.get("properties", {}).items()]
+    return [
+        {
+            "name": name,
+            "where": where,
+            "kind": _kind(schema, schemas),
+            "default": "required" if required else json.dumps(schema["default"]) if "default" in schema else "",
+            "help": schema.get("description", ""),
+        }
+        for name, where, schema, required in given
+    ]
+
+
+@router.get("/api", include_in_schema=False)
+def api_page(request: Request) -> Response:
+    description = request.app.openapi()
+    schemas = description["components"]["schemas"]
+    groups: dict[str, list[Schema]] = {}
+    for path, operations in description["paths"].items():
+        for method, operation in operations.items():
+            route = {"method": method.upper(), "path": path, "help": operation.get("description", "")}
+            groups.setdefault(operation["tags"][0], []).append({**route, "fields": _fields(operation, schemas)})
+    return page(request, "api.html", groups=groups)
+
+
+@router.get("/api/metrics")
+def metrics(workbench: Bench) -> Json:
+    """Gives `metrics`, as `textgauge metrics --format json` describes them, and the specs `offered` by `--metric`."""
+    described, problems = describe_all()
+    offered = workbench.allowed.offered
+    return Json({"metrics": [each.to_dict() for each in described], "offered": offered, "warnings": problems})

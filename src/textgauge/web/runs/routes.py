@@ -1,0 +1,5 @@
+"""The routes of the Runs page."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["Runs"])

@@ -1,0 +1,90 @@
+"""What the routes share while the server runs."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from fastapi import Depends, Request
+
+from textgauge.models.budget import Budget
+from textgauge.models.policy import Policy
+from textgauge.store.database import Store, store_name
+from textgauge.web.allowed import AllowedMetrics
+from textgauge.web.problems import BusyError, ConflictError
+from textgauge.web.settings import Settings
+
+if TYPE_CHECKING:
+    from textgauge.judge.judge import Judge
+    from textgauge.rubrics.rubric import Rubric
+
+T = TypeVar("T")
+
+_AT_ONCE = 2
+_WAITING = 8
+
+
+class Workbench:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.allowed = AllowedMetrics(settings.metrics)
+        self._store_name = store_name(settings.store)
+        self._kept: dict[Callable[[Workbench], Any], Any] = {}
+        self._budget = Budget(Policy(**settings.limits))
+        self.existing_store()  # a file that is no store, like a model that is misspelt, shows at the start
+        self.judge_names = self.judge().panel.names if settings.models else []
+
+    def store(self) -> Store:
+        """For writing: the file is made when something is first saved."""
+        return Store(self._store_name)
+
+    def existing_store(self) -> Store | None:
+        return self.store() if Path(self._store_name).expanduser().exists() else None
+
+    def judge(self, rubric: "Rubric | None" = None, **options: Any) -> "Judge":
+        """The configured judge. All its calls, whoever asks, spend from one budget."""
+        from textgauge.judge.judge import Judge
+
+        if not self.settings.models:
+            raise ConflictError("no judge is configured.", fix="start the server with --model MODEL.")
+        with self._budget.governing():
+            return Judge(list(self.settings.models), rubric, **options)
+
+    def kept(self, make: Callable[["Workbench"], T]) -> T:
+        """A page's own state, made on first use and kept until the server stops."""
+        if make not in self._kept:
+            self._kept.setdefault(make, make(self))
+        kept: T = self._kept[make]
+        return kept
+
+
+async def _workbench(request: Request) -> Workbench:
+    workbench: Workbench = request.app.state.workbench
+    return workbench
+
+
+Bench = Annotated[Workbench, Depends(_workbench)]
+
+
+class _Lanes:
+    def __init__(self, workbench: Workbench) -> None:
+        self.turns: dict[str, asyncio.Semaphore] = {}
+        self.requests: Counter[str] = Counter()
+
+
+def slow(lane: str) -> Any:
+    """A dependency for routes that may take long. They take turns within their lane, and leave threads for the rest."""
+
+    async def turn(workbench: Bench) -> AsyncIterator[None]:
+        lanes = workbench.kept(_Lanes)
+        if lanes.requests[lane] >= _AT_ONCE + _WAITING:
+            raise BusyError("the server has too much of this work waiting.", fix="try again in a moment.")
+        lanes.requests[lane] += 1
+        try:
+            async with lanes.turns.setdefault(lane, asyncio.Semaphore(_AT_ONCE)):
+                yield
+        finally:
+            lanes.requests[lane] -= 1
+
+    return Depends(turn, scope="function")
