@@ -1,11 +1,84 @@
-"""Lists and objects as programs write them into a line of text or a CSV cell."""
+"""JSON under the limits that hold for every input, and lists and objects as programs write them into a cell."""
 
+import gc
 import json
 import re
+import sys
 import warnings
 from typing import Any
 
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+from textgauge.errors import InputError
+
+# Lists and objects inside one another, in JSON and YAML. Code that recurses over such a value has stack to spare.
+MAX_NESTING = 100
+
+_DECODER = json.JSONDecoder()
+_CONTAINERS = frozenset((list, dict, tuple, set))
+# A quote that is never closed runs to the end, so that the search does not start again at each later one.
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?""")
+
+
+class LimitError(InputError):
+    """The text may be well formed, but it is past a limit."""
+
+
+def too_deep(place: str | None = None) -> LimitError:
+    cause = f"lists and objects are nested too deeply: the limit is {MAX_NESTING} levels."
+    return LimitError(cause, place=place, fix="flatten the value, or give it as text.")
+
+
+def _too_long(place: str | None = None) -> LimitError:
+    cause = f"a number is too long: the limit is {sys.get_int_max_str_digits():,} digits."
+    return LimitError(cause, place=place, fix="put it in quotes.")
+
+
+def is_too_deep(values: list[Any], limit: int = MAX_NESTING) -> bool:
+    """Whether any of these freshly parsed values is nested past the limit. They must be trees of built-in types.
+
+    >>> is_too_deep([[["a"]], 1], 2), is_too_deep([[[{}]], 1], 2)
+    (False, True)
+    """
+    for _ in range(limit):
+        if not (values := gc.get_referents(*values)):  # the members of them all, in one pass at the speed of C
+            return False
+    return not _CONTAINERS.isdisjoint(map(type, values))
+
+
+def json_at(
+    text: str, start: int = 0, decoder: json.JSONDecoder = _DECODER, limit: int = MAX_NESTING
+) -> tuple[Any, int]:
+    """The value that begins at `start`, and where it ends. Raises `json.JSONDecodeError` or `LimitError`."""
+    try:
+        value, end = decoder.raw_decode(text, start)
+    except RecursionError:
+        raise too_deep() from None
+    except ValueError as error:  # only int() raises the plain kind
+        raise (_too_long() if type(error) is ValueError else error) from None
+    if end - start > 2 * limit and is_too_deep([value], limit):
+        raise too_deep()
+    return value, end
+
+
+def load_json(text: str | bytes, place: str | None = None, decoder: json.JSONDecoder = _DECODER) -> Any:
+    """As `json.loads`, but under the limits. Any fault is an `InputError`, which is a `ValueError`.
+
+    >>> load_json("[" * 101 + "]" * 101, "the body")
+    Traceback (most recent call last):
+    textgauge.text.structures.LimitError: the body: lists and objects are nested too deeply: the limit is 100 levels...
+    """
+    try:
+        if not isinstance(text, str):
+            text = text.decode(json.detect_encoding(text), "surrogatepass")
+        value, end = json_at(text, len(text) - len(text.lstrip(" \t\r\n")), decoder)
+        if rest := text[end:].lstrip(" \t\r\n"):
+            raise json.JSONDecodeError("Extra data", text, len(text) - len(rest))
+    except LimitError as error:
+        error.place = place
+        raise
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        fix = "JSON is UTF-8, needs double quotes, and has no comments or trailing commas."
+        raise InputError(f"this is not valid JSON: {error}.", place=place, fix=fix) from error
+    return value
 
 
 def spelled_structure(text: str) -> Any:
@@ -18,9 +91,10 @@ def spelled_structure(text: str) -> Any:
     if not (text.startswith(("[", "{")) and text.endswith(("]", "}"))):
         return None
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        value, end = json_at(text)
+    except json.JSONDecodeError:
         return _python_literal(text)
+    return value if end == len(text) else _python_literal(text)
 
 
 def _python_literal(text: str) -> Any:
@@ -33,9 +107,24 @@ def _python_literal(text: str) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             value = ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except SyntaxError as error:
+        if "too many nested" in error.msg:
+            raise too_deep() from None
+        if "integer string conversion" in error.msg:
+            raise _too_long() from None
         return None
-    return value if isinstance(value, list | dict | set) else None
+    except (ValueError, TypeError, OverflowError, RecursionError, MemoryError):
+        return None
+    if not isinstance(value, list | dict | set):
+        return None
+    if len(text) > 2 * MAX_NESTING:
+        if is_too_deep([value]):
+            raise too_deep()
+        try:
+            repr(value)  # Python reads a hexadecimal number of any length, and then cannot write it
+        except ValueError:
+            raise _too_long() from None
+    return value
 
 
 def spelled_list(cell: str) -> list[Any] | None:
