@@ -33,6 +33,7 @@ class Race:
     peers: Sequence[Peer]
     clock: Callable[[], float] = time.perf_counter
     seconds: float = 2.0  # for each contestant's repeats
+    target_seconds: float | None = None  # where someone waits for the answer
 
 
 def command(name: str, *arguments: object) -> str:
@@ -60,7 +61,9 @@ def run_race(race: Race) -> bool:
                 seconds, results[index] = _timed(contestant.run, race.clock)
                 times[index].append(seconds)
     ours, all_agree = min(times[0]), True
-    print(f"{race.title}: {1000 * ours:.2f} ms")
+    limit = race.target_seconds
+    verdict = f"   target {1000 * limit:g} ms {'met' if ours < limit else 'MISSED'}" if limit else ""
+    print(f"{race.title}: {1000 * ours:.2f} ms{verdict}")
     for peer, seconds, result in zip(race.peers, map(min, times[1:]), results[1:], strict=True):
         expected = peer.expected() if peer.expected else results[0]
         agree = len(result) == len(expected) > 0 and np.allclose(result, expected, rtol=0, atol=peer.tolerance)

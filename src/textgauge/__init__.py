@@ -24,6 +24,8 @@ _PUBLIC = {
     "judge.calibration": ("calibrate_judge",),
     "judge.judge": ("Judge",),
     "judge.rates": ("win_rates",),
+    "scoring.calculator.calculation": ("calculate",),
+    "scoring.calculator.results": ("Calculation",),
     "scoring.comparison": ("Comparison", "compare"),
     "scoring.difference": ("Difference",),
     "scoring.evaluation": ("Evaluation",),
@@ -61,6 +63,8 @@ if TYPE_CHECKING:
     from textgauge.judge.rates import win_rates as win_rates
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement
+    from textgauge.scoring.calculator.calculation import calculate as calculate
+    from textgauge.scoring.calculator.results import Calculation as Calculation
     from textgauge.scoring.comparison import Comparison as Comparison
     from textgauge.scoring.comparison import compare as compare
     from textgauge.scoring.difference import Difference as Difference

@@ -31,7 +31,20 @@ Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a model or service
 Add --debug to any command to see an error's traceback."""
 
 # Each is a module here with `EXAMPLES` and, under the command's name, a function or a group of subcommands.
-_COMMANDS = ("score", "compare", "explain", "metrics", "init", "run", "diff", "ratings", "feedback", "judge", "serve")
+_COMMANDS = (
+    "score",
+    "compare",
+    "explain",
+    "calculate",
+    "metrics",
+    "init",
+    "run",
+    "diff",
+    "ratings",
+    "feedback",
+    "judge",
+    "serve",
+)
 
 
 def _print_version(wanted: bool) -> None:

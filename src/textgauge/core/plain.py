@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+_PLAIN = frozenset((str, int, bool, type(None)))
+
 
 def defined(number: float) -> float | None:
     """Arrays mark an undefined number as NaN; results say None."""
@@ -14,6 +16,8 @@ def defined(number: float) -> float | None:
 
 def jsonable(value: Any) -> Any:
     """`value` in the types of strict JSON: NaN is null, and infinity is a string."""
+    if type(value) in _PLAIN or (type(value) is float and math.isfinite(value)):
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

@@ -57,3 +57,18 @@ def html(text: str) -> str:
     """Safe between tags and inside double quotes. Tabs and line ends stay."""
     text = _UNPRINTABLE.sub(lambda found: found[0] if found[0] in "\t\r" else printable(found[0]), text)
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
+
+
+def shell(text: str) -> str:
+    r"""One word for a POSIX shell. Control codes are spelled out, since a terminal would act on them when pasted.
+
+    >>> print(shell("it's"), shell("a\tb"))
+    'it'"'"'s' $'a\x09b'
+    """
+    import shlex
+
+    if not _UNPRINTABLE.search(text):
+        return shlex.quote(text)
+    quoted = text.replace("\\", "\\\\").replace("'", "\\'")
+    spelled = _UNPRINTABLE.sub(lambda x: "".join(f"\\x{byte:02x}" for byte in x[0].encode(errors="replace")), quoted)
+    return f"$'{spelled}'"

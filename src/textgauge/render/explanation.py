@@ -34,7 +34,7 @@ def _marked(matches: Sequence[Match]) -> list[Match]:
     return [match for match in matches if not kinds or match.kind == kinds[-1]]
 
 
-def _units(matches: Sequence[Match]) -> Table:
+def _units(matches: Sequence[Match], listed: int) -> Table:
     by_kind: dict[str, list[str]] = {}
     for match in matches:
         by_kind.setdefault(match.kind, []).append(
@@ -42,14 +42,14 @@ def _units(matches: Sequence[Match]) -> Table:
         )
     rows: list[list[Cell]] = []
     for kind, units in by_kind.items():
-        more = f" and {len(units) - _LISTED_UNITS} more (all are in --format json)" * (len(units) > _LISTED_UNITS)
-        rows.append([kind, " | ".join(units[:_LISTED_UNITS]) + more])
+        more = f" and {len(units) - listed} more (all are in the JSON)" * (len(units) > listed)
+        rows.append([kind, " | ".join(units[:listed]) + more])
     return Table("", ["matched", ""], rows)
 
 
-def _against(explanation: Explanation, against: Against) -> Iterator[Block]:
+def _against(explanation: Explanation, against: Against, listed: int, noun: str) -> Iterator[Block]:
     marked = _marked(against.matches)
-    yield Highlighted("prediction", explanation.prediction, [span for each in marked for span in each.prediction])
+    yield Highlighted(noun, explanation.prediction, [span for each in marked for span in each.prediction])
     yield Highlighted("reference", against.reference, [span for each in marked for span in each.reference])
     if len(marked) < len(against.matches):
         yield f"Marked: each {marked[0].kind} that matches."
@@ -58,9 +58,9 @@ def _against(explanation: Explanation, against: Against) -> Iterator[Block]:
             [each.kind, *map(_count, (each.matches, each.prediction_units, each.reference_units))]
             for each in against.counts
         ]
-        yield Table("", ["unit", "matches", "in prediction", "in reference"], rows)
+        yield Table("", ["unit", "matches", f"in {noun}", "in reference"], rows)
     if against.matches:
-        yield _units(against.matches)
+        yield _units(against.matches, listed)
     yield from map(_listing, against.listings)
     yield from _steps(against.steps)
 
@@ -69,7 +69,7 @@ def _count(number: float) -> Cell:
     return Number(number, digits=4 if number % 1 else 0)
 
 
-def explanation_report(explanation: Explanation) -> Report:
+def explanation_report(explanation: Explanation, listed: int = _LISTED_UNITS, noun: str = "prediction") -> Report:
     value = explanation.value
     scaled = (
         f" ({write_number(100 * value, 1)} in tables)" if value is not None and explanation.metric.scale.percent else ""
@@ -83,9 +83,9 @@ def explanation_report(explanation: Explanation) -> Report:
                     f"Against reference {position} alone: {explanation.metric.name} = {write_number(against.value)}"
                 )
             )
-        blocks += _against(explanation, against)
+        blocks += _against(explanation, against, listed, noun)
     if not explanation.references and explanation.prediction:
-        blocks.append(Highlighted("prediction", explanation.prediction))
+        blocks.append(Highlighted(noun, explanation.prediction))
     elif several and explanation.joining_steps:
         blocks.append(Heading("Against all the references"))
     blocks += [*map(_listing, explanation.listings), *_steps(explanation.joining_steps)]

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_AT_ONCE = 2
-_WAITING = 8
+_AT_ONCE = 3
+_WAITING = 7
 
 
 class Workbench:

@@ -1,5 +1,122 @@
 """The routes of the Calculator page."""
 
-from fastapi import APIRouter
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response, UploadFile
+
+from textgauge.errors import InputError
+from textgauge.render import calculation as views
+from textgauge.render.explanation import explanation_report
+from textgauge.render.html.blocks import write_blocks
+from textgauge.render.records import write_csv, write_json
+from textgauge.scoring.calculator.results import Calculation
+from textgauge.scoring.explanation import explain
+from textgauge.text.files import decode
+from textgauge.text.languages import NAMES
+from textgauge.web.calculator.commands import python_code, shell_command
+from textgauge.web.calculator.examples import EXAMPLES, metric_names
+from textgauge.web.calculator.form import LONGEST_TEXT, MOST_TEXTS, Form, Texts, check_sizes, split_texts
+from textgauge.web.exports import report_file
+from textgauge.web.guard import MAX_BODY
+from textgauge.web.pages import page
+from textgauge.web.problems import TooLargeError
+from textgauge.web.responses import Body, Json, download
+from textgauge.web.workbench import Bench, slow
 
 router = APIRouter(tags=["Calculator"])
+
+_LISTED_UNITS = 300
+
+
+@router.get("/", include_in_schema=False)
+def calculator_page(request: Request) -> Response:
+    languages = sorted(NAMES.items(), key=lambda each: each[1])
+    return page(request, "calculator.html", metrics=metric_names(), examples=EXAMPLES, languages=languages)
+
+
+def _view(result: Calculation) -> dict[str, Any]:
+    names = metric_names()
+    tiles = [
+        {
+            "name": names.get(metric.name.removesuffix("4") if "S" in metric.name else metric.name, metric.name),
+            "figure": views.number(result, spec, result.summary[spec].value).figure(None),
+            "settings": spec,
+        }
+        for spec, metric in result.metrics.items()
+    ]
+    return {
+        "tiles": tiles,
+        "basis": views.basis(result),
+        "warnings": write_blocks([], result.warnings),
+        "metrics": write_blocks(views.metrics_chart(result)),
+        "summary": write_blocks([views.summary_table(result)]),
+        "lengths": write_blocks([views.lengths_chart(result)]),
+        "ranking": write_blocks([views.ranking_table(result)]),
+        "rows": write_blocks([views.rows_table(result)]),
+    }
+
+
+@router.post("/api/calculator", dependencies=[slow("calculator")])
+def calculate(form: Form, workbench: Bench) -> Json:
+    """Scores each candidate against the references.
+
+    Gives what `textgauge calculate --format json` does (`summary`, `ranking`, `rows`, `words`, `warnings`), and the
+    `commands` that give it again.
+    """
+    result = form.calculated(workbench.allowed)
+    commands = {"python": python_code(result), "shell": shell_command(result)}
+    return Json(result.to_dict() | {"commands": commands, "html": _view(result)})
+
+
+@router.post("/api/calculator/export", dependencies=[slow("export")])
+def export(form: Form, format: Literal["csv", "json", "html", "pdf"], workbench: Bench) -> Response:
+    """Gives the same calculation as a file."""
+    result = form.calculated(workbench.allowed)
+    if format == "csv":  # without the mark, Excel takes the texts for its own code page
+        return download("\ufeff" + write_csv(views.calculation_records(result)), "calculation.csv")
+    if format == "json":
+        return download(write_json(result.to_dict()), "calculation.json")
+    report = [*views.calculation_report(result), *views.calculation_texts(result)]
+    return report_file(format, "calculation", "Calculation", report, result.warnings)
+
+
+class Pair(Body):
+    metric: str
+    """A spec, such as a key of the calculation's `summary`."""
+    candidate: str
+    """The text to score."""
+    references: Texts
+    """As for the calculation."""
+    data: bool = True
+    """Give the matches as data too, which takes long for thousands of them."""
+
+
+@router.post("/api/calculator/explain", dependencies=[slow("explain")])
+def explain_pair(pair: Pair, workbench: Bench) -> Json:
+    """Gives what `textgauge explain --format json` does: the matches with their offsets, and each step of the sum."""
+    references = split_texts(pair.references)
+    check_sizes([pair.candidate], references)
+    result = explain(workbench.allowed.spec(pair.metric), pair.candidate, references)
+    html = write_blocks(explanation_report(result, _LISTED_UNITS, "candidate"))
+    return Json((result.to_dict() if pair.data else {"value": result.value}) | {"html": html})
+
+
+@router.post("/api/calculator/read")
+def read_files(files: list[UploadFile]) -> Json:
+    """Gives the `texts` in plain text files, in UTF-8 or UTF-16. A line holding only `|||` separates several."""
+    if sum(file.size or 0 for file in files) > MAX_BODY:
+        cause = f"the calculator takes up to {MOST_TEXTS} texts of {LONGEST_TEXT:,} characters, and 2 MB in all."
+        raise TooLargeError(cause, fix="use the Data sets page for larger files.")
+    texts = []
+    for file in files:
+        name, content = file.filename or "file", file.file.read()
+        if content.startswith((b"PK\x03\x04", b"%PDF", b"\x1f\x8b", b"\xd0\xcf", b"{\\rtf")):
+            raise InputError("this is not plain text.", place=name, fix="save it as a .txt file, or paste its text.")
+        try:
+            found = split_texts(decode(content, name))
+        except InputError as error:
+            raise InputError(error.cause, place=error.place, fix="save it as UTF-8, or paste its text.") from error
+        if not found:
+            raise InputError("this file holds no text.", place=name, fix="choose another.")
+        texts += found
+    return Json({"texts": texts})

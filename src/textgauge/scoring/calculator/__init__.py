@@ -1,0 +1,1 @@
+"""A few candidates for one text, each against every reference."""

@@ -1,0 +1,87 @@
+"""What the calculator must know of each family of metrics: its counts, and how they pool."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from textgauge.arrays import Array, Floats, f_measure, ratio
+from textgauge.core.metric import Metric, Numbers
+from textgauge.core.text_input import TEXT
+from textgauge.errors import InputError
+from textgauge.metrics.overlap.bleu import Bleu
+from textgauge.metrics.overlap.chrf import Chrf
+from textgauge.metrics.overlap.meteor import Meteor
+from textgauge.metrics.overlap.rouge_base import Counts, Rouge
+from textgauge.metrics.overlap.ter import Ter
+from textgauge.metrics.qa.answers import ANSWERS
+from textgauge.metrics.qa.matching import TokenF1
+from textgauge.metrics.qa.normalizing import words
+
+
+def adapted(metric: Metric, mode: str, average: str) -> Metric:
+    """The metric for single texts. ROUGE has options for both choices, so its signature tells them too."""
+    if metric.traits.kind not in (TEXT, ANSWERS):
+        fix = "use a metric that compares two texts, such as rougeL; score a data set for the others."
+        raise InputError(f"it takes {metric.traits.kind.prediction}.", place=metric.name, fix=fix)
+    if not isinstance(metric, Rouge):
+        return metric.for_one_example()
+    if metric.references not in ("best", mode) or metric.average not in ("macro", average):
+        fix = "leave them out of the spec, and choose the mode and the average of the whole calculation."
+        raise InputError("its references= or average= differs from the calculation's.", place=metric.name, fix=fix)
+    return replace(
+        metric,
+        references="average" if mode == "average" else "best",
+        average="micro" if average == "micro" else "macro",
+    )
+
+
+def is_f_measure(metric: Metric) -> bool:
+    return metric.part is None and (isinstance(metric, Rouge | Chrf | TokenF1) or metric.name == "bertscore")
+
+
+def reads_all_references(metric: Metric) -> bool:
+    """Whether its standard rule draws on several references at once, where the others pick the best."""
+    return isinstance(metric, Bleu | Ter)
+
+
+def count_units(metric: Metric, values: Array, texts: Sequence[tuple[str, str]]) -> Floats:
+    """For each row: the matches, the candidate's units and the reference's. NaN where a metric counts none."""
+    if isinstance(metric, Meteor):
+        return _meteor_units(metric, values, texts)
+    if isinstance(metric, TokenF1):
+        size = cache(lambda text: len(words(text, metric.normalize)))
+        ours, theirs = np.array([[size(text) for text in pair] for pair in texts], dtype=np.float64).T
+        return np.column_stack([np.rint(metric.each(values)["precision"] * ours), ours, theirs])
+    if isinstance(metric, Chrf):
+        return values.reshape(len(values), 3, -1)[:, :, 0].astype(np.float64)
+    if not isinstance(metric, Rouge | Bleu):
+        return np.full((len(values), 3), np.nan)
+    details = [metric.details(row[None]) for row in values]
+    if isinstance(metric, Rouge):
+        return np.array([[each[name] for name in Counts._fields] for each in details], dtype=np.float64)
+    counts = [[each["matches"][0], each["prediction_length"], each["reference_length"]] for each in details]
+    return np.array(counts, dtype=np.float64)
+
+
+def _meteor_units(metric: Meteor, values: Array, texts: Sequence[tuple[str, str]]) -> Floats:
+    """Splitting the texts again is slow, and is needed only where precision and recall do not tell their lengths."""
+    matches = np.array([sum(metric.details(row[None])["matches"].values()) for row in values], dtype=np.float64)
+    numbers = metric.each(values)
+    counts = np.column_stack([matches, *(np.rint(ratio(matches, numbers[each])) for each in ("precision", "recall"))])
+    for index in np.flatnonzero(matches == 0).tolist():
+        counts[index, 1:] = [len(metric.locate(text)) for text in texts[index]]
+    return counts
+
+
+def pooled(metric: Metric, values: Array, counts: Floats) -> Numbers:
+    """The score of these rows' counts summed. A metric that counts nothing gives their mean."""
+    matches, ours, theirs = counts.sum(axis=0)[:, None]
+    if isinstance(metric, Meteor):
+        return metric.formula(matches, np.array([metric.details(values)["chunks"]]), ours, theirs)
+    numbers = metric.overall(values)
+    if isinstance(metric, TokenF1) and (ours + theirs).any():
+        precision, recall = ratio(matches, ours), ratio(matches, theirs)
+        return {**numbers, "value": f_measure(precision, recall), "precision": precision, "recall": recall}
+    return numbers

@@ -1,0 +1,118 @@
+"""What the calculator is asked: texts, metrics and preprocessing, and the specs that they come to."""
+
+import re
+from typing import Literal
+
+from pydantic import Field
+
+from textgauge.core import registry
+from textgauge.core.metric import Metric
+from textgauge.core.spec import parse_spec
+from textgauge.errors import InputError
+from textgauge.scoring.calculator.calculation import USUAL_METRICS, Average, Mode, calculate_with
+from textgauge.scoring.calculator.results import Calculation
+from textgauge.web.allowed import AllowedMetrics
+from textgauge.web.problems import TooLargeError
+from textgauge.web.responses import Body
+
+MOST_TEXTS = 50
+LONGEST_TEXT = 100_000
+_MOST_COMPARED = 2 * LONGEST_TEXT**2  # the candidates' characters times the references'
+_MOST_ROWS = 5000
+_LARGER = "use the Data sets page, which takes files of any length."
+
+_SEPARATOR = re.compile(r"^[^\S\n]*\|\|\|[^\S\n]*$", re.MULTILINE)
+_BLEU_TOKENIZERS = {"unicode": "intl", "whitespace": "none", "char": "char"}
+
+Texts = str | list[str]
+
+
+def split_texts(given: Texts) -> list[str]:
+    r"""A list is taken as it is. A separator at either end, as while typing, adds no empty text.
+
+    >>> split_texts("a\r\n ||| \r\nb ||| c\n|||\n")
+    ['a', 'b ||| c']
+    """
+    if not isinstance(given, str):
+        return given
+    texts = [each.strip() for each in _SEPARATOR.split(re.sub(r"\r\n?", "\n", given).lstrip("\ufeff"))]
+    filled = [index for index, text in enumerate(texts) if text]
+    return texts[filled[0] : filled[-1] + 1] if filled else []
+
+
+def check_sizes(candidates: list[str], references: list[str]) -> None:
+    for side, texts in (("candidates", candidates), ("references", references)):
+        if len(texts) > MOST_TEXTS:
+            raise TooLargeError(f"the calculator takes {MOST_TEXTS}, not {len(texts)}.", place=side, fix=_LARGER)
+        for number, text in enumerate(texts, 1):
+            if len(text) > LONGEST_TEXT:
+                cause = f"the calculator takes {LONGEST_TEXT:,} characters, not {len(text):,}."
+                raise TooLargeError(cause, place=f"{side.removesuffix('s')} {number}", fix=_LARGER)
+    if sum(map(len, candidates)) * sum(map(len, references)) > _MOST_COMPARED:
+        raise TooLargeError("together these texts are too long to score as you type.", fix=_LARGER)
+
+
+class Form(Body):
+    candidates: Texts
+    """A list, or one text in which a line holding only `|||` separates them."""
+    references: Texts
+    """The same. Each candidate is scored against all of them."""
+    metrics: list[str] = Field(list(USUAL_METRICS), max_length=30)
+    """Specs. An option in a spec wins over the settings below."""
+    lowercase: bool | None = None
+    """Ignore letter case, in ROUGE, BLEU, chrF and TER. Default: what each of them usually does."""
+    tokenize: Literal["unicode", "ascii", "whitespace", "char"] | None = None
+    """For ROUGE. BLEU takes the nearest of its own, except for ascii; METEOR takes whitespace."""
+    stem: bool = False
+    """For ROUGE."""
+    stopwords: bool | list[str] = False
+    """Drop English stop words, or these, in ROUGE and MoverScore."""
+    lang: str | None = None
+    """The language of the texts, which picks tokenisers, stemmers and models."""
+    sentences: Literal["newline", "punctuation"] = "newline"
+    """Where sentences end, for ROUGE-Lsum."""
+    beta: float = 1
+    """How many times more recall counts than precision, in ROUGE."""
+    skip: int | None = None
+    """The most words between the two of a pair, in ROUGE-S and ROUGE-SU. Default: no limit."""
+    mode: Mode = "best"
+    """A row for each candidate's best reference, for the average over them, or for each individual one."""
+    average: Average = "macro"
+    """The mean of the rows' scores, or their counts pooled."""
+
+    def _options(self, name: str) -> dict[str, object]:
+        """The settings under this metric's own names. None leaves its default."""
+        stopwords = tuple(self.stopwords) if isinstance(self.stopwords, list) else self.stopwords
+        if name.startswith("rouge"):
+            shared = {key: getattr(self, key) for key in ("lowercase", "tokenize", "stem", "beta", "skip")}
+            return {**shared, "stopwords": stopwords, "sentences": self.sentences if name == "rougelsum" else None}
+        by_name: dict[str, dict[str, object]] = {
+            "bleu": {"lowercase": self.lowercase, "tokenize": _BLEU_TOKENIZERS.get(self.tokenize or "")},
+            "chrf": {"lowercase": self.lowercase},
+            "ter": {"case_sensitive": None if self.lowercase is None else not self.lowercase},
+            "meteor": {"tokenize": "whitespace" if self.tokenize == "whitespace" else None},
+            "moverscore": {"stopwords": stopwords},
+        }
+        return by_name.get(name.removesuffix("++"), {})
+
+    def _metric(self, given: str) -> Metric:
+        parsed = parse_spec(given)
+        entry = registry.find(parsed.name)
+        taken = {key.lower() for key in (*parsed.options, *entry.presets)}
+        options = self._options(entry.name.lower()) | {"lang": self.lang or None}
+        if entry.name not in ("rougeS", "rougeSU"):
+            options.pop("skip", None)
+        return registry.build(given, {key: x for key, x in options.items() if x is not None and key not in taken})
+
+    def calculated(self, allowed: AllowedMetrics) -> Calculation:
+        candidates, references = split_texts(self.candidates), split_texts(self.references)
+        check_sizes(candidates, references)
+        if not self.metrics:
+            raise InputError("no metric is chosen.", fix="choose at least one.")
+        rows = len(candidates) * len(self.metrics) * (len(references) if self.mode == "individual" else 1)
+        if rows > _MOST_ROWS:
+            raise TooLargeError(
+                f"this would be {rows:,} rows.", fix=f"choose fewer metrics or texts: {_MOST_ROWS:,} fit."
+            )
+        metrics = (self._metric(allowed.spec(each)) for each in self.metrics)
+        return calculate_with({str(each): each for each in metrics}, candidates, references, self.mode, self.average)
