@@ -112,8 +112,9 @@ def delete(
     """Delete by user or by age, and erase the text from the file."""
     from textgauge.feedback.log import FeedbackLog
 
+    destination = Destination(format)
     result = FeedbackLog(open_store(store, None), timezone=timezone).delete(user=user, older_than=older_than)
     print_warnings(result.warnings)
     pieces = counted(result.feedback, "piece of feedback", "pieces of feedback")
     text = f"Deleted {counted(result.interactions, 'interaction')} and {pieces}."
-    Destination(format).send(report=lambda: [text], data=result.to_dict, records=lambda: [result.to_dict()])
+    destination.send(report=lambda: [text], data=result.to_dict, records=lambda: [result.to_dict()])

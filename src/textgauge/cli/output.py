@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, TextIO
@@ -29,6 +29,8 @@ class Format(StrEnum):
     CSV = "csv"
     MARKDOWN = "markdown"
     LATEX = "latex"
+    HTML = "html"
+    PDF = "pdf"
 
 
 _BY_SUFFIX = {
@@ -37,13 +39,58 @@ _BY_SUFFIX = {
     ".tsv": Format.CSV,
     ".md": Format.MARKDOWN,
     ".tex": Format.LATEX,
+    ".html": Format.HTML,
+    ".htm": Format.HTML,
+    ".pdf": Format.PDF,
 }
 
-_UNWRITTEN_SUFFIXES = (".html", ".pdf", ".xlsx", ".parquet", ".docx", ".gz")
+_UNWRITTEN_SUFFIXES = (".xlsx", ".parquet", ".docx", ".gz")
+
+_TITLES = {
+    "score": "Scores",
+    "compare": "Comparison of systems",
+    "explain": "Explanation of a score",
+    "run": "Test run",
+    "diff": "Changes between two runs",
+    "feedback report": "Production feedback",
+    "judge audit": "Audit of the judge",
+    "judge calibrate": "Calibration of the judge",
+    "judge grade": "The judge's grades",
+    "judge pairwise": "The judge's preferences",
+    "ratings agreement": "Agreement between raters",
+    "ratings correlate": "Metrics against ratings",
+    "ratings rank": "Ranking from votes",
+    "ratings summary": "Mean ratings",
+}
+
+
+@dataclass
+class _Command:
+    """What a file to share says besides its report, since its reader sees neither the command nor standard error."""
+
+    title: str = "Report"
+    warnings: list[str] = field(default_factory=list)
+
+
+_running = _Command()
+
+
+def _begin(context: typer.Context, format: Format | None) -> Format | None:
+    """Every command that reports takes --format, so its callback is where one is seen to start."""
+    name = context.command_path.partition(" ")[2]
+    _running.title, _running.warnings = _TITLES.get(name, name.capitalize()), []
+    return format
+
 
 FormatOption = Annotated[
     Format | None,
-    typer.Option("--format", "-f", case_sensitive=False, help="Default: table, or what the name after -o suggests."),
+    typer.Option(
+        "--format",
+        "-f",
+        case_sensitive=False,
+        callback=_begin,
+        help="Default: table, or what the name after -o suggests.",
+    ),
 ]
 OutputOption = Annotated[
     str | None,
@@ -64,11 +111,25 @@ class Destination:
     digits: int | None = None
 
     def __post_init__(self) -> None:
-        if self.path not in (None, "-"):
+        if self.path and self._to_file:
             check_writable(self.path)
         if self._suffix in _UNWRITTEN_SUFFIXES:
             fix = f"name a file that ends in {', '.join(_BY_SUFFIX)} or .txt."
             raise InputError(f"results cannot be written as {self._suffix}.", place=self.path, fix=fix)
+        if self._format is Format.PDF:
+            from textgauge.render.pdf import require_libraries
+
+            if not self._to_file and sys.stdout.isatty():
+                raise InputError("a terminal cannot show a PDF.", place="--format pdf", fix="add -o report.pdf.")
+            require_libraries()
+
+    @property
+    def _to_file(self) -> bool:
+        return self.path not in (None, "-")
+
+    @property
+    def _format(self) -> Format:
+        return self.format or _BY_SUFFIX.get(self._suffix, Format.TABLE)
 
     @property
     def _suffix(self) -> str:
@@ -83,8 +144,8 @@ class Destination:
         paper: Callable[[], Report] | None = None,
     ) -> None:
         """Write `data` as JSON, `records` as CSV, `paper` as LaTeX, or else `report`."""
-        to_file = self.path not in (None, "-")
-        chosen = self.format or _BY_SUFFIX.get(self._suffix, Format.TABLE)
+        chosen = self._format
+        text: str | bytes
         if chosen is Format.JSON:
             text = write_json(data())
         elif chosen is Format.CSV:
@@ -99,8 +160,17 @@ class Destination:
             from textgauge.render.latex import write_latex
 
             text = write_latex((paper or report)(), self.digits)
+        elif chosen is Format.HTML:
+            from textgauge.render.html.document import write_html
+
+            text = write_html(_running.title, report(), _running.warnings, self.digits)
+        elif chosen is Format.PDF:
+            from textgauge.render.pdf import write_pdf
+
+            text, about_fonts = write_pdf(_running.title, report(), _running.warnings, self.digits)
+            print_warnings(about_fonts)
         else:
-            text = Terminal(self.digits, colour=not to_file and _has_colour(sys.stdout)).write(report())
+            text = Terminal(self.digits, colour=not self._to_file and _has_colour(sys.stdout)).write(report())
         write_out(self.path, text)
 
 
@@ -117,6 +187,7 @@ def complain(label: str, message: str) -> None:
 
 def print_warnings(messages: Iterable[str]) -> None:
     for message in dict.fromkeys(messages):
+        _running.warnings.append(message)
         complain("warning", message)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from textgauge.core.plain import write_level
 from textgauge.ratings.agreement import Agreement, CriterionAgreement
 from textgauge.render.estimates import fields, number, reasons
+from textgauge.render.plots import bars
 from textgauge.render.records import Record
-from textgauge.render.report import Block, Cell, Number, Report, Table
+from textgauge.render.report import Bars, Block, Cell, Number, Report, Table
 from textgauge.stats.estimate import Estimate
 
 # Krippendorff's own thresholds.
@@ -19,6 +20,7 @@ _LEGEND = (
 
 def agreement_report(result: Agreement, level: float, top: int) -> Report:
     blocks: list[Block] = [_coefficients(result, level), "\n".join(_verdict(*each, level) for each in result.items())]
+    blocks += _alpha_chart(result, level)
     tables = []
     for name, own in result.items():
         tables += [_pairs(name, own, level, top)] if own.n_raters > 2 else []
@@ -43,8 +45,20 @@ def _coefficients(result: Agreement, level: float) -> Table:
     return Table(f"Agreement, with {write_level(level)} intervals over items", ["", *result], rows, notes)
 
 
+def _kind(own: CriterionAgreement) -> str:
+    return "ordinal" if own.is_numeric else "nominal"
+
+
+def _alpha_chart(result: Agreement, level: float) -> list[Bars]:
+    alphas = {name: number(own.alpha[_kind(own)], level) for name, own in result.items()}
+    axis = f"{' or '.join(dict.fromkeys(map(_kind, result.values())))} alpha, {write_level(level)} intervals"
+    least = _VERDICTS[0][0]
+    notes = [f"0 is chance. From the dashed line at {least}, one person's rating is reliable."]
+    return bars("Agreement by criterion", alphas, axis=axis, dots=True, line=least, reach=(0, 1), notes=notes)
+
+
 def _verdict(name: str, own: CriterionAgreement, level: float) -> str:
-    kind = "ordinal" if own.is_numeric else "nominal"
+    kind = _kind(own)
     alpha = own.alpha[kind]
     if alpha.value is None:
         return f"{name}: no verdict, since {alpha.reason}."

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from textgauge.core.plain import write_level
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
+from textgauge.render.score_charts import delta, difference_charts, score_charts, slice_difference_charts
 from textgauge.render.scores import preview, ranking_table, scale_note, score_record, systems_table
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference
@@ -39,7 +40,7 @@ def _row(comparison: Comparison, each: Difference) -> list[Cell]:
     return [
         each.system_name,
         each.spec,
-        Number(each.delta, percent, each.interval(), signed=True),
+        delta(each),
         p_cell(each.p_value),
         *[p_cell(each.p_adjusted)] * (len(comparison) > 1),
         each.wins,
@@ -59,7 +60,7 @@ def _differences_table(comparison: Comparison) -> Table:
     return Table(title, _columns(comparison), [_row(comparison, each) for each in comparison.differences], [note])
 
 
-def _slice_tables(comparison: Comparison) -> Iterator[Table]:
+def _slices(comparison: Comparison) -> Iterator[Block]:
     for field, groups in comparison.slices.items():
         rows: list[list[Cell]] = [
             [str(value), each.n_paired, *_row(comparison, each)]
@@ -67,6 +68,7 @@ def _slice_tables(comparison: Comparison) -> Iterator[Table]:
             for each in sliced.differences
         ]
         note = "These p-values are not corrected for the number of slices, so take a single one as a lead."
+        yield from slice_difference_charts(comparison, field)
         yield Table(f"By {field}", [field, "n", *_columns(comparison)], rows, [note])
 
 
@@ -90,10 +92,10 @@ def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: D
 
 
 def comparison_report(comparison: Comparison, systems: Mapping[str, System], digits: int | None = None) -> Report:
-    blocks: list[Block] = [paper_table(comparison)]
+    blocks: list[Block] = [paper_table(comparison), *score_charts(comparison.scores, comparison.level)]
     if len(comparison) > 1:
         blocks.append(ranking_table(comparison.ranking, comparison.scores))
-    blocks += [_differences_table(comparison), *_slice_tables(comparison)]
+    blocks += [_differences_table(comparison), *difference_charts(comparison), *_slices(comparison)]
     # Under the first metric only; the JSON has them all.
     movers = (_movers_table(comparison, systems, next(iter(each.values()))) for each in comparison.values())
     blocks += [table for table in movers if table.rows]

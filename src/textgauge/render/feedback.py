@@ -12,6 +12,14 @@ from textgauge.feedback.traffic import UNNAMED
 from textgauge.feedback.versions import Split, Versions
 from textgauge.feedback.windows import Windows
 from textgauge.render.comparison import p_cell
+from textgauge.render.feedback_charts import (
+    change_charts,
+    change_figure,
+    outcome_charts,
+    outcome_figure,
+    outcome_label,
+    slice_charts,
+)
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
 from textgauge.stats.significance import POWER
@@ -29,35 +37,30 @@ def feedback_report(report: FeedbackReport) -> Report:
         f"{counted(report.interactions, 'interaction')}{users}; {report.with_feedback} got feedback{share}."
     ]
     if report.outcomes:
-        blocks.append(_outcomes_table(report))
+        blocks += [_outcomes_table(report), *outcome_charts(report)]
     slices = {by: groups for by, groups in report.slices.items() if groups.keys() - {UNNAMED}}
-    blocks += [_slice_table(report, by, groups) for by, groups in slices.items()]
+    for by, groups in slices.items():
+        blocks += [*slice_charts(report, by, groups), _slice_table(report, by, groups)]
     if report.latency.n or report.cost.n or report.tokens.n:
         blocks.append(_spending_table(report, slices))
     if report.split:
         blocks.append(_split_table(report.split))
     if report.versions and report.outcomes:
         blocks.append(_versions_table(report, report.versions))
+        blocks += change_charts(report, report.versions.changes, report.versions.control)
     if report.windows:
         dropped = ", ".join(report.windows.dropped)
         blocks += [
             _windows_table(report, report.windows),
+            *change_charts(report, {"Recent": report.windows.changes}, "baseline"),
             f"Gate failed: significantly worse in {dropped}." if dropped else "Gate passed: no significant drop.",
         ]
     return blocks
 
 
-def _label(report: FeedbackReport, outcome: str) -> str:
-    return "thumbs up %" if outcome == "thumbs" else f"{outcome} %" if outcome in report.rates else outcome
-
-
-def _figure(report: FeedbackReport, outcome: str, estimate: Estimate) -> Cell:
-    return Number(estimate.value, outcome in report.rates, estimate.interval) if estimate.n else None
-
-
 def _outcomes_table(report: FeedbackReport) -> Table:
     rows: list[list[Cell]] = [
-        [_label(report, name), _figure(report, name, each), each.n, each.users]
+        [outcome_label(report, name), outcome_figure(report, name, each), each.n, each.users]
         for name, each in report.outcomes.items()
     ]
     title = f"Outcomes, with {write_level(report.level)} intervals clustered by user"
@@ -66,10 +69,15 @@ def _outcomes_table(report: FeedbackReport) -> Table:
 
 def _slice_table(report: FeedbackReport, by: str, groups: Mapping[str, Summary]) -> Table:
     rows: list[list[Cell]] = [
-        [name, part.interactions, part.with_feedback, *(_figure(report, *each) for each in part.outcomes.items())]
+        [
+            name,
+            part.interactions,
+            part.with_feedback,
+            *(outcome_figure(report, *each) for each in part.outcomes.items()),
+        ]
         for name, part in groups.items()
     ]
-    columns = [by, "interactions", "with feedback", *(_label(report, name) for name in report.outcomes)]
+    columns = [by, "interactions", "with feedback", *(outcome_label(report, name) for name in report.outcomes)]
     return Table(f"By day ({report.timezone})" if by == "day" else f"By {by}", columns, rows)
 
 
@@ -103,9 +111,9 @@ def _split_table(split: Split) -> Table:
 def _change_cells(report: FeedbackReport, outcome: str, change: Change) -> list[Cell]:
     percent = outcome in report.rates
     return [
-        _label(report, outcome),
+        outcome_label(report, outcome),
         *(Number(side.value, percent) if side.n else None for side in (change.before, change.after)),
-        None if change.delta is None else Number(change.delta, percent, change.interval, signed=True),
+        change_figure(report, outcome, change),
         *(None if p is None else p_cell(p) for p in (change.p_value, change.p_adjusted)),
         None if change.detectable is None else Number(change.detectable, percent),
         change.verdict,

@@ -7,8 +7,9 @@ from textgauge.errors import counted
 from textgauge.judge.audit import Audit, Finding
 from textgauge.render.estimates import number
 from textgauge.render.judge_cells import subject
+from textgauge.render.plots import bars
 from textgauge.render.records import Record
-from textgauge.render.report import Cell, Report, Table
+from textgauge.render.report import Bars, Block, Cell, Report, Table
 
 _PAIR_EFFECTS = {
     "position": "a response's win rate when shown first, minus when second",
@@ -31,7 +32,22 @@ def audit_report(audits: Sequence[Audit]) -> Report:
     tested = [name for name in effects if any(each[name].effect.n for each in audits)]
     legend = [f"{name}: {effects[name]}." for name in tested]
     legend.append(f"{write_level(audits[0].level)} intervals in brackets. p is after Holm's correction within a table.")
-    return [*map(_table, audits), "\n".join(legend)]
+    blocks: list[Block] = []
+    for audit in audits:
+        blocks += [_table(audit), *_chart(audit)]
+    return [*blocks, "\n".join(legend)]
+
+
+def _chart(audit: Audit) -> list[Bars]:
+    """Without consistency, which is no bias and has another scale."""
+    effects = {
+        name: number(each.effect, audit.level, signed=True)
+        for name, each in audit.findings.items()
+        if each.p_adjusted is not None and name != "consistency"
+    }
+    axis = f"effect on {'the rate' if audit.pairwise else 'the score'}, {write_level(audit.level)} intervals"
+    title = f"{subject(audit.group, 'The judge')}: biases"
+    return bars(title, effects, axis=axis, dots=True, line=0, notes=["An unbiased judge is on the dashed line."])
 
 
 def _row(name: str, finding: Finding, level: float) -> list[Cell]:

@@ -9,8 +9,9 @@ from textgauge.judge.correction import Correction
 from textgauge.judge.replacement import Replacement
 from textgauge.render.estimates import number
 from textgauge.render.judge_cells import columns
+from textgauge.render.plots import confusion, grouped_bars
 from textgauge.render.records import Record
-from textgauge.render.report import Block, Cell, Heading, Number, Report, Table
+from textgauge.render.report import Bars, Block, Cell, Heading, Number, Report, Table
 
 _MOST_POINTS = 11
 _NO_GAIN = 0.005
@@ -23,9 +24,12 @@ def calibration_report(results: Sequence[Calibration]) -> Report:
 def _blocks(result: Calibration) -> Iterator[Block]:
     yield Heading(f"Judge {result.judge}, {write_level(result.level)} intervals in brackets")
     yield _agreement(result)
-    yield from (_confusion(name, each) for name, each in result.criteria.items())
+    yield from _agreement_chart(result)
+    for name, each in result.criteria.items():
+        yield from _confusion(name, each)
     yield _mappings(result)
     yield _means(result)
+    yield from _means_chart(result)
     yield _replacements(result)
 
 
@@ -48,10 +52,20 @@ def _agreement(result: Calibration) -> Table:
     return Table("Agreement", headings, rows, [about, *notes])
 
 
-def _confusion(name: str, result: CriterionCalibration) -> Table:
+def _agreement_chart(result: Calibration) -> list[Bars]:
+    series = {
+        who: {name: number(getattr(x.agreement, side)["kappa"], result.level) for name, x in result.criteria.items()}
+        for who, side in (("judge and rater", "judge"), ("rater and rater", "ceiling"))
+    }
+    axis = f"{'kappa' if result.pairwise else 'quadratic kappa'}, {write_level(result.level)} intervals"
+    return grouped_bars("Does the judge agree as raters do?", series, axis=axis, dots=True, reach=(0, 1))
+
+
+def _confusion(name: str, result: CriterionCalibration) -> Iterator[Block]:
     levels = [each if isinstance(each, str) else f"{each:.3g}" for each in result.agreement.levels]
     rows: list[list[Cell]] = [[level, *row] for level, row in zip(levels, result.agreement.confusion, strict=True)]
-    return Table(f"Confusion, {name}", ["rater \\ judge", *levels], rows)
+    yield from confusion(f"Judge against rater, {name}", levels, result.agreement.confusion, "rater", "judge")
+    yield Table(f"Confusion, {name}", ["rater \\ judge", *levels], rows)
 
 
 def _points(mapping: ScoreMapping) -> str:
@@ -101,6 +115,15 @@ def _means(result: Calibration) -> Table:
     title = f"{'The win rate of A' if result.pairwise else 'The mean score'} that people would give (PPI++)"
     headings = ["criterion", "labelled", "judge alone", "labels alone", "corrected", "gain"]
     return Table(title, headings, rows, ["The judge's own interval does not allow for its being wrong."])
+
+
+def _means_chart(result: Calibration) -> list[Bars]:
+    series = {
+        way.replace("_", " "): {name: number(getattr(x.mean, way), result.level) for name, x in result.criteria.items()}
+        for way in ("judge_alone", "labels_alone", "corrected")
+    }
+    axis = f"{'win rate of A' if result.pairwise else 'mean score'}, {write_level(result.level)} intervals"
+    return grouped_bars("What people would say, estimated three ways", series, axis=axis, dots=True)
 
 
 def _replacements(result: Calibration) -> Table:

@@ -9,6 +9,7 @@ from textgauge.core.rows import Places
 from textgauge.errors import counted
 from textgauge.render.records import Record
 from textgauge.render.report import Cell, Number, Report, Table
+from textgauge.render.score_charts import score_charts
 from textgauge.render.scores import number
 from textgauge.rubrics.rubric import OVERALL, Rubric, write_scale
 from textgauge.scoring.evaluation import Evaluation
@@ -50,7 +51,8 @@ def grades_report(systems: Mapping[str, Graded], rubric: Rubric, level: float, u
         for field, groups in each.evaluation.slices.items():
             rows += [row(f"  {field} = {value}", sliced) for value, sliced in groups.items()]
     title = f"Rubric {rubric.name}, {write_scale(rubric.scale)}, {write_level(level)} intervals in brackets"
-    return [Table(title, ["system", "scored", *first.evaluation], rows, notes)]
+    charts = score_charts({name: each.evaluation for name, each in systems.items()}, level)
+    return [Table(title, ["system", "scored", *first.evaluation], rows, notes), *charts]
 
 
 def _one_response(grade: "Grade", rubric: Rubric, notes: Sequence[str]) -> Report:

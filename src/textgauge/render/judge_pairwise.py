@@ -8,13 +8,16 @@ from textgauge.errors import counted
 from textgauge.judge.rates import Standing, WinRates
 from textgauge.render.estimates import number
 from textgauge.render.judge_cells import columns, subject
+from textgauge.render.plots import grouped_bars
+from textgauge.render.ratings import strength_chart
 from textgauge.render.records import Record
-from textgauge.render.report import Block, Cell, Heading, Report, Table
+from textgauge.render.report import Bars, Block, Cell, Heading, Report, Table
 
 if TYPE_CHECKING:
     from textgauge.judge.results import Preference
 
 _MOST_MATCHUPS = 45  # those of ten systems
+_MOST_DRAWN = 15  # those of six
 
 
 def preference_report(preference: "Preference") -> Report:
@@ -41,10 +44,25 @@ def _blocks(result: WinRates) -> Iterator[Block]:
         yield _matchups(result, title)
     else:
         yield f"{title}. --format csv lists all {counted(len(result.matchups), 'matchup')}."
+    yield from _matchup_chart(result)
     if result.ranking:
+        yield from strength_chart({x.name: number(x.strength, result.level) for x in result.ranking}, result.level)
         rows = [_standing(each, result.level) for each in result.ranking]
         notes = ["One system beats another with the chance strength / (strength + the other's strength)."]
         yield Table("Ranking", ["rank", "could be", "system", "strength", "win rate"], rows, notes)
+
+
+def _matchup_chart(result: WinRates) -> list[Bars]:
+    if result.ranking and len(result.matchups) > _MOST_DRAWN:
+        return []
+    pairs = {f"{each.system} against {each.opponent}": each for each in result.matchups}
+    series = {"win rate": {name: number(x.win_rate, result.level, percent=True) for name, x in pairs.items()}}
+    if any(each.length_controlled.value is not None for each in result.matchups):
+        series["at equal length"] = {
+            name: number(each.length_controlled, result.level, percent=True) for name, each in pairs.items()
+        }
+    axis = f"win rate ×100, {write_level(result.level)} intervals"
+    return grouped_bars(subject(result.group, "Win rates"), series, axis=axis, dots=True, line=0.5, reach=(0, 1))
 
 
 def _matchups(result: WinRates, title: str) -> Table:

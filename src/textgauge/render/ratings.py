@@ -1,6 +1,6 @@
 """Reports on mean ratings, on rankings from votes, and on how metrics follow the ratings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from textgauge.core.plain import write_level
 from textgauge.errors import counted
@@ -8,8 +8,9 @@ from textgauge.ratings.correlation import Correlation, Fit
 from textgauge.ratings.ranking import CriterionRanking, Ranking
 from textgauge.ratings.summary import Summary
 from textgauge.render.estimates import fields, number, reasons
+from textgauge.render.plots import bars, panels
 from textgauge.render.records import Record
-from textgauge.render.report import Block, Cell, Number, Report, Table
+from textgauge.render.report import Bars, Block, Cell, Number, Report, Table
 from textgauge.stats.correlation import METHODS
 
 _TALLY = ("wins", "ties", "losses", "win rate (%)")
@@ -26,7 +27,18 @@ def summary_report(result: Summary, level: float) -> Report:
         weights = ", ".join(f"{name} {share:.3g}" for name, share in result.rubric.shares.items())
         notes.append(f"overall is each rater's weighted mean ({weights}), averaged over raters, then over items.")
     title = f"Mean ratings, with {write_level(level)} intervals over items"
-    return [Table(title, ["system", "items", "ratings", *result.means], rows, notes)]
+    return [Table(title, ["system", "items", "ratings", *result.means], rows, notes), *_mean_charts(result, level)]
+
+
+def _mean_charts(result: Summary, level: float) -> Iterator[Bars]:
+    means = {
+        criterion: {each.name or "all": number(each.scores[criterion], level) for each in result.systems}
+        for criterion in result.means
+    }
+    # Only a rubric says that criteria share a scale.
+    for criteria, system, values in panels(means, {name: bool(result.rubric) or name for name in means}):
+        title = f"{criteria[0]} by system" if system is None else "Mean ratings"
+        yield from bars(title, values, axis=f"mean rating, {write_level(level)} intervals", dots=True)
 
 
 def summary_records(result: Summary, level: float) -> Iterator[Record]:
@@ -35,11 +47,16 @@ def summary_records(result: Summary, level: float) -> Iterator[Record]:
             yield {"system": system.name, "criterion": criterion, **fields(score, level)}
 
 
+def strength_chart(strengths: Mapping[str, Number], level: float, prefix: str = "") -> list[Bars]:
+    return bars(f"{prefix}Bradley-Terry strength", strengths, axis=f"strength, {write_level(level)} intervals")
+
+
 def ranking_report(result: Ranking, level: float) -> Report:
     blocks: list[Block] = []
     for name, own in result.criteria.items():
         prefix = f"{name}: " if len(result.criteria) > 1 else ""
-        blocks.append(_ranking(prefix, own, level))
+        strengths = {each.name: number(each.strength, level) for each in own.systems}
+        blocks += [*strength_chart(strengths, level, prefix), _ranking(prefix, own, level)]
         if 2 < len(own.systems) <= _MOST_FOR_PAIRS:
             rows: list[list[Cell]] = [
                 [*names, each.wins, each.ties, each.losses, number(each.win_rate, level, percent=True)]
@@ -87,7 +104,12 @@ def ranking_records(result: Ranking, level: float) -> Iterator[Record]:
 
 
 def correlation_report(result: Correlation, level: float) -> Report:
-    blocks: list[Block] = [_fits(criterion, fits, level) for criterion, fits in result.criteria.items()]
+    blocks: list[Block] = []
+    axis = f"Kendall's tau-b per example, {write_level(level)} intervals"
+    for criterion, fits in result.criteria.items():
+        taus = {metric: number(fit.example["kendall"], level) for metric, fit in fits.items()}
+        blocks += bars(f"Correlation with {criterion}", taus, axis=axis, dots=True, line=0)
+        blocks.append(_fits(criterion, fits, level))
     blocks.append(
         "The closest by Kendall's tau-b per example comes first. Where lower is better, as in TER, expect a minus sign."
     )

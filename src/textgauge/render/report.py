@@ -88,6 +88,7 @@ class Bars:
     dots: bool = False
     line: float | None = None  # a value to compare with, such as no difference
     reach: tuple[float, float] | None = None  # the axis covers at least this
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ class Lines:
     axis: str = ""
     positions: Sequence[float] = ()  # of the labels, where they are not evenly spaced
     reach: tuple[float, float] | None = None
+    notes: Sequence[str] = ()
+    across: str = ""  # what the labels are
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,7 @@ class Heatmap:
     counts: Sequence[Sequence[float]]
     row_axis: str = ""
     column_axis: str = ""
+    notes: Sequence[str] = ()
 
 
 Chart: TypeAlias = Bars | Lines | Heatmap

@@ -9,6 +9,7 @@ from textgauge.core.score import Score, prepare_intervals
 from textgauge.errors import counted
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
+from textgauge.render.score_charts import score_charts, slice_charts
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.ranking import Ranking, rank
 from textgauge.stats.intervals import FEW_UNITS
@@ -70,7 +71,7 @@ def _summary(score: Score) -> str:
         scale = score.metric.selectable_parts.get(name)
         return Number(value, scale.percent if scale else score.metric.scale.percent).figure(None)
 
-    if "baseline" in score.parts:
+    if "majority_class" in score.parts:
         return f"baseline {spell('', score.parts['baseline'])} (always {preview(score.parts['majority_class'])})"
     own = (score.metric.part, score.metric.name)
     shown = {name: score.parts.get(name) for name in score.metric.selectable_parts if name not in own}
@@ -106,7 +107,7 @@ def systems_table(
     baselines = [
         f"Always predicting {preview(score.parts['majority_class'])} has {spec} {100 * score.parts['baseline']:.1f}."
         for spec, score in first.items()
-        if score.metric.name == "accuracy"
+        if "majority_class" in score.parts
     ]
     all_notes = [*notes, *baselines, *_notes(evaluations), *signatures(evaluations)]
     return Table(title(counted(len(order), "system"), first, level), ["system", *first], rows, all_notes)
@@ -182,8 +183,9 @@ def _natural(value: str) -> tuple[bool, int, str]:
 def scores_report(evaluations: Evaluations, level: float) -> Report:
     prepare_intervals(score for each in evaluations.values() for score in each.values())
     blocks: list[Block]
+    ranked = evaluations
     if len(evaluations) == 1:
-        blocks = [_single_table(*next(iter(evaluations.items())), level)]
+        blocks = [_single_table(*next(iter(evaluations.items())), level), *score_charts(evaluations, level)]
     else:
         ranking = rank(evaluations, level)
         leaders = {spec: rank(evaluations, level, spec).standings[0] for spec in next(iter(evaluations.values()))}
@@ -192,8 +194,13 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
             f"† Not significantly different from the best at {write_level(level)} (paired bootstrap, Holm)."
         ] * bool(tied)
         order = [each.name for each in ranking.standings]
-        blocks = [systems_table(evaluations, level, order, tied, notes), ranking_table(ranking, evaluations)]
-    return [*blocks, *slice_tables(evaluations, level)]
+        ranked = {name: evaluations[name] for name in order}
+        blocks = [systems_table(evaluations, level, order, tied, notes), *score_charts(ranked, level)]
+        blocks.append(ranking_table(ranking, evaluations))
+    for field, table in zip(next(iter(evaluations.values())).slices, slice_tables(evaluations, level), strict=True):
+        values = dict.fromkeys(value for each in evaluations.values() for value in each.slices[field])
+        blocks += [*slice_charts(ranked, field, sorted(values, key=lambda x: _natural(str(x))), level), table]
+    return blocks
 
 
 def scores_data(evaluations: Evaluations, level: float, warnings: Sequence[str]) -> dict[str, Any]:

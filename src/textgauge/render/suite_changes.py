@@ -5,8 +5,9 @@ from typing import Any
 
 from textgauge.errors import counted
 from textgauge.models.chat import as_text
+from textgauge.render.plots import bars
 from textgauge.render.records import Record
-from textgauge.render.report import Block, Heading, Highlighted, Report
+from textgauge.render.report import Bars, Block, Heading, Highlighted, Number, Report
 from textgauge.suites.diff import CHANGES
 
 _TITLES = {
@@ -36,6 +37,11 @@ def describe_test(test: Mapping[str, Any]) -> str:
     )
 
 
+def change_chart(test: Mapping[str, Any]) -> list[Bars]:
+    change = {"pass rate": Number(test["delta"], True, test["interval"], signed=True)} if test["n_paired"] else {}
+    return bars("Change on the paired cases", change, axis="points, 95% interval", dots=True, line=0)
+
+
 def _case(case: Mapping[str, Any]) -> Iterator[Block]:
     yield Highlighted("case", f"{case['suite']}/{case['id']}" + (" (critical)" if case["critical"] else ""))
     yield from (Highlighted(name, as_text(case[name])) for name in ("input", "expected") if case[name] is not None)
@@ -49,7 +55,7 @@ def _case(case: Mapping[str, Any]) -> Iterator[Block]:
 
 def diff_report(diff: Mapping[str, Any]) -> Report:
     names = (f"{diff[side]['run']} ({diff[side]['prompt_version']})" for side in ("before", "after"))
-    blocks: list[Block] = ["From {} to {}".format(*names), describe_test(diff)]
+    blocks: list[Block] = ["From {} to {}".format(*names), describe_test(diff), *change_chart(diff)]
     for change in CHANGES:
         for number, case in enumerate(diff[change], 1):
             blocks += [Heading(f"{_TITLES[change]}: {number} of {len(diff[change])}"), *_case(case)]

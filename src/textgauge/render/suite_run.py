@@ -5,8 +5,9 @@ from typing import Any, TypeAlias
 
 from textgauge.errors import counted
 from textgauge.models.chat import as_text
-from textgauge.render.report import Block, Cell, Heading, Number, Report, Table
-from textgauge.render.suite_changes import describe_test
+from textgauge.render.plots import bars, confusion
+from textgauge.render.report import Bars, Block, Cell, Heading, Number, Report, Table
+from textgauge.render.suite_changes import change_chart, describe_test
 
 Data: TypeAlias = Mapping[str, Any]
 
@@ -21,8 +22,18 @@ def _short(value: Any) -> str:
     return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
 
 
+def _accuracy(figures: Data) -> Number:
+    return Number(figures["accuracy"], True, figures["interval"])
+
+
+def _pass_rates(noun: str, groups: Data) -> list[Bars]:
+    sizes = {name: figures["passed"] + figures["failed"] for name, figures in groups.items()}
+    rates = {name: _accuracy(figures) for name, figures in groups.items()}
+    return bars(f"Pass rate by {noun}", rates, sizes, axis="accuracy %, 95% intervals", reach=(0, 1))
+
+
 def _tally(name: str, figures: Data) -> list[Cell]:
-    return [name, *(figures[count] for count in _COUNTS), Number(figures["accuracy"], True, figures["interval"])]
+    return [name, *(figures[count] for count in _COUNTS), _accuracy(figures)]
 
 
 def _tally_columns(noun: str) -> list[str]:
@@ -41,6 +52,7 @@ def _suites(report: Data) -> Table:
 def _slices(report: Data) -> Iterator[Block]:
     for noun, least in (("category", 2), ("tag", 1)):
         if len(groups := report[f"by_{noun}"]) >= least:
+            yield from _pass_rates(noun, groups)
             yield Table("", _tally_columns(noun), [_tally(name, figures) for name, figures in groups.items()])
 
 
@@ -64,6 +76,7 @@ def _classes(suite: str, figures: Data) -> Iterator[Block]:
     rows.append(["macro mean", None, None, Number(figures["macro_f1"], True, figures["interval"]), None])
     yield Table(f"Classes of {suite}", ["class", "precision %", "recall %", "F1 %", "support"], rows)
     labels, matrix = figures["confusion"]["labels"], figures["confusion"]["matrix"]
+    yield from confusion(f"Confusion matrix of {suite}", labels, matrix, "expected", "output") if matrix else ()
     if len(labels) <= _LARGEST_MATRIX:
         rows = [[label, *row] for label, row in zip(labels, matrix, strict=True) if any(row)]
         yield Table("", ["expected ↓  output →", *labels], rows)
@@ -89,6 +102,7 @@ def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
 def _baseline(baseline: Data) -> Iterator[Block]:
     yield Heading(f"Against {baseline['name']} ({baseline['prompt_version']})")
     yield describe_test(baseline)
+    yield from change_chart(baseline)
     if cases := baseline["newly_failing"]:
         rows = [
             [
@@ -113,7 +127,7 @@ def describe_usage(usage: Data) -> str:
 def run_report(report: Data, folder: str | None = None) -> Report:
     gate, repeats = report["gate"], report["repeats"]
     blocks: list[Block] = [Heading(f"Prompt {report['prompt_version']} on {report['model'] or 'recorded outputs'}")]
-    blocks += [_suites(report), *_slices(report), *_means(report)]
+    blocks += [_suites(report), *_pass_rates("suite", report["summary"]), *_slices(report), *_means(report)]
     for suite, figures in report["summary"].items():
         blocks += _classes(suite, figures["classification"]) if figures["classification"] else ()
     blocks += _cases("Failed", [case for case in report["failures"] if not case["passes"]], repeats)

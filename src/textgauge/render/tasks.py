@@ -7,7 +7,8 @@ import numpy as np
 
 from textgauge.core.examples import Examples
 from textgauge.core.score import Score
-from textgauge.render.report import Block, Cell, Heading, Number, Table
+from textgauge.render import plots
+from textgauge.render.report import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table
 from textgauge.render.scores import preview
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.system import System
@@ -53,6 +54,24 @@ def _confusion(parts: Mapping[str, Any]) -> Table:
     rows = [[name, *counts] for name, counts in zip(names, confusion["matrix"], strict=True)]
     notes = ["Entities that overlap are paired here, so the diagonal includes wrong boundaries."] * ("errors" in parts)
     return Table("Confusion matrix: gold in rows, predicted in columns", ["gold", *headings], rows, notes)
+
+
+def _confusion_chart(confusion: Mapping[str, Any]) -> list[Heatmap]:
+    names, matrix = list(map(_name, confusion["labels"])), confusion["matrix"]
+    return plots.confusion("Confusion matrix", names, matrix, "gold", "predicted") if matrix else []
+
+
+def _reliability(bins: list[Mapping[str, Any]]) -> list[Lines]:
+    filled = [x for x in bins if x["n"]]
+    series = [
+        Series(name, [Number(x[key], True) for x in filled])
+        for name, key in (("accuracy ×100", "accuracy"), ("if perfectly calibrated", "confidence"))
+    ]
+    positions = [x["confidence"] for x in filled]
+    labels = [f"{100 * each:.0f}" for each in positions]
+    notes = ["Where accuracy is the lower line, the system is too sure. A bin with few examples says little."]
+    across = "mean confidence of the bin ×100"
+    return [Lines("Reliability", labels, series, "", positions, (0, 1), notes, across)] if len(filled) > 1 else []
 
 
 def _outcomes(spec: str, parts: Mapping[str, Any]) -> Table:
@@ -128,7 +147,7 @@ def _tagging_errors(spec: str, score: Score, examples: Examples) -> Table:
     return Table(f"Errors in the worst sentences: {spec}", [score.places.noun, "predicted", "gold"], rows)
 
 
-def _tables(evaluation: Evaluation, system: System) -> Iterator[Table]:
+def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
     def having(part: str) -> dict[str, Score]:
         return {spec: score for spec, score in evaluation.items() if score.parts.get(part)}
 
@@ -137,8 +156,12 @@ def _tables(evaluation: Evaluation, system: System) -> Iterator[Table]:
         for spec, score in sorted(having(part).items(), key=lambda item: item[1].metric.name != "f1")[:1]:
             yield _by_class(spec, noun, score.parts[part])
     yield from [_outcomes(spec, score.parts) for spec, score in having("errors").items()][:1]
-    yield from [_confusion(score.parts) for score in list(having("confusion").values())[:1]]
-    yield from [_calibration(score.parts["bins"]) for score in having("bins").values()]
+    for score in list(having("confusion").values())[:1]:
+        yield from _confusion_chart(score.parts["confusion"])
+        yield _confusion(score.parts)
+    for score in having("bins").values():
+        yield from _reliability(score.parts["bins"])
+        yield _calibration(score.parts["bins"])
     if scores := having("n_unanswerable"):
         yield _answerable(scores)
     yield from [_choices(score) for score in evaluation.values() if score.metric.name == "choice_accuracy"][:1]
@@ -150,7 +173,7 @@ def _tables(evaluation: Evaluation, system: System) -> Iterator[Table]:
 
 def task_report(evaluations: Mapping[str, Evaluation], systems: Mapping[str, System]) -> Iterator[Block]:
     for name, evaluation in evaluations.items():
-        tables = [table for table in _tables(evaluation, systems[name]) if table.rows]
-        if tables and len(evaluations) > 1:
+        blocks = [each for each in _blocks(evaluation, systems[name]) if not isinstance(each, Table) or each.rows]
+        if blocks and len(evaluations) > 1:
             yield Heading(name)
-        yield from tables
+        yield from blocks

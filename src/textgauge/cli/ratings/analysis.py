@@ -38,12 +38,12 @@ def summary(
 
     source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
     source.protect(output, per_example)
-    check_level(level)
+    destination, level = Destination(format, output, digits), check_level(level)
     result = Summary(source.ratings())
     print_warnings(result.warnings)
     if per_example:
         write_table(list(result.per_example()), per_example)
-    Destination(format, output, digits).send(
+    destination.send(
         report=lambda: summary_report(result, level),
         data=lambda: result.to_dict(level),
         records=lambda: summary_records(result, level),
@@ -76,13 +76,13 @@ def agreement(
 
     source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
     source.protect(output)
-    check_level(level)
+    destination, level = Destination(format, output, digits), check_level(level)
     result = Agreement(source.ratings() if source.tables["ratings"] else as_ratings(source.votes()), seed)
     if source.tables["ratings"] and source.tables["votes"]:
         result.warnings.append("the study's votes are left out. For their agreement, export them with --votes.")
     result = result.pooled() if pooled else result
     print_warnings(result.warnings)
-    Destination(format, output, digits).send(
+    destination.send(
         report=lambda: agreement_report(result, level, top),
         data=lambda: result.to_dict(level, top),
         records=lambda: agreement_records(result, level),
@@ -109,10 +109,10 @@ def rank(
 
     source = Source(files, store, study, fields=field, input_format=input_format, encoding=encoding, sheet=sheet)
     source.protect(output)
-    check_level(level)
+    destination, level = Destination(format, output, digits), check_level(level)
     result = Ranking(source.votes(), seed)
     print_warnings(result.warnings)
-    Destination(format, output, digits).send(
+    destination.send(
         report=lambda: ranking_report(result, level),
         data=lambda: result.to_dict(level),
         records=lambda: ranking_records(result, level),
@@ -153,12 +153,12 @@ def correlate(
 
     source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
     source.protect(output, also=scores)
-    check_level(level)
+    destination, level = Destination(format, output, digits), check_level(level)
     ratings = source.ratings()
     measures = read_measures([read_file(path, source.layout, encoding=encoding) for path in scores], source.layout)
     result = Correlation(ratings, measures, metric or (), seed)
     print_warnings(result.warnings)
-    Destination(format, output, digits).send(
+    destination.send(
         report=lambda: correlation_report(result, level),
         data=lambda: result.to_dict(level),
         records=lambda: correlation_records(result, level),

@@ -34,6 +34,7 @@ def import_files(
     from textgauge.render.studies import import_report
     from textgauge.store.database import Store, store_name
 
+    destination = Destination(format, output)
     source = Source(files, None, None, rubric, scale, field, columns, input_format, encoding, sheet)
     source.protect(output, also=[store_name(store)])
     # A new store is made only once the files have been read.
@@ -42,7 +43,7 @@ def import_files(
     opened = Store(store)
     changes = add_to_study(opened, study, added, replace=replace)
     print_warnings(added.warnings)
-    Destination(format, output).send(
+    destination.send(
         report=lambda: import_report(changes, opened.name),
         data=lambda: {"format": "textgauge.ratings-import/1", "warnings": added.warnings, **vars(changes)},
         records=lambda: [vars(changes)],

@@ -4,10 +4,27 @@ from textgauge.render.charts.bars import draw_bars
 from textgauge.render.charts.heatmap import draw_heatmap
 from textgauge.render.charts.lines import draw_lines
 from textgauge.render.charts.shapes import Drawing
-from textgauge.render.report import Bars, Chart, Lines
+from textgauge.render.report import Bars, Chart, Lines, Printed, Report
 
 
 def draw(chart: Chart, width: float, digits: int | None = None) -> Drawing:
     if isinstance(chart, Bars):
         return draw_bars(chart, width, digits)
     return draw_lines(chart, width, digits) if isinstance(chart, Lines) else draw_heatmap(chart, width)
+
+
+def side_by_side(report: Report) -> list[Printed | list[Chart]]:
+    """The blocks with each chart in a row. Two share one if they show different measures of the same things."""
+    blocks: list[Printed | list[Chart]] = []
+    for block in report:
+        if not isinstance(block, Chart):
+            blocks.append(block)
+        elif blocks and isinstance(row := blocks[-1], list) and len(row) == 1 and _alike(row[0], block):
+            row.append(block)
+        else:
+            blocks.append([block])
+    return blocks
+
+
+def _alike(one: Chart, other: Chart) -> bool:
+    return isinstance(one, Bars) and isinstance(other, Bars) and one.labels == other.labels

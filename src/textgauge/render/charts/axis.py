@@ -17,6 +17,12 @@ def numbers_of(series: Sequence[Series]) -> Iterator[Number]:
     return (number for each in series for number in each.values if number is not None)
 
 
+def extremes(series: Sequence[Series], also: Iterable[float | None]) -> tuple[float, float]:
+    given = [*also, *(x for number in numbers_of(series) for x in (number.value, *(number.interval or ())))]
+    finite = [x for x in given if x is not None and abs(x) < 1e300] or [0, 1]
+    return min(finite), max(finite)
+
+
 def tip(label: str, series: Series, number: Number, digits: int | None) -> str:
     return f"{', '.join(filter(None, (label, series.name)))}: {number.figure(digits)} {number.range(digits)}".strip()
 
@@ -29,9 +35,7 @@ class Axis:
     @classmethod
     def covering(cls, series: Sequence[Series], also: Iterable[float | None], most_ticks: int) -> Self:
         numbers = list(numbers_of(series))
-        given = [*also, *(x for number in numbers for x in (number.value, *(number.interval or ())))]
-        finite = [x for x in given if x is not None and abs(x) < 1e300] or [0, 1]
-        low, high = min(finite), max(finite)
+        low, high = extremes(series, also)
         if high - low <= 1e-9 * max(abs(low), 1e-6):
             pad = abs(low) / 10 or 1
             low, high = low - pad * (low != 0), high + pad * (high != 1)

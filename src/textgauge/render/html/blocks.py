@@ -51,7 +51,7 @@ def _block(block: Block, digits: int | None) -> str:
         return _table(block, digits)
     if isinstance(block, Chart):
         drawn = (write_svg(draw(block, width, digits), block.title, size) for size, width in _WIDTHS.items())
-        return f'<figure class="chart">{_caption(block.title)}{"".join(drawn)}</figure>'
+        return f'<figure class="chart">{_caption(block.title)}{"".join(drawn)}{_list("notes", block.notes)}</figure>'
     if isinstance(block, Heading):
         return f"<h3>{html(block.text)}</h3>"
     if isinstance(block, Highlighted):
