@@ -142,13 +142,13 @@ def test_oversized_input_is_refused(client):
         (b"{", "not valid JSON"),
         (b'{"text": 1}', "valid string, not 1"),
         (b'{"text": "", "txet": ""}', "not permitted"),
-        (b'{"text": "\xff"}', "body"),
-        (b"[" * 100_000, "body"),
+        (b'{"text": "\xff"}', "UTF-8"),
+        (b"[" * 100_000, "nested too deeply"),
     ],
 )
 def test_a_bad_body_is_refused_in_the_usual_shape(client, content, said):
     answer = with_echo(client()).post("/api/echo", content=content, headers={"Content-Type": "application/json"})
-    assert answer.status_code in (400, 422)
+    assert answer.status_code == 422
     assert said in answer.text
     assert set(answer.json()["error"]) == {"cause", "place", "fix"}
 

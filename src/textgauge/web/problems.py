@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from textgauge.errors import InputError, MissingExtraError, ModelError, TextgaugeError, shown
+from textgauge.text.structures import too_deep
 from textgauge.web.pages import page
 from textgauge.web.responses import Json
 
@@ -87,9 +88,19 @@ def invalid(errors: Any) -> InputError:
     return InputError(cause, place=place, fix="the page /api lists what each route takes.")
 
 
+def _unreadable(error: HTTPException) -> TextgaugeError:
+    """FastAPI words all that goes wrong in reading a body alike, and keeps the cause."""
+    if isinstance(cause := error.__cause__, TextgaugeError):
+        return cause
+    if isinstance(cause, RecursionError):
+        return too_deep("body")
+    fix = "send JSON in UTF-8, or files as multipart/form-data."
+    return InputError(f"it cannot be read: {str(cause or error.detail).rstrip('.')}.", place="body", fix=fix)
+
+
 def _answer(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException) and isinstance(error.__cause__, TextgaugeError):
-        error = error.__cause__  # raised while FastAPI read the body
+    if isinstance(error, HTTPException) and error.status_code == 400:
+        error = _unreadable(error)
     if isinstance(error, TextgaugeError):
         return refusal(request, error)
     if isinstance(error, RequestValidationError):
