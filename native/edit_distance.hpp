@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ids.hpp"
+#include "narrow_band.hpp"
 #include "parallel.hpp"
 
 namespace textgauge {
@@ -24,7 +25,7 @@ class BandedDistance {
   void start(Ids words, Ids reference) {
     words_ = words;
     reference_ = reference;
-    lay_out();
+    narrow_ = lay_out() <= NarrowRow::kWidest && masks_.build(words, reference);
     Cost* first = row(from_start_, 0);
     for (int j = 0; j < bands_[0].high; ++j) first[j] = j;
     const Band last = bands_.back();
@@ -45,14 +46,15 @@ class BandedDistance {
   // The distance if `replacement` stood in place of as many words from `first` on.
   int distance_with(size_t first, Ids replacement) {
     const size_t last = first + replacement.size();
-    const Cost* costs = row(from_start_, first);
+    while (to_end_known_ > last) step_up(--to_end_known_);
+    const Cost *costs = row(from_start_, first), *rest = row(to_end_, last);
     for (size_t i = first; i < last; ++i) {
+      // The first row of all is as wide as the table.
+      if (narrow_ && i > 0) return go_on(costs, i, replacement.subspan(i - first)).least_with(rest);
       Cost* next = spare_.data() + i % 2 * widest_;
       step_down(i, replacement[i - first], costs, next);
       costs = next;
     }
-    while (to_end_known_ > last) step_up(--to_end_known_);
-    const Cost* rest = row(to_end_, last);
     Cost least = kUnreachable;
     for (int k = 0; k < bands_[last].high - bands_[last].low; ++k) least = std::min(least, costs[k] + rest[k]);
     return least;
@@ -86,7 +88,8 @@ class BandedDistance {
     size_t offset;
   };
 
-  void lay_out() {
+  // Returns the width of the band.
+  int lay_out() {
     const int columns = static_cast<int>(reference_.size()) + 1;
     const double slope = static_cast<double>(reference_.size()) / static_cast<double>(words_.size());
     const int reach = slope / 2 > kReach ? static_cast<int>(std::ceil(slope / 2 + kReach)) : kReach;
@@ -100,6 +103,7 @@ class BandedDistance {
     room(from_start_, cells);
     room(to_end_, cells);
     room(spare_, 2 * widest_);
+    return 2 * reach;
   }
 
   Cost* row(std::vector<Cost>& table, size_t i) const { return table.data() + bands_[i].offset; }
@@ -129,6 +133,18 @@ class BandedDistance {
     pulse_.worked(band.high - band.low);
   }
 
+  // From row i down through these words. The search spends its time here, so it takes a row in a few instructions.
+  NarrowRow go_on(const Cost* costs, size_t i, Ids words) {
+    NarrowRow bits({costs, static_cast<size_t>(bands_[i].high - bands_[i].low)});
+    for (const Id word : words) {
+      const int low = bands_[i].low;
+      const Band& band = bands_[++i];
+      bits.step_down(band.low - low, band.high - band.low, masks_.of(word, band.low));
+    }
+    pulse_.worked(4 * words.size());
+    return bits;
+  }
+
   // The cost of going on from row i, from that of row i + 1.
   void step_up(size_t i) {
     const Band band = bands_[i], lower = bands_[i + 1];
@@ -147,6 +163,8 @@ class BandedDistance {
   Ids words_, reference_;
   std::vector<Band> bands_;
   std::vector<Cost> from_start_, to_end_, spare_;
+  ColumnMasks masks_;
+  bool narrow_ = false;
   size_t widest_ = 0;
   size_t to_end_known_ = 0;  // the first row of to_end_ that is up to date
 };

@@ -34,7 +34,11 @@ inline uint64_t load8(const char* bytes) {
 template <class T>
 T* room(std::vector<T>& scratch, size_t size) {
   if (scratch.size() < size) [[unlikely]] {
+#if defined(__SANITIZE_ADDRESS__)  // room to spare would hide an overrun
+    scratch.resize(size);
+#else
     scratch.resize(size + size / 2);
+#endif
   }
   return scratch.data();
 }
@@ -66,7 +70,7 @@ class KeyIds {
                    [this](const Slot& slot) { return slot.generation == generation_; });
     }
     // A sparse table rarely needs a second probe, which would be a mispredicted branch.
-    const size_t capacity = std::bit_ceil(std::max<size_t>({std::min<size_t>(8 * keys, 1 << 13), 4 * keys, 64}));
+    const size_t capacity = std::bit_ceil(std::max<size_t>({std::min<size_t>(8 * keys, 1 << 13), 3 * keys, 64}));
     if (slots_.size() < capacity) slots_.resize(capacity);
     if (++generation_ == 0) {
       std::ranges::fill(slots_, Slot{});

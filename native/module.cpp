@@ -60,6 +60,20 @@ Standing* standing_overlap(nb::handle plan, nb::handle wanted) {
   });
 }
 
+// For an explanation: each shift's start, length and target, and whether the search was cut short.
+nb::tuple list_shifts(nb::handle tokenizer, const nb::str& prediction, const nb::str& reference) {
+  const TokenizerSettings tokenizing(tokenizer);
+  const std::atomic<bool> never = false;
+  Pulse pulse(never, true);
+  ShiftSearch search(tokenizing, {}, pulse);
+  search.read_prediction(view(prediction.ptr()));
+  search.read_reference(view(reference.ptr()));
+  const bool cut_short = search.compare()[ShiftSearch::kCutShort] != 0;
+  nb::list shifts;
+  for (const auto& shift : search.shifts()) shifts.append(nb::make_tuple(shift.start, shift.length, shift.target));
+  return nb::make_tuple(shifts, cut_short);
+}
+
 // Binds a kernel for textgauge.kernels.pairwise. `read` takes its settings from the Python object that holds them.
 template <class Kernel, class Read>
 void define_pairwise(nb::module_& module, const std::string& name, Read read) {
@@ -85,6 +99,7 @@ NB_MODULE(_native, module) {
   nb::class_<Standing>(module, "Standing")
       .def("count", &Standing::operator(), nb::arg("prediction").none(), nb::arg("references").none());
   module.def("standing_overlap", &standing_overlap);
+  module.def("list_shifts", &list_shifts);
   module.def("survey", &survey);
   module.def("encode", &encode, nb::arg("values"), nb::arg("codes").noconvert());
   module.def("count_overlap", &count_overlap, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("wanted"),

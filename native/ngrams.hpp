@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <span>
+#include <stdexcept>
 #include <vector>
 
 #include "ids.hpp"
@@ -75,65 +76,111 @@ class MaskedNgrams {
   std::vector<uint64_t> masks_, ends_, ever_used_;
 };
 
-// For long predictions, in linear time: an n-gram's id comes from its prefix's id and its last token.
+// For long predictions: an n-gram's id comes from its prefix's id and its last token. It takes one order at a time
+// through all the references, and drops each n-gram that the other side lacks, so time and memory are linear.
 class TabledNgrams {
  public:
-  void prepare(Ids prediction, size_t id_bound, size_t order) {
-    levels_.resize(order);
-    Id* grams = start(prediction);
-    for (size_t n = 0; n < order; ++n) {
-      Level& level = levels_[n];
-      const size_t count = prediction.size() - std::min(n, prediction.size());
-      if (n > 0) {
-        level.ids.clear();
-        level.ids.reserve(0);
-        for (size_t i = 0; i < count;) {
-          const size_t stop = std::min(i + KeyIds::kBatch, count);
-          level.ids.reserve(stop - i);
-          for (; i < stop; ++i) grams[i] = level.ids.of<true>(key(grams[i], prediction[i + n]));
-        }
-      }
-      level.counts.assign(n == 0 ? id_bound : level.ids.size() + 1, 0);
-      level.most_seen.assign(level.counts.size(), 0);
-      for (size_t i = 0; i < count; ++i) ++level.counts[grams[i]];
-    }
+  void clear() {
+    tokens_.clear();
+    theirs_.clear();
+    ends_.clear();
   }
 
-  void match(Ids reference, bool cumulative, std::span<size_t> matches) {
-    Id* grams = start(reference);
-    for (size_t n = 0; n < matches.size(); ++n) {
-      Level& level = levels_[n];
-      const size_t count = reference.size() - std::min(n, reference.size());
+  void add_reference(Ids reference) {
+    const size_t offset = tokens_.size();
+    if (offset + reference.size() >= UINT32_MAX) throw std::length_error("the references are too long");
+    tokens_.insert(tokens_.end(), reference.begin(), reference.end());
+    tokens_.push_back(0);  // no n-gram goes past it
+    size_t kept = theirs_.size();
+    theirs_.resize(kept + reference.size());
+    for (size_t i = 0; i < reference.size(); ++i) {
+      theirs_[kept] = {static_cast<uint32_t>(offset + i), reference[i]};
+      kept += reference[i] != 0;
+    }
+    theirs_.resize(kept);
+    ends_.push_back(kept);
+  }
+
+  // Calls `report(n, reference, matches)`, with n from 0.
+  template <class Report>
+  void match(Ids prediction, size_t id_bound, size_t order, bool cumulative, Report&& report) {
+    ours_.resize(prediction.size());
+    for (uint32_t i = 0; i < prediction.size(); ++i) ours_[i] = {i, prediction[i]};
+    for (size_t n = 0; n < order; ++n) {
       if (n > 0) {
-        for (size_t i = 0; i < count; ++i) grams[i] = level.ids.of<false>(key(grams[i], reference[i + n]));
+        lengthen_ours(prediction, n);
+        lengthen_theirs(n);
       }
-      seen_.assign(level.counts.size(), 0);
-      for (size_t i = 0; i < count; ++i) ++seen_[grams[i]];
-      size_t total = 0;
-      for (size_t id = 1; id < seen_.size(); ++id) {
-        level.most_seen[id] = std::max(seen_[id], cumulative ? level.most_seen[id] : 0);
-        total += std::min(level.counts[id], level.most_seen[id]);
+      tallies_.assign(n == 0 ? id_bound : ids_.size() + size_t{1}, {});
+      for (const Gram gram : ours_) ++tallies_[gram.id].ours;
+      for (size_t k = 0, start = 0, total = 0; k < ends_.size(); start = ends_[k++]) {
+        total = (cumulative ? total : 0) + count({theirs_.data() + start, ends_[k] - start}, cumulative);
+        report(n, k, total);
       }
-      matches[n] = total;
     }
   }
 
  private:
-  struct Level {
-    KeyIds ids;
-    std::vector<uint32_t> counts, most_seen;
+  struct Gram {
+    uint32_t start;
+    Id id;
+  };
+
+  struct Tally {
+    uint32_t ours, seen, most_seen;  // in the prediction, in this reference, in any reference so far
   };
 
   static KeyIds::Key key(Id prefix, Id token) { return {uint64_t{prefix} << 32 | token, 0}; }
 
-  Id* start(Ids tokens) {
-    grams_.assign(tokens.begin(), tokens.end());
-    return grams_.data();
+  // One reference's matches; with `cumulative`, only those beyond what an earlier reference had.
+  size_t count(std::span<const Gram> grams, bool cumulative) {
+    size_t matches = 0;
+    for (const Gram gram : grams) {
+      Tally& tally = tallies_[gram.id];
+      const uint32_t seen = ++tally.seen;
+      matches += (seen <= tally.ours) & ((seen > tally.most_seen) | !cumulative);
+      tally.most_seen = std::max(tally.most_seen, seen);
+    }
+    if (ends_.size() > 1) {
+      for (const Gram gram : grams) tallies_[gram.id].seen = 0;
+    }
+    return matches;
   }
 
-  std::vector<Level> levels_;
-  std::vector<Id> grams_;
-  std::vector<uint32_t> seen_;
+  void lengthen_ours(Ids prediction, size_t n) {
+    size_t kept = 0;
+    for (const Gram gram : ours_) {
+      ours_[kept] = gram;
+      kept += (tallies_[gram.id].most_seen != 0) & (gram.start + n < prediction.size());
+    }
+    ours_.resize(kept);
+    ids_.clear();
+    size_t i = 0;
+    do {
+      const size_t stop = std::min(i + KeyIds::kBatch, kept);
+      ids_.reserve(stop - i);
+      for (; i < stop; ++i) ours_[i].id = ids_.of<true>(key(ours_[i].id, prediction[ours_[i].start + n]));
+    } while (i < kept);
+  }
+
+  void lengthen_theirs(size_t n) {
+    size_t i = 0, kept = 0;
+    for (size_t& end : ends_) {
+      for (; i < end; ++i) {
+        const Gram gram = theirs_[i];
+        const Id id = ids_.of<false>(key(gram.id, tokens_[gram.start + n]));
+        theirs_[kept] = {gram.start, id};
+        kept += id != 0;
+      }
+      end = kept;
+    }
+  }
+
+  KeyIds ids_;
+  std::vector<Id> tokens_;  // of all the references
+  std::vector<Gram> ours_, theirs_;
+  std::vector<size_t> ends_;  // of each reference in theirs_
+  std::vector<Tally> tallies_;
 };
 
 }  // namespace textgauge

@@ -33,30 +33,35 @@ class OverlapCounter {
   void count(const Texts& batch, size_t example, const Output& output) {
     const Text text = batch.prediction(example);
     tokenizer_.read_prediction(text, prediction_);
-    if (prediction_.size() <= MaskedNgrams::kLongest) return count(masked_, text, batch, example, output);
-    count(tabled_, text, batch, example, output);
-  }
-
- private:
-  template <class Ngrams, class Texts>
-  void count(Ngrams& ngrams, Text prediction, const Texts& batch, size_t example, const Output& output) {
-    const size_t id_bound = tokenizer_.id_bound(), watched = unicode::count_class(prediction, wanted_.watch);
-    ngrams.prepare(prediction_.ids(), id_bound, wanted_.order);
-    for (size_t pair = batch.first_pair(example); pair < batch.first_pair(example + 1); ++pair) {
+    const size_t id_bound = tokenizer_.id_bound(), watched = unicode::count_class(text, wanted_.watch);
+    const size_t first = batch.first_pair(example), last = batch.first_pair(example + 1);
+    const bool is_short = prediction_.size() <= MaskedNgrams::kLongest, tabled = !is_short && wanted_.order > 0;
+    if (is_short) masked_.prepare(prediction_.ids(), id_bound, wanted_.order);
+    if (tabled) tabled_.clear();
+    for (size_t pair = first; pair < last; ++pair) {
       const Text reference = batch.reference(pair);
-      pulse_.worked(size_t{1} + prediction.size + reference.size);
+      pulse_.worked(size_t{1} + text.size + reference.size);
       tokenizer_.read_reference(reference, reference_);
-      ngrams.match(reference_.ids(), wanted_.cumulative, matches_);
       output.set(kPredictionLength, pair, prediction_.size());
       output.set(kReferenceLength, pair, reference_.size());
       output.set(kWatched, pair, watched + unicode::count_class(reference, wanted_.watch));
       output.set(kLcs, pair, wanted_.lcs ? subsequences_.lcs_length(prediction_.ids(), reference_.ids(), id_bound) : 0);
       output.set(kSummaryLcs, pair,
                  wanted_.summary_lcs ? subsequences_.summary_lcs(prediction_, reference_, id_bound) : 0);
+      if (tabled) tabled_.add_reference(reference_.ids());
+      if (!is_short) continue;
+      masked_.match(reference_.ids(), wanted_.cumulative, matches_);
       for (size_t n = 0; n < wanted_.order; ++n) output.set(kMatches + n, pair, matches_[n]);
     }
+    if (!tabled) return;
+    tabled_.match(prediction_.ids(), id_bound, wanted_.order, wanted_.cumulative,
+                  [&](size_t n, size_t reference, size_t matches) {
+                    pulse_.worked(prediction_.size());
+                    output.set(kMatches + n, first + reference, matches);
+                  });
   }
 
+ private:
   Wanted wanted_;
   Pulse& pulse_;
   Tokenizer tokenizer_;

@@ -16,22 +16,33 @@ class ShiftSearch : public TokenPair {
   struct Settings {};
   enum Number : size_t { kShifts, kSubstitutions, kDeletions, kInsertions, kCutShort, kNumbers };
 
+  struct Shift {
+    int gain, length, start, target;
+
+    auto rank() const { return std::tuple(gain, length, -start, -target); }
+  };
+
   ShiftSearch(const TokenizerSettings& tokenizing, Settings, Pulse& pulse)
       : TokenPair(tokenizing, false), pulse_(pulse), distance_(pulse) {}
 
+  // Those of the last comparison, in turn.
+  const std::vector<Shift>& shifts() const { return made_; }
+
   std::array<size_t, kNumbers> compare() {
+    made_.clear();
     if (prediction_.size() == 0 || reference_.size() == 0) return {0, 0, prediction_.size(), reference_.size(), 0};
     words_.assign(prediction_.ids().begin(), prediction_.ids().end());
     distance_.start(words_, reference_.ids());
     tries_ = 0;
-    for (size_t shifts = 0;; ++shifts) {
+    while (true) {
       std::array<size_t, kNumbers> numbers = align();
       const Shift shift = best_shift();
       if (shift.gain <= 0 || tries_ >= kMostTries) {
-        numbers[kShifts] = shifts;
+        numbers[kShifts] = made_.size();
         numbers[kCutShort] = tries_ >= kMostTries;
         return numbers;
       }
+      made_.push_back(shift);
       const int first = rearrange(shift);
       std::ranges::copy(moved_, words_.begin() + first);
       distance_.changed(first, first + moved_.size());
@@ -41,12 +52,6 @@ class ShiftSearch : public TokenPair {
  private:
   using Edit = BandedDistance::Edit;
   static constexpr int kLongestShift = 10, kFarthestMatch = 50, kMostTries = 1000;
-
-  struct Shift {
-    int gain, length, start, target;
-
-    auto rank() const { return std::tuple(gain, length, -start, -target); }
-  };
 
   // Notes which words are wrong and where each reference word belongs, and counts the edits.
   std::array<size_t, kNumbers> align() {
@@ -118,6 +123,7 @@ class ShiftSearch : public TokenPair {
 
   Pulse& pulse_;
   BandedDistance distance_;
+  std::vector<Shift> made_;
   std::vector<Id> words_, moved_;
   std::vector<uint8_t> wrong_, missed_;
   std::vector<int> places_;  // for each j, how many words the alignment has passed at the j-th reference word

@@ -3,6 +3,9 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "batch.hpp"
 
 namespace textgauge {
@@ -22,12 +25,13 @@ inline bool may_be_decomposed(Text text) {
   });
 }
 
-inline nb::object survey(const nb::list& values) {
+inline nb::object survey(const nb::list& values, Py_ssize_t limit) {
   std::vector<size_t> suspects;
   size_t index = 0;
+  Py_ssize_t longest = 0;
   bool all_text = true;
   for_each_object(items(values), [&](PyObject* value) {
-    if (!PyUnicode_Check(value) || PyUnicode_GET_LENGTH(value) > kLongestText) {
+    if (!PyUnicode_Check(value) || (longest = std::max(longest, PyUnicode_GET_LENGTH(value))) > limit) {
       all_text = false;
     } else if (may_be_decomposed(view(value))) {
       suspects.push_back(index);
@@ -37,7 +41,7 @@ inline nb::object survey(const nb::list& values) {
   if (!all_text) return nb::none();
   nb::list result;
   for (const size_t suspect : suspects) result.append(suspect);
-  return result;
+  return nb::make_tuple(result, longest);
 }
 
 }  // namespace textgauge

@@ -126,11 +126,11 @@ def test_a_forked_worker_after_a_threaded_call():
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_a_call_inside_one_long_pair(threads):
-    """Left alone, this call would take many minutes."""
+    """Left alone, this call would take a quarter of a minute or more."""
     program = f"""
 import signal, textgauge as tg
 signal.signal(signal.SIGALRM, signal.default_int_handler)
-text = "a b c d " * 2_000_000
+text = "a b c d " * 250_000
 tg.score("rougeL", ["a"], ["a"])
 signal.setitimer(signal.ITIMER_REAL, 1.5)
 tg.score("rougeL", ["a", text], ["a", text], threads={threads})

@@ -46,8 +46,8 @@ def test_an_error_in_a_callback_reaches_the_caller_from_any_thread():
         run(StagedAlignment(exact=True, stem=None, synonyms=broken, porter=False), threads=4)
 
 
-def test_ctrl_c_ends_a_pair_that_would_take_hours():
-    text = "a b c d " * 250_000
+def test_ctrl_c_ends_a_call_inside_one_long_pair():
+    text = "a b c d " * 12_500
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.5)
     try:

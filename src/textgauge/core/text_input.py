@@ -1,7 +1,5 @@
 """The input of every text metric: a text, and one or more reference texts."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, NoReturn
@@ -13,7 +11,9 @@ from textgauge.core.columns import as_list, is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Flag
 from textgauge.errors import ExampleError, shown
-from textgauge.kernels.survey import LONGEST_TEXT, is_text, survey
+from textgauge.kernels.survey import Survey, is_text, survey
+from textgauge.text.limits import EXAMPLE, LONGEST_TEXT
+from textgauge.text.normal_forms import mixes_forms
 from textgauge.text.pairs import TextPairs
 
 MIXED_FORMS = Flag(
@@ -39,14 +39,14 @@ class TextInput(InputKind[TextPairs]):
             index = next(i for i, text in enumerate(predictions) if not is_text(text))
             refuse_as_text(predictions[index], "predictions", index)
         if isinstance(groups[0], str) and (theirs := survey(groups)) is not None:
-            return TextPairs(predictions, groups, np.arange(len(groups) + 1), (ours, theirs))
+            return _within_limit(predictions, groups, np.arange(len(groups) + 1), ours, theirs)
         if not set(map(type, groups)) <= {list, tuple}:
             groups = [_reference_list(group, index) for index, group in enumerate(groups)]
         references = list(chain.from_iterable(groups))
         sizes = np.fromiter(map(len, groups), np.intp, len(groups))
         if (theirs := survey(references)) is None or not sizes.all():
             _refuse_references(groups)
-        return TextPairs(predictions, references, np.concatenate(([0], np.cumsum(sizes))), (ours, theirs))
+        return _within_limit(predictions, references, np.concatenate(([0], np.cumsum(sizes))), ours, theirs)
 
     def flags(self, examples: Examples) -> Mapping[Flag, Indices]:
         return {MIXED_FORMS: np.array(_mixed_forms(self.of(examples)), dtype=np.intp)}
@@ -76,6 +76,16 @@ class TextInput(InputKind[TextPairs]):
 
 
 TEXT = TextInput()
+
+
+def _within_limit(predictions: list[str], references: list[str], starts: Indices, *surveys: Survey) -> TextPairs:
+    (ours, theirs), longest = zip(*surveys, strict=True)
+    pairs = TextPairs(predictions, references, starts, (ours, theirs), max(longest))
+    if sum(longest) * pairs.most_references > EXAMPLE.most:
+        characters = pairs.reduce(np.add, np.add(*pairs.lengths()))
+        if characters[index := int(np.argmax(characters > EXAMPLE.most))] > EXAMPLE.most:
+            raise EXAMPLE.refusal(characters[index], "to score", index)
+    return pairs
 
 
 def _reference_list(group: Any, index: int) -> list[Any]:
@@ -111,7 +121,8 @@ def refuse_as_text(value: object, column: str, index: int, item: int | None = No
             else "give the text, or leave it out: examples may have different numbers of references."
         )
     elif isinstance(value, str):
-        cause, fix = f"this text is longer than the limit of {LONGEST_TEXT:,} characters.", "split it."
+        cause = f"this text has {len(value):,} characters, and the limit is {LONGEST_TEXT:,}."
+        fix = "split it into sections and score those."
     elif isinstance(value, bytes):
         cause, fix = f"{shown(value)} is bytes, not text.", 'decode it first: value.decode("utf-8").'
     elif isinstance(value, list | tuple | np.ndarray):
@@ -127,24 +138,8 @@ def _mixed_forms(pairs: TextPairs) -> list[int]:
     ours, theirs = pairs.maybe_decomposed
     if not (ours or theirs):
         return []
-
-    def gained(text: str) -> set[str]:
-        return set(Counter(unicodedata.normalize("NFC", text)) - Counter(text))
-
-    def composed_only_in(text: str, other: str) -> bool:
-        if unicodedata.is_normalized("NFC", other):
-            return False
-        if unicodedata.is_normalized("NFC", text) and not unicodedata.is_normalized("NFD", text):
-            return True
-        return not (gained(other) - gained(text)).isdisjoint(text)
-
-    mixed = []
-    for index in sorted({*ours, *pairs.examples_of(np.array(theirs, dtype=np.intp)).tolist()}):
-        prediction = pairs.predictions[index]
-        references = pairs.references[pairs.starts[index] : pairs.starts[index + 1]]
-        if any(composed_only_in(prediction, each) or composed_only_in(each, prediction) for each in references):
-            mixed.append(index)
-    return mixed
+    suspects = sorted({*ours, *pairs.examples_of(np.array(theirs, dtype=np.intp)).tolist()})
+    return [index for index in suspects if mixes_forms(*pairs.example(index))]
 
 
 def look_like_tokens(predictions: Sequence[str], references: Sequence[str]) -> bool:

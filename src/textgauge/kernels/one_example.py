@@ -25,7 +25,7 @@ class Plan:
 
     variable: ClassVar[str] = backend.VARIABLE
     most_characters: ClassVar[int] = 1 << 13  # the GIL is held meanwhile
-    most_references: ClassVar[int] = 64
+    most_references: ClassVar[int] = 32  # so that it stays within every limit of textgauge.text.limits
 
     tokenizer: Tokenizer
     prepare: Callable[[str], str | None] | None = None  # changes each text first; None declines the example

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from textgauge import backend
 from textgauge.arrays import Array, Number
-from textgauge.kernels.subsequences import lcs_length, summary_lcs_hits
+from textgauge.kernels.sentences import joined, sentences_of
+from textgauge.kernels.subsequences import lcs_length, summary_lcs_length
 from textgauge.text.characters import CharClass, count_class
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
@@ -80,28 +82,33 @@ def count_overlap(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted, thread
 
 
 def ngrams(tokens: list[str], n: int) -> Iterator[tuple[str, ...]]:
-    return zip(*(tokens[start:] for start in range(n)), strict=False)
+    return zip(*(islice(tokens, start, None) for start in range(n)), strict=False)
 
 
-def _twin(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted) -> Iterator[list[int]]:
+def _twin(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted) -> Iterator[tuple[int, ...]]:
     tokenize = tokenizer.remembering()
-
-    def read(text: str) -> tuple[list[list[str]], list[str], list[Counter[tuple[str, ...]]]]:
-        sentences = [tokenize(line) for line in (text.split("\n") if wanted.summary_lcs else [text])]
-        tokens = [token for sentence in sentences for token in sentence]
-        return sentences, tokens, [Counter(ngrams(tokens, n)) for n in range(1, wanted.order + 1)]
-
     for prediction, references in pairs:
-        sentences, tokens, grams = read(prediction)
-        seen: list[Counter[tuple[str, ...]]] = [Counter() for _ in grams]
-        for reference in references:
-            other_sentences, other_tokens, other_grams = read(reference)
-            seen = [a | b for a, b in zip(seen, other_grams, strict=True)] if wanted.cumulative else other_grams
-            yield [
-                len(tokens),
-                len(other_tokens),
-                count_class(prediction + reference, wanted.watch),
-                lcs_length(tokens, other_tokens) if wanted.lcs else 0,
-                len(summary_lcs_hits(sentences, other_sentences)) if wanted.summary_lcs else 0,
-                *((ours & theirs).total() for ours, theirs in zip(grams, seen, strict=True)),
-            ]
+        sentences, *others = (sentences_of(text, tokenize, wanted.summary_lcs) for text in (prediction, *references))
+        ours, theirs = joined(sentences), list(map(joined, others))
+        watched = count_class(prediction, wanted.watch)
+        yield from zip(
+            [len(ours)] * len(theirs),
+            map(len, theirs),
+            [watched + count_class(reference, wanted.watch) for reference in references],
+            [lcs_length(ours, tokens) if wanted.lcs else 0 for tokens in theirs],
+            [summary_lcs_length(sentences, other) if wanted.summary_lcs else 0 for other in others],
+            *(_clipped(ours, theirs, n, wanted.cumulative) for n in range(1, wanted.order + 1)),
+            strict=True,
+        )
+
+
+def _clipped(ours: list[str], references: list[list[str]], n: int, cumulative: bool) -> list[int]:
+    """The matching n-grams after each reference."""
+    available = Counter(ngrams(ours, n))
+    matched: Counter[tuple[str, ...]] = Counter()
+    totals: list[int] = []
+    for theirs in references:
+        shared = Counter(filter(available.__contains__, ngrams(theirs, n))) & available
+        matched = matched | shared if cumulative and totals else shared
+        totals.append(matched.total())
+    return totals

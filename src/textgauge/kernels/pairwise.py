@@ -2,18 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import ClassVar
 
 import numpy as np
 
 from textgauge import backend
 from textgauge.kernels.overlap import Overlap
+from textgauge.kernels.sentences import Sentences, sentences_of
 from textgauge.text.characters import CharClass, count_class
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
-
-Sentences = Sequence[Sequence[str]]
 
 NUMBERS = 3  # the kernel's own rows follow the first of an Overlap: both lengths, and the watched characters
 
@@ -44,17 +42,9 @@ class PairwiseKernel(ABC):
 
     def _twin(self, pairs: TextPairs, tokenizer: Tokenizer, watch: CharClass) -> Iterator[list[float]]:
         tokenize = tokenizer.remembering()
-
-        def read(text: str) -> Sentences:
-            return [tokenize(line) for line in (text.split("\n") if self.by_line else [text])]
-
         for prediction, references in pairs:
-            ours = read(prediction)
+            ours, watched = sentences_of(prediction, tokenize, self.by_line), count_class(prediction, watch)
             for reference in references:
-                theirs = read(reference)
+                theirs = sentences_of(reference, tokenize, self.by_line)
                 lengths = (sum(map(len, text)) for text in (ours, theirs))
-                yield [*lengths, count_class(prediction + reference, watch), *self.compare(ours, theirs)]
-
-
-def joined(sentences: Sentences) -> list[str]:
-    return list(chain.from_iterable(sentences))
+                yield [*lengths, watched + count_class(reference, watch), *self.compare(ours, theirs)]

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from textgauge import backend
 from textgauge.kernels.edit_distance import BandedDistance, Edit
-from textgauge.kernels.pairwise import PairwiseKernel, Sentences, joined
+from textgauge.kernels.pairwise import PairwiseKernel
+from textgauge.kernels.sentences import Sentences, joined
+from textgauge.text.tokenizers import Tokenizer
 
 T = TypeVar("T")
 
@@ -39,11 +42,21 @@ class Script(NamedTuple):
 
 
 def edit_script(words: Sequence[str], reference: Sequence[str]) -> Script:
-    """Keep making the shift that saves the most edits, while one saves any.
+    """Keep making the shift that saves the most edits, while one saves any. No word has white space in it.
 
     >>> edit_script("c d a b".split(), "a b c d".split()).shifts
     [Shift(start=0, length=2, target=2)]
     """
+    if (native := backend.native()) is None:
+        return _search(words, reference)
+    found, cut_short = native.list_shifts(Tokenizer("whitespace"), " ".join(words), " ".join(reference))
+    shifts = list(map(Shift._make, found))
+    for shift in shifts:
+        words = shift.apply(words)
+    return Script(shifts, BandedDistance(words, reference).edits(), cut_short)
+
+
+def _search(words: Sequence[str], reference: Sequence[str]) -> Script:
     shifts: list[Shift] = []
     tries_left = MOST_TRIES
     while True:
@@ -94,6 +107,6 @@ class ShiftSearch(PairwiseKernel):
     numbers = 5
 
     def compare(self, prediction: Sentences, reference: Sentences) -> Sequence[float]:
-        script = edit_script(joined(prediction), joined(reference))
+        script = _search(joined(prediction), joined(reference))
         kinds = Counter(edit.kind for edit in script.edits)
         return len(script.shifts), kinds["substitute"], kinds["delete"], kinds["insert"], script.cut_short

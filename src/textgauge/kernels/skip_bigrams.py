@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from textgauge.arrays import Number
-from textgauge.kernels.pairwise import PairwiseKernel, Sentences, joined
+from textgauge.kernels.pairwise import PairwiseKernel
+from textgauge.kernels.sentences import Sentences, joined
 
 _BEYOND_ANY_TEXT = 1 << 30
 
@@ -45,9 +47,15 @@ class SkipBigrams(PairwiseKernel):
         return pairs, _shared(ours, theirs), _shared(ours[:-1], theirs[:-1])
 
     def _followers(self, words: list[str], places: list[int]) -> Counter[str]:
+        """Each word counts once for every one of `places` that has it within reach."""
+        edges = Counter(place + 1 for place in places)
+        edges.subtract(place + 1 + self.reach for place in places)
         followers: Counter[str] = Counter()
-        for place in places:
-            followers.update(words[place + 1 : place + 1 + self.reach])
+        times = 0
+        for start, stop in pairwise(sorted(edges)):
+            times += edges[start]
+            for word in words[start:stop] if times else ():
+                followers[word] += times
         return followers
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from textgauge.kernels.pairwise import PairwiseKernel, Sentences, joined
+from textgauge.kernels.pairwise import PairwiseKernel
+from textgauge.kernels.sentences import Sentences, joined
 
 STAGES = ("exact", "stem", "synonym")
 

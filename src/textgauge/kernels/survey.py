@@ -1,11 +1,10 @@
 """Input checks that touch every text, and so would cost as much as scoring if Python ran them."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from textgauge import backend
-
-LONGEST_TEXT = 1 << 28
+from textgauge.text.limits import LONGEST_TEXT
 
 # What Unicode's composed form joins to the letter before: accents, Arabic and Indic signs, jamo, voicing marks.
 _COMBINING = re.compile("[\u0300-\u036f\u0653-\u0655\u0900-\u0dff\u1100-\u11ff\u3099\u309a]")
@@ -15,11 +14,17 @@ def is_text(value: object) -> bool:
     return isinstance(value, str) and len(value) <= LONGEST_TEXT
 
 
-def survey(values: list[Any]) -> list[int] | None:
-    """The indices of the texts that may be in decomposed form; None unless all the values are texts."""
+class Survey(NamedTuple):
+    maybe_decomposed: list[int]  # the indices of the texts that may be in decomposed form
+    longest: int
+
+
+def survey(values: list[Any]) -> Survey | None:
+    """None unless all the values are texts within the limit."""
     if (native := backend.native()) is not None:
-        suspects: list[int] | None = native.survey(values)
-        return suspects
+        found = native.survey(values, LONGEST_TEXT)
+        return None if found is None else Survey(*found)
     if not all(map(is_text, values)):
         return None
-    return [index for index, text in enumerate(values) if _COMBINING.search(text)]
+    suspects = [index for index, text in enumerate(values) if _COMBINING.search(text)]
+    return Survey(suspects, max(map(len, values), default=0))

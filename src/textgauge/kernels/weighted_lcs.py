@@ -11,7 +11,8 @@ from functools import reduce
 from itertools import accumulate
 from operator import add
 
-from textgauge.kernels.pairwise import PairwiseKernel, Sentences, joined
+from textgauge.kernels.pairwise import PairwiseKernel
+from textgauge.kernels.sentences import Sentences, joined
 
 Run = list[tuple[int, int]]  # the positions of its words in the prediction and in the reference
 _Row = list[tuple[float, int]]  # for each length of the prediction: the best total, and the run that ends there

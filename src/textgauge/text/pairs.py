@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from textgauge.arrays import Array, Indices
+from textgauge.text.limits import LONGEST_TEXT
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,7 @@ class TextPairs:
     starts: Indices
     # Which predictions and which references may be in Unicode's decomposed form.
     maybe_decomposed: tuple[Sequence[int], Sequence[int]] = ((), ())
+    longest: int = LONGEST_TEXT  # no text has more characters
 
     def __len__(self) -> int:
         return len(self.predictions)
@@ -34,9 +37,21 @@ class TextPairs:
         """Whether every example has just one reference."""
         return len(self.references) == len(self.predictions)
 
-    @property
+    @cached_property
     def sizes(self) -> Indices:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def most_references(self) -> int:
+        return 1 if self.single else int(self.sizes.max())
+
+    def example(self, index: int) -> tuple[str, list[str]]:
+        return self.predictions[index], self.references[self.starts[index] : self.starts[index + 1]]
+
+    def lengths(self) -> tuple[Array, Array]:
+        """Per pair: the characters of the prediction, and of the reference."""
+        ours, theirs = (np.fromiter(map(len, each), np.float64) for each in (self.predictions, self.references))
+        return np.repeat(ours, self.sizes), theirs
 
     def map(self, change: Callable[[str], str]) -> "TextPairs":
         return TextPairs(list(map(change, self.predictions)), list(map(change, self.references)), self.starts)
@@ -54,6 +69,8 @@ class TextPairs:
 
     def best(self, scores: Array) -> Indices:
         """For each example, the pair with the highest score: the first on a tie."""
+        if self.single:
+            return self.starts[:-1]
         highest = np.repeat(self.reduce(np.maximum, scores), self.sizes)
         return self.reduce(np.minimum, np.where(scores == highest, np.arange(len(scores)), len(scores)))
 

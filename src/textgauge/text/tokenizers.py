@@ -17,6 +17,8 @@ Rule = Literal["13a", "intl", "zh", "whitespace", "char", "char+space", "chrf-wo
 MARKUP = (("<skipped>", ""), ("-\n", ""), ("&quot;", '"'), ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">"))
 
 _ALWAYS_APART = {ord(mark): f" {mark} " for mark in string.punctuation if mark not in "'-.,"}
+_ANY_MARK = re.compile(f"([.,{re.escape(''.join(map(chr, _ALWAYS_APART)))}])")
+_DIGIT = re.compile("[0-9]")
 
 
 def _detach(text: str, mark: str, other: str) -> str:
@@ -29,6 +31,8 @@ def _detach(text: str, mark: str, other: str) -> str:
 
 
 def _split_ascii_punctuation(text: str) -> list[str]:
+    if not _DIGIT.search(text):  # a shortcut: only a digit holds on to a mark
+        return " ".join(_ANY_MARK.split(text)).split()
     text = _detach(text.translate(_ALWAYS_APART), "[.,]", "[^0-9]")
     return re.sub("(?<=[0-9])-", " - ", text).split()
 

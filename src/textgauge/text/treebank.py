@@ -21,6 +21,7 @@ _CLITICS = (r"'(?<=[^'\s]')[sSmMdD]?(?!\S)", r"(?<=[^'\s])(?:'ll|'re|'ve|n't|'LL
 
 _MARKS = re.compile(r"([;@#$%&?!\u2012-\u2015]|\.\.+)")
 _LATER_MARKS = re.compile(r"([*()\[\]{}<>»”’]|--|'')")  # an apostrophe before these is not yet at a word's end
+_RARER_MARK = re.compile(r"[^\w\s.,:-]")  # most sentences have none, and skip the steps for them
 
 _FUSED = ("can not", "d 'ye", "gim me", "gon na", "got ta", "lem me", "more 'n")
 _FUSED_WORD = re.compile(
@@ -49,11 +50,13 @@ def space_sentence(sentence: str) -> str:
     >>> space_sentence('Dr. Ray said, "I cannot pay $2,000; it isn\\'t mine."').split()
     ['Dr.', 'Ray', 'said', ',', '``', 'I', 'can', 'not', 'pay', '$', '2,000', ';', 'it', 'is', "n't", 'mine', '.', "''"]
     """
-    text = compiled(_LAST_STOP).sub(" . ", _mark_openings(sentence))
+    marked = ".." in sentence or "--" in sentence or _RARER_MARK.search(sentence)
+    text = compiled(_LAST_STOP).sub(" . ", _mark_openings(sentence) if marked else sentence)
     if "," in text or ":" in text:
         text = compiled(_COMMA).sub(r" \1 \2", text)
-    text = _CLOSING_APOSTROPHE.sub(" '", " ".join(_MARKS.split(text)))
-    text = " ".join(_LATER_MARKS.split(text)).replace('"', " '' ")
+    if marked:
+        text = _CLOSING_APOSTROPHE.sub(" '", " ".join(_MARKS.split(text)))
+        text = " ".join(_LATER_MARKS.split(text)).replace('"', " '' ")
     if "'" in text:
         for clitic in _CLITICS:
             text = compiled(clitic).sub(r" \g<0>", text)

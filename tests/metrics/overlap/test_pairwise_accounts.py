@@ -101,7 +101,7 @@ def test_a_skip_bigram_has_two_places_a_side():
 
 
 def test_more_pairs_than_memory_holds_are_not_listed():
-    with pytest.raises(tg.InputError, match=r"(?s)4,498,500 pairs.*skip=4"):
+    with pytest.raises(tg.InputError, match=r"(?s)pairs.*4,498,500.*skip=4"):
         tg.explain("rougeS", "a " * 3000, "a " * 3000)
 
 

@@ -1,15 +1,22 @@
-"""What the overlap metrics share: the light path from one example, through a standing kernel, to its numbers."""
+"""What the overlap metrics share: their limits, and the light path from one example to its numbers."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
+from textgauge.arrays import Array
+from textgauge.core.examples import Examples
 from textgauge.core.light import LightMetric
-from textgauge.core.text_input import TOKENS_FROM, look_like_tokens
+from textgauge.core.metric import Numbers
+from textgauge.core.text_input import TEXT, TOKENS_FROM, look_like_tokens
 from textgauge.kernels.one_example import CountOne, PairCounts
 from textgauge.kernels.overlap import OURS, THEIRS, WATCHED
 from textgauge.metrics.overlap.flags import UNSPLIT_PER_TOKEN
+from textgauge.metrics.overlap.sizes import Costs, Size, check_sizes
+from textgauge.text import limits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +35,25 @@ class OverlapMetric(LightMetric):
         None where the full path has a warning of this metric's own.
         """
 
+    def costs(self, ours: Size, theirs: Size) -> Costs:
+        """What scoring a pair adds under each limit. A metric whose cost is linear needs none."""
+        return ()
+
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        return ()
+
+    def size_of(self, text: str) -> Size:
+        return Size.at_most(len(text))
+
+    def check(self, examples: Examples, *, explained: bool = False) -> None:
+        pairs = TEXT.of(examples)
+        if explained:
+            characters = sum(len(pairs.predictions[0]) + len(reference) for reference in pairs.references)
+            if characters > limits.EXPLAINED.most:
+                raise limits.EXPLAINED.refusal(characters, f"to explain {self.name}", 0)
+            check_sizes(pairs, self.explaining_costs, self.size_of, f"to explain {self.name}")
+        check_sizes(pairs, self.costs, self.size_of, f"for {self.name}")
+
     @property
     def watched_per_token(self) -> float:
         """More watched characters than this in a pair draw a warning."""
@@ -37,7 +63,7 @@ class OverlapMetric(LightMetric):
         """Warnings that the options draw, whatever the examples."""
         return []
 
-    def cautions(self, values: Any) -> list[str]:
+    def cautions(self, values: Array) -> list[str]:
         return self.option_cautions()
 
     @property
@@ -76,6 +102,13 @@ class OverlapMetric(LightMetric):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_count_one"}
+
+
+def by_columns(formula: Callable[[Any], Mapping[str, Any]], rows: Array) -> Numbers:
+    """A formula that takes a row of numbers or a list of columns, on all these rows. One row needs no arrays."""
+    if len(rows) == 1:
+        return {name: np.array([number]) for name, number in formula(rows[0].astype(np.float64).tolist()).items()}
+    return formula(list(np.ascontiguousarray(rows.T, dtype=np.float64)))
 
 
 def _decline(prediction: Any, reference: Any) -> None:

@@ -17,9 +17,11 @@ from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total, ngram_totals
-from textgauge.metrics.overlap.base import OverlapMetric
+from textgauge.metrics.overlap.base import OverlapMetric, by_columns
 from textgauge.metrics.overlap.bleu_formula import BleuFormula
 from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
+from textgauge.metrics.overlap.sizes import Costs, Size
+from textgauge.text import limits
 from textgauge.text.characters import CharClass
 from textgauge.text.files import read_bytes
 from textgauge.text.offsets import Token, Traced
@@ -221,13 +223,16 @@ class Bleu(OverlapMetric):
         return BleuFormula(self.weights or (1 / self.orders,) * self.orders, self.smooth, self.smooth_value or 0.0)
 
     def aggregate(self, totals: Floats) -> Numbers:
-        return self.formula.numbers(list(totals.T), self.effective_order)
+        return by_columns(lambda row: self.formula.numbers(row, self.effective_order), totals)
 
     def each(self, values: Array) -> Numbers:
-        return self.formula.numbers(list(values.T.astype(np.float64)), effective_order=True)
+        return by_columns(lambda row: self.formula.numbers(row, effective_order=True), values)
 
     def for_one_example(self) -> Self:
         return self if self.effective_order else replace(self, effective_order=True)
+
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * self.orders
 
     def account(self, example: Examples) -> "Account":
         from textgauge.metrics.overlap.bleu_account import bleu_account

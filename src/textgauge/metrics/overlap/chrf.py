@@ -16,8 +16,10 @@ from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
-from textgauge.metrics.overlap.base import OverlapMetric
+from textgauge.metrics.overlap.base import OverlapMetric, by_columns
 from textgauge.metrics.overlap.flags import empty_texts
+from textgauge.metrics.overlap.sizes import Costs, Size
+from textgauge.text import limits
 from textgauge.text.tokenizers import Rule, Tokenizer
 
 if TYPE_CHECKING:
@@ -78,6 +80,9 @@ class Chrf(OverlapMetric):
             values = values[pairs.best(_rank(self.each(values)["value"]))]
         return Rows(values, flags=empty_texts(pairs, overlaps[0].prediction_length, overlaps[0].reference_length))
 
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * (self.char_order + self.word_order)
+
     def account(self, example: Examples) -> "Account":
         from textgauge.metrics.overlap.chrf_account import chrf_account
 
@@ -85,7 +90,7 @@ class Chrf(OverlapMetric):
         return chrf_account(self, pairs.predictions[0], pairs.references)
 
     def aggregate(self, totals: Floats) -> Numbers:
-        return self._formula(list(np.ascontiguousarray(totals.T)))
+        return by_columns(self._formula, totals)
 
     def _formula(self, row: Sequence[Number]) -> dict[str, Number]:
         size = len(row) // 3
@@ -127,8 +132,8 @@ def _row(tables: Sequence[Sequence[Number]]) -> list[Number]:
         matches += table[MATCHES:]
         for n in range(1, len(table) - MATCHES + 1):
             # As in sacrebleu, a prediction's n-grams do not count at an order where the reference has none.
-            ours.append(ngram_total(table[OURS], n) * (table[THEIRS] >= n))
             theirs.append(ngram_total(table[THEIRS], n))
+            ours.append(ngram_total(table[OURS], n) * (theirs[-1] > 0))
     return matches + ours + theirs
 
 

@@ -8,29 +8,31 @@ import numpy as np
 from textgauge.core.account import Account, Against, Count, Step, figure
 from textgauge.metrics.overlap.matching import ngram_matches
 from textgauge.metrics.overlap.steps import best_step, f_step
+from textgauge.text.offsets import Token
 
 if TYPE_CHECKING:
     from textgauge.metrics.overlap.chrf import Chrf
 
 
 def chrf_account(metric: "Chrf", prediction: str, references: list[str]) -> Account:
-    against = [_against(metric, prediction, reference) for reference in references]
+    located = [tokenizer.locate(prediction) for tokenizer, _ in metric.levels]
+    against = [_against(metric, located, reference) for reference in references]
     values = [each.value or 0 for each in against]
-    tokens = metric.levels[0][0].locate(prediction)
+    tokens = located[0]
     return Account(prediction, max(values), tokens, against, [best_step("chrF", values)] if len(values) > 1 else [])
 
 
-def _against(metric: "Chrf", prediction: str, reference: str) -> Against:
+def _against(metric: "Chrf", located: list[list[Token]], reference: str) -> Against:
     matches, counts = [], []
-    for tokenizer, order in metric.levels:
+    others = [tokenizer.locate(reference) for tokenizer, _ in metric.levels]
+    for (tokenizer, order), ours, theirs in zip(metric.levels, located, others, strict=True):
         unit, joiner = ("word", " ") if tokenizer.rule == "chrf-words" else ("character", "")
-        ours, theirs = tokenizer.locate(prediction), tokenizer.locate(reference)
         for n in range(1, order + 1):
             found, count = ngram_matches(ours, theirs, n, f"{unit} {n}-gram", joiner)
             matches += found
             counts.append(count)
     steps = _steps(metric, counts)
-    return Against(reference, steps[-1].value, metric.levels[0][0].locate(reference), matches, counts, steps)
+    return Against(reference, steps[-1].value, others[0], matches, counts, steps)
 
 
 def _steps(metric: "Chrf", counts: Sequence[Count]) -> list[Step]:

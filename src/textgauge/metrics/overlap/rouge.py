@@ -27,6 +27,8 @@ from textgauge.kernels.subsequences import summary_lcs_hits
 from textgauge.metrics.overlap.matching import ngram_matches
 from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
 from textgauge.metrics.overlap.rouge_base import Rouge
+from textgauge.metrics.overlap.sizes import Costs, Size
+from textgauge.text import limits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +126,12 @@ class RougeL(OnePassRouge):
     def wanted(self) -> Wanted:
         return Wanted(lcs=True)
 
+    def costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.ROUGE_L, ours.words * theirs.words
+
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.EXPLAINED_ROUGE_L, ours.words * theirs.words
+
     def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
         return table[LCS], table[OURS], table[THEIRS]
 
@@ -149,6 +157,16 @@ class RougeLsum(OnePassRouge):
     @property
     def wanted(self) -> Wanted:
         return Wanted(summary_lcs=True)
+
+    def costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.ROUGE_L, ours.words * theirs.words
+        yield limits.ROUGE_LSUM_SENTENCES, ours.words * theirs.sentences
+        several = (ours.sentences > 1) | (theirs.sentences > 1)  # otherwise it is ROUGE-L, which needs no way back
+        yield limits.ROUGE_LSUM_LONGEST, ours.words * theirs.longest_sentence * several
+
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.EXPLAINED_ROUGE_L, ours.words * theirs.words
+        yield limits.EXPLAINED_ROUGE_LSUM, ours.words * theirs.sentences + theirs.words * ours.sentences
 
     def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
         return table[SUMMARY_LCS], table[OURS], table[THEIRS]

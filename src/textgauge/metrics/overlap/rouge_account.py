@@ -15,7 +15,7 @@ from textgauge.text.sentences import sentence_ends
 if TYPE_CHECKING:
     from textgauge.metrics.overlap.rouge_base import Rouge
 
-Sentences: TypeAlias = Sequence[Sequence[Token]]  # just one, unless the variant reads sentences
+Sentences: TypeAlias = Sequence[Sequence[Token]]  # at most one, unless the variant reads sentences
 Align: TypeAlias = Callable[[Sentences, Sentences], tuple[list[Match], Count]]
 
 
@@ -55,13 +55,12 @@ def _sentences(metric: "Rouge", text: str) -> Sentences:
         cuts.update(index for index, character in enumerate(text) if character == "\n")
     if metric.splits_sentences:
         cuts.update(sentence_ends(text))
-    return [
-        [
-            Token(token.text, start + token.start, start + token.end)
-            for token in metric.tokenizer.locate(text[start:end])
-        ]
+    locate = metric.tokenizer.locate
+    sentences = (
+        [Token(token.text, start + token.start, start + token.end) for token in locate(text[start:end])]
         for start, end in pairwise(sorted(cuts))
-    ]
+    )
+    return list(filter(None, sentences))
 
 
 def _steps(metric: "Rouge", count: Count, share: str) -> list[Step]:

@@ -18,6 +18,7 @@ from textgauge.kernels.one_example import PairCounts, Plan
 from textgauge.kernels.overlap import Overlap
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
+from textgauge.metrics.overlap.sizes import Size, measured
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code
 from textgauge.text.pairs import TextPairs
@@ -41,7 +42,7 @@ _BLOCK = 8192  # pairs at a time, so that the temporary arrays stay in the cache
 _WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED}
 
 
-_COUNTS = ("matches", "prediction_units", "reference_units")
+COUNTS = ("matches", "prediction_units", "reference_units")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +107,10 @@ class Rouge(OverlapMetric):
 
     def prepared(self, pairs: TextPairs) -> TextPairs:
         return pairs.map(one_sentence_per_line) if self.splits_sentences else pairs
+
+    def size_of(self, text: str) -> Size:
+        prepared = one_sentence_per_line(text) if self.splits_sentences else text
+        return measured(text, prepared, self.tokenizer, self.reads_sentences)
 
     @abstractmethod
     def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
@@ -183,7 +188,7 @@ class Rouge(OverlapMetric):
 
     def details(self, values: Array) -> dict[str, Any]:
         totals = values[:, 4:].sum(axis=0).tolist()
-        return {name: int(n) if n.is_integer() else n for name, n in zip(_COUNTS, totals, strict=True)}
+        return {name: int(n) if n.is_integer() else n for name, n in zip(COUNTS, totals, strict=True)}
 
     def option_cautions(self) -> list[str]:
         messages = []

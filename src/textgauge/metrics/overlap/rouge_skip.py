@@ -14,7 +14,6 @@ from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
-from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne
 from textgauge.kernels.overlap import OURS, THEIRS
 from textgauge.kernels.pairwise import NUMBERS
@@ -22,9 +21,10 @@ from textgauge.kernels.skip_bigrams import SkipBigrams, places_of
 from textgauge.metrics.overlap.matching import ngram_matches
 from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
 from textgauge.metrics.overlap.rouge_base import Rouge
+from textgauge.metrics.overlap.sizes import Costs, Size
+from textgauge.text import limits
 from textgauge.text.offsets import Token
 
-_MOST_LISTED = 2_000_000  # pairs in an explanation: texts of 2,000 words without a limit
 _NAMED_SKIP = 4  # the one limit that has names of its own
 
 
@@ -57,6 +57,15 @@ class RougeS(Rouge):
             del spelled["skip"]
         return spelled
 
+    def costs(self, ours: Size, theirs: Size) -> Costs:
+        within_reach = (ours.words + theirs.words) * SkipBigrams(self.skip).reach
+        yield limits.ROUGE_S, np.minimum(ours.words * theirs.words, within_reach)
+
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        totals = SkipBigrams(self.skip).totals
+        yield limits.EXPLAINED_MATCHING_PAIRS, totals(np.minimum(ours.words, theirs.words))
+        yield limits.EXPLAINED_PAIRS, totals(np.maximum(ours.words, theirs.words))
+
     def counter(self) -> CountOne | None:
         return self.plan.pairwise(SkipBigrams(self.skip), self.watch)
 
@@ -78,11 +87,7 @@ class RougeS(Rouge):
 
     def _align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
         left, right = flat(ours), flat(theirs)
-        kernel = SkipBigrams(self.skip)
-        if (most := int(kernel.totals(min(len(left), len(right))))) > _MOST_LISTED:
-            fix = "explain shorter texts, or limit the pairs with an option such as skip=4. Scoring has no such limit."
-            raise InputError(f"up to {most:,} pairs match, too many to list.", place=self.name, fix=fix)
-        matches = list(_pair_matches(left, right, kernel.reach))
+        matches = list(_pair_matches(left, right, SkipBigrams(self.skip).reach))
         units = self._units(np.array([len(left), len(right)], dtype=np.float64))
         return matches, Count("pairs", len(matches), *map(int, units))
 

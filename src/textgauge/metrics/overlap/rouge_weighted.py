@@ -16,6 +16,8 @@ from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.weighted_lcs import WeightedLcs
 from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
 from textgauge.metrics.overlap.rouge_base import Rouge
+from textgauge.metrics.overlap.sizes import Costs, Size
+from textgauge.text import limits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,12 @@ class RougeW(Rouge):
 
     def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
         return table[NUMBERS], table[NUMBERS + 1], table[NUMBERS + 2]
+
+    def costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.ROUGE_W, ours.words * theirs.words
+
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.EXPLAINED_ROUGE_W, ours.words * theirs.words
 
     def counter(self) -> CountOne | None:
         return self.plan.pairwise(self._kernel, self.watch)

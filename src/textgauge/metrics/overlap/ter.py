@@ -20,7 +20,9 @@ from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.shifts import MOST_TRIES, ShiftSearch
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together
+from textgauge.metrics.overlap.sizes import Costs, Size, measured
 from textgauge.metrics.overlap.ter_account import ter_account
+from textgauge.text import limits
 from textgauge.text.characters import CharClass
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tercom import Tercom
@@ -110,6 +112,15 @@ class Ter(OverlapMetric):
 
     def aggregate(self, totals: Floats) -> Numbers:
         return {"value": _rate(totals[:, 1:].sum(axis=1), totals[:, 0])}
+
+    def costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.TER, ours.words + theirs.words
+
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        yield limits.EXPLAINED_TER, ours.words + theirs.words
+
+    def size_of(self, text: str) -> Size:
+        return measured(text, self.tercom(text) if self.normalized else text, self._tokenizer, by_line=False)
 
     def counter(self) -> CountOne | None:
         tercom = self.tercom
