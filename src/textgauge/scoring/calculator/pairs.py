@@ -13,7 +13,7 @@ from textgauge.errors import InputError
 from textgauge.metrics.overlap.bleu import Bleu
 from textgauge.metrics.overlap.chrf import Chrf
 from textgauge.metrics.overlap.meteor import Meteor
-from textgauge.metrics.overlap.rouge_base import Counts, Rouge
+from textgauge.metrics.overlap.rouge_base import COUNTS, Rouge
 from textgauge.metrics.overlap.ter import Ter
 from textgauge.metrics.qa.answers import ANSWERS
 from textgauge.metrics.qa.matching import TokenF1
@@ -60,7 +60,7 @@ def count_units(metric: Metric, values: Array, texts: Sequence[tuple[str, str]])
         return np.full((len(values), 3), np.nan)
     details = [metric.details(row[None]) for row in values]
     if isinstance(metric, Rouge):
-        return np.array([[each[name] for name in Counts._fields] for each in details], dtype=np.float64)
+        return np.array([[each[name] for name in COUNTS] for each in details], dtype=np.float64)
     counts = [[each["matches"][0], each["prediction_length"], each["reference_length"]] for each in details]
     return np.array(counts, dtype=np.float64)
 
