@@ -236,3 +236,31 @@ def test_correlate_finds_every_metric_of_a_table(ratings, write, table):
     fits = ratings("correlate", people, "--scores", write("m.csv", table), "-f", "json").json["criteria"]["score"]
     found = {metric: fit["example"]["pearson"]["value"] for metric, fit in fits.items()}
     assert found == pytest.approx({"bleu": 1, "score": -1})
+
+
+def test_files_of_one_name_in_different_folders_are_different_raters(ratings, write):
+    files = [
+        write(f"round/{who}/scores.csv", ["item,score", "1,1", f"2,{score}"]) for who, score in [("a", 4), ("b", 5)]
+    ]
+    imported = ratings("import", *files, write("round/a/cy.csv", ["item,score", "1,2"]))
+    assert 'different raters: "a/scores", "b/scores"' in imported.err
+    rows = [(row["rater"], row["score"]) for row in ratings("export", "-f", "json").json]
+    assert rows == [("a/scores", 1), ("a/scores", 4), ("b/scores", 1), ("b/scores", 5), ("cy", 2)]
+    assert "given twice" in ratings("summary", files[0], "round/b/../a/scores.csv").error
+
+
+def test_votes_of_one_name_in_different_folders_are_by_different_raters(ratings, write):
+    files = [write(f"{who}/votes.csv", ["item,system_a,system_b,winner", "1,x,y,left"]) for who in "ab"]
+    assert ratings("import", *files).status == 0
+    assert [row["rater"] for row in ratings("export", "-f", "json").json] == ["a/votes", "b/votes"]
+
+
+@pytest.mark.parametrize("command", ["summary", "agreement"])
+def test_a_rating_too_large_to_square_is_refused(ratings, write, command):
+    def file(top):
+        rows = (f"{item},{rater},{top * (-1) ** item / (at + 1)}" for item in range(4) for at, rater in enumerate("ab"))
+        return write("big.csv", ["item,rater,score", *rows])
+
+    assert "big.csv:2: 1e+308 is too large" in ratings(command, file(1e308)).error
+    assert "too large" in ratings(command, file(1), "--scale", f"0-{10**308}").error
+    assert "Infinity" not in json.dumps(ratings(command, file(1e50), "-f", "json").json)

@@ -145,4 +145,4 @@ def test_an_export_imports_to_the_same_store(cli, load):
     assert cli("feedback", "import", "all.jsonl", "--store", "copy.db").err == ""
     for command in (["export"], ["report", "--format", "json"]):
         assert cli("feedback", *command).out == cli("feedback", *command, "--store", "copy.db").out
-    assert "also reads this file" in cli("feedback", "report", "-o", "textgauge.db").error
+    assert "would overwrite it" in cli("feedback", "report", "-o", "textgauge.db").error

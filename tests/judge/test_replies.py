@@ -62,8 +62,8 @@ def test_thinking_is_passed_over_and_the_raw_reply_kept(reply):
         ('{"score": 2} A perfect answer would get {"score": 5}.', "two verdicts"),
         ('{"score": 4,}', "not valid"),
         ('{"score": 1, "Score": 5}', "two values"),
-        ('{"a":' * 5000, "valid|cut off"),
-        ('{"score": ' + "9" * 5000 + "}", "not valid"),
+        ('{"a":' * 5000, "nested too deeply"),
+        ('{"score": ' + "9" * 5000 + "}", "a number is too long"),
     ],
     ids=lambda each: each[:30],
 )

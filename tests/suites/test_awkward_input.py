@@ -94,3 +94,19 @@ def test_recorded_ids_with_a_point_are_found_and_an_unread_latency_is_named(writ
     run = tg.run_suite(cases, outputs=write("o.csv", "id;output;latency\n1.0;x;0,5\n2.0;x;2\n"))
     assert (run.passed, [case["latency"] for case in run.cases]) == (True, [None, 2])
     assert "o.csv:2: the latency of 1 row" in run.warnings[0]
+
+
+def test_an_encoding_holds_for_every_file_of_a_run(cli, write):
+    files = {
+        "suites/s.yaml": "description: é\nchecks: [{schema: shape.json}]\ntest_cases: cases.csv\n",
+        "suites/shape.json": '{"const": "café"}',
+        "suites/cases.csv": "id,input\nné,café\n",
+        "prompt.txt": '"{input}"\u00a0',
+        "outputs.csv": 'id,output\nné,"""café"""\n',
+    }
+    for name, text in files.items():
+        write(name, text.encode("cp1252"))
+    command = ["run", "suites", "--prompt", "prompt.txt", "--outputs", "outputs.csv", "-f", "json"]
+    assert "--encoding" in cli(*command).error
+    assert cli(*command, "--encoding", "cp1252", "--save-baseline", "b.json").json["overall"]["passed"] == 1
+    assert cli(*command, "--encoding", "cp1252", "--baseline", "b.json").json["baseline"]["n_paired"] == 1

@@ -1,13 +1,11 @@
 """The options that the `feedback` commands share."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgauge.errors import InputError
-from textgauge.text.files import check_writable
+from textgauge.cli.files import protect
 
 if TYPE_CHECKING:
     from textgauge.store.database import Store
@@ -27,8 +25,5 @@ def open_store(path: str | None, output: str | None, *, create: bool = False, in
     from textgauge.store.database import Store
 
     store = Store(path, create=create)
-    if output and output != "-":
-        check_writable(output)
-        if Path(output).resolve() in (store.path, *(Path(each).resolve() for each in inputs)):
-            raise InputError("this run also reads this file.", place=output, fix="write to another name.")
+    protect([store.path, *inputs], output)
     return store

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from textgauge.cli import data
 from textgauge.cli.calls import with_limits
 from textgauge.cli.files import protect
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings, progress_bar
@@ -41,6 +42,7 @@ def run(
     ] = None,
     prompt: Annotated[Path | None, _option("FILE", "Text, chat messages, or a folder with a file per suite.")] = None,
     outputs: Annotated[str | None, _option("FILE", "Check these recorded outputs, or a run's, with no model.")] = None,
+    encoding: data.Encoding = None,
     tags: Annotated[list[str] | None, _option("TAG", "Only cases with any such tag.", "--tag")] = None,
     categories: Annotated[list[str] | None, _option("NAME", "Only cases in any such category.", "--category")] = None,
     repeats: Annotated[int, _option("N", "Ask each case N times; it passes if all do.")] = 1,
@@ -80,6 +82,7 @@ def run(
             model,
             prompt=prompt,
             outputs=outputs,
+            encoding=encoding,
             tags=tags,
             categories=categories,
             repeats=repeats,

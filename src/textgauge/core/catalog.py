@@ -23,6 +23,12 @@ class Description:
     traits: Traits
     options: list[Option]
 
+    @property
+    def sections(self) -> dict[str, str]:
+        """The paragraphs that have a heading, such as "Formula", by that heading."""
+        headed = (each.partition(":") for each in self.paragraphs if _HEADING.match(f" {each}"))
+        return {heading: text.strip() for heading, _, text in headed}
+
     def default(self, option: Option) -> str:
         return "(required)" if option.default is dataclasses.MISSING else write_value(option.default)
 

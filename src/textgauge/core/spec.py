@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from textgauge.errors import InputError, shown
+from textgauge.text.structures import LimitError, json_at
 
 _NAME = re.compile(r"[^:|]*")
-_KEY = re.compile(r"\s*([^=,|]*?)\s*=\s*")
+_KEY = re.compile(r"([^=,|]*)=\s*")
 _BARE = re.compile(r"[^,|]*")
 _SPACE = re.compile(r"\s*")
 # Text that reads back as itself without quotes, and that a shell or a table does not trip over.
@@ -61,7 +62,7 @@ def _read_pairs(text: str, position: int, pairs: dict[str, object]) -> int:
         if found is None or not found[1]:
             piece = text[position : _skip(_BARE, text, position)]
             _refuse(text, f'"{piece}" is not option=value.', f'{_HOW} Put a value with a comma in "quotes".')
-        key = found[1]
+        key = found[1].rstrip()
         if key in pairs:
             _refuse(text, f'"{key}" is given twice.', "keep one of them.")
         pairs[key], position = _read_value(text, found.end(), key)
@@ -75,8 +76,10 @@ def _read_value(text: str, start: int, key: str) -> tuple[object, int]:
         return Bare(text[start:end].strip()), end
     fix = 'a value that starts with [ or " is JSON, as in [0.5,0.5] or "a,b".'
     try:
-        value, end = json.JSONDecoder().raw_decode(text, start)
-    except (ValueError, RecursionError):
+        value, end = json_at(text, start)
+    except LimitError as error:
+        _refuse(text, f'in the value of "{key}", {error.cause}', fix)
+    except json.JSONDecodeError:
         _refuse(text, f'the value of "{key}" is not valid JSON.', fix)
     end = _skip(_SPACE, text, end)
     if end < len(text) and text[end] not in ",|":

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from textgauge.errors import InputError, nearest, shown, suggest
+from textgauge.errors import InputError, nearest, suggest
 from textgauge.feedback import values
 from textgauge.feedback.habits import Habits
 from textgauge.feedback.times import Clock
 from textgauge.readers.table import fold, quoted
+from textgauge.text.formats import refuse_newer
 
 FORMAT = "textgauge.feedback/1"
 
@@ -154,7 +155,7 @@ class EventReader:
     def read(self, record: Mapping[str, Any]) -> Event:
         """The event of a record that `survey` has seen."""
         if "format" in record:
-            _check_format(record["format"])
+            refuse_newer(record["format"], FORMAT)
         if self._paths:
             record = {path: found for path in self._paths if (found := _follow(record, path)) is not None} | {**record}
         fields: dict[str, Any] = {}
@@ -266,13 +267,6 @@ def _follow(value: Any, path: str) -> Any:
     for step in path.split("."):
         value = value.get(step) if isinstance(value, Mapping) else None
     return value
-
-
-def _check_format(named: Any) -> None:
-    family = FORMAT.partition("/")[0]
-    if isinstance(named, str) and named.startswith(f"{family}/") and named != FORMAT:
-        cause = f"a newer textgauge wrote this as {shown(named)}; this one reads {FORMAT}."
-        raise InputError(cause, fix="upgrade textgauge.")
 
 
 def _event(fields: dict[str, Any], reactions: dict[str, Any], record: Mapping[str, Any]) -> Event:

@@ -18,7 +18,7 @@ from textgauge.errors import InputError, shown
 from textgauge.readers.joining import as_key
 from textgauge.readers.table import Unreadable, fold
 from textgauge.text.files import encode
-from textgauge.text.structures import spelled_list, spelled_structure
+from textgauge.text.structures import MAX_MAGNITUDE, LimitError, check_field, spelled_list, spelled_structure, too_deep
 
 Content: TypeAlias = str | bytes  # text as it is; anything else as JSON
 
@@ -28,7 +28,6 @@ _THUMBS = _ANSWERS | dict.fromkeys(("up", "thumbs_up", "👍", "like", "positive
 _THUMBS |= dict.fromkeys(("down", "thumbs_down", "👎", "dislike", "negative"), 0.0)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_LARGEST = 1e50  # its fourth power, which a test of significance takes, is still a float
 
 
 def is_gap(value: Any) -> bool:
@@ -64,7 +63,7 @@ def number(value: Any) -> float | None:
             result = float(value)
         elif isinstance(value, str) and "_" not in value:
             result = float(_with_decimal_point(value.strip()) if "," in value else value.replace("−", "-"))
-    if abs(result) < _LARGEST:
+    if abs(result) < MAX_MAGNITUDE:
         return result
     if is_gap(value):
         return None
@@ -126,8 +125,8 @@ def tags(value: Any) -> str | None:
 
 @lru_cache(1024)
 def _tags_of_cell(cell: str) -> str | None:
-    if cell.lstrip().startswith("{") and isinstance(pairs := spelled_structure(cell.strip()), dict):
-        return tags(pairs)
+    if isinstance(spelled := spelled_structure(cell), dict | list):
+        return tags(spelled)
     listed = spelled_list(cell)
     return tags(re.split("[,;|]", cell) if listed is None else listed)
 
@@ -145,8 +144,10 @@ def content(value: Any) -> Content | None:
     if isinstance(value, Real) or is_missing(value):
         return as_key(value)
     try:
-        return encode(json.dumps(jsonable(value), ensure_ascii=False))
-    except (TypeError, ValueError, RecursionError):
+        return encode(check_field(json.dumps(jsonable(value), ensure_ascii=False)))
+    except (LimitError, RecursionError):
+        raise too_deep() from None
+    except (TypeError, ValueError):
         raise _refusal(value, "text or a JSON value", "give text.") from None
 
 

@@ -10,6 +10,7 @@ from textgauge.arrays import Floats
 from textgauge.errors import counted, warn
 from textgauge.judge.plain import plain
 from textgauge.judge.sheet import Sheet
+from textgauge.judge.swapped import one_way_round
 from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, Verdicts, by_order
 from textgauge.rubrics.loading import parse_scale
 from textgauge.rubrics.rubric import Bounds
@@ -87,7 +88,7 @@ def audit_judge(rows: Any, *, name: str | None = None, scale: Any = (1, 5), leve
 
 def audit_sheet(sheet: Sheet, by: Sequence[str], name: str | None, scale: Bounds, level: float) -> list[Audit]:
     groups = by_order(sheet).groups(by)
-    return [_audit(group, Verdicts.of(rows, scale), name, check_level(level)) for group, rows in groups]
+    return [_audit(group, Verdicts.of(one_way_round(rows), scale), name, check_level(level)) for group, rows in groups]
 
 
 def _audit(group: Mapping[str, str], verdicts: Verdicts, name: str | None, level: float) -> Audit:

@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from textgauge.errors import shown
+from textgauge.errors import InputError, shown
 from textgauge.judge.fencing import fenced
 from textgauge.judge.material import Task
 from textgauge.judge.replies import UnusableError, find_verdict
 from textgauge.models.chat import as_text
 from textgauge.readers.table import fold
 from textgauge.rubrics.rubric import Criterion, Rubric, write_scale
+from textgauge.text.structures import load_json
 
 WINNERS = ("A", "B", "tie")
 CONFIDENCES = ("high", "medium", "low")
@@ -141,8 +142,8 @@ def _score(given: Any, criterion: Criterion) -> float:
         raise UnusableError(f'the reply has no score for "{criterion.name}"')
     score = given
     if isinstance(given, str):
-        with suppress(ValueError, RecursionError):
-            score = json.loads(given)
+        with suppress(InputError):
+            score = load_json(given)
     if not criterion.allows(score):
         scale = write_scale(criterion.scale)
         raise UnusableError(f'"{criterion.name}" is {shown(given, 20)}, which is off the scale of {scale}')

@@ -9,10 +9,11 @@ from textgauge.errors import InputError, counted
 from textgauge.judge.rates import joined_orders, unaltered
 from textgauge.judge.sample import Label
 from textgauge.judge.sheet import Sheet, codes
+from textgauge.judge.swapped import one_way_round
 from textgauge.judge.verdicts import item_codes, refuse_repeats
 from textgauge.ratings.data import SCORE, WINNER, Rating, Ratings, Scheme
 from textgauge.ratings.reading import read_ratings
-from textgauge.ratings.tables import Layout
+from textgauge.ratings.tables import Layout, file_owners, owner_warnings
 from textgauge.readers.table import fold
 from textgauge.rubrics.loading import RubricSource
 from textgauge.rubrics.rubric import OVERALL, Rubric
@@ -43,7 +44,8 @@ def read_labels(judged: Sequence[Sheet], people: Sequence[Sheet], scheme: Scheme
 
 def _of_scores(judged: Sequence[Sheet], people: Sequence[Sheet], scheme: Scheme) -> Labels:
     if people:
-        rated = [read_ratings(each.tables, scheme, _layout(each)) for each in people]
+        tables = [each.tables[0] for each in people]
+        rated = [read_ratings(each.tables, scheme, _layout(each), tables) for each in people]
         labels = [label for each in rated for label in _as_labels(each)]
     else:
         if scheme.rubric and not any(each.has("criterion") for each in judged):
@@ -153,7 +155,7 @@ def _matched(labels: Sequence[Label], verdicts: Sequence[Label]) -> list[Label]:
 
 
 def _of_pairs(judged: Sheet, people: Sequence[Sheet]) -> Labels:
-    judged = unaltered(judged)
+    judged = one_way_round(unaltered(judged))
     verdicts = [
         label
         for group, rows in judged.groups()
@@ -162,14 +164,22 @@ def _of_pairs(judged: Sheet, people: Sequence[Sheet]) -> Labels:
     for each in people:
         voters = codes(list(zip(item_codes(each).tolist(), each.names("rater"), strict=True)))
         refuse_repeats(each, voters, fix='keep one, or say in a field "rater" whose each vote is.')
+    owners = file_owners(each.tables[0] for each in people)
     if people:
-        labels = [label for each in people for label in _votes(each, "human" if each.has("human") else "winner")]
+        labels = [
+            label
+            for each in people
+            for label in _votes(each, "human" if each.has("human") else "winner", owners[each.tables[0].name])
+        ]
         _refuse_twice(labels, people)
     else:
         _human_column(judged)
-        labels = list(dict.fromkeys(each for each in _votes(judged, "human") if not math.isnan(each.score)))
+        labels = list(
+            dict.fromkeys(each for each in _votes(judged, "human", judged.verdicts_name) if not math.isnan(each.score))
+        )
         _refuse_twice(labels, [judged])
     warnings = [message for each in (judged, *people) for message in each.warnings]
+    warnings += owner_warnings(owners, (each.rater for each in labels))
     matched = _matched(labels, verdicts)
     first_votes = {each[:-1]: each for each in reversed(matched)}
     if again := len(matched) - len(first_votes):
@@ -192,8 +202,8 @@ def _verdicts_on_pairs(sheet: Sheet, judge: str) -> Iterator[Label]:
         yield Label(*key, judge, WINNER, sum(values) / len(values) if values else math.nan)
 
 
-def _votes(sheet: Sheet, role: str) -> Iterator[Label]:
+def _votes(sheet: Sheet, role: str, owner: str) -> Iterator[Label]:
     sheet.need(role)
-    raters = sheet.keys("rater") if sheet.has("rater") else [sheet.verdicts_name] * len(sheet)
+    raters = sheet.keys("rater") if sheet.has("rater") else [owner] * len(sheet)
     for key, rater, side in zip(_pair_keys(sheet), raters, sheet.sides(role).tolist(), strict=True):
         yield Label(*key, rater, WINNER, side)

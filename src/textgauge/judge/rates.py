@@ -10,6 +10,7 @@ from textgauge.arrays import Array, Floats, Indices
 from textgauge.errors import InputError, warn
 from textgauge.judge.plain import plain
 from textgauge.judge.sheet import Sheet, codes
+from textgauge.judge.swapped import one_way_round
 from textgauge.judge.verdicts import PLAIN, VARIANTS, item_codes, orders, refuse_repeats
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.contrasts import share_estimate
@@ -124,7 +125,7 @@ def unaltered(sheet: Sheet) -> Sheet:
 
 
 def games_of(sheet: Sheet, cluster: str | None) -> Games:
-    sheet = unaltered(sheet)
+    sheet = one_way_round(unaltered(sheet))
     rows, points, inconsistent = joined_orders(sheet)
     lone = "baseline" if sheet.has("system_a") else "B"
     a, b = (

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from textgauge.readers.table import fold
+from textgauge.text.structures import LimitError, json_at
 
 CUT_OFF = "the reply was cut off before its verdict ended"
 
@@ -23,22 +24,14 @@ class UnusableError(Exception):
     """Why a reply gives no verdict, in words that suit both a report and the judge that is asked again."""
 
 
-class _Fields(dict[str, Any]):
-    """A JSON object that remembers the keys to which it gave two values."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        last = {fold(key): value for key, value in pairs}
-        self.contradicted = {fold(key) for key, value in pairs if last[fold(key)] not in [value]}
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_Fields, strict=False)  # models put real line breaks in strings
+_DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in strings
+_AS_PAIRS = json.JSONDecoder(object_pairs_hook=tuple, strict=False)
 
 
 @dataclass(frozen=True)
 class _Found:
     text: str
-    fields: _Fields | None = None
+    fields: dict[str, Any] | None = None
     fault: str = ""
 
     def count(self, keys: Collection[str]) -> int:
@@ -48,6 +41,12 @@ class _Found:
     def verdict(self, keys: Collection[str]) -> dict[str, Any]:
         wanted = set(map(fold, keys))
         return {fold(key): value for key, value in (self.fields or {}).items() if fold(key) in wanted}
+
+    def contradicted(self) -> set[str]:
+        """The keys to which it gives two values."""
+        pairs = _AS_PAIRS.decode(self.text)
+        last = {fold(key): value for key, value in pairs}
+        return {fold(key) for key, value in pairs if last[fold(key)] not in [value]}
 
 
 def find_verdict(reply: str, keys: Collection[str], graded: Sequence[str] = ()) -> dict[str, Any]:
@@ -69,10 +68,10 @@ def find_verdict(reply: str, keys: Collection[str], graded: Sequence[str] = ()) 
     rivals = (each for each in own if each.fields is not None and each.count(keys) == best.count(keys))
     if any(each.verdict(keys) != best.verdict(keys) for each in rivals):
         raise UnusableError("the reply gives two verdicts that differ")
-    if twice := [key for key in keys if fold(key) in best.fields.contradicted]:
+    contradicted = best.contradicted()
+    if twice := [key for key in keys if fold(key) in contradicted]:
         raise UnusableError(f'the reply gives two values for "{twice[0]}"')
-    fields: dict[str, Any] = _plain(best.fields)
-    return fields
+    return best.fields
 
 
 def _unquoted(found: list[_Found], reply: str, graded: Sequence[str]) -> list[_Found]:
@@ -91,12 +90,6 @@ def _unquoted(found: list[_Found], reply: str, graded: Sequence[str]) -> list[_F
 def _bare(text: str) -> str:
     """Without what a judge may tidy as it quotes."""
     return _LAYOUT.sub("", text).casefold()
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list) else value
 
 
 def _after_thinking(reply: str) -> list[_Found]:
@@ -136,19 +129,20 @@ def _landmarks(reply: str) -> Iterator[_Found | re.Match[str]]:
 
 def _object_at(reply: str, start: int) -> _Found:
     """A broken object is passed over whole, so that nothing inside it is taken for a verdict."""
+    fault = "the reply's JSON is not valid"
     try:
-        fields, end = _DECODER.raw_decode(reply, start)
+        fields, end = json_at(reply, start, _DECODER)
         return _Found(reply[start:end], fields)
     except json.JSONDecodeError as error:
         stop = len(reply) if error.msg.startswith("Unterminated") else error.pos
-    except (ValueError, RecursionError):
-        stop = start + 1
+    except LimitError as error:
+        stop, fault = start + 1, f"in the reply, {error.cause.removesuffix('.')}"
     closed = _closing_brace(reply, start)
     end = max(stop, closed or 0)
     if tag := _THINKING_ENDS.search(reply, start, end):
         end = tag.start()
     cut_off = not closed and not reply[end:].strip()
-    return _Found(reply[start:end], None, CUT_OFF if cut_off else "the reply's JSON is not valid")
+    return _Found(reply[start:end], None, CUT_OFF if cut_off else fault)
 
 
 def _closing_brace(reply: str, start: int) -> int | None:

@@ -16,8 +16,10 @@ from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS_FORMAT, VOTES_FORM
 from textgauge.readers.fields import column_named, has_column
 from textgauge.readers.formats import bare_name, read_table
 from textgauge.readers.joining import as_key, first_repeat, look_alikes
+from textgauge.readers.roles import assigned
 from textgauge.readers.table import Reading, Table, fold, quoted
 from textgauge.text.files import display_name
+from textgauge.text.structures import MAX_MAGNITUDE
 
 VERDICTS_FORMAT = "textgauge.verdicts/1"
 
@@ -58,13 +60,6 @@ _SIDES = {
 }
 
 
-def _assignment(text: str, option: str, form: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (equals and name.strip()):
-        raise InputError(f"this is not {form}.", place=f"{option} {text}", fix=f"write {option} {form}.")
-    return name.strip(), value.strip()
-
-
 def codes(keys: Sequence[object]) -> Indices:
     """Number the keys in order of first appearance."""
     numbers: dict[object, int] = {}
@@ -99,15 +94,8 @@ class Sheet:
         cls, paths: Sequence[str], fields: Sequence[str], encoding: str | None, sheet: str | None
     ) -> list[Self]:
         """Each file gets those of `fields` (ROLE=COLUMN) that it has."""
-        named = {}
-        for assignment in fields:
-            role, column = _assignment(assignment, "--field", "ROLE=COLUMN")
-            role = _SYNONYMS.get(fold(role), fold(role))
-            if role not in _ROLES:
-                raise InputError(
-                    f'there is no role "{role}".', place=f"--field {assignment}", fix=suggest(role, _ROLES)
-                )
-            named[role] = column
+        given = assigned(fields, _ROLES, role_of=lambda role: _SYNONYMS.get(role, role))
+        named = {role: column.strip() for role, (column,) in given.items()}
         wanted = _USUAL | set(map(fold, named.values()))
         tables = [read_table(path, Reading(display_name(path), wanted.__contains__, encoding, sheet)) for path in paths]
         for table in (each for each in tables if format_of(each) not in _FORMATS):
@@ -211,7 +199,7 @@ class Sheet:
             f'"{column}" is {shown(table.columns[column][row])}, {cause}', place=table.place(row), fix=fix
         )
 
-    def numbers(self, role: str, low: float = -math.inf, high: float = math.inf) -> Floats:
+    def numbers(self, role: str, low: float = -MAX_MAGNITUDE, high: float = MAX_MAGNITUDE) -> Floats:
         """NaN where a cell is empty."""
         values = np.full(len(self), np.nan)
         for row, number in enumerate(as_scores(self.cells(role))):
@@ -256,7 +244,10 @@ class Sheet:
         """The rows that meet COLUMN=VALUE for every column named, with any of that column's values."""
         wanted: dict[str, list[str]] = {}
         for condition in conditions:
-            column, value = _assignment(condition, "--where", "COLUMN=VALUE")
+            column, equals, value = map(str.strip, condition.partition("="))
+            if not (column and equals):
+                fix = "write --where COLUMN=VALUE."
+                raise InputError("this is not COLUMN=VALUE.", place=f"--where {condition}", fix=fix)
             wanted.setdefault(column, []).append(as_key(value) or "")
         sheet = self
         for column, values in wanted.items():

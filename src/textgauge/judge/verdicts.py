@@ -1,6 +1,5 @@
 """One judge's recorded verdicts, arranged by item, for the audit."""
 
-import json
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +11,7 @@ from textgauge.judge.families import family
 from textgauge.judge.sheet import Sheet, codes
 from textgauge.readers.joining import first_repeat
 from textgauge.rubrics.rubric import Bounds
+from textgauge.text.structures import LimitError, load_json
 
 # What a live audit did to the prompt. In a pair, it is response A that is padded, or given the high or low score.
 PLAIN, PADDED, ANCHOR_HIGH, ANCHOR_LOW = VARIANTS = ("plain", "padded", "anchor_high", "anchor_low")
@@ -50,18 +50,20 @@ def refuse_repeats(sheet: Sheet, *columns: Array, fix: str = _TELL_APART) -> Non
             raise InputError(cause, place=sheet.place(row), fix=fix)
 
 
-def _decoded(cell: Any) -> Any:
+def _decoded(cell: Any, place: str) -> Any:
     """A spreadsheet holds a list as JSON text."""
     try:
-        return json.loads(cell) if isinstance(cell, str) else cell
-    except (ValueError, RecursionError):
+        return load_json(cell, place) if isinstance(cell, str) else cell
+    except LimitError:
+        raise
+    except InputError:
         return cell
 
 
 def by_order(sheet: Sheet) -> Sheet:
     """Where each row is a whole comparison, as `Preference.to_dict` gives it: a row for each of its answers."""
     table = sheet.tables[0]
-    listed = list(map(_decoded, table.columns.get("answers", ())))
+    listed = [_decoded(cell, table.place(row)) for row, cell in enumerate(table.columns.get("answers", ()))]
     whole = sheet.has("winner") and not sheet.has("shown_first")
     if not (whole and listed and all(isinstance(each, list) for each in listed)):
         return sheet

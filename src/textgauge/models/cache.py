@@ -10,6 +10,7 @@ from typing import Self
 
 from textgauge.errors import InputError
 from textgauge.models.chat import Reply
+from textgauge.text.structures import load_json
 
 _APPLICATION_ID = int.from_bytes(b"tgRP")  # names the format: textgauge replies
 _VERSION = 1
@@ -61,7 +62,7 @@ class ReplyStore:
                 with self._lock:
                     query = f"SELECT key, reply FROM replies WHERE key IN ({','.join('?' * len(some))})"
                     rows = self._database.execute(query, some).fetchall()
-                found.update({key: Reply(**json.loads(text)) for key, text in rows})
+                found.update({key: Reply(**load_json(text)) for key, text in rows})
         except (sqlite3.Error, ValueError, TypeError) as error:
             self.trouble = f"{self.path} could not be read ({error}), so calls were made again; delete it."
         return found

@@ -92,6 +92,11 @@ class Provider(ABC):
     def signature(self) -> str:
         """The endpoint, the model and the settings, as a spec without secrets."""
 
+    @property
+    def surroundings(self) -> Sequence[str]:
+        """What can change a reply, but is in neither the signature nor the payload. It goes into the cache's key."""
+        return ()
+
     @abstractmethod
     def payload(self, request: Request) -> Any:
         """What is sent, as JSON values. It goes into the cache's key. Raise `InputError` if it cannot be built."""

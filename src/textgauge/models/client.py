@@ -129,6 +129,7 @@ class Client:
     def _jobs(self, requests: Sequence[Request]) -> dict[str, _Job]:
         """With a cache, equal requests are one call. Without, each is a call, told apart by its number among them."""
         source = [self.signature, self.policy.app_version if self.provider.is_application else None]
+        source += self.provider.surroundings
         jobs: dict[str, _Job] = {}
         seen: dict[str, int] = {}
         for index, request in enumerate(requests):

@@ -12,6 +12,7 @@ from textgauge.errors import InputError, suggest
 from textgauge.models.chat import Options, Provider
 from textgauge.models.privacy import is_secret_name
 from textgauge.text.files import read_text
+from textgauge.text.structures import LimitError, json_at, load_json
 
 Model: TypeAlias = str | Callable[..., Any] | Provider
 SomeOptions = TypeVar("SomeOptions", bound=Options)
@@ -26,7 +27,7 @@ _MODULES = {
 }
 _HOW = "write openai:NAME, anthropic:NAME, hf:ORG/NAME, python:module:function or a URL, then ,option=value."
 _URL_END = re.compile(r",(?=\s*[\w-]+\s*=)|$")  # a URL may hold commas of its own
-_STRING_OR_OBJECT = re.compile(r'"(?:\\.|[^"\\])*"|=\s*(?=\{)')
+_STRING_OR_OBJECT = re.compile(r'"(?:\\.|[^"\\])*+"?|=\s*+(?=\{)')
 
 
 def provider_of(model: Model) -> Provider:
@@ -72,8 +73,8 @@ def _quote_objects(text: str) -> str:
         position = found.end()
         if found[0].startswith("="):
             try:
-                _, end = json.JSONDecoder().raw_decode(text, position)
-            except ValueError as error:
+                _, end = json_at(text, position)
+            except json.JSONDecodeError as error:
                 raise InputError(f"a value that starts with {{ is not valid JSON ({error}).") from None
             quoted = json.dumps(text[position:end])
             text, position = text[:position] + quoted + text[end:], position + len(quoted)
@@ -100,11 +101,14 @@ def json_option(name: str, value: str) -> dict[str, Any]:
     """The JSON object that an option spells, or that the file it names holds."""
     inline = value.lstrip().startswith("{")
     place = f"model option {name}" if inline else value
+    text = value if inline else read_text(value)
     try:
-        content = json.loads(value if inline else read_text(value))
-    except json.JSONDecodeError as error:
+        content = load_json(text, place)
+    except LimitError:
+        raise
+    except InputError as error:
         fix = 'a placeholder goes inside a string, as in {"question": "{input}"}.'
-        raise InputError(f"it is not valid JSON: {error}.", place=place, fix=fix) from None
+        raise InputError(error.cause, place=place, fix=fix) from None
     if not isinstance(content, dict):
         raise InputError("it is not a JSON object.", place=place, fix='write {"name": value, ...}.')
     return content

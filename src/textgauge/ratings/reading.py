@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from textgauge.errors import InputError, counted, suggest
 from textgauge.ratings.data import SCORE, Rating, Ratings, Scheme, refuse_repeats
 from textgauge.ratings.scores import ScoreCheck, are_numbers, as_score, as_scores, is_gap
-from textgauge.ratings.tables import RATINGS_FORMAT, Layout, as_name, file_owner, format_of, names
+from textgauge.ratings.tables import RATINGS_FORMAT, Layout, as_name, file_owners, format_of, names, owner_warnings
 from textgauge.readers.joining import look_alikes
 from textgauge.readers.table import Table, Unreadable, fold, quoted
 
@@ -22,13 +22,16 @@ _RATER = re.compile(r"(rater|annotator|coder|judge|worker|expert|reviewer|r|a|e)
 _TWICE = "keep one. If they are different ratings, name the column that tells them apart, as in --field system=COLUMN."
 
 
-def read_ratings(tables: Sequence[Table], scheme: Scheme | None = None, layout: Layout | None = None) -> Ratings:
-    """The ratings of all the tables together, checked."""
+def read_ratings(
+    tables: Sequence[Table], scheme: Scheme | None = None, layout: Layout | None = None, beside: Sequence[Table] = ()
+) -> Ratings:
+    """The ratings of all the tables together, checked. Those `beside` them are read apart, and have other raters."""
     ratings = Ratings(scheme or Scheme())
-    rows, places = [], []
+    rows, places, owners = [], [], file_owners([*tables, *beside])
     for table in tables:
         ratings.warnings += table.warnings
-        for row, place in _Sheet(table, ratings.scheme, layout or Layout(), ratings.warnings).cells():
+        sheet = _Sheet(table, ratings.scheme, layout or Layout(), ratings.warnings)
+        for row, place in sheet.cells(owners.get(table.name)):
             rows.append(row)
             places.append(place)
     _keep_checked(ratings, _with_one_spelling(rows, places, ratings.scheme), places)
@@ -36,6 +39,7 @@ def read_ratings(tables: Sequence[Table], scheme: Scheme | None = None, layout: 
         raise InputError("every rating is empty.", place=tables[0].name, fix="check that it was saved filled in.")
     refuse_repeats(ratings.rows, ratings.places, _TWICE)
     ratings.warnings += _cautions(ratings)
+    ratings.warnings += owner_warnings(owners, (row.rater for row in ratings.rows))
     return ratings
 
 
@@ -55,12 +59,12 @@ class _Sheet:
         self.others = [column for column in table.columns if column not in roles]
         self.known = set(map(fold, scheme.rubric.names)) if scheme.rubric else set()
 
-    def cells(self) -> Iterator[tuple[Rating, str]]:
+    def cells(self, owner: str | None) -> Iterator[tuple[Rating, str]]:
         table, (columns, across) = self.table, self._score_columns()
         items, systems = names(table, self.item), names(table, self.system, otherwise="")
         only = self.scheme.rubric.names[0] if self.scheme.rubric and len(self.known) == 1 else SCORE
         criteria = names(table, self.criterion, otherwise=only)
-        owner = "" if across == "raters" else file_owner(table)
+        owner = "" if across == "raters" else owner
         raters = names(table, self.rater if owner is not None else self.layout.need(table, "rater"), otherwise=owner)
         # In a long table a record without its score is a mistake; in a grid it is a row that ends early.
         optional = table.textual or across is not None

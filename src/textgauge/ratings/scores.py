@@ -15,9 +15,10 @@ from textgauge.errors import InputError, shown
 from textgauge.ratings.data import Rating, Scheme, describe
 from textgauge.ratings.tables import as_name
 from textgauge.readers.table import fold
+from textgauge.text.structures import MAX_MAGNITUDE
 
 # A comma before exactly three digits could also group thousands, so it is not taken for a decimal one.
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\d+,(?:\d\d?|\d{4,})|0,\d+|inf(?:inity)?)", re.I)
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|\d+,(?:\d\d?|\d{4,})|0,\d+|inf(?:inity)?)", re.I)
 _GAPS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "--", "–", "—", "."}
 _TRUTHS: dict[float | str, float] = {"false": 0.0, "true": 1.0}
 
@@ -90,13 +91,15 @@ class ScoreCheck:
                 return None
             steps = self._steps or (_TRUTHS if self._bounds == (0, 1) else {})
             score = steps.get(_spelling(score), math.nan)
-        if math.isfinite(score) and (self._bounds is None or self._bounds[0] <= score <= self._bounds[1]):
+        if abs(score) <= MAX_MAGNITUDE and (self._bounds is None or self._bounds[0] <= score <= self._bounds[1]):
             return float(score)
         raise self._refusal(row, place)
 
     def _refusal(self, row: Rating, place: str) -> InputError:
         given = shown(row.score) if isinstance(row.score, str) else f"{row.score:.12g}"
-        if self._bounds is None:
+        if self._bounds is None and isinstance(row.score, float) and math.isfinite(row.score):
+            cause = f"{given} is too large for a rating: the limit is {MAX_MAGNITUDE:g} ({describe(row)})."
+        elif self._bounds is None:
             cause = f"{given} is not a finite number, as the other ratings are ({describe(row)})."
         else:
             scale = self._scheme.write_scale(self._bounds)

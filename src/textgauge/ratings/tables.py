@@ -4,13 +4,16 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from textgauge.core.columns import as_list
-from textgauge.errors import InputError, shown, suggest
+from textgauge.errors import InputError, shown
 from textgauge.readers.fields import column_named
 from textgauge.readers.formats import bare_name, read_table
 from textgauge.readers.joining import as_key
+from textgauge.readers.roles import assigned
 from textgauge.readers.table import ABSENT, Reading, Table, fold, quoted
 from textgauge.text.files import display_name
 
@@ -50,16 +53,7 @@ class Layout:
     @staticmethod
     def parse(assignments: Iterable[str], columns: str | None = None) -> "Layout":
         """From --field ROLE=COLUMN."""
-        named: dict[str, list[str]] = {}
-        for assignment in assignments:
-            role, _, column = assignment.partition("=")
-            role, place = fold(role), f"--field {assignment}"
-            if role not in _USUAL or not column.strip():
-                raise InputError("this is not ROLE=COLUMN.", place=place, fix=f"for the role, {suggest(role, _USUAL)}")
-            if role in named and role != "score":
-                raise InputError(f"the {role} is named twice.", place=place, fix="give it one column.")
-            named.setdefault(role, []).append(column)
-        return Layout(named, columns)
+        return Layout(assigned(assignments, _USUAL, "score"), columns)
 
     def is_field(self, folded: str) -> bool:
         return folded in _ALL_USUAL or folded in self._claimed()
@@ -128,9 +122,29 @@ def as_table(rows: Any, name: str = "rows") -> Table:
     return _Rows(name, columns, range(len(records)), "row")
 
 
-def file_owner(table: Table) -> str | None:
-    """The rater of a table that names none: its file's name. Rows from Python have none."""
-    return None if isinstance(table, _Rows) else bare_name(table.name).stem
+def file_owners(tables: Iterable[Table]) -> dict[str, str]:
+    """By a table's name, its rater if it names none: the file's name. Rows from Python have none.
+
+    Files of one name in different folders get as many of those folders as it takes to tell them apart.
+    """
+    paths = {
+        table.name: (*Path(table.name).absolute().parent.resolve().parts, bare_name(table.name).stem)
+        for table in tables
+        if not isinstance(table, _Rows)
+    }
+
+    def owner(path: tuple[str, ...]) -> str:
+        others = {other for other in paths.values() if other[-1] == path[-1]} - {path}
+        size = next(size for size in count(1) if all(other[-size:] != path[-size:] for other in others))
+        return PurePosixPath(*path[-size:]).as_posix()
+
+    return {name: owner(path) for name, path in paths.items()}
+
+
+def owner_warnings(owners: Mapping[str, str], raters: Iterable[str]) -> list[str]:
+    if not (apart := sorted({owner for owner in owners.values() if "/" in owner}.intersection(raters))):
+        return []
+    return [f'files of one name are read as different raters: {quoted(apart)}. If not, add a "rater" column.']
 
 
 def as_name(cell: Any) -> str:

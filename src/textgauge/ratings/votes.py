@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from textgauge.errors import InputError, counted
 from textgauge.ratings.data import WINNER, Rating, Ratings, Vote, Votes, refuse_repeats
 from textgauge.ratings.scores import is_gap
-from textgauge.ratings.tables import ITEMS_OF_VOTES, Layout, as_name, file_owner, names
+from textgauge.ratings.tables import ITEMS_OF_VOTES, Layout, as_name, file_owners, names, owner_warnings
 from textgauge.readers.fields import column_named, has_column
 from textgauge.readers.joining import look_alikes
 from textgauge.readers.table import Table, fold
@@ -31,7 +31,7 @@ def holds_votes(table: Table, layout: Layout) -> bool:
 
 def read_votes(tables: Sequence[Table], layout: Layout | None = None) -> Votes:
     votes, blanks, layout = Votes(), [], layout or Layout()
-    owners = {table.name: file_owner(table) or table.name for table in tables}
+    owners = {table.name: table.name for table in tables} | file_owners(tables)
     for table in tables:
         votes.warnings += table.warnings
         owner = owners[table.name]
@@ -56,6 +56,7 @@ def read_votes(tables: Sequence[Table], layout: Layout | None = None) -> Votes:
     if blanks:
         total = counted(len(votes.rows) + len(blanks), "vote")
         votes.warnings.append(f"{len(blanks)} of {total} left empty (first at {blanks[0]}); a gap is not a tie.")
+    votes.warnings += owner_warnings(owners, (row.rater for row in votes.rows))
     votes.warnings += look_alikes("system", (name for row in votes.rows for name in (row.system_a, row.system_b)))
     votes.warnings += look_alikes("rater", (row.rater for row in votes.rows))
     votes.warnings += look_alikes("criterion", (row.criterion for row in votes.rows))

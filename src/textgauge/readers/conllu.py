@@ -31,7 +31,7 @@ def _sentence(block: list[tuple[int, str]], name: str) -> tuple[list[list[str]],
     """The words and the tokens. Empty nodes (8.1) are neither."""
     words: list[list[str]] = []
     tokens = []
-    covered = 0
+    covered, line_of_range = 0, block[0][0]
     for number, line in block:
         fields = line.split("\t") if "\t" in line else line.split()
         if len(fields) != _FIELDS or not (found := _ID.fullmatch(fields[0])):
@@ -40,16 +40,19 @@ def _sentence(block: list[tuple[int, str]], name: str) -> tuple[list[list[str]],
             raise InputError(cause, place=f"{name}:{number}", fix=fix)
         if found[2] == ".":
             continue
-        if int(found[1]) != len(words) + 1 or (found[2] and not int(found[1]) < int(found[3]) < len(block)):
+        if int(found[1]) != len(words) + 1 or (found[2] and not covered < int(found[1]) < int(found[3])):
             fix = "number the words from 1, and leave a blank line after each sentence."
             cause = f"{fields[0]} stands where word {len(words) + 1} belongs."
             raise InputError(cause, place=f"{name}:{number}", fix=fix)
         if found[2]:
-            covered = int(found[3])
+            covered, line_of_range = int(found[3]), number
             tokens.append(Token(fields[1], covered - len(words)))
         else:
             words.append(fields)
             tokens += [Token(fields[1], 1)] * (len(words) > covered)
+    if len(words) < max(covered, 1):
+        cause = f"the sentence ends before word {len(words) + 1}."
+        raise InputError(cause, place=f"{name}:{line_of_range}", fix="add its words; is the file cut short?")
     return words, tokens
 
 

@@ -12,6 +12,7 @@ from textgauge.readers.fields import PER_TOKEN
 from textgauge.readers.squad import is_squad, squad_table
 from textgauge.readers.table import ABSENT, Reading, Table, fold, quoted
 from textgauge.text.files import decode
+from textgauge.text.structures import MAX_NESTING, LimitError, json_at
 
 _GAP = re.compile(r"[\s\ufeff]*")  # files joined with `cat` have a byte order mark in the middle
 _VALUE = "value"
@@ -29,9 +30,11 @@ def object_of_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def parse_values(text: str, name: str) -> tuple[list[Any], list[int]]:
+UNIQUE_KEYS = json.JSONDecoder(object_pairs_hook=object_of_unique_keys)
+
+
+def parse_values(text: str, name: str, limit: int = MAX_NESTING) -> tuple[list[Any], list[int]]:
     """Each JSON value in the text, with the line that it starts on."""
-    decoder = json.JSONDecoder(object_pairs_hook=object_of_unique_keys)
     values: list[Any] = []
     lines = []
     position, counted_to, line = 0, 0, 1
@@ -39,7 +42,7 @@ def parse_values(text: str, name: str) -> tuple[list[Any], list[int]]:
         line += text.count("\n", counted_to, position)
         counted_to = position
         try:
-            value, position = decoder.raw_decode(text, position)
+            value, position = json_at(text, position, UNIQUE_KEYS, limit)
         except _RepeatedKeyError as error:
             cause = f'an object has the key "{error}" twice.'
             raise InputError(cause, place=f"{name}:{line}", fix="keep one of them.") from None
@@ -49,11 +52,8 @@ def parse_values(text: str, name: str) -> tuple[list[Any], list[int]]:
             fix = "JSON needs double quotes and has no comments or trailing commas; is the record cut short?"
             cause = f"this is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
             raise InputError(cause, place=f"{name}:{at}", fix=fix) from None
-        except (ValueError, RecursionError) as error:
-            cause = "it is nested too deeply" if isinstance(error, RecursionError) else "a number is too long"
-            raise InputError(
-                f"this JSON cannot be read: {cause}.", place=f"{name}:{line}", fix="check the file."
-            ) from None
+        except LimitError as error:
+            raise error.at(f"{name}:{line}") from None
         values.append(value)
         lines.append(line)
     return values, lines
@@ -117,9 +117,7 @@ def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
     if len(lists) == 1 and not any(isinstance(value, list) for key, value in fields.items() if key not in lists):
         return _of_items(document[lists[0]], reading)
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):  # pandas: "split"
-        return _of_columns(
-            dict(zip(map(str, document["columns"]), zip(*document["data"], strict=False), strict=False)), reading
-        )
+        return _of_split(list(map(str, document["columns"])), document["data"], reading)
     if set(map(fold, fields)) - PER_TOKEN and all(isinstance(value, list) for value in fields.values()):
         size = len(next(iter(fields.values())))
         others = {key: value for key, value in document.items() if isinstance(value, list) and len(value) == size}
@@ -141,6 +139,17 @@ def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
     return (
         table if "id" in map(fold, table.columns) else replace(table, columns={"id": list(document), **table.columns})
     )
+
+
+def _of_split(names: list[str], rows: list[Any], reading: Reading) -> Table:
+    if len(set(names)) < len(names):
+        cause = f'two columns are named "{Counter(names).most_common(1)[0][0]}".'
+        raise InputError(cause, place=reading.name, fix="rename one of them.")
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, list) or len(row) != len(names):
+            cause = f"{shown(row)} does not fit the columns, which are {quoted(names) or 'none'}."
+            raise InputError(cause, place=f"{reading.name}, item {number}", fix="give it a value for each column.")
+    return _of_columns({name: [row[at] for row in rows] for at, name in enumerate(names)}, reading)
 
 
 def _is_index(keys: Iterable[str], fields: dict[str, Any], reading: Reading) -> bool:

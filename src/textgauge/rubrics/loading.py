@@ -13,6 +13,7 @@ from textgauge.readers.table import fold
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import FORMAT, OVERALL, Bounds, Criterion, Rubric, write_scale
 from textgauge.text.files import read_text
+from textgauge.text.structures import MAX_MAGNITUDE
 
 RubricSource = Rubric | str | os.PathLike[str] | Mapping[str, Any]
 
@@ -21,7 +22,7 @@ _CRITERION_KEYS = ("name", "description", "scale", "levels", "weight")
 # A judge's reply and a table of ratings have keys of these names beside the criteria.
 _TAKEN = (OVERALL, "summary", "item", "system", "rater")
 _DEFAULT_SCALE = (1, 5)
-_WEIGHT = re.compile(r"[-+]?\d*\.?\d+\s*%?")
+_WEIGHT = re.compile(r"[-+]?(?:\d*\.)?\d+\s*%?")
 _SCALE = re.compile(r"[\[(]?(-?\d+(?:\.\d+)?)\s*(?:[-–,:]|\.\.|to)\s*(-?\d+(?:\.\d+)?)[\])]?")
 
 
@@ -53,7 +54,7 @@ def _parse(path: str) -> Any:
     if path.lower().endswith(".json") or (text.lstrip().startswith("{") and not path.lower().endswith("ml")):
         values, _ = parse_values(text, path)
         return values[0] if len(values) == 1 else values
-    from textgauge.rubrics.yaml_text import parse_yaml
+    from textgauge.text.yaml_text import parse_yaml
 
     return parse_yaml(text, path)
 
@@ -167,6 +168,10 @@ def _number(given: Any, place: str) -> float:
         number = math.nan
     if not math.isfinite(number):
         raise InputError(f"{shown(given)} is not a number.", place=place, fix="write one, as in 2 or 0.35.")
+    if abs(number) > MAX_MAGNITUDE:
+        raise InputError(
+            f"{shown(given)} is too large: the limit is {MAX_MAGNITUDE:g}.", place=place, fix="rescale it."
+        )
     return int(number) if number.is_integer() else number
 
 

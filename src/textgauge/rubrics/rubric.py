@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from textgauge.core.spec import write_value
 from textgauge.errors import InputError, shown
 
 FORMAT = "textgauge.rubric/1"
@@ -96,7 +97,7 @@ class Rubric:
                 "description": each.description,
                 "scale": list(each.scale),
                 "weight": each.weight,
-                "levels": {f"{score:g}": text for score, text in each.levels},
+                "levels": {write_value(score): text for score, text in each.levels},
             }
             for each in self.criteria
         ]

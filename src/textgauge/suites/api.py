@@ -22,7 +22,7 @@ from textgauge.suites.run import SuiteRun
 from textgauge.suites.runner import Runner
 from textgauge.suites.stored import read_stored
 
-_OWN_OPTIONS = ("prompt", "outputs", "tags", "categories", "repeats", "baseline", "results", "resume")
+_OWN_OPTIONS = ("prompt", "outputs", "encoding", "tags", "categories", "repeats", "baseline", "results", "resume")
 
 
 def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **options: Any) -> SuiteRun:
@@ -30,7 +30,7 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
 
     A suite is a file, a folder, or a mapping with a file's keys. The options are those of `textgauge run`:
 
-    - prompt, outputs, tags, categories, repeats
+    - prompt, outputs, encoding, tags, categories, repeats
     - the gate: baseline, min_pass_rate, max_regressions, max_errors, alpha
     - the calls: concurrency, requests_per_minute, timeout, retries, cache, app_version, max_calls,
       max_total_tokens, max_cost
@@ -60,6 +60,7 @@ def prepare(
     *,
     prompt: PromptSource = None,
     outputs: Outputs | None = None,
+    encoding: str | None = None,
     tags: str | Iterable[str] | None = None,
     categories: str | Iterable[str] | None = None,
     repeats: int = 1,
@@ -80,10 +81,11 @@ def prepare(
         raise InputError("recorded outputs cannot be repeated.", place="repeats", fix="leave it out, or name a model.")
     filters = {"tags": _names(tags), "categories": _names(categories)}
     others = [Path(each) for each in (prompt, outputs, results) if isinstance(each, str | os.PathLike)]
-    chosen = select(load_suites(suites, [path for path in others if os.path.exists(path)]), **filters)  # noqa: PTH110
-    prompts = load_prompts(prompt, chosen)
+    existing = [path for path in others if os.path.exists(path)]  # noqa: PTH110
+    chosen = select(load_suites(suites, existing, encoding), **filters)
+    prompts = load_prompts(prompt, chosen, encoding)
     if model is None:
-        replies, warnings = recorded_replies(outputs, [case for suite in chosen for case in suite.cases])
+        replies, warnings = recorded_replies(outputs, [case for suite in chosen for case in suite.cases], encoding)
         prompts = replace(prompts, version="recorded") if prompt is None else prompts
         plan = plan_checks(chosen, prompts, replies, [] if any(filters.values()) else warnings)
     else:

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-import yaml
-
 from textgauge.errors import InputError
 from textgauge.models.chat import as_text
 from textgauge.readers.json_files import parse_values
 from textgauge.text.files import read_text
+from textgauge.text.structures import MAX_NESTING
+from textgauge.text.yaml_text import line_of, parse_yaml
 
 Steps: TypeAlias = Sequence[str | int]
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # YAML 1.2, as JSON has it. Under 1.1 the answer "no" is false, the id 010 is 8, and 12:30 is 750.
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,99})(\.\d*)?|(\.\d+))([eE][-+]?\d{1,2})?", re.ASCII)
@@ -34,11 +33,11 @@ class Document:
     text: str = ""  # empty for a value that came from Python
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        name, text = str(path), re.sub(r"\r+\n?", "\n", read_text(str(path)))
+    def read(cls, path: Path, encoding: str | None = None, limit: int = MAX_NESTING) -> Self:
+        name, text = str(path), re.sub(r"\r+\n?", "\n", read_text(str(path), encoding))
         if path.suffix.lower() in YAML_SUFFIXES:
-            return cls(name, _parse_yaml(text, name), text)
-        values, lines = parse_values(text, name)
+            return cls(name, parse_yaml(text, name, _scalar), text)
+        values, lines = parse_values(text, name, limit)
         if len(values) > 1:
             fix = "keep one; for a case on each line, name the file .jsonl."
             raise InputError("a second JSON value starts here.", place=f"{name}:{lines[1]}", fix=fix)
@@ -53,64 +52,10 @@ class Document:
     def _line(self, steps: Steps) -> int | None:
         # JSON is YAML but for tabs and for what YAML refuses in a string.
         is_json = not self.name.lower().endswith(YAML_SUFFIXES)
-        try:
-            node: Any = yaml.compose(re.sub(r"\\u|[^\n -~]", " ", self.text) if is_json else self.text, _Loader)
-        except yaml.YAMLError:
-            return None
-        mark = node.start_mark
-        for step in steps:
-            if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
-                node = node.value[step]
-                mark = node.start_mark
-            elif isinstance(node, yaml.MappingNode) and (pairs := [p for p in node.value if p[0].value == step]):
-                mark, node = pairs[0][0].start_mark, pairs[0][1]
-        return int(mark.line) + 1
+        return line_of(re.sub(r"\\\\|\\u|[^\n -~]", " ", self.text) if is_json else self.text, tuple(steps))
 
 
-def _parse_yaml(text: str, name: str) -> Any:
-    try:
-        node = yaml.compose(text, _Loader)
-        return None if node is None else _Builder(name).build(node, "", False)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = " ".join(filter(None, (getattr(error, each, None) for each in ("context", "problem", "reason"))))
-        fix = "indent with spaces, and put quotes around text that holds a colon or starts with a mark."
-        place = f"{name}:{mark.line + 1}" if mark else name
-        raise InputError(f"this is not valid YAML: {problem}.", place=place, fix=fix) from None
-    except RecursionError:
-        raise InputError("it is nested without end.", place=name, fix="let no anchor contain itself.") from None
-
-
-class _Builder:
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def build(self, node: Any, key: str, in_data: bool) -> Any:
-        if isinstance(node, yaml.ScalarNode):
-            return node.value if node.style else _scalar(node.value, key in _SPELLED and not in_data)
-        if isinstance(node, yaml.SequenceNode):
-            return [self.build(item, key, in_data or key in _DATA) for item in node.value]
-        return self._mapping(node, in_data or key in _DATA)
-
-    def _mapping(self, node: Any, in_data: bool) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
-        for key, value in node.value:
-            place = f"{self.name}:{key.start_mark.line + 1}"
-            if not isinstance(key.value, str):
-                raise InputError("a key is not text.", place=place, fix="put quotes around text that starts with {.")
-            if key.value in own:
-                raise InputError(f'"{key.value}" is given twice.', place=place, fix='keep one, or add a missing "- ".')
-            sources = value.value if isinstance(value, yaml.SequenceNode) else [value]
-            if key.value == "<<" and all(isinstance(source, yaml.MappingNode) for source in sources):
-                for source in sources:
-                    merged = self._mapping(source, in_data) | merged
-            else:
-                own[key.value] = self.build(value, key.value, in_data)
-        return merged | own
-
-
-def _scalar(text: str, keep_spelling: bool) -> Any:
+def _scalar(text: str, steps: Steps) -> Any:
     value: Any
     if text.lower() in _WORDS:
         value = _WORDS[text.lower()]
@@ -118,4 +63,6 @@ def _scalar(text: str, keep_spelling: bool) -> Any:
         value = float(text) if number.lastindex else int(text)
     else:
         return text
+    key = next((step for step in reversed(steps) if isinstance(step, str)), "")
+    keep_spelling = key in _SPELLED and _DATA.isdisjoint(steps[:-1])
     return text if keep_spelling and text not in _WORDS and as_text(value) != text else value

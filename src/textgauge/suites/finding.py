@@ -8,26 +8,28 @@ from typing import Any, TypeAlias, cast
 
 from textgauge.errors import InputError, shown, suggest
 from textgauge.readers.table import fold
-from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.documents import YAML_SUFFIXES, Document
 from textgauge.suites.folder import SETTINGS
 from textgauge.suites.loading import suite_of, suite_of_table
 from textgauge.suites.tables import TABLE_SUFFIXES
+from textgauge.text.formats import format_name
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 _DOCUMENT_SUFFIXES = {".json", *YAML_SUFFIXES}
 
 
-def load_suites(sources: Source | Iterable[Source], ignore: Sequence[Path] = ()) -> list[Suite]:
+def load_suites(
+    sources: Source | Iterable[Source], ignore: Sequence[Path] = (), encoding: str | None = None
+) -> list[Suite]:
     """`ignore` holds the run's other files, which may lie in a folder of suites."""
     suites: dict[str, Suite] = {}
     several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping)
     listed: list[Any] = list(cast(Iterable[Source], sources)) if several else [sources]
     if listed and all(isinstance(each, Mapping) and "id" in each and "test_cases" not in each for each in listed):
         listed = [{"test_cases": listed}]  # a bare list of cases, as a file may hold
-    for suite in (suite for source in listed for suite in _load(source, ignore)):
+    for suite in (suite for source in listed for suite in _load(source, ignore, encoding)):
         other = suites.setdefault(suite.name, suite)
         if other is not suite and not (suite.path and other.path and suite.path.samefile(other.path)):
             cause = f'the suite "{suite.name}" has the same name as {other.path or "another"}.'
@@ -37,25 +39,27 @@ def load_suites(sources: Source | Iterable[Source], ignore: Sequence[Path] = ())
     return list(suites.values())
 
 
-def _load(source: Source, ignore: Sequence[Path]) -> list[Suite]:
+def _load(source: Source, ignore: Sequence[Path], encoding: str | None) -> list[Suite]:
     if isinstance(source, Mapping):
-        return [suite_of(Document("suite", dict(source)), None)]
+        return [suite_of(Document("suite", dict(source)), None, encoding)]
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{shown(source)} is not a suite.", place="suites", fix="give a path, or a mapping.")
     path = Path(source)
     if path.is_dir():
-        return _load_folder(path, ignore)
-    return [suite_of(Document.read(path), path) if path.suffix.lower() in _DOCUMENT_SUFFIXES else suite_of_table(path)]
+        return _load_folder(path, ignore, encoding)
+    if path.suffix.lower() in _DOCUMENT_SUFFIXES:
+        return [suite_of(Document.read(path, encoding), path, encoding)]
+    return [suite_of_table(path, encoding)]
 
 
-def _load_folder(folder: Path, ignore: Sequence[Path]) -> list[Suite]:
+def _load_folder(folder: Path, ignore: Sequence[Path], encoding: str | None) -> list[Suite]:
     """Every file that is not plainly something else must be a suite: a broken one is never passed over."""
     taken = {path.resolve() for path in ignore}
     paths = list(_walk(folder, taken))
-    documents = {path: Document.read(path) for path in paths if path.suffix.lower() in _DOCUMENT_SUFFIXES}
+    documents = {path: Document.read(path, encoding) for path in paths if path.suffix.lower() in _DOCUMENT_SUFFIXES}
     taken |= {(path.parent / name).resolve() for path, each in documents.items() for name in _named_files(each.content)}
     suites = [
-        suite_of(documents[path], path) if path in documents else suite_of_table(path)
+        suite_of(documents[path], path, encoding) if path in documents else suite_of_table(path, encoding)
         for path in paths
         if path.resolve() not in taken and not (path in documents and _is_something_else(documents[path].content))
     ]
@@ -82,7 +86,7 @@ def _named_files(content: Any) -> Iterator[str]:
             yield from _named_files(item)
     elif isinstance(content, dict):
         for key in ("test_cases", "checks", "schema"):
-            if isinstance(content.get(key), str) and key != "checks":
+            if isinstance(content.get(key), str) and key != "checks" and "\0" not in content[key]:
                 yield content[key]
             elif key != "schema":
                 yield from _named_files(content.get(key))
@@ -92,7 +96,7 @@ def _is_something_else(content: Any) -> bool:
     """A baseline, a report or a JSON Schema."""
     if not isinstance(content, dict) or "test_cases" in content:
         return False
-    return formats.format_name(content).startswith("textgauge.") or "json-schema.org" in str(content.get("$schema"))
+    return format_name(content).startswith("textgauge.") or "json-schema.org" in str(content.get("$schema"))
 
 
 def select(suites: Sequence[Suite], tags: Sequence[str], categories: Sequence[str]) -> list[Suite]:

@@ -17,6 +17,7 @@ from textgauge.suites import formats
 from textgauge.suites.prompts import Prompts
 from textgauge.suites.results import Record
 from textgauge.text.files import encode, write_atomically
+from textgauge.text.structures import load_json
 
 SETTINGS, CASES, REPORT = "run.json", "cases.jsonl", "report.json"
 _JOURNAL = "unfinished.sqlite3"  # every reply as it arrives, and the lock that keeps a second process out
@@ -130,7 +131,7 @@ class RunFolder:
 
 def _settings_of(folder: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads((folder / SETTINGS).read_bytes()))
+        return dict(load_json((folder / SETTINGS).read_bytes()))
     except (OSError, ValueError, TypeError):
         return {}
 

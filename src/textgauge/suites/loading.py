@@ -15,25 +15,29 @@ from textgauge.suites.checks.building import CheckBuilder
 from textgauge.suites.documents import Document, Steps
 from textgauge.suites.schema import CaseEntry, Checked, CheckEntry, Locate, SuiteEntry, Turn, keys_of, validated
 from textgauge.suites.tables import read_records
+from textgauge.text.formats import check_format
+from textgauge.text.structures import LimitError, load_json, too_deep
 
 _CRITICAL = "critical"
 
 
-def suite_of(document: Document, path: Path | None) -> Suite:
+def suite_of(document: Document, path: Path | None, encoding: str | None = None) -> Suite:
     content = document.content
     if content is None:
         raise InputError(
             "this file is empty.", place=document.name, fix="`textgauge init` writes suites to start from."
         )
     if isinstance(content, dict) and "format" in content:
-        formats.check_format(content, formats.SUITE, document.name)
+        check_format(content, formats.SUITE, document.name)
     bare = isinstance(content, list)
     entry = validated(SuiteEntry, {"test_cases": content} if bare else content, document.place)
     folder = path.parent if path else Path()
-    reader = _CaseReader(entry, entry.test_suite or (path.stem if path else "suite"), folder, document.place)
+    reader = _CaseReader(
+        entry, entry.test_suite or (path.stem if path else "suite"), CheckBuilder(folder, encoding), document.place
+    )
     warnings: Sequence[str] = ()
     if isinstance(entry.test_cases, str | Path):
-        table, records = read_records(folder / entry.test_cases, keys_of(CaseEntry))
+        table, records = read_records(folder / entry.test_cases, keys_of(CaseEntry), encoding)
         warnings = table.warnings
         cases = [reader.read(record, partial(_in_row, table.place(row))) for row, record in enumerate(records)]
     elif isinstance(entry.test_cases, list | tuple) and entry.test_cases:
@@ -49,8 +53,8 @@ def suite_of(document: Document, path: Path | None) -> Suite:
     return Suite(reader.suite, entry.version, path, cases, entry.evaluation_type == "classification", warnings)
 
 
-def suite_of_table(path: Path) -> Suite:
-    return suite_of(Document(str(path), {"test_cases": path.name}), path)
+def suite_of_table(path: Path, encoding: str | None = None) -> Suite:
+    return suite_of(Document(str(path), {"test_cases": path.name}), path, encoding)
 
 
 def _under(locate: Locate, start: Steps, steps: Steps) -> str:
@@ -79,10 +83,10 @@ def _unchecked_answers(suite: str, cases: Sequence[Case]) -> Iterator[str]:
 
 
 class _CaseReader:
-    def __init__(self, entry: SuiteEntry, suite: str, folder: Path, locate: Locate) -> None:
+    def __init__(self, entry: SuiteEntry, suite: str, builder: CheckBuilder, locate: Locate) -> None:
         self.entry = entry
         self.suite = suite
-        self.builder = CheckBuilder(folder)
+        self.builder = builder
         self.shared = self._listed_checks(entry, locate)
 
     def read(self, content: Any, locate: Locate) -> Case:
@@ -150,8 +154,10 @@ def _plain(values: list[Any], locate: Locate) -> list[Any]:
     if all(not value or isinstance(value, str) for value in values):
         return values
     try:
-        return list(json.loads(json.dumps(jsonable(values), default=_refuse)))
-    except TypeError as error:
+        return list(load_json(json.dumps(jsonable(values), default=_refuse)))
+    except (LimitError, RecursionError):
+        raise too_deep(locate(())) from None
+    except (TypeError, ValueError) as error:
         raise InputError(f"{error} is not a JSON value.", place=locate(()), fix="give text instead.") from None
 
 

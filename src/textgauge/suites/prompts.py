@@ -71,7 +71,7 @@ class Prompts:
     by_suite: Mapping[str, Prompt]
 
 
-def load_prompts(source: PromptSource, suites: Sequence[Suite]) -> Prompts:
+def load_prompts(source: PromptSource, suites: Sequence[Suite], encoding: str | None = None) -> Prompts:
     """`source` is a file, a folder with a file for each suite, text with a placeholder, or a list of messages."""
     known = frozenset(name for suite in suites for case in suite.cases for name in case.fields)
     if source is None:
@@ -84,9 +84,10 @@ def load_prompts(source: PromptSource, suites: Sequence[Suite]) -> Prompts:
         fix = "check the path, or write {input} where the case's input belongs."
         raise InputError(f"{shown(source)} is neither a file nor text with a placeholder.", place="prompt", fix=fix)
     elif (path := Path(source)).is_dir():
-        return Prompts(path.resolve().name, {suite.name: _read(_file_for(suite, path), known) for suite in suites})
+        by_suite = {suite.name: _read(_file_for(suite, path), known, encoding) for suite in suites}
+        return Prompts(path.resolve().name, by_suite)
     else:
-        version, prompt = version_of(path), _read(path, known)
+        version, prompt = version_of(path), _read(path, known, encoding)
     return Prompts(version, {suite.name: prompt for suite in suites})
 
 
@@ -114,11 +115,11 @@ def _file_for(suite: Suite, folder: Path) -> Path:
     raise InputError(cause, place=str(folder), fix=f"add {suite.name}.txt, or name one file for all the suites.")
 
 
-def _read(path: Path, known: frozenset[str]) -> Prompt:
+def _read(path: Path, known: frozenset[str], encoding: str | None) -> Prompt:
     if path.suffix.lower() in _CHAT_SUFFIXES:
-        document = Document.read(path)
+        document = Document.read(path, encoding)
         return _checked(Prompt(_messages(document), path, document.text, known))
-    text = re.sub(r"\r+\n?", "\n", read_text(str(path)))
+    text = re.sub(r"\r+\n?", "\n", read_text(str(path), encoding))
     return _checked(Prompt([{"role": "user", "content": text}], path, text, known))
 
 

@@ -26,7 +26,9 @@ _WHOLE = re.compile(r"(\d+)\.0")
 _MISSING = Reply(status="failed", error="no output is recorded for it")
 
 
-def recorded_replies(outputs: Outputs | None, cases: Sequence[Case]) -> tuple[list[list[Reply]], list[str]]:
+def recorded_replies(
+    outputs: Outputs | None, cases: Sequence[Case], encoding: str | None = None
+) -> tuple[list[list[Reply]], list[str]]:
     """Each case's replies, and warnings. With no `outputs`, they are fields of the cases themselves."""
     if outputs is None:
         name = next((name for case in cases for name in case.extras if name.lower() in ("output", "actual")), None)
@@ -36,7 +38,7 @@ def recorded_replies(outputs: Outputs | None, cases: Sequence[Case]) -> tuple[li
         return [[_reply({**case.extras, "output": case.extras.get(name)})] for case in cases], []
     place = "outputs" if isinstance(outputs, Mapping) else str(outputs)
     uses = Counter(case.id for case in cases)
-    found, warnings = _read(outputs, uses)
+    found, warnings = _read(outputs, uses, encoding)
     if shared := [case for suite, case in found if not suite and uses[case] > 1]:
         cause = f'the id "{shared[0]}" is in several suites.'
         raise InputError(cause, place=place, fix='add a "suite" field, or check one suite at a time.')
@@ -48,14 +50,14 @@ def recorded_replies(outputs: Outputs | None, cases: Sequence[Case]) -> tuple[li
     return [each or [_MISSING] for each in replies], warnings
 
 
-def _read(outputs: Outputs, ids: Container[str]) -> tuple[dict[Key, list[Reply]], list[str]]:
+def _read(outputs: Outputs, ids: Container[str], encoding: str | None) -> tuple[dict[Key, list[Reply]], list[str]]:
     """The replies, and warnings. The suite in a key is "" where it is not given."""
     if isinstance(outputs, Mapping):
         return {("", str(case)): [_reply(output)] for case, output in outputs.items()}, []
     path = Path(outputs)
     if path.is_dir() or (path.name == CASES and path.with_name(SETTINGS).exists()):
         return {key: list(map(_replayed, each.records)) for key, each in read_stored(path).outcomes.items()}, []
-    table, records = read_records(path, _KEYS)
+    table, records = read_records(path, _KEYS, encoding)
     present = (name for name in _OUTPUT_NAMES if any(name in record for record in records))
     if (name := table.sole or next(present, None)) is None:
         raise InputError('there is no "output" field.', place=str(path), fix="give each row an id and an output.")
@@ -91,7 +93,7 @@ def _reply(value: Any) -> Reply:
 def _latency(value: Any) -> float | None:
     try:
         latency = float(value["latency"])
-    except (LookupError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError, OverflowError):
         return None
     return latency if math.isfinite(latency) else None
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from textgauge.errors import InputError, shown, suggest
 from textgauge.models.chat import as_text
 from textgauge.suites.documents import Steps
+from textgauge.text.files import encode
 
 Entry = TypeVar("Entry", bound=BaseModel)
 Locate: TypeAlias = Callable[[Steps], str]
@@ -33,7 +34,8 @@ def _check(value: Any) -> Any:
     if callable(value):
         return {"python": value}
     if isinstance(value, str) and value not in PLAIN_CHECKS:
-        raise InputError(f'"{value}" is not a check that needs nothing more.', fix=suggest(value, PLAIN_CHECKS))
+        word = encode(value).decode()  # pydantic takes no lone surrogate in a message
+        raise InputError(f'"{word}" is not a check that needs nothing more.', fix=suggest(value, PLAIN_CHECKS))
     return {value: True} if isinstance(value, str) else value
 
 

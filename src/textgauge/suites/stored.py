@@ -5,15 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from textgauge.errors import InputError
+from textgauge.errors import InputError, shown
 from textgauge.readers.json_files import parse_values
 from textgauge.suites import formats
 from textgauge.suites.documents import Document
 from textgauge.suites.folder import CASES, REPORT, SETTINGS, write_document
 from textgauge.suites.results import Key, Outcome, Record, Status, outcomes_of
 from textgauge.text.files import read_text
+from textgauge.text.formats import check_format, format_name
+from textgauge.text.structures import MAX_MAGNITUDE, MAX_NESTING
 
+# What is read back, and the types that it may have. Beyond `_RECORD_KEYS`, a key may be absent.
 _RECORD_KEYS = {"suite", "id", "passed", "actual"}
+_RECORD: dict[str, Any] = {"suite": str, "id": str, "passed": bool | None, "actual": str | None, "reason": str | None}
+_RECORD |= {"reply": str, "latency": int | float | None, "input_tokens": int | None, "output_tokens": int | None}
+_SETTINGS = {"prompt_version": str | None, "model": str | None, "repeats": int}
+_REPORT_NESTING = MAX_NESTING + 10  # a report holds a case's values a few levels further in than its suite did
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,15 @@ def read_stored(source: str | Path) -> Stored:
     return _read_run(path) if path.is_dir() else _read_baseline(path)
 
 
+def _check_types(content: Mapping[str, Any], types: Mapping[str, Any], place: str) -> None:
+    for key in filter(content.__contains__, types):
+        value = content[key]
+        if not isinstance(value, types[key]) or (isinstance(value, int | float) and not abs(value) <= MAX_MAGNITUDE):
+            raise InputError(f'it is damaged: "{key}" is {shown(value)}.', place=place, fix="copy or save it again.")
+
+
 def _described(path: Path, content: Mapping[str, Any], outcomes: Mapping[Key, Outcome]) -> Stored:
+    _check_types(content, _SETTINGS, str(path))
     return Stored(str(path), content.get("prompt_version"), content.get("model"), content.get("repeats", 1), outcomes)
 
 
@@ -45,11 +60,12 @@ def _read_run(folder: Path) -> Stored:
         fix = f"name one, such as {runs[-1].parent}." if runs else "name a run's folder, or a baseline file."
         raise InputError(f"this folder is not a run: it has no {SETTINGS}.", place=str(folder), fix=fix)
     settings = Document.read(folder / SETTINGS).content
-    formats.check_format(settings, formats.RUN, str(folder / SETTINGS))
+    check_format(settings, formats.RUN, str(folder / SETTINGS))
     if not (folder / REPORT).is_file():
         raise InputError("this run is unfinished.", place=str(folder), fix="give its command again, which finishes it.")
-    report = Document.read(folder / REPORT).content
-    formats.check_format(report, formats.REPORT, str(folder / REPORT))
+    report = Document.read(folder / REPORT, limit=_REPORT_NESTING).content
+    check_format(report, formats.REPORT, str(folder / REPORT))
+    _check_types(report, {"overall": dict}, str(folder / REPORT))
     outcomes = outcomes_of(_read_records(folder / CASES))
     if len(outcomes) != (total := report.get("overall", {}).get("total")):
         cause = f"it has {len(outcomes)} cases, but the report has {total}."
@@ -60,18 +76,19 @@ def _read_run(folder: Path) -> Stored:
 def _read_records(path: Path) -> list[Record]:
     records, lines = parse_values(read_text(str(path)), str(path))
     for record, line in zip(records, lines, strict=True):
-        formats.check_format(record, formats.CASE, f"{path}:{line}")
+        check_format(record, formats.CASE, f"{path}:{line}")
         if not record.keys() >= _RECORD_KEYS:
             raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
+        _check_types(record, _RECORD, f"{path}:{line}")
     return records
 
 
 def _read_baseline(path: Path) -> Stored:
     document = Document.read(path)
-    if formats.format_name(document.content) == formats.REPORT.partition("/")[0]:
+    if format_name(document.content) == formats.REPORT.partition("/")[0]:
         fix = "name the run's folder, or a file that --save-baseline wrote."
         raise InputError("a report by itself does not list the cases that passed.", place=str(path), fix=fix)
-    formats.check_format(document.content, formats.BASELINE, str(path))
+    check_format(document.content, formats.BASELINE, str(path))
     suites = document.content.get("suites")
     if not isinstance(suites, dict) or not all(isinstance(cases, dict) for cases in suites.values()):
         raise InputError("this baseline is damaged.", place=document.place(["suites"]), fix="save it again.")

@@ -1,15 +1,14 @@
 """Cases and recorded outputs from a table: CSV, JSON Lines, or anything else that the readers open."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from textgauge.errors import InputError
 from textgauge.readers.formats import FORMATS, read_table
 from textgauge.readers.table import ABSENT, Reading, Table, fold, quoted
+from textgauge.text.structures import LimitError, load_json
 
 TABLE_SUFFIXES = {suffix for name in FORMATS.keys() - {"text", "json"} for suffix in FORMATS[name][2]}
 
@@ -19,9 +18,9 @@ _TAG_SEPARATOR = re.compile(r"[,;|]")
 _QUOTES = "[]'\" "
 
 
-def read_records(path: Path, keys: Collection[str]) -> tuple[Table, list[dict[str, Any]]]:
+def read_records(path: Path, keys: Collection[str], encoding: str | None = None) -> tuple[Table, list[dict[str, Any]]]:
     """A record for each row. A column whose name is one of `keys` but for case or spacing takes that name."""
-    table = read_table(str(path), Reading(str(path), lambda name: name in keys))
+    table = read_table(str(path), Reading(str(path), lambda name: name in keys, encoding))
     if "id" not in map(fold, table.columns):
         cause = f'there is no "id" field; the fields are {quoted(table.columns)}.'
         raise InputError(cause, place=str(path), fix="give each row an id. A CSV file needs a header row.")
@@ -31,9 +30,11 @@ def read_records(path: Path, keys: Collection[str]) -> tuple[Table, list[dict[st
         if names.count(name) > 1:
             raise InputError(f'two columns are named "{name}".', place=str(path), fix="rename one of them.")
         for row, cell in _cells(table, column, name in keys and name not in _MAY_BE_EMPTY):
-            records[row][name] = (
-                _from_cell(cell, name) if name in keys and table.textual and isinstance(cell, str) else cell
-            )
+            try:
+                is_spelled = name in keys and table.textual and isinstance(cell, str)
+                records[row][name] = _from_cell(cell, name) if is_spelled else cell
+            except LimitError as error:
+                raise error.at(f"{table.place(row)}: {name}") from None
     return table, records
 
 
@@ -47,8 +48,12 @@ def _cells(table: Table, column: str, blank_is_absent: bool) -> Iterator[tuple[i
 
 def _from_cell(cell: str, name: str) -> Any:
     if name in _STRUCTURED and cell.lstrip().startswith(("[", "{")):
-        with suppress(ValueError):
-            return json.loads(cell)
+        try:
+            return load_json(cell)
+        except LimitError:
+            raise
+        except InputError:
+            pass  # text may start with a bracket too
     if name == "tags":
         return [tag for piece in _TAG_SEPARATOR.split(cell) if (tag := piece.strip(_QUOTES))]
     return cell.strip() if name in ("checks", "critical", "evaluation_type", "tolerance") else cell

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from textgauge.errors import InputError, nearest
+from textgauge.errors import InputError, nearest, shown
 
 STANDARD_INPUT = "-"
 
@@ -35,6 +35,8 @@ def read_bytes(path: str) -> bytes:
     except OSError as error:
         fix = "check the path and its permissions."
         raise InputError(f"it cannot be read: {error.strerror}.", place=path, fix=fix) from None
+    except ValueError:
+        raise InputError("no file can have this name.", place=shown(path), fix="check the path.") from None
     return _unpack(data, display_name(path)) if data.startswith(GZIP_START) else data
 
 

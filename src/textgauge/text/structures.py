@@ -11,15 +11,21 @@ from textgauge.errors import InputError
 
 # Lists and objects inside one another, in JSON and YAML. Code that recurses over such a value has stack to spare.
 MAX_NESTING = 100
+# Of a rating, a weight or an outcome. Its fourth power, which a test of significance takes, is still a float.
+MAX_MAGNITUDE = 1e50
 
 _DECODER = json.JSONDecoder()
 _CONTAINERS = frozenset((list, dict, tuple, set))
 # A quote that is never closed runs to the end, so that the search does not start again at each later one.
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?""")
+_BETWEEN_ITEMS = re.compile(rf"({_QUOTED.pattern})|(?<![\s\[{{(:])\s++(?![\]}}):])")
 
 
 class LimitError(InputError):
     """The text may be well formed, but it is past a limit."""
+
+    def at(self, place: str | None) -> "LimitError":
+        return LimitError(self.cause, place=place, fix=self.fix)
 
 
 def too_deep(place: str | None = None) -> LimitError:
@@ -27,9 +33,9 @@ def too_deep(place: str | None = None) -> LimitError:
     return LimitError(cause, place=place, fix="flatten the value, or give it as text.")
 
 
-def _too_long(place: str | None = None) -> LimitError:
+def _too_long() -> LimitError:
     cause = f"a number is too long: the limit is {sys.get_int_max_str_digits():,} digits."
-    return LimitError(cause, place=place, fix="put it in quotes.")
+    return LimitError(cause, fix="put it in quotes.")
 
 
 def is_too_deep(values: list[Any], limit: int = MAX_NESTING) -> bool:
@@ -73,16 +79,24 @@ def load_json(text: str | bytes, place: str | None = None, decoder: json.JSONDec
         if rest := text[end:].lstrip(" \t\r\n"):
             raise json.JSONDecodeError("Extra data", text, len(text) - len(rest))
     except LimitError as error:
-        error.place = place
-        raise
+        raise error.at(place) from None
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
         fix = "JSON is UTF-8, needs double quotes, and has no comments or trailing commas."
         raise InputError(f"this is not valid JSON: {error}.", place=place, fix=fix) from error
     return value
 
 
+def check_field(text: str) -> str:
+    """JSON written from a Python value, if it will read back as a field of a record. Else raises `LimitError`."""
+    if text.count("[") + text.count("{") >= MAX_NESTING:
+        json_at(text, limit=MAX_NESTING - 1)
+    return text
+
+
 def spelled_structure(text: str) -> Any:
     """The list or object that `text` spells, in JSON or as pandas saves one. None if it spells neither.
+
+    One that is past a limit raises `LimitError`.
 
     >>> spelled_structure('["a"]'), spelled_structure("['a', 'b']"), spelled_structure("[sic]")
     (['a'], ['a', 'b'], None)
@@ -102,7 +116,7 @@ def _python_literal(text: str) -> Any:
 
     if text.startswith("[") and "," not in _QUOTED.sub("", text):
         # NumPy prints no commas, and Python would read ['a' 'b'] as ['ab'].
-        text = "[" + ",".join(re.findall(rf"{_QUOTED.pattern}|\S+", text[1:-1])) + "]"
+        text = _BETWEEN_ITEMS.sub(lambda found: found[1] or ",", text)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -128,9 +142,12 @@ def _python_literal(text: str) -> Any:
 
 
 def spelled_list(cell: str) -> list[Any] | None:
-    """The list that a cell spells. pandas writes a tuple in round brackets."""
+    """The list that a cell of text may spell, so one past a limit stays text. pandas writes a tuple in brackets."""
     text = cell.strip()
-    value = spelled_structure(
-        f"[{text[1:-1]}]" if text.startswith(("('", '("')) and text.endswith(")") and "," in text else text
-    )
+    if text.startswith(("('", '("')) and text.endswith(")") and "," in text:
+        text = f"[{text[1:-1]}]"
+    try:
+        value = spelled_structure(text)
+    except LimitError:
+        return None
     return value if isinstance(value, list) else None

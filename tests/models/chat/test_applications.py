@@ -192,3 +192,18 @@ def test_what_cannot_be_sent_is_refused_before_a_call(server):
 def test_an_application_that_is_not_running():
     with loopback_socket() as held, pytest.raises(ModelError, match="cannot be reached"):
         ask(f"http://127.0.0.1:{held.getsockname()[1]}")
+
+
+def test_a_variable_in_a_header_is_in_the_cache_key_unless_it_is_a_key(server, monkeypatch):
+    server.script = lambda call: Raw({"output": call.headers["x-tenant"]})
+    model = server.url + ',headers={"X-Tenant": "$TENANT", "Authorization": "Bearer $LOGIN", "X-App": "$APP_KEY"}'
+
+    def asked(tenant, key):
+        for name, value in {"TENANT": tenant, "LOGIN": key, "APP_KEY": key}.items():
+            monkeypatch.setenv(name, value)
+        reply = ask(model, app_version="1")
+        return reply.text, reply.cached
+
+    assert asked("north", TOKEN) == ("north", False)
+    assert asked("south", TOKEN) == ("south", False)
+    assert asked("north", "") == asked("north", TOKEN[::-1]) == ("north", True)

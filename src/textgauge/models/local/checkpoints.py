@@ -1,7 +1,6 @@
 """From a hub name or a folder to one exact version of a model. None of this needs torch, so errors come quickly."""
 
 import hashlib
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.errors import InputError, ModelError, import_extra
+from textgauge.text.structures import load_json
 
 CONFIG = "config.json"
 
@@ -158,7 +158,7 @@ def _digest(files: tuple[tuple[Path, int, int], ...]) -> str:
 
 def _read_config(path: Path) -> dict[str, Any]:
     try:
-        config = json.loads(path.read_bytes())
+        config = load_json(path.read_bytes())
     except ValueError:
         config = None
     if not isinstance(config, dict):

@@ -21,6 +21,7 @@ from textgauge.models.providers.results import reply_of
 from textgauge.models.spec import json_option, read_options
 from textgauge.models.templates import PLACEHOLDER, fill_json
 from textgauge.text.files import decode
+from textgauge.text.structures import LimitError, load_json
 from textgauge.version import __version__
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
@@ -67,6 +68,13 @@ class Application(Provider):
     def signature(self) -> str:
         spelled = {name: public_value(each) for name, each in (("body", self.body), ("headers", self.headers)) if each}
         return write_signature(self._public_url, self.options.chosen() | spelled)
+
+    @property
+    def surroundings(self) -> list[str]:
+        """A header's variable may pick a tenant or a variant. A key is left out, so that a new one keeps the cache."""
+        values = (value for header, value in self.headers.items() if not is_secret_name(header))
+        names = (braced or bare for value in values for braced, bare in _VARIABLE.findall(value))
+        return [from_environment(name) for name in names if not is_secret_name(name)]
 
     def payload(self, request: Request) -> Any:
         messages = list(request.messages)
@@ -125,8 +133,10 @@ class Application(Provider):
         """What `reply_of` takes, from the text of an answer."""
         options = self.options
         try:
-            answer = json.loads(text)
-        except ValueError:
+            answer = load_json(text)
+        except InputError as error:
+            if isinstance(error, LimitError) and text.lstrip().startswith(("[", "{")):
+                raise CallError(f"the answer cannot be read: {error.cause}", "request") from None
             answer = text
         if not isinstance(answer, dict | list | str):
             answer = text  # plain text that happens to be a number keeps its spelling

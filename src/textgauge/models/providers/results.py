@@ -8,6 +8,7 @@ from typing import Any
 from textgauge.core.plain import jsonable
 from textgauge.models.chat import Reply, as_text, token_count
 from textgauge.models.faults import CallError
+from textgauge.text.structures import LimitError, check_field, too_deep
 
 
 def _fields(value: Any) -> Any:
@@ -21,13 +22,13 @@ def _fields(value: Any) -> Any:
 
 def _plain(value: Any) -> Any:
     """As it will read back from the cache, so that a cached run equals a fresh one."""
+    if value is None or isinstance(value, str):
+        return value
     try:
-        return (
-            value
-            if value is None or isinstance(value, str)
-            else json.loads(json.dumps(jsonable(value), default=_fields))
-        )
-    except (TypeError, ValueError, RecursionError) as error:
+        return json.loads(check_field(json.dumps(jsonable(value), default=_fields)))
+    except (LimitError, RecursionError):
+        raise CallError(f"what it returned cannot be used: {too_deep().cause}", "request") from None
+    except (TypeError, ValueError) as error:
         raise CallError(f"what it returned cannot be used: {error}", "request") from None
 
 

@@ -1,6 +1,5 @@
 """What the providers on the official SDKs share: the address, the key, and the meaning of an error."""
 
-import json
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from textgauge.models.chat import Options, Provider, Reply, write_signature
 from textgauge.models.faults import CallError, brief, is_passing, wait_asked
 from textgauge.models.privacy import from_environment, public_url, public_value
 from textgauge.models.spec import json_option
+from textgauge.text.structures import LimitError, load_json
 
 _NO_KEY = "none"  # the SDKs insist on one, and local servers take any
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_(hard_limit|not_active|error)", re.I)
@@ -123,7 +123,9 @@ class SdkProvider(Provider):
             raise CallError("the prompt holds half of a surrogate pair, which cannot be sent", "request") from None
         text = response.http_response.text
         try:
-            return self.read(json.loads(text))
+            return self.read(load_json(text))
+        except LimitError as error:
+            raise CallError(f"the answer cannot be read: {error.cause}", "request") from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise CallError(f"the answer is not a chat reply: {brief(text)}", "passing") from None
 
@@ -151,7 +153,7 @@ class SdkProvider(Provider):
 
 def _message(body: str) -> str:
     try:
-        error = json.loads(body)["error"]
+        error = load_json(body)["error"]
         return str(error["message"] if isinstance(error, dict) else error)
     except (ValueError, LookupError, TypeError):
         return body

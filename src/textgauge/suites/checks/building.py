@@ -24,8 +24,9 @@ _COMMON = ("field", "negate", "expected")
 class CheckBuilder:
     """Checks that are written alike are one object, so that their cases can be judged together."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, encoding: str | None = None) -> None:
         self.folder = folder
+        self.encoding = encoding
         self._built: dict[str, Check] = {}
 
     def build(self, entry: CheckEntry, tolerance: float | None, place: Callable[[], str]) -> Check:
@@ -68,7 +69,7 @@ class CheckBuilder:
 
     def _target(self, cls: type[Check], value: Any, expected: Any) -> Any:
         if cls is JsonSchema:
-            return Document.read(self.folder / value).content if isinstance(value, str) else value
+            return Document.read(self.folder / value, self.encoding).content if isinstance(value, str) else value
         if value is None or value is True:
             return expected
         if value is False:

@@ -16,6 +16,7 @@ from textgauge.errors import ExampleError, InputError
 from textgauge.models.chat import as_text
 from textgauge.suites.checks.base import Bounded, Trial, Verdict
 from textgauge.suites.checks.structure import parse_json
+from textgauge.text.structures import LimitError
 from textgauge.version import __version__
 
 
@@ -98,14 +99,14 @@ class MetricCheck(Bounded):
                 self.metric.traits.kind.of(examples)
                 if self.metric.fitted(examples) is self.metric:
                     return self._verdicts(examples)
-            except ExampleError:
+            except (ExampleError, LimitError):
                 pass  # one by one, it costs only the case at fault
         return super().judge_all(trials)
 
     def judge(self, trial: Trial) -> Verdict:
         try:
             return self._verdicts(self._examples([trial]))[0]
-        except ExampleError as error:
+        except (ExampleError, LimitError) as error:
             return Verdict(None, error.cause)
 
     def _verdicts(self, examples: Examples) -> list[Verdict]:

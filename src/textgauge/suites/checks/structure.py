@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from textgauge.errors import InputError, shown
 from textgauge.models.faults import brief
 from textgauge.suites.checks.base import Check, Trial, Verdict
+from textgauge.text.structures import LimitError, load_json
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.S | re.I)
 
@@ -18,15 +19,20 @@ def _refuse_constant(word: str) -> NoReturn:
     raise ValueError(f"{word} is no JSON value")
 
 
+_STRICT = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
 def parse_json(subject: Any) -> Any:
     """The value of text that is JSON and nothing else, but for a code fence. Raises `ValueError`."""
     if not isinstance(subject, str):
         return subject
     fenced = _FENCED.fullmatch(subject.strip())
     try:
-        return json.loads(fenced[1] if fenced else subject, parse_constant=_refuse_constant)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+        return load_json(fenced[1] if fenced else subject, decoder=_STRICT)
+    except LimitError as error:
+        raise LimitError(error.cause.removesuffix(".")) from None
+    except InputError as error:
+        raise ValueError(error.__cause__) from None
 
 
 def _difference(actual: Any, wanted: Any, canonical: Callable[[str], str], path: str = "$") -> str | None:
@@ -89,6 +95,8 @@ class JsonSchema(Check):
             raise InputError(
                 f"the schema is not valid at {error.json_path}: {error.message}.", fix="mend it."
             ) from None
+        except RecursionError:
+            raise InputError("the schema is nested too deeply.", fix="move its parts to $defs.") from None
         return cls(self.target, registry=Registry())  # an empty one, so that no $ref is ever fetched
 
     def judge(self, trial: Trial) -> Verdict:
@@ -97,6 +105,8 @@ class JsonSchema(Check):
 
         try:
             fault = best_match(self._validator.iter_errors(parse_json(self.subject(trial))))
+        except (LimitError, OverflowError) as error:  # it may well be valid, so a negated check must not pass
+            return Verdict(None if self.negate else False, f"cannot be checked: {error}")
         except ValueError as error:
             return Verdict(False, f"is not JSON: {error}")
         except (Unresolvable, RecursionError) as error:

@@ -93,7 +93,7 @@ class Regex(Check):
             raise InputError(f"{shown(wanted)} is not a pattern.", fix="give one, in quotes.")
         try:
             regex.compile(as_text(wanted))
-        except regex.error as error:
+        except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
             raise InputError(f"{shown(wanted)} is not a valid pattern: {error}.", fix="mend it.") from None
 
     def judge(self, trial: Trial) -> Verdict:
