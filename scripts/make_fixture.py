@@ -1,0 +1,118 @@
+"""Add a fixture that every later version must open: python scripts/make_fixture.py run|store NAME
+
+It is made from made-up data by the real commands, and lands in tests/fixtures/KIND-VERSION/NAME. One that exists is
+never replaced. Add one whenever a release changes what a run or the store holds.
+"""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from textgauge.store.migrations import FORMAT as STORE_FORMAT
+from textgauge.suites.formats import RUN as RUN_FORMAT
+
+FIXTURES = Path(__file__).parents[1] / "tests/fixtures"
+
+_SUITE = """format: textgauge.suite/1
+test_suite: shop
+version: 1.0.0
+test_cases:
+  - {id: hours, category: typical, input: hours, expected: Nine to five., tags: [facts]}
+  - {id: price, category: typical, input: price, expected: 4.50, checks: [numeric], critical: true}
+  - {id: größe, category: edge_case, input: größe, expected: 大 😀, tags: [facts, unicode]}
+  - id: order
+    input: order
+    expected: {items: [tea]}
+    checks: [json, {metric: hit@1, min: 1, expected: [d1]}]
+  - {id: outage, input: outage, expected: Sorry.}
+"""
+_APP = """ANSWERS = {"hours": "Nine to five.", "price": "It is 4.50.", "größe": "小", "order": '{"items": ["tea"]}'}
+
+
+def answer(prompt):
+    manner, question = prompt.split()
+    changed = {"price": "It is 5.", "größe": "大 😀"} if manner == "Brief:" else {}
+    found = {"context": ["The menu."], "retrieved_ids": ["d1"], "input_tokens": 3, "output_tokens": 4}
+    return {"output": (ANSWERS | changed)[question], **found}
+"""
+_RUBRIC = "name: care\ncriteria:\n  tone: {scale: 1-5, weight: 3, levels: {1: rude, 5: warm}}\n  truth: {scale: 0-1}\n"
+_RATINGS = """item,system,rater,tone,truth
+1,old,ana,2,0
+1,old,bé,3,0
+1,new,ana,5,1
+1,new,bé,4.5,1
+2,old,ana,1,1
+2,new,ana,4,0
+"""
+_STUDIES = {
+    "care": (_RATINGS, "--rubric", "rubric.yaml"),
+    "steps": ("item,rater,score\n1,ana,bad\n1,bé,good\n2,ana,fair\n", "--scale", "bad,fair,good"),
+    "topics": ("item,rater,score\n1,ana,billing\n1,bé,配送\n",),
+    "duel": ("item,rater,system_a,system_b,winner\n1,ana,old,new,right\n2,ana,new,old,left\n2,bé,old,new,tie\n",),
+}
+_EVENTS = [
+    {"id": "a", "time": "2026-03-01T09:30:00.25Z", "user": "u1", "version": "v1", "model": "m", "latency": 0.5}
+    | {"tokens": 12, "cost": 0.002, "tags": ["de", "web"], "input": "Größe?", "output": "大 😀", "thumbs": "up"},
+    {"id": "b", "time": "2026-03-02T10:00:00Z", "version": "v2", "input": [{"role": "user", "content": "Hi"}]}
+    | {"output": "", "rating": 4, "resolved": True},
+    {"interaction_id": "a", "time": "2026-03-03T08:00:00Z", "user": "u1", "thumbs": "down", "comment": "Too big."},
+    {"interaction_id": "unseen", "time": "2026-03-04T08:00:00Z", "rating": 2},
+]
+
+
+def _textgauge(folder: Path, *arguments: str, status: int = 0) -> None:
+    done = subprocess.run([sys.executable, "-m", "textgauge", *arguments], cwd=folder, capture_output=True, text=True)
+    if done.returncode != status:
+        sys.exit(f"textgauge {' '.join(arguments)} exited {done.returncode}:\n{done.stderr}")
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).write_text(text, "utf-8")
+
+
+def _run(folder: Path) -> list[str]:
+    """Two runs, in the second of which one case breaks and one is fixed. One ends in an error in both."""
+    _write(folder, {"suite.yaml": _SUITE, "app.py": _APP, "v1.txt": "Kind: {input}", "v2.txt": "Brief: {input}"})
+    run = ["run", "suite.yaml", "--model", "python:app:answer", "--repeats", "2", "--max-errors", "1", "--no-cache"]
+    _textgauge(folder, *run, "--prompt", "v1.txt", "--save-baseline", "baseline.json", status=1)
+    _textgauge(folder, *run, "--prompt", "v2.txt", "--baseline", "baseline.json", status=1)
+    return [
+        "suite.yaml",
+        "baseline.json",
+        *(f"results/{path.parent.name}/{path.name}" for path in folder.glob("results/*/*")),
+    ]
+
+
+def _store(folder: Path) -> list[str]:
+    store = ["--store", "store.sqlite3"]  # git ignores the usual name
+    _write(folder, {"rubric.yaml": _RUBRIC, "events.jsonl": "".join(json.dumps(each) + "\n" for each in _EVENTS)})
+    for study, (table, *options) in _STUDIES.items():
+        _write(folder, {"table.csv": table})
+        _textgauge(folder, "ratings", "import", "table.csv", "--study", study, *options, *store)
+    _textgauge(folder, "feedback", "import", "events.jsonl", *store)
+    return [path.name for path in folder.glob("store.sqlite3*")]
+
+
+def main(kind: str, name: str) -> None:
+    make, format = {"run": (_run, RUN_FORMAT), "store": (_store, STORE_FORMAT)}[kind]
+    target = FIXTURES / f"{kind}-{format.partition('/')[2]}" / name
+    if target.exists():
+        sys.exit(f"{target} exists, and stays as it is: give another name.")
+    with TemporaryDirectory() as folder:
+        for file in sorted(make(Path(folder))):
+            (target / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(Path(folder, file), target / file)
+            digest = hashlib.sha256((target / file).read_bytes()).hexdigest()
+            with (FIXTURES / "SHA256SUMS").open("a", encoding="utf-8") as sums:
+                sums.write(f"{digest}  {(target / file).relative_to(FIXTURES).as_posix()}\n")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3 or sys.argv[1] not in ("run", "store"):
+        sys.exit(__doc__)
+    main(*sys.argv[1:])
