@@ -12,7 +12,7 @@ from textgauge.readers.fields import PER_TOKEN
 from textgauge.readers.squad import is_squad, squad_table
 from textgauge.readers.table import ABSENT, Reading, Table, fold, quoted
 from textgauge.text.files import decode
-from textgauge.text.structures import MAX_NESTING, LimitError, json_at
+from textgauge.text.structures import MAX_NESTING, LimitError, is_too_deep, json_at, too_deep
 
 _GAP = re.compile(r"[\s\ufeff]*")  # files joined with `cat` have a byte order mark in the middle
 _VALUE = "value"
@@ -42,7 +42,7 @@ def parse_values(text: str, name: str, limit: int = MAX_NESTING) -> tuple[list[A
         line += text.count("\n", counted_to, position)
         counted_to = position
         try:
-            value, position = json_at(text, position, UNIQUE_KEYS, limit)
+            value, position = json_at(text, position, UNIQUE_KEYS, limit=None)
         except _RepeatedKeyError as error:
             cause = f'an object has the key "{error}" twice.'
             raise InputError(cause, place=f"{name}:{line}", fix="keep one of them.") from None
@@ -56,6 +56,9 @@ def parse_values(text: str, name: str, limit: int = MAX_NESTING) -> tuple[list[A
             raise error.at(f"{name}:{line}") from None
         values.append(value)
         lines.append(line)
+    if is_too_deep(values, limit):  # all at once, which costs far less than one by one
+        line = next(line for value, line in zip(values, lines, strict=True) if is_too_deep([value], limit))
+        raise too_deep(f"{name}:{line}")
     return values, lines
 
 

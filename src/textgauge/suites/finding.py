@@ -8,12 +8,12 @@ from typing import Any, TypeAlias, cast
 
 from textgauge.errors import InputError, shown, suggest
 from textgauge.readers.table import fold
+from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.documents import YAML_SUFFIXES, Document
 from textgauge.suites.folder import SETTINGS
 from textgauge.suites.loading import suite_of, suite_of_table
 from textgauge.suites.tables import TABLE_SUFFIXES
-from textgauge.text.formats import format_name
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -96,7 +96,7 @@ def _is_something_else(content: Any) -> bool:
     """A baseline, a report or a JSON Schema."""
     if not isinstance(content, dict) or "test_cases" in content:
         return False
-    return format_name(content).startswith("textgauge.") or "json-schema.org" in str(content.get("$schema"))
+    return formats.format_name(content).startswith("textgauge.") or "json-schema.org" in str(content.get("$schema"))
 
 
 def select(suites: Sequence[Suite], tags: Sequence[str], categories: Sequence[str]) -> list[Suite]:

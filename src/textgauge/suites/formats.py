@@ -1,5 +1,8 @@
 """The names and versions of what suites store. Every later version must still read each of these."""
 
+from textgauge.text.formats import check_format as check_format
+from textgauge.text.formats import format_name as format_name
+
 SUITE = "textgauge.suite/1"
 RUN = "textgauge.run/1"
 CASE = "textgauge.case/1"

@@ -15,7 +15,6 @@ from textgauge.suites.checks.building import CheckBuilder
 from textgauge.suites.documents import Document, Steps
 from textgauge.suites.schema import CaseEntry, Checked, CheckEntry, Locate, SuiteEntry, Turn, keys_of, validated
 from textgauge.suites.tables import read_records
-from textgauge.text.formats import check_format
 from textgauge.text.structures import LimitError, load_json, too_deep
 
 _CRITICAL = "critical"
@@ -28,7 +27,7 @@ def suite_of(document: Document, path: Path | None, encoding: str | None = None)
             "this file is empty.", place=document.name, fix="`textgauge init` writes suites to start from."
         )
     if isinstance(content, dict) and "format" in content:
-        check_format(content, formats.SUITE, document.name)
+        formats.check_format(content, formats.SUITE, document.name)
     bare = isinstance(content, list)
     entry = validated(SuiteEntry, {"test_cases": content} if bare else content, document.place)
     folder = path.parent if path else Path()

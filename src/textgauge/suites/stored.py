@@ -12,7 +12,6 @@ from textgauge.suites.documents import Document
 from textgauge.suites.folder import CASES, REPORT, SETTINGS, write_document
 from textgauge.suites.results import Key, Outcome, Record, Status, outcomes_of
 from textgauge.text.files import read_text
-from textgauge.text.formats import check_format, format_name
 from textgauge.text.structures import MAX_MAGNITUDE, MAX_NESTING
 
 # What is read back, and the types that it may have. Beyond `_RECORD_KEYS`, a key may be absent.
@@ -60,11 +59,11 @@ def _read_run(folder: Path) -> Stored:
         fix = f"name one, such as {runs[-1].parent}." if runs else "name a run's folder, or a baseline file."
         raise InputError(f"this folder is not a run: it has no {SETTINGS}.", place=str(folder), fix=fix)
     settings = Document.read(folder / SETTINGS).content
-    check_format(settings, formats.RUN, str(folder / SETTINGS))
+    formats.check_format(settings, formats.RUN, str(folder / SETTINGS))
     if not (folder / REPORT).is_file():
         raise InputError("this run is unfinished.", place=str(folder), fix="give its command again, which finishes it.")
     report = Document.read(folder / REPORT, limit=_REPORT_NESTING).content
-    check_format(report, formats.REPORT, str(folder / REPORT))
+    formats.check_format(report, formats.REPORT, str(folder / REPORT))
     _check_types(report, {"overall": dict}, str(folder / REPORT))
     outcomes = outcomes_of(_read_records(folder / CASES))
     if len(outcomes) != (total := report.get("overall", {}).get("total")):
@@ -76,7 +75,7 @@ def _read_run(folder: Path) -> Stored:
 def _read_records(path: Path) -> list[Record]:
     records, lines = parse_values(read_text(str(path)), str(path))
     for record, line in zip(records, lines, strict=True):
-        check_format(record, formats.CASE, f"{path}:{line}")
+        formats.check_format(record, formats.CASE, f"{path}:{line}")
         if not record.keys() >= _RECORD_KEYS:
             raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
         _check_types(record, _RECORD, f"{path}:{line}")
@@ -85,10 +84,10 @@ def _read_records(path: Path) -> list[Record]:
 
 def _read_baseline(path: Path) -> Stored:
     document = Document.read(path)
-    if format_name(document.content) == formats.REPORT.partition("/")[0]:
+    if formats.format_name(document.content) == formats.REPORT.partition("/")[0]:
         fix = "name the run's folder, or a file that --save-baseline wrote."
         raise InputError("a report by itself does not list the cases that passed.", place=str(path), fix=fix)
-    check_format(document.content, formats.BASELINE, str(path))
+    formats.check_format(document.content, formats.BASELINE, str(path))
     suites = document.content.get("suites")
     if not isinstance(suites, dict) or not all(isinstance(cases, dict) for cases in suites.values()):
         raise InputError("this baseline is damaged.", place=document.place(["suites"]), fix="save it again.")

@@ -51,16 +51,19 @@ def is_too_deep(values: list[Any], limit: int = MAX_NESTING) -> bool:
 
 
 def json_at(
-    text: str, start: int = 0, decoder: json.JSONDecoder = _DECODER, limit: int = MAX_NESTING
+    text: str, start: int = 0, decoder: json.JSONDecoder = _DECODER, limit: int | None = MAX_NESTING
 ) -> tuple[Any, int]:
-    """The value that begins at `start`, and where it ends. Raises `json.JSONDecodeError` or `LimitError`."""
+    """The value that begins at `start`, and where it ends. Raises `json.JSONDecodeError` or `LimitError`.
+
+    With no `limit`, the caller has to ask `is_too_deep`.
+    """
     try:
         value, end = decoder.raw_decode(text, start)
     except RecursionError:
         raise too_deep() from None
     except ValueError as error:  # only int() raises the plain kind
         raise (_too_long() if type(error) is ValueError else error) from None
-    if end - start > 2 * limit and is_too_deep([value], limit):
+    if limit and end - start > 2 * limit and is_too_deep([value], limit):
         raise too_deep()
     return value, end
 
