@@ -26,7 +26,7 @@ def read_tsv(data: bytes, reading: Reading) -> Table:
 
 def _read(data: bytes, reading: Reading, expected: str) -> Table:
     text = decode(data, reading.name, reading.encoding).replace("\n\ufeff", "\n").removesuffix("\x1a")
-    text = re.sub("\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
+    text = re.sub(r"(?<!\r)\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
     lines = text.split("\n")
     delimiter, start = find_header_line(lines, reading, expected)
     # Whatever stands above the header is not parsed, so a stray quote in a title does no harm.

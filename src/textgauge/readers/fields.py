@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 from textgauge.errors import InputError, nearest, suggest
+from textgauge.readers.roles import assigned
 from textgauge.readers.table import ABSENT, Table, fold, quoted
 
 # role -> its usual names, then those that count only where none of the first are present. Plurals count too.
@@ -42,21 +43,7 @@ class Fields:
     @staticmethod
     def parse(assignments: Iterable[str], others: Iterable[str] = ()) -> "Fields":
         """From --field ROLE=COLUMN. Only the reference may be given several columns."""
-        named: dict[str, list[str]] = {}
-        for assignment in assignments:
-            role, _, column = assignment.partition("=")
-            role, place = fold(role).replace("ities", "ity").removesuffix("s"), f"--field {assignment}"
-            if not column.strip():
-                raise InputError(
-                    "this is not ROLE=COLUMN.", place=place, fix="write it as in --field prediction=output."
-                )
-            if role not in _NAMES:
-                raise InputError(
-                    f'there is no role "{role}".', place=place, fix=f"the role comes first; {suggest(role, _NAMES)}"
-                )
-            if role in named and role != "reference":
-                raise InputError(f"the {role} is named twice.", place=place, fix="give it one column.")
-            named.setdefault(role, []).append(column)
+        named = assigned(assignments, _NAMES, "reference", lambda role: role.replace("ities", "ity").removesuffix("s"))
         return Fields(named, tuple(others))
 
     @cached_property

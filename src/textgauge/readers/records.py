@@ -13,13 +13,13 @@ _GAP = re.compile(r"[ \t]+")
 def lines_of(data: bytes, reading: Reading) -> list[str]:
     """The lines without their padding. These formats hold no free text, so a bare CR can only end a line."""
     text = decode(data, reading.name, reading.encoding).replace("\n\ufeff", "\n").removesuffix("\x1a")
-    text = re.sub("\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
+    text = re.sub(r"(?<!\r)\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
     return [line.strip(" \t\r") for line in text.split("\n")]
 
 
 def first_lines(text: str) -> Iterator[str]:
     """Enough whole lines to tell a format by."""
-    lines = re.split("\r*\n|\r", text[:_SAMPLE].rstrip() if len(text) <= _SAMPLE else text[:_SAMPLE])
+    lines = re.split(r"(?<!\r)\r*\n|\r", text[:_SAMPLE].rstrip() if len(text) <= _SAMPLE else text[:_SAMPLE])
     return (line.strip(" \t") for line in (lines if len(text) <= _SAMPLE else lines[:-1]))
 
 

@@ -5,7 +5,6 @@ next row starts is raised. Other formats are read whole.
 """
 
 import csv
-import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeAlias
@@ -14,9 +13,10 @@ from textgauge.errors import InputError, shown
 from textgauge.readers.delimited import cells_of_any_size, find_header_line, quoted_rows, read_tsv
 from textgauge.readers.formats import UNSUPPORTED, bare_name, read_table
 from textgauge.readers.grid import table_of
-from textgauge.readers.json_files import object_of_unique_keys, parse_values, read_json
+from textgauge.readers.json_files import UNIQUE_KEYS, parse_values, read_json
 from textgauge.readers.table import ABSENT, Reading, Table
 from textgauge.text.streams import Lines, read_chunks
+from textgauge.text.structures import load_json
 
 PlacedRow: TypeAlias = tuple[str, dict[str, Any] | InputError]
 
@@ -55,14 +55,13 @@ def _of_table(table: Table, warnings: list[str]) -> Iterator[PlacedRow]:
 
 
 def _json_lines(lines: Lines, source: Iterator[str]) -> Iterator[PlacedRow]:
-    decoder = json.JSONDecoder(object_pairs_hook=object_of_unique_keys)
     for number, line in enumerate(source, 1):
         place = f"{lines.name}:{number}"
         try:
             lines.check(line)
             try:
-                values = [decoder.decode(line)]
-            except (ValueError, RecursionError):  # a blank line, several values, or a fault to be worded
+                values = [load_json(line, place, UNIQUE_KEYS)]
+            except ValueError:  # a blank line, several values, or a fault to be worded
                 values = parse_values(line, lines.name)[0]
         except InputError as error:
             yield place, InputError(error.cause, place=place, fix=error.fix)

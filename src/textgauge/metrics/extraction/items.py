@@ -12,7 +12,7 @@ from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.cells import is_collection, members
-from textgauge.text.structures import spelled_structure
+from textgauge.text.structures import LimitError, spelled_structure
 
 _FENCED = re.compile(r"```\w*+(.*)```", re.DOTALL)
 
@@ -89,9 +89,9 @@ def written(item: Hashable) -> str:
 
 def _items(value: Any, column: str, index: int) -> Items:
     given = value
-    if isinstance(value, str):  # a model's reply
-        value = spelled_structure(fenced[1] if (fenced := _FENCED.fullmatch(value.strip())) else value)
     try:
+        if isinstance(value, str):  # a model's reply
+            value = spelled_structure(fenced[1] if (fenced := _FENCED.fullmatch(value.strip())) else value)
         if isinstance(value, Mapping):
             return frozenset(_fields(value, ()))
         if is_collection(value):
@@ -99,6 +99,8 @@ def _items(value: Any, column: str, index: int) -> Items:
         cause = "the items are missing." if is_missing(given) else f"{shown(given)} is not a list or a JSON object."
     except TypeError:
         cause = f"the items of {shown(given)} cannot be compared."
+    except LimitError as error:
+        cause = error.cause
     except RecursionError:
         cause = "this object is nested too deeply."
     fix = 'give a list such as ["Paris", "Rome"], or an object; [] stands for nothing found, or an unusable reply.'

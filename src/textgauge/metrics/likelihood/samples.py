@@ -1,6 +1,5 @@
 """The input of the likelihood metrics: a text, or the probabilities that some model gave its tokens."""
 
-import json
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -16,6 +15,7 @@ from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
 from textgauge.errors import ExampleError, InputError, counted, shown
+from textgauge.text.structures import LimitError, load_json
 
 _KEYS = ("probabilities", "logprobs")
 # Other names that people give such numbers. Taking the row for a plain text would score it with another model.
@@ -67,8 +67,10 @@ SPELLED = SpelledInput()
 
 def _parsed(cell: str) -> Any:
     try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
+        return load_json(cell)
+    except LimitError:
+        raise
+    except ValueError:
         return cell
 
 
