@@ -1,0 +1,66 @@
+"""What the judge is asked, and what the configured one answers."""
+
+from typing import Any, Literal, TypeAlias
+
+from textgauge.errors import InputError
+from textgauge.judge.forms import GradeForm
+from textgauge.judge.material import Task
+from textgauge.render.html.blocks import write_blocks
+from textgauge.render.html.tiles import Tile, write_tiles
+from textgauge.render.report import Block, Cell, Highlighted, Number, Table
+from textgauge.rubrics.built_in import BUILT_IN
+from textgauge.rubrics.rubric import write_scale
+from textgauge.web.learn.limits import LONGEST_DOCUMENT, check_size
+from textgauge.web.responses import Body
+from textgauge.web.workbench import Workbench
+
+RubricName: TypeAlias = Literal["quality", "reference", "grounded"]
+
+
+class Graded(Body):
+    question: str | None = None
+    """What was asked."""
+    response: str
+    """The text to grade."""
+    reference: str | None = None
+    """A right answer."""
+    context: str | None = None
+    """The passages that the response should keep to."""
+    rubric: RubricName = "quality"
+    """A built-in rubric."""
+
+
+def _task(asked: Graded) -> Task:
+    for place in ("question", "response", "reference", "context"):
+        check_size(getattr(asked, place), place, LONGEST_DOCUMENT)
+    task = Task.of(asked.question, asked.reference, asked.context)
+    if BUILT_IN[asked.rubric].needs_context and task.context is None:
+        fix = "give the passages that the response should keep to, or choose another rubric."
+        raise InputError(f'the rubric "{asked.rubric}" needs one.', place="context", fix=fix)
+    return task
+
+
+def prompt(asked: Graded) -> dict[str, Any]:
+    form = GradeForm(BUILT_IN[asked.rubric])
+    return {"prompt": form.prompt(_task(asked), asked.response), "schema": form.schema}
+
+
+def grade(asked: Graded, workbench: Workbench) -> dict[str, Any]:
+    _task(asked)
+    rubric = BUILT_IN[asked.rubric]
+    with workbench.judge(rubric) as judge:
+        result = judge.grade(asked.question, asked.response, asked.reference, asked.context)
+    report: list[Block] = []
+    if result.scored:
+        tile = Tile("Overall", Number(result.overall, digits=2), f"on a scale of {write_scale(rubric.scale)}")
+        rows: list[list[Cell]] = [
+            [name, Number(score, digits=2 if score % 1 else 0), result.reasons[name]]
+            for name, score in result.scores.items()
+        ]
+        notes = ["The scores are the panel's means, and the reasons one judge's."] * (len(result.answers) > 1)
+        report.append(Table("", ["criterion", "score", "reason"], rows, notes))
+    else:
+        tile = Tile("Overall", "not scored", "A failure never counts as a score.")
+    report += [Highlighted(f"Reply of {each.model}", text) for each in result.answers for text in each.replies if text]
+    html = write_tiles([tile]) + write_blocks(report, result.warnings)
+    return result.to_dict() | {"prompt": result.prompt, "warnings": result.warnings, "html": html}

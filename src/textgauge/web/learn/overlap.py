@@ -1,0 +1,141 @@
+"""BLEU and ROUGE on one example, opened up."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, TypeAlias, get_args
+
+from pydantic import Field
+
+from textgauge.core import registry
+from textgauge.kernels.overlap import ngrams
+from textgauge.render.html.blocks import write_blocks
+from textgauge.render.html.tiles import Tile, write_tiles
+from textgauge.render.report import Block, Cell, Highlighted, Number, Table
+from textgauge.scoring.explanation import Explanation, explain
+from textgauge.web.learn.limits import check_size, check_texts
+from textgauge.web.responses import Body
+
+Variant: TypeAlias = Literal["rouge1", "rouge2", "rougeL", "rougeS4", "rougeSU4"]
+
+_MOST_REFERENCES = 10
+
+
+class BleuExample(Body):
+    prediction: str
+    """The text to score."""
+    references: list[str]
+    """Up to 10 right answers."""
+    order: Annotated[int, Field(ge=1, le=4)] = 4
+    """The longest n-gram."""
+    smooth: Literal["exp", "floor", "add-k", "none"] = "exp"
+    """What an order without matches counts as."""
+    tokenize: Literal["13a", "intl", "zh", "char", "none"] = "13a"
+    """How text is split into words."""
+
+
+class RougeExample(Body):
+    prediction: str
+    """The text to score."""
+    reference: str
+    """The right answer."""
+    metric: Variant = "rouge1"
+    """The variant to explain."""
+    stem: bool = False
+    """Stem English words."""
+
+
+def _texts(result: Explanation, kind: str | None = None) -> list[Block]:
+    """Both sides, with the matches of one kind marked, or all of them."""
+    found = [[match for match in each.matches if kind in (None, match.kind)] for each in result.references]
+    ours = [span for matches in found for match in matches for span in match.prediction]
+    blocks: list[Block] = [Highlighted("Candidate", result.prediction, ours)]
+    for number, (each, matches) in enumerate(zip(result.references, found, strict=True), 1):
+        label = f"Reference {number}" if len(found) > 1 else "Reference"
+        blocks.append(Highlighted(label, each.reference, [span for match in matches for span in match.reference]))
+    return blocks
+
+
+def _clipping(result: Explanation, n: int) -> list[dict[str, Any]]:
+    """Each distinct n-gram of the prediction. What counts is read from the metric's own matches."""
+    ours, *theirs = (
+        Counter(map(" ".join, ngrams([token.text for token in side], n)))
+        for side in (result.tokens, *(each.tokens for each in result.references))
+    )
+    matched = [Counter(m.unit for m in each.matches if m.kind == f"{n}-gram") for each in result.references]
+    return [
+        {
+            "n": n,
+            "ngram": gram,
+            "in_prediction": count,
+            "in_reference": max(each[gram] for each in theirs),
+            "matches": max(each[gram] for each in matched),
+        }
+        for gram, count in ours.items()
+    ]
+
+
+def _precisions(parts: dict[str, Any]) -> Table:
+    rows: list[list[Cell]] = []
+    notes = set()
+    for n, (found, total, used) in enumerate(zip(parts["matches"], parts["totals"], parts["precisions"], strict=True)):
+        smoothed = used != (found / total if total else 0)
+        figure = Number(used, True, mark="*" * smoothed) if total or smoothed else None
+        rows.append([f"{n + 1}-grams", found, total, figure])
+        if smoothed:
+            notes.add("* Smoothed, so not simply matches over total.")
+        elif not total:
+            notes.add("An order that the candidate is too short to have is left out.")
+    return Table("N-gram precisions", ["order", "matches", "total", "precision %"], rows, sorted(notes))
+
+
+def _clipped(clipping: list[dict[str, Any]]) -> Table:
+    """Every word, and those longer n-grams that lose by clipping."""
+    marks = ["*" * (each["in_prediction"] > each["matches"] > 0) for each in clipping]
+    rows: list[list[Cell]] = [
+        [each["ngram"], each["in_prediction"], each["in_reference"], Number(each["matches"], mark=mark, digits=0)]
+        for each, mark in zip(clipping, marks, strict=True)
+        if each["n"] == 1 or mark
+    ]
+    notes = ["* Clipped: it counts only as often as one reference has it."] * any(marks)
+    return Table("Clipping", ["n-gram", "in candidate", "in a reference", "counts"], rows, notes)
+
+
+def bleu(asked: BleuExample) -> dict[str, Any]:
+    check_size(asked.prediction, "prediction")
+    check_texts(asked.references, "references", _MOST_REFERENCES)
+    metric = registry.metric("bleu", order=asked.order, smooth=asked.smooth, tokenize=asked.tokenize)
+    result = explain(metric, asked.prediction, asked.references)
+    clipping = [each for n in range(1, asked.order + 1) for each in _clipping(result, n)]
+    parts = result.parts
+    lengths = f"length {parts['prediction_length']} against {parts['reference_length']}"
+    tiles = [
+        Tile("BLEU", Number(result.value, True)),
+        Tile("Brevity penalty", Number(parts["brevity_penalty"]), lengths),
+    ]
+    sums = "\n".join(map(str, result.steps[-2:]))
+    report = [*_texts(result, "1-gram"), *([_clipped(clipping)] if clipping else []), _precisions(parts), sums]
+    return result.to_dict() | {"clipping": clipping, "html": write_tiles(tiles) + write_blocks(report, result.warnings)}
+
+
+def rouge(asked: RougeExample) -> dict[str, Any]:
+    check_size(asked.prediction, "prediction")
+    check_size(asked.reference, "reference")
+    metrics = {name: registry.metric(name, stem=asked.stem) for name in get_args(Variant)}
+    result = explain(metrics[asked.metric], asked.prediction, asked.reference)
+    scores = {name: each.score([asked.prediction], [asked.reference], threads=1) for name, each in metrics.items()}
+    variants = {
+        name: {"precision": each.parts["precision"], "recall": each.parts["recall"], "value": each.value}
+        for name, each in scores.items()
+    }
+    parts = result.parts
+    tiles = [
+        Tile("Recall", Number(parts["recall"], True), f"{parts['matches']} of {parts['reference_units']}"),
+        Tile("Precision", Number(parts["precision"], True), f"{parts['matches']} of {parts['prediction_units']}"),
+        Tile("F1", Number(result.value, True)),
+    ]
+    rows: list[list[Cell]] = [
+        [name.replace("rouge", "ROUGE-"), *(Number(each[key], True) for key in ("recall", "precision", "value"))]
+        for name, each in variants.items()
+    ]
+    table = Table("The same pair under each variant", ["variant", "recall %", "precision %", "F1 %"], rows)
+    report = [*_texts(result), "\n".join(map(str, result.steps)), table]
+    return result.to_dict() | {"variants": variants, "html": write_tiles(tiles) + write_blocks(report, result.warnings)}
