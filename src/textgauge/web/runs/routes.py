@@ -1,5 +1,158 @@
 """The routes of the Runs page."""
 
-from fastapi import APIRouter
+import shlex
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+
+from textgauge.render.records import write_csv, write_json
+from textgauge.render.suite_changes import diff_records, diff_report
+from textgauge.render.suite_history import history_report
+from textgauge.render.suite_run import run_report
+from textgauge.suites.diff import CHANGES, Diff
+from textgauge.web.exports import report_file
+from textgauge.web.pages import page
+from textgauge.web.problems import TooLargeError
+from textgauge.web.responses import Json, download
+from textgauge.web.runs import cases, changes, listing
+from textgauge.web.runs.finding import PER_PAGE, history_of, open_run, reading_report
+from textgauge.web.workbench import Bench, slow
 
 router = APIRouter(tags=["Runs"])
+
+_MOST_IN_PDF = 500  # changed cases
+_READING, _EXPORTING = [slow("runs")], [slow("runs export")]
+
+Run = Annotated[str, Query(description="The name of a run's folder, as the history lists it.")]
+Suite = Annotated[str | None, Query(description="Only this suite.")]
+Model = Annotated[str | None, Query(description="Only runs of this model.")]
+Page = Annotated[int, Query(ge=1, description=f"Which {PER_PAGE} entries. A page past the end gives the last.")]
+Format = Annotated[Literal["json", "csv", "html", "pdf"], Query(description="The kind of file.")]
+
+
+@router.get("/runs", include_in_schema=False)
+def history_page(request: Request, workbench: Bench) -> Response:
+    return page(request, "runs/history.html", folder=shlex.quote(workbench.settings.results.as_posix()))
+
+
+@router.get("/runs/run", include_in_schema=False)
+def run_page(request: Request) -> Response:
+    return page(request, "runs/run.html")
+
+
+@router.get("/runs/diff", include_in_schema=False)
+def diff_page(request: Request) -> Response:
+    return page(request, "runs/diff.html")
+
+
+@router.get("/api/runs/history", dependencies=_READING)
+def runs_history(workbench: Bench, suite: Suite = None, model: Model = None, page: Page = 1) -> Json:
+    """Gives a page of `runs`, newest first, with `n`, `page`, `pages`, and the `choices` for the filters.
+
+    A run's `state` is finished, unfinished or unreadable. A finished one has the counts of its report under `overall`
+    and `summary`, and its `gate`. Any other has a `problem`.
+    """
+    return Json(listing.history(history_of(workbench).entries(), suite, model, page))
+
+
+@router.get("/api/runs/history/export", dependencies=_EXPORTING)
+def export_history(
+    workbench: Bench,
+    suite: Suite = None,
+    model: Model = None,
+    format: Annotated[Literal["json", "html", "pdf"], Query(description="The kind of file.")] = "json",
+) -> Response:
+    """Gives the whole history as a file. In JSON it is `{"runs": [...]}`."""
+    runs, suites = listing.chosen_runs(history_of(workbench).entries(), suite, model)
+    if format == "json":
+        return download(write_json({"format": "textgauge.history/1", "runs": runs}), "history.json")
+    return report_file(format, "history", "History of runs", history_report(runs, suites))
+
+
+@router.get("/api/runs/run", dependencies=_READING)
+def runs_run(workbench: Bench, run: Run) -> Json:
+    """Gives one run as the history does, and as `previous` the latest earlier run that shares a suite with it."""
+    entry, opened = open_run(workbench, run)
+    entries = history_of(workbench).entries()
+    with reading_report(workbench, entry):
+        return Json(cases.report(entry, opened, entries))
+
+
+@router.get("/api/runs/run/export", dependencies=_EXPORTING)
+def export_run(workbench: Bench, run: Run, format: Format = "json") -> Response:
+    """Gives a file with what `textgauge run --format` prints: the report, or in CSV every case."""
+    entry, opened = open_run(workbench, run)
+    if format == "json":
+        return download(write_json(opened.report), f"{run}.json")
+    if format == "csv":
+        return download(write_csv(one for each in opened.select() for one in each.records), f"{run}.csv")
+    with reading_report(workbench, entry):
+        return report_file(format, run, f"Run {run}", run_report(opened.report), opened.report["warnings"])
+
+
+@router.get("/api/runs/cases", dependencies=_READING)
+def runs_cases(
+    workbench: Bench,
+    run: Run,
+    suite: Suite = None,
+    category: Annotated[str | None, Query(description="Only this category.")] = None,
+    tag: Annotated[str | None, Query(description="Only cases with this tag.")] = None,
+    status: Annotated[cases.Status | None, Query(description="Only this outcome. A flaky case also failed.")] = None,
+    search: Annotated[
+        str, Query(max_length=500, description="Words that must all be in the id, input, expected, output or reason.")
+    ] = "",
+    page: Page = 1,
+) -> Json:
+    """Gives a page of a run's `cases`, with `n`, `page`, `pages`, and the `choices` for the filters.
+
+    `overall` has the counts and the pass rate under every filter but `status`.
+    """
+    _, opened = open_run(workbench, run)
+    chosen = opened.select(suite=suite, category=category, tag=tag, search=search)
+    return Json(cases.cases(opened, chosen, status, page))
+
+
+@router.get("/api/runs/case", dependencies=_READING)
+def runs_case(
+    workbench: Bench,
+    run: Run,
+    suite: Annotated[str, Query(description="The case's suite.")],
+    id: Annotated[str, Query(description="The case's id.")],
+) -> Json:
+    """Gives one case with its `records`, which are its lines of cases.jsonl, and its `prompt` as chat messages.
+
+    The prompt is filled in from the run's copy, without the case's earlier turns and own fields. It is null if the
+    run had none.
+    """
+    return Json(cases.case(open_run(workbench, run)[1], suite, id))
+
+
+@router.get("/api/runs/diff", dependencies=_READING)
+def runs_diff(
+    workbench: Bench,
+    before: Run,
+    after: Run,
+    change: Annotated[
+        changes.Change | None,
+        Query(description="Only such cases; passed and failed are the unchanged ones. Default: all that changed."),
+    ] = None,
+    page: Page = 1,
+) -> Json:
+    """Gives the paired test as `textgauge diff` does, the `counts` of each change, and a page of `cases`."""
+    return Json(changes.changes(open_run(workbench, before)[1], open_run(workbench, after)[1], change, page))
+
+
+@router.get("/api/runs/diff/export", dependencies=_EXPORTING)
+def export_diff(workbench: Bench, before: Run, after: Run, format: Format = "json") -> Response:
+    """Gives a file with what `textgauge diff --format` prints. A PDF holds up to 500 changed cases."""
+    old, new = (open_run(workbench, each)[1].stored for each in (before, after))
+    diff, name = Diff(old, new), f"{before}_to_{after}"
+    if format == "pdf" and (size := sum(len(diff.cases[kind]) for kind in CHANGES)) > _MOST_IN_PDF:
+        cause = f"{size:,} cases changed, and a PDF holds up to {_MOST_IN_PDF}."
+        raise TooLargeError(cause, fix="download HTML, CSV or JSON.")
+    found = diff.to_dict()
+    if format == "json":
+        return download(write_json(found), f"{name}.json")
+    if format == "csv":
+        return download(write_csv(diff_records(found)), f"{name}.csv")
+    return report_file(format, name, "Changes between two runs", diff_report(found), found["warnings"])

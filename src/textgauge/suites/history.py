@@ -1,0 +1,189 @@
+"""The runs in a results folder. A run's files are read again only when they change."""
+
+import os
+import threading
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from textgauge.errors import InputError
+from textgauge.suites import formats
+from textgauge.suites.browsing import OpenRun
+from textgauge.suites.documents import Document
+from textgauge.suites.folder import CASES, REPORT, SETTINGS
+from textgauge.suites.shapes import Asked, Finished, Started, checked, damaged
+from textgauge.suites.stored import read_stored
+
+Stamp: TypeAlias = tuple[tuple[int, int, int] | None, ...]  # of a run's three files; None where one is missing
+Shape = TypeVar("Shape", Started, Finished)
+
+_COUNTED_BYTES = 1 << 18  # a longer file of cases is checked in full only when its run is opened
+_KEPT_RUNS = 4
+_KEPT_BYTES = 250_000_000  # of their files
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    stamp: Stamp = field(repr=False)
+    state: Literal["finished", "unfinished", "unreadable"] = "finished"
+    problem: InputError | None = None
+    started: Started | None = None
+    finished: Finished | None = None
+
+    @property
+    def size(self) -> int:
+        return sum(each[0] for each in self.stamp if each)
+
+    @property
+    def suites(self) -> list[str]:
+        if self.finished:
+            return list(self.finished.summary)
+        return [each.name for each in self.started.suites] if self.started else []
+
+    def to_dict(self) -> dict[str, Any]:
+        started, finished, problem = self.started, self.finished, self.problem
+        described = ("timestamp", "prompt_version", "model", "repeats", "tags", "categories")
+        return {
+            "run": self.name,
+            "state": self.state,
+            "problem": problem and {"cause": problem.cause, "place": problem.place, "fix": problem.fix},
+            **{key: started and getattr(started, key) for key in described},
+            "suites": self.suites,
+            **(finished.model_dump() if finished else dict.fromkeys(Finished.model_fields)),
+        }
+
+
+class History:
+    """It only reads, and takes no lock that a run under way could trip over. Threads may share it."""
+
+    def __init__(self, results: Path) -> None:
+        self.results = results
+        self._entries: dict[str, Entry] = {}
+        self._opened: dict[tuple[str, Stamp], tuple[int, OpenRun]] = {}  # the one used last comes last
+        self._listing, self._opening = threading.Lock(), threading.Lock()
+
+    def entries(self) -> list[Entry]:
+        """Newest first. A folder with none of a run's files is not listed."""
+        with self._listing:
+            self._entries = {name: entry for name in self._names() if (entry := self._current(name))}
+            return sorted(self._entries.values(), key=_age, reverse=True)
+
+    def find(self, name: str) -> Entry | None:
+        """`name` may be anyone's text: it becomes a path only if the folder lists it."""
+        with self._listing:
+            if entry := self._current(name) if name in self._names() else None:
+                self._entries[name] = entry
+            return entry
+
+    def open(self, entry: Entry) -> OpenRun:
+        """With all its cases. A fault that shows only now is listed from then on."""
+        if entry.problem:
+            raise InputError(entry.problem.cause, place=entry.problem.place, fix=entry.problem.fix)
+        with self._opening:
+            key = entry.name, entry.stamp
+            try:
+                self._opened[key] = opened = self._opened.pop(key, None) or (entry.size, self._read(entry))
+            except InputError as error:
+                raise self.condemn(entry, error) from None
+            while len(self._opened) > _KEPT_RUNS or (
+                len(self._opened) > 2 and sum(size for size, _ in self._opened.values()) > _KEPT_BYTES
+            ):
+                del self._opened[next(iter(self._opened))]
+            return opened[1]
+
+    def condemn(self, entry: Entry, error: InputError) -> InputError:
+        """List a run as unreadable until its files change."""
+        with self._listing:
+            self._entries[entry.name] = self._unreadable(entry, error)
+        return self._local(error)
+
+    def _names(self) -> list[str]:
+        try:
+            return [each.name for each in self.results.iterdir()]
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            fix = "check that it is a folder, and its permissions."
+            raise InputError(f"the folder of runs cannot be read: {error.strerror}.", fix=fix) from None
+
+    def _current(self, name: str) -> Entry | None:
+        folder = f"{self.results}{os.sep}{name}{os.sep}"
+        stamp = tuple(_stamp(folder + file) for file in (SETTINGS, REPORT, CASES))
+        known = self._entries.get(name)
+        return None if not any(stamp) else known if known and known.stamp == stamp else self._entry(Entry(name, stamp))
+
+    def _entry(self, entry: Entry) -> Entry:
+        folder = self.results / entry.name
+        try:
+            entry = replace(entry, started=_document(folder / SETTINGS, formats.RUN, Started)[1])
+            if not entry.stamp[1]:
+                fix = "wait for it, or give its command again, which finishes it."
+                problem = InputError("this run is still under way, or was stopped.", place=entry.name, fix=fix)
+                return replace(entry, state="unfinished", problem=problem)
+            finished = _document(folder / REPORT, formats.REPORT, Finished)[1]
+            if not _looks_whole(folder / CASES, finished.overall.total):
+                self._read(entry)
+        except InputError as error:
+            return self._unreadable(entry, error)
+        return replace(entry, finished=finished)
+
+    def _read(self, entry: Entry) -> OpenRun:
+        assert entry.started
+        folder = self.results / entry.name
+        report, _ = _document(folder / REPORT, formats.REPORT, Finished)
+        try:
+            stored = read_stored(_file(folder / CASES))
+        except TypeError:  # a list where an id or an outcome belongs
+            raise damaged(str(folder / CASES)) from None
+        for outcome in stored.outcomes.values():
+            for record in outcome.records:
+                checked(Asked, record, f"{folder}{os.sep}{CASES}")
+        return OpenRun(folder, report, replace(stored, name=entry.name), entry.started.prompts)
+
+    def _unreadable(self, entry: Entry, error: InputError) -> Entry:
+        return replace(entry, state="unreadable", problem=self._local(error), finished=None)
+
+    def _local(self, error: InputError) -> InputError:
+        """With paths from the results folder down."""
+        place, fix = (text and text.replace(f"{self.results}{os.sep}", "", 1) for text in (error.place, error.fix))
+        return InputError(error.cause, place=place, fix=fix)
+
+
+def _age(entry: Entry) -> tuple[str, str]:
+    """By the time that a run gives, since its folder may have been renamed."""
+    if entry.started:
+        return entry.started.timestamp.replace("-", "").replace(":", ""), entry.name
+    return entry.name[:16] if entry.name[:8].isdecimal() else "", entry.name
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        found = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def _file(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError("this file is missing.", place=str(path), fix="copy the run again.")
+    return path
+
+
+def _document(path: Path, format: str, shape: type[Shape]) -> tuple[dict[str, Any], Shape]:
+    content = Document.read(_file(path)).content
+    formats.check_format(content, format, str(path))
+    return content, checked(shape, content, str(path))
+
+
+def _looks_whole(path: Path, cases: int) -> bool:
+    """A quick look at the end, for a file that was cut short or is in another format."""
+    try:
+        with _file(path).open("rb") as file:
+            start = file.seek(max(file.seek(0, os.SEEK_END) - _COUNTED_BYTES, 0))
+            end = file.read()
+    except OSError:
+        return False
+    records = end.count(f'{{"format": "{formats.CASE}"'.encode())
+    return end.rstrip().endswith(b"}") and records >= (1 if start else cases)

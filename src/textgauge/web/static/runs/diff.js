@@ -1,0 +1,66 @@
+// Two runs: the paired test, and each changed case's two outputs.
+
+import { Problem, call, withQuery } from "../api.js";
+import { $, $$, el, live, show } from "../ui.js";
+import { badge, browse, counted, diffLink, offerDownloads, query, runLink } from "./list.js";
+
+const TONES = { broken: "bad", fixed: "good", errored: "warn" };
+
+function report(html, kind = "") {
+  const element = el("div", { class: `report ${kind}` });
+  show(element, html);
+  return element;
+}
+
+const sides = (html) => el("div", { class: "sides" }, report(html.before, "before"), report(html.after, "after"));
+
+function changed(each, html) {
+  const name = $(`[data-name="${each.change}"]`).textContent;
+  const run = query()[each.after ? "after" : "before"];
+  const href = runLink(run, { suite: each.suite, search: each.id.slice(0, 200), open: `${each.suite}/${each.id}` });
+  return el(
+    "article",
+    { class: "stack change" },
+    el("h3", {}, badge(name, TONES[each.change]), " ", el("a", { href }, el("bdi", {}, `${each.suite}/${each.id}`)), " ", each.critical && badge("critical")),
+    report(html.given, "sides"),
+    sides(html),
+  );
+}
+
+function verdict({ n_paired, significant }) {
+  if (!n_paired) return badge("Nothing to compare", "warn");
+  return significant ? badge("A significant drop", "bad") : badge("No significant drop");
+}
+
+function draw(answer) {
+  for (const [side, name] of [["before", "Before"], ["after", "After"]]) {
+    const { run, prompt_version, model } = answer[side];
+    const link = el("a", { href: runLink(run) }, el("bdi", {}, prompt_version));
+    $(`#${side}`).replaceChildren(el("strong", {}, `${name}: `, link), ...[model ?? "recorded outputs", run].map((fact) => el("span", { class: "hint" }, fact)));
+  }
+  $("#verdict").replaceChildren(verdict(answer));
+  $("#swap").href = diffLink(answer.after.run, answer.before.run);
+  show($("#head"), answer.html.head);
+  $("#prompts").hidden = !answer.html.prompts.length;
+  $("#prompts div").replaceChildren(...answer.html.prompts.map(sides));
+  for (const each of $$("[data-count]")) {
+    const count = answer.counts[each.dataset.count];
+    each.textContent = count?.toLocaleString("en") ?? "";
+    each.parentElement.hidden = count === 0 && query().change !== each.dataset.count;
+  }
+  $("#count").textContent = query().change ? counted(answer.n, "case") : answer.n ? counted(answer.n, "changed case") : "No case changed its outcome";
+  $("#rows").replaceChildren(...answer.cases.map((each, at) => changed(each, answer.html.cases[at])));
+  $("#found").hidden = false;
+  drawPager(answer);
+}
+
+async function ask() {
+  const { before, after, change, page } = query();
+  if (!before || !after) throw new Problem({ cause: "this address does not name two runs.", fix: "tick two in the list of runs." });
+  return call(withQuery("/api/runs/diff", { before, after, change, page }));
+}
+
+const update = live(ask, draw, { output: $("#list"), problem: $("#problem"), delay: 0 });
+const drawPager = browse($("#filters"), update);
+offerDownloads("/api/runs/diff/export", ["before", "after"]);
+update();

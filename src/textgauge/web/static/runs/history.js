@@ -1,0 +1,96 @@
+// The history: a chart for each suite, and the runs. It looks for new runs while the page is in view.
+
+import { Problem, call, withQuery } from "../api.js";
+import { $, $$, copy, el, live, show, showProblem, toast } from "../ui.js";
+import { badge, browse, chosenBy, counted, diffLink, gateBadge, offer, offerDownloads, query, runLink, when } from "./list.js";
+
+const LOOK_EVERY = 5000;
+const ticked = new Map(); // from a run's name to what sorts it by time
+let drawn;
+
+function drawTicks() {
+  for (const box of $$("#runs input")) box.checked = ticked.has(box.value);
+  $("#ticked").textContent = ["Tick two runs", "Tick one more", "Two runs ticked"][ticked.size];
+}
+
+function tick(run, on) {
+  if (on) ticked.set(run.run, run.timestamp + run.run);
+  else ticked.delete(run.run);
+  if (ticked.size > 2) ticked.delete(ticked.keys().next().value);
+  drawTicks();
+}
+
+function outcome(run, rate) {
+  if (run.problem) {
+    const { place, cause, fix } = run.problem;
+    const state = run.state === "unfinished" ? badge("Unfinished", "warn") : badge("Unreadable", "bad");
+    const reason = el("div", { class: "hint reason" });
+    showProblem(reason, new Problem({ cause, fix, place: run.state === "unfinished" ? null : place }));
+    return [reason, el("div", {}, state)];
+  }
+  const { passed, failed, errors, accuracy } = run.summary[query().suite] ?? run.overall;
+  const counts = `${passed} passed, ${failed} failed${errors ? `, ${counted(errors, "error")}` : ""}`;
+  return [
+    el(
+      "div",
+      { class: "rate" },
+      el("span", {}, el("strong", {}, rate.figure), " ", el("span", { class: "range" }, rate.range)),
+      el("span", { class: "hint" }, counts),
+      el("progress", { value: accuracy ?? 0, "aria-hidden": "true" }),
+    ),
+    el("div", {}, gateBadge(run.gate)),
+  ];
+}
+
+function row(run, rate) {
+  const title = run.timestamp ? [el("bdi", {}, run.prompt_version), ` · ${when(run.timestamp)}`] : [run.run];
+  const facts = run.timestamp ? [run.model ?? "recorded outputs", run.suites.join(", "), chosenBy(run)] : [];
+  const box = { type: "checkbox", value: run.run, "aria-label": `Compare ${run.run}`, "data-place": `tick ${run.run}` };
+  const link = { href: runLink(run.run, { suite: query().suite }), title: run.run, "data-place": `open ${run.run}` };
+  return el(
+    "li",
+    {},
+    run.problem ? el("span") : el("label", {}, el("input", { ...box, onchange: ({ target }) => tick(run, target.checked) })),
+    el("div", {}, run.problem ? el("strong", {}, title) : el("a", link, title), el("div", { class: "hint" }, facts.filter(Boolean).join(" · "))),
+    outcome(run, rate),
+  );
+}
+
+function draw(answer) {
+  const text = JSON.stringify([answer, query().suite]);
+  if (text === drawn) return;
+  drawn = text;
+  const empty = !answer.n && !answer.choices.suite.length;
+  $("#none").hidden = !empty;
+  $("#some").hidden = empty;
+  offer($("#filters"), answer.choices);
+  const { charts, uncharted, rates } = answer.html;
+  show($("#charts"), charts);
+  $("#uncharted").textContent = uncharted.length ? `Choose a suite above to see the chart of ${uncharted.join(", ")}.` : "";
+  $("#count").textContent = counted(answer.n, "run");
+  const place = document.activeElement.dataset.place;
+  $("#runs").replaceChildren(...answer.runs.map((run, at) => row(run, rates[at])));
+  if (place) $$("[data-place]").find((each) => each.dataset.place === place)?.focus();
+  drawTicks();
+  drawPager(answer);
+}
+
+function ask() {
+  const { suite, model, page } = query();
+  return call(withQuery("/api/runs/history", { suite, model, page }));
+}
+
+const update = live(ask, draw, { output: $("#some"), problem: $("#problem"), delay: 0 });
+const drawPager = browse($("#filters"), update);
+const look = () => document.hidden || $("#some").ariaBusy === "true" || update();
+
+$("#compare").addEventListener("click", () => {
+  const names = [...ticked].sort(([, a], [, b]) => (a < b ? -1 : 1)).map(([name]) => name);
+  if (names.length === 2) location.assign(diffLink(...names));
+  else toast("Tick two runs in the list first.");
+});
+$("#copy").addEventListener("click", () => copy($("#commands").textContent));
+offerDownloads("/api/runs/history/export", ["suite", "model"]);
+setInterval(look, LOOK_EVERY);
+document.addEventListener("visibilitychange", look);
+update();
