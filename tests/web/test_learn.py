@@ -211,7 +211,7 @@ def test_odd_texts_get_an_answer_with_no_markup(ask, text):
         ("bleu", "Close", {"references": []}, 422, "references"),
         ("bleu", "Close", {"references": ["a"] * 11}, 413, "references"),
         ("bleu", "Close", {"tokenize": "spm"}, 422, "tokenize"),
-        ("rouge", "Padded", {"reference": "a" * 5001}, 413, "reference"),
+        ("rouge", "Padded", {"reference": "a" * 2001}, 413, "reference"),
         ("prompt", "Good answer", {"rubric": "rubric.yaml"}, 422, "rubric"),
         ("prompt", "Good answer", {"rubric": "grounded"}, 422, "context"),
         ("rubric", "Facts first", {"weights": {"fluent": 1}}, 422, "weights"),

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from textgauge.errors import InputError
 from textgauge.suites import formats
 from textgauge.suites.browsing import OpenRun
+from textgauge.suites.diff import Diff
 from textgauge.suites.documents import Document
 from textgauge.suites.folder import CASES, REPORT, SETTINGS
 from textgauge.suites.shapes import Asked, Finished, Started, checked, damaged
@@ -61,6 +62,7 @@ class History:
         self.results = results
         self._entries: dict[str, Entry] = {}
         self._opened: dict[tuple[str, Stamp], tuple[int, OpenRun]] = {}  # the one used last comes last
+        self._diff: Diff | None = None
         self._listing, self._opening = threading.Lock(), threading.Lock()
 
     def entries(self) -> list[Entry]:
@@ -90,7 +92,14 @@ class History:
                 len(self._opened) > 2 and sum(size for size, _ in self._opened.values()) > _KEPT_BYTES
             ):
                 del self._opened[next(iter(self._opened))]
+                self._diff = None  # it may hold that run
             return opened[1]
+
+    def diff(self, before: OpenRun, after: OpenRun) -> Diff:
+        """The last one is kept, since its test is slow on many cases and each page of them shows it."""
+        if not ((diff := self._diff) and diff.before is before.stored and diff.after is after.stored):
+            self._diff = diff = Diff(before.stored, after.stored)
+        return diff
 
     def condemn(self, entry: Entry, error: InputError) -> InputError:
         """List a run as unreadable until its files change."""

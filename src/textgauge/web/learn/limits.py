@@ -5,7 +5,7 @@ from collections.abc import Sized
 from textgauge.errors import InputError
 from textgauge.web.problems import TooLargeError
 
-LONGEST_EXAMPLE = 5_000
+LONGEST_EXAMPLE = 2_000
 LONGEST_DOCUMENT = 50_000
 
 

@@ -34,13 +34,13 @@ def learn_perplexity(body: perplexity.Sentence) -> Json:
     return Json(perplexity.perplexity(body))
 
 
-@router.post("/api/learn/bleu")
+@router.post("/api/learn/bleu", dependencies=[slow("learn")])
 def learn_bleu(body: overlap.BleuExample) -> Json:
     """Gives what `textgauge explain --format json` does, and under `clipping` the counts of each n-gram."""
     return Json(overlap.bleu(body))
 
 
-@router.post("/api/learn/rouge")
+@router.post("/api/learn/rouge", dependencies=[slow("learn")])
 def learn_rouge(body: overlap.RougeExample) -> Json:
     """Gives what `textgauge explain --format json` does, and the scores of all five `variants`."""
     return Json(overlap.rouge(body))
@@ -52,7 +52,7 @@ def learn_prompt(body: judging.Graded) -> Json:
     return Json(judging.prompt(body))
 
 
-@router.post("/api/learn/grade", dependencies=[slow("learn")])
+@router.post("/api/learn/grade", dependencies=[slow("learn grade")])
 def learn_grade(body: judging.Graded, workbench: Bench) -> Json:
     """Calls the configured judge, and gives its `overall`, `scores`, `reasons` and `reply`, with the `prompt`.
 

@@ -14,8 +14,7 @@ from textgauge.web.runs.finding import paged
 Change: TypeAlias = Literal["broken", "fixed", "added", "removed", "errored", "passed", "failed"]
 
 
-def _head(diff: Diff, before: Data, after: Data) -> str:
-    test = diff.test
+def _head(test: Data, warnings: list[str], before: Data, after: Data) -> str:
     tiles = [
         Tile("Pass rate before", pass_rate(before["overall"])),
         Tile("Pass rate after", pass_rate(after["overall"])),
@@ -27,7 +26,7 @@ def _head(diff: Diff, before: Data, after: Data) -> str:
         for suite in suites
     ]
     table = [Table("", ["suite", "before % [95% interval]", "after % [95% interval]"], rows)] * (len(rows) > 1)
-    return write_tiles(tiles) + write_blocks([describe_test(test), *table], diff.warnings)
+    return write_tiles(tiles) + write_blocks([describe_test(test), *table], warnings)
 
 
 def _points(test: Data) -> Number:
@@ -53,21 +52,20 @@ def _prompts(before: OpenRun, after: OpenRun) -> list[dict[str, str]]:
     ]
 
 
-def changes(before: OpenRun, after: OpenRun, change: Change | None, page: int) -> dict[str, Any]:
-    diff = Diff(before.stored, after.stored)
+def changes(diff: Diff, before: OpenRun, after: OpenRun, change: Change | None, page: int) -> dict[str, Any]:
     keys = [(kind, key) for kind in ([change] if change else CHANGES) for key in diff.cases[kind]]
     listed, paging = paged(keys, page)
     cases = [{"change": kind} | diff.describe([key])[0] for kind, key in listed]
-    sides = {"before": diff.before, "after": diff.after}
+    sides, warnings = {"before": diff.before, "after": diff.after}, diff.warnings
     return {
         **{name: {"run": s.name, "prompt_version": s.prompt_version, "model": s.model} for name, s in sides.items()},
         **diff.test,
-        "warnings": diff.warnings,
+        "warnings": warnings,
         "counts": {kind: len(each) for kind, each in diff.cases.items()},
         "cases": cases,
         **paging,
         "html": {
-            "head": _head(diff, before.report, after.report),
+            "head": _head(diff.test, warnings, before.report, after.report),
             "prompts": _prompts(before, after),
             "cases": [
                 {name: write_blocks(blocks) for name, blocks in {"given": given(case), **both_sides(case)}.items()}

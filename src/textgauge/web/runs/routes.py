@@ -9,7 +9,7 @@ from textgauge.render.records import write_csv, write_json
 from textgauge.render.suite_changes import diff_records, diff_report
 from textgauge.render.suite_history import history_report
 from textgauge.render.suite_run import run_report
-from textgauge.suites.diff import CHANGES, Diff
+from textgauge.suites.diff import CHANGES
 from textgauge.web.exports import report_file
 from textgauge.web.pages import page
 from textgauge.web.problems import TooLargeError
@@ -139,14 +139,15 @@ def runs_diff(
     page: Page = 1,
 ) -> Json:
     """Gives the paired test as `textgauge diff` does, the `counts` of each change, and a page of `cases`."""
-    return Json(changes.changes(open_run(workbench, before)[1], open_run(workbench, after)[1], change, page))
+    old, new = (open_run(workbench, each)[1] for each in (before, after))
+    return Json(changes.changes(history_of(workbench).diff(old, new), old, new, change, page))
 
 
 @router.get("/api/runs/diff/export", dependencies=_EXPORTING)
 def export_diff(workbench: Bench, before: Run, after: Run, format: Format = "json") -> Response:
     """Gives a file with what `textgauge diff --format` prints. A PDF holds up to 500 changed cases."""
-    old, new = (open_run(workbench, each)[1].stored for each in (before, after))
-    diff, name = Diff(old, new), f"{before}_to_{after}"
+    old, new = (open_run(workbench, each)[1] for each in (before, after))
+    diff, name = history_of(workbench).diff(old, new), f"{before}_to_{after}"
     if format == "pdf" and (size := sum(len(diff.cases[kind]) for kind in CHANGES)) > _MOST_IN_PDF:
         cause = f"{size:,} cases changed, and a PDF holds up to {_MOST_IN_PDF}."
         raise TooLargeError(cause, fix="download HTML, CSV or JSON.")
