@@ -123,7 +123,7 @@ def test_the_judge_is_called_once_for_a_pause_and_never_for_a_keystroke(visit, s
     expect(prompt).to_contain_text("Air.")
     page.clock.resume()
     expect(tile(form, "Overall")).to_contain_text("4.00")
-    expect(form.locator("#grading td").nth(2)).to_have_text(MARKUP)
+    expect(form.locator("#grading .highlighted p").first).to_have_text(MARKUP)
     assert (
         model.prompts == [prompt.text_content()] == [tg.Judge(str).grade_prompt("Why does ice float on water?", "Air.")]
     )

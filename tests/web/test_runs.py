@@ -157,6 +157,7 @@ def test_downloads(get, monkeypatch, runs):
         html, pdf = (get(f"{view}/export", format=format, **query) for format in ("html", "pdf"))
         assert (words in html.text, "<svg" in html.text, "<img" in html.text) == (True, True, False)
         assert words in "".join(page.extract_text() for page in PdfReader(io.BytesIO(pdf.content)).pages)
+    assert "49 of 59, 1 error" in get("history/export", format="html").text
     assert get("history/export").json()["runs"] == get("history")["runs"]
     assert "'=1+1" in get("run/export", run=after, format="csv").text
     monkeypatch.setattr(routes, "_MOST_IN_PDF", 15)

@@ -46,6 +46,11 @@ def history_chart(runs: Sequence[Data], suite: str) -> list[Lines]:
     return [Lines(suite, labels, [Series("pass rate", rates)], "pass rate %, with its 95% interval", reach=(0, 1))]
 
 
+def _passed(figures: Data) -> str:
+    errors = f", {counted(figures['errors'], 'error')}" * bool(figures["errors"])
+    return f"{figures['passed']} of {figures['passed'] + figures['failed']}{errors}"
+
+
 def history_report(runs: Sequence[Data], suites: Sequence[str]) -> Report:
     blocks: list[Block] = []
     for suite in suites:
@@ -54,7 +59,7 @@ def history_report(runs: Sequence[Data], suites: Sequence[str]) -> Report:
                 run["timestamp"].replace("T", " ")[:16],
                 run["prompt_version"],
                 run["model"] or "recorded outputs",
-                f"{figures['passed']} of {figures['total']}" + "*" * bool(run["tags"] or run["categories"]),
+                _passed(figures) + "*" * bool(run["tags"] or run["categories"]),
                 pass_rate(figures),
                 _WORDS[run["gate"]["passed"]],
             ]

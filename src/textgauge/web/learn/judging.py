@@ -7,7 +7,7 @@ from textgauge.judge.forms import GradeForm
 from textgauge.judge.material import Task
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.html.tiles import Tile, write_tiles
-from textgauge.render.report import Block, Cell, Highlighted, Number, Table
+from textgauge.render.report import Block, Highlighted, Number
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import write_scale
 from textgauge.web.learn.limits import LONGEST_DOCUMENT, check_size
@@ -53,12 +53,11 @@ def grade(asked: Graded, workbench: Workbench) -> dict[str, Any]:
     report: list[Block] = []
     if result.scored:
         tile = Tile("Overall", Number(result.overall, digits=2), f"on a scale of {write_scale(rubric.scale)}")
-        rows: list[list[Cell]] = [
-            [name, Number(score, digits=2 if score % 1 else 0), result.reasons[name]]
+        report += ["The scores are the panel's means, and the reasons one judge's."] * (len(result.answers) > 1)
+        report += [
+            Highlighted(f"{name.title()}: {score:.3g}", result.reasons[name] or "(no reason given)")
             for name, score in result.scores.items()
         ]
-        notes = ["The scores are the panel's means, and the reasons one judge's."] * (len(result.answers) > 1)
-        report.append(Table("", ["criterion", "score", "reason"], rows, notes))
     else:
         tile = Tile("Overall", "not scored", "A failure never counts as a score.")
     report += [Highlighted(f"Reply of {each.model}", text) for each in result.answers for text in each.replies if text]

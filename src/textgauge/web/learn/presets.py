@@ -87,7 +87,7 @@ PRESETS = {
     "rouge": [
         _rouge("Short summary", "All that it says is in the reference, so precision is full. Recall is not.",
                "The council approved the bridge."),
-        _rouge("Padded", "Saying more can only raise recall. Precision, and so F1, keeps that in check.",
+        _rouge("Padded", "Saying more never lowers recall. Precision, and so F1, keeps that in check.",
                "The council met on Monday, heard from the public, and after a long and noisy debate approved the "
                "plan for the new bridge over the river."),
         _rouge("Shuffled", "ROUGE-1 ignores order and gives full marks. ROUGE-2 and ROUGE-L do not.",
