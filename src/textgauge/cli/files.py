@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textgauge.errors import InputError
 from textgauge.render.records import Record, write_csv, write_json, write_json_lines
-from textgauge.text.files import check_writable, encode, write_atomically
+from textgauge.text.files import check_writable, encoded, write_atomically
 
 
 class TableFormat(StrEnum):
@@ -17,13 +17,13 @@ class TableFormat(StrEnum):
     JSONL = "jsonl"
 
 
-def write_out(path: str | None, text: str | Iterable[str]) -> None:
+def write_out(path: str | None, text: str | bytes | Iterable[str]) -> None:
     """To the file, or without a path to standard output: in UTF-8 whatever the locale, as files are."""
     if path and path != "-":
         write_atomically(path, text)
     else:
         sys.stdout.flush()
-        sys.stdout.buffer.writelines(map(encode, [text] if isinstance(text, str) else text))
+        sys.stdout.buffer.writelines(encoded(text))
 
 
 def table_format(path: str | None, format: str | None = None, otherwise: str = TableFormat.CSV) -> str:

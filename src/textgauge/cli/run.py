@@ -10,6 +10,7 @@ from textgauge.cli import data
 from textgauge.cli.calls import with_limits
 from textgauge.cli.files import protect
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.cli.store import ResultsOption, results_folder
 from textgauge.errors import InputError, counted
 from textgauge.text.files import check_writable, write_atomically
 
@@ -26,8 +27,6 @@ Examples:
 \b
 Any failed case exits 1, unless --min-pass-rate or --baseline is given. Too many errors, a model that
 cannot be used and a spent budget exit 3. The same command goes on with a run that did not finish."""
-
-_STARTER_RESULTS = Path("evaluation/results")
 
 
 def _option(metavar: str | None, help: str, *names: str) -> Any:
@@ -52,7 +51,7 @@ def run(
     max_errors: Annotated[int | None, _option("N", "Exit 3 if more than N cases end in an error. Default: 0.")] = None,
     alpha: Annotated[float | None, _option("P", "The paired test's rate of false alarms. Default: 0.05.")] = None,
     save_baseline: Annotated[str | None, _option("FILE", "Write the outcomes as a small file to commit.")] = None,
-    results: Annotated[str | None, _option("DIR", "Default: evaluation/results if it exists, else results.")] = None,
+    results: ResultsOption = None,
     no_resume: Annotated[bool, _option(None, "Start afresh, even if a run is unfinished.", "--no-resume")] = False,
     dry_run: Annotated[bool, _option(None, "Estimate calls, tokens and cost; make no call.", "--dry-run")] = False,
     junit: Annotated[str | None, _option("FILE", "Also write JUnit XML.")] = None,
@@ -91,7 +90,7 @@ def run(
             max_regressions=max_regressions,
             max_errors=max_errors,
             alpha=alpha,
-            results=results or (_STARTER_RESULTS if _STARTER_RESULTS.is_dir() else "results"),
+            results=results_folder(results),
             resume=not no_resume,
             **limits,
         )

@@ -110,6 +110,10 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
+def encoded(text: str | bytes | Iterable[str]) -> Iterable[bytes]:
+    return [text] if isinstance(text, bytes) else map(encode, [text] if isinstance(text, str) else text)
+
+
 def check_writable(path: str | Path) -> None:
     target = Path(path)
     if target.is_dir():
@@ -118,10 +122,10 @@ def check_writable(path: str | Path) -> None:
         raise InputError(f'there is no folder "{target.parent}".', place=str(path), fix="create it first.")
 
 
-def write_atomically(path: str | Path, text: str | Iterable[str]) -> None:
+def write_atomically(path: str | Path, text: str | bytes | Iterable[str]) -> None:
     """Replace a file in one step, so that a kill or a full disk leaves the old one whole. Long text comes in pieces."""
     target = Path(path)
-    pieces = map(encode, [text] if isinstance(text, str) else text)
+    pieces = encoded(text)
     try:
         if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
             with target.open("wb") as file:
