@@ -21,7 +21,7 @@ from textgauge.render.feedback_charts import (
     slice_charts,
 )
 from textgauge.render.records import Record
-from textgauge.render.report import Block, Cell, Number, Report, Table
+from textgauge.render.report import Block, Cell, Number, Report, Table, Verdict
 from textgauge.stats.significance import POWER
 
 _TEST_COLUMNS = ("difference", "p", "p (Holm)", "detectable", "verdict")
@@ -50,10 +50,12 @@ def feedback_report(report: FeedbackReport) -> Report:
         blocks += change_charts(report, report.versions.changes, report.versions.control)
     if report.windows:
         dropped = ", ".join(report.windows.dropped)
+        outcome = f"Gate failed: significantly worse in {dropped}." if dropped else "Gate passed: no significant drop."
         blocks += [
             _windows_table(report, report.windows),
             *change_charts(report, {"Recent": report.windows.changes}, "baseline"),
-            f"Gate failed: significantly worse in {dropped}." if dropped else "Gate passed: no significant drop.",
+            Verdict(outcome, not dropped),
+            outcome,
         ]
     return blocks
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import date
+from itertools import pairwise
 
 from textgauge.core.plain import write_level
 from textgauge.feedback.changes import Change
@@ -34,15 +35,26 @@ def outcome_charts(report: FeedbackReport) -> list[Bars]:
     return bars("Rates", values, axis=_axis(report, "per cent"), reach=(0, 1))
 
 
+def _with_gaps(groups: Mapping[str, Summary]) -> dict[int, Summary | None]:
+    """By day number. The first and the last day of each silence are there too, so that no line crosses it."""
+    days: dict[int, Summary | None] = {date.fromisoformat(day).toordinal(): part for day, part in groups.items()}
+    silent = {day for before, after in pairwise(sorted(days)) if after > before + 1 for day in (before + 1, after - 1)}
+    return {day: days.get(day) for day in sorted(days.keys() | silent)}
+
+
 def _over_time(report: FeedbackReport, groups: Mapping[str, Summary]) -> Iterator[Lines]:
-    days, parts = list(groups), groups.values()
-    positions = [date.fromisoformat(day).toordinal() for day in days]
+    parts = _with_gaps(groups)
+    positions, days = list(parts), [date.fromordinal(day).isoformat() for day in parts]
     for name in report.outcomes:
-        label, values = outcome_label(report, name), [outcome_figure(report, name, x.outcomes[name]) for x in parts]
+        label = outcome_label(report, name)
+        values = [outcome_figure(report, name, part.outcomes[name]) if part else None for part in parts.values()]
         if any(values):
-            yield Lines(f"{label} by day", days, [Series("", values)], _axis(report, label), positions)
+            axis = f"{write_level(report.level)} intervals as a band"
+            yield Lines(f"{label} by day", days, [Series("", values)], axis, positions)
     counts = [
-        Series(name.replace("_", " "), [Number(getattr(part, name), digits=0) for part in parts])
+        Series(
+            name.replace("_", " "), [Number(getattr(part, name) if part else 0, digits=0) for part in parts.values()]
+        )
         for name in ("interactions", "with_feedback")
     ]
     yield Lines("Interactions by day", days, counts, "", positions, reach=(0, 5))

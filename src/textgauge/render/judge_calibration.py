@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from textgauge.core.plain import write_level
-from textgauge.judge.calibration import Calibration, CriterionCalibration
+from textgauge.judge.calibration import Calibration
 from textgauge.judge.closeness import ScoreMapping
 from textgauge.judge.correction import Correction
 from textgauge.judge.replacement import Replacement
 from textgauge.render.estimates import number
 from textgauge.render.judge_cells import columns
-from textgauge.render.plots import confusion, grouped_bars
+from textgauge.render.plots import confusion, grouped_bars, is_drawn_whole
 from textgauge.render.records import Record
 from textgauge.render.report import Bars, Block, Cell, Heading, Number, Report, Table
 
@@ -25,8 +25,7 @@ def _blocks(result: Calibration) -> Iterator[Block]:
     yield Heading(f"Judge {result.judge}, {write_level(result.level)} intervals in brackets")
     yield _agreement(result)
     yield from _agreement_chart(result)
-    for name, each in result.criteria.items():
-        yield from _confusion(name, each)
+    yield from _confusions(result)
     yield _mappings(result)
     yield _means(result)
     yield from _means_chart(result)
@@ -61,11 +60,15 @@ def _agreement_chart(result: Calibration) -> list[Bars]:
     return grouped_bars("Does the judge agree as raters do?", series, axis=axis, dots=True, reach=(0, 1))
 
 
-def _confusion(name: str, result: CriterionCalibration) -> Iterator[Block]:
-    levels = [each if isinstance(each, str) else f"{each:.3g}" for each in result.agreement.levels]
-    rows: list[list[Cell]] = [[level, *row] for level, row in zip(levels, result.agreement.confusion, strict=True)]
-    yield from confusion(f"Judge against rater, {name}", levels, result.agreement.confusion, "rater", "judge")
-    yield Table(f"Confusion, {name}", ["rater \\ judge", *levels], rows)
+def _confusions(result: Calibration) -> Iterator[Block]:
+    tables = []
+    for name, own in result.criteria.items():
+        levels = [each if isinstance(each, str) else f"{each:.3g}" for each in own.agreement.levels]
+        matrix, title = own.agreement.confusion, f"Confusion, {name}"
+        yield from confusion(title, levels, matrix, "rater", "judge")
+        rows: list[list[Cell]] = [[level, *row] for level, row in zip(levels, matrix, strict=True)]
+        tables.append(Table(title, ["rater \\ judge", *levels], rows, drawn=is_drawn_whole(levels, matrix)))
+    yield from tables
 
 
 def _points(mapping: ScoreMapping) -> str:

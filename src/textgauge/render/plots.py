@@ -10,6 +10,7 @@ Values: TypeAlias = Mapping[Any, Number | None]  # by label
 _MOST_MARKS = 40  # these fit on a page
 _MOST_SERIES = 4
 _MOST_CLASSES = 25
+_LEGIBLE_CLASSES, _LEGIBLE_NAME, _LEGIBLE_COUNT = 6, 10, 9999  # a matrix within these is whole even on a phone
 
 
 def grouped_bars(
@@ -54,6 +55,12 @@ def panels(
     for scale in dict.fromkeys(scales[measure] for measure in measures):
         alike = {measure: values.get(system) for measure, values in measures.items() if scales[measure] == scale}
         yield list(alike), system, alike
+
+
+def is_drawn_whole(labels: Sequence[str], matrix: Sequence[Sequence[int]]) -> bool:
+    """Whether the chart of this confusion matrix has room for every name and count."""
+    small = len(labels) <= _LEGIBLE_CLASSES and all(len(each) <= _LEGIBLE_NAME and each.isascii() for each in labels)
+    return small and 0 < max(map(max, matrix), default=0) <= _LEGIBLE_COUNT
 
 
 def confusion(

@@ -41,6 +41,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()  # under the table: marks, signatures
     keys: Sequence[str] = ()  # on a page, what each row opens
+    drawn: bool = False  # a chart shows every cell, so where there are charts the table is only read aloud
 
     def is_numeric(self, column: int) -> bool:
         cells = [row[column] for row in self.rows if row[column] not in (None, "")]
@@ -118,12 +119,20 @@ class Heatmap:
     notes: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """A gate's result, which a file to share puts under its title. Other formats have it in the report's last lines."""
+
+    text: str
+    passed: bool
+
+
 Chart: TypeAlias = Bars | Lines | Heatmap
 Printed: TypeAlias = Table | Highlighted | Heading | str  # a string is a paragraph
-Block: TypeAlias = Printed | Chart
+Block: TypeAlias = Printed | Chart | Verdict
 Report: TypeAlias = Sequence[Block]
 
 
 def without_charts(report: Report) -> list[Printed]:
     """For the formats that cannot draw. A chart only repeats what a table says."""
-    return [block for block in report if not isinstance(block, Chart)]
+    return [block for block in report if not isinstance(block, Chart | Verdict)]

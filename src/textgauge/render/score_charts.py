@@ -11,6 +11,8 @@ from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference
 from textgauge.scoring.evaluation import Evaluation
 
+_MOST_NAMED = 3
+
 
 def _number(score: Score, level: float) -> Number:
     return Number(score.value, score.metric.scale.percent, score.interval(level))
@@ -35,14 +37,18 @@ def _axis(noun: str, score: Score, level: float) -> str:
 def score_charts(evaluations: Mapping[str, Evaluation], level: float) -> Iterator[Bars]:
     first = next(iter(evaluations.values()))
     measures = {spec: {name: _number(each[spec], level) for name, each in evaluations.items()} for spec in first}
-    for specs, system, values in panels(measures, _scales(first)):
+    charts = list(panels(measures, _scales(first)))
+    for specs, system, values in charts:
         score = first[specs[0]]
         scale, axis = score.metric.scale, _axis("score", score, level)
         if system is None:
             yield from bars(f"{specs[0]} by system", values, axis=axis, dots=True)
-        else:
-            reach = (max(scale.low, 0), scale.high) if math.isfinite(scale.high - scale.low) else None
-            yield from bars(f"{specs[0] if len(specs) == 1 else 'Scores'} of {system}", values, axis=axis, reach=reach)
+            continue
+        reach = (max(scale.low, 0), scale.high) if math.isfinite(scale.high - scale.low) else None
+        # A lone bar with no end to its scale says no more than its figure, so it is only better than no chart.
+        if reach or specs == charts[0][0]:
+            title = f"{', '.join(specs) if len(specs) <= _MOST_NAMED else 'Scores'} of {system}"
+            yield from bars(title, values, axis=axis, reach=reach)
 
 
 def slice_charts(evaluations: Mapping[str, Evaluation], field: str, order: list[object], level: float) -> list[Bars]:

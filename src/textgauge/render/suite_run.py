@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 from textgauge.errors import counted
 from textgauge.models.chat import as_text
-from textgauge.render.plots import bars, confusion
-from textgauge.render.report import Bars, Block, Cell, Heading, Number, Report, Table
+from textgauge.render.plots import bars, confusion, is_drawn_whole
+from textgauge.render.report import Bars, Block, Cell, Heading, Number, Report, Table, Verdict
 from textgauge.render.suite_changes import change_chart, describe_test
 
 Data: TypeAlias = Mapping[str, Any]
@@ -79,7 +79,7 @@ def _classes(suite: str, figures: Data) -> Iterator[Block]:
     yield from confusion(f"Confusion matrix of {suite}", labels, matrix, "expected", "output") if matrix else ()
     if len(labels) <= _LARGEST_MATRIX:
         rows = [[label, *row] for label, row in zip(labels, matrix, strict=True) if any(row)]
-        yield Table("", ["expected ↓  output →", *labels], rows)
+        yield Table("", ["expected ↓  output →", *labels], rows, drawn=is_drawn_whole(labels, matrix))
 
 
 def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
@@ -137,7 +137,8 @@ def run_report(report: Data, folder: str | None = None) -> Report:
     facts = [describe_usage(report["usage"])] if report["model"] else []
     facts += [f"The run is in {folder}"] if folder else []
     blocks += ["\n".join(facts)] if facts else []
-    blocks.append(Heading("The gate passed" if gate["passed"] else "The gate failed"))
+    outcome = "The gate passed" if gate["passed"] else "The gate failed"
+    blocks += [Verdict("\n".join([outcome, *gate["reasons"]]), gate["passed"]), Heading(outcome)]
     return blocks + (["\n".join(gate["reasons"])] if gate["reasons"] else [])
 
 

@@ -53,7 +53,8 @@ def _confusion(parts: Mapping[str, Any]) -> Table:
         names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
     rows = [[name, *counts] for name, counts in zip(names, confusion["matrix"], strict=True)]
     notes = ["Entities that overlap are paired here, so the diagonal includes wrong boundaries."] * ("errors" in parts)
-    return Table("Confusion matrix: gold in rows, predicted in columns", ["gold", *headings], rows, notes)
+    drawn = not notes and plots.is_drawn_whole(names, confusion["matrix"])
+    return Table("Confusion matrix: gold in rows, predicted in columns", ["gold", *headings], rows, notes, drawn=drawn)
 
 
 def _confusion_chart(confusion: Mapping[str, Any]) -> list[Heatmap]:

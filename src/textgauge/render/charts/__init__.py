@@ -4,7 +4,9 @@ from textgauge.render.charts.bars import draw_bars
 from textgauge.render.charts.heatmap import draw_heatmap
 from textgauge.render.charts.lines import draw_lines
 from textgauge.render.charts.shapes import Drawing
-from textgauge.render.report import Bars, Chart, Lines, Printed, Report
+from textgauge.render.report import Bars, Chart, Heatmap, Lines, Printed, Report, Verdict
+
+_NARROW_MATRIX = 6
 
 
 def draw(chart: Chart, width: float, digits: int | None = None) -> Drawing:
@@ -14,9 +16,11 @@ def draw(chart: Chart, width: float, digits: int | None = None) -> Drawing:
 
 
 def side_by_side(report: Report) -> list[Printed | list[Chart]]:
-    """The blocks with each chart in a row. Two share one if they show different measures of the same things."""
+    """The blocks with each chart in a row. Two share one if they have the same labels, or only one each."""
     blocks: list[Printed | list[Chart]] = []
     for block in report:
+        if isinstance(block, Verdict):
+            continue
         if not isinstance(block, Chart):
             blocks.append(block)
         elif blocks and isinstance(row := blocks[-1], list) and len(row) == 1 and _alike(row[0], block):
@@ -27,4 +31,8 @@ def side_by_side(report: Report) -> list[Printed | list[Chart]]:
 
 
 def _alike(one: Chart, other: Chart) -> bool:
-    return isinstance(one, Bars) and isinstance(other, Bars) and one.labels == other.labels
+    if isinstance(one, Heatmap) and isinstance(other, Heatmap):
+        return one.columns == other.columns and len(one.columns) <= _NARROW_MATRIX
+    if not (isinstance(one, Bars) and isinstance(other, Bars)):
+        return False
+    return one.labels == other.labels or len(one.labels) == len(other.labels) == 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from textgauge.render.charts.axis import Axis, drawable, numbers_of, tip
+from textgauge.render.charts.axis import Axis, drawable, interval_of, numbers_of, tip
 from textgauge.render.charts.shapes import (
     Box,
     Dot,
@@ -11,6 +11,7 @@ from textgauge.render.charts.shapes import (
     Shape,
     Stroke,
     fitted,
+    labels_along,
     legend,
     series_colour,
     text_width,
@@ -19,7 +20,15 @@ from textgauge.render.report import Bars, Number
 
 _ROW = 17
 _GAP = 9
-_LABEL_SHARE = 0.33
+_LABEL_SHARE = 0.36
+_LONGEST_FIGURE = 12
+
+
+def _figure(number: Number, digits: int | None) -> str:
+    text = number.figure(digits)
+    if len(text) <= _LONGEST_FIGURE or number.value is None:
+        return text
+    return f"{number.value * (100 if number.percent else 1):{'+' * number.signed}.4g}"
 
 
 def _mark(
@@ -31,45 +40,51 @@ def _mark(
     if not chart.dots:
         zero = axis.place(0, *ends)
         yield Box(min(x, zero), y - 6, max(abs(x - zero), 1), 12, colour, tip=said)
-    if number.interval:
-        low, high = (axis.place(each, *ends) for each in number.interval)
+    if interval := interval_of(number):
+        low, high = (axis.place(each, *ends) for each in interval)
         ink = colour if chart.dots else "ink"
         yield Stroke([(low, y), (high, y)], ink, 2 if chart.dots else 1.2)
-        yield from (Stroke([(end, y - 3.5), (end, y + 3.5)], ink, 1.2) for end in (low, high))
+        # An end that is off the axis has no cap.
+        caps = (axis.place(each, *ends) for each in interval if abs(axis.share(each) - 0.5) < 0.501)
+        yield from (Stroke([(end, y - 3.5), (end, y + 3.5)], ink, 1.2) for end in caps)
     if chart.dots:
         yield Dot(x, y, 4.5, colour, said)
 
 
 def draw_bars(chart: Bars, width: float, digits: int | None) -> Drawing:
     shapes, top = legend([each.name for each in chart.series], width)
-    widest = max(map(text_width, chart.labels), default=0)
+    labels = [fitted(label, width - 15) for label in chart.labels]
+    widest = max(map(text_width, labels), default=0)
     above = widest > _LABEL_SHARE * width  # labels too long for a column of their own go above their rows
     left = 12 if above else widest + 12
-    figures = max((text_width(number.figure(digits)) for number in numbers_of(chart.series)), default=0)
-    ends = (left, width - min(figures, width / 3) - 14)
+    figures = max((text_width(_figure(number, digits)) for number in numbers_of(chart.series)), default=0)
+    ends = (left, width - figures - 14)
     also = [*(chart.reach or ()), chart.line, None if chart.dots else 0]
-    axis = Axis.covering(chart.series, also, max(int((ends[1] - left) / 70), 2))
+    axis = Axis.covering(chart.series, also, min(max(int((ends[1] - left) / 42), 2), 9))
 
     rows: list[Shape] = []
-    y = top + _GAP / 2
+    gap = _GAP if above or len(chart.series) > 1 else _GAP / 2
+    y = top + gap / 2
     for index, label in enumerate(chart.labels):
         if above:
-            rows.append(Label(left + 3, y + 12, fitted(label, width - left - 3), tip=label))
+            rows.append(Label(left + 3, y + 12, labels[index], tip=label))
             y += _ROW
         else:
-            rows.append(Label(left - 10, y + _ROW * len(chart.series) / 2 + 4, fitted(label, left), anchor="end"))
+            rows.append(Label(left - 10, y + _ROW * len(chart.series) / 2 + 4, labels[index], anchor="end"))
         for position, series in enumerate(chart.series):
             if (number := series.values[index]) is not None:
                 said = tip(label, series, number, digits)
+                if chart.dots:  # leads the eye from the label to the figure
+                    shapes.append(Stroke([(end, y + _ROW / 2) for end in ends], "grid", 0.6))
                 rows += _mark(chart, axis, ends, y + _ROW / 2, number, series_colour(position), said)
-                rows.append(Label(width - 1, y + _ROW / 2 + 4, fitted(number.figure(digits), width / 3), anchor="end"))
+                rows.append(Label(width - 1, y + _ROW / 2 + 4, _figure(number, digits), anchor="end"))
             y += _ROW
-        y += _GAP
-    bottom = y - _GAP / 2
+        y += gap
+    bottom = y - gap / 2
 
-    for tick in axis.ticks:
-        x = axis.place(tick, *ends)
-        shapes += [Stroke([(x, top), (x, bottom)], "grid"), Label(x, bottom + 15, axis.spell(tick), "muted", "middle")]
+    ticks = [(axis.place(tick, *ends), axis.spell(tick)) for tick in axis.ticks]
+    shapes += [Stroke([(x, top), (x, bottom)], "grid") for x, _ in ticks]
+    shapes += [label for _, label in labels_along(ticks, bottom + 15, width)]
     if chart.line is not None:
         x = axis.place(chart.line, *ends)
         shapes.append(Stroke([(x, top), (x, bottom)], "muted", 1.2, dashed=True))

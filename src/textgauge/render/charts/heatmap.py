@@ -6,6 +6,7 @@ from textgauge.render.report import Heatmap
 _WIDEST_CELL = 76
 _TALLEST_CELL = 36
 _LONGEST_LABEL = 130
+_MOST_WITH_ZEROS = 8  # columns; in a larger matrix, zeros would hide the few other counts
 
 
 def draw_heatmap(chart: Heatmap, width: float) -> Drawing:
@@ -18,12 +19,15 @@ def draw_heatmap(chart: Heatmap, width: float) -> Drawing:
     upright = longest > across - 4
     top = (longest + 8 if upright else 20) + 20 * bool(chart.column_axis)
     height = top + down * len(rows)
+    row_axis = fitted(chart.row_axis, max(height - top, 60))
 
     shapes: list[Shape] = []
     if chart.column_axis:
-        shapes.append(Label(left + across * len(columns) / 2, 12, chart.column_axis, "muted", "middle"))
+        shapes.append(
+            Label(left + across * len(columns) / 2, 12, fitted(chart.column_axis, width - left), "muted", "middle")
+        )
     if chart.row_axis:
-        shapes.append(Label(12, (top + height) / 2, chart.row_axis, "muted", "middle", upright=True))
+        shapes.append(Label(12, (top + height) / 2, row_axis, "muted", "middle", upright=True))
     for index in range(0, len(columns), int(TEXT_SIZE / across) + 1):
         x, said = left + across * (index + 0.5), chart.columns[index]
         shapes.append(
@@ -38,6 +42,6 @@ def draw_heatmap(chart: Heatmap, width: float) -> Drawing:
             # At most 0.6, so that the count stays readable on it in both themes.
             shade = (series_colour(0), 0.12 + 0.48 * count / total) if count else ("grid", 0.4)
             shapes.append(Box(x + 0.5, y + 0.5, across - 1, down - 1, *shade, tip=said))
-            if text_width(text) <= across - 2:
+            if text_width(text) <= across - 2 and (count or len(columns) <= _MOST_WITH_ZEROS):
                 shapes.append(Label(x + across / 2, y + down / 2 + 4, text, "ink" if count else "muted", "middle"))
     return Drawing(width, height + 2, shapes)

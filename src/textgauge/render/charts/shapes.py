@@ -1,13 +1,16 @@
 """What a chart is made of. The origin is at the top left, and a colour is a role that each writer fills."""
 
 import unicodedata
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from textgauge.render.escaping import one_line
 
 TEXT_SIZE = 12
 SERIES_COLOURS = 8
+
+_WIDE = dict.fromkeys("ABCDGHKNOQRUVXw+=<>#&~", 0.76) | dict.fromkeys("mMW%@", 0.96)
 
 
 class Box(NamedTuple):
@@ -66,8 +69,10 @@ def series_colour(index: int) -> str:
 
 def _advance(character: str) -> float:
     if character.isascii():
-        return 0.34 if character in " .,:;'|!iljtfr[]()" else 0.9 if character in "mwMW%@" else 0.62
-    return 0 if unicodedata.combining(character) else 1 if unicodedata.east_asian_width(character) in "WF" else 0.66
+        return 0.34 if character in " .,:;'|!iljtfr[]()" else _WIDE.get(character, 0.62)
+    if unicodedata.combining(character):
+        return 0
+    return 1 if character == "…" or unicodedata.east_asian_width(character) in "WF" else 0.68
 
 
 def text_width(text: str) -> float:
@@ -80,10 +85,26 @@ def fitted(text: str, room: float) -> str:
     text = one_line(text)
     if len(text) < room and text_width(text) <= room:
         return text
-    for kept in range(min(len(text) - 1, int(room / 4)), 1, -1):
-        if text_width(short := f"{text[: kept - kept // 2]}…{text[-(kept // 2) :]}") <= room:
-            return short
-    return text[:1] + "…"
+
+    def short(kept: int) -> str:
+        return f"{text[: kept - kept // 2]}…{text[len(text) - kept // 2 :]}"
+
+    counts = range(1, min(len(text), int(room / 3)))
+    return short(max(bisect_right(counts, room, key=lambda kept: text_width(short(kept))), 1))
+
+
+def labels_along(marks: Iterable[tuple[float, str]], y: float, width: float) -> Iterator[tuple[float, Label]]:
+    """Labels under an axis, each with the place that it names. Those that would touch another are left out."""
+    free = 0.0
+    for x, whole in marks:
+        if x < free:
+            continue
+        text = fitted(whole, width / 2.4)
+        half = text_width(text) / 2
+        middle = min(max(x, half), width - half)
+        if middle - half >= free:
+            yield x, Label(middle, y, text, "muted", "middle", tip=whole)
+            free = middle + half + 12
 
 
 def legend(names: Sequence[str], width: float) -> tuple[list[Shape], float]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
-from textgauge.render.charts import draw
+from textgauge.render.charts import draw, side_by_side
 from textgauge.render.escaping import html
 from textgauge.render.html.svg import write_svg
-from textgauge.render.report import Block, Cell, Chart, Heading, Highlighted, Number, Report, Table
+from textgauge.render.report import Cell, Chart, Heading, Highlighted, Number, Printed, Report, Table
 
 # Text in a scaled drawing would be too small on a phone, so each chart is laid out twice and the style sheet picks.
 _WIDTHS = {"wide": 680, "narrow": 340}
+_MANY_COLUMNS = 11
+_LONG_TABLE = 60  # rows; such a table scrolls by itself, so that what follows it is still found
 
 
 def _cell(cell: Cell, digits: int | None) -> str:
@@ -34,10 +36,13 @@ def _table(table: Table, digits: int | None) -> str:
             cells[0] = f'<button type="button" class="link" data-key="{html(table.keys[index])}">{cells[0]}</button>'
         rows.append("".join(f"<td{kind}>{cell}</td>" for kind, cell in zip(kinds, cells, strict=True)))
     body = "".join(f"<tr>{row}</tr>" for row in rows)
+    grid = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    if table.drawn:
+        return f'<figure class="table drawn">{_caption(table.title)}{grid}</figure>'
+    long, crowded = " long" * (len(rows) > _LONG_TABLE), " crowded" * (len(kinds) > _MANY_COLUMNS)
     return (
-        f'<figure class="table">{_caption(table.title)}'
-        f'<div class="scroll" tabindex="0" role="group" aria-label="{html(table.title or "Table")}">'
-        f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
+        f'<figure class="table{crowded}">{_caption(table.title)}'
+        f'<div class="scroll{long}" tabindex="0" role="group" aria-label="{html(table.title or "Table")}">{grid}</div>'
         f"{_list('notes', table.notes)}</figure>"
     )
 
@@ -46,12 +51,17 @@ def _caption(title: str) -> str:
     return f"<figcaption>{html(title)}</figcaption>" if title else ""
 
 
-def _block(block: Block, digits: int | None) -> str:
+def _chart(chart: Chart, digits: int | None) -> str:
+    drawn = (write_svg(draw(chart, width, digits), chart.title, size) for size, width in _WIDTHS.items())
+    return f'<figure class="chart">{_caption(chart.title)}{"".join(drawn)}{_list("notes", chart.notes)}</figure>'
+
+
+def _block(block: Printed | list[Chart], digits: int | None) -> str:
     if isinstance(block, Table):
         return _table(block, digits)
-    if isinstance(block, Chart):
-        drawn = (write_svg(draw(block, width, digits), block.title, size) for size, width in _WIDTHS.items())
-        return f'<figure class="chart">{_caption(block.title)}{"".join(drawn)}{_list("notes", block.notes)}</figure>'
+    if isinstance(block, list):
+        charts = "".join(_chart(chart, digits) for chart in block)
+        return f'<div class="charts">{charts}</div>' if len(block) > 1 else charts
     if isinstance(block, Heading):
         return f"<h3>{html(block.text)}</h3>"
     if isinstance(block, Highlighted):
@@ -61,4 +71,4 @@ def _block(block: Block, digits: int | None) -> str:
 
 
 def write_blocks(report: Report, warnings: Iterable[str] = (), digits: int | None = None) -> str:
-    return _list("warnings", dict.fromkeys(warnings)) + "".join(_block(block, digits) for block in report)
+    return _list("warnings", dict.fromkeys(warnings)) + "".join(_block(block, digits) for block in side_by_side(report))

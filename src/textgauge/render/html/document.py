@@ -6,7 +6,7 @@ from importlib.resources import files
 from textgauge.render.escaping import html
 from textgauge.render.frame import FORMAT, GENERATOR, byline
 from textgauge.render.html.blocks import write_blocks
-from textgauge.render.report import Report
+from textgauge.render.report import Report, Verdict
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
@@ -14,6 +14,11 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-ur
 def write_html(title: str, report: Report, warnings: Iterable[str] = (), digits: int | None = None) -> str:
     static = files(__package__) / "static"
     style = "".join((static / name).read_text("utf-8") for name in ("report.css", "document.css"))
+    verdicts = "".join(
+        f'<p class="verdict {"passed" if each.passed else "failed"}">{html(each.text)}</p>'
+        for each in report
+        if isinstance(each, Verdict)
+    )
     # The empty icon keeps a browser from asking for /favicon.ico.
     return f"""<!doctype html>
 <html lang="en">
@@ -30,7 +35,7 @@ def write_html(title: str, report: Report, warnings: Iterable[str] = (), digits:
 </head>
 <body>
 <header><h1>{html(title)}</h1><p>{byline()}</p></header>
-<main class="report">{write_blocks(report, warnings, digits)}</main>
+<main class="report">{verdicts}{write_blocks(report, warnings, digits)}</main>
 <footer>{FORMAT}</footer>
 </body>
 </html>

@@ -17,10 +17,10 @@ from textgauge.render.pdf.shaping import starts_right_to_left
 from textgauge.render.pdf.sheet import BOTTOM, LEFT, NOTE, WIDTH, Sheet
 from textgauge.render.pdf.tables import draw_table
 from textgauge.render.pdf.text import Style, Typesetter, spelled
-from textgauge.render.report import Heading, Highlighted, Report, Table
+from textgauge.render.report import Heading, Highlighted, Report, Table, Verdict
 
 _TITLE, _HEADING, _BODY = Style(18, bold=True), Style(12, bold=True), Style(9)
-_WARNING, _LABEL = Style(8.5, "warn"), Style(7.5, "muted", bold=True)
+_LABEL = Style(7.5, "muted", bold=True)
 _GAP = 15
 _INSET = 7
 _ALWAYS = {*map(chr, range(32, 127)), "…"}  # figures, codes and our own words
@@ -35,12 +35,16 @@ def _texts(value: object) -> Iterator[str]:
                 yield from _texts(each)
 
 
-def _warnings(sheet: Sheet, warnings: Sequence[str]) -> None:
-    sheet.pad(3, "warn-soft")
-    for warning in warnings:
-        sheet.pad(2, "warn-soft")
-        sheet.write(f"Warning: {warning}", _WARNING, LEFT + _INSET, WIDTH - 2 * _INSET, ground="warn-soft")
-    sheet.pad(5, "warn-soft")
+def _notice(sheet: Sheet, texts: Sequence[str], colour: str, lead: bool = False) -> None:
+    """A tinted box. With `lead`, its first text is bold."""
+    ground = f"{colour}-soft"
+    sheet.y += 10
+    sheet.need(30)
+    sheet.pad(3, ground)
+    for number, text in enumerate(texts):
+        sheet.pad(2, ground)
+        sheet.write(text, Style(8.5, colour, lead and not number), LEFT + _INSET, WIDTH - 2 * _INSET, ground)
+    sheet.pad(5, ground)
 
 
 def _marked_line(sheet: Sheet, line: str, marks: bytes, backwards: bool) -> None:
@@ -76,6 +80,8 @@ def _highlighted(sheet: Sheet, block: Highlighted) -> None:
 def _blocks(sheet: Sheet, report: Report, digits: int | None) -> None:
     before: object = None
     for block in side_by_side(report):
+        if isinstance(block, Table) and block.drawn:
+            continue
         if not isinstance(before, Heading):
             sheet.y += 5 if isinstance(before, Highlighted) and isinstance(block, Highlighted) else _GAP
         if isinstance(block, Heading):
@@ -118,12 +124,12 @@ def write_document(title: str, report: Report, warnings: list[str], digits: int 
     characters = set(spelled("".join(set("".join(_texts([title, report, warnings])))))) - {"\n"}
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         sheet = Sheet(pdf, Typesetter(pdf, Fonts(pdf, characters | _ALWAYS, Path(folder))))
-        own = sheet.type.warnings()
         sheet.write(title, _TITLE)
         sheet.write(byline(), NOTE)
-        if own or warnings:
-            sheet.y += 10
-            _warnings(sheet, [*own, *warnings])
+        for verdict in (block for block in report if isinstance(block, Verdict)):
+            _notice(sheet, verdict.text.split("\n"), "good" if verdict.passed else "bad", lead=True)
+        if shown := [*sheet.type.warnings(codes_only=True), *warnings]:
+            _notice(sheet, [f"Warning: {each}" for each in shown], "warn")
         _blocks(sheet, report, digits)
         _number_pages(sheet)
-        return bytes(pdf.output()), own
+        return bytes(pdf.output()), sheet.type.warnings()

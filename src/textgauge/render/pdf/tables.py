@@ -11,6 +11,7 @@ from textgauge.render.report import Cell, Number, Table
 _BODY, _BEST, _RANGE, _HEAD = Style(8), Style(8, bold=True), Style(7, "muted"), Style(7.5, "muted", bold=True)
 _GUTTER = 9.0
 _PADDING = 2.5
+_AIR = 45.0  # the most that is added to a column, unless a little more would fill the page
 _WHOLE_WORD = 105.0  # a longer word may be broken
 _PROSE = 70.0  # what a column of long texts gets at least
 _KEY_COLUMNS = 3
@@ -83,7 +84,8 @@ def _widths(columns: Sequence[_Column]) -> list[float]:
         extra = min(columns[index].most - widths[index], spare / (len(order) - done))
         widths[index] += extra
         spare -= extra
-    return [width + min(spare / len(widths), 40) for width in widths]
+    share = spare / len(widths)
+    return [width + (share if share < 1.6 * _AIR else _AIR) for width in widths]
 
 
 def _lines(pieces: list[_Piece], room: float, stacked: bool, typesetter: Typesetter) -> _Lines:
@@ -137,16 +139,17 @@ class _Grid:
         sheet.rule(rule, sum(self.widths) - _GUTTER)
 
     def _draw_cells(self, row: Sequence[_Lines]) -> None:
-        typesetter, left = self.sheet.type, LEFT
+        typesetter, left, after_number = self.sheet.type, LEFT, False
         for lines, column, width in zip(row, self.columns, self.widths, strict=True):
+            indent = min(max(width - column.most, 0), 16) * after_number
             for number, pieces in enumerate(lines):
                 baseline = self.sheet.y + _PADDING + number * _BODY.leading + _BODY.size
                 sizes = [typesetter.width(text, style) for text, style, _ in pieces]
-                x = left + (width - _GUTTER - sum(sizes) if column.numeric else 0)
+                x = left + (width - _GUTTER - sum(sizes) if column.numeric else indent)
                 for piece, size in zip(pieces, sizes, strict=True):
                     typesetter.draw(x, baseline, *piece)
                     x += size
-            left += width
+            left, after_number = left + width, column.numeric
 
 
 def draw_table(sheet: Sheet, table: Table, digits: int | None) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 from fpdf import FPDF
 
-from textgauge.errors import counted
+from textgauge.errors import counted, first_few
 from textgauge.render.escaping import printable
 from textgauge.render.pdf import shaping
 from textgauge.render.pdf.colours import COLOURS
@@ -19,7 +19,8 @@ _STAND_INS = {"≤": "<=", "≥": ">=", "→": "->", "↓": "(down)", "−": "-"
 # A line may end after a space, or on either side of a Han character or kana, but not before a closing sign.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _WORD = regex.compile(rf"(?:[{_UNSPACED}][\p{{M}}\p{{Pe}}\p{{Pf}}、。，：；！？ー]*|[^ {_UNSPACED}]+) *| +")
-_GRAPHEME = regex.compile(r"\X")
+# Where a word that is longer than a line breaks: as a signature or a path would, or else anywhere.
+_BREAKS = (regex.compile(r"[^,|/]+[,|/]?|."), regex.compile(r"\X"))
 
 
 class Style(NamedTuple):
@@ -30,6 +31,10 @@ class Style(NamedTuple):
     @property
     def leading(self) -> float:
         return self.size * 1.38
+
+
+def _code(character: str) -> str:
+    return f"U+{ord(character):04X}"
 
 
 def spelled(text: str) -> str:
@@ -51,18 +56,18 @@ class Typesetter:
             bold: {character: font.advances[character] for character, font in chosen.items()}
             for bold, chosen in self._fonts.items()
         }
-        self._codes = {ord(each): _STAND_INS.get(each, f"[U+{ord(each):04X}]") for each in fonts.missing}
+        self._codes = {ord(each): _STAND_INS.get(each, f"[{_code(each)}]") for each in fonts.missing}
 
-    def warnings(self) -> list[str]:
+    def warnings(self, codes_only: bool = False) -> list[str]:
         if not (missing := self._missing):
             return []
-        names = ", ".join(
-            f"{each} (U+{ord(each):04X})" if each.isprintable() else ascii(each) for each in missing[:_NAMED]
+        names = (
+            f"{each} ({_code(each)})" if each.isprintable() and not codes_only else _code(each) for each in missing
         )
         return [
             f"no usable font on this system has {counted(len(missing), 'character')} of the report: "
-            f"{names}{', ...' * (len(missing) > _NAMED)}. The PDF shows their codes instead. Install a font that has "
-            "them, such as Noto Sans (Noto Sans CJK for Chinese, Japanese and Korean), or use the HTML report."
+            f"{first_few(names, _NAMED)}. The PDF shows their codes instead. Install a font that has them, such as "
+            "Noto Sans (Noto Sans CJK for Chinese, Japanese and Korean), or use the HTML report."
         ]
 
     def showable(self, text: str) -> str:
@@ -74,6 +79,14 @@ class Typesetter:
         runs = shaping.runs(text, self._fonts[style.bold], shaping.starts_right_to_left(text))
         return style.size * sum(sum(shaping.advances(run)) for run in runs)
 
+    def _unbroken(self, word: str, style: Style, room: float, tried: int = 0) -> Iterator[tuple[str, float]]:
+        width = self.width(word, style)
+        if width <= room or tried == len(_BREAKS):
+            yield word, width
+        else:
+            for piece in _BREAKS[tried].findall(word):
+                yield from self._unbroken(piece, style, room, tried + 1)
+
     def wrap(self, paragraph: str, style: Style, room: float) -> list[str]:
         """Lines that join to give the paragraph again. Only the spaces at a line's end may stick out."""
         if len(paragraph) < room and self.width(paragraph, style) <= room:
@@ -81,9 +94,7 @@ class Typesetter:
         lines, used, space = [""], 0.0, self.width(" ", style)
         for word in words(paragraph):
             bare = word.rstrip(" ")
-            width = self.width(bare, style)
-            whole = [(bare, width)]
-            for piece, size in whole if width <= room else ((x, self.width(x, style)) for x in _GRAPHEME.findall(bare)):
+            for piece, size in self._unbroken(bare, style, room):
                 if used + size > room and used:
                     lines.append("")
                     used = 0
