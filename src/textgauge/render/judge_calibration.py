@@ -28,7 +28,7 @@ def _blocks(result: Calibration) -> Iterator[Block]:
     yield from _confusions(result)
     yield _mappings(result)
     yield _means(result)
-    yield from _means_chart(result)
+    yield from _means_charts(result)
     yield _replacements(result)
 
 
@@ -120,13 +120,18 @@ def _means(result: Calibration) -> Table:
     return Table(title, headings, rows, ["The judge's own interval does not allow for its being wrong."])
 
 
-def _means_chart(result: Calibration) -> list[Bars]:
-    series = {
-        way.replace("_", " "): {name: number(getattr(x.mean, way), result.level) for name, x in result.criteria.items()}
-        for way in ("judge_alone", "labels_alone", "corrected")
-    }
+def _means_charts(result: Calibration) -> Iterator[Bars]:
+    """Criteria share a chart if their scores end at the same level."""
     axis = f"{'win rate of A' if result.pairwise else 'mean score'}, {write_level(result.level)} intervals"
-    return grouped_bars("What people would say, estimated three ways", series, axis=axis, dots=True)
+    scales: dict[object, dict[str, Correction]] = {}
+    for name, each in result.criteria.items():
+        scales.setdefault(tuple(each.agreement.levels[-1:]), {})[name] = each.mean
+    for means in scales.values():
+        series = {
+            way.replace("_", " "): {name: number(getattr(mean, way), result.level) for name, mean in means.items()}
+            for way in ("judge_alone", "labels_alone", "corrected")
+        }
+        yield from grouped_bars("What people would say, estimated three ways", series, axis=axis, dots=True)
 
 
 def _replacements(result: Calibration) -> Table:

@@ -1,6 +1,6 @@
 """Results as chart blocks. A chart that would grow too large shows a part, and a note says which."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from textgauge.render.report import Bars, Heatmap, Number, Series
@@ -15,12 +15,16 @@ _LEGIBLE_CLASSES, _LEGIBLE_NAME, _LEGIBLE_COUNT = 6, 10, 9999  # a matrix within
 
 def grouped_bars(
     title: str,
-    series: Mapping[str, Values],
+    series: Mapping[str, Mapping[Any, Any]],
     sizes: Mapping[Any, int] | None = None,
     notes: Sequence[str] = (),
+    figure: Callable[[Any], Number | None] = lambda number: number,
     **looks: Any,
 ) -> list[Bars]:
-    """A chart, unless no value is defined. Of too many labels, the largest by `sizes` stay, or else the first."""
+    """A chart, unless no value is defined. Of too many labels, the largest by `sizes` stay, or else the first.
+
+    `figure` makes a number of each value, and is spared the work for those that are left out.
+    """
     notes, names = list(notes), list(series)[:_MOST_SERIES]
     if len(names) < len(series):
         notes.append(f"The chart shows {len(names)} of {len(series)} systems; the table has them all.")
@@ -30,7 +34,7 @@ def grouped_bars(
         which = f"the {most} largest" if sizes else f"the first {most}"
         notes.append(f"The chart shows {which} of {len(labels)}; the table has them all.")
         labels = [label for label in labels if label in kept]
-    drawn = [Series(name, [series[name].get(label) for label in labels]) for name in names]
+    drawn = [Series(name, [figure(series[name][x]) if x in series[name] else None for x in labels]) for name in names]
     if not any(number and number.value is not None for each in drawn for number in each.values):
         return []
     return [Bars(title, list(map(str, labels)), drawn, notes=notes, **looks)]

@@ -1,6 +1,6 @@
 """Reports on mean ratings, on rankings from votes, and on how metrics follow the ratings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 
 from textgauge.core.plain import write_level
 from textgauge.errors import counted
@@ -11,6 +11,7 @@ from textgauge.render.estimates import fields, number, reasons
 from textgauge.render.plots import bars, panels
 from textgauge.render.records import Record
 from textgauge.render.report import Bars, Block, Cell, Number, Report, Table
+from textgauge.rubrics.rubric import OVERALL
 from textgauge.stats.correlation import METHODS
 
 _TALLY = ("wins", "ties", "losses", "win rate (%)")
@@ -35,8 +36,15 @@ def _mean_charts(result: Summary, level: float) -> Iterator[Bars]:
         criterion: {each.name or "all": number(each.scores[criterion], level) for each in result.systems}
         for criterion in result.means
     }
-    # Only a rubric says that criteria share a scale.
-    for criteria, system, values in panels(means, {name: bool(result.rubric) or name for name in means}):
+    scales: dict[str, Hashable] = {name: name for name in means}
+    if rubric := result.rubric:
+        # Without a rubric of the user's, the scales are only assumed, and a mean may show them wrong.
+        for name, (low, high) in (
+            {each.name: each.scale for each in rubric.criteria} | {OVERALL: rubric.scale}
+        ).items():
+            if all(each.value is None or low <= each.value <= high for each in means.get(name, {}).values()):
+                scales[name] = (low, high)
+    for criteria, system, values in panels(means, scales):
         title = f"{criteria[0]} by system" if system is None else "Mean ratings"
         yield from bars(title, values, axis=f"mean rating, {write_level(level)} intervals", dots=True)
 

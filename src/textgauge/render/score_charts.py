@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
+from functools import partial
+from typing import Any
 
 from textgauge.core.plain import write_level
 from textgauge.core.score import Score
-from textgauge.render.plots import Values, bars, grouped_bars, panels
+from textgauge.render.plots import bars, grouped_bars, panels
 from textgauge.render.report import Bars, Number
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference
@@ -14,8 +16,9 @@ from textgauge.scoring.evaluation import Evaluation
 _MOST_NAMED = 3
 
 
-def _number(score: Score, level: float) -> Number:
-    return Number(score.value, score.metric.scale.percent, score.interval(level))
+def number(score: Score, level: float | None, **looks: Any) -> Number:
+    interval = None if level is None else score.interval(level)
+    return Number(score.value, score.metric.scale.percent, interval, **looks)
 
 
 def delta(difference: Difference) -> Number:
@@ -36,7 +39,7 @@ def _axis(noun: str, score: Score, level: float) -> str:
 
 def score_charts(evaluations: Mapping[str, Evaluation], level: float) -> Iterator[Bars]:
     first = next(iter(evaluations.values()))
-    measures = {spec: {name: _number(each[spec], level) for name, each in evaluations.items()} for spec in first}
+    measures = {spec: {name: number(each[spec], level) for name, each in evaluations.items()} for spec in first}
     charts = list(panels(measures, _scales(first)))
     for specs, system, values in charts:
         score = first[specs[0]]
@@ -58,14 +61,13 @@ def slice_charts(evaluations: Mapping[str, Evaluation], field: str, order: list[
     sizes = {value: sliced.n for own in groups.values() for value, sliced in own.items()}
     charts: list[Bars] = []
     for spec, score in first.items() if len(sizes) > 1 else ():
-        series: dict[str, Values] = {
-            name: {value: _number(own[value][spec], level) for value in order if value in own}
-            for name, own in groups.items()
-        }
+        series = {name: {value: own[value][spec] for value in order if value in own} for name, own in groups.items()}
         line = score.value if len(groups) == 1 else None
         notes = ["The dashed line is the score of all the examples."] * (line is not None)
         axis = _axis("score", score, level)
-        charts += grouped_bars(f"{spec} by {field}", series, sizes, notes, axis=axis, dots=True, line=line)
+        charts += grouped_bars(
+            f"{spec} by {field}", series, sizes, notes, partial(number, level=level), axis=axis, dots=True, line=line
+        )
     return charts
 
 
@@ -82,7 +84,7 @@ def slice_difference_charts(comparison: Comparison, field: str) -> Iterator[Bars
     groups = comparison.slices[field]
     sizes = {value: sliced.scores[comparison.baseline].n for value, sliced in groups.items()}
     for spec, score in comparison.scores[comparison.baseline].items() if len(groups) > 1 else ():
-        series = {name: {value: delta(each[name][spec]) for value, each in groups.items()} for name in comparison}
+        series = {name: {value: each[name][spec] for value, each in groups.items()} for name in comparison}
         title = f"{spec} by {field}: difference from {comparison.baseline}"
         axis = _axis("difference", score, comparison.level)
-        yield from grouped_bars(title, series, sizes, axis=axis, dots=True, line=0)
+        yield from grouped_bars(title, series, sizes, figure=delta, axis=axis, dots=True, line=0)

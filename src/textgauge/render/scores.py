@@ -9,6 +9,7 @@ from textgauge.core.score import Score, prepare_intervals
 from textgauge.errors import counted
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
+from textgauge.render.score_charts import number as number
 from textgauge.render.score_charts import score_charts, slice_charts
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.ranking import Ranking, rank
@@ -20,11 +21,6 @@ Marks = Mapping[tuple[str, str], str]  # by system and spec
 _PREVIEW = 48
 _SLICE_NOTES = 6
 _ROUGH = f"Intervals from under {FEW_UNITS} examples or clusters are rough."
-
-
-def number(score: Score, level: float | None, **looks: Any) -> Number:
-    interval = None if level is None else score.interval(level)
-    return Number(score.value, score.metric.scale.percent, interval, **looks)
 
 
 def preview(value: object) -> str:
@@ -77,8 +73,8 @@ def _summary(score: Score) -> str:
     shown = {name: score.parts.get(name) for name in score.metric.selectable_parts if name not in own}
     if score.parts.get("n_unanswerable") == 0:
         shown.pop("answerable", None)  # it is the value again
-    if score.metric.name == "tag_accuracy" and "other_tokens" not in score.flagged:
-        shown = {}  # and so are all of these
+    if "aligned_accuracy" in score.metric.selectable_parts and "other_tokens" not in score.flagged:
+        shown = {}  # and so are all of these, while the tokens are the reference's
     pieces = [f"{name.replace('_', ' ')} {spell(name, value)}" for name, value in shown.items() if value is not None]
     if "precisions" in score.parts:
         pieces.insert(0, "precisions " + "/".join(spell("", each) for each in score.parts["precisions"]))

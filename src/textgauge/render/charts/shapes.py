@@ -3,6 +3,7 @@
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from textgauge.render.escaping import one_line
@@ -67,6 +68,7 @@ def series_colour(index: int) -> str:
     return f"s{index % SERIES_COLOURS}"
 
 
+@lru_cache(4096)
 def _advance(character: str) -> float:
     if character.isascii():
         return 0.34 if character in " .,:;'|!iljtfr[]()" else _WIDE.get(character, 0.62)

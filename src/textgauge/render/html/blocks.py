@@ -9,7 +9,8 @@ from textgauge.render.report import Cell, Chart, Heading, Highlighted, Number, P
 
 # Text in a scaled drawing would be too small on a phone, so each chart is laid out twice and the style sheet picks.
 _WIDTHS = {"wide": 680, "narrow": 340}
-_MANY_COLUMNS = 11
+_LONGEST_NAME = 18
+_MANY_COLUMNS = 10
 _LONG_TABLE = 60  # rows; such a table scrolls by itself, so that what follows it is still found
 
 
@@ -26,8 +27,16 @@ def _list(kind: str, items: Iterable[str]) -> str:
     return f'<ul class="{kind}">{listed}</ul>' if listed else ""
 
 
+def _kind(table: Table, column: int) -> str:
+    """In a narrow window, a browser would wrap names and squeeze sentences to a word a line."""
+    if table.is_numeric(column):
+        return ' class="number"'
+    longest = max((len(cell) for row in table.rows if isinstance(cell := row[column], str)), default=0)
+    return ' class="name"' if longest <= _LONGEST_NAME else ' class="prose"'
+
+
 def _table(table: Table, digits: int | None) -> str:
-    kinds = [' class="number"' * table.is_numeric(index) for index in range(len(table.columns))]
+    kinds = [_kind(table, index) for index in range(len(table.columns))]
     head = "".join(f'<th scope="col"{kind}>{html(name)}</th>' for kind, name in zip(kinds, table.columns, strict=True))
     rows = []
     for index, row in enumerate(table.rows):

@@ -24,6 +24,7 @@ _BROAD = (
     *("notosanscjkregular", "notosanscjkscregular", "sourcehansansregular", "wqymicrohei", "wqyzenhei"),
     *("pingfang", "hiraginosansgb", "applesdgothicneo", "arialunicode"),
     *("msyh", "yugothr", "malgun", "segoeui", "nirmala", "seguisym", "simsun"),
+    "notocoloremoji",
 )
 _STYLED = re.compile("bold|italic|oblique|light|thin|black|heavy|medium|condensed|narrow|mono|nastaliq|display")
 _PLACEHOLDERS = re.compile("lastresort|adobeblank|notdef")  # they claim every character, and show none

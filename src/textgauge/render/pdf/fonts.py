@@ -11,12 +11,14 @@ from fpdf import FPDF
 from fpdf.fonts import CORE_FONTS_CHARWIDTHS
 
 from textgauge.render.pdf.font_files import TEXT_FONTS, configured_font_files, font_files, plain_name
+from textgauge.render.pdf.subsets import subset
 
 # Text with any of these cannot be set one character after another, from left to right.
-SHAPED = regex.compile(r"[\p{M}\p{Bidi_Class=R}\p{Bidi_Class=AL}\u0600-\u109f\u1100-\u11ff\u1780-\u18af\u200c\u200d]")
+SHAPED = regex.compile(
+    r"[\p{M}\p{Bidi_Class=R}\p{Bidi_Class=AL}\p{Emoji_Modifier}\p{Regional_Indicator}"
+    r"\u0600-\u109f\u1100-\u11ff\u1780-\u18af\u200c\u200d]"
+)
 _CORE_ENCODING = "cp1252"
-_PICTURES = {"CBDT", "sbix", "SVG ", "COLR"}  # such a font's outlines may be empty
-_NO_EMBEDDING = 2  # the licence's bit in the OS/2 table
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +34,6 @@ def _core_font(style: str) -> Font:
     widths = CORE_FONTS_CHARWIDTHS[f"helvetica{style}"]
     letters = {code: bytes([code]).decode(_CORE_ENCODING, "ignore") for code in range(32, 256) if code != 127}
     return Font("helvetica", style, {letter: widths[chr(code)] / 1000 for code, letter in letters.items() if letter})
-
-
-def _can_embed(face: Any) -> bool:
-    tables = set(face.table_tags)
-    if not tables & {"glyf", "CFF "} or tables & _PICTURES or "OS/2" not in tables:
-        return False
-    return int.from_bytes(face.reference_table("OS/2").data[8:10]) & 0xF != _NO_EMBEDDING
 
 
 def _faces(path: Path, region: str) -> list[Any]:
@@ -103,22 +98,18 @@ class Fonts:
                 needed = hb.Set(set(map(ord, self.missing)))
 
     def _embed(self, face: Any) -> Font | None:
-        """HarfBuzz cuts the font down first: the PDF library takes seconds over a whole Chinese one."""
-        if not _can_embed(face):
-            return None
         self._embedded += 1
-        family, request = f"font{self._embedded}", hb.SubsetInput()
-        request.unicode_set.update(self._wanted)
-        request.pin_all_axes_to_default(face)
-        path = self._folder / f"{family}.otf"
+        family = f"font{self._embedded}"
         try:
-            path.write_bytes(data := hb.subset(face, request).blob.data)
+            if not (data := subset(face, self._wanted)):
+                return None
+            (path := self._folder / f"{family}.otf").write_bytes(data)
             self._pdf.add_font(family, fname=path)
         except Exception:  # a damaged font can fail in any way, and another may have the characters
             return None
         small = hb.Face(data)
-        shaper = hb.Font(small)
-        glyphs = {chr(code): shaper.get_nominal_glyph(code) for code in small.unicodes}
+        shaper, bitmaps = hb.Font(small), "CBDT" in face.table_tags  # an emoji font's space and digits are not for text
+        glyphs = {chr(code): shaper.get_nominal_glyph(code) for code in small.unicodes if not bitmaps or code > 127}
         if "morx" in face.table_tags and "GSUB" not in face.table_tags:  # Apple's shaping does not survive the cut
             glyphs = {character: glyph for character, glyph in glyphs.items() if not SHAPED.match(character)}
         advances = {character: shaper.get_glyph_h_advance(glyph) / small.upem for character, glyph in glyphs.items()}

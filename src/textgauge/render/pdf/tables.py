@@ -145,7 +145,8 @@ class _Grid:
             for number, pieces in enumerate(lines):
                 baseline = self.sheet.y + _PADDING + number * _BODY.leading + _BODY.size
                 sizes = [typesetter.width(text, style) for text, style, _ in pieces]
-                x = left + (width - _GUTTER - sum(sizes) if column.numeric else indent)
+                flush_right = column.numeric or (pieces[0].right_to_left and len(lines) > 1)
+                x = left + (width - _GUTTER - sum(sizes) if flush_right else indent)
                 for piece, size in zip(pieces, sizes, strict=True):
                     typesetter.draw(x, baseline, *piece)
                     x += size

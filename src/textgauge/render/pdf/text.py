@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 from fpdf import FPDF
 
-from textgauge.errors import counted, first_few
+from textgauge.errors import counted
 from textgauge.render.escaping import printable
 from textgauge.render.pdf import shaping
 from textgauge.render.pdf.colours import COLOURS
@@ -16,6 +16,7 @@ from textgauge.render.pdf.fonts import SHAPED, Font, Fonts
 _NAMED = 12
 # The reports' own signs, for a system without fonts.
 _STAND_INS = {"≤": "<=", "≥": ">=", "→": "->", "↓": "(down)", "−": "-"}
+_MIRRORED = str.maketrans("()[]{}<>«»‹›", ")(][}{><»«›‹")  # in Helvetica; HarfBuzz does it for the other fonts
 # A line may end after a space, or on either side of a Han character or kana, but not before a closing sign.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _WORD = regex.compile(rf"(?:[{_UNSPACED}][\p{{M}}\p{{Pe}}\p{{Pf}}、。，：；！？ー]*|[^ {_UNSPACED}]+) *| +")
@@ -61,12 +62,11 @@ class Typesetter:
     def warnings(self, codes_only: bool = False) -> list[str]:
         if not (missing := self._missing):
             return []
-        names = (
-            f"{each} ({_code(each)})" if each.isprintable() and not codes_only else _code(each) for each in missing
-        )
+        names = (f"{x} ({_code(x)})" if x.isprintable() and not codes_only else _code(x) for x in missing[:_NAMED])
+        more = f" and {len(missing) - _NAMED} more" * (len(missing) > _NAMED)
         return [
             f"no usable font on this system has {counted(len(missing), 'character')} of the report: "
-            f"{first_few(names, _NAMED)}. The PDF shows their codes instead. Install a font that has them, such as "
+            f"{', '.join(names)}{more}. The PDF shows their codes instead. Install a font that has them, such as "
             "Noto Sans (Noto Sans CJK for Chinese, Japanese and Korean), or use the HTML report."
         ]
 
@@ -101,7 +101,9 @@ class Typesetter:
                 lines[-1] += piece
                 used += size
             lines[-1] += word[len(bare) :]
-            used += space * (len(word) - len(bare))
+            # After a shaped word, the spaces are in that word's font.
+            shaped = not bare.isascii() and SHAPED.search(bare)
+            used += self.width(word, style) - self.width(bare, style) if shaped else space * (len(word) - len(bare))
         return lines
 
     def lines(self, text: str, style: Style, room: float) -> Iterator[tuple[str, bool]]:
@@ -142,7 +144,7 @@ class Typesetter:
     def _shaped(self, x: float, baseline: float, run: shaping.Run, style: Style) -> None:
         pdf, backwards = self._pdf, run.level % 2
         if not run.font.shaper:
-            self._plain(x, baseline, run.text[:: -1 if backwards else 1], run.font, style)
+            self._plain(x, baseline, run.text[::-1].translate(_MIRRORED) if backwards else run.text, run.font, style)
             return
         pdf.set_font(run.font.family, run.font.style, style.size)
         pdf.set_text_shaping(True, direction="rtl" if backwards else "ltr")
