@@ -53,7 +53,7 @@ def files(cli, write):
     ]
     write("texts.jsonl", texts)
     write("labels.csv", ["gold,pred,p0,p1", *(f"{n % 2},{int(n > 12)},{1 - n / 25},{n / 25}" for n in each)])
-    cases = [{"id": n, "input": "hi", "expected": "yes", "category": "ab"[n % 2], "tags": ["t"]} for n in each]
+    cases = [{"id": n, "input": f"hi {n}", "expected": "yes", "category": "ab"[n % 2], "tags": ["t"]} for n in each]
     write("suite.json", json.dumps({"test_cases": cases}))
     write("outputs.jsonl", [{"id": n, "output": "yes" if n % 5 else "no"} for n in each])
     for name, raters in (("ratings.csv", (1, 2, 3)), ("judged.csv", (4,))):
@@ -117,13 +117,14 @@ def test_a_gate_comes_first(cli):
 def test_no_secret_is_in_a_file(cli, monkeypatch, server):
     key = "sk-hunter2-from-the-environment"
     monkeypatch.setenv("OPENAI_API_KEY", key)
-    server.answer(error(400, f"bad {key}"), f"I saw {key}")
-    model = server.model(options='headers={"X-Token":"hunter2-in-a-header"}')
+    server.answer(*[f"I saw {key}"] * 20, error(400, f"bad {key}"))
+    model = server.model(options='extra={"token":"hunter2-in-the-body"}')
     for suffix in ("html", "pdf"):
         outcome = cli("run", "suite.json", "--model", model, "-o", f"out.{suffix}")
         assert Path(f"out.{suffix}").exists(), outcome.err
     for text in (Path("out.html").read_text(), text_of(Path("out.pdf").read_bytes())):
         assert "I saw [hidden]" in text
+        assert "bad [hidden]" in text
         assert "hunter2" not in text
 
 
@@ -170,12 +171,14 @@ def test_in_a_browser_it_asks_for_nothing_and_fits(tmp_path, visit, phone):
         Heatmap(MARKUP, [MARKUP], [MARKUP], [[1]], MARKUP, MARKUP),
         Table(MARKUP, [MARKUP], [[MARKUP]], drawn=True),
     ]
-    report += [Table(MARKUP, ["score"] * count, [[Number(0.5, True, (0, 1))] * count]) for count in (10, 26)]
+    report += [
+        Table(MARKUP, ["score"] * count, [[Number(0.5, True, (0, 1))] * count], keys=["k"]) for count in (10, 26)
+    ]
     (tmp_path / "a.html").write_text(write_html(MARKUP, report, [MARKUP]))
     page, asked = visit((tmp_path / "a.html").as_uri(), phone=phone, dark=phone), []
     page.on("request", lambda request: asked.append(request.url))
     page.reload()
-    assert (asked, page.title(), page.locator("script").count()) == ([page.url], MARKUP, 0)
+    assert (asked, page.title(), page.locator("script, button").count()) == ([page.url], MARKUP, 0)
     assert page.locator("svg:visible").count() == 4
     assert page.locator("main").evaluate("x => getComputedStyle(x).color") == (
         "rgb(231, 234, 238)" if phone else "rgb(27, 33, 41)"

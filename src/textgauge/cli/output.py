@@ -49,6 +49,7 @@ _UNWRITTEN_SUFFIXES = (".xlsx", ".parquet", ".docx", ".gz")
 _TITLES = {
     "score": "Scores",
     "compare": "Comparison of systems",
+    "calculate": "Calculation",
     "explain": "Explanation of a score",
     "run": "Test run",
     "diff": "Changes between two runs",

@@ -1,12 +1,13 @@
 """A report as one HTML file, which runs no script and asks for nothing."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib.resources import files
 
 from textgauge.render.escaping import html
 from textgauge.render.frame import FORMAT, GENERATOR, byline
 from textgauge.render.html.blocks import write_blocks
-from textgauge.render.report import Report, Verdict
+from textgauge.render.report import Report, Table, Verdict
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
@@ -19,6 +20,8 @@ def write_html(title: str, report: Report, warnings: Iterable[str] = (), digits:
         for each in report
         if isinstance(each, Verdict)
     )
+    # In a file, a row has nothing to open.
+    report = [replace(block, keys=()) if isinstance(block, Table) else block for block in report]
     # The empty icon keeps a browser from asking for /favicon.ico.
     return f"""<!doctype html>
 <html lang="en">
