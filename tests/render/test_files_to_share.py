@@ -135,7 +135,7 @@ def test_a_pdf_goes_through_a_pipe_whole(tmp_path, monkeypatch):
     assert "café [U+732B]" in text_of(done.stdout)
     assert re.fullmatch(r"warning: no usable font .* 猫 \(U\+732B\)\..*\n", done.stderr.decode())
     about = PdfReader(io.BytesIO(done.stdout)).metadata
-    assert (about.creator, about["/Keywords"]) == (f"textgauge {tg.__version__}", "textgauge.report/1")
+    assert (about.creator, about["/Keywords"]) == (f"textgauge {tg.__version__}", "textgauge.document/1")
 
 
 @pytest.mark.parametrize("command", ["score absent.txt", "ratings rank absent.csv", "run absent.yaml"])

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from textgauge.version import __version__
 
-FORMAT = "textgauge.report/1"
+FORMAT = "textgauge.document/1"
 GENERATOR = f"textgauge {__version__}"
 
 
