@@ -1,5 +1,155 @@
 """The routes of the Data sets page."""
 
-from fastapi import APIRouter
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, File, Query, Request, Response, UploadFile
+
+from textgauge.errors import InputError
+from textgauge.render.example_list import Order
+from textgauge.render.examples import example_records
+from textgauge.render.records import write_csv, write_json, write_json_lines
+from textgauge.text.languages import NAMES
+from textgauge.web.datasets import inspecting
+from textgauge.web.datasets.asking import PAGE_WORDS, Reading, Scoring
+from textgauge.web.datasets.loading import MOST_SLICES, MOST_SYSTEMS
+from textgauge.web.datasets.offers import TASKS
+from textgauge.web.datasets.result import Result
+from textgauge.web.datasets.shelf import Shelf
+from textgauge.web.exports import report_file
+from textgauge.web.pages import page
+from textgauge.web.responses import Json, download
+from textgauge.web.rewording import rewording
+from textgauge.web.upload_files import receive
+from textgauge.web.workbench import Bench, slow
+
+
+async def _shelf(workbench: Bench) -> AsyncIterator[Shelf]:
+    with rewording(PAGE_WORDS):
+        yield workbench.kept(Shelf)
+
+
+Kept = Annotated[Shelf, Depends(_shelf, scope="function")]
+System = Annotated[str | None, Query(description="Default: the first.")]
+Spec = Annotated[str | None, Query(description="A spec of this result. Default: the first.")]
 
 router = APIRouter(tags=["Data sets"])
+# Lanes of their own, so that reading a result does not wait for someone else's scoring.
+_FILES, _SCORING, _READING = ([slow(f"datasets: {lane}")] for lane in ("files", "scoring", "reading"))
+
+
+@router.get("/datasets", include_in_schema=False)
+def datasets_page(request: Request, workbench: Bench) -> Response:
+    languages = sorted((name.capitalize(), code) for code, name in NAMES.items())
+    limits = {"bytes": workbench.settings.max_upload, "slices": MOST_SLICES, "systems": MOST_SYSTEMS}
+    return page(request, "datasets/page.html", tasks=TASKS, languages=languages, roles=inspecting.ROLES, limits=limits)
+
+
+@router.post("/api/datasets/files", dependencies=_FILES)
+def add_files(shelf: Kept, files: Annotated[list[UploadFile], File(description="Outputs or references.")]) -> Json:
+    """Keeps the files for a while. Gives `files`, each with the `id` that the other routes take, `name` and `size`."""
+    uploads = receive(files, shelf.limit)
+    for each in uploads:
+        shelf.files.put(each.id, each, each.size)
+    return Json({"files": [{"id": each.id, "name": each.name, "size": each.size} for each in uploads]})
+
+
+@router.post("/api/datasets/inspect", dependencies=_FILES)
+def inspect(shelf: Kept, workbench: Bench, asked: Reading) -> Json:
+    """Gives what there is to choose from: the `files` with their `rows` and `columns`, the columns `found` for each
+    role, the `systems`, the `task` (guessed, if none is named), its `usual` specs, and `metrics` that suit it.
+
+    `problem` is null, or says why the files cannot be scored like this.
+    """
+    return Json(inspecting.inspect(asked, shelf.uploads(asked), workbench.allowed))
+
+
+def _shown(result: Result) -> Json:
+    return Json(
+        {
+            "id": result.id,
+            "request": result.asked.model_dump(mode="json"),
+            "files": result.files,
+            "command": result.command,
+            "result": result.data,
+            "html": {
+                "summary": PAGE_WORDS.html(result.summary, result.warnings),
+                "details": PAGE_WORDS.html(result.details),
+            },
+        }
+    )
+
+
+@router.post("/api/datasets/results", dependencies=_SCORING)
+def score(shelf: Kept, asked: Scoring) -> Json:
+    """Scores the files. `result` is what `textgauge score --format json` prints or, with a baseline, `compare`.
+
+    Also gives the result's `id`, the `request`, its `files`, the `command` that does the same, and `html`.
+    """
+    return _shown(shelf.score(asked))
+
+
+@router.get("/api/datasets/results/{id}", dependencies=_READING)
+def read_result(
+    shelf: Kept,
+    id: str,
+    format: Annotated[Literal["json", "csv", "html", "pdf"] | None, Query(description="Download the report.")] = None,
+) -> Response:
+    """Gives the same answer again, or with `format` a file, as the command line writes it."""
+    result = shelf.result(id)
+    name = "scores" if result.comparison is None else "comparison"
+    if format is None:
+        return _shown(result)
+    if format in ("json", "csv"):
+        return download(
+            write_json(result.data) if format == "json" else write_csv(result.records()), f"{name}.{format}"
+        )
+    return report_file(format, name, name.capitalize(), [*result.summary, *result.details], result.warnings)
+
+
+@router.get("/api/datasets/results/{id}/scores", dependencies=_READING)
+def example_scores(shelf: Kept, id: str, format: Literal["csv", "jsonl"] = "csv") -> Response:
+    """Gives a file of every example's scores and texts, as `--per-example` writes it."""
+    result = shelf.result(id)
+    records = example_records(result.systems, result.evaluations)
+    return download((write_csv if format == "csv" else write_json_lines)(records), f"examples.{format}")
+
+
+@router.get("/api/datasets/results/{id}/examples", dependencies=_READING)
+def list_examples(
+    shelf: Kept,
+    id: str,
+    system: System = None,
+    metric: Spec = None,
+    order: Annotated[Order, Query(description="`worsened` and `improved` are against the baseline.")] = "worst",
+    by: Annotated[str | None, Query(description="The column of `slice`.")] = None,
+    slice: Annotated[str | None, Query(description="Only the examples with this value.")] = None,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=200)] = 20,
+) -> Json:
+    """Gives `examples` in order, from `offset`, and their `total`. `unscored` counts those of the whole system by
+    reason.
+
+    An example has its `index`, `label`, `value`, the reason if it is `unscored`, and its texts. In a comparison it also
+    has the `baseline`'s, and the `delta`.
+    """
+    result = shelf.result(id)
+    listed = result.examples(system, metric)
+    indices = listed.ordered(order, result.members(system, by, slice))
+    records = list(map(listed.record, indices[offset : offset + limit].tolist()))
+    html = PAGE_WORDS.html([listed.table(records)] if records else [])
+    return Json({"total": len(indices), "unscored": listed.score.unscored, "examples": records, "html": html})
+
+
+@router.get("/api/datasets/results/{id}/examples/{index}", dependencies=_READING)
+def explain_example(shelf: Kept, id: str, index: int, system: System = None, metric: Spec = None) -> Json:
+    """Gives one `example` with its `explanation`, as `textgauge explain --format json` prints one, under the metric
+    as the whole data set settled it. An unscored example has none.
+    """
+    listed = shelf.result(id).examples(system, metric)
+    if not 0 <= index < listed.score.n:
+        raise InputError(f"there is no example {index}.", place="index", fix=f"give 0 to {listed.score.n - 1}.")
+    explanation = listed.explained(index)
+    answer: dict[str, Any] = {"example": listed.record(index), "explanation": explanation and explanation.to_dict()}
+    html = PAGE_WORDS.html(listed.report(index, explanation), explanation.warnings if explanation else ())
+    return Json(answer | {"html": html})

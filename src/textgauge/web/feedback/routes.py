@@ -1,5 +1,151 @@
 """The routes of the Feedback page."""
 
-from fastapi import APIRouter
+import tempfile
+from collections.abc import Iterator
+from typing import IO, Annotated, Any
 
-router = APIRouter(tags=["Feedback"])
+from fastapi import APIRouter, Depends, File, Form, Query, Request, Response, UploadFile
+from fastapi.responses import StreamingResponse
+
+from textgauge.feedback.choices import choices, is_empty
+from textgauge.feedback.columns import named_columns
+from textgauge.feedback.drawing import draw_cases, draw_sample, suite_text
+from textgauge.feedback.events import EventReader
+from textgauge.feedback.importing import Importer
+from textgauge.feedback.log import FeedbackLog
+from textgauge.feedback.times import Clock
+from textgauge.render.feedback import feedback_records, feedback_report
+from textgauge.render.records import write_csv, write_json, write_json_lines
+from textgauge.store.database import Store
+from textgauge.text.files import encode
+from textgauge.web.exports import report_file
+from textgauge.web.feedback.asking import Drawing, Reporting, Sampling
+from textgauge.web.feedback.intake import Intake
+from textgauge.web.feedback.sections import sections
+from textgauge.web.feedback.wording import PAGE_WORDS, in_page_words, worth_retrying
+from textgauge.web.pages import page
+from textgauge.web.problems import NotFoundError
+from textgauge.web.responses import Json, download
+from textgauge.web.settings import MEGABYTE
+from textgauge.web.upload_files import on_disk, receive
+from textgauge.web.workbench import Bench, Workbench, slow
+
+router = APIRouter(tags=["Feedback"], dependencies=[Depends(worth_retrying, scope="function")])
+_READING, _IMPORTING = ([slow(lane), Depends(in_page_words, scope="function")] for lane in ("feedback", "import"))
+
+_EVENT = {"type": "object", "examples": [{"id": "a1", "time": "2026-03-01T09:30:00Z", "thumbs": "up"}]}
+_EVENTS = {"application/json": {"schema": {"anyOf": [_EVENT, {"type": "array", "items": _EVENT}]}}}
+
+
+def _existing(workbench: Workbench) -> Store:
+    if (store := workbench.existing_store()) is None:
+        raise NotFoundError("there is no feedback yet.", fix="send an event, or import a log.")
+    return store
+
+
+@router.get("/feedback", include_in_schema=False)
+def feedback_page(request: Request, workbench: Bench) -> Response:
+    return page(request, "feedback/page.html", needs_token=workbench.settings.token is not None)
+
+
+@router.post("/api/feedback/events", openapi_extra={"requestBody": {"required": True, "content": _EVENTS}})
+async def record_events(
+    request: Request,
+    workbench: Bench,
+    timezone: Annotated[str | None, Query(max_length=100, description="Of times that name none.")] = None,
+) -> Json:
+    """Takes one event or a list of them, and stores all or none. Gives how many were `added`, and how many were
+    `duplicates` of what the store had. Once it answers so, they are on disk.
+
+    An event is an object with an `id`, and with a `time` unless it is feedback alone. It may have `user`, `version`,
+    `model`, `input`, `output`, `latency`, `tokens`, `cost`, `tags`, `thumbs`, `rating`, `comment`, and outcomes of your
+    own such as `resolved`.
+    """
+    are_new = await workbench.kept(Intake).record(await request.body(), timezone)
+    return Json({"added": are_new.count(True), "duplicates": are_new.count(False)})
+
+
+@router.get("/api/feedback/events", dependencies=_READING)
+def export_events(workbench: Bench) -> Response:
+    """Gives a file of every event, as `textgauge feedback export` writes it."""
+    events = FeedbackLog(_existing(workbench)).export()
+    # Set aside first, so that a slow download does not keep the store's snapshot open.
+    spool = tempfile.TemporaryFile()  # noqa: SIM115
+    spool.writelines(encode(write_json(event, indent=None)) for event in events)
+    headers = {**download("", "feedback.jsonl").headers, "content-length": str(spool.tell())}
+    return StreamingResponse(_chunks(spool), headers=headers)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(MEGABYTE), b"")
+
+
+def _form(description: str) -> Any:
+    return Form(max_length=200, description=description)
+
+
+@router.post("/api/feedback/import", dependencies=_IMPORTING)
+def import_events(
+    workbench: Bench,
+    files: Annotated[list[UploadFile], File(description="Logs, in any format that `feedback import` reads.")],
+    skip_bad: Annotated[bool, Form(description="Import the good rows, and name the bad ones.")] = False,
+    field: Annotated[list[str] | None, _form("FIELD=COLUMN, as in `user=meta.account`.")] = None,
+    ignore: Annotated[list[str] | None, _form("A column to leave out.")] = None,
+    timezone: Annotated[str | None, _form("Of times that name none.")] = None,
+    date_order: Annotated[str | None, _form("`dmy` or `mdy`: how to read 01/02/2026.")] = None,
+    encoding: Annotated[str | None, _form("For files that are neither UTF-8 nor UTF-16.")] = None,
+) -> Json:
+    """Adds all the files' events, or none. Gives what `textgauge feedback import --format json` prints, and `html`."""
+    clock, named = Clock.of(timezone, date_order), named_columns(field or ())
+    with on_disk(receive(files, workbench.settings.max_upload)) as copies:
+        importer = Importer(workbench.store(), lambda: EventReader(clock, named, ignore or ()), encoding, skip_bad)
+        result = importer.run(copies.paths)
+    result.warnings = list(map(copies.labelled, result.warnings))
+    return Json({**result.to_dict(), "html": PAGE_WORDS.html([], result.warnings)})
+
+
+@router.get("/api/feedback/names", dependencies=_READING)
+def names(workbench: Bench) -> Json:
+    """Gives whether the store is `empty`, and its `versions`, `tags` and `outcomes`: the 200 commonest of each."""
+    if (store := workbench.existing_store()) is None:
+        return Json({"empty": True, **choices(None)})
+    with store.reading() as db:
+        return Json({"empty": is_empty(db), **choices(db)})
+
+
+@router.get("/api/feedback/report", dependencies=_READING)
+def report(workbench: Bench, asked: Annotated[Reporting, Query()]) -> Response:
+    """Gives `report`, as `textgauge feedback report --format json` prints it, and `html`; or with `format`, a file."""
+    result = FeedbackLog(_existing(workbench), timezone=asked.timezone).report(
+        by=asked.by or None,
+        outcomes=asked.outcome,
+        versions=asked.version,
+        tags=asked.tag,
+        **asked.model_dump(exclude={"by", "outcome", "version", "tag", "timezone", "format"}),
+    )
+    if asked.format is None:
+        return Json({"report": result.to_dict(), "html": sections(result)})
+    if asked.format == "json":
+        return download(write_json(result.to_dict()), "feedback.json")
+    if asked.format == "csv":
+        return download(write_csv(feedback_records(result)), "feedback.csv")
+    return report_file(asked.format, "feedback", "Production feedback", feedback_report(result), result.warnings)
+
+
+@router.get("/api/feedback/sample", dependencies=_READING)
+def sample(workbench: Bench, asked: Annotated[Sampling, Query()]) -> Response:
+    """Gives a file of interactions drawn at random for a judge or raters, as `textgauge feedback sample` does."""
+    with _existing(workbench).reading() as db:
+        drawn = draw_sample(db, asked.draw(asked.disliked))
+    write = write_csv if asked.format == "csv" else write_json_lines
+    return download(write(drawn.records), f"sample.{asked.format}", drawn.warnings)
+
+
+@router.get("/api/feedback/cases", dependencies=_READING)
+def cases(workbench: Bench, asked: Annotated[Drawing, Query()]) -> Response:
+    """Gives a suite in YAML made of disliked interactions, as `textgauge feedback cases` does."""
+    with _existing(workbench).reading() as db:
+        drawn = draw_cases(db, asked.draw(disliked=True))
+    return download(suite_text(drawn.records, as_json=False), "disliked.yaml", drawn.warnings)

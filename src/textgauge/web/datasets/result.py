@@ -1,0 +1,108 @@
+"""A scored data set, with all that the page shows of it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from textgauge.arrays import Indices
+from textgauge.errors import InputError, suggest
+from textgauge.jobs.preparing import chosen_metrics
+from textgauge.render.comparison import comparison_records, comparison_report
+from textgauge.render.example_list import ExampleList
+from textgauge.render.records import Record
+from textgauge.render.report import Report
+from textgauge.render.scores import scores_data, scores_records, scores_report
+from textgauge.render.tasks import task_report
+from textgauge.scoring.comparison import Comparison, compare_systems
+from textgauge.scoring.evaluation import Evaluation, systems_warnings
+from textgauge.scoring.scores import evaluate_systems
+from textgauge.scoring.slices import slicing
+from textgauge.scoring.system import System
+from textgauge.stats.intervals import check_level
+from textgauge.web.allowed import AllowedMetrics
+from textgauge.web.datasets.asking import Scoring, command
+from textgauge.web.datasets.loading import load
+from textgauge.web.upload_files import Upload, on_disk
+
+
+def _chosen(name: str | None, names: Iterable[str], noun: str) -> str:
+    """The first, where none is named."""
+    names = list(names)
+    if name in names or (name is None and names):
+        return names[0] if name is None else name
+    raise InputError(f'there is no {noun} "{name}".', place=noun, fix=suggest(name or "", names) if names else None)
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    asked: Scoring
+    files: list[dict[str, Any]]
+    command: str
+    systems: Mapping[str, System]
+    evaluations: Mapping[str, Evaluation]
+    comparison: Comparison | None
+    warnings: list[str]
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        if self.comparison is None:
+            return scores_data(self.evaluations, self.asked.level, self.warnings)
+        return self.comparison.to_dict()
+
+    @cached_property
+    def summary(self) -> Report:
+        if self.comparison is None:
+            return scores_report(self.evaluations, self.asked.level)
+        return comparison_report(self.comparison, self.systems)
+
+    @cached_property
+    def details(self) -> Report:
+        return list(task_report(self.evaluations, self.systems))
+
+    def records(self) -> Iterable[Record]:
+        if self.comparison is None:
+            return scores_records(self.evaluations, self.asked.level)
+        return comparison_records(self.comparison)
+
+    def examples(self, system: str | None, spec: str | None) -> ExampleList:
+        system = _chosen(system, self.systems, "system")
+        spec = _chosen(spec, self.evaluations[system], "metric")
+        score = self.evaluations[system][spec]
+        listed = ExampleList(spec, score, self.systems[system].examples(score.metric.traits.kind))
+        if self.comparison is None or system == self.comparison.baseline:
+            return listed
+        baseline = self.examples(self.comparison.baseline, spec)
+        return replace(listed, baseline=baseline, difference=self.comparison[system][spec])
+
+    def members(self, system: str | None, by: str | None, value: str | None) -> Indices | None:
+        """The examples of one slice; None for all."""
+        if by is None and value is None:
+            return None
+        system = _chosen(system, self.systems, "system")
+        columns = slicing(self.systems[system].by, self.evaluations[system].n)
+        groups = columns[_chosen(by, columns, "column to slice by")]
+        return groups[_chosen(value, groups, "slice")]
+
+
+def work_out(id: str, asked: Scoring, uploads: Sequence[Upload], allowed: AllowedMetrics) -> Result:
+    """As `textgauge score` or, with a baseline, as `textgauge compare`."""
+    level, specs = check_level(asked.level), list(map(allowed.spec, asked.metrics))
+    with on_disk(uploads) as copies:
+        run = load(asked.sources(copies.paths, None if specs else asked.task), copies, specs, asked.lang)
+        metrics, systems, comparison = run.metrics, run.systems, None
+        if not specs and (usual := list(map(allowed.spec, metrics))) != list(metrics):
+            specs, metrics = usual, chosen_metrics(usual, asked.lang)  # with the models that the server offers
+        shared: dict[str, Any] = {"clusters": run.dataset.clusters, "seed": asked.seed, "threads": None}
+        with run.dataset.naming_lines():
+            if asked.baseline is None:
+                evaluations = evaluate_systems(metrics, systems, **shared)
+                warnings = [*run.dataset.warnings, *systems_warnings(evaluations)]
+            else:
+                systems = {asked.baseline: systems[_chosen(asked.baseline, systems, "system")], **systems}
+                comparison = compare_systems(metrics, systems, test=asked.test, level=level, resamples=None, **shared)
+                comparison.warnings[:0] = run.dataset.warnings
+                evaluations, warnings = comparison.scores, comparison.warnings
+    files = [{"id": each.id, "name": each.name, "size": each.size} for each in uploads]
+    return Result(id, asked, files, command(asked, copies.labels, specs), systems, evaluations, comparison, warnings)

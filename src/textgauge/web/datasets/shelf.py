@@ -1,0 +1,72 @@
+"""The uploads and results that the server keeps, within bounds. Those that were used longest ago make room."""
+
+import secrets
+import threading
+from collections import OrderedDict
+from typing import Generic, TypeVar
+
+from textgauge.web.datasets.asking import Reading, Scoring
+from textgauge.web.datasets.result import Result, work_out
+from textgauge.web.problems import NotFoundError, TooLargeError
+from textgauge.web.settings import MEGABYTE
+from textgauge.web.upload_files import LARGER, Upload
+from textgauge.web.workbench import Workbench
+
+T = TypeVar("T")
+
+KEPT_FILES = 120
+KEPT_UPLOADS = 5  # of the largest size
+_KEPT_RESULTS = 4
+_KEPT_REQUESTS = 200
+_GONE = "the server has been restarted, or needed the room."
+
+
+class Recent(Generic[T]):
+    def __init__(self, count: int, size: int) -> None:
+        self._count, self._size = count, size
+        self._items: OrderedDict[str, tuple[T, int]] = OrderedDict()
+        self._turn = threading.Lock()
+
+    def put(self, key: str, item: T, size: int = 0) -> None:
+        with self._turn:
+            self._items[key] = item, size
+            while len(self._items) > self._count or sum(each for _, each in self._items.values()) > self._size:
+                self._items.popitem(last=False)
+
+    def get(self, key: str) -> T | None:
+        with self._turn:
+            if key not in self._items:
+                return None
+            self._items.move_to_end(key)
+            return self._items[key][0]
+
+
+class Shelf:
+    def __init__(self, workbench: Workbench) -> None:
+        self._allowed, self.limit = workbench.allowed, workbench.settings.max_upload
+        self.files = Recent[Upload](KEPT_FILES, KEPT_UPLOADS * self.limit)
+        self._results = Recent[Result](_KEPT_RESULTS, self.limit)
+        self._requests = Recent[Scoring](_KEPT_REQUESTS, 0)
+
+    def uploads(self, asked: Reading) -> list[Upload]:
+        """The outputs, then the references."""
+        uploads = list(filter(None, map(self.files.get, [*asked.outputs, *asked.references])))
+        if len(uploads) < len(asked.outputs) + len(asked.references):
+            raise NotFoundError(f"one of these files is no longer here: {_GONE}", fix="add the files again.")
+        if sum(each.size for each in uploads) > self.limit:
+            cause = f"together these files are larger than the limit of {self.limit / MEGABYTE:g} MB."
+            raise TooLargeError(cause, fix=LARGER)
+        return uploads
+
+    def score(self, asked: Scoring, id: str | None = None) -> Result:
+        uploads = self.uploads(asked)
+        result = work_out(id or secrets.token_hex(8), asked, uploads, self._allowed)
+        self._requests.put(result.id, asked)
+        self._results.put(result.id, result, sum(each.size for each in uploads))
+        return result
+
+    def result(self, id: str) -> Result:
+        """One that had to make room is scored again."""
+        if (asked := self._requests.get(id)) is None:
+            raise NotFoundError(f"this result is no longer here: {_GONE}", fix="add the files and score them again.")
+        return self._results.get(id) or self.score(asked, id)

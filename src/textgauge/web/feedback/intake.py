@@ -1,0 +1,54 @@
+"""Events from applications. One thread writes them in turn, so that waiting for the store holds up no page."""
+
+import asyncio
+import re
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from textgauge.errors import InputError
+from textgauge.feedback.log import FeedbackLog
+from textgauge.readers.json_files import parse_values
+from textgauge.text.files import decode
+from textgauge.web.problems import BusyError
+from textgauge.web.rewording import rewording
+from textgauge.web.settings import MEGABYTE
+from textgauge.web.workbench import Workbench
+
+_WAITING_BYTES = 64 * MEGABYTE
+_PER_REQUEST = 20_000  # what a request that waits takes beside its body
+
+
+def _events(body: bytes) -> list[Any]:
+    """One object, a list of them, or one on each line."""
+    values, _ = parse_values(decode(body, "body"), "body")
+    if not values:
+        raise InputError("it is empty.", place="body", fix="send one event as a JSON object, or a list of them.")
+    return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+
+
+def _without_flags(text: str) -> str:
+    return re.sub(r" If another field holds it, add --field \S+| Commands with --encoding .*", "", text)
+
+
+class Intake:
+    def __init__(self, workbench: Workbench) -> None:
+        self._workbench = workbench
+        self._writer = ThreadPoolExecutor(1, "feedback")
+        self._waiting = 0
+
+    def _write(self, body: bytes, timezone: str | None) -> list[bool]:
+        with rewording(_without_flags):
+            events = _events(body)
+            return FeedbackLog(self._workbench.store(), timezone=timezone).record_all(events) if events else []
+
+    async def record(self, body: bytes, timezone: str | None) -> list[bool]:
+        size = len(body) + _PER_REQUEST
+        if self._waiting + size > _WAITING_BYTES:
+            raise BusyError(
+                "too many events are waiting for the store, so these were not stored.", fix="send them again."
+            )
+        self._waiting += size
+        try:
+            return await asyncio.wrap_future(self._writer.submit(self._write, body, timezone))
+        finally:
+            self._waiting -= size

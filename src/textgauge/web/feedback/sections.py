@@ -1,0 +1,45 @@
+"""The report's blocks, dealt out over the page's tabs."""
+
+from dataclasses import replace
+from typing import Any
+
+from textgauge.feedback.report import FeedbackReport
+from textgauge.render.escaping import html
+from textgauge.render.feedback import feedback_report
+from textgauge.render.feedback_charts import outcome_figure, outcome_label
+from textgauge.render.report import Block, Chart, Number
+from textgauge.web.feedback.wording import PAGE_WORDS
+
+_MOST_TILES = 4
+
+
+def _tiles(report: FeedbackReport) -> str:
+    tiles = [
+        ("interactions", f"{report.interactions:,}", f"from {report.users:,} named users" * (report.users > 1)),
+        ("with feedback", f"{report.with_feedback:,}", ""),
+    ]
+    for name, estimate in list(report.outcomes.items())[:_MOST_TILES]:
+        if number := outcome_figure(report, name, estimate):
+            tiles.append((outcome_label(report, name), number.figure(None), number.range(None)))
+    if report.latency.n:
+        median, slow = (Number(each).figure(2) for each in (report.latency.p50, report.latency.p95))
+        tiles.append(("median latency", median, f"95% within {slow}"))
+    return "".join("<div><dt>{}</dt><dd>{} <small>{}</small></dd></div>".format(*map(html, each)) for each in tiles)
+
+
+def sections(report: FeedbackReport) -> dict[str, str]:
+    bare = replace(report, slices={}, versions=None, split=None, windows=None)
+    overall = feedback_report(bare)
+
+    def added(*by: str, **parts: Any) -> list[Block]:
+        slices = {name: report.slices[name] for name in by if name in report.slices}
+        return [block for block in feedback_report(replace(bare, slices=slices, **parts)) if block not in overall]
+
+    blocks = {
+        "time": [*added("day"), *(block for block in overall[1:] if not isinstance(block, Chart))],
+        "versions": [*added(versions=report.versions, split=report.split), *added("version")],
+        "groups": added("tag", "model"),
+        "recent": sorted(added(windows=report.windows), key=lambda block: not isinstance(block, str)),
+    }
+    shown = {name: PAGE_WORDS.html(each) for name, each in blocks.items()}
+    return {"tiles": _tiles(report), "warnings": PAGE_WORDS.html([], report.warnings), **shown}

@@ -1,0 +1,42 @@
+// The choices that shape the report. They live in the address, so that reload, Back and a shared link keep them.
+
+import { $, $$, el } from "../ui.js";
+
+export const form = $("#filters");
+const PLAIN = ["period", "since", "until", "timezone", "level", "split", "recent", "baseline"];
+
+/** What the form says, with a list for each name. */
+export function chosen() {
+  const data = new FormData(form);
+  return Object.fromEntries([...data.keys()].map((name) => [name, data.getAll(name)]));
+}
+
+/** The query for the API. */
+export function query() {
+  const { period, since, until, ...rest } = chosen();
+  return period[0] === "dates" ? { since, until, ...rest } : { since: period, ...rest };
+}
+
+export function showDates() {
+  for (const label of $$(".dates")) label.hidden = form.elements.period.value !== "dates";
+}
+
+/** Set the form from the address. A name in it that the store lacks still gets a control, so that it can be cleared. */
+export function fill(names) {
+  const given = new URLSearchParams(location.search);
+  for (const name of PLAIN) form.elements[name].value = given.get(name) ?? "";
+  for (const box of $$("[data-names]")) {
+    const ticked = given.getAll(box.dataset.field);
+    const all = [...new Set([...names[box.dataset.names], ...ticked])];
+    const input = (value) => el("input", { type: "checkbox", name: box.dataset.field, value, checked: ticked.includes(value) });
+    box.replaceChildren(...all.map((value) => el("label", { class: "chip", dir: "auto" }, input(value), value)));
+    box.parentElement.hidden = !all.length;
+  }
+  const control = given.get("control");
+  const versions = [...new Set([...names.versions, ...given.getAll("control")])];
+  const options = versions.map((value) => el("option", { value, selected: value === control }, value));
+  form.elements.control.replaceChildren(el("option", { value: "" }, "Automatic"), ...options);
+  if (form.elements.period.selectedIndex < 0) form.elements.period.value = "";
+  if (["outcome", "lower_is_better", "timezone", "level"].some((name) => given.has(name))) $("#more").open = true;
+  showDates();
+}

@@ -1,0 +1,56 @@
+// The ways into the store and out of it.
+
+import { call, withQuery } from "../api.js";
+import { $, attempt, copy, dropZone, save, show } from "../ui.js";
+import { query } from "./filters.js";
+
+export function showCommand() {
+  const time = new Date().toISOString().replace(/\.\d+/, "");
+  const lines = [
+    `curl ${location.origin}/api/feedback/events`,
+    "token" in $("#curl").dataset && "-H 'Authorization: Bearer TOKEN'",
+    "-H 'Content-Type: application/json'",
+    `-d '{"id": "a1", "time": "${time}",\n       "user": "u7", "version": "v1", "input": "Hi",\n       "output": "Hello", "thumbs": "up"}'`,
+  ];
+  $("#curl").textContent = lines.filter(Boolean).join(" \\\n  ");
+  $("#copy").addEventListener("click", () => copy($("#curl").textContent));
+}
+
+function sentence({ added, duplicates, skipped }) {
+  const notes = [duplicates && `Already there: ${duplicates.toLocaleString()}.`, skipped && `Bad rows skipped: ${skipped.toLocaleString()}.`];
+  return [`Added ${added.toLocaleString()} ${added === 1 ? "event" : "events"}.`, ...notes].filter(Boolean).join(" ");
+}
+
+export function takeImports(imported) {
+  const form = $("#import");
+  dropZone($(".drop", form));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const data = new FormData();
+    for (const [name, value] of new FormData(form)) {
+      const values = value instanceof File ? [value] : value.split("\n").map((line) => line.trim());
+      for (const each of values.filter(Boolean)) data.append(name, each);
+    }
+    async function send() {
+      $("#imported").replaceChildren();
+      $(".report", form).replaceChildren();
+      const answer = await call("/api/feedback/import", data);
+      $("#imported").textContent = sentence(answer);
+      show($(".report", form), answer.html);
+      await imported(answer);
+    }
+    attempt(send, { busy: form, problem: $(".problem", form) });
+  });
+}
+
+export function giveExits() {
+  const form = $("#exits");
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const { since, until, version, tag, timezone } = query();
+    const selection = { since, until, version, tag, timezone, size: form.elements.size.value };
+    const kind = event.submitter.value;
+    const asked = { sample: { ...selection, format: "csv" }, cases: { ...selection, max_rating: form.elements.max_rating.value } };
+    attempt(() => save(withQuery(`/api/feedback/${kind}`, asked[kind] ?? {})), { busy: form, problem: $(".problem", form) });
+  });
+}

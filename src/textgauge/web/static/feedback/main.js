@@ -1,0 +1,79 @@
+// The Feedback page.
+
+import { call, withQuery } from "../api.js";
+import { $, $$, attempt, el, live, save, show, tabs, toast } from "../ui.js";
+import { chosen, fill, form, query, showDates } from "./filters.js";
+import { giveExits, showCommand, takeImports } from "./in-and-out.js";
+
+const BY = ["day", "version", "tag", "model"];
+const reportPath = (format) => withQuery("/api/feedback/report", { ...query(), by: BY, format });
+
+function draw({ html }) {
+  for (const target of $$("[data-html]")) show(target, html[target.dataset.html]);
+}
+
+const update = live(() => call(reportPath()), draw, { output: $("#output"), problem: $("#report-problem") });
+
+const firstTab = location.hash.slice(5);
+const chooseTab = tabs($("[role=tablist]"), (panel) => {
+  history.replaceState(null, "", `${location.pathname}${location.search}${panel === "time" ? "" : `#tab=${panel}`}`);
+});
+chooseTab(firstTab);
+
+async function load() {
+  const names = await call("/api/feedback/names");
+  $("#empty").hidden = !names.empty;
+  $("#board").hidden = $("#exits").hidden = names.empty;
+  fill(names);
+  if (!names.empty) update();
+}
+
+const reload = (work = load) => attempt(work, { problem: $("#problem") });
+
+function go(values) {
+  const address = withQuery(location.pathname, values);
+  if (address !== location.pathname + location.search) history.pushState(null, "", address + location.hash);
+}
+
+function changed() {
+  showDates();
+  go(chosen());
+  update();
+}
+
+$("#board").addEventListener("change", changed);
+form.addEventListener("submit", (event) => event.preventDefault());
+addEventListener("popstate", () => {
+  chooseTab(location.hash.slice(5));
+  reload();
+});
+$("#clear").addEventListener("click", () => {
+  go({});
+  reload();
+});
+for (const button of $$(".refresh")) {
+  button.addEventListener("click", () => reload(async () => {
+    await load();
+    if (!$("#empty").hidden) toast("Nothing has arrived yet.");
+    else if (button.closest("#empty")) $("#report-title").focus();
+  }));
+}
+for (const button of $$("[data-recent]")) {
+  button.addEventListener("click", () => {
+    form.elements.recent.value = button.dataset.recent;
+    changed();
+  });
+}
+for (const button of $$("[data-format]")) {
+  button.addEventListener("click", () => attempt(() => save(reportPath(button.dataset.format)), { busy: button, problem: $("#report-problem") }));
+}
+
+$("#zones").append(...Intl.supportedValuesOf("timeZone").map((value) => el("option", { value })));
+showCommand();
+giveExits();
+takeImports(async (answer) => {
+  await load();
+  toast($("#imported").textContent);
+  if (!answer.warnings.length) $("#report-title").focus(); // otherwise the warnings stay in view
+});
+reload();
