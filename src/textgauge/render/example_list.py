@@ -10,11 +10,13 @@ from textgauge.arrays import Indices
 from textgauge.core.examples import Examples
 from textgauge.core.plain import defined, write_number
 from textgauge.core.score import Score
-from textgauge.errors import InputError
+from textgauge.core.text_input import TEXT
+from textgauge.errors import ExampleError, InputError
 from textgauge.render.explanation import explanation_report
 from textgauge.render.report import Block, Cell, Highlighted, Number, Report, Table
 from textgauge.scoring.difference import Difference
 from textgauge.scoring.explanation import Explanation, explain
+from textgauge.scoring.settled import as_settled
 
 Order = Literal["worst", "best", "worsened", "improved", "unscored", "file"]
 
@@ -95,28 +97,33 @@ class ExampleList:
             if any(each["value"] is None for each in records):
                 row["why no score"] = record["unscored"] or _NO_OWN_SCORE * (record["value"] is None)
             sides = ["prediction", *["reference"] * bool(self.examples.references)]
+            if self.examples.inputs and self.score.metric.traits.kind is not TEXT:  # a label says little without it
+                sides.append("input")
             return row | {side: _preview(record[side]) for side in sides}
 
         rows = list(map(cells, records))
         keys = [str(record["index"]) for record in records]
         return Table("", list(rows[0]), [list(row.values()) for row in rows], keys=keys)
 
-    def explained(self, index: int) -> Explanation | None:
-        """Under the metric as the whole data set settled it (labels, tag scheme, idf). None if it was not scored."""
-        record = self.record(index)
+    def explained(self, index: int) -> Explanation | str:
+        """Under the metric as the whole data set settled it (labels, tag scheme, idf); or why there is none."""
+        record, metric = self.record(index), self.score.metric
         if record["unscored"]:
-            return None
+            return f"Not scored: {record['unscored']}."
         given = {name: record[name] for name in ("input", "context")}
-        return explain(self.score.metric, record["prediction"], record["reference"], **given)
+        try:
+            return explain(metric, *as_settled(metric.traits.kind, self.examples, index), **given)
+        except ExampleError as error:
+            return f"This example is scored with the others, but cannot be explained alone: {error.cause}"
 
-    def report(self, index: int, explanation: Explanation | None) -> Report:
+    def report(self, index: int, explanation: Explanation | str) -> Report:
         record = self.record(index)
 
         def texts(*names: str) -> list[Block]:
             return [Highlighted(name, _spelled(record[name])) for name in names if record[name] is not None]
 
-        if explanation is None:
-            return [f"Not scored: {record['unscored']}.", *texts("input", "prediction", "reference", "context")]
+        if isinstance(explanation, str):
+            return [explanation, *texts("input", "prediction", "reference", "context")]
         heading, *rest = explanation_report(explanation)
         blocks = [heading, *texts("input")]
         listed, again = record["value"], explanation.value

@@ -77,6 +77,8 @@ def _likely_task(tables: Sequence[Table], fields: Fields) -> str:
     if gold and all(isinstance(each, dict) for each in gold):
         return Task.EXTRACTION
     texts = [as_key(each[0] if isinstance(each, list) and each else each) or "" for each in gold]
+    if texts and all(len(text) == 1 and text.isupper() for text in texts):
+        return Task.QA
     if texts and max(map(len, texts)) <= _LONGEST_LABEL and 2 * len(set(texts)) <= len(texts):
         return Task.CLASSIFICATION
     if texts and sum(len(text.encode(errors="replace")) for text in texts) <= 20 * len(texts):
@@ -102,6 +104,9 @@ def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMe
             with rewording(copies.labelled), rewording(asking.PAGE_WORDS):
                 run = load(replace(sources, task=answer["task"]), copies, ())
                 answer |= {"systems": list(run.systems), "usual": list(run.metrics)}
+                with run.dataset.naming_lines():
+                    for name, system in run.systems.items():
+                        system.checked(next(iter(run.metrics.values())), name)
         except TextgaugeError as error:
             answer["problem"] = {"cause": error.cause, "place": error.place, "fix": error.fix}
     return answer | {"metrics": offers(answer["task"], answer["usual"], allowed)}

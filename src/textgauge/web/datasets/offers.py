@@ -21,12 +21,13 @@ TASKS = {
 }
 
 _NEURAL = ("bertscore", "moverscore")
+_SLOW = (*_NEURAL, "perplexity")
 _TEXT = ("bleu", "chrf", "chrf++", "ter", "meteor", "rouge1", "rouge2", "rougeL", "rougeLsum", *_NEURAL)
 # Beside the task's usual ones, which depend on the data.
 _ALSO: dict[str, Sequence[str]] = {
     Task.TRANSLATION: ("bleu", "chrf", "chrf++", "ter", "meteor", *_NEURAL),
     Task.SUMMARIZATION: ("rougeSU4:stem=true", "meteor", "bleu", "chrf", *_NEURAL),
-    Task.GENERATION: (*_TEXT, "exact_match"),
+    Task.GENERATION: (*_TEXT, "exact_match", "perplexity"),
     Task.CLASSIFICATION: (),
     Task.QA: ("exact_match", "token_f1", "choice_accuracy"),
     Task.EXTRACTION: ("set_f1", "set_f1:part=precision", "set_f1:part=recall"),
@@ -56,11 +57,11 @@ def _label(spec: str) -> str:
 def offers(task: str, usual: Sequence[str], allowed: AllowedMetrics) -> list[dict[str, Any]]:
     """A metric that runs a model is never ticked at the start: it is slow, and may have to fetch the model."""
     has_models = all(map(find_spec, ("torch", "transformers")))
-    also = [spec for spec in _ALSO[task] if has_models or spec not in _NEURAL]
+    also = [spec for spec in _ALSO[task] if has_models or spec not in _SLOW]
     return [
         {
             "spec": spec,
-            "label": spec if spec in allowed.offered else _label(spec) + " (slow)" * (spec in _NEURAL),
+            "label": spec if spec in allowed.offered else _label(spec) + " (slow)" * (spec in _SLOW),
             "summary": describe(spec).summary,
             "ticked": spec in usual and spec not in _NEURAL,
         }

@@ -1,7 +1,7 @@
 """The routes of the Data sets page."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, File, Query, Request, Response, UploadFile
 
@@ -15,6 +15,7 @@ from textgauge.web.datasets.asking import PAGE_WORDS, Reading, Scoring
 from textgauge.web.datasets.loading import MOST_SLICES, MOST_SYSTEMS
 from textgauge.web.datasets.offers import TASKS
 from textgauge.web.datasets.result import Result
+from textgauge.web.datasets.sections import sections
 from textgauge.web.datasets.shelf import Shelf
 from textgauge.web.exports import report_file
 from textgauge.web.pages import page
@@ -72,10 +73,7 @@ def _shown(result: Result) -> Json:
             "files": result.files,
             "command": result.command,
             "result": result.data,
-            "html": {
-                "summary": PAGE_WORDS.html(result.summary, result.warnings),
-                "details": PAGE_WORDS.html(result.details),
-            },
+            "html": sections(result),
         }
     )
 
@@ -149,7 +147,7 @@ def explain_example(shelf: Kept, id: str, index: int, system: System = None, met
     listed = shelf.result(id).examples(system, metric)
     if not 0 <= index < listed.score.n:
         raise InputError(f"there is no example {index}.", place="index", fix=f"give 0 to {listed.score.n - 1}.")
-    explanation = listed.explained(index)
-    answer: dict[str, Any] = {"example": listed.record(index), "explanation": explanation and explanation.to_dict()}
-    html = PAGE_WORDS.html(listed.report(index, explanation), explanation.warnings if explanation else ())
-    return Json(answer | {"html": html})
+    explained = listed.explained(index)
+    data, warnings = (None, []) if isinstance(explained, str) else (explained.to_dict(), explained.warnings)
+    html = PAGE_WORDS.html(listed.report(index, explained), warnings)
+    return Json({"example": listed.record(index), "explanation": data, "html": html})

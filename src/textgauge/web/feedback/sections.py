@@ -7,7 +7,7 @@ from textgauge.feedback.report import FeedbackReport
 from textgauge.render.escaping import html
 from textgauge.render.feedback import feedback_report
 from textgauge.render.feedback_charts import outcome_figure, outcome_label
-from textgauge.render.report import Block, Chart, Number
+from textgauge.render.report import Block, Chart, Heading, Number
 from textgauge.web.feedback.wording import PAGE_WORDS
 
 _MOST_TILES = 4
@@ -27,6 +27,13 @@ def _tiles(report: FeedbackReport) -> str:
     return "".join("<div><dt>{}</dt><dd>{} <small>{}</small></dd></div>".format(*map(html, each)) for each in tiles)
 
 
+def _verdict(report: FeedbackReport) -> list[Heading]:
+    if report.windows is None:
+        return []
+    dropped = ", ".join(report.windows.dropped)
+    return [Heading(f"Significantly worse in the recent period: {dropped}" if dropped else "No significant drop")]
+
+
 def sections(report: FeedbackReport) -> dict[str, str]:
     bare = replace(report, slices={}, versions=None, split=None, windows=None)
     overall = feedback_report(bare)
@@ -35,11 +42,11 @@ def sections(report: FeedbackReport) -> dict[str, str]:
         slices = {name: report.slices[name] for name in by if name in report.slices}
         return [block for block in feedback_report(replace(bare, slices=slices, **parts)) if block not in overall]
 
-    blocks = {
+    blocks: dict[str, list[Block]] = {
         "time": [*added("day"), *(block for block in overall[1:] if not isinstance(block, Chart))],
         "versions": [*added(versions=report.versions, split=report.split), *added("version")],
         "groups": added("tag", "model"),
-        "recent": sorted(added(windows=report.windows), key=lambda block: not isinstance(block, str)),
+        "recent": [*_verdict(report), *(x for x in added(windows=report.windows) if not isinstance(x, str))],
     }
     shown = {name: PAGE_WORDS.html(each) for name, each in blocks.items()}
     return {"tiles": _tiles(report), "warnings": PAGE_WORDS.html([], report.warnings), **shown}

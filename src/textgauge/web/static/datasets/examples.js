@@ -35,8 +35,8 @@ function offerChoices() {
   const orders = [
     ["worst", "Worst first"],
     ["best", "Best first"],
-    baseline() && ["worsened", "Most worsened from the baseline"],
-    baseline() && ["improved", "Most improved on the baseline"],
+    baseline() && ["worsened", "Most worsened first"],
+    baseline() && ["improved", "Most improved first"],
     ["unscored", "Those not scored"],
     ["file", "As in the file"],
   ];
@@ -108,6 +108,7 @@ function open(index) {
     $("#explanation-title").textContent = "Example";
     dialog.showModal();
   }
+  $("#save-example").href = path(`/${encodeURIComponent(index)}`);
   offerSteps();
   updateExplanation();
 }

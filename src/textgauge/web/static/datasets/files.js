@@ -37,7 +37,7 @@ export function describeFiles(inspected) {
     const row = $(`[data-id="${id}"]`);
     if (!row) continue;
     $(".name", row).textContent = name;
-    $(".hint", row).textContent = rows === null ? "not readable" : `${rows.toLocaleString()} ${rows === 1 ? "example" : "examples"}`;
+    $(".hint", row).textContent = rows === null ? "not readable" : `${rows.toLocaleString()} ${rows === 1 ? "row" : "rows"}`;
   }
 }
 

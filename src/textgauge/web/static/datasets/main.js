@@ -54,8 +54,7 @@ function showView() {
 
 function showResult(answer) {
   shown = answer;
-  show($("#summary"), answer.html.summary);
-  show($("#details .report"), answer.html.details);
+  for (const target of $$("[data-html]")) show(target, answer.html[target.dataset.html]);
   $("#command").textContent = answer.command;
   $("#recap").textContent = answer.files.map(({ name }) => name).join(", ");
   $("#result").hidden = $("#setup").open = false;

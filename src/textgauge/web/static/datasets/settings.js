@@ -78,7 +78,7 @@ function offerColumns({ files, found }) {
   const pairs = (some, chosen) => [...new Set([...some.map(({ name }) => name), ...chosen.filter(Boolean)])].map((name) => [name, name]);
   const texts = [...found.prediction, ...columnsOf("prediction"), ...found.id];
   const groups = (most) => columns.filter(({ name, values }) => values > 1 && values <= most && !texts.includes(name));
-  const repeats = (some) => some.filter(({ values }) => files.some(({ rows }) => values < rows));
+  const repeats = (some) => some.filter(({ name, values }) => files.some(({ rows }) => values < rows) && !found.input.includes(name));
   const chips = (some) => some.map(([value, text]) => ({ value, text }));
 
   for (const select of $$("[data-role]")) {

@@ -1,0 +1,140 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.server import MARKUP
+
+
+@pytest.fixture(scope="module")
+def url(serve):
+    return serve().url + "/datasets"
+
+
+def add(page, side, name, text):
+    page.set_input_files(f"[data-side={side}] input", {"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+    expect(page.locator(f"[data-side={side}] li").last).to_contain_text(name)
+
+
+def settled(page):
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+
+
+def test_an_example_by_keyboard_then_reload_back_and_downloads(visit, url):
+    page = visit(url)
+    page.get_by_role("button", name="Two translators").press("Enter")
+    expect(page.locator("#result-title")).to_be_focused()
+    expect(page.locator("#verdict")).to_contain_text("careful is better than hasty on bleu")
+    page.get_by_role("tab", name="Scores").press("End")
+    expect(page.locator("#range")).to_contain_text("1 to 20 of 30")
+
+    last = page.locator("#list [data-key]").last
+    label, score = (each.strip() for each in page.locator("#list tr").last.locator("td").all_inner_texts()[:2])
+    last.press("Enter")
+    expect(page.locator("#explanation-title")).to_have_text(f"Example {label}")
+    expect(page.locator("#explanation h3").first).to_contain_text(f"({score} in tables)")
+    expect(page.locator("#explanation .badge")).to_have_text(["careful", "Baseline: hasty"])
+    page.locator("#explanation").get_by_role("button", name="Next").press("Enter")
+    expect(page.locator("#range")).to_contain_text("21 to 30 of 30")
+    title = f"Example {page.locator('#list [data-key]').first.inner_text()}"
+    expect(page.locator("#explanation-title")).to_have_text(title)
+
+    page.reload()
+    expect(page.locator("#explanation-title")).to_have_text(title)
+    expect(page.locator("#range")).to_contain_text("21 to 30 of 30")
+    page.keyboard.press("Escape")
+    expect(page.locator("#list [data-key]").first).to_be_focused()
+    page.select_option("[name=order]", "worsened")
+    expect(page.locator("#range")).to_contain_text(re.compile(r"1 to \d of \d\."))
+    page.go_back()
+    expect(page.locator("#range")).to_contain_text("21 to 30 of 30")
+
+    starts = {"PDF": b"%PDF", "HTML": b"<!doctype", "CSV": b"system,metric", "JSON": b"{", "Every": b"system,line"}
+    for name, start in starts.items():
+        with page.expect_download() as saved:
+            page.locator("#result").get_by_role("button", name=name).press("Enter")
+        assert saved.value.path().read_bytes().startswith(start)
+
+    page.locator("#setup > summary").press("Enter")
+    expect(page.locator("[name=baseline]")).to_have_value("hasty")
+    page.get_by_role("checkbox", name="TER", exact=True).press("Space")
+    expect(page.locator("#outdated")).to_be_visible()
+    page.locator("#score").press("Enter")
+    expect(page.locator("#command")).to_contain_text("-r reference.txt -m bleu -m chrf --lang en --baseline hasty")
+    expect(page.locator("#outdated")).to_be_hidden()
+
+
+def test_classification_on_a_phone(visit, url):
+    page = visit(url, phone=True, dark=True)
+    page.get_by_role("button", name="Sorting support tickets").tap()
+    page.get_by_role("tab", name="Details").tap()
+    expect(page.locator("#details .chart", has_text="Confusion matrix").first).to_be_visible()
+    page.get_by_role("tab", name="Slices").tap()
+    expect(page.locator("#slices .chart").first).to_be_visible()
+    page.get_by_role("tab", name="Examples").tap()
+    page.select_option("[name=slice]", label="channel: email")
+    expect(page.locator("#range")).to_contain_text("1 to 13 of 13")
+    page.locator("#setup > summary").tap()
+    expect(page.locator("[name=systems]")).to_have_value("model")
+
+
+def test_a_dropped_file_is_mended_on_the_page(visit, url):
+    page = visit(url, expected="422")
+    dropped = page.evaluate_handle(
+        """() => {
+            const data = new DataTransfer();
+            data.items.add(new File(["reply,gold\\nthe cat sat on the mat,the cat sat on a mat today\\n"], "a.csv"));
+            return data;
+        }"""
+    )
+    page.dispatch_event("[data-side=outputs]", "drop", {"dataTransfer": dropped})
+    expect(page.locator("#setup-problem")).to_contain_text("Choose the prediction column")
+    page.get_by_label("Prediction column").select_option("reply")
+    expect(page.locator("#setup-problem")).to_be_hidden()
+    page.locator("#more summary").click()
+    page.fill("[name=specs]", "rouge1:stemm=true")
+    page.click("#score")
+    expect(page.locator("#setup-problem")).to_contain_text('Did you mean "stem"')
+    page.fill("[name=specs]", "rouge1:part=precision")
+    page.click("#score")
+    expect(page.locator("#summary tbody tr").first).to_contain_text("rouge1:part=precision83.3")
+
+
+def test_markup_in_every_field(visit, url):
+    page = visit(url, phone=True, expected="422|404")
+    rows = [
+        {
+            "id": f"{MARKUP}{n}",
+            "pred": MARKUP * n,
+            "gold": MARKUP,
+            f"s{MARKUP}": f"{MARKUP}{system}",
+            MARKUP: MARKUP * n,
+        }
+        for system in "ab"
+        for n in (1, 2)
+    ]
+    add(page, "outputs", "<img src=x onerror=window.injected=1>.jsonl", "\n".join(map(json.dumps, rows)))
+    page.select_option("[name=systems]", f"s{MARKUP}")
+    expect(page.locator("[name=baseline]")).to_have_value(f"{MARKUP}a")
+    page.locator("#slicing").get_by_label(MARKUP, exact=True).check()
+    page.locator("#more summary").click()
+    for name in ("sheet", "specs"):
+        page.fill(f"[name={name}]", MARKUP)
+    page.click("#score")
+    expect(page.locator("#setup-problem")).to_contain_text("<img src=x")
+    page.fill("[name=specs]", "")
+    page.fill("[name=encoding]", MARKUP)
+    page.press("[name=encoding]", "Tab")
+    expect(page.locator("#setup-problem")).to_contain_text("is not a text encoding")
+    page.fill("[name=encoding]", "")
+    page.press("[name=encoding]", "Enter")
+    expect(page.locator("#verdict")).to_contain_text(MARKUP)
+    page.get_by_role("tab", name="Examples").click()
+    page.locator("#list [data-key]").first.click()
+    expect(page.locator("#explanation .highlighted").first).to_contain_text(MARKUP)
+    settled(page)
+    assert page.evaluate("!('injected' in window) && document.documentElement.scrollWidth") == 375
+
+    page.goto(f"{url}?result=gone")
+    expect(page.locator("#problem")).to_contain_text("no longer here")
