@@ -1,0 +1,115 @@
+"""What the overlap metrics share: their limits, and the light path from one example to its numbers."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from textgauge.arrays import Array
+from textgauge.core.examples import Examples
+from textgauge.core.light import LightMetric
+from textgauge.core.metric import Numbers
+from textgauge.core.text_input import TEXT, TOKENS_FROM, look_like_tokens
+from textgauge.kernels.one_example import CountOne, PairCounts
+from textgauge.kernels.overlap import OURS, THEIRS, WATCHED
+from textgauge.metrics.overlap.flags import UNSPLIT_PER_TOKEN
+from textgauge.metrics.overlap.sizes import Costs, Size, check_sizes
+from textgauge.text import limits
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverlapMetric(LightMetric):
+    chunks_for_progress = True
+    _count_one: ClassVar[Any] = None  # set on an instance by its first light call
+
+    @abstractmethod
+    def counter(self) -> CountOne | None:
+        """A standing kernel that counts as `measure` does, or None where there is none."""
+
+    @abstractmethod
+    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
+        """One example's value and numeric parts from its counts, by the formulas that the arrays go through.
+
+        None where the full path has a warning of this metric's own.
+        """
+
+    def costs(self, ours: Size, theirs: Size) -> Costs:
+        """What scoring a pair adds under each limit. A metric whose cost is linear needs none."""
+        return ()
+
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        return ()
+
+    def size_of(self, text: str) -> Size:
+        return Size.at_most(len(text))
+
+    def check(self, examples: Examples, *, explained: bool = False) -> None:
+        pairs = TEXT.of(examples)
+        if explained:
+            characters = sum(len(pairs.predictions[0]) + len(reference) for reference in pairs.references)
+            if characters > limits.EXPLAINED.most:
+                raise limits.EXPLAINED.refusal(characters, f"to explain {self.name}", 0)
+            check_sizes(pairs, self.explaining_costs, self.size_of, f"to explain {self.name}")
+        check_sizes(pairs, self.costs, self.size_of, f"for {self.name}")
+
+    @property
+    def watched_per_token(self) -> float:
+        """More watched characters than this in a pair draw a warning."""
+        return UNSPLIT_PER_TOKEN
+
+    def option_cautions(self) -> list[str]:
+        """Warnings that the options draw, whatever the examples."""
+        return []
+
+    def cautions(self, values: Array) -> list[str]:
+        return self.option_cautions()
+
+    @property
+    def reusable(self) -> bool:
+        """Whether its spec builds an equal metric every time. One that names a file may not."""
+        return True
+
+    @property
+    def has_light_path(self) -> bool:
+        # A user's subclass may have changed any step.
+        return type(self).__module__.startswith("textgauge.") and not self.signed and not self.option_cautions()
+
+    def light_counts(self, prediction: Any, reference: Any) -> list[PairCounts] | None:
+        """The counts of each pair, unless the example is declined or something in its texts draws a warning."""
+        count = self._count_one
+        if count is None:
+            if (count := self.counter() if self.has_light_path else _decline) is None:
+                return None
+            self._settle("_count_one", count)
+        pairs: list[PairCounts] | None = count(prediction, reference)
+        return pairs if pairs and self.are_plain(pairs, prediction, reference) else None
+
+    def are_plain(self, pairs: list[PairCounts], prediction: Any, reference: Any) -> bool:
+        """Whether these pairs draw none of the warnings that all overlap metrics have."""
+        for pair in pairs:
+            if not (pair[OURS] and pair[THEIRS]):
+                return False
+            if pair[WATCHED] and pair[WATCHED] > self.watched_per_token * (pair[OURS] + pair[THEIRS]):
+                return False
+        return len(pairs) < TOKENS_FROM or not look_like_tokens([prediction], reference)
+
+    def light_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
+        pairs = self.light_counts(prediction, reference)
+        numbers = pairs and self.numbers_of(pairs, own)
+        return float(numbers[self.part or "value"]) if numbers else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_count_one"}
+
+
+def by_columns(formula: Callable[[Any], Mapping[str, Any]], rows: Array) -> Numbers:
+    """A formula that takes a row of numbers or a list of columns, on all these rows. One row needs no arrays."""
+    if len(rows) == 1:
+        return {name: np.array([number]) for name, number in formula(rows[0].astype(np.float64).tolist()).items()}
+    return formula(list(np.ascontiguousarray(rows.T, dtype=np.float64)))
+
+
+def _decline(prediction: Any, reference: Any) -> None:
+    return None
