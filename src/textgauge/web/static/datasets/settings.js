@@ -42,7 +42,7 @@ export function note(control) {
     wanted.fields = [...new Set([...named, ...further])];
   }
   showTest();
-  return !control.closest("#metrics") && !["specs", "baseline", "test", "level", "seed", "lang"].includes(control.name);
+  return !control.closest("#metrics, #slicing") && !["specs", "cluster", "baseline", "test", "level", "seed", "lang"].includes(control.name);
 }
 
 function showTest() {
