@@ -51,6 +51,8 @@ function offerChoices() {
 function drawList(answer) {
   listed = answer;
   show($("#list"), answer.html);
+  const columns = $$("#list th").map(({ textContent }) => textContent);
+  for (const cell of $$("#list td")) cell.dataset.column = columns[cell.cellIndex];
   const [first, last] = [offset() + 1, offset() + answer.examples.length].map((each) => each.toLocaleString());
   $("#range").textContent = answer.examples.length ? `${first} to ${last} of ${answer.total.toLocaleString()}. Choose one to see how it was scored.` : "There are no such examples.";
   disable($("#earlier"), offset() === 0);
