@@ -8,7 +8,7 @@ from textgauge.cli import data, feedback_exits
 from textgauge.cli.feedback_options import Since, Tags, Timezone, Until, Versions, open_store
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.cli.store import StoreOption
-from textgauge.errors import InputError, counted
+from textgauge.errors import counted
 
 EXAMPLES = """\b
 Examples:
@@ -42,12 +42,13 @@ def import_events(
     output: OutputOption = None,
 ) -> None:
     """Add interactions and feedback to the store: all of them, or none."""
+    from textgauge.feedback.columns import named_columns
     from textgauge.feedback.events import EventReader
     from textgauge.feedback.importing import Importer
     from textgauge.feedback.times import Clock
 
     destination = Destination(format, output)
-    clock, named = Clock.of(timezone, date_order), _named_columns(field or [])
+    clock, named = Clock.of(timezone, date_order), named_columns(field or [])
     opened = open_store(store, output, create=True, inputs=files)
     result = Importer(opened, lambda: EventReader(clock, named, ignore or ()), encoding, skip_bad).run(files)
     print_warnings(result.warnings)
@@ -56,16 +57,6 @@ def import_events(
     if result.outcomes:
         text += f" Outcomes: {', '.join(sorted(result.outcomes))}."
     destination.send(report=lambda: [text], data=result.to_dict, records=lambda: [result.to_dict()])
-
-
-def _named_columns(assignments: list[str]) -> dict[str, str]:
-    named: dict[str, str] = {}
-    for assignment in assignments:
-        name, _, column = (part.strip() for part in assignment.partition("="))
-        if not column or named.setdefault(name.lower(), column) != column:
-            fix = "name each field once, as in --field user=account."
-            raise InputError("this is not one FIELD=COLUMN.", place=f"--field {assignment}", fix=fix)
-    return named
 
 
 @feedback.command()

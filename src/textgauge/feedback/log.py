@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta, tzinfo
 from typing import Any, TypeAlias
 
-from textgauge.errors import InputError, shown, warn
-from textgauge.feedback import deleting, recording, values
-from textgauge.feedback.events import EventReader
+from textgauge.errors import InputError, warn
+from textgauge.feedback import batch, deleting, recording, values
 from textgauge.feedback.exporting import all_events
 from textgauge.feedback.report import DEFAULT_SLICES, FeedbackReport, Questions, build_report
 from textgauge.feedback.selection import Selection
@@ -49,13 +48,14 @@ class FeedbackLog:
         It returns False if all of it was known already. A bad event raises `InputError`, and a locked or full store
         `TextgaugeError`; neither changes anything.
         """
-        if not isinstance(event, Mapping | None):
-            raise InputError(
-                f"{shown(event)} is not an event.", fix='give one object, such as {"id": ..., "time": ...}.'
-            )
-        checked = EventReader(self._clock).read_alone({**(event or {}), **fields})
+        given = {**(event or {}), **fields} if isinstance(event, Mapping | None) else event
+        checked = batch.checked(given, self._clock)
         with self._store.writing() as db:
             return recording.add(db, checked)
+
+    def record_all(self, events: Iterable[Mapping[str, Any]]) -> list[bool]:
+        """As `record` for each, in one transaction: all are on disk or none is. An error names the event's index."""
+        return batch.add_all(self._store, _listed(events), self._clock)
 
     def report(
         self,

@@ -58,6 +58,12 @@ def _over_time(report: FeedbackReport, groups: Mapping[str, Summary]) -> Iterato
         for name in ("interactions", "with_feedback")
     ]
     yield Lines("Interactions by day", days, counts, "", positions, reach=(0, 5))
+    if report.latency.n:
+        percentiles = {"median": "p50", "95th percentile": "p95"}
+        waits = [Series(name, [Number(getattr(x.latency, key)) for x in parts]) for name, key in percentiles.items()]
+        yield Lines("Latency by day", days, waits, "", positions, reach=(0, 0))
+    if report.cost.n:
+        yield Lines("Cost by day", days, [Series("", [Number(x.cost.total) for x in parts])], "", positions, (0, 0))
 
 
 def slice_charts(report: FeedbackReport, by: str, groups: Mapping[str, Summary]) -> Iterator[Chart]:
