@@ -2,13 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from textgauge.errors import InputError, shown, suggest
-from textgauge.ratings.data import SIDE_NAMES, Rating, Ratings, Scheme, Vote, Votes, describe
+from textgauge.ratings.data import Rating, Ratings, Scheme, Vote, Votes, describe
 from textgauge.ratings.reading import read_ratings
+from textgauge.ratings.sides import side_names
 from textgauge.readers.table import Table, quoted
 from textgauge.store.database import Store
 
@@ -71,15 +73,15 @@ def load_study(store: Store, name: str | None = None) -> Study:
     """The study of this name, or the only one."""
     with store.reading() as db:
         name = _chosen(db, store, name)
-        return Study(name, _scheme(db, name), {kind: _table(db, store, name, kind) for kind in _FIELDS})
+        return Study(name, scheme_in(db, name), {kind: _table(db, store, name, kind) for kind in _FIELDS})
 
 
 def stored_scheme(store: Store, name: str) -> Scheme:
     with store.reading() as db:
-        return _scheme(db, name)
+        return scheme_in(db, name)
 
 
-def _scheme(db: sqlite3.Connection, name: str) -> Scheme:
+def scheme_in(db: sqlite3.Connection, name: str) -> Scheme:
     found = db.execute("SELECT rubric, scale FROM studies WHERE name = ?", (name,)).fetchone()
     return Scheme.of(*(text and json.loads(text) for text in found or ()))
 
@@ -93,7 +95,8 @@ def _table(db: sqlite3.Connection, store: Store, name: str, kind: str) -> Table:
     rows = _rows(db, name, kind)
     columns = {field: [row[at] for row in rows] for at, field in enumerate(_FIELDS[kind])}
     if kind == "votes":
-        columns["winner"] = [SIDE_NAMES[winner] for winner in columns["winner"]]
+        words = side_names([*columns["system_a"], *columns["system_b"]])
+        columns["winner"] = [words[winner] for winner in columns["winner"]]
     return Table(f'{store.name}, study "{name}"', columns, range(1, len(rows) + 1), kind.removesuffix("s"))
 
 
@@ -101,21 +104,28 @@ def add_to_study(store: Store, name: str, answers: Ratings | Votes, *, replace: 
     """Add all or nothing, making the study if need be. An answer that is there already changes only with `replace`."""
     if not name.strip():
         raise InputError("the name is empty.", place="--study", fix="give the study a name.")
-    try:
-        with store.writing() as db:
-            db.execute("INSERT OR IGNORE INTO studies (name) VALUES (?)", (name,))
-            changes = _add(db, name, answers, replace)
-            if isinstance(answers, Ratings):
-                _keep_scheme(db, store, name, answers.scheme)
-                read_ratings([_table(db, store, name, "ratings")], answers.scheme)  # old and new must fit together
-    except UnicodeEncodeError as error:
-        cause = f"{shown(error.object)} has half of a character in it, and cannot be stored."
-        raise InputError(cause, place=store.name, fix="correct that name. Nothing was imported.") from None
+    with writing_text(store) as db:
+        db.execute("INSERT OR IGNORE INTO studies (name) VALUES (?)", (name,))
+        changes = _add(db, name, answers, replace)
+        if isinstance(answers, Ratings):
+            keep_scheme(db, store, name, answers.scheme)
+            read_ratings([_table(db, store, name, "ratings")], answers.scheme)  # old and new must fit together
     return changes
 
 
-def _keep_scheme(db: sqlite3.Connection, store: Store, name: str, scheme: Scheme) -> None:
-    if _scheme(db, name) not in (scheme, Scheme()):
+@contextmanager
+def writing_text(store: Store) -> Iterator[sqlite3.Connection]:
+    """A transaction that stores a user's text, which JSON allows to hold what UTF-8 does not."""
+    try:
+        with store.writing() as db:
+            yield db
+    except UnicodeEncodeError as error:
+        cause = f"{shown(error.object)} has half of a character in it, and cannot be stored."
+        raise InputError(cause, place=store.name, fix="correct that text. Nothing was imported.") from None
+
+
+def keep_scheme(db: sqlite3.Connection, store: Store, name: str, scheme: Scheme) -> None:
+    if scheme_in(db, name) not in (scheme, Scheme()):
         fix = "leave out --rubric and --scale to use the study's own, or import into another --study."
         raise InputError(f'the study "{name}" has another rubric or scale.', place=store.name, fix=fix)
     given = (scheme.rubric and scheme.rubric.to_dict(), scheme.labels or scheme.scale)

@@ -32,4 +32,65 @@ MIGRATIONS = {
             UNIQUE (study, item, system_a, system_b, rater, criterion)
         )""",
     ),
+    # A round is a study that is rated in the workbench. Its raters' answers are the study's ratings or votes.
+    # Ids are never used again, so a judge that outlives a deleted round cannot write into the next one.
+    "rounds": (
+        """CREATE TABLE rounds (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            study INTEGER NOT NULL UNIQUE REFERENCES studies ON DELETE CASCADE,
+            task TEXT NOT NULL CHECK (task IN ('score', 'pick')),
+            instructions TEXT NOT NULL,
+            revision INTEGER NOT NULL DEFAULT 0
+        )""",
+        # A subject is one response to score, or a pair to pick from. Their ids are in random order.
+        """CREATE TABLE subjects (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            round INTEGER NOT NULL REFERENCES rounds ON DELETE CASCADE,
+            shared INTEGER NOT NULL,
+            item TEXT NOT NULL,
+            system_a TEXT NOT NULL,
+            system_b TEXT NOT NULL,
+            question TEXT,
+            reference TEXT,
+            context TEXT,
+            response_a TEXT NOT NULL,
+            response_b TEXT,
+            UNIQUE (round, item, system_a, system_b)
+        )""",
+        # A withdrawn link has no key. The mark outlasts the keys: a browser keeps unsent answers under it.
+        """CREATE TABLE raters (
+            id INTEGER PRIMARY KEY,
+            round INTEGER NOT NULL REFERENCES rounds ON DELETE CASCADE,
+            name TEXT NOT NULL,
+            key TEXT UNIQUE,
+            mark TEXT NOT NULL,
+            UNIQUE (round, name)
+        )""",
+        # A released subject has gone to another rater, but an answer from a page that is still open is taken.
+        """CREATE TABLE assignments (
+            rater INTEGER NOT NULL REFERENCES raters ON DELETE CASCADE,
+            number INTEGER NOT NULL,
+            subject INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
+            swapped INTEGER NOT NULL,
+            released INTEGER NOT NULL DEFAULT 0,
+            PRIMARY KEY (rater, number),
+            UNIQUE (subject, rater)
+        )""",
+        """CREATE TABLE judge_runs (
+            round INTEGER PRIMARY KEY REFERENCES rounds ON DELETE CASCADE,
+            judge TEXT NOT NULL,
+            audit INTEGER NOT NULL,
+            running INTEGER NOT NULL,
+            error TEXT
+        )""",
+        # Apart from ratings and votes, so that a judge never counts as a rater. The records are a JSON list.
+        """CREATE TABLE verdicts (
+            subject INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
+            judge TEXT NOT NULL,
+            stage TEXT NOT NULL CHECK (stage IN ('rating', 'audit')),
+            error TEXT,
+            records TEXT NOT NULL,
+            PRIMARY KEY (subject, judge, stage)
+        )""",
+    ),
 }

@@ -78,7 +78,11 @@ class Source:
         from textgauge.ratings.studies import load_study
         from textgauge.store.database import Store
 
-        return load_study(Store(self.store, create=False), self.study)
+        study = load_study(Store(self.store, create=False), self.study)
+        if not any(map(len, study.tables.values())):
+            fix = "send the raters their links, which are on the Rate page of textgauge serve."
+            raise InputError("nobody has rated anything yet.", place=study.tables["ratings"].name, fix=fix)
+        return study
 
     @cached_property
     def tables(self) -> dict[str, list["Table"]]:

@@ -1,0 +1,1 @@
+"""Rounds of rating: a study together with its texts, its raters and who rates what."""

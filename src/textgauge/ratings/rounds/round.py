@@ -1,0 +1,69 @@
+"""What a round is, and how one is found in the store."""
+
+import sqlite3
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from textgauge.ratings.studies import scheme_in
+from textgauge.rubrics.rubric import Criterion, Rubric
+from textgauge.store.database import Store
+
+RatingTask = Literal["score", "pick"]
+
+
+class Subject(NamedTuple):
+    """What gets an answer: a response to score, or with a second one a pair to pick from."""
+
+    item: str
+    system_a: str
+    system_b: str
+    question: str | None
+    reference: str | None
+    context: str | None
+    response_a: str
+    response_b: str | None = None
+
+
+SUBJECT_COLUMNS = ", ".join(f"subjects.{name}" for name in Subject._fields)
+
+
+@dataclass(frozen=True)
+class Round:
+    id: int
+    study: int
+    name: str
+    task: RatingTask
+    instructions: str
+    revision: int  # rises with every answer and verdict
+    rubric: Rubric  # to score on, or to keep in mind when picking
+
+    @property
+    def answers_needed(self) -> int:
+        """For one subject to be done."""
+        return len(self.rubric.criteria) if self.task == "score" else 1
+
+
+def points(criterion: Criterion) -> range:
+    """The scores that a rater can give."""
+    return range(int(criterion.scale[0]), int(criterion.scale[1]) + 1)
+
+
+def round_in(db: sqlite3.Connection, name: str) -> Round | None:
+    """None if the study was only imported, or is not there."""
+    found = db.execute(
+        "SELECT rounds.id, study, name, task, instructions, revision FROM rounds "
+        "JOIN studies ON studies.id = study WHERE name = ?",
+        (name,),
+    ).fetchone()
+    if found and (rubric := scheme_in(db, name).rubric):
+        return Round(*found, rubric=rubric)  # type: ignore[misc]
+    return None
+
+
+def find_round(store: Store, name: str) -> Round | None:
+    with store.reading() as db:
+        return round_in(db, name)
+
+
+def revise(db: sqlite3.Connection, round: Round) -> None:
+    db.execute("UPDATE rounds SET revision = revision + 1 WHERE id = ?", (round.id,))

@@ -1,0 +1,66 @@
+"""A rater's page and API. They need no token, so each checks the key, and none can do anything but rate."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request, Response
+from pydantic import Field, StrictFloat, StrictInt
+
+from textgauge.ratings.rounds.answers import NotTheirsError, check_key, rater_sheet, save_answers, unknown_link
+from textgauge.store.database import Store, StoreError
+from textgauge.web.pages import page
+from textgauge.web.problems import BusyError, NotFoundError
+from textgauge.web.responses import Body, Json
+from textgauge.web.workbench import Bench, Workbench
+
+router = APIRouter()
+
+Key = Annotated[str, Path(description="The end of the rater's link.")]
+
+_PRIVATE = {"Cache-Control": "no-store", "X-Robots-Tag": "noindex"}
+
+
+class Answers(Body):
+    answers: dict[str, StrictInt | StrictFloat | str | None] = Field(min_length=1, max_length=100)
+    """A score for each of some criteria; or for a pair "winner": "a" (the first), "b" or "tie". Null takes it back."""
+
+
+@contextmanager
+def _store(workbench: Workbench) -> Iterator[Store]:
+    """A rater is not told where the store is, or what ails it."""
+    try:
+        if (store := workbench.existing_store()) is None:
+            raise unknown_link()
+        yield store
+    except NotTheirsError as error:
+        raise NotFoundError(error.cause, fix=error.fix) from None
+    except StoreError:
+        raise BusyError("the server cannot use its store just now.", fix="if this lasts, tell the organiser.") from None
+
+
+@router.get("/rater/{key}", include_in_schema=False)
+def rater_page(request: Request, key: Key, workbench: Bench) -> Response:
+    with _store(workbench) as store:
+        check_key(store, key)
+    response = page(request, "rate/rater.html")
+    response.headers.update(_PRIVATE)
+    return response
+
+
+@router.get("/api/rater/{key}")
+def sheet(key: Key, workbench: Bench) -> Json:
+    """Gives the `rater`'s name, the `task`, the `instructions`, the `criteria`, and their `items` in their own order,
+    each with its `number`, its texts and their own `answers`. Nothing in it tells a system."""
+    with _store(workbench) as store:
+        return Json(rater_sheet(store, key), headers=_PRIVATE)
+
+
+@router.put("/api/rater/{key}/items/{number}", status_code=204)
+def answer(
+    key: Key, number: Annotated[int, Path(description="The item's number.")], body: Answers, workbench: Bench
+) -> Response:
+    """Saves or changes answers to one item. They are on disk when this returns, and sending them again is harmless."""
+    with _store(workbench) as store:
+        save_answers(store, key, number, body.answers)
+    return Response(status_code=204)

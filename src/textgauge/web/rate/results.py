@@ -1,0 +1,126 @@
+"""A study's results, on the page and as files."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple
+
+from fastapi import APIRouter, Query, Response
+
+from textgauge.errors import InputError
+from textgauge.judge.rounds.results import LEVEL, StudyResults, WaitingError
+from textgauge.ratings.agreement import DEFAULT_TOP
+from textgauge.ratings.export import rating_records, vote_records
+from textgauge.render.agreement import agreement_report
+from textgauge.render.html.blocks import write_blocks
+from textgauge.render.judge_audit import audit_report
+from textgauge.render.judge_calibration import calibration_report
+from textgauge.render.ratings import ranking_report, summary_report
+from textgauge.render.records import Record, write_csv, write_json
+from textgauge.render.report import Block, Heading, Report
+from textgauge.web.exports import report_file
+from textgauge.web.problems import ConflictError
+from textgauge.web.rate.lookup import StudyName, store_of
+from textgauge.web.responses import Json, download
+from textgauge.web.workbench import Bench, slow
+
+router = APIRouter(dependencies=[slow("rate results")])
+
+PartName = Literal["summary", "ranking", "agreement", "audit", "calibration"]
+
+
+class _Part(NamedTuple):
+    """`data` is what the command prints as JSON. It is made only when it is asked for."""
+
+    data: Callable[[], dict[str, Any]]
+    report: Report
+    warnings: list[str]
+
+
+def _of_raters(result: Any, report: Report) -> _Part:
+    return _Part(lambda: result.to_dict(LEVEL), report, result.warnings)
+
+
+def _of_judges(name: str, results: list[Any], report: Report) -> _Part:
+    warnings = list(dict.fromkeys(message for each in results for message in each.warnings))
+    head = {"format": f"textgauge.{name}/1", "warnings": warnings}
+    return _Part(lambda: head | {"results": [each.to_dict() for each in results]}, report, warnings)
+
+
+def _part(results: StudyResults, name: PartName) -> _Part:
+    match name:
+        case "summary":
+            return _of_raters(summary := results.summary(), summary_report(summary, LEVEL))
+        case "ranking":
+            return _of_raters(ranking := results.ranking(), ranking_report(ranking, LEVEL))
+        case "agreement":
+            return _of_raters(agreement := results.agreement(), agreement_report(agreement, LEVEL, DEFAULT_TOP))
+        case "audit":
+            return _of_judges(name, audits := results.audit(), audit_report(audits))
+        case "calibration":
+            return _of_judges(name, calibrations := results.calibration(), calibration_report(calibrations))
+
+
+def _why_not(error: InputError) -> str:
+    text = error.cause if isinstance(error, WaitingError) else f"this cannot be worked out: {error.cause}"
+    return text[0].upper() + text[1:]
+
+
+@router.get("/api/rate/results")
+def results(workbench: Bench, study: StudyName, part: Annotated[PartName, Query(description="Which result.")]) -> Json:
+    """Gives `result`, as the command of that name prints it in JSON, and its report as `html`. While there is too
+    little data both are null, and `waiting` says for what."""
+    loaded = StudyResults(store_of(workbench, study), study)
+    try:
+        found = _part(loaded, part)
+    except InputError as error:
+        return Json({"result": None, "html": None, "waiting": _why_not(error)})
+    return Json({"result": found.data(), "html": write_blocks(found.report, found.warnings), "waiting": None})
+
+
+@router.get("/api/rate/report")
+def report(
+    workbench: Bench, study: StudyName, format: Annotated[Literal["html", "pdf"], Query(description="Of the file.")]
+) -> Response:
+    """Gives all of a study's results as one file. It holds no link."""
+    loaded = StudyResults(store_of(workbench, study), study)
+    parts: list[tuple[PartName, str, object]] = [
+        ("summary", "Mean ratings", loaded.has("ratings")),
+        ("ranking", "Ranking", loaded.has("votes")),
+        ("agreement", "Agreement between raters", True),
+        ("calibration", "The judge against the raters", loaded.has_verdicts),
+        ("audit", "The judge's audit", loaded.has_verdicts),
+    ]
+    blocks: list[Block] = []
+    warnings: list[str] = []
+    for name, heading, _ in (each for each in parts if each[2]):
+        try:
+            found = _part(loaded, name)
+            blocks += [Heading(heading), *found.report]
+            warnings += found.warnings
+        except InputError as error:
+            blocks += [Heading(heading), _why_not(error)]
+    return report_file(format, f"{study} report", study, blocks, list(dict.fromkeys(warnings)))
+
+
+@router.get("/api/rate/export")
+def export(
+    workbench: Bench,
+    study: StudyName,
+    table: Annotated[
+        Literal["ratings", "votes", "judge", "audit"],
+        Query(description="People's scores or picks; the judge's, for `judge calibrate`; or those for `judge audit`."),
+    ],
+    format: Annotated[Literal["csv", "json"], Query(description="Of the file.")] = "csv",
+) -> Response:
+    """Gives a table that `textgauge ratings` or `textgauge judge` reads back."""
+    loaded = StudyResults(store_of(workbench, study), study)
+    tables: dict[str, Callable[[], list[Any]]] = {
+        "ratings": lambda: rating_records(loaded.ratings),
+        "votes": lambda: vote_records(loaded.votes),
+        "judge": lambda: loaded.judged,
+        "audit": lambda: loaded.probed,
+    }
+    try:
+        records: list[Record] = tables[table]()
+    except WaitingError as error:
+        raise ConflictError(f"there is nothing to export yet: {error.cause}") from None
+    return download(write_csv(records) if format == "csv" else write_json(records), f"{study} {table}.{format}")

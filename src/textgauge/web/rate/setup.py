@@ -1,0 +1,124 @@
+"""Start a study: a preview of the items, and the making of the round."""
+
+import json
+from typing import Annotated, Any
+
+from fastapi import APIRouter, File, Request, Response, UploadFile
+from pydantic import Field
+
+from textgauge.errors import InputError, shown, suggest
+from textgauge.judge.rounds.columns import find_columns
+from textgauge.judge.rounds.items import read_items
+from textgauge.ratings.rounds.raters import MOST_RATERS, numbered_names
+from textgauge.ratings.rounds.round import RatingTask
+from textgauge.ratings.rounds.starting import MOST_POINTS, n_shared, start_round
+from textgauge.readers.table import Table
+from textgauge.rubrics.built_in import BUILT_IN
+from textgauge.rubrics.loading import load_rubric
+from textgauge.rubrics.rubric import Rubric
+from textgauge.web.pages import page
+from textgauge.web.rate.studies import study_status
+from textgauge.web.rate.upload import Encoding, read_upload, without_flags
+from textgauge.web.responses import Body, Json
+from textgauge.web.workbench import Bench, slow
+
+router = APIRouter()
+
+_PREVIEWED = 3
+_PREVIEW_LENGTH = 300
+
+
+class Upload(Body):
+    file: UploadFile
+    """The items, in any table format."""
+    task: RatingTask = "score"
+    """Raters score each response on the rubric, or pick the better of two."""
+    field: list[str] = Field([], max_length=20)
+    """ROLE=COLUMN, for a column that is not found by its name. ROLE= leaves the role out."""
+    overlap: float = Field(0.2, ge=0, le=1)
+    """The share of the items that every rater gets."""
+    encoding: Encoding | None = None
+    """Of a text file that is not UTF-8."""
+    sheet: str | None = Field(None, max_length=200)
+    """Of a workbook that has several."""
+
+    def table(self) -> tuple[Table, dict[str, str]]:
+        """With the column of each role."""
+        if wrong := [each for each in self.field if "=" not in each]:
+            raise InputError(f"{shown(wrong[0])} is not ROLE=COLUMN.", place="field", fix="write response=COLUMN.")
+        named = dict(each.split("=", 1) for each in self.field)
+        table = read_upload(self.file, list(named.values()), self.encoding, self.sheet)
+        return table, find_columns(table, named)
+
+
+class Plan(Upload):
+    study: str = Field(max_length=200)
+    """A name for the study."""
+    rubric: str = Field("quality", max_length=100_000)
+    """A built-in rubric's name, or a rubric as JSON."""
+    raters: int = Field(0, ge=0, le=MOST_RATERS)
+    """How many raters there are, beside those in `rater`. They get numbers for names."""
+    rater: list[str] = Field([], max_length=MOST_RATERS)
+    """A rater's name. Repeat it."""
+    instructions: str = Field("", max_length=10_000)
+    """Shown to the raters."""
+
+
+def _rubric(given: str) -> Rubric:
+    """Never a file."""
+    if given in BUILT_IN:
+        return BUILT_IN[given]
+    try:
+        content = json.loads(given)
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, dict):
+        fix = suggest(given[:100], BUILT_IN, f"give one of {', '.join(BUILT_IN)}, or a JSON object.")
+        raise InputError(f"{shown(given)} is not a rubric.", place="rubric", fix=fix)
+    return load_rubric(content)
+
+
+def _cut(text: str | None) -> str | None:
+    return text if text is None or len(text) <= _PREVIEW_LENGTH else f"{text[:_PREVIEW_LENGTH]}…"
+
+
+@router.get("/rate/new", include_in_schema=False)
+def new_page(request: Request) -> Response:
+    rubrics = {name: each.to_dict() for name, each in BUILT_IN.items()}
+    return page(request, "rate/new.html", rubrics=rubrics, most_points=MOST_POINTS, most_raters=MOST_RATERS)
+
+
+@router.post("/api/rate/preview", dependencies=[slow("rate")])
+def preview(upload: Annotated[Upload, File()]) -> Json:
+    """Stores nothing. Gives the file's `columns` and the `fields` chosen among them; then either the `problem` with
+    that choice, or `n_items`, `n_shared`, `n` (responses or pairs), `systems`, `warnings` and the `first` few."""
+    with without_flags():
+        table, fields = upload.table()
+    found: dict[str, Any] = {"columns": list(table.columns), "fields": fields}
+    try:
+        with without_flags():
+            items = read_items(table, fields, upload.task)
+    except InputError as error:
+        return Json(found | {"problem": {"cause": error.cause, "place": error.place, "fix": error.fix}})
+    sizes = {"n_items": items.n_items, "n_shared": n_shared(items.n_items, upload.overlap), "n": len(items.subjects)}
+    first = [{key: _cut(text) for key, text in each._asdict().items()} for each in items.subjects[:_PREVIEWED]]
+    return Json(found | sizes | {"problem": None, "systems": items.systems, "warnings": items.warnings, "first": first})
+
+
+@router.post("/api/rate/studies", dependencies=[slow("rate")], status_code=201)
+def start(plan: Annotated[Plan, File()], workbench: Bench) -> Json:
+    """Makes a study and shares its items out. Gives the same as GET /api/rate/study, and `warnings` on the file."""
+    rubric, name = _rubric(plan.rubric), plan.study.strip()
+    with without_flags():
+        items = read_items(*plan.table(), plan.task)
+    start_round(
+        workbench.store(),
+        name,
+        items.subjects,
+        task=plan.task,
+        rubric=rubric,
+        raters=[*plan.rater, *numbered_names(plan.raters, plan.rater)],
+        overlap=plan.overlap,
+        instructions=plan.instructions.strip(),
+    )
+    return Json(study_status(workbench, name) | {"warnings": items.warnings}, 201)

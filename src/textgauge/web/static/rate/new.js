@@ -1,0 +1,116 @@
+// The form that starts a study.
+
+import { Problem, call, withQuery } from "../api.js";
+import { $, attempt, dropZone, live, showProblem } from "../ui.js";
+import { chosenFields, drawColumns, drawPreview, forgetColumns, setShape } from "./preview.js";
+import { rubricText, showTask } from "./rubric.js";
+import { counted } from "./words.js";
+
+const form = $("#plan");
+const file = () => $("#file").files[0];
+const names = () => $("#names").value.split("\n").map((name) => name.trim()).filter(Boolean);
+let suggestedName = "";
+
+function upload() {
+  const body = new FormData();
+  body.append("file", file());
+  body.append("task", form.elements.task.value);
+  if ($("#overlap").validity.valid) body.append("overlap", $("#overlap").value / 100);
+  for (const id of ["encoding", "sheet"]) if ($(`#${id}`).value) body.append(id, $(`#${id}`).value);
+  for (const field of chosenFields()) body.append("field", field);
+  return body;
+}
+
+async function ask() {
+  try {
+    return file() && (await call("/api/rate/preview", upload()));
+  } catch (error) {
+    $("#reading").open = true;
+    throw error;
+  }
+}
+
+function draw(found) {
+  $("#shared").textContent = found?.n_items ? `That is ${found.n_shared} of ${counted(found.n_items, "item")}.` : "";
+  drawPreview(found, form.elements.task.value);
+  if (found) drawColumns(found);
+  if (found?.problem) {
+    showProblem($("#file-problem"), new Problem(found.problem));
+    $("#reading").open = true;
+  }
+}
+
+const refresh = live(ask, draw, { output: $("#preview"), problem: $("#file-problem") });
+
+function suggestName(name) {
+  if (["", suggestedName].includes($("#name").value)) $("#name").value = name;
+  suggestedName = name;
+}
+
+function onFile() {
+  forgetColumns();
+  $("#preview").replaceChildren();
+  $("#reading").hidden = !file();
+  $("#sheet").value = "";
+  if (file()) suggestName(file().name.replace(/\.\w+(\.gz)?$/, "").slice(0, 200));
+  refresh();
+}
+
+async function useExample() {
+  const response = await fetch("/static/rate/example.csv").catch(() => null);
+  if (!response?.ok) throw new Problem({ cause: "the server does not answer.", fix: "check that it is running." });
+  const files = new DataTransfer();
+  files.items.add(new File([await response.blob()], "Made-up help desk.csv"));
+  $("#file").files = files.files;
+  $("#encoding").value = "";
+  onFile();
+}
+
+async function start() {
+  if (!file()) throw new Problem({ cause: "there are no items.", fix: "choose a file in step 1, or use the example." });
+  const body = upload();
+  body.append("study", $("#name").value);
+  body.append("rubric", rubricText());
+  body.append("instructions", $("#instructions").value);
+  for (const name of names()) body.append("rater", name);
+  if (!names().length) body.append("raters", $("#count").value);
+  const study = await call("/api/rate/studies", body);
+  location.replace(withQuery("/rate/study", { study: study.name }));
+}
+
+const example = () => attempt(useExample, { problem: $("#file-problem") });
+
+dropZone($("#drop"));
+$("#file").addEventListener("change", onFile);
+$("#example").addEventListener("click", example);
+$("#overlap").addEventListener("change", refresh);
+$("#reading").addEventListener("change", ({ target }) => {
+  if (target.name === "shape") setShape(target.value);
+  if (["sheet", "encoding"].includes(target.id)) forgetColumns();
+  refresh();
+});
+$("#names").addEventListener("input", () => {
+  $("#count").disabled = names().length > 0;
+  if (names().length) $("#count").value = names().length;
+});
+form.addEventListener("change", ({ target }) => {
+  if (target.name !== "task") return;
+  showTask(target.value);
+  refresh();
+});
+// A study cannot be changed once it is made, so Enter makes it only from the last field.
+form.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (key !== "Enter" || !target.matches("input:not(#name, #file)")) return;
+  event.preventDefault();
+  if (target.matches("#sheet, #overlap")) target.dispatchEvent(new Event("change", { bubbles: true }));
+});
+form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  attempt(start, { busy: $("#start"), problem: $("#problem") });
+});
+
+showTask(form.elements.task.value);
+if (new URLSearchParams(location.search).has("example")) example();
+else if (file()) onFile(); // the browser has put it back
