@@ -70,6 +70,7 @@ def start_round(
             raise InputError(f'there is a study called "{name}" already.', fix="give this one another name.")
         study = db.execute("INSERT INTO studies (name) VALUES (?)", (name,)).lastrowid
         keep_scheme(db, store, name, Scheme(rubric))
+        " ".join(rubric.names).encode()  # the rubric is stored escaped, but a rating's criterion cannot be
         db.execute("INSERT INTO rounds (study, task, instructions) VALUES (?, ?, ?)", (study, task, instructions))
         round = round_in(db, name)
         assert round
