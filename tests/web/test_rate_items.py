@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.web.rating import SYSTEMS, as_csv, rows, sheet, start, upload
+from tests.web.rating import SYSTEMS, as_csv, export, rows, sheet, start, upload
 
 PAIRS = [{"prompt": f"Q{n}", "response_a": f"first {n}", "response_b": f"second {n}"} for n in range(4)]
 
@@ -63,6 +63,7 @@ def test_every_format_gives_the_same_items(client, name, encode):
         (rows(4), "pick", 4, 12, sorted(SYSTEMS)),
         ([{k: v for k, v in row.items() if k != "id"} for row in rows(4)], "pick", 4, 12, sorted(SYSTEMS)),
         ([row | {"id": at} for at, row in enumerate(rows(4))], "pick", 4, 12, sorted(SYSTEMS)),
+        ([row | {"id": at, "doc_id": row["id"]} for at, row in enumerate(rows(4))], "score", 4, 12, list(SYSTEMS)),
         (PAIRS, "pick", 4, 4, ["response_a", "response_b"]),
         (PAIRS, "score", 4, 8, ["response_a", "response_b"]),
         ([row | {"model_a": "old", "model_b": "new"} for row in PAIRS], "pick", 4, 4, ["old", "new"]),
@@ -76,7 +77,9 @@ def test_shapes(client, records, task, n_items, n, systems):
 
 def test_unusual_columns_can_be_chosen(client):
     http, records = client(), [{"Frage": f"F{n}", "alt": "x", "neu": "y", "answer": "z"} for n in range(3)]
-    assert preview(http, [{"Frage": "F", "alt": "x"}])["problem"]["fix"] == "choose the column that holds each response."
+    assert (
+        preview(http, [{"Frage": "F", "alt": "x"}])["problem"]["fix"] == "choose the column that holds each response."
+    )
     found = preview(http, records, task="pick", field=["question=Frage", "response_a=alt", "response_b=neu"])
     assert found["first"][0] == {
         **{"item": "1", "system_a": "alt", "system_b": "neu", "response_a": "x", "response_b": "y"},
@@ -145,6 +148,7 @@ def test_a_bad_file_is_refused_by_its_own_name(client, content, status):
         ({"overlap": 20}, "less than or equal to 1"),
         ({"rubric": "mine.json"}, "not a rubric"),
         ({"rubric": '"mine.json"'}, "not a rubric"),
+        ({"rubric": "reference"}, "compares with a reference"),
         ({"rubric": "grounded"}, "needs the source passages"),
         ({"rubric": '{"criteria": {"tone": "0-100"}}'}, "a button for each score"),
         ({"rubric": '{"criteria": {"tone": "0-0.5"}}'}, "a button for each score"),
@@ -167,3 +171,12 @@ def test_texts_reach_the_rater_whole(client):
     (rater,) = start(http, content, name="a.json", rater=["Ana"], rubric="grounded")["raters"]
     (item,) = sheet(http, rater)["items"]
     assert (item["responses"], item["context"]) == ([text], "Passage 1:\none\n\nPassage 2:\ntwo")
+
+
+@pytest.mark.parametrize(("records", "task"), [(rows(3), "pick"), (PAIRS, "score")])
+def test_the_exported_items_start_the_same_study_again(client, records, task):
+    http = client()
+    n = start(http, records, task=task)["n"]
+    items = export(http, "items").content
+    assert start(http, items, task=task, study="again")["n"] == n
+    assert export(http, "items", study="again").content == items

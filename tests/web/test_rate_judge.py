@@ -1,9 +1,11 @@
 """The judge on a study's items."""
 
+import signal
+
 import pytest
 
 from tests.models.fixtures import isolated  # noqa: F401
-from tests.web.rating import TONE, export, rate, result, rows, start, status, wait_for_judge, with_judge
+from tests.web.rating import TONE, export, put, rate, result, rows, start, status, wait_for_judge, with_judge
 
 
 def run(http, **more):
@@ -32,7 +34,9 @@ def test_calibration_and_audit_are_those_of_the_commands(client, cli, write, tmp
     rate(http, ben, off=1)
     rubric = ["--rubric", "quality"] * (task == "score")
     for format in ("csv", "json"):
-        people, judged, probed = (write(f"{x}.{format}", export(http, x, format).content) for x in (table, "judge", "audit"))
+        people, judged, probed = (
+            write(f"{x}.{format}", export(http, x, format).content) for x in (table, "judge", "audit")
+        )
         calibration = cli("judge", "calibrate", judged, "--human", people, *rubric, "-f", "json").json
         assert result(http, "calibration")["result"] == calibration
         assert result(http, "audit")["result"]["results"] == cli("judge", "audit", probed, "-f", "json").json["results"]
@@ -58,6 +62,28 @@ def test_the_audit_finds_a_planted_bias_and_each_judge_is_kept_apart(client, tmp
     }
 
 
+@pytest.mark.parametrize(("task", "judges"), [("score", 1), ("pick", 2)])
+def test_a_panel_grades_as_one_and_votes_one_by_one(client, tmp_path, task, judges):
+    http = client(models=[with_judge(tmp_path), "python:scripted:first"])
+    rate(http, start(http, rows(2), task=task, rubric=TONE, rater=["Ana"])["raters"][0])
+    assert run(http, audit=2)["rating"] == {"n": 6, "n_done": 6, "n_failed": 0}
+    assert len(result(http, "calibration")["result"]["results"]) == judges
+    assert len(result(http, "audit")["result"]["results"]) == 2
+
+
+@pytest.mark.parametrize(("task", "answer"), [("score", {"clarity": 3}), ("pick", {"winner": "tie"})])
+def test_with_hardly_any_data_each_part_is_shown_or_waits(client, tmp_path, task, answer):
+    http = client(models=[with_judge(tmp_path)])
+    raters = start(http, rows(1)[:2], task=task, overlap=1)["raters"]
+    run(http, audit=1)
+    for rater in raters:
+        put(http, rater, 1, **answer)
+        for part in ("summary", "ranking", "agreement", "audit", "calibration"):
+            found = result(http, part)
+            assert found["html"] or found["waiting"].startswith("Waiting for"), found
+    assert http.get("/api/rate/report?study=pilot&format=html").status_code == 200
+
+
 def test_failures_are_counted_never_scored_and_can_be_asked_again(client, tmp_path):
     http = client(models=[with_judge(tmp_path)])
     start(http, rows(4), rubric=TONE)
@@ -77,7 +103,8 @@ def test_a_spent_budget_ends_the_run_and_keeps_what_is_done(client, tmp_path):
     assert (found["state"], found["rating"]["n_done"], "budget of 10 calls" in found["error"]) == ("failed", 8, True)
 
 
-def test_a_run_can_be_stopped_and_goes_on_after_a_kill(serve, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_run_can_be_stopped_and_goes_on_after_a_restart(serve, tmp_path, ending):
     (tmp_path / "hold").touch()
     workbench = serve("--model", with_judge(tmp_path), folder=tmp_path)
     start(workbench.http, rows(8), rubric=TONE)
@@ -87,6 +114,8 @@ def test_a_run_can_be_stopped_and_goes_on_after_a_kill(serve, tmp_path):
     assert workbench.http.delete("/api/rate/judge?study=pilot").json()["judge"]["run"]["state"] == "stopped"
     workbench.http.post("/api/rate/judge", json=body)
     assert status(workbench.http)["judge"]["run"]["state"] == "running"
+    workbench.process.send_signal(ending)
+    workbench.process.wait(60)
     workbench.kill()
     (tmp_path / "hold").unlink()
     workbench.start()

@@ -57,7 +57,10 @@ def test_from_an_empty_store_to_the_exports_with_two_raters_at_once(server, visi
     expect(page.locator("#local")).to_contain_text("work only on this computer")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     button(page, "Copy link of Ana").click()
-    links = [page.evaluate("navigator.clipboard.readText()"), page.get_by_label("Link of Ben", exact=True).input_value()]
+    links = [
+        page.evaluate("navigator.clipboard.readText()"),
+        page.get_by_label("Link of Ben", exact=True).input_value(),
+    ]
     tab(page, "Agreement")
     expect(page.locator("#agreement")).to_contain_text("Waiting for")
 
@@ -160,6 +163,17 @@ def test_answers_outlast_a_kill_of_the_server_a_closed_page_and_a_new_link(serve
     expect(pages[0].locator("#finished")).not_to_contain_text("All done")
 
 
+def test_a_rater_who_finishes_is_shown_what_was_added_meanwhile(server, visit):
+    ana, _ = start(server.http, rows(2), study="more", task="pick", overlap=0)["raters"]
+    page = opened(visit, server.url + ana["link"])
+    server.http.delete("/api/rate/link", params={"study": "more", "rater": "Ben"})
+    server.http.post("/api/rate/raters", json={"study": "more"})
+    page.keyboard.type("123")
+    expect(page.locator("#place")).to_have_text("Item 4 of 6")
+    saved(page, "3 of 6 done")
+    assert answers(server.http, ana) == [["a"], ["b"], ["tie"], [], [], []]
+
+
 def test_with_a_token_a_link_can_rate_and_nothing_else(serve, visit):
     server = serve("--token", TOKEN)
     server.http.headers["Authorization"] = f"Bearer {TOKEN}"
@@ -173,7 +187,8 @@ def test_with_a_token_a_link_can_rate_and_nothing_else(serve, visit):
     calls = [(method.upper(), path) for path, by in paths.items() if path.startswith("/api/rate/") for method in by]
     calls += [("GET", "/rate"), ("GET", "/rate/study"), ("GET", "/rate/new")]
     fetch = """([method, path, key]) =>
-        fetch(`${path}?study=pilot&token=${key}`, {method, headers: {Authorization: `Bearer ${key}`}}).then(x => x.status)"""
+        fetch(`${path}?study=pilot&token=${key}`, {method, headers: {Authorization: `Bearer ${key}`}})
+        .then(x => x.status)"""
     assert {page.evaluate(fetch, [*each, key]) for each in calls} == {401}
     assert [path for path in paths if path.startswith("/api/rater/")] == [
         "/api/rater/{key}",
@@ -183,7 +198,9 @@ def test_with_a_token_a_link_can_rate_and_nothing_else(serve, visit):
 
 def test_markup_in_every_field_on_a_phone(server, visit):
     page = visit(f"{server.url}/rate/new", phone=True, dark=True, expected="422")
-    columns = {role: f"{role} {MARKUP}" for role in ("Item id", "System", "Question", "Reference", "Context", "Response")}
+    columns = {
+        role: f"{role} {MARKUP}" for role in ("Item id", "System", "Question", "Reference", "Context", "Response")
+    }
     records = [dict.fromkeys(columns.values(), MARKUP) | {columns["System"]: f"{n}{MARKUP}"} for n in range(2)]
     choose_file(page, "<img src=x onerror=window.injected=1>.csv", as_csv(records))
     expect(page.locator("#file-problem")).to_contain_text("not clear where the responses are")

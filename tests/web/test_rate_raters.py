@@ -132,7 +132,8 @@ def test_what_a_withdrawn_rater_left_can_be_shared_out(client):
 
 def test_the_results_are_those_of_the_commands(client, cli, write):
     http = client()
-    ana, ben = start(http, rows(8), overlap=0.5)["raters"]
+    ana, ben = start(http, rows(8), overlap=0.5, rubric='{"criteria": {"tone": 3, "=score": "0-5"}}')["raters"]
+    rubric = write("rubric.json", http.get("/api/rate/rubric?study=pilot").content)
     assert "nobody has rated" in cli("ratings", "summary").error
     assert "first score" in result(http, "summary")["waiting"]
     assert http.get("/api/rate/export?study=pilot&table=ratings").status_code == 409
@@ -144,7 +145,7 @@ def test_the_results_are_those_of_the_commands(client, cli, write):
         assert found == cli("ratings", part, "--study", "pilot", "-f", "json").json
         for format in ("csv", "json"):
             file = write(f"out.{format}", export(http, "ratings", format).content)
-            assert found == cli("ratings", part, file, "--rubric", "quality", "-f", "json").json
+            assert found == cli("ratings", part, file, "--rubric", rubric, "-f", "json").json
     assert [each["name"] for each in result(http, "summary")["result"]["systems"]] == list(SYSTEMS)
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from textgauge.judge.forms import Reading
 from textgauge.judge.judge import Judge
 from textgauge.judge.material import Task
 from textgauge.judge.probes import probe
+from textgauge.judge.results import Grade, Preference
 from textgauge.judge.sheet import Sheet
 from textgauge.judge.verdicts import PLAIN
 from textgauge.ratings.rounds.round import Round, Subject
@@ -37,24 +39,30 @@ def _outcome(records: list[Record]) -> Outcome:
     return Outcome(next((each["error"] for each in records if each["error"]), None), records)
 
 
+def _of_grade(grade: Grade, criteria: Sequence[str]) -> Outcome:
+    records = [{"criterion": x, "score": grade.scores.get(x), "reason": grade.reasons.get(x)} for x in criteria]
+    return Outcome(grade.error, records)
+
+
+def _of_preference(preference: Preference) -> Outcome:
+    lengths, records = {"length_a": preference.length_a, "length_b": preference.length_b}, []
+    for at, answer in enumerate(preference.answers):
+        first, second = ("b", "a") if at % 2 else ("a", "b")
+        reading = answer.reading or Reading()
+        winner = {"A": first, "B": second, "tie": "tie"}.get(reading.winner or "")
+        asked = {"judge": answer.model, "variant": PLAIN, "repeat": 0, "shown_first": first}
+        said = {"winner": winner, "reason": reading.reasons.get("reasoning"), "error": answer.error}
+        records.append(asked | lengths | said)
+    return _outcome(records)
+
+
 def rate(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:
     """As a rater would. A pair is asked in both orders."""
     if subjects[0].response_b is None:
-        return [
-            Outcome(grade.error, [{"criterion": name, "score": grade.scores.get(name)} for name in judge.rubric.names])
-            for grade in judge.grades_of([(_task(each), each.response_a) for each in subjects])
-        ]
-    outcomes = []
-    for preference in judge.preferences_of([(_task(x), x.response_a, x.response_b or "") for x in subjects]):
-        records = []
-        for at, answer in enumerate(preference.answers):
-            first, second = "ba" if at % 2 else "ab"
-            winner = {"A": first, "B": second, "tie": "tie"}[answer.reading.winner or ""] if answer.reading else None
-            asked = {"judge": answer.model, "variant": PLAIN, "repeat": 0, "shown_first": first}
-            lengths = {"length_a": preference.length_a, "length_b": preference.length_b}
-            records.append(asked | lengths | {"winner": winner, "error": answer.error})
-        outcomes.append(_outcome(records))
-    return outcomes
+        grades = judge.grades_of([(_task(each), each.response_a) for each in subjects])
+        return [_of_grade(each, judge.rubric.names) for each in grades]
+    pairs = [(_task(each), each.response_a, each.response_b or "") for each in subjects]
+    return list(map(_of_preference, judge.preferences_of(pairs)))
 
 
 def audit(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:

@@ -42,8 +42,10 @@ def find_columns(table: Table, named: Mapping[str, str]) -> dict[str, str]:
     paired = "response" not in named and (has_both or not named.keys().isdisjoint(_PAIRED[:2]))
     columns = {}
     for role in (role for role in ROLES if role not in (_SINGLE if paired else _PAIRED)):
-        usual = None if role in named else next((name for name in ROLES[role] if name in free), None)
-        if column := free.pop(usual) if usual else chosen.get(role):
+        usual = [] if role in named else [name for name in ROLES[role] if name in free]
+        if role == "item" and "system" in columns:  # an id that the systems share, before one for each row
+            usual.sort(key=lambda name: len(set(map(str, table.columns[free[name]]))) == len(table))
+        if column := free.pop(usual[0]) if usual else chosen.get(role):
             columns[role] = column
     if len(table.columns) == 1 and not named and not columns:
         columns["response"] = next(iter(table.columns))

@@ -65,7 +65,8 @@ def read_items(table: Table, columns: Mapping[str, str], task: RatingTask) -> It
 def _refuse_many(size: int, table: Table) -> None:
     if size > MOST_SUBJECTS:
         cause = f"it has more than the limit of {MOST_SUBJECTS:,} responses or pairs."
-        raise InputError(cause, place=table.name, fix="rate a random sample, or split it into several studies.")
+        fix = "rate a random sample of the items. To pick, fewer systems help most: every two make a pair."
+        raise InputError(cause, place=table.name, fix=fix)
 
 
 def _rows(table: Table, columns: Mapping[str, str], task: RatingTask, warnings: list[str]) -> list[Sequence[_Response]]:
@@ -95,7 +96,13 @@ def _item_names(
     if "system" not in columns:
         return ids or [str(row + 1) for row in range(len(table))]
     asked = [each.question or each.context or each.reference for each in tasks]
-    if ids and not (task == "pick" and len(set(ids)) == len(ids) and all(asked) and len(set(asked)) < len(asked)):
+    if ids and not (len(set(ids)) == len(ids) and all(asked) and len(set(asked)) < len(asked)):
+        return ids
+    if ids and task == "score":
+        warnings.append(
+            f'"{columns["item"]}" differs on every row, so each response is an item of its own. '
+            "To compare the systems on the same questions, choose no column for the item's id."
+        )
         return ids
     if ids:
         warnings.append(f'"{columns["item"]}" differs on every row, so responses are paired by their question.')

@@ -9,7 +9,7 @@ from textgauge.judge.families import model_name
 from textgauge.judge.rounds.asking import Record
 from textgauge.judge.sheet import VERDICTS_FORMAT
 from textgauge.ratings.data import OUTCOMES, Vote
-from textgauge.ratings.rounds.round import Round
+from textgauge.ratings.rounds.round import ITEM_ORDER, Round
 from textgauge.ratings.sides import side_names
 from textgauge.ratings.tables import RATINGS_FORMAT
 from textgauge.store.database import Store
@@ -27,7 +27,7 @@ def _said(store: Store, round: Round, stages: Iterable[str]) -> list[_Said]:
     with store.reading() as db:
         rows = db.execute(
             "SELECT stage, item, system_a, system_b, judge, records FROM verdicts JOIN subjects ON id = subject "
-            "WHERE round = ? ORDER BY judge, length(item), item, system_a, system_b, stage DESC",
+            f"WHERE round = ? ORDER BY judge, {ITEM_ORDER}, stage DESC",
             (round.id,),
         ).fetchall()
     said = [

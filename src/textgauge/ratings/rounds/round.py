@@ -25,6 +25,7 @@ class Subject(NamedTuple):
 
 
 SUBJECT_COLUMNS = ", ".join(f"subjects.{name}" for name in Subject._fields)
+ITEM_ORDER = "length(item), item, system_a, system_b"  # so that 9 comes before 10
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,16 @@ def round_in(db: sqlite3.Connection, name: str) -> Round | None:
 def find_round(store: Store, name: str) -> Round | None:
     with store.reading() as db:
         return round_in(db, name)
+
+
+def item_records(store: Store, round: Round) -> list[dict[str, str | None]]:
+    """The texts, as a table from which the same round could be started again."""
+    with store.reading() as db:
+        query = f"SELECT {SUBJECT_COLUMNS} FROM subjects WHERE round = ? ORDER BY {ITEM_ORDER}"
+        rows = db.execute(query, (round.id,)).fetchall()
+    single = {"system_a": "system", "response_a": "response"} if round.task == "score" else {}
+    used = [at for at, name in enumerate(Subject._fields) if name == "response_a" or any(row[at] for row in rows)]
+    return [{single.get(Subject._fields[at], Subject._fields[at]): row[at] for at in used} for row in rows]
 
 
 def revise(db: sqlite3.Connection, round: Round) -> None:

@@ -10,6 +10,7 @@ from textgauge.ratings.rounds.raters import enrol
 from textgauge.ratings.rounds.round import RatingTask, Subject, round_in
 from textgauge.ratings.studies import keep_scheme, writing_text
 from textgauge.ratings.tables import as_name
+from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import Rubric, write_scale
 from textgauge.store.database import Store
 
@@ -23,7 +24,7 @@ def n_shared(n_items: int, overlap: float) -> int:
     >>> n_shared(50, 0.2), n_shared(3, 0.1), n_shared(3, 0)
     (10, 1, 0)
     """
-    return max(round(n_items * overlap), overlap > 0)
+    return max(round(n_items * overlap), 1 if overlap else 0)
 
 
 def _checked(rubric: Rubric, task: RatingTask, subjects: Sequence[Subject]) -> Rubric:
@@ -39,6 +40,9 @@ def _checked(rubric: Rubric, task: RatingTask, subjects: Sequence[Subject]) -> R
     if rubric.needs_context and (bare := next((each for each in subjects if each.context is None), None)):
         cause = f'it needs the source passages, and item "{bare.item}" has none.'
         raise InputError(cause, place="rubric", fix="choose the column of the context, or another rubric.")
+    if rubric == BUILT_IN["reference"] and not any(each.reference for each in subjects):
+        cause = "it compares with a reference answer, and the items have none."
+        raise InputError(cause, place="rubric", fix="choose the column of the reference, or another rubric.")
     criteria = tuple(replace(each, name=as_name(each.name)) for each in rubric.criteria)
     return replace(rubric, criteria=criteria)
 

@@ -9,6 +9,7 @@ from textgauge.errors import InputError
 from textgauge.judge.rounds.results import LEVEL, StudyResults, WaitingError
 from textgauge.ratings.agreement import DEFAULT_TOP
 from textgauge.ratings.export import rating_records, vote_records
+from textgauge.ratings.rounds.round import item_records
 from textgauge.render.agreement import agreement_report
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.judge_audit import audit_report
@@ -18,7 +19,7 @@ from textgauge.render.records import Record, write_csv, write_json
 from textgauge.render.report import Block, Heading, Report
 from textgauge.web.exports import report_file
 from textgauge.web.problems import ConflictError
-from textgauge.web.rate.lookup import StudyName, store_of
+from textgauge.web.rate.lookup import StudyName, round_of, store_of
 from textgauge.web.responses import Json, download
 from textgauge.web.workbench import Bench, slow
 
@@ -106,8 +107,8 @@ def export(
     workbench: Bench,
     study: StudyName,
     table: Annotated[
-        Literal["ratings", "votes", "judge", "audit"],
-        Query(description="People's scores or picks; the judge's, for `judge calibrate`; or those for `judge audit`."),
+        Literal["ratings", "votes", "items", "judge", "audit"],
+        Query(description="People's scores or picks; the texts; the judge's answers, to calibrate; or its probes."),
     ],
     format: Annotated[Literal["csv", "json"], Query(description="Of the file.")] = "csv",
 ) -> Response:
@@ -116,6 +117,7 @@ def export(
     tables: dict[str, Callable[[], list[Any]]] = {
         "ratings": lambda: rating_records(loaded.ratings),
         "votes": lambda: vote_records(loaded.votes),
+        "items": lambda: item_records(*round_of(workbench, study)),
         "judge": lambda: loaded.judged,
         "audit": lambda: loaded.probed,
     }
@@ -124,3 +126,9 @@ def export(
     except WaitingError as error:
         raise ConflictError(f"there is nothing to export yet: {error.cause}") from None
     return download(write_csv(records) if format == "csv" else write_json(records), f"{study} {table}.{format}")
+
+
+@router.get("/api/rate/rubric")
+def rubric(workbench: Bench, study: StudyName) -> Response:
+    """Gives the study's rubric as a file for `--rubric`."""
+    return download(write_json(round_of(workbench, study)[1].rubric.to_dict()), f"{study} rubric.json")

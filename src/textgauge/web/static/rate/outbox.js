@@ -29,6 +29,9 @@ export class Outbox {
     const kept = stored((all) => Object.keys(all).filter((key) => key.startsWith(this.prefix)).map((key) => [key, JSON.parse(all[key])]));
     this.waiting = new Map((kept ?? []).sort(([, a], [, b]) => a.time - b.time));
     addEventListener("online", () => this.#wake());
+    addEventListener("storage", ({ key, newValue }) => {
+      if (newValue && this.waiting.has(key)) this.waiting.set(key, JSON.parse(newValue)); // changed in another tab
+    });
   }
 
   add(number, criterion, value) {

@@ -27,7 +27,8 @@ const placeKey = `textgauge.place.${sheet.id}`;
 let at = END;
 let current = 0; // the question that a number key answers
 
-const numbered = (number) => items.findIndex((item) => item.number === number);
+const places = new Map(items.map((item, place) => [item.number, place]));
+const numbered = (number) => places.get(number) ?? -1;
 const isDone = (item) => questions.every(({ name }) => item.answers.has(name));
 const firstOpen = (item) => questions.findIndex(({ name }) => !item.answers.has(name));
 
@@ -58,6 +59,12 @@ function draw() {
   if ($("#overview").open) drawJumps(items.map(stateOf), at, go);
   $("#previous").disabled = at === 0;
   $("#next").disabled = at === END && done === items.length;
+}
+
+/** The organiser may have given this rater more since the page was opened. */
+async function lookForMore() {
+  const latest = await call(path).catch(() => sheet);
+  if (at === END && outbox.durable && latest.items.some(({ number }) => !places.has(number))) location.reload();
 }
 
 function ask(question, { scroll = true } = {}) {
@@ -108,6 +115,7 @@ function answer(question, value, { scroll = true } = {}) {
     const labels = questions.map((each) => each.choices.find((choice) => choice.value === item.answers.get(each.name))?.label);
     $("#last").textContent = `Item ${at + 1}: ${labels.join(", ")}`;
     go(nextOpen(at));
+    if (items.every(isDone)) lookForMore();
   }
 }
 
@@ -129,7 +137,7 @@ function onKey(event) {
   action();
 }
 
-let clicked; // the item of the last click, so that the second half of a double click does not answer the next
+let clicked = {}; // the item of the last click, so that the second half of a double click does not answer the next
 
 function onChoose(question, value, event) {
   if (event.detail > 1 && clicked.at !== at && event.timeStamp - clicked.time < 350) return;
@@ -141,6 +149,7 @@ showProblem($("#problem"), null);
 $("#rater").textContent = sheet.rater;
 $("#instructions p").textContent = sheet.instructions;
 $("#instructions").hidden = !sheet.instructions;
+$("#instructions").open = !items.some(isDone);
 $("#item").classList.add(sheet.task);
 $("#criterion-keys").hidden = questions.length < 2;
 for (const each of $$("#moves, #keys, #overview")) each.hidden = !items.length;

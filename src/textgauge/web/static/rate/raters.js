@@ -59,6 +59,7 @@ export function ratersPanel(study, change) {
   $("#stranded button").addEventListener("click", async () => {
     await attempt(() => change("/api/rate/raters", { study }), { busy: $("#stranded"), problem });
     $("#new-rater").focus();
+    if ($("#stranded").hidden) toast("Shared out. Tell raters who had finished that there is more.");
   });
 
   return (status) => {

@@ -32,14 +32,16 @@ function redraw(output, html) {
   });
 }
 
-/** A function that brings one result up to date, if it is in view. One that is slow is never asked for twice at once. */
+/** A function that brings one result up to date, if it is in view. The slower it is, the less often it is asked for. */
 function result(section) {
   const [output, problem] = [$(".report", section), $(".problem", section)];
-  let shown, drawn, asking = false;
+  let shown, drawn;
+  let notBefore = 0;
   return async function update() {
     const revision = status.revision ?? 0;
-    if (asking || shown === revision || section.closest("[hidden]")) return;
-    asking = true;
+    if (performance.now() < notBefore || shown === revision || section.closest("[hidden]")) return;
+    const began = performance.now();
+    notBefore = Infinity;
     try {
       const { html, waiting } = await call(withQuery("/api/rate/results", { study, part: section.dataset.part }));
       if (waiting) output.replaceChildren(el("p", { class: "waiting" }, waiting));
@@ -50,7 +52,7 @@ function result(section) {
       showProblem(problem, error);
     }
     output.classList.toggle("stale", shown !== revision);
-    asking = false;
+    notBefore = performance.now() + (performance.now() - began);
   };
 }
 
@@ -93,7 +95,8 @@ choose(wanted);
 
 for (const button of $$("[data-format]")) {
   const [{ table }, { format }] = [button.closest("[data-table]").dataset, button.dataset];
-  const path = table === "report" ? withQuery("/api/rate/report", { study, format }) : withQuery("/api/rate/export", { study, table, format });
+  const [route, query] = { report: ["report", { format }], rubric: ["rubric"] }[table] ?? ["export", { table, format }];
+  const path = withQuery(`/api/rate/${route}`, { study, ...query });
   button.addEventListener("click", () => attempt(() => save(path), { busy: button, problem: $("#export-problem") }));
 }
 
