@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from textgauge.cli import data
 from textgauge.cli.calls import with_limits
 from textgauge.cli.files import protect
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.cli.store import ResultsOption, results_folder
 from textgauge.errors import InputError, counted
 from textgauge.text.files import check_writable, write_atomically
 
@@ -26,8 +28,6 @@ Examples:
 Any failed case exits 1, unless --min-pass-rate or --baseline is given. Too many errors, a model that
 cannot be used and a spent budget exit 3. The same command goes on with a run that did not finish."""
 
-_STARTER_RESULTS = Path("evaluation/results")
-
 
 def _option(metavar: str | None, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
@@ -41,6 +41,7 @@ def run(
     ] = None,
     prompt: Annotated[Path | None, _option("FILE", "Text, chat messages, or a folder with a file per suite.")] = None,
     outputs: Annotated[str | None, _option("FILE", "Check these recorded outputs, or a run's, with no model.")] = None,
+    encoding: data.Encoding = None,
     tags: Annotated[list[str] | None, _option("TAG", "Only cases with any such tag.", "--tag")] = None,
     categories: Annotated[list[str] | None, _option("NAME", "Only cases in any such category.", "--category")] = None,
     repeats: Annotated[int, _option("N", "Ask each case N times; it passes if all do.")] = 1,
@@ -50,7 +51,7 @@ def run(
     max_errors: Annotated[int | None, _option("N", "Exit 3 if more than N cases end in an error. Default: 0.")] = None,
     alpha: Annotated[float | None, _option("P", "The paired test's rate of false alarms. Default: 0.05.")] = None,
     save_baseline: Annotated[str | None, _option("FILE", "Write the outcomes as a small file to commit.")] = None,
-    results: Annotated[str | None, _option("DIR", "Default: evaluation/results if it exists, else results.")] = None,
+    results: ResultsOption = None,
     no_resume: Annotated[bool, _option(None, "Start afresh, even if a run is unfinished.", "--no-resume")] = False,
     dry_run: Annotated[bool, _option(None, "Estimate calls, tokens and cost; make no call.", "--dry-run")] = False,
     junit: Annotated[str | None, _option("FILE", "Also write JUnit XML.")] = None,
@@ -80,6 +81,7 @@ def run(
             model,
             prompt=prompt,
             outputs=outputs,
+            encoding=encoding,
             tags=tags,
             categories=categories,
             repeats=repeats,
@@ -88,7 +90,7 @@ def run(
             max_regressions=max_regressions,
             max_errors=max_errors,
             alpha=alpha,
-            results=results or (_STARTER_RESULTS if _STARTER_RESULTS.is_dir() else "results"),
+            results=results_folder(results),
             resume=not no_resume,
             **limits,
         )

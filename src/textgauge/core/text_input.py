@@ -1,8 +1,6 @@
 """The input of every text metric: a text, and one or more reference texts."""
 
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, NoReturn
 
@@ -13,7 +11,9 @@ from textgauge.core.columns import as_list, is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Flag
 from textgauge.errors import ExampleError, shown
-from textgauge.kernels.survey import LONGEST_TEXT, is_text, survey
+from textgauge.kernels.survey import Survey, is_text, survey
+from textgauge.text.limits import EXAMPLE, LONGEST_TEXT
+from textgauge.text.normal_forms import mixes_forms
 from textgauge.text.pairs import TextPairs
 
 MIXED_FORMS = Flag(
@@ -22,6 +22,7 @@ MIXED_FORMS = Flag(
     'letters that look the same do not match. Pass both through unicodedata.normalize("NFC", text).',
 )
 
+TOKENS_FROM = 3  # fewer references than this for each prediction are never taken for its tokens
 _SAMPLED_EXAMPLES = 100
 _LARGEST_SQUARE = 32  # nobody has more references than this for each of as many examples
 
@@ -38,14 +39,14 @@ class TextInput(InputKind[TextPairs]):
             index = next(i for i, text in enumerate(predictions) if not is_text(text))
             refuse_as_text(predictions[index], "predictions", index)
         if isinstance(groups[0], str) and (theirs := survey(groups)) is not None:
-            return TextPairs(predictions, groups, np.arange(len(groups) + 1), (ours, theirs))
+            return _within_limit(predictions, groups, np.arange(len(groups) + 1), ours, theirs)
         if not set(map(type, groups)) <= {list, tuple}:
             groups = [_reference_list(group, index) for index, group in enumerate(groups)]
         references = list(chain.from_iterable(groups))
         sizes = np.fromiter(map(len, groups), np.intp, len(groups))
         if (theirs := survey(references)) is None or not sizes.all():
             _refuse_references(groups)
-        return TextPairs(predictions, references, np.concatenate(([0], np.cumsum(sizes))), (ours, theirs))
+        return _within_limit(predictions, references, np.concatenate(([0], np.cumsum(sizes))), ours, theirs)
 
     def flags(self, examples: Examples) -> Mapping[Flag, Indices]:
         return {MIXED_FORMS: np.array(_mixed_forms(self.of(examples)), dtype=np.intp)}
@@ -58,12 +59,14 @@ class TextInput(InputKind[TextPairs]):
         return {"references": str(sizes[0]) if (sizes == sizes[0]).all() else "varies"}
 
     def cautions(self, examples: Examples) -> list[str]:
-        if _look_like_tokens(self.of(examples)):
+        pairs = self.of(examples)
+        size = min(len(pairs), _SAMPLED_EXAMPLES)
+        if look_like_tokens(pairs.predictions[:size], pairs.references[: pairs.starts[size]]):
             return [
                 "the references look like lists of tokens, and each word is read as a reference of its own. "
                 'If they are tokens, join them: " ".join(tokens).'
             ]
-        if _fits_better_transposed(self.of(examples)):
+        if _fits_better_transposed(pairs):
             return [
                 "the references look transposed: they share far more words with the predictions when each list is "
                 "read as one reference for every example. references[i] must hold the references of "
@@ -73,6 +76,16 @@ class TextInput(InputKind[TextPairs]):
 
 
 TEXT = TextInput()
+
+
+def _within_limit(predictions: list[str], references: list[str], starts: Indices, *surveys: Survey) -> TextPairs:
+    (ours, theirs), longest = zip(*surveys, strict=True)
+    pairs = TextPairs(predictions, references, starts, (ours, theirs), max(longest))
+    if sum(longest) * pairs.most_references > EXAMPLE.most:
+        characters = pairs.reduce(np.add, np.add(*pairs.lengths()))
+        if characters[index := int(np.argmax(characters > EXAMPLE.most))] > EXAMPLE.most:
+            raise EXAMPLE.refusal(characters[index], "to score", index)
+    return pairs
 
 
 def _reference_list(group: Any, index: int) -> list[Any]:
@@ -108,7 +121,8 @@ def refuse_as_text(value: object, column: str, index: int, item: int | None = No
             else "give the text, or leave it out: examples may have different numbers of references."
         )
     elif isinstance(value, str):
-        cause, fix = f"this text is longer than the limit of {LONGEST_TEXT:,} characters.", "split it."
+        cause = f"this text has {len(value):,} characters, and the limit is {LONGEST_TEXT:,}."
+        fix = "split it into sections and score those."
     elif isinstance(value, bytes):
         cause, fix = f"{shown(value)} is bytes, not text.", 'decode it first: value.decode("utf-8").'
     elif isinstance(value, list | tuple | np.ndarray):
@@ -124,33 +138,15 @@ def _mixed_forms(pairs: TextPairs) -> list[int]:
     ours, theirs = pairs.maybe_decomposed
     if not (ours or theirs):
         return []
-
-    def gained(text: str) -> set[str]:
-        return set(Counter(unicodedata.normalize("NFC", text)) - Counter(text))
-
-    def composed_only_in(text: str, other: str) -> bool:
-        if unicodedata.is_normalized("NFC", other):
-            return False
-        if unicodedata.is_normalized("NFC", text) and not unicodedata.is_normalized("NFD", text):
-            return True
-        return not (gained(other) - gained(text)).isdisjoint(text)
-
-    mixed = []
-    for index in sorted({*ours, *pairs.examples_of(np.array(theirs, dtype=np.intp)).tolist()}):
-        prediction = pairs.predictions[index]
-        references = pairs.references[pairs.starts[index] : pairs.starts[index + 1]]
-        if any(composed_only_in(prediction, each) or composed_only_in(each, prediction) for each in references):
-            mixed.append(index)
-    return mixed
+    suspects = sorted({*ours, *pairs.examples_of(np.array(theirs, dtype=np.intp)).tolist()})
+    return [index for index in suspects if mixes_forms(*pairs.example(index))]
 
 
-def _look_like_tokens(pairs: TextPairs) -> bool:
-    """Whether the first examples have about as many one-word references as their predictions have words."""
-    size = min(len(pairs), _SAMPLED_EXAMPLES)
-    references = pairs.references[: pairs.starts[size]]
-    if len(references) < 3 * size or any(" " in text.strip() for text in references):
+def look_like_tokens(predictions: Sequence[str], references: Sequence[str]) -> bool:
+    """Whether there are about as many one-word references as the predictions have words."""
+    if len(references) < TOKENS_FROM * len(predictions) or any(" " in text.strip() for text in references):
         return False
-    return 0.5 < sum(len(text.split()) for text in pairs.predictions[:size]) / len(references) < 2
+    return 0.5 < sum(len(text.split()) for text in predictions) / len(references) < 2
 
 
 def _fits_better_transposed(pairs: TextPairs) -> bool:

@@ -3,15 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from textgauge import backend
-from textgauge.arrays import Array
-from textgauge.kernels.subsequences import lcs_length, summary_lcs_hits
+from textgauge.arrays import Array, Number
+from textgauge.kernels.sentences import joined, sentences_of
+from textgauge.kernels.subsequences import lcs_length, summary_lcs_length
 from textgauge.text.characters import CharClass, count_class
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
+
+# The rows of the table, as in native/overlap.hpp: both lengths first, and last the matches of each order.
+OURS, THEIRS, WATCHED, LCS, SUMMARY_LCS, MATCHES = range(6)
 
 
 @dataclass(frozen=True)
@@ -30,40 +35,29 @@ class Wanted:
 class Overlap:
     """Counts per pair. What was not wanted is 0."""
 
-    table: Array  # (the counts below, pairs), in the order of native/overlap.hpp
+    table: Array  # (counts, pairs)
 
     @property
     def prediction_length(self) -> Array:
-        return self._row(0)
+        return self._row(OURS)
 
     @property
     def reference_length(self) -> Array:
-        return self._row(1)
+        return self._row(THEIRS)
 
     @property
     def watched(self) -> Array:
         """Watched characters in the prediction and the reference together."""
-        return self._row(2)
-
-    @property
-    def lcs(self) -> Array:
-        return self._row(3)
-
-    @property
-    def summary_lcs(self) -> Array:
-        return self._row(4)
+        return self._row(WATCHED)
 
     @property
     def matches(self) -> Array:
         """Shape (order, pairs)."""
-        return self.table[_FIXED_ROWS:]
+        return self.table[MATCHES:]
 
     def _row(self, index: int) -> Array:
         row: Array = self.table[index]
         return row
-
-
-_FIXED_ROWS = 5
 
 
 def ngram_totals(lengths: Array, order: int) -> Array:
@@ -73,8 +67,12 @@ def ngram_totals(lengths: Array, order: int) -> Array:
     return totals
 
 
+def ngram_total(length: Number, n: int) -> Number:
+    return (length - (n - 1)) * (length >= n)
+
+
 def count_overlap(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted, threads: int = 1) -> Overlap:
-    table = np.empty((_FIXED_ROWS + wanted.order, len(pairs.references)), dtype=np.int32)
+    table = np.empty((MATCHES + wanted.order, len(pairs.references)), dtype=np.int32)
     if (native := backend.native()) is not None:
         native.count_overlap(pairs, tokenizer, wanted, threads, table)
     else:
@@ -84,28 +82,33 @@ def count_overlap(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted, thread
 
 
 def ngrams(tokens: list[str], n: int) -> Iterator[tuple[str, ...]]:
-    return zip(*(tokens[start:] for start in range(n)), strict=False)
+    return zip(*(islice(tokens, start, None) for start in range(n)), strict=False)
 
 
-def _twin(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted) -> Iterator[list[int]]:
+def _twin(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted) -> Iterator[tuple[int, ...]]:
     tokenize = tokenizer.remembering()
-
-    def read(text: str) -> tuple[list[list[str]], list[str], list[Counter[tuple[str, ...]]]]:
-        sentences = [tokenize(line) for line in (text.split("\n") if wanted.summary_lcs else [text])]
-        tokens = [token for sentence in sentences for token in sentence]
-        return sentences, tokens, [Counter(ngrams(tokens, n)) for n in range(1, wanted.order + 1)]
-
     for prediction, references in pairs:
-        sentences, tokens, grams = read(prediction)
-        seen: list[Counter[tuple[str, ...]]] = [Counter() for _ in grams]
-        for reference in references:
-            other_sentences, other_tokens, other_grams = read(reference)
-            seen = [a | b for a, b in zip(seen, other_grams, strict=True)] if wanted.cumulative else other_grams
-            yield [
-                len(tokens),
-                len(other_tokens),
-                count_class(prediction + reference, wanted.watch),
-                lcs_length(tokens, other_tokens) if wanted.lcs else 0,
-                len(summary_lcs_hits(sentences, other_sentences)) if wanted.summary_lcs else 0,
-                *((ours & theirs).total() for ours, theirs in zip(grams, seen, strict=True)),
-            ]
+        sentences, *others = (sentences_of(text, tokenize, wanted.summary_lcs) for text in (prediction, *references))
+        ours, theirs = joined(sentences), list(map(joined, others))
+        watched = count_class(prediction, wanted.watch)
+        yield from zip(
+            [len(ours)] * len(theirs),
+            map(len, theirs),
+            [watched + count_class(reference, wanted.watch) for reference in references],
+            [lcs_length(ours, tokens) if wanted.lcs else 0 for tokens in theirs],
+            [summary_lcs_length(sentences, other) if wanted.summary_lcs else 0 for other in others],
+            *(_clipped(ours, theirs, n, wanted.cumulative) for n in range(1, wanted.order + 1)),
+            strict=True,
+        )
+
+
+def _clipped(ours: list[str], references: list[list[str]], n: int, cumulative: bool) -> list[int]:
+    """The matching n-grams after each reference."""
+    available = Counter(ngrams(ours, n))
+    matched: Counter[tuple[str, ...]] = Counter()
+    totals: list[int] = []
+    for theirs in references:
+        shared = Counter(filter(available.__contains__, ngrams(theirs, n))) & available
+        matched = matched | shared if cumulative and totals else shared
+        totals.append(matched.total())
+    return totals

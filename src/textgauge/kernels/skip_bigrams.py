@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-import numpy as np
-
-from textgauge.arrays import Floats
-from textgauge.kernels.pairwise import PairwiseKernel, Sentences, joined
+from textgauge.arrays import Number
+from textgauge.kernels.pairwise import PairwiseKernel
+from textgauge.kernels.sentences import Sentences, joined
 
 _BEYOND_ANY_TEXT = 1 << 30
 
@@ -30,11 +30,11 @@ class SkipBigrams(PairwiseKernel):
         """How far after the first word the second may stand."""
         return _BEYOND_ANY_TEXT if self.skip is None else min(self.skip + 1, _BEYOND_ANY_TEXT)
 
-    def totals(self, lengths: Floats | int) -> Floats:
+    def totals(self, lengths: Number) -> Number:
         """How many pairs texts of these lengths have: length - d at each distance d."""
-        farthest = np.clip(lengths - 1, 0, self.reach)
-        totals: Floats = farthest * lengths - farthest * (farthest + 1) / 2
-        return totals
+        reach = self.reach
+        farthest = (lengths - 1) * (lengths > 0) - (lengths - 1 - reach) * (lengths - 1 > reach)
+        return farthest * lengths - farthest * (farthest + 1) / 2
 
     def compare(self, prediction: Sentences, reference: Sentences) -> Sequence[float]:
         ours, theirs = joined(prediction), joined(reference)
@@ -47,9 +47,15 @@ class SkipBigrams(PairwiseKernel):
         return pairs, _shared(ours, theirs), _shared(ours[:-1], theirs[:-1])
 
     def _followers(self, words: list[str], places: list[int]) -> Counter[str]:
+        """Each word counts once for every one of `places` that has it within reach."""
+        edges = Counter(place + 1 for place in places)
+        edges.subtract(place + 1 + self.reach for place in places)
         followers: Counter[str] = Counter()
-        for place in places:
-            followers.update(words[place + 1 : place + 1 + self.reach])
+        times = 0
+        for start, stop in pairwise(sorted(edges)):
+            times += edges[start]
+            for word in words[start:stop] if times else ():
+                followers[word] += times
         return followers
 
 

@@ -1,27 +1,30 @@
 """ROUGE-S and ROUGE-SU."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from textgauge.arrays import Floats
+from textgauge.arrays import Number
 from textgauge.core.account import Account, Count, Match
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
-from textgauge.errors import InputError
+from textgauge.kernels.one_example import CountOne
+from textgauge.kernels.overlap import OURS, THEIRS
+from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.skip_bigrams import SkipBigrams, places_of
 from textgauge.metrics.overlap.matching import ngram_matches
 from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
-from textgauge.metrics.overlap.rouge_base import Counts, Rouge
+from textgauge.metrics.overlap.rouge_base import Rouge
+from textgauge.metrics.overlap.sizes import Costs, Size
+from textgauge.text import limits
 from textgauge.text.offsets import Token
 
-_MOST_LISTED = 2_000_000  # pairs in an explanation: texts of 2,000 words without a limit
 _NAMED_SKIP = 4  # the one limit that has names of its own
 
 
@@ -54,16 +57,29 @@ class RougeS(Rouge):
             del spelled["skip"]
         return spelled
 
+    def costs(self, ours: Size, theirs: Size) -> Costs:
+        within_reach = (ours.words + theirs.words) * SkipBigrams(self.skip).reach
+        yield limits.ROUGE_S, np.minimum(ours.words * theirs.words, within_reach)
+
+    def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
+        totals = SkipBigrams(self.skip).totals
+        yield limits.EXPLAINED_MATCHING_PAIRS, totals(np.minimum(ours.words, theirs.words))
+        yield limits.EXPLAINED_PAIRS, totals(np.maximum(ours.words, theirs.words))
+
+    def counter(self) -> CountOne | None:
+        return self.plan.pairwise(SkipBigrams(self.skip), self.watch)
+
     def measure(self, examples: Examples, work: Work) -> Rows:
         pairs = TEXT.of(examples)
-        lengths, matches = SkipBigrams(self.skip).run(pairs, self.tokenizer, self.watch, work.threads)
-        units = map(self._units, (lengths.prediction_length, lengths.reference_length))
-        return self.rows(pairs, Counts(self._matches(*matches), *units), lengths)
+        return self.rows(pairs, SkipBigrams(self.skip).run(pairs, self.tokenizer, self.watch, work.threads))
 
-    def _units(self, lengths: Floats) -> Floats:
+    def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
+        return self._matches(*table[NUMBERS:]), self._units(table[OURS]), self._units(table[THEIRS])
+
+    def _units(self, lengths: Number) -> Number:
         return SkipBigrams(self.skip).totals(lengths)
 
-    def _matches(self, pairs: Floats, words: Floats, words_before_last: Floats) -> Floats:
+    def _matches(self, pairs: Number, words: Number, words_before_last: Number) -> Number:
         return pairs
 
     def account(self, example: Examples) -> Account:
@@ -71,11 +87,7 @@ class RougeS(Rouge):
 
     def _align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
         left, right = flat(ours), flat(theirs)
-        kernel = SkipBigrams(self.skip)
-        if (most := int(kernel.totals(min(len(left), len(right))))) > _MOST_LISTED:
-            fix = "explain shorter texts, or limit the pairs with an option such as skip=4. Scoring has no such limit."
-            raise InputError(f"up to {most:,} pairs match, too many to list.", place=self.name, fix=fix)
-        matches = list(_pair_matches(left, right, kernel.reach))
+        matches = list(_pair_matches(left, right, SkipBigrams(self.skip).reach))
         units = self._units(np.array([len(left), len(right)], dtype=np.float64))
         return matches, Count("pairs", len(matches), *map(int, units))
 
@@ -100,10 +112,10 @@ class RougeSU(RougeS):
         "paper", "perl leaves out each text's last word as a unit of its own, as ROUGE-1.5.5 does."
     )
 
-    def _units(self, lengths: Floats) -> Floats:
-        return super()._units(lengths) + np.maximum(lengths - (self.variant == "perl"), 0)
+    def _units(self, lengths: Number) -> Number:
+        return super()._units(lengths) + (lengths - (self.variant == "perl")) * (lengths > 0)
 
-    def _matches(self, pairs: Floats, words: Floats, words_before_last: Floats) -> Floats:
+    def _matches(self, pairs: Number, words: Number, words_before_last: Number) -> Number:
         return pairs + (words_before_last if self.variant == "perl" else words)
 
     def _align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
