@@ -149,13 +149,14 @@ def test_the_results_are_those_of_the_commands(client, cli, write):
     assert [each["name"] for each in result(http, "summary")["result"]["systems"]] == list(SYSTEMS)
 
 
-def test_picks_between_systems_that_are_called_after_the_sides(client, cli):
+def test_picks_between_systems_that_are_called_after_the_sides(client, cli, write):
     http = client()
     pairs = [{"system_a": "system_a", "system_b": "system_b", "a": "quality 1.", "b": "quality 5."}] * 6
     for rater in start(http, pairs, task="pick", overlap=1)["raters"]:
         rate(http, rater)
     found = result(http, "ranking")["result"]
     assert found == cli("ratings", "rank", "-f", "json").json
+    assert found == cli("ratings", "rank", write("votes.csv", export(http, "votes").content), "-f", "json").json
     assert [(x["name"], x["wins"]) for x in found["criteria"]["winner"]["systems"]] == [
         ("system_b", 12),
         ("system_a", 0),

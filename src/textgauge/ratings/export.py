@@ -3,7 +3,8 @@
 from typing import Any
 
 from textgauge.errors import InputError
-from textgauge.ratings.data import SIDE_NAMES, Ratings, Votes
+from textgauge.ratings.data import Ratings, Votes
+from textgauge.ratings.sides import side_names
 from textgauge.ratings.tables import RATINGS_FORMAT, VOTES_FORMAT
 from textgauge.readers.table import fold
 
@@ -26,4 +27,5 @@ def rating_records(ratings: Ratings, columns: str | None = None) -> list[dict[st
 
 
 def vote_records(votes: Votes) -> list[dict[str, Any]]:
-    return [row._asdict() | {"winner": SIDE_NAMES[row.winner], "format": VOTES_FORMAT} for row in votes.rows]
+    words = side_names(system for row in votes.rows for system in (row.system_a, row.system_b))
+    return [row._asdict() | {"winner": words[row.winner], "format": VOTES_FORMAT} for row in votes.rows]
