@@ -82,7 +82,7 @@ def count_overlap(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted, thread
 
 
 def ngrams(tokens: list[str], n: int) -> Iterator[tuple[str, ...]]:
-    return zip(*(islice(tokens, start, None) for start in range(n)), strict=False)
+    return zip(*(islice(tokens, start, None) for start in range(n)), strict=False) if n <= len(tokens) else iter(())
 
 
 def _twin(pairs: TextPairs, tokenizer: Tokenizer, wanted: Wanted) -> Iterator[tuple[int, ...]]:

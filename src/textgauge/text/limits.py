@@ -1,6 +1,6 @@
 """The largest input that is scored or explained. Each limit holds for one example, under either backend.
 
-docs/limits.md has what they come to in time and memory.
+docs/limits.md says what they allow.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from math import inf
 from textgauge.errors import ExampleError
 
 LONGEST_TEXT = 10_000_000  # characters
+LONGEST_NGRAM = 32
 
 
 @dataclass(frozen=True)

@@ -62,11 +62,13 @@ def _chrf_words(text: str) -> list[str]:
     return tokens
 
 
+_SPACED = f"[{SETS[CharClass.WORD]}--{SETS[CharClass.UNSPACED]}]"
+_UNICODE_WORD = f"{_SPACED}[{_SPACED}{SETS[CharClass.MARK]}]*|{SETS[CharClass.UNSPACED]}{SETS[CharClass.MARK]}*"
+
+
 def _unicode(text: str) -> list[str]:
     """Runs of letters and digits with their marks. A letter of an unspaced script stands alone with its marks."""
-    unspaced, mark = SETS[CharClass.UNSPACED], SETS[CharClass.MARK]
-    spaced = f"[{SETS[CharClass.WORD]}--{unspaced}]"
-    return compiled(f"{spaced}[{spaced}{mark}]*|{unspaced}{mark}*").findall(text)
+    return compiled(_UNICODE_WORD).findall(text)
 
 
 RULES: Mapping[Rule, Callable[[str], list[str]]] = {

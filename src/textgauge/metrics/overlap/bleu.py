@@ -76,7 +76,9 @@ class Bleu(OverlapMetric):
     )
     spm_model: str | None = option(None, "The SentencePiece model file, for tokenize=spm.")
     lowercase: bool = option(False, "Ignore letter case.")
-    order: int | None = option(None, "The longest n-gram: 4, or the number of weights.", low=1, high=32)
+    order: int | None = option(
+        None, "The longest n-gram: 4, or the number of weights.", low=1, high=limits.LONGEST_NGRAM
+    )
     weights: tuple[float, ...] | None = option(
         None, "The weight of each order, used as given. Equal if left out.", low=0
     )
@@ -101,6 +103,9 @@ class Bleu(OverlapMetric):
         if self.weights is not None:
             if not any(self.weights):
                 raise InputError("no weight is above 0.", place=self.name, fix="give weights such as [0.5,0.5].")
+            if len(self.weights) > limits.LONGEST_NGRAM:
+                fix = f"give at most {limits.LONGEST_NGRAM}."
+                raise InputError(f"there are {len(self.weights)} weights.", place=self.name, fix=fix)
             if self.order not in (None, len(self.weights)):
                 raise InputError(
                     f"there are {len(self.weights)} weights, but order={self.order}.",

@@ -48,8 +48,8 @@ class Chrf(OverlapMetric):
     name = "chrf"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
 
-    char_order: int = option(6, "The longest character n-gram.", low=0, high=32)
-    word_order: int = option(0, _WORD_ORDER_HELP, low=0, high=32)
+    char_order: int = option(6, "The longest character n-gram.", low=0, high=limits.LONGEST_NGRAM)
+    word_order: int = option(0, _WORD_ORDER_HELP, low=0, high=limits.LONGEST_NGRAM)
     beta: float = option(2.0, "How many times more recall counts than precision.", low=0, high=1000)
     lowercase: bool = option(False, "Ignore letter case.")
     whitespace: bool = option(False, "Keep white space in the character n-grams.")
@@ -155,4 +155,4 @@ class ChrfPlusPlus(Chrf):
 
     name = "chrf++"
 
-    word_order: int = option(2, _WORD_ORDER_HELP, low=0, high=32)
+    word_order: int = option(2, _WORD_ORDER_HELP, low=0, high=limits.LONGEST_NGRAM)

@@ -74,6 +74,6 @@ def _announce_slowness(task: str) -> None:
 
     logging.getLogger("textgauge").warning(
         "textgauge: an example is so large that the Python kernels may need minutes or hours %s. "
-        "The native kernels need seconds: see `textgauge --version`.",
+        "The native kernels, which need a C++20 compiler at install time, are far faster.",
         task,
     )
