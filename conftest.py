@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 # Seeded, so a run repeats. HYPOTHESIS_PROFILE=thorough searches afresh and for longer.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("seeded", derandomize=True, max_examples=60, **_COMMON)
+settings.register_profile("brief", derandomize=True, max_examples=10, **_COMMON)  # under the sanitizers
 settings.register_profile("thorough", derandomize=False, max_examples=2000, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 

@@ -1,0 +1,211 @@
+"""Every native kernel against its twin, on any text and settings, and around the sizes where its method changes."""
+
+import random
+from collections import Counter
+from unittest import mock
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.backends import using
+from tests.strategies import any_text, boundary_text
+from textgauge.kernels import subsequences
+from textgauge.kernels.codes import encode
+from textgauge.kernels.one_example import Plan
+from textgauge.kernels.overlap import Wanted, count_overlap
+from textgauge.kernels.shifts import ShiftSearch, edit_script
+from textgauge.kernels.skip_bigrams import SkipBigrams
+from textgauge.kernels.stages import StagedAlignment
+from textgauge.kernels.survey import survey
+from textgauge.kernels.weighted_lcs import WeightedLcs
+from textgauge.text import wordnet
+from textgauge.text.characters import CharClass
+from textgauge.text.limits import LONGEST_NGRAM
+from textgauge.text.pairs import TextPairs
+from textgauge.text.porter import porter_stem
+from textgauge.text.stemming import PORTER, Stemmer
+from textgauge.text.tokenizers import RULES, Tokenizer
+
+_ENDINGS = "s ies sses eed ed ing y ational izer bli ization iveness logi icate ful ness ement ion ous ll e at bl iz"
+_inflected = st.tuples(st.text("aeiybltsdcw", max_size=5), *[st.sampled_from(["", *_ENDINGS.split()])] * 2).map("".join)
+_english = st.lists(_inflected | st.sampled_from(["car", "autos", "went", "go", "big", "large"]), max_size=20).map(
+    " ".join
+)
+# Long words that start alike, and runs of one width of character, which cross the kernels' blocks of 8 to 64 bytes.
+_runs = st.lists(st.tuples(st.sampled_from("aaé字😀.5\0 \n\u0301"), st.integers(1, 70)), max_size=6).map(
+    lambda runs: "".join(character * times for character, times in runs)
+)
+_short = any_text | _english | _runs
+_texts = _short | st.lists(_short, max_size=8).map("".join) | boundary_text()
+
+_watches = st.sampled_from([CharClass.NONE, CharClass.UNSPACED, CharClass.UNSPACED_BEYOND_ZH, CharClass.BEYOND_ASCII])
+_wanted = st.builds(
+    Wanted, st.integers(0, 7) | st.just(LONGEST_NGRAM), st.booleans(), st.booleans(), st.booleans(), _watches
+)
+_tokenizers = st.builds(Tokenizer, st.sampled_from(list(RULES)), st.booleans()) | st.builds(
+    Tokenizer,
+    st.sampled_from(["unicode", "ascii", "whitespace", "char"]),
+    st.booleans(),
+    st.sampled_from([None, PORTER, Stemmer("russian")]),
+    st.frozensets(st.sampled_from(["the", "a", "кот", "\ud800"])),
+)
+_words = st.builds(Tokenizer, st.just("whitespace"), st.booleans())
+
+
+@st.composite
+def _edited(draw, text):
+    """A text with pieces of it moved, doubled or dropped, so that the two sides share much."""
+    for _ in range(draw(st.integers(0, 3))):
+        first, second, third = sorted(draw(st.integers(0, len(text))) for _ in range(3))
+        piece = text[first:second]
+        text = (
+            text[:first]
+            + piece * draw(st.integers(0, 1))
+            + text[second:third]
+            + piece * draw(st.integers(0, 1))
+            + text[third:]
+        )
+    return text
+
+
+@st.composite
+def _pairs(draw, texts, most=3):
+    predictions = draw(st.lists(texts, min_size=1, max_size=most))
+    groups = [draw(st.lists(texts | _edited(text), min_size=1, max_size=most)) for text in predictions]
+    return TextPairs(predictions, [text for group in groups for text in group], np.cumsum([0, *map(len, groups)]))
+
+
+@st.composite
+def _lopsided(draw):
+    """Words of lengths whose ratio moves TER's band by anything from no column a row to more than its width."""
+    generator, vocabulary = random.Random(draw(st.integers())), range(draw(st.sampled_from([2, 8, 40, 200])))
+    sizes = draw(
+        st.permutations([draw(st.integers(0, 6) | st.integers(0, 60)), draw(st.integers(0, 110) | st.integers(0, 330))])
+    )
+    return [list(map(str, generator.choices(vocabulary, k=size))) for size in sizes]
+
+
+def _on_both(compute):
+    """Unlike the tests' `on_each_backend`, it fails where there are no native kernels."""
+    with using("native"):
+        native = compute()
+    with using("python"):
+        return native, compute()
+
+
+def _agree(pairs, table, standing):
+    """The batch kernel equals its twin, and so does the standing one on the examples that it takes."""
+    native, twin = _on_both(table)
+    np.testing.assert_array_equal(native, twin)
+    with using("native"):
+        count = standing()
+        for index, example in enumerate(pairs):
+            if (counts := count(*example)) is not None:
+                np.testing.assert_array_equal(counts, twin.T[pairs.starts[index] : pairs.starts[index + 1]])
+
+
+def _pairwise(kernel, pairs, tokenizer, watch):
+    _agree(pairs, lambda: kernel.run(pairs, tokenizer, watch, 1).table, lambda: Plan(tokenizer).pairwise(kernel, watch))
+
+
+@given(_pairs(_texts), _tokenizers, _wanted, st.sampled_from([7, 64, 4096]))
+def overlap(pairs, tokenizer, wanted, stripe):
+    with mock.patch.object(subsequences, "_STRIPE", stripe):
+        _agree(pairs, lambda: count_overlap(pairs, tokenizer, wanted).table, lambda: Plan(tokenizer).overlap(wanted))
+
+
+@given(_texts, st.sampled_from([rule for rule in RULES if rule != "char+space"]), st.booleans())
+def tokens(text, rule, lowercase):
+    """A text against its own tokens, one by one: a token that the kernel spells otherwise loses its match."""
+    tokenizer = Tokenizer(rule, lowercase)
+    references = [text, *Counter(tokenizer(text))]
+    pairs = TextPairs([text], references, np.array([0, len(references)]))
+    np.testing.assert_array_equal(*_on_both(lambda: count_overlap(pairs, tokenizer, Wanted(1)).table))
+
+
+@given(st.lists(_inflected, min_size=1, max_size=30))
+def porter(words):
+    """Each word against its stem by the twin, and against what that is stemmed to."""
+    pairs = TextPairs(words, list(map(porter_stem, words)), np.arange(len(words) + 1))
+    tokenizer = Tokenizer("whitespace", stemmer=PORTER)
+    np.testing.assert_array_equal(*_on_both(lambda: count_overlap(pairs, tokenizer, Wanted(1)).table))
+
+
+@given(_pairs(_texts), _tokenizers, _watches, st.none() | st.integers(0, 70) | st.just(2**40))
+def skip_bigrams(pairs, tokenizer, watch, skip):
+    _pairwise(SkipBigrams(skip), pairs, tokenizer, watch)
+
+
+@given(_pairs(_short | boundary_text(), most=2), _tokenizers, _watches, st.floats(1, 5), st.booleans())
+def weighted_lcs(pairs, tokenizer, watch, weight, perl):
+    _pairwise(WeightedLcs(weight, perl), pairs, tokenizer, watch)
+
+
+@given(_pairs(_short), _words, _watches)
+def shifts(pairs, tokenizer, watch):
+    _pairwise(ShiftSearch(), pairs, tokenizer, watch)
+
+
+@given(_lopsided())
+def shifts_in_a_band(sides):
+    native, twin = _on_both(lambda: edit_script(*sides))
+    assert native == twin
+
+
+@given(_pairs(_texts), st.booleans(), st.sampled_from([None, porter_stem, Stemmer("german")]), st.booleans())
+def stages(pairs, exact, stem, synonyms):
+    kernel = StagedAlignment(exact, stem, wordnet.synonyms if synonyms else None, porter=stem is porter_stem)
+    _pairwise(kernel, pairs, Tokenizer("whitespace", lowercase=True), CharClass.UNSPACED)
+
+
+@given(_pairs(_short), _tokenizers, _wanted, st.integers(2, 5))
+def threads(pairs, tokenizer, wanted, count):
+    """Enough copies for threads to start."""
+    copies = min(70_000 // (1 + sum(map(len, pairs.predictions + pairs.references))) + 1, 1000)
+    many = TextPairs(
+        pairs.predictions * copies, pairs.references * copies, np.cumsum([0, *pairs.sizes.tolist() * copies])
+    )
+    with using("python"):
+        twin = count_overlap(pairs, tokenizer, wanted).table
+    with using("native"):
+        np.testing.assert_array_equal(count_overlap(many, tokenizer, wanted, count).table, np.tile(twin, copies))
+
+
+@given(st.lists(_short | st.none() | st.binary(max_size=2), max_size=5))
+def surveys(values):
+    native, twin = _on_both(lambda: survey(values))
+    assert native == twin
+
+
+@given(
+    st.lists(
+        st.none()
+        | st.booleans()
+        | st.integers(-2, 2)
+        | st.floats(-1, 1)
+        | st.text("ab", max_size=2)
+        | st.tuples(st.integers(0, 1))
+    )
+)
+def codes(values):
+    native, twin = _on_both(lambda: encode(values))
+    assert (native[0].tolist(), repr(native[1])) == (twin[0].tolist(), repr(twin[1]))
+
+
+TARGETS = {
+    each.__name__: each
+    for each in (
+        overlap,
+        tokens,
+        porter,
+        skip_bigrams,
+        weighted_lcs,
+        shifts,
+        shifts_in_a_band,
+        stages,
+        threads,
+        surveys,
+        codes,
+    )
+}
