@@ -7,10 +7,10 @@ cd "$(dirname "$0")/.."
 python=${VENV:-.venv}/bin/python
 folder=$PWD/build/sanitize
 export CXX=${CXX:-g++}
-flags="-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+flags="-O0 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 flags+=" -D_GLIBCXX_ASSERTIONS -D_GLIBCXX_SANITIZE_VECTOR"
 
-sources=$(cat native/* CMakeLists.txt scripts/sanitize.sh <("$python" -VV) <("$CXX" --version) | sha256sum)
+sources=$(cat native/* CMakeLists.txt <(echo "$flags") <("$python" -VV) <("$CXX" --version) | sha256sum)
 if [[ $sources != "$(cat "$folder/sources" 2>/dev/null)" ]]; then
     rm -rf "$folder"
     # A build type that CMake does not know adds no flags of its own.
@@ -42,9 +42,10 @@ trap 'rm -rf "$reports"' EXIT
 sanitized() {
     # Python is not built with the sanitizers, so their library must load first, and C++'s with it for exceptions.
     # Python's own allocator would hide a read past the end of a string. It frees little at exit, so leaks go unchecked.
+    # UBSan writes to standard error, but its abort leaves a report, provided that both have the same log_path.
     LD_PRELOAD="$("$CXX" -print-file-name=libasan.so) $("$CXX" -print-file-name=libstdc++.so)" \
         ASAN_OPTIONS="detect_leaks=0:malloc_context_size=2:handle_abort=1:log_path=$reports/report" \
-        UBSAN_OPTIONS="print_stacktrace=1:abort_on_error=1" PYTHONMALLOC=malloc OMP_NUM_THREADS=1 \
+        UBSAN_OPTIONS="print_stacktrace=1:abort_on_error=1:log_path=$reports/report" PYTHONMALLOC=malloc OMP_NUM_THREADS=1 \
         PYTHONPATH="$folder/startup" TEXTGAUGE_BACKEND=native "$python" "$@"
 }
 
