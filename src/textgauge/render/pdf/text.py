@@ -16,10 +16,12 @@ from textgauge.render.pdf.fonts import SHAPED, Font, Fonts
 _NAMED = 12
 # The reports' own signs, for a system without fonts.
 _STAND_INS = {"≤": "<=", "≥": ">=", "→": "->", "↓": "(down)", "−": "-"}
+_MIRRORED = str.maketrans("()[]{}<>«»‹›", ")(][}{><»«›‹")  # in Helvetica; HarfBuzz does it for the other fonts
 # A line may end after a space, or on either side of a Han character or kana, but not before a closing sign.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _WORD = regex.compile(rf"(?:[{_UNSPACED}][\p{{M}}\p{{Pe}}\p{{Pf}}、。，：；！？ー]*|[^ {_UNSPACED}]+) *| +")
-_GRAPHEME = regex.compile(r"\X")
+# Where a word that is longer than a line breaks: as a signature or a path would, or else anywhere.
+_BREAKS = (regex.compile(r"[^,|/]+[,|/]?|."), regex.compile(r"\X"))
 
 
 class Style(NamedTuple):
@@ -30,6 +32,10 @@ class Style(NamedTuple):
     @property
     def leading(self) -> float:
         return self.size * 1.38
+
+
+def _code(character: str) -> str:
+    return f"U+{ord(character):04X}"
 
 
 def spelled(text: str) -> str:
@@ -51,18 +57,17 @@ class Typesetter:
             bold: {character: font.advances[character] for character, font in chosen.items()}
             for bold, chosen in self._fonts.items()
         }
-        self._codes = {ord(each): _STAND_INS.get(each, f"[U+{ord(each):04X}]") for each in fonts.missing}
+        self._codes = {ord(each): _STAND_INS.get(each, f"[{_code(each)}]") for each in fonts.missing}
 
-    def warnings(self) -> list[str]:
+    def warnings(self, codes_only: bool = False) -> list[str]:
         if not (missing := self._missing):
             return []
-        names = ", ".join(
-            f"{each} (U+{ord(each):04X})" if each.isprintable() else ascii(each) for each in missing[:_NAMED]
-        )
+        names = (f"{x} ({_code(x)})" if x.isprintable() and not codes_only else _code(x) for x in missing[:_NAMED])
+        more = f" and {len(missing) - _NAMED} more" * (len(missing) > _NAMED)
         return [
             f"no usable font on this system has {counted(len(missing), 'character')} of the report: "
-            f"{names}{', ...' * (len(missing) > _NAMED)}. The PDF shows their codes instead. Install a font that has "
-            "them, such as Noto Sans (Noto Sans CJK for Chinese, Japanese and Korean), or use the HTML report."
+            f"{', '.join(names)}{more}. The PDF shows their codes instead. Install a font that has them, such as "
+            "Noto Sans (Noto Sans CJK for Chinese, Japanese and Korean), or use the HTML report."
         ]
 
     def showable(self, text: str) -> str:
@@ -74,6 +79,14 @@ class Typesetter:
         runs = shaping.runs(text, self._fonts[style.bold], shaping.starts_right_to_left(text))
         return style.size * sum(sum(shaping.advances(run)) for run in runs)
 
+    def _unbroken(self, word: str, style: Style, room: float, tried: int = 0) -> Iterator[tuple[str, float]]:
+        width = self.width(word, style)
+        if width <= room or tried == len(_BREAKS):
+            yield word, width
+        else:
+            for piece in _BREAKS[tried].findall(word):
+                yield from self._unbroken(piece, style, room, tried + 1)
+
     def wrap(self, paragraph: str, style: Style, room: float) -> list[str]:
         """Lines that join to give the paragraph again. Only the spaces at a line's end may stick out."""
         if len(paragraph) < room and self.width(paragraph, style) <= room:
@@ -81,16 +94,16 @@ class Typesetter:
         lines, used, space = [""], 0.0, self.width(" ", style)
         for word in words(paragraph):
             bare = word.rstrip(" ")
-            width = self.width(bare, style)
-            whole = [(bare, width)]
-            for piece, size in whole if width <= room else ((x, self.width(x, style)) for x in _GRAPHEME.findall(bare)):
+            for piece, size in self._unbroken(bare, style, room):
                 if used + size > room and used:
                     lines.append("")
                     used = 0
                 lines[-1] += piece
                 used += size
             lines[-1] += word[len(bare) :]
-            used += space * (len(word) - len(bare))
+            # After a shaped word, the spaces are in that word's font.
+            shaped = not bare.isascii() and SHAPED.search(bare)
+            used += self.width(word, style) - self.width(bare, style) if shaped else space * (len(word) - len(bare))
         return lines
 
     def lines(self, text: str, style: Style, room: float) -> Iterator[tuple[str, bool]]:
@@ -131,7 +144,7 @@ class Typesetter:
     def _shaped(self, x: float, baseline: float, run: shaping.Run, style: Style) -> None:
         pdf, backwards = self._pdf, run.level % 2
         if not run.font.shaper:
-            self._plain(x, baseline, run.text[:: -1 if backwards else 1], run.font, style)
+            self._plain(x, baseline, run.text[::-1].translate(_MIRRORED) if backwards else run.text, run.font, style)
             return
         pdf.set_font(run.font.family, run.font.style, style.size)
         pdf.set_text_shaping(True, direction="rtl" if backwards else "ltr")
