@@ -33,6 +33,13 @@ def quotient(top: Number, bottom: Number | float, undefined: float = 0.0) -> Num
     return top / bottom if bottom else undefined  # type: ignore[return-value]
 
 
+def choose(condition: Any, chosen: Number, otherwise: float) -> Number:
+    """`np.where`, which is slow on plain numbers."""
+    if type(condition) is np.ndarray:
+        return np.where(condition, chosen, otherwise)  # type: ignore[return-value]
+    return chosen if condition else otherwise  # type: ignore[return-value]
+
+
 def power(base: Number, exponent: Number | float) -> Number:
     """By NumPy for plain numbers too, because on some processors it rounds otherwise than Python does."""
     result: Number = np.power(base, exponent)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.arrays import Number, added, quotient
+from textgauge.arrays import Number, added, choose, quotient
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,12 @@ class BleuFormula:
 
     def numbers(self, row: Sequence[Number], effective_order: bool) -> dict[str, Number]:
         length, reference_length = row[0], row[1]
-        shortfall = np.where(length < reference_length, quotient(reference_length, length, math.inf), 1.0)
+        shortfall = choose(length < reference_length, quotient(reference_length, length, math.inf), 1.0)
         # NumPy takes the exponential and the powers of plain numbers too, so that they round as those of arrays do.
-        brevity_penalty: Any = np.exp(1 - shortfall[()])
+        brevity_penalty: Any = np.exp(1 - shortfall)
         precisions, present = self.precisions(row)
         weights = self.effective_weights(present) if effective_order else [each + 0 * length for each in self.weights]
-        mean = math.prod(np.power(precisions, weights)) * (added(weights) > 0)
+        mean: Any = choose(added(weights) > 0, math.prod(np.power(precisions, weights)), 0.0)
         return {
             "value": brevity_penalty * mean,
             "brevity_penalty": brevity_penalty,
