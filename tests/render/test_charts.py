@@ -2,6 +2,7 @@
 
 import math
 from datetime import date, timedelta
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -79,6 +80,16 @@ def test_a_long_label_keeps_both_its_ends():
     short = fitted("model-" + "x" * 90 + "-v2", 120)
     assert (short[:6], short[-3:]) == ("model-", "-v2")
     assert 105 < text_width(short) <= 120
+
+
+@pytest.mark.parametrize("width", [340, 680])
+def test_a_line_names_both_its_ends_and_no_labels_touch(width):
+    for size in range(2, 40):
+        days = [f"{date(2026, 3, 1) + timedelta(day)}" for day in range(size)]
+        shapes = draw(Lines("", days, [Series("", [Number(1)] * size)]), width).shapes
+        shown = [each for each in shapes if isinstance(each, Label) and each.text in days]
+        assert (shown[0].text, shown[-1].text) == (days[0], days[-1])
+        assert all(right.x - left.x > text_width(left.text) for left, right in pairwise(shown))
 
 
 def test_one_wide_interval_does_not_flatten_a_line():

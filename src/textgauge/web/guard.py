@@ -68,6 +68,8 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
+        if scope["method"] == "HEAD":  # FastAPI answers only GET; the server, which has the original, drops the body
+            scope = {**scope, "method": "GET"}
         request = Request(scope)
         try:
             self._check_host(request)

@@ -107,7 +107,9 @@ def _answer(request: Request, error: Exception) -> Response:
         return refusal(request, invalid(error.errors()))
     if isinstance(error, HTTPException):
         cause = "there is nothing at this address." if error.status_code == 404 else f"{error.detail}."
-        return refusal(request, TextgaugeError(cause, fix="check the address and the request."), error.status_code)
+        response = refusal(request, TextgaugeError(cause, fix="check the address and the request."), error.status_code)
+        response.headers.update(error.headers or {})
+        return response
     fix = "the server's terminal shows where; please report it."
     return refusal(request, TextgaugeError(f"unexpected {type(error).__name__}.", fix=fix))
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -31,6 +32,8 @@ class Workbench:
         self.allowed = AllowedMetrics(settings.metrics)
         self._store_name = store_name(settings.store)
         self._kept: dict[Callable[[Workbench], Any], Any] = {}
+        self._turns: dict[str, asyncio.Semaphore] = {}
+        self._in_lane: Counter[str] = Counter()
         self._budget = Budget(Policy(**settings.limits))
         self.existing_store()  # a file that is no store, like a model that is misspelt, shows at the start
         self.judge_names = self.judge().panel.names if settings.models else []
@@ -58,6 +61,18 @@ class Workbench:
         kept: T = self._kept[make]
         return kept
 
+    @asynccontextmanager
+    async def turn(self, lane: str) -> AsyncIterator[None]:
+        """Slow requests take turns within their lane, and so leave threads for the rest."""
+        if self._in_lane[lane] >= _AT_ONCE + _WAITING:
+            raise BusyError("the server has too much of this work waiting.", fix="try again in a moment.")
+        self._in_lane[lane] += 1
+        try:
+            async with self._turns.setdefault(lane, asyncio.Semaphore(_AT_ONCE)):
+                yield
+        finally:
+            self._in_lane[lane] -= 1
+
 
 async def _workbench(request: Request) -> Workbench:
     workbench: Workbench = request.app.state.workbench
@@ -67,24 +82,11 @@ async def _workbench(request: Request) -> Workbench:
 Bench = Annotated[Workbench, Depends(_workbench)]
 
 
-class _Lanes:
-    def __init__(self, workbench: Workbench) -> None:
-        self.turns: dict[str, asyncio.Semaphore] = {}
-        self.requests: Counter[str] = Counter()
-
-
 def slow(lane: str) -> Any:
-    """A dependency for routes that may take long. They take turns within their lane, and leave threads for the rest."""
+    """A dependency for routes that may take long."""
 
     async def turn(workbench: Bench) -> AsyncIterator[None]:
-        lanes = workbench.kept(_Lanes)
-        if lanes.requests[lane] >= _AT_ONCE + _WAITING:
-            raise BusyError("the server has too much of this work waiting.", fix="try again in a moment.")
-        lanes.requests[lane] += 1
-        try:
-            async with lanes.turns.setdefault(lane, asyncio.Semaphore(_AT_ONCE)):
-                yield
-        finally:
-            lanes.requests[lane] -= 1
+        async with workbench.turn(lane):
+            yield
 
     return Depends(turn, scope="function")

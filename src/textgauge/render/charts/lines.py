@@ -67,7 +67,7 @@ def draw_lines(chart: Lines, width: float, digits: int | None) -> Drawing:
         shapes += [Stroke([(left, y), (width, y)], "grid"), Label(left - 6, y + 4, axis.spell(tick), "muted", "end")]
 
     xs = _spread(chart, left + 10, width - 10)
-    for x, label in labels_along(zip(xs, chart.labels, strict=True), ends[0] + 18, width):
+    for x, label in labels_along(list(zip(xs, chart.labels, strict=True)), ends[0] + 18, width):
         shapes += [Stroke([(x, ends[0]), (x, ends[0] + 4)], "muted"), label]
     if chart.across:
         shapes.append(Label((left + width) / 2, ends[0] + 36, fitted(chart.across, width - left), "muted", "middle"))

@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -11,6 +11,7 @@ from textgauge.render.escaping import one_line
 TEXT_SIZE = 12
 SERIES_COLOURS = 8
 
+_BETWEEN_LABELS = 12
 _WIDE = dict.fromkeys("ABCDGHKNOQRUVXw+=<>#&~", 0.76) | dict.fromkeys("mMW%@", 0.96)
 
 
@@ -95,18 +96,27 @@ def fitted(text: str, room: float) -> str:
     return short(max(bisect_right(counts, room, key=lambda kept: text_width(short(kept))), 1))
 
 
-def labels_along(marks: Iterable[tuple[float, str]], y: float, width: float) -> Iterator[tuple[float, Label]]:
-    """Labels under an axis, each with the place that it names. Those that would touch another are left out."""
-    free = 0.0
-    for x, whole in marks:
-        if x < free:
-            continue
+def labels_along(marks: Sequence[tuple[float, str]], y: float, width: float) -> Iterator[tuple[float, Label]]:
+    """Labels under an axis, each with the place that it names. The first and the last stay; others, where they fit."""
+
+    def placed(x: float, whole: str) -> tuple[float, Label, float]:
         text = fitted(whole, width / 2.4)
         half = text_width(text) / 2
         middle = min(max(x, half), width - half)
-        if middle - half >= free:
-            yield x, Label(middle, y, text, "muted", "middle", tip=whole)
-            free = middle + half + 12
+        return middle - half, Label(middle, y, text, "muted", "middle", tip=whole), middle + half
+
+    if not marks:
+        return
+    last_start, last, _ = placed(*marks[-1])
+    free = 0.0
+    for x, whole in marks[:-1]:
+        if x < free:
+            continue
+        start, label, end = placed(x, whole)
+        if start >= free and end + _BETWEEN_LABELS <= last_start:
+            yield x, label
+            free = end + _BETWEEN_LABELS
+    yield marks[-1][0], last
 
 
 def legend(names: Sequence[str], width: float) -> tuple[list[Shape], float]:
