@@ -1,5 +1,7 @@
 import asyncio
+import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -107,16 +109,42 @@ def test_the_link_trades_its_token_for_a_cookie(client):
     assert http.get("/api/metrics").status_code == 200
 
 
-def test_a_proxy_name_gets_a_token_at_the_start(serve):
-    server = serve("--allow-host", "proxy.example")
+@pytest.fixture(scope="module")
+def server(serve):
+    return serve("--allow-host", "proxy.example")
+
+
+def test_a_proxy_name_gets_a_token_at_the_start(server):
     headers = {"Host": "proxy.example", "Origin": "https://proxy.example"}
     assert server.http.get("/api/metrics", headers=headers).status_code == 401
     headers["Authorization"] = f"Bearer {server.link.partition('token=')[2]}"
     assert server.http.get("/api/metrics", headers=headers).status_code == 200
 
 
-def test_a_port_in_use_is_a_clear_error(serve, cli):
-    assert "another --port" in cli("serve", "--port", serve().port).error
+def test_ctrl_c_does_not_wait_for_a_slow_request(serve, tmp_path):
+    judge = "import time\n\ndef answer(prompt):\n    print('asked', flush=True)\n    time.sleep(600)\n"
+    (tmp_path / "judge.py").write_text(judge)
+    server = serve("--model", "python:judge.py:answer", folder=tmp_path)
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(server.http.post, "/api/learn/grade", json={"response": "a"})
+        assert server.process.stdout.readline() == "asked\n"
+        assert server.http.get("/learn").status_code == 200
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(30) == 130
+        assert isinstance(slow.exception(), httpx.TransportError)
+    assert "Traceback" not in server.log
+
+
+def test_a_port_in_use_is_a_clear_error(server, cli):
+    assert "another --port" in cli("serve", "--port", server.port).error
+
+
+def test_head_is_get_without_the_body(server):
+    assert server.http.head("/learn").status_code == 401
+    headers = {"Authorization": f"Bearer {server.link.partition('token=')[2]}"}
+    head, get = (server.http.request(method, "/learn", headers=headers) for method in ("HEAD", "GET"))
+    assert (head.status_code, head.content, int(head.headers["content-length"])) == (200, b"", len(get.content))
+    assert server.http.head("/api/calculator", headers=headers).headers["allow"] == "POST"
 
 
 @pytest.mark.parametrize("flags", [["--model", "nothing"], ["-m", "blue"], ["--token", ""], ["--store", "text.txt"]])

@@ -1,10 +1,14 @@
 """Listen on an address and serve the application."""
 
+import asyncio
+import atexit
 import errno
+import os
 import socket
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from urllib.parse import quote
 
 import uvicorn
@@ -15,6 +19,19 @@ from textgauge.web.settings import Settings
 
 USUAL_PORT = 8000
 _FURTHER_PORTS = 20
+_GRACE_SECONDS = 2
+_INTERRUPTED = 130
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """A thread cannot be stopped, and Python would wait for a slow request's. What is stored survives a kill."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(super().shutdown(sockets), _GRACE_SECONDS)
+        if self.server_state.tasks:
+            print("Stopped, leaving a request unanswered.", file=sys.stderr, flush=True)
+            atexit._run_exitfuncs()  # they remove temporary files
+            os._exit(_INTERRUPTED)
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
@@ -46,7 +63,7 @@ def serve(settings: Settings, port: int | None, announce: Callable[[str], None])
     warnings.simplefilter("ignore", ScoreWarning)  # each answer carries its own
     sys.setswitchinterval(0.001)  # so that a quick request gets past a slow one's Python
     # No access log: an address may hold the token or a rater's key.
-    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=2)
+    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none")
     with _listen(settings.host, port) as listener:
         announce(_link(settings, listener.getsockname()[1]))
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])
