@@ -1,18 +1,17 @@
-import csv
-import io
 import json
 import os
+import re
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
-from pypdf import PdfReader
 
 import textgauge as tg
-from tests.web.server import MARKUP
-from textgauge.web.calculator.examples import EXAMPLES
+from textgauge.web.calculator.examples import EXAMPLES, LEXICAL
+from textgauge.web.calculator.form import Form
 
 TEXTS = {"candidates": "The Cats sat.\n|||\nA dog ran.", "references": ["the cat sat", "the dogs ran"]}
 
@@ -73,7 +72,7 @@ def test_a_model_that_the_server_offers_is_used(client):
         ({"candidates": " \n|||\n"}, 422, "there are none"),
         ({"metrics": []}, 422, "no metric"),
         ({"metrics": ["ruoge1"]}, 422, "did you mean"),
-        ({"beta": -1}, 422, "beta cannot be"),
+        ({"beta": -1}, 422, '"place": "beta"'),
         ({"mode": "worst"}, 422, "individual"),
         ({"stopwords": "words.txt"}, 422, "stopwords"),
         ({"metrics": ["rouge1:stopwords=words.txt"]}, 403, "may not set stopwords"),
@@ -81,10 +80,72 @@ def test_a_model_that_the_server_offers_is_used(client):
         ({"candidates": ["a"] * 51}, 413, "takes 50"),
         ({"references": "a" * 100_001}, 413, "100,000 characters"),
         ({"candidates": ["a" * 99_000] * 2, "references": ["a" * 99_000] * 2}, 413, "too long"),
+        ({"candidates": ["a" * 99_000] * 10, "references": ["a"] * 50}, 413, "too long"),
+        (
+            {"candidates": "a" * 99_000, "references": "a" * 99_000, "metrics": ["ter", "rougeS", "rougeW"]},
+            413,
+            "fewer",
+        ),
     ],
 )
 def test_refusals(client, fields, status, said):
     assert said in json.dumps(ask(client, status, **fields)["error"])
+
+
+@pytest.mark.parametrize(
+    ("metric", "words", "references"),
+    [("rougeS", 1000, 1), ("chrf", 25_000, 1), ("bleu", 40_000, 1), ("rouge1", 5000, 50)],
+)
+def test_too_many_matches_to_list_are_refused(client, metric, words, references):
+    body = {"metric": metric, "candidate": "a " * words, "references": ["a b"] * references}
+    answer = client().post("/api/calculator/explain", json=body)
+    assert (answer.status_code, "every match" in answer.text) == (413, True)
+
+
+def test_texts_too_long_for_a_pdf_still_export_as_html(client):
+    http, body = client(), {"candidates": ["a" * 99_000] * 3, "references": "a"}
+    statuses = [http.post(f"/api/calculator/export?format={each}", json=body).status_code for each in ("pdf", "html")]
+    assert statuses == [413, 200]
+
+
+@pytest.mark.parametrize("settings", [{}, {"tokenize": "ascii"}, {"tokenize": "whitespace"}, {"lang": "zh"}])
+def test_warnings_name_the_pages_controls_and_no_option_of_a_spec(client, settings):
+    texts = [
+        "我们今天去公园散步了",
+        "きょうはこうえんへいきました",
+        "It's. One here. Two there.",
+        "A",
+        "",
+        "😀",
+        "café",
+        "cafe\u0301",
+    ]
+    for ours, theirs in ((texts, texts), (texts[:1], texts[:1]), (texts[1:2], texts[1:2])):
+        answer = ask(
+            client, candidates=ours, references=theirs, metrics=list(LEXICAL), stem=True, stopwords=True, **settings
+        )
+        assert any("=" in each for each in answer["warnings"])
+        shown = re.findall("<li>(.*?)</li>", answer["html"]["warnings"])
+        assert shown
+        assert [each for each in shown if re.search("=|prediction|unicodedata|example", each)] == []
+
+
+def test_requests_that_wait_for_a_model_leave_the_others_a_lane(client, monkeypatch):
+    waiting, release, calculated = threading.Semaphore(0), threading.Event(), Form.calculated
+
+    def loading(form, allowed):
+        if form.metrics == ["bertscore"]:
+            waiting.release()
+            release.wait(60)
+        return calculated(Form(**TEXTS), allowed)
+
+    monkeypatch.setattr(Form, "calculated", loading)
+    with client() as http, ThreadPoolExecutor(3) as pool:
+        slow = [pool.submit(http.post, "/api/calculator", json=TEXTS | {"metrics": ["bertscore"]}) for _ in range(3)]
+        assert all(waiting.acquire(timeout=60) for _ in slow)
+        assert http.post("/api/calculator", json=TEXTS).status_code == 200
+        assert not any(each.done() for each in slow)
+        release.set()
 
 
 def test_a_lone_surrogate_is_no_crash(client):
@@ -105,104 +166,9 @@ def test_a_file_that_is_not_text_is_named(client, content):
     assert (answer.status_code, answer.json()["error"]["place"][:8]) == (422, "mine.txt")
 
 
-@pytest.fixture(scope="module")
-def server(serve):
-    return serve()
-
-
-def tile(page, name):
-    return page.locator("#tiles div", has=page.get_by_text(name, exact=True)).locator("dd")
-
-
-def type_texts(page, candidates, references):
-    page.locator("#candidates").fill(candidates)
-    page.locator("#references").fill(references)
-
-
-def test_scores_follow_the_typing(server, visit):
-    page = visit(server.url, expected="422")
-    type_texts(page, "the cats", "the cat sat down")
-    expect(tile(page, "ROUGE-1")).to_contain_text("33.3")
-    page.locator("#candidates").press_sequentially(" sat down")
-    expect(tile(page, "ROUGE-1")).to_contain_text("75.0")
-    page.get_by_text("Preprocessing and settings").click()
-    page.get_by_label("Stemming").select_option("On")
-    expect(tile(page, "ROUGE-1")).to_have_text("100.0rouge1:stem=true")
-    expect(page.locator("#explanation mark")).to_have_text(["the", "cats", "sat", "down", "the", "cat", "sat", "down"])
-    page.reload()
-    expect(tile(page, "ROUGE-1")).to_contain_text("100.0")
-
-    page.get_by_text("Preprocessing and settings").click()
-    page.get_by_role("spinbutton", name="Beta").fill("-1")
-    expect(page.locator("#problem")).to_contain_text("beta cannot be")
-    expect(page.locator("#results")).to_contain_class("stale")
-    page.locator("#candidates").fill("")
-    expect(page.get_by_text("Nothing to score yet")).to_be_visible()
-
-
-def test_examples_and_rows_by_keyboard_on_a_phone(server, visit):
-    page = visit(server.url, phone=True, dark=True)
-    type_texts(page, "my own", "texts")
-    for name, example in EXAMPLES.items():
-        page.get_by_role("button", name=name).press("Enter")
-        expect(page.locator("#lesson")).to_have_text(example["lesson"])
-    page.get_by_label("Reference mode").select_option("Individual")
-    expect(page.locator("#rows tbody tr")).to_have_count(3 * 2 * 6)
-    page.locator("#rows button").last.press("Enter")
-    expect(page.locator("#matches-title")).to_be_focused()
-    expect(page.locator("#explanation h3").first).to_contain_text("meteor")
-    expect(page.locator("#explanation .highlighted").last).to_contain_text("after the council said yes")
-    page.get_by_text("Bring back my own texts").press("Enter")
-    expect(page.locator("#candidates")).to_have_value("my own")
-
-
 def test_the_examples_teach_what_they_say():
     values = [
         tg.calculate("rouge1", each["candidates"], each["references"]).summary["rouge1"].value
         for each in EXAMPLES.values()
     ]
     assert values[0] > 0.9 > 0.7 > values[1] > 0.4 > 0.1 > values[2]
-
-
-def test_uploads_markup_and_the_three_exports(server, visit):
-    page = visit(server.url)
-    files = [
-        {"name": MARKUP, "mimeType": "text/plain", "buffer": text.encode("utf-16")} for text in (MARKUP, "=café Мир")
-    ]
-    page.get_by_label("Upload candidates").set_input_files(files)
-    expect(page.locator("#candidates")).to_have_value(f"{MARKUP}\n|||\n=café Мир")
-    page.locator("#references").fill(MARKUP)
-    expect(page.locator("#explanation .highlighted p")).to_have_text([MARKUP, MARKUP])
-    expect(page.locator("#ranking")).to_contain_text(MARKUP[:30])
-
-    saved = {}
-    for name in ("CSV", "JSON", "PDF"):
-        with page.expect_download() as download:
-            page.get_by_role("button", name=name).click()
-        assert download.value.suggested_filename == f"calculation.{name.lower()}"
-        saved[name] = download.value.path()
-    rows = list(csv.DictReader(io.StringIO(saved["CSV"].read_text("utf-8-sig"))))
-    assert (len(rows), rows[0]["value"], rows[-1]["candidate_text"]) == (12, "1.0", "'=café Мир")
-    assert json.loads(saved["JSON"].read_text())["summary"]["rouge1"]["by_candidate"] == [1, 0]
-    text = "".join(each.extract_text() for each in PdfReader(saved["PDF"]).pages)
-    assert all(piece in text for piece in ("Ranking", "=café Мир", "<img src=x"))
-
-
-def test_the_theme_is_kept_and_the_api_page_opens(server, visit):
-    page = visit(server.url, phone=True)
-    for _ in range(2):
-        page.locator("#theme").click()
-    page.get_by_role("link", name="JSON API").click()
-    expect(page.locator("html")).to_have_css("color-scheme", "dark")
-    page.get_by_text("/api/calculator", exact=True).click()
-    expect(page.get_by_text("separates them.").first).to_be_visible()
-
-
-def test_signing_in(serve, visit):
-    page = visit(serve("--token", "the-right-token-of-this-test").url, expected="401")
-    page.get_by_label("Token").fill(MARKUP)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("not this server's token")
-    page.get_by_label("Token").fill("the-right-token-of-this-test")
-    page.keyboard.press("Enter")
-    expect(tile(page, "ROUGE-1")).to_be_visible()

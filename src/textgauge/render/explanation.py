@@ -24,8 +24,9 @@ def _listing(listing: Listing) -> Table:
     return Table(listing.title, listing.columns, [list(map(_cell, row)) for row in listing.rows])
 
 
-def _steps(steps: Sequence[Step]) -> list[Block]:
-    return ["\n".join(map(str, steps))] if steps else []
+def steps_block(steps: Sequence[Step], noun: str) -> list[Block]:
+    """The sum, calling the prediction by `noun`."""
+    return ["\n".join(map(str, steps)).replace("prediction", noun)] if steps else []
 
 
 def _marked(matches: Sequence[Match]) -> list[Match]:
@@ -62,7 +63,7 @@ def _against(explanation: Explanation, against: Against, listed: int, noun: str)
     if against.matches:
         yield _units(against.matches, listed)
     yield from map(_listing, against.listings)
-    yield from _steps(against.steps)
+    yield from steps_block(against.steps, noun)
 
 
 def _count(number: float) -> Cell:
@@ -88,7 +89,7 @@ def explanation_report(explanation: Explanation, listed: int = _LISTED_UNITS, no
         blocks.append(Highlighted(noun, explanation.prediction))
     elif several and explanation.joining_steps:
         blocks.append(Heading("Against all the references"))
-    blocks += [*map(_listing, explanation.listings), *_steps(explanation.joining_steps)]
+    blocks += [*map(_listing, explanation.listings), *steps_block(explanation.joining_steps, noun)]
     if not (explanation.references or explanation.joining_steps) and explanation.parts:
         blocks.append(Table("", ["part", "value"], [[name, _cell(part)] for name, part in explanation.parts.items()]))
     return [*blocks, explanation.signature]

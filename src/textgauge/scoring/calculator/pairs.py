@@ -10,10 +10,12 @@ from textgauge.arrays import Array, Floats, f_measure, ratio
 from textgauge.core.metric import Metric, Numbers
 from textgauge.core.text_input import TEXT
 from textgauge.errors import InputError
+from textgauge.kernels.skip_bigrams import SkipBigrams
 from textgauge.metrics.overlap.bleu import Bleu
 from textgauge.metrics.overlap.chrf import Chrf
 from textgauge.metrics.overlap.meteor import Meteor
 from textgauge.metrics.overlap.rouge_base import COUNTS, Rouge
+from textgauge.metrics.overlap.rouge_skip import RougeS
 from textgauge.metrics.overlap.ter import Ter
 from textgauge.metrics.qa.answers import ANSWERS
 from textgauge.metrics.qa.matching import TokenF1
@@ -44,6 +46,22 @@ def is_f_measure(metric: Metric) -> bool:
 def reads_all_references(metric: Metric) -> bool:
     """Whether its standard rule draws on several references at once, where the others pick the best."""
     return isinstance(metric, Bleu | Ter)
+
+
+def is_quadratic(metric: Metric) -> bool:
+    """Whether long texts can make it slow. ROUGE-L compares many words in one step, and stays quick."""
+    return metric.name in ("rougeLsum", "rougeW", "rougeS", "rougeSU", "ter")
+
+
+def units_to_explain(metric: Metric, text: str) -> float:
+    """About how many of the text's units an explanation goes through, and may list."""
+    if isinstance(metric, Chrf):
+        return len(text) * (metric.char_order + metric.word_order)
+    if isinstance(metric, Bleu):
+        return len(text) * metric.orders
+    if isinstance(metric, RougeS):
+        return float(SkipBigrams(metric.skip).totals(len(metric.tokenizer(text))))
+    return len(text)
 
 
 def count_units(metric: Metric, values: Array, texts: Sequence[tuple[str, str]]) -> Floats:

@@ -52,6 +52,10 @@ EXAMPLES = {
 }
 
 
+def runs_a_model(spec: str) -> bool:
+    return spec.strip().lower().startswith((*_NEURAL, "judge"))
+
+
 @cache
 def metric_names() -> dict[str, str]:
     return LEXICAL | {spec: name for spec, (name, *needs) in _NEURAL.items() if all(map(find_spec, needs))}

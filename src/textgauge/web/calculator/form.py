@@ -12,14 +12,8 @@ from textgauge.errors import InputError
 from textgauge.scoring.calculator.calculation import USUAL_METRICS, Average, Mode, calculate_with
 from textgauge.scoring.calculator.results import Calculation
 from textgauge.web.allowed import AllowedMetrics
-from textgauge.web.problems import TooLargeError
+from textgauge.web.calculator.limits import check_texts, check_work
 from textgauge.web.responses import Body
-
-MOST_TEXTS = 50
-LONGEST_TEXT = 100_000
-_MOST_COMPARED = 2 * LONGEST_TEXT**2  # the candidates' characters times the references'
-_MOST_ROWS = 5000
-_LARGER = "use the Data sets page, which takes files of any length."
 
 _SEPARATOR = re.compile(r"^[^\S\n]*\|\|\|[^\S\n]*$", re.MULTILINE)
 _BLEU_TOKENIZERS = {"unicode": "intl", "whitespace": "none", "char": "char"}
@@ -38,18 +32,6 @@ def split_texts(given: Texts) -> list[str]:
     texts = [each.strip() for each in _SEPARATOR.split(re.sub(r"\r\n?", "\n", given).lstrip("\ufeff"))]
     filled = [index for index, text in enumerate(texts) if text]
     return texts[filled[0] : filled[-1] + 1] if filled else []
-
-
-def check_sizes(candidates: list[str], references: list[str]) -> None:
-    for side, texts in (("candidates", candidates), ("references", references)):
-        if len(texts) > MOST_TEXTS:
-            raise TooLargeError(f"the calculator takes {MOST_TEXTS}, not {len(texts)}.", place=side, fix=_LARGER)
-        for number, text in enumerate(texts, 1):
-            if len(text) > LONGEST_TEXT:
-                cause = f"the calculator takes {LONGEST_TEXT:,} characters, not {len(text):,}."
-                raise TooLargeError(cause, place=f"{side.removesuffix('s')} {number}", fix=_LARGER)
-    if sum(map(len, candidates)) * sum(map(len, references)) > _MOST_COMPARED:
-        raise TooLargeError("together these texts are too long to score as you type.", fix=_LARGER)
 
 
 class Form(Body):
@@ -71,9 +53,9 @@ class Form(Body):
     """The language of the texts, which picks tokenisers, stemmers and models."""
     sentences: Literal["newline", "punctuation"] = "newline"
     """Where sentences end, for ROUGE-Lsum."""
-    beta: float = 1
+    beta: float = Field(1, ge=0, le=1000)
     """How many times more recall counts than precision, in ROUGE."""
-    skip: int | None = None
+    skip: int | None = Field(None, ge=0)
     """The most words between the two of a pair, in ROUGE-S and ROUGE-SU. Default: no limit."""
     mode: Mode = "best"
     """A row for each candidate's best reference, for the average over them, or for each individual one."""
@@ -106,13 +88,9 @@ class Form(Body):
 
     def calculated(self, allowed: AllowedMetrics) -> Calculation:
         candidates, references = split_texts(self.candidates), split_texts(self.references)
-        check_sizes(candidates, references)
+        check_texts(candidates, references)
         if not self.metrics:
             raise InputError("no metric is chosen.", fix="choose at least one.")
-        rows = len(candidates) * len(self.metrics) * (len(references) if self.mode == "individual" else 1)
-        if rows > _MOST_ROWS:
-            raise TooLargeError(
-                f"this would be {rows:,} rows.", fix=f"choose fewer metrics or texts: {_MOST_ROWS:,} fit."
-            )
-        metrics = (self._metric(allowed.spec(each)) for each in self.metrics)
-        return calculate_with({str(each): each for each in metrics}, candidates, references, self.mode, self.average)
+        metrics = {str(each): each for each in (self._metric(allowed.spec(spec)) for spec in self.metrics)}
+        check_work(metrics.values(), candidates, references, self.mode)
+        return calculate_with(metrics, candidates, references, self.mode, self.average)

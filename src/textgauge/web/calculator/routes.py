@@ -1,26 +1,32 @@
 """The routes of the Calculator page."""
 
+from collections.abc import AsyncIterator
 from typing import Any, Literal
 
-from fastapi import APIRouter, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, Request, Response, UploadFile
 
+from textgauge.core import registry
 from textgauge.errors import InputError
 from textgauge.render import calculation as views
 from textgauge.render.explanation import explanation_report
 from textgauge.render.html.blocks import write_blocks
+from textgauge.render.html.tiles import Tile, write_tiles
 from textgauge.render.records import write_csv, write_json
 from textgauge.scoring.calculator.results import Calculation
 from textgauge.scoring.explanation import explain
 from textgauge.text.files import decode
 from textgauge.text.languages import NAMES
 from textgauge.web.calculator.commands import python_code, shell_command
-from textgauge.web.calculator.examples import EXAMPLES, metric_names
-from textgauge.web.calculator.form import LONGEST_TEXT, MOST_TEXTS, Form, Texts, check_sizes, split_texts
+from textgauge.web.calculator.examples import EXAMPLES, metric_names, runs_a_model
+from textgauge.web.calculator.form import Form, Texts, split_texts
+from textgauge.web.calculator.limits import LONGEST_TEXT, MOST_TEXTS, check_explained, check_printed
+from textgauge.web.calculator.wording import PAGE_WORDS
 from textgauge.web.exports import report_file
 from textgauge.web.guard import MAX_BODY
 from textgauge.web.pages import page
 from textgauge.web.problems import TooLargeError
 from textgauge.web.responses import Body, Json, download
+from textgauge.web.rewording import rewording
 from textgauge.web.workbench import Bench, slow
 
 router = APIRouter(tags=["Calculator"])
@@ -31,23 +37,28 @@ _LISTED_UNITS = 300
 @router.get("/", include_in_schema=False)
 def calculator_page(request: Request) -> Response:
     languages = sorted(NAMES.items(), key=lambda each: each[1])
-    return page(request, "calculator.html", metrics=metric_names(), examples=EXAMPLES, languages=languages)
+    given = {"metrics": metric_names(), "runs_a_model": runs_a_model, "examples": EXAMPLES, "languages": languages}
+    return page(request, "calculator.html", **given)
 
 
 def _view(result: Calculation) -> dict[str, Any]:
-    names = metric_names()
+    names = {
+        spec: metric_names().get(each.name.replace("S4", "S").replace("SU4", "SU"), each.name)
+        for spec, each in result.metrics.items()
+    }
     tiles = [
-        {
-            "name": names.get(metric.name.removesuffix("4") if "S" in metric.name else metric.name, metric.name),
-            "figure": views.number(result, spec, result.summary[spec].value).figure(None),
-            "settings": spec,
-        }
-        for spec, metric in result.metrics.items()
+        Tile(
+            names[spec],
+            views.number(result, spec, each.value),
+            spec + ", lower is better" * (not each.higher_is_better),
+        )
+        for spec, each in result.summary.items()
     ]
     return {
-        "tiles": tiles,
+        "names": names,
         "basis": views.basis(result),
-        "warnings": write_blocks([], result.warnings),
+        "tiles": write_tiles(tiles),
+        "warnings": PAGE_WORDS.html([], result.warnings),
         "metrics": write_blocks(views.metrics_chart(result)),
         "summary": write_blocks([views.summary_table(result)]),
         "lengths": write_blocks([views.lengths_chart(result)]),
@@ -56,14 +67,21 @@ def _view(result: Calculation) -> dict[str, Any]:
     }
 
 
-@router.post("/api/calculator", dependencies=[slow("calculator")])
+async def _turn(form: Form, workbench: Bench) -> AsyncIterator[None]:
+    """A model can take minutes to download. Requests that wait for one must not fill the lane of the others."""
+    async with workbench.turn("calculator with a model" if any(map(runs_a_model, form.metrics)) else "calculator"):
+        yield
+
+
+@router.post("/api/calculator", dependencies=[Depends(_turn, scope="function")])
 def calculate(form: Form, workbench: Bench) -> Json:
     """Scores each candidate against the references.
 
     Gives what `textgauge calculate --format json` does (`summary`, `ranking`, `rows`, `words`, `warnings`), and the
     `commands` that give it again.
     """
-    result = form.calculated(workbench.allowed)
+    with rewording(PAGE_WORDS):
+        result = form.calculated(workbench.allowed)
     commands = {"python": python_code(result), "shell": shell_command(result)}
     return Json(result.to_dict() | {"commands": commands, "html": _view(result)})
 
@@ -72,10 +90,12 @@ def calculate(form: Form, workbench: Bench) -> Json:
 def export(form: Form, format: Literal["csv", "json", "html", "pdf"], workbench: Bench) -> Response:
     """Gives the same calculation as a file."""
     result = form.calculated(workbench.allowed)
-    if format == "csv":  # without the mark, Excel takes the texts for its own code page
-        return download("\ufeff" + write_csv(views.calculation_records(result)), "calculation.csv")
+    if format == "csv":
+        return download(write_csv(views.calculation_records(result)), "calculation.csv")
     if format == "json":
         return download(write_json(result.to_dict()), "calculation.json")
+    if format == "pdf":
+        check_printed([*result.candidates, *result.references])
     report = [*views.calculation_report(result), *views.calculation_texts(result)]
     return report_file(format, "calculation", "Calculation", report, result.warnings)
 
@@ -94,9 +114,10 @@ class Pair(Body):
 @router.post("/api/calculator/explain", dependencies=[slow("explain")])
 def explain_pair(pair: Pair, workbench: Bench) -> Json:
     """Gives what `textgauge explain --format json` does: the matches with their offsets, and each step of the sum."""
-    references = split_texts(pair.references)
-    check_sizes([pair.candidate], references)
-    result = explain(workbench.allowed.spec(pair.metric), pair.candidate, references)
+    metric, references = registry.metric(workbench.allowed.spec(pair.metric)), split_texts(pair.references)
+    check_explained(metric, pair.candidate, references)
+    with rewording(PAGE_WORDS):
+        result = explain(metric, pair.candidate, references)
     html = write_blocks(explanation_report(result, _LISTED_UNITS, "candidate"))
     return Json((result.to_dict() if pair.data else {"value": result.value}) | {"html": html})
 

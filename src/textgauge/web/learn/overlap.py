@@ -7,16 +7,26 @@ from pydantic import Field
 
 from textgauge.core import registry
 from textgauge.kernels.overlap import ngrams
-from textgauge.render.html.blocks import write_blocks
+from textgauge.render.explanation import steps_block
 from textgauge.render.html.tiles import Tile, write_tiles
 from textgauge.render.report import Block, Cell, Highlighted, Number, Table
 from textgauge.scoring.explanation import Explanation, explain
+from textgauge.web.calculator.wording import TYPED_TEXTS
 from textgauge.web.learn.limits import check_size, check_texts
 from textgauge.web.responses import Body
+from textgauge.web.rewording import Wording
 
 Variant: TypeAlias = Literal["rouge1", "rouge2", "rougeL", "rougeS4", "rougeSU4"]
 
 _MOST_REFERENCES = 10
+_WORDS = Wording(
+    {
+        **TYPED_TEXTS,
+        r"Use tokenize=zh": "Set “Tokeniser” to “Chinese (zh)”",
+        r"Use (tokenize=ja-mecab or )?tokenize=char": "Set “Tokeniser” to “Characters”",
+    },
+    {"tokenize": "Tokeniser"},
+)
 
 
 class BleuExample(Body):
@@ -111,9 +121,9 @@ def bleu(asked: BleuExample) -> dict[str, Any]:
         Tile("BLEU", Number(result.value, True)),
         Tile("Brevity penalty", Number(parts["brevity_penalty"]), lengths),
     ]
-    sums = "\n".join(map(str, result.steps[-2:]))
-    report = [*_texts(result, "1-gram"), *([_clipped(clipping)] if clipping else []), _precisions(parts), sums]
-    return result.to_dict() | {"clipping": clipping, "html": write_tiles(tiles) + write_blocks(report, result.warnings)}
+    sums = steps_block(result.steps[-2:], "candidate")
+    report = [*_texts(result, "1-gram"), *([_clipped(clipping)] if clipping else []), _precisions(parts), *sums]
+    return result.to_dict() | {"clipping": clipping, "html": write_tiles(tiles) + _WORDS.html(report, result.warnings)}
 
 
 def rouge(asked: RougeExample) -> dict[str, Any]:
@@ -137,5 +147,5 @@ def rouge(asked: RougeExample) -> dict[str, Any]:
         for name, each in variants.items()
     ]
     table = Table("The same pair under each variant", ["variant", "recall %", "precision %", "F1 %"], rows)
-    report = [*_texts(result), "\n".join(map(str, result.steps)), table]
-    return result.to_dict() | {"variants": variants, "html": write_tiles(tiles) + write_blocks(report, result.warnings)}
+    report = [*_texts(result), *steps_block(result.steps, "candidate"), table]
+    return result.to_dict() | {"variants": variants, "html": write_tiles(tiles) + _WORDS.html(report, result.warnings)}

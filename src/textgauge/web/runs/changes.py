@@ -18,7 +18,7 @@ def _head(test: Data, warnings: list[str], before: Data, after: Data) -> str:
     tiles = [
         Tile("Pass rate before", pass_rate(before["overall"])),
         Tile("Pass rate after", pass_rate(after["overall"])),
-        Tile("Change, in points", _points(test)),
+        Tile("Change on the paired cases, in points", _points(test)),
     ]
     suites = dict.fromkeys([*after["summary"], *before["summary"]])
     rows: list[list[Cell]] = [

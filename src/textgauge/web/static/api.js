@@ -42,7 +42,9 @@ export async function download(path, body) {
   const response = await request(path, body);
   const link = document.createElement("a");
   link.download = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
-  link.href = URL.createObjectURL(await response.blob());
+  const content = await response.blob();
+  const mark = link.download.endsWith(".csv") ? "\ufeff" : ""; // without it, Excel takes UTF-8 for its own code page
+  link.href = URL.createObjectURL(new Blob([mark, content], { type: content.type }));
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
   return JSON.parse(response.headers.get("Textgauge-Warnings") ?? "[]");

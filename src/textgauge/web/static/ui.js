@@ -16,6 +16,8 @@ export function el(tag, attributes = {}, ...children) {
   return element;
 }
 
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
 /** Show the `html` of an API answer, which the server has escaped. Nothing else may be passed here. */
 export function show(target, html) {
   target.innerHTML = html;
@@ -37,6 +39,17 @@ export function showProblem(target, problem) {
   const cause = problem && (problem.place ? `${problem.place}: ${problem.message}` : sentence(problem.message));
   const lines = problem ? [el("strong", {}, cause), problem.fix ? el("span", {}, sentence(problem.fix)) : ""] : [];
   target.replaceChildren(...lines);
+}
+
+/** A refusal that calls a control by the `.name` in its label, or as `others` do, and not by its key in the API. */
+export function inWords(error, form, others = {}) {
+  if (!(error instanceof Problem)) return error;
+  const [, key, index] = /^(.*?)(?:\[(\d+)\])?$/s.exec(error.place ?? "");
+  const control = $$("[name]", form).find((each) => each.name === key);
+  const label = control?.closest("label")?.querySelector(".name")?.textContent ?? others[key];
+  const place = label ? (index ? `${label}, number ${Number(index) + 1}` : label) : error.place;
+  const cause = error.message.replace(/^input should/, "it should");
+  return new Problem({ cause, place, fix: error.fix?.includes("/api") ? null : error.fix }, error.status);
 }
 
 let toastTimer;
@@ -67,6 +80,14 @@ export async function attempt(work, { busy, problem }) {
 export async function save(path, body) {
   const warnings = await download(path, body);
   if (warnings.length) toast(warnings.map(sentence).join(" "));
+}
+
+/** Make the buttons of the `downloads` macro work. `ask(format)` gives the path, and the body if there is one. */
+export function offerDownloads(ask) {
+  for (const button of $$(".downloads [data-format]")) {
+    const work = () => save(...ask(button.dataset.format));
+    button.addEventListener("click", () => attempt(work, { busy: button, problem: $("#download-problem") }));
+  }
 }
 
 /**

@@ -1,14 +1,17 @@
 // The calculator's inputs: reading them, examples, uploads, and keeping them across a reload.
 
-import { call } from "../api.js";
+import { keep, kept } from "../address.js";
+import { Problem, call } from "../api.js";
 import { $, $$, attempt, dropZone } from "../ui.js";
 
 const SEPARATOR = "\n|||\n";
-const KEPT = "textgauge.calculator";
-const form = $("#form");
+const KEPT = "calculator";
+export const form = $("#form");
 const sides = [form.candidates, form.references];
 
 export function request() {
+  const unread = $$("[type=number]", form).find((input) => input.validity.badInput);
+  if (unread) throw new Problem({ cause: "this needs a number.", place: unread.name });
   const data = new FormData(form);
   const chosen = (name) => data.get(name) || null;
   return {
@@ -27,22 +30,13 @@ export function request() {
 export const isFilled = () => sides.every((side) => side.value.replaceAll("|||", "").trim());
 
 function restore() {
-  try {
-    const kept = new URLSearchParams(sessionStorage.getItem(KEPT) ?? "");
-    for (const field of kept.size ? $$("[name]", form) : []) {
-      if (field.type === "checkbox") field.checked = kept.getAll(field.name).includes(field.value);
-      else field.value = kept.get(field.name) ?? field.value;
-    }
-    return kept.size > 0;
-  } catch {
-    return false; // storage is blocked
+  const before = kept(KEPT);
+  for (const field of before ? $$("[name]", form) : []) {
+    const values = new URLSearchParams(before).getAll(field.name);
+    if (field.type === "checkbox") field.checked = values.includes(field.value);
+    else field.value = values[0] ?? field.value;
   }
-}
-
-function keep() {
-  try {
-    sessionStorage.setItem(KEPT, new URLSearchParams(new FormData(form)));
-  } catch {} // then a reload starts afresh
+  return before !== null;
 }
 
 export function watch(update) {
@@ -53,8 +47,8 @@ export function watch(update) {
   function changed() {
     $("#lesson").textContent = shownExample()?.lesson ?? "";
     $("#lesson").hidden = !shownExample();
-    $("#models").hidden = !request().metrics.some((spec) => spec.endsWith("score"));
-    keep();
+    $("#models").hidden = !$("[data-model]:checked");
+    keep(KEPT, [...new FormData(form)]);
     update();
   }
 
@@ -68,7 +62,7 @@ export function watch(update) {
   for (const example of examples) {
     example.button.addEventListener("click", () => {
       if (!shownExample() && sides.some((side) => side.value.trim())) {
-        ownTexts = request();
+        ownTexts = Object.fromEntries(new FormData(form));
         $("#undo").hidden = false;
       }
       fill(example);

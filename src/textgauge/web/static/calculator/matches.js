@@ -6,6 +6,7 @@ import { $, el, live, show } from "../ui.js";
 const [metric, candidate, reference] = ["metric", "candidate", "reference"].map((name) => $(`#pick-${name}`));
 const ALL = "all";
 let result;
+let metricName;
 
 const explain = live(
   () =>
@@ -20,11 +21,9 @@ const explain = live(
 );
 
 function offer(select, options) {
-  const [value, index] = [select.value, select.selectedIndex];
+  const { value } = select;
   select.replaceChildren(...options.map(([value, text]) => el("option", { value }, text)));
-  // A changed setting changes a metric's spec, but not its place in the list.
   if (options.some((each) => String(each[0]) === value)) select.value = value;
-  else select.selectedIndex = Math.max(Math.min(index, options.length - 1), 0);
   select.closest("label").hidden = options.length < 2 && select !== metric;
 }
 
@@ -42,12 +41,15 @@ function update() {
 
 $("#picker").addEventListener("change", (event) => {
   isOwnChoice = event.target === reference;
+  metricName = metric.selectedOptions[0].text;
   update();
 });
 
-export function showMatches(newResult) {
+export function showMatches(newResult, names) {
   result = newResult;
-  offer(metric, result.html.tiles.map((tile) => [tile.settings, tile.name]));
+  offer(metric, Object.entries(names));
+  // A changed setting changes a metric's spec, and a slow model's metric is missing for a while. Its name stays.
+  metric.selectedIndex = Math.max(Object.values(names).indexOf(metricName), 0);
   offer(candidate, numbered(result.candidates, "Candidate"));
   update();
 }
@@ -55,6 +57,7 @@ export function showMatches(newResult) {
 export function openRow(index) {
   const row = result.rows[index];
   metric.value = row.metric;
+  metricName = metric.selectedOptions[0].text;
   candidate.value = row.candidate;
   isOwnChoice = result.mode === "individual";
   if (isOwnChoice) reference.value = row.reference;

@@ -38,14 +38,3 @@ export function fill(form, body) {
     else control.value = Array.isArray(value) ? value.join(LISTS[control.dataset.list].joiner) : (value ?? control.defaultValue);
   }
 }
-
-/** A refusal that names the control by its label, and not by its key in the API. */
-export function inWords(error, form) {
-  if (!(error instanceof Problem)) return error;
-  const [, name, index] = /^(.*?)(?:\[(\d+)\])?$/.exec(error.place ?? "");
-  const control = $$("[name]", form).find((each) => each.name === name);
-  const label = control?.closest("label")?.querySelector(".name")?.textContent ?? (name === "probabilities" ? "Probability" : null);
-  const place = label && (index ? `${label}, number ${Number(index) + 1}` : label);
-  const cause = error.message.replace(/^input should/, "it should");
-  return new Problem({ cause, place, fix: error.fix?.includes("/api") ? null : error.fix }, error.status);
-}

@@ -1,13 +1,14 @@
 // The judge's panel. The prompt follows every keystroke; a call is made only after a pause, and once for a prompt.
 
+import { keep, kept } from "../address.js";
 import { call } from "../api.js";
-import { $, copy, el, show, showProblem } from "../ui.js";
-import { inWords, read } from "./fields.js";
-import { recall, remember, startLesson } from "./lesson.js";
+import { $, copy, el, inWords, show, showProblem } from "../ui.js";
+import { read } from "./fields.js";
+import { startLesson } from "./lesson.js";
 
 const PAUSE = 1500;
 const MOST_KEPT = 50;
-const AUTOMATIC = "textgauge.learn.automatic";
+const AUTOMATIC = "learn.automatic";
 
 function startGrading(form, area) {
   const output = $(".report", area);
@@ -51,11 +52,11 @@ function startGrading(form, area) {
   }
 
   $("button", area).addEventListener("click", grade);
-  automatic.checked = recall(AUTOMATIC) ?? true;
+  automatic.checked = kept(AUTOMATIC) ?? true;
   automatic.addEventListener("change", () => {
     clearTimeout(timer);
     waiting = false;
-    remember(AUTOMATIC, automatic.checked);
+    keep(AUTOMATIC, automatic.checked);
   });
   draw();
   return () => {

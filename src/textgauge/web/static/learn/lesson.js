@@ -1,22 +1,9 @@
 // What every panel does: examples, a request on each change, and its input kept over a reload.
 
+import { keep, kept } from "../address.js";
 import { call } from "../api.js";
-import { $, $$, live, show } from "../ui.js";
-import { fill, inWords, read } from "./fields.js";
-
-export function recall(key) {
-  try {
-    return JSON.parse(sessionStorage.getItem(key));
-  } catch {
-    return null; // storage is blocked
-  }
-}
-
-export function remember(key, state) {
-  try {
-    sessionStorage.setItem(key, JSON.stringify(state));
-  } catch {} // then a reload starts from the first example
-}
+import { $, $$, inWords, live, show } from "../ui.js";
+import { fill, read } from "./fields.js";
 
 /**
  * `own` may have: `draw(answer)`, `body()` for keys that no named control holds, `fill(values)` to take those back,
@@ -24,7 +11,7 @@ export function remember(key, state) {
  */
 export function startLesson(form, own = {}) {
   const name = form.dataset.lesson;
-  const key = `textgauge.learn.${name}`;
+  const key = `learn.${name}`;
   const output = $("[data-output]", form);
   const examples = $$("[data-values]", form);
   let chosen = -1;
@@ -32,10 +19,10 @@ export function startLesson(form, own = {}) {
   async function ask() {
     try {
       const body = { ...read(form), ...own.body?.() };
-      remember(key, { chosen, body });
+      keep(key, { chosen, body });
       return await call(`/api/learn/${name}`, body);
     } catch (error) {
-      throw inWords(error, form);
+      throw inWords(error, form, { probabilities: "Probability" });
     }
   }
   const draw = own.draw ?? ((answer) => show(output, answer.html));
@@ -69,8 +56,8 @@ export function startLesson(form, own = {}) {
   );
   form.addEventListener("input", (event) => event.target.name && edited(event.target));
   form.addEventListener("submit", (event) => event.preventDefault());
-  const kept = recall(key);
-  if (kept) load(kept.chosen, kept.body);
+  const before = kept(key);
+  if (before) load(before.chosen, before.body);
   else load(0);
   return edited;
 }

@@ -1,8 +1,9 @@
 // Two runs: the paired test, and each changed case's two outputs.
 
+import { address } from "../address.js";
 import { Problem, call, withQuery } from "../api.js";
-import { $, $$, el, live, show } from "../ui.js";
-import { badge, browse, counted, diffLink, offerDownloads, query, runLink } from "./list.js";
+import { $, $$, counted, el, live, show } from "../ui.js";
+import { badge, browse, diffLink, offerFiles, runLink } from "./list.js";
 
 const TONES = { broken: "bad", fixed: "good", errored: "warn" };
 
@@ -16,7 +17,7 @@ const sides = (html) => el("div", { class: "sides" }, report(html.before, "befor
 
 function changed(each, html) {
   const name = $(`[data-name="${each.change}"]`).textContent;
-  const run = query()[each.after ? "after" : "before"];
+  const run = address()[each.after ? "after" : "before"];
   const href = runLink(run, { suite: each.suite, search: each.id.slice(0, 200), open: `${each.suite}/${each.id}` });
   return el(
     "article",
@@ -46,21 +47,21 @@ function draw(answer) {
   for (const each of $$("[data-count]")) {
     const count = answer.counts[each.dataset.count];
     each.textContent = count?.toLocaleString("en") ?? "";
-    each.parentElement.hidden = count === 0 && query().change !== each.dataset.count;
+    each.parentElement.hidden = count === 0 && address().change !== each.dataset.count;
   }
-  $("#count").textContent = query().change ? counted(answer.n, "case") : answer.n ? counted(answer.n, "changed case") : "No case changed its outcome";
+  $("#count").textContent = address().change ? counted(answer.n, "case") : answer.n ? counted(answer.n, "changed case") : "No case changed its outcome";
   $("#rows").replaceChildren(...answer.cases.map((each, at) => changed(each, answer.html.cases[at])));
   $("#found").hidden = false;
   drawPager(answer);
 }
 
 async function ask() {
-  const { before, after, change, page } = query();
+  const { before, after, change, page } = address();
   if (!before || !after) throw new Problem({ cause: "this address does not name two runs.", fix: "tick two in the list of runs." });
   return call(withQuery("/api/runs/diff", { before, after, change, page }));
 }
 
 const update = live(ask, draw, { output: $("#list"), problem: $("#problem"), delay: 0 });
 const drawPager = browse($("#filters"), update);
-offerDownloads("/api/runs/diff/export", ["before", "after"]);
+offerFiles("/api/runs/diff/export", ["before", "after"]);
 update();

@@ -1,8 +1,9 @@
 // The history: a chart for each suite, and the runs. It looks for new runs while the page is in view.
 
+import { address } from "../address.js";
 import { Problem, call, withQuery } from "../api.js";
-import { $, $$, copy, el, live, show, showProblem, toast } from "../ui.js";
-import { badge, browse, chosenBy, counted, diffLink, gateBadge, offer, offerDownloads, query, runLink, when } from "./list.js";
+import { $, $$, copy, counted, el, live, show, showProblem, toast } from "../ui.js";
+import { badge, browse, chosenBy, diffLink, gateBadge, offer, offerFiles, runLink, when } from "./list.js";
 
 const LOOK_EVERY = 5000;
 const ticked = new Map(); // from a run's name to what sorts it by time
@@ -28,7 +29,7 @@ function outcome(run, rate) {
     showProblem(reason, new Problem({ cause, fix, place: run.state === "unfinished" ? null : place }));
     return [reason, el("div", {}, state)];
   }
-  const { passed, failed, errors, accuracy } = run.summary[query().suite] ?? run.overall;
+  const { passed, failed, errors, accuracy } = run.summary[address().suite] ?? run.overall;
   const counts = `${passed} passed, ${failed} failed${errors ? `, ${counted(errors, "error")}` : ""}`;
   return [
     el(
@@ -46,7 +47,7 @@ function row(run, rate) {
   const title = run.timestamp ? [el("bdi", {}, run.prompt_version), ` · ${when(run.timestamp)}`] : [run.run];
   const facts = run.timestamp ? [run.model ?? "recorded outputs", run.suites.join(", "), chosenBy(run)] : [];
   const box = { type: "checkbox", value: run.run, "aria-label": `Compare ${run.run}`, "data-place": `tick ${run.run}` };
-  const link = { href: runLink(run.run, { suite: query().suite }), title: run.run, "data-place": `open ${run.run}` };
+  const link = { href: runLink(run.run, { suite: address().suite }), title: run.run, "data-place": `open ${run.run}` };
   return el(
     "li",
     {},
@@ -57,7 +58,7 @@ function row(run, rate) {
 }
 
 function draw(answer) {
-  const text = JSON.stringify([answer, query().suite]);
+  const text = JSON.stringify([answer, address().suite]);
   if (text === drawn) return;
   drawn = text;
   const empty = !answer.n && !answer.choices.suite.length;
@@ -76,7 +77,7 @@ function draw(answer) {
 }
 
 function ask() {
-  const { suite, model, page } = query();
+  const { suite, model, page } = address();
   return call(withQuery("/api/runs/history", { suite, model, page }));
 }
 
@@ -90,7 +91,7 @@ $("#compare").addEventListener("click", () => {
   else toast("Tick two runs in the list first.");
 });
 $("#copy").addEventListener("click", () => copy($("#commands").textContent));
-offerDownloads("/api/runs/history/export", ["suite", "model"]);
+offerFiles("/api/runs/history/export", ["suite", "model"]);
 setInterval(look, LOOK_EVERY);
 document.addEventListener("visibilitychange", look);
 update();

@@ -1,19 +1,12 @@
 // What the three views share: filters and a page number that live in the address, and downloads.
 
+import { address, remember } from "../address.js";
 import { withQuery } from "../api.js";
-import { $, $$, attempt, el, save } from "../ui.js";
-
-export const query = () => Object.fromEntries(new URLSearchParams(location.search));
-
-/** Change some values in the address. With `step`, Back returns to the old ones. */
-export function setQuery(values, step = false) {
-  history[step ? "pushState" : "replaceState"](null, "", withQuery(location.pathname, { ...query(), ...values }));
-}
+import { $, $$, el, offerDownloads } from "../ui.js";
 
 export const runLink = (run, more = {}) => withQuery("/runs/run", { run, ...more });
 export const diffLink = (before, after) => withQuery("/runs/diff", { before, after });
 export const badge = (text, tone = "") => el("span", { class: `badge ${tone}` }, text);
-export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const when = (timestamp) => `${timestamp.slice(0, 16).replace("T", " ")} UTC`;
 export const gateBadge = ({ passed }) => (passed ? badge("Gate passed", "good") : badge("Gate failed", "bad"));
 
@@ -24,7 +17,7 @@ export function chosenBy({ tags, categories }) {
 }
 
 function fillFilters(form) {
-  const values = query();
+  const values = address();
   for (const control of $$("[name]", form)) {
     const value = values[control.name] ?? "";
     if (control.type === "radio") control.checked = control.value === value;
@@ -35,10 +28,10 @@ function fillFilters(form) {
 /** Give each select the `choices` of an answer. What the address asks for stays among them. */
 export function offer(form, choices) {
   for (const select of $$("select", form)) {
-    const names = [...new Set([...choices[select.name], query()[select.name] || ""])].filter(Boolean);
+    const names = [...new Set([...choices[select.name], address()[select.name] || ""])].filter(Boolean);
     if (JSON.stringify(names) === JSON.stringify([...select].slice(1).map((option) => option.value))) continue;
     select.replaceChildren(select[0], ...names.map((name) => el("option", { value: name }, name)));
-    select.value = query()[select.name] ?? "";
+    select.value = address()[select.name] ?? "";
   }
 }
 
@@ -49,14 +42,14 @@ export function browse(form, update) {
   let turned = false;
 
   function turn(page) {
-    setQuery({ page: page > 1 ? page : "", open: "" }, true);
+    remember({ page: page > 1 ? page : "", open: "" }, true);
     turned = true;
     update();
   }
 
   form.addEventListener("input", ({ target }) => {
     // One step back undoes a whole search, and not one letter of it.
-    setQuery({ [target.name]: target.value, page: "", open: "" }, target.type !== "search" || !query().search);
+    remember({ [target.name]: target.value, page: "", open: "" }, target.type !== "search" || !address().search);
     update();
   });
   form.addEventListener("submit", (event) => event.preventDefault());
@@ -83,12 +76,7 @@ export function browse(form, update) {
 }
 
 /** `keys` are the values of the address that the file depends on. */
-export function offerDownloads(path, keys) {
-  for (const button of $$("[data-format]")) {
-    button.addEventListener("click", () => {
-      const values = Object.fromEntries(keys.map((key) => [key, query()[key]]));
-      const work = () => save(withQuery(path, { ...values, format: button.dataset.format }));
-      attempt(work, { busy: button, problem: $("#download-problem") });
-    });
-  }
+export function offerFiles(path, keys) {
+  const values = () => Object.fromEntries(keys.map((key) => [key, address()[key]]));
+  offerDownloads((format) => [withQuery(path, { ...values(), format })]);
 }

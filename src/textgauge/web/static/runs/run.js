@@ -1,10 +1,11 @@
 // One run: its figures, and its cases under filters. A case's texts are fetched when it is opened.
 
+import { address, remember } from "../address.js";
 import { Problem, call, withQuery } from "../api.js";
-import { $, $$, attempt, el, live, show, tabs } from "../ui.js";
-import { badge, browse, chosenBy, counted, diffLink, gateBadge, offer, offerDownloads, query, setQuery, when } from "./list.js";
+import { $, $$, attempt, counted, el, live, show, tabs } from "../ui.js";
+import { badge, browse, chosenBy, diffLink, gateBadge, offer, offerFiles, when } from "./list.js";
 
-const { run } = query();
+const { run } = address();
 const TONES = { passed: "good", failed: "bad", error: "warn" };
 const FILTERS = ["suite", "category", "tag", "status", "search", "page"];
 
@@ -40,9 +41,9 @@ function row(each, preview, severalSuites) {
   );
   function toggled({ target }) {
     if (target.open && !$(".report", body)) fillCase(each, body);
-    if (target.open || query().open === key) setQuery({ open: target.open ? key : "" });
+    if (target.open || address().open === key) remember({ open: target.open ? key : "" });
   }
-  return el("details", { class: "case", open: query().open === key, ontoggle: toggled }, summary, body);
+  return el("details", { class: "case", open: address().open === key, ontoggle: toggled }, summary, body);
 }
 
 function drawCases(answer) {
@@ -71,19 +72,19 @@ function drawRun(answer) {
   $("#found").hidden = false;
 }
 
-const filters = () => Object.fromEntries(FILTERS.map((name) => [name, query()[name]]));
+const filters = () => Object.fromEntries(FILTERS.map((name) => [name, address()[name]]));
 const ask = () => call(withQuery("/api/runs/cases", { run, ...filters() }));
 const update = live(ask, drawCases, { output: $("#list"), problem: $("#list-problem") });
 const drawPager = browse($("#filters"), update);
 
-const { view } = query();
-tabs($("[role=tablist]"), (panel) => setQuery({ view: panel === "cases" ? "" : panel }))(view);
+const { view } = address();
+tabs($("[role=tablist]"), (panel) => remember({ view: panel === "cases" ? "" : panel }))(view);
 $("#nothing button").addEventListener("click", () => {
-  setQuery(Object.fromEntries(FILTERS.map((name) => [name, ""])), true);
+  remember(Object.fromEntries(FILTERS.map((name) => [name, ""])), true);
   dispatchEvent(new Event("popstate"));
   $("#count").focus();
 });
-offerDownloads("/api/runs/run/export", ["run"]);
+offerFiles("/api/runs/run/export", ["run"]);
 attempt(
   async () => {
     if (!run) throw new Problem({ cause: "this address names no run.", fix: "choose one from the list of runs." });
