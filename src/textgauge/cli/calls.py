@@ -1,4 +1,4 @@
-"""The options that limit calls to models, for any command that makes some."""
+"""What the commands of suites and judges share: above all, the options that limit calls to models."""
 
 import functools
 import inspect
@@ -18,6 +18,13 @@ _OPTIONS = {
     "max_total_tokens": (int, "N", "Stop before using more than N tokens."),
     "max_cost": (float, "AMOUNT", "Stop before spending more, at the model's prices."),
 }
+
+
+def option(metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Alpha = Annotated[float | None, option("P", "The paired test's rate of false alarms. Default: 0.05.")]
 
 
 def _parameter(name: str, kind: Any, default: Any, *names: str, **described: Any) -> inspect.Parameter:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from textgauge.cli import data
-from textgauge.cli.calls import with_limits
+from textgauge.cli.calls import Alpha, option, with_limits
 from textgauge.cli.files import protect
-from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
 from textgauge.cli.store import ResultsOption, results_folder
 from textgauge.errors import InputError, counted
 from textgauge.text.files import check_writable, write_atomically
@@ -29,35 +29,32 @@ Any failed case exits 1, unless --min-pass-rate or --baseline is given. Too many
 cannot be used and a spent budget exit 3. The same command goes on with a run that did not finish."""
 
 
-def _option(metavar: str | None, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
-
-
 @with_limits
 def run(
     suites: Annotated[list[str], typer.Argument(metavar="SUITE...", help="Suite files, or folders of them.")],
     model: Annotated[
-        str | None, _option("MODEL", "openai:NAME, anthropic:NAME, hf:ORG/NAME, python:module:function or a URL.")
+        str | None, option("MODEL", "openai:NAME, anthropic:NAME, hf:ORG/NAME, python:module:function or a URL.")
     ] = None,
-    prompt: Annotated[Path | None, _option("FILE", "Text, chat messages, or a folder with a file per suite.")] = None,
-    outputs: Annotated[str | None, _option("FILE", "Check these recorded outputs, or a run's, with no model.")] = None,
+    prompt: Annotated[Path | None, option("FILE", "Text, chat messages, or a folder with a file per suite.")] = None,
+    outputs: Annotated[str | None, option("FILE", "Check these recorded outputs, or a run's, with no model.")] = None,
     encoding: data.Encoding = None,
-    tags: Annotated[list[str] | None, _option("TAG", "Only cases with any such tag.", "--tag")] = None,
-    categories: Annotated[list[str] | None, _option("NAME", "Only cases in any such category.", "--category")] = None,
-    repeats: Annotated[int, _option("N", "Ask each case N times; it passes if all do.")] = 1,
-    min_pass_rate: Annotated[float | None, _option("RATE", "Fail below this pass rate, from 0 to 1.")] = None,
-    baseline: Annotated[str | None, _option("FILE", "Fail on a significant drop from this baseline or run.")] = None,
-    max_regressions: Annotated[int | None, _option("N", "Also fail if more than N cases broke.")] = None,
-    max_errors: Annotated[int | None, _option("N", "Exit 3 if more than N cases end in an error. Default: 0.")] = None,
-    alpha: Annotated[float | None, _option("P", "The paired test's rate of false alarms. Default: 0.05.")] = None,
-    save_baseline: Annotated[str | None, _option("FILE", "Write the outcomes as a small file to commit.")] = None,
+    tags: Annotated[list[str] | None, option("TAG", "Only cases with any such tag.", "--tag")] = None,
+    categories: Annotated[list[str] | None, option("NAME", "Only cases in any such category.", "--category")] = None,
+    repeats: Annotated[int, option("N", "Ask each case N times; it passes if all do.")] = 1,
+    min_pass_rate: Annotated[float | None, option("FRACTION", "Fail below this pass rate, from 0 to 1.")] = None,
+    baseline: Annotated[str | None, option("FILE", "Fail on a significant drop from this baseline or run.")] = None,
+    max_regressions: Annotated[int | None, option("N", "Also fail if more than N cases broke.")] = None,
+    max_errors: Annotated[int | None, option("N", "Exit 3 if more than N cases end in an error. Default: 0.")] = None,
+    alpha: Alpha = None,
+    save_baseline: Annotated[str | None, option("FILE", "Write the outcomes as a small file to commit.")] = None,
     results: ResultsOption = None,
-    no_resume: Annotated[bool, _option(None, "Start afresh, even if a run is unfinished.", "--no-resume")] = False,
-    dry_run: Annotated[bool, _option(None, "Estimate calls, tokens and cost; make no call.", "--dry-run")] = False,
-    junit: Annotated[str | None, _option("FILE", "Also write JUnit XML.")] = None,
-    markdown: Annotated[str | None, _option("FILE", "Also write a Markdown summary, for a pull request.")] = None,
+    no_resume: Annotated[bool, option(None, "Start afresh, even if a run is unfinished.", "--no-resume")] = False,
+    dry_run: Annotated[bool, option(None, "Estimate calls, tokens and cost; make no call.", "--dry-run")] = False,
+    junit: Annotated[str | None, option("FILE", "Also write JUnit XML.")] = None,
+    markdown: Annotated[str | None, option("FILE", "Also write a Markdown summary, for a pull request.")] = None,
     format: FormatOption = None,
     output: OutputOption = None,
+    digits: DigitsOption = None,
     *,
     limits: dict[str, Any],
 ) -> None:
@@ -66,8 +63,9 @@ def run(
 
     from textgauge.render.suite_run import estimate_report, run_report
     from textgauge.suites.api import prepare
+    from textgauge.suites.stored import files_of
 
-    destination = Destination(format, output)
+    destination = Destination(format, output, digits)
     for path in filter(None, (save_baseline, junit, markdown)):
         if path == "-":
             raise InputError(
@@ -94,9 +92,11 @@ def run(
             resume=not no_resume,
             **limits,
         )
-    inputs = [suite.path for suite in runner.plan.suites] + [p.path for p in runner.plan.prompts.by_suite.values()]
-    protect([*inputs, outputs], save_baseline)
-    protect([*inputs, outputs, baseline], junit, markdown, output)
+    inputs = [*runner.plan.files, *(files_of(outputs) if outputs else ())]
+    earlier = files_of(baseline) if baseline else []
+    # A baseline file may be brought up to date, but not a run's own files.
+    protect([*inputs, *(earlier if len(earlier) > 1 else ())], save_baseline)
+    protect([*inputs, *earlier, save_baseline], junit, markdown, output)
     if dry_run:
         estimate = runner.estimate()
         print_warnings(estimate["warnings"])
@@ -105,7 +105,7 @@ def run(
     with redirect_stdout(sys.stderr), progress_bar("cases") as progress:
         finished = runner.run(progress)
     print_warnings(finished.warnings)
-    _write_extras(finished, junit, markdown)
+    _write_extras(finished, junit, markdown, digits)
     if save_baseline:
         _save_baseline(finished, save_baseline, baseline, bool(tags or categories))
     destination.send(
@@ -116,7 +116,7 @@ def run(
     raise typer.Exit(finished.report["gate"]["exit_status"])
 
 
-def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None) -> None:
+def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None, digits: int | None) -> None:
     from textgauge.render.junit import write_junit
     from textgauge.render.markdown import write_markdown
     from textgauge.render.suite_run import run_report
@@ -124,7 +124,7 @@ def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None)
     if junit:
         write_atomically(junit, write_junit(finished.report, finished.cases))
     if markdown:
-        write_atomically(markdown, write_markdown(run_report(finished.report)))
+        write_atomically(markdown, write_markdown(run_report(finished.report), digits))
 
 
 def _save_baseline(finished: "SuiteRun", path: str, compared_with: str | None, filtered: bool) -> None:

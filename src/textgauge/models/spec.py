@@ -2,8 +2,9 @@
 
 import importlib
 import json
+import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar, cast
 
 from textgauge.core.options import options_of
@@ -26,6 +27,7 @@ _MODULES = {
     "https": "application",
 }
 _HOW = "write openai:NAME, anthropic:NAME, hf:ORG/NAME, python:module:function or a URL, then ,option=value."
+_SETTINGS = ("base_url", "api_key_env", "max_tokens", "temperature", "top_p", "seed", "stop", "effort")
 _URL_END = re.compile(r",(?=\s*[\w-]+\s*=)|$")  # a URL may hold commas of its own
 _STRING_OR_OBJECT = re.compile(r'"(?:\\.|[^"\\])*+"?|=\s*+(?=\{)')
 
@@ -40,6 +42,9 @@ def provider_of(model: Model) -> Provider:
         return Function(model)
     scheme, colon, rest = model.strip().partition(":") if isinstance(model, str) else ("", "", "")
     scheme = scheme.lower()
+    if scheme not in _MODULES and (scheme.endswith(".py") or (colon and _is_module(model))):
+        fix = "for your own function, start with python:, as in python:app:answer or python:app.py:answer."
+        raise InputError("it names no provider.", place="model", fix=fix)
     if not colon or not scheme.isalnum():
         raise InputError("it names no provider.", place="model", fix=_HOW)
     if scheme not in _MODULES:
@@ -53,6 +58,17 @@ def provider_of(model: Model) -> Provider:
     module = importlib.import_module(f"textgauge.models.providers.{_MODULES[scheme]}")
     provider: Provider = module.from_spec(name.strip(), _parse_options(written))
     return provider
+
+
+def _is_module(model: str) -> bool:
+    return os.path.isfile(f"{model.strip().partition(':')[0]}.py")  # noqa: PTH113  # a Path raises on a long name
+
+
+def option_advice(name: str, known: Iterable[str]) -> str:
+    """The fix for an unknown keyword, which may be a setting of the model."""
+    if name in _SETTINGS:
+        return f'write it in the model\'s name, as in "openai:NAME,{name}=VALUE".'
+    return suggest(name, known)
 
 
 def _parse_options(text: str) -> Mapping[str, object]:

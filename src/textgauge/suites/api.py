@@ -8,11 +8,11 @@ from typing import Any
 
 from textgauge.core.options import options_of
 from textgauge.core.score import check_whole
-from textgauge.errors import InputError, shown, suggest, warn
+from textgauge.errors import InputError, shown, warn
 from textgauge.models.budget import Budget
 from textgauge.models.client import Client
 from textgauge.models.policy import Policy
-from textgauge.models.spec import Model
+from textgauge.models.spec import Model, option_advice
 from textgauge.suites.finding import Source, load_suites, select
 from textgauge.suites.gate import Gate
 from textgauge.suites.plan import plan_calls, plan_checks
@@ -23,12 +23,16 @@ from textgauge.suites.runner import Runner
 from textgauge.suites.stored import read_stored
 
 _OWN_OPTIONS = ("prompt", "outputs", "encoding", "tags", "categories", "repeats", "baseline", "results", "resume")
+_ELSEWHERE = {
+    "save_baseline": "call save_baseline(path) on the result.",
+    **dict.fromkeys(("dry_run", "junit", "markdown"), "only the command `textgauge run` has it."),
+}
 
 
 def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **options: Any) -> SuiteRun:
     """Run suites on a model, and hold the result against the gate.
 
-    A suite is a file, a folder, or a mapping with a file's keys. The options are those of `textgauge run`:
+    A suite is a file, a folder, or a mapping with a file's keys. The options are named as in `textgauge run`:
 
     - prompt, outputs, encoding, tags, categories, repeats
     - the gate: baseline, min_pass_rate, max_regressions, max_errors, alpha
@@ -98,7 +102,8 @@ def _limits(given: dict[str, Any]) -> tuple[Budget, Gate]:
     of_policy, of_gate = options_of(Policy).keys(), options_of(Gate).keys()
     if unknown := given.keys() - of_policy - of_gate:
         name = min(unknown)
-        raise InputError(f'there is no option "{name}".', fix=suggest(name, [*_OWN_OPTIONS, *of_policy, *of_gate]))
+        fix = _ELSEWHERE.get(name) or option_advice(name, [*_OWN_OPTIONS, *of_policy, *of_gate])
+        raise InputError(f'there is no option "{name}".', fix=fix)
     policy, gate = ({key: given[key] for key in keys if given.get(key) is not None} for keys in (of_policy, of_gate))
     return Budget(Policy(**policy)), Gate(**gate)
 

@@ -43,3 +43,4 @@ class Suite:
     cases: Sequence[Case]
     classifies: bool  # the file says so
     warnings: Sequence[str] = ()
+    files: Sequence[Path] = ()  # the tables and schemas that it names

@@ -11,6 +11,7 @@ from textgauge.stats.sign_test import detectable_drop, drop_p_value, fewest_sign
 from textgauge.stats.significance import POWER
 from textgauge.suites.results import Key, Outcome
 from textgauge.suites.stored import Stored
+from textgauge.suites.summary import LEVEL
 
 ALPHA = 0.05
 CHANGES = ("broken", "fixed", "added", "removed", "errored")
@@ -44,7 +45,7 @@ class Diff:
             "n_broken": broken,
             "n_fixed": fixed,
             "delta": (fixed - broken) / pairs if pairs else None,
-            "interval": list(paired_rates_interval(fixed, broken, pairs, 0.95)) if pairs else None,
+            "interval": list(paired_rates_interval(fixed, broken, pairs, LEVEL)) if pairs else None,
             "test": "mcnemar-exact-one-sided",
             "p_value": p_value,
             "alpha": self.alpha,
@@ -92,6 +93,7 @@ class Diff:
             **{
                 name: {"run": s.name, "prompt_version": s.prompt_version, "model": s.model} for name, s in sides.items()
             },
+            "level": LEVEL,
             **self.test,
             **{name: self.describe(self.cases[name]) for name in CHANGES},
             "warnings": self.warnings,

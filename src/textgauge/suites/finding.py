@@ -43,7 +43,8 @@ def _load(source: Source, ignore: Sequence[Path], encoding: str | None) -> list[
     if isinstance(source, Mapping):
         return [suite_of(Document("suite", dict(source)), None, encoding)]
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"{shown(source)} is not a suite.", place="suites", fix="give a path, or a mapping.")
+        fix = "the suites come first, then the model." if callable(source) else "give a path, or a mapping."
+        raise InputError(f"{shown(source)} is not a suite.", place="suites", fix=fix)
     path = Path(source)
     if path.is_dir():
         return _load_folder(path, ignore, encoding)

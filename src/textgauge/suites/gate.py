@@ -23,13 +23,17 @@ class Gate:
     alpha: float = option(ALPHA, "How often the paired test may raise a false alarm.", low=1e-9, high=0.49)
 
     def __post_init__(self) -> None:
+        if isinstance(rate := self.min_pass_rate, int | float) and 1 < rate <= 100:
+            fix = f"it is a fraction: for {rate:g}%, give {rate / 100:g}."
+            raise InputError(f"min_pass_rate cannot be {rate:g}.", place="gate", fix=fix)
         for each in options_of(Gate).values():
             object.__setattr__(self, each.name, each.convert(getattr(self, each.name), "gate"))
 
     def admit(self, baseline: Stored | None, cases: Sequence[Key]) -> None:
         """Refuse, before any call, a gate that could not fail."""
         if baseline is None and self.max_regressions is not None:
-            raise InputError("max_regressions needs a baseline.", place="gate", fix="name one.")
+            fix = "add --baseline FILE; an earlier run writes one with --save-baseline FILE."
+            raise InputError("max_regressions needs a baseline.", place="gate", fix=fix)
         known = baseline.outcomes if baseline else {}
         if baseline and not any(key in known and known[key].status != "error" for key in cases):
             fix = "cases are paired by suite name and id; save the baseline again."
@@ -80,4 +84,4 @@ def _with_status(run: Stored, status: str) -> list[Key]:
 
 
 def _named(keys: Sequence[Key]) -> str:
-    return first_few((case for _, case in keys), _NAMED)
+    return first_few(map("/".join, keys), _NAMED)

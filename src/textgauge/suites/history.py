@@ -12,8 +12,8 @@ from textgauge.suites.browsing import OpenRun
 from textgauge.suites.diff import Diff
 from textgauge.suites.documents import Document
 from textgauge.suites.folder import CASES, REPORT, SETTINGS
-from textgauge.suites.shapes import Asked, Finished, Started, checked, damaged
-from textgauge.suites.stored import read_stored
+from textgauge.suites.shapes import Asked, Finished, Started, checked
+from textgauge.suites.stored import REPORT_NESTING, read_stored
 
 Stamp: TypeAlias = tuple[tuple[int, int, int] | None, ...]  # of a run's three files; None where one is missing
 Shape = TypeVar("Shape", Started, Finished)
@@ -141,10 +141,7 @@ class History:
         assert entry.started
         folder = self.results / entry.name
         report, _ = _document(folder / REPORT, formats.REPORT, Finished)
-        try:
-            stored = read_stored(_file(folder / CASES))
-        except TypeError:  # a list where an id or an outcome belongs
-            raise damaged(str(folder / CASES)) from None
+        stored = read_stored(_file(folder / CASES))
         for outcome in stored.outcomes.values():
             for record in outcome.records:
                 checked(Asked, record, f"{folder}{os.sep}{CASES}")
@@ -181,7 +178,7 @@ def _file(path: Path) -> Path:
 
 
 def _document(path: Path, format: str, shape: type[Shape]) -> tuple[dict[str, Any], Shape]:
-    content = Document.read(_file(path)).content
+    content = Document.read(_file(path), limit=REPORT_NESTING).content
     formats.check_format(content, format, str(path))
     return content, checked(shape, content, str(path))
 

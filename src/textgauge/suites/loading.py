@@ -35,9 +35,10 @@ def suite_of(document: Document, path: Path | None, encoding: str | None = None)
         entry, entry.test_suite or (path.stem if path else "suite"), CheckBuilder(folder, encoding), document.place
     )
     warnings: Sequence[str] = ()
+    tables = []
     if isinstance(entry.test_cases, str | Path):
         table, records = read_records(folder / entry.test_cases, keys_of(CaseEntry), encoding)
-        warnings = table.warnings
+        warnings, tables = table.warnings, [folder / entry.test_cases]
         cases = [reader.read(record, partial(_in_row, table.place(row))) for row, record in enumerate(records)]
     elif isinstance(entry.test_cases, list | tuple) and entry.test_cases:
         under = [] if bare else ["test_cases"]
@@ -49,7 +50,8 @@ def suite_of(document: Document, path: Path | None, encoding: str | None = None)
         raise InputError("there are no cases.", place=document.place([] if bare else ["test_cases"]), fix=fix)
     _refuse_duplicates(cases)
     warnings = [*warnings, *_unchecked_answers(reader.suite, cases)]
-    return Suite(reader.suite, entry.version, path, cases, entry.evaluation_type == "classification", warnings)
+    classifies = entry.evaluation_type == "classification"
+    return Suite(reader.suite, entry.version, path, cases, classifies, warnings, [*tables, *reader.builder.files])
 
 
 def suite_of_table(path: Path, encoding: str | None = None) -> Suite:

@@ -52,6 +52,12 @@ class Plan:
             json.dumps([self.model, version, self.prompts.version, prompts, asked]).encode()
         ).hexdigest()
 
+    @property
+    def files(self) -> list[Path]:
+        """Those that it was read from."""
+        of_suites = (path for suite in self.suites for path in (suite.path, *suite.files))
+        return [path for path in (*of_suites, *(each.path for each in self.prompts.by_suite.values())) if path]
+
     def arrivals(self, journal: ReplyStore | None) -> Generator[Arrivals, None, None]:
         if self.client:
             yield from self.client.stream(self.requests, journal)
@@ -63,7 +69,7 @@ class Plan:
             {
                 "name": each.name,
                 "version": each.version,
-                "file": each.path and Path(each.path).as_posix(),
+                "file": each.path and each.path.as_posix(),
                 "cases": len(each.cases),
             }
             for each in self.suites

@@ -18,8 +18,9 @@ from textgauge.text.structures import MAX_MAGNITUDE, MAX_NESTING
 _RECORD_KEYS = {"suite", "id", "passed", "actual"}
 _RECORD: dict[str, Any] = {"suite": str, "id": str, "passed": bool | None, "actual": str | None, "reason": str | None}
 _RECORD |= {"reply": str, "latency": int | float | None, "input_tokens": int | None, "output_tokens": int | None}
+_RUN_FILES = (SETTINGS, CASES, REPORT)
 _SETTINGS = {"prompt_version": str | None, "model": str | None, "repeats": int}
-_REPORT_NESTING = MAX_NESTING + 10  # a report holds a case's values a few levels further in than its suite did
+REPORT_NESTING = MAX_NESTING + 10  # a report holds a case's values a few levels further in than its suite did
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,19 @@ class Stored:
 
 def read_stored(source: str | Path) -> Stored:
     """From a run's folder, any of the files in it, or a baseline file."""
-    path = Path(source)
-    if path.name in (SETTINGS, CASES, REPORT) and (path.parent / SETTINGS).is_file():
-        path = path.parent
+    path = _run_or_file(source)
     return _read_run(path) if path.is_dir() else _read_baseline(path)
+
+
+def files_of(source: str | Path) -> list[Path]:
+    """What `read_stored` may read."""
+    path = _run_or_file(source)
+    return [path / name for name in _RUN_FILES] if path.is_dir() else [path]
+
+
+def _run_or_file(source: str | Path) -> Path:
+    path = Path(source)
+    return path.parent if path.name in _RUN_FILES and (path.parent / SETTINGS).is_file() else path
 
 
 def _check_types(content: Mapping[str, Any], types: Mapping[str, Any], place: str) -> None:
@@ -62,7 +72,7 @@ def _read_run(folder: Path) -> Stored:
     formats.check_format(settings, formats.RUN, str(folder / SETTINGS))
     if not (folder / REPORT).is_file():
         raise InputError("this run is unfinished.", place=str(folder), fix="give its command again, which finishes it.")
-    report = Document.read(folder / REPORT, limit=_REPORT_NESTING).content
+    report = Document.read(folder / REPORT, limit=REPORT_NESTING).content
     formats.check_format(report, formats.REPORT, str(folder / REPORT))
     _check_types(report, {"overall": dict}, str(folder / REPORT))
     outcomes = outcomes_of(_read_records(folder / CASES))
@@ -83,7 +93,12 @@ def _read_records(path: Path) -> list[Record]:
 
 
 def _read_baseline(path: Path) -> Stored:
-    document = Document.read(path)
+    try:
+        document = Document.read(path, limit=REPORT_NESTING)
+    except InputError as error:
+        if not path.exists():
+            error.fix = f"{error.fix} A run writes a baseline with --save-baseline FILE."
+        raise
     if formats.format_name(document.content) == formats.REPORT.partition("/")[0]:
         fix = "name the run's folder, or a file that --save-baseline wrote."
         raise InputError("a report by itself does not list the cases that passed.", place=str(path), fix=fix)

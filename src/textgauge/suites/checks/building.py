@@ -27,6 +27,7 @@ class CheckBuilder:
     def __init__(self, folder: Path, encoding: str | None = None) -> None:
         self.folder = folder
         self.encoding = encoding
+        self.files: list[Path] = []  # the schemas that were read
         self._built: dict[str, Check] = {}
 
     def build(self, entry: CheckEntry, tolerance: float | None, place: Callable[[], str]) -> Check:
@@ -68,8 +69,11 @@ class CheckBuilder:
         return cls(target=self._target(cls, value, target), **options)
 
     def _target(self, cls: type[Check], value: Any, expected: Any) -> Any:
+        if cls is JsonSchema and isinstance(value, str):
+            self.files.append(self.folder / value)
+            return Document.read(self.folder / value, self.encoding).content
         if cls is JsonSchema:
-            return Document.read(self.folder / value, self.encoding).content if isinstance(value, str) else value
+            return value
         if value is None or value is True:
             return expected
         if value is False:
