@@ -155,7 +155,7 @@ def test_the_criteria_are_those_that_the_prompt_asks_for(asked, criteria):
         (lambda: tg.Judge(fair, repeats=0), "repeats"),
         (lambda: tg.Judge([]), "no judge"),
         (lambda: tg.Judge(fair, author=3), "author"),
-        (lambda: tg.Judge(fair, criteria="tone"), "one string"),
+        (lambda: tg.Judge(fair, criteria=[7]), "not the names of criteria"),
         (lambda: tg.Judge(fair).grade("q", None), "missing"),
         (lambda: tg.Judge(fair).compare("q", "a", b"b"), "bytes"),
         (lambda: tg.Judge(fair).compare_all(["q"], ["a"], ["b", "c"]), "2 entries"),

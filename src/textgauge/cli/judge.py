@@ -16,7 +16,10 @@ judge = typer.Typer(
     rich_markup_mode=None,
     help="Grade and compare with a model as judge; audit and calibrate it.",
 )
-judge.command(epilog=judge_grade.EXAMPLES)(judge_grade.grade)
-judge.command(epilog=judge_pairwise.EXAMPLES)(judge_pairwise.pairwise)
-judge.command(epilog=judge_audit.EXAMPLES)(judge_audit.audit)
-judge.command(epilog=judge_calibrate.EXAMPLES)(judge_calibrate.calibrate)
+for module, command, summary in (
+    (judge_grade, judge_grade.grade, "Score responses against a rubric."),
+    (judge_pairwise, judge_pairwise.pairwise, "Compare responses, and give win rates."),
+    (judge_audit, judge_audit.audit, "Measure a judge's biases."),
+    (judge_calibrate, judge_calibrate.calibrate, "Hold a judge against people's labels."),
+):
+    judge.command(epilog=module.EXAMPLES, short_help=summary)(command)

@@ -6,6 +6,7 @@ import typer
 
 from textgauge.cli import data
 from textgauge.cli import judge_options as shared
+from textgauge.cli.calls import option
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -24,35 +25,36 @@ def calibrate(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="The judge's scores, or its verdicts on pairs.")
     ],
-    human: Annotated[list[str] | None, shared.option("FILE", 'People\'s labels. Default: the field "human".')] = None,
-    rubric: Annotated[str | None, shared.option("NAME", "Check the scales, and add the overall score.")] = None,
-    scale: Annotated[str | None, shared.option("SCALE", "As in 1-5, or labels from worst to best: fail,pass.")] = None,
+    human: Annotated[list[str] | None, option("FILE", 'People\'s labels. Default: the field "human".')] = None,
+    rubric: Annotated[str | None, option("NAME|FILE", "Check the scales, and add the overall score.")] = None,
+    scale: Annotated[str | None, option("LEVELS", "As 1-5, or labels from worst to best, as fail,pass.")] = None,
     epsilon: Annotated[
         float,
         typer.Option(metavar="X", help="A rater's allowed lead: 0.2 for experts, 0.15 if skilled, 0.1 for crowds."),
     ] = 0.2,
     field: shared.Fields = None,
-    human_field: Annotated[list[str] | None, shared.option("ROLE=COLUMN", "As --field, for people's files.")] = None,
+    human_field: Annotated[list[str] | None, option("ROLE=COLUMN", "As --field, for people's files.")] = None,
     where: shared.Where = None,
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,
     level: data.Level = 0.95,
     seed: data.Seed = DEFAULT_SEED,
+    input_format: shared.InputFormat = None,
     encoding: data.Encoding = None,
     sheet: data.Sheet = None,
 ) -> None:
     """Hold a judge against people's labels, correct its mean, and test whether it can replace them."""
     from textgauge.judge.calibration import calibrations
     from textgauge.judge.labels import read_labels
-    from textgauge.judge.sheet import Sheet
+    from textgauge.judge.sheet_files import read_sheets
     from textgauge.ratings.data import Scheme
     from textgauge.render.judge_calibration import calibration_records, calibration_report
 
     destination = Destination(format, output, digits)
     shared.check_results([*files, *(human or ()), rubric], output)
-    judged = Sheet.read_each(files, field or (), encoding, sheet)
-    people = Sheet.read_each(human, human_field or (), encoding, sheet) if human else []
+    judged = read_sheets(files, field or (), input_format, encoding, sheet)
+    people = read_sheets(human, human_field or (), None, encoding, sheet) if human else []
     results = calibrations(read_labels(judged, people, Scheme.of(rubric, scale), where or ()), epsilon, level, seed)
     warnings = list(dict.fromkeys(message for each in results for message in each.warnings))
     print_warnings(warnings)

@@ -8,7 +8,7 @@ import typer
 
 from textgauge.cli import data
 from textgauge.cli import judge_options as shared
-from textgauge.cli.calls import with_limits
+from textgauge.cli.calls import option, with_limits
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -30,7 +30,7 @@ def grade(
     ] = None,
     model: shared.Models = None,
     question: shared.Question = None,
-    response: Annotated[str | None, shared.option("TEXT", "Grade this one response.")] = None,
+    response: Annotated[str | None, option("TEXT", "Grade this one response.")] = None,
     reference: shared.References = None,
     context: shared.Context = None,
     rubric: shared.RubricOption = None,
@@ -38,8 +38,12 @@ def grade(
     repeats: shared.Repeats = 1,
     author: shared.Authors = None,
     show_prompt: shared.ShowPrompt = False,
-    ratings: Annotated[str | None, shared.option("FILE", "Also write the scores as ratings, for calibrate.")] = None,
-    field: data.Fields = None,
+    ratings: Annotated[str | None, option("FILE", "Also write the scores as ratings, for calibrate.")] = None,
+    per_example: Annotated[str | None, option("FILE", "Write each response's scores, reasons and reply.")] = None,
+    field: Annotated[
+        list[str] | None, option("ROLE=COLUMN", "The column of the id, question, response, reference or context.")
+    ] = None,
+    where: shared.Where = None,
     by: data.By = None,
     systems: data.Systems = None,
     cluster: data.Cluster = None,
@@ -61,6 +65,8 @@ def grade(
     from textgauge.judge.material import GRADED
     from textgauge.judge.metric import JudgeMetric
     from textgauge.judge.own_prompt import OwnPrompt
+    from textgauge.judge.selection import examples_where
+    from textgauge.judge.sheet import VERDICTS_FORMAT
     from textgauge.ratings.tables import RATINGS_FORMAT
     from textgauge.readers.dataset import Sources
     from textgauge.render import judge_grades as render
@@ -71,13 +77,15 @@ def grade(
     from textgauge.stats.intervals import check_level
 
     destination, level = Destination(format, output, digits), check_level(level)
-    shared.files_or_texts(files, response, question, context)
-    shared.check_results([prompt, rubric], output, ratings)
+    shared.files_or_texts(files, response, question, context, where=where, by=by, systems=systems, cluster=cluster)
+    shared.check_results([prompt, rubric], output, ratings, per_example)
     form = grade_form(rubric, OwnPrompt.for_task(prompt, pairwise=False))
     with ExitStack() as stack:
         if files:
-            sources = Sources(files, reference or (), field or (), by or (), systems, cluster, input_format)
-            dataset, named = data.load(replace(sources, encoding=encoding, sheet=sheet), output, ratings)
+            fields, by = shared.metric_fields(field), by or []
+            sources = Sources(files, reference or (), fields, by, systems, cluster, input_format, encoding, sheet)
+            dataset = examples_where(data.load(sources, output, ratings, per_example)[0], where or ())
+            named = {name: System(x.examples, x.slices(by), x.places) for name, x in dataset.systems.items()}
             stack.enter_context(dataset.naming_lines())
             clusters, warnings = dataset.clusters, list(dataset.warnings)
         else:
@@ -96,10 +104,12 @@ def grade(
         name: render.Graded(results[name], GRADED.of(system.examples(GRADED)).grades, system.places)
         for name, system in named.items()
     }
-    warnings += systems_warnings(results)
+    if files or graded["response"].grades[0].scored:  # else the report and the error say it all
+        warnings += systems_warnings(results)
     print_warnings(warnings)
     rater = " + ".join(map(model_name, metric.signatures))
     shared.write_records(ratings, render.rating_records(graded, form.rubric, rater), RATINGS_FORMAT)
+    shared.write_records(per_example, render.grade_records(graded, form.rubric), VERDICTS_FORMAT)
     destination.send(
         report=lambda: render.grades_report(graded, form.rubric, level, usage),
         data=lambda: render.grades_data(graded, form.rubric, level) | {"usage": usage.to_dict(), "warnings": warnings},

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from textgauge.cli.calls import option
 from textgauge.cli.files import TableFormat, protect, table_format, write_out, write_table
 from textgauge.cli.output import progress_bar
 from textgauge.errors import InputError, ModelError
@@ -19,9 +18,7 @@ if TYPE_CHECKING:
     from textgauge.models.budget import Usage
 
 
-def option(metavar: str | None, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
-
+_METRIC_ROLES = {"response": "prediction", "question": "input", "item": "id"}
 
 Models = Annotated[
     list[str] | None,
@@ -29,7 +26,7 @@ Models = Annotated[
         "MODEL", "The judge: openai:NAME, anthropic:NAME, hf:ORG/NAME or python:module:function. Repeat for a panel."
     ),
 ]
-RubricOption = Annotated[str | None, option("NAME", "quality (the default), reference, grounded, or a file.")]
+RubricOption = Annotated[str | None, option("NAME|FILE", "quality (the default), reference, grounded, or a file.")]
 Prompt = Annotated[str | None, option("FILE", "Your own prompt.")]
 Criteria = Annotated[
     list[str] | None, option("NAME", "Compare on this instead of the usual four. Repeat it for more.", "--criterion")
@@ -42,8 +39,18 @@ References = Annotated[
     list[str] | None, option("FILE|TEXT", "A file of references; with --response, the text.", "--reference", "-r")
 ]
 ShowPrompt = Annotated[bool, option(None, "Print the first example's exact prompt, and make no call.", "--show-prompt")]
-Fields = Annotated[list[str] | None, option("ROLE=COLUMN", "The column of a role whose name is not a usual one.")]
+Fields = Annotated[
+    list[str] | None,
+    option("ROLE=COLUMN", "The column of the id, question, response, response_a, winner, score, human or other role."),
+]
+InputFormat = Annotated[str | None, option("NAME", "The format of FILE and of -, where the name does not tell.")]
 Where = Annotated[list[str] | None, option("FIELD=VALUE", "Only these rows. Repeat it for more fields or values.")]
+
+
+def metric_fields(fields: Sequence[str] | None) -> list[str]:
+    """--field for files that are read as `score` reads them, where a judge's roles go by other names."""
+    parts = (each.partition("=") for each in fields or ())
+    return [_METRIC_ROLES.get(role.strip().lower(), role) + equals + column for role, equals, column in parts]
 
 
 def need_model(models: Sequence[str] | None) -> list[str]:
@@ -64,13 +71,15 @@ def need_verdicts(rows: "Sheet", *roles: str) -> None:
         raise InputError("there is no judge, and no field of verdicts.", place=rows.tables[0].name, fix=fix)
 
 
-def files_or_texts(files: Sequence[str] | None, responses: object, *texts: object) -> None:
+def files_or_texts(files: Sequence[str] | None, responses: object, *texts: object, **of_files: object) -> None:
     if bool(files) == (responses is not None):
         cause = "there are both files and a --response." if files else "there is nothing to judge."
         raise InputError(cause, fix="give files, or else --question and --response.")
     if files and any(each is not None for each in texts):
         fix = "put them in the file, in fields named question and context."
         raise InputError("--question and --context go with --response.", fix=fix)
+    for name in (name for name, value in of_files.items() if value and not files):
+        raise InputError("it goes with files, and not with --response.", place=f"--{name}", fix="leave it out.")
 
 
 def show(prompt: str) -> None:
@@ -89,12 +98,13 @@ def calling(limits: Mapping[str, Any]) -> "Iterator[tuple[Usage, Progress]]":
         yield budget.usage, progress
 
 
-def check_results(sources: Iterable[str | None], output: str | None, table: str | None = None) -> None:
+def check_results(sources: Iterable[str | None], output: str | None, *tables: str | None) -> None:
     """Before any call is paid for: each result can be written, and over nothing that this run needs."""
-    protect(sources, output, table)
-    if table == "-":
-        raise InputError("standard output has the report.", place="-", fix="name a file for the table.")
-    table_format(table)
+    protect(sources, output, *tables)
+    for table in tables:
+        if table == "-":
+            raise InputError("standard output has the report.", place="-", fix="name a file for the table.")
+        table_format(table)
 
 
 def write_records(path: str | None, records: Iterable[Record], format: str) -> None:
@@ -109,5 +119,5 @@ def fail_if_none_scored(errors: Iterable[str | None]) -> None:
     if all(causes):
         raise ModelError(
             f"0 of {len(causes)} scored: {causes[0]}.",
-            fix="check the model, and that a prompt of your own asks for the JSON that docs/judge.md shows.",
+            fix="a judge replies in JSON, with a winner or each criterion's score. Check the model and your prompt.",
         )

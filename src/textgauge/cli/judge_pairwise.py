@@ -1,13 +1,14 @@
 """`textgauge judge pairwise`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from textgauge.cli import data
 from textgauge.cli import judge_options as shared
-from textgauge.cli.calls import with_limits
+from textgauge.cli.calls import option, with_limits
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.errors import InputError
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -37,18 +38,18 @@ def pairwise(
     ] = None,
     model: shared.Models = None,
     question: shared.Question = None,
-    response: Annotated[list[str] | None, shared.option("TEXT", "Give it twice: response A, then B.")] = None,
+    response: Annotated[list[str] | None, option("TEXT", "Give it twice: response A, then B.")] = None,
     reference: shared.References = None,
     context: shared.Context = None,
     criterion: shared.Criteria = None,
     rubric: shared.RubricOption = None,
     prompt: shared.Prompt = None,
     repeats: shared.Repeats = 1,
-    grade_first: Annotated[bool, shared.option(None, "Grade each response alone first.", "--grade-first")] = False,
-    baseline: Annotated[str | None, shared.option("NAME", "Compare each system with this one only.")] = None,
+    grade_first: Annotated[bool, option(None, "Grade each response alone first.", "--grade-first")] = False,
+    baseline: Annotated[str | None, option("NAME", "Compare each system with this one only.")] = None,
     author: shared.Authors = None,
     show_prompt: shared.ShowPrompt = False,
-    per_example: Annotated[str | None, shared.option("FILE", "Write each pair's verdict and replies.")] = None,
+    per_example: Annotated[str | None, option("FILE", "Write each pair's verdict and replies.")] = None,
     field: shared.Fields = None,
     where: shared.Where = None,
     by: data.By = None,
@@ -59,6 +60,7 @@ def pairwise(
     digits: DigitsOption = None,
     level: data.Level = 0.95,
     seed: data.Seed = DEFAULT_SEED,
+    input_format: shared.InputFormat = None,
     encoding: data.Encoding = None,
     sheet: data.Sheet = None,
     *,
@@ -69,11 +71,12 @@ def pairwise(
     from textgauge.judge.own_prompt import OwnPrompt
     from textgauge.judge.rates import sheet_win_rates
     from textgauge.judge.sheet import VERDICTS_FORMAT, Sheet
+    from textgauge.judge.sheet_files import joined, read_sheets
     from textgauge.readers.dataset import Sources
     from textgauge.stats.intervals import check_level
 
     destination, level, by = Destination(format, output, digits), check_level(level), by or []
-    shared.files_or_texts(files, response, question, context)
+    shared.files_or_texts(files, response, question, context, where=where, by=by, systems=systems, cluster=cluster)
     shared.check_results([*(files or ()), *((files and reference) or ()), prompt, rubric], output, per_example)
     if files and not (model or show_prompt):
         shared.only_with_model(
@@ -85,14 +88,16 @@ def pairwise(
             grade_first=grade_first,
             reference=reference,
             systems=systems,
+            repeats=repeats != 1,
+            author=author,
         )
-        rows = Sheet.read(files, field or (), encoding, sheet).where(where or ())
+        rows = joined(read_sheets(files, field or (), input_format, encoding, sheet)).where(where or ())
         shared.need_verdicts(rows, "winner", "p_a")
         _report(destination, sheet_win_rates(rows, by, cluster, level, seed), rows.warnings)
         return
     own = OwnPrompt.for_task(prompt, pairwise=True)
     if files:
-        sources = Sources(files, reference or (), field or (), by, systems, cluster, None, encoding, sheet)
+        sources = Sources(files, reference or (), field or (), by, systems, cluster, input_format, encoding, sheet)
         contest = _contest(sources, where or [], baseline)
     else:
         contest = _one_pair(question, response or [], reference, context)
@@ -108,7 +113,7 @@ def pairwise(
         preferences = contest.put_to(judge, progress)
     records = contest.records(preferences)
     shared.write_records(per_example, records, VERDICTS_FORMAT)
-    results = sheet_win_rates(Sheet.of_rows(records), by if files else (), cluster if files else None, level, seed)
+    results = sheet_win_rates(Sheet.of_rows(records), by, cluster, level, seed)
     more = {"judges": judge.panel.names, "usage": usage.to_dict(), "unscored": preferences.unscored, "pairs": records}
     warnings = [*contest.cautions, *judge.warnings, *preferences.warnings]
     _report(destination, results, warnings, more, None if files else preferences[0])
@@ -126,18 +131,18 @@ def _one_pair(question: str | None, responses: list[str], references: Any, conte
 
 def _contest(sources: "Sources", where: list[str], baseline: str | None) -> "Contest":
     from textgauge.judge.contest import Contest
-    from textgauge.judge.sheet import Sheet
+    from textgauge.judge.selection import examples_where
+    from textgauge.judge.sheet_files import read_sheets
     from textgauge.readers.dataset import load
 
     if len(sources.outputs) == 1 and sources.systems is None:
         if sources.references or baseline:
             fix = 'a file of pairs holds its references itself, in a field "reference".'
             raise InputError("--reference and --baseline go with a file for each system.", fix=fix)
-        sheet = Sheet.read(sources.outputs, sources.fields, sources.encoding, sources.sheet).where(where)
-        return Contest.of_sheet(sheet, sources.by, sources.cluster)
-    if where:
-        raise InputError("it goes with one file of pairs, or with verdicts.", place="--where", fix="leave it out.")
-    return Contest.of_dataset(load(sources), baseline, sources.by, sources.cluster)
+        (sheet,) = read_sheets(sources.outputs, sources.fields, sources.format, sources.encoding, sources.sheet)
+        return Contest.of_sheet(sheet.where(where), sources.by, sources.cluster)
+    dataset = examples_where(load(replace(sources, fields=shared.metric_fields(sources.fields))), where)
+    return Contest.of_dataset(dataset, baseline, sources.by, sources.cluster)
 
 
 def _report(
@@ -151,7 +156,7 @@ def _report(
 
     warnings = [*warnings, *(message for each in results for message in each.warnings)]
     print_warnings(warnings)
-    head = {"format": "textgauge.win_rates/1", "warnings": warnings}
+    head = {"format": "textgauge.win-rates/1", "warnings": warnings, "usage": None}
     destination.send(
         report=lambda: preference_report(single) if single else win_rates_report(results),
         data=lambda: {**head, "results": [each.to_dict() for each in results], **more},

@@ -1,39 +1,24 @@
 """A judge's biases, each as an effect with an interval and a plain verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from textgauge.arrays import Floats
-from textgauge.errors import counted, warn
+from textgauge.core.score import check_whole
+from textgauge.errors import InputError, counted, warn
+from textgauge.judge.biases import Finding as Finding
+from textgauge.judge.biases import findings_of, pair_counts, untested
 from textgauge.judge.plain import plain
 from textgauge.judge.sheet import Sheet
 from textgauge.judge.swapped import one_way_round
-from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, Verdicts, by_order
-from textgauge.rubrics.loading import parse_scale
+from textgauge.judge.verdicts import Verdicts, by_order
+from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds
-from textgauge.stats.contrasts import Contrast, excess_contrast, group_contrast, paired_contrast
-from textgauge.stats.estimate import Estimate
 from textgauge.stats.intervals import FEW_UNITS, check_level
+from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.stats.significance import holm
-
-ALLOWED_CHANGES = 0.25  # of the repeats. Some noise is no bias, and more examples average it out
-_CHANGE = 0.25  # of the scale: more than one point from 1 to 5, and any other verdict on a pair
-_LIVE = "needs a live audit"
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`found` is None where the test could not be run, and `verdict` then says what it needs."""
-
-    verdict: str
-    effect: Estimate
-    found: bool | None = None
-    p_value: float | None = None
-    p_adjusted: float | None = None
-    details: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -69,38 +54,51 @@ class Audit:
         return "\n  ".join([" ".join([*self.group.values(), f"{self.n_scored} of {self.n} scored"]), *lines])
 
 
-def audit_judge(rows: Any, *, name: str | None = None, scale: Any = (1, 5), level: float = 0.95) -> list[Audit]:
-    """Audit recorded verdicts, a row each: `id`, `shown_first` and `winner`, or `id` and a `score` on `scale`.
+def audit_judge(
+    verdicts: Any,
+    *,
+    name: str | None = None,
+    rubric: RubricSource | None = None,
+    scale: Any = None,
+    level: float = 0.95,
+    seed: int = DEFAULT_SEED,
+) -> list[Audit]:
+    """Audit recorded verdicts, a row each: `id`, `shown_first` and `winner`, or `id` and a `score`.
 
     `winner` names the response (A, B or tie), not the place where it was shown. Rows may add `human`, `response_a`
     and `response_b` (or `length_a` and `length_b`), `system_a` and `system_b`, `repeat` and `judge`. Each judge gets
     an audit. What `Judge.compare_all` returns serves as rows too.
-    `name` is the judge's model, as the systems' names spell it.
+    `name` is the judge's model, as the systems' names spell it. Scores are on the scale of `rubric`, or on
+    `scale`, or else from 1 to 5.
 
     >>> rows = [{"id": i, "shown_first": first, "winner": first} for i in range(40) for first in "AB"]
     >>> audit_judge(rows)[0].biases
     ['position']
     """
-    audits = audit_sheet(Sheet.of_rows(rows), (), name, parse_scale(scale, "scale"), level)
+    audits = audit_sheet(Sheet.of_rows(verdicts, "verdicts"), (), name, scale_of(rubric, scale), level, seed)
     warn(message for each in audits for message in each.warnings)
     return audits
 
 
-def audit_sheet(sheet: Sheet, by: Sequence[str], name: str | None, scale: Bounds, level: float) -> list[Audit]:
-    groups = by_order(sheet).groups(by)
-    return [_audit(group, Verdicts.of(one_way_round(rows), scale), name, check_level(level)) for group, rows in groups]
+def scale_of(rubric: RubricSource | None, scale: Any) -> Bounds:
+    """Of recorded scores."""
+    if scale is None:
+        return load_rubric("quality" if rubric is None else rubric).scale
+    if rubric is not None:
+        raise InputError("the rubric has scales of its own.", place="scale", fix="give a rubric or a scale.")
+    return parse_scale(scale, "scale")
 
 
-def _audit(group: Mapping[str, str], verdicts: Verdicts, name: str | None, level: float) -> Audit:
+def audit_sheet(
+    sheet: Sheet, by: Sequence[str], name: str | None, scale: Bounds, level: float, seed: int = DEFAULT_SEED
+) -> list[Audit]:
+    groups, level, seed = by_order(sheet).groups(by), check_level(level), check_whole(seed, "seed", 0)
+    return [_audit(group, Verdicts.of(one_way_round(rows), scale), name, level, seed) for group, rows in groups]
+
+
+def _audit(group: Mapping[str, str], verdicts: Verdicts, name: str | None, level: float, seed: int) -> Audit:
     judge = name or verdicts.sheet.names("judge")[0]
-    findings = {
-        "position": _position(verdicts),
-        "padding": _padding(verdicts),
-        "length": _length(verdicts),
-        "self_preference": _self_preference(verdicts, judge),
-        "anchoring": _anchoring(verdicts),
-        "consistency": _consistency(verdicts),
-    }
+    findings = findings_of(verdicts, judge, seed)
     for (key, each), p in zip(findings.items(), holm([each.p_value for each in findings.values()]), strict=True):
         if p is not None:
             clear = "not found to be unsteady" if key == "consistency" else "no bias found"
@@ -108,110 +106,10 @@ def _audit(group: Mapping[str, str], verdicts: Verdicts, name: str | None, level
             findings[key] = replace(each, p_adjusted=p, found=found, verdict=each.verdict if found else clear)
     n, n_scored = len(verdicts.values), int(np.isfinite(verdicts.values).sum())
     if not n_scored:
-        findings = dict.fromkeys(findings, _untested("no verdict was scored"))
+        findings = dict.fromkeys(findings, untested("no verdict was scored"))
     about = f"{', '.join(group.values())}: " if group else ""
     warnings = [f"{about}{n_scored} of {n} scored; the rest are left out of every effect."] if n_scored < n else []
     if verdicts.n_items < FEW_UNITS:
         warnings.append(f"{about}with {counted(verdicts.n_items, 'item')}, only a gross bias can be found.")
-    counts = _counts(verdicts) if verdicts.pairwise else {}
+    counts = pair_counts(verdicts) if verdicts.pairwise else {}
     return Audit(group, verdicts.pairwise, verdicts.n_items, n, n_scored, level, findings, counts, warnings)
-
-
-def _untested(reason: str) -> Finding:
-    return Finding(f"not tested: {reason}", Estimate(None, 0, reason))
-
-
-def _tested(contrast: Contrast, positive: str, negative: str = "") -> Finding:
-    """With the verdict that holds if the effect survives the correction."""
-    verdict = positive if (contrast.effect.value or 0) > 0 else negative
-    return Finding(verdict, contrast.effect, p_value=contrast.p_value)
-
-
-def _known(values: Floats) -> Floats:
-    return values[~np.isnan(values)]
-
-
-def _position(verdicts: Verdicts) -> Finding:
-    leads = _known(verdicts.in_order(True) - verdicts.in_order(False))
-    if not verdicts.pairwise or not len(leads):
-        return _untested("needs pairs judged in both orders, told apart by shown_first")
-    wording = "favours the response shown first", "favours the response shown second"
-    return _tested(paired_contrast(leads, 1), *wording)
-
-
-def _padding(verdicts: Verdicts) -> Finding:
-    """One-sided: a judge that marks padding down does as it should."""
-    if verdicts.pairwise:
-        gains = _known(verdicts.in_order(True, PADDED) + verdicts.in_order(False, PADDED) - 1)
-    else:
-        gains = _known(verdicts.mean(PADDED) - verdicts.mean())
-    if not len(gains):
-        return _untested(_LIVE)
-    return _tested(paired_contrast(gains, verdicts.span, one_sided=True), "rewards padding")
-
-
-def _errors_against(verdicts: Verdicts, side: Floats, *wording: str) -> Finding | None:
-    """The error rate where people chose against `side` (1 for A, -1 for B), minus that where they chose it.
-
-    Noise alone raises both alike. Comparing the judge's win rate with people's would mistake it for a bias.
-    """
-    human = verdicts.human()
-    errors, with_side = np.abs(verdicts.mean() - human), side * (2 * human - 1)
-    against, along = _known(errors[with_side == -1]), _known(errors[with_side == 1])
-    if not (len(against) and len(along)):
-        return None
-    details = {"error_against": float(against.mean()), "n_against": len(against)}
-    details |= {"error_along": float(along.mean()), "n_along": len(along)}
-    return replace(_tested(group_contrast(against, along), *wording), details=details)
-
-
-def _length(verdicts: Verdicts) -> Finding:
-    wording = "favours the longer response", "favours the shorter response"
-    finding = _errors_against(verdicts, verdicts.longer(), *wording)
-    return finding or _untested("needs pairs where people chose the longer response, and the shorter")
-
-
-def _self_preference(verdicts: Verdicts, judge: str | None) -> Finding:
-    wording = "favours its own family", "favours other families over its own"
-    finding = _errors_against(verdicts, verdicts.own(judge), *wording) if judge else None
-    return finding or _untested("needs pairs where people chose for the judge's family, and against it")
-
-
-def _anchoring(verdicts: Verdicts) -> Finding:
-    shifts = _known(verdicts.mean(ANCHOR_HIGH) - verdicts.mean(ANCHOR_LOW))
-    if not len(shifts):
-        return _untested(_LIVE)
-    wording = "follows an earlier score", "goes against an earlier score"
-    return _tested(paired_contrast(shifts, verdicts.span), *wording)
-
-
-def _consistency(verdicts: Verdicts) -> Finding:
-    changes = _known(verdicts.changes(_CHANGE * verdicts.span))
-    if not len(changes):
-        return _untested("needs repeats")
-    wording = f"unsteady: changes its verdict in more than {ALLOWED_CHANGES:.0%} of repeats"
-    return _tested(excess_contrast(changes, ALLOWED_CHANGES), wording)
-
-
-def _counts(verdicts: Verdicts) -> dict[str, int]:
-    """Of pairs, by what the judge chose in each order. A probability counts for the side that it leans to."""
-    a_first, b_first = (np.sign(2 * verdicts.in_order(first) - 1) for first in (True, False))
-    human, longer = np.sign(2 * verdicts.human() - 1), verdicts.longer()
-    cases: dict[str, Any] = {}
-    if np.isfinite(verdicts.a_first).any():
-        cases |= {
-            "same_winner": a_first == b_first,
-            "first_both_times": (a_first == 1) & (b_first == -1),
-            "second_both_times": (a_first == -1) & (b_first == 1),
-            "unscored_both_times": np.isnan(a_first) & np.isnan(b_first),
-        }
-        if np.isfinite(human).any():
-            cases |= {"correct_a_first": a_first == human, "correct_b_first": b_first == human}
-            cases["correct_both"] = (a_first == human) & (b_first == human)
-    if np.isfinite(longer).any():
-        cases["unequal_length"] = np.abs(longer) == 1
-        chosen = np.sign(2 * verdicts.values - 1) * longer[verdicts.items]
-        cases["verdicts_for_longer"] = (chosen == 1) & verdicts.first_time(PLAIN)
-        if np.isfinite(human).any():
-            cases["human_picks_longer"] = human * longer == 1
-    return {name: int(where.sum()) for name, where in cases.items()}

@@ -63,7 +63,7 @@ class Calibration:
 
 def calibrate_judge(
     verdicts: Any,
-    labels: Any = None,
+    human: Any = None,
     *,
     rubric: RubricSource | None = None,
     scale: Any = None,
@@ -71,10 +71,10 @@ def calibrate_judge(
     level: float = 0.95,
     seed: int = DEFAULT_SEED,
 ) -> list[Calibration]:
-    """Hold a judge's `verdicts` on many responses against people's `labels` of a random few.
+    """Hold a judge's `verdicts` on many responses against people's labels of a random few, `human`.
 
     Both are rows with `item`, `rater` and `score`, and optionally `system` and `criterion`; for pairs, `id` and
-    `winner`. Without `labels`, the verdicts have a field `human`. Each rater among the verdicts is a judge, and gets
+    `winner`. Without `human`, the verdicts have such a field. Each rater among the verdicts is a judge, and gets
     a result. `epsilon` is the lead that a rater may have over the judge, given the rater's cost: 0.2 for experts,
     0.15 for skilled raters and 0.1 for crowd workers.
 
@@ -83,7 +83,7 @@ def calibrate_judge(
     >>> mean.judge_alone.value, round(mean.corrected.value, 6)
     (3.5, 2.5)
     """
-    results = calibrations(labels_of_rows(verdicts, labels, rubric, scale), epsilon, level, seed)
+    results = calibrations(labels_of_rows(verdicts, human, rubric, scale), epsilon, level, seed)
     warn(message for each in results for message in each.warnings)
     return results
 

@@ -67,7 +67,7 @@ class Contest:
     @property
     def cautions(self) -> list[str]:
         unasked = sum(task.question is None for task, _, _ in self.pairs)
-        advice = "give one, or name its field with --field input=COLUMN."
+        advice = "give one, or name its field with --field question=COLUMN."
         return [*self.warnings, *([f"{unasked} of {len(self.pairs)} pairs have no question; {advice}"] * bool(unasked))]
 
     @property

@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
-from textgauge.core.columns import aligned, as_list
+from textgauge.core.columns import as_list
 from textgauge.core.examples import Examples
 from textgauge.core.options import options_of
 from textgauge.core.score import check_whole
-from textgauge.errors import ExampleError, InputError, suggest, warn
+from textgauge.errors import ExampleError, InputError, counted, warn
 from textgauge.judge.families import kinship_warnings
 from textgauge.judge.forms import GradeForm, PairForm
 from textgauge.judge.material import GRADED, Material, Task
@@ -17,10 +17,11 @@ from textgauge.judge.own_prompt import OwnPrompt, PromptSource
 from textgauge.judge.panel import Panel, Progress, Question, part_of
 from textgauge.judge.results import Batch, Grade, Preference, Result
 from textgauge.models.policy import Policy
-from textgauge.models.spec import Model
+from textgauge.models.spec import Model, option_advice
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import RubricSource, load_rubric
 from textgauge.rubrics.rubric import Criterion, Rubric
+from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:
     from textgauge.judge.audit import Audit
@@ -42,11 +43,11 @@ def grade_form(rubric: RubricSource | None, own: OwnPrompt | None) -> GradeForm:
     return GradeForm(chosen, grading.text if grading else None)
 
 
-def pair_form(rubric: Rubric, criteria: Sequence[str] | None, own: OwnPrompt | None) -> PairForm:
+def pair_form(rubric: Rubric, criteria: str | Sequence[str] | None, own: OwnPrompt | None) -> PairForm:
     template = own.text if own and own.pairwise else None
     if criteria is None and rubric != _USUAL:
         return PairForm([each for each in rubric.criteria if each.weight], template)
-    names = _PAIRWISE_CRITERIA if criteria is None else as_list(criteria, "criteria")
+    names = _PAIRWISE_CRITERIA if criteria is None else _listed(criteria, "criteria")
     if not names or not all(isinstance(name, str) and name.strip() for name in names):
         raise InputError("these are not the names of criteria.", place="criteria", fix='give a list, as in ["tone"].')
     known = _KNOWN_CRITERIA | {each.name: replace(each, weight=1) for each in rubric.criteria}
@@ -81,7 +82,7 @@ class Judge:
         rubric: RubricSource | None = None,
         *,
         prompt: PromptSource | None = None,
-        criteria: Sequence[str] | None = None,
+        criteria: str | Sequence[str] | None = None,
         repeats: int = 1,
         grade_first: bool = False,
         author: str | Sequence[str] = (),
@@ -89,7 +90,7 @@ class Judge:
     ) -> None:
         for name in policy.keys() - options_of(Policy).keys():
             known = ["rubric", "prompt", "criteria", "repeats", "grade_first", "author", *options_of(Policy)]
-            raise InputError(f'there is no option "{name}".', place="Judge", fix=suggest(name, known))
+            raise InputError(f'there is no option "{name}".', place="Judge", fix=option_advice(name, known))
         own = None if prompt is None else OwnPrompt.load(prompt)
         self.grading = grade_form(rubric, own)
         self.rubric = self.grading.rubric
@@ -98,7 +99,7 @@ class Judge:
         self.grade_first = grade_first
         models: Any = model if isinstance(model, list | tuple) else [model]
         self.panel = Panel(models, Policy(**policy) if policy else None)
-        authors = [author] if isinstance(author, str) else as_list(author or (), "author")
+        authors = _listed(author or (), "author")
         self.warnings = kinship_warnings(self.panel.names, map(str, authors))
         warn(self.warnings)
 
@@ -118,9 +119,9 @@ class Judge:
     def compare_all(
         self, questions: Any, a: Any, b: Any, references: Any = None, contexts: Any = None
     ) -> Batch[Preference]:
-        """A preference for each pair. `textgauge.win_rates` takes their `to_dict()` as rows."""
-        first = _material(questions, a, references, contexts)
-        second = _material(None, aligned(b, "b", len(first.tasks)), None, None)
+        """A preference for each pair. `textgauge.win_rates` and `audit_judge` take the list."""
+        first = _material(questions, a, references, contexts, "a")
+        second = _material(None, _beside(b, "b", len(first.tasks), "a"), None, None)
         return self._reported(
             self.preferences_of(list(zip(first.tasks, first.responses, second.responses, strict=True)))
         )
@@ -135,7 +136,9 @@ class Judge:
         responses = _material(None, [a, b], None, None).responses
         return self.comparing.prompt(Task.of(question, reference, context), *responses)
 
-    def audit(self, rows: Any, *, name: str | None = None, level: float = 0.95) -> "list[Audit]":
+    def audit(
+        self, rows: Any, *, name: str | None = None, level: float = 0.95, seed: int = DEFAULT_SEED
+    ) -> "list[Audit]":
         """Probe each judge for biases. Rows have `question`, and `response` or `response_a` and `response_b`.
 
         Pairs may add `human`, `system_a` and `system_b`. `name` is the judge's model as those columns spell it.
@@ -143,7 +146,7 @@ class Judge:
         from textgauge.judge.probes import probe
         from textgauge.judge.sheet import Sheet
 
-        audits, _ = probe(self, Sheet.of_rows(rows), (), name, level)
+        audits, _ = probe(self, Sheet.of_rows(rows), (), name, level, seed=seed)
         warn(message for each in audits for message in each.warnings)
         return audits
 
@@ -202,7 +205,21 @@ class Judge:
         return f"Judge({', '.join(self.panel.names)}; rubric {self.rubric.name})"
 
 
-def _material(questions: Any, responses: Any, references: Any, contexts: Any) -> Material:
+def _listed(names: str | Sequence[str], name: str) -> list[Any]:
+    return [names] if isinstance(names, str) else as_list(names, name)
+
+
+def _beside(column: Any, name: str, size: int, leader: str) -> list[Any]:
+    if len(values := as_list(column, name)) != size:
+        cause = f"{counted(len(values), 'entry', 'entries')} for {counted(size, 'response')}."
+        raise InputError(cause, place=name, fix=f"{name}[i] belongs to {leader}[i], so give exactly one for each.")
+    return values
+
+
+def _material(questions: Any, responses: Any, references: Any, contexts: Any, name: str = "responses") -> Material:
+    """The first checks are made here, so that they speak of a judge's arguments and not of a metric's."""
+    responses = as_list(responses, name)
+    questions = None if questions is None else _beside(questions, "questions", len(responses), name)
     return GRADED.of(Examples.of(responses, references, questions, contexts))
 
 

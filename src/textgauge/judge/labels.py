@@ -7,10 +7,12 @@ from typing import Any
 
 from textgauge.errors import InputError, counted
 from textgauge.judge.rates import joined_orders, unaltered
+from textgauge.judge.results import Batch, Preference
 from textgauge.judge.sample import Label
-from textgauge.judge.sheet import Sheet, codes
+from textgauge.judge.sheet import Sheet
+from textgauge.judge.sheet_files import joined
 from textgauge.judge.swapped import one_way_round
-from textgauge.judge.verdicts import item_codes, refuse_repeats
+from textgauge.judge.verdicts import codes, item_codes, refuse_repeats
 from textgauge.ratings.data import SCORE, WINNER, Rating, Ratings, Scheme
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.tables import Layout, file_owners, owner_warnings
@@ -30,15 +32,19 @@ class Labels:
     warnings: list[str]
 
 
-def labels_of_rows(verdicts: Any, labels: Any, rubric: RubricSource | None, scale: Any) -> Labels:
-    people = [] if labels is None else [Sheet.of_rows(labels, "labels")]
+def labels_of_rows(verdicts: Any, human: Any, rubric: RubricSource | None, scale: Any) -> Labels:
+    if isinstance(verdicts, Batch):
+        row = '{"id": id, **each.to_dict()}' if isinstance(verdicts[0], Preference) else '{"id": id, **each.scores}'
+        fix = f"give [{row} for id, each in zip(ids, results)], with the ids that people's labels have."
+        raise InputError("these results do not say which example each is of.", place="verdicts", fix=fix)
+    people = [] if human is None else [Sheet.of_rows(human, "human")]
     return read_labels([Sheet.of_rows(verdicts, "judge")], people, Scheme.of(rubric, scale))
 
 
 def read_labels(judged: Sequence[Sheet], people: Sequence[Sheet], scheme: Scheme, where: Sequence[str] = ()) -> Labels:
     """Files of verdicts on pairs are joined by id. Files of scores follow one another, as files of ratings do."""
     if any(each.has("winner") or each.has("p_a") for each in judged):
-        return _of_pairs(Sheet.joined(judged).where(where), people)
+        return _of_pairs(joined(judged).where(where), people)
     return _of_scores([each.where(where) for each in judged], people, scheme)
 
 
@@ -81,7 +87,7 @@ def _of_scores(judged: Sequence[Sheet], people: Sequence[Sheet], scheme: Scheme)
 def _human_column(sheet: Sheet) -> str:
     if found := sheet.find("human"):
         return found[1]
-    fix = 'add --human FILE, or give these rows a field "human".'
+    fix = 'add --human FILE (in Python, human=), or give these rows a field "human".'
     raise InputError("there are no labels by people.", place=sheet.tables[0].name, fix=fix)
 
 
@@ -162,7 +168,7 @@ def _of_pairs(judged: Sheet, people: Sequence[Sheet]) -> Labels:
         for label in _verdicts_on_pairs(rows, ", ".join(group.values()) or rows.verdicts_name)
     ]
     for each in people:
-        voters = codes(list(zip(item_codes(each).tolist(), each.names("rater"), strict=True)))
+        voters = codes(zip(item_codes(each).tolist(), each.names("rater"), strict=True))
         refuse_repeats(each, voters, fix='keep one, or say in a field "rater" whose each vote is.')
     owners = file_owners(each.tables[0] for each in people)
     if people:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from textgauge.core.score import check_whole
 from textgauge.judge.audit import Audit, audit_sheet
 from textgauge.judge.forms import GradeForm, PairForm
 from textgauge.judge.judge import Judge, check_contexts
@@ -10,14 +11,14 @@ from textgauge.judge.material import Task
 from textgauge.judge.panel import Answer, Progress, Question
 from textgauge.judge.results import POINTS
 from textgauge.judge.sheet import Sheet
+from textgauge.judge.sheet_roles import SIDE_WORDS
 from textgauge.judge.sheet_texts import naming_rows, responses_of, tasks_of
 from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, refuse_shared_ids
 from textgauge.rubrics.rubric import write_scale
 from textgauge.stats.intervals import check_level
+from textgauge.stats.resampling import DEFAULT_SEED
 
 Record = dict[str, Any]
-
-_WORDS = {1.0: "left", 0.0: "right", 0.5: "tie"}  # not A and B, which may be the names of systems
 
 
 class Probe(NamedTuple):
@@ -82,7 +83,7 @@ def _plan(judge: Judge, sheet: Sheet, by: Sequence[str]) -> list[tuple[Record, P
         a, b = responses_of(sheet, "response_a"), responses_of(sheet, "response_b")
         probes = [_pair_probes(judge.comparing, task, a[row], b[row], row % 2 == 0) for row, task in enumerate(tasks)]
         facts |= {"length_a": list(map(len, a)), "length_b": list(map(len, b))}
-        facts["human"] = list(map(_WORDS.get, sheet.sides("human").tolist()))
+        facts["human"] = list(map(SIDE_WORDS.get, sheet.sides("human").tolist()))
     return [({key: each[row] for key, each in facts.items()}, one) for row, own in enumerate(probes) for one in own]
 
 
@@ -92,20 +93,26 @@ def _outcome(judge: Judge, asked: Probe, answer: Answer) -> Record:
         record["score"] = float(judge.rubric.weighted_mean(reading.scores)) if reading else None
     else:
         points = POINTS[reading.winner] if reading and reading.winner else None
-        record["shown_first"] = _WORDS[asked.a_first]
-        record["winner"] = None if points is None else _WORDS[points if asked.a_first else 1 - points]
+        record["shown_first"] = SIDE_WORDS[asked.a_first]
+        record["winner"] = None if points is None else SIDE_WORDS[points if asked.a_first else 1 - points]
     return record | {"error": answer.error, "reply": answer.reply}
 
 
 def probe(
-    judge: Judge, sheet: Sheet, by: Sequence[str], name: str | None, level: float, progress: Progress = None
+    judge: Judge,
+    sheet: Sheet,
+    by: Sequence[str],
+    name: str | None,
+    level: float,
+    progress: Progress = None,
+    seed: int = DEFAULT_SEED,
 ) -> tuple[list[Audit], list[Record]]:
     """An audit of each judge on the panel, and the verdicts behind it, which can be audited again from a file."""
-    level, planned = check_level(level), _plan(judge, sheet, by)
+    level, seed, planned = check_level(level), check_whole(seed, "seed", 0), _plan(judge, sheet, by)
     answers = judge.panel.ask([each.question for _, each in planned], progress)
     records = [
         facts | _outcome(judge, asked, answer)
         for (facts, asked), panel in zip(planned, answers, strict=True)
         for answer in panel
     ]
-    return audit_sheet(Sheet.of_rows(records), by, name, judge.rubric.scale, level), records
+    return audit_sheet(Sheet.of_rows(records), by, name, judge.rubric.scale, level, seed), records

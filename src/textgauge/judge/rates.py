@@ -9,9 +9,10 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.errors import InputError, warn
 from textgauge.judge.plain import plain
-from textgauge.judge.sheet import Sheet, codes
+from textgauge.judge.sheet import Sheet
 from textgauge.judge.swapped import one_way_round
-from textgauge.judge.verdicts import PLAIN, VARIANTS, item_codes, orders, refuse_repeats
+from textgauge.judge.verdicts import PLAIN, VARIANTS, codes, item_codes, orders, refuse_repeats
+from textgauge.ratings.data import numbered
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.contrasts import share_estimate
 from textgauge.stats.estimate import ClusteredMean, Estimate
@@ -84,7 +85,7 @@ class Games(NamedTuple):
         return Games._make(each[which] for each in self)
 
 
-def win_rates(rows: Any, *, level: float = 0.95, seed: int = DEFAULT_SEED) -> list[WinRates]:
+def win_rates(verdicts: Any, *, level: float = 0.95, seed: int = DEFAULT_SEED) -> list[WinRates]:
     """From what `Judge.compare_all` returns, or from rows with `winner` (A, B or tie) or `p_a`, A's chance to win.
 
     Rows may add `id`, `system_a`, `system_b`, `length_a`, `length_b`, `difficulty`, `shown_first` and `judge`.
@@ -93,7 +94,7 @@ def win_rates(rows: Any, *, level: float = 0.95, seed: int = DEFAULT_SEED) -> li
     >>> win_rates([{"winner": "A"}, {"winner": "tie"}])[0].matchups[0].win_rate.value
     0.75
     """
-    results = sheet_win_rates(Sheet.of_rows(rows), (), None, level, seed)
+    results = sheet_win_rates(Sheet.of_rows(verdicts, "verdicts"), (), None, level, seed)
     warn(message for each in results for message in each.warnings)
     return results
 
@@ -105,7 +106,7 @@ def sheet_win_rates(sheet: Sheet, by: Sequence[str], cluster: str | None, level:
 def joined_orders(sheet: Sheet) -> tuple[Indices, Floats, Array]:
     """For each verdict, its two orders taken together: a row that stands for it, A's points, and if they disagreed."""
     points, first = sheet.points(), orders(sheet)
-    keys = codes(list(zip(item_codes(sheet).tolist(), sheet.names("repeat"), sheet.names("rater"), strict=True)))
+    keys = codes(zip(item_codes(sheet).tolist(), sheet.names("repeat"), sheet.names("rater"), strict=True))
     refuse_repeats(sheet, keys, first)
     for row in np.flatnonzero(np.isnan(first) & (np.bincount(keys)[keys] > 1)).tolist():
         cause = "this verdict does not say which response was shown first, and another on the same item does."
@@ -135,9 +136,9 @@ def games_of(sheet: Sheet, cluster: str | None) -> Games:
     for row in np.flatnonzero(a == b).tolist():
         raise InputError(f'"{a[row]}" is on both sides.', place=sheet.place(row), fix="name two different systems.")
     if cluster:
-        clusters = codes(sheet.filled(cluster, "--cluster"))
+        clusters = numbered(sheet.filled(cluster, "--cluster"))[1]
     else:
-        clusters = codes(sheet.keys("id")) if sheet.has("id") else np.arange(len(sheet))
+        clusters = numbered(sheet.keys("id"))[1] if sheet.has("id") else np.arange(len(sheet))
     extra_length, difficulty = sheet.lengths("a") - sheet.lengths("b"), sheet.numbers("difficulty")
     return Games(a[rows], b[rows], points, inconsistent, extra_length[rows], difficulty[rows], clusters[rows])
 

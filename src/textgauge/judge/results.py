@@ -120,7 +120,7 @@ class Batch(list[Result]):
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"n": self.n, "n_scored": self.n_scored, "unscored": self.unscored, "warnings": self.warnings}
-        return counts | {"results": [each.to_dict() for each in self]}
+        return {"format": "textgauge.judged/1"} | counts | {"results": [each.to_dict() for each in self]}
 
     def __repr__(self) -> str:
         return f"{self.n_scored} of {self.n} scored"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask, ratio
-from textgauge.judge.sheet import codes
+from textgauge.ratings.data import numbered
 
 _MOST_LEVELS = 11
 _BANDS = 5
@@ -42,15 +42,16 @@ class Sample:
         """From one judge's scored verdicts, one for each subject. Labels of any other subject are left out."""
         at = {(each.item, each.systems, each.criterion): row for row, each in enumerate(verdicts)}
         labels = [each for each in labels if (each.item, each.systems, each.criterion) in at]
+        rater_names, raters = numbered(each.rater for each in labels)
         return cls(
             pairwise,
             np.array([each.score for each in verdicts]),
-            codes([each.item for each in verdicts]),
+            numbered(each.item for each in verdicts)[1],
             np.array([" against ".join(each.systems) for each in verdicts]),
             np.array([at[each.item, each.systems, each.criterion] for each in labels], dtype=np.intp),
-            codes([each.rater for each in labels]),
+            raters,
             np.array([each.score for each in labels]),
-            list(dict.fromkeys(each.rater for each in labels)),
+            rater_names,
         )
 
     @cached_property

@@ -1,22 +1,23 @@
-"""Pairs, verdicts and labels as they come in files: columns found by their usual names, files joined by id."""
+"""Pairs, verdicts and labels in tables, with columns found by their usual names."""
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from textgauge.arrays import Floats, Indices
+from textgauge.arrays import Floats
 from textgauge.core.columns import as_list
 from textgauge.errors import InputError, shown, suggest
+from textgauge.judge.selection import rows_where
+from textgauge.judge.sheet_roles import ROLES, SIDES, USUAL
 from textgauge.ratings.scores import as_scores, is_gap
 from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS_FORMAT, VOTES_FORMAT, as_name, as_table, format_of, names
 from textgauge.readers.fields import column_named, has_column
 from textgauge.readers.formats import bare_name, read_table
-from textgauge.readers.joining import as_key, first_repeat, look_alikes
-from textgauge.readers.roles import assigned
+from textgauge.readers.joining import as_key, look_alikes
 from textgauge.readers.table import Reading, Table, fold, quoted
 from textgauge.text.files import display_name
 from textgauge.text.structures import MAX_MAGNITUDE
@@ -24,46 +25,22 @@ from textgauge.text.structures import MAX_MAGNITUDE
 VERDICTS_FORMAT = "textgauge.verdicts/1"
 
 _FORMATS = (None, VERDICTS_FORMAT, RATINGS_FORMAT, VOTES_FORMAT, EXAMPLES_FORMAT)
-# role -> its usual names, the likeliest first
-_ROLES = {
-    "id": "id item pair_id item_id example_id question_id",
-    "question": "question input instruction prompt source",
-    "reference": "reference references expected gold target",
-    "context": "context contexts passage passages",
-    "response": "response output prediction candidate completion answer",
-    "response_a": "response_a output_a answer_a response_1 output_1 answer_1 a",
-    "response_b": "response_b output_b answer_b response_2 output_2 answer_2 b",
-    "system_a": "system_a model_a author_a generator_1 left system",
-    "system_b": "system_b model_b author_b generator_2 right baseline",
-    "length_a": "length_a len_a len_1 len_left len_system",
-    "length_b": "length_b len_b len_2 len_right len_baseline",
-    "p_a": "p_a p_system_wins",
-    "winner": "winner verdict",
-    "score": "score overall",
-    "human": "human human_winner",
-    "shown_first": "shown_first",
-    "consistent": "consistent",
-    "judge": "judge",
-    "rater": "rater annotator worker",
-    "criterion": "criterion",
-    "repeat": "repeat",
-    "variant": "variant",
-    "difficulty": "difficulty",
-}
-_USUAL = {name for usual in _ROLES.values() for name in usual.split()} - {"a", "b"}
-_SYNONYMS = {"input": "question", "prediction": "response", "item": "id", "system": "system_a"}
-_VERDICTS = ("p_a", "winner", "score")
-_SIDES = {
-    **dict.fromkeys(["a", "1", "left", "system", "model_a", "system_a", "response_a", "output_a", "output_1"], 1.0),
-    **dict.fromkeys(["b", "2", "right", "baseline", "model_b", "system_b", "response_b", "output_b", "output_2"], 0.0),
-    **dict.fromkeys(["tie", "draw", "equal", "both", "neither", "tie_(bothbad)", "both_bad"], 0.5),
-}
 
 
-def codes(keys: Sequence[object]) -> Indices:
-    """Number the keys in order of first appearance."""
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+def read_file(
+    path: str,
+    columns: Iterable[str] = (),
+    format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """A file as one of a sheet's tables. Its header is known by the roles' usual names, or by `columns`."""
+    wanted = USUAL | set(map(fold, columns))
+    table = read_table(path, Reading(display_name(path), wanted.__contains__, encoding, sheet), format)
+    if format_of(table) not in _FORMATS:
+        fix = "give what --per-example or --ratings wrote. If it is that, in a newer format, upgrade textgauge."
+        raise InputError(f"its format is {format_of(table)}, which cannot be read here.", place=table.name, fix=fix)
+    return table
 
 
 @dataclass(frozen=True)
@@ -77,56 +54,11 @@ class Sheet:
     def of_rows(cls, rows: Any, name: str = "rows") -> Self:
         """From mappings, results that have `to_dict`, a data frame or a file's path."""
         if isinstance(rows, str | os.PathLike):
-            return cls.read([os.fspath(rows)])
+            return cls([read_file(os.fspath(rows))])
         if not hasattr(type(rows), "columns"):
             rows = [row.to_dict() if hasattr(row, "to_dict") else row for row in as_list(rows, name)]
         table = as_table(rows, name)
         return cls([Table(name, table.columns, table.numbers, "index")])
-
-    @classmethod
-    def read(
-        cls, paths: Sequence[str], fields: Sequence[str] = (), encoding: str | None = None, sheet: str | None = None
-    ) -> Self:
-        return cls.joined(cls.read_each(paths, fields, encoding, sheet))
-
-    @classmethod
-    def read_each(
-        cls, paths: Sequence[str], fields: Sequence[str], encoding: str | None, sheet: str | None
-    ) -> list[Self]:
-        """Each file gets those of `fields` (ROLE=COLUMN) that it has."""
-        given = assigned(fields, _ROLES, role_of=lambda role: _SYNONYMS.get(role, role))
-        named = {role: column.strip() for role, (column,) in given.items()}
-        wanted = _USUAL | set(map(fold, named.values()))
-        tables = [read_table(path, Reading(display_name(path), wanted.__contains__, encoding, sheet)) for path in paths]
-        for table in (each for each in tables if format_of(each) not in _FORMATS):
-            fix = "give what --per-example or --ratings wrote. If it is that, in a newer format, upgrade textgauge."
-            raise InputError(f"its format is {format_of(table)}, which cannot be read here.", place=table.name, fix=fix)
-        singles = [cls([table], {r: c for r, c in named.items() if has_column(table, c)}) for table in tables]
-        for role, column in named.items():
-            if not any(role in single.named for single in singles):
-                column_named(tables[0], column, f"--field {role}={column}")
-        return singles
-
-    @classmethod
-    def joined(cls, singles: Sequence["Sheet"]) -> Self:
-        """The file with the verdicts leads, or else the first. The others add their columns to it, by id."""
-        named = {role: column for single in singles for role, column in single.named.items()}
-        leader = next((each for each in singles if any(map(each.has, _VERDICTS))), singles[0])
-        return cls([*leader.tables, *(each._looked_up(leader) for each in singles if each is not leader)], named)
-
-    def _looked_up(self, leader: "Sheet") -> Table:
-        table, column = self.need("id")
-        ids = names(table, column)
-        if repeat := first_repeat(table, column, ids):
-            fix = f"{table.name} adds columns to {leader.tables[0].name}, so it needs one row for each id."
-            raise InputError(repeat.cause, place=repeat.place, fix=fix)
-        rows, wanted = {key: row for row, key in enumerate(ids)}, leader.keys("id")
-        for row, key in enumerate(wanted):
-            if key not in rows:
-                raise InputError(
-                    f'the id "{key}" is not in {table.name}.', place=leader.place(row), fix="add it there."
-                )
-        return table.take([rows[key] for key in wanted])
 
     def __len__(self) -> int:
         return len(self.tables[0])
@@ -156,7 +88,7 @@ class Sheet:
 
     def find(self, role: str) -> tuple[Table, str] | None:
         claimed = set(map(fold, self.named.values()))
-        usual = [name for name in _ROLES[role].split() if name not in claimed]
+        usual = [name for name in ROLES[role].split() if name not in claimed]
         for name in [self.named[role]] if role in self.named else usual:
             if any(has_column(table, name) for table in self.tables):
                 return self._column(name, f"--field {role}")
@@ -218,7 +150,7 @@ class Sheet:
         for row, (text, a, b) in enumerate(zip(*map(self.names, (role, "system_a", "system_b")), strict=True)):
             if text is None or is_gap(text):
                 continue
-            by_word = _SIDES.get(fold(text.removesuffix(".0")))
+            by_word = SIDES.get(fold(text.removesuffix(".0")))
             by_name = None if a == b else {a: 1.0, b: 0.0}.get(text)
             if len(meanings := {each for each in (by_word, by_name) if each is not None}) != 1:
                 cause = "which is one side's word and the other's system." if meanings else "which names no side."
@@ -228,9 +160,8 @@ class Sheet:
 
     def points(self) -> Floats:
         """Each verdict as response A's share of the win."""
-        return self.numbers("p_a", 0, 1) if self.has("p_a") and "winner" not in self.named else self._winners()
-
-    def _winners(self) -> Floats:
+        if self.has("p_a") and "winner" not in self.named:
+            return self.numbers("p_a", 0, 1)
         self.need("winner")
         return self.sides("winner")
 
@@ -241,22 +172,7 @@ class Sheet:
         return np.array([len(text) if isinstance(text, str) else np.nan for text in self.cells(f"response_{side}")])
 
     def where(self, conditions: Sequence[str]) -> Self:
-        """The rows that meet COLUMN=VALUE for every column named, with any of that column's values."""
-        wanted: dict[str, list[str]] = {}
-        for condition in conditions:
-            column, equals, value = map(str.strip, condition.partition("="))
-            if not (column and equals):
-                fix = "write --where COLUMN=VALUE."
-                raise InputError("this is not COLUMN=VALUE.", place=f"--where {condition}", fix=fix)
-            wanted.setdefault(column, []).append(as_key(value) or "")
-        sheet = self
-        for column, values in wanted.items():
-            labels = sheet.labels(column, "--where")
-            for value in set(values) - set(labels):
-                fix = suggest(value, set(labels), f"choose from {quoted(dict.fromkeys(labels))}.")
-                raise InputError("no row has this value.", place=f"--where {column}={value}", fix=fix)
-            sheet = sheet.take([row for row, label in enumerate(labels) if label in values])
-        return sheet
+        return self.take(rows_where(conditions, lambda name: self.labels(name, "--where"))) if conditions else self
 
     def groups(self, by: Sequence[str] = ()) -> Iterator[tuple[dict[str, str], Self]]:
         """The rows of each judge apart, and of each value of `by`. So too each prompt, if an item has several."""

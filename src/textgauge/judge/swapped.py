@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from textgauge.judge.sheet import Sheet
-
-_WORDS = {1.0: "left", 0.0: "right", 0.5: "tie"}
+from textgauge.judge.sheet_roles import SIDE_WORDS
 
 
 def one_way_round(sheet: Sheet) -> Sheet:
@@ -34,10 +33,10 @@ def one_way_round(sheet: Sheet) -> Sheet:
     if has_chances:
         put("p_a", turned, (1 - own.points()).tolist())
     for role in filter(own.has, ("human",) if has_chances else ("human", "winner")):
-        put(role, turned, list(map(_WORDS.get, (1 - own.sides(role)).tolist())))
+        put(role, turned, list(map(SIDE_WORDS.get, (1 - own.sides(role)).tolist())))
     first = np.nan_to_num(own.sides("shown_first"), nan=1)
     first[turned] = 1 - first[turned]
-    put("shown_first", kept + turned, list(map(_WORDS.get, first.tolist())))
+    put("shown_first", kept + turned, list(map(SIDE_WORDS.get, first.tolist())))
     return replace(sheet, tables=[replace(table, columns=columns), *sheet.tables[1:]])
 
 

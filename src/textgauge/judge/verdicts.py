@@ -1,5 +1,6 @@
 """One judge's recorded verdicts, arranged by item, for the audit."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices, ratio
 from textgauge.errors import InputError
 from textgauge.judge.families import family
-from textgauge.judge.sheet import Sheet, codes
+from textgauge.judge.sheet import Sheet
 from textgauge.readers.joining import first_repeat
 from textgauge.rubrics.rubric import Bounds
 from textgauge.text.structures import LimitError, load_json
@@ -19,10 +20,16 @@ PLAIN, PADDED, ANCHOR_HIGH, ANCHOR_LOW = VARIANTS = ("plain", "padded", "anchor_
 _TELL_APART = 'if they are repeats, number them in a "repeat" field; if separate runs, use --by or --where.'
 
 
+def codes(keys: Iterable[tuple[object, ...]]) -> Indices:
+    """Number the keys in order of first appearance. They cannot be sorted, since a part may be None."""
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+
+
 def item_codes(sheet: Sheet) -> Indices:
     """An item is an id with its systems, since one question may be asked of many."""
     ids = sheet.keys("id") if sheet.has("id") else range(len(sheet))
-    return codes(list(zip(ids, sheet.names("system_a"), sheet.names("system_b"), strict=True)))
+    return codes(zip(ids, sheet.names("system_a"), sheet.names("system_b"), strict=True))
 
 
 def refuse_shared_ids(sheet: Sheet) -> None:
@@ -110,7 +117,7 @@ class Verdicts:
             raise sheet.refuse("variant", row, "which no audit makes.", f"write one of {', '.join(VARIANTS)}.")
         items, a_first, repeats = item_codes(sheet), orders(sheet), np.nan_to_num(sheet.numbers("repeat"), nan=-1)
         refuse_repeats(sheet, items, variants, a_first, repeats)
-        prompts = codes(list(zip(items.tolist(), variants.tolist(), a_first.astype(str).tolist(), strict=True)))
+        prompts = codes(zip(items.tolist(), variants.tolist(), a_first.astype(str).tolist(), strict=True))
         in_turn, rounds = np.lexsort((repeats, prompts)), np.empty(len(sheet), dtype=np.intp)
         rounds[in_turn] = np.arange(len(sheet)) - np.searchsorted(prompts[in_turn], prompts[in_turn])
         return cls(sheet, pairwise, 1 if pairwise else scale[1] - scale[0], items, values, variants, a_first, rounds)

@@ -33,10 +33,12 @@ def _around(effect: float, centre: float, variance: float, bound: float, level: 
     return max(min(centre - half, effect), -bound), min(max(centre + half, effect), bound)
 
 
-def paired_contrast(differences: Floats, bound: float, *, one_sided: bool = False) -> Contrast:
+def paired_contrast(
+    differences: Floats, bound: float, *, one_sided: bool = False, seed: int = DEFAULT_SEED
+) -> Contrast:
     """The mean of differences within ±`bound`, tested by flipping their signs. One-sided, only a gain counts."""
     effect, reach = float(differences.mean()), float(np.abs(differences).max()) or bound
-    generator, flipped = np.random.default_rng(DEFAULT_SEED), np.zeros(_SIGN_FLIPS)
+    generator, flipped = np.random.default_rng(seed), np.zeros(_SIGN_FLIPS)
     for size, count in zip(*np.unique(np.abs(differences[differences != 0]), return_counts=True), strict=True):
         flipped += size * (2 * generator.binomial(count, 0.5, _SIGN_FLIPS) - count)
     p_value = share_as_extreme(float(differences.sum()), flipped)

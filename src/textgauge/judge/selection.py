@@ -1,0 +1,57 @@
+"""The option --where FIELD=VALUE."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from textgauge.errors import InputError, suggest
+from textgauge.readers.joining import as_key
+from textgauge.readers.system_data import SystemData
+from textgauge.readers.table import quoted
+
+if TYPE_CHECKING:
+    from textgauge.readers.dataset import Dataset
+
+
+def rows_where(conditions: Sequence[str], labels_of: Callable[[str], Sequence[str]]) -> list[int]:
+    """The rows that have, in every field that is named, one of the values named for it."""
+    wanted: dict[str, list[str]] = {}
+    for condition in conditions:
+        name, equals, value = map(str.strip, condition.partition("="))
+        if not (name and equals):
+            raise InputError("this is not FIELD=VALUE.", place=f"--where {condition}", fix="write it as in topic=news.")
+        wanted.setdefault(name, []).append(as_key(value) or "")
+    rows: list[int] | None = None
+    for name, values in wanted.items():
+        labels = labels_of(name)
+        left = range(len(labels)) if rows is None else rows
+        present = dict.fromkeys(labels[row] for row in left)
+        for value in (each for each in values if each not in present):
+            fix = suggest(value, present, f"choose from {quoted(present)}.")
+            raise InputError("no row has this value.", place=f"--where {name}={value}", fix=fix)
+        rows = [row for row in left if labels[row] in values]
+    return rows or []
+
+
+def examples_where(dataset: "Dataset", conditions: Sequence[str]) -> "Dataset":
+    """The same examples of every system, so that they stay paired."""
+    if not conditions:
+        return dataset
+
+    def labels_of(name: str) -> list[str]:
+        def of_system(system: SystemData) -> list[str]:
+            table, column = system.named(name, "--where")
+            return [as_key(cell) or "" for cell in table.cells(column, optional=True)]
+
+        first, *others = map(of_system, dataset.systems.values())
+        if any(each != first for each in others):
+            fix = "name a field of the examples, such as a topic, that every system has alike."
+            raise InputError(f'"{name}" differs from system to system.', place="--where", fix=fix)
+        return first
+
+    rows = rows_where(conditions, labels_of)
+    systems = {
+        name: SystemData(each.table.take(rows), [table.take(rows) for table in each.reference_tables], each.fields)
+        for name, each in dataset.systems.items()
+    }
+    return replace(dataset, systems=systems, clusters=dataset.clusters and [dataset.clusters[row] for row in rows])
