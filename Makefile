@@ -4,7 +4,7 @@ VENV ?= .venv
 RUN := $(VENV)/bin/python -m
 NATIVE := $(wildcard native/*)
 
-.PHONY: demo test lint format bench clean
+.PHONY: demo test sanitize fuzz check-install lint format bench clean
 
 demo: $(VENV)/.textgauge
 	$(RUN) textgauge score examples/translation/careful.txt examples/translation/hasty.txt \
@@ -13,6 +13,15 @@ demo: $(VENV)/.textgauge
 
 test: $(VENV)/.test
 	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+sanitize: $(VENV)/.test
+	VENV=$(VENV) scripts/sanitize.sh $(ARGS)
+
+fuzz: $(VENV)/.test
+	$(RUN) fuzz $(ARGS)
+
+check-install: $(VENV)/.test
+	$(VENV)/bin/python scripts/check_install.py $(ARGS)
 
 lint: $(VENV)/.lint
 	$(RUN) ruff check .

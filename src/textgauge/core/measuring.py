@@ -27,7 +27,7 @@ def measure_all(
     """
     work = Work(thread_count(threads))
     for metric, examples in jobs:
-        metric.traits.kind.of(examples)
+        metric.check(examples)
     fitted = [(metric.fitted(examples), examples) for metric, examples in jobs]
 
     # `part` changes no row, so rouge1 and rouge1:part=recall are one job. Options need not be hashable.

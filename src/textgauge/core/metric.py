@@ -79,6 +79,10 @@ class Metric(ABC):
 
     # What a metric may change.
 
+    def check(self, examples: Examples, *, explained: bool = False) -> None:
+        """Refuse examples that cannot be scored, or that are too large to score or to explain."""
+        self.traits.kind.of(examples)
+
     def fitted(self, examples: Examples) -> Self:
         """This metric with the corpus-wide facts that it needs frozen. One that has them returns itself."""
         return self

@@ -29,6 +29,9 @@ _FAMILIES = (
     "textgauge.metrics.tagging",
     "textgauge.judge",
 )
+# A loop names the same spec on every call, and building the metric would cost more than scoring one example.
+_READY: dict[str, Metric] = {}
+_MOST_READY = 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,6 +86,8 @@ def metric(spec: str | Metric, /, **options: Any) -> Metric:
     >>> print(metric("rougeL", stem=True))
     rougeL:stem=true
     """
+    if type(spec) is str and not options and (ready := _READY.get(spec)) is not None:
+        return ready
     if isinstance(spec, Metric):
         return dataclasses.replace(spec, **_known(options, type(spec), spec.name)) if options else spec
     if not isinstance(spec, str):
@@ -91,7 +96,12 @@ def metric(spec: str | Metric, /, **options: Any) -> Metric:
             place="metric",
             fix='give a spec such as "bleu", or an instance of a Metric. The metric comes before the predictions.',
         )
-    return build(spec, options)
+    built = build(spec, options)
+    if not options and getattr(built, "reusable", False):
+        if len(_READY) >= _MOST_READY:
+            _READY.clear()
+        _READY[spec] = built
+    return built
 
 
 def build(spec: str, options: Mapping[str, object] = {}, where_taken: Mapping[str, object] = {}) -> Metric:

@@ -99,6 +99,7 @@ def explain(
     """
     chosen = registry.metric(metric).for_one_example()
     example = Examples([prediction], *(None if each is None else [each] for each in (reference, input, context)))
+    chosen.check(example, explained=True)
     score = Score(measure_all([(chosen, example)])[0])
     account = score.metric.whole().account(example) or Account(str(prediction), score.per_example[0])
     warn(score.warnings)

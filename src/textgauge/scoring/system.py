@@ -25,7 +25,7 @@ class System:
         """The examples for this metric. An error in them says which system it is in."""
         try:
             examples = self.examples(metric.traits.kind)
-            metric.traits.kind.of(examples)
+            metric.check(examples)
         except ExampleError as error:
             error.system = name
             if name and error.column == "predictions":

@@ -27,6 +27,7 @@ from textgauge.models.local.checkpoints import Checkpoint, resolve
 from textgauge.models.local.encoder import layer_count, load_encoder, serves_several_layers
 from textgauge.models.local.pieces import EncoderPieces, encoder_pieces
 from textgauge.text.languages import language_code
+from textgauge.text.limits import Limit
 from textgauge.text.pairs import TextPairs
 
 
@@ -41,6 +42,7 @@ class Fit(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class EmbeddingMetric(LocalModelMetric, Rescaled):
     model_of_language: ClassVar[Mapping[str, str]]
+    size_limit: ClassVar[Limit]
 
     model: str | None = option(None, "A hub name or a folder; by default the usual model for lang.")
     layer: int | None = option(None, "The layer whose vectors are compared; by default the usual one.", low=0)
@@ -139,6 +141,8 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
         team = [metric for metric, _ in jobs]
         texts = DistinctTexts([TEXT.of(examples) for _, examples in jobs], team[0].pieces)
+        for metric, examples in jobs:
+            texts.check(TEXT.of(examples), metric.size_limit, f"for {metric.name}")
         tallies = [Tally(metric, TEXT.of(examples), texts) for metric, examples in jobs]
         layers = sorted({metric.depth for metric in team})
         wanted = {pair for tally in tallies for pair in tally.places}

@@ -20,6 +20,7 @@ from textgauge.metrics.embedding.side import Side
 from textgauge.metrics.overlap.steps import best_step, f_step
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.pieces import EncoderPieces
+from textgauge.text.limits import BERTSCORE
 from textgauge.text.pairs import TextPairs
 
 _SCALE = Scale(-1, 1, percent=True)
@@ -46,6 +47,7 @@ class BertScore(EmbeddingMetric):
     name = "bertscore"
     traits: ClassVar[Traits] = Traits(TEXT, _SCALE, {"precision": _SCALE, "recall": _SCALE})
     model_of_language: ClassVar[Mapping[str, str]] = MODEL_OF_LANGUAGE
+    size_limit = BERTSCORE
 
     rescale: bool | float | tuple[float, ...] | str = option(
         False, "Make unrelated texts score 0: true for the published baseline, a number, [P,R,F], or a file."

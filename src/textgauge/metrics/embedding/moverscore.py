@@ -23,6 +23,7 @@ from textgauge.metrics.embedding.idf import Idf
 from textgauge.metrics.embedding.side import Side
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.pieces import EncoderPieces
+from textgauge.text.limits import MOVERSCORE
 from textgauge.text.pairs import TextPairs
 from textgauge.text.stopwords import choose_stopwords
 
@@ -50,6 +51,7 @@ class MoverScore(EmbeddingMetric):
     name = "moverscore"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION)
     model_of_language: ClassVar[Mapping[str, str]] = {"en": "distilbert/distilbert-base-uncased"}
+    size_limit = MOVERSCORE
 
     rescale: bool | float = option(False, "A baseline of your own: the score of unrelated texts, which becomes 0.")
     stopwords: bool | tuple[str, ...] | str | None = option(

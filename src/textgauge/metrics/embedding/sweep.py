@@ -10,6 +10,7 @@ from textgauge.arrays import Array, Floats, Indices
 from textgauge.models.local.batches import Batcher, stages
 from textgauge.models.local.encoder import Encoder, cosines
 from textgauge.models.local.pieces import EncoderPieces
+from textgauge.text.limits import Limit
 from textgauge.text.pairs import TextPairs
 
 Pair: TypeAlias = tuple[int, int]  # the numbers of a prediction and of a reference
@@ -40,6 +41,13 @@ class DistinctTexts:
         """Per pair: the prediction's number, and the reference's."""
         ours, theirs = ([self._number[text] for text in side] for side in (pairs.predictions, pairs.references))
         return np.repeat(np.array(ours, np.intp), pairs.sizes), np.array(theirs, np.intp)
+
+    def check(self, pairs: TextPairs, limit: Limit, task: str) -> None:
+        """Most models cut a text short long before the limit; some take any length."""
+        tokens = np.array([len(ids) for ids in self.ids])
+        longer = np.maximum(*(tokens[side] for side in self.numbers(pairs)))
+        if len(over := np.flatnonzero(longer > limit.most)):
+            raise limit.refusal(longer[over[0]], task, int(pairs.examples_of(over)[0]))
 
     def truncated(self, pairs: TextPairs) -> Indices:
         """The examples that have a text which was cut."""

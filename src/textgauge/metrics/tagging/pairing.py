@@ -7,6 +7,7 @@ import numpy as np
 from textgauge.arrays import Indices, Mask
 from textgauge.metrics.confusion import Pairs
 from textgauge.metrics.tagging.spans import Spans
+from textgauge.text.limits import CROWDED_SPANS
 
 NONE = -1
 
@@ -54,6 +55,8 @@ def _partners(predicted: Spans, gold: Spans, by_type: bool) -> Indices:
     our_counts, their_counts = np.bincount(ours, minlength=size), np.bincount(theirs, minlength=size)
     our_firsts, their_firsts = np.cumsum(our_counts) - our_counts, np.cumsum(their_counts) - their_counts
     choices = our_counts * their_counts
+    if choices[worst := int(choices.argmax())] > CROWDED_SPANS.most:
+        raise CROWDED_SPANS.refusal(choices[worst], "to pair its spans", int(predicted.owners[our_firsts[worst]]))
     mine, other = our_firsts[choices == 1], their_firsts[choices == 1]
     enough = _overlap(predicted.take(mine), gold.take(other))
     partners[mine[enough]] = other[enough]
