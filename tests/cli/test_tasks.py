@@ -7,7 +7,7 @@ import pytest
 
 import textgauge as tg
 from tests.shared import DATA, needs_data
-from textgauge.cli import tasks
+from textgauge.jobs import tasks
 
 PROBABILITIES = ["log_loss", "roc_auc", "average_precision", "brier", "ece"]
 TEXTS = [{"prediction": "Dogs barked loudly. Cats sleep.", "reference": "Cats sleeping. Dogs bark loudly."}]

@@ -1,25 +1,21 @@
 """The options that `score` and `compare` share, and the way from them to metrics and systems."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from textgauge.cli.files import TableFormat, protect, table_format, write_table
-from textgauge.cli.tasks import Task, implied_by, usual_specs
 from textgauge.core import registry
-from textgauge.core.metric import Metric
 from textgauge.errors import InputError
+from textgauge.jobs import preparing
+from textgauge.jobs.tasks import Task
 from textgauge.scoring.evaluation import Evaluation
-from textgauge.scoring.scores import resolve
 from textgauge.scoring.system import System
 
 if TYPE_CHECKING:
     from textgauge.readers.dataset import Dataset, Sources
-
-DEFAULT_METRICS = ("bleu", "chrf")
 
 Metrics = Annotated[
     list[str] | None,
@@ -78,31 +74,17 @@ Device = Annotated[
 ]
 
 
-def chosen_metrics(specs: list[str] | None, lang: str | None, device: str | None) -> dict[str, Metric]:
-    settings = {name: value for name, value in (("lang", lang), ("device", device)) if value is not None}
-    return resolve(specs or DEFAULT_METRICS, settings)
-
-
-def load(sources: "Sources", *results: str | None) -> tuple["Dataset", dict[str, System]]:
-    """Read the files, after making sure that no result will be written over one of them."""
-    from textgauge.readers import dataset
-
+def _guard(sources: "Sources", *results: str | None) -> None:
+    """Make sure that no result will be written over a file that is read."""
     for path in sources.outputs:
         if path.partition(":")[0].lower() in registry.built_in() and not Path(path).exists():
             raise InputError("there is no such file.", place=path, fix=f"for the metric, write -m {path}.")
     protect((*sources.outputs, *sources.references), *results)
-    data = dataset.load(sources)
-    return data, {
-        name: System(each.examples, each.slices(sources.by), each.places) for name, each in data.systems.items()
-    }
 
 
-@dataclass(frozen=True)
-class Run:
-    metrics: dict[str, Metric]
-    dataset: "Dataset"
-    systems: dict[str, System]
-    task: str | None  # as named, or else, where no metric was named either, as the files' format shows
+def load(sources: "Sources", *results: str | None) -> tuple["Dataset", dict[str, System]]:
+    _guard(sources, *results)
+    return preparing.load(sources)
 
 
 def prepare(
@@ -112,25 +94,12 @@ def prepare(
     device: str | None,
     output: str | None,
     per_example: str | None,
-) -> Run:
-    """The metrics and the data. Named metrics are checked before any file is read; a task's may depend on the data."""
+) -> preparing.Run:
     if per_example == "-":
         raise InputError("standard output has the report.", place="--per-example -", fix="name a file.")
     table_format(per_example)
-    named = chosen_metrics(specs, lang, device) if specs else {}
-    dataset, systems = load(replace(sources, task=sources.task or implied_by(named.values())), output, per_example)
-    task = sources.task or (None if specs else dataset.task)
-    if task is None:
-        return Run(named or chosen_metrics(None, lang, device), dataset, systems, None)
-    offers = []
-    for name, system in dataset.systems.items():
-        with dataset.naming_lines(name):
-            offers.append(usual_specs(task, system))
-    usual = [spec for spec in offers[0] if all(spec in offer for offer in offers)] or offers[0]
-    # -m f1:positive=spam takes the place of the task's own f1.
-    replaced = {spec.partition(":")[0].lower() for spec in named}
-    others = [spec for spec in usual if spec.partition(":")[0].lower() not in replaced]
-    return Run(chosen_metrics([*named, *others], lang, device), dataset, systems, task)
+    _guard(sources, output, per_example)
+    return preparing.prepare(sources, specs, lang, device)
 
 
 def write_examples(path: str | None, systems: Mapping[str, System], evaluations: Mapping[str, Evaluation]) -> None:

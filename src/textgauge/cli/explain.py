@@ -7,6 +7,7 @@ import typer
 from textgauge.cli import data
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
 from textgauge.errors import ExampleError, InputError
+from textgauge.jobs.preparing import chosen_metrics
 
 EXAMPLES = """\b
 Examples:
@@ -31,7 +32,7 @@ def explain(
     from textgauge.scoring.explanation import explain
 
     destination = Destination(format, output)
-    chosen, *others = data.chosen_metrics(metric or ["rougeL"], lang, device).values()
+    chosen, *others = chosen_metrics(metric or ["rougeL"], lang, device).values()
     if others:
         raise InputError("explain takes one metric.", place="-m", fix="run it once for each.")
     kind = chosen.traits.kind

@@ -1,0 +1,1 @@
+"""From the files and specs that a user names to metrics, systems and their scores."""
