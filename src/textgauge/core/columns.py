@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.arrays import Indices
+from textgauge.arrays import Array, Indices
 from textgauge.errors import ExampleError, InputError, counted, shown
+from textgauge.stats.resampling import MOST_UNITS
 
 
 def is_missing(value: object) -> bool:
@@ -53,18 +54,25 @@ def aligned(column: Any, name: str, size: int) -> list[Any]:
     """`as_list`, for a column that must be as long as the predictions."""
     values = as_list(column, name)
     if len(values) != size:
-        raise InputError(
-            f"{counted(len(values), 'entry', 'entries')} for {counted(size, 'prediction')}.",
-            place=name,
-            fix=f"{name}[i] belongs to predictions[i], so give exactly one entry per prediction.",
-        )
+        raise unequal(name, len(values), size)
     return values
+
+
+def unequal(name: str, entries: Any, predictions: Any) -> InputError:
+    return InputError(
+        f"{counted(entries, 'entry', 'entries')} for {counted(predictions, 'prediction')}.",
+        place=name,
+        fix=f"{name}[i] belongs to predictions[i], so give exactly one entry per prediction.",
+    )
 
 
 def cluster_codes(clusters: Any, size: int) -> Indices | None:
     """Number the clusters in order of first appearance."""
-    if clusters is None:
-        return None
+    return None if clusters is None else _coded(clusters, size)[0]
+
+
+def _coded(clusters: Any, size: int) -> tuple[Indices, Iterable[Any]]:
+    """Each example's code, and the label of each code."""
     labels = aligned(clusters, "clusters", size)
     try:
         codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
@@ -78,7 +86,36 @@ def cluster_codes(clusters: Any, size: int) -> Indices | None:
             index,
             fix="give every example the text or number of its cluster.",
         )
-    return np.fromiter(map(codes.__getitem__, labels), np.intp, size)
+    return np.fromiter(map(codes.__getitem__, labels), np.intp, size), codes
+
+
+def hashes(labels: Iterable[Any]) -> Array:
+    """64 bits for each label, the same in every process. 7 in a list meets "7" in a file."""
+    from hashlib import blake2b
+
+    texts = (label if type(label) is str else _spelled(label) for label in labels)
+    digests = [blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest() for text in texts]
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _spelled(label: object) -> str:
+    if isinstance(label, tuple):
+        return str(tuple(map(_spelled, label)))
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def unit_keys(clusters: Any, ids: Iterable[Any] | None, size: int, start: int = 0) -> Array:
+    """What deals each example to a bucket: its cluster, else its id, else its position."""
+    if clusters is not None:
+        codes, labels = _coded(clusters, size)
+        return hashes(labels)[codes]
+    return np.arange(start, start + size, dtype=np.uint64) if ids is None else hashes(ids)
+
+
+def codes_and_keys(clusters: Any, ids: Iterable[Any] | None, size: int) -> tuple[Indices | None, Array | None]:
+    """`cluster_codes`, and `unit_keys` where there are enough examples to need them."""
+    clusters = None if clusters is None else as_list(clusters, "clusters")
+    return cluster_codes(clusters, size), unit_keys(clusters, ids, size) if size > MOST_UNITS else None
 
 
 def _is_hashable(label: object) -> bool:

@@ -1,8 +1,9 @@
 """The examples of one system, and the kinds of input that metrics read from them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -13,6 +14,8 @@ from textgauge.core.rows import Flag
 from textgauge.errors import InputError, counted
 
 View = TypeVar("View")
+
+COLUMNS = ("predictions", "references", "inputs", "contexts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +41,27 @@ class Examples:
             raise InputError("there are no examples to score.", place="predictions", fix="give at least one.")
         return cls(predictions, **columns)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_views": {}}
+
     def __len__(self) -> int:
         return len(self.predictions)
 
     def __add__(self, other: "Examples") -> "Examples":
-        def joined(name: str) -> Any:
-            return getattr(self, name) and getattr(self, name) + getattr(other, name)
+        return Examples.join([self, other])
 
-        return Examples(*map(joined, ("predictions", "references", "inputs", "contexts")))
+    @staticmethod
+    def join(pieces: Sequence["Examples"]) -> "Examples":
+        def joined(name: str) -> Any:
+            if not any(getattr(piece, name) for piece in pieces):
+                return None
+            return list(chain.from_iterable(getattr(piece, name) or [None] * len(piece) for piece in pieces))
+
+        return Examples(*map(joined, COLUMNS))
+
+    def take(self, indices: Sequence[int]) -> "Examples":
+        columns = (getattr(self, name) for name in COLUMNS)
+        return Examples(*(each and [each[index] for index in indices] for each in columns))
 
     def between(self, start: int, stop: int) -> "Examples":
         columns = (self.references, self.inputs, self.contexts)
@@ -104,6 +120,16 @@ class InputKind(ABC, Generic[View]):
     def cautions(self, examples: Examples) -> list[str]:
         """Warnings about the data as a whole, whatever the metric."""
         return []
+
+    def telling(self, examples: Examples) -> Indices:
+        """A few examples that together show all that a metric is fitted to, such as every label."""
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self)  # also after pickling
+
+    def __hash__(self) -> int:
+        return hash(type(self))
 
     def from_cell(self, cell: str, column: str) -> Any:
         """The prediction or reference (`column` says which) that a line or a CSV cell spells."""

@@ -62,7 +62,7 @@ class ExampleMetric(MeanMetric):
                 unscored[index] = f"the metric returned {shown(result)}"
             elif not self.scale.low <= float(result) <= self.scale.high:
                 raise InputError(
-                    f"it scored example {index} as {result}, outside its scale of "
+                    f"it scored {shown(prediction)} as {result}, outside its scale of "
                     f"{self.scale.low:g} to {self.scale.high:g}.",
                     place=self.name,
                     fix="declare its range: traits = Traits(TEXT, Scale(low, high)).",

@@ -18,6 +18,8 @@ from textgauge.stats.resampling import DEFAULT_SEED, Units
 
 if TYPE_CHECKING:
     from textgauge.core.account import Account
+    from textgauge.core.fitting import Fitting
+    from textgauge.core.folding import Folding
     from textgauge.core.score import Score
     from textgauge.core.statistics import Statistics
 
@@ -157,7 +159,26 @@ class Metric(ABC):
         """For a rate over things within examples, such as tokens: each one's outcome (0 or 1), and its row."""
         return None
 
+    def folding(self) -> "Folding[Any]":
+        """How rows fold in a stream. By default they are summed, which `details` and `cautions` must allow for."""
+        from textgauge.core.folding import Summing
+
+        return Summing(self)
+
+    def fitting(self) -> "Fitting | None":
+        """How `fitted` learns from a stream. None where any chunk serves as well as the whole corpus."""
+        return None
+
     # What every metric gets.
+
+    def outcomes(self, values: Array) -> tuple[Floats, Indices] | None:
+        """Where the value is a rate, of examples or of things within them: each trial's outcome, and its row."""
+        if (trials := self.trials(values)) is not None or not self.passes_or_fails(values):
+            return trials
+        # A rate may be over some of the examples only: precision is over those that were predicted positive.
+        each = self.value_of(self.each(values))
+        rows = np.flatnonzero(~np.isnan(each))
+        return each[rows], rows
 
     @property
     def scale(self) -> Scale:

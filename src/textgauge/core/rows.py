@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
 from textgauge.arrays import Array, Indices, Mask
 from textgauge.errors import first_few
+
+NAMED_CASES = 4  # three are shown, and the fourth tells that there are more
 
 
 @dataclass(frozen=True)
@@ -22,27 +25,61 @@ class Flag:
 
 
 @dataclass(frozen=True)
+class Cases:
+    """How many examples something holds for, and the position and label of the first few."""
+
+    count: int = 0
+    first: tuple[tuple[int, str], ...] = ()
+
+    def __add__(self, other: "Cases") -> "Cases":
+        return Cases(self.count + other.count, tuple(sorted(self.first + other.first)[:NAMED_CASES]))
+
+    def describe(self, noun: str, total: int) -> str:
+        if total == 1:
+            return "this example"
+        return f"{self.count} of {total} examples ({noun} {first_few(label for _, label in self.first)})"
+
+
+class Labels(Protocol):
+    def __getitem__(self, index: int, /) -> object: ...
+
+
+@dataclass(frozen=True)
 class Places:
     """How to call examples in a message: by index in Python, by line or id on the command line."""
 
     noun: str = "index"
-    labels: Sequence[object] | None = None
+    labels: Labels | None = None
 
     def label(self, index: int) -> object:
         return index if self.labels is None else self.labels[index]
+
+    def cases(self, indices: Indices, positions: Indices | None = None) -> Cases:
+        """`positions` has each example's place among all, where these are only some."""
+        first = indices[:NAMED_CASES]
+        labels = (str(self.label(index)) for index in first.tolist())
+        return Cases(len(indices), tuple(zip((first if positions is None else positions[first]).tolist(), labels, strict=True)))
 
     def describe(self, indices: Indices, total: int) -> str:
         """
         >>> Places().describe(np.array([3, 17]), 50)
         '2 of 50 examples (index 3, 17)'
         """
-        if total == 1:
-            return "this example"
-        named = first_few(str(self.label(int(index))) for index in indices)
-        return f"{len(indices)} of {total} examples ({self.noun} {named})"
+        return self.cases(np.asarray(indices)).describe(self.noun, total)
 
     def take(self, indices: Indices) -> "Places":
-        return Places(self.noun, [self.label(index) for index in indices.tolist()])
+        return Places(self.noun, _Picked(self, indices))
+
+
+@dataclass(frozen=True, eq=False)
+class _Picked:
+    """Labels that are looked up only when a message needs one."""
+
+    among: Places
+    indices: Indices
+
+    def __getitem__(self, index: int) -> object:
+        return self.among.label(int(self.indices[index]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +103,10 @@ class Rows:
         mask = np.ones(len(self), dtype=np.bool_)
         mask[list(self.unscored)] = False
         return mask
+
+    @property
+    def unscored_indices(self) -> Indices:
+        return np.array(sorted(self.unscored), dtype=np.intp)
 
     @property
     def scored_values(self) -> Array:

@@ -1,23 +1,35 @@
 """The result of one metric on one system."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from textgauge.arrays import Floats, Indices
-from textgauge.core.metric import Weigher
+from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.plain import defined, jsonable, write_number
-from textgauge.core.rows import Places
+from textgauge.core.rows import Cases, Flag, Places
+from textgauge.core.traits import Scale
 from textgauge.core.spec import write_spec
 from textgauge.core.statistics import Statistics
 from textgauge.errors import InputError, shown
-from textgauge.stats.intervals import FEW_UNITS, Interval, check_level, percentile_interval, rate_interval, too_few
+from textgauge.stats.intervals import FEW_UNITS, Interval, check_level, percentile_interval, counted_rate_interval, too_few
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
 from textgauge.version import __version__
+
+
+WORST = 5
+
+
+class Weighable(NamedTuple):
+    """`weigher(rows, units)` scores the rows under any weights of their units."""
+
+    weigher: Callable[[Array, Units], Weigher]
+    rows: Array
+    units: Units
 
 
 def check_whole(number: object, name: str, least: int) -> int:
@@ -35,19 +47,28 @@ class Score:
         clusters: Indices | None = None,
         seed: int = DEFAULT_SEED,
         places: Places | None = None,
+        keys: Array | None = None,
     ) -> None:
+        """`keys` are those of `unit_keys`."""
         self.statistics = statistics
         self.metric = statistics.metric
         self.seed = check_whole(seed, "seed", 0)
         self.clusters = clusters
         self.places = places or Places()
         self._values = statistics.rows.scored_values
-        self._numbers = self.metric.overall(self._values) if len(self._values) else {}
-        self._resampled: dict[tuple[int, int], Floats] = {}
+        self._keys = keys
         self.n = len(statistics)
         self.n_scored = len(self._values)
-        self.value = defined(self.metric.value_of(self._numbers)[0]) if self._numbers else None
-        self.cautions = self.metric.cautions(self._values) if self.n_scored else []  # about the value itself
+        if self.n_scored:
+            self._conclude(self.metric.overall(self._values), self.metric.cautions(self._values))
+        else:
+            self._conclude({}, [])
+
+    def _conclude(self, numbers: Numbers, cautions: list[str]) -> None:
+        self._numbers = numbers
+        self._resampled: dict[tuple[int, int], Floats] = {}
+        self.value = defined(self.metric.value_of(numbers)[0]) if numbers else None
+        self.cautions = cautions  # about the value itself
         self.warnings = self._collect_warnings()
 
     @property
@@ -63,24 +84,43 @@ class Score:
     def flagged(self) -> dict[str, int]:
         """How many examples each warning about examples holds for, as in {"empty_prediction": 2}."""
         counts: Counter[str] = Counter()
-        for flag, where in self.statistics.rows.flags.items():
-            counts[flag.name] += len(where)
+        for flag, cases in self._flag_cases().items():
+            counts[flag.name] += cases.count
         return dict(counts)
+
+    def _unscored_cases(self) -> Cases:
+        return self.places.cases(self.statistics.rows.unscored_indices)
+
+    def _flag_cases(self) -> Mapping[Flag, Cases]:
+        return {flag: self.places.cases(where) for flag, where in self.statistics.rows.flags.items()}
 
     @cached_property
     def parts(self) -> dict[str, Any]:
         if not self._numbers:
             return {}
         numeric = {name: defined(number[0]) for name, number in self._numbers.items() if name != "value"}
-        return numeric | self.metric.details(self._values)
+        return numeric | self._details()
+
+    def _details(self) -> dict[str, Any]:
+        return self.metric.details(self._values)
+
+    @property
+    def slice_caution(self) -> str | None:
+        return self.metric.slice_caution(self._values) if self.n_scored else None
+
+    def totals(self) -> Array:
+        """The sum of the rows, for a metric whose rows add up."""
+        totals: Array = self._values.sum(axis=0)
+        return totals
 
     @cached_property
     def example_values(self) -> Floats:
         """`per_example` as an array, with NaN for None."""
-        values = np.full(self.n, np.nan)
-        if self.n_scored:
-            values[self.statistics.rows.scored] = self.metric.value_of(self.metric.each(self._values))
-        return values
+        return self.statistics.example_values()
+
+    def lowest(self) -> list[tuple[int, float]]:
+        """The index and the score of the few worst examples."""
+        return lowest(self.example_values, self.metric.scale)
 
     @cached_property
     def per_example(self) -> list[float | None]:
@@ -100,19 +140,35 @@ class Score:
     def units(self) -> Units:
         """The independent units among the scored examples: their clusters, or else themselves."""
         clusters = None if self.clusters is None else self.clusters[self.statistics.rows.scored]
-        return Units.of(self.n_scored, clusters)
+        return Units.in_order(self.n_scored, clusters)
+
+    @cached_property
+    def buckets(self) -> Units:
+        """What is resampled: the units, or buckets of them where they are many."""
+        return self.units.bounded(self.seed, None if self._keys is None else self._keys[self.statistics.rows.scored])
+
+    def weighable(self) -> Weighable:
+        return Weighable(self.metric.weigher, self._values, self.buckets)
 
     @cached_property
     def is_rate(self) -> bool:
         return self.metric.passes_or_fails(self._values)
 
     @cached_property
-    def _trials(self) -> tuple[Floats, Indices] | None:
-        return self.metric.trials(self._values)
+    def _outcomes(self) -> tuple[Floats, Indices] | None:
+        return self.metric.outcomes(self._values)
 
     @property
     def interval_method(self) -> str:
-        return "wilson" if self.is_rate or self._trials else "bootstrap"
+        return "wilson" if self.is_rate or self._outcomes else "bootstrap"
+
+    def _rate_interval(self, level: float) -> Interval | None:
+        assert self._outcomes is not None
+        outcomes, rows = self._outcomes
+        if self.is_rate and self.clusters is None:
+            return counted_rate_interval(outcomes, np.ones(len(rows)), level, independent=True)
+        owners = self.buckets.row_units[rows]
+        return counted_rate_interval(np.bincount(owners, outcomes), np.bincount(owners), level, independent=False)
 
     def interval(
         self, level: float = 0.95, *, resamples: int = DEFAULT_RESAMPLES, seed: int | None = None
@@ -126,23 +182,26 @@ class Score:
         seed = self.seed if seed is None else check_whole(seed, "seed", 0)
         if self.value is None:
             return None
-        if self._trials:
-            outcomes, rows = self._trials
-            return rate_interval(outcomes, level, Units.of(len(rows), self.units.row_units[rows]))
-        if self.is_rate:
-            # A rate may be over some of the examples only: precision is over those that were predicted positive.
-            trials = ~np.isnan(self.example_values)
-            units = Units.of(int(trials.sum()), None if self.clusters is None else self.clusters[trials])
-            return rate_interval(self.example_values[trials], level, units) if trials.any() else None
+        if self.interval_method == "wilson":
+            return self._rate_interval(level)
         if self.units.count < 2:
             return None
         (resampled,) = resample([self], resamples, seed)
-        return percentile_interval(resampled, level, self.units.bounded(seed).count)
+        return percentile_interval(resampled, level, self.buckets.count)
 
     def take(self, indices: Indices) -> "Score":
         """The score of these examples alone. `indices` ascend."""
-        clusters = None if self.clusters is None else self.clusters[indices]
-        return Score(self.statistics.take(indices), clusters, self.seed, self.places.take(indices))
+        clusters, keys = (None if each is None else each[indices] for each in (self.clusters, self._keys))
+        return Score(self.statistics.take(indices), clusters, self.seed, self.places.take(indices), keys)
+
+    def with_rows(self, statistics: Statistics) -> "Score":
+        """The score of other statistics of the same examples."""
+        return Score(statistics, self.clusters, self.seed, self.places, self._keys)
+
+    def among(self, scores: Sequence["Score"]) -> "Score":
+        """This score on the examples that all of `scores` have a score for."""
+        indices = scored_in_all(scores)
+        return self if len(indices) == self.n else self.take(indices)
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """The score as strict JSON values."""
@@ -173,13 +232,13 @@ class Score:
         return f"{self.metric} = {write_number(self.value)} ({', '.join(notes)})"
 
     def _collect_warnings(self) -> list[str]:
-        rows, name = self.statistics.rows, self.metric.name
+        name, noun = self.metric.name, self.places.noun
         messages = list(self.statistics.cautions)
-        for flag, where in rows.flags.items():
-            messages.append(f"{flag.problem} in {self.places.describe(where, self.n)}; {flag.advice}")
-        if rows.unscored:
+        for flag, cases in self._flag_cases().items():
+            messages.append(f"{flag.problem} in {cases.describe(noun, self.n)}; {flag.advice}")
+        if self.n_scored < self.n:
             reasons = ", ".join(f"{reason} ({count})" for reason, count in self.unscored.items())
-            missing = self.places.describe(np.array(sorted(rows.unscored)), self.n)
+            missing = self._unscored_cases().describe(noun, self.n)
             messages.append(f"{name}: {self.n_scored} of {self.n} scored; {missing} could not be: {reasons}.")
         messages += self.cautions
         if self.value is None and not self.cautions:
@@ -195,6 +254,24 @@ class Score:
         return messages
 
 
+def scored_in_all(scores: Sequence[Score]) -> Indices:
+    return np.flatnonzero(np.logical_and.reduce([score.statistics.rows.scored for score in scores]))
+
+
+def lowest(values: Floats, scale: Scale) -> list[tuple[int, float]]:
+    """The index and the value of the worst few; none that is perfect."""
+    imperfect = np.flatnonzero(values < scale.high if scale.higher_is_better else values > scale.low)
+    worst = imperfect[smallest(values[imperfect] * (1 if scale.higher_is_better else -1), WORST)]
+    return list(zip(worst.tolist(), values[worst].tolist(), strict=True))
+
+
+def smallest(values: Floats, count: int) -> Indices:
+    """Where the smallest values are, from the smallest; among equals, the earlier first."""
+    is_cut = 0 < count < len(values)
+    near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1]) if is_cut else np.arange(len(values))
+    return near[np.argsort(values[near], kind="stable")[:count]]
+
+
 def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: int | None = None) -> list[Floats]:
     """Each score's value under every bootstrap resample.
 
@@ -205,8 +282,8 @@ def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: 
     waiting: dict[tuple[int, int], list[tuple[Score, Weigher]]] = {}
     for score, key in zip(scores, keys, strict=True):
         if key not in score._resampled and score.n_scored:
-            units = score.units.bounded(key[1])
-            waiting.setdefault((units.count, key[1]), []).append((score, score.metric.weigher(score._values, units)))
+            weigher, rows, units = score.weighable()
+            waiting.setdefault((units.count, key[1]), []).append((score, weigher(rows, units)))
     for (count, own_seed), group in waiting.items():
         blocks = [
             [score.metric.value_of(weigh(weights)) for score, weigh in group]

@@ -53,6 +53,11 @@ class Coded:
         item = None if self.sizes is None else position - int(self.sizes[:index].sum())
         raise ExampleError(cause, self.column, index, item=item, fix=fix)
 
+    def firsts(self) -> Indices:
+        """The first example with each code, and the first with each number of codes."""
+        firsts: Indices = self.owners[np.unique(self.codes, return_index=True)[1]]
+        return firsts if self.sizes is None else np.union1d(firsts, np.unique(self.sizes, return_index=True)[1])
+
     def converted(self, convert: Callable[[Any], Any]) -> Self:
         return replace(self, labels=list(map(convert, self.labels)))
 

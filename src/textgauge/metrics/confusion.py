@@ -64,6 +64,9 @@ class Pairs:
     @classmethod
     def distinct(cls, values: Array, classes: int) -> tuple[Self, Indices]:
         """The pairs that occur in these rows, and how often."""
+        if _are_counted(values):
+            found, of_row = np.unique(values[:, 0], return_inverse=True)
+            return cls(found, classes), np.bincount(of_row, values[:, 1], len(found)).astype(np.intp)
         cells = cells_of(values)
         if (classes + 1) ** 2 > 2 * len(cells) + 4096:
             found, counts = np.unique(cells, return_counts=True)
@@ -78,7 +81,8 @@ class Pairs:
         if units.count == 1:
             pairs, counts = cls.distinct(values, classes)
             return pairs, np.zeros(len(counts), np.intp), counts
-        return cls(cells_of(values), classes), spread(values, units.row_units), None
+        times = values[:, 1] if _are_counted(values) else None
+        return cls(cells_of(values), classes), spread(values, units.row_units), times
 
     @cached_property
     def gold(self) -> Indices:
@@ -99,6 +103,11 @@ class Pairs:
     @property
     def correct(self) -> Mask:
         return np.asarray((self.gold == self.predicted) & ~self.inexact)
+
+
+def _are_counted(values: Array) -> bool:
+    """Whether these are folded rows, each a cell and its count."""
+    return bool(values.shape[1] == 2)
 
 
 def by_class(values: Array, classes: int, units: Units) -> Any:

@@ -8,11 +8,12 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.folding import Folding, M
 from textgauge.core.metric import Metric, Numbers, Weigher
 from textgauge.core.options import state
 from textgauge.stats.resampling import Units
@@ -64,6 +65,34 @@ def joined(pieces: list[Numbers]) -> Numbers:
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
+def summed_by_key(rows: Array, units: Units) -> tuple[Array, Indices]:
+    """One row for each unit and key, which is the first column: the others are summed. Also the unit of each."""
+    keys, of_row = np.unique(rows[:, 0], return_inverse=True)
+    width = max(len(keys), 1)
+    found, group = np.unique(units.row_units * width + of_row, return_inverse=True)
+    sums = (np.bincount(group, column, len(found)) for column in rows.T[1:])
+    return np.column_stack([keys[found % width], *sums]).astype(rows.dtype, copy=False), found // width
+
+
+def counted_cells(values: Array) -> tuple[Array, Indices]:
+    """A row for each cell: the cell, and a count of 1. Also the row that it came from."""
+    cells = cells_of(values)
+    return np.column_stack([cells, np.ones_like(cells)]), spread(values, np.arange(len(values)))
+
+
+@dataclass(frozen=True)
+class Counting(Folding[M]):
+    """A row for each unit and cell, with its count. The metric's hooks take such rows as well as their own."""
+
+    is_bounded: ClassVar[bool] = True
+
+    def rows(self, values: Array) -> tuple[Array, Indices]:
+        return counted_cells(values)
+
+    def merged(self, rows: Array, units: Units) -> tuple[Array, Indices]:
+        return summed_by_key(rows, units)
+
+
 @dataclass(frozen=True, kw_only=True)
 class TallyMetric(Metric):
     """A metric that sums its compact rows by itself."""
@@ -82,6 +111,9 @@ class TallyMetric(Metric):
 
     @abstractmethod
     def weigher(self, values: Array, units: Units) -> Weigher: ...
+
+    def folding(self) -> Folding[Any]:
+        return Counting(self)
 
     def overall(self, values: Array) -> Numbers:
         return self.weigher(values, Units(1, np.zeros(len(values), np.intp)))(np.ones((1, 1)))

@@ -86,25 +86,17 @@ def _answerable(scores: Mapping[str, Score]) -> Table:
 
 
 def _choices(score: Score) -> Table:
-    right, none = map(int, score.statistics.rows.values.sum(axis=0))
+    right, none = map(int, score.totals())
     rows: list[list[Cell]] = [["correct", right], ["wrong choice", score.n - right - none], ["no choice", none]]
     return Table("Replies", ["outcome", "count"], rows)
-
-
-def _lowest(score: Score) -> list[int]:
-    """The examples with the worst scores; none that is perfect."""
-    scale, values = score.metric.scale, score.example_values
-    imperfect = np.flatnonzero(values < scale.high if scale.higher_is_better else values > scale.low)
-    order = np.argsort(values[imperfect] * (1 if scale.higher_is_better else -1), kind="stable")
-    return list(imperfect[order[:_WORST]].tolist())
 
 
 def _worst(spec: str, score: Score, examples: Examples) -> Table:
     percent = score.metric.scale.percent
     sides = {"prediction": examples.predictions} | ({"reference": examples.references} if examples.references else {})
     rows: list[list[Cell]] = [
-        [str(score.places.label(i)), Number(score.per_example[i], percent), *(_shown(x[i]) for x in sides.values())]
-        for i in _lowest(score)
+        [str(score.places.label(i)), Number(value, percent), *(_shown(x[i]) for x in sides.values())]
+        for i, value in score.lowest()
     ]
     return Table(f"The worst examples: {spec}{' ×100' * percent}", [score.places.noun, "score", *sides], rows)
 
@@ -120,8 +112,8 @@ def _shown(value: Any) -> str:
 def _tagging_errors(spec: str, score: Score, examples: Examples) -> Table:
     """A sentence's tags are mostly right, so the wrong ones are listed instead."""
     rows: list[list[Cell]] = []
-    for index in _lowest(score):
-        account = score.metric.whole().account(examples.between(index, index + 1))
+    for index, _ in score.lowest():
+        account = score.metric.whole().account(examples.take([index]))
         for listing in account.references[0].listings if account else ():
             wrong = [row[:2] for row in listing.rows if "correct" not in row[2:]]
             rows += [[str(score.places.label(index)), *map(preview, row)] for row in wrong[:_WORST]]

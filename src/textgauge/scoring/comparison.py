@@ -13,6 +13,9 @@ from textgauge.core.score import Score, check_whole, resample
 from textgauge.errors import InputError, counted, first_few, shown, suggest, warn
 from textgauge.scoring.difference import Difference, Plan, Test
 from textgauge.scoring.evaluation import Evaluation, systems_warnings
+from textgauge.scoring.changes import Changes
+from textgauge.scoring.iterators import Columns
+from textgauge.scoring.pairing import rows_mix
 from textgauge.scoring.ranking import Ranking, rank
 from textgauge.scoring.scores import Specs, evaluate_systems, resolve
 from textgauge.scoring.slices import slicing
@@ -29,14 +32,14 @@ Swappable = Mapping[tuple[str, str], tuple[Score, Score]]  # by system and spec;
 class Comparison(Mapping[str, Mapping[str, Difference]]):
     """`comparison[system][spec]` is a `Difference` from the baseline. `scores[system]` is each one's `Evaluation`."""
 
-    def __init__(self, scores: Mapping[str, Evaluation], plan: Plan, swappable: Swappable) -> None:
+    def __init__(self, scores: Mapping[str, Evaluation], plan: Plan, swappable: Swappable, streamed: Mapping[tuple[str, str], Changes] = {}) -> None:
         self.scores = dict(scores)
         self.baseline, self.test, self.level = plan.baseline, plan.test, plan.level
         self._plan = plan
         self.slices: dict[str, dict[Any, Comparison]] = {}
         before = scores[plan.baseline]
         self._differences = {
-            name: {spec: Difference(name, spec, before[spec], after[spec], plan) for spec in before}
+            name: {spec: Difference(name, spec, before[spec], after[spec], plan, streamed.get((name, spec))) for spec in before}
             for name, after in scores.items()
             if name != plan.baseline
         }
@@ -48,6 +51,12 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
             for each, adjusted in zip(family, holm([each.p_value for each in family]), strict=True):
                 each.p_adjusted = adjusted
         self.warnings = list(dict.fromkeys([*systems_warnings(scores), *self._cautions()]))
+
+    def add_slices(self, field: str, slices: dict[Any, "Comparison"]) -> None:
+        self.slices[field] = slices
+        if small := [str(value) for value, each in slices.items() if each.differences[0].system.units.count < FEW_UNITS]:
+            named = f"{counted(len(small), 'slice')} of {field} ({first_few(small)})"
+            self.warnings.append(f"{named} with under {FEW_UNITS} examples or clusters: their p-values are rough.")
 
     def __getitem__(self, system: str) -> Mapping[str, Difference]:
         if system == self.baseline:
@@ -139,27 +148,22 @@ def compare(
     if not isinstance(systems, Mapping):
         fix = 'give {"old": predictions, "new": predictions}; the first is the baseline.'
         raise InputError(f"{shown(systems)} does not map names to predictions.", place="systems", fix=fix)
-    columns = {str(name): as_list(each, f"systems[{name!r}]") for name, each in systems.items()}
-    # Each shared column is read once, since it may be an iterator.
-    given = {"references": references, "inputs": inputs, "contexts": contexts}
-    shared = {name: as_list(each, name) for name, each in given.items() if each is not None}
-    size = len(next(iter(columns.values()), []))
-    if isinstance(by, Mapping):
-        by = {name: as_list(each, f"by[{name!r}]") for name, each in by.items()}
-    elif by is not None:
-        by = as_list(by, "by")
-    built = {
-        name: System.of(Examples.of(aligned(each, f"systems[{name!r}]", size), **shared), by)
-        for name, each in columns.items()
-    }
-    result = compare_systems(
-        chosen, built, clusters=clusters, test=test, level=level, resamples=resamples, seed=seed, threads=threads
-    )
+    named = {str(name): each for name, each in systems.items()}
+    given = Columns.of(named, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters)
+    columns, is_long = given.peeked()
+    if is_long:
+        from textgauge.scoring.streaming import stream
+
+        plan = plan_of(list(named), test, level, resamples)
+        result = stream(chosen, columns, plan=plan, seed=seed, threads=threads).comparison()
+    else:
+        settings: dict[str, Any] = {"clusters": columns.given.get("clusters"), "seed": seed, "threads": threads}
+        result = compare_systems(chosen, columns.built(), test=test, level=level, resamples=resamples, **settings)
     warn(result.warnings)
     return result
 
 
-def _plan(names: list[str], test: str, level: float, resamples: int | None) -> Plan:
+def plan_of(names: list[str], test: str, level: float, resamples: int | None) -> Plan:
     if len(names) < 2:
         fix = "give the baseline and at least one other."
         raise InputError(f"there is {counted(len(names), 'system')} to compare.", place="systems", fix=fix)
@@ -186,40 +190,28 @@ def compare_systems(
     **settings: Any,
 ) -> Comparison:
     """As `compare`, raising no warning. `settings` go to `evaluate_systems`."""
-    plan = _plan(list(systems), test, level, resamples)
+    plan = plan_of(list(systems), test, level, resamples)
     scores = evaluate_systems(metrics, systems, threads=threads, **settings)
     joint = {
         (name, spec): _fitted_jointly(metric, [systems[plan.baseline], systems[name]], scores[name][spec], threads)
         for name in systems
         for spec, metric in metrics.items()
-        if plan.test == "randomization" and not _rows_mix(scores[plan.baseline][spec], scores[name][spec])
+        if plan.test == "randomization" and not rows_mix(scores[plan.baseline][spec].metric, scores[name][spec].metric)
     }
     result = Comparison(scores, plan, joint)
     # The baseline's slices pick the examples for every system, so that they stay paired.
     for field, groups in slicing(systems[plan.baseline].by, scores[plan.baseline].n).items():
-        result.slices[field] = {}
+        comparisons = {}
         for value, members in groups.items():
             sliced = {name: each.take(members) for name, each in scores.items()}
             swaps = {key: (before.take(members), after.take(members)) for key, (before, after) in joint.items()}
-            result.slices[field][value] = Comparison(sliced, plan, swaps)
-        small = [
-            str(value)
-            for value, each in result.slices[field].items()
-            if each.differences[0].system.units.count < FEW_UNITS
-        ]
-        if small:
-            named = f"{counted(len(small), 'slice')} of {field} ({first_few(small)})"
-            result.warnings.append(f"{named} with under {FEW_UNITS} examples or clusters: their p-values are rough.")
+            comparisons[value] = Comparison(sliced, plan, swaps)
+        result.add_slices(field, comparisons)
     return result
-
-
-def _rows_mix(before: Score, after: Score) -> bool:
-    """Rows under different fitted states (two label sets) mean different things, unless each is a score already."""
-    return before.metric == after.metric or isinstance(before.metric, MeanMetric)
 
 
 def _fitted_jointly(metric: Metric, systems: list[System], like: Score, threads: int | None) -> tuple[Score, Score]:
     first, second = (system.examples(metric.traits.kind) for system in systems)
     fitted = metric.fitted(first + second)
     before, after = measure_all([(fitted, first), (fitted, second)], threads)
-    return Score(before, like.clusters, like.seed), Score(after, like.clusters, like.seed)
+    return like.with_rows(before), like.with_rows(after)

@@ -10,7 +10,9 @@ import numpy as np
 from textgauge.arrays import Floats
 from textgauge.core.plain import defined, jsonable, write_level, write_number
 from textgauge.core.score import Score
-from textgauge.scoring.pairing import bootstrap_differences, restricted, scored_in_all, subtract, swapped_differences
+from textgauge.errors import InputError
+from textgauge.scoring.changes import Changes, Mover
+from textgauge.scoring.pairing import bootstrap_differences, paired, swapped_differences
 from textgauge.stats.intervals import Interval, check_level, paired_rates_interval, percentile_interval
 from textgauge.stats.significance import POWER, bootstrap_p, detectable_difference, share_as_extreme, standard_error
 
@@ -18,7 +20,6 @@ Test = Literal["bootstrap", "randomization"]
 Verdict = Literal["better", "worse", "cannot tell"]
 
 _MOVERS = 5
-_TIE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -33,41 +34,34 @@ class Plan:
     trials: int  # of the randomisation test
 
 
-@dataclass(frozen=True)
-class Mover:
-    """An example whose score changed."""
-
-    index: int
-    label: object  # its line or id on the command line; the index in Python
-    baseline: float
-    system: float
-    delta: float
-
-
 class Difference:
     """`delta` is system minus baseline, over the examples scored in both. Verdicts follow the metric's direction."""
 
-    def __init__(self, name: str, spec: str, baseline: Score, system: Score, plan: Plan) -> None:
+    def __init__(
+        self, name: str, spec: str, baseline: Score, system: Score, plan: Plan, streamed: Changes | None = None
+    ) -> None:
+        """`streamed` stands in for the examples' own scores, where those were not kept."""
         self.system_name, self.spec, self._plan = name, spec, plan
-        self._paired = scored_in_all([baseline, system])
-        self.baseline, self.system = restricted(baseline, self._paired), restricted(system, self._paired)
-        self.n_paired = len(self._paired)
+        self._whole, self._streamed = (baseline, system), streamed
+        self.baseline, self.system = paired(self._whole)
+        self.n_paired = self.system.n
         before, after = self.baseline.value, self.system.value
         self.delta = None if before is None or after is None else defined(after - before)
         self.test, self.level = plan.test, plan.level
         self.p_value: float | None = None
         self.p_adjusted: float | None = None
 
-        self._changes = subtract(self.system.example_values, self.baseline.example_values)
-        self._gains = self._changes if system.higher_is_better else -self._changes
-        self.wins, self.losses = int((self._gains > _TIE).sum()), int((self._gains < -_TIE).sum())
-        # Some metrics (ROC AUC) give single examples no score; those are neither wins nor ties.
-        comparable = ~np.isnan(self.system.example_values) & ~np.isnan(self.baseline.example_values)
-        self.ties = int(comparable.sum()) - self.wins - self.losses
+        changes = self._changes(0)
+        self._rises, self.ties, self._falls = changes.rises, changes.ties, changes.falls
+        self.wins, self.losses = (self._rises, self._falls)[:: 1 if system.higher_is_better else -1]
 
-    @cached_property
+    def _changes(self, movers: int) -> Changes:
+        before, after = self._whole
+        return self._streamed or Changes.of(before.example_values, after.example_values, after.places, movers)
+
+    @property
     def _units(self) -> int:
-        return self.system.units.bounded(self.system.seed).count
+        return self.system.buckets.count
 
     @property
     def testable(self) -> bool:
@@ -85,7 +79,7 @@ class Difference:
             return bootstrap_p(self.delta, self._resampled, self._units)
         before, after = self.baseline, self.system
         if swappable:
-            before, after = (restricted(score, self._paired) for score in swappable)
+            before, after = (score.among(self._whole) for score in swappable)
         observed = (after.value or 0) - (before.value or 0)
         return share_as_extreme(observed, swapped_differences(before, after, self._plan.trials))
 
@@ -101,8 +95,7 @@ class Difference:
             return None
         if self.interval_method == "bootstrap":
             return percentile_interval(self._resampled, level, self._units)
-        gained, lost = int((self._changes > 0).sum()), int((self._changes < 0).sum())
-        return paired_rates_interval(gained, lost, self.n_paired, level)
+        return paired_rates_interval(self._rises, self._falls, self.n_paired, level)
 
     @cached_property
     def detectable(self) -> float | None:
@@ -117,21 +110,19 @@ class Difference:
             return "cannot tell"
         return "better" if (self.delta > 0) == self.system.higher_is_better else "worse"
 
-    def _movers(self, gains: Floats, count: int) -> list[Mover]:
-        changed = np.flatnonzero(gains > _TIE)
-        before, after = self.baseline.example_values, self.system.example_values
-        return [
-            Mover(
-                int(self._paired[i]), self.system.places.label(i), *map(float, (before[i], after[i], self._changes[i]))
-            )
-            for i in changed[np.argsort(-gains[changed], kind="stable")[:count]].tolist()
-        ]
+    def _movers(self, count: int, *, risen: bool) -> list[Mover]:
+        changes = self._changes(count)
+        movers, all_of_them = (changes.risen, changes.rises) if risen else (changes.fallen, changes.falls)
+        if len(movers) < min(count, all_of_them):
+            cause = f"these examples were streamed, and only the {len(movers)} that moved most were kept."
+            raise InputError(cause, place="count", fix="ask for fewer, or give the examples as lists.")
+        return movers[:count]
 
     def most_improved(self, count: int = _MOVERS) -> list[Mover]:
-        return self._movers(self._gains, count)
+        return self._movers(count, risen=self.system.higher_is_better)
 
     def most_worsened(self, count: int = _MOVERS) -> list[Mover]:
-        return self._movers(-self._gains, count)
+        return self._movers(count, risen=not self.system.higher_is_better)
 
     def sentence(self, *, percent: bool = False, digits: int | None = None) -> str:
         """The verdict in plain words. `percent` gives the numbers as tables for people do."""

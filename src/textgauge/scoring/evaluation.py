@@ -16,22 +16,23 @@ _SYSTEMS_SPELLED_OUT = 3
 class Evaluation(Mapping[str, Score]):
     """Scores keyed by the spec as given. `slices[field][value]` is the evaluation of one slice."""
 
-    def __init__(self, scores: Mapping[str, Score], slicing: Slicing | None = None) -> None:
+    def __init__(self, scores: Mapping[str, Score], slices: Mapping[str, dict[Any, "Evaluation"]] = {}) -> None:
         self._scores = dict(scores)
         self.n = next(iter(scores.values())).n
         self.warnings = list(dict.fromkeys(message for score in scores.values() for message in score.warnings))
-        self.slices = {
-            field: {value: self.take(members) for value, members in groups.items()}
-            for field, groups in (slicing or {}).items()
-        }
+        self.slices = dict(slices)
         self.warnings += self._slice_warnings()
+
+    def sliced(self, slicing: Slicing) -> "Evaluation":
+        slices = {field: {value: self.take(each) for value, each in groups.items()} for field, groups in slicing.items()}
+        return Evaluation(self, slices)
 
     def _slice_warnings(self) -> list[str]:
         said: dict[tuple[str, str], dict[str, None]] = {}
         for field, groups in self.slices.items():
             for value, each in groups.items():
                 for score in each.values():
-                    if score.n_scored and (caution := score.metric.slice_caution(score.statistics.rows.scored_values)):
+                    if caution := score.slice_caution:
                         said.setdefault((field, caution), {})[str(value)] = None
         return [
             f"in {len(values)} of {len(self.slices[field])} slices by {field} ({first_few(values)}), {caution}"

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from textgauge.arrays import Floats, Indices
+from textgauge.core.mean import MeanMetric
+from textgauge.core.metric import Metric
 from textgauge.core.score import Score, resample
 from textgauge.stats.resampling import Units, coin_flips
 
 
-def scored_in_all(scores: Sequence[Score]) -> Indices:
-    return np.flatnonzero(np.logical_and.reduce([score.statistics.rows.scored for score in scores]))
+def paired(scores: Sequence[Score]) -> list[Score]:
+    """Each of the scores on the examples that all have a score for."""
+    return [score.among(scores) for score in scores]
 
 
-def restricted(score: Score, indices: Indices) -> Score:
-    return score if len(indices) == score.n else score.take(indices)
+def rows_mix(before: Metric, after: Metric) -> bool:
+    """Rows under different fitted states (two label sets) mean different things, unless each is a score already."""
+    return before == after or isinstance(before, MeanMetric)
 
 
 def subtract(values: Floats, baseline: Floats) -> Floats:
@@ -29,11 +33,10 @@ def bootstrap_differences(baseline: Score, system: Score, resamples: int) -> Flo
 
 def swapped_differences(baseline: Score, system: Score, trials: int) -> Floats:
     """The differences when a coin decides, for each unit, whether the two systems trade their answers."""
-    metric, units = system.metric, system.units.bounded(system.seed)
-    both = np.concatenate([baseline.statistics.rows.values, system.statistics.rows.values])
-    weigh = metric.weigher(
-        both, Units(2 * units.count, np.concatenate([units.row_units, units.row_units + units.count]))
-    )
+    before, after = baseline.weighable(), system.weighable()
+    metric, units = system.metric, after.units
+    owners = np.concatenate([before.units.row_units, units.row_units + units.count])
+    weigh = after.weigher(np.concatenate([before.rows, after.rows]), Units(2 * units.count, owners))
     differences = []
     for swapped in coin_flips(units.count, trials, system.seed):
         sides = (np.hstack([swapped, ~swapped]), np.hstack([~swapped, swapped]))

@@ -12,7 +12,7 @@ from textgauge.core.plain import jsonable
 from textgauge.core.score import Score, resample
 from textgauge.core.text_input import TEXT
 from textgauge.scoring.evaluation import Evaluation
-from textgauge.scoring.pairing import restricted, scored_in_all, subtract
+from textgauge.scoring.pairing import paired, subtract
 from textgauge.stats.significance import holm, p_by_standard_error
 
 
@@ -78,9 +78,9 @@ def _mean(scores: Sequence[Score]) -> float | None:
 
 def _p_value(ours: Sequence[Score], theirs: Sequence[Score]) -> float | None:
     """From the paired bootstrap's standard error: counting resamples is too coarse for a correction over all pairs."""
-    paired = scored_in_all([*ours, *theirs])
-    ours, theirs = ([restricted(score, paired) for score in side] for side in (ours, theirs))
-    first, second, units = _mean(ours), _mean(theirs), ours[0].units.bounded(ours[0].seed).count
+    both = paired([*ours, *theirs])
+    ours, theirs = both[: len(ours)], both[len(ours) :]
+    first, second, units = _mean(ours), _mean(theirs), ours[0].buckets.count
     if first is None or second is None or units < 2 or not math.isfinite(first - second):
         return None
     differences = subtract(np.mean(resample(ours), axis=0), np.mean(resample(theirs), axis=0))

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from textgauge.core import registry
-from textgauge.core.columns import cluster_codes
+from textgauge.core.columns import codes_and_keys
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score, check_whole
 from textgauge.errors import InputError, shown, warn
 from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.iterators import Columns, PerExample
 from textgauge.scoring.slices import slicing
 from textgauge.scoring.system import System
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -37,15 +38,8 @@ def score(
     >>> score("rouge1", ["the cat sat", "a dog"], ["the cat sat", "the dog"]).value
     0.75
     """
-    return registry.metric(metric).score(
-        predictions,
-        references,
-        inputs=inputs,
-        contexts=contexts,
-        clusters=clusters,
-        seed=seed,
-        threads=threads,
-    )
+    settings: dict[str, Any] = {"inputs": inputs, "contexts": contexts, "clusters": clusters, "seed": seed}
+    return registry.metric(metric).score(predictions, references, threads=threads, **settings)
 
 
 def evaluate(
@@ -59,18 +53,30 @@ def evaluate(
     clusters: Any = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
+    per_example: PerExample | None = None,
 ) -> Evaluation:
     """Score predictions under several metrics, which share what work they can.
 
-    `by` slices the result: one column (named "group"), or a mapping of names to columns.
+    `by` slices the result: one column (named "group"), or a mapping of names to columns. Long iterators stream, and
+    their examples' own scores are not kept: `per_example(index, scores)` is called with each, in order.
 
     >>> result = evaluate(["rouge1", "chrf"], ["a cat", "a dog"], ["a cat", "the dog"], by=["x", "y"])
     >>> result.slices["group"]["y"]["rouge1"].value
     0.5
     """
     chosen = resolve(metrics)
-    system = System.of(Examples.of(predictions, references, inputs, contexts), by)
-    result = evaluate_systems(chosen, {"": system}, clusters=clusters, seed=seed, threads=threads)[""]
+    given = Columns.of({"": predictions}, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters)
+    columns, is_long = given.peeked()
+    if is_long:
+        from textgauge.scoring.streaming import stream
+
+        result = stream(chosen, columns, seed=seed, threads=threads, per_example=per_example).evaluations()[""]
+    else:
+        clusters = columns.given.get("clusters")
+        result = evaluate_systems(chosen, columns.built(), clusters=clusters, seed=seed, threads=threads)[""]
+        for index in range(result.n if per_example else 0):
+            assert per_example is not None
+            per_example(index, {spec: each.per_example[index] for spec, each in result.items()})
     warn(result.warnings)
     return result
 
@@ -103,10 +109,10 @@ def evaluate_systems(
     seed = check_whole(seed, "seed", 0)
     jobs = [(metric, system.checked(metric, name)) for name, system in systems.items() for metric in metrics.values()]
     size = len(jobs[0][1])
-    codes = cluster_codes(clusters, size)
+    codes, keys = codes_and_keys(clusters, next(iter(systems.values())).ids, size)
     slicings = [slicing(system.by, size) for system in systems.values()]
     measured = iter(measure_all(jobs, threads, progress))
     return {
-        name: Evaluation({spec: Score(next(measured), codes, seed, system.places) for spec in metrics}, groups)
+        name: Evaluation({spec: Score(next(measured), codes, seed, system.places, keys) for spec in metrics}).sliced(groups)
         for (name, system), groups in zip(systems.items(), slicings, strict=True)
     }

@@ -1,6 +1,6 @@
 """Group examples by the values of a column."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,12 +35,16 @@ def _groups(column: list[Any], name: str) -> dict[Any, Indices]:
             members = groups.setdefault(MISSING if is_missing(tag) else tag, [])
             if not members or members[-1] != index:
                 members.append(index)
+    refuse_twins(groups, name)
+    return {tag: np.array(members, dtype=np.intp) for tag, members in groups.items()}
+
+
+def refuse_twins(tags: Iterable[Any], name: str) -> None:
     spelled: dict[str, object] = {}
-    for tag in groups:
+    for tag in tags:
         if (twin := spelled.setdefault(str(tag), tag)) is not tag:
             raise InputError(
                 f"{twin!r} and {tag!r} would be two slices of one name.",
                 place=name,
                 fix="use one type throughout.",
             )
-    return {tag: np.array(members, dtype=np.intp) for tag, members in groups.items()}

@@ -21,6 +21,11 @@ class System:
     def of(examples: Examples, by: Any = None) -> "System":
         return System(lambda kind: examples, by)
 
+    @property
+    def ids(self) -> Any:
+        """Each example's id, where all have one of their own."""
+        return self.places.labels if self.places.noun == "id" else None
+
     def checked(self, metric: Metric, name: str) -> Examples:
         """The examples for this metric. An error in them says which system it is in."""
         try:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textgauge.arrays import Floats, Indices
+from textgauge.arrays import Array, Floats, Indices
 from textgauge.stats.distributions import normal_quantile, t_quantile, t_tails
 from textgauge.stats.wilson import Interval, wilson_interval
 
@@ -25,9 +25,22 @@ class ClusteredMean:
         self.low, self.high = (0.0, 1.0) if is_rate else (float(values.min()), float(values.max()))
         self.value = self.low if self.low == self.high else float(values.mean())
         self.clusters, of_row, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-        residuals, shares = values - self.value, sizes / self.n
-        totals = np.bincount(of_row, residuals)
-        self.squares = float(residuals @ residuals)
+        residuals = values - self.value
+        self._measure_noise(np.bincount(of_row, residuals), sizes, float(residuals @ residuals))
+
+    @classmethod
+    def of_counts(cls, successes: Floats, trials: Floats) -> "ClusteredMean":
+        """A rate, from each cluster's counts."""
+        rate = cls.__new__(cls)
+        rate.n, rate.is_rate, rate.low, rate.high = int(trials.sum()), True, 0.0, 1.0
+        rate.value, rate.clusters = float(successes.sum()) / rate.n, np.arange(len(trials))
+        rate._measure_noise(successes - trials * rate.value, trials, rate.n * rate.value * (1 - rate.value))
+        return rate
+
+    def _measure_noise(self, totals: Array, sizes: Array, squares: float) -> None:
+        """From the sum of the residuals in each cluster, and the sum of all their squares."""
+        shares = sizes / self.n
+        self.squares = squares
         self.products = float(totals @ totals) - self.squares  # over the ordered pairs within a cluster
         self.pairs = int(sizes @ (sizes - 1))
         self.influence = totals / self.n / (np.sqrt(1 - shares) if len(sizes) > 1 else 1)

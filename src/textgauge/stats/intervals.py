@@ -57,6 +57,15 @@ def rate_interval(outcomes: Floats, level: float, units: Units) -> Interval | No
     return ClusteredMean(outcomes, units.row_units, is_rate=True).interval(level)
 
 
+def counted_rate_interval(successes: Floats, trials: Floats, level: float, *, independent: bool) -> Interval | None:
+    """`rate_interval`, from each unit's counts. With `independent`, the trials within a unit are unrelated too."""
+    if not (total := int(trials.sum())):
+        return None
+    if independent:
+        return wilson_interval(float(successes.sum()) / total, total, normal_quantile((1 + level) / 2))
+    return ClusteredMean.of_counts(successes[trials > 0], trials[trials > 0]).interval(level)
+
+
 def paired_rates_interval(gained: int, lost: int, trials: int, level: float) -> Interval:
     """For the difference of two rates on the same examples. It keeps a width when no example differs.
 

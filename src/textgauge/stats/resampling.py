@@ -37,11 +37,22 @@ class Units:
     def row_units(self) -> Indices:
         return np.arange(self.count) if self.of_row is None else self.of_row
 
-    def bounded(self, seed: int) -> "Units":
-        """These units, or buckets of them when there are too many to resample one by one."""
+    @classmethod
+    def in_order(cls, rows: int, clusters: Indices | None = None) -> Self:
+        """As `of`, numbered as they first appear in these rows, which is all that a stream of them can know."""
+        if clusters is None:
+            return cls(rows)
+        _, firsts, of_row = np.unique(clusters, return_index=True, return_inverse=True)
+        return cls(len(firsts), np.argsort(np.argsort(firsts))[of_row])
+
+    def bounded(self, seed: int, keys: Array | None = None) -> "Units":
+        """These units, or buckets of them when there are too many to resample one by one.
+
+        `keys` has a number for each row that names its unit wherever it is met. Otherwise the unit's own serves.
+        """
         if self.count <= MOST_UNITS:
             return self
-        return Units.of(0, (_scramble(self.row_units, seed) % np.uint64(BUCKETS)).astype(np.intp))
+        return Units.of(0, bucket_of(self.row_units if keys is None else keys, seed))
 
     def totals(self, rows: Any) -> Any:
         """Sum a dense or SciPy sparse matrix's rows within each unit."""
@@ -55,13 +66,13 @@ class Units:
         return csr_array((np.ones(size), (self.of_row, np.arange(size))), shape=(self.count, size)) @ rows
 
 
-def _scramble(numbers: Indices, seed: int) -> Array:
-    """A seeded hash (the SplitMix64 finaliser) that is the same on every machine."""
-    mixed: Array = (numbers.astype(np.uint64) + np.uint64((seed + 1) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
+def bucket_of(keys: Array, seed: int) -> Array:
+    """By a seeded hash (the SplitMix64 finaliser) that is the same on every machine."""
+    mixed: Array = (keys.astype(np.uint64) + np.uint64((seed + 1) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     mixed ^= mixed >> np.uint64(31)
-    return mixed
+    return mixed % np.uint64(BUCKETS)
 
 
 def _block_sizes(units: int, resamples: int) -> Iterator[int]:

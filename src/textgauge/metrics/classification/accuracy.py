@@ -8,10 +8,11 @@ import numpy as np
 
 from textgauge.arrays import Array, ratio
 from textgauge.core.account import Step
+from textgauge.core.folding import Folding, Summing
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.metrics.classification.base import LabelMetric
 from textgauge.metrics.coded import Label
-from textgauge.metrics.confusion import ClassTotals, by_class, class_totals, mean_over, small_class_cautions
+from textgauge.metrics.confusion import ClassTotals, Pairs, by_class, class_totals, mean_over, small_class_cautions
 from textgauge.metrics.tallies import spread
 from textgauge.stats.resampling import Units
 
@@ -45,41 +46,86 @@ class Accuracy(_RightOrWrong):
     def is_rate(self) -> bool:
         return True
 
+    def summands(self, values: Array) -> Array:
+        return np.column_stack([self.each(values)["value"], np.ones(len(values))])
+
     def weigher(self, values: Array, units: Units) -> Weigher:
-        right, sizes = units.totals(np.column_stack([self.each(values)["value"], np.ones(len(values))])).T
-        return lambda weights: {"value": ratio(weights @ right, weights @ sizes, np.nan)}
+        return _share_right(self.summands(values), units)
+
+    def folding(self) -> Folding[Any]:
+        return _AccuracyFolding(self)
 
     def overall(self, values: Array) -> Numbers:
         if self.layout == "single":
             return {"value": class_totals(values, len(self.classes)).correct.sum(axis=1) / len(values)}
         return {"value": self.each(values)["value"].mean(keepdims=True)}
 
-    def _majority(self, values: Array) -> tuple[Any, float]:
-        """The commonest reference, and its share."""
+    def gold_counts(self, values: Array) -> Counter[tuple[int, ...]]:
+        """How many examples have each reference, given by the codes of its labels."""
         size = len(self.classes)
         if self.layout == "single":
-            support = class_totals(values, size).support[0]
-            return self.classes[int(support.argmax())], float(support.max()) / len(values)
+            support = class_totals(values, size).support[0].tolist()
+            return Counter({(code,): int(count) for code, count in enumerate(support) if count})
         sets: list[list[int]] = [[] for _ in range(len(values))]
         owners, gold = spread(values, np.arange(len(values))), self.pairs(values).gold
         for owner, code in zip(owners[gold < size].tolist(), gold[gold < size].tolist(), strict=True):
             sets[owner].append(code)
-        codes, count = min(Counter(map(tuple, sets)).items(), key=lambda item: (-item[1], item[0]))
-        return [self.classes[code] for code in codes], count / len(values)
+        return Counter(map(tuple, sets))
+
+    def baseline(self, golds: Counter[tuple[int, ...]]) -> dict[str, Any]:
+        """The commonest reference, and its share."""
+        codes, count = min(golds.items(), key=lambda item: (-item[1], item[0]))
+        labels = [self.classes[code] for code in codes]
+        return {"baseline": count / golds.total(), "majority_class": labels[0] if self.layout == "single" else labels}
 
     def details(self, values: Array) -> dict[str, Any]:
-        label, share = self._majority(values)
-        return {"baseline": share, "majority_class": label} | super().details(values)
+        return self.baseline(self.gold_counts(values)) | super().details(values)
 
     def corpus_cautions(self, values: Array) -> list[str]:
-        label, share = self._majority(values)
-        value = float(self.overall(values)["value"][0])
-        if value > share:
-            return []
-        return [
-            f"accuracy ({value:.1%}) does not beat the majority-class baseline: always predicting {label!r} "
-            f"scores {share:.1%}. See the per-class scores, f1 or mcc."
-        ]
+        return _below_baseline(self.overall(values), **self.baseline(self.gold_counts(values)))
+
+
+def _share_right(summands: Array, units: Units) -> Weigher:
+    right, sizes = units.totals(summands).T
+    return lambda weights: {"value": ratio(weights @ right, weights @ sizes, np.nan)}
+
+
+def _below_baseline(numbers: Numbers, baseline: float, majority_class: Any) -> list[str]:
+    if (value := float(numbers["value"][0])) > baseline:
+        return []
+    return [
+        f"accuracy ({value:.1%}) does not beat the majority-class baseline: always predicting {majority_class!r} "
+        f"scores {baseline:.1%}. See the per-class scores, f1 or mcc."
+    ]
+
+
+@dataclass(frozen=True)
+class _Counts:
+    golds: Counter[tuple[int, ...]]
+    cells: Counter[int]
+
+    def __add__(self, other: "_Counts") -> "_Counts":
+        return _Counts(self.golds + other.golds, self.cells + other.cells)
+
+
+@dataclass(frozen=True)
+class _AccuracyFolding(Summing[Accuracy]):
+    """Whether all of an example's labels are right does not show in counts of cells, so that is summed apart."""
+
+    def digest(self, values: Array) -> _Counts:
+        pairs, counts = Pairs.distinct(values, len(self.metric.classes))
+        cells = Counter(dict(zip(pairs.cells.tolist(), counts.tolist(), strict=True)))
+        return _Counts(self.metric.gold_counts(values), cells)
+
+    def weigher(self, rows: Array, units: Units) -> Weigher:
+        return _share_right(rows, units)
+
+    def details(self, rows: Array, digest: _Counts) -> dict[str, Any]:
+        cells = np.array(list(digest.cells.items()), dtype=np.intp).reshape(-1, 2)
+        return self.metric.baseline(digest.golds) | LabelMetric.details(self.metric, cells)
+
+    def cautions(self, rows: Array, digest: _Counts) -> list[str]:
+        return _below_baseline(self.overall(rows), **self.metric.baseline(digest.golds))
 
 
 @dataclass(frozen=True, kw_only=True)

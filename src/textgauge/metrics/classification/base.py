@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from textgauge.arrays import Array, Indices, Mask
+from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.account import Account, Against, Count, Listing, Step
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric, Numbers, Work
@@ -93,6 +94,9 @@ class LabelMetric(TallyMetric):
         found = {*labels.gold.labels, *labels.predicted.labels}
         fitted = replace(self, classes=tuple(sorted(found)), gold_classes=frozenset(labels.gold.labels), layout=layout)
         return fitted.with_options_settled()
+
+    def fitting(self) -> Fitting:
+        return Sampling(self.traits.kind)
 
     def with_options_settled(self) -> Self:
         """This metric, which knows its classes, with the options that depend on them decided."""

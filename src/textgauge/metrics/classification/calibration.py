@@ -5,16 +5,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from textgauge.arrays import Array, ratio
+from textgauge.arrays import Array, Indices, ratio
 from textgauge.core.account import Account, Step, figure
 from textgauge.core.examples import Examples
+from textgauge.core.folding import Folding
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.traits import Scale, Traits
 from textgauge.metrics.classification.probabilities import PROBABILITIES, ProbabilityMetric
-from textgauge.metrics.tallies import TallyMetric, tally
+from textgauge.metrics.tallies import Counting, TallyMetric, tally
 from textgauge.stats.resampling import Units
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -110,23 +111,31 @@ class Ece(TallyMetric, ProbabilityMetric):
         table, gold, flags = self.aligned(examples)
         return Rows(np.column_stack([table.max(axis=1), table.argmax(axis=1) == gold]), flags=flags)
 
-    def _bins(self, values: Array) -> Array:
-        return np.searchsorted(np.arange(1, self.bins) / self.bins, values[:, 0], side="right")
+    def binned(self, values: Array) -> Array:
+        """The rows as they fold: the bin, how many examples, their confidence, and how many are right."""
+        if values.shape[1] > 2:
+            return values
+        bins = np.searchsorted(np.arange(1, self.bins) / self.bins, values[:, 0], side="right")
+        return np.column_stack([bins, np.ones(len(values)), values])
+
+    def folding(self) -> Folding[Any]:
+        return _Binning(self)
 
     def weigher(self, values: Array, units: Units) -> Weigher:
-        gaps = tally(units.row_units, self._bins(values), (units.count, self.bins), values[:, 1] - values[:, 0])
-        sizes = np.bincount(units.row_units, minlength=units.count)
+        bins, examples, confidence, right = self.binned(values).T
+        gaps = tally(units.row_units, bins.astype(np.intp), (units.count, self.bins), right - confidence)
+        sizes = np.bincount(units.row_units, examples, units.count)
         return lambda weights: {"value": ratio(np.abs(weights @ gaps).sum(axis=1), weights @ sizes, np.nan)}
 
     def each(self, values: Array) -> Numbers:
         return {"value": np.abs(values[:, 1] - values[:, 0])}
 
     def details(self, values: Array) -> dict[str, Any]:
-        bins = self._bins(values)
-        sizes, confidence, right = (np.bincount(bins, amounts).tolist() for amounts in (None, *values.T))
+        bins, *columns = self.binned(values).T
+        sizes, confidence, right = (np.bincount(bins.astype(np.intp), amounts).tolist() for amounts in columns)
         return {
             "bins": [
-                {"low": k / self.bins, "high": (k + 1) / self.bins, "n": n}
+                {"low": k / self.bins, "high": (k + 1) / self.bins, "n": int(n)}
                 | {"confidence": confidence[k] / n, "accuracy": right[k] / n}
                 for k, n in enumerate(sizes)
                 if n
@@ -138,3 +147,9 @@ class Ece(TallyMetric, ProbabilityMetric):
         filled = f"|{figure(right)} - {figure(confidence)}|"
         formula = "|1 if the top class is right, else 0 - its probability|"
         return self.account_with(example, Step(self.name, formula, filled, abs(right - confidence)))
+
+
+@dataclass(frozen=True)
+class _Binning(Counting[Ece]):
+    def rows(self, values: Array) -> tuple[Array, Indices]:
+        return self.metric.binned(values), np.arange(len(values))

@@ -10,6 +10,7 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices, ratio
 from textgauge.core.account import Account, Step
 from textgauge.core.examples import Examples
+from textgauge.core.folding import Folding
 from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option
 from textgauge.core.plain import defined
@@ -81,6 +82,9 @@ class _CurveMetric(TallyMetric, ProbabilityMetric):
             return {"value": mean_over(areas, support > 0, support if self.average == "weighted" else None)}
 
         return weigh
+
+    def folding(self) -> Folding[Any]:
+        return Folding(self)  # a curve needs every probability
 
     def each(self, values: Array) -> Numbers:
         return {"value": np.full(len(values), np.nan)}

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from textgauge.arrays import Indices
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.spec import Bare
 from textgauge.errors import ExampleError, shown
@@ -87,6 +88,11 @@ class LabelInput(InputKind[Labels]):
         labels = self.of(examples)
         texts = sorted({label for label in (*labels.gold.labels, *labels.predicted.labels) if isinstance(label, str)})
         return [*islice(_look_alikes(texts), 1), *islice(_joined_labels(texts), 1)]
+
+    def telling(self, examples: Examples) -> Indices:
+        labels = self.of(examples)
+        views = [labels, labels.as_sets()] if labels.layout == "indicators" else [labels]
+        return np.concatenate([side.firsts() for view in views for side in (view.predicted, view.gold)])
 
     def from_cell(self, cell: str, column: str) -> Any:
         return label_from_cell(cell)

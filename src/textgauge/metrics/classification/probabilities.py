@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from textgauge.arrays import Floats, Indices
+from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.account import Account, Against, Listing, Step
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.metric import Metric
@@ -68,6 +69,12 @@ class ProbabilityInput(InputKind[Probabilities]):
             "no probability is below 0.5. Each is read as that of the positive class; if it is the confidence in "
             "the predicted label, give 1 minus it where the other class was predicted."
         ]
+
+    def telling(self, examples: Examples) -> Indices:
+        given, firsts = self.of(examples), {}
+        if given.names is not None:
+            firsts = {name: i for i, row in reversed(list(enumerate(examples.predictions))) for name in row}
+        return np.array([*given.gold.firsts(), *firsts.values(), given.table.min(axis=1).argmin()], dtype=np.intp)
 
     def from_cell(self, cell: str, column: str) -> Any:
         if column == "references":
@@ -183,6 +190,9 @@ class ProbabilityMetric(Metric):
             fix = f"choose from {named(classes)}."
             raise InputError(f"positive={shown(positive)} is not one of the labels.", place=self.name, fix=fix)
         return replace(fitted, positive=positive)
+
+    def fitting(self) -> Fitting:
+        return Sampling(self.traits.kind)
 
     def _for_one_column(self, found: list[Label]) -> Self:
         guess = ""

@@ -10,7 +10,8 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Mask
 from textgauge.core.account import Account, Against, Step
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Work
+from textgauge.core.fitting import Fitting, Locate
+from textgauge.core.metric import Metric, Work
 from textgauge.core.options import option, state
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
@@ -96,6 +97,9 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
         if self.idf and (frequencies is None or frequencies.revision != checkpoint.revision):
             frequencies = Fit(checkpoint.revision, *self.fit_frequencies(TEXT.of(examples), chosen.pieces))
         return replace(chosen, frequencies=frequencies, baseline=chosen.chosen_baseline())
+
+    def fitting(self) -> Fitting | None:
+        return _CountingTokens(self) if self.idf and self.frequencies is None else None
 
     def _with_layer(self, checkpoint: Checkpoint) -> Self:
         count = layer_count(checkpoint)
@@ -193,3 +197,20 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
         else:
             return self.against(cosines, ours, theirs)
         return Against(theirs.text, step.value, theirs.own_tokens, steps=[step])
+
+
+@dataclass(frozen=True)
+class _CountingTokens(Fitting):
+    metric: EmbeddingMetric
+    is_bounded: ClassVar[bool] = True
+
+    def add(self, notes: Fit | None, examples: Examples, locate: Locate) -> Fit:
+        counted = self.metric.fitted(examples).frequencies
+        assert counted is not None
+        return counted if notes is None else self.join(notes, counted)
+
+    def join(self, first: Fit, second: Fit) -> Fit:
+        return Fit(first.revision, first.predictions + second.predictions, first.references + second.references)
+
+    def fitted(self, metric: Metric, notes: Fit, head: Examples) -> Metric:
+        return replace(self.metric, frequencies=notes).fitted(head)

@@ -27,8 +27,14 @@ class Idf:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             for framed in pieces.framed(texts[start : start + _TEXTS_AT_ONCE]):
                 counts.update(set(framed.ids.tolist()))
-        digest = sha256(repr((len(texts), sorted(counts.items()))).encode()).hexdigest()[:12]
-        return Idf(digest, len(texts), counts)
+        return Idf.counted(len(texts), counts)
+
+    @staticmethod
+    def counted(texts: int, counts: Counter[int]) -> "Idf":
+        return Idf(sha256(repr((texts, sorted(counts.items()))).encode()).hexdigest()[:12], texts, counts)
+
+    def __add__(self, other: "Idf") -> "Idf":
+        return Idf.counted(self.texts + other.texts, self.counts + other.counts)
 
     def __call__(self, ids: Array) -> Floats:
         having = np.array([self.counts[token] for token in ids.tolist()], dtype=np.float64)

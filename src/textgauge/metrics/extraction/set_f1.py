@@ -10,6 +10,7 @@ import numpy as np
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.core.account import Account, Against, Count, Listing, Step
 from textgauge.core.examples import Examples
+from textgauge.core.folding import Folding, Summing
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
@@ -94,8 +95,14 @@ class SetF1(Metric):
         return {"value": value, "precision": precision, "recall": recall, "exact_match": exact_match}
 
     def details(self, values: Array) -> dict[str, Any]:
-        matches, ours, theirs = map(int, self.summands(values)[:, 5:].sum(axis=0))
-        counts = Counter(chain.from_iterable(values[:, -1]))
+        return self.details_of(self.summands(values), Counter(chain.from_iterable(values[:, -1])))
+
+    def folding(self) -> Folding[Any]:
+        return _CountingFields(self)
+
+    def details_of(self, summands: Array, counts: Counter[Any]) -> dict[str, Any]:
+        """`counts` has the entries of the rows' last column."""
+        matches, ours, theirs = map(int, summands[:, 5:].sum(axis=0))
         per_field = {}
         for path in sorted({path for path, _ in counts}):
             correct, predicted, support = (counts[path, side] for side in range(3))
@@ -128,3 +135,15 @@ class SetF1(Metric):
 
 def _joined(items: Items) -> str:
     return ", ".join(sorted(map(written, items)))
+
+
+@dataclass(frozen=True)
+class _CountingFields(Summing[SetF1]):
+    def digest(self, values: Array) -> Counter[Any]:
+        return Counter(chain.from_iterable(values[:, -1]))
+
+    def details(self, rows: Array, digest: Counter[Any]) -> dict[str, Any]:
+        return self.metric.details_of(rows, digest)
+
+    def cautions(self, rows: Array, digest: Counter[Any]) -> list[str]:
+        return []

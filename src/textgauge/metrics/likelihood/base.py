@@ -13,6 +13,7 @@ from textgauge.arrays import Array, Floats, ratio
 from textgauge.backend import thread_count
 from textgauge.core.account import Account, Listing, Step
 from textgauge.core.examples import Examples
+from textgauge.core.folding import Folding, SummingAll
 from textgauge.core.metric import Work
 from textgauge.core.rows import Flag, Rows
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, Sample
@@ -133,6 +134,9 @@ class LikelihoodMetric(SourcedMetric):
         faults["there is no token to score"] = tally.tokens == 0
         unscored = {index: reason for reason, marks in faults.items() for index in np.flatnonzero(marks).tolist()}
         return Rows(values, unscored, flags)
+
+    def folding(self) -> Folding[Any]:
+        return SummingAll(self)
 
     def details(self, values: Array) -> dict[str, Any]:
         total: Tally[float] = Tally(*values.sum(axis=0).tolist())

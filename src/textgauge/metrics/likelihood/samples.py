@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textgauge.arrays import Floats
+from textgauge.arrays import Floats, Indices
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
@@ -42,6 +42,9 @@ class LikelihoodInput(InputKind[list[Sample]]):
 
     def read(self, examples: Examples) -> list[Sample]:
         return [_sample(prediction, index) for index, prediction in enumerate(examples.predictions)]
+
+    def telling(self, examples: Examples) -> Indices:
+        return np.unique([sample.logprobs is None for sample in self.of(examples)], return_index=True)[1]
 
     def from_cell(self, cell: str, column: str) -> Any:
         if column in _KEYS:

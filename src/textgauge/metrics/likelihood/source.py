@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NoReturn, Self
 
 from textgauge.core.examples import Examples
+from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.options import option, options_of, state
 from textgauge.errors import ExampleError, InputError
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, refuse_unused_numbers, require_texts
@@ -77,6 +78,9 @@ class SourcedMetric(LocalModelMetric):
                 fix = "give every example its probabilities, or name one model to score all the texts: model=NAME."
                 raise ExampleError("this example has no probabilities, but others do.", "predictions", index, fix=fix)
         return self
+
+    def fitting(self) -> Fitting | None:
+        return Sampling(LIKELIHOOD, accompanies=False) if self.source == "given" else None
 
     def _idle_options(self) -> dict[str, Source]:
         """The options of the other sources."""

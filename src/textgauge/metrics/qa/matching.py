@@ -12,6 +12,7 @@ import numpy as np
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.core.account import Account, Against, Count, Match, Step, figure
 from textgauge.core.examples import Examples
+from textgauge.core.folding import Folding, SummingAll
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
@@ -116,9 +117,13 @@ class _AnswerMetric(Metric):
         return {"n_answerable": answerable, "n_unanswerable": size - answerable, "n_abstained": abstained}
 
     def cautions(self, values: Array) -> list[str]:
-        if not (values[:, 1].all() and values[:, 2].any()):
+        size, answerable, abstained = map(int, values[:, :3].sum(axis=0))
+        if answerable < size or not abstained:
             return []
-        return [f"{int(values[:, 2].sum())} of {len(values)} answers are empty, though every question has one."]
+        return [f"{abstained} of {size} answers are empty, though every question has one."]
+
+    def folding(self) -> Folding[Any]:
+        return SummingAll(self)
 
     def account(self, example: Examples) -> Account:
         (answered,) = ANSWERS.of(example)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.account import Count, Step, figure
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.options import state
@@ -37,6 +38,9 @@ class PooledMetric(TallyMetric):
     @abstractmethod
     def numbers(self, totals: Floats, undefined: float) -> Numbers:
         """From the columns of `totals`. `undefined` is what a 0/0 gives."""
+
+    def fitting(self) -> Fitting:
+        return Sampling(self.traits.kind)
 
     def totals(self, values: Array, units: Units) -> Floats:
         """For each unit: the credit, the predicted, the gold, and those that have a partner."""

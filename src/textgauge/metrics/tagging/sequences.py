@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from textgauge.arrays import Indices
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.errors import ExampleError, counted, shown
@@ -72,6 +73,11 @@ class SequenceInput(InputKind[Sides]):
             cause = f"{_PADDING} marks padding, and is not a tag."
             gold.refuse(gold.labels.index(_PADDING), cause, "drop those positions from both sides.")
         return Sides(predicted, gold)
+
+    def telling(self, examples: Examples) -> Indices:
+        self.of(examples)  # which checks more for entities
+        sides = SEQUENCES.of(examples)
+        return np.concatenate([getattr(side, "types", side).firsts() for side in (sides.predicted, sides.gold)])
 
     def from_cell(self, cell: str, column: str) -> Any:
         return structure if isinstance(structure := spelled_structure(cell), list) else cell.split()

@@ -1,0 +1,149 @@
+"""How a metric's rows fold: those of one unit give way to fewer that mean the same."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from textgauge.arrays import Array, Indices
+from textgauge.core.metric import Metric, Numbers, Weigher
+from textgauge.stats.resampling import Units
+
+M = TypeVar("M", bound=Metric)
+
+_READ_ROWS = ("summands", "weigher", "overall", "details", "cautions", "slice_caution", "trials")
+
+
+@dataclass(frozen=True)
+class Folding(Generic[M]):
+    """This one keeps every row, which suits any metric. The hooks named as a metric's take folded rows."""
+
+    metric: M
+    is_bounded: ClassVar[bool] = False
+
+    def rows(self, values: Array) -> tuple[Array, Indices]:
+        """The metric's rows in the form that folds, and which of them each came from."""
+        return values, np.arange(len(values))
+
+    def merged(self, rows: Array, units: Units) -> tuple[Array, Indices]:
+        """As few rows as will do, and the unit of each."""
+        return rows, units.row_units
+
+    def digest(self, values: Array) -> Any:
+        """What `details` and `cautions` need beside the folded rows. Digests add up."""
+        return 0
+
+    def weigher(self, rows: Array, units: Units) -> Weigher:
+        return self.metric.weigher(rows, units)
+
+    def overall(self, rows: Array) -> Numbers:
+        return self.metric.overall(rows)
+
+    def details(self, rows: Array, digest: Any) -> dict[str, Any]:
+        return self.metric.details(rows)
+
+    def cautions(self, rows: Array, digest: Any) -> list[str]:
+        return self.metric.cautions(rows)
+
+    def slice_caution(self, rows: Array) -> str | None:
+        return self.metric.slice_caution(rows)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The sum of each column of some rows, and the rows in which each is highest and lowest."""
+
+    sums: Array  # one row
+    extremes: Array
+
+    @staticmethod
+    def of(values: Array) -> "Columns":
+        sums = values.sum(axis=0, keepdims=True, dtype=np.float64 if values.dtype.kind in "fO" else np.int64)
+        return Columns(sums, _extremes(values))
+
+    def __add__(self, other: "Columns") -> "Columns":
+        extremes = _extremes(np.concatenate([self.extremes, other.extremes]))
+        return Columns(self.sums + other.sums, extremes)
+
+
+def _extremes(values: Array) -> Array:
+    return values[np.concatenate([values.argmax(axis=0), values.argmin(axis=0)])]
+
+
+@dataclass(frozen=True)
+class Summing(Folding[M]):
+    """A row for each unit: the sum of its summands. `details` gets the corpus's sums, and `cautions` its extremes."""
+
+    is_bounded: ClassVar[bool] = True
+
+    def rows(self, values: Array) -> tuple[Array, Indices]:
+        return self.metric.summands(values), np.arange(len(values))
+
+    def merged(self, rows: Array, units: Units) -> tuple[Array, Indices]:
+        return units.totals(rows), np.arange(units.count)
+
+    def digest(self, values: Array) -> Any:
+        return Columns.of(values)
+
+    def weigher(self, rows: Array, units: Units) -> Weigher:
+        totals = units.totals(rows)
+        return lambda weights: self.metric.aggregate(weights @ totals)
+
+    def overall(self, rows: Array) -> Numbers:
+        return self.weigher(rows.sum(axis=0, keepdims=True), Units(1))(np.ones((1, 1)))
+
+    def details(self, rows: Array, digest: Any) -> dict[str, Any]:
+        return self.metric.details(digest.sums)
+
+    def cautions(self, rows: Array, digest: Any) -> list[str]:
+        return self.metric.cautions(digest.extremes)
+
+    def slice_caution(self, rows: Array) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class SummingAll(Summing[M]):
+    """For a metric whose `cautions` go by sums too."""
+
+    def cautions(self, rows: Array, digest: Any) -> list[str]:
+        return self.metric.cautions(digest.sums)
+
+
+class Folded(NamedTuple):
+    """One metric's rows for some units."""
+
+    rows: Array
+    owners: Indices  # the unit of each row
+    digest: Any
+    rates: Array | None  # each unit's successes and trials; None unless the value is a rate
+    is_rate: bool  # of examples, rather than of things within them
+
+    @staticmethod
+    def of(folding: Folding[Any], values: Array) -> "Folded":
+        """Each example is a unit by itself."""
+        is_rate, rates = folding.metric.passes_or_fails(values), None
+        if (trials := folding.metric.outcomes(values)) is not None:
+            outcomes, rows = trials
+            rates = np.column_stack([np.bincount(rows, each, len(values)) for each in (outcomes, None)])
+        return Folded(*folding.rows(values), folding.digest(values), rates, is_rate)
+
+    @staticmethod
+    def join(folding: Folding[Any], pieces: Sequence["Folded"], offsets: Sequence[int], units: Units) -> "Folded":
+        """`units` gives the new unit of each old one. Those of a piece start at its offset."""
+        old = np.concatenate([piece.owners + offset for piece, offset in zip(pieces, offsets, strict=True)])
+        rows = np.concatenate([piece.rows for piece in pieces])
+        rates = [piece.rates for piece in pieces if piece.rates is not None]
+        return Folded(
+            *folding.merged(rows, Units(units.count, units.row_units[old])),
+            sum((piece.digest for piece in pieces[1:]), pieces[0].digest),
+            units.totals(np.concatenate(rates)) if len(rates) == len(pieces) else None,
+            all(piece.is_rate for piece in pieces),
+        )
+
+
+def folding_of(metric: Metric) -> Folding[Any]:
+    """A hook from outside this package may do anything with rows, such as take a median, so it gets them all."""
+    is_known = all(getattr(type(metric), hook).__module__.startswith("textgauge.") for hook in _READ_ROWS)
+    return metric.folding() if is_known else Folding(metric)

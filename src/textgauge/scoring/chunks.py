@@ -1,0 +1,94 @@
+"""A stretch of a stream's examples, and the first pass over them, which checks them and takes notes for `fit`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from textgauge.core.examples import Examples, InputKind
+from textgauge.core.fitting import Fitting, Sampling, fitting_of
+from textgauge.core.metric import Metric
+from textgauge.errors import ExampleError, InputError
+from textgauge.scoring.system import System
+
+
+@dataclass(frozen=True)
+class Chunk:
+    size: int
+    systems: Mapping[str, System]
+    clusters: Sequence[Any] | None
+    place_of: Callable[[ExampleError], str]  # where in the whole input the example is, for a message
+
+    @contextmanager
+    def naming_places(self, system: str = "") -> Iterator[None]:
+        try:
+            yield
+        except ExampleError as error:
+            error.system = error.system or system
+            error.index = min(error.index, self.size - 1)  # one that only keeps it company was checked before
+            raise InputError(error.cause, place=self.place_of(error), fix=error.fix) from error
+
+    def locator(self, system: str) -> Callable[[str, int], str]:
+        def locate(column: str, index: int) -> str:
+            error = ExampleError("", column, index)
+            error.system = system
+            return self.place_of(error)
+
+        return locate
+
+    def examples(self, system: str, kind: InputKind[Any]) -> Examples:
+        with self.naming_places(system):
+            return self.systems[system].examples(kind)
+
+
+@dataclass(frozen=True)
+class Need:
+    """What the first pass does for some metrics."""
+
+    kind: InputKind[Any]
+    fitting: Fitting | None
+
+    @staticmethod
+    def of(metric: Metric, head: Chunk) -> "Need":
+        kind = metric.traits.kind
+        return Need(kind, fitting_of(metric, head.examples(next(iter(head.systems)), kind)))
+
+
+@dataclass
+class Survey:
+    """What a first pass has found so far."""
+
+    needs: Mapping[str, Need]  # by spec
+    notes: dict[tuple[str, str], Any] = field(default_factory=dict)  # by system, and the first spec with the need
+
+    def _leader(self, spec: str) -> str:
+        return next(other for other, need in self.needs.items() if need == self.needs[spec])
+
+    def add(self, chunk: Chunk) -> None:
+        for spec in dict.fromkeys(map(self._leader, self.needs)):
+            kind, fitting = self.needs[spec].kind, self.needs[spec].fitting
+            for name in chunk.systems:
+                examples = chunk.examples(name, kind)
+                with chunk.naming_places(name):
+                    if not (isinstance(fitting, Sampling) and fitting.accompanies):  # that checks them in company
+                        kind.of(examples)
+                    if fitting is not None:
+                        self.notes[name, spec] = fitting.add(self.notes.get((name, spec)), examples, chunk.locator(name))
+
+    def join(self, later: "Survey") -> None:
+        for (name, spec), notes in later.notes.items():
+            fitting = self.needs[spec].fitting
+            assert fitting is not None
+            earlier = self.notes.get((name, spec))
+            self.notes[name, spec] = notes if earlier is None else fitting.join(earlier, notes)
+
+    def fitted(self, spec: str, metric: Metric, systems: Sequence[str], head: Chunk) -> tuple[Metric, Examples | None]:
+        """The metric fitted to these systems' examples together, and the examples to read with each chunk."""
+        fitting, examples = self.needs[spec].fitting, head.examples(systems[0], metric.traits.kind)
+        if fitting is None:
+            with head.naming_places(systems[0]):
+                return metric.fitted(examples), None
+        notes, *others = (self.notes[name, self._leader(spec)] for name in systems)
+        for other in others:
+            notes = fitting.join(notes, other)
+        return fitting.fitted(metric, notes, examples), fitting.company(notes)
