@@ -46,6 +46,10 @@ class ExampleError(InputError):
         self.system = ""
 
 
+class NotStreamableError(InputError):
+    """This input must be read whole. `cause` says why, and `fix` what would let it stream."""
+
+
 class MissingExtraError(TextgaugeError, ImportError):
     """An optional dependency is not installed."""
 

@@ -6,7 +6,6 @@ import typer
 
 from textgauge.cli import data
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
-from textgauge.errors import InputError, suggest
 from textgauge.stats.resampling import DEFAULT_SEED
 
 EXAMPLES = """\b
@@ -46,37 +45,26 @@ def compare(
     align: data.Align = False,
     threads: data.Threads = None,
     device: data.Device = None,
+    scheduler: data.Scheduler = None,
 ) -> None:
     """Test whether systems differ from a baseline, and show where."""
+    from textgauge.jobs.request import Comparing
+    from textgauge.jobs.running import run
     from textgauge.readers.dataset import Sources
     from textgauge.render.comparison import comparison_records, comparison_report, paper_table
-    from textgauge.scoring.comparison import compare_systems
 
     destination = Destination(format, output, digits)
     sources = Sources(
         files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet, task, align
     )
-    run = data.prepare(sources, metric, lang, device, output, per_example)
-    metrics, dataset, named = run.metrics, run.dataset, run.systems
-    if baseline is not None:
-        if baseline not in named:
-            raise InputError(f'there is no system "{baseline}".', place="--baseline", fix=suggest(baseline, named))
-        named = {baseline: named[baseline], **named}
-    with dataset.naming_lines(), progress_bar("Comparing") as progress:
-        result = compare_systems(
-            metrics,
-            named,
-            test=test,
-            level=level,
-            resamples=resamples,
-            threads=threads,
-            clusters=dataset.clusters,
-            seed=seed,
-            progress=progress,
-        )
-    result.warnings[:0] = dataset.warnings
+    with progress_bar("Comparing") as progress:
+        how = Comparing(baseline, test, level, resamples)
+        settings = {"seed": seed, "threads": threads, "scheduler": scheduler, "progress": progress}
+        outcome = run(data.request(sources, metric, lang, device, output, per_example, comparing=how, **settings))
+    result, named = outcome.comparison, outcome.systems
+    assert result is not None
+    result.warnings[:0] = outcome.warnings
     print_warnings(result.warnings)
-    data.write_examples(per_example, named, result.scores)
     destination.send(
         report=lambda: comparison_report(result, named, digits),
         paper=lambda: [paper_table(result)],

@@ -1,8 +1,7 @@
 """The options that `score` and `compare` share, and the way from them to metrics and systems."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,10 +10,11 @@ from textgauge.core import registry
 from textgauge.errors import InputError
 from textgauge.jobs import preparing
 from textgauge.jobs.tasks import Task
-from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.system import System
 
 if TYPE_CHECKING:
+    from textgauge.jobs.examples import ExampleOutput
+    from textgauge.jobs.request import Request
     from textgauge.readers.dataset import Dataset, Sources
 
 Metrics = Annotated[
@@ -69,6 +69,9 @@ Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to re
 Level = Annotated[float, typer.Option(metavar="FRACTION", help="The confidence level.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The seed for resampling.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="Default: every core. It never changes a result.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster, whose workers read the shards.")
+]
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="Where models run: cpu, cuda or mps. Default: the best there is.")
 ]
@@ -95,16 +98,39 @@ def prepare(
     output: str | None,
     per_example: str | None,
 ) -> preparing.Run:
-    if per_example == "-":
-        raise InputError("standard output has the report.", place="--per-example -", fix="name a file.")
-    table_format(per_example)
     _guard(sources, output, per_example)
     return preparing.prepare(sources, specs, lang, device)
 
 
-def write_examples(path: str | None, systems: Mapping[str, System], evaluations: Mapping[str, Evaluation]) -> None:
+def request(
+    sources: "Sources",
+    specs: list[str] | None,
+    lang: str | None,
+    device: str | None,
+    output: str | None,
+    per_example: str | None,
+    **settings: Any,
+) -> "Request":
+    """`settings` are the other fields of the request. Named metrics are checked before any file is read."""
+    from textgauge.jobs.request import Request
+    from textgauge.readers.inputs import shards_of
+
+    if per_example == "-":
+        raise InputError("standard output has the report.", place="--per-example -", fix="name a file.")
+    table_format(per_example)
+    named = preparing.chosen_metrics(specs, lang, device) if specs else {}
+    _guard(sources, output, per_example)
+    if output or per_example:
+        shards = (path for name in (*sources.outputs, *sources.references) for path in shards_of(sources, name))
+        protect(shards, output, per_example)
+    return Request(sources, named, lang, device, examples=_example_output(per_example), **settings)
+
+
+def _example_output(path: str | None) -> "ExampleOutput | None":
     if path is None:
-        return
+        return None
+    from textgauge.jobs.examples import ExampleOutput
     from textgauge.render.examples import example_records
 
-    write_table(list(example_records(systems, evaluations)), path, table_format(path, otherwise=TableFormat.JSONL))
+    format = table_format(path, otherwise=TableFormat.JSONL)
+    return ExampleOutput(path, example_records, lambda records: write_table(records, path, format))

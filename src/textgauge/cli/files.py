@@ -1,12 +1,12 @@
 """What commands write: to a file or standard output, and never over a file that is read."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 
 from textgauge.errors import InputError
-from textgauge.render.records import Record, write_csv, write_json, write_json_lines
+from textgauge.render.records import Record, csv_pieces, json_lines, json_pieces
 from textgauge.text.files import check_writable, encode, write_atomically
 
 
@@ -21,9 +21,13 @@ def write_out(path: str | None, text: str | Iterable[str]) -> None:
     """To the file, or without a path to standard output: in UTF-8 whatever the locale, as files are."""
     if path and path != "-":
         write_atomically(path, text)
-    else:
+        return
+    pieces = map(encode, [text] if isinstance(text, str) else text)
+    if hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()
-        sys.stdout.buffer.writelines(map(encode, [text] if isinstance(text, str) else text))
+        sys.stdout.buffer.writelines(pieces)
+    else:  # a notebook's, or one that is redirected to a string
+        sys.stdout.writelines(map(bytes.decode, pieces))
 
 
 def table_format(path: str | None, format: str | None = None, otherwise: str = TableFormat.CSV) -> str:
@@ -35,14 +39,13 @@ def table_format(path: str | None, format: str | None = None, otherwise: str = T
     return format
 
 
-def write_table(records: Sequence[Record], path: str | None, format: str | None = None) -> None:
-    """To standard output without a path."""
+def write_table(records: Iterable[Record], path: str | None, format: str | None = None) -> None:
+    """To standard output without a path. CSV goes over the records twice, so they may not be an iterator."""
     format = table_format(path, format)
     if format in (TableFormat.CSV, TableFormat.TSV):
-        text = write_csv(records, "," if format == TableFormat.CSV else "\t")
+        write_out(path, csv_pieces(records, "," if format == TableFormat.CSV else "\t"))
     else:
-        text = write_json(records) if format == TableFormat.JSON else write_json_lines(records)
-    write_out(path, text)
+        write_out(path, json_pieces(records) if format == TableFormat.JSON else json_lines(records))
 
 
 def protect(read: Iterable[str | Path | None], *results: str | None) -> None:

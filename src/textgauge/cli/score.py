@@ -15,6 +15,7 @@ Examples:
   textgauge score data.jsonl -m rougeL:stem=true --by topic --systems model
   textgauge score labels.csv --task classification
   textgauge score system.run -r qrels.txt --task ranking
+  textgauge score "shards/*.parquet" -m bleu --scheduler tcp://10.0.0.5:8786
   translate < source.txt | textgauge score - -r ref.txt --format json"""
 
 
@@ -24,7 +25,7 @@ def score(
         typer.Argument(
             metavar="FILE...",
             help="Each system's output: text, JSON Lines, JSON, CSV, TSV, Parquet, xlsx, a TREC run, CoNLL or "
-            "CoNLL-U. - is standard input.",
+            "CoNLL-U. - is standard input. A folder or a quoted pattern is one system in shards.",
         ),
     ],
     reference: data.References = None,
@@ -47,30 +48,28 @@ def score(
     align: data.Align = False,
     threads: data.Threads = None,
     device: data.Device = None,
+    scheduler: data.Scheduler = None,
 ) -> None:
     """Score one system, or rank several, with intervals."""
+    from textgauge.jobs.running import run
     from textgauge.readers.dataset import Sources
     from textgauge.render.scores import scores_data, scores_records, scores_report
     from textgauge.render.tasks import task_report
     from textgauge.scoring.evaluation import systems_warnings
-    from textgauge.scoring.scores import evaluate_systems
     from textgauge.stats.intervals import check_level
 
     destination, level = Destination(format, output, digits), check_level(level)
     sources = Sources(
         files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet, task, align
     )
-    run = data.prepare(sources, metric, lang, device, output, per_example)
-    metrics, dataset, named = run.metrics, run.dataset, run.systems
-    with dataset.naming_lines(), progress_bar("Scoring") as progress:
-        results = evaluate_systems(
-            metrics, named, clusters=dataset.clusters, seed=seed, threads=threads, progress=progress
-        )
-    warnings = [*dataset.warnings, *systems_warnings(results)]
+    with progress_bar("Scoring") as progress:
+        settings = {"seed": seed, "threads": threads, "scheduler": scheduler, "progress": progress}
+        outcome = run(data.request(sources, metric, lang, device, output, per_example, **settings))
+    results, named = outcome.evaluations, outcome.systems
+    warnings = [*outcome.warnings, *systems_warnings(results)]
     print_warnings(warnings)
-    data.write_examples(per_example, named, results)
     destination.send(
-        report=lambda: [*scores_report(results, level), *(task_report(results, named) if run.task else ())],
+        report=lambda: [*scores_report(results, level), *(task_report(results, named) if outcome.task else ())],
         data=lambda: scores_data(results, level, warnings),
         records=lambda: scores_records(results, level),
     )

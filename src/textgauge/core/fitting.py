@@ -8,7 +8,7 @@ import numpy as np
 
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.metric import Metric
-from textgauge.errors import ExampleError, InputError
+from textgauge.errors import ExampleError, InputError, NotStreamableError
 
 # A column's name and an example's index -> where that is, for a message.
 Locate: TypeAlias = Callable[[str, int], str]
@@ -16,10 +16,6 @@ Locate: TypeAlias = Callable[[str, int], str]
 SAMPLED = 1000
 _LARGEST_SAMPLE = 50_000
 _SIDES = ("predictions", "references")
-
-
-class NotStreamableError(InputError):
-    """This input must be read whole. `cause` says why, and `fix` what would let it stream."""
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ class FoldedScore(Score):
         return self._folding.slice_caution(self._folded.rows) if self.n_scored else None
 
     @property
-    def example_values(self) -> NoReturn:  # type: ignore[override]
+    def example_values(self) -> NoReturn:
         raise _not_kept(self.n)
 
     def lowest(self) -> list[tuple[int, float]]:
@@ -155,7 +155,8 @@ class FoldedScore(Score):
 
     def _rate_interval(self, level: float) -> Interval | None:
         assert self._folded.rates is not None
-        return counted_rate_interval(*self._folded.rates.T, level, independent=self.is_rate and self.clusters is None)
+        successes, trials = self._folded.rates.T
+        return counted_rate_interval(successes, trials, level, independent=self.is_rate and self.clusters is None)
 
     def among(self, scores: Sequence[Score]) -> Score:
         jobs = frozenset(score._job for score in scores if isinstance(score, FoldedScore))

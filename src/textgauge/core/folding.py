@@ -68,7 +68,7 @@ class Columns:
 
 
 def _extremes(values: Array) -> Array:
-    return values[np.concatenate([values.argmax(axis=0), values.argmin(axis=0)])]
+    return np.concatenate([values[values.argmax(axis=0)], values[values.argmin(axis=0)]])
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,9 @@ class Places:
         """`positions` has each example's place among all, where these are only some."""
         first = indices[:NAMED_CASES]
         labels = (str(self.label(index)) for index in first.tolist())
-        return Cases(len(indices), tuple(zip((first if positions is None else positions[first]).tolist(), labels, strict=True)))
+        return Cases(
+            len(indices), tuple(zip((first if positions is None else positions[first]).tolist(), labels, strict=True))
+        )
 
     def describe(self, indices: Indices, total: int) -> str:
         """

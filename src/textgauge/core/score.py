@@ -12,14 +12,20 @@ from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.plain import defined, jsonable, write_number
 from textgauge.core.rows import Cases, Flag, Places
-from textgauge.core.traits import Scale
 from textgauge.core.spec import write_spec
 from textgauge.core.statistics import Statistics
+from textgauge.core.traits import Scale
 from textgauge.errors import InputError, shown
-from textgauge.stats.intervals import FEW_UNITS, Interval, check_level, percentile_interval, counted_rate_interval, too_few
+from textgauge.stats.intervals import (
+    FEW_UNITS,
+    Interval,
+    check_level,
+    counted_rate_interval,
+    percentile_interval,
+    too_few,
+)
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
 from textgauge.version import __version__
-
 
 WORST = 5
 

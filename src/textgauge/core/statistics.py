@@ -36,7 +36,9 @@ class Statistics:
         if self.metric != other.metric:
             raise mismatch(self.metric, other.metric)
         cautions = tuple(dict.fromkeys(self.cautions + other.cautions))
-        return Statistics(self.metric, Rows.join([self.rows, other.rows]), joined_facts(self.facts, other.facts), cautions)
+        return Statistics(
+            self.metric, Rows.join([self.rows, other.rows]), joined_facts(self.facts, other.facts), cautions
+        )
 
     def __radd__(self, other: int) -> "Statistics":
         return self if other == 0 else NotImplemented  # `sum` starts from 0
@@ -66,7 +68,7 @@ class Statistics:
     ) -> "FoldedStatistics":
         """These statistics in a form that stops growing as chunks are added, and has no `per_example`.
 
-        Say which examples these are: by `start`, the index of the first in the whole corpus; by `ids`; or by `clusters`.
+        Say which examples these are: by `start` (the first one's index in the whole corpus), `ids` or `clusters`.
         """
         from textgauge.core.fold import Fold
         from textgauge.core.folded_score import FoldedStatistics

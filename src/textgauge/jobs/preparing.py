@@ -1,6 +1,6 @@
 """The way from files, specs and a task to metrics and systems, whole in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -34,9 +34,11 @@ def load(sources: "Sources") -> tuple["Dataset", dict[str, System]]:
     from textgauge.readers import dataset
 
     data = dataset.load(sources)
-    return data, {
-        name: System(each.examples, each.slices(sources.by), each.places) for name, each in data.systems.items()
-    }
+    return data, systems_of(data, sources)
+
+
+def systems_of(data: "Dataset", sources: "Sources") -> dict[str, System]:
+    return {name: System(each.examples, each.slices(sources.by), each.places) for name, each in data.systems.items()}
 
 
 def prepare(
@@ -45,9 +47,17 @@ def prepare(
     """The metrics and the data. Named metrics are checked before any file is read; a task's may depend on the data."""
     named = chosen_metrics(specs, lang, device) if specs else {}
     dataset, systems = load(replace(sources, task=sources.task or implied_by(named.values())))
-    task = sources.task or (None if specs else dataset.task)
+    metrics, task = metrics_for(sources, named, dataset, lang, device)
+    return Run(metrics, dataset, systems, task)
+
+
+def metrics_for(
+    sources: "Sources", named: Mapping[str, Metric], dataset: "Dataset", lang: str | None, device: str | None
+) -> tuple[dict[str, Metric], str | None]:
+    """The named metrics and then the task's, and the task."""
+    task = sources.task or (None if named else dataset.task)
     if task is None:
-        return Run(named or chosen_metrics(None, lang, device), dataset, systems, None)
+        return dict(named) or chosen_metrics(None, lang, device), None
     offers = []
     for name, system in dataset.systems.items():
         with dataset.naming_lines(name):
@@ -56,4 +66,4 @@ def prepare(
     # -m f1:positive=spam takes the place of the task's own f1.
     replaced = {spec.partition(":")[0].lower() for spec in named}
     others = [spec for spec in usual if spec.partition(":")[0].lower() not in replaced]
-    return Run(chosen_metrics([*named, *others], lang, device), dataset, systems, task)
+    return chosen_metrics([*named, *others], lang, device), task

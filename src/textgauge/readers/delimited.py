@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice, takewhile
 
@@ -11,6 +11,8 @@ from textgauge.errors import InputError
 from textgauge.readers.grid import HEADER_WITHIN, Row, find_header, table_of
 from textgauge.readers.table import Reading, Table, fold
 from textgauge.text.files import decode
+
+NEVER_CLOSED = "a quote that opens here is never closed."
 
 _DELIMITERS = ",;\t|"
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
@@ -25,16 +27,24 @@ def read_tsv(data: bytes, reading: Reading) -> Table:
 
 
 def _read(data: bytes, reading: Reading, expected: str) -> Table:
-    text = decode(data, reading.name, reading.encoding).replace("\n\ufeff", "\n").removesuffix("\x1a")
-    text = re.sub("\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
-    lines = text.split("\n")
+    lines = lines_in(data, reading)
     delimiter, start = find_header_line(lines, reading, expected)
     # Whatever stands above the header is not parsed, so a stray quote in a title does no harm.
     lines = lines[start:]
-    if delimiter == "\t" and not _uses_quoting(lines):
-        rows = [(number, line.split("\t") if line else []) for number, line in enumerate(lines, start + 1)]
-        return table_of(rows, reading, "line")
-    return table_of(quoted_rows(lines, start, delimiter, reading.name), reading, "line")
+    return table_in(lines, start, delimiter, delimiter != "\t" or uses_quoting([lines]), reading)
+
+
+def lines_in(data: bytes, reading: Reading) -> list[str]:
+    text = decode(data, reading.name, reading.encoding).replace("\n\ufeff", "\n").removesuffix("\x1a")
+    return (re.sub("\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")).split("\n")
+
+
+def table_in(lines: list[str], start: int, delimiter: str, is_quoted: bool, reading: Reading) -> Table:
+    """The header is the first of `lines`, and has `start` lines above it in the file."""
+    if is_quoted:
+        return table_of(quoted_rows(lines, start, delimiter, reading.name), reading, "line")
+    rows = [(number, line.split(delimiter) if line else []) for number, line in enumerate(lines, start + 1)]
+    return table_of(rows, reading, "line")
 
 
 def find_header_line(lines: list[str], reading: Reading, expected: str) -> tuple[str, int]:
@@ -60,17 +70,25 @@ def _has_quoted_text(line: str) -> bool:
     return len(pieces) % 2 == 0 or any(delimiter in piece for piece in pieces[1::2] for delimiter in _DELIMITERS)
 
 
-def _uses_quoting(lines: list[str]) -> bool:
-    """Most TSV has none, and a quote in it is part of the text. It has if a quoting writer would have written it."""
-    text = "\n".join(lines)
-    if '"' not in text or '"' in _QUOTED_CELL.sub("", text):
-        return False
-    if '"' in lines[0] or len({line.count("\t") for line in lines if line.strip()}) > 1:
-        return True
-    # Both readings give a sound table. A writer quotes for a reason: a quote, a break, or (Excel) a comma.
-    cells = [cell[1:-1] for cell in _QUOTED_CELL.findall(text)]
-    swallows_rows = any("\n" in cell and "\t" in cell and '""' not in cell for cell in cells)
-    return not swallows_rows and all(re.search('[",;\t\n]|^$', cell) for cell in cells)
+def uses_quoting(blocks: Iterable[list[str]]) -> bool:
+    """Most TSV has none, and a quote in it is part of the text. It has if a quoting writer would have written it.
+
+    The file's lines come in blocks, from its header on.
+    """
+    has_quotes, in_header, has_reasons, widths = False, False, True, set()
+    for number, lines in enumerate(blocks):
+        widths |= {line.count("\t") for line in lines if line.strip()}
+        if '"' not in (text := "\n".join(lines)):
+            continue
+        if '"' in _QUOTED_CELL.sub("", text):
+            return False
+        has_quotes, in_header = True, in_header or (not number and '"' in lines[0])
+        # A writer quotes for a reason: a quote, a break, or (Excel) a comma.
+        cells = [cell[1:-1] for cell in _QUOTED_CELL.findall(text)]
+        swallows_rows = any("\n" in cell and "\t" in cell and '""' not in cell for cell in cells)
+        has_reasons &= not swallows_rows and all(re.search('[",;\t\n]|^$', cell) for cell in cells)
+    # With one width, both readings give a sound table.
+    return has_quotes and (in_header or len(widths) > 1 or has_reasons)
 
 
 @contextmanager
@@ -98,7 +116,7 @@ def quoted_rows(lines: list[str], start: int, delimiter: str, name: str) -> list
         except csv.Error as error:
             unclosed = "unexpected end" in str(error)
             raise InputError(
-                "a quote that opens here is never closed." if unclosed else "text follows a closing quote.",
+                NEVER_CLOSED if unclosed else "text follows a closing quote.",
                 place=f"{name}:{number}",
                 fix='put the whole cell in quotes and double those inside it: "she said ""no""".',
             ) from None

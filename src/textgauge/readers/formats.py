@@ -38,23 +38,39 @@ def bare_name(path: str) -> PurePath:
     return PurePath(name.stem) if name.suffix.lower() == ".gz" else name
 
 
-def read_table(path: str, reading: Reading, format: str | None = None) -> Table:
-    """Read a file, or standard input for "-". Its format is as named, else as its content or its name shows."""
-    if format is not None and format not in FORMATS:
-        raise InputError(f'there is no input format "{format}".', place="--input-format", fix=suggest(format, FORMATS))
-    data = read_bytes(path)
-    for start, advice in UNSUPPORTED.items():
-        if data.startswith(start):
-            what, _, fix = advice.partition(". ")
-            raise InputError(f"this file is {what}.", place=reading.name, fix=f"{fix[0].lower()}{fix[1:]}.")
-    module, function, _ = FORMATS[(format or _detect(path, data, reading)) if data else "text"]
+def read_table(path: str, reading: Reading, format: str | None = None, data: bytes | None = None) -> Table:
+    """Read a file, or standard input for "-". Its format is as named, else as its content or its name shows.
+
+    `data` is its content, where that has been read already.
+    """
+    data = read_bytes(path) if data is None else data
+    refuse_unsupported(data, reading, format)
+    module, function, _ = FORMATS[(format or format_of(path, data, reading)) if data else "text"]
     table: Table = getattr(importlib.import_module(f"{__package__}.{module}"), function)(data, reading)
     if not len(table):
-        raise InputError("this file has no examples.", place=reading.name, fix="check that it was written in full.")
+        raise no_examples(reading)
     return table
 
 
-def _detect(path: str, data: bytes, reading: Reading) -> str:
+def refuse_unsupported(head: bytes, reading: Reading, format: str | None) -> None:
+    if format is not None and format not in FORMATS:
+        raise InputError(f'there is no input format "{format}".', place="--input-format", fix=suggest(format, FORMATS))
+    for start, advice in UNSUPPORTED.items():
+        if head.startswith(start):
+            what, _, fix = advice.partition(". ")
+            raise InputError(f"this file is {what}.", place=reading.name, fix=f"{fix[0].lower()}{fix[1:]}.")
+
+
+def no_examples(reading: Reading) -> InputError:
+    return InputError("this file has no examples.", place=reading.name, fix="check that it was written in full.")
+
+
+def is_parquet(path: str, head: bytes) -> bool:
+    """By the start of the file alone. A text could start with PAR1, but has no NUL."""
+    return head.startswith(b"PAR1") and (b"\0" in head or bare_name(path).suffix.lower() in FORMATS["parquet"][2])
+
+
+def format_of(path: str, data: bytes, reading: Reading) -> str:
     if data.startswith(b"PK\x03\x04"):
         return "xlsx"
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):

@@ -45,12 +45,13 @@ def first_repeat(table: Table, column: str, ids: Sequence[str | None]) -> InputE
     rows: dict[str | None, int] = {}
     for row, key in enumerate(ids):
         if key is not None and (earlier := rows.setdefault(key, row)) != row:
-            return InputError(
-                f'duplicate {column} "{key}": {table.noun} {table.numbers[earlier]} has it too.',
-                place=table.place(row),
-                fix="give each example its own id. If the file holds several systems, add --systems FIELD.",
-            )
+            return repeated_id(column, key, f"{table.noun} {table.numbers[earlier]}", table.place(row))
     return None
+
+
+def repeated_id(column: str, key: str, earlier: str, place: str) -> InputError:
+    fix = "give each example its own id. If the file holds several systems, add --systems FIELD."
+    return InputError(f'duplicate {column} "{key}": {earlier} has it too.', place=place, fix=fix)
 
 
 def _rows_by_id(table: Table, column: str) -> dict[str, int]:
@@ -121,31 +122,34 @@ def line_up(leader: Table, table: Table, fields: Fields, gaps: bool = False) -> 
     if key := shared_key(leader, table, fields):
         return (_join_with_gaps if gaps else join_on)(leader, key[0], table, key[1])
     if len(leader) != len(table):
-        raise _unequal(leader, table)
+        short, long = sorted((leader, table), key=len)
+        raise unequal(short, long.between(len(short), len(long)), len(short), len(long))
     return table
 
 
-def _unequal(first: Table, second: Table) -> InputError:
-    short, long = sorted((first, second), key=len)
+def unequal(short: Table, excess: Table, short_size: int, long_size: int) -> InputError:
+    """`excess` is the longer table from where the other ends. Of either, some rows are enough."""
     fix = "each needs one entry per example, in the same order. A blank line is an example."
-    if long.sole and long.textual and not any(cell.strip() for cell in long.columns[long.sole][len(short) :]):
-        fix = f"{long.name} ends in blank lines, and a blank line is an example: remove them if they are not."
+    if excess.sole and excess.textual and not any(cell.strip() for cell in excess.columns[excess.sole]):
+        fix = f"{excess.name} ends in blank lines, and a blank line is an example: remove them if they are not."
     elif short.sole and short.textual and any("\r" in cell for cell in short.columns[short.sole]):
         fix = f"{short.name} has bare CRs, and only LF or CRLF ends a line: convert them if they are line ends."
 
-    def size(table: Table) -> str:
-        return counted(len(table), "line" if table.sole and table.textual else "example")
+    def has(table: Table, size: int) -> str:
+        return f"{table.name} has {counted(size, 'line' if table.sole and table.textual else 'example')}"
 
-    cause = f"{long.name} has {size(long)}, but {short.name} has {size(short)}."
-    return InputError(cause, place=long.place(len(short)), fix=fix)
+    return InputError(f"{has(excess, long_size)}, but {has(short, short_size)}.", place=excess.place(0), fix=fix)
 
 
-def split_systems(table: Table, field: str, fields: Fields) -> dict[str, Table]:
-    """One table per system, all in the same order of examples."""
+def rows_by_system(table: Table, field: str) -> dict[str, Table]:
     rows: dict[str, list[int]] = {}
     for row, name in enumerate(keys(table, column_named(table, field, "--systems"))):
         rows.setdefault(name, []).append(row)
-    systems = {name: table.take(members) for name, members in rows.items()}
+    return {name: table.take(members) for name, members in rows.items()}
+
+
+def same_order(table: Table, systems: dict[str, Table], fields: Fields) -> dict[str, Table]:
+    """The systems of one long table, all in the same order of examples."""
     (first_name, first), *others = systems.items()
     if column := _example_key(table, systems, fields):
         for name, other in others:

@@ -133,7 +133,7 @@ def _under_header(
             yield place, dict(zip(names, cells, strict=True))
         else:  # it may be blank, too long, or the header again
             try:
-                table = table_of([(first, header), (number, cells)], _without_fields(reading), "line")
+                table = table_of([(first, header), (number, cells)], reading.without_fields(), "line")
             except InputError as error:
                 yield place, error
             else:
@@ -141,9 +141,4 @@ def _under_header(
 
 
 def _column_names(header: Sequence[str], reading: Reading) -> list[str]:
-    return list(table_of([(1, header), (2, ["?"] * len(header))], _without_fields(reading), "line").columns)
-
-
-def _without_fields(reading: Reading) -> Reading:
-    """The header is known: with nothing to look for, the first row is taken for it."""
-    return Reading(reading.name, lambda name: False)
+    return list(table_of([(1, header), (2, ["?"] * len(header))], reading.without_fields(), "line").columns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from textgauge.core.examples import Examples, InputKind
@@ -24,6 +25,7 @@ class SystemData:
     reference_tables: list[Table]
     fields: Fields
     _examples: dict[type, Examples] = field(default_factory=dict)
+    _slices: dict[str, list[Any]] = field(default_factory=dict)
 
     def _role(self, role: str) -> list[Column]:
         """Where a role is: in the system's own file, or else in a reference file."""
@@ -121,19 +123,23 @@ class SystemData:
             listed = cell if isinstance(cell, list) else spelled_list(cell) if isinstance(cell, str) else None
             return as_key(cell) if listed is None else list(map(as_key, listed))
 
-        columns = {name: self.named(name, "--by") for name in names}
-        return {
-            name: list(map(tags, table.cells(column, optional=True))) for name, (table, column) in columns.items()
-        } or None
+        for name in names:
+            if name not in self._slices:
+                table, column = self.named(name, "--by")
+                self._slices[name] = list(map(tags, table.cells(column, optional=True)))
+        return {name: self._slices[name] for name in names} or None
 
     @property
+    def id_table(self) -> Table:
+        """The one that has the ids, if any has."""
+        return next((x for x in (self.table, *self.reference_tables) if self.fields.find(x, "id")), self.table)
+
+    @cached_property
     def ids(self) -> list[str | None] | None:
-        for table in (self.table, *self.reference_tables):
-            if found := self.fields.find(table, "id"):
-                return list(map(as_key, table.cells(found[0], optional=True)))
-        return None
+        found = self.fields.find(self.id_table, "id")
+        return list(map(as_key, self.id_table.cells(found[0], optional=True))) if found else None
 
-    @property
+    @cached_property
     def places(self) -> Places:
         ids = self.ids
         if ids is not None and None not in ids and len(set(ids)) == len(ids):

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Final, Literal
+from itertools import chain
+from typing import Any, Final, Literal, SupportsIndex
 
 from textgauge.errors import InputError, first_few
 
@@ -14,6 +15,9 @@ class Unreadable:
 
     cause: str
     fix: str
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return "ABSENT" if self is ABSENT else super().__reduce_ex__(protocol)  # it is told by its identity
 
 
 ABSENT: Final = Unreadable("this row has no such field.", "add it to the row.")
@@ -34,6 +38,10 @@ class Reading:
     sheet: str | None = None
     side: Literal["both", "prediction", "reference"] = "both"  # what the file is given as
     task: str | None = None  # where it is known: it tells what a format without a name can be
+
+    def without_fields(self) -> "Reading":
+        """For rows whose header is known: with nothing to look for, the first row is taken for it."""
+        return replace(self, is_field=lambda name: False)
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,21 @@ class Table:
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
         return replace(self, columns=columns, numbers=[self.numbers[row] for row in rows])
 
+    def between(self, start: int, stop: int) -> "Table":
+        """The warnings go with the first row."""
+        columns = {name: cells[start:stop] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, numbers=self.numbers[start:stop], warnings=[] if start else self.warnings)
+
+    @staticmethod
+    def join(tables: Sequence["Table"]) -> "Table":
+        """The rows of several pieces of one file."""
+        if len(tables) == 1:
+            return tables[0]
+        names = dict.fromkeys(name for table in tables for name in table.columns)
+        columns = {x: _chained(table.columns.get(x) or [ABSENT] * len(table) for table in tables) for x in names}
+        numbers, warnings = _chained(x.numbers for x in tables), _chained(x.warnings for x in tables)
+        return replace(tables[0], columns=columns, numbers=numbers, warnings=warnings)
+
     def cells(self, column: str, *, optional: bool = False) -> list[Any]:
         """A column's values. With `optional`, a row that lacks the field gives None."""
         cells = self.columns[column]
@@ -73,6 +96,10 @@ class Table:
             if isinstance(cell, Unreadable) and cell is not ABSENT:
                 raise InputError(f'"{column}": {cell.cause}', place=self.place(row), fix=cell.fix)
         return [None if cell is ABSENT else cell for cell in cells]
+
+
+def _chained(pieces: Iterable[Iterable[Any]]) -> list[Any]:
+    return list(chain.from_iterable(pieces))
 
 
 def quoted(names: Iterable[object], most: int = 12) -> str:

@@ -3,7 +3,8 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from textgauge.core.plain import jsonable
@@ -11,13 +12,28 @@ from textgauge.render.escaping import spreadsheet
 
 Record = Mapping[str, Any]
 
+_AT_ONCE = 1024  # records
+
 
 def write_json(value: Any, indent: int | None = 2) -> str:
     return json.dumps(jsonable(value), indent=indent, ensure_ascii=False, allow_nan=False) + "\n"
 
 
+def json_lines(records: Iterable[Record]) -> Iterator[str]:
+    return (write_json(record, indent=None) for record in records)
+
+
 def write_json_lines(records: Iterable[Record]) -> str:
-    return "".join(write_json(record, indent=None) for record in records)
+    return "".join(json_lines(records))
+
+
+def json_pieces(records: Iterable[Record]) -> Iterator[str]:
+    """`write_json` of a list, a record at a time."""
+    opening = "["
+    for record in records:
+        yield opening + write_json([record])[1:-3]
+        opening = ","
+    yield "[]\n" if opening == "[" else "\n]\n"
 
 
 def _cell(value: Any) -> Any:
@@ -29,10 +45,15 @@ def _cell(value: Any) -> Any:
 
 def write_csv(records: Iterable[Record], delimiter: str = ",") -> str:
     """A column for each key that any record has. None is an empty cell."""
-    records = list(records)
+    return "".join(csv_pieces(list(records), delimiter))
+
+
+def csv_pieces(records: Iterable[Record], delimiter: str = ",") -> Iterator[str]:
+    """`write_csv`, some records at a time. It goes over them twice."""
     columns = list(dict.fromkeys(key for record in records for key in record))
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=delimiter)
-    writer.writerow(map(spreadsheet, columns))
-    writer.writerows([_cell(record.get(column)) for column in columns] for record in records)
-    return text.getvalue()
+    rows = ([_cell(record.get(column)) for column in columns] for record in records)
+    some = [list(map(spreadsheet, columns))]
+    while some:
+        csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(some)
+        yield text.getvalue()
+        some = list(islice(rows, _AT_ONCE))

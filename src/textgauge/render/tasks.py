@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from textgauge.core.examples import Examples
 from textgauge.core.score import Score
 from textgauge.render.report import Block, Cell, Heading, Number, Table

@@ -73,7 +73,9 @@ class Survey:
                     if not (isinstance(fitting, Sampling) and fitting.accompanies):  # that checks them in company
                         kind.of(examples)
                     if fitting is not None:
-                        self.notes[name, spec] = fitting.add(self.notes.get((name, spec)), examples, chunk.locator(name))
+                        self.notes[name, spec] = fitting.add(
+                            self.notes.get((name, spec)), examples, chunk.locator(name)
+                        )
 
     def join(self, later: "Survey") -> None:
         for (name, spec), notes in later.notes.items():

@@ -4,16 +4,13 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, get_args
 
-from textgauge.core.columns import aligned, as_list
-from textgauge.core.examples import Examples
-from textgauge.core.mean import MeanMetric
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score, check_whole, resample
 from textgauge.errors import InputError, counted, first_few, shown, suggest, warn
+from textgauge.scoring.changes import Changes
 from textgauge.scoring.difference import Difference, Plan, Test
 from textgauge.scoring.evaluation import Evaluation, systems_warnings
-from textgauge.scoring.changes import Changes
 from textgauge.scoring.iterators import Columns
 from textgauge.scoring.pairing import rows_mix
 from textgauge.scoring.ranking import Ranking, rank
@@ -32,14 +29,23 @@ Swappable = Mapping[tuple[str, str], tuple[Score, Score]]  # by system and spec;
 class Comparison(Mapping[str, Mapping[str, Difference]]):
     """`comparison[system][spec]` is a `Difference` from the baseline. `scores[system]` is each one's `Evaluation`."""
 
-    def __init__(self, scores: Mapping[str, Evaluation], plan: Plan, swappable: Swappable, streamed: Mapping[tuple[str, str], Changes] = {}) -> None:
+    def __init__(
+        self,
+        scores: Mapping[str, Evaluation],
+        plan: Plan,
+        swappable: Swappable,
+        streamed: Mapping[tuple[str, str], Changes] = {},
+    ) -> None:
         self.scores = dict(scores)
         self.baseline, self.test, self.level = plan.baseline, plan.test, plan.level
         self._plan = plan
         self.slices: dict[str, dict[Any, Comparison]] = {}
         before = scores[plan.baseline]
         self._differences = {
-            name: {spec: Difference(name, spec, before[spec], after[spec], plan, streamed.get((name, spec))) for spec in before}
+            name: {
+                spec: Difference(name, spec, before[spec], after[spec], plan, streamed.get((name, spec)))
+                for spec in before
+            }
             for name, after in scores.items()
             if name != plan.baseline
         }
@@ -54,7 +60,9 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
 
     def add_slices(self, field: str, slices: dict[Any, "Comparison"]) -> None:
         self.slices[field] = slices
-        if small := [str(value) for value, each in slices.items() if each.differences[0].system.units.count < FEW_UNITS]:
+        if small := [
+            str(value) for value, each in slices.items() if each.differences[0].system.units.count < FEW_UNITS
+        ]:
             named = f"{counted(len(small), 'slice')} of {field} ({first_few(small)})"
             self.warnings.append(f"{named} with under {FEW_UNITS} examples or clusters: their p-values are rough.")
 

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
-
 from textgauge.arrays import Floats
 from textgauge.core.plain import defined, jsonable, write_level, write_number
 from textgauge.core.score import Score

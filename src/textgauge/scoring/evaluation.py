@@ -24,7 +24,9 @@ class Evaluation(Mapping[str, Score]):
         self.warnings += self._slice_warnings()
 
     def sliced(self, slicing: Slicing) -> "Evaluation":
-        slices = {field: {value: self.take(each) for value, each in groups.items()} for field, groups in slicing.items()}
+        slices = {
+            field: {value: self.take(each) for value, each in groups.items()} for field, groups in slicing.items()
+        }
         return Evaluation(self, slices)
 
     def _slice_warnings(self) -> list[str]:

@@ -18,7 +18,7 @@ PerExample: TypeAlias = Callable[[int, dict[str, float | None]], object]
 _SHARED = ("references", "inputs", "contexts")
 
 
-def _may_be_endless(column: Any) -> bool:
+def may_be_endless(column: Any) -> bool:
     return isinstance(column, Iterable) and not isinstance(column, Sized)
 
 
@@ -48,7 +48,7 @@ class Columns:
         """The same columns, and whether they are to be streamed. If not, each is a list."""
         given = dict(self.given)
         for name, column in self.given.items():
-            if _may_be_endless(column):
+            if may_be_endless(column):
                 given[name] = list(islice(rest := iter(column), HELD + 1))
                 if len(given[name]) > HELD:
                     # Those that follow are left unread, so that `tee` of one source holds no more than this.
@@ -68,7 +68,9 @@ class Columns:
 
     def pieces(self, size: int) -> Iterator[dict[str, list[Any]]]:
         """All the columns, `size` entries at a time. They must end together."""
-        sources = {name: iter(each if _may_be_endless(each) else as_list(each, name)) for name, each in self.given.items()}
+        sources = {
+            name: iter(each if may_be_endless(each) else as_list(each, name)) for name, each in self.given.items()
+        }
         done = 0
         while any((piece := {name: list(islice(source, size)) for name, source in sources.items()}).values()):
             first, *others = piece

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from textgauge.arrays import Floats, Indices
+from textgauge.arrays import Floats
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score, resample

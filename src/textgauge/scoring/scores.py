@@ -5,13 +5,12 @@ from typing import Any
 
 from textgauge.core import registry
 from textgauge.core.columns import codes_and_keys
-from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score, check_whole
 from textgauge.errors import InputError, shown, warn
 from textgauge.scoring.evaluation import Evaluation
-from textgauge.scoring.iterators import Columns, PerExample
+from textgauge.scoring.iterators import Columns, PerExample, may_be_endless
 from textgauge.scoring.slices import slicing
 from textgauge.scoring.system import System
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -38,8 +37,12 @@ def score(
     >>> score("rouge1", ["the cat sat", "a dog"], ["the cat sat", "the dog"]).value
     0.75
     """
+    chosen = registry.metric(metric)
     settings: dict[str, Any] = {"inputs": inputs, "contexts": contexts, "clusters": clusters, "seed": seed}
-    return registry.metric(metric).score(predictions, references, threads=threads, **settings)
+    if any(map(may_be_endless, (predictions, references))):
+        (result,) = evaluate(chosen, predictions, references, threads=threads, **settings).values()
+        return result
+    return chosen.score(predictions, references, threads=threads, **settings)
 
 
 def evaluate(
@@ -65,7 +68,9 @@ def evaluate(
     0.5
     """
     chosen = resolve(metrics)
-    given = Columns.of({"": predictions}, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters)
+    given = Columns.of(
+        {"": predictions}, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters
+    )
     columns, is_long = given.peeked()
     if is_long:
         from textgauge.scoring.streaming import stream
@@ -113,6 +118,8 @@ def evaluate_systems(
     slicings = [slicing(system.by, size) for system in systems.values()]
     measured = iter(measure_all(jobs, threads, progress))
     return {
-        name: Evaluation({spec: Score(next(measured), codes, seed, system.places, keys) for spec in metrics}).sliced(groups)
+        name: Evaluation({spec: Score(next(measured), codes, seed, system.places, keys) for spec in metrics}).sliced(
+            groups
+        )
         for (name, system), groups in zip(systems.items(), slicings, strict=True)
     }

@@ -48,7 +48,10 @@ class Streamed:
             return Examples(columns[0], *(column or None for column in columns[1:]))
 
         nouns = {name: self.summary.whole.fold.remarks[job].noun for (name, _), job in self.recipe.numbers.items()}
-        return {name: System(partial(examples, name), None, Places(noun, self._labels(name))) for name, noun in nouns.items()}
+        return {
+            name: System(partial(examples, name), None, Places(noun, self._labels(name)))
+            for name, noun in nouns.items()
+        }
 
     def _slices(self, owner: str | None) -> dict[str, dict[Any, Group]]:
         fields: dict[str, dict[Any, Group]] = {}
@@ -68,7 +71,9 @@ class Streamed:
     def _evaluation(self, system: str) -> Evaluation:
         fold, labels = self.summary.whole.fold, self._labels(system)
         scores = {
-            spec: FoldedScore(FoldedStatistics(fold, job), labels, [(x.position, x.value) for x in self.summary.lowest[job]])
+            spec: FoldedScore(
+                FoldedStatistics(fold, job), labels, [(x.position, x.value) for x in self.summary.lowest[job]]
+            )
             for spec, job in self._jobs(system).items()
         }
         next(iter(scores.values())).warnings += self.recipe.warnings

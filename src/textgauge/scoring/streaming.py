@@ -8,11 +8,10 @@ from functools import partial
 from itertools import chain
 from typing import IO, Any
 
-from textgauge.core.fitting import NotStreamableError
 from textgauge.core.metric import Metric
 from textgauge.core.plain import defined
 from textgauge.core.rows import Places
-from textgauge.errors import InputError
+from textgauge.errors import InputError, NotStreamableError
 from textgauge.scoring.chunks import Chunk, Need, Survey
 from textgauge.scoring.difference import Plan
 from textgauge.scoring.iterators import Columns, PerExample
@@ -80,7 +79,9 @@ def _spooled(pieces: Iterator[Piece], spool: IO[bytes]) -> Iterator[Piece]:
             pickle.dump(piece, spool, pickle.HIGHEST_PROTOCOL)
         except (pickle.PicklingError, TypeError, AttributeError, OSError) as error:
             cause = f"a metric must be fitted first, and the examples cannot be saved for a second pass ({error})."
-            raise InputError(cause, fix="give plain values, or set TMPDIR to a folder with room, or give lists.") from None
+            raise InputError(
+                cause, fix="give plain values, or set TMPDIR to a folder with room, or give lists."
+            ) from None
         yield piece
 
 

@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from textgauge.arrays import Floats
+from textgauge.arrays import Array, Floats
 from textgauge.errors import InputError, counted, shown
 from textgauge.stats.clustered import ClusteredMean
 from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
@@ -57,7 +57,7 @@ def rate_interval(outcomes: Floats, level: float, units: Units) -> Interval | No
     return ClusteredMean(outcomes, units.row_units, is_rate=True).interval(level)
 
 
-def counted_rate_interval(successes: Floats, trials: Floats, level: float, *, independent: bool) -> Interval | None:
+def counted_rate_interval(successes: Array, trials: Array, level: float, *, independent: bool) -> Interval | None:
     """`rate_interval`, from each unit's counts. With `independent`, the trials within a unit are unrelated too."""
     if not (total := int(trials.sum())):
         return None

@@ -1,10 +1,9 @@
 """A file's bytes and lines a piece at a time, for files too large to hold. The rules are those of `files`."""
 
 import codecs
-import gzip
+import io
 import re
 import sys
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -28,22 +27,43 @@ _CHUNK = 1 << 20
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
-def read_chunks(path: str) -> Iterator[bytes]:
+def read_chunks(path: str, name: str | None = None) -> Iterator[bytes]:
     """As `read_bytes`. Every chunk but the last is full, so the first shows what kind of file this is."""
+    name = name or display_name(path)
     try:
         with ExitStack() as stack:
             file: Any = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(Path(path).open("rb"))
-            if hasattr(file, "peek") and file.peek(2).startswith(GZIP_START):
-                file = gzip.GzipFile(fileobj=file)
-            yield from iter(partial(file.read, _CHUNK), b"")
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        cause = f"this gzip file is damaged or cut short ({error})."
-        raise InputError(cause, place=display_name(path), fix="copy or download it again.") from None
+            if (head := file.read(_CHUNK)).startswith(GZIP_START):
+                yield from _unpacked(_Rewound(head, file), name)
+            elif head:
+                yield from chain([head], iter(partial(file.read, _CHUNK), b""))
     except OSError as error:
         if not Path(path).is_file():
             read_bytes(path)  # for its message about a missing file or a folder
         fix = "check the path and its permissions."
-        raise InputError(f"it cannot be read: {error.strerror}.", place=display_name(path), fix=fix) from None
+        raise InputError(f"it cannot be read: {error.strerror}.", place=name, fix=fix) from None
+
+
+class _Rewound:
+    """A file from its start again, though it may be a pipe."""
+
+    def __init__(self, head: bytes, file: Any) -> None:
+        self._head, self._file = io.BytesIO(head), file
+
+    def read(self, size: int) -> bytes:
+        data = self._head.read(size)
+        return data if len(data) == size else data + self._file.read(size - len(data))
+
+
+def _unpacked(file: Any, name: str) -> Iterator[bytes]:
+    import gzip
+    import zlib
+
+    try:
+        yield from iter(partial(gzip.GzipFile(fileobj=file, mode="rb").read, _CHUNK), b"")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        cause = f"this gzip file is damaged or cut short ({error})."
+        raise InputError(cause, place=name, fix="copy or download it again.") from None
 
 
 class Lines:

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from textgauge.arrays import Array, Indices, Mask
-from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.account import Account, Against, Count, Listing, Step
 from textgauge.core.examples import Examples
+from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import state
 from textgauge.core.plain import defined

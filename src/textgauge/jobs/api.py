@@ -1,0 +1,100 @@
+"""`evaluate` and `compare` for files and shards, on this machine or on a cluster."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from textgauge.errors import InputError, shown, warn
+from textgauge.jobs.request import Comparing, Request
+from textgauge.jobs.running import run
+from textgauge.readers.dataset import Sources
+from textgauge.scoring.comparison import Comparison
+from textgauge.scoring.difference import Test
+from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.scores import Specs, resolve
+from textgauge.stats.resampling import DEFAULT_SEED
+
+# A file, a folder of shards, a pattern that matches them, or a list of any of these.
+Files: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+def evaluate_files(
+    metrics: Specs,
+    predictions: Files,
+    references: Files | None = None,
+    *,
+    fields: Mapping[str, str] | None = None,
+    by: str | Iterable[str] = (),
+    cluster: str | None = None,
+    seed: int = DEFAULT_SEED,
+    threads: int | None = None,
+    client: Any = None,
+) -> Evaluation:
+    """`evaluate`, reading files as `textgauge score` does. A list of files is the shards of one system.
+
+    `fields` maps roles to columns, as in {"prediction": "reply"}; `by` and `cluster` name columns. With `client`, a
+    Dask client or a scheduler's address, the cluster's workers read and score the shards.
+    """
+    sources = _sources({"predictions": predictions}, references, fields, by, cluster)
+    outcome = run(Request(sources, resolve(metrics), seed=seed, threads=threads, scheduler=client))
+    (result,) = outcome.evaluations.values()
+    result.warnings[:0] = outcome.warnings
+    warn(result.warnings)
+    return result
+
+
+def compare_files(
+    metrics: Specs,
+    systems: Mapping[str, Files],
+    references: Files | None = None,
+    *,
+    fields: Mapping[str, str] | None = None,
+    by: str | Iterable[str] = (),
+    cluster: str | None = None,
+    test: Test = "bootstrap",
+    level: float = 0.95,
+    resamples: int | None = None,
+    seed: int = DEFAULT_SEED,
+    threads: int | None = None,
+    client: Any = None,
+) -> Comparison:
+    """`compare`, with files as for `evaluate_files`. The first system is the baseline."""
+    if not isinstance(systems, Mapping) or not systems:
+        fix = 'give {"old": files, "new": files}; the first is the baseline.'
+        raise InputError(f"{shown(systems)} does not map names to files.", place="systems", fix=fix)
+    sources, how = _sources(systems, references, fields, by, cluster), Comparing(None, test, level, resamples)
+    outcome = run(Request(sources, resolve(metrics), comparing=how, seed=seed, threads=threads, scheduler=client))
+    assert outcome.comparison is not None
+    outcome.comparison.warnings[:0] = outcome.warnings
+    warn(outcome.comparison.warnings)
+    return outcome.comparison
+
+
+def _sources(
+    systems: Mapping[str, Files],
+    references: Files | None,
+    fields: Mapping[str, str] | None,
+    by: str | Iterable[str],
+    cluster: str | None,
+) -> Sources:
+    lists: dict[str, list[str]] = {}
+
+    def named(files: Any, name: str) -> str:
+        paths = list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
+        if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+            fix = "give a file, a folder, a pattern such as data/*.jsonl, or a list of files."
+            raise InputError(f"{shown(files)} does not name files.", place=name, fix=fix)
+        if len(paths) == 1:
+            return str(os.fspath(paths[0]))
+        lists[key := f"{name} ({len(lists) + 1})"] = list(map(os.fspath, paths))
+        return key
+
+    sources = Sources(
+        [named(files, str(name)) for name, files in systems.items()],
+        [] if references is None else [named(references, "references")],
+        [f"{role}={column}" for role, column in (fields or {}).items()],
+        [by] if isinstance(by, str) else list(by),
+        cluster=cluster,
+    )
+    return replace(sources, lists=lists, names=list(map(str, systems)))

@@ -1,0 +1,107 @@
+"""Score files of any size in two passes: one checks them and fits the metrics, the other measures."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import reduce
+from itertools import accumulate
+from operator import add
+
+import numpy as np
+
+from textgauge.arrays import Array
+from textgauge.core.columns import hashes
+from textgauge.errors import InputError
+from textgauge.jobs import passes
+from textgauge.jobs.examples import Shelf
+from textgauge.jobs.ledger import Ledger
+from textgauge.jobs.passes import Assignment, Checked, Reader
+from textgauge.jobs.preparing import metrics_for
+from textgauge.jobs.request import Outcome, Request
+from textgauge.readers.dataset import Sources
+from textgauge.readers.fields import column_named
+from textgauge.readers.inputs import Part
+from textgauge.readers.joining import repeated_id
+from textgauge.readers.lockstep import stretches
+from textgauge.scoring.chunks import Need
+from textgauge.scoring.recipe import Recipe
+from textgauge.scoring.streamed import Streamed
+from textgauge.scoring.summary import Summary
+
+Report = Callable[[int], None]  # is told how many examples are done
+
+
+class Here:
+    """Runs the passes in this process. Each gives its results in the order of the parts."""
+
+    def __init__(self, threads: int | None) -> None:
+        self.threads = threads
+
+    def parts(self, whole: Part, sources: Sources) -> list[Part]:
+        """As on a cluster, so that sums round alike. But here each system of a long file may have shards of its own."""
+        return whole.split() if sources.systems is None else [whole]
+
+    def check(
+        self, reader: Reader, needs: Mapping[str, Need], parts: Sequence[Part], note_ids: Callable[[Array], None]
+    ) -> Iterator[Checked]:
+        return (passes.check(reader, needs, part, note_ids) for part in parts)
+
+    def score(
+        self, reader: Reader, recipe: Recipe, shelf: Shelf | None, assignments: Sequence[Assignment], report: Report
+    ) -> Iterator[Summary]:
+        return (passes.score(reader, recipe, shelf, each, self.threads, report) for each in assignments)
+
+
+def stream_files(request: Request, whole: Part, runner: Here) -> Outcome:
+    sources, progress = request.reading_sources(), request.progress or (lambda share: None)
+    parts = runner.parts(whole, sources)
+    with closing(stretches(sources, parts[0])) as first:
+        dataset = next(first).dataset
+    metrics, task = metrics_for(request.sources, request.named, dataset, request.lang, request.device)
+    reader = Reader(sources, request.ordered(list(dataset.systems)))
+    plan, head = request.plan(reader.systems), reader.chunk(dataset, whole)
+    needs = {spec: Need.of(metric, head) for spec, metric in metrics.items()}
+
+    progress(0)
+    sizes, checked = [], None
+    with tempfile.TemporaryFile() as file:
+        ledger = Ledger(file)
+        for each in runner.check(reader, needs, parts, ledger.add):
+            sizes.append(each.findings.size)
+            checked = checked + each if checked else each
+        assert checked is not None
+        repeat = _first_repeat(reader, parts, ledger.repeated()) if checked.has_ids else None
+    for name in checked.lacking:
+        table = next(iter(dataset.systems.values())).table
+        column_named(replace(table, columns={k: x for k, x in table.columns.items() if k != name}), name, "--by")
+    if repeat and checked.is_joined:
+        raise repeat
+    findings = replace(checked.findings, repeat=checked.findings.repeat or repeat)
+    reader = replace(reader, by_id=checked.has_ids and not repeat)
+    recipe = Recipe.of(metrics, checked.survey, head, plan, request.seed)
+    del checked, head, dataset
+
+    assignments = list(map(Assignment, parts, accumulate([0, *sizes]), sizes))
+    with Shelf.beside(request.examples) as shelf:
+        summaries = runner.score(reader, recipe, shelf, assignments, lambda done: progress(done / findings.size))
+        streamed = Streamed(recipe, reduce(add, summaries).merged())
+        if shelf and request.examples:
+            request.examples.write(shelf)
+    comparison = streamed.comparison() if plan else None
+    evaluations = comparison.scores if comparison is not None else streamed.evaluations()
+    return Outcome(streamed.systems(), evaluations, comparison, findings.warnings, task)
+
+
+def _first_repeat(reader: Reader, parts: Sequence[Part], suspects: Array) -> InputError | None:
+    """Read the ids once more, to say where one of those with these hashes is repeated."""
+    seen: dict[str, str] = {}
+    for part in parts if len(suspects) else ():
+        for stretch in stretches(reader.sources, part):
+            system = stretch.dataset.systems[reader.systems[0]]
+            ids, table = [str(each) for each in system.ids or ()], system.id_table
+            for row in np.flatnonzero(np.isin(hashes(ids), suspects)).tolist():
+                if ids[row] in seen:
+                    return repeated_id("id", ids[row], seen[ids[row]], table.place(row))
+                seen[ids[row]] = table.place(row) if part.is_sharded else f"{table.noun} {table.numbers[row]}"
+    return None
