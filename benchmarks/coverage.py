@@ -9,13 +9,22 @@ import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
 import textgauge as tg
 from tests.shared import lines, records
+from textgauge.core.fold import Fold
+from textgauge.core.folded_score import FoldedScore, FoldedStatistics
+from textgauge.core.rows import Places
+from textgauge.core.score import resample
+from textgauge.scoring.changes import Changes
+from textgauge.scoring.comparison import plan_of
+from textgauge.scoring.difference import Difference, Test
 
 DESIGNS = {"100 examples": (100, False), "1,000 examples": (1000, False), "30 clusters": (30, True)}
+FOLDED_DESIGNS = {"25,000 examples, folded": (25_000, False), "21,000 clusters, folded": (21_000, True)}
 _LINES_PER_CLUSTER = 10
 
 
@@ -78,9 +87,33 @@ def simulate(spec: str, population: Population, design: str, trials: int) -> tup
     return tuple(hits / trials)
 
 
+def simulate_folded(spec: str, population: Population, design: str, trials: int) -> tuple[float, float, float]:
+    """As `simulate`, for test sets so large that their rows fold into buckets. The texts are measured only once."""
+    size, clustered = FOLDED_DESIGNS[design]
+    metric = tg.metric(spec)
+    first, second = (metric.statistics(each, population.references) for each in (population.first, population.second))
+    truth, plans = first.score().value, [plan_of(["A", "B"], test, 0.95, 1000) for test in get_args(Test)]
+    generator = np.random.default_rng(0)
+    hits = np.zeros(3)
+    for trial in range(trials):
+        examples, units = population.draw(size, clustered, generator)
+        ours, theirs = first.rows.values[examples], second.rows.values[examples]
+        swapped = generator.integers(2, size=size, dtype=bool)[units, None]
+        sides = (ours, np.where(swapped, theirs, ours), np.where(swapped, ours, theirs))
+        jobs = {job: (tg.Statistics(metric, tg.Rows(values)), Places()) for job, values in enumerate(sides)}
+        fold = Fold.of(jobs, units.astype(np.uint64), np.arange(len(units)), trial, clustered).merged()
+        alone, a, b = (FoldedScore(FoldedStatistics(fold, job)) for job in jobs)
+        resample([alone, a, b])
+        low, high = alone.interval()
+        alarms = [Difference("B", spec, a, b, plan, Changes(0, 0, 0, [], [])).run_test() <= 0.05 for plan in plans]
+        hits += [low <= truth <= high, *alarms]
+    return tuple(hits / trials)
+
+
 def cases() -> Iterator[tuple[str, Population, str]]:
     for population, specs in ((translations(), ("bleu", "chrf")), (summaries(), ("rouge1", "rouge2", "rougeL"))):
         yield from ((spec, population, design) for spec in specs for design in DESIGNS)
+        yield from ((specs[0], population, design) for design in FOLDED_DESIGNS)
 
 
 def main(trials: int = 2000) -> int:
@@ -89,7 +122,7 @@ def main(trials: int = 2000) -> int:
     print("|---|---|---:|---:|---:|")
     sound = True
     for spec, population, design in cases():
-        coverage, *alarms = simulate(spec, population, design, trials)
+        coverage, *alarms = (simulate if design in DESIGNS else simulate_folded)(spec, population, design, trials)
         sound &= 0.93 <= coverage <= 0.97 and max(alarms) <= 0.07
         print(
             f"| `{spec}` | {design} | " + " | ".join(f"{share:.1%}" for share in (coverage, *alarms)) + " |", flush=True

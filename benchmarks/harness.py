@@ -1,6 +1,7 @@
 """Time contestants in turn, check that they agree, and print the ratios."""
 
 import gc
+import os
 import subprocess
 import sys
 import time
@@ -39,6 +40,14 @@ def command(name: str, *arguments: object) -> str:
     """The output of a program in this environment, run as a whole process."""
     program = Path(sys.executable).with_name(name)
     return subprocess.run([program, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+
+
+def measured_command(*arguments: object) -> tuple[bytes, float, float]:
+    """What a textgauge command prints, its seconds of processor time, and its peak memory in megabytes."""
+    with subprocess.Popen([sys.executable, "-m", "textgauge", *map(str, arguments)], stdout=subprocess.PIPE) as process:
+        printed = process.stdout.read()
+        _, _, usage = os.wait4(process.pid, 0)
+    return printed, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def _timed(run: Run, clock: Callable[[], float]) -> tuple[float, Sequence[float]]:

@@ -6,14 +6,12 @@ There is no peer. The race is against a tenth of the events, so 0.1x is linear g
 import json
 import os
 import random
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks.harness import Peer, Race
+from benchmarks.harness import Peer, Race, measured_command
 
 MOST_MEGABYTES = 500
 MOST_GROWTH = 1.5  # of the time per event, over a tenfold size
@@ -55,13 +53,9 @@ class Job:
         return [report["interactions"] / self.events, report["with_feedback"] / self.events, *rates]
 
     def _step(self, name: str, *arguments: object) -> dict:
-        command = [sys.executable, "-m", "textgauge", "feedback", name, "--format", "json", *map(str, arguments)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            printed = process.stdout.read()
-            _, _, usage = os.wait4(process.pid, 0)
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+        printed, seconds, peak = measured_command("feedback", name, "--format", "json", *arguments)
         self.megabytes[name] = max(self.megabytes.get(name, 0), peak)
-        self.seconds[name] = min(self.seconds.get(name, float("inf")), usage.ru_utime + usage.ru_stime)
+        self.seconds[name] = min(self.seconds.get(name, float("inf")), seconds)
         return json.loads(printed)
 
 

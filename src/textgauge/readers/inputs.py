@@ -71,11 +71,20 @@ class Part:
         return False
 
 
+def _is_empty(file: File) -> bool:
+    head = next(file.chunks(), b"")
+    if is_parquet(file.path, head):
+        from textgauge.readers.parquet import parquet_size
+
+        return not parquet_size(file.content, file.name)[1]
+    return not head
+
+
 def _sizes(file: File) -> Iterator[tuple[int, int]]:
     """Bytes and lines, a stretch at a time."""
     chunks = file.chunks()
     head = next(chunks, b"")
-    if is_parquet(file.path, head) and isinstance(file.content, str):
+    if is_parquet(file.path, head):
         from textgauge.readers.parquet import parquet_size
 
         yield parquet_size(file.content, file.name)
@@ -90,6 +99,9 @@ def opened(sources: Sources) -> Iterator[Part]:
     with ExitStack() as stack:
         shards = {name: shards_of(sources, name) for name in (*sources.outputs, *sources.references)}
         files = {name: [_file(path, stack) for path in paths] for name, paths in shards.items()}
+        for name, own in files.items():
+            if len(own) > 1:  # a job that writes shards may leave some of them empty
+                files[name] = [file for file in own if not _is_empty(file)] or own
         is_sharded = any(list(paths) != [name] for name, paths in shards.items())
         yield Part([files[x] for x in sources.outputs], [files[x] for x in sources.references], is_sharded)
 

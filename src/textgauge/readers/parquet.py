@@ -43,9 +43,9 @@ def read_parquet(data: bytes, reading: Reading) -> Table:
         return _table(file.read(), 0, reading)
 
 
-def parquet_size(path: str, name: str) -> tuple[int, int]:
+def parquet_size(source: str | bytes, name: str) -> tuple[int, int]:
     """Its bytes before compression, and its rows."""
-    with _opened(path, name) as file:
+    with _opened(source, name) as file:
         return _size(file)
 
 

@@ -45,9 +45,9 @@ def _tables(file: File, reading: Reading, format: str | None, or_whole: bool) ->
         from textgauge.readers.parquet import parquet_tables
 
         return parquet_tables(file.content, reading)
-    if not head.strip():
-        format = format or "text"
-    elif format is None and head.startswith(b"PK\x03\x04"):
+    if not head:
+        return iter(())
+    if format is None and head.startswith(b"PK\x03\x04"):
         format = "xlsx"
     chunks: Callable[[], Iterator[bytes]] = file.chunks
     if format != "xlsx":

@@ -1,6 +1,6 @@
 """How the examples' own scores changed from the baseline to a system."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,8 +34,8 @@ class Changes:
     fallen: list[Mover]
 
     @staticmethod
-    def of(before: Floats, after: Floats, places: Places, keep: int, positions: Indices | None = None) -> "Changes":
-        """With `keep` movers each way. `positions` has each example's index among all, where these are only some."""
+    def of(before: Floats, after: Floats, places: Places, keep: int) -> "Changes":
+        """With `keep` movers each way."""
         deltas = subtract(after, before)
         rose, fell = np.flatnonzero(deltas > _TIE), np.flatnonzero(deltas < -_TIE)
         # Some metrics (ROC AUC) give single examples no score; those are neither changes nor ties.
@@ -44,7 +44,7 @@ class Changes:
         def movers(changed: Indices) -> list[Mover]:
             return [
                 Mover(
-                    i if positions is None else int(positions[i]),
+                    i,
                     places.label(i),
                     *map(float, (before[i], after[i], deltas[i])),
                 )
@@ -52,6 +52,11 @@ class Changes:
             ]
 
         return Changes(len(rose), comparable - len(rose) - len(fell), len(fell), movers(rose), movers(fell))
+
+    def after(self, size: int) -> "Changes":
+        """As they are numbered when so many examples come before them."""
+        risen, fallen = ([replace(x, index=x.index + size) for x in each] for each in (self.risen, self.fallen))
+        return replace(self, risen=risen, fallen=fallen)
 
     def __add__(self, other: "Changes") -> "Changes":
         def furthest(movers: list[Mover]) -> list[Mover]:

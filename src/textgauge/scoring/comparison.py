@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, get_args
 
+import numpy as np
+
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score, check_whole, resample
@@ -220,6 +222,7 @@ def compare_systems(
 
 def _fitted_jointly(metric: Metric, systems: list[System], like: Score, threads: int | None) -> tuple[Score, Score]:
     first, second = (system.examples(metric.traits.kind) for system in systems)
-    fitted = metric.fitted(first + second)
-    before, after = measure_all([(fitted, first), (fitted, second)], threads)
-    return like.with_rows(before), like.with_rows(after)
+    # Read together too, since one system's cells can decide whether the other's are numbers.
+    (both,) = measure_all([(metric, first + second)], threads)
+    before, after = (like.with_rows(both.take(half)) for half in np.split(np.arange(len(both)), 2))
+    return before, after

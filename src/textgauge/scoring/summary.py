@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,27 +20,16 @@ from textgauge.scoring.recipe import Key, Recipe
 from textgauge.scoring.slices import slicing
 
 
-class _Adds(Protocol):
-    def __add__(self, other: Self) -> Self: ...
-
-
-K = TypeVar("K")
-V = TypeVar("V", bound=_Adds)
-
-
-def _added(ours: Mapping[K, V], theirs: Mapping[K, V]) -> dict[K, V]:
-    return {**ours, **{key: ours[key] + each if key in ours else each for key, each in theirs.items()}}
-
-
 @dataclass(frozen=True)
 class Group:
     """All the examples, or a slice of them."""
 
     fold: Fold
-    changes: Mapping[Key, Changes]  # from the baseline
+    changes: Mapping[Key, Changes]  # from the baseline; movers are numbered within the group
 
     def __add__(self, other: "Group") -> "Group":
-        return Group(self.fold + other.fold, _added(self.changes, other.changes))
+        changes = {key: each + other.changes[key].after(self.fold.size) for key, each in self.changes.items()}
+        return Group(self.fold + other.fold, changes)
 
 
 @dataclass(frozen=True, order=True)
@@ -62,6 +51,7 @@ class Exhibit:
 
 @dataclass(frozen=True)
 class Summary:
+    start: int  # the position of the first example; summaries add up in their order
     whole: Group
     # By the system whose column it is, the field and the value. Under None, the baseline's slices of all systems.
     slices: Mapping[tuple[str | None, str, Any], Group]
@@ -70,13 +60,14 @@ class Summary:
 
     def __add__(self, other: "Summary") -> "Summary":
         lows = {job: sorted(each + other.lowest[job])[:WORST] for job, each in self.lowest.items()}
-        both = Summary(self.whole + other.whole, _added(self.slices, other.slices), lows)
+        later = {key: self.slices[key] + each if key in self.slices else each for key, each in other.slices.items()}
+        both = Summary(self.start, self.whole + other.whole, {**self.slices, **later}, lows)
         shown = both.positions_to_show()
         exhibits = {key: each for key, each in {**self.exhibits, **other.exhibits}.items() if key[1] in shown}
         return replace(both, exhibits=exhibits)
 
     def positions_to_show(self) -> set[int]:
-        moved = (mover.index for each in self.whole.changes.values() for mover in (*each.risen, *each.fallen))
+        moved = (self.start + mover.index for each in self.whole.changes.values() for mover in (*each.risen, *each.fallen))
         return {*moved, *(low.position for each in self.lowest.values() for low in each)}
 
     def merged(self) -> "Summary":
@@ -107,7 +98,7 @@ class Measured:
                     if recipe.plan and name == recipe.plan.baseline:
                         slices[None, by, value] = self._group(everything, members, compares=True)
         whole = self._group(everything, None, compares=True)
-        summary = Summary(whole, slices, {job: self._lowest(job) for job in self.values})
+        summary = Summary(self.start, whole, slices, {job: self._lowest(job) for job in self.values})
         return replace(summary, exhibits=self._exhibits(summary))
 
     def _lowest(self, job: int) -> list[Low]:
@@ -132,7 +123,7 @@ class Measured:
         for (name, spec), job in recipe.numbers.items():
             if compares and recipe.plan and name != recipe.plan.baseline:
                 before, after = (self.values[each][rows] for each in (recipe.numbers[recipe.plan.baseline, spec], job))
-                changes[name, spec] = Changes.of(before, after, places(name), KEPT_MOVERS, self.start + rows)
+                changes[name, spec] = Changes.of(before, after, places(name), KEPT_MOVERS)
         return Group(fold, changes)
 
     def _exhibits(self, summary: Summary) -> dict[tuple[int, int], Exhibit]:
@@ -141,7 +132,7 @@ class Measured:
         for (name, spec), changes in summary.whole.changes.items():
             assert recipe.plan is not None
             sides = recipe.numbers[name, spec], recipe.numbers[recipe.plan.baseline, spec]
-            wanted |= {(job, mover.index) for job in sides for mover in (*changes.risen, *changes.fallen)}
+            wanted |= {(job, self.start + mover.index) for job in sides for mover in (*changes.risen, *changes.fallen)}
 
         def exhibit(job: int, index: int) -> Exhibit:
             system = self.chunk.systems[recipe.jobs[job].system]
