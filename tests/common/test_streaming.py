@@ -29,5 +29,7 @@ def test_a_stream_equals_lists(metric, predictions, references, data):
         whole = tg.evaluate(metric, predictions, references, **given)
         stream_iterators(patch, data.draw(st.integers(1, 3)))
         streamed = tg.evaluate(metric, iter(predictions), iter(references), **given)
-        assert without_memory_notes(streamed.to_dict()) == alike(whole.to_dict(), 1e-3 if metric.name in SLOW else 1e-10)
+        assert without_memory_notes(streamed.to_dict()) == alike(
+            whole.to_dict(), 1e-3 if metric.name in SLOW else 1e-10
+        )
     assert any("needs every row" in each for each in streamed.warnings) == (metric.name in EVERY_ROW)

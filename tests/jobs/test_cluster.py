@@ -27,11 +27,22 @@ def running(workers):
     """Without nannies, so that a worker which dies stays dead."""
     settings = {"host": "127.0.0.1", "scheduler_port": 0, "protocol": "tcp", "dashboard_address": None}
     with (
-        LocalCluster(n_workers=0, scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"}, **settings) as local,
+        LocalCluster(
+            n_workers=0, scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"}, **settings
+        ) as local,
         Client(local.scheduler_address, set_as_default=False) as client,
     ):
         command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address, "--host", "127.0.0.1"]
-        command += ["--nthreads", "2", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--memory-limit", "0"]
+        command += [
+            "--nthreads",
+            "2",
+            "--no-nanny",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--memory-limit",
+            "0",
+        ]
         processes = [subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL) for _ in range(workers)]
         try:
             if workers:
@@ -51,7 +62,9 @@ def client():
 
 def rows(size, seed=1):
     pairs = zip(sentences(size, seed), sentences(size, 0), strict=True)
-    return [{"prediction": a, "reference": b, "topic": "xy"[n % 3 % 2], "doc": n // 5} for n, (a, b) in enumerate(pairs)]
+    return [
+        {"prediction": a, "reference": b, "topic": "xy"[n % 3 % 2], "doc": n // 5} for n, (a, b) in enumerate(pairs)
+    ]
 
 
 def shard(write, folder, records, count):
@@ -101,21 +114,28 @@ def test_a_model_is_loaded_once_by_each_worker(client, write, tmp_path):
     expected = tg.score(spec, *([row[name] for row in records] for name in ("prediction", "reference")))
     score = tg.evaluate_files(spec, tmp_path / "parts", client=client)[spec]
     assert (score.value, score.signature) == (pytest.approx(expected.value, abs=1e-5), expected.signature)
-    uses = client.run(lambda: tuple(pkgutil.resolve_name("textgauge.models.local.encoder:load_encoder").cache_info()[:2]))
+    uses = client.run(
+        lambda: tuple(pkgutil.resolve_name("textgauge.models.local.encoder:load_encoder").cache_info()[:2])
+    )
     assert sum(hits + loads for hits, loads in uses.values()) == 8
     assert max(loads for _, loads in uses.values()) == 1
 
 
 def test_bad_input_on_a_worker_is_named_by_file_and_line(client, cli, write):
     shard(write, "parts", [*rows(29), {"prediction": None, "reference": "a"}], 3)
-    assert "parts/2.jsonl:10: the text is missing" in cli("score", "parts", "--scheduler", client.scheduler.address).error
+    assert (
+        "parts/2.jsonl:10: the text is missing" in cli("score", "parts", "--scheduler", client.scheduler.address).error
+    )
 
 
 def test_what_workers_cannot_read_or_pair_is_refused(client, cli, write):
     on_cluster = "--scheduler", client.scheduler.address
     shard(write, "parts", rows(30), 3)
     assert "cannot read a pipe" in cli("score", "-", *on_cluster, stdin=b"a\n").error
-    assert "different numbers of shards (3, 1)" in cli("score", "parts", "-r", write("r.txt", ["a"] * 30), *on_cluster).error
+    assert (
+        "different numbers of shards (3, 1)"
+        in cli("score", "parts", "-r", write("r.txt", ["a"] * 30), *on_cluster).error
+    )
 
 
 def test_another_version_on_a_worker_is_refused(client, cli, write):

@@ -89,6 +89,7 @@ SPELLINGS = {
     "titled.csv": 'My "results\n\n' + table(records(), ";"),
     "joined.csv": table(records()[:90]) + "\ufeff" + table(records()[90:]),
     "quoted.csv": table(QUOTED),
+    "lists.csv": table(records([*OLD[:-1], '["a"]'], reference=lambda n: '["a cat", "the dog"]')),
     "stray.csv": table(QUOTED).replace(",d1\r", ',d1"\r'),
     "utf16.csv": table(QUOTED).encode("utf-16-le"),
     "quoted.tsv": table(QUOTED, "\t"),
@@ -171,7 +172,10 @@ def test_the_movers_come_with_their_texts(both, write):
 
 @pytest.mark.parametrize("suffix", ["jsonl", "json", "csv"])
 def test_each_example_goes_to_its_file(cli, write, monkeypatch, tmp_path, suffix):
-    files = [write(f"{x}.csv", table([{"prediction": p, "label": g} for p, g in zip(labels(x), labels(0), strict=True)])) for x in (1, 2)]
+    files = [
+        write(f"{x}.csv", table([{"prediction": p, "label": g} for p, g in zip(labels(x), labels(0), strict=True)]))
+        for x in (1, 2)
+    ]
     arguments = "score", *files, "-m", "accuracy", "-m", "kappa:labels=[0,1]", "--by", "label", "--per-example"
     assert cli(*arguments, f"whole.{suffix}").status == 0
     stream_files(monkeypatch)
@@ -267,7 +271,9 @@ def test_shards_pair_with_references_that_are_cut_otherwise_and_name_their_own_l
     references = write("r.txt", REFERENCES)
     whole = cli("score", write("a.txt", OLD), "-r", references, "-f", "json").json
     sharded = cli("score", shards(write, records()), "-r", references, "-f", "json").json
-    assert sharded["systems"][0]["scores"]["bleu"]["interval"] == alike(whole["systems"][0]["scores"]["bleu"]["interval"])
+    assert sharded["systems"][0]["scores"]["bleu"]["interval"] == alike(
+        whole["systems"][0]["scores"]["bleu"]["interval"]
+    )
     assert "(line parts/part-0.jsonl:1, parts/part-3.jsonl:6, " in sharded["warnings"][0]
 
 

@@ -63,7 +63,10 @@ def test_the_real_buckets_give_a_list_and_an_iterator_one_interval(monkeypatch, 
 
 def test_a_label_has_the_same_hash_in_every_process_and_type():
     code = "from textgauge.core.columns import hashes; print(hashes(['doc 7'])[0])"
-    assert int(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout) == hashes(["doc 7"])[0]
+    assert (
+        int(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout)
+        == hashes(["doc 7"])[0]
+    )
     assert len(set(hashes([7, "7", 7.0, np.int64(7)]))) == 1
 
 
@@ -72,7 +75,12 @@ def test_a_label_has_the_same_hash_in_every_process_and_type():
 def test_systems_are_paired_on_the_examples_scored_in_both(small, test, clusters):
     def compare(wrap):
         systems = {"old": wrap(OLD), "new": wrap(NEW), "gold": REFERENCES}
-        settings = {"by": {"n": [n % 10 > 0 for n in range(SIZE)]}, "clusters": clusters, "test": test, "resamples": 200}
+        settings = {
+            "by": {"n": [n % 10 > 0 for n in range(SIZE)]},
+            "clusters": clusters,
+            "test": test,
+            "resamples": 200,
+        }
         return tg.compare([Picky(), Picky(word="dog"), "chrf"], systems, wrap(REFERENCES), **settings)
 
     whole, streamed = compare(list), compare(iter)
@@ -91,7 +99,9 @@ def test_what_was_not_kept_is_refused_with_the_fix(small):
 @pytest.mark.parametrize("wrap", [list, iter])
 def test_each_score_is_handed_over_in_order(small, wrap):
     seen = []
-    tg.evaluate([Picky()], wrap(OLD), REFERENCES, per_example=lambda index, scores: seen.append((index, scores["picky"])))
+    tg.evaluate(
+        [Picky()], wrap(OLD), REFERENCES, per_example=lambda index, scores: seen.append((index, scores["picky"]))
+    )
     assert seen == list(enumerate(tg.score(Picky(), OLD, REFERENCES).per_example))
 
 
@@ -128,7 +138,9 @@ def test_folded_statistics_add_up_in_any_order(monkeypatch, buckets, clusters):
         few_buckets(monkeypatch)
     metric = tg.metric("chrf")
     chunks = [
-        metric.statistics(OLD[at : at + 50], REFERENCES[at : at + 50]).folded(start=at, clusters=clusters and clusters[at : at + 50])
+        metric.statistics(OLD[at : at + 50], REFERENCES[at : at + 50]).folded(
+            start=at, clusters=clusters and clusters[at : at + 50]
+        )
         for at in (100, 0, 150, 50)
     ]
     total = sum(pickle.loads(pickle.dumps(chunk)) for chunk in chunks)

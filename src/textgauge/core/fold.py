@@ -93,6 +93,11 @@ class Fold:
         """This fold at its smallest."""
         return replace(self, blocks={key: self._merged(key, blocks) for key, blocks in self.blocks.items()})
 
+    def as_slice_of(self, whole: "Fold") -> "Fold":
+        """A slice is signed with the facts of the whole, which its own chunks may not show."""
+        remarks = {job: replace(each, facts=whole.remarks[job].facts) for job, each in self.remarks.items()}
+        return replace(self, remarks=remarks)
+
     def scored_by(self, jobs: frozenset[int]) -> list[Block]:
         """The blocks of the examples that all these jobs scored."""
         return [block for scored_by, blocks in self.blocks.items() if jobs <= scored_by for block in blocks]

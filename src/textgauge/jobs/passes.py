@@ -35,6 +35,7 @@ class Reader:
     sources: Sources
     systems: Sequence[str]  # the baseline first
     by_id: bool = False  # every example has an id of its own, which then names it
+    list_writers: frozenset[str] = frozenset()  # see `SystemData.writes_lists`
 
     def chunk(self, dataset: Dataset, part: Part) -> Chunk:
         if set(dataset.systems) != set(self.systems):
@@ -52,6 +53,8 @@ class Reader:
         def place_of(error: ExampleError) -> str:
             return dataset.systems[error.system or self.systems[0]].place_of(error)
 
+        for name in self.list_writers:
+            dataset.systems[name].writes_lists = True
         systems = {name: system(dataset.systems[name]) for name in self.systems}
         return Chunk(dataset.size, systems, dataset.clusters, place_of)
 
@@ -69,12 +72,13 @@ class Checked:
     lacking: frozenset[str]  # the fields of --by that no row has
     has_ids: bool  # every example has one, and no chunk has one twice
     is_joined: bool
+    list_writers: frozenset[str]
 
     def __add__(self, later: "Checked") -> "Checked":
         if later.survey is not self.survey:
             self.survey.join(later.survey)
         both = self.lacking & later.lacking, self.has_ids and later.has_ids, self.is_joined or later.is_joined
-        return Checked(self.survey, self.findings + later.findings, *both)
+        return Checked(self.survey, self.findings + later.findings, *both, self.list_writers | later.list_writers)
 
 
 def check(reader: Reader, needs: Mapping[str, Need], part: Part, note_ids: Callable[[Array], None]) -> Checked:
@@ -84,7 +88,8 @@ def check(reader: Reader, needs: Mapping[str, Need], part: Part, note_ids: Calla
         survey.add(chunk)
         if (ids := chunk.systems[reader.systems[0]].ids) is not None:
             note_ids(hashes(ids))
-        own = Checked(survey, stretch.dataset.findings, stretch.lacking, ids is not None, stretch.is_joined)
+        writers = frozenset(name for name, each in stretch.dataset.systems.items() if each.writes_lists)
+        own = Checked(survey, stretch.dataset.findings, stretch.lacking, ids is not None, stretch.is_joined, writers)
         checked = checked + own if checked else own
     assert checked is not None
     return checked

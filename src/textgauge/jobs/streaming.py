@@ -78,7 +78,7 @@ def stream_files(request: Request, whole: Part, runner: Here) -> Outcome:
     if repeat and checked.is_joined:
         raise repeat
     findings = replace(checked.findings, repeat=checked.findings.repeat or repeat)
-    reader = replace(reader, by_id=checked.has_ids and not repeat)
+    reader = replace(reader, by_id=checked.has_ids and not repeat, list_writers=checked.list_writers)
     recipe = Recipe.of(metrics, checked.survey, head, plan, request.seed)
     del checked, head, dataset
 

@@ -203,7 +203,7 @@ def system_names(sources: Sources) -> Sequence[str]:
     paths = [re.sub(r"/[^/]*[*?].*", "", path) or path for path in sources.outputs]
     paths = paths if len(set(paths)) == len(set(sources.outputs)) else list(sources.outputs)
     for spell in (lambda path: bare_name(path).stem, lambda path: bare_name(path).name, str):
-        names = ["stdin" if path == STANDARD_INPUT else spell(path) for path in paths]
+        names = ["stdin" if path == STANDARD_INPUT else spell(path) or path for path in paths]
         if len(set(names)) == len(set(paths)):
             break
     repeats = [names[: index + 1].count(name) for index, name in enumerate(names)]

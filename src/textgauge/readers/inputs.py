@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -17,6 +17,7 @@ from textgauge.text.streams import read_chunks
 HELD_BYTES = 32 << 20
 HELD_LINES = 500_000
 
+_LARGEST_EMPTY = 1 << 16  # Parquet without rows still has its schema
 _SHARD_SUFFIXES = {
     suffix for format in ("jsonl", "json", "parquet", "csv", "tsv", "text") for suffix in FORMATS[format][2]
 }
@@ -72,6 +73,8 @@ class Part:
 
 
 def _is_empty(file: File) -> bool:
+    if isinstance(file.content, str) and Path(file.content).stat().st_size > _LARGEST_EMPTY:
+        return False
     head = next(file.chunks(), b"")
     if is_parquet(file.path, head):
         from textgauge.readers.parquet import parquet_size
@@ -165,10 +168,15 @@ def _file(path: str, stack: ExitStack) -> File:
 
 def _is_packed_parquet(file: File) -> bool:
     """Parquet is read from its end, so it has to be unpacked first."""
-    if not is_parquet(file.path, next(file.chunks(), b"")):
-        return False
-    with Path(file.path).open("rb") as raw:
-        return raw.read(len(GZIP_START)) == GZIP_START
+    is_packed = file.path.lower().endswith(tuple(f"{suffix}.gz" for suffix in FORMATS["parquet"][2]))
+    # pandas gives such names to files that are compressed inside, too.
+    return is_packed and _starts_with(file.path, GZIP_START)
+
+
+def _starts_with(path: str, start: bytes) -> bool:
+    with suppress(OSError), Path(path).open("rb") as file:
+        return file.read(len(start)) == start
+    return False  # reading it will say why
 
 
 def _copied(chunks: Iterator[bytes], path: str, stack: ExitStack) -> str:

@@ -24,6 +24,7 @@ class SystemData:
     table: Table
     reference_tables: list[Table]
     fields: Fields
+    writes_lists: bool = False  # a prediction is known to spell a list, here or in another stretch of a stream
     _examples: dict[type, Examples] = field(default_factory=dict)
     _slices: dict[str, list[Any]] = field(default_factory=dict)
 
@@ -56,7 +57,10 @@ class SystemData:
         if type(kind) not in self._examples:
             predictions = self._predictions(kind)
             columns = self.reference_columns(kind.needs_references)
-            references = _joined([_values(each, kind, "references", predictions, len(columns) > 1) for each in columns])
+            if kind is TEXT and any(table.textual and not table.sole for table, _ in columns):
+                self.writes_lists |= any(isinstance(each, str) and spelled_list(each) for each in predictions)
+            several = len(columns) > 1
+            references = _joined([_values(each, kind, "references", self.writes_lists, several) for each in columns])
             # Most metrics read neither, so two candidate columns for them are no reason to stop.
             inputs, contexts = (self._optional(role) for role in ("input", "context"))
             self._examples[type(kind)] = Examples(predictions, references, inputs, contexts)
@@ -156,7 +160,7 @@ def _values(
     column: Column,
     kind: InputKind[Any],
     side: str,
-    predictions: Sequence[Any] = (),
+    writes_lists: bool = False,
     several: bool = False,
     optional: bool = False,
 ) -> list[Any]:
@@ -169,7 +173,7 @@ def _values(
     if gaps:
         cells = [cell if cell and cell.strip() else None for cell in cells]
     if kind is TEXT:
-        return _with_lists(cells, name, predictions) if side == "references" and not table.sole else cells
+        return _with_lists(cells, name, writes_lists) if side == "references" and not table.sole else cells
     values = []
     for row, cell in enumerate(cells):
         try:
@@ -179,9 +183,9 @@ def _values(
     return values
 
 
-def _with_lists(cells: list[Any], name: str, predictions: Sequence[Any]) -> list[Any]:
+def _with_lists(cells: list[Any], name: str, writes_lists: bool) -> list[Any]:
     """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
-    if not fold(name).endswith("s") and any(isinstance(each, str) and spelled_list(each) for each in predictions):
+    if writes_lists and not fold(name).endswith("s"):
         return cells
     listed = (spelled_list(cell) if cell else None for cell in cells)
     return [

@@ -1,7 +1,7 @@
 """The usual results, from the summary of a stream."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -57,7 +57,9 @@ class Streamed:
         fields: dict[str, dict[Any, Group]] = {}
         for (name, field, value), group in self.summary.slices.items():
             if name == owner:
-                fields.setdefault(field, {})[value] = group
+                fields.setdefault(field, {})[value] = replace(
+                    group, fold=group.fold.as_slice_of(self.summary.whole.fold)
+                )
         for field, groups in fields.items():
             refuse_twins(groups, f"by[{field!r}]")
         return fields

@@ -67,7 +67,9 @@ class Summary:
         return replace(both, exhibits=exhibits)
 
     def positions_to_show(self) -> set[int]:
-        moved = (self.start + mover.index for each in self.whole.changes.values() for mover in (*each.risen, *each.fallen))
+        moved = (
+            self.start + mover.index for each in self.whole.changes.values() for mover in (*each.risen, *each.fallen)
+        )
         return {*moved, *(low.position for each in self.lowest.values() for low in each)}
 
     def merged(self) -> "Summary":
