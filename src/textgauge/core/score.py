@@ -14,7 +14,7 @@ from textgauge.core.plain import defined, jsonable, write_number
 from textgauge.core.rows import Cases, Flag, Places
 from textgauge.core.spec import write_spec
 from textgauge.core.statistics import Statistics
-from textgauge.core.traits import Scale
+from textgauge.core.worst import lowest
 from textgauge.errors import InputError, shown
 from textgauge.stats.intervals import (
     FEW_UNITS,
@@ -26,8 +26,6 @@ from textgauge.stats.intervals import (
 )
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
 from textgauge.version import __version__
-
-WORST = 5
 
 
 class Weighable(NamedTuple):
@@ -262,20 +260,6 @@ class Score:
 
 def scored_in_all(scores: Sequence[Score]) -> Indices:
     return np.flatnonzero(np.logical_and.reduce([score.statistics.rows.scored for score in scores]))
-
-
-def lowest(values: Floats, scale: Scale) -> list[tuple[int, float]]:
-    """The index and the value of the worst few; none that is perfect."""
-    imperfect = np.flatnonzero(values < scale.high if scale.higher_is_better else values > scale.low)
-    worst = imperfect[smallest(values[imperfect] * (1 if scale.higher_is_better else -1), WORST)]
-    return list(zip(worst.tolist(), values[worst].tolist(), strict=True))
-
-
-def smallest(values: Floats, count: int) -> Indices:
-    """Where the smallest values are, from the smallest; among equals, the earlier first."""
-    is_cut = 0 < count < len(values)
-    near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1]) if is_cut else np.arange(len(values))
-    return near[np.argsort(values[near], kind="stable")[:count]]
 
 
 def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: int | None = None) -> list[Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.core.rows import Places
-from textgauge.core.score import smallest
+from textgauge.core.worst import smallest
 from textgauge.scoring.pairing import subtract
 
 KEPT_MOVERS = 20  # in each direction, from a stream

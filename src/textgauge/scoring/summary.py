@@ -12,8 +12,8 @@ from textgauge.core.columns import unit_keys
 from textgauge.core.examples import Examples
 from textgauge.core.fold import Fold
 from textgauge.core.rows import Places
-from textgauge.core.score import WORST, lowest
 from textgauge.core.statistics import Statistics
+from textgauge.core.worst import WORST, lowest
 from textgauge.scoring.changes import KEPT_MOVERS, Changes
 from textgauge.scoring.chunks import Chunk
 from textgauge.scoring.recipe import Key, Recipe
