@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from textgauge.core.examples import Examples, InputKind
@@ -123,14 +123,13 @@ class SystemData:
             return None
 
     def slices(self, names: Sequence[str]) -> dict[str, list[Any]] | None:
-        def tags(cell: Any) -> Any:
-            listed = cell if isinstance(cell, list) else spelled_list(cell) if isinstance(cell, str) else None
-            return as_key(cell) if listed is None else list(map(as_key, listed))
-
+        spelled = cache(_tags)  # a column has few values, and reading one is slow
         for name in names:
             if name not in self._slices:
                 table, column = self.named(name, "--by")
-                self._slices[name] = list(map(tags, table.cells(column, optional=True)))
+                self._slices[name] = [
+                    spelled(x) if type(x) is str else _tags(x) for x in table.cells(column, optional=True)
+                ]
         return {name: self._slices[name] for name in names} or None
 
     @property
@@ -154,6 +153,11 @@ class SystemData:
         columns = self.reference_columns(False) if error.column == "references" else []
         tables = [table for table, _ in columns] or [self.table]
         return tables[min(error.item or 0, len(tables) - 1)].place(error.index, error.item)
+
+
+def _tags(cell: Any) -> Any:
+    listed = cell if isinstance(cell, list) else spelled_list(cell) if isinstance(cell, str) else None
+    return as_key(cell) if listed is None else list(map(as_key, listed))
 
 
 def _values(
