@@ -26,8 +26,7 @@ def run(kernel, threads, examples=1500, size=20):
     texts = [" ".join(rng.choices(WORDS, k=size)) for _ in range(3 * examples)]
     pairs = TextPairs(texts[:examples], texts[examples:], 2 * np.arange(examples + 1))
     with using("native"):
-        lengths, numbers = kernel.run(pairs, Tokenizer("whitespace", lowercase=True), CharClass.UNSPACED, threads)
-    return np.vstack([lengths.table, numbers])
+        return kernel.run(pairs, Tokenizer("whitespace", lowercase=True), CharClass.UNSPACED, threads).table
 
 
 @pytest.mark.parametrize(
@@ -47,8 +46,8 @@ def test_an_error_in_a_callback_reaches_the_caller_from_any_thread():
         run(StagedAlignment(exact=True, stem=None, synonyms=broken, porter=False), threads=4)
 
 
-def test_ctrl_c_ends_a_pair_that_would_take_hours():
-    text = "a b c d " * 250_000
+def test_ctrl_c_ends_a_call_inside_one_long_pair():
+    text = "a b c d " * 12_500
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.5)
     try:

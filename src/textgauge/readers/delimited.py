@@ -36,7 +36,7 @@ def _read(data: bytes, reading: Reading, expected: str) -> Table:
 
 def lines_in(data: bytes, reading: Reading) -> list[str]:
     text = decode(data, reading.name, reading.encoding).replace("\n\ufeff", "\n").removesuffix("\x1a")
-    return (re.sub("\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")).split("\n")
+    return (re.sub(r"(?<!\r)\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")).split("\n")
 
 
 def table_in(lines: list[str], start: int, delimiter: str, is_quoted: bool, reading: Reading) -> Table:
