@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textgauge.errors import InputError
 from textgauge.render.records import Record, csv_pieces, json_lines, json_pieces
-from textgauge.text.files import check_writable, encode, write_atomically
+from textgauge.text.files import check_writable, encoded, write_atomically
 
 
 class TableFormat(StrEnum):
@@ -17,17 +17,17 @@ class TableFormat(StrEnum):
     JSONL = "jsonl"
 
 
-def write_out(path: str | None, text: str | Iterable[str]) -> None:
+def write_out(path: str | None, text: str | bytes | Iterable[str]) -> None:
     """To the file, or without a path to standard output: in UTF-8 whatever the locale, as files are."""
     if path and path != "-":
         write_atomically(path, text)
-        return
-    pieces = map(encode, [text] if isinstance(text, str) else text)
-    if hasattr(sys.stdout, "buffer"):
+    elif hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()
-        sys.stdout.buffer.writelines(pieces)
+        sys.stdout.buffer.writelines(encoded(text))
+    elif isinstance(text, bytes):
+        raise InputError("this standard output takes only text.", fix="name a file with -o.")
     else:  # a notebook's, or one that is redirected to a string
-        sys.stdout.writelines(map(bytes.decode, pieces))
+        sys.stdout.writelines(map(bytes.decode, encoded(text)))
 
 
 def table_format(path: str | None, format: str | None = None, otherwise: str = TableFormat.CSV) -> str:
