@@ -73,12 +73,11 @@ class Places:
         return Places(self.noun, _Picked(self, indices))
 
 
-@dataclass(frozen=True, eq=False)
 class _Picked:
     """Labels that are looked up only when a message needs one."""
 
-    among: Places
-    indices: Indices
+    def __init__(self, among: Places, indices: Indices) -> None:
+        self.among, self.indices = among, indices
 
     def __getitem__(self, index: int) -> object:
         return self.among.label(int(self.indices[index]))

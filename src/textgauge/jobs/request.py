@@ -1,8 +1,8 @@
 """What a user asks of `score` or `compare` over files, and what comes of it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textgauge.core.metric import Metric
 from textgauge.errors import InputError, suggest
@@ -18,16 +18,14 @@ if TYPE_CHECKING:
     from textgauge.scoring.difference import Plan
 
 
-@dataclass(frozen=True)
-class Comparing:
+class Comparing(NamedTuple):
     baseline: str | None = None  # otherwise the first system
     test: str = "bootstrap"
     level: float = 0.95
     resamples: int | None = None
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     sources: Sources
     named: Mapping[str, Metric]  # the metrics, beside the task's
     lang: str | None = None
@@ -58,8 +56,7 @@ class Request:
         return None if how is None else plan_of(list(systems), how.test, how.level, how.resamples)
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     systems: Mapping[str, System]  # from a stream, with only the examples that a report shows
     evaluations: Mapping[str, Evaluation]
     comparison: "Comparison | None"

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from textgauge.errors import InputError
 from textgauge.readers.dataset import Sources, check_paths
@@ -23,8 +23,7 @@ _SHARD_SUFFIXES = {
 }
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     path: str  # as the user knows it
     content: str | bytes  # where it can be read again and again, from any folder; or a short pipe's bytes
 
@@ -42,8 +41,7 @@ class File:
 Shards = Sequence[File]
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """Files that can be scored without the others. Each system and each set of references is a run of shards."""
 
     outputs: Sequence[Shards]
@@ -59,7 +57,7 @@ class Part:
         if len({len(shards) for shards in (*self.outputs, *self.references)}) > 1:
             return [self]
         return [
-            replace(self, outputs=[[x[at]] for x in self.outputs], references=[[x[at]] for x in self.references])
+            self._replace(outputs=[[x[at]] for x in self.outputs], references=[[x[at]] for x in self.references])
             for at in range(len(self.outputs[0]))
         ]
 

@@ -1,9 +1,8 @@
 """Columns from Python, any of which may be an iterator too long to hold."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from textgauge.core.columns import aligned, as_list, unequal
 from textgauge.core.examples import Examples
@@ -22,8 +21,7 @@ def may_be_endless(column: Any) -> bool:
     return isinstance(column, Iterable) and not isinstance(column, Sized)
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     """Each column under the name that messages give it."""
 
     given: Mapping[str, Any]
