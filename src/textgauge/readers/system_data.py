@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Any
 
 from textgauge.core.examples import Examples, InputKind
@@ -23,7 +24,9 @@ class SystemData:
     table: Table
     reference_tables: list[Table]
     fields: Fields
+    writes_lists: bool = False  # a prediction is known to spell a list, here or in another stretch of a stream
     _examples: dict[type, Examples] = field(default_factory=dict)
+    _slices: dict[str, list[Any]] = field(default_factory=dict)
 
     def _role(self, role: str) -> list[Column]:
         """Where a role is: in the system's own file, or else in a reference file."""
@@ -54,7 +57,10 @@ class SystemData:
         if type(kind) not in self._examples:
             predictions = self._predictions(kind)
             columns = self.reference_columns(kind.needs_references)
-            references = _joined([_values(each, kind, "references", predictions, len(columns) > 1) for each in columns])
+            if kind is TEXT and any(table.textual and not table.sole for table, _ in columns):
+                self.writes_lists |= any(isinstance(each, str) and spelled_list(each) for each in predictions)
+            several = len(columns) > 1
+            references = _joined([_values(each, kind, "references", self.writes_lists, several) for each in columns])
             # Most metrics read neither, so two candidate columns for them are no reason to stop.
             inputs, contexts = (self._optional(role) for role in ("input", "context"))
             self._examples[type(kind)] = Examples(predictions, references, inputs, contexts)
@@ -117,23 +123,26 @@ class SystemData:
             return None
 
     def slices(self, names: Sequence[str]) -> dict[str, list[Any]] | None:
-        def tags(cell: Any) -> Any:
-            listed = cell if isinstance(cell, list) else spelled_list(cell) if isinstance(cell, str) else None
-            return as_key(cell) if listed is None else list(map(as_key, listed))
-
-        columns = {name: self.named(name, "--by") for name in names}
-        return {
-            name: list(map(tags, table.cells(column, optional=True))) for name, (table, column) in columns.items()
-        } or None
+        spelled = cache(_tags)  # a column has few values, and reading one is slow
+        for name in names:
+            if name not in self._slices:
+                table, column = self.named(name, "--by")
+                self._slices[name] = [
+                    spelled(x) if type(x) is str else _tags(x) for x in table.cells(column, optional=True)
+                ]
+        return {name: self._slices[name] for name in names} or None
 
     @property
+    def id_table(self) -> Table:
+        """The one that has the ids, if any has."""
+        return next((x for x in (self.table, *self.reference_tables) if self.fields.find(x, "id")), self.table)
+
+    @cached_property
     def ids(self) -> list[str | None] | None:
-        for table in (self.table, *self.reference_tables):
-            if found := self.fields.find(table, "id"):
-                return list(map(as_key, table.cells(found[0], optional=True)))
-        return None
+        found = self.fields.find(self.id_table, "id")
+        return list(map(as_key, self.id_table.cells(found[0], optional=True))) if found else None
 
-    @property
+    @cached_property
     def places(self) -> Places:
         ids = self.ids
         if ids is not None and None not in ids and len(set(ids)) == len(ids):
@@ -146,11 +155,16 @@ class SystemData:
         return tables[min(error.item or 0, len(tables) - 1)].place(error.index, error.item)
 
 
+def _tags(cell: Any) -> Any:
+    listed = cell if isinstance(cell, list) else spelled_list(cell) if isinstance(cell, str) else None
+    return as_key(cell) if listed is None else list(map(as_key, listed))
+
+
 def _values(
     column: Column,
     kind: InputKind[Any],
     side: str,
-    predictions: Sequence[Any] = (),
+    writes_lists: bool = False,
     several: bool = False,
     optional: bool = False,
 ) -> list[Any]:
@@ -163,7 +177,7 @@ def _values(
     if gaps:
         cells = [cell if cell and cell.strip() else None for cell in cells]
     if kind is TEXT:
-        return _with_lists(cells, name, predictions) if side == "references" and not table.sole else cells
+        return _with_lists(cells, name, writes_lists) if side == "references" and not table.sole else cells
     values = []
     for row, cell in enumerate(cells):
         try:
@@ -173,9 +187,9 @@ def _values(
     return values
 
 
-def _with_lists(cells: list[Any], name: str, predictions: Sequence[Any]) -> list[Any]:
+def _with_lists(cells: list[Any], name: str, writes_lists: bool) -> list[Any]:
     """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
-    if not fold(name).endswith("s") and any(isinstance(each, str) and spelled_list(each) for each in predictions):
+    if writes_lists and not fold(name).endswith("s"):
         return cells
     listed = (spelled_list(cell) if cell else None for cell in cells)
     return [
