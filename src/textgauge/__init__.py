@@ -20,6 +20,7 @@ _PUBLIC = {
     "errors": ("InputError", "ModelError", "ScoreWarning", "TextgaugeError"),
     "feedback.log": ("FeedbackLog",),
     "ratings.agreement": ("Agreement", "agreement"),
+    "jobs.api": ("compare_files", "evaluate_files"),
     "judge.audit": ("audit_judge",),
     "judge.calibration": ("calibrate_judge",),
     "judge.judge": ("Judge",),
@@ -57,6 +58,8 @@ if TYPE_CHECKING:
     from textgauge.errors import ScoreWarning as ScoreWarning
     from textgauge.errors import TextgaugeError as TextgaugeError
     from textgauge.feedback.log import FeedbackLog as FeedbackLog
+    from textgauge.jobs.api import compare_files as compare_files
+    from textgauge.jobs.api import evaluate_files as evaluate_files
     from textgauge.judge.audit import audit_judge as audit_judge
     from textgauge.judge.calibration import calibrate_judge as calibrate_judge
     from textgauge.judge.judge import Judge as Judge

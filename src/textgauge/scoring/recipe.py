@@ -57,7 +57,7 @@ class Recipe:
             if (own, job.company) not in shared:
                 shared[own, job.company] = own if job.company is None else own + job.company
             with chunk.naming_places(job.system):
-                job.metric.traits.kind.of(shared[own, job.company])
+                job.metric.check(shared[own, job.company])
             wanted.append((job.metric, shared[own, job.company]))
         with chunk.naming_places():
             measured = measure_all(wanted, threads)
