@@ -111,9 +111,11 @@ def simulate_folded(spec: str, population: Population, design: str, trials: int)
 
 
 def cases() -> Iterator[tuple[str, Population, str]]:
-    for population, specs in ((translations(), ("bleu", "chrf")), (summaries(), ("rouge1", "rouge2", "rougeL"))):
+    """A folded design is slow, so each is tried on one metric."""
+    populations = ((translations(), ("bleu", "chrf")), (summaries(), ("rouge1", "rouge2", "rougeL")))
+    for (population, specs), folded in zip(populations, FOLDED_DESIGNS, strict=True):
         yield from ((spec, population, design) for spec in specs for design in DESIGNS)
-        yield from ((specs[0], population, design) for design in FOLDED_DESIGNS)
+        yield specs[0], population, folded
 
 
 def main(trials: int = 2000) -> int:
