@@ -10,7 +10,8 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Mask
 from textgauge.core.account import Account, Against, Step
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Work
+from textgauge.core.fitting import Fitting, Locate
+from textgauge.core.metric import Metric, Work
 from textgauge.core.options import option, state
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
@@ -27,6 +28,7 @@ from textgauge.models.local.checkpoints import Checkpoint, resolve
 from textgauge.models.local.encoder import layer_count, load_encoder, serves_several_layers
 from textgauge.models.local.pieces import EncoderPieces, encoder_pieces
 from textgauge.text.languages import language_code
+from textgauge.text.limits import Limit
 from textgauge.text.pairs import TextPairs
 
 
@@ -41,6 +43,7 @@ class Fit(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class EmbeddingMetric(LocalModelMetric, Rescaled):
     model_of_language: ClassVar[Mapping[str, str]]
+    size_limit: ClassVar[Limit]
 
     model: str | None = option(None, "A hub name or a folder; by default the usual model for lang.")
     layer: int | None = option(None, "The layer whose vectors are compared; by default the usual one.", low=0)
@@ -97,6 +100,9 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
             frequencies = Fit(checkpoint.revision, *self.fit_frequencies(TEXT.of(examples), chosen.pieces))
         return replace(chosen, frequencies=frequencies, baseline=chosen.chosen_baseline())
 
+    def fitting(self) -> Fitting | None:
+        return _CountingTokens(self) if self.idf and self.frequencies is None else None
+
     def _with_layer(self, checkpoint: Checkpoint) -> Self:
         count = layer_count(checkpoint)
         layer = self.usual_layer(checkpoint) if self.layer is None else self.layer
@@ -139,6 +145,8 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
         team = [metric for metric, _ in jobs]
         texts = DistinctTexts([TEXT.of(examples) for _, examples in jobs], team[0].pieces)
+        for metric, examples in jobs:
+            texts.check(TEXT.of(examples), metric.size_limit, f"for {metric.name}")
         tallies = [Tally(metric, TEXT.of(examples), texts) for metric, examples in jobs]
         layers = sorted({metric.depth for metric in team})
         wanted = {pair for tally in tallies for pair in tally.places}
@@ -193,3 +201,20 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
         else:
             return self.against(cosines, ours, theirs)
         return Against(theirs.text, step.value, theirs.own_tokens, steps=[step])
+
+
+@dataclass(frozen=True)
+class _CountingTokens(Fitting):
+    metric: EmbeddingMetric
+    is_bounded: ClassVar[bool] = True
+
+    def add(self, notes: Fit | None, examples: Examples, locate: Locate) -> Fit:
+        counted = self.metric.fitted(examples).frequencies
+        assert counted is not None
+        return counted if notes is None else self.join(notes, counted)
+
+    def join(self, first: Fit, second: Fit) -> Fit:
+        return Fit(first.revision, first.predictions + second.predictions, first.references + second.references)
+
+    def fitted(self, metric: Metric, notes: Fit, head: Examples) -> Metric:
+        return replace(self.metric, frequencies=notes).fitted(head)
