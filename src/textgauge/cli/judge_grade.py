@@ -60,6 +60,7 @@ def grade(
 ) -> None:
     """Score responses against a rubric, with a justification for each criterion."""
     from textgauge.core.examples import Examples
+    from textgauge.jobs.preparing import systems_of
     from textgauge.judge.families import kinship_warnings, model_name
     from textgauge.judge.judge import grade_form
     from textgauge.judge.material import GRADED
@@ -85,7 +86,7 @@ def grade(
             fields, by = shared.metric_fields(field), by or []
             sources = Sources(files, reference or (), fields, by, systems, cluster, input_format, encoding, sheet)
             dataset = examples_where(data.load(sources, output, ratings, per_example)[0], where or ())
-            named = {name: System(x.examples, x.slices(by), x.places) for name, x in dataset.systems.items()}
+            named = systems_of(dataset, sources)
             stack.enter_context(dataset.naming_lines())
             clusters, warnings = dataset.clusters, list(dataset.warnings)
         else:

@@ -54,4 +54,5 @@ def examples_where(dataset: "Dataset", conditions: Sequence[str]) -> "Dataset":
         name: SystemData(each.table.take(rows), [table.take(rows) for table in each.reference_tables], each.fields)
         for name, each in dataset.systems.items()
     }
-    return replace(dataset, systems=systems, clusters=dataset.clusters and [dataset.clusters[row] for row in rows])
+    clusters = dataset.clusters and [dataset.clusters[row] for row in rows]
+    return replace(dataset, systems=systems, clusters=clusters, leader=dataset.leader.take(rows))

@@ -46,6 +46,7 @@ class Diff:
             "n_fixed": fixed,
             "delta": (fixed - broken) / pairs if pairs else None,
             "interval": list(paired_rates_interval(fixed, broken, pairs, LEVEL)) if pairs else None,
+            "level": LEVEL,
             "test": "mcnemar-exact-one-sided",
             "p_value": p_value,
             "alpha": self.alpha,
@@ -93,7 +94,6 @@ class Diff:
             **{
                 name: {"run": s.name, "prompt_version": s.prompt_version, "model": s.model} for name, s in sides.items()
             },
-            "level": LEVEL,
             **self.test,
             **{name: self.describe(self.cases[name]) for name in CHANGES},
             "warnings": self.warnings,
