@@ -166,4 +166,5 @@ def _nothing_shared(judge: str, verdicts: Sequence[Label], labels: Sequence[Labe
         return quoted([among[0].item, *among[0].systems, among[0].criterion]) if among else "none"
 
     cause = f"no response has both its score and a label: it has {example(verdicts)}, and people {example(labels)}."
-    return InputError(cause, place=judge, fix="name the items, systems and criteria alike on both sides.")
+    fix = "name the items, systems and criteria alike on both sides; grade names a system by its file or --systems."
+    return InputError(cause, place=judge, fix=fix)
