@@ -27,7 +27,7 @@ def test_each_responses_grades_are_read_again(cli, write):
     write("new.jsonl", answers([2, 3, 4, 5] * 3))
     assert cli("judge", "grade", "new.jsonl", *FAIR, "--per-example", "each.csv").status == 0
     rows = list(csv.DictReader(Path("each.csv").read_text().splitlines()))
-    assert (len(rows), float(rows[1]["overall"]), rows[1]["clarity_reasoning"]) == (12, 3, "Why clarity.")
+    assert (rows[-1]["id"], float(rows[1]["overall"]), rows[1]["clarity_reasoning"]) == ("11", 3, "Why clarity.")
     people = write("people.csv", ["id,rater,clarity", *(f"{n},ana,{1 + n % 4}" for n in range(12))])
     (result,) = cli("judge", "calibrate", "each.csv", "--human", people, "-f", "json").json["results"]
     assert result["criteria"]["clarity"]["agreement"]["offset"]["value"] == 1

@@ -67,6 +67,7 @@ def test_digits_and_alpha(cli, write):
     tg.run_suite(shouting(9), failing(0, 1, 2, 3)).save_baseline("bad.json")
     tests = [cli("diff", "good.json", "bad.json", *more, "-f", "json").json for more in ([], ["--alpha", "0.1"])]
     assert [(each["p_value"], each["significant"]) for each in tests] == [(1 / 16, False), (1 / 16, True)]
+    assert "-44.444 points" in cli("diff", "good.json", "bad.json", "--digits", "3").out
     assert "alpha cannot be" in cli("diff", "good.json", "bad.json", "--alpha", "5").error
     assert "100.000 [" in cli("run", write("s.json", json.dumps(shouting(2))), *UPPER, "--digits", "3").out
 

@@ -212,15 +212,15 @@ def test_a_faulty_run_is_listed_with_its_reason_and_breaks_nothing(get, results,
 @pytest.mark.parametrize(
     ("file", "harm"),
     [
-        ("cases.jsonl", replacing('"passed": true, "reason": null', '"passed": "yes", "reason": null')),
-        ("cases.jsonl", replacing('"id": "n3"', '"id": []')),
+        ("cases.jsonl:3", replacing('"passed": true, "reason": null', '"passed": "yes", "reason": null')),
+        ("cases.jsonl:4", replacing('"id": "n3"', '"id": []')),
         ("cases.jsonl", replacing('"tags": []', '"tags": null')),
         ("report.json", lambda path: edit(path, lambda report: report.update(by_tag={"a": 1}))),
     ],
 )
 def test_a_fault_that_shows_on_opening_is_listed_from_then_on(get, results, file, harm, runs):
     _, bad = runs
-    harm(results / bad / file)
+    harm(results / bad / file.partition(":")[0])
     assert get("run", 422, run=bad)["error"]["place"] == f"{bad}/{file}"
     assert get("history")["runs"][0]["state"] == "unreadable"
 

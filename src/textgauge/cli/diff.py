@@ -33,4 +33,6 @@ def diff(
     gate = Gate() if alpha is None else Gate(alpha=alpha)
     changes = Diff(read_stored(before), read_stored(after), gate.alpha).to_dict()
     print_warnings(changes["warnings"])
-    destination.send(report=lambda: diff_report(changes), data=lambda: changes, records=lambda: diff_records(changes))
+    destination.send(
+        report=lambda: diff_report(changes, digits), data=lambda: changes, records=lambda: diff_records(changes)
+    )

@@ -109,7 +109,7 @@ def run(
     if save_baseline:
         _save_baseline(finished, save_baseline, baseline, bool(tags or categories))
     destination.send(
-        report=lambda: run_report(finished.report, str(finished.folder)),
+        report=lambda: run_report(finished.report, str(finished.folder), digits),
         data=finished.to_dict,
         records=lambda: finished.cases,
     )
@@ -124,7 +124,7 @@ def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None,
     if junit:
         write_atomically(junit, write_junit(finished.report, finished.cases))
     if markdown:
-        write_atomically(markdown, write_markdown(run_report(finished.report), digits))
+        write_atomically(markdown, write_markdown(run_report(finished.report, None, digits), digits))
 
 
 def _save_baseline(finished: "SuiteRun", path: str, compared_with: str | None, filtered: bool) -> None:

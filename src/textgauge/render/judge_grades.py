@@ -87,7 +87,7 @@ def grade_records(systems: Mapping[str, Graded], rubric: Rubric) -> Iterator[Rec
         scores = {name: grade.scores.get(name) for name in rubric.names}
         reasons = {f"{name}_reasoning": grade.reasons.get(name) for name in rubric.names}
         texts = {"summary": grade.summary, "error": grade.error, "reply": grade.reply}
-        yield {"item": item, "system": system, OVERALL: grade.overall, **scores, **reasons, **texts}
+        yield {"id": item, "system": system, OVERALL: grade.overall, **scores, **reasons, **texts}
 
 
 def rating_records(systems: Mapping[str, Graded], rubric: Rubric, rater: str) -> Iterator[Record]:

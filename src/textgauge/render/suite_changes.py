@@ -19,19 +19,20 @@ _TITLES = {
 }
 
 
-def describe_test(test: Mapping[str, Any]) -> str:
+def describe_test(test: Mapping[str, Any], digits: int | None = None) -> str:
     if not test["n_paired"]:
         return "No case passed or failed in both runs, so there is nothing to test."
+    places = 1 if digits is None else digits
     low, high = (100 * end for end in test["interval"])
     verdict = "a significant drop" if test["significant"] else "no significant drop"
     if test["detectable_drop"] is None:
         reach = "With so few passing cases, the test could not reliably detect a drop of any size."
     else:
         points = 100 * test["detectable_drop"]
-        reach = f"The suite could detect a drop of {points:.1f} points, {test['power']:.0%} of the time."
+        reach = f"The suite could detect a drop of {points:.{places}f} points, {test['power']:.0%} of the time."
     return (
         f"Of {counted(test['n_paired'], 'paired case')}, {test['n_broken']} broke and {test['n_fixed']} got fixed: "
-        f"{100 * test['delta']:+.1f} points (95% interval {low:+.1f} to {high:+.1f}), "
+        f"{100 * test['delta']:+.{places}f} points (95% interval {low:+.{places}f} to {high:+.{places}f}), "
         f"{verdict} (exact one-sided p = {test['p_value']:.2g}).\n"
         f"{reach} Here {test['significant_from']} or more broken cases are significant."
     )
@@ -53,9 +54,9 @@ def _case(case: Mapping[str, Any]) -> Iterator[Block]:
                 yield Highlighted("because", side["reason"])
 
 
-def diff_report(diff: Mapping[str, Any]) -> Report:
+def diff_report(diff: Mapping[str, Any], digits: int | None = None) -> Report:
     names = (f"{diff[side]['run']} ({diff[side]['prompt_version']})" for side in ("before", "after"))
-    blocks: list[Block] = ["From {} to {}".format(*names), describe_test(diff), *change_chart(diff)]
+    blocks: list[Block] = ["From {} to {}".format(*names), describe_test(diff, digits), *change_chart(diff)]
     for change in CHANGES:
         for number, case in enumerate(diff[change], 1):
             blocks += [Heading(f"{_TITLES[change]}: {number} of {len(diff[change])}"), *_case(case)]

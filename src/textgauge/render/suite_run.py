@@ -99,9 +99,9 @@ def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
     yield Table(f"{title} ({len(cases)})", columns, rows, notes)
 
 
-def _baseline(baseline: Data) -> Iterator[Block]:
+def _baseline(baseline: Data, digits: int | None) -> Iterator[Block]:
     yield Heading(f"Against {baseline['name']} ({baseline['prompt_version']})")
-    yield describe_test(baseline)
+    yield describe_test(baseline, digits)
     yield from change_chart(baseline)
     if cases := baseline["newly_failing"]:
         rows = [
@@ -124,7 +124,7 @@ def describe_usage(usage: Data) -> str:
     return text + ("." if usage["cost"] is None else f"; cost {about}{usage['cost']:.4g}.")
 
 
-def run_report(report: Data, folder: str | None = None) -> Report:
+def run_report(report: Data, folder: str | None = None, digits: int | None = None) -> Report:
     gate, repeats = report["gate"], report["repeats"]
     blocks: list[Block] = [Heading(f"Prompt {report['prompt_version']} on {report['model'] or 'recorded outputs'}")]
     blocks += [_suites(report), *_pass_rates("suite", report["summary"]), *_slices(report), *_means(report)]
@@ -133,7 +133,7 @@ def run_report(report: Data, folder: str | None = None) -> Report:
     blocks += _cases("Failed", [case for case in report["failures"] if not case["passes"]], repeats)
     blocks += _cases("Flaky, and so failed", report["flaky"], repeats)
     blocks += _cases("Errors", report["errors"], repeats)
-    blocks += _baseline(report["baseline"]) if report["baseline"] else ()
+    blocks += _baseline(report["baseline"], digits) if report["baseline"] else ()
     facts = [describe_usage(report["usage"])] if report["model"] else []
     facts += [f"The run is in {folder}"] if folder else []
     blocks += ["\n".join(facts)] if facts else []
