@@ -264,3 +264,9 @@ def test_a_rating_too_large_to_square_is_refused(ratings, write, command):
     assert "big.csv:2: 1e+308 is too large" in ratings(command, file(1e308)).error
     assert "too large" in ratings(command, file(1), "--scale", f"0-{10**308}").error
     assert "Infinity" not in json.dumps(ratings(command, file(1e50), "-f", "json").json)
+
+
+def test_scores_given_to_the_wrong_command_or_option(cli, write):
+    file = write("scores.csv", "item,rater,score\n1,ana,4\n")
+    assert "textgauge ratings summary" in cli("ratings", "rank", file).error
+    assert "standard output has the report" in cli("ratings", "summary", file, "--per-example", "-").error

@@ -136,3 +136,8 @@ def test_nearly_constant_ratings_claim_no_certainty():
     with pytest.warns(tg.ScoreWarning, match="all ratings but 1 are the same"):
         found = tg.agreement(rows_of(a=[5] * 30, b=[5] * 29 + [4]))["score"]
     assert found.icc["2,1"].interval() is None
+
+
+def test_votes_take_no_scale():
+    with pytest.raises(tg.InputError, match="no rubric or scale"):
+        tg.agreement([{"system_a": "x", "system_b": "y", "winner": "x"}], scale=(1, 5))

@@ -9,7 +9,7 @@ import numpy as np
 
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, suggest, warn
-from textgauge.ratings.data import FEW_ITEMS, Rating, Ratings, Scheme, numbered
+from textgauge.ratings.data import Rating, Ratings, Scheme, few_items, numbered
 from textgauge.ratings.pairs import Pairs
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.tables import Layout, as_table
@@ -44,8 +44,11 @@ def agreement(
     (0.6, 0.875, 0.908)
     """
     table, scheme = as_table(rows), Scheme.of(rubric, scale)
-    ratings = as_ratings(read_votes([table])) if holds_votes(table, Layout()) else read_ratings([table], scheme)
-    result = Agreement(ratings, seed)
+    are_votes = holds_votes(table, Layout())
+    if are_votes and scheme != Scheme():
+        place = "scale" if rubric is None else "rubric"
+        raise InputError("pairwise votes have no rubric or scale.", place=place, fix="leave it out.")
+    result = Agreement(as_ratings(read_votes([table])) if are_votes else read_ratings([table], scheme), seed)
     warn(result.warnings)
     return result
 
@@ -138,8 +141,7 @@ class CriterionAgreement:
         messages = []
         if self.n_scored < self.n:
             messages.append(f"{self.n_scored} of {self.n} scored; the rest have fewer than two ratings.")
-        if (items := self._panel.units.count) < FEW_ITEMS:
-            messages.append(f"the intervals rest on only {counted(items, 'item')}, and may be too narrow.")
+        messages += few_items(self._panel.units.count)
         counts = np.bincount(self._panel.values)
         if (rare := int(counts.sum() - counts.max())) < min(_FEW_RARE, counts.sum() / 10):
             messages.append(

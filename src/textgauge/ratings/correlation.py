@@ -1,5 +1,6 @@
 """Which metric or judge to trust: how closely each follows people's ratings."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -45,9 +46,7 @@ def _metric_columns(table: Table) -> Table:
     known = {entry.name.lower() for entry in registry.entries()}
     columns = {"system": table.columns["system"]} if "system" in table.columns else {}
     for name, cells in table.columns.items():
-        if name.lower().partition(":")[0].partition("@")[0].partition("|")[0] in known and not name.endswith(
-            " unscored"
-        ):
+        if re.split("[:@|]", name.lower())[0] in known and not name.endswith(" unscored"):
             columns[name] = cells
         elif name in ("id", "line", "row", "item"):
             columns.setdefault("item", cells)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.errors import InputError, shown
+from textgauge.errors import InputError, counted, shown
 from textgauge.readers.joining import as_key
 from textgauge.readers.table import fold
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
@@ -18,8 +18,8 @@ SCORE = "score"  # the criterion of ratings that name none
 WINNER = "winner"  # and of votes
 OUTCOMES = {"a": 1.0, "tie": 0.5, "b": 0.0}  # a vote's winner -> the share of a win for system a
 SIDE_NAMES = {"a": "system_a", "tie": "tie", "b": "system_b"}  # in tables, where a system may be called a
-FEW_ITEMS = 20  # below this, resampling them gives intervals that are too narrow
 
+_FEW_ITEMS = 20  # below this, resampling them gives intervals that are too narrow
 _NUMERAL = re.compile(r"[\s\[(]*[-+]?[\d.]+[\s\])]*")
 
 Key = TypeVar("Key", bound=Hashable)
@@ -136,6 +136,11 @@ def numbered(keys: Iterable[Key]) -> tuple[list[Key], Indices]:
     distinct: list[Key] = sorted(set(listed))  # type: ignore[type-var]
     positions = {key: position for position, key in enumerate(distinct)}
     return distinct, np.fromiter(map(positions.__getitem__, listed), np.intp, len(listed))
+
+
+def few_items(count: int) -> list[str]:
+    """The warning, if it is due."""
+    return [f"the intervals rest on only {counted(count, 'item')}, and may be too narrow."] * (count < _FEW_ITEMS)
 
 
 def describe(row: Rating | Vote) -> str:

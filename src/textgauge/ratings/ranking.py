@@ -7,8 +7,7 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.core.score import check_whole
-from textgauge.errors import counted
-from textgauge.ratings.data import FEW_ITEMS, OUTCOMES, Vote, Votes, numbered
+from textgauge.ratings.data import OUTCOMES, Vote, Votes, few_items, numbered
 from textgauge.readers.table import quoted
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.estimate import Estimate, rate_estimate
@@ -88,9 +87,7 @@ class CriterionRanking:
                 "some systems never lost to the rest, so no finite strengths fit the votes. "
                 "Each system was given one imagined tie: read the order, not the size of the gaps."
             )
-        if self.n_items < FEW_ITEMS:
-            messages.append(f"the intervals rest on only {counted(self.n_items, 'item')}, and may be too narrow.")
-        return messages
+        return messages + few_items(self.n_items)
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         ranks = self.rank_intervals(level)

@@ -40,9 +40,8 @@ def overall_ratings(rows: Iterable[Rating], rubric: Rubric) -> tuple[list[Rating
     needed = {criterion.name for criterion in rubric.criteria if criterion.weight}
     whole = {key: scores for key, scores in sheets.items() if scores.keys() >= needed}
     overall = rubric.weighted_mean({name: np.array([scores[name] for scores in whole.values()]) for name in needed})
-    return [Rating(*key, OVERALL, score) for key, score in zip(whole, overall.tolist(), strict=True)], len(
-        sheets
-    ) - len(whole)
+    found = [Rating(*key, OVERALL, score) for key, score in zip(whole, overall.tolist(), strict=True)]
+    return found, len(sheets) - len(whole)
 
 
 def mean_over_raters(rows: Iterable[Rating]) -> Means:

@@ -21,7 +21,9 @@ RATINGS_FORMAT = "textgauge.ratings/1"
 VOTES_FORMAT = "textgauge.votes/1"
 MEANS_FORMAT = "textgauge.mean-ratings/1"
 EXAMPLES_FORMAT = "textgauge.examples/1"
+SAMPLE_FORMAT = "textgauge.feedback-sample/1"  # drawn from production feedback, for raters to fill in
 
+_READABLE = (None, RATINGS_FORMAT, VOTES_FORMAT, MEANS_FORMAT, EXAMPLES_FORMAT, SAMPLE_FORMAT)
 _IDS = "item item_id example_id question_id sample_id segment_id seg_id prompt_id task_id"
 # role -> its usual names; of several that are present, the earliest is taken
 _USUAL = {
@@ -73,11 +75,11 @@ class Layout:
         name = next((name for name in usual or _USUAL[role] if name in free), None)
         return name and column_named(table, name, f"the {role}")
 
-    def need(self, table: Table, role: str) -> str:
+    def need(self, table: Table, role: str, otherwise: str = "") -> str:
         if column := self.find(table, role):
             return column
         present = "it has no header" if table.sole else f"the fields are {quoted(table.columns)}"
-        fix = f'call its column "{role}", or name it with --field {role}=COLUMN.'
+        fix = f'call its column "{role}", or name it with --field {role}=COLUMN. {otherwise}'.rstrip()
         raise InputError(f'there is no "{role}" field; {present}.', place=table.name, fix=fix)
 
 
@@ -90,7 +92,7 @@ def read_file(
     path: str, layout: Layout, format: str | None = None, encoding: str | None = None, sheet: str | None = None
 ) -> Table:
     table = read_table(path, Reading(display_name(path), layout.is_field, encoding, sheet), format)
-    if (written_as := format_of(table)) not in (None, RATINGS_FORMAT, VOTES_FORMAT, MEANS_FORMAT, EXAMPLES_FORMAT):
+    if (written_as := format_of(table)) not in _READABLE:
         fix = "if it holds ratings or scores in a newer format, upgrade textgauge."
         raise InputError(f"its format is {written_as}, which cannot be read here.", place=table.name, fix=fix)
     return table

@@ -64,7 +64,7 @@ def read_votes(tables: Sequence[Table], layout: Layout | None = None) -> Votes:
 
 
 def _votes_in(table: Table, layout: Layout, owner: str, items: list[str]) -> Iterator[Vote]:
-    winner = layout.need(table, WINNER)
+    winner = layout.need(table, WINNER, "Scores, unlike votes, are ranked by textgauge ratings summary.")
     if has_column(table, "loser") and not layout.find(table, "system_a"):
         a, b = names(table, winner), names(table, column_named(table, "loser", "the loser"))
         winners = ["a"] * len(table)

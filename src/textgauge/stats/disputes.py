@@ -30,9 +30,8 @@ def _summed_distances(panel: Panel) -> Floats:
     levels = panel.levels.astype(np.float64) if panel.is_numeric else None
     apart = 1.0 if levels is None else levels[tally.values[second]] - levels[tally.values[first]]
     size = len(tally.counts)
-    sums = np.bincount(first, apart * tally.counts[second], size) + np.bincount(
-        second, apart * tally.counts[first], size
-    )
+    to_higher = np.bincount(first, apart * tally.counts[second], size)
+    sums = to_higher + np.bincount(second, apart * tally.counts[first], size)
     return np.asarray(sums[tally.of_rating], dtype=np.float64)
 
 

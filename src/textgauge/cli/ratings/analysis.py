@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from textgauge.cli import data
-from textgauge.cli.files import write_table
+from textgauge.cli.files import TableFormat, table_format, write_table
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.cli.ratings.source import Columns, Fields, Files, InputFormat, Rubric, Scale, Source, Study
 from textgauge.cli.store import StoreOption
+from textgauge.errors import InputError
 from textgauge.stats.intervals import check_level
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -37,12 +38,15 @@ def summary(
     from textgauge.render.ratings import summary_records, summary_report
 
     source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
+    if per_example == "-":
+        raise InputError("standard output has the report.", place="--per-example -", fix="name a file.")
+    each_as = table_format(per_example, otherwise=TableFormat.JSONL)
     source.protect(output, per_example)
     destination, level = Destination(format, output, digits), check_level(level)
     result = Summary(source.ratings())
     print_warnings(result.warnings)
     if per_example:
-        write_table(list(result.per_example()), per_example)
+        write_table(list(result.per_example()), per_example, each_as)
     destination.send(
         report=lambda: summary_report(result, level),
         data=lambda: result.to_dict(level),
