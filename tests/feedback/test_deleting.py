@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import time
 from contextlib import closing
@@ -87,3 +88,10 @@ def test_an_unclear_deletion_is_refused(cli, log, options):
     log.record(id="a", time=DAY, user="ann")
     assert cli("feedback", "delete", *options).error
     assert log.report().interactions == 1
+
+
+def test_the_result_can_go_to_a_file_but_not_over_the_store(cli, log, tmp_path):
+    log.record(id=1, time="2026-03-01", user="ann")
+    assert "would overwrite it" in cli("feedback", "delete", "--user", "ann", "-o", "textgauge.db").error
+    assert cli("feedback", "delete", "--user", "ann", "-o", "receipt.json").out == ""
+    assert json.loads((tmp_path / "receipt.json").read_text())["interactions"] == 1

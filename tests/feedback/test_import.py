@@ -146,3 +146,38 @@ def test_an_export_imports_to_the_same_store(cli, load):
     for command in (["export"], ["report", "--format", "json"]):
         assert cli("feedback", *command).out == cli("feedback", *command, "--store", "copy.db").out
     assert "would overwrite it" in cli("feedback", "report", "-o", "textgauge.db").error
+
+
+def test_numbers_that_are_taken_for_outcomes_are_warned_of_once(load):
+    event = {"id": 1, "time": "2026-03-01", "retries": 2, "resolved": True, "rating": 3, "outcomes": {"revenue": 9}}
+    (warning,) = load([event])["warnings"]
+    assert warning.startswith('taken for outcomes, since they hold numbers: "retries". The gate fails')
+    assert load([event | {"id": 2}])["warnings"] == []
+
+
+def test_an_ignored_name_that_no_row_has_is_warned_of(load):
+    event = {"id": 1, "time": "2026-03-01", "a": 1, "b": 0, "c": 1, "feedback": {"d": 1, "e": 1}}
+    result = load([event], *(f"--ignore={name}" for name in ("a,b", "C", "d", "feedback.e")))
+    assert result["outcomes"] == ["a", "b"]
+    assert [each.partition(", so")[0] for each in result["warnings"]] == ['events.jsonl: no row has "a,b"']
+
+
+@pytest.mark.parametrize("option", ["--ignore=output", "--field=comment=output"])
+def test_a_column_that_is_set_aside_leaves_its_field_to_a_synonym(load, log, option):
+    assert load([{"id": 1, "time": "2026-03-01", "output": "raw", "response": "Hello"}], option)["warnings"] == []
+    assert next(log.export())["output"] == "Hello"
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [(["request_id=id"], "the role comes first"), (["user"], "not ROLE=COLUMN"), (["id=a", "ID=b"], "named twice")],
+)
+def test_a_bad_field_is_refused_as_in_other_commands(cli, write, fields, message):
+    assert message in cli("feedback", "import", write("a.csv", CSV), *(f"--field={each}" for each in fields)).error
+
+
+def test_a_sheet_can_be_named(cli, tmp_path):
+    with pd.ExcelWriter(tmp_path / "log.xlsx") as book:
+        FRAME[:1].to_excel(book, sheet_name="Old", index=False)
+        FRAME.to_excel(book, sheet_name="New", index=False)
+    assert cli("feedback", "import", "log.xlsx", "--sheet", "New", "--format", "json").json["added"] == 3

@@ -112,3 +112,33 @@ def test_a_rated_sample_is_imported_as_ratings(cli, load, write, tmp_path, model
     assert "Added 6 ratings" in cli("ratings", "import", rated).out
     by_version = "--field", "system=version", "--scale", "1-5", "--study", "versions"
     assert "Added 6 ratings" in cli("ratings", "import", rated, *by_version).out
+
+
+def test_a_format_can_be_named(cli, traffic, tmp_path):
+    assert cli("feedback", "sample", "-f", "tsv").out.startswith("id\tinput\t")
+    (drawn,) = cli("feedback", "sample", "-n", 1, "--format", "json").json
+    assert drawn["format"] == "textgauge.feedback-sample/1"
+    cases = "feedback", "cases", "--version", "v1"
+    assert cli(*cases, "--format", "json", "-o", "suite.txt").status == 0
+    assert json.loads((tmp_path / "suite.txt").read_text()) == yaml.safe_load(cli(*cases).out)
+    for command in ("sample", "cases"):
+        assert "xlsx" in cli("feedback", command, "-o", "drawn.xlsx").error
+
+
+@pytest.mark.parametrize("command", ["report", "report --recent 1d", "report --outcome thumbs", "sample", "cases"])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--version v9", 'no interaction has the version "v9"'),
+        ("--tag rare", 'no interaction has the tag "rare"'),
+        ("--since 2026-04-01", "they run from 2026-03-01T00:00:00Z to 2026-03-01T00:00:00Z"),
+    ],
+)
+def test_a_selection_of_nothing_says_why(cli, traffic, command, options, message):
+    assert message in cli("feedback", *command.split(), *options.split()).err
+
+
+@pytest.mark.parametrize("command", ["report", "sample", "cases"])
+def test_a_misspelt_version_beside_a_good_one_is_warned_of(cli, traffic, command):
+    result = cli("feedback", command, "--version", "v0", "--version", "V1")
+    assert (result.status, result.err.count("no interaction has the version")) == (0, 1)

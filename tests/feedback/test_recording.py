@@ -127,3 +127,24 @@ def test_options_take_what_python_offers(tmp_path):
     assert log.delete(older_than=timedelta(days=36500)).interactions == 0
     assert log.delete(user=np.arange(2)).interactions == 2
     assert "nothing of the user" in log.delete(user="nobody").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("event", "option"),
+    [
+        ({"time": DAY}, "--field id="),
+        ({"id": "a", "output": "x"}, "--field time="),
+        ({"id": "a", "time": "01/02/2026"}, "--date-order"),
+        ({"id": "a", "outcomes": {"resolved": "maybe"}}, "--ignore"),
+    ],
+)
+def test_only_an_import_is_advised_of_its_options(cli, write, log, event, option):
+    with pytest.raises(tg.InputError) as refusal:
+        log.record(event)
+    assert "--" not in str(refusal.value)
+    assert option in cli("feedback", "import", write("a.jsonl", [event])).error
+
+
+def test_a_zone_that_is_no_name_is_refused(tmp_path):
+    with pytest.raises(tg.InputError, match='no time zone "2"'):
+        tg.FeedbackLog(tmp_path / "a.db", timezone=2)

@@ -170,3 +170,10 @@ def test_names_stay_text_in_every_format(cli, load):
 def test_an_empty_store(cli, log):
     assert report(cli).json["interactions"] == 0
     assert cli("feedback", "report").out == "0 interactions; 0 got feedback.\n"
+
+
+def test_a_gate_that_surprises_says_what_to_do(cli, load):
+    load(users("a", 50, 40, "2026-03-01", cached=True) + users("b", 50, 40, "2026-03-10", cached=False))
+    assert "See --outcome and --lower-is-better" in report(cli, "--recent", "1d").err
+    assert "See --outcome" not in report(cli, "--recent", "1d", "--outcome", "cached").err
+    assert "start the recent window later" in report(cli, "--recent", "99d").error

@@ -1,14 +1,16 @@
 """`textgauge feedback`: import and report here, and the ways out of the store in `feedback_exits`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from textgauge.cli import data, feedback_exits
 from textgauge.cli.feedback_options import Since, Tags, Timezone, Until, Versions, open_store
-from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, complain, print_warnings
+from textgauge.cli.ratings.source import InputFormat
 from textgauge.cli.store import StoreOption
-from textgauge.errors import InputError, counted
+from textgauge.errors import counted
 
 EXAMPLES = """\b
 Examples:
@@ -28,44 +30,51 @@ feedback = typer.Typer(
 
 @feedback.command("import")
 def import_events(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="JSON Lines or CSV; - is standard input.")],
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="JSON Lines, CSV, TSV, JSON, Parquet or xlsx. - is standard input."),
+    ],
     store: StoreOption = None,
     skip_bad: Annotated[bool, typer.Option("--skip-bad", help="Import the good rows, and name the bad ones.")] = False,
     field: Annotated[
-        list[str] | None, typer.Option(metavar="FIELD=COLUMN", help="Where a field is, as in user=meta.account.")
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=COLUMN",
+            help="The column, or a path such as meta.account, of the id, time, user, version, model, input, output, "
+            "thumbs, rating, comment, latency, tokens, cost or tags.",
+        ),
     ] = None,
-    ignore: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave this column out.")] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Leave this column out. Repeat it for more.")
+    ] = None,
     timezone: Timezone = None,
     date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy", help="How to read 01/02/2026.")] = None,
-    encoding: data.Encoding = None,
     format: FormatOption = None,
     output: OutputOption = None,
+    input_format: InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
 ) -> None:
-    """Add interactions and feedback to the store: all of them, or none."""
+    """Add interactions and feedback to the store: all of them, or none.
+
+    Any other column of numbers, or of yes and no, is an outcome, which report --recent gates on.
+    """
     from textgauge.feedback.events import EventReader
+    from textgauge.feedback.fields import named_columns
     from textgauge.feedback.importing import Importer
     from textgauge.feedback.times import Clock
 
     destination = Destination(format, output)
-    clock, named = Clock.of(timezone, date_order), _named_columns(field or [])
+    clock, named = Clock.of(timezone, date_order), named_columns(field or [])
     opened = open_store(store, output, create=True, inputs=files)
-    result = Importer(opened, lambda: EventReader(clock, named, ignore or ()), encoding, skip_bad).run(files)
+    new_reader = partial(EventReader, clock, named, ignore or ())
+    result = Importer(opened, new_reader, encoding, skip_bad, input_format, sheet).run(files)
     print_warnings(result.warnings)
     text = f"Added {counted(result.added, 'event')} to {opened.name}; {result.duplicates} were there already"
     text += f"; skipped {counted(result.skipped, 'bad row')}." if result.skipped else "."
     if result.outcomes:
-        text += f" Outcomes: {', '.join(sorted(result.outcomes))}."
+        text += f" Outcomes, which report --recent gates on: {', '.join(sorted(result.outcomes))}."
     destination.send(report=lambda: [text], data=result.to_dict, records=lambda: [result.to_dict()])
-
-
-def _named_columns(assignments: list[str]) -> dict[str, str]:
-    named: dict[str, str] = {}
-    for assignment in assignments:
-        name, _, column = (part.strip() for part in assignment.partition("="))
-        if not column or named.setdefault(name.lower(), column) != column:
-            fix = "name each field once, as in --field user=account."
-            raise InputError("this is not one FIELD=COLUMN.", place=f"--field {assignment}", fix=fix)
-    return named
 
 
 @feedback.command()
@@ -73,10 +82,10 @@ def report(
     store: StoreOption = None,
     by: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="version, model, tag or day. Default: version, tag and day."),
+        typer.Option(metavar="NAME", help="version, model, tag or day. Repeat it for more. Default: all but model."),
     ] = None,
     outcome: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Report and gate on this outcome. Default: all.")
+        list[str] | None, typer.Option(metavar="NAME", help="Report and gate on only this outcome. Repeat it for more.")
     ] = None,
     lower_is_better: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="An outcome such as escalated, where a rise is the harm.")
@@ -104,7 +113,7 @@ def report(
     output: OutputOption = None,
     digits: DigitsOption = None,
 ) -> None:
-    """Show outcomes, latency and cost; compare versions; gate on a recent drop."""
+    """Show outcomes and cost; compare versions; gate on a drop."""
     from textgauge.feedback.log import FeedbackLog
     from textgauge.render.feedback import feedback_records, feedback_report
 
@@ -128,6 +137,8 @@ def report(
         report=lambda: feedback_report(result), data=result.to_dict, records=lambda: feedback_records(result)
     )
     if result.windows and result.windows.dropped:
+        if not (outcome or lower_is_better) and {"thumbs", "rating"}.isdisjoint(result.windows.dropped):
+            complain("note", "a drop in any outcome fails the gate. See --outcome and --lower-is-better.")
         raise typer.Exit(1)
 
 

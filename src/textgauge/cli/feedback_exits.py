@@ -1,18 +1,18 @@
 """The ways out of the feedback store: `sample`, `cases`, `export` and `delete`."""
 
-from collections.abc import Iterable
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from textgauge.cli.feedback_options import Since, Tags, Timezone, Until, Versions, open_store
-from textgauge.cli.files import write_out
+from textgauge.cli.files import TableFormat, table_format, write_out, write_table
 from textgauge.cli.output import Destination, FormatOption, OutputOption, complain, print_warnings
 from textgauge.cli.store import StoreOption
 from textgauge.errors import InputError, counted
-from textgauge.render.records import write_csv, write_json, write_json_lines
+from textgauge.render.records import write_json
 from textgauge.stats.resampling import DEFAULT_SEED
 
 Size = Annotated[int, typer.Option("--size", "-n", min=1, metavar="N", help="How many to draw, at most.")]
@@ -22,17 +22,20 @@ MaxRating = Annotated[
 ]
 
 
+_READER_HAS_ENOUGH = suppress(BrokenPipeError)  # as `head` may
+
+
+class SuiteFormat(StrEnum):
+    YAML = "yaml"
+    JSON = "json"
+
+
 def _suffix(output: str | None, what: str, allowed: tuple[str, ...]) -> str:
     """A name must not promise another format than the file has."""
     suffix = Path(output or "").suffix.lower()
     if suffix and suffix not in allowed:
         raise InputError(f"{what} is not written as {suffix}.", place=output, fix=f"use {' or '.join(allowed)}.")
     return suffix
-
-
-def _write(output: str | None, pieces: Iterable[str]) -> None:
-    with suppress(BrokenPipeError):  # the reader, such as `head`, has what it wanted
-        write_out(output, pieces)
 
 
 def sample(
@@ -46,19 +49,24 @@ def sample(
     version: Versions = None,
     tag: Tags = None,
     timezone: Timezone = None,
+    format: Annotated[
+        TableFormat | None,
+        typer.Option("--format", "-f", case_sensitive=False, help="Default: jsonl, or what the name after -o says."),
+    ] = None,
     output: OutputOption = None,
 ) -> None:
-    """Draw interactions at random for a judge or for raters, as JSON Lines or CSV."""
+    """Draw interactions at random for a judge or for raters."""
     from textgauge.feedback.drawing import Draw, draw_sample
     from textgauge.feedback.selection import Selection
     from textgauge.feedback.times import Clock
 
-    suffix = _suffix(output, "a sample", (".jsonl", ".csv"))
+    chosen = table_format(output, format, otherwise=TableFormat.JSONL)
     selection = Selection.of(Clock.of(timezone), since, until, version or (), tag or ())
     with open_store(store, output).reading() as db:
         drawn = draw_sample(db, Draw(selection, size, seed, disliked, max_rating))
     print_warnings(drawn.warnings)
-    _write(output, [(write_csv if suffix == ".csv" else write_json_lines)(drawn.records)])
+    with _READER_HAS_ENOUGH:
+        write_table(drawn.records, output, chosen)
     complain("note", f"drew {len(drawn.records)} of {counted(drawn.population, 'interaction')} with the seed {seed}.")
 
 
@@ -72,14 +80,18 @@ def cases(
     version: Versions = None,
     tag: Tags = None,
     timezone: Timezone = None,
+    format: Annotated[
+        SuiteFormat | None,
+        typer.Option("--format", "-f", case_sensitive=False, help="Default: yaml, or what the name after -o says."),
+    ] = None,
     output: OutputOption = None,
 ) -> None:
-    """Turn disliked interactions into a suite, as YAML or JSON, with each expected left to fill in."""
+    """Turn disliked interactions into a suite to fill in."""
     from textgauge.feedback.drawing import Draw, draw_cases, suite_text
     from textgauge.feedback.selection import Selection
     from textgauge.feedback.times import Clock
 
-    suffix = _suffix(output, "a suite", (".yaml", ".yml", ".json"))
+    chosen = format or _suffix(output, "a suite", (".yaml", ".yml", ".json")).removeprefix(".")
     if output and Path(output).is_file() and Path(output).stat().st_size:
         fix = "name a new file; --since leaves out the interactions that this one has."
         raise InputError("this file exists, and someone may have filled it in.", place=output, fix=fix)
@@ -87,17 +99,20 @@ def cases(
     with open_store(store, output).reading() as db:
         drawn = draw_cases(db, Draw(selection, size, seed, True, max_rating))
     print_warnings(drawn.warnings)
-    _write(output, [suite_text(drawn.records, as_json=suffix == ".json")])
+    with _READER_HAS_ENOUGH:
+        write_out(output, suite_text(drawn.records, as_json=chosen == SuiteFormat.JSON))
     made = f"{counted(len(drawn.records), 'case')} of {counted(drawn.population, 'disliked interaction')}"
     complain("note", f'made {made}. Fill in each "expected", then run the suite.')
 
 
 def export(store: StoreOption = None, output: OutputOption = None) -> None:
-    """Write every interaction and all feedback as JSON Lines, which import reads back."""
+    """Write every event as JSON Lines, which import reads back."""
     from textgauge.feedback.log import FeedbackLog
 
     _suffix(output, "an export", (".jsonl", ".ndjson"))
-    _write(output, (write_json(event, indent=None) for event in FeedbackLog(open_store(store, output)).export()))
+    events = FeedbackLog(open_store(store, output)).export()
+    with _READER_HAS_ENOUGH:
+        write_out(output, (write_json(event, indent=None) for event in events))
 
 
 def delete(
@@ -108,12 +123,13 @@ def delete(
     older_than: Annotated[str | None, typer.Option(metavar="AGE", help="An age such as 90d, or a time.")] = None,
     timezone: Timezone = None,
     format: FormatOption = None,
+    output: OutputOption = None,
 ) -> None:
     """Delete by user or by age, and erase the text from the file."""
     from textgauge.feedback.log import FeedbackLog
 
-    destination = Destination(format)
-    result = FeedbackLog(open_store(store, None), timezone=timezone).delete(user=user, older_than=older_than)
+    destination = Destination(format, output)
+    result = FeedbackLog(open_store(store, output), timezone=timezone).delete(user=user, older_than=older_than)
     print_warnings(result.warnings)
     pieces = counted(result.feedback, "piece of feedback", "pieces of feedback")
     text = f"Deleted {counted(result.interactions, 'interaction')} and {pieces}."

@@ -12,6 +12,7 @@ from textgauge.feedback.exporting import interaction_record, spelled
 from textgauge.feedback.recording import COLUMNS
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.traffic import UNNAMED
+from textgauge.ratings.tables import SAMPLE_FORMAT
 from textgauge.suites.formats import SUITE
 from textgauge.text.files import encode
 
@@ -49,14 +50,14 @@ class Draw:
         matching, usable = db.execute(
             f"SELECT count(*), count({column}) FROM interactions WHERE {where}", parameters
         ).fetchone()
+        warnings = list(self.selection.cautions(db))
         if not usable:
-            raise self._nothing(matching, noun, column)
+            raise self._nothing(matching, noun, column, warnings)
         ids = (
             id for (id,) in db.execute(f"SELECT id FROM interactions WHERE {where} AND {column} NOT NULL", parameters)
         )
         query = f"SELECT id, {', '.join(COLUMNS)} FROM interactions WHERE id = ?"
         chosen = heapq.nsmallest(self.size, ids, key=self._lot)
-        warnings = []
         if usable < matching:
             warnings.append(f'left out {counted(matching - usable, noun)} without an "{column}".')
         return Drawn([interaction_record(db.execute(query, (id,)).fetchone()) for id in chosen], usable, warnings)
@@ -64,11 +65,12 @@ class Draw:
     def _lot(self, id: str) -> bytes:
         return hashlib.blake2b(f"{self.seed}:{id}".encode(), digest_size=8).digest()
 
-    def _nothing(self, matching: int, noun: str, column: str) -> InputError:
+    def _nothing(self, matching: int, noun: str, column: str, cautions: list[str]) -> InputError:
         if matching:
             return InputError(f'no {noun} has an "{column}".', fix=f'record interactions with their "{column}".')
         by_rating = ", or count low ratings too with --max-rating" if self.disliked and self.max_rating is None else ""
-        return InputError(f"no {noun} is selected.", fix=f"check the store, the period and the filters{by_rating}.")
+        fix = " ".join(cautions) or f"check the store, the period and the filters{by_rating}."
+        return InputError(f"no {noun} is selected.", fix=fix)
 
 
 def draw_sample(db: sqlite3.Connection, draw: Draw) -> Drawn:
@@ -82,6 +84,7 @@ def draw_sample(db: sqlite3.Connection, draw: Draw) -> Drawn:
             **{name: _as_text(record.get(name, "")) for name in ("input", "output")},
             **{name: record.get(name, UNNAMED) for name in labels},
             **{name: record.get(name) for name in ("time", "tags")},
+            "format": SAMPLE_FORMAT,
         }
         for record in drawn.records
     ]

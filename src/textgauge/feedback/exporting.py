@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from textgauge.feedback.events import FORMAT, REACTIONS
+from textgauge.feedback.fields import FORMAT, REACTIONS
 from textgauge.feedback.recording import COLUMNS
 from textgauge.feedback.times import write_time
 from textgauge.feedback.values import unpacked

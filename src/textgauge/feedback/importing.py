@@ -10,8 +10,9 @@ from typing import IO, Any
 from textgauge.errors import InputError, counted
 from textgauge.feedback import recording
 from textgauge.feedback.events import Event, EventReader
+from textgauge.feedback.options import fix_in_import
 from textgauge.readers.streaming import stream_rows
-from textgauge.readers.table import Reading
+from textgauge.readers.table import Reading, quoted
 from textgauge.store.database import Store, StoreError
 from textgauge.text.files import display_name
 
@@ -39,7 +40,10 @@ class Importer:
     new_reader: Callable[[], EventReader] = EventReader
     encoding: str | None = None
     skip_bad: bool = False
-    result: Imported = field(default_factory=Imported)
+    format: str | None = None
+    sheet: str | None = None
+    result: Imported = field(default_factory=Imported, init=False)
+    _guessed: set[str] = field(default_factory=set, init=False)
 
     def run(self, paths: Sequence[str]) -> Imported:
         """Every row is checked, and set aside on disk, before the store is locked: live writers wait the less."""
@@ -47,17 +51,30 @@ class Importer:
             with tempfile.TemporaryFile(dir=self.store.path.parent) as spool:
                 sizes = [spool.write(marshal.dumps(batch)) for path in paths for batch in self._batches(path)]
                 spool.seek(0)
+                unheard_of = self._unheard_of()
                 self._write(spool, sizes)
         except OSError as error:
             cause = f"the disk is full, or this folder cannot be written. Nothing was changed ({error.strerror})."
             raise StoreError(cause, place=self.store.name, fix="check the free space and the permissions.") from None
         if self.result.skipped > _MOST_NAMED:
             self.result.warnings.append(f"skipped {counted(self.result.skipped - _MOST_NAMED, 'more bad row')}.")
+        if new := sorted(unheard_of & self.result.outcomes):
+            self.result.warnings.append(
+                f"taken for outcomes, since they hold numbers: {quoted(new)}. The gate fails when any outcome drops. "
+                "If one is no outcome, import with --ignore from now on, and choose a report's with --outcome."
+            )
         return self.result
+
+    def _unheard_of(self) -> set[str]:
+        """The guessed outcomes that the store does not have yet, so that each is warned of once."""
+        query = "SELECT 1 FROM feedback WHERE name = ? LIMIT 1"
+        with self.store.reading() as db:
+            return {name for name in self._guessed if not db.execute(query, (name,)).fetchone()}
 
     def _batches(self, path: str) -> Iterator[list[tuple[Any, ...]]]:
         reader, name = self.new_reader(), display_name(path)
-        rows = stream_rows(path, Reading(name, reader.is_field, self.encoding), self.result.warnings)
+        reading = Reading(name, reader.layouts.is_field, self.encoding, self.sheet)
+        rows = stream_rows(path, reading, self.result.warnings, self.format)
         is_empty = True
         while batch := list(islice(rows, _BATCH)):
             is_empty = False
@@ -74,7 +91,8 @@ class Importer:
                 except InputError as error:
                     self._reject(error, place)
             yield events
-        messages = ["there are no events in it."] if is_empty else reader.warnings
+        self._guessed |= reader.layouts.guessed
+        messages = ["there are no events in it."] if is_empty else reader.layouts.warnings
         self.result.warnings += [f"{name}: {message}" for message in messages]
 
     def _write(self, spool: IO[bytes], sizes: list[int]) -> None:
@@ -99,7 +117,7 @@ class Importer:
 
     def _reject(self, error: InputError, place: str) -> None:
         if not self.skip_bad:
-            fix = f"{error.fix} Nothing was imported; --skip-bad imports the good rows."
+            fix = f"{fix_in_import(error)} Nothing was imported; --skip-bad imports the good rows."
             raise InputError(error.cause, place=place, fix=fix) from None
         self.result.skipped += 1
         if self.result.skipped <= _MOST_NAMED:

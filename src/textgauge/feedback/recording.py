@@ -4,7 +4,8 @@ import sqlite3
 from typing import Any
 
 from textgauge.errors import InputError, shown
-from textgauge.feedback.events import DETAILS, Event
+from textgauge.feedback.events import Event
+from textgauge.feedback.fields import DETAILS
 
 COLUMNS = ("time", "user", *DETAILS)
 

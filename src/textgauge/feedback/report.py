@@ -109,7 +109,8 @@ def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
 def _outcomes_named(traffic: Traffic, names: Sequence[str], option: str) -> list[str]:
     for name in names:
         if fold(name) not in traffic.outcomes:
-            fix = suggest(name, traffic.outcomes) if traffic.outcomes else "there is no feedback on them yet."
+            why_none = " ".join(traffic.cautions) or "there is no feedback on them yet."
+            fix = suggest(name, traffic.outcomes) if traffic.outcomes else why_none
             raise InputError(f'none of these interactions has the outcome "{name}".', place=option, fix=fix)
     return list(map(fold, names))
 
@@ -125,6 +126,7 @@ def _thin_comparisons(versions: Versions | None, windows: Windows | None) -> Ite
 def _cautions(traffic: Traffic) -> Iterator[str]:
     if not len(traffic):
         yield "there are no interactions to report."
+    yield from traffic.cautions
     if traffic.waiting:
         yield f"feedback on {counted(traffic.waiting, 'interaction')} is not counted until the interaction is recorded."
     if ahead := int((traffic.time > now() + _DAY).sum()):

@@ -1,12 +1,13 @@
 """Which interactions a command looks at."""
 
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from textgauge.errors import InputError
 from textgauge.feedback import values
-from textgauge.feedback.times import Clock, write_time
+from textgauge.feedback.times import Clock, write_second, write_time
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,23 @@ class Selection:
         }
         text = " AND ".join(condition for condition, given in conditions.items() if given)
         return text or "TRUE", [each for given in conditions.values() for each in given]
+
+    def cautions(self, db: sqlite3.Connection) -> Iterator[str]:
+        """Each part of it that by itself selects nothing."""
+        for name in self.versions:
+            if not Selection(versions=[name])._finds_any(db):
+                yield f'no interaction has the version "{name}".'
+        for name in self.tags:
+            if not Selection(tags=[name])._finds_any(db):
+                yield f'no interaction has the tag "{name}".'
+        if not Selection(self.since, self.until)._finds_any(db):
+            first, last = db.execute("SELECT min(time), max(time) FROM interactions").fetchone()
+            if first is not None:
+                yield (
+                    f"no interaction falls in this period: they run from {write_second(first)} to "
+                    f"{write_second(last)}, and an age such as 7d counts back from now."
+                )
+
+    def _finds_any(self, db: sqlite3.Connection) -> bool:
+        where, parameters = self.sql()
+        return bool(db.execute(f"SELECT 1 FROM interactions WHERE {where} LIMIT 1", parameters).fetchone())

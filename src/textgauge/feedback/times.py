@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from textgauge.errors import InputError, shown
+from textgauge.feedback.options import OptionCouldMendError
 
 SECOND = 1_000_000
 
@@ -41,7 +42,7 @@ _AS_ISO = "write it as 2026-03-01T09:30:00Z, or as seconds since 1970."
 def zone_named(name: str | tzinfo | None) -> tzinfo:
     if isinstance(name, tzinfo):
         return name
-    if name is None or name.upper() in ("UTC", "Z"):
+    if name is None or (name := str(name)).upper() in ("UTC", "Z"):
         return UTC
     from zoneinfo import ZoneInfo
 
@@ -68,6 +69,10 @@ def write_time(time: int) -> str:
     '2026-03-01T09:30:00Z'
     """
     return moment_of(time).isoformat().replace("+00:00", "Z")
+
+
+def write_second(time: int) -> str:
+    return write_time(time - time % SECOND)
 
 
 def now() -> int:
@@ -161,7 +166,8 @@ class Clock:
         order = "mdy" if words[0].isalpha() else "dmy" if words[1].isalpha() else self.date_order
         if order is None and first != second and max(first, second) <= 12:
             cause = f"{shown(found[0])} is ambiguous: the day or the month may come first."
-            raise InputError(cause, fix="add --date-order dmy or --date-order mdy, or write dates as 2026-03-01.")
+            by_option = "Or add --date-order dmy or --date-order mdy."
+            raise OptionCouldMendError(cause, "write dates as 2026-03-01.", by_option)
         return (third, second, first) if order == "dmy" or (order is None and first > 12) else (third, first, second)
 
     def _placed(self, moment: datetime) -> int:

@@ -79,6 +79,7 @@ class Traffic:
     has_feedback: Mask
     outcomes: dict[str, Outcome]
     waiting: int  # interactions that are known only from their feedback
+    cautions: Sequence[str] = ()  # about the selection
 
     @classmethod
     def load(cls, db: sqlite3.Connection, selection: Selection) -> Self:
@@ -93,7 +94,8 @@ class Traffic:
         version, model, tags = (Labels(each, list(coder)) for each, coder in zip(codes, coders, strict=True))
         has_feedback, outcomes = _load_feedback(db, selection, numbers)
         (waiting,) = db.execute(f"SELECT count(DISTINCT interaction) FROM feedback WHERE {WAITING}").fetchone()
-        return cls(time, user, version, model, tags, latency, tokens, cost, has_feedback, outcomes, waiting)
+        cautions = list(selection.cautions(db))
+        return cls(time, user, version, model, tags, latency, tokens, cost, has_feedback, outcomes, waiting, cautions)
 
     def __len__(self) -> int:
         return len(self.time)

@@ -15,6 +15,7 @@ import numpy as np
 from textgauge.core.columns import is_missing
 from textgauge.core.plain import jsonable
 from textgauge.errors import InputError, shown
+from textgauge.feedback.options import OptionCouldMendError
 from textgauge.readers.joining import as_key
 from textgauge.readers.table import Unreadable, fold
 from textgauge.text.files import encode
@@ -22,7 +23,7 @@ from textgauge.text.structures import MAX_MAGNITUDE, LimitError, check_field, sp
 
 Content: TypeAlias = str | bytes  # text as it is; anything else as JSON
 
-_GAPS = frozenset(("", "na", "n/a", "nan", "null", "none", "\\n"))
+_GAPS = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"))
 _ANSWERS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
 _THUMBS = _ANSWERS | dict.fromkeys(("up", "thumbs_up", "👍", "like", "positive"), 1.0)
 _THUMBS |= dict.fromkeys(("down", "thumbs_down", "👎", "dislike", "negative"), 0.0)
@@ -99,8 +100,9 @@ def outcome(value: Any) -> float | None:
     try:
         return number(value)
     except InputError:
-        fix = "correct it; if this field is no outcome, leave it out with --ignore."
-        raise _refusal(value, "true, false or a plain number", fix) from None
+        refusal = _refusal(value, "true, false or a plain number", "correct it.")
+        by_option = "If this field is no outcome, leave it out with --ignore."
+        raise OptionCouldMendError(refusal.cause, refusal.fix, by_option) from None
 
 
 def thumbs(value: Any) -> float | None:

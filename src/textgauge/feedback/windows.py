@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.errors import InputError
+from textgauge.errors import InputError, counted
 from textgauge.feedback.changes import Change, Comparer
-from textgauge.feedback.times import Clock, duration, now, write_time
+from textgauge.feedback.times import Clock, duration, now, write_second, write_time
 from textgauge.feedback.traffic import Traffic
 from textgauge.readers.table import quoted
 
@@ -41,6 +41,10 @@ class _Period(NamedTuple):
     def window(self, rows: Indices) -> Window:
         return Window(write_time(self.start), write_time(self.end), len(rows))
 
+    def describe(self, rows: Indices) -> str:
+        span = f" ({write_second(self.start)} to {write_second(self.end)})" if self.start < self.end else ""
+        return counted(len(rows), "interaction") + span
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -52,16 +56,21 @@ class Gate:
     def compare(self, comparer: Comparer) -> Windows:
         traffic = comparer.traffic
         if not len(traffic):
-            raise InputError("there are no interactions to compare.", place="--recent", fix="check the selection.")
+            fix = " ".join(traffic.cautions) or "check the selection."
+            raise InputError("there are no interactions to compare.", place="--recent", fix=fix)
         periods = self._periods(traffic)
         before, after = (period.rows(traffic) for period in periods)
         baseline, recent = periods[0].window(before), periods[1].window(after)
         family = comparer.family([(name, before, after) for name in traffic.outcomes])
         changes = dict(zip(traffic.outcomes, family, strict=True))
         if all(change.p_value is None for change in family):  # a gate that saw nothing has not passed
-            sizes = (f"{each.interactions} from {each.start} to {each.end}" for each in (recent, baseline))
-            cause = "no outcome has feedback from two users in both windows. Their interactions: {} (recent), {}."
-            raise InputError(cause.format(*sizes), place="--recent", fix="widen or move the windows.")
+            cause = (
+                "no outcome has feedback from two users in both windows. "
+                f"The recent one has {periods[1].describe(after)}, and the baseline {periods[0].describe(before)}."
+            )
+            is_all_recent = len(after) == len(traffic)
+            fix = "start the recent window later, to leave a baseline." if is_all_recent else "widen or move them."
+            raise InputError(cause, place="--recent", fix=fix)
         return Windows(baseline, recent, changes, [name for name, each in changes.items() if each.verdict == "worse"])
 
     def warnings(self, traffic: Traffic, windows: Windows) -> Iterator[str]:
