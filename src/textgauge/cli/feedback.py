@@ -59,8 +59,8 @@ def import_events(
 
     Any other column of numbers, or of yes and no, is an outcome, which report --recent gates on.
     """
+    from textgauge.feedback.columns import named_columns
     from textgauge.feedback.events import EventReader
-    from textgauge.feedback.fields import named_columns
     from textgauge.feedback.importing import Importer
     from textgauge.feedback.times import Clock
 

@@ -1,12 +1,11 @@
 """The fields of an event: how each is read, and the names that logs give them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from textgauge.feedback import values
-from textgauge.readers.roles import assigned
 from textgauge.readers.table import fold
 
 FORMAT = "textgauge.feedback/1"
@@ -56,12 +55,3 @@ def name_of(key: Any) -> str:
     """Folded. A name that we know is also found as userId or "Latency (ms)"."""
     words = fold(_WORD_BREAK.sub(" ", str(key)))
     return words if is_reserved(words) else fold(str(key))
-
-
-def named_columns(assignments: Iterable[str]) -> dict[str, str]:
-    """From --field ROLE=COLUMN.
-
-    >>> named_columns(["User = meta.account"])
-    {'user': 'meta.account'}
-    """
-    return {name: column.strip() for name, (column,) in assigned(assignments, FIELDS).items()}
