@@ -181,3 +181,11 @@ def test_a_sheet_can_be_named(cli, tmp_path):
         FRAME[:1].to_excel(book, sheet_name="Old", index=False)
         FRAME.to_excel(book, sheet_name="New", index=False)
     assert cli("feedback", "import", "log.xlsx", "--sheet", "New", "--format", "json").json["added"] == 3
+
+
+def test_the_format_can_be_named(cli, write):
+    for name, format, content in (("a.csv", "jsonl", LINES), ("b.json", "csv", CSV)):
+        assert cli("feedback", "import", write(name, content), "--input-format", format).status == 0
+    piped = cli("feedback", "import", "-", "--input-format", "parquet", "-f", "json", stdin=FRAME.to_parquet())
+    assert piped.json["duplicates"] == 3
+    assert 'did you mean "csv"' in cli("feedback", "import", "a.csv", "--input-format", "cvs").error

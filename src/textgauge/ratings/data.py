@@ -17,7 +17,6 @@ from textgauge.rubrics.rubric import Bounds, Rubric, write_scale
 SCORE = "score"  # the criterion of ratings that name none
 WINNER = "winner"  # and of votes
 OUTCOMES = {"a": 1.0, "tie": 0.5, "b": 0.0}  # a vote's winner -> the share of a win for system a
-SIDE_NAMES = {"a": "system_a", "tie": "tie", "b": "system_b"}  # in tables, where a system may be called a
 
 _FEW_ITEMS = 20  # below this, resampling them gives intervals that are too narrow
 _NUMERAL = re.compile(r"[\s\[(]*[-+]?[\d.]+[\s\])]*")

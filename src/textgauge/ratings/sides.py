@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 
-from textgauge.ratings.data import SIDE_NAMES
-
 _SPELLINGS = [
-    SIDE_NAMES,
+    {"a": "system_a", "tie": "tie", "b": "system_b"},  # not a and b, which a system may well be called
     *({"a": a, "tie": "draw", "b": b} for a, b in [("left", "right"), ("model_a", "model_b")]),
 ]
 
@@ -17,4 +15,4 @@ def side_names(systems: Iterable[str]) -> dict[str, str]:
     ('system_a', 'left')
     """
     taken = set(systems)
-    return next((words for words in _SPELLINGS if taken.isdisjoint(words.values())), SIDE_NAMES)
+    return next((words for words in _SPELLINGS if taken.isdisjoint(words.values())), _SPELLINGS[0])

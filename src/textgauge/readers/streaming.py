@@ -24,8 +24,10 @@ _BINARY = (b"PK\x03\x04", b"PAR1", *UNSUPPORTED)
 _BARE_CR = "\ud800"  # stands in for one, at which the csv module would end a row; no decoded text holds it
 
 
-def stream_rows(path: str, reading: Reading, warnings: list[str]) -> Iterator[PlacedRow]:
-    """Each row's place, with its fields by name. The content tells the format."""
+def stream_rows(path: str, reading: Reading, warnings: list[str], format: str | None = None) -> Iterator[PlacedRow]:
+    """Each row's place, with its fields by name. The format is as named, or else as the content tells."""
+    if format not in (None, "jsonl", "csv"):
+        return _of_table(read_table(path, reading, format), warnings)
     chunks = read_chunks(path)
     head = next(chunks, b"")
     if head.startswith(_BINARY):
@@ -34,7 +36,7 @@ def stream_rows(path: str, reading: Reading, warnings: list[str]) -> Iterator[Pl
     top = list(islice(filter(None, map(str.strip, lines.first)), 2))
     if not top:
         return iter(())
-    suffix = bare_name(path).suffix.lower()
+    suffix = f".{format}" if format else bare_name(path).suffix.lower()
     if suffix not in (".csv", ".tsv") and (suffix.endswith(("json", "jsonl")) or top[0].startswith(("{", "["))):
         # A lone object may be a table, as in {"rows": [...]}, unless the file's name says that it is a row.
         may_be_lines = len(top) > 1 or suffix in (".jsonl", ".ndjson")
