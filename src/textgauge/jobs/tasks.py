@@ -45,7 +45,7 @@ def implied_by(metrics: Iterable[Metric]) -> str | None:
 
 
 def _classification(system: "SystemData") -> list[str]:
-    from textgauge.metrics.classification.f_score import is_binary
+    from textgauge.metrics.classification.base import is_binary
     from textgauge.metrics.classification.labels import LABELS, are_probabilities
 
     has_columns = bool(system.probability_columns)

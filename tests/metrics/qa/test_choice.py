@@ -79,3 +79,13 @@ def test_counting_from_one_warns():
 def test_bad_input_is_refused_in_its_place(predicted, gold, place):
     with pytest.raises(tg.InputError, match=rf"{place}\[0\]"):
         tg.score("choice_accuracy", [predicted], [gold])
+
+
+@pytest.mark.parametrize(("reference", "value"), [("D", 0), (["D"], 0), (["B", "D"], 0), (3, 1), ([3], 1)])
+def test_a_reply_that_is_a_number_chooses_no_letter(reference, value):
+    assert tg.metric("choice_accuracy").score(["3"], [reference]).value == value
+
+
+def test_two_scores_for_one_choice_are_refused():
+    with pytest.raises(tg.InputError, match="names a choice twice"):
+        tg.score("choice_accuracy", [{"A": 0.9, " A": 0.1, "B": 0.5}], ["A"])

@@ -42,6 +42,10 @@ def settle_label_options(metric: Metric) -> None:
         metric._settle("labels", tuple(map(plain, labels)))
 
 
+def is_binary(labels: set[Label]) -> bool:
+    return labels <= {0, 1} or labels <= {"0", "1"}
+
+
 def in_data(given: Iterable[Label], found: Iterable[Label], owner: str) -> tuple[Label, ...]:
     """An option's labels as the data spells them. One that the data lacks takes the type of the others."""
     known = list(found)

@@ -14,7 +14,8 @@ from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.traits import Scale, Traits
-from textgauge.metrics.classification.probabilities import PROBABILITIES, ProbabilityMetric
+from textgauge.metrics.classification.probabilities import PROBABILITIES
+from textgauge.metrics.classification.probability_base import ProbabilityMetric
 from textgauge.metrics.tallies import Counting, TallyMetric, tally
 from textgauge.stats.resampling import Units
 

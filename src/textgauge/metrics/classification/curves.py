@@ -15,7 +15,7 @@ from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option
 from textgauge.core.plain import defined
 from textgauge.core.rows import Rows
-from textgauge.metrics.classification.probabilities import ProbabilityMetric
+from textgauge.metrics.classification.probability_base import ProbabilityMetric
 from textgauge.metrics.confusion import listing, mean_over, small_class_cautions
 from textgauge.metrics.tallies import TallyMetric, blocks, tally
 from textgauge.stats.resampling import Units

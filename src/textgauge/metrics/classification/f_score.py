@@ -11,7 +11,7 @@ from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.options import option
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError, shown
-from textgauge.metrics.classification.base import LabelMetric, in_data
+from textgauge.metrics.classification.base import LabelMetric, in_data, is_binary
 from textgauge.metrics.classification.labels import LABELS
 from textgauge.metrics.coded import Label, named
 from textgauge.metrics.confusion import (
@@ -25,10 +25,6 @@ from textgauge.metrics.confusion import (
 )
 from textgauge.metrics.tallies import blocks, joined
 from textgauge.stats.resampling import Units
-
-
-def is_binary(labels: set[Label]) -> bool:
-    return labels <= {0, 1} or labels <= {"0", "1"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,8 +52,12 @@ def _is_letter(value: Any) -> bool:
     return isinstance(value, str) and any(map(str.isalpha, value))
 
 
+def _listed(reference: Any) -> list[Any]:
+    return members(reference) if is_collection(reference) else [reference]
+
+
 def _gold(reference: Any, index: int) -> frozenset[int]:
-    choices = list(map(_named, members(reference) if is_collection(reference) else [reference]))
+    choices = list(map(_named, _listed(reference)))
     if not choices or None in choices:
         fix = 'give a letter such as "C", or an index from 0; a list if several are right.'
         raise ExampleError(f"{shown(reference)} does not name a choice.", "references", index, fix=fix)
@@ -66,6 +70,9 @@ def _scores(prediction: Any, index: int) -> dict[int, float]:
     if not scores or None in scores or not all(isinstance(x, Real) and not is_missing(x) for x in scores.values()):
         fix = "give a number for each choice, higher for better: a list, or {letter: score}."
         raise ExampleError(f"{shown(prediction)} is not a score for each choice.", "predictions", index, fix=fix)
+    if isinstance(prediction, Mapping) and len(scores) < len(prediction):
+        fix = 'give each choice one score; "A", "a" and 0 are one choice.'
+        raise ExampleError(f"{shown(prediction)} names a choice twice.", "predictions", index, fix=fix)
     return scores
 
 
@@ -84,7 +91,9 @@ def _chosen(prediction: Any, reference: Any, index: int) -> Chosen:
             return Chosen(None, gold)
         last = stated[-1]
         return Chosen(last.number, gold, frozenset(each.number for each in stated) - {last.number}, last.span)
-    if isinstance(prediction, str) and _is_letter(reference):  # a model that replies "3" has not chosen D
+    if isinstance(prediction, str) and any(
+        map(_is_letter, _listed(reference))
+    ):  # a model that replies "3" has not chosen D
         return Chosen(None, gold)
     choice = _named(prediction)
     if choice is None and not (isinstance(prediction, str) or is_missing(prediction) or prediction == -1):
