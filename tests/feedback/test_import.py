@@ -186,6 +186,6 @@ def test_a_sheet_can_be_named(cli, tmp_path):
 def test_the_format_can_be_named(cli, write):
     for name, format, content in (("a.csv", "jsonl", LINES), ("b.json", "csv", CSV)):
         assert cli("feedback", "import", write(name, content), "--input-format", format).status == 0
-    piped = cli("feedback", "import", "-", "--input-format", "parquet", "-f", "json", stdin=FRAME.to_parquet())
-    assert piped.json["duplicates"] == 3
+    for named in ([], ["--input-format", "parquet"]):
+        assert cli("feedback", "import", "-", *named, "-f", "json", stdin=FRAME.to_parquet()).json["duplicates"] == 3
     assert 'did you mean "csv"' in cli("feedback", "import", "a.csv", "--input-format", "cvs").error

@@ -31,7 +31,7 @@ def stream_rows(path: str, reading: Reading, warnings: list[str], format: str | 
     chunks = read_chunks(path)
     head = next(chunks, b"")
     if head.startswith(_BINARY):
-        return _of_table(read_table(path, reading), warnings)
+        return _of_table(read_table(path, reading, data=b"".join([head, *chunks])), warnings)
     lines = Lines(head, reading.name, reading.encoding)
     top = list(islice(filter(None, map(str.strip, lines.first)), 2))
     if not top:
