@@ -2,18 +2,14 @@
 
 from collections.abc import Iterable
 
-from textgauge.errors import InputError
+from textgauge.feedback.fields import FIELDS
+from textgauge.readers.roles import assigned
 
 
 def named_columns(assignments: Iterable[str]) -> dict[str, str]:
-    """
+    """From --field ROLE=COLUMN.
+
     >>> named_columns(["User = meta.account"])
     {'user': 'meta.account'}
     """
-    named: dict[str, str] = {}
-    for assignment in assignments:
-        name, _, column = (part.strip() for part in assignment.partition("="))
-        if not column or named.setdefault(name.lower(), column) != column:
-            fix = "name each field once, as in --field user=account."
-            raise InputError("this is not one FIELD=COLUMN.", place=f"--field {assignment}", fix=fix)
-    return named
+    return {name: column.strip() for name, (column,) in assigned(assignments, FIELDS).items()}
