@@ -60,10 +60,14 @@ def _over_time(report: FeedbackReport, groups: Mapping[str, Summary]) -> Iterato
     yield Lines("Interactions by day", days, counts, "", positions, reach=(0, 5))
     if report.latency.n:
         percentiles = {"median": "p50", "95th percentile": "p95"}
-        waits = [Series(name, [Number(getattr(x.latency, key)) for x in parts]) for name, key in percentiles.items()]
+        waits = [
+            Series(name, [Number(getattr(part.latency, key)) if part else None for part in parts.values()])
+            for name, key in percentiles.items()
+        ]
         yield Lines("Latency by day", days, waits, "", positions, reach=(0, 0))
     if report.cost.n:
-        yield Lines("Cost by day", days, [Series("", [Number(x.cost.total) for x in parts])], "", positions, (0, 0))
+        costs = [Number(part.cost.total if part else 0) for part in parts.values()]
+        yield Lines("Cost by day", days, [Series("", costs)], "", positions, (0, 0))
 
 
 def slice_charts(report: FeedbackReport, by: str, groups: Mapping[str, Summary]) -> Iterator[Chart]:

@@ -96,7 +96,7 @@ class MetricCheck(Bounded):
         if len(trials) > 1:
             try:
                 examples = self._examples(trials)
-                self.metric.traits.kind.of(examples)
+                self.metric.check(examples)
                 if self.metric.fitted(examples) is self.metric:
                     return self._verdicts(examples)
             except (ExampleError, LimitError):
