@@ -33,7 +33,7 @@ def test_an_export_reads_back_as_it_was(ratings, write, name, shape):
     assert "Added 32 ratings" in ratings("import", write("long.csv", LONG), "--scale", "1-5").out
     assert ratings("export", "-o", name, *shape).status == 0
     assert name.startswith("out.json") or "'=new" in Path(name).read_text()
-    assert ratings("import", name, "-f", "json").json["unchanged"] == 32
+    assert ratings("import", name, "-f", "json").json["duplicates"] == 32
     assert ratings("agreement", name, "-f", "csv").out == ratings("agreement", "-f", "csv").out
 
 
@@ -186,7 +186,7 @@ def test_a_study_keeps_its_labels(ratings, write):
     labels = write("r.csv", ["item,rater,tone", "1,a,good", "2,a,bad", "3,a,good"])
     ratings("import", labels, "--scale", "bad,good")
     assert [row["score"] for row in ratings("export", "-f", "json").json] == ["good", "bad", "good"]
-    assert ratings("import", labels, "-f", "json").json["unchanged"] == 3
+    assert ratings("import", labels, "-f", "json").json["duplicates"] == 3
     assert means(ratings("summary", "--scale", "bad,fair,good", "-f", "json"))[""]["tone"] == pytest.approx(7 / 3)
     rubric = write("r.yaml", "criteria: {tone: 0-1}")
     assert means(ratings("summary", "--rubric", rubric, "-f", "json"))[""]["tone"] == pytest.approx(2 / 3)
@@ -199,10 +199,10 @@ def test_votes_in_files_of_one_name_are_not_lost(ratings, write):
     later = write("later/v.csv", ["winner,loser", "x,y", "x,y", "x,y"])
     assert ratings("rank", first, later, "-f", "json").json["criteria"]["winner"]["n"] == 5
     ratings("import", first)
-    assert ratings("import", first, "-f", "json").json["unchanged"] == 2
+    assert ratings("import", first, "-f", "json").json["duplicates"] == 2
     assert "rename the file" in ratings("import", later).error
     changes = ratings("import", later, "--replace", "-f", "json").json
-    assert [changes[key] for key in ("added", "replaced", "unchanged")] == [1, 1, 1]
+    assert [changes[key] for key in ("added", "replaced", "duplicates")] == [1, 1, 1]
     assert ratings("rank").out == ratings("rank", later).out
 
 

@@ -15,7 +15,7 @@ from textgauge.judge.verdicts import PLAIN, VARIANTS, codes, item_codes, orders,
 from textgauge.ratings.data import numbered
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.contrasts import share_estimate
-from textgauge.stats.estimate import ClusteredMean, Estimate
+from textgauge.stats.estimate import Estimate, StudentMean
 from textgauge.stats.intervals import check_level
 from textgauge.stats.length_control import controlled_win_rate
 from textgauge.stats.resampling import DEFAULT_SEED, Units
@@ -184,7 +184,7 @@ def _matchup(games: Games) -> Matchup:
         return Matchup(system, opponent, *counts, nothing, None, nothing)
     raw, extra = share_estimate(points, games.clusters), facing * games.extra_length
     controlled = _at_equal_length(points, extra, games) if extra.any() else raw
-    return Matchup(system, opponent, *counts, raw, ClusteredMean.of(points, games.clusters).error, controlled)
+    return Matchup(system, opponent, *counts, raw, StudentMean.of(points, games.clusters).error, controlled)
 
 
 def _at_equal_length(points: Floats, extra: Floats, games: Games) -> Estimate:

@@ -45,7 +45,7 @@ class Changes:
     kind: str  # "ratings" or "votes"
     added: int = 0
     replaced: int = 0
-    unchanged: int = 0
+    duplicates: int = 0
 
 
 def study_names(store: Store) -> list[str]:
@@ -146,7 +146,7 @@ def _add(db: sqlite3.Connection, name: str, answers: Ratings | Votes, replace: b
     for row, place in zip(rows, answers.places, strict=True):
         before = stored.get(row[:-1])
         if before == row[-1]:
-            changes.unchanged += 1
+            changes.duplicates += 1
             continue
         if before is not None and not replace:
             cause = f"this is given twice ({describe(row)}): as {shown(row[-1])}, but {shown(before)} in the study."

@@ -12,7 +12,7 @@ from textgauge.rubrics.rubric import Rubric, write_scale
 def import_report(changes: Changes, store: str) -> Report:
     added = counted(changes.added, changes.kind.removesuffix("s"))
     rest = [f"{changes.replaced} replaced"] * bool(changes.replaced)
-    rest += [f"{changes.unchanged} there already"] * bool(changes.unchanged)
+    rest += [f"{changes.duplicates} there already"] * bool(changes.duplicates)
     return ["; ".join([f'Added {added} to the study "{changes.study}" in {store}', *rest]) + "."]
 
 

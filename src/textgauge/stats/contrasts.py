@@ -8,7 +8,7 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
-from textgauge.stats.estimate import ClusteredMean, Estimate, rate_estimate
+from textgauge.stats.estimate import Estimate, StudentMean, rate_estimate
 from textgauge.stats.intervals import Interval
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.stats.significance import share_as_extreme
@@ -72,7 +72,7 @@ def share_estimate(shares: Floats, clusters: Indices) -> Estimate:
 
     Ties and probabilities vary less than coin flips do, so counting each as one would waste them.
     """
-    mean = ClusteredMean.of(shares, clusters)
+    mean = StudentMean.of(shares, clusters)
     if mean.error is None:
         return rate_estimate(shares, clusters)
     return Estimate(mean.mean, mean.n, None, "wilson", partial(_as_coin_flips, mean.mean, mean.error, mean.clusters))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textgauge.arrays import Floats
-from textgauge.stats.estimate import ClusteredMean, Estimate, mean_estimate
+from textgauge.stats.estimate import Estimate, StudentMean, mean_estimate
 from textgauge.stats.panel import Panel, pairs_within
 from textgauge.stats.significance import holm
 
@@ -51,9 +51,7 @@ def standings(panel: Panel) -> dict[int, Standing]:
     raters, starts = np.unique(panel.raters[order], return_index=True)
     owned = np.split(order, starts[1:])
     comparable = [own[others[own] > 1] for own in owned]
-    p_values = holm(
-        [ClusteredMean.of(excesses[own], clusters[own]).p_value if len(own) else None for own in comparable]
-    )
+    p_values = holm([StudentMean.of(excesses[own], clusters[own]).p_value if len(own) else None for own in comparable])
     result = {}
     for rater, own, trios, p in zip(raters.tolist(), owned, comparable, p_values, strict=True):
         offset = Estimate(None, len(own), "labels have no mean")

@@ -111,7 +111,7 @@ def unit_table(units: Units, rows: Indices, columns: Indices, amounts: Floats | 
 
 
 @dataclass(frozen=True)
-class ClusteredMean:
+class StudentMean:
     """A mean with the standard error that allows for clusters, and Student's t on the number of clusters."""
 
     mean: float
@@ -120,14 +120,12 @@ class ClusteredMean:
     error: float | None  # None with one cluster, or where the clusters do not differ
 
     @staticmethod
-    def of(values: Floats, clusters: Indices | None = None) -> "ClusteredMean":
+    def of(values: Floats, clusters: Indices | None = None) -> "StudentMean":
         units, mean = Units.of(len(values), clusters), math.fsum(values.tolist()) / len(values)
         residuals = np.bincount(units.row_units, values - mean)
         variance = float(residuals @ residuals) * units.count / (units.count - 1) if units.count > 1 else 0
         error = math.sqrt(variance) / len(values)
-        return ClusteredMean(
-            mean, len(values), units.count, error if error > _ROUNDING * np.abs(values).max() else None
-        )
+        return StudentMean(mean, len(values), units.count, error if error > _ROUNDING * np.abs(values).max() else None)
 
     @property
     def p_value(self) -> float:
@@ -151,7 +149,7 @@ def mean_estimate(values: Floats, clusters: Indices | None = None, bounds: Inter
     """
     if not len(values):
         return Estimate(None, 0, "there is nothing to average")
-    mean = ClusteredMean.of(values, clusters)
+    mean = StudentMean.of(values, clusters)
     return Estimate(mean.mean, mean.n, None, "t", partial(mean.interval, bounds=bounds))
 
 
