@@ -10,6 +10,7 @@ import numpy as np
 from textgauge.arrays import Array, Indices, Mask
 from textgauge.core.account import Account, Against, Count, Listing, Step
 from textgauge.core.examples import Examples
+from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import state
 from textgauge.core.plain import defined
@@ -39,6 +40,10 @@ def settle_label_options(metric: Metric) -> None:
             cause = f"labels cannot be {shown(labels)}."
             raise InputError(cause, place=metric.name, fix="list at least one label, and each only once.")
         metric._settle("labels", tuple(map(plain, labels)))
+
+
+def is_binary(labels: set[Label]) -> bool:
+    return labels <= {0, 1} or labels <= {"0", "1"}
 
 
 def in_data(given: Iterable[Label], found: Iterable[Label], owner: str) -> tuple[Label, ...]:
@@ -93,6 +98,9 @@ class LabelMetric(TallyMetric):
         found = {*labels.gold.labels, *labels.predicted.labels}
         fitted = replace(self, classes=tuple(sorted(found)), gold_classes=frozenset(labels.gold.labels), layout=layout)
         return fitted.with_options_settled()
+
+    def fitting(self) -> Fitting:
+        return Sampling(self.traits.kind)
 
     def with_options_settled(self) -> Self:
         """This metric, which knows its classes, with the options that depend on them decided."""
