@@ -88,7 +88,7 @@ def test_two_runs_side_by_side_and_their_downloads(visit, url):
     expect(left.locator("mark")).to_have_text("7")
     expect(right.locator("mark")).to_have_text("unknown")
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
-    for format, start in {"JSON": b"{", "CSV": b"change,", "HTML": b"<!doctype", "PDF": b"%PDF"}.items():
+    for format, start in {"JSON": b"{", "CSV": "\ufeffchange,".encode(), "HTML": b"<!doctype", "PDF": b"%PDF"}.items():
         with page.expect_download() as saved:
             page.get_by_role("button", name=format).click()
         assert saved.value.path().read_bytes().startswith(start)
