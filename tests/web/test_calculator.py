@@ -80,6 +80,7 @@ def test_a_model_that_the_server_offers_is_used(client):
         ({"candidates": ["a"] * 51}, 413, "takes 50"),
         ({"references": "a" * 100_001}, 413, "100,000 characters"),
         ({"candidates": ["a" * 99_000] * 2, "references": ["a" * 99_000] * 2}, 413, "too long"),
+        ({"candidates": "a\n" * 40_000, "references": "a\n" * 40_000, "metrics": ["rougeLsum"]}, 413, "too long"),
         ({"candidates": ["a" * 99_000] * 10, "references": ["a"] * 50}, 413, "too long"),
         (
             {"candidates": "a" * 99_000, "references": "a" * 99_000, "metrics": ["ter", "rougeS", "rougeW"]},

@@ -10,9 +10,11 @@ MOST_TEXTS = 50
 LONGEST_TEXT = 100_000
 _MOST_READ = 50_000_000  # characters, counted again for each pair and metric
 _MOST_COMPARED = 2 * LONGEST_TEXT**2  # the candidates' characters times the references', for each quadratic metric
+_MOST_BY_SENTENCE = 10**9  # the candidates' characters times the references' sentences, for each ROUGE-Lsum
 _MOST_ROWS = 5000
 _MOST_EXPLAINED = 250_000  # units
 _MOST_IN_PDF = 250_000  # characters
+_SENTENCE_ENDS = "\n.!?。！？"
 _LARGER = "use the Data sets page, which takes files of any length."
 
 
@@ -32,7 +34,10 @@ def check_work(metrics: Collection[Metric], candidates: list[str], references: l
         raise TooLargeError(f"this would be {rows:,} rows.", fix=f"choose fewer metrics or texts: {_MOST_ROWS:,} fit.")
     ours, theirs = sum(map(len, candidates)), sum(map(len, references))
     read = (ours * len(references) + theirs * len(candidates)) * len(metrics)
-    if read > _MOST_READ or ours * theirs * max(sum(map(is_quadratic, metrics)), 1) > _MOST_COMPARED:
+    compared = ours * theirs * max(sum(map(is_quadratic, metrics)), 1)
+    sentences = sum(text.count(end) for text in references for end in _SENTENCE_ENDS)
+    by_sentence = ours * sentences * sum(each.name == "rougeLsum" for each in metrics)
+    if read > _MOST_READ or compared > _MOST_COMPARED or by_sentence > _MOST_BY_SENTENCE:
         fix = f"choose fewer metrics or texts, or {_LARGER}"
         raise TooLargeError("together these texts are too long to score as you type.", fix=fix)
 
