@@ -45,7 +45,7 @@ def test_calibration_and_audit_are_those_of_the_commands(client, cli, write, tmp
     assert (close["n_scored"], close["n_labelled"]) == (24, 24)
     assert close["agreement"]["judge"]["percent"]["value"] > (0.8 if task == "score" else 0.999)
     assert {each["rater"] for each in export(http, table, "json").json()} == {"Ana", "Ben"}
-    report = http.get("/api/rate/report?study=pilot&format=html").text
+    report = http.get("/api/rate/results/export?study=pilot&format=html").text
     assert ("Can this judge replace" in report, "anchoring" in report, "/rater/" in report) == (True, True, False)
 
 
@@ -81,16 +81,17 @@ def test_with_hardly_any_data_each_part_is_shown_or_waits(client, tmp_path, task
         for part in ("summary", "ranking", "agreement", "audit", "calibration"):
             found = result(http, part)
             assert found["html"] or found["waiting"].startswith("Waiting for"), found
-    assert http.get("/api/rate/report?study=pilot&format=html").status_code == 200
+    assert http.get("/api/rate/results/export?study=pilot&format=html").status_code == 200
 
 
 def test_failures_are_counted_never_scored_and_can_be_asked_again(client, tmp_path):
-    http = client(models=[with_judge(tmp_path)])
+    http = client(models=[with_judge(tmp_path)], limits={"app_version": "1"})  # so that its replies are cached
     start(http, rows(4), rubric=TONE)
     (tmp_path / "broken").touch()
     found = run(http, audit=0)
     assert (found["rating"], list(found["reasons"].values())) == ({"n": 12, "n_done": 12, "n_failed": 3}, [3])
     assert {x["item"] for x in export(http, "judge", "json").json() if x["score"] is None} == {"case-2"}
+    assert run(http, audit=0)["rating"]["n_failed"] == 3
     (tmp_path / "broken").unlink()
     (tmp_path / "calls").write_text("")
     assert (run(http, audit=0)["rating"]["n_failed"], (tmp_path / "calls").read_text()) == (0, "...")

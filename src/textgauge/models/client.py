@@ -49,6 +49,7 @@ class Client:
         if self.policy.max_cost is not None and self.provider.options.input_price is None:
             fix = "add input_price=X,output_price=Y to the model, each for a million tokens."
             raise InputError("a cap on cost needs this model's prices.", place=self.signature, fix=fix)
+        self.attempt = 0  # raise it to be answered afresh: each attempt has replies of its own in the cache
         self._caller = Caller(self.provider, self.budget)
         unversioned = self.provider.is_application and self.policy.app_version is None
         self._cache_folder = None if unversioned else self.policy.cache_folder
@@ -129,7 +130,7 @@ class Client:
     def _jobs(self, requests: Sequence[Request]) -> dict[str, _Job]:
         """With a cache, equal requests are one call. Without, each is a call, told apart by its number among them."""
         source = [self.signature, self.policy.app_version if self.provider.is_application else None]
-        source += self.provider.surroundings
+        source += [*self.provider.surroundings, *[f"attempt {self.attempt}"] * bool(self.attempt)]
         jobs: dict[str, _Job] = {}
         seen: dict[str, int] = {}
         for index, request in enumerate(requests):

@@ -34,11 +34,12 @@ MIGRATIONS = {
     ),
     # A round is a study that is rated in the workbench. Its raters' answers are the study's ratings or votes.
     # Ids are never used again, so a judge that outlives a deleted round cannot write into the next one.
+    # The task is "score" or "pick". That is not a CHECK: SQLite widens one only by dropping the table, which cascades.
     "rounds": (
         """CREATE TABLE rounds (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             study INTEGER NOT NULL UNIQUE REFERENCES studies ON DELETE CASCADE,
-            task TEXT NOT NULL CHECK (task IN ('score', 'pick')),
+            task TEXT NOT NULL,
             instructions TEXT NOT NULL,
             revision INTEGER NOT NULL DEFAULT 0
         )""",
@@ -76,18 +77,21 @@ MIGRATIONS = {
             PRIMARY KEY (rater, number),
             UNIQUE (subject, rater)
         )""",
+        # The attempt rises whenever failures are asked again, so that their replies do not come from the cache.
         """CREATE TABLE judge_runs (
             round INTEGER PRIMARY KEY REFERENCES rounds ON DELETE CASCADE,
             judge TEXT NOT NULL,
             audit INTEGER NOT NULL,
+            attempt INTEGER NOT NULL,
             running INTEGER NOT NULL,
             error TEXT
         )""",
         # Apart from ratings and votes, so that a judge never counts as a rater. The records are a JSON list.
+        # The stage is "rating" or "audit".
         """CREATE TABLE verdicts (
             subject INTEGER NOT NULL REFERENCES subjects ON DELETE CASCADE,
             judge TEXT NOT NULL,
-            stage TEXT NOT NULL CHECK (stage IN ('rating', 'audit')),
+            stage TEXT NOT NULL,
             error TEXT,
             records TEXT NOT NULL,
             PRIMARY KEY (subject, judge, stage)

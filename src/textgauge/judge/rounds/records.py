@@ -1,6 +1,5 @@
 """What judges have said in a round, as the tables that `judge calibrate` and `judge audit` read."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from textgauge.ratings.rounds.round import ITEM_ORDER, Round
 from textgauge.ratings.sides import side_names
 from textgauge.ratings.tables import RATINGS_FORMAT
 from textgauge.store.database import Store
+from textgauge.text.structures import load_json
 
 
 class _Said(NamedTuple):
@@ -34,7 +34,7 @@ def _said(store: Store, round: Round, stages: Iterable[str]) -> list[_Said]:
         _Said(item, a, b, record.pop("judge", judge), record)
         for stage, item, a, b, judge, records in rows
         if stage in stages
-        for record in json.loads(records)
+        for record in load_json(records, store.name)
     ]
     short = _short_names({each.judge for each in said})
     return [each._replace(judge=short[each.judge]) for each in said]

@@ -23,6 +23,7 @@ _COMMONEST_REASONS = 5
 class Run:
     judge: str  # the signature of its model, or of each on a panel
     audit: int  # how many of the subjects are probed as well
+    attempt: int  # how often failures have been asked again
     running: bool
     error: str | None  # what ended it early
 
@@ -32,7 +33,8 @@ def panel_name(names: Sequence[str]) -> str:
 
 
 def _run_in(db: sqlite3.Connection, round: Round) -> Run | None:
-    found = db.execute("SELECT judge, audit, running, error FROM judge_runs WHERE round = ?", (round.id,)).fetchone()
+    query = "SELECT judge, audit, attempt, running, error FROM judge_runs WHERE round = ?"
+    found = db.execute(query, (round.id,)).fetchone()
     return Run(*found) if found else None
 
 
@@ -44,10 +46,12 @@ def begin(store: Store, round: Round, judge: str, audit: int) -> None:
     """What this judge has scored stays, and what it failed on is asked again."""
     with store.writing() as db:
         own = "subject IN (SELECT id FROM subjects WHERE round = ?)"
-        db.execute(f"DELETE FROM verdicts WHERE judge = ? AND error NOT NULL AND {own}", (judge, round.id))
+        failed = db.execute(f"DELETE FROM verdicts WHERE judge = ? AND error NOT NULL AND {own}", (judge, round.id))
+        attempt = (earlier.attempt if (earlier := _run_in(db, round)) else 0) + (failed.rowcount > 0)
         db.execute(
-            "INSERT OR REPLACE INTO judge_runs SELECT id, ?, ?, 1, NULL FROM rounds WHERE id = ?",
-            (judge, audit, round.id),
+            "INSERT OR REPLACE INTO judge_runs (round, judge, audit, attempt, running) "
+            "SELECT id, ?, ?, ?, 1 FROM rounds WHERE id = ?",
+            (judge, audit, attempt, round.id),
         )
         revise(db, round)
 
@@ -68,18 +72,15 @@ def interrupted(store: Store, judge: str) -> list[str]:
         return [name for (name,) in rows]
 
 
-def _next(db: sqlite3.Connection, round: Round, judge: str, size: int) -> tuple[str, list[Any]] | None:
+def _next(db: sqlite3.Connection, round: Round, run: Run, size: int) -> tuple[str, list[Any]] | None:
     """A stage and some subjects that it lacks. The audit's sample is the first few, which are in random order."""
-    run = _run_in(db, round)
-    if not (run and run.running and run.judge == judge):
-        return None
     # A pair's probes take turns at which side comes first, so their number is even.
     for stage, among, most in (("rating", -1, size), ("audit", run.audit, 2 * max(size // 4, 1))):
         rows = db.execute(
             f"SELECT id, {SUBJECT_COLUMNS} FROM subjects WHERE id IN "
             "(SELECT id FROM subjects WHERE round = ? ORDER BY id LIMIT ?) AND NOT EXISTS "
             "(SELECT 1 FROM verdicts WHERE subject = id AND judge = ? AND stage = ?) ORDER BY id LIMIT ?",
-            (round.id, among, judge, stage, most),
+            (round.id, among, run.judge, stage, most),
         ).fetchall()
         if rows:
             return stage, rows
@@ -90,17 +91,21 @@ def advance(store: Store, round: Round, judge: Judge, abandoned: Callable[[], bo
     """Ask about a few more subjects and keep the outcomes. False once the run is over, stopped or `abandoned`."""
     name = panel_name(judge.panel.names)
     with store.writing() as db:
-        batch = _next(db, round, name, judge.panel.budget.policy.concurrency)
-        if batch is None:
-            db.execute("UPDATE judge_runs SET running = 0 WHERE round = ? AND judge = ?", (round.id, name))
+        if not ((run := _run_in(db, round)) and run.running and run.judge == name):
+            return False
+        if (batch := _next(db, round, run, judge.panel.budget.policy.concurrency)) is None:
+            db.execute("UPDATE judge_runs SET running = 0 WHERE round = ?", (round.id,))
             return False
     stage, rows = batch
+    for client in judge.panel.clients:
+        client.attempt = run.attempt
     outcomes = _STAGES[stage](judge, [Subject._make(row[1:]) for row in rows])
     if abandoned():  # calls fail while the program ends, and that is not the judge's failure
         return False
     with store.writing() as db:
         db.executemany(
-            "INSERT OR IGNORE INTO verdicts SELECT id, ?, ?, ?, ? FROM subjects WHERE id = ?",
+            "INSERT OR IGNORE INTO verdicts (subject, judge, stage, error, records) "
+            "SELECT id, ?, ?, ?, ? FROM subjects WHERE id = ?",
             [
                 (name, stage, _storable(outcome.error), json.dumps(outcome.records), row[0])
                 for row, outcome in zip(rows, outcomes, strict=True)
