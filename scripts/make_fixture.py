@@ -1,16 +1,21 @@
 """Add a fixture that every later version must open: python scripts/make_fixture.py run|store NAME
 
-It is made from made-up data by the real commands, and lands in tests/fixtures/KIND-VERSION/NAME. One that exists is
-never replaced. Add one whenever a release changes what a run or the store holds.
+It is made from made-up data by the real commands and server, and lands in tests/fixtures/KIND-VERSION/NAME. One that
+exists is never replaced. Add one whenever a release changes what a run or the store holds.
 """
 
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+
+import httpx
 
 from textgauge.store.migrations import FORMAT as STORE_FORMAT
 from textgauge.suites.formats import RUN as RUN_FORMAT
@@ -62,6 +67,25 @@ _EVENTS = [
     {"interaction_id": "a", "time": "2026-03-03T08:00:00Z", "user": "u1", "thumbs": "down", "comment": "Too big."},
     {"interaction_id": "unseen", "time": "2026-03-04T08:00:00Z", "rating": 2},
 ]
+_ITEMS = """id,question,reference,context,model,output
+q1,Größe?,Large.,The menu.,old,quality 2 小
+q1,Größe?,Large.,The menu.,new,quality 5 大 😀
+q2,Hours?,,,old,quality 3
+q2,Hours?,,,new,quality 1
+"""
+_JUDGE = r"""import json, re
+
+
+def judge(prompt):
+    found = [int(each) for each in re.findall(r"quality (\d)", prompt)]
+    if 1 in found:
+        return "No idea."
+    if '"winner"' in prompt:
+        winner = "tie" if found[0] == found[-1] else "AB"[found[0] < found[-1]]
+        return json.dumps({"reasoning": "Fuller.", "winner": winner})
+    return json.dumps({"tone_reasoning": "As it says.", "tone": found[0]})
+"""
+_TONE = '{"name": "manner", "criteria": {"tone": {"scale": "1-5", "levels": {"1": "rude", "5": "warm"}}}}'
 
 
 def _textgauge(folder: Path, *arguments: str, status: int = 0) -> None:
@@ -88,14 +112,54 @@ def _run(folder: Path) -> list[str]:
     ]
 
 
+def _round(http: httpx.Client, task: str) -> dict[str, str]:
+    """Ana answers all, and Bé the first item. Cy's link is withdrawn. The judge fails on one response. Gives the links."""
+
+    def call(method: str, path: str, **request: Any) -> Any:
+        answer = http.request(method, f"/api{path}", **request).raise_for_status()
+        return answer.content and answer.json()
+
+    plan = {"study": task, "task": task, "rubric": _TONE, "rater": ["Ana", "Bé", "Cy"], "overlap": 1}
+    files = {"file": ("items.csv", _ITEMS.encode())}
+    raters = call("POST", "/rate/studies", files=files, data=plan | {"instructions": "Be fair."})["raters"]
+    links = {each["name"]: each["link"] for each in raters}
+    for name, questions in (("Ana", ("Größe?", "Hours?")), ("Bé", ("Größe?",))):
+        for item in (each for each in call("GET", links[name])["items"] if each["question"] in questions):
+            first, last = (int(item["responses"][at].split()[1]) for at in (0, -1))
+            answers = {"tone": first - (name == "Bé")} if task == "score" else {"winner": "ab"[first < last]}
+            call("PUT", f"{links[name]}/items/{item['number']}", json={"answers": answers})
+    call("DELETE", "/rate/link", params={"study": task, "rater": "Cy"})
+    call("POST", "/rate/judge", json={"study": task})
+    while call("GET", "/rate/study", params={"study": task})["judge"]["run"]["state"] == "running":
+        time.sleep(0.1)
+    return links
+
+
+def _rounds(folder: Path, *options: str) -> None:
+    """links.json has the links as the raters were sent them."""
+    _write(folder, {"scripted.py": _JUDGE})
+    serve = ["serve", "--host", "127.0.0.1", "--port", "0", "--model", "python:scripted:judge", *options]
+    command = [sys.executable, "-m", "textgauge", *serve]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            (address,) = re.findall(r"http://\S+", server.stdout.readline())
+            with httpx.Client(base_url=address, trust_env=False, timeout=120) as http:
+                links = {task: _round(http, task) for task in ("score", "pick")}
+        finally:
+            server.terminate()
+    _write(folder, {"links.json": json.dumps(links, indent=2, ensure_ascii=False) + "\n"})
+
+
 def _store(folder: Path) -> list[str]:
     store = ["--store", "store.sqlite3"]  # git ignores the usual name
     _write(folder, {"rubric.yaml": _RUBRIC, "events.jsonl": "".join(json.dumps(each) + "\n" for each in _EVENTS)})
     for study, (table, *options) in _STUDIES.items():
         _write(folder, {"table.csv": table})
         _textgauge(folder, "ratings", "import", "table.csv", "--study", study, *options, *store)
+    _rounds(folder, *store)
     _textgauge(folder, "feedback", "import", "events.jsonl", *store)
-    return [path.name for path in folder.glob("store.sqlite3*")]
+    return ["links.json", *(path.name for path in folder.glob("store.sqlite3*"))]
 
 
 def main(kind: str, name: str) -> None:
