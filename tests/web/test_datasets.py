@@ -1,12 +1,16 @@
 import io
 import json
 import shlex
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from pypdf import PdfReader
 
+from tests.models.fixtures import isolated  # noqa: F401
+from tests.web.rating import with_judge
 from tests.web.server import MARKUP
 from tests.web.uploading import Desk
 from textgauge import web
@@ -80,7 +84,7 @@ def test_the_command_gives_the_same_numbers_and_each_explanation_the_lists(
         write(name, content)
     command = shlex.split(answer["command"])[1:]
     assert answer["result"] == cli(*command, "--format", "json", "--per-example", "each.jsonl").json
-    assert desk.get(answer, "/scores", format="jsonl").text == Path("each.jsonl").read_text()
+    assert desk.get(answer, "/examples/export", format="jsonl").text == Path("each.jsonl").read_text()
 
     system = answer["result"]["systems"][-1]
     for spec in system["scores"]:
@@ -95,11 +99,14 @@ def test_downloads(desk, cli, write):
     answer = desk.score(TICKETS, **BY_MODEL, metrics=["accuracy"], baseline="keywords")
     write("tickets.csv", TICKETS["tickets.csv"])
     for format in ("json", "csv"):
-        assert desk.get(answer, format=format).text == cli(*shlex.split(answer["command"])[1:], "-f", format).out
-    assert "Confusion matrix" in desk.get(answer, format="html").text
-    pages = PdfReader(io.BytesIO(desk.get(answer, format="pdf").content)).pages
+        assert (
+            desk.get(answer, "/export", format=format).text
+            == cli(*shlex.split(answer["command"])[1:], "-f", format).out
+        )
+    assert "Confusion matrix" in desk.get(answer, "/export", format="html").text
+    pages = PdfReader(io.BytesIO(desk.get(answer, "/export", format="pdf").content)).pages
     assert "trained is better than keywords" in "".join(page.extract_text() for page in pages)
-    assert len(pd.read_csv(io.BytesIO(desk.get(answer, "/scores").content))) == 80
+    assert len(pd.read_csv(io.BytesIO(desk.get(answer, "/examples/export").content))) == 80
 
 
 def test_each_tab_has_its_own_charts(desk):
@@ -178,12 +185,46 @@ def test_a_slow_metric_is_offered_but_not_ticked(desk):
     assert (offered["bleu"], offered["bertscore"]) == (True, False)
 
 
+def test_a_model_that_the_server_offers_is_one_choice(client):
+    offered = Desk(client(metrics=["bertscore:model=mine"])).inspect(TRANSLATIONS, REFERENCE)["metrics"]
+    assert [each["label"] for each in offered if "bertscore" in each["spec"]] == ["BERTScore (slow)"]
+
+
+def graded(n):
+    return {"a.jsonl": lines(*({"input": f"Question {at}?", "output": f"Of quality {at % 5 + 1}."} for at in range(n)))}
+
+
+def test_a_judge_keeps_to_the_servers_cap(client, tmp_path):
+    desk = Desk(client(metrics=[f"judge:model={with_judge(tmp_path)}"], limits={"max_calls": 8}))
+    answer = desk.score(graded(5), metrics=["judge"])
+    assert [each["value"] for each in answer["result"]["systems"][0]["scores"].values()] == [3]
+    assert desk.get(answer, "/examples/0").json()["explanation"]["value"] == 1
+    assert "budget of 8 calls" in desk.score(graded(5), status=502, metrics=["judge"])["error"]["cause"]
+
+
+def test_scoring_is_followed_and_stopped(client, tmp_path):
+    (tmp_path / "hold").touch()
+    with client(metrics=[f"judge:model={with_judge(tmp_path)}"]) as http, ThreadPoolExecutor() as pool:
+        asked = {"outputs": [Desk(http).upload(graded(200))["files"][0]["id"]], "metrics": ["judge"]}
+        answer, deadline = pool.submit(http.post, "/api/datasets/results?job=mine", json=asked), time.monotonic() + 60
+        try:
+            while not (done := http.get("/api/datasets/jobs/mine").json()["done"]):
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
+            assert http.delete("/api/datasets/jobs/mine").status_code == 204
+        finally:
+            (tmp_path / "hold").unlink()
+        assert (done < 0.2, answer.result().status_code) == (True, 409)
+        assert len((tmp_path / "calls").read_text()) < 200
+        assert http.get("/api/datasets/jobs/mine").json() == {"done": None}
+
+
 @pytest.mark.parametrize(
     ("outputs", "references", "asked", "place", "words"),
     [
         ({"my out.txt": "a\nb\n"}, {"ref.txt": "a\n"}, {}, "my out.txt:2", "my out.txt has 2 lines, but ref.txt has 1"),
         ({"a.jsonl": '{"pred": "a", "ref": "a"}\n{"pred": 1, "ref": "a"}'}, {}, {}, "a.jsonl:2", "1"),
-        ({"a.txt": b"a\ncaf\xe9"}, {"b.txt": "a\nb"}, {}, "a.txt:2", "name its “Encoding”"),
+        ({"a.txt": b"a\ncaf\xe9"}, {"b.txt": "a\nb"}, {}, "a.txt:2", "choose its “Encoding”"),
         ({"a.txt": "a"}, {}, {}, "a.txt", "add a file of references"),
         ({"a.txt": ""}, {}, {}, "a.txt", "no examples"),
         ({"a.xlsx": b"PK\x03\x04 and no more"}, {}, {}, "a.xlsx", "not a readable xlsx"),

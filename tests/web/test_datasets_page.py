@@ -83,16 +83,17 @@ def test_a_dropped_file_is_mended_on_the_page(visit, url):
     page = visit(url, expected="422")
     dropped = page.evaluate_handle(
         """() => {
-            const data = new DataTransfer();
-            data.items.add(new File(["reply,gold\\nthe cat sat on the mat,the cat sat on a mat today\\n"], "a.csv"));
+            const [data, text] = [new DataTransfer(), "réply;gold\\nthe cat sat on the mat;the cat sat on a mat today"];
+            data.items.add(new File([Uint8Array.from(text, (each) => each.charCodeAt())], "a.csv"));
             return data;
         }"""
     )
     page.dispatch_event("[data-side=outputs]", "drop", {"dataTransfer": dropped})
+    expect(page.locator("#setup-problem")).to_contain_text("“Western (Windows)”")
+    page.select_option("[name=encoding]", label="Western (Windows)")
     expect(page.locator("#setup-problem")).to_contain_text("Choose the prediction column")
-    page.get_by_label("Prediction column").select_option("reply")
+    page.get_by_label("Prediction column").select_option("réply")
     expect(page.locator("#setup-problem")).to_be_hidden()
-    page.locator("#more summary").click()
     page.fill("[name=specs]", "rouge1:stemm=true")
     page.click("#score")
     expect(page.locator("#setup-problem")).to_contain_text('Did you mean "stem"')
@@ -124,11 +125,7 @@ def test_markup_in_every_field(visit, url):
     page.click("#score")
     expect(page.locator("#setup-problem")).to_contain_text("<img src=x")
     page.fill("[name=specs]", "")
-    page.fill("[name=encoding]", MARKUP)
-    page.press("[name=encoding]", "Tab")
-    expect(page.locator("#setup-problem")).to_contain_text("is not a text encoding")
-    page.fill("[name=encoding]", "")
-    page.press("[name=encoding]", "Enter")
+    page.press("[name=sheet]", "Enter")
     expect(page.locator("#verdict")).to_contain_text(MARKUP)
     page.get_by_role("tab", name="Examples").click()
     page.locator("#list [data-key]").first.click()

@@ -109,17 +109,17 @@ def test_the_report_and_its_files_are_the_command_lines(client, cli):
         return http.get(f"/api/feedback/{route}", params=asked).text, cli("feedback", command, *flags, *more).out
 
     for asked in ({"format": "csv"}, {"format": "json", **selection, **questions}):
-        ours, theirs = both("report", asked, "report", "--store", "own.db")
+        ours, theirs = both("report/export", asked, "report", "--store", "own.db")
         assert ours == theirs != ""
     shown = http.get("/api/feedback/report", params=selection | questions).json()
-    assert shown["report"] == json.loads(theirs)
+    assert shown["result"] == json.loads(theirs)
     assert "thumbs up % by day" in shown["html"]["time"]
     assert "Against version v2" in shown["html"]["versions"]
     for route, asked, command in (("events", {}, "export"), ("sample", selection, "sample"), ("cases", {}, "cases")):
         ours, theirs = both(route, asked, command, "--store", "own.db")
         assert ours == theirs != ""
-    assert "thumbs up % by day" in http.get("/api/feedback/report?format=html").text
-    pdf = PdfReader(io.BytesIO(http.get("/api/feedback/report?format=pdf").content))
+    assert "thumbs up % by day" in http.get("/api/feedback/report/export?format=html").text
+    pdf = PdfReader(io.BytesIO(http.get("/api/feedback/report/export?format=pdf").content))
     assert "240 interactions" in pdf.pages[0].extract_text()
     assert http.get("/api/feedback/report?split=v1").json()["error"]["place"] == "Intended split"
 
@@ -172,7 +172,15 @@ def test_senders_that_wait_for_the_store_hold_up_no_page(serve):
         other.execute("BEGIN IMMEDIATE")
         waiting = [pool.submit(server.http.post, EVENTS, json={**FIRST, "id": n}) for n in range(60)]
         for _ in range(5):
-            assert server.http.get("/api/feedback/report").json()["report"]["interactions"] == 1
+            assert server.http.get("/api/feedback/report").json()["result"]["interactions"] == 1
         assert not any(each.done() for each in waiting)
         other.rollback()
         assert [each.result().json()["added"] for each in waiting] == [1] * 60
+
+
+def test_latency_and_cost_are_charted_across_a_silence(client):
+    http = client()
+    events = [{"id": day, "time": f"2026-03-{day:02}T09:00:00Z", "latency": day, "cost": 0.5} for day in (1, 2, 9)]
+    http.post("/api/feedback/events", json=events).raise_for_status()
+    charts = http.get("/api/feedback/report").json()["html"]["time"]
+    assert ("Latency by day" in charts, "Cost by day" in charts) == (True, True)

@@ -16,7 +16,7 @@ PAIRS = [{"prompt": f"Q{n}", "response_a": f"first {n}", "response_b": f"second 
 
 
 def preview(http, content, name="items.csv", **form):
-    answer = upload(http, "preview", content, name, **form)
+    answer = upload(http, "inspect", content, name, **form)
     assert answer.status_code == 200, answer.text
     return answer.json()
 
@@ -96,7 +96,7 @@ def test_unusual_columns_can_be_chosen(client):
         ([row | {"question": row["model"]} for row in rows(1)], "pick", "another question"),
         ([row | {"id": 1} for row in PAIRS], "pick", "has this pair already"),
         ([row | {"model_a": "m", "model_b": "m"} for row in PAIRS], "pick", "on both sides"),
-        ([{"id": 1, "model": n, "output": "x"} for n in range(5000)], "pick", "limit of 10,000"),
+        ([{"id": n // 200, "model": n % 200, "output": "x"} for n in range(5000)], "pick", "limit of 10,000"),
     ],
 )
 def test_items_that_cannot_be_rated_are_refused(client, records, task, said):
@@ -123,7 +123,7 @@ def test_what_is_left_out_or_gives_a_system_away_is_said(client):
     ids=["encoding", "sheet"],
 )
 def test_a_refusal_names_the_control_that_mends_it(client, name, content, form):
-    assert "Reading the file" in upload(client(), "preview", content, name).json()["error"]["fix"]
+    assert f"“{next(iter(form)).capitalize()}”" in upload(client(), "inspect", content, name).json()["error"]["fix"]
     assert preview(client(), content, name, **form)["first"][0]["response_a"] == "café"
 
 
@@ -133,7 +133,7 @@ def test_a_refusal_names_the_control_that_mends_it(client, name, content, form):
     ids=["empty", "gzip", "zip", "too large"],
 )
 def test_a_bad_file_is_refused_by_its_own_name(client, content, status):
-    answer = upload(client(), "preview", content, "mine.csv")
+    answer = upload(client(), "inspect", content, "mine.csv")
     assert (answer.status_code, answer.json()["error"]["place"]) == (status, "mine.csv")
 
 
@@ -180,3 +180,13 @@ def test_the_exported_items_start_the_same_study_again(client, records, task):
     items = export(http, "items").content
     assert start(http, items, task=task, study="again")["n"] == n
     assert export(http, "items", study="again").content == items
+
+
+def test_a_column_of_ids_is_refused_as_the_systems(client):
+    pairs = [PAIRS[0] | {"model_a": f"a{n}", "model_b": f"b{n}"} for n in range(101)]
+    assert "202 systems" in preview(client(), pairs, task="pick")["problem"]["cause"]
+
+
+def test_a_fault_in_a_rubrics_json_is_placed(client):
+    error = upload(client(), "studies", PAIRS, study="s", raters=1, rubric='{"criteria": ["a",]}').json()["error"]
+    assert (error["place"], "not valid JSON" in error["cause"]) == ("rubric", True)

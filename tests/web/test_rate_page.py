@@ -205,7 +205,7 @@ def test_markup_in_every_field_on_a_phone(server, visit):
     choose_file(page, "<img src=x onerror=window.injected=1>.csv", as_csv(records))
     expect(page.locator("#file-problem")).to_contain_text("not clear where the responses are")
     for role, column in columns.items():
-        with page.expect_response("**/preview"):
+        with page.expect_response("**/inspect"):
             page.get_by_label(role, exact=True).select_option(column)
         expect(page.locator("#preview")).not_to_have_attribute("aria-busy", "true")
     expect(page.locator("#preview td").first).to_have_text(MARKUP)

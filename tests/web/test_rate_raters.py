@@ -133,7 +133,7 @@ def test_what_a_withdrawn_rater_left_can_be_shared_out(client):
 def test_the_results_are_those_of_the_commands(client, cli, write):
     http = client()
     ana, ben = start(http, rows(8), overlap=0.5, rubric='{"criteria": {"tone": 3, "=score": "0-5"}}')["raters"]
-    rubric = write("rubric.json", http.get("/api/rate/rubric?study=pilot").content)
+    rubric = write("rubric.json", http.get("/api/rate/export?study=pilot&table=rubric").content)
     assert "nobody has rated" in cli("ratings", "summary").error
     assert "first score" in result(http, "summary")["waiting"]
     assert http.get("/api/rate/export?study=pilot&table=ratings").status_code == 409
@@ -172,7 +172,7 @@ def test_a_study_imported_before_there_were_rounds_shows_its_results(client, cli
     assert result(http, "agreement", "old")["result"] == cli("ratings", "agreement", "-f", "json").json
     assert [(x["name"], x["task"]) for x in http.get("/api/rate/studies").json()["studies"]] == [("old", None)]
     assert http.post("/api/rate/raters", json={"study": "old", "names": ["Ana"]}).status_code == 409
-    assert http.get("/api/rate/report?study=old&format=pdf").content.startswith(b"%PDF")
+    assert http.get("/api/rate/results/export?study=old&format=pdf").content.startswith(b"%PDF")
     assert http.get("/api/rate/results?study=new&part=summary").status_code == 404
 
 

@@ -9,7 +9,15 @@ from textgauge.errors import TextgaugeError
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.report import Block, Table
 
-_EVERYWHERE = {r"(are |is )in --format json": r"\1in the JSON download", r"--format json": "the JSON download"}
+_EVERYWHERE = {
+    r"(are |is )in --format json": r"\1in the JSON download",
+    r"--format json": "the JSON download",
+    r"save it as UTF-8\. Commands with --encoding .*": (
+        "choose its “Encoding”. For a file from Excel in a Western language, that is usually “Western (Windows)”."
+    ),
+    r"--sheet \".*\"": "type its name under “Sheet”",
+}
+_CONTROLS = {"--encoding": "Encoding", "--sheet": "Sheet"}
 
 
 @contextmanager
@@ -27,9 +35,9 @@ class Wording:
     """`phrases` maps patterns to what replaces them, in order. `controls` then names the control of each flag left."""
 
     def __init__(self, phrases: Mapping[str, str], controls: Mapping[str, str]) -> None:
-        self._controls = controls
+        self._controls = {**_CONTROLS, **controls}
         self._phrases = {**phrases, **_EVERYWHERE}
-        self._flag = re.compile(rf"(?<![\w\"'-])({'|'.join(controls)})(?![\w-])")
+        self._flag = re.compile(rf"(?<![\w\"'-])({'|'.join(self._controls)})(?![\w-])")
 
     def __call__(self, text: str) -> str:
         if text in self._controls:

@@ -14,6 +14,7 @@ from textgauge.readers.joining import look_alikes
 from textgauge.readers.table import Table, quoted
 
 MOST_SUBJECTS = 10_000
+_MOST_SYSTEMS = 200  # a ranking holds every system against every other
 _MOST_CHARACTERS = 30_000_000  # a rater's page holds all their texts, so that it goes on while the server is away
 _SHORTEST_TELLING_NAME = 5
 _TELL_APART = "choose the columns that tell them apart as the item and the system, or remove one of the rows."
@@ -50,6 +51,9 @@ def read_items(table: Table, columns: Mapping[str, str], task: RatingTask) -> It
     warnings = list(table.warnings)
     rows = _rows(table, columns, task, warnings)
     responses = [each for row in rows for each in row]
+    if (n_systems := len({each.system for each in responses})) > _MOST_SYSTEMS:
+        cause = f"it names {n_systems:,} systems, and the limit is {_MOST_SYSTEMS}."
+        raise InputError(cause, place=table.name, fix="check which column is chosen as the system.")
     if task == "score":
         subjects = [_subject(each) for each in _distinct(responses, table, may_recur=len(rows[0]) == 2)]
     else:

@@ -11,7 +11,7 @@ from textgauge.readers.dataset import Sources
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.web.responses import Body
 from textgauge.web.rewording import Wording
-from textgauge.web.upload_files import MOST_FILES
+from textgauge.web.upload_files import MOST_FILES, Copies, split_name
 
 Name = Annotated[str, Field(max_length=1000)]
 
@@ -28,8 +28,6 @@ PAGE_WORDS = Wording(
         r"add -r GOLD\.conllu": "add the gold CoNLL-U file as references",
         r"(references) with -r\b": r"\1",
         r"give it a -r of its own": "mark it as references",
-        r"--sheet \".*\"": "type its name under “Sheet”",
-        r"Commands with --encoding can read it as it is": "Or name its “Encoding”",
         r"add --align\b": "tick “Match CoNLL-U words by their text”",
         r"run `textgauge metrics` for the list": "choose from the list",
     },
@@ -38,8 +36,6 @@ PAGE_WORDS = Wording(
         "--systems": "System column",
         "--cluster": "Cluster column",
         "--input-format": "Format",
-        "--encoding": "Encoding",
-        "--sheet": "Sheet",
         "--align": "Match CoNLL-U words by their text",
         "--lang": "Language",
         "--task": "Task",
@@ -73,11 +69,15 @@ class Reading(Body):
     align: bool = False
     """Match the words of CoNLL-U files by their text."""
 
-    def sources(self, paths: Sequence[str], task: str | None) -> Sources:
-        """`paths` are those of the outputs, then of the references."""
+    def sources(self, copies: Copies, task: str | None) -> Sources:
+        """`copies` are of the outputs, then of the references."""
+        count = len(self.outputs)
+        # As the command line names systems: by their files' stems, unless those do not tell them apart.
+        stems = [split_name(label)[0] for label in copies.labels[:count]]
         return Sources(
-            outputs=paths[: len(self.outputs)],
-            references=paths[len(self.outputs) :],
+            outputs=copies.paths[:count],
+            references=copies.paths[count:],
+            names=stems if len(set(stems)) == count else copies.labels[:count],
             format=self.input_format,
             task=task,
             **self.model_dump(include={"fields", "by", "systems", "cluster", "encoding", "sheet", "align"}),

@@ -6,16 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from textgauge.errors import InputError, TextgaugeError
+from textgauge.jobs.preparing import Run, metrics_for, systems_of
 from textgauge.jobs.tasks import Task
-from textgauge.readers.dataset import Sources
+from textgauge.readers.dataset import Sources, check_paths, joined, readings
 from textgauge.readers.fields import Fields, column_named
 from textgauge.readers.formats import read_table
 from textgauge.readers.joining import as_key
-from textgauge.readers.table import Reading, Table, Unreadable
+from textgauge.readers.table import Table, Unreadable
 from textgauge.render.scores import preview
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets import asking
-from textgauge.web.datasets.loading import check_count, load
+from textgauge.web.datasets.loading import check_count, within_limits
 from textgauge.web.datasets.offers import offers
 from textgauge.web.rewording import rewording
 from textgauge.web.upload_files import Upload, on_disk
@@ -24,22 +25,39 @@ ROLES = ("prediction", "reference", "probability", "id", "input", "context")
 _MOST_COLUMNS = 200
 _SAMPLE = 200
 _LONGEST_LABEL = 40
+# A file of no format that belongs to a task reads the same under these as under none.
+_PLAIN_TASKS = (Task.TRANSLATION, Task.GENERATION, Task.QA)
 
 
 def _tables(sources: Sources, fields: Fields) -> list[Table | InputError]:
     """Each file by itself, so that its columns can be chosen from even where the files do not yet fit together."""
     tables: list[Table | InputError] = []
-    reading = Reading("", fields.is_field, sources.encoding, sources.sheet, task=sources.task)
-    for path in [*sources.outputs, *sources.references]:
-        is_output = path in sources.outputs
-        side: Any = "reference" if not is_output else "prediction" if sources.references else "both"
+    for path, (reading, format) in zip((*sources.outputs, *sources.references), readings(sources, fields), strict=True):
         try:
-            tables.append(
-                read_table(path, replace(reading, name=path, side=side), sources.format if is_output else None)
-            )
+            tables.append(read_table(path, reading, format))
         except InputError as error:
             tables.append(error)
+    check_count(max(map(len, _readable(tables)), default=0))
     return tables
+
+
+def _readable(read: Sequence[Table | InputError]) -> list[Table]:
+    return [each for each in read if isinstance(each, Table)]
+
+
+def _run(sources: Sources, fields: Fields, read: Sequence[Table | InputError]) -> Run:
+    """From the files as they have been read. It raises what scoring them would."""
+    check_paths(sources)
+    if fault := next((each for each in read if isinstance(each, InputError)), None):
+        raise fault
+    tables = _readable(read)
+    data = joined(sources, fields, tables[: len(sources.outputs)], tables[len(sources.outputs) :])
+    metrics, task = metrics_for(sources, {}, data, None, None)
+    run = within_limits(Run(metrics, data, systems_of(data, sources), task))
+    with data.naming_lines():
+        for name, system in run.systems.items():
+            system.checked(next(iter(metrics.values())), name)
+    return run
 
 
 def _columns(table: Table) -> list[dict[str, Any]]:
@@ -89,24 +107,21 @@ def _likely_task(tables: Sequence[Table], fields: Fields) -> str:
 def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMetrics) -> dict[str, Any]:
     answer: dict[str, Any] = {"files": [], "systems": [], "usual": [], "problem": None}
     with on_disk(uploads) as copies:
-        sources = asked.sources(copies.paths, asked.task)
-        fields = Fields.parse(asked.fields, filter(None, [*asked.by, asked.systems, asked.cluster]))
+        sources = asked.sources(copies, asked.task)
+        fields = sources.parsed_fields()
         read = _tables(sources, fields)
-        tables = [each for each in read if isinstance(each, Table)]
-        check_count(max(map(len, tables), default=0))
-        answer["task"] = asked.task or _likely_task(tables, fields)
-        answer["found"] = {role: _found(tables, Fields(others=fields.others), role) for role in ROLES}
-        for upload, label, table in zip(uploads, copies.labels, read, strict=True):
-            rows, columns = (len(table), _columns(table)) if isinstance(table, Table) else (None, [])
-            answer["files"].append({"id": upload.id, "name": label, "rows": rows, "columns": columns})
-        del read, tables
+        sources = replace(sources, task=asked.task or _likely_task(_readable(read), fields))
+        if asked.task is None and (sources.task not in _PLAIN_TASKS or any(each.task for each in _readable(read))):
+            read = _tables(sources, fields)
+        answer["found"] = {role: _found(_readable(read), Fields(others=fields.others), role) for role in ROLES}
         try:
             with rewording(copies.labelled), rewording(asking.PAGE_WORDS):
-                run = load(replace(sources, task=answer["task"]), copies, ())
-                answer |= {"systems": list(run.systems), "usual": list(run.metrics)}
-                with run.dataset.naming_lines():
-                    for name, system in run.systems.items():
-                        system.checked(next(iter(run.metrics.values())), name)
+                run = _run(sources, fields, read)
+            answer |= {"systems": list(run.systems), "usual": list(run.metrics)}
         except TextgaugeError as error:
             answer["problem"] = {"cause": error.cause, "place": error.place, "fix": error.fix}
-    return answer | {"metrics": offers(answer["task"], answer["usual"], allowed)}
+    for upload, label, table in zip(uploads, copies.labels, read, strict=True):
+        rows, columns = (len(table), _columns(table)) if isinstance(table, Table) else (None, [])
+        answer["files"].append({"id": upload.id, "name": label, "rows": rows, "columns": columns})
+    assert sources.task
+    return answer | {"task": sources.task, "metrics": offers(sources.task, answer["usual"], allowed)}

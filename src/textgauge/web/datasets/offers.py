@@ -58,12 +58,15 @@ def offers(task: str, usual: Sequence[str], allowed: AllowedMetrics) -> list[dic
     """A metric that runs a model is never ticked at the start: it is slow, and may have to fetch the model."""
     has_models = all(map(find_spec, ("torch", "transformers")))
     also = [spec for spec in _ALSO[task] if has_models or spec not in _SLOW]
+    # A bare name is scored with the model that the server offers, so the two are one choice.
+    same = {allowed.spec(spec) for spec in (*usual, *also) if spec in _SLOW}
+    own = [spec for spec in allowed.offered if spec not in same]
     return [
         {
             "spec": spec,
-            "label": spec if spec in allowed.offered else _label(spec) + " (slow)" * (spec in _SLOW),
+            "label": spec if spec in own else _label(spec) + " (slow)" * (spec in _SLOW),
             "summary": describe(spec).summary,
             "ticked": spec in usual and spec not in _NEURAL,
         }
-        for spec in dict.fromkeys([*usual, *also, *allowed.offered])
+        for spec in dict.fromkeys([*usual, *also, *own])
     ]

@@ -1,6 +1,6 @@
 """A scored data set, with all that the page shows of it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -86,23 +86,32 @@ class Result:
         return groups[_chosen(value, groups, "slice")]
 
 
-def work_out(id: str, asked: Scoring, uploads: Sequence[Upload], allowed: AllowedMetrics) -> Result:
+def work_out(
+    id: str,
+    asked: Scoring,
+    uploads: Sequence[Upload],
+    allowed: AllowedMetrics,
+    progress: Callable[[float], None] | None,
+) -> Result:
     """As `textgauge score` or, with a baseline, as `textgauge compare`."""
     level, specs = check_level(asked.level), list(map(allowed.spec, asked.metrics))
     with on_disk(uploads) as copies:
-        run = load(asked.sources(copies.paths, None if specs else asked.task), copies, specs, asked.lang)
+        run = load(asked.sources(copies, None if specs else asked.task), specs, asked.lang)
         metrics, systems, comparison = run.metrics, run.systems, None
         if not specs and (usual := list(map(allowed.spec, metrics))) != list(metrics):
             specs, metrics = usual, chosen_metrics(usual, asked.lang)  # with the models that the server offers
         shared: dict[str, Any] = {"clusters": run.dataset.clusters, "seed": asked.seed, "threads": None}
+        cautions = list(map(copies.labelled, run.dataset.warnings))
         with run.dataset.naming_lines():
             if asked.baseline is None:
-                evaluations = evaluate_systems(metrics, systems, **shared)
-                warnings = [*run.dataset.warnings, *systems_warnings(evaluations)]
+                evaluations = evaluate_systems(metrics, systems, progress=progress, **shared)
+                warnings = [*cautions, *systems_warnings(evaluations)]
             else:
                 systems = {asked.baseline: systems[_chosen(asked.baseline, systems, "system")], **systems}
-                comparison = compare_systems(metrics, systems, test=asked.test, level=level, resamples=None, **shared)
-                comparison.warnings[:0] = run.dataset.warnings
+                comparison = compare_systems(
+                    metrics, systems, test=asked.test, level=level, resamples=None, progress=progress, **shared
+                )
+                comparison.warnings[:0] = cautions
                 evaluations, warnings = comparison.scores, comparison.warnings
     files = [{"id": each.id, "name": each.name, "size": each.size} for each in uploads]
     return Result(id, asked, files, command(asked, copies.labels, specs), systems, evaluations, comparison, warnings)

@@ -79,34 +79,54 @@ def _shown(result: Result) -> Json:
 
 
 @router.post("/api/datasets/results", dependencies=_SCORING)
-def score(shelf: Kept, asked: Scoring) -> Json:
+def score(
+    shelf: Kept,
+    asked: Scoring,
+    job: Annotated[str | None, Query(max_length=100, description="Any name, by which to follow or stop it.")] = None,
+) -> Json:
     """Scores the files. `result` is what `textgauge score --format json` prints or, with a baseline, `compare`.
 
     Also gives the result's `id`, the `request`, its `files`, the `command` that does the same, and `html`.
     """
-    return _shown(shelf.score(asked))
+    with shelf.jobs.running(job) as running:
+        return _shown(shelf.score(asked, progress=running.report))
+
+
+@router.get("/api/datasets/jobs/{job}")
+async def follow(shelf: Kept, job: str) -> Json:
+    """Gives the share of the scoring that is `done`: null while it waits for its turn, and once it is over."""
+    running = shelf.jobs.get(job)
+    return Json({"done": running and running.done})
+
+
+@router.delete("/api/datasets/jobs/{job}", status_code=204)
+async def stop(shelf: Kept, job: str) -> Response:
+    """Stops the scoring, if it is under way. Its request is then answered with 409."""
+    if running := shelf.jobs.get(job):
+        running.is_stopped = True
+    return Response(status_code=204)
 
 
 @router.get("/api/datasets/results/{id}", dependencies=_READING)
-def read_result(
-    shelf: Kept,
-    id: str,
-    format: Annotated[Literal["json", "csv", "html", "pdf"] | None, Query(description="Download the report.")] = None,
-) -> Response:
-    """Gives the same answer again, or with `format` a file, as the command line writes it."""
+def read_result(shelf: Kept, id: str) -> Json:
+    """Gives the same answer as when it was scored."""
+    return _shown(shelf.result(id))
+
+
+@router.get("/api/datasets/results/{id}/export", dependencies=_READING)
+def export_result(shelf: Kept, id: str, format: Literal["json", "csv", "html", "pdf"]) -> Response:
+    """Gives the report as a file, as the command line writes it."""
     result = shelf.result(id)
     name = "scores" if result.comparison is None else "comparison"
-    if format is None:
-        return _shown(result)
-    if format in ("json", "csv"):
-        return download(
-            write_json(result.data) if format == "json" else write_csv(result.records()), f"{name}.{format}"
-        )
+    if format == "json":
+        return download(write_json(result.data), f"{name}.json")
+    if format == "csv":
+        return download(write_csv(result.records()), f"{name}.csv")
     return report_file(format, name, name.capitalize(), [*result.summary, *result.details], result.warnings)
 
 
-@router.get("/api/datasets/results/{id}/scores", dependencies=_READING)
-def example_scores(shelf: Kept, id: str, format: Literal["csv", "jsonl"] = "csv") -> Response:
+@router.get("/api/datasets/results/{id}/examples/export", dependencies=_READING)
+def export_examples(shelf: Kept, id: str, format: Literal["csv", "jsonl"] = "csv") -> Response:
     """Gives a file of every example's scores and texts, as `--per-example` writes it."""
     result = shelf.result(id)
     records = example_records(result.systems, result.evaluations)

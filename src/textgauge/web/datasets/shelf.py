@@ -3,9 +3,11 @@
 import secrets
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from textgauge.web.datasets.asking import Reading, Scoring
+from textgauge.web.datasets.jobs import Jobs
 from textgauge.web.datasets.result import Result, work_out
 from textgauge.web.problems import NotFoundError, TooLargeError
 from textgauge.web.settings import MEGABYTE
@@ -45,6 +47,7 @@ class Shelf:
     def __init__(self, workbench: Workbench) -> None:
         self._allowed, self.limit = workbench.allowed, workbench.settings.max_upload
         self.files = Recent[Upload](KEPT_FILES, KEPT_UPLOADS * self.limit)
+        self.jobs = Jobs()
         self._results = Recent[Result](_KEPT_RESULTS, self.limit)
         self._requests = Recent[Scoring](_KEPT_REQUESTS, 0)
 
@@ -58,9 +61,9 @@ class Shelf:
             raise TooLargeError(cause, fix=LARGER)
         return uploads
 
-    def score(self, asked: Scoring, id: str | None = None) -> Result:
+    def score(self, asked: Scoring, id: str | None = None, progress: Callable[[float], None] | None = None) -> Result:
         uploads = self.uploads(asked)
-        result = work_out(id or secrets.token_hex(8), asked, uploads, self._allowed)
+        result = work_out(id or secrets.token_hex(8), asked, uploads, self._allowed, progress)
         self._requests.put(result.id, asked)
         self._results.put(result.id, result, sum(each.size for each in uploads))
         return result

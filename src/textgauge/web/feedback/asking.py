@@ -5,9 +5,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from textgauge.feedback.drawing import Draw
+from textgauge.feedback.log import FeedbackLog
+from textgauge.feedback.report import FeedbackReport
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.times import Clock
 from textgauge.stats.resampling import DEFAULT_SEED
+from textgauge.store.database import Store
 from textgauge.web.responses import Body
 
 Name = Annotated[str, Field(max_length=1000)]
@@ -44,8 +47,20 @@ class Reporting(Selecting):
     """What `recent` is held against. Default: all before it."""
     level: float = 0.95
     """The confidence level."""
-    format: Literal["json", "csv", "html", "pdf"] | None = None
-    """Download the report."""
+
+    def report(self, store: Store) -> FeedbackReport:
+        return FeedbackLog(store, timezone=self.timezone).report(
+            by=self.by or None,
+            outcomes=self.outcome,
+            versions=self.version,
+            tags=self.tag,
+            **self.model_dump(exclude={"by", "outcome", "version", "tag", "timezone", "format"}),
+        )
+
+
+class Exporting(Reporting):
+    format: Literal["json", "csv", "html", "pdf"]
+    """Of the file."""
 
 
 class Drawing(Selecting):

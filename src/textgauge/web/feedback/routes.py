@@ -19,7 +19,7 @@ from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.store.database import Store
 from textgauge.text.files import encode
 from textgauge.web.exports import report_file
-from textgauge.web.feedback.asking import Drawing, Reporting, Sampling
+from textgauge.web.feedback.asking import Drawing, Exporting, Reporting, Sampling
 from textgauge.web.feedback.intake import Intake
 from textgauge.web.feedback.sections import sections
 from textgauge.web.feedback.wording import PAGE_WORDS, in_page_words, worth_retrying
@@ -45,7 +45,8 @@ def _existing(workbench: Workbench) -> Store:
 
 @router.get("/feedback", include_in_schema=False)
 def feedback_page(request: Request, workbench: Bench) -> Response:
-    return page(request, "feedback/page.html", needs_token=workbench.settings.token is not None)
+    settings = workbench.settings
+    return page(request, "feedback/page.html", needs_token=settings.token is not None, most_bytes=settings.max_upload)
 
 
 @router.post("/api/feedback/events", openapi_extra={"requestBody": {"required": True, "content": _EVENTS}})
@@ -116,17 +117,16 @@ def names(workbench: Bench) -> Json:
 
 
 @router.get("/api/feedback/report", dependencies=_READING)
-def report(workbench: Bench, asked: Annotated[Reporting, Query()]) -> Response:
-    """Gives `report`, as `textgauge feedback report --format json` prints it, and `html`; or with `format`, a file."""
-    result = FeedbackLog(_existing(workbench), timezone=asked.timezone).report(
-        by=asked.by or None,
-        outcomes=asked.outcome,
-        versions=asked.version,
-        tags=asked.tag,
-        **asked.model_dump(exclude={"by", "outcome", "version", "tag", "timezone", "format"}),
-    )
-    if asked.format is None:
-        return Json({"report": result.to_dict(), "html": sections(result)})
+def report(workbench: Bench, asked: Annotated[Reporting, Query()]) -> Json:
+    """Gives `result`, as `textgauge feedback report --format json` prints it, and `html`."""
+    result = asked.report(_existing(workbench))
+    return Json({"result": result.to_dict(), "html": sections(result)})
+
+
+@router.get("/api/feedback/report/export", dependencies=_READING)
+def export_report(workbench: Bench, asked: Annotated[Exporting, Query()]) -> Response:
+    """Gives the report as a file, as the command line writes it."""
+    result = asked.report(_existing(workbench))
     if asked.format == "json":
         return download(write_json(result.to_dict()), "feedback.json")
     if asked.format == "csv":

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from textgauge.feedback.report import FeedbackReport
-from textgauge.render.escaping import html
 from textgauge.render.feedback import feedback_report
 from textgauge.render.feedback_charts import outcome_figure, outcome_label
+from textgauge.render.html.tiles import Tile, write_tiles
 from textgauge.render.report import Block, Chart, Heading, Number
 from textgauge.web.feedback.wording import PAGE_WORDS
 
@@ -15,16 +15,16 @@ _MOST_TILES = 4
 
 def _tiles(report: FeedbackReport) -> str:
     tiles = [
-        ("interactions", f"{report.interactions:,}", f"from {report.users:,} named users" * (report.users > 1)),
-        ("with feedback", f"{report.with_feedback:,}", ""),
+        Tile("interactions", f"{report.interactions:,}", f"from {report.users:,} named users" * (report.users > 1)),
+        Tile("with feedback", f"{report.with_feedback:,}"),
     ]
     for name, estimate in list(report.outcomes.items())[:_MOST_TILES]:
         if number := outcome_figure(report, name, estimate):
-            tiles.append((outcome_label(report, name), number.figure(None), number.range(None)))
+            tiles.append(Tile(outcome_label(report, name), number.figure(None), number.range(None)))
     if report.latency.n:
         median, slow = (Number(each).figure(2) for each in (report.latency.p50, report.latency.p95))
-        tiles.append(("median latency", median, f"95% within {slow}"))
-    return "".join("<div><dt>{}</dt><dd>{} <small>{}</small></dd></div>".format(*map(html, each)) for each in tiles)
+        tiles.append(Tile("median latency", median, f"95% within {slow}"))
+    return write_tiles(tiles)
 
 
 def _verdict(report: FeedbackReport) -> list[Heading]:

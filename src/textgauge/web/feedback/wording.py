@@ -13,7 +13,6 @@ PAGE_WORDS = Wording(
         r"as in --field ": "under “Columns with other names”, as in ",
         r"add --recent": "give a recent period",
         r", or count low ratings too with --max-rating": ", or count low ratings as dislikes too",
-        r"Commands with --encoding can read it as it is": "Or name its “Encoding”",
         r"add --date-order dmy or --date-order mdy": "choose a “Date order”",
         r"\(--field (\w+)=.*\)": r"(named as the \1)",
     },
@@ -32,7 +31,6 @@ PAGE_WORDS = Wording(
         "--ignore": "Columns to leave out",
         "--field": "Columns with other names",
         "--date-order": "Date order",
-        "--encoding": "Encoding",
     },
 )
 

@@ -12,7 +12,7 @@ from textgauge.store.database import Store, StoreError
 from textgauge.web.pages import page
 from textgauge.web.problems import BusyError, NotFoundError
 from textgauge.web.responses import Body, Json
-from textgauge.web.workbench import Bench, Workbench
+from textgauge.web.workbench import Bench, Workbench, slow
 
 router = APIRouter()
 
@@ -48,7 +48,7 @@ def rater_page(request: Request, key: Key, workbench: Bench) -> Response:
     return response
 
 
-@router.get("/api/rater/{key}")
+@router.get("/api/rater/{key}", dependencies=[slow("raters' lists")])
 def sheet(key: Key, workbench: Bench) -> Json:
     """Gives the `rater`'s name, the `task`, the `instructions`, the `criteria`, and their `items` in their own order,
     each with its `number`, its texts and their own `answers`. Nothing in it tells a system."""

@@ -77,8 +77,8 @@ def results(workbench: Bench, study: StudyName, part: Annotated[PartName, Query(
     return Json({"result": found.data(), "html": write_blocks(found.report, found.warnings), "waiting": None})
 
 
-@router.get("/api/rate/report")
-def report(
+@router.get("/api/rate/results/export")
+def export_results(
     workbench: Bench, study: StudyName, format: Annotated[Literal["html", "pdf"], Query(description="Of the file.")]
 ) -> Response:
     """Gives all of a study's results as one file. It holds no link."""
@@ -107,12 +107,14 @@ def export(
     workbench: Bench,
     study: StudyName,
     table: Annotated[
-        Literal["ratings", "votes", "items", "judge", "audit"],
-        Query(description="People's scores or picks; the texts; the judge's answers, to calibrate; or its probes."),
+        Literal["ratings", "votes", "items", "judge", "audit", "rubric"],
+        Query(description="People's scores or picks; the texts; the judge's answers or its probes; the rubric."),
     ],
     format: Annotated[Literal["csv", "json"], Query(description="Of the file.")] = "csv",
 ) -> Response:
-    """Gives a table that `textgauge ratings` or `textgauge judge` reads back."""
+    """Gives a table that `textgauge ratings` or `textgauge judge` reads back, or the rubric, which is always JSON."""
+    if table == "rubric":
+        return download(write_json(round_of(workbench, study)[1].rubric.to_dict()), f"{study} rubric.json")
     loaded = StudyResults(store_of(workbench, study), study)
     tables: dict[str, Callable[[], list[Any]]] = {
         "ratings": lambda: rating_records(loaded.ratings),
@@ -126,9 +128,3 @@ def export(
     except WaitingError as error:
         raise ConflictError(f"there is nothing to export yet: {error.cause}") from None
     return download(write_csv(records) if format == "csv" else write_json(records), f"{study} {table}.{format}")
-
-
-@router.get("/api/rate/rubric")
-def rubric(workbench: Bench, study: StudyName) -> Response:
-    """Gives the study's rubric as a file for `--rubric`."""
-    return download(write_json(round_of(workbench, study)[1].rubric.to_dict()), f"{study} rubric.json")

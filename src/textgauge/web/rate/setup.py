@@ -1,6 +1,5 @@
 """Start a study: a preview of the items, and the making of the round."""
 
-import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Request, Response, UploadFile
@@ -16,10 +15,12 @@ from textgauge.readers.table import Table
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import Rubric
+from textgauge.text.structures import load_json
 from textgauge.web.pages import page
 from textgauge.web.rate.studies import study_status
-from textgauge.web.rate.upload import Encoding, read_upload, without_flags
+from textgauge.web.rate.upload import LARGEST, PAGE_WORDS, read_upload
 from textgauge.web.responses import Body, Json
+from textgauge.web.rewording import rewording
 from textgauge.web.workbench import Bench, slow
 
 router = APIRouter()
@@ -37,7 +38,7 @@ class Upload(Body):
     """ROLE=COLUMN, for a column that is not found by its name. ROLE= leaves the role out."""
     overlap: float = Field(0.2, ge=0, le=1)
     """The share of the items that every rater gets."""
-    encoding: Encoding | None = None
+    encoding: str | None = Field(None, max_length=200)
     """Of a text file that is not UTF-8."""
     sheet: str | None = Field(None, max_length=200)
     """Of a workbook that has several."""
@@ -68,14 +69,10 @@ def _rubric(given: str) -> Rubric:
     """Never a file."""
     if given in BUILT_IN:
         return BUILT_IN[given]
-    try:
-        content = json.loads(given)
-    except (ValueError, RecursionError):
-        content = None
-    if not isinstance(content, dict):
+    if not given.lstrip().startswith("{"):
         fix = suggest(given[:100], BUILT_IN, f"give one of {', '.join(BUILT_IN)}, or a JSON object.")
         raise InputError(f"{shown(given)} is not a rubric.", place="rubric", fix=fix)
-    return load_rubric(content)
+    return load_rubric(load_json(given, "rubric"))
 
 
 def _cut(text: str | None) -> str | None:
@@ -83,20 +80,21 @@ def _cut(text: str | None) -> str | None:
 
 
 @router.get("/rate/new", include_in_schema=False)
-def new_page(request: Request) -> Response:
+def new_page(request: Request, workbench: Bench) -> Response:
     rubrics = {name: each.to_dict() for name, each in BUILT_IN.items()}
-    return page(request, "rate/new.html", rubrics=rubrics, most_points=MOST_POINTS, most_raters=MOST_RATERS)
+    limits = {"points": MOST_POINTS, "raters": MOST_RATERS, "bytes": min(LARGEST, workbench.settings.max_upload)}
+    return page(request, "rate/new.html", rubrics=rubrics, limits=limits)
 
 
-@router.post("/api/rate/preview", dependencies=[slow("rate")])
-def preview(upload: Annotated[Upload, File()]) -> Json:
+@router.post("/api/rate/inspect", dependencies=[slow("rate")])
+def inspect(upload: Annotated[Upload, File()]) -> Json:
     """Stores nothing. Gives the file's `columns` and the `fields` chosen among them; then either the `problem` with
     that choice, or `n_items`, `n_shared`, `n` (responses or pairs), `systems`, `warnings` and the `first` few."""
-    with without_flags():
+    with rewording(PAGE_WORDS):
         table, fields = upload.table()
     found: dict[str, Any] = {"columns": list(table.columns), "fields": fields}
     try:
-        with without_flags():
+        with rewording(PAGE_WORDS):
             items = read_items(table, fields, upload.task)
     except InputError as error:
         return Json(found | {"problem": {"cause": error.cause, "place": error.place, "fix": error.fix}})
@@ -109,7 +107,7 @@ def preview(upload: Annotated[Upload, File()]) -> Json:
 def start(plan: Annotated[Plan, File()], workbench: Bench) -> Json:
     """Makes a study and shares its items out. Gives the same as GET /api/rate/study, and `warnings` on the file."""
     rubric, name = _rubric(plan.rubric), plan.study.strip()
-    with without_flags():
+    with rewording(PAGE_WORDS):
         items = read_items(*plan.table(), plan.task)
     start_round(
         workbench.store(),

@@ -1,6 +1,7 @@
 // The files that have been added, as systems' outputs or as references.
 
-import { Problem, call } from "../api.js";
+import { call } from "../api.js";
+import { checkSize } from "../controls.js";
 import { $, $$, attempt, dropZone, el } from "../ui.js";
 
 export const files = { outputs: [], references: [] };
@@ -42,12 +43,7 @@ export function describeFiles(inspected) {
 }
 
 export async function upload(chosen) {
-  const limit = Number($("#form").dataset.bytes);
-  if (chosen.reduce((sum, file) => sum + file.size, 0) > limit) {
-    // A browser that is still sending when the server refuses reports only a lost connection.
-    const fix = "use the command line, or ask for the server to be started with a larger limit.";
-    throw new Problem({ cause: `this is larger than the limit of ${limit / 1e6} MB.`, place: chosen.map(({ name }) => name).join(", "), fix });
-  }
+  checkSize(chosen, $("#form"));
   const data = new FormData();
   for (const file of chosen) data.append("files", file);
   return (await call("/api/datasets/files", data)).files;

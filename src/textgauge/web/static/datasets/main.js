@@ -5,6 +5,7 @@ import { $, $$, attempt, copy, save, show, showProblem, tabs } from "../ui.js";
 import { address, remember } from "./address.js";
 import { showExamples } from "./examples.js";
 import { describeFiles, drawFiles, files, takeFiles } from "./files.js";
+import { scored } from "./job.js";
 import { uploadSample } from "./samples.js";
 import { form, note, offer, reading, scoring, setSettings } from "./settings.js";
 
@@ -67,16 +68,11 @@ async function score() {
   for (let last; last !== inspection; ) await (last = inspection);
   const request = scoring();
   if (!request) throw new Problem({ cause: "no metric is chosen.", fix: "tick at least one." });
-  $("#working").textContent = "Scoring. A large file or a slow metric can take some minutes.";
-  try {
-    const answer = await call("/api/datasets/results", request);
-    history.pushState(null, "", `${location.pathname}?result=${answer.id}`);
-    showResult(answer);
-    if (JSON.stringify(request) !== JSON.stringify(scoring())) markOutdated(true);
-    $("#result-title").focus();
-  } finally {
-    $("#working").replaceChildren();
-  }
+  const answer = await scored(request);
+  history.pushState(null, "", `${location.pathname}?result=${answer.id}`);
+  showResult(answer);
+  if (JSON.stringify(request) !== JSON.stringify(scoring())) markOutdated(true);
+  $("#result-title").focus();
 }
 
 async function restore() {

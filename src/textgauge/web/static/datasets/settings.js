@@ -1,7 +1,7 @@
 // The settings: offered from what the files hold, and read back as a request.
 
 import { $, $$ } from "../ui.js";
-import { fillChips, fillSelect, tickedIn } from "./controls.js";
+import { fillChips, fillSelect, tickedIn } from "../controls.js";
 import { ids } from "./files.js";
 
 export const form = $("#form");

@@ -1,6 +1,7 @@
 // The choices that shape the report. They live in the address, so that reload, Back and a shared link keep them.
 
-import { $, $$, el } from "../ui.js";
+import { fillChips, fillSelect } from "../controls.js";
+import { $, $$ } from "../ui.js";
 
 export const form = $("#filters");
 const PLAIN = ["period", "since", "until", "timezone", "level", "split", "recent", "baseline"];
@@ -28,14 +29,11 @@ export function fill(names) {
   for (const box of $$("[data-names]")) {
     const ticked = given.getAll(box.dataset.field);
     const all = [...new Set([...names[box.dataset.names], ...ticked])];
-    const input = (value) => el("input", { type: "checkbox", name: box.dataset.field, value, checked: ticked.includes(value) });
-    box.replaceChildren(...all.map((value) => el("label", { class: "chip", dir: "auto" }, input(value), value)));
+    fillChips(box, all.map((value) => ({ value, text: value })), ticked);
     box.parentElement.hidden = !all.length;
   }
-  const control = given.get("control");
   const versions = [...new Set([...names.versions, ...given.getAll("control")])];
-  const options = versions.map((value) => el("option", { value, selected: value === control }, value));
-  form.elements.control.replaceChildren(el("option", { value: "" }, "Automatic"), ...options);
+  fillSelect(form.elements.control, [["", "Automatic"], ...versions.map((name) => [name, name])], given.get("control"));
   if (form.elements.period.selectedIndex < 0) form.elements.period.value = "";
   if (["outcome", "lower_is_better", "timezone", "level"].some((name) => given.has(name))) $("#more").open = true;
   showDates();

@@ -1,6 +1,7 @@
 // The ways into the store and out of it.
 
 import { call, withQuery } from "../api.js";
+import { checkSize } from "../controls.js";
 import { $, attempt, copy, dropZone, save, show } from "../ui.js";
 import { query } from "./filters.js";
 
@@ -34,7 +35,11 @@ export function takeImports(imported) {
     async function send() {
       $("#imported").replaceChildren();
       $(".report", form).replaceChildren();
-      const answer = await call("/api/feedback/import", data);
+      checkSize(data.getAll("files"), form);
+      const answer = await call("/api/feedback/import", data).catch((error) => {
+        if (error.fix?.includes("“")) $("details", form).open = true; // the advice names a control in there
+        throw error;
+      });
       $("#imported").textContent = sentence(answer);
       show($(".report", form), answer.html);
       await imported(answer);

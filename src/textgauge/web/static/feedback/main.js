@@ -6,7 +6,7 @@ import { chosen, fill, form, query, showDates } from "./filters.js";
 import { giveExits, showCommand, takeImports } from "./in-and-out.js";
 
 const BY = ["day", "version", "tag", "model"];
-const reportPath = (format) => withQuery("/api/feedback/report", { ...query(), by: BY, format });
+const reportPath = (format) => withQuery(`/api/feedback/report${format ? "/export" : ""}`, { ...query(), by: BY, format });
 
 function draw({ html }) {
   for (const target of $$("[data-html]")) show(target, html[target.dataset.html]);

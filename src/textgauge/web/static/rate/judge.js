@@ -19,7 +19,7 @@ function progress(run, task) {
   const reasons = Object.entries(run.reasons).map(([reason, count]) => el("li", {}, `${count} × ${reason}`));
   return [
     run.error && el("p", { class: "problem text" }, run.error),
-    ...stage("Answered", run.rating, "It failed on"),
+    ...stage("Asked", run.rating, "It failed on"),
     ...stage("Probed for biases", run.audit, "Some probes failed on"),
     reasons.length > 0 && el("ul", { class: "notes", "aria-label": "Why it failed" }, reasons),
   ].filter(Boolean);

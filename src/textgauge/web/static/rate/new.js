@@ -1,6 +1,7 @@
 // The form that starts a study.
 
 import { Problem, call, withQuery } from "../api.js";
+import { checkSize } from "../controls.js";
 import { $, attempt, dropZone, live, showProblem } from "../ui.js";
 import { chosenFields, drawColumns, drawPreview, forgetColumns, setShape } from "./preview.js";
 import { rubricText, showTask } from "./rubric.js";
@@ -9,21 +10,23 @@ import { counted } from "./words.js";
 const form = $("#plan");
 const file = () => $("#file").files[0];
 const names = () => $("#names").value.split("\n").map((name) => name.trim()).filter(Boolean);
+const READING = ["encoding", "sheet"];
 let suggestedName = "";
 
 function upload() {
+  checkSize([file()], form, "rate a random sample of it.");
   const body = new FormData();
   body.append("file", file());
   body.append("task", form.elements.task.value);
   if ($("#overlap").validity.valid) body.append("overlap", $("#overlap").value / 100);
-  for (const id of ["encoding", "sheet"]) if ($(`#${id}`).value) body.append(id, $(`#${id}`).value);
+  for (const name of READING) if (form.elements[name].value) body.append(name, form.elements[name].value);
   for (const field of chosenFields()) body.append("field", field);
   return body;
 }
 
 async function ask() {
   try {
-    return file() && (await call("/api/rate/preview", upload()));
+    return file() && (await call("/api/rate/inspect", upload()));
   } catch (error) {
     $("#reading").open = true;
     throw error;
@@ -62,7 +65,7 @@ async function useExample() {
   const files = new DataTransfer();
   files.items.add(new File([await response.blob()], "Made-up help desk.csv"));
   $("#file").files = files.files;
-  $("#encoding").value = "";
+  form.elements.encoding.value = "";
   onFile();
 }
 
@@ -86,7 +89,7 @@ $("#example").addEventListener("click", example);
 $("#overlap").addEventListener("change", refresh);
 $("#reading").addEventListener("change", ({ target }) => {
   if (target.name === "shape") setShape(target.value);
-  if (["sheet", "encoding"].includes(target.id)) forgetColumns();
+  if (READING.includes(target.name)) forgetColumns();
   refresh();
 });
 $("#names").addEventListener("input", () => {

@@ -95,7 +95,7 @@ choose(wanted);
 
 for (const button of $$("[data-format]")) {
   const [{ table }, { format }] = [button.closest("[data-table]").dataset, button.dataset];
-  const [route, query] = { report: ["report", { format }], rubric: ["rubric"] }[table] ?? ["export", { table, format }];
+  const [route, query] = table === "report" ? ["results/export", { format }] : ["export", { table, format }];
   const path = withQuery(`/api/rate/${route}`, { study, ...query });
   button.addEventListener("click", () => attempt(() => save(path), { busy: button, problem: $("#export-problem") }));
 }
