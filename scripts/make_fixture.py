@@ -113,7 +113,7 @@ def _run(folder: Path) -> list[str]:
 
 
 def _round(http: httpx.Client, task: str) -> dict[str, str]:
-    """Ana answers all, and Bé the first item. Cy's link is withdrawn. The judge fails on one response. Gives the links."""
+    """Gives the links. Ana answers all, and Bé one item. Cy's link is withdrawn. The judge fails on one response."""
 
     def call(method: str, path: str, **request: Any) -> Any:
         answer = http.request(method, f"/api{path}", **request).raise_for_status()

@@ -190,3 +190,8 @@ def test_a_column_of_ids_is_refused_as_the_systems(client):
 def test_a_fault_in_a_rubrics_json_is_placed(client):
     error = upload(client(), "studies", PAIRS, study="s", raters=1, rubric='{"criteria": ["a",]}').json()["error"]
     assert (error["place"], "not valid JSON" in error["cause"]) == ("rubric", True)
+
+
+def test_a_warning_about_the_file_names_no_flag(client):
+    (warning,) = preview(client(), b'{"output": "a"}\n{"output": "b"}\n', "items.txt")["warnings"]
+    assert warning.endswith("end the file's name in .jsonl.")

@@ -12,8 +12,7 @@ from textgauge.web.upload_files import on_disk, receive
 LARGEST = 50 * MEGABYTE  # once unpacked
 PAGE_WORDS = Wording(
     {
-        r"^.*--input-format.*": "end the file's name in its format, as in .csv or .jsonl.",
-        r"^.*--field.*": "choose the columns yourself.",
+        r"add --input-format jsonl and --field \S+": "end the file's name in .jsonl.",
         r"^use the command line.*": "rate a random sample of it.",
     },
     {},
@@ -27,4 +26,6 @@ def read_upload(file: UploadFile, named: list[str], encoding: str | None, sheet:
         reading = Reading(
             copies.labels[0], lambda name: name in wanted or is_field(name), encoding or None, sheet or None
         )
-        return read_table(copies.paths[0], reading)
+        table = read_table(copies.paths[0], reading)
+    table.warnings[:] = map(PAGE_WORDS, table.warnings)
+    return table
