@@ -49,6 +49,32 @@ class Relative(tg.Metric):
         return {"value": totals[:, 0] / totals[:, 1]}
 
 
+def test_a_class_that_is_no_dataclass_is_told_how_to_be_one():
+    class Plain(Graded):
+        slack: int = tg.option(2, "A field.")
+
+    with pytest.raises(tg.InputError, match=r"(?s)slack.*@dataclass"):
+        Plain()
+    with pytest.raises(tg.InputError, match=r"(?s)__init__.*@dataclass"):
+        type("Stateful", (Graded,), {"__init__": lambda self, limit: None})
+    slotted = dataclasses.dataclass(frozen=True, kw_only=True, slots=True)(Plain)
+    assert str(slotted(slack=3)) == "plain:slack=3"
+
+
+@pytest.mark.parametrize(
+    ("given", "fix"),
+    [(Graded, r"Graded\(\)"), (len, "score_example"), (["bleu"], "call evaluate"), ("mine.py", "entry point")],
+)
+def test_what_is_nearly_a_metric_is_told_the_way(given, fix):
+    with pytest.raises(tg.InputError, match=fix):
+        tg.score(given, ["1"], ["1"])
+
+
+def test_fitting_keeps_to_the_limits():
+    with pytest.raises(tg.InputError, match="400,000"):
+        tg.metric("ter").fit(["a " * 400_001], ["a"])
+
+
 def test_a_failure_never_becomes_a_score():
     score = tg.score(Graded(), ["1.0", "unreadable", "timeout", "0.5", "nan"], [""] * 5)
     assert (score.value, score.per_example, score.n, score.n_scored) == (0.75, [1, None, None, 0.5, None], 5, 2)

@@ -9,7 +9,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.examples import Examples
-from textgauge.core.options import option, options_of
+from textgauge.core.options import AS_DATACLASS, option, options_of
 from textgauge.core.rows import Rows
 from textgauge.core.spec import write_spec
 from textgauge.core.traits import Scale, Traits
@@ -49,6 +49,13 @@ class Metric(ABC):
     part: str | None = option(None, "Make this part the value, with its own interval and tests.")
     # The facts of the signature that this metric was built from, to be checked against those of the run.
     signed: Mapping[str, str] = field(default_factory=dict, metadata={"state": True}, compare=False, repr=False)
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        super().__init_subclass__(**arguments)
+        # The decorator adds its __init__ later, unless it makes the class anew to give it slots.
+        if "__init__" in vars(cls) and "__dataclass_fields__" not in vars(cls):
+            cause = "a metric cannot have an __init__: what it sets would be missing from signatures and equality."
+            raise InputError(cause, place=cls.__name__, fix=AS_DATACLASS)
 
     def __post_init__(self) -> None:
         for each in options_of(type(self)).values():
@@ -211,7 +218,7 @@ class Metric(ABC):
     def fit(self, predictions: Any, references: Any = None, *, inputs: Any = None, contexts: Any = None) -> Self:
         """This metric with what it needs to know of the whole corpus frozen, so that chunks can be joined."""
         examples = Examples.of(predictions, references, inputs, contexts)
-        self.traits.kind.of(examples)
+        self.check(examples)
         return self.fitted(examples)
 
     def statistics(
@@ -244,6 +251,6 @@ class Metric(ABC):
         seed: int = DEFAULT_SEED,
         threads: int | None = None,
     ) -> "Score":
-        """The same as `textgauge.score(self, ...)`."""
+        """As `textgauge.score(self, ...)`, but an iterator is held whole, however long."""
         statistics = self.statistics(predictions, references, inputs=inputs, contexts=contexts, threads=threads)
         return statistics.score(clusters=clusters, seed=seed)

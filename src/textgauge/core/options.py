@@ -22,6 +22,11 @@ T = TypeVar("T")
 # speed: never changes the number, so it is in neither the signature nor equality.
 Role = Literal["score", "name", "speed"]
 
+AS_DATACLASS = (
+    "put @dataclass(frozen=True, kw_only=True) above the class, and declare each option as a field, "
+    'as in slack: int = tg.option(2, "Its help.").'
+)
+
 _MISMATCH = object()
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", type(None): "none"}
 
@@ -78,6 +83,12 @@ class Option:
 @cache
 def options_of(cls: type) -> Mapping[str, Option]:
     """The options of a metric class, in the order of its fields, with `part` last."""
+    for base in cls.__mro__:
+        for name, value in vars(base).items():
+            if isinstance(value, dataclasses.Field):  # the decorator would have put the default in its place
+                raise InputError(
+                    f'"{name}" is a field, but this is no dataclass.', place=base.__name__, fix=AS_DATACLASS
+                )
     hints = typing.get_type_hints(cls)
     fields = [field for field in dataclasses.fields(cls) if field.init and "state" not in field.metadata]
     fields.sort(key=lambda field: field.name == "part")

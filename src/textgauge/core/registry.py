@@ -76,6 +76,8 @@ def find(name: str) -> Entry:
     entry = built_in().get(name.lower()) or _plug_ins().get(name.lower())
     if entry is None:
         fix = suggest(name, (each.name for each in entries()), "run `textgauge metrics` for the list.")
+        if "." in name:  # a file or a module
+            fix = f"a metric of your own gets its name from an entry point in the group {ENTRY_POINT_GROUP}."
         raise InputError(f'there is no metric named "{name}".', fix=fix)
     return entry
 
@@ -91,17 +93,22 @@ def metric(spec: str | Metric, /, **options: Any) -> Metric:
     if isinstance(spec, Metric):
         return dataclasses.replace(spec, **_known(options, type(spec), spec.name)) if options else spec
     if not isinstance(spec, str):
-        raise InputError(
-            f"{shown(spec)} is not a metric.",
-            place="metric",
-            fix='give a spec such as "bleu", or an instance of a Metric. The metric comes before the predictions.',
-        )
+        raise InputError(f"{shown(spec)} is not a metric.", place="metric", fix=_way_to_a_metric(spec))
     built = build(spec, options)
     if not options and getattr(built, "reusable", False):
         if len(_READY) >= _MOST_READY:
             _READY.clear()
         _READY[spec] = built
     return built
+
+
+def _way_to_a_metric(given: object) -> str:
+    if isinstance(given, type) and issubclass(given, Metric):
+        return f"give an instance of it: {given.__name__}()."
+    if callable(given):
+        return "make the function the score_example method of a subclass of textgauge.ExampleMetric."
+    several = " For several metrics, call evaluate." if isinstance(given, list | tuple) else ""
+    return f'give a spec such as "bleu", or an instance of a Metric. The metric comes before the predictions.{several}'
 
 
 def build(spec: str, options: Mapping[str, object] = {}, where_taken: Mapping[str, object] = {}) -> Metric:

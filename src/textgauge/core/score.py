@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.bootstrap import resample
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.plain import defined, jsonable, write_number
 from textgauge.core.rows import Cases, Flag, Places
@@ -24,7 +25,7 @@ from textgauge.stats.intervals import (
     percentile_interval,
     too_few,
 )
-from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
+from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units
 from textgauge.version import __version__
 
 
@@ -204,7 +205,7 @@ class Score:
 
     def among(self, scores: Sequence["Score"]) -> "Score":
         """This score on the examples that all of `scores` have a score for."""
-        indices = scored_in_all(scores)
+        indices = np.flatnonzero(np.logical_and.reduce([score.statistics.rows.scored for score in scores]))
         return self if len(indices) == self.n else self.take(indices)
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
@@ -256,32 +257,6 @@ class Score:
                     "so the scores may not be comparable."
                 )
         return messages
-
-
-def scored_in_all(scores: Sequence[Score]) -> Indices:
-    return np.flatnonzero(np.logical_and.reduce([score.statistics.rows.scored for score in scores]))
-
-
-def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: int | None = None) -> list[Floats]:
-    """Each score's value under every bootstrap resample.
-
-    Scores of the same examples meet the same weights, so their values pair up. Drawing the weights costs more than
-    using them, so they are drawn once for all, and each score keeps its values.
-    """
-    keys = [(resamples, score.seed if seed is None else seed) for score in scores]
-    waiting: dict[tuple[int, int], list[tuple[Score, Weigher]]] = {}
-    for score, key in zip(scores, keys, strict=True):
-        if key not in score._resampled and score.n_scored:
-            weigher, rows, units = score.weighable()
-            waiting.setdefault((units.count, key[1]), []).append((score, weigher(rows, units)))
-    for (count, own_seed), group in waiting.items():
-        blocks = [
-            [score.metric.value_of(weigh(weights)) for score, weigh in group]
-            for weights in bootstrap_weights(count, resamples, own_seed)
-        ]
-        for (score, _), values in zip(group, zip(*blocks, strict=True), strict=True):
-            score._resampled[resamples, own_seed] = np.concatenate(values)
-    return [score._resampled.get(key, np.full(resamples, np.nan)) for score, key in zip(scores, keys, strict=True)]
 
 
 def prepare_intervals(scores: Iterable[Score]) -> None:

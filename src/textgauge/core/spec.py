@@ -44,7 +44,9 @@ def parse_spec(text: str) -> Spec:
     name, at, cutoff = (piece.strip() for piece in text[:position].partition("@"))
     if not name:
         _refuse(text, "it has no name.")
-    if "=" in name or "," in name:
+    if "," in name and "=" not in name:
+        _refuse(text, "a spec names one metric.", "give each apart: -m bleu -m chrf, or a list in Python.")
+    if "=" in name:
         _refuse(text, "a spec names one metric, and a colon comes before its options.")
     options: dict[str, object] = {"k": Bare(cutoff)} if at else {}
     facts: dict[str, object] = {}
