@@ -12,10 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import textgauge as tg
 from tests.streams import alike, few_buckets, sentences, stream_files
 from textgauge.cli.files import write_out
-from textgauge.jobs import ledger
+from textgauge.jobs import ledger, passes
 from textgauge.jobs import streaming as jobs
+from textgauge.scoring.summary import Measured
 
 SIZE = 150
 REFERENCES = sentences(SIZE, 0)
@@ -164,6 +166,57 @@ def test_the_report_of_a_task_is_the_same(both, write, task):
     assert (whole.status, streamed.out) == (0, whole.out)
 
 
+LATE = {
+    "classification": [{"prediction": n // 45, "label": n // 50} for n in range(SIZE)],
+    "tagging": [{"prediction": ["O"], "reference": ["O"]}] * SIZE + TASKS["tagging"][:20],
+}
+
+
+@pytest.mark.parametrize("task", LATE)
+def test_a_task_goes_by_the_labels_of_the_whole_file(same, write, task):
+    (system,) = same("score", write("a.jsonl", LATE[task]), "--task", task)["systems"]
+    assert "f1:average=macro" not in system["scores"]
+    assert ("entity_f1" in system["scores"]) == (task == "tagging")
+
+
+def test_a_late_answer_among_choices_is_refused(cli, write, monkeypatch):
+    stream_files(monkeypatch)
+    file = write("a.jsonl", [*TASKS["qa"], {"prediction": "Paris", "answer": "Paris"}])
+    assert "a.jsonl:151" in cli("score", file, "--task", "qa").error
+
+
+def test_a_late_example_past_a_limit_is_refused_before_anything_is_measured(both, write, monkeypatch):
+    monkeypatch.setattr(passes, "score", None)
+    file = write("a.jsonl", [*records(), {"prediction": "a " * 400_001, "reference": "a"}])
+    whole, streamed = both("score", file, "-m", "bleu", "-m", "ter")
+    assert streamed.error == whole.error
+    assert "a.jsonl:151" in streamed.error
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, tg.ModelError("it is down.")])
+def test_a_run_that_stops_midway_leaves_the_old_scores_and_nothing_else(cli, write, tmp_path, monkeypatch, failure):
+    def measured(recipe, chunk, start, threads):
+        if start:
+            raise failure
+        return Measured(recipe, chunk, start, threads)
+
+    stream_files(monkeypatch)
+    monkeypatch.setattr(passes, "Measured", measured)
+    assert cli("score", write("a.jsonl", records()), "--per-example", write("each.csv", "old")).status in (3, 130)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.jsonl", "each.csv"]
+    assert (tmp_path / "each.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize("command", ["score", "compare", "task"])
+def test_the_page_to_share_is_the_same(both, write, command):
+    files = write("a.jsonl", records()), write("b.jsonl", records(NEW))
+    arguments = command, *files, *TEXT, "--by", "topic"
+    if command == "task":
+        arguments = "score", write("c.jsonl", TASKS["classification"]), "--task", "classification"
+    whole, streamed = both(*arguments, "-f", "html")
+    assert (whole.status, streamed.out) == (0, whole.out)
+
+
 def test_the_movers_come_with_their_texts(both, write):
     whole, streamed = both("compare", write("a.txt", OLD), write("b.txt", NEW), "-r", write("r.txt", REFERENCES), *TEXT)
     assert "Moved most" in streamed.out
@@ -197,6 +250,8 @@ FAULTS = {
     "wide.csv": (table(QUOTED) + "a,b,c,d,e\n", "wide.csv:302"),
     "open.csv": (table(records()).replace(OLD[99], '"' + OLD[99]), "open.csv:101"),
     "short.jsonl.gz": (SPELLINGS["a.jsonl.gz"][:-40], "short.jsonl.gz"),
+    "deep.jsonl": (broken(0, '{"prediction": ' + "[" * 5000 + "]" * 5000 + "}"), "deep.jsonl:1"),
+    "deep": (broken(0, '{"prediction": ' + "[" * 5000 + "]" * 5000 + "}"), "deep:1"),
     "empty.jsonl": ("\n" * 2000, "empty.jsonl"),
 }
 
@@ -208,6 +263,21 @@ def test_a_fault_is_named_by_the_same_line_and_leaves_the_old_results(both, writ
     assert streamed.error == whole.error
     assert place in streamed.error
     assert (tmp_path / "each.jsonl").read_text() == "old"
+
+
+@pytest.mark.parametrize("better", ["output", "gold"])
+def test_a_field_that_shows_late_does_not_take_a_role_over(both, write, better):
+    rows = [{"response": "a", "answer": "a"} | ({better: "b"} if n >= 100 else {}) for n in range(SIZE)]
+    whole, streamed = both("score", write("a.jsonl", rows))
+    assert f'"{better}" is missing' in whole.error
+    assert f'"{better}"' in streamed.error
+
+
+def test_shards_name_their_fields_alike_but_may_lack_a_reference(cli, write):
+    rows = [{"response": "a", "ref1": "b", "ref2": "a"}] * 12 + [{"Response": "a", "ref2": "a"}] * 12
+    assert cli("score", shards(write, rows), "-m", "rouge1").status == 0
+    error = cli("score", shards(write, [*rows, {"response": "a", "output": "b", "ref1": "a"}])).error
+    assert 'part-2.jsonl:1: the prediction would be "output" here, but it is "response"' in error
 
 
 def test_labels_of_two_types_are_refused_however_far_apart(both, write):
@@ -275,6 +345,14 @@ def test_shards_pair_with_references_that_are_cut_otherwise_and_name_their_own_l
         whole["systems"][0]["scores"]["bleu"]["interval"]
     )
     assert "(line parts/part-0.jsonl:1, parts/part-3.jsonl:6, " in sharded["warnings"][0]
+
+
+def test_a_list_of_files_is_shards_and_a_mapping_is_several_references(write, tmp_path):
+    files = [tmp_path / write(f"{n}.txt", each) for n, each in enumerate((OLD, NEW, REFERENCES))]
+    result = tg.evaluate_files("bleu", files[0], {"A": files[1], "B": files[2]})
+    assert result["bleu"].value == tg.score("bleu", OLD, list(zip(NEW, REFERENCES, strict=True))).value
+    with pytest.raises(tg.InputError, match=r"2\.txt:1: counting all their shards, this input has 300 examples"):
+        tg.evaluate_files("bleu", files[0], files[1:])
 
 
 def test_doubtful_shards_are_refused(cli, write):

@@ -105,6 +105,16 @@ def test_each_score_is_handed_over_in_order(small, wrap):
     assert seen == list(enumerate(tg.score(Picky(), OLD, REFERENCES).per_example))
 
 
+def test_a_judge_streams_with_its_failures(small):
+    def model(prompt):
+        return "no idea" if "猫" in prompt else f'{{"tone": {1 + prompt.count("dog") % 5}}}'
+
+    judge = tg.metric("judge", model=model, rubric={"criteria": ["tone"]})
+    whole = tg.score(judge, OLD[:50], inputs=NEW[:50])
+    assert 0 < whole.n_scored < 50
+    assert tg.score(judge, iter(OLD[:50]), inputs=iter(NEW[:50])).to_dict() == alike(whole.to_dict())
+
+
 def test_a_short_iterator_keeps_its_examples():
     assert tg.score("chrf", iter(OLD), iter(REFERENCES)).per_example == tg.score("chrf", OLD, REFERENCES).per_example
 
@@ -120,6 +130,11 @@ def test_ones_own_details_see_every_row(small):
     streamed = tg.score(WithMedian(), iter(OLD), REFERENCES)
     assert streamed.parts == tg.score(WithMedian(), OLD, REFERENCES).parts
     assert "needs every row" in streamed.warnings[-1]
+
+
+def test_a_warning_about_memory_is_on_the_score_that_it_is_about(small):
+    result = tg.evaluate(["chrf", WithMedian()], iter(OLD), REFERENCES)
+    assert ["needs every row" in str(score.warnings) for score in result.values()] == [False, True]
 
 
 def test_faults_are_named_by_their_index_in_the_whole(small):

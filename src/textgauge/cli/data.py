@@ -90,18 +90,6 @@ def load(sources: "Sources", *results: str | None) -> tuple["Dataset", dict[str,
     return preparing.load(sources)
 
 
-def prepare(
-    sources: "Sources",
-    specs: list[str] | None,
-    lang: str | None,
-    device: str | None,
-    output: str | None,
-    per_example: str | None,
-) -> preparing.Run:
-    _guard(sources, output, per_example)
-    return preparing.prepare(sources, specs, lang, device)
-
-
 def request(
     sources: "Sources",
     specs: list[str] | None,

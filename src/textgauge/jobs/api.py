@@ -17,12 +17,14 @@ from textgauge.stats.resampling import DEFAULT_SEED
 
 # A file, a folder of shards, a pattern that matches them, or a list of any of these.
 Files: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+# One set of references, or several under any names.
+References: TypeAlias = Files | Mapping[str, Files] | None
 
 
 def evaluate_files(
     metrics: Specs,
     predictions: Files,
-    references: Files | None = None,
+    references: References = None,
     *,
     fields: Mapping[str, str] | None = None,
     by: str | Iterable[str] = (),
@@ -31,8 +33,9 @@ def evaluate_files(
     threads: int | None = None,
     client: Any = None,
 ) -> Evaluation:
-    """`evaluate`, reading files as `textgauge score` does. A list of files is the shards of one system.
+    """`evaluate`, reading files as `textgauge score` does. A list of files is the shards of one input.
 
+    Several sets of references are a mapping, as in {"A": "ref.A.txt", "B": "ref.B.txt"}.
     `fields` maps roles to columns, as in {"prediction": "reply"}; `by` and `cluster` name columns. With `client`, a
     Dask client or a scheduler's address, the cluster's workers read and score the shards.
     """
@@ -47,7 +50,7 @@ def evaluate_files(
 def compare_files(
     metrics: Specs,
     systems: Mapping[str, Files],
-    references: Files | None = None,
+    references: References = None,
     *,
     fields: Mapping[str, str] | None = None,
     by: str | Iterable[str] = (),
@@ -73,7 +76,7 @@ def compare_files(
 
 def _sources(
     systems: Mapping[str, Files],
-    references: Files | None,
+    references: References,
     fields: Mapping[str, str] | None,
     by: str | Iterable[str],
     cluster: str | None,
@@ -90,9 +93,10 @@ def _sources(
         lists[key := f"{name} ({len(lists) + 1})"] = list(map(os.fspath, paths))
         return key
 
+    sets = references if isinstance(references, Mapping) else {} if references is None else {"references": references}
     sources = Sources(
         [named(files, str(name)) for name, files in systems.items()],
-        [] if references is None else [named(references, "references")],
+        [named(files, str(name)) for name, files in sets.items()],
         [f"{role}={column}" for role, column in (fields or {}).items()],
         [by] if isinstance(by, str) else list(by),
         cluster=cluster,

@@ -10,6 +10,7 @@ from textgauge.core.score import Score
 from textgauge.errors import ExampleError, InputError
 from textgauge.jobs.examples import Shelf
 from textgauge.readers.dataset import Dataset, Sources
+from textgauge.readers.drift import Roles, refuse_drift
 from textgauge.readers.findings import Findings
 from textgauge.readers.inputs import Part
 from textgauge.readers.lockstep import Stretch, stretches
@@ -34,6 +35,7 @@ class _InShard:
 class Reader:
     sources: Sources
     systems: Sequence[str]  # the baseline first
+    roles: Roles  # in the first stretch
     by_id: bool = False  # every example has an id of its own, which then names it
     list_writers: frozenset[str] = frozenset()  # see `SystemData.writes_lists`
 
@@ -45,6 +47,8 @@ class Reader:
             raise InputError(
                 cause, place=part.files[0].name, fix="put all the systems' outputs for an example in one shard."
             )
+
+        refuse_drift(self.roles, dataset)
 
         def system(data: SystemData) -> System:
             places = Places(data.table.noun, _InShard(data.table) if part.is_sharded else data.table.numbers)

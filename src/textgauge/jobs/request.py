@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textgauge.core.metric import Metric
 from textgauge.errors import InputError, suggest
+from textgauge.jobs.preparing import metrics_for
 from textgauge.jobs.tasks import implied_by
-from textgauge.readers.dataset import Sources
+from textgauge.readers.dataset import Dataset, Sources
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.system import System
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -40,6 +41,10 @@ class Request(NamedTuple):
     def reading_sources(self) -> Sources:
         """With the task that the metrics imply, which tells readers what an unnamed format can be."""
         return replace(self.sources, task=self.sources.task or implied_by(self.named.values()))
+
+    def metrics(self, dataset: Dataset) -> tuple[dict[str, Metric], str | None]:
+        """The named metrics and then the task's, and the task."""
+        return metrics_for(self.sources, self.named, dataset, self.lang, self.device)
 
     def ordered(self, systems: Sequence[str]) -> list[str]:
         """The baseline first."""

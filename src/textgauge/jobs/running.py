@@ -1,7 +1,7 @@
 """Score files in the way that their size calls for: whole, as a stream, or on a cluster. The results are the same."""
 
 from textgauge.errors import InputError, NotStreamableError
-from textgauge.jobs.preparing import metrics_for, systems_of
+from textgauge.jobs.preparing import systems_of
 from textgauge.jobs.request import Outcome, Request
 from textgauge.readers import dataset
 from textgauge.readers.inputs import Part, opened
@@ -33,7 +33,7 @@ def run(request: Request) -> Outcome:
 def _whole(request: Request, files: Part, warnings: list[str]) -> Outcome:
     content = {file.path: file for file in files.files}
     data = dataset.load(request.reading_sources(), lambda path: content[path].whole())
-    metrics, task = metrics_for(request.sources, request.named, data, request.lang, request.device)
+    metrics, task = request.metrics(data)
     given = systems_of(data, request.sources)
     systems = {name: given[name] for name in request.ordered(list(given))}
     comparison = None

@@ -12,19 +12,20 @@ import numpy as np
 
 from textgauge.arrays import Array
 from textgauge.core.columns import hashes
+from textgauge.core.metric import Metric
 from textgauge.errors import InputError
 from textgauge.jobs import passes
 from textgauge.jobs.examples import Shelf
 from textgauge.jobs.ledger import Ledger
 from textgauge.jobs.passes import Assignment, Checked, Reader
-from textgauge.jobs.preparing import metrics_for
 from textgauge.jobs.request import Outcome, Request
 from textgauge.readers.dataset import Sources
+from textgauge.readers.drift import roles_in
 from textgauge.readers.fields import column_named
 from textgauge.readers.inputs import Part
 from textgauge.readers.joining import repeated_id
 from textgauge.readers.lockstep import stretches
-from textgauge.scoring.chunks import Need
+from textgauge.scoring.chunks import Chunk, Need
 from textgauge.scoring.recipe import Recipe
 from textgauge.scoring.streamed import Streamed
 from textgauge.scoring.summary import Summary
@@ -58,20 +59,17 @@ def stream_files(request: Request, whole: Part, runner: Here) -> Outcome:
     parts = runner.parts(whole, sources)
     with closing(stretches(sources, parts[0])) as first:
         dataset = next(first).dataset
-    metrics, task = metrics_for(request.sources, request.named, dataset, request.lang, request.device)
-    reader = Reader(sources, request.ordered(list(dataset.systems)))
+    metrics, task = request.metrics(dataset)
+    reader = Reader(sources, request.ordered(list(dataset.systems)), roles_in(dataset))
     plan, head = request.plan(reader.systems), reader.chunk(dataset, whole)
-    needs = {spec: Need.of(metric, head) for spec, metric in metrics.items()}
 
     progress(0)
-    sizes, checked = [], None
-    with tempfile.TemporaryFile() as file:
-        ledger = Ledger(file)
-        for each in runner.check(reader, needs, parts, ledger.add):
-            sizes.append(each.findings.size)
-            checked = checked + each if checked else each
-        assert checked is not None
-        repeat = _first_repeat(reader, parts, ledger.repeated()) if checked.has_ids else None
+    checked, sizes, repeat = _first_pass(runner, reader, parts, metrics, head)
+    if task is not None:  # its metrics were chosen by the first chunk, and now every label and tag is known
+        sampled = {name: each.showing(checked.survey.samples(name)) for name, each in dataset.systems.items()}
+        if list(better := request.metrics(replace(dataset, systems=sampled))[0]) != list(metrics):
+            metrics = better
+            checked, sizes, repeat = _first_pass(runner, reader, parts, metrics, head)
     for name in checked.lacking:
         table = next(iter(dataset.systems.values())).table
         column_named(replace(table, columns={k: x for k, x in table.columns.items() if k != name}), name, "--by")
@@ -91,6 +89,21 @@ def stream_files(request: Request, whole: Part, runner: Here) -> Outcome:
     comparison = streamed.comparison() if plan else None
     evaluations = comparison.scores if comparison is not None else streamed.evaluations()
     return Outcome(streamed.systems(), evaluations, comparison, findings.warnings, task)
+
+
+def _first_pass(
+    runner: Here, reader: Reader, parts: Sequence[Part], metrics: Mapping[str, Metric], head: Chunk
+) -> tuple[Checked, list[int], InputError | None]:
+    """What it found, the size of each part, and the first repeated id."""
+    needs = {spec: Need.of(metric, head) for spec, metric in metrics.items()}
+    sizes, checked = [], None
+    with tempfile.TemporaryFile() as file:
+        ledger = Ledger(file)
+        for each in runner.check(reader, needs, parts, ledger.add):
+            sizes.append(each.findings.size)
+            checked = checked + each if checked else each
+        assert checked is not None
+        return checked, sizes, _first_repeat(reader, parts, ledger.repeated()) if checked.has_ids else None
 
 
 def _first_repeat(reader: Reader, parts: Sequence[Part], suspects: Array) -> InputError | None:

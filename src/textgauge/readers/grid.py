@@ -35,7 +35,7 @@ def find_header(rows: Sequence[Row], reading: Reading) -> tuple[tuple[int, bool]
 def table_of(rows: Sequence[Row], reading: Reading, noun: str) -> Table:
     if (found := find_header(rows, reading)) is None:
         return Table(reading.name, {}, [])
-    header = [cell.strip() if isinstance(cell, str) else "" for cell in rows[found[1]][1]]
+    header = list(map(_as_name, rows[found[1]][1]))
     width = len(header)
     table = Table(reading.name, {}, [number for number, _ in rows], noun)
     kept: list[Row] = []
@@ -45,7 +45,7 @@ def table_of(rows: Sequence[Row], reading: Reading, noun: str) -> Table:
         # In a single column, "" is how writers mark an empty example apart from a blank line.
         if all(map(is_blank, cells)) and not (width == 1 and list(cells) == [""] and noun == "line"):
             continue
-        if width > 1 and [cell.strip() if isinstance(cell, str) else "" for cell in cells] == header:
+        if width > 1 and _as_name(cells[0]) == header[0] and list(map(_as_name, cells)) == header:
             warnings.append(f"{table.place(at)} repeats the header, and is not read as an example.")
             continue
         if len(cells) > width and not all(map(is_blank, cells[width:])):
@@ -64,3 +64,7 @@ def table_of(rows: Sequence[Row], reading: Reading, noun: str) -> Table:
                 name += " "  # it folds to the same name, so asking for it is refused as ambiguous
             columns[name] = column
     return Table(reading.name, columns, [number for number, _ in kept], noun, textual=True, warnings=warnings)
+
+
+def _as_name(cell: Any) -> str:
+    return cell.strip() if isinstance(cell, str) else ""

@@ -1,11 +1,13 @@
 """Line-aligned text: one example on each line."""
 
-import json
+import re
 
 from textgauge.readers.table import Reading, Table, fold
 from textgauge.text.files import decode
+from textgauge.text.structures import LimitError, json_at
 
 _COLUMN = "text"
+_KEY = re.compile(r'"([^"]{1,40})"\s*:')
 
 
 def read_lines(data: bytes, reading: Reading) -> Table:
@@ -44,8 +46,10 @@ def format_of_first_line(data: bytes, reading: Reading, named_as_text: bool) -> 
             return format
     if not named_as_text and text.startswith(("{", "[")):
         try:
-            record, _ = json.JSONDecoder().raw_decode(text)
-        except (ValueError, RecursionError):
+            record, _ = json_at(text)
+        except LimitError:  # if it has the fields, it is refused as JSON and not scored as text
+            record = dict.fromkeys(_KEY.findall(first))
+        except ValueError:
             return "text"
         record = record[0] if isinstance(record, list) and record else record
         if isinstance(record, dict) and any(reading.is_field(fold(key)) for key in record):

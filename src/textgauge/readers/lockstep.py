@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import IO
 
-from textgauge.errors import InputError, NotStreamableError
+from textgauge.errors import InputError, NotStreamableError, counted
 from textgauge.readers.dataset import Dataset, Sources, paired, readings, system_name, system_names
 from textgauge.readers.fields import Fields, has_column
 from textgauge.readers.inputs import Part, Shards
@@ -78,7 +78,7 @@ def stretches(sources: Sources, part: Part) -> Generator[Stretch, None, None]:
         queues = [*references, *(queue for each in outputs for queue in each.values())]
         while any(sizes := [queue.fill(max(_PIECES_HELD // len(queues), 1)) for queue in queues]):
             if not all(sizes):
-                raise _ended_early(queues[sizes.index(0)], queues[sizes.index(max(sizes))], sources, fields)
+                raise _ended_early(queues[sizes.index(0)], queues[sizes.index(max(sizes))], sources, fields, part)
             size = min(CHUNK, *sizes)
             taken = [{system: queue.take(size) for system, queue in each.items()} for each in outputs]
             yield _stretch(sources, fields, taken, [queue.take(size) for queue in references])
@@ -100,10 +100,19 @@ def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[st
     return {system: _Queue(map(load, each)) for system, each in offsets.items()}
 
 
-def _ended_early(short: _Queue, long: _Queue, sources: Sources, fields: Fields) -> InputError:
+def _ended_early(short: _Queue, long: _Queue, sources: Sources, fields: Fields, part: Part) -> InputError:
     if sources.systems is not None or shared_key(short.held, long.held, fields):
         cause = f"{long.held.place(0)} is past the last example of another {'system' if sources.systems else 'file'}."
         return NotStreamableError(cause, fix=_SAME_ORDER)
+    if len(part.files) > len(part.outputs) + len(part.references):
+        cause = (
+            f"counting all their shards, this input has {counted(long.length(), 'example')}, "
+            f"but the one that ends with {short.held.name} has {short.taken}."
+        )
+        fix = (
+            "the files of a folder, a pattern or a list are read one after another; give all inputs the same examples."
+        )
+        return InputError(cause, place=long.held.place(0), fix=fix)
     return unequal(short.held, long.held, short.taken, long.length())
 
 

@@ -5,7 +5,6 @@ record. So a piece is read by the same rules, and refused in the same words, as 
 """
 
 import codecs
-import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,6 +17,7 @@ from textgauge.readers.formats import format_of, is_parquet, no_examples, read_t
 from textgauge.readers.inputs import File
 from textgauge.readers.table import Reading, Table
 from textgauge.text.streams import Lines
+from textgauge.text.structures import LimitError, load_json
 
 _LONGEST_OPEN_QUOTE = 64 << 20
 _CUTS_TRIED = 1000
@@ -71,8 +71,10 @@ def _tables(file: File, reading: Reading, format: str | None, or_whole: bool) ->
 def _first_record(head: bytes) -> re.Match[bytes] | None:
     record = _FIRST_RECORD.match(head)
     try:
-        json.loads(record[1].decode("latin-1") if record else "")  # in any encoding, its shape is the same
-    except (ValueError, RecursionError):
+        load_json(record[1].decode("latin-1") if record else "")  # in any encoding, its shape is the same
+    except LimitError:  # the reader says so, without the whole file being loaded
+        pass
+    except InputError:
         return None
     return record
 

@@ -1,7 +1,7 @@
 """One system's table, as the examples of whichever kind of input a metric takes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -65,6 +65,10 @@ class SystemData:
             inputs, contexts = (self._optional(role) for role in ("input", "context"))
             self._examples[type(kind)] = Examples(predictions, references, inputs, contexts)
         return self._examples[type(kind)]
+
+    def showing(self, samples: Mapping[InputKind[Any], Examples]) -> "SystemData":
+        """With these in place of its own examples of their kinds, as a stream's stand-in for the whole file."""
+        return replace(self, _examples={type(kind): examples for kind, examples in samples.items()})
 
     def comparable_references(self) -> list[str]:
         """Each example's own references, spelled so that a CSV cell equals the same value in JSON."""

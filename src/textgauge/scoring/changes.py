@@ -42,14 +42,8 @@ class Changes:
         comparable = int((~np.isnan(before) & ~np.isnan(after)).sum())
 
         def movers(changed: Indices) -> list[Mover]:
-            return [
-                Mover(
-                    i,
-                    places.label(i),
-                    *map(float, (before[i], after[i], deltas[i])),
-                )
-                for i in (changed[smallest(-np.abs(deltas[changed]), keep)].tolist() if keep else ())
-            ]
+            furthest = changed[smallest(-np.abs(deltas[changed]), keep)].tolist() if keep else []
+            return [Mover(i, places.label(i), *map(float, (before[i], after[i], deltas[i]))) for i in furthest]
 
         return Changes(len(rose), comparable - len(rose) - len(fell), len(fell), movers(rose), movers(fell))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from textgauge.core.examples import Examples, InputKind
-from textgauge.core.fitting import Fitting, Sampling, fitting_of
+from textgauge.core.fitting import Fitting, Sample, Sampling, fitting_of
 from textgauge.core.metric import Metric
 from textgauge.errors import ExampleError, InputError
 from textgauge.scoring.system import System
@@ -43,15 +43,16 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Need:
-    """What the first pass does for some metrics."""
+    """What the first pass does for a metric. Those whose needs are equal share their notes."""
 
     kind: InputKind[Any]
     fitting: Fitting | None
+    metric: Metric = field(compare=False)
 
     @staticmethod
     def of(metric: Metric, head: Chunk) -> "Need":
         kind = metric.traits.kind
-        return Need(kind, fitting_of(metric, head.examples(next(iter(head.systems)), kind)))
+        return Need(kind, fitting_of(metric, head.examples(next(iter(head.systems)), kind)), metric)
 
 
 @dataclass
@@ -65,17 +66,22 @@ class Survey:
         return next(other for other, need in self.needs.items() if need == self.needs[spec])
 
     def add(self, chunk: Chunk) -> None:
-        for spec in dict.fromkeys(map(self._leader, self.needs)):
-            kind, fitting = self.needs[spec].kind, self.needs[spec].fitting
+        for spec, need in self.needs.items():
+            fitting = need.fitting
             for name in chunk.systems:
-                examples = chunk.examples(name, kind)
+                examples = chunk.examples(name, need.kind)
                 with chunk.naming_places(name):
                     if not (isinstance(fitting, Sampling) and fitting.accompanies):  # that checks them in company
-                        kind.of(examples)
-                    if fitting is not None:
+                        need.metric.check(examples)
+                    if fitting is not None and spec == self._leader(spec):
                         self.notes[name, spec] = fitting.add(
                             self.notes.get((name, spec)), examples, chunk.locator(name)
                         )
+
+    def samples(self, system: str) -> dict[InputKind[Any], Examples]:
+        """For the kinds that were sampled, a few examples that show every label or tag."""
+        own = ((self.needs[spec].kind, notes) for (name, spec), notes in self.notes.items() if name == system)
+        return {kind: notes.examples for kind, notes in own if isinstance(notes, Sample)}
 
     def join(self, later: "Survey") -> None:
         for (name, spec), notes in later.notes.items():

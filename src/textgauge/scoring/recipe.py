@@ -11,7 +11,7 @@ from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.score import check_whole
 from textgauge.core.statistics import Statistics
-from textgauge.scoring.chunks import Chunk, Survey
+from textgauge.scoring.chunks import Chunk, Need, Survey
 from textgauge.scoring.difference import Plan
 from textgauge.scoring.pairing import rows_mix
 
@@ -32,7 +32,7 @@ class Recipe:
     swappable: Mapping[Key, tuple[int, int]]  # see `Difference.run_test`
     plan: Plan | None  # of a comparison
     seed: int
-    warnings: Sequence[str]  # about memory that does not stay bounded
+    warnings: Mapping[str, Sequence[str]]  # by spec, about memory that does not stay bounded
 
     @staticmethod
     def of(metrics: Mapping[str, Metric], survey: Survey, head: Chunk, plan: Plan | None, seed: int) -> "Recipe":
@@ -45,7 +45,7 @@ class Recipe:
                 joint = survey.fitted(spec, metrics[spec], [plan.baseline, name], head)
                 swappable[name, spec] = len(jobs), len(jobs) + 1
                 jobs += [Job(plan.baseline, *joint), Job(name, *joint)]
-        warnings = list(_unbounded(metrics, survey))
+        warnings = {spec: list(_unbounded(spec, need)) for spec, need in survey.needs.items()}
         return Recipe(jobs, numbers, swappable, plan, check_whole(seed, "seed", 0), warnings)
 
     def measure(self, chunk: Chunk, threads: int | None) -> list[Statistics]:
@@ -65,12 +65,11 @@ class Recipe:
         return [each if len(each) == chunk.size else replace(each, rows=each.rows.take(own_rows)) for each in measured]
 
 
-def _unbounded(metrics: Mapping[str, Metric], survey: Survey) -> Iterator[str]:
-    for spec, metric in metrics.items():
-        if not folding_of(metric).is_bounded:
-            yield f"{spec} needs every row at once, so its memory grows with the number of examples."
-        if (fitting := survey.needs[spec].fitting) and not fitting.is_bounded:
-            yield (
-                f"{spec} is fitted to all the examples at once, so they were held in memory for that. "
-                "A metric that is fitted already, with metric.fit(), streams."
-            )
+def _unbounded(spec: str, need: Need) -> Iterator[str]:
+    if not folding_of(need.metric).is_bounded:
+        yield f"{spec} needs every row at once, so its memory grows with the number of examples."
+    if need.fitting and not need.fitting.is_bounded:
+        yield (
+            f"{spec} is fitted to all the examples at once, so they were held in memory for that. "
+            "A metric that is fitted already, with metric.fit(), streams."
+        )

@@ -38,11 +38,15 @@ def score(
     0.75
     """
     chosen = registry.metric(metric)
-    settings: dict[str, Any] = {"inputs": inputs, "contexts": contexts, "clusters": clusters, "seed": seed}
-    if any(map(may_be_endless, (predictions, references))):
-        (result,) = evaluate(chosen, predictions, references, threads=threads, **settings).values()
-        return result
-    return chosen.score(predictions, references, threads=threads, **settings)
+    # Asking whether a list may be endless would take a good part of the time for one short pair.
+    if type(predictions) is type(references) is list or not any(map(may_be_endless, (predictions, references))):
+        return chosen.score(
+            predictions, references, inputs=inputs, contexts=contexts, clusters=clusters, seed=seed, threads=threads
+        )
+    (result,) = evaluate(
+        chosen, predictions, references, inputs=inputs, contexts=contexts, clusters=clusters, seed=seed, threads=threads
+    ).values()
+    return result
 
 
 def evaluate(
@@ -79,9 +83,9 @@ def evaluate(
     else:
         clusters = columns.given.get("clusters")
         result = evaluate_systems(chosen, columns.built(), clusters=clusters, seed=seed, threads=threads)[""]
-        for index in range(result.n if per_example else 0):
-            assert per_example is not None
-            per_example(index, {spec: each.per_example[index] for spec, each in result.items()})
+        if per_example is not None:
+            for index in range(result.n):
+                per_example(index, {spec: each.per_example[index] for spec, each in result.items()})
     warn(result.warnings)
     return result
 

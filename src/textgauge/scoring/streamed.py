@@ -78,7 +78,8 @@ class Streamed:
             )
             for spec, job in self._jobs(system).items()
         }
-        next(iter(scores.values())).warnings += self.recipe.warnings
+        for spec, score in scores.items():
+            score.warnings += self.recipe.warnings[spec]
         slices = {
             field: {value: self._sliced(system, group) for value, group in groups.items()}
             for field, groups in self._slices(system).items()
