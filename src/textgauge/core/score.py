@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
-from textgauge.core.bootstrap import resample
+from textgauge.core.bootstrap import resample as resample
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.plain import defined, jsonable, write_number
 from textgauge.core.rows import Cases, Flag, Places

@@ -21,6 +21,7 @@ class Run:
     dataset: "Dataset"
     systems: dict[str, System]
     task: str | None  # as named, or else, where no metric was named either, as the files' format shows
+    warnings: list[str]  # about the files
 
 
 def chosen_metrics(
@@ -48,7 +49,7 @@ def prepare(
     named = chosen_metrics(specs, lang, device) if specs else {}
     dataset, systems = load(replace(sources, task=sources.task or implied_by(named.values())))
     metrics, task = metrics_for(sources, named, dataset, lang, device)
-    return Run(metrics, dataset, systems, task)
+    return Run(metrics, dataset, systems, task, dataset.warnings)
 
 
 def metrics_for(
