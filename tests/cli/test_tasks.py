@@ -59,7 +59,10 @@ def test_many_classes_list_their_commonest_confusions(cli, write):
         ("1 0", "1.0 0.0", 1),
         ("1 0", "TRUE False", 1),
         ("1 x", "1 x", 1),
+        ("1 1.0 0", "1.0 1 0.0", 1),
+        ("1 1.0 0 0", "1.0 1 0.0 n/a", 0.75),
         ("1.1 1.10", "1.10 1.1", 0),
+        ("250 250.0 250.1", "250.0 250 x", 0),
         ("NA null", "NA null", 1),
     ],
 )
@@ -69,6 +72,11 @@ def test_cells_are_numbers_only_if_all_are(cli, write, gold, predicted, accuracy
         scores(cli, write("a.txt", predicted.split()), "classification", "-r", reference)["accuracy"]["value"]
         == accuracy
     )
+
+
+def test_two_spellings_of_a_number_that_stay_apart_get_a_warning(cli, write):
+    file = write("a.txt", ["1", "1.0", "other"])
+    assert "'1' and '1.0' are different classes" in cli("score", file, "-r", file, "-m", "f1").err
 
 
 def test_cells_meet_typed_labels_but_typed_labels_do_not_mix(cli, write):

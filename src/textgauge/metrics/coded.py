@@ -86,7 +86,7 @@ def settle_labels(*columns: Coded) -> list[Coded]:
     """
     numeric = all(map(_reads_as_numbers, columns))
     if not numeric and _reads_as_numbers(gold := columns[-1]):
-        columns = (*(_spelled_as(gold, column) for column in columns[:-1]), gold)
+        columns = tuple(_spelled_as(gold, column) for column in columns)
     settled = [column.converted(lambda label: _plain(label, numeric)) for column in columns]
     for column in settled:
         _refuse_non_labels(column)
@@ -95,16 +95,22 @@ def settle_labels(*columns: Coded) -> list[Coded]:
 
 
 def _reads_as_numbers(column: Coded) -> bool:
-    """Not where two spellings in one column would become one label: 1.1 and 1.10 are then codes."""
+    """Not where two spellings in one column would become one label: 1.1 and 1.10 are then codes.
+
+    Among whole numbers, 1 and 1.0 are one spelling: pandas writes either, so joined files have both.
+    """
     cells = {label.lower() for label in column.labels if isinstance(label, Bare) and label}
     numbers = set(map(_from_cell, cells))
+    if not any("." in cell.removesuffix(".0") for cell in cells):
+        cells = {cell.removesuffix(".0") for cell in cells}
     has_text = any(isinstance(label, str) and not isinstance(label, Bare) for label in column.labels)
     return None not in numbers and len(numbers) == len(cells) and not has_text
 
 
 def _spelled_as(gold: Coded, column: Coded) -> Coded:
     """One "n/a" among predicted numbers makes all the labels text. Even so, 1.0 is the gold's 1."""
-    spellings = {_from_cell(label): label for label in gold.labels if isinstance(label, Bare) and label}
+    cells = sorted((label for label in gold.labels if isinstance(label, Bare) and label), reverse=True)
+    spellings = {_from_cell(label): label for label in cells}
     return column.converted(lambda x: spellings.get(_from_cell(x), x) if isinstance(x, Bare) else x)
 
 

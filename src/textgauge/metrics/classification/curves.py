@@ -78,6 +78,7 @@ class _CurveMetric(TallyMetric, ProbabilityMetric):
         curves = self._curves(values, units)
 
         def weigh(weights: Floats) -> Numbers:
+            weights = np.asfortranarray(weights)  # or SciPy copies them so for each class's product
             areas, support = np.stack([curve(weights) for curve in curves], axis=-1)
             return {"value": mean_over(areas, support > 0, support if self.average == "weighted" else None)}
 

@@ -102,9 +102,10 @@ LABELS = LabelInput()
 
 
 def _look_alikes(labels: list[str]) -> Iterator[str]:
-    first: dict[str, str] = {}
+    first: dict[object, str] = {}
     for label in labels:
-        if (other := first.setdefault(look(label), label)) != label:
+        number = spelled_number(look(label))
+        if (other := first.setdefault(look(label) if number is None else number, label)) != label:
             yield f"the labels {other!a} and {label!a} are different classes; spell them alike if they are one."
 
 

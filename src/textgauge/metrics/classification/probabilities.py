@@ -67,6 +67,10 @@ class ProbabilityInput(InputKind[Probabilities]):
     def from_cell(self, cell: str, column: str) -> Any:
         if column == "references":
             return label_from_cell(cell)
+        try:
+            return float(cell)  # nearly every cell, and the rest would cost ten times as much
+        except ValueError:
+            pass
         if (structure := spelled_structure(cell)) is not None:
             return structure
         numbers = [number_from_cell(piece) for piece in re.split(r",?\s+", cell.strip())]
