@@ -10,7 +10,7 @@ from textgauge.errors import InputError, nearest, shown
 
 STANDARD_INPUT = "-"
 
-BYTE_ORDER_MARKS = (
+_BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -33,8 +33,7 @@ def read_bytes(path: str) -> bytes:
     except IsADirectoryError:
         raise InputError("this is a folder.", place=path, fix="name the files in it.") from None
     except OSError as error:
-        fix = "check the path and its permissions."
-        raise InputError(f"it cannot be read: {error.strerror}.", place=path, fix=fix) from None
+        raise unreadable(error, path) from None
     except ValueError:
         raise InputError("no file can have this name.", place=shown(path), fix="check the path.") from None
     return _unpack(data, display_name(path)) if data.startswith(GZIP_START) else data
@@ -55,8 +54,20 @@ def _unpack(data: bytes, name: str) -> bytes:
     try:
         return gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
-        fix = "copy or download it again."
-        raise InputError(f"this gzip file is damaged or cut short ({error}).", place=name, fix=fix) from None
+        raise damaged_gzip(error, name) from None
+
+
+def unreadable(error: OSError, name: str) -> InputError:
+    return InputError(f"it cannot be read: {error.strerror}.", place=name, fix="check the path and its permissions.")
+
+
+def damaged_gzip(error: Exception, name: str) -> InputError:
+    cause = f"this gzip file is damaged or cut short ({error})."
+    return InputError(cause, place=name, fix="copy or download it again.")
+
+
+def marked_encoding(data: bytes) -> str | None:
+    return next((each for mark, each in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
 
 
 def unmarked_utf16(data: bytes) -> str | None:
@@ -82,11 +93,10 @@ def is_utf8(data: bytes) -> bool:
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """The text, without a byte order mark. An encoding that the bytes do not show is never guessed."""
-    marked = next((each for mark, each in BYTE_ORDER_MARKS if data.startswith(mark)), None)
     # One --encoding serves all the files of a run, and other encodings almost never pass for UTF-8 by chance.
     if encoding and not data.isascii() and b"\0" not in data and is_utf8(data):
         encoding = "utf-8"
-    encoding = marked or encoding or unmarked_utf16(data) or "utf-8"
+    encoding = marked_encoding(data) or encoding or unmarked_utf16(data) or "utf-8"
     try:
         return data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:

@@ -13,14 +13,16 @@ from typing import Any
 
 from textgauge.errors import InputError
 from textgauge.text.files import (
-    BYTE_ORDER_MARKS,
     GZIP_START,
     STANDARD_INPUT,
+    damaged_gzip,
     decode,
     display_name,
     is_utf8,
+    marked_encoding,
     read_bytes,
     unmarked_utf16,
+    unreadable,
 )
 
 _CHUNK = 1 << 20
@@ -40,8 +42,7 @@ def read_chunks(path: str, name: str | None = None) -> Iterator[bytes]:
     except OSError as error:
         if not Path(path).is_file():
             read_bytes(path)  # for its message about a missing file or a folder
-        fix = "check the path and its permissions."
-        raise InputError(f"it cannot be read: {error.strerror}.", place=name, fix=fix) from None
+        raise unreadable(error, name) from None
 
 
 class _Rewound:
@@ -62,8 +63,7 @@ def _unpacked(file: Any, name: str) -> Iterator[bytes]:
     try:
         yield from iter(partial(gzip.GzipFile(fileobj=file, mode="rb").read, _CHUNK), b"")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        cause = f"this gzip file is damaged or cut short ({error})."
-        raise InputError(cause, place=name, fix="copy or download it again.") from None
+        raise damaged_gzip(error, name) from None
 
 
 class Lines:
@@ -73,11 +73,10 @@ class Lines:
     """
 
     def __init__(self, head: bytes, name: str, encoding: str | None) -> None:
-        marked = next((each for mark, each in BYTE_ORDER_MARKS if head.startswith(mark)), None)
         whole_lines = head.rpartition(b"\n")[0]
         if not whole_lines.isascii() and b"\0" not in head and is_utf8(whole_lines):
             encoding = "utf-8"  # one --encoding serves all the files of a run
-        self.encoding = marked or encoding or unmarked_utf16(head) or "utf-8"
+        self.encoding = marked_encoding(head) or encoding or unmarked_utf16(head) or "utf-8"
         self.name = name
         self.head = head
         try:
