@@ -99,9 +99,24 @@ def test_awkward_shapes_within_the_limits_are_scored(backend):
         for spec in ("bleu", "rougeL:stem=true", "meteor", "ter:normalized=true"):
             assert score(spec, "y" * 200_000, "y" * 200_000) is not None
         assert score("chrf:char_order=1", "a" + "\\u0301\\u0316" * 200_000, "\\xe1") == 0
+        for spec in ("token_f1", "exact_match:normalize=strict"):
+            assert score(spec, "b" + "\\u0301\\u0316" * 150_000, "\\xe1") == 0
         assert tg.explain("rougeLsum", "\\n" * 20_000 + "a", "\\n" * 20_000 + "a").value == 1
     """
     capped(program, backend)
+
+
+@pytest.mark.parametrize("spec", ["exact_match", "token_f1", "choice_accuracy", "perplexity", "bpc"])
+def test_the_limit_on_one_text_holds_beyond_the_overlap_metrics(spec):
+    long = "a" * (limits.LONGEST_TEXT + 1)
+    for prediction in (long, {"text": long})[: 1 if spec == "choice_accuracy" else 2]:
+        with pytest.raises(ExampleError, match=r"predictions\[1\].*10,000,001 characters"):
+            tg.score(spec, ["A", prediction], ["A", "A"])
+
+
+def test_a_gold_answer_has_that_limit_too():
+    with pytest.raises(ExampleError, match=r"references\[0\].*10,000,001 characters"):
+        tg.score("token_f1", ["a"], [["a", "a" * (limits.LONGEST_TEXT + 1)]])
 
 
 @needs_native

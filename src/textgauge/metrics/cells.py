@@ -1,11 +1,11 @@
 """Labels, numbers and collections as people write them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from textgauge.core.columns import as_list
+from textgauge.text.normal_forms import normalized
 
 _NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,2})?", re.ASCII)
 
@@ -22,7 +22,7 @@ def spelled_number(text: str) -> int | float | None:
 
 def look(value: object) -> str:
     """What is left of a value without the differences that are hard to see or seldom meant."""
-    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).rstrip(".")
+    return " ".join(normalized("NFKC", str(value)).casefold().split()).rstrip(".")
 
 
 def is_collection(value: object) -> bool:

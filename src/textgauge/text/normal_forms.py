@@ -1,13 +1,29 @@
-"""Tell when one text has its letters whole (NFC) and another has them in pieces (NFD)."""
+"""Normalise in near-linear time, and tell when one text has its letters whole (NFC) and another in pieces (NFD)."""
 
 import unicodedata
 from collections import Counter
 from functools import cached_property
+from itertools import groupby
+from typing import Literal
 
 from textgauge.text.characters import compiled
 
 _MOST_MARKS = 30  # on one letter, as in Unicode's stream-safe format. Normalising a run takes quadratic time.
 _SHORT = 1000
+
+
+def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """As `unicodedata.normalize`, which is quick on a long run of marks only if they are in order already."""
+    if len(text) > _SHORT and not text.isascii():
+        run = compiled(rf"[\p{{M}}\uff9e\uff9f]{{{_MOST_MARKS},}}")  # those two letters decompose to marks
+        text = run.sub(lambda found: _in_order(found[0], "NFD" if form == "NFC" else "NFKD"), text)
+    return unicodedata.normalize(form, text)
+
+
+def _in_order(marks: str, form: Literal["NFD", "NFKD"]) -> str:
+    pieces = "".join(unicodedata.normalize(form, mark) for mark in marks)
+    runs = groupby(pieces, lambda piece: unicodedata.combining(piece) > 0)
+    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
 
 
 class _Text:

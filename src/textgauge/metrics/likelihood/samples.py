@@ -15,6 +15,7 @@ from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
 from textgauge.errors import ExampleError, InputError, counted, shown
+from textgauge.kernels.survey import is_text
 from textgauge.text.structures import LimitError, load_json
 
 _KEYS = ("probabilities", "logprobs")
@@ -94,16 +95,16 @@ def refuse_unused_numbers(samples: list[Sample]) -> None:
 
 
 def _sample(prediction: Any, index: int) -> Sample:
-    if isinstance(prediction, str):
+    if is_text(prediction):
         return Sample(prediction)
-    if is_missing(prediction) or isinstance(prediction, bytes):
+    if is_missing(prediction) or isinstance(prediction, str | bytes):
         refuse_as_text(prediction, "predictions", index)
     if not isinstance(prediction, Mapping):
         cause = f"{shown(prediction)} is not a text, and does not say what kind of numbers it holds."
         raise ExampleError(cause, "predictions", index, fix=_SHAPES)
     # A table gives every row every column, with gaps in those that it does not use.
     record = {key: value for key, value in prediction.items() if not is_missing(value)}
-    if not isinstance(text := record.get("text"), str | None):
+    if (text := record.get("text")) is not None and not is_text(text):
         refuse_as_text(text, "predictions", index)
     if text is not None and record.keys().isdisjoint(_KEYS):
         return Sample(text, unused_key=next((key for key in (*_LOOKALIKES, *_KEYS) if key in prediction), None))

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
+from textgauge.core.text_input import refuse_as_text
 from textgauge.errors import ExampleError, shown
+from textgauge.kernels.survey import is_text
 from textgauge.metrics.cells import is_collection, members
 from textgauge.text.structures import spelled_structure
 
@@ -19,7 +21,7 @@ class Answered(NamedTuple):
 
 def _text(value: Any, column: str, index: int) -> str:
     if isinstance(value, str):
-        return value
+        return value if is_text(value) else refuse_as_text(value, column, index)
     if isinstance(value, Real) and not is_missing(value):  # a year, which a table has taken for a number
         return str(value).removesuffix(".0")
     fix = 'give a text; "" says that the question has no answer.'

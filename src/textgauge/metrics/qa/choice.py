@@ -14,8 +14,10 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Work
 from textgauge.core.rows import Flag, Rows
+from textgauge.core.text_input import refuse_as_text
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.errors import ExampleError, shown
+from textgauge.kernels.survey import is_text
 from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.qa.replies import stated_choices
 from textgauge.text.offsets import Span, Token
@@ -71,6 +73,8 @@ def _scores(prediction: Any, index: int) -> dict[int, float]:
 
 def _chosen(prediction: Any, reference: Any, index: int) -> Chosen:
     gold = _gold(reference, index)
+    if isinstance(prediction, str) and not is_text(prediction):
+        refuse_as_text(prediction, "predictions", index)
     if isinstance(prediction, Mapping) or is_collection(prediction):
         scores = _scores(prediction, index)
         if not isinstance(prediction, Mapping) and max(gold) >= len(scores):

@@ -1,6 +1,5 @@
 """Exact match and token F1, as the SQuAD scripts define them."""
 
-import unicodedata
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -20,6 +19,7 @@ from textgauge.core.text_input import MIXED_FORMS
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.qa.answers import ANSWERS, Answered
 from textgauge.metrics.qa.normalizing import share_unspaced, tokens, words
+from textgauge.text.normal_forms import normalized
 from textgauge.text.offsets import Token
 
 MISSING_ANSWER = Flag("missing_answer", "the system gave no answer", "each scores 0 and stays in the score.")
@@ -148,7 +148,7 @@ def _mixes_forms(prepared: _Prepared) -> bool:
     if all(map(str.isascii, prepared.gold)):
         return False
     ours, theirs = set(prepared.words), set().union(*prepared.gold.values())
-    composed = [{unicodedata.normalize("NFC", word) for word in side} for side in (ours - theirs, theirs - ours)]
+    composed = [{normalized("NFC", word) for word in side} for side in (ours - theirs, theirs - ours)]
     return not composed[0].isdisjoint(composed[1])
 
 

@@ -2,11 +2,11 @@
 
 import re
 import string
-import unicodedata
 from collections.abc import Iterable
 from typing import Literal
 
 from textgauge.text.characters import compiled
+from textgauge.text.normal_forms import normalized
 from textgauge.text.offsets import Token, Traced
 
 Rule = Literal["squad", "strict", "none"]
@@ -65,6 +65,6 @@ def _strict_tokens(text: str) -> list[Token]:
 
 
 def _folded(word: str) -> str:
-    word = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold())
+    word = normalized("NFKC", normalized("NFKC", word).casefold())
     word = word.replace("−", "-").replace("–", "-")
     return word.replace(",", "") if _THOUSANDS.fullmatch(word) else word
