@@ -28,7 +28,9 @@ REFERENCES = [["The dog barked loudly.", "A dog made noise."], ["It rained hard 
 def compute(name, predictions, references=None, **options):
     result = load(name).compute(predictions=predictions, references=references, **options)
     assert json.loads(json.dumps(result)) == result
-    assert "np." not in repr(result)
+    for key, value in result.items():  # evaluate has NumPy's floats for these means alone
+        is_mean = (name in ("rouge", "meteor") or key == "mean_perplexity") and isinstance(value, float)
+        assert ("np." in repr(value)) == is_mean, key
     return result
 
 
@@ -140,9 +142,9 @@ def test_bertscore_equals_the_peer(idf):
 
 def test_bertscore_rescales_and_leaves_the_undefined_as_none():
     options = {"model_type": "distilbert-base-uncased", "lang": "en"}
-    raw, rescaled = (
-        compute("bertscore", PREDICTIONS, REFERENCES, rescale_with_baseline=each, **options) for each in (False, True)
-    )
+    raw = compute("bertscore", PREDICTIONS, REFERENCES, use_fast_tokenizer=True, **options)
+    rescaled = compute("bertscore", PREDICTIONS, REFERENCES, rescale_with_baseline=True, **options)
+    assert raw["hashcode"].endswith(")_fast-tokenizer")
     assert rescaled["f1"] == pytest.approx([(value - 0.66620487) / (1 - 0.66620487) for value in raw["f1"]])
     assert rescaled["hashcode"].startswith("distilbert-base-uncased_L5_no-idf")
     assert rescaled["hashcode"].endswith("-rescaled")

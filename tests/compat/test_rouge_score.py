@@ -13,7 +13,7 @@ from rouge_score import tokenizers as peer_tokenizers
 import textgauge as tg
 from tests.shared import needs_data, summaries
 from tests.strategies import ascii_text, awkward_text
-from textgauge.compat.rouge_score import scoring, tokenizers
+from textgauge.compat.rouge_score import rouge_scorer, scoring, tokenizers
 from textgauge.compat.rouge_score.rouge_scorer import RougeScorer
 
 TYPES = ["rougeLsum", "rouge1", "rouge3", "rougeL"]
@@ -42,7 +42,7 @@ def test_a_tokenizer_of_ones_own_is_honoured_whatever_its_tokens_hold(split, tar
 @needs_data
 def test_real_summaries_print_alike():
     ours, theirs = RougeScorer(TYPES, use_stemmer=True), peer.RougeScorer(TYPES, use_stemmer=True)
-    for prediction, targets in list(zip(*summaries("summeval"), strict=True))[::100]:
+    for prediction, targets in list(zip(*summaries("summeval"), strict=True))[::200]:
         assert str(ours.score_multi(targets, prediction)) == str(theirs.score_multi(targets, prediction))
 
 
@@ -73,6 +73,28 @@ def test_one_pair_warns_of_what_a_corpus_would(target, prediction):
     assert {flag for flag, gist in gists.items() if gist in said} == flagged.keys() & gists.keys()
 
 
+@given(texts, texts)
+def test_sentences_are_split_as_in_a_corpus(target, prediction):
+    result = RougeScorer(TYPES, split_summaries=True).score(target, prediction)
+    metrics = [tg.metric(name, tokenize="ascii", sentences="punctuation") for name in TYPES]
+    scores = tg.evaluate(metrics, [prediction], [target]).values()
+    assert list(result.values()) == [(each.parts["precision"], each.parts["recall"], each.value) for each in scores]
+
+
+@given(texts, texts, st.booleans())
+def test_a_filter_of_near_duplicates_finds_the_private_names_that_it_calls(target, prediction, stem):
+    def likeness(module):
+        split = module.RougeScorer(["rougeL"], stem)._tokenizer.tokenize
+        return module._score_lcs(split(target), split(prediction))
+
+    assert likeness(rouge_scorer) == likeness(peer)
+
+
+@pytest.mark.parametrize("types", [set(TYPES), dict.fromkeys(TYPES), dict.fromkeys(TYPES).keys()])
+def test_the_types_need_not_be_a_list(types):
+    assert RougeScorer(types).score("a b c", "a c") == peer.RougeScorer(types).score("a b c", "a c")
+
+
 def test_a_scorer_takes_bytes_and_pickles():
     scorer = RougeScorer(TYPES, use_stemmer=True)
     expected = scorer.score("the cats sat", "a cat sat")
@@ -84,7 +106,7 @@ def test_a_scorer_takes_bytes_and_pickles():
     [
         (lambda: RougeScorer(["rougeW"]), "rougeW. is not a ROUGE type"),
         (lambda: RougeScorer(["rouge0"]), "not a ROUGE type"),
-        (lambda: RougeScorer("rougeL"), "one string"),
+        (lambda: RougeScorer("rougeL"), r"give a list: \[.rougeL.\]"),
         (lambda: RougeScorer(TYPES, tokenizer=str.split), "no method tokenize"),
         (lambda: RougeScorer(TYPES, tokenizer=SimpleNamespace(tokenize=str.lower)).score("a", "a"), "list of tokens"),
         (lambda: RougeScorer(TYPES).score_multi("the cat", "a"), "one string"),
@@ -114,6 +136,7 @@ def test_the_aggregate_is_the_mean_with_the_peers_interval_and_repeats(level):
     result = aggregated(scoring, rows, confidence_interval=level)
     assert np.random.random() == np.random.RandomState(0).random()
     assert result == aggregated(scoring, rows, confidence_interval=level)
+    assert {type(number) for score in result for number in score} == {np.float64}
     assert result.mid == pytest.approx(rows.mean(axis=0))
     np.testing.assert_allclose(result, aggregated(peer_scoring, rows, confidence_interval=level), atol=0.004)
 

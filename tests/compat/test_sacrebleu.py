@@ -1,6 +1,8 @@
 import inspect
 import json
 import pickle
+import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,9 +12,11 @@ from hypothesis import strategies as st
 from packaging.version import Version
 
 import textgauge as tg
+from tests.backends import needs_native, using
 from tests.shared import lines, needs_data
 from tests.strategies import awkward_text, corpora, sentence
 from textgauge.compat import sacrebleu as ours
+from textgauge.compat.sacrebleu.metrics import base
 
 HYPOTHESES = ["The dog bit the man.", "It wasn't surprising.", "The man had just bitten him."]
 STREAMS = [
@@ -80,6 +84,47 @@ def test_each_class_equals_the_peer_under_every_option(name, corpus, data):
     assert signatures(mine) == signatures(theirs)
 
 
+def assert_few_score_as_many(metric, hypotheses, streams):
+    def outcome():
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            result = metric.corpus_score(hypotheses, streams)
+        return repr(vars(result)), [(str(each.message), each.filename) for each in caught]
+
+    with mock.patch.object(base, "FEW", 0):
+        expected = outcome()
+    assert outcome() == expected
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+@given(corpus=corpora(sentence | awkward_text), data=st.data())
+def test_a_few_sentences_give_the_result_and_the_warnings_of_the_full_path(name, corpus, data):
+    hypotheses, groups = corpus
+    streams = list(zip(*groups, strict=True))[:2]  # the mean of two lengths sums exactly, in any order
+    assert_few_score_as_many(getattr(ours, name)(**data.draw(OPTIONS[name])), hypotheses, streams)
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.parametrize(
+    ("hypotheses", "streams"),
+    [
+        ([""], [["a b"]]),
+        ([" ", "a b c d", ""], [["a", "a b c e", "b"]]),
+        (["", "a b"], [["a", "a b"]]),
+        (["a b c d", "w x y z"], [["a b c d", "a b c e"], ["w x y z", "w x y q"]]),  # transposed
+        (["a", "a b c d e f g"], [["a", "a"], ["b", "b"], ["c", "c"]]),  # tokens, but only when taken together
+    ],
+)
+def test_a_few_sentences_that_draw_a_warning(name, hypotheses, streams):
+    assert_few_score_as_many(getattr(ours, name)(), hypotheses, streams)
+
+
+@needs_native
+@pytest.mark.parametrize("name", OPTIONS)
+def test_a_few_sentences_meet_no_array_even_if_one_is_empty(name):
+    with using("native"), mock.patch.object(base, "scored", side_effect=AssertionError):
+        assert getattr(ours, name)().corpus_score(["", *HYPOTHESES[1:]], STREAMS).score > 0
+
+
 def parameters(function):
     return [(each.name, each.default) for each in inspect.signature(function).parameters.values()]
 
@@ -117,7 +162,10 @@ def test_each_function_passes_its_arguments_on(name, arguments):
     [("BLEU", "de-en", {}), ("CHRF", "de-en", {}), ("TER", "de-en", {}), ("BLEU", "en-ja", {"trg_lang": "ja"})],
 )
 def test_wmt22_prints_alike_with_its_bootstrap(name, pair, options):
-    hypotheses, stream = (lines(f"translation/wmt22.{pair}/{each}.txt")[:151] for each in ("systems/Online-W", "ref.A"))
+    size = 41 if name == "TER" else 151  # the peer's TER is slow
+    hypotheses, stream = (
+        lines(f"translation/wmt22.{pair}/{each}.txt")[:size] for each in ("systems/Online-W", "ref.A")
+    )
     printed = []
     for module in (ours, peer):
         metric = getattr(module, name)(references=[stream], **options)

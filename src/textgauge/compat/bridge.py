@@ -16,6 +16,7 @@ from textgauge.core.text_input import TEXT
 from textgauge.errors import InputError, shown, warn
 from textgauge.version import __version__
 
+FEW = 64  # up to this many examples, scoring them one by one costs less than setting up a batch
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
@@ -38,6 +39,13 @@ def plain(value: Any) -> Any:
 def plain_column(column: Any, name: str) -> list[Any]:
     values: list[Any] = plain(as_list(column, name))
     return values
+
+
+def listed_names(names: Any, place: str) -> list[Any]:
+    """Names of metrics, which may come in a set or as a mapping's keys, as a column may not."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise ArgumentError(f"{shown(names)} is not a list.", place=place, fix=f"give a list: [{shown(names)}].")
+    return sorted(names, key=str) if isinstance(names, set | frozenset) else list(names)
 
 
 def quiet_scores(metrics: Iterable[Metric], examples: Examples) -> list[Score]:
@@ -67,6 +75,11 @@ def bleu_of_counts(
 ) -> Score:
     """BLEU from the lengths of the predictions and of the references, and the counts of each order."""
     return Score(Statistics(metric, Rows(np.array([[*lengths, *matches, *totals]], dtype=np.float64))))
+
+
+def as_numpy(value: float | None) -> np.float64 | None:
+    """For a number that the peer gives as NumPy's float, on which scripts call `item` or `round`."""
+    return None if value is None else np.float64(value)
 
 
 def each_number(score: Score, name: str = "value") -> list[float | None]:

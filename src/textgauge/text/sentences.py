@@ -39,6 +39,11 @@ def sentence_ends(text: str) -> list[int]:
     return [end.end() for end in _END.finditer(text) if _ends_sentence(text, end)]
 
 
+def is_unsplit(text: str) -> bool:
+    """Whether the text is a single line with several sentences."""
+    return "\n" not in text.strip() and any(_ends_sentence(text, end) for end in _END.finditer(text))
+
+
 def one_sentence_per_line(text: str) -> str:
     r"""
     >>> one_sentence_per_line("Dr. Ray paid $2.50. dogs bark! 好。对")

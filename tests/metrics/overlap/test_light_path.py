@@ -19,7 +19,6 @@ from tests.shared import lines
 from tests.strategies import ascii_text, awkward_text, sentence
 from textgauge.core.metric import Metric
 from textgauge.metrics import RougeL
-from textgauge.metrics.overlap.one_pair import RougeParts, bleu_parts
 
 PLAIN = ["bleu", "chrf", "chrf++", "ter", "meteor", "rouge1", "rouge3", "rougeL", "rougeW", "rougeS", "rougeSU4"]
 SPECS = [
@@ -166,6 +165,7 @@ def test_a_subclass_keeps_its_own_steps():
             return {name: each / 2 for name, each in super().aggregate(totals).items()}
 
     assert Halved().score_one("a", "a") == Halved().score(["a"], ["a"]).value == 0.5
+    assert not Halved().reusable
 
 
 def test_a_spec_that_names_a_file_reads_it_each_time(tmp_path):
@@ -173,6 +173,14 @@ def test_a_spec_that_names_a_file_reads_it_each_time(tmp_path):
     for word, value in [("b", 1), ("a", 0)]:
         path.write_text(word)
         assert tg.score(f"rouge1:stopwords={path}", ["a b"], ["a"]).value == value
+
+
+def test_a_metric_keeps_the_stop_words_that_it_has_read(tmp_path):
+    path = tmp_path / "stop.txt"
+    path.write_text("b")
+    metric = tg.metric("rouge1", stopwords=str(path), part="precision")
+    path.unlink()
+    assert metric.score_one("a b", "a") == pickle.loads(pickle.dumps(metric)).score(["a b"] * 2, ["a"] * 2).value == 1
 
 
 def test_threads_may_share_a_metric_whose_kernel_calls_python():
@@ -188,24 +196,3 @@ def test_threads_may_share_a_metric_whose_kernel_calls_python():
         for thread in threads:
             step(thread)
     assert results == [metric.score(predictions, references).per_example] * 4
-
-
-@pytest.mark.parametrize("options", [{"tokenize": "ascii", "stem": True}, {"sentences": "punctuation"}])
-@given(prediction=texts | st.none(), reference=references, warns=st.booleans())
-def test_the_parts_of_several_rouge_types(options, prediction, reference, warns):
-    metrics = {name: tg.metric(name, **options) for name in ("rouge1", "rougeLsum", "rouge2", "rougeL")}
-
-    def full():
-        scores = tg.evaluate(metrics.values(), [prediction], [reference]).values()
-        return [(each.parts["precision"], each.parts["recall"], each.value) for each in scores]
-
-    parts, said = outcome(full)
-    light = pickle.loads(pickle.dumps(RougeParts(list(metrics.values()), warns=warns)))
-    assert outcome(lambda: light(prediction, reference)) == (parts, said if warns else [])
-
-
-@given(prediction=texts, reference=references, effective_order=st.booleans())
-def test_the_parts_of_bleu(prediction, reference, effective_order):
-    metric = tg.metric("bleu", effective_order=effective_order)
-    score, said = outcome(lambda: in_full(metric, prediction, reference))
-    assert outcome(lambda: bleu_parts(metric, prediction, reference)) == ({"value": score.value, **score.parts}, said)

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
+from textgauge.compat.bridge import listed_names
 from textgauge.compat.evaluate.loading import load
 from textgauge.compat.evaluate.module import EvaluationModule, refuse_unknown
-from textgauge.core.columns import as_list
 
 Evaluations: TypeAlias = Iterable[str | EvaluationModule] | Mapping[str, str | EvaluationModule]
 
@@ -16,7 +16,7 @@ class CombinedEvaluations:
 
     def __init__(self, evaluation_modules: Evaluations, force_prefix: bool = False) -> None:
         named = evaluation_modules if isinstance(evaluation_modules, Mapping) else {}
-        given = as_list(named.values() or evaluation_modules, "evaluations")
+        given = listed_names(named.values() or evaluation_modules, "evaluations")
         self.evaluation_modules = [load(each) if isinstance(each, str) else each for each in given]
         self.evaluation_module_names = list(named) or [module.name for module in self.evaluation_modules]
         self.force_prefix = force_prefix

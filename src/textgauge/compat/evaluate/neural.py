@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.backend import thread_count
-from textgauge.compat.bridge import ArgumentError, each_number, scored, version_beside
+from textgauge.compat.bridge import ArgumentError, as_numpy, each_number, scored, version_beside
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Work
 from textgauge.core.score import check_whole
@@ -70,6 +70,8 @@ def bertscore(
     )
     if rescale_with_baseline:
         hashcode += "-rescaled" if baseline_path is None else "-custom-rescaled"
+    if use_fast_tokenizer:
+        hashcode += "_fast-tokenizer"
     parts = {name: each_number(score, name) for name in ("precision", "recall")}
     return {**parts, "f1": score.per_example, "hashcode": hashcode}
 
@@ -89,7 +91,7 @@ def perplexity(
     if max_length is not None:
         predictions, metric = _beginnings(metric, predictions, check_whole(max_length, "max_length", 2)), Perplexity()
     score = scored(metric, predictions, None)
-    return {"perplexities": score.per_example, "mean_perplexity": score.parts.get("mean_perplexity")}
+    return {"perplexities": score.per_example, "mean_perplexity": as_numpy(score.parts.get("mean_perplexity"))}
 
 
 def _beginnings(metric: Perplexity, texts: list[Any], length: int) -> list[Any]:

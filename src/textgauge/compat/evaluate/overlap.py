@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from textgauge.compat.bridge import ArgumentError, bleu_of_counts, numbering, rewritten, scored
+from textgauge.compat.bridge import ArgumentError, as_numpy, bleu_of_counts, numbering, rewritten, scored
 from textgauge.compat.rouge_score.variants import Variants
 from textgauge.compat.sacrebleu import BLEU, CHRF, TER
 from textgauge.core import registry
@@ -118,11 +118,11 @@ def rouge(
     types = ("rouge1", "rouge2", "rougeL", "rougeLsum") if rouge_types is None else rouge_types
     variants = Variants(types, use_stemmer, split_summaries, _function(tokenizer), tokenize)
     scores = variants.scores(Examples(predictions, references))
-    return {name: score.value if use_aggregator else score.per_example for name, score in scores.items()}
+    return {name: as_numpy(score.value) if use_aggregator else score.per_example for name, score in scores.items()}
 
 
 def meteor(
     predictions: list[Any], references: list[Any], *, alpha: float = 0.9, beta: float = 3, gamma: float = 0.5
 ) -> dict[str, Any]:
     metric = registry.metric("meteor", alpha=alpha, beta=beta, gamma=gamma)
-    return {"meteor": scored(metric, predictions, references).value}
+    return {"meteor": as_numpy(scored(metric, predictions, references).value)}

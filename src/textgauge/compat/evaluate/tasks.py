@@ -66,10 +66,10 @@ def seqeval(
     each, overall = (ClassTotals(*totals).scores(undefined=undefined) for totals in (counts, counts.sum(axis=1)))
     return {
         **{
-            name: {key: float(values[code]) for key, values in each.items()} | {"number": row["support"]}
+            name: {key: values[code] for key, values in each.items()} | {"number": row["support"]}
             for code, (name, row) in enumerate(types.items())
         },
-        **{f"overall_{key}": float(value) for key, value in overall.items()},
+        **{f"overall_{key}": np.float64(value) for key, value in overall.items()},
         "overall_accuracy": tags.value,
     }
 

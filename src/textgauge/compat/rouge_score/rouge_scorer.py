@@ -1,13 +1,16 @@
 """rouge-score's scorer."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
+from textgauge.arrays import f_measure, quotient
 from textgauge.compat.bridge import ArgumentError
 from textgauge.compat.rouge_score import scoring, tokenizers
 from textgauge.compat.rouge_score.variants import Variants
 from textgauge.core.columns import as_list
 from textgauge.errors import shown
+from textgauge.kernels.subsequences import lcs_length
 
 __all__ = ["RougeScorer", "scoring", "tokenizers"]  # scripts reach the last two through this module
 
@@ -34,6 +37,13 @@ class RougeScorer(scoring.BaseScorer):
         split = None if tokenizer is None else tokenizer.tokenize
         self._variants = Variants(rouge_types, use_stemmer, split_summaries, split, tokenize)
         self.rouge_types = list(self._variants.names)
+        self._given = tokenizer, use_stemmer, tokenize
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        """Private in rouge-score, but scripts that filter near-duplicates call it, and `_score_lcs` on its tokens."""
+        tokenizer, use_stemmer, rule = self._given
+        return tokenizers.DefaultTokenizer(use_stemmer, tokenize=rule) if tokenizer is None else tokenizer
 
     def score(self, target: str, prediction: str) -> dict[str, scoring.Score]:
         if isinstance(target, list | tuple):
@@ -45,6 +55,12 @@ class RougeScorer(scoring.BaseScorer):
         """For each type, the scores against the target with the best F."""
         found = self._variants.one(_decoded(prediction), list(map(_decoded, as_list(targets, "targets"))))
         return {name: scoring.Score(*found[name]) for name in self._variants.names}
+
+
+def _score_lcs(target_tokens: Sequence[Any], prediction_tokens: Sequence[Any]) -> scoring.Score:
+    matches = float(lcs_length(prediction_tokens, target_tokens))
+    precision, recall = quotient(matches, len(prediction_tokens)), quotient(matches, len(target_tokens))
+    return scoring.Score(precision, recall, f_measure(precision, recall))
 
 
 def _decoded(text: Any) -> Any:

@@ -35,8 +35,8 @@ class BootstrapAggregator:
     >>> aggregator = BootstrapAggregator()
     >>> for value in (0.25, 0.25, 1.0):
     ...     aggregator.add_scores({"rouge1": Score(value, value, value)})
-    >>> aggregator.aggregate()["rouge1"].mid
-    Score(precision=0.5, recall=0.5, fmeasure=0.5)
+    >>> aggregator.aggregate()["rouge1"].mid.fmeasure.item()
+    0.5
     """
 
     def __init__(self, confidence_interval: float = 0.95, n_samples: int = 1000) -> None:
@@ -63,7 +63,7 @@ class BootstrapAggregator:
         low, high = np.quantile(sums[:, :-1] / sums[:, -1:], [(1 - self._level) / 2, (1 + self._level) / 2], axis=0)
         mean = rows.mean(axis=0)
         ends = np.minimum(low, mean), mean, np.maximum(high, mean)
-        return AggregateScore(*(type(scores[0])(*each.tolist()) for each in ends))
+        return AggregateScore(*(type(scores[0])(*each) for each in ends))
 
 
 def fmeasure(precision: float, recall: float) -> float:

@@ -1,8 +1,10 @@
 """rouge-score's tokenisers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
 
-from textgauge.metrics.overlap.rouge import RougeL
+from textgauge.core import registry
 
 
 class Tokenizer(ABC):
@@ -16,8 +18,9 @@ class DefaultTokenizer(Tokenizer):
     ['run', 'caf', 's']
     """
 
-    def __init__(self, use_stemmer: bool = False) -> None:
-        self._split = RougeL(tokenize="ascii", stem=bool(use_stemmer)).tokenizer
+    def __init__(self, use_stemmer: bool = False, *, tokenize: str = "ascii") -> None:
+        metric: Any = registry.metric("rougeL", tokenize=tokenize, stem=bool(use_stemmer))
+        self._split: Callable[[str], list[str]] = metric.tokenizer
 
     def tokenize(self, text: str) -> list[str]:
         return self._split(text)

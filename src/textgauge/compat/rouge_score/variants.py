@@ -4,19 +4,18 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from textgauge.compat.bridge import ArgumentError, numbering, quiet_scores, reworded, rewritten, warn_of
+from textgauge.compat.bridge import ArgumentError, listed_names, numbering, quiet_scores, reworded, rewritten, warn_of
+from textgauge.compat.rouge_score.parts import RougeParts
 from textgauge.core import registry
-from textgauge.core.columns import as_list
 from textgauge.core.examples import Examples
 from textgauge.core.rows import Flag
 from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
 from textgauge.errors import shown, warn
 from textgauge.metrics.overlap.flags import EMPTY_PREDICTION, EMPTY_REFERENCE
-from textgauge.metrics.overlap.one_pair import RougeParts
 from textgauge.metrics.overlap.rouge_base import DROPPED_LETTERS, UNSPLIT_SENTENCES
 from textgauge.text.characters import CharClass, count_class
-from textgauge.text.sentences import one_sentence_per_line, sentence_ends
+from textgauge.text.sentences import is_unsplit, one_sentence_per_line
 
 _SUMMARY = "rougeLsum"
 _TYPES = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", _SUMMARY)
@@ -31,7 +30,6 @@ class _Team(NamedTuple):
     """Types that read the same tokens."""
 
     names: tuple[str, ...]
-    metrics: list[Any]
     parts: RougeParts
 
 
@@ -39,7 +37,7 @@ class _Team(NamedTuple):
 def _team(names: tuple[str, ...], tokenize: str, stem: bool = False, split: bool = False) -> _Team:
     sentences = "punctuation" if split else "newline"
     metrics: list[Any] = [registry.metric(name, tokenize=tokenize, stem=stem, sentences=sentences) for name in names]
-    return _Team(names, metrics, RougeParts(metrics, warns=False))
+    return _Team(names, RougeParts(metrics))
 
 
 class Variants:
@@ -51,7 +49,7 @@ class Variants:
         tokenizer: Callable[[str], Any] | None,
         tokenize: str,
     ) -> None:
-        self.names = tuple(map(_checked, as_list(types, "rouge_types")))
+        self.names = tuple(map(_checked, listed_names(types, "rouge_types")))
         self._tokenizer, self._split_summaries = tokenizer, bool(split_summaries)
         self._drops_letters = tokenizer is None and tokenize == "ascii"
         if tokenizer is None:
@@ -68,12 +66,12 @@ class Variants:
         scores: dict[str, Score] = {}
         for team in self._teams:
             texts = examples if self._tokenizer is None else rewritten(examples, self._rewriter(team))
-            scores.update(zip(team.names, quiet_scores(team.metrics, texts), strict=True))
+            scores.update(zip(team.names, quiet_scores(team.parts.metrics, texts), strict=True))
         warn_of(scores.values(), _WORDING)
         return {name: scores[name] for name in self.names}
 
     def one(self, prediction: str, references: list[str]) -> dict[str, tuple[float, float, float]]:
-        """One example's precision, recall and F, without arrays, which would cost more than rouge-score does."""
+        """One example's precision, recall and F."""
         texts = [prediction, *references]
         if not references or set(map(type, texts)) != {str}:
             TEXT.of(Examples([prediction], [references]))  # it words the error
@@ -93,7 +91,7 @@ class Variants:
                 yield EMPTY_REFERENCE if index else EMPTY_PREDICTION
             if self._drops_letters and not text.isascii() and count_class(text, CharClass.BEYOND_ASCII):
                 yield DROPPED_LETTERS
-            if by_line and "\n" not in text and sentence_ends(text):
+            if by_line and is_unsplit(text):
                 yield UNSPLIT_SENTENCES
 
     def _rewriter(self, team: _Team) -> Callable[[str], str]:

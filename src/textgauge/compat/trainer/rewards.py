@@ -7,7 +7,7 @@ from itertools import repeat
 from numbers import Real
 from typing import Any, Literal
 
-from textgauge.compat.bridge import ArgumentError, quiet_scores
+from textgauge.compat.bridge import FEW, ArgumentError, quiet_scores
 from textgauge.compat.trainer.messages import question_of, reply_of
 from textgauge.core import registry
 from textgauge.core.columns import aligned, as_list, is_missing
@@ -24,7 +24,6 @@ _REFERENCE_COLUMNS = (
 )
 _CONTEXT_COLUMNS = ("contexts", "context")
 _NUMBERS = re.compile(r"\(index [^)]*\)|\d+")
-_FEW = 64  # up to this many completions, scoring them one by one costs less than setting up a batch
 
 
 def reward(
@@ -67,7 +66,7 @@ class Reward:
         if references is not None:
             given = aligned(references, "references", len(texts))
             references = [each if type(each) is str else reply_of(each) for each in given]
-        if isinstance(self._metric, LightMetric) and len(texts) <= _FEW:
+        if isinstance(self._metric, LightMetric) and len(texts) <= FEW:
             # What lies under `score_one`. Whatever it declines would draw a warning or an error, or is long.
             values = list(map(self._metric.light_value, texts, references, repeat(True)))
             if None not in values:

@@ -1,9 +1,10 @@
 """What the overlap metrics share: their limits, and the light path from one example to its numbers."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -66,34 +67,48 @@ class OverlapMetric(LightMetric):
     def cautions(self, values: Array) -> list[str]:
         return self.option_cautions()
 
+    def whole(self) -> Self:
+        return self if self.part is None else self._with("part", None)
+
+    def _with(self, option: str, value: object) -> Self:
+        """A copy. Building it anew would read its files again, which may have changed or be on another machine."""
+        changed = copy.copy(self)
+        changed._settle(option, value)
+        return changed
+
+    @property
+    def _is_built_in(self) -> bool:
+        """A user's subclass may have changed any step."""
+        return type(self).__module__.startswith("textgauge.")
+
     @property
     def reusable(self) -> bool:
         """Whether its spec builds an equal metric every time. One that names a file may not."""
-        return True
+        return self._is_built_in
 
     @property
     def has_light_path(self) -> bool:
-        # A user's subclass may have changed any step.
-        return type(self).__module__.startswith("textgauge.") and not self.signed and not self.option_cautions()
+        return self._is_built_in and not self.signed and not self.option_cautions()
 
-    def light_counts(self, prediction: Any, reference: Any) -> list[PairCounts] | None:
-        """The counts of each pair, unless the example is declined or something in its texts draws a warning."""
+    def light_counts(self, prediction: Any, reference: Any, blank: bool = False) -> list[PairCounts] | None:
+        """The counts of each pair, unless the example is declined or something in its texts draws a warning.
+
+        With `blank`, the caller warns of an empty prediction itself.
+        """
         count = self._count_one
         if count is None:
             if (count := self.counter() if self.has_light_path else _decline) is None:
                 return None
             self._settle("_count_one", count)
         pairs: list[PairCounts] | None = count(prediction, reference)
-        return pairs if pairs and self.are_plain(pairs, prediction, reference) else None
-
-    def are_plain(self, pairs: list[PairCounts], prediction: Any, reference: Any) -> bool:
-        """Whether these pairs draw none of the warnings that all overlap metrics have."""
+        if not pairs or not (pairs[0][OURS] or (blank and not prediction.strip())):
+            return None
         for pair in pairs:
-            if not (pair[OURS] and pair[THEIRS]):
-                return False
+            if not pair[THEIRS]:
+                return None
             if pair[WATCHED] and pair[WATCHED] > self.watched_per_token * (pair[OURS] + pair[THEIRS]):
-                return False
-        return len(pairs) < TOKENS_FROM or not look_like_tokens([prediction], reference)
+                return None
+        return None if len(pairs) >= TOKENS_FROM and look_like_tokens([prediction], reference) else pairs
 
     def light_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
         pairs = self.light_counts(prediction, reference)

@@ -1,7 +1,7 @@
 """BLEU."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -142,7 +142,7 @@ class Bleu(OverlapMetric):
 
     @property
     def reusable(self) -> bool:
-        return self.spm_model is None
+        return super().reusable and self.spm_model is None
 
     @property
     def _segmenter(self) -> "Segmenter | None":
@@ -211,7 +211,7 @@ class Bleu(OverlapMetric):
         return [length, theirs, *last[MATCHES:], *[ngram_total(length, n) for n in range(1, self.orders + 1)]]
 
     def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
-        if not own and pairs[0][OURS] < self.orders and self._shortness(int(pairs[0][OURS])):
+        if not own and pairs[0][OURS] < self.orders and self.shortness(int(pairs[0][OURS])):
             return None
         return self.formula.numbers(self.row_of(pairs), own or self.effective_order)
 
@@ -234,7 +234,7 @@ class Bleu(OverlapMetric):
         return by_columns(lambda row: self.formula.numbers(row, effective_order=True), values)
 
     def for_one_example(self) -> Self:
-        return self if self.effective_order else replace(self, effective_order=True)
+        return self if self.effective_order else self._with("effective_order", True)
 
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * self.orders
@@ -255,9 +255,10 @@ class Bleu(OverlapMetric):
         return []
 
     def cautions(self, values: Array) -> list[str]:
-        return self.option_cautions() + self._shortness(int(values[:, 0].max()))
+        return self.option_cautions() + self.shortness(int(values[:, 0].max()))
 
-    def _shortness(self, longest: int) -> list[str]:
+    def shortness(self, longest: int) -> list[str]:
+        """The warning for a corpus whose longest prediction has this many words."""
         absent = [f"{n}-" for n, weight in enumerate(self.formula.weights, 1) if weight and n > longest]
         if absent and longest and not self.effective_order and self.smooth != "add-k":
             return [

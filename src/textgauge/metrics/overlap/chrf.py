@@ -90,9 +90,9 @@ class Chrf(OverlapMetric):
         return chrf_account(self, pairs.predictions[0], pairs.references)
 
     def aggregate(self, totals: Floats) -> Numbers:
-        return by_columns(self._formula, totals)
+        return by_columns(self.formula, totals)
 
-    def _formula(self, row: Sequence[Number]) -> dict[str, Number]:
+    def formula(self, row: Sequence[Number]) -> dict[str, Number]:
         size = len(row) // 3
         matches, ours, theirs = row[:size], row[size : 2 * size], row[2 * size :]
         missing = _EPSILON if self.eps_smoothing else 0.0
@@ -117,10 +117,13 @@ class Chrf(OverlapMetric):
 
         return both
 
-    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float]:
+    def row_of(self, pairs: list[PairCounts]) -> list[float]:
         cut = MATCHES + (self.char_order or self.word_order)
-        tables = ([pair[:cut], pair[cut:]] if len(pair) > cut else [pair] for pair in pairs)
-        return max((self._formula(_row(each)) for each in tables), key=lambda numbers: _rank(numbers["value"]))
+        rows = [_row([pair[:cut], pair[cut:]] if len(pair) > cut else [pair]) for pair in pairs]
+        return rows[0] if len(rows) == 1 else max(rows, key=lambda row: _rank(self.formula(row)["value"]))
+
+    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float]:
+        return self.formula(self.row_of(pairs))
 
 
 def _row(tables: Sequence[Sequence[Number]]) -> list[Number]:

@@ -22,7 +22,7 @@ from textgauge.metrics.overlap.sizes import Size, measured
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code
 from textgauge.text.pairs import TextPairs
-from textgauge.text.sentences import one_sentence_per_line, sentence_ends
+from textgauge.text.sentences import is_unsplit, one_sentence_per_line
 from textgauge.text.stemming import stemmer_for
 from textgauge.text.stopwords import choose_stopwords
 from textgauge.text.tokenizers import Tokenizer
@@ -40,8 +40,6 @@ UNSPLIT_SENTENCES = Flag(
 
 _BLOCK = 8192  # pairs at a time, so that the temporary arrays stay in the cache
 _WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED}
-
-
 COUNTS = ("matches", "prediction_units", "reference_units")
 
 
@@ -91,7 +89,7 @@ class Rouge(OverlapMetric):
 
     @property
     def reusable(self) -> bool:
-        return self.stopwords == "english" or not isinstance(self.stopwords, str)
+        return super().reusable and (self.stopwords == "english" or not isinstance(self.stopwords, str))
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -120,9 +118,7 @@ class Rouge(OverlapMetric):
     def plan(self) -> Plan:
         if self.splits_sentences:
             return Plan(self.tokenizer, one_sentence_per_line)
-        return Plan(
-            self.tokenizer, (lambda text: None if _is_unsplit(text) else text) if self.reads_sentences else None
-        )
+        return Plan(self.tokenizer, (lambda text: None if is_unsplit(text) else text) if self.reads_sentences else None)
 
     @property
     def watched_per_token(self) -> float:
@@ -206,8 +202,4 @@ class Rouge(OverlapMetric):
 
 
 def _unsplit(texts: list[str]) -> Indices:
-    return np.array([index for index, text in enumerate(texts) if _is_unsplit(text)], dtype=np.intp)
-
-
-def _is_unsplit(text: str) -> bool:
-    return "\n" not in text.strip() and bool(sentence_ends(text))
+    return np.array([index for index, text in enumerate(texts) if is_unsplit(text)], dtype=np.intp)

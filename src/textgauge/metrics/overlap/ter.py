@@ -132,11 +132,14 @@ class Ter(OverlapMetric):
         plan = Plan(self._tokenizer, settled if self.normalized else tercom if self.no_punct else None)
         return plan.pairwise(ShiftSearch(), CharClass.UNSPACED)
 
-    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
-        if any(pair[-1] for pair in pairs):  # cut short
+    def row_of(self, pairs: list[PairCounts]) -> list[float] | None:
+        """The references' mean length and the fewest edits. None if a search was cut short."""
+        if any(pair[-1] for pair in pairs):
             return None
-        edits = min(sum(pair[NUMBERS:-1]) for pair in pairs)
-        return {"value": _rate(edits, sum(pair[THEIRS] for pair in pairs) / len(pairs))}
+        return [sum(pair[THEIRS] for pair in pairs) / len(pairs), min(sum(pair[NUMBERS:-1]) for pair in pairs)]
+
+    def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
+        return None if (row := self.row_of(pairs)) is None else {"value": _rate(row[1], row[0])}
 
     def details(self, values: Array) -> dict[str, Any]:
         length, *edits = values.sum(axis=0).tolist()

@@ -1,6 +1,5 @@
-"""What sacrebleu's metrics share: reading reference streams, the bootstrap, and how results and signatures print."""
+"""What sacrebleu's metrics share: reading reference streams, scoring them, and the bootstrap."""
 
-import json
 import os
 import secrets
 from abc import ABC, abstractmethod
@@ -9,14 +8,20 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from textgauge.compat.bridge import ArgumentError, scored, version_beside
-from textgauge.core import metric as core
+from textgauge.compat.bridge import FEW, ArgumentError, scored
+from textgauge.compat.sacrebleu.metrics.printing import Score, Signature
 from textgauge.core import score as scores
 from textgauge.core.columns import as_list
-from textgauge.errors import InputError, counted, shown
+from textgauge.core.examples import Examples
+from textgauge.core.rows import Places
+from textgauge.core.text_input import TEXT
+from textgauge.errors import InputError, counted, shown, warn
+from textgauge.kernels.overlap import OURS
+from textgauge.metrics.overlap.bleu import Bleu
+from textgauge.metrics.overlap.chrf import Chrf
+from textgauge.metrics.overlap.flags import EMPTY_PREDICTION
+from textgauge.metrics.overlap.ter import Ter
 from textgauge.stats.resampling import DEFAULT_SEED
-
-VERSION = version_beside("2.6.0")
 
 References: TypeAlias = Sequence[str | None]  # of one hypothesis
 Streams: TypeAlias = Sequence[Sequence[str | None]]  # each has one reference, or None, for every hypothesis
@@ -25,60 +30,6 @@ _SEED_VARIABLE = "SACREBLEU_SEED"
 _TAIL = 40  # one resample in this many lies beyond each end of a 95% interval
 _LAYOUT = "give a list of streams, each with one reference for every hypothesis"
 _WORDING = {"references[i] must hold the references of predictions[i]": _LAYOUT}
-
-
-class Score:
-    def __init__(self, name: str, score: float) -> None:
-        self.name = name
-        self.score = score
-        # The bootstrap's mean and half its interval's width. Scripts read them under these names.
-        self._mean = self._ci = -1.0
-
-    @property
-    def _verbose(self) -> str:
-        return ""
-
-    def format(self, width: int = 2, score_only: bool = False, signature: str = "", is_json: bool = False) -> str:
-        score, mean, margin = (f"{number:.{width}f}" for number in (self.score, self._mean, self._ci))
-        confidence = f"μ = {mean} ± {margin}" if self._mean > 0 else ""
-        figure = f"{score} ({confidence})" if confidence else score
-        if score_only:
-            return figure
-        if not is_json:
-            title = f"{self.name}|{signature}" if signature else self.name
-            return f"{title} = {figure} {self._verbose}".rstrip()
-        fields: dict[str, object] = {"name": self.name, "score": float(score), "signature": str(signature)}
-        if confidence:
-            fields |= {"confidence_mean": float(mean), "confidence_var": float(margin), "confidence": confidence}
-        if self._verbose:
-            fields["verbose_score"] = self._verbose
-        fields.update(pair.partition(":")[::2] for pair in str(signature).split("|") if pair)
-        return json.dumps(fields, indent=1, ensure_ascii=False)
-
-    def __repr__(self) -> str:
-        return self.format()
-
-
-class Signature:
-    """`info` holds the fields; those that are None are not shown."""
-
-    def __init__(self, info: Mapping[str, object], short_names: Mapping[str, str]) -> None:
-        self.info = {"version": VERSION, **info}
-        self._short_names = {"version": "v", "nrefs": "#", "seed": "rs", **short_names}
-
-    def update(self, key: str, value: object) -> None:
-        self.info[key] = value
-
-    def format(self, short: bool = False) -> str:
-        names = self._short_names if short else {}
-        return "|".join(
-            f"{names.get(key, key)}:{('no', 'yes')[value] if isinstance(value, bool) else value}"
-            for key in sorted(self.info, key="version".__eq__)
-            if (value := self.info[key]) is not None
-        )
-
-    def __repr__(self) -> str:
-        return self.format()
 
 
 Result = TypeVar("Result", bound=Score)
@@ -99,14 +50,14 @@ class Metric(ABC, Generic[Result]):
 
     @property
     @abstractmethod
-    def _metric(self) -> core.Metric: ...
+    def _metric(self) -> Bleu | Chrf | Ter: ...
 
     @abstractmethod
     def _result(self, value: float, parts: Mapping[str, Any]) -> Result: ...
 
     @abstractmethod
-    def _one(self, hypothesis: str, references: str | list[str]) -> Result | None:
-        """One sentence's result without arrays, which would cost more than sacrebleu does. None declines."""
+    def _of_sums(self, metric: Any, sums: Sequence[float], longest: int) -> Result | None:
+        """The result from the summed rows of `metric.row_of`, and the longest hypothesis's length. None declines."""
 
     @abstractmethod
     def _signed(self) -> dict[str, object]:
@@ -139,7 +90,7 @@ class Metric(ABC, Generic[Result]):
         """Score hypotheses that each have a reference, or a list of them."""
         groups = self._counted(groups)
         self.n_bootstrap = self.seed = None
-        if len(groups) == 1 and n_bootstrap <= 1 and (result := self._one(hypotheses[0], groups[0])):
+        if 0 < len(groups) <= FEW and n_bootstrap <= 1 and (result := self._score_few(hypotheses, groups)):
             return result
         score = scored(self._metric, hypotheses, groups, {**_WORDING, **self._wording})
         assert score.value is not None, "these metrics are defined on all texts"
@@ -149,6 +100,23 @@ class Metric(ABC, Generic[Result]):
             values = 100 * np.sort(scores.resample([score], n_bootstrap, _seed(self.seed))[0])
             outside = n_bootstrap // _TAIL
             result._mean, result._ci = float(values.mean()), float(values[-1 - outside] - values[outside]) / 2
+        return result
+
+    def _score_few(self, hypotheses: list[str], groups: list[Any]) -> Result | None:
+        """The same without arrays, which would cost more than sacrebleu does. None leaves it to them."""
+        metric, rows, lengths = self._metric, [], []
+        for hypothesis, group in zip(hypotheses, groups, strict=True):
+            if not ((pairs := metric.light_counts(hypothesis, group, True)) and (row := metric.row_of(pairs))):
+                return None
+            rows.append(row)
+            lengths.append(pairs[0][OURS])
+        if len(rows) > 1 and self.num_refs != 1 and TEXT.cautions(Examples(hypotheses, groups)):
+            return None
+        sums = rows[0] if len(rows) == 1 else [sum(column) for column in zip(*rows, strict=True)]
+        result = self._of_sums(metric, sums, int(max(lengths)))
+        if result and 0 in lengths:
+            empty = Places().describe(np.flatnonzero(np.equal(lengths, 0)), len(rows))
+            warn([f"{EMPTY_PREDICTION.problem} in {empty}; {EMPTY_PREDICTION.advice}"])
         return result
 
     def _counted(self, groups: list[Any]) -> list[Any]:

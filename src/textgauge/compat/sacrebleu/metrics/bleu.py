@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from textgauge.compat.bridge import ArgumentError, bleu_of_counts
-from textgauge.compat.sacrebleu.metrics.base import Metric, Score, Streams
+from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
+from textgauge.compat.sacrebleu.metrics.printing import Score
 from textgauge.errors import InputError, shown, suggest, warn
 from textgauge.metrics.overlap.bleu import Bleu
-from textgauge.metrics.overlap.one_pair import bleu_parts
 
 MAX_NGRAM_ORDER = 4
 
@@ -123,9 +123,12 @@ class BLEU(Metric[BLEUScore]):
             warn([f'{count} hypotheses end in " .", as tokenised text does. Detokenise them, or pass force=True.'])
         return result
 
-    def _one(self, hypothesis: str, references: str | list[str]) -> BLEUScore:
-        parts = bleu_parts(self._metric, hypothesis, references)
-        return self._result(parts["value"], parts)
+    def _of_sums(self, metric: Bleu, sums: Sequence[float], longest: int) -> BLEUScore | None:
+        if longest < metric.orders and metric.shortness(longest):
+            return None
+        numbers = metric.formula.numbers(sums, metric.effective_order)
+        parts = metric.formula.details(sums) | {"brevity_penalty": float(numbers["brevity_penalty"])}
+        return self._result(float(numbers["value"]), parts)
 
     def _result(self, value: float, parts: Mapping[str, Any]) -> BLEUScore:
         counts, totals = parts["matches"], parts["totals"]

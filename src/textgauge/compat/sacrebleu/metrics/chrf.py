@@ -1,10 +1,11 @@
 """sacrebleu's chrF."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from textgauge.compat.sacrebleu.metrics.base import Metric, Score, Streams
+from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
+from textgauge.compat.sacrebleu.metrics.printing import Score
 from textgauge.metrics.overlap.chrf import Chrf
 
 _chrf = lru_cache(maxsize=64)(Chrf)
@@ -61,9 +62,8 @@ class CHRF(Metric[CHRFScore]):
             "space": "yes" if self.whitespace else "no",
         }
 
-    def _one(self, hypothesis: str, references: str | list[str]) -> CHRFScore | None:
-        value = self._metric.light_value(hypothesis, references, False)
-        return None if value is None else self._result(value, {})
+    def _of_sums(self, metric: Chrf, sums: Sequence[float], longest: int) -> CHRFScore:
+        return self._result(float(metric.formula(sums)["value"]), {})
 
     def _result(self, value: float, parts: Mapping[str, Any]) -> CHRFScore:
         return CHRFScore(100 * value, self.char_order, self.word_order, self.beta)

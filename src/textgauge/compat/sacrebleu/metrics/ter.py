@@ -1,11 +1,11 @@
 """sacrebleu's TER."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from textgauge.compat.sacrebleu.metrics.base import Metric, Score, Streams
-from textgauge.kernels.overlap import THEIRS
+from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
+from textgauge.compat.sacrebleu.metrics.printing import Score
 from textgauge.metrics.overlap.ter import Ter
 
 _ter = lru_cache(maxsize=16)(Ter)
@@ -52,14 +52,9 @@ class TER(Metric[TERScore]):
             "asian": self.asian_support,
         }
 
-    def _one(self, hypothesis: str, references: str | list[str]) -> TERScore | None:
-        metric = self._metric
-        if not (
-            (pairs := metric.light_counts(hypothesis, references)) and (numbers := metric.numbers_of(pairs, False))
-        ):
-            return None
-        value, length = float(numbers["value"]), sum(pair[THEIRS] for pair in pairs) / len(pairs)
-        return TERScore(100 * value, round(value * length), length)
+    def _of_sums(self, metric: Ter, sums: Sequence[float], longest: int) -> TERScore:
+        length, edits = sums
+        return TERScore(100 * (edits / length), edits, length)
 
     def _result(self, value: float, parts: Mapping[str, Any]) -> TERScore:
         return TERScore(100 * value, parts["edits"], parts["reference_length"])
