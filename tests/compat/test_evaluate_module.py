@@ -111,7 +111,8 @@ names = "bleu sacrebleu chrf ter rouge meteor bertscore perplexity squad seqeval
 for name in names.split():
     load(name)
 reward("rougeL")(["a b"], ["a b"])
-heavy = "torch transformers scipy pydantic openai anthropic evaluate sacrebleu rouge_score nltk sklearn seqeval datasets"
+heavy = "torch transformers scipy pydantic openai anthropic"
+heavy += " evaluate sacrebleu rouge_score nltk sklearn seqeval datasets"
 print(sorted(set(heavy.split()) & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
