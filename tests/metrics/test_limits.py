@@ -13,7 +13,9 @@ import pytest
 
 import textgauge as tg
 from tests.backends import BACKENDS, needs_native, using
+from textgauge.core.examples import Examples
 from textgauge.errors import ExampleError
+from textgauge.judge.material import GRADED
 from textgauge.metrics.overlap import sizes
 from textgauge.text import limits
 
@@ -112,6 +114,11 @@ def test_the_limit_on_one_text_holds_beyond_the_overlap_metrics(spec):
     for prediction in (long, {"text": long})[: 1 if spec == "choice_accuracy" else 2]:
         with pytest.raises(ExampleError, match=r"predictions\[1\].*10,000,001 characters"):
             tg.score(spec, ["A", prediction], ["A", "A"])
+
+
+def test_a_judge_is_shown_no_text_past_that_limit():
+    with pytest.raises(ExampleError, match=r"contexts\[0\].*10,000,001 characters"):
+        GRADED.of(Examples(["a"], contexts=["a" * (limits.LONGEST_TEXT + 1)]))
 
 
 def test_a_gold_answer_has_that_limit_too():

@@ -12,6 +12,7 @@ from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.plain import jsonable
 from textgauge.core.text_input import refuse_as_text
+from textgauge.kernels.survey import is_text
 
 ABSENT = "Not provided"
 
@@ -44,7 +45,7 @@ class Task:
 def as_text(value: Any, column: str, index: int) -> str:
     """Text as it is. A judge can read a number or a JSON value as well."""
     if isinstance(value, str):
-        return value
+        return value if is_text(value) else refuse_as_text(value, column, index)
     if is_missing(value) or not isinstance(value, Mapping | list | tuple | np.ndarray | np.generic | Real):
         refuse_as_text(value, column, index)
     try:
