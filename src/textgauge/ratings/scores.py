@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 from numbers import Real
@@ -15,6 +14,7 @@ from textgauge.errors import InputError, shown
 from textgauge.ratings.data import Rating, Scheme, describe
 from textgauge.ratings.tables import as_name
 from textgauge.readers.table import fold
+from textgauge.text.normal_forms import normalized
 from textgauge.text.structures import MAX_MAGNITUDE
 
 # A comma before exactly three digits could also group thousands, so it is not taken for a decimal one.
@@ -41,7 +41,7 @@ def as_score(cell: Any) -> Any:
     if isinstance(cell, Collection) and not isinstance(cell, str):
         return cell
     text = as_name(cell)
-    plain = unicodedata.normalize("NFKC", text).replace("−", "-").removeprefix("'")
+    plain = normalized("NFKC", text).replace("−", "-").removeprefix("'")
     if _NUMBER.fullmatch(plain):
         return float(plain.replace(",", "."))
     return text.lower() if text.lower() in ("true", "false") else text or None

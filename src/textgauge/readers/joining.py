@@ -1,6 +1,5 @@
 """Line up the rows of two tables: by id where both have one, or else by position."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +8,7 @@ from textgauge.core.columns import is_missing
 from textgauge.errors import InputError, counted
 from textgauge.readers.fields import Fields, column_named, has_column
 from textgauge.readers.table import Table, fold, quoted
+from textgauge.text.normal_forms import normalized
 
 # What pairs rows where `id` is missing or names the row rather than the example.
 _EXAMPLE_KEYS = ("example_id", "item_id", "question_id", "sample_id", "segment_id", "seg_id", "doc_id")
@@ -21,14 +21,14 @@ def as_key(cell: Any) -> str | None:
     if isinstance(cell, bool):
         return str(cell).lower()
     text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return unicodedata.normalize("NFC", text.strip()) or None
+    return normalized("NFC", text.strip()) or None
 
 
 def look_alikes(field: str, names: Iterable[str | None]) -> Iterator[str]:
     """A warning for names that are probably one name typed in two ways."""
     first: dict[str, str] = {}
     for name in dict.fromkeys(filter(None, names)):
-        if (other := first.setdefault(fold(unicodedata.normalize("NFKC", name)).rstrip("."), name)) != name:
+        if (other := first.setdefault(fold(normalized("NFKC", name)).rstrip("."), name)) != name:
             yield f'"{field}" has both "{other}" and "{name}", which are kept apart. Spell them alike if they are one.'
             return
 

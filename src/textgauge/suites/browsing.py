@@ -1,6 +1,5 @@
 """A stored run with all its cases: to filter, to search, and to see what a case was asked."""
 
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,12 +13,13 @@ from textgauge.suites.prompts import load_prompts
 from textgauge.suites.results import Key, Outcome, Record
 from textgauge.suites.stored import Stored
 from textgauge.text.files import read_text
+from textgauge.text.normal_forms import normalized
 
 _SEARCHED = ("id", "input", "expected", "actual", "reason")
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return normalized("NFKC", text).casefold()
 
 
 def _searchable(outcome: Outcome) -> str:

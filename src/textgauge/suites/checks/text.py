@@ -1,6 +1,5 @@
 """Checks on the output's text."""
 
-import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,7 @@ from textgauge.errors import InputError, shown
 from textgauge.models.chat import as_text
 from textgauge.suites.checks.base import Check, Trial, Verdict, equality
 from textgauge.suites.checks.structure import compare_json
+from textgauge.text.normal_forms import normalized
 
 _APOSTROPHE = regex.compile(r"(?<=\p{L})['’](?=\p{L})")
 # What changes a meaning stays: a number's sign and separators, and the marks of C#, 5% and R&D.
@@ -24,13 +24,13 @@ def normalize(text: str) -> str:
     >>> normalize("  **Oslo.**"), normalize("-8"), normalize("2.5!"), normalize("?")
     ('oslo', '-8', '2.5', '?')
     """
-    folded = unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
+    folded = normalized("NFKC", text).casefold().replace("−", "-")
     return " ".join(_PUNCTUATION.sub(" ", _APOSTROPHE.sub("", folded)).split() or folded.split())
 
 
 def _composed(text: str) -> str:
     """Two spellings of an accent, or of the end of a line, are one text."""
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+    return normalized("NFC", text).replace("\r\n", "\n")
 
 
 class Exact(Check):
