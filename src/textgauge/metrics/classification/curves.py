@@ -15,7 +15,7 @@ from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option
 from textgauge.core.plain import defined
 from textgauge.core.rows import Rows
-from textgauge.metrics.classification.probabilities import ProbabilityMetric
+from textgauge.metrics.classification.probability_base import ProbabilityMetric
 from textgauge.metrics.confusion import listing, mean_over, small_class_cautions
 from textgauge.metrics.tallies import TallyMetric, blocks, tally
 from textgauge.stats.resampling import Units
@@ -78,6 +78,7 @@ class _CurveMetric(TallyMetric, ProbabilityMetric):
         curves = self._curves(values, units)
 
         def weigh(weights: Floats) -> Numbers:
+            weights = np.asfortranarray(weights)  # or SciPy copies them so for each class's product
             areas, support = np.stack([curve(weights) for curve in curves], axis=-1)
             return {"value": mean_over(areas, support > 0, support if self.average == "weighted" else None)}
 
