@@ -1,5 +1,6 @@
 import json
 import re
+from codecs import BOM_UTF8
 
 import pytest
 from playwright.sync_api import expect
@@ -54,7 +55,7 @@ def test_an_example_by_keyboard_then_reload_back_and_downloads(visit, url):
     for name, start in starts.items():
         with page.expect_download() as saved:
             page.locator("#result").get_by_role("button", name=name).press("Enter")
-        assert saved.value.path().read_bytes().startswith(start)
+        assert saved.value.path().read_bytes().removeprefix(BOM_UTF8).startswith(start)
 
     page.locator("#setup > summary").press("Enter")
     expect(page.locator("[name=baseline]")).to_have_value("hasty")

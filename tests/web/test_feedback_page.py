@@ -1,4 +1,5 @@
 import shlex
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -49,7 +50,7 @@ def test_from_an_empty_page_to_a_comparison_by_keyboard(serve, visit):
     for name, start in (starts | {"test cases": b"format:", "Every event": b'{"format"'}).items():
         with page.expect_download() as saved:
             page.get_by_role("button", name=name).first.press("Enter")
-        assert saved.value.path().read_bytes().startswith(start)
+        assert saved.value.path().read_bytes().removeprefix(BOM_UTF8).startswith(start)
 
 
 def test_markup_in_every_field_on_a_phone(serve, visit):

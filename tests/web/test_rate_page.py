@@ -1,6 +1,7 @@
 """The organiser's and the raters' pages, in a browser."""
 
 import json
+from codecs import BOM_UTF8
 
 import pytest
 from playwright.sync_api import expect
@@ -98,7 +99,7 @@ def test_from_an_empty_store_to_the_exports_with_two_raters_at_once(server, visi
     ]:
         with page.expect_download() as download:
             button(page, name).click()
-        assert download.value.path().read_bytes().startswith(begins)
+        assert download.value.path().read_bytes().removeprefix(BOM_UTF8).startswith(begins)
 
 
 def test_quick_keys_keep_their_order_and_nothing_is_called_saved_before_it_is(server, visit):

@@ -27,7 +27,6 @@ PAGE_WORDS = Wording(
         r"add -r FILE": "add a file of references",
         r"add -r GOLD\.conllu": "add the gold CoNLL-U file as references",
         r"(references) with -r\b": r"\1",
-        r"give it a -r of its own": "mark it as references",
         r"add --align\b": "tick “Match CoNLL-U words by their text”",
         r"run `textgauge metrics` for the list": "choose from the list",
     },

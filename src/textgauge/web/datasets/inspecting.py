@@ -53,7 +53,7 @@ def _run(sources: Sources, fields: Fields, read: Sequence[Table | InputError]) -
     tables = _readable(read)
     data = joined(sources, fields, tables[: len(sources.outputs)], tables[len(sources.outputs) :])
     metrics, task = metrics_for(sources, {}, data, None, None)
-    run = within_limits(Run(metrics, data, systems_of(data, sources), task))
+    run = within_limits(Run(metrics, data, systems_of(data, sources), task, data.warnings))
     with data.naming_lines():
         for name, system in run.systems.items():
             system.checked(next(iter(metrics.values())), name)

@@ -101,7 +101,7 @@ def work_out(
         if not specs and (usual := list(map(allowed.spec, metrics))) != list(metrics):
             specs, metrics = usual, chosen_metrics(usual, asked.lang)  # with the models that the server offers
         shared: dict[str, Any] = {"clusters": run.dataset.clusters, "seed": asked.seed, "threads": None}
-        cautions = list(map(copies.labelled, run.dataset.warnings))
+        cautions = list(map(copies.labelled, run.warnings))
         with run.dataset.naming_lines():
             if asked.baseline is None:
                 evaluations = evaluate_systems(metrics, systems, progress=progress, **shared)
