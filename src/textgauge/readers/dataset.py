@@ -130,7 +130,11 @@ def _aligned(outputs: list[Table], references: list[Table]) -> tuple[list[Table]
 def load(sources: Sources, content: Callable[[str], bytes] = read_bytes) -> Dataset:
     """Read the files whole. `content` gives a path's bytes."""
     fields = sources.parsed_fields()
-    outputs, references = _read(sources, fields, content)
+    return joined(sources, fields, *_read(sources, fields, content))
+
+
+def joined(sources: Sources, fields: Fields, outputs: list[Table], references: list[Table]) -> Dataset:
+    """From a table for each of the files."""
     task = next((table.task for table in (*references, *outputs) if table.task), None)
     messages = [message for table in (*outputs, *references) for message in table.warnings]
     if sources.align:

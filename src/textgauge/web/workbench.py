@@ -31,7 +31,7 @@ class Workbench:
         self.allowed = AllowedMetrics(settings.metrics)
         self._store_name = store_name(settings.store)
         self._kept: dict[Callable[[Workbench], Any], Any] = {}
-        self._budget = Budget(Policy(**settings.limits))
+        self.budget = Budget(Policy(**settings.limits))
         self.existing_store()  # a file that is no store, like a model that is misspelt, shows at the start
         self.judge_names = self.judge().panel.names if settings.models else []
 
@@ -48,7 +48,7 @@ class Workbench:
 
         if not self.settings.models:
             raise ConflictError("no judge is configured.", fix="start the server with --model MODEL.")
-        with self._budget.governing():
+        with self.budget.governing():
             return Judge(list(self.settings.models), rubric, **options)
 
     def kept(self, make: Callable[["Workbench"], T]) -> T:
@@ -59,9 +59,10 @@ class Workbench:
         return kept
 
 
-async def _workbench(request: Request) -> Workbench:
+async def _workbench(request: Request) -> AsyncIterator[Workbench]:
     workbench: Workbench = request.app.state.workbench
-    return workbench
+    with workbench.budget.governing():  # so that a metric which asks a model keeps to the server's caps
+        yield workbench
 
 
 Bench = Annotated[Workbench, Depends(_workbench)]
