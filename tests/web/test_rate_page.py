@@ -1,6 +1,7 @@
 """The organiser's and the raters' pages, in a browser."""
 
 import json
+from codecs import BOM_UTF8
 
 import pytest
 from playwright.sync_api import expect
@@ -98,7 +99,7 @@ def test_from_an_empty_store_to_the_exports_with_two_raters_at_once(server, visi
     ]:
         with page.expect_download() as download:
             button(page, name).click()
-        assert download.value.path().read_bytes().startswith(begins)
+        assert download.value.path().read_bytes().removeprefix(BOM_UTF8).startswith(begins)
 
 
 def test_quick_keys_keep_their_order_and_nothing_is_called_saved_before_it_is(server, visit):
@@ -205,7 +206,7 @@ def test_markup_in_every_field_on_a_phone(server, visit):
     choose_file(page, "<img src=x onerror=window.injected=1>.csv", as_csv(records))
     expect(page.locator("#file-problem")).to_contain_text("not clear where the responses are")
     for role, column in columns.items():
-        with page.expect_response("**/preview"):
+        with page.expect_response("**/inspect"):
             page.get_by_label(role, exact=True).select_option(column)
         expect(page.locator("#preview")).not_to_have_attribute("aria-busy", "true")
     expect(page.locator("#preview td").first).to_have_text(MARKUP)
