@@ -25,7 +25,7 @@ _WORDS = Wording(
         r"Use tokenize=zh": "Set “Tokeniser” to “Chinese (zh)”",
         r"Use (tokenize=ja-mecab or )?tokenize=char": "Set “Tokeniser” to “Characters”",
     },
-    {"tokenize": "Tokeniser"},
+    {},
 )
 
 
