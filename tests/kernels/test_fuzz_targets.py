@@ -1,8 +1,8 @@
 """A short, seeded round of each fuzz target, so that they run under the sanitizers on every change."""
 
 import pytest
-from fuzz.kernels import TARGETS
 
+from fuzz.kernels import TARGETS
 from tests.backends import needs_native
 
 

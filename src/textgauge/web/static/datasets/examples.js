@@ -2,7 +2,7 @@
 
 import { call, withQuery } from "../api.js";
 import { $, $$, el, live, show } from "../ui.js";
-import { address, remember } from "./address.js";
+import { address, remember } from "../address.js";
 import { fillSelect } from "../controls.js";
 
 const PAGE = 20;

@@ -2,7 +2,7 @@
 
 import { Problem, call } from "../api.js";
 import { $, $$, attempt, copy, save, show, showProblem, tabs } from "../ui.js";
-import { address, remember } from "./address.js";
+import { address, remember } from "../address.js";
 import { showExamples } from "./examples.js";
 import { describeFiles, drawFiles, files, takeFiles } from "./files.js";
 import { scored } from "./job.js";

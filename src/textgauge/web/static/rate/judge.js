@@ -1,8 +1,8 @@
 // Start, follow and stop the judge.
 
 import { withQuery } from "../api.js";
-import { $, attempt, el } from "../ui.js";
-import { counted, measure, unit } from "./words.js";
+import { $, attempt, el, counted } from "../ui.js";
+import { measure, unit } from "./words.js";
 
 const STATES = {
   running: "The judge is at work. You can leave this page; it goes on, also after a restart.",

@@ -1,8 +1,8 @@
 // The list of studies.
 
 import { call, withQuery } from "../api.js";
-import { $, attempt, el } from "../ui.js";
-import { TASKS, counted, describeImport, measure, unit } from "./words.js";
+import { $, attempt, el, counted } from "../ui.js";
+import { TASKS, describeImport, measure, unit } from "./words.js";
 
 function card(study) {
   const about = study.task

@@ -2,10 +2,9 @@
 
 import { Problem, call, withQuery } from "../api.js";
 import { checkSize } from "../controls.js";
-import { $, attempt, dropZone, live, showProblem } from "../ui.js";
+import { $, attempt, dropZone, live, showProblem, counted } from "../ui.js";
 import { chosenFields, drawColumns, drawPreview, forgetColumns, setShape } from "./preview.js";
 import { rubricText, showTask } from "./rubric.js";
-import { counted } from "./words.js";
 
 const form = $("#plan");
 const file = () => $("#file").files[0];

@@ -1,7 +1,7 @@
 // What the server made of the uploaded file, and the controls that choose its columns.
 
-import { $, $$, el } from "../ui.js";
-import { counted, unit } from "./words.js";
+import { $, $$, el, counted } from "../ui.js";
+import { unit } from "./words.js";
 
 const BESIDE = { item: "Item id", question: "Question", reference: "Reference", context: "Context" };
 const ROLES = {

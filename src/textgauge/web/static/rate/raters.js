@@ -1,9 +1,9 @@
 // The organiser's list of raters: their links and their progress.
 
 import { withQuery } from "../api.js";
-import { $, attempt, copy, el, toast } from "../ui.js";
+import { $, attempt, copy, el, toast, counted } from "../ui.js";
 import { confirmed } from "./confirm.js";
-import { counted, measure, unit } from "./words.js";
+import { measure, unit } from "./words.js";
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/;
 

@@ -1,11 +1,11 @@
 // One study: its tabs, kept up to date while raters and the judge work.
 
 import { call, withQuery } from "../api.js";
-import { $, $$, attempt, el, save, show, showProblem, tabs } from "../ui.js";
+import { $, $$, attempt, el, save, show, showProblem, tabs, counted } from "../ui.js";
 import { confirmed } from "./confirm.js";
 import { judgePanel } from "./judge.js";
 import { ratersPanel } from "./raters.js";
-import { TASKS, counted, describeImport, unit } from "./words.js";
+import { TASKS, describeImport, unit } from "./words.js";
 
 const address = new URL(location);
 const study = address.searchParams.get("study");

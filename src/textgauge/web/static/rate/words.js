@@ -1,8 +1,6 @@
 // What the organiser's pages say alike.
 
-import { el } from "../ui.js";
-
-export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+import { counted, el } from "../ui.js";
 
 /** What gets an answer in a study with this task. */
 export const unit = (task) => (task === "pick" ? "pair" : "response");
