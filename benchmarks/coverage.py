@@ -26,6 +26,7 @@ from textgauge.scoring.difference import Difference, Test
 DESIGNS = {"100 examples": (100, False), "1,000 examples": (1000, False), "30 clusters": (30, True)}
 FOLDED_DESIGNS = {"25,000 examples, folded": (25_000, False), "21,000 clusters, folded": (21_000, True)}
 _LINES_PER_CLUSTER = 10
+_FOLDED_SHARE = 0.25  # of the trials, since each takes far longer
 
 
 @dataclass(frozen=True)
@@ -124,8 +125,10 @@ def main(trials: int = 2000) -> int:
     print("|---|---|---:|---:|---:|")
     sound = True
     for spec, population, design in cases():
-        coverage, *alarms = (simulate if design in DESIGNS else simulate_folded)(spec, population, design, trials)
-        sound &= 0.93 <= coverage <= 0.97 and max(alarms) <= 0.07
+        run, share = (simulate, 1) if design in DESIGNS else (simulate_folded, _FOLDED_SHARE)
+        coverage, *alarms = run(spec, population, design, round(trials * share))
+        slack = 0.02 / share**0.5  # four standard errors at 2,000 trials
+        sound &= abs(coverage - 0.95) <= slack and max(alarms) <= 0.05 + slack
         print(
             f"| `{spec}` | {design} | " + " | ".join(f"{share:.1%}" for share in (coverage, *alarms)) + " |", flush=True
         )

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from textgauge.core.plain import write_level
 from textgauge.core.rows import Places
-from textgauge.errors import counted
 from textgauge.render.records import Record
 from textgauge.render.report import Cell, Number, Report, Table
 from textgauge.render.score_charts import score_charts
 from textgauge.render.scores import number
+from textgauge.render.usage import describe_usage
 from textgauge.rubrics.rubric import OVERALL, Rubric, write_scale
 from textgauge.scoring.evaluation import Evaluation
 
@@ -28,15 +28,9 @@ class Graded:
     places: Places
 
 
-def usage_note(usage: "Usage") -> str:
-    tokens = f"{'about ' if usage.estimated else ''}{usage.input_tokens + usage.output_tokens} tokens"
-    cost = "" if usage.cost is None else f", cost {usage.cost:.4g}"
-    return f"{counted(usage.calls, 'call')} and {usage.cached} from the cache; {tokens}{cost}."
-
-
 def grades_report(systems: Mapping[str, Graded], rubric: Rubric, level: float, usage: "Usage") -> Report:
     first = next(iter(systems.values()))
-    notes = [usage_note(usage), first.evaluation[OVERALL].signature]
+    notes = [describe_usage(usage.to_dict()), first.evaluation[OVERALL].signature]
     if len(systems) == len(first.grades) == 1:
         return _one_response(first.grades[0], rubric, notes)
 

@@ -8,6 +8,7 @@ from textgauge.models.chat import as_text
 from textgauge.render.plots import bars, confusion, is_drawn_whole
 from textgauge.render.report import Bars, Block, Cell, Heading, Number, Report, Table, Verdict
 from textgauge.render.suite_changes import change_chart, describe_test
+from textgauge.render.usage import describe_usage
 
 Data: TypeAlias = Mapping[str, Any]
 
@@ -114,14 +115,6 @@ def _baseline(baseline: Data, digits: int | None) -> Iterator[Block]:
             for case in cases
         ]
         yield Table(f"Newly failing ({len(cases)})", ["case", "was", "expected", "output"], rows)
-
-
-def describe_usage(usage: Data) -> str:
-    about = "about " if usage["estimated"] else ""
-    text = f"{counted(usage['calls'], 'call')} and {counted(usage['cached'], 'stored reply', 'stored replies')}"
-    if usage["calls"]:
-        text += f"; {about}{usage['input_tokens']} tokens in and {usage['output_tokens']} out"
-    return text + ("." if usage["cost"] is None else f"; cost {about}{usage['cost']:.4g}.")
 
 
 def run_report(report: Data, folder: str | None = None, digits: int | None = None) -> Report:

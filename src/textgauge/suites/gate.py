@@ -49,7 +49,7 @@ class Gate:
     def _error_faults(self, run: Stored, diff: Diff | None) -> Iterator[str]:
         errors = _with_status(run, "error")
         if len(errors) > self.max_errors:
-            yield f"{counted(len(errors), 'case')} ended in an error, and {self.max_errors} may: {_named(errors)}"
+            yield f"{counted(len(errors), 'case')} ended in an error (the limit is {self.max_errors}): {_named(errors)}"
         elif len(errors) == len(run.outcomes):
             yield "every case ended in an error, so nothing was checked"
         elif diff and not diff.test["n_paired"]:
@@ -70,7 +70,7 @@ class Gate:
         if critical := [key for key in newly_failing(diff) if run.outcomes[key].example["critical"]]:
             yield f"{counted(len(critical), 'critical case')} newly failed: {_named(critical)}"
         if self.max_regressions is not None and len(broken) > self.max_regressions:
-            yield f"{counted(len(broken), 'case')} broke, and {self.max_regressions} may: {_named(broken)}"
+            yield f"{counted(len(broken), 'case')} broke (the limit is {self.max_regressions}): {_named(broken)}"
 
 
 def newly_failing(diff: Diff) -> list[Key]:
