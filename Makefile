@@ -21,7 +21,7 @@ fuzz: $(VENV)/.test
 	$(RUN) fuzz $(ARGS)
 
 check-install: $(VENV)/.test
-	$(VENV)/bin/python scripts/check_install.py $(ARGS)
+	$(VENV)/bin/python scripts/check_install.py $(WAYS)
 
 lint: $(VENV)/.lint
 	$(RUN) ruff check .

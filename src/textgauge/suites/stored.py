@@ -12,7 +12,7 @@ from textgauge.suites.documents import Document
 from textgauge.suites.folder import CASES, REPORT, SETTINGS, write_document
 from textgauge.suites.results import Key, Outcome, Record, Status, outcomes_of
 from textgauge.text.files import read_text
-from textgauge.text.structures import MAX_MAGNITUDE, MAX_NESTING
+from textgauge.text.structures import MAX_MAGNITUDE, MAX_NESTING, is_too_deep
 
 # What is read back, and the types that it may have. Beyond `_RECORD_KEYS`, a key may be absent.
 _RECORD_KEYS = {"suite", "id", "passed", "actual"}
@@ -102,6 +102,8 @@ def _read_baseline(path: Path) -> Stored:
     if formats.format_name(document.content) == formats.REPORT.partition("/")[0]:
         fix = "name the run's folder, or a file that --save-baseline wrote."
         raise InputError("a report by itself does not list the cases that passed.", place=str(path), fix=fix)
+    if is_too_deep([document.content]):
+        Document.read(path)  # only a report may go deeper, and this refusal names the line
     formats.check_format(document.content, formats.BASELINE, str(path))
     suites = document.content.get("suites")
     if not isinstance(suites, dict) or not all(isinstance(cases, dict) for cases in suites.values()):

@@ -1,5 +1,5 @@
 import csv
-import functools
+import hashlib
 
 import numpy as np
 import pytest
@@ -37,20 +37,29 @@ def test_equals_rouge_score(corpus, stem, order):
         np.testing.assert_array_equal(result, expected)
 
 
+# Digests of rouge-score's figures for every pair, without and with stemming. It takes eight minutes to give them.
+PEERS_DIGESTS = {
+    "realsumm": ("fa2900f6c440b5a5", "66dde4363eeb7602"),
+    "summeval": ("d91ebcd3d7bab865", "b14b0a4d94784dd4"),
+    "squality": ("21ced3faa1ad8363", "5bf419d0d2e4e923"),
+    "long_books": ("2713fe6679f81494", "b613356acdea7630"),
+}
+
+
 @needs_data
 @pytest.mark.parametrize("stem", [False, True])
-@pytest.mark.parametrize("name", ["realsumm", "summeval", "squality", "long_books"])
+@pytest.mark.parametrize("name", PEERS_DIGESTS)
 def test_every_real_pair_equals_rouge_score(name, stem):
+    """The peer runs on a sample, and on all the pairs whenever our figures are not its recorded ones."""
     predictions, references = summaries(name)
-    peer = rouge_scorer.RougeScorer(KINDS, use_stemmer=stem)
-    # The peer's own code throughout; it only does not stem a word, or score a pair, a second time.
-    if stem:
-        peer._tokenizer._stemmer.stem = functools.cache(peer._tokenizer._stemmer.stem)
-    peer.score = functools.cache(peer.score)
     choices = [references, [group[:1] for group in references]] if len(references[0]) > 1 else [references]
-    for groups in choices:
-        expected = in_shape(KINDS, list(map(peer.score_multi, groups, predictions)))
-        np.testing.assert_array_equal(ours(KINDS, f"tokenize=ascii,stem={stem}", predictions, groups), expected)
+    figures = np.stack([ours(KINDS, f"tokenize=ascii,stem={stem}", predictions, groups) for groups in choices])
+    is_recorded = hashlib.sha256(figures.astype("<f8").tobytes()).hexdigest()[:16] == PEERS_DIGESTS[name][stem]
+    sample = slice(None, None, 50 if is_recorded else 1)
+    peer = rouge_scorer.RougeScorer(KINDS, use_stemmer=stem)
+    for own, groups in zip(figures, choices, strict=True):
+        expected = in_shape(KINDS, list(map(peer.score_multi, groups[sample], predictions[sample])))
+        np.testing.assert_array_equal(own[..., sample], expected)
 
 
 def test_the_fox_pair():
