@@ -55,7 +55,8 @@ def spreadsheet(text: str) -> str:
 
 def html(text: str) -> str:
     """Safe between tags and inside double quotes. Tabs and line ends stay."""
-    text = _UNPRINTABLE.sub(lambda found: found[0] if found[0] in "\t\r" else printable(found[0]), text)
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub(lambda found: found[0] if found[0] in "\t\r" else printable(found[0]), text)
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
 
 

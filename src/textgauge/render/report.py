@@ -20,7 +20,8 @@ class Number:
     digits: int | None = None  # fixed, whatever the user asks for
 
     def _spell(self, number: float | None, digits: int | None) -> str:
-        places = next(each for each in (self.digits, digits, 1 if self.percent else 3) if each is not None)
+        places = digits if self.digits is None else self.digits
+        places = (1 if self.percent else 3) if places is None else places
         text = write_number(None if number is None else number * (100 if self.percent else 1), places)
         return f"+{text}" if self.signed and number is not None and not text.startswith("-") else text
 

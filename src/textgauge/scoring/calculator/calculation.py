@@ -17,7 +17,7 @@ from textgauge.scoring.calculator.grid import Grid
 from textgauge.scoring.calculator.pairs import adapted, is_f_measure, reads_all_references
 from textgauge.scoring.calculator.results import Calculation, Rank, Summary
 from textgauge.scoring.scores import Specs, resolve
-from textgauge.text.tokenizers import Tokenizer
+from textgauge.text.tokenizers import RULES
 
 Mode = Literal["best", "average", "individual"]
 Average = Literal["macro", "micro"]
@@ -59,7 +59,6 @@ def calculate_with(
     rows = [row for own, _ in results.values() for row in own]
     rows.sort(key=lambda row: (row.candidate, row.reference if mode == "individual" else 0))
     ranked_by = [spec for spec, metric in chosen.items() if is_f_measure(metric)] or list(chosen)[:1]
-    split = Tokenizer("unicode", lowercase=False)
     return Calculation(
         metrics={grid.spec: grid.metric for grid in grids},
         candidates=ours,
@@ -70,9 +69,13 @@ def calculate_with(
         ranked_by=ranked_by,
         ranking=_ranking([summary[spec] for spec in ranked_by]),
         rows=rows,
-        words={"candidates": [len(split(x)) for x in ours], "references": [len(split(x)) for x in theirs]},
+        words={"candidates": list(map(_words, ours)), "references": list(map(_words, theirs))},
         warnings=list(dict.fromkeys(message for grid in grids for message in grid.score.warnings)),
     )
+
+
+def _words(text: str) -> int:
+    return len(RULES["ascii" if text.isascii() else "unicode"](text))  # the same words on ASCII, found sooner
 
 
 def _texts(given: Any, name: str) -> list[str]:

@@ -38,17 +38,16 @@ class Grid:
         parts = (numbers.get(name, np.full(len(value), np.nan)) for name in ("precision", "recall"))
         return np.column_stack([value, *parts])
 
-    def _groups(self, candidate: int, mode: str) -> list[list[int]]:
-        """The examples behind each of this candidate's rows."""
-        own = list(range(candidate * self.width, (candidate + 1) * self.width))
+    def _groups(self, mode: str) -> list[list[list[int]]]:
+        """For each candidate, the examples behind each of its rows."""
+        examples = np.arange(self.score.n).reshape(-1, self.width)
         if mode != "best":
-            return [own] if mode == "average" else [[each] for each in own]
-        if self.metric.part is None:
-            merit = self.table[own, 0]
-        else:  # the part comes from the reference that is best as a whole, as it does in `score`
-            merit = np.where(self.scored[own], self.metric.each(self.values[own])["value"], np.nan)
-        merit = merit if self.metric.traits.scale.higher_is_better else -merit
-        return [[own[int(np.nan_to_num(merit, nan=-np.inf).argmax())]]]
+            return [[own] if mode == "average" else [[each] for each in own] for own in examples.tolist()]
+        merit = self.table[:, 0]
+        if self.metric.part is not None:  # it comes from the reference that is best as a whole, as it does in `score`
+            merit = np.where(self.scored, self.metric.each(self.values)["value"], np.nan)
+        merit = np.where(np.isnan(merit), -np.inf, merit if self.metric.traits.scale.higher_is_better else -merit)
+        return [[[best]] for best in (examples[:, 0] + merit[examples].argmax(axis=1)).tolist()]
 
     def _averaged(self, groups: Sequence[list[int]], table: Floats, average: str) -> list[float | None]:
         members = [each for group in groups for each in group if self.scored[each]]
@@ -58,8 +57,7 @@ class Grid:
 
     def results(self, mode: str, average: str) -> tuple[list[Row], Summary]:
         rows, by_candidate, all_groups, tables = [], [], [], []
-        for candidate in range(self.score.n // self.width):
-            groups = self._groups(candidate, mode)
+        for candidate, groups in enumerate(self._groups(mode)):
             table = np.array([self.table[each[0]] if len(each) == 1 else _mean(self.table[each]) for each in groups])
             for group, numbers in zip(groups, table.tolist(), strict=True):
                 reference = None if self.joined or len(group) > 1 else group[0] % self.width + 1
