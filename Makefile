@@ -52,9 +52,10 @@ $(VENV)/.textgauge: $(VENV)/.pip pyproject.toml CMakeLists.txt $(NATIVE)
 	$(RUN) textgauge --version
 	@touch $@
 
-$(VENV)/.test: $(VENV)/.textgauge
+$(VENV)/.test: $(VENV)/.pip pyproject.toml CMakeLists.txt $(NATIVE)
 	$(RUN) pip install --quiet --editable '.[all]' --group test
-	@touch $@
+	$(RUN) textgauge --version
+	@touch $(VENV)/.textgauge $@
 
 $(VENV)/.lint: $(VENV)/.test
 	$(RUN) pip install --quiet --group lint

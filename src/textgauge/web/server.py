@@ -60,10 +60,10 @@ def _link(settings: Settings, port: int) -> str:
 def serve(settings: Settings, port: int | None, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` gets the link as soon as connections are taken."""
     app = create_app(settings)
-    warnings.simplefilter("ignore", ScoreWarning)  # each answer carries its own
-    sys.setswitchinterval(0.001)  # so that a quick request gets past a slow one's Python
-    # No access log: an address may hold the token or a rater's key.
-    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none")
+    # No access log: an address may hold the token or a rater's key. A log_config would close the process's handlers.
+    config = uvicorn.Config(app, log_config=None, log_level="warning", access_log=False, ws="none")
     with _listen(settings.host, port) as listener:
+        warnings.simplefilter("ignore", ScoreWarning)  # each answer carries its own
+        sys.setswitchinterval(0.001)  # so that a quick request gets past a slow one's Python
         announce(_link(settings, listener.getsockname()[1]))
         _Server(config).run([listener])
