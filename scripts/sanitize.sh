@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # scripts/sanitize.sh [ARGUMENTS FOR PYTHON]: run Python on kernels that are built with AddressSanitizer and UBSan.
 # Without arguments it runs the kernel tests. Any report fails it, one from a child process too. It needs GCC on Linux.
+# With --build it only builds them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -18,6 +19,7 @@ if [[ $sources != "$(cat "$folder/sources" 2>/dev/null)" ]]; then
         -C build-dir="$folder/cmake" -C cmake.build-type=Sanitize -C install.strip=false .
     echo "$sources" >"$folder/sources"
 fi
+[[ ${1-} != --build ]] || exit 0
 
 # Every Python process takes the kernels from this build, and the rest of the package from where it always does.
 mkdir -p "$folder/startup"
