@@ -107,6 +107,13 @@ def test_every_format_streams(same, write, name):
     assert system["n"] == SIZE
 
 
+@pytest.mark.parametrize(("name", "spell"), [("a.csv", table), ("a.jsonl", lines), ("a.parquet", parquet)])
+def test_a_column_for_each_system_streams(same, write, name, spell):
+    path = write(name, spell(records(new=NEW.__getitem__)))
+    result = same("compare", path, "--field", "prediction=prediction,new", *TEXT, "--by", "topic")
+    assert result["baseline"] == "prediction"
+
+
 @pytest.mark.parametrize("name", ["a.jsonl", "quoted.csv", "a.jsonl.gz", "a.parquet"])
 def test_standard_input_streams(same, name):
     data = SPELLINGS[name]

@@ -103,6 +103,23 @@ def test_a_dropped_file_is_mended_on_the_page(visit, url):
     expect(page.locator("#summary tbody tr").first).to_contain_text("rouge1:part=precision83.3")
 
 
+def test_a_sheet_with_a_column_for_each_system(visit, url):
+    page = visit(url)
+    add(page, "outputs", "wide.csv", "v1,v2,first,second\n" + "a dog ran off,the cat sat down,a cat,the cat sat down\n" * 9)
+    page.get_by_role("combobox", name="Prediction column").select_option("v1")
+    page.get_by_role("group", name="Further prediction columns").get_by_label("v2").check()
+    settled(page)
+    page.get_by_role("combobox", name="Reference column").select_option("first")
+    page.get_by_role("group", name="Further reference columns").get_by_label("second").check()
+    settled(page)
+    expect(page.locator("[name=baseline]")).to_have_value("v1")
+    page.click("#score")
+    expect(page.locator("#verdict")).to_contain_text("v2 is better than v1")
+    expect(page.locator("#command")).to_contain_text(
+        "--field prediction=v1 --field prediction=v2 --field reference=first --field reference=second"
+    )
+
+
 def test_markup_in_every_field(visit, url):
     page = visit(url, phone=True, expected="422|404")
     rows = [

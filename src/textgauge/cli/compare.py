@@ -12,6 +12,7 @@ EXAMPLES = """\b
 Examples:
   textgauge compare old.txt new.txt -r ref.txt -m bleu
   textgauge compare runs.jsonl --systems model --baseline v1 -m rougeL --cluster doc_id
+  textgauge compare answers.xlsx --field prediction=old,new -m rougeL
   textgauge compare base.txt a.txt b.txt -r ref.txt --test randomization --format latex"""
 
 

@@ -48,7 +48,8 @@ Fields = Annotated[
     typer.Option(
         "--field",
         metavar="ROLE=COLUMN",
-        help="The column of the prediction, reference, probability, id, input or context.",
+        help="The column of the prediction, reference, probability, id, input or context. "
+        "Several predictions, as in prediction=old,new, are a system each.",
     ),
 ]
 By = Annotated[list[str] | None, typer.Option(metavar="FIELD", help="Also score each value of this field apart.")]

@@ -41,7 +41,10 @@ def evaluate_files(
     """
     sources = _sources({"predictions": predictions}, references, fields, by, cluster)
     outcome = run(Request(sources, resolve(metrics), seed=seed, threads=threads, scheduler=client))
-    (result,) = outcome.evaluations.values()
+    result, *others = outcome.evaluations.values()
+    if others:
+        cause = "several columns are named as predictions, and each is a system."
+        raise InputError(cause, place="fields", fix="name one, or call compare_files.")
     result.warnings[:0] = outcome.warnings
     warn(result.warnings)
     return result
@@ -62,7 +65,10 @@ def compare_files(
     threads: int | None = None,
     client: Any = None,
 ) -> Comparison:
-    """`compare`, with files as for `evaluate_files`. The first system is the baseline."""
+    """`compare`, with files as for `evaluate_files`. The first system is the baseline.
+
+    In a table with a column for each system, `fields={"prediction": "old,new"}` names them.
+    """
     if not isinstance(systems, Mapping) or not systems:
         fix = 'give {"old": files, "new": files}; the first is the baseline.'
         raise InputError(f"{shown(systems)} does not map names to files.", place="systems", fix=fix)

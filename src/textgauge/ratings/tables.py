@@ -55,7 +55,7 @@ class Layout:
     @staticmethod
     def parse(assignments: Iterable[str], columns: str | None = None) -> "Layout":
         """From --field ROLE=COLUMN."""
-        return Layout(assigned(assignments, _USUAL, "score"), columns)
+        return Layout(assigned(assignments, _USUAL, ["score"]), columns)
 
     def is_field(self, folded: str) -> bool:
         return folded in _ALL_USUAL or folded in self._claimed()

@@ -171,10 +171,22 @@ def paired(
             name: each if each is leader else line_up(leader, each, fields, gaps) for name, each in tables.items()
         }
     messages += [message for table in tables.values() for message in table.warnings]
-    systems = {name: SystemData(table, references, fields) for name, table in tables.items()}
+    systems = {
+        name: SystemData(table, references, own) for name, table, own in _with_own_fields(tables, fields)
+    }
     first = next(iter(systems.values()))
     clusters = keys(*first.named(sources.cluster, "--cluster")) if sources.cluster else None
     return Dataset(sources, systems, clusters, leader, list(dict.fromkeys(messages)), task)
+
+
+def _with_own_fields(tables: dict[str, Table], fields: Fields) -> Iterator[tuple[str, Table, Fields]]:
+    """Each table is a system, unless it has a column for each of several."""
+    for name, table in tables.items():
+        columns = fields.by_column(table)
+        for column, own in columns.items():
+            yield f"{name}/{column}" if len(tables) > 1 else column, table, own
+        if not columns:
+            yield name, table, fields
 
 
 def _references_among_systems(sources: Sources) -> Iterator[str]:

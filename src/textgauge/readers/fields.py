@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -29,6 +29,7 @@ _USUAL = {
     role: [{name + plural for name in tier.split() for plural in ("", "s")} for tier in tiers]
     for role, tiers in _NAMES.items()
 }
+_SEVERAL = ("prediction", "reference")  # the roles that may be given several columns
 _LABELS = {"label", "labels"}
 PER_TOKEN = frozenset({"probabilities", "logprobs"})  # fields in which one example has a list
 _CLASS_PROBABILITY = re.compile(r"(?:p|prob|proba|probability)(?:[ _-](.+)|(\d+))", re.IGNORECASE)
@@ -39,11 +40,12 @@ _NUMBERED_REFERENCE = re.compile(r"(reference|ref|target|gold|expected)([_.]?\d+
 class Fields:
     named: Mapping[str, list[str]] = field(default_factory=dict)  # role -> the user's columns
     others: tuple[str, ...] = ()  # columns that the user wants for slices, clusters or systems
+    own: str | None = None  # this system's column, where a table has one for each system
 
     @staticmethod
     def parse(assignments: Iterable[str], others: Iterable[str] = ()) -> "Fields":
-        """From --field ROLE=COLUMN. Only the reference may be given several columns."""
-        named = assigned(assignments, _NAMES, "reference", lambda role: role.replace("ities", "ity").removesuffix("s"))
+        """From --field ROLE=COLUMN."""
+        named = assigned(assignments, _NAMES, _SEVERAL, lambda role: role.replace("ities", "ity").removesuffix("s"))
         return Fields(named, tuple(others))
 
     @cached_property
@@ -55,18 +57,35 @@ class Fields:
         usual = folded in PER_TOKEN or any(folded in tier for tiers in _USUAL.values() for tier in tiers)
         return usual or folded in self._asked_for or bool(_NUMBERED_REFERENCE.fullmatch(folded))
 
+    def _named_in(self, table: Table, role: str) -> list[str]:
+        """A name such as a,b is two columns, unless one has that very name."""
+        names = self.named[role]
+        if role not in _SEVERAL:
+            return names
+        return [piece for name in names for piece in ([name] if _matches(table, name) else name.split(","))]
+
+    def by_column(self, table: Table) -> dict[str, "Fields"]:
+        """The fields of each system, where several of the table's columns are named as predictions. Otherwise none."""
+        if "prediction" not in self.named or len(self._named_in(table, "prediction")) == 1:
+            return {}
+        if "probability" in self.named:
+            cause = "one column of probabilities cannot belong to several systems."
+            fix = "leave it out. To score probabilities, name each system's column of them as a prediction."
+            raise InputError(cause, place=f"--field probability={self.named['probability'][0]}", fix=fix)
+        return {column.strip(): replace(self, own=column) for column in self.find(table, "prediction")}
+
     def find(self, table: Table, role: str) -> list[str]:
-        """The columns of a role; none if the table lacks it. Only references can have several."""
+        """The columns of a role; none if the table lacks it. For one system, only references can have several."""
+        if role == "prediction" and self.own is not None:
+            return [self.own]
         if role in self.named:
-            names = self.named[role]
-            if role == "reference":
-                names = [piece for name in names for piece in ([name] if _matches(table, name) else name.split(","))]
+            names = self._named_in(table, role)
             if table.sole and not _matches(table, names[0]):
                 return []
             if role == "id" and not has_column(table, names[0]) and (usual := _matches(table, "id")):
                 return usual  # the other file of a join may have it under its usual name
             return [column_named(table, name, f"--field {role}={name}") for name in names]
-        claimed = {fold(name) for names in self.named.values() for name in names}
+        claimed = {fold(name) for each in self.named for name in self._named_in(table, each)}
         free = {column: fold(column) for column in table.columns if fold(column) not in claimed}
         for tier in _USUAL[role]:
             found = [column for column, name in free.items() if name in tier]

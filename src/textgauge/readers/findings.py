@@ -56,7 +56,7 @@ class Findings:
 def differing_references(systems: Mapping[str, SystemData], by_field: bool) -> dict[str, Differing]:
     """Systems that bring their own references should bring the same ones."""
     (_, first), *others = systems.items()
-    if first.reference_tables or not others:
+    if first.reference_tables or all(other.table is first.table for _, other in others):
         return {}
     ours, found = first.comparable_references(), {}
     for name, other in others:

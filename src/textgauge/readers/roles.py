@@ -7,11 +7,14 @@ from textgauge.readers.table import fold
 
 
 def assigned(
-    assignments: Iterable[str], roles: Collection[str], several: str = "", role_of: Callable[[str], str] = str
+    assignments: Iterable[str],
+    roles: Collection[str],
+    several: Collection[str] = (),
+    role_of: Callable[[str], str] = str,
 ) -> dict[str, list[str]]:
-    """The columns of each role. Only `several` may have more than one. `role_of` knows a role's other names.
+    """The columns of each role. Only those in `several` may have more than one. `role_of` knows a role's other names.
 
-    >>> assigned(["Score=a", "score=b", "item=c"], ["item", "score"], "score")
+    >>> assigned(["Score=a", "score=b", "item=c"], ["item", "score"], ["score"])
     {'score': ['a', 'b'], 'item': ['c']}
     """
     named: dict[str, list[str]] = {}
@@ -24,7 +27,7 @@ def assigned(
         if role not in roles:
             fix = f"the role comes first; {suggest(role, roles)}"
             raise InputError(f'there is no role "{role}".', place=place, fix=fix)
-        if role in named and role != several:
+        if role in named and role not in several:
             raise InputError(f"the {role} is named twice.", place=place, fix="give it one column.")
         named.setdefault(role, []).append(column)
     return named

@@ -88,6 +88,8 @@ class SystemData:
     @property
     def probability_columns(self) -> dict[str | None, str]:
         """By class; or under None, the one column that has them all."""
+        if self.fields.own is not None:  # among several systems, nothing says whose they are
+            return {}
         by_class: dict[Any, str] = self.fields.class_probabilities(self.table)
         return by_class or dict(zip([None], self.fields.find(self.table, "probability"), strict=False))
 
@@ -109,7 +111,7 @@ class SystemData:
         """Where a row's fields together are the prediction, as a text with its log-probabilities is."""
         table = self.table
         columns = {key: column_named(table, key, key) for key in kind.record_fields if has_column(table, key)}
-        if not columns:
+        if not columns or self.fields.own is not None:
             return []
         main = kind.record_fields[0]
         if (own := self.fields.find(table, "prediction")) and own[0] not in columns.values():

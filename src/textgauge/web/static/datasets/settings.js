@@ -37,9 +37,11 @@ export function note(control) {
   else if (control === field.task) Object.assign(wanted, { task: control.value, metrics: undefined });
   else if ([field.systems, field.cluster].includes(control)) wanted[control.name] = control.value || null;
   else if (control.closest("#columns")) {
-    const named = $$("[data-role]").filter(({ value }) => value).map(({ dataset, value }) => `${dataset.role}=${value}`);
-    const further = $("[data-role=reference]").value ? tickedIn("#further").map((name) => `reference=${name}`) : [];
-    wanted.fields = [...new Set([...named, ...further])];
+    const named = (select) => {
+      const { role } = select.dataset;
+      return [select, ...$$(`[data-further=${role}] :checked`)].map(({ value }) => `${role}=${value}`);
+    };
+    wanted.fields = [...new Set($$("[data-role]").filter(({ value }) => value).flatMap(named))];
   }
   showTest();
   return !control.closest("#metrics, #slicing") && !["specs", "cluster", "baseline", "test", "level", "seed", "lang"].includes(control.name);
@@ -86,9 +88,11 @@ function offerColumns({ files, found }) {
     const automatic = found[role].length ? `Found: ${found[role].join(", ")}` : "None found";
     fillSelect(select, [["", automatic], ...pairs(columns, columnsOf(role))], columnsOf(role)[0] ?? "");
   }
-  const [reference, ...further] = columnsOf("reference");
-  fillChips($("#further .chips"), chips(pairs(columns, further).filter(([name]) => name !== reference)), further);
-  $("#further").hidden = !reference;
+  for (const group of $$("[data-further]")) {
+    const [first, ...further] = columnsOf(group.dataset.further);
+    fillChips($(".chips", group), chips(pairs(columns, further).filter(([name]) => name !== first)), further);
+    group.hidden = !first;
+  }
 
   const systems = repeats(groups(form.dataset.systems)).filter(({ name }) => !found.reference.includes(name));
   fillSelect(field.systems, [["", "None"], ...pairs(systems, [wanted.systems])], wanted.systems ?? "");
