@@ -105,7 +105,8 @@ def test_a_dropped_file_is_mended_on_the_page(visit, url):
 
 def test_a_sheet_with_a_column_for_each_system(visit, url):
     page = visit(url)
-    add(page, "outputs", "wide.csv", "v1,v2,first,second\n" + "a dog ran off,the cat sat down,a cat,the cat sat down\n" * 9)
+    rows = "a dog ran off,the cat sat down,a cat,the cat sat down\n" * 9
+    add(page, "outputs", "wide.csv", f"v1,v2,first,second\n{rows}")
     page.get_by_role("combobox", name="Prediction column").select_option("v1")
     page.get_by_role("group", name="Further prediction columns").get_by_label("v2").check()
     settled(page)

@@ -171,9 +171,7 @@ def paired(
             name: each if each is leader else line_up(leader, each, fields, gaps) for name, each in tables.items()
         }
     messages += [message for table in tables.values() for message in table.warnings]
-    systems = {
-        name: SystemData(table, references, own) for name, table, own in _with_own_fields(tables, fields)
-    }
+    systems = {name: SystemData(table, references, own) for name, table, own in _with_own_fields(tables, fields)}
     first = next(iter(systems.values()))
     clusters = keys(*first.named(sources.cluster, "--cluster")) if sources.cluster else None
     return Dataset(sources, systems, clusters, leader, list(dict.fromkeys(messages)), task)

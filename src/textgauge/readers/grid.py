@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from textgauge.errors import InputError, counted
-from textgauge.readers.table import ABSENT, Reading, Table, fold
+from textgauge.readers.table import ABSENT, Reading, Table, fold, unused
 
 Row = tuple[int, Sequence[Any]]  # its number in the file, and its cells
 
@@ -59,10 +59,7 @@ def table_of(rows: Sequence[Row], reading: Reading, noun: str) -> Table:
     for position, name in enumerate(header):
         column = [cells[position] if position < len(cells) else ABSENT for _, cells in kept]
         if name or not all(cell is ABSENT or is_blank(cell) for cell in column):
-            name = name or f"column {position + 1}"
-            while name in columns:
-                name += " "  # it folds to the same name, so asking for it is refused as ambiguous
-            columns[name] = column
+            columns[unused(name or f"column {position + 1}", columns)] = column
     return Table(reading.name, columns, [number for number, _ in kept], noun, textual=True, warnings=warnings)
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from textgauge.errors import InputError, import_extra
-from textgauge.readers.table import Reading, Table
+from textgauge.readers.table import Reading, Table, unused
 
 _PIECE_BYTES = 1 << 20
 _PIECE_ROWS = 4096  # repeated values are stored once, so a file's bytes can understate its rows'
@@ -25,11 +25,9 @@ def _opened(source: str | bytes, name: str) -> Iterator[Any]:
 
 
 def _table(rows: Any, skipped: int, reading: Reading) -> Table:
-    columns = {}
+    columns: dict[str, list[Any]] = {}
     for name, column in zip(rows.schema.names, rows.columns, strict=True):
-        while name in columns:
-            name += " "  # it folds to the same name, so asking for it is refused as ambiguous
-        columns[name] = column.to_pylist()
+        columns[unused(name, columns)] = column.to_pylist()
     return Table(reading.name, columns, range(skipped + 1, skipped + rows.num_rows + 1), "row")
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from textgauge.readers.delimited import lines_in
 from textgauge.readers.table import Reading
-from textgauge.text.files import decode
 
 _SAMPLE = 1 << 16
 _GAP = re.compile(r"[ \t]+")
@@ -12,9 +12,7 @@ _GAP = re.compile(r"[ \t]+")
 
 def lines_of(data: bytes, reading: Reading) -> list[str]:
     """The lines without their padding. These formats hold no free text, so a bare CR can only end a line."""
-    text = decode(data, reading.name, reading.encoding).replace("\n\ufeff", "\n").removesuffix("\x1a")
-    text = re.sub(r"(?<!\r)\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
-    return [line.strip(" \t\r") for line in text.split("\n")]
+    return [line.strip(" \t\r") for line in lines_in(data, reading)]
 
 
 def first_lines(text: str) -> Iterator[str]:

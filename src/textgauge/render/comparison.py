@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from textgauge.core.plain import write_level
+from textgauge.render.estimates import p_cell
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
 from textgauge.render.score_charts import delta, difference_charts, score_charts, slice_difference_charts
@@ -24,10 +25,6 @@ def paper_table(comparison: Comparison) -> Table:
     )
     note += ", with Holm's correction." if len(comparison) > 1 else "."
     return systems_table(comparison.scores, comparison.level, list(comparison.scores), marks, [note])
-
-
-def p_cell(value: float | None) -> Cell:
-    return Number(value, digits=3 if value is None or value >= 0.001 else 5)
 
 
 def _columns(comparison: Comparison) -> list[str]:

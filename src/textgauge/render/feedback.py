@@ -11,7 +11,7 @@ from textgauge.feedback.summary import Estimate, Summary
 from textgauge.feedback.traffic import UNNAMED
 from textgauge.feedback.versions import Split, Versions
 from textgauge.feedback.windows import Windows
-from textgauge.render.comparison import p_cell
+from textgauge.render.estimates import p_cell
 from textgauge.render.feedback_charts import (
     change_charts,
     change_figure,

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from textgauge.core.plain import write_level
 from textgauge.errors import counted
 from textgauge.judge.audit import Audit, Finding
-from textgauge.render.estimates import number
-from textgauge.render.judge_cells import subject
+from textgauge.render.estimates import number, p_cell, subject
 from textgauge.render.plots import bars
 from textgauge.render.records import Record
 from textgauge.render.report import Bars, Block, Cell, Report, Table
@@ -24,7 +23,6 @@ _GRADE_EFFECTS = {
     "anchoring": "score after the highest earlier score, minus after the lowest",
     "consistency": "share of repeats that move by over a quarter of the scale",
 }
-_SMALLEST_P = 0.001
 
 
 def audit_report(audits: Sequence[Audit]) -> Report:
@@ -54,8 +52,7 @@ def _row(name: str, finding: Finding, level: float) -> list[Cell]:
     if finding.p_adjusted is None:
         return [name, None, None, None, finding.verdict]
     effect = number(finding.effect, level, signed=name != "consistency", best=bool(finding.found))
-    p = f"<{_SMALLEST_P}" if finding.p_adjusted < _SMALLEST_P else f"{finding.p_adjusted:.3f}"
-    return [name, effect, finding.effect.n, p, finding.verdict]
+    return [name, effect, finding.effect.n, p_cell(finding.p_adjusted), finding.verdict]
 
 
 def _table(audit: Audit) -> Table:

@@ -7,8 +7,7 @@ from textgauge.judge.calibration import Calibration
 from textgauge.judge.closeness import ScoreMapping
 from textgauge.judge.correction import Correction
 from textgauge.judge.replacement import Replacement
-from textgauge.render.estimates import number
-from textgauge.render.judge_cells import columns
+from textgauge.render.estimates import columns, number
 from textgauge.render.plots import confusion, grouped_bars, is_drawn_whole
 from textgauge.render.records import Record
 from textgauge.render.report import Bars, Block, Cell, Heading, Number, Report, Table

@@ -8,8 +8,7 @@ from textgauge.core.plain import write_level
 from textgauge.core.rows import Places
 from textgauge.render.records import Record
 from textgauge.render.report import Cell, Number, Report, Table
-from textgauge.render.score_charts import score_charts
-from textgauge.render.scores import number
+from textgauge.render.score_charts import number, score_charts
 from textgauge.render.usage import describe_usage
 from textgauge.rubrics.rubric import OVERALL, Rubric, write_scale
 from textgauge.scoring.evaluation import Evaluation

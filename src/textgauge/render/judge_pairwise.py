@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from textgauge.core.plain import write_level
 from textgauge.errors import counted
 from textgauge.judge.rates import Standing, WinRates
-from textgauge.render.estimates import number
-from textgauge.render.judge_cells import columns, subject
+from textgauge.render.estimates import columns, number, subject
 from textgauge.render.plots import grouped_bars
 from textgauge.render.ratings import strength_chart
 from textgauge.render.records import Record

@@ -9,7 +9,7 @@ _MARKS = {"*": "*", "†": r"\dagger"}
 
 
 def _signs(figures: str) -> str:
-    return re.sub("[-+]", r"$\g<0>$", figures)
+    return re.sub("[-+<]", r"$\g<0>$", figures)
 
 
 def _cell(cell: Cell, digits: int | None) -> str:

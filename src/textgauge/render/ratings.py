@@ -7,7 +7,7 @@ from textgauge.errors import counted
 from textgauge.ratings.correlation import Correlation, Fit
 from textgauge.ratings.ranking import CriterionRanking, Ranking
 from textgauge.ratings.summary import Summary
-from textgauge.render.estimates import fields, number, reasons
+from textgauge.render.estimates import columns, fields, number, reasons
 from textgauge.render.plots import bars, panels
 from textgauge.render.records import Record
 from textgauge.render.report import Bars, Block, Cell, Number, Report, Table
@@ -101,14 +101,13 @@ def ranking_records(result: Ranking, level: float) -> Iterator[Record]:
     for criterion, own in result.criteria.items():
         ranks = own.rank_intervals(level)
         for each in own.systems:
-            record: dict[str, object] = {"criterion": criterion, "system": each.name}
-            for name, value, interval in (
-                ("rank", each.rank, ranks[each.name]),
-                ("strength", each.strength.value, each.strength.interval(level)),
-                ("win_rate", each.record.win_rate.value, each.record.win_rate.interval(level)),
-            ):
-                record |= zip((name, f"{name}_low", f"{name}_high"), (value, *(interval or (None, None))), strict=True)
-            yield record | {"wins": each.record.wins, "ties": each.record.ties, "losses": each.record.losses}
+            low, high = ranks[each.name] or (None, None)
+            yield {
+                **{"criterion": criterion, "system": each.name, "rank": each.rank, "rank_low": low, "rank_high": high},
+                **columns("strength", each.strength, level),
+                **columns("win_rate", each.record.win_rate, level),
+                **{"wins": each.record.wins, "ties": each.record.ties, "losses": each.record.losses},
+            }
 
 
 def correlation_report(result: Correlation, level: float) -> Report:

@@ -18,6 +18,7 @@ class Number:
     best: bool = False
     mark: str = ""  # such as * for a significant difference
     digits: int | None = None  # fixed, whatever the user asks for
+    is_bound: bool = False  # the real value is smaller still
 
     def _spell(self, number: float | None, digits: int | None) -> str:
         places = digits if self.digits is None else self.digits
@@ -26,7 +27,7 @@ class Number:
         return f"+{text}" if self.signed and number is not None and not text.startswith("-") else text
 
     def figure(self, digits: int | None) -> str:
-        return self._spell(self.value, digits)
+        return "<" * self.is_bound + self._spell(self.value, digits)
 
     def range(self, digits: int | None) -> str:
         return "" if self.interval is None else "[{}, {}]".format(*(self._spell(x, digits) for x in self.interval))

@@ -9,8 +9,7 @@ from textgauge.core.score import Score, prepare_intervals
 from textgauge.errors import counted
 from textgauge.render.records import Record
 from textgauge.render.report import Block, Cell, Number, Report, Table
-from textgauge.render.score_charts import number as number
-from textgauge.render.score_charts import score_charts, slice_charts
+from textgauge.render.score_charts import number, score_charts, slice_charts
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.ranking import Ranking, rank
 from textgauge.stats.intervals import FEW_UNITS

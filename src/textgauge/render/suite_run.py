@@ -8,6 +8,7 @@ from textgauge.models.chat import as_text
 from textgauge.render.plots import bars, confusion, is_drawn_whole
 from textgauge.render.report import Bars, Block, Cell, Heading, Number, Report, Table, Verdict
 from textgauge.render.suite_changes import change_chart, describe_test
+from textgauge.render.suite_history import pass_rate
 from textgauge.render.usage import describe_usage
 
 Data: TypeAlias = Mapping[str, Any]
@@ -23,18 +24,14 @@ def _short(value: Any) -> str:
     return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
 
 
-def _accuracy(figures: Data) -> Number:
-    return Number(figures["accuracy"], True, figures["interval"])
-
-
 def _pass_rates(noun: str, groups: Data) -> list[Bars]:
     sizes = {name: figures["passed"] + figures["failed"] for name, figures in groups.items()}
-    rates = {name: _accuracy(figures) for name, figures in groups.items()}
+    rates = {name: pass_rate(figures) for name, figures in groups.items()}
     return bars(f"Pass rate by {noun}", rates, sizes, axis="accuracy %, 95% intervals", reach=(0, 1))
 
 
 def _tally(name: str, figures: Data) -> list[Cell]:
-    return [name, *(figures[count] for count in _COUNTS), _accuracy(figures)]
+    return [name, *(figures[count] for count in _COUNTS), pass_rate(figures)]
 
 
 def _tally_columns(noun: str) -> list[str]:

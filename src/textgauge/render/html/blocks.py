@@ -17,7 +17,8 @@ _LONG_TABLE = 60  # rows; such a table scrolls by itself, so that what follows i
 def _cell(cell: Cell, digits: int | None) -> str:
     if not isinstance(cell, Number):
         return "" if cell is None else html(str(cell))
-    figure = f"<strong>{cell.figure(digits)}</strong>" if cell.best else cell.figure(digits)
+    figure = html(cell.figure(digits))
+    figure = f"<strong>{figure}</strong>" if cell.best else figure
     mark = f'<span class="sign">{html(cell.mark)}</span>' if cell.mark else ""
     return figure + mark + (f' <span class="range">{cell.range(digits)}</span>' if cell.interval else "")
 
