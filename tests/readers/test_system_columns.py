@@ -25,7 +25,7 @@ def scores(outcome):
 @pytest.mark.parametrize("command", ["score", "compare"])
 @pytest.mark.parametrize("fields", [["prediction=old,new"], ["prediction=OLD", "Predictions= new"]])
 def test_columns_equal_files(cli, write, command, fields):
-    files = [write("old.txt", OLD), write("new.txt", NEW), "-r", write("ref.txt", REFERENCES)]
+    files = [write(name, sheet(output=own, gold=REFERENCES)) for name, own in (("old.csv", OLD), ("new.csv", NEW))]
     path = write("wide.csv", sheet(old=OLD, gold=REFERENCES, new=NEW))
     assert cli(command, path, *(f"--field={x}" for x in fields), *METRICS).json == cli(command, *files, *METRICS).json
 
@@ -64,15 +64,15 @@ def test_errors_name_the_column_and_the_way_on(cli, write):
     rows = [{"old": "a", "new": "b", "gold": "a"}, {"old": "a", "gold": "a"}]
     path = write("wide.jsonl", rows)
     assert 'wide.jsonl:2: the field "new" is missing' in cli("score", path, "--field", "prediction=old,new").error
-    assert 'Did you mean "new"' in cli("score", path, "--field", "prediction=old,neww").error
+    assert 'did you mean "new"' in cli("score", path, "--field", "prediction=old,neww").error
     assert "--field prediction=old,new" in cli("compare", path, "--field", "prediction=old").error
 
 
-def test_from_python(write):
-    path = write("wide.csv", sheet(old=OLD, new=NEW, gold=REFERENCES))
+def test_from_python(write, tmp_path):
+    path = tmp_path / write("wide.csv", sheet(old=OLD, new=NEW, gold=REFERENCES))
     fields = {"prediction": "old,new"}
-    from_lists = tg.compare("chrf", {"old": OLD, "new": NEW}, REFERENCES)
-    (ours,), (expected,) = tg.compare_files("chrf", {"sheet": path}, fields=fields), from_lists
-    assert (ours.system_name, ours.delta, ours.p_value) == ("new", expected.delta, expected.p_value)
+    expected = tg.compare("chrf", {"old": OLD, "new": NEW}, REFERENCES)["new"]["chrf"]
+    ours = tg.compare_files("chrf", {"sheet": path}, fields=fields)["new"]["chrf"]
+    assert (ours.delta, ours.p_value) == (expected.delta, expected.p_value)
     with pytest.raises(tg.InputError, match="compare_files"):
         tg.evaluate_files("chrf", path, fields=fields)

@@ -28,7 +28,7 @@ def subject(group: Mapping[str, str], otherwise: str) -> str:
     return ", ".join(f"{column} {value}" for column, value in group.items()) or otherwise
 
 
-def columns(name: str, estimate: Estimate, level: float) -> dict[str, float | None]:
+def columns(name: str, estimate: Estimate, level: float) -> dict[str, Any]:
     """For a record that holds several estimates."""
     low, high = estimate.interval(level) or (None, None)
     return {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
