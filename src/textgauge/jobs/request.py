@@ -48,6 +48,12 @@ class Request(NamedTuple):
 
     def ordered(self, systems: Sequence[str]) -> list[str]:
         """The baseline first."""
+        if self.comparing is not None and len(systems) == 1:
+            fix = (
+                "add another system's file. If one file holds several, name their columns, "
+                "as in --field prediction=old,new, or split its rows with --systems FIELD."
+            )
+            raise InputError("there is 1 system to compare.", place=self.sources.outputs[0], fix=fix)
         if self.comparing is None or (baseline := self.comparing.baseline) is None:
             return list(systems)
         if baseline not in systems:
@@ -58,12 +64,6 @@ class Request(NamedTuple):
         from textgauge.scoring.comparison import plan_of
 
         how = self.comparing
-        if how is not None and len(systems) == 1:
-            fix = (
-                "add another system's file. If one file holds several, name their columns, "
-                "as in --field prediction=old,new, or split its rows with --systems FIELD."
-            )
-            raise InputError("there is 1 system to compare.", place=self.sources.outputs[0], fix=fix)
         return None if how is None else plan_of(list(systems), how.test, how.level, how.resamples)
 
 
