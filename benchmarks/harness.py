@@ -1,7 +1,6 @@
 """Time contestants in turn, check that they agree, and print the ratios."""
 
 import gc
-import os
 import subprocess
 import sys
 import time
@@ -15,6 +14,13 @@ Run = Callable[[], Sequence[float]]
 
 _ROUNDS = 25
 _LEAST_ROUNDS = 2
+# A process's peak memory starts at its parent's, and this one may hold models, so a small one stands between.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print("\\0", usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -45,10 +51,10 @@ def command(name: str, *arguments: object) -> str:
 
 def measured_command(*arguments: object) -> tuple[bytes, float, float]:
     """What a textgauge command prints, its seconds of processor time, and its peak memory in megabytes."""
-    with subprocess.Popen([sys.executable, "-m", "textgauge", *map(str, arguments)], stdout=subprocess.PIPE) as process:
-        printed = process.stdout.read()
-        _, _, usage = os.wait4(process.pid, 0)
-    return printed, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    line = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "textgauge", *map(str, arguments)]
+    printed, _, usage = subprocess.run(line, stdout=subprocess.PIPE, check=True).stdout.rpartition(b"\0")
+    seconds, peak = map(float, usage.split())
+    return printed, seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def _timed(run: Run, clock: Callable[[], float]) -> tuple[float, Sequence[float]]:
