@@ -58,9 +58,11 @@ def identifier(value: Any) -> str | None:
 
 
 def number(value: Any) -> float | None:
+    if type(value) in (float, int) and abs(value) < MAX_MAGNITUDE:  # nearly every one, and `suppress` is slow
+        return float(value)
     result = math.inf
     with suppress(ValueError, OverflowError):
-        if type(value) in (float, int) or (isinstance(value, Real | Decimal) and not isinstance(value, bool)):
+        if isinstance(value, Real | Decimal) and not isinstance(value, bool):
             result = float(value)
         elif isinstance(value, str) and "_" not in value:
             result = float(_with_decimal_point(value.strip()) if "," in value else value.replace("−", "-"))
