@@ -1,6 +1,7 @@
 """`python -m benchmarks [FAMILY [WORDS]]`: all the races, one family's, or those whose title has the words."""
 
 import importlib
+import os
 import pkgutil
 import sys
 import warnings
@@ -15,6 +16,7 @@ from textgauge import backend
 def main(family: str = "", words: str = "") -> int:
     if not DATA.is_dir():
         sys.exit(f"The benchmarks read public data from {DATA}, which is not there. See docs/benchmarks.md.")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # pip compiled the peers, and would compile an installed textgauge
     warnings.simplefilter("ignore", textgauge.ScoreWarning)
     print(f"textgauge {textgauge.__version__} ({backend.name()}); times are the best of several runs")
     modules = [module.name for module in pkgutil.iter_modules(races.__path__) if family in ("", module.name)]
