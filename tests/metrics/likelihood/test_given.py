@@ -182,6 +182,28 @@ def test_a_file_of_one_record_is_one_example(cli, write, name):
     assert outcome.json["systems"][0]["scores"]["perplexity"]["value"] == PERPLEXITY
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "[-0.1,-0.1]",
+        "[0.5 0.25]",
+        "[nan, -1.5e-05, -inf]",
+        "[-0.1, -0.",
+        "{'logprobs': [-0.1, -inf]}",
+        '{"token_logprobs": [-0.1]}',
+        '{"content": [{"token": "a", "logprob": -0.1}]}',
+    ],
+)
+@pytest.mark.parametrize("sharded", [False, True])
+def test_numbers_in_a_cell_are_never_scored_as_a_text(cli, write, tmp_path, cell, sharded):
+    (tmp_path / "shards").mkdir()
+    content = 'output\n[1] is a note.\n"' + cell.replace('"', '""') + '"\n'
+    paths = [write(f"shards/{name}.csv", content) for name in "ab"]
+    error = cli("score", "shards" if sharded else paths[0], "-m", "perplexity").error
+    assert "a.csv:3" in error
+    assert "looks like a model's numbers" in error
+
+
 def test_the_command_names_the_line_at_fault(cli, write):
     name = write("a.jsonl", [{"probabilities": [0.5]}, {"probabilities": [50]}])
     assert "a.jsonl:2: probabilities[0] is 50" in cli("score", name, "-m", "perplexity").error

@@ -16,7 +16,7 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
 from textgauge.errors import ExampleError, InputError, counted, shown
 from textgauge.kernels.survey import is_text
-from textgauge.text.structures import LimitError, load_json
+from textgauge.text.structures import LimitError, load_json, spelled_structure
 
 _KEYS = ("probabilities", "logprobs")
 # Other names that people give such numbers. Taking the row for a plain text would score it with another model.
@@ -24,6 +24,12 @@ _LOOKALIKES = ("probs", "probability", "token_probs", "token_probabilities", "lo
 _SHAPES = 'give each example as a text, as {"probabilities": [0.5, 0.2]}, or as {"logprobs": [-0.7, -1.6]}.'
 _AS_GOOD_AS_ZERO = -1e100  # a sum of lower logarithms could overflow
 _PYTHONS_MINUS_INFINITY = re.compile(r"-inf\b(?=\s*[,\]])")
+# A list of fractions, or a structure with such a key. Neither need be whole: a spreadsheet cuts a long cell short.
+_WRITTEN_NUMBERS = re.compile(
+    r"\s*\[(?=[^.]*\.\d)(?:[-+.,\s\de]|null|None|nan|inf|Infinity|NaN)*+\]?\s*\Z"
+    rf"""|\s*[\[{{].*?["'](?:logprob["']:|(?:{"|".join((*_KEYS, *_LOOKALIKES))})["']\s*:\s*\[)""",
+    re.DOTALL,
+)
 
 
 class Sample(NamedTuple):
@@ -32,6 +38,15 @@ class Sample(NamedTuple):
     tokens: list[str] | None = None  # one for each of `logprobs`
     skips_first: bool = False  # the text's first token came with no probability
     unused_key: str | None = None  # of a text without numbers: a key that was meant to hold them
+
+    @property
+    def is_written_numbers(self) -> bool:
+        """Whether the text is, by the look of it, the numbers themselves.
+
+        >>> [Sample(x).is_written_numbers for x in ("[-0.5]", "[1, 2]", "[0.5] is half.", '{"probability": 0.9}')]
+        [True, False, False, False]
+        """
+        return self.logprobs is None and self.text is not None and _WRITTEN_NUMBERS.match(self.text) is not None
 
 
 class LikelihoodInput(InputKind[list[Sample]]):
@@ -45,12 +60,13 @@ class LikelihoodInput(InputKind[list[Sample]]):
         return [_sample(prediction, index) for index, prediction in enumerate(examples.predictions)]
 
     def telling(self, examples: Examples) -> Indices:
-        return np.unique([sample.logprobs is None for sample in self.of(examples)], return_index=True)[1]
+        sorts = [(sample.logprobs is None) + sample.is_written_numbers for sample in self.of(examples)]
+        return np.unique(sorts, return_index=True)[1]
 
     def from_cell(self, cell: str, column: str) -> Any:
         if column in _KEYS:
             return _parsed(_PYTHONS_MINUS_INFINITY.sub("-Infinity", cell)) if cell.strip() else None
-        record = _parsed(cell) if cell.lstrip().startswith("{") else None
+        record = spelled_structure(cell) if cell.lstrip().startswith("{") else None
         return record if isinstance(record, dict) and not record.keys().isdisjoint(("text", *_KEYS)) else cell
 
 
@@ -91,6 +107,10 @@ def refuse_unused_numbers(samples: list[Sample]) -> None:
         if (key := sample.unused_key) is not None:
             cause = f'"{key}" is empty in every example.' if key in _KEYS else f'"{key}" is not a key that is read.'
             fix = 'put the numbers under "probabilities" or "logprobs", or have a model score the texts: model=NAME.'
+            raise ExampleError(cause, "predictions", index, fix=fix)
+        if sample.is_written_numbers:
+            cause = f"{shown(sample.text)} looks like a model's numbers, but would be scored as a text."
+            fix = 'write it as {"logprobs": [...]} or {"probabilities": [...]}. If it is a text, add model=NAME.'
             raise ExampleError(cause, "predictions", index, fix=fix)
 
 
