@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.rating import as_csv, with_judge
 from tests.web.server import MARKUP
 
 
@@ -154,3 +155,23 @@ def test_markup_in_every_field(visit, url):
 
     page.goto(f"{url}?result=gone")
     expect(page.locator("#problem")).to_contain_text("no longer here")
+
+
+def test_scoring_shows_its_progress_and_stops(visit, serve, tmp_path):
+    (tmp_path / "hold").touch()
+    server = serve("--metric", f"judge:model={with_judge(tmp_path)}", folder=tmp_path)
+    page = visit(server.url + "/datasets", expected="409")
+    answers = [{"input": f"Question {at}?", "output": "Of quality 3."} for at in range(200)]
+    add(page, "outputs", "answers.csv", as_csv(answers).decode())
+    settled(page)
+    page.get_by_role("checkbox", name=re.compile("judge", re.IGNORECASE)).check()
+    page.locator("#score").click()
+    try:
+        expect(page.locator("#working progress")).to_have_attribute("value", re.compile(r"^0\.[01]"))
+        with page.expect_response(lambda response: response.request.method == "DELETE"):
+            page.locator("#stop").press("Enter")
+    finally:
+        (tmp_path / "hold").unlink()
+    expect(page.get_by_text("the scoring was stopped")).to_be_visible()
+    expect(page.locator("#working")).to_be_hidden()
+    assert len((tmp_path / "calls").read_text()) < len(answers)
