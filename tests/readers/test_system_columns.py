@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import math
 
 import pytest
 
@@ -23,10 +25,11 @@ def scores(outcome):
 
 
 @pytest.mark.parametrize("command", ["score", "compare"])
-@pytest.mark.parametrize("fields", [["prediction=old,new"], ["prediction=OLD", "Predictions= new"]])
-def test_columns_equal_files(cli, write, command, fields):
+@pytest.mark.parametrize("fields", [["prediction=old,new"], ["prediction=old", "Predictions= new"]])
+@pytest.mark.parametrize("header", ["old", " OLD "])
+def test_columns_equal_files(cli, write, command, fields, header):
     files = [write(name, sheet(output=own, gold=REFERENCES)) for name, own in (("old.csv", OLD), ("new.csv", NEW))]
-    path = write("wide.csv", sheet(old=OLD, gold=REFERENCES, new=NEW))
+    path = write("wide.csv", sheet(**{header: OLD}, gold=REFERENCES, new=NEW))
     assert cli(command, path, *(f"--field={x}" for x in fields), *METRICS).json == cli(command, *files, *METRICS).json
 
 
@@ -68,9 +71,46 @@ def test_errors_name_the_column_and_the_way_on(cli, write):
     assert "--field prediction=old,new" in cli("compare", path, "--field", "prediction=old").error
 
 
-def test_from_python(write, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "content", "metric"),
+    [
+        ("wide.csv", sheet(old=[0.1, 0.9], new=[0.2, "high"], gold=[0, 1]), "roc_auc"),
+        ("wide.jsonl", [{"old": "a", "new": "a", "gold": "a"}] * 2 + [{"old": "a", "new": None, "gold": "a"}], "bleu"),
+    ],
+)
+def test_a_bad_cell_says_whose_it_is(cli, write, name, content, metric):
+    error = cli("score", write(name, content), "--field", "prediction=old,new", "-m", metric).error
+    assert f'{name}:3, field "new": ' in error
+
+
+def test_a_column_in_two_places(cli, write):
+    asked = ("score", write("wide.csv", sheet(old=OLD, new=NEW, gold=REFERENCES)), *METRICS, "--field")
+    assert 'the column "old" is named twice' in cli(*asked, "prediction=old,new,OLD").error
+    assert '"gold" is named as the prediction' in cli(*asked, "prediction=old,gold").error
+    warnings = cli(*asked, "prediction=old,gold", "--field", "reference=gold").json["warnings"]
+    assert any('"gold" in wide.csv' in each and "against itself" in each for each in warnings)
+
+
+def test_shards_may_spell_their_headers_differently(cli, write, tmp_path):
+    (tmp_path / "shards").mkdir()
+    write("shards/1.csv", sheet(old=OLD[:20], new=NEW[:20], gold=REFERENCES[:20]))
+    write("shards/2.csv", sheet(NEW=NEW[20:], Old=OLD[20:], gold=REFERENCES[20:]))
+    found = scores(cli("score", "shards", "--field", "prediction=old,new", *METRICS))
+    assert found["old"]["bleu"]["value"] == tg.score("bleu", OLD, REFERENCES).value
+    assert found["new"]["bleu"]["value"] == tg.score("bleu", NEW, REFERENCES).value
+
+
+@pytest.mark.parametrize("spell", [json.dumps, repr])
+def test_columns_of_log_probabilities(cli, write, spell):
+    path = write("wide.csv", sheet(old=[spell({"logprobs": [-2.0]})], new=[spell({"logprobs": [None, -1.0]})]))
+    found = scores(cli("score", path, "--field", "prediction=old,new", "-m", "perplexity", "-f", "json"))
+    assert [each["perplexity"]["value"] for each in found.values()] == pytest.approx([math.e**2, math.e])
+
+
+@pytest.mark.parametrize("columns", ["old,new", ["old", "new"]])
+def test_from_python(write, tmp_path, columns):
     path = tmp_path / write("wide.csv", sheet(old=OLD, new=NEW, gold=REFERENCES))
-    fields = {"prediction": "old,new"}
+    fields = {"prediction": columns}
     expected = tg.compare("chrf", {"old": OLD, "new": NEW}, REFERENCES)["new"]["chrf"]
     ours = tg.compare_files("chrf", {"sheet": path}, fields=fields)["new"]["chrf"]
     assert (ours.delta, ours.p_value) == (expected.delta, expected.p_value)

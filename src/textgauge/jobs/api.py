@@ -19,6 +19,8 @@ from textgauge.stats.resampling import DEFAULT_SEED
 Files: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 # One set of references, or several under any names.
 References: TypeAlias = Files | Mapping[str, Files] | None
+# Each role's column, or its columns.
+Columns: TypeAlias = Mapping[str, str | Iterable[str]] | None
 
 
 def evaluate_files(
@@ -26,7 +28,7 @@ def evaluate_files(
     predictions: Files,
     references: References = None,
     *,
-    fields: Mapping[str, str] | None = None,
+    fields: Columns = None,
     by: str | Iterable[str] = (),
     cluster: str | None = None,
     seed: int = DEFAULT_SEED,
@@ -55,7 +57,7 @@ def compare_files(
     systems: Mapping[str, Files],
     references: References = None,
     *,
-    fields: Mapping[str, str] | None = None,
+    fields: Columns = None,
     by: str | Iterable[str] = (),
     cluster: str | None = None,
     test: Test = "bootstrap",
@@ -67,7 +69,7 @@ def compare_files(
 ) -> Comparison:
     """`compare`, with files as for `evaluate_files`. The first system is the baseline.
 
-    In a table with a column for each system, `fields={"prediction": "old,new"}` names them.
+    In a table with a column for each system, `fields={"prediction": ["old", "new"]}` names them.
     """
     if not isinstance(systems, Mapping) or not systems:
         fix = 'give {"old": files, "new": files}; the first is the baseline.'
@@ -83,7 +85,7 @@ def compare_files(
 def _sources(
     systems: Mapping[str, Files],
     references: References,
-    fields: Mapping[str, str] | None,
+    fields: Columns,
     by: str | Iterable[str],
     cluster: str | None,
 ) -> Sources:
@@ -103,8 +105,12 @@ def _sources(
     sources = Sources(
         [named(files, str(name)) for name, files in systems.items()],
         [named(files, str(name)) for name, files in sets.items()],
-        [f"{role}={column}" for role, column in (fields or {}).items()],
-        [by] if isinstance(by, str) else list(by),
+        [f"{role}={column}" for role, columns in (fields or {}).items() for column in _listed(columns)],
+        _listed(by),
         cluster=cluster,
     )
     return replace(sources, lists=lists, names=list(map(str, systems)))
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [str(names)] if isinstance(names, str) or not isinstance(names, Iterable) else list(map(str, names))

@@ -171,6 +171,12 @@ def paired(
             name: each if each is leader else line_up(leader, each, fields, gaps) for name, each in tables.items()
         }
     messages += [message for table in tables.values() for message in table.warnings]
+    if not references:
+        messages += [
+            f'"{column}" in {table.name} is both a prediction and a reference, so it is scored against itself.'
+            for table in tables.values()
+            for column in fields.scored_against_themselves(table)
+        ]
     systems = {name: SystemData(table, references, own) for name, table, own in _with_own_fields(tables, fields)}
     first = next(iter(systems.values()))
     clusters = keys(*first.named(sources.cluster, "--cluster")) if sources.cluster else None

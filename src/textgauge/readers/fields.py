@@ -72,7 +72,21 @@ class Fields:
             cause = "one column of probabilities cannot belong to several systems."
             fix = "leave it out. To score probabilities, name each system's column of them as a prediction."
             raise InputError(cause, place=f"--field probability={self.named['probability'][0]}", fix=fix)
-        return {column.strip(): replace(self, own=column) for column in self.find(table, "prediction")}
+        names, columns = self._named_in(table, "prediction"), self.find(table, "prediction")
+        if not columns:  # a text file beside the table
+            return {}
+        if twice := next((column for column in columns if columns.count(column) > 1), None):
+            cause, place = f'the column "{twice.strip()}" is named twice.', f"--field prediction={','.join(names)}"
+            raise InputError(cause, place=place, fix="name each system's column once.")
+        # Named as the user spells them, which is the same in every shard.
+        return {name.strip(): replace(self, own=column) for name, column in zip(names, columns, strict=True)}
+
+    def scored_against_themselves(self, table: Table) -> list[str]:
+        """The columns that are named both as a prediction and as a reference."""
+        if not {"prediction", "reference"} <= self.named.keys():
+            return []
+        references = set(map(fold, self._named_in(table, "reference")))
+        return [name.strip() for name in self._named_in(table, "prediction") if fold(name) in references]
 
     def find(self, table: Table, role: str) -> list[str]:
         """The columns of a role; none if the table lacks it. For one system, only references can have several."""
@@ -114,19 +128,24 @@ class Fields:
 
     def need(self, table: Table, role: str) -> list[str]:
         """As `find`, for a role that the table must have."""
-        return self.find(table, role) or ([table.sole] if table.sole else _refuse_missing(table, role))
+        return self.find(table, role) or ([table.sole] if table.sole else self._refuse_missing(table, role))
 
-
-def _refuse_missing(table: Table, role: str) -> NoReturn:
-    guesses = (nearest(name, table.columns) for name in _NAMES[role][0].split()[:2])
-    guess = next(filter(None, guesses), "COLUMN")
-    also = ", or give a file of references with -r" if role == "reference" else ""
-    header = " A table needs a header row." if table.textual else ""
-    raise InputError(
-        f'there is no "{role}" field; the fields are {quoted(table.columns)}.',
-        place=table.place(0) if table.noun != "line" or not table.textual else table.name,
-        fix=f"name the one that holds it with --field {role}={guess}{also}.{header}",
-    )
+    def _refuse_missing(self, table: Table, role: str) -> NoReturn:
+        taken = ((other, name.strip()) for other in self.named for name in self._named_in(table, other))
+        for other, name in taken:
+            if _matches(table, name) and any(fold(name) in tier for tier in _USUAL[role]):
+                cause = f'"{name}" is named as the {other}, which leaves no field for the {role}.'
+                fix = f"take it out of --field {other}, or name another with --field {role}=COLUMN."
+                raise InputError(cause, place=table.name, fix=fix)
+        guesses = (nearest(name, table.columns) for name in _NAMES[role][0].split()[:2])
+        guess = next(filter(None, guesses), "COLUMN")
+        also = ", or give a file of references with -r" if role == "reference" else ""
+        header = " A table needs a header row." if table.textual else ""
+        raise InputError(
+            f'there is no "{role}" field; the fields are {quoted(table.columns)}.',
+            place=table.place(0) if table.noun != "line" or not table.textual else table.name,
+            fix=f"name the one that holds it with --field {role}={guess}{also}.{header}",
+        )
 
 
 def _matches(table: Table, name: str) -> list[str]:

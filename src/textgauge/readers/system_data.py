@@ -1,6 +1,6 @@
 """One system's table, as the examples of whichever kind of input a metric takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
@@ -100,7 +100,10 @@ class SystemData:
         columns = self.probability_columns if kind.name == "probabilities" else {}
         if not columns or self.fields.named.get("prediction", [None])[0] in columns.values():
             columns = {None: self.fields.need(self.table, "prediction")[0]}
-        cells = {label: _values((self.table, column), kind, "predictions") for label, column in columns.items()}
+        cells = {
+            label: _values((self.table, column), kind, "predictions", place=self._place)
+            for label, column in columns.items()
+        }
         if None in cells:
             return cells[None]
         if set(cells) == set(numbered := list(map(str, range(len(cells))))):
@@ -155,7 +158,14 @@ class SystemData:
             return Places("id", ids)
         return Places(self.table.noun, self.table.numbers)
 
+    def _place(self, row: int, item: int | None = None) -> str:
+        """Of a prediction. A row that holds several systems' does not say whose it is."""
+        place = self.table.place(row, item)
+        return place if self.fields.own is None else f'{place}, field "{self.fields.own.strip()}"'
+
     def place_of(self, error: ExampleError) -> str:
+        if error.column == "predictions":
+            return self._place(error.index, error.item)
         columns = self.reference_columns(False) if error.column == "references" else []
         tables = [table for table, _ in columns] or [self.table]
         return tables[min(error.item or 0, len(tables) - 1)].place(error.index, error.item)
@@ -173,6 +183,7 @@ def _values(
     writes_lists: bool = False,
     several: bool = False,
     optional: bool = False,
+    place: Callable[[int], str] | None = None,
 ) -> list[Any]:
     table, name = column
     # Among several reference columns, an empty cell is a reference that this example does not have.
@@ -189,7 +200,7 @@ def _values(
         try:
             values.append(None if cell is None else kind.from_cell(cell, side))
         except InputError as error:
-            raise InputError(error.cause, place=table.place(row), fix=error.fix) from None
+            raise InputError(error.cause, place=(place or table.place)(row), fix=error.fix) from None
     return values
 
 
