@@ -64,16 +64,19 @@ class Fields:
             return names
         return [piece for name in names for piece in ([name] if _matches(table, name) else name.split(","))]
 
+    def _claims(self, table: Table) -> list[tuple[str, str]]:
+        """Every column that the user named, after its role."""
+        return [(role, name.strip()) for role in self.named for name in self._named_in(table, role)]
+
     def by_column(self, table: Table) -> dict[str, "Fields"]:
         """The fields of each system, where several of the table's columns are named as predictions. Otherwise none."""
-        if "prediction" not in self.named or len(self._named_in(table, "prediction")) == 1:
+        if "prediction" not in self.named or len(names := self._named_in(table, "prediction")) == 1:
             return {}
         if "probability" in self.named:
             cause = "one column of probabilities cannot belong to several systems."
             fix = "leave it out. To score probabilities, name each system's column of them as a prediction."
             raise InputError(cause, place=f"--field probability={self.named['probability'][0]}", fix=fix)
-        names, columns = self._named_in(table, "prediction"), self.find(table, "prediction")
-        if not columns:  # a text file beside the table
+        if not (columns := self.find(table, "prediction")):  # a text file beside the table
             return {}
         if twice := next((column for column in columns if columns.count(column) > 1), None):
             cause, place = f'the column "{twice.strip()}" is named twice.', f"--field prediction={','.join(names)}"
@@ -99,7 +102,7 @@ class Fields:
             if role == "id" and not has_column(table, names[0]) and (usual := _matches(table, "id")):
                 return usual  # the other file of a join may have it under its usual name
             return [column_named(table, name, f"--field {role}={name}") for name in names]
-        claimed = {fold(name) for each in self.named for name in self._named_in(table, each)}
+        claimed = {fold(name) for _, name in self._claims(table)}
         free = {column: fold(column) for column in table.columns if fold(column) not in claimed}
         for tier in _USUAL[role]:
             found = [column for column, name in free.items() if name in tier]
@@ -131,8 +134,7 @@ class Fields:
         return self.find(table, role) or ([table.sole] if table.sole else self._refuse_missing(table, role))
 
     def _refuse_missing(self, table: Table, role: str) -> NoReturn:
-        taken = ((other, name.strip()) for other in self.named for name in self._named_in(table, other))
-        for other, name in taken:
+        for other, name in self._claims(table):
             if _matches(table, name) and any(fold(name) in tier for tier in _USUAL[role]):
                 cause = f'"{name}" is named as the {other}, which leaves no field for the {role}.'
                 fix = f"take it out of --field {other}, or name another with --field {role}=COLUMN."

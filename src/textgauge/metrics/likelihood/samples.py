@@ -60,6 +60,7 @@ class LikelihoodInput(InputKind[list[Sample]]):
         return [_sample(prediction, index) for index, prediction in enumerate(examples.predictions)]
 
     def telling(self, examples: Examples) -> Indices:
+        # The first of each sort: 0 has numbers, 1 is a text, and 2 is a text that spells numbers.
         sorts = [(sample.logprobs is None) + sample.is_written_numbers for sample in self.of(examples)]
         return np.unique(sorts, return_index=True)[1]
 
