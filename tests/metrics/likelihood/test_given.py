@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import textgauge as tg
+from textgauge.core.fitting import SAMPLED
 
 PROBABILITIES = [0.5, 0.2, 0.1]
 LOGPROBS = [math.log(each) for each in PROBABILITIES]
@@ -201,6 +202,15 @@ def test_numbers_in_a_cell_are_never_scored_as_a_text(cli, write, tmp_path, cell
     paths = [write(f"shards/{name}.csv", content) for name in "ab"]
     error = cli("score", "shards" if sharded else paths[0], "-m", "perplexity").error
     assert "a.csv:3" in error
+    assert "looks like a model's numbers" in error
+
+
+def test_a_stream_finds_written_numbers_past_its_sample(cli, write, tmp_path):
+    (tmp_path / "shards").mkdir()
+    write("shards/a.csv", "output\n" + "A text.\n" * SAMPLED)
+    write("shards/b.csv", "output\n" + "A text.\n" * SAMPLED + "[-0.5]\n")
+    error = cli("score", "shards", "-m", "perplexity").error
+    assert f"b.csv:{SAMPLED + 2}" in error
     assert "looks like a model's numbers" in error
 
 
