@@ -6,16 +6,20 @@ import pkgutil
 import sys
 import warnings
 
+import pytest
+
 import textgauge
 from benchmarks import races
 from benchmarks.harness import run_race
-from tests.shared import DATA
+from tests.shared import shared_path
 from textgauge import backend
 
 
 def main(family: str = "", words: str = "") -> int:
-    if not DATA.is_dir():
-        sys.exit(f"The benchmarks read public data from {DATA}, which is not there. See docs/benchmarks.md.")
+    try:
+        shared_path()
+    except pytest.skip.Exception as missing:
+        sys.exit(f"The benchmarks cannot run: there is {missing}. See docs/benchmarks.md.")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # pip compiled the peers, and would compile an installed textgauge
     warnings.simplefilter("ignore", textgauge.ScoreWarning)
     print(f"textgauge {textgauge.__version__} ({backend.name()}); times are the best of several runs")

@@ -6,13 +6,18 @@ from pathlib import Path
 
 import pytest
 
-DATA = Path(os.environ.get("TEXTGAUGE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+_DATA = Path(os.environ.get("TEXTGAUGE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason=f"no public data at {DATA}")
+
+def shared_path(path=""):
+    """The only way to the data, so no test can forget to skip. Call it inside a test: elsewhere it is an error."""
+    if not _DATA.is_dir():
+        pytest.skip(f"no public data at {_DATA}")
+    return _DATA / path
 
 
 def lines(path):
-    return (DATA / path).read_bytes().decode().removesuffix("\n").split("\n")
+    return shared_path(path).read_bytes().decode().removesuffix("\n").split("\n")
 
 
 def records(path):

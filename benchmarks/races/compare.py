@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 
 from benchmarks.harness import Peer, Race, command
-from tests.shared import DATA
+from tests.shared import shared_path
 
 
 def races() -> Iterator[Race]:
-    folder = DATA / "translation/wmt22.en-de"
+    folder = shared_path("translation/wmt22.en-de")
     systems, reference = sorted(folder.glob("systems/*.txt")), folder / "ref.A.txt"
 
     def ours() -> list[float]:

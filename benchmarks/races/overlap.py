@@ -13,7 +13,7 @@ from sacrebleu.tokenizers import tokenizer_13a, tokenizer_re, tokenizer_zh
 
 import textgauge as tg
 from benchmarks.harness import Peer, Race, Run, command
-from tests.shared import DATA, lines, summaries
+from tests.shared import lines, shared_path, summaries
 
 
 def values(specs: Sequence[str], predictions: list[str], references: list[str], threads: int = 1) -> Run:
@@ -91,7 +91,7 @@ def chrf(pair: str, system: str, targets: Sequence[float | None] = (None, None))
 
 
 def whole_command() -> Race:
-    folder = DATA / "translation/wmt22.en-de"
+    folder = shared_path("translation/wmt22.en-de")
     system, reference = folder / "systems/Online-W.txt", folder / "ref.A.txt"
 
     def ours() -> list[float]:

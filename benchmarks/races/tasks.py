@@ -10,7 +10,7 @@ from sklearn.metrics import classification_report
 
 import textgauge as tg
 from benchmarks.harness import Peer, Race
-from tests.shared import DATA, lines
+from tests.shared import lines, shared_path
 from textgauge.text.files import read_text
 
 OURS, THEIRS = ("precision", "recall", "f1", "support"), ("precision", "recall", "f1-score", "support")
@@ -78,8 +78,8 @@ def class_report() -> Race:
 
 
 def ranking() -> Race:
-    qrels = pytrec_eval.parse_qrel(read_text(str(DATA / "ranking/robust03/qrels.txt.gz")).splitlines())
-    run = pytrec_eval.parse_run(read_text(str(DATA / "ranking/robust03/aplrob03a.run.gz")).splitlines())
+    qrels = pytrec_eval.parse_qrel(read_text(str(shared_path("ranking/robust03/qrels.txt.gz"))).splitlines())
+    run = pytrec_eval.parse_run(read_text(str(shared_path("ranking/robust03/aplrob03a.run.gz"))).splitlines())
     names = {"map": "map", "mrr": "recip_rank", "p@10": "P_10", "ndcg@10": "ndcg_cut_10"}
 
     def ours() -> list[float]:

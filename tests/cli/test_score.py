@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import textgauge as tg
-from tests.shared import DATA, needs_data, records
+from tests.shared import records, shared_path
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 OUT = ["the train leaves at noon", "we ate cold soup"]
@@ -159,10 +159,9 @@ def test_a_slices_own_warning_is_shown(cli, write):
     assert "short: bleu is 0 because" in cli("score", write("a.jsonl", rows), "--by", "topic").out
 
 
-@needs_data
 def test_a_real_long_file(cli):
     arguments = ["--systems", "system", "--cluster", "doc_id", "-m", "rouge2", "-f", "json"]
-    systems = cli("score", DATA / "summarization/realsumm.jsonl", *arguments).json["systems"]
+    systems = cli("score", shared_path("summarization/realsumm.jsonl"), *arguments).json["systems"]
     rows = [row for row in records("summarization/realsumm.jsonl") if row["system"] == systems[7]["name"]]
     expected = tg.score("rouge2", [row["prediction"] for row in rows], [row["references"] for row in rows])
     assert (len(systems), systems[7]["scores"]["rouge2"]["value"]) == (25, pytest.approx(expected.value))

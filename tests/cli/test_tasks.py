@@ -6,7 +6,7 @@ import re
 import pytest
 
 import textgauge as tg
-from tests.shared import DATA, needs_data
+from tests.shared import shared_path
 from textgauge.jobs import tasks
 
 PROBABILITIES = ["log_loss", "roc_auc", "average_precision", "brier", "ece"]
@@ -26,10 +26,9 @@ def records(predictions, references):
     return [{"prediction": ours, "reference": theirs} for ours, theirs in zip(predictions, references, strict=True)]
 
 
-@needs_data
 def test_labels_and_probabilities_from_one_file(cli):
-    expected = json.loads((DATA / "classification/expected.json").read_text())["20news"]
-    found = scores(cli, DATA / "classification/20news.csv.gz", "classification")
+    expected = json.loads((shared_path("classification/expected.json")).read_text())["20news"]
+    found = scores(cli, shared_path("classification/20news.csv.gz"), "classification")
     wanted = {name: expected[name] for name in ("accuracy", "balanced_accuracy", "mcc", "kappa", "log_loss")}
     wanted |= expected["macro"] | {"roc_auc": expected["roc_auc_ovr_macro"], "brier": expected["brier_multiclass"]}
     assert {name: found[name]["value"] for name in wanted} == pytest.approx(wanted)

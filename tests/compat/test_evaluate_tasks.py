@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textgauge as tg
-from tests.shared import DATA, lines, needs_data
+from tests.shared import lines, shared_path
 from textgauge.compat.evaluate import load
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -124,7 +124,6 @@ def test_seqeval_equals_the_peer(prefixes, options, data):
     assert_equals_seqeval(*([[pair[side] for pair in pairs] for pairs in sentences] for side in (0, 1)), **options)
 
 
-@needs_data
 def test_seqeval_on_wnut17():
     blocks = "\n".join(line.strip() for line in lines("tagging/wnut17/arcada.conll")).split("\n\n")[:300]
     sentences = [[line.split() for line in block.split("\n")] for block in blocks]
@@ -145,16 +144,15 @@ def answered(pairs):
     return [{"id": key, "prediction_text": text} for key, text in pairs]
 
 
-@needs_data
 def test_squad_pairs_by_id_and_gives_the_official_scripts_figures():
     dev, answers = (
-        json.loads(gzip.decompress((DATA / f"qa/squad-v1.1/{name}.json.gz").read_bytes()))
+        json.loads(gzip.decompress((shared_path(f"qa/squad-v1.1/{name}.json.gz")).read_bytes()))
         for name in ("dev", "bert-ensemble")
     )
     asked = (each for article in dev["data"] for passage in article["paragraphs"] for each in passage["qas"])
     references = questions(**{each["id"]: [answer["text"] for answer in each["answers"]] for each in asked})
     result = load("squad").compute(predictions=answered(sorted(answers.items())), references=references)
-    expected = json.loads((DATA / "qa/expected.json").read_text())
+    expected = json.loads((shared_path("qa/expected.json")).read_text())
     assert result == pytest.approx(expected["squad-v1.1/bert-ensemble"]["dev"])
 
 

@@ -17,7 +17,7 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 import textgauge as tg
 from tests.peers.wordnet import needs_wordnet, nltk_wordnet
 from tests.plain_models import DISTILBERT, DISTILGPT2, bert_score_peer, loaded
-from tests.shared import lines, needs_data, summaries
+from tests.shared import lines, summaries
 from tests.strategies import corpora, sentence
 from textgauge.compat.evaluate import load
 
@@ -64,7 +64,6 @@ def test_bleu_gives_the_figures_of_evaluates_own_script():
     )
 
 
-@needs_data
 @pytest.mark.parametrize(
     ("name", "options", "peer", "keys"),
     [
@@ -100,7 +99,6 @@ def test_the_sacrebleu_metrics_take_references_by_example(name, options, peer, k
         assert list(result.items()) == [(key, pytest.approx(getattr(expected, key))) for key in keys.split()]
 
 
-@needs_data
 def test_rouge_is_the_mean_of_the_peers_scores():
     predictions, references = (each[::150] for each in summaries("summeval"))
     types = ["rouge1", "rouge2", "rougeL", "rougeLsum"]

@@ -11,7 +11,7 @@ from rouge_score import scoring as peer_scoring
 from rouge_score import tokenizers as peer_tokenizers
 
 import textgauge as tg
-from tests.shared import needs_data, summaries
+from tests.shared import summaries
 from tests.strategies import ascii_text, awkward_text
 from textgauge.compat.rouge_score import rouge_scorer, scoring, tokenizers
 from textgauge.compat.rouge_score.rouge_scorer import RougeScorer
@@ -39,7 +39,6 @@ def test_a_tokenizer_of_ones_own_is_honoured_whatever_its_tokens_hold(split, tar
     assert ours.score(target, prediction) == theirs.score(target, prediction)
 
 
-@needs_data
 def test_real_summaries_print_alike():
     ours, theirs = RougeScorer(TYPES, use_stemmer=True), peer.RougeScorer(TYPES, use_stemmer=True)
     for prediction, targets in list(zip(*summaries("summeval"), strict=True))[::200]:

@@ -13,7 +13,7 @@ from packaging.version import Version
 
 import textgauge as tg
 from tests.backends import needs_native, using
-from tests.shared import lines, needs_data
+from tests.shared import lines
 from tests.strategies import awkward_text, corpora, sentence
 from textgauge.compat import sacrebleu as ours
 from textgauge.compat.sacrebleu.metrics import base
@@ -156,7 +156,6 @@ def test_each_function_passes_its_arguments_on(name, arguments):
         assert_same(*(getattr(each, name)(*texts, *arguments[:size]) for each in (ours, peer)))
 
 
-@needs_data
 @pytest.mark.parametrize(
     ("name", "pair", "options"),
     [("BLEU", "de-en", {}), ("CHRF", "de-en", {}), ("TER", "de-en", {}), ("BLEU", "en-ja", {"trg_lang": "ja"})],

@@ -7,15 +7,20 @@ import pytest
 
 import textgauge as tg
 from tests.judge.scripted import Noisy, always_first, fair, pairs
-from tests.shared import DATA, needs_data
-
-LLMBAR = [DATA / "judging/llmbar/verdicts.csv.gz", DATA / "judging/llmbar/pairs.jsonl"]
+from tests.shared import shared_path
 
 
-@needs_data
 def test_every_published_llmbar_count(cli):
-    expected = json.loads((DATA / "judging/expected.json").read_text())["llmbar"]
-    results = cli("judge", "audit", *LLMBAR, "--by", "subset", "-f", "json").json["results"]
+    expected = json.loads((shared_path("judging/expected.json")).read_text())["llmbar"]
+    results = cli(
+        "judge",
+        "audit",
+        *map(shared_path, ("judging/llmbar/verdicts.csv.gz", "judging/llmbar/pairs.jsonl")),
+        "--by",
+        "subset",
+        "-f",
+        "json",
+    ).json["results"]
     found = {"{subset}/{judge}/{prompt}".format(**each["group"]): each for each in results}
     assert found.keys() == expected.keys()
     for key, audit in found.items():

@@ -7,13 +7,11 @@ import numpy as np
 import pytest
 
 import textgauge as tg
-from tests.shared import DATA, needs_data
+from tests.shared import shared_path
 from textgauge.stats.alternative_annotator import contests
 from textgauge.stats.length_control import controlled_win_rate
 from textgauge.stats.prediction_powered import judge_weight, plain_mean, powered_mean
 from textgauge.stats.resampling import Units
-
-JUDGING, RATINGS = DATA / "judging", DATA / "ratings"
 
 
 def table(path):
@@ -21,7 +19,7 @@ def table(path):
 
 
 def expected():
-    return json.loads((JUDGING / "expected.json").read_text())
+    return json.loads((shared_path("judging/expected.json")).read_text())
 
 
 def assert_as_ppi_python(mean, wanted):
@@ -34,12 +32,11 @@ def assert_as_ppi_python(mean, wanted):
     assert mean["narrowing"] == pytest.approx(1 - widths[0] / widths[1])
 
 
-@needs_data
 def test_alpacaeval_win_rates(cli):
-    files = [JUDGING / "alpacaeval" / name for name in ("annotations.csv", "difficulty.csv")]
+    files = [shared_path("judging/alpacaeval") / name for name in ("annotations.csv", "difficulty.csv")]
     (result,) = cli("judge", "pairwise", *files, "-f", "json").json["results"]
     ours = {each["system"]: each for each in result["matchups"]}
-    for row in table(JUDGING / "alpacaeval/leaderboard.csv"):
+    for row in table(shared_path("judging/alpacaeval/leaderboard.csv")):
         each = ours.pop(row["system"])
         figures = [each["win_rate"]["value"], each["standard_error"], each["length_controlled"]["value"]]
         wanted = [float(row[name]) / 100 for name in ("win_rate", "standard_error", "lc_unregularised_refit")]
@@ -47,24 +44,22 @@ def test_alpacaeval_win_rates(cli):
     assert not ours
 
 
-@needs_data
 def test_llmfao_ranking_by_gpt4(cli):
-    (result,) = cli("judge", "pairwise", JUDGING / "llmfao/pairs.csv", "--field", "winner=gpt4", "-f", "json").json[
-        "results"
-    ]
+    (result,) = cli(
+        "judge", "pairwise", shared_path("judging/llmfao/pairs.csv"), "--field", "winner=gpt4", "-f", "json"
+    ).json["results"]
     strengths = {each["name"]: each["strength"]["value"] for each in result["ranking"]}
     assert strengths == pytest.approx(expected()["llmfao"]["bradley_terry_gpt4"], abs=1e-6)
 
 
-@needs_data
 def test_ppi_on_summeval(cli, write):
-    rows = [row for row in table(RATINGS / "summeval-experts.csv") if row["criterion"] == "coherence"]
+    rows = [row for row in table(shared_path("ratings/summeval-experts.csv")) if row["criterion"] == "coherence"]
     chosen = set(sorted({(row["item"], row["system"]) for row in rows})[::7])
     labels = write("labels.jsonl", [row for row in rows if (row["item"], row["system"]) in chosen])
     done = cli(
         "judge",
         "calibrate",
-        RATINGS / "summeval-llm.csv.gz",
+        shared_path("ratings/summeval-llm.csv.gz"),
         "--human",
         labels,
         "--where",
@@ -77,21 +72,31 @@ def test_ppi_on_summeval(cli, write):
     )
 
 
-@needs_data
 def test_ppi_on_llmfao(cli, write):
-    chosen = set(sorted(int(row["id"]) for row in table(JUDGING / "llmfao/pairs.csv"))[::10])
-    labels = write("votes.jsonl", [row for row in table(JUDGING / "llmfao/human.csv") if int(row["id"]) in chosen])
+    chosen = set(sorted(int(row["id"]) for row in table(shared_path("judging/llmfao/pairs.csv")))[::10])
+    labels = write(
+        "votes.jsonl", [row for row in table(shared_path("judging/llmfao/human.csv")) if int(row["id"]) in chosen]
+    )
     done = cli(
-        "judge", "calibrate", JUDGING / "llmfao/pairs.csv", "--field", "winner=gpt4", "--human", labels, "-f", "json"
+        "judge",
+        "calibrate",
+        shared_path("judging/llmfao/pairs.csv"),
+        "--field",
+        "winner=gpt4",
+        "--human",
+        labels,
+        "-f",
+        "json",
     )
     assert_as_ppi_python(done.json["results"][0]["criteria"]["winner"]["mean"], expected()["ppi"]["llmfao_left_wins"])
 
 
-@needs_data
 def test_the_published_alternative_annotator_figures():
     results = {
         each.judge: each
-        for each in tg.calibrate_judge(RATINGS / "summeval-llm.csv.gz", RATINGS / "summeval-experts.csv")
+        for each in tg.calibrate_judge(
+            shared_path("ratings/summeval-llm.csv.gz"), shared_path("ratings/summeval-experts.csv")
+        )
     }
     assert [each.pooled.winning_rate for each in results.values()] == [0] * 6
     advantages = [results[name].pooled.advantage_probability for name in ("gpt-4o", "llama-31", "mistral-v03")]
@@ -102,9 +107,8 @@ def test_the_published_alternative_annotator_figures():
     )
 
 
-@needs_data
 def test_llmbar_kappa(cli):
-    files = [JUDGING / "llmbar" / name for name in ("verdicts.csv.gz", "pairs.jsonl")]
+    files = [shared_path("judging/llmbar") / name for name in ("verdicts.csv.gz", "pairs.jsonl")]
     where = [f"--where={each}" for each in ("judge=GPT-4", "prompt=Vanilla", "subset=natural", "shown_first=1")]
     kappa = cli("judge", "calibrate", *files, *where, "-f", "json").json["results"][0]["criteria"]["winner"][
         "agreement"

@@ -6,9 +6,8 @@ import json
 import pytest
 
 import textgauge as tg
-from tests.shared import DATA, lines, needs_data
+from tests.shared import lines, shared_path
 
-pytestmark = needs_data
 FILES = {"summeval": "summeval-experts.csv", "hanna": "hanna-human.csv"}
 
 
@@ -35,20 +34,20 @@ def test_agreement(name):
 
 
 def test_alpha_with_missing_ratings():
-    found = tg.agreement(DATA / "ratings/cebab-stars-sparse.csv")["stars"]
+    found = tg.agreement(shared_path("ratings/cebab-stars-sparse.csv"))["stars"]
     assert (found.n, found.n_raters, found.n_ratings, found.n_missing) == (711, 10, 2193, 7110 - 2193)
     for name, value in expected("ratings")["cebab"].items():
         assert found.alpha[name.removeprefix("alpha_")].value == pytest.approx(value, abs=1e-12)
 
 
 def test_alpha_of_votes():
-    found = tg.agreement(DATA / "judging/llmfao/human.csv")["winner"].alpha["nominal"]
+    found = tg.agreement(shared_path("judging/llmfao/human.csv"))["winner"].alpha["nominal"]
     assert found.value == pytest.approx(expected("judging")["llmfao"]["human_alpha_nominal"], abs=1e-12)
 
 
 @pytest.mark.parametrize("name", FILES)
 def test_system_means_through_the_store(name, cli):
-    assert cli("ratings", "import", DATA / "ratings" / FILES[name], "--scale", "1-5").status == 0
+    assert cli("ratings", "import", shared_path("ratings") / FILES[name], "--scale", "1-5").status == 0
     systems = cli("ratings", "summary", "-f", "json").json["systems"]
     for criterion, figures in expected("ratings")[name].items():
         means = {each["name"]: each["scores"][criterion]["value"] for each in systems}
@@ -57,7 +56,7 @@ def test_system_means_through_the_store(name, cli):
 
 @pytest.mark.parametrize("name", FILES)
 def test_judges_against_people(name, cli):
-    people, judges = DATA / "ratings" / FILES[name], DATA / "ratings" / f"{name}-llm.csv.gz"
+    people, judges = shared_path("ratings") / FILES[name], shared_path("ratings") / f"{name}-llm.csv.gz"
     found = cli("ratings", "correlate", people, "--scores", judges, "--scale", "1-5", "-f", "json").json["criteria"]
     for criterion, figures in expected("ratings")[name].items():
         for judge, values in figures["judge_vs_human_mean"].items():
@@ -68,7 +67,7 @@ def test_judges_against_people(name, cli):
 
 @pytest.mark.parametrize("voter", ["human", "gpt4", "gpt35"])
 def test_bradley_terry(voter, cli):
-    folder = DATA / "judging/llmfao"
+    folder = shared_path("judging/llmfao")
     source = [folder / "human.csv"] if voter == "human" else [folder / "pairs.csv", "--field", f"winner={voter}"]
     systems = cli("ratings", "rank", *source, "-f", "json").json["criteria"]["winner"]["systems"]
     strengths = {each["name"]: each["strength"]["value"] for each in systems}

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.shared import DATA, lines, needs_data
+from tests.shared import lines, shared_path
 
 RUN = "q1 Q0 d1 1 0.2 sys\nq1 Q0 d2 2 0.9 sys\nq2\tQ0\td1\t1\t1e-3\tsys\nq9 Q0 d1 1 1 sys\n"
 QRELS = "# a comment\nq1 0 d1 1\nq1 0 d2 0\nq2 0 d1 2\nq3 0 d7 1\n"
@@ -30,14 +30,13 @@ def conllu(*sentences):
     return "".join("# text\n" + "".join(line(*x) for x in enumerate(each.split(), 1)) + "\n" for each in sentences)
 
 
-@needs_data
 @pytest.mark.parametrize("size", ["dev", "dev_small"])
 def test_the_official_squad_figures(cli, size):
-    recorded = json.loads((DATA / "qa/expected.json").read_text())
+    recorded = json.loads((shared_path("qa/expected.json")).read_text())
     ending = ".json.gz" if size == "dev" else "-small.json"
     for name in (name for name in recorded if name.startswith("squad")):
-        gold = DATA / "qa" / name.partition("/")[0] / f"dev{ending}"
-        exact, f1 = scores(cli, DATA / "qa" / f"{name}{ending}", "-r", gold).values()
+        gold = shared_path("qa") / name.partition("/")[0] / f"dev{ending}"
+        exact, f1 = scores(cli, shared_path("qa") / f"{name}{ending}", "-r", gold).values()
         ours = {"exact_match": 100 * exact["value"], "exact": 100 * exact["value"], "f1": 100 * f1["value"]}
         for theirs, part in (("HasAns", "answerable"), ("NoAns", "unanswerable")):
             ours |= {f"{theirs}_{key}": 100 * (x["parts"][part] or 0) for key, x in (("exact", exact), ("f1", f1))}
@@ -45,10 +44,11 @@ def test_the_official_squad_figures(cli, size):
         assert {key: ours[key] for key in recorded[name][size]} == pytest.approx(recorded[name][size], abs=1e-9)
 
 
-@needs_data
 def test_the_mmlu_pro_figures(cli):
-    recorded = json.loads((DATA / "qa/expected.json").read_text())
-    result = cli("score", DATA / "qa/mmlu-pro/predictions.csv.gz", "--systems", "system", "--task", "qa", "-f", "json")
+    recorded = json.loads((shared_path("qa/expected.json")).read_text())
+    result = cli(
+        "score", shared_path("qa/mmlu-pro/predictions.csv.gz"), "--systems", "system", "--task", "qa", "-f", "json"
+    )
     assert len(result.json["systems"]) == 3
     for system in result.json["systems"]:
         score, expected = system["scores"]["choice_accuracy"], recorded[f"mmlu-pro/{system['name']}"]
@@ -62,7 +62,6 @@ def trec_spec(measure):
     return name and (k.isdigit() or not k) and name + f"@{k}" * bool(k)
 
 
-@needs_data
 @pytest.mark.parametrize(
     ("output", "run", "qrels", "level"),
     [
@@ -83,14 +82,15 @@ def test_the_trec_eval_figures_of_every_query(cli, tmp_path, output, run, qrels,
         if spec := trec_spec(measure):
             expected[spec + f":min_grade={level}" * ("ndcg" not in spec), query] = float(value)
     specs = dict.fromkeys(spec for spec, _ in expected)
-    means = values(cli, specs, DATA / "ranking" / run, "-r", DATA / "ranking" / qrels, "--per-example", "each.json")
+    means = values(
+        cli, specs, shared_path("ranking") / run, "-r", shared_path("ranking") / qrels, "--per-example", "each.json"
+    )
     ours = {(spec, row["id"]): row[spec] for row in json.loads((tmp_path / "each.json").read_text()) for spec in specs}
     ours |= {(spec, "all"): value for spec, value in means.items()}
     assert len(specs) >= 10
     assert {key: ours[key] for key in expected} == pytest.approx(expected, abs=5.001e-5)
 
 
-@needs_data
 @pytest.mark.parametrize(
     "name",
     [
@@ -99,10 +99,10 @@ def test_the_trec_eval_figures_of_every_query(cli, tmp_path, output, run, qrels,
     ],
 )
 def test_the_conlleval_seqeval_and_nervaluate_figures(cli, name):
-    recorded = json.loads((DATA / "tagging/expected.json").read_text())[name]
+    recorded = json.loads((shared_path("tagging/expected.json")).read_text())[name]
     stem, suffix = ("conll2000/output", "txt") if name == "conll2000" else (name, "conll")
-    found = scores(cli, DATA / f"tagging/{stem}.{suffix}", "--task", "tagging")
-    found["strict"] = scores(cli, DATA / f"tagging/{stem}.{suffix}", "-m", "entity_f1:strict=true").popitem()[1]
+    found = scores(cli, shared_path(f"tagging/{stem}.{suffix}"), "--task", "tagging")
+    found["strict"] = scores(cli, shared_path(f"tagging/{stem}.{suffix}"), "-m", "entity_f1:strict=true").popitem()[1]
     peers = {"entity_f1": recorded["seqeval_default"], "strict": recorded["seqeval_strict_iob2"]}
     peers |= {
         f"{x}_f1": recorded["nervaluate"][y]
@@ -125,12 +125,11 @@ def test_the_conlleval_seqeval_and_nervaluate_figures(cli, name):
     ]
 
 
-@needs_data
 @pytest.mark.parametrize(("measure", "column"), [("UPOS", "upos"), ("XPOS", "xpos"), ("Lemmas", "lemma")])
 @pytest.mark.parametrize("name", ["sys1", "sys2", "sys-space", "case"])
 def test_the_conll_2018_figures(cli, name, measure, column):
     system, gold = ("case-sys", "case-gold") if name == "case" else (name, "gold")
-    files = (DATA / f"tagging/conllu/{system}.conllu", "-r", DATA / f"tagging/conllu/{gold}.conllu")
+    files = (shared_path(f"tagging/conllu/{system}.conllu"), "-r", shared_path(f"tagging/conllu/{gold}.conllu"))
     fields = ("--field", f"prediction={column}", "--field", f"reference={column}")
     parts = scores(cli, *files, *fields, "--align")["tag_accuracy"]["parts"]
     (expected,) = (line for line in lines(f"tagging/conllu/{name}-expected.results") if line.startswith(measure))

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import textgauge as tg
-from tests.shared import lines, needs_data
+from tests.shared import lines
 
 TESTS = ["bootstrap", "randomization"]
 
@@ -130,7 +130,6 @@ def test_bad_input(systems, settings, message):
         tg.compare("bleu", systems, ["a"], **settings)
 
 
-@needs_data
 def test_two_ted_systems_as_sacrebleu_sees_them():
     systems = {name: lines(f"translation/ted21.en-de/systems/{name}.txt") for name in ("Nemo", "UEdin")}
     result = tg.compare("bleu", systems, lines("translation/ted21.en-de/ref.A.txt"), test="randomization")

@@ -6,7 +6,7 @@ from nltk.stem import PorterStemmer
 
 import textgauge as tg
 from tests.backends import on_each_backend
-from tests.shared import DATA, needs_data
+from tests.shared import shared_path
 from textgauge.text.porter import porter_stem
 
 ENDINGS = """ational tional enci anci izer bli abli alli entli eli ousli ization ation ator alism iveness fulness
@@ -38,7 +38,6 @@ def test_built_words(words):
     assert_stems_equal_nltks(words)
 
 
-@needs_data
 def test_every_word_of_the_summaries():
-    text = " ".join(path.read_text("utf-8") for path in DATA.glob("summarization/*.jsonl"))
+    text = " ".join(path.read_text("utf-8") for path in shared_path("summarization").glob("*.jsonl"))
     assert_stems_equal_nltks(sorted(set(re.findall("[a-z]+", text.lower()))))

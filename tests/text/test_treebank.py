@@ -3,7 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
-from tests.shared import lines, needs_data
+from tests.shared import lines
 from tests.strategies import any_text
 from textgauge.text.treebank import locate_words, space_sentence, space_words
 
@@ -23,7 +23,6 @@ def test_a_sentence_splits_as_in_nltk(text):
     assert space_sentence(text).split() == NLTKWordTokenizer().tokenize(text)
 
 
-@needs_data
 @pytest.mark.parametrize("pair", ["wmt22.de-en", "wmt22.en-de"])
 def test_real_sentences_split_as_in_nltk(pair):
     texts = lines(f"translation/{pair}/ref.A.txt")

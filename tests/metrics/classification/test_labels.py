@@ -11,7 +11,7 @@ from sklearn import metrics as sk
 
 import textgauge as tg
 from tests.backends import BACKENDS, on_each_backend, using
-from tests.shared import DATA, needs_data
+from tests.shared import shared_path
 from textgauge.kernels.codes import encode
 from textgauge.stats.wilson import wilson_interval
 
@@ -30,13 +30,12 @@ def warned(score, *words):
     return any(all(word in message for word in words) for message in score.warnings)
 
 
-@needs_data
 @pytest.mark.parametrize(
     "name", ["20news", "imdb", *(f"tweeteval-{x}" for x in ("emotion", "sentiment", "emoji", "hate", "irony"))]
 )
 def test_the_recorded_figures(name):
-    expected = json.loads((DATA / "classification/expected.json").read_text())[name]
-    table = pd.read_csv(next((DATA / "classification").glob(f"{name}.csv*")))
+    expected = json.loads((shared_path("classification/expected.json")).read_text())[name]
+    table = pd.read_csv(next((shared_path("classification")).glob(f"{name}.csv*")))
     wanted = {spec: expected[spec] for spec in ("accuracy", "balanced_accuracy", "mcc", "kappa")}
     for average in ("micro", "macro", "weighted"):
         wanted |= {f"{spec}:average={average}": value for spec, value in expected[average].items()}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import textgauge as tg
-from tests.shared import DATA, needs_data
+from tests.shared import shared_path
 
 SPECS = ["log_loss", "brier", "roc_auc", "average_precision"]
 
@@ -17,11 +17,10 @@ def values(specs, predicted, gold):
     return [score.value for score in tg.evaluate(specs, predicted, gold).values()]
 
 
-@needs_data
 @pytest.mark.parametrize("name", ["20news", "imdb"])
 def test_the_recorded_figures(name):
-    expected = json.loads((DATA / "classification/expected.json").read_text())[name]
-    table = pd.read_csv(DATA / f"classification/{name}.csv.gz")
+    expected = json.loads((shared_path("classification/expected.json")).read_text())[name]
+    table = pd.read_csv(shared_path(f"classification/{name}.csv.gz"))
     for spec in [*SPECS, "ece"]:
         for key in (key for key in expected if key.startswith(spec)):
             score = tg.score(spec, table.iloc[:, 2:].to_numpy(), table["gold"])

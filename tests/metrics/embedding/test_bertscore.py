@@ -7,7 +7,7 @@ import pytest
 
 import textgauge as tg
 from tests.plain_models import DISTILBERT, ROBERTA, bert_score_peer
-from tests.shared import lines, needs_data
+from tests.shared import lines
 from textgauge.metrics.embedding import published
 
 SMALL = f"bertscore:model={DISTILBERT}"
@@ -44,7 +44,6 @@ def test_bert_reads_decomposed_letters_as_composed():
     assert decomposed.ids.tolist() == composed.ids.tolist()
 
 
-@needs_data
 @pytest.mark.parametrize("idf", [False, True])
 def test_it_equals_bert_score_on_translations_with_two_references(idf):
     predictions, first, second = (

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textgauge as tg
-from tests.shared import DATA, lines, needs_data
+from tests.shared import lines, shared_path
 from textgauge.models.local.ngram import NgramModel
 
 training = st.lists(st.lists(st.sampled_from("abc"), min_size=1, max_size=6), min_size=1, max_size=6)
@@ -72,11 +72,10 @@ def test_characters_and_line_ends_by_hand(tmp_path):
     assert "not in the training text" in result.warnings[0]
 
 
-@needs_data
 @pytest.mark.parametrize("unit", ["word", "char"])
 def test_on_real_text_word_order_and_longer_contexts_pay(unit):
     texts = lines("translation/wmt22.de-en/ref.B.txt")[:200]
-    metric = tg.metric("perplexity", train=DATA / "translation/wmt22.de-en/ref.A.txt", tokenize=unit)
+    metric = tg.metric("perplexity", train=shared_path("translation/wmt22.de-en/ref.A.txt"), tokenize=unit)
     backwards = [" ".join(text.split()[::-1]) for text in texts]
     assert metric.score(texts).value < metric.score(backwards).value
     assert metric.score(texts).value < tg.metric(metric, order=1).score(texts).value / 2

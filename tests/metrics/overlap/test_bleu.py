@@ -10,7 +10,7 @@ from nltk.translate.bleu_score import corpus_bleu
 
 import textgauge as tg
 from tests.backends import on_each_backend
-from tests.shared import DATA, lines, needs_data
+from tests.shared import lines, shared_path
 from tests.strategies import any_text, ascii_text, boundary_text, corpora
 
 FOX = ["The brown fox leaps over a lazy dog."], ["The quick brown fox jumps over the lazy dog."]
@@ -20,9 +20,8 @@ def streams(references):
     return [list(stream) for stream in zip(*references, strict=True)]
 
 
-@needs_data
 def test_all_the_published_wmt22_figures():
-    with (DATA / "translation/published.tsv").open() as file:
+    with (shared_path("translation/published.tsv")).open() as file:
         figures = list(csv.DictReader(file, delimiter="\t"))
     assert len(figures) == 114
     for figure in figures:
@@ -137,7 +136,6 @@ def test_options_that_make_no_sense_are_refused(spec):
         tg.metric(f"bleu:{spec}")
 
 
-@needs_data
 def test_japanese_with_mecab():
     predictions, references = (
         lines("translation/wmt22.en-ja/systems/NT5.txt"),

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import textgauge as tg
 from tests.backends import on_each_backend
-from tests.shared import lines, needs_data
+from tests.shared import lines
 from tests.strategies import any_text, ascii_text, boundary_text, corpora
 
 options = st.fixed_dictionaries(
@@ -34,7 +34,6 @@ def test_the_fox_pair():
     assert [tg.score(name, *pair).value for name in ("chrf", "chrf++")] == pytest.approx([0.478776, 0.491181], abs=1e-6)
 
 
-@needs_data
 def test_chrf_plus_plus_on_hindi_paragraphs():
     predictions = lines("translation/wmt24.en-hi/systems/Gemini-1.5-Pro.txt")[:300]
     references = lines("translation/wmt24.en-hi/ref.A.txt")[:300]

@@ -11,7 +11,7 @@ from nltk.translate.meteor_score import meteor_score
 import textgauge as tg
 from tests.backends import on_each_backend
 from tests.peers.wordnet import needs_wordnet, nltk_wordnet
-from tests.shared import lines, needs_data
+from tests.shared import lines
 from tests.strategies import any_text, corpora
 
 NO_SYNONYMS = SimpleNamespace(synsets=lambda word: [])
@@ -33,7 +33,6 @@ def wmt(names="A"):
     return lines("translation/wmt22.de-en/systems/Online-W.txt"), list(zip(*streams, strict=True))
 
 
-@needs_data
 @needs_wordnet
 def test_given_the_same_tokens_every_wmt22_line_equals_nltk():
     def spaced(text):
@@ -46,7 +45,6 @@ def test_given_the_same_tokens_every_wmt22_line_equals_nltk():
         assert score.per_example == pytest.approx(expected, abs=1e-15)
 
 
-@needs_data
 @pytest.mark.parametrize(
     ("spec", "nltks", "tolerance"),
     [("meteor", 0.623996163998285, 0.001), ("meteor:tokenize=whitespace", 0.5560543142974298, 1e-12)],
@@ -145,7 +143,6 @@ def test_bad_options_are_refused(spec, message):
         tg.metric(spec)
 
 
-@needs_data
 def test_german_has_snowball_stems_and_no_english_synonyms():
     predictions = [*lines("translation/wmt22.en-de/systems/Online-W.txt")[:200], "car"]
     references = [[text] for text in (*lines("translation/wmt22.en-de/ref.A.txt")[:200], "auto")]

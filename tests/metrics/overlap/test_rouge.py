@@ -10,7 +10,7 @@ from rouge_score import rouge_scorer
 
 import textgauge as tg
 from tests.backends import on_each_backend
-from tests.shared import DATA, needs_data, records, summaries
+from tests.shared import records, shared_path, summaries
 from tests.strategies import any_text, ascii_text, boundary_text, corpora
 
 KINDS = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
@@ -46,7 +46,6 @@ PEERS_DIGESTS = {
 }
 
 
-@needs_data
 @pytest.mark.parametrize("stem", [False, True])
 @pytest.mark.parametrize("name", PEERS_DIGESTS)
 def test_every_real_pair_equals_rouge_score(name, stem):
@@ -111,10 +110,9 @@ def test_several_references(mode, expected):
     assert tg.score(f"rouge1:references={mode}", ["a b c d"], [["a b", "a b c d e"]]).value == pytest.approx(expected)
 
 
-@needs_data
 def test_pooled_references_equal_the_perl_script():
     rows = {row["id"]: row for row in records("summarization/summeval.jsonl")}
-    with (DATA / "summarization/summeval.perl.tsv").open() as file:
+    with (shared_path("summarization/summeval.perl.tsv")).open() as file:
         figures = list(csv.DictReader(file, delimiter="\t"))
     texts = ([rows[each["id"]][field] for each in figures] for field in ("prediction", "references"))
     result = ours(["rouge1", "rouge2", "rougeLsum"], "tokenize=ascii,references=pooled", *texts)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import textgauge as tg
 from tests.backends import needs_native, on_each_backend, using
 from tests.peers.rouge_perl import needs_perl, perl_rouge
-from tests.shared import lines, needs_data, records
+from tests.shared import lines, records
 from tests.strategies import any_text, ascii_text, corpora
 from textgauge.kernels import weighted_lcs
 
@@ -44,7 +44,6 @@ def columns(metric, predictions, references):
     return np.array([part.score(predictions, references).per_example for part in parts]).T
 
 
-@needs_data
 @pytest.mark.parametrize("measure", PERL)
 @pytest.mark.parametrize(("name", "prefix", "size"), [("realsumm", "", 2500), ("summeval", "A.", 80)])
 def test_the_recorded_scores_of_the_perl_script(measure, name, prefix, size):

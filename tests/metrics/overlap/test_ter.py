@@ -9,7 +9,7 @@ from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
 
 import textgauge as tg
 from tests.backends import needs_native, on_each_backend, using
-from tests.shared import lines, needs_data
+from tests.shared import lines
 from tests.strategies import any_text, corpora, sentence
 from textgauge.text.tercom import Tercom
 
@@ -46,7 +46,6 @@ def assert_equals_sacrebleu(scores, predictions, references, **chosen):
         assert (score.parts, score.flagged) == (scores[0].parts, scores[0].flagged)
 
 
-@needs_data
 @pytest.mark.parametrize(
     ("pair", "names", "step", "chosen"),
     [

@@ -1,7 +1,7 @@
 import pytest
 
 import textgauge as tg
-from tests.shared import needs_data, records
+from tests.shared import records
 from textgauge.metrics.qa.replies import stated_choices
 
 
@@ -50,7 +50,6 @@ def test_replies_without_a_choice(reply):
     assert stated_choices(reply) == []
 
 
-@needs_data
 def test_real_generations_give_the_published_letters():
     rows = records("qa/mmlu-pro/llama-3-70b-generations.jsonl")
     found = [stated[-1].number if (stated := stated_choices(row["text"])) else None for row in rows]
