@@ -16,8 +16,8 @@ import numpy as np
 import textgauge as tg
 from tests.shared import lines, records
 from textgauge.core.bootstrap import resample
-from textgauge.core.fold import Fold
-from textgauge.core.folded_score import FoldedScore, FoldedStatistics
+from textgauge.core.folding.fold import Fold
+from textgauge.core.folding.score import FoldedScore, FoldedStatistics
 from textgauge.core.rows import Places
 from textgauge.scoring.changes import Changes
 from textgauge.scoring.comparison import plan_of

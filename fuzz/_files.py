@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzz._inputs import altered, attempt, mangled, texts, values, words
+from textgauge.data.fields import Fields
+from textgauge.data.formats import conll, conllu, trec
+from textgauge.data.formats.json import read_json
+from textgauge.data.json_text import MAX_NESTING, load_json, spelled_list, spelled_structure
+from textgauge.data.table import Reading
 from textgauge.ratings.scores import as_score
-from textgauge.readers import conll, conllu, trec
-from textgauge.readers.fields import Fields
-from textgauge.readers.json_files import read_json
-from textgauge.readers.table import Reading
-from textgauge.text.structures import MAX_NESTING, load_json, spelled_list, spelled_structure
 
 _CONLL = ["-DOCSTART- O O\n\n# id = 1\nAda B-PER B-PER\nwrote O O\n\n#\tO\tO\nNew York\tB-LOC\tO\n", "O\nB-X\n\nO\n"]
 _WORD = "{}\t{}\t_\t{}\t_\t_\t0\tdep\t_\t_\n"

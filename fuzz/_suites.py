@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 import textgauge as tg
 from fuzz._inputs import altered, attempt, mangled, values
+from textgauge.data.yaml_text import parse_yaml
 from textgauge.feedback.events import EventReader
-from textgauge.render.suite_changes import diff_report
+from textgauge.reports.suites.changes import diff_report
 from textgauge.rubrics.loading import load_rubric
 from textgauge.suites.diff import Diff
 from textgauge.suites.finding import load_suites
 from textgauge.suites.stored import read_stored
-from textgauge.text.yaml_text import parse_yaml
 
 _CHECKS = [{"contains": ["a"], "negate": True}, {"numeric": 2, "tolerance": 0.5}, {"regex": "a+"}, {"json": {"a": 1}}]
 _CHECKS += [{"schema": {"type": "object", "required": ["a"]}}, {"metric": "rouge1", "min": 0.5, "expected": "a"}]

@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from textgauge.core import block, columns
-from textgauge.readers import inputs, lockstep
+from textgauge.core import columns
+from textgauge.core.folding import block
+from textgauge.data import streams
 from textgauge.scoring import iterators, streaming
+from textgauge.scoring.files import inputs, lockstep
 from textgauge.stats import resampling
-from textgauge.text import streams
 
 WORDS = "the a cat dog sat ran on under mat tree big small quickly home é 猫".split()  # noqa: SIM905
 

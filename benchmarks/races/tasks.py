@@ -11,7 +11,7 @@ from sklearn.metrics import classification_report
 import textgauge as tg
 from benchmarks.harness import Peer, Race
 from tests.shared import lines, shared_path
-from textgauge.text.files import read_text
+from textgauge.data.files import read_text
 
 OURS, THEIRS = ("precision", "recall", "f1", "support"), ("precision", "recall", "f1-score", "support")
 AVERAGES = ("macro", "weighted")

@@ -20,9 +20,9 @@ _PUBLIC = {
     "errors": ("InputError", "ModelError", "ScoreWarning", "TextgaugeError"),
     "feedback.log": ("FeedbackLog",),
     "ratings.agreement": ("Agreement", "agreement"),
-    "jobs.api": ("compare_files", "evaluate_files"),
-    "judge.audit": ("audit_judge",),
-    "judge.calibration": ("calibrate_judge",),
+    "scoring.files.api": ("compare_files", "evaluate_files"),
+    "judge.audit.audit": ("audit_judge",),
+    "judge.calibration.calibration": ("calibrate_judge",),
     "judge.judge": ("Judge",),
     "judge.rates": ("win_rates",),
     "scoring.calculator.calculation": ("calculate",),
@@ -58,10 +58,8 @@ if TYPE_CHECKING:
     from textgauge.errors import ScoreWarning as ScoreWarning
     from textgauge.errors import TextgaugeError as TextgaugeError
     from textgauge.feedback.log import FeedbackLog as FeedbackLog
-    from textgauge.jobs.api import compare_files as compare_files
-    from textgauge.jobs.api import evaluate_files as evaluate_files
-    from textgauge.judge.audit import audit_judge as audit_judge
-    from textgauge.judge.calibration import calibrate_judge as calibrate_judge
+    from textgauge.judge.audit.audit import audit_judge as audit_judge
+    from textgauge.judge.calibration.calibration import calibrate_judge as calibrate_judge
     from textgauge.judge.judge import Judge as Judge
     from textgauge.judge.rates import win_rates as win_rates
     from textgauge.ratings.agreement import Agreement as Agreement
@@ -74,6 +72,8 @@ if TYPE_CHECKING:
     from textgauge.scoring.evaluation import Evaluation as Evaluation
     from textgauge.scoring.explanation import Explanation as Explanation
     from textgauge.scoring.explanation import explain as explain
+    from textgauge.scoring.files.api import compare_files as compare_files
+    from textgauge.scoring.files.api import evaluate_files as evaluate_files
     from textgauge.scoring.scores import evaluate as evaluate
     from textgauge.scoring.scores import score as score
     from textgauge.suites.api import assert_suite as assert_suite

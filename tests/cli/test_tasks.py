@@ -7,7 +7,7 @@ import pytest
 
 import textgauge as tg
 from tests.shared import shared_path
-from textgauge.jobs import tasks
+from textgauge.scoring import tasks
 
 PROBABILITIES = ["log_loss", "roc_auc", "average_precision", "brier", "ece"]
 TEXTS = [{"prediction": "Dogs barked loudly. Cats sleep.", "reference": "Cats sleeping. Dogs bark loudly."}]

@@ -4,7 +4,7 @@ import json
 import pandas as pd
 import pytest
 
-from textgauge.text import streams
+from textgauge.data import streams
 
 TEXT = 'She said "no", twice;\nthen left. café 北京'
 EVENTS = [

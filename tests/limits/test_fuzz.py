@@ -14,12 +14,12 @@ import textgauge as tg
 from fuzz._inputs import Text, attempt
 from tests.suites.builders import record, runs, shouting
 from textgauge.core.spec import parse_spec
+from textgauge.data.formats.conll import looks_like_conll, read_conll
+from textgauge.data.json_text import spelled_structure
+from textgauge.data.table import Reading
 from textgauge.models.spec import provider_of
 from textgauge.ratings.scores import as_score
-from textgauge.readers.conll import looks_like_conll, read_conll
-from textgauge.readers.table import Reading
 from textgauge.rubrics.loading import load_rubric
-from textgauge.text.structures import spelled_structure
 
 TARGETS = {name: target for module in fuzz.modules() for name, target in fuzz.targets(module).items()}
 PLANTED = """

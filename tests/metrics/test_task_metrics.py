@@ -12,8 +12,8 @@ from tests.common.kinds import SPECS
 from tests.common.kinds.tasks import EXAMPLES
 from textgauge.core import registry
 from textgauge.core.examples import Examples
-from textgauge.render.explanation import explanation_report
 from textgauge.render.terminal import Terminal
+from textgauge.reports.scores.explanation import explanation_report
 
 METRICS = [SPECS.get(x.name, x.name) for x in registry.built_in().values() if x.load().traits.kind.name in EXAMPLES]
 

@@ -12,7 +12,7 @@ FILES = {"summeval": "summeval-experts.csv", "hanna": "hanna-human.csv"}
 
 
 def expected(folder):
-    return json.loads((DATA / folder / "expected.json").read_text())
+    return json.loads((shared_path(folder) / "expected.json").read_text())
 
 
 def check(found, figures):

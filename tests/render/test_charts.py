@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 import textgauge as tg
 from textgauge.core.examples import Examples
-from textgauge.render import plots
+from textgauge.render.blocks import Bars, Chart, Heatmap, Lines, Number, Series
 from textgauge.render.charts import draw
 from textgauge.render.charts.shapes import Area, Box, Dot, Label, Stroke, fitted, text_width
-from textgauge.render.comparison import comparison_report
-from textgauge.render.feedback import feedback_report
-from textgauge.render.report import Bars, Chart, Heatmap, Lines, Number, Series
-from textgauge.render.scores import scores_report
+from textgauge.reports import plots
+from textgauge.reports.feedback.report import feedback_report
+from textgauge.reports.scores.comparison import comparison_report
+from textgauge.reports.scores.scores import scores_report
 from textgauge.scoring.system import System
 
 REFERENCES = [f"item {n} of the long list" for n in range(60)]

@@ -14,8 +14,8 @@ from pypdf import PdfReader
 import textgauge as tg
 from tests.models.scripted import error
 from tests.render.reading import pages_of, text_of
+from textgauge.render.blocks import Bars, Heading, Heatmap, Highlighted, Lines, Number, Series, Table, Verdict
 from textgauge.render.html.document import write_html
-from textgauge.render.report import Bars, Heading, Heatmap, Highlighted, Lines, Number, Series, Table, Verdict
 from textgauge.rubrics.loading import load_rubric
 from textgauge.web.exports import report_file
 

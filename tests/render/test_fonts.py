@@ -10,8 +10,8 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTCollection
 
 from tests.render.reading import picture_of, text_of, words_of
+from textgauge.render.blocks import Bars, Heading, Highlighted, Number, Series, Table
 from textgauge.render.pdf import font_files, write_pdf
-from textgauge.render.report import Bars, Heading, Highlighted, Number, Series, Table
 
 pytestmark = pytest.mark.usefixtures("poppler")
 

@@ -7,7 +7,7 @@ import re
 import pytest
 
 import textgauge as tg
-from textgauge.render.report import Highlighted
+from textgauge.render.blocks import Highlighted
 from textgauge.render.terminal import Terminal
 
 HOSTILE = "=A1|*x*_y_ [l](u) <b>\\input{f} 5% $&#^~\x1b[31m\u202e"

@@ -8,8 +8,8 @@ import pytest
 from fpdf.fonts import TTFFont
 
 from tests.render.reading import pages_of, picture_of, text_of, words_of
+from textgauge.render.blocks import Bars, Heading, Heatmap, Highlighted, Lines, Number, Series, Table
 from textgauge.render.pdf import write_pdf
-from textgauge.render.report import Bars, Heading, Heatmap, Highlighted, Lines, Number, Series, Table
 
 pytestmark = pytest.mark.usefixtures("poppler", "system_fonts")
 

@@ -2,7 +2,7 @@ import pytest
 
 import textgauge as tg
 from tests.suites.builders import record
-from textgauge.render.suite_run import run_report
+from textgauge.reports.suites.run import run_report
 
 SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
 RETRIEVED = {"output": "o", "context": ["Oslo is cold.", "Rome is warm."], "retrieved_ids": ["d12", "d3"]}

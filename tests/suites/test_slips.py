@@ -7,8 +7,8 @@ import pytest
 
 import textgauge as tg
 from tests.suites.builders import failing, runs, shouting
+from textgauge.data.json_text import MAX_NESTING
 from textgauge.suites.history import History
-from textgauge.text.structures import MAX_NESTING
 
 UPPER = ("--model", "python:builtins:str.upper")
 

@@ -12,7 +12,7 @@ import textgauge as tg
 from tests.models.fixtures import isolated, server  # noqa: F401
 from tests.web.server import MARKUP
 from tests.web.stored_runs import names, two_runs
-from textgauge.render.suite_history import differences
+from textgauge.reports.suites.history import differences
 from textgauge.suites import history
 from textgauge.suites.diff import CHANGES
 from textgauge.web.runs import finding, routes

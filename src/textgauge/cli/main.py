@@ -30,21 +30,21 @@ Examples:
 Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a model or service failed.
 Add --debug to any command to see an error's traceback."""
 
-# Each is a module here with `EXAMPLES` and, under the command's name, a function or a group of subcommands.
-_COMMANDS = (
-    "score",
-    "compare",
-    "explain",
-    "calculate",
-    "metrics",
-    "init",
-    "run",
-    "diff",
-    "ratings",
-    "feedback",
-    "judge",
-    "serve",
-)
+# Each command's module has `EXAMPLES` and, under the command's name, a function or a group of subcommands.
+_COMMANDS = {
+    "score": "scores.score",
+    "compare": "scores.compare",
+    "explain": "scores.explain",
+    "calculate": "scores.calculate",
+    "metrics": "scores.metrics",
+    "init": "suites.init",
+    "run": "suites.run",
+    "diff": "suites.diff",
+    "ratings": "ratings",
+    "feedback": "feedback",
+    "judge": "judge",
+    "serve": "serve",
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -79,7 +79,7 @@ def _app(arguments: list[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name in arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS:
-        module = importlib.import_module(f"{__package__}.{name}")
+        module = importlib.import_module(f"{__package__}.{_COMMANDS[name]}")
         if isinstance(command := getattr(module, name), typer.Typer):
             app.add_typer(command, name=name, epilog=module.EXAMPLES)
         else:

@@ -13,12 +13,12 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from textgauge.cli.files import write_out
+from textgauge.data.files import check_writable
 from textgauge.errors import InputError
+from textgauge.render.blocks import Report
 from textgauge.render.escaping import printable
 from textgauge.render.records import Record, write_csv, write_json
-from textgauge.render.report import Report
 from textgauge.render.terminal import Terminal
-from textgauge.text.files import check_writable
 
 _QUIET_SECONDS = 0.5  # work that ends sooner shows no progress bar
 

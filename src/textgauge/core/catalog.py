@@ -7,8 +7,8 @@ from typing import Any
 
 from textgauge.core import registry
 from textgauge.core.options import Option, options_of
-from textgauge.core.plain import jsonable
 from textgauge.core.spec import parse_spec, write_value
+from textgauge.core.to_json import jsonable
 from textgauge.core.traits import Traits
 from textgauge.errors import TextgaugeError
 

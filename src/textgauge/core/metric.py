@@ -17,9 +17,9 @@ from textgauge.errors import InputError, suggest
 from textgauge.stats.resampling import DEFAULT_SEED, Units
 
 if TYPE_CHECKING:
-    from textgauge.core.account import Account
+    from textgauge.core.explanation import Account
     from textgauge.core.fitting import Fitting
-    from textgauge.core.folding import Folding
+    from textgauge.core.folding.folding import Folding
     from textgauge.core.score import Score
     from textgauge.core.statistics import Statistics
 
@@ -172,7 +172,7 @@ class Metric(ABC):
 
     def folding(self) -> "Folding[Any]":
         """How rows fold in a stream. By default they are summed, which `details` and `cautions` must allow for."""
-        from textgauge.core.folding import Summing
+        from textgauge.core.folding.folding import Summing
 
         return Summing(self)
 

@@ -11,10 +11,10 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.bootstrap import resample as resample
 from textgauge.core.metric import Numbers, Weigher
-from textgauge.core.plain import defined, jsonable, write_number
 from textgauge.core.rows import Cases, Flag, Places
 from textgauge.core.spec import write_spec
 from textgauge.core.statistics import Statistics
+from textgauge.core.to_json import defined, jsonable, write_number
 from textgauge.core.worst import lowest
 from textgauge.errors import InputError, shown
 from textgauge.stats.intervals import (

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NoReturn
 
+from textgauge.data.json_text import LimitError, json_at
 from textgauge.errors import InputError, shown
-from textgauge.text.structures import LimitError, json_at
 
 _NAME = re.compile(r"[^:|]*")
 _KEY = re.compile(r"([^=,|]*)=\s*")

@@ -14,7 +14,7 @@ from textgauge.errors import InputError, warn
 from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:
-    from textgauge.core.folded_score import FoldedStatistics
+    from textgauge.core.folding.score import FoldedStatistics
     from textgauge.core.score import Score
 
 
@@ -70,8 +70,8 @@ class Statistics:
 
         Say which examples these are: by `start` (the first one's index in the whole corpus), `ids` or `clusters`.
         """
-        from textgauge.core.fold import Fold
-        from textgauge.core.folded_score import FoldedStatistics
+        from textgauge.core.folding.fold import Fold
+        from textgauge.core.folding.score import FoldedStatistics
         from textgauge.core.score import check_whole
 
         if start is None and ids is None and clusters is None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from textgauge.data.roles import assigned
 from textgauge.feedback.fields import FIELDS
-from textgauge.readers.roles import assigned
 
 
 def named_columns(assignments: Iterable[str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Any
 
+from textgauge.data.files import encode
 from textgauge.errors import InputError, counted
 from textgauge.feedback.exporting import interaction_record, spelled
 from textgauge.feedback.recording import COLUMNS
@@ -14,7 +15,6 @@ from textgauge.feedback.selection import Selection
 from textgauge.feedback.traffic import UNNAMED
 from textgauge.ratings.tables import SAMPLE_FORMAT
 from textgauge.suites.formats import SUITE
-from textgauge.text.files import encode
 
 _DISLIKED = """EXISTS (
     SELECT 1 FROM latest_feedback

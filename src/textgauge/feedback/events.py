@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from textgauge.data.table import quoted
+from textgauge.data.versions import refuse_newer
 from textgauge.errors import InputError, suggest
 from textgauge.feedback import values
 from textgauge.feedback.fields import DETAILS, FIELDS, FORMAT
@@ -11,8 +13,6 @@ from textgauge.feedback.habits import Habits
 from textgauge.feedback.layouts import Layouts
 from textgauge.feedback.options import OptionCouldMendError
 from textgauge.feedback.times import Clock
-from textgauge.readers.table import quoted
-from textgauge.text.formats import refuse_newer
 
 _FREE_TEXT = ("input", "output")  # where NULL may be what was said
 _NEVER_TEXT = ("latency", "tokens", "cost", "thumbs", "rating")

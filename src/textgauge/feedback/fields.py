@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from textgauge.data.table import fold
 from textgauge.feedback import values
-from textgauge.readers.table import fold
 
 FORMAT = "textgauge.feedback/1"
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any
 
+from textgauge.data.files import display_name
+from textgauge.data.streaming import stream_rows
+from textgauge.data.table import Reading, quoted
 from textgauge.errors import InputError, counted
 from textgauge.feedback import recording
 from textgauge.feedback.events import Event, EventReader
 from textgauge.feedback.options import fix_in_import
-from textgauge.readers.streaming import stream_rows
-from textgauge.readers.table import Reading, quoted
 from textgauge.store.database import Store, StoreError
-from textgauge.text.files import display_name
 
 _BATCH = 1000
 # Random ids touch the whole index, and a page that leaves the cache is written again and again. This holds a million.

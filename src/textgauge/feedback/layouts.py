@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from textgauge.data.table import fold, quoted
 from textgauge.errors import InputError, nearest
 from textgauge.feedback import values
 from textgauge.feedback.fields import (
@@ -19,7 +20,6 @@ from textgauge.feedback.fields import (
     name_of,
 )
 from textgauge.feedback.times import Clock
-from textgauge.readers.table import fold, quoted
 
 _GROUPS = ("outcomes", "feedback")  # objects that hold reactions
 _MOST_LAYOUTS = 4096

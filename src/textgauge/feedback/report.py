@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.core.plain import jsonable, write_number
+from textgauge.core.to_json import jsonable, write_number
+from textgauge.data.joins import look_alikes
+from textgauge.data.table import fold
 from textgauge.errors import InputError, counted, suggest
 from textgauge.feedback.changes import Comparer
 from textgauge.feedback.summary import Summary
@@ -15,8 +17,6 @@ from textgauge.feedback.times import SECOND, now
 from textgauge.feedback.traffic import Traffic
 from textgauge.feedback.versions import Split, Versions, compare_versions
 from textgauge.feedback.windows import Gate, Windows
-from textgauge.readers.joining import look_alikes
-from textgauge.readers.table import fold
 from textgauge.stats.intervals import FEW_UNITS, too_few
 
 FORMAT = "textgauge.feedback-report/1"

@@ -13,13 +13,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from textgauge.core.columns import is_missing
-from textgauge.core.plain import jsonable
+from textgauge.core.to_json import jsonable
+from textgauge.data.files import encode
+from textgauge.data.joins import as_key
+from textgauge.data.json_text import MAX_MAGNITUDE, LimitError, check_field, spelled_list, spelled_structure, too_deep
+from textgauge.data.table import Unreadable, fold
 from textgauge.errors import InputError, shown
 from textgauge.feedback.options import OptionCouldMendError
-from textgauge.readers.joining import as_key
-from textgauge.readers.table import Unreadable, fold
-from textgauge.text.files import encode
-from textgauge.text.structures import MAX_MAGNITUDE, LimitError, check_field, spelled_list, spelled_structure, too_deep
 
 Content: TypeAlias = str | bytes  # text as it is; anything else as JSON
 

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from textgauge.arrays import Indices
+from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, suggest
 from textgauge.feedback import values
 from textgauge.feedback.changes import Change, Comparer
 from textgauge.feedback.traffic import UNNAMED, Traffic
-from textgauge.readers.table import quoted
 from textgauge.stats.distributions import normal_cdf
 from textgauge.stats.significance import holm
 

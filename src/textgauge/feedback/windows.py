@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from textgauge.arrays import Indices
+from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted
 from textgauge.feedback.changes import Change, Comparer
 from textgauge.feedback.times import Clock, duration, now, write_second, write_time
 from textgauge.feedback.traffic import Traffic
-from textgauge.readers.table import quoted
 
 _FORMS = "give a length such as 7d, a start such as 2026-03-01, or a range such as 2026-03-01..2026-03-08."
 

@@ -13,7 +13,7 @@ from textgauge.judge.results import POINTS, Batch, Preference
 from textgauge.judge.sheet import Sheet
 from textgauge.judge.sheet_texts import naming_rows, responses_of, tasks_of
 from textgauge.judge.verdicts import refuse_shared_ids
-from textgauge.readers.dataset import Dataset
+from textgauge.scoring.files.dataset import Dataset
 
 
 def _material(dataset: Dataset, name: str) -> Material:

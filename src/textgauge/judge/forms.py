@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from textgauge.data.json_text import load_json
+from textgauge.data.table import fold
 from textgauge.errors import InputError, shown
 from textgauge.judge.fencing import fenced
 from textgauge.judge.material import Task
 from textgauge.judge.replies import UnusableError, find_verdict
 from textgauge.models.chat import as_text
-from textgauge.readers.table import fold
 from textgauge.rubrics.rubric import Criterion, Rubric, write_scale
-from textgauge.text.structures import load_json
 
 WINNERS = ("A", "B", "tie")
 CONFIDENCES = ("high", "medium", "low")

@@ -24,7 +24,7 @@ from textgauge.rubrics.rubric import Criterion, Rubric
 from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:
-    from textgauge.judge.audit import Audit
+    from textgauge.judge.audit.audit import Audit
 
 Pair = tuple[Task, str, str]
 
@@ -143,7 +143,7 @@ class Judge:
 
         Pairs may add `human`, `system_a` and `system_b`. `name` is the judge's model as those columns spell it.
         """
-        from textgauge.judge.probes import probe
+        from textgauge.judge.audit.probes import probe
         from textgauge.judge.sheet import Sheet
 
         audits, _ = probe(self, Sheet.of_rows(rows), (), name, level, seed=seed)

@@ -10,8 +10,8 @@ import numpy as np
 
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
-from textgauge.core.plain import jsonable
 from textgauge.core.text_input import refuse_as_text
+from textgauge.core.to_json import jsonable
 from textgauge.kernels.survey import is_text
 
 ABSENT = "Not provided"

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 
-from textgauge.core.account import Account, Listing, Step, figure
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Listing, Step, figure
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Work
 from textgauge.core.options import option, state

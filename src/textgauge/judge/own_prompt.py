@@ -4,12 +4,12 @@ import os
 import re
 from dataclasses import dataclass
 
+from textgauge.data.files import read_text
+from textgauge.data.table import fold
 from textgauge.errors import InputError, shown
 from textgauge.models.templates import PLACEHOLDER
-from textgauge.readers.table import fold
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import OVERALL, Rubric
-from textgauge.text.files import read_text
 
 PromptSource = str | os.PathLike[str]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from textgauge.core.plain import jsonable
+from textgauge.core.to_json import jsonable
 from textgauge.errors import InputError
 from textgauge.judge.forms import GradeForm, PairForm, Reading
 from textgauge.judge.replies import UnusableError

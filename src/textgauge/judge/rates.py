@@ -8,9 +8,9 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.errors import InputError, warn
-from textgauge.judge.plain import plain
 from textgauge.judge.sheet import Sheet
 from textgauge.judge.swapped import one_way_round
+from textgauge.judge.to_json import plain
 from textgauge.judge.verdicts import PLAIN, VARIANTS, codes, item_codes, orders, refuse_repeats
 from textgauge.ratings.data import numbered
 from textgauge.stats.bradley_terry import BradleyTerry

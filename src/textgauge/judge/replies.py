@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from textgauge.readers.table import fold
-from textgauge.text.structures import LimitError, json_at
+from textgauge.data.json_text import LimitError, json_at
+from textgauge.data.table import fold
 
 CUT_OFF = "the reply was cut off before its verdict ended"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any, TypeVar
 
-from textgauge.core.plain import jsonable, write_number
+from textgauge.core.to_json import jsonable, write_number
 from textgauge.judge.panel import Answer
 from textgauge.rubrics.rubric import Rubric
 

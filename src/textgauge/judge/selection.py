@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from textgauge.data.joins import as_key
+from textgauge.data.table import quoted
 from textgauge.errors import InputError, suggest
-from textgauge.readers.joining import as_key
-from textgauge.readers.system_data import SystemData
-from textgauge.readers.table import quoted
+from textgauge.scoring.files.system_data import SystemData
 
 if TYPE_CHECKING:
-    from textgauge.readers.dataset import Dataset
+    from textgauge.scoring.files.dataset import Dataset
 
 
 def rows_where(conditions: Sequence[str], labels_of: Callable[[str], Sequence[str]]) -> list[int]:

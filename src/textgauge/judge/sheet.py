@@ -10,17 +10,17 @@ import numpy as np
 
 from textgauge.arrays import Floats
 from textgauge.core.columns import as_list
+from textgauge.data.fields import column_named, has_column
+from textgauge.data.files import display_name
+from textgauge.data.joins import as_key, look_alikes
+from textgauge.data.json_text import MAX_MAGNITUDE
+from textgauge.data.reading import bare_name, read_table
+from textgauge.data.table import Reading, Table, fold, quoted
 from textgauge.errors import InputError, shown, suggest
 from textgauge.judge.selection import rows_where
 from textgauge.judge.sheet_roles import ROLES, SIDES, USUAL
 from textgauge.ratings.scores import as_scores, is_gap
 from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS_FORMAT, VOTES_FORMAT, as_name, as_table, format_of, names
-from textgauge.readers.fields import column_named, has_column
-from textgauge.readers.formats import bare_name, read_table
-from textgauge.readers.joining import as_key, look_alikes
-from textgauge.readers.table import Reading, Table, fold, quoted
-from textgauge.text.files import display_name
-from textgauge.text.structures import MAX_MAGNITUDE
 
 VERDICTS_FORMAT = "textgauge.verdicts/1"
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from textgauge.data.fields import column_named, has_column
+from textgauge.data.joins import first_repeat
+from textgauge.data.roles import assigned
+from textgauge.data.table import Table
 from textgauge.errors import InputError
 from textgauge.judge.sheet import Sheet, read_file
 from textgauge.judge.sheet_roles import ROLES, SYNONYMS, VERDICTS
 from textgauge.ratings.tables import names
-from textgauge.readers.fields import column_named, has_column
-from textgauge.readers.joining import first_repeat
-from textgauge.readers.roles import assigned
-from textgauge.readers.table import Table
 
 
 def read_sheets(

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, ratio
+from textgauge.data.joins import first_repeat
+from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError
 from textgauge.judge.families import family
 from textgauge.judge.sheet import Sheet
-from textgauge.readers.joining import first_repeat
 from textgauge.rubrics.rubric import Bounds
-from textgauge.text.structures import LimitError, load_json
 
 # What a live audit did to the prompt. In a pair, it is response A that is padded, or given the high or low score.
 PLAIN, PADDED, ANCHOR_HIGH, ANCHOR_LOW = VARIANTS = ("plain", "padded", "anchor_high", "anchor_low")

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NoReturn, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
-from textgauge.core.folding import Folding, M
+from textgauge.core.folding.folding import Folding, M
 from textgauge.core.metric import Metric, Numbers, Weigher
 from textgauge.core.options import state
 from textgauge.stats.resampling import Units

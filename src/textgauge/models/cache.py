@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
+from textgauge.data.json_text import load_json
 from textgauge.errors import InputError
 from textgauge.models.chat import Reply
-from textgauge.text.structures import load_json
 
 _APPLICATION_ID = int.from_bytes(b"tgRP")  # names the format: textgauge replies
 _VERSION = 1

@@ -9,11 +9,11 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 from textgauge.core.options import options_of
 from textgauge.core.spec import parse_spec
+from textgauge.data.files import read_text
+from textgauge.data.json_text import LimitError, json_at, load_json
 from textgauge.errors import InputError, suggest
 from textgauge.models.chat import Options, Provider
 from textgauge.models.privacy import is_secret_name
-from textgauge.text.files import read_text
-from textgauge.text.structures import LimitError, json_at, load_json
 
 Model: TypeAlias = str | Callable[..., Any] | Provider
 SomeOptions = TypeVar("SomeOptions", bound=Options)

@@ -9,12 +9,12 @@ import numpy as np
 
 from textgauge.core import registry
 from textgauge.core.score import check_whole
+from textgauge.data.table import Table, fold, quoted
 from textgauge.errors import InputError, counted, suggest
 from textgauge.ratings.data import SCORE, Rating, Ratings, numbered
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.summary import Means, means_by_criterion, overall_ratings, rubric_of
 from textgauge.ratings.tables import EXAMPLES_FORMAT, Layout, format_of
-from textgauge.readers.table import Table, fold, quoted
 from textgauge.stats.correlation import correlations, system_correlations
 from textgauge.stats.estimate import Estimate
 from textgauge.stats.resampling import DEFAULT_SEED

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from textgauge.arrays import Indices
+from textgauge.data.joins import as_key
+from textgauge.data.table import fold
 from textgauge.errors import InputError, counted, shown
-from textgauge.readers.joining import as_key
-from textgauge.readers.table import fold
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds, Rubric, write_scale
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from textgauge.data.table import fold
 from textgauge.errors import InputError
 from textgauge.ratings.data import Ratings, Votes
 from textgauge.ratings.sides import side_names
 from textgauge.ratings.tables import RATINGS_FORMAT, VOTES_FORMAT
-from textgauge.readers.table import fold
 
 
 def rating_records(ratings: Ratings, columns: str | None = None) -> list[dict[str, Any]]:

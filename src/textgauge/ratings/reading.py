@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from textgauge.data.joins import look_alikes
+from textgauge.data.table import Table, Unreadable, fold, quoted
 from textgauge.errors import InputError, counted, suggest
 from textgauge.ratings.data import SCORE, Rating, Ratings, Scheme, refuse_repeats
 from textgauge.ratings.scores import ScoreCheck, are_numbers, as_score, as_scores, is_gap
 from textgauge.ratings.tables import RATINGS_FORMAT, Layout, as_name, file_owners, format_of, names, owner_warnings
-from textgauge.readers.joining import look_alikes
-from textgauge.readers.table import Table, Unreadable, fold, quoted
 
 # Columns that stand beside the scores in a wide table: bookkeeping, and texts.
 _BOOKKEEPING = re.compile(r"line|row|index|unnamed:.*|column_1|(.*_)?(time|timestamp|date|id)|.*_at")

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from textgauge.core.columns import is_missing
+from textgauge.data.json_text import MAX_MAGNITUDE
+from textgauge.data.table import fold
 from textgauge.errors import InputError, shown
 from textgauge.ratings.data import Rating, Scheme, describe
 from textgauge.ratings.tables import as_name
-from textgauge.readers.table import fold
 from textgauge.text.normal_forms import normalized
-from textgauge.text.structures import MAX_MAGNITUDE
 
 # A comma before exactly three digits could also group thousands, so it is not taken for a decimal one.
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|\d+,(?:\d\d?|\d{4,})|0,\d+|inf(?:inity)?)", re.I)

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from textgauge.data.table import fold
 from textgauge.errors import InputError, counted
 from textgauge.ratings.data import Rating, Ratings
 from textgauge.ratings.tables import MEANS_FORMAT
-from textgauge.readers.table import fold
 from textgauge.rubrics.rubric import OVERALL, Criterion, Rubric
 from textgauge.stats.estimate import Estimate, mean_estimate
 

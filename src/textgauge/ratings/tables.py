@@ -9,13 +9,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from textgauge.core.columns import as_list
+from textgauge.data.fields import column_named
+from textgauge.data.files import display_name
+from textgauge.data.joins import as_key
+from textgauge.data.reading import bare_name, read_table
+from textgauge.data.roles import assigned
+from textgauge.data.table import ABSENT, Reading, Table, fold, quoted
 from textgauge.errors import InputError, shown
-from textgauge.readers.fields import column_named
-from textgauge.readers.formats import bare_name, read_table
-from textgauge.readers.joining import as_key
-from textgauge.readers.roles import assigned
-from textgauge.readers.table import ABSENT, Reading, Table, fold, quoted
-from textgauge.text.files import display_name
 
 RATINGS_FORMAT = "textgauge.ratings/1"
 VOTES_FORMAT = "textgauge.votes/1"

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from textgauge.data.fields import column_named, has_column
+from textgauge.data.joins import look_alikes
+from textgauge.data.table import Table, fold
 from textgauge.errors import InputError, counted
 from textgauge.ratings.data import WINNER, Rating, Ratings, Vote, Votes, refuse_repeats
 from textgauge.ratings.scores import is_gap
 from textgauge.ratings.tables import ITEMS_OF_VOTES, Layout, as_name, file_owners, names, owner_warnings
-from textgauge.readers.fields import column_named, has_column
-from textgauge.readers.joining import look_alikes
-from textgauge.readers.table import Table, fold
 
 _SIDES = {
     word: side

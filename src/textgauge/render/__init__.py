@@ -1,1 +1,1 @@
-"""Results for people and for files. A result becomes a `Report`; each format has one writer for reports."""
+"""Blocks, and a writer for each format."""

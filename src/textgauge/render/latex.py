@@ -2,8 +2,8 @@
 
 import re
 
+from textgauge.render.blocks import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 from textgauge.render.escaping import latex
-from textgauge.render.report import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 
 _MARKS = {"*": "*", "†": r"\dagger"}
 

@@ -2,8 +2,8 @@
 
 import re
 
+from textgauge.render.blocks import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 from textgauge.render.escaping import markdown
-from textgauge.render.report import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 
 _LIST_MARKER = re.compile(r"^\s*(\d*)([-+=.)])")
 

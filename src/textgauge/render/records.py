@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from textgauge.core.plain import jsonable
+from textgauge.core.to_json import jsonable
 from textgauge.render.escaping import spreadsheet
 
 Record = Mapping[str, Any]

@@ -3,8 +3,8 @@
 import unicodedata
 from collections.abc import Sequence
 
+from textgauge.render.blocks import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 from textgauge.render.escaping import one_line, printable
-from textgauge.render.report import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 
 _BOLD, _DIM, _MARKED = "1", "2", "1;4;32"
 

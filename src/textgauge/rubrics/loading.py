@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from textgauge.data.files import read_text
+from textgauge.data.formats.json import parse_values
+from textgauge.data.json_text import MAX_MAGNITUDE
+from textgauge.data.table import fold
 from textgauge.errors import InputError, shown, suggest
-from textgauge.readers.json_files import parse_values
-from textgauge.readers.table import fold
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import FORMAT, OVERALL, Bounds, Criterion, Rubric, write_scale
-from textgauge.text.files import read_text
-from textgauge.text.structures import MAX_MAGNITUDE
 
 RubricSource = Rubric | str | os.PathLike[str] | Mapping[str, Any]
 
@@ -54,7 +54,7 @@ def _parse(path: str) -> Any:
     if path.lower().endswith(".json") or (text.lstrip().startswith("{") and not path.lower().endswith("ml")):
         values, _ = parse_values(text, path)
         return values[0] if len(values) == 1 else values
-    from textgauge.text.yaml_text import parse_yaml
+    from textgauge.data.yaml_text import parse_yaml
 
     return parse_yaml(text, path)
 

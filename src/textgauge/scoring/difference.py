@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from textgauge.arrays import Floats
-from textgauge.core.plain import defined, jsonable, write_level, write_number
 from textgauge.core.score import Score
+from textgauge.core.to_json import defined, jsonable, write_level, write_number
 from textgauge.errors import InputError
 from textgauge.scoring.changes import Changes, Mover
 from textgauge.scoring.pairing import bootstrap_differences, paired, swapped_differences

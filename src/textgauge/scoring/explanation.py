@@ -4,12 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 from textgauge.core import registry
-from textgauge.core.account import Account, Against, Match, Step
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Against, Match, Step
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
-from textgauge.core.plain import jsonable, write_number
 from textgauge.core.score import Score
+from textgauge.core.to_json import jsonable, write_number
 from textgauge.errors import warn
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from textgauge.core.bootstrap import resample
-from textgauge.core.plain import jsonable
 from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
+from textgauge.core.to_json import jsonable
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.pairing import paired, subtract
 from textgauge.stats.significance import holm, p_by_standard_error

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from textgauge.core.examples import Examples
-from textgauge.core.folding import folding_of
+from textgauge.core.folding.folding import folding_of
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.score import check_whole

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from textgauge.core.examples import COLUMNS, Examples, InputKind
-from textgauge.core.folded_score import FoldedScore, FoldedStatistics
+from textgauge.core.folding.score import FoldedScore, FoldedStatistics
 from textgauge.core.rows import Places
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.evaluation import Evaluation

@@ -9,8 +9,8 @@ from itertools import chain
 from typing import IO, Any
 
 from textgauge.core.metric import Metric
-from textgauge.core.plain import defined
 from textgauge.core.rows import Places
+from textgauge.core.to_json import defined
 from textgauge.errors import InputError, NotStreamableError
 from textgauge.scoring.chunks import Chunk, Need, Survey
 from textgauge.scoring.difference import Plan

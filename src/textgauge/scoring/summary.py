@@ -10,7 +10,7 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.columns import unit_keys
 from textgauge.core.examples import Examples
-from textgauge.core.fold import Fold
+from textgauge.core.folding.fold import Fold
 from textgauge.core.rows import Places
 from textgauge.core.statistics import Statistics
 from textgauge.core.worst import WORST, lowest

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from textgauge.data.files import check_writable
 from textgauge.errors import InputError, TextgaugeError
 from textgauge.store import migrations
-from textgauge.text.files import check_writable
 
 DEFAULT_PATH = "textgauge.db"
 PATH_VARIABLE = "TEXTGAUGE_STORE"

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from textgauge.data.files import read_text
 from textgauge.errors import InputError, first_few
 from textgauge.models.chat import Message, as_text
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.prompts import load_prompts
 from textgauge.suites.results import Key, Outcome, Record
 from textgauge.suites.stored import Stored
-from textgauge.text.files import read_text
 from textgauge.text.normal_forms import normalized
 
 _SEARCHED = ("id", "input", "expected", "actual", "reason")

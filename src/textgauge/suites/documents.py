@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+from textgauge.data.files import read_text
+from textgauge.data.formats.json import parse_values
+from textgauge.data.json_text import MAX_NESTING
+from textgauge.data.yaml_text import line_of, parse_yaml
 from textgauge.errors import InputError
 from textgauge.models.chat import as_text
-from textgauge.readers.json_files import parse_values
-from textgauge.text.files import read_text
-from textgauge.text.structures import MAX_NESTING
-from textgauge.text.yaml_text import line_of, parse_yaml
 
 Steps: TypeAlias = Sequence[str | int]
 

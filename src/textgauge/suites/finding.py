@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
+from textgauge.data.table import fold
 from textgauge.errors import InputError, shown, suggest
-from textgauge.readers.table import fold
 from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.documents import YAML_SUFFIXES, Document

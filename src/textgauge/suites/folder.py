@@ -10,14 +10,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from textgauge.core.plain import jsonable
+from textgauge.core.to_json import jsonable
+from textgauge.data.files import encode, write_atomically
+from textgauge.data.json_text import load_json
 from textgauge.errors import InputError
 from textgauge.models.cache import InUseError, ReplyStore
 from textgauge.suites import formats
 from textgauge.suites.prompts import Prompts
 from textgauge.suites.results import Record
-from textgauge.text.files import encode, write_atomically
-from textgauge.text.structures import load_json
 
 SETTINGS, CASES, REPORT = "run.json", "cases.jsonl", "report.json"
 _JOURNAL = "unfinished.sqlite3"  # every reply as it arrives, and the lock that keeps a second process out

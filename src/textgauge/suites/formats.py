@@ -1,7 +1,7 @@
 """The names and versions of what suites store. Every later version must still read each of these."""
 
-from textgauge.text.formats import check_format as check_format
-from textgauge.text.formats import format_name as format_name
+from textgauge.data.versions import check_format as check_format
+from textgauge.data.versions import format_name as format_name
 
 SUITE = "textgauge.suite/1"
 RUN = "textgauge.run/1"

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from textgauge.core.plain import jsonable
+from textgauge.core.to_json import jsonable
+from textgauge.data.json_text import LimitError, load_json, too_deep
 from textgauge.errors import InputError, counted, shown
 from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite
@@ -15,7 +16,6 @@ from textgauge.suites.checks.building import CheckBuilder
 from textgauge.suites.documents import Document, Steps
 from textgauge.suites.schema import CaseEntry, Checked, CheckEntry, Locate, SuiteEntry, Turn, keys_of, validated
 from textgauge.suites.tables import read_records
-from textgauge.text.structures import LimitError, load_json, too_deep
 
 _CRITICAL = "critical"
 

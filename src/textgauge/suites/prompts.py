@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from textgauge.data.files import read_text
 from textgauge.errors import InputError, shown, suggest
 from textgauge.models.chat import Message, Request, as_text
 from textgauge.models.templates import fill, placeholders
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.documents import YAML_SUFFIXES, Document
 from textgauge.suites.schema import Turn, validated
-from textgauge.text.files import read_text
 
 PromptSource: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, str]] | None
 

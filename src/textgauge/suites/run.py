@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from textgauge.core.plain import jsonable, write_number
+from textgauge.core.to_json import jsonable, write_number
 from textgauge.errors import shown
 from textgauge.suites.results import Record
 from textgauge.suites.stored import Stored, write_baseline

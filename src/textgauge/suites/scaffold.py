@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from textgauge.data.files import write_atomically
 from textgauge.errors import InputError
 from textgauge.suites.folder import write_document
 from textgauge.suites.schema import json_schema
-from textgauge.text.files import write_atomically
 
 FIRST_RUN = (
     "textgauge run evaluation/test_cases --prompt evaluation/prompts/v1.0.0 --model python:evaluation/app.py:answer"

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
+from textgauge.data.files import read_text
+from textgauge.data.formats.json import parse_values
+from textgauge.data.json_text import MAX_MAGNITUDE, MAX_NESTING, is_too_deep
 from textgauge.errors import InputError, shown
-from textgauge.readers.json_files import parse_values
 from textgauge.suites import formats
 from textgauge.suites.documents import Document
 from textgauge.suites.folder import CASES, REPORT, SETTINGS, write_document
 from textgauge.suites.results import Key, Outcome, Record, Status, outcomes_of
-from textgauge.text.files import read_text
-from textgauge.text.structures import MAX_MAGNITUDE, MAX_NESTING, is_too_deep
 
 # What is read back, and the types that it may have. Beyond `_RECORD_KEYS`, a key may be absent.
 _RECORD_KEYS = {"suite", "id", "passed", "actual"}

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from textgauge.data.json_text import LimitError, load_json
+from textgauge.data.reading import FORMATS, read_table
+from textgauge.data.table import ABSENT, Reading, Table, fold, quoted
 from textgauge.errors import InputError
-from textgauge.readers.formats import FORMATS, read_table
-from textgauge.readers.table import ABSENT, Reading, Table, fold, quoted
-from textgauge.text.structures import LimitError, load_json
 
 TABLE_SUFFIXES = {suffix for name in FORMATS.keys() - {"text", "json"} for suffix in FORMATS[name][2]}
 

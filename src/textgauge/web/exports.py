@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from fastapi import Response
 
 from textgauge.errors import InputError, suggest
+from textgauge.render.blocks import Report
 from textgauge.render.html.document import write_html
 from textgauge.render.pdf import write_pdf
-from textgauge.render.report import Report
 from textgauge.web.responses import download
 
 

@@ -11,8 +11,8 @@ from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from textgauge.data.files import encode
 from textgauge.errors import TextgaugeError, shown
-from textgauge.text.files import encode
 from textgauge.web.problems import ForbiddenError, NoTokenError, TooLargeError, refusal
 from textgauge.web.settings import MEGABYTE, Settings, is_loopback
 

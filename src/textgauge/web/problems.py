@@ -8,8 +8,8 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from textgauge.data.json_text import too_deep
 from textgauge.errors import InputError, MissingExtraError, ModelError, TextgaugeError, shown
-from textgauge.text.structures import too_deep
 from textgauge.web.pages import page
 from textgauge.web.responses import Json
 

@@ -9,8 +9,8 @@ from fastapi import Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict
 
+from textgauge.data.files import encode
 from textgauge.render.records import write_json
-from textgauge.text.files import encode
 
 _MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",

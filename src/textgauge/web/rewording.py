@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from textgauge.errors import TextgaugeError
+from textgauge.render.blocks import Block, Table
 from textgauge.render.html.blocks import write_blocks
-from textgauge.render.report import Block, Table
 
 _EVERYWHERE = {
     r"(are |is )in --format json": r"\1in the JSON download",

@@ -15,8 +15,8 @@ from typing import IO
 
 from fastapi import UploadFile
 
+from textgauge.data.files import GZIP_START
 from textgauge.errors import InputError
-from textgauge.text.files import GZIP_START
 from textgauge.web.problems import BusyError, TooLargeError
 from textgauge.web.rewording import rewording
 from textgauge.web.settings import MEGABYTE

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from textgauge.cli import data
 from textgauge.cli.files import TableFormat, table_format, write_table
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.cli.ratings.source import Columns, Fields, Files, InputFormat, Rubric, Scale, Source, Study
+from textgauge.cli.scores import options as data
 from textgauge.cli.store import StoreOption
 from textgauge.errors import InputError
 from textgauge.stats.intervals import check_level
@@ -35,7 +35,7 @@ def summary(
 ) -> None:
     """Show each system's mean rating, overall and on each criterion."""
     from textgauge.ratings.summary import Summary
-    from textgauge.render.ratings import summary_records, summary_report
+    from textgauge.reports.ratings.analysis import summary_records, summary_report
 
     source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
     if per_example == "-":
@@ -76,7 +76,7 @@ def agreement(
     """Show how far the raters agree, who stands apart, and what they dispute."""
     from textgauge.ratings.agreement import Agreement
     from textgauge.ratings.votes import as_ratings
-    from textgauge.render.agreement import agreement_records, agreement_report
+    from textgauge.reports.ratings.agreement import agreement_records, agreement_report
 
     source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
     source.protect(output)
@@ -109,7 +109,7 @@ def rank(
 ) -> None:
     """Rank systems by pairwise votes: win rates and Bradley-Terry strengths."""
     from textgauge.ratings.ranking import Ranking
-    from textgauge.render.ratings import ranking_records, ranking_report
+    from textgauge.reports.ratings.analysis import ranking_records, ranking_report
 
     source = Source(files, store, study, fields=field, input_format=input_format, encoding=encoding, sheet=sheet)
     source.protect(output)
@@ -153,7 +153,7 @@ def correlate(
     """Show which metric or judge follows the ratings most closely."""
     from textgauge.ratings.correlation import Correlation, read_measures
     from textgauge.ratings.tables import read_file
-    from textgauge.render.ratings import correlation_records, correlation_report
+    from textgauge.reports.ratings.analysis import correlation_records, correlation_report
 
     source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
     source.protect(output, also=scores)

@@ -12,10 +12,10 @@ from textgauge.cli.files import protect
 from textgauge.errors import InputError
 
 if TYPE_CHECKING:
+    from textgauge.data.table import Table
     from textgauge.ratings.data import Ratings, Scheme, Votes
-    from textgauge.ratings.studies import Study as StoredStudy
     from textgauge.ratings.tables import Layout
-    from textgauge.readers.table import Table
+    from textgauge.studies.stored import Study as StoredStudy
 
 
 class Wide(StrEnum):
@@ -75,8 +75,8 @@ class Source:
 
     @cached_property
     def stored(self) -> "StoredStudy":
-        from textgauge.ratings.studies import load_study
         from textgauge.store.database import Store
+        from textgauge.studies.stored import load_study
 
         study = load_study(Store(self.store, create=False), self.study)
         if not any(map(len, study.tables.values())):

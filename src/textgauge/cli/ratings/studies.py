@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from textgauge.cli import data
 from textgauge.cli.files import TableFormat, write_table
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
 from textgauge.cli.ratings.source import Columns, Fields, InputFormat, Rubric, Scale, Source, Study, Wide
+from textgauge.cli.scores import options as data
 from textgauge.cli.store import StoreOption
 from textgauge.errors import InputError
 from textgauge.render.escaping import printable
@@ -30,9 +30,9 @@ def import_files(
     sheet: data.Sheet = None,
 ) -> None:
     """Add ratings or votes to the store: all of them, or after an error none."""
-    from textgauge.ratings.studies import add_to_study, stored_scheme
-    from textgauge.render.studies import import_report
+    from textgauge.reports.ratings.studies import import_report
     from textgauge.store.database import Store, store_name
+    from textgauge.studies.stored import add_to_study, stored_scheme
 
     destination = Destination(format, output)
     source = Source(files, None, None, rubric, scale, field, columns, input_format, encoding, sheet)
@@ -76,9 +76,9 @@ def export(
 
 def list_studies(store: StoreOption = None, format: FormatOption = None, output: OutputOption = None) -> None:
     """List the studies in the store."""
-    from textgauge.ratings.studies import load_study, study_names
-    from textgauge.render.studies import studies_report
+    from textgauge.reports.ratings.studies import studies_report
     from textgauge.store.database import Store
+    from textgauge.studies.stored import load_study, study_names
 
     Source(store=store).protect(output)
     opened = Store(store, create=False)
@@ -92,8 +92,8 @@ def list_studies(store: StoreOption = None, format: FormatOption = None, output:
 
 def remove(study: Annotated[str, typer.Argument(help="Its name.")], store: StoreOption = None) -> None:
     """Delete a study from the store, with all its ratings and votes."""
-    from textgauge.ratings.studies import remove_study
     from textgauge.store.database import Store
+    from textgauge.studies.stored import remove_study
 
     remove_study(Store(store, create=False), study)
     print(printable(f'Removed the study "{study}".'))
@@ -105,7 +105,7 @@ def rubric(
     output: OutputOption = None,
 ) -> None:
     """Show a rubric. Save it with -o mine.json to start your own from it."""
-    from textgauge.render.studies import rubric_report
+    from textgauge.reports.ratings.studies import rubric_report
     from textgauge.rubrics.loading import load_rubric
 
     Source(rubric=name).protect(output)

@@ -12,8 +12,8 @@ from textgauge.compat.trainer.messages import question_of, reply_of
 from textgauge.core import registry
 from textgauge.core.columns import aligned, as_list, is_missing
 from textgauge.core.examples import Examples
-from textgauge.core.light import LightMetric
 from textgauge.core.metric import Metric
+from textgauge.core.single_example import LightMetric
 from textgauge.errors import ExampleError, InputError, first_few, shown, suggest, warn
 
 # The first group that the dataset has decides. Two columns of one group are ambiguous.

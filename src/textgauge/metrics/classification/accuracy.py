@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from textgauge.arrays import Array, ratio
-from textgauge.core.account import Step
-from textgauge.core.folding import Folding, Summing
+from textgauge.core.explanation import Step
+from textgauge.core.folding.folding import Folding, Summing
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.metrics.classification.base import LabelMetric
 from textgauge.metrics.coded import Label

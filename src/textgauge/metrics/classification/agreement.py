@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
-from textgauge.core.account import Step
+from textgauge.core.explanation import Step
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.options import option
 from textgauge.core.rows import Rows

@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from textgauge.arrays import Array, Indices, Mask
-from textgauge.core.account import Account, Against, Count, Listing, Step
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Against, Count, Listing, Step
 from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import state
-from textgauge.core.plain import defined
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.score import Score, check_whole
+from textgauge.core.to_json import defined
 from textgauge.core.traits import Traits
 from textgauge.errors import InputError, shown
 from textgauge.metrics.cells import is_collection, members, spelled_number

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from textgauge.arrays import Array, Indices, ratio
-from textgauge.core.account import Account, Step, figure
 from textgauge.core.examples import Examples
-from textgauge.core.folding import Folding
+from textgauge.core.explanation import Account, Step, figure
+from textgauge.core.folding.folding import Folding
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, ratio
-from textgauge.core.account import Account, Step
 from textgauge.core.examples import Examples
-from textgauge.core.folding import Folding
+from textgauge.core.explanation import Account, Step
+from textgauge.core.folding.folding import Folding
 from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option
-from textgauge.core.plain import defined
 from textgauge.core.rows import Rows
+from textgauge.core.to_json import defined
 from textgauge.metrics.classification.probability_base import ProbabilityMetric
 from textgauge.metrics.confusion import listing, mean_over, small_class_cautions
 from textgauge.metrics.tallies import TallyMetric, blocks, tally

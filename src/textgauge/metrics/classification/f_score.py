@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from textgauge.arrays import Array, Mask
-from textgauge.core.account import Step, figure
+from textgauge.core.explanation import Step, figure
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.options import option
 from textgauge.core.traits import FRACTION, Traits

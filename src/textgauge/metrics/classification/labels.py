@@ -12,11 +12,11 @@ import numpy as np
 from textgauge.arrays import Indices
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.spec import Bare
+from textgauge.data.json_text import spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.codes import encode
 from textgauge.metrics.cells import is_collection, look, members, spelled_number
 from textgauge.metrics.coded import Coded, settle_labels
-from textgauge.text.structures import spelled_structure
 
 Layout = Literal["single", "sets", "indicators"]
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.core.examples import Examples, InputKind
+from textgauge.data.json_text import spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.classification.labels import label_from_cell, single_labels
 from textgauge.metrics.coded import Coded, settle_labels
-from textgauge.text.structures import spelled_structure
 
 ENOUGH_TO_TELL = 30
 _SHAPES = "give every example alike: the positive class's probability, a list by class, or {label: probability}."

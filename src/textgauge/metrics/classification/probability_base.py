@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from textgauge.arrays import Floats, Indices
-from textgauge.core.account import Account, Against, Listing, Step
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Against, Listing, Step
 from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.metric import Metric
 from textgauge.core.options import option, state

@@ -8,8 +8,8 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Mask
-from textgauge.core.account import Account, Against, Step
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Against, Step
 from textgauge.core.fitting import Fitting, Locate
 from textgauge.core.metric import Metric, Work
 from textgauge.core.options import option, state

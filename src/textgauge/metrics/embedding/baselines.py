@@ -5,9 +5,9 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
+from textgauge.data.files import read_text
 from textgauge.errors import InputError, shown
 from textgauge.metrics.embedding.published import BASELINES, LAYERS, Baseline, full_name
-from textgauge.text.files import read_text
 
 _COLUMNS = ("layer", "p", "r", "f")
 _OWN = "give your own: rescale=0.83, rescale=[P,R,F], or rescale=FILE for a table with the columns LAYER,P,R,F."

@@ -7,8 +7,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Mask
-from textgauge.core.account import Against, Listing, Step, figure
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Against, Listing, Step, figure
 from textgauge.core.options import option
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale, Traits

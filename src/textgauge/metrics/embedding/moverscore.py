@@ -11,8 +11,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask
-from textgauge.core.account import Against, Listing, Step, figure
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Against, Listing, Step, figure
 from textgauge.core.options import option, state
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
@@ -21,11 +21,11 @@ from textgauge.metrics.embedding.base import EmbeddingMetric
 from textgauge.metrics.embedding.baselines import own_baseline
 from textgauge.metrics.embedding.idf import Idf
 from textgauge.metrics.embedding.side import Side
+from textgauge.metrics.stopwords import choose_stopwords
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.pieces import EncoderPieces
 from textgauge.text.limits import MOVERSCORE
 from textgauge.text.pairs import TextPairs
-from textgauge.text.stopwords import choose_stopwords
 
 _PUNCTUATION = frozenset(string.punctuation)
 _MOST_PIVOTS = 10**9  # POT's default gives up on long texts before the plan is the cheapest

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from textgauge.arrays import Array
-from textgauge.core.account import Step, figure
+from textgauge.core.explanation import Step, figure
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Numbers
 from textgauge.core.options import state

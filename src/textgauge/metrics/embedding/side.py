@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from textgauge.arrays import Floats
-from textgauge.core.account import Match
+from textgauge.core.explanation import Match
 from textgauge.text.offsets import Span, Token
 
 

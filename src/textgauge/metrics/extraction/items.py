@@ -10,9 +10,9 @@ import numpy as np
 
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
+from textgauge.data.json_text import LimitError, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.cells import is_collection, members
-from textgauge.text.structures import LimitError, spelled_structure
 
 _FENCED = re.compile(r"```\w*+(.*)```", re.DOTALL)
 

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
-from textgauge.core.account import Account, Against, Count, Listing, Step
 from textgauge.core.examples import Examples
-from textgauge.core.folding import Folding, Summing
+from textgauge.core.explanation import Account, Against, Count, Listing, Step
+from textgauge.core.folding.folding import Folding, Summing
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows

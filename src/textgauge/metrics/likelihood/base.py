@@ -11,9 +11,9 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.backend import thread_count
-from textgauge.core.account import Account, Listing, Step
 from textgauge.core.examples import Examples
-from textgauge.core.folding import Folding, SummingAll
+from textgauge.core.explanation import Account, Listing, Step
+from textgauge.core.folding.folding import Folding, SummingAll
 from textgauge.core.metric import Work
 from textgauge.core.rows import Flag, Rows
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, Sample

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
-from textgauge.core.account import Step, figure
+from textgauge.core.explanation import Step, figure
 from textgauge.core.metric import Numbers
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import counted

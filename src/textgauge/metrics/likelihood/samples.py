@@ -14,9 +14,9 @@ from textgauge.arrays import Floats, Indices
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
+from textgauge.data.json_text import LimitError, load_json, spelled_structure
 from textgauge.errors import ExampleError, InputError, counted, shown
 from textgauge.kernels.survey import is_text
-from textgauge.text.structures import LimitError, load_json, spelled_structure
 
 _KEYS = ("probabilities", "logprobs")
 # Other names that people give such numbers. Taking the row for a plain text would score it with another model.

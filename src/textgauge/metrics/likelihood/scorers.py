@@ -11,13 +11,13 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats
 from textgauge.core.metric import Work
+from textgauge.data.files import encode
 from textgauge.errors import InputError
 from textgauge.models.local.batches import Batcher, inference, stages
 from textgauge.models.local.causal import CausalModel
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.ngram import NgramModel, Smoothing
 from textgauge.models.local.pieces import Pieces
-from textgauge.text.files import encode
 from textgauge.text.offsets import Token
 from textgauge.text.tokenizers import Rule, Tokenizer
 

@@ -8,6 +8,7 @@ from typing import Literal, NoReturn, Self
 from textgauge.core.examples import Examples
 from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.options import option, options_of, state
+from textgauge.data.files import read_text
 from textgauge.errors import ExampleError, InputError
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, refuse_unused_numbers, require_texts
 from textgauge.metrics.likelihood.scorers import (
@@ -25,7 +26,6 @@ from textgauge.models.local.checkpoints import resolve
 from textgauge.models.local.loading import check_causal
 from textgauge.models.local.ngram import Smoothing
 from textgauge.models.local.pieces import context_length, plain_pieces
-from textgauge.text.files import read_text
 
 Source = Literal["given", "model", "ngram"]
 

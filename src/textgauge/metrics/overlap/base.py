@@ -10,8 +10,8 @@ import numpy as np
 
 from textgauge.arrays import Array
 from textgauge.core.examples import Examples
-from textgauge.core.light import LightMetric
 from textgauge.core.metric import Numbers
+from textgauge.core.single_example import LightMetric
 from textgauge.core.text_input import TEXT, TOKENS_FROM, look_like_tokens
 from textgauge.kernels.one_example import CountOne, PairCounts
 from textgauge.kernels.overlap import OURS, THEIRS, WATCHED

@@ -14,6 +14,7 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Scale, Traits
+from textgauge.data.files import read_bytes
 from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total, ngram_totals
@@ -23,13 +24,12 @@ from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 from textgauge.text.characters import CharClass
-from textgauge.text.files import read_bytes
 from textgauge.text.offsets import Token, Traced
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
-    from textgauge.core.account import Account
+    from textgauge.core.explanation import Account
     from textgauge.text.segmenters import Segmenter
 
 _USUAL_ORDER = 4

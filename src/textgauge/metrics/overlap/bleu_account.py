@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from textgauge.core.account import Account, Against, Step, figure
+from textgauge.core.explanation import Account, Against, Step, figure
 from textgauge.metrics.overlap.matching import matched_ngrams, ngram_matches
 from textgauge.text.offsets import Token
 

@@ -23,7 +23,7 @@ from textgauge.text import limits
 from textgauge.text.tokenizers import Rule, Tokenizer
 
 if TYPE_CHECKING:
-    from textgauge.core.account import Account
+    from textgauge.core.explanation import Account
 
 _EPSILON = 1e-16
 _WORD_ORDER_HELP = "The longest word n-gram; 2 makes it chrF++."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textgauge.core.account import Account, Against, Count, Step, figure
+from textgauge.core.explanation import Account, Against, Count, Step, figure
 from textgauge.metrics.overlap.matching import ngram_matches
 from textgauge.metrics.overlap.steps import best_step, f_step
 from textgauge.text.offsets import Token

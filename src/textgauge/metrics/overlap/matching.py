@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 
-from textgauge.core.account import Count, Match
+from textgauge.core.explanation import Count, Match
 from textgauge.kernels.overlap import ngrams
 from textgauge.text.offsets import Span, Token
 

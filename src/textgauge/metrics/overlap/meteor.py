@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from textgauge.arrays import Array, Number, power, quotient
-from textgauge.core.account import Account
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textgauge.core.account import Account, Against, Count, Listing, Match, Step, figure
+from textgauge.core.explanation import Account, Against, Count, Listing, Match, Step, figure
 from textgauge.kernels.stages import Link, chunks
 from textgauge.metrics.overlap.steps import best_step
 from textgauge.text.offsets import Token

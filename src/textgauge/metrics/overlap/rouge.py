@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from textgauge.arrays import Number
-from textgauge.core.account import Account, Count, Match
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Count, Match
 from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows

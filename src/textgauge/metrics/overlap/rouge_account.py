@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from textgauge.core.account import Account, Against, Count, Match, Step, figure
+from textgauge.core.explanation import Account, Against, Count, Match, Step, figure
 from textgauge.metrics.overlap.steps import best_step, f_step
 from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs

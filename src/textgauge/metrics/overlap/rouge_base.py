@@ -19,12 +19,12 @@ from textgauge.kernels.overlap import Overlap
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
 from textgauge.metrics.overlap.sizes import Size, measured
+from textgauge.metrics.stopwords import choose_stopwords
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code
 from textgauge.text.pairs import TextPairs
 from textgauge.text.sentences import is_unsplit, one_sentence_per_line
 from textgauge.text.stemming import stemmer_for
-from textgauge.text.stopwords import choose_stopwords
 from textgauge.text.tokenizers import Tokenizer
 
 DROPPED_LETTERS = Flag(

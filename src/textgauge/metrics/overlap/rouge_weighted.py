@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from textgauge.arrays import Number, power, quotient
-from textgauge.core.account import Account, Count, Match, figure
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Count, Match, figure
 from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from textgauge.core.account import Step, figure
+from textgauge.core.explanation import Step, figure
 
 
 def f_step(name: str, precision: float, recall: float, beta: float, value: float) -> Step:

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Number, quotient
-from textgauge.core.account import Account
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account
 from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows

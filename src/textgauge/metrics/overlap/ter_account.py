@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textgauge.core.account import Account, Against, Count, Listing, Match, Step, figure
+from textgauge.core.explanation import Account, Against, Count, Listing, Match, Step, figure
 from textgauge.kernels.shifts import Shift, edit_script
 from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs

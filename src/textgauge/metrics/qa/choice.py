@@ -8,20 +8,20 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from textgauge.core.account import Account, Against, Listing, Match, Step
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
+from textgauge.core.explanation import Account, Against, Listing, Match, Step
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Work
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.traits import FRACTION, Scale, Traits
+from textgauge.data.json_text import spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.survey import is_text
 from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.qa.replies import stated_choices
 from textgauge.text.offsets import Span, Token
-from textgauge.text.structures import spelled_structure
 
 NO_CHOICE = Flag("no_choice", "the reply names no single choice", "each counts as wrong; see the part no_choice.")
 SEVERAL_CHOICES = Flag("several_choices", "the reply states different choices", "its last statement counts.")

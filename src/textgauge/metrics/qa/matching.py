@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
-from textgauge.core.account import Account, Against, Count, Match, Step, figure
 from textgauge.core.examples import Examples
-from textgauge.core.folding import Folding, SummingAll
+from textgauge.core.explanation import Account, Against, Count, Match, Step, figure
+from textgauge.core.folding.folding import Folding, SummingAll
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows

@@ -7,8 +7,8 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from textgauge.core.account import Account, Against, Listing, Step, figure
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Against, Listing, Step, figure
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Work
 from textgauge.core.options import option

@@ -15,9 +15,9 @@ from textgauge.arrays import Indices
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Flag
+from textgauge.data.json_text import spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.cells import is_collection, look, members
-from textgauge.text.structures import spelled_structure
 
 LOOK_ALIKE = Flag(
     "look_alike",

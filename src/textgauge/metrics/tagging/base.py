@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
-from textgauge.core.account import Count, Step, figure
+from textgauge.core.explanation import Count, Step, figure
 from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.options import state

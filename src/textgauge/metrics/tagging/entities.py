@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
-from textgauge.core.account import Account, Against, Count, Listing, Match, Step, figure
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Against, Count, Listing, Match, Step, figure
 from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows

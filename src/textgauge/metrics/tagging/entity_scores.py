@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textgauge.arrays import Array
-from textgauge.core.account import Count, Step, figure
+from textgauge.core.explanation import Count, Step, figure
 from textgauge.core.metric import Numbers, Weigher
 from textgauge.metrics.confusion import ClassTotals, Pairs, by_class, class_totals, mean_over, small_class_cautions
 from textgauge.metrics.tagging.entities import EntityMetric

@@ -8,12 +8,12 @@ import numpy as np
 from textgauge.arrays import Indices
 from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
+from textgauge.data.json_text import spelled_structure
 from textgauge.errors import ExampleError, counted, shown
 from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.coded import Coded, settle_labels
 from textgauge.metrics.tagging.schemes import Tags
 from textgauge.metrics.tagging.spans import GivenSpans, is_span
-from textgauge.text.structures import spelled_structure
 
 _PADDING = -100  # the label that PyTorch's losses ignore
 

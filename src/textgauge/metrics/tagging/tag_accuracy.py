@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, ratio
-from textgauge.core.account import Account, Against, Listing, Match, Step
 from textgauge.core.examples import Examples
+from textgauge.core.explanation import Account, Against, Listing, Match, Step
 from textgauge.core.metric import Numbers, Work
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.traits import FRACTION, Traits

@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from textgauge.data.json_text import load_json
 from textgauge.errors import InputError, ModelError, import_extra
-from textgauge.text.structures import load_json
 
 CONFIG = "config.json"
 

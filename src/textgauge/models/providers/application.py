@@ -12,6 +12,8 @@ from typing import Any
 from urllib.error import HTTPError, URLError
 
 from textgauge.core.options import option
+from textgauge.data.files import decode
+from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError, ModelError, suggest
 from textgauge.models import background
 from textgauge.models.chat import Options, Provider, Reply, Request, write_signature
@@ -20,8 +22,6 @@ from textgauge.models.privacy import from_environment, is_secret_name, public_ur
 from textgauge.models.providers.results import reply_of
 from textgauge.models.spec import json_option, read_options
 from textgauge.models.templates import PLACEHOLDER, fill_json
-from textgauge.text.files import decode
-from textgauge.text.structures import LimitError, load_json
 from textgauge.version import __version__
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")

@@ -5,10 +5,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from textgauge.core.plain import jsonable
+from textgauge.core.to_json import jsonable
+from textgauge.data.json_text import LimitError, check_field, too_deep
 from textgauge.models.chat import Reply, as_text, token_count
 from textgauge.models.faults import CallError
-from textgauge.text.structures import LimitError, check_field, too_deep
 
 
 def _fields(value: Any) -> Any:

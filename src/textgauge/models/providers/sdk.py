@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from textgauge.core.options import option
+from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError, ModelError, import_extra
 from textgauge.models.chat import Options, Provider, Reply, write_signature
 from textgauge.models.faults import CallError, brief, is_passing, wait_asked
 from textgauge.models.privacy import from_environment, public_url, public_value
 from textgauge.models.spec import json_option
-from textgauge.text.structures import LimitError, load_json
 
 _NO_KEY = "none"  # the SDKs insist on one, and local servers take any
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_(hard_limit|not_active|error)", re.I)

@@ -1,10 +1,10 @@
 """Charts laid out as plain shapes, which the pages, the HTML report and the PDF all draw."""
 
+from textgauge.render.blocks import Bars, Chart, Heatmap, Lines, Printed, Report, Verdict
 from textgauge.render.charts.bars import draw_bars
 from textgauge.render.charts.heatmap import draw_heatmap
 from textgauge.render.charts.lines import draw_lines
 from textgauge.render.charts.shapes import Drawing
-from textgauge.render.report import Bars, Chart, Heatmap, Lines, Printed, Report, Verdict
 
 _NARROW_MATRIX = 6
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from textgauge.render.report import Number, Series
+from textgauge.render.blocks import Number, Series
 from textgauge.stats.intervals import Interval
 
 _LARGEST = 1e300  # beyond this, an axis's own arithmetic would overflow

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from textgauge.render.blocks import Bars, Number
 from textgauge.render.charts.axis import Axis, drawable, interval_of, numbers_of, tip
 from textgauge.render.charts.shapes import (
     Box,
@@ -16,7 +17,6 @@ from textgauge.render.charts.shapes import (
     series_colour,
     text_width,
 )
-from textgauge.render.report import Bars, Number
 
 _ROW = 17
 _GAP = 9

@@ -1,7 +1,7 @@
 """A matrix of counts, such as a confusion matrix."""
 
+from textgauge.render.blocks import Heatmap
 from textgauge.render.charts.shapes import TEXT_SIZE, Box, Drawing, Label, Shape, fitted, series_colour, text_width
-from textgauge.render.report import Heatmap
 
 _WIDEST_CELL = 76
 _TALLEST_CELL = 36

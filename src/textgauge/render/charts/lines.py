@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from textgauge.render.blocks import Lines
 from textgauge.render.charts.axis import Axis, drawable, interval_of, tip
 from textgauge.render.charts.shapes import (
     Area,
@@ -17,7 +18,6 @@ from textgauge.render.charts.shapes import (
     series_colour,
     text_width,
 )
-from textgauge.render.report import Lines
 
 _HEIGHT = 170
 _MOST_DOTS = 70

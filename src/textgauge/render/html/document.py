@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from importlib.resources import files
 
+from textgauge.render.blocks import Report, Table, Verdict
 from textgauge.render.escaping import html
 from textgauge.render.frame import FORMAT, GENERATOR, byline
 from textgauge.render.html.blocks import write_blocks
-from textgauge.render.report import Report, Table, Verdict
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 

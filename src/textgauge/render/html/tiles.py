@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from textgauge.render.blocks import Number
 from textgauge.render.escaping import html
-from textgauge.render.report import Number
 
 
 class Tile(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from textgauge.errors import import_extra
-from textgauge.render.report import Report
+from textgauge.render.blocks import Report
 
 
 class Pdf(NamedTuple):

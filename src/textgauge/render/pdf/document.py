@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from fpdf import FPDF
 
+from textgauge.render.blocks import Heading, Highlighted, Report, Table, Verdict
 from textgauge.render.charts import side_by_side
 from textgauge.render.escaping import one_line
 from textgauge.render.frame import FORMAT, GENERATOR, byline
@@ -17,7 +18,6 @@ from textgauge.render.pdf.shaping import starts_right_to_left
 from textgauge.render.pdf.sheet import BOTTOM, LEFT, NOTE, WIDTH, Sheet
 from textgauge.render.pdf.tables import draw_table
 from textgauge.render.pdf.text import Style, Typesetter, spelled
-from textgauge.render.report import Heading, Highlighted, Report, Table, Verdict
 
 _TITLE, _HEADING, _BODY = Style(18, bold=True), Style(12, bold=True), Style(9)
 _LABEL = Style(7.5, "muted", bold=True)

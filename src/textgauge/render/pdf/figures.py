@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fpdf.drawing_primitives import DeviceRGB
 
+from textgauge.render.blocks import Bars, Chart, Series
 from textgauge.render.charts import draw
 from textgauge.render.charts.axis import extremes
 from textgauge.render.charts.shapes import TEXT_SIZE, Area, Box, Dot, Drawing, Label, Shape, Stroke, text_width
@@ -13,7 +14,6 @@ from textgauge.render.pdf.colours import COLOURS
 from textgauge.render.pdf.shaping import starts_right_to_left
 from textgauge.render.pdf.sheet import BOTTOM, CAPTION, LEFT, NOTE, TOP, WIDTH, Sheet
 from textgauge.render.pdf.text import Style
-from textgauge.render.report import Bars, Chart, Series
 
 _SCALE = 0.65  # points for each unit of a drawing
 _BETWEEN = 22.0

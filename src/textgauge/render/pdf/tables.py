@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from textgauge.render.blocks import Cell, Number, Table
 from textgauge.render.pdf.sheet import BOTTOM, CAPTION, LEFT, NOTE, TOP, WIDTH, Sheet
 from textgauge.render.pdf.text import Style, Typesetter, words
-from textgauge.render.report import Cell, Number, Table
 
 _BODY, _BEST, _RANGE, _HEAD = Style(8), Style(8, bold=True), Style(7, "muted"), Style(7.5, "muted", bold=True)
 _GUTTER = 9.0

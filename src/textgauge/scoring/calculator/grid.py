@@ -7,8 +7,8 @@ import numpy as np
 
 from textgauge.arrays import Floats, ratio
 from textgauge.core.metric import Numbers
-from textgauge.core.plain import defined
 from textgauge.core.score import Score
+from textgauge.core.to_json import defined
 from textgauge.scoring.calculator.pairs import count_units, pooled
 from textgauge.scoring.calculator.results import Row, Summary
 

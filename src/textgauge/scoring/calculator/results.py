@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from textgauge.core.metric import Metric
-from textgauge.core.plain import jsonable, write_number
+from textgauge.core.to_json import jsonable, write_number
 
 
 @dataclass(frozen=True)

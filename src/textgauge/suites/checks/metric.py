@@ -12,11 +12,11 @@ from textgauge.core.metric import Metric
 from textgauge.core.score import Score
 from textgauge.core.spec import write_spec
 from textgauge.core.text_input import TextInput
+from textgauge.data.json_text import LimitError
 from textgauge.errors import ExampleError, InputError
 from textgauge.models.chat import as_text
 from textgauge.suites.checks.base import Bounded, Trial, Verdict
 from textgauge.suites.checks.structure import parse_json
-from textgauge.text.structures import LimitError
 from textgauge.version import __version__
 
 

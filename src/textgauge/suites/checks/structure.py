@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
 
+from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError, shown
 from textgauge.models.faults import brief
 from textgauge.suites.checks.base import Check, Trial, Verdict
-from textgauge.text.structures import LimitError, load_json
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.S | re.I)
 

@@ -6,15 +6,15 @@ from typing import Any, Literal
 from fastapi import APIRouter, Depends, Request, Response, UploadFile
 
 from textgauge.core import registry
+from textgauge.data.files import decode
 from textgauge.errors import InputError
-from textgauge.render import calculation as views
-from textgauge.render.explanation import explanation_report
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.html.tiles import Tile, write_tiles
 from textgauge.render.records import write_csv, write_json
+from textgauge.reports.scores import calculation as views
+from textgauge.reports.scores.explanation import explanation_report
 from textgauge.scoring.calculator.results import Calculation
 from textgauge.scoring.explanation import explain
-from textgauge.text.files import decode
 from textgauge.text.languages import NAMES
 from textgauge.web.calculator.commands import python_code, shell_command
 from textgauge.web.calculator.examples import EXAMPLES, metric_names, runs_a_model

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from textgauge.jobs.tasks import Task
-from textgauge.readers.dataset import Sources
+from textgauge.scoring.files.dataset import Sources
+from textgauge.scoring.tasks import Task
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.web.responses import Body
 from textgauge.web.rewording import Wording

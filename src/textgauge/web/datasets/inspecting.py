@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from textgauge.data.fields import Fields, column_named
+from textgauge.data.joins import as_key
+from textgauge.data.reading import read_table
+from textgauge.data.table import Table, Unreadable
 from textgauge.errors import InputError, TextgaugeError
-from textgauge.jobs.preparing import Run, metrics_for, systems_of
-from textgauge.jobs.tasks import Task
-from textgauge.readers.dataset import Sources, check_paths, joined, readings
-from textgauge.readers.fields import Fields, column_named
-from textgauge.readers.formats import read_table
-from textgauge.readers.joining import as_key
-from textgauge.readers.table import Table, Unreadable
-from textgauge.render.scores import preview
+from textgauge.reports.scores.scores import preview
+from textgauge.scoring.files.dataset import Sources, check_paths, joined, readings
+from textgauge.scoring.files.preparing import Run, metrics_for, systems_of
+from textgauge.scoring.tasks import Task
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets import asking
 from textgauge.web.datasets.loading import check_count, within_limits

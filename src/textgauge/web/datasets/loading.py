@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from textgauge.jobs.preparing import Run, prepare
-from textgauge.readers.dataset import Sources
-from textgauge.readers.formats import read_table
-from textgauge.readers.table import Reading
+from textgauge.data.reading import read_table
+from textgauge.data.table import Reading
+from textgauge.scoring.files.dataset import Sources
+from textgauge.scoring.files.preparing import Run, prepare
 from textgauge.scoring.slices import slicing
 from textgauge.web.problems import TooLargeError
 

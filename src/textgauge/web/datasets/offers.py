@@ -6,7 +6,7 @@ from typing import Any
 
 from textgauge.core.catalog import describe
 from textgauge.core.spec import parse_spec
-from textgauge.jobs.tasks import Task
+from textgauge.scoring.tasks import Task
 from textgauge.web.allowed import AllowedMetrics
 
 TASKS = {

@@ -7,15 +7,15 @@ from typing import Any
 
 from textgauge.arrays import Indices
 from textgauge.errors import InputError, suggest
-from textgauge.jobs.preparing import chosen_metrics
-from textgauge.render.comparison import comparison_records, comparison_report
-from textgauge.render.example_list import ExampleList
+from textgauge.render.blocks import Report
 from textgauge.render.records import Record
-from textgauge.render.report import Report
-from textgauge.render.scores import scores_data, scores_records, scores_report
-from textgauge.render.tasks import task_report
+from textgauge.reports.scores.comparison import comparison_records, comparison_report
+from textgauge.reports.scores.example_list import ExampleList
+from textgauge.reports.scores.scores import scores_data, scores_records, scores_report
+from textgauge.reports.scores.tasks import task_report
 from textgauge.scoring.comparison import Comparison, compare_systems
 from textgauge.scoring.evaluation import Evaluation, systems_warnings
+from textgauge.scoring.files.preparing import chosen_metrics
 from textgauge.scoring.scores import evaluate_systems
 from textgauge.scoring.slices import slicing
 from textgauge.scoring.system import System

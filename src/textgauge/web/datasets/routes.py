@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, File, Query, Request, Response, UploadFile
 
 from textgauge.errors import InputError
-from textgauge.render.example_list import Order
-from textgauge.render.examples import example_records
 from textgauge.render.records import write_csv, write_json, write_json_lines
+from textgauge.reports.scores.example_list import Order
+from textgauge.reports.scores.per_example import example_records
 from textgauge.text.languages import NAMES
 from textgauge.web.datasets import inspecting
 from textgauge.web.datasets.asking import PAGE_WORDS, Reading, Scoring

@@ -3,9 +3,9 @@
 from copy import copy
 from dataclasses import replace
 
-from textgauge.render.comparison import comparison_report
-from textgauge.render.report import Block, Report, Table
-from textgauge.render.scores import scores_report, signatures
+from textgauge.render.blocks import Block, Report, Table
+from textgauge.reports.scores.comparison import comparison_report
+from textgauge.reports.scores.scores import scores_report, signatures
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.web.datasets.asking import PAGE_WORDS
 from textgauge.web.datasets.result import Result

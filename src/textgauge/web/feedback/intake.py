@@ -5,10 +5,10 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from textgauge.data.files import decode
+from textgauge.data.formats.json import parse_values
 from textgauge.errors import InputError
 from textgauge.feedback.log import FeedbackLog
-from textgauge.readers.json_files import parse_values
-from textgauge.text.files import decode
 from textgauge.web.problems import BusyError
 from textgauge.web.rewording import rewording
 from textgauge.web.settings import MEGABYTE

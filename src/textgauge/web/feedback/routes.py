@@ -7,6 +7,7 @@ from typing import IO, Annotated, Any
 from fastapi import APIRouter, Depends, File, Form, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
+from textgauge.data.files import encode
 from textgauge.feedback.choices import choices, is_empty
 from textgauge.feedback.columns import named_columns
 from textgauge.feedback.drawing import draw_cases, draw_sample, suite_text
@@ -14,10 +15,9 @@ from textgauge.feedback.events import EventReader
 from textgauge.feedback.importing import Importer
 from textgauge.feedback.log import FeedbackLog
 from textgauge.feedback.times import Clock
-from textgauge.render.feedback import feedback_records, feedback_report
 from textgauge.render.records import write_csv, write_json, write_json_lines
+from textgauge.reports.feedback.report import feedback_records, feedback_report
 from textgauge.store.database import Store
-from textgauge.text.files import encode
 from textgauge.web.exports import report_file
 from textgauge.web.feedback.asking import Drawing, Exporting, Reporting, Sampling
 from textgauge.web.feedback.intake import Intake

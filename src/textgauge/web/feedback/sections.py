@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from textgauge.feedback.report import FeedbackReport
-from textgauge.render.feedback import feedback_report
-from textgauge.render.feedback_charts import outcome_figure, outcome_label
+from textgauge.render.blocks import Block, Chart, Heading, Number
 from textgauge.render.html.tiles import Tile, write_tiles
-from textgauge.render.report import Block, Chart, Heading, Number
+from textgauge.reports.feedback.charts import outcome_figure, outcome_label
+from textgauge.reports.feedback.report import feedback_report
 from textgauge.web.feedback.wording import PAGE_WORDS
 
 _MOST_TILES = 4

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from textgauge.core import registry
-from textgauge.core.plain import defined
+from textgauge.core.to_json import defined
 from textgauge.errors import InputError
+from textgauge.render.blocks import Bars, Cell, Number, Report, Series, Table
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.html.tiles import Tile, write_tiles
-from textgauge.render.report import Bars, Cell, Number, Report, Series, Table
 from textgauge.stats.resampling import Units
 from textgauge.web.responses import Body
 

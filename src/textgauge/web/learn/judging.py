@@ -5,9 +5,9 @@ from typing import Any, Literal, TypeAlias
 from textgauge.errors import InputError
 from textgauge.judge.forms import GradeForm
 from textgauge.judge.material import Task
+from textgauge.render.blocks import Block, Highlighted, Number
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.html.tiles import Tile, write_tiles
-from textgauge.render.report import Block, Highlighted, Number
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import write_scale
 from textgauge.web.learn.limits import LONGEST_DOCUMENT, check_size

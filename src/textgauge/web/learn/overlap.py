@@ -7,9 +7,9 @@ from pydantic import Field
 
 from textgauge.core import registry
 from textgauge.kernels.overlap import ngrams
-from textgauge.render.explanation import steps_block
+from textgauge.render.blocks import Block, Cell, Highlighted, Number, Table
 from textgauge.render.html.tiles import Tile, write_tiles
-from textgauge.render.report import Block, Cell, Highlighted, Number, Table
+from textgauge.reports.scores.explanation import steps_block
 from textgauge.scoring.explanation import Explanation, explain
 from textgauge.web.calculator.wording import TYPED_TEXTS
 from textgauge.web.learn.limits import check_size, check_texts

@@ -4,8 +4,8 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from textgauge.errors import InputError, counted
+from textgauge.render.blocks import Cell, Number, Table
 from textgauge.render.html.blocks import write_blocks
-from textgauge.render.report import Cell, Number, Table
 from textgauge.scoring.scores import evaluate
 from textgauge.web.learn.limits import check_texts
 from textgauge.web.responses import Body

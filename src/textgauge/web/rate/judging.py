@@ -8,11 +8,11 @@ from fastapi import APIRouter, FastAPI
 from pydantic import Field
 
 from textgauge.errors import TextgaugeError
-from textgauge.judge.rounds import run
-from textgauge.judge.rounds.asking import judge_options
-from textgauge.judge.rounds.items import MOST_SUBJECTS
-from textgauge.ratings.rounds.round import Round
 from textgauge.store.database import Store
+from textgauge.studies import judge_run as run
+from textgauge.studies.items import MOST_SUBJECTS
+from textgauge.studies.judge_questions import judge_options
+from textgauge.studies.round import Round
 from textgauge.web.problems import BusyError, ConflictError
 from textgauge.web.rate.lookup import StudyName, round_of
 from textgauge.web.rate.studies import study_status

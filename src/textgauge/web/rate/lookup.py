@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Query
 
 from textgauge.errors import shown
-from textgauge.ratings.rounds.round import Round, find_round
-from textgauge.ratings.studies import study_names
 from textgauge.store.database import Store
+from textgauge.studies.round import Round, find_round
+from textgauge.studies.stored import study_names
 from textgauge.web.problems import ConflictError, NotFoundError
 from textgauge.web.workbench import Workbench
 

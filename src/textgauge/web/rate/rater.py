@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 from pydantic import Field, StrictFloat, StrictInt
 
-from textgauge.ratings.rounds.answers import NotTheirsError, check_key, rater_sheet, save_answers, unknown_link
 from textgauge.store.database import Store, StoreError
+from textgauge.studies.answers import NotTheirsError, check_key, rater_sheet, save_answers, unknown_link
 from textgauge.web.pages import page
 from textgauge.web.problems import BusyError, NotFoundError
 from textgauge.web.responses import Body, Json

@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal, NamedTuple
 from fastapi import APIRouter, Query, Response
 
 from textgauge.errors import InputError
-from textgauge.judge.rounds.results import LEVEL, StudyResults, WaitingError
 from textgauge.ratings.agreement import DEFAULT_TOP
 from textgauge.ratings.export import rating_records, vote_records
-from textgauge.ratings.rounds.round import item_records
-from textgauge.render.agreement import agreement_report
+from textgauge.render.blocks import Block, Heading, Report
 from textgauge.render.html.blocks import write_blocks
-from textgauge.render.judge_audit import audit_report
-from textgauge.render.judge_calibration import calibration_report
-from textgauge.render.ratings import ranking_report, summary_report
 from textgauge.render.records import Record, write_csv, write_json
-from textgauge.render.report import Block, Heading, Report
+from textgauge.reports.judge.audit import audit_report
+from textgauge.reports.judge.calibration import calibration_report
+from textgauge.reports.ratings.agreement import agreement_report
+from textgauge.reports.ratings.analysis import ranking_report, summary_report
+from textgauge.studies.results import LEVEL, StudyResults, WaitingError
+from textgauge.studies.round import item_records
 from textgauge.web.exports import report_file
 from textgauge.web.problems import ConflictError
 from textgauge.web.rate.lookup import StudyName, round_of, store_of

@@ -5,17 +5,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, File, Request, Response, UploadFile
 from pydantic import Field
 
+from textgauge.data.json_text import load_json
+from textgauge.data.table import Table
 from textgauge.errors import InputError, shown, suggest
-from textgauge.judge.rounds.columns import find_columns
-from textgauge.judge.rounds.items import read_items
-from textgauge.ratings.rounds.raters import MOST_RATERS, numbered_names
-from textgauge.ratings.rounds.round import RatingTask
-from textgauge.ratings.rounds.starting import MOST_POINTS, n_shared, start_round
-from textgauge.readers.table import Table
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import Rubric
-from textgauge.text.structures import load_json
+from textgauge.studies.columns import find_columns
+from textgauge.studies.items import read_items
+from textgauge.studies.raters import MOST_RATERS, numbered_names
+from textgauge.studies.round import RatingTask
+from textgauge.studies.starting import MOST_POINTS, n_shared, start_round
 from textgauge.web.pages import page
 from textgauge.web.rate.studies import study_status
 from textgauge.web.rate.upload import LARGEST, PAGE_WORDS, read_upload

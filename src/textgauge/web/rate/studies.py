@@ -6,12 +6,12 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from textgauge.judge.families import kinship_warnings
-from textgauge.judge.rounds.asking import CALLS
-from textgauge.judge.rounds.run import USUAL_AUDIT, panel_name, run_status
-from textgauge.ratings.rounds.raters import MOST_RATERS, add_raters, progress, set_link
-from textgauge.ratings.rounds.round import find_round
-from textgauge.ratings.studies import load_study, remove_study, study_names
 from textgauge.store.database import Store
+from textgauge.studies.judge_questions import CALLS
+from textgauge.studies.judge_run import USUAL_AUDIT, panel_name, run_status
+from textgauge.studies.raters import MOST_RATERS, add_raters, progress, set_link
+from textgauge.studies.round import find_round
+from textgauge.studies.stored import load_study, remove_study, study_names
 from textgauge.web.pages import page
 from textgauge.web.rate.lookup import StudyName, round_of, store_of
 from textgauge.web.responses import Body, Json

@@ -2,9 +2,9 @@
 
 from fastapi import UploadFile
 
-from textgauge.judge.rounds.columns import is_field
-from textgauge.readers.formats import read_table
-from textgauge.readers.table import Reading, Table, fold
+from textgauge.data.reading import read_table
+from textgauge.data.table import Reading, Table, fold
+from textgauge.studies.columns import is_field
 from textgauge.web.rewording import Wording
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import on_disk, receive

@@ -6,8 +6,8 @@ from textgauge.errors import counted, shown
 from textgauge.models.chat import as_text
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.html.tiles import Tile, write_tiles
-from textgauge.render.suite_history import attempts, given, pass_rate, prompt_blocks
-from textgauge.render.suite_run import run_report
+from textgauge.reports.suites.history import attempts, given, pass_rate, prompt_blocks
+from textgauge.reports.suites.run import run_report
 from textgauge.suites.browsing import OpenRun
 from textgauge.suites.history import Entry
 from textgauge.suites.results import Outcome

@@ -2,11 +2,11 @@
 
 from typing import Any, Literal, TypeAlias
 
+from textgauge.render.blocks import Cell, Highlighted, Number, Table
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.html.tiles import Tile, write_tiles
-from textgauge.render.report import Cell, Highlighted, Number, Table
-from textgauge.render.suite_changes import describe_test
-from textgauge.render.suite_history import Data, both_sides, differences, given, pass_rate
+from textgauge.reports.suites.changes import describe_test
+from textgauge.reports.suites.history import Data, both_sides, differences, given, pass_rate
 from textgauge.suites.browsing import OpenRun
 from textgauge.suites.diff import CHANGES, Diff
 from textgauge.web.runs.finding import paged

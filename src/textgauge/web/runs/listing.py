@@ -3,7 +3,7 @@
 from typing import Any
 
 from textgauge.render.html.blocks import write_blocks
-from textgauge.render.suite_history import Data, figures_of, history_chart, pass_rate
+from textgauge.reports.suites.history import Data, figures_of, history_chart, pass_rate
 from textgauge.suites.history import Entry
 from textgauge.web.runs.finding import paged
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from textgauge.render.records import write_csv, write_json
-from textgauge.render.suite_changes import diff_records, diff_report
-from textgauge.render.suite_history import history_report
-from textgauge.render.suite_run import run_report
+from textgauge.reports.suites.changes import diff_records, diff_report
+from textgauge.reports.suites.history import history_report
+from textgauge.reports.suites.run import run_report
 from textgauge.suites.diff import CHANGES
 from textgauge.web.exports import report_file
 from textgauge.web.pages import page

@@ -1,0 +1,85 @@
+"""`textgauge judge audit`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from textgauge.cli.calls import option, with_limits
+from textgauge.cli.judge import options as shared
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.scores import options as data
+from textgauge.errors import InputError
+from textgauge.stats.resampling import DEFAULT_SEED
+
+EXAMPLES = """\b
+Examples:
+  textgauge judge audit pairs.jsonl --model openai:NAME --per-example verdicts.csv
+  textgauge judge audit answers.jsonl --model anthropic:NAME --rubric grounded
+  textgauge judge audit verdicts.csv pairs.jsonl --where judge=GPT-4 --by subset
+
+\b
+With --model, each pair takes 7 calls and each single response 5. Without it, a file holds recorded verdicts
+(id, shown_first, winner). Further files add their fields, such as human or the responses, by id."""
+
+
+@with_limits
+def audit(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Pairs or responses, or recorded verdicts.")],
+    model: shared.Models = None,
+    criterion: shared.Criteria = None,
+    rubric: shared.RubricOption = None,
+    scale: Annotated[str | None, option("LEVELS", "Of recorded scores, as 0-10. Default: the rubric's.")] = None,
+    prompt: shared.Prompt = None,
+    name: Annotated[str | None, option("TEXT", "The judge's model, as the systems' names spell it.")] = None,
+    per_example: Annotated[str | None, option("FILE", "Write every verdict, to audit or read later.")] = None,
+    field: shared.Fields = None,
+    where: shared.Where = None,
+    by: data.By = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: shared.InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+    *,
+    limits: dict[str, Any],
+) -> None:
+    """Measure a judge's biases: position, verbosity, self-preference, anchoring, and its consistency."""
+    from textgauge.judge.audit.audit import audit_sheet, scale_of
+    from textgauge.judge.sheet import VERDICTS_FORMAT
+    from textgauge.judge.sheet_files import joined, read_sheets
+    from textgauge.reports.judge.audit import audit_records, audit_report
+
+    destination = Destination(format, output, digits)
+    shared.check_results([*files, prompt, rubric], output, per_example)
+    rows = joined(read_sheets(files, field or (), input_format, encoding, sheet)).where(where or ())
+    if model:
+        from textgauge.judge.audit.probes import holds_pairs, probe
+        from textgauge.judge.judge import Judge
+        from textgauge.judge.own_prompt import OwnPrompt
+
+        if scale:
+            raise InputError("it goes with recorded scores.", place="--scale", fix="give the judge a --rubric instead.")
+        own = OwnPrompt.for_task(prompt, pairwise=holds_pairs(rows))
+        with (
+            shared.calling(limits) as (usage, progress),
+            Judge(model, rubric, prompt=own.text if own else None, criteria=criterion) as judge,
+        ):
+            audits, records = probe(judge, rows, by or (), name, level, progress, seed)
+        shared.write_records(per_example, records, VERDICTS_FORMAT)
+    else:
+        shared.only_with_model(prompt=prompt, criterion=criterion, per_example=per_example)
+        shared.need_verdicts(rows, "winner", "p_a", "score")
+        audits = audit_sheet(rows, by or (), name, scale_of(rubric, scale), level, seed)
+    warnings = [*rows.warnings, *(message for each in audits for message in each.warnings)]
+    print_warnings(warnings)
+    head = {"format": "textgauge.audit/1", "warnings": warnings, "usage": usage.to_dict() if model else None}
+    destination.send(
+        report=lambda: audit_report(audits),
+        data=lambda: {**head, "results": [each.to_dict() for each in audits]},
+        records=lambda: audit_records(audits),
+    )
+    if model:
+        shared.fail_if_none_scored(each["error"] for each in records)

@@ -1,0 +1,66 @@
+"""`textgauge judge calibrate`."""
+
+from typing import Annotated
+
+import typer
+
+from textgauge.cli.calls import option
+from textgauge.cli.judge import options as shared
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.scores import options as data
+from textgauge.stats.resampling import DEFAULT_SEED
+
+EXAMPLES = """\b
+Examples:
+  textgauge judge calibrate judged.csv --human ratings.csv --rubric quality
+  textgauge judge calibrate judges.csv --human ratings.csv --where rater=gpt-4o --epsilon 0.1
+  textgauge judge calibrate verdicts.jsonl --human votes.csv
+
+\b
+No model is called. The judge's file comes from `judge grade --ratings` or `judge pairwise --per-example`,
+or is any table of ratings. People should have labelled a random sample of what the judge scored."""
+
+
+def calibrate(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="The judge's scores, or its verdicts on pairs.")
+    ],
+    human: Annotated[list[str] | None, option("FILE", 'People\'s labels. Default: the field "human".')] = None,
+    rubric: Annotated[str | None, option("NAME|FILE", "Check the scales, and add the overall score.")] = None,
+    scale: Annotated[str | None, option("LEVELS", "As 1-5, or labels from worst to best, as fail,pass.")] = None,
+    epsilon: Annotated[
+        float,
+        typer.Option(metavar="X", help="A rater's allowed lead: 0.2 for experts, 0.15 if skilled, 0.1 for crowds."),
+    ] = 0.2,
+    field: shared.Fields = None,
+    human_field: Annotated[list[str] | None, option("ROLE=COLUMN", "As --field, for people's files.")] = None,
+    where: shared.Where = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: shared.InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+) -> None:
+    """Hold a judge against people's labels, correct its mean, and test whether it can replace them."""
+    from textgauge.judge.calibration.calibration import calibrations
+    from textgauge.judge.calibration.labels import read_labels
+    from textgauge.judge.sheet_files import read_sheets
+    from textgauge.ratings.data import Scheme
+    from textgauge.reports.judge.calibration import calibration_records, calibration_report
+
+    destination = Destination(format, output, digits)
+    shared.check_results([*files, *(human or ()), rubric], output)
+    judged = read_sheets(files, field or (), input_format, encoding, sheet)
+    people = read_sheets(human, human_field or (), None, encoding, sheet) if human else []
+    results = calibrations(read_labels(judged, people, Scheme.of(rubric, scale), where or ()), epsilon, level, seed)
+    warnings = list(dict.fromkeys(message for each in results for message in each.warnings))
+    print_warnings(warnings)
+    head = {"format": "textgauge.calibration/1", "warnings": warnings}
+    destination.send(
+        report=lambda: calibration_report(results),
+        data=lambda: {**head, "results": [each.to_dict() for each in results]},
+        records=lambda: calibration_records(results),
+    )

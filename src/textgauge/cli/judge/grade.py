@@ -1,0 +1,119 @@
+"""`textgauge judge grade`."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Annotated, Any
+
+import typer
+
+from textgauge.cli.calls import option, with_limits
+from textgauge.cli.judge import options as shared
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.scores import options as data
+from textgauge.stats.resampling import DEFAULT_SEED
+
+EXAMPLES = """\b
+Examples:
+  textgauge judge grade --question "What is 2 + 2?" --response "4" --model openai:NAME
+  textgauge judge grade answers.jsonl --model anthropic:NAME --rubric grounded --by topic
+  textgauge judge grade answers.csv --model openai:NAME --ratings judged.csv
+  textgauge judge grade answers.csv --prompt judges/accuracy.txt --show-prompt
+
+\b
+A reply that cannot be used leaves its response unscored. If none is scored, the exit status is 3."""
+
+
+@with_limits
+def grade(
+    files: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE]...", help="Each system's responses, as for score.")
+    ] = None,
+    model: shared.Models = None,
+    question: shared.Question = None,
+    response: Annotated[str | None, option("TEXT", "Grade this one response.")] = None,
+    reference: shared.References = None,
+    context: shared.Context = None,
+    rubric: shared.RubricOption = None,
+    prompt: shared.Prompt = None,
+    repeats: shared.Repeats = 1,
+    author: shared.Authors = None,
+    show_prompt: shared.ShowPrompt = False,
+    ratings: Annotated[str | None, option("FILE", "Also write the scores as ratings, for calibrate.")] = None,
+    per_example: Annotated[str | None, option("FILE", "Write each response's scores, reasons and reply.")] = None,
+    field: Annotated[
+        list[str] | None, option("ROLE=COLUMN", "The column of the id, question, response, reference or context.")
+    ] = None,
+    where: shared.Where = None,
+    by: data.By = None,
+    systems: data.Systems = None,
+    cluster: data.Cluster = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: data.InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+    *,
+    limits: dict[str, Any],
+) -> None:
+    """Score responses against a rubric, with a justification for each criterion."""
+    from textgauge.core.examples import Examples
+    from textgauge.judge.families import kinship_warnings, model_name
+    from textgauge.judge.judge import grade_form
+    from textgauge.judge.material import GRADED
+    from textgauge.judge.metric import JudgeMetric
+    from textgauge.judge.own_prompt import OwnPrompt
+    from textgauge.judge.selection import examples_where
+    from textgauge.judge.sheet import VERDICTS_FORMAT
+    from textgauge.ratings.tables import RATINGS_FORMAT
+    from textgauge.reports.judge import grades as render
+    from textgauge.rubrics.rubric import OVERALL
+    from textgauge.scoring.evaluation import systems_warnings
+    from textgauge.scoring.files.dataset import Sources
+    from textgauge.scoring.files.preparing import systems_of
+    from textgauge.scoring.scores import evaluate_systems
+    from textgauge.scoring.system import System
+    from textgauge.stats.intervals import check_level
+
+    destination, level = Destination(format, output, digits), check_level(level)
+    shared.files_or_texts(files, response, question, context, where=where, by=by, systems=systems, cluster=cluster)
+    shared.check_results([prompt, rubric], output, ratings, per_example)
+    form = grade_form(rubric, OwnPrompt.for_task(prompt, pairwise=False))
+    with ExitStack() as stack:
+        if files:
+            fields, by = shared.metric_fields(field), by or []
+            sources = Sources(files, reference or (), fields, by, systems, cluster, input_format, encoding, sheet)
+            dataset = examples_where(data.load(sources, output, ratings, per_example)[0], where or ())
+            named = systems_of(dataset, sources)
+            stack.enter_context(dataset.naming_lines())
+            clusters, warnings = dataset.clusters, list(dataset.warnings)
+        else:
+            named = {"response": System.of(Examples([response], [reference], [question], [context]))}
+            clusters, warnings = None, []
+        if show_prompt:
+            material = GRADED.of(next(iter(named.values())).examples(GRADED))
+            shared.show(form.prompt(material.tasks[0], material.responses[0]))
+            return
+        usage, progress = stack.enter_context(shared.calling(limits))
+        metric = JudgeMetric(model=tuple(shared.need_model(model)), rubric=rubric, prompt=prompt, repeats=repeats)
+        warnings += kinship_warnings(metric.signatures, [*(author or ()), *named])
+        parts = {OVERALL: metric} | {name: replace(metric, part=name) for name in form.rubric.names}
+        results = evaluate_systems(parts, named, clusters=clusters, seed=seed, progress=progress)
+    graded = {
+        name: render.Graded(results[name], GRADED.of(system.examples(GRADED)).grades, system.places)
+        for name, system in named.items()
+    }
+    if files or graded["response"].grades[0].scored:  # else the report and the error say it all
+        warnings += systems_warnings(results)
+    print_warnings(warnings)
+    rater = " + ".join(map(model_name, metric.signatures))
+    shared.write_records(ratings, render.rating_records(graded, form.rubric, rater), RATINGS_FORMAT)
+    shared.write_records(per_example, render.grade_records(graded, form.rubric), VERDICTS_FORMAT)
+    destination.send(
+        report=lambda: render.grades_report(graded, form.rubric, level, usage),
+        data=lambda: render.grades_data(graded, form.rubric, level) | {"usage": usage.to_dict(), "warnings": warnings},
+        records=lambda: render.grade_records(graded, form.rubric),
+    )
+    shared.fail_if_none_scored(each.error for system in graded.values() for each in system.grades)

@@ -1,0 +1,164 @@
+"""`textgauge judge pairwise`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from textgauge.cli.calls import option, with_limits
+from textgauge.cli.judge import options as shared
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.scores import options as data
+from textgauge.errors import InputError
+from textgauge.stats.resampling import DEFAULT_SEED
+
+if TYPE_CHECKING:
+    from textgauge.judge.contest import Contest
+    from textgauge.judge.rates import WinRates
+    from textgauge.judge.results import Preference
+    from textgauge.scoring.files.dataset import Sources
+
+EXAMPLES = """\b
+Examples:
+  textgauge judge pairwise --question "What is 2 + 2?" --response "4" --response "5" --model openai:NAME
+  textgauge judge pairwise new.jsonl old.jsonl --model openai:NAME --per-example verdicts.jsonl
+  textgauge judge pairwise pairs.csv --model anthropic:NAME --grade-first
+  textgauge judge pairwise verdicts.jsonl
+
+\b
+Without --model, the files hold recorded verdicts: a field winner (A, B or tie) or p_a (A's chance to win)."""
+
+
+@with_limits
+def pairwise(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE]...", help="A file for each system, or one with response_a and response_b."),
+    ] = None,
+    model: shared.Models = None,
+    question: shared.Question = None,
+    response: Annotated[list[str] | None, option("TEXT", "Give it twice: response A, then B.")] = None,
+    reference: shared.References = None,
+    context: shared.Context = None,
+    criterion: shared.Criteria = None,
+    rubric: shared.RubricOption = None,
+    prompt: shared.Prompt = None,
+    repeats: shared.Repeats = 1,
+    grade_first: Annotated[bool, option(None, "Grade each response alone first.", "--grade-first")] = False,
+    baseline: Annotated[str | None, option("NAME", "Compare each system with this one only.")] = None,
+    author: shared.Authors = None,
+    show_prompt: shared.ShowPrompt = False,
+    per_example: Annotated[str | None, option("FILE", "Write each pair's verdict and replies.")] = None,
+    field: shared.Fields = None,
+    where: shared.Where = None,
+    by: data.By = None,
+    systems: data.Systems = None,
+    cluster: data.Cluster = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: shared.InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+    *,
+    limits: dict[str, Any],
+) -> None:
+    """Compare responses in both orders: win rates, raw and at equal length, and a ranking."""
+    from textgauge.judge.judge import Judge, grade_form, pair_form
+    from textgauge.judge.own_prompt import OwnPrompt
+    from textgauge.judge.rates import sheet_win_rates
+    from textgauge.judge.sheet import VERDICTS_FORMAT, Sheet
+    from textgauge.judge.sheet_files import joined, read_sheets
+    from textgauge.scoring.files.dataset import Sources
+    from textgauge.stats.intervals import check_level
+
+    destination, level, by = Destination(format, output, digits), check_level(level), by or []
+    shared.files_or_texts(files, response, question, context, where=where, by=by, systems=systems, cluster=cluster)
+    shared.check_results([*(files or ()), *((files and reference) or ()), prompt, rubric], output, per_example)
+    if files and not (model or show_prompt):
+        shared.only_with_model(
+            prompt=prompt,
+            rubric=rubric,
+            criterion=criterion,
+            per_example=per_example,
+            baseline=baseline,
+            grade_first=grade_first,
+            reference=reference,
+            systems=systems,
+            repeats=repeats != 1,
+            author=author,
+        )
+        rows = joined(read_sheets(files, field or (), input_format, encoding, sheet)).where(where or ())
+        shared.need_verdicts(rows, "winner", "p_a")
+        _report(destination, sheet_win_rates(rows, by, cluster, level, seed), rows.warnings)
+        return
+    own = OwnPrompt.for_task(prompt, pairwise=True)
+    if files:
+        sources = Sources(files, reference or (), field or (), by, systems, cluster, input_format, encoding, sheet)
+        contest = _contest(sources, where or [], baseline)
+    else:
+        contest = _one_pair(question, response or [], reference, context)
+    if show_prompt:
+        shared.show(pair_form(grade_form(rubric, own).rubric, criterion, own).prompt(*contest.pairs[0]))
+        return
+    authors = [*(author or ()), *contest.authors]
+    options: dict[str, Any] = {"prompt": own and own.text, "criteria": criterion, "repeats": repeats, "author": authors}
+    with (
+        shared.calling(limits) as (usage, progress),
+        Judge(shared.need_model(model), rubric, grade_first=grade_first, **options) as judge,
+    ):
+        preferences = contest.put_to(judge, progress)
+    records = contest.records(preferences)
+    shared.write_records(per_example, records, VERDICTS_FORMAT)
+    results = sheet_win_rates(Sheet.of_rows(records), by, cluster, level, seed)
+    more = {"judges": judge.panel.names, "usage": usage.to_dict(), "unscored": preferences.unscored, "pairs": records}
+    warnings = [*contest.cautions, *judge.warnings, *preferences.warnings]
+    _report(destination, results, warnings, more, None if files else preferences[0])
+    shared.fail_if_none_scored(each.error for each in preferences)
+
+
+def _one_pair(question: str | None, responses: list[str], references: Any, contexts: Any) -> "Contest":
+    from textgauge.judge.contest import Contest
+    from textgauge.judge.material import Task
+
+    if len(responses) != 2:
+        raise InputError("a pair is two responses.", place="--response", fix="give it twice: response A, then B.")
+    return Contest([(Task.of(question, references, contexts), responses[0], responses[1])], [{"id": 1}])
+
+
+def _contest(sources: "Sources", where: list[str], baseline: str | None) -> "Contest":
+    from textgauge.judge.contest import Contest
+    from textgauge.judge.selection import examples_where
+    from textgauge.judge.sheet_files import read_sheets
+    from textgauge.scoring.files.dataset import load
+
+    if len(sources.outputs) == 1 and sources.systems is None:
+        if sources.references or baseline:
+            fix = 'a file of pairs holds its references itself, in a field "reference".'
+            raise InputError("--reference and --baseline go with a file for each system.", fix=fix)
+        (sheet,) = read_sheets(sources.outputs, sources.fields, sources.format, sources.encoding, sources.sheet)
+        return Contest.of_sheet(sheet.where(where), sources.by, sources.cluster)
+    dataset = examples_where(load(replace(sources, fields=shared.metric_fields(sources.fields))), where)
+    return Contest.of_dataset(dataset, baseline, sources.by, sources.cluster)
+
+
+def _report(
+    destination: Destination,
+    results: "list[WinRates]",
+    warnings: list[str],
+    more: Mapping[str, Any] = {},
+    single: "Preference | None" = None,
+) -> None:
+    from textgauge.reports.judge.pairwise import preference_report, win_rate_records, win_rates_report
+
+    warnings = [*warnings, *(message for each in results for message in each.warnings)]
+    print_warnings(warnings)
+    head = {"format": "textgauge.win-rates/1", "warnings": warnings, "usage": None}
+    destination.send(
+        report=lambda: preference_report(single) if single else win_rates_report(results),
+        data=lambda: {**head, "results": [each.to_dict() for each in results], **more},
+        records=lambda: win_rate_records(results),
+    )

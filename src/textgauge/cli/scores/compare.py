@@ -1,0 +1,74 @@
+"""`textgauge compare`."""
+
+from typing import Annotated
+
+import typer
+
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.cli.scores import options as data
+from textgauge.stats.resampling import DEFAULT_SEED
+
+EXAMPLES = """\b
+Examples:
+  textgauge compare old.txt new.txt -r ref.txt -m bleu
+  textgauge compare runs.jsonl --systems model --baseline v1 -m rougeL --cluster doc_id
+  textgauge compare answers.xlsx --field prediction=old,new -m rougeL
+  textgauge compare base.txt a.txt b.txt -r ref.txt --test randomization --format latex"""
+
+
+def compare(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="The systems' outputs, as for score. The first is the baseline."),
+    ],
+    reference: data.References = None,
+    metric: data.Metrics = None,
+    task: data.TaskOption = None,
+    baseline: Annotated[str | None, typer.Option(metavar="NAME", help="The system to test the others against.")] = None,
+    test: Annotated[str, typer.Option(metavar="NAME", help="bootstrap or randomization.")] = "bootstrap",
+    resamples: Annotated[
+        int | None, typer.Option(metavar="N", help="Default: 1000, or 10000 for randomization.")
+    ] = None,
+    lang: data.Lang = None,
+    field: data.Fields = None,
+    by: data.By = None,
+    systems: data.Systems = None,
+    cluster: data.Cluster = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    per_example: data.PerExample = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: data.InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+    align: data.Align = False,
+    threads: data.Threads = None,
+    device: data.Device = None,
+    scheduler: data.Scheduler = None,
+) -> None:
+    """Test whether systems differ from a baseline, and show where."""
+    from textgauge.reports.scores.comparison import comparison_records, comparison_report, paper_table
+    from textgauge.scoring.files.dataset import Sources
+    from textgauge.scoring.files.request import Comparing
+    from textgauge.scoring.files.running import run
+
+    destination = Destination(format, output, digits)
+    sources = Sources(
+        files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet, task, align
+    )
+    with progress_bar("Comparing") as progress:
+        how = Comparing(baseline, test, level, resamples)
+        settings = {"seed": seed, "threads": threads, "scheduler": scheduler, "progress": progress}
+        outcome = run(data.request(sources, metric, lang, device, output, per_example, comparing=how, **settings))
+    result, named = outcome.comparison, outcome.systems
+    assert result is not None
+    result.warnings[:0] = outcome.warnings
+    print_warnings(result.warnings)
+    destination.send(
+        report=lambda: comparison_report(result, named, digits),
+        paper=lambda: [paper_table(result)],
+        data=result.to_dict,
+        records=lambda: comparison_records(result),
+    )

@@ -1,0 +1,75 @@
+"""`textgauge score`."""
+
+from typing import Annotated
+
+import typer
+
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.cli.scores import options as data
+from textgauge.stats.resampling import DEFAULT_SEED
+
+EXAMPLES = """\b
+Examples:
+  textgauge score out.txt -r ref.A.txt -r ref.B.txt -m bleu -m chrf
+  textgauge score systems/*.txt -r ref.txt --lang zh --format latex
+  textgauge score data.jsonl -m rougeL:stem=true --by topic --systems model
+  textgauge score labels.csv --task classification
+  textgauge score system.run -r qrels.txt --task ranking
+  textgauge score "shards/*.parquet" -m bleu --scheduler tcp://10.0.0.5:8786
+  translate < source.txt | textgauge score - -r ref.txt --format json"""
+
+
+def score(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Each system's output: text, JSON Lines, JSON, CSV, TSV, Parquet, xlsx, a TREC run, CoNLL or "
+            "CoNLL-U. - is standard input. A folder or a quoted pattern is one system in shards.",
+        ),
+    ],
+    reference: data.References = None,
+    metric: data.Metrics = None,
+    task: data.TaskOption = None,
+    lang: data.Lang = None,
+    field: data.Fields = None,
+    by: data.By = None,
+    systems: data.Systems = None,
+    cluster: data.Cluster = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    per_example: data.PerExample = None,
+    digits: DigitsOption = None,
+    level: data.Level = 0.95,
+    seed: data.Seed = DEFAULT_SEED,
+    input_format: data.InputFormat = None,
+    encoding: data.Encoding = None,
+    sheet: data.Sheet = None,
+    align: data.Align = False,
+    threads: data.Threads = None,
+    device: data.Device = None,
+    scheduler: data.Scheduler = None,
+) -> None:
+    """Score one system, or rank several, with intervals."""
+    from textgauge.reports.scores.scores import scores_data, scores_records, scores_report
+    from textgauge.reports.scores.tasks import task_report
+    from textgauge.scoring.evaluation import systems_warnings
+    from textgauge.scoring.files.dataset import Sources
+    from textgauge.scoring.files.running import run
+    from textgauge.stats.intervals import check_level
+
+    destination, level = Destination(format, output, digits), check_level(level)
+    sources = Sources(
+        files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet, task, align
+    )
+    with progress_bar("Scoring") as progress:
+        settings = {"seed": seed, "threads": threads, "scheduler": scheduler, "progress": progress}
+        outcome = run(data.request(sources, metric, lang, device, output, per_example, **settings))
+    results, named = outcome.evaluations, outcome.systems
+    warnings = [*outcome.warnings, *systems_warnings(results)]
+    print_warnings(warnings)
+    destination.send(
+        report=lambda: [*scores_report(results, level), *(task_report(results, named) if outcome.task else ())],
+        data=lambda: scores_data(results, level, warnings),
+        records=lambda: scores_records(results, level),
+    )

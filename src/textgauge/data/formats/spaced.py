@@ -1,0 +1,26 @@
+"""What the formats without a header share: a record on each line, with fields between spaces or tabs."""
+
+import re
+from collections.abc import Iterator
+
+from textgauge.data.formats.delimited import lines_in
+from textgauge.data.table import Reading
+
+_SAMPLE = 1 << 16
+_GAP = re.compile(r"[ \t]+")
+
+
+def lines_of(data: bytes, reading: Reading) -> list[str]:
+    """The lines without their padding. These formats hold no free text, so a bare CR can only end a line."""
+    return [line.strip(" \t\r") for line in lines_in(data, reading)]
+
+
+def first_lines(text: str) -> Iterator[str]:
+    """Enough whole lines to tell a format by."""
+    lines = re.split(r"(?<!\r)\r*\n|\r", text[:_SAMPLE].rstrip() if len(text) <= _SAMPLE else text[:_SAMPLE])
+    return (line.strip(" \t") for line in (lines if len(text) <= _SAMPLE else lines[:-1]))
+
+
+def fields_of(line: str) -> list[str]:
+    """Only spaces and tabs part fields: a no-break space may be a token."""
+    return line.split() if line.isascii() else _GAP.split(line)

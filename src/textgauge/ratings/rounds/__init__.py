@@ -1,1 +1,0 @@
-"""Rounds of rating: a study together with its texts, its raters and who rates what."""

@@ -1,0 +1,140 @@
+"""What to show, apart from any format. All text in it is plain: the writers escape it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from textgauge.core.to_json import write_number
+from textgauge.stats.intervals import Interval
+from textgauge.text.offsets import Span
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float | None
+    percent: bool = False  # shown times 100; the table's heading must say so
+    interval: Interval | None = None
+    signed: bool = False
+    best: bool = False
+    mark: str = ""  # such as * for a significant difference
+    digits: int | None = None  # fixed, whatever the user asks for
+    is_bound: bool = False  # the real value is smaller still
+
+    def _spell(self, number: float | None, digits: int | None) -> str:
+        places = digits if self.digits is None else self.digits
+        places = (1 if self.percent else 3) if places is None else places
+        text = write_number(None if number is None else number * (100 if self.percent else 1), places)
+        return f"+{text}" if self.signed and number is not None and not text.startswith("-") else text
+
+    def figure(self, digits: int | None) -> str:
+        return "<" * self.is_bound + self._spell(self.value, digits)
+
+    def range(self, digits: int | None) -> str:
+        return "" if self.interval is None else "[{}, {}]".format(*(self._spell(x, digits) for x in self.interval))
+
+
+Cell: TypeAlias = str | int | Number | None
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()  # under the table: marks, signatures
+    keys: Sequence[str] = ()  # on a page, what each row opens
+    drawn: bool = False  # a chart shows every cell, so where there are charts the table is only read aloud
+
+    def is_numeric(self, column: int) -> bool:
+        cells = [row[column] for row in self.rows if row[column] not in (None, "")]
+        return bool(cells) and all(isinstance(cell, int | Number) for cell in cells)
+
+
+@dataclass(frozen=True)
+class Highlighted:
+    """A user's text, with some stretches marked."""
+
+    label: str
+    text: str
+    spans: Sequence[Span] = ()
+
+    def pieces(self) -> list[tuple[str, bool]]:
+        """The text in order, each stretch with whether it is marked."""
+        from itertools import groupby
+
+        marked = bytearray(len(self.text))
+        for start, end in self.spans:
+            marked[start:end] = b"\1" * (end - start)
+        runs = groupby(zip(self.text, marked, strict=True), key=lambda pair: pair[1])
+        return [("".join(character for character, _ in run), bool(mark)) for mark, run in runs]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    values: Sequence[Number | None]  # one for each label of the chart
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A row for each label: bars from zero or, with `dots`, points on an axis that fits them. Intervals are drawn."""
+
+    title: str
+    labels: Sequence[str]
+    series: Sequence[Series]
+    axis: str = ""
+    dots: bool = False
+    line: float | None = None  # a value to compare with, such as no difference
+    reach: tuple[float, float] | None = None  # the axis covers at least this
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Values from left to right, with their intervals as a band."""
+
+    title: str
+    labels: Sequence[str]
+    series: Sequence[Series]
+    axis: str = ""
+    positions: Sequence[float] = ()  # of the labels, where they are not evenly spaced
+    reach: tuple[float, float] | None = None
+    notes: Sequence[str] = ()
+    across: str = ""  # what the labels are
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """Counts, shaded by their share of the row."""
+
+    title: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    counts: Sequence[Sequence[float]]
+    row_axis: str = ""
+    column_axis: str = ""
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A gate's result, which a file to share puts under its title. Other formats have it in the report's last lines."""
+
+    text: str
+    passed: bool
+
+
+Chart: TypeAlias = Bars | Lines | Heatmap
+Printed: TypeAlias = Table | Highlighted | Heading | str  # a string is a paragraph
+Block: TypeAlias = Printed | Chart | Verdict
+Report: TypeAlias = Sequence[Block]
+
+
+def without_charts(report: Report) -> list[Printed]:
+    """For the formats that cannot draw. A chart only repeats what a table says."""
+    return [block for block in report if not isinstance(block, Chart | Verdict)]

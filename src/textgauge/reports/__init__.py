@@ -1,0 +1,1 @@
+"""Results as format-free blocks, a module for each area."""

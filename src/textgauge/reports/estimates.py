@@ -1,0 +1,55 @@
+"""An `Estimate` in a report and in a record."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from textgauge.render.blocks import Number
+from textgauge.stats.estimate import Estimate
+
+_SMALLEST_P = 0.00001
+
+
+def number(estimate: Estimate, level: float, **style: Any) -> Number:
+    return Number(estimate.value, interval=estimate.interval(level), **style)
+
+
+def p_cell(p: float | None) -> Number:
+    """
+    >>> [p_cell(p).figure(None) for p in (0.0312, 0.00042, 3e-9)]
+    ['0.031', '0.00042', '<0.00001']
+    """
+    if p is None or p >= 0.001:
+        return Number(p, digits=3)
+    return Number(max(p, _SMALLEST_P), digits=5, is_bound=p < _SMALLEST_P)
+
+
+def subject(group: Mapping[str, str], otherwise: str) -> str:
+    """Names the rows that some estimates are about."""
+    return ", ".join(f"{column} {value}" for column, value in group.items()) or otherwise
+
+
+def columns(name: str, estimate: Estimate, level: float) -> dict[str, Any]:
+    """For a record that holds several estimates."""
+    low, high = estimate.interval(level) or (None, None)
+    return {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
+
+
+def fields(estimate: Estimate, level: float) -> dict[str, Any]:
+    low, high = estimate.interval(level) or (None, None)
+    return {
+        "value": estimate.value,
+        "low": low,
+        "high": high,
+        "level": level,
+        "n": estimate.n,
+        "reason": estimate.reason,
+    }
+
+
+def reasons(estimates: Iterable[tuple[str, Estimate]]) -> list[str]:
+    """A note for each reason why some of these named estimates are undefined."""
+    names: dict[str, dict[str, None]] = {}
+    for name, estimate in estimates:
+        if estimate.reason:
+            names.setdefault(estimate.reason, {})[name] = None
+    return [f"Undefined ({'; '.join(own)}): {reason}." for reason, own in names.items()]

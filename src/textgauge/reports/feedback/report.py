@@ -1,0 +1,155 @@
+"""The report on production feedback."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+
+from textgauge.core.to_json import write_level
+from textgauge.errors import counted
+from textgauge.feedback.changes import Change
+from textgauge.feedback.report import FeedbackReport
+from textgauge.feedback.summary import Estimate, Summary
+from textgauge.feedback.traffic import UNNAMED
+from textgauge.feedback.versions import Split, Versions
+from textgauge.feedback.windows import Windows
+from textgauge.render.blocks import Block, Cell, Number, Report, Table, Verdict
+from textgauge.render.records import Record
+from textgauge.reports.estimates import p_cell
+from textgauge.reports.feedback.charts import (
+    change_charts,
+    change_figure,
+    outcome_charts,
+    outcome_figure,
+    outcome_label,
+    slice_charts,
+)
+from textgauge.stats.significance import POWER
+
+_TEST_COLUMNS = ("difference", "p", "p (Holm)", "detectable", "verdict")
+_DETECTABLE = (
+    f"Detectable: the smallest true difference that this much feedback shows {write_level(POWER)} of the time."
+)
+
+
+def feedback_report(report: FeedbackReport) -> Report:
+    share = f" ({report.with_feedback / report.interactions:.1%})" if report.interactions else ""
+    users = f" from {counted(report.users, 'user')}" if report.users else ""
+    blocks: list[Block] = [
+        f"{counted(report.interactions, 'interaction')}{users}; {report.with_feedback} got feedback{share}."
+    ]
+    if report.outcomes:
+        blocks += [_outcomes_table(report), *outcome_charts(report)]
+    slices = {by: groups for by, groups in report.slices.items() if groups.keys() - {UNNAMED}}
+    for by, groups in slices.items():
+        blocks += [*slice_charts(report, by, groups), _slice_table(report, by, groups)]
+    if report.latency.n or report.cost.n or report.tokens.n:
+        blocks.append(_spending_table(report, slices))
+    if report.split:
+        blocks.append(_split_table(report.split))
+    if report.versions and report.outcomes:
+        blocks.append(_versions_table(report, report.versions))
+        blocks += change_charts(report, report.versions.changes, report.versions.control)
+    if report.windows:
+        dropped = ", ".join(report.windows.dropped)
+        outcome = f"Gate failed: significantly worse in {dropped}." if dropped else "Gate passed: no significant drop."
+        blocks += [
+            _windows_table(report, report.windows),
+            *change_charts(report, {"Recent": report.windows.changes}, "baseline"),
+            Verdict(outcome, not dropped),
+            outcome,
+        ]
+    return blocks
+
+
+def _outcomes_table(report: FeedbackReport) -> Table:
+    rows: list[list[Cell]] = [
+        [outcome_label(report, name), outcome_figure(report, name, each), each.n, each.users]
+        for name, each in report.outcomes.items()
+    ]
+    title = f"Outcomes, with {write_level(report.level)} intervals clustered by user"
+    return Table(title, ["outcome", "value", "n", "users"], rows)
+
+
+def _slice_table(report: FeedbackReport, by: str, groups: Mapping[str, Summary]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            name,
+            part.interactions,
+            part.with_feedback,
+            *(outcome_figure(report, *each) for each in part.outcomes.items()),
+        ]
+        for name, part in groups.items()
+    ]
+    columns = [by, "interactions", "with feedback", *(outcome_label(report, name) for name in report.outcomes)]
+    return Table(f"By day ({report.timezone})" if by == "day" else f"By {by}", columns, rows)
+
+
+def _spending_table(report: FeedbackReport, slices: Mapping[str, Mapping[str, Summary]]) -> Table:
+    def figures(part: Summary) -> dict[str, Cell]:
+        latency = {f"latency {name}": getattr(part.latency, name) for name in ("p50", "p90", "p95", "p99")}
+        numbers = {name: Number(value) for name, value in latency.items()} | {
+            "total cost": Number(part.cost.total),
+            "mean cost": Number(part.cost.mean, digits=6),
+            "mean tokens": Number(part.tokens.mean, digits=0),
+        }
+        return {name: number for name, number in numbers.items() if number.value is not None}
+
+    parts = {f"{by} {name}": part for by in ("version", "model") for name, part in slices.get(by, {}).items()}
+    columns = list(figures(report))
+    rows = [[name, *map(figures(part).get, columns)] for name, part in {"all": report, **parts}.items()]
+    known = {"latency": report.latency.n, "cost": report.cost.n, "tokens": report.tokens.n}
+    notes = [f"Only {n} interactions give their {name}." for name, n in known.items() if 0 < n < report.interactions]
+    return Table("Latency and cost", ["", *columns], rows, notes)
+
+
+def _split_table(split: Split) -> Table:
+    rows: list[list[Cell]] = [
+        [name, Number(share, True), Number(split.observed[name], True)] for name, share in split.declared.items()
+    ]
+    verdict = "NOT as declared" if split.mismatch else "no sign of a mismatch"
+    title = f"Split of {counted(split.users, 'user')}: {verdict} (p = {split.p_value:.2g})"
+    return Table(title, ["version", "declared %", "observed %"], rows)
+
+
+def _change_cells(report: FeedbackReport, outcome: str, change: Change) -> list[Cell]:
+    percent = outcome in report.rates
+    return [
+        outcome_label(report, outcome),
+        *(Number(side.value, percent) if side.n else None for side in (change.before, change.after)),
+        change_figure(report, outcome, change),
+        *(None if p is None else p_cell(p) for p in (change.p_value, change.p_adjusted)),
+        None if change.detectable is None else Number(change.detectable, percent),
+        change.verdict,
+    ]
+
+
+def _versions_table(report: FeedbackReport, versions: Versions) -> Table:
+    rows = [
+        [version, *_change_cells(report, *each)]
+        for version, changes in versions.changes.items()
+        for each in changes.items()
+    ]
+    columns = ["version", "outcome", "control", "this", *_TEST_COLUMNS]
+    return Table(f"Against version {versions.control}", columns, rows, [_DETECTABLE])
+
+
+def _windows_table(report: FeedbackReport, windows: Windows) -> Table:
+    notes = [
+        f"{name}: {counted(window.interactions, 'interaction')} from {window.start[:19]}Z to {window.end[:19]}Z."
+        for name, window in (("Baseline", windows.baseline), ("Recent", windows.recent))
+    ]
+    rows = [_change_cells(report, *each) for each in windows.changes.items()]
+    columns = ["outcome", "baseline", "recent", *_TEST_COLUMNS]
+    return Table("Recent against baseline", columns, rows, [*notes, _DETECTABLE])
+
+
+def feedback_records(report: FeedbackReport) -> Iterator[Record]:
+    """A record per slice and outcome. The comparisons are in the JSON."""
+    slices = [(by, name, part) for by, groups in report.slices.items() for name, part in groups.items()]
+    for by, name, part in [(None, None, report), *slices]:
+        counts = {"by": by, "slice": name, "interactions": part.interactions, "with_feedback": part.with_feedback}
+        measures = {"latency": asdict(part.latency), "cost": asdict(part.cost), "tokens": asdict(part.tokens)}
+        spending = {f"{measure}_{key}": value for measure, each in measures.items() for key, value in each.items()}
+        for outcome, each in part.outcomes.items() or [("", Estimate())]:
+            low, high = each.interval or (None, None)
+            figures = {"value": each.value, "low": low, "high": high, "n": each.n, "users": each.users}
+            yield {**counts, "outcome": outcome, **figures, **spending}

@@ -1,0 +1,160 @@
+"""A judge beside people. The report ends with whether it can replace them."""
+
+from collections.abc import Iterator, Sequence
+
+from textgauge.core.to_json import write_level
+from textgauge.judge.calibration.agreement import ScoreMapping
+from textgauge.judge.calibration.calibration import Calibration
+from textgauge.judge.calibration.correction import Correction
+from textgauge.judge.calibration.replacement import Replacement
+from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table
+from textgauge.render.records import Record
+from textgauge.reports.estimates import columns, number
+from textgauge.reports.plots import confusion, grouped_bars, is_drawn_whole
+
+_MOST_POINTS = 11
+_NO_GAIN = 0.005
+
+
+def calibration_report(results: Sequence[Calibration]) -> Report:
+    return [block for each in results for block in _blocks(each)]
+
+
+def _blocks(result: Calibration) -> Iterator[Block]:
+    yield Heading(f"Judge {result.judge}, {write_level(result.level)} intervals in brackets")
+    yield _agreement(result)
+    yield from _agreement_chart(result)
+    yield from _confusions(result)
+    yield _mappings(result)
+    yield _means(result)
+    yield from _means_charts(result)
+    yield _replacements(result)
+
+
+def _agreement(result: Calibration) -> Table:
+    rows: list[list[Cell]] = []
+    notes: dict[str, None] = {}
+    for name, each in result.criteria.items():
+        close = each.agreement
+        against_mean = [
+            number(close.correlation["spearman"], result.level),
+            number(close.offset, result.level, signed=True),
+        ]
+        for who, measures, more in (("judge", close.judge, against_mean), ("rater", close.ceiling, [None, None])):
+            rows.append([name, f"{who} and rater", *(number(x, result.level) for x in measures.values()), *more])
+            notes |= {f"Undefined: {x.reason}.": None for x in measures.values() if x.value is None}
+        notes[f"{name}: {each.n_scored} of {each.n} scored, {each.n_labelled} of them labelled by people."] = None
+    kinds = ("kappa", "alpha") if result.pairwise else ("kappa (quadratic)", "alpha (ordinal)")
+    headings = ["criterion", "between", "exact", *kinds, "Spearman", "offset"]
+    about = "Two raters are the ceiling. Spearman and the offset are against the raters' mean."
+    return Table("Agreement", headings, rows, [about, *notes])
+
+
+def _agreement_chart(result: Calibration) -> list[Bars]:
+    series = {
+        who: {name: number(getattr(x.agreement, side)["kappa"], result.level) for name, x in result.criteria.items()}
+        for who, side in (("judge and rater", "judge"), ("rater and rater", "ceiling"))
+    }
+    axis = f"{'kappa' if result.pairwise else 'quadratic kappa'}, {write_level(result.level)} intervals"
+    return grouped_bars("Does the judge agree as raters do?", series, axis=axis, dots=True, reach=(0, 1))
+
+
+def _confusions(result: Calibration) -> Iterator[Block]:
+    tables = []
+    for name, own in result.criteria.items():
+        levels = [each if isinstance(each, str) else f"{each:.3g}" for each in own.agreement.levels]
+        matrix, title = own.agreement.confusion, f"Confusion, {name}"
+        yield from confusion(title, levels, matrix, "rater", "judge")
+        rows: list[list[Cell]] = [[level, *row] for level, row in zip(levels, matrix, strict=True)]
+        tables.append(Table(title, ["rater \\ judge", *levels], rows, drawn=is_drawn_whole(levels, matrix)))
+    yield from tables
+
+
+def _points(mapping: ScoreMapping) -> str:
+    step = -(-len(mapping.points) // _MOST_POINTS)
+    shown = dict([*mapping.points[::step], mapping.points[-1]])
+    return ", ".join(f"{source:.3g}→{target:.2f}" for source, target in shown.items())
+
+
+def _mappings(result: Calibration) -> Block:
+    rows: list[list[Cell]] = [
+        [
+            name,
+            *(Number(each.value) for each in (fit.raw_error, fit.mapped_error, fit.constant_error)),
+            number(fit.gain, result.level, signed=True),
+            _points(fit),
+        ]
+        for name, criterion in result.criteria.items()
+        if (fit := criterion.mapping)
+    ]
+    headings = ["criterion", "raw", "mapped", "without judge", "gain", "judge→raters"]
+    title = "Monotone mapping: root mean squared error on held-out items"
+    return Table(title, headings, rows) if rows else "There are too few labelled items to check a mapping."
+
+
+def _gain(mean: Correction) -> str:
+    if not mean.n_unlabelled:
+        return "none: all are labelled"
+    if mean.narrowing is None or mean.narrowing < _NO_GAIN:
+        return "none"
+    return f"{mean.narrowing:.0%} narrower, as with {mean.worth_labels:.0f} labels"
+
+
+def _means(result: Calibration) -> Table:
+    def row(name: str, mean: Correction) -> list[Cell]:
+        estimates = (number(each, result.level) for each in (mean.judge_alone, mean.labels_alone, mean.corrected))
+        return [
+            name,
+            f"{mean.n_labelled} of {mean.n_labelled + mean.n_unlabelled} {mean.unit}s",
+            *estimates,
+            _gain(mean),
+        ]
+
+    rows = []
+    for name, each in result.criteria.items():
+        rows.append(row(name, each.mean))
+        rows += [row(f"  {system}", mean) for system, mean in each.systems.items() if mean.n_unlabelled]
+    title = f"{'The win rate of A' if result.pairwise else 'The mean score'} that people would give (PPI++)"
+    headings = ["criterion", "labelled", "judge alone", "labels alone", "corrected", "gain"]
+    return Table(title, headings, rows, ["The judge's own interval does not allow for its being wrong."])
+
+
+def _means_charts(result: Calibration) -> Iterator[Bars]:
+    """Criteria share a chart if their scores end at the same level."""
+    axis = f"{'win rate of A' if result.pairwise else 'mean score'}, {write_level(result.level)} intervals"
+    scales: dict[object, dict[str, Correction]] = {}
+    for name, each in result.criteria.items():
+        scales.setdefault(tuple(each.agreement.levels[-1:]), {})[name] = each.mean
+    for means in scales.values():
+        series = {
+            way.replace("_", " "): {name: number(getattr(mean, way), result.level) for name, mean in means.items()}
+            for way in ("judge_alone", "labels_alone", "corrected")
+        }
+        yield from grouped_bars("What people would say, estimated three ways", series, axis=axis, dots=True)
+
+
+def _replacements(result: Calibration) -> Table:
+    tests: dict[str, Replacement] = {name: each.replacement for name, each in result.criteria.items()}
+    tests |= {"all at once": result.pooled} if result.pooled else {}
+    rows: list[list[Cell]] = [
+        [name, *(x if x is None else Number(x) for x in (each.winning_rate, each.advantage_probability)), each.verdict]
+        for name, each in tests.items()
+    ]
+    epsilon = next(iter(tests.values())).epsilon
+    title = f"Can this judge replace the raters? (alternative annotator test, epsilon {epsilon:g})"
+    return Table(title, ["criterion", "winning rate", "advantage", "answer"], rows)
+
+
+def calibration_records(results: Sequence[Calibration]) -> Iterator[Record]:
+    for result in results:
+        for name, each in result.criteria.items():
+            close, mean, test = each.agreement, each.mean, each.replacement
+            estimates = {**close.judge, **{f"ceiling_{key}": value for key, value in close.ceiling.items()}}
+            estimates |= {**close.correlation, "offset": close.offset}
+            estimates |= {key: getattr(mean, key) for key in ("judge_alone", "labels_alone", "corrected")}
+            record = {"judge": result.judge, "criterion": name, "n": each.n, "n_scored": each.n_scored}
+            record["n_labelled"] = each.n_labelled
+            for key, estimate in estimates.items():
+                record |= columns(key, estimate, result.level)
+            answer = {key: getattr(test, key) for key in ("winning_rate", "advantage_probability", "can_replace")}
+            yield record | {"narrowing": mean.narrowing} | answer

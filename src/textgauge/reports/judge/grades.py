@@ -1,0 +1,90 @@
+"""A judge's grades: of one response with its justifications, or of whole systems."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from textgauge.core.rows import Places
+from textgauge.core.to_json import write_level
+from textgauge.render.blocks import Cell, Number, Report, Table
+from textgauge.render.records import Record
+from textgauge.reports.scores.charts import number, score_charts
+from textgauge.reports.usage import describe_usage
+from textgauge.rubrics.rubric import OVERALL, Rubric, write_scale
+from textgauge.scoring.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from textgauge.judge.results import Grade
+    from textgauge.models.budget import Usage
+
+
+@dataclass(frozen=True)
+class Graded:
+    """One system. `evaluation` has the overall score, then each criterion."""
+
+    evaluation: Evaluation
+    grades: "Sequence[Grade]"
+    places: Places
+
+
+def grades_report(systems: Mapping[str, Graded], rubric: Rubric, level: float, usage: "Usage") -> Report:
+    first = next(iter(systems.values()))
+    notes = [describe_usage(usage.to_dict()), first.evaluation[OVERALL].signature]
+    if len(systems) == len(first.grades) == 1:
+        return _one_response(first.grades[0], rubric, notes)
+
+    def row(name: str, evaluation: Evaluation) -> list[Cell]:
+        overall = evaluation[OVERALL]
+        scores = (number(score, level) for score in evaluation.values())
+        return [name, f"{overall.n_scored} of {overall.n}", *scores]
+
+    rows = []
+    for name, each in systems.items():
+        rows.append(row(name, each.evaluation))
+        for field, groups in each.evaluation.slices.items():
+            rows += [row(f"  {field} = {value}", sliced) for value, sliced in groups.items()]
+    title = f"Rubric {rubric.name}, {write_scale(rubric.scale)}, {write_level(level)} intervals in brackets"
+    charts = score_charts({name: each.evaluation for name, each in systems.items()}, level)
+    return [Table(title, ["system", "scored", *first.evaluation], rows, notes), *charts]
+
+
+def _one_response(grade: "Grade", rubric: Rubric, notes: Sequence[str]) -> Report:
+    if not grade.scored:
+        return [f"0 of 1 scored: {grade.error}.", *([f"The reply: {grade.reply}"] if grade.reply else [])]
+    rows: list[list[Cell]] = [[name, Number(score), grade.reasons[name]] for name, score in grade.scores.items()]
+    rows.append([OVERALL, Number(grade.overall, best=True), str(grade.summary or "")])
+    title = f"Rubric {rubric.name}, {write_scale(rubric.scale)}: 1 of 1 scored"
+    return [Table(title, ["criterion", "score", "justification"], rows, notes)]
+
+
+def grades_data(systems: Mapping[str, Graded], rubric: Rubric, level: float) -> dict[str, Any]:
+    listed = [
+        {
+            "name": name,
+            **each.evaluation.to_dict(level),
+            "grades": [{"id": each.places.label(at), **grade.to_dict()} for at, grade in enumerate(each.grades)],
+        }
+        for name, each in systems.items()
+    ]
+    return {"format": "textgauge.grades/1", "rubric": rubric.to_dict(), "systems": listed}
+
+
+def _each_grade(systems: Mapping[str, Graded]) -> "Iterator[tuple[object, str, Grade]]":
+    for name, each in systems.items():
+        for index, grade in enumerate(each.grades):
+            yield each.places.label(index), name, grade
+
+
+def grade_records(systems: Mapping[str, Graded], rubric: Rubric) -> Iterator[Record]:
+    for item, system, grade in _each_grade(systems):
+        scores = {name: grade.scores.get(name) for name in rubric.names}
+        reasons = {f"{name}_reasoning": grade.reasons.get(name) for name in rubric.names}
+        texts = {"summary": grade.summary, "error": grade.error, "reply": grade.reply}
+        yield {"id": item, "system": system, OVERALL: grade.overall, **scores, **reasons, **texts}
+
+
+def rating_records(systems: Mapping[str, Graded], rubric: Rubric, rater: str) -> Iterator[Record]:
+    """The long table that people's ratings come in. An unscored response has empty scores."""
+    for item, system, grade in _each_grade(systems):
+        for name in rubric.names:
+            yield {"item": item, "system": system, "rater": rater, "criterion": name, "score": grade.scores.get(name)}

@@ -1,0 +1,94 @@
+"""Win rates, the ranking, and the verdict on a single pair."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from textgauge.core.to_json import write_level
+from textgauge.errors import counted
+from textgauge.judge.rates import Standing, WinRates
+from textgauge.render.blocks import Bars, Block, Cell, Heading, Report, Table
+from textgauge.render.records import Record
+from textgauge.reports.estimates import columns, number, subject
+from textgauge.reports.plots import grouped_bars
+from textgauge.reports.ratings.analysis import strength_chart
+
+if TYPE_CHECKING:
+    from textgauge.judge.results import Preference
+
+_MOST_MATCHUPS = 45  # those of ten systems
+_MOST_DRAWN = 15  # those of six
+
+
+def preference_report(preference: "Preference") -> Report:
+    rows: list[list[Cell]] = []
+    for at, answer in enumerate(preference.answers):
+        reading, sides = answer.reading, "BA" if at % 2 else "AB"
+        winner = {"A": sides[0], "B": sides[1]}.get(reading.winner or "", "tie") if reading else "unscored"
+        rows.append([sides[0], winner, reading.reasons.get("reasoning") if reading else answer.error])
+    note = "In its reasoning, the judge calls whichever response it saw first A."
+    table = Table("", ["shown first", "winner", "reasoning"], rows, [note])
+    return [Heading(f"{int(preference.scored)} of 1 scored: {preference!r}"), *([table] if rows else [])]
+
+
+def win_rates_report(results: Sequence[WinRates]) -> Report:
+    return [block for each in results for block in _blocks(each)]
+
+
+def _blocks(result: WinRates) -> Iterator[Block]:
+    title = (
+        f"{subject(result.group, 'Win rates')}: {result.n_scored} of {result.n} scored, rates ×100, "
+        f"{write_level(result.level)} intervals in brackets"
+    )
+    if len(result.matchups) <= _MOST_MATCHUPS or not result.ranking:
+        yield _matchups(result, title)
+    else:
+        yield f"{title}. --format csv lists all {counted(len(result.matchups), 'matchup')}."
+    yield from _matchup_chart(result)
+    if result.ranking:
+        yield from strength_chart({x.name: number(x.strength, result.level) for x in result.ranking}, result.level)
+        rows = [_standing(each, result.level) for each in result.ranking]
+        notes = ["One system beats another with the chance strength / (strength + the other's strength)."]
+        yield Table("Ranking", ["rank", "could be", "system", "strength", "win rate"], rows, notes)
+
+
+def _matchup_chart(result: WinRates) -> list[Bars]:
+    if result.ranking and len(result.matchups) > _MOST_DRAWN:
+        return []
+    pairs = {f"{each.system} against {each.opponent}": each for each in result.matchups}
+    series = {"win rate": {name: number(x.win_rate, result.level, percent=True) for name, x in pairs.items()}}
+    if any(each.length_controlled.value is not None for each in result.matchups):
+        series["at equal length"] = {
+            name: number(each.length_controlled, result.level, percent=True) for name, each in pairs.items()
+        }
+    axis = f"win rate ×100, {write_level(result.level)} intervals"
+    return grouped_bars(subject(result.group, "Win rates"), series, axis=axis, dots=True, line=0.5, reach=(0, 1))
+
+
+def _matchups(result: WinRates, title: str) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            *(each.system, each.opponent, each.wins, each.ties, each.losses, each.inconsistent),
+            *(number(rate, result.level, percent=True) for rate in (each.win_rate, each.length_controlled)),
+        ]
+        for each in result.matchups
+    ]
+    reasons = dict.fromkeys(each.length_controlled.reason for each in result.matchups)
+    notes = ["A tie is half a win. Where the two orders disagree, the pair is a tie and inconsistent."]
+    notes += [f"At equal length: {reason}." for reason in reasons if reason]
+    headings = ["system", "opponent", "wins", "ties", "losses", "inconsistent", "win rate", "at equal length"]
+    return Table(title, headings, rows, notes)
+
+
+def _standing(standing: Standing, level: float) -> list[Cell]:
+    ranks = "-".join(map(str, dict.fromkeys(standing.rank_interval or ())))
+    rates = number(standing.strength, level), number(standing.win_rate, level, percent=True)
+    return [standing.rank, ranks, standing.name, *rates]
+
+
+def win_rate_records(results: Sequence[WinRates]) -> Iterator[Record]:
+    for result in results:
+        for matchup in result.matchups:
+            record = dict(result.group)
+            for name, value in vars(matchup).items():
+                record |= columns(name, value, result.level) if hasattr(value, "interval") else {name: value}
+            yield record

@@ -1,0 +1,153 @@
+"""Reports on mean ratings, on rankings from votes, and on how metrics follow the ratings."""
+
+from collections.abc import Hashable, Iterator, Mapping
+
+from textgauge.core.to_json import write_level
+from textgauge.errors import counted
+from textgauge.ratings.correlation import Correlation, Fit
+from textgauge.ratings.ranking import CriterionRanking, Ranking
+from textgauge.ratings.summary import Summary
+from textgauge.render.blocks import Bars, Block, Cell, Number, Report, Table
+from textgauge.render.records import Record
+from textgauge.reports.estimates import columns, fields, number, reasons
+from textgauge.reports.plots import bars, panels
+from textgauge.rubrics.rubric import OVERALL
+from textgauge.stats.correlation import METHODS
+
+_TALLY = ("wins", "ties", "losses", "win rate (%)")
+_MOST_FOR_PAIRS = 6  # systems; JSON has every pair however many there are
+
+
+def summary_report(result: Summary, level: float) -> Report:
+    rows: list[list[Cell]] = [
+        [each.name or "all", each.n, each.n_ratings, *(number(score, level) for score in each.scores.values())]
+        for each in result.systems
+    ]
+    notes = []
+    if result.rubric:
+        weights = ", ".join(f"{name} {share:.3g}" for name, share in result.rubric.shares.items())
+        notes.append(f"overall is each rater's weighted mean ({weights}), averaged over raters, then over items.")
+    title = f"Mean ratings, with {write_level(level)} intervals over items"
+    return [Table(title, ["system", "items", "ratings", *result.means], rows, notes), *_mean_charts(result, level)]
+
+
+def _mean_charts(result: Summary, level: float) -> Iterator[Bars]:
+    means = {
+        criterion: {each.name or "all": number(each.scores[criterion], level) for each in result.systems}
+        for criterion in result.means
+    }
+    scales: dict[str, Hashable] = {name: name for name in means}
+    if rubric := result.rubric:
+        # Without a rubric of the user's, the scales are only assumed, and a mean may show them wrong.
+        for name, (low, high) in (
+            {each.name: each.scale for each in rubric.criteria} | {OVERALL: rubric.scale}
+        ).items():
+            if all(each.value is None or low <= each.value <= high for each in means.get(name, {}).values()):
+                scales[name] = (low, high)
+    for criteria, system, values in panels(means, scales):
+        title = f"{criteria[0]} by system" if system is None else "Mean ratings"
+        yield from bars(title, values, axis=f"mean rating, {write_level(level)} intervals", dots=True)
+
+
+def summary_records(result: Summary, level: float) -> Iterator[Record]:
+    for system in result.systems:
+        for criterion, score in system.scores.items():
+            yield {"system": system.name, "criterion": criterion, **fields(score, level)}
+
+
+def strength_chart(strengths: Mapping[str, Number], level: float, prefix: str = "") -> list[Bars]:
+    return bars(f"{prefix}Bradley-Terry strength", strengths, axis=f"strength, {write_level(level)} intervals")
+
+
+def ranking_report(result: Ranking, level: float) -> Report:
+    blocks: list[Block] = []
+    for name, own in result.criteria.items():
+        prefix = f"{name}: " if len(result.criteria) > 1 else ""
+        strengths = {each.name: number(each.strength, level) for each in own.systems}
+        blocks += [*strength_chart(strengths, level, prefix), _ranking(prefix, own, level)]
+        if 2 < len(own.systems) <= _MOST_FOR_PAIRS:
+            rows: list[list[Cell]] = [
+                [*names, each.wins, each.ties, each.losses, number(each.win_rate, level, percent=True)]
+                for names, each in own.head_to_head().items()
+            ]
+            blocks.append(Table(f"{prefix}Head to head", ["system", "against", *_TALLY], rows))
+    return blocks
+
+
+def _ranking(prefix: str, own: CriterionRanking, level: float) -> Table:
+    ranks = own.rank_intervals(level)
+    rows: list[list[Cell]] = [
+        [
+            Number(each.rank, interval=ranks[each.name], digits=0),
+            each.name,
+            number(each.strength, level),
+            each.record.wins,
+            each.record.ties,
+            each.record.losses,
+            number(each.record.win_rate, level, percent=True),
+        ]
+        for each in own.systems
+    ]
+    size = f"{counted(own.n, 'vote')} on {counted(own.n_items, 'item')}"
+    notes = [
+        "Bradley-Terry strengths sum to 1: A beats B with probability A / (A + B). A tie is half a win.",
+        "A win rate depends on which opponents a system met; a strength allows for that.",
+    ]
+    title = f"{prefix}Ranking from {size}, with {write_level(level)} intervals over items"
+    return Table(title, ["rank", "system", "strength", *_TALLY], rows, notes)
+
+
+def ranking_records(result: Ranking, level: float) -> Iterator[Record]:
+    for criterion, own in result.criteria.items():
+        ranks = own.rank_intervals(level)
+        for each in own.systems:
+            low, high = ranks[each.name] or (None, None)
+            yield {
+                **{"criterion": criterion, "system": each.name, "rank": each.rank, "rank_low": low, "rank_high": high},
+                **columns("strength", each.strength, level),
+                **columns("win_rate", each.record.win_rate, level),
+                **{"wins": each.record.wins, "ties": each.record.ties, "losses": each.record.losses},
+            }
+
+
+def correlation_report(result: Correlation, level: float) -> Report:
+    blocks: list[Block] = []
+    axis = f"Kendall's tau-b per example, {write_level(level)} intervals"
+    for criterion, fits in result.criteria.items():
+        taus = {metric: number(fit.example["kendall"], level) for metric, fit in fits.items()}
+        blocks += bars(f"Correlation with {criterion}", taus, axis=axis, dots=True, line=0)
+        blocks.append(_fits(criterion, fits, level))
+    blocks.append(
+        "The closest by Kendall's tau-b per example comes first. Where lower is better, as in TER, expect a minus sign."
+    )
+    return blocks
+
+
+def _fits(criterion: str, fits: dict[str, Fit], level: float) -> Table:
+    has_systems = any(fit.system["kendall"].n > 1 for fit in fits.values())
+    levels = [
+        (per, metric, vars(fit)[per])
+        for per in ["example", "system"][: 1 + has_systems]
+        for metric, fit in fits.items()
+    ]
+    rows: list[list[Cell]] = [
+        [per, metric, own["kendall"].n, *(number(own[method], level) for method in METHODS)]
+        for per, metric, own in levels
+    ]
+    notes = reasons((f"{metric} per {per}", own["kendall"]) for per, metric, own in levels)
+    title = f"Correlation with {criterion}, with {write_level(level)} intervals"
+    return Table(title, ["per", "metric", "n", "Pearson", "Spearman", "Kendall"], rows, notes)
+
+
+def correlation_records(result: Correlation, level: float) -> Iterator[Record]:
+    for criterion, fits in result.criteria.items():
+        for metric, fit in fits.items():
+            for per, own in vars(fit).items():
+                for method, estimate in own.items():
+                    yield {
+                        "criterion": criterion,
+                        "metric": metric,
+                        "per": per,
+                        "method": method,
+                        **fields(estimate, level),
+                    }

@@ -1,0 +1,32 @@
+"""Reports on rubrics and on what the store holds."""
+
+from collections.abc import Sequence
+
+from textgauge.errors import counted
+from textgauge.render.blocks import Block, Heading, Report, Table
+from textgauge.render.records import Record
+from textgauge.rubrics.rubric import Rubric, write_scale
+from textgauge.studies.stored import Changes
+
+
+def import_report(changes: Changes, store: str) -> Report:
+    added = counted(changes.added, changes.kind.removesuffix("s"))
+    rest = [f"{changes.replaced} replaced"] * bool(changes.replaced)
+    rest += [f"{changes.duplicates} there already"] * bool(changes.duplicates)
+    return ["; ".join([f'Added {added} to the study "{changes.study}" in {store}', *rest]) + "."]
+
+
+def studies_report(studies: Sequence[Record], store: str) -> Report:
+    if not studies:
+        return [f"{store} has no studies."]
+    columns = [key.removeprefix("n_") for key in studies[0]]
+    return [Table(f"Studies in {store}", columns, [list(study.values()) for study in studies])]
+
+
+def rubric_report(rubric: Rubric) -> Report:
+    blocks: list[Block] = [Heading(f"{rubric.name}: {rubric.description}" if rubric.description else rubric.name)]
+    for each in rubric.criteria:
+        title = f"{each.name} ({write_scale(each.scale)}, weight {rubric.shares[each.name]:.3g}). {each.description}"
+        levels = [[f"{score:g}", text] for score, text in each.levels]
+        blocks.append(Table(title.strip(), ["score", "meaning"], levels) if levels else Heading(title.strip()))
+    return blocks

@@ -1,0 +1,145 @@
+"""The calculator's result: a summary, two charts, the ranking and the detailed scores."""
+
+from collections.abc import Iterator
+
+from textgauge.errors import counted
+from textgauge.render.blocks import Bars, Block, Cell, Highlighted, Number, Report, Series, Table
+from textgauge.render.records import Record
+from textgauge.reports.scores.scores import preview
+from textgauge.scoring.calculator.results import Calculation
+
+_MOST_BARS = 30
+_MOST_SERIES = 6
+_MODES = {"best": "the best reference", "average": "the average over the references", "individual": "each reference"}
+_AVERAGES = {"macro": "the mean of the rows' scores", "micro": "the rows' counts pooled"}
+
+
+def number(result: Calculation, spec: str, value: float | None) -> Number:
+    return Number(value, result.metrics[spec].scale.percent)
+
+
+def _part(value: float | None) -> Cell:
+    return None if value is None else Number(value, percent=True)
+
+
+def _count(value: float | None) -> Cell:
+    return Number(value, digits=1) if isinstance(value, float) else value
+
+
+def _scale(result: Calculation) -> str:
+    scaled = [spec for spec, metric in result.metrics.items() if metric.scale.percent]
+    return "" if not scaled else " (×100)" if len(scaled) == len(result.metrics) else f" ({', '.join(scaled)} ×100)"
+
+
+def basis(result: Calculation) -> str:
+    """What the summary is of, in a sentence."""
+    text = f"{counted(len(result.candidates), 'candidate')}, {counted(len(result.references), 'reference')}"
+    if len(result.references) > 1:
+        text += f"; a row for {_MODES[result.mode]}"
+    if any(each.n > 1 for each in result.summary.values()):
+        text += f"; {result.average}: {_AVERAGES[result.average]}"
+    return f"{text}. One text gives no interval: to tell systems apart, score a data set."
+
+
+def summary_table(result: Calculation) -> Table:
+    rows: list[list[Cell]] = [
+        [spec, number(result, spec, each.value), _part(each.precision), _part(each.recall)]
+        for spec, each in result.summary.items()
+    ]
+    notes = [basis(result)]
+    if lower := [spec for spec, each in result.summary.items() if not each.higher_is_better]:
+        notes.append(f"Lower is better for {', '.join(lower)}.")
+    notes += [each.signature for each in result.summary.values()]
+    return Table(f"Summary{_scale(result)}", ["metric", "score", "precision", "recall"], rows, notes)
+
+
+def metrics_chart(result: Calculation) -> list[Block]:
+    """Of the metrics that are ratios; a bar for each candidate while that stays readable."""
+    shown = {spec: each for spec, each in result.summary.items() if result.metrics[spec].scale.percent}
+    labels = [
+        result.metrics[spec].name + " (lower is better)" * (not each.higher_is_better) for spec, each in shown.items()
+    ]
+    if len(set(labels)) < len(labels):
+        labels = list(shown)
+    size = len(result.candidates)
+    if 1 < size <= _MOST_SERIES and size * len(shown) <= _MOST_BARS:
+        columns = {f"Candidate {k + 1}": [each.by_candidate[k] for each in shown.values()] for k in range(size)}
+    else:
+        columns = {"": [each.value for each in shown.values()]}
+    series = [Series(name, [Number(value, percent=True) for value in values]) for name, values in columns.items()]
+    return [Bars("The metrics compared (×100)", labels, series, reach=(0, 1))] if shown else []
+
+
+def lengths_chart(result: Calculation) -> Bars:
+    lengths = {
+        f"{side.title().removesuffix('s')} {position}": Number(words, digits=0)
+        for side, counts in result.words.items()
+        for position, words in enumerate(counts, 1)
+    }
+    return Bars("Lengths, in words", list(lengths), [Series("", list(lengths.values()))], reach=(0, 5))
+
+
+def ranking_table(result: Calculation) -> Table:
+    first = result.ranked_by[0]
+    percent = result.metrics[first].scale.percent
+    rows: list[list[Cell]] = [
+        [
+            each.rank,
+            each.candidate,
+            Number(each.value, percent, best=each.rank == 1),
+            Number(each.from_best, percent, signed=each.rank != 1),
+            preview(result.candidates[each.candidate - 1]),
+        ]
+        for each in result.ranking
+    ]
+    value = "average F1" if len(result.ranked_by) > 1 else first
+    notes = [f"The mean of the F-measures {', '.join(result.ranked_by)}."] * (len(result.ranked_by) > 1)
+    return Table(f"Ranking{' (×100)' * percent}", ["rank", "candidate", value, "from best", "preview"], rows, notes)
+
+
+def rows_table(result: Calculation) -> Table:
+    joined = "average" if result.mode == "average" else "all"
+    rows: list[list[Cell]] = [
+        [
+            f"Candidate {row.candidate}",
+            str(row.reference or joined),
+            row.metric,
+            *map(_part, (row.precision, row.recall)),
+            number(result, row.metric, row.value),
+            *map(_count, (row.matches, row.candidate_units, row.reference_units)),
+        ]
+        for row in result.rows
+    ]
+    names = {metric.name for metric in result.metrics.values()}
+    notes = [
+        "The counts of BLEU are of single words, and those of chrF of single characters; both use longer n-grams too."
+    ]
+    columns = ["candidate", "reference", "metric", "precision", "recall", "F1 or score"]
+    return Table(
+        f"Detailed scores{_scale(result)}",
+        [*columns, "matches", "candidate units", "reference units"],
+        rows,
+        notes * bool(names & {"bleu", "chrf", "chrf++"}),
+        keys=list(map(str, range(len(rows)))),
+    )
+
+
+def calculation_report(result: Calculation) -> Report:
+    ranking = [ranking_table(result)] * (len(result.candidates) > 1)
+    return [summary_table(result), *metrics_chart(result), *ranking, rows_table(result), lengths_chart(result)]
+
+
+def calculation_texts(result: Calculation) -> Iterator[Block]:
+    for side, texts in (("Candidate", result.candidates), ("Reference", result.references)):
+        yield from (Highlighted(f"{side} {position}", text) for position, text in enumerate(texts, 1))
+
+
+def calculation_records(result: Calculation) -> Iterator[Record]:
+    """A record for each row, with its texts and settings."""
+    for row in result.rows:
+        yield vars(row) | {
+            "mode": result.mode,
+            "signature": result.summary[row.metric].signature,
+            "candidate_text": result.candidates[row.candidate - 1],
+            "reference_text": row.reference and result.references[row.reference - 1],
+        }

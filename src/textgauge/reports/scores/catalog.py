@@ -1,0 +1,47 @@
+"""The list of metrics, and one metric's page."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from textgauge.core.catalog import Description
+from textgauge.render.blocks import Heading, Report, Table
+from textgauge.render.records import Record
+
+_WIDTH = 100
+
+
+def list_report(described: Sequence[Description]) -> Report:
+    rows = [[each.name, each.traits.kind.name, each.summary] for each in described]
+    note = "`textgauge metrics NAME` shows a metric's formula and options."
+    return [Table("", ["name", "input", "what it measures"], rows, [note])]
+
+
+def metric_report(metric: Description) -> Report:
+    kind = metric.traits.kind
+    lines = [*metric.paragraphs, f"Prediction: {kind.prediction}. Reference: {kind.reference}."]
+    if metric.traits.parts:
+        lines.append(f"Parts that part= can choose: {', '.join(metric.traits.parts)}.")
+    rows = [[each.name, metric.default(each), each.accepts, each.help] for each in metric.options]
+    return [
+        Heading(f"{metric.name}: {metric.summary}"),
+        "\n".join(textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in lines),
+        Table(
+            "",
+            ["option", "default", "takes", "meaning"],
+            rows,
+            [f"Write {metric.name}:option=value,option=value."],
+        ),
+    ]
+
+
+def records(described: Sequence[Description]) -> Iterator[Record]:
+    for each in described:
+        scale = each.traits.scale
+        yield {
+            "name": each.name,
+            "input": each.traits.kind.name,
+            "low": scale.low,
+            "high": scale.high,
+            "higher_is_better": scale.higher_is_better,
+            "summary": each.summary,
+        }

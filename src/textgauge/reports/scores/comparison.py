@@ -1,0 +1,121 @@
+"""A comparison of systems."""
+
+from collections.abc import Iterator, Mapping
+
+from textgauge.core.to_json import write_level
+from textgauge.render.blocks import Block, Cell, Number, Report, Table
+from textgauge.render.records import Record
+from textgauge.reports.estimates import p_cell
+from textgauge.reports.scores.charts import delta, difference_charts, score_charts, slice_difference_charts
+from textgauge.reports.scores.scores import preview, ranking_table, scale_note, score_record, systems_table
+from textgauge.scoring.comparison import Comparison
+from textgauge.scoring.difference import Difference
+from textgauge.scoring.system import System
+from textgauge.stats.significance import POWER
+
+_MOVERS = 3
+_TESTS = {"bootstrap": "paired bootstrap", "randomization": "approximate randomisation"}
+
+
+def paper_table(comparison: Comparison) -> Table:
+    """Systems by metrics, with significant differences from the baseline marked."""
+    marks = {(each.system_name, each.spec): "*" for each in comparison.differences if each.verdict != "cannot tell"}
+    note = (
+        f"* Differs from the baseline, {comparison.baseline}: p ≤ {1 - comparison.level:.3g}, {_TESTS[comparison.test]}"
+    )
+    note += ", with Holm's correction." if len(comparison) > 1 else "."
+    return systems_table(comparison.scores, comparison.level, list(comparison.scores), marks, [note])
+
+
+def _columns(comparison: Comparison) -> list[str]:
+    holm = ["p (Holm)"] * (len(comparison) > 1)
+    return ["system", "metric", "difference", "p", *holm, "wins", "ties", "losses", "detectable", "verdict"]
+
+
+def _row(comparison: Comparison, each: Difference) -> list[Cell]:
+    percent = each.system.metric.scale.percent
+    return [
+        each.system_name,
+        each.spec,
+        delta(each),
+        p_cell(each.p_value),
+        *[p_cell(each.p_adjusted)] * (len(comparison) > 1),
+        each.wins,
+        each.ties,
+        each.losses,
+        None if each.detectable is None else Number(each.detectable, percent),
+        each.verdict,
+    ]
+
+
+def _differences_table(comparison: Comparison) -> Table:
+    scale = scale_note(comparison.scores[comparison.baseline])
+    title = ", ".join(
+        filter(None, [f"Against {comparison.baseline}", scale, f"{write_level(comparison.level)} intervals"])
+    )
+    note = f"Detectable: the smallest true difference that a test set like this finds {write_level(POWER)} of the time."
+    return Table(title, _columns(comparison), [_row(comparison, each) for each in comparison.differences], [note])
+
+
+def _slices(comparison: Comparison) -> Iterator[Block]:
+    for field, groups in comparison.slices.items():
+        rows: list[list[Cell]] = [
+            [str(value), each.n_paired, *_row(comparison, each)]
+            for value, sliced in groups.items()
+            for each in sliced.differences
+        ]
+        note = "These p-values are not corrected for the number of slices, so take a single one as a lead."
+        yield from slice_difference_charts(comparison, field)
+        yield Table(f"By {field}", [field, "n", *_columns(comparison)], rows, [note])
+
+
+def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: Difference) -> Table:
+    metric = each.system.metric
+    before, after = (
+        systems[name].examples(metric.traits.kind).predictions for name in (comparison.baseline, each.system_name)
+    )
+    rows: list[list[Cell]] = [
+        [
+            str(mover.label),
+            *(Number(value, metric.scale.percent) for value in (mover.baseline, mover.system)),
+            Number(mover.delta, metric.scale.percent, signed=True),
+            preview(before[mover.index]),
+            preview(after[mover.index]),
+        ]
+        for mover in [*each.most_improved(_MOVERS), *reversed(each.most_worsened(_MOVERS))]
+    ]
+    columns = [each.system.places.noun, "before", "after", "change", comparison.baseline, each.system_name]
+    return Table(f"Moved most: {each.system_name}, {each.spec}{' ×100' * metric.scale.percent}", columns, rows)
+
+
+def comparison_report(comparison: Comparison, systems: Mapping[str, System], digits: int | None = None) -> Report:
+    blocks: list[Block] = [paper_table(comparison), *score_charts(comparison.scores, comparison.level)]
+    if len(comparison) > 1:
+        blocks.append(ranking_table(comparison.ranking, comparison.scores))
+    blocks += [_differences_table(comparison), *difference_charts(comparison), *_slices(comparison)]
+    # Under the first metric only; the JSON has them all.
+    movers = (_movers_table(comparison, systems, next(iter(each.values()))) for each in comparison.values())
+    blocks += [table for table in movers if table.rows]
+    return [*blocks, "\n".join(each.sentence(percent=True, digits=digits) for each in comparison.differences)]
+
+
+def comparison_records(comparison: Comparison) -> Iterator[Record]:
+    """A record per system, slice and metric; the baseline's have no difference."""
+    slices = [(field, value, each) for field, groups in comparison.slices.items() for value, each in groups.items()]
+    for field, value, part in [(None, None, comparison), *slices]:
+        for name, evaluation in part.scores.items():
+            for spec, score in evaluation.items():
+                record = {"system": name, "metric": spec, **score_record(score, part.level), "baseline": part.baseline}
+                if slices:
+                    record |= {"by": field, "slice": value}
+                yield (
+                    record
+                    | {"signature": score.signature}
+                    | (_difference_record(part[name][spec]) if name in part else {})
+                )
+
+
+def _difference_record(each: Difference) -> dict[str, object]:
+    low, high = each.interval() or (None, None)
+    names = ("test", "p_value", "p_adjusted", "n_paired", "wins", "ties", "losses", "detectable", "verdict")
+    return {"delta": each.delta, "delta_low": low, "delta_high": high} | {name: getattr(each, name) for name in names}

@@ -1,0 +1,134 @@
+"""A system's examples under one metric, in the order in which someone wants to look at them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from textgauge.arrays import Indices
+from textgauge.core.examples import Examples
+from textgauge.core.score import Score
+from textgauge.core.text_input import TEXT
+from textgauge.core.to_json import defined, write_number
+from textgauge.errors import ExampleError, InputError
+from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table
+from textgauge.reports.scores.explanation import explanation_report
+from textgauge.scoring.difference import Difference
+from textgauge.scoring.explanation import Explanation, explain
+from textgauge.scoring.settled import as_settled
+
+Order = Literal["worst", "best", "worsened", "improved", "unscored", "file"]
+
+_PREVIEW = 160
+_ITEMS = 60
+_NO_OWN_SCORE = "the metric is undefined for this example alone"
+
+
+def _spelled(value: Any, most: int | None = None) -> str:
+    """A prediction or a reference of any kind as text. Of a list or an object, the first `most` items."""
+    if isinstance(value, dict):
+        pairs = list(value.items())
+        if len(pairs) > 10 and all(isinstance(each, int | float) for each in value.values()):
+            pairs.sort(key=lambda pair: pair[1], reverse=True)  # a run or its judgments: the top ids say more
+        return ", ".join(f"{key}: {_spelled(each, most)}" for key, each in pairs[:most])
+    if isinstance(value, list | tuple):
+        return " | ".join(_spelled(each, most) for each in value[:most])
+    return "(none)" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _preview(value: Any) -> str:
+    whole = _spelled(value, _ITEMS)
+    text = " ".join(whole[: 2 * _PREVIEW].split())
+    return f"{text[:_PREVIEW]}…" if len(text) > _PREVIEW or len(whole) > 2 * _PREVIEW else text or "(empty)"
+
+
+@dataclass(frozen=True)
+class ExampleList:
+    spec: str
+    score: Score
+    examples: Examples
+    baseline: "ExampleList | None" = None
+    difference: Difference | None = None  # from the baseline
+
+    def ordered(self, order: Order, within: Indices | None = None) -> Indices:
+        """Worst and best follow the metric's direction. Ties keep the file's order; those without a score come last."""
+        if order in ("worsened", "improved"):
+            if self.difference is None:
+                fix = "choose a baseline, and a system other than it."
+                raise InputError("there is no baseline to hold this system against.", place="order", fix=fix)
+            movers = self.difference.most_worsened if order == "worsened" else self.difference.most_improved
+            indices = np.array([each.index for each in movers(self.score.n)], np.intp)
+        elif order == "unscored":
+            indices = np.flatnonzero(~self.score.statistics.rows.scored)
+        elif order == "file":
+            indices = np.arange(self.score.n)
+        else:
+            sign = 1 if self.score.higher_is_better == (order == "worst") else -1
+            indices = np.argsort(sign * self.score.example_values, kind="stable")
+        return indices if within is None else indices[np.isin(indices, within)]
+
+    def record(self, index: int) -> dict[str, Any]:
+        value, examples = defined(float(self.score.example_values[index])), self.examples
+        columns = {"reference": examples.references, "input": examples.inputs, "context": examples.contexts}
+        record = {
+            "index": index,
+            "label": self.score.places.label(index),
+            "value": value,
+            "unscored": self.score.statistics.rows.unscored.get(index),
+            "prediction": examples.predictions[index],
+            **{name: column[index] if column else None for name, column in columns.items()},
+        }
+        if self.baseline:
+            before = self.baseline.record(index)
+            record["baseline"] = {key: before[key] for key in ("value", "unscored", "prediction")}
+            record["delta"] = None if None in (value, before["value"]) else defined(value - before["value"])
+        return record
+
+    def table(self, records: Sequence[dict[str, Any]]) -> Table:
+        percent = self.score.metric.scale.percent
+
+        def cells(record: dict[str, Any]) -> dict[str, Cell]:
+            row: dict[str, Cell] = {self.score.places.noun: str(record["label"])}
+            row[f"score{' ×100' * percent}"] = Number(record["value"], percent)
+            if self.baseline:
+                row["baseline"] = Number(record["baseline"]["value"], percent)
+                row["change"] = Number(record["delta"], percent, signed=bool(record["delta"]))
+            if any(each["value"] is None for each in records):
+                row["why no score"] = record["unscored"] or _NO_OWN_SCORE * (record["value"] is None)
+            sides = ["prediction", *["reference"] * bool(self.examples.references)]
+            if self.examples.inputs and self.score.metric.traits.kind is not TEXT:  # a label says little without it
+                sides.append("input")
+            return row | {side: _preview(record[side]) for side in sides}
+
+        rows = list(map(cells, records))
+        keys = [str(record["index"]) for record in records]
+        return Table("", list(rows[0]), [list(row.values()) for row in rows], keys=keys)
+
+    def explained(self, index: int) -> Explanation | str:
+        """Under the metric as the whole data set settled it (labels, tag scheme, idf); or why there is none."""
+        record, metric = self.record(index), self.score.metric
+        if record["unscored"]:
+            return f"Not scored: {record['unscored']}."
+        given = {name: record[name] for name in ("input", "context")}
+        try:
+            return explain(metric, *as_settled(metric.traits.kind, self.examples, index), **given)
+        except ExampleError as error:
+            return f"This example is scored with the others, but cannot be explained alone: {error.cause}"
+
+    def report(self, index: int, explanation: Explanation | str) -> Report:
+        record = self.record(index)
+
+        def texts(*names: str) -> list[Block]:
+            return [Highlighted(name, _spelled(record[name])) for name in names if record[name] is not None]
+
+        if isinstance(explanation, str):
+            return [explanation, *texts("input", "prediction", "reference", "context")]
+        heading, *rest = explanation_report(explanation)
+        blocks = [heading, *texts("input")]
+        listed, again = record["value"], explanation.value
+        if listed is not None and (again is None or not np.isclose(listed, again)):  # a judge may change its mind
+            blocks.append(f"The list has {write_number(listed)}: scored again, this example came out otherwise.")
+        if not explanation.references:
+            blocks += texts(*["prediction"] * (not explanation.prediction), "reference")
+        return [*blocks, *rest[:-1], *texts("context"), rest[-1]]

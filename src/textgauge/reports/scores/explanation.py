@@ -1,0 +1,106 @@
+"""An explanation: both texts with their matches marked, the counts, and the sum."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from textgauge.core.explanation import Against, Listing, Match, Step
+from textgauge.core.to_json import write_number
+from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Number, Report, Table
+from textgauge.render.records import Record
+from textgauge.scoring.explanation import Explanation
+
+_LISTED_UNITS = 12
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, float):
+        if 0 < abs(value) < 1e-3:
+            return f"{value:.2e}"
+        return int(value) if value.is_integer() and abs(value) > 1 else Number(value, digits=4)
+    return value if value is None or type(value) is int else str(value)
+
+
+def _listing(listing: Listing) -> Table:
+    return Table(listing.title, listing.columns, [list(map(_cell, row)) for row in listing.rows])
+
+
+def steps_block(steps: Sequence[Step], noun: str) -> list[Block]:
+    """The sum, calling the prediction by `noun`."""
+    return ["\n".join(map(str, steps)).replace("prediction", noun)] if steps else []
+
+
+def _marked(matches: Sequence[Match]) -> list[Match]:
+    """Single characters match almost anywhere, so chrF marks its longest character n-grams that match."""
+    kinds = [match.kind for match in matches if match.kind.startswith("character")]
+    return [match for match in matches if not kinds or match.kind == kinds[-1]]
+
+
+def _units(matches: Sequence[Match], listed: int) -> Table:
+    by_kind: dict[str, list[str]] = {}
+    for match in matches:
+        by_kind.setdefault(match.kind, []).append(
+            match.unit if match.weight is None else f"{match.unit} ({match.weight:.3f})"
+        )
+    rows: list[list[Cell]] = []
+    for kind, units in by_kind.items():
+        more = f" and {len(units) - listed} more (all are in the JSON)" * (len(units) > listed)
+        rows.append([kind, " | ".join(units[:listed]) + more])
+    return Table("", ["matched", ""], rows)
+
+
+def _against(explanation: Explanation, against: Against, listed: int, noun: str) -> Iterator[Block]:
+    marked = _marked(against.matches)
+    yield Highlighted(noun, explanation.prediction, [span for each in marked for span in each.prediction])
+    yield Highlighted("reference", against.reference, [span for each in marked for span in each.reference])
+    if len(marked) < len(against.matches):
+        yield f"Marked: each {marked[0].kind} that matches."
+    if against.counts:
+        rows = [
+            [each.kind, *map(_count, (each.matches, each.prediction_units, each.reference_units))]
+            for each in against.counts
+        ]
+        yield Table("", ["unit", "matches", f"in {noun}", "in reference"], rows)
+    if against.matches:
+        yield _units(against.matches, listed)
+    yield from map(_listing, against.listings)
+    yield from steps_block(against.steps, noun)
+
+
+def _count(number: float) -> Cell:
+    return Number(number, digits=4 if number % 1 else 0)
+
+
+def explanation_report(explanation: Explanation, listed: int = _LISTED_UNITS, noun: str = "prediction") -> Report:
+    value = explanation.value
+    scaled = (
+        f" ({write_number(100 * value, 1)} in tables)" if value is not None and explanation.metric.scale.percent else ""
+    )
+    blocks: list[Block] = [Heading(f"{explanation.metric} = {write_number(value)}{scaled}")]
+    several = len(explanation.references) > 1
+    for position, against in enumerate(explanation.references, 1):
+        if several:
+            blocks.append(
+                Heading(
+                    f"Against reference {position} alone: {explanation.metric.name} = {write_number(against.value)}"
+                )
+            )
+        blocks += _against(explanation, against, listed, noun)
+    if not explanation.references and explanation.prediction:
+        blocks.append(Highlighted(noun, explanation.prediction))
+    elif several and explanation.joining_steps:
+        blocks.append(Heading("Against all the references"))
+    blocks += [*map(_listing, explanation.listings), *steps_block(explanation.joining_steps, noun)]
+    if not (explanation.references or explanation.joining_steps) and explanation.parts:
+        blocks.append(Table("", ["part", "value"], [[name, _cell(part)] for name, part in explanation.parts.items()]))
+    return [*blocks, explanation.signature]
+
+
+def explanation_records(explanation: Explanation) -> Iterator[Record]:
+    """A record per reference and kind of unit."""
+    common = {"metric": str(explanation.metric), "value": explanation.value}
+    for position, against in enumerate(explanation.references, 1):
+        alone = {**common, "reference": position, "value_against_reference": against.value}
+        for counts in [vars(count) for count in against.counts] or [{}]:
+            yield alone | counts | {"signature": explanation.signature}
+    if not explanation.references:
+        yield common | {"signature": explanation.signature}

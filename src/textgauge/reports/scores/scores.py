@@ -1,0 +1,230 @@
+"""The scores of one system or several."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from textgauge.core.score import Score, prepare_intervals
+from textgauge.core.to_json import write_level
+from textgauge.errors import counted
+from textgauge.render.blocks import Block, Cell, Number, Report, Table
+from textgauge.render.records import Record
+from textgauge.reports.scores.charts import number, score_charts, slice_charts
+from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.ranking import Ranking, rank
+from textgauge.stats.intervals import FEW_UNITS
+
+Evaluations = Mapping[str, Evaluation]
+Marks = Mapping[tuple[str, str], str]  # by system and spec
+
+_PREVIEW = 48
+_SLICE_NOTES = 6
+_ROUGH = f"Intervals from under {FEW_UNITS} examples or clusters are rough."
+
+
+def preview(value: object) -> str:
+    text = " ".join(str(value).split())
+    return text if len(text) <= _PREVIEW else f"{text[: _PREVIEW - 1]}…"
+
+
+def scale_note(evaluation: Evaluation) -> str:
+    """Says which metrics are shown times 100."""
+    scaled = [spec for spec, score in evaluation.items() if score.metric.scale.percent]
+    return "" if not scaled else "scores ×100" if len(scaled) == len(evaluation) else f"{', '.join(scaled)} ×100"
+
+
+def title(subject: str, evaluation: Evaluation, level: float) -> str:
+    score = next(iter(evaluation.values()))
+    size = counted(evaluation.n, "example")
+    if score.clusters is not None:
+        size += f" in {counted(len(set(score.clusters.tolist())), 'cluster')}"
+    return f"{subject}: " + ", ".join(
+        filter(None, [size, scale_note(evaluation), f"{write_level(level)} intervals in brackets"])
+    )
+
+
+def signatures(evaluations: Evaluations) -> list[str]:
+    return list(dict.fromkeys(score.signature for each in evaluations.values() for score in each.values()))
+
+
+def _notes(evaluations: Evaluations) -> list[str]:
+    scores = [(name, spec, score) for name, each in evaluations.items() for spec, score in each.items()]
+    notes = [f"{spec}, {name}: {score.n_scored} of {score.n} scored." for name, spec, score in scores if score.unscored]
+    if lower := list(dict.fromkeys(spec for _, spec, score in scores if not score.higher_is_better)):
+        notes.append(f"Lower is better for {', '.join(lower)}.")
+    if any(1 < score.units.count < FEW_UNITS for _, _, score in scores):
+        notes.append(_ROUGH)
+    if any((interval := score.interval()) and interval[0] == interval[1] for _, _, score in scores):
+        notes.append("An interval has no width when no resample differs. That does not make the score certain.")
+    return notes
+
+
+def _summary(score: Score) -> str:
+    """The parts that fit on a line."""
+
+    def spell(name: str, value: Any) -> str:
+        scale = score.metric.selectable_parts.get(name)
+        return Number(value, scale.percent if scale else score.metric.scale.percent).figure(None)
+
+    if "majority_class" in score.parts:
+        return f"baseline {spell('', score.parts['baseline'])} (always {preview(score.parts['majority_class'])})"
+    own = (score.metric.part, score.metric.name)
+    shown = {name: score.parts.get(name) for name in score.metric.selectable_parts if name not in own}
+    if score.parts.get("n_unanswerable") == 0:
+        shown.pop("answerable", None)  # it is the value again
+    if "aligned_accuracy" in score.metric.selectable_parts and "other_tokens" not in score.flagged:
+        shown = {}  # and so are all of these, while the tokens are the reference's
+    pieces = [f"{name.replace('_', ' ')} {spell(name, value)}" for name, value in shown.items() if value is not None]
+    if "precisions" in score.parts:
+        pieces.insert(0, "precisions " + "/".join(spell("", each) for each in score.parts["precisions"]))
+    return ", ".join(pieces)
+
+
+def _single_table(name: str, evaluation: Evaluation, level: float) -> Table:
+    rows: list[list[Cell]] = [[spec, number(score, level), _summary(score)] for spec, score in evaluation.items()]
+    notes = [*_notes({name: evaluation}), *signatures({name: evaluation})]
+    return Table(title(name, evaluation, level), ["metric", "score", "parts"], rows, notes)
+
+
+def systems_table(
+    evaluations: Evaluations, level: float, order: Sequence[str], marks: Marks, notes: Sequence[str] = ()
+) -> Table:
+    """Systems by metrics, with the best of each metric in bold."""
+    first = next(iter(evaluations.values()))
+
+    def cell(name: str, spec: str) -> Number:
+        score = evaluations[name][spec]
+        values = [value for each in evaluations.values() if (value := each[spec].value) is not None]
+        best = (max if score.higher_is_better else min)(values, default=None)
+        return number(score, level, best=best is not None and score.value == best, mark=marks.get((name, spec), ""))
+
+    rows: list[list[Cell]] = [[name, *(cell(name, spec) for spec in first)] for name in order]
+    baselines = [
+        f"Always predicting {preview(score.parts['majority_class'])} has {spec} {100 * score.parts['baseline']:.1f}."
+        for spec, score in first.items()
+        if "majority_class" in score.parts
+    ]
+    all_notes = [*notes, *baselines, *_notes(evaluations), *signatures(evaluations)]
+    return Table(title(counted(len(order), "system"), first, level), ["system", *first], rows, all_notes)
+
+
+def _ranges(ranks: list[int]) -> str:
+    """
+    >>> _ranges([2, 3, 4, 7])
+    'ranks 2-4, 7'
+    """
+    runs = ([rank for _, rank in run] for _, run in groupby(enumerate(sorted(set(ranks))), lambda x: x[1] - x[0]))
+    return "ranks " + ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def ranking_table(ranking: Ranking, evaluations: Evaluations) -> Table:
+    percent = next(iter(evaluations.values()))[ranking.specs[0]].metric.scale.percent
+    ranks = {each.name: each.rank for each in ranking.standings}
+    rows: list[list[Cell]] = [
+        [
+            each.rank,
+            each.name,
+            Number(each.mean, percent),
+            Number(each.from_best, percent, signed=bool(each.from_best)),
+            _ranges([ranks[name] or 0 for name in each.tied_with])
+            if len(each.tied_with) > 3
+            else ", ".join(each.tied_with) or "none",
+        ]
+        for each in ranking.standings
+    ]
+    basis = ranking.specs[0] if len(ranking.specs) == 1 else f"the mean of {', '.join(ranking.specs)}"
+    pairs = len(rows) * (len(rows) - 1) // 2
+    note = f"Tied: a paired bootstrap cannot separate them at {write_level(ranking.level)}"
+    note += f", with Holm's correction over all {pairs} pairs." if pairs > 1 else "."
+    columns = ["rank", "system", "mean", "from best", "tied with"]
+    return Table(f"Ranking by {basis}{' (×100)' * percent}", columns, rows, [note])
+
+
+def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
+    first = next(iter(evaluations.values()))
+    several = len(evaluations) > 1
+    for field in first.slices:
+        entries = [
+            (str(value), name, sliced)
+            for name, each in evaluations.items()
+            for value, sliced in each.slices[field].items()
+        ]
+        entries.sort(key=lambda entry: _natural(entry[0]))
+        prepare_intervals(score for _, _, sliced in entries for score in sliced.values())
+        rows: list[list[Cell]] = [
+            [value, *[name] * several, sliced.n, *(number(score, level) for score in sliced.values())]
+            for value, name, sliced in entries
+        ]
+        notes = [_ROUGH] * any(1 < score.units.count < FEW_UNITS for _, _, each in entries for score in each.values())
+        notes += [
+            f"{value}: {message}"
+            for value, name, each in entries
+            for score in each.values()
+            for message in score.cautions
+            if message not in evaluations[name].warnings
+        ]
+        notes = list(dict.fromkeys(notes))
+        if len(notes) > _SLICE_NOTES:
+            notes[_SLICE_NOTES:] = [f"{len(notes) - _SLICE_NOTES} more warnings about slices are in --format json."]
+        heading = ", ".join(filter(None, [f"By {field}", scale_note(first)]))
+        yield Table(heading, [field, *["system"] * several, "n", *first], rows, notes)
+
+
+def _natural(value: str) -> tuple[bool, int, str]:
+    """Numbers by their size, then words."""
+    return not value.isdecimal(), len(value) if value.isdecimal() else 0, value.casefold()
+
+
+def scores_report(evaluations: Evaluations, level: float) -> Report:
+    prepare_intervals(score for each in evaluations.values() for score in each.values())
+    blocks: list[Block]
+    ranked = evaluations
+    if len(evaluations) == 1:
+        blocks = [_single_table(*next(iter(evaluations.items())), level), *score_charts(evaluations, level)]
+    else:
+        ranking = rank(evaluations, level)
+        leaders = {spec: rank(evaluations, level, spec).standings[0] for spec in next(iter(evaluations.values()))}
+        tied = {(name, spec): "†" for spec, leader in leaders.items() for name in leader.tied_with}
+        notes = [
+            f"† Not significantly different from the best at {write_level(level)} (paired bootstrap, Holm)."
+        ] * bool(tied)
+        order = [each.name for each in ranking.standings]
+        ranked = {name: evaluations[name] for name in order}
+        blocks = [systems_table(evaluations, level, order, tied, notes), *score_charts(ranked, level)]
+        blocks.append(ranking_table(ranking, evaluations))
+    for field, table in zip(next(iter(evaluations.values())).slices, slice_tables(evaluations, level), strict=True):
+        values = dict.fromkeys(value for each in evaluations.values() for value in each.slices[field])
+        blocks += [*slice_charts(ranked, field, sorted(values, key=lambda x: _natural(str(x))), level), table]
+    return blocks
+
+
+def scores_data(evaluations: Evaluations, level: float, warnings: Sequence[str]) -> dict[str, Any]:
+    ranking = {"ranking": rank(evaluations, level).to_dict()} if len(evaluations) > 1 else {}
+    systems = [{"name": name, **each.to_dict(level)} for name, each in evaluations.items()]
+    return {"format": "textgauge.scores/1", "warnings": list(warnings), "systems": systems, **ranking}
+
+
+def score_record(score: Score, level: float) -> Record:
+    low, high = score.interval(level) or (None, None)
+    return {"value": score.value, "low": low, "high": high, "level": level, "n": score.n, "n_scored": score.n_scored}
+
+
+def scores_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
+    """A record per system, slice and metric."""
+    standings = {each.name: each for each in rank(evaluations, level).standings} if len(evaluations) > 1 else {}
+    for name, evaluation in evaluations.items():
+        slices = [(field, value, each) for field, groups in evaluation.slices.items() for value, each in groups.items()]
+        for field, value, each in [(None, None, evaluation), *slices]:
+            for spec, score in each.items():
+                record = {"system": name, "metric": spec, **score_record(score, level)}
+                if slices:
+                    record |= {"by": field, "slice": value}
+                if standings and each is evaluation:
+                    standing = standings[name]
+                    record |= {
+                        "rank": standing.rank,
+                        "mean": standing.mean,
+                        "from_best": standing.from_best,
+                        "tied_with": standing.tied_with,
+                    }
+                yield record | {"signature": score.signature}

@@ -1,0 +1,170 @@
+"""The full report of a task: scores by class, the confusion matrix, and the errors."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from textgauge.core.examples import Examples
+from textgauge.core.score import Score
+from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table
+from textgauge.reports import plots
+from textgauge.reports.scores.scores import preview
+from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.system import System
+
+_WIDEST_MATRIX = 25
+_LONGEST_TABLE = 100
+_WIDEST_HEADER = 100
+_WORST = 5
+_COUNTS = ("support", "predicted", "correct")
+_TABLES = {"per_class": "class", "per_type": "type", "per_field": "field"}
+
+
+def _name(label: object) -> str:
+    return "(none)" if label is None else str(label) or '""'
+
+
+def _by_class(spec: str, noun: str, table: Mapping[Any, Mapping[str, Any]]) -> Table:
+    notes = []
+    if len(table) > _LONGEST_TABLE:
+        notes = [f"The {_LONGEST_TABLE} commonest of {len(table)}; --format json has them all."]
+        table = dict(sorted(table.items(), key=lambda item: -item[1]["support"])[:_LONGEST_TABLE])
+    columns = list(next(iter(table.values())))
+
+    def cell(column: str, value: Any) -> Cell:
+        return Number(value, percent=True) if column not in _COUNTS else Number(value, digits=1) if value % 1 else value
+
+    rows: list[list[Cell]] = [[_name(label), *(cell(x, row[x]) for x in columns)] for label, row in table.items()]
+    return Table(f"Per {noun}: {spec}, scores ×100", [noun, *columns], rows, notes)
+
+
+def _confusion(parts: Mapping[str, Any]) -> Table:
+    confusion = parts["confusion"]
+    names = list(map(_name, confusion["labels"]))
+    if len(names) > _WIDEST_MATRIX:
+        errors = confusion["commonest_errors"]
+        rows: list[list[Cell]] = [[_name(x["reference"]), _name(x["prediction"]), x["count"]] for x in errors]
+        notes = ["--format json has the whole matrix."] * (confusion["matrix"] is not None)
+        return Table(f"The commonest confusions among {len(names)} labels", ["gold", "predicted", "count"], rows, notes)
+    headings = names
+    if sum(map(len, names)) > _WIDEST_HEADER:  # too wide for a window, so the columns go by number
+        headings = [f"#{k}" for k in range(1, len(names) + 1)]
+        names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
+    rows = [[name, *counts] for name, counts in zip(names, confusion["matrix"], strict=True)]
+    notes = ["Entities that overlap are paired here, so the diagonal includes wrong boundaries."] * ("errors" in parts)
+    drawn = not notes and plots.is_drawn_whole(names, confusion["matrix"])
+    return Table("Confusion matrix: gold in rows, predicted in columns", ["gold", *headings], rows, notes, drawn=drawn)
+
+
+def _confusion_chart(confusion: Mapping[str, Any]) -> list[Heatmap]:
+    names, matrix = list(map(_name, confusion["labels"])), confusion["matrix"]
+    return plots.confusion("Confusion matrix", names, matrix, "gold", "predicted") if matrix else []
+
+
+def _reliability(bins: list[Mapping[str, Any]]) -> list[Lines]:
+    filled = [x for x in bins if x["n"]]
+    series = [
+        Series(name, [Number(x[key], True) for x in filled])
+        for name, key in (("accuracy ×100", "accuracy"), ("if perfectly calibrated", "confidence"))
+    ]
+    positions = [x["confidence"] for x in filled]
+    labels = [f"{100 * each:.0f}" for each in positions]
+    notes = ["Where accuracy is the lower line, the system is too sure. A bin with few examples says little."]
+    across = "mean confidence of the bin ×100"
+    return [Lines("Reliability", labels, series, "", positions, (0, 1), notes, across)] if len(filled) > 1 else []
+
+
+def _outcomes(spec: str, parts: Mapping[str, Any]) -> Table:
+    counts = {"correct": parts["correct"], **parts["errors"]}
+    rows: list[list[Cell]] = [[name.replace("_", " "), count] for name, count in counts.items()]
+    return Table(
+        f"Errors: {spec}, {parts['support']} gold and {parts['predicted']} predicted", ["outcome", "count"], rows
+    )
+
+
+def _calibration(bins: list[Mapping[str, Any]]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            f"{100 * x['low']:.1f}-{100 * x['high']:.1f}",
+            x["n"],
+            *(Number(x[k], True) for k in ("confidence", "accuracy")),
+        ]
+        for x in bins
+    ]
+    return Table("Calibration of the top class, ×100", ["bin", "n", "confidence", "accuracy"], rows)
+
+
+def _answerable(scores: Mapping[str, Score]) -> Table:
+    parts = next(iter(scores.values())).parts
+    rows: list[list[Cell]] = [
+        [group, parts[f"n_{group}"], *(Number(score.parts[group], percent=True) for score in scores.values())]
+        for group in ("answerable", "unanswerable")
+    ]
+    note = f"The system said that there is no answer {parts['n_abstained']} times."
+    return Table("By kind of question, scores ×100", ["question", "n", *scores], rows, [note])
+
+
+def _choices(score: Score) -> Table:
+    right, none = map(int, score.totals())
+    rows: list[list[Cell]] = [["correct", right], ["wrong choice", score.n - right - none], ["no choice", none]]
+    return Table("Replies", ["outcome", "count"], rows)
+
+
+def _worst(spec: str, score: Score, examples: Examples) -> Table:
+    percent = score.metric.scale.percent
+    sides = {"prediction": examples.predictions} | ({"reference": examples.references} if examples.references else {})
+    rows: list[list[Cell]] = [
+        [str(score.places.label(i)), Number(value, percent), *(_shown(x[i]) for x in sides.values())]
+        for i, value in score.lowest()
+    ]
+    return Table(f"The worst examples: {spec}{' ×100' * percent}", [score.places.noun, "score", *sides], rows)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict) and all(isinstance(each, int | float) for each in value.values()) and len(value) > 10:
+        value = sorted(value, key=value.__getitem__, reverse=True)  # a run or its judgments: the top ids say more
+    if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
+        value = " | ".join(dict.fromkeys(value))
+    return "(none)" if value is None else preview(value) or '""'
+
+
+def _tagging_errors(spec: str, score: Score, examples: Examples) -> Table:
+    """A sentence's tags are mostly right, so the wrong ones are listed instead."""
+    rows: list[list[Cell]] = []
+    for index, _ in score.lowest():
+        account = score.metric.whole().account(examples.take([index]))
+        for listing in account.references[0].listings if account else ():
+            wrong = [row[:2] for row in listing.rows if "correct" not in row[2:]]
+            rows += [[str(score.places.label(index)), *map(preview, row)] for row in wrong[:_WORST]]
+    return Table(f"Errors in the worst sentences: {spec}", [score.places.noun, "predicted", "gold"], rows)
+
+
+def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
+    def having(part: str) -> dict[str, Score]:
+        return {spec: score for spec, score in evaluation.items() if score.parts.get(part)}
+
+    for part, noun in _TABLES.items():
+        # An F-score's table follows its beta and zero_division; a curve's table has other columns.
+        for spec, score in sorted(having(part).items(), key=lambda item: item[1].metric.name != "f1")[:1]:
+            yield _by_class(spec, noun, score.parts[part])
+    yield from [_outcomes(spec, score.parts) for spec, score in having("errors").items()][:1]
+    for score in list(having("confusion").values())[:1]:
+        yield from _confusion_chart(score.parts["confusion"])
+        yield _confusion(score.parts)
+    for score in having("bins").values():
+        yield from _reliability(score.parts["bins"])
+        yield _calibration(score.parts["bins"])
+    if scores := having("n_unanswerable"):
+        yield _answerable(scores)
+    yield from [_choices(score) for score in evaluation.values() if score.metric.name == "choice_accuracy"][:1]
+    spec, first = next(iter(evaluation.items()))
+    kind = first.metric.traits.kind
+    if kind.name != "label":  # the confusion matrix says all that there is about those
+        yield (_tagging_errors if kind.name in ("tags", "entities") else _worst)(spec, first, system.examples(kind))
+
+
+def task_report(evaluations: Mapping[str, Evaluation], systems: Mapping[str, System]) -> Iterator[Block]:
+    for name, evaluation in evaluations.items():
+        blocks = [each for each in _blocks(evaluation, systems[name]) if not isinstance(each, Table) or each.rows]
+        if blocks and len(evaluations) > 1:
+            yield Heading(name)
+        yield from blocks

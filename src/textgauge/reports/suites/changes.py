@@ -1,0 +1,74 @@
+"""What changed between two runs of a suite."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from textgauge.errors import counted
+from textgauge.models.chat import as_text
+from textgauge.render.blocks import Bars, Block, Heading, Highlighted, Number, Report
+from textgauge.render.records import Record
+from textgauge.reports.plots import bars
+from textgauge.suites.diff import CHANGES
+
+_TITLES = {
+    "broken": "Broken",
+    "fixed": "Fixed",
+    "added": "Added",
+    "removed": "Removed",
+    "errored": "Not compared, because of an error",
+}
+
+
+def describe_test(test: Mapping[str, Any], digits: int | None = None) -> str:
+    if not test["n_paired"]:
+        return "No case passed or failed in both runs, so there is nothing to test."
+    places = 1 if digits is None else digits
+    low, high = (100 * end for end in test["interval"])
+    verdict = "a significant drop" if test["significant"] else "no significant drop"
+    if test["detectable_drop"] is None:
+        reach = "With so few passing cases, the test could not reliably detect a drop of any size."
+    else:
+        points = 100 * test["detectable_drop"]
+        reach = f"The suite could detect a drop of {points:.{places}f} points, {test['power']:.0%} of the time."
+    return (
+        f"Of {counted(test['n_paired'], 'paired case')}, {test['n_broken']} broke and {test['n_fixed']} got fixed: "
+        f"{100 * test['delta']:+.{places}f} points (95% interval {low:+.{places}f} to {high:+.{places}f}), "
+        f"{verdict} (exact one-sided p = {test['p_value']:.2g}).\n"
+        f"{reach} Here {test['significant_from']} or more broken cases are significant."
+    )
+
+
+def change_chart(test: Mapping[str, Any]) -> list[Bars]:
+    change = {"pass rate": Number(test["delta"], True, test["interval"], signed=True)} if test["n_paired"] else {}
+    return bars("Change on the paired cases", change, axis="points, 95% interval", dots=True, line=0)
+
+
+def _case(case: Mapping[str, Any]) -> Iterator[Block]:
+    yield Highlighted("case", f"{case['suite']}/{case['id']}" + (" (critical)" if case["critical"] else ""))
+    yield from (Highlighted(name, as_text(case[name])) for name in ("input", "expected") if case[name] is not None)
+    for name in ("before", "after"):
+        if side := case[name]:
+            output = "" if side["actual"] is None else f" {side['actual']}"
+            yield Highlighted(name, f"[{side['status']}]{output}")
+            if side["status"] != "passed" and side["reason"]:
+                yield Highlighted("because", side["reason"])
+
+
+def diff_report(diff: Mapping[str, Any], digits: int | None = None) -> Report:
+    names = (f"{diff[side]['run']} ({diff[side]['prompt_version']})" for side in ("before", "after"))
+    blocks: list[Block] = ["From {} to {}".format(*names), describe_test(diff, digits), *change_chart(diff)]
+    for change in CHANGES:
+        for number, case in enumerate(diff[change], 1):
+            blocks += [Heading(f"{_TITLES[change]}: {number} of {len(diff[change])}"), *_case(case)]
+    return blocks
+
+
+def diff_records(diff: Mapping[str, Any]) -> Iterator[Record]:
+    for change in CHANGES:
+        for case in diff[change]:
+            sides = {
+                f"{side}_{name}": case[side] and case[side][name]
+                for side in ("before", "after")
+                for name in ("status", "actual")
+            }
+            yield {"change": change, **{name: case[name] for name in ("suite", "id", "input", "expected")}, **sides}

@@ -1,0 +1,139 @@
+"""The report of a run of suites, for a terminal or a pull request."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from textgauge.errors import counted
+from textgauge.models.chat import as_text
+from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table, Verdict
+from textgauge.reports.plots import bars, confusion, is_drawn_whole
+from textgauge.reports.suites.changes import change_chart, describe_test
+from textgauge.reports.suites.history import pass_rate
+from textgauge.reports.usage import describe_usage
+
+Data: TypeAlias = Mapping[str, Any]
+
+_MOST_ROWS = 20  # a comment on a pull request has a limit on its length
+_LONGEST_CELL = 70
+_LARGEST_MATRIX = 12
+_COUNTS = ("passed", "failed", "errors")
+
+
+def _short(value: Any) -> str:
+    text = "" if value is None else as_text(value)
+    return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
+
+
+def _pass_rates(noun: str, groups: Data) -> list[Bars]:
+    sizes = {name: figures["passed"] + figures["failed"] for name, figures in groups.items()}
+    rates = {name: pass_rate(figures) for name, figures in groups.items()}
+    return bars(f"Pass rate by {noun}", rates, sizes, axis="accuracy %, 95% intervals", reach=(0, 1))
+
+
+def _tally(name: str, figures: Data) -> list[Cell]:
+    return [name, *(figures[count] for count in _COUNTS), pass_rate(figures)]
+
+
+def _tally_columns(noun: str) -> list[str]:
+    return [noun, *_COUNTS, "accuracy % [95% interval]"]
+
+
+def _suites(report: Data) -> Table:
+    named = list(report["summary"].items())
+    named += [("all", report["overall"])] if len(named) > 1 else []
+    times = {"avg_latency": "mean s", "p50_latency": "p50 s", "p95_latency": "p95 s"}
+    times = {} if report["overall"]["avg_latency"] is None else times
+    rows = [[*_tally(name, figures), *(Number(figures[time], digits=3) for time in times)] for name, figures in named]
+    return Table("", [*_tally_columns("suite"), *times.values()], rows)
+
+
+def _slices(report: Data) -> Iterator[Block]:
+    for noun, least in (("category", 2), ("tag", 1)):
+        if len(groups := report[f"by_{noun}"]) >= least:
+            yield from _pass_rates(noun, groups)
+            yield Table("", _tally_columns(noun), [_tally(name, figures) for name, figures in groups.items()])
+
+
+def _means(report: Data) -> Iterator[Block]:
+    rows: list[list[Cell]] = []
+    for suite, figures in report["summary"].items():
+        for check, each in figures["metrics"].items():
+            percent = each["percent"]
+            mean = Number(each["mean"], percent, each["interval"])
+            rows.append([suite, f"{check} %" if percent else check, mean, f"{each['n_scored']} of {each['n']}"])
+    if rows:
+        yield Table("", ["suite", "check", "mean [95% interval]", "scored"], rows)
+
+
+def _classes(suite: str, figures: Data) -> Iterator[Block]:
+    measures = ("precision", "recall", "f1")
+    rows: list[list[Cell]] = [
+        [label, *(Number(each[measure], True) for measure in measures), each["support"]]
+        for label, each in figures["per_class"].items()
+    ]
+    rows.append(["macro mean", None, None, Number(figures["macro_f1"], True, figures["interval"]), None])
+    yield Table(f"Classes of {suite}", ["class", "precision %", "recall %", "F1 %", "support"], rows)
+    labels, matrix = figures["confusion"]["labels"], figures["confusion"]["matrix"]
+    yield from confusion(f"Confusion matrix of {suite}", labels, matrix, "expected", "output") if matrix else ()
+    if len(labels) <= _LARGEST_MATRIX:
+        rows = [[label, *row] for label, row in zip(labels, matrix, strict=True) if any(row)]
+        yield Table("", ["expected ↓  output →", *labels], rows, drawn=is_drawn_whole(labels, matrix))
+
+
+def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
+    if not cases:
+        return
+    columns = ["case", *(["passes"] if repeats > 1 else []), "expected", "output", "why"]
+    rows = [
+        [
+            f"{case['suite']}/{case['id']}",
+            *([f"{case['passes']} of {case['repeats']}"] if repeats > 1 else []),
+            *(_short(case[name]) for name in ("expected", "actual")),
+            " ".join(case["reason"].split()),
+        ]
+        for case in cases[:_MOST_ROWS]
+    ]
+    notes = [f"and {len(cases) - _MOST_ROWS} more, in report.json"] if len(cases) > _MOST_ROWS else []
+    yield Table(f"{title} ({len(cases)})", columns, rows, notes)
+
+
+def _baseline(baseline: Data, digits: int | None) -> Iterator[Block]:
+    yield Heading(f"Against {baseline['name']} ({baseline['prompt_version']})")
+    yield describe_test(baseline, digits)
+    yield from change_chart(baseline)
+    if cases := baseline["newly_failing"]:
+        rows = [
+            [
+                f"{case['suite']}/{case['id']}" + (" (critical)" if case["critical"] else ""),
+                case["before"]["status"] if case["before"] else "absent",
+                _short(case["expected"]),
+                _short(case["after"]["actual"]),
+            ]
+            for case in cases
+        ]
+        yield Table(f"Newly failing ({len(cases)})", ["case", "was", "expected", "output"], rows)
+
+
+def run_report(report: Data, folder: str | None = None, digits: int | None = None) -> Report:
+    gate, repeats = report["gate"], report["repeats"]
+    blocks: list[Block] = [Heading(f"Prompt {report['prompt_version']} on {report['model'] or 'recorded outputs'}")]
+    blocks += [_suites(report), *_pass_rates("suite", report["summary"]), *_slices(report), *_means(report)]
+    for suite, figures in report["summary"].items():
+        blocks += _classes(suite, figures["classification"]) if figures["classification"] else ()
+    blocks += _cases("Failed", [case for case in report["failures"] if not case["passes"]], repeats)
+    blocks += _cases("Flaky, and so failed", report["flaky"], repeats)
+    blocks += _cases("Errors", report["errors"], repeats)
+    blocks += _baseline(report["baseline"], digits) if report["baseline"] else ()
+    facts = [describe_usage(report["usage"])] if report["model"] else []
+    facts += [f"The run is in {folder}"] if folder else []
+    blocks += ["\n".join(facts)] if facts else []
+    outcome = "The gate passed" if gate["passed"] else "The gate failed"
+    blocks += [Verdict("\n".join([outcome, *gate["reasons"]]), gate["passed"]), Heading(outcome)]
+    return blocks + (["\n".join(gate["reasons"])] if gate["reasons"] else [])
+
+
+def estimate_report(estimate: Data) -> Report:
+    return [
+        f"{counted(estimate['cases'], 'case')} on {estimate['model'] or 'recorded outputs'} would take "
+        f"{describe_usage(estimate)}\nNo call was made. Retries and the calls of checks are not counted."
+    ]

@@ -1,0 +1,116 @@
+"""`evaluate` and `compare` for files and shards, on this machine or on a cluster."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from textgauge.errors import InputError, shown, warn
+from textgauge.scoring.comparison import Comparison
+from textgauge.scoring.difference import Test
+from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.files.dataset import Sources
+from textgauge.scoring.files.request import Comparing, Request
+from textgauge.scoring.files.running import run
+from textgauge.scoring.scores import Specs, resolve
+from textgauge.stats.resampling import DEFAULT_SEED
+
+# A file, a folder of shards, a pattern that matches them, or a list of any of these.
+Files: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+# One set of references, or several under any names.
+References: TypeAlias = Files | Mapping[str, Files] | None
+# Each role's column, or its columns.
+Columns: TypeAlias = Mapping[str, str | Iterable[str]] | None
+
+
+def evaluate_files(
+    metrics: Specs,
+    predictions: Files,
+    references: References = None,
+    *,
+    fields: Columns = None,
+    by: str | Iterable[str] = (),
+    cluster: str | None = None,
+    seed: int = DEFAULT_SEED,
+    threads: int | None = None,
+    client: Any = None,
+) -> Evaluation:
+    """`evaluate`, reading files as `textgauge score` does. A list of files is the shards of one input.
+
+    Several sets of references are a mapping, as in {"A": "ref.A.txt", "B": "ref.B.txt"}.
+    `fields` maps roles to columns, as in {"prediction": "reply"}; `by` and `cluster` name columns. With `client`, a
+    Dask client or a scheduler's address, the cluster's workers read and score the shards.
+    """
+    sources = _sources({"predictions": predictions}, references, fields, by, cluster)
+    outcome = run(Request(sources, resolve(metrics), seed=seed, threads=threads, scheduler=client))
+    result, *others = outcome.evaluations.values()
+    if others:
+        cause = "several columns are named as predictions, and each is a system."
+        raise InputError(cause, place="fields", fix="name one, or call compare_files.")
+    result.warnings[:0] = outcome.warnings
+    warn(result.warnings)
+    return result
+
+
+def compare_files(
+    metrics: Specs,
+    systems: Mapping[str, Files],
+    references: References = None,
+    *,
+    fields: Columns = None,
+    by: str | Iterable[str] = (),
+    cluster: str | None = None,
+    test: Test = "bootstrap",
+    level: float = 0.95,
+    resamples: int | None = None,
+    seed: int = DEFAULT_SEED,
+    threads: int | None = None,
+    client: Any = None,
+) -> Comparison:
+    """`compare`, with files as for `evaluate_files`. The first system is the baseline.
+
+    In a table with a column for each system, `fields={"prediction": ["old", "new"]}` names them.
+    """
+    if not isinstance(systems, Mapping) or not systems:
+        fix = 'give {"old": files, "new": files}; the first is the baseline.'
+        raise InputError(f"{shown(systems)} does not map names to files.", place="systems", fix=fix)
+    sources, how = _sources(systems, references, fields, by, cluster), Comparing(None, test, level, resamples)
+    outcome = run(Request(sources, resolve(metrics), comparing=how, seed=seed, threads=threads, scheduler=client))
+    assert outcome.comparison is not None
+    outcome.comparison.warnings[:0] = outcome.warnings
+    warn(outcome.comparison.warnings)
+    return outcome.comparison
+
+
+def _sources(
+    systems: Mapping[str, Files],
+    references: References,
+    fields: Columns,
+    by: str | Iterable[str],
+    cluster: str | None,
+) -> Sources:
+    lists: dict[str, list[str]] = {}
+
+    def named(files: Any, name: str) -> str:
+        paths = list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
+        if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+            fix = "give a file, a folder, a pattern such as data/*.jsonl, or a list of files."
+            raise InputError(f"{shown(files)} does not name files.", place=name, fix=fix)
+        if len(paths) == 1:
+            return str(os.fspath(paths[0]))
+        lists[key := f"{name} ({len(lists) + 1})"] = list(map(os.fspath, paths))
+        return key
+
+    sets = references if isinstance(references, Mapping) else {} if references is None else {"references": references}
+    sources = Sources(
+        [named(files, str(name)) for name, files in systems.items()],
+        [named(files, str(name)) for name, files in sets.items()],
+        [f"{role}={column}" for role, columns in (fields or {}).items() for column in _listed(columns)],
+        _listed(by),
+        cluster=cluster,
+    )
+    return replace(sources, lists=lists, names=list(map(str, systems)))
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [str(names)] if isinstance(names, str) or not isinstance(names, Iterable) else list(map(str, names))

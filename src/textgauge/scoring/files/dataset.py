@@ -1,0 +1,230 @@
+"""The files of one run as paired systems: predictions, their references, slices and clusters."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from textgauge.data.fields import Fields
+from textgauge.data.files import STANDARD_INPUT, display_name, read_bytes
+from textgauge.data.joins import first_repeat, keys, line_up, look_alikes, rows_by_system, same_order
+from textgauge.data.reading import bare_name, read_table
+from textgauge.data.table import Reading, Table
+from textgauge.errors import ExampleError, InputError
+from textgauge.scoring.files.findings import Findings, differing_references
+from textgauge.scoring.files.system_data import SystemData
+
+# In these, an example that a system left out scores 0, as in their official scorers.
+_TASKS_WITH_GAPS = ("qa", "ranking")
+_ONLY_COUNTS = ("confusion", "counts")
+_FOR_REFERENCES_TOO = ("trec", "conll", "conllu")
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What the user named."""
+
+    outputs: Sequence[str]
+    references: Sequence[str] = ()
+    fields: Sequence[str] = ()  # ROLE=COLUMN
+    by: Sequence[str] = ()
+    systems: str | None = None
+    cluster: str | None = None
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    task: str | None = None
+    align: bool = False
+    lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # names above that stand for a list of shards
+    names: Sequence[str] = ()  # of the systems, where their files do not name them
+
+    def parsed_fields(self) -> Fields:
+        return Fields.parse(self.fields, filter(None, [*self.by, self.systems, self.cluster]))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    sources: Sources
+    systems: dict[str, SystemData]
+    clusters: list[str] | None
+    leader: Table  # the one that sets the order
+    messages: list[str]  # from reading and joining
+    task: str | None = None  # the one that the files' format is made for
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.systems.values())).table)
+
+    @cached_property
+    def findings(self) -> Findings:
+        sources, first = self.sources, next(iter(self.systems.values()))
+        groups: dict[str, dict[str | None, None]] = (
+            {sources.systems: dict.fromkeys(self.systems)} if sources.systems else {}
+        )
+        for name, column in (first.slices(sources.by) or {}).items():
+            groups[name] = dict.fromkeys(tag for cell in column for tag in (cell if isinstance(cell, list) else [cell]))
+        return Findings(
+            self.size,
+            self.messages,
+            first_repeat(self.leader, "id", first.ids) if first.ids and first.places.noun != "id" else None,
+            groups,
+            list(look_alikes(sources.cluster or "", self.clusters or ())),
+            differing_references(self.systems, sources.systems is not None),
+        )
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        return self.findings.warnings
+
+    @contextmanager
+    def naming_lines(self, of: str = "") -> Iterator[None]:
+        """Within this, an error about an example names its file and line instead of its index."""
+        try:
+            yield
+        except ExampleError as error:
+            system = self.systems.get(error.system or of) or next(iter(self.systems.values()))
+            raise InputError(error.cause, place=system.place_of(error), fix=error.fix) from error
+
+
+def check_paths(sources: Sources) -> None:
+    paths = [*sources.outputs, *sources.references]
+    if paths.count(STANDARD_INPUT) > 1:
+        raise InputError("standard input is named twice.", fix="use - for one file only.")
+    if sources.format in _ONLY_COUNTS and len(paths) > 1:
+        cause = "counts do not say which example is which, so they cannot be paired with another file."
+        raise InputError(cause, place=f"--input-format {sources.format}", fix="score one file at a time.")
+
+
+def readings(sources: Sources, fields: Fields) -> Iterator[tuple[Reading, str | None]]:
+    """How to read each of the systems' files and then each of the references', and its format if that is named."""
+    side: Any = "prediction" if sources.references else "both"
+    reading = Reading("", fields.is_field, sources.encoding, sources.sheet, side, sources.task)
+    for path in sources.outputs:
+        yield replace(reading, name=display_name(path)), sources.format
+    for path in sources.references:
+        format = sources.format if path == STANDARD_INPUT or sources.format in _FOR_REFERENCES_TOO else None
+        yield replace(reading, name=display_name(path), side="reference"), format
+
+
+def _read(sources: Sources, fields: Fields, content: Callable[[str], bytes]) -> tuple[list[Table], list[Table]]:
+    """The systems' tables, and the references'."""
+    check_paths(sources)
+    tables: list[Table] = []
+    for path, (reading, format) in zip((*sources.outputs, *sources.references), readings(sources, fields), strict=True):
+        if reading.side == "reference":
+            reading = replace(reading, task=sources.task or tables[0].task)
+        tables.append(read_table(path, reading, format, content(path)))
+    return tables[: len(sources.outputs)], tables[len(sources.outputs) :]
+
+
+def _aligned(outputs: list[Table], references: list[Table]) -> tuple[list[Table], list[Table]]:
+    from textgauge.scoring.files.alignment import align, as_spans
+
+    if len(references) != 1:
+        raise InputError("it needs one file of references.", place="--align", fix="add -r GOLD.conllu.")
+    return [align(references[0], table) for table in outputs], [as_spans(references[0])]
+
+
+def load(sources: Sources, content: Callable[[str], bytes] = read_bytes) -> Dataset:
+    """Read the files whole. `content` gives a path's bytes."""
+    fields = sources.parsed_fields()
+    return joined(sources, fields, *_read(sources, fields, content))
+
+
+def joined(sources: Sources, fields: Fields, outputs: list[Table], references: list[Table]) -> Dataset:
+    """From a table for each of the files."""
+    task = next((table.task for table in (*references, *outputs) if table.task), None)
+    messages = [message for table in (*outputs, *references) for message in table.warnings]
+    if sources.align:
+        outputs, references = _aligned(outputs, references)
+    elif task == "tagging" and references:
+        from textgauge.scoring.files.alignment import token_cautions
+
+        messages += [message for table in outputs for message in token_cautions(references[0], table)]
+    dataset = paired(sources, fields, _by_system(sources, outputs, fields), references, task, messages)
+    dataset.findings  # noqa: B018  # some are errors
+    return dataset
+
+
+def paired(
+    sources: Sources,
+    fields: Fields,
+    tables: dict[str, Table],
+    references: list[Table],
+    task: str | None = None,
+    warnings: Sequence[str] = (),
+) -> Dataset:
+    """Line up the systems' tables with the references'."""
+    messages = [*warnings, *(message for table in (*tables.values(), *references) for message in table.warnings)]
+    if len(sources.outputs) > 1 and references and not sources.names:
+        messages += _references_among_systems(sources)
+
+    # The references set the order, so that shuffling a system's file changes nothing.
+    everything = [*references, *tables.values()]
+    leader = next((table for table in everything if fields.find(table, "id")), everything[0])
+    gaps = (sources.task or task) in _TASKS_WITH_GAPS and any(leader is table for table in references)
+    references = [line_up(leader, table, fields) if table is not leader else table for table in references]
+    if sources.systems is None or references or len(sources.outputs) > 1:  # one long file is paired already
+        tables = {
+            name: each if each is leader else line_up(leader, each, fields, gaps) for name, each in tables.items()
+        }
+    messages += [message for table in tables.values() for message in table.warnings]
+    if not references:
+        messages += [
+            f'"{column}" in {table.name} is both a prediction and a reference, so it is scored against itself.'
+            for table in tables.values()
+            for column in fields.scored_against_themselves(table)
+        ]
+    systems = {name: SystemData(table, references, own) for name, table, own in _with_own_fields(tables, fields)}
+    first = next(iter(systems.values()))
+    clusters = keys(*first.named(sources.cluster, "--cluster")) if sources.cluster else None
+    return Dataset(sources, systems, clusters, leader, list(dict.fromkeys(messages)), task)
+
+
+def _with_own_fields(tables: dict[str, Table], fields: Fields) -> Iterator[tuple[str, Table, Fields]]:
+    """Each table is a system, unless it has a column for each of several."""
+    for name, table in tables.items():
+        columns = fields.by_column(table)
+        for column, own in columns.items():
+            yield f"{name}/{column}" if len(tables) > 1 else column, table, own
+        if not columns:
+            yield name, table, fields
+
+
+def _references_among_systems(sources: Sources) -> Iterator[str]:
+    """After `-r ref.*.txt` the shell leaves all the files but the first to be read as systems."""
+    for path in sources.outputs:
+        if path not in sources.references and re.match(r"ref(erence)?s?(?![a-z])", bare_name(path).name):
+            yield f"{path} is scored as a system. If it holds references, give it a -r of its own."
+
+
+def _by_system(sources: Sources, outputs: list[Table], fields: Fields) -> dict[str, Table]:
+    names = system_names(sources)
+    if sources.systems is None:
+        return dict(zip(names, outputs, strict=True))
+    return {
+        system_name(sources, name, system): rows
+        for name, table in zip(names, outputs, strict=True)
+        for system, rows in same_order(table, rows_by_system(table, sources.systems), fields).items()
+    }
+
+
+def system_name(sources: Sources, file: str, system: str) -> str:
+    """Of a system in a long file."""
+    return f"{file}/{system}" if len(sources.outputs) > 1 else system
+
+
+def system_names(sources: Sources) -> Sequence[str]:
+    """The files' stems, or as much more of their paths as tells them apart. A pattern goes by its folder."""
+    if sources.names:
+        return sources.names
+    paths = [re.sub(r"/[^/]*[*?].*", "", path) or path for path in sources.outputs]
+    paths = paths if len(set(paths)) == len(set(sources.outputs)) else list(sources.outputs)
+    for spell in (lambda path: bare_name(path).stem, lambda path: bare_name(path).name, str):
+        names = ["stdin" if path == STANDARD_INPUT else spell(path) or path for path in paths]
+        if len(set(names)) == len(set(paths)):
+            break
+    repeats = [names[: index + 1].count(name) for index, name in enumerate(names)]
+    return [name if repeat == 1 else f"{name} ({repeat})" for name, repeat in zip(names, repeats, strict=True)]

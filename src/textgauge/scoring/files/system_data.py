@@ -1,0 +1,225 @@
+"""One system's table, as the examples of whichever kind of input a metric takes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any
+
+from textgauge.core.examples import Examples, InputKind
+from textgauge.core.rows import Places
+from textgauge.core.text_input import TEXT
+from textgauge.data.fields import Fields, column_named, has_column
+from textgauge.data.joins import as_key
+from textgauge.data.json_text import spelled_list
+from textgauge.data.table import Table, fold
+from textgauge.errors import ExampleError, InputError
+
+Column = tuple[Table, str]
+
+
+@dataclass
+class SystemData:
+    """One system's rows, lined up with those of the reference files."""
+
+    table: Table
+    reference_tables: list[Table]
+    fields: Fields
+    writes_lists: bool = False  # a prediction is known to spell a list, here or in another stretch of a stream
+    _examples: dict[type, Examples] = field(default_factory=dict)
+    _slices: dict[str, list[Any]] = field(default_factory=dict)
+
+    def _role(self, role: str) -> list[Column]:
+        """Where a role is: in the system's own file, or else in a reference file."""
+        for table in (self.table, *self.reference_tables):
+            if not table.sole and (found := self.fields.find(table, role)):
+                return [(table, column) for column in found]
+        return []
+
+    def reference_columns(self, needed: bool) -> list[Column]:
+        if self.reference_tables:
+            return [
+                (table, column) for table in self.reference_tables for column in self.fields.need(table, "reference")
+            ]
+        if not needed:
+            return self._role("reference")
+        if self.table.sole:
+            raise InputError(
+                "there are no references.", place=self.table.name, fix="add -r FILE, with one per example."
+            )
+        return [(self.table, column) for column in self.fields.need(self.table, "reference")]
+
+    def named(self, name: str, option: str) -> Column:
+        table = next((each for each in (self.table, *self.reference_tables) if has_column(each, name)), None)
+        table = table or next((each for each in (self.table, *self.reference_tables) if not each.sole), self.table)
+        return table, column_named(table, name, option)
+
+    def examples(self, kind: InputKind[Any]) -> Examples:
+        if type(kind) not in self._examples:
+            predictions = self._predictions(kind)
+            columns = self.reference_columns(kind.needs_references)
+            if kind is TEXT and any(table.textual and not table.sole for table, _ in columns):
+                self.writes_lists |= any(isinstance(each, str) and spelled_list(each) for each in predictions)
+            several = len(columns) > 1
+            references = _joined([_values(each, kind, "references", self.writes_lists, several) for each in columns])
+            # Most metrics read neither, so two candidate columns for them are no reason to stop.
+            inputs, contexts = (self._optional(role) for role in ("input", "context"))
+            self._examples[type(kind)] = Examples(predictions, references, inputs, contexts)
+        return self._examples[type(kind)]
+
+    def showing(self, samples: Mapping[InputKind[Any], Examples]) -> "SystemData":
+        """With these in place of its own examples of their kinds, as a stream's stand-in for the whole file."""
+        return replace(self, _examples={type(kind): examples for kind, examples in samples.items()})
+
+    def comparable_references(self) -> list[str]:
+        """Each example's own references, spelled so that a CSV cell equals the same value in JSON."""
+
+        def spelled(cell: Any) -> list[str | None]:
+            listed = spelled_list(cell) if isinstance(cell, str) else cell
+            return list(map(as_key, listed if isinstance(listed, list) else [cell]))
+
+        columns = [table.cells(name, optional=True) for table, name in self.reference_columns(False)]
+        return [
+            str([text.lower() for cell in row for text in spelled(cell) if text]) for row in zip(*columns, strict=True)
+        ]
+
+    def has(self, role: str) -> bool:
+        return bool(self.fields.find(self.table, role))
+
+    @property
+    def probability_columns(self) -> dict[str | None, str]:
+        """By class; or under None, the one column that has them all."""
+        if self.fields.own is not None:  # among several systems, nothing says whose they are
+            return {}
+        by_class: dict[Any, str] = self.fields.class_probabilities(self.table)
+        return by_class or dict(zip([None], self.fields.find(self.table, "probability"), strict=False))
+
+    def _predictions(self, kind: InputKind[Any]) -> list[Any]:
+        """A file may have both the labels that a system chose and its probabilities."""
+        if records := self._records(kind):
+            return records
+        columns = self.probability_columns if kind.name == "probabilities" else {}
+        if not columns or self.fields.named.get("prediction", [None])[0] in columns.values():
+            columns = {None: self.fields.need(self.table, "prediction")[0]}
+        cells = {
+            label: _values((self.table, column), kind, "predictions", place=self._place)
+            for label, column in columns.items()
+        }
+        if None in cells:
+            return cells[None]
+        if set(cells) == set(numbered := list(map(str, range(len(cells))))):
+            return list(map(list, zip(*(cells[label] for label in numbered), strict=True)))
+        return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+    def _records(self, kind: InputKind[Any]) -> list[Any]:
+        """Where a row's fields together are the prediction, as a text with its log-probabilities is."""
+        table = self.table
+        columns = {key: column_named(table, key, key) for key in kind.record_fields if has_column(table, key)}
+        if not columns or self.fields.own is not None:
+            return []
+        main = kind.record_fields[0]
+        if (own := self.fields.find(table, "prediction")) and own[0] not in columns.values():
+            columns[main] = own[0]
+        cells = [_values((table, column), kind, key, optional=True) for key, column in columns.items()]
+        records = (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
+        return [record[main] if isinstance(record.get(main), dict) else record for record in records]
+
+    def _optional(self, role: str) -> list[Any] | None:
+        try:
+            return next((table.cells(column, optional=True) for table, column in self._role(role)), None)
+        except InputError:
+            if role in self.fields.named:
+                raise
+            return None
+
+    def slices(self, names: Sequence[str]) -> dict[str, list[Any]] | None:
+        spelled = cache(_tags)  # a column has few values, and reading one is slow
+        for name in names:
+            if name not in self._slices:
+                table, column = self.named(name, "--by")
+                self._slices[name] = [
+                    spelled(x) if type(x) is str else _tags(x) for x in table.cells(column, optional=True)
+                ]
+        return {name: self._slices[name] for name in names} or None
+
+    @property
+    def id_table(self) -> Table:
+        """The one that has the ids, if any has."""
+        return next((x for x in (self.table, *self.reference_tables) if self.fields.find(x, "id")), self.table)
+
+    @cached_property
+    def ids(self) -> list[str | None] | None:
+        found = self.fields.find(self.id_table, "id")
+        return list(map(as_key, self.id_table.cells(found[0], optional=True))) if found else None
+
+    @cached_property
+    def places(self) -> Places:
+        ids = self.ids
+        if ids is not None and None not in ids and len(set(ids)) == len(ids):
+            return Places("id", ids)
+        return Places(self.table.noun, self.table.numbers)
+
+    def _place(self, row: int, item: int | None = None) -> str:
+        """Of a prediction. A row that holds several systems' does not say whose it is."""
+        place = self.table.place(row, item)
+        return place if self.fields.own is None else f'{place}, field "{self.fields.own.strip()}"'
+
+    def place_of(self, error: ExampleError) -> str:
+        if error.column == "predictions":
+            return self._place(error.index, error.item)
+        columns = self.reference_columns(False) if error.column == "references" else []
+        tables = [table for table, _ in columns] or [self.table]
+        return tables[min(error.item or 0, len(tables) - 1)].place(error.index, error.item)
+
+
+def _tags(cell: Any) -> Any:
+    listed = cell if isinstance(cell, list) else spelled_list(cell) if isinstance(cell, str) else None
+    return as_key(cell) if listed is None else list(map(as_key, listed))
+
+
+def _values(
+    column: Column,
+    kind: InputKind[Any],
+    side: str,
+    writes_lists: bool = False,
+    several: bool = False,
+    optional: bool = False,
+    place: Callable[[int], str] | None = None,
+) -> list[Any]:
+    table, name = column
+    # Among several reference columns, an empty cell is a reference that this example does not have.
+    gaps = several and not table.sole
+    cells = table.cells(name, optional=gaps or optional or (side == "references" and not kind.needs_references))
+    if not table.textual:
+        return cells
+    if gaps:
+        cells = [cell if cell and cell.strip() else None for cell in cells]
+    if kind is TEXT:
+        return _with_lists(cells, name, writes_lists) if side == "references" and not table.sole else cells
+    values = []
+    for row, cell in enumerate(cells):
+        try:
+            values.append(None if cell is None else kind.from_cell(cell, side))
+        except InputError as error:
+            raise InputError(error.cause, place=(place or table.place)(row), fix=error.fix) from None
+    return values
+
+
+def _with_lists(cells: list[Any], name: str, writes_lists: bool) -> list[Any]:
+    """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
+    if writes_lists and not fold(name).endswith("s"):
+        return cells
+    listed = (spelled_list(cell) if cell else None for cell in cells)
+    return [
+        each if each is not None and all(isinstance(text, str | None) for text in each) else cell
+        for each, cell in zip(listed, cells, strict=True)
+    ]
+
+
+def _joined(columns: list[list[Any]]) -> list[Any] | None:
+    """Several columns of references as one list for each example."""
+    if len(columns) <= 1:
+        return columns[0] if columns else None
+    return [
+        [each for cell in row if cell is not None for each in (cell if isinstance(cell, list) else [cell])]
+        for row in zip(*columns, strict=True)
+    ]

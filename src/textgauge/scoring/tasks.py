@@ -1,0 +1,130 @@
+"""The usual metrics of each task."""
+
+import re
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from textgauge.core.metric import Metric
+
+if TYPE_CHECKING:
+    from textgauge.scoring.files.system_data import SystemData
+
+
+class Task(StrEnum):
+    CLASSIFICATION = "classification"
+    EXTRACTION = "extraction"
+    QA = "qa"
+    RANKING = "ranking"
+    TAGGING = "tagging"
+    TRANSLATION = "translation"
+    SUMMARIZATION = "summarization"
+    GENERATION = "generation"
+
+
+_BY_KIND = {
+    "label": Task.CLASSIFICATION,
+    "probabilities": Task.CLASSIFICATION,
+    "collection": Task.EXTRACTION,
+    "answer": Task.QA,
+    "choice": Task.QA,
+    "ranking": Task.RANKING,
+    "tags": Task.TAGGING,
+    "entities": Task.TAGGING,
+}
+_PROBABILITY_METRICS = ["log_loss", "roc_auc", "average_precision", "brier", "ece"]
+_ENTITY_METRICS = ["entity_f1", "span_f1", "partial_f1", "type_f1", "conll_score"]
+_LETTER = r"\(?[A-Za-z][).]?"
+_NEURAL_EXTRA = ("torch", "transformers")
+
+
+def implied_by(metrics: Iterable[Metric]) -> str | None:
+    """The task that the first metric belongs to, as far as readers care: it tells what an unnamed format can be."""
+    return next((_BY_KIND.get(metric.traits.kind.name, Task.GENERATION) for metric in metrics), None)
+
+
+def _classification(system: "SystemData") -> list[str]:
+    from textgauge.metrics.classification.base import is_binary
+    from textgauge.metrics.classification.labels import LABELS, are_probabilities
+
+    has_columns = bool(system.probability_columns)
+    if (has_columns and not system.has("prediction")) or are_probabilities(system.examples(LABELS)):
+        return _PROBABILITY_METRICS
+    labels = LABELS.of(system.examples(LABELS))
+    if labels.layout != "single":
+        return ["f1", "f1:average=micro", "f1:average=weighted", "precision", "recall", "accuracy"]
+    binary = is_binary({*labels.gold.labels, *labels.predicted.labels})
+    averages = ["f1:average=macro"] * binary + ["f1:average=weighted"]
+    specs = ["accuracy", "precision", "recall", "f1", *averages, "balanced_accuracy", "mcc", "kappa"]
+    return specs + _PROBABILITY_METRICS * (
+        has_columns and not _is_confidence(system, len(set(labels.predicted.labels)))
+    )
+
+
+def _is_confidence(system: "SystemData", predicted_classes: int) -> bool:
+    """Whether one number beside a label is the confidence in that label, which the probability metrics cannot use."""
+    from textgauge.metrics.classification.probabilities import PROBABILITIES
+
+    given = PROBABILITIES.of(system.examples(PROBABILITIES))
+    if len(set(given.gold.labels)) > 2:
+        return len(given.table.T) == 1
+    return given.may_be_confidence and predicted_classes > 1
+
+
+def _qa(system: "SystemData") -> list[str]:
+    from textgauge.metrics.qa.answers import ANSWERS
+    from textgauge.metrics.qa.choice import CHOICES
+    from textgauge.metrics.qa.replies import stated_choices
+
+    references = system.examples(ANSWERS).references or []
+    gold = [each for cell in references for each in (cell if isinstance(cell, list) and cell else [cell])]
+    given = [each for each in system.examples(CHOICES).predictions if each not in (None, "")]
+    # Numbers in the references are answers, such as years, unless most replies choose a letter.
+    lettered = _all_match(r"\d\d?", gold) and 2 * sum(
+        isinstance(x, str) and bool(stated_choices(x)) for x in given
+    ) > len(given)
+    is_choice = _all_match(_LETTER, gold) or lettered or (given and all(map(_are_scores, given)))
+    return ["choice_accuracy"] if is_choice else ["exact_match", "token_f1"]
+
+
+def _all_match(pattern: str, values: list[object]) -> bool:
+    return all(re.fullmatch(pattern, str(value).strip()) for value in values)
+
+
+def _are_scores(prediction: object) -> bool:
+    values = list(prediction.values()) if isinstance(prediction, dict) else prediction
+    return isinstance(values, list) and len(values) > 1 and all(isinstance(each, int | float) for each in values)
+
+
+def _tagging(system: "SystemData") -> list[str]:
+    from textgauge.metrics.coded import Coded
+    from textgauge.metrics.tagging.schemes import marks_entities
+    from textgauge.metrics.tagging.sequences import SEQUENCES
+
+    gold = SEQUENCES.of(system.examples(SEQUENCES)).gold
+    if not isinstance(gold, Coded):
+        return ["tag_accuracy"] if system.table.aligned else _ENTITY_METRICS
+    return _ENTITY_METRICS * marks_entities(gold.labels) + ["tag_accuracy"]
+
+
+def _generation(system: "SystemData") -> list[str]:
+    return ["bleu", "rouge1", "rouge2", "rougeL", "meteor"] + ["bertscore"] * all(map(find_spec, _NEURAL_EXTRA))
+
+
+_USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
+    Task.CLASSIFICATION: _classification,
+    Task.EXTRACTION: ["set_f1", "set_f1:average=micro", "set_f1:part=exact_match"],
+    Task.QA: _qa,
+    Task.RANKING: ["map", "mrr", "ndcg", "ndcg@10", "p@10", "r@10", "hit@1", "hit@10"],
+    Task.TAGGING: _tagging,
+    Task.TRANSLATION: ["bleu", "chrf", "ter"],
+    Task.SUMMARIZATION: [*(f"rouge{x}:stem=true" for x in "12L"), "rougeLsum:stem=true,sentences=punctuation"],
+    Task.GENERATION: _generation,
+}
+
+
+def usual_specs(task: str, system: "SystemData") -> list[str]:
+    """Some tasks' metrics depend on the data: labels or probabilities, answers or letters, entities or tags."""
+    usual = _USUAL[task]
+    return usual(system) if callable(usual) else usual

@@ -1,0 +1,1 @@
+"""Studies in the store, and rating rounds for people and judges alike."""

@@ -1,0 +1,111 @@
+"""A study's results, worked out as the commands do. Each says what it waits for while it cannot be given."""
+
+from collections import Counter
+from functools import cached_property
+
+from textgauge.errors import InputError
+from textgauge.judge.audit.audit import Audit, audit_sheet
+from textgauge.judge.calibration.calibration import Calibration, calibrations
+from textgauge.judge.calibration.labels import read_labels
+from textgauge.judge.sheet import Sheet
+from textgauge.ratings.agreement import Agreement
+from textgauge.ratings.data import Ratings, Scheme, Votes
+from textgauge.ratings.ranking import Ranking
+from textgauge.ratings.reading import read_ratings
+from textgauge.ratings.summary import Summary
+from textgauge.ratings.votes import as_ratings, read_votes
+from textgauge.stats.resampling import DEFAULT_SEED
+from textgauge.store.database import Store
+from textgauge.studies.judge_questions import Record
+from textgauge.studies.judge_records import audit_records, judged_records
+from textgauge.studies.round import find_round
+from textgauge.studies.stored import load_study
+
+LEVEL = 0.95
+_EPSILON = 0.2  # as for experts
+
+
+class WaitingError(InputError):
+    """There is too little data so far."""
+
+
+class StudyResults:
+    def __init__(self, store: Store, name: str) -> None:
+        self.store = store
+        self.study = load_study(store, name)
+        self.round = find_round(store, name)
+
+    def has(self, kind: str) -> bool:
+        """Whether there are "ratings" or "votes", or raters have been asked for them."""
+        asked = self.round and {"score": "ratings", "pick": "votes"}[self.round.task]
+        return kind == asked or len(self.study.tables[kind]) > 0
+
+    @cached_property
+    def ratings(self) -> Ratings:
+        if not len(self.study.tables["ratings"]):
+            raise WaitingError("waiting for a rater's first score.")
+        return read_ratings([self.study.tables["ratings"]], self.study.scheme)
+
+    @cached_property
+    def votes(self) -> Votes:
+        if not len(self.study.tables["votes"]):
+            raise WaitingError("waiting for a rater's first pick.")
+        return read_votes([self.study.tables["votes"]])
+
+    @cached_property
+    def _judged(self) -> list[Record]:
+        return judged_records(self.store, self.round) if self.round else []
+
+    @property
+    def has_verdicts(self) -> bool:
+        return bool(self._judged)
+
+    @property
+    def judged(self) -> list[Record]:
+        if not self.has_verdicts:
+            raise WaitingError("waiting for the judge to be run.")
+        return self._judged
+
+    @cached_property
+    def probed(self) -> list[Record]:
+        votes = self.votes.rows if len(self.study.tables["votes"]) else []
+        if not (records := audit_records(self.store, self.round, votes) if self.round else []):
+            raise WaitingError("waiting for the judge to be run with an audit.")
+        return records
+
+    def summary(self) -> Summary:
+        return Summary(self.ratings)
+
+    def ranking(self) -> Ranking:
+        return Ranking(self.votes, DEFAULT_SEED)
+
+    def agreement(self) -> Agreement:
+        ratings = self.ratings if self.has("ratings") else as_ratings(self.votes)
+        if max(Counter((row.item, row.system, row.criterion) for row in ratings.rows).values()) < 2:
+            raise WaitingError("waiting for two raters to answer the same item. That takes items that overlap.")
+        result = Agreement(ratings)
+        if self.has("ratings") and self.has("votes"):
+            result.warnings.append("the study's votes are left out.")
+        return result
+
+    def audit(self) -> list[Audit]:
+        sheet = Sheet.of_rows(self.probed, "the judge's verdicts")
+        assert self.round
+        return audit_sheet(sheet, (), None, self.round.rubric.scale, LEVEL)
+
+    def calibration(self) -> list[Calibration]:
+        """Of each judge that has scored something that a rater has too."""
+        judged, picking = self.judged, self.round is not None and self.round.task == "pick"
+        item, who, answer = ("id", "judge", "winner") if picking else ("item", "rater", "score")
+        people = [Sheet([self.study.tables["votes" if picking else "ratings"]])]
+        rated = {row.item for row in (self.votes if picking else self.ratings).rows}
+        results, scheme = [], Scheme() if picking else self.study.scheme
+        for judge in dict.fromkeys(each[who] for each in judged if each[item] in rated and each[answer] is not None):
+            own = Sheet.of_rows([each for each in judged if each[who] == judge], "the judge's scores")
+            labels = read_labels([own], people, scheme)
+            keys = {(x.item, x.systems, x.criterion) for x in labels.verdicts if x.score == x.score}  # not NaN
+            if any((x.item, x.systems, x.criterion) in keys for x in labels.labels):
+                results += calibrations(labels, _EPSILON, LEVEL, DEFAULT_SEED)
+        if not results:
+            raise WaitingError("waiting for something that both a rater and the judge have scored.")
+        return results
