@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzz._inputs import altered, attempt, mangled, texts, values, words
-from textgauge.data.fields import Fields
+from textgauge.data.cells import spelled_list, spelled_structure
 from textgauge.data.formats import conll, conllu, trec
 from textgauge.data.formats.json import read_json
-from textgauge.data.json_text import MAX_NESTING, load_json, spelled_list, spelled_structure
+from textgauge.data.json_text import MAX_NESTING, load_json
 from textgauge.data.table import Reading
 from textgauge.ratings.scores import as_score
+from textgauge.scoring.files.fields import Fields
 
 _CONLL = ["-DOCSTART- O O\n\n# id = 1\nAda B-PER B-PER\nwrote O O\n\n#\tO\tO\nNew York\tB-LOC\tO\n", "O\nB-X\n\nO\n"]
 _WORD = "{}\t{}\t_\t{}\t_\t_\t0\tdep\t_\t_\n"
@@ -41,7 +42,7 @@ _tags = st.sampled_from(["O", "B-PER", "I-PER", "S-LOC"])
 
 
 def _read(reader, text, side, saving=("\n", "utf-8")):
-    table = reader(text.replace("\n", saving[0]).encode(saving[1]), Reading("file", Fields().is_field, side=side))
+    table = reader(text.replace("\n", saving[0]).encode(saving[1]), Reading("file", Fields.of().is_field, side=side))
     assert all(len(cells) == len(table) for cells in table.columns.values())
     return table
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import ClassVar
 
+from textgauge.messages import Message
+
 _PACKAGE_FOLDER = str(Path(__file__).parent)
 
 
@@ -24,8 +26,13 @@ class TextgaugeError(Exception):
         self.fix = fix
 
     def __str__(self) -> str:
-        text = f"{self.place}: {self.cause}" if self.place else self.cause
-        return f"{text}\n  fix: {self.fix}" if self.fix else text
+        return str(self.message)
+
+    @property
+    def message(self) -> Message:
+        """The whole text, for a door to word."""
+        place = Message(self.place, ": ") if self.place else ""
+        return Message(place, self.cause, Message("\n  fix: ", self.fix) if self.fix else "")
 
 
 class InputError(TextgaugeError, ValueError):

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 
 import openpyxl
 import pandas as pd
@@ -12,11 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textgauge import InputError
+from textgauge.cli.wording import in_flags
 from textgauge.core.text_input import TEXT
-from textgauge.data.fields import Fields
 from textgauge.data.formats.delimited import read_csv, read_tsv
 from textgauge.data.table import Reading
 from textgauge.scoring.files.dataset import Sources, load
+from textgauge.scoring.files.fields import Fields
 
 PREDICTIONS = ["NA", "null", "007", 'She said "no", twice; then left', "two\nlines", "", "=1+1", "café 北京"]
 REFERENCES = ["N/A", "None", "7.0", '"Quoted" start', "tab\there", "not empty", "TRUE", "1e5"]
@@ -183,7 +185,7 @@ def test_lists_as_numpy_and_tuples_print_them(read):
 @pytest.mark.parametrize("header", [["prediction", "reference"], ["prediction", "other"]])
 def test_a_table_inside_a_cell_is_not_the_header(header, text, delimiter):
     content = delimited([header, [text, "x"], ["b", "y"]], delimiter=delimiter, quoting=csv.QUOTE_ALL)
-    table = read_csv(content.encode(), Reading("a", Fields().is_field))
+    table = read_csv(content.encode(), Reading("a", Fields.of().is_field))
     assert table.columns["prediction"] == [text, "b"]
 
 
@@ -236,5 +238,6 @@ def test_a_named_encoding(read):
     ],
 )
 def test_an_ambiguous_or_broken_file_is_refused_with_its_place(read, name, content, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError) as refusal:
         read(name, content)
+    assert re.search(message, in_flags(refusal.value.message))

@@ -14,8 +14,8 @@ import textgauge as tg
 from fuzz._inputs import Text, attempt
 from tests.suites.builders import record, runs, shouting
 from textgauge.core.spec import parse_spec
+from textgauge.data.cells import spelled_structure
 from textgauge.data.formats.conll import looks_like_conll, read_conll
-from textgauge.data.json_text import spelled_structure
 from textgauge.data.table import Reading
 from textgauge.models.spec import provider_of
 from textgauge.ratings.scores import as_score

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 
-from textgauge.data.files import check_writable, encoded, write_atomically
+from textgauge.data.writing import check_writable, encoded, write_atomically
 from textgauge.errors import InputError
 from textgauge.render.records import Record, csv_pieces, json_lines, json_pieces
 

@@ -108,7 +108,7 @@ def run(arguments: list[str]) -> int:
 
             traceback.print_exc()
         if isinstance(error, TextgaugeError):
-            complain("error", str(error))
+            complain("error", error.message)
             return error.exit_status
         # Not 1, which would tell a CI job that a gate failed.
         complain(

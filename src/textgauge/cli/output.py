@@ -13,7 +13,8 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from textgauge.cli.files import write_out
-from textgauge.data.files import check_writable
+from textgauge.cli.wording import data_in_flags, in_flags
+from textgauge.data.writing import check_writable
 from textgauge.errors import InputError
 from textgauge.render.blocks import Report
 from textgauge.render.escaping import printable
@@ -148,7 +149,7 @@ class Destination:
         chosen = self._format
         text: str | bytes
         if chosen is Format.JSON:
-            text = write_json(data())
+            text = write_json(data_in_flags(data()))
         elif chosen is Format.CSV:
             if records is None:
                 raise InputError("this result is not one table.", place="--format csv", fix="use --format json.")
@@ -183,12 +184,12 @@ def complain(label: str, message: str) -> None:
     """Print `label: message` on standard error."""
     if _has_colour(sys.stderr):
         label = f"\x1b[1;{31 if label == 'error' else 33}m{label}\x1b[0m"
-    print(f"{label}: {printable(message)}", file=sys.stderr)
+    print(f"{label}: {printable(in_flags(message))}", file=sys.stderr)
 
 
 def print_warnings(messages: Iterable[str]) -> None:
     for message in dict.fromkeys(messages):
-        _running.warnings.append(message)
+        _running.warnings.append(in_flags(message))
         complain("warning", message)
 
 

@@ -1,21 +1,14 @@
 """Whatever holds a user's column (a list, an iterator, an array, a data frame's column) as a plain list."""
 
-import math
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
 
 from textgauge.arrays import Array, Indices
+from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, counted, shown
 from textgauge.stats.resampling import MOST_UNITS
-
-
-def is_missing(value: object) -> bool:
-    """Whether this is None, NaN, or pandas' own marker for a gap."""
-    if isinstance(value, float | np.floating):
-        return math.isnan(value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def as_list(column: Any, name: str) -> list[Any]:

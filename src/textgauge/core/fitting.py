@@ -35,7 +35,7 @@ class Fitting:
         """`head` is the first chunk."""
         return metric.fitted(Examples.join(notes))
 
-    def company(self, notes: Any) -> Examples | None:
+    def sample(self, notes: Any) -> Examples | None:
         """Examples to read with each chunk, so that its cells mean what they do in the whole corpus."""
         return None
 
@@ -54,7 +54,7 @@ class Sampling(Fitting):
     """Note the first examples, and after them those that show something new, such as a label."""
 
     kind: InputKind[Any]
-    accompanies: bool = True
+    joins_each_chunk: bool = True
     is_bounded: ClassVar[bool] = True
 
     def add(self, notes: Sample | None, examples: Examples, locate: Locate) -> Sample:
@@ -83,8 +83,8 @@ class Sampling(Fitting):
         except ExampleError as error:
             raise InputError(error.cause, place=notes.locate(error.column, error.index), fix=error.fix) from error
 
-    def company(self, notes: Sample) -> Examples | None:
-        return notes.examples if self.accompanies else None
+    def sample(self, notes: Sample) -> Examples | None:
+        return notes.examples if self.joins_each_chunk else None
 
 
 def fitting_of(metric: Metric, head: Examples) -> Fitting | None:

@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.core.columns import as_list, is_missing
+from textgauge.core.columns import as_list
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Flag
+from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.survey import Survey, is_text, survey
 from textgauge.text.limits import EXAMPLE, LONGEST_TEXT

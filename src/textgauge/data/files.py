@@ -1,9 +1,7 @@
 """Read a file's text however it was saved, and write one safely. Every reader and writer ends up here."""
 
 import codecs
-import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 from textgauge.errors import InputError, nearest, shown
@@ -111,48 +109,14 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
         raise InputError(f'"{encoding}" is not a text encoding.', place="encoding", fix=fix) from None
 
 
+def codec_named(name: str, place: str = "encoding") -> codecs.CodecInfo:
+    try:
+        "a".encode(name)  # unlike a lookup, this refuses base64 and its like
+    except (LookupError, ValueError):
+        fix = "use a name such as utf-8, cp1252 or shift_jis."
+        raise InputError(f'"{name}" is not a text encoding.', place=place, fix=fix) from None
+    return codecs.lookup(name)
+
+
 def read_text(path: str, encoding: str | None = None) -> str:
     return decode(read_bytes(path), display_name(path), encoding)
-
-
-def encode(text: str) -> bytes:
-    r"""UTF-8. A lone surrogate is spelled \udXXX, which inside a JSON string means the same."""
-    return text.encode("utf-8", "backslashreplace")
-
-
-def encoded(text: str | bytes | Iterable[str]) -> Iterable[bytes]:
-    return [text] if isinstance(text, bytes) else map(encode, [text] if isinstance(text, str) else text)
-
-
-def check_writable(path: str | Path) -> None:
-    target = Path(path)
-    if target.is_dir():
-        raise InputError("this is a folder.", place=str(path), fix="name a file to write.")
-    if not target.parent.is_dir():
-        raise InputError(f'there is no folder "{target.parent}".', place=str(path), fix="create it first.")
-
-
-def write_atomically(path: str | Path, text: str | bytes | Iterable[str]) -> None:
-    """Replace a file in one step, so that a kill or a full disk leaves the old one whole. Long text comes in pieces."""
-    target = Path(path)
-    pieces = encoded(text)
-    try:
-        if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
-            with target.open("wb") as file:
-                file.writelines(pieces)
-            return
-        target = target.resolve()
-        draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
-        try:
-            with draft.open("xb") as file:
-                file.writelines(pieces)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        fix = "check the folder's permissions and the free space."
-        raise InputError(f"it cannot be written: {error.strerror}.", place=str(path), fix=fix) from None

@@ -1,36 +1,15 @@
 """Line up the rows of two tables: by id where both have one, or else by position."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from textgauge.core.columns import is_missing
-from textgauge.data.fields import Fields, column_named, has_column
-from textgauge.data.table import Table, fold, quoted
+from textgauge.data.cells import as_key
+from textgauge.data.columns import Finder, column_named, has_column
+from textgauge.data.table import Table, quoted
 from textgauge.errors import InputError, counted
-from textgauge.text.normal_forms import normalized
 
 # What pairs rows where `id` is missing or names the row rather than the example.
 _EXAMPLE_KEYS = ("example_id", "item_id", "question_id", "sample_id", "segment_id", "seg_id", "doc_id")
-
-
-def as_key(cell: Any) -> str | None:
-    """An id or a group's name as text, so that 7 in JSON meets "7" in CSV. None where the cell is empty."""
-    if is_missing(cell):
-        return None
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return normalized("NFC", text.strip()) or None
-
-
-def look_alikes(field: str, names: Iterable[str | None]) -> Iterator[str]:
-    """A warning for names that are probably one name typed in two ways."""
-    first: dict[str, str] = {}
-    for name in dict.fromkeys(filter(None, names)):
-        if (other := first.setdefault(fold(normalized("NFKC", name)).rstrip("."), name)) != name:
-            yield f'"{field}" has both "{other}" and "{name}", which are kept apart. Spell them alike if they are one.'
-            return
 
 
 def keys(table: Table, column: str) -> list[str]:
@@ -98,7 +77,7 @@ def _join_with_gaps(leader: Table, leading_column: str, table: Table, column: st
     return replace(joined, columns=joined.columns | {column: list(wanted)})
 
 
-def shared_key(first: Table, second: Table, fields: Fields) -> tuple[str, str] | None:
+def shared_key(first: Table, second: Table, fields: Finder) -> tuple[str, str] | None:
     """The columns that name the examples of both tables: their ids, or else a usual key that is unique in both."""
     ours, theirs = fields.find(first, "id"), fields.find(second, "id")
     if ours and theirs:
@@ -117,7 +96,7 @@ def _unique_key(table: Table, name: str) -> str | None:
     return column if len(found - {None}) == len(table) else None
 
 
-def line_up(leader: Table, table: Table, fields: Fields, gaps: bool = False) -> Table:
+def line_up(leader: Table, table: Table, fields: Finder, gaps: bool = False) -> Table:
     """With `gaps`, `table` may lack examples of the leader and have others; its warnings then say so."""
     if key := shared_key(leader, table, fields):
         return (_join_with_gaps if gaps else join_on)(leader, key[0], table, key[1])
@@ -148,7 +127,7 @@ def rows_by_system(table: Table, field: str) -> dict[str, Table]:
     return {name: table.take(members) for name, members in rows.items()}
 
 
-def same_order(table: Table, systems: dict[str, Table], fields: Fields) -> dict[str, Table]:
+def same_order(table: Table, systems: dict[str, Table], fields: Finder) -> dict[str, Table]:
     """The systems of one long table, all in the same order of examples."""
     (first_name, first), *others = systems.items()
     if column := _example_key(table, systems, fields):
@@ -169,7 +148,7 @@ def same_order(table: Table, systems: dict[str, Table], fields: Fields) -> dict[
     return systems
 
 
-def _example_key(table: Table, systems: dict[str, Table], fields: Fields) -> str | None:
+def _example_key(table: Table, systems: dict[str, Table], fields: Finder) -> str | None:
     ids = fields.find(table, "id")
     if ids and ("id" in fields.named or len(set(keys(table, ids[0]))) < len(table)):
         return ids[0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.errors import InputError, suggest
 
 

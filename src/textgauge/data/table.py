@@ -1,6 +1,5 @@
 """What every reader returns: named columns, with the place of each row."""
 
-import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -21,11 +20,6 @@ class Unreadable:
 
 
 ABSENT: Final = Unreadable("this row has no such field.", "add it to the row.")
-
-
-def fold(name: str) -> str:
-    """A field's name without what people vary: letter case, padding, and spaces or hyphens for underscores."""
-    return re.sub(r"[\s_-]+", "_", name.strip("\ufeff\u200b").strip()).casefold()
 
 
 def unused(name: str, taken: Container[str]) -> str:

@@ -7,7 +7,7 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Any
 
-from textgauge.data.files import encode
+from textgauge.data.writing import encode
 from textgauge.errors import InputError, counted
 from textgauge.feedback.exporting import interaction_record, spelled
 from textgauge.feedback.recording import COLUMNS

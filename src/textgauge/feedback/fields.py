@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.feedback import values
 
 FORMAT = "textgauge.feedback/1"

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from textgauge.data.table import fold, quoted
+from textgauge.data.names import fold
+from textgauge.data.table import quoted
 from textgauge.errors import InputError, nearest
 from textgauge.feedback import values
 from textgauge.feedback.fields import (

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from textgauge.core.to_json import jsonable, write_number
-from textgauge.data.joins import look_alikes
-from textgauge.data.table import fold
+from textgauge.data.cells import look_alikes
+from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, suggest
 from textgauge.feedback.changes import Comparer
 from textgauge.feedback.summary import Summary

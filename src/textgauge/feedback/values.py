@@ -12,12 +12,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from textgauge.core.columns import is_missing
 from textgauge.core.to_json import jsonable
-from textgauge.data.files import encode
-from textgauge.data.joins import as_key
-from textgauge.data.json_text import MAX_MAGNITUDE, LimitError, check_field, spelled_list, spelled_structure, too_deep
-from textgauge.data.table import Unreadable, fold
+from textgauge.data.cells import MAX_MAGNITUDE, as_key, is_missing, spelled_list, spelled_structure
+from textgauge.data.json_text import LimitError, check_field, too_deep
+from textgauge.data.names import fold
+from textgauge.data.table import Unreadable
+from textgauge.data.writing import encode
 from textgauge.errors import InputError, shown
 from textgauge.feedback.options import OptionCouldMendError
 

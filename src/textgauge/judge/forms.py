@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from textgauge.data.json_text import load_json
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.errors import InputError, shown
 from textgauge.judge.fencing import fenced
 from textgauge.judge.material import Task

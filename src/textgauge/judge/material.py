@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.to_json import jsonable
+from textgauge.data.cells import is_missing
 from textgauge.kernels.survey import is_text
 
 ABSENT = "Not provided"

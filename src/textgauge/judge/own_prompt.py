@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from textgauge.data.files import read_text
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.errors import InputError, shown
 from textgauge.models.templates import PLACEHOLDER
 from textgauge.rubrics.loading import load_rubric

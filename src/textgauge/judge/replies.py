@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from textgauge.data.json_text import LimitError, json_at
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 
 CUT_OFF = "the reply was cut off before its verdict ended"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from textgauge.data.joins import as_key
+from textgauge.data.cells import as_key
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, suggest
 from textgauge.scoring.files.system_data import SystemData

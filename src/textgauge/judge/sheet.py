@@ -10,12 +10,12 @@ import numpy as np
 
 from textgauge.arrays import Floats
 from textgauge.core.columns import as_list
-from textgauge.data.fields import column_named, has_column
+from textgauge.data.cells import MAX_MAGNITUDE, as_key, look_alikes
+from textgauge.data.columns import column_named, has_column
 from textgauge.data.files import display_name
-from textgauge.data.joins import as_key, look_alikes
-from textgauge.data.json_text import MAX_MAGNITUDE
+from textgauge.data.names import fold
 from textgauge.data.reading import bare_name, read_table
-from textgauge.data.table import Reading, Table, fold, quoted
+from textgauge.data.table import Reading, Table, quoted
 from textgauge.errors import InputError, shown, suggest
 from textgauge.judge.selection import rows_where
 from textgauge.judge.sheet_roles import ROLES, SIDES, USUAL

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from textgauge.data.fields import column_named, has_column
+from textgauge.data.columns import column_named, has_column
 from textgauge.data.joins import first_repeat
 from textgauge.data.roles import assigned
 from textgauge.data.table import Table

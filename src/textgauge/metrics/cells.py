@@ -1,23 +1,10 @@
 """Labels, numbers and collections as people write them."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from textgauge.core.columns import as_list
 from textgauge.text.normal_forms import normalized
-
-_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,2})?", re.ASCII)
-
-
-def spelled_number(text: str) -> int | float | None:
-    """
-    >>> spelled_number("2"), spelled_number("2.5"), spelled_number("007"), spelled_number("nan")
-    (2, 2.5, None, None)
-    """
-    if not _NUMBER.fullmatch(text):
-        return None
-    return int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
 def look(value: object) -> str:

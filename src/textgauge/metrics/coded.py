@@ -8,11 +8,10 @@ from typing import Any, NoReturn, Self, TypeAlias
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.core.columns import is_missing
 from textgauge.core.spec import Bare
+from textgauge.data.cells import is_missing, spelled_number
 from textgauge.errors import ExampleError, first_few, shown
 from textgauge.kernels.codes import encode
-from textgauge.metrics.cells import spelled_number
 
 Label: TypeAlias = str | int | float
 

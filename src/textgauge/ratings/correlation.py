@@ -9,7 +9,8 @@ import numpy as np
 
 from textgauge.core import registry
 from textgauge.core.score import check_whole
-from textgauge.data.table import Table, fold, quoted
+from textgauge.data.names import fold
+from textgauge.data.table import Table, quoted
 from textgauge.errors import InputError, counted, suggest
 from textgauge.ratings.data import SCORE, Rating, Ratings, numbered
 from textgauge.ratings.reading import read_ratings

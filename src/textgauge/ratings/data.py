@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.data.joins import as_key
-from textgauge.data.table import fold
+from textgauge.data.cells import as_key
+from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, shown
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds, Rubric, write_scale

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.errors import InputError
 from textgauge.ratings.data import Ratings, Votes
 from textgauge.ratings.sides import side_names

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from textgauge.data.joins import look_alikes
-from textgauge.data.table import Table, Unreadable, fold, quoted
+from textgauge.data.cells import look_alikes
+from textgauge.data.names import fold
+from textgauge.data.table import Table, Unreadable, quoted
 from textgauge.errors import InputError, counted, suggest
 from textgauge.ratings.data import SCORE, Rating, Ratings, Scheme, refuse_repeats
 from textgauge.ratings.scores import ScoreCheck, are_numbers, as_score, as_scores, is_gap

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.core.columns import is_missing
-from textgauge.data.json_text import MAX_MAGNITUDE
-from textgauge.data.table import fold
+from textgauge.data.cells import MAX_MAGNITUDE, is_missing
+from textgauge.data.names import fold
 from textgauge.errors import InputError, shown
 from textgauge.ratings.data import Rating, Scheme, describe
 from textgauge.ratings.tables import as_name

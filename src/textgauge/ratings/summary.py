@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
 from textgauge.ratings.data import Rating, Ratings
 from textgauge.ratings.tables import MEANS_FORMAT

@@ -9,12 +9,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from textgauge.core.columns import as_list
-from textgauge.data.fields import column_named
+from textgauge.data.cells import as_key
+from textgauge.data.columns import column_named
 from textgauge.data.files import display_name
-from textgauge.data.joins import as_key
+from textgauge.data.names import fold
 from textgauge.data.reading import bare_name, read_table
 from textgauge.data.roles import assigned
-from textgauge.data.table import ABSENT, Reading, Table, fold, quoted
+from textgauge.data.table import ABSENT, Reading, Table, quoted
 from textgauge.errors import InputError, shown
 
 RATINGS_FORMAT = "textgauge.ratings/1"

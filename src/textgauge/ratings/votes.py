@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from textgauge.data.fields import column_named, has_column
-from textgauge.data.joins import look_alikes
-from textgauge.data.table import Table, fold
+from textgauge.data.cells import look_alikes
+from textgauge.data.columns import column_named, has_column
+from textgauge.data.names import fold
+from textgauge.data.table import Table
 from textgauge.errors import InputError, counted
 from textgauge.ratings.data import WINNER, Rating, Ratings, Vote, Votes, refuse_repeats
 from textgauge.ratings.scores import is_gap

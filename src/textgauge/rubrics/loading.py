@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from textgauge.data.cells import MAX_MAGNITUDE
 from textgauge.data.files import read_text
 from textgauge.data.formats.json import parse_values
-from textgauge.data.json_text import MAX_MAGNITUDE
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.errors import InputError, shown, suggest
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import FORMAT, OVERALL, Bounds, Criterion, Rubric, write_scale

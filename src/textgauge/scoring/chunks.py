@@ -25,7 +25,7 @@ class Chunk:
             yield
         except ExampleError as error:
             error.system = error.system or system
-            error.index = min(error.index, self.size - 1)  # one that only keeps it company was checked before
+            error.index = min(error.index, self.size - 1)  # one from the sample was checked before
             raise InputError(error.cause, place=self.place_of(error), fix=error.fix) from error
 
     def locator(self, system: str) -> Callable[[str, int], str]:
@@ -71,7 +71,9 @@ class Survey:
             for name in chunk.systems:
                 examples = chunk.examples(name, need.kind)
                 with chunk.naming_places(name):
-                    if not (isinstance(fitting, Sampling) and fitting.accompanies):  # that checks them in company
+                    if not (
+                        isinstance(fitting, Sampling) and fitting.joins_each_chunk
+                    ):  # that checks them beside the sample
                         need.metric.check(examples)
                     if fitting is not None and spec == self._leader(spec):
                         self.notes[name, spec] = fitting.add(
@@ -99,4 +101,4 @@ class Survey:
         notes, *others = (self.notes[name, self._leader(spec)] for name in systems)
         for other in others:
             notes = fitting.join(notes, other)
-        return fitting.fitted(metric, notes, examples), fitting.company(notes)
+        return fitting.fitted(metric, notes, examples), fitting.sample(notes)

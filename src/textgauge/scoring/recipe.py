@@ -22,7 +22,7 @@ Key = tuple[str, str]  # a system and a spec
 class Job:
     system: str
     metric: Metric
-    company: Examples | None  # see `Fitting.company`
+    sample: Examples | None  # see `Fitting.sample`
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,11 @@ class Recipe:
         wanted = []
         for job in self.jobs:
             own = chunk.examples(job.system, job.metric.traits.kind)
-            if (own, job.company) not in shared:
-                shared[own, job.company] = own if job.company is None else own + job.company
+            if (own, job.sample) not in shared:
+                shared[own, job.sample] = own if job.sample is None else own + job.sample
             with chunk.naming_places(job.system):
-                job.metric.check(shared[own, job.company])
-            wanted.append((job.metric, shared[own, job.company]))
+                job.metric.check(shared[own, job.sample])
+            wanted.append((job.metric, shared[own, job.sample]))
         with chunk.naming_places():
             measured = measure_all(wanted, threads)
         own_rows = np.arange(chunk.size)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.core.columns import aligned, is_missing
+from textgauge.core.columns import aligned
+from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, shown
 
 MISSING = "(missing)"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from textgauge.data.files import check_writable
+from textgauge.data.writing import check_writable
 from textgauge.errors import InputError, TextgaugeError
 from textgauge.store import migrations
 

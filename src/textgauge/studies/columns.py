@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from textgauge.data.fields import column_named
-from textgauge.data.table import Table, fold
+from textgauge.data.columns import column_named
+from textgauge.data.names import fold
+from textgauge.data.table import Table
 from textgauge.errors import InputError, suggest
 
 # role -> its usual names, the likeliest first. A column goes to the first role that has its name.

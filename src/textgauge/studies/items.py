@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from textgauge.data.joins import look_alikes
+from textgauge.data.cells import look_alikes
 from textgauge.data.table import Table, quoted
 from textgauge.errors import InputError, counted
 from textgauge.judge.material import Task, as_text

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from textgauge.data.files import encode
+from textgauge.data.writing import encode
 from textgauge.judge.judge import Judge
 from textgauge.store.database import Store
 from textgauge.studies import judge_questions as asking

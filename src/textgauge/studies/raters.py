@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.errors import InputError, shown, suggest
 from textgauge.ratings.tables import as_name
 from textgauge.store.database import Store

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.errors import InputError, shown, suggest
 from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from textgauge.core.to_json import jsonable
-from textgauge.data.files import encode, write_atomically
 from textgauge.data.json_text import load_json
+from textgauge.data.writing import encode, write_atomically
 from textgauge.errors import InputError
 from textgauge.models.cache import InUseError, ReplyStore
 from textgauge.suites import formats

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from textgauge.data.files import write_atomically
+from textgauge.data.writing import write_atomically
 from textgauge.errors import InputError
 from textgauge.suites.folder import write_document
 from textgauge.suites.schema import json_schema

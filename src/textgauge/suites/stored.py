@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
+from textgauge.data.cells import MAX_MAGNITUDE
 from textgauge.data.files import read_text
 from textgauge.data.formats.json import parse_values
-from textgauge.data.json_text import MAX_MAGNITUDE, MAX_NESTING, is_too_deep
+from textgauge.data.json_text import MAX_NESTING, is_too_deep
 from textgauge.errors import InputError, shown
 from textgauge.suites import formats
 from textgauge.suites.documents import Document

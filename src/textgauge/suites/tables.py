@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.data.json_text import LimitError, load_json
+from textgauge.data.names import fold
 from textgauge.data.reading import FORMATS, read_table
-from textgauge.data.table import ABSENT, Reading, Table, fold, quoted
+from textgauge.data.table import ABSENT, Reading, Table, quoted
 from textgauge.errors import InputError
 
 TABLE_SUFFIXES = {suffix for name in FORMATS.keys() - {"text", "json"} for suffix in FORMATS[name][2]}

@@ -11,7 +11,7 @@ from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from textgauge.data.files import encode
+from textgauge.data.writing import encode
 from textgauge.errors import TextgaugeError, shown
 from textgauge.web.problems import ForbiddenError, NoTokenError, TooLargeError, refusal
 from textgauge.web.settings import MEGABYTE, Settings, is_loopback

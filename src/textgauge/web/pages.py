@@ -6,7 +6,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from textgauge.data.files import encode
+from textgauge.data.writing import encode
 from textgauge.version import __version__
 
 MENU = {

@@ -9,7 +9,7 @@ from fastapi import Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict
 
-from textgauge.data.files import encode
+from textgauge.data.writing import encode
 from textgauge.render.records import write_json
 
 _MEDIA_TYPES = {

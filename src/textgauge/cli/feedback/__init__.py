@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from textgauge.cli import options as shared
 from textgauge.cli.feedback import export as feedback_exits
 from textgauge.cli.feedback.options import Since, Tags, Timezone, Until, Versions, open_store
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, complain, print_warnings
 from textgauge.cli.ratings.source import InputFormat
-from textgauge.cli.scores import options as data
 from textgauge.cli.store import StoreOption
 from textgauge.errors import counted
 
@@ -53,8 +53,8 @@ def import_events(
     format: FormatOption = None,
     output: OutputOption = None,
     input_format: InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
 ) -> None:
     """Add interactions and feedback to the store: all of them, or none.
 
@@ -109,7 +109,7 @@ def report(
     version: Versions = None,
     tag: Tags = None,
     timezone: Timezone = None,
-    level: data.Level = 0.95,
+    level: shared.Level = 0.95,
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,

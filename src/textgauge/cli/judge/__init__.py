@@ -2,10 +2,7 @@
 
 import typer
 
-from textgauge.cli.judge import audit as judge_audit
-from textgauge.cli.judge import calibrate as judge_calibrate
-from textgauge.cli.judge import grade as judge_grade
-from textgauge.cli.judge import pairwise as judge_pairwise
+from textgauge.cli.judge import audit, calibrate, grade, pairwise
 
 EXAMPLES = """\b
 Examples:
@@ -20,9 +17,9 @@ judge = typer.Typer(
     help="Grade and compare with a model as judge; audit and calibrate it.",
 )
 for module, command, summary in (
-    (judge_grade, judge_grade.grade, "Score responses against a rubric."),
-    (judge_pairwise, judge_pairwise.pairwise, "Compare responses, and give win rates."),
-    (judge_audit, judge_audit.audit, "Measure a judge's biases."),
-    (judge_calibrate, judge_calibrate.calibrate, "Hold a judge against people's labels."),
+    (grade, grade.grade, "Score responses against a rubric."),
+    (pairwise, pairwise.pairwise, "Compare responses, and give win rates."),
+    (audit, audit.audit, "Measure a judge's biases."),
+    (calibrate, calibrate.calibrate, "Hold a judge against people's labels."),
 ):
     judge.command(epilog=module.EXAMPLES, short_help=summary)(command)

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.calls import option, with_limits
 from textgauge.cli.judge import options as shared
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
-from textgauge.cli.scores import options as data
 from textgauge.errors import InputError
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -34,15 +34,15 @@ def audit(
     per_example: Annotated[str | None, option("FILE", "Write every verdict, to audit or read later.")] = None,
     field: shared.Fields = None,
     where: shared.Where = None,
-    by: data.By = None,
+    by: options.By = None,
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,
-    level: data.Level = 0.95,
-    seed: data.Seed = DEFAULT_SEED,
+    level: options.Level = 0.95,
+    seed: options.Seed = DEFAULT_SEED,
     input_format: shared.InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     *,
     limits: dict[str, Any],
 ) -> None:

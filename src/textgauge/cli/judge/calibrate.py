@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.calls import option
 from textgauge.cli.judge import options as shared
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
-from textgauge.cli.scores import options as data
 from textgauge.stats.resampling import DEFAULT_SEED
 
 EXAMPLES = """\b
@@ -38,11 +38,11 @@ def calibrate(
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,
-    level: data.Level = 0.95,
-    seed: data.Seed = DEFAULT_SEED,
+    level: options.Level = 0.95,
+    seed: options.Seed = DEFAULT_SEED,
     input_format: shared.InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Hold a judge against people's labels, correct its mean, and test whether it can replace them."""
     from textgauge.judge.calibration.calibration import calibrations

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.calls import option, with_limits
 from textgauge.cli.judge import options as shared
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
-from textgauge.cli.scores import options as data
+from textgauge.cli.scores.request import load
 from textgauge.stats.resampling import DEFAULT_SEED
 
 EXAMPLES = """\b
@@ -44,17 +45,17 @@ def grade(
         list[str] | None, option("ROLE=COLUMN", "The column of the id, question, response, reference or context.")
     ] = None,
     where: shared.Where = None,
-    by: data.By = None,
-    systems: data.Systems = None,
-    cluster: data.Cluster = None,
+    by: options.By = None,
+    systems: options.Systems = None,
+    cluster: options.Cluster = None,
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,
-    level: data.Level = 0.95,
-    seed: data.Seed = DEFAULT_SEED,
-    input_format: data.InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
+    level: options.Level = 0.95,
+    seed: options.Seed = DEFAULT_SEED,
+    input_format: options.InputFormat = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     *,
     limits: dict[str, Any],
 ) -> None:
@@ -85,7 +86,7 @@ def grade(
         if files:
             fields, by = shared.metric_fields(field), by or []
             sources = Sources(files, reference or (), fields, by, systems, cluster, input_format, encoding, sheet)
-            dataset = examples_where(data.load(sources, output, ratings, per_example)[0], where or ())
+            dataset = examples_where(load(sources, output, ratings, per_example)[0], where or ())
             named = systems_of(dataset, sources)
             stack.enter_context(dataset.naming_lines())
             clusters, warnings = dataset.clusters, list(dataset.warnings)

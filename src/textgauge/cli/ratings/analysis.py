@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.files import TableFormat, table_format, write_table
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.cli.ratings.source import Columns, Fields, Files, InputFormat, Rubric, Scale, Source, Study
-from textgauge.cli.scores import options as data
 from textgauge.cli.store import StoreOption
 from textgauge.errors import InputError
 from textgauge.stats.intervals import check_level
@@ -28,10 +28,10 @@ def summary(
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,
-    level: data.Level = 0.95,
+    level: options.Level = 0.95,
     input_format: InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Show each system's mean rating, overall and on each criterion."""
     from textgauge.ratings.summary import Summary
@@ -67,11 +67,11 @@ def agreement(
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,
-    level: data.Level = 0.95,
-    seed: data.Seed = DEFAULT_SEED,
+    level: options.Level = 0.95,
+    seed: options.Seed = DEFAULT_SEED,
     input_format: InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Show how far the raters agree, who stands apart, and what they dispute."""
     from textgauge.ratings.agreement import Agreement
@@ -101,11 +101,11 @@ def rank(
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,
-    level: data.Level = 0.95,
-    seed: data.Seed = DEFAULT_SEED,
+    level: options.Level = 0.95,
+    seed: options.Seed = DEFAULT_SEED,
     input_format: InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Rank systems by pairwise votes: win rates and Bradley-Terry strengths."""
     from textgauge.ratings.ranking import Ranking
@@ -144,11 +144,11 @@ def correlate(
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,
-    level: data.Level = 0.95,
-    seed: data.Seed = DEFAULT_SEED,
+    level: options.Level = 0.95,
+    seed: options.Seed = DEFAULT_SEED,
     input_format: InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Show which metric or judge follows the ratings most closely."""
     from textgauge.ratings.correlation import Correlation, read_measures

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.files import TableFormat, write_table
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
 from textgauge.cli.ratings.source import Columns, Fields, InputFormat, Rubric, Scale, Source, Study, Wide
-from textgauge.cli.scores import options as data
 from textgauge.cli.store import StoreOption
 from textgauge.errors import InputError
 from textgauge.render.escaping import printable
@@ -26,8 +26,8 @@ def import_files(
     format: FormatOption = None,
     output: OutputOption = None,
     input_format: InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Add ratings or votes to the store: all of them, or after an error none."""
     from textgauge.reports.ratings.studies import import_report

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
-from textgauge.cli.scores import options as data
 from textgauge.scoring.files.preparing import chosen_metrics
 
 EXAMPLES = """\b
@@ -41,11 +41,11 @@ def calculate(
     average: Annotated[
         Average, typer.Option(help="macro is the mean of the rows' scores; micro pools their counts.")
     ] = Average.MACRO,
-    lang: data.Lang = None,
+    lang: options.Lang = None,
     format: FormatOption = None,
     output: OutputOption = None,
     digits: DigitsOption = None,
-    device: data.Device = None,
+    device: options.Device = None,
 ) -> None:
     """Score and rank a few candidates for one text, as the workbench's calculator does."""
     from textgauge.reports.scores.calculation import calculation_records, calculation_report

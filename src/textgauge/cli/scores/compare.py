@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
-from textgauge.cli.scores import options as data
+from textgauge.cli.scores.request import request
 from textgauge.stats.resampling import DEFAULT_SEED
 
 EXAMPLES = """\b
@@ -21,32 +22,32 @@ def compare(
         list[str],
         typer.Argument(metavar="FILE...", help="The systems' outputs, as for score. The first is the baseline."),
     ],
-    reference: data.References = None,
-    metric: data.Metrics = None,
-    task: data.TaskOption = None,
+    reference: options.References = None,
+    metric: options.Metrics = None,
+    task: options.TaskOption = None,
     baseline: Annotated[str | None, typer.Option(metavar="NAME", help="The system to test the others against.")] = None,
     test: Annotated[str, typer.Option(metavar="NAME", help="bootstrap or randomization.")] = "bootstrap",
     resamples: Annotated[
         int | None, typer.Option(metavar="N", help="Default: 1000, or 10000 for randomization.")
     ] = None,
-    lang: data.Lang = None,
-    field: data.Fields = None,
-    by: data.By = None,
-    systems: data.Systems = None,
-    cluster: data.Cluster = None,
+    lang: options.Lang = None,
+    field: options.Fields = None,
+    by: options.By = None,
+    systems: options.Systems = None,
+    cluster: options.Cluster = None,
     format: FormatOption = None,
     output: OutputOption = None,
-    per_example: data.PerExample = None,
+    per_example: options.PerExample = None,
     digits: DigitsOption = None,
-    level: data.Level = 0.95,
-    seed: data.Seed = DEFAULT_SEED,
-    input_format: data.InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
-    align: data.Align = False,
-    threads: data.Threads = None,
-    device: data.Device = None,
-    scheduler: data.Scheduler = None,
+    level: options.Level = 0.95,
+    seed: options.Seed = DEFAULT_SEED,
+    input_format: options.InputFormat = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    align: options.Align = False,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Test whether systems differ from a baseline, and show where."""
     from textgauge.reports.scores.comparison import comparison_records, comparison_report, paper_table
@@ -61,7 +62,7 @@ def compare(
     with progress_bar("Comparing") as progress:
         how = Comparing(baseline, test, level, resamples)
         settings = {"seed": seed, "threads": threads, "scheduler": scheduler, "progress": progress}
-        outcome = run(data.request(sources, metric, lang, device, output, per_example, comparing=how, **settings))
+        outcome = run(request(sources, metric, lang, device, output, per_example, comparing=how, **settings))
     result, named = outcome.comparison, outcome.systems
     assert result is not None
     result.warnings[:0] = outcome.warnings

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
-from textgauge.cli.scores import options as data
 from textgauge.errors import ExampleError, InputError
 from textgauge.scoring.files.preparing import chosen_metrics
 
@@ -22,10 +22,10 @@ def explain(
     metric: Annotated[
         list[str] | None, typer.Option("--metric", "-m", metavar="SPEC", help="The metric. Default: rougeL.")
     ] = None,
-    lang: data.Lang = None,
+    lang: options.Lang = None,
     format: FormatOption = None,
     output: OutputOption = None,
-    device: data.Device = None,
+    device: options.Device = None,
 ) -> None:
     """Show how one example gets its score: the matches in both texts, and each step of the sum."""
     from textgauge.reports.scores.explanation import explanation_records, explanation_report

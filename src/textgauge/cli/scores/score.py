@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
-from textgauge.cli.scores import options as data
+from textgauge.cli.scores.request import request
 from textgauge.stats.resampling import DEFAULT_SEED
 
 EXAMPLES = """\b
@@ -28,27 +29,27 @@ def score(
             "CoNLL-U. - is standard input. A folder or a quoted pattern is one system in shards.",
         ),
     ],
-    reference: data.References = None,
-    metric: data.Metrics = None,
-    task: data.TaskOption = None,
-    lang: data.Lang = None,
-    field: data.Fields = None,
-    by: data.By = None,
-    systems: data.Systems = None,
-    cluster: data.Cluster = None,
+    reference: options.References = None,
+    metric: options.Metrics = None,
+    task: options.TaskOption = None,
+    lang: options.Lang = None,
+    field: options.Fields = None,
+    by: options.By = None,
+    systems: options.Systems = None,
+    cluster: options.Cluster = None,
     format: FormatOption = None,
     output: OutputOption = None,
-    per_example: data.PerExample = None,
+    per_example: options.PerExample = None,
     digits: DigitsOption = None,
-    level: data.Level = 0.95,
-    seed: data.Seed = DEFAULT_SEED,
-    input_format: data.InputFormat = None,
-    encoding: data.Encoding = None,
-    sheet: data.Sheet = None,
-    align: data.Align = False,
-    threads: data.Threads = None,
-    device: data.Device = None,
-    scheduler: data.Scheduler = None,
+    level: options.Level = 0.95,
+    seed: options.Seed = DEFAULT_SEED,
+    input_format: options.InputFormat = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    align: options.Align = False,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Score one system, or rank several, with intervals."""
     from textgauge.reports.scores.scores import scores_data, scores_records, scores_report
@@ -64,7 +65,7 @@ def score(
     )
     with progress_bar("Scoring") as progress:
         settings = {"seed": seed, "threads": threads, "scheduler": scheduler, "progress": progress}
-        outcome = run(data.request(sources, metric, lang, device, output, per_example, **settings))
+        outcome = run(request(sources, metric, lang, device, output, per_example, **settings))
     results, named = outcome.evaluations, outcome.systems
     warnings = [*outcome.warnings, *systems_warnings(results)]
     print_warnings(warnings)

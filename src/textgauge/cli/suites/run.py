@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.calls import Alpha, option, with_limits
 from textgauge.cli.files import protect
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
-from textgauge.cli.scores import options as data
 from textgauge.cli.store import ResultsOption, results_folder
-from textgauge.data.files import check_writable, write_atomically
+from textgauge.data.writing import check_writable, write_atomically
 from textgauge.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def run(
     ] = None,
     prompt: Annotated[Path | None, option("FILE", "Text, chat messages, or a folder with a file per suite.")] = None,
     outputs: Annotated[str | None, option("FILE", "Check these recorded outputs, or a run's, with no model.")] = None,
-    encoding: data.Encoding = None,
+    encoding: options.Encoding = None,
     tags: Annotated[list[str] | None, option("TAG", "Only cases with any such tag.", "--tag")] = None,
     categories: Annotated[list[str] | None, option("NAME", "Only cases in any such category.", "--category")] = None,
     repeats: Annotated[int, option("N", "Ask each case N times; it passes if all do.")] = 1,

@@ -10,10 +10,11 @@ from typing import Any, Literal
 from textgauge.compat.bridge import FEW, ArgumentError, quiet_scores
 from textgauge.compat.trainer.messages import question_of, reply_of
 from textgauge.core import registry
-from textgauge.core.columns import aligned, as_list, is_missing
+from textgauge.core.columns import aligned, as_list
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric
 from textgauge.core.single_example import LightMetric
+from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, first_few, shown, suggest, warn
 
 # The first group that the dataset has decides. Two columns of one group are ambiguous.

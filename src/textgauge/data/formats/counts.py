@@ -6,7 +6,8 @@ from itertools import chain, dropwhile, repeat
 from typing import Any
 
 from textgauge.data.formats.spaced import lines_of
-from textgauge.data.table import Reading, Table, fold
+from textgauge.data.names import fold
+from textgauge.data.table import Reading, Table
 from textgauge.errors import InputError
 
 _MOST_EXAMPLES = 20_000_000

@@ -9,7 +9,8 @@ from itertools import islice, takewhile
 
 from textgauge.data.files import decode
 from textgauge.data.formats.grid import HEADER_WITHIN, Row, find_header, table_of
-from textgauge.data.table import Reading, Table, fold
+from textgauge.data.names import fold
+from textgauge.data.table import Reading, Table
 from textgauge.errors import InputError
 
 NEVER_CLOSED = "a quote that opens here is never closed."

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from textgauge.data.table import ABSENT, Reading, Table, fold, unused
+from textgauge.data.names import fold
+from textgauge.data.table import ABSENT, Reading, Table, unused
 from textgauge.errors import InputError, counted
 
 Row = tuple[int, Sequence[Any]]  # its number in the file, and its cells

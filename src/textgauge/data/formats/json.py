@@ -7,15 +7,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from textgauge.data.fields import PER_TOKEN
 from textgauge.data.files import decode
 from textgauge.data.formats.squad import is_squad, squad_table
 from textgauge.data.json_text import MAX_NESTING, LimitError, is_too_deep, json_at, too_deep
-from textgauge.data.table import ABSENT, Reading, Table, fold, quoted
+from textgauge.data.names import fold
+from textgauge.data.table import ABSENT, Reading, Table, quoted
 from textgauge.errors import InputError, shown
 
 _GAP = re.compile(r"[\s\ufeff]*")  # files joined with `cat` have a byte order mark in the middle
 _VALUE = "value"
+PER_TOKEN = frozenset({"probabilities", "logprobs"})  # fields in which one example has a list
 _TASKS_OF_LISTS = ("classification", "extraction", "ranking", "tagging")
 
 

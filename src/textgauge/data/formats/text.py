@@ -4,7 +4,8 @@ import re
 
 from textgauge.data.files import decode
 from textgauge.data.json_text import LimitError, json_at
-from textgauge.data.table import Reading, Table, fold
+from textgauge.data.names import fold
+from textgauge.data.table import Reading, Table
 
 _COLUMN = "text"
 _KEY = re.compile(r'"([^"]{1,40})"\s*:')

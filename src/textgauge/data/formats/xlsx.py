@@ -7,7 +7,8 @@ import warnings
 from typing import Any
 
 from textgauge.data.formats.grid import Row, find_header, table_of
-from textgauge.data.table import Reading, Table, Unreadable, fold, quoted
+from textgauge.data.names import fold
+from textgauge.data.table import Reading, Table, Unreadable, quoted
 from textgauge.errors import InputError, counted, import_extra, suggest
 
 _NO_VALUE = Unreadable("this formula has no saved value.", "open the workbook in a spreadsheet program and save it.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from textgauge.data.table import fold
+from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
 from textgauge.judge.calibration.sample import Label
 from textgauge.judge.rates import joined_orders, unaltered

@@ -11,7 +11,7 @@ from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.traits import Scale, Traits
-from textgauge.metrics.cells import spelled_number
+from textgauge.data.cells import spelled_number
 from textgauge.metrics.classification.base import LabelMetric, in_data
 from textgauge.metrics.classification.labels import LABELS
 from textgauge.metrics.coded import Label, named

@@ -17,8 +17,9 @@ from textgauge.core.rows import Flag, Rows
 from textgauge.core.score import Score, check_whole
 from textgauge.core.to_json import defined
 from textgauge.core.traits import Traits
+from textgauge.data.cells import spelled_number
 from textgauge.errors import InputError, shown
-from textgauge.metrics.cells import is_collection, members, spelled_number
+from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.classification.counts import confusion_examples
 from textgauge.metrics.classification.labels import LABELS, Labels
 from textgauge.metrics.coded import Label, named, spelled_label

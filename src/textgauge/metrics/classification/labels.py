@@ -12,10 +12,10 @@ import numpy as np
 from textgauge.arrays import Indices
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.spec import Bare
-from textgauge.data.json_text import spelled_structure
+from textgauge.data.cells import spelled_number, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.codes import encode
-from textgauge.metrics.cells import is_collection, look, members, spelled_number
+from textgauge.metrics.cells import is_collection, look, members
 from textgauge.metrics.coded import Coded, settle_labels
 
 Layout = Literal["single", "sets", "indicators"]

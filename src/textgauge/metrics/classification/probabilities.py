@@ -10,7 +10,7 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.core.examples import Examples, InputKind
-from textgauge.data.json_text import spelled_structure
+from textgauge.data.cells import spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.classification.labels import label_from_cell, single_labels

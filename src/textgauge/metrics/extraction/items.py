@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
-from textgauge.data.json_text import LimitError, spelled_structure
+from textgauge.data.cells import is_missing, spelled_structure
+from textgauge.data.json_text import LimitError
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.cells import is_collection, members
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textgauge.arrays import Floats, Indices
-from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
-from textgauge.data.json_text import LimitError, load_json, spelled_structure
+from textgauge.data.cells import is_missing, spelled_structure
+from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import ExampleError, InputError, counted, shown
 from textgauge.kernels.survey import is_text
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats
 from textgauge.core.metric import Work
-from textgauge.data.files import encode
+from textgauge.data.writing import encode
 from textgauge.errors import InputError
 from textgauge.models.local.batches import Batcher, inference, stages
 from textgauge.models.local.causal import CausalModel

@@ -80,7 +80,7 @@ class SourcedMetric(LocalModelMetric):
         return self
 
     def fitting(self) -> Fitting | None:
-        return Sampling(LIKELIHOOD, accompanies=False) if self.source == "given" else None
+        return Sampling(LIKELIHOOD, joins_each_chunk=False) if self.source == "given" else None
 
     def _idle_options(self) -> dict[str, Source]:
         """The options of the other sources."""

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
-from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
-from textgauge.data.json_text import spelled_structure
+from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.survey import is_text
 from textgauge.metrics.cells import is_collection, members

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.explanation import Account, Against, Listing, Match, Step
 from textgauge.core.mean import MeanMetric
@@ -16,7 +15,7 @@ from textgauge.core.metric import Work
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.traits import FRACTION, Scale, Traits
-from textgauge.data.json_text import spelled_structure
+from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.survey import is_text
 from textgauge.metrics.cells import is_collection, members

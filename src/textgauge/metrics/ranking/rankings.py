@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Flag
-from textgauge.data.json_text import spelled_structure
+from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.cells import is_collection, look, members
 

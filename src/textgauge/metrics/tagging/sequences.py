@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.core.columns import is_missing
 from textgauge.core.examples import Examples, InputKind
-from textgauge.data.json_text import spelled_structure
+from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, counted, shown
 from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.coded import Coded, settle_labels

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from textgauge.data.fields import Fields
+from textgauge.data.cells import look_alikes
 from textgauge.data.files import STANDARD_INPUT, display_name, read_bytes
-from textgauge.data.joins import first_repeat, keys, line_up, look_alikes, rows_by_system, same_order
+from textgauge.data.joins import first_repeat, keys, line_up, rows_by_system, same_order
 from textgauge.data.reading import bare_name, read_table
 from textgauge.data.table import Reading, Table
 from textgauge.errors import ExampleError, InputError
+from textgauge.scoring.files.fields import Fields
 from textgauge.scoring.files.findings import Findings, differing_references
 from textgauge.scoring.files.system_data import SystemData
 
@@ -41,7 +42,7 @@ class Sources:
     names: Sequence[str] = ()  # of the systems, where their files do not name them
 
     def parsed_fields(self) -> Fields:
-        return Fields.parse(self.fields, filter(None, [*self.by, self.systems, self.cluster]))
+        return Fields.of(self.fields, filter(None, [*self.by, self.systems, self.cluster]))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TypeAlias
 
-from textgauge.data.table import ABSENT, Table, fold, quoted
+from textgauge.data.names import fold
+from textgauge.data.table import ABSENT, Table, quoted
 from textgauge.errors import InputError
 from textgauge.scoring.files.dataset import Dataset
 

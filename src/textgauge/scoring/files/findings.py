@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from textgauge.data.joins import look_alikes, shared_key
+from textgauge.data.cells import look_alikes
+from textgauge.data.joins import shared_key
 from textgauge.errors import InputError
 from textgauge.scoring.files.system_data import SystemData
 

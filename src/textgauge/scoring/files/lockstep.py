@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import IO
 
-from textgauge.data.fields import Fields, has_column
-from textgauge.data.joins import as_key, rows_by_system, same_order, shared_key, unequal
+from textgauge.data.cells import as_key
+from textgauge.data.columns import has_column
+from textgauge.data.joins import rows_by_system, same_order, shared_key, unequal
 from textgauge.data.pieces import tables
 from textgauge.data.table import ABSENT, Reading, Table
 from textgauge.errors import InputError, NotStreamableError, counted
 from textgauge.scoring.files.dataset import Dataset, Sources, paired, readings, system_name, system_names
+from textgauge.scoring.files.fields import Fields
 from textgauge.scoring.files.inputs import Part, Shards
 
 CHUNK = 16_384  # examples, at most

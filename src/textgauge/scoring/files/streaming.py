@@ -13,7 +13,7 @@ import numpy as np
 from textgauge.arrays import Array
 from textgauge.core.columns import hashes
 from textgauge.core.metric import Metric
-from textgauge.data.fields import column_named
+from textgauge.data.columns import column_named
 from textgauge.data.joins import repeated_id
 from textgauge.errors import InputError
 from textgauge.scoring.chunks import Chunk, Need

@@ -8,11 +8,12 @@ from typing import Any
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Places
 from textgauge.core.text_input import TEXT
-from textgauge.data.fields import Fields, column_named, has_column
-from textgauge.data.joins import as_key
-from textgauge.data.json_text import spelled_list
-from textgauge.data.table import Table, fold
+from textgauge.data.cells import as_key, spelled_list
+from textgauge.data.columns import column_named, has_column
+from textgauge.data.names import fold
+from textgauge.data.table import Table
 from textgauge.errors import ExampleError, InputError
+from textgauge.scoring.files.fields import Fields
 
 Column = tuple[Table, str]
 

@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from textgauge.data.fields import Fields, column_named
-from textgauge.data.joins import as_key
+from textgauge.data.cells import as_key
+from textgauge.data.columns import column_named
 from textgauge.data.reading import read_table
 from textgauge.data.table import Table, Unreadable
 from textgauge.errors import InputError, TextgaugeError
 from textgauge.reports.scores.scores import preview
 from textgauge.scoring.files.dataset import Sources, check_paths, joined, readings
+from textgauge.scoring.files.fields import Fields
 from textgauge.scoring.files.preparing import Run, metrics_for, systems_of
 from textgauge.scoring.tasks import Task
 from textgauge.web.allowed import AllowedMetrics

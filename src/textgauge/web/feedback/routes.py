@@ -7,7 +7,7 @@ from typing import IO, Annotated, Any
 from fastapi import APIRouter, Depends, File, Form, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
-from textgauge.data.files import encode
+from textgauge.data.writing import encode
 from textgauge.feedback.choices import choices, is_empty
 from textgauge.feedback.columns import named_columns
 from textgauge.feedback.drawing import draw_cases, draw_sample, suite_text

@@ -2,8 +2,9 @@
 
 from fastapi import UploadFile
 
+from textgauge.data.names import fold
 from textgauge.data.reading import read_table
-from textgauge.data.table import Reading, Table, fold
+from textgauge.data.table import Reading, Table
 from textgauge.studies.columns import is_field
 from textgauge.web.rewording import Wording
 from textgauge.web.settings import MEGABYTE

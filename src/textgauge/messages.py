@@ -1,0 +1,147 @@
+"""The text of errors and warnings, with the places and options in it kept as data, so that each door can word them.
+
+Each class here is a `str` in Python's words. Join them with `+` or `Message(...)`: an f-string keeps only the text.
+
+>>> fix = "name it with " + Option("field", "reply", key="prediction") + "."
+>>> print(fix)
+name it with fields={"prediction": "reply"}.
+>>> class Flags(Wording):
+...     def option(self, option):
+...         return f"--{option.name} {option.key}={option.value}"
+>>> Flags()(fix)
+'name it with --field prediction=reply.'
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+_ARGUMENTS = {"field": "fields", "metric": "metrics", "reference": "references"}
+
+
+class _Structured(str):
+    def __add__(self, later: str) -> "Message":
+        return Message(self, later)
+
+    def __radd__(self, earlier: str) -> "Message":
+        return Message(earlier, self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str.__new__, (type(self), str(self)), vars(self)
+
+
+class Option(_Structured):
+    """Something that the user can set, under the name of its flag: `input_format` for --input-format.
+
+    `value` is an example or what was given, and True for a switch. `key` is the left side of KEY=VALUE.
+    """
+
+    name: str
+    value: str | bool | None
+    key: str | None
+
+    def __new__(cls, name: str, value: str | bool | None = None, *, key: str | None = None) -> Self:
+        given = f'"{value}"' if isinstance(value, str) else "" if value is None else str(value)
+        if key is not None:
+            given = f'{{"{key}": {given or "..."}}}'
+        self = super().__new__(cls, f"{_ARGUMENTS.get(name, name)}={given}")
+        self.name, self.value, self.key = name, value, key
+        return self
+
+
+class SpecOption(_Structured):
+    """An option in a metric's spec, such as tokenize=zh."""
+
+    name: str
+    value: str | None
+
+    def __new__(cls, name: str, value: str | None = None) -> Self:
+        self = super().__new__(cls, f"{name}={value or ''}")
+        self.name, self.value = name, value
+        return self
+
+
+class Place(_Structured):
+    """Where something is in a file: `unit` is what `number` counts, such as a line, a row or an item.
+
+    >>> print(Place("a.txt", 3), Place("a.csv", 3, "row", id="q7", field="old"), sep="; ")
+    a.txt:3; a.csv, row 3 (id "q7"), field "old"
+    """
+
+    source: str
+    number: int | None
+    unit: str
+    id: str | None
+    field: str | None
+
+    def __new__(
+        cls, source: str, number: int | None = None, unit: str = "line", id: str | None = None, field: str | None = None
+    ) -> Self:
+        text = source if number is None else f"{source}:{number}" if unit == "line" else f"{source}, {unit} {number}"
+        if id is not None:
+            text += f' (id "{id[:60]}")'
+        if field is not None:
+            text += f', field "{field}"'
+        self = super().__new__(cls, text)
+        self.source, self.number, self.unit, self.id, self.field = source, number, unit, id, field
+        return self
+
+    def in_field(self, field: str) -> "Place":
+        return Place(self.source, self.number, self.unit, self.id, field)
+
+
+class Message(_Structured):
+    """Text, places, options and other messages, one after another."""
+
+    parts: tuple[str, ...]
+
+    def __new__(cls, *parts: str) -> Self:
+        self = super().__new__(cls, "".join(parts))
+        self.parts = parts
+        return self
+
+
+class Advice(Message):
+    """A part of a message that a door leaves out if it lacks one of the options in it."""
+
+
+def joined(separator: str, texts: Iterable[str]) -> Message:
+    """As `separator.join(texts)`, keeping their structure."""
+    return Message(*[part for text in texts for part in (separator, text)][1:])
+
+
+def options_in(text: str) -> Iterator[Option | SpecOption]:
+    if isinstance(text, Option | SpecOption):
+        yield text
+    elif isinstance(text, Message):
+        for part in text.parts:
+            yield from options_in(part)
+
+
+class Wording:
+    """How one door calls options and places. Plain text, which may be the user's own, is never changed."""
+
+    def offers(self, option: Option | SpecOption) -> bool:
+        return True
+
+    def option(self, option: Option) -> str:
+        return str(option)
+
+    def spec_option(self, option: SpecOption) -> str:
+        return str(option)
+
+    def place(self, place: Place) -> str:
+        return str(place)
+
+    def __call__(self, text: str) -> str:
+        match text:
+            case Advice() if not all(map(self.offers, options_in(text))):
+                return ""
+            case Message():
+                return "".join(map(self, text.parts))
+            case Option():
+                return self.option(text)
+            case SpecOption():
+                return self.spec_option(text)
+            case Place():
+                return self.place(text)
+        return text

@@ -1,0 +1,50 @@
+"""Options in messages, as the controls of a page."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from textgauge.errors import TextgaugeError
+from textgauge.messages import Option, SpecOption, Wording
+from textgauge.render.blocks import Block, Table
+from textgauge.render.html.blocks import write_blocks
+
+_EVERYWHERE = {"encoding": "“Encoding”", "sheet": "“Sheet”", "format=json": "the JSON download"}
+
+
+class Controls(Wording):
+    """`controls` maps an option to what the page calls it: by `name=value`, `name=key` or `name`, the first it has.
+
+    In those words, {key} and {value} stand for the option's own. Advice on an option that is not there is left out.
+    """
+
+    def __init__(self, controls: Mapping[str, str]) -> None:
+        self._controls = {**_EVERYWHERE, **controls}
+
+    def _control(self, option: Option | SpecOption) -> str | None:
+        key = option.key if isinstance(option, Option) else None
+        names = (f"{option.name}={option.value}", f"{option.name}={key}", option.name)
+        words = next((self._controls[name] for name in names if name in self._controls), None)
+        return words and words.format(key=key, value=option.value)
+
+    def offers(self, option: Option | SpecOption) -> bool:
+        return self._control(option) is not None
+
+    def option(self, option: Option) -> str:
+        return self._control(option) or f"the command line's option “{option.name.replace('_', '-')}”"
+
+    def spec_option(self, option: SpecOption) -> str:
+        return self._control(option) or str(option)
+
+    @contextmanager
+    def in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except TextgaugeError as error:
+            error.cause = self(error.cause)
+            error.place, error.fix = self(error.place or "") or None, self(error.fix or "") or None
+            raise
+
+    def html(self, report: Iterable[Block], warnings: Iterable[str] = ()) -> str:
+        blocks = [replace(x, notes=list(map(self, x.notes))) if isinstance(x, Table) else x for x in report]
+        return write_blocks(blocks, map(self, warnings))
