@@ -14,10 +14,10 @@ from itertools import chain
 from textgauge.data.formats import delimited
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.data.reading import format_of, is_parquet, no_examples, read_table, refuse_unsupported
+from textgauge.data.shards import File
 from textgauge.data.streams import Lines
 from textgauge.data.table import Reading, Table
 from textgauge.errors import InputError, NotStreamableError
-from textgauge.scoring.files.inputs import File
 
 _LONGEST_OPEN_QUOTE = 64 << 20
 _CUTS_TRIED = 1000
