@@ -5,12 +5,15 @@ import importlib
 import os
 import sys
 import warnings
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from textgauge import backend
-from textgauge.errors import ScoreWarning, TextgaugeError
+from textgauge.cli import streams
+from textgauge.errors import InputError, ScoreWarning, TextgaugeError
 from textgauge.version import __version__
 
 _DEBUG = "--debug"
@@ -67,6 +70,32 @@ def _root(
     """Evaluate NLP and LLM output: exact scores, with intervals and a signature that reproduces them."""
 
 
+class _Command(TyperCommand):
+    """What holds for every command and subcommand."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for parameter, times in Counter(given).items():
+            if times > 1 and not (parameter.multiple or getattr(parameter, "is_flag", False)):
+                cause = f"it takes one value, and is given {times} times."
+                raise InputError(cause, place=" or ".join(parameter.opts), fix="give it once.")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (EOFError, BrokenPipeError) as error:  # Typer would exit with 1, the status of a failed gate
+            raise RuntimeError(repr(error)) from error
+
+
+def _use_command_class(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = _Command
+    for group in app.registered_groups:
+        if group.typer_instance:
+            _use_command_class(group.typer_instance)
+
+
 def _app(arguments: list[str]) -> typer.Typer:
     """The program with only the command that is called, since building the others would take longer than scoring."""
     app = typer.Typer(
@@ -84,20 +113,31 @@ def _app(arguments: list[str]) -> typer.Typer:
             app.add_typer(command, name=name, epilog=module.EXAMPLES)
         else:
             app.command(name, epilog=module.EXAMPLES)(command)
+    _use_command_class(app)
     return app
+
+
+def _status_of(arguments: list[str]) -> int:
+    status = 0
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ScoreWarning)  # commands print their results' warnings themselves
+            _app(arguments)(arguments, prog_name="textgauge")
+    except SystemExit as done:
+        status = done.code if isinstance(done.code, int) else int(done.code is not None)
+    streams.check_written(sys.stdout, "standard output")
+    if not status:  # a warning may have been lost
+        streams.check_written(sys.stderr, "standard error")
+    return status
 
 
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
     end = arguments.index("--") if "--" in arguments else len(arguments)
     debug = _DEBUG in arguments[:end]
-    arguments = [each for each in arguments[:end] if each != _DEBUG] + arguments[end:]
+    arguments = [word for word in arguments[:end] if word != _DEBUG] + arguments[end:]
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ScoreWarning)  # commands print their results' warnings themselves
-            _app(arguments)(arguments, prog_name="textgauge")
-    except SystemExit as done:
-        return done.code if isinstance(done.code, int) else int(done.code is not None)
+        return _status_of(arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except Exception as error:
@@ -116,7 +156,6 @@ def run(arguments: list[str]) -> int:
             f"unexpected {type(error).__name__}: {error}\n  fix: add {_DEBUG} to see where, and report it.",
         )
         return TextgaugeError.exit_status
-    return 0
 
 
 def main() -> None:
@@ -124,10 +163,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     # OpenBLAS's idle threads spin, and take the cores that the kernels want.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    streams.guard()
     status = run(sys.argv[1:])
     gc.freeze()
-    try:
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)

@@ -1,10 +1,27 @@
 """The options that several commands share."""
 
-from typing import Annotated
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from textgauge.scoring.tasks import Task
+
+_STARTER_RESULTS = Path("evaluation/results")
+_LIMITS = {
+    "cache": (str, "DIR", "The reply cache. Default: .textgauge/cache."),
+    "app_version": (str, "TEXT", "Cache a function or application under this version."),
+    "concurrency": (int, "N", "Calls under way at once. Default: 8."),
+    "requests_per_minute": (float, "N", "Start calls no faster than this."),
+    "timeout": (float, "SECONDS", "For each attempt. Default: 120."),
+    "retries": (int, "N", "Further attempts after a transient fault. Default: 7."),
+    "max_calls": (int, "N", "Stop after N calls, retries included."),
+    "max_total_tokens": (int, "N", "Stop before using more than N tokens."),
+    "max_cost": (float, "AMOUNT", "Stop before spending more, at the model's prices."),
+}
 
 Metrics = Annotated[
     list[str] | None,
@@ -73,3 +90,46 @@ Scheduler = Annotated[
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="Where models run: cpu, cuda or mps. Default: the best there is.")
 ]
+StoreOption = Annotated[
+    str | None,
+    typer.Option("--store", metavar="FILE", help="The SQLite store. Default: $TEXTGAUGE_STORE, or else textgauge.db."),
+]
+ResultsOption = Annotated[
+    str | None,
+    typer.Option(metavar="DIR", help="The folder of runs. Default: evaluation/results if it exists, else results."),
+]
+
+
+def results_folder(given: str | None) -> Path:
+    return Path(given or (_STARTER_RESULTS if _STARTER_RESULTS.is_dir() else "results"))
+
+
+def option(metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Alpha = Annotated[float | None, option("P", "The paired test's rate of false alarms. Default: 0.05.")]
+
+
+def _parameter(name: str, kind: Any, default: Any, *names: str, **described: Any) -> inspect.Parameter:
+    annotation = Annotated[kind, typer.Option(*names, show_default=False, **described)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def with_limits(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that limit calls to models. Its `limits` gets those that the user set."""
+
+    @functools.wraps(command)
+    def wrapped(*, no_cache: bool, **arguments: Any) -> None:
+        limits = {name: value for name in _LIMITS if (value := arguments.pop(name)) is not None}
+        command(**arguments, limits=limits | ({"cache": False} if no_cache else {}))
+
+    parameters = [
+        parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "limits"
+    ]
+    parameters.append(_parameter("no_cache", bool, False, "--no-cache", help="Neither read nor write the cache."))
+    for name, (kind, metavar, help) in _LIMITS.items():
+        parameters.append(_parameter(name, kind | None, None, metavar=metavar, help=help))
+    wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapped

@@ -12,11 +12,10 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from textgauge.cli.files import write_out
+from textgauge.cli.files import protect, write_out
 from textgauge.cli.wording import data_in_flags, in_flags
-from textgauge.data.writing import check_writable
 from textgauge.errors import InputError
-from textgauge.render.blocks import Report
+from textgauge.render.blocks import Report, worded
 from textgauge.render.escaping import printable
 from textgauge.render.records import Record, write_csv, write_json
 from textgauge.render.terminal import Terminal
@@ -113,8 +112,7 @@ class Destination:
     digits: int | None = None
 
     def __post_init__(self) -> None:
-        if self.path and self._to_file:
-            check_writable(self.path)
+        protect((), self.path)
         if self._suffix in _UNWRITTEN_SUFFIXES:
             fix = f"name a file that ends in {', '.join(_BY_SUFFIX)} or .txt."
             raise InputError(f"results cannot be written as {self._suffix}.", place=self.path, fix=fix)
@@ -148,31 +146,35 @@ class Destination:
         """Write `data` as JSON, `records` as CSV, `paper` as LaTeX, or else `report`."""
         chosen = self._format
         text: str | bytes
+
+        def blocks() -> Report:
+            return worded(paper() if paper and chosen is Format.LATEX else report(), in_flags)
+
         if chosen is Format.JSON:
             text = write_json(data_in_flags(data()))
         elif chosen is Format.CSV:
             if records is None:
                 raise InputError("this result is not one table.", place="--format csv", fix="use --format json.")
-            text = write_csv(records(), "\t" if self._suffix == ".tsv" else ",")
+            text = write_csv(map(data_in_flags, records()), "\t" if self._suffix == ".tsv" else ",")
         elif chosen is Format.MARKDOWN:
             from textgauge.render.markdown import write_markdown
 
-            text = write_markdown(report(), self.digits)
+            text = write_markdown(blocks(), self.digits)
         elif chosen is Format.LATEX:
             from textgauge.render.latex import write_latex
 
-            text = write_latex((paper or report)(), self.digits)
+            text = write_latex(blocks(), self.digits)
         elif chosen is Format.HTML:
             from textgauge.render.html.document import write_html
 
-            text = write_html(_running.title, report(), _running.warnings, self.digits)
+            text = write_html(_running.title, blocks(), _running.warnings, self.digits)
         elif chosen is Format.PDF:
             from textgauge.render.pdf import write_pdf
 
-            text, about_fonts = write_pdf(_running.title, report(), _running.warnings, self.digits)
+            text, about_fonts = write_pdf(_running.title, blocks(), _running.warnings, self.digits)
             print_warnings(about_fonts)
         else:
-            text = Terminal(self.digits, colour=not self._to_file and _has_colour(sys.stdout)).write(report())
+            text = Terminal(self.digits, colour=not self._to_file and _has_colour(sys.stdout)).write(blocks())
         write_out(self.path, text)
 
 

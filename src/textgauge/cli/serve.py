@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from textgauge.cli.calls import with_limits
+from textgauge.cli.options import ResultsOption, StoreOption, results_folder, with_limits
 from textgauge.cli.output import complain
-from textgauge.cli.store import ResultsOption, StoreOption, results_folder
 from textgauge.errors import InputError, import_extra
 
 EXAMPLES = """\b

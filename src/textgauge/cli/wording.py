@@ -6,6 +6,7 @@ from typing import Any
 from textgauge.messages import Option, Wording
 
 _SHORT = {"metric": "-m", "output": "-o", "reference": "-r"}
+_PLAIN = frozenset((str, int, float, bool, type(None)))
 
 
 class Flags(Wording):
@@ -21,7 +22,7 @@ in_flags = Flags()
 def data_in_flags(data: Any) -> Any:
     """JSON values with the messages among them worded."""
     if isinstance(data, dict):
-        return {key: data_in_flags(value) for key, value in data.items()}
-    if isinstance(data, list):
-        return list(map(data_in_flags, data))
+        return {key: value if type(value) in _PLAIN else data_in_flags(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [item if type(item) in _PLAIN else data_in_flags(item) for item in data]
     return in_flags(data) if isinstance(data, str) else data

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from textgauge.errors import InputError
@@ -30,7 +31,7 @@ def write_atomically(path: str | Path, text: str | bytes | Iterable[str]) -> Non
     pieces = encoded(text)
     try:
         if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
-            with target.open("wb") as file:
+            with suppress(BrokenPipeError), target.open("wb") as file:  # its reader may have had enough
                 file.writelines(pieces)
             return
         target = target.resolve()

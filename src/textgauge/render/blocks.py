@@ -1,7 +1,7 @@
 """What to show, apart from any format. All text in it is plain: the writers escape it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from textgauge.core.to_json import write_number
@@ -138,3 +138,32 @@ Report: TypeAlias = Sequence[Block]
 def without_charts(report: Report) -> list[Printed]:
     """For the formats that cannot draw. A chart only repeats what a table says."""
     return [block for block in report if not isinstance(block, Chart | Verdict)]
+
+
+def worded(report: Iterable[Block], wording: Callable[[str], str]) -> list[Block]:
+    """The report with the options and places in its messages as one door calls them."""
+
+    def word(block: Block) -> Block:
+        match block:
+            case str():
+                return wording(block)
+            case Highlighted():
+                return block
+            case Heading() | Verdict():
+                return replace(block, text=wording(block.text))
+            case Table():
+                rows = [[wording(cell) if isinstance(cell, str) else cell for cell in row] for row in block.rows]
+                block = replace(block, rows=rows)
+        return replace(block, title=wording(block.title), notes=list(map(wording, block.notes)))
+
+    return list(map(word, report))
+
+
+def preview(value: object, most: int = 48) -> str:
+    """The start of a value on one line, in at most `most` characters.
+
+    >>> preview("the  cat\\nsat", 8)
+    'the cat…'
+    """
+    text = " ".join(str(value).split(maxsplit=most)[:most])
+    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from textgauge.data.writing import check_writable
 from textgauge.errors import InputError, TextgaugeError
+from textgauge.messages import Option
 from textgauge.store import migrations
 
 DEFAULT_PATH = "textgauge.db"
@@ -33,7 +34,7 @@ _FAULTS = {
     ),
     sqlite3.SQLITE_NOTADB: (
         "this file is not a textgauge store, or its start is damaged.",
-        "name another file with --store, or restore a backup.",
+        "name another file with " + Option("store") + ", or restore a backup.",
     ),
 }
 
@@ -63,7 +64,7 @@ class Store:
         self.path = Path(self.name).expanduser().resolve()
         self.timeout = timeout
         if not create and not self.path.exists():
-            fix = "import something first, or name the store with --store."
+            fix = "import something first, or name the store with " + Option("store") + "."
             raise InputError("there is no store here.", place=self.name, fix=fix)
         check_writable(self.path)
         with self.connection("mode=rwc"):

@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from textgauge.errors import InputError
+from textgauge.messages import Option
 from textgauge.version import __version__
 
 AREAS = [
@@ -49,7 +50,7 @@ def pending(db: sqlite3.Connection, place: str) -> dict[str, Sequence[str]]:
         return steps
     if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         cause = "this is an SQLite database, but not a textgauge store. It was left as it is."
-        raise InputError(cause, place=place, fix="name another file with --store.")
+        raise InputError(cause, place=place, fix="name another file with " + Option("store") + ".")
     (format,) = db.execute("SELECT max(format) FROM about").fetchone()
     if format != FORMAT:
         raise _too_new(f"its format is {format}, and textgauge {__version__} reads {FORMAT}", place)

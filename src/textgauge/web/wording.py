@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 
 from textgauge.errors import TextgaugeError
 from textgauge.messages import Option, SpecOption, Wording
-from textgauge.render.blocks import Block, Table
+from textgauge.render.blocks import Block, worded
 from textgauge.render.html.blocks import write_blocks
 
 _EVERYWHERE = {"encoding": "“Encoding”", "sheet": "“Sheet”", "format=json": "the JSON download"}
@@ -46,5 +45,4 @@ class Controls(Wording):
             raise
 
     def html(self, report: Iterable[Block], warnings: Iterable[str] = ()) -> str:
-        blocks = [replace(x, notes=list(map(self, x.notes))) if isinstance(x, Table) else x for x in report]
-        return write_blocks(blocks, map(self, warnings))
+        return write_blocks(worded(report, self), map(self, warnings))

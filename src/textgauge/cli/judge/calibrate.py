@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from textgauge.cli import options
-from textgauge.cli.calls import option
 from textgauge.cli.judge import options as shared
+from textgauge.cli.options import option
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.stats.resampling import DEFAULT_SEED
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from textgauge.cli import options
-from textgauge.cli.calls import option, with_limits
 from textgauge.cli.judge import options as shared
+from textgauge.cli.options import option, with_limits
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.cli.scores.request import load
 from textgauge.stats.resampling import DEFAULT_SEED

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
-from textgauge.cli.calls import option
 from textgauge.cli.files import TableFormat, protect, table_format, write_out, write_table
+from textgauge.cli.options import option
 from textgauge.cli.output import progress_bar
 from textgauge.errors import InputError, ModelError
 from textgauge.render.escaping import printable

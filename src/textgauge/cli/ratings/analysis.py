@@ -6,9 +6,9 @@ import typer
 
 from textgauge.cli import options
 from textgauge.cli.files import TableFormat, table_format, write_table
+from textgauge.cli.options import StoreOption
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 from textgauge.cli.ratings.source import Columns, Fields, Files, InputFormat, Rubric, Scale, Source, Study
-from textgauge.cli.store import StoreOption
 from textgauge.errors import InputError
 from textgauge.stats.intervals import check_level
 from textgauge.stats.resampling import DEFAULT_SEED

@@ -7,9 +7,9 @@ import typer
 
 from textgauge.cli import options
 from textgauge.cli.files import TableFormat, write_table
+from textgauge.cli.options import StoreOption
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
 from textgauge.cli.ratings.source import Columns, Fields, InputFormat, Rubric, Scale, Source, Study, Wide
-from textgauge.cli.store import StoreOption
 from textgauge.errors import InputError
 from textgauge.render.escaping import printable
 

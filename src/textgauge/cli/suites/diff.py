@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from textgauge.cli.calls import Alpha
 from textgauge.cli.files import protect
+from textgauge.cli.options import Alpha
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
 
 EXAMPLES = """\b

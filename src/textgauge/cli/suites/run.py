@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from textgauge.cli import options
-from textgauge.cli.calls import Alpha, option, with_limits
 from textgauge.cli.files import protect
+from textgauge.cli.options import Alpha, ResultsOption, option, results_folder, with_limits
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
-from textgauge.cli.store import ResultsOption, results_folder
 from textgauge.data.writing import check_writable, write_atomically
 from textgauge.errors import InputError, counted
 
@@ -117,6 +116,8 @@ def run(
 
 
 def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None, digits: int | None) -> None:
+    from textgauge.cli.wording import in_flags
+    from textgauge.render.blocks import worded
     from textgauge.render.markdown import write_markdown
     from textgauge.reports.suites.junit import write_junit
     from textgauge.reports.suites.run import run_report
@@ -124,7 +125,7 @@ def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None,
     if junit:
         write_atomically(junit, write_junit(finished.report, finished.cases))
     if markdown:
-        write_atomically(markdown, write_markdown(run_report(finished.report, None, digits), digits))
+        write_atomically(markdown, write_markdown(worded(run_report(finished.report, None, digits), in_flags), digits))
 
 
 def _save_baseline(finished: "SuiteRun", path: str, compared_with: str | None, filtered: bool) -> None:

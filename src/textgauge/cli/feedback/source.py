@@ -1,11 +1,13 @@
-"""The options that the `feedback` commands share."""
+"""What the `feedback` commands share: the store, and the options that select from it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from textgauge.cli.files import protect
+from textgauge.cli.files import protect, store_files
+from textgauge.errors import InputError
 
 if TYPE_CHECKING:
     from textgauge.store.database import Store
@@ -24,6 +26,13 @@ def open_store(path: str | None, output: str | None, *, create: bool = False, in
     """The store, after making sure that the command's result will not be written over it or over an input."""
     from textgauge.store.database import Store
 
-    store = Store(path, create=create)
-    protect([store.path, *inputs], output)
-    return store
+    protect([*store_files(path), *inputs], output)
+    return Store(path, create=create)
+
+
+def checked_suffix(output: str | None, what: str, allowed: tuple[str, ...]) -> str:
+    """A name must not promise another format than the file has."""
+    suffix = Path(output or "").suffix.lower()
+    if suffix and suffix not in allowed:
+        raise InputError(f"{what} is not written as {suffix}.", place=output, fix=f"use {' or '.join(allowed)}.")
+    return suffix

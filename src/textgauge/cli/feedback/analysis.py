@@ -1,18 +1,17 @@
-"""The ways out of the feedback store: `sample`, `cases`, `export` and `delete`."""
+"""What the stored feedback shows: `report`, `sample` and `cases`."""
 
-from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from textgauge.cli.feedback.options import Since, Tags, Timezone, Until, Versions, open_store
+from textgauge.cli import options as shared
+from textgauge.cli.feedback.source import Since, Tags, Timezone, Until, Versions, checked_suffix, open_store
 from textgauge.cli.files import TableFormat, table_format, write_out, write_table
-from textgauge.cli.output import Destination, FormatOption, OutputOption, complain, print_warnings
-from textgauge.cli.store import StoreOption
+from textgauge.cli.options import StoreOption
+from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, complain, print_warnings
 from textgauge.errors import InputError, counted
-from textgauge.render.records import write_json
 from textgauge.stats.resampling import DEFAULT_SEED
 
 Size = Annotated[int, typer.Option("--size", "-n", min=1, metavar="N", help="How many to draw, at most.")]
@@ -22,20 +21,73 @@ MaxRating = Annotated[
 ]
 
 
-_READER_HAS_ENOUGH = suppress(BrokenPipeError)  # as `head` may
-
-
 class SuiteFormat(StrEnum):
     YAML = "yaml"
     JSON = "json"
 
 
-def _suffix(output: str | None, what: str, allowed: tuple[str, ...]) -> str:
-    """A name must not promise another format than the file has."""
-    suffix = Path(output or "").suffix.lower()
-    if suffix and suffix not in allowed:
-        raise InputError(f"{what} is not written as {suffix}.", place=output, fix=f"use {' or '.join(allowed)}.")
-    return suffix
+def report(
+    store: StoreOption = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="version, model, tag or day. Repeat it for more. Default: all but model."),
+    ] = None,
+    outcome: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Report and gate on only this outcome. Repeat it for more.")
+    ] = None,
+    lower_is_better: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An outcome such as escalated, where a rise is the harm.")
+    ] = None,
+    control: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Default: the first in --split, or else the oldest.")
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="A=90,B=10", help="How users were meant to be split between versions.")
+    ] = None,
+    recent: Annotated[
+        str | None,
+        typer.Option(metavar="WINDOW", help="7d, a start, or START..END. Exit with 1 if an outcome dropped in it."),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="WINDOW", help="What --recent is held against. Default: all before it.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    version: Versions = None,
+    tag: Tags = None,
+    timezone: Timezone = None,
+    level: shared.Level = 0.95,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    digits: DigitsOption = None,
+) -> None:
+    """Show outcomes and cost; compare versions; gate on a drop."""
+    from textgauge.feedback.log import FeedbackLog
+    from textgauge.reports.feedback.report import feedback_records, feedback_report
+
+    destination = Destination(format, output, digits)
+    result = FeedbackLog(open_store(store, output), timezone=timezone).report(
+        by=by or None,
+        outcomes=outcome,
+        lower_is_better=lower_is_better,
+        since=since,
+        until=until,
+        versions=version,
+        tags=tag,
+        control=control,
+        split=split,
+        recent=recent,
+        baseline=baseline,
+        level=level,
+    )
+    print_warnings(result.warnings)
+    destination.send(
+        report=lambda: feedback_report(result), data=result.to_dict, records=lambda: feedback_records(result)
+    )
+    if result.windows and result.windows.dropped:
+        if not (outcome or lower_is_better) and {"thumbs", "rating"}.isdisjoint(result.windows.dropped):
+            complain("note", "a drop in any outcome fails the gate. See --outcome and --lower-is-better.")
+        raise typer.Exit(1)
 
 
 def sample(
@@ -65,8 +117,7 @@ def sample(
     with open_store(store, output).reading() as db:
         drawn = draw_sample(db, Draw(selection, size, seed, disliked, max_rating))
     print_warnings(drawn.warnings)
-    with _READER_HAS_ENOUGH:
-        write_table(drawn.records, output, chosen)
+    write_table(drawn.records, output, chosen)
     complain("note", f"drew {len(drawn.records)} of {counted(drawn.population, 'interaction')} with the seed {seed}.")
 
 
@@ -91,7 +142,7 @@ def cases(
     from textgauge.feedback.selection import Selection
     from textgauge.feedback.times import Clock
 
-    chosen = format or _suffix(output, "a suite", (".yaml", ".yml", ".json")).removeprefix(".")
+    chosen = format or checked_suffix(output, "a suite", (".yaml", ".yml", ".json")).removeprefix(".")
     if output and Path(output).is_file() and Path(output).stat().st_size:
         fix = "name a new file; --since leaves out the interactions that this one has."
         raise InputError("this file exists, and someone may have filled it in.", place=output, fix=fix)
@@ -99,38 +150,6 @@ def cases(
     with open_store(store, output).reading() as db:
         drawn = draw_cases(db, Draw(selection, size, seed, True, max_rating))
     print_warnings(drawn.warnings)
-    with _READER_HAS_ENOUGH:
-        write_out(output, suite_text(drawn.records, as_json=chosen == SuiteFormat.JSON))
+    write_out(output, suite_text(drawn.records, as_json=chosen == SuiteFormat.JSON))
     made = f"{counted(len(drawn.records), 'case')} of {counted(drawn.population, 'disliked interaction')}"
     complain("note", f'made {made}. Fill in each "expected", then run the suite.')
-
-
-def export(store: StoreOption = None, output: OutputOption = None) -> None:
-    """Write every event as JSON Lines, which import reads back."""
-    from textgauge.feedback.log import FeedbackLog
-
-    _suffix(output, "an export", (".jsonl", ".ndjson"))
-    events = FeedbackLog(open_store(store, output)).export()
-    with _READER_HAS_ENOUGH:
-        write_out(output, (write_json(event, indent=None) for event in events))
-
-
-def delete(
-    store: StoreOption = None,
-    user: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="All of this user's. Repeat it for more.")
-    ] = None,
-    older_than: Annotated[str | None, typer.Option(metavar="AGE", help="An age such as 90d, or a time.")] = None,
-    timezone: Timezone = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-) -> None:
-    """Delete by user or by age, and erase the text from the file."""
-    from textgauge.feedback.log import FeedbackLog
-
-    destination = Destination(format, output)
-    result = FeedbackLog(open_store(store, output), timezone=timezone).delete(user=user, older_than=older_than)
-    print_warnings(result.warnings)
-    pieces = counted(result.feedback, "piece of feedback", "pieces of feedback")
-    text = f"Deleted {counted(result.interactions, 'interaction')} and {pieces}."
-    destination.send(report=lambda: [text], data=result.to_dict, records=lambda: [result.to_dict()])
