@@ -27,7 +27,7 @@ def test_an_explanation_agrees_with_the_score(spec, data):
     expected = pytest.approx(tg.score(spec, [prediction], [reference]).per_example[0])
     assert explanation.value == expected
     assert explanation.steps[-1].value == expected
-    assert explanation.metric.account(Examples([prediction], [reference])).value == expected
+    assert explanation.metric.explanation(Examples([prediction], [reference])).value == expected
     assert json.dumps(explanation.to_dict(), allow_nan=False)
     assert explanation.signature in Terminal().write(explanation_report(explanation))
 

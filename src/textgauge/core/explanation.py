@@ -1,4 +1,4 @@
-"""How a metric came to one example's score. `Metric.account` builds these; `textgauge.explain` presents them."""
+"""How a metric came to one example's score. `Metric.explanation` builds these; `textgauge.explain` presents them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ class Against:
 
 
 @dataclass(frozen=True)
-class Account:
+class RawExplanation:
     """The whole story. Offsets point into `prediction` and each `Against.reference`: for text, the originals."""
 
     prediction: str

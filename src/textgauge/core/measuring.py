@@ -33,31 +33,31 @@ def measure_all(
     # `part` changes no row, so rouge1 and rouge1:part=recall are one job. Options need not be hashable.
     wanted = [(metric.whole(), examples) for metric, examples in fitted]
     first_equal = [wanted.index(job) for job in wanted]
-    teams: dict[Hashable, list[int]] = {}
+    batches: dict[Hashable, list[int]] = {}
     for index in dict.fromkeys(first_equal):
-        teams.setdefault(wanted[index][0].team, []).append(index)
+        batches.setdefault(wanted[index][0].batch_key, []).append(index)
 
     rows: dict[int, Rows] = {}
-    for members in teams.values():
-        team = [wanted[index] for index in members]
+    for members in batches.values():
+        batch = [wanted[index] for index in members]
         if progress is not None:
-            work = replace(work, report=_share_of(progress, len(rows), len(team), len(set(first_equal))))
-        cls = type(team[0][0])
+            work = replace(work, report=_share_of(progress, len(rows), len(batch), len(set(first_equal))))
+        cls = type(batch[0][0])
         measure = _in_chunks if progress is not None and cls.chunks_for_progress else cls.measure_together
-        for index, measured in zip(members, measure(team, work), strict=True):
+        for index, measured in zip(members, measure(batch, work), strict=True):
             rows[index] = _checked(measured, *wanted[index])
         work.report(1)
     return [_statistics(*job, rows[index]) for job, index in zip(fitted, first_equal, strict=True)]
 
 
-def _in_chunks(team: Sequence[Job], work: Work) -> list[Rows]:
+def _in_chunks(batch: Sequence[Job], work: Work) -> list[Rows]:
     """Measure a little at a time and report in between. Chunks grow until each takes a moment."""
-    total, done, size = len(team[0][1]), 0, 16
+    total, done, size = len(batch[0][1]), 0, 16
     pieces = []
     while done < total:
         began = time.monotonic()
-        chunks = {examples: examples.between(done, done + size) for _, examples in team}
-        pieces.append(type(team[0][0]).measure_together([(metric, chunks[each]) for metric, each in team], work))
+        chunks = {examples: examples.between(done, done + size) for _, examples in batch}
+        pieces.append(type(batch[0][0]).measure_together([(metric, chunks[each]) for metric, each in batch], work))
         done += size
         size *= 4 if time.monotonic() - began < _CHUNK_SECONDS else 1
         work.report(min(done / total, 1))

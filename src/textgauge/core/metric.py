@@ -17,7 +17,7 @@ from textgauge.errors import InputError, suggest
 from textgauge.stats.resampling import DEFAULT_SEED, Units
 
 if TYPE_CHECKING:
-    from textgauge.core.explanation import Account
+    from textgauge.core.explanation import RawExplanation
     from textgauge.core.fitting import Fitting
     from textgauge.core.folding.folding import Folding
     from textgauge.core.score import Score
@@ -97,8 +97,8 @@ class Metric(ABC):
         return self
 
     @property
-    def team(self) -> Hashable:
-        """Metrics whose teams are equal are given to one call of `measure_together`."""
+    def batch_key(self) -> Hashable:
+        """Metrics whose batch keys are equal are given to one call of `measure_together`."""
         return type(self)
 
     @classmethod
@@ -135,7 +135,7 @@ class Metric(ABC):
         """What a reader of the table of slices must know about a slice with these rows."""
         return None
 
-    def account(self, example: Examples) -> "Account | None":
+    def explanation(self, example: Examples) -> "RawExplanation | None":
         """How the one example in `example` gets its own score. Without it, `explain` shows only the parts."""
         return None
 

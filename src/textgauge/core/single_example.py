@@ -8,19 +8,19 @@ from textgauge.core.metric import Metric
 from textgauge.core.score import Score
 from textgauge.stats.resampling import DEFAULT_SEED
 
-_PLAIN_COLUMNS = (list, tuple)
+_SEQUENCES = (list, tuple)
 
 
 @dataclass(frozen=True, kw_only=True)
-class LightMetric(Metric):
-    """A metric with a light path for the example that gives rise to no error and no warning."""
+class SingleExampleMetric(Metric):
+    """A metric with a fast path for the example that gives rise to no error and no warning."""
 
     @abstractmethod
-    def light_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
+    def fast_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
         """Exactly what the full path gives: as in `per_example` if `own`, else as `value`. None leaves it to that."""
 
     def score_one(self, prediction: Any, reference: Any = None) -> float | None:
-        value = self.light_value(prediction, reference, True)
+        value = self.fast_value(prediction, reference, True)
         return super().score_one(prediction, reference) if value is None else value
 
     def score(
@@ -35,25 +35,25 @@ class LightMetric(Metric):
         threads: int | None = None,
     ) -> Score:
         if (
-            type(predictions) in _PLAIN_COLUMNS
-            and type(references) in _PLAIN_COLUMNS
+            type(predictions) in _SEQUENCES
+            and type(references) in _SEQUENCES
             and len(predictions) == len(references) == 1
             and inputs is contexts is clusters is None
             and type(seed) is int
             and seed >= 0
             and (threads is None or (type(threads) is int and threads > 0))
-            and (value := self.light_value(predictions[0], references[0], False)) is not None
+            and (value := self.fast_value(predictions[0], references[0], False)) is not None
         ):
-            return _LightScore(self, value, predictions[0], references[0], seed)
+            return _LazyScore(self, value, predictions[0], references[0], seed)
         return super().score(
             predictions, references, inputs=inputs, contexts=contexts, clusters=clusters, seed=seed, threads=threads
         )
 
 
-class _LightScore(Score):
+class _LazyScore(Score):
     """The score of one example without warnings. Asked for more than that, it turns into the full `Score`."""
 
-    def __init__(self, metric: LightMetric, value: float, prediction: Any, reference: Any, seed: int) -> None:
+    def __init__(self, metric: SingleExampleMetric, value: float, prediction: Any, reference: Any, seed: int) -> None:
         self.value = value
         self.warnings = []
         self._call = metric, prediction, tuple(reference) if type(reference) is list else reference, seed
@@ -71,9 +71,9 @@ class _LightScore(Score):
             vars(self).pop("_call", None)
 
     def __getattr__(self, name: str) -> Any:
-        _LightScore._complete(self)
+        _LazyScore._complete(self)
         return object.__getattribute__(self, name)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        _LightScore._complete(self)  # so that no text is pickled
+        _LazyScore._complete(self)  # so that no text is pickled
         return self.__reduce_ex__(protocol)

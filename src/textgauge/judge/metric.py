@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeAlias, cast
 import numpy as np
 
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Listing, Step, figure
+from textgauge.core.explanation import Listing, RawExplanation, Step, figure
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Work
 from textgauge.core.options import option, state
@@ -129,11 +129,11 @@ class JudgeMetric(MeanMetric):
         unscored = {index: str(grade.error) for index, grade in enumerate(grades) if not grade.scored}
         return Rows(values, unscored, {flag: np.flatnonzero(where) for flag, where in flagged.items()})
 
-    def account(self, example: Examples) -> Account | None:
+    def explanation(self, example: Examples) -> RawExplanation | None:
         material, rubric = GRADED.of(example), self.form.rubric
         response, grade = material.responses[0], material.grades[0]
         if not grade.scored:
-            return Account(
+            return RawExplanation(
                 response, None, listings=[Listing("Unscored", ["cause", "reply"], [[grade.error, grade.reply]])]
             )
         shares, scores = rubric.shares, grade.scores
@@ -142,4 +142,4 @@ class JudgeMetric(MeanMetric):
         filled = " + ".join(f"{figure(shares[name])} × {figure(scores[name])}" for name in scores) if one_scale else ""
         step = Step(OVERALL, "the weighted mean of the criteria", filled, grade.overall)
         listing = Listing("Criteria", ["criterion", "score", "weight", "justification"], rows)
-        return Account(response, grade.overall, steps=[step], listings=[listing])
+        return RawExplanation(response, grade.overall, steps=[step], listings=[listing])

@@ -36,6 +36,6 @@ class LocalModelMetric(Metric):
         return choose_device(self.device), self.dtype, self.trust_remote_code
 
     @classmethod
-    def batcher(cls, team: Sequence[Self]) -> Batcher:
-        budgets = (each.batch_tokens for each in team if each.batch_tokens)
-        return Batcher(choose_device(team[0].device), min(budgets, default=None))
+    def batcher(cls, batch: Sequence[Self]) -> Batcher:
+        budgets = (each.batch_tokens for each in batch if each.batch_tokens)
+        return Batcher(choose_device(batch[0].device), min(budgets, default=None))

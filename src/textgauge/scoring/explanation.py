@@ -5,7 +5,7 @@ from typing import Any
 
 from textgauge.core import registry
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Against, Match, Step
+from textgauge.core.explanation import Against, Match, RawExplanation, Step
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score
@@ -19,18 +19,18 @@ class Explanation:
     Offsets are positions in the original texts, so `prediction[start:end]` is the text that matched.
     """
 
-    def __init__(self, score: Score, account: Account) -> None:
+    def __init__(self, score: Score, raw: RawExplanation) -> None:
         self.metric = score.metric
         self.value = score.per_example[0]
         self.parts = score.parts
         self.signature = score.signature
         self.warnings = score.warnings
-        self.prediction = account.prediction
-        self.tokens = list(account.tokens)
-        self.references = list(account.references)
-        self.listings = list(account.listings)
-        self.joining_steps = list(account.steps)
-        if (part := self.metric.part) and (account.steps or account.references):
+        self.prediction = raw.prediction
+        self.tokens = list(raw.tokens)
+        self.references = list(raw.references)
+        self.listings = list(raw.listings)
+        self.joining_steps = list(raw.steps)
+        if (part := self.metric.part) and (raw.steps or raw.references):
             self.joining_steps.append(
                 Step(part, f"the part of that {self.metric.name} which is the value", "", self.value)
             )
@@ -101,6 +101,6 @@ def explain(
     example = Examples([prediction], *(None if each is None else [each] for each in (reference, input, context)))
     chosen.check(example, explained=True)
     score = Score(measure_all([(chosen, example)])[0])
-    account = score.metric.whole().account(example) or Account(str(prediction), score.per_example[0])
+    raw = score.metric.whole().explanation(example) or RawExplanation(str(prediction), score.per_example[0])
     warn(score.warnings)
-    return Explanation(score, account)
+    return Explanation(score, raw)

@@ -19,16 +19,16 @@ class RougeParts:
 
     def __init__(self, metrics: Sequence[OnePassRouge]) -> None:
         self.metrics = list(metrics)
-        teams: dict[object, list[int]] = {}
+        batches: dict[object, list[int]] = {}
         for index, metric in enumerate(metrics):
-            teams.setdefault(metric.team, []).append(index)
-        self._teams = [(_counter([metrics[index] for index in team]), team) for team in teams.values()]
+            batches.setdefault(metric.batch_key, []).append(index)
+        self._batches = [(_counter([metrics[index] for index in batch]), batch) for batch in batches.values()]
 
     def __call__(self, prediction: str, references: list[str]) -> list[tuple[float, float, float]]:
         found: list[Any] = [None] * len(self.metrics)
-        for count, team in self._teams:
+        for count, batch in self._batches:
             if count and (pairs := count(prediction, references)):
-                for index in team:
+                for index in batch:
                     found[index] = self.metrics[index].numbers_of(pairs, True)
         if None in found:
             scores = quiet_scores(self.metrics, Examples([prediction], [references]))
@@ -39,6 +39,6 @@ class RougeParts:
         return RougeParts, (self.metrics,)  # a standing kernel does not pickle
 
 
-def _counter(team: list[OnePassRouge]) -> CountOne | None:
-    first = team[0]
-    return (first.plan if first.splits_sentences else Plan(first.tokenizer)).overlap(wanted_by(team))
+def _counter(batch: list[OnePassRouge]) -> CountOne | None:
+    first = batch[0]
+    return (first.plan if first.splits_sentences else Plan(first.tokenizer)).overlap(wanted_by(batch))

@@ -26,7 +26,7 @@ _WORDING = {
 }
 
 
-class _Team(NamedTuple):
+class _Batch(NamedTuple):
     """Types that read the same tokens."""
 
     names: tuple[str, ...]
@@ -34,10 +34,10 @@ class _Team(NamedTuple):
 
 
 @lru_cache(maxsize=32)  # many scripts make a scorer for each pair
-def _team(names: tuple[str, ...], tokenize: str, stem: bool = False, split: bool = False) -> _Team:
+def _batch(names: tuple[str, ...], tokenize: str, stem: bool = False, split: bool = False) -> _Batch:
     sentences = "punctuation" if split else "newline"
     metrics: list[Any] = [registry.metric(name, tokenize=tokenize, stem=stem, sentences=sentences) for name in names]
-    return _Team(names, RougeParts(metrics))
+    return _Batch(names, RougeParts(metrics))
 
 
 class Variants:
@@ -53,20 +53,20 @@ class Variants:
         self._tokenizer, self._split_summaries = tokenizer, bool(split_summaries)
         self._drops_letters = tokenizer is None and tokenize == "ascii"
         if tokenizer is None:
-            self._teams = [_team(self.names, tokenize, bool(stem), self._split_summaries)]
+            self._batches = [_batch(self.names, tokenize, bool(stem), self._split_summaries)]
             return
         if tokenize != "ascii":
             raise ArgumentError("tokenizer= does the splitting.", place="tokenize", fix="give one of the two.")
         if stem:
             warn(["use_stemmer has no effect on a tokenizer of your own, as in rouge-score. Let it stem."])
         groups = (tuple(name for name in self.names if (name == _SUMMARY) == summary) for summary in (False, True))
-        self._teams = [_team(names, "whitespace") for names in groups if names]
+        self._batches = [_batch(names, "whitespace") for names in groups if names]
 
     def scores(self, examples: Examples) -> dict[str, Score]:
         scores: dict[str, Score] = {}
-        for team in self._teams:
-            texts = examples if self._tokenizer is None else rewritten(examples, self._rewriter(team))
-            scores.update(zip(team.names, quiet_scores(team.parts.metrics, texts), strict=True))
+        for batch in self._batches:
+            texts = examples if self._tokenizer is None else rewritten(examples, self._rewriter(batch))
+            scores.update(zip(batch.names, quiet_scores(batch.parts.metrics, texts), strict=True))
         warn_of(scores.values(), _WORDING)
         return {name: scores[name] for name in self.names}
 
@@ -76,9 +76,9 @@ class Variants:
         if not references or set(map(type, texts)) != {str}:
             TEXT.of(Examples([prediction], [references]))  # it words the error
         found: dict[str, tuple[float, float, float]] = {}
-        for team in self._teams:
-            ours, *theirs = texts if self._tokenizer is None else map(self._rewriter(team), texts)
-            found.update(zip(team.names, team.parts(ours, theirs), strict=True))
+        for batch in self._batches:
+            ours, *theirs = texts if self._tokenizer is None else map(self._rewriter(batch), texts)
+            found.update(zip(batch.names, batch.parts(ours, theirs), strict=True))
         if flags := list(self._flags(texts)):
             warn(map(_worded, flags))
         return found
@@ -94,7 +94,7 @@ class Variants:
             if by_line and is_unsplit(text):
                 yield UNSPLIT_SENTENCES
 
-    def _rewriter(self, team: _Team) -> Callable[[str], str]:
+    def _rewriter(self, batch: _Batch) -> Callable[[str], str]:
         """The user's tokeniser is given whole texts, but for rougeLsum one sentence at a time."""
         assert self._tokenizer is not None
         numbered = numbering(self._tokenizer)
@@ -105,7 +105,7 @@ class Variants:
                 lines = [line.strip() for line in one_sentence_per_line(text).split("\n")]
             return "\n".join(numbered(line) for line in lines if line)
 
-        return by_sentence if _SUMMARY in team.names else numbered
+        return by_sentence if _SUMMARY in batch.names else numbered
 
 
 @lru_cache

@@ -73,9 +73,9 @@ class ComputeMetrics:
             return {}
         scores: dict[str, Score] = {}
         for kind in batches[0]:
-            team = {name: metric for name, metric in self._metrics.items() if _kind(metric) == kind}
+            batch = {name: metric for name, metric in self._metrics.items() if _kind(metric) == kind}
             examples = reduce(add, (batch[kind] for batch in batches))
-            scores |= dict(zip(team, quiet_scores(team.values(), examples), strict=True))
+            scores |= dict(zip(batch, quiet_scores(batch.values(), examples), strict=True))
         warn_of(scores.values())
         # Loggers take only numbers, and NaN is never the best.
         return {name: math.nan if (value := scores[name].value) is None else value for name in self._metrics}

@@ -13,7 +13,7 @@ from textgauge.core import registry
 from textgauge.core.columns import aligned, as_list
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric
-from textgauge.core.single_example import LightMetric
+from textgauge.core.single_example import SingleExampleMetric
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, first_few, shown, suggest, warn
 
@@ -67,9 +67,9 @@ class Reward:
         if references is not None:
             given = aligned(references, "references", len(texts))
             references = [each if type(each) is str else reply_of(each) for each in given]
-        if isinstance(self._metric, LightMetric) and len(texts) <= FEW:
+        if isinstance(self._metric, SingleExampleMetric) and len(texts) <= FEW:
             # What lies under `score_one`. Whatever it declines would draw a warning or an error, or is long.
-            values = list(map(self._metric.light_value, texts, references, repeat(True)))
+            values = list(map(self._metric.fast_value, texts, references, repeat(True)))
             if None not in values:
                 return [0.0 + self._sign * value for value in values]  # type: ignore[operator]
         return self._rewards(texts, references, prompts, columns)

@@ -1,4 +1,4 @@
-"""What the label metrics share: the set of classes, the rows, the report and the account of one example."""
+"""What the label metrics share: the set of classes, the rows, the report and the explanation of one example."""
 
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Indices, Mask
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Against, Count, Listing, Step
+from textgauge.core.explanation import Against, Count, Listing, RawExplanation, Step
 from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import state
@@ -123,7 +123,7 @@ class LabelMetric(TallyMetric):
         return labels
 
     @property
-    def team(self) -> Hashable:
+    def batch_key(self) -> Hashable:
         return LabelMetric, self.classes, self.gold_classes, self.layout
 
     def measure(self, examples: Examples, work: Work) -> Rows:
@@ -173,7 +173,7 @@ class LabelMetric(TallyMetric):
     def steps(self, outcomes: dict[str, list[Label]], value: float | None) -> list[Step]:
         """How one example, with these labels "correct", "false" and "missed", gets `value`."""
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         values = self._rows(example).values
         pairs = self.pairs(values)
 
@@ -195,4 +195,4 @@ class LabelMetric(TallyMetric):
             steps=self.steps(outcomes, value),
             listings=[Listing("Labels", ("label", "outcome"), table)],
         )
-        return Account(", ".join(map(str, ours)), value, references=[against])
+        return RawExplanation(", ".join(map(str, ours)), value, references=[against])

@@ -7,7 +7,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Indices, ratio
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Step, figure
+from textgauge.core.explanation import RawExplanation, Step, figure
 from textgauge.core.folding.folding import Folding
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Numbers, Weigher, Work
@@ -49,11 +49,11 @@ class LogLoss(ProbabilityMetric, MeanMetric):
         losses = -np.log(np.clip(right, _EPSILON, 1 - _EPSILON))
         return Rows(losses[:, None], flags=flags | {CERTAIN_ERROR: np.flatnonzero(right < _EPSILON)})
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         table, (gold,), _ = self.aligned(example)
         right = float(np.clip(table[0, gold], _EPSILON, 1 - _EPSILON))
         step = Step(self.name, "-ln(p of the right class)", f"-ln({figure(right)})", float(-np.log(right)))
-        return self.account_with(example, step)
+        return self.explanation_with(example, step)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ class Brier(ProbabilityMetric, MeanMetric):
         errors[np.arange(len(gold)), gold] -= 1
         return Rows(np.einsum("ij,ij->i", errors, errors)[:, None] / self._divisor, flags=flags)
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         table, (gold,), _ = self.aligned(example)
         right, others = float(table[0, gold]), float(np.square(np.delete(table[0], gold)).sum())
         halved = " / 2" * (self._divisor == 2)
@@ -88,7 +88,7 @@ class Brier(ProbabilityMetric, MeanMetric):
             f"((1 - {figure(right)})² + {figure(others)}){halved}",
             ((1 - right) ** 2 + others) / self._divisor,
         )
-        return self.account_with(example, step)
+        return self.explanation_with(example, step)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,11 +143,11 @@ class Ece(TallyMetric, ProbabilityMetric):
             ]
         }
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         confidence, right = self.measure(example, Work()).values[0].tolist()
         filled = f"|{figure(right)} - {figure(confidence)}|"
         formula = "|1 if the top class is right, else 0 - its probability|"
-        return self.account_with(example, Step(self.name, formula, filled, abs(right - confidence)))
+        return self.explanation_with(example, Step(self.name, formula, filled, abs(right - confidence)))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, ratio
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Step
+from textgauge.core.explanation import RawExplanation, Step
 from textgauge.core.folding.folding import Folding
 from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option
@@ -113,9 +113,9 @@ class _CurveMetric(TallyMetric, ProbabilityMetric):
             messages.append(f"{self.name} is undefined for {absent}, in no reference, so {effect}.")
         return messages + (small_class_cautions(self._names(), support, support > 0) if len(support) > 1 else [])
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         formula = "it orders examples by their probabilities, so one example has no score of its own"
-        return self.account_with(example, Step(self.name, formula, "", None))
+        return self.explanation_with(example, Step(self.name, formula, "", None))
 
 
 @dataclass(frozen=True, kw_only=True)

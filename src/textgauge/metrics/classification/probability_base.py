@@ -7,7 +7,7 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Against, Listing, Step
+from textgauge.core.explanation import Against, Listing, RawExplanation, Step
 from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.metric import Metric
 from textgauge.core.options import option, state
@@ -156,10 +156,10 @@ class ProbabilityMetric(Metric):
     def cautions(self, values: Any) -> list[str]:
         return [self.guess] if self.guess else []
 
-    def account_with(self, example: Examples, step: Step) -> Account:
+    def explanation_with(self, example: Examples, step: Step) -> RawExplanation:
         table, (gold,), _ = self.aligned(example)
         names = [f"not {self.positive}" if label is None else label for label in self.classes]
         rows = [(names[k], float(table[0, k]), "gold" if k == gold else "") for k in np.argsort(-table[0]).tolist()]
         listing = Listing("Probabilities", ("class", "probability", "reference"), rows)
         against = Against(str(names[gold]), step.value, steps=[step], listings=[listing])
-        return Account(f"{rows[0][0]} ({rows[0][1]:.4g})", step.value, references=[against])
+        return RawExplanation(f"{rows[0][0]} ({rows[0][1]:.4g})", step.value, references=[against])

@@ -9,7 +9,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Mask
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Against, Step
+from textgauge.core.explanation import Against, RawExplanation, Step
 from textgauge.core.fitting import Fitting, Locate
 from textgauge.core.metric import Metric, Work
 from textgauge.core.options import option, state
@@ -134,7 +134,7 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
     # Measuring.
 
     @property
-    def team(self) -> Hashable:
+    def batch_key(self) -> Hashable:
         checkpoint = self.checkpoint
         return EmbeddingMetric, checkpoint, self.loading, None if serves_several_layers(checkpoint) else self.layer
 
@@ -143,25 +143,25 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
 
     @classmethod
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
-        team = [metric for metric, _ in jobs]
-        texts = DistinctTexts([TEXT.of(examples) for _, examples in jobs], team[0].pieces)
+        batch = [metric for metric, _ in jobs]
+        texts = DistinctTexts([TEXT.of(examples) for _, examples in jobs], batch[0].pieces)
         for metric, examples in jobs:
             texts.check(TEXT.of(examples), metric.size_limit, f"for {metric.name}")
         tallies = [Tally(metric, TEXT.of(examples), texts) for metric, examples in jobs]
-        layers = sorted({metric.depth for metric in team})
+        layers = sorted({metric.depth for metric in batch})
         wanted = {pair for tally in tallies for pair in tally.places}
         with inference(work.threads):
-            for pair, cosines in cls._similarities(team, wanted, texts, layers, work):
+            for pair, cosines in cls._similarities(batch, wanted, texts, layers, work):
                 for tally in tallies:
                     tally.add(pair, cosines[layers.index(tally.metric.depth)])
         return [tally.rows() for tally in tallies]
 
     @classmethod
     def _similarities(
-        cls, team: Sequence[Self], pairs: Iterable[Pair], texts: DistinctTexts, layers: list[int], work: Work
+        cls, batch: Sequence[Self], pairs: Iterable[Pair], texts: DistinctTexts, layers: list[int], work: Work
     ) -> Iterator[tuple[Pair, Floats]]:
-        encoder = load_encoder(team[0].checkpoint, layers[-1], *team[0].loading)
-        return similarities(pairs, texts.ids, encoder, layers, cls.batcher(team), work.report)
+        encoder = load_encoder(batch[0].checkpoint, layers[-1], *batch[0].loading)
+        return similarities(pairs, texts.ids, encoder, layers, cls.batcher(batch), work.report)
 
     def has_words(self, ids: Array, pieces: EncoderPieces) -> bool:
         """Whether a text is more than empty to this metric."""
@@ -174,7 +174,7 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
             return ours, theirs
         return ours * self.frequencies.predictions(pair[0]), theirs * self.frequencies.references(pair[1])
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         pairs, pieces = TEXT.of(example), self.pieces
         texts = DistinctTexts([pairs], pieces)
         numbered = list(zip(*(side.tolist() for side in texts.numbers(pairs)), strict=True))
@@ -189,7 +189,9 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
             references.append(self._against_any(found[pair][0] if pair in found else None, ours, theirs))
         steps = [self.joining_step([each.value for each in references])] if len(references) > 1 else []
         steps += self.rescaling_steps(steps[-1].value if steps else references[0].value)
-        return Account(ours.text, steps[-1].value if steps else references[0].value, ours.own_tokens, references, steps)
+        return RawExplanation(
+            ours.text, steps[-1].value if steps else references[0].value, ours.own_tokens, references, steps
+        )
 
     def _against_any(self, cosines: Floats | None, ours: Side, theirs: Side) -> Against:
         if cosines is None:

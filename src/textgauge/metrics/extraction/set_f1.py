@@ -9,7 +9,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Against, Count, Listing, Step
+from textgauge.core.explanation import Against, Count, Listing, RawExplanation, Step
 from textgauge.core.folding.folding import Folding, Summing
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import option
@@ -112,7 +112,7 @@ class SetF1(Metric):
         errors = {"missed": theirs - matches, "spurious": ours - matches}
         return {"support": theirs, "predicted": ours, "correct": matches, "errors": errors, "per_field": per_field}
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         ((ours, theirs),) = COLLECTIONS.of(example)
         shared, p, r = len(ours & theirs), len(ours), len(theirs)
         precision, recall, value = map(float, _scores(shared, p, r))
@@ -130,7 +130,7 @@ class SetF1(Metric):
             steps=steps,
             listings=[Listing("Items", ("item", "outcome"), rows)],
         )
-        return Account(_joined(ours), value, references=[against])
+        return RawExplanation(_joined(ours), value, references=[against])
 
 
 def _joined(items: Items) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.backend import thread_count
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Listing, Step
+from textgauge.core.explanation import Listing, RawExplanation, Step
 from textgauge.core.folding.folding import Folding, SummingAll
 from textgauge.core.metric import Work
 from textgauge.core.rows import Flag, Rows
@@ -149,7 +149,7 @@ class LikelihoodMetric(SourcedMetric):
             **({"unseen_tokens": int(total.unseen)} if self.source == "ngram" else {}),
         }
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         (sample,) = LIKELIHOOD.of(example)
         text, scorer = sample.text or "", self.scorer([self])
         if scorer is None:
@@ -167,10 +167,10 @@ class LikelihoodMetric(SourcedMetric):
         listing = Listing("Each token after those before it", ("token", "probability", "surprisal"), rows)
         tally, bits = _row(sample.text, scored), math.fsum(surprisals)
         if self._rows(np.array([tally], dtype=np.float64)).unscored:
-            return Account(text, None, tokens)
+            return RawExplanation(text, None, tokens)
         steps = [Step("bits", "the sum of the surprisals, each -log2(probability)", "", bits)]
         steps += self.closing_steps(bits, tally)
-        return Account(text, steps[-1].value, tokens, steps=steps, listings=[listing])
+        return RawExplanation(text, steps[-1].value, tokens, steps=steps, listings=[listing])
 
 
 def _longest_first(text: str) -> tuple[int, str]:

@@ -140,15 +140,15 @@ class SourcedMetric(LocalModelMetric):
         return facts
 
     @property
-    def team(self) -> Hashable:
+    def batch_key(self) -> Hashable:
         """Perplexity, bpc and bpb from one source are the same rows."""
         options = tuple(getattr(self, name) for name in _OPTIONS.get(self.source, ()))
         return SourcedMetric, options, self.loading if self.source == "model" else None
 
     @classmethod
-    def scorer(cls, team: Sequence[Self]) -> Scorer | None:
+    def scorer(cls, batch: Sequence[Self]) -> Scorer | None:
         """None where the examples bring their probabilities."""
-        metric = team[0]
+        metric = batch[0]
         if metric.source == "ngram":
             model = train_ngrams(read_text(str(metric.train)), metric.tokenize, metric.order)
             return NgramScorer(model, metric.tokenize, metric.smooth, metric.smooth_value or 0)
@@ -158,7 +158,7 @@ class SourcedMetric(LocalModelMetric):
         return NeuralScorer(
             plain_pieces(checkpoint, metric.trust_remote_code),
             load_causal_model(checkpoint, *metric.loading),
-            cls.batcher(team),
+            cls.batcher(batch),
             metric.start[0] if metric.start else None,
             metric.window,
             metric.stride,

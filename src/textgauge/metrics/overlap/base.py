@@ -1,4 +1,4 @@
-"""What the overlap metrics share: their limits, and the light path from one example to its numbers."""
+"""What the overlap metrics share: their limits, and the fast path from one example to its numbers."""
 
 import copy
 from abc import abstractmethod
@@ -11,7 +11,7 @@ import numpy as np
 from textgauge.arrays import Array
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Numbers
-from textgauge.core.single_example import LightMetric
+from textgauge.core.single_example import SingleExampleMetric
 from textgauge.core.text_input import TEXT, TOKENS_FROM, look_like_tokens
 from textgauge.kernels.one_example import CountOne, PairCounts
 from textgauge.kernels.overlap import OURS, THEIRS, WATCHED
@@ -21,9 +21,9 @@ from textgauge.text import limits
 
 
 @dataclass(frozen=True, kw_only=True)
-class OverlapMetric(LightMetric):
+class OverlapMetric(SingleExampleMetric):
     chunks_for_progress = True
-    _count_one: ClassVar[Any] = None  # set on an instance by its first light call
+    _count_one: ClassVar[Any] = None  # set on an instance by its first fast call
 
     @abstractmethod
     def counter(self) -> CountOne | None:
@@ -87,17 +87,17 @@ class OverlapMetric(LightMetric):
         return self._is_built_in
 
     @property
-    def has_light_path(self) -> bool:
+    def has_fast_path(self) -> bool:
         return self._is_built_in and not self.signed and not self.option_cautions()
 
-    def light_counts(self, prediction: Any, reference: Any, blank: bool = False) -> list[PairCounts] | None:
+    def fast_counts(self, prediction: Any, reference: Any, blank: bool = False) -> list[PairCounts] | None:
         """The counts of each pair, unless the example is declined or something in its texts draws a warning.
 
         With `blank`, the caller warns of an empty prediction itself.
         """
         count = self._count_one
         if count is None:
-            if (count := self.counter() if self.has_light_path else _decline) is None:
+            if (count := self.counter() if self.has_fast_path else _decline) is None:
                 return None
             self._settle("_count_one", count)
         pairs: list[PairCounts] | None = count(prediction, reference)
@@ -110,8 +110,8 @@ class OverlapMetric(LightMetric):
                 return None
         return None if len(pairs) >= TOKENS_FROM and look_like_tokens([prediction], reference) else pairs
 
-    def light_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
-        pairs = self.light_counts(prediction, reference)
+    def fast_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
+        pairs = self.fast_counts(prediction, reference)
         numbers = pairs and self.numbers_of(pairs, own)
         return float(numbers[self.part or "value"]) if numbers else None
 

@@ -29,7 +29,7 @@ from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
-    from textgauge.core.explanation import Account
+    from textgauge.core.explanation import RawExplanation
     from textgauge.text.segmenters import Segmenter
 
 _USUAL_ORDER = 4
@@ -239,11 +239,11 @@ class Bleu(OverlapMetric):
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * self.orders
 
-    def account(self, example: Examples) -> "Account":
-        from textgauge.metrics.overlap.bleu_account import bleu_account
+    def explanation(self, example: Examples) -> "RawExplanation":
+        from textgauge.metrics.overlap.bleu_explanation import bleu_explanation
 
         pairs = TEXT.of(example)
-        return bleu_account(self, pairs.predictions[0], pairs.references)
+        return bleu_explanation(self, pairs.predictions[0], pairs.references)
 
     def details(self, values: Array) -> dict[str, Any]:
         return self.formula.details(values.sum(axis=0, dtype=np.int64).tolist())

@@ -23,7 +23,7 @@ from textgauge.text import limits
 from textgauge.text.tokenizers import Rule, Tokenizer
 
 if TYPE_CHECKING:
-    from textgauge.core.explanation import Account
+    from textgauge.core.explanation import RawExplanation
 
 _EPSILON = 1e-16
 _WORD_ORDER_HELP = "The longest word n-gram; 2 makes it chrF++."
@@ -83,11 +83,11 @@ class Chrf(OverlapMetric):
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * (self.char_order + self.word_order)
 
-    def account(self, example: Examples) -> "Account":
-        from textgauge.metrics.overlap.chrf_account import chrf_account
+    def explanation(self, example: Examples) -> "RawExplanation":
+        from textgauge.metrics.overlap.chrf_explanation import chrf_explanation
 
         pairs = TEXT.of(example)
-        return chrf_account(self, pairs.predictions[0], pairs.references)
+        return chrf_explanation(self, pairs.predictions[0], pairs.references)
 
     def aggregate(self, totals: Floats) -> Numbers:
         return by_columns(self.formula, totals)

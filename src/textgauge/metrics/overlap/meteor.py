@@ -10,7 +10,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Number, power, quotient
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account
+from textgauge.core.explanation import RawExplanation
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option
@@ -24,7 +24,7 @@ from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.stages import STAGES, StagedAlignment
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
-from textgauge.metrics.overlap.meteor_account import meteor_account
+from textgauge.metrics.overlap.meteor_explanation import meteor_explanation
 from textgauge.text import wordnet
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code
@@ -175,5 +175,5 @@ class Meteor(OverlapMetric, MeanMetric):
         *matches, chunks = map(int, values[:, _AVERAGED:].sum(axis=0))
         return {"matches": {stage: matches[STAGES.index(stage)] for stage in self.running}, "chunks": chunks}
 
-    def account(self, example: Examples) -> Account:
-        return meteor_account(self, *next(iter(TEXT.of(example))))
+    def explanation(self, example: Examples) -> RawExplanation:
+        return meteor_explanation(self, *next(iter(TEXT.of(example))))

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 from textgauge.arrays import Number
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Count, Match
+from textgauge.core.explanation import Count, Match, RawExplanation
 from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
@@ -25,8 +25,8 @@ from textgauge.kernels.overlap import (
 )
 from textgauge.kernels.subsequences import summary_lcs_hits
 from textgauge.metrics.overlap.matching import ngram_matches
-from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
 from textgauge.metrics.overlap.rouge_base import Rouge
+from textgauge.metrics.overlap.rouge_explanation import Sentences, flat, rouge_explanation
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 
@@ -42,11 +42,11 @@ class OnePassRouge(Rouge):
     def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
         """The same units, one by one."""
 
-    def account(self, example: Examples) -> Account:
-        return rouge_account(self, TEXT.of(example), self.align)
+    def explanation(self, example: Examples) -> RawExplanation:
+        return rouge_explanation(self, TEXT.of(example), self.align)
 
     @property
-    def team(self) -> Hashable:
+    def batch_key(self) -> Hashable:
         return OnePassRouge, self.tokenizer, self.splits_sentences
 
     def counter(self) -> CountOne | None:
@@ -65,13 +65,13 @@ class OnePassRouge(Rouge):
         return [metric.rows(TEXT.of(each), overlaps[each]) for metric, each in jobs]
 
 
-def wanted_by(team: Sequence[OnePassRouge]) -> Wanted:
-    needs = [metric.wanted for metric in team]
+def wanted_by(batch: Sequence[OnePassRouge]) -> Wanted:
+    needs = [metric.wanted for metric in batch]
     return Wanted(
         max(each.order for each in needs),
         lcs=any(each.lcs for each in needs),
         summary_lcs=any(each.summary_lcs for each in needs),
-        watch=team[0].watch,
+        watch=batch[0].watch,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from textgauge.arrays import Number
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Count, Match
+from textgauge.core.explanation import Count, Match, RawExplanation
 from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
@@ -19,8 +19,8 @@ from textgauge.kernels.overlap import OURS, THEIRS
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.skip_bigrams import SkipBigrams, places_of
 from textgauge.metrics.overlap.matching import ngram_matches
-from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
 from textgauge.metrics.overlap.rouge_base import Rouge
+from textgauge.metrics.overlap.rouge_explanation import Sentences, flat, rouge_explanation
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 from textgauge.text.offsets import Token
@@ -82,8 +82,8 @@ class RougeS(Rouge):
     def _matches(self, pairs: Number, words: Number, words_before_last: Number) -> Number:
         return pairs
 
-    def account(self, example: Examples) -> Account:
-        return rouge_account(self, TEXT.of(example), self._align)
+    def explanation(self, example: Examples) -> RawExplanation:
+        return rouge_explanation(self, TEXT.of(example), self._align)
 
     def _align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
         left, right = flat(ours), flat(theirs)

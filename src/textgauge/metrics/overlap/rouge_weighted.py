@@ -6,7 +6,7 @@ from typing import Literal
 
 from textgauge.arrays import Number, power, quotient
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Count, Match, figure
+from textgauge.core.explanation import Count, Match, RawExplanation, figure
 from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
@@ -14,8 +14,8 @@ from textgauge.core.text_input import TEXT
 from textgauge.kernels.one_example import CountOne
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.weighted_lcs import WeightedLcs
-from textgauge.metrics.overlap.rouge_account import Sentences, flat, rouge_account
 from textgauge.metrics.overlap.rouge_base import Rouge
+from textgauge.metrics.overlap.rouge_explanation import Sentences, flat, rouge_explanation
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 
@@ -69,8 +69,8 @@ class RougeW(Rouge):
         pairs = TEXT.of(examples)
         return self.rows(pairs, self._kernel.run(self.prepared(pairs), self.tokenizer, self.watch, work.threads))
 
-    def account(self, example: Examples) -> Account:
-        return rouge_account(self, TEXT.of(example), self._align, f"({{}} / {{}})^(1 / {figure(self.weight)})")
+    def explanation(self, example: Examples) -> RawExplanation:
+        return rouge_explanation(self, TEXT.of(example), self._align, f"({{}} / {{}})^(1 / {figure(self.weight)})")
 
     def _align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
         kernel, left, right = self._kernel, flat(ours), flat(theirs)

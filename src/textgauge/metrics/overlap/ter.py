@@ -8,7 +8,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Number, quotient
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account
+from textgauge.core.explanation import RawExplanation
 from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
@@ -21,7 +21,7 @@ from textgauge.kernels.shifts import MOST_TRIES, ShiftSearch
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together
 from textgauge.metrics.overlap.sizes import Costs, Size, measured
-from textgauge.metrics.overlap.ter_account import ter_account
+from textgauge.metrics.overlap.ter_explanation import ter_explanation
 from textgauge.text import limits
 from textgauge.text.characters import CharClass
 from textgauge.text.pairs import TextPairs
@@ -150,13 +150,13 @@ class Ter(OverlapMetric):
             return ["ter: asian_support does nothing by itself. Add normalized=true to split Chinese characters."]
         return []
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         pairs = TEXT.of(example)
         prepared, _ = self._prepared(pairs)
         originals, spaced = ([*each.predictions, *each.references] for each in (pairs, prepared))
         split = self._tokenizer
         ours, *theirs = (self.tercom.locate(text, split(words)) for text, words in zip(originals, spaced, strict=True))
-        return ter_account(self, pairs, ours, theirs)
+        return ter_explanation(self, pairs, ours, theirs)
 
 
 def _rate(edits: Number, length: Number) -> Number:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from textgauge.core.examples import Examples, InputKind
-from textgauge.core.explanation import Account, Against, Listing, Match, Step
+from textgauge.core.explanation import Against, Listing, Match, RawExplanation, Step
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Work
 from textgauge.core.rows import Flag, Rows
@@ -176,7 +176,7 @@ class ChoiceAccuracy(MeanMetric):
         }
         return Rows(values, flags=flags)
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         (chosen,) = CHOICES.of(example)
         ours, theirs = _letter(chosen.choice), " ".join(map(_letter, sorted(chosen.gold)))
         right = chosen.choice in chosen.gold
@@ -187,7 +187,7 @@ class ChoiceAccuracy(MeanMetric):
         scores = [(_letter(choice), float(score)) for choice, score in (chosen.scores or {}).items()]
         listings = [Listing("Choices", ("choice", "score"), scores)] if scores else []
         reply = example.predictions[0]
-        return Account(
+        return RawExplanation(
             reply if isinstance(reply, str) else ours,
             step.value,
             [Token(ours, *chosen.span)] if chosen.span else [],

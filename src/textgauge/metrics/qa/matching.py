@@ -10,7 +10,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Against, Count, Match, Step, figure
+from textgauge.core.explanation import Against, Count, Match, RawExplanation, Step, figure
 from textgauge.core.folding.folding import Folding, SummingAll
 from textgauge.core.metric import Metric, Numbers, Work
 from textgauge.core.options import option
@@ -67,7 +67,7 @@ class _AnswerMetric(Metric):
     def steps(self, ours: list[str], theirs: list[str], scores: Scores) -> list[Step]: ...
 
     @property
-    def team(self) -> Hashable:
+    def batch_key(self) -> Hashable:
         return _AnswerMetric, self.normalize, self.threshold
 
     def measure(self, examples: Examples, work: Work) -> Rows:
@@ -125,11 +125,11 @@ class _AnswerMetric(Metric):
     def folding(self) -> Folding[Any]:
         return SummingAll(self)
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         (answered,) = ANSWERS.of(example)
         answer, ours, gold, _ = self._prepared(answered)
         if answer is None:
-            return Account("", 0.0, steps=[Step(self.name, "0, because the system gave no answer", "", 0.0)])
+            return RawExplanation("", 0.0, steps=[Step(self.name, "0, because the system gave no answer", "", 0.0)])
         located = tokens(answer, self.normalize)
         scores = [self.against(answer, text, ours, theirs) for text, theirs in gold.items()]
         references = []
@@ -140,7 +140,7 @@ class _AnswerMetric(Metric):
         value = max(scores)[0]
         listed = ", ".join(figure(own[0]) for own in scores)
         steps = [Step(self.name, "that of the best gold answer", f"best of {listed}", value)]
-        return Account(answer, value, located, references, steps if len(gold) > 1 else [])
+        return RawExplanation(answer, value, located, references, steps if len(gold) > 1 else [])
 
 
 def _mixes_forms(prepared: _Prepared) -> bool:

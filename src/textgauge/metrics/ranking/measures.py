@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Against, Listing, Step, figure
+from textgauge.core.explanation import Against, Listing, RawExplanation, Step, figure
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Work
 from textgauge.core.options import option
@@ -67,7 +67,7 @@ class _RankingMetric(MeanMetric):
         values = np.array(list(map(self._score, rankings)))[:, None]
         return Rows(values, flags={flag: np.flatnonzero(where) for flag, where in flags.items()})
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         (ranking,) = RANKINGS.of(example)
         hits = self._counted(ranking.hits)
         terms = dict(zip((rank for rank, _ in hits), self.terms(hits), strict=False))
@@ -87,7 +87,7 @@ class _RankingMetric(MeanMetric):
             Listing("Relevant, but not retrieved", ("id", "grade"), missed),
         ]
         against = Against(_first(relevant), value, steps=[step], listings=[each for each in listings if each.rows])
-        return Account(_first(ranking.documents), value, references=[against])
+        return RawExplanation(_first(ranking.documents), value, references=[against])
 
 
 def _first(ids: list[str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Against, Count, Listing, Match, Step, figure
+from textgauge.core.explanation import Against, Count, Listing, Match, RawExplanation, Step, figure
 from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
@@ -85,7 +85,7 @@ class EntityMetric(PooledMetric):
         return predicted, gold, flags | self.unknown_types(predicted.owners, predicted.types, "type")
 
     @property
-    def team(self) -> Hashable:
+    def batch_key(self) -> Hashable:
         return EntityMetric, self.scheme, self.strict, self.types, self.gold_types, self.pairs_by_type
 
     def measure(self, examples: Examples, work: Work) -> Rows:
@@ -130,7 +130,7 @@ class EntityMetric(PooledMetric):
             "F1", "2 credit / (predicted + gold)", filled, 2 * credit / (ours + theirs) if ours + theirs else None
         )
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         predicted, gold, _ = self._entities(example)
         pairing = pair(predicted, gold, len(self.known), self.pairs_by_type)
         values, sides = pack(pairing.owners, pairing.cells, 1), ENTITIES.of(example)
@@ -142,7 +142,7 @@ class EntityMetric(PooledMetric):
         steps.append(self.last_step(counts[0], values))
         value = steps[-1].value
         against = Against(theirs.text, value, theirs.tokens, matches, counts, steps, [table])
-        return Account(ours.text, value, ours.tokens, [against])
+        return RawExplanation(ours.text, value, ours.tokens, [against])
 
     def _described(self, pairing: Pairing, ours: Display, theirs: Display) -> tuple[list[Match], Listing]:
         pairs = Pairs(pairing.cells, len(self.known))

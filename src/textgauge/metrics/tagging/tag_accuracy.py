@@ -7,7 +7,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, ratio
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Account, Against, Listing, Match, Step
+from textgauge.core.explanation import Against, Listing, Match, RawExplanation, Step
 from textgauge.core.metric import Numbers, Work
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.traits import FRACTION, Traits
@@ -84,7 +84,7 @@ class TagAccuracy(PooledMetric):
         counted = pairs.both if self.part == "aligned_accuracy" else side < pairs.classes
         return pairs.correct[counted].astype(np.float64), spread(values, np.arange(len(values)))[counted]
 
-    def account(self, example: Examples) -> Account:
+    def explanation(self, example: Examples) -> RawExplanation:
         sides = SEQUENCES.of(example)
         if isinstance(sides.gold, Coded):
             places = np.arange(len(sides.gold.codes))
@@ -109,4 +109,4 @@ class TagAccuracy(PooledMetric):
         steps = [Step(self.name, "correct / gold tokens", f"{len(matches)} / {len(gold)}", accuracy)]
         listings = [Listing("Wrong tags", ("predicted", "gold"), errors)] if errors else []
         against = Against(theirs.text, accuracy, theirs.tokens, matches, counts, steps, listings)
-        return Account(ours.text, accuracy, ours.tokens, [against])
+        return RawExplanation(ours.text, accuracy, ours.tokens, [against])

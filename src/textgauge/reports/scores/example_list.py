@@ -16,7 +16,7 @@ from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Ta
 from textgauge.reports.scores.explanation import explanation_report
 from textgauge.scoring.difference import Difference
 from textgauge.scoring.explanation import Explanation, explain
-from textgauge.scoring.settled import as_settled
+from textgauge.scoring.in_context import read_in_context
 
 Order = Literal["worst", "best", "worsened", "improved", "unscored", "file"]
 
@@ -112,7 +112,7 @@ class ExampleList:
             return f"Not scored: {record['unscored']}."
         given = {name: record[name] for name in ("input", "context")}
         try:
-            return explain(metric, *as_settled(metric.traits.kind, self.examples, index), **given)
+            return explain(metric, *read_in_context(metric.traits.kind, self.examples, index), **given)
         except ExampleError as error:
             return f"This example is scored with the others, but cannot be explained alone: {error.cause}"
 

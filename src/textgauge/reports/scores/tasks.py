@@ -131,8 +131,8 @@ def _tagging_errors(spec: str, score: Score, examples: Examples) -> Table:
     """A sentence's tags are mostly right, so the wrong ones are listed instead."""
     rows: list[list[Cell]] = []
     for index, _ in score.lowest():
-        account = score.metric.whole().account(examples.take([index]))
-        for listing in account.references[0].listings if account else ():
+        raw = score.metric.whole().explanation(examples.take([index]))
+        for listing in raw.references[0].listings if raw else ():
             wrong = [row[:2] for row in listing.rows if "correct" not in row[2:]]
             rows += [[str(score.places.label(index)), *map(preview, row)] for row in wrong[:_WORST]]
     return Table(f"Errors in the worst sentences: {spec}", [score.places.noun, "predicted", "gold"], rows)

@@ -106,7 +106,7 @@ class Metric(ABC, Generic[Result]):
         """The same without arrays, which would cost more than sacrebleu does. None leaves it to them."""
         metric, rows, lengths = self._metric, [], []
         for hypothesis, group in zip(hypotheses, groups, strict=True):
-            if not ((pairs := metric.light_counts(hypothesis, group, True)) and (row := metric.row_of(pairs))):
+            if not ((pairs := metric.fast_counts(hypothesis, group, True)) and (row := metric.row_of(pairs))):
                 return None
             rows.append(row)
             lengths.append(pairs[0][OURS])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from textgauge.core.explanation import Account, Against, Step, figure
+from textgauge.core.explanation import Against, RawExplanation, Step, figure
 from textgauge.metrics.overlap.matching import matched_ngrams, ngram_matches
 from textgauge.text.offsets import Token
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from textgauge.metrics.overlap.bleu import Bleu
 
 
-def bleu_account(metric: "Bleu", prediction: str, references: list[str]) -> Account:
+def bleu_explanation(metric: "Bleu", prediction: str, references: list[str]) -> RawExplanation:
     ours = metric.locate(prediction)
     located = [metric.locate(reference) for reference in references]
     against = []
@@ -21,9 +21,9 @@ def bleu_account(metric: "Bleu", prediction: str, references: list[str]) -> Acco
         matches = [match for found, _ in by_order for match in found]
         against.append(Against(reference, steps[-1].value, theirs, matches, [count for _, count in by_order], steps))
     if len(against) == 1:
-        return Account(prediction, against[0].value, ours, against)
+        return RawExplanation(prediction, against[0].value, ours, against)
     steps = _steps(metric, ours, located)
-    return Account(prediction, steps[-1].value, ours, against, steps)
+    return RawExplanation(prediction, steps[-1].value, ours, against, steps)
 
 
 def _steps(metric: "Bleu", ours: Sequence[Token], references: list[list[Token]]) -> list[Step]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from textgauge.core.explanation import Account, Against, Count, Match, Step, figure
+from textgauge.core.explanation import Against, Count, Match, RawExplanation, Step, figure
 from textgauge.metrics.overlap.steps import best_step, f_step
 from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs
@@ -23,7 +23,7 @@ def flat(sentences: Sentences) -> list[Token]:
     return [token for sentence in sentences for token in sentence]
 
 
-def rouge_account(metric: "Rouge", pairs: TextPairs, align: Align, share: str = "{} / {}") -> Account:
+def rouge_explanation(metric: "Rouge", pairs: TextPairs, align: Align, share: str = "{} / {}") -> RawExplanation:
     """`align(prediction, reference)` lists the matches. `share` spells `Rouge.share` of matches and units."""
     ours = _sentences(metric, pairs.predictions[0])
     against = []
@@ -46,7 +46,7 @@ def rouge_account(metric: "Rouge", pairs: TextPairs, align: Align, share: str = 
         ]
     else:
         steps = _steps(metric, Count("units, summed over the references", *counts.sum(axis=0).tolist()), share)
-    return Account(pairs.predictions[0], value, flat(ours), against, steps)
+    return RawExplanation(pairs.predictions[0], value, flat(ours), against, steps)
 
 
 def _sentences(metric: "Rouge", text: str) -> Sentences:

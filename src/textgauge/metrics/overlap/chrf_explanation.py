@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textgauge.core.explanation import Account, Against, Count, Step, figure
+from textgauge.core.explanation import Against, Count, RawExplanation, Step, figure
 from textgauge.metrics.overlap.matching import ngram_matches
 from textgauge.metrics.overlap.steps import best_step, f_step
 from textgauge.text.offsets import Token
@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from textgauge.metrics.overlap.chrf import Chrf
 
 
-def chrf_account(metric: "Chrf", prediction: str, references: list[str]) -> Account:
+def chrf_explanation(metric: "Chrf", prediction: str, references: list[str]) -> RawExplanation:
     located = [tokenizer.locate(prediction) for tokenizer, _ in metric.levels]
     against = [_against(metric, located, reference) for reference in references]
     values = [each.value or 0 for each in against]
     tokens = located[0]
-    return Account(prediction, max(values), tokens, against, [best_step("chrF", values)] if len(values) > 1 else [])
+    return RawExplanation(
+        prediction, max(values), tokens, against, [best_step("chrF", values)] if len(values) > 1 else []
+    )
 
 
 def _against(metric: "Chrf", located: list[list[Token]], reference: str) -> Against:

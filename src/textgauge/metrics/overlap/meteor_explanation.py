@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textgauge.core.explanation import Account, Against, Count, Listing, Match, Step, figure
+from textgauge.core.explanation import Against, Count, Listing, Match, RawExplanation, Step, figure
 from textgauge.kernels.stages import Link, chunks
 from textgauge.metrics.overlap.steps import best_step
 from textgauge.text.offsets import Token
@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from textgauge.metrics.overlap.meteor import Meteor
 
 
-def meteor_account(metric: "Meteor", prediction: str, references: list[str]) -> Account:
+def meteor_explanation(metric: "Meteor", prediction: str, references: list[str]) -> RawExplanation:
     ours = metric.locate(prediction)
     against = [_against(metric, ours, reference) for reference in references]
     values = [each.value or 0 for each in against]
-    return Account(prediction, max(values), ours, against, [best_step("METEOR", values)] if len(values) > 1 else [])
+    return RawExplanation(
+        prediction, max(values), ours, against, [best_step("METEOR", values)] if len(values) > 1 else []
+    )
 
 
 def _against(metric: "Meteor", ours: list[Token], reference: str) -> Against:

@@ -134,21 +134,21 @@ def test_an_ordinary_example_meets_no_array(spec, reference):
 def test_the_twins_can_be_forced_on_a_metric_that_has_run_natively():
     metric = tg.metric("rouge1")
     with using("native"):
-        assert metric.light_value("a", "a", own=True) == 1
+        assert metric.fast_value("a", "a", own=True) == 1
     with using("python"):
-        assert metric.light_value("a", "a", own=True) is None
+        assert metric.fast_value("a", "a", own=True) is None
 
 
 @pytest.mark.parametrize("spec", ["bleu", "rougeL"])
 @pytest.mark.parametrize("through", [lambda score: score, copy.copy, lambda score: pickle.loads(pickle.dumps(score))])
-def test_the_light_result_is_a_whole_score(spec, through):
+def test_the_fast_result_is_a_whole_score(spec, through):
     metric, reference = tg.metric(spec), ["a secret b c d", "a b"]
-    full, light = in_full(metric, "a b c d e", reference), metric.score(["a b c d e"], [reference])
+    full, fast = in_full(metric, "a b c d e", reference), metric.score(["a b c d e"], [reference])
     reference.clear()
-    light = through(light)
-    assert isinstance(light, tg.Score)
-    assert (light.per_example, light.to_dict(), repr(light)) == (full.per_example, full.to_dict(), repr(full))
-    assert not hasattr(light, "nonsense")
+    fast = through(fast)
+    assert isinstance(fast, tg.Score)
+    assert (fast.per_example, fast.to_dict(), repr(fast)) == (full.per_example, full.to_dict(), repr(full))
+    assert not hasattr(fast, "nonsense")
     assert b"secret" not in pickle.dumps(metric.score(["a b c d"], ["a secret b"]))
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from textgauge.core.explanation import Account, Against, Count, Listing, Match, Step, figure
+from textgauge.core.explanation import Against, Count, Listing, Match, RawExplanation, Step, figure
 from textgauge.kernels.shifts import Shift, edit_script
 from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs
@@ -18,10 +18,10 @@ _KINDS = ("shift", "substitute", "delete", "insert")
 _COLUMNS = ("edit", "prediction", "reference", "where")
 
 
-def ter_account(metric: "Ter", pairs: TextPairs, ours: list[Token], located: list[list[Token]]) -> Account:
+def ter_explanation(metric: "Ter", pairs: TextPairs, ours: list[Token], located: list[list[Token]]) -> RawExplanation:
     against = [_against(metric, text, ours, theirs) for text, theirs in zip(pairs.references, located, strict=True)]
     if len(against) == 1:
-        return Account(pairs.predictions[0], against[0].value, ours, against)
+        return RawExplanation(pairs.predictions[0], against[0].value, ours, against)
     edits, lengths = [int(each.steps[0].value or 0) for each in against], [len(theirs) for theirs in located]
     mean_length = sum(lengths) / len(lengths)
     mean = f"({' + '.join(map(str, lengths))}) / {len(lengths)}"
@@ -30,7 +30,7 @@ def ter_account(metric: "Ter", pairs: TextPairs, ours: list[Token], located: lis
         Step("reference words", "the mean over the references", mean, mean_length),
         _rate(metric, min(edits), mean_length),
     ]
-    return Account(pairs.predictions[0], steps[-1].value, ours, against, steps)
+    return RawExplanation(pairs.predictions[0], steps[-1].value, ours, against, steps)
 
 
 def _against(metric: "Ter", reference: str, ours: list[Token], theirs: list[Token]) -> Against:

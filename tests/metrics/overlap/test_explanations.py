@@ -28,8 +28,8 @@ text = any_text | ascii_text
 def test_the_explanation_and_the_score_agree(spec, prediction, references):
     (expected,) = tg.score(spec, [prediction], [references]).per_example
     explanation = tg.explain(spec, prediction, references)
-    account = explanation.metric.account(Examples.of([prediction], [references]))
-    assert [account.value, explanation.value, explanation.steps[-1].value] == pytest.approx([expected] * 3, abs=1e-12)
+    raw = explanation.metric.explanation(Examples.of([prediction], [references]))
+    assert [raw.value, explanation.value, explanation.steps[-1].value] == pytest.approx([expected] * 3, abs=1e-12)
     alone = tg.score(spec, [prediction] * len(references), references).per_example
     assert [each.value for each in explanation.references] == pytest.approx(alone, abs=1e-12)
     for reference, against in zip(references, explanation.references, strict=True):

@@ -11,7 +11,7 @@ def _own(column: Coded, index: int) -> Any:
     return labels[0] if column.sizes is None else labels
 
 
-def as_settled(kind: InputKind[Any], examples: Examples, index: int) -> tuple[Any, Any]:
+def read_in_context(kind: InputKind[Any], examples: Examples, index: int) -> tuple[Any, Any]:
     """Its prediction and its reference."""
     if kind.name == "label":
         labels = kind.of(examples)

@@ -31,17 +31,17 @@ def spelled(text, spans):
 
 @pytest.mark.parametrize("spec", SPECS)
 @given(prediction=texts, references=st.lists(texts, min_size=1, max_size=3))
-def test_the_account_adds_up_to_the_score(spec, prediction, references):
+def test_the_explanation_adds_up_to_the_score(spec, prediction, references):
     metric = tg.metric(spec)
-    account = metric.account(Examples.of([prediction], [references], None, None))
+    raw = metric.explanation(Examples.of([prediction], [references], None, None))
     together, *alone = metric.score([prediction] * (1 + len(references)), [references, *references]).per_example
-    assert account.value == pytest.approx(together, abs=1e-12)
-    assert [against.value for against in account.references] == pytest.approx(alone, abs=1e-12)
-    for against in account.references:
+    assert raw.value == pytest.approx(together, abs=1e-12)
+    assert [against.value for against in raw.references] == pytest.approx(alone, abs=1e-12)
+    for against in raw.references:
         (count,) = against.counts
         assert count.matches == pytest.approx(sum(match.weight or 1 for match in against.matches))
         assert against.steps[-1].value == against.value
-        ours, theirs = ({(t.text, t.span) for t in tokens} for tokens in (account.tokens, against.tokens))
+        ours, theirs = ({(t.text, t.span) for t in tokens} for tokens in (raw.tokens, against.tokens))
         for match in against.matches:
             for pair in zip(match.prediction, match.reference, strict=True):
                 left, right = (
