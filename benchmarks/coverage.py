@@ -15,10 +15,10 @@ import numpy as np
 
 import textgauge as tg
 from tests.shared import lines, records
-from textgauge.core.bootstrap import resample
 from textgauge.core.folding.fold import Fold
 from textgauge.core.folding.score import FoldedScore, FoldedStatistics
 from textgauge.core.rows import Places
+from textgauge.core.score import resample
 from textgauge.scoring.changes import Changes
 from textgauge.scoring.comparison import plan_of
 from textgauge.scoring.difference import Difference, Test

@@ -7,9 +7,12 @@ from textgauge.version import __version__ as __version__
 
 # Names load on first use, so that a program pays only for what it runs. A test keeps the two lists alike.
 _PUBLIC = {
+    "core.base_metric": ("Work",),
     "core.examples": ("Examples",),
+    "core.fitting": ("Fitting",),
+    "core.folding.folding": ("Folding", "Summing"),
     "core.mean": ("ExampleMetric", "Unscored"),
-    "core.metric": ("Metric", "Work"),
+    "core.metric": ("Metric",),
     "core.options": ("option", "state"),
     "core.registry": ("metric",),
     "core.rows": ("Rows",),
@@ -39,11 +42,14 @@ _SUBPACKAGES = ("metrics",)
 
 if TYPE_CHECKING:
     from textgauge import metrics as metrics
+    from textgauge.core.base_metric import Work as Work
     from textgauge.core.examples import Examples as Examples
+    from textgauge.core.fitting import Fitting as Fitting
+    from textgauge.core.folding.folding import Folding as Folding
+    from textgauge.core.folding.folding import Summing as Summing
     from textgauge.core.mean import ExampleMetric as ExampleMetric
     from textgauge.core.mean import Unscored as Unscored
     from textgauge.core.metric import Metric as Metric
-    from textgauge.core.metric import Work as Work
     from textgauge.core.options import option as option
     from textgauge.core.options import state as state
     from textgauge.core.registry import metric as metric

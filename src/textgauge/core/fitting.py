@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from textgauge.core.examples import Examples, InputKind
-from textgauge.core.metric import Metric
+from textgauge.core.traits import still_declared
 from textgauge.errors import ExampleError, InputError, NotStreamableError
 
 # A column's name and an example's index -> where that is, for a message.
@@ -16,6 +16,16 @@ Locate: TypeAlias = Callable[[str, int], str]
 SAMPLED = 1000
 _LARGEST_SAMPLE = 50_000
 _SIDES = ("predictions", "references")
+
+
+class Fittable(Protocol):
+    """What fitting asks of a metric."""
+
+    def fitted(self, examples: Examples) -> Self: ...
+    def fitting(self) -> "Fitting | None": ...
+
+
+M = TypeVar("M", bound=Fittable)
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,7 @@ class Fitting:
     def join(self, first: Any, second: Any) -> Any:
         return first + second
 
-    def fitted(self, metric: Metric, notes: Any, head: Examples) -> Metric:
+    def fitted(self, metric: M, notes: Any, head: Examples) -> M:
         """`head` is the first chunk."""
         return metric.fitted(Examples.join(notes))
 
@@ -77,7 +87,7 @@ class Sampling(Fitting):
     def join(self, first: Sample, second: Sample) -> Sample:
         return self.add(first, second.examples, second.locate)
 
-    def fitted(self, metric: Metric, notes: Sample, head: Examples) -> Metric:
+    def fitted(self, metric: M, notes: Sample, head: Examples) -> M:
         try:
             return metric.fitted(notes.examples)
         except ExampleError as error:
@@ -87,9 +97,9 @@ class Sampling(Fitting):
         return notes.examples if self.joins_each_chunk else None
 
 
-def fitting_of(metric: Metric, head: Examples) -> Fitting | None:
-    """None where no first pass is needed. A `fitted` from outside this package gets all the examples at once."""
-    if type(metric).fitted.__module__.startswith("textgauge."):
+def fitting_of(metric: Fittable, head: Examples) -> Fitting | None:
+    """None where no first pass is needed. A `fitted` that no `fitting` vouches for gets all the examples at once."""
+    if still_declared(type(metric), "fitting", ["fitted"]):
         return metric.fitting()
     try:
         return None if metric.fitted(head) is metric else Fitting()

@@ -9,9 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Metric, Numbers, Work
-from textgauge.core.rows import Rows
+from textgauge.core.folding.folding import Summing
+from textgauge.core.metric import Metric
+from textgauge.core.rows import Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Traits
 from textgauge.errors import InputError, shown
@@ -20,6 +22,8 @@ from textgauge.errors import InputError, shown
 @dataclass(frozen=True, kw_only=True)
 class MeanMetric(Metric):
     """The mean over examples. A row is the example's value, then its parts in the order of `traits.parts`."""
+
+    folding = Summing
 
     def summands(self, values: Array) -> Array:
         return np.vstack([values.T, np.ones(len(values))]).T

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from textgauge.backend import thread_count
+from textgauge.core.base_metric import BaseMetric, Work
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Metric, Work
 from textgauge.core.rows import Rows
 from textgauge.core.statistics import Statistics
 from textgauge.errors import TextgaugeError
 
-Job = tuple[Metric, Examples]
+Job = tuple[BaseMetric, Examples]
 
 _CHUNK_SECONDS = 0.1
 
@@ -68,7 +68,7 @@ def _share_of(progress: Callable[[float], None], done: int, size: int, total: in
     return lambda share: progress((done + share * size) / total)
 
 
-def _checked(rows: Rows, metric: Metric, examples: Examples) -> Rows:
+def _checked(rows: Rows, metric: BaseMetric, examples: Examples) -> Rows:
     """Whatever a metric returns, no example is lost and no NaN reaches a score."""
     if rows.values.ndim != 2 or len(rows) != len(examples):
         raise TextgaugeError(
@@ -82,7 +82,7 @@ def _checked(rows: Rows, metric: Metric, examples: Examples) -> Rows:
     return rows
 
 
-def _statistics(metric: Metric, examples: Examples, rows: Rows) -> Statistics:
+def _statistics(metric: BaseMetric, examples: Examples, rows: Rows) -> Statistics:
     kind = metric.traits.kind
     rows = replace(rows, flags={**rows.flags, **kind.flags(examples)})
     return Statistics(metric, rows, kind.facts(examples), tuple(kind.cautions(examples)))

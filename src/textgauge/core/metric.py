@@ -1,219 +1,17 @@
-"""A metric is an immutable value with two steps: examples -> a row each, then rows under weights -> the score."""
+"""The class that every metric extends."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+from typing import Any, Self
 
-import numpy as np
-
-from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.base_metric import BaseMetric
 from textgauge.core.examples import Examples
-from textgauge.core.options import AS_DATACLASS, option, options_of
-from textgauge.core.rows import Rows
-from textgauge.core.spec import write_spec
-from textgauge.core.traits import Scale, Traits
-from textgauge.errors import InputError, suggest
-from textgauge.stats.resampling import DEFAULT_SEED, Units
-
-if TYPE_CHECKING:
-    from textgauge.core.explanation import RawExplanation
-    from textgauge.core.fitting import Fitting
-    from textgauge.core.folding.folding import Folding
-    from textgauge.core.score import Score
-    from textgauge.core.statistics import Statistics
-
-# "value" and the numeric parts, each with one entry per set of weights. NaN stands for undefined.
-Numbers: TypeAlias = Mapping[str, Floats]
-# Weights of shape (sets, units) -> the numbers under each set.
-Weigher: TypeAlias = Callable[[Floats], Numbers]
+from textgauge.core.measuring import measure_all
+from textgauge.core.score import Score
+from textgauge.core.statistics import Statistics
+from textgauge.stats.resampling import DEFAULT_SEED
 
 
-@dataclass(frozen=True)
-class Work:
-    """How to go about measuring. None of it changes a score."""
-
-    threads: int = 1
-    # A slow metric calls this with the share of its jobs that is done, from 0 to 1.
-    report: Callable[[float], None] = lambda share: None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Metric(ABC):
+class Metric(BaseMetric):
     """Subclass it as a frozen dataclass whose fields are the options; see docs/extending.md."""
-
-    traits: ClassVar[Traits]
-    # Set it where `measure` is one long call that cannot report progress, and chunks cost nothing extra.
-    chunks_for_progress: ClassVar[bool] = False
-
-    part: str | None = option(None, "Make this part the value, with its own interval and tests.")
-    # The facts of the signature that this metric was built from, to be checked against those of the run.
-    signed: Mapping[str, str] = field(default_factory=dict, metadata={"state": True}, compare=False, repr=False)
-
-    def __init_subclass__(cls, **arguments: Any) -> None:
-        super().__init_subclass__(**arguments)
-        # The decorator adds its __init__ later, unless it makes the class anew to give it slots.
-        if "__init__" in vars(cls) and "__dataclass_fields__" not in vars(cls):
-            cause = "a metric cannot have an __init__: what it sets would be missing from signatures and equality."
-            raise InputError(cause, place=cls.__name__, fix=AS_DATACLASS)
-
-    def __post_init__(self) -> None:
-        for each in options_of(type(self)).values():
-            value = getattr(self, each.name)
-            if value is not each.default:
-                self._settle(each.name, each.convert(value, self.name))
-        if self.part is not None and self.part not in self.selectable_parts:
-            choices = list(self.selectable_parts)
-            fix = suggest(self.part, choices) if choices else "leave it out: this metric has no numeric parts."
-            raise InputError(f'"{self.part}" is not a part that can be the value.', place=self.name, fix=fix)
-
-    def _settle(self, name: str, value: object) -> None:
-        """Set a field while the metric is being built."""
-        object.__setattr__(self, name, value)
-
-    # What every metric defines.
-
-    @property
-    def name(self) -> str:
-        """The name in specs. A plain class attribute serves as well."""
-        return type(self).__name__.lower()
-
-    @abstractmethod
-    def measure(self, examples: Examples, work: Work) -> Rows:
-        """A row of numbers for each example."""
-
-    @abstractmethod
-    def aggregate(self, totals: Floats) -> Numbers:
-        """The score and its numeric parts from summed rows, for each row of `totals` at once."""
-
-    # What a metric may change.
-
-    def check(self, examples: Examples, *, explained: bool = False) -> None:
-        """Refuse examples that cannot be scored, or that are too large to score or to explain."""
-        self.traits.kind.of(examples)
-
-    def fitted(self, examples: Examples) -> Self:
-        """This metric with the corpus-wide facts that it needs frozen. One that has them returns itself."""
-        return self
-
-    @property
-    def batch_key(self) -> Hashable:
-        """Metrics whose batch keys are equal are given to one call of `measure_together`."""
-        return type(self)
-
-    @classmethod
-    def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
-        """Rows for several metrics and systems. Override it to share tokenising or encoding between them."""
-        return [metric.measure(examples, work) for metric, examples in jobs]
-
-    def summands(self, values: Array) -> Any:
-        """The matrix whose rows add up to the totals. Compact rows can unfold here, into a sparse matrix too."""
-        return values
-
-    def weigher(self, values: Array, units: Units) -> Weigher:
-        """The function from weights to scores. A metric that needs more than sums (ROC AUC) replaces it."""
-        totals = units.totals(self.summands(values))
-        return lambda weights: self.aggregate(weights @ totals)
-
-    def overall(self, values: Array) -> Numbers:
-        """The numbers with every row at weight 1. It goes with `weigher`: replace both or neither."""
-        return self.aggregate(np.asarray(self.summands(values).sum(axis=0, dtype=np.float64)).reshape(1, -1))
-
-    def each(self, values: Array) -> Numbers:
-        """The numbers of each row by itself."""
-        return self.aggregate(values.astype(np.float64, copy=False))
-
-    def details(self, values: Array) -> dict[str, Any]:
-        """Parts that are not single numbers, or that need no interval, as plain JSON values."""
-        return {}
-
-    def cautions(self, values: Array) -> list[str]:
-        """Warnings about the score of these rows."""
-        return []
-
-    def slice_caution(self, values: Array) -> str | None:
-        """What a reader of the table of slices must know about a slice with these rows."""
-        return None
-
-    def explanation(self, example: Examples) -> "RawExplanation | None":
-        """How the one example in `example` gets its own score. Without it, `explain` shows only the parts."""
-        return None
-
-    def for_one_example(self) -> Self:
-        """This metric such that its score of a single example is that example's own score."""
-        return self
-
-    @classmethod
-    def options_for_language(cls, lang: str) -> dict[str, Any]:
-        """The options that predictions in this language (a code such as "de") imply, unless the user sets them."""
-        return {"lang": lang} if "lang" in options_of(cls) else {}
-
-    @property
-    def facts(self) -> Mapping[str, str]:
-        """What the signature records beside the options, such as the digest of a file that an option names."""
-        return {}
-
-    @property
-    def selectable_parts(self) -> Mapping[str, Scale]:
-        return self.traits.parts
-
-    @property
-    def is_rate(self) -> bool:
-        """Whether the value is the share of examples that score 1 rather than 0, and so gets Wilson's interval."""
-        return False
-
-    def passes_or_fails(self, values: Array) -> bool:
-        """`is_rate`, for a metric that can tell only from its rows."""
-        return self.is_rate
-
-    def trials(self, values: Array) -> tuple[Floats, Indices] | None:
-        """For a rate over things within examples, such as tokens: each one's outcome (0 or 1), and its row."""
-        return None
-
-    def folding(self) -> "Folding[Any]":
-        """How rows fold in a stream. By default they are summed, which `details` and `cautions` must allow for."""
-        from textgauge.core.folding.folding import Summing
-
-        return Summing(self)
-
-    def fitting(self) -> "Fitting | None":
-        """How `fitted` learns from a stream. None where any chunk serves as well as the whole corpus."""
-        return None
-
-    # What every metric gets.
-
-    def outcomes(self, values: Array) -> tuple[Floats, Indices] | None:
-        """Where the value is a rate, of examples or of things within them: each trial's outcome, and its row."""
-        if (trials := self.trials(values)) is not None or not self.passes_or_fails(values):
-            return trials
-        # A rate may be over some of the examples only: precision is over those that were predicted positive.
-        each = self.value_of(self.each(values))
-        rows = np.flatnonzero(~np.isnan(each))
-        return each[rows], rows
-
-    @property
-    def scale(self) -> Scale:
-        return self.traits.scale if self.part is None else self.selectable_parts[self.part]
-
-    def value_of(self, numbers: Numbers) -> Floats:
-        return numbers[self.part or "value"]
-
-    def whole(self) -> Self:
-        """This metric without `part`, which changes no row."""
-        return self if self.part is None else replace(self, part=None)
-
-    def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
-        """The options that decide the score, as a spec spells them."""
-        return {
-            each.name: each.write(value)
-            for each in options_of(type(self)).values()
-            if each.role == "score"
-            and ((value := getattr(self, each.name)) != each.default or (defaults and each.name != "part"))
-        }
-
-    def __str__(self) -> str:
-        """The shortest spec of this metric."""
-        return write_spec(self.name, self.spelled_options(defaults=False))
 
     def fit(self, predictions: Any, references: Any = None, *, inputs: Any = None, contexts: Any = None) -> Self:
         """This metric with what it needs to know of the whole corpus frozen, so that chunks can be joined."""
@@ -229,10 +27,8 @@ class Metric(ABC):
         inputs: Any = None,
         contexts: Any = None,
         threads: int | None = None,
-    ) -> "Statistics":
+    ) -> Statistics:
         """The rows of these examples. Statistics pickle, add up and give a `Score`."""
-        from textgauge.core.measuring import measure_all
-
         return measure_all([(self, Examples.of(predictions, references, inputs, contexts))], threads)[0]
 
     def score_one(self, prediction: Any, reference: Any = None) -> float | None:
@@ -250,7 +46,7 @@ class Metric(ABC):
         clusters: Any = None,
         seed: int = DEFAULT_SEED,
         threads: int | None = None,
-    ) -> "Score":
+    ) -> Score:
         """As `textgauge.score(self, ...)`, but an iterator is held whole, however long."""
         statistics = self.statistics(predictions, references, inputs=inputs, contexts=contexts, threads=threads)
         return statistics.score(clusters=clusters, seed=seed)

@@ -1,13 +1,18 @@
 """A row of numbers per example, with what went wrong on the way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from textgauge.arrays import Array, Indices, Mask
+from textgauge.arrays import Array, Floats, Indices, Mask
 from textgauge.errors import first_few
+
+# "value" and the numeric parts, each with one entry per set of weights. NaN stands for undefined.
+Numbers: TypeAlias = Mapping[str, Floats]
+# Weights of shape (sets, units) -> the numbers under each set.
+Weigher: TypeAlias = Callable[[Floats], Numbers]
 
 NAMED_CASES = 4  # three are shown, and the fourth tells that there are more
 

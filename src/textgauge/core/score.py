@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
-from textgauge.core.bootstrap import resample as resample
-from textgauge.core.metric import Numbers, Weigher
-from textgauge.core.rows import Cases, Flag, Places
+from textgauge.core.measurement import Measurement
+from textgauge.core.rows import Cases, Flag, Numbers, Places, Weigher
 from textgauge.core.spec import write_spec
-from textgauge.core.statistics import Statistics
 from textgauge.core.to_json import defined, jsonable, write_number
 from textgauge.core.worst import lowest
 from textgauge.errors import InputError, shown
@@ -25,7 +23,7 @@ from textgauge.stats.intervals import (
     percentile_interval,
     too_few,
 )
-from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units
+from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
 from textgauge.version import __version__
 
 
@@ -48,7 +46,7 @@ class Score:
 
     def __init__(
         self,
-        statistics: Statistics,
+        statistics: Measurement,
         clusters: Indices | None = None,
         seed: int = DEFAULT_SEED,
         places: Places | None = None,
@@ -199,7 +197,7 @@ class Score:
         clusters, keys = (None if each is None else each[indices] for each in (self.clusters, self._keys))
         return Score(self.statistics.take(indices), clusters, self.seed, self.places.take(indices), keys)
 
-    def with_rows(self, statistics: Statistics) -> "Score":
+    def with_rows(self, statistics: Measurement) -> "Score":
         """The score of other statistics of the same examples."""
         return Score(statistics, self.clusters, self.seed, self.places, self._keys)
 
@@ -257,6 +255,28 @@ class Score:
                     "so the scores may not be comparable."
                 )
         return messages
+
+
+def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: int | None = None) -> list[Floats]:
+    """Each score's value under every bootstrap resample.
+
+    Scores of the same examples meet the same weights, so their values pair up. Drawing the weights costs more than
+    using them, so they are drawn once for all, and each score keeps its values.
+    """
+    keys = [(resamples, score.seed if seed is None else seed) for score in scores]
+    waiting: dict[tuple[int, int], list[tuple[Score, Weigher]]] = {}
+    for score, key in zip(scores, keys, strict=True):
+        if key not in score._resampled and score.n_scored:
+            weigher, rows, units = score.weighable()
+            waiting.setdefault((units.count, key[1]), []).append((score, weigher(rows, units)))
+    for (count, own_seed), group in waiting.items():
+        blocks = [
+            [score.metric.value_of(weigh(weights)) for score, weigh in group]
+            for weights in bootstrap_weights(count, resamples, own_seed)
+        ]
+        for (score, _), values in zip(group, zip(*blocks, strict=True), strict=True):
+            score._resampled[resamples, own_seed] = np.concatenate(values)
+    return [score._resampled.get(key, np.full(resamples, np.nan)) for score, key in zip(scores, keys, strict=True)]
 
 
 def prepare_intervals(scores: Iterable[Score]) -> None:

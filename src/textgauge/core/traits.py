@@ -1,7 +1,7 @@
 """What a metric declares about itself."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,3 +26,12 @@ class Traits:
     kind: InputKind[Any]
     scale: Scale = FRACTION
     parts: Mapping[str, Scale] = field(default_factory=dict)  # those that `part=` can make the value
+
+
+def still_declared(cls: type, declaration: str, hooks: Iterable[str]) -> bool:
+    """Whether the class that last set `declaration` already had these hooks as `cls` has them.
+
+    A subclass or a mixin that overrides one of them may have broken what was declared.
+    """
+    declarer = next(base for base in cls.__mro__ if declaration in vars(base))
+    return all(getattr(declarer, hook, None) is getattr(cls, hook) for hook in hooks)

@@ -9,10 +9,11 @@ from typing import Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Listing, RawExplanation, Step, figure
+from textgauge.core.folding.folding import Summing
 from textgauge.core.mean import MeanMetric
-from textgauge.core.metric import Work
 from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.spec import write_value
@@ -53,6 +54,7 @@ class JudgeMetric(MeanMetric):
 
     name = "judge"
     traits: ClassVar[Traits] = Traits(GRADED, Scale(1, 5))
+    folding = Summing
 
     model: Models = option(_REQUIRED, "The judge, as in openai:NAME. A list of them is a panel.")
     rubric: str | dict | None = option(  # type: ignore[type-arg]

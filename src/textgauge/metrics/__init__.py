@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from textgauge.core import registry
 
 if TYPE_CHECKING:
-    from textgauge.judge import JudgeMetric as JudgeMetric
     from textgauge.metrics.classification import *  # noqa: F403
     from textgauge.metrics.embedding import *  # noqa: F403
     from textgauge.metrics.extraction import *  # noqa: F403

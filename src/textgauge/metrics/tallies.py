@@ -14,8 +14,9 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.folding.folding import Folding, M
-from textgauge.core.metric import Metric, Numbers, Weigher
+from textgauge.core.metric import Metric
 from textgauge.core.options import state
+from textgauge.core.rows import Numbers, Weigher
 from textgauge.stats.resampling import Units
 
 _CELL = np.dtype("<i8")
@@ -80,7 +81,6 @@ def counted_cells(values: Array) -> tuple[Array, Indices]:
     return np.column_stack([cells, np.ones_like(cells)]), spread(values, np.arange(len(values)))
 
 
-@dataclass(frozen=True)
 class Counting(Folding[M]):
     """A row for each unit and cell, with its count. The metric's hooks take such rows as well as their own."""
 
@@ -97,6 +97,8 @@ class Counting(Folding[M]):
 class TallyMetric(Metric):
     """A metric that sums its compact rows by itself."""
 
+    folding: ClassVar[type[Folding[Any]]] = Counting
+
     # It is explaining one example, which says nothing about the classes of a corpus.
     alone: bool = state(False)
 
@@ -111,9 +113,6 @@ class TallyMetric(Metric):
 
     @abstractmethod
     def weigher(self, values: Array, units: Units) -> Weigher: ...
-
-    def folding(self) -> Folding[Any]:
-        return Counting(self)
 
     def overall(self, values: Array) -> Numbers:
         return self.weigher(values, Units(1, np.zeros(len(values), np.intp)))(np.ones((1, 1)))

@@ -6,10 +6,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from textgauge.core.bootstrap import resample
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
-from textgauge.core.score import Score, check_whole
+from textgauge.core.score import Score, check_whole, resample
 from textgauge.errors import InputError, counted, first_few, shown, suggest, warn
 from textgauge.scoring.changes import Changes
 from textgauge.scoring.difference import Difference, Plan, Test

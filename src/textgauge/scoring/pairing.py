@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from textgauge.arrays import Floats
-from textgauge.core.bootstrap import resample
 from textgauge.core.mean import MeanMetric
 from textgauge.core.metric import Metric
-from textgauge.core.score import Score
+from textgauge.core.score import Score, resample
 from textgauge.stats.resampling import Units, coin_flips
 
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.core.bootstrap import resample
-from textgauge.core.score import Score
+from textgauge.core.score import Score, resample
 from textgauge.core.text_input import TEXT
 from textgauge.core.to_json import jsonable
 from textgauge.scoring.evaluation import Evaluation

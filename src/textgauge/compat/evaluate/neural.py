@@ -11,8 +11,8 @@ from typing import Any
 
 from textgauge.backend import thread_count
 from textgauge.compat.bridge import ArgumentError, as_numpy, each_number, scored, version_beside
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Work
 from textgauge.core.score import check_whole
 from textgauge.errors import warn
 from textgauge.metrics.embedding.bertscore import BertScore

@@ -10,8 +10,8 @@ import numpy as np
 from textgauge.arrays import Array, Indices
 from textgauge.core.folding.block import Block
 from textgauge.core.folding.folding import Folded, Folding, folding_of
+from textgauge.core.measurement import Measurement, joined_facts
 from textgauge.core.rows import Cases, Flag, Places
-from textgauge.core.statistics import Statistics, joined_facts
 
 _ENOUGH_TO_TELL = 100  # fewer examples may not show what a caution about the data is about
 _LEAST_BULK = 4096  # of the blocks that are merged at once
@@ -30,7 +30,7 @@ class Remarks:
     cautions: tuple[str, ...]
 
     @staticmethod
-    def of(statistics: Statistics, positions: Indices, places: Places) -> "Remarks":
+    def of(statistics: Measurement, positions: Indices, places: Places) -> "Remarks":
         rows = statistics.rows
         flags = {flag: places.cases(where, positions) for flag, where in rows.flags.items()}
         unscored = Counter(rows.unscored.values()), places.cases(rows.unscored_indices, positions)
@@ -64,7 +64,7 @@ class Fold:
 
     @staticmethod
     def of(
-        jobs: Mapping[int, tuple[Statistics, Places]], keys: Array, positions: Indices, seed: int, is_clustered: bool
+        jobs: Mapping[int, tuple[Measurement, Places]], keys: Array, positions: Indices, seed: int, is_clustered: bool
     ) -> "Fold":
         """`keys` has the hash of each example's unit, and `positions` its index among all the examples."""
         foldings = {job: folding_of(statistics.metric) for job, (statistics, _) in jobs.items()}
@@ -103,7 +103,7 @@ class Fold:
         return [block for scored_by, blocks in self.blocks.items() if jobs <= scored_by for block in blocks]
 
 
-def _by_scorers(jobs: Mapping[int, Statistics]) -> Iterator[tuple[frozenset[int], Indices | slice]]:
+def _by_scorers(jobs: Mapping[int, Measurement]) -> Iterator[tuple[frozenset[int], Indices | slice]]:
     """Each set of jobs that scored some examples, with those examples."""
     failing = [job for job, statistics in jobs.items() if statistics.rows.unscored]
     if not failing:

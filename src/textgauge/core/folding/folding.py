@@ -2,25 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from textgauge.arrays import Array, Indices
-from textgauge.core.metric import Metric, Numbers, Weigher
+from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.rows import Numbers, Weigher
+from textgauge.core.traits import still_declared
 from textgauge.stats.resampling import Units
 
-M = TypeVar("M", bound=Metric)
-
-_READ_ROWS = ("summands", "weigher", "overall", "details", "cautions", "slice_caution", "trials")
+_ROW_HOOKS = ("summands", "weigher", "overall", "details", "cautions", "slice_caution", "trials")
 
 
-@dataclass(frozen=True)
+class Foldable(Protocol):
+    """What folding asks of a metric."""
+
+    folding: ClassVar[type["Folding[Any]"]]
+
+    def aggregate(self, totals: Floats) -> Numbers: ...
+    def summands(self, values: Array) -> Any: ...
+    def weigher(self, values: Array, units: Units) -> Weigher: ...
+    def overall(self, values: Array) -> Numbers: ...
+    def details(self, values: Array) -> dict[str, Any]: ...
+    def cautions(self, values: Array) -> list[str]: ...
+    def slice_caution(self, values: Array) -> str | None: ...
+
+
+M = TypeVar("M", bound=Foldable)
+
+
 class Folding(Generic[M]):
     """This one keeps every row, which suits any metric. The hooks named as a metric's take folded rows."""
 
-    metric: M
     is_bounded: ClassVar[bool] = False
+
+    def __init__(self, metric: M) -> None:
+        self.metric = metric
 
     def rows(self, values: Array) -> tuple[Array, Indices]:
         """The metric's rows in the form that folds, and which of them each came from."""
@@ -71,7 +88,6 @@ def _extremes(values: Array) -> Array:
     return np.concatenate([values[values.argmax(axis=0)], values[values.argmin(axis=0)]])
 
 
-@dataclass(frozen=True)
 class Summing(Folding[M]):
     """A row for each unit: the sum of its summands. `details` gets the corpus's sums, and `cautions` its extremes."""
 
@@ -103,7 +119,6 @@ class Summing(Folding[M]):
         return None
 
 
-@dataclass(frozen=True)
 class SummingAll(Summing[M]):
     """For a metric whose `cautions` go by sums too."""
 
@@ -126,7 +141,7 @@ class Folded(NamedTuple):
         is_rate, rates = folding.metric.passes_or_fails(values), None
         if (trials := folding.metric.outcomes(values)) is not None:
             outcomes, rows = trials
-            rates = np.column_stack([np.bincount(rows, each, len(values)) for each in (outcomes, None)])
+            rates = np.column_stack([np.bincount(rows, weights, len(values)) for weights in (outcomes, None)])
         return Folded(*folding.rows(values), folding.digest(values), rates, is_rate)
 
     @staticmethod
@@ -143,7 +158,6 @@ class Folded(NamedTuple):
         )
 
 
-def folding_of(metric: Metric) -> Folding[Any]:
-    """A hook from outside this package may do anything with rows, such as take a median, so it gets them all."""
-    is_known = all(getattr(type(metric), hook).__module__.startswith("textgauge.") for hook in _READ_ROWS)
-    return metric.folding() if is_known else Folding(metric)
+def folding_of(metric: Foldable) -> Folding[Any]:
+    """A hook that no `folding` vouches for may do anything with rows, such as take a median, so it gets them all."""
+    return metric.folding(metric) if still_declared(type(metric), "folding", _ROW_HOOKS) else Folding(metric)

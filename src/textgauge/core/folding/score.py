@@ -8,12 +8,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from textgauge.arrays import Array
+from textgauge.core.base_metric import BaseMetric
 from textgauge.core.folding.block import Block, distinct_clusters
 from textgauge.core.folding.fold import Fold
-from textgauge.core.metric import Metric
+from textgauge.core.measurement import mismatch
 from textgauge.core.rows import Cases, Flag, Places
 from textgauge.core.score import Score, Weighable
-from textgauge.core.statistics import mismatch
 from textgauge.errors import InputError, TextgaugeError, warn
 from textgauge.stats.intervals import Interval, counted_rate_interval
 from textgauge.stats.resampling import Units
@@ -35,8 +35,8 @@ class FoldedStatistics:
     job: int = 0
 
     @property
-    def metric(self) -> Metric:
-        metric: Metric = self.fold.foldings[self.job].metric
+    def metric(self) -> BaseMetric:
+        metric: BaseMetric = self.fold.foldings[self.job].metric
         return metric
 
     @property

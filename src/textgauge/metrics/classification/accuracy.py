@@ -8,12 +8,12 @@ import numpy as np
 
 from textgauge.arrays import Array, ratio
 from textgauge.core.explanation import Step
-from textgauge.core.folding.folding import Folding, Summing
-from textgauge.core.metric import Numbers, Weigher
+from textgauge.core.folding.folding import Summing
+from textgauge.core.rows import Numbers, Weigher
 from textgauge.metrics.classification.base import LabelMetric
 from textgauge.metrics.coded import Label
 from textgauge.metrics.confusion import ClassTotals, Pairs, by_class, class_totals, mean_over, small_class_cautions
-from textgauge.metrics.tallies import spread
+from textgauge.metrics.tallies import Counting, spread
 from textgauge.stats.resampling import Units
 
 
@@ -29,6 +29,34 @@ class _RightOrWrong(LabelMetric):
         return [Step(self.name, "1 if no label is false or missed, else 0", filled, value)]
 
 
+@dataclass(frozen=True)
+class _Counts:
+    golds: Counter[tuple[int, ...]]
+    cells: Counter[int]
+
+    def __add__(self, other: "_Counts") -> "_Counts":
+        return _Counts(self.golds + other.golds, self.cells + other.cells)
+
+
+class _AccuracyFolding(Summing["Accuracy"]):
+    """Whether all of an example's labels are right does not show in counts of cells, so that is summed apart."""
+
+    def digest(self, values: Array) -> _Counts:
+        pairs, counts = Pairs.distinct(values, len(self.metric.classes))
+        cells = Counter(dict(zip(pairs.cells.tolist(), counts.tolist(), strict=True)))
+        return _Counts(self.metric.gold_counts(values), cells)
+
+    def weigher(self, rows: Array, units: Units) -> Weigher:
+        return _share_right(rows, units)
+
+    def details(self, rows: Array, digest: _Counts) -> dict[str, Any]:
+        cells = np.array(list(digest.cells.items()), dtype=np.intp).reshape(-1, 2)
+        return self.metric.baseline(digest.golds) | LabelMetric.details(self.metric, cells)
+
+    def cautions(self, rows: Array, digest: _Counts) -> list[str]:
+        return _below_baseline(self.overall(rows), **self.metric.baseline(digest.golds))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Accuracy(_RightOrWrong):
     """The share of examples whose label is right. For multi-label, the whole set of labels must be.
@@ -42,6 +70,8 @@ class Accuracy(_RightOrWrong):
     0.75
     """
 
+    folding = _AccuracyFolding
+
     @property
     def is_rate(self) -> bool:
         return True
@@ -51,9 +81,6 @@ class Accuracy(_RightOrWrong):
 
     def weigher(self, values: Array, units: Units) -> Weigher:
         return _share_right(self.summands(values), units)
-
-    def folding(self) -> Folding[Any]:
-        return _AccuracyFolding(self)
 
     def overall(self, values: Array) -> Numbers:
         if self.layout == "single":
@@ -99,35 +126,6 @@ def _below_baseline(numbers: Numbers, baseline: float, majority_class: Any) -> l
     ]
 
 
-@dataclass(frozen=True)
-class _Counts:
-    golds: Counter[tuple[int, ...]]
-    cells: Counter[int]
-
-    def __add__(self, other: "_Counts") -> "_Counts":
-        return _Counts(self.golds + other.golds, self.cells + other.cells)
-
-
-@dataclass(frozen=True)
-class _AccuracyFolding(Summing[Accuracy]):
-    """Whether all of an example's labels are right does not show in counts of cells, so that is summed apart."""
-
-    def digest(self, values: Array) -> _Counts:
-        pairs, counts = Pairs.distinct(values, len(self.metric.classes))
-        cells = Counter(dict(zip(pairs.cells.tolist(), counts.tolist(), strict=True)))
-        return _Counts(self.metric.gold_counts(values), cells)
-
-    def weigher(self, rows: Array, units: Units) -> Weigher:
-        return _share_right(rows, units)
-
-    def details(self, rows: Array, digest: _Counts) -> dict[str, Any]:
-        cells = np.array(list(digest.cells.items()), dtype=np.intp).reshape(-1, 2)
-        return self.metric.baseline(digest.golds) | LabelMetric.details(self.metric, cells)
-
-    def cautions(self, rows: Array, digest: _Counts) -> list[str]:
-        return _below_baseline(self.overall(rows), **self.metric.baseline(digest.golds))
-
-
 @dataclass(frozen=True, kw_only=True)
 class BalancedAccuracy(_RightOrWrong):
     """The accuracy that the system would have if all classes were equally common.
@@ -140,6 +138,7 @@ class BalancedAccuracy(_RightOrWrong):
 
     name = "balanced_accuracy"
     multi_label: ClassVar[bool] = False
+    folding = Counting
 
     def weigher(self, values: Array, units: Units) -> Weigher:
         matrix = by_class(values, len(self.classes), units)

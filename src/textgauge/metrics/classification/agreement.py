@@ -7,15 +7,15 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.core.explanation import Step
-from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.options import option
-from textgauge.core.rows import Rows
+from textgauge.core.rows import Numbers, Rows, Weigher
 from textgauge.core.traits import Scale, Traits
 from textgauge.data.cells import spelled_number
 from textgauge.metrics.classification.base import LabelMetric, in_data
 from textgauge.metrics.classification.labels import LABELS
 from textgauge.metrics.coded import Label, named
 from textgauge.metrics.confusion import ClassTotals, Pairs, by_class, class_totals
+from textgauge.metrics.tallies import Counting
 from textgauge.stats.resampling import Units
 
 
@@ -44,6 +44,8 @@ class Kappa(_BeyondChance):
     >>> round(Kappa(weights="quadratic").score([2, 1, 5, 2, 1, 5], [1, 2, 5, 5, 1, 2]).value, 4)
     0.4231
     """
+
+    folding = Counting
 
     weights: Literal["linear", "quadratic"] | None = option(None, "Count a near miss as less wrong than a far one.")
     labels: tuple[int | float | str, ...] | None = option(
@@ -124,6 +126,8 @@ class Mcc(_BeyondChance):
     Blind to: how near a wrong class is to the right one.
     Canonical scorer: scikit-learn's matthews_corrcoef.
     """
+
+    folding = Counting
 
     def weigher(self, values: Array, units: Units) -> Weigher:
         matrix = by_class(values, len(self.classes), units)

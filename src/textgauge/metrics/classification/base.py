@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from textgauge.arrays import Array, Indices, Mask
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Count, Listing, RawExplanation, Step
 from textgauge.core.fitting import Fitting, Sampling
-from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.metric import Metric
 from textgauge.core.options import state
-from textgauge.core.rows import Flag, Rows
+from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.score import Score, check_whole
 from textgauge.core.to_json import defined
 from textgauge.core.traits import Traits
@@ -24,7 +25,7 @@ from textgauge.metrics.classification.counts import confusion_examples
 from textgauge.metrics.classification.labels import LABELS, Labels
 from textgauge.metrics.coded import Label, named, spelled_label
 from textgauge.metrics.confusion import Pairs, class_table, class_totals, confusion_table
-from textgauge.metrics.tallies import TallyMetric, cells_of, pack
+from textgauge.metrics.tallies import Counting, TallyMetric, cells_of, pack
 
 
 def settle_label_options(metric: Metric) -> None:
@@ -70,6 +71,7 @@ class LabelMetric(TallyMetric):
 
     traits: ClassVar[Traits] = Traits(LABELS)
     multi_label: ClassVar[bool] = True
+    folding = Counting
 
     classes: tuple[Label, ...] = state(())
     gold_classes: frozenset[Label] = state(frozenset())

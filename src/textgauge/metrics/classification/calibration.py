@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from textgauge.arrays import Array, Indices, ratio
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import RawExplanation, Step, figure
-from textgauge.core.folding.folding import Folding
+from textgauge.core.folding.folding import Summing
 from textgauge.core.mean import MeanMetric
-from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option
-from textgauge.core.rows import Flag, Rows
+from textgauge.core.rows import Flag, Numbers, Rows, Weigher
 from textgauge.core.traits import Scale, Traits
 from textgauge.metrics.classification.probabilities import PROBABILITIES
 from textgauge.metrics.classification.probability_base import ProbabilityMetric
@@ -42,6 +42,7 @@ class LogLoss(ProbabilityMetric, MeanMetric):
 
     name = "log_loss"
     traits: ClassVar[Traits] = Traits(PROBABILITIES, Scale(0, higher_is_better=False))
+    folding = Summing
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         table, gold, flags = self.aligned(examples)
@@ -67,6 +68,7 @@ class Brier(ProbabilityMetric, MeanMetric):
     """
 
     traits: ClassVar[Traits] = Traits(PROBABILITIES, Scale(0, 2, higher_is_better=False))
+    folding = Summing
 
     @property
     def _divisor(self) -> int:
@@ -91,6 +93,11 @@ class Brier(ProbabilityMetric, MeanMetric):
         return self.explanation_with(example, step)
 
 
+class _Binning(Counting["Ece"]):
+    def rows(self, values: Array) -> tuple[Array, Indices]:
+        return self.metric.binned(values), np.arange(len(values))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Ece(TallyMetric, ProbabilityMetric):
     """The expected calibration error: how far the confidence in the top class is from how often it is right.
@@ -103,6 +110,7 @@ class Ece(TallyMetric, ProbabilityMetric):
     """
 
     traits: ClassVar[Traits] = Traits(PROBABILITIES, Scale(0, 1, higher_is_better=False))
+    folding = _Binning
 
     bins: int = option(15, "How many bins of equal width.", low=1, high=1000)
 
@@ -118,9 +126,6 @@ class Ece(TallyMetric, ProbabilityMetric):
             return values
         bins = np.searchsorted(np.arange(1, self.bins) / self.bins, values[:, 0], side="right")
         return np.column_stack([bins, np.ones(len(values)), values])
-
-    def folding(self) -> Folding[Any]:
-        return _Binning(self)
 
     def weigher(self, values: Array, units: Units) -> Weigher:
         bins, examples, confidence, right = self.binned(values).T
@@ -148,9 +153,3 @@ class Ece(TallyMetric, ProbabilityMetric):
         filled = f"|{figure(right)} - {figure(confidence)}|"
         formula = "|1 if the top class is right, else 0 - its probability|"
         return self.explanation_with(example, Step(self.name, formula, filled, abs(right - confidence)))
-
-
-@dataclass(frozen=True)
-class _Binning(Counting[Ece]):
-    def rows(self, values: Array) -> tuple[Array, Indices]:
-        return self.metric.binned(values), np.arange(len(values))

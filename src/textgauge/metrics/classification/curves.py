@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, ratio
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import RawExplanation, Step
 from textgauge.core.folding.folding import Folding
-from textgauge.core.metric import Numbers, Weigher, Work
 from textgauge.core.options import option
-from textgauge.core.rows import Rows
+from textgauge.core.rows import Numbers, Rows, Weigher
 from textgauge.core.to_json import defined
 from textgauge.metrics.classification.probability_base import ProbabilityMetric
 from textgauge.metrics.confusion import listing, mean_over, small_class_cautions
@@ -31,6 +31,7 @@ class _CurveMetric(TallyMetric, ProbabilityMetric):
     # Which side of a tie a negative example is counted on. With both, it counts half on each.
     tie_sides: ClassVar[tuple[Literal["left", "right"], ...]]
     needs_negatives: ClassVar[bool] = False
+    folding = Folding  # a curve needs every probability
 
     average: Literal["macro", "weighted"] = option(
         "macro", "Without a positive class, each is scored against the rest: their mean, or weighted by support."
@@ -83,9 +84,6 @@ class _CurveMetric(TallyMetric, ProbabilityMetric):
             return {"value": mean_over(areas, support > 0, support if self.average == "weighted" else None)}
 
         return weigh
-
-    def folding(self) -> Folding[Any]:
-        return Folding(self)  # a curve needs every probability
 
     def each(self, values: Array) -> Numbers:
         return {"value": np.full(len(values), np.nan)}

@@ -7,8 +7,8 @@ import numpy as np
 
 from textgauge.arrays import Array, Mask
 from textgauge.core.explanation import Step, figure
-from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.options import option
+from textgauge.core.rows import Numbers, Weigher
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError, shown
 from textgauge.metrics.classification.base import LabelMetric, in_data, is_binary
@@ -23,13 +23,14 @@ from textgauge.metrics.confusion import (
     mean_over,
     small_class_cautions,
 )
-from textgauge.metrics.tallies import blocks, joined
+from textgauge.metrics.tallies import Counting, blocks, joined
 from textgauge.stats.resampling import Units
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Averaged(LabelMetric):
     traits: ClassVar[Traits] = Traits(LABELS, FRACTION, dict.fromkeys(("precision", "recall", "f1"), FRACTION))
+    folding = Counting
 
     average: Literal["auto", "binary", "macro", "micro", "weighted"] = option(
         "auto",

@@ -9,15 +9,15 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Mask
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Listing, Step, figure
+from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale, Traits
-from textgauge.metrics.embedding.base import EmbeddingMetric
+from textgauge.metrics.embedding.base import EmbeddingMetric, Side
 from textgauge.metrics.embedding.baselines import own_baseline, published_baseline, read_baseline
 from textgauge.metrics.embedding.idf import Idf
 from textgauge.metrics.embedding.published import LAYERS, MODEL_OF_LANGUAGE, full_name
-from textgauge.metrics.embedding.side import Side
-from textgauge.metrics.overlap.steps import best_step, f_step
+from textgauge.metrics.overlap.explaining import best_step, f_step
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.pieces import EncoderPieces
 from textgauge.text.limits import BERTSCORE
@@ -48,6 +48,7 @@ class BertScore(EmbeddingMetric):
     traits: ClassVar[Traits] = Traits(TEXT, _SCALE, {"precision": _SCALE, "recall": _SCALE})
     model_of_language: ClassVar[Mapping[str, str]] = MODEL_OF_LANGUAGE
     size_limit = BERTSCORE
+    folding = Summing
 
     rescale: bool | float | tuple[float, ...] | str = option(
         False, "Make unrelated texts score 0: true for the published baseline, a number, [P,R,F], or a file."
@@ -56,6 +57,8 @@ class BertScore(EmbeddingMetric):
 
     def usual_layer(self, checkpoint: Checkpoint) -> int | None:
         return LAYERS.get(full_name(checkpoint.name))
+
+    fitting = EmbeddingMetric.fitting  # `fitted` learns nothing more from the examples
 
     def fitted(self, examples: Examples) -> Self:
         fitted = super().fitted(examples)

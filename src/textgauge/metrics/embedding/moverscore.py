@@ -17,10 +17,9 @@ from textgauge.core.options import option, state
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError, TextgaugeError, import_extra
-from textgauge.metrics.embedding.base import EmbeddingMetric
+from textgauge.metrics.embedding.base import EmbeddingMetric, Side
 from textgauge.metrics.embedding.baselines import own_baseline
 from textgauge.metrics.embedding.idf import Idf
-from textgauge.metrics.embedding.side import Side
 from textgauge.metrics.stopwords import choose_stopwords
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.pieces import EncoderPieces
@@ -71,6 +70,8 @@ class MoverScore(EmbeddingMetric):
         if isinstance(self.stopwords, str):
             facts["stopwords_sha256"] = sha256("\n".join(sorted(self.dropped)).encode()).hexdigest()[:12]
         return facts
+
+    fitting = EmbeddingMetric.fitting  # `fitted` learns nothing more from the examples
 
     def fitted(self, examples: Examples) -> Self:
         fitted = super().fitted(examples)

@@ -8,15 +8,18 @@ import numpy as np
 
 from textgauge.arrays import Array
 from textgauge.core.explanation import Step, figure
+from textgauge.core.folding.folding import Summing
 from textgauge.core.mean import MeanMetric
-from textgauge.core.metric import Numbers
 from textgauge.core.options import state
+from textgauge.core.rows import Numbers
 from textgauge.core.traits import Scale
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rescaled(MeanMetric):
     """Rows hold the raw numbers, and (x - baseline) / (1 - baseline) comes last."""
+
+    folding = Summing
 
     baseline: tuple[float, ...] | None = state(None)  # of the value, then of each part
 

@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Count, Listing, RawExplanation, Step
-from textgauge.core.folding.folding import Folding, Summing
-from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.folding.folding import Summing
+from textgauge.core.metric import Metric
 from textgauge.core.options import option
-from textgauge.core.rows import Flag, Rows
+from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.cells import look
 from textgauge.metrics.extraction.items import COLLECTIONS, Field, Items, dotted, written
@@ -43,6 +44,17 @@ def _look_alike(ours: Items, theirs: Items) -> bool:
     return ours != theirs and not looks(ours - theirs).isdisjoint(looks(theirs - ours))
 
 
+class _CountingFields(Summing["SetF1"]):
+    def digest(self, values: Array) -> Counter[Any]:
+        return Counter(chain.from_iterable(values[:, -1]))
+
+    def details(self, rows: Array, digest: Counter[Any]) -> dict[str, Any]:
+        return self.metric.details_of(rows, digest)
+
+    def cautions(self, rows: Array, digest: Counter[Any]) -> list[str]:
+        return []
+
+
 @dataclass(frozen=True, kw_only=True)
 class SetF1(Metric):
     """The F1 of the items that were extracted. A JSON object counts as its set of (path, value) pairs.
@@ -61,6 +73,7 @@ class SetF1(Metric):
     traits: ClassVar[Traits] = Traits(
         COLLECTIONS, FRACTION, dict.fromkeys(("precision", "recall", "exact_match"), FRACTION)
     )
+    folding = _CountingFields
 
     average: Literal["macro", "micro"] = option(
         "macro", "Over examples: the mean of their scores, or their counts summed."
@@ -97,9 +110,6 @@ class SetF1(Metric):
     def details(self, values: Array) -> dict[str, Any]:
         return self.details_of(self.summands(values), Counter(chain.from_iterable(values[:, -1])))
 
-    def folding(self) -> Folding[Any]:
-        return _CountingFields(self)
-
     def details_of(self, summands: Array, counts: Counter[Any]) -> dict[str, Any]:
         """`counts` has the entries of the rows' last column."""
         matches, ours, theirs = map(int, summands[:, 5:].sum(axis=0))
@@ -135,15 +145,3 @@ class SetF1(Metric):
 
 def _joined(items: Items) -> str:
     return ", ".join(sorted(map(written, items)))
-
-
-@dataclass(frozen=True)
-class _CountingFields(Summing[SetF1]):
-    def digest(self, values: Array) -> Counter[Any]:
-        return Counter(chain.from_iterable(values[:, -1]))
-
-    def details(self, rows: Array, digest: Counter[Any]) -> dict[str, Any]:
-        return self.metric.details_of(rows, digest)
-
-    def cautions(self, rows: Array, digest: Counter[Any]) -> list[str]:
-        return []

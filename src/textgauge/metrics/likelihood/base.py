@@ -11,10 +11,10 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.backend import thread_count
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Listing, RawExplanation, Step
-from textgauge.core.folding.folding import Folding, SummingAll
-from textgauge.core.metric import Work
+from textgauge.core.folding.folding import SummingAll
 from textgauge.core.rows import Flag, Rows
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, Sample
 from textgauge.metrics.likelihood.scorers import Scored
@@ -100,6 +100,7 @@ def _given(sample: Sample) -> Scored:
 @dataclass(frozen=True, kw_only=True)
 class LikelihoodMetric(SourcedMetric):
     divides_by_length: ClassVar[bool] = False
+    folding = SummingAll
 
     @abstractmethod
     def closing_steps(self, bits: float, tally: Tally[float]) -> list[Step]:
@@ -134,9 +135,6 @@ class LikelihoodMetric(SourcedMetric):
         faults["there is no token to score"] = tally.tokens == 0
         unscored = {index: reason for reason, marks in faults.items() for index in np.flatnonzero(marks).tolist()}
         return Rows(values, unscored, flags)
-
-    def folding(self) -> Folding[Any]:
-        return SummingAll(self)
 
     def details(self, values: Array) -> dict[str, Any]:
         total: Tally[float] = Tally(*values.sum(axis=0).tolist())

@@ -8,7 +8,8 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.core.explanation import Step, figure
-from textgauge.core.metric import Numbers
+from textgauge.core.folding.folding import SummingAll
+from textgauge.core.rows import Numbers
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import counted
 from textgauge.metrics.likelihood.base import LikelihoodMetric, Tally, loss_per
@@ -50,6 +51,7 @@ class Perplexity(LikelihoodMetric):
             "bits_per_token": _BITS,
         },
     )
+    folding = SummingAll
 
     def aggregate(self, totals: Floats) -> Numbers:
         tally: Tally[Floats] = Tally(*totals.T)

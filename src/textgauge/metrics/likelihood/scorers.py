@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from textgauge.arrays import Array, Floats
-from textgauge.core.metric import Work
+from textgauge.core.base_metric import Work
 from textgauge.data.writing import encode
 from textgauge.errors import InputError
 from textgauge.models.local.batches import Batcher, inference, stages

@@ -10,7 +10,8 @@ import numpy as np
 
 from textgauge.arrays import Array
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Numbers
+from textgauge.core.folding.folding import Summing
+from textgauge.core.rows import Numbers
 from textgauge.core.single_example import SingleExampleMetric
 from textgauge.core.text_input import TEXT, TOKENS_FROM, look_like_tokens
 from textgauge.kernels.one_example import CountOne, PairCounts
@@ -23,7 +24,15 @@ from textgauge.text import limits
 @dataclass(frozen=True, kw_only=True)
 class OverlapMetric(SingleExampleMetric):
     chunks_for_progress = True
+    # Whether `counter` and `numbers_of` give what the full path does. A subclass may have changed any step of that,
+    # so this is not inherited.
+    fast_path: ClassVar[bool] = False
     _count_one: ClassVar[Any] = None  # set on an instance by its first fast call
+    folding = Summing
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        super().__init_subclass__(**arguments)
+        cls.fast_path = vars(cls).get("fast_path", False)
 
     @abstractmethod
     def counter(self) -> CountOne | None:
@@ -77,18 +86,13 @@ class OverlapMetric(SingleExampleMetric):
         return changed
 
     @property
-    def _is_built_in(self) -> bool:
-        """A user's subclass may have changed any step."""
-        return type(self).__module__.startswith("textgauge.")
-
-    @property
     def reusable(self) -> bool:
         """Whether its spec builds an equal metric every time. One that names a file may not."""
-        return self._is_built_in
+        return self.fast_path
 
     @property
     def has_fast_path(self) -> bool:
-        return self._is_built_in and not self.signed and not self.option_cautions()
+        return self.fast_path and not self.signed and not self.option_cautions()
 
     def fast_counts(self, prediction: Any, reference: Any, blank: bool = False) -> list[PairCounts] | None:
         """The counts of each pair, unless the example is declined or something in its texts draws a warning.

@@ -1,17 +1,20 @@
 """BLEU."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from textgauge.arrays import Array, Floats, Indices, Number
+from textgauge.arrays import Array, Floats, Indices, Number, added, choose, quotient
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Numbers, Work
+from textgauge.core.explanation import Against, RawExplanation, Step, figure
+from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option, state
-from textgauge.core.rows import Flag, Rows
+from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.data.files import read_bytes
@@ -19,7 +22,7 @@ from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total, ngram_totals
 from textgauge.metrics.overlap.base import OverlapMetric, by_columns
-from textgauge.metrics.overlap.bleu_formula import BleuFormula
+from textgauge.metrics.overlap.explaining import matched_ngrams, ngram_matches
 from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
@@ -29,7 +32,6 @@ from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
-    from textgauge.core.explanation import RawExplanation
     from textgauge.text.segmenters import Segmenter
 
 _USUAL_ORDER = 4
@@ -52,6 +54,67 @@ _TOKENIZER_OF_LANGUAGE = {
 }
 
 
+@dataclass(frozen=True)
+class BleuFormula:
+    """A row is the prediction's length, the reference's length, the matches of each order, and the n-grams of each."""
+
+    weights: tuple[float, ...]
+    smooth: str
+    smooth_value: float
+
+    def _counts(self, row: Sequence[Number]) -> tuple[Sequence[Number], Sequence[Number]]:
+        return row[2 : 2 + len(self.weights)], row[2 + len(self.weights) :]
+
+    def precisions(self, row: Sequence[Number]) -> tuple[list[Number], list[Any]]:
+        """The smoothed precision of each order, and whether that order has n-grams at all."""
+        precisions: list[Number] = []
+        present = []
+        anything, halved = row[2] > 0, 1.0
+        for matches, ngrams in zip(*self._counts(row), strict=True):
+            missed: Any = matches == 0
+            if self.smooth == "exp":
+                halved = halved / (1 + missed)
+                matches = matches + missed * halved
+            elif self.smooth == "floor":
+                matches = matches + missed * self.smooth_value
+            elif self.smooth == "add-k" and precisions:
+                matches, ngrams = matches + self.smooth_value, ngrams + self.smooth_value
+            precisions.append(quotient(matches, ngrams) * anything)
+            present.append(ngrams > 0)
+        return precisions, present
+
+    def effective_weights(self, present: Sequence[Any]) -> list[Any]:
+        """The orders that are present share the whole weight, in their own proportions."""
+        kept = [weight * there for weight, there in zip(self.weights, present, strict=True)]
+        share = added(kept)
+        scale = added(self.weights) / (share + (share == 0))
+        return [weight * scale for weight in kept]
+
+    def numbers(self, row: Sequence[Number], effective_order: bool) -> dict[str, Number]:
+        length, reference_length = row[0], row[1]
+        shortfall = choose(length < reference_length, quotient(reference_length, length, math.inf), 1.0)
+        # NumPy takes the exponential and the powers of plain numbers too, so that they round as those of arrays do.
+        brevity_penalty: Any = np.exp(1 - shortfall)
+        precisions, present = self.precisions(row)
+        weights = self.effective_weights(present) if effective_order else [each + 0 * length for each in self.weights]
+        mean: Any = choose(added(weights) > 0, math.prod(np.power(precisions, weights)), 0.0)
+        return {
+            "value": brevity_penalty * mean,
+            "brevity_penalty": brevity_penalty,
+            "length_ratio": quotient(length, reference_length, math.nan),
+        }
+
+    def details(self, row: Sequence[float]) -> dict[str, Any]:
+        matches, ngrams = self._counts(row)
+        return {
+            "precisions": self.precisions(row)[0],
+            "matches": list(matches),
+            "totals": list(ngrams),
+            "prediction_length": row[0],
+            "reference_length": row[1],
+        }
+
+
 @dataclass(frozen=True, kw_only=True)
 class Bleu(OverlapMetric):
     """How many of the prediction's word n-grams the references contain, with a penalty for being short.
@@ -70,6 +133,8 @@ class Bleu(OverlapMetric):
 
     name = "bleu"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"brevity_penalty": Scale(0, 1), "length_ratio": Scale(0)})
+    folding = Summing
+    fast_path = True
 
     tokenize: Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab", "spm"] = option(
         "13a", "How text is split into words."
@@ -239,11 +304,10 @@ class Bleu(OverlapMetric):
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * self.orders
 
-    def explanation(self, example: Examples) -> "RawExplanation":
-        from textgauge.metrics.overlap.bleu_explanation import bleu_explanation
+    def explanation(self, example: Examples) -> RawExplanation:
 
         pairs = TEXT.of(example)
-        return bleu_explanation(self, pairs.predictions[0], pairs.references)
+        return _explanation(self, pairs.predictions[0], pairs.references)
 
     def details(self, values: Array) -> dict[str, Any]:
         return self.formula.details(values.sum(axis=0, dtype=np.int64).tolist())
@@ -266,3 +330,50 @@ class Bleu(OverlapMetric):
                 f"Use order={longest} or effective_order=true, or score with chrf."
             ]
         return []
+
+
+def _explanation(metric: Bleu, prediction: str, references: list[str]) -> RawExplanation:
+    ours = metric.locate(prediction)
+    located = [metric.locate(reference) for reference in references]
+    against = []
+    for reference, theirs in zip(references, located, strict=True):
+        by_order = [ngram_matches(ours, theirs, n, f"{n}-gram") for n in range(1, metric.orders + 1)]
+        steps = _steps(metric, ours, [theirs])
+        matches = [match for found, _ in by_order for match in found]
+        against.append(Against(reference, steps[-1].value, theirs, matches, [count for _, count in by_order], steps))
+    if len(against) == 1:
+        return RawExplanation(prediction, against[0].value, ours, against)
+    steps = _steps(metric, ours, located)
+    return RawExplanation(prediction, steps[-1].value, ours, against, steps)
+
+
+def _steps(metric: Bleu, ours: Sequence[Token], references: list[list[Token]]) -> list[Step]:
+    orders = range(1, metric.orders + 1)
+    matches = [len({i for theirs in references for i, _ in matched_ngrams(ours, theirs, n)}) for n in orders]
+    totals = [max(len(ours) - n + 1, 0) for n in orders]
+    lengths = [len(theirs) for theirs in references]
+    closest = min(lengths, key=lambda length: (abs(length - len(ours)), length))
+    length = closest if metric.ref_length == "closest" else min(lengths)
+
+    row: list[float] = [len(ours), length, *matches, *totals]
+    precisions, present = metric.formula.precisions(row)
+    weights = metric.formula.effective_weights(present)
+    numbers = {name: float(number) for name, number in metric.formula.numbers(row, effective_order=True).items()}
+
+    steps = []
+    source = "matched" if len(references) == 1 else "matched in any reference"
+    for n, found, total, precision, counts in zip(orders, matches, totals, precisions, present, strict=True):
+        if counts:
+            filled = f"{found} / {total}"
+            if not total or precision != found / total:
+                filled += f", smoothed by {metric.smooth}"
+            steps.append(Step(f"p{n}", f"{n}-grams {source} / the prediction's {n}-grams", filled, precision))
+    penalty = numbers["brevity_penalty"]
+    formula = f"min(1, exp(1 - {metric.ref_length + ' ' if len(references) > 1 else ''}reference length / length))"
+    steps.append(Step("brevity penalty", formula, f"min(1, exp(1 - {length} / {len(ours)}))", penalty))
+    used = [(n, p, weight) for n, p, weight in zip(orders, precisions, weights, strict=True) if weight]
+    formula = " × ".join(["brevity penalty", *(f"p{n}^{figure(weight)}" for n, _, weight in used)])
+    filled = " × ".join([figure(penalty), *(f"{figure(p)}^{figure(weight)}" for _, p, weight in used)])
+    if not used:
+        formula, filled = "0 without n-grams to count", "0"
+    return [*steps, Step("BLEU", formula, filled, numbers["value"])]

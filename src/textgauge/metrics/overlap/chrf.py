@@ -2,28 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from textgauge.arrays import Floats, Number, added, f_measure, quotient
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.metric import Numbers, Work
+from textgauge.core.explanation import Against, Count, RawExplanation, Step, figure
 from textgauge.core.options import option
-from textgauge.core.rows import Rows
+from textgauge.core.rows import Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
 from textgauge.metrics.overlap.base import OverlapMetric, by_columns
+from textgauge.metrics.overlap.explaining import best_step, f_step, ngram_matches
 from textgauge.metrics.overlap.flags import empty_texts
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
+from textgauge.text.offsets import Token
 from textgauge.text.tokenizers import Rule, Tokenizer
-
-if TYPE_CHECKING:
-    from textgauge.core.explanation import RawExplanation
 
 _EPSILON = 1e-16
 _WORD_ORDER_HELP = "The longest word n-gram; 2 makes it chrF++."
@@ -47,6 +47,7 @@ class Chrf(OverlapMetric):
 
     name = "chrf"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
+    fast_path = True
 
     char_order: int = option(6, "The longest character n-gram.", low=0, high=limits.LONGEST_NGRAM)
     word_order: int = option(0, _WORD_ORDER_HELP, low=0, high=limits.LONGEST_NGRAM)
@@ -83,11 +84,10 @@ class Chrf(OverlapMetric):
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * (self.char_order + self.word_order)
 
-    def explanation(self, example: Examples) -> "RawExplanation":
-        from textgauge.metrics.overlap.chrf_explanation import chrf_explanation
+    def explanation(self, example: Examples) -> RawExplanation:
 
         pairs = TEXT.of(example)
-        return chrf_explanation(self, pairs.predictions[0], pairs.references)
+        return _explanation(self, pairs.predictions[0], pairs.references)
 
     def aggregate(self, totals: Floats) -> Numbers:
         return by_columns(self.formula, totals)
@@ -157,5 +157,56 @@ class ChrfPlusPlus(Chrf):
     """
 
     name = "chrf++"
+    fast_path = True
 
     word_order: int = option(2, _WORD_ORDER_HELP, low=0, high=limits.LONGEST_NGRAM)
+
+
+def _explanation(metric: Chrf, prediction: str, references: list[str]) -> RawExplanation:
+    located = [tokenizer.locate(prediction) for tokenizer, _ in metric.levels]
+    against = [_against(metric, located, reference) for reference in references]
+    values = [each.value or 0 for each in against]
+    tokens = located[0]
+    return RawExplanation(
+        prediction, max(values), tokens, against, [best_step("chrF", values)] if len(values) > 1 else []
+    )
+
+
+def _against(metric: Chrf, located: list[list[Token]], reference: str) -> Against:
+    matches, counts = [], []
+    others = [tokenizer.locate(reference) for tokenizer, _ in metric.levels]
+    for (tokenizer, order), ours, theirs in zip(metric.levels, located, others, strict=True):
+        unit, joiner = ("word", " ") if tokenizer.rule == "chrf-words" else ("character", "")
+        for n in range(1, order + 1):
+            found, count = ngram_matches(ours, theirs, n, f"{unit} {n}-gram", joiner)
+            matches += found
+            counts.append(count)
+    steps = _steps(metric, counts)
+    return Against(reference, steps[-1].value, others[0], matches, counts, steps)
+
+
+def _steps(metric: Chrf, counts: Sequence[Count]) -> list[Step]:
+    table = np.array([(c.matches, c.prediction_units * (c.reference_units > 0), c.reference_units) for c in counts])
+    numbers = {name: float(number[0]) for name, number in metric.each(table.T.reshape(1, -1)).items()}
+
+    def mean(terms: list[str]) -> str:
+        return f"({' + '.join(terms)}) / {len(terms)}" if terms else "0, as the two texts share no order"
+
+    if metric.eps_smoothing:
+        each = [f"F({c.matches}/{c.prediction_units}, {c.matches}/{c.reference_units})" for c in counts]
+        return [
+            Step(
+                "chrF",
+                f"the mean over orders of F(precision, recall), beta {metric.beta:g}",
+                mean(each),
+                numbers["value"],
+            )
+        ]
+    shared = [count for count in counts if count.prediction_units and count.reference_units]
+    precisions = mean([f"{figure(c.matches)}/{figure(c.prediction_units)}" for c in shared])
+    recalls = mean([f"{figure(c.matches)}/{figure(c.reference_units)}" for c in shared])
+    return [
+        Step("P", "the mean over orders of matches / the prediction's n-grams", precisions, numbers["precision"]),
+        Step("R", "the mean over orders of matches / the reference's n-grams", recalls, numbers["recall"]),
+        f_step("chrF", numbers["precision"], numbers["recall"], metric.beta, numbers["value"]),
+    ]

@@ -9,22 +9,23 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from textgauge.arrays import Array, Number, power, quotient
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import RawExplanation
+from textgauge.core.explanation import Against, Count, Listing, Match, RawExplanation, Step, figure
+from textgauge.core.folding.folding import Summing
 from textgauge.core.mean import MeanMetric
-from textgauge.core.metric import Numbers, Work
 from textgauge.core.options import option
-from textgauge.core.rows import Rows
+from textgauge.core.rows import Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.errors import InputError, suggest
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import OURS, THEIRS
 from textgauge.kernels.pairwise import NUMBERS
-from textgauge.kernels.stages import STAGES, StagedAlignment
+from textgauge.kernels.stages import STAGES, Link, StagedAlignment, chunks
 from textgauge.metrics.overlap.base import OverlapMetric
+from textgauge.metrics.overlap.explaining import best_step
 from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
-from textgauge.metrics.overlap.meteor_explanation import meteor_explanation
 from textgauge.text import wordnet
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code
@@ -60,6 +61,8 @@ class Meteor(OverlapMetric, MeanMetric):
 
     name = "meteor"
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, _PARTS)
+    folding = Summing
+    fast_path = True
 
     alpha: float = option(0.9, "The weight of recall in F; precision has the rest.", low=0, high=1)
     beta: float = option(3.0, "The power of the share of chunks in the penalty.", low=0)
@@ -176,4 +179,53 @@ class Meteor(OverlapMetric, MeanMetric):
         return {"matches": {stage: matches[STAGES.index(stage)] for stage in self.running}, "chunks": chunks}
 
     def explanation(self, example: Examples) -> RawExplanation:
-        return meteor_explanation(self, *next(iter(TEXT.of(example))))
+        return _explanation(self, *next(iter(TEXT.of(example))))
+
+
+def _explanation(metric: Meteor, prediction: str, references: list[str]) -> RawExplanation:
+    ours = metric.locate(prediction)
+    against = [_against(metric, ours, reference) for reference in references]
+    values = [each.value or 0 for each in against]
+    return RawExplanation(
+        prediction, max(values), ours, against, [best_step("METEOR", values)] if len(values) > 1 else []
+    )
+
+
+def _against(metric: Meteor, ours: list[Token], reference: str) -> Against:
+    theirs = metric.locate(reference)
+    links = metric.alignment().links([token.text for token in ours], [token.text for token in theirs])
+    matches = [_match(ours[i], theirs[j], stage) for i, j, stage in links]
+    rows = [
+        (number, " ".join(ours[i].text for i, _, _ in chunk), " ".join(theirs[j].text for _, j, _ in chunk))
+        for number, chunk in enumerate(chunks(links), 1)
+    ]
+    steps = _steps(metric, links, len(rows), len(ours), len(theirs))
+    count = Count("words", len(matches), len(ours), len(theirs))
+    listings = [Listing("chunks", ("chunk", "prediction", "reference"), rows)] if rows else []
+    return Against(reference, steps[-1].value, theirs, matches, [count], steps, listings)
+
+
+def _match(ours: Token, theirs: Token, stage: str) -> Match:
+    unit = ours.text if ours.text == theirs.text else f"{ours.text} ~ {theirs.text}"
+    return Match(unit, (ours.span,), (theirs.span,), stage)
+
+
+def _steps(metric: Meteor, links: list[Link], chunk_count: int, ours: int, theirs: int) -> list[Step]:
+    matches = len(links)
+    by_stage = " + ".join(str(sum(link.stage == stage for link in links)) for stage in metric.running)
+    found = Step("matches", " + ".join(metric.running), by_stage, matches)
+    if not matches:
+        return [found, Step("METEOR", "0 without matches", "0", 0.0)]
+    counts = np.array([[matches], [chunk_count], [ours], [theirs]], dtype=np.float64)
+    numbers = {name: float(each[0]) for name, each in metric.formula(*counts).items()}
+    p, r, f, penalty = (figure(numbers[name]) for name in ("precision", "recall", "f", "penalty"))
+    mean = f"{p} × {r} / ({figure(metric.alpha)} × {p} + {figure(1 - metric.alpha)} × {r})"
+    disorder = f"{figure(metric.gamma)} × ({chunk_count} / {matches})^{figure(metric.beta)}"
+    return [
+        found,
+        Step("P", "matches / the prediction's words", f"{matches} / {ours}", numbers["precision"]),
+        Step("R", "matches / the reference's words", f"{matches} / {theirs}", numbers["recall"]),
+        Step("F", "P R / (alpha P + (1 - alpha) R)", mean, numbers["f"]),
+        Step("penalty", "gamma × (chunks / matches)^beta", disorder, numbers["penalty"]),
+        Step("METEOR", "F × (1 - penalty)", f"{f} × (1 - {penalty})", numbers["value"]),
+    ]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from textgauge.arrays import Number
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Count, Match, RawExplanation
-from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
@@ -24,9 +24,8 @@ from textgauge.kernels.overlap import (
     ngram_total,
 )
 from textgauge.kernels.subsequences import summary_lcs_hits
-from textgauge.metrics.overlap.matching import ngram_matches
-from textgauge.metrics.overlap.rouge_base import Rouge
-from textgauge.metrics.overlap.rouge_explanation import Sentences, flat, rouge_explanation
+from textgauge.metrics.overlap.explaining import ngram_matches
+from textgauge.metrics.overlap.rouge_base import Rouge, Sentences, flat, rouge_explanation
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 
@@ -90,6 +89,8 @@ class RougeN(OnePassRouge):
     0.25
     """
 
+    fast_path = True
+
     order: int = option(1, "The n of ROUGE-N.", low=1, high=9, role="name")
 
     @property
@@ -121,6 +122,7 @@ class RougeL(OnePassRouge):
     """
 
     name = "rougeL"
+    fast_path = True
 
     @property
     def wanted(self) -> Wanted:
@@ -153,6 +155,7 @@ class RougeLsum(OnePassRouge):
 
     name = "rougeLsum"
     reads_sentences: ClassVar[bool] = True
+    fast_path = True
 
     @property
     def wanted(self) -> Wanted:

@@ -1,29 +1,33 @@
 """What all ROUGE variants share: the options, and the way from counts per pair to precision, recall and F."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from itertools import pairwise
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Number, f_measure, quotient, ratio
-from textgauge.core.metric import Numbers
+from textgauge.core.explanation import Against, Count, Match, RawExplanation, Step, figure
+from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option, state
-from textgauge.core.rows import Flag, Rows
+from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import counted
 from textgauge.kernels.one_example import PairCounts, Plan
 from textgauge.kernels.overlap import Overlap
 from textgauge.metrics.overlap.base import OverlapMetric
+from textgauge.metrics.overlap.explaining import best_step, f_step
 from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
 from textgauge.metrics.overlap.sizes import Size, measured
 from textgauge.metrics.stopwords import choose_stopwords
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code
+from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs
-from textgauge.text.sentences import is_unsplit, one_sentence_per_line
+from textgauge.text.sentences import is_unsplit, one_sentence_per_line, sentence_ends
 from textgauge.text.stemming import stemmer_for
 from textgauge.text.tokenizers import Tokenizer
 
@@ -47,6 +51,7 @@ COUNTS = ("matches", "prediction_units", "reference_units")
 class Rouge(OverlapMetric):
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
     reads_sentences: ClassVar[bool] = False
+    folding = Summing
 
     tokenize: Literal["unicode", "ascii", "char", "whitespace"] = option(
         "unicode", "unicode keeps the words of every script; ascii is rouge-score's rule."
@@ -203,3 +208,66 @@ class Rouge(OverlapMetric):
 
 def _unsplit(texts: list[str]) -> Indices:
     return np.array([index for index, text in enumerate(texts) if is_unsplit(text)], dtype=np.intp)
+
+
+Sentences: TypeAlias = Sequence[Sequence[Token]]  # at most one, unless the variant reads sentences
+Align: TypeAlias = Callable[[Sentences, Sentences], tuple[list[Match], Count]]
+
+
+def flat(sentences: Sentences) -> list[Token]:
+    return [token for sentence in sentences for token in sentence]
+
+
+def rouge_explanation(metric: Rouge, pairs: TextPairs, align: Align, share: str = "{} / {}") -> RawExplanation:
+    """`align(prediction, reference)` lists the matches. `share` spells `Rouge.share` of matches and units."""
+    ours = _sentences(metric, pairs.predictions[0])
+    against = []
+    for reference in pairs.references:
+        theirs = _sentences(metric, reference)
+        matches, count = align(ours, theirs)
+        steps = _steps(metric, count, share)
+        against.append(Against(reference, steps[-1].value, flat(theirs), matches, [count], steps))
+    counts = np.array([[c.matches, c.prediction_units, c.reference_units] for each in against for c in each.counts])
+    row = metric.table(pairs, *counts.T).T
+    value = float(metric.each(row)["value"][0])
+    values = [each.value or 0 for each in against]
+    if len(against) == 1:
+        steps = []
+    elif metric.references == "best":
+        steps = [best_step("F", values)]
+    elif metric.references == "average" and metric.average == "macro":
+        steps = [
+            Step("F", "the mean over the references", f"({' + '.join(map(figure, values))}) / {len(values)}", value)
+        ]
+    else:
+        steps = _steps(metric, Count("units, summed over the references", *counts.sum(axis=0).tolist()), share)
+    return RawExplanation(pairs.predictions[0], value, flat(ours), against, steps)
+
+
+def _sentences(metric: Rouge, text: str) -> Sentences:
+    cuts = {0, len(text)}
+    if metric.reads_sentences:
+        cuts.update(index for index, character in enumerate(text) if character == "\n")
+    if metric.splits_sentences:
+        cuts.update(sentence_ends(text))
+    locate = metric.tokenizer.locate
+    sentences = (
+        [Token(token.text, start + token.start, start + token.end) for token in locate(text[start:end])]
+        for start, end in pairwise(sorted(cuts))
+    )
+    return list(filter(None, sentences))
+
+
+def _steps(metric: Rouge, count: Count, share: str) -> list[Step]:
+    numbers = np.array([[count.matches], [count.prediction_units], [count.reference_units]], dtype=np.float64)
+    precision, recall, value = (float(each[0]) for each in metric.scores(*numbers))
+
+    def step(name: str, side: str, units: float, result: float) -> Step:
+        filled = share.format(figure(count.matches), figure(units))
+        return Step(name, share.format("matches", f"the {side}'s {count.kind}"), filled, result)
+
+    return [
+        step("P", "prediction", count.prediction_units, precision),
+        step("R", "reference", count.reference_units, recall),
+        f_step("F", precision, recall, metric.beta, value),
+    ]

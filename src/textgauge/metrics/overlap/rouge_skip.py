@@ -8,9 +8,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from textgauge.arrays import Number
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Count, Match, RawExplanation
-from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
@@ -18,9 +18,8 @@ from textgauge.kernels.one_example import CountOne
 from textgauge.kernels.overlap import OURS, THEIRS
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.skip_bigrams import SkipBigrams, places_of
-from textgauge.metrics.overlap.matching import ngram_matches
-from textgauge.metrics.overlap.rouge_base import Rouge
-from textgauge.metrics.overlap.rouge_explanation import Sentences, flat, rouge_explanation
+from textgauge.metrics.overlap.explaining import ngram_matches
+from textgauge.metrics.overlap.rouge_base import Rouge, Sentences, flat, rouge_explanation
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 from textgauge.text.offsets import Token
@@ -44,6 +43,7 @@ class RougeS(Rouge):
     """
 
     _family: ClassVar[str] = "rougeS"
+    fast_path = True
 
     skip: int | None = option(None, "The most words between the two of a pair; none for no limit.", low=0)
 
@@ -107,6 +107,7 @@ class RougeSU(RougeS):
     """
 
     _family: ClassVar[str] = "rougeSU"
+    fast_path = True
 
     variant: Literal["paper", "perl"] = option(
         "paper", "perl leaves out each text's last word as a unit of its own, as ROUGE-1.5.5 does."

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from textgauge.arrays import Number, power, quotient
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Count, Match, RawExplanation, figure
-from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
 from textgauge.kernels.one_example import CountOne
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.weighted_lcs import WeightedLcs
-from textgauge.metrics.overlap.rouge_base import Rouge
-from textgauge.metrics.overlap.rouge_explanation import Sentences, flat, rouge_explanation
+from textgauge.metrics.overlap.rouge_base import Rouge, Sentences, flat, rouge_explanation
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 
@@ -38,6 +37,7 @@ class RougeW(Rouge):
     """
 
     name = "rougeW"
+    fast_path = True
 
     weight: float = option(1.2, "A run of k words is worth k to this power.", low=1, high=5)
     variant: Literal["paper", "perl"] = option("paper", "perl gives ROUGE-1.5.5's numbers, whose recall is far lower.")

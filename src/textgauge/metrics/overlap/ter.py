@@ -1,29 +1,31 @@
 """TER."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Number, quotient
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import RawExplanation
-from textgauge.core.metric import Numbers, Work
+from textgauge.core.explanation import Against, Count, Listing, Match, RawExplanation, Step, figure
+from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option
-from textgauge.core.rows import Flag, Rows
+from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale, Traits
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import THEIRS
 from textgauge.kernels.pairwise import NUMBERS
-from textgauge.kernels.shifts import MOST_TRIES, ShiftSearch
+from textgauge.kernels.shifts import MOST_TRIES, Shift, ShiftSearch, edit_script
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together
 from textgauge.metrics.overlap.sizes import Costs, Size, measured
-from textgauge.metrics.overlap.ter_explanation import ter_explanation
 from textgauge.text import limits
 from textgauge.text.characters import CharClass
+from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tercom import Tercom
 from textgauge.text.tokenizers import Tokenizer
@@ -67,6 +69,8 @@ class Ter(OverlapMetric):
 
     name = "ter"
     traits: ClassVar[Traits] = Traits(TEXT, Scale(0, higher_is_better=False, percent=True))
+    folding = Summing
+    fast_path = True
 
     case_sensitive: bool = option(False, "Tell letter cases apart.")
     normalized: bool = option(False, "Split punctuation and 's from words, and decode XML entities.")
@@ -125,11 +129,11 @@ class Ter(OverlapMetric):
     def counter(self) -> CountOne | None:
         tercom = self.tercom
 
-        def settled(text: str) -> str | None:
+        def if_stable(text: str) -> str | None:
             once = tercom(text)
             return once if tercom(once) == once else None
 
-        plan = Plan(self._tokenizer, settled if self.normalized else tercom if self.no_punct else None)
+        plan = Plan(self._tokenizer, if_stable if self.normalized else tercom if self.no_punct else None)
         return plan.pairwise(ShiftSearch(), CharClass.UNSPACED)
 
     def row_of(self, pairs: list[PairCounts]) -> list[float] | None:
@@ -156,8 +160,78 @@ class Ter(OverlapMetric):
         originals, spaced = ([*each.predictions, *each.references] for each in (pairs, prepared))
         split = self._tokenizer
         ours, *theirs = (self.tercom.locate(text, split(words)) for text, words in zip(originals, spaced, strict=True))
-        return ter_explanation(self, pairs, ours, theirs)
+        return _explanation(self, pairs, ours, theirs)
 
 
 def _rate(edits: Number, length: Number) -> Number:
     return quotient(edits, length, 1.0) * (edits > 0)
+
+
+_KINDS = ("shift", "substitute", "delete", "insert")
+_COLUMNS = ("edit", "prediction", "reference", "where")
+
+
+def _explanation(metric: Ter, pairs: TextPairs, ours: list[Token], located: list[list[Token]]) -> RawExplanation:
+    against = [_against(metric, text, ours, theirs) for text, theirs in zip(pairs.references, located, strict=True)]
+    if len(against) == 1:
+        return RawExplanation(pairs.predictions[0], against[0].value, ours, against)
+    edits, lengths = [int(each.steps[0].value or 0) for each in against], [len(theirs) for theirs in located]
+    mean_length = sum(lengths) / len(lengths)
+    mean = f"({' + '.join(map(str, lengths))}) / {len(lengths)}"
+    steps = [
+        Step("edits", "the fewest over the references", f"min({', '.join(map(str, edits))})", min(edits)),
+        Step("reference words", "the mean over the references", mean, mean_length),
+        _rate_step(metric, min(edits), mean_length),
+    ]
+    return RawExplanation(pairs.predictions[0], steps[-1].value, ours, against, steps)
+
+
+def _against(metric: Ter, reference: str, ours: list[Token], theirs: list[Token]) -> Against:
+    script = edit_script([token.text for token in ours], [token.text for token in theirs])
+    shifted, moved, rows = _replay(script.shifts, ours)
+    matches = []
+    for kind, i, j in script.edits:
+        old = [] if kind == "insert" else shifted[i - 1 : i]
+        new = [] if kind == "delete" else theirs[j - 1 : j]
+        if kind == "keep":
+            matches.append(Match(old[0].text, (old[0].span,), (new[0].span,), "shifted" if old[0] in moved else "kept"))
+        else:
+            rows.append((kind, _words(old), _words(new), _after(theirs, j - len(new))))
+    kinds = Counter(row[0] for row in rows)
+    filled = " + ".join(str(kinds[kind]) for kind in _KINDS)
+    steps = [
+        Step("edits", "shifts + substitutions + deletions + insertions", filled, len(rows)),
+        _rate_step(metric, len(rows), len(theirs)),
+    ]
+    count = Count("words", len(matches), len(ours), len(theirs))
+    listings = [Listing("edits", _COLUMNS, rows)] if rows else []
+    return Against(reference, steps[-1].value, theirs, matches, [count], steps, listings)
+
+
+def _replay(
+    shifts: list[Shift], tokens: list[Token]
+) -> tuple[list[Token], set[Token], list[tuple[str, str, str, str]]]:
+    """The tokens after the shifts, those that were moved, and a row for each shift."""
+    moved: set[Token] = set()
+    rows = []
+    for shift in shifts:
+        phrase = tokens[shift.start : shift.start + shift.length]
+        moved.update(phrase)
+        tokens = shift.apply(tokens)
+        rows.append(("shift", _words(phrase), _words(phrase), _after(tokens, tokens.index(phrase[0]))))
+    return tokens, moved, rows
+
+
+def _words(tokens: Sequence[Token]) -> str:
+    return " ".join(token.text for token in tokens)
+
+
+def _after(tokens: Sequence[Token], place: int) -> str:
+    return f"after {tokens[place - 1].text}" if place else "at the start"
+
+
+def _rate_step(metric: Ter, edits: int, length: float) -> Step:
+    value = float(metric.aggregate(np.array([[length, edits]], dtype=np.float64))["value"][0])
+    if not length:
+        return Step("TER", "min(edits, 1) without reference words", f"min({edits}, 1)", value)
+    return Step("TER", "edits / reference words", f"{edits} / {figure(length)}", value)

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.explanation import Against, Listing, Match, RawExplanation, Step
 from textgauge.core.mean import MeanMetric
-from textgauge.core.metric import Work
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.traits import FRACTION, Scale, Traits

@@ -9,12 +9,13 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, ratio
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Count, Match, RawExplanation, Step, figure
-from textgauge.core.folding.folding import Folding, SummingAll
-from textgauge.core.metric import Metric, Numbers, Work
+from textgauge.core.folding.folding import SummingAll
+from textgauge.core.metric import Metric
 from textgauge.core.options import option
-from textgauge.core.rows import Flag, Rows
+from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import MIXED_FORMS
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.qa.answers import ANSWERS, Answered
@@ -51,6 +52,7 @@ class _Prepared(NamedTuple):
 class _AnswerMetric(Metric):
     traits: ClassVar[Traits] = Traits(ANSWERS, FRACTION, _GROUPS)
     measures: ClassVar[tuple[str, ...]] = ("value",)  # what `against` returns
+    folding = SummingAll
 
     normalize: Literal["squad", "strict", "none"] = option(
         "squad",
@@ -121,9 +123,6 @@ class _AnswerMetric(Metric):
         if answerable < size or not abstained:
             return []
         return [f"{abstained} of {size} answers are empty, though every question has one."]
-
-    def folding(self) -> Folding[Any]:
-        return SummingAll(self)
 
     def explanation(self, example: Examples) -> RawExplanation:
         (answered,) = ANSWERS.of(example)

@@ -7,10 +7,10 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Listing, RawExplanation, Step, figure
 from textgauge.core.mean import MeanMetric
-from textgauge.core.metric import Work
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.traits import Traits

@@ -8,13 +8,11 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.explanation import Count, Step, figure
-from textgauge.core.fitting import Fitting, Sampling
-from textgauge.core.metric import Numbers, Weigher
 from textgauge.core.options import state
-from textgauge.core.rows import Flag
+from textgauge.core.rows import Flag, Numbers, Weigher
 from textgauge.metrics.coded import Label, named
 from textgauge.metrics.confusion import Pairs, confusion_table, credited_table
-from textgauge.metrics.tallies import TallyMetric
+from textgauge.metrics.tallies import Counting, TallyMetric
 from textgauge.stats.resampling import Units
 
 REPEATED_SPAN = Flag("repeated_span", "a span is listed twice", "it counts once.")
@@ -23,6 +21,8 @@ REPEATED_SPAN = Flag("repeated_span", "a span is listed twice", "it counts once.
 @dataclass(frozen=True, kw_only=True)
 class PooledMetric(TallyMetric):
     """A row holds a pair of a gold and a predicted type for each token or entity of the example."""
+
+    folding = Counting
 
     types: tuple[Label, ...] | None = state(None)
     gold_types: frozenset[Label] = state(frozenset())
@@ -38,9 +38,6 @@ class PooledMetric(TallyMetric):
     @abstractmethod
     def numbers(self, totals: Floats, undefined: float) -> Numbers:
         """From the columns of `totals`. `undefined` is what a 0/0 gives."""
-
-    def fitting(self) -> Fitting:
-        return Sampling(self.traits.kind)
 
     def totals(self, values: Array, units: Units) -> Floats:
         """For each unit: the credit, the predicted, the gold, and those that have a partner."""

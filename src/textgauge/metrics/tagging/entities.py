@@ -7,11 +7,12 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Count, Listing, Match, RawExplanation, Step, figure
-from textgauge.core.metric import Numbers, Work
+from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.options import option
-from textgauge.core.rows import Flag, Rows
+from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.confusion import ClassTotals, Pairs, class_totals, listing
 from textgauge.metrics.tagging.base import REPEATED_SPAN, PooledMetric
@@ -20,7 +21,7 @@ from textgauge.metrics.tagging.pairing import NONE, Pairing, pair
 from textgauge.metrics.tagging.schemes import ALIASES, Scheme, Tags
 from textgauge.metrics.tagging.sequences import ENTITIES
 from textgauge.metrics.tagging.spans import GivenSpans, Spans
-from textgauge.metrics.tallies import pack
+from textgauge.metrics.tallies import Counting, pack
 from textgauge.stats.resampling import Units
 
 OUTCOMES = ("correct", "wrong_type", "wrong_boundary", "missed", "spurious")
@@ -36,6 +37,7 @@ def outcomes(pairs: Pairs) -> Indices:
 class EntityMetric(PooledMetric):
     traits: ClassVar[Traits] = Traits(ENTITIES, FRACTION, {"precision": FRACTION, "recall": FRACTION})
     pairs_by_type: ClassVar[bool] = False
+    folding = Counting
 
     scheme: Literal["auto", Scheme] = option(
         "auto", "The tagging scheme. auto takes the one that the references follow."
@@ -48,6 +50,9 @@ class EntityMetric(PooledMetric):
         if isinstance(self.scheme, str) and (name := self.scheme.upper()) != "AUTO":
             self._settle("scheme", ALIASES.get(name, name))
         super().__post_init__()
+
+    def fitting(self) -> Fitting:
+        return Sampling(self.traits.kind)
 
     def fitted(self, examples: Examples) -> Self:
         if self.types is not None:

@@ -6,10 +6,10 @@ import numpy as np
 
 from textgauge.arrays import Array
 from textgauge.core.explanation import Count, Step, figure
-from textgauge.core.metric import Numbers, Weigher
+from textgauge.core.rows import Numbers, Weigher
 from textgauge.metrics.confusion import ClassTotals, Pairs, by_class, class_totals, mean_over, small_class_cautions
 from textgauge.metrics.tagging.entities import EntityMetric
-from textgauge.metrics.tallies import blocks, joined
+from textgauge.metrics.tallies import Counting, blocks, joined
 from textgauge.stats.resampling import Units
 
 
@@ -92,6 +92,7 @@ class ConllScore(EntityMetric):
     """
 
     name = "conll_score"
+    folding = Counting
 
     def _means(self, totals: ClassTotals) -> Numbers:
         means = {name: mean_over(scores, totals.present) for name, scores in totals.scores().items()}

@@ -6,10 +6,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, ratio
+from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Listing, Match, RawExplanation, Step
-from textgauge.core.metric import Numbers, Work
-from textgauge.core.rows import Flag, Rows
+from textgauge.core.fitting import Fitting, Sampling
+from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.coded import Coded
 from textgauge.metrics.confusion import ClassTotals, Pairs
@@ -18,7 +19,7 @@ from textgauge.metrics.tagging.display import Display
 from textgauge.metrics.tagging.pairing import NONE, Pairing, pair
 from textgauge.metrics.tagging.sequences import SEQUENCES
 from textgauge.metrics.tagging.spans import GivenSpans, Spans
-from textgauge.metrics.tallies import cells_of, pack, spread
+from textgauge.metrics.tallies import Counting, cells_of, pack, spread
 
 OTHER_TOKENS = Flag(
     "other_tokens",
@@ -45,6 +46,10 @@ class TagAccuracy(PooledMetric):
     traits: ClassVar[Traits] = Traits(
         SEQUENCES, FRACTION, dict.fromkeys(("precision", "recall", "f1", "aligned_accuracy"), FRACTION)
     )
+    folding = Counting
+
+    def fitting(self) -> Fitting:
+        return Sampling(self.traits.kind)
 
     def fitted(self, examples: Examples) -> Self:
         if self.types is not None:

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from textgauge.arrays import Floats, ratio
-from textgauge.core.metric import Numbers
+from textgauge.core.rows import Numbers
 from textgauge.core.score import Score
 from textgauge.core.to_json import defined
 from textgauge.scoring.calculator.pairs import count_units, pooled

@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 
 from textgauge.arrays import Array, Floats, f_measure, ratio
-from textgauge.core.metric import Metric, Numbers
+from textgauge.core.metric import Metric
+from textgauge.core.rows import Numbers
 from textgauge.core.text_input import TEXT
 from textgauge.errors import InputError
 from textgauge.kernels.skip_bigrams import SkipBigrams

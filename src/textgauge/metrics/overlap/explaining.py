@@ -1,9 +1,9 @@
-"""The n-grams that the kernels count, one by one and with their places, for explanations."""
+"""What the overlap metrics' explanations share: n-gram matches with their places, and common steps."""
 
 from collections import deque
 from collections.abc import Sequence
 
-from textgauge.core.explanation import Count, Match
+from textgauge.core.explanation import Count, Match, Step, figure
 from textgauge.kernels.overlap import ngrams
 from textgauge.text.offsets import Span, Token
 
@@ -30,3 +30,15 @@ def ngram_matches(
         for i, j in matched_ngrams(ours, theirs, n)
     ]
     return matches, Count(kind, len(matches), max(len(ours) - n + 1, 0), max(len(theirs) - n + 1, 0))
+
+
+def f_step(name: str, precision: float, recall: float, beta: float, value: float) -> Step:
+    p, r, weight = figure(precision), figure(recall), figure(beta**2)
+    if beta == 1:
+        return Step(name, "2 P R / (P + R)", f"2 × {p} × {r} / ({p} + {r})", value)
+    filled = f"(1 + {weight}) × {p} × {r} / ({weight} × {p} + {r})"
+    return Step(name, "(1 + beta²) P R / (beta² P + R)", filled, value)
+
+
+def best_step(name: str, values: Sequence[float]) -> Step:
+    return Step(name, "the best over the references", f"max({', '.join(map(figure, values))})", max(values))
