@@ -12,7 +12,7 @@ from textgauge.data.formats import conll, conllu, trec
 from textgauge.data.formats.json import read_json
 from textgauge.data.json_text import MAX_NESTING, load_json
 from textgauge.data.table import Reading
-from textgauge.ratings.scores import as_score
+from textgauge.ratings.reading import as_score
 from textgauge.scoring.files.fields import Fields
 
 _CONLL = ["-DOCSTART- O O\n\n# id = 1\nAda B-PER B-PER\nwrote O O\n\n#\tO\tO\nNew York\tB-LOC\tO\n", "O\nB-X\n\nO\n"]

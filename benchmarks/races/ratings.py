@@ -15,7 +15,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from benchmarks.harness import Peer, Race, Run
 from tests.shared import lines
-from textgauge.ratings.data import numbered
+from textgauge.ratings.records import numbered
 from textgauge.stats.agreement import cohen_kappa, krippendorff_alpha
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.correlation import correlations

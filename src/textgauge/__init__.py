@@ -27,7 +27,7 @@ _PUBLIC = {
     "judge.audit.audit": ("audit_judge",),
     "judge.calibration.calibration": ("calibrate_judge",),
     "judge.judge": ("Judge",),
-    "judge.rates": ("win_rates",),
+    "judge.win_rates": ("win_rates",),
     "scoring.calculator.calculation": ("calculate",),
     "scoring.calculator.results": ("Calculation",),
     "scoring.comparison": ("Comparison", "compare"),
@@ -67,7 +67,7 @@ if TYPE_CHECKING:
     from textgauge.judge.audit.audit import audit_judge as audit_judge
     from textgauge.judge.calibration.calibration import calibrate_judge as calibrate_judge
     from textgauge.judge.judge import Judge as Judge
-    from textgauge.judge.rates import win_rates as win_rates
+    from textgauge.judge.win_rates import win_rates as win_rates
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement
     from textgauge.scoring.calculator.calculation import calculate as calculate

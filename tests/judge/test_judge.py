@@ -9,7 +9,7 @@ import textgauge as tg
 from tests.judge.scripted import QUALITY, Says, always_first, block, fair, grade_reply, pair_reply
 from tests.models import scripted as wire
 from textgauge.errors import ModelError
-from textgauge.judge.families import family
+from textgauge.judge.panel import family
 
 UNIT = {"criteria": ["score"], "scale": [0, 1]}
 

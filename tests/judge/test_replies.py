@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import textgauge as tg
 from tests.judge.scripted import Says, block, fair
-from textgauge.judge.fencing import fenced
+from textgauge.judge.forms import fenced
 from textgauge.judge.replies import UnusableError, find_verdict
 
 ONE = {"criteria": ["score"]}

@@ -18,7 +18,7 @@ from textgauge.data.cells import spelled_structure
 from textgauge.data.formats.conll import looks_like_conll, read_conll
 from textgauge.data.table import Reading
 from textgauge.models.spec import provider_of
-from textgauge.ratings.scores import as_score
+from textgauge.ratings.reading import as_score
 from textgauge.rubrics.loading import load_rubric
 
 TARGETS = {name: target for module in fuzz.modules() for name, target in fuzz.targets(module).items()}

@@ -6,8 +6,8 @@ from itertools import combinations
 from typing import Any
 
 from textgauge.errors import ExampleError, InputError, suggest
-from textgauge.judge.judge import Judge, Pair, check_contexts
-from textgauge.judge.material import GRADED, Material
+from textgauge.judge.judge import Judge, Pair
+from textgauge.judge.material import GRADED, Material, check_contexts
 from textgauge.judge.panel import Progress
 from textgauge.judge.results import POINTS, Batch, Preference
 from textgauge.judge.sheet import Sheet

@@ -9,12 +9,11 @@ from textgauge.core.columns import as_list
 from textgauge.core.examples import Examples
 from textgauge.core.options import options_of
 from textgauge.core.score import check_whole
-from textgauge.errors import ExampleError, InputError, counted, warn
-from textgauge.judge.families import kinship_warnings
+from textgauge.errors import InputError, counted, warn
 from textgauge.judge.forms import GradeForm, PairForm
-from textgauge.judge.material import GRADED, Material, Task
+from textgauge.judge.material import GRADED, Material, Task, check_contexts
 from textgauge.judge.own_prompt import OwnPrompt, PromptSource
-from textgauge.judge.panel import Panel, Progress, Question, part_of
+from textgauge.judge.panel import Panel, Progress, Question, kinship_warnings, part_of
 from textgauge.judge.results import Batch, Grade, Preference, Result
 from textgauge.models.policy import Policy
 from textgauge.models.spec import Model, option_advice
@@ -52,13 +51,6 @@ def pair_form(rubric: Rubric, criteria: str | Sequence[str] | None, own: OwnProm
         raise InputError("these are not the names of criteria.", place="criteria", fix='give a list, as in ["tone"].')
     known = _KNOWN_CRITERIA | {each.name: replace(each, weight=1) for each in rubric.criteria}
     return PairForm([known.get(name, Criterion(name)) for name in names], template)
-
-
-def check_contexts(rubric: Rubric, tasks: Sequence[Task]) -> None:
-    for index, task in enumerate(tasks if rubric.needs_context else ()):
-        if task.context is None:
-            cause = f'the rubric "{rubric.name}" needs a context, and this example has none.'
-            raise ExampleError(cause, "contexts", index, fix="give the passages that the response should keep to.")
 
 
 class Judge:

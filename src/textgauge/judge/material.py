@@ -1,7 +1,7 @@
 """What a judge is shown beside the responses, and the check that all of it is text."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -12,7 +12,9 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.to_json import jsonable
 from textgauge.data.cells import is_missing
+from textgauge.errors import ExampleError
 from textgauge.kernels.survey import is_text
+from textgauge.rubrics.rubric import Rubric
 
 ABSENT = "Not provided"
 
@@ -61,6 +63,13 @@ def _optional_text(value: Any, column: str, index: int, noun: str) -> str | None
     if len(texts) > 1:
         return "\n\n".join(f"{noun} {number}:\n{text}" for number, text in enumerate(texts, 1))
     return texts[0] if texts else None
+
+
+def check_contexts(rubric: Rubric, tasks: Sequence[Task]) -> None:
+    for index, task in enumerate(tasks if rubric.needs_context else ()):
+        if task.context is None:
+            cause = f'the rubric "{rubric.name}" needs a context, and this example has none.'
+            raise ExampleError(cause, "contexts", index, fix="give the passages that the response should keep to.")
 
 
 @dataclass(frozen=True)

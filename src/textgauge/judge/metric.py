@@ -18,10 +18,10 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.spec import write_value
 from textgauge.core.traits import Scale, Traits
-from textgauge.judge.families import kinship_warnings
 from textgauge.judge.forms import GradeForm
 from textgauge.judge.material import GRADED
 from textgauge.judge.own_prompt import OwnPrompt
+from textgauge.judge.panel import kinship_warnings
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import OVERALL
 

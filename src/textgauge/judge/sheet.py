@@ -19,7 +19,7 @@ from textgauge.data.table import Reading, Table, quoted
 from textgauge.errors import InputError, shown, suggest
 from textgauge.judge.selection import rows_where
 from textgauge.judge.sheet_roles import ROLES, SIDES, USUAL
-from textgauge.ratings.scores import as_scores, is_gap
+from textgauge.ratings.reading import as_scores, is_gap
 from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS_FORMAT, VOTES_FORMAT, as_name, as_table, format_of, names
 
 VERDICTS_FORMAT = "textgauge.verdicts/1"

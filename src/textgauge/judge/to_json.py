@@ -8,11 +8,11 @@ from textgauge.core.to_json import jsonable
 from textgauge.stats.estimate import Estimate
 
 
-def plain(result: Any, level: float) -> Any:
+def to_json(result: Any, level: float) -> Any:
     if isinstance(result, Estimate):
         return result.to_dict(level)
     if is_dataclass(result):
-        return {each.name: plain(getattr(result, each.name), level) for each in fields(result)}
+        return {field.name: to_json(getattr(result, field.name), level) for field in fields(result)}
     if isinstance(result, Mapping):
-        return {str(key): plain(item, level) for key, item in result.items()}
-    return [plain(item, level) for item in result] if isinstance(result, list | tuple) else jsonable(result)
+        return {str(key): to_json(item, level) for key, item in result.items()}
+    return [to_json(item, level) for item in result] if isinstance(result, list | tuple) else jsonable(result)

@@ -9,15 +9,15 @@ import numpy as np
 
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, suggest, warn
-from textgauge.ratings.data import Rating, Ratings, Scheme, few_items, numbered
-from textgauge.ratings.pairs import Pairs
 from textgauge.ratings.reading import read_ratings
-from textgauge.ratings.tables import Layout, as_table
+from textgauge.ratings.records import Rating, Ratings, Scheme, few_items, numbered
+from textgauge.ratings.tables import Layout, as_name, as_table
 from textgauge.ratings.votes import as_ratings, holds_votes, read_votes
 from textgauge.rubrics.loading import RubricSource
 from textgauge.stats import agreement as coefficients
 from textgauge.stats.disputes import Standing, standings, subject_distances
 from textgauge.stats.estimate import Estimate
+from textgauge.stats.kappa import rater_pairs
 from textgauge.stats.panel import Panel
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -59,6 +59,51 @@ class Dispute:
     system: str
     distance: float  # the mean between two of its ratings; for labels, the share of pairs that differ
     scores: dict[str, float | str]  # by rater
+
+
+@dataclass(frozen=True)
+class Pair:
+    percent: Estimate
+    kappa: dict[str, Estimate]
+
+
+class Pairs(Mapping[tuple[str, str], Pair]):
+    """Every two raters who share an item, those who share most first. Their names work in either order.
+
+    A pair is computed when it is asked for, since a crowd has thousands.
+    """
+
+    def __init__(self, panel: Panel, raters: list[str]) -> None:
+        self._panel = panel
+        self._codes: dict[tuple[str, str], list[int]] = {}
+        self._made: dict[tuple[str, str], Pair] = {}
+        self.shared: list[int] = []
+        if panel.n and not coefficients.has_too_many_pairs(panel):
+            _, _, of_row, pairs = rater_pairs(panel)
+            counts = np.bincount(of_row)
+            order = np.argsort(-counts, kind="stable")
+            self._codes = {(raters[one], raters[other]): [one, other] for one, other in pairs[order].tolist()}
+            self.shared = counts[order].tolist()
+
+    def __getitem__(self, names: tuple[str, str]) -> Pair:
+        spelled = tuple(map(as_name, names)) if isinstance(names, tuple) else ()
+        if spelled not in self._codes and spelled[::-1] not in self._codes:
+            raise KeyError(f"{names!r} are not two raters who share an item")
+        one, other = spelled
+        names = (one, other) if spelled in self._codes else (other, one)
+        if names not in self._made:
+            panel = self._panel.take(np.isin(self._panel.raters, self._codes[names]))
+            self._made[names] = Pair(coefficients.percent_agreement(panel), coefficients.cohen_kappa(panel))
+        return self._made[names]
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return iter(self._codes)
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def first(self, count: int) -> list[tuple[tuple[str, str], Pair]]:
+        return [(names, self[names]) for names in list(self)[:count]]
 
 
 class CriterionAgreement:

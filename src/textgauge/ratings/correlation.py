@@ -12,8 +12,8 @@ from textgauge.core.score import check_whole
 from textgauge.data.names import fold
 from textgauge.data.table import Table, quoted
 from textgauge.errors import InputError, counted, suggest
-from textgauge.ratings.data import SCORE, Rating, Ratings, numbered
 from textgauge.ratings.reading import read_ratings
+from textgauge.ratings.records import SCORE, Rating, Ratings, numbered
 from textgauge.ratings.summary import Means, means_by_criterion, overall_ratings, rubric_of
 from textgauge.ratings.tables import EXAMPLES_FORMAT, Layout, format_of
 from textgauge.stats.correlation import correlations, system_correlations

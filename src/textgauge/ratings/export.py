@@ -4,9 +4,9 @@ from typing import Any
 
 from textgauge.data.names import fold
 from textgauge.errors import InputError
-from textgauge.ratings.data import Ratings, Votes
-from textgauge.ratings.sides import side_names
+from textgauge.ratings.records import Ratings, Votes
 from textgauge.ratings.tables import RATINGS_FORMAT, VOTES_FORMAT
+from textgauge.ratings.votes import side_names
 
 
 def rating_records(ratings: Ratings, columns: str | None = None) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 from textgauge.arrays import Floats, Indices
 from textgauge.core.score import check_whole
 from textgauge.data.table import quoted
-from textgauge.ratings.data import OUTCOMES, Vote, Votes, few_items, numbered
+from textgauge.ratings.records import OUTCOMES, Vote, Votes, few_items, numbered
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.estimate import Estimate, rate_estimate
 from textgauge.stats.resampling import DEFAULT_SEED

@@ -9,7 +9,7 @@ import numpy as np
 
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
-from textgauge.ratings.data import Rating, Ratings
+from textgauge.ratings.records import Rating, Ratings
 from textgauge.ratings.tables import MEANS_FORMAT
 from textgauge.rubrics.rubric import OVERALL, Criterion, Rubric
 from textgauge.stats.estimate import Estimate, mean_estimate

@@ -1,15 +1,15 @@
 """Pairwise votes from tables."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from textgauge.data.cells import look_alikes
 from textgauge.data.columns import column_named, has_column
 from textgauge.data.names import fold
 from textgauge.data.table import Table
 from textgauge.errors import InputError, counted
-from textgauge.ratings.data import WINNER, Rating, Ratings, Vote, Votes, refuse_repeats
-from textgauge.ratings.scores import is_gap
+from textgauge.ratings.reading import is_gap
+from textgauge.ratings.records import WINNER, Rating, Ratings, Vote, Votes, refuse_repeats
 from textgauge.ratings.tables import ITEMS_OF_VOTES, Layout, as_name, file_owners, names, owner_warnings
 
 _SIDES = {
@@ -131,3 +131,19 @@ def as_ratings(votes: Votes) -> Ratings:
             f"{counted(left_out, 'vote')} left out of agreement: the same rater also saw that pair the other way round."
         )
     return ratings
+
+
+_SPELLINGS = [
+    {"a": "system_a", "tie": "tie", "b": "system_b"},  # not a and b, which a system may well be called
+    *({"a": a, "tie": "draw", "b": b} for a, b in [("left", "right"), ("model_a", "model_b")]),
+]
+
+
+def side_names(systems: Iterable[str]) -> dict[str, str]:
+    """Words that none of the systems is called, since a winner may also be given by its name.
+
+    >>> side_names(["old", "new"])["a"], side_names(["system_a", "system_b"])["a"]
+    ('system_a', 'left')
+    """
+    taken = set(systems)
+    return next((words for words in _SPELLINGS if taken.isdisjoint(words.values())), _SPELLINGS[0])

@@ -9,9 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from textgauge.arrays import Floats, Indices
-from textgauge.stats.distributions import t_quantile, t_tails
+from textgauge.stats.clustered import ClusteredMean
+from textgauge.stats.distributions import normal_quantile, t_quantile, t_tails
 from textgauge.stats.intervals import Interval, check_level, percentile_interval, rate_interval
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, Units, bootstrap_weights
+from textgauge.stats.wilson import wilson_interval
 
 # Weights of shape (resamples, units) -> each statistic under each row of them, NaN where it is undefined.
 Statistics: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
@@ -159,3 +161,27 @@ def rate_estimate(outcomes: Floats, clusters: Indices | None = None) -> Estimate
         return Estimate(None, 0, "there is nothing to count")
     interval = partial(rate_interval, outcomes, units=Units.of(len(outcomes), clusters))
     return Estimate(float(outcomes.mean()), len(outcomes), None, "wilson", interval)
+
+
+def win_rate_estimate(outcomes: Floats, clusters: Indices) -> Estimate:
+    """The mean share of a win, with Wilson's interval at the number of coin flips that would vary as much.
+
+    Ties and probabilities vary less than coin flips do, so each is worth more than one. Votes of one cluster may be
+    worth less. Wins and losses alone, without clusters, get the plain Wilson interval.
+    """
+    if not len(outcomes):
+        return Estimate(None, 0, "no pair was scored")
+    mean = ClusteredMean(outcomes, clusters, is_rate=True)
+    return Estimate(mean.value, mean.n, None, "wilson", partial(_win_rate_interval, mean))
+
+
+def _win_rate_interval(mean: ClusteredMean, level: float) -> Interval | None:
+    spread = mean.value * (1 - mean.value)
+    # One imagined win and loss, since a few decided votes among many ties show too little of their variance.
+    flips = mean.n * (mean.n * spread + 0.5) / (mean.squares + 0.5)
+    if not mean.pairs:
+        return wilson_interval(mean.value, flips, normal_quantile((1 + level) / 2))
+    if len(mean.clusters) < 2:
+        return None
+    trials = min(flips, spread / mean.variance) if mean.is_noisy else mean.trials
+    return wilson_interval(mean.value, trials, t_quantile((1 + level) / 2, mean.degrees))

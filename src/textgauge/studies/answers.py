@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from textgauge.errors import InputError, TextgaugeError, shown
-from textgauge.ratings.data import OUTCOMES, WINNER
+from textgauge.ratings.records import OUTCOMES, WINNER
 from textgauge.store.database import Store
 from textgauge.studies.round import Round, points, revise, round_in
 from textgauge.studies.sharing import ANSWERS, ASSIGNED, SHOWN_FIRST, SHOWN_SECOND

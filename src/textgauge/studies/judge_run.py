@@ -10,7 +10,7 @@ from typing import Any
 from textgauge.data.writing import encode
 from textgauge.judge.judge import Judge
 from textgauge.store.database import Store
-from textgauge.studies import judge_questions as asking
+from textgauge.studies import verdicts as asking
 from textgauge.studies.round import SUBJECT_COLUMNS, Round, Subject, revise
 
 USUAL_AUDIT = 50

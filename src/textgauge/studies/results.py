@@ -9,17 +9,16 @@ from textgauge.judge.calibration.calibration import Calibration, calibrations
 from textgauge.judge.calibration.labels import read_labels
 from textgauge.judge.sheet import Sheet
 from textgauge.ratings.agreement import Agreement
-from textgauge.ratings.data import Ratings, Scheme, Votes
 from textgauge.ratings.ranking import Ranking
 from textgauge.ratings.reading import read_ratings
+from textgauge.ratings.records import Ratings, Scheme, Votes
 from textgauge.ratings.summary import Summary
 from textgauge.ratings.votes import as_ratings, read_votes
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.store.database import Store
-from textgauge.studies.judge_questions import Record
-from textgauge.studies.judge_records import audit_records, judged_records
 from textgauge.studies.round import find_round
 from textgauge.studies.stored import load_study
+from textgauge.studies.verdicts import Record, audit_records, judged_records
 
 LEVEL = 0.95
 _EPSILON = 0.2  # as for experts

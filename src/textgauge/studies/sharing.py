@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from textgauge.ratings.data import WINNER
+from textgauge.ratings.records import WINNER
 from textgauge.studies.round import Round
 
 # A vote has its systems in the order in which the rater saw them.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from textgauge.errors import InputError, counted
-from textgauge.ratings.data import Scheme
+from textgauge.ratings.records import Scheme
 from textgauge.ratings.tables import as_name
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import Rubric, write_scale

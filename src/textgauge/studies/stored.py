@@ -9,9 +9,9 @@ from typing import Any
 
 from textgauge.data.table import Table, quoted
 from textgauge.errors import InputError, shown, suggest
-from textgauge.ratings.data import Rating, Ratings, Scheme, Vote, Votes, describe
 from textgauge.ratings.reading import read_ratings
-from textgauge.ratings.sides import side_names
+from textgauge.ratings.records import Rating, Ratings, Scheme, Vote, Votes, describe
+from textgauge.ratings.votes import side_names
 from textgauge.store.database import Store
 
 _FIELDS = {"ratings": Rating._fields, "votes": Vote._fields}  # by SQL table; the last field is the answer

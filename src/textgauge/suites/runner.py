@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.errors import ModelError, counted
-from textgauge.judge.families import kinship_warnings
 from textgauge.judge.metric import JudgeMetric
+from textgauge.judge.panel import kinship_warnings
 from textgauge.models.budget import Budget
 from textgauge.models.client import Arrivals
 from textgauge.suites import formats

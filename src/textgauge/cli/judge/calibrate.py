@@ -48,7 +48,7 @@ def calibrate(
     from textgauge.judge.calibration.calibration import calibrations
     from textgauge.judge.calibration.labels import read_labels
     from textgauge.judge.sheet_files import read_sheets
-    from textgauge.ratings.data import Scheme
+    from textgauge.ratings.records import Scheme
     from textgauge.reports.judge.calibration import calibration_records, calibration_report
 
     destination = Destination(format, output, digits)

@@ -61,11 +61,11 @@ def grade(
 ) -> None:
     """Score responses against a rubric, with a justification for each criterion."""
     from textgauge.core.examples import Examples
-    from textgauge.judge.families import kinship_warnings, model_name
     from textgauge.judge.judge import grade_form
     from textgauge.judge.material import GRADED
     from textgauge.judge.metric import JudgeMetric
     from textgauge.judge.own_prompt import OwnPrompt
+    from textgauge.judge.panel import kinship_warnings, model_name
     from textgauge.judge.selection import examples_where
     from textgauge.judge.sheet import VERDICTS_FORMAT
     from textgauge.ratings.tables import RATINGS_FORMAT

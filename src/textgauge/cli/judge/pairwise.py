@@ -15,8 +15,8 @@ from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:
     from textgauge.judge.contest import Contest
-    from textgauge.judge.rates import WinRates
     from textgauge.judge.results import Preference
+    from textgauge.judge.win_rates import WinRates
     from textgauge.scoring.files.dataset import Sources
 
 EXAMPLES = """\b
@@ -69,9 +69,9 @@ def pairwise(
     """Compare responses in both orders: win rates, raw and at equal length, and a ranking."""
     from textgauge.judge.judge import Judge, grade_form, pair_form
     from textgauge.judge.own_prompt import OwnPrompt
-    from textgauge.judge.rates import sheet_win_rates
     from textgauge.judge.sheet import VERDICTS_FORMAT, Sheet
     from textgauge.judge.sheet_files import joined, read_sheets
+    from textgauge.judge.win_rates import sheet_win_rates
     from textgauge.scoring.files.dataset import Sources
     from textgauge.stats.intervals import check_level
 

@@ -13,7 +13,7 @@ from textgauge.errors import InputError
 
 if TYPE_CHECKING:
     from textgauge.data.table import Table
-    from textgauge.ratings.data import Ratings, Scheme, Votes
+    from textgauge.ratings.records import Ratings, Scheme, Votes
     from textgauge.ratings.tables import Layout
     from textgauge.studies.stored import Study as StoredStudy
 
@@ -100,8 +100,8 @@ class Source:
 
     def ratings(self, otherwise: "Scheme | None" = None) -> "Ratings":
         """Held to the options' rubric or scale, or else the study's, or else `otherwise`."""
-        from textgauge.ratings.data import Scheme
         from textgauge.ratings.reading import read_ratings
+        from textgauge.ratings.records import Scheme
 
         scheme = otherwise if self.files else self.stored.scheme
         if self.rubric is not None or self.scale is not None:

@@ -11,9 +11,8 @@ from textgauge.errors import InputError, counted, warn
 from textgauge.judge.audit.biases import Finding as Finding
 from textgauge.judge.audit.biases import findings_of, pair_counts, untested
 from textgauge.judge.sheet import Sheet
-from textgauge.judge.swapped import one_way_round
-from textgauge.judge.to_json import plain
-from textgauge.judge.verdicts import Verdicts, by_order
+from textgauge.judge.to_json import to_json
+from textgauge.judge.verdicts import Verdicts, by_order, one_way_round
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds
 from textgauge.stats.intervals import FEW_UNITS, check_level
@@ -44,7 +43,7 @@ class Audit:
         return [name for name, each in self.findings.items() if each.found and name != "consistency"]
 
     def to_dict(self) -> dict[str, Any]:
-        return {**plain(self, self.level), "biases": self.biases}
+        return {**to_json(self, self.level), "biases": self.biases}
 
     def __repr__(self) -> str:
         lines = (

@@ -1,24 +1,32 @@
 """A live audit: ask each judge as usual, then with one thing changed that should not matter, and record it all."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from textgauge.core.score import check_whole
 from textgauge.judge.audit.audit import Audit, audit_sheet
 from textgauge.judge.forms import GradeForm, PairForm
-from textgauge.judge.judge import Judge, check_contexts
-from textgauge.judge.material import Task
-from textgauge.judge.panel import Answer, Progress, Question
+from textgauge.judge.material import Task, check_contexts
+from textgauge.judge.panel import Answer, Panel, Progress, Question
 from textgauge.judge.results import POINTS
 from textgauge.judge.sheet import Sheet
 from textgauge.judge.sheet_roles import SIDE_WORDS
 from textgauge.judge.sheet_texts import naming_rows, responses_of, tasks_of
 from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, refuse_shared_ids
-from textgauge.rubrics.rubric import write_scale
+from textgauge.rubrics.rubric import Rubric, write_scale
 from textgauge.stats.intervals import check_level
 from textgauge.stats.resampling import DEFAULT_SEED
 
 Record = dict[str, Any]
+
+
+class Probed(Protocol):
+    """What an audit needs of a `Judge`."""
+
+    panel: Panel
+    rubric: Rubric
+    grading: GradeForm
+    comparing: PairForm
 
 
 class Probe(NamedTuple):
@@ -66,7 +74,7 @@ def holds_pairs(sheet: Sheet) -> bool:
     return sheet.has("response_a") or not sheet.has("response")
 
 
-def _plan(judge: Judge, sheet: Sheet, by: Sequence[str]) -> list[tuple[Record, Probe]]:
+def _plan(judge: Probed, sheet: Sheet, by: Sequence[str]) -> list[tuple[Record, Probe]]:
     """Every probe, with what the audit must know of its item. The whole sheet is checked before any call."""
     tasks = tasks_of(sheet)
     with naming_rows(sheet.place):
@@ -87,7 +95,7 @@ def _plan(judge: Judge, sheet: Sheet, by: Sequence[str]) -> list[tuple[Record, P
     return [({key: each[row] for key, each in facts.items()}, one) for row, own in enumerate(probes) for one in own]
 
 
-def _outcome(judge: Judge, asked: Probe, answer: Answer) -> Record:
+def _outcome(judge: Probed, asked: Probe, answer: Answer) -> Record:
     reading, record = answer.reading, Record({"judge": answer.model, "variant": asked.variant, "repeat": answer.repeat})
     if asked.a_first is None:
         record["score"] = float(judge.rubric.weighted_mean(reading.scores)) if reading else None
@@ -99,7 +107,7 @@ def _outcome(judge: Judge, asked: Probe, answer: Answer) -> Record:
 
 
 def probe(
-    judge: Judge,
+    judge: Probed,
     sheet: Sheet,
     by: Sequence[str],
     name: str | None,

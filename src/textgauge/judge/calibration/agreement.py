@@ -18,7 +18,7 @@ _PAIR_LEVELS = ("B", "tie", "A")
 
 
 @dataclass(frozen=True)
-class Closeness:
+class JudgeAgreement:
     """Kappa is quadratic and alpha ordinal for scores; for pairs they are plain and nominal."""
 
     judge: Mapping[str, Estimate]  # percent, kappa and alpha, between the judge and one rater
@@ -52,7 +52,7 @@ def _agreement(panel: Panel, pairwise: bool) -> dict[str, Estimate]:
     }
 
 
-def closeness(sample: Sample, seed: int) -> Closeness:
+def judge_agreement(sample: Sample, seed: int) -> JudgeAgreement:
     items = sample.items[sample.subjects]
     rated, judged = sample.rounded(sample.ratings), sample.rounded(sample.judged[sample.subjects])
     # Against single ratings, as a rater is: the mean of several is easier to agree with.
@@ -65,7 +65,7 @@ def closeness(sample: Sample, seed: int) -> Closeness:
     )
     size = len(sample.levels)
     cells = np.searchsorted(sample.levels, rated) * size + np.searchsorted(sample.levels, judged)
-    return Closeness(
+    return JudgeAgreement(
         _agreement(beside, sample.pairwise),
         _agreement(among, sample.pairwise),
         correlations(ours, theirs.round(12), clusters, seed),

@@ -8,12 +8,12 @@ from typing import Any
 
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, shown, warn
-from textgauge.judge.calibration.agreement import Closeness, ScoreMapping, closeness, score_mapping
+from textgauge.judge.calibration.agreement import JudgeAgreement, ScoreMapping, judge_agreement, score_mapping
 from textgauge.judge.calibration.correction import Correction, correction, system_corrections
 from textgauge.judge.calibration.labels import Labels, labels_of_rows
 from textgauge.judge.calibration.replacement import Replacement, replacement
 from textgauge.judge.calibration.sample import Label, Sample
-from textgauge.judge.to_json import plain
+from textgauge.judge.to_json import to_json
 from textgauge.rubrics.loading import RubricSource
 from textgauge.rubrics.rubric import OVERALL
 from textgauge.stats.intervals import check_level
@@ -28,7 +28,7 @@ class CriterionCalibration:
     n: int  # the judge's verdicts
     n_scored: int
     n_labelled: int  # of those scored
-    agreement: Closeness
+    agreement: JudgeAgreement
     mapping: ScoreMapping | None
     mean: Correction
     systems: Mapping[str, Correction]  # those with ten labels or more
@@ -50,7 +50,7 @@ class Calibration:
         return self.criteria[criterion]
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(plain(self, self.level))
+        return dict(to_json(self, self.level))
 
     def __repr__(self) -> str:
         lines = (
@@ -120,7 +120,7 @@ def _calibration(
                 n=len(own),
                 n_scored=len(sample.judged),
                 n_labelled=int(sample.labelled.sum()),
-                agreement=closeness(sample, seed),
+                agreement=judge_agreement(sample, seed),
                 mapping=score_mapping(sample, seed),
                 mean=correction(sample),
                 systems=system_corrections(sample),

@@ -8,14 +8,13 @@ from typing import Any
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
 from textgauge.judge.calibration.sample import Label
-from textgauge.judge.rates import joined_orders, unaltered
 from textgauge.judge.results import Batch, Preference
 from textgauge.judge.sheet import Sheet
 from textgauge.judge.sheet_files import joined
-from textgauge.judge.swapped import one_way_round
-from textgauge.judge.verdicts import codes, item_codes, refuse_repeats
-from textgauge.ratings.data import SCORE, WINNER, Rating, Ratings, Scheme
+from textgauge.judge.verdicts import codes, item_codes, one_way_round, refuse_repeats
+from textgauge.judge.win_rates import joined_orders, unaltered
 from textgauge.ratings.reading import read_ratings
+from textgauge.ratings.records import SCORE, WINNER, Rating, Ratings, Scheme
 from textgauge.ratings.tables import Layout, file_owners, owner_warnings
 from textgauge.rubrics.loading import RubricSource
 from textgauge.rubrics.rubric import OVERALL, Rubric

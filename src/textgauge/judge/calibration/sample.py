@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask, ratio
-from textgauge.ratings.data import numbered
+from textgauge.ratings.records import numbered
 
 _MOST_LEVELS = 11
 _BANDS = 5

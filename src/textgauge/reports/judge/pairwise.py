@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from textgauge.core.to_json import write_level
 from textgauge.errors import counted
-from textgauge.judge.rates import Standing, WinRates
+from textgauge.judge.win_rates import Standing, WinRates
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Report, Table
 from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, number, subject

@@ -11,8 +11,8 @@ from textgauge.errors import TextgaugeError
 from textgauge.store.database import Store
 from textgauge.studies import judge_run as run
 from textgauge.studies.items import MOST_SUBJECTS
-from textgauge.studies.judge_questions import judge_options
 from textgauge.studies.round import Round
+from textgauge.studies.verdicts import judge_options
 from textgauge.web.problems import BusyError, ConflictError
 from textgauge.web.rate.lookup import StudyName, round_of
 from textgauge.web.rate.studies import study_status

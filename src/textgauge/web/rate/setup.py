@@ -6,21 +6,23 @@ from fastapi import APIRouter, File, Request, Response, UploadFile
 from pydantic import Field
 
 from textgauge.data.json_text import load_json
-from textgauge.data.table import Table
+from textgauge.data.names import fold
+from textgauge.data.reading import read_table
+from textgauge.data.table import Reading, Table
 from textgauge.errors import InputError, shown, suggest
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import Rubric
-from textgauge.studies.columns import find_columns
-from textgauge.studies.items import read_items
+from textgauge.studies.items import find_columns, is_field, read_items
 from textgauge.studies.raters import MOST_RATERS, numbered_names
 from textgauge.studies.round import RatingTask
 from textgauge.studies.starting import MOST_POINTS, n_shared, start_round
 from textgauge.web.pages import page
 from textgauge.web.rate.studies import study_status
-from textgauge.web.rate.upload import LARGEST, PAGE_WORDS, read_upload
 from textgauge.web.responses import Body, Json
-from textgauge.web.rewording import rewording
+from textgauge.web.rewording import Wording, rewording
+from textgauge.web.settings import MEGABYTE
+from textgauge.web.upload_files import on_disk, receive
 from textgauge.web.workbench import Bench, slow
 
 router = APIRouter()
@@ -120,3 +122,25 @@ def start(plan: Annotated[Plan, File()], workbench: Bench) -> Json:
         instructions=plan.instructions.strip(),
     )
     return Json(study_status(workbench, name) | {"warnings": items.warnings}, 201)
+
+
+LARGEST = 50 * MEGABYTE  # once unpacked
+PAGE_WORDS = Wording(
+    {
+        r"add --input-format jsonl and --field \S+": "end the file's name in .jsonl.",
+        r"^use the command line.*": "rate a random sample of it.",
+    },
+    {},
+)
+
+
+def read_upload(file: UploadFile, named: list[str], encoding: str | None, sheet: str | None) -> Table:
+    """`named` are columns that the user has chosen, which help to find the header."""
+    wanted = set(map(fold, filter(None, named)))
+    with on_disk(receive([file], LARGEST)) as copies:
+        reading = Reading(
+            copies.labels[0], lambda name: name in wanted or is_field(name), encoding or None, sheet or None
+        )
+        table = read_table(copies.paths[0], reading)
+    table.warnings[:] = map(PAGE_WORDS, table.warnings)
+    return table

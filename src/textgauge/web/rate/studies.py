@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from textgauge.judge.families import kinship_warnings
+from textgauge.judge.panel import kinship_warnings
 from textgauge.store.database import Store
-from textgauge.studies.judge_questions import CALLS
 from textgauge.studies.judge_run import USUAL_AUDIT, panel_name, run_status
 from textgauge.studies.raters import MOST_RATERS, add_raters, progress, set_link
 from textgauge.studies.round import find_round
 from textgauge.studies.stored import load_study, remove_study, study_names
+from textgauge.studies.verdicts import CALLS
 from textgauge.web.pages import page
 from textgauge.web.rate.lookup import StudyName, round_of, store_of
 from textgauge.web.responses import Body, Json

@@ -9,10 +9,9 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.errors import InputError, warn
 from textgauge.judge.sheet import Sheet
-from textgauge.judge.swapped import one_way_round
-from textgauge.judge.to_json import plain
-from textgauge.judge.verdicts import PLAIN, VARIANTS, codes, item_codes, orders, refuse_repeats
-from textgauge.ratings.data import numbered
+from textgauge.judge.to_json import to_json
+from textgauge.judge.verdicts import PLAIN, VARIANTS, codes, item_codes, one_way_round, orders, refuse_repeats
+from textgauge.ratings.records import numbered
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.contrasts import share_estimate
 from textgauge.stats.estimate import Estimate, StudentMean
@@ -60,7 +59,7 @@ class WinRates:
     warnings: Sequence[str]
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(plain(self, self.level))
+        return dict(to_json(self, self.level))
 
     def __repr__(self) -> str:
         lines = (
