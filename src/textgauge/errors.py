@@ -3,7 +3,8 @@
 import importlib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -33,6 +34,10 @@ class TextgaugeError(Exception):
         """The whole text, for a door to word."""
         place = Message(self.place, ": ") if self.place else ""
         return Message(place, self.cause, Message("\n  fix: ", self.fix) if self.fix else "")
+
+    def reword(self, wording: Callable[[str], str]) -> None:
+        self.cause = wording(self.cause)
+        self.place, self.fix = wording(self.place or "") or None, wording(self.fix or "") or None
 
 
 class InputError(TextgaugeError, ValueError):
@@ -130,3 +135,13 @@ def warn(messages: Iterable[str]) -> None:
         while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
             frame, level = frame.f_back, level + 1
         warnings.warn(message, ScoreWarning, stacklevel=level)
+
+
+@contextmanager
+def errors_worded(wording: Callable[[str], str]) -> Iterator[None]:
+    """Within this, `wording` is applied to each part of an error."""
+    try:
+        yield
+    except TextgaugeError as error:
+        error.reword(wording)
+        raise

@@ -15,7 +15,7 @@ name it with fields={"prediction": "reply"}.
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
-_ARGUMENTS = {"field": "fields", "metric": "metrics", "reference": "references"}
+_ARGUMENTS = {"field": "fields", "metric": "metrics", "outcome": "outcomes", "reference": "references"}
 
 
 class _Structured(str):

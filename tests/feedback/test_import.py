@@ -132,9 +132,10 @@ def test_files_that_are_missing_empty_or_cut(cli, write):
     assert "not a text encoding" in cli("feedback", "import", write("a.csv", "id,time"), "--encoding", "nope").error
 
 
-def test_one_encoding_serves_files_of_both_kinds(cli, write, log):
+def test_an_encoding_names_its_file(cli, write, log):
     files = [write(f"{n}.csv", f"id,time,output\n{n},2026-03-01,café\n".encode(n)) for n in ("cp1252", "utf8")]
-    assert cli("feedback", "import", *files, "--encoding", "cp1252").status == 0
+    assert "cp1252.csv=cp1252" in cli("feedback", "import", *files, "--encoding", "cp1252").error
+    assert cli("feedback", "import", *files, "--encoding", "cp1252.csv=cp1252").status == 0
     assert [event["output"] for event in log.export()] == ["café", "café"]
 
 

@@ -1,3 +1,4 @@
+import inspect
 import itertools
 import pickle
 from datetime import timedelta, timezone
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 import textgauge as tg
+from textgauge.stats.estimate import Estimate
 
 DAY = "2026-03-01T09:00:00Z"
 INTERACTION = {"id": "a", "time": DAY, "version": "v1", "user": "ann", "input": "Hi", "output": "Hello"}
@@ -142,9 +144,44 @@ def test_only_an_import_is_advised_of_its_options(cli, write, log, event, option
     with pytest.raises(tg.InputError) as refusal:
         log.record(event)
     assert "--" not in str(refusal.value)
+    assert "=" not in str(refusal.value)
     assert option in cli("feedback", "import", write("a.jsonl", [event])).error
 
 
 def test_a_zone_that_is_no_name_is_refused(tmp_path):
     with pytest.raises(tg.InputError, match='no time zone "2"'):
         tg.FeedbackLog(tmp_path / "a.db", timezone=2)
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "named"),
+    [
+        ("report", {"baseline": "7d"}, {"baseline", "recent", "control"}),
+        ("report", {"outcomes": "absent"}, {"outcomes"}),
+        ("report", {"lower_is_better": "absent"}, {"lower_is_better"}),
+        ("report", {"since": "soon"}, {"since"}),
+        ("report", {"split": "a"}, {"split"}),
+        ("delete", {}, {"user", "older_than"}),
+    ],
+)
+def test_python_is_advised_of_its_own_arguments(log, method, arguments, named):
+    with pytest.raises(tg.InputError) as refusal:
+        getattr(log, method)(**arguments)
+    assert "--" not in str(refusal.value)
+    assert all(f"{name}=" in str(refusal.value) for name in named)
+    assert named <= set(inspect.signature(getattr(log, method)).parameters)
+
+
+def test_outcomes_and_changes_are_estimates(log):
+    log.record_all(
+        {"id": n, "time": DAY, "user": n, "version": f"v{n % 2}", "thumbs": n % 3 > 0 or n % 2 > 0} for n in range(80)
+    )
+    report = log.report(level=0.9)
+    data = report.to_dict()
+    for estimate, written in [
+        (report.outcomes["thumbs"], data["outcomes"]["thumbs"]),
+        (report.versions.changes["v1"]["thumbs"], data["versions"]["changes"]["v1"]["thumbs"]),
+    ]:
+        assert isinstance(estimate, Estimate)
+        assert list(estimate.interval(0.9)) == written["interval"]
+        assert estimate.interval(0.99)[0] < written["interval"][0]

@@ -80,8 +80,10 @@ def test_these_events_would_fool_a_test_that_ignored_users():
 @pytest.mark.parametrize(("ratings", "truth", "drop"), [(False, 0.8, -0.05), (True, 3.9, -0.15)])
 def test_intervals_cover_the_truth(ratings, truth, drop):
     results = list(changes(SIZES["several each"], (0.8, 0.75), users=(300, 300), ratings=ratings))
-    assert 0.92 <= np.mean([each.before.interval[0] <= truth <= each.before.interval[1] for each in results]) <= 0.98
-    assert 0.92 <= np.mean([each.interval[0] <= drop <= each.interval[1] for each in results]) <= 0.98
+    assert (
+        0.92 <= np.mean([each.before.interval()[0] <= truth <= each.before.interval()[1] for each in results]) <= 0.98
+    )
+    assert 0.92 <= np.mean([each.interval()[0] <= drop <= each.interval()[1] for each in results]) <= 0.98
 
 
 @pytest.mark.parametrize("assigned", ["by user", "by request"])

@@ -184,3 +184,17 @@ def test_latency_and_cost_are_charted_across_a_silence(client):
     http.post("/api/feedback/events", json=events).raise_for_status()
     charts = http.get("/api/feedback/report").json()["html"]["time"]
     assert ("Latency by day" in charts, "Cost by day" in charts) == (True, True)
+
+
+def test_an_import_words_its_options_and_leaves_the_users_text(client):
+    http, log = client(), b"id,time,note --ignore\n1,2026-03-01,caf\xe9\n"
+    files = [("files", ("a.csv", log)), ("files", ("b.csv", b"id,time\n2,2026-03-01\n"))]
+    refused = http.post("/api/feedback/import", files=files, data={"encoding": "cp1252"}).json()["error"]
+    assert "one at a time" in refused["fix"]
+    (warning,) = http.post("/api/feedback/import", files=files, data={"encoding": "a.csv=cp1252"}).json()["warnings"]
+    assert warning.startswith("a.csv: not stored")
+    assert "“Columns to leave out”" in warning
+    bad = [("files", ("c.csv", b"id,time\n1,as in --recent 7d\n"))]
+    refused = http.post("/api/feedback/import", files=bad).json()["error"]
+    assert refused["place"].startswith("c.csv")
+    assert "'as in --recent 7d'" in refused["cause"]

@@ -5,6 +5,8 @@ from typing import Any
 
 from textgauge.errors import InputError, shown
 
+SUITE = "textgauge.suite/1"  # here because production feedback writes suites too
+
 _VERSION = re.compile("[1-9][0-9]{0,8}")
 
 

@@ -2,28 +2,36 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from textgauge.arrays import Indices
-from textgauge.feedback.summary import Estimate
+from textgauge.feedback.summary import OutcomeEstimate
 from textgauge.feedback.traffic import Traffic
-from textgauge.stats.clustered import difference
+from textgauge.stats.clustered import ClusteredMean, difference
+from textgauge.stats.estimate import Estimate
 from textgauge.stats.intervals import Interval
 from textgauge.stats.significance import detectable_difference, holm
 
 
-@dataclass(frozen=True)
-class Change:
-    """`delta` is after minus before. It is tested only where each side has two users or more."""
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Change(Estimate):
+    """Its value, `delta`, is after minus before. It is tested only where each side has two users or more."""
 
-    before: Estimate
-    after: Estimate
+    before: OutcomeEstimate
+    after: OutcomeEstimate
     higher_is_better: bool
-    delta: float | None = None
-    interval: Interval | None = None
     p_value: float | None = None
     p_adjusted: float | None = None
     detectable: float | None = None
     verdict: str = "not tested"  # or better, worse, cannot tell
+
+    @property
+    def delta(self) -> float | None:
+        return self.value
+
+
+def _interval(before: ClusteredMean, after: ClusteredMean, level: float) -> Interval | None:
+    return test.interval if (test := difference(before, after, level)) else None
 
 
 @dataclass(frozen=True)
@@ -40,17 +48,24 @@ class Comparer:
 
     def _change(self, outcome: str, earlier: Indices, later: Indices) -> Change:
         before, after = self.traffic.mean(outcome, earlier), self.traffic.mean(outcome, later)
-        estimates = Estimate.of(before, self.level), Estimate.of(after, self.level)
-        change = Change(*estimates, higher_is_better=outcome not in self.lower_is_better)
+        change = Change(
+            value=None,
+            n=0,
+            reason="one side lacks this outcome",
+            before=OutcomeEstimate.of(before),
+            after=OutcomeEstimate.of(after),
+            higher_is_better=outcome not in self.lower_is_better,
+        )
         if not (before and after):
             return change
-        change = replace(change, delta=after.value - before.value)
+        change = replace(change, value=after.value - before.value, n=before.n + after.n, reason=None)
         if not (test := difference(before, after, self.level)):
             return change
         if not test.error:  # one value throughout, which says nothing of the noise
             return replace(change, p_value=test.p_value)
         detectable = detectable_difference(test.error, test.degrees + 1, 1 - self.level)
-        return replace(change, interval=test.interval, p_value=test.p_value, detectable=detectable)
+        interval = partial(_interval, before, after)
+        return replace(change, interval_method="t", interval_at=interval, p_value=test.p_value, detectable=detectable)
 
     def _judged(self, change: Change, p: float | None) -> Change:
         if p is None or change.delta is None:

@@ -51,7 +51,7 @@ def delete(store: Store, users: Sequence[str], before: int | None) -> Deleted:
         f"feedback on {counted(unowned, 'interaction')} names no user and still waits for the interaction, so it is "
         "not known whose it is, and it stays. Delete again when those have arrived, or delete by age."
     )
-    return Deleted(interactions, feedback, [warning] * bool(unowned) + warnings)
+    return Deleted(interactions, feedback, [warning, *warnings] if unowned else warnings)
 
 
 def _delete_older(db: sqlite3.Connection, before: int) -> tuple[int, int]:

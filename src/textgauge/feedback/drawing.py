@@ -7,14 +7,15 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Any
 
+from textgauge.data.versions import SUITE
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, counted
 from textgauge.feedback.exporting import interaction_record, spelled
 from textgauge.feedback.recording import COLUMNS
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.traffic import UNNAMED
+from textgauge.messages import Advice, Message, Option
 from textgauge.ratings.tables import SAMPLE_FORMAT
-from textgauge.suites.formats import SUITE
 
 _DISLIKED = """EXISTS (
     SELECT 1 FROM latest_feedback
@@ -68,8 +69,10 @@ class Draw:
     def _nothing(self, matching: int, noun: str, column: str, cautions: list[str]) -> InputError:
         if matching:
             return InputError(f'no {noun} has an "{column}".', fix=f'record interactions with their "{column}".')
-        by_rating = ", or count low ratings too with --max-rating" if self.disliked and self.max_rating is None else ""
-        fix = " ".join(cautions) or f"check the store, the period and the filters{by_rating}."
+        by_rating = ""
+        if self.disliked and self.max_rating is None:
+            by_rating = Advice(", or count low ratings too with ", Option("max_rating"))
+        fix = " ".join(cautions) or Message("check the store, the period and the filters", by_rating, ".")
         return InputError(f"no {noun} is selected.", fix=fix)
 
 

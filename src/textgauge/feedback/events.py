@@ -4,18 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from textgauge.data.table import quoted
+from textgauge.data.cells import is_gap
+from textgauge.data.columns import follow
+from textgauge.data.table import ABSENT, quoted
 from textgauge.data.versions import refuse_newer
 from textgauge.errors import InputError, suggest
-from textgauge.feedback import values
-from textgauge.feedback.fields import DETAILS, FIELDS, FORMAT
-from textgauge.feedback.habits import Habits
-from textgauge.feedback.layouts import Layouts
-from textgauge.feedback.options import OptionCouldMendError
+from textgauge.feedback.fields import DETAILS, FIELDS, FORMAT, Layouts
 from textgauge.feedback.times import Clock
+from textgauge.messages import Advice, Message, Option
 
 _FREE_TEXT = ("input", "output")  # where NULL may be what was said
 _NEVER_TEXT = ("latency", "tokens", "cost", "thumbs", "rating")
+_DOWNS = frozenset(("0", "-1"))
 
 
 class Event(NamedTuple):
@@ -36,7 +36,8 @@ class EventReader:
 
     def __post_init__(self) -> None:
         self.layouts = Layouts(self.clock, self.named, self.ignored)
-        self._habits = Habits()
+        self._gaps = {"", "NULL", "\\N"}  # as databases write them
+        self._downs: set[str] = set()
 
     def survey(self, records: Sequence[Mapping[str, Any]]) -> None:
         """Learn what only many records show: which keys are outcomes, and how gaps and thumbs are written."""
@@ -45,9 +46,16 @@ class EventReader:
         for key, name, _, _ in steps:
             if name in _NEVER_TEXT or self.layouts.is_outcome.get(name):
                 cells = [record[key] for record in records if key in record]
-                self._habits.learn_gaps(cells)
+                # A file that has NA for a missing rating has it for a missing user too.
+                self._gaps.update(filter(is_gap, {cell for cell in cells if isinstance(cell, str)}))
                 if name == "thumbs":
-                    self._habits.check_thumbs(cells)
+                    self._check_thumbs(cells)
+
+    def _check_thumbs(self, cells: Iterable[Any]) -> None:
+        self._downs |= _DOWNS.intersection(str(cell).strip().removesuffix(".0") for cell in cells)
+        if self._downs == _DOWNS:
+            cause = '"thumbs" holds both 0 and -1, so 0 may mean down or no vote.'
+            raise InputError(cause, fix='write "down" for down, and leave it empty where there was no vote.')
 
     def read_alone(self, record: Mapping[str, Any]) -> Event:
         """One event from a program, which is told at once of a field that would not be stored."""
@@ -67,10 +75,13 @@ class EventReader:
         if "format" in record:
             refuse_newer(record["format"], FORMAT)
         if paths := self.layouts.paths:
-            record = {path: found for path in paths if (found := _follow(record, path)) is not None} | {**record}
+            nested = {path: follow(record, path.split(".")) for path in paths}
+            record = {path: cell for path, cell in nested.items() if cell is not None and cell is not ABSENT} | {
+                **record
+            }
         fields: dict[str, Any] = {}
         reactions: dict[str, Any] = {}
-        gaps = self._habits.gaps
+        gaps = self._gaps
         for key, name, read, is_reaction in self.layouts.steps(tuple(record)):
             raw = record[key]
             if raw is None or (isinstance(raw, str) and raw in gaps and not _is_meant(name, raw)):
@@ -78,11 +89,11 @@ class EventReader:
             try:
                 value = read(raw)
             except InputError as error:
-                error.cause = f'"{key}": {error.cause}'
+                error.cause = Message(f'"{key}": ', error.cause)
                 raise
             if isinstance(value, dict):
-                for inner, each in value.items():
-                    _put(reactions, inner, each)
+                for inner, reaction in value.items():
+                    _put(reactions, inner, reaction)
             elif value is not None:
                 _put(reactions if is_reaction else fields, name, value)
         return _event(fields, reactions, record)
@@ -95,12 +106,6 @@ def _is_meant(name: str, gap: str) -> bool:
 def _put(target: dict[str, Any], name: str, value: Any) -> None:
     if target.setdefault(name, value) != value:
         raise InputError(f'"{name}" is given twice, with different values.', fix="keep one of them.")
-
-
-def _follow(value: Any, path: str) -> Any:
-    for step in path.split("."):
-        value = value.get(step) if isinstance(value, Mapping) else None
-    return value
 
 
 def _event(fields: dict[str, Any], reactions: dict[str, Any], record: Mapping[str, Any]) -> Event:
@@ -120,6 +125,7 @@ def _event(fields: dict[str, Any], reactions: dict[str, Any], record: Mapping[st
 
 
 def _missing(name: str, record: Mapping[str, Any], advice: str) -> InputError:
-    filled = quoted(key for key, value in record.items() if not values.is_gap(value))
+    filled = quoted(key for key, value in record.items() if not is_gap(value))
     cause = f'"{name}" is missing; this event has {filled or "no fields"}.'
-    return OptionCouldMendError(cause, f"{advice}.", f"If another field holds it, add --field {name}=COLUMN.")
+    by_option = Advice(" If another field holds it, name that with ", Option("field", "COLUMN", key=name), ".")
+    return InputError(cause, fix=f"{advice}." + by_option)

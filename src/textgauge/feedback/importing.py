@@ -7,19 +7,21 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any
 
+from textgauge.data.encodings import Encodings
 from textgauge.data.files import display_name
 from textgauge.data.streaming import stream_rows
 from textgauge.data.table import Reading, quoted
 from textgauge.errors import InputError, counted
 from textgauge.feedback import recording
 from textgauge.feedback.events import Event, EventReader
-from textgauge.feedback.options import fix_in_import
+from textgauge.messages import Message, Option
 from textgauge.store.database import Store, StoreError
 
 _BATCH = 1000
 # Random ids touch the whole index, and a page that leaves the cache is written again and again. This holds a million.
 _CACHE_KIB = 250_000
 _MOST_NAMED = 20
+_SKIP_BAD = Option("skip_bad", True)
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Imported:
 class Importer:
     store: Store
     new_reader: Callable[[], EventReader] = EventReader
-    encoding: str | None = None
+    encodings: Callable[[str], str | None] = field(default_factory=Encodings)
     skip_bad: bool = False
     format: str | None = None
     sheet: str | None = None
@@ -59,10 +61,11 @@ class Importer:
         if self.result.skipped > _MOST_NAMED:
             self.result.warnings.append(f"skipped {counted(self.result.skipped - _MOST_NAMED, 'more bad row')}.")
         if new := sorted(unheard_of & self.result.outcomes):
-            self.result.warnings.append(
+            cause = (
                 f"taken for outcomes, since they hold numbers: {quoted(new)}. The gate fails when any outcome drops. "
-                "If one is no outcome, import with --ignore from now on, and choose a report's with --outcome."
             )
+            fix = "If one is no outcome, import with " + Option("ignore") + " from now on, and choose a report's with "
+            self.result.warnings.append(Message(cause, fix, Option("outcome"), "."))
         return self.result
 
     def _unheard_of(self) -> set[str]:
@@ -73,7 +76,7 @@ class Importer:
 
     def _batches(self, path: str) -> Iterator[list[tuple[Any, ...]]]:
         reader, name = self.new_reader(), display_name(path)
-        reading = Reading(name, reader.layouts.is_field, self.encoding, self.sheet)
+        reading = Reading(name, reader.layouts.is_field, self.encodings(path), self.sheet)
         rows = stream_rows(path, reading, self.result.warnings, self.format)
         is_empty = True
         while batch := list(islice(rows, _BATCH)):
@@ -81,7 +84,9 @@ class Importer:
             try:
                 reader.survey([record for _, record in batch if isinstance(record, dict)])
             except InputError as error:  # no single row is at fault
-                raise InputError(error.cause, place=name, fix=f"{error.fix} Nothing was imported.") from None
+                raise InputError(
+                    error.cause, place=name, fix=Message(error.fix or "", " Nothing was imported.")
+                ) from None
             events = []
             for place, record in batch:
                 try:
@@ -93,7 +98,7 @@ class Importer:
             yield events
         self._guessed |= reader.layouts.guessed
         messages = ["there are no events in it."] if is_empty else reader.layouts.warnings
-        self.result.warnings += [f"{name}: {message}" for message in messages]
+        self.result.warnings += [Message(name, ": ", message) for message in messages]
 
     def _write(self, spool: IO[bytes], sizes: list[int]) -> None:
         result = self.result
@@ -112,13 +117,13 @@ class Importer:
                     result.outcomes.update(event.reactions)
         result.outcomes.discard("comment")
         if result.skipped and not result.added + result.duplicates:
-            cause = f"every row is bad, so nothing was imported: {result.warnings[0]}"
-            raise InputError(cause, fix="run it without --skip-bad to see how to mend the first.")
+            cause = "every row is bad, so nothing was imported: " + result.warnings[0]
+            raise InputError(cause, fix="run it without " + _SKIP_BAD + " to see how to mend the first.")
 
     def _reject(self, error: InputError, place: str) -> None:
         if not self.skip_bad:
-            fix = f"{fix_in_import(error)} Nothing was imported; --skip-bad imports the good rows."
+            fix = Message(error.fix or "", " Nothing was imported; ", _SKIP_BAD, " imports the good rows.")
             raise InputError(error.cause, place=place, fix=fix) from None
         self.result.skipped += 1
         if self.result.skipped <= _MOST_NAMED:
-            self.result.warnings.append(f"skipped {place}: {error.cause}")
+            self.result.warnings.append(Message("skipped ", place, ": ", error.cause))

@@ -6,7 +6,7 @@ from datetime import date, timedelta, tzinfo
 from typing import Any, TypeAlias
 
 from textgauge.errors import InputError, warn
-from textgauge.feedback import batch, deleting, recording, values
+from textgauge.feedback import deleting, recording, values
 from textgauge.feedback.exporting import all_events
 from textgauge.feedback.report import DEFAULT_SLICES, FeedbackReport, Questions, build_report
 from textgauge.feedback.selection import Selection
@@ -14,6 +14,7 @@ from textgauge.feedback.times import Clock
 from textgauge.feedback.traffic import Traffic
 from textgauge.feedback.versions import declared_shares
 from textgauge.feedback.windows import Gate
+from textgauge.messages import Message, Option
 from textgauge.stats.intervals import check_level
 from textgauge.store.database import Store
 
@@ -49,13 +50,13 @@ class FeedbackLog:
         `TextgaugeError`; neither changes anything.
         """
         given = {**(event or {}), **fields} if isinstance(event, Mapping | None) else event
-        checked = batch.checked(given, self._clock)
+        checked = recording.checked(given, self._clock)
         with self._store.writing() as db:
             return recording.add(db, checked)
 
     def record_all(self, events: Iterable[Mapping[str, Any]]) -> list[bool]:
         """As `record` for each, in one transaction: all are on disk or none is. An error names the event's index."""
-        return batch.add_all(self._store, _listed(events), self._clock)
+        return recording.add_all(self._store, _listed(events), self._clock)
 
     def report(
         self,
@@ -75,8 +76,14 @@ class FeedbackLog:
     ) -> FeedbackReport:
         """As `textgauge feedback report`. With `recent`, `.windows.dropped` lists the outcomes that fail the gate."""
         if baseline is not None and recent is None:
-            fix = "add --recent, as in --recent 7d. To compare versions against one, use --control."
-            raise InputError("there is no recent window to compare with this one.", place="--baseline", fix=fix)
+            fix = Message(
+                "add ",
+                Option("recent", "7d"),
+                " or another window. To compare versions against one, use ",
+                Option("control"),
+                ".",
+            )
+            raise InputError("there is no recent window to compare with this one.", place=Option("baseline"), fix=fix)
         selection = Selection.of(self._clock, since, until, _listed(versions), _listed(tags))
         asked = Questions(
             level=check_level(level),
@@ -98,8 +105,9 @@ class FeedbackLog:
         """Delete all that is a user's, or all that is older than an age or a time, and erase it from the file."""
         users = list(map(values.identifier, _listed(user)))
         if bool(users) == (older_than is not None) or None in users:
-            raise InputError("it is not clear what to delete.", fix="give either --user NAME or --older-than AGE.")
-        before = self._clock.bound(older_than, "--older-than")
+            fix = Message("give either ", Option("user", "NAME"), " or ", Option("older_than", "AGE"), ".")
+            raise InputError("it is not clear what to delete.", fix=fix)
+        before = self._clock.bound(older_than, Option("older_than"))
         deleted = deleting.delete(self._store, list(filter(None, users)), before)
         warn(deleted.warnings)
         return deleted

@@ -1,11 +1,16 @@
-"""Put one event into the store. Neither the order of events nor their repetition changes what is counted."""
+"""Put events into the store. Neither the order of events nor their repetition changes what is counted."""
 
 import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
-from textgauge.errors import InputError, shown
-from textgauge.feedback.events import Event
+from textgauge.errors import InputError, errors_worded, shown
+from textgauge.feedback.events import Event, EventReader
 from textgauge.feedback.fields import DETAILS
+from textgauge.feedback.times import Clock
+from textgauge.messages import Option, SpecOption, Wording
+from textgauge.store.database import Store
 
 COLUMNS = ("time", "user", *DETAILS)
 
@@ -56,3 +61,38 @@ def _complete(db: sqlite3.Connection, id: str, given: tuple[Any, ...]) -> bool:
         return False
     db.execute(_UPDATE, (*merged, id))
     return True
+
+
+class WithoutAdvice(Wording):
+    """A program that sends events has none of the options of an import."""
+
+    def offers(self, option: Option | SpecOption) -> bool:
+        return False
+
+
+def checked(event: object, clock: Clock) -> Event:
+    if not isinstance(event, Mapping):
+        raise InputError(f"{shown(event)} is not an event.", fix='give one object, such as {"id": ..., "time": ...}.')
+    with errors_worded(WithoutAdvice()):
+        return EventReader(clock).read_alone(event)
+
+
+@contextmanager
+def _naming(index: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, place=f"events[{index}]", fix=error.fix) from None
+
+
+def add_all(store: Store, events: Iterable[object], clock: Clock) -> list[bool]:
+    """Whether each told anything new. All are checked before the store is locked, each as if it came alone."""
+    ready, are_new = [], []
+    for index, event in enumerate(events):
+        with _naming(index):
+            ready.append(checked(event, clock))
+    with store.writing() as db:
+        for index, ready_event in enumerate(ready):
+            with _naming(index):
+                are_new.append(add(db, ready_event))
+    return are_new

@@ -1,7 +1,7 @@
 """The production report: outcomes overall and by slice, version against version, and the gate."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from datetime import tzinfo
 from typing import Any
 
@@ -11,18 +11,20 @@ from textgauge.core.to_json import jsonable, write_number
 from textgauge.data.cells import look_alikes
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, suggest
-from textgauge.feedback.changes import Comparer
-from textgauge.feedback.summary import Summary
+from textgauge.feedback.changes import Change, Comparer
+from textgauge.feedback.summary import OutcomeEstimate, Summary
 from textgauge.feedback.times import SECOND, now
 from textgauge.feedback.traffic import Traffic
 from textgauge.feedback.versions import Split, Versions, compare_versions
 from textgauge.feedback.windows import Gate, Windows
+from textgauge.messages import Option
 from textgauge.stats.intervals import FEW_UNITS, too_few
 
 FORMAT = "textgauge.feedback-report/1"
 DEFAULT_SLICES = ("version", "tag", "day")
 
 _SLICES = (*DEFAULT_SLICES, "model")
+_CHANGE_KEYS = "before after higher_is_better delta interval p_value p_adjusted detectable verdict"
 _DAY = 86400 * SECOND
 
 
@@ -41,16 +43,28 @@ class FeedbackReport(Summary):
     warnings: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": FORMAT, **jsonable(asdict(self))}
+        return {"format": FORMAT, **jsonable(_as_data(self, self.level))}
 
     def __repr__(self) -> str:
         lines = [f"{counted(self.interactions, 'interaction')}, {self.with_feedback} with feedback"]
-        for name, each in self.outcomes.items():
-            interval = "{} to {}, ".format(*map(write_number, each.interval)) if each.interval else ""
-            lines.append(f"{name} = {write_number(each.value)} ({interval}n = {each.n})")
+        for name, estimate in self.outcomes.items():
+            interval = estimate.interval(self.level)
+            spread = "{} to {}, ".format(*map(write_number, interval)) if interval else ""
+            lines.append(f"{name} = {write_number(estimate.value)} ({spread}n = {estimate.n})")
         if self.windows:
             lines.append(f"significant drops: {', '.join(self.windows.dropped) or 'none'}")
         return "\n".join(lines)
+
+
+def _as_data(part: Any, level: float) -> Any:
+    """A part of a report as JSON has it, with its intervals at this level."""
+    if isinstance(part, OutcomeEstimate):
+        return {"value": part.value, "interval": part.interval(level), "n": part.n, "users": part.users}
+    if isinstance(part, Change):
+        part = {key: part.interval(level) if key == "interval" else getattr(part, key) for key in _CHANGE_KEYS.split()}
+    elif is_dataclass(part):
+        part = vars(part)
+    return {key: _as_data(value, level) for key, value in part.items()} if isinstance(part, dict) else part
 
 
 @dataclass(frozen=True)
@@ -69,12 +83,12 @@ class Questions:
     def __post_init__(self) -> None:
         for name in self.by:
             if name not in _SLICES:
-                raise InputError(f'there is no slicing by "{name}".', place="--by", fix=suggest(name, _SLICES))
+                raise InputError(f'there is no slicing by "{name}".', place=Option("by"), fix=suggest(name, _SLICES))
 
 
 def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
-    lower_is_better = _outcomes_named(traffic, asked.lower_is_better, "--lower-is-better")
-    if chosen := _outcomes_named(traffic, asked.outcomes, "--outcome"):
+    lower_is_better = _outcomes_named(traffic, asked.lower_is_better, Option("lower_is_better"))
+    if chosen := _outcomes_named(traffic, asked.outcomes, Option("outcome")):
         traffic = replace(traffic, outcomes={name: traffic.outcomes[name] for name in chosen})
     comparer = Comparer(traffic, asked.level, lower_is_better)
     groups = {by: traffic.slices(by, asked.zone) for by in dict.fromkeys([*asked.by, "version"])}
@@ -91,14 +105,12 @@ def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
         *(asked.gate.warnings(traffic, windows) if asked.gate and windows else ()),
     ]
     return FeedbackReport(
-        **vars(Summary.of(traffic, np.arange(len(traffic)), asked.level)),
+        **vars(Summary.of(traffic, np.arange(len(traffic)))),
         level=asked.level,
         timezone=str(asked.zone),
         rates=[name for name, outcome in traffic.outcomes.items() if outcome.is_rate],
         waiting=traffic.waiting,
-        slices={
-            by: {name: Summary.of(traffic, rows, asked.level) for name, rows in groups[by].items()} for by in asked.by
-        },
+        slices={by: {name: Summary.of(traffic, rows) for name, rows in groups[by].items()} for by in asked.by},
         versions=versions,
         split=split,
         windows=windows,
@@ -106,7 +118,7 @@ def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
     )
 
 
-def _outcomes_named(traffic: Traffic, names: Sequence[str], option: str) -> list[str]:
+def _outcomes_named(traffic: Traffic, names: Sequence[str], option: Option) -> list[str]:
     for name in names:
         if fold(name) not in traffic.outcomes:
             why_none = " ".join(traffic.cautions) or "there is no feedback on them yet."

@@ -1,4 +1,4 @@
-"""Which interactions a command looks at."""
+"""Which interactions a command looks at, and the names that there are to choose from."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,14 @@ from typing import Any, Self
 from textgauge.errors import InputError
 from textgauge.feedback import values
 from textgauge.feedback.times import Clock, write_second, write_time
+from textgauge.messages import Option
+
+_MOST_CHOICES = 200
+_CHOICES = {
+    "versions": "SELECT version FROM interactions WHERE version NOT NULL GROUP BY 1",
+    "tags": "SELECT tag.value FROM interactions, json_each(tags) AS tag GROUP BY 1",
+    "outcomes": "SELECT name FROM feedback WHERE name != 'comment' GROUP BY 1",
+}
 
 
 @dataclass(frozen=True)
@@ -20,12 +28,12 @@ class Selection:
     @classmethod
     def of(cls, clock: Clock, since: object, until: object, versions: Sequence[str], tags: Sequence[str]) -> Self:
         names = ([values.name(name) or "" for name in each] for each in (versions, tags))
-        return cls(clock.bound(since, "--since"), clock.bound(until, "--until"), *names)
+        return cls(clock.bound(since, Option("since")), clock.bound(until, Option("until")), *names)
 
     def __post_init__(self) -> None:
         if self.since is not None and self.until is not None and self.since >= self.until:
             cause = f"the period from {write_time(self.since)} to {write_time(self.until)} is empty."
-            raise InputError(cause, place="--until", fix="the end is not included, so name a later one.")
+            raise InputError(cause, place=Option("until"), fix="the end is not included, so name a later one.")
 
     def sql(self) -> tuple[str, list[Any]]:
         """A condition on the table `interactions`, and its parameters."""
@@ -58,3 +66,17 @@ class Selection:
     def _finds_any(self, db: sqlite3.Connection) -> bool:
         where, parameters = self.sql()
         return bool(db.execute(f"SELECT 1 FROM interactions WHERE {where} LIMIT 1", parameters).fetchone())
+
+
+def choices(db: sqlite3.Connection | None) -> dict[str, list[str]]:
+    """The commonest versions, tags and outcomes, in the order of their names."""
+    return {
+        kind: sorted(
+            name for (name,) in (db.execute(f"{query} ORDER BY count(*) DESC LIMIT {_MOST_CHOICES}") if db else ())
+        )
+        for kind, query in _CHOICES.items()
+    }
+
+
+def is_empty(db: sqlite3.Connection) -> bool:
+    return not db.execute("SELECT 1 FROM interactions UNION ALL SELECT 1 FROM feedback LIMIT 1").fetchone()

@@ -8,21 +8,20 @@ import numpy as np
 from textgauge.arrays import Floats, Indices
 from textgauge.feedback.traffic import Traffic
 from textgauge.stats.clustered import ClusteredMean
-from textgauge.stats.intervals import Interval
+from textgauge.stats.estimate import Estimate
 
 
-@dataclass(frozen=True)
-class Estimate:
+@dataclass(frozen=True, repr=False)
+class OutcomeEstimate(Estimate):
     """An outcome's rate or mean over the `n` interactions that have it, which came from `users` users."""
 
-    value: float | None = None
-    interval: Interval | None = None
-    n: int = 0
     users: int = 0
 
     @classmethod
-    def of(cls, mean: ClusteredMean | None, level: float) -> Self:
-        return cls(mean.value, mean.interval(level), mean.n, len(mean.clusters)) if mean else cls()
+    def of(cls, mean: ClusteredMean | None) -> Self:
+        if mean is None:
+            return cls(None, 0, "no interaction has this outcome")
+        return cls(mean.value, mean.n, None, "wilson" if mean.is_rate else "t", mean.interval, len(mean.clusters))
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,13 @@ class Summary:
     interactions: int
     with_feedback: int
     users: int  # those who are named
-    outcomes: dict[str, Estimate]
+    outcomes: dict[str, OutcomeEstimate]
     latency: Latency
     cost: Spending
     tokens: Spending
 
     @classmethod
-    def of(cls, traffic: Traffic, rows: Indices, level: float) -> Self:
+    def of(cls, traffic: Traffic, rows: Indices) -> Self:
         def known(column: Floats) -> Floats:
             values = column[rows]
             return values[~np.isnan(values)]
@@ -70,7 +69,7 @@ class Summary:
             interactions=len(rows),
             with_feedback=int(traffic.has_feedback[rows].sum()),
             users=len(np.unique(users[users > 0])),
-            outcomes={name: Estimate.of(traffic.mean(name, rows), level) for name in traffic.outcomes},
+            outcomes={name: OutcomeEstimate.of(traffic.mean(name, rows)) for name in traffic.outcomes},
             latency=Latency.of(known(traffic.latency)),
             cost=Spending.of(known(traffic.cost)),
             tokens=Spending.of(known(traffic.tokens)),

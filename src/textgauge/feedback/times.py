@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from textgauge.errors import InputError, shown
-from textgauge.feedback.options import OptionCouldMendError
+from textgauge.messages import Advice, Option
 
 SECOND = 1_000_000
 
@@ -51,7 +51,7 @@ def zone_named(name: str | tzinfo | None) -> tzinfo:
         return _zone_of(offset) if offset else ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         fix = "use a name such as Europe/Paris, or an offset such as +05:30."
-        raise InputError(f'there is no time zone "{name}".', place="--timezone", fix=fix) from None
+        raise InputError(f'there is no time zone "{name}".', place=Option("timezone"), fix=fix) from None
 
 
 def _zone_of(found: re.Match[str]) -> tzinfo:
@@ -97,7 +97,9 @@ class Clock:
     @classmethod
     def of(cls, zone: str | tzinfo | None = None, date_order: str | None = None) -> Self:
         if date_order not in (None, "dmy", "mdy"):
-            raise InputError(f'there is no date order "{date_order}".', place="--date-order", fix="use dmy or mdy.")
+            raise InputError(
+                f'there is no date order "{date_order}".', place=Option("date_order"), fix="use dmy or mdy."
+            )
         return cls(zone_named(zone), date_order)
 
     def read(self, value: object) -> int:
@@ -115,7 +117,7 @@ class Clock:
             return _of_epoch(value if isinstance(value, int) else float(value))
         raise InputError(f"{shown(value)} is not a time.", fix=_AS_ISO)
 
-    def bound(self, value: object, option: str) -> int | None:
+    def bound(self, value: object, option: Option) -> int | None:
         """An option's value: a time, or how long before now."""
         if value is None:
             return None
@@ -166,8 +168,8 @@ class Clock:
         order = "mdy" if words[0].isalpha() else "dmy" if words[1].isalpha() else self.date_order
         if order is None and first != second and max(first, second) <= 12:
             cause = f"{shown(found[0])} is ambiguous: the day or the month may come first."
-            by_option = "Or add --date-order dmy or --date-order mdy."
-            raise OptionCouldMendError(cause, "write dates as 2026-03-01.", by_option)
+            by_option = Advice(" Or choose ", Option("date_order", "dmy"), " or ", Option("date_order", "mdy"), ".")
+            raise InputError(cause, fix="write dates as 2026-03-01." + by_option)
         return (third, second, first) if order == "dmy" or (order is None and first > 12) else (third, first, second)
 
     def _placed(self, moment: datetime) -> int:

@@ -1,11 +1,9 @@
 """One field's value as it is stored. JSON's types and their spellings in a CSV cell give the same; None is absent."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
 from typing import Any, TypeAlias
@@ -13,26 +11,27 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from textgauge.core.to_json import jsonable
-from textgauge.data.cells import MAX_MAGNITUDE, as_key, is_missing, spelled_list, spelled_structure
+from textgauge.data.cells import (
+    MAX_MAGNITUDE,
+    as_key,
+    as_number,
+    as_truth,
+    is_gap,
+    is_missing,
+    spelled_list,
+    spelled_structure,
+)
 from textgauge.data.json_text import LimitError, check_field, too_deep
 from textgauge.data.names import fold
 from textgauge.data.table import Unreadable
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, shown
-from textgauge.feedback.options import OptionCouldMendError
+from textgauge.messages import Advice, Message, Option
 
 Content: TypeAlias = str | bytes  # text as it is; anything else as JSON
 
-_GAPS = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"))
-_ANSWERS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
-_THUMBS = _ANSWERS | dict.fromkeys(("up", "thumbs_up", "👍", "like", "positive"), 1.0)
+_THUMBS = dict.fromkeys(("up", "thumbs_up", "👍", "like", "positive"), 1.0)
 _THUMBS |= dict.fromkeys(("down", "thumbs_down", "👎", "dislike", "negative"), 0.0)
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-
-
-def is_gap(value: Any) -> bool:
-    return value.strip().lower() in _GAPS if isinstance(value, str) else is_missing(value)
 
 
 def _refusal(value: Any, wanted: str, fix: str) -> InputError:
@@ -58,24 +57,12 @@ def identifier(value: Any) -> str | None:
 
 
 def number(value: Any) -> float | None:
-    if type(value) in (float, int) and abs(value) < MAX_MAGNITUDE:  # nearly every one, and `suppress` is slow
-        return float(value)
-    result = math.inf
-    with suppress(ValueError, OverflowError):
-        if isinstance(value, Real | Decimal) and not isinstance(value, bool):
-            result = float(value)
-        elif isinstance(value, str) and "_" not in value:
-            result = float(_with_decimal_point(value.strip()) if "," in value else value.replace("−", "-"))
-    if abs(result) < MAX_MAGNITUDE:
-        return result
+    result = value if type(value) in (float, int) else as_number(value)  # the first is nearly every one, and quick
+    if result is not None and abs(result) < MAX_MAGNITUDE:
+        return float(result)
     if is_gap(value):
         return None
     raise _refusal(value, "a plain number", "write it as in 1234.5, with no unit and no thousands separator.")
-
-
-def _with_decimal_point(text: str) -> str:
-    """1,234 could be either of two numbers, so it stays unreadable."""
-    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) and not _THOUSANDS.fullmatch(text) else text
 
 
 def amount(value: Any) -> float | None:
@@ -95,16 +82,14 @@ def count(value: Any) -> int | None:
 
 
 def outcome(value: Any) -> float | None:
-    if isinstance(value, bool | np.bool_):
-        return float(value)
-    if isinstance(value, str) and (answer := _ANSWERS.get(value.strip().lower())) is not None:
-        return answer
+    if (truth := as_truth(value)) is not None:
+        return float(truth)
     try:
         return number(value)
     except InputError:
         refusal = _refusal(value, "true, false or a plain number", "correct it.")
-        by_option = "If this field is no outcome, leave it out with --ignore."
-        raise OptionCouldMendError(refusal.cause, refusal.fix, by_option) from None
+        advice = Advice(" If this field is no outcome, leave it out with ", Option("ignore"), ".")
+        raise InputError(refusal.cause, fix=Message(refusal.fix or "", advice)) from None
 
 
 def thumbs(value: Any) -> float | None:
@@ -122,7 +107,7 @@ def tags(value: Any) -> str | None:
     if isinstance(value, str):
         return _tags_of_cell(value)
     if isinstance(value, dict):
-        value = [f"{name(key)}={name(each)}" for key, each in value.items() if name(each)]
+        value = [f"{name(key)}={name(item)}" for key, item in value.items() if name(item)]
     listed = value if isinstance(value, list | tuple | set | frozenset | np.ndarray) else [value]
     return _as_json(frozenset(filter(None, map(name, listed))))
 

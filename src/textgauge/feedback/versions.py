@@ -13,6 +13,7 @@ from textgauge.errors import InputError, counted, suggest
 from textgauge.feedback import values
 from textgauge.feedback.changes import Change, Comparer
 from textgauge.feedback.traffic import UNNAMED, Traffic
+from textgauge.messages import Option
 from textgauge.stats.distributions import normal_cdf
 from textgauge.stats.significance import holm
 
@@ -26,8 +27,10 @@ def declared_shares(split: str | Mapping[str, float]) -> dict[str, float]:
     >>> declared_shares("old=90%, new=10%")
     {'old': 0.9, 'new': 0.1}
     """
-    fix = "give two or more versions, each once and with a positive weight, as in --split v1=90,v2=10."
-    refusal = InputError(f'"{split}" is not a split.', place="--split", fix=fix)
+    fix = (
+        "give two or more versions, each once and with a positive weight, as in " + Option("split", "v1=90,v2=10") + "."
+    )
+    refusal = InputError(f'"{split}" is not a split.', place=Option("split"), fix=fix)
     if not isinstance(split, str | Mapping):
         raise refusal
     pairs = [part.rpartition("=")[::2] for part in split.split(",")] if isinstance(split, str) else split.items()
@@ -56,7 +59,9 @@ class Split:
         users, sizes = np.unique(np.concatenate(parts), return_counts=True)
         if not len(users):
             fix = suggest(next(iter(declared)), groups) if groups else "check the period."
-            raise InputError(f"no interaction has any of the versions {quoted(declared)}.", place="--split", fix=fix)
+            raise InputError(
+                f"no interaction has any of the versions {quoted(declared)}.", place=Option("split"), fix=fix
+            )
         observed, p_values = {}, []
         in_several = np.zeros(len(users), bool)
         for (name, share), part in zip(declared.items(), parts, strict=True):
@@ -100,7 +105,7 @@ def compare_versions(comparer: Comparer, groups: Mapping[str, Indices], control:
     names = [name for name in groups if name != UNNAMED]
     if control is not None and control not in names:
         fix = suggest(control, names) if names else 'record interactions with a "version".'
-        raise InputError(f'no interaction has the version "{control}".', place="--control", fix=fix)
+        raise InputError(f'no interaction has the version "{control}".', place=Option("control"), fix=fix)
     if len(names) < 2:
         return None
     control = control or names[0]

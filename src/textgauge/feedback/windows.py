@@ -12,6 +12,7 @@ from textgauge.errors import InputError, counted
 from textgauge.feedback.changes import Change, Comparer
 from textgauge.feedback.times import Clock, duration, now, write_second, write_time
 from textgauge.feedback.traffic import Traffic
+from textgauge.messages import Option
 
 _FORMS = "give a length such as 7d, a start such as 2026-03-01, or a range such as 2026-03-01..2026-03-08."
 
@@ -57,7 +58,7 @@ class Gate:
         traffic = comparer.traffic
         if not len(traffic):
             fix = " ".join(traffic.cautions) or "check the selection."
-            raise InputError("there are no interactions to compare.", place="--recent", fix=fix)
+            raise InputError("there are no interactions to compare.", place=Option("recent"), fix=fix)
         periods = self._periods(traffic)
         before, after = (period.rows(traffic) for period in periods)
         baseline, recent = periods[0].window(before), periods[1].window(after)
@@ -70,7 +71,7 @@ class Gate:
             )
             is_all_recent = len(after) == len(traffic)
             fix = "start the recent window later, to leave a baseline." if is_all_recent else "widen or move them."
-            raise InputError(cause, place="--recent", fix=fix)
+            raise InputError(cause, place=Option("recent"), fix=fix)
         return Windows(baseline, recent, changes, [name for name, each in changes.items() if each.verdict == "worse"])
 
     def warnings(self, traffic: Traffic, windows: Windows) -> Iterator[str]:
@@ -89,15 +90,15 @@ class Gate:
 
     def _periods(self, traffic: Traffic) -> tuple[_Period, _Period]:
         first = int(traffic.time.min())
-        recent = self._period(self.recent, "--recent", _Period(first, self._end(traffic)))
+        recent = self._period(self.recent, Option("recent"), _Period(first, self._end(traffic)))
         earlier = _Period(min(first, recent.start), recent.start)
-        baseline = earlier if self.baseline is None else self._period(self.baseline, "--baseline", earlier)
+        baseline = earlier if self.baseline is None else self._period(self.baseline, Option("baseline"), earlier)
         if baseline.end > recent.start:
             cause = f"the baseline ends at {write_time(baseline.end)}, after the recent window starts."
-            raise InputError(cause, place="--baseline", fix=f"end it by {write_time(recent.start)}.")
+            raise InputError(cause, place=Option("baseline"), fix=f"end it by {write_time(recent.start)}.")
         return baseline, recent
 
-    def _period(self, given: object, option: str, widest: _Period) -> _Period:
+    def _period(self, given: object, option: Option, widest: _Period) -> _Period:
         """What it leaves open is as in `widest`."""
         if (length := duration(given)) is not None:
             return _Period(max(widest.end - length, 0), widest.end)

@@ -1,9 +1,9 @@
 """The names and versions of what suites store. Every later version must still read each of these."""
 
+from textgauge.data.versions import SUITE as SUITE
 from textgauge.data.versions import check_format as check_format
 from textgauge.data.versions import format_name as format_name
 
-SUITE = "textgauge.suite/1"
 RUN = "textgauge.run/1"
 CASE = "textgauge.case/1"
 REPORT = "textgauge.report/1"

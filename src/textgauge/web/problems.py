@@ -12,6 +12,7 @@ from textgauge.data.json_text import too_deep
 from textgauge.errors import InputError, MissingExtraError, ModelError, TextgaugeError, shown
 from textgauge.web.pages import page
 from textgauge.web.responses import Json
+from textgauge.web.wording import Controls
 
 
 class Problem(BaseModel):
@@ -65,6 +66,7 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {"4XX": {"model": Refusal, "descri
 def refusal(request: Request, error: TextgaugeError, status: int | None = None) -> Response:
     status = status or next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 500)
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}.get(status)
+    error.reword(Controls({}))  # whatever its page has not worded
     if request.scope["path"].startswith("/api/"):
         return Json({"error": {"cause": error.cause, "place": error.place, "fix": error.fix}}, status, headers)
     response = page(request, "problem.html", error=error, status=status, wrong_token="token" in request.query_params)

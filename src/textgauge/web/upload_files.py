@@ -16,9 +16,9 @@ from typing import IO
 from fastapi import UploadFile
 
 from textgauge.data.files import GZIP_START
-from textgauge.errors import InputError
+from textgauge.errors import InputError, errors_worded
+from textgauge.messages import Message, Option, Place, SpecOption
 from textgauge.web.problems import BusyError, TooLargeError
-from textgauge.web.rewording import rewording
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.unpacking import sizes_when_read
 
@@ -124,6 +124,17 @@ class Copies:
         self.paths = [str(folder / f"{secrets.token_hex(8)}{split_name(name)[1]}") for name in self.labels]
 
     def labelled(self, text: str) -> str:
+        """The text with the user's names for the paths. Its options and places are left for a page to word."""
+        match text:
+            case Message():
+                return type(text)(*map(self.labelled, text.parts))
+            case Place():
+                return Place(self.labelled(text.source), text.number, text.unit, text.id, text.field)
+            case Option():
+                value = self.labelled(text.value) if isinstance(text.value, str) else text.value
+                return Option(text.name, value, key=text.key and self.labelled(text.key))
+            case SpecOption():
+                return text
         for path, label in zip(self.paths, self.labels, strict=True):
             text = text.replace(path, label).replace(Path(path).stem, split_name(label)[0])
         return text
@@ -138,5 +149,5 @@ def on_disk(uploads: Sequence[Upload]) -> Iterator[Copies]:
         copies = Copies(uploads, Path(folder.name))
         for upload, path in zip(uploads, copies.paths, strict=True):
             upload.copy_to(Path(path))
-        with rewording(copies.labelled):
+        with errors_worded(copies.labelled):
             yield copies

@@ -1,9 +1,9 @@
 """Options in messages, as the controls of a page."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 
-from textgauge.errors import TextgaugeError
+from textgauge.errors import errors_worded
 from textgauge.messages import Option, SpecOption, Wording
 from textgauge.render.blocks import Block, worded
 from textgauge.render.html.blocks import write_blocks
@@ -35,14 +35,8 @@ class Controls(Wording):
     def spec_option(self, option: SpecOption) -> str:
         return self._control(option) or str(option)
 
-    @contextmanager
-    def in_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except TextgaugeError as error:
-            error.cause = self(error.cause)
-            error.place, error.fix = self(error.place or "") or None, self(error.fix or "") or None
-            raise
+    def in_errors(self) -> AbstractContextManager[None]:
+        return errors_worded(self)
 
     def html(self, report: Iterable[Block], warnings: Iterable[str] = ()) -> str:
         return write_blocks(worded(report, self), map(self, warnings))

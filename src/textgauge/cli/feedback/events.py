@@ -39,23 +39,25 @@ def import_events(
     input_format: Annotated[
         str | None, shared.option("NAME", "The files' format, where the name does not tell.")
     ] = None,
-    encoding: shared.Encoding = None,
+    encoding: shared.Encodings = None,
     sheet: shared.Sheet = None,
 ) -> None:
     """Add interactions and feedback to the store: all of them, or none.
 
     Any other column of numbers, or of yes and no, is an outcome, which report --recent gates on.
     """
-    from textgauge.feedback.columns import named_columns
+    from textgauge.data.encodings import Encodings
     from textgauge.feedback.events import EventReader
+    from textgauge.feedback.fields import named_columns
     from textgauge.feedback.importing import Importer
     from textgauge.feedback.times import Clock
 
     destination = Destination(format, output)
     clock, named = Clock.of(timezone, date_order), named_columns(field or [])
+    encodings = Encodings.parse(encoding or (), files)
     opened = open_store(store, output, create=True, inputs=files)
     new_reader = partial(EventReader, clock, named, ignore or ())
-    result = Importer(opened, new_reader, encoding, skip_bad, input_format, sheet).run(files)
+    result = Importer(opened, new_reader, encodings, skip_bad, input_format, sheet).run(files)
     print_warnings(result.warnings)
     text = f"Added {counted(result.added, 'event')} to {opened.name}; {result.duplicates} were there already"
     text += f"; skipped {counted(result.skipped, 'bad row')}." if result.skipped else "."

@@ -7,9 +7,10 @@ from itertools import pairwise
 from textgauge.core.to_json import write_level
 from textgauge.feedback.changes import Change
 from textgauge.feedback.report import FeedbackReport
-from textgauge.feedback.summary import Estimate, Summary
+from textgauge.feedback.summary import Summary
 from textgauge.render.blocks import Bars, Chart, Lines, Number, Series
 from textgauge.reports.plots import bars, panels
+from textgauge.stats.estimate import Estimate
 
 
 def outcome_label(report: FeedbackReport, outcome: str) -> str:
@@ -17,11 +18,13 @@ def outcome_label(report: FeedbackReport, outcome: str) -> str:
 
 
 def outcome_figure(report: FeedbackReport, outcome: str, estimate: Estimate) -> Number | None:
-    return Number(estimate.value, outcome in report.rates, estimate.interval) if estimate.n else None
+    return Number(estimate.value, outcome in report.rates, estimate.interval(report.level)) if estimate.n else None
 
 
 def change_figure(report: FeedbackReport, outcome: str, change: Change) -> Number | None:
-    return None if change.delta is None else Number(change.delta, outcome in report.rates, change.interval, signed=True)
+    if change.delta is None:
+        return None
+    return Number(change.delta, outcome in report.rates, change.interval(report.level), signed=True)
 
 
 def _axis(report: FeedbackReport, subject: str) -> str:

@@ -7,7 +7,7 @@ from textgauge.core.to_json import write_level
 from textgauge.errors import counted
 from textgauge.feedback.changes import Change
 from textgauge.feedback.report import FeedbackReport
-from textgauge.feedback.summary import Estimate, Summary
+from textgauge.feedback.summary import OutcomeEstimate, Summary
 from textgauge.feedback.traffic import UNNAMED
 from textgauge.feedback.versions import Split, Versions
 from textgauge.feedback.windows import Windows
@@ -149,7 +149,7 @@ def feedback_records(report: FeedbackReport) -> Iterator[Record]:
         counts = {"by": by, "slice": name, "interactions": part.interactions, "with_feedback": part.with_feedback}
         measures = {"latency": asdict(part.latency), "cost": asdict(part.cost), "tokens": asdict(part.tokens)}
         spending = {f"{measure}_{key}": value for measure, each in measures.items() for key, value in each.items()}
-        for outcome, each in part.outcomes.items() or [("", Estimate())]:
-            low, high = each.interval or (None, None)
-            figures = {"value": each.value, "low": low, "high": high, "n": each.n, "users": each.users}
+        for outcome, estimate in part.outcomes.items() or [("", OutcomeEstimate.of(None))]:
+            low, high = estimate.interval(report.level) or (None, None)
+            figures = {"value": estimate.value, "low": low, "high": high, "n": estimate.n, "users": estimate.users}
             yield {**counts, "outcome": outcome, **figures, **spending}

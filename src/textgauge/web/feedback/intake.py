@@ -1,16 +1,15 @@
 """Events from applications. One thread writes them in turn, so that waiting for the store holds up no page."""
 
 import asyncio
-import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from textgauge.data.files import decode
 from textgauge.data.formats.json import parse_values
-from textgauge.errors import InputError
+from textgauge.errors import InputError, errors_worded
 from textgauge.feedback.log import FeedbackLog
+from textgauge.feedback.recording import WithoutAdvice
 from textgauge.web.problems import BusyError
-from textgauge.web.rewording import rewording
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.workbench import Workbench
 
@@ -26,10 +25,6 @@ def _events(body: bytes) -> list[Any]:
     return values[0] if len(values) == 1 and isinstance(values[0], list) else values
 
 
-def _without_flags(text: str) -> str:
-    return re.sub(r" If another field holds it, add --field \S+| Commands with --encoding .*", "", text)
-
-
 class Intake:
     def __init__(self, workbench: Workbench) -> None:
         self._workbench = workbench
@@ -37,9 +32,9 @@ class Intake:
         self._waiting = 0
 
     def _write(self, body: bytes, timezone: str | None) -> list[bool]:
-        with rewording(_without_flags):
+        with errors_worded(WithoutAdvice()):
             events = _events(body)
-            return FeedbackLog(self._workbench.store(), timezone=timezone).record_all(events) if events else []
+        return FeedbackLog(self._workbench.store(), timezone=timezone).record_all(events) if events else []
 
     async def record(self, body: bytes, timezone: str | None) -> list[bool]:
         size = len(body) + _PER_REQUEST

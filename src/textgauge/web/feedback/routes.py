@@ -1,34 +1,56 @@
 """The routes of the Feedback page."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import IO, Annotated, Any
 
 from fastapi import APIRouter, Depends, File, Form, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
+from textgauge.data.encodings import Encodings
 from textgauge.data.writing import encode
-from textgauge.feedback.choices import choices, is_empty
-from textgauge.feedback.columns import named_columns
+from textgauge.errors import InputError, TextgaugeError
 from textgauge.feedback.drawing import draw_cases, draw_sample, suite_text
 from textgauge.feedback.events import EventReader
+from textgauge.feedback.fields import named_columns
 from textgauge.feedback.importing import Importer
 from textgauge.feedback.log import FeedbackLog
+from textgauge.feedback.selection import choices, is_empty
 from textgauge.feedback.times import Clock
+from textgauge.messages import Option
 from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.reports.feedback.report import feedback_records, feedback_report
-from textgauge.store.database import Store
+from textgauge.store.database import Store, StoreError
 from textgauge.web.exports import report_file
 from textgauge.web.feedback.asking import Drawing, Exporting, Reporting, Sampling
 from textgauge.web.feedback.intake import Intake
-from textgauge.web.feedback.sections import sections
-from textgauge.web.feedback.wording import PAGE_WORDS, in_page_words, worth_retrying
+from textgauge.web.feedback.sections import PAGE_WORDS, sections
 from textgauge.web.pages import page
-from textgauge.web.problems import NotFoundError
+from textgauge.web.problems import BusyError, NotFoundError
 from textgauge.web.responses import Json, download
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import on_disk, receive
 from textgauge.web.workbench import Bench, Workbench, slow
+
+
+async def in_page_words() -> AsyncIterator[None]:
+    try:
+        yield
+    except TextgaugeError as error:
+        is_control = isinstance(error.place, Option)
+        error.reword(PAGE_WORDS)
+        if is_control and error.place:  # a label that stands alone needs no quotes
+            error.place = error.place.strip("“”")
+        raise
+
+
+async def worth_retrying() -> AsyncIterator[None]:
+    """A store that is locked or full has changed nothing, and the request was not at fault."""
+    try:
+        yield
+    except StoreError as error:
+        raise BusyError(error.cause, place="the store", fix=error.fix) from error
+
 
 router = APIRouter(tags=["Feedback"], dependencies=[Depends(worth_retrying, scope="function")])
 _READING, _IMPORTING = ([slow(lane), Depends(in_page_words, scope="function")] for lane in ("feedback", "import"))
@@ -87,6 +109,13 @@ def _form(description: str) -> Any:
     return Form(max_length=200, description=description)
 
 
+def _encodings(encoding: str | None, names: list[str]) -> Encodings:
+    if encoding and "=" not in encoding and len(names) > 1:  # the page has no way to name a file
+        fix = "import the files that are not UTF-8 one at a time. In the API, send PATTERN=NAME."
+        raise InputError("the encoding does not say which of these files it is for.", place="encoding", fix=fix)
+    return Encodings.parse([encoding] if encoding else [], names)
+
+
 @router.post("/api/feedback/import", dependencies=_IMPORTING)
 def import_events(
     workbench: Bench,
@@ -96,14 +125,15 @@ def import_events(
     ignore: Annotated[list[str] | None, _form("A column to leave out.")] = None,
     timezone: Annotated[str | None, _form("Of times that name none.")] = None,
     date_order: Annotated[str | None, _form("`dmy` or `mdy`: how to read 01/02/2026.")] = None,
-    encoding: Annotated[str | None, _form("For files that are neither UTF-8 nor UTF-16.")] = None,
+    encoding: Annotated[str | None, _form("Of a file that is not UTF-8. With several files, PATTERN=NAME.")] = None,
 ) -> Json:
     """Adds all the files' events, or none. Gives what `textgauge feedback import --format json` prints, and `html`."""
     clock, named = Clock.of(timezone, date_order), named_columns(field or ())
     with on_disk(receive(files, workbench.settings.max_upload)) as copies:
-        importer = Importer(workbench.store(), lambda: EventReader(clock, named, ignore or ()), encoding, skip_bad)
+        encodings = dict(zip(copies.paths, map(_encodings(encoding, copies.labels), copies.labels), strict=True))
+        importer = Importer(workbench.store(), lambda: EventReader(clock, named, ignore or ()), encodings.get, skip_bad)
         result = importer.run(copies.paths)
-    result.warnings = list(map(copies.labelled, result.warnings))
+    result.warnings = [PAGE_WORDS(copies.labelled(warning)) for warning in result.warnings]
     return Json({**result.to_dict(), "html": PAGE_WORDS.html([], result.warnings)})
 
 

@@ -1,4 +1,4 @@
-"""The report's blocks, dealt out over the page's tabs."""
+"""The Feedback page's controls, and the report's blocks dealt out over its tabs."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,14 +8,41 @@ from textgauge.render.blocks import Block, Chart, Heading, Number
 from textgauge.render.html.tiles import Tile, write_tiles
 from textgauge.reports.feedback.charts import outcome_figure, outcome_label
 from textgauge.reports.feedback.report import feedback_report
-from textgauge.web.feedback.wording import PAGE_WORDS
+from textgauge.web.wording import Controls
+
+PAGE_WORDS = Controls(
+    {
+        "since": "“From”",
+        "until": "“Before”",
+        "timezone": "“Time zone”",
+        "control": "“Compare with”",
+        "split": "“Intended split”",
+        "split=v1=90,v2=10": "{value}",
+        "recent": "“Recent period”",
+        "recent=7d": "{value} as the “Recent period”",
+        "baseline": "“Earlier period”",
+        "outcome": "“Outcomes”",
+        "lower_is_better": "“Lower is better”",
+        "by": "“by”",
+        "max_rating": "“Highest rating that is a dislike”",
+        "skip_bad": "“Skip bad rows”",
+        "ignore": "“Columns to leave out”",
+        "field=None": "“Columns with other names”",
+        "field": "{key}={value} under “Columns with other names”",
+        "date_order": "“Date order”",
+        "date_order=dmy": "“Day first”",
+        "date_order=mdy": "“Month first” as the “Date order”",
+    }
+)
 
 _MOST_TILES = 4
 
 
 def _tiles(report: FeedbackReport) -> str:
     tiles = [
-        Tile("interactions", f"{report.interactions:,}", f"from {report.users:,} named users" * (report.users > 1)),
+        Tile(
+            "interactions", f"{report.interactions:,}", f"from {report.users:,} named users" if report.users > 1 else ""
+        ),
         Tile("with feedback", f"{report.with_feedback:,}"),
     ]
     for name, estimate in list(report.outcomes.items())[:_MOST_TILES]:

@@ -87,3 +87,19 @@ def test_a_lone_line_is_read_as_any_other(load, log):
     event = {"meta": {"id": 1, "time": "2026-03-01"}, "feedback": {"vote": "up"}}
     fields = "--field", "id=meta.id", "--field", "time=meta.time", "--field", "thumbs=feedback.vote"
     assert load([event], *fields)["outcomes"] == ["thumbs"]
+
+
+def test_a_path_takes_positions_from_either_end(load, log):
+    event = {"id": 1, "time": "2026-03-01", "messages": [{"text": "Hi"}, {"text": "Hm"}, {"text": "Hello"}]}
+    assert not load([event], "--field", "input=messages.0.text", "--field", "output=messages.-1.text")["warnings"]
+    assert [next(log.export())[name] for name in ("input", "output")] == ["Hi", "Hello"]
+
+
+def test_the_names_of_other_commands_columns_stay_outcomes(load):
+    event = {"id": 1, "time": "2026-03-01", "questions": 3, "prediction": 0.4, "score": 2, "source": 1}
+    assert load([event])["outcomes"] == ["prediction", "questions", "score", "source"]
+
+
+def test_a_dash_is_a_gap_among_numbers(load_csv, log):
+    assert load_csv("id,time,rating\n1,2026-03-01,-\n2,2026-03-01,4\n").status == 0
+    assert log.report().outcomes["rating"].n == 1
