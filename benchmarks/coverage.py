@@ -19,9 +19,8 @@ from textgauge.core.folding.fold import Fold
 from textgauge.core.folding.score import FoldedScore, FoldedStatistics
 from textgauge.core.rows import Places
 from textgauge.core.score import resample
-from textgauge.scoring.changes import Changes
 from textgauge.scoring.comparison import plan_of
-from textgauge.scoring.difference import Difference, Test
+from textgauge.scoring.difference import Changes, Difference, Test
 
 DESIGNS = {"100 examples": (100, False), "1,000 examples": (1000, False), "30 clusters": (30, True)}
 FOLDED_DESIGNS = {"25,000 examples, folded": (25_000, False), "21,000 clusters, folded": (21_000, True)}

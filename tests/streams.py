@@ -7,7 +7,7 @@ import pytest
 from textgauge.core import columns
 from textgauge.core.folding import block
 from textgauge.data import streams
-from textgauge.scoring import iterators, streaming
+from textgauge.scoring import iterators
 from textgauge.scoring.files import inputs, lockstep
 from textgauge.stats import resampling
 
@@ -27,7 +27,7 @@ def few_buckets(patch, units=40, buckets=16):
 
 def stream_iterators(patch, chunk):
     patch.setattr(iterators, "HELD", 1)
-    patch.setattr(streaming, "CHUNK", chunk)
+    patch.setattr(iterators, "CHUNK", chunk)
 
 
 def stream_files(patch, chunk=37, piece=600):

@@ -30,11 +30,11 @@ _PUBLIC = {
     "judge.win_rates": ("win_rates",),
     "scoring.calculator.calculation": ("calculate",),
     "scoring.calculator.results": ("Calculation",),
-    "scoring.comparison": ("Comparison", "compare"),
+    "scoring.comparison": ("Comparison",),
     "scoring.difference": ("Difference",),
     "scoring.evaluation": ("Evaluation",),
     "scoring.explanation": ("Explanation", "explain"),
-    "scoring.scores": ("evaluate", "score"),
+    "scoring.scores": ("compare", "evaluate", "score"),
     "suites.api": ("assert_suite", "run_suite"),
     "suites.run": ("SuiteRun",),
 }
@@ -73,13 +73,13 @@ if TYPE_CHECKING:
     from textgauge.scoring.calculator.calculation import calculate as calculate
     from textgauge.scoring.calculator.results import Calculation as Calculation
     from textgauge.scoring.comparison import Comparison as Comparison
-    from textgauge.scoring.comparison import compare as compare
     from textgauge.scoring.difference import Difference as Difference
     from textgauge.scoring.evaluation import Evaluation as Evaluation
     from textgauge.scoring.explanation import Explanation as Explanation
     from textgauge.scoring.explanation import explain as explain
     from textgauge.scoring.files.api import compare_files as compare_files
     from textgauge.scoring.files.api import evaluate_files as evaluate_files
+    from textgauge.scoring.scores import compare as compare
     from textgauge.scoring.scores import evaluate as evaluate
     from textgauge.scoring.scores import score as score
     from textgauge.suites.api import assert_suite as assert_suite

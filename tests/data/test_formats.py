@@ -32,8 +32,10 @@ FRAME = pd.DataFrame(RECORDS)
 def read(write, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
-    def call(name, content, **settings):
-        (system,) = load(Sources([write(name, content)], **settings)).systems.values()
+    def call(name, content, encoding=None, **settings):
+        (system,) = load(
+            Sources([write(name, content)], **settings).with_encodings(encoding and [encoding])
+        ).systems.values()
         examples = system.examples(TEXT)
         return examples.predictions, examples.references
 

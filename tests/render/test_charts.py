@@ -17,7 +17,7 @@ from textgauge.reports import plots
 from textgauge.reports.feedback.report import feedback_report
 from textgauge.reports.scores.comparison import comparison_report
 from textgauge.reports.scores.scores import scores_report
-from textgauge.scoring.system import System
+from textgauge.scoring.chunks import System
 
 REFERENCES = [f"item {n} of the long list" for n in range(60)]
 

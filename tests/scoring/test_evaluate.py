@@ -6,8 +6,9 @@ import pytest
 
 import textgauge as tg
 from textgauge.metrics.overlap import rouge
-from textgauge.scoring.scores import evaluate_systems, resolve
-from textgauge.scoring.system import System
+from textgauge.scoring.chunks import Chunk, System
+from textgauge.scoring.driver import Settings, drive
+from textgauge.scoring.scores import resolve
 
 OUT = ["a b", "a c", "x y", "a b c"]
 REF = ["a b", "a b", "a b", "a b"]
@@ -35,7 +36,7 @@ def test_long_work_reports_its_progress_and_gives_the_same_result():
     predictions[300] = ""
     specs, shares = ["bleu", "rouge1", "rougeL", "ter"], []
     systems = {"a": System.of(tg.Examples.of(predictions, references))}
-    result = evaluate_systems(resolve(specs), systems, progress=shares.append)["a"]
+    result = drive(Chunk(500, systems), resolve(specs), Settings(progress=shares.append)).evaluations["a"]
     assert result.to_dict() == tg.evaluate(specs, predictions, references).to_dict()
     assert (shares == sorted(shares), shares[0] < 0.05, shares[-1]) == (True, True, 1)
 

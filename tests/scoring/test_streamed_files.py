@@ -7,6 +7,7 @@ import json
 import random
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,9 +16,8 @@ import pytest
 import textgauge as tg
 from tests.streams import alike, few_buckets, sentences, stream_files
 from textgauge.cli.files import write_out
-from textgauge.scoring.files import passes
-from textgauge.scoring.files import repeated_ids as ledger
-from textgauge.scoring.files import streaming as jobs
+from textgauge.scoring import summary
+from textgauge.scoring.files import request, stream
 from textgauge.scoring.summary import Measured
 
 SIZE = 150
@@ -56,10 +56,10 @@ def both(cli, monkeypatch):
     few_buckets(monkeypatch)
 
     def call(*arguments, stdin=b"", streams=True):
-        whole, finished, real = cli(*arguments, stdin=stdin), [], jobs.stream_files
+        whole, finished, real = cli(*arguments, stdin=stdin), [], request._streamed
         with monkeypatch.context() as patch:
             stream_files(patch)
-            patch.setattr(jobs, "stream_files", lambda *each: finished.append(real(*each)) or finished[0])
+            patch.setattr(request, "_streamed", lambda *each: finished.append(real(*each)) or finished[0])
             streamed = cli(*arguments, stdin=stdin)
         assert bool(finished) == (streams and whole.status == 0), streamed.err
         return whole, streamed
@@ -193,8 +193,9 @@ def test_a_late_answer_among_choices_is_refused(cli, write, monkeypatch):
     assert "a.jsonl:151" in cli("score", file, "--task", "qa").error
 
 
-def test_a_late_example_past_a_limit_is_refused_before_anything_is_measured(both, write, monkeypatch):
-    monkeypatch.setattr(passes, "score", None)
+def test_a_late_example_past_a_limit_is_refused_before_a_model_is_run(both, write, monkeypatch):
+    monkeypatch.setattr(tg.metrics.Ter, "traits", replace(tg.metrics.Ter.traits, runs_a_model=True))
+    monkeypatch.setattr(summary, "Measured", None)
     file = write("a.jsonl", [*records(), {"prediction": "a " * 400_001, "reference": "a"}])
     whole, streamed = both("score", file, "-m", "bleu", "-m", "ter")
     assert streamed.error == whole.error
@@ -203,13 +204,13 @@ def test_a_late_example_past_a_limit_is_refused_before_anything_is_measured(both
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, tg.ModelError("it is down.")])
 def test_a_run_that_stops_midway_leaves_the_old_scores_and_nothing_else(cli, write, tmp_path, monkeypatch, failure):
-    def measured(recipe, chunk, start, threads):
+    def measured(jobs, chunk, start, threads):
         if start:
             raise failure
-        return Measured(recipe, chunk, start, threads)
+        return Measured(jobs, chunk, start, threads)
 
     stream_files(monkeypatch)
-    monkeypatch.setattr(passes, "Measured", measured)
+    monkeypatch.setattr(summary, "Measured", measured)
     assert cli("score", write("a.jsonl", records()), "--per-example", write("each.csv", "old")).status in (3, 130)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.jsonl", "each.csv"]
     assert (tmp_path / "each.csv").read_text() == "old"
@@ -307,7 +308,7 @@ def test_a_field_that_no_row_has_is_refused(both, write, name):
 
 
 def test_a_repeated_id_is_found_however_far_apart(same, both, write, monkeypatch):
-    monkeypatch.setattr(ledger, "HELD", 50)
+    monkeypatch.setattr(stream, "HELD_HASHES", 50)
     file = write("a.jsonl", records(id=lambda n: n % 140))
     assert 'a.jsonl:141: duplicate id "0": line 1 has it too' in same("score", file, *TEXT)["warnings"][0]
     whole, streamed = both("score", file, "-r", file, *TEXT)

@@ -1,6 +1,6 @@
 """Whatever holds a user's column (a list, an iterator, an array, a data frame's column) as a plain list."""
 
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Set, Sized
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,10 @@ def as_list(column: Any, name: str) -> list[Any]:
     if not isinstance(column, Iterable):
         raise InputError(f"{shown(column)} is not a list.", place=name, fix="give one entry per example.")
     return list(column)
+
+
+def may_be_endless(column: Any) -> bool:
+    return isinstance(column, Iterable) and not isinstance(column, Sized)
 
 
 def aligned(column: Any, name: str, size: int) -> list[Any]:

@@ -197,10 +197,6 @@ class Score:
         clusters, keys = (None if each is None else each[indices] for each in (self.clusters, self._keys))
         return Score(self.statistics.take(indices), clusters, self.seed, self.places.take(indices), keys)
 
-    def with_rows(self, statistics: Measurement) -> "Score":
-        """The score of other statistics of the same examples."""
-        return Score(statistics, self.clusters, self.seed, self.places, self._keys)
-
     def among(self, scores: Sequence["Score"]) -> "Score":
         """This score on the examples that all of `scores` have a score for."""
         indices = np.flatnonzero(np.logical_and.reduce([score.statistics.rows.scored for score in scores]))

@@ -26,6 +26,7 @@ class Traits:
     kind: InputKind[Any]
     scale: Scale = FRACTION
     parts: Mapping[str, Scale] = field(default_factory=dict)  # those that `part=` can make the value
+    runs_a_model: bool = False  # measuring costs time or money, so all the input is checked before any is measured
 
 
 def still_declared(cls: type, declaration: str, hooks: Iterable[str]) -> bool:

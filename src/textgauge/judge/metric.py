@@ -53,7 +53,7 @@ class JudgeMetric(MeanMetric):
     """
 
     name = "judge"
-    traits: ClassVar[Traits] = Traits(GRADED, Scale(1, 5))
+    traits: ClassVar[Traits] = Traits(GRADED, Scale(1, 5), runs_a_model=True)
     folding = Summing
 
     model: Models = option(_REQUIRED, "The judge, as in openai:NAME. A list of them is a panel.")

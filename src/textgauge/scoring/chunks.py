@@ -1,23 +1,62 @@
-"""A stretch of a stream's examples, and the first pass over them, which checks them and takes notes for `fit`."""
+"""What the driver scores: a chunk of examples that all the systems answered, or a stream of such chunks."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from textgauge.arrays import Array
+from textgauge.core.columns import hashes, unit_keys
 from textgauge.core.examples import Examples, InputKind
-from textgauge.core.fitting import Fitting, Sample, Sampling, fitting_of
 from textgauge.core.metric import Metric
+from textgauge.core.rows import Places
 from textgauge.errors import ExampleError, InputError
-from textgauge.scoring.system import System
+
+
+@dataclass(frozen=True)
+class System:
+    # A function, because the cells of a file read differently as text, labels or probabilities.
+    examples: Callable[[InputKind[Any]], Examples]
+    by: Any = None
+    places: Places = field(default_factory=Places)
+
+    @staticmethod
+    def of(examples: Examples, by: Any = None) -> "System":
+        return System(lambda kind: examples, by)
+
+    @property
+    def ids(self) -> Any:
+        """Each example's id, where all have one of their own."""
+        return self.places.labels if self.places.noun == "id" else None
 
 
 @dataclass(frozen=True)
 class Chunk:
+    """Input that fits in memory is one chunk."""
+
     size: int
     systems: Mapping[str, System]
-    clusters: Sequence[Any] | None
-    place_of: Callable[[ExampleError], str]  # where in the whole input the example is, for a message
+    clusters: Sequence[Any] | None = None
+    # Where in the whole input an example is, for a message. Without it, the example's index says so.
+    place_of: Callable[[ExampleError], str] | None = None
+    # What its stream wants to know of it once it has been checked or measured; see `Stream.note`.
+    findings: Callable[["Chunk"], Any] = lambda chunk: None
+
+    @property
+    def ids(self) -> Any:
+        return next(iter(self.systems.values())).ids
+
+    @cached_property
+    def id_hashes(self) -> Array | None:
+        return None if self.ids is None else hashes(self.ids)
+
+    def unit_keys(self, start: int) -> Array:
+        """What deals each example to a bucket. `start` is the position of the first."""
+        if self.clusters is None and self.id_hashes is not None:
+            return self.id_hashes
+        return unit_keys(self.clusters, None, self.size, start)
 
     @contextmanager
     def naming_places(self, system: str = "") -> Iterator[None]:
@@ -25,6 +64,10 @@ class Chunk:
             yield
         except ExampleError as error:
             error.system = error.system or system
+            if self.place_of is None:
+                if error.system and error.column == "predictions":
+                    error.place = f"systems[{error.system!r}][{error.index}]"
+                raise
             error.index = min(error.index, self.size - 1)  # one from the sample was checked before
             raise InputError(error.cause, place=self.place_of(error), fix=error.fix) from error
 
@@ -32,7 +75,7 @@ class Chunk:
         def locate(column: str, index: int) -> str:
             error = ExampleError("", column, index)
             error.system = system
-            return self.place_of(error)
+            return self.place_of(error) if self.place_of else str(error.place)
 
         return locate
 
@@ -40,65 +83,33 @@ class Chunk:
         with self.naming_places(system):
             return self.systems[system].examples(kind)
 
-
-@dataclass(frozen=True)
-class Need:
-    """What the first pass does for a metric. Those whose needs are equal share their notes."""
-
-    kind: InputKind[Any]
-    fitting: Fitting | None
-    metric: Metric = field(compare=False)
-
-    @staticmethod
-    def of(metric: Metric, head: Chunk) -> "Need":
-        kind = metric.traits.kind
-        return Need(kind, fitting_of(metric, head.examples(next(iter(head.systems)), kind)), metric)
+    def check(self, metrics: Collection[Metric]) -> None:
+        for name, system in self.systems.items():
+            with self.naming_places(name):
+                for metric in metrics:
+                    metric.check(system.examples(metric.traits.kind))
 
 
-@dataclass
-class Survey:
-    """What a first pass has found so far."""
+class Stream(ABC):
+    """Input of any length. It comes in parts, which a cluster's workers can read apart, and each part in chunks."""
 
-    needs: Mapping[str, Need]  # by spec
-    notes: dict[tuple[str, str], Any] = field(default_factory=dict)  # by system, and the first spec with the need
+    head: Chunk  # the first
 
-    def _leader(self, spec: str) -> str:
-        return next(other for other, need in self.needs.items() if need == self.needs[spec])
+    @abstractmethod
+    def parts(self, *, again: bool) -> Sequence[Iterable[Chunk]]:
+        """Start a pass over the input. With `again`, another will follow."""
 
-    def add(self, chunk: Chunk) -> None:
-        for spec, need in self.needs.items():
-            fitting = need.fitting
-            for name in chunk.systems:
-                examples = chunk.examples(name, need.kind)
-                with chunk.naming_places(name):
-                    if not (
-                        isinstance(fitting, Sampling) and fitting.joins_each_chunk
-                    ):  # that checks them beside the sample
-                        need.metric.check(examples)
-                    if fitting is not None and spec == self._leader(spec):
-                        self.notes[name, spec] = fitting.add(
-                            self.notes.get((name, spec)), examples, chunk.locator(name)
-                        )
+    def note(self, findings: Any) -> None:  # noqa: B027
+        """Is given each chunk's findings in order, during the first pass."""
 
-    def samples(self, system: str) -> dict[InputKind[Any], Examples]:
-        """For the kinds that were sampled, a few examples that show every label or tag."""
-        own = ((self.needs[spec].kind, notes) for (name, spec), notes in self.notes.items() if name == system)
-        return {kind: notes.examples for kind, notes in own if isinstance(notes, Sample)}
+    def settle(self) -> bool:
+        """Conclude from the findings. Returns whether the chunks of that pass were right, as later ones will be."""
+        return True
 
-    def join(self, later: "Survey") -> None:
-        for (name, spec), notes in later.notes.items():
-            fitting = self.needs[spec].fitting
-            assert fitting is not None
-            earlier = self.notes.get((name, spec))
-            self.notes[name, spec] = notes if earlier is None else fitting.join(earlier, notes)
+    def metrics_for(self, samples: Callable[[str], Mapping[InputKind[Any], Examples]]) -> Mapping[str, Metric] | None:
+        """Where the data choose the metrics: those for systems whose labels or tags are as in their samples."""
+        return None
 
-    def fitted(self, spec: str, metric: Metric, systems: Sequence[str], head: Chunk) -> tuple[Metric, Examples | None]:
-        """The metric fitted to these systems' examples together, and the examples to read with each chunk."""
-        fitting, examples = self.needs[spec].fitting, head.examples(systems[0], metric.traits.kind)
-        if fitting is None:
-            with head.naming_places(systems[0]):
-                return metric.fitted(examples), None
-        notes, *others = (self.notes[name, self._leader(spec)] for name in systems)
-        for other in others:
-            notes = fitting.join(notes, other)
-        return fitting.fitted(metric, notes, examples), fitting.sample(notes)
+    def size(self) -> int:
+        """The number of examples, or an estimate, for a report of progress."""
+        return self.head.size

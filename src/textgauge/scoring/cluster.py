@@ -1,4 +1,4 @@
-"""Run the passes on a Dask cluster, a task for each shard.
+"""Run the driver's passes on a Dask cluster, a task for each shard.
 
 A task only returns its result, and each result is taken once, in the order of the shards. So when a worker dies and
 Dask runs its tasks again, nothing counts twice.
@@ -10,25 +10,16 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from textgauge.arrays import Array
 from textgauge.errors import InputError, ModelError, import_extra, shown
-from textgauge.scoring.chunks import Need
-from textgauge.scoring.files import passes
-from textgauge.scoring.files.dataset import Sources
-from textgauge.scoring.files.inputs import Part
-from textgauge.scoring.files.passes import Assignment, Checked, Reader
-from textgauge.scoring.files.streaming import Here, Report
-from textgauge.scoring.per_example import Shelf
-from textgauge.scoring.recipe import Recipe
-from textgauge.scoring.summary import Summary
 from textgauge.version import __version__
+
+T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 600  # a batch queue may take a while to start them
@@ -45,7 +36,7 @@ def _dask() -> Any:
 
 
 @contextmanager
-def connected(scheduler: Any, threads: int | None) -> Iterator["Cluster"]:
+def connected(scheduler: Any) -> Iterator["Cluster"]:
     """`scheduler` is an address, or a client, which stays open."""
     dask = _dask()
     with ExitStack() as stack:
@@ -55,7 +46,7 @@ def connected(scheduler: Any, threads: int | None) -> Iterator["Cluster"]:
             if client.status != "running":
                 raise OSError(f"the client is {client.status}")
             _check_versions(client)
-            yield Cluster(client, threads)
+            yield Cluster(client)
         except (OSError, dask.CancelledError, dask.client.ClosedClientError) as error:
             raise ModelError(f"the cluster failed: {error}", place=place, fix="see the scheduler's log.") from error
         except dask.KilledWorker as error:
@@ -100,39 +91,15 @@ def _refuse_other(name: str, ours: str, theirs: str | None, worker: str) -> None
         raise ModelError(cause, place=worker, fix=_SAME_EVERYWHERE)
 
 
-class Cluster(Here):
-    def __init__(self, client: Any, threads: int | None) -> None:
-        super().__init__(threads)
+class Cluster:
+    def __init__(self, client: Any) -> None:
         self.client = client
 
-    def parts(self, whole: Part, sources: Sources) -> list[Part]:
-        for file in whole.files:
-            if file.content != str(Path(file.path).absolute()):
-                cause = "the workers read the files themselves, and cannot read a pipe or gzipped Parquet."
-                raise InputError(cause, place=file.name, fix="save it as a file that every worker can read.")
-        if len(parts := whole.split()) < max(map(len, (*whole.outputs, *whole.references))):
-            counts = ", ".join(str(len(shards)) for shards in (*whole.outputs, *whole.references))
-            cause = f"the inputs have different numbers of shards ({counts}), so the workers cannot pair them."
-            raise InputError(cause, fix="shard them alike, or put predictions and references in the same files.")
-        return parts
+    def measure(self, tasks: Iterable[Callable[[int], T]], threads: int | None) -> Iterator[T]:
+        """As `map`, one task at a time on each worker. A task is told how many threads to use."""
+        return self.map(partial(_measure, threads), tasks)
 
-    def check(
-        self, reader: Reader, needs: Mapping[str, Need], parts: Sequence[Part], note_ids: Callable[[Array], None]
-    ) -> Iterator[Checked]:
-        for checked, ids in self._in_order(partial(_check, reader, needs), parts):
-            for hashes in ids:
-                note_ids(hashes)
-            yield checked
-
-    def score(
-        self, reader: Reader, recipe: Recipe, shelf: Shelf | None, assignments: Sequence[Assignment], report: Report
-    ) -> Iterator[Summary]:
-        summaries = self._in_order(partial(_score, reader, recipe, shelf, self.threads), assignments)
-        for assignment, summary in zip(assignments, summaries, strict=True):
-            report(assignment.start + assignment.size)
-            yield summary
-
-    def _in_order(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
         # As bytes, so that a worker compares versions before it meets a class that it may not have.
         waiting = (_dask().protocol.pickle.dumps(partial(function, item)) for item in items)
         running: deque[Any] = deque()
@@ -179,15 +146,6 @@ def _task(version: str, pickled: bytes) -> Any:
     return work()
 
 
-def _check(reader: Reader, needs: Mapping[str, Need], part: Part) -> tuple[Checked, list[Array]]:
-    for file in part.files:
-        if not Path(str(file.content)).is_file():
-            cause = f"the worker {_dask().get_worker().address} has no file {file.content!s}."
-            raise InputError(cause, place=file.name, fix="put the files where every worker sees them at the same path.")
-    ids: list[Array] = []
-    return passes.check(reader, needs, part, ids.append), ids
-
-
-def _score(reader: Reader, recipe: Recipe, shelf: Shelf | None, threads: int | None, assignment: Assignment) -> Summary:
+def _measure(threads: int | None, task: Callable[[int], T]) -> T:
     with _measuring:
-        return passes.score(reader, recipe, shelf, assignment, threads or _dask().get_worker().state.nthreads)
+        return task(threads or _dask().get_worker().state.nthreads)

@@ -1,26 +1,17 @@
-"""`compare`: is a difference between systems real, and where does it come from?"""
+"""The result of `compare`: is a difference between systems real, and where does it come from?"""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, get_args
 
-import numpy as np
-
-from textgauge.core.measuring import measure_all
-from textgauge.core.metric import Metric
+from textgauge.arrays import Indices
 from textgauge.core.score import Score, check_whole, resample
-from textgauge.errors import InputError, counted, first_few, shown, suggest, warn
-from textgauge.scoring.changes import Changes
-from textgauge.scoring.difference import Difference, Plan, Test
+from textgauge.errors import InputError, counted, first_few, shown, suggest
+from textgauge.scoring.difference import Changes, Difference, Plan, Test
 from textgauge.scoring.evaluation import Evaluation, systems_warnings
-from textgauge.scoring.iterators import Columns
-from textgauge.scoring.pairing import rows_mix
 from textgauge.scoring.ranking import Ranking, rank
-from textgauge.scoring.scores import Specs, evaluate_systems, resolve
-from textgauge.scoring.slices import slicing
-from textgauge.scoring.system import System
 from textgauge.stats.intervals import FEW_UNITS, check_level, too_few
-from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED
+from textgauge.stats.resampling import DEFAULT_RESAMPLES
 from textgauge.stats.significance import holm
 
 _TRIALS = 10_000
@@ -40,7 +31,7 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
     ) -> None:
         self.scores = dict(scores)
         self.baseline, self.test, self.level = plan.baseline, plan.test, plan.level
-        self._plan = plan
+        self._plan, self._swappable = plan, swappable
         self.slices: dict[str, dict[Any, Comparison]] = {}
         before = scores[plan.baseline]
         self._differences = {
@@ -59,6 +50,13 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
             for each, adjusted in zip(family, holm([each.p_value for each in family]), strict=True):
                 each.p_adjusted = adjusted
         self.warnings = list(dict.fromkeys([*systems_warnings(scores), *self._cautions()]))
+
+    def take(self, indices: Indices) -> "Comparison":
+        scores = {name: evaluation.take(indices) for name, evaluation in self.scores.items()}
+        swappable = {
+            key: (before.take(indices), after.take(indices)) for key, (before, after) in self._swappable.items()
+        }
+        return Comparison(scores, self._plan, swappable)
 
     def add_slices(self, field: str, slices: dict[Any, "Comparison"]) -> None:
         self.slices[field] = slices
@@ -130,49 +128,6 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
         return "\n".join(map(repr, self.differences))
 
 
-def compare(
-    metrics: Specs,
-    systems: Mapping[str, Any],
-    references: Any = None,
-    *,
-    by: Any = None,
-    inputs: Any = None,
-    contexts: Any = None,
-    clusters: Any = None,
-    test: Test = "bootstrap",
-    level: float = 0.95,
-    resamples: int | None = None,
-    seed: int = DEFAULT_SEED,
-    threads: int | None = None,
-) -> Comparison:
-    """Test each system against the first, on the same examples. `systems` maps names to predictions.
-
-    Tests are two-sided, and Holm's correction runs across the systems within each metric.
-
-    >>> references = [f"item number {n}" for n in range(40)]
-    >>> result = compare("rouge1", {"old": ["an item"] * 40, "new": references}, references)
-    >>> result["new"]["rouge1"].verdict
-    'better'
-    """
-    chosen = resolve(metrics)
-    if not isinstance(systems, Mapping):
-        fix = 'give {"old": predictions, "new": predictions}; the first is the baseline.'
-        raise InputError(f"{shown(systems)} does not map names to predictions.", place="systems", fix=fix)
-    named = {str(name): each for name, each in systems.items()}
-    given = Columns.of(named, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters)
-    columns, is_long = given.peeked()
-    if is_long:
-        from textgauge.scoring.streaming import stream
-
-        plan = plan_of(list(named), test, level, resamples)
-        result = stream(chosen, columns, plan=plan, seed=seed, threads=threads).comparison()
-    else:
-        settings: dict[str, Any] = {"clusters": columns.given.get("clusters"), "seed": seed, "threads": threads}
-        result = compare_systems(chosen, columns.built(), test=test, level=level, resamples=resamples, **settings)
-    warn(result.warnings)
-    return result
-
-
 def plan_of(names: list[str], test: str, level: float, resamples: int | None) -> Plan:
     if len(names) < 2:
         fix = "give the baseline and at least one other."
@@ -187,42 +142,3 @@ def plan_of(names: list[str], test: str, level: float, resamples: int | None) ->
     least = min(int(4 * others / (1 - level)), 100_000)
     draws = resamples or max(DEFAULT_RESAMPLES, least)
     return Plan(names[0], others, spelled, level, draws, resamples or max(_TRIALS, least))
-
-
-def compare_systems(
-    metrics: Mapping[str, Metric],
-    systems: Mapping[str, System],
-    *,
-    test: str,
-    level: float,
-    resamples: int | None,
-    threads: int | None,
-    **settings: Any,
-) -> Comparison:
-    """As `compare`, raising no warning. `settings` go to `evaluate_systems`."""
-    plan = plan_of(list(systems), test, level, resamples)
-    scores = evaluate_systems(metrics, systems, threads=threads, **settings)
-    joint = {
-        (name, spec): _fitted_jointly(metric, [systems[plan.baseline], systems[name]], scores[name][spec], threads)
-        for name in systems
-        for spec, metric in metrics.items()
-        if plan.test == "randomization" and not rows_mix(scores[plan.baseline][spec].metric, scores[name][spec].metric)
-    }
-    result = Comparison(scores, plan, joint)
-    # The baseline's slices pick the examples for every system, so that they stay paired.
-    for field, groups in slicing(systems[plan.baseline].by, scores[plan.baseline].n).items():
-        comparisons = {}
-        for value, members in groups.items():
-            sliced = {name: each.take(members) for name, each in scores.items()}
-            swaps = {key: (before.take(members), after.take(members)) for key, (before, after) in joint.items()}
-            comparisons[value] = Comparison(sliced, plan, swaps)
-        result.add_slices(field, comparisons)
-    return result
-
-
-def _fitted_jointly(metric: Metric, systems: list[System], like: Score, threads: int | None) -> tuple[Score, Score]:
-    first, second = (system.examples(metric.traits.kind) for system in systems)
-    # Read together too, since one system's cells can decide whether the other's are numbers.
-    (both,) = measure_all([(metric, first + second)], threads)
-    before, after = (like.with_rows(both.take(half)) for half in np.split(np.arange(len(both)), 2))
-    return before, after

@@ -1,16 +1,19 @@
 """One system against the baseline, under one metric."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from textgauge.arrays import Floats
+import numpy as np
+
+from textgauge.arrays import Floats, Indices
+from textgauge.core.rows import Places
 from textgauge.core.score import Score
 from textgauge.core.to_json import defined, jsonable, write_level, write_number
+from textgauge.core.worst import smallest
 from textgauge.errors import InputError
-from textgauge.scoring.changes import Changes, Mover
-from textgauge.scoring.pairing import bootstrap_differences, paired, swapped_differences
+from textgauge.scoring.pairing import bootstrap_differences, paired, subtract, swapped_differences
 from textgauge.stats.intervals import Interval, check_level, paired_rates_interval, percentile_interval
 from textgauge.stats.significance import POWER, bootstrap_p, detectable_difference, share_as_extreme, standard_error
 
@@ -18,6 +21,10 @@ Test = Literal["bootstrap", "randomization"]
 Verdict = Literal["better", "worse", "cannot tell"]
 
 _MOVERS = 5
+
+KEPT_MOVERS = 20  # in each direction, from a stream
+
+_TIE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,52 @@ class Plan:
     level: float
     resamples: int  # of the bootstrap
     trials: int  # of the randomisation test
+
+
+@dataclass(frozen=True)
+class Mover:
+    """An example whose score changed."""
+
+    index: int
+    label: object  # its line or id on the command line; the index in Python
+    baseline: float
+    system: float
+    delta: float
+
+
+@dataclass(frozen=True)
+class Changes:
+    rises: int
+    ties: int
+    falls: int
+    risen: list[Mover]  # the furthest first
+    fallen: list[Mover]
+
+    @staticmethod
+    def of(before: Floats, after: Floats, places: Places, keep: int) -> "Changes":
+        """With `keep` movers each way."""
+        deltas = subtract(after, before)
+        rose, fell = np.flatnonzero(deltas > _TIE), np.flatnonzero(deltas < -_TIE)
+        # Some metrics (ROC AUC) give single examples no score; those are neither changes nor ties.
+        comparable = int((~np.isnan(before) & ~np.isnan(after)).sum())
+
+        def movers(changed: Indices) -> list[Mover]:
+            furthest = changed[smallest(-np.abs(deltas[changed]), keep)].tolist() if keep else []
+            return [Mover(i, places.label(i), *map(float, (before[i], after[i], deltas[i]))) for i in furthest]
+
+        return Changes(len(rose), comparable - len(rose) - len(fell), len(fell), movers(rose), movers(fell))
+
+    def after(self, size: int) -> "Changes":
+        """As they are numbered when so many examples come before them."""
+        risen, fallen = ([replace(x, index=x.index + size) for x in each] for each in (self.risen, self.fallen))
+        return replace(self, risen=risen, fallen=fallen)
+
+    def __add__(self, other: "Changes") -> "Changes":
+        def furthest(movers: list[Mover]) -> list[Mover]:
+            return sorted(movers, key=lambda mover: (-abs(mover.delta), mover.index))[:KEPT_MOVERS]
+
+        counts = self.rises + other.rises, self.ties + other.ties, self.falls + other.falls
+        return Changes(*counts, furthest(self.risen + other.risen), furthest(self.fallen + other.fallen))
 
 
 class Difference:

@@ -1,24 +1,25 @@
 """Columns from Python, any of which may be an iterator too long to hold."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+import pickle
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
-from typing import Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
-from textgauge.core.columns import aligned, as_list, unequal
+from textgauge.core.columns import aligned, as_list, may_be_endless, unequal
 from textgauge.core.examples import Examples
-from textgauge.errors import ExampleError
-from textgauge.scoring.system import System
+from textgauge.core.rows import Places
+from textgauge.errors import ExampleError, InputError, NotStreamableError
+from textgauge.scoring.chunks import Chunk, Stream, System
 
 HELD = 100_000  # examples; more than this from an iterator are streamed
+CHUNK = 8192  # examples
 
-# Called with an example's index and its scores by spec.
-PerExample: TypeAlias = Callable[[int, dict[str, float | None]], object]
+Cells: TypeAlias = dict[str, list[Any]]  # of some examples, by column
 
 _SHARED = ("references", "inputs", "contexts")
-
-
-def may_be_endless(column: Any) -> bool:
-    return isinstance(column, Iterable) and not isinstance(column, Sized)
 
 
 class Columns(NamedTuple):
@@ -42,16 +43,21 @@ class Columns(NamedTuple):
     def with_cells(self, given: Mapping[str, Any]) -> "Columns":
         return Columns(given, self.systems, self.by)
 
-    def peeked(self) -> tuple["Columns", bool]:
-        """The same columns, and whether they are to be streamed. If not, each is a list."""
+    @contextmanager
+    def opened(self) -> Iterator[Chunk | Stream]:
+        """One chunk, unless an iterator turns out to be long."""
         given = dict(self.given)
         for name, column in self.given.items():
             if may_be_endless(column):
                 given[name] = list(islice(rest := iter(column), HELD + 1))
                 if len(given[name]) > HELD:
                     # Those that follow are left unread, so that `tee` of one source holds no more than this.
-                    return self.with_cells(given | {name: chain(iter(given[name]), rest)}), True
-        return self.with_cells({name: as_list(column, name) for name, column in given.items()}), False
+                    given[name] = chain(iter(given[name]), rest)
+                    with _streamed(self.with_cells(given)) as stream:
+                        yield stream
+                    return
+        lists = self.with_cells({name: as_list(column, name) for name, column in given.items()})
+        yield Chunk(len(next(iter(lists.given.values()))), lists.built(), lists.given.get("clusters"))
 
     def built(self) -> dict[str, System]:
         """Of columns that are lists."""
@@ -64,7 +70,7 @@ class Columns(NamedTuple):
             for name, column in self.systems.items()
         }
 
-    def pieces(self, size: int) -> Iterator[dict[str, list[Any]]]:
+    def pieces(self, size: int) -> Iterator[Cells]:
         """All the columns, `size` entries at a time. They must end together."""
         sources = {
             name: iter(each if may_be_endless(each) else as_list(each, name)) for name, each in self.given.items()
@@ -87,3 +93,61 @@ def _length(done: int, piece: list[Any], rest: Iterator[Any]) -> int | str:
     """An iterator may never end, so it is counted only so far."""
     more = sum(1 for _ in islice(rest, HELD))
     return f"at least {done + len(piece) + more}" if more == HELD else done + len(piece) + more
+
+
+@contextmanager
+def _streamed(columns: Columns) -> Iterator[Stream]:
+    with ExitStack() as stack:
+        try:
+            yield _Iterators(columns, stack)
+        except NotStreamableError as error:
+            raise InputError(error.cause, fix="give lists, which are scored whole; or, " + (error.fix or "")) from None
+
+
+class _Iterators(Stream):
+    """An iterator can be read once, so a second pass reads a copy on disk."""
+
+    def __init__(self, columns: Columns, stack: ExitStack) -> None:
+        self._columns, self._stack = columns, stack
+        pieces = columns.pieces(CHUNK)
+        first = next(pieces)
+        self.head, self._unread = self._chunk(first, 0), chain([first], pieces)
+        self._spool: IO[bytes] | None = None
+
+    def parts(self, *, again: bool) -> Sequence[Iterable[Chunk]]:
+        if self._spool:
+            return [self._chunks(_unspooled(self._spool))]
+        return [self._chunks(self._spooled() if again else self._unread)]
+
+    def _chunk(self, cells: Cells, start: int) -> Chunk:
+        size = len(next(iter(cells.values())))
+        places = Places("index", range(start, start + size))
+        built = self._columns.with_cells(cells).built()
+        systems = {name: replace(system, places=places) for name, system in built.items()}
+        return Chunk(size, systems, cells.get("clusters"), partial(self._columns.place_of, start=start))
+
+    def _chunks(self, pieces: Iterator[Cells]) -> Iterator[Chunk]:
+        start = 0
+        for cells in pieces:
+            yield (chunk := self._chunk(cells, start))
+            start += chunk.size
+
+    def _spooled(self) -> Iterator[Cells]:
+        import tempfile
+
+        self._spool = self._stack.enter_context(tempfile.SpooledTemporaryFile(max_size=1))  # noqa: SIM115
+        for cells in self._unread:
+            try:
+                pickle.dump(cells, self._spool, pickle.HIGHEST_PROTOCOL)
+            except (pickle.PicklingError, TypeError, AttributeError, OSError) as error:
+                cause = f"a metric needs a first pass, and the examples cannot be saved for a second pass ({error})."
+                fix = "give plain values, or set TMPDIR to a folder with room, or give lists."
+                raise InputError(cause, fix=fix) from None
+            yield cells
+
+
+def _unspooled(spool: IO[bytes]) -> Iterator[Cells]:
+    end = spool.tell()
+    spool.seek(0)
+    while spool.tell() < end:
+        yield pickle.load(spool)

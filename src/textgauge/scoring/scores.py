@@ -1,21 +1,27 @@
-"""`score` and `evaluate`, and the step under them and under every command: systems x metrics -> scores."""
+"""`score`, `evaluate` and `compare`, for lists and iterators."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from textgauge.core import registry
-from textgauge.core.columns import codes_and_keys
-from textgauge.core.measuring import measure_all
+from textgauge.core.columns import may_be_endless
 from textgauge.core.metric import Metric
-from textgauge.core.score import Score, check_whole
+from textgauge.core.score import Score
 from textgauge.errors import InputError, shown, warn
 from textgauge.scoring.evaluation import Evaluation
-from textgauge.scoring.iterators import Columns, PerExample, may_be_endless
-from textgauge.scoring.slices import slicing
-from textgauge.scoring.system import System
 from textgauge.stats.resampling import DEFAULT_SEED
 
+if TYPE_CHECKING:  # scoring one pair loads none of these
+    from textgauge.scoring.comparison import Comparison
+    from textgauge.scoring.difference import Test
+    from textgauge.scoring.driver import Result, Settings
+    from textgauge.scoring.iterators import Columns
+
+DEFAULT_METRICS = ("bleu", "chrf")
+
 Specs = str | Metric | Iterable[str | Metric]
+# Called with an example's index and its scores by spec.
+PerExample: TypeAlias = Callable[[int, dict[str, float | None]], object]
 
 
 def score(
@@ -71,23 +77,70 @@ def evaluate(
     >>> result.slices["group"]["y"]["rouge1"].value
     0.5
     """
+    from textgauge.scoring.driver import Settings
+    from textgauge.scoring.iterators import Columns
+
+    def hand_over(start: int, _: object, evaluations: Mapping[str, Evaluation]) -> None:
+        assert per_example is not None
+        for index, values in enumerate(zip(*(own.per_example for own in evaluations[""].values()), strict=True), start):
+            per_example(index, dict(zip(chosen, values, strict=True)))
+
     chosen = resolve(metrics)
     given = Columns.of(
         {"": predictions}, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters
     )
-    columns, is_long = given.peeked()
-    if is_long:
-        from textgauge.scoring.streaming import stream
-
-        result = stream(chosen, columns, seed=seed, threads=threads, per_example=per_example).evaluations()[""]
-    else:
-        clusters = columns.given.get("clusters")
-        result = evaluate_systems(chosen, columns.built(), clusters=clusters, seed=seed, threads=threads)[""]
-        if per_example is not None:
-            for index in range(result.n):
-                per_example(index, {spec: each.per_example[index] for spec, each in result.items()})
+    result = _drive(
+        chosen, given, Settings(None, seed, threads, on_chunk=None if per_example is None else hand_over)
+    ).evaluations[""]
     warn(result.warnings)
     return result
+
+
+def compare(
+    metrics: Specs,
+    systems: Mapping[str, Any],
+    references: Any = None,
+    *,
+    by: Any = None,
+    inputs: Any = None,
+    contexts: Any = None,
+    clusters: Any = None,
+    test: "Test" = "bootstrap",
+    level: float = 0.95,
+    resamples: int | None = None,
+    seed: int = DEFAULT_SEED,
+    threads: int | None = None,
+) -> "Comparison":
+    """Test each system against the first, on the same examples. `systems` maps names to predictions.
+
+    Tests are two-sided, and Holm's correction runs across the systems within each metric.
+
+    >>> references = [f"item number {n}" for n in range(40)]
+    >>> result = compare("rouge1", {"old": ["an item"] * 40, "new": references}, references)
+    >>> result["new"]["rouge1"].verdict
+    'better'
+    """
+    from textgauge.scoring.comparison import plan_of
+    from textgauge.scoring.driver import Settings
+    from textgauge.scoring.iterators import Columns
+
+    chosen = resolve(metrics)
+    if not isinstance(systems, Mapping):
+        fix = 'give {"old": predictions, "new": predictions}; the first is the baseline.'
+        raise InputError(f"{shown(systems)} does not map names to predictions.", place="systems", fix=fix)
+    named = {str(name): each for name, each in systems.items()}
+    given = Columns.of(named, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters)
+    result = _drive(chosen, given, Settings(plan_of(list(named), test, level, resamples), seed, threads)).comparison
+    assert result is not None
+    warn(result.warnings)
+    return result
+
+
+def _drive(metrics: Mapping[str, Metric], columns: "Columns", settings: "Settings") -> "Result":
+    from textgauge.scoring.driver import drive
+
+    with columns.opened() as source:
+        return drive(source, metrics, settings)
 
 
 def resolve(metrics: Specs, where_taken: Mapping[str, object] = {}) -> dict[str, Metric]:
@@ -105,25 +158,9 @@ def resolve(metrics: Specs, where_taken: Mapping[str, object] = {}) -> dict[str,
     return chosen
 
 
-def evaluate_systems(
-    metrics: Mapping[str, Metric],
-    systems: Mapping[str, System],
-    *,
-    clusters: Any = None,
-    seed: int = DEFAULT_SEED,
-    threads: int | None = None,
-    progress: Callable[[float], None] | None = None,
-) -> dict[str, Evaluation]:
-    """Evaluate systems that answered the same examples in the same order. No warning is raised."""
-    seed = check_whole(seed, "seed", 0)
-    jobs = [(metric, system.checked(metric, name)) for name, system in systems.items() for metric in metrics.values()]
-    size = len(jobs[0][1])
-    codes, keys = codes_and_keys(clusters, next(iter(systems.values())).ids, size)
-    slicings = [slicing(system.by, size) for system in systems.values()]
-    measured = iter(measure_all(jobs, threads, progress))
-    return {
-        name: Evaluation({spec: Score(next(measured), codes, seed, system.places, keys) for spec in metrics}).sliced(
-            groups
-        )
-        for (name, system), groups in zip(systems.items(), slicings, strict=True)
-    }
+def chosen_metrics(
+    specs: Sequence[str] | None, lang: str | None = None, device: str | None = None
+) -> dict[str, Metric]:
+    """As a door asks for them: its language and device go to the metrics that take them."""
+    settings = {name: value for name, value in (("lang", lang), ("device", device)) if value is not None}
+    return resolve(specs or DEFAULT_METRICS, settings)

@@ -1,23 +1,25 @@
-"""All that is kept of a stream's chunks. Summaries add up, here or across a cluster."""
+"""All that is kept of a stream's chunks, and the results from it. Summaries add up, here or across a cluster."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
-from textgauge.core.columns import unit_keys
-from textgauge.core.examples import Examples
+from textgauge.core.examples import COLUMNS, Examples, InputKind
 from textgauge.core.folding.fold import Fold
+from textgauge.core.folding.score import FoldedScore, FoldedStatistics
 from textgauge.core.rows import Places
 from textgauge.core.statistics import Statistics
 from textgauge.core.worst import WORST, lowest
-from textgauge.scoring.changes import KEPT_MOVERS, Changes
-from textgauge.scoring.chunks import Chunk
-from textgauge.scoring.recipe import Key, Recipe
-from textgauge.scoring.slices import slicing
+from textgauge.scoring.chunks import Chunk, System
+from textgauge.scoring.comparison import Comparison
+from textgauge.scoring.difference import KEPT_MOVERS, Changes
+from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.jobs import Jobs, Key
+from textgauge.scoring.slices import refuse_twins, slicing
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,11 @@ class Low:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class Example:
     """An example that a report may show."""
 
     label: object
-    example: Examples
+    cells: Examples  # of this one alone
 
 
 @dataclass(frozen=True)
@@ -56,15 +58,19 @@ class Summary:
     # By the system whose column it is, the field and the value. Under None, the baseline's slices of all systems.
     slices: Mapping[tuple[str | None, str, Any], Group]
     lowest: Mapping[int, list[Low]]  # by job
-    exhibits: Mapping[tuple[int, int], Exhibit] = field(default_factory=dict)  # by job and position
+    examples: Mapping[tuple[int, int], Example]  # by job and position
 
     def __add__(self, other: "Summary") -> "Summary":
         lows = {job: sorted(each + other.lowest[job])[:WORST] for job, each in self.lowest.items()}
         later = {key: self.slices[key] + each if key in self.slices else each for key, each in other.slices.items()}
-        both = Summary(self.start, self.whole + other.whole, {**self.slices, **later}, lows)
+        both = Summary(self.start, self.whole + other.whole, {**self.slices, **later}, lows, {})
         shown = both.positions_to_show()
-        exhibits = {key: each for key, each in {**self.exhibits, **other.exhibits}.items() if key[1] in shown}
-        return replace(both, exhibits=exhibits)
+        examples = {key: example for key, example in {**self.examples, **other.examples}.items() if key[1] in shown}
+        return replace(both, examples=examples)
+
+    @property
+    def size(self) -> int:
+        return self.whole.fold.size
 
     def positions_to_show(self) -> set[int]:
         moved = (
@@ -81,35 +87,35 @@ class Summary:
 class Measured:
     """A chunk with its rows. `start` is the position of its first example."""
 
-    def __init__(self, recipe: Recipe, chunk: Chunk, start: int, threads: int | None) -> None:
-        self.recipe, self.chunk, self.start = recipe, chunk, start
+    def __init__(self, jobs: Jobs, chunk: Chunk, start: int, threads: int | None) -> None:
+        self.jobs, self.chunk, self.start = jobs, chunk, start
         with chunk.naming_places():
-            self._keys: Array = unit_keys(chunk.clusters, next(iter(chunk.systems.values())).ids, chunk.size, start)
+            self._keys: Array = chunk.unit_keys(start)
             self._slicings = {name: slicing(system.by, chunk.size) for name, system in chunk.systems.items()}
-        self.statistics: Sequence[Statistics] = recipe.measure(chunk, threads)
-        self.values: dict[int, Floats] = {job: self.statistics[job].example_values() for job in recipe.numbers.values()}
+        self.statistics: Sequence[Statistics] = jobs.measure(chunk, threads)
+        self.values: dict[int, Floats] = {job: self.statistics[job].example_values() for job in jobs.numbers.values()}
 
     def summary(self) -> Summary:
-        recipe, everything = self.recipe, range(len(self.recipe.jobs))
+        jobs, everything = self.jobs, range(len(self.jobs.all))
         slices: dict[tuple[str | None, str, Any], Group] = {}
         for name, fields in self._slicings.items():
-            own = [job for (system, _), job in recipe.numbers.items() if system == name]
+            own = jobs.of_system(name).values()
             for by, groups in fields.items():
                 for value, members in groups.items():
                     slices[name, by, value] = self._group(own, members, compares=False)
-                    if recipe.plan and name == recipe.plan.baseline:
+                    if jobs.plan and name == jobs.plan.baseline:
                         slices[None, by, value] = self._group(everything, members, compares=True)
         whole = self._group(everything, None, compares=True)
-        summary = Summary(self.start, whole, slices, {job: self._lowest(job) for job in self.values})
-        return replace(summary, exhibits=self._exhibits(summary))
+        summary = Summary(self.start, whole, slices, {job: self._lowest(job) for job in self.values}, {})
+        return replace(summary, examples=self._shown(summary))
 
     def _lowest(self, job: int) -> list[Low]:
-        scale = self.recipe.jobs[job].metric.scale
+        scale = self.jobs.all[job].metric.scale
         worst = lowest(self.values[job], scale)
         return [Low(value if scale.higher_is_better else -value, self.start + i, value) for i, value in worst]
 
-    def _group(self, jobs: Iterable[int], members: Indices | None, *, compares: bool) -> Group:
-        recipe, rows = self.recipe, np.arange(self.chunk.size) if members is None else members
+    def _group(self, numbers: Iterable[int], members: Indices | None, *, compares: bool) -> Group:
+        jobs, rows = self.jobs, np.arange(self.chunk.size) if members is None else members
 
         @cache
         def places(system: str) -> Places:
@@ -119,26 +125,113 @@ class Measured:
         def statistics(job: int) -> Statistics:
             return self.statistics[job] if members is None else self.statistics[job].take(members)
 
-        measured = {job: (statistics(job), places(recipe.jobs[job].system)) for job in jobs}
-        fold = Fold.of(measured, self._keys[rows], self.start + rows, recipe.seed, self.chunk.clusters is not None)
+        measured = {job: (statistics(job), places(jobs.all[job].system)) for job in numbers}
+        fold = Fold.of(measured, self._keys[rows], self.start + rows, jobs.seed, self.chunk.clusters is not None)
         changes = {}
-        for (name, spec), job in recipe.numbers.items():
-            if compares and recipe.plan and name != recipe.plan.baseline:
-                before, after = (self.values[each][rows] for each in (recipe.numbers[recipe.plan.baseline, spec], job))
+        for (name, spec), job in jobs.numbers.items():
+            if compares and jobs.plan and name != jobs.plan.baseline:
+                before, after = (self.values[each][rows] for each in (jobs.numbers[jobs.plan.baseline, spec], job))
                 changes[name, spec] = Changes.of(before, after, places(name), KEPT_MOVERS)
         return Group(fold, changes)
 
-    def _exhibits(self, summary: Summary) -> dict[tuple[int, int], Exhibit]:
-        recipe = self.recipe
+    def _shown(self, summary: Summary) -> dict[tuple[int, int], Example]:
+        jobs = self.jobs
         wanted = {(job, low.position) for job, lows in summary.lowest.items() for low in lows}
         for (name, spec), changes in summary.whole.changes.items():
-            assert recipe.plan is not None
-            sides = recipe.numbers[name, spec], recipe.numbers[recipe.plan.baseline, spec]
+            assert jobs.plan is not None
+            sides = jobs.numbers[name, spec], jobs.numbers[jobs.plan.baseline, spec]
             wanted |= {(job, self.start + mover.index) for job in sides for mover in (*changes.risen, *changes.fallen)}
 
-        def exhibit(job: int, index: int) -> Exhibit:
-            system = self.chunk.systems[recipe.jobs[job].system]
-            examples = system.examples(recipe.jobs[job].metric.traits.kind)
-            return Exhibit(system.places.label(index), examples.take([index]))
+        def example(job: int, index: int) -> Example:
+            system = self.chunk.systems[jobs.all[job].system]
+            examples = system.examples(jobs.all[job].metric.traits.kind)
+            return Example(system.places.label(index), examples.take([index]))
 
-        return {(job, position): exhibit(job, position - self.start) for job, position in wanted}
+        return {(job, position): example(job, position - self.start) for job, position in wanted}
+
+
+@dataclass(frozen=True)
+class FoldedResults:
+    jobs: Jobs
+    summary: Summary
+    warnings: Mapping[str, Sequence[str]]  # by spec
+
+    def _shown(self, system: str, kind: InputKind[Any] | None = None) -> dict[int, Example]:
+        jobs = self.jobs.all
+        return {
+            position: example
+            for (job, position), example in self.summary.examples.items()
+            if jobs[job].system == system and kind in (None, jobs[job].metric.traits.kind)
+        }
+
+    def _labels(self, system: str) -> dict[int, object]:
+        return {position: example.label for position, example in self._shown(system).items()}
+
+    def systems(self) -> dict[str, System]:
+        """They hold only the examples that a report shows: the movers and the worst, each under its own index."""
+
+        def examples(system: str, kind: InputKind[Any]) -> Examples:
+            shown = {position: example.cells for position, example in self._shown(system, kind).items()}
+            columns: list[Any] = [
+                {position: cells[0] for position, each in shown.items() if (cells := getattr(each, name))}
+                for name in COLUMNS
+            ]
+            return Examples(columns[0], *(column or None for column in columns[1:]))
+
+        nouns = {name: self.summary.whole.fold.remarks[job].noun for (name, _), job in self.jobs.numbers.items()}
+        return {
+            name: System(partial(examples, name), None, Places(noun, self._labels(name)))
+            for name, noun in nouns.items()
+        }
+
+    def _slices(self, owner: str | None) -> dict[str, dict[Any, Group]]:
+        fields: dict[str, dict[Any, Group]] = {}
+        for (name, field, value), group in self.summary.slices.items():
+            if name == owner:
+                fields.setdefault(field, {})[value] = replace(
+                    group, fold=group.fold.as_slice_of(self.summary.whole.fold)
+                )
+        for field, groups in fields.items():
+            refuse_twins(groups, f"by[{field!r}]")
+        return fields
+
+    def _sliced(self, system: str, group: Group) -> Evaluation:
+        return Evaluation({spec: _score(group, job) for spec, job in self.jobs.of_system(system).items()})
+
+    def _evaluation(self, system: str) -> Evaluation:
+        fold, labels = self.summary.whole.fold, self._labels(system)
+        scores = {
+            spec: FoldedScore(
+                FoldedStatistics(fold, job), labels, [(x.position, x.value) for x in self.summary.lowest[job]]
+            )
+            for spec, job in self.jobs.of_system(system).items()
+        }
+        for spec, score in scores.items():
+            score.warnings += self.warnings[spec]
+        slices = {
+            field: {value: self._sliced(system, group) for value, group in groups.items()}
+            for field, groups in self._slices(system).items()
+        }
+        return Evaluation(scores, slices)
+
+    def evaluations(self) -> dict[str, Evaluation]:
+        return {name: self._evaluation(name) for name in self.jobs.systems}
+
+    def _comparison(self, scores: Mapping[str, Evaluation], group: Group) -> Comparison:
+        assert self.jobs.plan is not None
+        swappable = {key: (_score(group, a), _score(group, b)) for key, (a, b) in self.jobs.swappable.items()}
+        return Comparison(scores, self.jobs.plan, swappable, group.changes)
+
+    def comparison(self) -> Comparison:
+        result = self._comparison(self.evaluations(), self.summary.whole)
+        for field, groups in self._slices(None).items():
+            sliced = {
+                value: self._comparison({name: self._sliced(name, group) for name in self.jobs.systems}, group)
+                for value, group in groups.items()
+            }
+            result.add_slices(field, sliced)
+        return result
+
+
+def _score(group: Group, job: int) -> FoldedScore:
+    return FoldedScore(FoldedStatistics(group.fold, job))

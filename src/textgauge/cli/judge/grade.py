@@ -10,7 +10,7 @@ from textgauge.cli import options
 from textgauge.cli.judge import options as shared
 from textgauge.cli.options import option, with_limits
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
-from textgauge.cli.scores.request import load
+from textgauge.cli.scores.request import guard
 from textgauge.stats.resampling import DEFAULT_SEED
 
 EXAMPLES = """\b
@@ -54,7 +54,7 @@ def grade(
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: options.InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
     *,
     limits: dict[str, Any],
@@ -71,11 +71,10 @@ def grade(
     from textgauge.ratings.tables import RATINGS_FORMAT
     from textgauge.reports.judge import grades as render
     from textgauge.rubrics.rubric import OVERALL
+    from textgauge.scoring.chunks import Chunk, System
+    from textgauge.scoring.driver import Settings, drive
     from textgauge.scoring.evaluation import systems_warnings
-    from textgauge.scoring.files.dataset import Sources
-    from textgauge.scoring.files.preparing import systems_of
-    from textgauge.scoring.scores import evaluate_systems
-    from textgauge.scoring.system import System
+    from textgauge.scoring.files.dataset import Sources, load
     from textgauge.stats.intervals import check_level
 
     destination, level = Destination(format, output, digits), check_level(level)
@@ -85,23 +84,25 @@ def grade(
     with ExitStack() as stack:
         if files:
             fields, by = shared.metric_fields(field), by or []
-            sources = Sources(files, reference or (), fields, by, systems, cluster, input_format, encoding, sheet)
-            dataset = examples_where(load(sources, output, ratings, per_example)[0], where or ())
-            named = systems_of(dataset, sources)
-            stack.enter_context(dataset.naming_lines())
-            clusters, warnings = dataset.clusters, list(dataset.warnings)
+            sources = Sources(files, reference or (), fields, by, systems, cluster, input_format, sheet=sheet)
+            sources = sources.with_encodings(encoding)
+            guard(sources, output, ratings, per_example)
+            dataset = examples_where(load(sources), where or ())
+            chunk, warnings = dataset.chunk(), list(dataset.warnings)
         else:
-            named = {"response": System.of(Examples([response], [reference], [question], [context]))}
-            clusters, warnings = None, []
+            examples = Examples([response], [reference], [question], [context])
+            chunk, warnings = Chunk(1, {"response": System.of(examples)}), []
+        named = chunk.systems
         if show_prompt:
-            material = GRADED.of(next(iter(named.values())).examples(GRADED))
+            with chunk.naming_places():
+                material = GRADED.of(next(iter(named.values())).examples(GRADED))
             shared.show(form.prompt(material.tasks[0], material.responses[0]))
             return
         usage, progress = stack.enter_context(shared.calling(limits))
         metric = JudgeMetric(model=tuple(shared.need_model(model)), rubric=rubric, prompt=prompt, repeats=repeats)
         warnings += kinship_warnings(metric.signatures, [*(author or ()), *named])
         parts = {OVERALL: metric} | {name: replace(metric, part=name) for name in form.rubric.names}
-        results = evaluate_systems(parts, named, clusters=clusters, seed=seed, progress=progress)
+        results = drive(chunk, parts, Settings(seed=seed, progress=progress)).evaluations
     graded = {
         name: render.Graded(results[name], GRADED.of(system.examples(GRADED)).grades, system.places)
         for name, system in named.items()

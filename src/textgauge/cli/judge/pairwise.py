@@ -97,7 +97,8 @@ def pairwise(
         return
     own = OwnPrompt.for_task(prompt, pairwise=True)
     if files:
-        sources = Sources(files, reference or (), field or (), by, systems, cluster, input_format, encoding, sheet)
+        sources = Sources(files, reference or (), field or (), by, systems, cluster, input_format, sheet=sheet)
+        sources = sources.with_encodings([encoding] if encoding else None)
         contest = _contest(sources, where or [], baseline)
     else:
         contest = _one_pair(question, response or [], reference, context)
@@ -139,7 +140,8 @@ def _contest(sources: "Sources", where: list[str], baseline: str | None) -> "Con
         if sources.references or baseline:
             fix = 'a file of pairs holds its references itself, in a field "reference".'
             raise InputError("--reference and --baseline go with a file for each system.", fix=fix)
-        (sheet,) = read_sheets(sources.outputs, sources.fields, sources.format, sources.encoding, sources.sheet)
+        encoding = sources.encodings(sources.outputs[0])
+        (sheet,) = read_sheets(sources.outputs, sources.fields, sources.format, encoding, sources.sheet)
         return Contest.of_sheet(sheet.where(where), sources.by, sources.cluster)
     dataset = examples_where(load(replace(sources, fields=shared.metric_fields(sources.fields))), where)
     return Contest.of_dataset(dataset, baseline, sources.by, sources.cluster)

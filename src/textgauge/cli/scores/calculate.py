@@ -7,7 +7,7 @@ import typer
 
 from textgauge.cli import options
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
-from textgauge.scoring.files.preparing import chosen_metrics
+from textgauge.scoring.scores import chosen_metrics
 
 EXAMPLES = """\b
 Examples:

@@ -42,7 +42,7 @@ def compare(
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: options.InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
     align: options.Align = False,
     threads: options.Threads = None,
@@ -52,18 +52,26 @@ def compare(
     """Test whether systems differ from a baseline, and show where."""
     from textgauge.reports.scores.comparison import comparison_records, comparison_report, paper_table
     from textgauge.scoring.files.dataset import Sources
-    from textgauge.scoring.files.request import Comparing
-    from textgauge.scoring.files.running import run
+    from textgauge.scoring.files.request import Comparing, score_files
 
     destination = Destination(format, output, digits)
     sources = Sources(
-        files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet, task, align
-    )
+        files,
+        reference or (),
+        field or (),
+        by or (),
+        systems,
+        cluster,
+        input_format,
+        sheet=sheet,
+        task=task,
+        align=align,
+    ).with_encodings(encoding)
     with progress_bar("Comparing") as progress:
         how = Comparing(baseline, test, level, resamples)
         settings = {"seed": seed, "threads": threads, "scheduler": scheduler, "progress": progress}
-        outcome = run(request(sources, metric, lang, device, output, per_example, comparing=how, **settings))
-    result, named = outcome.comparison, outcome.systems
+        outcome = score_files(request(sources, metric, lang, device, output, per_example, comparing=how, **settings))
+    result, named = outcome.result.comparison, outcome.result.systems
     assert result is not None
     result.warnings[:0] = outcome.warnings
     print_warnings(result.warnings)

@@ -6,26 +6,22 @@ from typing import TYPE_CHECKING, Any
 from textgauge.cli.files import TableFormat, protect, table_format, write_table
 from textgauge.core import registry
 from textgauge.errors import InputError
-from textgauge.scoring.files import preparing
-from textgauge.scoring.system import System
+from textgauge.messages import Option
 
 if TYPE_CHECKING:
-    from textgauge.scoring.files.dataset import Dataset, Sources
+    from textgauge.scoring.files.dataset import Sources
     from textgauge.scoring.files.request import Request
     from textgauge.scoring.per_example import ExampleOutput
 
 
-def _guard(sources: "Sources", *results: str | None) -> None:
+def guard(sources: "Sources", *results: str | None) -> None:
     """Make sure that no result will be written over a file that is read."""
     for path in sources.outputs:
         if path.partition(":")[0].lower() in registry.built_in() and not Path(path).exists():
-            raise InputError("there is no such file.", place=path, fix=f"for the metric, write -m {path}.")
+            raise InputError(
+                "there is no such file.", place=path, fix="for the metric, write " + Option("metric", path) + "."
+            )
     protect((*sources.outputs, *sources.references), *results)
-
-
-def load(sources: "Sources", *results: str | None) -> tuple["Dataset", dict[str, System]]:
-    _guard(sources, *results)
-    return preparing.load(sources)
 
 
 def request(
@@ -38,17 +34,16 @@ def request(
     **settings: Any,
 ) -> "Request":
     """`settings` are the other fields of the request. Named metrics are checked before any file is read."""
-    from textgauge.scoring.files.inputs import shards_of
     from textgauge.scoring.files.request import Request
+    from textgauge.scoring.scores import chosen_metrics
 
     if per_example == "-":
-        raise InputError("standard output has the report.", place="--per-example -", fix="name a file.")
+        raise InputError("standard output has the report.", place=Option("per_example", "-"), fix="name a file.")
     table_format(per_example)
-    named = preparing.chosen_metrics(specs, lang, device) if specs else {}
-    _guard(sources, output, per_example)
+    named = chosen_metrics(specs, lang, device) if specs else {}
+    guard(sources, output, per_example)
     if output or per_example:
-        shards = (path for name in (*sources.outputs, *sources.references) for path in shards_of(sources, name))
-        protect(shards, output, per_example)
+        protect(sources.paths(), output, per_example)
     return Request(sources, named, lang, device, examples=_example_output(per_example), **settings)
 
 

@@ -44,7 +44,7 @@ def score(
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: options.InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
     align: options.Align = False,
     threads: options.Threads = None,
@@ -56,17 +56,26 @@ def score(
     from textgauge.reports.scores.tasks import task_report
     from textgauge.scoring.evaluation import systems_warnings
     from textgauge.scoring.files.dataset import Sources
-    from textgauge.scoring.files.running import run
+    from textgauge.scoring.files.request import score_files
     from textgauge.stats.intervals import check_level
 
     destination, level = Destination(format, output, digits), check_level(level)
     sources = Sources(
-        files, reference or (), field or (), by or (), systems, cluster, input_format, encoding, sheet, task, align
-    )
+        files,
+        reference or (),
+        field or (),
+        by or (),
+        systems,
+        cluster,
+        input_format,
+        sheet=sheet,
+        task=task,
+        align=align,
+    ).with_encodings(encoding)
     with progress_bar("Scoring") as progress:
         settings = {"seed": seed, "threads": threads, "scheduler": scheduler, "progress": progress}
-        outcome = run(request(sources, metric, lang, device, output, per_example, **settings))
-    results, named = outcome.evaluations, outcome.systems
+        outcome = score_files(request(sources, metric, lang, device, output, per_example, **settings))
+    results, named = outcome.result.evaluations, outcome.result.systems
     warnings = [*outcome.warnings, *systems_warnings(results)]
     print_warnings(warnings)
     destination.send(

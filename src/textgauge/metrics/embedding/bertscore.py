@@ -45,7 +45,7 @@ class BertScore(EmbeddingMetric):
     """
 
     name = "bertscore"
-    traits: ClassVar[Traits] = Traits(TEXT, _SCALE, {"precision": _SCALE, "recall": _SCALE})
+    traits: ClassVar[Traits] = Traits(TEXT, _SCALE, {"precision": _SCALE, "recall": _SCALE}, runs_a_model=True)
     model_of_language: ClassVar[Mapping[str, str]] = MODEL_OF_LANGUAGE
     size_limit = BERTSCORE
     folding = Summing

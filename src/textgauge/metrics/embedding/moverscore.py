@@ -48,7 +48,7 @@ class MoverScore(EmbeddingMetric):
     """
 
     name = "moverscore"
-    traits: ClassVar[Traits] = Traits(TEXT, FRACTION)
+    traits: ClassVar[Traits] = Traits(TEXT, FRACTION, runs_a_model=True)
     model_of_language: ClassVar[Mapping[str, str]] = {"en": "distilbert/distilbert-base-uncased"}
     size_limit = MOVERSCORE
 

@@ -50,6 +50,7 @@ class Perplexity(LikelihoodMetric):
             **dict.fromkeys(("mean_perplexity", *_PER_LENGTH), _PERPLEXITY),
             "bits_per_token": _BITS,
         },
+        runs_a_model=True,
     )
     folding = SummingAll
 
@@ -88,7 +89,7 @@ class Perplexity(LikelihoodMetric):
 
 @dataclass(frozen=True, kw_only=True)
 class _BitsPerLength(LikelihoodMetric):
-    traits: ClassVar[Traits] = Traits(SPELLED, _BITS)
+    traits: ClassVar[Traits] = Traits(SPELLED, _BITS, runs_a_model=True)
     divides_by_length: ClassVar[bool] = True
     unit: ClassVar[Literal["characters", "bytes"]]
 

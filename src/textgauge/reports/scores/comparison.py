@@ -8,9 +8,9 @@ from textgauge.render.records import Record
 from textgauge.reports.estimates import p_cell
 from textgauge.reports.scores.charts import delta, difference_charts, score_charts, slice_difference_charts
 from textgauge.reports.scores.scores import preview, ranking_table, scale_note, score_record, systems_table
+from textgauge.scoring.chunks import System
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference
-from textgauge.scoring.system import System
 from textgauge.stats.significance import POWER
 
 _MOVERS = 3

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from textgauge.render.records import Record
+from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
-from textgauge.scoring.system import System
 
 
 def example_records(systems: Mapping[str, System], evaluations: Mapping[str, Evaluation]) -> Iterator[Record]:

@@ -8,8 +8,8 @@ from textgauge.core.score import Score
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table
 from textgauge.reports import plots
 from textgauge.reports.scores.scores import preview
+from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
-from textgauge.scoring.system import System
 
 _WIDEST_MATRIX = 25
 _LONGEST_TABLE = 100

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from textgauge.data.formats.conllu import TAG_COLUMNS, TOKENS
 from textgauge.data.table import Table
 from textgauge.errors import InputError, counted, shown
+from textgauge.messages import Option
 
 
 def token_cautions(gold: Table, system: Table) -> Iterator[str]:
@@ -20,7 +21,7 @@ def token_cautions(gold: Table, system: Table) -> Iterator[str]:
         if len(ours) != len(theirs):
             fix = "give both files the same sentences and tokens."
             if TOKENS in gold.columns and TOKENS in system.columns:
-                fix = "if the system split the text by itself, add --align."
+                fix = "if the system split the text by itself, use " + Option("align", True) + "."
             cause = f"this sentence has {counted(len(ours), 'token')}, but that at {gold.place(row)} has {len(theirs)}."
             raise InputError(cause, place=system.place(row), fix=fix)
     rows = [row for row, (theirs, ours) in enumerate(pairs) if " ".join(ours).lower() != " ".join(theirs).lower()]
@@ -43,7 +44,7 @@ class _Word(NamedTuple):
 def _words(table: Table) -> tuple[str, list[_Word]]:
     if TOKENS not in table.columns:
         fix = "for other formats, give both sides character spans."
-        raise InputError("--align needs CoNLL-U files.", place=table.name, fix=fix)
+        raise InputError(Option("align", True) + " needs CoNLL-U files.", place=table.name, fix=fix)
     pieces, words, end = [], [], 0
     for row, (tokens, forms) in enumerate(zip(table.columns[TOKENS], table.columns["input"], strict=True)):
         numbered = enumerate(forms)
@@ -55,18 +56,18 @@ def _words(table: Table) -> tuple[str, list[_Word]]:
     return "".join(pieces), words
 
 
-def _stretches(words: list[_Word], cuts: set[int]) -> dict[int, list[_Word]]:
-    """The words between the places at which both files end a token, by where each stretch starts."""
-    stretches: dict[int, list[_Word]] = {}
+def _spans(words: list[_Word], cuts: set[int]) -> dict[int, list[_Word]]:
+    """The words between the places at which both files end a token, by where each span starts."""
+    spans: dict[int, list[_Word]] = {}
     start = 0
     for word in words:
         start = word.start if word.start in cuts else start
-        stretches.setdefault(start, []).append(word)
-    return stretches
+        spans.setdefault(start, []).append(word)
+    return spans
 
 
 def _partners(theirs: list[_Word], ours: list[_Word]) -> dict[int, _Word]:
-    """For our words in one stretch, the gold words that they are. Inside a multiword token, spelling decides."""
+    """For our words in one span, the gold words that they are. Inside a multiword token, spelling decides."""
     if any(word.in_multiword for word in (*theirs, *ours)):
         matcher = SequenceMatcher(None, [word.form for word in ours], [word.form for word in theirs], autojunk=False)
         return {i + k: theirs[j + k] for i, j, size in matcher.get_matching_blocks() for k in range(size)}
@@ -94,10 +95,10 @@ def align(gold: Table, system: Table) -> Table:
         )
         raise InputError(cause, place=system.place(row), fix="both files must hold the same characters, spaces apart.")
     cuts = {word.start for word in words} & {word.start for word in gold_words}
-    gold_stretches = _stretches(gold_words, cuts)
+    gold_spans = _spans(gold_words, cuts)
     placed: list[list[tuple[int, _Word]]] = [[] for _ in range(len(gold))]
-    for start, ours in _stretches(words, cuts).items():
-        theirs = gold_stretches.get(start, gold_words[-1:])
+    for start, ours in _spans(words, cuts).items():
+        theirs = gold_spans.get(start, gold_words[-1:])
         partners = _partners(theirs, ours)
         for index, word in enumerate(ours):
             row = partners.get(index, theirs[0]).row

@@ -10,8 +10,7 @@ from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Test
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.files.dataset import Sources
-from textgauge.scoring.files.request import Comparing, Request
-from textgauge.scoring.files.running import run
+from textgauge.scoring.files.request import Comparing, Request, score_files
 from textgauge.scoring.scores import Specs, resolve
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -31,6 +30,9 @@ def evaluate_files(
     fields: Columns = None,
     by: str | Iterable[str] = (),
     cluster: str | None = None,
+    input_format: str | None = None,
+    encoding: str | Mapping[str, str] | None = None,
+    sheet: str | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
     client: Any = None,
@@ -38,15 +40,14 @@ def evaluate_files(
     """`evaluate`, reading files as `textgauge score` does. A list of files is the shards of one input.
 
     Several sets of references are a mapping, as in {"A": "ref.A.txt", "B": "ref.B.txt"}.
-    `fields` maps roles to columns, as in {"prediction": "reply"}; `by` and `cluster` name columns. With `client`, a
-    Dask client or a scheduler's address, the cluster's workers read and score the shards.
+    `fields` maps roles to columns, as in {"prediction": "reply"}; `by` and `cluster` name columns.
+    `encoding` maps files or patterns to encodings, as in {"out.csv": "cp1252"}; for one file, the name is enough.
+    With `client`, a Dask client or a scheduler's address, the cluster's workers read and score the shards.
     """
-    sources = _sources({"predictions": predictions}, references, fields, by, cluster)
-    outcome = run(Request(sources, resolve(metrics), seed=seed, threads=threads, scheduler=client))
-    result, *others = outcome.evaluations.values()
-    if others:
-        cause = "several columns are named as predictions, and each is a system."
-        raise InputError(cause, place="fields", fix="name one, or call compare_files.")
+    sources = _sources({"predictions": predictions}, references, fields, by, cluster, input_format, encoding, sheet)
+    request = Request(sources, resolve(metrics), seed=seed, threads=threads, scheduler=client, takes_one_system=True)
+    outcome = score_files(request)
+    (result,) = outcome.result.evaluations.values()
     result.warnings[:0] = outcome.warnings
     warn(result.warnings)
     return result
@@ -60,6 +61,9 @@ def compare_files(
     fields: Columns = None,
     by: str | Iterable[str] = (),
     cluster: str | None = None,
+    input_format: str | None = None,
+    encoding: str | Mapping[str, str] | None = None,
+    sheet: str | None = None,
     test: Test = "bootstrap",
     level: float = 0.95,
     resamples: int | None = None,
@@ -74,12 +78,16 @@ def compare_files(
     if not isinstance(systems, Mapping) or not systems:
         fix = 'give {"old": files, "new": files}; the first is the baseline.'
         raise InputError(f"{shown(systems)} does not map names to files.", place="systems", fix=fix)
-    sources, how = _sources(systems, references, fields, by, cluster), Comparing(None, test, level, resamples)
-    outcome = run(Request(sources, resolve(metrics), comparing=how, seed=seed, threads=threads, scheduler=client))
-    assert outcome.comparison is not None
-    outcome.comparison.warnings[:0] = outcome.warnings
-    warn(outcome.comparison.warnings)
-    return outcome.comparison
+    sources = _sources(systems, references, fields, by, cluster, input_format, encoding, sheet)
+    how = Comparing(None, test, level, resamples)
+    outcome = score_files(
+        Request(sources, resolve(metrics), comparing=how, seed=seed, threads=threads, scheduler=client)
+    )
+    comparison = outcome.result.comparison
+    assert comparison is not None
+    comparison.warnings[:0] = outcome.warnings
+    warn(comparison.warnings)
+    return comparison
 
 
 def _sources(
@@ -88,6 +96,9 @@ def _sources(
     fields: Columns,
     by: str | Iterable[str],
     cluster: str | None,
+    input_format: str | None,
+    encoding: str | Mapping[str, str] | None,
+    sheet: str | None,
 ) -> Sources:
     lists: dict[str, list[str]] = {}
 
@@ -108,8 +119,14 @@ def _sources(
         [f"{role}={column}" for role, columns in (fields or {}).items() for column in _listed(columns)],
         _listed(by),
         cluster=cluster,
+        format=input_format,
+        sheet=sheet,
     )
-    return replace(sources, lists=lists, names=list(map(str, systems)))
+    if isinstance(encoding, Mapping):
+        encodings = [f"{pattern}={name}" for pattern, name in encoding.items()]
+    else:
+        encodings = [] if encoding is None else [str(encoding)]
+    return replace(sources, lists=lists, names=list(map(str, systems))).with_encodings(encodings)
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:

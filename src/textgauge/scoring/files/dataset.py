@@ -5,16 +5,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from textgauge.data.cells import look_alikes
+from textgauge.data.encodings import Encodings
 from textgauge.data.files import STANDARD_INPUT, display_name, read_bytes
-from textgauge.data.joins import first_repeat, keys, line_up, rows_by_system, same_order
+from textgauge.data.joins import first_repeat, keys, line_up, rows_by_system, same_order, shared_key
 from textgauge.data.reading import bare_name, read_table
+from textgauge.data.shards import shards_in
 from textgauge.data.table import Reading, Table
 from textgauge.errors import ExampleError, InputError
+from textgauge.messages import Advice, Message, Option
+from textgauge.scoring.chunks import Chunk, System
 from textgauge.scoring.files.fields import Fields
-from textgauge.scoring.files.findings import Findings, differing_references
 from textgauge.scoring.files.system_data import SystemData
 
 # In these, an example that a system left out scores 0, as in their official scorers.
@@ -34,15 +38,83 @@ class Sources:
     systems: str | None = None
     cluster: str | None = None
     format: str | None = None
-    encoding: str | None = None
+    encodings: Encodings = field(default_factory=Encodings)
     sheet: str | None = None
     task: str | None = None
     align: bool = False
     lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # names above that stand for a list of shards
     names: Sequence[str] = ()  # of the systems, where their files do not name them
 
+    def shards(self, name: str) -> list[str]:
+        paths = [path for given in self.lists.get(name, [name]) for path in shards_in(given)]
+        if len({Path(path).resolve() for path in paths}) < len(paths):
+            raise InputError("a file is among its shards twice.", place=name, fix="name each once.")
+        return paths
+
+    def paths(self) -> list[str]:
+        """Every file that is read."""
+        return [path for name in (*self.outputs, *self.references) for path in self.shards(name)]
+
+    def with_encodings(self, assignments: Sequence[str] | None) -> "Sources":
+        """Each assignment is PATTERN=NAME, or a bare name where there is one file."""
+        return replace(self, encodings=Encodings.parse(assignments, self.paths())) if assignments else self
+
     def parsed_fields(self) -> Fields:
         return Fields.of(self.fields, filter(None, [*self.by, self.systems, self.cluster]))
+
+
+@dataclass(frozen=True)
+class Differing:
+    """The examples in which a system's references are not the first system's."""
+
+    count: int
+    where: str  # the first of them
+
+    def cause(self, size: int) -> str:
+        return f"the systems' references differ in {self.count} of {size} examples"
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What is worth a warning about the files. Those of a stream's chunks add up."""
+
+    size: int
+    messages: list[str]
+    repeat: InputError | None  # of an id
+    groups: Mapping[str, Mapping[str | None, None]]  # the names of systems and slices, by field
+    cluster_alikes: list[str]
+    differing: Mapping[str, Differing]  # by system
+    lacking: frozenset[str]
+    is_joined: bool
+
+    def __add__(self, later: "Findings") -> "Findings":
+        differing = dict(later.differing)
+        for name, own in self.differing.items():
+            differing[name] = Differing(own.count + differing.get(name, Differing(0, "")).count, own.where)
+        return Findings(
+            self.size + later.size,
+            list(dict.fromkeys(self.messages + later.messages)),
+            self.repeat or later.repeat,
+            {field: {**names, **later.groups[field]} for field, names in self.groups.items()},
+            self.cluster_alikes or later.cluster_alikes,
+            differing,
+            self.lacking & later.lacking,
+            self.is_joined or later.is_joined,
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        messages = list(self.messages)
+        if repeat := self.repeat:
+            advice = Advice(
+                " If the file holds several systems, name their column with ", Option("systems", "FIELD"), "."
+            )
+            messages.append(Message(repeat.place or "", ": ", repeat.cause, advice))
+        messages += self.cluster_alikes
+        messages += [message for field, names in self.groups.items() for message in look_alikes(field, names)]
+        for first in list(self.differing.values())[:1]:
+            messages.append(f"{first.cause(self.size)} (as in {first.where}); each is scored against its own.")
+        return list(dict.fromkeys(messages))
 
 
 @dataclass(frozen=True)
@@ -53,6 +125,8 @@ class Dataset:
     leader: Table  # the one that sets the order
     messages: list[str]  # from reading and joining
     task: str | None = None  # the one that the files' format is made for
+    lacking: frozenset[str] = frozenset()  # in a chunk: the fields to slice by that none of its rows has
+    is_joined: bool = False  # in a chunk: by id
 
     @property
     def size(self) -> int:
@@ -72,12 +146,24 @@ class Dataset:
             first_repeat(self.leader, "id", first.ids) if first.ids and first.places.noun != "id" else None,
             groups,
             list(look_alikes(sources.cluster or "", self.clusters or ())),
-            differing_references(self.systems, sources.systems is not None),
+            _differing_references(self.systems, sources.systems is not None),
+            self.lacking,
+            self.is_joined,
         )
 
     @cached_property
     def warnings(self) -> list[str]:
         return self.findings.warnings
+
+    def chunk(self, order: Sequence[str] = ()) -> Chunk:
+        """For the driver, with the systems in this order."""
+        systems = {name: self.systems[name] for name in order or self.systems}
+        by = self.sources.by
+        chunk = {name: System(data.examples, data.slices(by), data.places) for name, data in systems.items()}
+        return Chunk(self.size, chunk, self.clusters, self.place_of)
+
+    def place_of(self, error: ExampleError) -> str:
+        return (self.systems.get(error.system) or next(iter(self.systems.values()))).place_of(error)
 
     @contextmanager
     def naming_lines(self, of: str = "") -> Iterator[None]:
@@ -85,8 +171,27 @@ class Dataset:
         try:
             yield
         except ExampleError as error:
-            system = self.systems.get(error.system or of) or next(iter(self.systems.values()))
-            raise InputError(error.cause, place=system.place_of(error), fix=error.fix) from error
+            error.system = error.system or of
+            raise InputError(error.cause, place=self.place_of(error), fix=error.fix) from error
+
+
+def _differing_references(systems: Mapping[str, SystemData], by_field: bool) -> dict[str, Differing]:
+    """Systems that bring their own references should bring the same ones."""
+    (_, first), *others = systems.items()
+    if first.reference_tables or all(other.table is first.table for _, other in others):
+        return {}
+    ours, found = first.comparable_references(), {}
+    for name, other in others:
+        pairs = zip(ours, other.comparable_references(), strict=False)
+        if rows := [row for row, (a, b) in enumerate(pairs) if a != b]:
+            found[name] = Differing(len(rows), f"{first.table.place(rows[0])} and {other.table.place(rows[0])}")
+            if not (by_field or shared_key(first.table, other.table, first.fields)):
+                raise InputError(
+                    f"in order, this pairs with {first.table.place(rows[0])}, but {found[name].cause(len(ours))}.",
+                    place=other.table.place(rows[0]),
+                    fix='put the examples in the same order, or give both files an "id".',
+                )
+    return found
 
 
 def check_paths(sources: Sources) -> None:
@@ -95,18 +200,18 @@ def check_paths(sources: Sources) -> None:
         raise InputError("standard input is named twice.", fix="use - for one file only.")
     if sources.format in _ONLY_COUNTS and len(paths) > 1:
         cause = "counts do not say which example is which, so they cannot be paired with another file."
-        raise InputError(cause, place=f"--input-format {sources.format}", fix="score one file at a time.")
+        raise InputError(cause, place=Option("input_format", sources.format), fix="score one file at a time.")
 
 
 def readings(sources: Sources, fields: Fields) -> Iterator[tuple[Reading, str | None]]:
     """How to read each of the systems' files and then each of the references', and its format if that is named."""
     side: Any = "prediction" if sources.references else "both"
-    reading = Reading("", fields.is_field, sources.encoding, sources.sheet, side, sources.task)
+    reading = Reading("", fields.is_field, None, sources.sheet, side, sources.task)
     for path in sources.outputs:
-        yield replace(reading, name=display_name(path)), sources.format
+        yield replace(reading, name=display_name(path), encoding=sources.encodings(path)), sources.format
     for path in sources.references:
         format = sources.format if path == STANDARD_INPUT or sources.format in _FOR_REFERENCES_TOO else None
-        yield replace(reading, name=display_name(path), side="reference"), format
+        yield replace(reading, name=display_name(path), encoding=sources.encodings(path), side="reference"), format
 
 
 def _read(sources: Sources, fields: Fields, content: Callable[[str], bytes]) -> tuple[list[Table], list[Table]]:
@@ -124,7 +229,11 @@ def _aligned(outputs: list[Table], references: list[Table]) -> tuple[list[Table]
     from textgauge.scoring.files.alignment import align, as_spans
 
     if len(references) != 1:
-        raise InputError("it needs one file of references.", place="--align", fix="add -r GOLD.conllu.")
+        raise InputError(
+            "it needs one file of references.",
+            place=Option("align", True),
+            fix="give the gold file with " + Option("reference", "GOLD.conllu") + ".",
+        )
     return [align(references[0], table) for table in outputs], [as_spans(references[0])]
 
 
@@ -180,7 +289,7 @@ def paired(
         ]
     systems = {name: SystemData(table, references, own) for name, table, own in _with_own_fields(tables, fields)}
     first = next(iter(systems.values()))
-    clusters = keys(*first.named(sources.cluster, "--cluster")) if sources.cluster else None
+    clusters = keys(*first.named(sources.cluster, Option("cluster"))) if sources.cluster else None
     return Dataset(sources, systems, clusters, leader, list(dict.fromkeys(messages)), task)
 
 
@@ -198,7 +307,9 @@ def _references_among_systems(sources: Sources) -> Iterator[str]:
     """After `-r ref.*.txt` the shell leaves all the files but the first to be read as systems."""
     for path in sources.outputs:
         if path not in sources.references and re.match(r"ref(erence)?s?(?![a-z])", bare_name(path).name):
-            yield f"{path} is scored as a system. If it holds references, give it a -r of its own."
+            yield Message(
+                f"{path} is scored as a system. If it holds references, give it a ", Option("reference"), " of its own."
+            )
 
 
 def _by_system(sources: Sources, outputs: list[Table], fields: Fields) -> dict[str, Table]:

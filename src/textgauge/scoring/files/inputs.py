@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from textgauge.data.shards import File, is_empty, open_file, shards_in, sizes
+from textgauge.data.shards import File, is_empty, open_file, sizes
 from textgauge.errors import InputError
 from textgauge.scoring.files.dataset import Sources, check_paths
 
 # Files that together pass either of these are streamed.
 HELD_BYTES = 32 << 20
 HELD_LINES = 500_000
+
+_GZIP_RATIO = 3  # of ordinary text
 
 
 Shards = Sequence[File]
@@ -38,7 +40,30 @@ class Part(NamedTuple):
             for at in range(len(self.outputs[0]))
         ]
 
+    def for_workers(self) -> list["Part"]:
+        """`split`, for a cluster."""
+        for file in self.files:
+            if file.content != str(Path(file.path).absolute()):
+                cause = "the workers read the files themselves, and cannot read a pipe or gzipped Parquet."
+                raise InputError(cause, place=file.name, fix="save it as a file that every worker can read.")
+        if len(parts := self.split()) < max(map(len, (*self.outputs, *self.references))):
+            counts = ", ".join(str(len(shards)) for shards in (*self.outputs, *self.references))
+            cause = f"the inputs have different numbers of shards ({counts}), so the workers cannot pair them."
+            raise InputError(cause, fix="shard them alike, or put predictions and references in the same files.")
+        return parts
+
+    def estimated_rows(self) -> int:
+        """Of the first system's files, from how they start."""
+        rows = 0
+        for file in self.outputs[0]:
+            (size, lines), *more = islice(sizes(file), 2)
+            unpacked = _stored_size(file) * (_GZIP_RATIO if file.path.endswith(".gz") else 1)
+            rows += lines * unpacked // size if more else lines
+        return rows
+
     def is_large(self) -> bool:
+        if sum(map(_stored_size, self.files)) > HELD_BYTES:  # which saves reading them
+            return True
         size = lines = 0
         for more_bytes, more_lines in chain.from_iterable(map(sizes, self.files)):
             size, lines = size + more_bytes, lines + more_lines
@@ -47,22 +72,19 @@ class Part(NamedTuple):
         return False
 
 
+def _stored_size(file: File) -> int:
+    return len(file.content) if isinstance(file.content, bytes) else Path(file.content).stat().st_size
+
+
 @contextmanager
 def opened(sources: Sources) -> Iterator[Part]:
     """All the files as one part. Copies last as long as the context."""
     check_paths(sources)
     with ExitStack() as stack:
-        shards = {name: shards_of(sources, name) for name in (*sources.outputs, *sources.references)}
+        shards = {name: sources.shards(name) for name in (*sources.outputs, *sources.references)}
         files = {name: [open_file(path, stack) for path in paths] for name, paths in shards.items()}
         for name, own in files.items():
             if len(own) > 1:  # a job that writes shards may leave some of them empty
                 files[name] = [file for file in own if not is_empty(file)] or own
         is_sharded = any(list(paths) != [name] for name, paths in shards.items())
         yield Part([files[x] for x in sources.outputs], [files[x] for x in sources.references], is_sharded)
-
-
-def shards_of(sources: Sources, name: str) -> list[str]:
-    paths = [path for each in sources.lists.get(name, [name]) for path in shards_in(each)]
-    if len({Path(path).resolve() for path in paths}) < len(paths):
-        raise InputError("a file is among its shards twice.", place=name, fix="name each once.")
-    return paths

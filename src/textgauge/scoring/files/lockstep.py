@@ -3,17 +3,20 @@
 import pickle
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import chain
-from typing import IO
+from typing import IO, NamedTuple
 
+from textgauge.backend import thread_count
 from textgauge.data.cells import as_key
 from textgauge.data.columns import has_column
 from textgauge.data.joins import rows_by_system, same_order, shared_key, unequal
 from textgauge.data.pieces import tables
 from textgauge.data.table import ABSENT, Reading, Table
 from textgauge.errors import InputError, NotStreamableError, counted
+from textgauge.messages import Option
 from textgauge.scoring.files.dataset import Dataset, Sources, paired, readings, system_name, system_names
 from textgauge.scoring.files.fields import Fields
 from textgauge.scoring.files.inputs import Part, Shards
@@ -24,11 +27,11 @@ _PIECES_HELD = 8  # by all the files together; a piece is about a megabyte of it
 _SAME_ORDER = "put the same examples in the same order everywhere."
 
 
-@dataclass(frozen=True)
-class Stretch:
-    dataset: Dataset
-    lacking: frozenset[str]  # the fields of --by that no row here has
-    is_joined: bool  # by id
+class _Rows(NamedTuple):
+    """The same examples from every input."""
+
+    outputs: Sequence[dict[str | None, Table]]  # by file, and within a long one by system
+    references: list[Table]
 
 
 class _Queue:
@@ -59,14 +62,34 @@ class _Queue:
         return self.taken + len(self.held) + sum(map(len, chain(filter(None, [self._next]), self._pieces)))
 
 
-def stretches(sources: Sources, part: Part) -> Generator[Stretch, None, None]:
+def datasets(sources: Sources, part: Part, threads: int | None) -> Generator[Dataset, None, None]:
     if sources.align:
-        raise NotStreamableError("--align needs the whole files.", fix="align the words beforehand.")
+        raise NotStreamableError(Option("align", True) + " needs the whole files.", fix="align the words beforehand.")
     fields = sources.parsed_fields()
+    read = _side_by_side(sources, fields, part)
+    with closing(read if thread_count(threads) == 1 else _read_ahead(read)) as chunks:
+        for rows in chunks:
+            yield _dataset(sources, fields, *rows)
 
+
+def _read_ahead(chunks: Generator[_Rows, None, None]) -> Generator[_Rows, None, None]:
+    """Another thread reads the next chunk while this one is measured, which the kernels do without the GIL."""
+    with closing(chunks), ThreadPoolExecutor(1, "textgauge-reader") as reader:
+        coming = reader.submit(next, chunks, None)
+        while (rows := coming.result()) is not None:
+            coming = reader.submit(next, chunks, None)
+            yield rows
+
+
+def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Rows, None, None]:
     def read(shards: Shards, reading: Reading, format: str | None) -> Iterator[Table]:
         for file in shards:
-            yield from tables(file, replace(reading, name=file.name), format, or_whole=part.is_sharded)
+            yield from tables(
+                file,
+                replace(reading, name=file.name, encoding=sources.encodings(file.path)),
+                format,
+                or_whole=part.is_sharded,
+            )
 
     how = readings(sources, fields)
     inputs = [read(shards, *each) for shards, each in zip((*part.outputs, *part.references), how, strict=True)]
@@ -83,7 +106,7 @@ def stretches(sources: Sources, part: Part) -> Generator[Stretch, None, None]:
                 raise _ended_early(queues[sizes.index(0)], queues[sizes.index(max(sizes))], sources, fields, part)
             size = min(CHUNK, *sizes)
             taken = [{system: queue.take(size) for system, queue in each.items()} for each in outputs]
-            yield _stretch(sources, fields, taken, [queue.take(size) for queue in references])
+            yield _Rows(taken, [queue.take(size) for queue in references])
 
 
 def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[str | None, _Queue]:
@@ -118,9 +141,9 @@ def _ended_early(short: _Queue, long: _Queue, sources: Sources, fields: Fields, 
     return unequal(short.held, long.held, short.taken, long.length())
 
 
-def _stretch(
+def _dataset(
     sources: Sources, fields: Fields, outputs: Sequence[dict[str | None, Table]], references: list[Table]
-) -> Stretch:
+) -> Dataset:
     systems: dict[str, Table] = {}
     for name, own in zip(system_names(sources), outputs, strict=True):
         split = {system: table for system, table in own.items() if system is not None}
@@ -141,9 +164,8 @@ def _stretch(
     for table in everything:
         if not (table.textual or table.sole) and table.noun == "line":
             table.columns.update({name: [ABSENT] * len(table) for name in lacking})
-    return Stretch(
-        paired(sources, fields, systems, references), lacking, any(joined) or (is_one_file and len(systems) > 1)
-    )
+    is_joined = any(joined) or (is_one_file and len(systems) > 1)
+    return replace(paired(sources, fields, systems, references), lacking=lacking, is_joined=is_joined)
 
 
 def _is_joined(leader: Table, table: Table, fields: Fields) -> bool:

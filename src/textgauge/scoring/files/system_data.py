@@ -13,6 +13,7 @@ from textgauge.data.columns import column_named, has_column
 from textgauge.data.names import fold
 from textgauge.data.table import Table
 from textgauge.errors import ExampleError, InputError
+from textgauge.messages import Message, Option
 from textgauge.scoring.files.fields import Fields
 
 Column = tuple[Table, str]
@@ -25,7 +26,8 @@ class SystemData:
     table: Table
     reference_tables: list[Table]
     fields: Fields
-    writes_lists: bool = False  # a prediction is known to spell a list, here or in another stretch of a stream
+    writes_lists: bool = False  # a prediction is known to spell a list, here or in another chunk
+    took_for_lists: bool = False  # some references were read as lists, which they would not be with `writes_lists`
     _examples: dict[type, Examples] = field(default_factory=dict)
     _slices: dict[str, list[Any]] = field(default_factory=dict)
 
@@ -45,7 +47,9 @@ class SystemData:
             return self._role("reference")
         if self.table.sole:
             raise InputError(
-                "there are no references.", place=self.table.name, fix="add -r FILE, with one per example."
+                "there are no references.",
+                place=self.table.name,
+                fix="give one per example with " + Option("reference", "FILE") + ".",
             )
         return [(self.table, column) for column in self.fields.need(self.table, "reference")]
 
@@ -58,14 +62,30 @@ class SystemData:
         if type(kind) not in self._examples:
             predictions = self._predictions(kind)
             columns = self.reference_columns(kind.needs_references)
-            if kind is TEXT and any(table.textual and not table.sole for table, _ in columns):
-                self.writes_lists |= any(isinstance(each, str) and spelled_list(each) for each in predictions)
             several = len(columns) > 1
-            references = _joined([_values(each, kind, "references", self.writes_lists, several) for each in columns])
+            cells = [_values(column, kind, "references", several) for column in columns]
+            for number, (table, name) in enumerate(columns):
+                if kind is TEXT and table.textual and not table.sole:
+                    cells[number] = self._with_lists(cells[number], name, predictions)
+            references = _joined(cells)
             # Most metrics read neither, so two candidate columns for them are no reason to stop.
             inputs, contexts = (self._optional(role) for role in ("input", "context"))
             self._examples[type(kind)] = Examples(predictions, references, inputs, contexts)
         return self._examples[type(kind)]
+
+    def _with_lists(self, references: list[Any], column: str, predictions: list[Any]) -> list[Any]:
+        """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
+        is_plural = fold(column).endswith("s")
+        if not is_plural:
+            self.writes_lists = self.writes_lists or any(_spelled_lists(predictions).values())
+            if self.writes_lists:
+                return references
+        spelled = _spelled_lists(references).items()
+        lists = {row: items for row, items in spelled if all(isinstance(text, str | None) for text in items)}
+        if not lists:
+            return references
+        self.took_for_lists |= not is_plural
+        return [lists.get(row, cell) for row, cell in enumerate(references)]
 
     def showing(self, samples: Mapping[InputKind[Any], Examples]) -> "SystemData":
         """With these in place of its own examples of their kinds, as a stream's stand-in for the whole file."""
@@ -136,7 +156,7 @@ class SystemData:
         spelled = cache(_tags)  # a column has few values, and reading one is slow
         for name in names:
             if name not in self._slices:
-                table, column = self.named(name, "--by")
+                table, column = self.named(name, Option("by"))
                 self._slices[name] = [
                     spelled(x) if type(x) is str else _tags(x) for x in table.cells(column, optional=True)
                 ]
@@ -162,7 +182,9 @@ class SystemData:
     def _place(self, row: int, item: int | None = None) -> str:
         """Of a prediction. A row that holds several systems' does not say whose it is."""
         place = self.table.place(row, item)
-        return place if self.fields.own is None else f'{place}, field "{self.fields.own.strip()}"'
+        if self.fields.own is None:
+            return place
+        return Message(place, f', field "{self.fields.own.strip()}"')
 
     def place_of(self, error: ExampleError) -> str:
         if error.column == "predictions":
@@ -181,7 +203,6 @@ def _values(
     column: Column,
     kind: InputKind[Any],
     side: str,
-    writes_lists: bool = False,
     several: bool = False,
     optional: bool = False,
     place: Callable[[int], str] | None = None,
@@ -195,7 +216,7 @@ def _values(
     if gaps:
         cells = [cell if cell and cell.strip() else None for cell in cells]
     if kind is TEXT:
-        return _with_lists(cells, name, writes_lists) if side == "references" and not table.sole else cells
+        return cells
     values = []
     for row, cell in enumerate(cells):
         try:
@@ -205,15 +226,10 @@ def _values(
     return values
 
 
-def _with_lists(cells: list[Any], name: str, writes_lists: bool) -> list[Any]:
-    """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
-    if writes_lists and not fold(name).endswith("s"):
-        return cells
-    listed = (spelled_list(cell) if cell else None for cell in cells)
-    return [
-        each if each is not None and all(isinstance(text, str | None) for text in each) else cell
-        for each, cell in zip(listed, cells, strict=True)
-    ]
+def _spelled_lists(cells: list[Any]) -> dict[int, list[Any]]:
+    """By row. Nearly no text starts as a list does, and a look at that is far cheaper than parsing."""
+    rows = [row for row, cell in enumerate(cells) if type(cell) is str and cell.lstrip()[:1] in "[("]
+    return {row: items for row in rows if (items := spelled_list(cells[row])) is not None}
 
 
 def _joined(columns: list[list[Any]]) -> list[Any] | None:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from textgauge.data.encodings import Encodings
 from textgauge.scoring.files.dataset import Sources
 from textgauge.scoring.tasks import Task
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -61,25 +62,31 @@ class Reading(Body):
     """Examples that share this column are resampled together."""
     input_format: Name | None = None
     """Of the systems' files, where their names do not tell."""
-    encoding: Name | None = None
-    """For files that are neither UTF-8 nor UTF-16."""
+    encoding: Name | Annotated[list[Name], Field(max_length=MOST_FILES)] | None = None
+    """For files that are not UTF-8. Each is FILE=NAME, as in `out.csv=cp1252`; with one file, the name is enough."""
     sheet: Name | None = None
     """The sheet to read in a workbook."""
     align: bool = False
     """Match the words of CoNLL-U files by their text."""
+
+    def encodings(self) -> list[str]:
+        return [self.encoding] if self.encoding and isinstance(self.encoding, str) else list(self.encoding or ())
 
     def sources(self, copies: Copies, task: str | None) -> Sources:
         """`copies` are of the outputs, then of the references."""
         count = len(self.outputs)
         # As the command line names systems: by their files' stems, unless those do not tell them apart.
         stems = [split_name(label)[0] for label in copies.labels[:count]]
+        by_label = Encodings.parse(self.encodings(), copies.labels)
+        named = zip(copies.paths, map(by_label, copies.labels), strict=True)
         return Sources(
             outputs=copies.paths[:count],
             references=copies.paths[count:],
             names=stems if len(set(stems)) == count else copies.labels[:count],
             format=self.input_format,
+            encodings=Encodings(tuple((path, encoding) for path, encoding in named if encoding)),
             task=task,
-            **self.model_dump(include={"fields", "by", "systems", "cluster", "encoding", "sheet", "align"}),
+            **self.model_dump(include={"fields", "by", "systems", "cluster", "sheet", "align"}),
         )
 
 
@@ -102,13 +109,14 @@ def command(asked: Scoring, names: Sequence[str], specs: Sequence[str]) -> str:
     """For a shell in the folder of the user's files. Without `specs`, the task chooses the metrics."""
     paths = [f"./{name}" if name.startswith("-") else name for name in names]
     changed = asked.model_dump(mode="json", exclude_defaults=True)
-    single = ["lang", "systems", "cluster", "input_format", "encoding", "sheet", "level", "seed"]
+    single = ["lang", "systems", "cluster", "input_format", "sheet", "level", "seed"]
     single += ["task"] * (not specs) + ["baseline", "test"] * (asked.baseline is not None)
     options = [
         *(("-r", path) for path in paths[len(asked.outputs) :]),
         *(("-m", spec) for spec in specs),
         *(("--field", each) for each in asked.fields),
         *(("--by", each) for each in asked.by),
+        *(("--encoding", assignment) for assignment in asked.encodings()),
         *((f"--{name.replace('_', '-')}", str(changed[name])) for name in single if name in changed),
         *[("--align",)] * asked.align,
     ]

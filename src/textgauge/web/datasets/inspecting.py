@@ -13,7 +13,7 @@ from textgauge.errors import InputError, TextgaugeError
 from textgauge.reports.scores.scores import preview
 from textgauge.scoring.files.dataset import Sources, check_paths, joined, readings
 from textgauge.scoring.files.fields import Fields
-from textgauge.scoring.files.preparing import Run, metrics_for, systems_of
+from textgauge.scoring.files.request import Request
 from textgauge.scoring.tasks import Task
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets import asking
@@ -46,19 +46,18 @@ def _readable(read: Sequence[Table | InputError]) -> list[Table]:
     return [each for each in read if isinstance(each, Table)]
 
 
-def _run(sources: Sources, fields: Fields, read: Sequence[Table | InputError]) -> Run:
+def _systems_and_specs(
+    sources: Sources, fields: Fields, read: Sequence[Table | InputError]
+) -> tuple[list[str], list[str]]:
     """From the files as they have been read. It raises what scoring them would."""
     check_paths(sources)
     if fault := next((each for each in read if isinstance(each, InputError)), None):
         raise fault
     tables = _readable(read)
-    data = joined(sources, fields, tables[: len(sources.outputs)], tables[len(sources.outputs) :])
-    metrics, task = metrics_for(sources, {}, data, None, None)
-    run = within_limits(Run(metrics, data, systems_of(data, sources), task, data.warnings))
-    with data.naming_lines():
-        for name, system in run.systems.items():
-            system.checked(next(iter(metrics.values())), name)
-    return run
+    dataset = within_limits(joined(sources, fields, tables[: len(sources.outputs)], tables[len(sources.outputs) :]))
+    metrics, _ = Request(sources, {}).metrics(dataset)
+    dataset.chunk().check(list(metrics.values())[:1])
+    return list(dataset.systems), list(metrics)
 
 
 def _columns(table: Table) -> list[dict[str, Any]]:
@@ -117,8 +116,8 @@ def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMe
         answer["found"] = {role: _found(_readable(read), Fields(others=fields.others), role) for role in ROLES}
         try:
             with rewording(copies.labelled), rewording(asking.PAGE_WORDS):
-                run = _run(sources, fields, read)
-            answer |= {"systems": list(run.systems), "usual": list(run.metrics)}
+                systems, specs = _systems_and_specs(sources, fields, read)
+            answer |= {"systems": systems, "usual": specs}
         except TextgaugeError as error:
             answer["problem"] = {"cause": error.cause, "place": error.place, "fix": error.fix}
     for upload, label, table in zip(uploads, copies.labels, read, strict=True):

@@ -1,11 +1,9 @@
-"""Uploads as metrics and systems, under the user's own names and within the page's limits."""
-
-from collections.abc import Sequence
+"""The page's limits on a data set."""
 
 from textgauge.data.reading import read_table
 from textgauge.data.table import Reading
-from textgauge.scoring.files.dataset import Sources
-from textgauge.scoring.files.preparing import Run, prepare
+from textgauge.messages import Option
+from textgauge.scoring.files.dataset import Dataset, Sources, load
 from textgauge.scoring.slices import slicing
 from textgauge.web.problems import TooLargeError
 
@@ -14,11 +12,11 @@ MOST_SYSTEMS = 50
 _MOST_EXAMPLES = 1_000_000  # of all the systems together
 
 
-def load(sources: Sources, specs: Sequence[str], lang: str | None) -> Run:
+def load_within_limits(sources: Sources) -> Dataset:
     if sources.format in ("confusion", "counts"):  # a few bytes of these can stand for millions of examples
         for path in sources.outputs:
-            check_count(len(read_table(path, Reading(path, bool, sources.encoding), sources.format)))
-    return within_limits(prepare(sources, specs, lang))
+            check_count(len(read_table(path, Reading(path, bool, sources.encodings(path)), sources.format)))
+    return within_limits(load(sources))
 
 
 def check_count(predictions: int) -> None:
@@ -27,15 +25,14 @@ def check_count(predictions: int) -> None:
         raise TooLargeError(cause, fix="use the command line.")
 
 
-def within_limits(run: Run) -> Run:
-    if len(run.systems) > MOST_SYSTEMS:
-        cause = f"there are {len(run.systems):,} systems, and this page takes {MOST_SYSTEMS}."
+def within_limits(dataset: Dataset) -> Dataset:
+    if len(dataset.systems) > MOST_SYSTEMS:
+        cause = f"there are {len(dataset.systems):,} systems, and this page takes {MOST_SYSTEMS}."
         raise TooLargeError(cause, fix="check the “System column”, or use the command line.")
-    sizes = [len(each.table) for each in run.dataset.systems.values()]
-    check_count(sum(sizes))
-    for system, size in zip(run.systems.values(), sizes, strict=True):
-        for column, groups in slicing(system.by, size).items():
+    check_count(dataset.size * len(dataset.systems))
+    for system in dataset.chunk().systems.values():
+        for column, groups in slicing(system.by, dataset.size).items():
             if len(groups) > MOST_SLICES:
                 cause = f'"{column}" has {len(groups):,} values, and this page slices by up to {MOST_SLICES}.'
-                raise TooLargeError(cause, place="--by", fix="choose another column, or use the command line.")
-    return run
+                raise TooLargeError(cause, place=Option("by"), fix="choose another column, or use the command line.")
+    return dataset

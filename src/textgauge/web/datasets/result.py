@@ -13,16 +13,16 @@ from textgauge.reports.scores.comparison import comparison_records, comparison_r
 from textgauge.reports.scores.example_list import ExampleList
 from textgauge.reports.scores.scores import scores_data, scores_records, scores_report
 from textgauge.reports.scores.tasks import task_report
-from textgauge.scoring.comparison import Comparison, compare_systems
+from textgauge.scoring.chunks import System
+from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.evaluation import Evaluation, systems_warnings
-from textgauge.scoring.files.preparing import chosen_metrics
-from textgauge.scoring.scores import evaluate_systems
+from textgauge.scoring.files.request import Comparing, Request, score_dataset
+from textgauge.scoring.scores import chosen_metrics
 from textgauge.scoring.slices import slicing
-from textgauge.scoring.system import System
 from textgauge.stats.intervals import check_level
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets.asking import Scoring, command
-from textgauge.web.datasets.loading import load
+from textgauge.web.datasets.loading import load_within_limits
 from textgauge.web.upload_files import Upload, on_disk
 
 
@@ -95,23 +95,21 @@ def work_out(
 ) -> Result:
     """As `textgauge score` or, with a baseline, as `textgauge compare`."""
     level, specs = check_level(asked.level), list(map(allowed.spec, asked.metrics))
+    comparing = None if asked.baseline is None else Comparing(asked.baseline, asked.test, level)
     with on_disk(uploads) as copies:
-        run = load(asked.sources(copies, None if specs else asked.task), specs, asked.lang)
-        metrics, systems, comparison = run.metrics, run.systems, None
-        if not specs and (usual := list(map(allowed.spec, metrics))) != list(metrics):
-            specs, metrics = usual, chosen_metrics(usual, asked.lang)  # with the models that the server offers
-        shared: dict[str, Any] = {"clusters": run.dataset.clusters, "seed": asked.seed, "threads": None}
-        cautions = list(map(copies.labelled, run.warnings))
-        with run.dataset.naming_lines():
-            if asked.baseline is None:
-                evaluations = evaluate_systems(metrics, systems, progress=progress, **shared)
-                warnings = [*cautions, *systems_warnings(evaluations)]
-            else:
-                systems = {asked.baseline: systems[_chosen(asked.baseline, systems, "system")], **systems}
-                comparison = compare_systems(
-                    metrics, systems, test=asked.test, level=level, resamples=None, progress=progress, **shared
-                )
-                comparison.warnings[:0] = cautions
-                evaluations, warnings = comparison.scores, comparison.warnings
+        sources = asked.sources(copies, None if specs else asked.task)
+        named = chosen_metrics(specs, asked.lang) if specs else {}
+        request = Request(sources, named, asked.lang, comparing=comparing, seed=asked.seed, progress=progress)
+        dataset = load_within_limits(request.reading_sources())
+        if not specs and (usual := list(request.metrics(dataset)[0])) != (offered := list(map(allowed.spec, usual))):
+            specs = offered  # with the models that the server offers
+            request = request._replace(sources=replace(sources, task=None), named=chosen_metrics(specs, asked.lang))
+        outcome = score_dataset(request, dataset)
+    systems, evaluations, comparison = outcome.result
+    warnings = list(map(copies.labelled, outcome.warnings))
+    if comparison is None:
+        warnings += systems_warnings(evaluations)
+    else:
+        comparison.warnings = warnings = [*warnings, *comparison.warnings]
     files = [{"id": each.id, "name": each.name, "size": each.size} for each in uploads]
     return Result(id, asked, files, command(asked, copies.labels, specs), systems, evaluations, comparison, warnings)

@@ -1,0 +1,266 @@
+"""Files as a stream for the driver, with the checks that no single chunk can make."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from textgauge.arrays import Array, Indices
+from textgauge.core.columns import hashes
+from textgauge.core.examples import Examples, InputKind
+from textgauge.core.metric import Metric
+from textgauge.core.rows import Places
+from textgauge.data.columns import column_named
+from textgauge.data.joins import repeated_id
+from textgauge.data.names import fold
+from textgauge.data.table import ABSENT, Table, quoted
+from textgauge.errors import InputError
+from textgauge.messages import Option
+from textgauge.scoring.chunks import Chunk, Stream, System
+from textgauge.scoring.files.dataset import Dataset, Findings, Sources
+from textgauge.scoring.files.inputs import Part
+from textgauge.scoring.files.lockstep import datasets
+from textgauge.scoring.files.system_data import SystemData
+
+HELD_HASHES = 1 << 20
+
+_RANGES = np.arange(256, dtype=np.uint64) << np.uint64(56)
+_WIDTH = 8
+
+Key: TypeAlias = tuple[str, int, str]  # a system, the number of one of its files, and a role
+Roles: TypeAlias = Mapping[Key, list[str]]
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """What some chunks showed."""
+
+    findings: Findings
+    has_ids: bool  # every example has one, and no chunk has one twice
+    list_writers: frozenset[str]  # see `SystemData.writes_lists`
+    list_readers: frozenset[str]  # see `SystemData.took_for_lists`
+
+    def __add__(self, later: "_Seen") -> "_Seen":
+        return _Seen(
+            self.findings + later.findings,
+            self.has_ids and later.has_ids,
+            self.list_writers | later.list_writers,
+            self.list_readers | later.list_readers,
+        )
+
+
+def _seen(dataset: Dataset, chunk: Chunk) -> tuple[_Seen, Array | None]:
+    writers = frozenset(name for name, system in dataset.systems.items() if system.writes_lists)
+    readers = frozenset(name for name, system in dataset.systems.items() if system.took_for_lists)
+    return _Seen(dataset.findings, chunk.ids is not None, writers, readers), chunk.id_hashes
+
+
+@dataclass(frozen=True)
+class _InShard:
+    name: str
+    numbers: Sequence[int]
+
+    def __getitem__(self, row: int) -> str:
+        return f"{self.name}:{self.numbers[row]}"
+
+
+@dataclass(frozen=True)
+class _Chunks:
+    """The chunks of one part, read as what is known of the whole input says. This travels to a cluster's workers."""
+
+    part: Part
+    sources: Sources
+    systems: Sequence[str]  # the baseline first
+    roles: Roles  # in the first chunk
+    threads: int | None
+    by_id: bool = True  # every example has an id of its own, which then names it
+    list_writers: frozenset[str] = frozenset()
+    on_workers: bool = False
+
+    def __iter__(self) -> Iterator[Chunk]:
+        for file in self.part.files if self.on_workers else ():
+            if not Path(str(file.content)).is_file():
+                import platform
+
+                fix = "put the files where every worker sees them at the same path."
+                raise InputError(
+                    f"the worker on {platform.node()} has no file {file.content!s}.", place=file.name, fix=fix
+                )
+        with closing(datasets(self.sources, self.part, self.threads)) as read:
+            yield from map(self.chunk, read)
+
+    def chunk(self, dataset: Dataset) -> Chunk:
+        if set(dataset.systems) != set(self.systems):
+            cause = (
+                f"this shard has the systems {', '.join(dataset.systems)}, but the first has {', '.join(self.systems)}."
+            )
+            fix = "put all the systems' outputs for an example in one shard."
+            raise InputError(cause, place=self.part.files[0].name, fix=fix)
+        _refuse_drift(self.roles, dataset)
+        for name in self.list_writers:
+            dataset.systems[name].writes_lists = True
+        systems = {name: self._system(dataset.systems[name]) for name in self.systems}
+        return Chunk(dataset.size, systems, dataset.clusters, dataset.place_of, partial(_seen, dataset))
+
+    def _system(self, data: SystemData) -> System:
+        table = data.table
+        if self.by_id and data.places.noun == "id":
+            places = data.places
+        else:
+            places = Places(table.noun, _InShard(table.name, table.numbers) if self.part.is_sharded else table.numbers)
+        return System(data.examples, data.slices(self.sources.by), places)
+
+
+class FileStream(Stream):
+    """Until a pass has shown otherwise, the whole input is taken to be like its first chunk."""
+
+    def __init__(
+        self,
+        sources: Sources,
+        files: Part,
+        stack: ExitStack,
+        *,
+        order: Callable[[Sequence[str]], list[str]],
+        choose_metrics: Callable[[Dataset], Mapping[str, Metric]],
+        threads: int | None,
+        on_workers: bool,
+    ) -> None:
+        self._stack, self._choose_metrics = stack, choose_metrics
+        if on_workers:
+            self._parts = files.for_workers()
+        else:  # here each system of a long file may have shards of its own
+            self._parts = files.split() if sources.systems is None else [files]
+        rest = stack.enter_context(closing(datasets(sources, self._parts[0], 1 if on_workers else threads)))
+        self.first = next(rest)
+        self._unread = None if on_workers else rest
+        systems = order(list(self.first.systems))
+        chunks = _Chunks(self._parts[0], sources, systems, _roles_in(self.first), threads, on_workers=on_workers)
+        self.head = chunks.chunk(self.first)
+        self._chunks = replace(chunks, by_id=self.head.ids is not None)
+        self._seen: _Seen | None = None
+        self._hashes = _IdHashes(stack)
+        self.findings: Findings | None = None  # once a pass is over
+
+    def parts(self, *, again: bool) -> Sequence[Iterable[Chunk]]:
+        parts: list[Iterable[Chunk]] = [replace(self._chunks, part=part) for part in self._parts]
+        if self._unread is not None:
+            parts[0], self._unread = chain([self.head], map(self._chunks.chunk, self._unread)), None
+        return parts
+
+    def note(self, findings: tuple[_Seen, Array | None]) -> None:
+        seen, id_hashes = findings
+        self._seen = self._seen + seen if self._seen else seen
+        if id_hashes is not None and self._seen.has_ids:
+            self._hashes.add(id_hashes)
+
+    def settle(self) -> bool:
+        seen, guessed = self._seen, self._chunks
+        assert seen is not None
+        for name in seen.findings.lacking:
+            table = next(iter(self.first.systems.values())).table
+            others = {column: cells for column, cells in table.columns.items() if column != name}
+            column_named(replace(table, columns=others), name, Option("by"))
+        repeat = self._first_repeat(self._hashes.repeated()) if seen.has_ids else None
+        if repeat and seen.findings.is_joined:
+            raise repeat
+        self.findings = replace(seen.findings, repeat=seen.findings.repeat or repeat)
+        self._chunks = replace(guessed, by_id=seen.has_ids and not repeat, list_writers=seen.list_writers)
+        self._seen, self._hashes = None, _IdHashes(self._stack)
+        return self._chunks.by_id == guessed.by_id and seen.list_writers.isdisjoint(seen.list_readers)
+
+    def _first_repeat(self, suspects: Array) -> InputError | None:
+        """Read the ids once more, to say where one of those with these hashes is repeated."""
+        earlier: dict[str, str] = {}
+        for part in self._parts if len(suspects) else ():
+            for dataset in datasets(self._chunks.sources, part, threads=1):
+                system = dataset.systems[self._chunks.systems[0]]
+                ids, table = list(map(str, system.ids or ())), system.id_table
+                for row in np.flatnonzero(np.isin(hashes(ids), suspects)).tolist():
+                    if ids[row] in earlier:
+                        return repeated_id("id", ids[row], earlier[ids[row]], table.place(row))
+                    earlier[ids[row]] = table.place(row) if part.is_sharded else f"{table.noun} {table.numbers[row]}"
+        return None
+
+    def metrics_for(self, samples: Callable[[str], Mapping[InputKind[Any], Examples]]) -> Mapping[str, Metric]:
+        sampled = {name: system.showing(samples(name)) for name, system in self.first.systems.items()}
+        return self._choose_metrics(replace(self.first, systems=sampled))
+
+    def size(self) -> int:
+        return self.findings.size if self.findings else self._estimate
+
+    @cached_property
+    def _estimate(self) -> int:
+        rows = sum(part.estimated_rows() for part in self._parts)
+        return max(rows // (len(self._chunks.systems) if self._chunks.sources.systems else 1), 1)
+
+
+def _roles_in(dataset: Dataset) -> Roles:
+    """The columns that hold the predictions and the references."""
+    return {key: columns for key, _, columns in _found(dataset)}
+
+
+def _refuse_drift(first: Roles, dataset: Dataset) -> None:
+    """Each chunk finds its fields anew, and a better name further on must not take a role over.
+
+    One of several references may come and go.
+    """
+    for key, table, columns in _found(dataset):
+        if key in first and set(map(fold, first[key])).isdisjoint(map(fold, columns)):
+            row = next((row for row, cell in enumerate(table.columns[columns[0]]) if cell is not ABSENT), 0)
+            raise InputError(
+                f"the {key[2]} would be {quoted(columns)} here, but it is {quoted(first[key])} in the first rows.",
+                place=table.place(row),
+                fix="give it one name throughout, or choose with " + Option("field", "NAME", key=key[2]) + ".",
+            )
+
+
+def _found(dataset: Dataset) -> Iterator[tuple[Key, Table, list[str]]]:
+    for name, system in dataset.systems.items():
+        references = [(table, "reference") for table in system.reference_tables or [system.table]]
+        for number, (table, role) in enumerate([(system.table, "prediction"), *references]):
+            with suppress(InputError):  # a metric that needs the role will raise it
+                if columns := system.fields.find(table, role):
+                    yield (name, number, role), table, columns
+
+
+class _IdHashes:
+    """Finds repeats in bounded memory: hashes go to a file in sorted runs, and are compared a range at a time."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._held: list[Array] = []
+        self._runs: list[Indices] = []  # where in the file each range of a run starts, and where the last ends
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        return self._stack.enter_context(tempfile.TemporaryFile())
+
+    def add(self, hashes: Array) -> None:
+        self._held.append(hashes)
+        if sum(map(len, self._held)) >= HELD_HASHES:
+            self._spill()
+
+    def _spill(self) -> None:
+        run = np.sort(np.concatenate([np.empty(0, np.uint64), *self._held]))
+        self._runs.append(self._file.tell() + _WIDTH * np.append(run.searchsorted(_RANGES), len(run)))
+        self._file.write(run.tobytes())
+        self._held = []
+
+    def repeated(self) -> Array:
+        """Hashes that were added more than once: all of them, or the first HELD_HASHES."""
+        self._spill()
+        found = np.empty(0, np.uint64)
+        for starts, ends in pairwise(np.array(self._runs).T):
+            hashes = np.sort(np.concatenate(list(map(self._read, starts, ends))))
+            found = np.append(found, np.unique(hashes[1:][hashes[1:] == hashes[:-1]]))[:HELD_HASHES]
+        return found
+
+    def _read(self, start: int, end: int) -> Array:
+        self._file.seek(start)
+        return np.frombuffer(self._file.read(end - start), np.uint64)

@@ -1,0 +1,77 @@
+"""What is measured on each chunk. A job is one fitted metric on one system; jobs travel to a cluster's workers."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+from textgauge.core.examples import Examples
+from textgauge.core.measuring import measure_all
+from textgauge.core.metric import Metric
+from textgauge.core.statistics import Statistics
+from textgauge.scoring.chunks import Chunk
+from textgauge.scoring.pairing import rows_mix
+
+if TYPE_CHECKING:
+    from textgauge.scoring.difference import Plan
+
+Key: TypeAlias = tuple[str, str]  # a system and a spec
+# A spec and some systems -> the metric fitted to their examples together, and its `Job.sample`.
+Fit: TypeAlias = Callable[[str, Sequence[str]], tuple[Metric, Examples | None]]
+
+
+class Job(NamedTuple):
+    system: str
+    metric: Metric
+    sample: Examples | None  # read with each chunk, so that its cells mean what they do beside these
+
+
+class Jobs(NamedTuple):
+    all: Sequence[Job]
+    numbers: Mapping[Key, int]  # of the jobs whose scores are reported
+    swappable: Mapping[Key, tuple[int, int]]  # see `Difference.run_test`
+    plan: "Plan | None"  # of a comparison
+    seed: int
+
+    @staticmethod
+    def of(systems: Iterable[str], specs: Sequence[str], fit: Fit, plan: "Plan | None", seed: int) -> "Jobs":
+        numbers = {key: number for number, key in enumerate((name, spec) for name in systems for spec in specs)}
+        jobs = [Job(name, *fit(spec, [name])) for name, spec in numbers]
+        swappable = {}
+        for (name, spec), number in numbers.items():
+            if plan is None or plan.test != "randomization":
+                break
+            if not rows_mix(jobs[numbers[plan.baseline, spec]].metric, jobs[number].metric):
+                joint = fit(spec, [plan.baseline, name])
+                swappable[name, spec] = len(jobs), len(jobs) + 1
+                jobs += [Job(plan.baseline, *joint), Job(name, *joint)]
+        return Jobs(jobs, numbers, swappable, plan, seed)
+
+    @property
+    def systems(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self.numbers))
+
+    def of_system(self, system: str) -> dict[str, int]:
+        """The number of each spec's job."""
+        return {spec: job for (name, spec), job in self.numbers.items() if name == system}
+
+    def measure(
+        self, chunk: Chunk, threads: int | None, progress: Callable[[float], None] | None = None
+    ) -> list[Statistics]:
+        """Each job's rows for the chunk."""
+        shared: dict[tuple[Examples, Examples | None], Examples] = {}  # jobs share work only on the same object
+        wanted = []
+        for job in self.all:
+            own = chunk.examples(job.system, job.metric.traits.kind)
+            if (own, job.sample) not in shared:
+                shared[own, job.sample] = own if job.sample is None else own + job.sample
+            with chunk.naming_places(job.system):
+                job.metric.check(shared[own, job.sample])
+            wanted.append((job.metric, shared[own, job.sample]))
+        with chunk.naming_places():
+            measured = measure_all(wanted, threads, progress)
+        return [
+            statistics if job.sample is None else replace(statistics, rows=statistics.rows.take(np.arange(chunk.size)))
+            for job, statistics in zip(self.all, measured, strict=True)
+        ]
