@@ -159,11 +159,11 @@ def worded(report: Iterable[Block], wording: Callable[[str], str]) -> list[Block
     return list(map(word, report))
 
 
-def preview(value: object, most: int = 48) -> str:
-    """The start of a value on one line, in at most `most` characters.
+def preview(value: object, most: int = 48, *, keep_spaces: bool = False) -> str:
+    """The start of a value, in at most `most` characters. A run of white space is one space unless it is kept.
 
     >>> preview("the  cat\\nsat", 8)
     'the cat…'
     """
-    text = " ".join(str(value).split(maxsplit=most)[:most])
+    text = str(value) if keep_spaces else " ".join(str(value).split(maxsplit=most)[:most])
     return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from textgauge.errors import counted
-from textgauge.render.blocks import Bars, Block, Cell, Highlighted, Number, Report, Series, Table
+from textgauge.render.blocks import Bars, Block, Cell, Highlighted, Number, Report, Series, Table, preview
 from textgauge.render.records import Record
-from textgauge.reports.scores.scores import preview
 from textgauge.scoring.calculator.results import Calculation
 
 _MOST_BARS = 30

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from textgauge.core.to_json import write_level
-from textgauge.render.blocks import Block, Cell, Number, Report, Table
+from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports.estimates import p_cell
 from textgauge.reports.scores.charts import delta, difference_charts, score_charts, slice_difference_charts
-from textgauge.reports.scores.scores import preview, ranking_table, scale_note, score_record, systems_table
+from textgauge.reports.scores.scores import ranking_table, scale_note, score_record, systems_table
 from textgauge.scoring.chunks import System
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference

@@ -12,7 +12,7 @@ from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
 from textgauge.core.to_json import defined, write_number
 from textgauge.errors import ExampleError, InputError
-from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table
+from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table, preview
 from textgauge.reports.scores.explanation import explanation_report
 from textgauge.scoring.difference import Difference
 from textgauge.scoring.explanation import Explanation, explain
@@ -35,12 +35,6 @@ def _spelled(value: Any, most: int | None = None) -> str:
     if isinstance(value, list | tuple):
         return " | ".join(_spelled(each, most) for each in value[:most])
     return "(none)" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def _preview(value: Any) -> str:
-    whole = _spelled(value, _ITEMS)
-    text = " ".join(whole[: 2 * _PREVIEW].split())
-    return f"{text[:_PREVIEW]}…" if len(text) > _PREVIEW or len(whole) > 2 * _PREVIEW else text or "(empty)"
 
 
 @dataclass(frozen=True)
@@ -99,7 +93,7 @@ class ExampleList:
             sides = ["prediction", *["reference"] * bool(self.examples.references)]
             if self.examples.inputs and self.score.metric.traits.kind is not TEXT:  # a label says little without it
                 sides.append("input")
-            return row | {side: _preview(record[side]) for side in sides}
+            return row | {side: preview(_spelled(record[side], _ITEMS), _PREVIEW) or "(empty)" for side in sides}
 
         rows = list(map(cells, records))
         keys = [str(record["index"]) for record in records]

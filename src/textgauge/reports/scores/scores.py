@@ -7,7 +7,7 @@ from typing import Any
 from textgauge.core.score import Score, prepare_intervals
 from textgauge.core.to_json import write_level
 from textgauge.errors import counted
-from textgauge.render.blocks import Block, Cell, Number, Report, Table
+from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
 from textgauge.scoring.evaluation import Evaluation
@@ -17,14 +17,8 @@ from textgauge.stats.intervals import FEW_UNITS
 Evaluations = Mapping[str, Evaluation]
 Marks = Mapping[tuple[str, str], str]  # by system and spec
 
-_PREVIEW = 48
 _SLICE_NOTES = 6
 _ROUGH = f"Intervals from under {FEW_UNITS} examples or clusters are rough."
-
-
-def preview(value: object) -> str:
-    text = " ".join(str(value).split())
-    return text if len(text) <= _PREVIEW else f"{text[: _PREVIEW - 1]}…"
 
 
 def scale_note(evaluation: Evaluation) -> str:

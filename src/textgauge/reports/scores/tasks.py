@@ -5,9 +5,8 @@ from typing import Any
 
 from textgauge.core.examples import Examples
 from textgauge.core.score import Score
-from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table
+from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table, preview
 from textgauge.reports import plots
-from textgauge.reports.scores.scores import preview
 from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
 

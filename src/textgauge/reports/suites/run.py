@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from textgauge.errors import counted
 from textgauge.models.chat import as_text
-from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table, Verdict
+from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table, Verdict, preview
 from textgauge.reports.plots import bars, confusion, is_drawn_whole
 from textgauge.reports.suites.changes import change_chart, describe_test
 from textgauge.reports.suites.history import pass_rate
@@ -20,8 +20,7 @@ _COUNTS = ("passed", "failed", "errors")
 
 
 def _short(value: Any) -> str:
-    text = "" if value is None else as_text(value)
-    return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
+    return preview("" if value is None else as_text(value), _LONGEST_CELL, keep_spaces=True)
 
 
 def _pass_rates(noun: str, groups: Data) -> list[Bars]:

@@ -10,7 +10,7 @@ from textgauge.data.columns import column_named
 from textgauge.data.reading import read_table
 from textgauge.data.table import Table, Unreadable
 from textgauge.errors import InputError, TextgaugeError
-from textgauge.reports.scores.scores import preview
+from textgauge.render.blocks import preview
 from textgauge.scoring.files.dataset import Sources, check_paths, joined, readings
 from textgauge.scoring.files.fields import Fields
 from textgauge.scoring.files.request import Request
