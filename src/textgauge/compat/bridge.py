@@ -29,15 +29,15 @@ def version_beside(peer_version: str) -> str:
     return f"{peer_version}+textgauge.{__version__}"
 
 
-def plain(value: Any) -> Any:
+def as_python(value: Any) -> Any:
     """A copy in which arrays and tensors, however deep, are lists and Python's own numbers."""
     if isinstance(value, list | tuple):
-        return list(value) if set(map(type, value)) <= _SCALARS else list(map(plain, value))
-    return plain(value.tolist()) if hasattr(value, "tolist") else value
+        return list(value) if set(map(type, value)) <= _SCALARS else list(map(as_python, value))
+    return as_python(value.tolist()) if hasattr(value, "tolist") else value
 
 
-def plain_column(column: Any, name: str) -> list[Any]:
-    values: list[Any] = plain(as_list(column, name))
+def python_column(column: Any, name: str) -> list[Any]:
+    values: list[Any] = as_python(as_list(column, name))
     return values
 
 
@@ -106,7 +106,9 @@ def numbering(tokenize: Callable[[str], Iterable[Hashable]]) -> Callable[[str], 
         if type(tokens) is not list and (isinstance(tokens, str | Mapping) or not isinstance(tokens, Iterable)):
             fix = "return a list of tokens; for a Hugging Face tokenizer, that is what its method tokenize does."
             raise ArgumentError(f"it returned {shown(tokens)}.", place="tokenizer", fix=fix)
-        return " ".join([numbers.get(token) or numbers.setdefault(token, str(len(numbers))) for token in plain(tokens)])
+        return " ".join(
+            [numbers.get(token) or numbers.setdefault(token, str(len(numbers))) for token in as_python(tokens)]
+        )
 
     return rewrite
 

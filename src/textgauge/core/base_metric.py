@@ -56,13 +56,13 @@ class BaseMetric(ABC):
         for name, declared in options_of(type(self)).items():
             value = getattr(self, name)
             if value is not declared.default:
-                self._settle(name, declared.convert(value, self.name))
+                self._set_field(name, declared.convert(value, self.name))
         if self.part is not None and self.part not in self.selectable_parts:
             choices = list(self.selectable_parts)
             fix = suggest(self.part, choices) if choices else "leave it out: this metric has no numeric parts."
             raise InputError(f'"{self.part}" is not a part that can be the value.', place=self.name, fix=fix)
 
-    def _settle(self, name: str, value: object) -> None:
+    def _set_field(self, name: str, value: object) -> None:
         """Set a field while the metric is being built."""
         object.__setattr__(self, name, value)
 

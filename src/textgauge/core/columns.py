@@ -47,6 +47,18 @@ def may_be_endless(column: Any) -> bool:
     return isinstance(column, Iterable) and not isinstance(column, Sized)
 
 
+def is_collection(value: object) -> bool:
+    """Whether this holds several items in one example's place. A text or a mapping does not."""
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def members(collection: Any) -> list[Any]:
+    """The items of what `is_collection` accepts, as plain Python values."""
+    return list(collection) if isinstance(collection, set | frozenset) else as_list(collection, "an example")
+
+
 def aligned(column: Any, name: str, size: int) -> list[Any]:
     """`as_list`, for a column that must be as long as the predictions."""
     values = as_list(column, name)

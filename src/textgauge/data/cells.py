@@ -67,6 +67,11 @@ def as_number(cell: object) -> float | None:
     [4.0, 0.1, -2.0, 2.0, None, None, None, None]
     """
     if isinstance(cell, str):
+        try:
+            if math.isfinite(number := float(cell)) and "_" not in cell:  # nearly every one, at a third of the cost
+                return number
+        except ValueError:
+            pass
         text = cell.strip() if cell.isascii() else normalized("NFKC", cell).strip().replace("−", "-")
         text = text.removeprefix("'")  # how a spreadsheet marks a number as text
         return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text) else None

@@ -72,11 +72,11 @@ class JudgeMetric(MeanMetric):
         from textgauge.models.spec import provider_of
 
         chosen = self.part  # which parts there are is known only once the rubric is read
-        self._settle("part", None)
+        self._set_field("part", None)
         super().__post_init__()
-        self._settle("form", grade_form(self.rubric, OwnPrompt.for_task(self.prompt, pairwise=False)))
-        self._settle("signatures", tuple(provider_of(each).signature for each in self._models))
-        self._settle("part", chosen)
+        self._set_field("form", grade_form(self.rubric, OwnPrompt.for_task(self.prompt, pairwise=False)))
+        self._set_field("signatures", tuple(provider_of(each).signature for each in self._models))
+        self._set_field("part", chosen)
         super().__post_init__()
 
     @property

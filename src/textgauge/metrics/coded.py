@@ -77,7 +77,7 @@ class Coded:
         return np.array([positions[label] for label in self.labels], dtype=np.intp)
 
 
-def settle_labels(*columns: Coded) -> list[Coded]:
+def unify_labels(*columns: Coded) -> list[Coded]:
     """The columns with plain labels of one type: all text or all numbers.
 
     Labels from text cells (`Bare`) have no type yet. They become numbers if every label is one. The references
@@ -86,7 +86,7 @@ def settle_labels(*columns: Coded) -> list[Coded]:
     numeric = all(map(_reads_as_numbers, columns))
     if not numeric and _reads_as_numbers(gold := columns[-1]):
         columns = tuple(_spelled_as(gold, column) for column in columns)
-    settled = [column.converted(lambda label: _plain(label, numeric)) for column in columns]
+    settled = [column.converted(lambda label: _as_python(label, numeric)) for column in columns]
     for column in settled:
         _refuse_non_labels(column)
     _refuse_mixed(settled)
@@ -117,7 +117,7 @@ def _from_cell(cell: str) -> Label | None:
     return _TRUTH.get(cell.lower(), spelled_number(cell))
 
 
-def _plain(label: Any, numeric: bool) -> Any:
+def _as_python(label: Any, numeric: bool) -> Any:
     if isinstance(label, Bare):
         label = _from_cell(label) if numeric else str(label)
     elif isinstance(label, np.generic) or getattr(label, "ndim", None) == 0:

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from textgauge.core import registry
+from textgauge.core.base_metric import BaseMetric
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Match, RawExplanation, Step
 from textgauge.core.measuring import measure_all
-from textgauge.core.metric import Metric
 from textgauge.core.score import Score
 from textgauge.core.to_json import jsonable, write_number
 from textgauge.errors import warn
@@ -86,7 +86,7 @@ def _spelled(cell: object) -> str:
 
 
 def explain(
-    metric: str | Metric, prediction: Any, reference: Any = None, *, input: Any = None, context: Any = None
+    metric: str | BaseMetric, prediction: Any, reference: Any = None, *, input: Any = None, context: Any = None
 ) -> Explanation:
     """Explain one prediction's score. For text, `reference` is a string or a list of them.
 
@@ -97,7 +97,7 @@ def explain(
       R = matches / the reference's words = 2 / 4 = 0.5000
       F = 2 P R / (P + R) = 2 × 0.6667 × 0.5 / (0.6667 + 0.5) = 0.5714
     """
-    chosen = registry.metric(metric).for_one_example()
+    chosen = (metric if isinstance(metric, BaseMetric) else registry.metric(metric)).for_one_example()
     example = Examples([prediction], *(None if each is None else [each] for each in (reference, input, context)))
     chosen.check(example, explained=True)
     score = Score(measure_all([(chosen, example)])[0])

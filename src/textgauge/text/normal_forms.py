@@ -57,3 +57,8 @@ def mixes_forms(prediction: str, references: list[str]) -> bool:
     """
     ours = _Text(prediction)
     return any(ours.composes_what(theirs) or theirs.composes_what(ours) for theirs in map(_Text, references))
+
+
+def loose_form(value: object) -> str:
+    """What is left of a value without the differences that are hard to see or seldom meant."""
+    return " ".join(normalized("NFKC", str(value)).casefold().split()).rstrip(".")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Floats
-from textgauge.compat.bridge import ArgumentError, plain, plain_column, quiet_scores
+from textgauge.compat.bridge import ArgumentError, as_python, python_column, quiet_scores
 from textgauge.core import registry
 from textgauge.core.columns import aligned
 from textgauge.core.examples import Examples
@@ -44,7 +44,7 @@ def _averaged(
 ) -> dict[str, Any]:
     if average not in _AVERAGES:
         raise ArgumentError(f"{shown(average)} is not an average.", place="average", fix=f"choose from {_AVERAGES}.")
-    labels, pos_label = None if labels is None else plain_column(labels, "labels"), plain(pos_label)
+    labels, pos_label = None if labels is None else python_column(labels, "labels"), as_python(pos_label)
     options = {"zero_division": 0 if zero_division == "warn" else zero_division}
     if average == "binary":
         options |= {"average": "binary", "positive": pos_label}
@@ -79,7 +79,7 @@ def _refuse_unsuited(average: str | None, metric: LabelMetric) -> None:
 def _weights(sample_weight: Any, size: int) -> Floats:
     if sample_weight is None:
         return np.ones(size)
-    weights = np.array(aligned(plain(sample_weight), "sample_weight", size), dtype=np.float64)
+    weights = np.array(aligned(as_python(sample_weight), "sample_weight", size), dtype=np.float64)
     if weights.ndim != 1 or not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         fix = "give a number from 0 for each example, not all 0."
         raise InputError("these are not weights.", place="sample_weight", fix=fix)

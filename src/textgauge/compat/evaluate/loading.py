@@ -44,8 +44,8 @@ def load(
         raise ArgumentError(
             f"{shown(path)} is not one of the metrics here, and no script is run.", place="path", fix=fix
         )
-    configs = ["default", *["multilabel"] * (_HOMES[name] == "classification")]
-    types = ["metric", *["measurement"] * (name == "perplexity")]
+    configs = ["default", "multilabel"] if _HOMES[name] == "classification" else ["default"]
+    types = ["metric", "measurement"] if name == "perplexity" else ["metric"]
     for key, given, allowed in (
         ("config_name", config_name, configs),
         ("module_type", module_type, types),

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from textgauge.compat.bridge import ArgumentError, plain_column
+from textgauge.compat.bridge import ArgumentError, python_column
 from textgauge.core.columns import aligned
 from textgauge.errors import InputError, suggest
 
@@ -75,6 +75,6 @@ class EvaluationModule:
         for key in self._stored:
             if key not in given:
                 raise ArgumentError(f"{key} is missing.", place=self.name, fix=f"give {' and '.join(self._stored)}.")
-        columns = {key: plain_column(given[key], key) for key in self._stored}
+        columns = {key: python_column(given[key], key) for key in self._stored}
         size = len(next(iter(columns.values())))
         return {key: aligned(column, key, size) for key, column in columns.items()}

@@ -10,7 +10,7 @@ from textgauge.core import registry
 from textgauge.core.examples import Examples
 from textgauge.errors import ExampleError, counted, first_few, shown, warn
 from textgauge.metrics.confusion import ClassTotals
-from textgauge.metrics.tagging.entity_scores import EntityF1
+from textgauge.metrics.tagging.entities import EntityF1
 
 
 def squad(predictions: list[Any], references: list[Any]) -> dict[str, Any]:

@@ -72,7 +72,7 @@ class Fold:
         for scored_by, members in _by_scorers({job: statistics for job, (statistics, _) in jobs.items()}):
             folded = {job: Folded.of(foldings[job], jobs[job][0].rows.values[members]) for job in scored_by}
             own = keys[members]
-            blocks[scored_by] = (Block(len(own), own, positions[members], folded, (own,) * is_clustered),)
+            blocks[scored_by] = (Block(len(own), own, positions[members], folded, (own,) if is_clustered else ()),)
         remarks = {job: Remarks.of(statistics, positions, places) for job, (statistics, places) in jobs.items()}
         return Fold(len(keys), seed, is_clustered, foldings, remarks, blocks)
 

@@ -52,7 +52,7 @@ class Kappa(_BeyondChance):
         None, "The scale, in order. Examples with other labels are left unscored."
     )
 
-    def with_options_settled(self) -> Self:
+    def with_options_resolved(self) -> Self:
         if self.labels is None:
             return self
         labels = in_data(self.labels, self.classes, self.name)
@@ -145,4 +145,6 @@ class Mcc(_BeyondChance):
         totals = class_totals(values, len(self.classes))
         sides = {"predictions": totals.predicted, "references": totals.support}
         constant = [name for name, side in sides.items() if np.count_nonzero(side) == 1]
-        return [f"mcc is 0/0, counted as 0, because the {' and the '.join(constant)} have one class."] * bool(constant)
+        if not constant:
+            return []
+        return [f"mcc is 0/0, counted as 0, because the {' and the '.join(constant)} have one class."]

@@ -9,9 +9,11 @@ import numpy as np
 
 from textgauge.arrays import Array, Indices, Mask
 from textgauge.core.base_metric import Work
+from textgauge.core.columns import as_list, is_collection, members
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Count, Listing, RawExplanation, Step
 from textgauge.core.fitting import Fitting, Sampling
+from textgauge.core.folding.folding import Folding
 from textgauge.core.metric import Metric
 from textgauge.core.options import state
 from textgauge.core.rows import Flag, Numbers, Rows
@@ -19,29 +21,27 @@ from textgauge.core.score import Score, check_whole
 from textgauge.core.to_json import defined
 from textgauge.core.traits import Traits
 from textgauge.data.cells import spelled_number
-from textgauge.errors import InputError, shown
-from textgauge.metrics.cells import is_collection, members
-from textgauge.metrics.classification.counts import confusion_examples
+from textgauge.errors import InputError, counted, shown
 from textgauge.metrics.classification.labels import LABELS, Labels
 from textgauge.metrics.coded import Label, named, spelled_label
 from textgauge.metrics.confusion import Pairs, class_table, class_totals, confusion_table
 from textgauge.metrics.tallies import Counting, TallyMetric, cells_of, pack
 
 
-def settle_label_options(metric: Metric) -> None:
+def resolve_label_options(metric: Metric) -> None:
     """True and False are labels too, but no option takes them for a number. They equal 1 and 0."""
 
     def plain(label: object) -> object:
         return int(label) if isinstance(label, bool | np.bool_) else label
 
     if hasattr(metric, "positive"):
-        metric._settle("positive", plain(metric.positive))
+        metric._set_field("positive", plain(metric.positive))
     if is_collection(given := getattr(metric, "labels", None)):
         labels = sorted(given, key=str) if isinstance(given, set | frozenset) else members(given)
         if not labels or len(set(map(repr, labels))) < len(labels):
             cause = f"labels cannot be {shown(labels)}."
             raise InputError(cause, place=metric.name, fix="list at least one label, and each only once.")
-        metric._settle("labels", tuple(map(plain, labels)))
+        metric._set_field("labels", tuple(map(plain, labels)))
 
 
 def is_binary(labels: set[Label]) -> bool:
@@ -71,14 +71,14 @@ class LabelMetric(TallyMetric):
 
     traits: ClassVar[Traits] = Traits(LABELS)
     multi_label: ClassVar[bool] = True
-    folding = Counting
+    folding: ClassVar[type[Folding[Any]]] = Counting
 
     classes: tuple[Label, ...] = state(())
     gold_classes: frozenset[Label] = state(frozenset())
     layout: str | None = state(None)  # see `Layout`
 
     def __post_init__(self) -> None:
-        settle_label_options(self)
+        resolve_label_options(self)
         super().__post_init__()
 
     def from_confusion(self, matrix: Any, labels: Any = None) -> Score:
@@ -100,12 +100,12 @@ class LabelMetric(TallyMetric):
         labels = replace(self, layout=layout)._labels(examples)
         found = {*labels.gold.labels, *labels.predicted.labels}
         fitted = replace(self, classes=tuple(sorted(found)), gold_classes=frozenset(labels.gold.labels), layout=layout)
-        return fitted.with_options_settled()
+        return fitted.with_options_resolved()
 
     def fitting(self) -> Fitting:
         return Sampling(self.traits.kind)
 
-    def with_options_settled(self) -> Self:
+    def with_options_resolved(self) -> Self:
         """This metric, which knows its classes, with the options that depend on them decided."""
         return self
 
@@ -198,3 +198,41 @@ class LabelMetric(TallyMetric):
             listings=[Listing("Labels", ("label", "outcome"), table)],
         )
         return RawExplanation(", ".join(map(str, ours)), value, references=[against])
+
+
+# Each counted example becomes a row, so that intervals and tests work as for any other input.
+_MOST_EXAMPLES = 50_000_000
+
+
+def confusion_examples(matrix: Any, labels: Any = None) -> tuple[list[Any], list[Any]]:
+    """The predictions and references of a matrix with a row for each gold class.
+
+    >>> confusion_examples([[1, 2], [0, 1]], ["no", "yes"])
+    (['no', 'yes', 'yes', 'yes'], ['no', 'no', 'no', 'yes'])
+    """
+    counts = _checked(matrix)
+    size = len(counts)
+    names = list(range(size)) if labels is None else as_list(labels, "labels")
+    if len(names) != size or len(set(map(repr, names))) != size:
+        cause = f"a matrix of {counted(size, 'class', 'classes')} needs as many different labels."
+        raise InputError(cause, place="labels", fix="name each row once, in order.")
+    column = np.fromiter(names, object, size)
+    return np.repeat(np.tile(column, size), counts.ravel()).tolist(), np.repeat(column, counts.sum(axis=1)).tolist()
+
+
+def _checked(matrix: Any) -> Any:
+    try:
+        counts = np.asarray(matrix, dtype=np.float64)
+    except (TypeError, ValueError):
+        counts = np.empty(0)
+    if counts.ndim != 2 or counts.shape[0] != counts.shape[1]:
+        fix = "give a row for each gold class, and a column for each predicted class in the same order."
+        raise InputError("this is not a square table of numbers.", place="matrix", fix=fix)
+    if (bad := ~np.isfinite(counts) | (counts < 0) | (counts != np.floor(counts))).any():
+        row, column = np.argwhere(bad)[0]
+        fix = "give whole numbers from 0; shares do not say how many examples there were."
+        raise InputError(f"{counts[row, column]:g} is not a count.", place=f"matrix[{row}][{column}]", fix=fix)
+    if not 0 < counts.sum() <= _MOST_EXAMPLES:
+        fix = f"give counts that add up to between 1 and {_MOST_EXAMPLES:,}."
+        raise InputError(f"it counts {counts.sum():,.0f} examples.", place="matrix", fix=fix)
+    return counts.astype(np.intp)

@@ -83,7 +83,7 @@ class Brier(ProbabilityMetric, MeanMetric):
     def explanation(self, example: Examples) -> RawExplanation:
         table, (gold,), _ = self.aligned(example)
         right, others = float(table[0, gold]), float(np.square(np.delete(table[0], gold)).sum())
-        halved = " / 2" * (self._divisor == 2)
+        halved = " / 2" if self._divisor == 2 else ""
         step = Step(
             self.name,
             f"((1 - p of the right class)² + Σ other p²){halved}",

@@ -47,13 +47,13 @@ class _Averaged(LabelMetric):
     def __post_init__(self) -> None:
         given: Any = self.zero_division
         if isinstance(given, float):
-            self._settle("zero_division", "nan" if np.isnan(given) else {0: 0, 1: 1}.get(given, given))  # type: ignore[call-overload]
+            self._set_field("zero_division", "nan" if np.isnan(given) else {0: 0, 1: 1}.get(given, given))  # type: ignore[call-overload]
         super().__post_init__()
         if self.positive is not None and self.average not in ("auto", "binary"):
             fix = "leave out one of them; to average over some classes, list them in labels."
             raise InputError(f"positive has no meaning with average={self.average}.", place=self.name, fix=fix)
 
-    def with_options_settled(self) -> Self:
+    def with_options_resolved(self) -> Self:
         labels = self.labels and in_data(self.labels, self.classes, self.name)
         if labels and self.classes and not (self.alone or set(labels) & set(self.classes)):
             fix = f"use the labels of the data: {named(self.classes)}."

@@ -10,13 +10,14 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from textgauge.arrays import Indices
+from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.spec import Bare
 from textgauge.data.cells import spelled_number, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.codes import encode
-from textgauge.metrics.cells import is_collection, look, members
-from textgauge.metrics.coded import Coded, settle_labels
+from textgauge.metrics.coded import Coded, unify_labels
+from textgauge.text.normal_forms import loose_form
 
 Layout = Literal["single", "sets", "indicators"]
 
@@ -72,11 +73,11 @@ class LabelInput(InputKind[Labels]):
         if bool(predicted) != bool(gold) and not isinstance((predicted or gold).labels[0], Bare):  # type: ignore[union-attr]
             predicted, gold = (single_labels(name, _unwrapped(each)) for name, each in columns.items())
         if predicted and gold:
-            predicted, gold = settle_labels(predicted, gold)
+            predicted, gold = unify_labels(predicted, gold)
             layout: Layout = "single"
         else:
             _refuse_mixed_shapes(columns)
-            predicted, gold = settle_labels(*(Coded.nested(name, _groups(each)) for name, each in columns.items()))
+            predicted, gold = unify_labels(*(Coded.nested(name, _groups(each)) for name, each in columns.items()))
             ordered = not any(isinstance(group, set | frozenset) for each in columns.values() for group in each)
             layout = _layout_of_lists(predicted, gold) if ordered else "sets"
         _refuse_probabilities(predicted, gold)
@@ -104,8 +105,8 @@ LABELS = LabelInput()
 def _look_alikes(labels: list[str]) -> Iterator[str]:
     first: dict[object, str] = {}
     for label in labels:
-        number = spelled_number(look(label))
-        if (other := first.setdefault(look(label) if number is None else number, label)) != label:
+        number = spelled_number(loose_form(label))
+        if (other := first.setdefault(loose_form(label) if number is None else number, label)) != label:
             yield f"the labels {other!a} and {label!a} are different classes; spell them alike if they are one."
 
 

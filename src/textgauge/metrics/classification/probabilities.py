@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Floats, Indices
+from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
-from textgauge.data.cells import spelled_structure
+from textgauge.data.cells import as_number, spelled_structure
 from textgauge.errors import ExampleError, shown
-from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.classification.labels import label_from_cell, single_labels
-from textgauge.metrics.coded import Coded, settle_labels
+from textgauge.metrics.coded import Coded, unify_labels
 
 ENOUGH_TO_TELL = 30
 _SHAPES = "give every example alike: the positive class's probability, a list by class, or {label: probability}."
@@ -47,7 +47,7 @@ class ProbabilityInput(InputKind[Probabilities]):
         if all(isinstance(row, Mapping) for row in rows):
             names = list(dict.fromkeys(name for row in rows for name in row))
             rows = [[row.get(name, 0.0) for name in names] for row in rows]
-        return Probabilities(_table(rows), names, *settle_labels(gold))
+        return Probabilities(_table(rows), names, *unify_labels(gold))
 
     def cautions(self, examples: Examples) -> list[str]:
         given = self.of(examples)
@@ -67,26 +67,23 @@ class ProbabilityInput(InputKind[Probabilities]):
     def from_cell(self, cell: str, column: str) -> Any:
         if column == "references":
             return label_from_cell(cell)
-        try:
-            return float(cell)  # nearly every cell, and the rest would cost ten times as much
-        except ValueError:
-            pass
+        if (number := as_number(cell)) is not None:
+            return number
         if (structure := spelled_structure(cell)) is not None:
             return structure
-        numbers = [number_from_cell(piece) for piece in re.split(r",?\s+", cell.strip())]
+        numbers = [_probability(piece) for piece in re.split(r",?\s+", cell.strip())]
         return numbers[0] if len(numbers) == 1 else numbers
 
 
 PROBABILITIES = ProbabilityInput()
 
 
-def number_from_cell(cell: str) -> float | str:
+def _probability(cell: str) -> float | str:
     """A probability as spreadsheets write it (0.25, 0,25 or 25%), or else the text, to be refused in its place."""
-    text = cell.strip()
-    try:
-        return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
-    except ValueError:
+    number = as_number(cell.removesuffix("%").replace(",", "."))  # no probability has thousands, so 1,000 is 1
+    if number is None:
         return cell
+    return number / 100 if cell.endswith("%") else number
 
 
 def _table(rows: list[Any]) -> Floats:

@@ -14,7 +14,7 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Flag
 from textgauge.core.traits import Traits
 from textgauge.errors import InputError, counted, shown
-from textgauge.metrics.classification.base import in_data, is_binary, settle_label_options
+from textgauge.metrics.classification.base import in_data, is_binary, resolve_label_options
 from textgauge.metrics.classification.probabilities import ENOUGH_TO_TELL, PROBABILITIES, Probabilities
 from textgauge.metrics.coded import Coded, Label, named
 
@@ -64,7 +64,7 @@ class ProbabilityMetric(Metric):
     guess: str = state("")  # what `fit` had to assume, as a warning
 
     def __post_init__(self) -> None:
-        settle_label_options(self)
+        resolve_label_options(self)
         super().__post_init__()
 
     def fitted(self, examples: Examples) -> Self:

@@ -1,9 +1,12 @@
 """What BERTScore and MoverScore share: the encoder, and the way from its vectors to a row for each example."""
 
+import math
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
+from hashlib import sha256
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,16 +14,16 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices, Mask
 from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Against, Match, RawExplanation, Step
+from textgauge.core.explanation import Against, Match, RawExplanation, Step, figure
 from textgauge.core.fitting import Fitting, Locate
+from textgauge.core.folding.folding import Summing
+from textgauge.core.mean import MeanMetric
 from textgauge.core.options import option, state
-from textgauge.core.rows import Rows
+from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
+from textgauge.core.traits import Scale
 from textgauge.errors import InputError
-from textgauge.metrics.embedding.flags import ONLY_MARKERS, WEIGHTLESS, truncation_flag, unsuited_model
-from textgauge.metrics.embedding.idf import Idf
 from textgauge.metrics.embedding.published import ENGLISH_MODELS, MULTILINGUAL, full_name
-from textgauge.metrics.embedding.rescaling import Rescaled
 from textgauge.metrics.embedding.sweep import DistinctTexts, Pair, similarities
 from textgauge.metrics.local_model import LocalModelMetric
 from textgauge.metrics.overlap.flags import empty_texts
@@ -28,10 +31,130 @@ from textgauge.models.local.batches import inference
 from textgauge.models.local.checkpoints import Checkpoint, resolve
 from textgauge.models.local.encoder import layer_count, load_encoder, serves_several_layers
 from textgauge.models.local.pieces import EncoderPieces, encoder_pieces
+from textgauge.text.characters import compiled
 from textgauge.text.languages import language_code
 from textgauge.text.limits import Limit
 from textgauge.text.offsets import Span, Token
 from textgauge.text.pairs import TextPairs
+
+_TEXTS_AT_ONCE = 8192
+
+
+WEIGHTLESS = Flag(
+    "weightless",
+    "every token of a text has an idf of 0",
+    "a token that all texts have counts for nothing. Score a larger corpus, fit the metric to one, or use idf=false.",
+)
+ONLY_MARKERS = Flag(
+    "only_markers",
+    "a text has nothing but punctuation or stop words",
+    "only the model's start and end markers are left to compare, so that score says little.",
+)
+UNKNOWN_TOKENS = Flag(
+    "unknown_tokens",
+    "much of a text is not in the model's vocabulary",
+    "unknown words all look alike to it. Use lang= or model= to choose a model for this language.",
+)
+OTHER_SCRIPT = Flag(
+    "other_script",
+    "an English model met a reference that is mostly not in Latin letters",
+    "its scores say little there. Use lang= or model= to choose a model for this language.",
+)
+
+_MUCH = 0.25
+
+
+def truncation_flag(limit: int) -> Flag:
+    return Flag(
+        "truncated",
+        f"a text was truncated to the model's limit of {limit} tokens",
+        "what follows is not compared. Score shorter passages, or use a model that reads more.",
+    )
+
+
+def unsuited_model(
+    pairs: TextPairs, numbers: tuple[Indices, Indices], ids: Sequence[Array], pieces: EncoderPieces, english_only: bool
+) -> dict[Flag, Indices]:
+    """Flags for texts in a language that the model does not know. `numbers` index `ids`, per pair and side."""
+    unknown = pieces.tokenizer.unk_token_id
+
+    @cache
+    def is_unknown(text: int) -> bool:
+        return bool(np.count_nonzero(ids[text] == unknown) > _MUCH * (len(ids[text]) - pieces.added))
+
+    sides = zip(*(side.tolist() for side in numbers), strict=True)
+    per_pair = {UNKNOWN_TOKENS: [is_unknown(ours) or is_unknown(theirs) for ours, theirs in sides]}
+    if english_only:
+        per_pair[OTHER_SCRIPT] = [_is_other_script(text) for text in pairs.references]
+    return {flag: pairs.examples_of(np.flatnonzero(marks)) for flag, marks in per_pair.items()}
+
+
+def _is_other_script(text: str) -> bool:
+    if text.isascii():
+        return False
+    return len(compiled(r"[\p{L}--\p{Latin}]").findall(text)) > len(compiled(r"\p{Latin}").findall(text))
+
+
+@dataclass(frozen=True)
+class Idf:
+    """ln((N + 1) / (n + 1)) for a token that n of N texts have."""
+
+    digest: str
+    texts: int
+    counts: Counter[int] = field(compare=False, repr=False)
+
+    @staticmethod
+    def of(texts: Sequence[str], pieces: EncoderPieces) -> "Idf":
+        counts: Counter[int] = Counter()
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            for framed in pieces.framed(texts[start : start + _TEXTS_AT_ONCE]):
+                counts.update(set(framed.ids.tolist()))
+        return Idf.counted(len(texts), counts)
+
+    @staticmethod
+    def counted(texts: int, counts: Counter[int]) -> "Idf":
+        return Idf(sha256(repr((texts, sorted(counts.items()))).encode()).hexdigest()[:12], texts, counts)
+
+    def __add__(self, other: "Idf") -> "Idf":
+        return Idf.counted(self.texts + other.texts, self.counts + other.counts)
+
+    def __call__(self, ids: Array) -> Floats:
+        having = np.array([self.counts[token] for token in ids.tolist()], dtype=np.float64)
+        return np.log((self.texts + 1) / (having + 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rescaled(MeanMetric):
+    """Rows hold the raw numbers, and (x - baseline) / (1 - baseline) comes last."""
+
+    folding = Summing
+
+    baseline: tuple[float, ...] | None = state(None)  # of the value, then of each part
+
+    @property
+    def scale(self) -> Scale:
+        return super().scale if self.baseline is None else replace(super().scale, low=-math.inf)
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        return {} if self.baseline is None else {"baseline": "/".join(map(repr, self.baseline))}
+
+    def each(self, values: Array) -> Numbers:
+        baseline = np.array(self.baseline or 0.0)
+        return super().each((values - baseline) / (1 - baseline))
+
+    def cautions(self, values: Array) -> list[str]:
+        if self.baseline is None or values.any(axis=1).all():
+            return []
+        lowest = self.value_of(self.each(np.zeros_like(values[:1])))[0]
+        return [f"rescaling turns the 0 of an empty text into {lowest:.2f}, which weighs on the mean."]
+
+    def rescaling_steps(self, value: float | None) -> list[Step]:
+        if self.baseline is None or value is None:
+            return []
+        baseline = self.baseline[0]
+        filled = f"({figure(value)} - {figure(baseline)}) / (1 - {figure(baseline)})"
+        return [Step("rescaled", "(raw - baseline) / (1 - baseline)", filled, (value - baseline) / (1 - baseline))]
 
 
 class Side(NamedTuple):
@@ -74,7 +197,7 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._settle("lang", language_code(self.lang))
+        self._set_field("lang", language_code(self.lang))
 
     # What each metric defines.
 

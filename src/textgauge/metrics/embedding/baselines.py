@@ -2,11 +2,12 @@
 
 import csv
 import math
-from contextlib import suppress
 from pathlib import Path
 
+from textgauge.data.cells import as_number
 from textgauge.data.files import read_text
 from textgauge.errors import InputError, shown
+from textgauge.messages import Place
 from textgauge.metrics.embedding.published import BASELINES, LAYERS, Baseline, full_name
 
 _COLUMNS = ("layer", "p", "r", "f")
@@ -45,9 +46,9 @@ def read_baseline(path: str, layer: int) -> Baseline:
     for number, line in rows:
         cells = _cells(line, separator)
         if any(cells) and cells != header:
-            row_layer, *values = _numbers(cells, header, f"{path}:{number}")
+            row_layer, *values = _numbers(cells, header, Place(path, number))
             if row_layer == layer:
-                found.add(own_baseline(tuple(values), f"{path}:{number}"))
+                found.add(own_baseline(tuple(values), Place(path, number)))
     if len(found) != 1:
         cause = f"it has {'differing rows' if found else 'no row'} for layer {layer}."
         raise InputError(cause, place=path, fix="give that layer exactly one row, or choose another with layer=.")
@@ -70,8 +71,9 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _numbers(cells: list[str], header: list[str], place: str) -> list[float]:
-    if not any(cells[len(header) :]):
-        with suppress(ValueError, IndexError):
-            return [float(cells[header.index(name)].replace(",", ".")) for name in _COLUMNS]
+    row = dict(zip(header, cells, strict=False))
+    numbers = [number for name in _COLUMNS if (number := as_number(row.get(name))) is not None]
+    if len(numbers) == len(_COLUMNS) and not any(cells[len(header) :]):
+        return numbers
     fix = "give a layer and three numbers in each row."
     raise InputError(f"{shown(cells)} is not a row of baselines.", place=place, fix=fix)

@@ -13,9 +13,8 @@ from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale, Traits
-from textgauge.metrics.embedding.base import EmbeddingMetric, Side
+from textgauge.metrics.embedding.base import EmbeddingMetric, Idf, Side
 from textgauge.metrics.embedding.baselines import own_baseline, published_baseline, read_baseline
-from textgauge.metrics.embedding.idf import Idf
 from textgauge.metrics.embedding.published import LAYERS, MODEL_OF_LANGUAGE, full_name
 from textgauge.metrics.overlap.explaining import best_step, f_step
 from textgauge.models.local.checkpoints import Checkpoint
@@ -97,7 +96,7 @@ class BertScore(EmbeddingMetric):
             f'no tuned layer is known for "{self.model}", so its last was used: layer={self.layer}. An earlier one '
             "usually agrees better with people (10 for roberta-base, 17 for roberta-large); choose with layer=."
         )
-        return [guess] * self.layer_is_a_guess + super().cautions(values)
+        return [guess, *super().cautions(values)] if self.layer_is_a_guess else super().cautions(values)
 
     def against(self, cosines: Floats, ours: Side, theirs: Side) -> Against:
         best_for_ours, best_for_theirs = cosines.argmax(axis=1).tolist(), cosines.argmax(axis=0).tolist()

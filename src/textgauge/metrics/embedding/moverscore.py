@@ -17,9 +17,8 @@ from textgauge.core.options import option, state
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError, TextgaugeError, import_extra
-from textgauge.metrics.embedding.base import EmbeddingMetric, Side
+from textgauge.metrics.embedding.base import EmbeddingMetric, Idf, Side
 from textgauge.metrics.embedding.baselines import own_baseline
-from textgauge.metrics.embedding.idf import Idf
 from textgauge.metrics.stopwords import choose_stopwords
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.pieces import EncoderPieces
@@ -61,8 +60,8 @@ class MoverScore(EmbeddingMetric):
     def __post_init__(self) -> None:
         super().__post_init__()
         given, words = choose_stopwords(self.stopwords)
-        self._settle("stopwords", given)
-        self._settle("dropped", words)
+        self._set_field("stopwords", given)
+        self._set_field("dropped", words)
 
     @property
     def facts(self) -> Mapping[str, str]:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.data.json_text import LimitError
 from textgauge.errors import ExampleError, shown
-from textgauge.metrics.cells import is_collection, members
 
 _FENCED = re.compile(r"```\w*+(.*)```", re.DOTALL)
 
@@ -63,14 +63,14 @@ def _fields(value: Any, path: tuple[str, ...]) -> Iterator[Field]:
         yield Field(path, _item(value))
 
 
-def _plain(item: Hashable) -> Any:
+def _as_python(item: Hashable) -> Any:
     if isinstance(item, _Truth):
         return item.value
     if isinstance(item, _Object):
-        return {key: _plain(value) for key, value in sorted(item.fields, key=lambda field: field[0])}
+        return {key: _as_python(value) for key, value in sorted(item.fields, key=lambda field: field[0])}
     if isinstance(item, frozenset):
-        return sorted(map(_plain, item), key=str)
-    return list(map(_plain, item)) if isinstance(item, tuple) else item
+        return sorted(map(_as_python, item), key=str)
+    return list(map(_as_python, item)) if isinstance(item, tuple) else item
 
 
 def dotted(path: tuple[str, ...]) -> str:
@@ -84,7 +84,7 @@ def written(item: Hashable) -> str:
     """
     if isinstance(item, Field):
         return f"{dotted(item.path)} = {written(item.value)}"
-    return json.dumps(_plain(item), ensure_ascii=False, default=str)
+    return json.dumps(_as_python(item), ensure_ascii=False, default=str)
 
 
 def _items(value: Any, column: str, index: int) -> Items:

@@ -16,8 +16,8 @@ from textgauge.core.metric import Metric
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.traits import FRACTION, Traits
-from textgauge.metrics.cells import look
 from textgauge.metrics.extraction.items import COLLECTIONS, Field, Items, dotted, written
+from textgauge.text.normal_forms import loose_form
 
 LOOK_ALIKE = Flag(
     "look_alike",
@@ -39,7 +39,7 @@ def _by_field(ours: Items, theirs: Items) -> tuple[tuple[tuple[str, ...], int], 
 
 def _look_alike(ours: Items, theirs: Items) -> bool:
     def looks(items: Items) -> set[tuple[object, str]]:
-        return {(x.path, look(x.value)) if isinstance(x, Field) else ((), look(x)) for x in items}
+        return {(x.path, loose_form(x.value)) if isinstance(x, Field) else ((), loose_form(x)) for x in items}
 
     return ours != theirs and not looks(ours - theirs).isdisjoint(looks(theirs - ours))
 

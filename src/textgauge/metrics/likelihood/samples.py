@@ -3,9 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from decimal import Decimal
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +10,7 @@ import numpy as np
 from textgauge.arrays import Floats, Indices
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
-from textgauge.data.cells import is_missing, spelled_structure
-from textgauge.data.json_text import LimitError, load_json
+from textgauge.data.cells import as_number, is_gap, is_missing, spelled_structure
 from textgauge.errors import ExampleError, InputError, counted, shown
 from textgauge.kernels.survey import is_text
 
@@ -66,7 +62,8 @@ class LikelihoodInput(InputKind[list[Sample]]):
 
     def from_cell(self, cell: str, column: str) -> Any:
         if column in _KEYS:
-            return _parsed(_PYTHONS_MINUS_INFINITY.sub("-Infinity", cell)) if cell.strip() else None
+            numbers = spelled_structure(_PYTHONS_MINUS_INFINITY.sub("-Infinity", cell))
+            return cell if numbers is None and not is_gap(cell) else numbers
         record = spelled_structure(cell) if cell.lstrip().startswith("{") else None
         return record if isinstance(record, dict) and not record.keys().isdisjoint(("text", *_KEYS)) else cell
 
@@ -84,15 +81,6 @@ class SpelledInput(LikelihoodInput):
 
 LIKELIHOOD = LikelihoodInput()
 SPELLED = SpelledInput()
-
-
-def _parsed(cell: str) -> Any:
-    try:
-        return load_json(cell)
-    except LimitError:
-        raise
-    except ValueError:
-        return cell
 
 
 def require_texts(samples: list[Sample], why: str) -> None:
@@ -153,7 +141,7 @@ def _with_numbers(record: dict[str, Any], text: str | None) -> Sample:
 
 def _unwrapped(given: Any, key: str) -> tuple[list[Any], list[Any] | None]:
     """The numbers and their tokens, from a list or from what an OpenAI-compatible server calls `logprobs`."""
-    if key == "logprobs" and isinstance(given := _plain(given), Mapping):
+    if key == "logprobs" and isinstance(given := _as_python(given), Mapping):
         if given.get("token_logprobs") is not None:
             tokens = given.get("tokens")
             return _listed(given["token_logprobs"], key), None if tokens is None else _listed(tokens, "tokens")
@@ -165,13 +153,13 @@ def _unwrapped(given: Any, key: str) -> tuple[list[Any], list[Any] | None]:
 
 
 def _listed(given: Any, key: str) -> list[Any]:
-    given = _plain(given)
+    given = _as_python(given)
     if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Iterable):
         raise InputError(f'"{key}" is {shown(given)}, not a list.', fix="give a list with one entry for each token.")
-    return [each if type(each) is float else _plain(each) for each in given]
+    return [each if type(each) is float else _as_python(each) for each in given]
 
 
-def _plain(given: Any) -> Any:
+def _as_python(given: Any) -> Any:
     """Lists, dicts and numbers, from NumPy's and torch's arrays and from the objects of OpenAI's client."""
     if hasattr(given, "tolist"):
         return given.tolist()
@@ -180,7 +168,8 @@ def _plain(given: Any) -> Any:
 
 def _logarithms(values: list[Any], key: str, skip: int) -> Floats:
     used = values[skip:]
-    numbers = np.array(used if set(map(type, used)) <= {float} else list(map(_number, used)), dtype=np.float64)
+    # What is no number becomes NaN. Strict JSON has to write the logarithm of 0 as a string.
+    numbers = np.array(used if set(map(type, used)) <= {float} else list(map(as_number, used)), dtype=np.float64)
     valid = numbers <= 0 if key == "logprobs" else (numbers >= 0) & (numbers <= 1)
     if not valid.all():
         place = skip + int(valid.argmin())
@@ -203,11 +192,3 @@ def _fault(number: float, key: str) -> str:
     if math.isnan(number):
         return "is not a number."
     return "means a probability above 1." if key == "logprobs" else "is outside 0 to 1."
-
-
-def _number(value: Any) -> float:
-    """NaN for anything else. Strict JSON has to write the logarithm of 0 as a string."""
-    if isinstance(value, Real | Decimal | str) and not isinstance(value, bool):
-        with suppress(OverflowError, ValueError):
-            return float(value)
-    return math.nan

@@ -82,7 +82,7 @@ class OverlapMetric(SingleExampleMetric):
     def _with(self, option: str, value: object) -> Self:
         """A copy. Building it anew would read its files again, which may have changed or be on another machine."""
         changed = copy.copy(self)
-        changed._settle(option, value)
+        changed._set_field(option, value)
         return changed
 
     @property
@@ -103,7 +103,7 @@ class OverlapMetric(SingleExampleMetric):
         if count is None:
             if (count := self.counter() if self.has_fast_path else _decline) is None:
                 return None
-            self._settle("_count_one", count)
+            self._set_field("_count_one", count)
         pairs: list[PairCounts] | None = count(prediction, reference)
         if not pairs or not (pairs[0][OURS] or (blank and not prediction.strip())):
             return None

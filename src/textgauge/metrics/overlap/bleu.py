@@ -156,15 +156,15 @@ class Bleu(OverlapMetric):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._settle_weights()
-        self._settle_smoothing()
+        self._resolve_weights()
+        self._resolve_smoothing()
         if (self.tokenize == "spm") != (self.spm_model is not None):
             fix = "write bleu:tokenize=spm,spm_model=FILE; for spBLEU, use the model that FLORES publishes."
             raise InputError("tokenize=spm and spm_model go together.", place=self.name, fix=fix)
-        self._settle("spm_bytes", read_bytes(self.spm_model) if self.spm_model else b"")
+        self._set_field("spm_bytes", read_bytes(self.spm_model) if self.spm_model else b"")
         _ = self._segmenter  # a missing extra or a bad model should fail now
 
-    def _settle_weights(self) -> None:
+    def _resolve_weights(self) -> None:
         if self.weights is not None:
             if not any(self.weights):
                 raise InputError("no weight is above 0.", place=self.name, fix="give weights such as [0.5,0.5].")
@@ -177,11 +177,11 @@ class Bleu(OverlapMetric):
                     place=self.name,
                     fix="give one weight per order, or leave the order out.",
                 )
-        self._settle("order", self.order or (len(self.weights) if self.weights else _USUAL_ORDER))
+        self._set_field("order", self.order or (len(self.weights) if self.weights else _USUAL_ORDER))
 
-    def _settle_smoothing(self) -> None:
+    def _resolve_smoothing(self) -> None:
         if self.smooth_value is None:
-            self._settle("smooth_value", _SMOOTH_VALUES.get(self.smooth))
+            self._set_field("smooth_value", _SMOOTH_VALUES.get(self.smooth))
         elif self.smooth not in _SMOOTH_VALUES:
             fix = "add smooth=floor or smooth=add-k, or leave it out."
             raise InputError(f"smooth={self.smooth} has no use for smooth_value.", place=self.name, fix=fix)

@@ -77,8 +77,10 @@ class Meteor(OverlapMetric, MeanMetric):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._settle("lang", language_code(self.lang))
-        self._settle("stages", "+".join(self._language_stages if self.stages is None else self._checked(self.stages)))
+        self._set_field("lang", language_code(self.lang))
+        self._set_field(
+            "stages", "+".join(self._language_stages if self.stages is None else self._checked(self.stages))
+        )
 
     def _checked(self, given: str | tuple[str, ...]) -> list[str]:
         stages = re.findall(r"[^+,\s]+", (given if isinstance(given, str) else "+".join(given)).lower())

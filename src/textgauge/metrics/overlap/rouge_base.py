@@ -77,11 +77,11 @@ class Rouge(OverlapMetric):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._settle("lang", language_code(self.lang))
+        self._set_field("lang", language_code(self.lang))
         _ = self.tokenizer  # a missing extra should fail now
         given, dropped = choose_stopwords(self.stopwords)
-        self._settle("stopwords", given)
-        self._settle("dropped", dropped)
+        self._set_field("stopwords", given)
+        self._set_field("dropped", dropped)
 
     @property
     def facts(self) -> Mapping[str, str]:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
+from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.text_input import refuse_as_text
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.survey import is_text
-from textgauge.metrics.cells import is_collection, members
 
 
 class Answered(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from textgauge.core.base_metric import Work
+from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.explanation import Against, Listing, Match, RawExplanation, Step
 from textgauge.core.mean import MeanMetric
@@ -18,7 +19,6 @@ from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.survey import is_text
-from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.qa.replies import stated_choices
 from textgauge.text.offsets import Span, Token
 

@@ -71,7 +71,9 @@ class _RankingMetric(MeanMetric):
         (ranking,) = RANKINGS.of(example)
         hits = self._counted(ranking.hits)
         terms = dict(zip((rank for rank, _ in hits), self.terms(hits), strict=False))
-        added = " + ".join([*map(figure, list(terms.values())[:_SHOWN_TERMS]), *["..."] * (len(terms) > _SHOWN_TERMS)])
+        added = " + ".join(map(figure, list(terms.values())[:_SHOWN_TERMS]))
+        if len(terms) > _SHOWN_TERMS:
+            added += " + ..."
         value = self._score(ranking)
         step = Step(str(self), self.formula, f"({added or 0}) / {figure(self.divisor(ranking))}", value)
         rows = [
@@ -91,7 +93,7 @@ class _RankingMetric(MeanMetric):
 
 
 def _first(ids: list[str]) -> str:
-    return ", ".join(ids[:_SHOWN_RANKS]) + f", ... ({len(ids)} in all)" * (len(ids) > _SHOWN_RANKS)
+    return ", ".join(ids[:_SHOWN_RANKS]) + (f", ... ({len(ids)} in all)" if len(ids) > _SHOWN_RANKS else "")
 
 
 @dataclass(frozen=True, kw_only=True)

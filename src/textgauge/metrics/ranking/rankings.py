@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textgauge.arrays import Indices
+from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Flag
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, shown
-from textgauge.metrics.cells import is_collection, look, members
+from textgauge.text.normal_forms import loose_form
 
 LOOK_ALIKE = Flag(
     "look_alike",
@@ -125,8 +126,8 @@ def _luck(hits: Hits, ascending: list[float]) -> tuple[Hits, Hits] | None:
 def _missed_by_spelling(ranking: Ranking) -> bool:
     if ranking.hits or not ranking.documents:
         return False
-    relevant = {look(each) for each, grade in ranking.grades.items() if grade > 0}
-    return not relevant.isdisjoint(map(look, ranking.documents[:_LOOKED_AT]))
+    relevant = {loose_form(each) for each, grade in ranking.grades.items() if grade > 0}
+    return not relevant.isdisjoint(map(loose_form, ranking.documents[:_LOOKED_AT]))
 
 
 class RankingInput(InputKind[list[Ranking]]):

@@ -1,19 +1,25 @@
 """What the sequence-labelling metrics share: rows of paired types, pooled under some rule of credit."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.columns import is_collection, members
+from textgauge.core.examples import Examples
 from textgauge.core.explanation import Count, Step, figure
 from textgauge.core.options import state
 from textgauge.core.rows import Flag, Numbers, Weigher
-from textgauge.metrics.coded import Label, named
+from textgauge.metrics.coded import Coded, Label, named
 from textgauge.metrics.confusion import Pairs, confusion_table, credited_table
+from textgauge.metrics.tagging.schemes import Tags
+from textgauge.metrics.tagging.spans import GivenSpans, Spans
 from textgauge.metrics.tallies import Counting, TallyMetric
 from textgauge.stats.resampling import Units
+from textgauge.text.offsets import Span, Token, Traced
 
 REPEATED_SPAN = Flag("repeated_span", "a span is listed twice", "it counts once.")
 
@@ -78,3 +84,39 @@ class PooledMetric(TallyMetric):
             for name, (side, size) in sides.items()
         ]
         return [Count(unit, credit, ours, theirs)], steps
+
+
+@dataclass(frozen=True)
+class Display:
+    text: str
+    tokens: list[Token]
+    places: list[Span]
+    names: list[str]
+
+    @classmethod
+    def of(cls, example: Examples, side: Tags | Coded | GivenSpans, spans: Spans, types: Sequence[Label]) -> Self:
+        """The example's input, if it has one, supplies the words or the text."""
+        given = example.inputs[0] if example.inputs else None
+        bounds = list(map(Span, spans.starts.tolist(), spans.ends.tolist()))
+        names = [
+            f"{types[code]} {start}:{end}" for code, (start, end) in zip(spans.types.tolist(), bounds, strict=True)
+        ]
+        if isinstance(side, GivenSpans):
+            if isinstance(given, str) and all(end <= len(given) for _, end in bounds):
+                return cls(given, [], bounds, _quoting(names, given, bounds))
+            text = ", ".join(names)
+            return cls(text, [], [token.span for token in Traced.of(text).locate(names)], names)
+        coded = side.coded if isinstance(side, Tags) else side
+        pieces = [str(coded.labels[code]) or '""' for code in coded.codes.tolist()]
+        words = given.split() if isinstance(given, str) else members(given) if is_collection(given) else []
+        if len(words) == len(pieces):
+            names = _quoting(names, list(map(str, words)), bounds)
+            pieces = [f"{word}/{tag}" for word, tag in zip(words, pieces, strict=True)]
+        text = " ".join(pieces)
+        tokens = Traced.of(text).locate(pieces)
+        return cls(text, tokens, [Span(tokens[start].start, tokens[end - 1].end) for start, end in bounds], names)
+
+
+def _quoting(names: list[str], source: str | list[str], bounds: list[Span]) -> list[str]:
+    glue = "" if isinstance(source, str) else " "
+    return [f'{name} "{glue.join(source[start:end])}"' for name, (start, end) in zip(names, bounds, strict=True)]

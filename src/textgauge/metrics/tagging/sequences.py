@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Indices
+from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, counted, shown
-from textgauge.metrics.cells import is_collection, members
-from textgauge.metrics.coded import Coded, settle_labels
+from textgauge.metrics.coded import Coded, unify_labels
 from textgauge.metrics.tagging.schemes import Tags
 from textgauge.metrics.tagging.spans import GivenSpans, is_span
 
@@ -64,9 +64,9 @@ class SequenceInput(InputKind[Sides]):
         first = next((group[0] for side in reversed(groups.values()) for group in side if group), None)
         if first is None or is_span(first):
             spans = [GivenSpans.of(*side) for side in groups.items()]
-            types = settle_labels(*(side.types for side in spans))
+            types = unify_labels(*(side.types for side in spans))
             return Sides(*(replace(side, types=settled) for side, settled in zip(spans, types, strict=True)))
-        predicted, gold = settle_labels(*(Coded.nested(*side) for side in groups.items()))
+        predicted, gold = unify_labels(*(Coded.nested(*side) for side in groups.items()))
         _refuse_unequal(predicted, gold)
         if _PADDING in gold.labels:
             cause = f"{_PADDING} marks padding, and is not a tag."

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from textgauge.arrays import Array, Indices
+from textgauge.core.columns import is_collection, members
 from textgauge.errors import ExampleError, shown
-from textgauge.metrics.cells import is_collection, members
 from textgauge.metrics.coded import Coded, Label
 
 UNTYPED = "_"
@@ -79,7 +79,8 @@ def _span(span: Any, column: str, index: int, item: int) -> tuple[int, int, Any]
         fields = [span.get("start"), span.get("end"), _type_of(span, column, index, item)]
     elif is_collection(span):
         fields = members(span)
-        fields += [UNTYPED] * (len(fields) == 2)
+        if len(fields) == 2:
+            fields.append(UNTYPED)
     if len(fields) != 3 or not all(isinstance(bound, int | Integral) for bound in fields[:2]):
         cause = f"{shown(span)} is not a span."
         fix = 'give (start, end, type) or {"start": 0, "end": 5, "label": "PER"}, and spans on both sides alike.'

@@ -14,8 +14,7 @@ from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.coded import Coded
 from textgauge.metrics.confusion import ClassTotals, Pairs
-from textgauge.metrics.tagging.base import REPEATED_SPAN, PooledMetric
-from textgauge.metrics.tagging.display import Display
+from textgauge.metrics.tagging.base import REPEATED_SPAN, Display, PooledMetric
 from textgauge.metrics.tagging.pairing import NONE, Pairing, pair
 from textgauge.metrics.tagging.sequences import SEQUENCES
 from textgauge.metrics.tagging.spans import GivenSpans, Spans

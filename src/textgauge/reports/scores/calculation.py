@@ -56,7 +56,8 @@ def metrics_chart(result: Calculation) -> list[Block]:
     """Of the metrics that are ratios; a bar for each candidate while that stays readable."""
     shown = {spec: each for spec, each in result.summary.items() if result.metrics[spec].scale.percent}
     labels = [
-        result.metrics[spec].name + " (lower is better)" * (not each.higher_is_better) for spec, each in shown.items()
+        result.metrics[spec].name + ("" if summary.higher_is_better else " (lower is better)")
+        for spec, summary in shown.items()
     ]
     if len(set(labels)) < len(labels):
         labels = list(shown)
@@ -92,7 +93,7 @@ def ranking_table(result: Calculation) -> Table:
         for each in result.ranking
     ]
     value = "average F1" if len(result.ranked_by) > 1 else first
-    notes = [f"The mean of the F-measures {', '.join(result.ranked_by)}."] * (len(result.ranked_by) > 1)
+    notes = [f"The mean of the F-measures {', '.join(result.ranked_by)}."] if len(result.ranked_by) > 1 else []
     return Table(f"Ranking{' (×100)' * percent}", ["rank", "candidate", value, "from best", "preview"], rows, notes)
 
 
@@ -124,7 +125,7 @@ def rows_table(result: Calculation) -> Table:
 
 
 def calculation_report(result: Calculation) -> Report:
-    ranking = [ranking_table(result)] * (len(result.candidates) > 1)
+    ranking = [ranking_table(result)] if len(result.candidates) > 1 else []
     return [summary_table(result), *metrics_chart(result), *ranking, rows_table(result), lengths_chart(result)]
 
 

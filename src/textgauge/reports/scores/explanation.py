@@ -43,7 +43,7 @@ def _units(matches: Sequence[Match], listed: int) -> Table:
         )
     rows: list[list[Cell]] = []
     for kind, units in by_kind.items():
-        more = f" and {len(units) - listed} more (all are in the JSON)" * (len(units) > listed)
+        more = f" and {len(units) - listed} more (all are in the JSON)" if len(units) > listed else ""
         rows.append([kind, " | ".join(units[:listed]) + more])
     return Table("", ["matched", ""], rows)
 

@@ -93,7 +93,7 @@ def _grids(metrics: Mapping[str, Metric], ours: list[str], theirs: list[str], mo
     apart = Examples([each for each, _ in pairs], [each for _, each in pairs])
     together = Examples(ours, [theirs] * len(ours))
     numbers = range(1, len(ours) + 1)
-    against = [f" against reference {k}" * (len(theirs) > 1) for k in range(1, len(theirs) + 1)]
+    against = [f" against reference {k}" for k in range(1, len(theirs) + 1)] if len(theirs) > 1 else [""]
     labels = {together: list(map(str, numbers)), apart: [f"{n}{each}" for n in numbers for each in against]}
     may_join = mode == "best" and len(theirs) > 1
     jobs = [(each, together if may_join and reads_all_references(each) else apart) for each in metrics.values()]

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from textgauge.arrays import Array, Floats, f_measure, ratio
+from textgauge.core.base_metric import BaseMetric
 from textgauge.core.metric import Metric
 from textgauge.core.rows import Numbers
 from textgauge.core.text_input import TEXT
@@ -65,7 +66,7 @@ def units_to_explain(metric: Metric, text: str) -> float:
     return len(text)
 
 
-def count_units(metric: Metric, values: Array, texts: Sequence[tuple[str, str]]) -> Floats:
+def count_units(metric: BaseMetric, values: Array, texts: Sequence[tuple[str, str]]) -> Floats:
     """For each row: the matches, the candidate's units and the reference's. NaN where a metric counts none."""
     if isinstance(metric, Meteor):
         return _meteor_units(metric, values, texts)
@@ -94,7 +95,7 @@ def _meteor_units(metric: Meteor, values: Array, texts: Sequence[tuple[str, str]
     return counts
 
 
-def pooled(metric: Metric, values: Array, counts: Floats) -> Numbers:
+def pooled(metric: BaseMetric, values: Array, counts: Floats) -> Numbers:
     """The score of these rows' counts summed. A metric that counts nothing gives their mean."""
     matches, ours, theirs = counts.sum(axis=0)[:, None]
     if isinstance(metric, Meteor):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from textgauge.core.metric import Metric
+from textgauge.core.base_metric import BaseMetric
 from textgauge.core.to_json import jsonable, write_number
 
 
@@ -49,7 +49,7 @@ class Rank:
 class Calculation:
     """`summary[spec]`, the `ranking` of the candidates by the mean of `ranked_by`, and the detailed `rows`."""
 
-    metrics: Mapping[str, Metric]
+    metrics: Mapping[str, BaseMetric]
     candidates: list[str]
     references: list[str]
     mode: str
@@ -78,5 +78,5 @@ class Calculation:
         lines = []
         for spec, each in self.summary.items():
             own = f" (by candidate: {', '.join(map(write_number, each.by_candidate))})"
-            lines.append(f"{spec} = {write_number(each.value)}{own * (len(self.candidates) > 1)}")
+            lines.append(f"{spec} = {write_number(each.value)}{own if len(self.candidates) > 1 else ''}")
         return "\n".join(lines)

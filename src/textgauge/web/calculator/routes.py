@@ -50,7 +50,7 @@ def _view(result: Calculation) -> dict[str, Any]:
         Tile(
             names[spec],
             views.number(result, spec, each.value),
-            spec + ", lower is better" * (not each.higher_is_better),
+            spec if each.higher_is_better else f"{spec}, lower is better",
         )
         for spec, each in result.summary.items()
     ]

@@ -53,7 +53,8 @@ def grade(asked: Graded, workbench: Workbench) -> dict[str, Any]:
     report: list[Block] = []
     if result.scored:
         tile = Tile("Overall", Number(result.overall, digits=2), f"on a scale of {write_scale(rubric.scale)}")
-        report += ["The scores are the panel's means, and the reasons one judge's."] * (len(result.answers) > 1)
+        if len(result.answers) > 1:
+            report.append("The scores are the panel's means, and the reasons one judge's.")
         report += [
             Highlighted(f"{name.title()}: {score:.3g}", result.reasons[name] or "(no reason given)")
             for name, score in result.scores.items()

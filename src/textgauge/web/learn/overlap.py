@@ -88,7 +88,7 @@ def _precisions(parts: dict[str, Any]) -> Table:
     notes = set()
     for n, (found, total, used) in enumerate(zip(parts["matches"], parts["totals"], parts["precisions"], strict=True)):
         smoothed = used != (found / total if total else 0)
-        figure = Number(used, True, mark="*" * smoothed) if total or smoothed else None
+        figure = Number(used, True, mark="*" if smoothed else "") if total or smoothed else None
         rows.append([f"{n + 1}-grams", found, total, figure])
         if smoothed:
             notes.add("* Smoothed, so not simply matches over total.")
@@ -99,13 +99,13 @@ def _precisions(parts: dict[str, Any]) -> Table:
 
 def _clipped(clipping: list[dict[str, Any]]) -> Table:
     """Every word, and those longer n-grams that lose by clipping."""
-    marks = ["*" * (each["in_prediction"] > each["matches"] > 0) for each in clipping]
+    marks = ["*" if gram["in_prediction"] > gram["matches"] > 0 else "" for gram in clipping]
     rows: list[list[Cell]] = [
         [each["ngram"], each["in_prediction"], each["in_reference"], Number(each["matches"], mark=mark, digits=0)]
         for each, mark in zip(clipping, marks, strict=True)
         if each["n"] == 1 or mark
     ]
-    notes = ["* Clipped: it counts only as often as one reference has it."] * any(marks)
+    notes = ["* Clipped: it counts only as often as one reference has it."] if any(marks) else []
     return Table("Clipping", ["n-gram", "in candidate", "in a reference", "counts"], rows, notes)
 
 
