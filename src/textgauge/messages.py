@@ -12,7 +12,8 @@ name it with fields={"prediction": "reply"}.
 'name it with --field prediction=reply.'
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from string import Formatter
 from typing import Any, Self
 
 _ARGUMENTS = {"field": "fields", "metric": "metrics", "outcome": "outcomes", "reference": "references"}
@@ -104,9 +105,42 @@ class Advice(Message):
     """A part of a message that a door leaves out if it lacks one of the options in it."""
 
 
+class Term(Message):
+    """Words that a door may replace with its own, by `name`. Without `parts`, the words are the name.
+
+    >>> Wording({"prediction": "candidate"})("the " + Term("prediction") + " is empty")
+    'the candidate is empty'
+    """
+
+    name: str
+
+    def __new__(cls, name: str, *parts: str) -> Self:
+        self = super().__new__(cls, *parts or [name])
+        self.name = name
+        return self
+
+
 def joined(separator: str, texts: Iterable[str]) -> Message:
     """As `separator.join(texts)`, keeping their structure."""
     return Message(*[part for text in texts for part in (separator, text)][1:])
+
+
+def with_options(template: str, /, *values: object, **options: object) -> Message:
+    """As `template.format`, but a field with a name is a `SpecOption`. What varies never goes in the template.
+
+    >>> print(with_options("{} needs {order} and {smooth=floor}; see {lang=}.", "bleu", order=2))
+    bleu needs order=2 and smooth=floor; see lang=.
+    """
+    parts, unnamed = [], iter(values)
+    for text, field, _, _ in Formatter().parse(template):
+        parts.append(text)
+        if field:
+            name, equals, written = field.partition("=")
+            parts.append(SpecOption(name, (written or None) if equals else str(options[name])))
+        elif field is not None:
+            value = next(unnamed)
+            parts.append(value if isinstance(value, str) else str(value))
+    return Message(*parts)
 
 
 def options_in(text: str) -> Iterator[Option | SpecOption]:
@@ -119,6 +153,9 @@ def options_in(text: str) -> Iterator[Option | SpecOption]:
 
 class Wording:
     """How one door calls options and places. Plain text, which may be the user's own, is never changed."""
+
+    def __init__(self, terms: Mapping[str, str] = {}) -> None:
+        self._terms = terms
 
     def offers(self, option: Option | SpecOption) -> bool:
         return True
@@ -136,6 +173,8 @@ class Wording:
         match text:
             case Advice() if not all(map(self.offers, options_in(text))):
                 return ""
+            case Term() if text.name in self._terms:
+                return self._terms[text.name]
             case Message():
                 return "".join(map(self, text.parts))
             case Option():

@@ -1,5 +1,6 @@
 """Input of the wrong shape gets an error that names the place, never a number."""
 
+import pickle
 import unicodedata
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 import textgauge as tg
 from tests.backends import BACKENDS, using
+from textgauge.messages import options_in
 
 OUT = ["the train leaves at noon", "we ate cold soup"]
 REF = ["the train leaves at noon", "they drank hot tea"]
@@ -91,3 +93,13 @@ def test_warnings_are_raised_once_at_the_callers_line():
     with pytest.warns(tg.ScoreWarning) as raised:
         result = tg.evaluate(["rouge1", "rouge2", "chrf"], ["", "a"], ["a", "a"], by=["x", "y"])
     assert [(str(each.message), each.filename) for each in raised] == [(result.warnings[0], __file__)]
+
+
+def test_a_warning_keeps_its_options_through_pickling_and_folding():
+    statistics = tg.metric("bleu").statistics(["我们今天去公园散步了"] * 2, ["我们今天去公园散步了"] * 2)
+    for held in (statistics, statistics.folded(start=0)):
+        warning = pickle.loads(pickle.dumps(held)).score().warnings[0]
+        assert [(option.name, option.value) for option in options_in(warning)] == [
+            ("tokenize", "13a"),
+            ("tokenize", "zh"),
+        ]

@@ -173,3 +173,18 @@ def test_the_examples_teach_what_they_say():
         for each in EXAMPLES.values()
     ]
     assert values[0] > 0.9 > 0.7 > values[1] > 0.4 > 0.1 > values[2]
+
+
+def test_only_the_librarys_words_are_changed_and_never_the_users(client):
+    stopwords = ["prediction tokenize=zh"]
+    answer = ask(client, candidates=["", "a"], references=["a"], metrics=["rouge1"], stopwords=stopwords)
+    shown = answer["html"]["warnings"]
+    assert "the candidate is empty in 1 of 2 comparisons (candidate 1)" in shown
+    assert "the chosen tokeniser splits or changes them: prediction tokenize=zh." in shown
+
+
+def test_advice_names_a_control_that_the_page_has(client):
+    text = "きょうはこうえんへいきました"
+    shown = ask(client, candidates=[text], references=[text], metrics=["bleu"])["html"]["warnings"]
+    assert "tokeniser does not split the Japanese text; " in shown
+    assert "Use the “Tokeniser” “Characters” under “Preprocessing and settings”." in shown

@@ -16,7 +16,7 @@ class Flags(Wording):
         return f"{flag} {shlex.quote('='.join(pieces))}" if pieces else flag
 
 
-in_flags = Flags()
+in_flags = Flags({"several_metrics": "-m bleu -m chrf"})
 
 
 def data_in_flags(data: Any) -> Any:

@@ -14,6 +14,7 @@ from textgauge.core.score import Score
 from textgauge.core.statistics import Statistics
 from textgauge.core.text_input import TEXT
 from textgauge.errors import InputError, shown, warn
+from textgauge.messages import SpecOption, Wording
 from textgauge.version import __version__
 
 FEW = 64  # up to this many examples, scoring them one by one costs less than setting up a batch
@@ -22,6 +23,13 @@ _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 class ArgumentError(InputError, TypeError):
     """An argument that is unsupported or has the wrong shape. The peers raise a ValueError or a TypeError."""
+
+
+class PeerWording(Wording):
+    """`terms` has a peer's own for terms, and for options by name, in which {value} stands for the option's."""
+
+    def spec_option(self, option: SpecOption) -> str:
+        return self._terms.get(option.name, "{name}={value}").format(name=option.name, value=option.value or "")
 
 
 def version_beside(peer_version: str) -> str:
@@ -55,13 +63,7 @@ def quiet_scores(metrics: Iterable[Metric], examples: Examples) -> list[Score]:
 
 def warn_of(scores: Iterable[Score], wording: Mapping[str, str] = {}) -> None:
     """Raise the scores' warnings. `wording` replaces advice that names options which the caller does not have."""
-    warn(reworded(message, wording) for score in scores for message in score.warnings)
-
-
-def reworded(message: str, wording: Mapping[str, str]) -> str:
-    for ours, theirs in wording.items():
-        message = message.replace(ours, theirs)
-    return message
+    warn(PeerWording(wording)(message) for score in scores for message in score.warnings)
 
 
 def scored(metric: Metric, predictions: Any, references: Any, wording: Mapping[str, str] = {}) -> Score:

@@ -8,6 +8,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask
 from textgauge.errors import first_few
+from textgauge.messages import Message, Term
 
 # "value" and the numeric parts, each with one entry per set of weights. NaN stands for undefined.
 Numbers: TypeAlias = Mapping[str, Floats]
@@ -28,6 +29,10 @@ class Flag:
     problem: str
     advice: str
 
+    def warning(self, cases: "Cases", noun: str, total: int) -> str:
+        where = " in " + cases.describe(noun, total)
+        return Message(self.problem, Term("in_this_example", where) if total == 1 else where, "; ", self.advice)
+
 
 @dataclass(frozen=True)
 class Cases:
@@ -42,7 +47,8 @@ class Cases:
     def describe(self, noun: str, total: int) -> str:
         if total == 1:
             return "this example"
-        return f"{self.count} of {total} examples ({noun} {first_few(label for _, label in self.first)})"
+        labels = first_few(label for _, label in self.first)
+        return f"{self.count} of {total} " + Term("examples") + f" ({noun} {labels})"
 
 
 class Labels(Protocol):

@@ -15,6 +15,7 @@ from textgauge.core.spec import write_spec
 from textgauge.core.to_json import defined, jsonable, write_number
 from textgauge.core.worst import lowest
 from textgauge.errors import InputError, shown
+from textgauge.messages import joined
 from textgauge.stats.intervals import (
     FEW_UNITS,
     Interval,
@@ -234,11 +235,13 @@ class Score:
         name, noun = self.metric.name, self.places.noun
         messages = list(self.statistics.cautions)
         for flag, cases in self._flag_cases().items():
-            messages.append(f"{flag.problem} in {cases.describe(noun, self.n)}; {flag.advice}")
+            messages.append(flag.warning(cases, noun, self.n))
         if self.n_scored < self.n:
-            reasons = ", ".join(f"{reason} ({count})" for reason, count in self.unscored.items())
+            reasons = joined(", ", (reason + f" ({count})" for reason, count in self.unscored.items()))
             missing = self._unscored_cases().describe(noun, self.n)
-            messages.append(f"{name}: {self.n_scored} of {self.n} scored; {missing} could not be: {reasons}.")
+            messages.append(
+                f"{name}: {self.n_scored} of {self.n} scored; " + missing + " could not be: " + reasons + "."
+            )
         messages += self.cautions
         if self.value is None and not self.cautions:
             messages.append(f"{name} is undefined on these examples.")

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from textgauge.data.json_text import LimitError, json_at
 from textgauge.errors import InputError, shown
+from textgauge.messages import Term
 
 _NAME = re.compile(r"[^:|]*")
 _KEY = re.compile(r"([^=,|]*)=\s*")
@@ -45,7 +46,9 @@ def parse_spec(text: str) -> Spec:
     if not name:
         _refuse(text, "it has no name.")
     if "," in name and "=" not in name:
-        _refuse(text, "a spec names one metric.", "give each apart: -m bleu -m chrf, or a list in Python.")
+        _refuse(
+            text, "a spec names one metric.", "give each apart: " + Term("several_metrics", '["bleu", "chrf"]') + "."
+        )
     if "=" in name:
         _refuse(text, "a spec names one metric, and a colon comes before its options.")
     options: dict[str, object] = {"k": Bare(cutoff)} if at else {}

@@ -13,14 +13,16 @@ from textgauge.core.rows import Flag
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.survey import Survey, is_text, survey
+from textgauge.messages import Term
 from textgauge.text.limits import EXAMPLE, LONGEST_TEXT
 from textgauge.text.normal_forms import mixes_forms
 from textgauge.text.pairs import TextPairs
 
 MIXED_FORMS = Flag(
     "mixed_normal_forms",
-    "prediction and reference differ in Unicode normal form (NFC and NFD)",
-    'letters that look the same do not match. Pass both through unicodedata.normalize("NFC", text).',
+    Term("prediction") + " and reference differ in Unicode normal form (NFC and NFD)",
+    "letters that look the same do not match. "
+    + Term("normalize_both", 'Pass both through unicodedata.normalize("NFC", text).'),
 )
 
 TOKENS_FROM = 3  # fewer references than this for each prediction are never taken for its tokens
@@ -70,8 +72,9 @@ class TextInput(InputKind[TextPairs]):
         if _fits_better_transposed(pairs):
             return [
                 "the references look transposed: they share far more words with the predictions when each list is "
-                "read as one reference for every example. references[i] must hold the references of "
-                "predictions[i]; if so, pass list(zip(*references))."
+                "read as one reference for every example. "
+                + Term("reference_layout", "references[i] must hold the references of predictions[i]")
+                + "; if so, pass list(zip(*references))."
             ]
         return []
 

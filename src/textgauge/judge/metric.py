@@ -22,6 +22,7 @@ from textgauge.judge.forms import GradeForm
 from textgauge.judge.material import GRADED
 from textgauge.judge.own_prompt import OwnPrompt
 from textgauge.judge.panel import kinship_warnings
+from textgauge.messages import Option
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import OVERALL
 
@@ -31,7 +32,9 @@ Models: TypeAlias = str | tuple[Any, ...] | Callable  # type: ignore[type-arg]
 _REQUIRED: Any = dataclasses.MISSING
 _PARTIAL = Flag("partial_panel", "some judge or repeat gave no usable answer", "the mean is over the others.")
 _NO_QUESTION = Flag(
-    "no_question", "the judge saw no question", "give inputs=, or on the command line --field input=COLUMN."
+    "no_question",
+    "the judge saw no question",
+    "give the examples their inputs; in a file, name their column with " + Option("field", "COLUMN", key="input") + ".",
 )
 _NO_REFERENCE = Flag("no_reference", "there is no reference", 'the rubric "reference" grades against one.')
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from math import inf
 
 from textgauge.errors import ExampleError
+from textgauge.messages import with_options
 
 LONGEST_TEXT = 10_000_000  # characters
 LONGEST_NGRAM = 32
@@ -38,10 +39,12 @@ ROUGE_LSUM_SENTENCES = Limit(10**10, _BY_LINES, f"{_SPLIT}, or use rougeL.", 5e7
 ROUGE_LSUM_LONGEST = Limit(
     10**10,
     "the number of the prediction's words times that of each reference's longest sentence",
-    "put each sentence on a line of its own, add sentences=punctuation, or use rougeL.",
+    with_options("put each sentence on a line of its own, add {sentences=punctuation}, or use rougeL."),
 )
 ROUGE_W = Limit(2_500_000_000, _PRODUCT, f"{_SPLIT}, or use rougeL.", 5e7)
-ROUGE_S = Limit(4 * 10**10, "the number of word pairs to compare", f"{_SPLIT}, or give a small skip: skip=4.", 2e8)
+ROUGE_S = Limit(
+    4 * 10**10, "the number of word pairs to compare", with_options("{}, or give a small skip: {skip=4}.", _SPLIT), 2e8
+)
 TER = Limit(400_000, f"the number of words in {_BOTH}", f"{_SPLIT}: TER is meant for sentences.", 1e4)
 
 EXPLAINED = Limit(500_000, f"the number of characters in {_BOTH}", _SHORTER)
@@ -51,7 +54,7 @@ EXPLAINED_ROUGE_LSUM = Limit(
     20_000_000, "the number of each side's words times that of the other's sentences, summed,", _SHORTER
 )
 EXPLAINED_ROUGE_W = Limit(25_000_000, _PRODUCT, _SHORTER)
-_FEWER_PAIRS = "explain shorter texts, or limit the pairs with an option such as skip=4."
+_FEWER_PAIRS = with_options("explain shorter texts, or limit the pairs with an option such as {skip=4}.")
 EXPLAINED_MATCHING_PAIRS = Limit(2_000_000, "the number of word pairs that could match", _FEWER_PAIRS)
 EXPLAINED_PAIRS = Limit(8_000_000, "the number of word pairs in the longer text", _FEWER_PAIRS)
 EXPLAINED_TER = Limit(20_000, TER.what, _SHORTER)

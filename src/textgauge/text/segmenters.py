@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from hashlib import sha256
 
 from textgauge.errors import InputError, import_extra
+from textgauge.messages import with_options
 from textgauge.text.offsets import Token, Traced
 
 # MeCab silently stops reading at a NUL, and neither library takes a lone surrogate. Each is a token by itself.
@@ -49,7 +50,7 @@ class _Mecab(Segmenter):
         if spaced is None:
             raise InputError(
                 f"MeCab cannot split a text of {len(text)} characters: {self._tagger.what()}",
-                fix="score it sentence by sentence, or use tokenize=char.",
+                fix=with_options("score it sentence by sentence, or use {tokenize=char}."),
             )
         return spaced.split()
 

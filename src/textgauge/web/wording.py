@@ -17,7 +17,8 @@ class Controls(Wording):
     In those words, {key} and {value} stand for the option's own. Advice on an option that is not there is left out.
     """
 
-    def __init__(self, controls: Mapping[str, str]) -> None:
+    def __init__(self, controls: Mapping[str, str], terms: Mapping[str, str] = {}) -> None:
+        super().__init__(terms)
         self._controls = {**_EVERYWHERE, **controls}
 
     def _control(self, option: Option | SpecOption) -> str | None:

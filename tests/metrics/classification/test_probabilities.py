@@ -94,3 +94,11 @@ def test_what_is_undefined_or_doubtful_warns():
 def test_bad_input_is_refused_in_its_place(predicted, gold, message):
     with pytest.raises(tg.InputError, match=message):
         tg.score("log_loss", predicted, gold)
+
+
+@pytest.mark.parametrize(
+    ("cell", "read"),
+    [("0,25", 0.25), ("25%", 0.25), ("1,000", 1), ("０．５", 0.5), ("0,25 0,75", [0.25, 0.75]), ("0_1", "0_1")],
+)
+def test_a_cell_is_read_as_any_other_number(cell, read):
+    assert tg.metric("brier").traits.kind.from_cell(cell, "predictions") == read

@@ -231,3 +231,10 @@ tg.score("bertscore", ["a"], ["b"])
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "2.0 1\n"
     assert 'pip install ".[neural]"' in done.stderr
+
+
+@pytest.mark.parametrize("cell", ["[null, -0.5, -1.5]", "[None, -0.5, -1.5]", "[-0.5 -1.5]", '["-0,5", "-1,5"]'])
+def test_a_cell_is_read_as_any_other_list(cell):
+    metric = tg.metric("perplexity")
+    logprobs = metric.traits.kind.from_cell(cell, "logprobs")
+    assert metric.score([{"logprobs": logprobs}]).value == pytest.approx(math.e)

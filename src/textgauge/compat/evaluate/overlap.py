@@ -13,11 +13,7 @@ from textgauge.metrics.overlap.bleu import Bleu
 
 Tokenizer = Callable[[str], Any]
 
-_BLEU_WORDING = {
-    "Use order=": "Use max_order=",
-    "effective_order=true": "smooth=True",
-    "Use tokenize=": "Use sacrebleu with tokenize=",
-}
+_BLEU_WORDING = {"order": "max_order={value}", "effective_order": "smooth=True", "use_tokenizer": "Use sacrebleu with "}
 
 
 def _function(tokenizer: Tokenizer | None) -> Tokenizer | None:

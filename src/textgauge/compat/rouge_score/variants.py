@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from textgauge.compat.bridge import ArgumentError, listed_names, numbering, quiet_scores, reworded, rewritten, warn_of
+from textgauge.compat.bridge import (
+    ArgumentError,
+    PeerWording,
+    listed_names,
+    numbering,
+    quiet_scores,
+    rewritten,
+    warn_of,
+)
 from textgauge.compat.rouge_score.parts import RougeParts
 from textgauge.core import registry
 from textgauge.core.examples import Examples
@@ -20,9 +28,9 @@ from textgauge.text.sentences import is_unsplit, one_sentence_per_line
 _SUMMARY = "rougeLsum"
 _TYPES = (*(f"rouge{order}" for order in range(1, 10)), "rougeL", _SUMMARY)
 _WORDING = {
-    "Use sentences=punctuation.": "Put a newline after each sentence, or pass split_summaries=True.",
-    "tokenize=ascii drops": "the default tokeniser drops",
-    "Use tokenize=unicode": 'Pass tokenize="unicode"',
+    "split_sentences": "Put a newline after each sentence, or pass split_summaries=True.",
+    "tokenizer_ascii": "the default tokeniser",
+    "use_unicode": 'Pass tokenize="unicode"',
 }
 
 
@@ -110,7 +118,7 @@ class Variants:
 
 @lru_cache
 def _worded(flag: Flag) -> str:
-    return reworded(f"{flag.problem}; {flag.advice}", _WORDING)
+    return PeerWording(_WORDING)(flag.problem + "; " + flag.advice)
 
 
 def _checked(name: str) -> str:

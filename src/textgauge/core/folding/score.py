@@ -22,8 +22,7 @@ from textgauge.stats.resampling import Units
 def _not_kept(size: int) -> TextgaugeError:
     return TextgaugeError(
         f"these {size:,} examples were folded into sums as they came, so their own scores were not kept.",
-        fix="take the scores as they come, with evaluate(..., per_example=function) or --per-example FILE; or give "
-        "the examples as lists.",
+        fix="take the scores as they come, with evaluate(..., per_example=function); or give the examples as lists.",
     )
 
 

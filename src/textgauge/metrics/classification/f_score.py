@@ -11,6 +11,7 @@ from textgauge.core.options import option
 from textgauge.core.rows import Numbers, Weigher
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError, shown
+from textgauge.messages import with_options
 from textgauge.metrics.classification.base import LabelMetric, in_data, is_binary
 from textgauge.metrics.classification.labels import LABELS
 from textgauge.metrics.coded import Label, named
@@ -51,13 +52,17 @@ class _Averaged(LabelMetric):
         super().__post_init__()
         if self.positive is not None and self.average not in ("auto", "binary"):
             fix = "leave out one of them; to average over some classes, list them in labels."
-            raise InputError(f"positive has no meaning with average={self.average}.", place=self.name, fix=fix)
+            raise InputError(
+                with_options("positive has no meaning with {average}.", average=self.average), place=self.name, fix=fix
+            )
 
     def with_options_resolved(self) -> Self:
         labels = self.labels and in_data(self.labels, self.classes, self.name)
         if labels and self.classes and not (self.alone or set(labels) & set(self.classes)):
             fix = f"use the labels of the data: {named(self.classes)}."
-            raise InputError(f"none of labels={shown(list(labels))} occurs.", place=self.name, fix=fix)
+            raise InputError(
+                with_options("none of {labels} occurs.", labels=shown(list(labels))), place=self.name, fix=fix
+            )
         classes = {*self.classes, *(labels or ())}
         average, positive = self.average, self.positive
         if average == "auto":
@@ -70,11 +75,17 @@ class _Averaged(LabelMetric):
     def _positive(self, classes: set[Label]) -> Label:
         choose = f"choose from {named(sorted(classes))}."
         if self.positive is None and not is_binary(classes):
-            fix = f"add positive=LABEL; {choose}"
-            raise InputError("average=binary needs to know which class is positive.", place=self.name, fix=fix)
+            fix = with_options("add {positive=LABEL}; {}", choose)
+            raise InputError(
+                with_options("{average=binary} needs to know which class is positive."), place=self.name, fix=fix
+            )
         (positive,) = in_data([1 if self.positive is None else self.positive], classes, self.name)
         if positive not in classes and len(classes) > 1 and not self.alone:
-            raise InputError(f"positive={shown(positive)} is not one of the labels.", place=self.name, fix=choose)
+            raise InputError(
+                with_options("{positive} is not one of the labels.", positive=shown(positive)),
+                place=self.name,
+                fix=choose,
+            )
         return positive
 
     @property
@@ -172,7 +183,8 @@ class _Averaged(LabelMetric):
             if self._measure in (measure, "f1") and empty.any() and not hidden:
                 messages.append(
                     f"{measure} is 0/0 for {listing(self.classes, empty)}, {cause}, and is {effect} "
-                    f"(zero_division={self.zero_division}). The score covers {listing(self.classes, included)}."
+                    + with_options("({zero_division}).", zero_division=self.zero_division)
+                    + f" The score covers {listing(self.classes, included)}."
                 )
         return messages + ([] if pooled else small_class_cautions(self.classes, totals.support[0], included))
 
@@ -182,10 +194,10 @@ class _Averaged(LabelMetric):
         totals = class_totals(values, len(self.classes))
         if not (self._chosen & self.mask(self.gold_classes) & (totals.support[0] == 0)).any():
             return None
-        return (
+        return with_options(
             "no reference has one of the classes that precision, recall and F1 cover. A slice keeps the corpus's "
-            f"classes, so each 0/0 counts as {self.zero_division} however good the system; "
-            "zero_division=nan leaves it out."
+            "classes, so each 0/0 counts as {} however good the system; {zero_division=nan} leaves it out.",
+            self.zero_division,
         )
 
     def steps(self, outcomes: dict[str, list[Label]], value: float | None) -> list[Step]:

@@ -14,6 +14,7 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Flag
 from textgauge.core.traits import Traits
 from textgauge.errors import InputError, counted, shown
+from textgauge.messages import with_options
 from textgauge.metrics.classification.base import in_data, is_binary, resolve_label_options
 from textgauge.metrics.classification.probabilities import ENOUGH_TO_TELL, PROBABILITIES, Probabilities
 from textgauge.metrics.coded import Coded, Label, named
@@ -84,7 +85,9 @@ class ProbabilityMetric(Metric):
         (positive,) = in_data([self.positive], classes, self.name)
         if positive not in classes:
             fix = f"choose from {named(classes)}."
-            raise InputError(f"positive={shown(positive)} is not one of the labels.", place=self.name, fix=fix)
+            raise InputError(
+                with_options("{positive} is not one of the labels.", positive=shown(positive)), place=self.name, fix=fix
+            )
         return replace(fitted, positive=positive)
 
     def fitting(self) -> Fitting:
@@ -96,12 +99,14 @@ class ProbabilityMetric(Metric):
             (positive,) = in_data([1 if self.positive is None else self.positive], found, self.name)
         else:
             positive = found[-1]
-            guess = f"each probability is taken to be that of {positive!r}; if it is not, add positive=LABEL."
+            guess = with_options(
+                "each probability is taken to be that of {}; if it is not, add {positive=LABEL}.", repr(positive)
+            )
         if (guess and len(found) != 2) or (positive not in found and len(found) > 1):
             raise InputError(
                 f"there is one probability an example, and it is not clear of which of {named(found)}.",
                 place=self.name,
-                fix="name one of them with positive=LABEL, or give a probability for each class.",
+                fix=with_options("name one of them with {positive=LABEL}, or give a probability for each class."),
             )
         return replace(self, classes=(None, positive), positive=positive, guess=guess)
 
@@ -121,7 +126,7 @@ class ProbabilityMetric(Metric):
             raise InputError(
                 f"each example has {width} probabilities, for {counted(len(classes), 'label')} ({named(classes)}).",
                 place=self.name,
-                fix="name the class of each with labels=[...], or give {label: probability}.",
+                fix=with_options("name the class of each with {labels=[...]}, or give {{label: probability}}."),
             )
         return classes
 

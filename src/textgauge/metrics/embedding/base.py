@@ -23,6 +23,7 @@ from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale
 from textgauge.errors import InputError
+from textgauge.messages import SpecOption, Term, with_options
 from textgauge.metrics.embedding.published import ENGLISH_MODELS, MULTILINGUAL, full_name
 from textgauge.metrics.embedding.sweep import DistinctTexts, Pair, similarities
 from textgauge.metrics.local_model import LocalModelMetric
@@ -40,10 +41,17 @@ from textgauge.text.pairs import TextPairs
 _TEXTS_AT_ONCE = 8192
 
 
+_CHOOSE_A_MODEL = (
+    Term("set_language", "Use ", SpecOption("lang"), " or ", SpecOption("model"))
+    + " to choose a model for this language."
+)
 WEIGHTLESS = Flag(
     "weightless",
     "every token of a text has an idf of 0",
-    "a token that all texts have counts for nothing. Score a larger corpus, fit the metric to one, or use idf=false.",
+    with_options(
+        "a token that all texts have counts for nothing. Score a larger corpus, fit the metric to one, or "
+        "use {idf=false}."
+    ),
 )
 ONLY_MARKERS = Flag(
     "only_markers",
@@ -53,12 +61,12 @@ ONLY_MARKERS = Flag(
 UNKNOWN_TOKENS = Flag(
     "unknown_tokens",
     "much of a text is not in the model's vocabulary",
-    "unknown words all look alike to it. Use lang= or model= to choose a model for this language.",
+    "unknown words all look alike to it. " + _CHOOSE_A_MODEL,
 )
 OTHER_SCRIPT = Flag(
     "other_script",
     "an English model met a reference that is mostly not in Latin letters",
-    "its scores say little there. Use lang= or model= to choose a model for this language.",
+    "its scores say little there. " + _CHOOSE_A_MODEL,
 )
 
 _MUCH = 0.25
@@ -252,7 +260,9 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
         layer = self.usual_layer(checkpoint) if self.layer is None else self.layer
         if layer is None and count is None:
             raise InputError(
-                "its config does not say how many layers it has.", place=checkpoint.place, fix="give layer=."
+                "its config does not say how many layers it has.",
+                place=checkpoint.place,
+                fix=with_options("give {layer=}."),
             )
         if layer is not None and count is not None and layer > count:
             fix = f"give a layer from 0 (the embeddings) to {count}."

@@ -7,20 +7,28 @@ from pathlib import Path
 from textgauge.data.cells import as_number
 from textgauge.data.files import read_text
 from textgauge.errors import InputError, shown
-from textgauge.messages import Place
+from textgauge.messages import Place, with_options
 from textgauge.metrics.embedding.published import BASELINES, LAYERS, Baseline, full_name
 
 _COLUMNS = ("layer", "p", "r", "f")
-_OWN = "give your own: rescale=0.83, rescale=[P,R,F], or rescale=FILE for a table with the columns LAYER,P,R,F."
+_OWN = with_options(
+    "give your own: {rescale=0.83}, {rescale=[P,R,F]}, or {rescale=FILE} for a table with the columns LAYER,P,R,F."
+)
 
 
 def published_baseline(model: str, layer: int, lang: str) -> Baseline:
     name = full_name(model)
     if lang in BASELINES.get(name, {}) and layer == LAYERS[name]:
         return BASELINES[name][lang]
-    known = f"There is one at layer={LAYERS[name]} for {', '.join(BASELINES[name])}. " if name in BASELINES else ""
+    known = (
+        with_options(" There is one at {layer} for {}.", ", ".join(BASELINES[name]), layer=LAYERS[name])
+        if name in BASELINES
+        else ""
+    )
     raise InputError(
-        f'no baseline is built in for "{model}" with layer={layer} and lang={lang}. {known}'.strip(),
+        with_options(
+            'no baseline is built in for "{}" with {layer} and {lang}.{}', model, known, layer=layer, lang=lang
+        ),
         place="rescale",
         fix=_OWN,
     )
@@ -39,7 +47,9 @@ def own_baseline(given: float | tuple[float, ...], place: str = "rescale") -> Ba
 def read_baseline(path: str, layer: int) -> Baseline:
     """One layer's row of a table such as bert-score ships. Commas, semicolons or tabs part the cells."""
     if not Path(path).exists():
-        raise InputError(f'there is no file "{path}".', place="rescale", fix=f"write rescale=true, or {_OWN}")
+        raise InputError(
+            f'there is no file "{path}".', place="rescale", fix=with_options("write {rescale=true}, or {}", _OWN)
+        )
     lines = list(enumerate(read_text(path).splitlines(), 1))
     separator, header, rows = _header(path, lines)
     found = set()
@@ -51,7 +61,9 @@ def read_baseline(path: str, layer: int) -> Baseline:
                 found.add(own_baseline(tuple(values), Place(path, number)))
     if len(found) != 1:
         cause = f"it has {'differing rows' if found else 'no row'} for layer {layer}."
-        raise InputError(cause, place=path, fix="give that layer exactly one row, or choose another with layer=.")
+        raise InputError(
+            cause, place=path, fix=with_options("give that layer exactly one row, or choose another with {layer=}.")
+        )
     return found.pop()
 
 

@@ -13,6 +13,7 @@ from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import Scale, Traits
+from textgauge.messages import with_options
 from textgauge.metrics.embedding.base import EmbeddingMetric, Idf, Side
 from textgauge.metrics.embedding.baselines import own_baseline, published_baseline, read_baseline
 from textgauge.metrics.embedding.published import LAYERS, MODEL_OF_LANGUAGE, full_name
@@ -92,9 +93,11 @@ class BertScore(EmbeddingMetric):
         return pairs.reduce(np.fmax, per_pair)
 
     def cautions(self, values: Array) -> list[str]:
-        guess = (
-            f'no tuned layer is known for "{self.model}", so its last was used: layer={self.layer}. An earlier one '
-            "usually agrees better with people (10 for roberta-base, 17 for roberta-large); choose with layer=."
+        guess = with_options(
+            'no tuned layer is known for "{}", so its last was used: {layer}. An earlier one usually agrees '
+            "better with people (10 for roberta-base, 17 for roberta-large); choose with {layer=}.",
+            self.model,
+            layer=self.layer,
         )
         return [guess, *super().cautions(values)] if self.layer_is_a_guess else super().cautions(values)
 

@@ -17,6 +17,7 @@ from textgauge.core.options import option, state
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError, TextgaugeError, import_extra
+from textgauge.messages import with_options
 from textgauge.metrics.embedding.base import EmbeddingMetric, Idf, Side
 from textgauge.metrics.embedding.baselines import own_baseline
 from textgauge.metrics.stopwords import choose_stopwords
@@ -79,7 +80,7 @@ class MoverScore(EmbeddingMetric):
 
     def chosen_baseline(self) -> tuple[float, ...] | None:
         if self.rescale is True:
-            fix = "give your own, the mean score of unrelated texts: rescale=0.5."
+            fix = with_options("give your own, the mean score of unrelated texts: {rescale=0.5}.")
             raise InputError("no baseline has been published for moverscore.", place="rescale", fix=fix)
         return None if self.rescale is False else own_baseline(self.rescale)[:1]
 

@@ -16,6 +16,7 @@ from textgauge.core.examples import Examples
 from textgauge.core.explanation import Listing, RawExplanation, Step
 from textgauge.core.folding.folding import SummingAll
 from textgauge.core.rows import Flag, Rows
+from textgauge.messages import with_options
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, Sample
 from textgauge.metrics.likelihood.scorers import Scored
 from textgauge.metrics.likelihood.source import SourcedMetric
@@ -34,7 +35,9 @@ TINY_PROBABILITY = Flag(
 UNSEEN_TOKENS = Flag(
     "unseen_tokens",
     "a token is not in the training text",
-    "all such tokens count as one, so compare only models with the same vocabulary; tokenize=char meets few.",
+    with_options(
+        "all such tokens count as one, so compare only models with the same vocabulary; {tokenize=char} meets few."
+    ),
 )
 FREE_FIRST_TOKEN = Flag(
     "first_token_unscored", "the first token has no probability", "its characters count, so the score is too low."

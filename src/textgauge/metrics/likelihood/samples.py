@@ -13,6 +13,7 @@ from textgauge.core.text_input import refuse_as_text
 from textgauge.data.cells import as_number, is_gap, is_missing, spelled_structure
 from textgauge.errors import ExampleError, InputError, counted, shown
 from textgauge.kernels.survey import is_text
+from textgauge.messages import with_options
 
 _KEYS = ("probabilities", "logprobs")
 # Other names that people give such numbers. Taking the row for a plain text would score it with another model.
@@ -87,7 +88,7 @@ def require_texts(samples: list[Sample], why: str) -> None:
     for index, sample in enumerate(samples):
         if sample.text is None:
             fix = 'add "text" beside the probabilities.'
-            raise ExampleError(f'this example has no "text", but {why}.', "predictions", index, fix=fix)
+            raise ExampleError('this example has no "text", but ' + why + ".", "predictions", index, fix=fix)
 
 
 def refuse_unused_numbers(samples: list[Sample]) -> None:
@@ -95,11 +96,15 @@ def refuse_unused_numbers(samples: list[Sample]) -> None:
     for index, sample in enumerate(samples):
         if (key := sample.unused_key) is not None:
             cause = f'"{key}" is empty in every example.' if key in _KEYS else f'"{key}" is not a key that is read.'
-            fix = 'put the numbers under "probabilities" or "logprobs", or have a model score the texts: model=NAME.'
+            fix = with_options(
+                'put the numbers under "probabilities" or "logprobs", or have a model score the texts: {model=NAME}.'
+            )
             raise ExampleError(cause, "predictions", index, fix=fix)
         if sample.is_written_numbers:
             cause = f"{shown(sample.text)} looks like a model's numbers, but would be scored as a text."
-            fix = 'write it as {"logprobs": [...]} or {"probabilities": [...]}. If it is a text, add model=NAME.'
+            fix = with_options(
+                'write it as {{"logprobs": [...]}} or {{"probabilities": [...]}}. If it is a text, add {model=NAME}.'
+            )
             raise ExampleError(cause, "predictions", index, fix=fix)
 
 

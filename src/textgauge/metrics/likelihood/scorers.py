@@ -13,6 +13,7 @@ from textgauge.arrays import Array, Floats
 from textgauge.core.base_metric import Work
 from textgauge.data.writing import encode
 from textgauge.errors import InputError
+from textgauge.messages import with_options
 from textgauge.models.local.batches import Batcher, inference, stages
 from textgauge.models.local.causal import CausalModel
 from textgauge.models.local.checkpoints import Checkpoint
@@ -63,7 +64,7 @@ def start_token_of(checkpoint: Checkpoint, pieces: Pieces) -> int:
     for token in (tokenizer.bos_token_id, checkpoint.config.get("bos_token_id"), tokenizer.eos_token_id):
         if isinstance(token, int) and 0 <= token < len(tokenizer):
             return token
-    fix = "add start_token=false; the first token of each text is then not scored."
+    fix = with_options("add {start_token=false}; the first token of each text is then not scored.")
     raise InputError("it has no token for the start or the end of a text.", place=checkpoint.place, fix=fix)
 
 

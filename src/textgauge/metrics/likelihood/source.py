@@ -10,6 +10,7 @@ from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.options import option, options_of, state
 from textgauge.data.files import read_text
 from textgauge.errors import ExampleError, InputError
+from textgauge.messages import with_options
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, refuse_unused_numbers, require_texts
 from textgauge.metrics.likelihood.scorers import (
     NeuralScorer,
@@ -38,8 +39,8 @@ _OPTIONS: Mapping[Source, tuple[str, ...]] = {
 }
 _IN_WORDS: Mapping[Source, str] = {
     "given": "the examples' own probabilities",
-    "model": "a causal language model (model=NAME)",
-    "ngram": "an n-gram model (train=FILE)",
+    "model": with_options("a causal language model ({model=NAME})"),
+    "ngram": with_options("an n-gram model ({train=FILE})"),
 }
 
 
@@ -71,11 +72,13 @@ class SourcedMetric(LocalModelMetric):
             return replace(self, model=DEFAULT_MODEL).fitted(examples)
         self._refuse_idle_options()
         if self.source != "given":
-            require_texts(samples, f"{_IN_WORDS[self.source]} is to score it")
+            require_texts(samples, _IN_WORDS[self.source] + " is to score it")
             return self._with_model() if self.source == "model" else self._with_ngrams()
         for index, sample in enumerate(samples):
             if sample.logprobs is None:
-                fix = "give every example its probabilities, or name one model to score all the texts: model=NAME."
+                fix = with_options(
+                    "give every example its probabilities, or name one model to score all the texts: {model=NAME}."
+                )
                 raise ExampleError("this example has no probabilities, but others do.", "predictions", index, fix=fix)
         return self
 
@@ -89,8 +92,8 @@ class SourcedMetric(LocalModelMetric):
     def _refuse_idle_options(self) -> None:
         for name, source in self._idle_options().items():
             if getattr(self, name) != options_of(type(self))[name].default:
-                cause = f"{name} is an option of {_IN_WORDS[source]}, but this run uses {_IN_WORDS[self.source]}."
-                self._refuse(cause, f"leave {name} out, or choose that source alone.")
+                cause = f"{name} is an option of " + _IN_WORDS[source] + ", but this run uses " + _IN_WORDS[self.source]
+                self._refuse(cause + ".", f"leave {name} out, or choose that source alone.")
 
     def _refuse(self, cause: str, fix: str) -> NoReturn:
         raise InputError(cause, place=self.name, fix=fix)
@@ -98,17 +101,27 @@ class SourcedMetric(LocalModelMetric):
     def _with_model(self) -> Self:
         name = str(self.model)
         if Path(name).is_file():
-            self._refuse(f'the model "{name}" is a file.', f"give a model's folder; for n-grams, write train={name}.")
+            self._refuse(
+                f'the model "{name}" is a file.',
+                with_options("give a model's folder; for n-grams, write {train}.", train=name),
+            )
         checkpoint = resolve(name, self.revision)
         check_causal(checkpoint)
         longest = context_length(checkpoint)
         window = self.window or longest
         stride = self.stride or (window and max(window // 2, 1))
         if window and longest and window > longest:
-            self._refuse(f'"{name}" reads at most {longest} tokens at once.', f"use window={longest} or less.")
+            self._refuse(
+                f'"{name}" reads at most {longest} tokens at once.',
+                with_options("use {window} or less.", window=longest),
+            )
         if stride and stride > (window or 0):
-            fix = f"use stride={window} or less, as the window is {window}." if window else "give a window too."
-            self._refuse(f"stride={stride} would leave tokens unscored.", fix)
+            fix = (
+                with_options("use {stride} or less, as the window is {}.", window, stride=window)
+                if window
+                else "give a window too."
+            )
+            self._refuse(with_options("{stride} would leave tokens unscored.", stride=stride), fix)
         start = None
         if self.start_token:
             pieces = plain_pieces(checkpoint, self.trust_remote_code)

@@ -21,6 +21,7 @@ from textgauge.data.files import read_bytes
 from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total, ngram_totals
+from textgauge.messages import Advice, SpecOption, Term, with_options
 from textgauge.metrics.overlap.base import OverlapMetric, by_columns
 from textgauge.metrics.overlap.explaining import matched_ngrams, ngram_matches
 from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
@@ -45,7 +46,12 @@ _UNSPLIT = {
     "none": (CharClass.UNSPACED, 6.0),
     "zh": (CharClass.UNSPACED_BEYOND_ZH, 0.25),
 }
-_TOKENIZER_FOR = {"Chinese": "tokenize=zh", "Japanese": "tokenize=ja-mecab or tokenize=char"}
+_USE = Term("use_tokenizer", "Use ")
+_BY_CHARACTER = SpecOption("tokenize", "char")
+_TOKENIZER_FOR = {
+    "Chinese": _USE + SpecOption("tokenize", "zh"),
+    "Japanese": _USE + Advice(SpecOption("tokenize", "ja-mecab"), " or ") + _BY_CHARACTER,
+}
 _TOKENIZER_OF_LANGUAGE = {
     "zh": "zh",
     "ja": "ja-mecab",
@@ -160,7 +166,7 @@ class Bleu(OverlapMetric):
         self._resolve_smoothing()
         if (self.tokenize == "spm") != (self.spm_model is not None):
             fix = "write bleu:tokenize=spm,spm_model=FILE; for spBLEU, use the model that FLORES publishes."
-            raise InputError("tokenize=spm and spm_model go together.", place=self.name, fix=fix)
+            raise InputError(with_options("{tokenize=spm} and spm_model go together."), place=self.name, fix=fix)
         self._set_field("spm_bytes", read_bytes(self.spm_model) if self.spm_model else b"")
         _ = self._segmenter  # a missing extra or a bad model should fail now
 
@@ -173,7 +179,7 @@ class Bleu(OverlapMetric):
                 raise InputError(f"there are {len(self.weights)} weights.", place=self.name, fix=fix)
             if self.order not in (None, len(self.weights)):
                 raise InputError(
-                    f"there are {len(self.weights)} weights, but order={self.order}.",
+                    with_options("there are {} weights, but {order}.", len(self.weights), order=self.order),
                     place=self.name,
                     fix="give one weight per order, or leave the order out.",
                 )
@@ -183,8 +189,10 @@ class Bleu(OverlapMetric):
         if self.smooth_value is None:
             self._set_field("smooth_value", _SMOOTH_VALUES.get(self.smooth))
         elif self.smooth not in _SMOOTH_VALUES:
-            fix = "add smooth=floor or smooth=add-k, or leave it out."
-            raise InputError(f"smooth={self.smooth} has no use for smooth_value.", place=self.name, fix=fix)
+            fix = with_options("add {smooth=floor} or {smooth=add-k}, or leave it out.")
+            raise InputError(
+                with_options("{smooth} has no use for smooth_value.", smooth=self.smooth), place=self.name, fix=fix
+            )
         elif self.smooth == "floor" and self.smooth_value > 1:
             fix = "give a value up to 1."
             raise InputError("with this floor a miss would beat a match.", place=self.name, fix=fix)
@@ -285,7 +293,7 @@ class Bleu(OverlapMetric):
         if overlap.watched.any():
             tokens = overlap.prediction_length + overlap.reference_length
             unsplit = overlap.watched > self.watched_per_token * tokens
-            flags |= unsplit_scripts(pairs, unsplit, self.tokenize, _TOKENIZER_FOR, "tokenize=char")
+            flags |= unsplit_scripts(pairs, unsplit, self.tokenize, _TOKENIZER_FOR, _USE + _BY_CHARACTER)
         return flags
 
     @cached_property
@@ -325,10 +333,11 @@ class Bleu(OverlapMetric):
         """The warning for a corpus whose longest prediction has this many words."""
         absent = [f"{n}-" for n, weight in enumerate(self.formula.weights, 1) if weight and n > longest]
         if absent and longest and not self.effective_order and self.smooth != "add-k":
-            return [
-                f"bleu is 0 because the predictions are too short to have {' or '.join(absent)}grams. "
-                f"Use order={longest} or effective_order=true, or score with chrf."
-            ]
+            cause = (
+                "bleu is 0 because the " + Term("prediction") + f"s are too short to have {' or '.join(absent)}grams."
+            )
+            options = SpecOption("order", str(longest)) + " or " + SpecOption("effective_order", "true")
+            return [cause + " Use " + Advice(options, ", or score with ") + "chrf."]
         return []
 
 

@@ -17,6 +17,7 @@ from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
+from textgauge.messages import with_options
 from textgauge.metrics.overlap.base import OverlapMetric, by_columns
 from textgauge.metrics.overlap.explaining import best_step, f_step, ngram_matches
 from textgauge.metrics.overlap.flags import empty_texts
@@ -60,7 +61,9 @@ class Chrf(OverlapMetric):
         super().__post_init__()
         if not (self.char_order or self.word_order):
             fix = "raise one of them."
-            raise InputError("with char_order=0 and word_order=0 nothing is counted.", place=self.name, fix=fix)
+            raise InputError(
+                with_options("with {char_order=0} and {word_order=0} nothing is counted."), place=self.name, fix=fix
+            )
 
     @property
     def levels(self) -> list[tuple[Tokenizer, int]]:

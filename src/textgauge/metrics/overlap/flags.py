@@ -7,13 +7,18 @@ import numpy as np
 from textgauge.arrays import Array, Indices
 from textgauge.core.rows import Flag
 from textgauge.kernels.overlap import Overlap
+from textgauge.messages import SpecOption, Term
 from textgauge.text.characters import compiled
 from textgauge.text.pairs import TextPairs
 
-EMPTY_PREDICTION = Flag("empty_prediction", "the prediction is empty", "empty predictions stay in the score.")
+EMPTY_PREDICTION = Flag(
+    "empty_prediction",
+    "the " + Term("prediction") + " is empty",
+    "empty " + Term("prediction") + "s stay in the score.",
+)
 WORDLESS_PREDICTION = Flag(
     "wordless_prediction",
-    "no word of the prediction is left after tokenising",
+    "no word of the " + Term("prediction") + " is left after tokenising",
     "it counts as empty and stays in the score.",
 )
 EMPTY_REFERENCE = Flag(
@@ -29,6 +34,11 @@ _SCRIPTS = (
 )
 _SAMPLED_EXAMPLES = 200
 UNSPLIT_PER_TOKEN = 6  # text that the user has segmented stays below this
+
+
+def tokenizer_term(rule: str) -> Term:
+    """The tokeniser in use. A page names it otherwise than one that it advises."""
+    return Term(f"tokenizer_{rule}", SpecOption("tokenize", rule))
 
 
 def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Array) -> dict[Flag, Indices]:
@@ -52,7 +62,7 @@ def runs_together(overlap: Overlap) -> Array:
 def unsplit_scripts(
     pairs: TextPairs, unsplit: Array, rule: str, options: Mapping[str, str], otherwise: str
 ) -> dict[Flag, Indices]:
-    """Flag the pairs marked in `unsplit`, naming the tokeniser for their language: from `options`, or `otherwise`."""
+    """Flag the pairs marked in `unsplit`, with the advice for their language: from `options`, or `otherwise`."""
     if not unsplit.any():
         return {}
     examples = pairs.examples_of(np.flatnonzero(unsplit))
@@ -63,7 +73,7 @@ def unsplit_scripts(
     language = max(counts, key=counts.__getitem__) if any(counts.values()) else "an unspaced script's"
     flag = Flag(
         "unsplit_script",
-        f"tokenize={rule} does not split the {language} text",
-        f"whole phrases count as single words, so the score is too low. Use {options.get(language, otherwise)}.",
+        tokenizer_term(rule) + f" does not split the {language} text",
+        "whole phrases count as single words, so the score is too low. " + options.get(language, otherwise) + ".",
     )
     return {flag: examples}

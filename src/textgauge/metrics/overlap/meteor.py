@@ -23,6 +23,7 @@ from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import OURS, THEIRS
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.stages import STAGES, Link, StagedAlignment, chunks
+from textgauge.messages import with_options
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.explaining import best_step
 from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
@@ -89,10 +90,12 @@ class Meteor(OverlapMetric, MeanMetric):
                 fix = suggest(stage, STAGES, "join some of exact, stem and synonym, as in stages=exact+stem.")
                 raise InputError(f'"{stage}" is not a stage.', place=self.name, fix=fix)
             if stage != "exact" and stage not in self._language_stages:
-                fix = f"use stages={'+'.join(self._language_stages)}, or leave stages out."
-                raise InputError(f"there is no {stage} stage for lang={self.lang}.", place=self.name, fix=fix)
+                fix = with_options("use {stages}, or leave stages out.", stages="+".join(self._language_stages))
+                raise InputError(
+                    with_options("there is no {} stage for {lang}.", stage, lang=self.lang), place=self.name, fix=fix
+                )
         if stages != (ordered := [stage for stage in STAGES if stage in stages]):
-            fix = f"write stages={'+'.join(ordered)}."
+            fix = with_options("write {stages}.", stages="+".join(ordered))
             raise InputError("the stages run once each, in a fixed order.", place=self.name, fix=fix)
         return stages
 
@@ -166,7 +169,7 @@ class Meteor(OverlapMetric, MeanMetric):
         numbers, counts = self._numbers(list(lengths.table)), lengths.table[NUMBERS:]
         table = np.vstack([*(numbers[name] for name in ("value", *_PARTS)), counts])
         flags = empty_texts(pairs, lengths.prediction_length, lengths.reference_length)
-        advice = "chrf, or put spaces between the words first"
+        advice = "Use chrf, or put spaces between the words first"
         flags |= unsplit_scripts(pairs, runs_together(lengths), self.tokenize, {}, advice)
         return Rows(table[:, pairs.best(numbers["value"])].T, flags=flags)
 

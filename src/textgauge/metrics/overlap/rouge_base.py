@@ -18,9 +18,10 @@ from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import counted
 from textgauge.kernels.one_example import PairCounts, Plan
 from textgauge.kernels.overlap import Overlap
+from textgauge.messages import SpecOption, Term, with_options
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.explaining import best_step, f_step
-from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
+from textgauge.metrics.overlap.flags import empty_texts, runs_together, tokenizer_term, unsplit_scripts
 from textgauge.metrics.overlap.sizes import Size, measured
 from textgauge.metrics.stopwords import choose_stopwords
 from textgauge.text.characters import CharClass
@@ -31,15 +32,17 @@ from textgauge.text.sentences import is_unsplit, one_sentence_per_line, sentence
 from textgauge.text.stemming import stemmer_for
 from textgauge.text.tokenizers import Tokenizer
 
+_USE_UNICODE = Term("use_unicode", "Use ", SpecOption("tokenize", "unicode"))
 DROPPED_LETTERS = Flag(
     "dropped_letters",
-    "tokenize=ascii drops letters beyond a-z",
-    "that is rouge-score's rule. Use tokenize=unicode to keep them.",
+    tokenizer_term("ascii") + " drops letters beyond a-z",
+    "that is rouge-score's rule. " + _USE_UNICODE + " to keep them.",
 )
 UNSPLIT_SENTENCES = Flag(
     "unsplit_sentences",
     "a text has several sentences on a single line",
-    "summary-level ROUGE splits at newlines, so it reads them as one. Use sentences=punctuation.",
+    "summary-level ROUGE splits at newlines, so it reads them as one. "
+    + Term("split_sentences", "Use ", SpecOption("sentences", "punctuation"), "."),
 )
 
 _BLOCK = 8192  # pairs at a time, so that the temporary arrays stay in the cache
@@ -174,7 +177,7 @@ class Rouge(OverlapMetric):
         if self.tokenize == "ascii":
             flags[DROPPED_LETTERS] = pairs.examples_of(np.flatnonzero(overlap.watched))
         elif self.tokenize == "whitespace":
-            flags |= unsplit_scripts(pairs, runs_together(overlap), self.tokenize, {}, "tokenize=unicode")
+            flags |= unsplit_scripts(pairs, runs_together(overlap), self.tokenize, {}, _USE_UNICODE)
         if self.reads_sentences and not self.splits_sentences:
             in_references = pairs.examples_of(_unsplit(pairs.references))
             flags[UNSPLIT_SENTENCES] = np.union1d(_unsplit(pairs.predictions), in_references)
@@ -194,14 +197,16 @@ class Rouge(OverlapMetric):
     def option_cautions(self) -> list[str]:
         messages = []
         if self.stem and self.tokenizer.stemmer is None:
-            messages.append(f"there is no stemmer for lang={self.lang}, so words were not stemmed.")
+            messages.append(with_options("there is no stemmer for {lang}, so words were not stemmed.", lang=self.lang))
         if self.stopwords == "english":
             if self.lang != "en":
-                messages.append(f"the built-in stop words are English, but lang={self.lang}. Give a file of your own.")
+                other = Term("not_english", SpecOption("lang", self.lang), ". Give a file of your own.")
+                messages.append("the built-in stop words are English, but " + other)
         elif idle := sorted(word for word in self.dropped if self.tokenizer.split(word) != [word]):
             messages.append(
-                f"{counted(len(idle), 'stop word')} can never match, because tokenize={self.tokenize} splits or "
-                f"changes them: {', '.join(idle[:3])}. List their pieces instead."
+                f"{counted(len(idle), 'stop word')} can never match, because "
+                + tokenizer_term(self.tokenize)
+                + f" splits or changes them: {', '.join(idle[:3])}. List their pieces instead."
             )
         return messages
 

@@ -20,6 +20,7 @@ from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import THEIRS
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.shifts import MOST_TRIES, Shift, ShiftSearch, edit_script
+from textgauge.messages import SpecOption, Term, with_options
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together
 from textgauge.metrics.overlap.sizes import Costs, Size, measured
@@ -30,17 +31,20 @@ from textgauge.text.pairs import TextPairs
 from textgauge.text.tercom import Tercom
 from textgauge.text.tokenizers import Tokenizer
 
+_NORMALIZED = SpecOption("normalized", "true")
 UNSPLIT_SCRIPT = Flag(
     "unsplit_script",
     "TER does not split text that is written without spaces",
-    "whole phrases count as single words, so the rate is too high. normalized=true,asian_support=true splits "
-    "Chinese characters; kana, Thai and the like need spaces put between their words first.",
+    "whole phrases count as single words, so the rate is too high. "
+    + Term("asian_ter", _NORMALIZED, ",", SpecOption("asian_support", "true"))
+    + " splits Chinese characters; kana, Thai and the like need spaces put between their words first.",
 )
 SPLIT_TWICE = Flag(
     "reference_split_twice",
-    "normalized=true splits a reference further than it would the same prediction",
-    "sacrebleu normalises references twice, so even a perfect prediction needs edits there. "
-    "Put a space between 's and a following full stop or comma in both texts.",
+    Term("normalized_ter", _NORMALIZED) + " splits a reference further than it would the same " + Term("prediction"),
+    "sacrebleu normalises references twice, so even a perfect "
+    + Term("prediction")
+    + " needs edits there. Put a space between 's and a following full stop or comma in both texts.",
 )
 CUT_SHORT = Flag(
     "shift_search_cut_short",
@@ -151,7 +155,11 @@ class Ter(OverlapMetric):
 
     def option_cautions(self) -> list[str]:
         if self.asian_support and not (self.normalized or self.no_punct):
-            return ["ter: asian_support does nothing by itself. Add normalized=true to split Chinese characters."]
+            return [
+                with_options(
+                    "ter: asian_support does nothing by itself. Add {normalized=true} to split Chinese characters."
+                )
+            ]
         return []
 
     def explanation(self, example: Examples) -> RawExplanation:

@@ -18,6 +18,7 @@ from textgauge.core.options import option
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import MIXED_FORMS
 from textgauge.core.traits import FRACTION, Traits
+from textgauge.messages import Advice, SpecOption
 from textgauge.metrics.qa.answers import ANSWERS, Answered
 from textgauge.metrics.qa.normalizing import share_unspaced, tokens, words
 from textgauge.text.normal_forms import normalized
@@ -27,13 +28,15 @@ MISSING_ANSWER = Flag("missing_answer", "the system gave no answer", "each score
 EMPTY_GOLD = Flag(
     "empty_gold",
     'a gold answer (such as "A" or ".") normalises to nothing',
-    "SQuAD's rule drops it, and a question left without one counts as unanswerable. normalize=strict keeps it.",
+    "SQuAD's rule drops it, and a question left without one counts as unanswerable."
+    + Advice(" ", SpecOption("normalize", "strict"), " keeps it."),
 )
 
 UNSPLIT = Flag(
     "unsplit_words",
     "the answers share characters of a script without spaces",
-    "token_f1 takes each run of them for one word, and gives no partial credit. normalize=strict splits them.",
+    "token_f1 takes each run of them for one word, and gives no partial credit."
+    + Advice(" ", SpecOption("normalize", "strict"), " splits them."),
 )
 
 _GROUPS = dict.fromkeys(("answerable", "unanswerable"), FRACTION)

@@ -15,6 +15,7 @@ from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.traits import Traits
 from textgauge.errors import InputError
+from textgauge.messages import with_options
 from textgauge.metrics.ranking.rankings import RANKINGS, Hits, Ranking
 
 MISSING_QUERY = Flag("missing_query", "a judged query has no results", "it scores 0 and stays in the mean.")
@@ -171,7 +172,11 @@ class Ndcg(_RankingMetric):
         if self.gain == "linear":
             return [grade / log2(rank + 1) for rank, grade in hits]
         if any(grade > _HIGHEST_EXPONENT for _, grade in hits):
-            raise InputError("a grade is too high for gain=exponential.", place=self.name, fix="use gain=linear.")
+            raise InputError(
+                with_options("a grade is too high for {gain=exponential}."),
+                place=self.name,
+                fix=with_options("use {gain=linear}."),
+            )
         return [(2**grade - 1) / log2(rank + 1) for rank, grade in hits]
 
     def divisor(self, ranking: Ranking) -> float:

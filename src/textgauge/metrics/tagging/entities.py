@@ -14,6 +14,7 @@ from textgauge.core.fitting import Fitting, Sampling
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Numbers, Rows, Weigher
 from textgauge.core.traits import FRACTION, Traits
+from textgauge.messages import with_options
 from textgauge.metrics.confusion import (
     ClassTotals,
     Pairs,
@@ -80,9 +81,9 @@ class EntityMetric(PooledMetric):
         if self.strict or column == "reference":
             side.refuse_foreign(scheme)
         spans, ill_formed = side.spans(self.known, scheme, self.strict)
-        advice = "they are read leniently, as conlleval reads them; strict=true drops those entities."
+        advice = with_options("they are read leniently, as conlleval reads them; {strict=true} drops those entities.")
         if self.strict:
-            advice = "strict=true drops those entities, which can raise the score as well as lower it."
+            advice = with_options("{strict=true} drops those entities, which can raise the score as well as lower it.")
         return (
             spans,
             Flag(f"ill_formed_{column}", f"the {column}'s tags are ill-formed for {scheme}", advice),

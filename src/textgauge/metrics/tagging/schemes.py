@@ -10,6 +10,7 @@ import numpy as np
 
 from textgauge.arrays import Array, Indices, Mask
 from textgauge.errors import shown
+from textgauge.messages import with_options
 from textgauge.metrics.coded import Coded, Label
 from textgauge.metrics.tagging.spans import UNTYPED, Spans
 
@@ -109,7 +110,9 @@ class Tags:
     def refuse_foreign(self, scheme: Scheme) -> None:
         for code, prefix in enumerate(self.prefixes):
             if prefix not in "O" + _PREFIXES[scheme]:
-                fix = f"use one scheme on both sides, and name it with scheme= (these tags look like {self.scheme()})."
+                fix = with_options(
+                    "use one scheme on both sides, and name it with {scheme=} (these tags look like {}).", self.scheme()
+                )
                 self.coded.refuse(code, f"{scheme} has no tag such as {shown(self.coded.labels[code])}.", fix)
 
     def spans(self, types: Sequence[Label], scheme: Scheme, strict: bool) -> tuple[Spans, Indices]:

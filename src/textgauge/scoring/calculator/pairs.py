@@ -13,6 +13,7 @@ from textgauge.core.rows import Numbers
 from textgauge.core.text_input import TEXT
 from textgauge.errors import InputError
 from textgauge.kernels.skip_bigrams import SkipBigrams
+from textgauge.messages import with_options
 from textgauge.metrics.overlap.bleu import Bleu
 from textgauge.metrics.overlap.chrf import Chrf
 from textgauge.metrics.overlap.meteor import Meteor
@@ -33,7 +34,9 @@ def adapted(metric: Metric, mode: str, average: str) -> Metric:
         return metric.for_one_example()
     if metric.references not in ("best", mode) or metric.average not in ("macro", average):
         fix = "leave them out of the spec, and choose the mode and the average of the whole calculation."
-        raise InputError("its references= or average= differs from the calculation's.", place=metric.name, fix=fix)
+        raise InputError(
+            with_options("its {references=} or {average=} differs from the calculation's."), place=metric.name, fix=fix
+        )
     return replace(
         metric,
         references="average" if mode == "average" else "best",

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Request, Response, UploadFile
 
 from textgauge.core import registry
 from textgauge.data.files import decode
-from textgauge.errors import InputError
+from textgauge.errors import ExampleError, InputError
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.html.tiles import Tile, write_tiles
 from textgauge.render.records import write_csv, write_json
@@ -26,7 +26,6 @@ from textgauge.web.guard import MAX_BODY
 from textgauge.web.pages import page
 from textgauge.web.problems import TooLargeError
 from textgauge.web.responses import Body, Json, download
-from textgauge.web.rewording import rewording
 from textgauge.web.workbench import Bench, slow
 
 router = APIRouter(tags=["Calculator"])
@@ -80,7 +79,7 @@ def calculate(form: Form, workbench: Bench) -> Json:
     Gives what `textgauge calculate --format json` does (`summary`, `ranking`, `rows`, `words`, `warnings`), and the
     `commands` that give it again.
     """
-    with rewording(PAGE_WORDS):
+    with PAGE_WORDS.in_errors():
         result = form.calculated(workbench.allowed)
     commands = {"python": python_code(result), "shell": shell_command(result)}
     return Json(result.to_dict() | {"commands": commands, "html": _view(result)})
@@ -116,8 +115,11 @@ def explain_pair(pair: Pair, workbench: Bench) -> Json:
     """Gives what `textgauge explain --format json` does: the matches with their offsets, and each step of the sum."""
     metric, references = registry.metric(workbench.allowed.spec(pair.metric)), split_texts(pair.references)
     check_explained(metric, pair.candidate, references)
-    with rewording(PAGE_WORDS):
-        result = explain(metric, pair.candidate, references)
+    with PAGE_WORDS.in_errors():
+        try:
+            result = explain(metric, pair.candidate, references)
+        except ExampleError as error:
+            raise InputError(error.cause, fix=error.fix) from error  # there is only one example to name
     html = write_blocks(explanation_report(result, _LISTED_UNITS, "candidate"))
     return Json((result.to_dict() if pair.data else {"value": result.value}) | {"html": html})
 

@@ -1,36 +1,35 @@
 """The metrics' messages name the options of a spec. The page has controls for them, or has no such choice."""
 
-from textgauge.web.rewording import Wording
+from textgauge.web.wording import Controls
 
 _UNDER = " under “Preprocessing and settings”"
 
 # These hold wherever a person types a text and picks a tokeniser, as on the Learn page.
 TYPED_TEXTS = {
-    r"prediction": "candidate",
-    r" in this example": "",
-    r"^tokenize=(13a|intl|none|zh)\b": "BLEU's tokeniser",
-    r"Pass both through unicodedata.*": "Type the accented letters again in both.",
+    "prediction": "candidate",
+    "in_this_example": "",
+    "normalize_both": "Type the accented letters again in both.",
+    **{f"tokenizer_{rule}": "BLEU's tokeniser" for rule in ("13a", "intl", "none", "zh")},
 }
 
-PAGE_WORDS = Wording(
+PAGE_WORDS = Controls(
+    {
+        "tokenize=zh": f"the “Language” Chinese, or the “Tokeniser” “Characters”,{_UNDER}",
+        "tokenize=char": f"the “Tokeniser” “Characters”{_UNDER}",
+        "tokenize=unicode": f"the “Tokeniser” “Words, any script”{_UNDER}",
+        "sentences=punctuation": f"“Sentences end at: Punctuation”{_UNDER}",
+        "skip": "a “Skip distance” of {value}",
+        "lang": "this language",
+    },
     {
         **TYPED_TEXTS,
-        r"^candidates\[0\]$": "",
-        r"( in [\d,]+ of [\d,]+) examples": r"\1 comparisons",
-        r"^tokenize=treebank": "METEOR",
-        r"^tokenize=whitespace": "splitting at spaces",
-        r"^tokenize=ascii": "the chosen tokeniser",
-        r"Use tokenize=zh": f"Set “Language” to Chinese, or “Tokeniser” to “Characters”,{_UNDER}",
-        r"([Uu])se (tokenize=ja-mecab or )?tokenize=char": rf"\1se the “Tokeniser” “Characters”{_UNDER}",
-        r"Use tokenize=unicode": f"Use the “Tokeniser” “Words, any script”{_UNDER}",
-        r"sentences=punctuation": f"“Sentences end at: Punctuation”{_UNDER}",
-        r": skip=4": "",
-        r"normalized=true,asian_support=true": "Setting “Language” to Chinese",
-        r"normalized=true": "for this language, TER",
-        r"Use order=\d+ or effective_order=true, or score with chrf": "Use chrF for such short texts",
-        r" normalize=strict (keeps it|splits them)\.": "",
-        r"for lang=\S+,": "for this language,",
-        r"but lang=\S+ Give a file of your own": "but the texts are not",
+        "examples": "comparisons",
+        "tokenizer_treebank": "METEOR",
+        "tokenizer_whitespace": "splitting at spaces",
+        **{f"tokenizer_{rule}": "the chosen tokeniser" for rule in ("ascii", "unicode", "char")},
+        "asian_ter": "Setting “Language” to Chinese",
+        "normalized_ter": "for this language, TER",
+        "not_english": "the texts are not.",
+        "set_language": "Set “Language”",
     },
-    {"skip": "Skip distance"},
 )

@@ -14,18 +14,14 @@ from textgauge.scoring.explanation import Explanation, explain
 from textgauge.web.calculator.wording import TYPED_TEXTS
 from textgauge.web.learn.limits import check_size, check_texts
 from textgauge.web.responses import Body
-from textgauge.web.rewording import Wording
+from textgauge.web.wording import Controls
 
 Variant: TypeAlias = Literal["rouge1", "rouge2", "rougeL", "rougeS4", "rougeSU4"]
 
 _MOST_REFERENCES = 10
-_WORDS = Wording(
-    {
-        **TYPED_TEXTS,
-        r"Use tokenize=zh": "Set “Tokeniser” to “Chinese (zh)”",
-        r"Use (tokenize=ja-mecab or )?tokenize=char": "Set “Tokeniser” to “Characters”",
-    },
-    {},
+_WORDS = Controls(
+    {"tokenize=zh": "“Chinese (zh)”", "tokenize=char": "“Characters”"},
+    {**TYPED_TEXTS, "use_tokenizer": "Set “Tokeniser” to "},
 )
 
 

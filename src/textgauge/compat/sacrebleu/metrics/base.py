@@ -29,7 +29,7 @@ Streams: TypeAlias = Sequence[Sequence[str | None]]  # each has one reference, o
 _SEED_VARIABLE = "SACREBLEU_SEED"
 _TAIL = 40  # one resample in this many lies beyond each end of a 95% interval
 _LAYOUT = "give a list of streams, each with one reference for every hypothesis"
-_WORDING = {"references[i] must hold the references of predictions[i]": _LAYOUT}
+_WORDING = {"reference_layout": _LAYOUT}
 
 
 Result = TypeVar("Result", bound=Score)

@@ -60,8 +60,8 @@ class BLEU(Metric[BLEUScore]):
 
     _short_names: ClassVar[Mapping[str, str]] = {"case": "c", "eff": "e", "smooth": "s"}
     _wording: ClassVar[Mapping[str, str]] = {
-        "Use order=": "Use a longest n-gram of ",
-        "effective_order=true": "effective order",
+        "order": "a longest n-gram of {value}",
+        "effective_order": "effective order",
     }
 
     def __init__(
