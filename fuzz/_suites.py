@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import textgauge as tg
 from fuzz._inputs import altered, attempt, mangled, values
-from textgauge.data.yaml_text import parse_yaml
+from textgauge.data.documents import parse_yaml
 from textgauge.feedback.events import EventReader
 from textgauge.reports.suites.changes import diff_report
 from textgauge.rubrics.loading import load_rubric

@@ -15,8 +15,8 @@ from tests.models.fixtures import isolated, server  # noqa: F401
 from tests.models.scripted import Raw
 from tests.suites.builders import record, runs
 from textgauge.data.cells import spelled_structure
+from textgauge.data.documents import parse_yaml
 from textgauge.data.json_text import MAX_NESTING, LimitError, load_json
-from textgauge.data.yaml_text import parse_yaml
 from textgauge.models.client import Client
 from textgauge.models.policy import Policy
 

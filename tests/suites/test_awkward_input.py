@@ -90,9 +90,9 @@ def test_tags_in_one_text_and_a_blank_category_are_read_as_in_a_table():
 
 
 def test_recorded_ids_with_a_point_are_found_and_an_unread_latency_is_named(write):
-    cases = [{"id": name, "expected": "x"} for name in (1, "2.0")]
-    run = tg.run_suite(cases, outputs=write("o.csv", "id;output;latency\n1.0;x;0,5\n2.0;x;2\n"))
-    assert (run.passed, [case["latency"] for case in run.cases]) == (True, [None, 2])
+    cases = [{"id": name, "expected": "x"} for name in (1, "2.0", 3)]
+    run = tg.run_suite(cases, outputs=write("o.csv", "id;output;latency\n1.0;x;slow\n2.0;x;2\n3;x;0,5\n"))
+    assert (run.passed, [case["latency"] for case in run.cases]) == (True, [None, 2, 0.5])
     assert "o.csv:2: the latency of 1 row" in run.warnings[0]
 
 
@@ -108,5 +108,6 @@ def test_an_encoding_holds_for_every_file_of_a_run(cli, write):
         write(name, text.encode("cp1252"))
     command = ["run", "suites", "--prompt", "prompt.txt", "--outputs", "outputs.csv", "-f", "json"]
     assert "--encoding" in cli(*command).error
-    assert cli(*command, "--encoding", "cp1252", "--save-baseline", "b.json").json["overall"]["passed"] == 1
-    assert cli(*command, "--encoding", "cp1252", "--baseline", "b.json").json["baseline"]["n_paired"] == 1
+    assert "'*=cp1252'" in cli(*command, "--encoding", "cp1252").error
+    assert cli(*command, "--encoding", "*=cp1252", "--save-baseline", "b.json").json["overall"]["passed"] == 1
+    assert cli(*command, "--encoding", "*=cp1252", "--baseline", "b.json").json["baseline"]["n_paired"] == 1

@@ -15,8 +15,8 @@ from textgauge.models.privacy import hide_in_message, hide_in_reply, keys_in_env
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8.0
 _LONGEST_WAIT_ASKED = 300.0
-_RETRIES_TO_A_STRANGER = 2  # an address that has never answered is more likely wrong than down
-# Requests in a row that failed for a passing cause: from the first count on none is retried, and the second stops all.
+_RETRIES_BEFORE_FIRST_REPLY = 2  # an address that has never answered is more likely wrong than down
+# Requests in a row that failed for a transient cause: from the first count none is retried, and the second stops all.
 _DOWN_AFTER, _STOP_AFTER = 8, 50
 
 
@@ -67,13 +67,13 @@ class Caller:
         if failure.fault == "setup" and not self.answered:
             raise ModelError(cause, place=place, fix="check the address and the model's options.")
         if failure.fault == "unreachable" and not self.answered:
-            retries = min(retries, _RETRIES_TO_A_STRANGER)
+            retries = min(retries, _RETRIES_BEFORE_FIRST_REPLY)
         if failure.fault == "unreachable" and attempts > retries:
             cause = f"it cannot be reached after {counted(attempts, 'attempt')}: {cause}"
             raise ModelError(cause, place=place, fix="check the address, and that the server is running.")
         if failure.fault in ("request", "setup"):
             return None
-        if failure.fault == "passing" and (attempts > retries or self._given_up >= _DOWN_AFTER):
+        if failure.fault == "transient" and (attempts > retries or self._given_up >= _DOWN_AFTER):
             self._give_up(cause)
             return None
         if failure.wait is not None and failure.wait > _LONGEST_WAIT_ASKED:
@@ -112,7 +112,7 @@ class Caller:
             async with asyncio.timeout(timeout):
                 reply = await self.provider.send(payload, timeout)
         except TimeoutError:
-            fault: Fault = "passing" if self.provider.can_be_cancelled else "request"
+            fault: Fault = "transient" if self.provider.can_be_cancelled else "request"
             raise CallError(f"timed out after {timeout:g} s", fault) from None
         self.answered, self._given_up = True, 0
         secrets = [*self.provider.secrets, *self._within_reach]

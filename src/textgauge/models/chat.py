@@ -4,11 +4,12 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar, cast
 
 from textgauge.core.options import option, options_of
 from textgauge.core.spec import write_value
-from textgauge.errors import InputError
+from textgauge.errors import InputError, suggest
+from textgauge.models.privacy import is_secret_name
 
 Message: TypeAlias = Mapping[str, str]  # role and content
 Status: TypeAlias = Literal["complete", "truncated", "refused", "failed"]
@@ -126,3 +127,22 @@ def as_text(value: Any) -> str:
 
 def token_count(value: object) -> int | None:
     return value if type(value) is int and value >= 0 else None
+
+
+SomeOptions = TypeVar("SomeOptions", bound=Options)
+
+
+def read_options(cls: type[SomeOptions], given: Mapping[str, object]) -> SomeOptions:
+    known = options_of(cast(type, cls))
+    values: dict[str, Any] = {}
+    for key, value in given.items():
+        name = key.lower().replace("-", "_")
+        if name not in known and is_secret_name(name):
+            fix = "set an environment variable, and name it in api_key_env (for an application, in headers)."
+            raise InputError("a key does not belong in a model's spec.", place="model", fix=fix)
+        if name not in known:
+            raise InputError(f'there is no option "{key}".', place="model", fix=suggest(key, known))
+        if name in values:
+            raise InputError(f'"{name}" is given twice.', place="model", fix="keep one of them.")
+        values[name] = known[name].convert(value, "model")
+    return cls(**values)

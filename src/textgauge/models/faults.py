@@ -9,9 +9,9 @@ from typing import Literal, TypeAlias
 
 from textgauge.errors import ModelError
 
-# passing: may go away, so retry. request: this request will never work. unreachable: nothing listens there.
+# transient: may go away, so retry. request: this request will never work. unreachable: nothing listens there.
 # setup: a wrong address or key if nothing was ever answered, and else a fault of this request alone.
-Fault: TypeAlias = Literal["passing", "request", "unreachable", "setup"]
+Fault: TypeAlias = Literal["transient", "request", "unreachable", "setup"]
 
 _LONGEST_MESSAGE = 600
 _IN_A_KEY = string.ascii_letters + string.digits + "-_+/=."
@@ -32,7 +32,7 @@ class BudgetError(ModelError):
     """The cap on calls, tokens or cost allows no further call."""
 
 
-def is_passing(status: int) -> bool:
+def is_transient(status: int) -> bool:
     return status in (408, 409, 425, 429) or (status >= 500 and status not in (501, 505))
 
 

@@ -17,7 +17,7 @@ class Policy:
     concurrency: int = option(8, "Calls under way at once.", low=1)
     requests_per_minute: float | None = option(None, "Start calls no faster than this.", low=0.001)
     timeout: float = option(120.0, "Seconds that one attempt may take.", low=0.001)
-    retries: int = option(7, "Further attempts after a fault that may pass.", low=0)
+    retries: int = option(7, "Further attempts after a transient fault.", low=0)
     cache: bool | str = option(True, "The folder of the reply cache, True for the usual one, or False for none.")
     app_version: str | None = option(None, "The version under which a function or an application is cached.")
     max_calls: int | None = option(None, "Stop after this many calls.", low=0)

@@ -5,18 +5,15 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias
 
-from textgauge.core.options import options_of
 from textgauge.core.spec import parse_spec
 from textgauge.data.files import read_text
 from textgauge.data.json_text import LimitError, json_at, load_json
 from textgauge.errors import InputError, suggest
-from textgauge.models.chat import Options, Provider
-from textgauge.models.privacy import is_secret_name
+from textgauge.models.chat import Provider
 
 Model: TypeAlias = str | Callable[..., Any] | Provider
-SomeOptions = TypeVar("SomeOptions", bound=Options)
 
 _MODULES = {
     "openai": "openai_chat",
@@ -95,22 +92,6 @@ def _quote_objects(text: str) -> str:
             quoted = json.dumps(text[position:end])
             text, position = text[:position] + quoted + text[end:], position + len(quoted)
     return text
-
-
-def read_options(cls: type[SomeOptions], given: Mapping[str, object]) -> SomeOptions:
-    known = options_of(cast(type, cls))
-    values: dict[str, Any] = {}
-    for key, value in given.items():
-        name = key.lower().replace("-", "_")
-        if name not in known and is_secret_name(name):
-            fix = "set an environment variable, and name it in api_key_env (for an application, in headers)."
-            raise InputError("a key does not belong in a model's spec.", place="model", fix=fix)
-        if name not in known:
-            raise InputError(f'there is no option "{key}".', place="model", fix=suggest(key, known))
-        if name in values:
-            raise InputError(f'"{name}" is given twice.', place="model", fix="keep one of them.")
-        values[name] = known[name].convert(value, "model")
-    return cls(**values)
 
 
 def json_option(name: str, value: str) -> dict[str, Any]:

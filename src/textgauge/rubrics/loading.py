@@ -7,9 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from textgauge.data.cells import MAX_MAGNITUDE
-from textgauge.data.files import read_text
-from textgauge.data.formats.json import parse_values
+from textgauge.data.cells import MAX_MAGNITUDE, as_number, as_truth
 from textgauge.data.names import fold
 from textgauge.errors import InputError, shown, suggest
 from textgauge.rubrics.built_in import BUILT_IN
@@ -26,7 +24,7 @@ _WEIGHT = re.compile(r"[-+]?(?:\d*\.)?\d+\s*%?")
 _SCALE = re.compile(r"[\[(]?(-?\d+(?:\.\d+)?)\s*(?:[-–,:]|\.\.|to)\s*(-?\d+(?:\.\d+)?)[\])]?")
 
 
-def load_rubric(source: RubricSource) -> Rubric:
+def load_rubric(source: RubricSource, encoding: str | None = None) -> Rubric:
     """
     >>> load_rubric("reference").shares
     {'relevance': 0.3, 'faithfulness': 0.35, 'completeness': 0.2, 'fluency': 0.15}
@@ -46,17 +44,9 @@ def load_rubric(source: RubricSource) -> Rubric:
     if not path.suffix and not path.is_file():
         fix = suggest(str(source), BUILT_IN, f"choose from {', '.join(BUILT_IN)}, or name a JSON or YAML file.")
         raise InputError(f'there is no rubric "{source}".', place="rubric", fix=fix)
-    return _rubric(_parse(str(path)), str(path), path.stem)
+    from textgauge.data.documents import Document  # a built-in rubric needs no YAML parser
 
-
-def _parse(path: str) -> Any:
-    text = read_text(path)
-    if path.lower().endswith(".json") or (text.lstrip().startswith("{") and not path.lower().endswith("ml")):
-        values, _ = parse_values(text, path)
-        return values[0] if len(values) == 1 else values
-    from textgauge.data.yaml_text import parse_yaml
-
-    return parse_yaml(text, path)
+    return _rubric(Document.read(path, encoding, typed=None).content, str(path), path.stem)
 
 
 def _fields(value: Any, keys: tuple[str, ...], place: str) -> dict[str, Any]:
@@ -92,11 +82,12 @@ def _rubric(content: Any, place: str, name: str) -> Rubric:
             raise InputError(f'the criterion "{criterion.name}" is given twice.', place=place, fix="keep one of them.")
     if not any(criterion.weight for criterion in criteria):
         raise InputError("every weight is 0.", place=place, fix="give at least one criterion a weight.")
-    needs_context = str(fields.get("needs_context", False)).lower()
-    if needs_context not in ("true", "yes", "false", "no"):
-        raise InputError(f'"needs_context" is {shown(needs_context)}.', place=place, fix="write true or false.")
+    if (needs_context := as_truth(fields.get("needs_context", False))) is None:
+        raise InputError(
+            f'"needs_context" is {shown(fields["needs_context"])}.', place=place, fix="write true or false."
+        )
     description = _text(fields.get("description", ""), f"{place}: description")
-    return Rubric(_text(fields.get("name", name), place), criteria, description, needs_context in ("true", "yes"))
+    return Rubric(_text(fields.get("name", name), place), criteria, description, needs_context)
 
 
 def _spelled_out(given: Any) -> Mapping[str, Any]:
@@ -162,11 +153,7 @@ def parse_scale(given: Any, place: str) -> Bounds:
 
 
 def _number(given: Any, place: str) -> float:
-    try:
-        number = math.nan if isinstance(given, bool) else float(given)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not math.isfinite(number):
+    if (number := as_number(given)) is None or not math.isfinite(number):
         raise InputError(f"{shown(given)} is not a number.", place=place, fix="write one, as in 2 or 0.35.")
     if abs(number) > MAX_MAGNITUDE:
         raise InputError(

@@ -9,10 +9,12 @@ from typing import Any
 from textgauge.core.options import options_of
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, shown, warn
+from textgauge.messages import Option, SpecOption, Wording
 from textgauge.models.budget import Budget
 from textgauge.models.client import Client
 from textgauge.models.policy import Policy
 from textgauge.models.spec import Model, option_advice
+from textgauge.suites.files import EncodingChoice, Files
 from textgauge.suites.finding import Source, load_suites, select
 from textgauge.suites.gate import Gate
 from textgauge.suites.plan import plan_calls, plan_checks
@@ -22,11 +24,32 @@ from textgauge.suites.run import SuiteRun
 from textgauge.suites.runner import Runner
 from textgauge.suites.stored import read_stored
 
-_OWN_OPTIONS = ("prompt", "outputs", "encoding", "tags", "categories", "repeats", "baseline", "results", "resume")
+_OWN_OPTIONS = (
+    "prompt",
+    "outputs",
+    "encoding",
+    "sheet",
+    "tags",
+    "categories",
+    "repeats",
+    "baseline",
+    "results",
+    "resume",
+)
 _ELSEWHERE = {
     "save_baseline": "call save_baseline(path) on the result.",
     **dict.fromkeys(("dry_run", "junit", "markdown"), "only the command `textgauge run` has it."),
 }
+
+
+class _Arguments(Wording):
+    """Advice in the terms of `run_suite`."""
+
+    def offers(self, option: Option | SpecOption) -> bool:
+        return isinstance(option, SpecOption) or option.name in (*_OWN_OPTIONS, "model", "save_baseline")
+
+    def option(self, option: Option) -> str:
+        return "the result's save_baseline(path)" if option.name == "save_baseline" else str(option)
 
 
 def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **options: Any) -> SuiteRun:
@@ -34,7 +57,8 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
 
     A suite is a file, a folder, or a mapping with a file's keys. The options are named as in `textgauge run`:
 
-    - prompt, outputs, encoding, tags, categories, repeats
+    - prompt, outputs, sheet, tags, categories, repeats
+    - encoding: a name if one file is read, or a mapping such as {"*.csv": "cp1252"}
     - the gate: baseline, min_pass_rate, max_regressions, max_errors, alpha
     - the calls: concurrency, requests_per_minute, timeout, retries, cache, app_version, max_calls,
       max_total_tokens, max_cost
@@ -45,7 +69,11 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
     shout: 1 of 1 passed (95% interval 0.207 to 1.000)
     The gate passed.
     """
-    run = prepare(suites, model, **options).run()
+    try:
+        run = prepare(suites, model, **options).run()
+    except InputError as error:
+        error.fix = error.fix and _Arguments()(error.fix)
+        raise
     warn(run.warnings)
     return run
 
@@ -64,7 +92,8 @@ def prepare(
     *,
     prompt: PromptSource = None,
     outputs: Outputs | None = None,
-    encoding: str | None = None,
+    encoding: EncodingChoice = None,
+    sheet: str | None = None,
     tags: str | Iterable[str] | None = None,
     categories: str | Iterable[str] | None = None,
     repeats: int = 1,
@@ -86,13 +115,16 @@ def prepare(
     filters = {"tags": _names(tags), "categories": _names(categories)}
     others = [Path(each) for each in (prompt, outputs, results) if isinstance(each, str | os.PathLike)]
     existing = [path for path in others if os.path.exists(path)]  # noqa: PTH110
-    chosen = select(load_suites(suites, existing, encoding), **filters)
-    prompts = load_prompts(prompt, chosen, encoding)
+    files = Files(encoding, sheet)
+    chosen = select(load_suites(suites, existing, files), **filters)
+    prompts = load_prompts(prompt, chosen, files)
     if model is None:
-        replies, warnings = recorded_replies(outputs, [case for suite in chosen for case in suite.cases], encoding)
+        replies, warnings = recorded_replies(outputs, chosen, files)
+        files.check_encodings()
         prompts = replace(prompts, version="recorded") if prompt is None else prompts
         plan = plan_checks(chosen, prompts, replies, [] if any(filters.values()) else warnings)
     else:
+        files.check_encodings()
         plan = plan_calls(chosen, prompts, Client(model, budget=budget), repeats)
     known = baseline._stored if isinstance(baseline, SuiteRun) else None if baseline is None else read_stored(baseline)
     return Runner(plan, budget, gate, known, None if results is None else Path(results), resume, filters)

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from textgauge.errors import counted
+from textgauge.stats.estimate import Estimate
 from textgauge.stats.intervals import paired_rates_interval
 from textgauge.stats.sign_test import detectable_drop, drop_p_value, fewest_significant
 from textgauge.stats.significance import POWER
 from textgauge.suites.results import Key, Outcome
 from textgauge.suites.stored import Stored
-from textgauge.suites.summary import LEVEL
+from textgauge.suites.summary import LEVEL, stored_estimate
 
 ALPHA = 0.05
 CHANGES = ("broken", "fixed", "added", "removed", "errored")
@@ -38,14 +39,17 @@ class Diff:
         broken, fixed, passed, failed = (len(self.cases[name]) for name in ("broken", "fixed", "passed", "failed"))
         pairs = broken + fixed + passed + failed
         p_value = drop_p_value(broken, fixed) if pairs else None
+        change = Estimate(None, 0, "no case is paired")
+        if pairs:
+            interval = partial(paired_rates_interval, fixed, broken, pairs)
+            change = Estimate((fixed - broken) / pairs, pairs, None, "bonett-price", interval)
         # As many cases as flipped both ways are taken for noise. Only the passing ones that are left can break.
         noise, breakable = min(broken, fixed), passed + broken - min(broken, fixed)
         return {
             "n_paired": pairs,
             "n_broken": broken,
             "n_fixed": fixed,
-            "delta": (fixed - broken) / pairs if pairs else None,
-            "interval": list(paired_rates_interval(fixed, broken, pairs, LEVEL)) if pairs else None,
+            **stored_estimate("delta", change),
             "level": LEVEL,
             "test": "mcnemar-exact-one-sided",
             "p_value": p_value,

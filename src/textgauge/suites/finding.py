@@ -6,30 +6,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
+from textgauge.data.documents import DOCUMENT_SUFFIXES, Document
 from textgauge.data.names import fold
 from textgauge.errors import InputError, shown, suggest
 from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite
-from textgauge.suites.documents import YAML_SUFFIXES, Document
+from textgauge.suites.files import TABLE_SUFFIXES, Files
 from textgauge.suites.folder import SETTINGS
 from textgauge.suites.loading import suite_of, suite_of_table
-from textgauge.suites.tables import TABLE_SUFFIXES
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
-_DOCUMENT_SUFFIXES = {".json", *YAML_SUFFIXES}
-
 
 def load_suites(
-    sources: Source | Iterable[Source], ignore: Sequence[Path] = (), encoding: str | None = None
+    sources: Source | Iterable[Source], ignore: Sequence[Path] = (), files: Files | None = None
 ) -> list[Suite]:
     """`ignore` holds the run's other files, which may lie in a folder of suites."""
+    files = files or Files()
     suites: dict[str, Suite] = {}
     several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping)
     listed: list[Any] = list(cast(Iterable[Source], sources)) if several else [sources]
     if listed and all(isinstance(each, Mapping) and "id" in each and "test_cases" not in each for each in listed):
         listed = [{"test_cases": listed}]  # a bare list of cases, as a file may hold
-    for suite in (suite for source in listed for suite in _load(source, ignore, encoding)):
+    for suite in (suite for source in listed for suite in _load(source, ignore, files)):
         other = suites.setdefault(suite.name, suite)
         if other is not suite and not (suite.path and other.path and suite.path.samefile(other.path)):
             cause = f'the suite "{suite.name}" has the same name as {other.path or "another"}.'
@@ -39,28 +38,28 @@ def load_suites(
     return list(suites.values())
 
 
-def _load(source: Source, ignore: Sequence[Path], encoding: str | None) -> list[Suite]:
+def _load(source: Source, ignore: Sequence[Path], files: Files) -> list[Suite]:
     if isinstance(source, Mapping):
-        return [suite_of(Document("suite", dict(source)), None, encoding)]
+        return [suite_of(Document("suite", dict(source)), None, files)]
     if not isinstance(source, str | os.PathLike):
         fix = "the suites come first, then the model." if callable(source) else "give a path, or a mapping."
         raise InputError(f"{shown(source)} is not a suite.", place="suites", fix=fix)
     path = Path(source)
     if path.is_dir():
-        return _load_folder(path, ignore, encoding)
-    if path.suffix.lower() in _DOCUMENT_SUFFIXES:
-        return [suite_of(Document.read(path, encoding), path, encoding)]
-    return [suite_of_table(path, encoding)]
+        return _load_folder(path, ignore, files)
+    if path.suffix.lower() in DOCUMENT_SUFFIXES:
+        return [suite_of(files.document(path), path, files)]
+    return [suite_of_table(path, files)]
 
 
-def _load_folder(folder: Path, ignore: Sequence[Path], encoding: str | None) -> list[Suite]:
+def _load_folder(folder: Path, ignore: Sequence[Path], files: Files) -> list[Suite]:
     """Every file that is not plainly something else must be a suite: a broken one is never passed over."""
     taken = {path.resolve() for path in ignore}
     paths = list(_walk(folder, taken))
-    documents = {path: Document.read(path, encoding) for path in paths if path.suffix.lower() in _DOCUMENT_SUFFIXES}
+    documents = {path: files.document(path) for path in paths if path.suffix.lower() in DOCUMENT_SUFFIXES}
     taken |= {(path.parent / name).resolve() for path, each in documents.items() for name in _named_files(each.content)}
     suites = [
-        suite_of(documents[path], path, encoding) if path in documents else suite_of_table(path, encoding)
+        suite_of(documents[path], path, files) if path in documents else suite_of_table(path, files)
         for path in paths
         if path.resolve() not in taken and not (path in documents and _is_something_else(documents[path].content))
     ]
@@ -76,7 +75,7 @@ def _walk(folder: Path, taken: set[Path]) -> Iterator[Path]:
             continue
         if path.is_dir() and not (path / SETTINGS).exists():
             yield from _walk(path, taken | {folder.resolve()})
-        elif path.is_file() and path.suffix.lower() in _DOCUMENT_SUFFIXES | TABLE_SUFFIXES:
+        elif path.is_file() and path.suffix.lower() in {*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES}:
             yield path
 
 

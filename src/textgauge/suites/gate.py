@@ -6,6 +6,7 @@ from typing import Any
 
 from textgauge.core.options import option, options_of
 from textgauge.errors import InputError, ModelError, counted, first_few
+from textgauge.messages import Message, Option
 from textgauge.suites.diff import ALPHA, Diff
 from textgauge.suites.results import Key
 from textgauge.suites.stored import Stored
@@ -32,7 +33,8 @@ class Gate:
     def admit(self, baseline: Stored | None, cases: Sequence[Key]) -> None:
         """Refuse, before any call, a gate that could not fail."""
         if baseline is None and self.max_regressions is not None:
-            fix = "add --baseline FILE; an earlier run writes one with --save-baseline FILE."
+            fix = Message("add ", Option("baseline", "FILE"), "; an earlier run writes one with ")
+            fix += Option("save_baseline", "FILE") + "."
             raise InputError("max_regressions needs a baseline.", place="gate", fix=fix)
         known = baseline.outcomes if baseline else {}
         if baseline and not any(key in known and known[key].status != "error" for key in cases):

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
+from textgauge.data.documents import Document
 from textgauge.errors import InputError
+from textgauge.messages import Wording
 from textgauge.suites import formats
 from textgauge.suites.browsing import OpenRun
 from textgauge.suites.diff import Diff
-from textgauge.suites.documents import Document
 from textgauge.suites.folder import CASES, REPORT, SETTINGS
 from textgauge.suites.shapes import Asked, Finished, Started, checked
 from textgauge.suites.stored import REPORT_NESTING, read_stored
@@ -58,8 +59,9 @@ class Entry:
 class History:
     """It only reads, and takes no lock that a run under way could trip over. Threads may share it."""
 
-    def __init__(self, results: Path) -> None:
+    def __init__(self, results: Path, wording: Wording | None = None) -> None:
         self.results = results
+        self._wording = wording or Wording()
         self._entries: dict[str, Entry] = {}
         self._opened: dict[tuple[str, Stamp], tuple[int, OpenRun]] = {}  # the one used last comes last
         self._diff: Diff | None = None
@@ -151,9 +153,10 @@ class History:
         return replace(entry, state="unreadable", problem=self._local(error), finished=None)
 
     def _local(self, error: InputError) -> InputError:
-        """With paths from the results folder down."""
-        place, fix = (text and text.replace(f"{self.results}{os.sep}", "", 1) for text in (error.place, error.fix))
-        return InputError(error.cause, place=place, fix=fix)
+        """In the door's words, with paths from the results folder down."""
+        folder = f"{self.results}{os.sep}"
+        place, fix = (text and self._wording(text).replace(folder, "", 1) for text in (error.place, error.fix))
+        return InputError(self._wording(error.cause), place=place, fix=fix)
 
 
 def _age(entry: Entry) -> tuple[str, str]:

@@ -7,20 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.core.to_json import jsonable
+from textgauge.data.documents import Document, Steps
 from textgauge.data.json_text import LimitError, load_json, too_deep
+from textgauge.data.names import fold
+from textgauge.data.table import Table
 from textgauge.errors import InputError, counted, shown
 from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.building import CheckBuilder
-from textgauge.suites.documents import Document, Steps
-from textgauge.suites.schema import CaseEntry, Checked, CheckEntry, Locate, SuiteEntry, Turn, keys_of, validated
-from textgauge.suites.tables import read_records
+from textgauge.suites.files import CASE_COLUMNS, Files, case_records, columns_for, copy_column, only_column
+from textgauge.suites.schema import CaseEntry, Checked, CheckEntry, Locate, SuiteEntry, Turn, validated
 
 _CRITICAL = "critical"
 
 
-def suite_of(document: Document, path: Path | None, encoding: str | None = None) -> Suite:
+def suite_of(document: Document, path: Path | None, files: Files) -> Suite:
     content = document.content
     if content is None:
         raise InputError(
@@ -32,14 +34,14 @@ def suite_of(document: Document, path: Path | None, encoding: str | None = None)
     entry = validated(SuiteEntry, {"test_cases": content} if bare else content, document.place)
     folder = path.parent if path else Path()
     reader = _CaseReader(
-        entry, entry.test_suite or (path.stem if path else "suite"), CheckBuilder(folder, encoding), document.place
+        entry, entry.test_suite or (path.stem if path else "suite"), CheckBuilder(folder, files), document.place
     )
     warnings: Sequence[str] = ()
-    tables = []
+    tables, textual = [], False
     if isinstance(entry.test_cases, str | Path):
-        table, records = read_records(folder / entry.test_cases, keys_of(CaseEntry), encoding)
-        warnings, tables = table.warnings, [folder / entry.test_cases]
-        cases = [reader.read(record, partial(_in_row, table.place(row))) for row, record in enumerate(records)]
+        table = files.table(folder / entry.test_cases, CASE_COLUMNS)
+        warnings, tables, textual = table.warnings, [folder / entry.test_cases], table.textual
+        cases = reader.read_table(table)
     elif isinstance(entry.test_cases, list | tuple) and entry.test_cases:
         under = [] if bare else ["test_cases"]
         cases = [
@@ -51,11 +53,12 @@ def suite_of(document: Document, path: Path | None, encoding: str | None = None)
     _refuse_duplicates(cases)
     warnings = [*warnings, *_unchecked_answers(reader.suite, cases)]
     classifies = entry.evaluation_type == "classification"
-    return Suite(reader.suite, entry.version, path, cases, classifies, warnings, [*tables, *reader.builder.files])
+    named = [*tables, *reader.builder.schemas]
+    return Suite(reader.suite, entry.version, path, cases, classifies, warnings, named, textual, reader.answer_field)
 
 
-def suite_of_table(path: Path, encoding: str | None = None) -> Suite:
-    return suite_of(Document(str(path), {"test_cases": path.name}), path, encoding)
+def suite_of_table(path: Path, files: Files) -> Suite:
+    return suite_of(Document(str(path), {"test_cases": path.name}), path, files)
 
 
 def _under(locate: Locate, start: Steps, steps: Steps) -> str:
@@ -89,6 +92,21 @@ class _CaseReader:
         self.suite = suite
         self.builder = builder
         self.shared = self._listed_checks(entry, locate)
+        self.answer_field = "expected"
+
+    def read_table(self, table: Table) -> list[Case]:
+        """A column such as `answer` is `expected` only if a check needs one: it may be meant for a prompt."""
+        records = case_records(table)
+        rows = [(record, partial(_in_row, table.place(row))) for row, record in enumerate(records)]
+        answers = columns_for(CASE_COLUMNS, "expected", table.columns)
+        if answers and fold(answers[0]) != "expected" and any(self._needs_expected(*row) for row in rows):
+            only_column(answers, "expected", table.name)
+            copy_column(table, answers[0], "expected", records)
+            self.answer_field = answers[0].strip()
+        return [self.read(*row) for row in rows]
+
+    def _needs_expected(self, content: Any, locate: Locate) -> bool:
+        return any(check.needs_expected for check in self._checks(validated(CaseEntry, content, locate), None, locate))
 
     def read(self, content: Any, locate: Locate) -> Case:
         entry = validated(CaseEntry, content, locate)
@@ -106,7 +124,7 @@ class _CaseReader:
             critical=entry.critical or _CRITICAL in map(str.lower, [category, *tags]),
             history=[turn.model_dump() for turn in (*entry.history, *turns)],
             extras=extras,
-            checks=self._checks(entry, expected, locate),
+            checks=self._admitted_checks(entry, expected, locate),
             place=partial(locate, ()),
         )
 
@@ -131,12 +149,17 @@ class _CaseReader:
         if kind:
             plain = CheckEntry.model_validate({"exact" if kind == "classification" else kind: True})
             own.insert(0, self.builder.build(plain, self._tolerance(entry), partial(locate, ())))
-        for check in (checks := [*own, *shared]):
+        return [*own, *shared]
+
+    def _admitted_checks(self, entry: CaseEntry, expected: Any, locate: Locate) -> list[Check]:
+        for check in (checks := self._checks(entry, expected, locate)):
             try:
                 check.admit(expected)
             except InputError as error:
                 others = f" It has {', '.join(entry.model_extra)}." if expected is None and entry.model_extra else ""
-                raise InputError(f'case "{entry.id}": {error.cause}{others}', place=locate(()), fix=error.fix) from None
+                raise InputError(
+                    f'case "{entry.id}": ' + error.cause + others, place=locate(()), fix=error.fix
+                ) from None
         return checks
 
 

@@ -86,12 +86,16 @@ def plan_calls(suites: Sequence[Suite], prompts: Prompts, client: Client, repeat
             try:
                 client.provider.payload(request)
             except InputError as error:
-                raise InputError(f'case "{case.id}": {error.cause}', place=case.place(), fix=error.fix) from None
+                raise InputError(f'case "{case.id}": ' + error.cause, place=case.place(), fix=error.fix) from None
             trials += [(case, repeat) for repeat in range(repeats)]
             requests += [request, *(replace(request, repeat=repeat) for repeat in range(1, repeats))]
     warnings = [*_suite_warnings(suites)]
-    if any("expected" in prompt.placeholders for prompt in prompts.by_suite.values()):
-        warnings.append("the prompt holds {expected}, so the model is shown the answer.")
+    shown = {
+        name
+        for suite in suites
+        for name in prompts.by_suite[suite.name].placeholders & {"expected", suite.answer_field}
+    }
+    warnings += [f"the prompt holds {{{name}}}, so the model is shown the answer." for name in sorted(shown)]
     return Plan(suites, prompts, trials, client, requests, warnings=warnings)
 
 

@@ -8,18 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from textgauge.data.files import read_text
+from textgauge.data.documents import DOCUMENT_SUFFIXES, Document
 from textgauge.errors import InputError, shown, suggest
 from textgauge.models.chat import Message, Request, as_text
 from textgauge.models.templates import fill, placeholders
 from textgauge.suites.case import Case, Suite
-from textgauge.suites.documents import YAML_SUFFIXES, Document
+from textgauge.suites.files import Files
 from textgauge.suites.schema import Turn, validated
 
 PromptSource: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, str]] | None
 
 _VERSION = re.compile(r"(v\d|\d+\.\d)[\w.+-]*", re.I)
-_CHAT_SUFFIXES = (".json", *YAML_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Prompts:
     by_suite: Mapping[str, Prompt]
 
 
-def load_prompts(source: PromptSource, suites: Sequence[Suite], encoding: str | None = None) -> Prompts:
+def load_prompts(source: PromptSource, suites: Sequence[Suite], files: Files) -> Prompts:
     """`source` is a file, a folder with a file for each suite, text with a placeholder, or a list of messages."""
     known = frozenset(name for suite in suites for case in suite.cases for name in case.fields)
     if source is None:
@@ -84,10 +83,10 @@ def load_prompts(source: PromptSource, suites: Sequence[Suite], encoding: str | 
         fix = "check the path, or write {input} where the case's input belongs."
         raise InputError(f"{shown(source)} is neither a file nor text with a placeholder.", place="prompt", fix=fix)
     elif (path := Path(source)).is_dir():
-        by_suite = {suite.name: _read(_file_for(suite, path), known, encoding) for suite in suites}
+        by_suite = {suite.name: _read(_file_for(suite, path), known, files) for suite in suites}
         return Prompts(path.resolve().name, by_suite)
     else:
-        version, prompt = version_of(path), _read(path, known, encoding)
+        version, prompt = version_of(path), _read(path, known, files)
     return Prompts(version, {suite.name: prompt for suite in suites})
 
 
@@ -115,11 +114,11 @@ def _file_for(suite: Suite, folder: Path) -> Path:
     raise InputError(cause, place=str(folder), fix=f"add {suite.name}.txt, or name one file for all the suites.")
 
 
-def _read(path: Path, known: frozenset[str], encoding: str | None) -> Prompt:
-    if path.suffix.lower() in _CHAT_SUFFIXES:
-        document = Document.read(path, encoding)
+def _read(path: Path, known: frozenset[str], files: Files) -> Prompt:
+    if path.suffix.lower() in DOCUMENT_SUFFIXES:
+        document = files.document(path)
         return _checked(Prompt(_messages(document), path, document.text, known))
-    text = re.sub(r"\r+\n?", "\n", read_text(str(path), encoding))
+    text = files.text(path)
     return _checked(Prompt([{"role": "user", "content": text}], path, text, known))
 
 

@@ -100,7 +100,7 @@ class Runner:
         except ModelError as error:
             if folder and (answered := sum(record["reply"] != "failed" for record in done.values())):
                 kept = f"{answered} of {len(trials)} are done, in {folder.path}; the same command goes on from there."
-                error.fix = f"{error.fix} {kept}" if error.fix else kept
+                error.fix = error.fix + " " + kept if error.fix else kept
             raise
         return [done[index] for index in range(len(trials))]
 

@@ -7,10 +7,6 @@ from textgauge.errors import InputError
 from textgauge.suites.folder import write_document
 from textgauge.suites.schema import json_schema
 
-FIRST_RUN = (
-    "textgauge run evaluation/test_cases --prompt evaluation/prompts/v1.0.0 --model python:evaluation/app.py:answer"
-)
-
 _STARTER = Path(__file__).with_name("starter")
 _SCHEMA = "evaluation/suite.schema.json"
 # Under their own names, these would be taken for files of this package.

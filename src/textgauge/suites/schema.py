@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
+from textgauge.data.documents import Steps
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, shown, suggest
 from textgauge.models.chat import as_text
-from textgauge.suites.documents import Steps
 
 Entry = TypeVar("Entry", bound=BaseModel)
 Locate: TypeAlias = Callable[[Steps], str]

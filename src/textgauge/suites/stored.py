@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, get_args
 
 from textgauge.data.cells import MAX_MAGNITUDE
+from textgauge.data.documents import Document
 from textgauge.data.files import read_text
 from textgauge.data.formats.json import parse_values
 from textgauge.data.json_text import MAX_NESTING, is_too_deep
 from textgauge.errors import InputError, shown
+from textgauge.messages import Message, Option
 from textgauge.suites import formats
-from textgauge.suites.documents import Document
 from textgauge.suites.folder import CASES, REPORT, SETTINGS, write_document
 from textgauge.suites.results import Key, Outcome, Record, Status, outcomes_of
 
@@ -98,10 +99,10 @@ def _read_baseline(path: Path) -> Stored:
         document = Document.read(path, limit=REPORT_NESTING)
     except InputError as error:
         if not path.exists():
-            error.fix = f"{error.fix} A run writes a baseline with --save-baseline FILE."
+            error.fix = Message(error.fix or "", " A run writes a baseline with ", Option("save_baseline", "FILE"), ".")
         raise
     if formats.format_name(document.content) == formats.REPORT.partition("/")[0]:
-        fix = "name the run's folder, or a file that --save-baseline wrote."
+        fix = "name the run's folder, or a file that " + Option("save_baseline") + " wrote."
         raise InputError("a report by itself does not list the cases that passed.", place=str(path), fix=fix)
     if is_too_deep([document.content]):
         Document.read(path)  # only a report may go deeper, and this refusal names the line

@@ -1,15 +1,15 @@
 """The figures of a run: pass rates with their intervals, latencies, and the means of the metric checks."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from textgauge.stats.distributions import normal_quantile
+from textgauge.stats.estimate import Estimate, rate_estimate
 from textgauge.stats.intervals import percentile_interval
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, bootstrap_weights
-from textgauge.stats.wilson import wilson_interval
 from textgauge.suites.case import Suite
 from textgauge.suites.checks.base import Bounded
 from textgauge.suites.classification import classification
@@ -23,12 +23,14 @@ def tally(outcomes: Iterable[Outcome]) -> dict[str, Any]:
     """`total` counts every case, and `accuracy` those that passed or failed."""
     statuses = [outcome.status for outcome in outcomes]
     passed, failed = statuses.count("passed"), statuses.count("failed")
-    accuracy = passed / (passed + failed) if passed + failed else None
-    interval = (
-        None if accuracy is None else wilson_interval(accuracy, passed + failed, normal_quantile((1 + LEVEL) / 2))
-    )
     counts = {"passed": passed, "failed": failed, "errors": statuses.count("error"), "total": len(statuses)}
-    return counts | {"accuracy": accuracy, "interval": interval and list(interval)}
+    return counts | stored_estimate("accuracy", rate_estimate(np.repeat([1.0, 0.0], [passed, failed])))
+
+
+def stored_estimate(name: str, estimate: Estimate) -> dict[str, Any]:
+    """As a report holds it."""
+    interval = estimate.interval(LEVEL)
+    return {name: estimate.value, "interval": interval and list(interval)}
 
 
 def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -45,15 +47,14 @@ def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def _mean(values: Sequence[float]) -> dict[str, Any]:
-    if not values:
-        return {"mean": None, "interval": None}
-    interval = None
-    if len(values) > 1 and np.isfinite(values).all():
-        blocks = bootstrap_weights(len(values), DEFAULT_RESAMPLES, DEFAULT_SEED)
-        means = np.concatenate([weights @ np.array(values) / weights.sum(axis=1) for weights in blocks])
-        interval = percentile_interval(means, LEVEL, len(values))
-    return {"mean": fmean(values), "interval": interval and list(interval)}
+def _mean(values: Sequence[float]) -> Estimate:
+    if len(values) < 2 or not np.isfinite(values).all():
+        return Estimate(fmean(values), len(values)) if values else Estimate(None, 0, "no case was scored")
+    blocks = bootstrap_weights(len(values), DEFAULT_RESAMPLES, DEFAULT_SEED)
+    means = np.concatenate([weights @ np.array(values) / weights.sum(axis=1) for weights in blocks])
+    return Estimate(
+        fmean(values), len(values), None, "bootstrap", partial(percentile_interval, means, units=len(values))
+    )
 
 
 def _metric_means(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -70,7 +71,8 @@ def _metric_means(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     means = {}
     for name, (check, by_case) in found.items():
         scored = [fmean(values) for values in by_case.values() if values]
-        means[name] = _mean(scored) | {"n": len(by_case), "n_scored": len(scored)} | check.facts
+        counts = {"n": len(by_case), "n_scored": len(scored)}
+        means[name] = stored_estimate("mean", _mean(scored)) | counts | check.facts
     return means
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from textgauge.models.chat import CUT_OFF, Reply, Request, Status, token_count
+from textgauge.models.chat import CUT_OFF, Reply, Request, Status, read_options, token_count
 from textgauge.models.providers.sdk import SdkOptions, SdkProvider, without_unset
-from textgauge.models.spec import read_options
 
 _MAX_TOKENS = 4096  # this API has no default of its own
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")

@@ -16,11 +16,11 @@ from textgauge.data.files import decode
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError, ModelError, suggest
 from textgauge.models import background
-from textgauge.models.chat import Options, Provider, Reply, Request, write_signature
-from textgauge.models.faults import CallError, brief, is_passing, wait_asked
+from textgauge.models.chat import Options, Provider, Reply, Request, read_options, write_signature
+from textgauge.models.faults import CallError, brief, is_transient, wait_asked
 from textgauge.models.privacy import from_environment, is_secret_name, public_url, public_value
 from textgauge.models.providers.results import reply_of
-from textgauge.models.spec import json_option, read_options
+from textgauge.models.spec import json_option
 from textgauge.models.templates import PLACEHOLDER, fill_json
 from textgauge.version import __version__
 
@@ -127,7 +127,7 @@ class Application(Provider):
             if isinstance(reason, TimeoutError):
                 raise reason from None
             absent = isinstance(reason, ConnectionRefusedError | socket.gaierror | ssl.SSLCertVerificationError)
-            raise CallError(f"{type(reason).__name__}: {reason}", "unreachable" if absent else "passing") from None
+            raise CallError(f"{type(reason).__name__}: {reason}", "unreachable" if absent else "transient") from None
 
     def _pick(self, text: str) -> Any:
         """What `reply_of` takes, from the text of an answer."""
@@ -162,8 +162,8 @@ def _follow(value: Any, steps: list[str]) -> Any:
 
 def _meaning(error: HTTPError) -> Exception:
     cause = f"HTTP {error.code}: {brief(error.read().decode(errors='replace')) or error.reason}"
-    if is_passing(error.code):
-        return CallError(cause, "passing", wait_asked({name.lower(): value for name, value in error.headers.items()}))
+    if is_transient(error.code):
+        return CallError(cause, "transient", wait_asked({name.lower(): value for name, value in error.headers.items()}))
     if error.code == 401:
         return ModelError(cause, fix="check the headers.")
     if error.code < 400:

@@ -12,13 +12,12 @@ from typing import Any
 
 from textgauge.errors import InputError, ModelError
 from textgauge.models import background
-from textgauge.models.chat import Options, Provider, Reply, Request
-from textgauge.models.faults import CallError, brief, is_passing, wait_asked
+from textgauge.models.chat import Options, Provider, Reply, Request, read_options
+from textgauge.models.faults import CallError, brief, is_transient, wait_asked
 from textgauge.models.importing import load_function
 from textgauge.models.providers.results import reply_of
-from textgauge.models.spec import read_options
 
-_PASSING_NAMES = {"ConnectionError", "TimeoutError", "APIConnectionError", "TransportError", "Timeout"}
+_TRANSIENT_NAMES = {"ConnectionError", "TimeoutError", "APIConnectionError", "TransportError", "Timeout"}
 
 
 class Function(Provider):
@@ -71,10 +70,10 @@ def _meaning(error: Exception) -> Exception:
     status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
     if status == 401:
         return ModelError(cause, fix="check the key that the function uses.")
-    if isinstance(status, int) and is_passing(status):
-        return CallError(cause, "passing", wait_asked(getattr(response, "headers", None) or {}))
-    passing = any(cls.__name__ in _PASSING_NAMES for cls in type(error).__mro__)
-    return CallError(cause, "passing" if passing else "request")
+    if isinstance(status, int) and is_transient(status):
+        return CallError(cause, "transient", wait_asked(getattr(response, "headers", None) or {}))
+    transient = any(cls.__name__ in _TRANSIENT_NAMES for cls in type(error).__mro__)
+    return CallError(cause, "transient" if transient else "request")
 
 
 def _name_of(function: Any) -> str:

@@ -11,10 +11,9 @@ from typing import Any
 from textgauge.core.options import option
 from textgauge.errors import InputError
 from textgauge.models import background
-from textgauge.models.chat import CUT_OFF, Options, Provider, Reply, Request, write_signature
+from textgauge.models.chat import CUT_OFF, Options, Provider, Reply, Request, read_options, write_signature
 from textgauge.models.faults import CallError, brief
 from textgauge.models.local import loading
-from textgauge.models.spec import read_options
 
 _generating = threading.Lock()  # torch's seed is global, and a call that timed out may not have ended yet
 

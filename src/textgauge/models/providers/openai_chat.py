@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from textgauge.core.options import option
-from textgauge.models.chat import CUT_OFF, Reply, Request, Status, token_count
+from textgauge.models.chat import CUT_OFF, Reply, Request, Status, read_options, token_count
 from textgauge.models.providers.sdk import SdkOptions, SdkProvider, without_unset
-from textgauge.models.spec import read_options
 
 
 @dataclass(frozen=True, kw_only=True)

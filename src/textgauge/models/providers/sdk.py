@@ -10,7 +10,7 @@ from textgauge.core.options import option
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError, ModelError, import_extra
 from textgauge.models.chat import Options, Provider, Reply, write_signature
-from textgauge.models.faults import CallError, brief, is_passing, wait_asked
+from textgauge.models.faults import CallError, brief, is_transient, wait_asked
 from textgauge.models.privacy import from_environment, public_url, public_value
 from textgauge.models.spec import json_option
 
@@ -118,7 +118,9 @@ class SdkProvider(Provider):
         except self._sdk.APIConnectionError as error:
             reason = error.__cause__ or error
             unreachable = type(reason).__name__ == "ConnectError"
-            raise CallError(f"{type(reason).__name__}: {reason}", "unreachable" if unreachable else "passing") from None
+            raise CallError(
+                f"{type(reason).__name__}: {reason}", "unreachable" if unreachable else "transient"
+            ) from None
         except UnicodeEncodeError:
             raise CallError("the prompt holds half of a surrogate pair, which cannot be sent", "request") from None
         text = response.http_response.text
@@ -127,16 +129,16 @@ class SdkProvider(Provider):
         except LimitError as error:
             raise CallError(f"the answer cannot be read: {error.cause}", "request") from None
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise CallError(f"the answer is not a chat reply: {brief(text)}", "passing") from None
+            raise CallError(f"the answer is not a chat reply: {brief(text)}", "transient") from None
 
     def _meaning(self, response: Any, payload: Mapping[str, Any]) -> Exception:
         status, text = response.status_code, response.text
         cause = f"HTTP {status}: {brief(_message(text))}"
         if status == 402 or _NO_CREDIT.search(text):
             return ModelError(cause, fix="check the account's credit.")
-        if is_passing(status):
+        if is_transient(status):
             hopeless = response.headers.get("x-should-retry") == "false"
-            return CallError(cause, "request" if hopeless else "passing", wait_asked(response.headers))
+            return CallError(cause, "request" if hopeless else "transient", wait_asked(response.headers))
         if status in (401, 403):
             return ModelError(cause, fix=f"check the key in {self._key_variable}, and what it may use.")
         if status in (404, 405, 501) or status < 400 or _NO_MODEL.search(text):

@@ -1,13 +1,12 @@
 """A check passes, fails, or cannot say. Negating it never turns the third into a pass."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from textgauge.errors import InputError, shown
-from textgauge.models.chat import Reply, as_text
-from textgauge.suites.case import Case
+from textgauge.models.chat import Message, Reply, as_text
 
 
 @dataclass(frozen=True)
@@ -17,9 +16,33 @@ class Verdict:
     value: float | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Example:
+    """What a check can see of a case."""
+
+    suite: str
+    id: str
+    category: str
+    input: Any
+    expected: Any
+    tags: Sequence[str]
+    notes: str | None
+    critical: bool
+    history: Sequence[Message]
+    extras: Mapping[str, Any]  # the user's own fields
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """What a placeholder can name."""
+        own = {"id": self.id, "category": self.category, "notes": self.notes}
+        named = own | (self.input if isinstance(self.input, dict) else {}) | dict(self.extras)
+        named |= {"input": self.input, "expected": self.expected}
+        return {name: value for name, value in named.items() if value is not None}
+
+
 @dataclass(frozen=True)
 class Trial:
-    case: Case
+    case: Example
     reply: Reply
 
 

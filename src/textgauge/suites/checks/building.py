@@ -13,7 +13,7 @@ from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.checks.numeric import Numeric
 from textgauge.suites.checks.structure import JsonEqual, JsonSchema
 from textgauge.suites.checks.text import Contains, Exact, Normalized, Regex
-from textgauge.suites.documents import Document
+from textgauge.suites.files import Files
 from textgauge.suites.schema import CheckEntry
 
 _CLASSES = (Exact, Normalized, Contains, Regex, Numeric, JsonEqual, JsonSchema, MetricCheck, FunctionCheck)
@@ -24,10 +24,10 @@ _COMMON = ("field", "negate", "expected")
 class CheckBuilder:
     """Checks that are written alike are one object, so that their cases can be judged together."""
 
-    def __init__(self, folder: Path, encoding: str | None = None) -> None:
+    def __init__(self, folder: Path, files: Files) -> None:
         self.folder = folder
-        self.encoding = encoding
-        self.files: list[Path] = []  # the schemas that were read
+        self.files = files
+        self.schemas: list[Path] = []  # those that were read
         self._built: dict[str, Check] = {}
 
     def build(self, entry: CheckEntry, tolerance: float | None, place: Callable[[], str]) -> Check:
@@ -42,7 +42,7 @@ class CheckBuilder:
                 if not check.needs_expected:
                     check.admit(None)
             except InputError as error:
-                cause = f"{error.place}: {error.cause}" if error.place else error.cause
+                cause = error.place + ": " + error.cause if error.place else error.cause
                 raise InputError(cause, place=place(), fix=error.fix) from error
         return self._built[key]
 
@@ -70,8 +70,8 @@ class CheckBuilder:
 
     def _target(self, cls: type[Check], value: Any, expected: Any) -> Any:
         if cls is JsonSchema and isinstance(value, str):
-            self.files.append(self.folder / value)
-            return Document.read(self.folder / value, self.encoding).content
+            self.schemas.append(self.folder / value)
+            return self.files.document(self.folder / value).content
         if cls is JsonSchema:
             return value
         if value is None or value is True:

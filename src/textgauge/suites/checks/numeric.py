@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from textgauge.data.cells import as_number
 from textgauge.errors import InputError, shown
 from textgauge.models.chat import as_text
 from textgauge.suites.checks.base import Check, Trial, Verdict
@@ -23,6 +24,8 @@ def numbers_in(text: str) -> dict[Fraction, str]:
     >>> list(numbers_in("It costs -$1,200.50, or 3e2.").values())
     ['-1,200.50', '3e2']
     """
+    if as_number(text) is not None:  # the whole text is one number, so a comma in it is the decimal mark
+        text = text.replace(",", ".")
     spelled = (sign + digits for sign, digits in _NUMBER.findall(text.replace("−", "-")) if len(digits) < _LONGEST)
     return {Fraction(each.replace(",", "")): each for each in spelled}
 

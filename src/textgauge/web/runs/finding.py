@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from textgauge.errors import TextgaugeError, shown
+from textgauge.messages import Option, SpecOption
 from textgauge.suites.browsing import OpenRun
 from textgauge.suites.folder import REPORT
 from textgauge.suites.history import Entry, History
 from textgauge.suites.shapes import damaged
 from textgauge.web.problems import NotFoundError, TooLargeError
 from textgauge.web.settings import MEGABYTE
+from textgauge.web.wording import Controls
 from textgauge.web.workbench import Workbench
 
 T = TypeVar("T")
@@ -19,8 +21,15 @@ PER_PAGE = 25
 _LARGEST_RUN = 250 * MEGABYTE
 
 
+class _NoControls(Controls):
+    """The page reads only what runs stored, so it has not even a choice of encoding."""
+
+    def offers(self, option: Option | SpecOption) -> bool:
+        return False
+
+
 def _history(workbench: Workbench) -> History:
-    return History(workbench.settings.results)
+    return History(workbench.settings.results, _NoControls({}))
 
 
 def history_of(workbench: Workbench) -> History:

@@ -80,7 +80,7 @@ def runs_run(workbench: Bench, run: Run) -> Json:
 
 @router.get("/api/runs/run/export", dependencies=_EXPORTING)
 def export_run(workbench: Bench, run: Run, format: Format = "json") -> Response:
-    """Gives a file with what `textgauge run --format` prints: the report, or in CSV every case."""
+    """Gives a file as `textgauge run` prints it: the report, or in CSV every case."""
     entry, opened = open_run(workbench, run)
     if format == "json":
         return download(write_json(opened.report), f"{run}.json")
@@ -145,7 +145,7 @@ def runs_diff(
 
 @router.get("/api/runs/diff/export", dependencies=_EXPORTING)
 def export_diff(workbench: Bench, before: Run, after: Run, format: Format = "json") -> Response:
-    """Gives a file with what `textgauge diff --format` prints. A PDF holds up to 500 changed cases."""
+    """Gives a file as `textgauge diff` prints it. A PDF holds up to 500 changed cases."""
     old, new = (open_run(workbench, each)[1] for each in (before, after))
     diff, name = history_of(workbench).diff(old, new), f"{before}_to_{after}"
     if format == "pdf" and (size := sum(len(diff.cases[kind]) for kind in CHANGES)) > _MOST_IN_PDF:

@@ -1,22 +1,71 @@
-"""YAML as plain values, under the limits. A scalar stays text, so that "No" does not turn into False."""
+"""A JSON or YAML document as plain values, under the limits, with the line of any value."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any, Self, TypeAlias
 
 import yaml
 
+from textgauge.data.files import read_text
+from textgauge.data.formats.json import parse_values
 from textgauge.data.json_text import MAX_NESTING, LimitError, too_deep
 from textgauge.errors import InputError
 
 # What aliases may repeat in one file. Ten lines of aliases to aliases can stand for a billion values.
 MAX_REPEATED_VALUES, MAX_REPEATED_CHARACTERS = 2_000_000, 200_000_000
 
-Steps: TypeAlias = tuple[str | int, ...]  # the keys and positions that lead to a value
+YAML_SUFFIXES = (".yaml", ".yml")
+DOCUMENT_SUFFIXES = (".json", *YAML_SUFFIXES)
+
+Steps: TypeAlias = Sequence[str | int]  # the keys and positions that lead to a value
 Typer: TypeAlias = Callable[[str, Steps], Any]
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TEXT_TAG = "tag:yaml.org,2002:str"
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,99})(\.\d*)?|(\.\d+))([eE][-+]?\d{1,2})?", re.ASCII)
+
+
+def scalar_value(text: str, steps: Steps = ()) -> Any:
+    """By YAML 1.2, as JSON has it. Under 1.1 the answer "no" is false, the id 010 is 8, and 12:30 is 750."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number.lastindex else int(text)
+    return text
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    content: Any
+    text: str = ""  # empty for a value that came from Python
+    is_yaml: bool = False
+
+    @classmethod
+    def read(
+        cls, path: Path, encoding: str | None = None, *, typed: Typer | None = scalar_value, limit: int = MAX_NESTING
+    ) -> Self:
+        """JSON or YAML as its name says, or else as it starts. With no `typed`, every scalar in YAML stays text."""
+        name, suffix = str(path), path.suffix.lower()
+        text = re.sub(r"\r+\n?", "\n", read_text(name, encoding))
+        if suffix in YAML_SUFFIXES or (suffix != ".json" and not text.lstrip().startswith("{")):
+            return cls(name, parse_yaml(text, name, typed), text, is_yaml=True)
+        values, lines = parse_values(text, name, limit)
+        if len(values) > 1:
+            fix = "keep one; for a record on each line, name the file .jsonl."
+            raise InputError("a second JSON value starts here.", place=f"{name}:{lines[1]}", fix=fix)
+        return cls(name, values[0] if values else None, text)
+
+    def place(self, steps: Steps = ()) -> str:
+        """As in `suite.yaml:12: test_cases[3].checks[0]`. It parses the file again, so it is for errors only."""
+        # JSON is YAML but for tabs and for what YAML refuses in a string.
+        text = self.text if self.is_yaml else re.sub(r"\\\\|\\u|[^\n -~]", " ", self.text)
+        line = _line_of(text, steps) if text and steps else None
+        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
+        return self.name + (f":{line}" if line else "") + (f": {path}" if path else "")
 
 
 @dataclass(slots=True)
@@ -53,7 +102,7 @@ def parse_yaml(text: str, name: str, typed: Typer | None = None) -> Any:
     return root and _Builder(name, typed).build(root, ())
 
 
-def line_of(text: str, steps: Steps) -> int | None:
+def _line_of(text: str, steps: Steps) -> int | None:
     """The line of the value that the steps lead to, or of the last one on the way that exists."""
     try:
         if (node := _tree(text, "")) is None:
