@@ -17,6 +17,7 @@ from string import Formatter
 from typing import Any, Self
 
 _ARGUMENTS = {"field": "fields", "metric": "metrics", "outcome": "outcomes", "reference": "references"}
+_PLAIN = frozenset((str, int, float, bool, type(None)))
 
 
 class _Structured(str):
@@ -168,6 +169,14 @@ class Wording:
 
     def place(self, place: Place) -> str:
         return str(place)
+
+    def data(self, data: Any) -> Any:
+        """JSON values with the messages among them worded."""
+        if isinstance(data, dict):
+            return {key: value if type(value) in _PLAIN else self.data(value) for key, value in data.items()}
+        if isinstance(data, list | tuple):
+            return [item if type(item) in _PLAIN else self.data(item) for item in data]
+        return self(data) if isinstance(data, str) else data
 
     def __call__(self, text: str) -> str:
         match text:

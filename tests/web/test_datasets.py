@@ -176,7 +176,8 @@ def test_the_choices_are_what_the_files_hold(desk):
     nested = {"a.jsonl": lines({"reply": "a", "gold": "a", "meta": {"topic": "x"}})}
     found = desk.inspect(nested, task="translation")
     assert [each["name"] for each in found["files"][0]["columns"]] == ["reply", "gold", "meta", "meta.topic"]
-    assert (found["problem"]["place"], found["problem"]["fix"]) == ("a.jsonl:1", "choose the prediction column.")
+    assert found["problem"]["place"] == "a.jsonl:1"
+    assert found["problem"]["fix"] == 'call its column "prediction", or name it with “Prediction column”.'
     assert desk.inspect(nested, fields=["prediction=reply"])["problem"] is None
 
 
@@ -225,12 +226,12 @@ def test_scoring_is_followed_and_stopped(client, tmp_path):
         ({"my out.txt": "a\nb\n"}, {"ref.txt": "a\n"}, {}, "my out.txt:2", "my out.txt has 2 lines, but ref.txt has 1"),
         ({"a.jsonl": '{"pred": "a", "ref": "a"}\n{"pred": 1, "ref": "a"}'}, {}, {}, "a.jsonl:2", "1"),
         ({"a.txt": b"a\ncaf\xe9"}, {"b.txt": "a\nb"}, {}, "a.txt:2", "choose its “Encoding”"),
-        ({"a.txt": "a"}, {}, {}, "a.txt", "add a file of references"),
+        ({"a.txt": "a"}, {}, {}, "a.txt", "with “References”"),
         ({"a.txt": ""}, {}, {}, "a.txt", "no examples"),
         ({"a.xlsx": b"PK\x03\x04 and no more"}, {}, {}, "a.xlsx", "not a readable xlsx"),
         ({"a.parquet": b"PAR1 PAR1"}, {}, {}, "a.parquet", "not a readable Parquet"),
         (TICKETS, {}, {"by": ["topic"]}, "tickets.csv", "Slice by"),
-        (TRANSLATIONS, REFERENCE, {"baseline": "carefull"}, "system", 'did you mean "careful"'),
+        (TRANSLATIONS, REFERENCE, {"baseline": "carefull"}, "“Baseline”", 'did you mean "careful"'),
     ],
 )
 def test_an_error_names_the_users_file_and_the_pages_controls(desk, outputs, references, asked, place, words):

@@ -93,7 +93,7 @@ def test_a_dropped_file_is_mended_on_the_page(visit, url):
     page.dispatch_event("[data-side=outputs]", "drop", {"dataTransfer": dropped})
     expect(page.locator("#setup-problem")).to_contain_text("“Western (Windows)”")
     page.select_option("[name=encoding]", label="Western (Windows)")
-    expect(page.locator("#setup-problem")).to_contain_text("Choose the prediction column")
+    expect(page.locator("#setup-problem")).to_contain_text("name it with “Prediction column”")
     page.get_by_label("Prediction column").select_option("réply")
     expect(page.locator("#setup-problem")).to_be_hidden()
     page.fill("[name=specs]", "rouge1:stemm=true")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO, TypeAlias
 
 from textgauge.cli.streams import check_written, is_discarding
-from textgauge.cli.wording import data_in_flags
+from textgauge.cli.wording import in_flags
 from textgauge.data.writing import check_writable, encoded, write_atomically
 from textgauge.errors import InputError
 from textgauge.render.records import Record, csv_pieces, json_lines, json_pieces
@@ -59,7 +59,7 @@ class _InFlags:
     records: Iterable[Record]
 
     def __iter__(self) -> Iterator[Record]:
-        return map(data_in_flags, self.records)
+        return map(in_flags.data, self.records)
 
 
 def write_table(records: Iterable[Record], path: str | None, format: str | None = None) -> None:

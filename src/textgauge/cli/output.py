@@ -13,7 +13,7 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from textgauge.cli.files import protect, write_out
-from textgauge.cli.wording import data_in_flags, in_flags
+from textgauge.cli.wording import in_flags
 from textgauge.errors import InputError
 from textgauge.render.blocks import Report, worded
 from textgauge.render.escaping import printable
@@ -151,11 +151,11 @@ class Destination:
             return worded(paper() if paper and chosen is Format.LATEX else report(), in_flags)
 
         if chosen is Format.JSON:
-            text = write_json(data_in_flags(data()))
+            text = write_json(in_flags.data(data()))
         elif chosen is Format.CSV:
             if records is None:
                 raise InputError("this result is not one table.", place="--format csv", fix="use --format json.")
-            text = write_csv(map(data_in_flags, records()), "\t" if self._suffix == ".tsv" else ",")
+            text = write_csv(map(in_flags.data, records()), "\t" if self._suffix == ".tsv" else ",")
         elif chosen is Format.MARKDOWN:
             from textgauge.render.markdown import write_markdown
 

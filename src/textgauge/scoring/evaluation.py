@@ -7,6 +7,7 @@ from typing import Any
 from textgauge.arrays import Indices
 from textgauge.core.score import Score, prepare_intervals
 from textgauge.errors import first_few, suggest
+from textgauge.messages import Message
 from textgauge.scoring.slices import Slicing
 
 _WHICH_EXAMPLES = re.compile(r" in \d+ of \d+ examples \(.*?\);")
@@ -37,7 +38,7 @@ class Evaluation(Mapping[str, Score]):
                     if caution := score.slice_caution:
                         said.setdefault((field, caution), {})[str(value)] = None
         return [
-            f"in {len(values)} of {len(self.slices[field])} slices by {field} ({first_few(values)}), {caution}"
+            Message(f"in {len(values)} of {len(self.slices[field])} slices by {field} ({first_few(values)}), ", caution)
             for (field, caution), values in said.items()
         ]
 
@@ -77,18 +78,18 @@ class Evaluation(Mapping[str, Score]):
 
 def systems_warnings(evaluations: Mapping[str, Evaluation]) -> list[str]:
     """All the systems' warnings, each kind once. One that does not hold for every system alike says whose it is."""
-    kinds: dict[str, dict[str, str]] = {}
+    kinds: dict[str, list[tuple[str, str]]] = {}  # each system's name with its warning
     for name, evaluation in evaluations.items():
-        for message in evaluation.warnings:
-            kinds.setdefault(_WHICH_EXAMPLES.sub("", message), {}).setdefault(f"{name}: {message}", name)
-    messages: list[str] = []
+        for warning in dict.fromkeys(evaluation.warnings):
+            kinds.setdefault(_WHICH_EXAMPLES.sub("", warning), []).append((name, warning))
+    warnings: list[str] = []
     for said in kinds.values():
-        texts = [message.removeprefix(f"{name}: ") for message, name in said.items()]
-        names = list(dict.fromkeys(said.values()))
-        if len(texts) == len(evaluations) * len(set(texts)):
-            messages += dict.fromkeys(texts)
+        names, texts = (list(dict.fromkeys(column)) for column in zip(*said, strict=True))
+        named = [Message(name, ": ", warning) for name, warning in said]
+        if len(said) == len(evaluations) * len(texts):
+            warnings += texts
         elif len(names) <= _SYSTEMS_SPELLED_OUT:
-            messages += said
+            warnings += named
         else:
-            messages.append(f"{next(iter(said))} Likewise {', '.join(names[1:])}; --format json has their counts.")
-    return messages
+            warnings.append(Message(named[0], f" Likewise {', '.join(names[1:])}; the JSON has their counts."))
+    return warnings

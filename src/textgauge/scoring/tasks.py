@@ -55,11 +55,11 @@ def _classification(system: "SystemData") -> list[str]:
     if labels.layout != "single":
         return ["f1", "f1:average=micro", "f1:average=weighted", "precision", "recall", "accuracy"]
     binary = is_binary({*labels.gold.labels, *labels.predicted.labels})
-    averages = ["f1:average=macro"] * binary + ["f1:average=weighted"]
+    averages = ["f1:average=macro", "f1:average=weighted"] if binary else ["f1:average=weighted"]
     specs = ["accuracy", "precision", "recall", "f1", *averages, "balanced_accuracy", "mcc", "kappa"]
-    return specs + _PROBABILITY_METRICS * (
-        has_columns and not _is_confidence(system, len(set(labels.predicted.labels)))
-    )
+    if has_columns and not _is_confidence(system, len(set(labels.predicted.labels))):
+        return specs + _PROBABILITY_METRICS
+    return specs
 
 
 def _is_confidence(system: "SystemData", predicted_classes: int) -> bool:
@@ -105,11 +105,12 @@ def _tagging(system: "SystemData") -> list[str]:
     gold = SEQUENCES.of(system.examples(SEQUENCES)).gold
     if not isinstance(gold, Coded):
         return ["tag_accuracy"] if system.table.aligned else _ENTITY_METRICS
-    return _ENTITY_METRICS * marks_entities(gold.labels) + ["tag_accuracy"]
+    return [*_ENTITY_METRICS, "tag_accuracy"] if marks_entities(gold.labels) else ["tag_accuracy"]
 
 
 def _generation(system: "SystemData") -> list[str]:
-    return ["bleu", "rouge1", "rouge2", "rougeL", "meteor"] + ["bertscore"] * all(map(find_spec, _NEURAL_EXTRA))
+    specs = ["bleu", "rouge1", "rouge2", "rougeL", "meteor"]
+    return [*specs, "bertscore"] if all(map(find_spec, _NEURAL_EXTRA)) else specs
 
 
 _USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {

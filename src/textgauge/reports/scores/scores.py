@@ -7,6 +7,7 @@ from typing import Any
 from textgauge.core.score import Score, prepare_intervals
 from textgauge.core.to_json import write_level
 from textgauge.errors import counted
+from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
@@ -151,7 +152,7 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
         ]
         notes = [_ROUGH] * any(1 < score.units.count < FEW_UNITS for _, _, each in entries for score in each.values())
         notes += [
-            f"{value}: {message}"
+            Message(value, ": ", message)
             for value, name, each in entries
             for score in each.values()
             for message in score.cautions
@@ -159,7 +160,8 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
         ]
         notes = list(dict.fromkeys(notes))
         if len(notes) > _SLICE_NOTES:
-            notes[_SLICE_NOTES:] = [f"{len(notes) - _SLICE_NOTES} more warnings about slices are in --format json."]
+            more = f"{len(notes) - _SLICE_NOTES} more warnings about slices are in "
+            notes[_SLICE_NOTES:] = [Message(more, Option("format", "json"), ".")]
         heading = ", ".join(filter(None, [f"By {field}", scale_note(first)]))
         yield Table(heading, [field, *["system"] * several, "n", *first], rows, notes)
 

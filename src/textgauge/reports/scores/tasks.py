@@ -5,6 +5,7 @@ from typing import Any
 
 from textgauge.core.examples import Examples
 from textgauge.core.score import Score
+from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table, preview
 from textgauge.reports import plots
 from textgauge.scoring.chunks import System
@@ -25,7 +26,9 @@ def _name(label: object) -> str:
 def _by_class(spec: str, noun: str, table: Mapping[Any, Mapping[str, Any]]) -> Table:
     notes = []
     if len(table) > _LONGEST_TABLE:
-        notes = [f"The {_LONGEST_TABLE} commonest of {len(table)}; --format json has them all."]
+        notes = [
+            Message(f"The {_LONGEST_TABLE} commonest of {len(table)}; ", Option("format", "json"), " has them all.")
+        ]
         table = dict(sorted(table.items(), key=lambda item: -item[1]["support"])[:_LONGEST_TABLE])
     columns = list(next(iter(table.values())))
 
@@ -42,7 +45,9 @@ def _confusion(parts: Mapping[str, Any]) -> Table:
     if len(names) > _WIDEST_MATRIX:
         errors = confusion["commonest_errors"]
         rows: list[list[Cell]] = [[_name(x["reference"]), _name(x["prediction"]), x["count"]] for x in errors]
-        notes = ["--format json has the whole matrix."] * (confusion["matrix"] is not None)
+        notes = (
+            [] if confusion["matrix"] is None else [Message("The whole matrix is in ", Option("format", "json"), ".")]
+        )
         return Table(f"The commonest confusions among {len(names)} labels", ["gold", "predicted", "count"], rows, notes)
     headings = names
     if sum(map(len, names)) > _WIDEST_HEADER:  # too wide for a window, so the columns go by number

@@ -11,37 +11,28 @@ from textgauge.scoring.files.dataset import Sources
 from textgauge.scoring.tasks import Task
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.web.responses import Body
-from textgauge.web.rewording import Wording
 from textgauge.web.upload_files import MOST_FILES, Copies, split_name
+from textgauge.web.wording import Controls
 
 Name = Annotated[str, Field(max_length=1000)]
 
-PAGE_WORDS = Wording(
+ROLES = ("prediction", "reference", "probability", "id", "input", "context")
+
+PAGE_WORDS = Controls(
     {
-        r"name the one that holds it with --field (\w+)=[^,]*?(?=, or give|\.(?: A table|$))": r"choose the \1 column",
-        r"choose one, as in --field (\w+)=.*, or": r"choose one as the \1 column, or",
-        r"add --input-format jsonl and --field prediction=NAME": "set the format to JSON Lines and choose that column",
-        r"write it as in --field ": "write it as in ",
-        r"--field (\w+)=(?:COLUMN|NAME)": r"choose the \1 column",
-        r"\(--field (\w+)=.*\)": r"(the \1 column)",
-        r"add --systems FIELD": "choose its “System column”",
-        r"add -r FILE": "add a file of references",
-        r"add -r GOLD\.conllu": "add the gold CoNLL-U file as references",
-        r"(references) with -r\b": r"\1",
-        r"add --align\b": "tick “Match CoNLL-U words by their text”",
-        r"run `textgauge metrics` for the list": "choose from the list",
-    },
-    {
-        "--by": "Slice by",
-        "--systems": "System column",
-        "--cluster": "Cluster column",
-        "--input-format": "Format",
-        "--align": "Match CoNLL-U words by their text",
-        "--lang": "Language",
-        "--task": "Task",
-        "--baseline": "Baseline",
-        "--field": "Columns",
-    },
+        **{f"field={role}": f"“{role.capitalize()} column”" for role in ROLES},
+        "field": "“Columns”",
+        "reference": "“References”",
+        "metric": "“Metrics”",
+        "by": "“Slice by”",
+        "systems": "“System column”",
+        "cluster": "“Cluster column”",
+        "input_format": "“Format”",
+        "align": "“Match CoNLL-U words by their text”",
+        "lang": "“Language”",
+        "task": "“Task”",
+        "baseline": "“Baseline”",
+    }
 )
 
 
@@ -63,21 +54,29 @@ class Reading(Body):
     input_format: Name | None = None
     """Of the systems' files, where their names do not tell."""
     encoding: Name | Annotated[list[Name], Field(max_length=MOST_FILES)] | None = None
-    """For files that are not UTF-8. Each is FILE=NAME, as in `out.csv=cp1252`; with one file, the name is enough."""
+    """For files that are not UTF-8. Each is a file's id, name or pattern and an encoding, as in `out.csv=cp1252`.
+    With one file, the encoding is enough.
+    """
     sheet: Name | None = None
     """The sheet to read in a workbook."""
     align: bool = False
     """Match the words of CoNLL-U files by their text."""
 
-    def encodings(self) -> list[str]:
-        return [self.encoding] if self.encoding and isinstance(self.encoding, str) else list(self.encoding or ())
+    def encodings(self, names: Sequence[str]) -> list[str]:
+        """As the command line takes them. `names` are those of the outputs, then of the references."""
+        given = [self.encoding] if isinstance(self.encoding, str) else self.encoding or []
+        files, assignments = list(zip([*self.outputs, *self.references], names, strict=True)), []
+        for assignment in filter(None, given):
+            file, _, encoding = assignment.rpartition("=")
+            assignments += [f"{name}={encoding}" for id, name in files if id == file] or [assignment]
+        return assignments
 
     def sources(self, copies: Copies, task: str | None) -> Sources:
         """`copies` are of the outputs, then of the references."""
         count = len(self.outputs)
         # As the command line names systems: by their files' stems, unless those do not tell them apart.
         stems = [split_name(label)[0] for label in copies.labels[:count]]
-        by_label = Encodings.parse(self.encodings(), copies.labels)
+        by_label = Encodings.parse(self.encodings(copies.labels), copies.labels)
         named = zip(copies.paths, map(by_label, copies.labels), strict=True)
         return Sources(
             outputs=copies.paths[:count],
@@ -110,15 +109,18 @@ def command(asked: Scoring, names: Sequence[str], specs: Sequence[str]) -> str:
     paths = [f"./{name}" if name.startswith("-") else name for name in names]
     changed = asked.model_dump(mode="json", exclude_defaults=True)
     single = ["lang", "systems", "cluster", "input_format", "sheet", "level", "seed"]
-    single += ["task"] * (not specs) + ["baseline", "test"] * (asked.baseline is not None)
+    if not specs:
+        single.append("task")
+    if asked.baseline is not None:
+        single += ["baseline", "test"]
     options = [
         *(("-r", path) for path in paths[len(asked.outputs) :]),
         *(("-m", spec) for spec in specs),
         *(("--field", each) for each in asked.fields),
         *(("--by", each) for each in asked.by),
-        *(("--encoding", assignment) for assignment in asked.encodings()),
+        *(("--encoding", assignment) for assignment in asked.encodings(paths)),
         *((f"--{name.replace('_', '-')}", str(changed[name])) for name in single if name in changed),
-        *[("--align",)] * asked.align,
+        *([("--align",)] if asked.align else []),
     ]
     verb = "score" if asked.baseline is None else "compare"
     return shlex.join(["textgauge", verb, *paths[: len(asked.outputs)], *(word for each in options for word in each)])

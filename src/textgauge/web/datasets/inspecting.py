@@ -9,7 +9,7 @@ from textgauge.data.cells import as_key
 from textgauge.data.columns import column_named
 from textgauge.data.reading import read_table
 from textgauge.data.table import Table, Unreadable
-from textgauge.errors import InputError, TextgaugeError
+from textgauge.errors import InputError, TextgaugeError, errors_worded
 from textgauge.render.blocks import preview
 from textgauge.scoring.files.dataset import Sources, check_paths, joined, readings
 from textgauge.scoring.files.fields import Fields
@@ -19,10 +19,8 @@ from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets import asking
 from textgauge.web.datasets.loading import check_count, within_limits
 from textgauge.web.datasets.offers import offers
-from textgauge.web.rewording import rewording
 from textgauge.web.upload_files import Upload, on_disk
 
-ROLES = ("prediction", "reference", "probability", "id", "input", "context")
 _MOST_COLUMNS = 200
 _SAMPLE = 200
 _LONGEST_LABEL = 40
@@ -113,9 +111,11 @@ def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMe
         sources = replace(sources, task=asked.task or _likely_task(_readable(read), fields))
         if asked.task is None and (sources.task not in _PLAIN_TASKS or any(each.task for each in _readable(read))):
             read = _tables(sources, fields)
-        answer["found"] = {role: _found(_readable(read), Fields(others=fields.others), role) for role in ROLES}
+        answer["found"] = {
+            role: _found(_readable(read), Fields.of(others=fields.others), role) for role in asking.ROLES
+        }
         try:
-            with rewording(copies.labelled), rewording(asking.PAGE_WORDS):
+            with asking.PAGE_WORDS.in_errors(), errors_worded(copies.labelled):
                 systems, specs = _systems_and_specs(sources, fields, read)
             answer |= {"systems": systems, "usual": specs}
         except TextgaugeError as error:

@@ -6,31 +6,31 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, File, Query, Request, Response, UploadFile
 
 from textgauge.errors import InputError
+from textgauge.render.blocks import worded
 from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.reports.scores.example_list import Order
 from textgauge.reports.scores.per_example import example_records
 from textgauge.text.languages import NAMES
 from textgauge.web.datasets import inspecting
-from textgauge.web.datasets.asking import PAGE_WORDS, Reading, Scoring
+from textgauge.web.datasets.asking import PAGE_WORDS, ROLES, Reading, Scoring
+from textgauge.web.datasets.cache import Cache
 from textgauge.web.datasets.loading import MOST_SLICES, MOST_SYSTEMS
 from textgauge.web.datasets.offers import TASKS
 from textgauge.web.datasets.result import Result
 from textgauge.web.datasets.sections import sections
-from textgauge.web.datasets.shelf import Shelf
 from textgauge.web.exports import report_file
 from textgauge.web.pages import page
 from textgauge.web.responses import Json, download
-from textgauge.web.rewording import rewording
 from textgauge.web.upload_files import receive
 from textgauge.web.workbench import Bench, slow
 
 
-async def _shelf(workbench: Bench) -> AsyncIterator[Shelf]:
-    with rewording(PAGE_WORDS):
-        yield workbench.kept(Shelf)
+async def _cache(workbench: Bench) -> AsyncIterator[Cache]:
+    with PAGE_WORDS.in_errors():
+        yield workbench.kept(Cache)
 
 
-Kept = Annotated[Shelf, Depends(_shelf, scope="function")]
+Kept = Annotated[Cache, Depends(_cache, scope="function")]
 System = Annotated[str | None, Query(description="Default: the first.")]
 Spec = Annotated[str | None, Query(description="A spec of this result. Default: the first.")]
 
@@ -43,26 +43,26 @@ _FILES, _SCORING, _READING = ([slow(f"datasets: {lane}")] for lane in ("files", 
 def datasets_page(request: Request, workbench: Bench) -> Response:
     languages = sorted((name.capitalize(), code) for code, name in NAMES.items())
     limits = {"bytes": workbench.settings.max_upload, "slices": MOST_SLICES, "systems": MOST_SYSTEMS}
-    return page(request, "datasets/page.html", tasks=TASKS, languages=languages, roles=inspecting.ROLES, limits=limits)
+    return page(request, "datasets/page.html", tasks=TASKS, languages=languages, roles=ROLES, limits=limits)
 
 
 @router.post("/api/datasets/files", dependencies=_FILES)
-def add_files(shelf: Kept, files: Annotated[list[UploadFile], File(description="Outputs or references.")]) -> Json:
+def add_files(cache: Kept, files: Annotated[list[UploadFile], File(description="Outputs or references.")]) -> Json:
     """Keeps the files for a while. Gives `files`, each with the `id` that the other routes take, `name` and `size`."""
-    uploads = receive(files, shelf.limit)
+    uploads = receive(files, cache.limit)
     for each in uploads:
-        shelf.files.put(each.id, each, each.size)
+        cache.files.put(each.id, each, each.size)
     return Json({"files": [{"id": each.id, "name": each.name, "size": each.size} for each in uploads]})
 
 
 @router.post("/api/datasets/inspect", dependencies=_FILES)
-def inspect(shelf: Kept, workbench: Bench, asked: Reading) -> Json:
+def inspect(cache: Kept, workbench: Bench, asked: Reading) -> Json:
     """Gives what there is to choose from: the `files` with their `rows` and `columns`, the columns `found` for each
     role, the `systems`, the `task` (guessed, if none is named), its `usual` specs, and `metrics` that suit it.
 
     `problem` is null, or says why the files cannot be scored like this.
     """
-    return Json(inspecting.inspect(asked, shelf.uploads(asked), workbench.allowed))
+    return Json(inspecting.inspect(asked, cache.uploads(asked), workbench.allowed))
 
 
 def _shown(result: Result) -> Json:
@@ -72,7 +72,7 @@ def _shown(result: Result) -> Json:
             "request": result.asked.model_dump(mode="json"),
             "files": result.files,
             "command": result.command,
-            "result": result.data,
+            "result": PAGE_WORDS.data(result.data),
             "html": sections(result),
         }
     )
@@ -80,7 +80,7 @@ def _shown(result: Result) -> Json:
 
 @router.post("/api/datasets/results", dependencies=_SCORING)
 def score(
-    shelf: Kept,
+    cache: Kept,
     asked: Scoring,
     job: Annotated[str | None, Query(max_length=100, description="Any name, by which to follow or stop it.")] = None,
 ) -> Json:
@@ -88,54 +88,55 @@ def score(
 
     Also gives the result's `id`, the `request`, its `files`, the `command` that does the same, and `html`.
     """
-    with shelf.jobs.running(job) as running:
-        return _shown(shelf.score(asked, progress=running.report))
+    with cache.jobs.running(job) as running:
+        return _shown(cache.score(asked, progress=running.report))
 
 
 @router.get("/api/datasets/jobs/{job}")
-async def follow(shelf: Kept, job: str) -> Json:
+async def follow(cache: Kept, job: str) -> Json:
     """Gives the share of the scoring that is `done`: null while it waits for its turn, and once it is over."""
-    running = shelf.jobs.get(job)
+    running = cache.jobs.get(job)
     return Json({"done": running and running.done})
 
 
 @router.delete("/api/datasets/jobs/{job}", status_code=204)
-async def stop(shelf: Kept, job: str) -> Response:
+async def stop(cache: Kept, job: str) -> Response:
     """Stops the scoring, if it is under way. Its request is then answered with 409."""
-    if running := shelf.jobs.get(job):
+    if running := cache.jobs.get(job):
         running.is_stopped = True
     return Response(status_code=204)
 
 
 @router.get("/api/datasets/results/{id}", dependencies=_READING)
-def read_result(shelf: Kept, id: str) -> Json:
+def read_result(cache: Kept, id: str) -> Json:
     """Gives the same answer as when it was scored."""
-    return _shown(shelf.result(id))
+    return _shown(cache.result(id))
 
 
 @router.get("/api/datasets/results/{id}/export", dependencies=_READING)
-def export_result(shelf: Kept, id: str, format: Literal["json", "csv", "html", "pdf"]) -> Response:
+def export_result(cache: Kept, id: str, format: Literal["json", "csv", "html", "pdf"]) -> Response:
     """Gives the report as a file, as the command line writes it."""
-    result = shelf.result(id)
+    result = cache.result(id)
     name = "scores" if result.comparison is None else "comparison"
     if format == "json":
-        return download(write_json(result.data), f"{name}.json")
+        return download(write_json(PAGE_WORDS.data(result.data)), f"{name}.json")
     if format == "csv":
         return download(write_csv(result.records()), f"{name}.csv")
-    return report_file(format, name, name.capitalize(), [*result.summary, *result.details], result.warnings)
+    report = worded([*result.summary, *result.details], PAGE_WORDS)
+    return report_file(format, name, name.capitalize(), report, list(map(PAGE_WORDS, result.warnings)))
 
 
 @router.get("/api/datasets/results/{id}/examples/export", dependencies=_READING)
-def export_examples(shelf: Kept, id: str, format: Literal["csv", "jsonl"] = "csv") -> Response:
+def export_examples(cache: Kept, id: str, format: Literal["csv", "jsonl"] = "csv") -> Response:
     """Gives a file of every example's scores and texts, as `--per-example` writes it."""
-    result = shelf.result(id)
+    result = cache.result(id)
     records = example_records(result.systems, result.evaluations)
     return download((write_csv if format == "csv" else write_json_lines)(records), f"examples.{format}")
 
 
 @router.get("/api/datasets/results/{id}/examples", dependencies=_READING)
 def list_examples(
-    shelf: Kept,
+    cache: Kept,
     id: str,
     system: System = None,
     metric: Spec = None,
@@ -151,7 +152,7 @@ def list_examples(
     An example has its `index`, `label`, `value`, the reason if it is `unscored`, and its texts. In a comparison it also
     has the `baseline`'s, and the `delta`.
     """
-    result = shelf.result(id)
+    result = cache.result(id)
     listed = result.examples(system, metric)
     indices = listed.ordered(order, result.members(system, by, slice))
     records = list(map(listed.record, indices[offset : offset + limit].tolist()))
@@ -160,11 +161,11 @@ def list_examples(
 
 
 @router.get("/api/datasets/results/{id}/examples/{index}", dependencies=_READING)
-def explain_example(shelf: Kept, id: str, index: int, system: System = None, metric: Spec = None) -> Json:
+def explain_example(cache: Kept, id: str, index: int, system: System = None, metric: Spec = None) -> Json:
     """Gives one `example` with its `explanation`, as `textgauge explain --format json` prints one, under the metric
     as the whole data set settled it. An unscored example has none.
     """
-    listed = shelf.result(id).examples(system, metric)
+    listed = cache.result(id).examples(system, metric)
     if not 0 <= index < listed.score.n:
         raise InputError(f"there is no example {index}.", place="index", fix=f"give 0 to {listed.score.n - 1}.")
     explained = listed.explained(index)

@@ -6,13 +6,14 @@ import { ids } from "./files.js";
 
 export const form = $("#form");
 const field = form.elements;
-const TYPED = ["lang", "input_format", "encoding", "sheet", "seed"];
+const TYPED = ["lang", "input_format", "sheet", "seed"];
 const TEXT_TASKS = ["translation", "summarization", "generation"];
 const RANK_ONLY = "";
 
 // What the user has decided; undefined leaves it to the files. These outlast the controls, which are filled again.
 let wanted = { fields: [], by: [] };
 let usual = [];
+let encodings = new Map(); // by the file's id
 
 const typedSpecs = () => field.specs.value.split("\n").map((line) => line.trim()).filter(Boolean);
 const columnsOf = (role) => wanted.fields.filter((each) => each.startsWith(`${role}=`)).map((each) => each.slice(role.length + 1));
@@ -22,6 +23,7 @@ export function setSettings(request = {}) {
   const { task, systems, cluster, baseline, fields = [], by = [], metrics = [] } = request;
   wanted = { task: task ?? undefined, systems, cluster, baseline, fields, by, metrics: metrics.length ? metrics : undefined };
   for (const name of TYPED) field[name].value = request[name] ?? "";
+  encodings = new Map([request.encoding ?? []].flat().map((each) => each.split("=")));
   field.level.value = request.level ?? 0.95;
   field.test.value = request.test ?? "bootstrap";
   field.align.checked = request.align ?? false;
@@ -33,6 +35,7 @@ export function note(control) {
   if (control.closest("#metrics") || control === field.specs) {
     Object.assign(wanted, { task: field.task.value, metrics: [...typedSpecs(), ...tickedIn("#metrics")] });
   } else if (control === field.baseline) wanted.baseline = control.value || null;
+  else if (control.name === "encoding") encodings.set(control.dataset.file, control.value);
   else if (control.closest("#slicing")) wanted.by = tickedIn("#slicing");
   else if (control === field.task) Object.assign(wanted, { task: control.value, metrics: undefined });
   else if ([field.systems, field.cluster].includes(control)) wanted[control.name] = control.value || null;
@@ -54,8 +57,10 @@ function showTest() {
 
 export function reading() {
   const { task, systems, cluster, fields, by } = wanted;
-  const typed = ["input_format", "encoding", "sheet"].map((name) => [name, field[name].value.trim() || null]);
-  return { ...ids(), task, systems, cluster, fields, by, align: field.align.checked, ...Object.fromEntries(typed) };
+  const typed = ["input_format", "sheet"].map((name) => [name, field[name].value.trim() || null]);
+  const named = Object.values(ids()).flat().filter((id) => encodings.get(id));
+  const encoding = named.map((id) => `${id}=${encodings.get(id)}`);
+  return { ...ids(), task, systems, cluster, fields, by, encoding, align: field.align.checked, ...Object.fromEntries(typed) };
 }
 
 /** Null if no metric is chosen. */
@@ -104,6 +109,23 @@ function offerColumns({ files, found }) {
   $("#columns").hidden = !columns.length && !wanted.fields.length && !wanted.cluster;
 }
 
+/** A choice for each file, since one that is read in another's encoding changes its letters silently. */
+function offerEncodings({ files }) {
+  const template = $("#encoding");
+  const shown = JSON.stringify(files.map(({ id, name }) => [id, name]));
+  if (template.dataset.shown !== shown) {
+    template.dataset.shown = shown;
+    for (const select of $$("[name=encoding]")) select.parentElement.remove();
+    for (const { id, name } of files) {
+      const label = template.content.firstElementChild.cloneNode(true);
+      if (files.length > 1) label.firstChild.textContent = `Encoding of ${name}`;
+      $("select", label).dataset.file = id;
+      template.before(label);
+    }
+  }
+  for (const select of $$("[name=encoding]")) select.value = encodings.get(select.dataset.file) ?? "";
+}
+
 function offerMetrics({ metrics }) {
   const offered = metrics.map(({ spec }) => spec);
   const ticked = wanted.metrics ?? metrics.filter((each) => each.ticked).map(({ spec }) => spec);
@@ -118,6 +140,7 @@ export function offer(inspected) {
   field.task.value = inspected.task;
   field.lang.parentElement.hidden = !TEXT_TASKS.includes(inspected.task);
   offerColumns(inspected);
+  offerEncodings(inspected);
   offerMetrics(inspected);
 
   const systems = inspected.systems.length > 1 ? inspected.systems : [];

@@ -43,7 +43,7 @@ class Recent(Generic[T]):
             return self._items[key][0]
 
 
-class Shelf:
+class Cache:
     def __init__(self, workbench: Workbench) -> None:
         self._allowed, self.limit = workbench.allowed, workbench.settings.max_upload
         self.files = Recent[Upload](KEPT_FILES, KEPT_UPLOADS * self.limit)
