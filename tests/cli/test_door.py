@@ -169,3 +169,11 @@ def test_options_are_flags_in_every_format(format, capsys):
 def test_options_are_flags_in_tables_of_examples():
     write_table([{"reason": "add " + Option("sheet", "A")}], "rows.jsonl")
     assert json.loads(Path("rows.jsonl").read_text()) == {"reason": "add --sheet A"}
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.usefixtures("_stored")
+def test_a_note_that_cannot_be_written_is_no_success():
+    with Path("/dev/full").open("w") as full:
+        assert program(["feedback", "sample"], stderr=full).returncode == 2
+        assert program(FAILING_GATE, stderr=full).returncode == 1

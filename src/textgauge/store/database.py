@@ -64,8 +64,8 @@ class Store:
         self.path = Path(self.name).expanduser().resolve()
         self.timeout = timeout
         if not create and not self.path.exists():
-            fix = "import something first, or name the store with " + Option("store") + "."
-            raise InputError("there is no store here.", place=self.name, fix=fix)
+            advice = "import something first, or name the store with " + Option("store") + "."
+            raise InputError("there is no store here.", place=self.name, fix=advice)
         check_writable(self.path)
         with self.connection("mode=rwc"):
             if self.path.stat().st_size == 1:  # SQLite would take it for empty, and write over it

@@ -5,15 +5,18 @@ from collections.abc import Iterable
 from fastapi import Response
 
 from textgauge.errors import InputError, suggest
-from textgauge.render.blocks import Report
+from textgauge.render.blocks import Report, worded
 from textgauge.render.html.document import write_html
 from textgauge.render.pdf import write_pdf
 from textgauge.web.responses import download
+from textgauge.web.wording import Controls
 
 
 def report_file(format: str, name: str, title: str, report: Report, warnings: Iterable[str] = ()) -> Response:
     """`format` is html or pdf, and is added to `name` unless that ends in it."""
     name = f"{name.removesuffix(f'.{format}')}.{format}"
+    controls = Controls({})  # for whatever the page has not worded
+    report, warnings = worded(report, controls), map(controls, warnings)
     if format == "html":
         return download(write_html(title, report, warnings), name)
     if format == "pdf":
