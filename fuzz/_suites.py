@@ -17,7 +17,7 @@ from textgauge.feedback.events import EventReader
 from textgauge.reports.suites.changes import diff_report
 from textgauge.rubrics.loading import load_rubric
 from textgauge.suites.diff import Diff
-from textgauge.suites.finding import load_suites
+from textgauge.suites.loading import load_suites
 from textgauge.suites.stored import read_stored
 
 _CHECKS = [{"contains": ["a"], "negate": True}, {"numeric": 2, "tolerance": 0.5}, {"regex": "a+"}, {"json": {"a": 1}}]

@@ -84,7 +84,7 @@ if TYPE_CHECKING:
     from textgauge.scoring.scores import score as score
     from textgauge.suites.api import assert_suite as assert_suite
     from textgauge.suites.api import run_suite as run_suite
-    from textgauge.suites.run import SuiteRun as SuiteRun
+    from textgauge.suites.runner import SuiteRun as SuiteRun
 else:
     _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
     __all__ = ["__version__", *_SUBPACKAGES, *_MODULES]

@@ -15,13 +15,12 @@ from textgauge.models.client import Client
 from textgauge.models.policy import Policy
 from textgauge.models.spec import Model, option_advice
 from textgauge.suites.files import EncodingChoice, Files
-from textgauge.suites.finding import Source, load_suites, select
 from textgauge.suites.gate import Gate
+from textgauge.suites.loading import Source, load_suites, select
 from textgauge.suites.plan import plan_calls, plan_checks
 from textgauge.suites.prompts import PromptSource, load_prompts
 from textgauge.suites.recorded import Outputs, recorded_replies
-from textgauge.suites.run import SuiteRun
-from textgauge.suites.runner import Runner
+from textgauge.suites.runner import Runner, SuiteRun
 from textgauge.suites.stored import read_stored
 
 _OWN_OPTIONS = (

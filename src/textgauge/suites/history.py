@@ -1,10 +1,13 @@
-"""The runs in a results folder. A run's files are read again only when they change."""
+"""The runs in a results folder, checked for what a list of them needs. Files are read again only when they change."""
 
 import os
 import threading
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from textgauge.data.documents import Document
 from textgauge.errors import InputError
@@ -12,16 +15,105 @@ from textgauge.messages import Wording
 from textgauge.suites import formats
 from textgauge.suites.browsing import OpenRun
 from textgauge.suites.diff import Diff
-from textgauge.suites.folder import CASES, REPORT, SETTINGS
-from textgauge.suites.shapes import Asked, Finished, Started, checked
-from textgauge.suites.stored import REPORT_NESTING, read_stored
+from textgauge.suites.stored import CASES, REPORT, REPORT_NESTING, SETTINGS, read_stored
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0)]
 
 Stamp: TypeAlias = tuple[tuple[int, int, int] | None, ...]  # of a run's three files; None where one is missing
-Shape = TypeVar("Shape", Started, Finished)
 
 _COUNTED_BYTES = 1 << 18  # a longer file of cases is checked in full only when its run is opened
 _KEPT_RUNS = 4
 _KEPT_BYTES = 250_000_000  # of their files
+
+
+def _time(text: str) -> str:
+    datetime.strptime(text, "%Y-%m-%dT%H:%M:%SZ")
+    return text
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+
+class _Named(_Shape):
+    name: str
+
+
+class Started(_Shape):
+    """run.json"""
+
+    timestamp: Annotated[str, AfterValidator(_time)]
+    prompt_version: str
+    model: str | None
+    repeats: Count
+    suites: list[_Named]
+    tags: list[str] = []
+    categories: list[str] = []
+    prompts: dict[str, str] = {}
+
+
+class _Tally(_Shape):
+    passed: Count
+    failed: Count
+    errors: Count
+    total: Count
+    accuracy: Share | None
+    interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
+
+
+class _Gate(_Shape):
+    passed: bool
+    reasons: list[str]
+
+
+class Finished(_Shape):
+    """report.json"""
+
+    overall: _Tally
+    summary: dict[str, _Tally]
+    gate: _Gate
+    warnings: list[str]
+
+
+class _Verdict(_Shape):
+    check: str
+    passed: bool | None
+    reason: str
+
+
+class Asked(_Shape):
+    """A line of cases.jsonl."""
+
+    suite: str
+    id: str
+    category: str
+    tags: list[str]
+    critical: bool
+    input: Any
+    expected: Any
+    actual: str | None
+    passed: bool | None
+    reason: str | None
+    checks: list[_Verdict]
+    latency: float | None
+    tokens: Count | None
+
+
+Shape = TypeVar("Shape", bound=_Shape)
+
+
+def damaged(place: str, detail: str = "") -> InputError:
+    return InputError(f"this file is damaged{f': {detail}' * bool(detail)}.", place=place, fix="copy the run again.")
+
+
+def checked(shape: type[Shape], content: Any, place: str) -> Shape:
+    try:
+        return shape.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise damaged(place, f'"{key}" is {"missing" if first["type"] == "missing" else "not valid"}') from None
 
 
 @dataclass(frozen=True)

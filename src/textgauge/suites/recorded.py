@@ -14,14 +14,12 @@ from textgauge.data.names import Precedence, Role, run_together
 from textgauge.data.table import Table
 from textgauge.errors import InputError, counted
 from textgauge.messages import Message, Option
-from textgauge.models.chat import Reply, as_text
+from textgauge.models.chat import Reply, as_text, reply_of
 from textgauge.models.faults import CallError
-from textgauge.models.providers.results import reply_of
 from textgauge.suites.case import Suite
 from textgauge.suites.files import Files, columns_for, no_such_field, only_column, structure_in
-from textgauge.suites.folder import CASES, SETTINGS
 from textgauge.suites.results import Key, Record
-from textgauge.suites.stored import read_stored
+from textgauge.suites.stored import CASES, SETTINGS, read_stored
 
 Outputs: TypeAlias = str | Path | Mapping[Any, Any]
 

@@ -1,12 +1,13 @@
-"""Carry out a plan: ask, check and record each case as it finishes, then report."""
+"""Carry out a plan: ask, check and record each case as it finishes, and return the finished run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from textgauge.errors import ModelError, counted
+from textgauge.core.to_json import jsonable, write_number
+from textgauge.errors import ModelError, counted, shown
 from textgauge.judge.metric import JudgeMetric
 from textgauge.judge.panel import kinship_warnings
 from textgauge.models.budget import Budget
@@ -15,16 +16,69 @@ from textgauge.suites import formats
 from textgauge.suites.checks.base import Trial
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.diff import Diff
-from textgauge.suites.folder import RunFolder, now
 from textgauge.suites.gate import Gate, newly_failing
 from textgauge.suites.plan import Plan
 from textgauge.suites.results import Record, check_trials, outcomes_of
-from textgauge.suites.run import SuiteRun
-from textgauge.suites.stored import Stored
+from textgauge.suites.stored import RunFolder, Stored, now, write_baseline
 from textgauge.suites.summary import summarize
 from textgauge.version import __version__
 
+_LISTED = 20
+
 _CHECKED_AT_ONCE = 256  # so that slow checks on a cached run still show progress
+
+
+@dataclass(frozen=True, repr=False)
+class SuiteRun:
+    """`report` is the content of report.json, and `cases` has the lines of cases.jsonl."""
+
+    report: dict[str, Any]
+    cases: Sequence[Record]
+    _stored: Stored
+    folder: Path | None
+
+    @property
+    def passed(self) -> bool:
+        """Whether the gate passed."""
+        return bool(self.report["gate"]["passed"])
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.report["warnings"])
+
+    def save_baseline(self, path: str | Path) -> None:
+        write_baseline(path, self._stored)
+
+    def assert_passed(self) -> None:
+        """Raise `AssertionError`, with the cases at fault, unless the gate passed."""
+        __tracebackhide__ = True  # pytest then shows the user's own line
+        if not self.passed:
+            raise AssertionError("\n".join([repr(self), *self._faults()]))
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(jsonable(self.report))
+
+    def __repr__(self) -> str:
+        lines = []
+        for name, each in self.report["summary"].items():
+            notes = (
+                [f"95% interval {' to '.join(write_number(x, 3) for x in each['interval'])}"]
+                if each["interval"]
+                else []
+            )
+            notes += [f"{each['errors']} in error"] if each["errors"] else []
+            lines.append(f"{name}: {each['passed']} of {each['total']} passed ({', '.join(notes)})")
+        reasons = self.report["gate"]["reasons"]
+        return "\n".join([*lines, f"The gate failed: {'; '.join(reasons)}" if reasons else "The gate passed."])
+
+    def _faults(self) -> Iterator[str]:
+        baseline, failures = self.report["baseline"], self.report["failures"]
+        new = {(each["suite"], each["id"]) for each in baseline["newly_failing"]} if baseline else set()
+        faults = [*self.report["errors"], *sorted(failures, key=lambda each: (each["suite"], each["id"]) not in new)]
+        for each in faults[:_LISTED]:
+            yield f"  {each['suite']}/{each['id']}: {each['reason']}; the output was {shown(each['actual'], 200)}"
+        if len(faults) > _LISTED:
+            yield f"  and {len(faults) - _LISTED} more"
 
 
 @dataclass(frozen=True)

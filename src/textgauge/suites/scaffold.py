@@ -4,8 +4,8 @@ from pathlib import Path
 
 from textgauge.data.writing import write_atomically
 from textgauge.errors import InputError
-from textgauge.suites.folder import write_document
 from textgauge.suites.schema import json_schema
+from textgauge.suites.stored import write_document
 
 _STARTER = Path(__file__).with_name("starter")
 _SCHEMA = "evaluation/suite.schema.json"

@@ -14,7 +14,7 @@ from textgauge.data.writing import check_writable, write_atomically
 from textgauge.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from textgauge.suites.run import SuiteRun
+    from textgauge.suites.runner import SuiteRun
 
 EXAMPLES = """\b
 Examples:

@@ -16,10 +16,9 @@ from textgauge.data.files import decode
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError, ModelError, suggest
 from textgauge.models import background
-from textgauge.models.chat import Options, Provider, Reply, Request, read_options, write_signature
+from textgauge.models.chat import Options, Provider, Reply, Request, read_options, reply_of, write_signature
 from textgauge.models.faults import CallError, brief, is_transient, wait_asked
 from textgauge.models.privacy import from_environment, is_secret_name, public_url, public_value
-from textgauge.models.providers.results import reply_of
 from textgauge.models.spec import json_option
 from textgauge.models.templates import PLACEHOLDER, fill_json
 from textgauge.version import __version__

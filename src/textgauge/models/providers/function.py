@@ -12,10 +12,9 @@ from typing import Any
 
 from textgauge.errors import InputError, ModelError
 from textgauge.models import background
-from textgauge.models.chat import Options, Provider, Reply, Request, read_options
+from textgauge.models.chat import Options, Provider, Reply, Request, read_options, reply_of
 from textgauge.models.faults import CallError, brief, is_transient, wait_asked
 from textgauge.models.importing import load_function
-from textgauge.models.providers.results import reply_of
 
 _TRANSIENT_NAMES = {"ConnectionError", "TimeoutError", "APIConnectionError", "TransportError", "Timeout"}
 

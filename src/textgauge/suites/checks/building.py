@@ -10,9 +10,8 @@ from textgauge.models.importing import load_function
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.function import FunctionCheck
 from textgauge.suites.checks.metric import MetricCheck
-from textgauge.suites.checks.numeric import Numeric
 from textgauge.suites.checks.structure import JsonEqual, JsonSchema
-from textgauge.suites.checks.text import Contains, Exact, Normalized, Regex
+from textgauge.suites.checks.text import Contains, Exact, Normalized, Numeric, Regex
 from textgauge.suites.files import Files
 from textgauge.suites.schema import CheckEntry
 

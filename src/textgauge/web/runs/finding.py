@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 from textgauge.errors import TextgaugeError, shown
 from textgauge.messages import Option, SpecOption
 from textgauge.suites.browsing import OpenRun
-from textgauge.suites.folder import REPORT
-from textgauge.suites.history import Entry, History
-from textgauge.suites.shapes import damaged
+from textgauge.suites.history import Entry, History, damaged
+from textgauge.suites.stored import REPORT
 from textgauge.web.problems import NotFoundError, TooLargeError
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.wording import Controls
