@@ -10,6 +10,7 @@ from textgauge.data.files import read_text
 from textgauge.errors import InputError, first_few
 from textgauge.models.chat import Message, as_text
 from textgauge.suites.case import Case, Suite
+from textgauge.suites.files import Files
 from textgauge.suites.prompts import load_prompts
 from textgauge.suites.results import Key, Outcome, Record
 from textgauge.suites.stored import Stored
@@ -88,7 +89,7 @@ class OpenRun:
         try:
             if (path := self._prompt_path(case.suite)) is None:
                 return None, []
-            prompt = load_prompts(path, [Suite(case.suite, None, None, [case], False)]).by_suite[case.suite]
+            prompt = load_prompts(path, [Suite(case.suite, None, None, [case], False)], Files()).by_suite[case.suite]
             unknown = {name: f"{{{name}}}" for name in sorted(prompt.placeholders - case.fields.keys())}
             messages = list(prompt.request(replace(case, extras=unknown)).messages)
         except InputError as error:
