@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from fuzz._inputs import altered, attempt, mangled, texts, values, words
 from textgauge.data.cells import spelled_list, spelled_structure
 from textgauge.data.formats import conll, conllu, trec
-from textgauge.data.formats.json import read_json
 from textgauge.data.json_text import MAX_NESTING, load_json
+from textgauge.data.reading import read_table
 from textgauge.data.table import Reading
 from textgauge.ratings.reading import as_score
 from textgauge.scoring.files.fields import Fields
@@ -41,8 +41,9 @@ _tokens = words.filter(lambda word: not word.startswith("#") and word not in ("-
 _tags = st.sampled_from(["O", "B-PER", "I-PER", "S-LOC"])
 
 
-def _read(reader, text, side, saving=("\n", "utf-8")):
-    table = reader(text.replace("\n", saving[0]).encode(saving[1]), Reading("file", Fields.of().is_field, side=side))
+def _read(format, text, side, saving=("\n", "utf-8")):
+    content = text.replace("\n", saving[0]).encode(saving[1])
+    table = read_table("file", Reading("file", Fields.of().is_field, side=side), format, content)
     assert all(len(cells) == len(table) for cells in table.columns.values())
     return table
 
@@ -54,7 +55,7 @@ def _read(reader, text, side, saving=("\n", "utf-8")):
 )
 def conll_round_trip(sentences, gap, saving):
     text = "\n".join("".join(gap.join(row) + "\n" for row in sentence) for sentence in sentences)
-    table = _read(conll.read_conll, text, "both", saving)
+    table = _read("conll", text, "both", saving)
     for at, name in enumerate(["1", "reference", "prediction"]):
         assert table.columns[name] == [[row[at] for row in sentence] for sentence in sentences]
 
@@ -62,7 +63,7 @@ def conll_round_trip(sentences, gap, saving):
 @given(mangled(_CONLL, ["-DOCSTART-", "-X- ", "\n\n", " O", "B-"]), _sides)
 def conll_text(text, side):
     attempt(lambda text: conll.looks_like_conll(text, Reading("file", bool, side=side, task="tagging")), text)
-    if table := attempt(lambda text: _read(conll.read_conll, text, side), text):
+    if table := attempt(lambda text: _read("conll", text, side), text):
         tags = table.columns["reference" if side == "reference" else "prediction"]
         assert all(tags)
         assert list(map(len, tags)) == list(map(len, table.columns["1"]))
@@ -71,7 +72,7 @@ def conll_text(text, side):
 @given(st.lists(st.lists(st.tuples(words, words), min_size=1, max_size=4), min_size=1, max_size=4), _savings)
 def conllu_round_trip(sentences, saving):
     text = "\n".join("".join(_WORD.format(at, *row) for at, row in enumerate(each, 1)) for each in sentences)
-    table = _read(conllu.read_conllu, text, "prediction", saving)
+    table = _read("conllu", text, "prediction", saving)
     for at, name in enumerate(["input", "prediction"]):
         assert table.columns[name] == [[row[at] for row in sentence] for sentence in sentences]
 
@@ -85,7 +86,7 @@ _conllu_ids = st.lists(st.sampled_from([1, 2, 3, 4, "1-2", "1-3", "2-3", "1-4", 
 )
 def conllu_text(text):
     attempt(conllu.looks_like_conllu, text)
-    if table := attempt(lambda text: _read(conllu.read_conllu, text, "prediction"), text):
+    if table := attempt(lambda text: _read("conllu", text, "prediction"), text):
         for tokens, tags in zip(table.columns[conllu.TOKENS], table.columns["prediction"], strict=True):
             assert sum(token.words for token in tokens) == len(tags) > 0
 
@@ -96,14 +97,14 @@ _rankings = st.dictionaries(_tokens, st.dictionaries(words, st.floats(allow_nan=
 @given(_rankings, _gaps, _savings)
 def trec_round_trip(queries, gap, saving):
     rows = [(query, "Q0", name, "1", repr(score), "run") for query in queries for name, score in queries[query].items()]
-    table = _read(trec.read_trec, "".join(gap.join(row) + "\n" for row in rows), "prediction", saving)
+    table = _read("trec", "".join(gap.join(row) + "\n" for row in rows), "prediction", saving)
     assert dict(zip(table.columns["id"], table.columns["prediction"], strict=True)) == queries
 
 
 @given(mangled(_TREC, ["Q0", " 1", "nan", "d1"]), st.sampled_from(["prediction", "reference"]))
 def trec_text(text, side):
     attempt(lambda text: [trec.looks_like_trec(text, expected) for expected in (True, False)], text)
-    if table := attempt(lambda text: _read(trec.read_trec, text, side), text):
+    if table := attempt(lambda text: _read("trec", text, side), text):
         numbers = [number for query in table.columns[side] for number in query.values()]
         assert not any(map(math.isnan, numbers))
         lines = [line.strip(" \t\r\ufeff") for line in str(text).split("\n")]
@@ -114,7 +115,7 @@ def trec_text(text, side):
     mangled(list(map(json.dumps, _DOCUMENTS))) | st.sampled_from(_DOCUMENTS).flatmap(altered).map(json.dumps), _sides
 )
 def json_file(text, side):
-    attempt(lambda text: _read(read_json, text, side), text)
+    attempt(lambda text: _read("json", text, side), text)
 
 
 def _levels(value):

@@ -6,7 +6,7 @@ import pytest
 
 from textgauge.core import columns
 from textgauge.core.folding import block
-from textgauge.data import streams
+from textgauge.data import files
 from textgauge.scoring import iterators
 from textgauge.scoring.files import inputs, lockstep
 from textgauge.stats import resampling
@@ -33,7 +33,7 @@ def stream_iterators(patch, chunk):
 def stream_files(patch, chunk=37, piece=600):
     patch.setattr(inputs, "HELD_BYTES", 0)
     patch.setattr(lockstep, "CHUNK", chunk)
-    patch.setattr(streams, "_CHUNK", piece)
+    patch.setattr(files, "CHUNK_BYTES", piece)
 
 
 def alike(value, tolerance=1e-10):

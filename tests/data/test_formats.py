@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from textgauge import InputError
 from textgauge.cli.wording import in_flags
 from textgauge.core.text_input import TEXT
-from textgauge.data.formats.delimited import read_csv, read_tsv
+from textgauge.data.reading import read_table
 from textgauge.data.table import Reading
 from textgauge.scoring.files.dataset import Sources, load
 from textgauge.scoring.files.fields import Fields
@@ -91,7 +91,7 @@ SAVINGS = {
     "utf-8": str.encode,
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16-be without a mark": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "no final newline": lambda text: text.rstrip("\n").encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
@@ -130,13 +130,13 @@ def test_an_xlsx_display_format_is_not_lost_silently(cli, write):
 @pytest.mark.parametrize(("value", "cause"), [("=1+1", "no saved value"), ("#NAME?", "shows the error #NAME")])
 def test_an_xlsx_cell_without_its_text_is_refused(read, value, cause):
     book = workbook([HEADER, *ROWS], edit=lambda sheet: sheet.cell(3, 2, value))
-    with pytest.raises(InputError, match=f"a.xlsx, row 3: .*{cause}"):
+    with pytest.raises(InputError, match=rf'a.xlsx, row 3 \(id "01"\): .*{cause}'):
         read("a.xlsx", book)
 
 
 def test_two_sheets_of_examples_need_a_choice(read):
     book = workbook([HEADER, *ROWS], [HEADER, ROWS[0]])
-    with pytest.raises(InputError, match=r'"part0", "part1"(.|\n)*--sheet'):
+    with pytest.raises(InputError, match=r'"part0", "part1"(.|\n)*sheet="part0"'):
         read("a.xlsx", book)
     assert read("a.xlsx", book, sheet="part1") == (["NA"], ["N/A"])
 
@@ -161,8 +161,8 @@ _cell = st.text("ab\",;\t '", max_size=6) | st.text("ab\",;\n '", max_size=6)
 @given(st.lists(st.tuples(_cell, _cell), min_size=1, max_size=4), st.sampled_from(",;\t"))
 def test_whatever_a_csv_writer_wrote_reads_back(cells, delimiter):
     rows = [[str(n), *pair] for n, pair in enumerate(cells)]
-    reader = read_tsv if delimiter == "\t" else read_csv
-    table = reader(delimited([HEADER, *rows], delimiter=delimiter).encode(), Reading("a", HEADER.__contains__))
+    content = delimited([HEADER, *rows], delimiter=delimiter).encode()
+    table = read_table("a", Reading("a", HEADER.__contains__), "tsv" if delimiter == "\t" else "csv", content)
     assert list(zip(*table.columns.values(), strict=True)) == list(map(tuple, rows))
 
 
@@ -187,7 +187,7 @@ def test_lists_as_numpy_and_tuples_print_them(read):
 @pytest.mark.parametrize("header", [["prediction", "reference"], ["prediction", "other"]])
 def test_a_table_inside_a_cell_is_not_the_header(header, text, delimiter):
     content = delimited([header, [text, "x"], ["b", "y"]], delimiter=delimiter, quoting=csv.QUOTE_ALL)
-    table = read_csv(content.encode(), Reading("a", Fields.of().is_field))
+    table = read_table("a.csv", Reading("a", Fields.of().is_field), data=content.encode())
     assert table.columns["prediction"] == [text, "b"]
 
 
@@ -208,7 +208,7 @@ def test_named_and_nested_fields(read):
 
 def test_a_named_encoding(read):
     assert read("a.csv", "output,gold\ncafé,é\n".encode("cp1252"), encoding="cp1252") == (["café"], ["é"])
-    assert read("a.csv", "output,gold\ncafé,é\n", encoding="cp1252") == (["café"], ["é"])
+    assert read("a.csv", "\ufeffoutput,gold\ncafé,é\n", encoding="cp1252") == (["café"], ["é"])
     for name in ("idna", "hex", "nonsense"):
         with pytest.raises(InputError, match=r"not a text encoding|not valid"):
             read("a.csv", b"output,gold\n\xe9,xn--\n", encoding=name)

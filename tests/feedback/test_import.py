@@ -4,7 +4,7 @@ import json
 import pandas as pd
 import pytest
 
-from textgauge.data import streams
+from textgauge.data import files as opening
 
 TEXT = 'She said "no", twice;\nthen left. café 北京'
 EVENTS = [
@@ -24,7 +24,7 @@ SAVED = {
     "titled.csv": f'Export of "March\n\n{CSV},,,\n\x1a',
     "joined.csv": f"{CSV}\ufeff{CSV}",
     "unicode.txt": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
-    "wide.csv": CSV.encode("utf-16-le"),
+    "wide.csv": CSV.encode("utf-16"),
     "renamed.csv": CSV.replace("id,time,user,output", " ID ,Timestamp,User ID,response", 1),
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "pandas.jsonl": FRAME.to_json(orient="records", lines=True),
@@ -49,7 +49,7 @@ def test_a_file_reads_alike_however_it_was_saved(cli, write, load, name):
 def test_a_chunk_may_end_anywhere(cli, write, load, monkeypatch, name):
     load(EVENTS, "--store", "clean.db")
     for size in range(176, 300, 14):
-        monkeypatch.setattr(streams, "_CHUNK", size)
+        monkeypatch.setattr(opening, "CHUNK_BYTES", size)
         assert cli("feedback", "import", write(name, SAVED[name]), "--store", f"{size}.db").status == 0
         assert exported(cli, "--store", f"{size}.db") == exported(cli, "--store", "clean.db")
 
@@ -72,12 +72,10 @@ GOOD_JSON = b'{"id": 1, "time": "2026-03-01", "output": "a"}\n\n\n%b\n{"id": 3, 
         ("bad.csv", b"2,2026-03-01,b,maybe", "not true, false"),
         ("bad.csv", b"2,2026-03-01,b,c,no", "5 cells"),
         ("bad.csv", b'2,2026-03-01,"b"c,no', "text follows a closing quote"),
-        ("bad.csv", b"2,2026-03-01,caf\xe9,no", "--encoding"),
         ("bad.csv", b"1,2026-03-01,other,no", "already recorded"),
         ("bad.jsonl", b'{"id": 2, "time": "2026-03-0', "not valid JSON"),
         ("bad.jsonl", b'{"id": 2, "id": 4, "time": "2026-03-01"}', "twice"),
         ("bad.jsonl", b"[2]", "not an object"),
-        ("bad.jsonl", b'{"id": 2, "time": "2026-03-01", "output": "\xff"}', "--encoding"),
     ],
 )
 def test_a_bad_row_is_named_and_changes_nothing_unless_skipped(cli, write, load, name, row, message):
@@ -86,17 +84,30 @@ def test_a_bad_row_is_named_and_changes_nothing_unless_skipped(cli, write, load,
     files = write("good.jsonl", [{"id": "new", "time": "2026-01-01"}]), name
     write(name, (GOOD_CSV if name.endswith("csv") else GOOD_JSON) % row)
     error = cli("feedback", "import", *files).error
-    assert f"{name}:4: " in error
+    place = "bad.csv, row 3" if name == "bad.csv" else "bad.jsonl:4: "
+    assert place in error
     assert message in error
     assert exported(cli) == before
     skipping = cli("feedback", "import", *files, "--skip-bad", "--format", "json")
     assert (skipping.json["added"], skipping.json["skipped"]) == (3, 1)
-    assert f"skipped {name}:4: " in skipping.err
+    assert f"skipped {place}" in skipping.err
+
+
+@pytest.mark.parametrize("name", ["bad.csv", "bad.jsonl"])
+def test_a_wrong_encoding_is_no_bad_row(cli, write, name):
+    """Skipping would drop just the rows that have accents."""
+    write(name, (GOOD_CSV if name.endswith("csv") else GOOD_JSON) % b"caf\xe9")
+    error = cli("feedback", "import", name, "--skip-bad").error
+    assert f"{name}:4: byte 0xe9" in error
+    assert f"--encoding {name}=cp1252" in error
+    assert exported(cli) == []
 
 
 def test_a_quote_that_swallows_rows_cannot_be_skipped(cli, write):
     file = write("bad.csv", GOOD_CSV % b'2,2026-03-01,"b,no')
-    assert "bad.csv:4: a quote that opens here is never closed" in cli("feedback", "import", file, "--skip-bad").error
+    assert (
+        "bad.csv, row 3: a quote that opens here is never closed" in cli("feedback", "import", file, "--skip-bad").error
+    )
     assert exported(cli) == []
 
 

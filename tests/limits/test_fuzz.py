@@ -15,7 +15,8 @@ from fuzz._inputs import Text, attempt
 from tests.suites.builders import record, runs, shouting
 from textgauge.core.spec import parse_spec
 from textgauge.data.cells import spelled_structure
-from textgauge.data.formats.conll import looks_like_conll, read_conll
+from textgauge.data.formats.conll import looks_like_conll
+from textgauge.data.reading import read_table
 from textgauge.data.table import Reading
 from textgauge.models.spec import provider_of
 from textgauge.ratings.reading import as_score
@@ -69,7 +70,7 @@ def test_the_runner_prints_the_input_of_a_failure_and_of_a_crash(tmp_path):
         (spelled_structure, "['", "\\'", "]"),
         (as_score, "", "1", "x"),
         (lambda text: load_rubric({"criteria": {"a": text}}), "", "1", "x"),
-        (lambda text: read_conll(text.encode(), Reading("file", bool)), "a O\n", "\r", "b O\n"),
+        (lambda text: read_table("file", Reading("file", bool), "conll", text.encode()), "a O\n", "\r", "b O\n"),
         (lambda text: looks_like_conll(text, Reading("file", bool)), "a O\n", "\r", "b O\n"),
     ],
 )

@@ -1,40 +1,104 @@
-"""Read a file's text however it was saved, and write one safely. Every reader and writer ends up here."""
+"""Open a file, and turn its bytes into text. Every reader starts here."""
 
 import codecs
+import io
 import sys
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+import webencodings
 
 from textgauge.errors import InputError, nearest, shown
+from textgauge.messages import Advice, Option, Place
 
 STANDARD_INPUT = "-"
-
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 GZIP_START = b"\x1f\x8b"
+LONGEST_LINE = 128_000_000  # bytes of UTF-8
+CHUNK_BYTES = 1 << 18
+_HEAD_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that can be read again and again."""
+
+    path: str  # as the user knows it
+    content: str | bytes  # a path that holds from any folder, or else the bytes themselves
+
+    @staticmethod
+    def at(path: str) -> "File":
+        """A pipe is read into memory."""
+        if path != STANDARD_INPUT and Path(path).is_file():
+            return File(path, str(Path(path).absolute()))
+        return File(path, read_bytes(path))
+
+    @property
+    def name(self) -> str:
+        return display_name(self.path)
+
+    @property
+    def suffix(self) -> str:
+        return bare_name(self.path).suffix.lower()
+
+    @cached_property
+    def head(self) -> bytes:
+        """Enough of its start to tell its format by."""
+        return next(byte_chunks(self.content, self.name, _HEAD_BYTES), b"")
+
+    def chunks(self) -> Iterator[bytes]:
+        return byte_chunks(self.content, self.name, CHUNK_BYTES)
+
+    def whole(self) -> bytes:
+        return b"".join(self.chunks())
+
+    def seekable(self) -> str | IO[bytes]:
+        """For the formats that are read from their end."""
+        if isinstance(self.content, str):
+            with Path(self.content).open("rb") as file:
+                if file.read(len(GZIP_START)) != GZIP_START:
+                    return self.content
+        return io.BytesIO(self.whole())
 
 
 def display_name(path: str) -> str:
     return "standard input" if path == STANDARD_INPUT else path
 
 
-def read_bytes(path: str) -> bytes:
-    """The content of a file or of standard input, unpacked if it is gzipped."""
+def bare_name(path: str) -> PurePath:
+    """The file's name without its folder or a final .gz."""
+    name = PurePath(PurePath(path).name)
+    return PurePath(name.stem) if name.suffix.lower() == ".gz" else name
+
+
+def byte_chunks(source: str | bytes, name: str, size: int = CHUNK_BYTES) -> Iterator[bytes]:
+    """The content of a path, of standard input or of bytes, unpacked if it is gzipped."""
     try:
-        data = sys.stdin.buffer.read() if path == STANDARD_INPUT else Path(path).read_bytes()
-    except FileNotFoundError:
-        raise InputError("there is no such file.", place=path, fix=_nearby_file(Path(path))) from None
-    except IsADirectoryError:
-        raise InputError("this is a folder.", place=path, fix="name the files in it.") from None
+        with ExitStack() as stack:
+            file: Any = io.BytesIO(source) if isinstance(source, bytes) else _open(source, name, stack)
+            start = file.read(len(GZIP_START))
+            if start == GZIP_START:
+                yield from _unpacked(_Rewound(start, file), name, size)
+            else:
+                yield from iter(partial(_Rewound(start, file).read, size), b"")
     except OSError as error:
-        raise unreadable(error, path) from None
+        fix = "check the path and its permissions."
+        raise InputError(f"it cannot be read: {error.strerror}.", place=name, fix=fix) from None
+
+
+def _open(path: str, name: str, stack: ExitStack) -> IO[bytes]:
+    try:
+        return sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(Path(path).open("rb"))
+    except FileNotFoundError:
+        raise InputError("there is no such file.", place=name, fix=_nearby_file(Path(name))) from None
+    except IsADirectoryError:
+        raise InputError("this is a folder.", place=name, fix="name the files in it.") from None
     except ValueError:
-        raise InputError("no file can have this name.", place=shown(path), fix="check the path.") from None
-    return _unpack(data, display_name(path)) if data.startswith(GZIP_START) else data
+        raise InputError("no file can have this name.", place=shown(name), fix="check the path.") from None
 
 
 def _nearby_file(path: Path) -> str:
@@ -45,71 +109,30 @@ def _nearby_file(path: Path) -> str:
     return f'did you mean "{path.with_name(guess)}"?' if guess else "check the path."
 
 
-def _unpack(data: bytes, name: str) -> bytes:
+@dataclass
+class _Rewound:
+    """A file from its start again, though it may be a pipe."""
+
+    start: bytes
+    rest: IO[bytes]
+
+    def read(self, size: int) -> bytes:
+        data, self.start = self.start[:size], self.start[size:]
+        return data + self.rest.read(size - len(data))
+
+
+def _unpacked(file: Any, name: str, size: int) -> Iterator[bytes]:
     import gzip
     import zlib
 
     try:
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise damaged_gzip(error, name) from None
+        yield from iter(partial(gzip.GzipFile(fileobj=file, mode="rb").read, size), b"")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        cause = f"this gzip file is damaged or cut short ({error})."
+        raise InputError(cause, place=name, fix="copy or download it again.") from None
 
 
-def unreadable(error: OSError, name: str) -> InputError:
-    return InputError(f"it cannot be read: {error.strerror}.", place=name, fix="check the path and its permissions.")
-
-
-def damaged_gzip(error: Exception, name: str) -> InputError:
-    cause = f"this gzip file is damaged or cut short ({error})."
-    return InputError(cause, place=name, fix="copy or download it again.")
-
-
-def marked_encoding(data: bytes) -> str | None:
-    return next((each for mark, each in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-
-
-def unmarked_utf16(data: bytes) -> str | None:
-    """UTF-16 without a mark gives itself away by its high bytes, which are zero for ASCII and small for alphabets."""
-    sample = data[:4096]
-    if len(data) % 2 or sample.count(0) < 2:
-        return None
-    for encoding, high, low in (("utf-16-le", sample[1::2], sample[::2]), ("utf-16-be", sample[::2], sample[1::2])):
-        if high.count(0) > 2 * low.count(0):
-            alphabetic = sum(byte <= 0x20 and byte != 0x0A for byte in high) >= 0.9 * len(high)
-            if alphabetic or ((0, 0x0A) in zip(high, low, strict=True) and not is_utf8(data)):
-                return encoding
-    return None
-
-
-def is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    """The text, without a byte order mark. An encoding that the bytes do not show is never guessed."""
-    # One --encoding serves all the files of a run, and other encodings almost never pass for UTF-8 by chance.
-    if encoding and not data.isascii() and b"\0" not in data and is_utf8(data):
-        encoding = "utf-8"
-    encoding = marked_encoding(data) or encoding or unmarked_utf16(data) or "utf-8"
-    try:
-        return data.decode(encoding).lstrip("\ufeff")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"byte 0x{data[error.start]:02x} is not valid {encoding.upper()}, so the encoding is unknown.",
-            place=f"{name}:{line}",
-            fix="save it as UTF-8. Commands with --encoding can read it as it is: cp1252 is usual for Western Windows.",
-        ) from None
-    except (LookupError, ValueError):
-        fix = "use a name such as utf-8, cp1252 or shift_jis."
-        raise InputError(f'"{encoding}" is not a text encoding.', place="encoding", fix=fix) from None
-
-
-def codec_named(name: str, place: str = "encoding") -> codecs.CodecInfo:
+def codec_named(name: str, place: str = Option("encoding")) -> codecs.CodecInfo:
     try:
         "a".encode(name)  # unlike a lookup, this refuses base64 and its like
     except (LookupError, ValueError):
@@ -118,5 +141,82 @@ def codec_named(name: str, place: str = "encoding") -> codecs.CodecInfo:
     return codecs.lookup(name)
 
 
+def _decoded(
+    chunks: Iterable[bytes], name: str, encoding: str | None, *, is_whole: bool = True
+) -> Iterator[tuple[int, str]]:
+    """Each chunk's first line and its text: by the byte order mark, else in the named encoding, else in UTF-8."""
+    codec = codec_named(encoding or "utf-8")
+    decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors="strict")
+    line = 1
+    for chunk in chain(chunks, [b""]):
+        try:
+            text = decoder.decode(chunk, final=is_whole and not chunk)
+        except UnicodeError as error:
+            _refuse_nuls(chunk.decode("latin-1"), name)
+            raise _undecodable(error, Place(name, line)) from None
+        if b"\0" in chunk:
+            _refuse_nuls(text, name)
+        yield line, text
+        line += chunk.count(b"\n")
+
+
+def _undecodable(error: UnicodeError, start: Place) -> InputError:
+    choose = Option("encoding", "cp1252", key=STANDARD_INPUT if start.source == "standard input" else start.source)
+    fix = "save it as UTF-8." + Advice(" Or give its encoding: ", choose, " suits Windows in a Western language.")
+    if not isinstance(error, UnicodeDecodeError):
+        return InputError(f"this is not valid text ({error}).", place=start.source, fix=fix)
+    line = (start.number or 1) + error.object.count(b"\n", 0, error.start)
+    encoding = "in this encoding" if error.encoding == "charmap" else error.encoding.upper()
+    cause = f"byte 0x{error.object[error.start]:02x} is not valid {encoding}."
+    return InputError(cause, place=Place(start.source, line), fix=fix)
+
+
+def _refuse_nuls(text: str, name: str) -> None:
+    """A stray NUL may be part of a model's output. Many, or one at every line end, are not."""
+    nuls = text.count("\0")
+    if nuls > max(len(text) // 100, 1) or 0 < text.count("\n") <= text.count("\n\0") + text.count("\0\n"):
+        cause = "this file is full of NULs, so it is binary, or UTF-16 without a byte order mark."
+        fix = "save it as UTF-8." + Advice(" For UTF-16, try ", Option("encoding", "utf-16-le", key=name), ".")
+        raise InputError(cause, place=name, fix=fix)
+
+
+def read_bytes(path: str) -> bytes:
+    return b"".join(byte_chunks(path, display_name(path)))
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """The text, without a byte order mark. Saving a file twice can leave two."""
+    return "".join(text for _, text in _decoded([data], name, encoding)).lstrip("\ufeff")
+
+
 def read_text(path: str, encoding: str | None = None) -> str:
     return decode(read_bytes(path), display_name(path), encoding)
+
+
+def head_text(file: File, encoding: str | None) -> str:
+    """The start of the text, whose last line may be cut short."""
+    return "".join(text for _, text in _decoded([file.head], file.name, encoding, is_whole=False)).lstrip("\ufeff")
+
+
+def line_blocks(file: File, encoding: str | None, longest: int | None = LONGEST_LINE) -> Iterator[str]:
+    """The text in blocks of whole lines, each ended by LF or CRLF. A bare CR ends lines only in a file without LF."""
+    start = head_text(file, encoding)
+    ends_in_cr = "\n" not in start and "\r" in start.removesuffix("\r" if len(file.head) == _HEAD_BYTES else "")
+    unfinished = bytearray()  # in UTF-8, since one emoji makes a str four times as large
+    for line, text in _decoded(file.chunks(), file.name, encoding):
+        text = text.replace("\r", "\n") if ends_in_cr else text
+        if end := text.rfind("\n") + 1:
+            yield _without_marks(unfinished.decode(errors="surrogatepass") + text[:end])
+            unfinished.clear()
+        unfinished += text[end:].encode(errors="surrogatepass")
+        if longest and len(unfinished) > longest:
+            cause = f"this line is too long: the limit is {longest:,} bytes."
+            fix = "put one example on each line. If it is a whole JSON document, end the file's name in .json."
+            raise InputError(cause, place=Place(file.name, line), fix=fix)
+    if last := _without_marks(unfinished.decode(errors="surrogatepass")).removesuffix("\x1a"):  # DOS's end of file
+        yield last + "\n"
+
+
+def _without_marks(block: str) -> str:
+    """Files joined with `cat` have byte order marks in the middle."""
+    return block.replace("\n\ufeff", "\n").lstrip("\ufeff") if "\ufeff" in block else block

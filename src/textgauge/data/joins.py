@@ -1,69 +1,119 @@
-"""Line up the rows of two tables: by id where both have one, or else by position."""
+"""Line up the rows of two tables: by a column that tells their examples apart, or else by position."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from textgauge.data.cells import as_key
-from textgauge.data.columns import Finder, column_named, has_column
-from textgauge.data.table import Table, quoted
-from textgauge.errors import InputError, counted
+from textgauge.data.cells import as_key, as_number
+from textgauge.data.columns import Finder, column_named
+from textgauge.data.names import fold, key_rank, run_together
+from textgauge.data.table import Table, Unconverted, Unreadable, quoted
+from textgauge.errors import InputError, NotStreamableError, counted
+from textgauge.messages import Advice, Message, Option
 
-# What pairs rows where `id` is missing or names the row rather than the example.
-_EXAMPLE_KEYS = ("example_id", "item_id", "question_id", "sample_id", "segment_id", "seg_id", "doc_id")
+_SCORED = ("prediction", "reference", "probability")
+_SAME_ORDER = "put the same examples in the same order everywhere."
+_NAME_THE_KEY = Advice(
+    " Or name the column that says which example a row is: ", Option("field", "COLUMN", key="id"), "."
+)
+
+
+class Pair(NamedTuple):
+    """A column of the leading table, and the other table's column of the same thing."""
+
+    ours: str
+    theirs: str
+
+    def __str__(self) -> str:
+        return f'"{self.ours}"' if self.ours == self.theirs else f'"{self.ours}" = "{self.theirs}"'
+
+
+@dataclass(frozen=True)
+class Join:
+    """How the rows of `other` pair with those of `leader`. Both are names. With no `columns`, it is by position."""
+
+    leader: str
+    other: str
+    columns: tuple[Pair, ...] = ()  # several only where it takes them all to tell the examples apart
+
+    def __str__(self) -> str:
+        how = f"on {' and '.join(map(str, self.columns))}" if self.columns else "by position"
+        return f"{self.other} is joined to {self.leader} {how}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """`on` has the leader's columns, and `other_on` the other's."""
+        ours, theirs = [pair.ours for pair in self.columns], [pair.theirs for pair in self.columns]
+        return {"leader": self.leader, "other": self.other, "on": ours, "other_on": theirs}
+
+    def line_up(self, leader: Table, table: Table, gaps: bool = False) -> Table:
+        """`table` in the order of `leader`. Both must have the same examples, since dropping any changes a score.
+
+        With `gaps`, the leader says which examples count. One that `table` lacks gets None throughout.
+        """
+        if not self.columns:
+            if len(leader) != len(table):
+                short, long = sorted((leader, table), key=len)
+                raise unequal(short, long.between(len(short), len(long)), len(short), len(long))
+            return table
+        ours, theirs = zip(*self.columns, strict=True)
+        wanted, present = rows_by_key(leader, *ours), rows_by_key(table, *theirs)
+        if gaps:
+            return _with_gaps(leader, wanted, table, present, theirs)
+        for has, rows, lacks, others in ((leader, wanted, self.other, present), (table, present, self.leader, wanted)):
+            if missing := [key for key in rows if key not in others]:
+                more = f", nor are {len(missing) - 1} more" if len(missing) > 1 else ""
+                raise InputError(
+                    f'{", ".join(theirs)} "{missing[0]}" is not in {lacks}{more}.',
+                    place=has.place(rows[missing[0]]),
+                    fix='give both the same examples; a system that gave no output can have "".',
+                )
+        return table if list(wanted) == list(present) else table.take([present[key] for key in wanted])
 
 
 def keys(table: Table, column: str) -> list[str]:
     """A column in which every row must have a value."""
-    found = list(map(as_key, table.cells(column)))
+    found: list[Any] = list(map(as_key, table.cells(column)))
     if None in found:
         raise InputError(f'"{column}" is empty.', place=table.place(found.index(None)), fix="give every row one.")
-    return list(filter(None, found))
+    return found
+
+
+def rows_by_key(table: Table, *columns: str) -> dict[str, int]:
+    """Each row by its values in these columns, which must tell all the rows apart."""
+    ids = _combined([keys(table, column) for column in columns])
+    rows = {key: row for row, key in enumerate(ids)}
+    if len(rows) < len(ids) and (error := first_repeat(table, ", ".join(columns), ids)):
+        raise error
+    return rows
+
+
+def _combined(columns: Sequence[list[Any]]) -> list[Any]:
+    return columns[0] if len(columns) == 1 else [", ".join(map(repr, row)) for row in zip(*columns, strict=True)]
 
 
 def first_repeat(table: Table, column: str, ids: Sequence[str | None]) -> InputError | None:
     rows: dict[str | None, int] = {}
-    for row, key in enumerate(ids):
+    for row, key in enumerate(ids if len(set(ids)) < len(ids) else ()):
         if key is not None and (earlier := rows.setdefault(key, row)) != row:
-            return repeated_id(column, key, f"{table.noun} {table.numbers[earlier]}", table.place(row))
+            place = table.place(earlier)
+            return repeated_id(column, key, f"{place.unit} {place.number}", table.place(row))
     return None
 
 
 def repeated_id(column: str, key: str, earlier: str, place: str) -> InputError:
-    fix = "give each example its own id. If the file holds several systems, add --systems FIELD."
-    return InputError(f'duplicate {column} "{key}": {earlier} has it too.', place=place, fix=fix)
+    systems = Advice(" If the file holds several systems, add ", Option("systems", "FIELD"), ".")
+    cause = f'duplicate {column} "{key}": {earlier} has it too.'
+    return InputError(cause, place=place, fix="give each example its own id." + systems)
 
 
-def _rows_by_id(table: Table, column: str) -> dict[str, int]:
-    ids = keys(table, column)
-    if error := first_repeat(table, column, ids):
-        raise error
-    return {key: row for row, key in enumerate(ids)}
-
-
-def join_on(
-    leader: Table, leading_column: str, table: Table, column: str, names: tuple[str, str] | None = None
+def _with_gaps(
+    leader: Table, wanted: dict[str, int], table: Table, present: dict[str, int], columns: Sequence[str]
 ) -> Table:
-    """`table` in the order of `leader`. Both must have the same ids, since dropping any would change the score."""
-    wanted, present = _rows_by_id(leader, leading_column), _rows_by_id(table, column)
-    leader_name, table_name = names or (leader.name, table.name)
-    for has, ids, lacks, other_ids in ((leader, wanted, table_name, present), (table, present, leader_name, wanted)):
-        if missing := [key for key in ids if key not in other_ids]:
-            more = f", nor are {len(missing) - 1} more" if len(missing) > 1 else ""
-            raise InputError(
-                f'{column} "{missing[0]}" is not in {lacks}{more}.',
-                place=has.place(ids[missing[0]]),
-                fix='give both the same examples; a system that gave no output can have "".',
-            )
-    return table.take([present[key] for key in wanted])
-
-
-def _join_with_gaps(leader: Table, leading_column: str, table: Table, column: str) -> Table:
-    """As `join_on`, where the references say which examples count. One that `table` lacks gets None throughout."""
-    wanted, present = _rows_by_id(leader, leading_column), _rows_by_id(table, column)
     if wanted.keys().isdisjoint(present):
-        cause = (
-            f'no {column} is in {leader.name}, which has "{next(iter(wanted))}" where this has "{next(iter(present))}".'
-        )
+        ours, theirs = next(iter(wanted)), next(iter(present))
+        cause = f'no {columns[0]} is in {leader.name}, which has "{ours}" where this has "{theirs}".'
         raise InputError(cause, place=table.place(0), fix="check that the files belong together, and spell ids alike.")
     warnings = []
     if extra := [key for key in present if key not in wanted]:
@@ -71,39 +121,10 @@ def _join_with_gaps(leader: Table, leading_column: str, table: Table, column: st
             f"{table.name} has {counted(len(extra), 'id')} that {leader.name} lacks ({quoted(extra, 3)}), "
             "which cannot be scored and are left out."
         )
-    columns = {name: [*cells, None] for name, cells in table.columns.items()}
-    padded = replace(table, columns=columns, numbers=[*table.numbers, table.numbers[-1]], warnings=warnings)
-    joined = padded.take([present.get(key, -1) for key in wanted])
-    return replace(joined, columns=joined.columns | {column: list(wanted)})
-
-
-def shared_key(first: Table, second: Table, fields: Finder) -> tuple[str, str] | None:
-    """The columns that name the examples of both tables: their ids, or else a usual key that is unique in both."""
-    ours, theirs = fields.find(first, "id"), fields.find(second, "id")
-    if ours and theirs:
-        return ours[0], theirs[0]
-    for name in _EXAMPLE_KEYS:
-        if (own := _unique_key(first, name)) and (other := _unique_key(second, name)):
-            return own, other
-    return None
-
-
-def _unique_key(table: Table, name: str) -> str | None:
-    if not has_column(table, name):
-        return None
-    column = column_named(table, name, "to join on")
-    found = set(map(as_key, table.cells(column, optional=True)))
-    return column if len(found - {None}) == len(table) else None
-
-
-def line_up(leader: Table, table: Table, fields: Finder, gaps: bool = False) -> Table:
-    """With `gaps`, `table` may lack examples of the leader and have others; its warnings then say so."""
-    if key := shared_key(leader, table, fields):
-        return (_join_with_gaps if gaps else join_on)(leader, key[0], table, key[1])
-    if len(leader) != len(table):
-        short, long = sorted((leader, table), key=len)
-        raise unequal(short, long.between(len(short), len(long)), len(short), len(long))
-    return table
+    gap = replace(table.between(len(table) - 1, len(table)), columns={name: [None] for name in table.columns})
+    joined = Table.join([table, gap]).take([present.get(key, len(table)) for key in wanted])
+    filled = {columns[0]: list(wanted)} if len(columns) == 1 else {}
+    return replace(joined, columns={**joined.columns, **filled}, warnings=warnings)
 
 
 def unequal(short: Table, excess: Table, short_size: int, long_size: int) -> InputError:
@@ -112,7 +133,7 @@ def unequal(short: Table, excess: Table, short_size: int, long_size: int) -> Inp
     if excess.sole and excess.textual and not any(cell.strip() for cell in excess.columns[excess.sole]):
         fix = f"{excess.name} ends in blank lines, and a blank line is an example: remove them if they are not."
     elif short.sole and short.textual and any("\r" in cell for cell in short.columns[short.sole]):
-        fix = f"{short.name} has bare CRs, and only LF or CRLF ends a line: convert them if they are line ends."
+        fix = f"{short.name} has both LFs and bare CRs, which then end no line: convert them if they are line ends."
 
     def has(table: Table, size: int) -> str:
         return f"{table.name} has {counted(size, 'line' if table.sole and table.textual else 'example')}"
@@ -120,39 +141,289 @@ def unequal(short: Table, excess: Table, short_size: int, long_size: int) -> Inp
     return InputError(f"{has(excess, long_size)}, but {has(short, short_size)}.", place=excess.place(0), fix=fix)
 
 
+# Which columns join two tables.
+
+
+@dataclass(frozen=True)
+class _Shared:
+    """A column that both tables have, with its values on each side."""
+
+    pair: Pair
+    rank: int | None  # of its name, as a key
+    ours: list[str | None]
+    theirs: list[str | None]
+
+    @staticmethod
+    def of(leader: Table, table: Table, pair: Pair, rank: int | None) -> "_Shared":
+        return _Shared(pair, rank, _values(leader, pair.ours), _values(table, pair.theirs))
+
+    @property
+    def is_unique(self) -> bool:
+        return all(len(set(side) - {None}) == len(side) for side in (self.ours, self.theirs))
+
+    @property
+    def overlaps(self) -> bool:
+        return not (set(self.ours) - {None}).isdisjoint(self.theirs)
+
+    @property
+    def is_reordered(self) -> bool:
+        return self.ours != self.theirs and Counter(self.ours) == Counter(self.theirs)
+
+    @property
+    def joins(self) -> bool:
+        return self.is_unique and (self.is_reordered if self.rank is None else self.overlaps)
+
+    def partners(self) -> list[int | None]:
+        """The other table's row for each of the leader's."""
+        rows = {key: row for row, key in enumerate(self.theirs)}
+        return list(map(rows.get, self.ours))
+
+
+def _values(table: Table, column: str) -> list[str | None]:
+    return [None if isinstance(cell, Unreadable) else as_key(cell) for cell in table.columns[column]]
+
+
+def _possible_keys(table: Table, finder: Finder) -> dict[str, str]:
+    """By their names run together: the columns that are not scored, and whose first cell could tell an example."""
+    scored = {table.sole}
+    for role in finder.precedence.roles.keys() & _SCORED:
+        with suppress(InputError):  # a metric that needs the role will raise it
+            for column in finder.find(table, role):
+                scored |= {column, *(other for other in table.columns if fold(column).startswith(f"{fold(other)}."))}
+
+    def could_be_key(column: str) -> bool:
+        cells = table.columns[column]
+        first = (cells[:1] if isinstance(cells, Unconverted) else cells)[0]
+        if isinstance(first, list):  # messages could be a key, but not a vector of numbers
+            return any(isinstance(item, str | dict) for item in first[:1]) and not table.task
+        return not isinstance(first, Unreadable)
+
+    columns = (column for column in table.columns if column not in scored and len(table) and could_be_key(column))
+    return {run_together(column): column for column in columns}
+
+
+def _pairs(leader: Table, table: Table, finder: Finder) -> Iterator[tuple[Pair, int | None]]:
+    """The columns that could join two tables, each with the rank of its name as a key."""
+    if leader.sole and table.sole and len(leader.columns) == len(table.columns) == 1:
+        return
+    ours, theirs = _possible_keys(leader, finder), _possible_keys(table, finder)
+    shared = {Pair(column, theirs[name]): key_rank(column) for name, column in ours.items() if name in theirs}
+    yield from sorted(shared.items(), key=lambda item: 3 if item[1] is None else item[1])
+    # Keys of different names, as id and custom_id, join only as any other column does.
+    own_keys = [[column for column in side.values() if key_rank(column) is not None] for side in (ours, theirs)]
+    for pair in (Pair(own, other) for own in own_keys[0] for other in own_keys[1]):
+        if run_together(pair.ours) != run_together(pair.theirs):
+            yield pair, None
+
+
+def _id_pair(leader: Table, table: Table, finder: Finder) -> Pair | None:
+    ids = [finder.column(side, "id") for side in (leader, table)] if "id" in finder.precedence.roles else [None, None]
+    return Pair(ids[0], ids[1]) if ids[0] and ids[1] else None
+
+
+def find_join(leader: Table, table: Table, finder: Finder, systems: tuple[str, str] | None = None) -> Join:
+    """Join on the ids; else on a shared column that is named like a key, or whose unique values are in another order.
+
+    Ids that the tables have none of in common name rows instead of examples, so another column may serve.
+    `systems` names the two tables if they are systems of one long file.
+    """
+    join = Join(*(f'system "{name}"' for name in systems)) if systems else Join(leader.name, table.name)  # type: ignore[arg-type]
+    ids = _id_pair(leader, table, finder)
+    if ids and ("id" in finder.named or _Shared.of(leader, table, ids, 0).overlaps):
+        return replace(join, columns=(ids,))
+    shared = [_Shared.of(leader, table, pair, rank) for pair, rank in _pairs(leader, table, finder)]
+    same_name = [x for x in shared if run_together(x.pair.ours) == run_together(x.pair.theirs)]
+    if found := [x for x in same_name if x.joins] or [x for x in shared if x.joins]:
+        _refuse_disagreement(found[0], same_name, leader, table)
+        return replace(join, columns=(found[0].pair,))
+    parts = [x for x in shared if x.rank is not None and x.overlaps]
+    if len(parts) > 1:
+        whole = _Shared(parts[0].pair, 0, _combined([x.ours for x in parts]), _combined([x.theirs for x in parts]))
+        if whole.is_unique and (whole.ours == whole.theirs or whole.is_reordered):
+            return replace(join, columns=tuple(x.pair for x in parts))
+    if ids and not systems:
+        return replace(join, columns=(ids,))
+    # These can only be the examples' keys, so lining up on one says what is wrong with it.
+    faulty = (x for x in shared if x.rank == 1 and (x.is_reordered or (x.is_unique and not systems) or _has_slip(x)))
+    return replace(join, columns=tuple(x.pair for x in faulty)[:1])
+
+
+def _has_slip(column: _Shared) -> bool:
+    """Whether this would be a key in another order, but for a few repeated or empty values."""
+    differing = sum(a != b for a, b in zip(column.ours, column.theirs, strict=False) if a and b)
+    return differing > 1 and column.overlaps and 2 * len(set(column.ours)) > len(column.ours)
+
+
+def _refuse_disagreement(chosen: _Shared, shared: Sequence[_Shared], leader: Table, table: Table) -> None:
+    def stays_in_place(column: _Shared) -> bool:
+        """Numbers in the same order on both sides may only count the rows."""
+        is_same = column.ours == column.theirs and column.is_unique
+        return is_same and any(as_number(value) is None for value in column.ours)
+
+    rivals = [column for column in shared if column is not chosen and (column.joins or stays_in_place(column))]
+    partners = chosen.partners() if rivals else []
+    for rival in rivals:
+        for row, (ours, theirs) in enumerate(zip(partners, rival.partners(), strict=True)):
+            if ours != theirs and ours is not None and theirs is not None:
+                cause = Message(f"by {chosen.pair} this pairs with ", table.place(ours), f", but by {rival.pair} with ")
+                fix = 'call the column that says which example a row is "id" in both.' + _NAME_THE_KEY
+                raise InputError(cause + table.place(theirs) + ".", place=leader.place(row), fix=fix)
+
+
+# Several systems in one long table.
+
+
 def rows_by_system(table: Table, field: str) -> dict[str, Table]:
     rows: dict[str, list[int]] = {}
-    for row, name in enumerate(keys(table, column_named(table, field, "--systems"))):
+    for row, name in enumerate(keys(table, column_named(table, field, Option("systems")))):
         rows.setdefault(name, []).append(row)
     return {name: table.take(members) for name, members in rows.items()}
 
 
-def same_order(table: Table, systems: dict[str, Table], fields: Finder) -> dict[str, Table]:
-    """The systems of one long table, all in the same order of examples."""
+def line_up_systems(systems: dict[str, Table], finder: Finder) -> tuple[dict[str, Table], list[Join]]:
+    """The systems of one long table, all in the first one's order of examples; and how each was joined to it."""
     (first_name, first), *others = systems.items()
-    if column := _example_key(table, systems, fields):
-        for name, other in others:
-            systems[name] = join_on(first, column, other, column, (f'system "{first_name}"', f'system "{name}"'))
-        return systems
-    # By position, which the references must bear out.
-    references = fields.find(table, "reference")
-    fix = "name the field that says which example a row is: --field id=COLUMN."
+    ordered, joins = {first_name: first}, []
     for name, other in others:
-        if len(other) != len(first):
-            cause = f'system "{name}" has {counted(len(other), "row")}, but "{first_name}" has {len(first)}.'
-            raise InputError(cause, place=table.name, fix=fix)
-        for row in range(len(first)):
-            if any(first.columns[each][row] != other.columns[each][row] for each in references):
-                cause = f"in order, this row pairs with {first.place(row)}, but their references differ."
+        joins.append(join := find_join(first, other, finder, (first_name, name)))
+        if not join.columns:
+            _check_positions(first, other, join, finder)
+        ordered[name] = join.line_up(first, other)
+    return ordered, joins
+
+
+def _check_positions(first: Table, other: Table, join: Join, finder: Finder) -> None:
+    """The references must bear out a pairing by position."""
+    fix = 'give each row the "id" of its example.' + _NAME_THE_KEY
+    if len(other) != len(first):
+        cause = f"{join.other} has {counted(len(other), 'row')}, but {join.leader} has {len(first)}."
+        raise InputError(cause, place=first.name, fix=fix)
+    for ours, theirs in zip(finder.find(first, "reference"), finder.find(other, "reference"), strict=False):
+        for row, (a, b) in enumerate(zip(first.columns[ours], other.columns[theirs], strict=True)):
+            if a != b:
+                cause = "in order, this row pairs with " + first.place(row) + ", but their references differ."
                 raise InputError(cause, place=other.place(row), fix=fix)
-    return systems
 
 
-def _example_key(table: Table, systems: dict[str, Table], fields: Finder) -> str | None:
-    ids = fields.find(table, "id")
-    if ids and ("id" in fields.named or len(set(keys(table, ids[0]))) < len(table)):
-        return ids[0]
-    for name in _EXAMPLE_KEYS:
-        if all(columns := [_unique_key(each, name) for each in systems.values()]):
-            return columns[0]
-    return None
+# Inputs that are too large to hold.
+
+
+@dataclass
+class _Watched:
+    """What a stream has shown of one column that both inputs have."""
+
+    rank: int | None
+    firsts: tuple[set[Any], set[Any]]  # the values of each side's first chunk
+    balance: int = 0  # the sum of the leader's hashes, less the other's: 0 if both have the same values
+    differs: bool = False
+    is_unique: bool = True  # within each chunk
+    overlaps: bool = False
+
+    def add(self, ours: list[Any], theirs: list[Any]) -> None:
+        self.is_unique = self.is_unique and len(set(ours)) == len(ours) and None not in ours
+        if ours == theirs:
+            self.overlaps = True
+            return
+        self.differs = True
+        self.balance += sum(map(hash, ours)) - sum(map(hash, theirs))
+        if self.rank is not None and not self.overlaps:
+            seen = ((self.firsts[0], theirs), (self.firsts[1], ours), (set(ours), theirs))
+            self.overlaps = any(not (values - {None}).isdisjoint(others) for values, others in seen)
+
+    @property
+    def is_out_of_order(self) -> bool:
+        may_be_key = self.is_unique or self.rank is not None
+        is_key = self.rank is not None and (self.overlaps if self.rank == 2 else True) and self.is_unique
+        return self.differs and ((may_be_key and not self.balance) or is_key)
+
+
+@dataclass
+class ChunkedJoin:
+    """Pairs two inputs chunk by chunk, as `find_join` would pair them whole, or raises `NotStreamableError`.
+
+    Give `line_up` each two chunks of equal length in turn, then call `finish`. `systems` is as for `find_join`.
+    """
+
+    finder: Finder
+    systems: tuple[str, str] | None = None
+    _names: tuple[str, str] | None = None
+    _ids: Pair | None = None
+    _watched: dict[Pair, _Watched] = field(default_factory=dict)
+
+    def line_up(self, leader: Table, table: Table) -> Table:
+        """Ids may be in another order within a chunk. Any other key must be in the same order."""
+        ids = _id_pair(leader, table, self.finder)
+        if self._names is None:
+            self._start(leader, table, ids)
+        if self._ids and ids:
+            if leader.columns[ids.ours] == table.columns[ids.theirs]:
+                keys(leader, ids.ours)
+                return table
+            column = _Shared.of(leader, table, ids, 0)
+            if set(column.ours) != set(column.theirs):
+                row = next(row for row, (a, b) in enumerate(zip(column.ours, column.theirs, strict=True)) if a != b)
+                cause = "the ids of " + leader.place(row) + " and " + table.place(row) + " differ."
+                raise NotStreamableError(cause, fix=_SAME_ORDER)
+            return Join(leader.name, table.name, (ids,)).line_up(leader, table)
+        if self._ids:
+            raise NotStreamableError("the ids end at " + leader.place(0) + ".", fix="give every row an id.")
+        for pair, watched in self._watched.items():
+            if pair.ours in leader.columns and pair.theirs in table.columns:
+                watched.add(_values(leader, pair.ours), _values(table, pair.theirs))
+            if watched.rank is not None and watched.is_out_of_order and watched.overlaps and watched.is_unique:
+                raise self._out_of_order(pair)
+        if self.systems:
+            try:
+                _check_positions(leader, table, Join(*self.systems), self.finder)
+            except InputError as error:  # a key that is out of order may yet pair them
+                cause = "the systems' references are in different orders at " + (error.place or "") + "."
+                raise NotStreamableError(cause, fix=_SAME_ORDER) from None
+        return table
+
+    def _start(self, leader: Table, table: Table, ids: Pair | None) -> None:
+        first, second = (f'system "{name}"' for name in self.systems) if self.systems else (leader.name, table.name)
+        self._names = first, second
+        if ids and ("id" in self.finder.named or _Shared.of(leader, table, ids, 0).overlaps):
+            self._ids = ids
+            return
+        for pair, rank in _pairs(leader, table, self.finder):
+            # Ids that name rows differ throughout, which is no fault while another column or the position can serve.
+            rank = 2 if rank is not None and (self.systems or rank == 0) else rank
+            firsts = set(_values(leader, pair.ours)), set(_values(table, pair.theirs))
+            self._watched[pair] = _Watched(rank, firsts)
+
+    def _out_of_order(self, pair: Pair) -> NotStreamableError:
+        cause = f"{pair} is not in the same order in {' and '.join(self._names or ())}."
+        return NotStreamableError(cause, fix=_SAME_ORDER)
+
+    def finish(self) -> Join:
+        """How the inputs were paired. Only now can it be known that no column had the same values in another order."""
+        assert self._names is not None
+        if self._ids:
+            return Join(*self._names, (self._ids,))
+        for pair, watched in self._watched.items():
+            if watched.is_out_of_order:
+                raise self._out_of_order(pair)
+        same = [pair for pair, x in self._watched.items() if x.rank is not None and x.is_unique and not x.differs]
+        if (
+            not same
+            and not self.systems
+            and (ids := [x for x in self._watched if key_rank(x.ours) == key_rank(x.theirs) == 0])
+        ):
+            raise self._out_of_order(ids[0])
+        return Join(*self._names, tuple(same[:1]))
+
+
+# The driver moves to the names above.
+
+
+def shared_key(first: Table, second: Table, fields: Finder) -> tuple[str, str] | None:
+    return next(iter(find_join(first, second, fields).columns), None)
+
+
+def line_up(leader: Table, table: Table, fields: Finder, gaps: bool = False) -> Table:
+    return find_join(leader, table, fields).line_up(leader, table, gaps)
+
+
+def same_order(table: Table, systems: dict[str, Table], fields: Finder) -> dict[str, Table]:
+    return line_up_systems(systems, fields)[0]

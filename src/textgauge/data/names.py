@@ -44,15 +44,17 @@ NAMES = {
     "thumbs": "thumbs thumb",
 }
 IN_PLURAL_TOO = frozenset({"prediction", "reference", "gold label", "probability", "input", "context", "id"})
+_EXAMPLE_KEYS = {name.replace("_", "") for name in NAMES["example id"].split()} - {"item", "|"} | {"docid"}
+_KEY_LIKE = re.compile(r"(?:^|[_.])(?:id|uid|uuid|guid|key)$")
 
 
-@lru_cache(4096)
+@lru_cache(1 << 16)
 def fold(name: str) -> str:
     """A name without what people vary: letter case, padding, and spaces or hyphens for underscores."""
     return re.sub(r"[\s_-]+", "_", name.strip("\ufeff\u200b").strip()).casefold()
 
 
-@lru_cache(4096)
+@lru_cache(1 << 16)
 def run_together(name: str) -> str:
     """The form in which a usual name is looked up.
 
@@ -60,6 +62,19 @@ def run_together(name: str) -> str:
     ('hitid', 'hitid', 'latencyms')
     """
     return re.sub(r"[_()]", "", fold(name))
+
+
+def key_rank(name: str) -> int | None:
+    """How surely a column of this name tells examples apart, from 0; None if its name does not suggest that.
+
+    >>> [key_rank(name) for name in ("ID", "custom_id", "doc_id", "requestId", "valid")]
+    [0, 1, 1, 2, None]
+    """
+    if run_together(name) in ("id", "ids"):
+        return 0
+    if run_together(name) in _EXAMPLE_KEYS:
+        return 1
+    return 2 if _KEY_LIKE.search(fold(name)) or re.search(r"[a-z](?:Id|ID|Key)$", name.strip()) else None
 
 
 @dataclass(frozen=True)

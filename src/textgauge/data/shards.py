@@ -1,59 +1,33 @@
-"""The files behind a name."""
+"""The files behind a name: the shards of a folder or a pattern, or a copy of what a pipe gives."""
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
-from textgauge.data.files import GZIP_START, STANDARD_INPUT, display_name, read_bytes
-from textgauge.data.reading import FORMATS, bare_name, is_parquet
-from textgauge.data.streams import read_chunks
+from textgauge.data.files import STANDARD_INPUT, File, bare_name, byte_chunks, display_name
+from textgauge.data.reading import FORMATS, is_parquet
 from textgauge.errors import InputError
 
-_LARGEST_EMPTY = 1 << 16  # Parquet without rows still has its schema
+_HELD_BYTES = 4 << 20  # of a pipe
 _SHARD_SUFFIXES = {
-    suffix for format in ("jsonl", "json", "parquet", "csv", "tsv", "text") for suffix in FORMATS[format][2]
+    suffix for format in ("jsonl", "json", "parquet", "csv", "tsv", "text") for suffix in FORMATS[format].suffixes
 }
 
 
-class File(NamedTuple):
-    path: str  # as the user knows it
-    content: str | bytes  # where it can be read again and again, from any folder; or a short pipe's bytes
-
-    @property
-    def name(self) -> str:
-        return display_name(self.path)
-
-    def chunks(self) -> Iterator[bytes]:
-        return iter([self.content]) if isinstance(self.content, bytes) else read_chunks(self.content, self.name)
-
-    def whole(self) -> bytes:
-        return self.content if isinstance(self.content, bytes) else read_bytes(self.content)
-
-
 def is_empty(file: File) -> bool:
-    if isinstance(file.content, str) and Path(file.content).stat().st_size > _LARGEST_EMPTY:
-        return False
-    head = next(file.chunks(), b"")
-    if is_parquet(file.path, head):
-        from textgauge.data.formats.parquet import parquet_size
-
-        return not parquet_size(file.content, file.name)[1]
-    return not head
+    """Parquet without rows still has its schema."""
+    return not any(rows for _, rows in sizes(file)) if is_parquet(file) else not file.head
 
 
 def sizes(file: File) -> Iterator[tuple[int, int]]:
-    """Bytes and lines, a stretch at a time."""
-    chunks = file.chunks()
-    head = next(chunks, b"")
-    if is_parquet(file.path, head):
+    """Bytes and lines, a chunk at a time."""
+    if is_parquet(file):
         from textgauge.data.formats.parquet import parquet_size
 
-        yield parquet_size(file.content, file.name)
-    else:
-        yield from ((len(chunk), chunk.count(b"\n")) for chunk in chain([head], chunks))
+        return iter([parquet_size(file)])
+    return ((len(chunk), chunk.count(b"\n")) for chunk in file.chunks())
 
 
 def shards_in(path: str) -> list[str]:
@@ -94,29 +68,15 @@ def _natural(path: str) -> list[tuple[str, int]]:
 
 
 def open_file(path: str, stack: ExitStack) -> File:
+    """As `File.at`, in bounded memory: a long pipe is copied to a file, which lasts as long as the stack."""
     if path != STANDARD_INPUT and Path(path).is_file():
-        file = File(path, str(Path(path).absolute()))
-        if not _is_packed_parquet(file):
-            return file
-    chunks, held, size = read_chunks(path), [], 0
+        return File.at(path)
+    chunks, held, size = byte_chunks(path, display_name(path)), [], 0
     for chunk in chunks:
         held.append(chunk)
-        if (size := size + len(chunk)) > 4 << 20:
+        if (size := size + len(chunk)) > _HELD_BYTES:
             return File(path, _copied(chain(held, chunks), path, stack))
     return File(path, b"".join(held))
-
-
-def _is_packed_parquet(file: File) -> bool:
-    """Parquet is read from its end, so it has to be unpacked first."""
-    is_packed = file.path.lower().endswith(tuple(f"{suffix}.gz" for suffix in FORMATS["parquet"][2]))
-    # pandas gives such names to files that are compressed inside, too.
-    return is_packed and _starts_with(file.path, GZIP_START)
-
-
-def _starts_with(path: str, start: bytes) -> bool:
-    with suppress(OSError), Path(path).open("rb") as file:
-        return file.read(len(start)) == start
-    return False  # reading it will say why
 
 
 def _copied(chunks: Iterator[bytes], path: str, stack: ExitStack) -> str:
@@ -127,6 +87,6 @@ def _copied(chunks: Iterator[bytes], path: str, stack: ExitStack) -> str:
         with copy.open("wb") as file:
             file.writelines(chunks)
     except OSError as error:
-        cause = f"it must be read twice, and a copy cannot be written: {error.strerror}."
+        cause = f"a copy of it cannot be written: {error.strerror}."
         raise InputError(cause, place=display_name(path), fix="set TMPDIR to a folder with room.") from None
     return str(copy)

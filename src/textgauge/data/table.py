@@ -1,11 +1,17 @@
 """What every reader returns: named columns, with the place of each row."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
-from typing import Any, Final, Literal, SupportsIndex
+from functools import cache
+from itertools import accumulate, chain, pairwise, repeat
+from typing import Any, Final, Literal, Self, SupportsIndex
 
+from textgauge.data.cells import as_key
 from textgauge.errors import InputError, first_few
+from textgauge.messages import Place
+
+_RARE = 8  # a field that fewer than one row in this many has is kept by row
 
 
 @dataclass(frozen=True)
@@ -39,16 +45,48 @@ class Reading:
     sheet: str | None = None
     side: Literal["both", "prediction", "reference"] = "both"  # what the file is given as
     task: str | None = None  # where it is known: it tells what a format without a name can be
+    keeps_bad_rows: bool = False  # in `Table.bad_rows`, where the next row's start is clear
 
-    def without_fields(self) -> "Reading":
-        """For rows whose header is known: with nothing to look for, the first row is taken for it."""
-        return replace(self, is_field=lambda name: False)
+
+class Unconverted(Sequence[Any]):
+    """A column in its format's own form, whose cells become Python values only if they are used."""
+
+    @abstractmethod
+    def take(self, rows: Sequence[int]) -> Self: ...
+
+    @abstractmethod
+    def followed_by(self, others: Sequence[Any]) -> Sequence[Any]: ...
+
+
+@dataclass(frozen=True)
+class Sparse(Sequence[Any]):
+    """A column that most rows lack, so that memory stays in proportion to the file."""
+
+    size: int
+    present: Mapping[int, Any]
+
+    @staticmethod
+    def unless_common(size: int, present: Mapping[int, Any]) -> Sequence[Any]:
+        column = Sparse(size, present)
+        return column if len(present) * _RARE < size else list(column)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.present.get, range(self.size), repeat(ABSENT))
+
+    def __getitem__(self, index: Any) -> Any:
+        rows = range(self.size)[index]
+        if isinstance(rows, int):
+            return self.present.get(rows, ABSENT)
+        return Sparse(len(rows), {rows.index(row): cell for row, cell in self.present.items() if row in rows})
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
-    columns: dict[str, list[Any]]
+    columns: dict[str, Sequence[Any]]
     numbers: Sequence[int]  # of each row in the file, from 1
     noun: str = "line"
     textual: bool = False  # every cell is text that a metric's kind of input has yet to read
@@ -57,49 +95,111 @@ class Table:
     task: str | None = None  # the one that this format is made for
     tall: bool = False  # an example's items stand on a line each, from the line of its row
     aligned: bool = False  # its tags are spans over the words of the references
+    # Where cells run over lines: each row's number in a spreadsheet, or 0 where its line says the same.
+    sheet_rows: Sequence[int] | None = None
+    id_column: str | None = None  # to name a spreadsheet's row by
+    bad_rows: Sequence[tuple[int, InputError]] = ()  # by number
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def place(self, row: int, item: int | None = None) -> str:
-        number = self.numbers[row] + (item or 0) * self.tall
-        return f"{self.name}:{number}" if self.noun == "line" else f"{self.name}, {self.noun} {number}"
+    def place(self, row: int, item: int | None = None) -> Place:
+        sheet_row = self.sheet_rows[row] if self.sheet_rows else 0
+        if not sheet_row:
+            return Place(self.name, self.numbers[row] + ((item or 0) if self.tall else 0), self.noun)
+        cell = self.columns[self.id_column][row] if self.id_column in self.columns and self.id_column else None
+        return Place(self.name, sheet_row, "row", as_key(cell) if isinstance(cell, str) else None)
 
     def take(self, rows: Sequence[int]) -> "Table":
-        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
-        return replace(self, columns=columns, numbers=[self.numbers[row] for row in rows])
+        @cache
+        def destinations() -> dict[int, list[int]]:
+            found: dict[int, list[int]] = {}
+            for new, old in enumerate(rows):
+                found.setdefault(old, []).append(new)
+            return found
+
+        def picked(cells: Sequence[Any]) -> Sequence[Any]:
+            if isinstance(cells, Sparse):
+                moved = {new: cell for old, cell in cells.present.items() for new in destinations().get(old, ())}
+                return Sparse(len(rows), moved)
+            return cells.take(rows) if isinstance(cells, Unconverted) else list(map(cells.__getitem__, rows))
+
+        return self._with_rows(picked)
 
     def between(self, start: int, stop: int) -> "Table":
         """The warnings go with the first row."""
-        columns = {name: cells[start:stop] for name, cells in self.columns.items()}
-        return replace(self, columns=columns, numbers=self.numbers[start:stop], warnings=[] if start else self.warnings)
+        return replace(self._with_rows(lambda cells: cells[start:stop]), warnings=[] if start else self.warnings)
+
+    def _with_rows(self, pick: Callable[[Sequence[Any]], Sequence[Any]]) -> "Table":
+        columns = {name: pick(cells) for name, cells in self.columns.items()}
+        sheet_rows = self.sheet_rows and pick(self.sheet_rows)
+        return replace(self, columns=columns, numbers=pick(self.numbers), sheet_rows=sheet_rows)
 
     @staticmethod
     def join(tables: Sequence["Table"]) -> "Table":
-        """The rows of several pieces of one file."""
+        """The rows of several chunks of one file."""
         if len(tables) == 1:
             return tables[0]
-        names = dict.fromkeys(name for table in tables for name in table.columns)
-        columns = {x: _chained(table.columns.get(x) or [ABSENT] * len(table) for table in tables) for x in names}
-        numbers, warnings = _chained(x.numbers for x in tables), _chained(x.warnings for x in tables)
-        return replace(tables[0], columns=columns, numbers=numbers, warnings=warnings)
+        starts = list(accumulate(map(len, tables), initial=0))
+        pieces: dict[str, dict[int, Sequence[Any]]] = {}
+        for start, table in zip(starts, tables, strict=False):
+            for name, cells in table.columns.items() if len(table) or not pieces else ():
+                pieces.setdefault(name, {})[start] = cells
+        sheet_rows = None
+        if any(table.sheet_rows for table in tables):
+            sheet_rows = _chained([table.sheet_rows or [0] * len(table) for table in tables])
+        return replace(
+            tables[0],
+            columns={name: _joined_column(own, starts[-1]) for name, own in pieces.items()},
+            numbers=_chained([table.numbers for table in tables]),
+            warnings=[message for table in tables for message in table.warnings],
+            sheet_rows=sheet_rows,
+        )
 
     def cells(self, column: str, *, optional: bool = False) -> list[Any]:
         """A column's values. With `optional`, a row that lacks the field gives None."""
-        cells = self.columns[column]
+        given = self.columns[column]
+        cells = given if isinstance(given, list) else list(given)
         if Unreadable not in set(map(type, cells)):
             return cells
         for row, cell in enumerate(cells):
             if cell is ABSENT and not optional:
                 present = quoted(name for name, other in self.columns.items() if other[row] is not ABSENT)
-                cause = f'the field "{column}" is missing; this {self.noun} has {present or "none"}.'
-                raise InputError(cause, place=self.place(row), fix=f'add "{column}" to it.')
+                place = self.place(row)
+                cause = f'the field "{column}" is missing; this {place.unit} has {present or "none"}.'
+                raise InputError(cause, place=place, fix=f'add "{column}" to it.')
             if isinstance(cell, Unreadable) and cell is not ABSENT:
                 raise InputError(f'"{column}": {cell.cause}', place=self.place(row), fix=cell.fix)
         return [None if cell is ABSENT else cell for cell in cells]
 
+    def records(self) -> list[dict[str, Any]]:
+        """Each row's fields by name, without those that it lacks."""
+        records: list[dict[str, Any]] = [{} for _ in self.numbers]
+        for name, cells in self.columns.items():
+            for row, cell in _present(cells):
+                records[row][name] = cell
+        return records
 
-def _chained(pieces: Iterable[Iterable[Any]]) -> list[Any]:
+
+def _present(cells: Sequence[Any]) -> Iterable[tuple[int, Any]]:
+    if isinstance(cells, Sparse):
+        return cells.present.items()
+    return ((row, cell) for row, cell in enumerate(cells) if cell is not ABSENT)
+
+
+def _joined_column(pieces: Mapping[int, Sequence[Any]], size: int) -> Sequence[Any]:
+    """`pieces` go by their first rows."""
+    first, *others = parts = list(pieces.values())
+    if sum(map(len, parts)) == size and not any(isinstance(part, Sparse) for part in parts):
+        return first.followed_by(others) if isinstance(first, Unconverted) else _chained(parts)
+    present = {start + row: cell for start, cells in pieces.items() for row, cell in _present(cells)}
+    return Sparse.unless_common(size, present)
+
+
+def _chained(pieces: Sequence[Sequence[Any]]) -> Sequence[Any]:
+    ranges = [piece for piece in pieces if isinstance(piece, range)]
+    if len(ranges) == len(pieces) and all(earlier.stop == later.start for earlier, later in pairwise(ranges)):
+        return range(ranges[0].start, ranges[-1].stop)
     return list(chain.from_iterable(pieces))
 
 

@@ -3,13 +3,15 @@
 import marshal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any
 
 from textgauge.data.encodings import Encodings
-from textgauge.data.files import display_name
-from textgauge.data.streaming import stream_rows
+from textgauge.data.files import File
+from textgauge.data.reading import read_records
+from textgauge.data.shards import open_file
 from textgauge.data.table import Reading, quoted
 from textgauge.errors import InputError, counted
 from textgauge.feedback import recording
@@ -50,8 +52,9 @@ class Importer:
     def run(self, paths: Sequence[str]) -> Imported:
         """Every row is checked, and set aside on disk, before the store is locked: live writers wait the less."""
         try:
-            with tempfile.TemporaryFile(dir=self.store.path.parent) as spool:
-                sizes = [spool.write(marshal.dumps(batch)) for path in paths for batch in self._batches(path)]
+            with tempfile.TemporaryFile(dir=self.store.path.parent) as spool, ExitStack() as copies:
+                files = (open_file(path, copies) for path in paths)
+                sizes = [spool.write(marshal.dumps(batch)) for file in files for batch in self._batches(file)]
                 spool.seek(0)
                 unheard_of = self._unheard_of()
                 self._write(spool, sizes)
@@ -74,10 +77,10 @@ class Importer:
         with self.store.reading() as db:
             return {name for name in self._guessed if not db.execute(query, (name,)).fetchone()}
 
-    def _batches(self, path: str) -> Iterator[list[tuple[Any, ...]]]:
-        reader, name = self.new_reader(), display_name(path)
-        reading = Reading(name, reader.layouts.is_field, self.encodings(path), self.sheet)
-        rows = stream_rows(path, reading, self.result.warnings, self.format)
+    def _batches(self, file: File) -> Iterator[list[tuple[Any, ...]]]:
+        reader, name = self.new_reader(), file.name
+        reading = Reading(name, reader.layouts.is_field, self.encodings(file.path), self.sheet)
+        rows = read_records(file, reading, self.result.warnings, self.format)
         is_empty = True
         while batch := list(islice(rows, _BATCH)):
             is_empty = False
@@ -92,7 +95,7 @@ class Importer:
                 try:
                     if isinstance(record, InputError):
                         raise record
-                    events.append((place, *reader.read(record)))
+                    events.append((str(place), *reader.read(record)))
                 except InputError as error:
                     self._reject(error, place)
             yield events

@@ -12,9 +12,9 @@ from textgauge.arrays import Floats
 from textgauge.core.columns import as_list
 from textgauge.data.cells import MAX_MAGNITUDE, as_key, look_alikes
 from textgauge.data.columns import column_named, has_column
-from textgauge.data.files import display_name
+from textgauge.data.files import bare_name, display_name
 from textgauge.data.names import fold
-from textgauge.data.reading import bare_name, read_table
+from textgauge.data.reading import read_table
 from textgauge.data.table import Reading, Table, quoted
 from textgauge.errors import InputError, shown, suggest
 from textgauge.judge.selection import rows_where

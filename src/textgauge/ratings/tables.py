@@ -11,9 +11,9 @@ from typing import Any
 from textgauge.core.columns import as_list
 from textgauge.data.cells import as_key
 from textgauge.data.columns import column_named
-from textgauge.data.files import display_name
+from textgauge.data.files import bare_name, display_name
 from textgauge.data.names import fold
-from textgauge.data.reading import bare_name, read_table
+from textgauge.data.reading import read_table
 from textgauge.data.roles import assigned
 from textgauge.data.table import ABSENT, Reading, Table, quoted
 from textgauge.errors import InputError, shown

@@ -20,7 +20,7 @@ from textgauge.models.chat import as_text
 # A name, a mapping from patterns to names, or the command line's list of PATTERN=NAME.
 EncodingChoice: TypeAlias = str | Mapping[Any, str] | Sequence[str] | None
 
-TABLE_SUFFIXES = {suffix for name in FORMATS.keys() - {"text", "json"} for suffix in FORMATS[name][2]}
+TABLE_SUFFIXES = {suffix for name in FORMATS.keys() - {"text", "json"} for suffix in FORMATS[name].suffixes}
 
 _OTHER_KEYS = ("category", "tags", "notes", "critical", "history", "checks", "evaluation_type", "tolerance")
 CASE_COLUMNS = Precedence(

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from textgauge.data.files import File
 from textgauge.data.formats.spaced import fields_of, first_lines, lines_of
 from textgauge.data.table import Reading, Table
 from textgauge.errors import InputError, counted
+from textgauge.messages import Place
 
 Sentence = list[tuple[int, list[str]]]  # each token's line number and fields
 
@@ -68,20 +70,20 @@ def _sentences(lines: list[str], name: str) -> Iterator[tuple[int, Sentence]]:
             else:
                 raise InputError(
                     f"this line has {counted(len(fields), 'column')}, but most have {width}.",
-                    place=f"{name}:{number}",
+                    place=Place(name, number),
                     fix="give every token every column; if a token has a space in it, put tabs between the columns.",
                 )
         yield from [(document, sentence)] * bool(sentence)
 
 
-def read_conll(data: bytes, reading: Reading) -> Table:
+def read_conll(file: File, reading: Reading) -> Iterator[Table]:
     """The last column holds the tags. In a file that has both sides, as conlleval's do, the gold comes before it."""
-    found = list(_sentences(lines_of(data, reading), reading.name))
+    found = list(_sentences(lines_of(file, reading), reading.name))
     if not found:
-        return Table(reading.name, {}, [])
+        return
     by_sentence = [list(map(list, zip(*(fields for _, fields in sentence), strict=True))) for _, sentence in found]
     cells = list(map(list, zip(*by_sentence, strict=True)))
-    columns: dict[str, list[Any]] = {str(position): each for position, each in enumerate(cells, 1)}
+    columns: dict[str, Sequence[Any]] = {str(position): each for position, each in enumerate(cells, 1)}
     is_tags = all(_ENTITY_TAG.fullmatch(first) for sentence in cells[0] for first in sentence)
     if len(cells) > 1 and not is_tags:
         columns["input"] = cells[0]
@@ -89,4 +91,4 @@ def read_conll(data: bytes, reading: Reading) -> Table:
         columns["reference"] = cells[-2]
     side = "reference" if reading.side == "reference" else "prediction"
     columns |= {side: cells[-1], "doc_id": [document for document, _ in found]}
-    return Table(reading.name, columns, [sentence[0][0] for _, sentence in found], task="tagging", tall=True)
+    yield Table(reading.name, columns, [sentence[0][0] for _, sentence in found], task="tagging", tall=True)

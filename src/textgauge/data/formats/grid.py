@@ -1,23 +1,24 @@
 """Rows of cells, from a CSV file or a sheet, as a table: find the header, and pass over what is not data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
-from textgauge.data.names import fold
+from textgauge.data.names import fold, key_rank
 from textgauge.data.table import ABSENT, Reading, Table, unused
 from textgauge.errors import InputError, counted
 
-Row = tuple[int, Sequence[Any]]  # its number in the file, and its cells
-
 HEADER_WITHIN = 50  # rows that are not blank
+Strength = tuple[int, bool]
 
 
 def is_blank(cell: Any) -> bool:
     return isinstance(cell, str) and not cell.strip()
 
 
-def header_strength(cells: Sequence[Any], reading: Reading) -> tuple[int, bool]:
+def _strength(cells: Iterable[Any], reading: Reading) -> Strength:
     """How like a header a row is: the fields that it names, then whether it has more cells than a title would.
 
     Two fields are proof enough, or a table of the user's own inside a later cell could outdo the real header.
@@ -27,41 +28,47 @@ def header_strength(cells: Sequence[Any], reading: Reading) -> tuple[int, bool]:
     return fields, bool(fields) and len(names) > 1
 
 
-def find_header(rows: Sequence[Row], reading: Reading) -> tuple[tuple[int, bool], int] | None:
+def find_header(rows: Sequence[Iterable[Any]], reading: Reading) -> tuple[Strength, int] | None:
     """The strength and the position of the likeliest header: the first on a tie. None if all rows are blank."""
-    filled = islice((at for at, (_, cells) in enumerate(rows) if not all(map(is_blank, cells))), HEADER_WITHIN)
-    return max(((header_strength(rows[at][1], reading), at) for at in filled), key=lambda each: each[0], default=None)
+    filled = islice((at for at, cells in enumerate(rows) if not all(map(is_blank, cells))), HEADER_WITHIN)
+    return max(((_strength(rows[at], reading), at) for at in filled), key=itemgetter(0), default=None)
 
 
-def table_of(rows: Sequence[Row], reading: Reading, noun: str) -> Table:
-    if (found := find_header(rows, reading)) is None:
-        return Table(reading.name, {}, [])
-    header = list(map(_as_name, rows[found[1]][1]))
-    width = len(header)
-    table = Table(reading.name, {}, [number for number, _ in rows], noun)
-    kept: list[Row] = []
-    warnings = []
-    for at in range(found[1] + 1, len(rows)):
-        cells = rows[at][1]
-        # In a single column, "" is how writers mark an empty example apart from a blank line.
-        if all(map(is_blank, cells)) and not (width == 1 and list(cells) == [""] and noun == "line"):
-            continue
-        if width > 1 and _as_name(cells[0]) == header[0] and list(map(_as_name, cells)) == header:
-            warnings.append(f"{table.place(at)} repeats the header, and is not read as an example.")
-            continue
-        if len(cells) > width and not all(map(is_blank, cells[width:])):
-            raise InputError(
-                f"this {noun} has {counted(len(cells), 'cell')}, but the header has {width}.",
-                place=table.place(at),
-                fix='put text that holds the separator in "double quotes".',
-            )
-        kept.append(rows[at])
-    columns: dict[str, list[Any]] = {}
-    for position, name in enumerate(header):
-        column = [cells[position] if position < len(cells) else ABSENT for _, cells in kept]
+def table_under(
+    header: Sequence[Any], rows: list[list[Any]], places: Table, reading: Reading, is_example: Callable[[int], bool]
+) -> Table:
+    """`places` has the rows' numbers. `is_example` says whether the blank row at a position is meant as one."""
+    names = list(map(_as_name, header))
+    width, marks = len(names), ("", names[0])
+    keys = [name for name in names if key_rank(name) is not None]
+    table = replace(places, textual=True, id_column=min(keys, key=lambda name: key_rank(name) or 0, default=None))
+    bad_rows, warnings, left_out = list(places.bad_rows), [], set()
+    for at in [at for at, cells in enumerate(rows) if len(cells) != width or _as_name(cells[0]) in marks]:
+        cells = rows[at]
+        if all(map(is_blank, cells)) and not is_example(at):
+            left_out.add(at)
+        elif width > 1 and list(map(_as_name, cells)) == names:
+            warnings.append(table.place(at) + " repeats the header, and is not read as an example.")
+            left_out.add(at)
+        elif not all(map(is_blank, cells[width:])):
+            row = replace(table.between(at, at + 1), columns={name: [x] for name, x in zip(names, cells, strict=False)})
+            cause = f"this {row.place(0).unit} has {counted(len(cells), 'cell')}, but the header has {width}."
+            error = InputError(cause, place=row.place(0), fix='put text that holds the separator in "double quotes".')
+            if not reading.keeps_bad_rows:
+                raise error
+            bad_rows.append((table.numbers[at], error))
+            left_out.add(at)
+        else:
+            cells += [ABSENT] * (width - len(cells))
+    if left_out:
+        kept = [at for at in range(len(rows)) if at not in left_out]
+        table, rows = table.take(kept), [rows[at] for at in kept]
+    columns: dict[str, Sequence[Any]] = {}
+    for position, name in enumerate(names):
+        column = list(map(itemgetter(position), rows))
         if name or not all(cell is ABSENT or is_blank(cell) for cell in column):
             columns[unused(name or f"column {position + 1}", columns)] = column
-    return Table(reading.name, columns, [number for number, _ in kept], noun, textual=True, warnings=warnings)
+    return replace(table, columns=columns, warnings=warnings, bad_rows=sorted(bad_rows, key=itemgetter(0)))
 
 
 def _as_name(cell: Any) -> str:

@@ -3,18 +3,23 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
-from textgauge.data.files import decode
+from textgauge.data.files import LONGEST_LINE, File, line_blocks
 from textgauge.data.formats.squad import is_squad, squad_table
 from textgauge.data.json_text import MAX_NESTING, LimitError, is_too_deep, json_at, too_deep
 from textgauge.data.names import fold
-from textgauge.data.table import ABSENT, Reading, Table, quoted
+from textgauge.data.table import Reading, Sparse, Table, quoted
 from textgauge.errors import InputError, shown
+from textgauge.messages import Place
 
-_GAP = re.compile(r"[\s\ufeff]*")  # files joined with `cat` have a byte order mark in the middle
+_GAP = re.compile(r"[\s\ufeff]*")
+_TWO_LINES = re.compile(r"\s*+(\S[^\n]*+)\n\s*+(\S[^\n]*+)")
+_AS_OBJECTS = 'write each one as an object with named fields, as in {"id": 1, ...}.'
 _VALUE = "value"
 PER_TOKEN = frozenset({"probabilities", "logprobs"})  # fields in which one example has a list
 _TASKS_OF_LISTS = ("classification", "extraction", "ranking", "tagging")
@@ -34,11 +39,11 @@ def object_of_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 UNIQUE_KEYS = json.JSONDecoder(object_pairs_hook=object_of_unique_keys)
 
 
-def parse_values(text: str, name: str, limit: int = MAX_NESTING) -> tuple[list[Any], list[int]]:
+def parse_values(text: str, name: str, limit: int = MAX_NESTING, first_line: int = 1) -> tuple[list[Any], list[int]]:
     """Each JSON value in the text, with the line that it starts on."""
     values: list[Any] = []
     lines = []
-    position, counted_to, line = 0, 0, 1
+    position, counted_to, line = 0, 0, first_line
     while (position := gap.end() if (gap := _GAP.match(text, position)) else position) < len(text):
         line += text.count("\n", counted_to, position)
         counted_to = position
@@ -46,67 +51,181 @@ def parse_values(text: str, name: str, limit: int = MAX_NESTING) -> tuple[list[A
             value, position = json_at(text, position, UNIQUE_KEYS, limit=None)
         except _RepeatedKeyError as error:
             cause = f'an object has the key "{error}" twice.'
-            raise InputError(cause, place=f"{name}:{line}", fix="keep one of them.") from None
+            raise InputError(cause, place=Place(name, line), fix="keep one of them.") from None
         except json.JSONDecodeError as error:
             # In JSON Lines a record that is cut short shows only on the next line.
-            at = line if values and error.lineno == line + 1 and error.colno == 1 else error.lineno
+            at = error.lineno + first_line - 1
+            at = line if (values or first_line > 1) and at == line + 1 and error.colno == 1 else at
             fix = "JSON needs double quotes and has no comments or trailing commas; is the record cut short?"
             cause = f"this is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
-            raise InputError(cause, place=f"{name}:{at}", fix=fix) from None
+            raise InputError(cause, place=Place(name, at), fix=fix) from error
         except LimitError as error:
-            raise error.at(f"{name}:{line}") from None
+            raise error.at(Place(name, line)) from None
         values.append(value)
         lines.append(line)
     if is_too_deep(values, limit):  # all at once, which costs far less than one by one
         line = next(line for value, line in zip(values, lines, strict=True) if is_too_deep([value], limit))
-        raise too_deep(f"{name}:{line}")
+        raise too_deep(Place(name, line))
     return values, lines
 
 
-def read_json_lines(data: bytes, reading: Reading) -> Table:
+def read_json_lines(file: File, reading: Reading) -> Iterator[Table]:
+    return _read(file, reading, "jsonl")
+
+
+def read_json(file: File, reading: Reading) -> Iterator[Table]:
+    return _read(file, reading, "json")
+
+
+def has_value_per_line(file: File, reading: Reading, format: str) -> bool:
+    return _start(file, reading, format)[1]
+
+
+def _start(file: File, reading: Reading, format: str) -> tuple[Iterator[str], bool]:
+    """The file's blocks, and whether it has a value on each line. Either name may hold either form."""
+    blocks, top = line_blocks(file, reading.encoding, LONGEST_LINE if format == "jsonl" else None), ""
+    for block in blocks:
+        if lines := _TWO_LINES.match(top := top + block):
+            break
+    else:  # a lone object may be a table, as in {"rows": [...]}, unless the file's name says that it is a row
+        return iter([top]), reading.keeps_bad_rows and format == "jsonl" and top.lstrip().startswith("{")
+    first, second = lines[1].strip(), lines[2].strip()
+    try:
+        is_lines = bool(parse_values(first, reading.name))
+    except InputError:  # it is the start of a document, or a bad line
+        is_lines = first != "{" and not first.startswith("[") and "}" in (first[-1], second[-1]) and second[0] == "{"
+    return chain([top], blocks), is_lines
+
+
+def _read(file: File, reading: Reading, format: str) -> Iterator[Table]:
+    blocks, is_lines = _start(file, reading, format)
+    if is_lines:
+        yield from _Lines(reading).tables(blocks)
+        return
+    values, lines = parse_values("".join(blocks), reading.name)
     # Where an example is itself a list, a lone line of lists is one example, not a column for each field.
-    return read_json(data, reading, lists_are_examples=reading.task in _TASKS_OF_LISTS)
-
-
-def read_json(data: bytes, reading: Reading, lists_are_examples: bool = False) -> Table:
-    """Either name may hold either form: one document, or a value on each line."""
-    text = decode(data, reading.name, reading.encoding)
-    values, lines = parse_values(text if "\n" in text else text.replace("\r", "\n"), reading.name)
     is_record = values and isinstance(values[0], dict) and any(reading.is_field(fold(key)) for key in values[0])
-    if len(values) != 1 or (lists_are_examples and is_record):
-        return _of_values(values, lines, "line", reading)
-    if isinstance(values[0], dict):
-        return squad_table(values[0], reading) if is_squad(values[0]) else _of_object(values[0], lines[0], reading)
-    return _of_items(values[0] if isinstance(values[0], list) else values, reading)
+    if len(values) != 1 or (is_record and format == "jsonl" and reading.task in _TASKS_OF_LISTS):
+        yield _Lines(reading).table(values, lines)
+    elif isinstance(values[0], dict):
+        yield squad_table(values[0], reading) if is_squad(values[0]) else _of_object(values[0], lines[0], reading)
+    else:
+        yield _of_items(values[0] if isinstance(values[0], list) else values, reading)
 
 
 def _of_items(items: Sequence[Any], reading: Reading) -> Table:
-    return _of_values(items, range(1, len(items) + 1), "item", reading)
+    return _Lines(reading, "item").table(items, range(1, len(items) + 1))
 
 
-def _of_values(values: Sequence[Any], numbers: Sequence[int], noun: str, reading: Reading) -> Table:
-    table = Table(reading.name, {_VALUE: list(values)}, numbers, noun, sole=_VALUE)
-    if not any(isinstance(value, dict) for value in values):
-        return table
-    columns: dict[str, list[Any]] = {}
-    own_spelling: dict[str, str] = {}  # rows may differ in letter case
-    first_spelling: dict[str, str] = {}
-    for row, record in enumerate(values):
-        if not isinstance(record, dict):
-            cause = f"{shown(record)} is not an object, as the other {noun}s are."
-            raise InputError(
-                cause, place=table.place(row), fix='write each example as {"prediction": ..., "reference": ...}.'
-            )
-        for key, value in record.items():
-            if key not in own_spelling:
-                twin = first_spelling.setdefault(fold(key), key)
-                own_spelling[key] = key if twin in record else twin
-                columns.setdefault(own_spelling[key], [ABSENT] * len(values))
-            if columns[own_spelling[key]][row] is not ABSENT:
-                cause = f'the field "{own_spelling[key]}" is here in two spellings.'
-                raise InputError(cause, place=table.place(row), fix="keep one of them.")
-            columns[own_spelling[key]][row] = value
-    return replace(table, columns=columns, sole=None)
+class _Lines:
+    """Turns the values of one file into tables."""
+
+    def __init__(self, reading: Reading, noun: str = "line") -> None:
+        self.reading, self.noun = reading, noun
+        self._are_records: bool | None = True if reading.keeps_bad_rows else None
+        self._spellings: dict[str, str] = {}  # by folded key: rows may differ in letter case
+        self._bad_rows: list[tuple[int, InputError]] = []
+
+    def tables(self, blocks: Iterable[str]) -> Iterator[Table]:
+        first, held = 1, ""
+        for block in chain(blocks, [""]):
+            if not (text := held + block):
+                break
+            values = _parsed_at_once(text)
+            numbers: Sequence[int] = range(first, first + len(values or ()))
+            if values is None:
+                try:
+                    values, numbers = parse_values(text, self.reading.name, first_line=first)
+                except InputError as error:
+                    if block and getattr(error.__cause__, "pos", 0) >= len(text.rstrip()):
+                        held = text  # a value goes on in the next block
+                        continue
+                    if not self.reading.keeps_bad_rows:
+                        raise
+                    values, numbers = self._line_by_line(text, first)
+            first, held = numbers.stop if isinstance(numbers, range) else first + text.count("\n"), ""
+            yield self.table(values, numbers)
+
+    def _line_by_line(self, text: str, first: int) -> tuple[list[Any], list[int]]:
+        values, numbers = [], []
+        for number, line in enumerate(text.split("\n"), first):
+            try:
+                own, lines = parse_values(line, self.reading.name, first_line=number)
+            except InputError as error:
+                self._refuse(number, error.cause, error.fix)
+            else:
+                values += own
+                numbers += lines
+        return values, numbers
+
+    def _refuse(self, number: int, cause: str, fix: str | None) -> None:
+        error = InputError(cause, place=Place(self.reading.name, number, self.noun), fix=fix)
+        if not self.reading.keeps_bad_rows:
+            raise error
+        self._bad_rows.append((number, error))
+
+    def table(self, values: Sequence[Any], numbers: Sequence[int]) -> Table:
+        kinds = set(map(type, values))
+        if self._are_records is None and values:
+            self._are_records = dict in kinds
+        if not self._are_records:
+            if dict in kinds:
+                number = next(n for n, value in zip(numbers, values, strict=True) if isinstance(value, dict))
+                self._refuse(number, f"this is an object, but the earlier {self.noun}s are not.", _AS_OBJECTS)
+            return Table(self.reading.name, {_VALUE: list(values)}, numbers, self.noun, sole=_VALUE)
+        columns = self._same_keys(values) if kinds == {dict} else None
+        if columns is None:
+            columns, numbers = self._any_keys(values, numbers)
+        bad_rows, self._bad_rows = sorted(self._bad_rows, key=itemgetter(0)), []
+        return Table(self.reading.name, columns, numbers, self.noun, bad_rows=bad_rows)
+
+    def _names(self, record: dict[str, Any]) -> dict[str, str]:
+        """Each key's column. Two spellings in one record are two fields."""
+        firsts = {key: self._spellings.setdefault(fold(key), key) for key in record}
+        return {key: key if first in record else first for key, first in firsts.items()}
+
+    def _same_keys(self, records: Sequence[dict[str, Any]]) -> dict[str, Sequence[Any]] | None:
+        names = self._names(records[0])
+        if set(map(len, records)) != {len(set(names.values()))}:
+            return None
+        try:
+            return {name: list(map(itemgetter(key), records)) for key, name in names.items()}
+        except KeyError:
+            return None
+
+    def _any_keys(self, values: Sequence[Any], numbers: Sequence[int]) -> tuple[dict[str, Sequence[Any]], list[int]]:
+        present: dict[str, dict[int, Any]] = {}
+        kept: list[int] = []
+        names_by_keys: dict[tuple[str, ...], list[str]] = {}
+        for number, record in zip(numbers, values, strict=True):
+            if not isinstance(record, dict):
+                self._refuse(number, f"{shown(record)} is not an object, as the other {self.noun}s are.", _AS_OBJECTS)
+                continue
+            if (names := names_by_keys.get(keys := tuple(record))) is None:
+                names = names_by_keys[keys] = list(self._names(record).values())
+            if len(set(names)) < len(names):
+                cause = f'the field "{Counter(names).most_common(1)[0][0]}" is here in two spellings.'
+                self._refuse(number, cause, "keep one of them.")
+                continue
+            for name, cell in zip(names, record.values(), strict=True):
+                present.setdefault(name, {})[len(kept)] = cell
+            kept.append(number)
+        return {name: Sparse.unless_common(len(kept), cells) for name, cells in present.items()}, kept
+
+
+def _parsed_at_once(lines: str) -> list[Any] | None:
+    """The value on each line, by a faster parser. None for anything else, which `parse_values` reads or words."""
+    import jiter
+
+    try:
+        data = lines.encode()
+        values: list[Any] = jiter.from_json(
+            b"[%s0]" % data.replace(b"\n", b","), catch_duplicate_keys=True, cache_mode="keys"
+        )
+    except ValueError:
+        return None
+    values.pop()  # the 0 after the last comma
+    return values if len(values) == data.count(b"\n") and not is_too_deep(values) else None
 
 
 def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
@@ -131,7 +250,7 @@ def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
         if all(value.keys() == index for value in document.values()) and _is_index(index, fields, reading):
             return _of_columns({key: [value[i] for i in index] for key, value in document.items()}, reading)
     if fields:
-        return _of_values([document], [line], "line", reading)
+        return _Lines(reading).table([document], [line])
     if len(lists) > 1:
         cause = f"examples could be in any of {quoted(lists)}."
         raise InputError(cause, place=reading.name, fix="save the one to score as a file of its own.")

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from textgauge.data.formats.delimited import lines_in
+from textgauge.data.files import File, line_blocks
 from textgauge.data.table import Reading
 
-_SAMPLE = 1 << 16
+_SAMPLE = 1 << 14  # characters; less than any file's head
 _GAP = re.compile(r"[ \t]+")
 
 
-def lines_of(data: bytes, reading: Reading) -> list[str]:
+def lines_of(file: File, reading: Reading) -> list[str]:
     """The lines without their padding. These formats hold no free text, so a bare CR can only end a line."""
-    return [line.strip(" \t\r") for line in lines_in(data, reading)]
+    return [line.strip(" \t\r") for line in "".join(line_blocks(file, reading.encoding)).split("\n")]
 
 
 def first_lines(text: str) -> Iterator[str]:

@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from textgauge.data.files import File
 from textgauge.data.formats.spaced import fields_of, first_lines, lines_of
 from textgauge.data.table import Reading, Table
 from textgauge.errors import InputError, counted
+from textgauge.messages import Option, Place
 
 _RECORD = re.compile(
     r"\S+\s+(?:[Qq]?0\s+\S+\s+\d+\s+[-+]?[\d.]+(?:[eE][-+]?\d+)?\s+\S.*|(?:Q0|[\d.]+)\s+\S*[^\d\s]\S*\s+-?\d+)"
@@ -39,8 +41,8 @@ def looks_like_trec(text: str, expected: bool) -> bool:
     return rows[0] == _TAB_SEPARATED_HEADER or (has_iteration and not re.search(r"[\[{|;]", lines[0]))
 
 
-def _records(data: bytes, reading: Reading) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(lines_of(data, reading), 1):
+def _records(file: File, reading: Reading) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(lines_of(file, reading), 1):
         if line and not line.startswith("#"):
             yield number, fields_of(line)
 
@@ -49,37 +51,37 @@ def _layout(fields: list[str], place: str, reading: Reading) -> _Layout:
     layout = _BEIR if fields == _TAB_SEPARATED_HEADER else _QRELS if len(fields) <= 4 else _RUN
     if (layout.column == "reference") != (reading.side == "reference") and layout.fits(len(fields)):
         wanted = "qrels belong" if reading.side == "reference" else "a run belongs"
-        fix = "give the run first and the judgments after -r: textgauge score RUN -r QRELS."
+        fix = "give the run as the output, and the judgments with " + Option("reference", "QRELS") + "."
         raise InputError(f"this file holds {layout.name}, where {wanted}.", place=place, fix=fix)
     return layout if layout.fits(len(fields)) else _QRELS if reading.side == "reference" else _RUN
 
 
-def read_trec(data: bytes, reading: Reading) -> Table:
+def read_trec(file: File, reading: Reading) -> Iterator[Table]:
     """As in trec_eval, the rank column is ignored: the scores give the order."""
     queries: dict[str, dict[str, float]] = {}
     numbers: list[int] = []
     layout = None
-    for line, fields in _records(data, reading):
+    for line, fields in _records(file, reading):
         if layout is None:
-            layout = _layout(fields, f"{reading.name}:{line}", reading)
+            layout = _layout(fields, Place(reading.name, line), reading)
             if layout.fits(len(fields)) and not any(map(str.isdigit, "".join(fields[layout.document :]))):
                 continue  # a header
         if not layout.fits(len(fields)):
             cause = f"this line has {counted(len(fields), 'field')}, which is wrong for {layout.name}."
-            raise InputError(cause, place=f"{reading.name}:{line}", fix=f"write: {layout.fields}.")
+            raise InputError(cause, place=Place(reading.name, line), fix=f"write: {layout.fields}.")
         if (documents := queries.get(fields[0])) is None:
             documents = queries[fields[0]] = {}
             numbers.append(line)
         document = fields[layout.document]
         if document in documents:
             first = next(
-                n for n, row in _records(data, reading) if [row[0], row[layout.document]] == [fields[0], document]
+                n for n, row in _records(file, reading) if [row[0], row[layout.document]] == [fields[0], document]
             )
             cause = f'duplicate document "{document}" for query "{fields[0]}": line {first} has it too.'
-            raise InputError(cause, place=f"{reading.name}:{line}", fix="keep one line for each query and document.")
+            raise InputError(cause, place=Place(reading.name, line), fix="keep one line for each query and document.")
         documents[document] = _number(fields[layout.number], layout, reading, line)
     column = layout.column if layout else ""
-    return Table(
+    yield Table(
         reading.name, {"id": list(queries), column: list(queries.values())}, numbers, sole=column, task="ranking"
     )
 
@@ -91,5 +93,5 @@ def _number(text: str, layout: _Layout, reading: Reading, line: int) -> float:
         number = math.nan
     if math.isnan(number):
         fix = f"write: {layout.fields}, with a point for decimals."
-        raise InputError(f'"{text}" is not a number.', place=f"{reading.name}:{line}", fix=fix)
+        raise InputError(f'"{text}" is not a number.', place=Place(reading.name, line), fix=fix)
     return number

@@ -10,9 +10,9 @@ from typing import Any
 
 from textgauge.data.cells import look_alikes
 from textgauge.data.encodings import Encodings
-from textgauge.data.files import STANDARD_INPUT, display_name, read_bytes
+from textgauge.data.files import STANDARD_INPUT, bare_name, display_name, read_bytes
 from textgauge.data.joins import first_repeat, keys, line_up, rows_by_system, same_order, shared_key
-from textgauge.data.reading import bare_name, read_table
+from textgauge.data.reading import read_table
 from textgauge.data.shards import shards_in
 from textgauge.data.table import Reading, Table
 from textgauge.errors import ExampleError, InputError

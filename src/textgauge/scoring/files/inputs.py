@@ -6,7 +6,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from textgauge.data.shards import File, is_empty, open_file, sizes
+from textgauge.data.files import File
+from textgauge.data.shards import is_empty, open_file, sizes
 from textgauge.errors import InputError
 from textgauge.scoring.files.dataset import Sources, check_paths
 

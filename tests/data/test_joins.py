@@ -1,0 +1,106 @@
+"""Which column pairs two tables, whole or chunk by chunk."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textgauge import InputError
+from textgauge.data.joins import ChunkedJoin, find_join, line_up_systems, rows_by_system
+from textgauge.data.reading import read_table
+from textgauge.data.table import Reading
+from textgauge.errors import NotStreamableError
+from textgauge.scoring.files.fields import Fields
+
+FIELDS = Fields.of()
+CITIES = ["Lima", "Oslo", "Rome"]
+SHUFFLED = ["Rome", "Lima", "Oslo"]
+
+
+def table(name, **columns):
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return read_table(name, Reading(name, FIELDS.is_field), "jsonl", "\n".join(map(json.dumps, rows)).encode())
+
+
+def paired(ours, theirs, fields=FIELDS):
+    gold, system = table("gold", reference=CITIES, **ours), table("system", prediction=SHUFFLED, **theirs)
+    join = find_join(gold, system, fields)
+    return join.to_dict()["on"], join.line_up(gold, system).cells("prediction")
+
+
+@pytest.mark.parametrize("name", ["id", "custom_id", "HITId", "uuid", "key", "question", "anything at all", "n"])
+@pytest.mark.parametrize("values", [["t1", "t2", "t3"], [1, 2, 3], [[{"content": city}] for city in "abc"]])
+def test_a_shared_column_in_another_order_joins(name, values):
+    assert paired({name: values}, {name: [values[2], *values[:2]]}) == ([name], CITIES)
+
+
+def test_keys_may_differ_in_name_spelling_and_type():
+    assert paired({"Custom ID": [1, 2, 3]}, {"customId": ["3", "1", " 2"]}) == (["Custom ID"], CITIES)
+    assert paired({"id": list("abc")}, {"custom_id": list("cab")}) == (["id"], CITIES)
+
+
+def test_columns_that_name_rows_do_not_join():
+    requests = {"id": list("uvw"), "index": [0, 1, 2]}, {"id": list("xyz"), "index": [0, 1, 2]}
+    ours, theirs = requests[0] | {"custom_id": list("abc")}, requests[1] | {"custom_id": list("cab")}
+    assert paired(ours, theirs) == (["custom_id"], CITIES)
+    assert paired({"request_id": list("uvw")}, {"request_id": list("xyz")}) == ([], SHUFFLED)
+    with pytest.raises(InputError, match='id "u" is not in system'):
+        paired(*requests)
+
+
+def test_scored_columns_do_not_join():
+    old, new = (table(name, prediction=cities, gold=CITIES) for name, cities in (("old", CITIES), ("new", SHUFFLED)))
+    assert not find_join(old, new, FIELDS).columns
+
+
+def test_several_columns_together_can_be_the_key():
+    ours, theirs = {"doc_id": [1, 1, 2], "seg_id": [1, 2, 1]}, {"doc_id": [2, 1, 1], "seg_id": [1, 1, 2]}
+    assert paired(ours, theirs) == (["doc_id", "seg_id"], CITIES)
+
+
+@pytest.mark.parametrize("other", [list("xyz"), list("yzx")])
+def test_two_candidates_that_disagree_are_an_error(other):
+    ours, theirs = {"custom_id": list("abc"), "source": list("xyz")}, {"custom_id": list("cab"), "source": other}
+    with pytest.raises(InputError, match=r'gold:1: by "custom_id" this pairs with system:2, but by "source" with'):
+        paired(ours, theirs)
+    assert paired(ours, theirs, Fields.of(["id=custom_id"])) == (["custom_id"], CITIES)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"), [("caa", "duplicate"), ("cad", '"b" is not in'), (["c", "a", ""], "empty")]
+)
+def test_a_faulty_key_is_not_passed_over(keys, message):
+    with pytest.raises(InputError, match=message):
+        paired({"custom_id": list("abc")}, {"custom_id": list(keys)})
+
+
+def test_the_systems_of_one_file():
+    rows = {"s": list("aaabbb"), "id": range(6), "prediction": CITIES + SHUFFLED}
+    long = table("long", **rows, prompt=list("xyzzxy"))
+    systems, (join,) = line_up_systems(rows_by_system(long, "s"), FIELDS)
+    assert (systems["b"].cells("prediction"), str(join)) == (CITIES, 'system "b" is joined to system "a" on "prompt"')
+    nested = table("long", **rows, v=[{"e": [city]} for city in CITIES + SHUFFLED])
+    with pytest.raises(InputError, match="their references differ"):
+        line_up_systems(rows_by_system(nested, "s"), Fields.of(["reference=v.e.-1"]))
+
+
+@given(
+    st.sampled_from(["id", "custom_id", "trace_id", "source"]),
+    st.permutations(range(8)) | st.just(range(8)) | st.just(range(20, 28)) | st.just(range(4, 12)),
+    st.sampled_from([2, 4, 8]),
+)
+def test_chunks_pair_as_the_whole_does_or_not_at_all(name, order, size):
+    gold = table("gold", reference=list("abcdefgh"), **{name: [f"k{n}" for n in range(8)]})
+    system = table("system", prediction=list("abcdefgh"), **{name: [f"k{n}" for n in order]})
+    chunked = ChunkedJoin(FIELDS)
+    try:
+        chunks = [chunked.line_up(gold.between(n, n + size), system.between(n, n + size)) for n in range(0, 8, size)]
+        join = chunked.finish()
+    except NotStreamableError:
+        assert list(order) != list(range(8))
+        return
+    assert join == find_join(gold, system, FIELDS)
+    assert [cell for chunk in chunks for cell in chunk.cells("prediction")] == join.line_up(gold, system).cells(
+        "prediction"
+    )
