@@ -21,10 +21,10 @@ _PLAIN = frozenset((str, int, float, bool, type(None)))
 
 
 class _Structured(str):
-    def __add__(self, later: str) -> "Message":
+    def __add__(self, later: str) -> str:
         return Message(self, later)
 
-    def __radd__(self, earlier: str) -> "Message":
+    def __radd__(self, earlier: str) -> str:
         return Message(earlier, self)
 
     def __reduce__(self) -> tuple[Any, ...]:

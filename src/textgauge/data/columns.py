@@ -123,12 +123,12 @@ class Finder:
             for name in self.given(table, other):
                 if _matches(table, name) and run_together(name) in wanted.order:
                     cause = f'"{name.strip()}" is named as the {other}, which leaves no field for the {role}.'
-                    fix = Message("take it out of ", Option("field", key=other), ", or name another with ")
+                    fix = "take it out of " + Option("field", key=other) + ", or name another with "
                     raise InputError(cause, place=table.name, fix=fix + Option("field", "COLUMN", key=role) + ".")
         likeliest = [name for rank in wanted.ranks for name in rank][:2]
         guess = next(filter(None, (nearest(name, table.columns) for name in likeliest)), "COLUMN")
         present = "it has no header" if table.sole else f"the fields are {quoted(table.columns)}"
-        fix = Message(
+        advice = Message(
             f'call its column "{role}"',
             Advice(", or name it with ", Option("field", guess, key=role)),
             ".",
@@ -136,7 +136,7 @@ class Finder:
             " A table needs a header row." if table.textual else "",
         )
         place = table.name if table.textual or not len(table) else table.place(0)
-        raise InputError(f'there is no "{role}" field; {present}.', place=place, fix=fix)
+        raise InputError(f'there is no "{role}" field; {present}.', place=place, fix=advice)
 
 
 def _matches(table: Table, name: str) -> list[str]:

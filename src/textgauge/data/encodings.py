@@ -25,7 +25,7 @@ class Encodings:
         >>> encodings("old/out.csv"), encodings("ref.txt")
         ('cp1252', None)
         """
-        files, patterns = list(dict.fromkeys(map(os.fspath, paths))), []
+        files, patterns = list(dict.fromkeys(os.fspath(path) for path in paths)), []
         for assignment in assignments:
             pattern, _, name = assignment.rpartition("=")
             place = Option("encoding", name, key=pattern or None)

@@ -61,7 +61,7 @@ def _sentence(block: list[tuple[int, str]], name: str) -> tuple[list[list[str]],
 
 def read_conllu(file: File, reading: Reading) -> Iterator[Table]:
     """The tags are the universal parts of speech; the user may pick another of TAG_COLUMNS."""
-    columns: dict[str, list[Any]] = {name: [] for name in ("input", *TAG_COLUMNS, "doc_id", TOKENS)}
+    columns: dict[str, Any] = {name: [] for name in ("input", *TAG_COLUMNS, "doc_id", TOKENS)}
     numbers, document = [], 0
     for block in blocks(lines_of(file, reading)):
         document += any(line.startswith("# newdoc") for _, line in block)

@@ -91,5 +91,5 @@ def _examples(cells: list[_Cell], reading: Reading) -> Table:
     def repeated(field: int) -> list[Any]:
         return list(chain.from_iterable(map(repeat, (cell[field] for cell in cells), counts)))
 
-    columns = {"reference": repeated(0), "prediction": repeated(1)}
+    columns: dict[str, Any] = {"reference": repeated(0), "prediction": repeated(1)}
     return Table(reading.name, columns, repeated(3), textual=True, task="classification")

@@ -30,5 +30,5 @@ def squad_table(document: dict[str, Any], reading: Reading) -> Table:
                 answers = [field(answer, "text", f"{path}.answers", str) for answer in given]
                 rows.append((key, answers, question.get("question"), paragraph.get("context"), article.get("title")))
     names = ("id", "answers", "question", "context", "title")
-    columns = {name: [row[position] for row in rows] for position, name in enumerate(names)}
+    columns: dict[str, Any] = {name: [row[position] for row in rows] for position, name in enumerate(names)}
     return Table(reading.name, columns, range(1, len(rows) + 1), "question", task="qa")
