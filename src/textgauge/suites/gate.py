@@ -33,7 +33,7 @@ class Gate:
     def admit(self, baseline: Stored | None, cases: Sequence[Key]) -> None:
         """Refuse, before any call, a gate that could not fail."""
         if baseline is None and self.max_regressions is not None:
-            fix = Message("add ", Option("baseline", "FILE"), "; an earlier run writes one with ")
+            fix: str = Message("add ", Option("baseline", "FILE"), "; an earlier run writes one with ")
             fix += Option("save_baseline", "FILE") + "."
             raise InputError("max_regressions needs a baseline.", place="gate", fix=fix)
         known = baseline.outcomes if baseline else {}

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from textgauge.models.chat import Reply
 from textgauge.suites import formats
+from textgauge.suites.case import Case
 from textgauge.suites.checks.base import Check, Trial, Verdict
 
 Record: TypeAlias = dict[str, Any]  # a line of cases.jsonl
@@ -14,17 +16,17 @@ Key: TypeAlias = tuple[str, str]  # the suite and the id
 _STATUS: dict[bool | None, Status] = {True: "passed", False: "failed", None: "error"}
 
 
-def check_trials(trials: Sequence[Trial], repeats: Sequence[int]) -> list[Record]:
+def check_trials(trials: Sequence[tuple[Case, Reply]], repeats: Sequence[int]) -> list[Record]:
     """A reply that is not complete is never checked: a cut-off answer would pass every negated check."""
     by_check: dict[Check, list[int]] = {}
-    for at, trial in enumerate(trials):
-        for check in dict.fromkeys(trial.case.checks) if trial.reply.complete else ():
+    for at, (case, reply) in enumerate(trials):
+        for check in dict.fromkeys(case.checks) if reply.complete else ():
             by_check.setdefault(check, []).append(at)
     verdicts: list[dict[Check, Verdict]] = [{} for _ in trials]
     for check, members in by_check.items():
-        for at, verdict in zip(members, check.verdicts([trials[at] for at in members]), strict=True):
+        for at, verdict in zip(members, check.verdicts([Trial(*trials[at]) for at in members]), strict=True):
             verdicts[at][check] = verdict
-    return [_record(*each) for each in zip(trials, repeats, verdicts, strict=True)]
+    return [_record(*trial, repeat, found) for trial, repeat, found in zip(trials, repeats, verdicts, strict=True)]
 
 
 def _overall(outcomes: Iterable[bool | None]) -> bool | None:
@@ -33,8 +35,7 @@ def _overall(outcomes: Iterable[bool | None]) -> bool | None:
     return False if False in found else None if None in found or not found else True
 
 
-def _record(trial: Trial, repeat: int, verdicts: dict[Check, Verdict]) -> Record:
-    case, reply = trial.case, trial.reply
+def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict]) -> Record:
     checks = [{"check": each.label, **vars(verdicts[each])} for each in dict.fromkeys(case.checks) if each in verdicts]
     passed = _overall(each["passed"] for each in checks)
     reasons = [f"{each['check']}: {each['reason']}" for each in checks if each["passed"] is not True]

@@ -13,7 +13,6 @@ from textgauge.judge.panel import kinship_warnings
 from textgauge.models.budget import Budget
 from textgauge.models.client import Arrivals
 from textgauge.suites import formats
-from textgauge.suites.checks.base import Trial
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.diff import Diff
 from textgauge.suites.gate import Gate, newly_failing
@@ -143,7 +142,7 @@ class Runner:
         try:
             with closing(self.plan.arrivals(folder.journal if folder else None)) as stream:
                 for arrivals in _in_portions(stream):
-                    asked = [Trial(trials[index][0], reply) for index, reply in arrivals]
+                    asked = [(trials[index][0], reply) for index, reply in arrivals]
                     checked = check_trials(asked, [trials[index][1] for index, _ in arrivals])
                     records = {index: record for (index, _), record in zip(arrivals, checked, strict=True)}
                     if folder:

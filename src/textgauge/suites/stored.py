@@ -246,7 +246,7 @@ def _read_baseline(path: Path) -> Stored:
             error.fix = Message(error.fix or "", " A run writes a baseline with ", Option("save_baseline", "FILE"), ".")
         raise
     if formats.format_name(document.content) == formats.REPORT.partition("/")[0]:
-        fix = "name the run's folder, or a file that " + Option("save_baseline") + " wrote."
+        fix: str = "name the run's folder, or a file that " + Option("save_baseline") + " wrote."
         raise InputError("a report by itself does not list the cases that passed.", place=str(path), fix=fix)
     if is_too_deep([document.content]):
         Document.read(path)  # only a report may go deeper, and this refusal names the line
