@@ -318,7 +318,7 @@ def test_a_repeated_id_is_found_however_far_apart(same, both, write, monkeypatch
 @pytest.mark.parametrize(
     ("name", "content", "reason"),
     [
-        ("b.jsonl", records(id=int)[::-1], "the ids of r.jsonl:1 and b.jsonl:1 differ"),
+        ("b.jsonl", records(id=int)[::-1], '"id" is not in the same order in r.jsonl and b.jsonl'),
         ("b.json", json.dumps(records(id=int), indent=1), "b.json is one JSON document"),
     ],
 )

@@ -102,8 +102,11 @@ def hashes(labels: Iterable[Any]) -> Array:
     """64 bits for each label, the same in every process. 7 in a list meets "7" in a file."""
     from hashlib import blake2b
 
-    texts = (label if type(label) is str else _spelled(label) for label in labels)
-    digests = [blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest() for text in texts]
+    fresh, digests = blake2b(digest_size=8).copy, []  # a copy costs half of what a new one does
+    for label in labels:
+        state = fresh()
+        state.update((label if type(label) is str else _spelled(label)).encode("utf-8", "surrogatepass"))
+        digests.append(state.digest())
     return np.frombuffer(b"".join(digests), "<u8")
 
 

@@ -51,6 +51,16 @@ def as_key(cell: Any) -> str | None:
     return normalized("NFC", text.strip()) or None
 
 
+def as_keys(cells: list[Any]) -> list[str | None]:
+    """`as_key` of each. The usual columns, of whole numbers or of plain names, meet no Python loop."""
+    types = set(map(type, cells))
+    if types == {int}:
+        return list(map(str, cells))
+    if types == {str} and "".join(cells).isascii() and all(names := list(map(str.strip, cells))):
+        return names  # type: ignore[return-value]
+    return list(map(as_key, cells))
+
+
 def look_alikes(field: str, names: Iterable[str | None]) -> Iterator[str]:
     """A warning for names that are probably one name typed in two ways."""
     first: dict[str, str] = {}

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from textgauge.data.cells import as_key, as_number
+from textgauge.data.cells import as_key, as_keys, as_number
 from textgauge.data.columns import Finder, column_named
 from textgauge.data.names import fold, key_rank, run_together
 from textgauge.data.table import Table, Unconverted, Unreadable, quoted
@@ -74,7 +74,7 @@ class Join:
 
 def keys(table: Table, column: str) -> list[str]:
     """A column in which every row must have a value."""
-    found: list[Any] = list(map(as_key, table.cells(column)))
+    found: list[Any] = as_keys(table.cells(column))
     if None in found:
         raise InputError(f'"{column}" is empty.', place=table.place(found.index(None)), fix="give every row one.")
     return found
@@ -396,6 +396,11 @@ class ChunkedJoin:
         cause = f"{pair} is not in the same order in {' and '.join(self._names or ())}."
         return NotStreamableError(cause, fix=_SAME_ORDER)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a column that could yet turn out to be the key has differed."""
+        return any(watched.differs for watched in self._watched.values())
+
     def finish(self) -> Join:
         """How the inputs were paired. Only now can it be known that no column had the same values in another order."""
         assert self._names is not None
@@ -412,18 +417,3 @@ class ChunkedJoin:
         ):
             raise self._out_of_order(ids[0])
         return Join(*self._names, tuple(same[:1]))
-
-
-# The driver moves to the names above.
-
-
-def shared_key(first: Table, second: Table, fields: Finder) -> tuple[str, str] | None:
-    return next(iter(find_join(first, second, fields).columns), None)
-
-
-def line_up(leader: Table, table: Table, fields: Finder, gaps: bool = False) -> Table:
-    return find_join(leader, table, fields).line_up(leader, table, gaps)
-
-
-def same_order(table: Table, systems: dict[str, Table], fields: Finder) -> dict[str, Table]:
-    return line_up_systems(systems, fields)[0]

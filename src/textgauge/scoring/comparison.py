@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from textgauge.arrays import Indices
 from textgauge.core.score import Score, check_whole, resample
 from textgauge.errors import InputError, counted, first_few, shown, suggest
 from textgauge.scoring.difference import Changes, Difference, Plan, Test
-from textgauge.scoring.evaluation import Evaluation, systems_warnings
+from textgauge.scoring.evaluation import Evaluation, joins_data, systems_warnings
 from textgauge.scoring.ranking import Ranking, rank
 from textgauge.stats.intervals import FEW_UNITS, check_level, too_few
 from textgauge.stats.resampling import DEFAULT_RESAMPLES
 from textgauge.stats.significance import holm
+
+if TYPE_CHECKING:
+    from textgauge.data.joins import Join
 
 _TRIALS = 10_000
 
@@ -33,6 +36,7 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
         self.baseline, self.test, self.level = plan.baseline, plan.test, plan.level
         self._plan, self._swappable = plan, swappable
         self.slices: dict[str, dict[Any, Comparison]] = {}
+        self.joins: list[Join] | None = None  # how the files were paired, where it comes from files
         before = scores[plan.baseline]
         self._differences = {
             name: {
@@ -122,6 +126,7 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
             "slices": slices,
             "ranking": self.ranking.to_dict(),
             "warnings": self.warnings,
+            **joins_data(self.joins),
         }
 
     def __repr__(self) -> str:

@@ -1,14 +1,17 @@
 """The result of several metrics on one system."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from textgauge.arrays import Indices
 from textgauge.core.score import Score, prepare_intervals
 from textgauge.errors import first_few, suggest
 from textgauge.messages import Message
 from textgauge.scoring.slices import Slicing
+
+if TYPE_CHECKING:
+    from textgauge.data.joins import Join
 
 _WHICH_EXAMPLES = re.compile(r" in \d+ of \d+ examples \(.*?\);")
 _SYSTEMS_SPELLED_OUT = 3
@@ -22,6 +25,7 @@ class Evaluation(Mapping[str, Score]):
         self.n = next(iter(scores.values())).n
         self.warnings = list(dict.fromkeys(message for score in scores.values() for message in score.warnings))
         self.slices = dict(slices)
+        self.joins: list[Join] | None = None  # how the files were paired, where it comes from files
         self.warnings += self._slice_warnings()
 
     def sliced(self, slicing: Slicing) -> "Evaluation":
@@ -66,7 +70,8 @@ class Evaluation(Mapping[str, Score]):
             field: {str(value): each._scores_dict(level) for value, each in groups.items()}
             for field, groups in self.slices.items()
         }
-        return {"n": self.n, "scores": self._scores_dict(level), "slices": slices, "warnings": self.warnings}
+        scores = self._scores_dict(level)
+        return {"n": self.n, "scores": scores, "slices": slices, "warnings": self.warnings, **joins_data(self.joins)}
 
     def __repr__(self) -> str:
         lines = [repr(score) for score in self.values()]
@@ -74,6 +79,10 @@ class Evaluation(Mapping[str, Score]):
             for value, each in groups.items():
                 lines += [f"{field} = {value}", *(f"  {score!r}" for score in each.values())]
         return "\n".join(lines)
+
+
+def joins_data(joins: "Iterable[Join] | None") -> dict[str, Any]:
+    return {} if joins is None else {"joins": [join.to_dict() for join in joins]}
 
 
 def systems_warnings(evaluations: Mapping[str, Evaluation]) -> list[str]:

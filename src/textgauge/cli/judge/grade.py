@@ -70,10 +70,11 @@ def grade(
     from textgauge.judge.sheet import VERDICTS_FORMAT
     from textgauge.ratings.tables import RATINGS_FORMAT
     from textgauge.reports.judge import grades as render
+    from textgauge.reports.scores.scores import with_joins
     from textgauge.rubrics.rubric import OVERALL
     from textgauge.scoring.chunks import Chunk, System
     from textgauge.scoring.driver import Settings, drive
-    from textgauge.scoring.evaluation import systems_warnings
+    from textgauge.scoring.evaluation import joins_data, systems_warnings
     from textgauge.scoring.files.dataset import Sources, load
     from textgauge.stats.intervals import check_level
 
@@ -89,9 +90,11 @@ def grade(
             guard(sources, output, ratings, per_example)
             dataset = examples_where(load(sources), where or ())
             chunk, warnings = dataset.chunk(), list(dataset.warnings)
+            joins, keyless = dataset.joins, dataset.keyless
         else:
             examples = Examples([response], [reference], [question], [context])
             chunk, warnings = Chunk(1, {"response": System.of(examples)}), []
+            joins, keyless = (), frozenset()
         named = chunk.systems
         if show_prompt:
             with chunk.naming_places():
@@ -114,8 +117,11 @@ def grade(
     shared.write_records(ratings, render.rating_records(graded, form.rubric, rater), RATINGS_FORMAT)
     shared.write_records(per_example, render.grade_records(graded, form.rubric), VERDICTS_FORMAT)
     destination.send(
-        report=lambda: render.grades_report(graded, form.rubric, level, usage),
-        data=lambda: render.grades_data(graded, form.rubric, level) | {"usage": usage.to_dict(), "warnings": warnings},
+        report=lambda: with_joins(render.grades_report(graded, form.rubric, level, usage), joins, keyless),
+        data=lambda: (
+            render.grades_data(graded, form.rubric, level)
+            | {"usage": usage.to_dict(), "warnings": warnings, **joins_data(joins)}
+        ),
         records=lambda: render.grade_records(graded, form.rubric),
     )
     shared.fail_if_none_scored(each.error for system in graded.values() for each in system.grades)

@@ -51,6 +51,7 @@ def compare(
 ) -> None:
     """Test whether systems differ from a baseline, and show where."""
     from textgauge.reports.scores.comparison import comparison_records, comparison_report, paper_table
+    from textgauge.reports.scores.scores import with_joins
     from textgauge.scoring.files.dataset import Sources
     from textgauge.scoring.files.request import Comparing, score_files
 
@@ -73,10 +74,10 @@ def compare(
         outcome = score_files(request(sources, metric, lang, device, output, per_example, comparing=how, **settings))
     result, named = outcome.result.comparison, outcome.result.systems
     assert result is not None
-    result.warnings[:0] = outcome.warnings
+    result.warnings[:0], result.joins = outcome.warnings, list(outcome.joins)
     print_warnings(result.warnings)
     destination.send(
-        report=lambda: comparison_report(result, named, digits),
+        report=lambda: with_joins(comparison_report(result, named, digits), outcome.joins, outcome.keyless),
         paper=lambda: [paper_table(result)],
         data=result.to_dict,
         records=lambda: comparison_records(result),

@@ -52,7 +52,7 @@ def score(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Score one system, or rank several, with intervals."""
-    from textgauge.reports.scores.scores import scores_data, scores_records, scores_report
+    from textgauge.reports.scores.scores import scores_data, scores_records, scores_report, with_joins
     from textgauge.reports.scores.tasks import task_report
     from textgauge.scoring.evaluation import systems_warnings
     from textgauge.scoring.files.dataset import Sources
@@ -79,7 +79,10 @@ def score(
     warnings = [*outcome.warnings, *systems_warnings(results)]
     print_warnings(warnings)
     destination.send(
-        report=lambda: [*scores_report(results, level), *(task_report(results, named) if outcome.task else ())],
-        data=lambda: scores_data(results, level, warnings),
+        report=lambda: [
+            *with_joins(scores_report(results, level), outcome.joins, outcome.keyless),
+            *(task_report(results, named) if outcome.task else ()),
+        ],
+        data=lambda: scores_data(results, level, warnings, outcome.joins),
         records=lambda: scores_records(results, level),
     )

@@ -1,17 +1,19 @@
 """The scores of one system or several."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 from textgauge.core.score import Score, prepare_intervals
 from textgauge.core.to_json import write_level
-from textgauge.errors import counted
+from textgauge.data.joins import Join
+from textgauge.errors import counted, first_few
 from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
-from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.evaluation import Evaluation, joins_data
 from textgauge.scoring.ranking import Ranking, rank
 from textgauge.stats.intervals import FEW_UNITS
 
@@ -194,10 +196,35 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
     return blocks
 
 
-def scores_data(evaluations: Evaluations, level: float, warnings: Sequence[str]) -> dict[str, Any]:
+def with_joins(report: Report, joins: Sequence[Join], keyless: Container[str]) -> Report:
+    """Say under the first table how the files were paired, unless one of the two had nothing to join on."""
+    others: dict[tuple[str, str], list[str]] = {}
+    for join in joins:
+        if join.leader not in keyless and join.other not in keyless:
+            how = f"on {' and '.join(map(str, join.columns))}" if join.columns else "by position"
+            others.setdefault((join.leader, how), []).append(join.other)
+    notes = [
+        f"{first_few(names)} {'is' if len(names) == 1 else 'are'} joined to {leader} {how}."
+        for (leader, how), names in others.items()
+    ]
+    first = next((block for block in report if isinstance(block, Table)), None)
+    if first is None:
+        return [*report, *notes]
+    return [replace(first, notes=[*notes, *first.notes]) if block is first else block for block in report]
+
+
+def scores_data(
+    evaluations: Evaluations, level: float, warnings: Sequence[str], joins: Sequence[Join]
+) -> dict[str, Any]:
     ranking = {"ranking": rank(evaluations, level).to_dict()} if len(evaluations) > 1 else {}
     systems = [{"name": name, **each.to_dict(level)} for name, each in evaluations.items()]
-    return {"format": "textgauge.scores/1", "warnings": list(warnings), "systems": systems, **ranking}
+    return {
+        "format": "textgauge.scores/1",
+        "warnings": list(warnings),
+        "systems": systems,
+        **ranking,
+        **joins_data(joins),
+    }
 
 
 def score_record(score: Score, level: float) -> Record:

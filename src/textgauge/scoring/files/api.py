@@ -48,7 +48,7 @@ def evaluate_files(
     request = Request(sources, resolve(metrics), seed=seed, threads=threads, scheduler=client, takes_one_system=True)
     outcome = score_files(request)
     (result,) = outcome.result.evaluations.values()
-    result.warnings[:0] = outcome.warnings
+    result.warnings[:0], result.joins = outcome.warnings, list(outcome.joins)
     warn(result.warnings)
     return result
 
@@ -85,7 +85,7 @@ def compare_files(
     )
     comparison = outcome.result.comparison
     assert comparison is not None
-    comparison.warnings[:0] = outcome.warnings
+    comparison.warnings[:0], comparison.joins = outcome.warnings, list(outcome.joins)
     warn(comparison.warnings)
     return comparison
 

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from textgauge.data.cells import look_alikes
 from textgauge.data.encodings import Encodings
 from textgauge.data.files import STANDARD_INPUT, bare_name, display_name, read_bytes
-from textgauge.data.joins import first_repeat, keys, line_up, rows_by_system, same_order, shared_key
+from textgauge.data.joins import Join, find_join, first_repeat, keys, line_up_systems, rows_by_system
 from textgauge.data.reading import read_table
 from textgauge.data.shards import shards_in
 from textgauge.data.table import Reading, Table
@@ -25,6 +25,8 @@ from textgauge.scoring.files.system_data import SystemData
 _TASKS_WITH_GAPS = ("qa", "ranking")
 _ONLY_COUNTS = ("confusion", "counts")
 _FOR_REFERENCES_TOO = ("trec", "conll", "conllu")
+
+BySystem: TypeAlias = Mapping[str | None, Table]  # the systems of a long file; under None, a file that is one
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,15 @@ class Sources:
         return Fields.of(self.fields, filter(None, [*self.by, self.systems, self.cluster]))
 
 
-@dataclass(frozen=True)
-class Differing:
+class Differing(NamedTuple):
     """The examples in which a system's references are not the first system's."""
 
-    count: int
-    where: str  # the first of them
+    examples: int
+    places: tuple[str, str]  # of the first of them, in the first system and in this one
+    inputs: tuple[str, str]  # likewise
 
     def cause(self, size: int) -> str:
-        return f"the systems' references differ in {self.count} of {size} examples"
+        return f"the systems' references differ in {self.examples} of {size} examples"
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,14 @@ class Findings:
     cluster_alikes: list[str]
     differing: Mapping[str, Differing]  # by system
     lacking: frozenset[str]
-    is_joined: bool
+    joins: Sequence[Join]
 
     def __add__(self, later: "Findings") -> "Findings":
         differing = dict(later.differing)
         for name, own in self.differing.items():
-            differing[name] = Differing(own.count + differing.get(name, Differing(0, "")).count, own.where)
+            differing[name] = (
+                own._replace(examples=own.examples + differing[name].examples) if name in differing else own
+            )
         return Findings(
             self.size + later.size,
             list(dict.fromkeys(self.messages + later.messages)),
@@ -99,8 +103,18 @@ class Findings:
             self.cluster_alikes or later.cluster_alikes,
             differing,
             self.lacking & later.lacking,
-            self.is_joined or later.is_joined,
+            list(dict.fromkeys([*self.joins, *later.joins])),
         )
+
+    def refuse_shifted_rows(self, sources: Sources) -> None:
+        """Where rows pair by position, references that differ show that they are not the same examples."""
+        by_position = {join.other for join in self.joins if not join.columns}
+        for differing in self.differing.values() if sources.systems is None else ():
+            if not by_position.isdisjoint(differing.inputs):
+                ours, theirs = differing.places
+                cause = Message("in order, this pairs with ", ours, f", but {differing.cause(self.size)}.")
+                fix = 'put the examples in the same order, or give both files an "id".'
+                raise InputError(cause, place=theirs, fix=fix)
 
     @property
     def warnings(self) -> list[str]:
@@ -113,7 +127,8 @@ class Findings:
         messages += self.cluster_alikes
         messages += [message for field, names in self.groups.items() for message in look_alikes(field, names)]
         for first in list(self.differing.values())[:1]:
-            messages.append(f"{first.cause(self.size)} (as in {first.where}); each is scored against its own.")
+            where = Message(" (as in ", first.places[0], " and ", first.places[1], ")")
+            messages.append(Message(first.cause(self.size), where, "; each is scored against its own."))
         return list(dict.fromkeys(messages))
 
 
@@ -124,9 +139,9 @@ class Dataset:
     clusters: list[str] | None
     leader: Table  # the one that sets the order
     messages: list[str]  # from reading and joining
+    joins: Sequence[Join]  # of a stream's chunks, only the last has them
     task: str | None = None  # the one that the files' format is made for
     lacking: frozenset[str] = frozenset()  # in a chunk: the fields to slice by that none of its rows has
-    is_joined: bool = False  # in a chunk: by id
 
     @property
     def size(self) -> int:
@@ -146,14 +161,22 @@ class Dataset:
             first_repeat(self.leader, "id", first.ids) if first.ids and first.places.noun != "id" else None,
             groups,
             list(look_alikes(sources.cluster or "", self.clusters or ())),
-            _differing_references(self.systems, sources.systems is not None),
+            _differing_references(self.systems),
             self.lacking,
-            self.is_joined,
+            self.joins,
         )
 
     @cached_property
     def warnings(self) -> list[str]:
         return self.findings.warnings
+
+    @property
+    def keyless(self) -> frozenset[str]:
+        """The inputs that are bare lists, such as lines of text, and so leave no choice of a join."""
+        first = next(iter(self.systems.values()))
+        inputs = [(system.source, system.table) for system in self.systems.values()]
+        inputs += zip(map(display_name, self.sources.references), first.reference_tables, strict=True)
+        return frozenset(name for name, table in inputs if table.sole and len(table.columns) == 1)
 
     def chunk(self, order: Sequence[str] = ()) -> Chunk:
         """For the driver, with the systems in this order."""
@@ -175,7 +198,7 @@ class Dataset:
             raise InputError(error.cause, place=self.place_of(error), fix=error.fix) from error
 
 
-def _differing_references(systems: Mapping[str, SystemData], by_field: bool) -> dict[str, Differing]:
+def _differing_references(systems: Mapping[str, SystemData]) -> dict[str, Differing]:
     """Systems that bring their own references should bring the same ones."""
     (_, first), *others = systems.items()
     if first.reference_tables or all(other.table is first.table for _, other in others):
@@ -184,13 +207,8 @@ def _differing_references(systems: Mapping[str, SystemData], by_field: bool) -> 
     for name, other in others:
         pairs = zip(ours, other.comparable_references(), strict=False)
         if rows := [row for row, (a, b) in enumerate(pairs) if a != b]:
-            found[name] = Differing(len(rows), f"{first.table.place(rows[0])} and {other.table.place(rows[0])}")
-            if not (by_field or shared_key(first.table, other.table, first.fields)):
-                raise InputError(
-                    f"in order, this pairs with {first.table.place(rows[0])}, but {found[name].cause(len(ours))}.",
-                    place=other.table.place(rows[0]),
-                    fix='put the examples in the same order, or give both files an "id".',
-                )
+            places = first.table.place(rows[0]), other.table.place(rows[0])
+            found[name] = Differing(len(rows), places, (first.source, other.source))
     return found
 
 
@@ -253,54 +271,101 @@ def joined(sources: Sources, fields: Fields, outputs: list[Table], references: l
         from textgauge.scoring.files.alignment import token_cautions
 
         messages += [message for table in outputs for message in token_cautions(references[0], table)]
-    dataset = paired(sources, fields, _by_system(sources, outputs, fields), references, task, messages)
-    dataset.findings  # noqa: B018  # some are errors
+    split: list[BySystem] = [
+        {None: table} if sources.systems is None else {**rows_by_system(table, sources.systems)}  # type: ignore[dict-item]
+        for table in outputs
+    ]
+    joiner = Joiner(fields)
+    dataset = replace(paired(sources, split, references, joiner, task, messages), joins=joiner.finish())
+    dataset.findings.refuse_shifted_rows(sources)
     return dataset
+
+
+class Joiner:
+    """Lines up whole tables, and remembers how."""
+
+    def __init__(self, fields: Fields) -> None:
+        self.fields = fields
+        self._joins: list[Join] = []
+
+    def systems(self, tables: dict[str, Table]) -> dict[str, Table]:
+        """The systems of one long file, in the first one's order."""
+        ordered, joins = line_up_systems(tables, self.fields)
+        self._joins += joins
+        return ordered
+
+    def line_up(self, leader: "Input", other: "Input", gaps: bool) -> Table:
+        join = find_join(leader.table, other.table, self.fields)
+        self._joins.append(join)
+        return join.line_up(leader.table, other.table, gaps)
+
+    def finish(self) -> list[Join]:
+        return list(dict.fromkeys(self._joins))
+
+
+class Input(NamedTuple):
+    key: str | int  # a system's name, or the number of a set of references
+    source: str  # the file, folder or pattern, as the user named it
+    table: Table
 
 
 def paired(
     sources: Sources,
-    fields: Fields,
-    tables: dict[str, Table],
+    outputs: Sequence[BySystem],
     references: list[Table],
+    joiner: Joiner,
     task: str | None = None,
     warnings: Sequence[str] = (),
 ) -> Dataset:
     """Line up the systems' tables with the references'."""
-    messages = [*warnings, *(message for table in (*tables.values(), *references) for message in table.warnings)]
+    fields = joiner.fields
+    given = [table for own in outputs for table in own.values()] + references
+    messages = [*warnings, *(message for table in given for message in table.warnings)]
     if len(sources.outputs) > 1 and references and not sources.names:
         messages += _references_among_systems(sources)
 
     # The references set the order, so that shuffling a system's file changes nothing.
-    everything = [*references, *tables.values()]
-    leader = next((table for table in everything if fields.find(table, "id")), everything[0])
-    gaps = (sources.task or task) in _TASKS_WITH_GAPS and any(leader is table for table in references)
-    references = [line_up(leader, table, fields) if table is not leader else table for table in references]
-    if sources.systems is None or references or len(sources.outputs) > 1:  # one long file is paired already
-        tables = {
-            name: each if each is leader else line_up(leader, each, fields, gaps) for name, each in tables.items()
-        }
-    messages += [message for table in tables.values() for message in table.warnings]
+    inputs = list(map(Input, range(len(references)), map(display_name, sources.references), references))
+    inputs += _systems(sources, outputs, joiner)
+    leader = next((own for own in inputs if fields.find(own.table, "id")), inputs[0])
+    gaps = (sources.task or task) in _TASKS_WITH_GAPS and isinstance(leader.key, int)
+    for number, other in enumerate(inputs):
+        is_system = isinstance(other.key, str)
+        is_paired = sources.systems is not None and isinstance(leader.key, str) and len(outputs) == 1 and is_system
+        if other is not leader and not is_paired:
+            inputs[number] = other._replace(table=joiner.line_up(leader, other, gaps and is_system))
+    references, own_inputs = [own.table for own in inputs[: len(references)]], inputs[len(references) :]
+    messages += [message for own in own_inputs for message in own.table.warnings]
     if not references:
         messages += [
             f'"{column}" in {table.name} is both a prediction and a reference, so it is scored against itself.'
-            for table in tables.values()
+            for _, _, table in own_inputs
             for column in fields.scored_against_themselves(table)
         ]
-    systems = {name: SystemData(table, references, own) for name, table, own in _with_own_fields(tables, fields)}
+    systems = dict(_by_column(own_inputs, references, fields))
     first = next(iter(systems.values()))
     clusters = keys(*first.named(sources.cluster, Option("cluster"))) if sources.cluster else None
-    return Dataset(sources, systems, clusters, leader, list(dict.fromkeys(messages)), task)
+    return Dataset(sources, systems, clusters, leader.table, list(dict.fromkeys(messages)), (), task)
 
 
-def _with_own_fields(tables: dict[str, Table], fields: Fields) -> Iterator[tuple[str, Table, Fields]]:
+def _systems(sources: Sources, outputs: Sequence[BySystem], joiner: Joiner) -> Iterator[Input]:
+    for name, path, own in zip(system_names(sources), sources.outputs, outputs, strict=True):
+        if None in own:
+            tables = {name: own[None]}
+        else:
+            prefix = f"{name}/" if len(outputs) > 1 else ""
+            tables = joiner.systems({f"{prefix}{system}": table for system, table in own.items()})
+        yield from (Input(system, display_name(path), table) for system, table in tables.items())
+
+
+def _by_column(inputs: Sequence[Input], references: list[Table], fields: Fields) -> Iterator[tuple[str, SystemData]]:
     """Each table is a system, unless it has a column for each of several."""
-    for name, table in tables.items():
+    for name, source, table in inputs:
         columns = fields.by_column(table)
         for column, own in columns.items():
-            yield f"{name}/{column}" if len(tables) > 1 else column, table, own
+            yield f"{name}/{column}" if len(inputs) > 1 else column, SystemData(table, references, own, source)
         if not columns:
-            yield name, table, fields
+            yield str(name), SystemData(table, references, fields, source)
 
 
 def _references_among_systems(sources: Sources) -> Iterator[str]:
@@ -310,22 +375,6 @@ def _references_among_systems(sources: Sources) -> Iterator[str]:
             yield Message(
                 f"{path} is scored as a system. If it holds references, give it a ", Option("reference"), " of its own."
             )
-
-
-def _by_system(sources: Sources, outputs: list[Table], fields: Fields) -> dict[str, Table]:
-    names = system_names(sources)
-    if sources.systems is None:
-        return dict(zip(names, outputs, strict=True))
-    return {
-        system_name(sources, name, system): rows
-        for name, table in zip(names, outputs, strict=True)
-        for system, rows in same_order(table, rows_by_system(table, sources.systems), fields).items()
-    }
-
-
-def system_name(sources: Sources, file: str, system: str) -> str:
-    """Of a system in a long file."""
-    return f"{file}/{system}" if len(sources.outputs) > 1 else system
 
 
 def system_names(sources: Sources) -> Sequence[str]:

@@ -10,28 +10,62 @@ from itertools import chain
 from typing import IO, NamedTuple
 
 from textgauge.backend import thread_count
-from textgauge.data.cells import as_key
 from textgauge.data.columns import has_column
-from textgauge.data.joins import rows_by_system, same_order, shared_key, unequal
-from textgauge.data.pieces import tables
+from textgauge.data.files import File
+from textgauge.data.joins import ChunkedJoin, Join, rows_by_system, unequal
+from textgauge.data.names import key_rank
+from textgauge.data.reading import format_of, is_chunked, read_chunks
 from textgauge.data.table import ABSENT, Reading, Table
 from textgauge.errors import InputError, NotStreamableError, counted
 from textgauge.messages import Option
-from textgauge.scoring.files.dataset import Dataset, Sources, paired, readings, system_name, system_names
+from textgauge.scoring.files.dataset import BySystem, Dataset, Input, Joiner, Sources, paired, readings
 from textgauge.scoring.files.fields import Fields
 from textgauge.scoring.files.inputs import Part, Shards
 
 CHUNK = 16_384  # examples, at most
 
-_PIECES_HELD = 8  # by all the files together; a piece is about a megabyte of its file
-_SAME_ORDER = "put the same examples in the same order everywhere."
+_PIECES_HELD = 24  # by all the files together; a piece is what a reader gives at once
+_DOCUMENTS = {"json": "one JSON document", "jsonl": "JSON that is not one value on each line", "xlsx": "a workbook"}
 
 
 class _Rows(NamedTuple):
     """The same examples from every input."""
 
-    outputs: Sequence[dict[str | None, Table]]  # by file, and within a long one by system
+    outputs: Sequence[BySystem]
     references: list[Table]
+    is_last: bool
+
+
+class ChunkJoiner(Joiner):
+    """Lines up a stream's chunks as its whole files would be, or raises `NotStreamableError` by `finish`."""
+
+    def __init__(self, fields: Fields) -> None:
+        super().__init__(fields)
+        self._of_systems: dict[str, ChunkedJoin] = {}
+        self._of_inputs: dict[tuple[str | int, str, str], ChunkedJoin] = {}
+
+    def systems(self, tables: dict[str, Table]) -> dict[str, Table]:
+        (first_name, first), *others = tables.items()
+        ordered = {first_name: first}
+        for name, table in others:
+            join = self._of_systems.setdefault(name, ChunkedJoin(self.fields, (first_name, name)))
+            ordered[name] = join.line_up(first, table)
+        return ordered
+
+    def line_up(self, leader: Input, other: Input, gaps: bool) -> Table:
+        join = self._of_inputs.setdefault((other.key, leader.source, other.source), ChunkedJoin(self.fields))
+        return join.line_up(leader.table, other.table)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return any(join.is_in_doubt for join in (*self._of_systems.values(), *self._of_inputs.values()))
+
+    def finish(self) -> list[Join]:
+        joins = [join.finish() for join in self._of_systems.values()]
+        joins += [
+            replace(join.finish(), leader=leader, other=other) for (_, leader, other), join in self._of_inputs.items()
+        ]
+        return list(dict.fromkeys(joins))
 
 
 class _Queue:
@@ -44,9 +78,10 @@ class _Queue:
 
     def fill(self, pieces: int) -> int:
         """Rows of two shards are never held together."""
-        gathered, size = [self.held] * bool(len(self.held)), len(self.held)
-        while (table := self._next) is not None and size < min(CHUNK, pieces * len(table)):
-            if gathered and table.name != gathered[0].name:
+        size = len(self.held)
+        gathered = [self.held] if size else []
+        while (table := self._next) is not None:
+            if gathered and (size + len(table) > min(CHUNK, pieces * len(table)) or table.name != gathered[0].name):
                 break
             gathered.append(table)
             size, self._next = size + len(table), next(self._pieces, None)
@@ -54,22 +89,40 @@ class _Queue:
         return size
 
     def take(self, size: int) -> Table:
-        table, self.held = self.held.between(0, size), self.held.between(size, len(self.held))
+        table = self.held if size == len(self.held) else self.held.between(0, size)
+        self.held = self.held.between(size, len(self.held))
         self.taken += size
         return table
+
+    @property
+    def is_done(self) -> bool:
+        return self._next is None and not len(self.held)
 
     def length(self) -> int:
         return self.taken + len(self.held) + sum(map(len, chain(filter(None, [self._next]), self._pieces)))
 
 
-def datasets(sources: Sources, part: Part, threads: int | None) -> Generator[Dataset, None, None]:
+def datasets(
+    sources: Sources, part: Part, threads: int | None, joiner: ChunkJoiner, *, ends_joins: bool
+) -> Generator[Dataset, None, None]:
+    """With `ends_joins`, no other part follows for this joiner, and the last chunk says how the inputs were joined."""
     if sources.align:
         raise NotStreamableError(Option("align", True) + " needs the whole files.", fix="align the words beforehand.")
-    fields = sources.parsed_fields()
-    read = _side_by_side(sources, fields, part)
+    read = _side_by_side(sources, joiner.fields, part)
     with closing(read if thread_count(threads) == 1 else _read_ahead(read)) as chunks:
         for rows in chunks:
-            yield _dataset(sources, fields, *rows)
+            lacking = _fill_lacking(sources.by, [*rows.references, *(x for own in rows.outputs for x in own.values())])
+            dataset = paired(sources, rows.outputs, rows.references, joiner)
+            yield replace(dataset, lacking=lacking, joins=joiner.finish() if rows.is_last and ends_joins else ())
+
+
+def _fill_lacking(by: Sequence[str], tables: Sequence[Table]) -> frozenset[str]:
+    """The fields to slice by that none of these rows has. In JSON Lines a field may first show far into the file."""
+    lacking = frozenset(name for name in by if not any(has_column(table, name) for table in tables))
+    for table in tables:
+        if not (table.textual or table.sole) and table.noun == "line":
+            table.columns.update({name: [ABSENT] * len(table) for name in lacking})
+    return lacking
 
 
 def _read_ahead(chunks: Generator[_Rows, None, None]) -> Generator[_Rows, None, None]:
@@ -84,12 +137,8 @@ def _read_ahead(chunks: Generator[_Rows, None, None]) -> Generator[_Rows, None, 
 def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Rows, None, None]:
     def read(shards: Shards, reading: Reading, format: str | None) -> Iterator[Table]:
         for file in shards:
-            yield from tables(
-                file,
-                replace(reading, name=file.name, encoding=sources.encodings(file.path)),
-                format,
-                or_whole=part.is_sharded,
-            )
+            own = replace(reading, name=file.name, encoding=sources.encodings(file.path))
+            yield from _pieces(file, own, format, part.is_sharded)
 
     how = readings(sources, fields)
     inputs = [read(shards, *each) for shards, each in zip((*part.outputs, *part.references), how, strict=True)]
@@ -106,7 +155,16 @@ def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Ro
                 raise _ended_early(queues[sizes.index(0)], queues[sizes.index(max(sizes))], sources, fields, part)
             size = min(CHUNK, *sizes)
             taken = [{system: queue.take(size) for system, queue in each.items()} for each in outputs]
-            yield _Rows(taken, [queue.take(size) for queue in references])
+            yield _Rows(taken, [queue.take(size) for queue in references], all(queue.is_done for queue in queues))
+
+
+def _pieces(file: File, reading: Reading, format: str | None, is_shard: bool) -> Iterator[Table]:
+    """A shard is taken to be small enough to hold, so it may be a document."""
+    chosen = format_of(file, reading, format)
+    if not is_chunked(file, reading, chosen) and not (is_shard and chosen in _DOCUMENTS):
+        cause = f"{file.name} is {_DOCUMENTS.get(chosen, f'in the format {chosen}')}, which cannot be read in pieces."
+        raise NotStreamableError(cause, fix="save it as JSON Lines, CSV or Parquet.")
+    return read_chunks(file, reading, chosen)
 
 
 def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[str | None, _Queue]:
@@ -126,9 +184,12 @@ def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[st
 
 
 def _ended_early(short: _Queue, long: _Queue, sources: Sources, fields: Fields, part: Part) -> InputError:
-    if sources.systems is not None or shared_key(short.held, long.held, fields):
-        cause = f"{long.held.place(0)} is past the last example of another {'system' if sources.systems else 'file'}."
-        return NotStreamableError(cause, fix=_SAME_ORDER)
+    def has_key(table: Table) -> bool:
+        return bool(fields.find(table, "id")) or any(key_rank(column) is not None for column in table.columns)
+
+    if sources.systems is not None or (has_key(short.held) and has_key(long.held)):
+        cause = long.held.place(0) + f" is past the last example of another {'system' if sources.systems else 'file'}."
+        return NotStreamableError(cause, fix="put the same examples in the same order everywhere.")
     if len(part.files) > len(part.outputs) + len(part.references):
         cause = (
             f"counting all their shards, this input has {counted(long.length(), 'example')}, "
@@ -139,40 +200,3 @@ def _ended_early(short: _Queue, long: _Queue, sources: Sources, fields: Fields, 
         )
         return InputError(cause, place=long.held.place(0), fix=fix)
     return unequal(short.held, long.held, short.taken, long.length())
-
-
-def _dataset(
-    sources: Sources, fields: Fields, outputs: Sequence[dict[str | None, Table]], references: list[Table]
-) -> Dataset:
-    systems: dict[str, Table] = {}
-    for name, own in zip(system_names(sources), outputs, strict=True):
-        split = {system: table for system, table in own.items() if system is not None}
-        try:
-            ordered = same_order(Table.join(list(split.values())), split, fields) if split else {}
-        except InputError:
-            cause = (
-                f"the systems' examples differ, or are in different orders, from {next(iter(split.values())).place(0)}."
-            )
-            raise NotStreamableError(cause, fix=_SAME_ORDER) from None
-        systems |= {system_name(sources, name, system): table for system, table in ordered.items()} or {name: own[None]}
-    everything = [*references, *systems.values()]
-    leader = next((table for table in everything if fields.find(table, "id")), everything[0])
-    is_one_file = len(outputs) == 1 and not references
-    joined = [_is_joined(leader, table, fields) for table in everything if table is not leader and not is_one_file]
-    # In JSON Lines a field may first show far into the file.
-    lacking = frozenset(name for name in sources.by if not any(has_column(table, name) for table in everything))
-    for table in everything:
-        if not (table.textual or table.sole) and table.noun == "line":
-            table.columns.update({name: [ABSENT] * len(table) for name in lacking})
-    is_joined = any(joined) or (is_one_file and len(systems) > 1)
-    return replace(paired(sources, fields, systems, references), lacking=lacking, is_joined=is_joined)
-
-
-def _is_joined(leader: Table, table: Table, fields: Fields) -> bool:
-    if not (key := shared_key(leader, table, fields)):
-        return False
-    ours, theirs = leader.cells(key[0]), table.cells(key[1])
-    if ours != theirs and set(map(as_key, ours)) != set(map(as_key, theirs)):
-        row = next(row for row, pair in enumerate(zip(ours, theirs, strict=True)) if len(set(map(as_key, pair))) > 1)
-        raise NotStreamableError(f"the ids of {leader.place(row)} and {table.place(row)} differ.", fix=_SAME_ORDER)
-    return True

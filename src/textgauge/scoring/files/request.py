@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textgauge.core.metric import Metric
+from textgauge.data.joins import Join
 from textgauge.errors import InputError, NotStreamableError, suggest
 from textgauge.messages import Advice, Message, Option
 from textgauge.scoring.driver import OnChunk, Result, Settings, drive
@@ -93,6 +94,8 @@ class Outcome(NamedTuple):
     result: Result
     warnings: list[str]  # about the files
     task: str | None  # as named, or else, where no metric was named either, as the files' format shows
+    joins: Sequence[Join]
+    keyless: frozenset[str]  # see `Dataset.keyless`
 
 
 def score_files(request: Request) -> Outcome:
@@ -121,7 +124,7 @@ def score_dataset(request: Request, dataset: Dataset) -> Outcome:
     result = drive(dataset.chunk(systems), metrics, request.settings(systems, None))
     if request.examples:
         request.examples.write(list(request.examples.describe(result.systems, result.evaluations)))
-    return Outcome(result, dataset.warnings, task)
+    return Outcome(result, dataset.warnings, task, dataset.joins, dataset.keyless)
 
 
 def _streamed(request: Request, files: Part) -> Outcome:
@@ -142,8 +145,9 @@ def _streamed(request: Request, files: Part) -> Outcome:
             threads=request.threads,
             on_workers=cluster is not None,
         )
+        stack.enter_context(stream.blaming_joins())
         metrics, task = request.metrics(stream.first)
         on_chunk = stack.enter_context(request.examples.spooled()).add if request.examples else None
         result = drive(stream, metrics, request.settings(list(stream.head.systems), on_chunk)._replace(cluster=cluster))
     assert stream.findings is not None
-    return Outcome(result, stream.findings.warnings, task)
+    return Outcome(result, stream.findings.warnings, task, stream.findings.joins, stream.first.keyless)

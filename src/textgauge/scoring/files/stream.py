@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, pairwise
@@ -25,7 +25,7 @@ from textgauge.messages import Option
 from textgauge.scoring.chunks import Chunk, Stream, System
 from textgauge.scoring.files.dataset import Dataset, Findings, Sources
 from textgauge.scoring.files.inputs import Part
-from textgauge.scoring.files.lockstep import datasets
+from textgauge.scoring.files.lockstep import ChunkJoiner, datasets
 from textgauge.scoring.files.system_data import SystemData
 
 HELD_HASHES = 1 << 20
@@ -79,6 +79,8 @@ class _Chunks:
     systems: Sequence[str]  # the baseline first
     roles: Roles  # in the first chunk
     threads: int | None
+    joiner: ChunkJoiner  # here all the parts of a pass share one
+    ends_joins: bool = True
     by_id: bool = True  # every example has an id of its own, which then names it
     list_writers: frozenset[str] = frozenset()
     on_workers: bool = False
@@ -92,7 +94,7 @@ class _Chunks:
                 raise InputError(
                     f"the worker on {platform.node()} has no file {file.content!s}.", place=file.name, fix=fix
                 )
-        with closing(datasets(self.sources, self.part, self.threads)) as read:
+        with closing(datasets(self.sources, self.part, self.threads, self.joiner, ends_joins=self.ends_joins)) as read:
             yield from map(self.chunk, read)
 
     def chunk(self, dataset: Dataset) -> Chunk:
@@ -136,11 +138,15 @@ class FileStream(Stream):
             self._parts = files.for_workers()
         else:  # here each system of a long file may have shards of its own
             self._parts = files.split() if sources.systems is None else [files]
-        rest = stack.enter_context(closing(datasets(sources, self._parts[0], 1 if on_workers else threads)))
+        joiner = ChunkJoiner(sources.parsed_fields())
+        rest = datasets(sources, self._parts[0], 1 if on_workers else threads, joiner, ends_joins=len(self._parts) == 1)
+        stack.callback(rest.close)
         self.first = next(rest)
         self._unread = None if on_workers else rest
         systems = order(list(self.first.systems))
-        chunks = _Chunks(self._parts[0], sources, systems, _roles_in(self.first), threads, on_workers=on_workers)
+        chunks = _Chunks(
+            self._parts[0], sources, systems, _roles_in(self.first), threads, joiner, on_workers=on_workers
+        )
         self.head = chunks.chunk(self.first)
         self._chunks = replace(chunks, by_id=self.head.ids is not None)
         self._seen: _Seen | None = None
@@ -148,7 +154,13 @@ class FileStream(Stream):
         self.findings: Findings | None = None  # once a pass is over
 
     def parts(self, *, again: bool) -> Sequence[Iterable[Chunk]]:
-        parts: list[Iterable[Chunk]] = [replace(self._chunks, part=part) for part in self._parts]
+        joiner = self._chunks.joiner if self._unread is not None else ChunkJoiner(self._chunks.joiner.fields)
+        parts: list[Iterable[Chunk]] = [
+            replace(
+                self._chunks, part=part, joiner=joiner, ends_joins=self._chunks.on_workers or part is self._parts[-1]
+            )
+            for part in self._parts
+        ]
         if self._unread is not None:
             parts[0], self._unread = chain([self.head], map(self._chunks.chunk, self._unread)), None
         return parts
@@ -166,10 +178,12 @@ class FileStream(Stream):
             table = next(iter(self.first.systems.values())).table
             others = {column: cells for column, cells in table.columns.items() if column != name}
             column_named(replace(table, columns=others), name, Option("by"))
-        repeat = self._first_repeat(self._hashes.repeated()) if seen.has_ids else None
-        if repeat and seen.findings.is_joined:
+        seen.findings.refuse_shifted_rows(guessed.sources)
+        repeat = self._first_repeat(self._hashes.repeated()) if seen.has_ids else seen.findings.repeat
+        ids = guessed.joiner.fields.find(self.first.leader, "id")
+        if repeat and any(pair.ours in ids for join in seen.findings.joins for pair in join.columns):
             raise repeat
-        self.findings = replace(seen.findings, repeat=seen.findings.repeat or repeat)
+        self.findings = replace(seen.findings, repeat=repeat)
         self._chunks = replace(guessed, by_id=seen.has_ids and not repeat, list_writers=seen.list_writers)
         self._seen, self._hashes = None, _IdHashes(self._stack)
         return self._chunks.by_id == guessed.by_id and seen.list_writers.isdisjoint(seen.list_readers)
@@ -177,15 +191,35 @@ class FileStream(Stream):
     def _first_repeat(self, suspects: Array) -> InputError | None:
         """Read the ids once more, to say where one of those with these hashes is repeated."""
         earlier: dict[str, str] = {}
-        for part in self._parts if len(suspects) else ():
-            for dataset in datasets(self._chunks.sources, part, threads=1):
-                system = dataset.systems[self._chunks.systems[0]]
-                ids, table = list(map(str, system.ids or ())), system.id_table
-                for row in np.flatnonzero(np.isin(hashes(ids), suspects)).tolist():
-                    if ids[row] in earlier:
-                        return repeated_id("id", ids[row], earlier[ids[row]], table.place(row))
-                    earlier[ids[row]] = table.place(row) if part.is_sharded else f"{table.noun} {table.numbers[row]}"
+        for dataset in self._read_again() if len(suspects) else ():
+            system = dataset.systems[self._chunks.systems[0]]
+            ids = list(map(str, system.ids or ()))
+            for row in np.flatnonzero(np.isin(hashes(ids), suspects)).tolist():
+                place = system.id_table.place(row)
+                if ids[row] in earlier:
+                    return repeated_id("id", ids[row], earlier[ids[row]], place)
+                earlier[ids[row]] = place if self._chunks.part.is_sharded else f"{place.unit} {place.number}"
         return None
+
+    def _read_again(self) -> Iterator[Dataset]:
+        joiner = ChunkJoiner(self._chunks.joiner.fields)
+        for part in self._parts:
+            yield from datasets(self._chunks.sources, part, 1, joiner, ends_joins=part is self._parts[-1])
+
+    @contextmanager
+    def blaming_joins(self) -> Iterator[None]:
+        """Rows that a key would have paired otherwise can look like bad examples before the stream shows that key."""
+        try:
+            yield
+        except NotStreamableError:
+            raise
+        except InputError as error:
+            try:
+                for _ in self._read_again() if self._chunks.joiner.is_in_doubt else ():
+                    pass
+            except InputError as later:
+                raise (later if isinstance(later, NotStreamableError) else error) from None
+            raise
 
     def metrics_for(self, samples: Callable[[str], Mapping[InputKind[Any], Examples]]) -> Mapping[str, Metric]:
         sampled = {name: system.showing(samples(name)) for name, system in self.first.systems.items()}

@@ -8,12 +8,12 @@ from typing import Any
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Places
 from textgauge.core.text_input import TEXT
-from textgauge.data.cells import as_key, spelled_list
+from textgauge.data.cells import as_key, as_keys, spelled_list
 from textgauge.data.columns import column_named, has_column
 from textgauge.data.names import fold
 from textgauge.data.table import Table
 from textgauge.errors import ExampleError, InputError
-from textgauge.messages import Message, Option
+from textgauge.messages import Option
 from textgauge.scoring.files.fields import Fields
 
 Column = tuple[Table, str]
@@ -26,6 +26,7 @@ class SystemData:
     table: Table
     reference_tables: list[Table]
     fields: Fields
+    source: str = ""  # the file, folder or pattern, as the user named it
     writes_lists: bool = False  # a prediction is known to spell a list, here or in another chunk
     took_for_lists: bool = False  # some references were read as lists, which they would not be with `writes_lists`
     _examples: dict[type, Examples] = field(default_factory=dict)
@@ -170,12 +171,12 @@ class SystemData:
     @cached_property
     def ids(self) -> list[str | None] | None:
         found = self.fields.find(self.id_table, "id")
-        return list(map(as_key, self.id_table.cells(found[0], optional=True))) if found else None
+        return as_keys(self.id_table.cells(found[0], optional=True)) if found else None
 
     @cached_property
     def places(self) -> Places:
         ids = self.ids
-        if ids is not None and None not in ids and len(set(ids)) == len(ids):
+        if ids is not None and len(distinct := set(ids)) == len(ids) and None not in distinct:
             return Places("id", ids)
         return Places(self.table.noun, self.table.numbers)
 
@@ -184,7 +185,7 @@ class SystemData:
         place = self.table.place(row, item)
         if self.fields.own is None:
             return place
-        return Message(place, f', field "{self.fields.own.strip()}"')
+        return place.in_field(self.fields.own.strip())
 
     def place_of(self, error: ExampleError) -> str:
         if error.column == "predictions":

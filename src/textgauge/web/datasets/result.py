@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from textgauge.arrays import Indices
+from textgauge.data.joins import Join
 from textgauge.errors import InputError, suggest
 from textgauge.render.blocks import Report
 from textgauge.render.records import Record
@@ -44,11 +45,13 @@ class Result:
     evaluations: Mapping[str, Evaluation]
     comparison: Comparison | None
     warnings: list[str]
+    joins: list[Join]
+    keyless: frozenset[str]
 
     @cached_property
     def data(self) -> dict[str, Any]:
         if self.comparison is None:
-            return scores_data(self.evaluations, self.asked.level, self.warnings)
+            return scores_data(self.evaluations, self.asked.level, self.warnings, self.joins)
         return self.comparison.to_dict()
 
     @cached_property
@@ -107,9 +110,23 @@ def work_out(
         outcome = score_dataset(request, dataset)
     systems, evaluations, comparison = outcome.result
     warnings = list(map(copies.labelled, outcome.warnings))
+    joins = [replace(x, leader=copies.labelled(x.leader), other=copies.labelled(x.other)) for x in outcome.joins]
+    keyless = frozenset(map(copies.labelled, outcome.keyless))
     if comparison is None:
         warnings += systems_warnings(evaluations)
     else:
         comparison.warnings = warnings = [*warnings, *comparison.warnings]
+        comparison.joins = joins
     files = [{"id": each.id, "name": each.name, "size": each.size} for each in uploads]
-    return Result(id, asked, files, command(asked, copies.labels, specs), systems, evaluations, comparison, warnings)
+    return Result(
+        id,
+        asked,
+        files,
+        command(asked, copies.labels, specs),
+        systems,
+        evaluations,
+        comparison,
+        warnings,
+        joins,
+        keyless,
+    )

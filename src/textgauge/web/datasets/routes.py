@@ -10,6 +10,7 @@ from textgauge.render.blocks import worded
 from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.reports.scores.example_list import Order
 from textgauge.reports.scores.per_example import example_records
+from textgauge.reports.scores.scores import with_joins
 from textgauge.text.languages import NAMES
 from textgauge.web.datasets import inspecting
 from textgauge.web.datasets.asking import PAGE_WORDS, ROLES, Reading, Scoring
@@ -122,7 +123,7 @@ def export_result(cache: Kept, id: str, format: Literal["json", "csv", "html", "
         return download(write_json(PAGE_WORDS.data(result.data)), f"{name}.json")
     if format == "csv":
         return download(write_csv(result.records()), f"{name}.csv")
-    report = worded([*result.summary, *result.details], PAGE_WORDS)
+    report = worded([*with_joins(result.summary, result.joins, result.keyless), *result.details], PAGE_WORDS)
     return report_file(format, name, name.capitalize(), report, list(map(PAGE_WORDS, result.warnings)))
 
 

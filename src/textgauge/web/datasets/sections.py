@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from textgauge.render.blocks import Block, Report, Table
 from textgauge.reports.scores.comparison import comparison_report
-from textgauge.reports.scores.scores import scores_report, signatures
+from textgauge.reports.scores.scores import scores_report, signatures, with_joins
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.web.datasets.asking import PAGE_WORDS
 from textgauge.web.datasets.result import Result
@@ -34,7 +34,7 @@ def sections(result: Result) -> dict[str, str]:
         replace(block, notes=[note for note in block.notes if note not in signed])
         if isinstance(block, Table)
         else block
-        for block in overall
+        for block in with_joins(overall, result.joins, result.keyless)
     ]
     verdicts = [next(iter(each.values())).sentence(percent=True) for each in (result.comparison or {}).values()]
     return {
