@@ -217,7 +217,7 @@ def test_lang_picks_the_tokeniser_unless_one_is_named(cli, write):
     [
         ("out.txt -r short.txt", "out.txt:2: out.txt has 2 lines, but short.txt has 1 line"),
         ("out.txt -r long.txt", "long.txt ends in blank lines"),
-        ("out.txt", "add -r FILE"),
+        ("out.txt", "with -r FILE"),
         ("otu.txt -r out.txt", 'did you mean "out.txt"'),
         ("empty.txt -r out.txt", "empty.txt: this file has no examples"),
         ("out.txt -r out.txt -m blue", 'did you mean "bleu"'),

@@ -20,7 +20,7 @@ from textgauge.data.columns import column_named
 from textgauge.data.joins import repeated_id
 from textgauge.data.names import fold
 from textgauge.data.table import ABSENT, Table, quoted
-from textgauge.errors import InputError
+from textgauge.errors import InputError, NotStreamableError
 from textgauge.messages import Option
 from textgauge.scoring.chunks import Chunk, Stream, System
 from textgauge.scoring.files.dataset import Dataset, Findings, Sources
