@@ -189,7 +189,7 @@ class Bleu(OverlapMetric):
         if self.smooth_value is None:
             self._set_field("smooth_value", _SMOOTH_VALUES.get(self.smooth))
         elif self.smooth not in _SMOOTH_VALUES:
-            fix = with_options("add {smooth=floor} or {smooth=add-k}, or leave it out.")
+            fix: str = with_options("add {smooth=floor} or {smooth=add-k}, or leave it out.")
             raise InputError(
                 with_options("{smooth} has no use for smooth_value.", smooth=self.smooth), place=self.name, fix=fix
             )

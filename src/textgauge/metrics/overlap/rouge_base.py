@@ -195,7 +195,7 @@ class Rouge(OverlapMetric):
         return {name: int(n) if n.is_integer() else n for name, n in zip(COUNTS, totals, strict=True)}
 
     def option_cautions(self) -> list[str]:
-        messages = []
+        messages: list[str] = []
         if self.stem and self.tokenizer.stemmer is None:
             messages.append(with_options("there is no stemmer for {lang}, so words were not stemmed.", lang=self.lang))
         if self.stopwords == "english":
