@@ -193,3 +193,10 @@ class Wording:
             case Place():
                 return self.place(text)
         return text
+
+
+class WithoutAdvice(Wording):
+    """For a caller that can set none of the options."""
+
+    def offers(self, option: Option | SpecOption) -> bool:
+        return False

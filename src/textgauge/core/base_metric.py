@@ -9,7 +9,6 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.examples import Examples
-from textgauge.core.fitting import Fitting
 from textgauge.core.folding.folding import Folding, Summing
 from textgauge.core.options import AS_DATACLASS, option, options_of
 from textgauge.core.rows import Numbers, Rows, Weigher
@@ -20,6 +19,7 @@ from textgauge.stats.resampling import Units
 
 if TYPE_CHECKING:
     from textgauge.core.explanation import RawExplanation
+    from textgauge.core.fitting import Fitting
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ class BaseMetric(ABC):
         """For a rate over things within examples, such as tokens: each one's outcome (0 or 1), and its row."""
         return None
 
-    def fitting(self) -> Fitting | None:
+    def fitting(self) -> "Fitting | None":
         """How `fitted` learns from a stream. None where any chunk serves as well as the whole corpus.
 
         A subclass that overrides `fitted` must say it again.

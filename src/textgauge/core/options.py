@@ -14,7 +14,8 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from textgauge.core.spec import FALSE_WORDS, NONE_WORDS, TRUE_WORDS, Bare, write_value
-from textgauge.errors import InputError, nearest, shown
+from textgauge.errors import InputError, errors_worded, nearest, shown
+from textgauge.messages import WithoutAdvice
 
 T = TypeVar("T")
 
@@ -160,3 +161,11 @@ def _from_python(value: object, kind: Any) -> object:
     if kind is str and isinstance(value, os.PathLike):
         return os.fspath(value)
     return value if kind is Any or isinstance(value, typing.get_origin(kind) or kind) else _MISMATCH
+
+
+def read_option_file(path: str) -> str:
+    """The text of a file that an option names. A spec has no way to give its encoding, so none is advised."""
+    from textgauge.data.files import read_text  # slow to import, and few specs name a file
+
+    with errors_worded(WithoutAdvice()):
+        return read_text(path)

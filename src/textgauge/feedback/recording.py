@@ -9,7 +9,7 @@ from textgauge.errors import InputError, errors_worded, shown
 from textgauge.feedback.events import Event, EventReader
 from textgauge.feedback.fields import DETAILS
 from textgauge.feedback.times import Clock
-from textgauge.messages import Option, SpecOption, Wording
+from textgauge.messages import WithoutAdvice
 from textgauge.store.database import Store
 
 COLUMNS = ("time", "user", *DETAILS)
@@ -61,13 +61,6 @@ def _complete(db: sqlite3.Connection, id: str, given: tuple[Any, ...]) -> bool:
         return False
     db.execute(_UPDATE, (*merged, id))
     return True
-
-
-class WithoutAdvice(Wording):
-    """A program that sends events has none of the options of an import."""
-
-    def offers(self, option: Option | SpecOption) -> bool:
-        return False
 
 
 def checked(event: object, clock: Clock) -> Event:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from textgauge.data.files import read_text
+from textgauge.core.options import read_option_file
 from textgauge.errors import InputError
 
 # Function words only. Negations are not among them: dropping "not" makes opposites match.
@@ -32,7 +32,7 @@ def read_stopwords(path: str) -> frozenset[str]:
             place="stopwords",
             fix="give english for the built-in list, or the path of a file with a word on each line.",
         )
-    lines = (line for line in read_text(path).splitlines() if not line.lstrip().startswith("#"))
+    lines = (line for line in read_option_file(path).splitlines() if not line.lstrip().startswith("#"))
     words = frozenset(word for line in lines for word in line.lower().replace(",", " ").split())
     if not words:
         raise InputError("this file holds no stop words.", place=path, fix="put a word on each line.")

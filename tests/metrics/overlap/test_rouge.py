@@ -170,3 +170,11 @@ def test_whole_books():
     book, every_other = " ".join(words), " ".join(words[::2])
     assert tg.score("rougeL", [every_other], [book]).parts["matches"] == 30_000
     assert tg.score("rougeLsum", [every_other + "\nend"], [book]).parts["matches"] == 30_000
+
+
+def test_stop_words_in_another_encoding_get_only_advice_that_works(tmp_path):
+    path = tmp_path / "stop.txt"
+    path.write_bytes("café".encode("cp1252"))
+    with pytest.raises(tg.InputError, match=r"stop.txt:1: byte 0xe9") as caught:
+        tg.metric("rouge1", stopwords=str(path))
+    assert caught.value.fix == "save it as UTF-8."

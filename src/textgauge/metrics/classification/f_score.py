@@ -52,17 +52,15 @@ class _Averaged(LabelMetric):
         super().__post_init__()
         if self.positive is not None and self.average not in ("auto", "binary"):
             fix = "leave out one of them; to average over some classes, list them in labels."
-            raise InputError(
-                with_options("positive has no meaning with {average}.", average=self.average), place=self.name, fix=fix
-            )
+            cause = with_options("positive has no meaning with {average}.", average=self.average)
+            raise InputError(cause, place=self.name, fix=fix)
 
     def with_options_resolved(self) -> Self:
         labels = self.labels and in_data(self.labels, self.classes, self.name)
         if labels and self.classes and not (self.alone or set(labels) & set(self.classes)):
             fix = f"use the labels of the data: {named(self.classes)}."
-            raise InputError(
-                with_options("none of {labels} occurs.", labels=shown(list(labels))), place=self.name, fix=fix
-            )
+            cause = with_options("none of {labels} occurs.", labels=shown(list(labels)))
+            raise InputError(cause, place=self.name, fix=fix)
         classes = {*self.classes, *(labels or ())}
         average, positive = self.average, self.positive
         if average == "auto":
@@ -76,16 +74,12 @@ class _Averaged(LabelMetric):
         choose = f"choose from {named(sorted(classes))}."
         if self.positive is None and not is_binary(classes):
             fix = with_options("add {positive=LABEL}; {}", choose)
-            raise InputError(
-                with_options("{average=binary} needs to know which class is positive."), place=self.name, fix=fix
-            )
+            cause = with_options("{average=binary} needs to know which class is positive.")
+            raise InputError(cause, place=self.name, fix=fix)
         (positive,) = in_data([1 if self.positive is None else self.positive], classes, self.name)
         if positive not in classes and len(classes) > 1 and not self.alone:
-            raise InputError(
-                with_options("{positive} is not one of the labels.", positive=shown(positive)),
-                place=self.name,
-                fix=choose,
-            )
+            cause = with_options("{positive} is not one of the labels.", positive=shown(positive))
+            raise InputError(cause, place=self.name, fix=choose)
         return positive
 
     @property

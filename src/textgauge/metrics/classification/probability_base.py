@@ -85,9 +85,8 @@ class ProbabilityMetric(Metric):
         (positive,) = in_data([self.positive], classes, self.name)
         if positive not in classes:
             fix = f"choose from {named(classes)}."
-            raise InputError(
-                with_options("{positive} is not one of the labels.", positive=shown(positive)), place=self.name, fix=fix
-            )
+            cause = with_options("{positive} is not one of the labels.", positive=shown(positive))
+            raise InputError(cause, place=self.name, fix=fix)
         return replace(fitted, positive=positive)
 
     def fitting(self) -> Fitting:
@@ -103,11 +102,9 @@ class ProbabilityMetric(Metric):
                 "each probability is taken to be that of {}; if it is not, add {positive=LABEL}.", repr(positive)
             )
         if (guess and len(found) != 2) or (positive not in found and len(found) > 1):
-            raise InputError(
-                f"there is one probability an example, and it is not clear of which of {named(found)}.",
-                place=self.name,
-                fix=with_options("name one of them with {positive=LABEL}, or give a probability for each class."),
-            )
+            cause = f"there is one probability an example, and it is not clear of which of {named(found)}."
+            fix = with_options("name one of them with {positive=LABEL}, or give a probability for each class.")
+            raise InputError(cause, place=self.name, fix=fix)
         return replace(self, classes=(None, positive), positive=positive, guess=guess)
 
     def _column_classes(
@@ -123,11 +120,9 @@ class ProbabilityMetric(Metric):
         numbered = all(isinstance(label, int) and 0 <= label < width for label in found)
         classes = labels or tuple(range(width) if numbered else found)
         if len(classes) != width:
-            raise InputError(
-                f"each example has {width} probabilities, for {counted(len(classes), 'label')} ({named(classes)}).",
-                place=self.name,
-                fix=with_options("name the class of each with {labels=[...]}, or give {{label: probability}}."),
-            )
+            cause = f"each example has {width} probabilities, for {counted(len(classes), 'label')} ({named(classes)})."
+            fix = with_options("name the class of each with {labels=[...]}, or give {{label: probability}}.")
+            raise InputError(cause, place=self.name, fix=fix)
         return classes
 
     def _named_classes(self, given: Probabilities) -> tuple[Label, ...]:

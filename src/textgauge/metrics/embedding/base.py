@@ -259,11 +259,8 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
         count = layer_count(checkpoint)
         layer = self.usual_layer(checkpoint) if self.layer is None else self.layer
         if layer is None and count is None:
-            raise InputError(
-                "its config does not say how many layers it has.",
-                place=checkpoint.place,
-                fix=with_options("give {layer=}."),
-            )
+            fix: str = with_options("give {layer=}.")
+            raise InputError("its config does not say how many layers it has.", place=checkpoint.place, fix=fix)
         if layer is not None and count is not None and layer > count:
             fix = f"give a layer from 0 (the embeddings) to {count}."
             raise InputError(f"it has no layer {layer}.", place=checkpoint.place, fix=fix)

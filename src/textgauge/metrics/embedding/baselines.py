@@ -4,8 +4,8 @@ import csv
 import math
 from pathlib import Path
 
+from textgauge.core.options import read_option_file
 from textgauge.data.cells import as_number
-from textgauge.data.files import read_text
 from textgauge.errors import InputError, shown
 from textgauge.messages import Place, with_options
 from textgauge.metrics.embedding.published import BASELINES, LAYERS, Baseline, full_name
@@ -47,10 +47,9 @@ def own_baseline(given: float | tuple[float, ...], place: str = "rescale") -> Ba
 def read_baseline(path: str, layer: int) -> Baseline:
     """One layer's row of a table such as bert-score ships. Commas, semicolons or tabs part the cells."""
     if not Path(path).exists():
-        raise InputError(
-            f'there is no file "{path}".', place="rescale", fix=with_options("write {rescale=true}, or {}", _OWN)
-        )
-    lines = list(enumerate(read_text(path).splitlines(), 1))
+        fix = with_options("write {rescale=true}, or {}", _OWN)
+        raise InputError(f'there is no file "{path}".', place="rescale", fix=fix)
+    lines = list(enumerate(read_option_file(path).splitlines(), 1))
     separator, header, rows = _header(path, lines)
     found = set()
     for number, line in rows:

@@ -7,8 +7,7 @@ from typing import Literal, NoReturn, Self
 
 from textgauge.core.examples import Examples
 from textgauge.core.fitting import Fitting, Sampling
-from textgauge.core.options import option, options_of, state
-from textgauge.data.files import read_text
+from textgauge.core.options import option, options_of, read_option_file, state
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import with_options
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, refuse_unused_numbers, require_texts
@@ -135,7 +134,7 @@ class SourcedMetric(LocalModelMetric):
         if not 0 < value <= (1 if self.smooth == "kneser-ney" else 1e9):
             fix = "give a discount above 0 and up to 1 for kneser-ney, or a k above 0 for add-k."
             self._refuse(f"smooth_value cannot be {value:g}.", fix)
-        digest = corpus_digest(read_text(str(self.train)), str(self.train))
+        digest = corpus_digest(read_option_file(str(self.train)), str(self.train))
         return replace(self, smooth_value=value, train_digest=digest)
 
     def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
@@ -163,7 +162,7 @@ class SourcedMetric(LocalModelMetric):
         """None where the examples bring their probabilities."""
         metric = batch[0]
         if metric.source == "ngram":
-            model = train_ngrams(read_text(str(metric.train)), metric.tokenize, metric.order)
+            model = train_ngrams(read_option_file(str(metric.train)), metric.tokenize, metric.order)
             return NgramScorer(model, metric.tokenize, metric.smooth, metric.smooth_value or 0)
         if metric.source == "given":
             return None

@@ -17,7 +17,6 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Scale, Traits
-from textgauge.data.files import read_bytes
 from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total, ngram_totals
@@ -167,7 +166,10 @@ class Bleu(OverlapMetric):
         if (self.tokenize == "spm") != (self.spm_model is not None):
             fix = "write bleu:tokenize=spm,spm_model=FILE; for spBLEU, use the model that FLORES publishes."
             raise InputError(with_options("{tokenize=spm} and spm_model go together."), place=self.name, fix=fix)
-        self._set_field("spm_bytes", read_bytes(self.spm_model) if self.spm_model else b"")
+        if self.spm_model:
+            from textgauge.data.files import read_bytes
+
+            self._set_field("spm_bytes", read_bytes(self.spm_model))
         _ = self._segmenter  # a missing extra or a bad model should fail now
 
     def _resolve_weights(self) -> None:
@@ -178,11 +180,8 @@ class Bleu(OverlapMetric):
                 fix = f"give at most {limits.LONGEST_NGRAM}."
                 raise InputError(f"there are {len(self.weights)} weights.", place=self.name, fix=fix)
             if self.order not in (None, len(self.weights)):
-                raise InputError(
-                    with_options("there are {} weights, but {order}.", len(self.weights), order=self.order),
-                    place=self.name,
-                    fix="give one weight per order, or leave the order out.",
-                )
+                cause = with_options("there are {} weights, but {order}.", len(self.weights), order=self.order)
+                raise InputError(cause, place=self.name, fix="give one weight per order, or leave the order out.")
         self._set_field("order", self.order or (len(self.weights) if self.weights else _USUAL_ORDER))
 
     def _resolve_smoothing(self) -> None:
@@ -190,9 +189,8 @@ class Bleu(OverlapMetric):
             self._set_field("smooth_value", _SMOOTH_VALUES.get(self.smooth))
         elif self.smooth not in _SMOOTH_VALUES:
             fix: str = with_options("add {smooth=floor} or {smooth=add-k}, or leave it out.")
-            raise InputError(
-                with_options("{smooth} has no use for smooth_value.", smooth=self.smooth), place=self.name, fix=fix
-            )
+            cause = with_options("{smooth} has no use for smooth_value.", smooth=self.smooth)
+            raise InputError(cause, place=self.name, fix=fix)
         elif self.smooth == "floor" and self.smooth_value > 1:
             fix = "give a value up to 1."
             raise InputError("with this floor a miss would beat a match.", place=self.name, fix=fix)
@@ -313,9 +311,21 @@ class Bleu(OverlapMetric):
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * self.orders
 
     def explanation(self, example: Examples) -> RawExplanation:
-
-        pairs = TEXT.of(example)
-        return _explanation(self, pairs.predictions[0], pairs.references)
+        prediction, references = TEXT.of(example).example(0)
+        ours = self.locate(prediction)
+        located = [self.locate(reference) for reference in references]
+        against = []
+        for reference, theirs in zip(references, located, strict=True):
+            by_order = [ngram_matches(ours, theirs, n, f"{n}-gram") for n in range(1, self.orders + 1)]
+            steps = _steps(self, ours, [theirs])
+            matches = [match for found, _ in by_order for match in found]
+            against.append(
+                Against(reference, steps[-1].value, theirs, matches, [count for _, count in by_order], steps)
+            )
+        if len(against) == 1:
+            return RawExplanation(prediction, against[0].value, ours, against)
+        steps = _steps(self, ours, located)
+        return RawExplanation(prediction, steps[-1].value, ours, against, steps)
 
     def details(self, values: Array) -> dict[str, Any]:
         return self.formula.details(values.sum(axis=0, dtype=np.int64).tolist())
@@ -339,21 +349,6 @@ class Bleu(OverlapMetric):
             options = SpecOption("order", str(longest)) + " or " + SpecOption("effective_order", "true")
             return [cause + " Use " + Advice(options, ", or score with ") + "chrf."]
         return []
-
-
-def _explanation(metric: Bleu, prediction: str, references: list[str]) -> RawExplanation:
-    ours = metric.locate(prediction)
-    located = [metric.locate(reference) for reference in references]
-    against = []
-    for reference, theirs in zip(references, located, strict=True):
-        by_order = [ngram_matches(ours, theirs, n, f"{n}-gram") for n in range(1, metric.orders + 1)]
-        steps = _steps(metric, ours, [theirs])
-        matches = [match for found, _ in by_order for match in found]
-        against.append(Against(reference, steps[-1].value, theirs, matches, [count for _, count in by_order], steps))
-    if len(against) == 1:
-        return RawExplanation(prediction, against[0].value, ours, against)
-    steps = _steps(metric, ours, located)
-    return RawExplanation(prediction, steps[-1].value, ours, against, steps)
 
 
 def _steps(metric: Bleu, ours: Sequence[Token], references: list[list[Token]]) -> list[Step]:

@@ -19,7 +19,7 @@ from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
 from textgauge.messages import with_options
 from textgauge.metrics.overlap.base import OverlapMetric, by_columns
-from textgauge.metrics.overlap.explaining import best_step, f_step, ngram_matches
+from textgauge.metrics.overlap.explaining import best_of, f_step, ngram_matches
 from textgauge.metrics.overlap.flags import empty_texts
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
@@ -61,9 +61,8 @@ class Chrf(OverlapMetric):
         super().__post_init__()
         if not (self.char_order or self.word_order):
             fix = "raise one of them."
-            raise InputError(
-                with_options("with {char_order=0} and {word_order=0} nothing is counted."), place=self.name, fix=fix
-            )
+            cause = with_options("with {char_order=0} and {word_order=0} nothing is counted.")
+            raise InputError(cause, place=self.name, fix=fix)
 
     @property
     def levels(self) -> list[tuple[Tokenizer, int]]:
@@ -88,9 +87,9 @@ class Chrf(OverlapMetric):
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * (self.char_order + self.word_order)
 
     def explanation(self, example: Examples) -> RawExplanation:
-
-        pairs = TEXT.of(example)
-        return _explanation(self, pairs.predictions[0], pairs.references)
+        prediction, references = TEXT.of(example).example(0)
+        located = [tokenizer.locate(prediction) for tokenizer, _ in self.levels]
+        return best_of("chrF", prediction, located[0], [_against(self, located, text) for text in references])
 
     def aggregate(self, totals: Floats) -> Numbers:
         return by_columns(self.formula, totals)
@@ -163,16 +162,6 @@ class ChrfPlusPlus(Chrf):
     fast_path = True
 
     word_order: int = option(2, _WORD_ORDER_HELP, low=0, high=limits.LONGEST_NGRAM)
-
-
-def _explanation(metric: Chrf, prediction: str, references: list[str]) -> RawExplanation:
-    located = [tokenizer.locate(prediction) for tokenizer, _ in metric.levels]
-    against = [_against(metric, located, reference) for reference in references]
-    values = [each.value or 0 for each in against]
-    tokens = located[0]
-    return RawExplanation(
-        prediction, max(values), tokens, against, [best_step("chrF", values)] if len(values) > 1 else []
-    )
 
 
 def _against(metric: Chrf, located: list[list[Token]], reference: str) -> Against:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 
-from textgauge.core.explanation import Count, Match, Step, figure
+from textgauge.core.explanation import Against, Count, Match, RawExplanation, Step, figure
 from textgauge.kernels.overlap import ngrams
 from textgauge.text.offsets import Span, Token
 
@@ -42,3 +42,10 @@ def f_step(name: str, precision: float, recall: float, beta: float, value: float
 
 def best_step(name: str, values: Sequence[float]) -> Step:
     return Step(name, "the best over the references", f"max({', '.join(map(figure, values))})", max(values))
+
+
+def best_of(name: str, prediction: str, tokens: Sequence[Token], against: Sequence[Against]) -> RawExplanation:
+    """For a metric whose value is that of the best reference."""
+    values = [reference.value or 0 for reference in against]
+    steps = [best_step(name, values)] if len(values) > 1 else []
+    return RawExplanation(prediction, max(values), tokens, against, steps)

@@ -25,7 +25,7 @@ from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.stages import STAGES, Link, StagedAlignment, chunks
 from textgauge.messages import with_options
 from textgauge.metrics.overlap.base import OverlapMetric
-from textgauge.metrics.overlap.explaining import best_step
+from textgauge.metrics.overlap.explaining import best_of
 from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
 from textgauge.text import wordnet
 from textgauge.text.characters import CharClass
@@ -91,9 +91,8 @@ class Meteor(OverlapMetric, MeanMetric):
                 raise InputError(f'"{stage}" is not a stage.', place=self.name, fix=fix)
             if stage != "exact" and stage not in self._language_stages:
                 fix = with_options("use {stages}, or leave stages out.", stages="+".join(self._language_stages))
-                raise InputError(
-                    with_options("there is no {} stage for {lang}.", stage, lang=self.lang), place=self.name, fix=fix
-                )
+                cause = with_options("there is no {} stage for {lang}.", stage, lang=self.lang)
+                raise InputError(cause, place=self.name, fix=fix)
         if stages != (ordered := [stage for stage in STAGES if stage in stages]):
             fix = with_options("write {stages}.", stages="+".join(ordered))
             raise InputError("the stages run once each, in a fixed order.", place=self.name, fix=fix)
@@ -184,16 +183,9 @@ class Meteor(OverlapMetric, MeanMetric):
         return {"matches": {stage: matches[STAGES.index(stage)] for stage in self.running}, "chunks": chunks}
 
     def explanation(self, example: Examples) -> RawExplanation:
-        return _explanation(self, *next(iter(TEXT.of(example))))
-
-
-def _explanation(metric: Meteor, prediction: str, references: list[str]) -> RawExplanation:
-    ours = metric.locate(prediction)
-    against = [_against(metric, ours, reference) for reference in references]
-    values = [each.value or 0 for each in against]
-    return RawExplanation(
-        prediction, max(values), ours, against, [best_step("METEOR", values)] if len(values) > 1 else []
-    )
+        prediction, references = TEXT.of(example).example(0)
+        ours = self.locate(prediction)
+        return best_of("METEOR", prediction, ours, [_against(self, ours, text) for text in references])
 
 
 def _against(metric: Meteor, ours: list[Token], reference: str) -> Against:

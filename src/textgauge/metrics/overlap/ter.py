@@ -167,8 +167,19 @@ class Ter(OverlapMetric):
         prepared, _ = self._prepared(pairs)
         originals, spaced = ([*each.predictions, *each.references] for each in (pairs, prepared))
         split = self._tokenizer
-        ours, *theirs = (self.tercom.locate(text, split(words)) for text, words in zip(originals, spaced, strict=True))
-        return _explanation(self, pairs, ours, theirs)
+        ours, *located = (self.tercom.locate(text, split(words)) for text, words in zip(originals, spaced, strict=True))
+        against = [_against(self, text, ours, theirs) for text, theirs in zip(pairs.references, located, strict=True)]
+        if len(against) == 1:
+            return RawExplanation(pairs.predictions[0], against[0].value, ours, against)
+        edits, lengths = [int(each.steps[0].value or 0) for each in against], [len(theirs) for theirs in located]
+        mean_length = sum(lengths) / len(lengths)
+        mean = f"({' + '.join(map(str, lengths))}) / {len(lengths)}"
+        steps = [
+            Step("edits", "the fewest over the references", f"min({', '.join(map(str, edits))})", min(edits)),
+            Step("reference words", "the mean over the references", mean, mean_length),
+            _rate_step(self, min(edits), mean_length),
+        ]
+        return RawExplanation(pairs.predictions[0], steps[-1].value, ours, against, steps)
 
 
 def _rate(edits: Number, length: Number) -> Number:
@@ -177,21 +188,6 @@ def _rate(edits: Number, length: Number) -> Number:
 
 _KINDS = ("shift", "substitute", "delete", "insert")
 _COLUMNS = ("edit", "prediction", "reference", "where")
-
-
-def _explanation(metric: Ter, pairs: TextPairs, ours: list[Token], located: list[list[Token]]) -> RawExplanation:
-    against = [_against(metric, text, ours, theirs) for text, theirs in zip(pairs.references, located, strict=True)]
-    if len(against) == 1:
-        return RawExplanation(pairs.predictions[0], against[0].value, ours, against)
-    edits, lengths = [int(each.steps[0].value or 0) for each in against], [len(theirs) for theirs in located]
-    mean_length = sum(lengths) / len(lengths)
-    mean = f"({' + '.join(map(str, lengths))}) / {len(lengths)}"
-    steps = [
-        Step("edits", "the fewest over the references", f"min({', '.join(map(str, edits))})", min(edits)),
-        Step("reference words", "the mean over the references", mean, mean_length),
-        _rate_step(metric, min(edits), mean_length),
-    ]
-    return RawExplanation(pairs.predictions[0], steps[-1].value, ours, against, steps)
 
 
 def _against(metric: Ter, reference: str, ours: list[Token], theirs: list[Token]) -> Against:

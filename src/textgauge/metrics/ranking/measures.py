@@ -172,11 +172,8 @@ class Ndcg(_RankingMetric):
         if self.gain == "linear":
             return [grade / log2(rank + 1) for rank, grade in hits]
         if any(grade > _HIGHEST_EXPONENT for _, grade in hits):
-            raise InputError(
-                with_options("a grade is too high for {gain=exponential}."),
-                place=self.name,
-                fix=with_options("use {gain=linear}."),
-            )
+            fix = with_options("use {gain=linear}.")
+            raise InputError(with_options("a grade is too high for {gain=exponential}."), place=self.name, fix=fix)
         return [(2**grade - 1) / log2(rank + 1) for rank, grade in hits]
 
     def divisor(self, ranking: Ranking) -> float:

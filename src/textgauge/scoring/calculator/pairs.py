@@ -34,9 +34,8 @@ def adapted(metric: Metric, mode: str, average: str) -> Metric:
         return metric.for_one_example()
     if metric.references not in ("best", mode) or metric.average not in ("macro", average):
         fix = "leave them out of the spec, and choose the mode and the average of the whole calculation."
-        raise InputError(
-            with_options("its {references=} or {average=} differs from the calculation's."), place=metric.name, fix=fix
-        )
+        cause = with_options("its {references=} or {average=} differs from the calculation's.")
+        raise InputError(cause, place=metric.name, fix=fix)
     return replace(
         metric,
         references="average" if mode == "average" else "best",

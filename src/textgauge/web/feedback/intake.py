@@ -8,7 +8,7 @@ from textgauge.data.files import decode
 from textgauge.data.formats.json import parse_values
 from textgauge.errors import InputError, errors_worded
 from textgauge.feedback.log import FeedbackLog
-from textgauge.feedback.recording import WithoutAdvice
+from textgauge.messages import WithoutAdvice
 from textgauge.web.problems import BusyError
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.workbench import Workbench
