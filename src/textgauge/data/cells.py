@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from textgauge.data.json_text import MAX_NESTING, LimitError, is_too_deep, json_at, too_deep, too_long
-from textgauge.data.names import fold
 from textgauge.text.normal_forms import normalized
 
 # Of a rating, a weight or an outcome. Its fourth power, which a test of significance takes, is still a float.
@@ -63,6 +62,8 @@ def as_keys(cells: list[Any]) -> list[str | None]:
 
 def look_alikes(field: str, names: Iterable[str | None]) -> Iterator[str]:
     """A warning for names that are probably one name typed in two ways."""
+    from textgauge.data.names import fold  # scoring lists in Python starts sooner without the table
+
     first: dict[str, str] = {}
     for name in dict.fromkeys(filter(None, names)):
         if (other := first.setdefault(fold(normalized("NFKC", name)).rstrip("."), name)) != name:

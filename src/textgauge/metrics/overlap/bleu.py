@@ -11,7 +11,6 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices, Number, added, choose, quotient
 from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Against, RawExplanation, Step, figure
 from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Numbers, Rows
@@ -22,7 +21,6 @@ from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total, ngram_totals
 from textgauge.messages import Advice, SpecOption, Term, with_options
 from textgauge.metrics.overlap.base import OverlapMetric, by_columns
-from textgauge.metrics.overlap.explaining import matched_ngrams, ngram_matches
 from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
@@ -31,7 +29,8 @@ from textgauge.text.offsets import Token, Traced
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # explanations load on first use: they would add a tenth to the start-up
+    from textgauge.core.explanation import RawExplanation, Step
     from textgauge.text.segmenters import Segmenter
 
 _USUAL_ORDER = 4
@@ -310,7 +309,10 @@ class Bleu(OverlapMetric):
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * self.orders
 
-    def explanation(self, example: Examples) -> RawExplanation:
+    def explanation(self, example: Examples) -> "RawExplanation":
+        from textgauge.core.explanation import Against, RawExplanation
+        from textgauge.metrics.overlap.explaining import ngram_matches
+
         prediction, references = TEXT.of(example).example(0)
         ours = self.locate(prediction)
         located = [self.locate(reference) for reference in references]
@@ -351,7 +353,10 @@ class Bleu(OverlapMetric):
         return []
 
 
-def _steps(metric: Bleu, ours: Sequence[Token], references: list[list[Token]]) -> list[Step]:
+def _steps(metric: Bleu, ours: Sequence[Token], references: list[list[Token]]) -> list["Step"]:
+    from textgauge.core.explanation import Step, figure
+    from textgauge.metrics.overlap.explaining import matched_ngrams
+
     orders = range(1, metric.orders + 1)
     matches = [len({i for theirs in references for i, _ in matched_ngrams(ours, theirs, n)}) for n in orders]
     totals = [max(len(ours) - n + 1, 0) for n in orders]

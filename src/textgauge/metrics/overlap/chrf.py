@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from textgauge.arrays import Floats, Number, added, f_measure, quotient
 from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Against, Count, RawExplanation, Step, figure
 from textgauge.core.options import option
 from textgauge.core.rows import Numbers, Rows
 from textgauge.core.text_input import TEXT
@@ -19,12 +18,14 @@ from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
 from textgauge.messages import with_options
 from textgauge.metrics.overlap.base import OverlapMetric, by_columns
-from textgauge.metrics.overlap.explaining import best_of, f_step, ngram_matches
 from textgauge.metrics.overlap.flags import empty_texts
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 from textgauge.text.offsets import Token
 from textgauge.text.tokenizers import Rule, Tokenizer
+
+if TYPE_CHECKING:  # explanations load on first use: they would add a tenth to the start-up
+    from textgauge.core.explanation import Against, Count, RawExplanation, Step
 
 _EPSILON = 1e-16
 _WORD_ORDER_HELP = "The longest word n-gram; 2 makes it chrF++."
@@ -86,7 +87,9 @@ class Chrf(OverlapMetric):
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * (self.char_order + self.word_order)
 
-    def explanation(self, example: Examples) -> RawExplanation:
+    def explanation(self, example: Examples) -> "RawExplanation":
+        from textgauge.metrics.overlap.explaining import best_of
+
         prediction, references = TEXT.of(example).example(0)
         located = [tokenizer.locate(prediction) for tokenizer, _ in self.levels]
         return best_of("chrF", prediction, located[0], [_against(self, located, text) for text in references])
@@ -164,7 +167,10 @@ class ChrfPlusPlus(Chrf):
     word_order: int = option(2, _WORD_ORDER_HELP, low=0, high=limits.LONGEST_NGRAM)
 
 
-def _against(metric: Chrf, located: list[list[Token]], reference: str) -> Against:
+def _against(metric: Chrf, located: list[list[Token]], reference: str) -> "Against":
+    from textgauge.core.explanation import Against
+    from textgauge.metrics.overlap.explaining import ngram_matches
+
     matches, counts = [], []
     others = [tokenizer.locate(reference) for tokenizer, _ in metric.levels]
     for (tokenizer, order), ours, theirs in zip(metric.levels, located, others, strict=True):
@@ -177,7 +183,10 @@ def _against(metric: Chrf, located: list[list[Token]], reference: str) -> Agains
     return Against(reference, steps[-1].value, others[0], matches, counts, steps)
 
 
-def _steps(metric: Chrf, counts: Sequence[Count]) -> list[Step]:
+def _steps(metric: Chrf, counts: Sequence["Count"]) -> list["Step"]:
+    from textgauge.core.explanation import Step, figure
+    from textgauge.metrics.overlap.explaining import f_step
+
     table = np.array([(c.matches, c.prediction_units * (c.reference_units > 0), c.reference_units) for c in counts])
     numbers = {name: float(number[0]) for name, number in metric.each(table.T.reshape(1, -1)).items()}
 
