@@ -14,6 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scripts import build_column_names
 from textgauge import InputError
 from textgauge.data import files
 from textgauge.data.columns import column_named
@@ -141,3 +142,8 @@ def test_a_styled_cell_in_the_far_corner_costs_nothing(sheet):
     book.save(data := io.BytesIO())
     assert peak_bytes(lambda: read("a.xlsx", data.getvalue())) < 5_000_000
     assert read("a.xlsx", data.getvalue()).records() == [{"prediction": "a", "reference": "b"}]
+
+
+def test_the_page_of_column_names_is_current():
+    written = build_column_names.PAGE.read_text("utf-8")
+    assert written == build_column_names.page(), "run: python scripts/build_column_names.py"
