@@ -136,10 +136,10 @@ class Judge:
         Pairs may add `human`, `system_a` and `system_b`. `name` is the judge's model as those columns spell it.
         """
         from textgauge.judge.audit.probes import probe
-        from textgauge.judge.sheet import Sheet
+        from textgauge.judge.tables import rows_of
 
-        audits, _ = probe(self, Sheet.of_rows(rows), (), name, level, seed=seed)
-        warn(message for each in audits for message in each.warnings)
+        audits, _ = probe(self, rows_of(rows), (), name, level, seed=seed)
+        warn(message for audit in audits for message in audit.warnings)
         return audits
 
     def grades_of(self, jobs: Sequence[tuple[Task, str]], progress: Progress = None) -> list[Grade]:

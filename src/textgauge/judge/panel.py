@@ -144,11 +144,13 @@ def family(model: str) -> str:
     return next((each for each, pattern in _PATTERNS.items() if pattern.search(name.rpartition("/")[2])), name)
 
 
-def kinship_warnings(judges: Iterable[str], authors: Iterable[str]) -> list[str]:
+def kinship_warnings(
+    judges: Iterable[str], authors: Iterable[str], audit: str = "`textgauge judge audit`"
+) -> list[str]:
     written_by = list(dict.fromkeys(authors))
     return [
         f"the judge {model_name(judge)} and the author {model_name(author)} are of one model family, and judges tend "
-        "to favour their own. Use a judge of another family, or measure it with `textgauge judge audit`."
+        f"to favour their own. Use a judge of another family, or measure it with {audit}."
         for judge in dict.fromkeys(judges)
         for author in written_by
         if family(judge) == family(author)

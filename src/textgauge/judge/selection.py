@@ -1,4 +1,4 @@
-"""The option --where FIELD=VALUE."""
+"""Keep the rows that meet conditions such as topic=news."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from textgauge.data.cells import as_key
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, suggest
+from textgauge.messages import Option
 from textgauge.scoring.files.system_data import SystemData
 
 if TYPE_CHECKING:
@@ -19,16 +20,18 @@ def rows_where(conditions: Sequence[str], labels_of: Callable[[str], Sequence[st
     for condition in conditions:
         name, equals, value = map(str.strip, condition.partition("="))
         if not (name and equals):
-            raise InputError("this is not FIELD=VALUE.", place=f"--where {condition}", fix="write it as in topic=news.")
+            raise InputError(
+                "this is not FIELD=VALUE.", place=Option("where", condition), fix="write it as in topic=news."
+            )
         wanted.setdefault(name, []).append(as_key(value) or "")
     rows: list[int] | None = None
     for name, values in wanted.items():
         labels = labels_of(name)
         left = range(len(labels)) if rows is None else rows
         present = dict.fromkeys(labels[row] for row in left)
-        for value in (each for each in values if each not in present):
+        for value in (value for value in values if value not in present):
             fix = suggest(value, present, f"choose from {quoted(present)}.")
-            raise InputError("no row has this value.", place=f"--where {name}={value}", fix=fix)
+            raise InputError("no row has this value.", place=Option("where", value, key=name), fix=fix)
         rows = [row for row in left if labels[row] in values]
     return rows or []
 
@@ -40,13 +43,13 @@ def examples_where(dataset: "Dataset", conditions: Sequence[str]) -> "Dataset":
 
     def labels_of(name: str) -> list[str]:
         def of_system(system: SystemData) -> list[str]:
-            table, column = system.named(name, "--where")
+            table, column = system.named(name, Option("where"))
             return [as_key(cell) or "" for cell in table.cells(column, optional=True)]
 
         first, *others = map(of_system, dataset.systems.values())
-        if any(each != first for each in others):
+        if any(labels != first for labels in others):
             fix = "name a field of the examples, such as a topic, that every system has alike."
-            raise InputError(f'"{name}" differs from system to system.', place="--where", fix=fix)
+            raise InputError(f'"{name}" differs from system to system.', place=Option("where"), fix=fix)
         return first
 
     rows = rows_where(conditions, labels_of)

@@ -1,61 +1,182 @@
-"""One judge's recorded verdicts, arranged by item, for the audit."""
+"""Recorded verdicts: the two orders of a pair as one vote, and for the audit every verdict by its item."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from textgauge.arrays import Array, Floats, Indices, ratio
-from textgauge.data.joins import first_repeat
+from textgauge.arrays import Array, Floats, Indices, Mask, ratio
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError
 from textgauge.judge.panel import family
-from textgauge.judge.sheet import Sheet
-from textgauge.judge.sheet_roles import SIDE_WORDS
+from textgauge.messages import Advice, Option
+from textgauge.ratings.records import WINNER, Vote
+from textgauge.ratings.tables import Rows
+from textgauge.ratings.votes import SIDE_WORDS, read_sides, refuse_same_system
 from textgauge.rubrics.rubric import Bounds
 
 # What a live audit did to the prompt. In a pair, it is response A that is padded, or given the high or low score.
 PLAIN, PADDED, ANCHOR_HIGH, ANCHOR_LOW = VARIANTS = ("plain", "padded", "anchor_high", "anchor_low")
 
-_TELL_APART = 'if they are repeats, number them in a "repeat" field; if separate runs, use --by or --where.'
+_TELL_APART = (
+    'if they are repeats, number them in a "repeat" field'
+    + Advice("; if separate runs, use ", Option("by"), " or ", Option("where"))
+    + "."
+)
 
 
-def codes(keys: Iterable[tuple[object, ...]]) -> Indices:
-    """Number the keys in order of first appearance. They cannot be sorted, since a part may be None."""
+def _codes(keys: Iterable[tuple[object, ...]]) -> Indices:
+    """Number the keys in order of first appearance."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
 
 
-def item_codes(sheet: Sheet) -> Indices:
+def _ids(rows: Rows) -> Sequence[str | int]:
+    return rows.keys("item") if rows.has("item") else range(len(rows))
+
+
+def _item_codes(rows: Rows) -> Indices:
     """An item is an id with its systems, since one question may be asked of many."""
-    ids = sheet.keys("id") if sheet.has("id") else range(len(sheet))
-    return codes(zip(ids, sheet.names("system_a"), sheet.names("system_b"), strict=True))
+    return _codes(zip(_ids(rows), rows.names("system_a"), rows.names("system_b"), strict=True))
 
 
-def refuse_shared_ids(sheet: Sheet) -> None:
+def _first_repeat(*columns: Array) -> tuple[int, int] | None:
+    """An earlier and a later row that agree in all of `columns`."""
+    seen: dict[tuple[object, ...], int] = {}
+    for row, key in enumerate(zip(*(column.astype(str).tolist() for column in columns), strict=True)):
+        if (earlier := seen.setdefault(key, row)) != row:
+            return earlier, row
+    return None
+
+
+def refuse_shared_ids(rows: Rows) -> None:
     """Before a judge is asked, since its verdicts are matched up by item."""
-    if error := first_repeat(sheet.tables[0], "id", list(map(str, item_codes(sheet).tolist()))):
-        raise InputError(
-            "an earlier row has this id, and the same systems.", place=error.place, fix="give each its own."
-        )
+    if repeat := _first_repeat(_item_codes(rows)):
+        cause = "an earlier row has this id, and the same systems."
+        raise InputError(cause, place=rows.place(repeat[1]), fix="give each its own.")
 
 
-def orders(sheet: Sheet) -> Floats:
+def _refuse_repeats(rows: Rows, *columns: Array) -> None:
+    """They are most often two runs in one file."""
+    if repeat := _first_repeat(*columns):
+        cause = f"this verdict is given twice: {rows.place(repeat[0])} is on the same item."
+        raise InputError(cause, place=rows.place(repeat[1]), fix=_TELL_APART)
+
+
+def _orders(rows: Rows) -> Floats:
     """1 where response A was shown first, 0 where B was, and NaN where that is not known."""
-    first = sheet.sides("shown_first")
+    first = read_sides(rows, "shown_first")
     for row in np.flatnonzero(first == 0.5).tolist():
-        raise sheet.refuse("shown_first", row, "but one response came first.", "write A or B.")
+        raise rows.refuse("shown_first", row, "cannot be: one response came first.", "write A or B.")
     return first
 
 
-def refuse_repeats(sheet: Sheet, *columns: Array, fix: str = _TELL_APART) -> None:
-    """Two rows that agree in all of `columns` are most often two runs in one file."""
-    seen: dict[tuple[object, ...], int] = {}
-    for row, key in enumerate(zip(*(each.astype(str).tolist() for each in columns), strict=True)):
-        if (earlier := seen.setdefault(key, row)) != row:
-            cause = f"this verdict is given twice: {sheet.place(earlier)} is on the same item."
-            raise InputError(cause, place=sheet.place(row), fix=fix)
+def _has_chances(rows: Rows) -> bool:
+    return rows.has("p_a") and not rows.finder.named.get(WINNER)
+
+
+def _points(rows: Rows) -> Floats:
+    """Each verdict as response A's share of the win."""
+    if _has_chances(rows):
+        return rows.numbers("p_a", 0, 1)
+    rows.need(WINNER)
+    return read_sides(rows, WINNER)
+
+
+def lengths(rows: Rows, side: str) -> Floats:
+    """In characters, where the texts are given rather than their lengths."""
+    if rows.has(f"length_{side}"):
+        return rows.numbers(f"length_{side}", 0)
+    return np.array([len(text) if isinstance(text, str) else np.nan for text in rows.cells(f"response_{side}")])
+
+
+def unaltered(rows: Rows) -> Rows:
+    """Without the verdicts on prompts that an audit changed."""
+    altered = set(VARIANTS) - {PLAIN}
+    return rows.take([row for row, name in enumerate(rows.names("variant")) if name.lower() not in altered])
+
+
+class JudgedPairs(NamedTuple):
+    votes: list[Vote]
+    rows: Indices  # one that stands for each vote
+    inconsistent: Mask  # whether its two orders disagreed
+
+
+def judged_pairs(rows: Rows, items: Sequence[str], judge: str, systems: tuple[str, str] = ("", "")) -> JudgedPairs:
+    """A vote for each verdict, its two orders taken together. `systems` stand in where the rows name none."""
+    points, first = _points(rows), _orders(rows)
+    criteria = rows.keys("criterion", WINNER)
+    keys = _codes(zip(_item_codes(rows).tolist(), criteria, rows.names("repeat"), rows.names("rater"), strict=True))
+    _refuse_repeats(rows, keys, first)
+    for row in np.flatnonzero(np.isnan(first) & (np.bincount(keys)[keys] > 1)).tolist():
+        cause = "this verdict does not say which response was shown first, and another on the same item does."
+        raise InputError(cause, place=rows.place(row), fix='fill in "shown_first".')
+    firsts, lasts = (np.unique(order, return_index=True)[1] for order in (keys, keys[::-1]))
+    one, other = points[firsts], points[::-1][lasts]
+    inconsistent = (np.sign(one - 0.5) != np.sign(other - 0.5)) & ~np.isnan(one + other)
+    inconsistent |= np.array(rows.names("consistent"))[firsts] == "false"
+    hard = np.isin(one, (0, 0.5, 1)) & np.isin(other, (0, 0.5, 1))  # probabilities are averaged instead
+    shares = np.where(inconsistent & hard & (one != other), 0.5, (one + other) / 2)
+    a, b = rows.keys("system_a", systems[0]), rows.keys("system_b", systems[1])
+    votes = []
+    for row, share in zip(firsts.tolist(), shares.tolist(), strict=True):
+        votes.append(Vote(items[row], a[row], b[row], judge, criteria[row], share))
+        refuse_same_system(votes[-1], rows, row)
+    return JudgedPairs(votes, firsts, inconsistent)
+
+
+def one_way_round(rows: Rows) -> Rows:
+    """Two rows with their systems swapped, as rows that say which response came first.
+
+    Else the two orders would count as two pairs, and a judge that always picks the first as steady.
+    """
+    own = replace(rows, tables=rows.tables[:1]).with_own_fields()
+    if not (all(map(own.has, ("item", "system_a", "system_b"))) and (own.has(WINNER) or own.has("p_a"))):
+        return rows
+    kept, turned = _rows_by_way(rows, own)
+    if not turned:
+        return rows
+    columns = {name: list(cells) for name, cells in own.table.columns.items()}
+
+    def put(role: str, chosen: list[int], cells: Sequence[Any]) -> None:
+        column = columns.setdefault(own.column(role) or role, [None] * len(own))
+        for row in chosen:
+            column[row] = cells[row]
+
+    for a, b in ((f"{role}_a", f"{role}_b") for role in ("system", "response", "length")):
+        if own.has(a) and own.has(b):
+            put(a, turned, own.cells(b))
+            put(b, turned, own.cells(a))
+    if has_chances := _has_chances(own):
+        put("p_a", turned, (1 - _points(own)).tolist())
+    for role in filter(own.has, ("human",) if has_chances else ("human", WINNER)):
+        put(role, turned, list(map(SIDE_WORDS.get, (1 - read_sides(own, role)).tolist())))
+    first = np.nan_to_num(read_sides(own, "shown_first"), nan=1)
+    first[turned] = 1 - first[turned]
+    put("shown_first", kept + turned, list(map(SIDE_WORDS.get, first.tolist())))
+    return rows.with_columns(columns)
+
+
+def _rows_by_way(rows: Rows, own: Rows) -> tuple[list[int], list[int]]:
+    """Of the pairs that stand both ways round, the rows to leave and the rows to turn."""
+    ways: dict[tuple[str, ...], list[int]] = {}
+    for row, key in enumerate(zip(*map(own.names, ("item", "system_a", "system_b")), strict=True)):
+        ways.setdefault(key, []).append(row)
+    # A file that is joined by id has its labels and lengths one way round, and that way has to stay.
+    others = replace(rows, tables=rows.tables[1:])
+    fixed = others.with_own_fields().names("system_a") if others.tables else [""] * len(rows)
+    first, both_orders = read_sides(own, "shown_first").astype(str).tolist(), own.names("consistent")
+    kept, turned = [], []
+    for (item, a, b), these in ways.items():
+        those = ways.get((item, b, a))
+        if not (item and a and b and those and these[0] < those[0]):
+            continue
+        # Where each way round was itself judged in both orders, the two are whole verdicts.
+        if len({first[row] for row in these + those}) == 1 and not any(both_orders[row] for row in these + those):
+            kept += those if fixed[these[0]] == b else these
+            turned += these if fixed[these[0]] == b else those
+    return kept, turned
 
 
 def _decoded(cell: Any, place: str) -> Any:
@@ -68,39 +189,37 @@ def _decoded(cell: Any, place: str) -> Any:
         return cell
 
 
-def by_order(sheet: Sheet) -> Sheet:
+def by_order(rows: Rows) -> Rows:
     """Where each row is a whole comparison, as `Preference.to_dict` gives it: a row for each of its answers."""
-    table = sheet.tables[0]
-    listed = [_decoded(cell, table.place(row)) for row, cell in enumerate(table.columns.get("answers", ()))]
-    whole = sheet.has("winner") and not sheet.has("shown_first")
-    if not (whole and listed and all(isinstance(each, list) for each in listed)):
-        return sheet
+    listed = [_decoded(cell, rows.place(row)) for row, cell in enumerate(rows.tables[0].columns.get("answers", ()))]
+    whole = rows.has(WINNER) and not rows.has("shown_first")
+    if not (whole and listed and all(isinstance(own, list) for own in listed)):
+        return rows
     answers = [(row, answer) for row, own in enumerate(listed) for answer in own if isinstance(answer, dict)]
     if not answers:
-        return sheet
+        return rows
     # A pair that could not be graded alone was never asked about, and still counts as unscored.
-    unasked = [{"model": judge} for judge in dict.fromkeys(each.get("model") for _, each in answers)]
-    answers += [(row, each) for row, own in enumerate(listed) if not own for each in unasked]
+    unasked = [{"model": judge} for judge in dict.fromkeys(answer.get("model") for _, answer in answers)]
+    answers += [(row, answer) for row, own in enumerate(listed) if not own for answer in unasked]
 
     def side(answer: dict[str, Any]) -> str | None:
         places = ("left", "right") if answer.get("shown_first") == "A" else ("right", "left")
         return {"A": places[0], "B": places[1]}.get(answer.get("winner", ""), answer.get("winner"))
 
-    ids = sheet.keys("id") if sheet.has("id") else range(len(sheet))
-    rows = sheet.take([row for row, _ in answers])
-    columns = {name: cells for name, cells in rows.tables[0].columns.items() if name != "p_a"}
+    ids, spread = _ids(rows), rows.take([row for row, _ in answers])
+    columns = {name: cells for name, cells in spread.tables[0].columns.items() if name != "p_a"}
     columns["id"] = [ids[row] for row, _ in answers]
-    columns["judge"], columns["repeat"] = ([each.get(key) for _, each in answers] for key in ("model", "repeat"))
-    columns["shown_first"] = [side(each | {"winner": "A"}) for _, each in answers]
-    columns["winner"] = [side(each) for _, each in answers]
-    return replace(rows, tables=[replace(rows.tables[0], columns=columns), *rows.tables[1:]])
+    columns["judge"], columns["repeat"] = ([answer.get(key) for _, answer in answers] for key in ("model", "repeat"))
+    columns["shown_first"] = [side(answer | {"winner": "A"}) for _, answer in answers]
+    columns["winner"] = [side(answer) for _, answer in answers]
+    return spread.with_columns(columns).naming("item", "id")
 
 
 @dataclass(frozen=True)
 class Verdicts:
     """An entry for each verdict. A value is A's share of the win, or the score; NaN if it is unscored."""
 
-    sheet: Sheet
+    rows: Rows
     pairwise: bool
     span: float  # of the values
     items: Indices
@@ -110,18 +229,18 @@ class Verdicts:
     rounds: Indices  # 0 the first time that a prompt was asked
 
     @classmethod
-    def of(cls, sheet: Sheet, scale: Bounds) -> "Verdicts":
-        pairwise = sheet.has("winner") or sheet.has("p_a") or not sheet.has("score")
-        values = sheet.points() if pairwise else sheet.numbers("score", *scale)
-        variants = np.array([(name or PLAIN).lower() for name in sheet.names("variant")])
+    def of(cls, rows: Rows, scale: Bounds) -> "Verdicts":
+        pairwise = rows.has(WINNER) or rows.has("p_a") or not rows.has("score")
+        values = _points(rows) if pairwise else rows.numbers("score", *scale)
+        variants = np.array([(name or PLAIN).lower() for name in rows.names("variant")])
         for row in np.flatnonzero(~np.isin(variants, VARIANTS)).tolist():
-            raise sheet.refuse("variant", row, "which no audit makes.", f"write one of {', '.join(VARIANTS)}.")
-        items, a_first, repeats = item_codes(sheet), orders(sheet), np.nan_to_num(sheet.numbers("repeat"), nan=-1)
-        refuse_repeats(sheet, items, variants, a_first, repeats)
-        prompts = codes(zip(items.tolist(), variants.tolist(), a_first.astype(str).tolist(), strict=True))
-        in_turn, rounds = np.lexsort((repeats, prompts)), np.empty(len(sheet), dtype=np.intp)
-        rounds[in_turn] = np.arange(len(sheet)) - np.searchsorted(prompts[in_turn], prompts[in_turn])
-        return cls(sheet, pairwise, 1 if pairwise else scale[1] - scale[0], items, values, variants, a_first, rounds)
+            raise rows.refuse("variant", row, "no audit makes.", f"write one of {', '.join(VARIANTS)}.")
+        items, a_first, repeats = _item_codes(rows), _orders(rows), np.nan_to_num(rows.numbers("repeat"), nan=-1)
+        _refuse_repeats(rows, items, variants, a_first, repeats)
+        prompts = _codes(zip(items.tolist(), variants.tolist(), a_first.astype(str).tolist(), strict=True))
+        in_turn, rounds = np.lexsort((repeats, prompts)), np.empty(len(rows), dtype=np.intp)
+        rounds[in_turn] = np.arange(len(rows)) - np.searchsorted(prompts[in_turn], prompts[in_turn])
+        return cls(rows, pairwise, 1 if pairwise else scale[1] - scale[0], items, values, variants, a_first, rounds)
 
     @property
     def n_items(self) -> int:
@@ -130,7 +249,7 @@ class Verdicts:
     def by_item(self, values: Floats, among: Array | bool = True) -> Floats:
         """The mean of each item's values `among` some verdicts; NaN if it has none."""
         used = among & ~np.isnan(values)
-        totals, counts = (np.bincount(self.items[used], each, self.n_items) for each in (values[used], None))
+        totals, counts = (np.bincount(self.items[used], weights, self.n_items) for weights in (values[used], None))
         return ratio(totals, counts, np.nan)
 
     def first_time(self, variant: str) -> Array:
@@ -143,15 +262,15 @@ class Verdicts:
         return self.by_item(self.values, self.first_time(variant) & (self.a_first == a_first))
 
     def human(self) -> Floats:
-        return self.by_item(self.sheet.sides("human") if self.pairwise else np.full(len(self.items), np.nan))
+        return self.by_item(read_sides(self.rows, "human") if self.pairwise else np.full(len(self.items), np.nan))
 
     def longer(self) -> Floats:
         """1 where A is the longer response, -1 where B is, and else 0 or NaN."""
-        return np.sign(self.by_item(self.sheet.lengths("a") - self.sheet.lengths("b")))
+        return np.sign(self.by_item(lengths(self.rows, "a") - lengths(self.rows, "b")))
 
     def own(self, judge: str) -> Floats:
         """1 where only A is by the judge's family, -1 where only B is, and else 0 or NaN."""
-        authors = [self.sheet.names(role) for role in ("system_a", "system_b")]
+        authors = [self.rows.names(role) for role in ("system_a", "system_b")]
         kin = {name: float(family(name) == family(judge)) for name in {*authors[0], *authors[1]} if name}
         a, b = (np.array([kin[name] if name else np.nan for name in side]) for side in authors)
         return self.by_item(a - b)
@@ -164,55 +283,3 @@ class Verdicts:
             firsts[alike] = self.by_item(self.values, alike & (self.rounds == 0))[self.items[alike]]
         gaps = np.abs(self.values - firsts)
         return self.by_item(np.where(np.isnan(gaps), np.nan, gaps > step + 1e-9), self.rounds > 0)
-
-
-def one_way_round(sheet: Sheet) -> Sheet:
-    """Else the two orders would count as two pairs, and a judge that always picks the first as steady."""
-    own = replace(sheet, tables=sheet.tables[:1])
-    if not (all(map(own.has, ("id", "system_a", "system_b"))) and (own.has("winner") or own.has("p_a"))):
-        return sheet
-    kept, turned = _rows_by_way(sheet, own)
-    if not turned:
-        return sheet
-    table = own.tables[0]
-    columns = {name: list(cells) for name, cells in table.columns.items()}
-
-    def put(role: str, rows: list[int], cells: list[Any]) -> None:
-        column = columns.setdefault(own.need(role)[1] if own.has(role) else role, [None] * len(table))
-        for row in rows:
-            column[row] = cells[row]
-
-    for a, b in ((f"{role}_a", f"{role}_b") for role in ("system", "response", "length")):
-        if own.has(a) and own.has(b):
-            put(a, turned, own.cells(b))
-            put(b, turned, own.cells(a))
-    has_chances = own.has("p_a") and "winner" not in own.named
-    if has_chances:
-        put("p_a", turned, (1 - own.points()).tolist())
-    for role in filter(own.has, ("human",) if has_chances else ("human", "winner")):
-        put(role, turned, list(map(SIDE_WORDS.get, (1 - own.sides(role)).tolist())))
-    first = np.nan_to_num(own.sides("shown_first"), nan=1)
-    first[turned] = 1 - first[turned]
-    put("shown_first", kept + turned, list(map(SIDE_WORDS.get, first.tolist())))
-    return replace(sheet, tables=[replace(table, columns=columns), *sheet.tables[1:]])
-
-
-def _rows_by_way(sheet: Sheet, own: Sheet) -> tuple[list[int], list[int]]:
-    """Of the pairs that stand both ways round, the rows to leave and the rows to turn."""
-    rows: dict[tuple[str | None, ...], list[int]] = {}
-    for row, key in enumerate(zip(*map(own.names, ("id", "system_a", "system_b")), strict=True)):
-        rows.setdefault(key, []).append(row)
-    # A file that is joined by id has its labels and lengths one way round, and that way has to stay.
-    others = replace(sheet, tables=sheet.tables[1:], named={})
-    fixed = others.names("system_a") if others.tables else [None] * len(sheet)
-    first, both_orders = own.sides("shown_first").astype(str).tolist(), own.names("consistent")
-    kept, turned = [], []
-    for (item, a, b), these in rows.items():
-        those = rows.get((item, b, a))
-        if not (item and a and b and those and these[0] < those[0]):
-            continue
-        # Where each way round was itself judged in both orders, the two are whole verdicts.
-        if len({first[row] for row in these + those}) == 1 and not any(both_orders[row] for row in these + those):
-            kept += those if fixed[these[0]] == b else these
-            turned += these if fixed[these[0]] == b else those
-    return kept, turned

@@ -1,19 +1,28 @@
 """Win rates, raw and at equal length, and a ranking, from verdicts on pairs."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from textgauge.arrays import Array, Floats, Indices
-from textgauge.errors import InputError, warn
-from textgauge.judge.sheet import Sheet
+from textgauge.arrays import Floats, Indices, Mask
+from textgauge.data.columns import Finder
+from textgauge.errors import warn
+from textgauge.judge.tables import groups, rows_of
 from textgauge.judge.to_json import to_json
-from textgauge.judge.verdicts import PLAIN, VARIANTS, codes, item_codes, one_way_round, orders, refuse_repeats
-from textgauge.ratings.records import numbered
-from textgauge.stats.bradley_terry import BradleyTerry
-from textgauge.stats.contrasts import share_estimate
+from textgauge.judge.verdicts import (
+    judged_pairs,
+    lengths,
+    one_way_round,
+    unaltered,
+)
+from textgauge.messages import Option
+from textgauge.ratings.ranking import CriterionRanking, Tally
+from textgauge.ratings.records import Vote, numbered
+from textgauge.ratings.tables import VOTES, Rows
+from textgauge.ratings.votes import items_of
 from textgauge.stats.estimate import Estimate, StudentMean
 from textgauge.stats.intervals import check_level
 from textgauge.stats.length_control import controlled_win_rate
@@ -63,25 +72,10 @@ class WinRates:
 
     def __repr__(self) -> str:
         lines = (
-            f"{each.system} against {each.opponent}: {each.win_rate}, at equal length {each.length_controlled}"
-            for each in self.matchups
+            f"{pair.system} against {pair.opponent}: {pair.win_rate}, at equal length {pair.length_controlled}"
+            for pair in self.matchups
         )
         return "\n  ".join([" ".join([*self.group.values(), f"{self.n_scored} of {self.n} scored"]), *lines])
-
-
-class Games(NamedTuple):
-    """An entry for each pair of responses."""
-
-    a: Array
-    b: Array
-    points: Floats  # of A; NaN if unscored
-    inconsistent: Array
-    extra_length: Floats  # of A
-    difficulty: Floats
-    clusters: Indices
-
-    def take(self, which: Array) -> "Games":
-        return Games._make(each[which] for each in self)
 
 
 def win_rates(verdicts: Any, *, level: float = 0.95, seed: int = DEFAULT_SEED) -> list[WinRates]:
@@ -93,101 +87,72 @@ def win_rates(verdicts: Any, *, level: float = 0.95, seed: int = DEFAULT_SEED) -
     >>> win_rates([{"winner": "A"}, {"winner": "tie"}])[0].matchups[0].win_rate.value
     0.75
     """
-    results = sheet_win_rates(Sheet.of_rows(verdicts, "verdicts"), (), None, level, seed)
-    warn(message for each in results for message in each.warnings)
+    results = win_rates_of(rows_of(verdicts, "verdicts"), (), None, level, seed)
+    warn(message for result in results for message in result.warnings)
     return results
 
 
-def sheet_win_rates(sheet: Sheet, by: Sequence[str], cluster: str | None, level: float, seed: int) -> list[WinRates]:
-    return [_win_rates(group, games_of(rows, cluster), check_level(level), seed) for group, rows in sheet.groups(by)]
+def win_rates_of(rows: Rows, by: Sequence[str], cluster: str | None, level: float, seed: int) -> list[WinRates]:
+    if len(set(rows.names("criterion"))) > 1:
+        by = [*by, rows.need("criterion")]
+    return [_win_rates(group, own, cluster, check_level(level), seed) for group, own in groups(rows, by)]
 
 
-def joined_orders(sheet: Sheet) -> tuple[Indices, Floats, Array]:
-    """For each verdict, its two orders taken together: a row that stands for it, A's points, and if they disagreed."""
-    points, first = sheet.points(), orders(sheet)
-    keys = codes(zip(item_codes(sheet).tolist(), sheet.names("repeat"), sheet.names("rater"), strict=True))
-    refuse_repeats(sheet, keys, first)
-    for row in np.flatnonzero(np.isnan(first) & (np.bincount(keys)[keys] > 1)).tolist():
-        cause = "this verdict does not say which response was shown first, and another on the same item does."
-        raise InputError(cause, place=sheet.place(row), fix='fill in "shown_first".')
-    rows, last = (np.unique(each, return_index=True)[1] for each in (keys, keys[::-1]))
-    one, other = points[rows], points[::-1][last]
-    inconsistent = (np.sign(one - 0.5) != np.sign(other - 0.5)) & ~np.isnan(one + other)
-    inconsistent |= np.array(sheet.names("consistent"))[rows] == "false"
-    hard = np.isin(one, (0, 0.5, 1)) & np.isin(other, (0, 0.5, 1))  # probabilities are averaged instead
-    return rows, np.where(inconsistent & hard & (one != other), 0.5, (one + other) / 2), inconsistent
-
-
-def unaltered(sheet: Sheet) -> Sheet:
-    """Without the verdicts on prompts that an audit changed."""
-    altered = set(VARIANTS) - {PLAIN}
-    return sheet.take([row for row, name in enumerate(sheet.names("variant")) if (name or "").lower() not in altered])
-
-
-def games_of(sheet: Sheet, cluster: str | None) -> Games:
-    sheet = one_way_round(unaltered(sheet))
-    rows, points, inconsistent = joined_orders(sheet)
-    lone = "baseline" if sheet.has("system_a") else "B"
-    a, b = (
-        np.array(sheet.keys(role) if sheet.has(role) else [default] * len(sheet))
-        for role, default in (("system_a", "A"), ("system_b", lone))
-    )
-    for row in np.flatnonzero(a == b).tolist():
-        raise InputError(f'"{a[row]}" is on both sides.', place=sheet.place(row), fix="name two different systems.")
+def _clusters(rows: Rows, cluster: str | None) -> list[str]:
+    """By default the items, as `ratings rank` finds them."""
     if cluster:
-        clusters = numbered(sheet.filled(cluster, "--cluster"))[1]
-    else:
-        clusters = numbered(sheet.keys("id"))[1] if sheet.has("id") else np.arange(len(sheet))
-    extra_length, difficulty = sheet.lengths("a") - sheet.lengths("b"), sheet.numbers("difficulty")
-    return Games(a[rows], b[rows], points, inconsistent, extra_length[rows], difficulty[rows], clusters[rows])
+        return rows.filled(cluster, Option("cluster"))
+    named = {"item": columns} if (columns := rows.finder.named.get("item")) else {}
+    return items_of(replace(rows, tables=rows.tables if named else rows.tables[:1], finder=Finder(VOTES, named)))
 
 
-def _win_rates(group: Mapping[str, str], games: Games, level: float, seed: int) -> WinRates:
-    rows: dict[frozenset[str], list[int]] = {}
-    for row, pair in enumerate(zip(games.a.tolist(), games.b.tolist(), strict=True)):
-        rows.setdefault(frozenset(pair), []).append(row)
-    matchups = [_matchup(games.take(np.array(members))) for members in rows.values()]
-    n, n_scored = len(games.points), sum(each.n_scored for each in matchups)
-    about = f"{', '.join(group.values())}: " if group else ""
-    warnings = [f"{about}{n_scored} of {n} scored; the rest are in no win rate."] if n_scored < n else []
-    ranking, cautions = _ranking(games.take(~np.isnan(games.points)), level, seed)
-    return WinRates(group, n, n_scored, level, matchups, ranking, [*warnings, *(about + each for each in cautions)])
-
-
-def _ranking(games: Games, level: float, seed: int) -> tuple[list[Standing], list[str]]:
-    names, sides = np.unique(np.concatenate([games.a, games.b]), return_inverse=True)
-    if len(names) < 3:
-        return [], []
-    fit = BradleyTerry(sides[: len(games.a)], sides[len(games.a) :], games.points, len(names), games.clusters, seed)
-    points, clusters = np.concatenate([games.points, 1 - games.points]), np.tile(games.clusters, 2)
-    standings = [
-        Standing(str(name), rank, ranks, strength, share_estimate(points[sides == at], clusters[sides == at]))
-        for at, (name, rank, ranks, strength) in enumerate(
-            zip(names, fit.ranks, fit.rank_intervals(level), fit.strengths, strict=True)
-        )
+def _win_rates(group: Mapping[str, str], rows: Rows, cluster: str | None, level: float, seed: int) -> WinRates:
+    rows = one_way_round(unaltered(rows))
+    pairs = judged_pairs(rows, _clusters(rows, cluster), "", ("A", "baseline" if rows.has("system_a") else "B"))
+    extra_length = (lengths(rows, "a") - lengths(rows, "b"))[pairs.rows]
+    difficulty = rows.numbers("difficulty")[pairs.rows]
+    meetings: dict[frozenset[str], list[int]] = {}
+    for at, vote in enumerate(pairs.votes):
+        meetings.setdefault(frozenset((vote.system_a, vote.system_b)), []).append(at)
+    matchups = [
+        _matchup([pairs.votes[at] for at in own], pairs.inconsistent[own], extra_length[own], difficulty[own])
+        for own in meetings.values()
     ]
-    cautions = ["some systems never lost to the rest, so each was given one imagined tie."] if fit.smoothed else []
-    cautions += [f"there is no ranking: {fit.strengths[0].reason}."] if len(fit.groups) > 1 else []
-    return sorted(standings, key=lambda each: each.rank or 0), cautions
+    scored = [vote for vote in pairs.votes if not math.isnan(vote.p_a)]
+    ranking, warnings = _ranking(scored, level, seed)
+    if len(scored) < len(pairs.votes):
+        warnings.insert(0, f"{len(scored)} of {len(pairs.votes)} scored; the rest are in no win rate.")
+    about = f"{', '.join(group.values())}: " if group else ""
+    return WinRates(group, len(pairs.votes), len(scored), level, matchups, ranking, [about + text for text in warnings])
 
 
-def _matchup(games: Games) -> Matchup:
-    system, opponent, n = str(games.a[0]), str(games.b[0]), len(games.points)
-    games = games.take(~np.isnan(games.points))
-    facing = np.where(games.a == system, 1, -1)
-    points = np.where(facing > 0, games.points, 1 - games.points)
-    wins, ties, losses = (int(each.sum()) for each in (points > 0.5, points == 0.5, points < 0.5))
-    counts = n, len(points), wins, ties, losses, int(games.inconsistent.sum())
-    if not len(points):
-        nothing = Estimate(None, 0, "no pair was scored")
-        return Matchup(system, opponent, *counts, nothing, None, nothing)
-    raw, extra = share_estimate(points, games.clusters), facing * games.extra_length
-    controlled = _at_equal_length(points, extra, games) if extra.any() else raw
-    return Matchup(system, opponent, *counts, raw, StudentMean.of(points, games.clusters).error, controlled)
+def _ranking(votes: list[Vote], level: float, seed: int) -> tuple[list[Standing], list[str]]:
+    if len({name for vote in votes for name in (vote.system_a, vote.system_b)}) < 3:
+        return [], []
+    ranking = CriterionRanking(votes, seed)
+    ranks = ranking.rank_intervals(level)
+    standings = [
+        Standing(system.name, system.rank, ranks[system.name], system.strength, system.tally.win_rate)
+        for system in ranking.systems
+    ]
+    return standings, ranking.warnings
 
 
-def _at_equal_length(points: Floats, extra: Floats, games: Games) -> Estimate:
-    units, known = Units.of(len(points), games.clusters), ~np.isnan(games.difficulty)
+def _matchup(votes: list[Vote], inconsistent: Mask, extra_length: Floats, difficulty: Floats) -> Matchup:
+    """`extra_length` is that of each vote's response A."""
+    system, opponent = votes[0].system_a, votes[0].system_b
+    shares, is_a = np.array([vote.p_a for vote in votes]), np.array([vote.system_a == system for vote in votes])
+    scored = ~np.isnan(shares)
+    points, clusters = np.where(is_a, shares, 1 - shares)[scored], numbered(vote.item for vote in votes)[1][scored]
+    tally, extra = Tally.of(points, clusters), np.where(is_a, extra_length, -extra_length)[scored]
+    counts = len(votes), len(points), tally.wins, tally.ties, tally.losses, int(inconsistent[scored].sum())
+    error = StudentMean.of(points, clusters).error if len(points) else None
+    controlled = _at_equal_length(points, extra, difficulty[scored], clusters) if extra.any() else tally.win_rate
+    return Matchup(system, opponent, *counts, tally.win_rate, error, controlled)
+
+
+def _at_equal_length(points: Floats, extra: Floats, difficulty: Floats, clusters: Indices) -> Estimate:
+    units, known = Units.of(len(points), clusters), ~np.isnan(difficulty)
     obstacles = {
         "it needs the length of every response": np.isnan(extra).any(),
         f"it needs {_LEAST_FOR_LENGTH} items": units.count < _LEAST_FOR_LENGTH,
@@ -195,4 +160,4 @@ def _at_equal_length(points: Floats, extra: Floats, games: Games) -> Estimate:
     }
     if reason := next((reason for reason, holds in obstacles.items() if holds), None):
         return Estimate(None, len(points), reason)
-    return controlled_win_rate(points, extra, games.difficulty if known.all() else None, units)
+    return controlled_win_rate(points, extra, difficulty if known.all() else None, units)

@@ -11,7 +11,7 @@ from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, suggest, warn
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import Rating, Ratings, Scheme, few_items, numbered
-from textgauge.ratings.tables import Layout, as_name, as_table
+from textgauge.ratings.tables import RATINGS_OR_VOTES, Rows, as_name
 from textgauge.ratings.votes import as_ratings, holds_votes, read_votes
 from textgauge.rubrics.loading import RubricSource
 from textgauge.stats import agreement as coefficients
@@ -43,8 +43,8 @@ def agreement(
     >>> result.percent.value, round(result.kappa["quadratic"].value, 3), round(result.alpha["ordinal"].value, 3)
     (0.6, 0.875, 0.908)
     """
-    table, scheme = as_table(rows), Scheme.of(rubric, scale)
-    are_votes = holds_votes(table, Layout())
+    table, scheme = Rows.of(rows, RATINGS_OR_VOTES), Scheme.of(rubric, scale)
+    are_votes = holds_votes(table)
     if are_votes and scheme != Scheme():
         place = "scale" if rubric is None else "rubric"
         raise InputError("pairwise votes have no rubric or scale.", place=place, fix="leave it out.")
@@ -173,10 +173,10 @@ class CriterionAgreement:
         """All the coefficients, under names for people."""
         return {
             "raw agreement": self.percent,
-            **{f"Krippendorff's alpha, {level}": each for level, each in self.alpha.items()},
-            **{f"Cohen's kappa, {weighting}": each for weighting, each in self.kappa.items()},
+            **{f"Krippendorff's alpha, {level}": alpha for level, alpha in self.alpha.items()},
+            **{f"Cohen's kappa, {weighting}": kappa for weighting, kappa in self.kappa.items()},
             "Fleiss' kappa": self.fleiss,
-            **{f"ICC({form})": each for form, each in self.icc.items()},
+            **{f"ICC({form})": icc for form, icc in self.icc.items()},
         }
 
     @cached_property
@@ -200,25 +200,25 @@ class CriterionAgreement:
     def to_dict(self, level: float = 0.95, top: int = DEFAULT_TOP) -> dict[str, Any]:
         """Strict JSON values. `pairs` and `disputed` are cut to `top`, beside their full counts."""
 
-        def each(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+        def as_dicts(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
             return {name: estimate.to_dict(level) for name, estimate in estimates.items()}
 
         counts = ("n", "n_scored", "n_raters", "n_ratings", "n_missing")
         return {
             **{name: getattr(self, name) for name in counts},
             "percent": self.percent.to_dict(level),
-            "alpha": each(self.alpha),
-            "kappa": each(self.kappa),
+            "alpha": as_dicts(self.alpha),
+            "kappa": as_dicts(self.kappa),
             "fleiss": self.fleiss.to_dict(level),
-            "icc": each(self.icc),
+            "icc": as_dicts(self.icc),
             "n_pairs": len(self.pairs),
             "pairs": [
-                {"raters": list(names), "percent": pair.percent.to_dict(level), "kappa": each(pair.kappa)}
+                {"raters": list(names), "percent": pair.percent.to_dict(level), "kappa": as_dicts(pair.kappa)}
                 for names, pair in self.pairs.first(top)
             ],
             "raters": {
                 name: {
-                    **each({"offset": own.offset, "distance": own.distance, "excess": own.excess}),
+                    **as_dicts({"offset": own.offset, "distance": own.distance, "excess": own.excess}),
                     "stands_apart": own.stands_apart,
                 }
                 for name, own in self.raters.items()
@@ -229,7 +229,7 @@ class CriterionAgreement:
 
     def __repr__(self) -> str:
         lines = [f"{self.n_scored} of {self.n} scored, {counted(self.n_raters, 'rater')}, {self.n_missing} missing"]
-        return "\n".join(lines + [f"  {name:<31}{each!r}" for name, each in self.named.items()])
+        return "\n".join(lines + [f"  {name:<31}{estimate!r}" for name, estimate in self.named.items()])
 
 
 class Agreement(Mapping[str, CriterionAgreement]):

@@ -9,13 +9,15 @@ import numpy as np
 
 from textgauge.core import registry
 from textgauge.core.score import check_whole
+from textgauge.data.columns import Finder
 from textgauge.data.names import fold
-from textgauge.data.table import Table, quoted
+from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, suggest
-from textgauge.ratings.reading import read_ratings
-from textgauge.ratings.records import SCORE, Rating, Ratings, numbered
+from textgauge.messages import Option
+from textgauge.ratings.reading import join_rated_items, read_ratings
+from textgauge.ratings.records import SCORE, Rating, Ratings, Scheme, numbered
 from textgauge.ratings.summary import Means, means_by_criterion, overall_ratings, rubric_of
-from textgauge.ratings.tables import EXAMPLES_FORMAT, Layout, format_of
+from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS, Rows
 from textgauge.stats.correlation import correlations, system_correlations
 from textgauge.stats.estimate import Estimate
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -25,33 +27,18 @@ FORMAT = "textgauge.correlation/1"
 _FEW_SYSTEMS = 8
 
 
-def read_measures(tables: Sequence[Table], layout: Layout) -> Ratings:
-    """Scores by metrics or judges, as ratings whose raters they are. No scale is held against them."""
-    named = {role: columns for role, columns in layout.named.items() if role in ("item", "system")}
-    prepared = []
-    for table in tables:
-        table = _metric_columns(table) if format_of(table) == EXAMPLES_FORMAT else table
-        # --field is meant for the ratings, but the scores may well use the same names.
-        present = set(map(fold, table.columns))
-        renamed = {fold(columns[0]): role for role, columns in named.items() if role not in present}
-        if "rater" not in present:
-            renamed["metric"] = "rater"
-        prepared.append(
-            replace(table, columns={renamed.get(fold(key), key): own for key, own in table.columns.items()})
-        )
-    return read_ratings(prepared, layout=Layout(columns="raters"))
-
-
-def _metric_columns(table: Table) -> Table:
-    """What `textgauge score --per-example` wrote, without its texts and slices."""
-    known = {entry.name.lower() for entry in registry.entries()}
-    columns = {"system": table.columns["system"]} if "system" in table.columns else {}
-    for name, cells in table.columns.items():
-        if re.split("[:@|]", name.lower())[0] in known and not name.endswith(" unscored"):
-            columns[name] = cells
-        elif name in ("id", "line", "row", "item"):
-            columns.setdefault("item", cells)
-    return replace(table, columns=columns)
+def _as_scores(rows: Rows) -> Rows:
+    """The user's fields are meant for the ratings, but the scores may well use the same names."""
+    given = rows.with_own_fields().finder.named
+    named = {role: given[role] for role in ("item", "system") if role in given and not rows.has_column(role)}
+    if rows.format == EXAMPLES_FORMAT:  # the system, then the example's id or number, the metrics, slices and texts
+        known = {entry.name.lower() for entry in registry.entries()}
+        columns = [name for name in rows.table.columns if name != "system" and not name.endswith(" unscored")]
+        metrics = [name for name in columns if re.split("[:@|]", name.lower())[0] in known]
+        named = {"item": columns[:1], "score": metrics, "rater": [], "criterion": []} | named
+    elif rows.has_column("metric") and not rows.has_column("rater"):
+        named["rater"] = ["metric"]
+    return replace(rows, finder=Finder(RATINGS, named), wide="raters")
 
 
 @dataclass(frozen=True)
@@ -69,13 +56,28 @@ class Fit:
         return Fit(correlations(x, y, items, seed), system_correlations(x, y, systems, items, seed))
 
     def to_dict(self, level: float) -> dict[str, Any]:
-        return {name: {method: each.to_dict(level) for method, each in own.items()} for name, own in vars(self).items()}
+        return {
+            name: {method: estimate.to_dict(level) for method, estimate in own.items()}
+            for name, own in vars(self).items()
+        }
 
 
 class Correlation:
-    """`criteria` maps each criterion to its metrics, the closest first. A judge is held to the criterion it scored."""
+    """`criteria` maps each criterion to its metrics, the closest first. A judge is held to the criterion it scored.
 
-    def __init__(self, ratings: Ratings, measures: Ratings, only: Sequence[str] = (), seed: int = DEFAULT_SEED) -> None:
+    `join` names the column of the items in the "ratings" and in the "scores".
+    """
+
+    def __init__(
+        self,
+        people: Sequence[Rows],
+        scores: Sequence[Rows],
+        scheme: Scheme | None = None,
+        only: Sequence[str] = (),
+        seed: int = DEFAULT_SEED,
+    ) -> None:
+        people, scores, self.join = join_rated_items(people, list(map(_as_scores, scores)))
+        ratings, measures = read_ratings(people, scheme), read_ratings(scores)
         self.seed = check_whole(seed, "seed", 0)
         human, self.warnings = means_by_criterion(ratings)
         self.warnings += measures.warnings
@@ -111,7 +113,7 @@ class Correlation:
         criteria = {
             name: {metric: fit.to_dict(level) for metric, fit in fits.items()} for name, fits in self.criteria.items()
         }
-        return {"format": FORMAT, "warnings": self.warnings, "seed": self.seed, "criteria": criteria}
+        return {"format": FORMAT, "warnings": self.warnings, "seed": self.seed, "join": self.join, "criteria": criteria}
 
 
 def _lined_up(ratings: Ratings, measures: Ratings) -> list[Rating]:
@@ -145,5 +147,5 @@ def _by_metric(rows: list[Rating], only: Sequence[str]) -> dict[str, dict[str, M
         scored.setdefault(row.rater, {}).setdefault(folded[row.criterion], {})[row[:2]] = row.score
     for name in only:
         if name not in scored:
-            raise InputError(f'there are no scores by "{name}".', place="--metric", fix=suggest(name, scored))
+            raise InputError(f'there are no scores by "{name}".', place=Option("metric"), fix=suggest(name, scored))
     return {name: scored[name] for name in only or scored}

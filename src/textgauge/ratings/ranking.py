@@ -5,28 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.arrays import Floats, Indices
+from textgauge.arrays import Floats, Indices, Mask
 from textgauge.core.score import check_whole
 from textgauge.data.table import quoted
-from textgauge.ratings.records import OUTCOMES, Vote, Votes, few_items, numbered
+from textgauge.ratings.records import Vote, Votes, few_items, numbered
 from textgauge.stats.bradley_terry import BradleyTerry
-from textgauge.stats.estimate import Estimate, rate_estimate
+from textgauge.stats.estimate import Estimate, win_rate_estimate
 from textgauge.stats.resampling import DEFAULT_SEED
 
 FORMAT = "textgauge.ranking/1"
 
 
 @dataclass(frozen=True)
-class Record:
+class Tally:
     wins: int
     ties: int
     losses: int
     win_rate: Estimate  # a tie is half a win
 
     @staticmethod
-    def of(outcomes: Floats, items: Indices) -> "Record":
-        wins, ties, losses = (int((outcomes == outcome).sum()) for outcome in OUTCOMES.values())
-        return Record(wins, ties, losses, rate_estimate(outcomes, items))
+    def of(outcomes: Floats, items: Indices) -> "Tally":
+        """A probability counts for the side that it leans to, and in the rate as it is."""
+        wins, ties, losses = (int(which.sum()) for which in (outcomes > 0.5, outcomes == 0.5, outcomes < 0.5))
+        return Tally(wins, ties, losses, win_rate_estimate(outcomes, items))
 
     def to_dict(self, level: float) -> dict[str, Any]:
         return {**vars(self), "win_rate": self.win_rate.to_dict(level)}
@@ -37,7 +38,7 @@ class Ranked:
     name: str
     rank: int | None
     strength: Estimate
-    record: Record
+    tally: Tally
 
 
 class CriterionRanking:
@@ -47,34 +48,34 @@ class CriterionRanking:
         self._names, codes = numbered(name for vote in votes for name in (vote.system_a, vote.system_b))
         a, b = codes.reshape(-1, 2).T
         items, clusters = numbered(vote.item for vote in votes)
-        outcomes = np.array([OUTCOMES[vote.winner] for vote in votes])
+        outcomes = np.array([vote.p_a for vote in votes])
         self.n, self.n_items = len(votes), len(items)
         self._fit = BradleyTerry(a, b, outcomes, len(self._names), clusters, seed)
         # Each vote twice, once as each side saw it.
         self._own, self._other = np.concatenate([a, b]), np.concatenate([b, a])
         self._outcomes, self._items = np.concatenate([outcomes, 1 - outcomes]), np.tile(clusters, 2)
         self.systems = [
-            Ranked(name, self._fit.ranks[code], self._fit.strengths[code], self._record(self._own == code))
+            Ranked(name, self._fit.ranks[code], self._fit.strengths[code], self._tally(self._own == code))
             for code, name in enumerate(self._names)
         ]
-        self.systems.sort(key=lambda each: (each.rank or 0, -(each.record.win_rate.value or 0)))
+        self.systems.sort(key=lambda system: (system.rank or 0, -(system.tally.win_rate.value or 0)))
 
-    def _record(self, rows: Any) -> Record:
-        return Record.of(self._outcomes[rows], self._items[rows])
+    def _tally(self, rows: Mask | Indices) -> Tally:
+        return Tally.of(self._outcomes[rows], self._items[rows])
 
     def rank_intervals(self, level: float = 0.95) -> dict[str, tuple[int, int] | None]:
         return dict(zip(self._names, self._fit.rank_intervals(level), strict=True))
 
-    def head_to_head(self) -> dict[tuple[str, str], Record]:
-        """For each two systems that met, the record of the higher ranked against the other."""
-        codes = [self._names.index(each.name) for each in self.systems]
-        records = {}
+    def head_to_head(self) -> dict[tuple[str, str], Tally]:
+        """For every two systems that met, the tally of the higher ranked against the other."""
+        codes = [self._names.index(system.name) for system in self.systems]
+        tallies = {}
         for at, own in enumerate(codes):
             rows = np.flatnonzero(self._own == own)
             for other in codes[at + 1 :]:
                 if len(met := rows[self._other[rows] == other]):
-                    records[self._names[own], self._names[other]] = self._record(met)
-        return records
+                    tallies[self._names[own], self._names[other]] = self._tally(met)
+        return tallies
 
     @property
     def warnings(self) -> list[str]:
@@ -93,15 +94,15 @@ class CriterionRanking:
         ranks = self.rank_intervals(level)
         systems = [
             {
-                "name": each.name,
-                "rank": each.rank,
-                "rank_interval": ranks[each.name],
-                "strength": each.strength.to_dict(level),
-                **each.record.to_dict(level),
+                "name": system.name,
+                "rank": system.rank,
+                "rank_interval": ranks[system.name],
+                "strength": system.strength.to_dict(level),
+                **system.tally.to_dict(level),
             }
-            for each in self.systems
+            for system in self.systems
         ]
-        pairs = [{"systems": list(names), **record.to_dict(level)} for names, record in self.head_to_head().items()]
+        pairs = [{"systems": list(names), **tally.to_dict(level)} for names, tally in self.head_to_head().items()]
         return {
             "n": self.n,
             "n_items": self.n_items,

@@ -3,22 +3,20 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
-import numpy as np
-
-from textgauge.data.cells import MAX_MAGNITUDE, is_missing, look_alikes
-from textgauge.data.names import fold
-from textgauge.data.table import Table, Unreadable, quoted
+from textgauge.data.cells import MAX_MAGNITUDE, as_number, is_gap, look_alikes
+from textgauge.data.names import Precedence, Role, fold
+from textgauge.data.table import Unreadable, quoted
 from textgauge.errors import InputError, counted, shown, suggest
+from textgauge.messages import Advice, Option
 from textgauge.ratings.records import SCORE, Rating, Ratings, Scheme, describe, refuse_repeats
-from textgauge.ratings.tables import RATINGS_FORMAT, Layout, as_name, file_owners, format_of, names, owner_warnings
-from textgauge.text.normal_forms import normalized
+from textgauge.ratings.tables import RATINGS, RATINGS_FORMAT, Rows, as_name, join_items, owner_warnings
 
 # Columns that stand beside the scores in a wide table: bookkeeping, and texts.
-_BOOKKEEPING = re.compile(r"line|row|index|unnamed:.*|column_1|(.*_)?(time|timestamp|date|id)|.*_at")
+_BOOKKEEPING = re.compile(
+    r"line|row|index|unnamed:.*|column_1|(.*_)?(time|timestamp|date|id)|.*_at|(assignment|hittype|response)id"
+)
 _TEXTS = re.compile(
     r"(.*_)?(comments?|notes?|reasons?)"
     r"|question|prompt|input|source|context|text|response|output|prediction|candidate|summary|references?"
@@ -26,89 +24,135 @@ _TEXTS = re.compile(
 _TEXT_OR_CRITERION = re.compile(r"format|(.*_)?reasoning")
 _TOTALS = {"total", "totals", "sum", "mean", "average", "avg", "median", "std", "sd"}
 _RATER = re.compile(r"(rater|annotator|coder|judge|worker|expert|reviewer|r|a|e)_?(\d+|[a-z])")
-_TWICE = "keep one. If they are different ratings, name the column that tells them apart, as in --field system=COLUMN."
+TRUTHS: dict[float | str, float] = {"false": 0.0, "true": 1.0}
+# In a wide export, a rater's column may be called "judge".
+_EXPORTED = Precedence(
+    "exports", {name: Role(first=name, several=role.several) for name, role in RATINGS.roles.items()}
+)
+_TWICE = "keep one." + Advice(
+    " If they are different ratings, name the column that tells them apart, as in ",
+    Option("field", "COLUMN", key="system"),
+    ".",
+)
+_BY_ITEM = Advice("If each row is a rater and each column an item, add ", Option("columns", "items"), ".")
 
 
-def read_ratings(
-    tables: Sequence[Table], scheme: Scheme | None = None, layout: Layout | None = None, beside: Sequence[Table] = ()
-) -> Ratings:
-    """The ratings of all the tables together, checked. Those `beside` them are read apart, and have other raters."""
+def read_ratings(files: Sequence[Rows], scheme: Scheme | None = None) -> Ratings:
+    """The ratings of all the tables together, checked."""
     ratings = Ratings(scheme or Scheme())
-    rows, places, owners = [], [], file_owners([*tables, *beside])
-    for table in tables:
-        ratings.warnings += table.warnings
-        sheet = _Sheet(table, ratings.scheme, layout or Layout(), ratings.warnings)
-        for row, place in sheet.cells(owners.get(table.name)):
+    rows, places = [], []
+    for file in files:
+        ratings.warnings += file.warnings
+        for row, place in _RatingsTable(file, ratings.scheme, ratings.warnings).cells():
             rows.append(row)
             places.append(place)
     _keep_checked(ratings, _with_one_spelling(rows, places, ratings.scheme), places)
     if not ratings.rows:
-        raise InputError("every rating is empty.", place=tables[0].name, fix="check that it was saved filled in.")
+        raise InputError("every rating is empty.", place=files[0].name, fix="check that it was saved filled in.")
     refuse_repeats(ratings.rows, ratings.places, _TWICE)
     ratings.warnings += _cautions(ratings)
-    ratings.warnings += owner_warnings(owners, (row.rater for row in ratings.rows))
+    ratings.warnings += owner_warnings(files, (row.rater for row in ratings.rows))
     return ratings
 
 
-class _Sheet:
-    """One table. Its score columns each stand for a criterion, for a rater, or in a long table for neither."""
+def join_rated_items(
+    people: Sequence[Rows], scored: Sequence[Rows], option: str = "field"
+) -> tuple[list[Rows], list[Rows], dict[str, str]]:
+    """`join_items`, for tables of ratings."""
+    people, scored = list(map(_with_rating_roles, people)), list(map(_with_rating_roles, scored))
+    if _has_item_columns(people[0]):
+        return people, scored, {"ratings": "header", "scores": scored[0].need("item")}
+    return join_items(people, scored, option)
 
-    def __init__(self, table: Table, scheme: Scheme, layout: Layout, warnings: list[str]) -> None:
-        self.table, self.scheme, self.layout, self.warnings = table, scheme, layout, warnings
-        self.item = layout.need(table, "item")
-        self.system, self.rater, self.criterion = (
-            layout.find(table, role) for role in ("system", "rater", "criterion")
-        )
-        is_unnamed_judge = self.rater and fold(self.rater) == "judge" and "rater" not in layout.named
-        if is_unnamed_judge and not layout.find(table, "score") and self._is_numeric(self.rater or ""):
-            self.rater = None  # as in item, human, judge: it holds the judge's scores, not its name
-        roles = (self.item, self.system, self.rater, self.criterion)
-        self.others = [column for column in table.columns if column not in roles]
+
+def _with_rating_roles(rows: Rows) -> Rows:
+    return rows.under(_EXPORTED if rows.format == RATINGS_FORMAT else RATINGS)
+
+
+def _has_item_columns(rows: Rows) -> bool:
+    """Whether the table has a row for each rater and a column for each item, as a survey's does."""
+    if rows.wide is not None:
+        return rows.wide == "items"
+    if rows.has("item") or not rows.has("rater") or (rows.has("score") and "score" not in rows.finder.named):
+        return False
+    return len(set(zip(*map(rows.names, ("rater", "system", "criterion")), strict=True))) == len(rows)
+
+
+class _RatingsTable:
+    """Its score columns each stand for a criterion, a rater or an item, or in a long table for none of them."""
+
+    def __init__(self, rows: Rows, scheme: Scheme, warnings: list[str]) -> None:
+        rows = _with_rating_roles(rows)
+        self.table, self.scheme, self.warnings = rows.table, scheme, warnings
+        rater = rows.column("rater")
+        is_unnamed_judge = rater and fold(rater) == "judge" and "rater" not in rows.finder.named
+        if rater and is_unnamed_judge and not rows.has("score") and self._is_numeric(rater):
+            rows = rows.naming("rater")  # as in item, human, judge: it holds the judge's scores, not its name
+        self.by_item = _has_item_columns(rows)
+        self.rows = rows.naming("item") if self.by_item else rows
+        item = None if self.by_item else rows.need("item", _BY_ITEM)
+        self.rater, self.criterion = rows.column("rater"), rows.column("criterion")
+        roles = (item, rows.column("system"), self.rater, self.criterion)
+        self.others = [column for column in self.table.columns if column not in roles]
         self.known = set(map(fold, scheme.rubric.names)) if scheme.rubric else set()
 
-    def cells(self, owner: str | None) -> Iterator[tuple[Rating, str]]:
-        table, (columns, across) = self.table, self._score_columns()
-        items, systems = names(table, self.item), names(table, self.system, otherwise="")
+    def cells(self) -> Iterator[tuple[Rating, str]]:
+        rows, (columns, across) = self.rows, self._score_columns()
         only = self.scheme.rubric.names[0] if self.scheme.rubric and len(self.known) == 1 else SCORE
-        criteria = names(table, self.criterion, otherwise=only)
-        owner = "" if across == "raters" else owner
-        raters = names(table, self.rater if owner is not None else self.layout.need(table, "rater"), otherwise=owner)
+        items = rows.keys("item", "" if across == "items" else None)
+        raters = rows.keys("rater", {"raters": "", "items": None}.get(across or "", rows.owner))
+        systems, criteria = rows.keys("system", ""), rows.keys("criterion", only)
         # In a long table a record without its score is a mistake; in a grid it is a row that ends early.
-        optional = table.textual or across is not None
-        scores = {as_name(column): as_scores(table.cells(column, optional=optional)) for column in columns}
-        for at in range(len(table)):
-            place = table.place(at)
+        optional = self.table.textual or across is not None
+        scores = {as_name(column): _as_scores(rows.values(column, optional=optional)) for column in columns}
+        for at in range(len(rows)):
+            place = rows.place(at)
             for name, column in scores.items():
+                item = name if across == "items" else items[at]
                 rater = name if across == "raters" else raters[at]
                 criterion = name if across == "criteria" else criteria[at]
-                yield Rating(items[at], systems[at], rater, criterion, column[at]), place
+                yield Rating(item, systems[at], rater, criterion, column[at]), place
 
     def _score_columns(self) -> tuple[list[str], str | None]:
         """The columns, and what their names are the names of."""
-        named = self.layout.given(self.table, "score")
+        rows = self.rows
+        named = rows.usual("score") if "score" in rows.finder.named else []
+        if self.by_item:
+            return self._item_columns(named), "items"
         of_rubric = [column for column in self.others if fold(column) in self.known and not self.criterion]
-        long = self.layout.find(self.table, "score")
+        long = rows.column("score")
         if self.rater and self.criterion:
             if len(named) > 1:
                 fix = "name one column of scores."
-                raise InputError("each row has its rater and its criterion already.", place=self.table.name, fix=fix)
-            return [self.layout.need(self.table, "score")], None
-        if format_of(self.table) == RATINGS_FORMAT and not named:  # an export has nothing to guess at
+                raise InputError("each row has its rater and its criterion already.", place=rows.name, fix=fix)
+            return [rows.need("score")], None
+        if rows.format == RATINGS_FORMAT and not named:  # an export has nothing to guess at
             named = [column for column in self.others if column != "format"]
-        is_grid = self.layout.columns == "raters" and not (self.rater or self.criterion)  # "score" is then one of them
+        is_grid = rows.wide == "raters" and not (self.rater or self.criterion)  # "score" is then one of them
         columns = named or of_rubric or ([long] if long and not is_grid else self._likely_columns())
         rest = [column for column in self.others if column not in columns and not _BOOKKEEPING.fullmatch(fold(column))]
         unread = list(filter(self._is_numeric, rest))
         if unread and not named:
             self._note_unread(unread)
-        if len(set(map(as_name, columns))) < len(columns):
-            cause = f"two of the columns {quoted(columns)} have one name, so ratings are given twice."
-            raise InputError(cause, place=self.table.name, fix="rename or remove one.")
+        self._refuse_twins(columns)
         if columns == [long] and (self.criterion or not (named or of_rubric)):
             return columns, None
         if self.rater or self.criterion:
             return columns, "criteria" if self.rater else "raters"
-        return columns, self.layout.columns or ("criteria" if of_rubric or len(columns) == 1 else self._guess(columns))
+        return columns, rows.wide or ("criteria" if of_rubric or len(columns) == 1 else self._guess(columns))
+
+    def _item_columns(self, named: list[str]) -> list[str]:
+        columns = named or self._likely_columns()
+        self._refuse_twins(columns)
+        if self.rows.wide is None:
+            cause = f'{self.table.name}: there is no "item" field, so {quoted(columns, 5)} are read as items.'
+            self.warnings.append(cause + Advice(" Say so with ", Option("columns", "items"), "."))
+        return columns
+
+    def _refuse_twins(self, columns: list[str]) -> None:
+        if len(set(map(as_name, columns))) < len(columns):
+            cause = f"two of the columns {quoted(columns)} have one name, so ratings are given twice."
+            raise InputError(cause, place=self.table.name, fix="rename or remove one.")
 
     def _candidates(self) -> list[str]:
         return [
@@ -121,26 +165,28 @@ class _Sheet:
     def _is_numeric(self, column: str) -> bool:
         cells = [cell for cell in self.table.columns[column] if not isinstance(cell, Unreadable)]
         steps = set(map(fold, self.scheme.labels))
-        return are_numbers(1.0 if isinstance(each, str) and fold(each) in steps else each for each in as_scores(cells))
+        return _are_numbers(
+            1.0 if isinstance(score, str) and fold(score) in steps else score for score in _as_scores(cells)
+        )
 
     def _likely_columns(self) -> list[str]:
         candidates = [column for column in self._candidates() if fold(column) not in _TOTALS]
         columns = list(filter(self._is_numeric, candidates)) or candidates
         if unread := [column for column in candidates if column not in columns]:
             self._note_unread(unread)
-        return columns or [self.layout.need(self.table, "score")]
+        return columns or [self.rows.need("score")]
 
     def _note_unread(self, columns: list[str]) -> None:
-        self.warnings.append(
-            f"{self.table.name}: not read as ratings: {quoted(columns)}. To choose, repeat --field score=COLUMN."
-        )
+        advice = Advice(" To choose, repeat ", Option("field", "COLUMN", key="score"), ".")
+        self.warnings.append(f"{self.table.name}: not read as ratings: {quoted(columns)}." + advice)
 
     def _guess(self, columns: list[str]) -> str:
         if not all(_RATER.fullmatch(fold(column)) for column in columns):
-            self.warnings.append(
-                f"{self.table.name}: {quoted(columns)} are read as raters. Say so with --columns raters, "
-                "or use --columns criteria if they are one rater's criteria."
+            advice = Advice(
+                " Say so with " + Option("columns", "raters") + ", or use " + Option("columns", "criteria"),
+                " if they are one rater's criteria.",
             )
+            self.warnings.append(f"{self.table.name}: {quoted(columns)} are read as raters." + advice)
         return "raters"
 
 
@@ -159,7 +205,7 @@ def _with_one_spelling(rows: list[Rating], places: list[str], scheme: Scheme) ->
 
 def _keep_checked(ratings: Ratings, rows: list[Rating], places: list[str]) -> None:
     groups = Ratings(rows=rows).by_criterion()
-    checks = {name: ScoreCheck(name, [row.score for row in own], ratings.scheme) for name, own in groups.items()}
+    checks = {name: _ScoreCheck(name, [row.score for row in own], ratings.scheme) for name, own in groups.items()}
     blank_places = []
     for row, place in zip(rows, places, strict=True):
         if (score := checks[row.criterion].checked(row, place)) is None:
@@ -184,53 +230,32 @@ def _cautions(ratings: Ratings) -> Iterator[str]:
         yield from look_alikes(role, spelled)
     if totals := [item for item in items if item.casefold() in _TOTALS]:
         yield f'"{totals[0]}" is read as an item. If it is a row of totals, remove it.'
-    if numbers := [label for label in labels if isinstance(as_score(label), float)]:
+    if numbers := [label for label in labels if as_number(label) is not None]:
         yield f'"{numbers[0]}" is read as a label, as most scores beside it are. Give the scale to have them checked.'
     if gaps := [label for label in labels if is_gap(label)]:
         yield f'"{gaps[0]}" is read as a label. If it marks a missing rating, leave those cells empty.'
 
 
-# A comma before exactly three digits could also group thousands, so it is not taken for a decimal one.
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|\d+,(?:\d\d?|\d{4,})|0,\d+|inf(?:inity)?)", re.I)
-_GAPS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "--", "–", "—", "."}
-_TRUTHS: dict[float | str, float] = {"false": 0.0, "true": 1.0}
-
-
 def as_score(cell: Any) -> Any:
-    """A float, a label, or None for an empty cell. A list or an object is left for `ScoreCheck` to refuse.
+    """A float, a label, or None for an empty cell. A list or an object is left for `_ScoreCheck` to refuse.
 
     >>> [as_score(cell) for cell in (" 4 ", "3,5", 2, "good", "", float("nan"))]
     [4.0, 3.5, 2.0, 'good', None, None]
     """
-    if is_missing(cell):
-        return None
-    if isinstance(cell, bool | np.bool_):
-        return str(cell).lower()
-    if isinstance(cell, Real | Decimal):
-        try:
-            return None if math.isnan(cell) else float(cell)
-        except OverflowError:
-            return math.inf
+    if (number := as_number(cell)) is not None:
+        return number
     if isinstance(cell, Collection) and not isinstance(cell, str):
         return cell
     text = as_name(cell)
-    plain = normalized("NFKC", text).replace("−", "-").removeprefix("'")
-    if _NUMBER.fullmatch(plain):
-        return float(plain.replace(",", "."))
-    return text.lower() if text.lower() in ("true", "false") else text or None
+    return text.lower() if text.lower() in TRUTHS else text or None
 
 
-def as_scores(cells: list[Any]) -> list[Any]:
+def _as_scores(cells: Sequence[Any]) -> list[Any]:
     texts = {cell: as_score(cell) for cell in {cell for cell in cells if type(cell) is str}}  # most repeat
     return [texts[cell] if type(cell) is str else as_score(cell) for cell in cells]
 
 
-def is_gap(score: object) -> bool:
-    """Whether this is how people and programs write a missing number."""
-    return score is None or (isinstance(score, str) and score.lower() in _GAPS)
-
-
-def are_numbers(scores: Iterable[object]) -> bool:
+def _are_numbers(scores: Iterable[object]) -> bool:
     """Whether there are numbers, and no fewer of them than labels."""
     kinds = [isinstance(score, float) for score in scores if not is_gap(score)]
     return any(kinds) and 2 * sum(kinds) >= len(kinds)
@@ -240,7 +265,7 @@ def _spelling(score: float | str) -> float | str:
     return fold(score) if isinstance(score, str) else score
 
 
-class ScoreCheck:
+class _ScoreCheck:
     """Holds the scores of one criterion to its scale."""
 
     def __init__(self, criterion: str, scores: list[Any], scheme: Scheme) -> None:
@@ -249,7 +274,7 @@ class ScoreCheck:
         self._steps = {_spelling(as_score(label)): step for label, step in scheme.steps(self._bounds).items()}
         # Among labels such as 0, 1, 2 and 3+, a number is a label and never a step.
         self._labels_only = any(isinstance(label, float) for label in self._steps)
-        self._numeric = self._bounds is not None or are_numbers(scores)
+        self._numeric = self._bounds is not None or _are_numbers(scores)
 
     def checked(self, row: Rating, place: str) -> float | str | None:
         score = row.score
@@ -262,7 +287,7 @@ class ScoreCheck:
         if isinstance(score, str) or self._labels_only:
             if is_gap(score) and _spelling(score) not in self._steps:
                 return None
-            steps = self._steps or (_TRUTHS if self._bounds == (0, 1) else {})
+            steps = self._steps or (TRUTHS if self._bounds == (0, 1) else {})
             score = steps.get(_spelling(score), math.nan)
         if abs(score) <= MAX_MAGNITUDE and (self._bounds is None or self._bounds[0] <= score <= self._bounds[1]):
             return float(score)

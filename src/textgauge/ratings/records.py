@@ -1,4 +1,4 @@
-"""Ratings and votes once they are read and checked."""
+"""Ratings and votes, by people or by judges, once they are read and checked."""
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
@@ -42,7 +42,18 @@ class Vote(NamedTuple):
     system_b: str
     rater: str
     criterion: str
-    winner: str  # a key of OUTCOMES
+    p_a: float  # system A's share of the win: 1, 0, a half for a tie, or a judge's probability; NaN if unscored
+
+    @property
+    def winner(self) -> str:
+        """A key of OUTCOMES."""
+        return "a" if self.p_a > 0.5 else "b" if self.p_a < 0.5 else "tie"
+
+    def turned(self) -> "Vote":
+        return self._replace(system_a=self.system_b, system_b=self.system_a, p_a=1 - self.p_a)
+
+
+VOTE_COLUMNS = (*Vote._fields[:-1], WINNER)  # in the store and in an export
 
 
 @dataclass(frozen=True)
@@ -85,7 +96,7 @@ class Scheme:
 
     def bounds(self, criterion: str) -> Bounds | None:
         criteria = self.rubric.criteria if self.rubric else ()
-        return next((each.scale for each in criteria if each.name == criterion), self.scale)
+        return next((known.scale for known in criteria if known.name == criterion), self.scale)
 
 
 def _unbracketed(level: Any) -> Any:
@@ -139,7 +150,9 @@ def numbered(keys: Iterable[Key]) -> tuple[list[Key], Indices]:
 
 def few_items(count: int) -> list[str]:
     """The warning, if it is due."""
-    return [f"the intervals rest on only {counted(count, 'item')}, and may be too narrow."] * (count < _FEW_ITEMS)
+    if count >= _FEW_ITEMS:
+        return []
+    return [f"the intervals rest on only {counted(count, 'item')}, and may be too narrow."]
 
 
 def describe(row: Rating | Vote) -> str:

@@ -1,5 +1,6 @@
 """Mean ratings per system and criterion, and the overall score."""
 
+from textgauge.messages import Advice, Option
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from textgauge.stats.estimate import Estimate, mean_estimate
 FORMAT = "textgauge.ratings-summary/1"
 
 _UNLIKE = 3  # times another criterion's highest score, past which one is hardly on the same scale
-_ORDER_THEM = "put them in order, worst first, as in --scale bad,fair,good."
+_ORDER_THEM = "put them in order, worst first, as in " + Option("scale", "bad,fair,good") + "."
 
 Means: TypeAlias = dict[tuple[str, str], float]  # (item, system) -> the mean over its raters
 
@@ -71,7 +72,7 @@ def means_by_criterion(ratings: Ratings) -> tuple[dict[str, Means], list[str]]:
         if isinstance(rows[0].score, float):
             means[name] = mean_over_raters(rows)
         else:
-            warnings.append(f"{name} is left out, since labels have no mean: {_ORDER_THEM}")
+            warnings.append(f"{name} is left out, since labels have no mean: " + _ORDER_THEM)
     if not means:
         raise InputError("the ratings are labels, which have no mean.", place=ratings.places[0], fix=_ORDER_THEM)
     return means, warnings
@@ -86,8 +87,8 @@ def _unlike_scales(ratings: Ratings, rubric: Rubric) -> list[str]:
     if tops[most] <= _UNLIKE * max(tops[least], 1):
         return []
     return [
-        f'overall mixes "{most}", which reaches {tops[most]:g}, with "{least}", which reaches {tops[least]:g}. '
-        "If their scales differ, give a --rubric; if one is no rating, choose with --field score=COLUMN."
+        f'overall mixes "{most}", which reaches {tops[most]:g}, with "{least}", which reaches {tops[least]:g}.'
+        + Advice(" If their scales differ, give a ", Option("rubric"), "; if one is no rating, choose with ", Option("field", "COLUMN", key="score"), ".")
     ]
 
 
@@ -116,7 +117,7 @@ class Summary:
             SystemSummary(system, len(set(own)), len(own), self._scores(ratings, system, sorted(set(own))))
             for system, own in sorted(items.items())
         ]
-        self.systems.sort(key=lambda each: [math.inf if s.value is None else -s.value for s in each.scores.values()])
+        self.systems.sort(key=lambda system: [math.inf if s.value is None else -s.value for s in system.scores.values()])
         if len({frozenset(own) for own in items.values()}) > 1:
             shared = set.intersection(*map(set, items.values()))
             self.warnings.append(
@@ -140,8 +141,8 @@ class Summary:
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         systems = [
-            {**vars(each), "scores": {name: score.to_dict(level) for name, score in each.scores.items()}}
-            for each in self.systems
+            {**vars(system), "scores": {name: score.to_dict(level) for name, score in system.scores.items()}}
+            for system in self.systems
         ]
         weights = self.rubric and self.rubric.shares
         return {"format": FORMAT, "warnings": self.warnings, "weights": weights, "systems": systems}

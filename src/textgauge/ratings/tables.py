@@ -1,153 +1,279 @@
-"""Tables of ratings or votes, from files or from Python, and which column plays which role in them."""
+"""Tables of ratings, votes and verdicts, from files or from Python, and which column plays which role in them."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+
+from textgauge.arrays import Floats
 from textgauge.core.columns import as_list
-from textgauge.data.cells import as_key
-from textgauge.data.columns import column_named
-from textgauge.data.files import bare_name, display_name
-from textgauge.data.names import fold
-from textgauge.data.reading import read_table
-from textgauge.data.roles import assigned
+from textgauge.data.cells import MAX_MAGNITUDE, as_key, as_number, is_gap
+from textgauge.data.columns import Finder, column_named, has_column
+from textgauge.data.encodings import Encodings
+from textgauge.data.files import display_name
+from textgauge.data.names import Precedence, Role, fold, run_together
+from textgauge.data.reading import bare_name, read_table
 from textgauge.data.table import ABSENT, Reading, Table, quoted
 from textgauge.errors import InputError, shown
+from textgauge.messages import Option
 
 RATINGS_FORMAT = "textgauge.ratings/1"
 VOTES_FORMAT = "textgauge.votes/1"
+VERDICTS_FORMAT = "textgauge.verdicts/1"
 MEANS_FORMAT = "textgauge.mean-ratings/1"
 EXAMPLES_FORMAT = "textgauge.examples/1"
 SAMPLE_FORMAT = "textgauge.feedback-sample/1"  # drawn from production feedback, for raters to fill in
 
-_READABLE = (None, RATINGS_FORMAT, VOTES_FORMAT, MEANS_FORMAT, EXAMPLES_FORMAT, SAMPLE_FORMAT)
-_IDS = "item item_id example_id question_id sample_id segment_id seg_id prompt_id task_id"
-# role -> its usual names; of several that are present, the earliest is taken
-_USUAL = {
-    role: names.split()
-    for role, names in {
-        "item": f"{_IDS} id doc_id line example prompt question",
-        "system": "system system_id system_name model model_id model_name",
-        "rater": "rater rater_id annotator annotator_id worker worker_id workerid coder reviewer evaluator judge",
-        "criterion": "criterion criteria dimension aspect",
-        "score": "score rating label grade value",
-        "system_a": "system_a model_a left a system_1 model_1 first",
-        "system_b": "system_b model_b right b system_2 model_2 second",
-        "winner": "winner preference preferred choice vote",
-    }.items()
-}
-# Beside a prompt, a vote's id names the pair, and votes on one prompt are not independent.
-ITEMS_OF_VOTES = f"{_IDS} prompt question id doc_id line example".split()
-_ALL_USUAL = {name for names in _USUAL.values() for name in names if len(name) > 1}
+RATINGS = Precedence(
+    "ratings",
+    {
+        "item": Role("example id", last="id doc_id line example prompt question pair_id custom_id hit_id qid"),
+        "system": Role("system"),
+        "rater": Role(("rater", "judge")),
+        "criterion": Role("criterion"),
+        "score": Role("score", last="label grade value", several=True),
+    },
+)
+VOTES = Precedence(
+    "votes",
+    {
+        # Beside a prompt, a vote's id names the pair, and votes on one prompt are not independent.
+        "item": Role("example id", last="prompt question id doc_id line example pair_id custom_id hit_id qid"),
+        "rater": RATINGS.roles["rater"],
+        "criterion": RATINGS.roles["criterion"],
+        "system_a": Role("first system", last="a first author_a generator_1"),
+        "system_b": Role("second system", last="b second author_b generator_2"),
+        "winner": Role("winner", last="verdict"),
+        "loser": Role(first="loser"),
+    },
+)
+RATINGS_OR_VOTES = Precedence("ratings or votes", {**RATINGS.roles, **VOTES.roles})
+
+_READABLE = (None, RATINGS_FORMAT, VOTES_FORMAT, VERDICTS_FORMAT, MEANS_FORMAT, EXAMPLES_FORMAT, SAMPLE_FORMAT)
+_QUESTION = Role("input")
 _GUARDED = re.compile(r"'(?=\s*[=+@-])")  # how an export keeps a spreadsheet from running a name
 
 
 @dataclass(frozen=True)
-class Layout:
-    """What the user says about a table's columns."""
+class Rows:
+    """A table whose columns are asked for by role.
 
-    named: Mapping[str, list[str]] = field(default_factory=dict)  # role -> columns; only the score has several
-    columns: str | None = None  # what the score columns of a wide table without raters are: raters or criteria
+    Further tables add their columns to the first, row by row. Each keeps its own places, so that an error names the
+    right file.
+    """
 
-    @staticmethod
-    def parse(assignments: Iterable[str], columns: str | None = None) -> "Layout":
-        """From --field ROLE=COLUMN."""
-        return Layout(assigned(assignments, _USUAL, ["score"]), columns)
+    tables: Sequence[Table]
+    finder: Finder
+    owner: str | None = None  # the rater, where no column names one
+    wide: str | None = None  # what the score columns stand for, if the user has said: raters, criteria or items
 
-    def is_field(self, folded: str) -> bool:
-        return folded in _ALL_USUAL or folded in self._claimed()
+    @classmethod
+    def of(cls, source: Any, precedence: Precedence, name: str = "rows", owner: str | None = None) -> Self:
+        """From mappings, results that have `to_dict`, a data frame or a file's path."""
+        finder = Finder(precedence)
+        if isinstance(source, str | os.PathLike):
+            (rows,) = read_files([os.fspath(source)], finder)
+            return cls(rows.tables, finder, rows.owner)
+        return cls([_as_table(source, name)], finder, owner)
 
-    def _claimed(self) -> set[str]:
-        return {fold(name) for names in self.named.values() for name in names}
+    def __len__(self) -> int:
+        return len(self.tables[0])
 
-    def given(self, table: Table, role: str) -> list[str]:
-        return [column_named(table, name, f"--field {role}={name}") for name in self.named.get(role, ())]
+    @property
+    def name(self) -> str:
+        return self.tables[0].name
 
-    def find(self, table: Table, role: str, usual: Sequence[str] = ()) -> str | None:
-        if role in self.named:
-            return self.given(table, role)[0]
-        free = set(map(fold, table.columns)) - self._claimed() if not table.sole else set()
-        if format_of(table) == RATINGS_FORMAT:  # where a rater's column may be called "judge"
-            usual = [role]
-        name = next((name for name in usual or _USUAL[role] if name in free), None)
-        return name and column_named(table, name, f"the {role}")
+    @property
+    def format(self) -> str | None:
+        return format_of(self.tables[0])
 
-    def need(self, table: Table, role: str, otherwise: str = "") -> str:
-        if column := self.find(table, role):
-            return column
-        present = "it has no header" if table.sole else f"the fields are {quoted(table.columns)}"
-        fix = f'call its column "{role}", or name it with --field {role}=COLUMN. {otherwise}'.rstrip()
-        raise InputError(f'there is no "{role}" field; {present}.', place=table.name, fix=fix)
+    @property
+    def warnings(self) -> list[str]:
+        return [message for table in self.tables for message in table.warnings]
+
+    def place(self, row: int) -> str:
+        return self.tables[0].place(row)
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return replace(self, tables=[table.take(rows) for table in self.tables])
+
+    def with_columns(self, columns: dict[str, Any]) -> Self:
+        """With these in place of the first table's."""
+        return replace(self, tables=[replace(self.tables[0], columns=columns), *self.tables[1:]])
+
+    def under(self, precedence: Precedence) -> Self:
+        """With the roles of another kind of table. What the user named for those roles stays."""
+        named = {role: columns for role, columns in self.finder.named.items() if role in precedence.roles}
+        return replace(self, finder=Finder(precedence, named))
+
+    def naming(self, role: str, *columns: str) -> Self:
+        """With these columns in the role, or with none."""
+        return replace(self, finder=replace(self.finder, named={**self.finder.named, role: list(columns)}))
+
+    def with_own_fields(self) -> Self:
+        """Without the columns that the user named for other files."""
+        finder = self.finder
+        named = {
+            role: names
+            for role, names in finder.named.items()
+            if all(map(self.has_column, finder.given(self.table, role)))
+        }
+        return replace(self, finder=replace(finder, named=named))
+
+    @cached_property
+    def table(self) -> Table:
+        """All the columns. Of two that have one name, the earlier table's counts."""
+        first, *others = self.tables
+        columns = dict(first.columns)
+        for other in others:
+            taken = set(map(fold, columns))
+            columns |= {name: cells for name, cells in other.columns.items() if fold(name) not in taken}
+        return replace(first, columns=columns) if others else first
+
+    def _holder(self, column: str) -> Table:
+        return next((table for table in self.tables if column in table.columns), self.table)
+
+    def has_column(self, name: str) -> bool:
+        return has_column(self.table, name)
+
+    def column(self, role: str) -> str | None:
+        return self.finder.column(self.table, role)
+
+    def has(self, role: str) -> bool:
+        return self.column(role) is not None
+
+    def need(self, role: str, otherwise: str = "") -> str:
+        return self.finder.need(self.table, role, otherwise)[0]
+
+    def usual(self, role: str) -> list[str]:
+        """Every column that could play the role, the likeliest first."""
+        if role in self.finder.named:
+            return self.finder.find(self.table, role)
+        order = self.finder.precedence.roles[role].order
+        named = {fold(name) for names in self.finder.named.values() for name in names}
+        columns = [name for name in self.table.columns if run_together(name) in order and fold(name) not in named]
+        return sorted(columns, key=lambda name: order[run_together(name)])
+
+    def values(self, column: str, *, optional: bool = True) -> Sequence[Any]:
+        return self._holder(column).cells(column, optional=optional)
+
+    def cells(self, role: str) -> Sequence[Any]:
+        """None where a row, or the whole table, lacks the role."""
+        column = self.column(role)
+        return [None] * len(self) if column is None else self.values(column)
+
+    def names(self, role: str) -> list[str]:
+        """Empty where a row, or the whole table, lacks the role."""
+        return _as_names(self.cells(role))
+
+    def keys(self, role: str, otherwise: str | None = None) -> list[str]:
+        """A role that every row must have. `otherwise` stands in where it is absent or wholly empty."""
+        if otherwise is not None and not any(self.names(role)):
+            return [otherwise] * len(self)
+        return self.filled(self.need(role))
+
+    def labels(self, name: str, asked_by: str = "") -> list[str]:
+        """Any column, by its own name."""
+        return [as_key(cell) or "" for cell in self.values(column_named(self.table, name, asked_by))]
+
+    def filled(self, name: str, asked_by: str = "") -> list[str]:
+        """Any column in which every row must have a value."""
+        column = name if name in self.table.columns else column_named(self.table, name, asked_by)
+        found = _as_names(self.values(column))
+        if "" in found:
+            fix = "fill it in on every row; in a spreadsheet, unmerge the cells and remove any row of totals."
+            raise InputError(f'"{column}" is empty.', place=self._holder(column).place(found.index("")), fix=fix)
+        return found
+
+    def numbers(self, role: str, low: float = -MAX_MAGNITUDE, high: float = MAX_MAGNITUDE) -> Floats:
+        """NaN where a cell is empty."""
+        values = np.full(len(self), np.nan)
+        for row, cell in enumerate(self.cells(role)):
+            if is_gap(cell):
+                continue
+            if (number := as_number(cell)) is None or not math.isfinite(number):
+                raise self.refuse(role, row, "is not a number.", "write one, as in 0.5, or leave it empty.")
+            if not low <= number <= high:
+                raise self.refuse(role, row, "is off the scale.", f"give one from {low:g} to {high:g}.")
+            values[row] = number
+        return values
+
+    def refuse(self, role: str, row: int, cause: str, fix: str) -> InputError:
+        column = self.need(role)
+        cause = f'"{column}" is {shown(self.values(column)[row])}, which {cause}'
+        return InputError(cause, place=self._holder(column).place(row), fix=fix)
 
 
-class _Rows(Table):
-    def place(self, row: int, item: int | None = None) -> str:
-        return f"{self.name}[{row}]"
+def read_files(
+    paths: Sequence[str],
+    finder: Finder,
+    format: str | None = None,
+    encodings: Encodings | None = None,
+    sheet: str | None = None,
+) -> list[Rows]:
+    """Each file by itself. Its name is its owner, with as many folders as tell it from the others."""
+    files = []
+    for path in paths:
+        reading = Reading(display_name(path), finder.is_field, encodings(path) if encodings else None, sheet)
+        table = read_table(path, reading, format)
+        if (written_as := format_of(table)) not in _READABLE:
+            fix = "give ratings, votes, verdicts or scores. If that is what it holds, upgrade textgauge."
+            raise InputError(f"its format is {written_as}, which cannot be read here.", place=table.name, fix=fix)
+        files.append(Rows([table], finder))
+    known = [path_parts(rows.name) for rows in files]
+    return [replace(rows, owner=owner_name(parts, known)) for rows, parts in zip(files, known, strict=True)]
 
 
-def read_file(
-    path: str, layout: Layout, format: str | None = None, encoding: str | None = None, sheet: str | None = None
-) -> Table:
-    table = read_table(path, Reading(display_name(path), layout.is_field, encoding, sheet), format)
-    if (written_as := format_of(table)) not in _READABLE:
-        fix = "if it holds ratings or scores in a newer format, upgrade textgauge."
-        raise InputError(f"its format is {written_as}, which cannot be read here.", place=table.name, fix=fix)
-    return table
+def path_parts(path: str) -> tuple[str, ...]:
+    """The folders from the root, and the file's name without its ending."""
+    return *Path(path).absolute().parent.resolve().parts, bare_name(path).stem
+
+
+def owner_name(parts: tuple[str, ...], others: Iterable[tuple[str, ...]]) -> str:
+    """
+    >>> owner_name(("/", "bob", "ratings"), [("/", "ana", "ratings")]), owner_name(("/", "cy"), [("/", "ana")])
+    ('bob/ratings', 'cy')
+    """
+    rivals = set(others) - {parts}
+    size = next(size for size in count(1) if all(other[-size:] != parts[-size:] for other in rivals))
+    return PurePosixPath(*parts[-size:]).as_posix()
+
+
+def owner_warnings(files: Iterable[Rows], raters: Iterable[str]) -> list[str]:
+    if not (apart := sorted({rows.owner for rows in files if rows.owner and "/" in rows.owner}.intersection(raters))):
+        return []
+    return [f'files of one name are read as different raters: {quoted(apart)}. If not, add a "rater" column.']
 
 
 def format_of(table: Table) -> str | None:
     """The format that textgauge wrote the table in, if it did."""
-    first = table.columns.get("format", [None])[0]
+    first = next(iter(table.columns.get("format", ())), None)
     return first if isinstance(first, str) and first.startswith("textgauge.") else None
 
 
-def as_table(rows: Any, name: str = "rows") -> Table:
-    """From mappings, a data frame or a file's path."""
-    if isinstance(rows, str | os.PathLike):
-        return read_file(os.fspath(rows), Layout())
+def _as_table(rows: Any, name: str) -> Table:
     if hasattr(type(rows), "columns"):  # Arrow, Polars, pandas
         if any(getattr(getattr(rows, "index", None), "names", ())):  # as after pandas' pivot or set_index
             rows = rows.reset_index([name for name in rows.index.names if name and name not in rows.columns])
         convert = getattr(rows, "to_pylist", None) or getattr(rows, "to_dicts", None)
         rows = convert() if convert else rows.to_dict("records")
     fix = 'give a list of rows such as {"item": 1, "rater": "ana", "score": 4}.'
-    if isinstance(rows, Mapping) or not (records := as_list(rows, name)):
+    if isinstance(rows, Mapping) or not (listed := as_list(rows, name)):
         raise InputError("there are no rows of ratings here.", place=name, fix=fix)
+    records = [row.to_dict() if hasattr(row, "to_dict") else row for row in listed]
     for at, record in enumerate(records):
         if not isinstance(record, Mapping):
             raise InputError(f"{shown(record)} is not a mapping.", place=f"{name}[{at}]", fix=fix)
     keys = dict.fromkeys(key for record in records for key in record)
     columns = {str(key): [record.get(key, ABSENT) for record in records] for key in keys}
-    return _Rows(name, columns, range(len(records)), "row")
-
-
-def file_owners(tables: Iterable[Table]) -> dict[str, str]:
-    """By a table's name, its rater if it names none: the file's name. Rows from Python have none.
-
-    Files of one name in different folders get as many of those folders as it takes to tell them apart.
-    """
-    paths = {
-        table.name: (*Path(table.name).absolute().parent.resolve().parts, bare_name(table.name).stem)
-        for table in tables
-        if not isinstance(table, _Rows)
-    }
-
-    def owner(path: tuple[str, ...]) -> str:
-        others = {other for other in paths.values() if other[-1] == path[-1]} - {path}
-        size = next(size for size in count(1) if all(other[-size:] != path[-size:] for other in others))
-        return PurePosixPath(*path[-size:]).as_posix()
-
-    return {name: owner(path) for name, path in paths.items()}
-
-
-def owner_warnings(owners: Mapping[str, str], raters: Iterable[str]) -> list[str]:
-    if not (apart := sorted({owner for owner in owners.values() if "/" in owner}.intersection(raters))):
-        return []
-    return [f'files of one name are read as different raters: {quoted(apart)}. If not, add a "rater" column.']
+    return Table(name, columns, range(len(records)), "index")
 
 
 def as_name(cell: Any) -> str:
@@ -155,14 +281,67 @@ def as_name(cell: Any) -> str:
     return name[1:] if name.startswith("'") and _GUARDED.match(name) else name
 
 
-def names(table: Table, column: str | None, *, otherwise: str | None = None) -> list[str]:
-    """A column of names. `otherwise` stands for all of them where the column is absent or wholly empty."""
-    cells = table.cells(column, optional=True) if column else [None] * len(table)
+def _as_names(cells: Sequence[Any]) -> list[str]:
     texts = {cell: as_name(cell) for cell in {cell for cell in cells if type(cell) is str}}  # most repeat
-    found = [texts[cell] if type(cell) is str else as_name(cell) for cell in cells]
-    if otherwise is not None and not any(found):
-        return [otherwise] * len(table)
-    if "" in found:
-        fix = "fill it in on every row; in a spreadsheet, unmerge the cells and remove any row of totals."
-        raise InputError(f'"{column}" is empty.', place=table.place(found.index("")), fix=fix)
-    return found
+    return [texts[cell] if type(cell) is str else as_name(cell) for cell in cells]
+
+
+def join_items(
+    people: Sequence[Rows], scored: Sequence[Rows], option: str
+) -> tuple[list[Rows], list[Rows], dict[str, str]]:
+    """People's tables and a metric's or a judge's, with their items in the columns that belong together.
+
+    The third value names those columns. Each side's first table decides. Many rows have the same item, so this finds
+    the columns and leaves the matching to the caller. With `option`, the user names the column of people's items.
+    """
+    ours, theirs = _item_columns(people[0], scored[0], option)
+
+    def keyed(files: Sequence[Rows], column: str) -> list[Rows]:
+        return [rows.naming("item", column) if rows.has_column(column) else rows for rows in files]
+
+    return keyed(people, ours), keyed(scored, theirs), {"ratings": ours, "scores": theirs}
+
+
+def _item_columns(people: Rows, scored: Rows, option: str) -> tuple[str, str]:
+    """A column that both have goes before two columns that merely both look like ids."""
+    ours, theirs = people.need("item"), scored.need("item")
+    if fold(ours) == fold(theirs) or "item" in people.finder.named:
+        return ours, theirs
+    shared = [
+        (own, other)
+        for own in _keys(people, theirs)
+        for other in _keys(scored, ours)
+        if run_together(own) == run_together(other) and not set(people.labels(own)).isdisjoint(scored.labels(other))
+    ]
+    for own, other in shared:
+        if people.labels(own) == people.labels(ours) or scored.labels(other) == scored.labels(theirs):
+            return own, other
+    if shared and set(people.labels(ours)).isdisjoint(scored.labels(theirs)):
+        return shared[0]
+    for own, other in shared:
+        meaning = dict(zip(people.labels(ours), people.labels(own), strict=True))
+        pairs = zip(scored.labels(theirs), scored.labels(other), strict=True)
+        if any(meaning.get(item, key) != key for item, key in pairs):
+            cause = f'its "{theirs}" and its "{other}" lead to different rows of {people.name}.'
+            fix = "name the ratings' column that is right, as in " + Option(option, ours, key="item") + "."
+            raise InputError(cause, place=scored.name, fix=fix)
+    return ours, theirs
+
+
+def _keys(rows: Rows, others: str) -> list[str]:
+    """The columns that tell the items apart as well as the likeliest does. `others` is the other side's likeliest."""
+    likeliest = rows.need("item")
+    keys, size = [likeliest], len(set(rows.labels(likeliest)))
+    namesakes = [column for column in rows.table.columns if fold(column) == fold(others)]
+    for column in [*namesakes, *replace(rows, finder=Finder(RATINGS)).usual("item")]:
+        values = rows.labels(column)
+        distinct = len(set(values))
+        numbers_rows = fold(column) in ("id", "row") and distinct > size  # as a rating's own id does
+        if all(values) and distinct >= size and not numbers_rows and (column in namesakes or not is_text(column)):
+            keys.append(column)
+    return keys
+
+
+def is_text(column: str) -> bool:
+    """Whether this column names an item only by its question."""
+    return run_together(column) in _QUESTION.order

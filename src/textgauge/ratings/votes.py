@@ -1,84 +1,162 @@
-"""Pairwise votes from tables."""
+"""Pairwise votes from tables, and the words for the sides of a pair."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from textgauge.data.cells import look_alikes
-from textgauge.data.columns import column_named, has_column
+import numpy as np
+
+from textgauge.arrays import Floats
+from textgauge.data.cells import is_gap, look_alikes
 from textgauge.data.names import fold
-from textgauge.data.table import Table
 from textgauge.errors import InputError, counted
-from textgauge.ratings.reading import is_gap
-from textgauge.ratings.records import WINNER, Rating, Ratings, Vote, Votes, refuse_repeats
-from textgauge.ratings.tables import ITEMS_OF_VOTES, Layout, as_name, file_owners, names, owner_warnings
+from textgauge.messages import Advice, Option
+from textgauge.ratings.records import OUTCOMES, WINNER, Rating, Ratings, Vote, Votes, refuse_repeats
+from textgauge.ratings.tables import VOTES, Rows, is_text, owner_warnings
 
-_SIDES = {
-    word: side
-    for side, words in {
-        "a": "a left first 1 system_a model_a response_a",
-        "b": "b right second 2 system_b model_b response_b",
-        "tie": "tie draw equal same both neither both_good both_bad tie_(bothbad) =",
-    }.items()
-    for word in words.split()
+# Each side's words. The first three are also written.
+_WORDS = {
+    "a": ["system_a", "left", "model_a", "a", "first", "1", "response_a", "output_a", "output_1", "system"],
+    "b": ["system_b", "right", "model_b", "b", "second", "2", "response_b", "output_b", "output_2", "baseline"],
+    "tie": ["tie", "draw", "equal", "same", "both", "neither", "both_good", "both_bad", "tie_(bothbad)", "="],
 }
-_OTHER_SIDE = {"a": "b", "b": "a", "tie": "tie"}
-_TWICE = "keep one. If they are votes on different outputs, name the column that tells them apart: --field item=COLUMN."
+_SHARES = {word: OUTCOMES[side] for side, words in _WORDS.items() for word in words}
+SIDE_WORDS = {OUTCOMES["a"]: "left", OUTCOMES["b"]: "right", OUTCOMES["tie"]: "tie"}  # by A's share
+_TWICE = "keep one." + Advice(
+    " If they are votes on different outputs, name the column that tells them apart: ",
+    Option("field", "COLUMN", key="item"),
+    ".",
+)
 
 
-def holds_votes(table: Table, layout: Layout) -> bool:
-    has_sides = has_column(table, "loser") or (layout.find(table, "system_a") and layout.find(table, "system_b"))
-    return WINNER in layout.named or bool(has_sides and layout.find(table, WINNER))
+def side_names(systems: Iterable[str]) -> dict[str, str]:
+    """Words that none of the systems is called, since a winner may also be given by its name.
+
+    >>> side_names(["old", "new"])["a"], side_names(["system_a", "system_b"])["a"]
+    ('system_a', 'left')
+    """
+    taken = set(systems)
+    spellings = [{side: words[at] for side, words in _WORDS.items()} for at in range(3)]
+    return next((words for words in spellings if taken.isdisjoint(words.values())), spellings[0])
 
 
-def read_votes(tables: Sequence[Table], layout: Layout | None = None) -> Votes:
-    votes, blanks, layout = Votes(), [], layout or Layout()
-    owners = {table.name: table.name for table in tables} | file_owners(tables)
-    for table in tables:
-        votes.warnings += table.warnings
-        owner = owners[table.name]
-        if item := layout.find(table, "item", ITEMS_OF_VOTES):
-            items = names(table, item)
-        else:
-            source = owner if list(owners.values()).count(owner) == 1 else table.name
-            items = [f"{source}:{number}" for number in table.numbers]
+def read_sides(rows: Rows, role: str) -> Floats:
+    """1 where a cell names response A, 0 for B, one half for a tie, and NaN where it is empty.
+
+    A cell names a side or a system. A system may be called B, so a reading that fits the whole column goes first.
+    """
+    cells, a, b = (rows.names(name) for name in (role, "system_a", "system_b"))
+    words = {cell: math.nan if is_gap(cell) else _SHARES.get(fold(cell.removesuffix(".0"))) for cell in set(cells)}
+    # These two are as often the names of systems.
+    words |= dict.fromkeys({"system", "baseline"}.intersection([*a, *b]))
+    by_word = [words[cell] for cell in cells]
+    by_name = [_side_by_name(*row) for row in zip(cells, a, b, by_word, strict=True)]
+    if (None in by_word) != (None in by_name):
+        return np.array(by_name if None in by_word else by_word, dtype=float)
+    shares = []
+    for row, (word, name) in enumerate(zip(by_word, by_name, strict=True)):
+        if word is None and name is None:
+            fix = "write left, right or tie (A and B, or 1 and 2, serve as well), or the winning system's name."
+            raise rows.refuse(role, row, "names no side.", fix)
+        if word is not None and name is not None and word is not name and word != name:
+            cause = "could be a side or the system of that name, which is on the other side."
+            raise rows.refuse(role, row, cause, 'write the sides as "left" and "right".')
+        shares.append(name if word is None else word)
+    return np.array(shares, dtype=float)
+
+
+def _side_by_name(cell: str, a: str, b: str, by_word: float | None) -> float | None:
+    if cell and a != b and cell in (a, b):
+        return OUTCOMES["a" if cell == a else "b"]
+    return None if by_word in (0, 1) else by_word  # a tie and a gap have no system's name
+
+
+def with_sides(rows: Rows) -> Rows:
+    """A table of winners and losers, as one of two systems of which the first won. Any other stays as it is."""
+    if rows.has("system_a") or not (rows.has("loser") and rows.has(WINNER)):
+        return rows
+    won = {rows.need(WINNER) + " side": [SIDE_WORDS[1]] * len(rows)}
+    sided = rows.naming("system_a", rows.need(WINNER)).naming("system_b", rows.need("loser"))
+    return sided.with_columns({**rows.tables[0].columns, **won}).naming(WINNER, *won)
+
+
+def holds_votes(rows: Rows) -> bool:
+    rows = with_sides(rows.under(VOTES))
+    return WINNER in rows.finder.named or all(map(rows.has, ("system_a", "system_b", WINNER)))
+
+
+def item_column(rows: Rows) -> str | None:
+    """What says which votes are on the same item. A question that is missing or never varies yields to an id."""
+    columns = rows.usual("item")
+    if "item" not in rows.finder.named:
+        columns = [column for column in columns if not is_text(column) or all(rows.labels(column))]
+        columns.sort(key=lambda column: is_text(column) and len(set(rows.labels(column))) == 1)
+    return columns[0] if columns else None
+
+
+def items_of(rows: Rows) -> list[str]:
+    """Votes without an item go by their file and line."""
+    if column := item_column(rows):
+        return rows.filled(column)
+    return [f"{rows.owner or rows.name}:{number}" for number in rows.tables[0].numbers]
+
+
+def read_votes(files: Sequence[Rows]) -> Votes:
+    """The votes of all the tables together, checked."""
+    files = [with_sides(rows.under(VOTES)) for rows in files]
+    for rows in files:
+        rows.need(WINNER, "Scores, unlike votes, are ranked by textgauge ratings summary.")
+        for role in ("system_a", "system_b"):
+            rows.need(role)
+    return collect_votes(files)
+
+
+def collect_votes(files: Sequence[Rows]) -> Votes:
+    """As `read_votes`, with the roles that the tables come with. They need not name the systems."""
+    votes, blanks = Votes(), []
+    for rows in files:
+        votes.warnings += rows.warnings
+        items = items_of(rows)
+        if item_column(rows) is None:
             votes.by_line.update(items)
-        for at, vote in enumerate(_votes_in(table, layout, owner, items)):
-            if vote.system_a == vote.system_b:
-                fix = "remove the row: it says nothing about a ranking."
-                raise InputError(f'"{vote.system_a}" is compared with itself.', place=table.place(at), fix=fix)
-            if vote.winner:
-                votes.rows.append(vote)
-                votes.places.append(table.place(at))
+        for at, vote in enumerate(_votes_in(rows, items)):
+            refuse_same_system(vote, rows, at)
+            if math.isnan(vote.p_a):
+                blanks.append(rows.place(at))
             else:
-                blanks.append(table.place(at))
+                votes.rows.append(vote)
+                votes.places.append(rows.place(at))
     if not votes.rows:
-        raise InputError("no vote has a winner.", place=tables[0].name, fix="check that it was saved filled in.")
+        raise InputError("no vote has a winner.", place=files[0].name, fix="check that it was saved filled in.")
     refuse_repeats(votes.rows, votes.places, _TWICE)
     if blanks:
         total = counted(len(votes.rows) + len(blanks), "vote")
         votes.warnings.append(f"{len(blanks)} of {total} left empty (first at {blanks[0]}); a gap is not a tie.")
-    votes.warnings += owner_warnings(owners, (row.rater for row in votes.rows))
+    votes.warnings += owner_warnings(files, (row.rater for row in votes.rows))
     votes.warnings += look_alikes("system", (name for row in votes.rows for name in (row.system_a, row.system_b)))
     votes.warnings += look_alikes("rater", (row.rater for row in votes.rows))
     votes.warnings += look_alikes("criterion", (row.criterion for row in votes.rows))
     return votes
 
 
-def _votes_in(table: Table, layout: Layout, owner: str, items: list[str]) -> Iterator[Vote]:
-    winner = layout.need(table, WINNER, "Scores, unlike votes, are ranked by textgauge ratings summary.")
-    if has_column(table, "loser") and not layout.find(table, "system_a"):
-        a, b = names(table, winner), names(table, column_named(table, "loser", "the loser"))
-        winners = ["a"] * len(table)
+def refuse_same_system(vote: Vote, rows: Rows, row: int) -> None:
+    if vote.system_a and vote.system_a == vote.system_b:
+        fix = "name two different systems, or remove the row."
+        raise InputError(f'"{vote.system_a}" is on both sides, and compared with itself.', place=rows.place(row), fix=fix)
+
+
+def _votes_in(rows: Rows, items: list[str]) -> Iterator[Vote]:
+    rows.values(rows.need(WINNER), optional=rows.table.textual)  # a record without its winner is a mistake
+    a, b = (rows.keys(role) if rows.has(role) else [""] * len(rows) for role in ("system_a", "system_b"))
+    criteria = rows.keys("criterion", otherwise=WINNER)
+    if rows.has("rater"):
+        raters = rows.keys("rater")
     else:
-        a, b = (names(table, layout.need(table, role)) for role in ("system_a", "system_b"))
-        winners = _winners(table, winner, a, b)
-    rater = layout.find(table, "rater")
-    criteria = names(table, layout.find(table, "criterion"), otherwise=WINNER)
-    raters = names(table, rater) if rater else _slots(owner, list(zip(items, a, b, criteria, strict=True)))
-    return map(Vote, items, a, b, raters, criteria, winners)
+        raters = _slots(rows.owner or rows.name, zip(items, a, b, criteria, strict=True))
+    return map(Vote, items, a, b, raters, criteria, read_sides(rows, WINNER).tolist())
 
 
-def _slots(owner: str, questions: list[tuple[str, ...]]) -> list[str]:
+def _slots(owner: str, questions: Iterable[tuple[str, ...]]) -> list[str]:
     """Where nobody is named, a second vote on one question is taken to be someone else's."""
     seen: Counter[tuple[str, ...]] = Counter()
     slots = []
@@ -86,28 +164,6 @@ def _slots(owner: str, questions: list[tuple[str, ...]]) -> list[str]:
         seen[question] += 1
         slots.append(owner if seen[question] == 1 else f"{owner} #{seen[question]}")
     return slots
-
-
-def _winners(table: Table, column: str, a: list[str], b: list[str]) -> list[str]:
-    """Each winner's side, or "" for a gap. A table names either sides or systems, and a system may be called B."""
-    cells = list(map(as_name, table.cells(column, optional=table.textual)))
-    words = {cell: "" if not cell or is_gap(cell) else _SIDES.get(fold(cell)) for cell in set(cells)}
-    by_side = [words[cell] for cell in cells]
-    by_name = [
-        "a" if cell == first else "b" if cell == second else None if side in ("a", "b") else side
-        for cell, first, second, side in zip(cells, a, b, by_side, strict=True)
-    ]
-    if None not in by_side and None not in by_name and by_side != by_name:
-        at = next(at for at, sides in enumerate(zip(by_side, by_name, strict=True)) if sides[0] != sides[1])
-        cause = f'the winner "{cells[at]}" could be a side or the system of that name, which is on the other side.'
-        raise InputError(cause, place=table.place(at), fix='write the winners as "left" and "right".')
-    sides = min(by_side, by_name, key=lambda reading: reading.count(None))
-    if None in sides:
-        at = sides.index(None)
-        fix = "write a, b or tie (or left and right), or else the winning system's name, the same way on every row."
-        cause = f'the winner "{cells[at]}" is not clear between "{a[at]}" and "{b[at]}".'
-        raise InputError(cause, place=table.place(at), fix=fix)
-    return [side or "" for side in sides]
 
 
 def as_ratings(votes: Votes) -> Ratings:
@@ -118,32 +174,16 @@ def as_ratings(votes: Votes) -> Ratings:
     shown = Counter(vote[:3] for vote in votes.rows)
     cast = {vote[:-1] for vote in votes.rows}
     ratings, left_out = Ratings(warnings=list(votes.warnings)), 0
-    for (item, a, b, rater, criterion, winner), place in zip(votes.rows, votes.places, strict=True):
-        if (shown[item, b, a], a) > (shown[item, a, b], b):
-            if (item, b, a, rater, criterion) in cast:
-                left_out += 1
-                continue
-            a, b, winner = b, a, _OTHER_SIDE[winner]
-        ratings.rows.append(Rating(item, f"{a} | {b}", rater, criterion, winner))
+    for given, place in zip(votes.rows, votes.places, strict=True):
+        vote = max(given, given.turned(), key=lambda way: (shown[way[:3]], way.system_b))
+        if vote is not given and vote[:-1] in cast:
+            left_out += 1
+            continue
+        pair = f"{vote.system_a} | {vote.system_b}"
+        ratings.rows.append(Rating(vote.item, pair, vote.rater, vote.criterion, vote.winner))
         ratings.places.append(place)
     if left_out:
         ratings.warnings.append(
             f"{counted(left_out, 'vote')} left out of agreement: the same rater also saw that pair the other way round."
         )
     return ratings
-
-
-_SPELLINGS = [
-    {"a": "system_a", "tie": "tie", "b": "system_b"},  # not a and b, which a system may well be called
-    *({"a": a, "tie": "draw", "b": b} for a, b in [("left", "right"), ("model_a", "model_b")]),
-]
-
-
-def side_names(systems: Iterable[str]) -> dict[str, str]:
-    """Words that none of the systems is called, since a winner may also be given by its name.
-
-    >>> side_names(["old", "new"])["a"], side_names(["system_a", "system_b"])["a"]
-    ('system_a', 'left')
-    """
-    taken = set(systems)
-    return next((words for words in _SPELLINGS if taken.isdisjoint(words.values())), _SPELLINGS[0])

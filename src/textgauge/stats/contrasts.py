@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textgauge.arrays import Floats, Indices
-from textgauge.stats.distributions import normal_cdf, normal_quantile, t_quantile
-from textgauge.stats.estimate import Estimate, StudentMean, rate_estimate
+from textgauge.arrays import Floats
+from textgauge.stats.distributions import normal_cdf, normal_quantile
+from textgauge.stats.estimate import Estimate, rate_estimate
 from textgauge.stats.intervals import Interval
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.stats.significance import share_as_extreme
-from textgauge.stats.wilson import wilson_interval
 
 _SIGN_FLIPS = 20_000
 
@@ -65,18 +64,3 @@ def excess_contrast(shares: Floats, allowed: float) -> Contrast:
 
     total = float(shares.sum())
     return Contrast(rate_estimate(shares), float(betainc(total, len(shares) - total + 1, allowed)) if total else 1.0)
-
-
-def share_estimate(shares: Floats, clusters: Indices) -> Estimate:
-    """The mean of values from 0 to 1, with Wilson's interval at the number of coin flips that would vary as much.
-
-    Ties and probabilities vary less than coin flips do, so counting each as one would waste them.
-    """
-    mean = StudentMean.of(shares, clusters)
-    if mean.error is None:
-        return rate_estimate(shares, clusters)
-    return Estimate(mean.mean, mean.n, None, "wilson", partial(_as_coin_flips, mean.mean, mean.error, mean.clusters))
-
-
-def _as_coin_flips(rate: float, error: float, clusters: int, level: float) -> Interval:
-    return wilson_interval(rate, rate * (1 - rate) / error**2, t_quantile((1 + level) / 2, clusters - 1))

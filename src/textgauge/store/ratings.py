@@ -97,4 +97,14 @@ MIGRATIONS = {
             PRIMARY KEY (subject, judge, stage)
         )""",
     ),
+    # The imported files that name no rater, and so stand for one. The path is absolute, in the system's own bytes.
+    "rater_files": (
+        """CREATE TABLE rater_files (
+            study INTEGER NOT NULL REFERENCES studies ON DELETE CASCADE,
+            rater TEXT NOT NULL,
+            path BLOB NOT NULL,
+            digest TEXT NOT NULL,
+            PRIMARY KEY (study, rater)
+        )""",
+    ),
 }

@@ -1,19 +1,40 @@
 """From a table of items to the responses or pairs that raters and the judge are shown."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
 from itertools import combinations, islice
 from typing import NamedTuple
 
 from textgauge.data.cells import look_alikes
-from textgauge.data.columns import column_named
-from textgauge.data.names import fold
+from textgauge.data.columns import Finder
+from textgauge.data.names import Precedence, Role
 from textgauge.data.table import Table, quoted
-from textgauge.errors import InputError, counted, suggest
-from textgauge.judge.material import Task, as_text
-from textgauge.judge.sheet_texts import naming_rows
-from textgauge.ratings.tables import as_name, names
+from textgauge.errors import InputError, counted
+from textgauge.judge.material import Task
+from textgauge.judge.tables import REFERENCE, responses_of, tasks_of
+from textgauge.ratings.tables import Rows, as_name
 from textgauge.studies.round import RatingTask, Subject
+
+_ROLES = {
+    "response_a": Role("first response", last="chosen a"),
+    "response_b": Role("second response", last="rejected b"),
+    "system_a": Role("first system", never="left"),
+    "system_b": Role("second system", never="right"),
+    "response": Role(
+        "prediction",
+        first="response output prediction candidate completion hypothesis model_output",
+        last="answer summary translation reply text",
+    ),
+    "system": Role("system", first="system_id system_name model model_name model_id"),  # "system" may be a prompt
+    "item": Role("example id", last="id doc_id seg_id custom_id hit_id qid"),
+    "question": Role("input", first="question input instruction prompt query source src", last="text"),
+    "reference": REFERENCE,
+    "context": Role("context", last="document article"),
+}
+_PAIRED, _SINGLE = ("response_a", "response_b", "system_a", "system_b"), ("response", "system")
+ITEMS = Precedence("the items of a round", _ROLES)
+_PAIRS = Precedence("", {role: names for role, names in _ROLES.items() if role not in _SINGLE})
+_RESPONSES = Precedence("", {role: names for role, names in _ROLES.items() if role not in _PAIRED})
 
 MOST_SUBJECTS = 10_000
 _MOST_SYSTEMS = 200  # a ranking holds every system against every other
@@ -44,14 +65,35 @@ class Items:
         return list(dict.fromkeys(name for each in self.subjects for name in each[1:3] if name))
 
 
-def read_items(table: Table, columns: Mapping[str, str], task: RatingTask) -> Items:
-    """`columns` are by role. To pick from a table of single responses, every two to the same item make a pair."""
+def item_rows(table: Table, finder: Finder) -> Rows:
+    """With the roles for one response in a row, or for two."""
+    rows, named = Rows([table], finder), finder.named
+    has_both = rows.has("response_a") and rows.has("response_b")
+    if "response" not in named and (has_both or "response_a" in named or "response_b" in named):
+        return rows.under(_PAIRS)
+    rows = rows.under(_RESPONSES)
+    if len(table.columns) == 1 and not named and not columns_of(rows):
+        return Rows([replace(table, sole=None)], Finder(_RESPONSES, {"response": list(table.columns)}))
+    if rows.has("system") and "item" not in named:  # an id that the systems share, before one for each row
+        shared = [column for column in rows.usual("item") if len(set(rows.labels(column))) < len(rows)]
+        return rows.naming("item", shared[0]) if shared else rows
+    return rows
+
+
+def columns_of(rows: Rows) -> dict[str, str]:
+    """By role."""
+    return {role: column for role in rows.finder.precedence.roles if (column := rows.column(role))}
+
+
+def read_items(items: Rows, task: RatingTask) -> Items:
+    """To pick from a table of single responses, every two to the same item make a pair."""
+    table, columns = items.table, columns_of(items)
     if "response" not in columns and not {"response_a", "response_b"} <= columns.keys():
         cause = f"it is not clear where the responses are; the columns are {quoted(table.columns)}."
         raise InputError(cause, place=table.name, fix="choose the column that holds each response.")
     _refuse_many(len(table), table)
     warnings = list(table.warnings)
-    rows = _rows(table, columns, task, warnings)
+    rows = _responses(items, task, warnings)
     responses = [each for row in rows for each in row]
     if (n_systems := len({each.system for each in responses})) > _MOST_SYSTEMS:
         cause = f"it names {n_systems:,} systems, and the limit is {_MOST_SYSTEMS}."
@@ -75,32 +117,23 @@ def _refuse_many(size: int, table: Table) -> None:
         raise InputError(cause, place=table.name, fix=fix)
 
 
-def _rows(table: Table, columns: Mapping[str, str], task: RatingTask, warnings: list[str]) -> list[Sequence[_Response]]:
-    parts = [
-        table.cells(columns[role], optional=True) if role in columns else [None] * len(table)
-        for role in ("question", "reference", "context")
-    ]
-    sides = []
-    with naming_rows(table.place):
-        tasks = [Task.of(*own, index=row) for row, own in enumerate(zip(*parts, strict=True))]
-        for side in [""] if "response" in columns else ["_a", "_b"]:
-            column = columns[f"response{side}"]
-            texts = [as_text(cell, "predictions", row) for row, cell in enumerate(table.cells(column))]
-            sides.append((names(table, columns.get(f"system{side}"), otherwise=as_name(column) if side else ""), texts))
-    items = _item_names(table, columns, tasks, task, warnings)
+def _responses(rows: Rows, task: RatingTask, warnings: list[str]) -> list[Sequence[_Response]]:
+    tasks, sides = tasks_of(rows), []
+    for side in [""] if "response" in columns_of(rows) else ["_a", "_b"]:
+        unnamed = as_name(rows.need(f"response{side}")) if side else ""
+        sides.append((rows.keys(f"system{side}", unnamed), responses_of(rows, f"response{side}")))
     return [
         [_Response(item, systems[row], tasks[row], texts[row], row) for systems, texts in sides]
-        for row, item in enumerate(items)
+        for row, item in enumerate(_item_names(rows, tasks, task, warnings))
     ]
 
 
-def _item_names(
-    table: Table, columns: Mapping[str, str], tasks: list[Task], task: RatingTask, warnings: list[str]
-) -> list[str]:
+def _item_names(rows: Rows, tasks: list[Task], task: RatingTask, warnings: list[str]) -> list[str]:
     """Without ids, systems meet where they answer the same question, or else each in the order of its own rows."""
-    ids = names(table, columns["item"]) if "item" in columns else None
+    columns = columns_of(rows)
+    ids = rows.keys("item") if "item" in columns else None
     if "system" not in columns:
-        return ids or [str(row + 1) for row in range(len(table))]
+        return ids or [str(row + 1) for row in range(len(rows))]
     asked = [each.question or each.context or each.reference for each in tasks]
     if ids and not (len(set(ids)) == len(ids) and all(asked) and len(set(asked)) < len(asked)):
         return ids
@@ -117,7 +150,7 @@ def _item_names(
     seen: dict[tuple[str | None, str], int] = {}
     numbers: dict[tuple[str | None, int], int] = {}
     items = []
-    for question, system in zip(asked, names(table, columns["system"], otherwise=""), strict=True):
+    for question, system in zip(asked, rows.keys("system", ""), strict=True):
         turn = seen[question, system] = seen.get((question, system), 0) + 1
         items.append(str(numbers.setdefault((question, turn), len(numbers) + 1)))
     return items
@@ -178,49 +211,3 @@ def _cautions(responses: list[_Response], table: Table) -> Iterator[str]:
     if telling := [each for each in named if each.system.casefold() in each.text.casefold()]:
         place = table.place(telling[0].row)
         yield f"raters can see the system's name in {counted(len(telling), 'response')} (first at {place})."
-
-
-# role -> its usual names, the likeliest first. A column goes to the first role that has its name.
-ROLES = {
-    role: names.split()
-    for role, names in {
-        "response_a": "response_a output_a answer_a response_1 output_1 answer_1 response1 text_a chosen a",
-        "response_b": "response_b output_b answer_b response_2 output_2 answer_2 response2 text_b rejected b",
-        "system_a": "system_a model_a author_a system_1 model_1 generator_1",
-        "system_b": "system_b model_b author_b system_2 model_2 generator_2",
-        "response": "response output prediction candidate completion hypothesis model_output answer summary "
-        "translation reply text",
-        "system": "system_id system_name model model_name model_id system generator",
-        "item": "item item_id example_id question_id sample_id segment_id prompt_id task_id pair_id id doc_id",
-        "question": "question input instruction prompt query source src text",
-        "reference": "reference references expected gold target ground_truth expected_output ref answer answers",
-        "context": "context contexts passage passages document article",
-    }.items()
-}
-_PAIRED = ("response_a", "response_b", "system_a", "system_b")
-_SINGLE = ("response", "system")
-_USUAL = {name for names in ROLES.values() for name in names if len(name) > 1}
-
-
-def is_field(folded: str) -> bool:
-    return folded in _USUAL
-
-
-def find_columns(table: Table, named: Mapping[str, str]) -> dict[str, str]:
-    """Role -> column, for one response in a row or for two. A role that is `named` as "" has no column."""
-    for role in named.keys() - ROLES.keys():
-        raise InputError(f'there is no role "{role}".', place="field", fix=suggest(role, ROLES))
-    chosen = {role: column_named(table, name, f"the {role}") for role, name in named.items() if name}
-    free = {fold(column): column for column in reversed(table.columns) if column not in chosen.values()}
-    has_both = all(free.keys() & ROLES[role] for role in _PAIRED[:2])
-    paired = "response" not in named and (has_both or not named.keys().isdisjoint(_PAIRED[:2]))
-    columns = {}
-    for role in (role for role in ROLES if role not in (_SINGLE if paired else _PAIRED)):
-        usual = [] if role in named else [name for name in ROLES[role] if name in free]
-        if role == "item" and "system" in columns:  # an id that the systems share, before one for each row
-            usual.sort(key=lambda name: len(set(map(str, table.columns[free[name]]))) == len(table))
-        if column := free.pop(usual[0]) if usual else chosen.get(role):
-            columns[role] = column
-    if len(table.columns) == 1 and not named and not columns:
-        columns["response"] = next(iter(table.columns))
-    return columns

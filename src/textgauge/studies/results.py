@@ -1,13 +1,15 @@
 """A study's results, worked out as the commands do. Each says what it waits for while it cannot be given."""
 
+import math
 from collections import Counter
 from functools import cached_property
 
 from textgauge.errors import InputError
-from textgauge.judge.audit.audit import Audit, audit_sheet
+from textgauge.judge.audit.audit import Audit, audit_rows
 from textgauge.judge.calibration.calibration import Calibration, calibrations
 from textgauge.judge.calibration.labels import read_labels
-from textgauge.judge.sheet import Sheet
+from textgauge.judge.calibration.sample import subject_of
+from textgauge.judge.tables import VERDICTS, rows_of
 from textgauge.ratings.agreement import Agreement
 from textgauge.ratings.ranking import Ranking
 from textgauge.ratings.reading import read_ratings
@@ -88,22 +90,24 @@ class StudyResults:
         return result
 
     def audit(self) -> list[Audit]:
-        sheet = Sheet.of_rows(self.probed, "the judge's verdicts")
+        rows = rows_of(self.probed, "the judge's verdicts")
         assert self.round
-        return audit_sheet(sheet, (), None, self.round.rubric.scale, LEVEL)
+        return audit_rows(rows, (), None, self.round.rubric.scale, LEVEL)
 
     def calibration(self) -> list[Calibration]:
         """Of each judge that has scored something that a rater has too."""
         judged, picking = self.judged, self.round is not None and self.round.task == "pick"
         item, who, answer = ("id", "judge", "winner") if picking else ("item", "rater", "score")
-        people = [Sheet([self.study.tables["votes" if picking else "ratings"]])]
+        people = [self.study.tables["votes" if picking else "ratings"].under(VERDICTS)]
         rated = {row.item for row in (self.votes if picking else self.ratings).rows}
         results, scheme = [], Scheme() if picking else self.study.scheme
-        for judge in dict.fromkeys(each[who] for each in judged if each[item] in rated and each[answer] is not None):
-            own = Sheet.of_rows([each for each in judged if each[who] == judge], "the judge's scores")
+        for judge in dict.fromkeys(
+            record[who] for record in judged if record[item] in rated and record[answer] is not None
+        ):
+            own = rows_of([record for record in judged if record[who] == judge], "the judge's scores")
             labels = read_labels([own], people, scheme)
-            keys = {(x.item, x.systems, x.criterion) for x in labels.verdicts if x.score == x.score}  # not NaN
-            if any((x.item, x.systems, x.criterion) in keys for x in labels.labels):
+            keys = {subject_of(verdict) for verdict in labels.verdicts if not math.isnan(verdict.score)}
+            if not keys.isdisjoint(map(subject_of, labels.labels)):
                 results += calibrations(labels, _EPSILON, LEVEL, DEFAULT_SEED)
         if not results:
             raise WaitingError("waiting for something that both a rater and the judge have scored.")

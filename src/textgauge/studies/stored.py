@@ -1,31 +1,43 @@
 """Studies in the store: adding ratings and votes to them, and getting those back."""
 
+import hashlib
 import json
+import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from textgauge.data.columns import Finder
 from textgauge.data.table import Table, quoted
 from textgauge.errors import InputError, shown, suggest
+from textgauge.messages import Option
 from textgauge.ratings.reading import read_ratings
-from textgauge.ratings.records import Rating, Ratings, Scheme, Vote, Votes, describe
+from textgauge.ratings.records import VOTE_COLUMNS, Rating, Ratings, Scheme, Vote, Votes, describe
+from textgauge.ratings.tables import RATINGS_OR_VOTES, Rows, owner_name, path_parts
 from textgauge.ratings.votes import side_names
 from textgauge.store.database import Store
 
-_FIELDS = {"ratings": Rating._fields, "votes": Vote._fields}  # by SQL table; the last field is the answer
+_FIELDS = {"ratings": Rating._fields, "votes": VOTE_COLUMNS}  # by SQL table; the last field is the answer
+
+
+_CORRECTED = (
+    "if it is the same rater's correction, add " + Option("replace", True) + " to keep the new one. "
+    "If it is someone else's, give it their name. Nothing was imported."
+)
 
 
 @dataclass(frozen=True)
 class Study:
     name: str
     scheme: Scheme
-    tables: dict[str, Table]  # "ratings" and "votes", in the order of adding; either may be empty
+    tables: dict[str, Rows]  # "ratings" and "votes", in the order of adding; either may be empty
 
     def counts(self) -> dict[str, Any]:
         def distinct(*fields: str) -> int:
-            columns = (table.columns.get(field, ()) for table in self.tables.values() for field in fields)
+            columns = (rows.table.columns.get(field, ()) for rows in self.tables.values() for field in fields)
             return len({name for column in columns for name in column} - {""})
 
         return {
@@ -48,6 +60,21 @@ class Changes:
     duplicates: int = 0
 
 
+class _RaterFile(NamedTuple):
+    rater: str
+    path: str
+    digest: str
+
+    def is_at(self, earlier: "_RaterFile") -> bool:
+        return path_parts(self.path) == path_parts(earlier.path)
+
+    def was_moved_from(self, earlier: "_RaterFile") -> bool:
+        """That one is gone, and this has its name and either its content or the name of its folder."""
+        here, there = path_parts(self.path), path_parts(earlier.path)
+        is_alike = here[-2:] == there[-2:] or (here[-1] == there[-1] and self.digest == earlier.digest)
+        return is_alike and not Path(earlier.path).exists()
+
+
 def study_names(store: Store) -> list[str]:
     with store.reading() as db:
         return _names(db)
@@ -63,7 +90,7 @@ def _chosen(db: sqlite3.Connection, store: Store, name: str | None) -> str:
         raise InputError("this store has no ratings.", place=store.name, fix="run textgauge ratings import FILE.")
     if name is None and len(names) > 1:
         cause = f"this store has several studies: {quoted(names)}."
-        raise InputError(cause, place=store.name, fix="choose one with --study NAME.")
+        raise InputError(cause, place=store.name, fix="choose one with " + Option("study", "NAME") + ".")
     if name is not None and name not in names:
         raise InputError(f'there is no study "{name}".', place=store.name, fix=suggest(name, names))
     return name or names[0]
@@ -91,26 +118,74 @@ def _rows(db: sqlite3.Connection, name: str, kind: str) -> list[tuple[Any, ...]]
     return db.execute(f"SELECT {', '.join(_FIELDS[kind])} FROM {kind} WHERE {own} ORDER BY id", (name,)).fetchall()
 
 
-def _table(db: sqlite3.Connection, store: Store, name: str, kind: str) -> Table:
+def _table(db: sqlite3.Connection, store: Store, name: str, kind: str) -> Rows:
     rows = _rows(db, name, kind)
     columns = {field: [row[at] for row in rows] for at, field in enumerate(_FIELDS[kind])}
     if kind == "votes":
         words = side_names([*columns["system_a"], *columns["system_b"]])
         columns["winner"] = [words[winner] for winner in columns["winner"]]
-    return Table(f'{store.name}, study "{name}"', columns, range(1, len(rows) + 1), kind.removesuffix("s"))
+    table = Table(f'{store.name}, study "{name}"', columns, range(1, len(rows) + 1), kind.removesuffix("s"))
+    return Rows([table], Finder(RATINGS_OR_VOTES))
 
 
-def add_to_study(store: Store, name: str, answers: Ratings | Votes, *, replace: bool = False) -> Changes:
-    """Add all or nothing, making the study if need be. An answer that is there already changes only with `replace`."""
+def add_to_study(
+    store: Callable[[], Store],
+    name: str,
+    files: Sequence[Rows],
+    read: Callable[[Sequence[Rows]], Ratings | Votes],
+    *,
+    overwrite: bool = False,
+) -> tuple[Changes, list[str]]:
+    """Add all that `read` finds in the files, or nothing, making the study if need be. Then the warnings.
+
+    An answer that is there already changes only with `overwrite`. The store is opened once the files are known to be
+    good, so that a refused import leaves no new one.
+    """
     if not name.strip():
-        raise InputError("the name is empty.", place="--study", fix="give the study a name.")
-    with writing_text(store) as db:
+        raise InputError("the name is empty.", place=Option("study"), fix="give the study a name.")
+    answers, opened = read(files), store()
+    with writing_text(opened) as db:
         db.execute("INSERT OR IGNORE INTO studies (name) VALUES (?)", (name,))
-        changes = _add(db, name, answers, replace)
+        (study,) = db.execute("SELECT id FROM studies WHERE name = ?", (name,)).fetchone()
+        owned = _with_owners(db, study, files, answers)
+        if [rows.owner for rows in owned] != [rows.owner for rows in files]:
+            answers = read(owned)
+        changes = _add(db, study, name, answers, overwrite)
         if isinstance(answers, Ratings):
-            keep_scheme(db, store, name, answers.scheme)
-            read_ratings([_table(db, store, name, "ratings")], answers.scheme)  # old and new must fit together
-    return changes
+            keep_scheme(db, opened, name, answers.scheme)
+            read_ratings([_table(db, opened, name, "ratings")], answers.scheme)  # old and new must fit together
+    return changes, answers.warnings
+
+
+def _with_owners(db: sqlite3.Connection, study: int, files: Sequence[Rows], answers: Ratings | Votes) -> list[Rows]:
+    """A file that stands for its rater has the same name at every import, and no other file gets that name."""
+    in_use = {row.rater for row in answers.rows}
+    if isinstance(answers, Votes):
+        in_use |= {item.rpartition(":")[0] for item in answers.by_line}
+    query = "SELECT rater, path, digest FROM rater_files WHERE study = ?"
+    known = [_RaterFile(rater, os.fsdecode(path), digest) for rater, path, digest in db.execute(query, (study,))]
+    paths = [path_parts(path) for path in (*(file.path for file in known), *(rows.name for rows in files))]
+    owned = []
+    for rows in files:
+        if rows.owner not in in_use or not Path(rows.name).is_file():
+            owned.append(rows)
+            continue
+        digest = hashlib.sha256(Path(rows.name).read_bytes()).hexdigest()
+        file = _RaterFile(
+            owner_name(path_parts(rows.name), paths),
+            str(Path(rows.name).parent.resolve() / Path(rows.name).name),
+            digest,
+        )
+        if earlier := next(filter(file.is_at, known), None) or next(filter(file.was_moved_from, known), None):
+            known.remove(earlier)
+            file = file._replace(rater=earlier.rater)
+        known.append(file)
+        db.execute(
+            "INSERT OR REPLACE INTO rater_files VALUES (?, ?, ?, ?)",
+            (study, file.rater, os.fsencode(file.path), digest),
+        )
+        owned.append(replace(rows, owner=file.rater))
+    return owned
 
 
 @contextmanager
@@ -126,34 +201,39 @@ def writing_text(store: Store) -> Iterator[sqlite3.Connection]:
 
 def keep_scheme(db: sqlite3.Connection, store: Store, name: str, scheme: Scheme) -> None:
     if scheme_in(db, name) not in (scheme, Scheme()):
-        fix = "leave out --rubric and --scale to use the study's own, or import into another --study."
+        fix = (
+            "leave out "
+            + Option("rubric")
+            + " and "
+            + Option("scale")
+            + " to use the study's own, or use another study."
+        )
         raise InputError(f'the study "{name}" has another rubric or scale.', place=store.name, fix=fix)
     given = (scheme.rubric and scheme.rubric.to_dict(), scheme.labels or scheme.scale)
     rubric, scale = (each and json.dumps(each) for each in given)
     db.execute("UPDATE studies SET rubric = ?, scale = ? WHERE name = ?", (rubric, scale, name))
 
 
-def _add(db: sqlite3.Connection, name: str, answers: Ratings | Votes, replace: bool) -> Changes:
+def _add(db: sqlite3.Connection, study: int, name: str, answers: Ratings | Votes, overwrite: bool) -> Changes:
     kind = "ratings" if isinstance(answers, Ratings) else "votes"
     rows: Sequence[Rating | Vote] = answers.labelled() if isinstance(answers, Ratings) else answers.rows
-    (study,) = db.execute("SELECT id FROM studies WHERE name = ?", (name,)).fetchone()
     stored = {row[:-1]: row[-1] for row in _rows(db, name, kind)}
     changes, new = Changes(name, kind), []
     if isinstance(answers, Votes):
-        moved = _changed_lines(stored, answers, replace)
+        moved = _changed_lines(stored, answers, overwrite)
         db.executemany("DELETE FROM votes WHERE study = ? AND item = ?", [(study, item) for item in moved])
         stored |= {vote[:-1]: "" for vote in answers.rows if vote.item in moved}  # so that they count as replaced
     for row, place in zip(rows, answers.places, strict=True):
-        before = stored.get(row[:-1])
-        if before == row[-1]:
+        before, given = stored.get(row[:-1]), row.winner if isinstance(row, Vote) else row.score
+        if before == given:
             changes.duplicates += 1
             continue
-        if before is not None and not replace:
-            cause = f"this is given twice ({describe(row)}): as {shown(row[-1])}, but {shown(before)} in the study."
-            raise InputError(cause, place=place, fix="add --replace to keep the new one. Nothing was imported.")
+        if before is not None and not overwrite:
+            cause = f"this is given twice ({describe(row)}): as {shown(given)}, but {shown(before)} in the study."
+            raise InputError(cause, place=place, fix=_CORRECTED)
         changes.added += before is None
         changes.replaced += before is not None
-        new.append(row)
+        new.append((*row[:-1], given))
     *key, answer = _FIELDS[kind]
     db.executemany(
         f"INSERT INTO {kind} (study, {', '.join(key)}, {answer}) VALUES ({study}, {'?, ' * len(key)}?) "
@@ -163,17 +243,16 @@ def _add(db: sqlite3.Connection, name: str, answers: Ratings | Votes, replace: b
     return changes
 
 
-def _changed_lines(stored: dict[tuple[str, ...], Any], votes: Votes, replace: bool) -> set[str]:
+def _changed_lines(stored: dict[tuple[str, ...], Any], votes: Votes, overwrite: bool) -> set[str]:
     """Votes without an item go by file and line, so another file of that name must not pass for the first."""
     known, changed = {key[0] for key in stored} & votes.by_line, set()
     for vote, place in zip(votes.rows, votes.places, strict=True):
         if vote.item in known and stored.get(vote[:-1]) != vote.winner:
-            if not replace:
+            if not overwrite:
                 cause = (
                     "these votes name no item, and the study has another vote from this line of a file of this name."
                 )
-                fix = "rename the file if its votes are new, or add --replace if it is corrected. Nothing was imported."
-                raise InputError(cause, place=place, fix=fix)
+                raise InputError(cause, place=place, fix="rename the file if its votes are new; " + _CORRECTED)
             changed.add(vote.item)
     return changed
 

@@ -1,4 +1,4 @@
-"""Ask a judge about a round's subjects. Each gives the records that a file of ratings or verdicts would hold."""
+"""A judge's verdicts in a round: asking for them, and giving them back as a file of ratings or verdicts would."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,10 +11,10 @@ from textgauge.judge.judge import Judge
 from textgauge.judge.material import Task
 from textgauge.judge.panel import model_name
 from textgauge.judge.results import Grade, Preference
-from textgauge.judge.sheet import VERDICTS_FORMAT, Sheet
+from textgauge.judge.tables import rows_of
 from textgauge.judge.verdicts import PLAIN
-from textgauge.ratings.records import OUTCOMES, Vote
-from textgauge.ratings.tables import RATINGS_FORMAT
+from textgauge.ratings.records import Vote
+from textgauge.ratings.tables import RATINGS_FORMAT, VERDICTS_FORMAT
 from textgauge.ratings.votes import side_names
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.store.database import Store
@@ -85,7 +85,7 @@ def audit(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:
         for at, each in enumerate(subjects)
     ]
     by_subject: list[list[Record]] = [[] for _ in subjects]
-    for record in probe(judge, Sheet.of_rows(rows), (), None, 0.95)[1]:
+    for record in probe(judge, rows_of(rows), (), None, 0.95)[1]:
         if not pairwise or (record["variant"], record["repeat"]) != (PLAIN, 0):
             kept = {key: value for key, value in record.items() if key not in ("id", "human", "reply")}
             sides = {key: _SIDES[record[key]] for key in ("shown_first", "winner") if pairwise}
@@ -154,8 +154,8 @@ def audit_records(store: Store, round: Round, votes: Iterable[Vote]) -> list[Rec
     if round.task == "score":
         return _verdicts(_said(store, round, ["audit"]))
     leads: dict[tuple[str, str, str], float] = {}
-    for item, a, b, _, _, winner in votes:
+    for item, a, b, _, _, p_a in votes:
         for key, sign in (((item, a, b), 1), ((item, b, a), -1)):
-            leads[key] = leads.get(key, 0) + sign * (OUTCOMES[winner] - 0.5)
+            leads[key] = leads.get(key, 0) + sign * (p_a - 0.5)
     human = {key: "a" if lead > 0 else "b" if lead < 0 else "tie" for key, lead in leads.items()}
     return _verdicts(_said(store, round, ["rating", "audit"]), human)

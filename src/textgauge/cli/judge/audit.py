@@ -41,20 +41,20 @@ def audit(
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: shared.InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
     *,
     limits: dict[str, Any],
 ) -> None:
     """Measure a judge's biases: position, verbosity, self-preference, anchoring, and its consistency."""
-    from textgauge.judge.audit.audit import audit_sheet, scale_of
-    from textgauge.judge.sheet import VERDICTS_FORMAT
-    from textgauge.judge.sheet_files import joined, read_sheets
+    from textgauge.judge.audit.audit import audit_rows, scale_of
+    from textgauge.judge.tables import warnings_of
+    from textgauge.ratings.tables import VERDICTS_FORMAT
     from textgauge.reports.judge.audit import audit_records, audit_report
 
     destination = Destination(format, output, digits)
     shared.check_results([*files, prompt, rubric], output, per_example)
-    rows = joined(read_sheets(files, field or (), input_format, encoding, sheet)).where(where or ())
+    rows = shared.read_rows(files, field, where, input_format, encoding, sheet)
     if model:
         from textgauge.judge.audit.probes import holds_pairs, probe
         from textgauge.judge.judge import Judge
@@ -72,8 +72,8 @@ def audit(
     else:
         shared.only_with_model(prompt=prompt, criterion=criterion, per_example=per_example)
         shared.need_verdicts(rows, "winner", "p_a", "score")
-        audits = audit_sheet(rows, by or (), name, scale_of(rubric, scale), level, seed)
-    warnings = [*rows.warnings, *(message for each in audits for message in each.warnings)]
+        audits = audit_rows(rows, by or (), name, scale_of(rubric, scale), level, seed)
+    warnings = [*warnings_of(rows), *(message for each in audits for message in each.warnings)]
     print_warnings(warnings)
     head = {"format": "textgauge.audit/1", "warnings": warnings, "usage": usage.to_dict() if model else None}
     destination.send(

@@ -41,20 +41,22 @@ def calibrate(
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: shared.InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
 ) -> None:
     """Hold a judge against people's labels, correct its mean, and test whether it can replace them."""
+    from textgauge.data.encodings import Encodings
     from textgauge.judge.calibration.calibration import calibrations
     from textgauge.judge.calibration.labels import read_labels
-    from textgauge.judge.sheet_files import read_sheets
+    from textgauge.judge.tables import read_judge_files
     from textgauge.ratings.records import Scheme
     from textgauge.reports.judge.calibration import calibration_records, calibration_report
 
     destination = Destination(format, output, digits)
     shared.check_results([*files, *(human or ()), rubric], output)
-    judged = read_sheets(files, field or (), input_format, encoding, sheet)
-    people = read_sheets(human, human_field or (), None, encoding, sheet) if human else []
+    encodings = Encodings.parse(encoding or (), [*files, *(human or ())])
+    judged = read_judge_files(files, field or (), input_format, encodings, sheet)
+    people = read_judge_files(human, human_field or (), None, encodings, sheet) if human else []
     results = calibrations(read_labels(judged, people, Scheme.of(rubric, scale), where or ()), epsilon, level, seed)
     warnings = list(dict.fromkeys(message for each in results for message in each.warnings))
     print_warnings(warnings)

@@ -14,8 +14,8 @@ from textgauge.render.records import Record
 
 if TYPE_CHECKING:
     from textgauge.judge.panel import Progress
-    from textgauge.judge.sheet import Sheet
     from textgauge.models.budget import Usage
+    from textgauge.ratings.tables import Rows
 
 
 _METRIC_ROLES = {"response": "prediction", "question": "input", "item": "id"}
@@ -53,6 +53,22 @@ def metric_fields(fields: Sequence[str] | None) -> list[str]:
     return [_METRIC_ROLES.get(role.strip().lower(), role) + equals + column for role, equals, column in parts]
 
 
+def read_rows(
+    files: Sequence[str],
+    fields: Sequence[str] | None,
+    conditions: Sequence[str] | None,
+    format: str | None,
+    encodings: Sequence[str] | None,
+    sheet: str | None,
+) -> "Rows":
+    """The files joined by id, and of that the rows that --where keeps."""
+    from textgauge.data.encodings import Encodings
+    from textgauge.judge.tables import joined, read_judge_files, where
+
+    read = read_judge_files(files, fields or (), format, Encodings.parse(encodings or (), files), sheet)
+    return where(joined(read), conditions or ())
+
+
 def need_model(models: Sequence[str] | None) -> list[str]:
     if not models:
         raise InputError("there is no judge.", fix="add --model MODEL, or --show-prompt to see the prompt alone.")
@@ -65,10 +81,10 @@ def only_with_model(**options: object) -> None:
         raise InputError("it has no meaning without a judge.", place=f"--{name.replace('_', '-')}", fix=fix)
 
 
-def need_verdicts(rows: "Sheet", *roles: str) -> None:
+def need_verdicts(rows: "Rows", *roles: str) -> None:
     if not any(map(rows.has, roles)):
         fix = f"add --model MODEL to ask a judge, or name the recorded verdicts with --field {roles[0]}=COLUMN."
-        raise InputError("there is no judge, and no field of verdicts.", place=rows.tables[0].name, fix=fix)
+        raise InputError("there is no judge, and no field of verdicts.", place=rows.name, fix=fix)
 
 
 def files_or_texts(files: Sequence[str] | None, responses: object, *texts: object, **of_files: object) -> None:

@@ -1,7 +1,6 @@
 """`textgauge judge pairwise`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from textgauge.judge.contest import Contest
     from textgauge.judge.results import Preference
     from textgauge.judge.win_rates import WinRates
-    from textgauge.scoring.files.dataset import Sources
 
 EXAMPLES = """\b
 Examples:
@@ -61,18 +59,20 @@ def pairwise(
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: shared.InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
     *,
     limits: dict[str, Any],
 ) -> None:
     """Compare responses in both orders: win rates, raw and at equal length, and a ranking."""
+    from textgauge.judge.contest import Contest
     from textgauge.judge.judge import Judge, grade_form, pair_form
     from textgauge.judge.own_prompt import OwnPrompt
-    from textgauge.judge.sheet import VERDICTS_FORMAT, Sheet
-    from textgauge.judge.sheet_files import joined, read_sheets
-    from textgauge.judge.win_rates import sheet_win_rates
-    from textgauge.scoring.files.dataset import Sources
+    from textgauge.judge.selection import examples_where
+    from textgauge.judge.tables import rows_of, warnings_of
+    from textgauge.judge.win_rates import win_rates_of
+    from textgauge.ratings.tables import VERDICTS_FORMAT
+    from textgauge.scoring.files.dataset import Sources, load
     from textgauge.stats.intervals import check_level
 
     destination, level, by = Destination(format, output, digits), check_level(level), by or []
@@ -91,15 +91,21 @@ def pairwise(
             repeats=repeats != 1,
             author=author,
         )
-        rows = joined(read_sheets(files, field or (), input_format, encoding, sheet)).where(where or ())
+        rows = shared.read_rows(files, field, where, input_format, encoding, sheet)
         shared.need_verdicts(rows, "winner", "p_a")
-        _report(destination, sheet_win_rates(rows, by, cluster, level, seed), rows.warnings)
+        _report(destination, win_rates_of(rows, by, cluster, level, seed), warnings_of(rows))
         return
     own = OwnPrompt.for_task(prompt, pairwise=True)
-    if files:
-        sources = Sources(files, reference or (), field or (), by, systems, cluster, input_format, sheet=sheet)
-        sources = sources.with_encodings([encoding] if encoding else None)
-        contest = _contest(sources, where or [], baseline)
+    if files and len(files) == 1 and systems is None:
+        if reference or baseline:
+            fix = 'a file of pairs holds its references itself, in a field "reference".'
+            raise InputError("--reference and --baseline go with a file for each system.", fix=fix)
+        contest = Contest.of_rows(shared.read_rows(files, field, where, input_format, encoding, sheet), by, cluster)
+    elif files:
+        fields = shared.metric_fields(field)
+        sources = Sources(files, reference or (), fields, by, systems, cluster, input_format, sheet=sheet)
+        dataset = examples_where(load(sources.with_encodings(encoding)), where or ())
+        contest = Contest.of_dataset(dataset, baseline, by, cluster)
     else:
         contest = _one_pair(question, response or [], reference, context)
     if show_prompt:
@@ -114,7 +120,7 @@ def pairwise(
         preferences = contest.put_to(judge, progress)
     records = contest.records(preferences)
     shared.write_records(per_example, records, VERDICTS_FORMAT)
-    results = sheet_win_rates(Sheet.of_rows(records), by, cluster, level, seed)
+    results = win_rates_of(rows_of(records), by, cluster, level, seed)
     more = {"judges": judge.panel.names, "usage": usage.to_dict(), "unscored": preferences.unscored, "pairs": records}
     warnings = [*contest.cautions, *judge.warnings, *preferences.warnings]
     _report(destination, results, warnings, more, None if files else preferences[0])
@@ -128,23 +134,6 @@ def _one_pair(question: str | None, responses: list[str], references: Any, conte
     if len(responses) != 2:
         raise InputError("a pair is two responses.", place="--response", fix="give it twice: response A, then B.")
     return Contest([(Task.of(question, references, contexts), responses[0], responses[1])], [{"id": 1}])
-
-
-def _contest(sources: "Sources", where: list[str], baseline: str | None) -> "Contest":
-    from textgauge.judge.contest import Contest
-    from textgauge.judge.selection import examples_where
-    from textgauge.judge.sheet_files import read_sheets
-    from textgauge.scoring.files.dataset import load
-
-    if len(sources.outputs) == 1 and sources.systems is None:
-        if sources.references or baseline:
-            fix = 'a file of pairs holds its references itself, in a field "reference".'
-            raise InputError("--reference and --baseline go with a file for each system.", fix=fix)
-        encoding = sources.encodings(sources.outputs[0])
-        (sheet,) = read_sheets(sources.outputs, sources.fields, sources.format, encoding, sources.sheet)
-        return Contest.of_sheet(sheet.where(where), sources.by, sources.cluster)
-    dataset = examples_where(load(replace(sources, fields=shared.metric_fields(sources.fields))), where)
-    return Contest.of_dataset(dataset, baseline, sources.by, sources.cluster)
 
 
 def _report(

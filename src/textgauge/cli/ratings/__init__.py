@@ -14,7 +14,7 @@ Examples:
 
 \b
 A table has the columns item, rater and score, and optionally system and criterion; or a column of
-scores for each criterion or each rater. Votes have system_a, system_b and winner."""
+scores for each criterion, rater or item. Votes have system_a, system_b and winner."""
 
 ratings = typer.Typer(
     help="Keep and analyse human ratings: means, agreement, rankings, and which metric follows them.",

@@ -30,7 +30,7 @@ def summary(
     digits: DigitsOption = None,
     level: options.Level = 0.95,
     input_format: InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
 ) -> None:
     """Show each system's mean rating, overall and on each criterion."""
@@ -70,7 +70,7 @@ def agreement(
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
 ) -> None:
     """Show how far the raters agree, who stands apart, and what they dispute."""
@@ -104,14 +104,14 @@ def rank(
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
 ) -> None:
     """Rank systems by pairwise votes: win rates and Bradley-Terry strengths."""
     from textgauge.ratings.ranking import Ranking
     from textgauge.reports.ratings.analysis import ranking_records, ranking_report
 
-    source = Source(files, store, study, fields=field, input_format=input_format, encoding=encoding, sheet=sheet)
+    source = Source(files, store, study, fields=field, input_format=input_format, encodings=encoding, sheet=sheet)
     source.protect(output)
     destination, level = Destination(format, output, digits), check_level(level)
     result = Ranking(source.votes(), seed)
@@ -147,20 +147,17 @@ def correlate(
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
 ) -> None:
     """Show which metric or judge follows the ratings most closely."""
-    from textgauge.ratings.correlation import Correlation, read_measures
-    from textgauge.ratings.tables import read_file
+    from textgauge.ratings.correlation import Correlation
     from textgauge.reports.ratings.analysis import correlation_records, correlation_report
 
-    source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
-    source.protect(output, also=scores)
+    source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet, scores)
+    source.protect(output)
     destination, level = Destination(format, output, digits), check_level(level)
-    ratings = source.ratings()
-    measures = read_measures([read_file(path, source.layout, encoding=encoding) for path in scores], source.layout)
-    result = Correlation(ratings, measures, metric or (), seed)
+    result = Correlation(source.rating_tables(), source.read(scores), source.scheme(), metric or (), seed)
     print_warnings(result.warnings)
     destination.send(
         report=lambda: correlation_report(result, level),

@@ -1,7 +1,7 @@
 """The options that say where ratings come from, and the way from them to ratings or votes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
@@ -12,15 +12,20 @@ from textgauge.cli.files import protect
 from textgauge.errors import InputError
 
 if TYPE_CHECKING:
-    from textgauge.data.table import Table
     from textgauge.ratings.records import Ratings, Scheme, Votes
-    from textgauge.ratings.tables import Layout
+    from textgauge.ratings.tables import Rows
     from textgauge.studies.stored import Study as StoredStudy
 
 
 class Wide(StrEnum):
     CRITERIA = "criteria"
     RATERS = "raters"
+
+
+class ScoreColumns(StrEnum):
+    CRITERIA = "criteria"
+    RATERS = "raters"
+    ITEMS = "items"
 
 
 Files = Annotated[
@@ -41,7 +46,7 @@ Fields = Annotated[
         help="The column of the item, system, rater, criterion, score, system_a, system_b or winner.",
     ),
 ]
-Columns = Annotated[Wide | None, typer.Option(help="What the score columns of a wide table stand for.")]
+Columns = Annotated[ScoreColumns | None, typer.Option(help="What the score columns of a wide table stand for.")]
 InputFormat = Annotated[
     str | None, typer.Option(metavar="NAME", help="The files' format, where the name does not tell.")
 ]
@@ -57,21 +62,24 @@ class Source:
     rubric: str | None = None
     scale: str | None = None
     fields: Sequence[str] | None = None
-    columns: Wide | None = None
+    columns: ScoreColumns | None = None
     input_format: str | None = None
-    encoding: str | None = None
+    encodings: Sequence[str] | None = None
     sheet: str | None = None
+    scores: Sequence[str] = ()  # further files, of metrics or judges
 
     def __post_init__(self) -> None:
         if self.files and (self.store or self.study):
             fix = "give files or a study; to join them, import the files first."
             raise InputError("both files and the store are named.", place=self.files[0], fix=fix)
 
-    @cached_property
-    def layout(self) -> "Layout":
-        from textgauge.ratings.tables import Layout
+    def read(self, paths: Sequence[str], format: str | None = None, sheet: str | None = None) -> list["Rows"]:
+        from textgauge.data.columns import Finder
+        from textgauge.data.encodings import Encodings
+        from textgauge.ratings.tables import RATINGS_OR_VOTES, read_files
 
-        return Layout.parse(self.fields or (), self.columns)
+        encodings = Encodings.parse(self.encodings or (), [*(self.files or ()), *self.scores])
+        return read_files(paths, Finder.parse(RATINGS_OR_VOTES, self.fields or ()), format, encodings, sheet)
 
     @cached_property
     def stored(self) -> "StoredStudy":
@@ -85,49 +93,56 @@ class Source:
         return study
 
     @cached_property
-    def tables(self) -> dict[str, list["Table"]]:
+    def tables(self) -> dict[str, list["Rows"]]:
         """Those of "ratings" and those of "votes"."""
-        from textgauge.ratings.tables import read_file
         from textgauge.ratings.votes import holds_votes
 
         if not self.files:
-            return {kind: [table] if len(table) else [] for kind, table in self.stored.tables.items()}
-        tables: dict[str, list[Table]] = {"ratings": [], "votes": []}
-        for path in self.files:
-            table = read_file(path, self.layout, self.input_format, self.encoding, self.sheet)
-            tables["votes" if holds_votes(table, self.layout) else "ratings"].append(table)
+            return {kind: [rows] if len(rows) else [] for kind, rows in self.stored.tables.items()}
+        tables: dict[str, list[Rows]] = {"ratings": [], "votes": []}
+        for rows in self.read(self.files, self.input_format, self.sheet):
+            tables["votes" if holds_votes(rows) else "ratings"].append(replace(rows, wide=self.columns))
         return tables
 
-    def ratings(self, otherwise: "Scheme | None" = None) -> "Ratings":
-        """Held to the options' rubric or scale, or else the study's, or else `otherwise`."""
-        from textgauge.ratings.reading import read_ratings
+    def scheme(self, otherwise: "Scheme | None" = None) -> "Scheme | None":
+        """The options' rubric or scale, or else the study's, or else `otherwise`."""
         from textgauge.ratings.records import Scheme
 
         scheme = otherwise if self.files else self.stored.scheme
-        if self.rubric is not None or self.scale is not None:
-            labels = scheme.labels if scheme else ()  # other weights leave a study's labels as they are
-            scheme = Scheme.of(self.rubric, (labels or None) if self.scale is None else self.scale)
-        if votes := self.tables["votes"] if self.files or not self.tables["ratings"] else None:
-            raise InputError(
-                "these are pairwise votes.", place=votes[0].name, fix="run textgauge ratings rank on them."
-            )
-        return read_ratings(self.tables["ratings"], scheme, self.layout if self.files else None)
+        if self.rubric is None and self.scale is None:
+            return scheme
+        labels = scheme.labels if scheme else ()  # other weights leave a study's labels as they are
+        return Scheme.of(self.rubric, (labels or None) if self.scale is None else self.scale)
 
-    def votes(self) -> "Votes":
-        from textgauge.ratings.votes import read_votes
+    def rating_tables(self) -> list["Rows"]:
+        if (votes := self.tables["votes"]) and (self.files or not self.tables["ratings"]):
+            fix = "run textgauge ratings rank on them."
+            raise InputError("these are pairwise votes.", place=votes[0].name, fix=fix)
+        return self.tables["ratings"]
 
+    def vote_tables(self) -> list["Rows"]:
         if self.rubric is not None or self.scale is not None:
             place = "--scale" if self.rubric is None else "--rubric"
             raise InputError("pairwise votes have no rubric or scale.", place=place, fix="leave it out.")
         if self.files:  # a table that does not look like votes is refused for the column that it lacks
-            return read_votes(self.tables["ratings"] + self.tables["votes"], self.layout)
+            return self.tables["ratings"] + self.tables["votes"]
         if not self.tables["votes"]:
             fix = "import some, or run textgauge ratings summary on its ratings."
             raise InputError("there are no pairwise votes.", place=self.stored.tables["votes"].name, fix=fix)
-        return read_votes(self.tables["votes"])
+        return self.tables["votes"]
+
+    def ratings(self) -> "Ratings":
+        from textgauge.ratings.reading import read_ratings
+
+        return read_ratings(self.rating_tables(), self.scheme())
+
+    def votes(self) -> "Votes":
+        from textgauge.ratings.votes import read_votes
+
+        return read_votes(self.vote_tables())
 
     def protect(self, *results: str | None, also: Iterable[str] = ()) -> None:
         """Make sure that the results can be written, and not over a file that is read or over the store."""
         from textgauge.store.database import store_name
 
-        protect((*(self.files or ()), *also, store_name(self.store), self.rubric), *results)
+        protect((*(self.files or ()), *self.scores, *also, store_name(self.store), self.rubric), *results)

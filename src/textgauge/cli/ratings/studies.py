@@ -1,5 +1,7 @@
 """The commands that move ratings into and out of the store."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -26,10 +28,14 @@ def import_files(
     format: FormatOption = None,
     output: OutputOption = None,
     input_format: InputFormat = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encodings = None,
     sheet: options.Sheet = None,
 ) -> None:
     """Add ratings or votes to the store: all of them, or after an error none."""
+    from textgauge.ratings.reading import read_ratings
+    from textgauge.ratings.records import Ratings, Votes
+    from textgauge.ratings.tables import Rows
+    from textgauge.ratings.votes import read_votes
     from textgauge.reports.ratings.studies import import_report
     from textgauge.store.database import Store, store_name
     from textgauge.studies.stored import add_to_study, stored_scheme
@@ -37,15 +43,17 @@ def import_files(
     destination = Destination(format, output)
     source = Source(files, None, None, rubric, scale, field, columns, input_format, encoding, sheet)
     source.protect(output, also=[store_name(store)])
-    # A new store is made only once the files have been read.
     scheme = stored_scheme(Store(store), study) if Path(store_name(store)).expanduser().exists() else None
-    added = source.ratings(scheme) if source.tables["ratings"] else source.votes()
-    opened = Store(store)
-    changes = add_to_study(opened, study, added, replace=replace)
-    print_warnings(added.warnings)
+    read: Callable[[Sequence[Rows]], Ratings | Votes]
+    if source.tables["ratings"]:
+        tables, read = source.rating_tables(), partial(read_ratings, scheme=source.scheme(scheme))
+    else:
+        tables, read = source.vote_tables(), read_votes
+    changes, warnings = add_to_study(partial(Store, store), study, tables, read, overwrite=replace)
+    print_warnings(warnings)
     destination.send(
-        report=lambda: import_report(changes, opened.name),
-        data=lambda: {"format": "textgauge.ratings-import/1", "warnings": added.warnings, **vars(changes)},
+        report=lambda: import_report(changes, store_name(store)),
+        data=lambda: {"format": "textgauge.ratings-import/1", "warnings": warnings, **vars(changes)},
         records=lambda: [vars(changes)],
     )
 

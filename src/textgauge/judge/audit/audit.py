@@ -10,9 +10,10 @@ from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, warn
 from textgauge.judge.audit.biases import Finding as Finding
 from textgauge.judge.audit.biases import findings_of, pair_counts, untested
-from textgauge.judge.sheet import Sheet
+from textgauge.judge.tables import groups, rows_of
 from textgauge.judge.to_json import to_json
 from textgauge.judge.verdicts import Verdicts, by_order, one_way_round
+from textgauge.ratings.tables import Rows
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds
 from textgauge.stats.intervals import FEW_UNITS, check_level
@@ -74,7 +75,7 @@ def audit_judge(
     >>> audit_judge(rows)[0].biases
     ['position']
     """
-    audits = audit_sheet(Sheet.of_rows(verdicts, "verdicts"), (), name, scale_of(rubric, scale), level, seed)
+    audits = audit_rows(rows_of(verdicts, "verdicts"), (), name, scale_of(rubric, scale), level, seed)
     warn(message for each in audits for message in each.warnings)
     return audits
 
@@ -88,15 +89,18 @@ def scale_of(rubric: RubricSource | None, scale: Any) -> Bounds:
     return parse_scale(scale, "scale")
 
 
-def audit_sheet(
-    sheet: Sheet, by: Sequence[str], name: str | None, scale: Bounds, level: float, seed: int = DEFAULT_SEED
+def audit_rows(
+    rows: Rows, by: Sequence[str], name: str | None, scale: Bounds, level: float, seed: int = DEFAULT_SEED
 ) -> list[Audit]:
-    groups, level, seed = by_order(sheet).groups(by), check_level(level), check_whole(seed, "seed", 0)
-    return [_audit(group, Verdicts.of(one_way_round(rows), scale), name, level, seed) for group, rows in groups]
+    level, seed = check_level(level), check_whole(seed, "seed", 0)
+    return [
+        _audit(group, Verdicts.of(one_way_round(own), scale), name, level, seed)
+        for group, own in groups(by_order(rows), by)
+    ]
 
 
 def _audit(group: Mapping[str, str], verdicts: Verdicts, name: str | None, level: float, seed: int) -> Audit:
-    judge = name or verdicts.sheet.names("judge")[0]
+    judge = name or verdicts.rows.names("judge")[0]
     findings = findings_of(verdicts, judge, seed)
     for (key, each), p in zip(findings.items(), holm([each.p_value for each in findings.values()]), strict=True):
         if p is not None:

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from textgauge.core.score import check_whole
-from textgauge.judge.audit.audit import Audit, audit_sheet
+from textgauge.judge.audit.audit import Audit, audit_rows
 from textgauge.judge.forms import GradeForm, PairForm
 from textgauge.judge.material import Task, check_contexts
 from textgauge.judge.panel import Answer, Panel, Progress, Question
 from textgauge.judge.results import POINTS
-from textgauge.judge.sheet import Sheet
-from textgauge.judge.sheet_roles import SIDE_WORDS
-from textgauge.judge.sheet_texts import naming_rows, responses_of, tasks_of
+from textgauge.judge.tables import facts_of, naming_rows, responses_of, rows_of, tasks_of
 from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, refuse_shared_ids
+from textgauge.ratings.tables import Rows
+from textgauge.ratings.votes import SIDE_WORDS, read_sides
 from textgauge.rubrics.rubric import Rubric, write_scale
 from textgauge.stats.intervals import check_level
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -70,29 +70,25 @@ def _pair_probes(form: PairForm, task: Task, a: str, b: str, a_first: bool) -> I
         yield ask(variant, (a, b), a_first, note)
 
 
-def holds_pairs(sheet: Sheet) -> bool:
-    return sheet.has("response_a") or not sheet.has("response")
+def holds_pairs(rows: Rows) -> bool:
+    return rows.has("response_a") or not rows.has("response")
 
 
-def _plan(judge: Probed, sheet: Sheet, by: Sequence[str]) -> list[tuple[Record, Probe]]:
-    """Every probe, with what the audit must know of its item. The whole sheet is checked before any call."""
-    tasks = tasks_of(sheet)
-    with naming_rows(sheet.place):
+def _plan(judge: Probed, rows: Rows, by: Sequence[str]) -> list[tuple[Record, Probe]]:
+    """Every probe, with what the audit must know of its item. The whole table is checked before any call."""
+    tasks = tasks_of(rows)
+    with naming_rows(rows.place):
         check_contexts(judge.rubric, tasks)
-    refuse_shared_ids(sheet)
-    facts: dict[str, Any] = {"id": sheet.keys("id") if sheet.has("id") else range(1, len(sheet) + 1)}
-    facts |= {role: sheet.names(role) for role in ("system_a", "system_b") if sheet.has(role)}
-    facts |= {column: sheet.labels(column, "--by") for column in by}
-    if not holds_pairs(sheet):
-        probes = [
-            _grade_probes(judge.grading, *each) for each in zip(tasks, responses_of(sheet, "response"), strict=True)
-        ]
+    refuse_shared_ids(rows)
+    facts = facts_of(rows, by)
+    if not holds_pairs(rows):
+        probes = [_grade_probes(judge.grading, *job) for job in zip(tasks, responses_of(rows, "response"), strict=True)]
     else:
-        a, b = responses_of(sheet, "response_a"), responses_of(sheet, "response_b")
+        a, b = responses_of(rows, "response_a"), responses_of(rows, "response_b")
         probes = [_pair_probes(judge.comparing, task, a[row], b[row], row % 2 == 0) for row, task in enumerate(tasks)]
         facts |= {"length_a": list(map(len, a)), "length_b": list(map(len, b))}
-        facts["human"] = list(map(SIDE_WORDS.get, sheet.sides("human").tolist()))
-    return [({key: each[row] for key, each in facts.items()}, one) for row, own in enumerate(probes) for one in own]
+        facts["human"] = list(map(SIDE_WORDS.get, read_sides(rows, "human").tolist()))
+    return [({key: column[row] for key, column in facts.items()}, one) for row, own in enumerate(probes) for one in own]
 
 
 def _outcome(judge: Probed, asked: Probe, answer: Answer) -> Record:
@@ -108,7 +104,7 @@ def _outcome(judge: Probed, asked: Probe, answer: Answer) -> Record:
 
 def probe(
     judge: Probed,
-    sheet: Sheet,
+    rows: Rows,
     by: Sequence[str],
     name: str | None,
     level: float,
@@ -116,11 +112,11 @@ def probe(
     seed: int = DEFAULT_SEED,
 ) -> tuple[list[Audit], list[Record]]:
     """An audit of each judge on the panel, and the verdicts behind it, which can be audited again from a file."""
-    level, seed, planned = check_level(level), check_whole(seed, "seed", 0), _plan(judge, sheet, by)
-    answers = judge.panel.ask([each.question for _, each in planned], progress)
+    level, seed, planned = check_level(level), check_whole(seed, "seed", 0), _plan(judge, rows, by)
+    answers = judge.panel.ask([asked.question for _, asked in planned], progress)
     records = [
         facts | _outcome(judge, asked, answer)
         for (facts, asked), panel in zip(planned, answers, strict=True)
         for answer in panel
     ]
-    return audit_sheet(Sheet.of_rows(records), by, name, judge.rubric.scale, level, seed), records
+    return audit_rows(rows_of(records), by, name, judge.rubric.scale, level, seed), records

@@ -12,8 +12,10 @@ from textgauge.judge.calibration.agreement import JudgeAgreement, ScoreMapping, 
 from textgauge.judge.calibration.correction import Correction, correction, system_corrections
 from textgauge.judge.calibration.labels import Labels, labels_of_rows
 from textgauge.judge.calibration.replacement import Replacement, replacement
-from textgauge.judge.calibration.sample import Label, Sample
+from textgauge.judge.calibration.sample import Sample, subject_of
 from textgauge.judge.to_json import to_json
+from textgauge.messages import Advice, Option
+from textgauge.ratings.records import Rating
 from textgauge.rubrics.loading import RubricSource
 from textgauge.rubrics.rubric import OVERALL
 from textgauge.stats.intervals import check_level
@@ -44,6 +46,7 @@ class Calibration:
     level: float
     criteria: Mapping[str, CriterionCalibration]
     pooled: Replacement | None  # over all the criteria at once, where there are several
+    join: Mapping[str, str] | None  # the column of the items in people's "ratings" and in the judge's "scores"
     warnings: Sequence[str]
 
     def __getitem__(self, criterion: str) -> CriterionCalibration:
@@ -96,19 +99,19 @@ def calibrations(given: Labels, epsilon: float, level: float, seed: int) -> list
     return [_calibration(name, own, given, epsilon, check_level(level), seed) for name, own in judges.items()]
 
 
-def _grouped(labels: Sequence[Label], field: str) -> dict[str, list[Label]]:
-    groups: dict[str, list[Label]] = {}
+def _grouped(labels: Sequence[Rating], field: str) -> dict[str, list[Rating]]:
+    groups: dict[str, list[Rating]] = {}
     for label in labels:
         groups.setdefault(getattr(label, field), []).append(label)
     return groups
 
 
-def _sample(verdicts: Sequence[Label], labels: Sequence[Label], pairwise: bool) -> Sample:
+def _sample(verdicts: Sequence[Rating], labels: Sequence[Rating], pairwise: bool) -> Sample:
     return Sample.of([each for each in verdicts if not math.isnan(each.score)], labels, pairwise=pairwise)
 
 
 def _calibration(
-    judge: str, verdicts: Sequence[Label], given: Labels, epsilon: float, level: float, seed: int
+    judge: str, verdicts: Sequence[Rating], given: Labels, epsilon: float, level: float, seed: int
 ) -> Calibration:
     judged, rated = _grouped(verdicts, "criterion"), _grouped(given.labels, "criterion")
     criteria = {}
@@ -137,7 +140,7 @@ def _calibration(
     pooled = (
         replacement(_sample(separate, given.labels, False), epsilon) if len(criteria.keys() - {OVERALL}) > 1 else None
     )
-    return Calibration(judge, given.pairwise, level, criteria, pooled, [*given.warnings, *warnings])
+    return Calibration(judge, given.pairwise, level, criteria, pooled, given.join, [*given.warnings, *warnings])
 
 
 def _cautions(result: CriterionCalibration, sample: Sample, ratings: int) -> Iterator[str]:
@@ -161,10 +164,14 @@ def _cautions(result: CriterionCalibration, sample: Sample, ratings: int) -> Ite
         )
 
 
-def _nothing_shared(judge: str, verdicts: Sequence[Label], labels: Sequence[Label]) -> InputError:
-    def example(among: Sequence[Label]) -> str:
-        return quoted([among[0].item, *among[0].systems, among[0].criterion]) if among else "none"
+def _nothing_shared(judge: str, verdicts: Sequence[Rating], labels: Sequence[Rating]) -> InputError:
+    def example(among: Sequence[Rating]) -> str:
+        return quoted(filter(None, subject_of(among[0]))) if among else "none"
 
     cause = f"no response has both its score and a label: it has {example(verdicts)}, and people {example(labels)}."
-    fix = "name the items, systems and criteria alike on both sides; grade names a system by its file or --systems."
+    fix = (
+        "name the items, systems and criteria alike on both sides"
+        + Advice("; grade names a system by its file or ", Option("systems"))
+        + "."
+    )
     return InputError(cause, place=judge, fix=fix)

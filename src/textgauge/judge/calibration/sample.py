@@ -3,25 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask, ratio
-from textgauge.ratings.records import numbered
+from textgauge.ratings.records import Rating, numbered
 
 _MOST_LEVELS = 11
 _BANDS = 5
 
 
-class Label(NamedTuple):
-    """One score by a person or a judge. For a pair it is A's share of the win, and `systems` has two names."""
-
-    item: str
-    systems: tuple[str, ...]
-    rater: str
-    criterion: str
-    score: float  # NaN if unscored
+def subject_of(rating: Rating) -> tuple[str, str, str]:
+    return rating.item, rating.system, rating.criterion
 
 
 @dataclass(frozen=True)
@@ -38,26 +31,26 @@ class Sample:
     rater_names: Sequence[str]
 
     @classmethod
-    def of(cls, verdicts: Sequence[Label], labels: Sequence[Label], *, pairwise: bool) -> "Sample":
+    def of(cls, verdicts: Sequence[Rating], labels: Sequence[Rating], *, pairwise: bool) -> "Sample":
         """From one judge's scored verdicts, one for each subject. Labels of any other subject are left out."""
-        at = {(each.item, each.systems, each.criterion): row for row, each in enumerate(verdicts)}
-        labels = [each for each in labels if (each.item, each.systems, each.criterion) in at]
-        rater_names, raters = numbered(each.rater for each in labels)
+        at = {subject_of(verdict): row for row, verdict in enumerate(verdicts)}
+        labels = [label for label in labels if subject_of(label) in at]
+        rater_names, raters = numbered(label.rater for label in labels)
         return cls(
             pairwise,
-            np.array([each.score for each in verdicts]),
-            numbered(each.item for each in verdicts)[1],
-            np.array([" against ".join(each.systems) for each in verdicts]),
-            np.array([at[each.item, each.systems, each.criterion] for each in labels], dtype=np.intp),
+            np.array([verdict.score for verdict in verdicts]),
+            numbered(verdict.item for verdict in verdicts)[1],
+            np.array([verdict.system for verdict in verdicts]),
+            np.array([at[subject_of(label)] for label in labels], dtype=np.intp),
             raters,
-            np.array([each.score for each in labels]),
+            np.array([label.score for label in labels]),
             rater_names,
         )
 
     @cached_property
     def human(self) -> Floats:
         """Each subject's mean rating; NaN if it has none."""
-        totals, counts = (np.bincount(self.subjects, each, len(self.judged)) for each in (self.ratings, None))
+        totals, counts = (np.bincount(self.subjects, weights, len(self.judged)) for weights in (self.ratings, None))
         return ratio(totals, counts, np.nan)
 
     @cached_property

@@ -11,6 +11,7 @@ from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, 
 from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, number
 from textgauge.reports.plots import confusion, grouped_bars, is_drawn_whole
+from textgauge.reports.ratings.analysis import join_note
 
 _MOST_POINTS = 11
 _NO_GAIN = 0.005
@@ -29,6 +30,8 @@ def _blocks(result: Calibration) -> Iterator[Block]:
     yield _means(result)
     yield from _means_charts(result)
     yield _replacements(result)
+    if result.join:
+        yield join_note(result.join)
 
 
 def _agreement(result: Calibration) -> Table:

@@ -86,5 +86,8 @@ def grade_records(systems: Mapping[str, Graded], rubric: Rubric) -> Iterator[Rec
 def rating_records(systems: Mapping[str, Graded], rubric: Rubric, rater: str) -> Iterator[Record]:
     """The long table that people's ratings come in. An unscored response has empty scores."""
     for item, system, grade in _each_grade(systems):
+        # Numbers in a file say so, or they could be joined to ids that are numbers too.
+        noun = systems[system].places.noun
+        example = {"item": item, noun: item} if noun in ("line", "row") else {"item": item}
         for name in rubric.names:
-            yield {"item": item, "system": system, "rater": rater, "criterion": name, "score": grade.scores.get(name)}
+            yield {**example, "system": system, "rater": rater, "criterion": name, "score": grade.scores.get(name)}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from textgauge.core.to_json import write_level
 from textgauge.errors import counted
 from textgauge.judge.win_rates import Standing, WinRates
+from textgauge.messages import Advice, Option
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Report, Table
 from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, number, subject
@@ -42,7 +43,9 @@ def _blocks(result: WinRates) -> Iterator[Block]:
     if len(result.matchups) <= _MOST_MATCHUPS or not result.ranking:
         yield _matchups(result, title)
     else:
-        yield f"{title}. --format csv lists all {counted(len(result.matchups), 'matchup')}."
+        yield f"{title}." + Advice(
+            " ", Option("format", "csv"), f" lists all {counted(len(result.matchups), 'matchup')}."
+        )
     yield from _matchup_chart(result)
     if result.ranking:
         yield from strength_chart({x.name: number(x.strength, result.level) for x in result.ranking}, result.level)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from textgauge.core.to_json import write_level
+from textgauge.messages import Advice, Message, Option
 from textgauge.ratings.agreement import Agreement, CriterionAgreement
 from textgauge.render.blocks import Bars, Block, Cell, Number, Report, Table
 from textgauge.render.records import Record
@@ -71,7 +72,7 @@ def _verdict(name: str, own: CriterionAgreement, level: float) -> str:
 
 
 def _of(shown: int, total: int) -> str:
-    return f" ({shown} of {total}; --top shows more)" if shown < total else ""
+    return Message(f" ({shown} of {total}", Advice("; ", Option("top"), " shows more"), ")") if shown < total else ""
 
 
 def _pairs(name: str, own: CriterionAgreement, level: float, top: int) -> Table:
@@ -86,7 +87,7 @@ def _pairs(name: str, own: CriterionAgreement, level: float, top: int) -> Table:
         for raters, pair in own.pairs.first(top)
     ]
     columns = ["rater", "and", "shared", "raw (%)", *(f"kappa, {each}" for each in weightings)]
-    return Table(f"{name}: pairs of raters{_of(len(rows), len(own.pairs))}", columns, rows)
+    return Table(f"{name}: pairs of raters" + _of(len(rows), len(own.pairs)), columns, rows)
 
 
 def _raters(name: str, own: CriterionAgreement, level: float, top: int) -> Table:
@@ -103,7 +104,7 @@ def _raters(name: str, own: CriterionAgreement, level: float, top: int) -> Table
         for rater, each in list(own.raters.items())[:count]
     ]
     columns = ["rater", "n", *(["offset"] if own.is_numeric else []), "distance", "excess", ""]
-    return Table(f"{name}: each rater against the others{_of(len(rows), len(own.raters))}", columns, rows)
+    return Table(f"{name}: each rater against the others" + _of(len(rows), len(own.raters)), columns, rows)
 
 
 def _excess(excess: Estimate, level: float) -> Cell:
@@ -125,7 +126,7 @@ def _disputed(name: str, own: CriterionAgreement, top: int) -> Table:
         for each in disputes
     ]
     columns = ["item", *(["system"] if has_systems else []), "distance", "ratings"]
-    return Table(f"{name}: most disputed{_of(len(rows), len(own.disputed))}", columns, rows)
+    return Table(f"{name}: most disputed" + _of(len(rows), len(own.disputed)), columns, rows)
 
 
 def agreement_records(result: Agreement, level: float) -> Iterator[Record]:

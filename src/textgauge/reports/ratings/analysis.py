@@ -81,10 +81,10 @@ def _ranking(prefix: str, own: CriterionRanking, level: float) -> Table:
             Number(each.rank, interval=ranks[each.name], digits=0),
             each.name,
             number(each.strength, level),
-            each.record.wins,
-            each.record.ties,
-            each.record.losses,
-            number(each.record.win_rate, level, percent=True),
+            each.tally.wins,
+            each.tally.ties,
+            each.tally.losses,
+            number(each.tally.win_rate, level, percent=True),
         ]
         for each in own.systems
     ]
@@ -105,9 +105,13 @@ def ranking_records(result: Ranking, level: float) -> Iterator[Record]:
             yield {
                 **{"criterion": criterion, "system": each.name, "rank": each.rank, "rank_low": low, "rank_high": high},
                 **columns("strength", each.strength, level),
-                **columns("win_rate", each.record.win_rate, level),
-                **{"wins": each.record.wins, "ties": each.record.ties, "losses": each.record.losses},
+                **columns("win_rate", each.tally.win_rate, level),
+                **{"wins": each.tally.wins, "ties": each.tally.ties, "losses": each.tally.losses},
             }
+
+
+def join_note(join: Mapping[str, str]) -> str:
+    return f'Items are matched by "{join["ratings"]}" in the ratings and "{join["scores"]}" in the scores.'
 
 
 def correlation_report(result: Correlation, level: float) -> Report:
@@ -117,6 +121,7 @@ def correlation_report(result: Correlation, level: float) -> Report:
         taus = {metric: number(fit.example["kendall"], level) for metric, fit in fits.items()}
         blocks += bars(f"Correlation with {criterion}", taus, axis=axis, dots=True, line=0)
         blocks.append(_fits(criterion, fits, level))
+    blocks.append(join_note(result.join))
     blocks.append(
         "The closest by Kendall's tau-b per example comes first. Where lower is better, as in TER, expect a minus sign."
     )

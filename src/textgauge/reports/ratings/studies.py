@@ -11,8 +11,8 @@ from textgauge.studies.stored import Changes
 
 def import_report(changes: Changes, store: str) -> Report:
     added = counted(changes.added, changes.kind.removesuffix("s"))
-    rest = [f"{changes.replaced} replaced"] * bool(changes.replaced)
-    rest += [f"{changes.duplicates} there already"] * bool(changes.duplicates)
+    counts = {"replaced": changes.replaced, "there already": changes.duplicates}
+    rest = [f"{count} {words}" for words, count in counts.items() if count]
     return ["; ".join([f'Added {added} to the study "{changes.study}" in {store}', *rest]) + "."]
 
 

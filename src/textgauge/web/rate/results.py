@@ -8,8 +8,7 @@ from fastapi import APIRouter, Query, Response
 from textgauge.errors import InputError
 from textgauge.ratings.agreement import DEFAULT_TOP
 from textgauge.ratings.export import rating_records, vote_records
-from textgauge.render.blocks import Block, Heading, Report
-from textgauge.render.html.blocks import write_blocks
+from textgauge.render.blocks import Block, Heading, Report, worded
 from textgauge.render.records import Record, write_csv, write_json
 from textgauge.reports.judge.audit import audit_report
 from textgauge.reports.judge.calibration import calibration_report
@@ -20,6 +19,7 @@ from textgauge.studies.round import item_records
 from textgauge.web.exports import report_file
 from textgauge.web.problems import ConflictError
 from textgauge.web.rate.lookup import StudyName, round_of, store_of
+from textgauge.web.rate.setup import PAGE_WORDS
 from textgauge.web.responses import Json, download
 from textgauge.web.workbench import Bench, slow
 
@@ -61,7 +61,8 @@ def _part(results: StudyResults, name: PartName) -> _Part:
 
 
 def _why_not(error: InputError) -> str:
-    text = error.cause if isinstance(error, WaitingError) else f"this cannot be worked out: {error.cause}"
+    cause = PAGE_WORDS(error.cause)
+    text = cause if isinstance(error, WaitingError) else f"this cannot be worked out: {cause}"
     return text[0].upper() + text[1:]
 
 
@@ -74,7 +75,8 @@ def results(workbench: Bench, study: StudyName, part: Annotated[PartName, Query(
         found = _part(loaded, part)
     except InputError as error:
         return Json({"result": None, "html": None, "waiting": _why_not(error)})
-    return Json({"result": found.data(), "html": write_blocks(found.report, found.warnings), "waiting": None})
+    data = found.data() | {"warnings": list(map(PAGE_WORDS, found.warnings))}
+    return Json({"result": data, "html": PAGE_WORDS.html(found.report, found.warnings), "waiting": None})
 
 
 @router.get("/api/rate/results/export")
@@ -99,7 +101,9 @@ def export_results(
             warnings += found.warnings
         except InputError as error:
             blocks += [Heading(heading), _why_not(error)]
-    return report_file(format, f"{study} report", study, blocks, list(dict.fromkeys(warnings)))
+    return report_file(
+        format, f"{study} report", study, worded(blocks, PAGE_WORDS), dict.fromkeys(map(PAGE_WORDS, warnings))
+    )
 
 
 @router.get("/api/rate/export")

@@ -1,32 +1,37 @@
 """Start a study: a preview of the items, and the making of the round."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Request, Response, UploadFile
 from pydantic import Field
 
+from textgauge.data.columns import Finder
 from textgauge.data.json_text import load_json
-from textgauge.data.names import fold
 from textgauge.data.reading import read_table
-from textgauge.data.table import Reading, Table
+from textgauge.data.table import Reading
 from textgauge.errors import InputError, shown, suggest
+from textgauge.ratings.tables import Rows
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import Rubric
-from textgauge.studies.items import find_columns, is_field, read_items
+from textgauge.studies.items import ITEMS, columns_of, item_rows, read_items
 from textgauge.studies.raters import MOST_RATERS, numbered_names
 from textgauge.studies.round import RatingTask
 from textgauge.studies.starting import MOST_POINTS, n_shared, start_round
 from textgauge.web.pages import page
 from textgauge.web.rate.studies import study_status
 from textgauge.web.responses import Body, Json
-from textgauge.web.rewording import Wording, rewording
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import on_disk, receive
+from textgauge.web.wording import Controls
 from textgauge.web.workbench import Bench, slow
 
 router = APIRouter()
 
+PAGE_WORDS = Controls({"input_format=jsonl": "the ending .jsonl to its name"})
+
+_LARGEST = 50 * MEGABYTE  # once unpacked
 _PREVIEWED = 3
 _PREVIEW_LENGTH = 300
 
@@ -45,13 +50,13 @@ class Upload(Body):
     sheet: str | None = Field(None, max_length=200)
     """Of a workbook that has several."""
 
-    def table(self) -> tuple[Table, dict[str, str]]:
-        """With the column of each role."""
-        if wrong := [each for each in self.field if "=" not in each]:
-            raise InputError(f"{shown(wrong[0])} is not ROLE=COLUMN.", place="field", fix="write response=COLUMN.")
-        named = dict(each.split("=", 1) for each in self.field)
-        table = read_upload(self.file, list(named.values()), self.encoding, self.sheet)
-        return table, find_columns(table, named)
+    def rows(self) -> Rows:
+        left_out = [field for field in self.field if field.endswith("=") and field[:-1] in ITEMS.roles]
+        finder = Finder.parse(ITEMS, [field for field in self.field if field not in left_out])
+        finder = replace(finder, named={**finder.named, **{field[:-1]: [] for field in left_out}})
+        with on_disk(receive([self.file], _LARGEST)) as copies:
+            reading = Reading(copies.labels[0], finder.is_field, self.encoding or None, self.sheet or None)
+            return item_rows(read_table(copies.paths[0], reading), finder)
 
 
 class Plan(Upload):
@@ -84,7 +89,7 @@ def _cut(text: str | None) -> str | None:
 @router.get("/rate/new", include_in_schema=False)
 def new_page(request: Request, workbench: Bench) -> Response:
     rubrics = {name: each.to_dict() for name, each in BUILT_IN.items()}
-    limits = {"points": MOST_POINTS, "raters": MOST_RATERS, "bytes": min(LARGEST, workbench.settings.max_upload)}
+    limits = {"points": MOST_POINTS, "raters": MOST_RATERS, "bytes": min(_LARGEST, workbench.settings.max_upload)}
     return page(request, "rate/new.html", rubrics=rubrics, limits=limits)
 
 
@@ -92,25 +97,29 @@ def new_page(request: Request, workbench: Bench) -> Response:
 def inspect(upload: Annotated[Upload, File()]) -> Json:
     """Stores nothing. Gives the file's `columns` and the `fields` chosen among them; then either the `problem` with
     that choice, or `n_items`, `n_shared`, `n` (responses or pairs), `systems`, `warnings` and the `first` few."""
-    with rewording(PAGE_WORDS):
-        table, fields = upload.table()
-    found: dict[str, Any] = {"columns": list(table.columns), "fields": fields}
+    with PAGE_WORDS.in_errors():
+        rows = upload.rows()
+    found: dict[str, Any] = {"columns": list(rows.table.columns), "fields": columns_of(rows)}
     try:
-        with rewording(PAGE_WORDS):
-            items = read_items(table, fields, upload.task)
+        with PAGE_WORDS.in_errors():
+            items = read_items(rows, upload.task)
     except InputError as error:
         return Json(found | {"problem": {"cause": error.cause, "place": error.place, "fix": error.fix}})
     sizes = {"n_items": items.n_items, "n_shared": n_shared(items.n_items, upload.overlap), "n": len(items.subjects)}
-    first = [{key: _cut(text) for key, text in each._asdict().items()} for each in items.subjects[:_PREVIEWED]]
-    return Json(found | sizes | {"problem": None, "systems": items.systems, "warnings": items.warnings, "first": first})
+    first = [{key: _cut(text) for key, text in subject._asdict().items()} for subject in items.subjects[:_PREVIEWED]]
+    return Json(
+        found
+        | sizes
+        | {"problem": None, "systems": items.systems, "warnings": list(map(PAGE_WORDS, items.warnings)), "first": first}
+    )
 
 
 @router.post("/api/rate/studies", dependencies=[slow("rate")], status_code=201)
 def start(plan: Annotated[Plan, File()], workbench: Bench) -> Json:
     """Makes a study and shares its items out. Gives the same as GET /api/rate/study, and `warnings` on the file."""
     rubric, name = _rubric(plan.rubric), plan.study.strip()
-    with rewording(PAGE_WORDS):
-        items = read_items(*plan.table(), plan.task)
+    with PAGE_WORDS.in_errors():
+        items = read_items(plan.rows(), plan.task)
     start_round(
         workbench.store(),
         name,
@@ -121,26 +130,4 @@ def start(plan: Annotated[Plan, File()], workbench: Bench) -> Json:
         overlap=plan.overlap,
         instructions=plan.instructions.strip(),
     )
-    return Json(study_status(workbench, name) | {"warnings": items.warnings}, 201)
-
-
-LARGEST = 50 * MEGABYTE  # once unpacked
-PAGE_WORDS = Wording(
-    {
-        r"add --input-format jsonl and --field \S+": "end the file's name in .jsonl.",
-        r"^use the command line.*": "rate a random sample of it.",
-    },
-    {},
-)
-
-
-def read_upload(file: UploadFile, named: list[str], encoding: str | None, sheet: str | None) -> Table:
-    """`named` are columns that the user has chosen, which help to find the header."""
-    wanted = set(map(fold, filter(None, named)))
-    with on_disk(receive([file], LARGEST)) as copies:
-        reading = Reading(
-            copies.labels[0], lambda name: name in wanted or is_field(name), encoding or None, sheet or None
-        )
-        table = read_table(copies.paths[0], reading)
-    table.warnings[:] = map(PAGE_WORDS, table.warnings)
-    return table
+    return Json(study_status(workbench, name) | {"warnings": list(map(PAGE_WORDS, items.warnings))}, 201)

@@ -43,11 +43,10 @@ def study_status(workbench: Workbench, name: str) -> dict[str, Any]:
         {"name": each.name, "link": each.key and f"/rater/{each.key}", "n": each.n, "n_done": each.n_done}
         for each in state.raters
     ]
-    kinship = kinship_warnings(models, state.systems)
     judge = {
         "models": models,
         "calls": {stage: calls * len(models) for stage, calls in CALLS[round.task].items()},
-        "warnings": [each.replace("`textgauge judge audit`", "the audit below") for each in kinship],
+        "warnings": kinship_warnings(models, state.systems, "the audit below"),
         "run": run_status(store, round, panel_name(models)),
     }
     about = {"name": name, "task": round.task, "rubric": round.rubric.name, "revision": round.revision}

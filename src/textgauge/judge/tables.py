@@ -1,0 +1,183 @@
+"""Pairs, responses and recorded verdicts in tables: their columns, the joining of their files, and their texts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from textgauge.data.cells import look_alikes
+from textgauge.data.columns import Finder, column_named
+from textgauge.data.encodings import Encodings
+from textgauge.data.joins import first_repeat
+from textgauge.data.names import Precedence, Role, run_together
+from textgauge.data.table import Table
+from textgauge.errors import ExampleError, InputError
+from textgauge.judge.material import Task, as_text
+from textgauge.judge.selection import rows_where
+from textgauge.messages import Option
+from textgauge.ratings.tables import Rows, read_files
+from textgauge.ratings.votes import with_sides
+from textgauge.scoring.files.fields import SCORES
+
+# As in `judge grade`, but never a label: beside a response or a pair, that is the verdict of people.
+REFERENCE = replace(SCORES.roles["reference"], rows="reference", last="", doubtful="")
+QUESTION = Role("input", first="question input instruction prompt source")
+
+_OTHER_IDS = "sample_id segment_id seg_id prompt_id task_id custom_id hit_id qid"
+_RESPONSE = Role("prediction", first="response output prediction candidate completion", last="answer")
+_ROLES = {
+    "item": Role("example id", first="id item pair_id", doubtful=_OTHER_IDS),
+    "question": QUESTION,
+    "context": Role("context"),
+    "response_a": Role("first response", last="a"),
+    "response_b": Role("second response", last="b"),
+    "system_a": Role("first system", last="system system_1 model_1 first"),
+    "system_b": Role("second system", last="baseline system_2 model_2 second"),
+    "length_a": Role("first length"),
+    "length_b": Role("second length"),
+    "p_a": Role("win probability"),
+    "winner": Role("winner", doubtful="preference preferred choice vote"),
+    "score": Role(first="score overall"),
+    "human": Role("human verdict"),
+    "judge": Role("judge"),
+    "rater": Role("rater"),
+    "criterion": Role("criterion"),
+    **{name: Role(first=name) for name in ("loser", "shown_first", "consistent", "repeat", "variant", "difficulty")},
+}
+_SYNONYMS = {"input": "question", "prediction": "response", "id": "item", "system": "system_a"}
+# They differ in `answer`, which is a response by itself, and a reference beside a pair.
+VERDICTS = Precedence(
+    "verdicts and single responses", _ROLES | {"response": _RESPONSE, "reference": REFERENCE}, _SYNONYMS
+)
+PAIRS = Precedence("pairs", _ROLES | {"reference": REFERENCE, "response": _RESPONSE}, _SYNONYMS)
+
+_VERDICT_ROLES = ("p_a", "winner", "score")
+_TELLING_APART = ("item", "system_a", "system_b", "judge", "rater", "criterion", "shown_first", "repeat", "variant")
+
+
+def rows_of(source: Any, name: str = "rows") -> Rows:
+    """From mappings, results that have `to_dict`, a data frame or a file's path."""
+    return joined([Rows.of(source, VERDICTS, name, owner=name)])
+
+
+def read_judge_files(
+    paths: Sequence[str], fields: Sequence[str], format: str | None, encodings: Encodings, sheet: str | None
+) -> list[Rows]:
+    """Each file gets those of `fields` (ROLE=COLUMN) that it has."""
+    finder = Finder.parse(VERDICTS, fields)
+    files = [rows.with_own_fields() for rows in read_files(paths, finder, format, encodings, sheet)]
+    for role in finder.named:
+        if not any(role in rows.finder.named for rows in files):
+            for column in finder.given(files[0].table, role):
+                column_named(files[0].table, column, Option("field", column, key=role))
+    return files
+
+
+def has_verdicts_on_pairs(rows: Rows) -> bool:
+    return rows.has("p_a") or (rows.has("winner") and not (_is_doubtful(rows, "winner") and rows.has("score")))
+
+
+def _is_doubtful(rows: Rows, role: str) -> bool:
+    doubtful = map(run_together, _ROLES[role].doubtful.split())
+    return role not in rows.finder.named and run_together(rows.column(role) or "") in doubtful
+
+
+def joined(files: Sequence[Rows]) -> Rows:
+    """The file with the verdicts leads, or else the first. The others add their columns to it, by id."""
+    with_verdicts = [rows for rows in files if any(map(rows.has, _VERDICT_ROLES))]
+    leader = min(with_verdicts or files, key=lambda rows: _is_doubtful(rows, "winner") and not rows.has("p_a"))
+    added = [_looked_up(_with_overlap(rows, leader), leader) for rows in files if rows is not leader]
+    named = {role: columns for rows in files for role, columns in rows.finder.named.items()}
+    rows = replace(leader, tables=[*leader.tables, *added], finder=Finder(VERDICTS, named))
+    if rows.has("response_a"):
+        rows = rows.under(PAIRS)
+    if rows.has("winner") and not has_verdicts_on_pairs(rows):
+        rows = rows.naming("winner")
+    # A name such as prompt_id may stand for several pairs.
+    if _is_doubtful(rows, "item") and len(set(zip(*map(rows.names, _TELLING_APART), strict=True))) < len(rows):
+        rows = rows.naming("item")
+    return with_sides(rows)
+
+
+def _with_overlap(other: Rows, leader: Rows) -> Rows:
+    """A further file only adds columns, so what the leader holds too would be passed over unseen."""
+
+    def shared(*roles: str) -> bool:
+        return any(map(leader.has, roles)) and any(map(other.has, roles))
+
+    if not any(map(leader.has, _VERDICT_ROLES)) and (shared("response") or shared("response_a")):
+        cause = f"it holds responses, as {leader.name} does, and only adds fields to it."
+        fix = "put them in one file: a row for each response, or for each pair with response_a and response_b."
+        raise InputError(cause, place=other.name, fix=fix)
+    if shared("winner", "p_a") or (shared("score") and not has_verdicts_on_pairs(leader)):
+        unused = (
+            f"{other.name} only adds fields to {leader.name}, so its own verdicts are not used; put them in one file."
+        )
+        return replace(other, tables=[replace(other.table, warnings=[*other.warnings, unused])])
+    return other
+
+
+def _looked_up(other: Rows, leader: Rows) -> Table:
+    ids = other.keys("item")
+    if repeat := first_repeat(other.table, other.need("item"), ids):
+        fix = f"{other.name} adds columns to {leader.name}, so it needs one row for each id."
+        raise InputError(repeat.cause, place=repeat.place, fix=fix)
+    rows, wanted = {key: row for row, key in enumerate(ids)}, leader.keys("item")
+    for row, key in enumerate(wanted):
+        if key not in rows:
+            raise InputError(f'the id "{key}" is not in {other.name}.', place=leader.place(row), fix="add it there.")
+    return other.table.take([rows[key] for key in wanted])
+
+
+def warnings_of(rows: Rows) -> list[str]:
+    return [*rows.warnings, *look_alikes("system", [*rows.names("system_a"), *rows.names("system_b")])]
+
+
+def where(rows: Rows, conditions: Sequence[str]) -> Rows:
+    return rows.take(rows_where(conditions, lambda name: rows.labels(name, Option("where")))) if conditions else rows
+
+
+def groups(rows: Rows, by: Sequence[str] = ()) -> Iterator[tuple[dict[str, str], Rows]]:
+    """The rows of each judge apart, and of each value of `by`. So too each prompt, if an item has several."""
+    columns = list(filter(None, [rows.column("judge")]))
+    if rows.has("item") and replace(rows, tables=rows.tables[:1]).has_column("prompt"):
+        ids = rows.names("item")
+        if len(set(zip(ids, rows.labels("prompt"), strict=True))) > len(set(ids)):
+            columns.append("prompt")
+    labels = {column: rows.labels(column, Option("by")) for column in (*columns, *by)}
+    members: dict[tuple[str, ...], list[int]] = {}
+    for row in range(len(rows)):
+        members.setdefault(tuple(values[row] for values in labels.values()), []).append(row)
+    for values, own in members.items():
+        yield dict(zip(labels, values, strict=True)), rows.take(own)
+
+
+def facts_of(rows: Rows, by: Sequence[str]) -> dict[str, Sequence[Any]]:
+    """The columns that go with a verdict into its record: the id, the systems and the slices."""
+    facts: dict[str, Sequence[Any]] = {"id": rows.keys("item") if rows.has("item") else range(1, len(rows) + 1)}
+    for role in filter(rows.has, ("system_a", "system_b")):
+        facts[role] = [name or None for name in rows.names(role)]
+    return facts | {column: rows.labels(column, Option("by")) for column in by}
+
+
+@contextmanager
+def naming_rows(place: Callable[[int], str]) -> Iterator[None]:
+    """Within this, an error about an example names its file and line instead of its index."""
+    try:
+        yield
+    except ExampleError as error:
+        raise InputError(error.cause, place=place(error.index), fix=error.fix) from error
+
+
+def tasks_of(rows: Rows) -> list[Task]:
+    columns = [rows.values(column) for column in rows.finder.find(rows.table, "reference")]
+    references = list(zip(*columns, strict=True)) if len(columns) > 1 else rows.cells("reference")
+    parts = zip(rows.cells("question"), references, rows.cells("context"), strict=True)
+    with naming_rows(rows.place):
+        return [Task.of(*own, index=row) for row, own in enumerate(parts)]
+
+
+def responses_of(rows: Rows, role: str) -> list[str]:
+    cells = rows.values(rows.need(role), optional=False)
+    with naming_rows(rows.place):
+        return [as_text(cell, "predictions", row) for row, cell in enumerate(cells)]
