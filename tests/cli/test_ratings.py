@@ -106,8 +106,8 @@ def test_ways_to_name_a_winner(ratings, write, table):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (["1,r,b,a,a"], 'v.csv:2: the winner "a" could be a side'),
-        (["1,r,x,y,left", "2,r,x,y,z"], 'v.csv:3: the winner "z"'),
+        (["1,r,b,a,a"], "v.csv:2: \"winner\" is 'a', which is one side's word and the other's system"),
+        (["1,r,x,y,left", "2,r,x,y,z"], "v.csv:3: \"winner\" is 'z', which names no side"),
         (["1,r,x,x,left"], "compared with itself"),
         (["1,r,x,y,left", "1,r,x,y,tie"], "v.csv:3: this vote is given twice"),
     ],
@@ -200,10 +200,13 @@ def test_votes_in_files_of_one_name_are_not_lost(ratings, write):
     assert ratings("rank", first, later, "-f", "json").json["criteria"]["winner"]["n"] == 5
     ratings("import", first)
     assert ratings("import", first, "-f", "json").json["duplicates"] == 2
-    assert "rename the file" in ratings("import", later).error
-    changes = ratings("import", later, "--replace", "-f", "json").json
+    write("v.csv", ["winner,loser", "x,y", "x,y", "x,y"])
+    assert "rename the file" in ratings("import", first).error
+    changes = ratings("import", first, "--replace", "-f", "json").json
     assert [changes[key] for key in ("added", "replaced", "duplicates")] == [1, 1, 1]
-    assert ratings("rank").out == ratings("rank", later).out
+    assert ratings("rank").out == ratings("rank", first).out
+    assert ratings("import", later, "-f", "json").json["added"] == 3
+    assert ratings("rank", "-f", "json").json["criteria"]["winner"]["n"] == 6
 
 
 def test_votes_take_no_rubric(ratings, write):

@@ -152,7 +152,7 @@ VERDICTS = ["id,shown_first,winner", "1,A,A"]
         (["pairwise", *FAIR, "--rubric", "grounded"], ["response_a,response_b", "x,y"], "in.csv:2: the rubric"),
         (["grade", *FAIR, "--rubric", "grounded"], ["id,response", "1,x"], 'in.csv:2: the rubric "grounded" needs'),
         (["audit", *FAIR], ["id,response", "1,x", "1,y"], "in.csv:3: an earlier row has this id"),
-        (["calibrate", "--human", "in.csv"], [*VERDICTS, "1,B,A"], "in.csv:3: this verdict is given twice"),
+        (["calibrate", "--human", "in.csv"], [*VERDICTS, "1,B,A"], "in.csv:3: this vote is given twice"),
         (["audit"], ["id,winner,format", "1,A,textgauge.verdicts/2"], "upgrade textgauge"),
         (["audit", *FAIR, "--per-example", "out.pdf"], VERDICTS, "out.pdf"),
         (["grade"], ["id,response", "1,x"], "there is no judge"),

@@ -15,7 +15,7 @@ from textgauge.errors import ExampleError, InputError
 from textgauge.judge.material import Task, as_text
 from textgauge.judge.selection import rows_where
 from textgauge.messages import Option
-from textgauge.ratings.tables import Rows, read_files
+from textgauge.ratings.tables import Rows, item_columns, read_files
 from textgauge.ratings.votes import with_sides
 from textgauge.scoring.files.fields import SCORES
 
@@ -118,11 +118,12 @@ def _with_overlap(other: Rows, leader: Rows) -> Rows:
 
 
 def _looked_up(other: Rows, leader: Rows) -> Table:
-    ids = other.keys("item")
-    if repeat := first_repeat(other.table, other.need("item"), ids):
+    ours, theirs = item_columns(leader, other)
+    ids = other.filled(theirs)
+    if repeat := first_repeat(other.table, theirs, ids):
         fix = f"{other.name} adds columns to {leader.name}, so it needs one row for each id."
         raise InputError(repeat.cause, place=repeat.place, fix=fix)
-    rows, wanted = {key: row for row, key in enumerate(ids)}, leader.keys("item")
+    rows, wanted = {key: row for row, key in enumerate(ids)}, leader.filled(ours)
     for row, key in enumerate(wanted):
         if key not in rows:
             raise InputError(f'the id "{key}" is not in {other.name}.', place=leader.place(row), fix="add it there.")

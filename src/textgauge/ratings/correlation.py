@@ -63,21 +63,18 @@ class Fit:
 
 
 class Correlation:
-    """`criteria` maps each criterion to its metrics, the closest first. A judge is held to the criterion it scored.
-
-    `join` names the column of the items in the "ratings" and in the "scores".
-    """
+    """`criteria` maps each criterion to its metrics, the closest first. A judge is held to the criterion it scored."""
 
     def __init__(
         self,
         people: Sequence[Rows],
-        scores: Sequence[Rows],
+        score_tables: Sequence[Rows],
         scheme: Scheme | None = None,
         only: Sequence[str] = (),
         seed: int = DEFAULT_SEED,
     ) -> None:
-        people, scores, self.join = join_rated_items(people, list(map(_as_scores, scores)))
-        ratings, measures = read_ratings(people, scheme), read_ratings(scores)
+        people, score_tables, self.join = join_rated_items(people, list(map(_as_scores, score_tables)))
+        ratings, measures = read_ratings(people, scheme), read_ratings(score_tables)
         self.seed = check_whole(seed, "seed", 0)
         human, self.warnings = means_by_criterion(ratings)
         self.warnings += measures.warnings
@@ -113,7 +110,13 @@ class Correlation:
         criteria = {
             name: {metric: fit.to_dict(level) for metric, fit in fits.items()} for name, fits in self.criteria.items()
         }
-        return {"format": FORMAT, "warnings": self.warnings, "seed": self.seed, "join": self.join, "criteria": criteria}
+        return {
+            "format": FORMAT,
+            "warnings": self.warnings,
+            "seed": self.seed,
+            "joins": [self.join.to_dict()],
+            "criteria": criteria,
+        }
 
 
 def _lined_up(ratings: Ratings, measures: Ratings) -> list[Rating]:

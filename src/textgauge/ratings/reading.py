@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from textgauge.data.cells import MAX_MAGNITUDE, as_number, is_gap, look_alikes
+from textgauge.data.joins import Join, Pair
 from textgauge.data.names import Precedence, Role, fold
 from textgauge.data.table import Unreadable, quoted
 from textgauge.errors import InputError, counted, shown, suggest
@@ -57,11 +58,11 @@ def read_ratings(files: Sequence[Rows], scheme: Scheme | None = None) -> Ratings
 
 def join_rated_items(
     people: Sequence[Rows], scored: Sequence[Rows], option: str = "field"
-) -> tuple[list[Rows], list[Rows], dict[str, str]]:
+) -> tuple[list[Rows], list[Rows], Join]:
     """`join_items`, for tables of ratings."""
     people, scored = list(map(_with_rating_roles, people)), list(map(_with_rating_roles, scored))
-    if _has_item_columns(people[0]):
-        return people, scored, {"ratings": "header", "scores": scored[0].need("item")}
+    if _has_item_columns(people[0]) and scored[0].has("item"):
+        return people, scored, Join(people[0].name, scored[0].name, (Pair("header", scored[0].need("item")),))
     return join_items(people, scored, option)
 
 

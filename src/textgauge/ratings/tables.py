@@ -17,12 +17,13 @@ from textgauge.core.columns import as_list
 from textgauge.data.cells import MAX_MAGNITUDE, as_key, as_number, is_gap
 from textgauge.data.columns import Finder, column_named, has_column
 from textgauge.data.encodings import Encodings
-from textgauge.data.files import display_name
-from textgauge.data.names import Precedence, Role, fold, run_together
-from textgauge.data.reading import bare_name, read_table
+from textgauge.data.files import bare_name, display_name
+from textgauge.data.joins import Join, Pair
+from textgauge.data.names import Precedence, Role, fold, key_rank, run_together
+from textgauge.data.reading import read_table
 from textgauge.data.table import ABSENT, Reading, Table, quoted
 from textgauge.errors import InputError, shown
-from textgauge.messages import Option
+from textgauge.messages import Option, Place
 
 RATINGS_FORMAT = "textgauge.ratings/1"
 VOTES_FORMAT = "textgauge.votes/1"
@@ -258,6 +259,11 @@ def format_of(table: Table) -> str | None:
     return first if isinstance(first, str) and first.startswith("textgauge.") else None
 
 
+class _PythonTable(Table):
+    def place(self, row: int, item: int | None = None) -> Place:
+        return Place(f"{self.name}[{self.numbers[row]}]", unit=self.noun)
+
+
 def _as_table(rows: Any, name: str) -> Table:
     if hasattr(type(rows), "columns"):  # Arrow, Polars, pandas
         if any(getattr(getattr(rows, "index", None), "names", ())):  # as after pandas' pivot or set_index
@@ -273,7 +279,7 @@ def _as_table(rows: Any, name: str) -> Table:
             raise InputError(f"{shown(record)} is not a mapping.", place=f"{name}[{at}]", fix=fix)
     keys = dict.fromkeys(key for record in records for key in record)
     columns = {str(key): [record.get(key, ABSENT) for record in records] for key in keys}
-    return Table(name, columns, range(len(records)), "index")
+    return _PythonTable(name, columns, range(len(records)), "row")
 
 
 def as_name(cell: Any) -> str:
@@ -286,45 +292,49 @@ def _as_names(cells: Sequence[Any]) -> list[str]:
     return [texts[cell] if type(cell) is str else as_name(cell) for cell in cells]
 
 
-def join_items(
-    people: Sequence[Rows], scored: Sequence[Rows], option: str
-) -> tuple[list[Rows], list[Rows], dict[str, str]]:
+def join_items(people: Sequence[Rows], scored: Sequence[Rows], option: str) -> tuple[list[Rows], list[Rows], Join]:
     """People's tables and a metric's or a judge's, with their items in the columns that belong together.
 
-    The third value names those columns. Each side's first table decides. Many rows have the same item, so this finds
-    the columns and leaves the matching to the caller. With `option`, the user names the column of people's items.
+    Each side's first table decides. `option` is the one that names the column of people's items.
     """
-    ours, theirs = _item_columns(people[0], scored[0], option)
+    pair = Pair(*item_columns(people[0], scored[0], option))
 
     def keyed(files: Sequence[Rows], column: str) -> list[Rows]:
         return [rows.naming("item", column) if rows.has_column(column) else rows for rows in files]
 
-    return keyed(people, ours), keyed(scored, theirs), {"ratings": ours, "scores": theirs}
+    return keyed(people, pair.ours), keyed(scored, pair.theirs), Join(people[0].name, scored[0].name, (pair,))
 
 
-def _item_columns(people: Rows, scored: Rows, option: str) -> tuple[str, str]:
-    """A column that both have goes before two columns that merely both look like ids."""
-    ours, theirs = people.need("item"), scored.need("item")
-    if fold(ours) == fold(theirs) or "item" in people.finder.named:
+def item_columns(first: Rows, second: Rows, option: str = "field") -> tuple[str, str]:
+    """A column that both have goes before two columns that merely both look like ids.
+
+    Unlike `find_join`, this serves tables in which many rows have the same item, and which share only some items.
+    """
+    if not (first.has("item") and second.has("item")):
+        for column in _key_like(first):
+            if second.has_column(column):
+                return column, column_named(second.table, column, "to join on")
+    ours, theirs = first.need("item"), second.need("item")
+    if fold(ours) == fold(theirs) or "item" in first.finder.named:
         return ours, theirs
     shared = [
         (own, other)
-        for own in _keys(people, theirs)
-        for other in _keys(scored, ours)
-        if run_together(own) == run_together(other) and not set(people.labels(own)).isdisjoint(scored.labels(other))
+        for own in _keys(first, theirs)
+        for other in _keys(second, ours)
+        if run_together(own) == run_together(other) and not set(first.labels(own)).isdisjoint(second.labels(other))
     ]
     for own, other in shared:
-        if people.labels(own) == people.labels(ours) or scored.labels(other) == scored.labels(theirs):
+        if first.labels(own) == first.labels(ours) or second.labels(other) == second.labels(theirs):
             return own, other
-    if shared and set(people.labels(ours)).isdisjoint(scored.labels(theirs)):
+    if shared and set(first.labels(ours)).isdisjoint(second.labels(theirs)):
         return shared[0]
     for own, other in shared:
-        meaning = dict(zip(people.labels(ours), people.labels(own), strict=True))
-        pairs = zip(scored.labels(theirs), scored.labels(other), strict=True)
+        meaning = dict(zip(first.labels(ours), first.labels(own), strict=True))
+        pairs = zip(second.labels(theirs), second.labels(other), strict=True)
         if any(meaning.get(item, key) != key for item, key in pairs):
-            cause = f'its "{theirs}" and its "{other}" lead to different rows of {people.name}.'
-            fix = "name the ratings' column that is right, as in " + Option(option, ours, key="item") + "."
-            raise InputError(cause, place=scored.name, fix=fix)
+            cause = f'its "{theirs}" and its "{other}" lead to different rows of {first.name}.'
+            fix = f"name the column of {first.name} that is right, as in " + Option(option, ours, key="item") + "."
+            raise InputError(cause, place=second.name, fix=fix)
     return ours, theirs
 
 
@@ -333,13 +343,21 @@ def _keys(rows: Rows, others: str) -> list[str]:
     likeliest = rows.need("item")
     keys, size = [likeliest], len(set(rows.labels(likeliest)))
     namesakes = [column for column in rows.table.columns if fold(column) == fold(others)]
-    for column in [*namesakes, *replace(rows, finder=Finder(RATINGS)).usual("item")]:
+    for column in [*namesakes, *_key_like(rows)]:
         values = rows.labels(column)
         distinct = len(set(values))
         numbers_rows = fold(column) in ("id", "row") and distinct > size  # as a rating's own id does
-        if all(values) and distinct >= size and not numbers_rows and (column in namesakes or not is_text(column)):
+        if all(values) and distinct >= size and not numbers_rows:
             keys.append(column)
     return keys
+
+
+def _key_like(rows: Rows) -> list[str]:
+    """The columns that are named as an item's id is, and hold no text, rater or system."""
+    unnamed = replace(rows, finder=Finder(RATINGS))
+    others = {*unnamed.usual("rater"), *unnamed.usual("system")}
+    columns = [*unnamed.usual("item"), *(column for column in rows.table.columns if key_rank(column) is not None)]
+    return [column for column in dict.fromkeys(columns) if column not in others and not is_text(column)]
 
 
 def is_text(column: str) -> bool:

@@ -22,7 +22,7 @@ _WORDS = {
 }
 _SHARES = {word: OUTCOMES[side] for side, words in _WORDS.items() for word in words}
 SIDE_WORDS = {OUTCOMES["a"]: "left", OUTCOMES["b"]: "right", OUTCOMES["tie"]: "tie"}  # by A's share
-_TWICE = "keep one." + Advice(
+_TWICE = 'keep one, or say in a field "rater" whose each vote is.' + Advice(
     " If they are votes on different outputs, name the column that tells them apart: ",
     Option("field", "COLUMN", key="item"),
     ".",
@@ -59,7 +59,7 @@ def read_sides(rows: Rows, role: str) -> Floats:
             fix = "write left, right or tie (A and B, or 1 and 2, serve as well), or the winning system's name."
             raise rows.refuse(role, row, "names no side.", fix)
         if word is not None and name is not None and word is not name and word != name:
-            cause = "could be a side or the system of that name, which is on the other side."
+            cause = "is one side's word and the other's system."
             raise rows.refuse(role, row, cause, 'write the sides as "left" and "right".')
         shares.append(name if word is None else word)
     return np.array(shares, dtype=float)
@@ -111,15 +111,18 @@ def read_votes(files: Sequence[Rows]) -> Votes:
     return collect_votes(files)
 
 
-def collect_votes(files: Sequence[Rows]) -> Votes:
-    """As `read_votes`, with the roles that the tables come with. They need not name the systems."""
+def collect_votes(files: Sequence[Rows], *, anonymous: bool = True) -> Votes:
+    """As `read_votes`, with the roles that the tables come with. They need not name the systems.
+
+    With `anonymous`, a table that names no rater may hold several people's votes on one pair.
+    """
     votes, blanks = Votes(), []
     for rows in files:
         votes.warnings += rows.warnings
         items = items_of(rows)
         if item_column(rows) is None:
             votes.by_line.update(items)
-        for at, vote in enumerate(_votes_in(rows, items)):
+        for at, vote in enumerate(_votes_in(rows, items, anonymous)):
             refuse_same_system(vote, rows, at)
             if math.isnan(vote.p_a):
                 blanks.append(rows.place(at))
@@ -142,15 +145,19 @@ def collect_votes(files: Sequence[Rows]) -> Votes:
 def refuse_same_system(vote: Vote, rows: Rows, row: int) -> None:
     if vote.system_a and vote.system_a == vote.system_b:
         fix = "name two different systems, or remove the row."
-        raise InputError(f'"{vote.system_a}" is on both sides, and compared with itself.', place=rows.place(row), fix=fix)
+        raise InputError(
+            f'"{vote.system_a}" is on both sides, and compared with itself.', place=rows.place(row), fix=fix
+        )
 
 
-def _votes_in(rows: Rows, items: list[str]) -> Iterator[Vote]:
+def _votes_in(rows: Rows, items: list[str], anonymous: bool) -> Iterator[Vote]:
     rows.values(rows.need(WINNER), optional=rows.table.textual)  # a record without its winner is a mistake
     a, b = (rows.keys(role) if rows.has(role) else [""] * len(rows) for role in ("system_a", "system_b"))
     criteria = rows.keys("criterion", otherwise=WINNER)
     if rows.has("rater"):
         raters = rows.keys("rater")
+    elif not anonymous:
+        raters = [rows.owner or rows.name] * len(rows)
     else:
         raters = _slots(rows.owner or rows.name, zip(items, a, b, criteria, strict=True))
     return map(Vote, items, a, b, raters, criteria, read_sides(rows, WINNER).tolist())

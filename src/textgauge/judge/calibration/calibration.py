@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from textgauge.data.joins import Join
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, shown, warn
 from textgauge.judge.calibration.agreement import JudgeAgreement, ScoreMapping, judge_agreement, score_mapping
@@ -46,14 +47,14 @@ class Calibration:
     level: float
     criteria: Mapping[str, CriterionCalibration]
     pooled: Replacement | None  # over all the criteria at once, where there are several
-    join: Mapping[str, str] | None  # the column of the items in people's "ratings" and in the judge's "scores"
+    joins: Sequence[Join]  # of the judge's table to people's; none where the labels stand beside the verdicts
     warnings: Sequence[str]
 
     def __getitem__(self, criterion: str) -> CriterionCalibration:
         return self.criteria[criterion]
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(to_json(self, self.level))
+        return {**to_json(self, self.level), "joins": [join.to_dict() for join in self.joins]}
 
     def __repr__(self) -> str:
         lines = (
@@ -140,7 +141,7 @@ def _calibration(
     pooled = (
         replacement(_sample(separate, given.labels, False), epsilon) if len(criteria.keys() - {OVERALL}) > 1 else None
     )
-    return Calibration(judge, given.pairwise, level, criteria, pooled, given.join, [*given.warnings, *warnings])
+    return Calibration(judge, given.pairwise, level, criteria, pooled, given.joins, [*given.warnings, *warnings])
 
 
 def _cautions(result: CriterionCalibration, sample: Sample, ratings: int) -> Iterator[str]:

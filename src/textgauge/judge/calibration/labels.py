@@ -7,8 +7,9 @@ from statistics import fmean
 from typing import Any
 
 from textgauge.data.columns import Finder
+from textgauge.data.files import bare_name
+from textgauge.data.joins import Join
 from textgauge.data.names import fold
-from textgauge.data.reading import bare_name
 from textgauge.errors import InputError, counted
 from textgauge.judge.results import Batch, Preference
 from textgauge.judge.tables import VERDICTS, groups, has_verdicts_on_pairs, joined, warnings_of, where
@@ -32,7 +33,7 @@ class Labels:
     verdicts: list[Rating]
     labels: list[Rating]
     pairwise: bool
-    join: dict[str, str] | None  # None where the labels stand beside the verdicts
+    joins: list[Join]
     warnings: list[str]
 
 
@@ -53,9 +54,10 @@ def read_labels(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme, 
 
 
 def _of_scores(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme) -> Labels:
-    scoring, join = list(map(_as_rating_rows, judged)), None
+    scoring, joins = list(map(_as_rating_rows, judged)), []
     if people:
         people, scoring, join = join_rated_items(list(map(_as_rating_rows, people)), scoring, _PEOPLES_FIELDS)
+        joins.append(join)
         rated = read_ratings(people, scheme)
         labels = list(_as_numbers(rated))
     else:
@@ -82,7 +84,7 @@ def _of_scores(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme) -
     if scheme.rubric and len(scheme.rubric.criteria) > 1:
         verdicts, labels = ([*side, *_overall(side, scheme.rubric)] for side in (verdicts, labels))
     warnings = [*rated.warnings, *scored.warnings] if people else []
-    return Labels(verdicts, _matched(labels, verdicts), False, join, warnings)
+    return Labels(verdicts, _matched(labels, verdicts), False, joins, warnings)
 
 
 def _as_rating_rows(rows: Rows) -> Rows:
@@ -160,9 +162,10 @@ def _matched(labels: Sequence[Rating], verdicts: Sequence[Rating]) -> list[Ratin
 
 
 def _of_pairs(judged: Rows, people: Sequence[Rows]) -> Labels:
-    join = None
+    joins = []
     if people:
         people, (judged,), join = join_items(list(map(_as_vote_rows, people)), [judged], _PEOPLES_FIELDS)
+        joins.append(join)
     judged = one_way_round(unaltered(judged))
     name = (judged.finder.named.get(WINNER) or [bare_name(judged.name).stem])[0]
     judges_votes = [
@@ -172,7 +175,7 @@ def _of_pairs(judged: Rows, people: Sequence[Rows]) -> Labels:
     ]
     verdicts, warnings = _mean_over_repeats(_as_ratings(judges_votes)), warnings_of(judged)
     if people:
-        votes = collect_votes(people)
+        votes = collect_votes(people, anonymous=False)  # the judge is held against each rater
         shown = {vote[:3] for vote in judges_votes}
         ways = ((vote, vote.turned()) for vote in votes.rows)
         labels = _as_ratings(
@@ -190,7 +193,7 @@ def _of_pairs(judged: Rows, people: Sequence[Rows]) -> Labels:
     first_votes = {label[:-1]: label for label in reversed(matched)}
     if again := len(matched) - len(first_votes):
         warnings.append(f"{counted(again, 'vote')} left out: the same rater had seen that pair the other way round.")
-    return Labels(verdicts, list(reversed(first_votes.values())), True, join, warnings)
+    return Labels(verdicts, list(reversed(first_votes.values())), True, joins, warnings)
 
 
 def _as_vote_rows(rows: Rows) -> Rows:

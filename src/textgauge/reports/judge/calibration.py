@@ -11,7 +11,6 @@ from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, 
 from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, number
 from textgauge.reports.plots import confusion, grouped_bars, is_drawn_whole
-from textgauge.reports.ratings.analysis import join_note
 
 _MOST_POINTS = 11
 _NO_GAIN = 0.005
@@ -30,8 +29,7 @@ def _blocks(result: Calibration) -> Iterator[Block]:
     yield _means(result)
     yield from _means_charts(result)
     yield _replacements(result)
-    if result.join:
-        yield join_note(result.join)
+    yield from (f"{join}." for join in result.joins)
 
 
 def _agreement(result: Calibration) -> Table:

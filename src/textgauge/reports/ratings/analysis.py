@@ -110,10 +110,6 @@ def ranking_records(result: Ranking, level: float) -> Iterator[Record]:
             }
 
 
-def join_note(join: Mapping[str, str]) -> str:
-    return f'Items are matched by "{join["ratings"]}" in the ratings and "{join["scores"]}" in the scores.'
-
-
 def correlation_report(result: Correlation, level: float) -> Report:
     blocks: list[Block] = []
     axis = f"Kendall's tau-b per example, {write_level(level)} intervals"
@@ -121,7 +117,7 @@ def correlation_report(result: Correlation, level: float) -> Report:
         taus = {metric: number(fit.example["kendall"], level) for metric, fit in fits.items()}
         blocks += bars(f"Correlation with {criterion}", taus, axis=axis, dots=True, line=0)
         blocks.append(_fits(criterion, fits, level))
-    blocks.append(join_note(result.join))
+    blocks.append(f"{result.join}.")
     blocks.append(
         "The closest by Kendall's tau-b per example comes first. Where lower is better, as in TER, expect a minus sign."
     )

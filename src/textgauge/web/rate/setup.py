@@ -29,7 +29,7 @@ from textgauge.web.workbench import Bench, slow
 
 router = APIRouter()
 
-PAGE_WORDS = Controls({"input_format=jsonl": "the ending .jsonl to its name"})
+PAGE_WORDS = Controls({})
 
 _LARGEST = 50 * MEGABYTE  # once unpacked
 _PREVIEWED = 3
