@@ -234,7 +234,7 @@ def test_a_variant_of_the_users_own_drops_no_verdict():
 
 
 def test_a_third_verdict_without_an_order_is_refused():
-    with pytest.raises(tg.InputError, match=r"index 2.*shown first"):
+    with pytest.raises(tg.InputError, match=r"verdicts\[2\].*shown first"):
         tg.win_rates([{"id": 1, "winner": "A", "shown_first": first} for first in ("A", "B", None)])
 
 
@@ -244,5 +244,5 @@ def test_a_rubric_gives_its_scale_to_one_score_beside_a_label(rubric):
     with pytest.warns(tg.ScoreWarning):
         (result,) = tg.calibrate_judge(rows, rubric=rubric)
     assert [(name, each.n, each.n_scored) for name, each in result.criteria.items()] == [("score", 120, 119)]
-    with pytest.raises(tg.InputError, match="index 0"):
+    with pytest.raises(tg.InputError, match=r"judge\[0\]"):
         tg.calibrate_judge([{"item": 1, "score": 3, "human": 9}], rubric=rubric)

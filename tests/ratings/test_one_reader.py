@@ -120,7 +120,7 @@ def test_a_label_beside_a_pair_is_not_shown(cli, write, name):
 def test_an_answer_by_itself_is_the_response():
     row = {"question": "Why?", "answer": "Quokka."}
     assert (round_subject(row).response_a, round_subject(row).reference) == ("Quokka.", None)
-    assert block(audit_prompts(row)[0], "response") == "Quokka."
+    assert "Quokka." in {block(prompt, "response") for prompt in audit_prompts(row)}
 
 
 def votes(header, tie):
@@ -216,6 +216,11 @@ def test_a_store_from_before_rater_files_opens(cli, write):
     assert cli("ratings", "import", ana, *JSON).json["duplicates"] == 1
     assert cli("ratings", "import", bob, *JSON).json["added"] == 1
     assert stored(cli) == [("bob/ratings", "1", 2), ("ratings", "1", 4)]
+
+
+def test_a_judges_replies_are_not_read_as_raters(cli, write):
+    cli("judge", "grade", write("out.txt", ["One.", "Two."]), *FAIR, "--per-example", "each.csv")
+    assert "a judge's verdicts" in cli("ratings", "summary", "each.csv").error
 
 
 def test_a_crowd_platforms_headers_are_found(cli, write):

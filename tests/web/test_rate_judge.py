@@ -38,6 +38,7 @@ def test_calibration_and_audit_are_those_of_the_commands(client, cli, write, tmp
             write(f"{x}.{format}", export(http, x, format).content) for x in (table, "judge", "audit")
         )
         calibration = cli("judge", "calibrate", judged, "--human", people, *rubric, "-f", "json").json
+        calibration["results"][0]["joins"] = []  # a round has no files to join
         assert result(http, "calibration")["result"] == calibration
         assert result(http, "audit")["result"]["results"] == cli("judge", "audit", probed, "-f", "json").json["results"]
     (judge,) = calibration["results"]

@@ -224,7 +224,10 @@ def read_files(
     for path in paths:
         reading = Reading(display_name(path), finder.is_field, encodings(path) if encodings else None, sheet)
         table = read_table(path, reading, format)
-        if (written_as := format_of(table)) not in _READABLE:
+        if (written_as := format_of(table)) == VERDICTS_FORMAT and "p_a" not in finder.precedence.roles:
+            fix = "give them to textgauge judge pairwise, audit or calibrate."
+            raise InputError("these are a judge's verdicts, with its replies.", place=table.name, fix=fix)
+        if written_as not in _READABLE:
             fix = "give ratings, votes, verdicts or scores. If that is what it holds, upgrade textgauge."
             raise InputError(f"its format is {written_as}, which cannot be read here.", place=table.name, fix=fix)
         files.append(Rows([table], finder))

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 
 from textgauge.errors import InputError
@@ -108,7 +109,7 @@ class StudyResults:
             labels = read_labels([own], people, scheme)
             keys = {subject_of(verdict) for verdict in labels.verdicts if not math.isnan(verdict.score)}
             if not keys.isdisjoint(map(subject_of, labels.labels)):
-                results += calibrations(labels, _EPSILON, LEVEL, DEFAULT_SEED)
+                results += calibrations(replace(labels, joins=[]), _EPSILON, LEVEL, DEFAULT_SEED)
         if not results:
             raise WaitingError("waiting for something that both a rater and the judge have scored.")
         return results
