@@ -139,6 +139,7 @@ def votes(header, tie):
     [
         ("system_a,system_b,winner", "same"),
         ("item,rater,system_a,system_b,winner", "both good"),
+        ("item,system_a,system_b,winner", "neither"),
         ("id,prompt,system_a,system_b,winner", "="),
         ("HITId,WorkerId,system_a,system_b,winner", "draw"),
         ("winner,loser", ""),

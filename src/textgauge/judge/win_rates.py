@@ -106,9 +106,18 @@ def _clusters(rows: Rows, cluster: str | None) -> list[str]:
     return items_of(replace(rows, tables=rows.tables if named else rows.tables[:1], finder=Finder(VOTES, named)))
 
 
+def _has_anonymous_voters(rows: Rows) -> bool:
+    """Whether a pair recurs in a plain table of votes. Each row is then someone's vote, as in `ratings rank`."""
+    if rows.format or any(map(rows.has, ("rater", "judge", "repeat", "shown_first", "p_a"))):
+        return False
+    return len(set(zip(*map(rows.names, ("item", "system_a", "system_b")), strict=True))) < len(rows)
+
+
 def _win_rates(group: Mapping[str, str], rows: Rows, cluster: str | None, level: float, seed: int) -> WinRates:
-    rows = one_way_round(unaltered(rows))
-    pairs = judged_pairs(rows, _clusters(rows, cluster), "", ("A", "baseline" if rows.has("system_a") else "B"))
+    rows = unaltered(rows)
+    clusters = _clusters(rows, cluster)
+    rows = rows.naming("item") if _has_anonymous_voters(rows) else one_way_round(rows)
+    pairs = judged_pairs(rows, clusters, "", ("A", "baseline" if rows.has("system_a") else "B"))
     extra_length = (lengths(rows, "a") - lengths(rows, "b"))[pairs.rows]
     difficulty = rows.numbers("difficulty")[pairs.rows]
     meetings: dict[frozenset[str], list[int]] = {}

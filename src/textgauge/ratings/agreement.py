@@ -11,7 +11,7 @@ from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, suggest, warn
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import Rating, Ratings, Scheme, few_items, numbered
-from textgauge.ratings.tables import RATINGS_OR_VOTES, Rows, as_name
+from textgauge.ratings.tables import Rows, as_name, ratings_or_votes
 from textgauge.ratings.votes import as_ratings, holds_votes, read_votes
 from textgauge.rubrics.loading import RubricSource
 from textgauge.stats import agreement as coefficients
@@ -43,7 +43,7 @@ def agreement(
     >>> result.percent.value, round(result.kappa["quadratic"].value, 3), round(result.alpha["ordinal"].value, 3)
     (0.6, 0.875, 0.908)
     """
-    table, scheme = Rows.of(rows, RATINGS_OR_VOTES), Scheme.of(rubric, scale)
+    table, scheme = Rows.of(rows, ratings_or_votes()), Scheme.of(rubric, scale)
     are_votes = holds_votes(table)
     if are_votes and scheme != Scheme():
         place = "scale" if rubric is None else "rubric"

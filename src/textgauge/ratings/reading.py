@@ -26,10 +26,6 @@ _TEXT_OR_CRITERION = re.compile(r"format|(.*_)?reasoning")
 _TOTALS = {"total", "totals", "sum", "mean", "average", "avg", "median", "std", "sd"}
 _RATER = re.compile(r"(rater|annotator|coder|judge|worker|expert|reviewer|r|a|e)_?(\d+|[a-z])")
 TRUTHS: dict[float | str, float] = {"false": 0.0, "true": 1.0}
-# In a wide export, a rater's column may be called "judge".
-_EXPORTED = Precedence(
-    "exports", {name: Role(first=name, several=role.several) for name, role in RATINGS.roles.items()}
-)
 _TWICE = "keep one." + Advice(
     " If they are different ratings, name the column that tells them apart, as in ",
     Option("field", "COLUMN", key="system"),
@@ -67,7 +63,11 @@ def join_rated_items(
 
 
 def _with_rating_roles(rows: Rows) -> Rows:
-    return rows.under(_EXPORTED if rows.format == RATINGS_FORMAT else RATINGS)
+    if rows.format != RATINGS_FORMAT:
+        return rows.under(RATINGS)
+    # An export has only the roles' own names. In a wide one, a rater's column may be called "judge".
+    roles = {name: Role(first=name, several=role.several) for name, role in RATINGS.roles.items()}
+    return rows.under(Precedence("an export", roles))
 
 
 def _has_item_columns(rows: Rows) -> bool:

@@ -55,11 +55,15 @@ VOTES = Precedence(
         "loser": Role(first="loser"),
     },
 )
-RATINGS_OR_VOTES = Precedence("ratings or votes", {**RATINGS.roles, **VOTES.roles})
 
 _READABLE = (None, RATINGS_FORMAT, VOTES_FORMAT, VERDICTS_FORMAT, MEANS_FORMAT, EXAMPLES_FORMAT, SAMPLE_FORMAT)
 _QUESTION = Role("input")
 _GUARDED = re.compile(r"'(?=\s*[=+@-])")  # how an export keeps a spreadsheet from running a name
+
+
+def ratings_or_votes() -> Precedence:
+    """For a table of which it is not yet known which it holds."""
+    return Precedence("ratings or votes", {**RATINGS.roles, **VOTES.roles})
 
 
 @dataclass(frozen=True)
@@ -281,7 +285,7 @@ def _as_table(rows: Any, name: str) -> Table:
         if not isinstance(record, Mapping):
             raise InputError(f"{shown(record)} is not a mapping.", place=f"{name}[{at}]", fix=fix)
     keys = dict.fromkeys(key for record in records for key in record)
-    columns = {str(key): [record.get(key, ABSENT) for record in records] for key in keys}
+    columns: dict[str, Sequence[Any]] = {str(key): [record.get(key, ABSENT) for record in records] for key in keys}
     return _PythonTable(name, columns, range(len(records)), "row")
 
 

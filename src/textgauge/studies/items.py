@@ -15,26 +15,25 @@ from textgauge.judge.tables import REFERENCE, responses_of, tasks_of
 from textgauge.ratings.tables import Rows, as_name
 from textgauge.studies.round import RatingTask, Subject
 
-_ROLES = {
-    "response_a": Role("first response", last="chosen a"),
-    "response_b": Role("second response", last="rejected b"),
-    "system_a": Role("first system", never="left"),
-    "system_b": Role("second system", never="right"),
-    "response": Role(
-        "prediction",
-        first="response output prediction candidate completion hypothesis model_output",
-        last="answer summary translation reply text",
-    ),
-    "system": Role("system", first="system_id system_name model model_name model_id"),  # "system" may be a prompt
-    "item": Role("example id", last="id doc_id seg_id custom_id hit_id qid"),
-    "question": Role("input", first="question input instruction prompt query source src", last="text"),
-    "reference": REFERENCE,
-    "context": Role("context", last="document article"),
-}
-_PAIRED, _SINGLE = ("response_a", "response_b", "system_a", "system_b"), ("response", "system")
-ITEMS = Precedence("the items of a round", _ROLES)
-_PAIRS = Precedence("", {role: names for role, names in _ROLES.items() if role not in _SINGLE})
-_RESPONSES = Precedence("", {role: names for role, names in _ROLES.items() if role not in _PAIRED})
+ITEMS = Precedence(
+    "the items of a round",
+    {
+        "response_a": Role("first response", last="chosen a"),
+        "response_b": Role("second response", last="rejected b"),
+        "system_a": Role("first system", never="left"),
+        "system_b": Role("second system", never="right"),
+        "response": Role(
+            "prediction",
+            first="response output prediction candidate completion hypothesis model_output",
+            last="answer summary translation reply text",
+        ),
+        "system": Role("system", first="system_id system_name model model_name model_id"),  # "system" may be a prompt
+        "item": Role("example id", last="id doc_id seg_id custom_id hit_id qid"),
+        "question": Role("input", first="question input instruction prompt query source src", last="text"),
+        "reference": REFERENCE,
+        "context": Role("context", last="document article"),
+    },
+)
 
 MOST_SUBJECTS = 10_000
 _MOST_SYSTEMS = 200  # a ranking holds every system against every other
@@ -70,14 +69,18 @@ def item_rows(table: Table, finder: Finder) -> Rows:
     rows, named = Rows([table], finder), finder.named
     has_both = rows.has("response_a") and rows.has("response_b")
     if "response" not in named and (has_both or "response_a" in named or "response_b" in named):
-        return rows.under(_PAIRS)
-    rows = rows.under(_RESPONSES)
+        return _without(rows, "response", "system")
+    rows = _without(rows, "response_a", "response_b", "system_a", "system_b")
     if len(table.columns) == 1 and not named and not columns_of(rows):
-        return Rows([replace(table, sole=None)], Finder(_RESPONSES, {"response": list(table.columns)}))
+        return replace(rows, tables=[replace(table, sole=None)]).naming("response", *table.columns)
     if rows.has("system") and "item" not in named:  # an id that the systems share, before one for each row
         shared = [column for column in rows.usual("item") if len(set(rows.labels(column))) < len(rows)]
         return rows.naming("item", shared[0]) if shared else rows
     return rows
+
+
+def _without(rows: Rows, *roles: str) -> Rows:
+    return rows.under(replace(ITEMS, roles={role: names for role, names in ITEMS.roles.items() if role not in roles}))
 
 
 def columns_of(rows: Rows) -> dict[str, str]:

@@ -16,7 +16,7 @@ from textgauge.errors import InputError, shown, suggest
 from textgauge.messages import Option
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import VOTE_COLUMNS, Rating, Ratings, Scheme, Vote, Votes, describe
-from textgauge.ratings.tables import RATINGS_OR_VOTES, Rows, owner_name, path_parts
+from textgauge.ratings.tables import Rows, owner_name, path_parts, ratings_or_votes
 from textgauge.ratings.votes import side_names
 from textgauge.store.database import Store
 
@@ -120,12 +120,12 @@ def _rows(db: sqlite3.Connection, name: str, kind: str) -> list[tuple[Any, ...]]
 
 def _table(db: sqlite3.Connection, store: Store, name: str, kind: str) -> Rows:
     rows = _rows(db, name, kind)
-    columns = {field: [row[at] for row in rows] for at, field in enumerate(_FIELDS[kind])}
+    columns: dict[str, Sequence[Any]] = {field: [row[at] for row in rows] for at, field in enumerate(_FIELDS[kind])}
     if kind == "votes":
         words = side_names([*columns["system_a"], *columns["system_b"]])
         columns["winner"] = [words[winner] for winner in columns["winner"]]
     table = Table(f'{store.name}, study "{name}"', columns, range(1, len(rows) + 1), kind.removesuffix("s"))
-    return Rows([table], Finder(RATINGS_OR_VOTES))
+    return Rows([table], Finder(ratings_or_votes()))
 
 
 def add_to_study(

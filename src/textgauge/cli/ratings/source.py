@@ -76,10 +76,10 @@ class Source:
     def read(self, paths: Sequence[str], format: str | None = None, sheet: str | None = None) -> list["Rows"]:
         from textgauge.data.columns import Finder
         from textgauge.data.encodings import Encodings
-        from textgauge.ratings.tables import RATINGS_OR_VOTES, read_files
+        from textgauge.ratings.tables import ratings_or_votes, read_files
 
         encodings = Encodings.parse(self.encodings or (), [*(self.files or ()), *self.scores])
-        return read_files(paths, Finder.parse(RATINGS_OR_VOTES, self.fields or ()), format, encodings, sheet)
+        return read_files(paths, Finder.parse(ratings_or_votes(), self.fields or ()), format, encodings, sheet)
 
     @cached_property
     def stored(self) -> "StoredStudy":
