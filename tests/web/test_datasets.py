@@ -225,7 +225,7 @@ def test_scoring_is_followed_and_stopped(client, tmp_path):
     [
         ({"my out.txt": "a\nb\n"}, {"ref.txt": "a\n"}, {}, "my out.txt:2", "my out.txt has 2 lines, but ref.txt has 1"),
         ({"a.jsonl": '{"pred": "a", "ref": "a"}\n{"pred": 1, "ref": "a"}'}, {}, {}, "a.jsonl:2", "1"),
-        ({"a.txt": b"a\ncaf\xe9"}, {"b.txt": "a\nb"}, {}, "a.txt:2", "choose its “Encoding”"),
+        ({"a.txt": b"a\ncaf\xe9"}, {"b.txt": "a\nb"}, {}, "a.txt:2", "“Western (Windows)” under “Encoding”"),
         ({"a.txt": "a"}, {}, {}, "a.txt", "with “References”"),
         ({"a.txt": ""}, {}, {}, "a.txt", "no examples"),
         ({"a.xlsx": b"PK\x03\x04 and no more"}, {}, {}, "a.xlsx", "not a readable xlsx"),

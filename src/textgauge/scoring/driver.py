@@ -195,7 +195,7 @@ def _fold(
     summary = None
     for chunk in part:
         measured = Measured(jobs, chunk, start, threads)
-        summary = summary + measured.summary() if summary else measured.summary()
+        summary = measured.added_to(summary)
         if on_chunk:
             on_chunk(start, chunk.systems, _by_system(jobs, list(map(Score, measured.statistics))))
         start += chunk.size

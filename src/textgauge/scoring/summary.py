@@ -93,9 +93,15 @@ class Measured:
             self._keys: Array = chunk.unit_keys(start)
             self._slicings = {name: slicing(system.by, chunk.size) for name, system in chunk.systems.items()}
         self.statistics: Sequence[Statistics] = jobs.measure(chunk, threads)
-        self.values: dict[int, Floats] = {job: self.statistics[job].example_values() for job in jobs.numbers.values()}
+        self._values: dict[int, Floats] = {}
 
-    def summary(self) -> Summary:
+    def values(self, job: int) -> Floats:
+        """Each example's own score, which can cost a good part of what measuring did."""
+        if job not in self._values:
+            self._values[job] = self.statistics[job].example_values()
+        return self._values[job]
+
+    def added_to(self, earlier: Summary | None) -> Summary:
         jobs, everything = self.jobs, range(len(self.jobs.all))
         slices: dict[tuple[str | None, str, Any], Group] = {}
         for name, fields in self._slicings.items():
@@ -106,12 +112,16 @@ class Measured:
                     if jobs.plan and name == jobs.plan.baseline:
                         slices[None, by, value] = self._group(everything, members, compares=True)
         whole = self._group(everything, None, compares=True)
-        summary = Summary(self.start, whole, slices, {job: self._lowest(job) for job in self.values}, {})
-        return replace(summary, examples=self._shown(summary))
+        lows = {job: self._lowest(job, earlier.lowest[job] if earlier else []) for job in jobs.numbers.values()}
+        summary = Summary(self.start, whole, slices, lows, {})
+        summary = replace(summary, examples=self._shown(summary))
+        return earlier + summary if earlier else summary
 
-    def _lowest(self, job: int) -> list[Low]:
+    def _lowest(self, job: int, earlier: list[Low]) -> list[Low]:
         scale = self.jobs.all[job].metric.scale
-        worst = lowest(self.values[job], scale)
+        if len(earlier) == WORST and earlier[-1].value == (scale.low if scale.higher_is_better else scale.high):
+            return []  # none can be worse, and among equals the earlier are shown
+        worst = lowest(self.values(job), scale)
         return [Low(value if scale.higher_is_better else -value, self.start + i, value) for i, value in worst]
 
     def _group(self, numbers: Iterable[int], members: Indices | None, *, compares: bool) -> Group:
@@ -130,7 +140,7 @@ class Measured:
         changes = {}
         for (name, spec), job in jobs.numbers.items():
             if compares and jobs.plan and name != jobs.plan.baseline:
-                before, after = (self.values[each][rows] for each in (jobs.numbers[jobs.plan.baseline, spec], job))
+                before, after = (self.values(each)[rows] for each in (jobs.numbers[jobs.plan.baseline, spec], job))
                 changes[name, spec] = Changes.of(before, after, places(name), KEPT_MOVERS)
         return Group(fold, changes)
 

@@ -8,7 +8,12 @@ from textgauge.messages import Option, SpecOption, Wording
 from textgauge.render.blocks import Block, worded
 from textgauge.render.html.blocks import write_blocks
 
-_EVERYWHERE = {"encoding": "“Encoding”", "sheet": "“Sheet”", "format=json": "the JSON download"}
+_EVERYWHERE = {
+    "encoding=cp1252": "“Western (Windows)” under “Encoding”",
+    "encoding": "“Encoding”",
+    "sheet": "“Sheet”",
+    "format=json": "the JSON download",
+}
 
 
 class Controls(Wording):
