@@ -84,7 +84,7 @@ def test_a_worker_killed_midway_changes_nothing(write, tmp_path):
     assert result.n == len(records)
     assert result.to_dict() == tg.evaluate_files(metrics, files).to_dict()
     from_lists = tg.evaluate(metrics, *([row[name] for row in records] for name in ("prediction", "reference")))
-    assert result.to_dict() == alike(from_lists.to_dict())
+    assert result.to_dict() == alike(from_lists.to_dict() | {"joins": []})
 
 
 def test_the_command_line_compares_shards_and_writes_each_example(client, cli, write, tmp_path):

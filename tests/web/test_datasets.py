@@ -61,6 +61,11 @@ CASES = {
         {},
         {"task": "qa", "encoding": "cp1252"},
     ),
+    "encodings and a key": (
+        {"a.csv": "custom_id,prediction\n2,系统\n1,学习\n".encode("gbk")},
+        {"r.csv": "custom_id,reference\n1,学习\n2,系统\n".encode()},
+        {"metrics": ["chrf"], "encoding": ["a.csv=gbk"]},
+    ),
     "ranking": (
         {"a.run": "1 Q0 d1 1 2.0 a\n1 Q0 d2 2 1.0 a\n2 Q0 d3 1 1.0 a\n"},
         {"qrels.txt": "1 0 d2 1\n2 0 d3 2\n3 0 d4 1\n"},
@@ -93,6 +98,15 @@ def test_the_command_gives_the_same_numbers_and_each_explanation_the_lists(
             opened = desk.get(answer, f"/examples/{example['index']}", **chosen).json()
             assert opened["example"] == example
             assert opened["explanation"]["value"] == pytest.approx(example["value"])
+
+
+def test_the_page_names_the_join_and_takes_an_encoding_for_each_file(desk):
+    outputs, references, asked = CASES["encodings and a key"]
+    answer = desk.score(outputs, references, **asked)
+    assert answer["result"]["systems"][0]["scores"]["chrf"]["value"] == 1
+    assert "a.csv is joined to r.csv on" in answer["html"]["summary"]
+    assert "a.csv is joined to r.csv on" in desk.get(answer, "/export", format="html").text
+    assert "does not say which" in desk.score(outputs, references, status=422, encoding="gbk")["error"]["cause"]
 
 
 def test_downloads(desk, cli, write):

@@ -14,8 +14,10 @@ def url(serve):
     return serve().url + "/datasets"
 
 
-def add(page, side, name, text):
-    page.set_input_files(f"[data-side={side}] input", {"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+def add(page, side, name, text, encoding="utf-8"):
+    page.set_input_files(
+        f"[data-side={side}] input", {"name": name, "mimeType": "text/plain", "buffer": text.encode(encoding)}
+    )
     expect(page.locator(f"[data-side={side}] li").last).to_contain_text(name)
 
 
@@ -102,6 +104,17 @@ def test_a_dropped_file_is_mended_on_the_page(visit, url):
     page.fill("[name=specs]", "rouge1:part=precision")
     page.click("#score")
     expect(page.locator("#summary tbody tr").first).to_contain_text("rouge1:part=precision83.3")
+
+
+def test_each_file_has_its_own_encoding(visit, url):
+    page = visit(url)
+    add(page, "outputs", "a.txt", "学习\n系统\n", "gbk")
+    add(page, "references", "r.txt", "学习\n系统\n")
+    page.click("#more > summary")  # these bytes are valid UTF-8 too, so nothing prompts it
+    page.get_by_label("Encoding of a.txt").select_option(label="Chinese, simplified")
+    page.fill("[name=specs]", "chrf")
+    page.click("#score")
+    expect(page.locator("#summary tbody tr").first).to_contain_text("chrf100.0")
 
 
 def test_a_sheet_with_a_column_for_each_system(visit, url):

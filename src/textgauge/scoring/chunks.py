@@ -42,7 +42,7 @@ class Chunk:
     # Where in the whole input an example is, for a message. Without it, the example's index says so.
     place_of: Callable[[ExampleError], str] | None = None
     # What its stream wants to know of it once it has been checked or measured; see `Stream.note`.
-    findings: Callable[["Chunk"], Any] = lambda chunk: None
+    findings: Callable[[], Any] = lambda: None
 
     @property
     def ids(self) -> Any:
@@ -99,8 +99,8 @@ class Stream(ABC):
     def parts(self, *, again: bool) -> Sequence[Iterable[Chunk]]:
         """Start a pass over the input. With `again`, another will follow."""
 
-    def note(self, findings: Any) -> None:  # noqa: B027
-        """Is given each chunk's findings in order, during the first pass."""
+    def note(self, findings: Any, id_hashes: Array | None) -> None:  # noqa: B027
+        """Is given each chunk's findings and `id_hashes` in order, during the first pass."""
 
     def settle(self) -> bool:
         """Conclude from the findings. Returns whether the chunks of that pass were right, as later ones will be."""

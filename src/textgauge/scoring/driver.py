@@ -4,6 +4,7 @@ Lists, iterators, files, the workbench and judges differ only in how they make t
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -23,7 +24,7 @@ if TYPE_CHECKING:  # a small run loads none of these
     from textgauge.scoring.cluster import Cluster
     from textgauge.scoring.comparison import Comparison
     from textgauge.scoring.difference import Plan
-    from textgauge.scoring.fitting import Need, Notes
+    from textgauge.scoring.fitting import Notes
     from textgauge.scoring.summary import Summary
 
 # Is given the position of a chunk's first example, its systems and their scores on it. A chunk may come again.
@@ -89,63 +90,52 @@ def _by_system(jobs: Jobs, scores: Sequence[Score]) -> dict[str, Evaluation]:
 
 
 def _fold_rows(stream: Stream, metrics: Mapping[str, Metric], settings: Settings) -> Result:
-    from textgauge.scoring.fitting import Need, Notes
+    from textgauge.scoring.fitting import Notes
     from textgauge.scoring.summary import FoldedResults
-
-    def needs_of(chosen: Mapping[str, Metric]) -> dict[str, Need]:
-        return {spec: Need.of(metric, stream.head) for spec, metric in chosen.items()}
 
     if settings.progress:
         settings.progress(0)
-    notes, sizes = Notes(needs_of(metrics)), None
+    notes, sizes = Notes.of(metrics, stream.head), None
     # A worker must know where its part starts, since an example's position can decide its bucket.
-    if settings.cluster or any(need.fitting or need.metric.traits.runs_a_model for need in notes.needs.values()):
-        notes, sizes = _first_pass(stream, notes.needs, settings.cluster)
+    if settings.cluster or notes.fittings or any(metric.traits.runs_a_model for metric in metrics.values()):
+        sizes = _first_pass(stream, notes, settings.cluster)
         if (better := stream.metrics_for(notes.samples)) and list(better) != list(metrics):
-            notes, sizes = _first_pass(stream, needs_of(better), settings.cluster)
+            notes = Notes.of(better, stream.head)
+            sizes = _first_pass(stream, notes, settings.cluster)
     else:
         stream.head.check(metrics.values())
     fit = partial(notes.fitted, stream.head)
-    jobs = Jobs.of(stream.head.systems, list(notes.needs), fit, settings.plan, settings.seed)
+    jobs = Jobs.of(stream.head.systems, list(notes.metrics), fit, settings.plan, settings.seed)
     summary, measured = _measuring_pass(stream, jobs, settings, sizes)
     if sizes is None and not stream.settle():
         summary, _ = _measuring_pass(stream, jobs, settings, measured)
-    results = FoldedResults(jobs, summary.merged(), {spec: need.warnings(spec) for spec, need in notes.needs.items()})
+    results = FoldedResults(jobs, summary.merged(), notes.warnings)
     comparison = results.comparison() if settings.plan else None
     return Result(results.systems(), results.evaluations() if comparison is None else comparison.scores, comparison)
 
 
-def _first_pass(stream: Stream, needs: Mapping[str, "Need"], cluster: "Cluster | None") -> tuple["Notes", list[int]]:
-    """Check all the input. Returns the notes for fitting, and the size of each part."""
-    from textgauge.scoring.fitting import Notes
-
-    parts, notes, sizes = stream.parts(again=True), Notes(needs), []
-    checked = (
-        cluster.map(partial(_check, needs, None), parts)
-        if cluster
-        else (_check(needs, stream.note, part) for part in parts)
-    )
-    for own, size, findings in checked:
+def _first_pass(stream: Stream, notes: "Notes", cluster: "Cluster | None") -> list[int]:
+    """Check all the input, and add to the notes. Returns the size of each part."""
+    check, sizes = partial(_check, replace(notes, taken={}), None if cluster else stream), []
+    for own, size, findings in (cluster.map if cluster else map)(check, stream.parts(again=True)):
         notes.join(own)
         sizes.append(size)
         for found in findings:
-            stream.note(found)
+            stream.note(*found)
     stream.settle()
-    return notes, sizes
+    return sizes
 
 
-def _check(
-    needs: Mapping[str, "Need"], note: Callable[[Any], None] | None, part: Iterable[Chunk]
-) -> tuple["Notes", int, list[Any]]:
-    """On a worker, which cannot reach the stream's `note`, the findings are returned instead."""
-    from textgauge.scoring.fitting import Notes
-
-    notes, size = Notes(needs), 0
-    findings: list[Any] = []
+def _check(blank: "Notes", stream: Stream | None, part: Iterable[Chunk]) -> tuple["Notes", int, list[Any]]:
+    """A worker cannot reach the stream, so it returns the chunks' findings instead."""
+    notes, size, findings = replace(blank, taken={}), 0, []
     for chunk in part:
         notes.add(chunk)
         size += chunk.size
-        (note or findings.append)(chunk.findings(chunk))
+        if stream:
+            stream.note(chunk.findings(), chunk.id_hashes)
+        else:
+            findings.append((chunk.findings(), chunk.id_hashes))
     return notes, size, findings
 
 
@@ -160,7 +150,7 @@ def _measuring_pass(
 
     def after(chunk: Chunk, done: int) -> None:
         if sizes is None:
-            stream.note(chunk.findings(chunk))
+            stream.note(chunk.findings(), chunk.id_hashes)
         report(done)
 
     parts, measured = stream.parts(again=False), list[int]()

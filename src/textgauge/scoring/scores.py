@@ -8,13 +8,13 @@ from textgauge.core.columns import may_be_endless
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score
 from textgauge.errors import InputError, shown, warn
-from textgauge.scoring.evaluation import Evaluation
 from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:  # scoring one pair loads none of these
     from textgauge.scoring.comparison import Comparison
     from textgauge.scoring.difference import Test
     from textgauge.scoring.driver import Result, Settings
+    from textgauge.scoring.evaluation import Evaluation
     from textgauge.scoring.iterators import Columns
 
 DEFAULT_METRICS = ("bleu", "chrf")
@@ -67,7 +67,7 @@ def evaluate(
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
     per_example: PerExample | None = None,
-) -> Evaluation:
+) -> "Evaluation":
     """Score predictions under several metrics, which share what work they can.
 
     `by` slices the result: one column (named "group"), or a mapping of names to columns. Long iterators stream, and
@@ -80,7 +80,7 @@ def evaluate(
     from textgauge.scoring.driver import Settings
     from textgauge.scoring.iterators import Columns
 
-    def hand_over(start: int, _: object, evaluations: Mapping[str, Evaluation]) -> None:
+    def hand_over(start: int, _: object, evaluations: Mapping[str, "Evaluation"]) -> None:
         assert per_example is not None
         for index, values in enumerate(zip(*(own.per_example for own in evaluations[""].values()), strict=True), start):
             per_example(index, dict(zip(chosen, values, strict=True)))
@@ -128,7 +128,7 @@ def compare(
     if not isinstance(systems, Mapping):
         fix = 'give {"old": predictions, "new": predictions}; the first is the baseline.'
         raise InputError(f"{shown(systems)} does not map names to predictions.", place="systems", fix=fix)
-    named = {str(name): each for name, each in systems.items()}
+    named = {str(name): predictions for name, predictions in systems.items()}
     given = Columns.of(named, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters)
     result = _drive(chosen, given, Settings(plan_of(list(named), test, level, resamples), seed, threads)).comparison
     assert result is not None

@@ -1,6 +1,6 @@
 """All that is kept of a stream's chunks, and the results from it. Summaries add up, here or across a cluster."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -30,7 +30,7 @@ class Group:
     changes: Mapping[Key, Changes]  # from the baseline; movers are numbered within the group
 
     def __add__(self, other: "Group") -> "Group":
-        changes = {key: each + other.changes[key].after(self.fold.size) for key, each in self.changes.items()}
+        changes = {key: ours + other.changes[key].after(self.fold.size) for key, ours in self.changes.items()}
         return Group(self.fold + other.fold, changes)
 
 
@@ -61,8 +61,8 @@ class Summary:
     examples: Mapping[tuple[int, int], Example]  # by job and position
 
     def __add__(self, other: "Summary") -> "Summary":
-        lows = {job: sorted(each + other.lowest[job])[:WORST] for job, each in self.lowest.items()}
-        later = {key: self.slices[key] + each if key in self.slices else each for key, each in other.slices.items()}
+        lows = {job: sorted(ours + other.lowest[job])[:WORST] for job, ours in self.lowest.items()}
+        later = {key: self.slices[key] + group if key in self.slices else group for key, group in other.slices.items()}
         both = Summary(self.start, self.whole + other.whole, {**self.slices, **later}, lows, {})
         shown = both.positions_to_show()
         examples = {key: example for key, example in {**self.examples, **other.examples}.items() if key[1] in shown}
@@ -73,10 +73,9 @@ class Summary:
         return self.whole.fold.size
 
     def positions_to_show(self) -> set[int]:
-        moved = (
-            self.start + mover.index for each in self.whole.changes.values() for mover in (*each.risen, *each.fallen)
-        )
-        return {*moved, *(low.position for each in self.lowest.values() for low in each)}
+        movers = (mover for changes in self.whole.changes.values() for mover in (*changes.risen, *changes.fallen))
+        worst = {low.position for lows in self.lowest.values() for low in lows}
+        return worst | {self.start + mover.index for mover in movers}
 
     def merged(self) -> "Summary":
         """This summary at its smallest."""
@@ -140,7 +139,7 @@ class Measured:
         changes = {}
         for (name, spec), job in jobs.numbers.items():
             if compares and jobs.plan and name != jobs.plan.baseline:
-                before, after = (self.values(each)[rows] for each in (jobs.numbers[jobs.plan.baseline, spec], job))
+                before, after = (self.values(side)[rows] for side in (jobs.numbers[jobs.plan.baseline, spec], job))
                 changes[name, spec] = Changes.of(before, after, places(name), KEPT_MOVERS)
         return Group(fold, changes)
 
@@ -164,7 +163,7 @@ class Measured:
 class FoldedResults:
     jobs: Jobs
     summary: Summary
-    warnings: Mapping[str, Sequence[str]]  # by spec
+    warnings: Callable[[str], Iterable[str]]  # of a spec
 
     def _shown(self, system: str, kind: InputKind[Any] | None = None) -> dict[int, Example]:
         jobs = self.jobs.all
@@ -183,7 +182,7 @@ class FoldedResults:
         def examples(system: str, kind: InputKind[Any]) -> Examples:
             shown = {position: example.cells for position, example in self._shown(system, kind).items()}
             columns: list[Any] = [
-                {position: cells[0] for position, each in shown.items() if (cells := getattr(each, name))}
+                {position: cells[0] for position, own in shown.items() if (cells := getattr(own, name))}
                 for name in COLUMNS
             ]
             return Examples(columns[0], *(column or None for column in columns[1:]))
@@ -212,12 +211,12 @@ class FoldedResults:
         fold, labels = self.summary.whole.fold, self._labels(system)
         scores = {
             spec: FoldedScore(
-                FoldedStatistics(fold, job), labels, [(x.position, x.value) for x in self.summary.lowest[job]]
+                FoldedStatistics(fold, job), labels, [(low.position, low.value) for low in self.summary.lowest[job]]
             )
             for spec, job in self.jobs.of_system(system).items()
         }
         for spec, score in scores.items():
-            score.warnings += self.warnings[spec]
+            score.warnings += self.warnings(spec)
         slices = {
             field: {value: self._sliced(system, group) for value, group in groups.items()}
             for field, groups in self._slices(system).items()

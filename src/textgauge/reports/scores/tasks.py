@@ -41,6 +41,7 @@ def _by_class(spec: str, noun: str, table: Mapping[Any, Mapping[str, Any]]) -> T
 
 def _confusion(parts: Mapping[str, Any]) -> Table:
     confusion = parts["confusion"]
+    notes: list[str]
     names = list(map(_name, confusion["labels"]))
     if len(names) > _WIDEST_MATRIX:
         errors = confusion["commonest_errors"]
@@ -54,7 +55,8 @@ def _confusion(parts: Mapping[str, Any]) -> Table:
         headings = [f"#{k}" for k in range(1, len(names) + 1)]
         names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
     rows = [[name, *counts] for name, counts in zip(names, confusion["matrix"], strict=True)]
-    notes = ["Entities that overlap are paired here, so the diagonal includes wrong boundaries."] * ("errors" in parts)
+    overlaps = "Entities that overlap are paired here, so the diagonal includes wrong boundaries."
+    notes = [overlaps] if "errors" in parts else []
     drawn = not notes and plots.is_drawn_whole(names, confusion["matrix"])
     return Table("Confusion matrix: gold in rows, predicted in columns", ["gold", *headings], rows, notes, drawn=drawn)
 

@@ -1,6 +1,6 @@
 """Line up two files of tagged sentences: token by token, or through their text where they split it differently."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -104,7 +104,7 @@ def align(gold: Table, system: Table) -> Table:
             row = partners.get(index, theirs[0]).row
             spare = len(gold.columns["input"][row]) + len(placed[row])
             placed[row].append((partners[index].position if index in partners else spare, word))
-    columns: dict[str, list[Any]] = {
+    columns: dict[str, Sequence[Any]] = {
         name: [[(k, k + 1, system.columns[name][word.row][word.position]) for k, word in row] for row in placed]
         for name in (*TAG_COLUMNS, "prediction")
     }

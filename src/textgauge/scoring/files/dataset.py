@@ -26,7 +26,7 @@ _TASKS_WITH_GAPS = ("qa", "ranking")
 _ONLY_COUNTS = ("confusion", "counts")
 _FOR_REFERENCES_TOO = ("trec", "conll", "conllu")
 
-BySystem: TypeAlias = Mapping[str | None, Table]  # the systems of a long file; under None, a file that is one
+BySystem: TypeAlias = Mapping[str, Table]  # the systems of a long file; under "", a file that is one
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,8 @@ class Findings:
     differing: Mapping[str, Differing]  # by system
     lacking: frozenset[str]
     joins: Sequence[Join]
+    list_writers: frozenset[str]  # see `SystemData.writes_lists`
+    list_readers: frozenset[str]  # see `SystemData.took_for_lists`
 
     def __add__(self, later: "Findings") -> "Findings":
         differing = dict(later.differing)
@@ -104,6 +106,8 @@ class Findings:
             differing,
             self.lacking & later.lacking,
             list(dict.fromkeys([*self.joins, *later.joins])),
+            self.list_writers | later.list_writers,
+            self.list_readers | later.list_readers,
         )
 
     def refuse_shifted_rows(self, sources: Sources) -> None:
@@ -120,9 +124,7 @@ class Findings:
     def warnings(self) -> list[str]:
         messages = list(self.messages)
         if repeat := self.repeat:
-            advice = Advice(
-                " If the file holds several systems, name their column with ", Option("systems", "FIELD"), "."
-            )
+            advice = Advice(" If the file holds several systems, add ", Option("systems", "FIELD"), ".")
             messages.append(Message(repeat.place or "", ": ", repeat.cause, advice))
         messages += self.cluster_alikes
         messages += [message for field, names in self.groups.items() for message in look_alikes(field, names)]
@@ -150,9 +152,7 @@ class Dataset:
     @cached_property
     def findings(self) -> Findings:
         sources, first = self.sources, next(iter(self.systems.values()))
-        groups: dict[str, dict[str | None, None]] = (
-            {sources.systems: dict.fromkeys(self.systems)} if sources.systems else {}
-        )
+        groups: dict[str, dict[Any, None]] = {sources.systems: dict.fromkeys(self.systems)} if sources.systems else {}
         for name, column in (first.slices(sources.by) or {}).items():
             groups[name] = dict.fromkeys(tag for cell in column for tag in (cell if isinstance(cell, list) else [cell]))
         return Findings(
@@ -164,6 +164,8 @@ class Dataset:
             _differing_references(self.systems),
             self.lacking,
             self.joins,
+            frozenset(name for name, system in self.systems.items() if system.writes_lists),
+            frozenset(name for name, system in self.systems.items() if system.took_for_lists),
         )
 
     @cached_property
@@ -201,12 +203,14 @@ class Dataset:
 def _differing_references(systems: Mapping[str, SystemData]) -> dict[str, Differing]:
     """Systems that bring their own references should bring the same ones."""
     (_, first), *others = systems.items()
-    if first.reference_tables or all(other.table is first.table for _, other in others):
+    if first.reference_tables:
         return {}
-    ours, found = first.comparable_references(), {}
+    found = {}
     for name, other in others:
-        pairs = zip(ours, other.comparable_references(), strict=False)
-        if rows := [row for row, (a, b) in enumerate(pairs) if a != b]:
+        if other.table is first.table or other.reference_cells == first.reference_cells:  # which is quick to tell
+            continue
+        pairs = zip(first.comparable_references, other.comparable_references, strict=False)
+        if rows := [row for row, (ours, theirs) in enumerate(pairs) if ours != theirs]:
             places = first.table.place(rows[0]), other.table.place(rows[0])
             found[name] = Differing(len(rows), places, (first.source, other.source))
     return found
@@ -247,11 +251,8 @@ def _aligned(outputs: list[Table], references: list[Table]) -> tuple[list[Table]
     from textgauge.scoring.files.alignment import align, as_spans
 
     if len(references) != 1:
-        raise InputError(
-            "it needs one file of references.",
-            place=Option("align", True),
-            fix="give the gold file with " + Option("reference", "GOLD.conllu") + ".",
-        )
+        fix = "give the gold file with " + Option("reference", "GOLD.conllu") + "."
+        raise InputError("it needs one file of references.", place=Option("align", True), fix=fix)
     return [align(references[0], table) for table in outputs], [as_spans(references[0])]
 
 
@@ -271,10 +272,7 @@ def joined(sources: Sources, fields: Fields, outputs: list[Table], references: l
         from textgauge.scoring.files.alignment import token_cautions
 
         messages += [message for table in outputs for message in token_cautions(references[0], table)]
-    split: list[BySystem] = [
-        {None: table} if sources.systems is None else {**rows_by_system(table, sources.systems)}  # type: ignore[dict-item]
-        for table in outputs
-    ]
+    split = [rows_by_system(table, sources.systems) if sources.systems else {"": table} for table in outputs]
     joiner = Joiner(fields)
     dataset = replace(paired(sources, split, references, joiner, task, messages), joins=joiner.finish())
     dataset.findings.refuse_shifted_rows(sources)
@@ -350,8 +348,8 @@ def paired(
 
 def _systems(sources: Sources, outputs: Sequence[BySystem], joiner: Joiner) -> Iterator[Input]:
     for name, path, own in zip(system_names(sources), sources.outputs, outputs, strict=True):
-        if None in own:
-            tables = {name: own[None]}
+        if "" in own:
+            tables = {name: own[""]}
         else:
             prefix = f"{name}/" if len(outputs) > 1 else ""
             tables = joiner.systems({f"{prefix}{system}": table for system, table in own.items()})

@@ -144,7 +144,7 @@ def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Ro
     inputs = [read(shards, *each) for shards, each in zip((*part.outputs, *part.references), how, strict=True)]
     with ExitStack() as stack:
         outputs = [
-            {None: _Queue(pieces)} if sources.systems is None
+            {"": _Queue(pieces)} if not sources.systems
             else _by_system(pieces, sources.systems, stack.enter_context(tempfile.TemporaryFile()))
             for pieces in inputs[: len(part.outputs)]
         ]  # fmt: skip
@@ -167,9 +167,9 @@ def _pieces(file: File, reading: Reading, format: str | None, is_shard: bool) ->
     return read_chunks(file, reading, chosen)
 
 
-def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[str | None, _Queue]:
+def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[str, _Queue]:
     """One long file may have its systems one after another, so their rows are first sorted out on disk."""
-    offsets: dict[str | None, list[int]] = {}
+    offsets: dict[str, list[int]] = {}
     for table in pieces:
         for system, rows in rows_by_system(table, field).items():
             offsets.setdefault(system, []).append(spool.tell())

@@ -1,12 +1,14 @@
 """Files as a stream for the driver, with the checks that no single chunk can make."""
 
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
+from platform import node
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -38,36 +40,11 @@ Roles: TypeAlias = Mapping[Key, list[str]]
 
 
 @dataclass(frozen=True)
-class _Seen:
-    """What some chunks showed."""
-
-    findings: Findings
-    has_ids: bool  # every example has one, and no chunk has one twice
-    list_writers: frozenset[str]  # see `SystemData.writes_lists`
-    list_readers: frozenset[str]  # see `SystemData.took_for_lists`
-
-    def __add__(self, later: "_Seen") -> "_Seen":
-        return _Seen(
-            self.findings + later.findings,
-            self.has_ids and later.has_ids,
-            self.list_writers | later.list_writers,
-            self.list_readers | later.list_readers,
-        )
-
-
-def _seen(dataset: Dataset, chunk: Chunk) -> tuple[_Seen, Array | None]:
-    writers = frozenset(name for name, system in dataset.systems.items() if system.writes_lists)
-    readers = frozenset(name for name, system in dataset.systems.items() if system.took_for_lists)
-    return _Seen(dataset.findings, chunk.ids is not None, writers, readers), chunk.id_hashes
-
-
-@dataclass(frozen=True)
 class _InShard:
-    name: str
-    numbers: Sequence[int]
+    table: Table
 
     def __getitem__(self, row: int) -> str:
-        return f"{self.name}:{self.numbers[row]}"
+        return f"{self.table.name}:{self.table.numbers[row]}"
 
 
 @dataclass(frozen=True)
@@ -88,12 +65,8 @@ class _Chunks:
     def __iter__(self) -> Iterator[Chunk]:
         for file in self.part.files if self.on_workers else ():
             if not Path(str(file.content)).is_file():
-                import platform
-
                 fix = "put the files where every worker sees them at the same path."
-                raise InputError(
-                    f"the worker on {platform.node()} has no file {file.content!s}.", place=file.name, fix=fix
-                )
+                raise InputError(f"the worker on {node()} has no file {file.content!s}.", place=file.name, fix=fix)
         with closing(datasets(self.sources, self.part, self.threads, self.joiner, ends_joins=self.ends_joins)) as read:
             yield from map(self.chunk, read)
 
@@ -108,14 +81,12 @@ class _Chunks:
         for name in self.list_writers:
             dataset.systems[name].writes_lists = True
         systems = {name: self._system(dataset.systems[name]) for name in self.systems}
-        return Chunk(dataset.size, systems, dataset.clusters, dataset.place_of, partial(_seen, dataset))
+        return Chunk(dataset.size, systems, dataset.clusters, dataset.place_of, lambda: dataset.findings)
 
     def _system(self, data: SystemData) -> System:
         table = data.table
-        if self.by_id and data.places.noun == "id":
-            places = data.places
-        else:
-            places = Places(table.noun, _InShard(table.name, table.numbers) if self.part.is_sharded else table.numbers)
+        by_number = Places(table.noun, _InShard(table) if self.part.is_sharded else table.numbers)
+        places = data.places if self.by_id and data.places.noun == "id" else by_number
         return System(data.examples, data.slices(self.sources.by), places)
 
 
@@ -143,13 +114,12 @@ class FileStream(Stream):
         stack.callback(rest.close)
         self.first = next(rest)
         self._unread = None if on_workers else rest
-        systems = order(list(self.first.systems))
-        chunks = _Chunks(
-            self._parts[0], sources, systems, _roles_in(self.first), threads, joiner, on_workers=on_workers
-        )
+        systems, roles = order(list(self.first.systems)), {key: columns for key, _, columns in _roles(self.first)}
+        chunks = _Chunks(self._parts[0], sources, systems, roles, threads, joiner, on_workers=on_workers)
         self.head = chunks.chunk(self.first)
         self._chunks = replace(chunks, by_id=self.head.ids is not None)
-        self._seen: _Seen | None = None
+        self._seen: Findings | None = None
+        self._has_ids = True  # every example has one, and no chunk has one twice
         self._hashes = _IdHashes(stack)
         self.findings: Findings | None = None  # once a pass is over
 
@@ -165,26 +135,27 @@ class FileStream(Stream):
             parts[0], self._unread = chain([self.head], map(self._chunks.chunk, self._unread)), None
         return parts
 
-    def note(self, findings: tuple[_Seen, Array | None]) -> None:
-        seen, id_hashes = findings
-        self._seen = self._seen + seen if self._seen else seen
-        if id_hashes is not None and self._seen.has_ids:
+    def note(self, findings: Findings, id_hashes: Array | None) -> None:
+        self._seen = self._seen + findings if self._seen else findings
+        if id_hashes is None:
+            self._has_ids = False
+        else:
             self._hashes.add(id_hashes)
 
     def settle(self) -> bool:
         seen, guessed = self._seen, self._chunks
         assert seen is not None
-        for name in seen.findings.lacking:
+        for name in seen.lacking:
             table = next(iter(self.first.systems.values())).table
             others = {column: cells for column, cells in table.columns.items() if column != name}
             column_named(replace(table, columns=others), name, Option("by"))
-        seen.findings.refuse_shifted_rows(guessed.sources)
-        repeat = self._first_repeat(self._hashes.repeated()) if seen.has_ids else seen.findings.repeat
+        seen.refuse_shifted_rows(guessed.sources)
+        repeat = self._first_repeat(self._hashes.repeated()) if self._has_ids else seen.repeat
         ids = guessed.joiner.fields.find(self.first.leader, "id")
-        if repeat and any(pair.ours in ids for join in seen.findings.joins for pair in join.columns):
+        if repeat and any(pair.ours in ids for join in seen.joins for pair in join.columns):
             raise repeat
-        self.findings = replace(seen.findings, repeat=repeat)
-        self._chunks = replace(guessed, by_id=seen.has_ids and not repeat, list_writers=seen.list_writers)
+        self.findings = replace(seen, repeat=repeat)
+        self._chunks = replace(guessed, by_id=self._has_ids and not repeat, list_writers=seen.list_writers)
         self._seen, self._hashes = None, _IdHashes(self._stack)
         return self._chunks.by_id == guessed.by_id and seen.list_writers.isdisjoint(seen.list_readers)
 
@@ -211,12 +182,10 @@ class FileStream(Stream):
         """Rows that a key would have paired otherwise can look like bad examples before the stream shows that key."""
         try:
             yield
-        except NotStreamableError:
-            raise
         except InputError as error:
             try:
-                for _ in self._read_again() if self._chunks.joiner.is_in_doubt else ():
-                    pass
+                if self._chunks.joiner.is_in_doubt and not isinstance(error, NotStreamableError):
+                    deque(self._read_again(), maxlen=0)
             except InputError as later:
                 raise (later if isinstance(later, NotStreamableError) else error) from None
             raise
@@ -234,17 +203,12 @@ class FileStream(Stream):
         return max(rows // (len(self._chunks.systems) if self._chunks.sources.systems else 1), 1)
 
 
-def _roles_in(dataset: Dataset) -> Roles:
-    """The columns that hold the predictions and the references."""
-    return {key: columns for key, _, columns in _found(dataset)}
-
-
 def _refuse_drift(first: Roles, dataset: Dataset) -> None:
     """Each chunk finds its fields anew, and a better name further on must not take a role over.
 
     One of several references may come and go.
     """
-    for key, table, columns in _found(dataset):
+    for key, table, columns in _roles(dataset):
         if key in first and set(map(fold, first[key])).isdisjoint(map(fold, columns)):
             row = next((row for row, cell in enumerate(table.columns[columns[0]]) if cell is not ABSENT), 0)
             raise InputError(
@@ -254,7 +218,8 @@ def _refuse_drift(first: Roles, dataset: Dataset) -> None:
             )
 
 
-def _found(dataset: Dataset) -> Iterator[tuple[Key, Table, list[str]]]:
+def _roles(dataset: Dataset) -> Iterator[tuple[Key, Table, list[str]]]:
+    """The columns that hold the predictions and the references."""
     for name, system in dataset.systems.items():
         references = [(table, "reference") for table in system.reference_tables or [system.table]]
         for number, (table, role) in enumerate([(system.table, "prediction"), *references]):

@@ -92,6 +92,11 @@ class SystemData:
         """With these in place of its own examples of their kinds, as a stream's stand-in for the whole file."""
         return replace(self, _examples={type(kind): examples for kind, examples in samples.items()})
 
+    @property
+    def reference_cells(self) -> list[list[Any]]:
+        return [table.cells(name, optional=True) for table, name in self.reference_columns(False)]
+
+    @cached_property
     def comparable_references(self) -> list[str]:
         """Each example's own references, spelled so that a CSV cell equals the same value in JSON."""
 
@@ -99,10 +104,8 @@ class SystemData:
             listed = spelled_list(cell) if isinstance(cell, str) else cell
             return list(map(as_key, listed if isinstance(listed, list) else [cell]))
 
-        columns = [table.cells(name, optional=True) for table, name in self.reference_columns(False)]
-        return [
-            str([text.lower() for cell in row for text in spelled(cell) if text]) for row in zip(*columns, strict=True)
-        ]
+        rows = zip(*self.reference_cells, strict=True)
+        return [str([text.lower() for cell in row for text in spelled(cell) if text]) for row in rows]
 
     def has(self, role: str) -> bool:
         return bool(self.fields.find(self.table, role))

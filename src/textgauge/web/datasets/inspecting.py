@@ -87,7 +87,7 @@ def _likely_task(tables: Sequence[Table], fields: Fields) -> str:
     """Only where the chooser starts: the format's own task, or else what the references look like."""
     if task := next((table.task for table in tables if table.task), None):
         return task
-    gold: list[Any] = []
+    gold: Sequence[Any] = []
     with suppress(InputError, IndexError):
         gold = tables[-1].columns[fields.need(tables[-1], "reference")[0]][:_SAMPLE]
     if gold and all(isinstance(each, dict) for each in gold):
