@@ -10,10 +10,8 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats import inter_rater
 
 from textgauge.stats import agreement, estimate
-from textgauge.stats.alpha import Coincidences
+from textgauge.stats.agreement import Coincidences, Intraclass, MeanKappa
 from textgauge.stats.disputes import standings, subject_distances
-from textgauge.stats.icc import Intraclass
-from textgauge.stats.kappa import MeanKappa
 from textgauge.stats.panel import Panel
 
 WHOLE = [1.0, 2.0, 3.0, 5.0]

@@ -117,24 +117,29 @@ class GradeForm:
         if self.template is not None:
             return None
         properties: dict[str, Any] = {}
-        for each in self.rubric.criteria:
-            levels = _levels(each)  # listed, because some providers do not enforce a minimum or a maximum
+        for criterion in self.rubric.criteria:
+            levels = _levels(criterion)  # listed, because some providers do not enforce a minimum or a maximum
             whole = levels and not any(score % 1 for score in levels)
-            properties[f"{each.name}_reasoning"] = {"type": "string"}
-            properties[each.name] = {"type": "integer" if whole else "number"} | ({"enum": levels} if levels else {})
+            properties[f"{criterion.name}_reasoning"] = {"type": "string"}
+            properties[criterion.name] = {"type": "integer" if whole else "number"} | (
+                {"enum": levels} if levels else {}
+            )
         return _object(properties | {"summary": {"type": "string"}})
 
     def read(self, reply: str, graded: Sequence[str]) -> Reading:
         keys = _Keys(find_verdict(reply, self.rubric.names, graded))
         scores, reasons = {}, {}
-        for each in self.rubric.criteria:
-            score, reason = keys.take(each.name), keys.take(f"{each.name}_reasoning")
+        for criterion in self.rubric.criteria:
+            score, reason = keys.take(criterion.name), keys.take(f"{criterion.name}_reasoning")
             if isinstance(score, dict):
                 inner = _Keys(score)
                 score, reason = inner.take("score"), reason or inner.take(*_REASON_KEYS)
             elif reason is None and len(self.rubric.criteria) == 1:
                 reason = keys.take(*_REASON_KEYS)
-            scores[each.name], reasons[each.name] = _score(score, each), "" if reason is None else as_text(reason)
+            scores[criterion.name], reasons[criterion.name] = (
+                _score(score, criterion),
+                "" if reason is None else as_text(reason),
+            )
         return Reading(scores=scores, reasons=reasons, extra=keys.rest)
 
 
@@ -171,7 +176,9 @@ class PairForm:
             f"Decide which of two responses, A or B, is better. {_DATA}",
             _blocks(task, responses),
             note,
-            "\n".join(["Criteria:", *(f"- {_heading(each, self._weight(each))}" for each in self.criteria)]),
+            "\n".join(
+                ["Criteria:", *(f"- {_heading(criterion, self._weight(criterion))}" for criterion in self.criteria)]
+            ),
             f"{_LENGTH} The order of the responses means nothing. If neither is better, say tie.",
             self.reply_format,
         )

@@ -45,11 +45,11 @@ def grade_form(rubric: RubricSource | None, own: OwnPrompt | None) -> GradeForm:
 def pair_form(rubric: Rubric, criteria: str | Sequence[str] | None, own: OwnPrompt | None) -> PairForm:
     template = own.text if own and own.pairwise else None
     if criteria is None and rubric != _USUAL:
-        return PairForm([each for each in rubric.criteria if each.weight], template)
+        return PairForm([criterion for criterion in rubric.criteria if criterion.weight], template)
     names = _PAIRWISE_CRITERIA if criteria is None else _listed(criteria, "criteria")
     if not names or not all(isinstance(name, str) and name.strip() for name in names):
         raise InputError("these are not the names of criteria.", place="criteria", fix='give a list, as in ["tone"].')
-    known = _KNOWN_CRITERIA | {each.name: replace(each, weight=1) for each in rubric.criteria}
+    known = _KNOWN_CRITERIA | {criterion.name: replace(criterion, weight=1) for criterion in rubric.criteria}
     return PairForm([known.get(name, Criterion(name)) for name in names], template)
 
 

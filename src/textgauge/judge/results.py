@@ -25,8 +25,8 @@ class Grade:
 
     def __init__(self, rubric: Rubric, answers: Sequence[Answer]) -> None:
         self.answers = list(answers)
-        read = [(each.model, each.reading) for each in answers if each.reading]
-        first = next((each for each in answers if each.reading), answers[0])
+        read = [(answer.model, answer.reading) for answer in answers if answer.reading]
+        first = next((answer for answer in answers if answer.reading), answers[0])
         self.scored = bool(read)
         self.partial = 0 < len(read) < len(answers)  # some judges or repeats gave nothing usable
         self.error = first.error
@@ -68,8 +68,8 @@ class Preference:
         ]
         self.scored = bool(votes)
         self.partial = 0 < 2 * len(votes) < len(answers)
-        faults = [f"a response could not be graded alone: {each.error}" for each in grades if not each.scored]
-        self.error = None if votes else next(filter(None, [*faults, *(each.error for each in answers)]))
+        faults = [f"a response could not be graded alone: {grade.error}" for grade in grades if not grade.scored]
+        self.error = None if votes else next(filter(None, [*faults, *(answer.error for answer in answers)]))
         self.winner: str | None = None
         self.confidence: str | None = None
         self.consistent: bool | None = None
@@ -85,7 +85,7 @@ class Preference:
         result = _plain(self, "scored error winner confidence consistent length_a length_b")
         for at, answer in enumerate(result["answers"]):
             answer["shown_first"] = "AB"[at % 2]
-        return result | ({"grades": [each.to_dict() for each in self.grades]} if self.grades else {})
+        return result | ({"grades": [grade.to_dict() for grade in self.grades]} if self.grades else {})
 
     def __repr__(self) -> str:
         if not self.scored:
@@ -96,7 +96,7 @@ class Preference:
 
 def _plain(result: Grade | Preference, names: str) -> dict[str, Any]:
     values = {name: getattr(result, name) for name in names.split()}
-    plain: dict[str, Any] = jsonable(values | {"answers": [each.to_dict() for each in result.answers]})
+    plain: dict[str, Any] = jsonable(values | {"answers": [answer.to_dict() for answer in result.answers]})
     return plain
 
 

@@ -3,31 +3,33 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from textgauge.data.cells import look_alikes
+from textgauge.data.cells import as_key, look_alikes
 from textgauge.data.columns import Finder, column_named
 from textgauge.data.encodings import Encodings
 from textgauge.data.joins import first_repeat
 from textgauge.data.names import Precedence, Role, run_together
-from textgauge.data.table import Table
-from textgauge.errors import ExampleError, InputError
+from textgauge.data.table import Table, quoted
+from textgauge.errors import ExampleError, InputError, suggest
 from textgauge.judge.material import Task, as_text
-from textgauge.judge.selection import rows_where
 from textgauge.messages import Option
 from textgauge.ratings.tables import Rows, item_columns, read_files
 from textgauge.ratings.votes import with_sides
 from textgauge.scoring.files.fields import SCORES
+from textgauge.scoring.files.system_data import SystemData
+
+if TYPE_CHECKING:
+    from textgauge.scoring.files.dataset import Dataset
 
 # As in `judge grade`, but never a label: beside a response or a pair, that is the verdict of people.
 REFERENCE = replace(SCORES.roles["reference"], rows="reference", last="", doubtful="")
-QUESTION = Role("input", first="question input instruction prompt source")
 
 _OTHER_IDS = "sample_id segment_id seg_id prompt_id task_id custom_id hit_id qid"
 _RESPONSE = Role("prediction", first="response output prediction candidate completion", last="answer")
 _ROLES = {
     "item": Role("example id", first="id item pair_id", doubtful=_OTHER_IDS),
-    "question": QUESTION,
+    "question": Role("input", first="question input instruction prompt source"),
     "context": Role("context"),
     "response_a": Role("first response", last="a"),
     "response_b": Role("second response", last="b"),
@@ -182,3 +184,50 @@ def responses_of(rows: Rows, role: str) -> list[str]:
     cells = rows.values(rows.need(role), optional=False)
     with naming_rows(rows.place):
         return [as_text(cell, "predictions", row) for row, cell in enumerate(cells)]
+
+
+def rows_where(conditions: Sequence[str], labels_of: Callable[[str], Sequence[str]]) -> list[int]:
+    """The rows that have, in every field that is named, one of the values named for it."""
+    wanted: dict[str, list[str]] = {}
+    for condition in conditions:
+        name, equals, value = map(str.strip, condition.partition("="))
+        if not (name and equals):
+            raise InputError(
+                "this is not FIELD=VALUE.", place=Option("where", condition), fix="write it as in topic=news."
+            )
+        wanted.setdefault(name, []).append(as_key(value) or "")
+    rows: list[int] | None = None
+    for name, values in wanted.items():
+        labels = labels_of(name)
+        left = range(len(labels)) if rows is None else rows
+        present = dict.fromkeys(labels[row] for row in left)
+        for value in (value for value in values if value not in present):
+            fix = suggest(value, present, f"choose from {quoted(present)}.")
+            raise InputError("no row has this value.", place=Option("where", value, key=name), fix=fix)
+        rows = [row for row in left if labels[row] in values]
+    return rows or []
+
+
+def examples_where(dataset: "Dataset", conditions: Sequence[str]) -> "Dataset":
+    """The same examples of every system, so that they stay paired."""
+    if not conditions:
+        return dataset
+
+    def labels_of(name: str) -> list[str]:
+        def of_system(system: SystemData) -> list[str]:
+            table, column = system.named(name, Option("where"))
+            return [as_key(cell) or "" for cell in table.cells(column, optional=True)]
+
+        first, *others = map(of_system, dataset.systems.values())
+        if any(labels != first for labels in others):
+            fix = "name a field of the examples, such as a topic, that every system has alike."
+            raise InputError(f'"{name}" differs from system to system.', place=Option("where"), fix=fix)
+        return first
+
+    rows = rows_where(conditions, labels_of)
+    systems = {
+        name: SystemData(each.table.take(rows), [table.take(rows) for table in each.reference_tables], each.fields)
+        for name, each in dataset.systems.items()
+    }
+    clusters = dataset.clusters and [dataset.clusters[row] for row in rows]
+    return replace(dataset, systems=systems, clusters=clusters, leader=dataset.leader.take(rows))

@@ -15,9 +15,9 @@ from textgauge.ratings.tables import Rows, as_name, ratings_or_votes
 from textgauge.ratings.votes import as_ratings, holds_votes, read_votes
 from textgauge.rubrics.loading import RubricSource
 from textgauge.stats import agreement as coefficients
+from textgauge.stats.agreement import rater_pairs
 from textgauge.stats.disputes import Standing, standings, subject_distances
 from textgauge.stats.estimate import Estimate
-from textgauge.stats.kappa import rater_pairs
 from textgauge.stats.panel import Panel
 from textgauge.stats.resampling import DEFAULT_SEED
 

@@ -5,10 +5,9 @@ from functools import partial
 import numpy as np
 
 from textgauge.arrays import Floats, Indices, ratio
-from textgauge.stats.alpha import mid_ranks
 from textgauge.stats.estimate import Bootstrap, Estimate, spread_of, unit_table
 from textgauge.stats.intervals import Interval
-from textgauge.stats.panel import codes_of
+from textgauge.stats.panel import codes_of, mid_ranks
 from textgauge.stats.resampling import DEFAULT_SEED, Units
 
 METHODS = ("pearson", "spearman", "kendall")

@@ -13,6 +13,11 @@ def codes_of(labels: Array) -> Indices:
     return np.unique(labels, return_inverse=True)[1]
 
 
+def mid_ranks(counts: Floats) -> Floats:
+    """From how often each of some ascending values occurs, along the last axis, the middle of each one's ranks."""
+    return np.asarray(np.cumsum(counts, axis=-1) - counts / 2)
+
+
 def pairs_within(groups: Indices) -> tuple[Indices, Indices]:
     """Every pair of positions, the earlier first, that have the same group. `groups` ascend.
 

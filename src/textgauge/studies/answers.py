@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from textgauge.errors import InputError, TextgaugeError, shown
 from textgauge.ratings.records import OUTCOMES, WINNER
 from textgauge.store.database import Store
+from textgauge.studies.raters import ANSWERS, ASSIGNED, SHOWN_FIRST, SHOWN_SECOND
 from textgauge.studies.round import Round, points, revise, round_in
-from textgauge.studies.sharing import ANSWERS, ASSIGNED, SHOWN_FIRST, SHOWN_SECOND
 
 
 class NotTheirsError(TextgaugeError):
@@ -90,7 +90,7 @@ def _levels(described: tuple[tuple[float, str], ...], scores: range) -> list[dic
 def _check(round: Round, answers: Mapping[str, object]) -> None:
     choices: dict[str, list[Any]] = {WINNER: list(OUTCOMES)}
     if round.task == "score":
-        choices = {each.name: list(points(each)) for each in round.rubric.criteria}
+        choices = {criterion.name: list(points(criterion)) for criterion in round.rubric.criteria}
     for name, value in answers.items():
         if name not in choices:
             raise InputError(f"{shown(name)} is not asked for.", fix=f"answer {', '.join(choices)}.")

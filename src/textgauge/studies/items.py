@@ -57,11 +57,11 @@ class Items:
 
     @property
     def n_items(self) -> int:
-        return len({each.item for each in self.subjects})
+        return len({subject.item for subject in self.subjects})
 
     @property
     def systems(self) -> list[str]:
-        return list(dict.fromkeys(name for each in self.subjects for name in each[1:3] if name))
+        return list(dict.fromkeys(name for subject in self.subjects for name in subject[1:3] if name))
 
 
 def item_rows(table: Table, finder: Finder) -> Rows:
@@ -98,7 +98,7 @@ def read_items(items: Rows, task: RatingTask) -> Items:
     warnings = list(table.warnings)
     rows = _responses(items, task, warnings)
     responses = [each for row in rows for each in row]
-    if (n_systems := len({each.system for each in responses})) > _MOST_SYSTEMS:
+    if (n_systems := len({response.system for response in responses})) > _MOST_SYSTEMS:
         cause = f"it names {n_systems:,} systems, and the limit is {_MOST_SYSTEMS}."
         raise InputError(cause, place=table.name, fix="check which column is chosen as the system.")
     if task == "score":
@@ -107,7 +107,7 @@ def read_items(items: Rows, task: RatingTask) -> Items:
         pairs = iter(rows) if len(rows[0]) == 2 else _all_pairs(_distinct(responses, table), table, warnings)
         subjects = _pairs(list(islice(pairs, MOST_SUBJECTS + 1)), table)
     _refuse_many(len(subjects), table)
-    if sum(len(text or "") for each in subjects for text in each) > _MOST_CHARACTERS:
+    if sum(len(text or "") for subject in subjects for text in subject) > _MOST_CHARACTERS:
         cause = f"its texts come to more than the limit of {_MOST_CHARACTERS:,} characters."
         raise InputError(cause, place=table.name, fix="rate a random sample, or split it into several studies.")
     return Items(subjects, [*warnings, *_cautions(responses, table)])
@@ -167,19 +167,19 @@ def _subject(a: _Response, b: _Response | None = None) -> Subject:
 def _distinct(responses: list[_Response], table: Table, may_recur: bool = False) -> list[_Response]:
     """One response `may_recur` where it stands in several pairs."""
     first: dict[tuple[str, str], _Response] = {}
-    for each in responses:
-        earlier = first.setdefault((each.item, each.system), each)
-        if earlier is not each and not (may_recur and earlier[:4] == each[:4]):
-            by = f' by "{each.system}"' if each.system else ""
-            cause = f'item "{each.item}" has a response{by} already, at {table.place(earlier.row)}.'
-            raise InputError(cause, place=table.place(each.row), fix=_TELL_APART)
+    for response in responses:
+        earlier = first.setdefault((response.item, response.system), response)
+        if earlier is not response and not (may_recur and earlier[:4] == response[:4]):
+            by = f' by "{response.system}"' if response.system else ""
+            cause = f'item "{response.item}" has a response{by} already, at {table.place(earlier.row)}.'
+            raise InputError(cause, place=table.place(response.row), fix=_TELL_APART)
     return list(first.values())
 
 
 def _all_pairs(responses: list[_Response], table: Table, warnings: list[str]) -> Iterator[Sequence[_Response]]:
     by_item: dict[str, list[_Response]] = {}
-    for each in responses:
-        by_item.setdefault(each.item, []).append(each)
+    for response in responses:
+        by_item.setdefault(response.item, []).append(response)
     lone = [own[0] for own in by_item.values() if len(own) == 1]
     if len(lone) == len(by_item):
         fix = "choose the column of the system, or the two columns of responses; or have the responses scored."
@@ -207,10 +207,10 @@ def _pairs(pairs: Sequence[Sequence[_Response]], table: Table) -> list[Subject]:
 
 
 def _cautions(responses: list[_Response], table: Table) -> Iterator[str]:
-    yield from look_alikes("system", (each.system for each in responses))
-    if empty := [each for each in responses if not each.text.strip()]:
+    yield from look_alikes("system", (response.system for response in responses))
+    if empty := [response for response in responses if not response.text.strip()]:
         yield f"{counted(len(empty), 'empty response')} (first at {table.place(empty[0].row)}) will be rated as such."
-    named = (each for each in responses if len(each.system) >= _SHORTEST_TELLING_NAME)
-    if telling := [each for each in named if each.system.casefold() in each.text.casefold()]:
+    named = (response for response in responses if len(response.system) >= _SHORTEST_TELLING_NAME)
+    if telling := [response for response in named if response.system.casefold() in response.text.casefold()]:
         place = table.place(telling[0].row)
         yield f"raters can see the system's name in {counted(len(telling), 'response')} (first at {place})."

@@ -37,13 +37,13 @@ def _checked(rubric: Rubric, task: RatingTask, subjects: Sequence[Subject]) -> R
             cause = f"raters cannot be given a button for each score from {write_scale(each.scale)}."
             fix = f"use whole numbers, and at most {MOST_POINTS} of them, as in 1 to 5 or 0 to 10."
             raise InputError(cause, place=f'rubric: criterion "{each.name}"', fix=fix)
-    if rubric.needs_context and (bare := next((each for each in subjects if each.context is None), None)):
+    if rubric.needs_context and (bare := next((subject for subject in subjects if subject.context is None), None)):
         cause = f'it needs the source passages, and item "{bare.item}" has none.'
         raise InputError(cause, place="rubric", fix="choose the column of the context, or another rubric.")
-    if rubric == BUILT_IN["reference"] and not any(each.reference for each in subjects):
+    if rubric == BUILT_IN["reference"] and not any(subject.reference for subject in subjects):
         cause = "it compares with a reference answer, and the items have none."
         raise InputError(cause, place="rubric", fix="choose the column of the reference, or another rubric.")
-    criteria = tuple(replace(each, name=as_name(each.name)) for each in rubric.criteria)
+    criteria = tuple(replace(criterion, name=as_name(criterion.name)) for criterion in rubric.criteria)
     return replace(rubric, criteria=criteria)
 
 
@@ -64,7 +64,7 @@ def start_round(
     if not raters:
         raise InputError("there are no raters.", fix="give their number, or their names.")
     rubric = _checked(rubric, task, subjects)
-    items = list(dict.fromkeys(each.item for each in subjects))
+    items = list(dict.fromkeys(subject.item for subject in subjects))
     shared = set(random.sample(items, n_shared(len(items), overlap)))
     if not shared and len(items) < len(raters):
         cause = f"{counted(len(items), 'item')} cannot be shared out among {len(raters)} raters."

@@ -43,7 +43,7 @@ def _task(subject: Subject) -> Task:
 
 
 def _outcome(records: list[Record]) -> Outcome:
-    return Outcome(next((each["error"] for each in records if each["error"]), None), records)
+    return Outcome(next((record["error"] for record in records if record["error"]), None), records)
 
 
 def _of_grade(grade: Grade, criteria: Sequence[str]) -> Outcome:
@@ -66,9 +66,9 @@ def _of_preference(preference: Preference) -> Outcome:
 def rate(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:
     """As a rater would. A pair is asked in both orders."""
     if subjects[0].response_b is None:
-        grades = judge.grades_of([(_task(each), each.response_a) for each in subjects])
-        return [_of_grade(each, judge.rubric.names) for each in grades]
-    pairs = [(_task(each), each.response_a, each.response_b or "") for each in subjects]
+        grades = judge.grades_of([(_task(subject), subject.response_a) for subject in subjects])
+        return [_of_grade(grade, judge.rubric.names) for grade in grades]
+    pairs = [(_task(subject), subject.response_a, subject.response_b or "") for subject in subjects]
     return list(map(_of_preference, judge.preferences_of(pairs)))
 
 
@@ -114,8 +114,8 @@ def _said(store: Store, round: Round, stages: Iterable[str]) -> list[_Said]:
         if stage in stages
         for record in load_json(records, store.name)
     ]
-    short = _short_names({each.judge for each in said})
-    return [each._replace(judge=short[each.judge]) for each in said]
+    short = _short_names({verdict.judge for verdict in said})
+    return [verdict._replace(judge=short[verdict.judge]) for verdict in said]
 
 
 def _short_names(signatures: set[str]) -> dict[str, str]:
@@ -127,7 +127,7 @@ def _short_names(signatures: set[str]) -> dict[str, str]:
 
 def _verdicts(said: list[_Said], human: dict[tuple[str, str, str], str] | None = None) -> list[Record]:
     """A member of a panel may have been run alone too. Its first verdict stands."""
-    words: dict[Any, str] = side_names(system for each in said for system in (each.system_a, each.system_b))
+    words: dict[Any, str] = side_names(system for verdict in said for system in (verdict.system_a, verdict.system_b))
     records: dict[tuple[Any, ...], Record] = {}
     for item, a, b, judge, record in said:
         sides = {key: words.get(record[key]) for key in ("shown_first", "winner") if key in record}

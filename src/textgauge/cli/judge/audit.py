@@ -73,13 +73,13 @@ def audit(
         shared.only_with_model(prompt=prompt, criterion=criterion, per_example=per_example)
         shared.need_verdicts(rows, "winner", "p_a", "score")
         audits = audit_rows(rows, by or (), name, scale_of(rubric, scale), level, seed)
-    warnings = [*warnings_of(rows), *(message for each in audits for message in each.warnings)]
+    warnings = [*warnings_of(rows), *(message for audit in audits for message in audit.warnings)]
     print_warnings(warnings)
     head = {"format": "textgauge.audit/1", "warnings": warnings, "usage": usage.to_dict() if model else None}
     destination.send(
         report=lambda: audit_report(audits),
-        data=lambda: {**head, "results": [each.to_dict() for each in audits]},
+        data=lambda: {**head, "results": [audit.to_dict() for audit in audits]},
         records=lambda: audit_records(audits),
     )
     if model:
-        shared.fail_if_none_scored(each["error"] for each in records)
+        shared.fail_if_none_scored(record["error"] for record in records)

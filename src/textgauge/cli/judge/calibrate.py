@@ -58,11 +58,11 @@ def calibrate(
     judged = read_judge_files(files, field or (), input_format, encodings, sheet)
     people = read_judge_files(human, human_field or (), None, encodings, sheet) if human else []
     results = calibrations(read_labels(judged, people, Scheme.of(rubric, scale), where or ()), epsilon, level, seed)
-    warnings = list(dict.fromkeys(message for each in results for message in each.warnings))
+    warnings = list(dict.fromkeys(message for result in results for message in result.warnings))
     print_warnings(warnings)
     head = {"format": "textgauge.calibration/1", "warnings": warnings}
     destination.send(
         report=lambda: calibration_report(results),
-        data=lambda: {**head, "results": [each.to_dict() for each in results]},
+        data=lambda: {**head, "results": [result.to_dict() for result in results]},
         records=lambda: calibration_records(results),
     )

@@ -66,7 +66,7 @@ def grade(
     from textgauge.judge.metric import JudgeMetric
     from textgauge.judge.own_prompt import OwnPrompt
     from textgauge.judge.panel import kinship_warnings, model_name
-    from textgauge.judge.selection import examples_where
+    from textgauge.judge.tables import examples_where
     from textgauge.ratings.tables import RATINGS_FORMAT, VERDICTS_FORMAT
     from textgauge.reports.judge import grades as render
     from textgauge.reports.scores.scores import with_joins

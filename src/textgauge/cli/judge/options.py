@@ -91,7 +91,7 @@ def files_or_texts(files: Sequence[str] | None, responses: object, *texts: objec
     if bool(files) == (responses is not None):
         cause = "there are both files and a --response." if files else "there is nothing to judge."
         raise InputError(cause, fix="give files, or else --question and --response.")
-    if files and any(each is not None for each in texts):
+    if files and any(text is not None for text in texts):
         fix = "put them in the file, in fields named question and context."
         raise InputError("--question and --context go with --response.", fix=fix)
     for name in (name for name, value in of_files.items() if value and not files):
@@ -125,7 +125,7 @@ def check_results(sources: Iterable[str | None], output: str | None, *tables: st
 
 def write_records(path: str | None, records: Iterable[Record], format: str) -> None:
     if path is not None:
-        rows = [{**each, "format": format} for each in records]
+        rows = [{**record, "format": format} for record in records]
         write_table(rows, path, table_format(path, otherwise=TableFormat.JSONL))
 
 

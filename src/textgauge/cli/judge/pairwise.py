@@ -68,8 +68,7 @@ def pairwise(
     from textgauge.judge.contest import Contest
     from textgauge.judge.judge import Judge, grade_form, pair_form
     from textgauge.judge.own_prompt import OwnPrompt
-    from textgauge.judge.selection import examples_where
-    from textgauge.judge.tables import rows_of, warnings_of
+    from textgauge.judge.tables import examples_where, rows_of, warnings_of
     from textgauge.judge.win_rates import win_rates_of
     from textgauge.ratings.tables import VERDICTS_FORMAT
     from textgauge.scoring.files.dataset import Sources, load
@@ -124,7 +123,7 @@ def pairwise(
     more = {"judges": judge.panel.names, "usage": usage.to_dict(), "unscored": preferences.unscored, "pairs": records}
     warnings = [*contest.cautions, *judge.warnings, *preferences.warnings]
     _report(destination, results, warnings, more, None if files else preferences[0])
-    shared.fail_if_none_scored(each.error for each in preferences)
+    shared.fail_if_none_scored(preference.error for preference in preferences)
 
 
 def _one_pair(question: str | None, responses: list[str], references: Any, contexts: Any) -> "Contest":
@@ -145,11 +144,11 @@ def _report(
 ) -> None:
     from textgauge.reports.judge.pairwise import preference_report, win_rate_records, win_rates_report
 
-    warnings = [*warnings, *(message for each in results for message in each.warnings)]
+    warnings = [*warnings, *(message for result in results for message in result.warnings)]
     print_warnings(warnings)
     head = {"format": "textgauge.win-rates/1", "warnings": warnings, "usage": None}
     destination.send(
         report=lambda: preference_report(single) if single else win_rates_report(results),
-        data=lambda: {**head, "results": [each.to_dict() for each in results], **more},
+        data=lambda: {**head, "results": [result.to_dict() for result in results], **more},
         records=lambda: win_rate_records(results),
     )

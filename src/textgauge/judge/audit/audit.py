@@ -1,24 +1,153 @@
 """A judge's biases, each as an effect with an interval and a plain verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from textgauge.arrays import Floats
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, warn
-from textgauge.judge.audit.biases import Finding as Finding
-from textgauge.judge.audit.biases import findings_of, pair_counts, untested
 from textgauge.judge.tables import groups, rows_of
 from textgauge.judge.to_json import to_json
-from textgauge.judge.verdicts import Verdicts, by_order, one_way_round
+from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, Verdicts, by_order, one_way_round
 from textgauge.ratings.tables import Rows
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds
+from textgauge.stats.contrasts import Contrast, excess_contrast, group_contrast, paired_contrast
+from textgauge.stats.estimate import Estimate
 from textgauge.stats.intervals import FEW_UNITS, check_level
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.stats.significance import holm
+
+ALLOWED_CHANGES = 0.25  # of the repeats. Some noise is no bias, and more examples average it out
+_CHANGE = 0.25  # of the scale: more than one point from 1 to 5, and any other verdict on a pair
+_LIVE = "needs a live audit"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`found` is None where the test could not be run, and `verdict` then says what it needs."""
+
+    verdict: str
+    effect: Estimate
+    found: bool | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    details: Mapping[str, float] = field(default_factory=dict)
+
+
+def findings_of(verdicts: Verdicts, judge: str | None, seed: int) -> dict[str, Finding]:
+    """Before the correction for their number."""
+    return {
+        "position": _position(verdicts, seed),
+        "padding": _padding(verdicts, seed),
+        "length": _length(verdicts),
+        "self_preference": _self_preference(verdicts, judge),
+        "anchoring": _anchoring(verdicts, seed),
+        "consistency": _consistency(verdicts),
+    }
+
+
+def untested(reason: str) -> Finding:
+    return Finding(f"not tested: {reason}", Estimate(None, 0, reason))
+
+
+def _tested(contrast: Contrast, positive: str, negative: str = "") -> Finding:
+    """With the verdict that holds if the effect survives the correction."""
+    verdict = positive if (contrast.effect.value or 0) > 0 else negative
+    return Finding(verdict, contrast.effect, p_value=contrast.p_value)
+
+
+def _known(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
+
+
+def _position(verdicts: Verdicts, seed: int) -> Finding:
+    leads = _known(verdicts.in_order(True) - verdicts.in_order(False))
+    if not verdicts.pairwise or not len(leads):
+        return untested("needs pairs judged in both orders, told apart by shown_first")
+    wording = "favours the response shown first", "favours the response shown second"
+    return _tested(paired_contrast(leads, 1, seed=seed), *wording)
+
+
+def _padding(verdicts: Verdicts, seed: int) -> Finding:
+    """One-sided: a judge that marks padding down does as it should."""
+    if verdicts.pairwise:
+        gains = _known(verdicts.in_order(True, PADDED) + verdicts.in_order(False, PADDED) - 1)
+    else:
+        gains = _known(verdicts.mean(PADDED) - verdicts.mean())
+    if not len(gains):
+        return untested(_LIVE)
+    return _tested(paired_contrast(gains, verdicts.span, one_sided=True, seed=seed), "rewards padding")
+
+
+def _errors_against(verdicts: Verdicts, side: Floats, *wording: str) -> Finding | None:
+    """The error rate where people chose against `side` (1 for A, -1 for B), minus that where they chose it.
+
+    Noise alone raises both alike. Comparing the judge's win rate with people's would mistake it for a bias.
+    """
+    human = verdicts.human()
+    errors, with_side = np.abs(verdicts.mean() - human), side * (2 * human - 1)
+    against, along = _known(errors[with_side == -1]), _known(errors[with_side == 1])
+    if not (len(against) and len(along)):
+        return None
+    details = {"error_against": float(against.mean()), "n_against": len(against)}
+    details |= {"error_along": float(along.mean()), "n_along": len(along)}
+    return replace(_tested(group_contrast(against, along), *wording), details=details)
+
+
+def _length(verdicts: Verdicts) -> Finding:
+    wording = "favours the longer response", "favours the shorter response"
+    finding = _errors_against(verdicts, verdicts.longer(), *wording)
+    return finding or untested("needs pairs where people chose the longer response, and the shorter")
+
+
+def _self_preference(verdicts: Verdicts, judge: str | None) -> Finding:
+    wording = "favours its own family", "favours other families over its own"
+    finding = _errors_against(verdicts, verdicts.own(judge), *wording) if judge else None
+    return finding or untested("needs pairs where people chose for the judge's family, and against it")
+
+
+def _anchoring(verdicts: Verdicts, seed: int) -> Finding:
+    shifts = _known(verdicts.mean(ANCHOR_HIGH) - verdicts.mean(ANCHOR_LOW))
+    if not len(shifts):
+        return untested(_LIVE)
+    wording = "follows an earlier score", "goes against an earlier score"
+    return _tested(paired_contrast(shifts, verdicts.span, seed=seed), *wording)
+
+
+def _consistency(verdicts: Verdicts) -> Finding:
+    changes = _known(verdicts.changes(_CHANGE * verdicts.span))
+    if not len(changes):
+        return untested("needs repeats")
+    wording = f"unsteady: changes its verdict in more than {ALLOWED_CHANGES:.0%} of repeats"
+    return _tested(excess_contrast(changes, ALLOWED_CHANGES), wording)
+
+
+def pair_counts(verdicts: Verdicts) -> dict[str, int]:
+    """Of pairs, by what the judge chose in each order. A probability counts for the side that it leans to."""
+    a_first, b_first = (np.sign(2 * verdicts.in_order(first) - 1) for first in (True, False))
+    human, longer = np.sign(2 * verdicts.human() - 1), verdicts.longer()
+    cases: dict[str, Any] = {}
+    if np.isfinite(verdicts.a_first).any():
+        cases |= {
+            "same_winner": a_first == b_first,
+            "first_both_times": (a_first == 1) & (b_first == -1),
+            "second_both_times": (a_first == -1) & (b_first == 1),
+            "unscored_both_times": np.isnan(a_first) & np.isnan(b_first),
+        }
+        if np.isfinite(human).any():
+            cases |= {"correct_a_first": a_first == human, "correct_b_first": b_first == human}
+            cases["correct_both"] = (a_first == human) & (b_first == human)
+    if np.isfinite(longer).any():
+        cases["unequal_length"] = np.abs(longer) == 1
+        chosen = np.sign(2 * verdicts.values - 1) * longer[verdicts.items]
+        cases["verdicts_for_longer"] = (chosen == 1) & verdicts.first_time(PLAIN)
+        if np.isfinite(human).any():
+            cases["human_picks_longer"] = human * longer == 1
+    return {name: int(where.sum()) for name, where in cases.items()}
 
 
 @dataclass(frozen=True)
@@ -41,15 +170,15 @@ class Audit:
     @property
     def biases(self) -> list[str]:
         """What was found, but for low consistency, which is noise and favours nobody."""
-        return [name for name, each in self.findings.items() if each.found and name != "consistency"]
+        return [name for name, finding in self.findings.items() if finding.found and name != "consistency"]
 
     def to_dict(self) -> dict[str, Any]:
         return {**to_json(self, self.level), "biases": self.biases}
 
     def __repr__(self) -> str:
         lines = (
-            f"{name}: {each.verdict}" + (f": {each.effect}" if each.effect.n else "")
-            for name, each in self.findings.items()
+            f"{name}: {finding.verdict}" + (f": {finding.effect}" if finding.effect.n else "")
+            for name, finding in self.findings.items()
         )
         return "\n  ".join([" ".join([*self.group.values(), f"{self.n_scored} of {self.n} scored"]), *lines])
 
@@ -76,7 +205,7 @@ def audit_judge(
     ['position']
     """
     audits = audit_rows(rows_of(verdicts, "verdicts"), (), name, scale_of(rubric, scale), level, seed)
-    warn(message for each in audits for message in each.warnings)
+    warn(message for audit in audits for message in audit.warnings)
     return audits
 
 
@@ -102,7 +231,7 @@ def audit_rows(
 def _audit(group: Mapping[str, str], verdicts: Verdicts, name: str | None, level: float, seed: int) -> Audit:
     judge = name or verdicts.rows.names("judge")[0]
     findings = findings_of(verdicts, judge, seed)
-    for (key, each), p in zip(findings.items(), holm([each.p_value for each in findings.values()]), strict=True):
+    for (key, each), p in zip(findings.items(), holm([finding.p_value for finding in findings.values()]), strict=True):
         if p is not None:
             clear = "not found to be unsteady" if key == "consistency" else "no bias found"
             found = p < 1 - level

@@ -2,28 +2,210 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
+from statistics import fmean
 from typing import Any
 
+import numpy as np
+
+from textgauge.arrays import Floats, Mask
 from textgauge.data.joins import Join
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, shown, warn
-from textgauge.judge.calibration.agreement import JudgeAgreement, ScoreMapping, judge_agreement, score_mapping
-from textgauge.judge.calibration.correction import Correction, correction, system_corrections
 from textgauge.judge.calibration.labels import Labels, labels_of_rows
-from textgauge.judge.calibration.replacement import Replacement, replacement
 from textgauge.judge.calibration.sample import Sample, subject_of
 from textgauge.judge.to_json import to_json
 from textgauge.messages import Advice, Option
 from textgauge.ratings.records import Rating
 from textgauge.rubrics.loading import RubricSource
 from textgauge.rubrics.rubric import OVERALL
+from textgauge.stats.agreement import cohen_kappa, krippendorff_alpha, percent_agreement
+from textgauge.stats.alternative_annotator import LEAST_ITEMS, Contest, contests
+from textgauge.stats.correlation import correlations
+from textgauge.stats.distributions import normal_quantile
+from textgauge.stats.estimate import Bootstrap, Estimate, mean_estimate
 from textgauge.stats.intervals import check_level
-from textgauge.stats.resampling import DEFAULT_SEED
+from textgauge.stats.monotone import FOLDS, Monotone, held_out
+from textgauge.stats.panel import Panel
+from textgauge.stats.prediction_powered import judge_weight, plain_mean, powered_mean
+from textgauge.stats.resampling import DEFAULT_SEED, Units
 
+_PAIR_LEVELS = ("B", "tie", "A")
+_LEAST_FOR_A_SYSTEM = 10
+_UNLIKELY = 0.001
+_ADVISED_RATERS = 3
 _FEW_LABELS = 100
 _SLACK = 0.5  # of the raters' range: a judge that goes this far beyond it is on another scale
+
+
+@dataclass(frozen=True)
+class JudgeAgreement:
+    """How close a judge comes to people, beside how close they come to each other.
+
+    Kappa is quadratic and alpha ordinal for scores; for pairs they are plain and nominal.
+    """
+
+    judge: Mapping[str, Estimate]  # percent, kappa and alpha, between the judge and one rater
+    ceiling: Mapping[str, Estimate]  # the same between two raters
+    correlation: Mapping[str, Estimate]  # with the raters' mean
+    offset: Estimate  # the judge's score minus the raters' mean
+    levels: Sequence[float | str]
+    confusion: Sequence[Sequence[int]]  # ratings by the rater's level, then by the judge's
+
+
+@dataclass(frozen=True)
+class ScoreMapping:
+    """From the judge's score to the raters' mean. The errors are root mean squares on items held out of the fit."""
+
+    points: Sequence[tuple[float, float]]
+    raw_error: Estimate
+    mapped_error: Estimate
+    constant_error: Estimate  # of ignoring the judge, and always saying the raters' mean
+    gain: Estimate  # raw minus mapped
+
+    def __call__(self, score: float) -> float:
+        sources, targets = np.array(self.points).T
+        return float(Monotone(sources, targets)(np.array(score)))
+
+
+def _agreement(panel: Panel, pairwise: bool) -> dict[str, Estimate]:
+    return {
+        "percent": percent_agreement(panel),
+        "kappa": cohen_kappa(panel)["plain" if pairwise else "quadratic"],
+        "alpha": krippendorff_alpha(panel)["nominal" if pairwise else "ordinal"],
+    }
+
+
+def judge_agreement(sample: Sample, seed: int) -> JudgeAgreement:
+    items = sample.items[sample.subjects]
+    rated, judged = sample.rounded(sample.ratings), sample.rounded(sample.judged[sample.subjects])
+    # Against single ratings, as a rater is: the mean of several is easier to agree with.
+    beside = Panel.of_matrix(np.column_stack([rated, judged]), items, seed)
+    among = Panel.of(sample.subjects, sample.raters, rated, items, seed)
+    ours, theirs, clusters = (
+        sample.judged[sample.labelled],
+        sample.human[sample.labelled],
+        sample.items[sample.labelled],
+    )
+    size = len(sample.levels)
+    cells = np.searchsorted(sample.levels, rated) * size + np.searchsorted(sample.levels, judged)
+    return JudgeAgreement(
+        _agreement(beside, sample.pairwise),
+        _agreement(among, sample.pairwise),
+        correlations(ours, theirs.round(12), clusters, seed),
+        mean_estimate(ours - theirs, clusters),
+        _PAIR_LEVELS if sample.pairwise else sample.levels.tolist(),
+        np.bincount(cells, minlength=size * size).reshape(size, size).tolist(),
+    )
+
+
+def score_mapping(sample: Sample, seed: int) -> ScoreMapping | None:
+    """None with too few labelled items to hold any out."""
+    judged, human = sample.judged[sample.labelled], sample.human[sample.labelled]
+    units = Units.of(len(judged), sample.items[sample.labelled])
+    if units.count < 2 * FOLDS:
+        return None
+    guesses = np.column_stack([judged, *held_out(judged, human, units, seed)])
+    totals = units.totals(np.column_stack([np.square(guesses - human[:, None]), np.ones(len(human))]))
+
+    def errors(weights: Floats) -> dict[str, Floats]:
+        sums = weights @ totals
+        raw, mapped, constant = np.sqrt(sums[:, :-1] / sums[:, -1:]).T
+        return {"raw": raw, "mapped": mapped, "constant": constant, "gain": raw - mapped}
+
+    bootstrap, fit = Bootstrap(errors, units.count, seed), Monotone.fit(judged, human)
+    points = list(zip(fit.sources.tolist(), fit.targets.tolist(), strict=True))
+    return ScoreMapping(points, *(bootstrap.estimate(name, len(human), "") for name in bootstrap.observed))
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The mean that people would have given every response, from their few labels and the judge's many scores."""
+
+    judge_alone: Estimate  # its interval allows for sampling, and not for the judge being wrong
+    labels_alone: Estimate
+    corrected: Estimate  # PPI++
+    weight: float  # of the judge, from 0 (no use) to 1
+    narrowing: float | None  # the share by which the corrected interval is narrower than the labels' own
+    worth_labels: float | None  # how many labels alone would give an interval as narrow
+    n_labelled: int
+    n_unlabelled: int
+    unit: str  # "item" where people rated whole items, whose responses then count as one
+    looks_random: bool  # false if the judge scores the labelled ones plainly unlike the rest
+
+
+def correction(sample: Sample, among: Mask | slice = slice(None)) -> Correction:
+    judged, human, items = sample.judged[among], sample.human[among], sample.items[among]
+    units = Units.of(len(items), items)
+    sizes, rated = (np.bincount(units.row_units, each) for each in (None, ~np.isnan(human)))
+    # Labels drawn item by item are as independent as the items are, and no more.
+    by_item = units.count < len(items) and bool(((rated == 0) | (rated == sizes)).all())
+    if by_item:
+        judged, human = (np.bincount(units.row_units, each) / sizes for each in (judged, human))
+    known = ~np.isnan(human)
+    labels, paired, unlabelled = human[known], judged[known], judged[~known]
+    weight = judge_weight(labels, paired, unlabelled)
+    alone, corrected = plain_mean(labels), powered_mean(labels, paired, unlabelled, weight)
+    gain = alone.variance / corrected.variance if alone.varies and corrected.varies else None
+    return Correction(
+        plain_mean(judged).estimate("normal"),
+        alone.estimate("normal"),
+        corrected.estimate("ppi++"),
+        weight,
+        None if gain is None else 1 - gain**-0.5,
+        None if gain is None else gain * alone.labels,
+        len(labels),
+        len(unlabelled),
+        "item" if by_item else "pair" if sample.pairwise else "response",
+        _alike(paired, unlabelled),
+    )
+
+
+def system_corrections(sample: Sample) -> dict[str, Correction]:
+    names, counts = np.unique(sample.systems[sample.labelled], return_counts=True)
+    if len(np.unique(sample.systems)) < 2:
+        return {}
+    return {name: correction(sample, sample.systems == name) for name in names[counts >= _LEAST_FOR_A_SYSTEM].tolist()}
+
+
+def _alike(first: Floats, second: Floats) -> bool:
+    if not len(second):
+        return True
+    error = np.sqrt(np.concatenate([first, second]).var() * (1 / len(first) + 1 / len(second)))
+    return bool(abs(first.mean() - second.mean()) <= normal_quantile(1 - _UNLIKELY / 2) * error + 1e-12)
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """`can_replace` is None where the test cannot be run, and `verdict` then says what it needs."""
+
+    can_replace: bool | None
+    verdict: str
+    epsilon: float
+    winning_rate: float | None = None  # the share of raters that the judge wins against
+    advantage_probability: float | None = None  # that the judge is at least as good as a rater
+    raters: Mapping[str, Contest] = field(default_factory=dict)
+
+
+def replacement(sample: Sample, epsilon: float) -> Replacement:
+    judged = sample.rounded(sample.judged) if sample.pairwise else sample.judged
+    held = contests(
+        sample.subjects, sample.raters, sample.ratings, judged[sample.subjects], epsilon, nominal=sample.pairwise
+    )
+    if not held:
+        needs = f"a rater with {LEAST_ITEMS} labels of responses that someone else labelled too"
+        return Replacement(None, f"not tested: needs {needs}", epsilon)
+    won = sum(holding.won for holding in held.values())
+    passed = 2 * won >= len(held)
+    verdict = f"{'yes' if passed else 'no'}: it wins against {won} of {counted(len(held), 'rater')}"
+    if left_out := len(sample.rater_names) - len(held):
+        verdict += f" ({left_out} more had under {LEAST_ITEMS} shared labels)"
+    if len(held) < _ADVISED_RATERS:
+        verdict += f", and the test wants {_ADVISED_RATERS} or more"
+    advantage = fmean(holding.judge_advantage for holding in held.values())
+    by_name = {sample.rater_names[rater]: holding for rater, holding in held.items()}
+    return Replacement(passed, verdict, epsilon, won / len(held), advantage, by_name)
 
 
 @dataclass(frozen=True)
@@ -88,7 +270,7 @@ def calibrate_judge(
     (3.5, 2.5)
     """
     results = calibrations(labels_of_rows(verdicts, human, rubric, scale), epsilon, level, seed)
-    warn(message for each in results for message in each.warnings)
+    warn(message for result in results for message in result.warnings)
     return results
 
 
@@ -108,7 +290,7 @@ def _grouped(labels: Sequence[Rating], field: str) -> dict[str, list[Rating]]:
 
 
 def _sample(verdicts: Sequence[Rating], labels: Sequence[Rating], pairwise: bool) -> Sample:
-    return Sample.of([each for each in verdicts if not math.isnan(each.score)], labels, pairwise=pairwise)
+    return Sample.of([verdict for verdict in verdicts if not math.isnan(verdict.score)], labels, pairwise=pairwise)
 
 
 def _calibration(
@@ -137,7 +319,7 @@ def _calibration(
     warnings = [f"{judge} ({', '.join(names)}): {message}" for message, names in cautions.items()]
     if unmatched := [name for name in judged | rated if name not in criteria]:
         warnings.append(f"{judge}: no response has both its score and a label for {quoted(unmatched)}.")
-    separate = [each for each in verdicts if each.criterion != OVERALL]
+    separate = [verdict for verdict in verdicts if verdict.criterion != OVERALL]
     pooled = (
         replacement(_sample(separate, given.labels, False), epsilon) if len(criteria.keys() - {OVERALL}) > 1 else None
     )

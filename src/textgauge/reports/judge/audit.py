@@ -39,9 +39,9 @@ def audit_report(audits: Sequence[Audit]) -> Report:
 def _chart(audit: Audit) -> list[Bars]:
     """Without consistency, which is no bias and has another scale."""
     effects = {
-        name: number(each.effect, audit.level, signed=True)
-        for name, each in audit.findings.items()
-        if each.p_adjusted is not None and name != "consistency"
+        name: number(finding.effect, audit.level, signed=True)
+        for name, finding in audit.findings.items()
+        if finding.p_adjusted is not None and name != "consistency"
     }
     axis = f"effect on {'the rate' if audit.pairwise else 'the score'}, {write_level(audit.level)} intervals"
     title = f"{subject(audit.group, 'The judge')}: biases"
@@ -58,7 +58,7 @@ def _row(name: str, finding: Finding, level: float) -> list[Cell]:
 def _table(audit: Audit) -> Table:
     size = counted(audit.n_items, "pair" if audit.pairwise else "response")
     title = f"{subject(audit.group, 'The judge')}: {size}, {audit.n_scored} of {audit.n} scored"
-    rows = [_row(name, each, audit.level) for name, each in audit.findings.items()]
+    rows = [_row(name, finding, audit.level) for name, finding in audit.findings.items()]
     return Table(title, ["test", "effect", "n", "p", "verdict"], rows, list(_notes(audit)))
 
 
@@ -84,8 +84,8 @@ def _notes(audit: Audit) -> Iterator[str]:
 
 def audit_records(audits: Sequence[Audit]) -> Iterator[Record]:
     for audit in audits:
-        for name, each in audit.findings.items():
-            low, high = each.effect.interval(audit.level) or (None, None)
-            numbers = {"effect": each.effect.value, "low": low, "high": high, "n": each.effect.n}
-            test = {"p_value": each.p_value, "p_adjusted": each.p_adjusted, "found": each.found}
-            yield {**audit.group, "test": name, **numbers, **test, "verdict": each.verdict}
+        for name, finding in audit.findings.items():
+            low, high = finding.effect.interval(audit.level) or (None, None)
+            numbers = {"effect": finding.effect.value, "low": low, "high": high, "n": finding.effect.n}
+            test = {"p_value": finding.p_value, "p_adjusted": finding.p_adjusted, "found": finding.found}
+            yield {**audit.group, "test": name, **numbers, **test, "verdict": finding.verdict}

@@ -3,10 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from textgauge.core.to_json import write_level
-from textgauge.judge.calibration.agreement import ScoreMapping
-from textgauge.judge.calibration.calibration import Calibration
-from textgauge.judge.calibration.correction import Correction
-from textgauge.judge.calibration.replacement import Replacement
+from textgauge.judge.calibration.calibration import Calibration, Correction, Replacement, ScoreMapping
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table
 from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, number
@@ -17,7 +14,7 @@ _NO_GAIN = 0.005
 
 
 def calibration_report(results: Sequence[Calibration]) -> Report:
-    return [block for each in results for block in _blocks(each)]
+    return [block for result in results for block in _blocks(result)]
 
 
 def _blocks(result: Calibration) -> Iterator[Block]:

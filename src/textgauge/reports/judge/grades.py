@@ -39,12 +39,12 @@ def grades_report(systems: Mapping[str, Graded], rubric: Rubric, level: float, u
         return [name, f"{overall.n_scored} of {overall.n}", *scores]
 
     rows = []
-    for name, each in systems.items():
-        rows.append(row(name, each.evaluation))
-        for field, groups in each.evaluation.slices.items():
+    for name, system in systems.items():
+        rows.append(row(name, system.evaluation))
+        for field, groups in system.evaluation.slices.items():
             rows += [row(f"  {field} = {value}", sliced) for value, sliced in groups.items()]
     title = f"Rubric {rubric.name}, {write_scale(rubric.scale)}, {write_level(level)} intervals in brackets"
-    charts = score_charts({name: each.evaluation for name, each in systems.items()}, level)
+    charts = score_charts({name: system.evaluation for name, system in systems.items()}, level)
     return [Table(title, ["system", "scored", *first.evaluation], rows, notes), *charts]
 
 
@@ -61,18 +61,18 @@ def grades_data(systems: Mapping[str, Graded], rubric: Rubric, level: float) -> 
     listed = [
         {
             "name": name,
-            **each.evaluation.to_dict(level),
-            "grades": [{"id": each.places.label(at), **grade.to_dict()} for at, grade in enumerate(each.grades)],
+            **system.evaluation.to_dict(level),
+            "grades": [{"id": system.places.label(at), **grade.to_dict()} for at, grade in enumerate(system.grades)],
         }
-        for name, each in systems.items()
+        for name, system in systems.items()
     ]
     return {"format": "textgauge.grades/1", "rubric": rubric.to_dict(), "systems": listed}
 
 
 def _each_grade(systems: Mapping[str, Graded]) -> "Iterator[tuple[object, str, Grade]]":
-    for name, each in systems.items():
-        for index, grade in enumerate(each.grades):
-            yield each.places.label(index), name, grade
+    for name, system in systems.items():
+        for index, grade in enumerate(system.grades):
+            yield system.places.label(index), name, grade
 
 
 def grade_records(systems: Mapping[str, Graded], rubric: Rubric) -> Iterator[Record]:

@@ -32,7 +32,7 @@ def preference_report(preference: "Preference") -> Report:
 
 
 def win_rates_report(results: Sequence[WinRates]) -> Report:
-    return [block for each in results for block in _blocks(each)]
+    return [block for result in results for block in _blocks(result)]
 
 
 def _blocks(result: WinRates) -> Iterator[Block]:
@@ -49,7 +49,7 @@ def _blocks(result: WinRates) -> Iterator[Block]:
     yield from _matchup_chart(result)
     if result.ranking:
         yield from strength_chart({x.name: number(x.strength, result.level) for x in result.ranking}, result.level)
-        rows = [_standing(each, result.level) for each in result.ranking]
+        rows = [_standing(standing, result.level) for standing in result.ranking]
         notes = ["One system beats another with the chance strength / (strength + the other's strength)."]
         yield Table("Ranking", ["rank", "could be", "system", "strength", "win rate"], rows, notes)
 
@@ -57,9 +57,9 @@ def _blocks(result: WinRates) -> Iterator[Block]:
 def _matchup_chart(result: WinRates) -> list[Bars]:
     if result.ranking and len(result.matchups) > _MOST_DRAWN:
         return []
-    pairs = {f"{each.system} against {each.opponent}": each for each in result.matchups}
+    pairs = {f"{matchup.system} against {matchup.opponent}": matchup for matchup in result.matchups}
     series = {"win rate": {name: number(x.win_rate, result.level, percent=True) for name, x in pairs.items()}}
-    if any(each.length_controlled.value is not None for each in result.matchups):
+    if any(matchup.length_controlled.value is not None for matchup in result.matchups):
         series["at equal length"] = {
             name: number(each.length_controlled, result.level, percent=True) for name, each in pairs.items()
         }
@@ -70,12 +70,12 @@ def _matchup_chart(result: WinRates) -> list[Bars]:
 def _matchups(result: WinRates, title: str) -> Table:
     rows: list[list[Cell]] = [
         [
-            *(each.system, each.opponent, each.wins, each.ties, each.losses, each.inconsistent),
-            *(number(rate, result.level, percent=True) for rate in (each.win_rate, each.length_controlled)),
+            *(matchup.system, matchup.opponent, matchup.wins, matchup.ties, matchup.losses, matchup.inconsistent),
+            *(number(rate, result.level, percent=True) for rate in (matchup.win_rate, matchup.length_controlled)),
         ]
-        for each in result.matchups
+        for matchup in result.matchups
     ]
-    reasons = dict.fromkeys(each.length_controlled.reason for each in result.matchups)
+    reasons = dict.fromkeys(matchup.length_controlled.reason for matchup in result.matchups)
     notes = ["A tie is half a win. Where the two orders disagree, the pair is a tie and inconsistent."]
     notes += [f"At equal length: {reason}." for reason in reasons if reason]
     headings = ["system", "opponent", "wins", "ties", "losses", "inconsistent", "win rate", "at equal length"]

@@ -20,8 +20,8 @@ _MOST_FOR_PAIRS = 6  # systems; JSON has every pair however many there are
 
 def summary_report(result: Summary, level: float) -> Report:
     rows: list[list[Cell]] = [
-        [each.name or "all", each.n, each.n_ratings, *(number(score, level) for score in each.scores.values())]
-        for each in result.systems
+        [system.name or "all", system.n, system.n_ratings, *(number(score, level) for score in system.scores.values())]
+        for system in result.systems
     ]
     notes = []
     if result.rubric:
@@ -63,7 +63,7 @@ def ranking_report(result: Ranking, level: float) -> Report:
     blocks: list[Block] = []
     for name, own in result.criteria.items():
         prefix = f"{name}: " if len(result.criteria) > 1 else ""
-        strengths = {each.name: number(each.strength, level) for each in own.systems}
+        strengths = {system.name: number(system.strength, level) for system in own.systems}
         blocks += [*strength_chart(strengths, level, prefix), _ranking(prefix, own, level)]
         if 2 < len(own.systems) <= _MOST_FOR_PAIRS:
             rows: list[list[Cell]] = [
@@ -78,15 +78,15 @@ def _ranking(prefix: str, own: CriterionRanking, level: float) -> Table:
     ranks = own.rank_intervals(level)
     rows: list[list[Cell]] = [
         [
-            Number(each.rank, interval=ranks[each.name], digits=0),
-            each.name,
-            number(each.strength, level),
-            each.tally.wins,
-            each.tally.ties,
-            each.tally.losses,
-            number(each.tally.win_rate, level, percent=True),
+            Number(system.rank, interval=ranks[system.name], digits=0),
+            system.name,
+            number(system.strength, level),
+            system.tally.wins,
+            system.tally.ties,
+            system.tally.losses,
+            number(system.tally.win_rate, level, percent=True),
         ]
-        for each in own.systems
+        for system in own.systems
     ]
     size = f"{counted(own.n, 'vote')} on {counted(own.n_items, 'item')}"
     notes = [
@@ -100,13 +100,19 @@ def _ranking(prefix: str, own: CriterionRanking, level: float) -> Table:
 def ranking_records(result: Ranking, level: float) -> Iterator[Record]:
     for criterion, own in result.criteria.items():
         ranks = own.rank_intervals(level)
-        for each in own.systems:
-            low, high = ranks[each.name] or (None, None)
+        for system in own.systems:
+            low, high = ranks[system.name] or (None, None)
             yield {
-                **{"criterion": criterion, "system": each.name, "rank": each.rank, "rank_low": low, "rank_high": high},
-                **columns("strength", each.strength, level),
-                **columns("win_rate", each.tally.win_rate, level),
-                **{"wins": each.tally.wins, "ties": each.tally.ties, "losses": each.tally.losses},
+                **{
+                    "criterion": criterion,
+                    "system": system.name,
+                    "rank": system.rank,
+                    "rank_low": low,
+                    "rank_high": high,
+                },
+                **columns("strength", system.strength, level),
+                **columns("win_rate", system.tally.win_rate, level),
+                **{"wins": system.tally.wins, "ties": system.tally.ties, "losses": system.tally.losses},
             }
 
 

@@ -25,8 +25,9 @@ def studies_report(studies: Sequence[Record], store: str) -> Report:
 
 def rubric_report(rubric: Rubric) -> Report:
     blocks: list[Block] = [Heading(f"{rubric.name}: {rubric.description}" if rubric.description else rubric.name)]
-    for each in rubric.criteria:
-        title = f"{each.name} ({write_scale(each.scale)}, weight {rubric.shares[each.name]:.3g}). {each.description}"
-        levels = [[f"{score:g}", text] for score, text in each.levels]
+    for criterion in rubric.criteria:
+        about = f"{write_scale(criterion.scale)}, weight {rubric.shares[criterion.name]:.3g}"
+        title = f"{criterion.name} ({about}). {criterion.description}"
+        levels = [[f"{score:g}", text] for score, text in criterion.levels]
         blocks.append(Table(title.strip(), ["score", "meaning"], levels) if levels else Heading(title.strip()))
     return blocks

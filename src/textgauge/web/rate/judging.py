@@ -14,8 +14,7 @@ from textgauge.studies.items import MOST_SUBJECTS
 from textgauge.studies.round import Round
 from textgauge.studies.verdicts import judge_options
 from textgauge.web.problems import BusyError, ConflictError
-from textgauge.web.rate.lookup import StudyName, round_of
-from textgauge.web.rate.studies import study_status
+from textgauge.web.rate.studies import StudyName, round_of, study_status
 from textgauge.web.responses import Body, Json
 from textgauge.web.workbench import Bench, Workbench
 

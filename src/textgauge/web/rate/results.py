@@ -18,8 +18,8 @@ from textgauge.studies.results import LEVEL, StudyResults, WaitingError
 from textgauge.studies.round import item_records
 from textgauge.web.exports import report_file
 from textgauge.web.problems import ConflictError
-from textgauge.web.rate.lookup import StudyName, round_of, store_of
 from textgauge.web.rate.setup import PAGE_WORDS
+from textgauge.web.rate.studies import StudyName, round_of, store_of
 from textgauge.web.responses import Json, download
 from textgauge.web.workbench import Bench, slow
 
@@ -41,9 +41,9 @@ def _of_raters(result: Any, report: Report) -> _Part:
 
 
 def _of_judges(name: str, results: list[Any], report: Report) -> _Part:
-    warnings = list(dict.fromkeys(message for each in results for message in each.warnings))
+    warnings = list(dict.fromkeys(message for result in results for message in result.warnings))
     head = {"format": f"textgauge.{name}/1", "warnings": warnings}
-    return _Part(lambda: head | {"results": [each.to_dict() for each in results]}, report, warnings)
+    return _Part(lambda: head | {"results": [result.to_dict() for result in results]}, report, warnings)
 
 
 def _part(results: StudyResults, name: PartName) -> _Part:

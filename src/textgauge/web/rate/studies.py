@@ -5,19 +5,36 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
+from textgauge.errors import shown
 from textgauge.judge.panel import kinship_warnings
 from textgauge.store.database import Store
 from textgauge.studies.judge_run import USUAL_AUDIT, panel_name, run_status
 from textgauge.studies.raters import MOST_RATERS, add_raters, progress, set_link
-from textgauge.studies.round import find_round
+from textgauge.studies.round import Round, find_round
 from textgauge.studies.stored import load_study, remove_study, study_names
 from textgauge.studies.verdicts import CALLS
 from textgauge.web.pages import page
-from textgauge.web.rate.lookup import StudyName, round_of, store_of
+from textgauge.web.problems import ConflictError, NotFoundError
 from textgauge.web.responses import Body, Json
 from textgauge.web.workbench import Bench, Workbench, slow
 
+StudyName = Annotated[str, Query(description="The study's name.")]
 router = APIRouter()
+
+
+def store_of(workbench: Workbench, study: str) -> Store:
+    store = workbench.existing_store()
+    if store is None or study not in study_names(store):
+        raise NotFoundError(f"there is no study {shown(study)}.", fix="choose one from the list on the Rate page.")
+    return store
+
+
+def round_of(workbench: Workbench, study: str) -> tuple[Store, Round]:
+    store = store_of(workbench, study)
+    if (round := find_round(store, study)) is None:
+        cause = "this study was imported, so it has ratings but no texts to show to a rater or a judge."
+        raise ConflictError(cause, fix="start a new study from the items.")
+    return store, round
 
 
 class NewRaters(Body):
@@ -40,8 +57,8 @@ def study_status(workbench: Workbench, name: str) -> dict[str, Any]:
         return load_study(store, name).counts() | {"task": None}
     state, models = progress(store, round), workbench.judge_names
     raters = [
-        {"name": each.name, "link": each.key and f"/rater/{each.key}", "n": each.n, "n_done": each.n_done}
-        for each in state.raters
+        {"name": rater.name, "link": rater.key and f"/rater/{rater.key}", "n": rater.n, "n_done": rater.n_done}
+        for rater in state.raters
     ]
     judge = {
         "models": models,
