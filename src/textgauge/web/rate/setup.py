@@ -20,6 +20,7 @@ from textgauge.studies.raters import MOST_RATERS, numbered_names
 from textgauge.studies.round import RatingTask
 from textgauge.studies.starting import MOST_POINTS, n_shared, start_round
 from textgauge.web.pages import page
+from textgauge.web.problems import TooLargeError
 from textgauge.web.rate.studies import study_status
 from textgauge.web.responses import Body, Json
 from textgauge.web.settings import MEGABYTE
@@ -54,9 +55,13 @@ class Upload(Body):
         left_out = [field for field in self.field if field.endswith("=") and field[:-1] in ITEMS.roles]
         finder = Finder.parse(ITEMS, [field for field in self.field if field not in left_out])
         finder = replace(finder, named={**finder.named, **{field[:-1]: [] for field in left_out}})
-        with on_disk(receive([self.file], _LARGEST)) as copies:
-            reading = Reading(copies.labels[0], finder.is_field, self.encoding or None, self.sheet or None)
-            return item_rows(read_table(copies.paths[0], reading), finder)
+        try:
+            with on_disk(receive([self.file], _LARGEST)) as copies:
+                reading = Reading(copies.labels[0], finder.is_field, self.encoding or None, self.sheet or None)
+                return item_rows(read_table(copies.paths[0], reading), finder)
+        except TooLargeError as error:
+            error.fix = "rate a random sample of it."  # the usual advice is the command line, which starts no round
+            raise
 
 
 class Plan(Upload):
