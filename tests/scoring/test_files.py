@@ -100,6 +100,20 @@ def test_rows_in_another_order_are_not_taken_for_bad_examples(size, cli, write):
     assert values(cli("score", *files, "-m", "tag_accuracy", "-f", "json").json) == [1]
 
 
+def test_a_column_that_is_reordered_only_late_still_joins(size, cli, write):
+    names = [f"n{n}" for n in range(8)]
+    a = [{"ticket": name, "prediction": name} for name in [*names[:4], *reversed(names[4:])]]
+    files = write("a.jsonl", a), "-r", write("r.jsonl", [{"ticket": name, "reference": name} for name in names])
+    assert values(cli("score", *files, *EXACT).json) == [1]
+
+
+def test_an_id_that_goes_missing_late_leaves_the_examples_named_by_line(size, cli, write):
+    own = [{"id": f"e{n}", "prediction": "", "reference": "a"} for n in range(4)] + [
+        {"prediction": "a", "reference": "a"}
+    ]
+    assert "in 4 of 5 examples (line 1, 2, 3, ...)" in cli("score", write("a.jsonl", own), "-m", "bleu").err
+
+
 def test_an_id_twice_in_joined_files_is_refused(size, cli, write):
     file = write("a.jsonl", with_references(["t1", "t1", "t2"], "id"))
     assert 'a.jsonl:2: duplicate id "t1": line 1 has it too' in cli("score", file, "-r", file).error

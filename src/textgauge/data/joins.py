@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from textgauge.data.cells import as_key, as_keys, as_number
+from textgauge.data.cells import as_keys, as_number
 from textgauge.data.columns import Finder, column_named
 from textgauge.data.names import fold, key_rank, run_together
 from textgauge.data.table import Table, Unconverted, Unreadable, quoted
@@ -180,7 +180,7 @@ class _Shared:
 
 
 def _values(table: Table, column: str) -> list[str | None]:
-    return [None if isinstance(cell, Unreadable) else as_key(cell) for cell in table.columns[column]]
+    return as_keys([None if type(cell) is Unreadable else cell for cell in table.columns[column]])
 
 
 def _possible_keys(table: Table, finder: Finder) -> dict[str, str]:
@@ -369,7 +369,11 @@ class ChunkedJoin:
             raise NotStreamableError("the ids end at " + leader.place(0) + ".", fix="give every row an id.")
         for pair, watched in self._watched.items():
             if pair.ours in leader.columns and pair.theirs in table.columns:
-                watched.add(_values(leader, pair.ours), _values(table, pair.theirs))
+                ours, theirs = list(leader.columns[pair.ours]), list(table.columns[pair.theirs])
+                # Equal texts, such as the sources, need not be read as keys to tell that they are in the same order.
+                if watched.rank is not None or ours != theirs or set(map(type, ours)) != {str}:
+                    ours, theirs = _values(leader, pair.ours), _values(table, pair.theirs)
+                watched.add(ours, theirs)
             if watched.rank is not None and watched.is_out_of_order and watched.overlaps and watched.is_unique:
                 raise self._out_of_order(pair)
         if self.systems:

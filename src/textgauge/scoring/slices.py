@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.core.columns import aligned
+from textgauge.core.columns import aligned, cluster_codes
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, shown
 
@@ -26,6 +26,11 @@ def slicing(by: Any, size: int) -> Slicing:
 
 def _groups(column: list[Any], name: str) -> dict[Any, Indices]:
     """A list of tags puts an example in each of their slices. One with no value gets a slice too: none is lost."""
+    if set(map(type, column)) in ({str}, {int}):  # the usual column meets no Python loop
+        codes = cluster_codes(column, len(column))
+        assert codes is not None
+        in_turn = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        return dict(zip(dict.fromkeys(column), in_turn, strict=True))
     groups: dict[Any, list[int]] = {}
     for index, entry in enumerate(column):
         tags = list(entry) if isinstance(entry, list | tuple | set | frozenset | np.ndarray) else [entry]

@@ -12,15 +12,21 @@ def example_records(systems: Mapping[str, System], evaluations: Mapping[str, Eva
     for name, evaluation in evaluations.items():
         system = systems[name]
         examples = system.examples(next(iter(evaluation.values())).metric.traits.kind)
+        own = [(spec, score.per_example, score.statistics.rows.unscored) for spec, score in evaluation.items()]
+        places, slices = system.places, (system.by or {}).items()
+        texts = {"prediction": examples.predictions}
+        if examples.references is not None:
+            texts = {"reference": examples.references, **texts}
         for index in range(evaluation.n):
-            record = {"system": name, system.places.noun: system.places.label(index)}
-            for spec, score in evaluation.items():
-                record[spec] = score.per_example[index]
-                if reason := score.statistics.rows.unscored.get(index):
+            record = {"system": name, places.noun: places.label(index)}
+            for spec, values, unscored in own:
+                record[spec] = values[index]
+                if reason := unscored.get(index):
                     record[f"{spec} unscored"] = reason
-            last = {"prediction": examples.predictions[index], "format": "textgauge.examples/1"}
-            if examples.references is not None:
-                last = {"reference": examples.references[index], **last}
-            for field, column in (system.by or {}).items():
-                record[f"by {field}" if field in record or field in last else field] = column[index]
-            yield record | last
+            for field, column in slices:
+                is_taken = field in record or field in texts or field == "format"
+                record[f"by {field}" if is_taken else field] = column[index]
+            for role, column in texts.items():
+                record[role] = column[index]
+            record["format"] = "textgauge.examples/1"
+            yield record
