@@ -1,10 +1,11 @@
 import shutil
+from pathlib import Path
 
 import pytest
+import typst
 
 from tests.models.fixtures import isolated, server  # noqa: F401
 from tests.web.conftest import browser, visit  # noqa: F401
-from textgauge.render.pdf.font_files import font_files
 
 
 @pytest.fixture
@@ -17,7 +18,8 @@ def poppler():
 def system_fonts(monkeypatch):
     """Only the fonts that CI installs, whatever else this system has."""
     wanted = ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf", "wqy-microhei.ttc")
-    found = {path.name: str(path) for path in font_files() if path.name in wanted}
+    paths = (Path(font.path) for font in typst.Fonts(include_embedded_fonts=False).fonts())
+    found = {path.name: str(path) for path in paths if path.name in wanted}
     if len(found) < len(wanted):
         pytest.skip("fonts-dejavu-core and fonts-wqy-microhei are not installed")
     monkeypatch.setenv("TEXTGAUGE_FONTS", ":".join(found.values()))

@@ -25,6 +25,7 @@ COMMANDS = {
     f"score {TEXTS}": ("Scores", "chrf by system", "chrf by topic"),
     "score labels.csv --task classification -m accuracy -m ece": ("Scores", "Confusion matrix", "Reliability"),
     f"compare {TEXTS}": ("Comparison of systems", "b minus a", "chrf by topic: difference from a"),
+    "calculate cat dog -r cat": ("Calculation", "Lengths, in words"),
     "explain -m rouge1 cat cat": ("Explanation of a score",),
     "run suite.json --outputs outputs.jsonl": (
         "Test run",
@@ -135,7 +136,7 @@ def test_a_pdf_goes_through_a_pipe_whole(tmp_path, monkeypatch):
     assert "café [U+732B]" in text_of(done.stdout)
     assert re.fullmatch(r"warning: no usable font .* 猫 \(U\+732B\)\..*\n", done.stderr.decode())
     about = PdfReader(io.BytesIO(done.stdout)).metadata
-    assert (about.creator, about["/Keywords"]) == (f"textgauge {tg.__version__}", "textgauge.document/1")
+    assert (about.author, about["/Keywords"]) == (f"textgauge {tg.__version__}", "textgauge.document/1")
 
 
 @pytest.mark.parametrize("command", ["score absent.txt", "ratings rank absent.csv", "run absent.yaml"])
@@ -145,7 +146,7 @@ def test_a_pdf_is_refused_before_any_work(cli, monkeypatch, command):
         outcome = cli(*command.split(), "-f", "pdf")
     assert (outcome.status, outcome.out) == (2, "")
     assert "a terminal cannot show a PDF" in outcome.err
-    monkeypatch.setitem(sys.modules, "fpdf", None)
+    monkeypatch.setitem(sys.modules, "typst", None)
     outcome = cli(*command.split(), "-o", "out.pdf")
     assert outcome.status == 2
     assert re.fullmatch(r'error: writing a PDF needs the "web" extra .* pip install "\.\[web\]"\n', outcome.err)

@@ -1,7 +1,6 @@
 """Each character gets a font that has it, or else its code and a warning."""
 
 import re
-import sys
 
 import pytest
 from fontTools.fontBuilder import FontBuilder
@@ -11,12 +10,12 @@ from fontTools.ttLib import TTCollection
 
 from tests.render.reading import picture_of, text_of, words_of
 from textgauge.render.blocks import Bars, Heading, Highlighted, Number, Series, Table
-from textgauge.render.pdf import font_files, write_pdf
+from textgauge.render.pdf import write_pdf
 
 pytestmark = pytest.mark.usefixtures("poppler")
 
 
-def made_font(name, characters, *, cff=0, embedding=0):
+def made_font(name, characters, *, cff=0):
     """Its characters are black squares, and it has others, which are empty."""
     names = {ord(each): f"g{ord(each)}" for each in f"一丁{characters}"}
     order = [".notdef", *names.values()]
@@ -40,8 +39,8 @@ def made_font(name, characters, *, cff=0, embedding=0):
         builder.setupGlyf({glyph: pen.glyph() for glyph, pen in pens.items()})
     builder.setupHorizontalMetrics(dict.fromkeys(order, (1000, 0)))
     builder.setupHorizontalHeader(ascent=800, descent=-200)
-    builder.setupNameTable({"familyName": name, "styleName": "Regular", "fullName": name})
-    builder.setupOS2(fsType=embedding)
+    builder.setupNameTable({"familyName": name, "styleName": "Regular", "psName": name.replace(" ", "")})
+    builder.setupOS2()
     builder.setupPost()
     return builder.font
 
@@ -58,7 +57,7 @@ def everywhere(text):
 
 
 def embedded(pdf):
-    return set(re.findall(rb"/BaseFont /\w{6}\+(\w+)", pdf.content))
+    return set(re.findall(rb"/BaseFont ?/\w{6}\+(\w+(?:-Bold)?)", pdf.content))
 
 
 @pytest.mark.usefixtures("system_fonts")
@@ -66,25 +65,32 @@ def test_accents_cyrillic_and_chinese():
     pdf = everywhere("Łódź Привет 你好")
     assert not pdf.warnings
     assert text_of(pdf.content).replace(" ", "").count("ŁódźПривет你好") == 8
-    assert embedded(pdf) == {b"DejaVuSansBook", b"DejaVuSansBold", b"WenQuanYiMicroHei"}
+    assert embedded(pdf) == {b"DejaVuSans", b"DejaVuSans-Bold", b"WenQuanYiMicroHei"}
     assert len(pdf.content) < 60_000
 
 
 @pytest.mark.usefixtures("folder")
-def test_without_fonts_latin_1_and_our_own_signs_still_work():
-    pdf = everywhere("Café ÿ × † … ≤")
+def test_without_fonts_latin_cyrillic_and_our_own_signs_still_work():
+    pdf = everywhere("Café Я × † … ≤")
     assert not pdf.warnings
-    assert text_of(pdf.content).count("Café ÿ × † … <=") == 8
+    assert text_of(pdf.content).count("Café Я × † … ≤") == 8
 
 
 @pytest.mark.usefixtures("folder")
 def test_a_character_without_a_font_is_shown_as_its_code():
-    pdf = everywhere("a你Я")
+    pdf = everywhere("a你កៃ")
     (warning,) = pdf.warnings
-    assert "2 characters of the report: Я (U+042F), 你 (U+4F60)." in warning
+    assert "3 characters of the report: ក (U+1780), ៃ (U+17C3), 你 (U+4F60)." in warning
     assert "Install a font" in warning
-    assert text_of(pdf.content).count("a[U+4F60][U+042F]") == 8
-    assert "2 characters of the report: U+042F, U+4F60." in text_of(pdf.content)
+    assert text_of(pdf.content).count("a[U+4F60][U+1780][U+17C3]") == 8
+    assert "3 characters of the report: U+1780, U+17C3, U+4F60." in text_of(pdf.content)
+
+
+@pytest.mark.usefixtures("system_fonts")
+def test_an_accent_without_a_font_does_not_take_its_letter_along():
+    pdf = write_pdf("ba\u1ab2d cafe\u0301", [])
+    assert "1 character of the report" in pdf.warnings[0]
+    assert text_of(pdf.content).startswith("ba[U+1AB2]d caf")
 
 
 @pytest.mark.parametrize("cff", [0, 1, 2])
@@ -97,8 +103,7 @@ def test_any_font_that_has_a_character_draws_it(folder, cff):
 
 
 def test_fonts_that_cannot_be_used_are_passed_over(folder):
-    made_font("Licensed", "你", embedding=2).save(folder / "a.ttf")
-    made_font("Placeholder", "你").save(folder / "LastResort.ttf")
+    made_font("LastResort", "你").save(folder / "LastResort.ttf")
     broken = made_font("Broken", "你")
     del broken["hhea"]
     broken.save(folder / "b.ttf")
@@ -108,7 +113,7 @@ def test_fonts_that_cannot_be_used_are_passed_over(folder):
     (folder / "loop").symlink_to(folder)
     assert write_pdf("你", []).warnings
     made_font("Good", "你").save(folder / "the-last-to-be-tried.ttf")
-    assert embedded(write_pdf("你", [])) == {b"Good"}
+    assert embedded(write_pdf("你", [])) == {b"Good", b"LibertinusSerif"}
 
 
 @pytest.mark.parametrize(("text", "face"), [("骨", b"HanSC"), ("骨の", b"HanJP")])
@@ -116,28 +121,7 @@ def test_a_collection_gives_the_face_of_the_language(folder, text, face):
     collection = TTCollection()
     collection.fonts = [made_font(f"Han {region}", "骨の") for region in ("KR", "JP", "SC")]
     collection.save(folder / "han.ttc")
-    assert embedded(write_pdf(text, [])) == {face}
-
-
-@pytest.mark.parametrize(
-    ("platform", "place"),
-    [
-        ("linux", ".fonts"),
-        ("linux", ".local/share/fonts/deep/er"),
-        ("darwin", "Library/Fonts"),
-        ("win32", "Windows/Fonts"),
-        ("win32", "AppData/Local/Microsoft/Windows/Fonts"),
-    ],
-)
-def test_each_systems_folders(tmp_path, monkeypatch, platform, place):
-    for name in ("TEXTGAUGE_FONTS", "XDG_DATA_HOME", "LOCALAPPDATA"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("WINDIR", str(tmp_path / "Windows"))
-    monkeypatch.setattr(sys, "platform", platform)
-    (tmp_path / place).mkdir(parents=True)
-    (tmp_path / place / "own.ttf").touch()
-    assert tmp_path / place / "own.ttf" in font_files.font_files()
+    assert embedded(write_pdf(text, [])) == {face, b"LibertinusSerif"}
 
 
 def test_fontconfig_knows_of_other_folders(tmp_path, monkeypatch):
@@ -149,5 +133,3 @@ def test_fontconfig_knows_of_other_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))
     monkeypatch.delenv("TEXTGAUGE_FONTS", raising=False)
     assert b"Elsewhere" in embedded(write_pdf(rare, []))
-    monkeypatch.setenv("PATH", "")
-    assert write_pdf(rare, []).warnings

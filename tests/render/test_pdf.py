@@ -1,11 +1,9 @@
 """Whatever a report holds is on the pages, inside the margins, and can be selected."""
 
-import gc
 import re
 from itertools import combinations
 
 import pytest
-from fpdf.fonts import TTFFont
 
 from tests.render.reading import pages_of, picture_of, text_of, words_of
 from textgauge.render.blocks import Bars, Heading, Heatmap, Highlighted, Lines, Number, Series, Table
@@ -84,9 +82,9 @@ def test_a_heading_is_not_left_at_the_foot_of_a_page():
 
 
 def test_text_stays_text():
-    text = "{nb} **a** __b__ (c\\) Tj ET <b> \x1b\u202e\ud800"
+    text = "{nb} **a** __b__ (c\\) Tj ET <b> #panic() $x$ @a \x1b\u202e\ud800"
     pdf = write_pdf(text, [text, Table("", ["a"], [[text]]), Highlighted("", text)], [text])
-    assert text_of(pdf.content).count(r"{nb} **a** __b__ (c\) Tj ET <b> \x1b\u202e\ud800") == 5
+    assert text_of(pdf.content).count(r"{nb} **a** __b__ (c\) Tj ET <b> #panic() $x$ @a \x1b\u202e\ud800") == 5
     assert not pdf.warnings
 
 
@@ -121,9 +119,3 @@ def test_a_chart_is_vectors_in_the_pages_colours():
     picture = picture_of(content)
     lengths = {sum(picture.getpixel((x, y)) == (0x3B, 0x78, 0xDD) for x in range(595)) for y in range(200)}
     assert sorted(lengths)[-1] == pytest.approx(2 * sorted(lengths - {0})[0], abs=3)
-
-
-def test_a_server_keeps_no_fonts_of_finished_files():
-    write_pdf("Привет 中文", ["שלום"])
-    gc.collect()
-    assert not [each for each in gc.get_objects() if type(each) is TTFFont]

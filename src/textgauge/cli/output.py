@@ -117,11 +117,11 @@ class Destination:
             fix = f"name a file that ends in {', '.join(_BY_SUFFIX)} or .txt."
             raise InputError(f"results cannot be written as {self._suffix}.", place=self.path, fix=fix)
         if self._format is Format.PDF:
-            from textgauge.render.pdf import require_libraries
+            from textgauge.render.pdf.typesetter import require_typst
 
             if not self._to_file and sys.stdout.isatty():
                 raise InputError("a terminal cannot show a PDF.", place="--format pdf", fix="add -o report.pdf.")
-            require_libraries()
+            require_typst()
 
     @property
     def _to_file(self) -> bool:

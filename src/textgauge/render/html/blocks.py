@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from textgauge.render.blocks import Cell, Chart, Heading, Highlighted, Number, Printed, Report, Table
 from textgauge.render.charts import draw, side_by_side
+from textgauge.render.charts.svg import write_svg
 from textgauge.render.escaping import html
-from textgauge.render.html.svg import write_svg
 
 # Text in a scaled drawing would be too small on a phone, so each chart is laid out twice and the style sheet picks.
 _WIDTHS = {"wide": 680, "narrow": 340}

@@ -1,24 +1,90 @@
-"""Reports as PDF. The libraries of the `web` extra load when the first one is written."""
+"""Reports as PDF. Python turns the blocks into JSON, and report.typ sets them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from textgauge.errors import import_extra
-from textgauge.render.blocks import Report
+from textgauge.render.blocks import Bars, Chart, Heading, Highlighted, Printed, Report, Series, Table, Verdict
+from textgauge.render.charts import draw, side_by_side
+from textgauge.render.charts.axis import extremes
+from textgauge.render.charts.svg import SCALE, write_svg_file
+from textgauge.render.escaping import one_line
+from textgauge.render.frame import FORMAT, GENERATOR, byline, light_colours
+from textgauge.render.pdf.tables import WIDTH, table_parts
+from textgauge.render.pdf.typesetter import Json, Typesetter
+
+_BETWEEN_CHARTS = 22
+_TALLEST_CHART = 650  # points, which leaves a page room for a heading, the caption and the notes
 
 
-class Pdf(NamedTuple):
+class Typeset(NamedTuple):
     content: bytes
-    warnings: list[str]  # about the file itself, which also shows them
+    warnings: list[str]  # about the file itself
 
 
-def require_libraries() -> None:
-    for module in ("fpdf", "uharfbuzz"):
-        import_extra(module, "web", "writing a PDF")
+def _page_sized(chart: Chart, width: float, digits: int | None) -> Iterator[Chart]:
+    """Rows that do not fit on a page go on in another chart with the same axis."""
+    if not isinstance(chart, Bars) or len(chart.labels) < 2 or _height(chart, width, digits) <= _TALLEST_CHART:
+        yield chart
+        return
+    reach, middle = extremes(chart.series, chart.reach or ()), len(chart.labels) // 2
+    for half, notes in ((slice(middle), ()), (slice(middle, None), chart.notes)):
+        series = [Series(whole.name, whole.values[half]) for whole in chart.series]
+        part = replace(chart, labels=chart.labels[half], series=series, reach=reach, notes=notes)
+        yield from _page_sized(part, width, digits)
 
 
-def write_pdf(title: str, report: Report, warnings: Iterable[str] = (), digits: int | None = None) -> Pdf:
-    require_libraries()
-    from textgauge.render.pdf.document import write_document
+def _height(chart: Chart, width: float, digits: int | None) -> float:
+    return SCALE * draw(chart, width / SCALE, digits).height
 
-    return Pdf(*write_document(title, report, list(dict.fromkeys(warnings)), digits))
+
+def _chart_rows(charts: Sequence[Chart], setter: Typesetter, digits: int | None) -> Iterator[Json]:
+    def figure(chart: Chart, width: float) -> Json:
+        drawing = draw(setter.relabelled(chart), width / SCALE, digits)
+        return {
+            "title": setter.text(chart.title, width / 11),
+            "svg": write_svg_file(drawing, "", setter.families),
+            "height": min(SCALE * drawing.height, _TALLEST_CHART),
+            "notes": [setter.text(note, width / 8) for note in chart.notes],
+        }
+
+    half = (WIDTH - _BETWEEN_CHARTS) / 2
+    if len(charts) > 1 and all(_height(chart, half, digits) <= _TALLEST_CHART for chart in charts):
+        yield {"kind": "charts", "charts": [figure(chart, half) for chart in charts], "gap": _BETWEEN_CHARTS}
+        return
+    for chart in charts:
+        for part in _page_sized(chart, WIDTH, digits):
+            yield {"kind": "charts", "charts": [figure(part, WIDTH)], "gap": 0}
+
+
+def _blocks(block: Printed | list[Chart], setter: Typesetter, digits: int | None) -> Iterator[Json]:
+    match block:
+        case str():
+            yield {"kind": "paragraph", "text": setter.text(block)}
+        case Heading():
+            yield {"kind": "heading", "text": setter.text(block.text, WIDTH / 14)}
+        case Highlighted():
+            yield {"kind": "highlighted", "label": setter.text(block.label), "text": setter.marked(block.pieces())}
+        case Table(drawn=False):
+            parts, notes = table_parts(block, setter, digits), [setter.text(note) for note in block.notes]
+            yield {"kind": "table", "title": setter.text(block.title), "parts": parts, "notes": notes}
+        case list():
+            yield from _chart_rows(block, setter, digits)
+
+
+def write_pdf(title: str, report: Report, warnings: Iterable[str] = (), digits: int | None = None) -> Typeset:
+    warnings = list(dict.fromkeys(warnings))
+    with Typesetter([title, report, warnings]) as setter:
+        verdicts = [block for block in report if isinstance(block, Verdict)]
+        document = {
+            "about": {"title": one_line(title), "generator": GENERATOR, "format": FORMAT, "byline": byline()},
+            "colours": light_colours(),
+            "title": setter.text(title, WIDTH / 21),
+            "verdicts": [
+                {"passed": verdict.passed, "lines": [setter.text(line) for line in verdict.text.split("\n")]}
+                for verdict in verdicts
+            ],
+            "warnings": [setter.text("Warning: " + text) for text in (*setter.warnings(codes_only=True), *warnings)],
+            "blocks": [data for block in side_by_side(report) for data in _blocks(block, setter, digits)],
+        }
+        return Typeset(setter.compile("report.typ", document), setter.warnings())
