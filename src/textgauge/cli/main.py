@@ -13,6 +13,7 @@ from typer.core import TyperCommand
 
 from textgauge import backend
 from textgauge.cli import streams
+from textgauge.cli.options import with_groups
 from textgauge.errors import InputError, ScoreWarning, TextgaugeError
 from textgauge.version import __version__
 
@@ -90,7 +91,7 @@ class _Command(TyperCommand):
 
 def _use_command_class(app: typer.Typer) -> None:
     for command in app.registered_commands:
-        command.cls = _Command
+        command.cls, command.callback = _Command, command.callback and with_groups(command.callback)
     for group in app.registered_groups:
         if group.typer_instance:
             _use_command_class(group.typer_instance)

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -71,7 +72,6 @@ InputFormat = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The format of the systems' files and of -, where the name does not tell."),
 ]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For files that are neither UTF-8 nor UTF-16.")]
 Encodings = Annotated[
     list[str] | None,
     typer.Option(
@@ -130,6 +130,29 @@ def with_limits(command: Callable[..., None]) -> Callable[..., None]:
     parameters.append(_parameter("no_cache", bool, False, "--no-cache", help="Neither read nor write the cache."))
     for name, (kind, metavar, help) in _LIMITS.items():
         parameters.append(_parameter(name, kind | None, None, metavar=metavar, help=help))
+    wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapped
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Spell out each parameter that is a dataclass as an option for each of its fields, but the keyword-only."""
+    own = inspect.signature(command).parameters
+    groups = {name: given.annotation for name, given in own.items() if is_dataclass(given.annotation)}
+    members = {
+        name: {
+            key: field for key, field in inspect.signature(group).parameters.items() if field.kind != field.KEYWORD_ONLY
+        }
+        for name, group in groups.items()
+    }
+
+    @functools.wraps(command)
+    def wrapped(**arguments: Any) -> None:
+        built = {name: group(**{key: arguments.pop(key) for key in members[name]}) for name, group in groups.items()}
+        command(**arguments, **built)
+
+    spelled = [member for name in own for member in members.get(name, {name: own[name]}).values()]
+    parameters = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in spelled]
     wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapped

@@ -105,11 +105,11 @@ DigitsOption = Annotated[
 
 @dataclass(frozen=True)
 class Destination:
-    """Where and how a command reports. Build it before the work starts, so that a bad path fails early."""
+    """Where and how a command reports. It is built before the work starts, so that a bad path fails early."""
 
-    format: Format | None = None
-    path: str | None = None
-    digits: int | None = None
+    format: FormatOption = None
+    path: OutputOption = None
+    digits: DigitsOption = None
 
     def __post_init__(self) -> None:
         protect((), self.path)

@@ -1,12 +1,11 @@
 """Ratings and votes as flat records, which read back as they were."""
 
-from textgauge.messages import Option
-from textgauge.ratings.records import VOTE_COLUMNS
 from typing import Any
 
 from textgauge.data.names import fold
 from textgauge.errors import InputError
-from textgauge.ratings.records import Ratings, Votes
+from textgauge.messages import Option
+from textgauge.ratings.records import VOTE_COLUMNS, Ratings, Votes
 from textgauge.ratings.tables import RATINGS_FORMAT, VOTES_FORMAT
 from textgauge.ratings.votes import side_names
 
@@ -18,7 +17,9 @@ def rating_records(ratings: Ratings, columns: str | None = None) -> list[dict[st
     headings = dict.fromkeys(getattr(row, across) for row in ratings.rows) if across else {}
     for name in headings:
         if fold(name) in ("item", "system", "rater", "criterion", "format"):
-            raise InputError(f'a column called "{name}" would not read back.', place=Option("columns"), fix="export it long.")
+            raise InputError(
+                f'a column called "{name}" would not read back.', place=Option("columns"), fix="export it long."
+            )
     for row in ratings.labelled():
         fields = row._asdict()
         score = fields.pop("score")
@@ -30,4 +31,6 @@ def rating_records(ratings: Ratings, columns: str | None = None) -> list[dict[st
 
 def vote_records(votes: Votes) -> list[dict[str, Any]]:
     words = side_names(system for row in votes.rows for system in (row.system_a, row.system_b))
-    return [dict(zip(VOTE_COLUMNS, (*row[:-1], words[row.winner]), strict=True), format=VOTES_FORMAT) for row in votes.rows]
+    return [
+        dict(zip(VOTE_COLUMNS, (*row[:-1], words[row.winner]), strict=True), format=VOTES_FORMAT) for row in votes.rows
+    ]

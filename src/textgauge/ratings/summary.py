@@ -1,6 +1,5 @@
 """Mean ratings per system and criterion, and the overall score."""
 
-from textgauge.messages import Advice, Option
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
+from textgauge.messages import Advice, Option
 from textgauge.ratings.records import Rating, Ratings
 from textgauge.ratings.tables import MEANS_FORMAT
 from textgauge.rubrics.rubric import OVERALL, Criterion, Rubric
@@ -88,7 +88,13 @@ def _unlike_scales(ratings: Ratings, rubric: Rubric) -> list[str]:
         return []
     return [
         f'overall mixes "{most}", which reaches {tops[most]:g}, with "{least}", which reaches {tops[least]:g}.'
-        + Advice(" If their scales differ, give a ", Option("rubric"), "; if one is no rating, choose with ", Option("field", "COLUMN", key="score"), ".")
+        + Advice(
+            " If their scales differ, give a ",
+            Option("rubric"),
+            "; if one is no rating, choose with ",
+            Option("field", "COLUMN", key="score"),
+            ".",
+        )
     ]
 
 
@@ -117,7 +123,9 @@ class Summary:
             SystemSummary(system, len(set(own)), len(own), self._scores(ratings, system, sorted(set(own))))
             for system, own in sorted(items.items())
         ]
-        self.systems.sort(key=lambda system: [math.inf if s.value is None else -s.value for s in system.scores.values()])
+        self.systems.sort(
+            key=lambda system: [math.inf if s.value is None else -s.value for s in system.scores.values()]
+        )
         if len({frozenset(own) for own in items.values()}) > 1:
             shared = set.intersection(*map(set, items.values()))
             self.warnings.append(

@@ -7,7 +7,7 @@ import typer
 from textgauge.cli import options
 from textgauge.cli.judge import options as shared
 from textgauge.cli.options import option, with_limits
-from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.output import Destination, print_warnings
 from textgauge.errors import InputError
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -35,15 +35,13 @@ def audit(
     field: shared.Fields = None,
     where: shared.Where = None,
     by: options.By = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
+    *,
+    destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: shared.InputFormat = None,
     encoding: options.Encodings = None,
     sheet: options.Sheet = None,
-    *,
     limits: dict[str, Any],
 ) -> None:
     """Measure a judge's biases: position, verbosity, self-preference, anchoring, and its consistency."""
@@ -52,8 +50,7 @@ def audit(
     from textgauge.ratings.tables import VERDICTS_FORMAT
     from textgauge.reports.judge.audit import audit_records, audit_report
 
-    destination = Destination(format, output, digits)
-    shared.check_results([*files, prompt, rubric], output, per_example)
+    shared.check_results([*files, prompt, rubric], destination.path, per_example)
     rows = shared.read_rows(files, field, where, input_format, encoding, sheet)
     if model:
         from textgauge.judge.audit.probes import holds_pairs, probe

@@ -7,7 +7,7 @@ import typer
 from textgauge.cli import options
 from textgauge.cli.judge import options as shared
 from textgauge.cli.options import option
-from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.output import Destination, print_warnings
 from textgauge.stats.resampling import DEFAULT_SEED
 
 EXAMPLES = """\b
@@ -35,9 +35,8 @@ def calibrate(
     field: shared.Fields = None,
     human_field: Annotated[list[str] | None, option("ROLE=COLUMN", "As --field, for people's files.")] = None,
     where: shared.Where = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
+    *,
+    destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: shared.InputFormat = None,
@@ -52,8 +51,7 @@ def calibrate(
     from textgauge.ratings.records import Scheme
     from textgauge.reports.judge.calibration import calibration_records, calibration_report
 
-    destination = Destination(format, output, digits)
-    shared.check_results([*files, *(human or ()), rubric], output)
+    shared.check_results([*files, *(human or ()), rubric], destination.path)
     encodings = Encodings.parse(encoding or (), [*files, *(human or ())])
     judged = read_judge_files(files, field or (), input_format, encodings, sheet)
     people = read_judge_files(human, human_field or (), None, encodings, sheet) if human else []

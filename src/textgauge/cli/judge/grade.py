@@ -9,7 +9,7 @@ import typer
 from textgauge.cli import options
 from textgauge.cli.judge import options as shared
 from textgauge.cli.options import option, with_limits
-from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.output import Destination, print_warnings
 from textgauge.cli.scores.request import guard
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -48,15 +48,13 @@ def grade(
     by: options.By = None,
     systems: options.Systems = None,
     cluster: options.Cluster = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
+    *,
+    destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: options.InputFormat = None,
     encoding: options.Encodings = None,
     sheet: options.Sheet = None,
-    *,
     limits: dict[str, Any],
 ) -> None:
     """Score responses against a rubric, with a justification for each criterion."""
@@ -77,16 +75,16 @@ def grade(
     from textgauge.scoring.files.dataset import Sources, load
     from textgauge.stats.intervals import check_level
 
-    destination, level = Destination(format, output, digits), check_level(level)
+    level = check_level(level)
     shared.files_or_texts(files, response, question, context, where=where, by=by, systems=systems, cluster=cluster)
-    shared.check_results([prompt, rubric], output, ratings, per_example)
+    shared.check_results([prompt, rubric], destination.path, ratings, per_example)
     form = grade_form(rubric, OwnPrompt.for_task(prompt, pairwise=False))
     with ExitStack() as stack:
         if files:
             fields, by = shared.metric_fields(field), by or []
             sources = Sources(files, reference or (), fields, by, systems, cluster, input_format, sheet=sheet)
             sources = sources.with_encodings(encoding)
-            guard(sources, output, ratings, per_example)
+            guard(sources, destination.path, ratings, per_example)
             dataset = examples_where(load(sources), where or ())
             chunk, warnings = dataset.chunk(), list(dataset.warnings)
             joins, keyless = dataset.joins, dataset.keyless

@@ -8,7 +8,7 @@ import typer
 from textgauge.cli import options
 from textgauge.cli.judge import options as shared
 from textgauge.cli.options import option, with_limits
-from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.output import Destination, print_warnings
 from textgauge.errors import InputError
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -53,15 +53,13 @@ def pairwise(
     by: options.By = None,
     systems: options.Systems = None,
     cluster: options.Cluster = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
+    *,
+    destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: shared.InputFormat = None,
     encoding: options.Encodings = None,
     sheet: options.Sheet = None,
-    *,
     limits: dict[str, Any],
 ) -> None:
     """Compare responses in both orders: win rates, raw and at equal length, and a ranking."""
@@ -74,9 +72,11 @@ def pairwise(
     from textgauge.scoring.files.dataset import Sources, load
     from textgauge.stats.intervals import check_level
 
-    destination, level, by = Destination(format, output, digits), check_level(level), by or []
+    level, by = check_level(level), by or []
     shared.files_or_texts(files, response, question, context, where=where, by=by, systems=systems, cluster=cluster)
-    shared.check_results([*(files or ()), *((files and reference) or ()), prompt, rubric], output, per_example)
+    shared.check_results(
+        [*(files or ()), *((files and reference) or ()), prompt, rubric], destination.path, per_example
+    )
     if files and not (model or show_prompt):
         shared.only_with_model(
             prompt=prompt,

@@ -1,5 +1,6 @@
 """The commands that analyse ratings and votes."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -7,42 +8,31 @@ import typer
 from textgauge.cli import options
 from textgauge.cli.files import TableFormat, table_format, write_table
 from textgauge.cli.options import StoreOption
-from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
-from textgauge.cli.ratings.source import Columns, Fields, Files, InputFormat, Rubric, Scale, Source, Study
+from textgauge.cli.output import Destination, print_warnings
+from textgauge.cli.ratings.source import Fields, Files, InputFormat, Source, Study
 from textgauge.errors import InputError
 from textgauge.stats.intervals import check_level
 from textgauge.stats.resampling import DEFAULT_SEED
 
 
 def summary(
-    files: Files = None,
-    store: StoreOption = None,
-    study: Study = None,
-    rubric: Rubric = None,
-    scale: Scale = None,
+    source: Source,
     per_example: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write each item's means, as .csv, .tsv, .json or .jsonl.")
     ] = None,
-    field: Fields = None,
-    columns: Columns = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
+    *,
+    destination: Destination,
     level: options.Level = 0.95,
-    input_format: InputFormat = None,
-    encoding: options.Encodings = None,
-    sheet: options.Sheet = None,
 ) -> None:
     """Show each system's mean rating, overall and on each criterion."""
     from textgauge.ratings.summary import Summary
     from textgauge.reports.ratings.analysis import summary_records, summary_report
 
-    source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
     if per_example == "-":
         raise InputError("standard output has the report.", place="--per-example -", fix="name a file.")
     each_as = table_format(per_example, otherwise=TableFormat.JSONL)
-    source.protect(output, per_example)
-    destination, level = Destination(format, output, digits), check_level(level)
+    source.protect(destination.path, per_example)
+    level = check_level(level)
     result = Summary(source.ratings())
     print_warnings(result.warnings)
     if per_example:
@@ -55,32 +45,21 @@ def summary(
 
 
 def agreement(
-    files: Files = None,
-    store: StoreOption = None,
-    study: Study = None,
-    rubric: Rubric = None,
-    scale: Scale = None,
+    source: Source,
     top: Annotated[int, typer.Option(min=0, metavar="N", help="How many pairs, raters and items to list.")] = 10,
     pooled: Annotated[bool, typer.Option("--pooled", help="Take all the criteria as one.")] = False,
-    field: Fields = None,
-    columns: Columns = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
+    *,
+    destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
-    input_format: InputFormat = None,
-    encoding: options.Encodings = None,
-    sheet: options.Sheet = None,
 ) -> None:
     """Show how far the raters agree, who stands apart, and what they dispute."""
     from textgauge.ratings.agreement import Agreement
     from textgauge.ratings.votes import as_ratings
     from textgauge.reports.ratings.agreement import agreement_records, agreement_report
 
-    source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet)
-    source.protect(output)
-    destination, level = Destination(format, output, digits), check_level(level)
+    source.protect(destination.path)
+    level = check_level(level)
     result = Agreement(source.ratings() if source.tables["ratings"] else as_ratings(source.votes()), seed)
     if source.tables["ratings"] and source.tables["votes"]:
         result.warnings.append("the study's votes are left out. For their agreement, export them with --votes.")
@@ -98,9 +77,8 @@ def rank(
     store: StoreOption = None,
     study: Study = None,
     field: Fields = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
+    *,
+    destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
     input_format: InputFormat = None,
@@ -112,8 +90,8 @@ def rank(
     from textgauge.reports.ratings.analysis import ranking_records, ranking_report
 
     source = Source(files, store, study, fields=field, input_format=input_format, encodings=encoding, sheet=sheet)
-    source.protect(output)
-    destination, level = Destination(format, output, digits), check_level(level)
+    source.protect(destination.path)
+    level = check_level(level)
     result = Ranking(source.votes(), seed)
     print_warnings(result.warnings)
     destination.send(
@@ -124,6 +102,7 @@ def rank(
 
 
 def correlate(
+    source: Source,
     scores: Annotated[
         list[str],
         typer.Option(
@@ -131,32 +110,21 @@ def correlate(
             help="What score --per-example wrote, or any table of metrics' or judges' scores. Repeat it.",
         ),
     ],
-    files: Files = None,
     metric: Annotated[
         list[str] | None, typer.Option("--metric", "-m", metavar="NAME", help="Only this metric or judge. Repeat it.")
     ] = None,
-    store: StoreOption = None,
-    study: Study = None,
-    rubric: Rubric = None,
-    scale: Scale = None,
-    field: Fields = None,
-    columns: Columns = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
+    *,
+    destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
-    input_format: InputFormat = None,
-    encoding: options.Encodings = None,
-    sheet: options.Sheet = None,
 ) -> None:
     """Show which metric or judge follows the ratings most closely."""
     from textgauge.ratings.correlation import Correlation
     from textgauge.reports.ratings.analysis import correlation_records, correlation_report
 
-    source = Source(files, store, study, rubric, scale, field, columns, input_format, encoding, sheet, scores)
-    source.protect(output)
-    destination, level = Destination(format, output, digits), check_level(level)
+    source = replace(source, scores=scores)
+    source.protect(destination.path)
+    level = check_level(level)
     result = Correlation(source.rating_tables(), source.read(scores), source.scheme(), metric or (), seed)
     print_warnings(result.warnings)
     destination.send(

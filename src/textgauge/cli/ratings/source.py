@@ -1,13 +1,14 @@
 """The options that say where ratings come from, and the way from them to ratings or votes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from textgauge.cli import options
 from textgauge.cli.files import protect
 from textgauge.errors import InputError
 
@@ -56,17 +57,17 @@ InputFormat = Annotated[
 class Source:
     """Files if there are any, or else a study in the store."""
 
-    files: Sequence[str] | None = None
-    store: str | None = None
-    study: str | None = None
-    rubric: str | None = None
-    scale: str | None = None
-    fields: Sequence[str] | None = None
-    columns: ScoreColumns | None = None
-    input_format: str | None = None
-    encodings: Sequence[str] | None = None
-    sheet: str | None = None
-    scores: Sequence[str] = ()  # further files, of metrics or judges
+    files: Files = None
+    store: options.StoreOption = None
+    study: Study = None
+    rubric: Rubric = None
+    scale: Scale = None
+    fields: Fields = None
+    columns: Columns = None
+    input_format: InputFormat = None
+    encodings: options.Encodings = None
+    sheet: options.Sheet = None
+    scores: Sequence[str] = field(default=(), kw_only=True)  # further files, of metrics or judges; not an option
 
     def __post_init__(self) -> None:
         if self.files and (self.store or self.study):

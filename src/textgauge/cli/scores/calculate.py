@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from textgauge.cli import options
-from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings
+from textgauge.cli.output import Destination, print_warnings
 from textgauge.scoring.scores import chosen_metrics
 
 EXAMPLES = """\b
@@ -42,16 +42,14 @@ def calculate(
         Average, typer.Option(help="macro is the mean of the rows' scores; micro pools their counts.")
     ] = Average.MACRO,
     lang: options.Lang = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
+    *,
+    destination: Destination,
     device: options.Device = None,
 ) -> None:
     """Score and rank a few candidates for one text, as the workbench's calculator does."""
     from textgauge.reports.scores.calculation import calculation_records, calculation_report
     from textgauge.scoring.calculator.calculation import USUAL_METRICS, calculate_with
 
-    destination = Destination(format, output, digits)
     metrics = chosen_metrics(metric or USUAL_METRICS, lang, device)
     result = calculate_with(metrics, candidates, reference, mode.value, average.value)
     print_warnings(result.warnings)

@@ -4,10 +4,8 @@ from typing import Annotated
 
 import typer
 
-from textgauge.cli import options
-from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
-from textgauge.cli.scores.request import request
-from textgauge.stats.resampling import DEFAULT_SEED
+from textgauge.cli.output import Destination, print_warnings
+from textgauge.cli.scores.request import Scoring
 
 EXAMPLES = """\b
 Examples:
@@ -29,52 +27,17 @@ def score(
             "CoNLL-U. - is standard input. A folder or a quoted pattern is one system in shards.",
         ),
     ],
-    reference: options.References = None,
-    metric: options.Metrics = None,
-    task: options.TaskOption = None,
-    lang: options.Lang = None,
-    field: options.Fields = None,
-    by: options.By = None,
-    systems: options.Systems = None,
-    cluster: options.Cluster = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    per_example: options.PerExample = None,
-    digits: DigitsOption = None,
-    level: options.Level = 0.95,
-    seed: options.Seed = DEFAULT_SEED,
-    input_format: options.InputFormat = None,
-    encoding: options.Encodings = None,
-    sheet: options.Sheet = None,
-    align: options.Align = False,
-    threads: options.Threads = None,
-    device: options.Device = None,
-    scheduler: options.Scheduler = None,
+    scoring: Scoring,
+    destination: Destination,
 ) -> None:
     """Score one system, or rank several, with intervals."""
     from textgauge.reports.scores.scores import scores_data, scores_records, scores_report, with_joins
     from textgauge.reports.scores.tasks import task_report
     from textgauge.scoring.evaluation import systems_warnings
-    from textgauge.scoring.files.dataset import Sources
-    from textgauge.scoring.files.request import score_files
     from textgauge.stats.intervals import check_level
 
-    destination, level = Destination(format, output, digits), check_level(level)
-    sources = Sources(
-        files,
-        reference or (),
-        field or (),
-        by or (),
-        systems,
-        cluster,
-        input_format,
-        sheet=sheet,
-        task=task,
-        align=align,
-    ).with_encodings(encoding)
-    with progress_bar("Scoring") as progress:
-        settings = {"seed": seed, "threads": threads, "scheduler": scheduler, "progress": progress}
-        outcome = score_files(request(sources, metric, lang, device, output, per_example, **settings))
+    level = check_level(scoring.level)
+    outcome = scoring.run(files, destination.path)
     results, named = outcome.result.evaluations, outcome.result.systems
     warnings = [*outcome.warnings, *systems_warnings(results)]
     print_warnings(warnings)
