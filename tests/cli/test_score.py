@@ -216,7 +216,7 @@ def test_lang_picks_the_tokeniser_unless_one_is_named(cli, write):
     ("arguments", "message"),
     [
         ("out.txt -r short.txt", "out.txt:2: out.txt has 2 lines, but short.txt has 1 line"),
-        ("out.txt -r long.txt", "long.txt ends in blank lines"),
+        ("out.txt -r long.txt", "long.txt has 4 lines, but out.txt has 2 lines"),
         ("out.txt", "with -r FILE"),
         ("otu.txt -r out.txt", 'did you mean "out.txt"'),
         ("empty.txt -r out.txt", "empty.txt: this file has no examples"),
@@ -234,7 +234,7 @@ def test_lang_picks_the_tokeniser_unless_one_is_named(cli, write):
     ],
 )
 def test_bad_input_is_refused(cli, write, arguments, message):
-    files = {"out.txt": OUT, "short.txt": OUT[:1], "long.txt": [*OUT, ""], "empty.txt": ""}
+    files = {"out.txt": OUT, "short.txt": OUT[:1], "long.txt": [*OUT, "", "more"], "empty.txt": ""}
     files["null.jsonl"] = [{"output": "a", "gold": "a"}, {"output": None, "gold": "a"}]
     files["nan.jsonl"] = [{"gold": "a"}, {"gold": ["a", float("nan")]}]
     for name, content in files.items():

@@ -104,3 +104,20 @@ def test_chunks_pair_as_the_whole_does_or_not_at_all(name, order, size):
     assert [cell for chunk in chunks for cell in chunk.cells("prediction")] == join.line_up(gold, system).cells(
         "prediction"
     )
+
+
+def test_systems_join_each_other_beside_references_without_a_key(cli, write):
+    old = write("old.csv", ["custom_id,prediction", "t1,Lima", "t2,Oslo", "t3,Rome"])
+    new = write("new.csv", ["custom_id,prediction", "t3,Rome", "t1,Lima", "t2,Oslo"])
+    result = cli("score", old, new, "-r", write("gold.txt", CITIES), "-m", "exact_match", "-f", "json").json
+    assert [system["scores"]["exact_match"]["value"] for system in result["systems"]] == [1, 1]
+
+
+@pytest.mark.parametrize("longer", ["out.txt", "gold.txt"])
+def test_blank_lines_after_the_last_example(cli, write, longer):
+    for name in ("out.txt", "gold.txt"):
+        write(name, [*CITIES, "", "  "] if name == longer else CITIES)
+    outcome = cli("score", "out.txt", "-r", "gold.txt", "-m", "exact_match", "-f", "json")
+    assert (outcome.json["systems"][0]["n"], f"{longer} ends in 2 blank lines" in outcome.err) == (3, True)
+    write(longer, [*CITIES, "", "Bern"])
+    assert f"{longer} has 5 lines" in cli("score", "out.txt", "-r", "gold.txt").error

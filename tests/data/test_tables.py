@@ -26,7 +26,7 @@ from textgauge.scoring.files.fields import Fields
 
 def read(name, content):
     content = content.encode() if isinstance(content, str) else content
-    return read_table(name, Reading(name, Fields.of().is_field), data=content)
+    return read_table(name, Reading(name, Fields.of().is_field, has_empty_examples=True), data=content)
 
 
 def peak_bytes(work):

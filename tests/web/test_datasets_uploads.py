@@ -46,7 +46,7 @@ LONG = "a" * 20_000
 HUGE = {
     "gzip": lambda: gzip.compress(b"a" * 1_000_000) * 500,
     "xlsx, compressed": lambda: workbook({f"A{n}": f"{n}{LONG}" for n in range(1, 100)}),
-    "xlsx, a far cell": lambda: workbook({"A1": "prediction", "XFD1": "a", "A1048576": "b"}),
+    "xlsx, far cells": lambda: workbook({"A1": "prediction"} | {f"XFD{row}": "a" for row in range(1, 5000)}),
     "xlsx, a shared text": lambda: sharing_one_text(100),
     "xlsx in gzip": lambda: gzip.compress(sharing_one_text(100)),
     "Parquet, compressed": lambda: parquet([LONG] * 100, use_dictionary=False),

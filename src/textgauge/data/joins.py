@@ -127,16 +127,36 @@ def _with_gaps(
     return replace(joined, columns={**joined.columns, **filled}, warnings=warnings)
 
 
+def _is_lines(table: Table) -> bool:
+    return bool(table.sole) and table.textual
+
+
+def is_blank_lines(table: Table) -> bool:
+    return _is_lines(table) and not any(line.strip() for line in table.columns[table.sole or ""])
+
+
+def without_spare_lines(tables: list[Table]) -> list[Table]:
+    """Blank lines at the end of a text file are no examples where the other files have ended."""
+    size = min(map(len, tables))
+    if not all(len(table) == size or is_blank_lines(table.between(size, len(table))) for table in tables):
+        return tables
+
+    def cut(table: Table) -> Table:
+        spare = counted(len(table) - size, "blank line")
+        warning = f"{table.name} ends in {spare} past the last example of the other files, which is not scored."
+        return replace(table.between(0, size), warnings=[*table.warnings, warning])
+
+    return [cut(table) if len(table) > size else table for table in tables]
+
+
 def unequal(short: Table, excess: Table, short_size: int, long_size: int) -> InputError:
     """`excess` is the longer table from where the other ends. Of either, some rows are enough."""
     fix = "each needs one entry per example, in the same order. A blank line is an example."
-    if excess.sole and excess.textual and not any(cell.strip() for cell in excess.columns[excess.sole]):
-        fix = f"{excess.name} ends in blank lines, and a blank line is an example: remove them if they are not."
-    elif short.sole and short.textual and any("\r" in cell for cell in short.columns[short.sole]):
+    if _is_lines(short) and any("\r" in cell for cell in short.columns[short.sole or ""]):
         fix = f"{short.name} has both LFs and bare CRs, which then end no line: convert them if they are line ends."
 
     def has(table: Table, size: int) -> str:
-        return f"{table.name} has {counted(size, 'line' if table.sole and table.textual else 'example')}"
+        return f"{table.name} has {counted(size, 'line' if _is_lines(table) else 'example')}"
 
     return InputError(f"{has(excess, long_size)}, but {has(short, short_size)}.", place=excess.place(0), fix=fix)
 
@@ -219,6 +239,21 @@ def _pairs(leader: Table, table: Table, finder: Finder) -> Iterator[tuple[Pair, 
 def _id_pair(leader: Table, table: Table, finder: Finder) -> Pair | None:
     ids = [finder.column(side, "id") for side in (leader, table)] if "id" in finder.precedence.roles else [None, None]
     return Pair(ids[0], ids[1]) if ids[0] and ids[1] else None
+
+
+def leading(tables: Sequence[Table], finder: Finder) -> int:
+    """Which table the others are joined to: the first with ids, or else the first that can be joined to the most."""
+    for position, table in enumerate(tables):
+        if finder.find(table, "id"):
+            return position
+    names = [_possible_keys(table, finder) for table in tables] if len(tables) > 2 else [{}]
+
+    def reach(position: int) -> list[int]:
+        own = names[position]
+        shared = [[own[name] for name in own.keys() & other] for other in names if other is not own]
+        return [sum(any(key_rank(name) is not None for name in both) for both in shared), sum(map(bool, shared))]
+
+    return max(range(len(names)), key=reach)
 
 
 def find_join(leader: Table, table: Table, finder: Finder, systems: tuple[str, str] | None = None) -> Join:

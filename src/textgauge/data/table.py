@@ -45,6 +45,8 @@ class Reading:
     sheet: str | None = None
     side: Literal["both", "prediction", "reference"] = "both"  # what the file is given as
     task: str | None = None  # where it is known: it tells what a format without a name can be
+    id_name: str | None = None  # the column that the user named as the id
+    has_empty_examples: bool = False  # whether a row of empty texts means something
     keeps_bad_rows: bool = False  # in `Table.bad_rows`, where the next row's start is clear
 
 

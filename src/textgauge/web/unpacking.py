@@ -1,7 +1,7 @@
 """How much a workbook or a Parquet file becomes once it is read, found without reading it whole.
 
-A few kilobytes can stand for gigabytes: by compression, by one long text that many cells share, or by one cell in a
-sheet's far corner. A damaged file is measured as far as it goes, and left to its reader, which words the fault.
+A few kilobytes can stand for gigabytes: by compression, by one long text that many cells share, or by cells strewn
+over a sheet. A damaged file is measured as far as it goes, and left to its reader, which words the fault.
 """
 
 import re
@@ -31,7 +31,10 @@ class _Part:
     """Follows one XML file of a workbook: the extent of its cells, the shared texts that it uses, or those it has."""
 
     def __init__(self) -> None:
-        self.rows = self.column = self.width = 0
+        self.row = self.column = 0
+        self.rows: set[int] = set()  # those that hold a value, and likewise
+        self.columns: set[int] = set()
+        self.padding = 0  # the cells that the reader steps over
         self.used: Counter[str] = Counter()
         self.lengths: list[int] = []
         self.is_shared = False
@@ -39,12 +42,15 @@ class _Part:
     def start(self, name: str, attributes: dict[str, str]) -> None:
         name = name.rpartition(":")[2]
         if name == "row":
-            self.rows, self.column = max(self.rows + 1, int(float(attributes.get("r", 0)))), 0
+            self.row, self.column, self.padding = self.row + 1, 0, self.padding + self.column
         elif name == "c":
             self.column += 1
             if address := _ADDRESS.fullmatch(attributes.get("r", "").upper()):
                 self.column = sum((ord(letter) - 64) * 26**at for at, letter in enumerate(address[1][::-1]))
-            self.width, self.is_shared = max(self.width, self.column), attributes.get("t") == "s"
+            self.is_shared = attributes.get("t") == "s"
+        elif name in ("v", "is", "f"):
+            self.rows.add(self.row)
+            self.columns.add(self.column)
         elif name == "si":
             self.lengths.append(0)
 
@@ -64,7 +70,7 @@ def _workbook(file: IO[bytes]) -> Iterator[int]:
             parser.buffer_text, parser.StartElementHandler, parser.CharacterDataHandler = True, part.start, part.text
             with suppress(expat.ExpatError, ValueError), archive.open(member) as content:  # a picture is not XML
                 parser.ParseFile(content)
-    yield _CELL * sum(part.rows * max(part.width, 1) for part in parts)
+    yield _CELL * sum(max(len(part.rows) * len(part.columns), part.padding) for part in parts)
     lengths = {str(index): length for part in parts for index, length in enumerate(part.lengths)}
     yield sum(lengths.get(index, 0) * times for part in parts for index, times in part.used.items())
 

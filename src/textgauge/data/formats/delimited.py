@@ -168,7 +168,7 @@ class _Parser:
         def is_example(at: int) -> bool:
             """A spreadsheet saves a blank row as bare separators. Quotes say that the cells are empty texts."""
             lines[:] = lines or text.split("\n")
-            return '"' in lines[rows.starts[at + skipped]] and self.reading.is_field("prediction")
+            return '"' in lines[rows.starts[at + skipped]] and self.reading.has_empty_examples
 
         return table_under(self.header, cells, places, self.reading, is_example)
 

@@ -40,7 +40,8 @@ def table_under(
     """`places` has the rows' numbers. `is_example` says whether the blank row at a position is meant as one."""
     names = list(map(_as_name, header))
     width, marks = len(names), ("", names[0])
-    keys = [name for name in names if key_rank(name) is not None]
+    keys = [name for name in names if reading.id_name and fold(name) == fold(reading.id_name)]
+    keys = keys or [name for name in names if key_rank(name) is not None]
     table = replace(places, textual=True, id_column=min(keys, key=lambda name: key_rank(name) or 0, default=None))
     bad_rows, warnings, left_out = list(places.bad_rows), [], set()
     for at in [at for at, cells in enumerate(rows) if len(cells) != width or _as_name(cells[0]) in marks]:

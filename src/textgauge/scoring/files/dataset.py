@@ -11,7 +11,16 @@ from typing import Any, NamedTuple, TypeAlias
 from textgauge.data.cells import look_alikes
 from textgauge.data.encodings import Encodings
 from textgauge.data.files import STANDARD_INPUT, bare_name, display_name, read_bytes
-from textgauge.data.joins import Join, find_join, first_repeat, keys, line_up_systems, rows_by_system
+from textgauge.data.joins import (
+    Join,
+    find_join,
+    first_repeat,
+    keys,
+    leading,
+    line_up_systems,
+    rows_by_system,
+    without_spare_lines,
+)
 from textgauge.data.reading import read_table
 from textgauge.data.shards import shards_in
 from textgauge.data.table import Reading, Table
@@ -228,7 +237,8 @@ def check_paths(sources: Sources) -> None:
 def readings(sources: Sources, fields: Fields) -> Iterator[tuple[Reading, str | None]]:
     """How to read each of the systems' files and then each of the references', and its format if that is named."""
     side: Any = "prediction" if sources.references else "both"
-    reading = Reading("", fields.is_field, None, sources.sheet, side, sources.task)
+    id_name = next(iter(fields.named.get("id", ())), None)
+    reading = Reading("", fields.is_field, None, sources.sheet, side, sources.task, id_name, has_empty_examples=True)
     for path in sources.outputs:
         yield replace(reading, name=display_name(path), encoding=sources.encodings(path)), sources.format
     for path in sources.references:
@@ -265,6 +275,9 @@ def load(sources: Sources, content: Callable[[str], bytes] = read_bytes) -> Data
 def joined(sources: Sources, fields: Fields, outputs: list[Table], references: list[Table]) -> Dataset:
     """From a table for each of the files."""
     task = next((table.task for table in (*references, *outputs) if table.task), None)
+    if not sources.systems:
+        tables = without_spare_lines([*outputs, *references])
+        outputs, references = tables[: len(outputs)], tables[len(outputs) :]
     messages = [message for table in (*outputs, *references) for message in table.warnings]
     if sources.align:
         outputs, references = _aligned(outputs, references)
@@ -325,7 +338,7 @@ def paired(
     # The references set the order, so that shuffling a system's file changes nothing.
     inputs = list(map(Input, range(len(references)), map(display_name, sources.references), references))
     inputs += _systems(sources, outputs, joiner)
-    leader = next((own for own in inputs if fields.find(own.table, "id")), inputs[0])
+    leader = inputs[leading([own.table for own in inputs], fields)]
     gaps = (sources.task or task) in _TASKS_WITH_GAPS and isinstance(leader.key, int)
     for number, other in enumerate(inputs):
         is_system = isinstance(other.key, str)

@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from textgauge.backend import thread_count
 from textgauge.data.columns import has_column
 from textgauge.data.files import File
-from textgauge.data.joins import ChunkedJoin, Join, rows_by_system, unequal
+from textgauge.data.joins import ChunkedJoin, Join, is_blank_lines, rows_by_system, unequal
 from textgauge.data.names import key_rank
 from textgauge.data.reading import format_of, is_chunked, read_chunks
 from textgauge.data.table import ABSENT, Reading, Table
@@ -190,6 +190,8 @@ def _ended_early(short: _Queue, long: _Queue, sources: Sources, fields: Fields, 
     if sources.systems is not None or (has_key(short.held) and has_key(long.held)):
         cause = long.held.place(0) + f" is past the last example of another {'system' if sources.systems else 'file'}."
         return NotStreamableError(cause, fix="put the same examples in the same order everywhere.")
+    if is_blank_lines(long.held) and not part.is_sharded:
+        return NotStreamableError(f"{long.held.name} ends in blank lines.", fix="remove them.")
     if len(part.files) > len(part.outputs) + len(part.references):
         cause = (
             f"counting all their shards, this input has {counted(long.length(), 'example')}, "
