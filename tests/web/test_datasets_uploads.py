@@ -83,7 +83,7 @@ def test_the_limits_on_what_is_scored(desk):
     for ask in (desk.inspect, desk.score):
         assert "1,000,001 predictions" in ask(counts, None, 413, input_format="counts")["error"]["cause"]
     many = {"a.csv": "n,pred,gold\n" + "".join(f"{n},a,a\n" for n in range(101))}
-    assert desk.score(many, None, 413, by=["n"])["error"]["place"] == "Slice by"
+    assert desk.score(many, None, 413, by=["n"])["error"]["place"] == "“Slice by”"
     assert "101 systems" in desk.score(many, None, 413, systems="n")["error"]["cause"]
 
 
