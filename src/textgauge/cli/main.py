@@ -12,13 +12,12 @@ import typer
 from typer.core import TyperCommand
 
 from textgauge import backend
-from textgauge.cli import streams
+from textgauge.cli import exiting, streams
 from textgauge.cli.options import with_groups
 from textgauge.errors import InputError, ScoreWarning, TextgaugeError
 from textgauge.version import __version__
 
 _DEBUG = "--debug"
-_INTERRUPTED = 130
 
 _EXAMPLES = """\b
 Examples:
@@ -140,7 +139,7 @@ def run(arguments: list[str]) -> int:
     try:
         return _status_of(arguments)
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return exiting.INTERRUPTED
     except Exception as error:
         from textgauge.cli.output import complain
 
@@ -165,6 +164,7 @@ def main() -> None:
     # OpenBLAS's idle threads spin, and take the cores that the kernels want.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     streams.guard()
+    termination = exiting.Termination()
     status = run(sys.argv[1:])
     gc.freeze()
-    sys.exit(status)
+    exiting.leave(termination.status or status)

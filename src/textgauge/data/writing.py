@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from textgauge.data.private import open_private
 from textgauge.errors import InputError
 
 
@@ -25,8 +26,11 @@ def check_writable(path: str | Path) -> None:
         raise InputError(f'there is no folder "{target.parent}".', place=str(path), fix="create it first.")
 
 
-def write_atomically(path: str | Path, text: str | bytes | Iterable[str]) -> None:
-    """Replace a file in one step, so that a kill or a full disk leaves the old one whole. Long text comes in pieces."""
+def write_atomically(path: str | Path, text: str | bytes | Iterable[str], *, private: bool = False) -> None:
+    """Replace a file in one step, so that a kill or a full disk leaves the old one whole. Long text comes in pieces.
+
+    A file keeps its mode. Only its owner can read a new one that is `private`.
+    """
     target = Path(path)
     pieces = encoded(text)
     try:
@@ -37,7 +41,7 @@ def write_atomically(path: str | Path, text: str | bytes | Iterable[str]) -> Non
         target = target.resolve()
         draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
         try:
-            with draft.open("xb") as file:
+            with open(draft, "xb", opener=open_private if private or target.exists() else None) as file:  # noqa: PTH123
                 file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())

@@ -229,7 +229,7 @@ def fenced(template: str, texts: Mapping[str, str]) -> str:
         if re.search(rf"<\s*/?\s*{tag}(?![\w-])", everything, re.I):
             template = re.sub(rf"(</?{tag})(?=[\s>])", rf"\1-{suffix}", template)
 
-    def filling(found: re.Match[str]) -> str:
+    def filling(found: Any) -> str:
         name = found[1]
         if name not in texts:
             return found[0]

@@ -117,6 +117,7 @@ class JudgeMetric(MeanMetric):
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         from textgauge.judge.judge import Judge
+        from textgauge.models.templates import placeholders
 
         material, rubric = GRADED.of(examples), self.form.rubric
         with Judge(self._models, rubric, prompt=self.form.template, repeats=self.repeats) as judge:
@@ -127,7 +128,7 @@ class JudgeMetric(MeanMetric):
             if grade.scored:
                 row[:] = [grade.overall, *grade.scores.values()]
         flagged = {_PARTIAL: [grade.partial for grade in grades]}
-        if "{question}" in (self.form.template or ("" if rubric.needs_context else "{question}")):
+        if "question" in placeholders(self.form.template) if self.form.template else not rubric.needs_context:
             flagged[_NO_QUESTION] = [task.question is None for task in material.tasks]
         if rubric == BUILT_IN["reference"]:
             flagged[_NO_REFERENCE] = [task.reference is None for task in material.tasks]

@@ -1,21 +1,24 @@
-"""`{name}` is a placeholder. Every other brace is text, and what is filled in is never read again."""
+"""`{name}` and `{{name}}` are placeholders. Every other brace is text, and what is filled in is never read again."""
 
-import re
 from collections.abc import Container, Mapping
 from typing import Any
 
+import regex
+
 from textgauge.models.chat import as_text
 
-PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
+# In double braces, {{user.name}} and {{ name | upper }} count too, so that they are refused and not sent as they are.
+_DOUBLE = r"\{\{[ \t]*([^\W\d](?:[\w .|\[\]()-]*[\w\])])?)[ \t]*\}\}"
+PLACEHOLDER = regex.compile(rf"(?|{_DOUBLE}|\{{([^\W\d]\w*)\}})")
 # Also {first name} and {target-language}, which are placeholders only where a field has that name.
-_IN_BRACES = re.compile(r"\{([^\W\d](?:[\w -]*\w)?)\}")
+_IN_BRACES = regex.compile(rf"(?|{_DOUBLE}|\{{([^\W\d](?:[\w -]*\w)?)\}})")
 
 
 def placeholders(template: str, fields: Container[str] = ()) -> set[str]:
     return {found[1] for found in _IN_BRACES.finditer(template) if _is_placeholder(found, fields)}
 
 
-def _is_placeholder(found: re.Match[str], fields: Container[str]) -> bool:
+def _is_placeholder(found: regex.Match[str], fields: Container[str]) -> bool:
     return found[1] in fields or bool(PLACEHOLDER.fullmatch(found[0]))
 
 
@@ -24,6 +27,8 @@ def fill(template: str, values: Mapping[str, Any]) -> str:
 
     >>> fill('Say {"a": {input}}', {"input": "{input}"})
     'Say {"a": {input}}'
+    >>> fill("In {{language}}, not {{ other }}", {"language": "French", "other": "Dutch"})
+    'In French, not Dutch'
     """
     return _IN_BRACES.sub(lambda each: as_text(values[each[1]]) if _is_placeholder(each, values) else each[0], template)
 

@@ -4,9 +4,10 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from textgauge.data.private import create_private_file, database_files, ignore_in_git, make_private
 from textgauge.data.writing import check_writable
 from textgauge.errors import InputError, TextgaugeError
 from textgauge.messages import Option
@@ -67,12 +68,17 @@ class Store:
             advice = "import something first, or name the store with " + Option("store") + "."
             raise InputError("there is no store here.", place=self.name, fix=advice)
         check_writable(self.path)
-        with self.connection("mode=rwc"):
+        with suppress(OSError):  # opening it says what is wrong
+            create_private_file(self.path)
+        with self.connection("mode=rw"):
             if self.path.stat().st_size == 1:  # SQLite would take it for empty, and write over it
                 cause, fix = _FAULTS[sqlite3.SQLITE_NOTADB]
                 raise StoreError(cause, place=self.name, fix=fix)
         with self.reading() as db:
             outdated = migrations.pending(db, self.name)
+        if migrations.FIRST_PRIVATE in outdated:  # once, so that its owner can still choose to share it
+            make_private(self.path.parent, database_files(self.path.name))
+            ignore_in_git(self.path.parent, database_files(self.path.name))
         if outdated:
             self._use_write_ahead_log()
             with self.writing() as db:

@@ -18,6 +18,7 @@ AREAS = [
 ]
 
 FORMAT = "textgauge.store/1"
+FIRST_PRIVATE = "feedback/deleted"  # a store without this step is new, or was made readable by all
 _APPLICATION_ID = int.from_bytes(b"TxGg")  # in the file's header, where SQLite keeps room for its owner's mark
 
 _FRAME = (

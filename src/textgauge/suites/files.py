@@ -22,7 +22,8 @@ EncodingChoice: TypeAlias = str | Mapping[Any, str] | Sequence[str] | None
 
 TABLE_SUFFIXES = {suffix for name in FORMATS.keys() - {"text", "json"} for suffix in FORMATS[name].suffixes}
 
-_OTHER_KEYS = ("category", "tags", "notes", "critical", "history", "checks", "evaluation_type", "tolerance")
+_NUMBERS = ("tolerance", "max_latency", "max_cost")
+_OTHER_KEYS = ("category", "tags", "notes", "critical", "history", "checks", "evaluation_type", *_NUMBERS)
 CASE_COLUMNS = Precedence(
     "`run`, in a table of cases",
     {
@@ -137,7 +138,7 @@ def copy_column(table: Table, column: str, key: str, records: Sequence[dict[str,
 
 def _case_value(cell: str, key: str, textual: bool) -> Any:
     """What cannot be read stays text, for the case's own check to refuse."""
-    if key in ("tolerance", "critical"):
+    if key in (*_NUMBERS, "critical"):
         if is_gap(cell):
             return None
         meaning = as_truth(cell) if key == "critical" and as_number(cell) is None else as_number(cell)

@@ -266,7 +266,11 @@ class _CaseReader:
         if kind:
             plain = CheckEntry.model_validate({"exact" if kind == "classification" else kind: True})
             own.insert(0, self.builder.build(plain, self._tolerance(entry), partial(locate, ())))
-        return [*own, *shared]
+        limits = self.builder.limits(
+            self.entry.max_latency if entry.max_latency is None else entry.max_latency,
+            self.entry.max_cost if entry.max_cost is None else entry.max_cost,
+        )
+        return [*own, *shared, *limits]
 
     def _admitted_checks(self, entry: CaseEntry, expected: Any, locate: Locate) -> list[Check]:
         for check in (checks := self._checks(entry, expected, locate)):

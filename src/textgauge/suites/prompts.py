@@ -56,9 +56,9 @@ class Prompt:
         return not (asks or ends_in_a_question or "input" in self.placeholders)
 
     def _unknown(self, name: str, case: Case) -> InputError:
-        before, found, _ = self.text.partition(f"{{{name}}}")
-        line = before.count("\n") + 1
-        place = f"{self.path}:{line}" if found and self.path else str(self.path or "prompt")
+        lines = enumerate(self.text.split("\n"), 1)
+        line = next((number for number, text in lines if name in placeholders(text, self.known)), None)
+        place = f"{self.path}:{line}" if line and self.path else str(self.path or "prompt")
         fix = suggest(name, case.fields, f"add it to the case, or write {{ {name} }} for braces that are only text.")
         cause = f'unknown placeholder {{{name}}}: case "{case.id}" ({case.place()}) has no such field.'
         return InputError(cause, place=place, fix=fix)

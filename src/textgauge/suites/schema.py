@@ -77,6 +77,7 @@ class CheckEntry(BaseModel):
     max: Finite | None = None
     field: Literal["output", "context", "retrieved_ids"] | None = Field(None, description="What is checked.")
     negate: bool = Field(False, description="Pass where it would fail. An error stays an error.")
+    timeout: Finite | None = Field(None, gt=0, le=86400, description="Seconds that the check may take on one case.")
 
 
 _Check: TypeAlias = Annotated[
@@ -88,6 +89,8 @@ class Checked(BaseModel):
     evaluation_type: EvaluationType | None = Field(None, description="The check against expected; exact by default.")
     tolerance: Tolerance = None
     checks: Annotated[list[_Check], BeforeValidator(_listed)] = Field(default_factory=list)
+    max_latency: Finite | None = Field(None, ge=0, description="A case fails if its reply took more seconds.")
+    max_cost: Finite | None = Field(None, ge=0, description="A case fails if its reply cost more.")
 
 
 class CaseEntry(Checked):

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from textgauge.errors import InputError, shown
 from textgauge.models.chat import Message, Reply, as_text
+from textgauge.models.time_limit import map_in_time
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Example:
 class Trial:
     case: Example
     reply: Reply
+    cost: float | None = None  # at the model's prices, also where the reply came from the cache
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,10 +56,19 @@ class Check(ABC):
     target: Any = None  # what it compares with, where that is not the case's `expected`
     field: str = "output"
     negate: bool = False
+    timeout: float | None = None  # seconds for one case, where that is not the usual
 
     @property
     def name(self) -> str:
         return self.kind
+
+    @property
+    def time_limit(self) -> float:
+        return self.timeout or self.usual_time_limit
+
+    @property
+    def usual_time_limit(self) -> float:
+        return 5
 
     @property
     def subject_label(self) -> str:
@@ -95,7 +106,10 @@ class Check(ABC):
         """The verdict before negation."""
 
     def judge_all(self, trials: Sequence[Trial]) -> list[Verdict]:
-        return [self.judge(trial) for trial in trials]
+        return [verdict or self.out_of_time() for verdict in map_in_time(self.judge, trials, self.time_limit)]
+
+    def out_of_time(self) -> Verdict:
+        return Verdict(None, f'it took more than {self.time_limit:g} s; if it needs longer, give the check a "timeout"')
 
     def verdicts(self, trials: Sequence[Trial]) -> list[Verdict]:
         present = [self.subject(trial) is not None for trial in trials]

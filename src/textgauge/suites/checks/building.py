@@ -9,6 +9,7 @@ from textgauge.errors import InputError
 from textgauge.models.importing import load_function
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.function import FunctionCheck
+from textgauge.suites.checks.limits import MaxCost, MaxLatency
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.checks.structure import JsonEqual, JsonSchema
 from textgauge.suites.checks.text import Contains, Exact, Normalized, Numeric, Regex
@@ -17,7 +18,7 @@ from textgauge.suites.schema import CheckEntry
 
 _CLASSES = (Exact, Normalized, Contains, Regex, Numeric, JsonEqual, JsonSchema, MetricCheck, FunctionCheck)
 _KINDS: dict[str, type[Check]] = {cls.kind: cls for cls in _CLASSES}
-_COMMON = ("field", "negate", "expected")
+_COMMON = ("field", "negate", "expected", "timeout")
 
 
 class CheckBuilder:
@@ -44,6 +45,14 @@ class CheckBuilder:
                 cause = error.place + ": " + error.cause if error.place else error.cause
                 raise InputError(cause, place=place(), fix=error.fix) from error
         return self._built[key]
+
+    def limits(self, max_latency: float | None, max_cost: float | None) -> list[Check]:
+        given = {MaxLatency: max_latency, MaxCost: max_cost}
+        return [
+            self._built.setdefault(f"{cls.kind} {limit}", cls(target=limit))
+            for cls, limit in given.items()
+            if limit is not None
+        ]
 
     def _new(self, given: dict[str, Any]) -> Check:
         if "schema" in given and given.get("json", True) in (True, None):

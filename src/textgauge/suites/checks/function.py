@@ -3,7 +3,8 @@
 import copy
 import inspect
 import math
-from collections.abc import Callable
+import sys
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -15,9 +16,30 @@ from textgauge.errors import InputError, ModelError, shown, suggest
 from textgauge.models import background
 from textgauge.models.faults import brief
 from textgauge.models.privacy import hide_in_message
+from textgauge.models.time_limit import TimeIsUp
 from textgauge.suites.checks.base import Bounded, Trial, Verdict
 
 _ON_REQUEST = ("expected", "input", "context", "retrieved_ids", "case")
+
+
+def _failures() -> tuple[type[BaseException], ...]:
+    """What a function raises to fail its case. `pytest.fail` and an unmet `pytest.raises` raise no `Exception`."""
+    pytest = sys.modules.get("pytest")
+    return (AssertionError, pytest.fail.Exception) if pytest else (AssertionError,)
+
+
+def _awaited(work: Awaitable[Any]) -> Any:
+    async def wait() -> Any:
+        try:
+            return await work
+        except _failures() as error:
+            raise AssertionError(str(error)) from None
+
+    running = background.submit_users(wait())
+    try:
+        return running.result()
+    finally:
+        running.cancel()  # if its time is up
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,6 +54,10 @@ class FunctionCheck(Bounded):
     @property
     def name(self) -> str:
         return self.spec
+
+    @property
+    def usual_time_limit(self) -> float:
+        return 30
 
     @cached_property
     def _asked(self) -> dict[str, bool]:
@@ -72,12 +98,12 @@ class FunctionCheck(Bounded):
         subject, arguments = copy.deepcopy((self.subject(trial), {name: known[name] for name in self._asked}))
         try:
             result = self.function(subject, **arguments)
-            return self._verdict(background.submit_users(result).result() if inspect.isawaitable(result) else result)
-        except ModelError:
+            return self._verdict(_awaited(result) if inspect.isawaitable(result) else result)
+        except (ModelError, KeyboardInterrupt, TimeIsUp):
             raise
-        except AssertionError as error:
+        except _failures() as error:
             return Verdict(False, brief(hide_in_message(str(error))) or "an assertion failed")
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             return Verdict(None, brief(hide_in_message(f"it raised {type(error).__name__}: {error}")))
 
     def _verdict(self, result: Any) -> Verdict:

@@ -14,10 +14,22 @@ from textgauge.core.spec import write_spec
 from textgauge.core.text_input import TextInput
 from textgauge.data.json_text import LimitError
 from textgauge.errors import ExampleError, InputError
+from textgauge.judge.metric import JudgeMetric
 from textgauge.models.chat import as_text
+from textgauge.models.time_limit import map_in_time
 from textgauge.suites.checks.base import Bounded, Trial, Verdict
 from textgauge.suites.checks.structure import parse_json
 from textgauge.version import __version__
+
+
+def _context(trial: Trial) -> Any:
+    return trial.case.fields.get("context") if trial.reply.context is None else trial.reply.context
+
+
+def _is_empty(context: Any) -> bool:
+    if isinstance(context, list):
+        return all(map(_is_empty, context))
+    return context is None or context == {} or (isinstance(context, str) and not context.strip())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,6 +54,10 @@ class MetricCheck(Bounded):
     @property
     def name(self) -> str:
         return self.spec
+
+    @property
+    def usual_time_limit(self) -> float:
+        return 1800 if self.metric.traits.runs_a_model else 30  # a model may have to be downloaded first
 
     @property
     def subject_label(self) -> str:
@@ -85,23 +101,29 @@ class MetricCheck(Bounded):
         wanted = [self.wanted(each.case.expected) for each in trials]
         references = [None if each is None else self._read(each, "references") for each in wanted]
         inputs = [None if each.case.input is None else as_text(each.case.input) for each in trials]
-        contexts = [
-            each.case.fields.get("context") if each.reply.context is None else each.reply.context for each in trials
-        ]
-        columns = (references, inputs, contexts)
+        columns = (references, inputs, list(map(_context, trials)))
         return Examples(predictions, *(None if all(x is None for x in each) else each for each in columns))
 
     def judge_all(self, trials: Sequence[Trial]) -> list[Verdict]:
-        """Together, which lets a model batch, unless the metric would learn from whichever cases arrived together."""
-        if len(trials) > 1:
-            try:
-                examples = self._examples(trials)
-                self.metric.check(examples)
-                if self.metric.fitted(examples) is self.metric:
-                    return self._verdicts(examples)
-            except (ExampleError, LimitError):
-                pass  # one by one, it costs only the case at fault
-        return super().judge_all(trials)
+        if not (isinstance(self.metric, JudgeMetric) and self.metric.form.rubric.needs_context):
+            return self._judge_batch(trials)
+        judged = iter(self._judge_batch([trial for trial in trials if not _is_empty(_context(trial))]))
+        ungrounded = Verdict(False, "nothing was retrieved, so there is no context that could support the answer")
+        return [ungrounded if _is_empty(_context(trial)) else next(judged) for trial in trials]
+
+    def _judge_batch(self, trials: Sequence[Trial]) -> list[Verdict]:
+        """Together, which lets a model batch. One by one, an error or a time-out costs only the case at fault."""
+        together = map_in_time(self._judge_together, [trials], self.time_limit)[0] if len(trials) > 1 else None
+        return together or super().judge_all(trials)
+
+    def _judge_together(self, trials: Sequence[Trial]) -> list[Verdict] | None:
+        """None after an error, and where the metric would learn from whichever cases arrived together."""
+        with suppress(ExampleError, LimitError):
+            examples = self._examples(trials)
+            self.metric.check(examples)
+            if self.metric.fitted(examples) is self.metric:
+                return self._verdicts(examples)
+        return None
 
     def judge(self, trial: Trial) -> Verdict:
         try:

@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
+
+import regex
 
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError, shown
@@ -74,6 +76,34 @@ class JsonEqual(Check):
         return compare_json(self.subject(trial), parse_json(self.wanted(trial.case.expected)))
 
 
+def _with_timed_patterns(cls: Any, seconds: float) -> Any:
+    """A validator whose patterns raise `TimeoutError`. jsonschema's own hold up every thread until they are done."""
+    from jsonschema import ValidationError, validators
+
+    def matches(pattern: str, text: str) -> bool:
+        return regex.search(pattern, text, timeout=seconds) is not None
+
+    def pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[Any]:
+        if isinstance(instance, str) and not matches(pattern, instance):
+            yield ValidationError(f"{instance!r} does not match {pattern!r}")
+
+    def pattern_properties(validator: Any, patterns: Any, instance: Any, schema: Any) -> Iterator[Any]:
+        for key, value in instance.items() if isinstance(instance, dict) else ():
+            for pattern, subschema in patterns.items():
+                if matches(pattern, key):
+                    yield from validator.descend(value, subschema, path=key, schema_path=pattern)
+
+    def additional_properties(validator: Any, allowed: Any, instance: Any, schema: Any) -> Iterator[Any]:
+        patterns = schema.get("patternProperties", ())
+        keys = instance if isinstance(instance, dict) else ()
+        matched = {key: True for key in keys if any(matches(pattern, key) for pattern in patterns)}
+        named = {"properties": matched | schema.get("properties", {})}
+        yield from cls.VALIDATORS["additionalProperties"](validator, allowed, instance, named)
+
+    timed = {"pattern": pattern, "patternProperties": pattern_properties, "additionalProperties": additional_properties}
+    return validators.extend(cls, timed)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class JsonSchema(Check):
     kind = "schema"
@@ -97,7 +127,10 @@ class JsonSchema(Check):
             ) from None
         except RecursionError:
             raise InputError("the schema is nested too deeply.", fix="move its parts to $defs.") from None
-        return cls(self.target, registry=Registry())  # an empty one, so that no $ref is ever fetched
+        # A $ref to a root that names its draft would go back to jsonschema's own patterns.
+        schema = {key: value for key, value in self.target.items() if key != "$schema"}
+        # The registry is empty, so that no $ref is ever fetched.
+        return _with_timed_patterns(cls, self.time_limit)(schema, registry=Registry())
 
     def judge(self, trial: Trial) -> Verdict:
         from jsonschema.exceptions import best_match
@@ -105,6 +138,10 @@ class JsonSchema(Check):
 
         try:
             fault = best_match(self._validator.iter_errors(parse_json(self.subject(trial))))
+        except TimeoutError:
+            return self.out_of_time()
+        except regex.error as error:
+            return Verdict(None, f"the schema has a pattern that is not valid: {error}")
         except (LimitError, OverflowError) as error:  # it may well be valid, so a negated check must not pass
             return Verdict(None if self.negate else False, f"cannot be checked: {error}")
         except ValueError as error:

@@ -19,7 +19,6 @@ _APOSTROPHE = regex.compile(r"(?<=\p{L})['’](?=\p{L})")
 _PUNCTUATION = regex.compile(
     r"(?:(?<=\d)[.,:/](?=\d)|(?<!\w)-?\.(?=\d)|(?<!\w)-(?=\p{Sc}?\d)|(?<=\w)#|[%&@])(*SKIP)(*F)|[\p{P}`]"
 )
-_SECONDS_TO_MATCH = 5
 
 # The sign may stand before a currency's. A hyphen after a letter or a digit (COVID-19, 3-5) is no sign.
 _NUMBER = re.compile(
@@ -109,9 +108,9 @@ class Regex(Check):
     def judge(self, trial: Trial) -> Verdict:
         pattern, flags = as_text(self.wanted(trial.case.expected)), regex.IGNORECASE if self.ignore_case else 0
         try:
-            found = regex.search(pattern, self.text(trial).strip(), flags, timeout=_SECONDS_TO_MATCH)
+            found = regex.search(pattern, self.text(trial).strip(), flags, timeout=self.time_limit)
         except TimeoutError:
-            return Verdict(None, f"the pattern took more than {_SECONDS_TO_MATCH} s")
+            return self.out_of_time()
         return Verdict(bool(found), f"matches at {shown(found[0])}" if found else f"does not match {shown(pattern)}")
 
 
