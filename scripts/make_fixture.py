@@ -143,8 +143,9 @@ def _rounds(folder: Path, *options: str) -> None:
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            (address,) = re.findall(r"http://\S+", server.stdout.readline())
-            with httpx.Client(base_url=address, trust_env=False, timeout=120) as http:
+            ((address, token),) = re.findall(r"(http://\S+)\?token=(\S+)", server.stdout.readline())
+            headers = {"Authorization": f"Bearer {token}"}
+            with httpx.Client(base_url=address, headers=headers, trust_env=False, timeout=120) as http:
                 links = {task: _round(http, task) for task in ("score", "pick")}
         finally:
             server.terminate()
@@ -158,7 +159,8 @@ def _store(folder: Path) -> list[str]:
         _write(folder, {"table.csv": table})
         _textgauge(folder, "ratings", "import", "table.csv", "--study", study, *options, *store)
     _rounds(folder, *store)
-    _textgauge(folder, "feedback", "import", "events.jsonl", *store)
+    _textgauge(folder, "feedback", "import", "events.jsonl", "--higher-is-better", "resolved", *store)
+    _textgauge(folder, "feedback", "delete", "--user", "gone", *store)
     return ["links.json", *(path.name for path in folder.glob("store.sqlite3*"))]
 
 

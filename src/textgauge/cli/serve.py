@@ -13,7 +13,7 @@ EXAMPLES = """\b
 Examples:
   textgauge serve
   textgauge serve --port 8080 --store ratings.db --model openai:NAME
-  textgauge serve --host 0.0.0.0    # for raters on other computers; prints a link with a token"""
+  textgauge serve --host 0.0.0.0    # for raters on other computers"""
 
 _SHORTEST_SAFE_TOKEN = 16
 
@@ -26,15 +26,18 @@ def _option(metavar: str, help: str, *names: str, **more: Any) -> Any:
 def serve(
     limits: dict[str, Any],
     port: Annotated[int | None, _option("N", "Default: 8000, or the next that is free.", min=0, max=65535)] = None,
-    host: Annotated[str, _option("ADDRESS", "Where to listen. Any but loopback requires a token.")] = "127.0.0.1",
+    host: Annotated[
+        str, _option("ADDRESS", "Where to listen. Beyond loopback, every page needs the token.")
+    ] = "127.0.0.1",
     allow_host: Annotated[
-        list[str] | None, _option("NAME", "Also answer to this name, as behind a proxy. It requires a token.")
+        list[str] | None,
+        _option("NAME", "Also answer to this name, as behind a proxy. Every page then needs the token."),
     ] = None,
     token: Annotated[
         str | None,
         _option(
             "TEXT",
-            "Require this token. Default: a new one, where one is required.",
+            "Require this token on every page. Default: one that is kept in .textgauge/token, beside the store.",
             "--token",
             envvar="TEXTGAUGE_TOKEN",
         ),
@@ -49,17 +52,18 @@ def serve(
         _option("SPEC", "Let the pages use this metric's model or file, as in bertscore:model=NAME.", "--metric", "-m"),
     ] = None,
     max_upload: Annotated[int, _option("MB", "The largest upload.", min=1)] = 100,
-    open: Annotated[bool, typer.Option("--open", help="Open the workbench in the browser.")] = False,
+    open: Annotated[bool, typer.Option("--open", help="Open the workbench in the browser, signed in.")] = False,
 ) -> None:
     """Open the workbench: a calculator, data sets, runs, rating and feedback in the browser."""
-    import secrets
+    import threading
     import webbrowser
-    from dataclasses import replace
+    from urllib.parse import quote
 
     for module in ("fastapi", "uvicorn", "python_multipart"):
         import_extra(module, "web", "the workbench")
     from textgauge.web import server
     from textgauge.web.settings import MEGABYTE, Settings
+    from textgauge.web.tokens import Ticket
 
     if token is not None and not (token.isascii() and token.isprintable() and token.split() == [token]):
         raise InputError("this cannot be sent in a header.", place="--token", fix="use letters and digits, no spaces.")
@@ -67,6 +71,8 @@ def serve(
         host=host.strip("[]") or "0.0.0.0",
         names=allow_host or (),
         token=token,
+        own_token=token or _own_token(store),
+        ticket=Ticket() if open else None,
         store=store,
         results=results_folder(results),
         models=model or (),
@@ -75,17 +81,26 @@ def serve(
         max_upload=max_upload * MEGABYTE,
     )
     if not settings.is_private:
-        settings = replace(settings, token=token or secrets.token_urlsafe(24))
         complain("warning", "other computers can reach this server with its token. It does not encrypt the traffic.")
         if token and len(token) < _SHORTEST_SAFE_TOKEN:
             complain("warning", f"a token of under {_SHORTEST_SAFE_TOKEN} characters can be guessed.")
 
-    def announce(link: str) -> None:
-        print(f"The workbench is at {link}", flush=True)
+    def announce(address: str) -> None:
+        print(f"The workbench is at {address}?token={quote(settings.access_token, safe='')}", flush=True)
         print("Press Ctrl-C to stop it.", file=sys.stderr)
-        if open:
-            import threading
-
+        if settings.ticket:
+            link = f"{address}?ticket={settings.ticket.code}"
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
     server.serve(settings, port, announce)
+
+
+def _own_token(store: str | None) -> str:
+    from textgauge.web import tokens
+
+    path = tokens.token_file(store)
+    try:
+        return tokens.kept_token(path)
+    except InputError as error:
+        complain("warning", f"{path}: {error.cause} So the token lasts only until the server stops; see --token.")
+        return tokens.new_token()

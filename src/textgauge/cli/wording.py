@@ -14,4 +14,4 @@ class Flags(Wording):
         return f"{flag} {shlex.quote('='.join(pieces))}" if pieces else flag
 
 
-in_flags = Flags({"several_metrics": "-m bleu -m chrf"})
+in_flags = Flags({"several_metrics": "-m bleu -m chrf", "declare": "`textgauge feedback declare`"})

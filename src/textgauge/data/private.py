@@ -43,7 +43,7 @@ def create_private_folder(folder: Path, ignored: Sequence[str] = ()) -> bool:
             raise
         return False
     if ignored:
-        with open(folder / _IGNORE_FILE, "w", encoding="utf-8", opener=open_private) as file:  # noqa: PTH123
+        with open(folder / _IGNORE_FILE, "w", encoding="utf-8", opener=open_private) as file:
             file.writelines(f"/{pattern}\n" for pattern in (_IGNORE_FILE, *ignored))
     return True
 

@@ -41,7 +41,7 @@ def write_atomically(path: str | Path, text: str | bytes | Iterable[str], *, pri
         target = target.resolve()
         draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
         try:
-            with open(draft, "xb", opener=open_private if private or target.exists() else None) as file:  # noqa: PTH123
+            with open(draft, "xb", opener=open_private if private or target.exists() else None) as file:
                 file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())

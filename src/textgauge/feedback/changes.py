@@ -1,6 +1,6 @@
 """Did an outcome change between two sets of interactions?"""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -19,11 +19,11 @@ class Change(Estimate):
 
     before: OutcomeEstimate
     after: OutcomeEstimate
-    higher_is_better: bool
+    higher_is_better: bool | None
     p_value: float | None = None
     p_adjusted: float | None = None
     detectable: float | None = None
-    verdict: str = "not tested"  # or better, worse, cannot tell
+    verdict: str = "not tested"  # or better, worse, cannot tell, no direction
 
     @property
     def delta(self) -> float | None:
@@ -38,7 +38,6 @@ def _interval(before: ClusteredMean, after: ClusteredMean, level: float) -> Inte
 class Comparer:
     traffic: Traffic
     level: float
-    lower_is_better: Collection[str]
 
     def family(self, tests: Sequence[tuple[str, Indices, Indices]]) -> list[Change]:
         """For each outcome with its rows before and after, the change. Holm's correction runs across them."""
@@ -54,7 +53,7 @@ class Comparer:
             reason="one side lacks this outcome",
             before=OutcomeEstimate.of(before),
             after=OutcomeEstimate.of(after),
-            higher_is_better=outcome not in self.lower_is_better,
+            higher_is_better=self.traffic.outcomes[outcome].higher_is_better,
         )
         if not (before and after):
             return change
@@ -68,6 +67,8 @@ class Comparer:
         return replace(change, interval_method="t", interval_at=interval, p_value=test.p_value, detectable=detectable)
 
     def _judged(self, change: Change, p: float | None) -> Change:
+        if change.higher_is_better is None:
+            return replace(change, p_adjusted=p, verdict="no direction")
         if p is None or change.delta is None:
             return change
         verdict = "better" if (change.delta > 0) == change.higher_is_better else "worse"

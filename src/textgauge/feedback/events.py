@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from textgauge.data.cells import is_gap
+from textgauge.data.cells import as_truth, is_gap
 from textgauge.data.columns import follow
 from textgauge.data.table import ABSENT, quoted
 from textgauge.data.versions import refuse_newer
 from textgauge.errors import InputError, suggest
-from textgauge.feedback.fields import DETAILS, FIELDS, FORMAT, Layouts
+from textgauge.feedback.fields import DETAILS, DIRECTION, FIELDS, FORMAT, Layouts
 from textgauge.feedback.times import Clock
 from textgauge.messages import Advice, Message, Option
 
@@ -24,6 +24,8 @@ class Event(NamedTuple):
     user: str | None
     details: tuple[Any, ...] | None  # in the order of DETAILS; None if this is feedback alone
     reactions: dict[str, Any]  # thumbs, rating, comment and outcomes
+    is_exported: bool = False
+    higher_is_better: bool | None = None  # what an export says of the one outcome in its event
 
 
 @dataclass
@@ -121,7 +123,10 @@ def _event(fields: dict[str, Any], reactions: dict[str, Any], record: Mapping[st
         raise _missing("time", record, "only feedback on its own may go without one")
     # Feedback that names its interaction has an id and a time of its own, which say nothing of the interaction.
     is_feedback_alone = time is None or ("interaction_id" in fields and bool(reactions) and not has_details)
-    return Event(id, time, fields.get("user"), None if is_feedback_alone else details, reactions)
+    event = Event(id, time, fields.get("user"), None if is_feedback_alone else details, reactions)
+    if record.get("format") == FORMAT:
+        return event._replace(is_exported=True, higher_is_better=as_truth(record.get(DIRECTION)))
+    return event
 
 
 def _missing(name: str, record: Mapping[str, Any], advice: str) -> InputError:

@@ -5,7 +5,8 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from textgauge.feedback.fields import FORMAT, REACTIONS
+from textgauge.feedback.directions import declared
+from textgauge.feedback.fields import DIRECTION, FORMAT, REACTIONS
 from textgauge.feedback.recording import COLUMNS
 from textgauge.feedback.times import write_time
 from textgauge.feedback.values import unpacked
@@ -31,6 +32,7 @@ def all_events(db: sqlite3.Connection) -> Iterator[dict[str, Any]]:
     """The interactions, then each piece of feedback in the order that it came, overruled and waiting ones too."""
     for row in db.execute(f"SELECT id, {', '.join(COLUMNS)} FROM interactions ORDER BY number"):
         yield {"format": FORMAT, **interaction_record(row)}
+    directions = declared(db)
     query = "SELECT interaction, time, user, name, value FROM feedback ORDER BY number"
     for id, time, user, name, value in db.execute(query):
         about = {"interaction_id": id, "time": None if time is None else write_time(time), "user": user}
@@ -39,4 +41,5 @@ def all_events(db: sqlite3.Connection) -> Iterator[dict[str, Any]]:
             "format": FORMAT,
             **{key: each for key, each in about.items() if each is not None},
             **(reaction if name in REACTIONS else {"outcomes": reaction}),
+            **({DIRECTION: directions.pop(name)} if name in directions else {}),
         }

@@ -16,6 +16,8 @@ from textgauge.feedback.times import Clock
 from textgauge.messages import Message, Option
 
 FORMAT = "textgauge.feedback/1"
+DIRECTION = "higher_is_better"  # in an export, beside an outcome whose direction was declared
+_OF_THE_EXPORT = ("format", DIRECTION)
 
 # What only an interaction has, and how each is read.
 DETAILS: dict[str, Callable[[Any], Any]] = {
@@ -45,7 +47,7 @@ PRECEDENCE = Precedence(
 
 _FINDER = Finder(PRECEDENCE)
 _FIELD_OF = {name: field for field, role in PRECEDENCE.roles.items() for rank in role.ranks for name in rank}
-# Logs are full of numbers that are not outcomes, and a drop in one of these must not fail a gate.
+# Logs are full of numbers that are not outcomes.
 _BOOKKEEPING = re.compile(
     r".*_(id|at|ms|tokens)|.*latency.*|response_time|status_code|index|column_\d+|unnamed:_\d+|temperature|top_p|seed|"
 )
@@ -99,7 +101,6 @@ class Layouts:
         self._unmet = dict(named)
         self._unmet_ignored = {_name_of(column): column for column in ignored}
         self._ignored = set(self._unmet_ignored)
-        self._numeric: set[str] = set()
         self._steps: dict[tuple[Any, ...], list[Step]] = {}
 
     def is_field(self, folded: str) -> bool:
@@ -119,7 +120,7 @@ class Layouts:
         for record in records:
             for key in record.keys() - open_keys.keys():
                 name = _name_of(key)
-                is_field = name in self._renamed or name in _FIELD_OF or name == "format"
+                is_field = name in self._renamed or name in _FIELD_OF or name in _OF_THE_EXPORT
                 open_keys[key] = None if is_field or name in self.is_outcome or name in self._ignored else name
             for key, undecided in open_keys.items():
                 value = None if undecided is None else record.get(key)
@@ -131,16 +132,10 @@ class Layouts:
 
     def _could_be_outcome(self, name: str, value: Any) -> bool:
         try:
-            if values.outcome(value) not in (0, 1):
-                self._numeric.add(name)
+            values.outcome(value)
         except InputError:
             return False
         return not _BOOKKEEPING.fullmatch(name)
-
-    @property
-    def guessed(self) -> set[str]:
-        """The outcomes that are taken for such only because they hold numbers."""
-        return {name for name in self._numeric if self.is_outcome[name]}
 
     @property
     def left_out(self) -> list[str]:
@@ -177,7 +172,7 @@ class Layouts:
 
     def _planned(self, keys: tuple[Any, ...]) -> Iterator[Step]:
         names = list(map(_name_of, keys))
-        left_out = {name for name in names if self._ignores(name) or name == "format"} - self._renamed.keys()
+        left_out = {name for name in names if self._ignores(name) or name in _OF_THE_EXPORT} - self._renamed.keys()
         kept = [name for name in names if name not in left_out]
         # A field goes by the name that the user gave, else by the likeliest of its usual ones.
         given = {ours: theirs for theirs, ours in self._renamed.items() if theirs in kept}

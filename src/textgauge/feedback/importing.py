@@ -1,8 +1,10 @@
 """Files into the store: all their events, or none."""
 
+import hashlib
 import marshal
+import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice
@@ -12,9 +14,10 @@ from textgauge.data.encodings import Encodings
 from textgauge.data.files import File
 from textgauge.data.reading import read_records
 from textgauge.data.shards import open_file
-from textgauge.data.table import Reading, quoted
+from textgauge.data.table import Reading
 from textgauge.errors import InputError, counted
-from textgauge.feedback import recording
+from textgauge.feedback import directions, recording
+from textgauge.feedback.directions import Directions
 from textgauge.feedback.events import Event, EventReader
 from textgauge.messages import Message, Option
 from textgauge.store.database import Store, StoreError
@@ -31,11 +34,53 @@ class Imported:
     added: int = 0
     duplicates: int = 0
     skipped: int = 0
+    deleted: int = 0  # events of users who were deleted
     outcomes: set[str] = field(default_factory=set)
+    directions: dict[str, bool] = field(default_factory=dict)  # of those that have one: whether higher is better
     warnings: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return {"format": "textgauge.feedback-import/1", **vars(self), "outcomes": sorted(self.outcomes)}
+
+
+class _Spooled:
+    """One file's events on their way to the store, and how many at its start the store has had before.
+
+    Feedback without a time cannot be told from a repeat of itself, but the file can: by a digest of its events, which
+    also finds a log that has grown since.
+    """
+
+    def __init__(self, imported: set[tuple[int, bytes]]) -> None:
+        self.sizes: list[int] = []  # of its batches in the spool
+        self.replayed = 0
+        self._imported = imported
+        self._lengths = {events for events, _ in imported}
+        self._events = 0
+        self._digest = hashlib.sha256()
+        self._has_untimed = False
+
+    def write(self, batch: Sequence[tuple[str, Event]], spool: IO[bytes]) -> None:
+        self.sizes.append(spool.write(marshal.dumps([(place, *event) for place, event in batch])))
+        for _, event in batch:
+            untimed = event.time is None
+            self._has_untimed |= untimed
+            self._events += 1
+            self._digest.update(ascii((event.id, event.time, event.reactions if untimed else None)).encode())
+            if self._events in self._lengths and self.identity in self._imported:
+                self.replayed = self._events
+
+    def read(self, spool: IO[bytes]) -> Iterator[tuple[str, Event]]:
+        for size in self.sizes:
+            for place, *fields in marshal.loads(spool.read(size)):
+                yield place, Event._make(fields)
+
+    def remember(self, db: sqlite3.Connection) -> None:
+        if self._has_untimed:
+            db.execute("INSERT OR IGNORE INTO imported VALUES (?, ?)", self.identity)
+
+    @property
+    def identity(self) -> tuple[int, bytes]:
+        return self._events, self._digest.digest()
 
 
 @dataclass
@@ -46,38 +91,35 @@ class Importer:
     skip_bad: bool = False
     format: str | None = None
     sheet: str | None = None
+    declared: Directions = field(default_factory=dict)
     result: Imported = field(default_factory=Imported, init=False)
-    _guessed: set[str] = field(default_factory=set, init=False)
 
     def run(self, paths: Sequence[str]) -> Imported:
         """Every row is checked, and set aside on disk, before the store is locked: live writers wait the less."""
         try:
             with tempfile.TemporaryFile(dir=self.store.path.parent) as spool, ExitStack() as copies:
-                files = (open_file(path, copies) for path in paths)
-                sizes = [spool.write(marshal.dumps(batch)) for file in files for batch in self._batches(file)]
+                files = list(self._set_aside((open_file(path, copies) for path in paths), spool))
                 spool.seek(0)
-                unheard_of = self._unheard_of()
-                self._write(spool, sizes)
+                self._write(spool, files)
         except OSError as error:
             cause = f"the disk is full, or this folder cannot be written. Nothing was changed ({error.strerror})."
             raise StoreError(cause, place=self.store.name, fix="check the free space and the permissions.") from None
         if self.result.skipped > _MOST_NAMED:
             self.result.warnings.append(f"skipped {counted(self.result.skipped - _MOST_NAMED, 'more bad row')}.")
-        if new := sorted(unheard_of & self.result.outcomes):
-            cause = (
-                f"taken for outcomes, since they hold numbers: {quoted(new)}. The gate fails when any outcome drops. "
-            )
-            fix = "If one is no outcome, import with " + Option("ignore") + " from now on, and choose a report's with "
-            self.result.warnings.append(Message(cause, fix, Option("outcome"), "."))
+        self.result.warnings += recording.deleted_warnings(self.result.deleted)
         return self.result
 
-    def _unheard_of(self) -> set[str]:
-        """The guessed outcomes that the store does not have yet, so that each is warned of once."""
-        query = "SELECT 1 FROM feedback WHERE name = ? LIMIT 1"
+    def _set_aside(self, files: Iterable[File], spool: IO[bytes]) -> Iterator[_Spooled]:
         with self.store.reading() as db:
-            return {name for name in self._guessed if not db.execute(query, (name,)).fetchone()}
+            imported = set(db.execute("SELECT events, digest FROM imported"))
+        for file in files:
+            spooled = _Spooled(imported)
+            for batch in self._batches(file):
+                spooled.write(batch, spool)
+            imported.add(spooled.identity)
+            yield spooled
 
-    def _batches(self, file: File) -> Iterator[list[tuple[Any, ...]]]:
+    def _batches(self, file: File) -> Iterator[list[tuple[str, Event]]]:
         reader, name = self.new_reader(), file.name
         reading = Reading(name, reader.layouts.is_field, self.encodings(file.path), self.sheet)
         rows = read_records(file, reading, self.result.warnings, self.format)
@@ -95,31 +137,36 @@ class Importer:
                 try:
                     if isinstance(record, InputError):
                         raise record
-                    events.append((str(place), *reader.read(record)))
+                    events.append((str(place), reader.read(record)))
                 except InputError as error:
                     self._reject(error, place)
             yield events
-        self._guessed |= reader.layouts.guessed
         messages = ["there are no events in it."] if is_empty else reader.layouts.warnings
         self.result.warnings += [Message(name, ": ", message) for message in messages]
 
-    def _write(self, spool: IO[bytes], sizes: list[int]) -> None:
+    def _write(self, spool: IO[bytes], files: Sequence[_Spooled]) -> None:
         result = self.result
         with self.store.writing() as db:
             db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-            for size in sizes:
-                for place, *fields in marshal.loads(spool.read(size)):
-                    event = Event._make(fields)
+            for file in files:
+                recorder = recording.Recorder(db)
+                for index, (place, event) in enumerate(file.read(spool)):
                     try:
-                        is_new = recording.add(db, event)
+                        outcome = recorder.add(event, index < file.replayed)
                     except InputError as error:
                         self._reject(error, place)
                         continue
-                    result.added += is_new
-                    result.duplicates += not is_new
+                    result.added += outcome == "added"
+                    result.duplicates += outcome == "duplicate"
+                    result.deleted += outcome == "deleted"
                     result.outcomes.update(event.reactions)
+                file.remember(db)
+            directions.check_known(db, self.declared)
+            directions.declare(db, self.declared)
+            in_force = directions.in_force(db)
         result.outcomes.discard("comment")
-        if result.skipped and not result.added + result.duplicates:
+        result.directions = {name: higher for name, higher in in_force.items() if name in result.outcomes}
+        if result.skipped and not result.added + result.duplicates + result.deleted:
             cause = "every row is bad, so nothing was imported: " + result.warnings[0]
             raise InputError(cause, fix="run it without " + _SKIP_BAD + " to see how to mend the first.")
 

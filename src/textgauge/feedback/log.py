@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta, tzinfo
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from textgauge.errors import InputError, warn
-from textgauge.feedback import deleting, recording, values
+from textgauge.feedback import deleting, directions, recording, values
 from textgauge.feedback.exporting import all_events
 from textgauge.feedback.report import DEFAULT_SLICES, FeedbackReport, Questions, build_report
 from textgauge.feedback.selection import Selection
@@ -15,10 +16,12 @@ from textgauge.feedback.traffic import Traffic
 from textgauge.feedback.versions import declared_shares
 from textgauge.feedback.windows import Gate
 from textgauge.messages import Message, Option
+from textgauge.models.policy import CACHE_FILE, DEFAULT_CACHE, Policy
 from textgauge.stats.intervals import check_level
 from textgauge.store.database import Store
 
 Names: TypeAlias = str | Iterable[str] | None
+Folders: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
 Bound: TypeAlias = str | date | timedelta | float | None  # a time, or an age such as "7d"
 
 
@@ -26,6 +29,15 @@ def _listed(names: Any) -> list[Any]:
     if names is None:
         return []
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str | bytes | Mapping) else [names]
+
+
+def _names(names: Names) -> list[str]:
+    return list(map(str, _listed(names)))
+
+
+def _were_added(results: list[recording.Result]) -> list[bool]:
+    warn(recording.deleted_warnings(results.count("deleted")))
+    return [result == "added" for result in results]
 
 
 class FeedbackLog:
@@ -46,23 +58,38 @@ class FeedbackLog:
     def record(self, event: Mapping[str, Any] | None = None, /, **fields: Any) -> bool:
         """Record an interaction, feedback on one, or both. Once this returns, the event is on disk.
 
-        It returns False if all of it was known already. A bad event raises `InputError`, and a locked or full store
-        `TextgaugeError`; neither changes anything.
+        It returns False if all of it was known already, or if it is a deleted user's. A bad event raises `InputError`,
+        and a locked or full store `TextgaugeError`; neither changes anything.
         """
         given = {**(event or {}), **fields} if isinstance(event, Mapping | None) else event
         checked = recording.checked(given, self._clock)
         with self._store.writing() as db:
-            return recording.add(db, checked)
+            result = recording.Recorder(db).add(checked)
+        return _were_added([result])[0]
 
     def record_all(self, events: Iterable[Mapping[str, Any]]) -> list[bool]:
         """As `record` for each, in one transaction: all are on disk or none is. An error names the event's index."""
-        return recording.add_all(self._store, _listed(events), self._clock)
+        return _were_added(recording.add_all(self._store, _listed(events), self._clock))
+
+    def declare(
+        self, *, higher_is_better: Names = (), lower_is_better: Names = (), no_direction: Names = ()
+    ) -> dict[str, bool]:
+        """Keep in the store which way is better for these outcomes. Reports gate on those that have a direction.
+
+        It returns every outcome that now has one, with whether higher is better.
+        """
+        given = directions.named(_names(higher_is_better), _names(lower_is_better), _names(no_direction))
+        with self._store.writing() as db:
+            directions.check_known(db, given)
+            directions.declare(db, given)
+            return directions.in_force(db)
 
     def report(
         self,
         *,
         by: Names = DEFAULT_SLICES,
         outcomes: Names = (),
+        higher_is_better: Names = (),
         lower_is_better: Names = (),
         since: Bound = None,
         until: Bound = None,
@@ -88,29 +115,47 @@ class FeedbackLog:
         asked = Questions(
             level=check_level(level),
             zone=self._clock.zone,
-            by=list(map(str, _listed(DEFAULT_SLICES if by is None else by))),
-            outcomes=list(map(str, _listed(outcomes))),
-            lower_is_better=list(map(str, _listed(lower_is_better))),
+            by=_names(DEFAULT_SLICES if by is None else by),
+            outcomes=_names(outcomes),
             control=values.name(control),
             split=None if split is None else declared_shares(split),
             gate=None if recent is None else Gate(recent, baseline, selection.until, self._clock),
         )
+        given = directions.named(_names(higher_is_better), _names(lower_is_better))
         with self._store.reading() as db:
-            traffic = Traffic.load(db, selection)
+            directions.check_known(db, given)
+            traffic = Traffic.load(db, selection, {**directions.in_force(db), **given})
         report = build_report(traffic, asked)
         warn(report.warnings)
         return report
 
-    def delete(self, *, user: Names = None, older_than: Bound = None) -> deleting.Deleted:
-        """Delete all that is a user's, or all that is older than an age or a time, and erase it from the file."""
+    def delete(self, *, user: Names = None, older_than: Bound = None, cache: Folders = None) -> deleting.Deleted:
+        """Delete all that is a user's, or all that is older than an age or a time, and erase it from the file.
+
+        A user's texts also leave the rating rounds, the usual reply cache, and any further ones that `cache` names.
+        """
         users = list(map(values.identifier, _listed(user)))
+        if older_than is not None and _listed(cache):
+            cause = "a cache is cleaned of a user's texts, and not by age."
+            raise InputError(cause, place=Option("cache"), fix="leave it out. A cache's folder may be deleted whole.")
         if bool(users) == (older_than is not None) or None in users:
             fix = Message("give either ", Option("user", "NAME"), " or ", Option("older_than", "AGE"), ".")
             raise InputError("it is not clear what to delete.", fix=fix)
         before = self._clock.bound(older_than, Option("older_than"))
-        deleted = deleting.delete(self._store, list(filter(None, users)), before)
+        if before is not None:
+            return deleting.delete_older(self._store, before)
+        deleted = deleting.delete_users(self._store, list(filter(None, users)), self._caches(cache))
         warn(deleted.warnings)
         return deleted
+
+    def _caches(self, named: Folders) -> set[Path]:
+        """The files of the named reply caches, and of the usual ones: here, and beside the store."""
+        folders = [Path(folder) for folder in _listed(named)]
+        for folder in folders:
+            if not (folder / CACHE_FILE).is_file():
+                raise InputError("there is no reply cache here.", place=str(folder), fix="name the folder of one.")
+        usual = [Policy().cache_folder, Path(DEFAULT_CACHE), self._store.path.parent / DEFAULT_CACHE]
+        return {(folder / CACHE_FILE).resolve() for folder in (*folders, *usual) if folder}
 
     def export(self) -> Iterator[dict[str, Any]]:
         """Every event, from one snapshot of the store, in the form that `record` takes."""

@@ -1,14 +1,15 @@
-"""Put events into the store. Neither the order of events nor their repetition changes what is counted."""
+"""Put events into the store. Repeating an event changes nothing, and order matters only where there is no time."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
-from textgauge.errors import InputError, errors_worded, shown
+from textgauge.errors import InputError, counted, errors_worded, shown
 from textgauge.feedback.events import Event, EventReader
 from textgauge.feedback.fields import DETAILS
 from textgauge.feedback.times import Clock
+from textgauge.feedback.tombstones import Tombstones
 from textgauge.messages import WithoutAdvice
 from textgauge.store.database import Store
 
@@ -25,23 +26,53 @@ _REACT = """
     INSERT INTO feedback (interaction, name, time, user, value, rank) VALUES (
         ?1, ?2, ?3, ?4, ?5, coalesce(?3, (SELECT max(rank) FROM feedback WHERE interaction = ?1 AND name = ?2), 0)
     )"""
-_REACTED = "SELECT name, value FROM feedback WHERE interaction = ? AND time IS ? AND (?3 IS NULL OR user IS ?3)"
+_REACTED = """
+    SELECT name, value, time, number FROM feedback WHERE interaction = ? AND (?2 IS NULL OR user IS ?2)
+    ORDER BY rank, number"""
+
+Result: TypeAlias = Literal["added", "duplicate", "deleted"]
 
 
-def add(db: sqlite3.Connection, event: Event) -> bool:
-    """Whether it told anything new. An event that contradicts the store is refused before any of it is written."""
-    id, time, user, details, reactions = event
-    is_new = False
-    if details is not None:
-        given = (time, user, *details)
-        is_new = bool(db.execute(_INSERT, (id, *given)).rowcount) or _complete(db, id, given)
-    if reactions:
-        known = db.execute(_REACTED, (id, time, user)).fetchall()
-        for name, value in reactions.items():
-            if (name, value) not in known:
-                db.execute(_REACT, (id, name, time, user, value))
-                is_new = True
-    return is_new
+class Recorder:
+    """Adds events within one transaction."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._tombstones = Tombstones(db)
+        (self._last_stored,) = db.execute("SELECT coalesce(max(number), 0) FROM feedback").fetchone()
+
+    def add(self, event: Event, is_replayed: bool = False) -> Result:
+        """An event that contradicts the store is refused before any of it is written.
+
+        It `is_replayed` if the store is known to have had it before, in the same file.
+        """
+        if self._tombstones.refuses(event):
+            return "deleted"
+        db, is_new = self._db, False
+        if event.details is not None:
+            given = (event.time, event.user, *event.details)
+            is_new = bool(db.execute(_INSERT, (event.id, *given)).rowcount) or _complete(db, event.id, given)
+        if event.reactions:
+            known = self._known(event, is_replayed or event.is_exported)
+            for name, value in event.reactions.items():
+                if (name, value) not in known:
+                    db.execute(_REACT, (event.id, name, event.time, event.user, value))
+                    is_new = True
+                if event.higher_is_better is not None:  # the store's own declaration stands
+                    db.execute("INSERT OR IGNORE INTO directions VALUES (?, ?)", (name, event.higher_is_better))
+        return "added" if is_new else "duplicate"
+
+    def _known(self, event: Event, is_replayed: bool) -> list[tuple[str, Any]]:
+        """The reactions that this event would only repeat. Without a time, a return to an earlier one is news."""
+        rows = self._db.execute(_REACTED, (event.id, event.user)).fetchall()
+        if event.time is None:
+            latest = {row[0]: row for row in rows}
+            rows = [*latest.values(), *(row for row in rows if is_replayed and row[3] <= self._last_stored)]
+        return [(name, value) for name, value, time, _ in rows if time == event.time]
+
+
+def deleted_warnings(count: int) -> list[str]:
+    return [f"left out {counted(count, 'event')} of users who were deleted."] if count else []
 
 
 def _complete(db: sqlite3.Connection, id: str, given: tuple[Any, ...]) -> bool:
@@ -78,14 +109,15 @@ def _naming(index: int) -> Iterator[None]:
         raise InputError(error.cause, place=f"events[{index}]", fix=error.fix) from None
 
 
-def add_all(store: Store, events: Iterable[object], clock: Clock) -> list[bool]:
-    """Whether each told anything new. All are checked before the store is locked, each as if it came alone."""
-    ready, are_new = [], []
+def add_all(store: Store, events: Iterable[object], clock: Clock) -> list[Result]:
+    """All are checked before the store is locked, each as if it came alone."""
+    ready, results = [], []
     for index, event in enumerate(events):
         with _naming(index):
             ready.append(checked(event, clock))
     with store.writing() as db:
+        recorder = Recorder(db)
         for index, ready_event in enumerate(ready):
             with _naming(index):
-                are_new.append(add(db, ready_event))
-    return are_new
+                results.append(recorder.add(ready_event))
+    return results

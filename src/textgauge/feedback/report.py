@@ -35,6 +35,7 @@ class FeedbackReport(Summary):
     level: float
     timezone: str
     rates: list[str]  # the outcomes that are yes or no; the others are means
+    directions: dict[str, bool | None]  # by outcome: whether higher is better
     waiting: int
     slices: dict[str, dict[str, Summary]]
     versions: Versions | None
@@ -75,7 +76,6 @@ class Questions:
     zone: tzinfo
     by: Sequence[str]
     outcomes: Sequence[str]  # none: all
-    lower_is_better: Sequence[str]
     control: str | None
     split: dict[str, float] | None
     gate: Gate | None
@@ -87,10 +87,9 @@ class Questions:
 
 
 def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
-    lower_is_better = _outcomes_named(traffic, asked.lower_is_better, Option("lower_is_better"))
     if chosen := _outcomes_named(traffic, asked.outcomes, Option("outcome")):
         traffic = replace(traffic, outcomes={name: traffic.outcomes[name] for name in chosen})
-    comparer = Comparer(traffic, asked.level, lower_is_better)
+    comparer = Comparer(traffic, asked.level)
     groups = {by: traffic.slices(by, asked.zone) for by in dict.fromkeys([*asked.by, "version"])}
     by_version = groups["version"]
     split = Split.test(traffic, by_version, asked.split) if asked.split else None
@@ -109,6 +108,7 @@ def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
         level=asked.level,
         timezone=str(asked.zone),
         rates=[name for name, outcome in traffic.outcomes.items() if outcome.is_rate],
+        directions={name: outcome.higher_is_better for name, outcome in traffic.outcomes.items()},
         waiting=traffic.waiting,
         slices={by: {name: Summary.of(traffic, rows) for name, rows in groups[by].items()} for by in asked.by},
         versions=versions,

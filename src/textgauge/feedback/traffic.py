@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask
+from textgauge.feedback.directions import Directions
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.times import SECOND, moment_of
 from textgauge.stats.clustered import ClusteredMean
@@ -64,6 +65,7 @@ class Outcome:
     rows: Indices  # of the interactions that have it, ascending
     values: Floats
     is_rate: bool
+    higher_is_better: bool | None  # None: it has no direction
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Traffic:
     cautions: Sequence[str] = ()  # about the selection
 
     @classmethod
-    def load(cls, db: sqlite3.Connection, selection: Selection) -> Self:
+    def load(cls, db: sqlite3.Connection, selection: Selection, directions: Directions) -> Self:
         where, parameters = selection.sql()
         coders = [_coder() for _ in range(3)]
         query = f"SELECT number, time, {_USER}, latency, tokens, cost, version, model, tags FROM interactions"
@@ -92,7 +94,7 @@ class Traffic:
         )
         user = np.where(user == 0, -1 - np.arange(len(user)), user)
         version, model, tags = (Labels(each, list(coder)) for each, coder in zip(codes, coders, strict=True))
-        has_feedback, outcomes = _load_feedback(db, selection, numbers)
+        has_feedback, outcomes = _load_feedback(db, selection, numbers, directions)
         (waiting,) = db.execute(f"SELECT count(DISTINCT interaction) FROM feedback WHERE {WAITING}").fetchone()
         cautions = list(selection.cautions(db))
         return cls(time, user, version, model, tags, latency, tokens, cost, has_feedback, outcomes, waiting, cautions)
@@ -127,7 +129,10 @@ def _regrouped(labels: Labels, groups_of: Callable[[Any], list[str]]) -> dict[st
     return {group: np.sort(np.concatenate(parts[group])) for group in sorted(parts, key=lambda g: (g == UNNAMED, g))}
 
 
-def _load_feedback(db: sqlite3.Connection, selection: Selection, numbers: Array) -> tuple[Mask, dict[str, Outcome]]:
+def _load_feedback(
+    db: sqlite3.Connection, selection: Selection, numbers: Array, directions: Directions
+) -> tuple[Mask, dict[str, Outcome]]:
+    """An outcome without a direction, such as a count of retries, is not taken for feedback from the user."""
     where, parameters = selection.sql()
     names = _coder()
     query = f"""
@@ -136,13 +141,14 @@ def _load_feedback(db: sqlite3.Connection, selection: Selection, numbers: Array)
     owners, codes, values = _columns(db.execute(query, parameters), [np.int64, names, float])
     rows = np.searchsorted(numbers, owners)
     has_feedback = np.zeros(len(numbers), bool)
-    has_feedback[rows] = True
     outcomes = {}
     for name, given in sorted(Labels(codes, list(names)).groups(), key=lambda each: _precedence(each[0])):
+        if name == "comment" or name in directions:
+            has_feedback[rows[given]] = True
         if name != "comment":
             given = given[np.argsort(rows[given])]
             is_rate = name != "rating" and bool(np.isin(values[given], (0, 1)).all())
-            outcomes[name] = Outcome(rows[given], values[given], is_rate)
+            outcomes[name] = Outcome(rows[given], values[given], is_rate, directions.get(name))
     return has_feedback, outcomes
 
 

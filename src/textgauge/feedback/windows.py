@@ -10,6 +10,7 @@ from textgauge.arrays import Indices
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted
 from textgauge.feedback.changes import Change, Comparer
+from textgauge.feedback.directions import how_to_declare
 from textgauge.feedback.times import Clock, duration, now, write_second, write_time
 from textgauge.feedback.traffic import Traffic
 from textgauge.messages import Option
@@ -47,6 +48,12 @@ class _Period(NamedTuple):
         return counted(len(rows), "interaction") + span
 
 
+def _split_by_direction(traffic: Traffic) -> tuple[list[str], list[str]]:
+    """The outcomes that have a direction, and the others."""
+    others = [name for name, outcome in traffic.outcomes.items() if outcome.higher_is_better is None]
+    return [name for name in traffic.outcomes if name not in others], others
+
+
 @dataclass(frozen=True)
 class Gate:
     recent: object
@@ -62,20 +69,26 @@ class Gate:
         periods = self._periods(traffic)
         before, after = (period.rows(traffic) for period in periods)
         baseline, recent = periods[0].window(before), periods[1].window(after)
-        family = comparer.family([(name, before, after) for name in traffic.outcomes])
-        changes = dict(zip(traffic.outcomes, family, strict=True))
-        if all(change.p_value is None for change in family):  # a gate that saw nothing has not passed
+        gated, others = _split_by_direction(traffic)
+        changes: dict[str, Change] = {}
+        for names in (gated, others):  # corrected apart, so that the others take no power from the gate
+            changes |= zip(names, comparer.family([(name, before, after) for name in names]), strict=True)
+        if all(changes[name].p_value is None for name in gated):  # a gate that saw nothing has not passed
             cause = (
-                "no outcome has feedback from two users in both windows. "
+                f"no outcome {'with a direction ' if others else ''}has feedback from two users in both windows. "
                 f"The recent one has {periods[1].describe(after)}, and the baseline {periods[0].describe(before)}."
             )
+            if others and not gated:
+                cause = f"there is nothing to gate on, since no direction is declared for {quoted(others)}."
+                raise InputError(cause, place=Option("recent"), fix=how_to_declare(others[0]))
             is_all_recent = len(after) == len(traffic)
             fix = "start the recent window later, to leave a baseline." if is_all_recent else "widen or move them."
             raise InputError(cause, place=Option("recent"), fix=fix)
         return Windows(baseline, recent, changes, [name for name, each in changes.items() if each.verdict == "worse"])
 
     def warnings(self, traffic: Traffic, windows: Windows) -> Iterator[str]:
-        if untested := [name for name, change in windows.changes.items() if change.p_value is None]:
+        gated, _ = _split_by_direction(traffic)
+        if untested := [name for name in gated if windows.changes[name].p_value is None]:
             yield f"the gate could not test {quoted(untested)}: that needs feedback from two users in each window."
         length, end = duration(self.recent), self._end(traffic)
         if self.until is None and length and end < now() - length:

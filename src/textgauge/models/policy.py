@@ -7,7 +7,8 @@ from pathlib import Path
 from textgauge.core.options import option, options_of
 from textgauge.errors import InputError
 
-_DEFAULT_CACHE = ".textgauge/cache"
+DEFAULT_CACHE = ".textgauge/cache"
+CACHE_FILE = "replies.sqlite3"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,5 +35,5 @@ class Policy:
     @property
     def cache_folder(self) -> Path | None:
         if self.cache is True:
-            return Path(os.environ.get("TEXTGAUGE_CACHE") or _DEFAULT_CACHE)
+            return Path(os.environ.get("TEXTGAUGE_CACHE") or DEFAULT_CACHE)
         return Path(self.cache) if self.cache else None

@@ -38,7 +38,9 @@ MIGRATIONS = {
     # The outcomes that the user has declared a direction for.
     "directions": ("CREATE TABLE directions (name TEXT PRIMARY KEY, higher_is_better INTEGER NOT NULL)",),
     # A digest of the events of each imported file that had feedback without a time, by which it is known again.
-    "imported": ("CREATE TABLE imported (events INTEGER NOT NULL, digest BLOB NOT NULL, PRIMARY KEY (events, digest))",),
+    "imported": (
+        "CREATE TABLE imported (events INTEGER NOT NULL, digest BLOB NOT NULL, PRIMARY KEY (events, digest))",
+    ),
     # Salted digests of the deleted users' names and of their interactions' ids, each with the time of its deletion.
     "deleted": (
         "CREATE TABLE deleted (digest BLOB PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID",

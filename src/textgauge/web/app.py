@@ -19,8 +19,6 @@ _PAGES = ("calculator", "learn", "datasets", "runs", "rate", "feedback")
 
 
 def create_app(settings: Settings) -> FastAPI:
-    if settings.token is None and not settings.is_private:
-        raise ValueError("a server that other computers can reach needs a token")
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(
         title="textgauge",

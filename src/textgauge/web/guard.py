@@ -20,6 +20,15 @@ MAX_BODY = 2 * MEGABYTE  # of anything but an upload
 
 # A rater's routes check the key in the link themselves.
 _WITHOUT_TOKEN = ("/static/", "/rater/", "/api/rater/")
+# These touch no stored data and call no model. Any other route, a new one too, wants the token.
+_OPEN = frozenset(
+    ["/", "/learn", "/api", "/api/openapi.json", "/api/metrics", "/favicon.ico"]
+    + [f"/api/calculator{route}" for route in ("", "/export", "/explain", "/read")]
+    + [
+        f"/api/learn/{lesson}"
+        for lesson in ["confusion", "perplexity", "bleu", "rouge", "prompt", "rubric", "kappa", "settings"]
+    ]
+)
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -46,6 +55,13 @@ def _hostname(authority: str) -> str:
         return ""
 
 
+def require_token(request: Request) -> None:
+    """For a request to an open route that turns out to need a model."""
+    if not request.state.signed_in:
+        fix = 'open the link that the server printed. A program sends the header "Authorization: Bearer TOKEN".'
+        raise NoTokenError("this workbench needs its token.", fix=fix)
+
+
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app = app
@@ -54,7 +70,7 @@ class Guard:
         own = () if is_loopback(settings.host) else (settings.host.lower(), socket.gethostname().lower())
         self.names = {*self.proxies, *own}
         # Cookies ignore the port, so each token has a cookie of its own.
-        self.cookie = "textgauge_" + hashlib.sha256(encode(settings.token or "")).hexdigest()[:6]
+        self.cookie = "textgauge_" + hashlib.sha256(encode(settings.access_token)).hexdigest()[:6]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -101,23 +117,33 @@ class Guard:
             raise ForbiddenError("this request comes from another site's page.", place="Origin", fix=fix)
 
     def _is_token(self, given: str | None) -> bool:
-        return hmac.compare_digest(encode((given or "").strip()), encode(self.settings.token or ""))
+        return hmac.compare_digest(encode((given or "").strip()), encode(self.settings.access_token))
 
     def _admit(self, request: Request) -> Response | None:
-        """A link with the token in it is answered with a cookie, so that the token leaves the address bar."""
+        """A link with the token or the ticket in it is answered with a cookie, so that they leave the address bar."""
         path = request.scope["path"]
-        if self.settings.token is None or path.startswith(_WITHOUT_TOKEN):
+        if path.startswith(_WITHOUT_TOKEN):
             return None
-        if request.method == "GET" and self._is_token(request.query_params.get("token")):
-            rest = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
-            response = RedirectResponse("/" + path.lstrip("/\\") + f"?{rest}" * bool(rest), 303)
-            response.set_cookie(self.cookie, self.settings.token, httponly=True, samesite="lax")
+        if request.method == "GET" and (self._is_token(request.query_params.get("token")) or self._has_ticket(request)):
+            rest = urlencode(
+                [pair for pair in request.query_params.multi_items() if pair[0] not in ("token", "ticket")]
+            )
+            response = RedirectResponse("/" + path.lstrip("/\\") + (f"?{rest}" if rest else ""), 303)
+            response.set_cookie(self.cookie, self.settings.access_token, httponly=True, samesite="lax")
             return response
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        if (scheme.lower() == "bearer" and self._is_token(bearer)) or self._is_token(request.cookies.get(self.cookie)):
-            return None
-        fix = 'open the link that the server printed. A program sends the header "Authorization: Bearer TOKEN".'
-        raise NoTokenError("this workbench needs its token.", fix=fix)
+        has_bearer = scheme.lower() == "bearer" and self._is_token(bearer)
+        request.state.signed_in = has_bearer or self._is_token(request.cookies.get(self.cookie))
+        if not (self.settings.has_open_pages and path in _OPEN):
+            require_token(request)
+        return None
+
+    def _has_ticket(self, request: Request) -> bool:
+        code, ticket, server = request.query_params.get("ticket"), self.settings.ticket, request.scope.get("server")
+        if not (code and ticket and request.client and server):
+            return False
+        is_direct = "x-forwarded-for" not in request.headers  # with that header, a client names its own port
+        return is_direct and ticket.redeem(code, request.client.port, server[1])
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
         is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")

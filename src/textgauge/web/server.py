@@ -9,7 +9,6 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from urllib.parse import quote
 
 import uvicorn
 
@@ -51,19 +50,18 @@ def _listen(host: str, port: int | None) -> socket.socket:
     raise InputError("another program listens here.", place=f"{host}:{each}", fix="choose another --port.")
 
 
-def _link(settings: Settings, port: int) -> str:
+def _address(settings: Settings, port: int) -> str:
     host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
-    token = f"?token={quote(settings.token, safe='')}" if settings.token else ""
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}/{token}"
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
 def serve(settings: Settings, port: int | None, announce: Callable[[str], None]) -> None:
-    """Serve until interrupted. `announce` gets the link as soon as connections are taken."""
+    """Serve until interrupted. `announce` gets the address as soon as connections are taken."""
     app = create_app(settings)
     # No access log: an address may hold the token or a rater's key. A log_config would close the process's handlers.
     config = uvicorn.Config(app, log_config=None, log_level="warning", access_log=False, ws="none")
     with _listen(settings.host, port) as listener:
         warnings.simplefilter("ignore", ScoreWarning)  # each answer carries its own
         sys.setswitchinterval(0.001)  # so that a quick request gets past a slow one's Python
-        announce(_link(settings, listener.getsockname()[1]))
+        announce(_address(settings, listener.getsockname()[1]))
         _Server(config).run([listener])

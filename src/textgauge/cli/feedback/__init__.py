@@ -7,6 +7,7 @@ from textgauge.cli.feedback import analysis, events
 EXAMPLES = """\b
 Examples:
   textgauge feedback import events.jsonl
+  textgauge feedback declare --higher-is-better resolved
   textgauge feedback report --split v1=50,v2=50
   textgauge feedback report --recent 7d --baseline 28d
   textgauge feedback sample -n 200 -o sample.jsonl
@@ -19,5 +20,5 @@ feedback = typer.Typer(
     help="Record what real users thought, report on it, and turn it into tests.",
 )
 feedback.command("import")(events.import_events)
-for _command in (analysis.report, analysis.sample, analysis.cases, events.export, events.delete):
+for _command in (events.declare, analysis.report, analysis.sample, analysis.cases, events.export, events.delete):
     feedback.command()(_command)

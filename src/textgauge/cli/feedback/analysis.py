@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from textgauge.cli import options as shared
-from textgauge.cli.feedback.source import Since, Tags, Timezone, Until, Versions, checked_suffix, open_store
+from textgauge.cli.feedback.source import (
+    HigherIsBetter,
+    LowerIsBetter,
+    Since,
+    Tags,
+    Timezone,
+    Until,
+    Versions,
+    checked_suffix,
+    open_store,
+)
 from textgauge.cli.files import TableFormat, table_format, write_out, write_table
 from textgauge.cli.options import StoreOption
 from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, complain, print_warnings
@@ -33,11 +43,10 @@ def report(
         typer.Option(metavar="NAME", help="version, model, tag or day. Repeat it for more. Default: all but model."),
     ] = None,
     outcome: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Report and gate on only this outcome. Repeat it for more.")
+        list[str] | None, typer.Option(metavar="NAME", help="Report on only this outcome. Repeat it for more.")
     ] = None,
-    lower_is_better: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="An outcome such as escalated, where a rise is the harm.")
-    ] = None,
+    higher_is_better: HigherIsBetter = None,
+    lower_is_better: LowerIsBetter = None,
     control: Annotated[
         str | None, typer.Option(metavar="VERSION", help="Default: the first in --split, or else the oldest.")
     ] = None,
@@ -46,7 +55,7 @@ def report(
     ] = None,
     recent: Annotated[
         str | None,
-        typer.Option(metavar="WINDOW", help="7d, a start, or START..END. Exit with 1 if an outcome dropped in it."),
+        typer.Option(metavar="WINDOW", help="7d, a start, or START..END. Exit with 1 if it is significantly worse."),
     ] = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="WINDOW", help="What --recent is held against. Default: all before it.")
@@ -69,6 +78,7 @@ def report(
     result = FeedbackLog(open_store(store, output), timezone=timezone).report(
         by=by or None,
         outcomes=outcome,
+        higher_is_better=higher_is_better,
         lower_is_better=lower_is_better,
         since=since,
         until=until,
@@ -85,8 +95,6 @@ def report(
         report=lambda: feedback_report(result), data=result.to_dict, records=lambda: feedback_records(result)
     )
     if result.windows and result.windows.dropped:
-        if not (outcome or lower_is_better) and {"thumbs", "rating"}.isdisjoint(result.windows.dropped):
-            complain("note", "a drop in any outcome fails the gate. See --outcome and --lower-is-better.")
         raise typer.Exit(1)
 
 

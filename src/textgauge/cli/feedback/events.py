@@ -1,4 +1,4 @@
-"""Events into and out of the store: `import`, `export` and `delete`."""
+"""Events into and out of the store: `import`, `declare`, `export` and `delete`."""
 
 from functools import partial
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from textgauge.cli import options as shared
-from textgauge.cli.feedback.source import Timezone, checked_suffix, open_store
+from textgauge.cli.feedback.source import HigherIsBetter, LowerIsBetter, Timezone, checked_suffix, open_store
 from textgauge.cli.files import write_out
 from textgauge.cli.options import StoreOption
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
@@ -32,6 +32,8 @@ def import_events(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Leave this column out. Repeat it for more.")
     ] = None,
+    higher_is_better: HigherIsBetter = None,
+    lower_is_better: LowerIsBetter = None,
     timezone: Timezone = None,
     date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy", help="How to read 01/02/2026.")] = None,
     format: FormatOption = None,
@@ -44,9 +46,10 @@ def import_events(
 ) -> None:
     """Add interactions and feedback to the store: all of them, or none.
 
-    Any other column of numbers, or of yes and no, is an outcome, which report --recent gates on.
+    Any other column of numbers, or of yes and no, is an outcome. It is gated once its direction is declared.
     """
     from textgauge.data.encodings import Encodings
+    from textgauge.feedback import directions
     from textgauge.feedback.events import EventReader
     from textgauge.feedback.fields import named_columns
     from textgauge.feedback.importing import Importer
@@ -54,16 +57,47 @@ def import_events(
 
     destination = Destination(format, output)
     clock, named = Clock.of(timezone, date_order), named_columns(field or [])
+    declared = directions.named(higher_is_better or (), lower_is_better or ())
     encodings = Encodings.parse(encoding or (), files)
     opened = open_store(store, output, create=True, inputs=files)
     new_reader = partial(EventReader, clock, named, ignore or ())
-    result = Importer(opened, new_reader, encodings, skip_bad, input_format, sheet).run(files)
+    result = Importer(opened, new_reader, encodings, skip_bad, input_format, sheet, declared).run(files)
     print_warnings(result.warnings)
     text = f"Added {counted(result.added, 'event')} to {opened.name}; {result.duplicates} were there already"
     text += f"; skipped {counted(result.skipped, 'bad row')}." if result.skipped else "."
-    if result.outcomes:
-        text += f" Outcomes, which report --recent gates on: {', '.join(sorted(result.outcomes))}."
+    if result.directions:
+        text += f" Outcomes that report --recent gates on: {', '.join(sorted(result.directions))}."
+    if others := sorted(result.outcomes - result.directions.keys()):
+        text += f" Not gated until `textgauge feedback declare` gives them a direction: {', '.join(others)}."
     destination.send(report=lambda: [text], data=result.to_dict, records=lambda: [result.to_dict()])
+
+
+def declare(
+    store: StoreOption = None,
+    higher_is_better: HigherIsBetter = None,
+    lower_is_better: LowerIsBetter = None,
+    no_direction: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Stop gating on this outcome, and only report it.")
+    ] = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+) -> None:
+    """Say which way is better for an outcome, so that reports gate on it.
+
+    Repeat an option for more outcomes. With none, it lists the directions.
+    """
+    from textgauge.feedback.directions import FORMAT
+    from textgauge.feedback.log import FeedbackLog
+
+    destination = Destination(format, output)
+    directions = FeedbackLog(open_store(store, output)).declare(
+        higher_is_better=higher_is_better, lower_is_better=lower_is_better, no_direction=no_direction
+    )
+    destination.send(
+        report=lambda: [f"{name}: {'higher' if higher else 'lower'} is better" for name, higher in directions.items()],
+        data=lambda: {"format": FORMAT, "directions": directions},
+        records=lambda: [{"outcome": name, "higher_is_better": higher} for name, higher in directions.items()],
+    )
 
 
 def export(store: StoreOption = None, output: OutputOption = None) -> None:
@@ -81,16 +115,29 @@ def delete(
         list[str] | None, typer.Option(metavar="NAME", help="All of this user's. Repeat it for more.")
     ] = None,
     older_than: Annotated[str | None, typer.Option(metavar="AGE", help="An age such as 90d, or a time.")] = None,
+    cache: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIR", help="A reply cache to clean of the user's texts, beside the usual one."),
+    ] = None,
     timezone: Timezone = None,
     format: FormatOption = None,
     output: OutputOption = None,
 ) -> None:
-    """Delete by user or by age, and erase the text from the file."""
+    """Delete by user or by age, and erase the text from the file.
+
+    A user's texts also leave rating rounds and the reply cache, and no import brings them back.
+    """
     from textgauge.feedback.log import FeedbackLog
 
     destination = Destination(format, output)
-    result = FeedbackLog(open_store(store, output), timezone=timezone).delete(user=user, older_than=older_than)
+    result = FeedbackLog(open_store(store, output), timezone=timezone).delete(
+        user=user, older_than=older_than, cache=cache
+    )
     print_warnings(result.warnings)
     pieces = counted(result.feedback, "piece of feedback", "pieces of feedback")
     text = f"Deleted {counted(result.interactions, 'interaction')} and {pieces}."
+    if result.round_items:
+        text += f" Rating rounds lost {counted(result.round_items, 'item')}, with the ratings of those."
+    if result.cached_replies:
+        text += f" The cache lost {counted(result.cached_replies, 'reply', 'replies')}."
     destination.send(report=lambda: [text], data=result.to_dict, records=lambda: [result.to_dict()])

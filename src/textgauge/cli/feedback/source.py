@@ -20,6 +20,12 @@ Timezone = Annotated[
     str | None,
     typer.Option(metavar="ZONE", help="Of days, and of times that name none, as in Asia/Tokyo. Default: UTC."),
 ]
+HigherIsBetter = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Gate on a drop in this outcome, such as resolved.")
+]
+LowerIsBetter = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Gate on a rise in this outcome, such as escalated.")
+]
 
 
 def open_store(path: str | None, output: str | None, *, create: bool = False, inputs: Sequence[str] = ()) -> "Store":

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from textgauge.core.to_json import write_level
 from textgauge.errors import counted
 from textgauge.feedback.changes import Change
+from textgauge.feedback.directions import how_to_declare
 from textgauge.feedback.report import FeedbackReport
 from textgauge.feedback.summary import OutcomeEstimate, Summary
 from textgauge.feedback.traffic import UNNAMED
@@ -66,7 +67,18 @@ def _outcomes_table(report: FeedbackReport) -> Table:
         for name, each in report.outcomes.items()
     ]
     title = f"Outcomes, with {write_level(report.level)} intervals clustered by user"
-    return Table(title, ["outcome", "value", "n", "users"], rows)
+    lower = [name for name, higher_is_better in report.directions.items() if higher_is_better is False]
+    notes = [f"Lower is better for {', '.join(lower)}."] if lower else []
+    return Table(title, ["outcome", "value", "n", "users"], rows, [*notes, *_undeclared(report)])
+
+
+def _undeclared(report: FeedbackReport) -> list[str]:
+    names = [name for name, higher_is_better in report.directions.items() if higher_is_better is None]
+    if not names:
+        return []
+    return [
+        f"Not gated, and never called better or worse: {', '.join(names)}. To change that, " + how_to_declare(names[0])
+    ]
 
 
 def _slice_table(report: FeedbackReport, by: str, groups: Mapping[str, Summary]) -> Table:
@@ -139,7 +151,7 @@ def _windows_table(report: FeedbackReport, windows: Windows) -> Table:
     ]
     rows = [_change_cells(report, *each) for each in windows.changes.items()]
     columns = ["outcome", "baseline", "recent", *_TEST_COLUMNS]
-    return Table("Recent against baseline", columns, rows, [*notes, _DETECTABLE])
+    return Table("Recent against baseline", columns, rows, [*notes, _DETECTABLE, *_undeclared(report)])
 
 
 def feedback_records(report: FeedbackReport) -> Iterator[Record]:

@@ -1,11 +1,12 @@
 """The routes of the Calculator page."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from typing import Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response, UploadFile
 
 from textgauge.core import registry
+from textgauge.core.spec import parse_spec
 from textgauge.data.files import decode
 from textgauge.errors import ExampleError, InputError
 from textgauge.render.html.blocks import write_blocks
@@ -22,7 +23,7 @@ from textgauge.web.calculator.form import Form, Texts, split_texts
 from textgauge.web.calculator.limits import LONGEST_TEXT, MOST_TEXTS, check_explained, check_printed
 from textgauge.web.calculator.wording import PAGE_WORDS
 from textgauge.web.exports import report_file
-from textgauge.web.guard import MAX_BODY
+from textgauge.web.guard import MAX_BODY, require_token
 from textgauge.web.pages import page
 from textgauge.web.problems import TooLargeError
 from textgauge.web.responses import Body, Json, download
@@ -66,6 +67,14 @@ def _view(result: Calculation) -> dict[str, Any]:
     }
 
 
+def _admit(request: Request, specs: Iterable[str]) -> None:
+    """The calculator is open, but a model costs money or a download."""
+    with PAGE_WORDS.in_errors():
+        metrics = [registry.find(parse_spec(spec).name).load() for spec in specs]
+    if any(metric.traits.runs_a_model for metric in metrics):
+        require_token(request)
+
+
 async def _turn(form: Form, workbench: Bench) -> AsyncIterator[None]:
     """A model can take minutes to download. Requests that wait for one must not fill the lane of the others."""
     async with workbench.turn("calculator with a model" if any(map(runs_a_model, form.metrics)) else "calculator"):
@@ -73,12 +82,13 @@ async def _turn(form: Form, workbench: Bench) -> AsyncIterator[None]:
 
 
 @router.post("/api/calculator", dependencies=[Depends(_turn, scope="function")])
-def calculate(form: Form, workbench: Bench) -> Json:
+def calculate(request: Request, form: Form, workbench: Bench) -> Json:
     """Scores each candidate against the references.
 
     Gives what `textgauge calculate --format json` does (`summary`, `ranking`, `rows`, `words`, `warnings`), and the
     `commands` that give it again.
     """
+    _admit(request, form.metrics)
     with PAGE_WORDS.in_errors():
         result = form.calculated(workbench.allowed)
     commands = {"python": python_code(result), "shell": shell_command(result)}
@@ -86,8 +96,9 @@ def calculate(form: Form, workbench: Bench) -> Json:
 
 
 @router.post("/api/calculator/export", dependencies=[slow("export")])
-def export(form: Form, format: Literal["csv", "json", "html", "pdf"], workbench: Bench) -> Response:
+def export(request: Request, form: Form, format: Literal["csv", "json", "html", "pdf"], workbench: Bench) -> Response:
     """Gives the same calculation as a file."""
+    _admit(request, form.metrics)
     result = form.calculated(workbench.allowed)
     if format == "csv":
         return download(write_csv(views.calculation_records(result)), "calculation.csv")
@@ -111,8 +122,9 @@ class Pair(Body):
 
 
 @router.post("/api/calculator/explain", dependencies=[slow("explain")])
-def explain_pair(pair: Pair, workbench: Bench) -> Json:
+def explain_pair(request: Request, pair: Pair, workbench: Bench) -> Json:
     """Gives what `textgauge explain --format json` does: the matches with their offsets, and each step of the sum."""
+    _admit(request, [pair.metric])
     metric, references = registry.metric(workbench.allowed.spec(pair.metric)), split_texts(pair.references)
     check_explained(metric, pair.candidate, references)
     with PAGE_WORDS.in_errors():

@@ -35,6 +35,8 @@ class Reporting(Selecting):
     """`version`, `model`, `tag` or `day`. Default: all but `model`."""
     outcome: Names = Field([])
     """Only these outcomes."""
+    higher_is_better: Names = Field([])
+    """Outcomes in which a drop is the harm, beside those that are declared."""
     lower_is_better: Names = Field([])
     """Outcomes in which a rise is the harm."""
     control: Name | None = None
@@ -56,6 +58,15 @@ class Reporting(Selecting):
             tags=self.tag,
             **self.model_dump(exclude={"by", "outcome", "version", "tag", "timezone", "format"}),
         )
+
+
+class Declaring(Body):
+    higher_is_better: Names = Field([])
+    """Outcomes in which a drop is the harm."""
+    lower_is_better: Names = Field([])
+    """Outcomes in which a rise is the harm."""
+    no_direction: Names = Field([])
+    """Outcomes that are no longer to be gated."""
 
 
 class Exporting(Reporting):

@@ -7,7 +7,8 @@ from typing import Any
 from textgauge.data.files import decode
 from textgauge.data.formats.json import parse_values
 from textgauge.errors import InputError, errors_worded
-from textgauge.feedback.log import FeedbackLog
+from textgauge.feedback.recording import Result, add_all
+from textgauge.feedback.times import Clock
 from textgauge.messages import WithoutAdvice
 from textgauge.web.problems import BusyError
 from textgauge.web.settings import MEGABYTE
@@ -31,12 +32,13 @@ class Intake:
         self._writer = ThreadPoolExecutor(1, "feedback")
         self._waiting = 0
 
-    def _write(self, body: bytes, timezone: str | None) -> list[bool]:
+    def _write(self, body: bytes, timezone: str | None) -> list[Result]:
         with errors_worded(WithoutAdvice()):
             events = _events(body)
-        return FeedbackLog(self._workbench.store(), timezone=timezone).record_all(events) if events else []
+        clock = Clock.of(timezone)
+        return add_all(self._workbench.store(), events, clock) if events else []
 
-    async def record(self, body: bytes, timezone: str | None) -> list[bool]:
+    async def record(self, body: bytes, timezone: str | None) -> list[Result]:
         size = len(body) + _PER_REQUEST
         if self._waiting + size > _WAITING_BYTES:
             raise BusyError(

@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 from textgauge.data.encodings import Encodings
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, TextgaugeError
+from textgauge.feedback.directions import BUILT_IN, FORMAT, in_force
 from textgauge.feedback.drawing import draw_cases, draw_sample, suite_text
 from textgauge.feedback.events import EventReader
 from textgauge.feedback.fields import named_columns
@@ -18,11 +19,12 @@ from textgauge.feedback.log import FeedbackLog
 from textgauge.feedback.selection import choices, is_empty
 from textgauge.feedback.times import Clock
 from textgauge.messages import Option
+from textgauge.render.blocks import worded
 from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.reports.feedback.report import feedback_records, feedback_report
 from textgauge.store.database import Store, StoreError
 from textgauge.web.exports import report_file
-from textgauge.web.feedback.asking import Drawing, Exporting, Reporting, Sampling
+from textgauge.web.feedback.asking import Declaring, Drawing, Exporting, Reporting, Sampling
 from textgauge.web.feedback.intake import Intake
 from textgauge.web.feedback.sections import PAGE_WORDS, sections
 from textgauge.web.pages import page
@@ -67,8 +69,7 @@ def _existing(workbench: Workbench) -> Store:
 
 @router.get("/feedback", include_in_schema=False)
 def feedback_page(request: Request, workbench: Bench) -> Response:
-    settings = workbench.settings
-    return page(request, "feedback/page.html", needs_token=settings.token is not None, most_bytes=settings.max_upload)
+    return page(request, "feedback/page.html", most_bytes=workbench.settings.max_upload)
 
 
 @router.post("/api/feedback/events", openapi_extra={"requestBody": {"required": True, "content": _EVENTS}})
@@ -78,14 +79,16 @@ async def record_events(
     timezone: Annotated[str | None, Query(max_length=100, description="Of times that name none.")] = None,
 ) -> Json:
     """Takes one event or a list of them, and stores all or none. Gives how many were `added`, and how many were
-    `duplicates` of what the store had. Once it answers so, they are on disk.
+    `duplicates` of what the store had. Once it answers so, they are on disk. If any were left out as a deleted
+    user's, `deleted` counts them.
 
     An event is an object with an `id`, and with a `time` unless it is feedback alone. It may have `user`, `version`,
     `model`, `input`, `output`, `latency`, `tokens`, `cost`, `tags`, `thumbs`, `rating`, `comment`, and outcomes of your
     own such as `resolved`.
     """
-    are_new = await workbench.kept(Intake).record(await request.body(), timezone)
-    return Json({"added": are_new.count(True), "duplicates": are_new.count(False)})
+    results = await workbench.kept(Intake).record(await request.body(), timezone)
+    deleted = {"deleted": results.count("deleted")} if "deleted" in results else {}
+    return Json({"added": results.count("added"), "duplicates": results.count("duplicate"), **deleted})
 
 
 @router.get("/api/feedback/events", dependencies=_READING)
@@ -146,6 +149,21 @@ def names(workbench: Bench) -> Json:
         return Json({"empty": is_empty(db), **choices(db)})
 
 
+@router.get("/api/feedback/directions", dependencies=_READING)
+def list_directions(workbench: Bench) -> Json:
+    """Gives the outcomes that have a direction, as `directions`: for each, whether higher is better."""
+    if (store := workbench.existing_store()) is None:
+        return Json({"format": FORMAT, "directions": BUILT_IN})
+    with store.reading() as db:
+        return Json({"format": FORMAT, "directions": in_force(db)})
+
+
+@router.post("/api/feedback/directions", dependencies=_READING)
+def declare_directions(workbench: Bench, asked: Declaring) -> Json:
+    """Keeps which way is better for these outcomes, as `textgauge feedback declare` does, and gives all `directions`."""
+    return Json({"format": FORMAT, "directions": FeedbackLog(_existing(workbench)).declare(**asked.model_dump())})
+
+
 @router.get("/api/feedback/report", dependencies=_READING)
 def report(workbench: Bench, asked: Annotated[Reporting, Query()]) -> Json:
     """Gives `result`, as `textgauge feedback report --format json` prints it, and `html`."""
@@ -161,7 +179,8 @@ def export_report(workbench: Bench, asked: Annotated[Exporting, Query()]) -> Res
         return download(write_json(result.to_dict()), "feedback.json")
     if asked.format == "csv":
         return download(write_csv(feedback_records(result)), "feedback.csv")
-    return report_file(asked.format, "feedback", "Production feedback", feedback_report(result), result.warnings)
+    blocks = worded(feedback_report(result), PAGE_WORDS)
+    return report_file(asked.format, "feedback", "Production feedback", blocks, result.warnings)
 
 
 @router.get("/api/feedback/sample", dependencies=_READING)

@@ -22,6 +22,7 @@ PAGE_WORDS = Controls(
         "recent=7d": "{value} as the “Recent period”",
         "baseline": "“Earlier period”",
         "outcome": "“Outcomes”",
+        "higher_is_better": "“Higher is better”",
         "lower_is_better": "“Lower is better”",
         "by": "“by”",
         "max_rating": "“Highest rating that is a dislike”",
@@ -32,7 +33,8 @@ PAGE_WORDS = Controls(
         "date_order": "“Date order”",
         "date_order=dmy": "“Day first”",
         "date_order=mdy": "“Month first” as the “Date order”",
-    }
+    },
+    {"declare": "“Keep these directions”, under “More choices”,"},
 )
 
 _MOST_TILES = 4

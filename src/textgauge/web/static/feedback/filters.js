@@ -35,6 +35,6 @@ export function fill(names) {
   const versions = [...new Set([...names.versions, ...given.getAll("control")])];
   fillSelect(form.elements.control, [["", "Automatic"], ...versions.map((name) => [name, name])], given.get("control"));
   if (form.elements.period.selectedIndex < 0) form.elements.period.value = "";
-  if (["outcome", "lower_is_better", "timezone", "level"].some((name) => given.has(name))) $("#more").open = true;
+  if (["outcome", "higher_is_better", "lower_is_better", "timezone", "level"].some((name) => given.has(name))) $("#more").open = true;
   showDates();
 }

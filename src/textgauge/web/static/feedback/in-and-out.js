@@ -9,11 +9,11 @@ export function showCommand() {
   const time = new Date().toISOString().replace(/\.\d+/, "");
   const lines = [
     `curl ${location.origin}/api/feedback/events`,
-    "token" in $("#curl").dataset && "-H 'Authorization: Bearer TOKEN'",
+    "-H 'Authorization: Bearer TOKEN'",
     "-H 'Content-Type: application/json'",
     `-d '{"id": "a1", "time": "${time}",\n       "user": "u7", "version": "v1", "input": "Hi",\n       "output": "Hello", "thumbs": "up"}'`,
   ];
-  $("#curl").textContent = lines.filter(Boolean).join(" \\\n  ");
+  $("#curl").textContent = lines.join(" \\\n  ");
   $("#copy").addEventListener("click", () => copy($("#curl").textContent));
 }
 

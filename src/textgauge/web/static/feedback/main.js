@@ -20,8 +20,19 @@ const chooseTab = tabs($("[role=tablist]"), (panel) => {
 });
 chooseTab(firstTab);
 
+const DIRECTIONS = "/api/feedback/directions";
+let declared = []; // the outcomes of the user's own whose direction the store keeps
+
+function showDirections({ directions }) {
+  declared = Object.keys(directions).filter((name) => !["thumbs", "rating"].includes(name));
+  const words = Object.entries(directions).map(([name, higher]) => `${name} (${higher ? "higher" : "lower"})`);
+  $("#declared").textContent = `Kept: ${words.join(", ")}.`;
+  $("#undeclare").hidden = !declared.length;
+}
+
 async function load() {
-  const names = await call("/api/feedback/names");
+  const [names, directions] = await Promise.all([call("/api/feedback/names"), call(DIRECTIONS)]);
+  showDirections(directions);
   $("#empty").hidden = !names.empty;
   $("#board").hidden = $("#exits").hidden = names.empty;
   fill(names);
@@ -41,7 +52,21 @@ function changed() {
   update();
 }
 
-$("#board").addEventListener("change", changed);
+async function declare(body) {
+  const { higher_is_better, lower_is_better, ...rest } = chosen();
+  await call(DIRECTIONS, body ?? { higher_is_better, lower_is_better });
+  go(rest);
+  await load();
+}
+
+$("#declare").addEventListener("click", () => reload(() => declare()));
+$("#undeclare").addEventListener("click", () => reload(() => declare({ no_direction: declared })));
+$("#board").addEventListener("change", (event) => {
+  const { name, value, checked } = event.target;
+  const opposite = { higher_is_better: "lower_is_better", lower_is_better: "higher_is_better" }[name];
+  for (const box of opposite && checked ? $$(`[name=${opposite}]`) : []) box.checked &&= box.value !== value;
+  changed();
+});
 form.addEventListener("submit", (event) => event.preventDefault());
 addEventListener("popstate", () => {
   chooseTab(location.hash.slice(5));
