@@ -40,7 +40,8 @@ def check_workbench(program: Path, folder: Path) -> None:
     command = [program, "serve", "--host", "127.0.0.1", "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
-            address = server.stdout.readline().split()[-1].rstrip("/")
+            address, _, token = server.stdout.readline().split()[-1].partition("/?token=")
+            direct.addheaders = [("Authorization", f"Bearer {token}")]
             for page in PAGES:
                 for path in re.findall(r'"(/static/[^"]+)"', direct.open(address + page).read().decode()):
                     direct.open(address + path)

@@ -95,3 +95,61 @@ def test_the_result_can_go_to_a_file_but_not_over_the_store(cli, log, tmp_path):
     assert "would overwrite it" in cli("feedback", "delete", "--user", "ann", "-o", "textgauge.db").error
     assert cli("feedback", "delete", "--user", "ann", "-o", "receipt.json").out == ""
     assert json.loads((tmp_path / "receipt.json").read_text())["interactions"] == 1
+
+
+def test_an_old_log_does_not_bring_a_user_back_but_they_may_return(load, log, tmp_path):
+    imported = [
+        {"id": "SECRET-1", "time": DAY, "user": "SECRET-ann", "input": "SECRET"},
+        {"id": "SECRET-1", "comment": "SECRET, under no name"},
+        {"id": "SECRET-2", "time": DAY, "output": "SECRET"},
+        {"id": "SECRET-2", "user": "SECRET-ann", "thumbs": "down"},
+        {"id": "b", "time": DAY, "user": "bob"},
+        {"id": "b", "user": "SECRET-ann", "comment": "SECRET, about another's interaction"},
+    ]
+    never_imported = [
+        {"id": "SECRET-3", "comment": "SECRET, before its interaction"},
+        {"id": "SECRET-3", "time": DAY, "user": "SECRET-ann", "input": "SECRET"},
+        {"id": "SECRET-3", "comment": "SECRET, after it"},
+    ]
+    load(imported)
+    log.delete(user="SECRET-ann")
+    result = load(imported)
+    assert (result["added"], result["deleted"], len(result["warnings"])) == (0, 5, 1)
+    load(never_imported)
+    assert [event["id"] for event in log.export()] == ["b"]
+    assert b"SECRET" not in on_disk(tmp_path)
+    assert log.record(id="new", time=time.time() + 1, user="SECRET-ann")
+    assert log.record(id="new", user="SECRET-ann", thumbs="up")
+
+
+def test_the_replies_about_a_user_leave_the_cache(cli, log, tmp_path):
+    texts = {"ann": "My card is 4111, 请退款", "bob": "Where is my order?"}
+    calls = []
+
+    def judge(prompt):
+        calls.append(prompt)
+        return json.dumps({"tone_reasoning": "SECRET in other words" if "4111" in prompt else "Fine", "tone": 3})
+
+    def grade_all(**cache):
+        with tg.Judge(judge, {"criteria": ["tone"]}, app_version="1", **cache) as grader:
+            for text in texts.values():
+                grader.grade(text, "Sorry.")
+
+    for user, text in texts.items():
+        log.record(id=user, time=DAY, user=user, input=[{"role": "user", "content": text}], output="Sorry.")
+    grade_all()
+    grade_all(cache="elsewhere")
+    assert "no reply cache" in cli("feedback", "delete", "--user", "ann", "--cache", "misspelt").error
+    assert cli("feedback", "delete", "--user", "ann", "--cache", "elsewhere", "-f", "json").json["cached_replies"] == 2
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"SECRET" in path.read_bytes()]
+    calls.clear()
+    grade_all()
+    assert ["4111" in prompt for prompt in calls] == [True]
+
+
+def test_a_cached_reply_of_unknown_origin_goes_too(cli, log, tmp_path):
+    (tmp_path / ".textgauge/cache").mkdir(parents=True)
+    with closing(sqlite3.connect(tmp_path / ".textgauge/cache/replies.sqlite3")) as db:
+        db.executescript("""CREATE TABLE replies (key, reply); INSERT INTO replies VALUES ('k', '{"text": "Hm"}')""")
+    log.record(id="a", time=DAY, user="ann", input="Hello")
+    assert log.delete(user="ann").cached_replies == 1

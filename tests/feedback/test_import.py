@@ -160,11 +160,11 @@ def test_an_export_imports_to_the_same_store(cli, load):
     assert "would overwrite it" in cli("feedback", "report", "-o", "textgauge.db").error
 
 
-def test_numbers_that_are_taken_for_outcomes_are_warned_of_once(load):
+def test_an_import_says_which_outcomes_are_gated(cli, load):
     event = {"id": 1, "time": "2026-03-01", "retries": 2, "resolved": True, "rating": 3, "outcomes": {"revenue": 9}}
-    (warning,) = load([event])["warnings"]
-    assert warning.startswith('taken for outcomes, since they hold numbers: "retries". The gate fails')
-    assert load([event | {"id": 2}])["warnings"] == []
+    result = load([event], "--lower-is-better", "Retries")
+    assert (result["directions"], result["warnings"]) == ({"rating": True, "retries": False}, [])
+    assert "a direction: resolved, revenue." in " ".join(cli("feedback", "import", "events.jsonl").out.split())
 
 
 def test_an_ignored_name_that_no_row_has_is_warned_of(load):

@@ -174,6 +174,5 @@ def test_an_empty_store(cli, log):
 
 def test_a_gate_that_surprises_says_what_to_do(cli, load):
     load(users("a", 50, 40, "2026-03-01", cached=True) + users("b", 50, 40, "2026-03-10", cached=False))
-    assert "See --outcome and --lower-is-better" in report(cli, "--recent", "1d").err
-    assert "See --outcome" not in report(cli, "--recent", "1d", "--outcome", "cached").err
+    assert "--higher-is-better cached" in report(cli, "--recent", "1d", "--outcome", "cached").error
     assert "start the recent window later" in report(cli, "--recent", "99d").error

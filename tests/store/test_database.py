@@ -36,7 +36,7 @@ def test_a_new_store_names_its_format_and_is_one_file(path):
         assert db.execute("SELECT format FROM about").fetchall() == [("textgauge.store/1",)]
         assert db.execute("PRAGMA journal_mode").fetchall() == [("wal",)]
     assert names(Store(path, create=False)) == ["a"]
-    assert list(path.parent.iterdir()) == [path]
+    assert list(path.parent.glob("[!.]*")) == [path]
 
 
 def test_the_default_path(tmp_path, monkeypatch):
@@ -116,7 +116,7 @@ def test_a_store_in_a_folder_that_cannot_be_written_is_read(path, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
     with Store(path).reading() as db:
         assert db.execute("SELECT name FROM studies").fetchall() == [("a",)]
-        assert list(path.parent.iterdir()) == [path]
+        assert list(path.parent.glob("[!.]*")) == [path]
 
 
 def run_sql(statement):

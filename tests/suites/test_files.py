@@ -154,7 +154,7 @@ def test_a_folder_passes_over_only_what_is_plainly_no_suite(cli, write):
 def test_only_placeholders_are_filled_and_only_once():
     prompt = 'Say {"a": {input}} {} { x } {{lang}} {0} {a b} $input \\1'
     assert sent(one(input="{lang} \\g<0>", lang="{input}"), prompt) == [
-        'Say {"a": {lang} \\g<0>} {} { x } {{input}} {0} {a b} $input \\1'
+        'Say {"a": {lang} \\g<0>} {} { x } {input} {0} {a b} $input \\1'
     ]
 
 

@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
-from tests.web.server import Server
+from tests.web.server import LINKS, Server
 from textgauge.web.app import create_app
 from textgauge.web.settings import Settings
 
@@ -15,9 +15,18 @@ _PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobi
 
 @pytest.fixture
 def client(tmp_path, monkeypatch):
-    """`client(**settings)` calls the application in this process, in an empty folder."""
+    """`client(**settings)` calls the application in this process, in an empty folder.
+
+    It is signed in, unless the settings choose a token.
+    """
     monkeypatch.chdir(tmp_path)
-    return lambda **settings: TestClient(create_app(Settings(**settings)), base_url="http://127.0.0.1:8000")
+
+    def make(**given):
+        settings = Settings(**given)
+        headers = {} if settings.token else {"Authorization": f"Bearer {settings.own_token}"}
+        return TestClient(create_app(settings), base_url="http://127.0.0.1:8000", headers=headers)
+
+    return make
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +61,7 @@ def visit(browser):
     """`visit(url)` opens a page in a profile of its own. A console error or markup that ran fails the test.
 
     The browser logs each refusal and each lost connection as an error; `expected` is a pattern for those that a test
-    causes on purpose, such as "422".
+    causes on purpose, such as "422". Only a page of stored data is opened signed in.
     """
     opened, errors = [], []
 
@@ -68,6 +77,8 @@ def visit(browser):
         page.on("console", heard)
         page.on("pageerror", lambda error: errors.append(str(error)))
         opened.append(page)
+        if (stored := re.match(r"(http://[^/]+)/(datasets|runs|rate|feedback)\b", url)) and LINKS.get(stored[1]):
+            page.request.get(LINKS[stored[1]], max_redirects=0)
         page.goto(url)
         return page
 

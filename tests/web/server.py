@@ -9,6 +9,7 @@ import httpx
 
 # Whatever is typed or uploaded must come back as these very characters, and do nothing.
 MARKUP = '<img src=x onerror="window.injected=1"><b>\'"&amp;</b></textarea><script>window.injected=1</script>'
+LINKS = {}  # by a server's address, the link with which a browser signs in
 
 
 class Server:
@@ -27,7 +28,12 @@ class Server:
         found = re.search(r"(http://127\.0\.0\.1:(\d+))\S*", self.process.stdout.readline())
         assert found, self.log
         self.link, self.url, self.port = found[0], found[1], int(found[2])
-        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=120)
+        self.token = self.link.partition("token=")[2]
+        # A test of a server that wants its token everywhere signs in by itself.
+        signed_in = {"--token", "--allow-host"}.isdisjoint(self.arguments)
+        self.headers = {"Authorization": f"Bearer {self.token}"} if signed_in else {}
+        self.http = httpx.Client(base_url=self.url, headers=self.headers, trust_env=False, timeout=120)
+        LINKS[self.url] = self.link if signed_in else None
 
     @property
     def log(self):

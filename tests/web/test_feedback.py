@@ -152,7 +152,8 @@ def test_what_was_answered_survives_a_kill_among_many_senders(serve):
                 if len(answered) >= 200:
                     enough.set()
 
-    with httpx.Client(base_url=server.url, trust_env=False, timeout=120) as http, ThreadPoolExecutor(60) as pool:
+    http = httpx.Client(base_url=server.url, headers=server.headers, trust_env=False, timeout=120)
+    with http, ThreadPoolExecutor(60) as pool:
         senders = [pool.submit(send, sender) for sender in range(60)]
         assert enough.wait(120) or server.kill()
         server.kill()

@@ -45,12 +45,36 @@ def test_from_an_empty_page_to_a_comparison_by_keyboard(serve, visit):
 
     page.get_by_role("tab", name="Versions").press("End")
     page.get_by_role("button", name="The last day").press("Enter")
+    expect(page.locator("#recent h3")).to_have_text("Significantly worse in the recent period: thumbs")
+    expect(page.locator("#recent")).to_contain_text("“Keep these directions”")
+    page.get_by_text("More choices", exact=True).press("Enter")
+    for direction in ("Lower", "Higher"):  # the second takes the first back
+        page.get_by_role("group", name=f"{direction} is better").get_by_label("resolved").press("Space")
+    page.get_by_role("button", name="Keep these directions").press("Enter")
+    expect(page.locator("#declared")).to_contain_text("resolved (higher)")
+    assert "higher_is_better" not in page.url
     expect(page.locator("#recent h3")).to_have_text("Significantly worse in the recent period: thumbs, resolved")
     starts = {"PDF": b"%PDF", "HTML": b"<!doctype", "CSV": b"by,slice", "JSON": b"{", "random sample": b"id,input"}
     for name, start in (starts | {"test cases": b"format:", "Every event": b'{"format"'}).items():
         with page.expect_download() as saved:
             page.get_by_role("button", name=name).first.press("Enter")
         assert saved.value.path().read_bytes().removeprefix(BOM_UTF8).startswith(start)
+
+
+def test_open_signs_in_without_the_token_and_the_browser_stays_signed_in(serve, visit, tmp_path, monkeypatch):
+    (browser := tmp_path / "browser").write_text('#!/bin/sh\necho "$1"\n')
+    browser.chmod(0o755)
+    monkeypatch.setenv("BROWSER", str(browser))
+    server = serve("--open")
+    link = server.process.stdout.readline().strip()
+    assert server.token not in link
+    page = visit(link, expected="CONNECTION")  # the server is killed under it
+    assert page.url == f"{server.url}/"
+    assert "set-cookie" not in server.http.get(link).headers  # it works once
+    server.kill()
+    server.start()
+    page.get_by_role("link", name="Feedback").click()
+    expect(page.get_by_role("heading", name="No feedback yet")).to_be_visible()
 
 
 def test_markup_in_every_field_on_a_phone(serve, visit):

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -8,12 +9,14 @@ import pytest
 from fastapi import UploadFile
 
 from tests.web.server import MARKUP
+from textgauge.web import tokens
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.app import create_app
 from textgauge.web.guard import MAX_BODY
 from textgauge.web.problems import ForbiddenError
 from textgauge.web.responses import Body
 from textgauge.web.settings import Settings
+from textgauge.web.tokens import Ticket, kept_token, token_file
 from textgauge.web.workbench import slow
 
 TOKEN = "0123456789abcdefghij"
@@ -85,9 +88,49 @@ def test_another_site_may_link_to_a_page(client):
 
 
 @pytest.mark.parametrize("settings", [{"host": "192.0.2.1"}, {"names": ["proxy.example"]}])
-def test_a_server_that_others_can_reach_cannot_be_made_without_a_token(settings):
-    with pytest.raises(ValueError, match="token"):
-        create_app(Settings(**settings))
+def test_a_server_that_others_can_reach_has_no_open_page(client, settings):
+    assert client(**settings).get("/", headers={"Authorization": ""}).status_code == 401
+
+
+def test_on_loopback_only_the_calculator_and_the_lessons_are_open(client):
+    http = with_echo(client())
+    del http.headers["Authorization"]
+    paths = http.get("/api/openapi.json").json()["paths"]
+    calls = [(method, path) for path, by in paths.items() if not path.startswith("/api/rater/") for method in by]
+    calls += [("get", page) for page in ("/", "/learn", "/datasets", "/runs", "/rate", "/rate/study", "/feedback")]
+    for method, path in calls:
+        is_open = path in ("/", "/learn", "/api/metrics") or path.startswith(("/api/calculator", "/api/learn/"))
+        assert (http.request(method, path).status_code == 401) == (not is_open or path == "/api/learn/grade"), path
+
+
+def test_the_calculator_runs_a_model_only_with_the_token(client, tmp_path):
+    (tmp_path / "paid.py").write_text("def judge(prompt):\n    open('called', 'w').close()\n    return 'Hm.'\n")
+    http = client(metrics=["judge:model=python:paid.py:judge"])
+    form = {"candidates": ["a"], "references": ["a"], "metrics": ["rouge1", "JUDGE"]}
+    pair = {"candidate": "a", "references": ["a"], "metric": "judge"}
+    for route, body in (("", form), ("/export?format=json", form), ("/explain", pair)):
+        assert http.post(f"/api/calculator{route}", json=body, headers={"Authorization": ""}).status_code == 401
+    assert not (tmp_path / "called").exists()
+    http.post("/api/calculator/explain", json=pair)
+    assert (tmp_path / "called").exists()
+
+
+def test_the_token_is_kept_in_a_private_file_and_replaced_once_others_could_read_it(tmp_path):
+    path = token_file(str(tmp_path / "store.db"))
+    token = kept_token(path)
+    assert (kept_token(path), path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (token, 0o600, 0o700)
+    path.chmod(0o644)
+    assert kept_token(path) != token
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_ticket_is_only_for_a_connection_of_this_user(tmp_path, monkeypatch):
+    row = "0: 0100007F:{:04X} 0100007F:1F40 01 0:0 0:0 0 {} 0 1\n".format
+    (tmp_path / "tcp").write_text("heading\n" + row(50_000, os.getuid() + 1) + row(50_001, os.getuid()))
+    monkeypatch.setattr(tokens, "_SOCKET_TABLES", [tmp_path / "tcp"])
+    ticket = Ticket()
+    tries = [(ticket.code, 50_000), (ticket.code, 50_002), ("é", 50_001), (ticket.code, 50_001), (ticket.code, 50_001)]
+    assert [ticket.redeem(code, port, 8000) for code, port in tries] == [False, False, False, True, False]
 
 
 def test_every_route_but_a_raters_needs_the_token(client):
@@ -186,7 +229,7 @@ def test_a_refusal_shows_text_as_text(client):
 
 
 def test_slow_requests_leave_room_for_the_others(tmp_path):
-    app, release = create_app(Settings(store=str(tmp_path / "s.db"))), threading.Event()
+    app, release = create_app(Settings(store=str(tmp_path / "s.db"), token=TOKEN)), threading.Event()
 
     @app.get("/api/slow", dependencies=[slow("test")])
     def wait():
@@ -194,6 +237,7 @@ def test_slow_requests_leave_room_for_the_others(tmp_path):
 
     async def crowd():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1") as http:
+            http.headers["Authorization"] = f"Bearer {TOKEN}"
             calls = [asyncio.create_task(http.get("/api/slow")) for _ in range(60)]
             await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
             quick = await http.get("/api/metrics")

@@ -109,7 +109,7 @@ def test_the_judge_is_called_once_for_a_pause_and_never_for_a_keystroke(visit, s
     request.addfinalizer(model.stop)
     model.answer(json.dumps(dict.fromkeys(CRITERIA, 4) | {"accuracy_reasoning": MARKUP}), "No comment.")
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    page = visit(serve("--model", model.model(), "--no-cache").url + "/learn")
+    page = visit(serve("--model", model.model(), "--no-cache").link.replace("/?", "/learn?"))
     page.clock.install()
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
     page.locator("#tab-judge").click()

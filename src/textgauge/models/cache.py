@@ -5,12 +5,22 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from textgauge.data.json_text import load_json
+from textgauge.data.private import (
+    create_private_file,
+    create_private_folder,
+    database_files,
+    ignore_in_git,
+    make_private,
+)
 from textgauge.errors import InputError
+from textgauge.models import forgetting
 from textgauge.models.chat import Reply
+from textgauge.models.policy import CACHE_FILE
 
 _APPLICATION_ID = int.from_bytes(b"tgRP")  # names the format: textgauge replies
 _VERSION = 1
@@ -30,6 +40,8 @@ class ReplyStore:
         self.path = path
         self.trouble: str | None = None  # why a reply could not be read or kept
         self._lock = threading.Lock()
+        with suppress(OSError):  # opening it says what is wrong
+            create_private_file(path)
         deadline = time.monotonic() + _PATIENCE
         while True:
             try:
@@ -46,13 +58,14 @@ class ReplyStore:
     @classmethod
     def cache(cls, folder: Path) -> Self:
         try:
-            if not folder.is_dir():
-                folder.mkdir(parents=True, exist_ok=True)
-                (folder / ".gitignore").write_text("*\n")
+            files = database_files(CACHE_FILE)
+            if not create_private_folder(folder, files) and not (folder / CACHE_FILE).exists():
+                ignore_in_git(folder, files)
+            make_private(folder, files)
         except OSError as error:
             fix = "name another folder for the cache, or turn it off."
             raise InputError(f"it cannot be made: {error.strerror}.", place=str(folder), fix=fix) from None
-        return cls(folder / "replies.sqlite3")
+        return cls(folder / CACHE_FILE)
 
     def find(self, keys: Iterable[str]) -> dict[str, Reply]:
         wanted, found = list(keys), {}
@@ -67,10 +80,12 @@ class ReplyStore:
             self.trouble = f"{self.path} could not be read ({error}), so calls were made again; delete it."
         return found
 
-    def put(self, key: str, reply: Reply) -> None:
-        """A full disk does not lose the reply for the run in hand."""
+    def put(self, key: str, reply: Reply, payload: Any = None) -> None:
+        """A full disk does not lose the reply for the run in hand. Of `payload`, only a fingerprint is kept."""
         try:
-            with self._lock:
+            with self._lock, self._database:
+                self._database.execute("BEGIN IMMEDIATE")
+                forgetting.keep_fingerprint(self._database, key, payload)
                 self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, json.dumps(vars(reply))))
         except sqlite3.Error as error:
             self.trouble = f"{self.path} could not be written ({error}), so some replies were not kept."

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from textgauge.errors import InputError
-from textgauge.models import background
+from textgauge.models import background, time_limit
 from textgauge.models.budget import GOVERNING, Budget, Usage, estimate
 from textgauge.models.cache import ReplyStore
 from textgauge.models.caller import Caller
@@ -148,7 +148,7 @@ class Client:
     def ask_all(self, requests: Sequence[Request], report: Callable[[float], None] | None = None) -> list[Reply]:
         """A reply to each request, in order. `report` gets the share that is done."""
         replies: dict[int, Reply] = {}
-        with closing(self.stream(requests)) as stream:
+        with time_limit.paused(), closing(self.stream(requests)) as stream:
             for arrivals in stream:
                 replies.update(arrivals)
                 if report:
@@ -240,7 +240,7 @@ class Client:
             return job.arrivals(reply)
         reply = await self._caller.call(job.request, job.payload, stop)
         if self._cache and reply.complete:
-            self._cache.put(job.key, reply)
+            self._cache.put(job.key, reply, job.payload)
         if journal and reply.status != "failed":
             journal.put(job.key, reply)
         self.usage.cached += len(job.indices) - 1

@@ -17,7 +17,7 @@ from typing import Any
 from textgauge.data.writing import encode
 from textgauge.errors import TextgaugeError
 
-TABLE = "CREATE TABLE IF NOT EXISTS fingerprints (key TEXT PRIMARY KEY, words BLOB NOT NULL)"
+_TABLE = "CREATE TABLE IF NOT EXISTS fingerprints (key TEXT PRIMARY KEY, words BLOB NOT NULL)"
 
 _WORD = re.compile(r"\w+")
 _PATIENCE = 30.0  # seconds to wait for another process
@@ -38,9 +38,15 @@ def _words(value: Any) -> set[int]:
     return {zlib.crc32(encode(word)) & 0xFFFF for word in set(_WORD.findall(" ".join(strings_in(value))))}
 
 
-def fingerprint(payload: Any) -> bytes:
+def keep_fingerprint(db: sqlite3.Connection, key: str, payload: Any) -> None:
     words = sorted(_words(payload))
-    return struct.pack(f"<{len(words)}H", *words)
+    db.execute(_TABLE)
+    db.execute("INSERT OR REPLACE INTO fingerprints VALUES (?, ?)", (key, struct.pack(f"<{len(words)}H", *words)))
+
+
+def _said(reply: str) -> list[Any]:
+    fields = json.loads(reply)
+    return [value for name, value in fields.items() if name != "status" and isinstance(value, str | list | dict)]
 
 
 def forget(cache: Path, texts: Iterable[str]) -> int:
@@ -53,7 +59,7 @@ def forget(cache: Path, texts: Iterable[str]) -> int:
     def is_about(reply: str, stored: bytes | None) -> bool:
         if stored is None:
             return True
-        asked, answered = set(struct.unpack(f"<{len(stored) // 2}H", stored)), _words(json.loads(reply))
+        asked, answered = set(struct.unpack(f"<{len(stored) // 2}H", stored)), _words(_said(reply))
         return any(words <= asked or words <= answered for words in wanted)
 
     if not (wanted and cache.is_file()):
@@ -61,7 +67,7 @@ def forget(cache: Path, texts: Iterable[str]) -> int:
     try:
         with closing(sqlite3.connect(cache, _PATIENCE, isolation_level=None)) as db:
             db.execute("BEGIN IMMEDIATE")
-            db.execute(TABLE)
+            db.execute(_TABLE)
             rows = db.execute("SELECT key, reply, words FROM replies LEFT JOIN fingerprints USING (key)")
             keys = [(key,) for key, reply, words in rows if is_about(reply, words)]
             for table in ("replies", "fingerprints"):

@@ -8,16 +8,28 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from textgauge.data.cells import look_alikes
 from textgauge.errors import InputError
 from textgauge.models.cache import ReplyStore
-from textgauge.models.chat import Reply, Request
+from textgauge.models.chat import Options, Reply, Request
 from textgauge.models.client import Arrivals, Client
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.function import FunctionCheck
+from textgauge.suites.checks.limits import MaxCost
 from textgauge.suites.prompts import Prompts
 
 # A misspelling of one of these would otherwise pass for a field of the user's own, and weaken the suite unseen.
-_WEIGHTY_KEYS = ("expected", "checks", "critical", "history", "category", "tags", "evaluation_type", "tolerance")
+_WEIGHTY_KEYS: tuple[str, ...] = (
+    "expected",
+    "checks",
+    "critical",
+    "history",
+    "category",
+    "tags",
+    "evaluation_type",
+    "tolerance",
+)
+_WEIGHTY_KEYS += ("max_latency", "max_cost")
 _NEAR = 0.82
 _KEYS_OF_CHECKS = ("negate", "ignore_case", "contains", "regex", "assert")  # on a case, they would do nothing
 
@@ -33,6 +45,19 @@ class Plan:
     requests: Sequence[Request] = ()
     replies: Sequence[Reply] = ()
     warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for case, _ in self.trials if self.prices.input_price is None else ():
+            if any(isinstance(check, MaxCost) for check in case.checks):
+                fix = (
+                    "give a model with input_price=X,output_price=Y, each for a million tokens, or leave max_cost out."
+                )
+                cause = f'case "{case.id}" has a max_cost, but no prices are known.'
+                raise InputError(cause, place=case.place(), fix=fix)
+
+    @property
+    def prices(self) -> Options:
+        return self.client.provider.options if self.client else Options()
 
     @property
     def model(self) -> str | None:
@@ -111,7 +136,10 @@ def plan_checks(
 
 
 def _suite_warnings(suites: Sequence[Suite]) -> Iterator[str]:
-    return (warning for suite in suites for warning in suite.warnings)
+    yield from (warning for suite in suites for warning in suite.warnings)
+    cases = [case for suite in suites for case in suite.cases]
+    yield from look_alikes("category", (case.category for case in cases))
+    yield from look_alikes("tags", (tag for case in cases for tag in case.tags))
 
 
 def _refuse_misspellings(suite: Suite, used: set[str]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from textgauge.models.chat import Reply
+from textgauge.models.chat import Options, Reply
 from textgauge.suites import formats
 from textgauge.suites.case import Case
 from textgauge.suites.checks.base import Check, Trial, Verdict
@@ -16,17 +16,24 @@ Key: TypeAlias = tuple[str, str]  # the suite and the id
 _STATUS: dict[bool | None, Status] = {True: "passed", False: "failed", None: "error"}
 
 
-def check_trials(trials: Sequence[tuple[Case, Reply]], repeats: Sequence[int]) -> list[Record]:
+def check_trials(trials: Sequence[tuple[Case, Reply]], repeats: Sequence[int], prices: Options) -> list[Record]:
     """A reply that is not complete is never checked: a cut-off answer would pass every negated check."""
     by_check: dict[Check, list[int]] = {}
     for at, (case, reply) in enumerate(trials):
         for check in dict.fromkeys(case.checks) if reply.complete else ():
             by_check.setdefault(check, []).append(at)
+    priced = [Trial(case, reply, _cost(reply, prices)) for case, reply in trials]
     verdicts: list[dict[Check, Verdict]] = [{} for _ in trials]
     for check, members in by_check.items():
-        for at, verdict in zip(members, check.verdicts([Trial(*trials[at]) for at in members]), strict=True):
+        for at, verdict in zip(members, check.verdicts([priced[at] for at in members]), strict=True):
             verdicts[at][check] = verdict
     return [_record(*trial, repeat, found) for trial, repeat, found in zip(trials, repeats, verdicts, strict=True)]
+
+
+def _cost(reply: Reply, prices: Options) -> float | None:
+    if reply.input_tokens is None or reply.output_tokens is None:
+        return None
+    return prices.cost(reply.input_tokens, reply.output_tokens)
 
 
 def _overall(outcomes: Iterable[bool | None]) -> bool | None:

@@ -143,7 +143,7 @@ class Runner:
             with closing(self.plan.arrivals(folder.journal if folder else None)) as stream:
                 for arrivals in _in_portions(stream):
                     asked = [(trials[index][0], reply) for index, reply in arrivals]
-                    checked = check_trials(asked, [trials[index][1] for index, _ in arrivals])
+                    checked = check_trials(asked, [trials[index][1] for index, _ in arrivals], self.plan.prices)
                     records = {index: record for (index, _), record in zip(arrivals, checked, strict=True)}
                     if folder:
                         folder.append(records)

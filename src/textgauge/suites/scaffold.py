@@ -32,5 +32,5 @@ def write_starter(root: Path) -> dict[Path, bool]:
         if target in sources:
             write_atomically(target, sources[target].read_text(encoding="utf-8"))
         else:
-            write_document(target, json_schema())
+            write_document(target, json_schema(), private=False)
     return written

@@ -20,6 +20,7 @@ from textgauge.data.documents import Document
 from textgauge.data.files import read_text
 from textgauge.data.formats.json import parse_values
 from textgauge.data.json_text import MAX_NESTING, is_too_deep, load_json
+from textgauge.data.private import create_private_folder, open_private
 from textgauge.data.writing import encode, write_atomically
 from textgauge.errors import InputError, shown
 from textgauge.messages import Message, Option
@@ -54,8 +55,8 @@ def portable(name: str) -> str:
     return re.sub(r"[^\w.+-]+", "-", name)[:_LONGEST_NAME].strip("-.") or "unnamed"
 
 
-def write_document(path: str | Path, content: Any) -> None:
-    write_atomically(path, json.dumps(jsonable(content), indent=2, ensure_ascii=False) + "\n")
+def write_document(path: str | Path, content: Any, *, private: bool = True) -> None:
+    write_atomically(path, json.dumps(jsonable(content), indent=2, ensure_ascii=False) + "\n", private=private)
 
 
 def _line(record: Record) -> str:
@@ -100,13 +101,12 @@ class RunFolder:
     def create(cls, results: Path, settings: Mapping[str, Any], prompts: Prompts) -> Self:
         timestamp = now()
         try:
-            results.mkdir(parents=True, exist_ok=True)
+            create_private_folder(results)
             for number in count():
                 # Runs of one second get a number, placed so that the names still sort by time.
                 stamp = re.sub("[-:]", "", timestamp) + (f"z{number:02}" if number else "")
                 path = results / f"{stamp}_{portable(prompts.version)}"
-                with suppress(FileExistsError):
-                    path.mkdir()
+                if not path.exists() and create_private_folder(path, ignored=["*"]):
                     break
         except OSError as error:
             fix = "name another folder for the results."
@@ -121,7 +121,7 @@ class RunFolder:
         """A resumed run starts the file again: it checks the journal's replies anew, and so lists each once."""
         lines = {index: _line(record) for index, record in records.items()}
         try:
-            with (self.path / CASES).open("ab" if self._lines else "wb") as file:
+            with open(self.path / CASES, "ab" if self._lines else "wb", opener=open_private) as file:
                 file.write(encode("".join(lines.values())))
         except OSError as error:
             fix = "free some space; the same command then goes on."
@@ -132,7 +132,7 @@ class RunFolder:
 
     def finish(self, report: Mapping[str, Any]) -> None:
         """Put the cases in the suites' order, so that two runs diff well."""
-        write_atomically(self.path / CASES, "".join(line for _, line in sorted(self._lines.items())))
+        write_atomically(self.path / CASES, "".join(line for _, line in sorted(self._lines.items())), private=True)
         write_document(self.path / REPORT, report)
 
     def close(self) -> None:
@@ -163,7 +163,7 @@ def _write_prompts(folder: Path, prompts: Prompts) -> dict[str, str]:
         stem = f"prompt-{numbers[id(prompt)]}-{portable(suite)}" if len(numbers) > 1 else "prompt"
         names[suite] = stem + (prompt.path.suffix if prompt.path else ".json")
         if prompt.path:
-            write_atomically(folder / names[suite], prompt.text)
+            write_atomically(folder / names[suite], prompt.text, private=True)
         else:
             write_document(folder / names[suite], prompt.messages)
     return names
@@ -268,4 +268,4 @@ def write_baseline(path: str | Path, run: Stored) -> None:
     for (suite, case), outcome in run.outcomes.items():
         suites.setdefault(suite, {})[case] = outcome.status
     described = {"prompt_version": run.prompt_version, "model": run.model, "repeats": run.repeats}
-    write_document(path, {"format": formats.BASELINE, **described, "suites": suites})
+    write_document(path, {"format": formats.BASELINE, **described, "suites": suites}, private=False)

@@ -160,7 +160,7 @@ def list_directions(workbench: Bench) -> Json:
 
 @router.post("/api/feedback/directions", dependencies=_READING)
 def declare_directions(workbench: Bench, asked: Declaring) -> Json:
-    """Keeps which way is better for these outcomes, as `textgauge feedback declare` does, and gives all `directions`."""
+    """Keeps which way is better for these outcomes, as `textgauge feedback declare` does. Gives all `directions`."""
     return Json({"format": FORMAT, "directions": FeedbackLog(_existing(workbench)).declare(**asked.model_dump())})
 
 
