@@ -68,6 +68,14 @@ def test_an_older_store_is_made_private_once():
     assert mode("old.db") == 0o660
 
 
+def test_an_older_store_that_cannot_be_written_is_still_read(monkeypatch):
+    released = (Path(__file__).parents[1] / "fixtures/store-1/first/store.sqlite3").read_bytes()
+    Path("old.db").write_bytes(released)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
+    assert len(list(tg.FeedbackLog("old.db").export())) == 8
+    assert Path("old.db").read_bytes() == released
+
+
 def test_the_draft_of_a_private_file_is_private_too():
     def pieces():
         yield oct(mode(next(Path().glob(".*.tmp"))))

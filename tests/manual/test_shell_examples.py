@@ -52,6 +52,7 @@ def run_curl(line, folder):
     try:
         line = line.replace("curl http://127.0.0.1:8000", f"curl --fail-with-body --noproxy '*' {server.url}")
         assert server.url in line
+        line = line.replace("$TOKEN", server.token)
         subprocess.run(["bash", "-c", line], check=True)
     finally:
         server.kill()

@@ -23,9 +23,9 @@ def test_a_deleted_users_texts_leave_a_round_and_it_goes_on(client, tmp_path, ta
         assert b"SECRET" not in b"".join(path.read_bytes() for path in tmp_path.glob("textgauge.db*"))
         assert len(rating.sheet(http, ben)["items"]) == 9
         rating.rate(http, ben)
-        assert [(rater["done"], rater["assigned"]) for rater in rating.status(http)["raters"]] == [(9, 9)] * 2
+        assert [(rater["n_done"], rater["n"]) for rater in rating.status(http)["raters"]] == [(9, 9)] * 2
         assert len(rating.export(http, "ratings").text.splitlines()) == 1 + 18
         log.delete(user="bob")
         assert rating.sheet(http, ana)["items"] == []
-        assert rating.status(http)["raters"][0]["assigned"] == 0
+        assert rating.status(http)["raters"][0]["n"] == 0
         assert http.get("/api/rate/studies").status_code == 200

@@ -74,8 +74,12 @@ class Store:
             if self.path.stat().st_size == 1:  # SQLite would take it for empty, and write over it
                 cause, fix = _FAULTS[sqlite3.SQLITE_NOTADB]
                 raise StoreError(cause, place=self.name, fix=fix)
-        with self.reading() as db:
+        with self._snapshot() as db:
             outdated = migrations.pending(db, self.name)
+        is_writable = os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
+        self._reads_a_copy = bool(outdated) and not is_writable
+        if self._reads_a_copy:
+            return
         if migrations.FIRST_PRIVATE in outdated:  # once, so that its owner can still choose to share it
             make_private(self.path.parent, database_files(self.path.name))
             ignore_in_git(self.path.parent, database_files(self.path.name))
@@ -90,6 +94,17 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """A snapshot: every query in the block sees the same data, whatever is written meanwhile."""
+        with self._snapshot() as db:
+            if not self._reads_a_copy:
+                yield db
+                return
+            with closing(sqlite3.connect("")) as copy:  # an older store that cannot be brought up to date in place
+                db.backup(copy)
+                migrations.migrate(copy, self.name)
+                yield copy
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[sqlite3.Connection]:
         # The log needs files beside the store. Where none can be made and none is there, nobody is writing.
         frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
         with self.connection("mode=ro&immutable=1" if frozen else "mode=rw") as db:

@@ -34,7 +34,7 @@ def _store(workbench: Workbench) -> Iterator[Store]:
             raise unknown_link()
         yield store
     except NotTheirsError as error:
-        raise NotFoundError(error.cause, fix=error.fix) from None
+        raise NotFoundError(error.cause, place=error.place, fix=error.fix) from None
     except StoreError:
         raise BusyError("the server cannot use its store just now.", fix="if this lasts, tell the organiser.") from None
 

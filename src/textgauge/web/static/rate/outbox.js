@@ -52,7 +52,7 @@ export class Outbox {
     for (let wait = FIRST_WAIT; this.waiting.size; ) {
       const [key, answer] = this.waiting.entries().next().value;
       this.trouble = await this.#put(answer);
-      if (this.trouble?.status === 422) {
+      if (this.trouble?.status === 422 || this.trouble?.place === "item") { // the item may have been deleted
         this.onRefusal(answer, this.trouble);
         this.trouble = null;
       }
