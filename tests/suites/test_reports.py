@@ -32,7 +32,12 @@ def test_the_folder_and_the_report(cli, write, server):
     outcome = cli(*command, "-f", "json")
     (folder,) = runs()
     assert re.fullmatch(r"\d{8}T\d{6}Z_a-b-c", folder.name)
-    assert sorted(path.name for path in folder.iterdir()) == ["cases.jsonl", "prompt.txt", "report.json", "run.json"]
+    assert sorted(path.name for path in folder.glob("[!.]*")) == [
+        "cases.jsonl",
+        "prompt.txt",
+        "report.json",
+        "run.json",
+    ]
     assert (outcome.status, outcome.out) == (3, (folder / "report.json").read_text())
     report, cases = json.loads(outcome.out), stored_cases(folder)
     wanted = {"id": "c0", "category": "edge_case", "input": "q0", "expected": "Q0", "actual": "no", "passed": False}

@@ -24,7 +24,7 @@ def test_a_deleted_users_texts_leave_a_round_and_it_goes_on(client, tmp_path, ta
         assert len(rating.sheet(http, ben)["items"]) == 9
         rating.rate(http, ben)
         assert [(rater["n_done"], rater["n"]) for rater in rating.status(http)["raters"]] == [(9, 9)] * 2
-        assert len(rating.export(http, "ratings").text.splitlines()) == 1 + 18
+        assert len(rating.export(http, "ratings" if task == "score" else "votes").text.splitlines()) == 1 + 18
         log.delete(user="bob")
         assert rating.sheet(http, ana)["items"] == []
         assert rating.status(http)["raters"][0]["n"] == 0
