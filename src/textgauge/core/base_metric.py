@@ -10,12 +10,14 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.examples import Examples
 from textgauge.core.folding.folding import Folding, Summing
-from textgauge.core.options import AS_DATACLASS, option, options_of
-from textgauge.core.rows import Numbers, Rows, Weigher
+from textgauge.core.options import AS_DATACLASS, SHARED_OPTIONS, option, options_of
+from textgauge.core.replies import answers_in
+from textgauge.core.rows import Flag, Numbers, Rows, Weigher
 from textgauge.core.spec import write_spec
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import InputError, suggest
 from textgauge.stats.resampling import Units
+from textgauge.text.answers.reasoning import Reasoning
 
 if TYPE_CHECKING:
     from textgauge.core.explanation import RawExplanation
@@ -41,6 +43,10 @@ class BaseMetric(ABC):
     # How rows fold in a stream. A subclass that overrides a hook which reads rows must say it again.
     folding: ClassVar[type[Folding[Any]]] = Summing
 
+    # An option only where the kind of input takes replies.
+    reasoning: Reasoning = option(
+        "drop", "drop scores only the answer of a reply that holds reasoning, as in <think> tags; score scores it all."
+    )
     part: str | None = option(None, "Make this part the value, with its own interval and tests.")
     # The facts of the signature that this metric was built from, to be checked against those of the run.
     signed: Mapping[str, str] = field(default_factory=dict, metadata={"state": True}, compare=False, repr=False)
@@ -174,6 +180,19 @@ class BaseMetric(ABC):
 
     # What every metric gets.
 
+    @property
+    def drops_reasoning(self) -> bool:
+        return self.traits.kind.takes_replies and self.reasoning != "score"
+
+    def answers(self, examples: Examples) -> Examples:
+        """The examples as `check`, `fitted`, `measure` and `explanation` get them: without the replies' reasoning."""
+        parted = answers_in(examples, self.traits.kind).examples if self.drops_reasoning else None
+        return examples if parted is None else parted
+
+    def reasoning_flags(self, examples: Examples) -> Mapping[Flag, Indices]:
+        """The examples that `answers` changes."""
+        return answers_in(examples, self.traits.kind).flags if self.drops_reasoning else {}
+
     def outcomes(self, values: Array) -> tuple[Floats, Indices] | None:
         """Where the value is a rate, of examples or of things within them: each trial's outcome, and its row."""
         if (trials := self.trials(values)) is not None or not self.passes_or_fails(values):
@@ -200,7 +219,7 @@ class BaseMetric(ABC):
             name: declared.write(value)
             for name, declared in options_of(type(self)).items()
             if declared.role == "score"
-            and ((value := getattr(self, name)) != declared.default or (defaults and name != "part"))
+            and ((value := getattr(self, name)) != declared.default or (defaults and name not in SHARED_OPTIONS))
         }
 
     def __str__(self) -> str:

@@ -26,7 +26,7 @@ class Examples:
     references: list[Any] | None = None
     inputs: list[Any] | None = None
     contexts: list[Any] | None = None
-    _views: dict[type, Any] = field(default_factory=dict, init=False, repr=False)
+    _views: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, predictions: Any, references: Any = None, inputs: Any = None, contexts: Any = None) -> Self:
@@ -90,6 +90,7 @@ class InputKind(ABC, Generic[View]):
     needs_references: ClassVar[bool] = True
     # A file's row that has any of these fields makes a mapping of them. The first is the prediction's own column.
     record_fields: ClassVar[tuple[str, ...]] = ()
+    takes_replies: ClassVar[bool] = False  # a prediction may be a model's reply, whose reasoning is parted off
 
     def of(self, examples: Examples) -> View:
         """The checked examples. They are checked once, however many metrics ask."""
@@ -108,6 +109,14 @@ class InputKind(ABC, Generic[View]):
     @abstractmethod
     def read(self, examples: Examples) -> View:
         """Check the examples and put them in the form that the metrics want. Raise `ExampleError` on a bad one."""
+
+    def replies(self, examples: Examples) -> Sequence[Any]:
+        """With `takes_replies`: each prediction's text. What is no text is passed over."""
+        return examples.predictions
+
+    def with_answer(self, prediction: Any, answer: str | None) -> Any:
+        """The prediction with `answer` in place of its text. None is for reasoning that never ends."""
+        return answer or ""
 
     def facts(self, examples: Examples) -> Mapping[str, str]:
         """What the signature records about the data."""

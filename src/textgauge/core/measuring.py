@@ -1,15 +1,16 @@
 """Measure several metrics on several systems, so that those that can share work do."""
 
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from textgauge.arrays import Indices
 from textgauge.backend import thread_count
 from textgauge.core.base_metric import BaseMetric, Work
 from textgauge.core.examples import Examples
-from textgauge.core.rows import Rows
+from textgauge.core.rows import Flag, Rows
 from textgauge.core.statistics import Statistics
 from textgauge.errors import TextgaugeError
 
@@ -26,6 +27,8 @@ def measure_all(
     `progress` is told the share of the work that is done, from 0 to 1.
     """
     work = Work(thread_count(threads))
+    reasoning_flags = [metric.reasoning_flags(examples) for metric, examples in jobs]
+    jobs = [(metric, metric.answers(examples)) for metric, examples in jobs]
     for metric, examples in jobs:
         metric.check(examples)
     fitted = [(metric.fitted(examples), examples) for metric, examples in jobs]
@@ -47,7 +50,10 @@ def measure_all(
         for index, measured in zip(members, measure(batch, work), strict=True):
             rows[index] = _checked(measured, *wanted[index])
         work.report(1)
-    return [_statistics(*job, rows[index]) for job, index in zip(fitted, first_equal, strict=True)]
+    return [
+        _statistics(*job, rows[index], flags)
+        for job, index, flags in zip(fitted, first_equal, reasoning_flags, strict=True)
+    ]
 
 
 def _in_chunks(batch: Sequence[Job], work: Work) -> list[Rows]:
@@ -82,7 +88,7 @@ def _checked(rows: Rows, metric: BaseMetric, examples: Examples) -> Rows:
     return rows
 
 
-def _statistics(metric: BaseMetric, examples: Examples, rows: Rows) -> Statistics:
+def _statistics(metric: BaseMetric, examples: Examples, rows: Rows, flags: Mapping[Flag, Indices]) -> Statistics:
     kind = metric.traits.kind
-    rows = replace(rows, flags={**rows.flags, **kind.flags(examples)})
+    rows = replace(rows, flags={**flags, **rows.flags, **kind.flags(examples)})
     return Statistics(metric, rows, kind.facts(examples), tuple(kind.cautions(examples)))

@@ -15,7 +15,7 @@ class Metric(BaseMetric):
 
     def fit(self, predictions: Any, references: Any = None, *, inputs: Any = None, contexts: Any = None) -> Self:
         """This metric with what it needs to know of the whole corpus frozen, so that chunks can be joined."""
-        examples = Examples.of(predictions, references, inputs, contexts)
+        examples = self.answers(Examples.of(predictions, references, inputs, contexts))
         self.check(examples)
         return self.fitted(examples)
 

@@ -16,6 +16,7 @@ import numpy as np
 from textgauge.core.spec import FALSE_WORDS, NONE_WORDS, TRUE_WORDS, Bare, write_value
 from textgauge.errors import InputError, errors_worded, nearest, shown
 from textgauge.messages import WithoutAdvice
+from textgauge.text.answers.reasoning import Reasoning
 
 T = TypeVar("T")
 
@@ -27,6 +28,8 @@ AS_DATACLASS = (
     "put @dataclass(frozen=True, kw_only=True) above the class, and declare each option as a field, "
     'as in slack: int = tg.option(2, "Its help.").'
 )
+
+SHARED_OPTIONS = ("reasoning", "part")  # a signature spells them only where they are set
 
 _MISMATCH = object()
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", type(None): "none"}
@@ -83,7 +86,7 @@ class Option:
 
 @cache
 def options_of(cls: type) -> Mapping[str, Option]:
-    """The options of a metric class, in the order of its fields, with `part` last."""
+    """The options of a metric class, in the order of its fields, with those of every metric last."""
     for base in cls.__mro__:
         for name, value in vars(base).items():
             if isinstance(value, dataclasses.Field):  # the decorator would have put the default in its place
@@ -92,7 +95,10 @@ def options_of(cls: type) -> Mapping[str, Option]:
                 )
     hints = typing.get_type_hints(cls)
     fields = [field for field in dataclasses.fields(cls) if field.init and "state" not in field.metadata]
-    fields.sort(key=lambda field: field.name == "part")
+    traits = getattr(cls, "traits", None)
+    if traits and not traits.kind.takes_replies:
+        fields = [field for field in fields if field.type is not Reasoning]
+    fields.sort(key=lambda field: field.name in SHARED_OPTIONS)
     return {field.name: Option(field.name, hints[field.name], field.default, **field.metadata) for field in fields}
 
 

@@ -34,6 +34,7 @@ class TextInput(InputKind[TextPairs]):
     name = "text"
     prediction = "a text"
     reference = "a text, or a list of texts"
+    takes_replies = True
 
     def read(self, examples: Examples) -> TextPairs:
         # A Python loop over the examples would cost as much as scoring them, so sound input meets none.

@@ -85,6 +85,7 @@ class GradedInput(InputKind[Material]):
     prediction = "a text"
     reference = "optionally a text, or a list of texts"
     needs_references = False
+    takes_replies = True
 
     def read(self, examples: Examples) -> Material:
         columns = (each or [None] * len(examples) for each in (examples.inputs, examples.references, examples.contexts))

@@ -102,6 +102,7 @@ class JudgeMetric(MeanMetric):
             "rubric": self.form.rubric.name if isinstance(rubric, dict) else rubric,
             "prompt": self.prompt,
             "repeats": self.repeats if defaults or self.repeats > 1 else None,
+            "reasoning": None if self.drops_reasoning else self.reasoning,
             "part": self.part,
         }
         return {name: write_value(value) for name, value in options.items() if value is not None}

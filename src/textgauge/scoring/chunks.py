@@ -87,7 +87,7 @@ class Chunk:
         for name, system in self.systems.items():
             with self.naming_places(name):
                 for metric in metrics:
-                    metric.check(system.examples(metric.traits.kind))
+                    metric.check(metric.answers(system.examples(metric.traits.kind)))
 
 
 class Stream(ABC):

@@ -57,7 +57,7 @@ def _keep_rows(chunk: Chunk, metrics: Mapping[str, Metric], settings: Settings) 
         first, *others = (chunk.examples(name, metrics[spec].traits.kind) for name in systems)
         together = Examples.join([first, *others]) if others else None
         with chunk.naming_places(systems[0]):
-            return metrics[spec].fitted(together or first), together
+            return metrics[spec].fitted(metrics[spec].answers(together or first)), together
 
     chunk.check(metrics.values())
     with chunk.naming_places():

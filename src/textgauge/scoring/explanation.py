@@ -16,7 +16,8 @@ from textgauge.errors import warn
 class Explanation:
     """One example's score with its tokens, its matches against each reference, and each step of the sum.
 
-    Offsets are positions in the original texts, so `prediction[start:end]` is the text that matched.
+    Offsets are positions in the original texts, so `prediction[start:end]` is the text that matched. Of a reply
+    that holds reasoning, `prediction` is the answer.
     """
 
     def __init__(self, score: Score, raw: RawExplanation) -> None:
@@ -99,8 +100,9 @@ def explain(
     """
     chosen = (metric if isinstance(metric, BaseMetric) else registry.metric(metric)).for_one_example()
     example = Examples([prediction], *(None if each is None else [each] for each in (reference, input, context)))
-    chosen.check(example, explained=True)
+    answered = chosen.answers(example)
+    chosen.check(answered, explained=True)
     score = Score(measure_all([(chosen, example)])[0])
-    raw = score.metric.whole().explanation(example) or RawExplanation(str(prediction), score.per_example[0])
+    raw = score.metric.whole().explanation(answered) or RawExplanation(str(answered.predictions[0]), score.per_example[0])
     warn(score.warnings)
     return Explanation(score, raw)

@@ -55,7 +55,7 @@ class Notes:
     def fitted(self, head: Chunk, spec: str, systems: Sequence[str]) -> tuple[Metric, Examples | None]:
         """The metric fitted to these systems' examples together, and the examples to read with each chunk."""
         metric, fitting = self.metrics[spec], self.fittings.get(spec)
-        examples = head.examples(systems[0], metric.traits.kind)
+        examples = metric.answers(head.examples(systems[0], metric.traits.kind))
         if fitting is None:
             with head.naming_places(systems[0]):
                 return metric.fitted(examples), None

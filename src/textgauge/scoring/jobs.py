@@ -67,7 +67,7 @@ class Jobs(NamedTuple):
             if (own, job.sample) not in shared:
                 shared[own, job.sample] = own if job.sample is None else own + job.sample
             with chunk.naming_places(job.system):
-                job.metric.check(shared[own, job.sample])
+                job.metric.check(job.metric.answers(shared[own, job.sample]))
             wanted.append((job.metric, shared[own, job.sample]))
         with chunk.naming_places():
             measured = measure_all(wanted, threads, progress)

@@ -19,6 +19,7 @@ from textgauge.kernels.overlap import OURS, THEIRS, WATCHED
 from textgauge.metrics.overlap.flags import UNSPLIT_PER_TOKEN
 from textgauge.metrics.overlap.sizes import Costs, Size, check_sizes
 from textgauge.text import limits
+from textgauge.text.answers.reasoning import may_hold_reasoning
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +117,8 @@ class OverlapMetric(SingleExampleMetric):
 
     def fast_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
         pairs = self.fast_counts(prediction, reference)
+        if pairs and may_hold_reasoning(prediction) and self.drops_reasoning:
+            return None
         numbers = pairs and self.numbers_of(pairs, own)
         return float(numbers[self.part or "value"]) if numbers else None
 

@@ -39,6 +39,12 @@ def _gold(reference: Any, index: int) -> list[str]:
     return list(dict.fromkeys(_text(text, "references", index) for text in texts))
 
 
+def _reply(prediction: Any) -> Any:
+    if isinstance(prediction, str) or not isinstance(prediction, Mapping):
+        return prediction
+    return next((prediction[key] for key in ("text", "prediction_text", "answer") if key in prediction), prediction)
+
+
 def _answered(prediction: Any, reference: Any, index: int) -> Answered:
     probability: Any = 0.0
     if isinstance(prediction, Mapping):
@@ -46,7 +52,7 @@ def _answered(prediction: Any, reference: Any, index: int) -> Answered:
         if not isinstance(probability, Real) or is_missing(probability):
             cause = f"no_answer_probability cannot be {shown(probability)}."
             raise ExampleError(cause, "predictions", index, fix="give a number.")
-        prediction = next((prediction[k] for k in ("text", "prediction_text", "answer") if k in prediction), prediction)
+        prediction = _reply(prediction)
     answer = None if is_missing(prediction) else _text(prediction, "predictions", index)
     return Answered(answer, float(probability), _gold(reference, index))
 
@@ -59,6 +65,13 @@ class AnswerInput(InputKind[list[Answered]]):
     name = "answer"
     prediction = 'a text; "" says that there is no answer'
     reference = "a text, or a list of texts; [] for an unanswerable question"
+    takes_replies = True
+
+    def replies(self, examples: Examples) -> list[Any]:
+        return list(map(_reply, examples.predictions))
+
+    def with_answer(self, prediction: Any, answer: str | None) -> Any:
+        return {**prediction, "text": answer} if isinstance(prediction, Mapping) else answer
 
     def read(self, examples: Examples) -> list[Answered]:
         return list(map(_answered, examples.predictions, examples.references or [], range(len(examples))))
