@@ -1,4 +1,4 @@
-"""Find the JSON verdict in a reply. Prose, code fences and thinking may surround it; the JSON is never repaired."""
+"""Find the JSON verdict in a reply. Prose, code fences and reasoning may surround it; the JSON is never repaired."""
 
 import json
 import re
@@ -8,15 +8,30 @@ from typing import Any
 
 from textgauge.data.json_text import LimitError, json_at
 from textgauge.data.names import fold
+from textgauge.text.answers.reasoning import answer_spans, may_hold_reasoning, reasoning_blocks
 
 CUT_OFF = "the reply was cut off before its verdict ended"
 
-_THINKING = "(?:think|thinking|thought|reasoning|reflection|scratchpad)"
-_THINKING_ENDS = re.compile(rf"</{_THINKING}\s*>|\[/think\]", re.I)
-_LANDMARK = re.compile(rf'(?P<object>\{{\s*")|(?P<ends>{_THINKING_ENDS.pattern})|<{_THINKING}\s*>|\[think\]', re.I)
+_OBJECT = re.compile(r'\{\s*"')
 _BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\\n]|\\.)*+"')
 _LAYOUT = re.compile(r"""[\s"'\\\u200b]+""")
-_FRAME = re.compile(rf"\A\s*<({_THINKING})>.*?</\1>|```(?:json)?", re.I | re.S)
+_FENCE = re.compile(r"```(?:json)?", re.I)
+# The words that lead up to an object which only shows what a verdict looks like.
+_LOOK = 120
+_UP_TO_OBJECT = r"[\s`*]*(?:json)?[\s`]*\Z"
+_EXAMPLE = re.compile(
+    r"(?:\b(?:e\.g\.|for (?:example|instance)|such as|(?:looks?|something) like(?: this)?|of the form|z\. ?B\.|par exemple"
+    r"|por ejemplo)[,:]?|(?<!this )(?<!the )\b(?:example|template|schema|beispiel|ejemplo)(?: \w+){0,2}\**:|(?:例如|示例|比如)[:：]?"
+    rf"|\bformat (?:is|(?:should|must|would) be)(?: as follows)?:?){_UP_TO_OBJECT}",
+    re.I,
+)
+# "Here it is in JSON format:" leads up to a verdict, so these show an example only if more follows.
+_FORMAT = re.compile(
+    r"(?:\A|[.!?]\s|\n)(?:(?!\b(?:here|my|below)\b)[^.!?\n])*"
+    rf"(?:\bformat|\b(?:should|must|need to|asked to) (?:reply|respond|answer|return|output)\b[\w ]{{0,30}}|\blike this)\**:?{_UP_TO_OBJECT}",
+    re.I,
+)
+_MORE = re.compile(r"[\s`]*+\S")
 _MOST_BROKEN = 20  # each costs a pass over the rest of the reply
 
 
@@ -50,18 +65,18 @@ class _Found:
 
 
 def find_verdict(reply: str, keys: Collection[str], graded: Sequence[str] = ()) -> dict[str, Any]:
-    """The object, outside any thinking, that has the most of `keys`, and is not quoted from the `graded` texts.
+    """The object, outside any reasoning, that has the most of `keys`, and is no example and no quote from `graded`.
 
     Of two that differ, neither is taken: the first may be a draft, and the last an aside.
 
     >>> find_verdict('<think>perhaps {"score": 1}?</think>{"score": 4}', ["score"])
     {'score': 4}
     """
-    found = _after_thinking(reply)
+    found, answer = _own_objects(reply)
     if not found:
         raise UnusableError("the reply holds no JSON object" if reply.strip() else "the reply is empty")
     relevant = [each for each in found if each.count(keys) or each.fault == CUT_OFF] or found
-    own = _unquoted(relevant, reply, graded)
+    own = _unquoted(relevant, answer, graded)
     best = max(reversed(own), key=lambda each: (each.fault == CUT_OFF, each.count(keys)))
     if best.fields is None:
         raise UnusableError(best.fault)
@@ -76,7 +91,7 @@ def find_verdict(reply: str, keys: Collection[str], graded: Sequence[str] = ()) 
 
 def _unquoted(found: list[_Found], reply: str, graded: Sequence[str]) -> list[_Found]:
     """An object that is the whole reply is the judge's own, whoever else wrote the same."""
-    texts, whole = list(map(_bare, graded)), _bare(_FRAME.sub("", reply))
+    texts, whole = list(map(_bare, graded)), _bare(_FENCE.sub("", reply))
 
     def quoted(each: _Found) -> bool:
         bare = _bare(each.text)
@@ -92,39 +107,50 @@ def _bare(text: str) -> str:
     return _LAYOUT.sub("", text).casefold()
 
 
-def _after_thinking(reply: str) -> list[_Found]:
-    """Some servers drop the tag that opens the thinking, so a closing tag alone disowns all before it."""
-    found: list[_Found] = []
-    thinking_from: int | None = None
-    for landmark in _landmarks(reply):
-        if isinstance(landmark, _Found):
-            found.append(landmark)
-        elif landmark["ends"]:
-            del found[thinking_from or 0 :]
-            thinking_from = None
-        elif thinking_from is None:
-            thinking_from = len(found)
-    # A tag that is never closed is thinking if the reply starts with it. Later on, it is only being talked about.
-    if thinking_from is not None and (start := _LANDMARK.match(reply.lstrip())) and not start.lastgroup:
-        del found[thinking_from:]
-        if not found:
-            raise UnusableError(CUT_OFF)
-    return found
+def _own_objects(reply: str) -> tuple[list[_Found], str]:
+    """The objects outside reasoning that are no examples, and the reply without its blocks of reasoning."""
+    blocks = reasoning_blocks(_without_objects(reply), every_pair=True) if may_hold_reasoning(reply) else []
+    pieces = [reply[slice(*span)] for span in answer_spans(reply, blocks)]
+    if blocks and not blocks[-1].finished:
+        raise UnusableError(CUT_OFF)
+    found = [(piece, *located) for piece in pieces for located in _objects(piece)]
+    own = [each for piece, start, each in found if not _is_example(piece, start, each)]
+    if found and not own:
+        raise UnusableError("the reply's only JSON is an example of the format")
+    # A closing tag alone may be quoted from the graded text, so what follows it is not taken for the whole reply.
+    unopened = any(block.inner.start == block.outer.start < block.inner.end for block in blocks)
+    return own, reply if unopened else "".join(pieces)
 
 
-def _landmarks(reply: str) -> Iterator[_Found | re.Match[str]]:
-    """The objects, and the thinking tags that are not inside one."""
+def _is_example(text: str, start: int, found: _Found) -> bool:
+    before = text[max(start - _LOOK, 0) : start]
+    return bool(_EXAMPLE.search(before) or (_FORMAT.search(before) and _MORE.match(text, start + len(found.text))))
+
+
+def _without_objects(reply: str) -> str:
+    """With each valid object blanked, since a marker in one of its strings is no marker."""
+    pieces, position, broken = [], 0, 0
+    for start in _OBJECT.finditer(reply):
+        if start.start() >= position and broken <= _MOST_BROKEN:
+            try:
+                _, end = json_at(reply, start.start(), _DECODER)
+            except (json.JSONDecodeError, LimitError):
+                broken += 1
+                continue
+            pieces += [reply[position : start.start()], "{".ljust(end - start.start() - 1), "}"]
+            position = end
+    return "".join(pieces) + reply[position:]
+
+
+def _objects(text: str) -> Iterator[tuple[int, _Found]]:
+    """Each object, and where it starts."""
     position = broken = 0
-    while landmark := _LANDMARK.search(reply, position):
-        if landmark["object"]:
-            found = _object_at(reply, landmark.start())
-            position = landmark.start() + len(found.text)
-            if (broken := broken + (found.fields is None)) > _MOST_BROKEN:
-                raise UnusableError(found.fault)
-            yield found
-        else:
-            position = landmark.end()
-            yield landmark
+    while start := _OBJECT.search(text, position):
+        found = _object_at(text, start.start())
+        position = start.start() + len(found.text)
+        if (broken := broken + (found.fields is None)) > _MOST_BROKEN:
+            raise UnusableError(found.fault)
+        yield start.start(), found
 
 
 def _object_at(reply: str, start: int) -> _Found:
@@ -139,8 +165,6 @@ def _object_at(reply: str, start: int) -> _Found:
         stop, fault = start + 1, f"in the reply, {error.cause.removesuffix('.')}"
     closed = _closing_brace(reply, start)
     end = max(stop, closed or 0)
-    if tag := _THINKING_ENDS.search(reply, start, end):
-        end = tag.start()
     cut_off = not closed and not reply[end:].strip()
     return _Found(reply[start:end], None, CUT_OFF if cut_off else fault)
 

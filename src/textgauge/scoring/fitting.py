@@ -24,12 +24,16 @@ class Notes:
     def of(metrics: Mapping[str, Metric], head: Chunk) -> "Notes":
         first = next(iter(head.systems))
         fittings = {
-            spec: fitting_of(metric, head.examples(first, metric.traits.kind)) for spec, metric in metrics.items()
+            spec: fitting_of(metric, metric.answers(head.examples(first, metric.traits.kind)))
+            for spec, metric in metrics.items()
         }
         return Notes(metrics, {spec: fitting for spec, fitting in fittings.items() if fitting is not None})
 
     def _leader(self, spec: str) -> str:
-        needs = {other: (fitting, self.metrics[other].traits.kind) for other, fitting in self.fittings.items()}
+        needs = {
+            other: (fitting, self.metrics[other].traits.kind, self.metrics[other].drops_reasoning)
+            for other, fitting in self.fittings.items()
+        }
         return next(other for other, need in needs.items() if need == needs[spec])
 
     def add(self, chunk: Chunk) -> None:
@@ -38,7 +42,10 @@ class Notes:
             if not (isinstance(fitting, Sampling) and fitting.joins_each_chunk):  # that checks them beside its sample
                 chunk.check([metric])
             for name in chunk.systems if fitting is not None and spec == self._leader(spec) else ():
-                examples, earlier = chunk.examples(name, metric.traits.kind), self.taken.get((name, spec))
+                examples, earlier = (
+                    metric.answers(chunk.examples(name, metric.traits.kind)),
+                    self.taken.get((name, spec)),
+                )
                 with chunk.naming_places(name):
                     self.taken[name, spec] = self.fittings[spec].add(earlier, examples, chunk.locator(name))
 

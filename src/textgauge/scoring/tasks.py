@@ -75,14 +75,15 @@ def _is_confidence(system: "SystemData", predicted_classes: int) -> bool:
 def _qa(system: "SystemData") -> list[str]:
     from textgauge.metrics.qa.answers import ANSWERS
     from textgauge.metrics.qa.choice import CHOICES
-    from textgauge.metrics.qa.replies import stated_choices
+    from textgauge.text.answers.choices import stated_choices
+    from textgauge.text.answers.reasoning import part_reasoning
 
     references = system.examples(ANSWERS).references or []
     gold = [each for cell in references for each in (cell if isinstance(cell, list) and cell else [cell])]
     given = [each for each in system.examples(CHOICES).predictions if each not in (None, "")]
     # Numbers in the references are answers, such as years, unless most replies choose a letter.
     lettered = _all_match(r"\d\d?", gold) and 2 * sum(
-        isinstance(x, str) and bool(stated_choices(x)) for x in given
+        isinstance(x, str) and bool(stated_choices(part_reasoning(x).answer)) for x in given
     ) > len(given)
     is_choice = _all_match(_LETTER, gold) or lettered or (given and all(map(_are_scores, given)))
     return ["choice_accuracy"] if is_choice else ["exact_match", "token_f1"]

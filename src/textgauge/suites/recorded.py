@@ -183,4 +183,9 @@ def _reply(value: Any) -> Reply:
 def _replayed(record: Record) -> Reply:
     status = record.get("reply", "complete")
     kept: dict[str, Any] = {name: record.get(name) for name in (*_LISTS, *_NUMBERS)}
-    return Reply(record["actual"] or "", status, None if status == "complete" else record.get("reason"), **kept)
+    return Reply(
+        record.get("whole_reply") or record["actual"] or "",
+        status,
+        None if status == "complete" else record.get("reason"),
+        **kept,
+    )

@@ -46,6 +46,7 @@ def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict
     checks = [{"check": each.label, **vars(verdicts[each])} for each in dict.fromkeys(case.checks) if each in verdicts]
     passed = _overall(each["passed"] for each in checks)
     reasons = [f"{each['check']}: {each['reason']}" for each in checks if each["passed"] is not True]
+    parted = Trial(case, reply).parted
     counted = reply.input_tokens is not None and reply.output_tokens is not None
     return {
         "format": formats.CASE,
@@ -57,7 +58,9 @@ def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict
         "critical": case.critical,
         "input": case.input,
         "expected": case.expected,
-        "actual": None if reply.status == "failed" and not reply.text else reply.text,
+        "actual": None if reply.status == "failed" and not reply.text else parted.answer,
+        "reasoning": parted.reasoning,
+        "whole_reply": None if parted.reasoning is None else reply.text,
         "passed": passed,
         "reason": "; ".join(reasons) or reply.error or (None if reply.complete else reply.status),
         "checks": checks,

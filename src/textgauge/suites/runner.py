@@ -171,6 +171,7 @@ class Runner:
             "run": folder.path.name if folder else None,
             "repeats": plan.repeats,
             **summarize(plan.suites, outcomes),
+            "with_reasoning": sum(record["reasoning"] is not None for record in records),
             "usage": (self.budget.usage + self.budget.earlier).to_dict(),
             "baseline": diff and _against_baseline(diff),
             "gate": self.gate.decide(stored, diff),

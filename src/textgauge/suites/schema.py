@@ -13,8 +13,10 @@ from textgauge.models.chat import as_text
 Entry = TypeVar("Entry", bound=BaseModel)
 Locate: TypeAlias = Callable[[Steps], str]
 
-PLAIN_CHECKS = ("exact", "normalized", "contains", "regex", "numeric", "json")
-EvaluationType: TypeAlias = Literal["exact", "normalized", "contains", "regex", "numeric", "json", "classification"]
+PLAIN_CHECKS = ("exact", "normalized", "contains", "regex", "numeric", "choice", "json")
+EvaluationType: TypeAlias = Literal[
+    "exact", "normalized", "contains", "regex", "numeric", "choice", "json", "classification"
+]
 
 
 def _word(value: Any) -> Any:
@@ -63,6 +65,7 @@ class CheckEntry(BaseModel):
     contains: Any = Field(None, description="Holds this text, or each of these texts.")
     regex: Any = Field(None, description="Matches this pattern somewhere.")
     numeric: Any = Field(None, description="Holds one number, within the tolerance of this one.")
+    choice: Any = Field(None, description="Chooses this letter, or one of these.")
     json_value: Any = Field(None, alias="json", description="Is JSON equal to this.")
     json_schema: Any = Field(
         None, alias="schema", description="Is JSON valid under this schema, or the one in this file."
@@ -73,9 +76,11 @@ class CheckEntry(BaseModel):
     tolerance: Tolerance = None
     relative: bool = Field(False, description="The tolerance is a share of the expected number.")
     ignore_case: bool = Field(False, description="For contains and regex.")
+    pattern: str | None = Field(None, description="For choice: a regular expression whose group holds the letter.")
     min: Finite | None = None
     max: Finite | None = None
     field: Literal["output", "context", "retrieved_ids"] | None = Field(None, description="What is checked.")
+    reasoning: Literal["drop", "score"] | None = Field(None, description="score checks the reasoning with the answer.")
     negate: bool = Field(False, description="Pass where it would fail. An error stays an error.")
     timeout: Finite | None = Field(None, gt=0, le=86400, description="Seconds that the check may take on one case.")
 

@@ -38,6 +38,7 @@ _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # to str.splitlines, though not
 _RECORD_KEYS = {"suite", "id", "passed", "actual"}
 _RECORD: dict[str, Any] = {"suite": str, "id": str, "passed": bool | None, "actual": str | None, "reason": str | None}
 _RECORD |= {"reply": str, "latency": int | float | None, "input_tokens": int | None, "output_tokens": int | None}
+_RECORD |= {"reasoning": str | None, "whole_reply": str | None}
 _RUN_FILES = (SETTINGS, CASES, REPORT)
 _SETTINGS = {"prompt_version": str | None, "model": str | None, "repeats": int}
 REPORT_NESTING = MAX_NESTING + 10  # a report holds a case's values a few levels further in than its suite did

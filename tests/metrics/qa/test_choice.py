@@ -2,7 +2,7 @@ import pytest
 
 import textgauge as tg
 from tests.shared import records
-from textgauge.metrics.qa.replies import stated_choices
+from textgauge.text.answers.choices import stated_choices
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,42 @@ from textgauge.metrics.qa.replies import stated_choices
         "A bird is not a mammal. I think the answer is C because it lays eggs.",
         "A is wrong, but C is correct.",
         "The answer is (A). Wait, no: the answer is (C).",
-        "<think>The answer is B.</think>C",
+        *(
+            "Antwort: C",
+            "Respuesta: C",
+            "### Answer\nC.",
+            "**Final Answer**\n\nC",
+            "Réponse : C",
+            "Ответ: C",
+            "答案：Ｃ",
+        ),
+        *("Die richtige Antwort ist C.", "La respuesta correcta es la C.", "La bonne réponse est (C).", "Jibu: C"),
+        *(
+            "A resposta correta é a letra C.",
+            "La risposta è C.",
+            "答えはCです。",
+            "정답은 C입니다.",
+            "उत्तर: C",
+            "الإجابة: C",
+        ),
+        *(
+            "Jawabannya adalah C",
+            "Đáp án: C",
+            "คำตอบคือ C",
+            "Cevap: C",
+            "故选C。",
+            "答案是C选项",
+            "C ist richtig.",
+            "C。",
+        ),
+        "C. Copper. Some think A is correct, but it is not.",
+        "C. Copper. A is correct only at low temperatures.",
+        "The answer is C. Many people think the answer is A.",
+        "Answer: C\nIf the answer is A, the premise fails.",
+        "A. Iron? No, wait. C is correct.",
+        "The answer is C and B is wrong.",
+        "The answer is C, I think.",
+        "答案是C，A是错的。",
         "The answer is (C).\n\nQuestion:\nAnother one? The answer is (A).",
         "Let me see.\nParis is the capital.\nC",
         "The answer is (C), and B is a common mistake.",
@@ -43,7 +78,32 @@ def test_replies_that_choose_c(reply):
     [
         *("", "I cannot say.", "A bird.", "Answer: I do not know", "The answer is a bird.", "The answer is Canada."),
         *("The answer is A or B.", "A or B", "The answer is not C.", "E. coli\nA. one\nB. two", "U.S. law applies."),
-        *("<think>The answer is B", "The answer is F = ma", "The answer is X-rays.", "Answer: I'm unsure"),
+        *("The answer is F = ma", "The answer is X-rays.", "Answer: I'm unsure"),
+        *(
+            "A, C and D",
+            "**A** and **C**",
+            "答案是A、C",
+            "答案是A和C",
+            "答案是AC",
+            "Antwort: A und C",
+            "Answer: A C D",
+            "A\nC",
+        ),
+        *(
+            "The answer is A, C and D",
+            "The answer is **A** and **C**.",
+            "Answer: (A), (C)",
+            r"\boxed{A, C}",
+            "(A) and (C)",
+        ),
+        *("The answer is (A) iron and (C) copper.", "A. Iron or C. Copper", "A or B is correct.", "Answer: A/C"),
+        *(
+            "The answer is A and C because both melt.",
+            "Answer: A, or maybe B",
+            "Some think A is correct.",
+            "答案：A，C",
+        ),
+        *("(a) The force on the block is", "(a) We have", "(a) 12 N\n(b) The work", "(a) Momentum is conserved, so"),
     ],
 )
 def test_replies_without_a_choice(reply):
@@ -88,3 +148,16 @@ def test_a_reply_that_is_a_number_chooses_no_letter(reference, value):
 def test_two_scores_for_one_choice_are_refused():
     with pytest.raises(tg.InputError, match="names a choice twice"):
         tg.score("choice_accuracy", [{"A": 0.9, " A": 0.1, "B": 0.5}], ["A"])
+
+
+def test_a_pattern_of_the_users_own():
+    replies = ["<think>pick=A</think>pick=a? pick=(c)", "The answer is C.", [0.1, 0.2, 0.7]]
+    score = tg.score(tg.metric("choice_accuracy", pattern=r"pick=(\S+)"), replies, ["C"] * 3)
+    assert score.per_example == [1, 0, 1]
+    assert tg.score(score.signature, replies, ["C"] * 3).per_example == [1, 0, 1]
+
+
+@pytest.mark.parametrize(("pattern", "cause"), [("(", "not a valid pattern"), ("[A-D]", "no group")])
+def test_a_pattern_that_cannot_work_is_refused(pattern, cause):
+    with pytest.raises(tg.InputError, match=cause):
+        tg.metric("choice_accuracy", pattern=pattern)

@@ -61,6 +61,7 @@ def bertscore(
         idf=bool(idf),
         rescale=bool(rescale_with_baseline) and (baseline_path is None or str(baseline_path)),
         device=_device(device),
+        reasoning="score",
     )
     score = scored(metric, predictions, references, {"choose with layer=": "choose with num_layers="})
     fitted: Any = score.metric

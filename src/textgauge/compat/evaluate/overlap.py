@@ -43,6 +43,7 @@ def bleu(
         order=max_order,
         smooth="add-k" if smooth else "none",
         ref_length="shortest",
+        reasoning="score",
     )
     score = scored(metric, examples.predictions, examples.references, _BLEU_WORDING)
     lengths = score.parts["prediction_length"], score.parts["reference_length"]
@@ -120,5 +121,5 @@ def rouge(
 def meteor(
     predictions: list[Any], references: list[Any], *, alpha: float = 0.9, beta: float = 3, gamma: float = 0.5
 ) -> dict[str, Any]:
-    metric = registry.metric("meteor", alpha=alpha, beta=beta, gamma=gamma)
+    metric = registry.metric("meteor", alpha=alpha, beta=beta, gamma=gamma, reasoning="score")
     return {"meteor": as_numpy(scored(metric, predictions, references).value)}

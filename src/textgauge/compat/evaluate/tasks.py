@@ -23,7 +23,8 @@ def squad(predictions: list[Any], references: list[Any]) -> dict[str, Any]:
     if strangers := sorted(answers.keys() - set(keys)):
         warn([f"the references lack {counted(len(strangers), 'id')} of the predictions: {first_few(strangers)}."])
     names = {"exact_match": "exact_match", "f1": "token_f1"}
-    scores = quiet_scores(map(registry.metric, names.values()), Examples(list(map(answers.get, keys)), list(gold)))
+    metrics = [registry.metric(name, reasoning="score") for name in names.values()]
+    scores = quiet_scores(metrics, Examples(list(map(answers.get, keys)), list(gold)))
     warn_of(scores)
     return {key: score.value and 100 * score.value for key, score in zip(names, scores, strict=True)}
 

@@ -44,7 +44,9 @@ class _Batch(NamedTuple):
 @lru_cache(maxsize=32)  # many scripts make a scorer for each pair
 def _batch(names: tuple[str, ...], tokenize: str, stem: bool = False, split: bool = False) -> _Batch:
     sentences = "punctuation" if split else "newline"
-    metrics: list[Any] = [registry.metric(name, tokenize=tokenize, stem=stem, sentences=sentences) for name in names]
+    metrics: list[Any] = [
+        registry.metric(name, tokenize=tokenize, stem=stem, sentences=sentences, reasoning="score") for name in names
+    ]
     return _Batch(names, RougeParts(metrics))
 
 

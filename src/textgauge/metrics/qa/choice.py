@@ -1,7 +1,6 @@
 """Multiple-choice accuracy."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple
@@ -13,20 +12,20 @@ from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.explanation import Against, Listing, Match, RawExplanation, Step
 from textgauge.core.mean import MeanMetric
+from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.survey import is_text
-from textgauge.metrics.qa.replies import stated_choices
+from textgauge.text.answers.choices import Choice, ChoicePattern, named_choice, stated_choices
 from textgauge.text.offsets import Span, Token
 
 NO_CHOICE = Flag("no_choice", "the reply names no single choice", "each counts as wrong; see the part no_choice.")
 SEVERAL_CHOICES = Flag("several_choices", "the reply states different choices", "its last statement counts.")
 TIED_CHOICES = Flag("tied_choices", "a tie for the top score decides the outcome", "the first tied choice counts.")
 
-_NAME = re.compile(r"\s*[(\[]?(?:([A-Za-z])|(\d{1,6})(?:\.0)?)[)\].]?\s*", re.ASCII)
 _ENOUGH_TO_TELL = 30
 
 
@@ -43,8 +42,7 @@ class Chosen(NamedTuple):
 def _named(value: Any) -> int | None:
     """The choice that a letter or an index is."""
     if isinstance(value, str):
-        found = _NAME.fullmatch(value)
-        return found and (ord(found[1].upper()) - ord("A") if found[1] else int(found[2]))
+        return named_choice(value)
     is_index = isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()
     return int(value) if is_index and value >= 0 else None
 
@@ -77,7 +75,9 @@ def _scores(prediction: Any, index: int) -> dict[int, float]:
     return scores
 
 
-def _chosen(prediction: Any, reference: Any, index: int) -> Chosen:
+def _chosen(
+    prediction: Any, reference: Any, index: int, read: Callable[[str], list[Choice]] = stated_choices
+) -> Chosen:
     gold = _gold(reference, index)
     if isinstance(prediction, str) and not is_text(prediction):
         refuse_as_text(prediction, "predictions", index)
@@ -90,7 +90,7 @@ def _chosen(prediction: Any, reference: Any, index: int) -> Chosen:
         best = sorted(choice for choice, score in scores.items() if score == top)
         return Chosen(best[0], gold, frozenset(best[1:]), scores=scores)
     if isinstance(prediction, str) and _is_letter(prediction):
-        if not (stated := stated_choices(prediction)):
+        if not (stated := read(prediction)):
             return Chosen(None, gold)
         last = stated[-1]
         return Chosen(last.number, gold, frozenset(each.number for each in stated) - {last.number}, last.span)
@@ -109,6 +109,7 @@ class ChoiceInput(InputKind[list[Chosen]]):
     name = "choice"
     prediction = "a letter, an index from 0, a score for each choice, or a model's reply"
     reference = "a letter or an index from 0"
+    takes_replies = True
 
     def read(self, examples: Examples) -> list[Chosen]:
         return list(map(_chosen, examples.predictions, examples.references or [], range(len(examples))))
@@ -148,7 +149,7 @@ class ChoiceAccuracy(MeanMetric):
     Formula: correct / questions. The choice is a letter, an index, the highest of the scores, or the last that a
     reply states, as in "The answer is (C)." A reply without one is wrong; the part `no_choice` is their share.
     Range: 0 to 1, higher is better.
-    Blind to: the reasoning, and a reply that gives the right option's text without its letter.
+    Blind to: how the reply comes to its choice, and a reply that gives the right option's text without its letter.
     Canonical scorer: MMLU-Pro's, without its random guess where a reply has no letter.
 
     >>> ChoiceAccuracy().score(["The answer is (C).", 1, [0.1, 0.9], "No idea."], ["C", "B", 1, "A"]).parts
@@ -158,12 +159,34 @@ class ChoiceAccuracy(MeanMetric):
     name = "choice_accuracy"
     traits: ClassVar[Traits] = Traits(CHOICES, FRACTION, {"no_choice": Scale(0, 1, False, percent=True)})
 
+    pattern: str | None = option(
+        None, "Read replies with this regular expression instead: a group holds the letter, and the last match counts."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pattern is not None:
+            ChoicePattern(self.pattern)
+
+    def _choices(self, examples: Examples) -> list[Chosen]:
+        if self.pattern is None:
+            return CHOICES.of(examples)
+        read, chosen = ChoicePattern(self.pattern), []
+        for index, (prediction, reference) in enumerate(
+            zip(examples.predictions, examples.references or [], strict=True)
+        ):
+            try:
+                chosen.append(_chosen(prediction, reference, index, read))
+            except TimeoutError as error:
+                raise ExampleError(f"{error}.", "predictions", index, fix="simplify the pattern.") from None
+        return chosen
+
     @property
     def is_rate(self) -> bool:
         return True
 
     def measure(self, examples: Examples, work: Work) -> Rows:
-        chosen = CHOICES.of(examples)
+        chosen = self._choices(examples)
         values = np.array([(each.choice in each.gold, each.choice is None) for each in chosen], dtype=np.float64)
         tied = [
             bool(each.scores) and any((rival in each.gold) != (each.choice in each.gold) for rival in each.rivals)
@@ -177,7 +200,7 @@ class ChoiceAccuracy(MeanMetric):
         return Rows(values, flags=flags)
 
     def explanation(self, example: Examples) -> RawExplanation:
-        (chosen,) = CHOICES.of(example)
+        (chosen,) = self._choices(example)
         ours, theirs = _letter(chosen.choice), " ".join(map(_letter, sorted(chosen.gold)))
         right = chosen.choice in chosen.gold
         step = Step(self.name, "1 if the choice is right, else 0", f"{ours} against {theirs}", float(right))

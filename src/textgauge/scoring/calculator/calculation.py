@@ -102,12 +102,13 @@ def _grids(metrics: Mapping[str, Metric], ours: list[str], theirs: list[str], mo
     except ExampleError as error:
         raise InputError(error.cause, fix=error.fix) from error  # its index is that of a pair, which means nothing here
     grids = []
-    for spec, statistics, (_, examples) in zip(metrics, measured, jobs, strict=True):
+    for spec, statistics, (metric, examples) in zip(metrics, measured, jobs, strict=True):
         # What is said of a data set as a whole (transposed references) cannot apply to these.
         facts = dict.fromkeys(statistics.facts.keys() & {"references"}, str(len(theirs)))
         statistics = replace(statistics, facts={**statistics.facts, **facts}, cautions=())
         score = Score(statistics, places=Places("candidate", labels[examples]))
-        grids.append(Grid(spec, score, pairs, len(examples) // len(ours), joined=examples is together))
+        texts = list(zip(metric.answers(apart).predictions, apart.references or [], strict=True))
+        grids.append(Grid(spec, score, texts, len(examples) // len(ours), joined=examples is together))
     return grids
 
 

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 from textgauge.errors import InputError, shown
 from textgauge.models.chat import Message, Reply, as_text
 from textgauge.models.time_limit import map_in_time
+from textgauge.text.answers.reasoning import Parted, Reasoning, part_reasoning
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,16 @@ class Trial:
     reply: Reply
     cost: float | None = None  # at the model's prices, also where the reply came from the cache
 
+    @cached_property
+    def parted(self) -> Parted:
+        """The reply's answer and its reasoning, as the case's record has them."""
+        return _parted(self.reply, self.case.expected)
+
+
+def _parted(reply: Reply, wanted: Any) -> Parted:
+    texts = wanted if isinstance(wanted, list) else [wanted]
+    return part_reasoning(reply.text, (text for text in texts if isinstance(text, str)))
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Check(ABC):
@@ -57,6 +69,7 @@ class Check(ABC):
     field: str = "output"
     negate: bool = False
     timeout: float | None = None  # seconds for one case, where that is not the usual
+    reasoning: Reasoning = "drop"
 
     @property
     def name(self) -> str:
@@ -112,10 +125,16 @@ class Check(ABC):
         return Verdict(None, f'it took more than {self.time_limit:g} s; if it needs longer, give the check a "timeout"')
 
     def verdicts(self, trials: Sequence[Trial]) -> list[Verdict]:
-        present = [self.subject(trial) is not None for trial in trials]
-        judged = iter(self.judge_all([trial for trial, has in zip(trials, present, strict=True) if has]))
-        verdicts = (next(judged) if has else Verdict(None, f"the reply has no {self.field}") for has in present)
+        lacks = [self._lack(trial) for trial in trials]
+        judged = iter(self.judge_all([trial for trial, lack in zip(trials, lacks, strict=True) if not lack]))
+        verdicts = (Verdict(None, lack) if lack else next(judged) for lack in lacks)
         return [self._final(verdict, trial.reply) for verdict, trial in zip(verdicts, trials, strict=True)]
+
+    def _lack(self, trial: Trial) -> str | None:
+        """Why there is nothing to check."""
+        if not trial.parted.finished:
+            return "the reply's reasoning never ends, so it has no answer"
+        return f"the reply has no {self.field}" if self.subject(trial) is None else None
 
     def _final(self, verdict: Verdict, reply: Reply) -> Verdict:
         if self.negate and verdict.passed is not None:
@@ -124,8 +143,17 @@ class Check(ABC):
             return Verdict(None, "the reply held a key, which was hidden before this check could see it")
         return verdict
 
+    def reads_reasoning(self, trial: Trial) -> bool:
+        """Whether it takes the reply whole: because it was told to, or because its own target has such markers."""
+        return self.reasoning == "score" or (
+            self.target is not None and _parted(trial.reply, self.target).reasoning is None
+        )
+
+    def output(self, trial: Trial) -> str:
+        return trial.reply.text if self.reads_reasoning(trial) else trial.parted.answer
+
     def subject(self, trial: Trial) -> Any:
-        return trial.reply.text if self.field == "output" else getattr(trial.reply, self.field)
+        return self.output(trial) if self.field == "output" else getattr(trial.reply, self.field)
 
     def text(self, trial: Trial) -> str:
         """The subject as text, with a line for each passage or id."""

@@ -7,18 +7,19 @@ from typing import Any
 from textgauge.core import registry
 from textgauge.errors import InputError
 from textgauge.models.importing import load_function
+from textgauge.suites.checks.answers import Choice, Numeric
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.function import FunctionCheck
 from textgauge.suites.checks.limits import MaxCost, MaxLatency
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.checks.structure import JsonEqual, JsonSchema
-from textgauge.suites.checks.text import Contains, Exact, Normalized, Numeric, Regex
+from textgauge.suites.checks.text import Contains, Exact, Normalized, Regex
 from textgauge.suites.files import Files
 from textgauge.suites.schema import CheckEntry
 
-_CLASSES = (Exact, Normalized, Contains, Regex, Numeric, JsonEqual, JsonSchema, MetricCheck, FunctionCheck)
+_CLASSES = (Exact, Normalized, Contains, Regex, Numeric, Choice, JsonEqual, JsonSchema, MetricCheck, FunctionCheck)
 _KINDS: dict[str, type[Check]] = {cls.kind: cls for cls in _CLASSES}
-_COMMON = ("field", "negate", "expected", "timeout")
+_COMMON = ("field", "negate", "reasoning", "expected", "timeout")
 
 
 class CheckBuilder:
@@ -68,6 +69,8 @@ class CheckBuilder:
         target = options.pop("expected", None)
         if cls is MetricCheck:
             metric = registry.metric(value)
+            if "reasoning" in options and metric.traits.kind.takes_replies:
+                metric = registry.metric(metric, reasoning=options["reasoning"])
             options.setdefault("field", MetricCheck.usual_field(metric))
             return MetricCheck(metric=metric, spec=str(value), target=target, **options)
         if cls is FunctionCheck:

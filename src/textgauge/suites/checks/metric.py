@@ -9,6 +9,7 @@ from typing import Any
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
+from textgauge.core.replies import REASONING
 from textgauge.core.score import Score
 from textgauge.core.spec import write_spec
 from textgauge.core.text_input import TextInput
@@ -81,12 +82,16 @@ class MetricCheck(Bounded):
         if isinstance(self.metric.traits.kind, TextInput):
             TextInput().read(Examples([""], [self._read(wanted, "references")]))
 
+    def reads_reasoning(self, trial: Trial) -> bool:
+        """A metric that takes replies parts them itself, as its spec says."""
+        return self.metric.traits.kind.takes_replies or super().reads_reasoning(trial)
+
     def subject(self, trial: Trial) -> Any:
         """Where nothing was retrieved, a ranking may be the output itself."""
         retrieved = super().subject(trial)
         if retrieved is None and self.field == self.usual_field(self.metric):
             with suppress(ValueError):
-                return ranked if isinstance(ranked := parse_json(trial.reply.text), list) else None
+                return ranked if isinstance(ranked := parse_json(self.output(trial)), list) else None
         return retrieved
 
     def _read(self, value: Any, column: str) -> Any:
@@ -120,8 +125,9 @@ class MetricCheck(Bounded):
         """None after an error, and where the metric would learn from whichever cases arrived together."""
         with suppress(ExampleError, LimitError):
             examples = self._examples(trials)
-            self.metric.check(examples)
-            if self.metric.fitted(examples) is self.metric:
+            answers = self.metric.answers(examples)
+            self.metric.check(answers)
+            if self.metric.fitted(answers) is self.metric:
                 return self._verdicts(examples)
         return None
 
@@ -134,7 +140,8 @@ class MetricCheck(Bounded):
     def _verdicts(self, examples: Examples) -> list[Verdict]:
         score = Score(measure_all([(self.metric, examples)], 1)[0])
         rows = score.statistics.rows
-        self.cautions.update((f"{self.spec}: {flag.problem} in some cases; {flag.advice}", None) for flag in rows.flags)
+        flags = (flag for flag in rows.flags if flag != REASONING)  # the run counts those replies itself
+        self.cautions.update((f"{self.spec}: {flag.problem} in some cases; {flag.advice}", None) for flag in flags)
         return [
             Verdict(None, rows.unscored.get(at, "it is undefined for this one case"))
             if value is None

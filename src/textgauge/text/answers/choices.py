@@ -6,13 +6,17 @@ from typing import NamedTuple
 from textgauge.errors import InputError, shown
 from textgauge.text.offsets import Span
 
-SECONDS_TO_MATCH = 2  # for a user's pattern, on one answer
+_SECONDS_TO_MATCH = 2  # for a user's pattern, on one answer
 
+_NAME = re.compile(r"\s*[(\[]?(?:([A-Za-z])|(\d{1,6})(?:\.0)?)[)\].]?\s*", re.ASCII)
 _FULL_WIDTH = str.maketrans(
-    {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | dict(zip("【】\u3000\u00a0\u202f\r", "[]    ", strict=True))
+    {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)}
+    | dict(zip("【】\u3000\u00a0\u202f\r", "[]    ", strict=True))
 )
 # A base model often goes on to ask and answer a question of its own.
-_NEXT_QUESTION = re.compile(r"\n[ \t]*+(?:Question|Q|Frage|Pregunta|Pergunta|Domanda|Вопрос|问题|問題|질문)[ \t]*+\d*+[ \t]*:")
+_NEXT_QUESTION = re.compile(
+    r"\n[ \t]*+(?:Question|Q|Frage|Pregunta|Pergunta|Domanda|Вопрос|问题|問題|질문)[ \t]*+\d*+[ \t]*:"
+)
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"  # a letter may run into a word of these scripts
 _WORD = rf"[^\W_{_UNSPACED}]"
 _MARKUP = r"(?:[ \t\n*_`\"'“”„‘’«»「$:]|\\(?:boxed|text(?:bf)?|mathrm|mathbf)\{|\\[(\[]){0,40}+"
@@ -61,7 +65,9 @@ _CALLED_RIGHT = re.compile(
     r"|(?:选项|项)?(?:是)?正[确確]|が正(?:解|しい))"
 )
 # Without a statement: the answer is the letter, starts with it as a label, or has it alone on its last line.
-_ALONE = re.compile(rf"{_MARKUP}(?:{_NOUN}{_MARKUP})?[(\[]?(?P<bare>[A-Za-z])(?:[\s)\]}}.。:*_`\"'”’」$]|です|입니다)*\Z")
+_ALONE = re.compile(
+    rf"{_MARKUP}(?:{_NOUN}{_MARKUP})?[(\[]?(?P<bare>[A-Za-z])(?:[\s)\]}}.。:*_`\"'”’」$]|です|입니다)*\Z"
+)
 _LEADING = re.compile(
     rf"{_MARKUP}(?:{_NOUN}{_MARKUP})?"
     r"(?:\((?P<enclosed>[A-Za-z])\)|(?P<bare>[A-Z])\**+(?:[):。]|\.(?![A-Za-z\d])| [-–—] |[ \t]*\n))"
@@ -100,6 +106,16 @@ _RETRACTED = re.compile(r"(?i)\b(?:wrong|incorrect|wait|actually|correction|fals
 class Choice(NamedTuple):
     number: int  # A is 0
     span: Span
+
+
+def named_choice(name: str) -> int | None:
+    """The choice that a letter or an index from 0 is, as a reference gives it.
+
+    >>> named_choice("(c)"), named_choice("2"), named_choice("Paris")
+    (2, 2, None)
+    """
+    found = _NAME.fullmatch(name)
+    return found and (ord(found[1].upper()) - ord("A") if found[1] else int(found[2]))
 
 
 def stated_choices(answer: str) -> list[Choice]:
@@ -180,9 +196,13 @@ class ChoicePattern:
             raise InputError(f"the pattern {shown(pattern)} has no group.", fix=fix)
 
     def __call__(self, answer: str) -> list[Choice]:
-        """Raises `TimeoutError` after `SECONDS_TO_MATCH`."""
+        """Raises `TimeoutError` where the pattern is too slow."""
+        try:
+            matches = list(self._pattern.finditer(answer, timeout=_SECONDS_TO_MATCH))
+        except TimeoutError:
+            raise TimeoutError(f"the pattern took more than {_SECONDS_TO_MATCH} s") from None
         choices = []
-        for found in self._pattern.finditer(answer, timeout=SECONDS_TO_MATCH):
+        for found in matches:
             groups = enumerate(found.groups(""), 1)
             letters = {group: text.strip(" ()[].*").translate(_FULL_WIDTH).upper() for group, text in groups}
             if group := next((group for group, letter in letters.items() if re.fullmatch("[A-Z]", letter)), None):

@@ -68,7 +68,9 @@ _POINT_DECIMAL = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[, '’_]\d{3})+|[1-9]\d?(?:
 _COMMA_DECIMAL = re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d+)?")
 _EXPONENT = re.compile(r"[eE]([-−+]?\d+)")
 _SIGN = re.compile(r" ?([-−+]) ?")
-_PROPER_FRACTION = re.compile(r" ?\\frac ?(?:\{(\d{1,9})\} ?\{(\d{1,9})\}|(\d)(\d))| (?:and )?(\d{1,9})/(\d{1,9})(?!\d)")
+_PROPER_FRACTION = re.compile(
+    r" ?\\frac ?(?:\{(\d{1,9})\} ?\{(\d{1,9})\}|(\d)(\d))| (?:and )?(\d{1,9})/(\d{1,9})(?!\d)"
+)
 _AND_A_HALF = re.compile(r" and (?:a|one)[ -]half\b")
 _TIMES = re.compile(r" ?[×·x] ?(?=10 ?\^|[π√])| ?(?=[π√])")
 _OVER = re.compile(r" ?/ ?(?=[-−]?[\d(π√{])")

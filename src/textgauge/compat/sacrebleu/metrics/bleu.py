@@ -178,6 +178,7 @@ def _bleu(
         smooth=smooth,
         smooth_value=value,
         effective_order=effective,
+        reasoning="score",
     )
 
 

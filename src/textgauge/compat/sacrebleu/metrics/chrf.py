@@ -1,14 +1,14 @@
 """sacrebleu's chrF."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
 from textgauge.compat.sacrebleu.metrics.printing import Score
 from textgauge.metrics.overlap.chrf import Chrf
 
-_chrf = lru_cache(maxsize=64)(Chrf)
+_chrf = lru_cache(maxsize=64)(partial(Chrf, reasoning="score"))
 
 
 class CHRFScore(Score):

@@ -1,14 +1,14 @@
 """sacrebleu's TER."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
 from textgauge.compat.sacrebleu.metrics.printing import Score
 from textgauge.metrics.overlap.ter import Ter
 
-_ter = lru_cache(maxsize=16)(Ter)
+_ter = lru_cache(maxsize=16)(partial(Ter, reasoning="score"))
 
 
 class TERScore(Score):
