@@ -15,7 +15,8 @@ WRAPPINGS = [
     "{}[/THINK]{}",
     "{}◁/think▷{}",
     "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>{}<|return|>",
-    "<|start|>assistant<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final <|constrain|>json<|message|>{}",
+    "<|start|>assistant<|channel|>analysis<|message|>{}<|end|>"
+    "<|start|>assistant<|channel|>final <|constrain|>json<|message|>{}",
     "{}<|end|><|start|>assistant<|channel|>final<|message|>{}",
     "analysis{}assistantfinal{}",
     "{}assistantfinal{}",

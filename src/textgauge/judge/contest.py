@@ -7,7 +7,7 @@ from typing import Any
 
 from textgauge.errors import ExampleError, InputError, suggest
 from textgauge.judge.judge import Judge, Pair
-from textgauge.judge.material import GRADED, Material, check_contexts
+from textgauge.judge.material import GRADED, Material, check_contexts, reasoning_warnings
 from textgauge.judge.panel import Progress
 from textgauge.judge.results import POINTS, Batch, Preference
 from textgauge.judge.tables import facts_of, naming_rows, responses_of, tasks_of, warnings_of
@@ -84,7 +84,8 @@ class Contest:
     def put_to(self, judge: Judge, progress: Progress) -> Batch[Preference]:
         with naming_rows(lambda row: self.places[row] if self.places else Option("context")):
             check_contexts(judge.rubric, [task for task, _, _ in self.pairs])
-        return Batch(judge.preferences_of(self.pairs, progress), judge.panel.warnings)
+        preferences = judge.preferences_of(self.pairs, progress)
+        return Batch(preferences, [*judge.panel.warnings, *reasoning_warnings(self.pairs, judge.reasoning)])
 
     def records(self, preferences: Sequence[Preference]) -> list[dict[str, Any]]:
         """Rows that `win_rates` reads. `p_a` says who won even where the systems are themselves called A and B."""

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 from textgauge.core.columns import as_list
 from textgauge.core.examples import Examples
 from textgauge.core.options import options_of
 from textgauge.core.score import check_whole
-from textgauge.errors import InputError, counted, warn
+from textgauge.errors import InputError, counted, shown, warn
 from textgauge.judge.forms import GradeForm, PairForm
-from textgauge.judge.material import GRADED, Material, Task, check_contexts
+from textgauge.judge.material import GRADED, Material, Task, check_contexts, reasoning_warnings
 from textgauge.judge.own_prompt import OwnPrompt, PromptSource
 from textgauge.judge.panel import Panel, Progress, Question, kinship_warnings, part_of
 from textgauge.judge.results import Batch, Grade, Preference, Result
@@ -21,6 +21,7 @@ from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import RubricSource, load_rubric
 from textgauge.rubrics.rubric import Criterion, Rubric
 from textgauge.stats.resampling import DEFAULT_SEED
+from textgauge.text.answers.reasoning import Reasoning
 
 if TYPE_CHECKING:
     from textgauge.judge.audit.audit import Audit
@@ -60,6 +61,7 @@ class Judge:
     by default on accuracy, completeness, clarity and helpfulness, or on those of any rubric other than "quality".
     `prompt` is your own file. With `grade_first`, each response of a pair is graded alone before they are compared.
     `author` names the models that wrote the responses, for a warning if a judge is of their family.
+    The judge sees a response without its reasoning, such as <think> tags hold, unless `reasoning` is "score".
     Further keywords limit the calls: `cache`, `concurrency`, `timeout`, `retries`, `max_calls` and the like.
 
     >>> judge = Judge(lambda prompt: '{"tone_reasoning": "Curt.", "tone": 2}', rubric={"criteria": ["tone"]})
@@ -78,11 +80,24 @@ class Judge:
         repeats: int = 1,
         grade_first: bool = False,
         author: str | Sequence[str] = (),
+        reasoning: Reasoning = "drop",
         **policy: Any,
     ) -> None:
         for name in policy.keys() - options_of(Policy).keys():
-            known = ["rubric", "prompt", "criteria", "repeats", "grade_first", "author", *options_of(Policy)]
+            known = [
+                "rubric",
+                "prompt",
+                "criteria",
+                "repeats",
+                "grade_first",
+                "author",
+                "reasoning",
+                *options_of(Policy),
+            ]
             raise InputError(f'there is no option "{name}".', place="Judge", fix=option_advice(name, known))
+        if reasoning not in get_args(Reasoning):
+            raise InputError(f"it cannot be {shown(reasoning)}.", place="reasoning", fix='give "drop" or "score".')
+        self.reasoning = reasoning
         own = None if prompt is None else OwnPrompt.load(prompt)
         self.grading = grade_form(rubric, own)
         self.rubric = self.grading.rubric
@@ -102,7 +117,8 @@ class Judge:
     def grade_all(self, questions: Any, responses: Any, references: Any = None, contexts: Any = None) -> Batch[Grade]:
         """A grade for each response. For a mean with an interval, use the metric `judge`."""
         material = _material(questions, responses, references, contexts)
-        return self._reported(self.grades_of(list(zip(material.tasks, material.responses, strict=True))))
+        jobs = list(zip(material.tasks, material.responses, strict=True))
+        return self._reported(self.grades_of(jobs), reasoning_warnings(jobs, self.reasoning))
 
     def compare(self, question: Any, a: Any, b: Any, reference: Any = None, context: Any = None) -> Preference:
         """Ask in both orders. A response wins only if it wins both times."""
@@ -114,19 +130,19 @@ class Judge:
         """A preference for each pair. `textgauge.win_rates` and `audit_judge` take the list."""
         first = _material(questions, a, references, contexts, "a")
         second = _material(None, _beside(b, "b", len(first.tasks), "a"), None, None)
-        return self._reported(
-            self.preferences_of(list(zip(first.tasks, first.responses, second.responses, strict=True)))
-        )
+        pairs = list(zip(first.tasks, first.responses, second.responses, strict=True))
+        return self._reported(self.preferences_of(pairs), reasoning_warnings(pairs, self.reasoning))
 
     def grade_prompt(self, question: Any, response: Any, reference: Any = None, context: Any = None) -> str:
         """Exactly what `grade` would send. No call is made."""
         material = _material([question], [response], [reference], [context])
-        return self.grading.prompt(material.tasks[0], material.responses[0])
+        return self.grading.prompt(material.tasks[0], self.answer(material.tasks[0], material.responses[0]))
 
     def compare_prompt(self, question: Any, a: Any, b: Any, reference: Any = None, context: Any = None) -> str:
         """What `compare` would send first, but for the grades that `grade_first` adds. No call is made."""
-        responses = _material(None, [a, b], None, None).responses
-        return self.comparing.prompt(Task.of(question, reference, context), *responses)
+        task = Task.of(question, reference, context)
+        first, second = (self.answer(task, response) for response in _material(None, [a, b], None, None).responses)
+        return self.comparing.prompt(task, first, second)
 
     def audit(
         self, rows: Any, *, name: str | None = None, level: float = 0.95, seed: int = DEFAULT_SEED
@@ -142,7 +158,14 @@ class Judge:
         warn(message for audit in audits for message in audit.warnings)
         return audits
 
+    def answer(self, task: Task, response: str) -> str:
+        """What this judge is shown of a response."""
+        return task.parted(response, self.reasoning).answer
+
     def grades_of(self, jobs: Sequence[tuple[Task, str]], progress: Progress = None) -> list[Grade]:
+        return self._grades([(task, self.answer(task, response)) for task, response in jobs], progress)
+
+    def _grades(self, jobs: Sequence[tuple[Task, str]], progress: Progress) -> list[Grade]:
         check_contexts(self.rubric, [task for task, _ in jobs])
         prompts = [(self.grading.prompt(task, response), task.beside(response)) for task, response in jobs]
         questions = [Question(self.grading, *each, repeat) for each in prompts for repeat in range(self.repeats)]
@@ -151,6 +174,7 @@ class Judge:
 
     def preferences_of(self, pairs: Sequence[Pair], progress: Progress = None) -> list[Preference]:
         check_contexts(self.rubric, [task for task, _, _ in pairs])
+        pairs = [(task, self.answer(task, a), self.answer(task, b)) for task, a, b in pairs]
         grades = self._graded_alone(pairs, part_of(progress, 0, 0.5))
         questions = [
             Question(
@@ -174,11 +198,11 @@ class Judge:
         if not self.grade_first:
             return [[] for _ in pairs]
         jobs = list(dict.fromkeys((task, response) for task, *responses in pairs for response in responses))
-        grades = dict(zip(jobs, self.grades_of(jobs, progress), strict=True))
+        grades = dict(zip(jobs, self._grades(jobs, progress), strict=True))
         return [[grades[task, a], grades[task, b]] for task, a, b in pairs]
 
-    def _reported(self, results: list[Result]) -> Batch[Result]:
-        batch = Batch(results, self.panel.warnings)
+    def _reported(self, results: list[Result], cautions: list[str]) -> Batch[Result]:
+        batch = Batch(results, [*self.panel.warnings, *cautions])
         warn(batch.warnings)
         batch.warnings[:0] = self.warnings
         return batch

@@ -14,7 +14,9 @@ from textgauge.core.to_json import jsonable
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError
 from textgauge.kernels.survey import is_text
+from textgauge.messages import Advice, Option
 from textgauge.rubrics.rubric import Rubric
+from textgauge.text.answers.reasoning import Parted, Reasoning, part_reasoning
 
 ABSENT = "Not provided"
 
@@ -34,6 +36,10 @@ class Task:
 
     def completed_by(self, other: "Task") -> "Task":
         return Task(self.question or other.question, self.reference or other.reference, self.context or other.context)
+
+    def parted(self, response: str, reasoning: Reasoning) -> Parted:
+        """The response as a judge is to see it, and the reasoning that it is not."""
+        return Parted(response) if reasoning == "score" else part_reasoning(response, [self.reference or ""])
 
     def beside(self, *responses: str) -> list[str]:
         """All that the judge is shown as material."""
@@ -63,6 +69,17 @@ def _optional_text(value: Any, column: str, index: int, noun: str) -> str | None
     if len(texts) > 1:
         return "\n\n".join(f"{noun} {number}:\n{text}" for number, text in enumerate(texts, 1))
     return texts[0] if texts else None
+
+
+def reasoning_warnings(jobs: Sequence[tuple[Task, *tuple[str, ...]]], reasoning: Reasoning) -> list[str]:
+    """How many of these tasks' responses a judge does not see whole."""
+    parts = [task.parted(response, reasoning) for task, *responses in jobs for response in responses]
+    if not (count := sum(part.reasoning is not None for part in parts)):
+        return []
+    message = f"{count} of {len(parts)} responses hold reasoning, which the judge did not see."
+    if unfinished := sum(not part.finished for part in parts):
+        message += f" In {unfinished} it never ends, so the answer is empty."
+    return [message + Advice(" To have it judged, give ", Option("reasoning", "score"), ".")]
 
 
 def check_contexts(rubric: Rubric, tasks: Sequence[Task]) -> None:

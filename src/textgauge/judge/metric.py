@@ -121,7 +121,8 @@ class JudgeMetric(MeanMetric):
         from textgauge.models.templates import placeholders
 
         material, rubric = GRADED.of(examples), self.form.rubric
-        with Judge(self._models, rubric, prompt=self.form.template, repeats=self.repeats) as judge:
+        # The responses are parted from their reasoning already, where that is wanted.
+        with Judge(self._models, rubric, prompt=self.form.template, repeats=self.repeats, reasoning="score") as judge:
             grades = judge.grades_of(list(zip(material.tasks, material.responses, strict=True)), work.report)
         material.grades[:] = grades
         values = np.zeros((len(grades), 1 + len(rubric.criteria)))

@@ -20,15 +20,17 @@ _FENCE = re.compile(r"```(?:json)?", re.I)
 _LOOK = 120
 _UP_TO_OBJECT = r"[\s`*]*(?:json)?[\s`]*\Z"
 _EXAMPLE = re.compile(
-    r"(?:\b(?:e\.g\.|for (?:example|instance)|such as|(?:looks?|something) like(?: this)?|of the form|z\. ?B\.|par exemple"
-    r"|por ejemplo)[,:]?|(?<!this )(?<!the )\b(?:example|template|schema|beispiel|ejemplo)(?: \w+){0,2}\**:|(?:例如|示例|比如)[:：]?"
+    r"(?:\b(?:e\.g\.|for (?:example|instance)|such as|(?:looks?|something) like(?: this)?|of the form"
+    r"|z\. ?B\.|par exemple|por ejemplo)[,:]?|(?:例如|示例|比如)[:：]?"
+    r"|(?<!this )(?<!the )\b(?:example|template|schema|beispiel|ejemplo)(?: \w+){0,2}\**:"
     rf"|\bformat (?:is|(?:should|must|would) be)(?: as follows)?:?){_UP_TO_OBJECT}",
     re.I,
 )
 # "Here it is in JSON format:" leads up to a verdict, so these show an example only if more follows.
 _FORMAT = re.compile(
     r"(?:\A|[.!?]\s|\n)(?:(?!\b(?:here|my|below)\b)[^.!?\n])*"
-    rf"(?:\bformat|\b(?:should|must|need to|asked to) (?:reply|respond|answer|return|output)\b[\w ]{{0,30}}|\blike this)\**:?{_UP_TO_OBJECT}",
+    rf"(?:\bformat|\b(?:should|must|need to|asked to) (?:reply|respond|answer|return|output)\b[\w ]{{0,30}}"
+    rf"|\blike this)\**:?{_UP_TO_OBJECT}",
     re.I,
 )
 _MORE = re.compile(r"[\s`]*+\S")

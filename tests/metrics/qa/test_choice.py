@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 import textgauge as tg
@@ -70,7 +72,7 @@ from textgauge.text.answers.choices import stated_choices
 )
 def test_replies_that_choose_c(reply):
     *_, choice = stated_choices(reply)
-    assert (choice.number, reply[slice(*choice.span)].upper()) == (2, "C")
+    assert (choice.number, unicodedata.normalize("NFKC", reply[slice(*choice.span)]).upper()) == (2, "C")
 
 
 @pytest.mark.parametrize(

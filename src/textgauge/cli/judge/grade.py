@@ -38,6 +38,7 @@ def grade(
     prompt: shared.Prompt = None,
     repeats: shared.Repeats = 1,
     author: shared.Authors = None,
+    reasoning: shared.ScoreReasoning = "drop",
     show_prompt: shared.ShowPrompt = False,
     ratings: Annotated[str | None, option("FILE", "Also write the scores as ratings, for calibrate.")] = None,
     per_example: Annotated[str | None, option("FILE", "Write each response's scores, reasons and reply.")] = None,
@@ -96,15 +97,18 @@ def grade(
         if show_prompt:
             with chunk.naming_places():
                 material = GRADED.of(next(iter(named.values())).examples(GRADED))
-            shared.show(form.prompt(material.tasks[0], material.responses[0]))
+            task = material.tasks[0]
+            shared.show(form.prompt(task, task.parted(material.responses[0], reasoning).answer))
             return
         usage, progress = stack.enter_context(shared.calling(limits))
-        metric = JudgeMetric(model=tuple(shared.need_model(model)), rubric=rubric, prompt=prompt, repeats=repeats)
+        metric = JudgeMetric(
+            model=tuple(shared.need_model(model)), rubric=rubric, prompt=prompt, repeats=repeats, reasoning=reasoning
+        )
         warnings += kinship_warnings(metric.signatures, [*(author or ()), *named])
         parts = {OVERALL: metric} | {name: replace(metric, part=name) for name in form.rubric.names}
         results = drive(chunk, parts, Settings(seed=seed, progress=progress)).evaluations
     graded = {
-        name: render.Graded(results[name], GRADED.of(system.examples(GRADED)).grades, system.places)
+        name: render.Graded(results[name], GRADED.of(metric.answers(system.examples(GRADED))).grades, system.places)
         for name, system in named.items()
     }
     if files or graded["response"].grades[0].scored:  # else the report and the error say it all

@@ -11,6 +11,7 @@ from textgauge.cli.output import progress_bar
 from textgauge.errors import InputError, ModelError
 from textgauge.render.escaping import printable
 from textgauge.render.records import Record
+from textgauge.text.answers.reasoning import Reasoning
 
 if TYPE_CHECKING:
     from textgauge.judge.panel import Progress
@@ -37,6 +38,9 @@ Question = Annotated[str | None, option("TEXT", "With --response: what was asked
 Context = Annotated[list[str] | None, option("TEXT", "With --response: a source passage.")]
 References = Annotated[
     list[str] | None, option("FILE|TEXT", "A file of references; with --response, the text.", "--reference", "-r")
+]
+ScoreReasoning = Annotated[
+    Reasoning, option("drop|score", "Whether the judge sees the reasoning in a response, such as <think> tags hold.")
 ]
 ShowPrompt = Annotated[bool, option(None, "Print the first example's exact prompt, and make no call.", "--show-prompt")]
 Fields = Annotated[

@@ -46,6 +46,7 @@ def pairwise(
     grade_first: Annotated[bool, option(None, "Grade each response alone first.", "--grade-first")] = False,
     baseline: Annotated[str | None, option("NAME", "Compare each system with this one only.")] = None,
     author: shared.Authors = None,
+    reasoning: shared.ScoreReasoning = "drop",
     show_prompt: shared.ShowPrompt = False,
     per_example: Annotated[str | None, option("FILE", "Write each pair's verdict and replies.")] = None,
     field: shared.Fields = None,
@@ -89,6 +90,7 @@ def pairwise(
             systems=systems,
             repeats=repeats != 1,
             author=author,
+            reasoning=reasoning != "drop",
         )
         rows = shared.read_rows(files, field, where, input_format, encoding, sheet)
         shared.need_verdicts(rows, "winner", "p_a")
@@ -108,13 +110,15 @@ def pairwise(
     else:
         contest = _one_pair(question, response or [], reference, context)
     if show_prompt:
-        shared.show(pair_form(grade_form(rubric, own).rubric, criterion, own).prompt(*contest.pairs[0]))
+        task, *responses = contest.pairs[0]
+        first, second = (task.parted(text, reasoning).answer for text in responses)
+        shared.show(pair_form(grade_form(rubric, own).rubric, criterion, own).prompt(task, first, second))
         return
     authors = [*(author or ()), *contest.authors]
     options: dict[str, Any] = {"prompt": own and own.text, "criteria": criterion, "repeats": repeats, "author": authors}
     with (
         shared.calling(limits) as (usage, progress),
-        Judge(shared.need_model(model), rubric, grade_first=grade_first, **options) as judge,
+        Judge(shared.need_model(model), rubric, grade_first=grade_first, reasoning=reasoning, **options) as judge,
     ):
         preferences = contest.put_to(judge, progress)
     records = contest.records(preferences)

@@ -28,6 +28,8 @@ class Probed(Protocol):
     grading: GradeForm
     comparing: PairForm
 
+    def answer(self, task: Task, response: str) -> str: ...
+
 
 class Probe(NamedTuple):
     variant: str
@@ -81,10 +83,14 @@ def _plan(judge: Probed, rows: Rows, by: Sequence[str]) -> list[tuple[Record, Pr
         check_contexts(judge.rubric, tasks)
     refuse_shared_ids(rows)
     facts = facts_of(rows, by)
+
+    def answers(role: str) -> list[str]:
+        return list(map(judge.answer, tasks, responses_of(rows, role)))
+
     if not holds_pairs(rows):
-        probes = [_grade_probes(judge.grading, *job) for job in zip(tasks, responses_of(rows, "response"), strict=True)]
+        probes = [_grade_probes(judge.grading, *job) for job in zip(tasks, answers("response"), strict=True)]
     else:
-        a, b = responses_of(rows, "response_a"), responses_of(rows, "response_b")
+        a, b = answers("response_a"), answers("response_b")
         probes = [_pair_probes(judge.comparing, task, a[row], b[row], row % 2 == 0) for row, task in enumerate(tasks)]
         facts |= {"length_a": list(map(len, a)), "length_b": list(map(len, b))}
         facts["human"] = list(map(SIDE_WORDS.get, read_sides(rows, "human").tolist()))

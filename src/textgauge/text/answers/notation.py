@@ -26,6 +26,7 @@ _COMMANDS = {
     **{"le": "≤", "leq": "≤", "ge": "≥", "geq": "≥", "ne": "≠", "neq": "≠", "lt": "<", "gt": ">", "approx": "≈"},
     **{"circ": "°", "degree": "°", "Omega": "Ω", "mu": "μ", "euro": "€", "pounds": "£", "yen": "¥"},
 }
+_DASH_BETWEEN_WORDS = re.compile(r"(?<=[a-z]{2})[—―]|[—―](?=[a-z]{2})")
 _WRAPPER_OR_BRACE = re.compile(
     r"(\\(?:boxed|fbox|mbox|text(?:bf|it|rm|normal)?|math(?:rm|bf|it|sf)|boldsymbol|bm|underline|num) ?\{)|\\.|[{}]"
 )
@@ -68,6 +69,8 @@ _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = 
         (r"\{([,.])\}", r"\1"),
         # A dollar sign makes 5m five million, so it is noted before it goes with those that enclose formulas.
         (r"\\?\$(?= ?\d[\d.,]{0,30} ?(?:[kKmMbBT]|MM|mn)\b(?![$/^]))", "¤"),
+        (r"\b(?:US|AU?|CA?|NZ|HK|R|S)\\?\$(?= ?\d)", "¤"),
+        (r"(?<=[-−])\\[,; ]", ""),
         (r"\\([A-Za-z]+|.)", _command),
         (r"\^ ?(?:°|\{°\})", "°"),
         (r"(?<=\d)!(?=[$}])", FACTORIAL),
@@ -94,6 +97,7 @@ def in_plain_notation(text: str) -> str:
     >>> in_plain_notation(r"$\boxed{-\$7{,}250}$"), in_plain_notation("**５²**")
     ('-7,250', '5^{2}')
     """
+    text = _DASH_BETWEEN_WORDS.sub("; ", text)
     text = _unwrapped(text.translate(_SIGNS).replace("~\\", " \\").replace("{~", "{ "))
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)

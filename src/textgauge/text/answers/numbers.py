@@ -104,16 +104,21 @@ _JOINED_BEFORE = re.compile(
     r" ?[({]{0,3}¤?\Z|(?:\A>=?|\d[-−~] )\Z"
 )
 _JOINED_AFTER = re.compile(
-    rf"[\^_{FACTORIAL}]| ?[±∓÷√π]| ?\\[A-Za-z]|\.\\|[%°]? ?(?:[-−+×·~]|(?:to|plus|minus|times|x)(?= ?\d)) ?{_OPERAND}"
-    rf"| ?/ ?(?!{_UNIT}\b){_VARIABLE}|:\d|\+(?!\w)|\(\d| ?{_FUNCTION}[ (]{{1,2}}\d|[‰‱割\u0305\u0307]|[多余几][万亿千百]"
+    rf"[\^_{FACTORIAL}]| ?[±∓÷√π]| ?\\[A-Za-z]|\.\\|[%°]? ?(?:[-−+×·~]|(?:to|plus|minus|times|x)(?= ?-?\d)) ?{_OPERAND}"
+    rf"| ?/ ?(?!{_UNIT}\b){_VARIABLE}|:\d|\+(?!\w)|\((?:\d|{_VARIABLE})| ?{_FUNCTION}[ (]{{1,2}}\d"
+    r"|[‰‱割\u0305\u0307]|[多余几][万亿千百]"
     rf"|(?!(?:{_UNIT}|er|re)(?!{_LETTER}))[A-Za-zα-ω]{{1,2}}(?!{_LETTER})| (?!{_UNIT}\b){_VARIABLE}\^|[hm°'′] ?\d"
     r"|[ -](?i:halves|thirds|fourths|fifths|eighths|tenths|hundredths|thousandths|factorial|to the (?:power|\d))\b"
 )
 _EXCLAIMED = re.compile(r"!+(?:\s*\Z|\s+[^\sa-z\d=+×/-]|[\"”’')]| ?\n)")
 _PROSE_BEFORE = re.compile(r"[^\W\d][,:：]? ?¤?\Z")
 _TERM_BEFORE = re.compile(rf"(?![aAI]){_VARIABLE} \Z")
+_FORMULA = re.compile(r"[π√^\\]")
+_FACTOR_AFTER = re.compile(rf" (?![aAI] |{_UNIT}\b|K\b){_VARIABLE}")
 _GOES_ON = re.compile(r"\.\.\.|…")
-_REST = re.compile(r"(?: ?[-−+×·/~^÷±:] ?| to (?=\d)| ?\\frac ?|[.,](?=[\d\\])|[!-+/-9A-~‼π√¤\u0305\u0307]|\.\.\.|…)*+")
+_REST = re.compile(
+    r"(?: ?[-−+×·/~^÷±:] ?| to (?=-?\d)| ?\\frac ?|[.,](?=[\d\\])|[!-+/-9A-~‼π√¤\u0305\u0307]|\.\.\.|…)*+"
+)
 _BRACKETED_PAIR = re.compile(r"[(\[]-?\d+,\d+[)\]]")
 
 
@@ -185,6 +190,8 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
         _JOINED_BEFORE.search(before)
         or _JOINED_AFTER.match(text, end)
         or (spelled[0] in "-−+" and _TERM_BEFORE.search(before))  # x -5
+        or (_FORMULA.search(spelled) and _FACTOR_AFTER.match(text, end))  # 2π r
+        or before.endswith(tuple("十百千万亿"))  # the rest is in Chinese numerals
         or ("." in spelled and _GOES_ON.match(text, end))  # 0.333…
         or (before and _BRACKETED_PAIR.match(text, start - 1) and not _POINT_DECIMAL.fullmatch(spelled))  # (3,4)
         or (before == "- " and end == len(text))  # a minus sign, or a list's
@@ -273,7 +280,8 @@ class _Parser:
         if not found or (value := _decimal(found[1])) >= scale:
             return None
         following = _SCALE.match(self.text, found.end())
-        if found[0] != found[1] and not (following and _scale_of(following) < scale):  # the next number
+        is_korean = self.text[self.position - 1] in "만억조"  # which puts a space between the parts
+        if found[0] != found[1] and not (is_korean or (following and _scale_of(following) < scale)):
             return None
         self.position = found.end()
         if not following and value < 10 < scale:  # in speech, 1万5 is 15,000

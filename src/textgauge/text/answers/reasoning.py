@@ -101,11 +101,11 @@ def part_reasoning(reply: str, references: Iterable[str] = ()) -> Parted:
 
 
 def _shows_markers(reference: str, blocks: list[Block]) -> bool:
-    """A mention in the reference excuses a lone marker, but not a whole block."""
+    """A mention in the reference excuses a closing marker that stands alone, but not an opened block."""
     if not may_hold_reasoning(reference):
         return False
-    paired = any(block.finished and block.outer.start < block.inner.start for block in blocks)
-    return not paired or bool(reasoning_blocks(reference, every_pair=True))
+    opened = any(block.outer.start < block.inner.start for block in blocks)
+    return not opened or bool(reasoning_blocks(reference) or _MARKER.match(reference.lstrip()))
 
 
 def answer_spans(reply: str, blocks: list[Block]) -> list[Span]:

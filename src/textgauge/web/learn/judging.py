@@ -42,7 +42,8 @@ def _task(asked: Graded) -> Task:
 
 def prompt(asked: Graded) -> dict[str, Any]:
     form = GradeForm(BUILT_IN[asked.rubric])
-    return {"prompt": form.prompt(_task(asked), asked.response), "schema": form.schema}
+    task = _task(asked)
+    return {"prompt": form.prompt(task, task.parted(asked.response, "drop").answer), "schema": form.schema}
 
 
 def grade(asked: Graded, workbench: Workbench) -> dict[str, Any]:
