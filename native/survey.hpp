@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include <algorithm>
+#include <string_view>
 #include <vector>
 
 #include "batch.hpp"
@@ -42,6 +43,36 @@ inline nb::object survey(const nb::list& values, Py_ssize_t limit) {
   nb::list result;
   for (const size_t suspect : suspects) result.append(suspect);
   return nb::make_tuple(result, longest);
+}
+
+// A superset of textgauge.text.answers.reasoning.may_hold_reasoning. "tf" is the rare pair in "assistantfinal".
+inline bool hints_at_reasoning(Text text) {
+  return text.size > 1 && text.visit([](auto characters) {
+    using Char = typename decltype(characters)::value_type;
+    Char found = 0;
+    for (size_t i = 0; i + 1 < characters.size(); ++i) {
+      const Char c = characters[i];
+      found |= static_cast<Char>((c == '<') | (c == '[') | ((c == 't') & (characters[i + 1] == 'f')));
+      if constexpr (sizeof(Char) > 1) found |= static_cast<Char>(c == 0x25C1);
+    }
+    const auto first = std::find_if(characters.begin(), characters.end(), [](Char c) { return c > ' '; });
+    const std::string_view channel = "analysis";
+    return found != 0 || std::mismatch(channel.begin(), channel.end(), first, characters.end()).first == channel.end();
+  });
+}
+
+inline nb::list reasoning_suspects(const nb::list& values, Py_ssize_t limit) {
+  std::vector<size_t> suspects;
+  size_t index = 0;
+  for_each_object(items(values), [&](PyObject* value) {
+    if (PyUnicode_Check(value) && (PyUnicode_GET_LENGTH(value) > limit || hints_at_reasoning(view(value)))) {
+      suspects.push_back(index);
+    }
+    ++index;
+  });
+  nb::list result;
+  for (const size_t suspect : suspects) result.append(suspect);
+  return result;
 }
 
 }  // namespace textgauge

@@ -31,7 +31,7 @@ def test_a_metric_scores_the_answer(spec):
     metric = tg.metric(spec)
     best = metric.score([ANSWER], [ANSWER]).value
     replies = [wrapping.format("Is it Cusco? No.", ANSWER) for wrapping in WRAPPINGS]
-    for given in (replies + [ANSWER], iter(replies + [ANSWER])):
+    for given in ([*replies, ANSWER], iter([*replies, ANSWER])):
         score = tg.score(metric, given, [ANSWER] * (len(replies) + 1))
         assert (score.value, score.flagged) == (pytest.approx(best), {"reasoning": len(replies)})
     one = metric.score([REPLY], [ANSWER])

@@ -1,16 +1,20 @@
 """Reading reasoning and numbers out of a reply."""
 
+import gzip
+import json
 import math
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.shared import records
+from tests.backends import on_each_backend
+from tests.shared import shared_path
 from tests.text.replies import MENTIONS, UNFINISHED, WRAPPINGS
+from textgauge.kernels.survey import with_markers
 from textgauge.text.answers.choices import stated_choices
 from textgauge.text.answers.numbers import numbers_in, only_number
-from textgauge.text.answers.reasoning import Parted, part_reasoning, with_markers
+from textgauge.text.answers.reasoning import Parted, part_reasoning
 
 
 @pytest.mark.parametrize("wrapping", WRAPPINGS)
@@ -20,7 +24,6 @@ from textgauge.text.answers.reasoning import Parted, part_reasoning, with_marker
 def test_reasoning_is_parted_from_the_answer(wrapping, answer):
     reply = wrapping.format("Is it Lima? No.", answer)
     assert part_reasoning(reply) == (answer, "Is it Lima? No.", True)
-    assert with_markers(["plain", None, reply]) == [2]
 
 
 @pytest.mark.parametrize(
@@ -49,6 +52,12 @@ def test_reasoning_that_never_ends_is_no_answer(reply):
 def test_a_mention_keeps_its_content(text):
     assert part_reasoning(text) == Parted(text)
     assert part_reasoning(f"<think>Hm.</think>{text}").answer == text.strip()
+
+
+def test_both_backends_find_every_marker():
+    marked = [*(wrapping.format(word, "b") for wrapping in WRAPPINGS for word in ("a", "é", "库", "😀")), *UNFINISHED]
+    values = [*marked, "\nanalysisThe end", "", "a", None, "a < b [1] on the platform", "analysis of variance"]
+    assert list(on_each_backend(lambda: with_markers(values))) == [list(range(len(marked) + 1))] * 2
 
 
 def test_a_reference_can_show_that_the_markers_belong_to_the_answer():
@@ -266,7 +275,7 @@ def test_several_numbers_and_what_is_known_of_each():
 
 
 def test_the_answers_of_real_worked_solutions():
-    rows = records("reasoning/gsm8k.jsonl.gz")
+    rows = list(map(json.loads, gzip.decompress(shared_path("reasoning/gsm8k.jsonl.gz").read_bytes()).splitlines()))
     finals = [[row[side].partition("\nA:")[2] for side in ("prediction", "reference")] for row in rows]
     read = {text: only_number(text) for pair in finals for text in pair}
     right = [read[ours] is not None and read[ours].value == read[theirs].value for ours, theirs in finals]

@@ -110,7 +110,7 @@ class InputKind(ABC, Generic[View]):
     def read(self, examples: Examples) -> View:
         """Check the examples and put them in the form that the metrics want. Raise `ExampleError` on a bad one."""
 
-    def replies(self, examples: Examples) -> Sequence[Any]:
+    def replies(self, examples: Examples) -> list[Any]:
         """With `takes_replies`: each prediction's text. What is no text is passed over."""
         return examples.predictions
 

@@ -10,8 +10,9 @@ from textgauge.arrays import Indices
 from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Flag
+from textgauge.kernels.survey import with_markers
 from textgauge.messages import Advice, SpecOption
-from textgauge.text.answers.reasoning import part_reasoning, with_markers
+from textgauge.text.answers.reasoning import part_reasoning
 
 REASONING = Flag(
     "reasoning",

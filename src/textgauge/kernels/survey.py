@@ -4,6 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from textgauge import backend
+from textgauge.text.answers.reasoning import may_hold_reasoning
 from textgauge.text.limits import LONGEST_TEXT
 
 # What Unicode's composed form joins to the letter before: accents, Arabic and Indic signs, jamo, voicing marks.
@@ -28,3 +29,10 @@ def survey(values: list[Any]) -> Survey | None:
         return None
     suspects = [index for index, text in enumerate(values) if _COMBINING.search(text)]
     return Survey(suspects, max(map(len, values), default=0))
+
+
+def with_markers(values: list[Any]) -> list[int]:
+    """The indices of the texts that `may_hold_reasoning`. What is no text is passed over."""
+    narrow = getattr(backend.native(), "reasoning_suspects", None)
+    suspects = range(len(values)) if narrow is None else narrow(values, LONGEST_TEXT)
+    return [index for index in suspects if isinstance(values[index], str) and may_hold_reasoning(values[index])]

@@ -55,7 +55,8 @@ _STATEMENT = re.compile(
     rf"(?:(?i:(?:{_ANSWER})(?: ?(?:{_RIGHT}))?[*_\"']{{0,4}}{_IS}"
     r"(?:,? (?:therefore|thus|then|clearly|probably|(?:most )?likely|also|daher|somit|donc|entonces),?)?"
     rf"|(?<![^\n])[#* ]{{0,9}}(?:final |correct )?(?:{_ANSWER})[* ]{{0,4}}(?=\n))"  # a heading
-    r"|<answer>|(?=\\boxed\{)|(?:故|所以|因此|应|應|我)[选選][择擇]?|\bI(?: would|'d| will|'ll)? (?:choose|pick|select|go with))"
+    r"|<answer>|(?=\\boxed\{)|(?:故|所以|因此|应|應|我)[选選][择擇]?"
+    r"|\bI(?: would|'d| will|'ll)? (?:choose|pick|select|go with))"
     rf"{_MARKUP}(?:{_NOUN}{_MARKUP}|(?:la|die) )?{_LETTER}"
 )
 _CALLED_RIGHT = re.compile(
@@ -95,9 +96,11 @@ _FIRST_CHOICE = re.compile(rf"(?<!{_WORD})[A-Z]\)?{_CLOSING}(?: ?{_JOIN}| nor|�
 # What is reported, supposed or denied is no statement of the answer.
 _LOOK = 60
 _HEDGE_BEFORE = re.compile(
-    r"(?i:\b(?:(?:some|many|others|people|students|they|one|you)(?: \w+){0,2} (?:think|say|believe|argue|claim|assume)s?"
+    r"(?i:\b(?:(?:some|many|others|people|students|they|one|you)(?: \w+){0,2}"
+    r" (?:think|say|believe|argue|claim|assume)s?"
     r"|tempting to \w+|(?:not|n't) (?:think|believe|mean)|if|whether|unless|suppose|assuming|manche \w+|algunos \w+)"
-    r",?(?: that| dass| que)?(?: the| die| la)?(?: correct| right)?(?: option| choice)? |有人(?:认为|說|说)|如果)[*(]{0,3}\Z"
+    r",?(?: that| dass| que)?(?: the| die| la)?(?: correct| right)?(?: option| choice)? "
+    r"|有人(?:认为|說|说)|如果)[*(]{0,3}\Z"
 )
 _HEDGE_AFTER = re.compile(r" (?:only|if|when)\b|\?")
 _RETRACTED = re.compile(r"(?i)\b(?:wrong|incorrect|wait|actually|correction|falsch|no[,.])|\bis not\b|错误|不正确")

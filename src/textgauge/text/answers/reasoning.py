@@ -4,7 +4,7 @@ A marker counts only where a model would put it. In code, in quotes or in mid-se
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from textgauge.text.offsets import Span
@@ -28,8 +28,8 @@ _JSON_STRING = r'(?<=["\]}\w]["\]}\w][:,]) ?"(?:[^"\\\n]|\\.)*+"(?=\s{0,20}[,}\]
 _MARKER_OR_CODE = re.compile(rf"{_MARKER.pattern}|{_CODE}|{_JSON_STRING}")
 _IS_PROMPTED = re.compile(rf"</?(?:{_PROMPTED})", re.I)
 # gpt-oss without its special tokens: "analysisThe user asks…assistantfinalLima".
-_BARE_CHANNEL = re.compile(r"\s*analysis(?=(?:[A-Z][a-z'’]*[,:.]? [\w\"“]|[\u0400-\ud7ff]))")
-_BARE_CHANNEL_THAT_ENDS = re.compile(r"\s*analysis")
+_BARE_CHANNEL = re.compile(r"[ \t\r\n]*analysis(?=(?:[A-Z][a-z'’]*[,:.]? [\w\"“]|[\u0400-\ud7ff]))")
+_BARE_CHANNEL_THAT_ENDS = re.compile(r"[ \t\r\n]*analysis")
 _TEXT = re.compile(r"\S")
 _END_TOKEN = re.compile(r"<\|(?:return|end)\|>\s*\Z")
 
@@ -64,17 +64,6 @@ def may_hold_reasoning(text: str) -> bool:
     if ("<" in text or "[" in text or "◁" in text or "assistantfinal" in text) and has_marker(text):
         return True
     return "analysis" in text and _BARE_CHANNEL.match(text) is not None
-
-
-def with_markers(values: Sequence[object]) -> list[int]:
-    """The indices of the texts that `may_hold_reasoning`. Its first test is repeated here to spare the calls."""
-    return [
-        index
-        for index, text in enumerate(values)
-        if isinstance(text, str)
-        and ("<" in text or "[" in text or "◁" in text or "assistantfinal" in text or "analysis" in text)
-        and may_hold_reasoning(text)
-    ]
 
 
 def has_marker(text: str) -> bool:
