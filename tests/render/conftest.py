@@ -5,6 +5,7 @@ import pytest
 import typst
 
 from tests.models.fixtures import isolated, server  # noqa: F401
+from tests.render.commands import files  # noqa: F401
 from tests.web.conftest import browser, visit  # noqa: F401
 
 

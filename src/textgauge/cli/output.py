@@ -15,7 +15,7 @@ import typer
 from textgauge.cli.files import protect, write_out
 from textgauge.cli.wording import in_flags
 from textgauge.errors import InputError
-from textgauge.render.blocks import Report, worded
+from textgauge.render.blocks import Chart, Report, worded
 from textgauge.render.escaping import printable
 from textgauge.render.records import Record, write_csv, write_json
 from textgauge.render.terminal import Terminal
@@ -31,6 +31,9 @@ class Format(StrEnum):
     LATEX = "latex"
     HTML = "html"
     PDF = "pdf"
+    SVG = "svg"
+    PNG = "png"
+    CHART_PDF = "chart-pdf"
 
 
 _BY_SUFFIX = {
@@ -38,13 +41,25 @@ _BY_SUFFIX = {
     ".csv": Format.CSV,
     ".tsv": Format.CSV,
     ".md": Format.MARKDOWN,
+    ".markdown": Format.MARKDOWN,
     ".tex": Format.LATEX,
+    ".latex": Format.LATEX,
     ".html": Format.HTML,
     ".htm": Format.HTML,
     ".pdf": Format.PDF,
+    ".svg": Format.SVG,
+    ".png": Format.PNG,
 }
+_CHARTS = (Format.SVG, Format.PNG, Format.CHART_PDF)
+_PICTURES = {Format.PDF: ".pdf", Format.CHART_PDF: ".pdf", Format.SVG: ".svg", Format.PNG: ".png"}
 
-_UNWRITTEN_SUFFIXES = (".xlsx", ".parquet", ".docx", ".gz")
+_UNWRITTEN_SUFFIXES = (
+    ".avif .bmp .emf .eps .gif .heic .ico .jp2 .jpeg .jpg .pgf .ps .psd .svgz .tif .tiff .tikz .webp .wmf "
+    ".adoc .doc .docx .epub .ipynb .mhtml .odp .odt .pages .ppt .pptx .rst .rtf .typ .xhtml .xps "
+    ".numbers .ods .xls .xlsb .xlsm .xlsx .ini .json5 .jsonl .ndjson .toml .xml .yaml .yml "
+    ".arrow .avro .db .dta .duckdb .feather .h5 .hdf5 .mat .msgpack .npy .npz .orc .parquet .pickle .pkl .rds .sav "
+    ".sql .sqlite .sqlite3 .7z .br .bz2 .gz .lz4 .rar .tar .tgz .xz .zip .zst"
+).split()
 
 _TITLES = {
     "score": "Scores",
@@ -71,6 +86,7 @@ class _Command:
 
     title: str = "Report"
     warnings: list[str] = field(default_factory=list)
+    has_charts: bool = True
 
 
 _running = _Command()
@@ -80,6 +96,7 @@ def _begin(context: typer.Context, format: Format | None) -> Format | None:
     """Every command that reports takes --format, so its callback is where one is seen to start."""
     name = context.command_path.partition(" ")[2]
     _running.title, _running.warnings = _TITLES.get(name, name.capitalize()), []
+    _running.has_charts = name in _TITLES and name != "explain"
     return format
 
 
@@ -90,7 +107,7 @@ FormatOption = Annotated[
         "-f",
         case_sensitive=False,
         callback=_begin,
-        help="Default: table, or what the name after -o suggests.",
+        help="Default: table, or what the name after -o suggests. svg, png and chart-pdf are the main chart alone.",
     ),
 ]
 OutputOption = Annotated[
@@ -113,15 +130,32 @@ class Destination:
 
     def __post_init__(self) -> None:
         protect((), self.path)
+        self._check_name()
+        if self._format in _CHARTS and not _running.has_charts:
+            raise self._no_chart()
+        if self._format in (Format.PDF, Format.CHART_PDF, Format.PNG):
+            from textgauge.render.pdf.typesetter import require_typst
+
+            suffix = _PICTURES[self._format]
+            kind = suffix[1:].upper()
+            if not self._to_file and sys.stdout.isatty():
+                place = f"--format {self._format}"
+                raise InputError(f"a terminal cannot show a {kind}.", place=place, fix=f"add -o report{suffix}.")
+            require_typst(kind)
+
+    def _check_name(self) -> None:
+        """A file must hold what its name promises. A suffix that names no format, such as .v2, promises nothing."""
         if self._suffix in _UNWRITTEN_SUFFIXES:
             fix = f"name a file that ends in {', '.join(_BY_SUFFIX)} or .txt."
             raise InputError(f"results cannot be written as {self._suffix}.", place=self.path, fix=fix)
-        if self._format is Format.PDF:
-            from textgauge.render.pdf.typesetter import require_typst
+        named = _BY_SUFFIX.get(self._suffix)
+        if named and _PICTURES.get(named) != _PICTURES.get(self._format):
+            cause = f"--format {self._format} does not write a {self._suffix} file."
+            raise InputError(cause, place=self.path, fix="leave out --format, or change the name.")
 
-            if not self._to_file and sys.stdout.isatty():
-                raise InputError("a terminal cannot show a PDF.", place="--format pdf", fix="add -o report.pdf.")
-            require_typst()
+    def _no_chart(self) -> InputError:
+        place = self.path if self._to_file else f"--format {self._format}"
+        return InputError("this result has no chart.", place=place, fix="write the report, as with -o report.html.")
 
     @property
     def _to_file(self) -> bool:
@@ -141,41 +175,58 @@ class Destination:
         report: Callable[[], Report],
         data: Callable[[], Any],
         records: Callable[[], Iterable[Record]] | None = None,
-        paper: Callable[[], Report] | None = None,
     ) -> None:
-        """Write `data` as JSON, `records` as CSV, `paper` as LaTeX, or else `report`."""
-        chosen = self._format
+        """Write `data` as JSON, `records` as CSV, or else `report`. Each must hold the whole result."""
         text: str | bytes
-
-        def blocks() -> Report:
-            return worded(paper() if paper and chosen is Format.LATEX else report(), in_flags)
-
-        if chosen is Format.JSON:
+        if self._format is Format.JSON:
             text = write_json(in_flags.data(data()))
-        elif chosen is Format.CSV:
+        elif self._format is Format.CSV:
             if records is None:
                 raise InputError("this result is not one table.", place="--format csv", fix="use --format json.")
             text = write_csv(map(in_flags.data, records()), "\t" if self._suffix == ".tsv" else ",")
-        elif chosen is Format.MARKDOWN:
-            from textgauge.render.markdown import write_markdown
-
-            text = write_markdown(blocks(), self.digits)
-        elif chosen is Format.LATEX:
-            from textgauge.render.latex import write_latex
-
-            text = write_latex(blocks(), self.digits)
-        elif chosen is Format.HTML:
-            from textgauge.render.html.document import write_html
-
-            text = write_html(_running.title, blocks(), _running.warnings, self.digits)
-        elif chosen is Format.PDF:
-            from textgauge.render.pdf import write_pdf
-
-            text, about_fonts = write_pdf(_running.title, blocks(), _running.warnings, self.digits)
-            print_warnings(about_fonts)
         else:
-            text = Terminal(self.digits, colour=not self._to_file and _has_colour(sys.stdout)).write(blocks())
+            blocks = worded(report(), in_flags)
+            text = self._main_chart(blocks) if self._format in _CHARTS else self._document(blocks)
         write_out(self.path, text)
+
+    def _document(self, report: Report) -> str | bytes:
+        match self._format:
+            case Format.MARKDOWN:
+                from textgauge.render.markdown import write_markdown
+
+                return write_markdown(report, self.digits)
+            case Format.LATEX:
+                from textgauge.render.latex import write_latex
+
+                return write_latex(report, self.digits)
+            case Format.HTML:
+                from textgauge.render.html.document import write_html
+
+                return write_html(_running.title, report, _running.warnings, self.digits)
+            case Format.PDF:
+                from textgauge.render.pdf import write_pdf
+
+                content, about_fonts = write_pdf(_running.title, report, _running.warnings, self.digits)
+                print_warnings(about_fonts)
+                return content
+        return Terminal(self.digits, colour=not self._to_file and _has_colour(sys.stdout)).write(report)
+
+    def _main_chart(self, report: Report) -> str | bytes:
+        from textgauge.render.charts.figure import draw_figure
+        from textgauge.render.charts.svg import write_svg_file
+        from textgauge.render.pdf import write_figure
+
+        charts = [block for block in report if isinstance(block, Chart)]
+        if not charts:
+            raise self._no_chart()
+        chart = charts[0]
+        if len(charts) > 1:
+            complain("note", f'this is the first of {len(charts)} charts, "{chart.title}". -o report.pdf has them all.')
+        if self._format is Format.SVG:
+            return write_svg_file(draw_figure(chart, self.digits), chart.title)
+        content, about_fonts = write_figure(chart, "png" if self._format is Format.PNG else "pdf", self.digits)
+        print_warnings(about_fonts)
+        return content
 
 
 def _has_colour(stream: TextIO) -> bool:

@@ -29,7 +29,7 @@ def compare(
     ] = None,
 ) -> None:
     """Test whether systems differ from a baseline, and show where."""
-    from textgauge.reports.scores.comparison import comparison_records, comparison_report, paper_table
+    from textgauge.reports.scores.comparison import comparison_records, comparison_report
     from textgauge.reports.scores.scores import with_joins
     from textgauge.scoring.files.request import Comparing
 
@@ -40,7 +40,6 @@ def compare(
     print_warnings(result.warnings)
     destination.send(
         report=lambda: with_joins(comparison_report(result, named, destination.digits), outcome.joins, outcome.keyless),
-        paper=lambda: [paper_table(result)],
         data=result.to_dict,
         records=lambda: comparison_records(result),
     )

@@ -1,12 +1,13 @@
-"""Reports as PDF. Python turns the blocks into JSON, and report.typ sets them."""
+"""Reports as PDF, and single charts as PDF or PNG. Python turns the blocks into JSON, and a template sets them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from textgauge.render.blocks import Bars, Chart, Heading, Highlighted, Printed, Report, Series, Table, Verdict
 from textgauge.render.charts import draw, side_by_side
 from textgauge.render.charts.axis import extremes
+from textgauge.render.charts.figure import draw_figure
 from textgauge.render.charts.svg import SCALE, write_svg_file
 from textgauge.render.escaping import one_line
 from textgauge.render.frame import FORMAT, GENERATOR, byline, light_colours
@@ -14,6 +15,7 @@ from textgauge.render.pdf.tables import WIDTH, table_parts
 from textgauge.render.pdf.typesetter import Json, Typesetter
 
 _BETWEEN_CHARTS = 22
+_PIXELS_PER_INCH = 600  # what journals ask of line art
 _TALLEST_CHART = 650  # points, which leaves a page room for a heading, the caption and the notes
 
 
@@ -88,3 +90,11 @@ def write_pdf(title: str, report: Report, warnings: Iterable[str] = (), digits: 
             "blocks": [data for block in side_by_side(report) for data in _blocks(block, setter, digits)],
         }
         return Typeset(setter.compile("report.typ", document), setter.warnings())
+
+
+def write_figure(chart: Chart, format: Literal["pdf", "png"], digits: int | None = None) -> Typeset:
+    with Typesetter(chart) as setter:
+        drawing = draw_figure(setter.relabelled(chart), digits)
+        svg = write_svg_file(drawing, "", setter.families)
+        figure = {"title": one_line(chart.title), "generator": GENERATOR, "svg": svg, "width": SCALE * drawing.width}
+        return Typeset(setter.compile("figure.typ", figure, format=format, ppi=_PIXELS_PER_INCH), setter.warnings())

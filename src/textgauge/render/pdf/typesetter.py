@@ -33,8 +33,8 @@ WORD = regex.compile(r"[^ \n\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+")
 _PARTS, _LETTERS = regex.compile(r"[^,|/]*[,|/]|[^,|/]+"), regex.compile(r"\X{1,3}")
 
 
-def require_typst(purpose: str = "writing a PDF") -> Any:
-    return import_extra("typst", "web", purpose)
+def require_typst(kind: str = "PDF") -> Any:
+    return import_extra("typst", "web", f"writing a {kind}")
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -150,6 +150,7 @@ class Typesetter:
         def shown(texts: Iterable[str]) -> list[str]:
             return list(map(self._coded, texts))
 
+        chart = replace(chart, title=self._coded(chart.title), notes=shown(chart.notes))
         if isinstance(chart, Heatmap):
             down, across = shown([chart.row_axis, chart.column_axis])
             return replace(

@@ -17,7 +17,7 @@ _MOVERS = 3
 _TESTS = {"bootstrap": "paired bootstrap", "randomization": "approximate randomisation"}
 
 
-def paper_table(comparison: Comparison) -> Table:
+def _marked_systems(comparison: Comparison) -> Table:
     """Systems by metrics, with significant differences from the baseline marked."""
     marks = {(each.system_name, each.spec): "*" for each in comparison.differences if each.verdict != "cannot tell"}
     note = (
@@ -89,7 +89,7 @@ def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: D
 
 
 def comparison_report(comparison: Comparison, systems: Mapping[str, System], digits: int | None = None) -> Report:
-    blocks: list[Block] = [paper_table(comparison), *score_charts(comparison.scores, comparison.level)]
+    blocks: list[Block] = [_marked_systems(comparison), *score_charts(comparison.scores, comparison.level)]
     if len(comparison) > 1:
         blocks.append(ranking_table(comparison.ranking, comparison.scores))
     blocks += [_differences_table(comparison), *difference_charts(comparison), *_slices(comparison)]
