@@ -67,7 +67,7 @@ def test_latex_is_a_table_for_a_paper(cli, long_file):
     assert body[0].startswith(r"base\_1 & ")
     assert re.search(r"& \\textbf\{\d+\.\d\d\}\\rlap\{\$\^\{\*\}\$\}", body[1])
     assert r"\textbackslash{}input\{f\} 5\% \$\&\#" in body[1]
-    assert (text.count(r"\toprule"), r"chrf:char\_order=6" in text, text.isascii()) == (1, True, True)
+    assert (r"\caption{By topic}" in text, r"chrf:char\_order=6" in text, text.isascii()) == (True, True, True)
 
 
 def test_compare_ends_with_a_plain_sentence(cli, long_file):

@@ -53,13 +53,13 @@ _BY_SUFFIX = {
 _CHARTS = (Format.SVG, Format.PNG, Format.CHART_PDF)
 _PICTURES = {Format.PDF: ".pdf", Format.CHART_PDF: ".pdf", Format.SVG: ".svg", Format.PNG: ".png"}
 
-_UNWRITTEN_SUFFIXES = (
-    ".avif .bmp .emf .eps .gif .heic .ico .jp2 .jpeg .jpg .pgf .ps .psd .svgz .tif .tiff .tikz .webp .wmf "
-    ".adoc .doc .docx .epub .ipynb .mhtml .odp .odt .pages .ppt .pptx .rst .rtf .typ .xhtml .xps "
-    ".numbers .ods .xls .xlsb .xlsm .xlsx .ini .json5 .jsonl .ndjson .toml .xml .yaml .yml "
-    ".arrow .avro .db .dta .duckdb .feather .h5 .hdf5 .mat .msgpack .npy .npz .orc .parquet .pickle .pkl .rds .sav "
-    ".sql .sqlite .sqlite3 .7z .br .bz2 .gz .lz4 .rar .tar .tgz .xz .zip .zst"
-).split()
+_UNWRITTEN_SUFFIXES = """
+    .avif .bmp .emf .eps .gif .heic .ico .jp2 .jpeg .jpg .pgf .ps .psd .svgz .tif .tiff .tikz .webp .wmf
+    .adoc .doc .docx .epub .ipynb .mhtml .odp .odt .pages .ppt .pptx .rst .rtf .typ .xhtml .xps
+    .numbers .ods .xls .xlsb .xlsm .xlsx .ini .json5 .jsonl .ndjson .toml .xml .yaml .yml
+    .arrow .avro .db .dta .duckdb .feather .h5 .hdf5 .mat .msgpack .npy .npz .orc .parquet .pickle .pkl .rds .sav
+    .sql .sqlite .sqlite3 .7z .br .bz2 .gz .lz4 .rar .tar .tgz .xz .zip .zst
+"""
 
 _TITLES = {
     "score": "Scores",
@@ -145,7 +145,7 @@ class Destination:
 
     def _check_name(self) -> None:
         """A file must hold what its name promises. A suffix that names no format, such as .v2, promises nothing."""
-        if self._suffix in _UNWRITTEN_SUFFIXES:
+        if self._suffix in _UNWRITTEN_SUFFIXES.split():
             fix = f"name a file that ends in {', '.join(_BY_SUFFIX)} or .txt."
             raise InputError(f"results cannot be written as {self._suffix}.", place=self.path, fix=fix)
         named = _BY_SUFFIX.get(self._suffix)

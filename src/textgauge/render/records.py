@@ -36,6 +36,25 @@ def json_pieces(records: Iterable[Record]) -> Iterator[str]:
     yield "[]\n" if opening == "[" else "\n]\n"
 
 
+def flattened(name: str, part: Any) -> dict[str, Any]:
+    """A column for each key of a mapping. What lies deeper stays in one cell, as JSON.
+
+    >>> flattened("gate", {"passed": False, "reasons": ["a"]})
+    {'gate.passed': False, 'gate.reasons': ['a']}
+    """
+    return {f"{name}.{key}": value for key, value in part.items()} if isinstance(part, Mapping) else {name: part}
+
+
+def with_summary(records: Iterable[Record], summary: Record) -> Iterator[Record]:
+    """What is said of all the records goes in further columns of the first, so that each row is still one record."""
+    rest = iter(records)
+    first = dict(next(rest, {}))
+    for name, part in summary.items():
+        first |= flattened(f"summary.{name}" if name in first else name, part)
+    yield first
+    yield from rest
+
+
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
         return spreadsheet(value)

@@ -123,6 +123,6 @@ def grade(
             render.grades_data(graded, form.rubric, level)
             | {"usage": usage.to_dict(), "warnings": warnings, **joins_data(joins)}
         ),
-        records=lambda: render.grade_records(graded, form.rubric),
+        records=lambda: render.summarised_grade_records(graded, form.rubric, level),
     )
     shared.fail_if_none_scored(each.error for system in graded.values() for each in system.grades)

@@ -146,6 +146,7 @@ def _report(
     more: Mapping[str, Any] = {},
     single: "Preference | None" = None,
 ) -> None:
+    from textgauge.render.records import with_summary
     from textgauge.reports.judge.pairwise import preference_report, win_rate_records, win_rates_report
 
     warnings = [*warnings, *(message for result in results for message in result.warnings)]
@@ -154,5 +155,5 @@ def _report(
     destination.send(
         report=lambda: preference_report(single) if single else win_rates_report(results),
         data=lambda: {**head, "results": [result.to_dict() for result in results], **more},
-        records=lambda: win_rate_records(results),
+        records=lambda: with_summary(win_rate_records(results), {"pairs": more["pairs"]} if single else {}),
     )

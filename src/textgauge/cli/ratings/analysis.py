@@ -68,7 +68,7 @@ def agreement(
     destination.send(
         report=lambda: agreement_report(result, level, top),
         data=lambda: result.to_dict(level, top),
-        records=lambda: agreement_records(result, level),
+        records=lambda: agreement_records(result, level, top),
     )
 
 

@@ -61,7 +61,7 @@ def run(
     """Run test suites on a model, and hold the result against a gate."""
     from contextlib import redirect_stdout
 
-    from textgauge.reports.suites.run import estimate_report, run_report
+    from textgauge.reports.suites.run import estimate_report, run_records, run_report
     from textgauge.suites.api import prepare
     from textgauge.suites.stored import files_of
 
@@ -112,7 +112,7 @@ def run(
     destination.send(
         report=lambda: run_report(finished.report, str(finished.folder), digits),
         data=finished.to_dict,
-        records=lambda: finished.cases,
+        records=lambda: run_records(finished.report, finished.cases),
     )
     raise typer.Exit(finished.report["gate"]["exit_status"])
 

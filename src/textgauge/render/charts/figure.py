@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from textgauge.render.blocks import Chart, Heatmap
+from textgauge.render.blocks import Chart
 from textgauge.render.charts import draw
 from textgauge.render.charts.shapes import TEXT_SIZE, Area, Drawing, Label, Shape, Stroke, fitted, text_width
 from textgauge.render.escaping import one_line
@@ -30,10 +30,9 @@ def _moved(shape: Shape, right: float, down: float) -> Shape:
 
 
 def draw_figure(chart: Chart, digits: int | None = None) -> Drawing:
-    width = 2 * _COLUMN if isinstance(chart, Heatmap) and len(chart.columns) > 8 else _COLUMN
-    drawing = draw(chart, width, digits)
-    title = list(_wrapped(chart.title, width))
-    notes = [line for note in chart.notes for line in _wrapped(note, width)]
+    drawing = draw(chart, _COLUMN, digits)
+    title = list(_wrapped(chart.title, _COLUMN))
+    notes = [line for note in chart.notes for line in _wrapped(note, _COLUMN)]
     top = _LINE * len(title) + _MARGIN
     bottom = top + drawing.height
     shapes = [
@@ -42,4 +41,4 @@ def draw_figure(chart: Chart, digits: int | None = None) -> Drawing:
         *(Label(0, bottom + _LINE * number, line, "muted") for number, line in enumerate(notes, 1)),
     ]
     height = bottom + _LINE * len(notes)
-    return Drawing(width + 2 * _MARGIN, height + 2 * _MARGIN, [_moved(shape, _MARGIN, _MARGIN) for shape in shapes])
+    return Drawing(_COLUMN + 2 * _MARGIN, height + 2 * _MARGIN, [_moved(shape, _MARGIN, _MARGIN) for shape in shapes])

@@ -13,7 +13,7 @@ from textgauge.feedback.traffic import UNNAMED
 from textgauge.feedback.versions import Split, Versions
 from textgauge.feedback.windows import Windows
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, Verdict
-from textgauge.render.records import Record
+from textgauge.render.records import Record, with_summary
 from textgauge.reports.estimates import p_cell
 from textgauge.reports.feedback.charts import (
     change_charts,
@@ -155,7 +155,13 @@ def _windows_table(report: FeedbackReport, windows: Windows) -> Table:
 
 
 def feedback_records(report: FeedbackReport) -> Iterator[Record]:
-    """A record per slice and outcome. The comparisons are in the JSON."""
+    """A record per slice and outcome. The first also has the comparisons."""
+    whole = report.to_dict()
+    comparisons = {name: whole[name] for name in ("split", "versions", "windows") if whole[name]}
+    return with_summary(_slice_records(report), comparisons)
+
+
+def _slice_records(report: FeedbackReport) -> Iterator[Record]:
     slices = [(by, name, part) for by, groups in report.slices.items() for name, part in groups.items()]
     for by, name, part in [(None, None, report), *slices]:
         counts = {"by": by, "slice": name, "interactions": part.interactions, "with_feedback": part.with_feedback}

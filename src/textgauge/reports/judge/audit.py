@@ -6,7 +6,7 @@ from textgauge.core.to_json import write_level
 from textgauge.errors import counted
 from textgauge.judge.audit.audit import Audit, Finding
 from textgauge.render.blocks import Bars, Block, Cell, Report, Table
-from textgauge.render.records import Record
+from textgauge.render.records import Record, flattened
 from textgauge.reports.estimates import number, p_cell, subject
 from textgauge.reports.plots import bars
 
@@ -88,4 +88,5 @@ def audit_records(audits: Sequence[Audit]) -> Iterator[Record]:
             low, high = finding.effect.interval(audit.level) or (None, None)
             numbers = {"effect": finding.effect.value, "low": low, "high": high, "n": finding.effect.n}
             test = {"p_value": finding.p_value, "p_adjusted": finding.p_adjusted, "found": finding.found}
-            yield {**audit.group, "test": name, **numbers, **test, "verdict": finding.verdict}
+            more = flattened("details", finding.details) | flattened("counts", audit.counts)
+            yield {**audit.group, "test": name, **numbers, **test, "verdict": finding.verdict, **more}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from textgauge.core.to_json import write_level
 from textgauge.judge.calibration.calibration import Calibration, Correction, Replacement, ScoreMapping
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table
-from textgauge.render.records import Record
+from textgauge.render.records import Record, flattened
 from textgauge.reports.estimates import columns, number
 from textgauge.reports.plots import confusion, grouped_bars, is_drawn_whole
 
@@ -145,6 +145,7 @@ def _replacements(result: Calibration) -> Table:
 
 def calibration_records(results: Sequence[Calibration]) -> Iterator[Record]:
     for result in results:
+        whole = result.to_dict()
         for name, each in result.criteria.items():
             close, mean, test = each.agreement, each.mean, each.replacement
             estimates = {**close.judge, **{f"ceiling_{key}": value for key, value in close.ceiling.items()}}
@@ -155,4 +156,7 @@ def calibration_records(results: Sequence[Calibration]) -> Iterator[Record]:
             for key, estimate in estimates.items():
                 record |= columns(key, estimate, result.level)
             answer = {key: getattr(test, key) for key in ("winning_rate", "advantage_probability", "can_replace")}
-            yield record | {"narrowing": mean.narrowing} | answer
+            own = whole["criteria"][name]
+            more = {"verdict": test.verdict, "levels": close.levels, "confusion": own["agreement"]["confusion"]}
+            more |= {"systems": own["systems"], **flattened("mapping", own["mapping"] or {})}
+            yield record | {"narrowing": mean.narrowing} | answer | more | flattened("pooled", whole["pooled"] or {})

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 from textgauge.core.rows import Places
 from textgauge.core.to_json import write_level
 from textgauge.render.blocks import Cell, Number, Report, Table
-from textgauge.render.records import Record
+from textgauge.render.records import Record, with_summary
 from textgauge.reports.scores.charts import number, score_charts
+from textgauge.reports.scores.scores import score_record
 from textgauge.reports.usage import describe_usage
 from textgauge.rubrics.rubric import OVERALL, Rubric, write_scale
 from textgauge.scoring.evaluation import Evaluation
@@ -81,6 +82,15 @@ def grade_records(systems: Mapping[str, Graded], rubric: Rubric) -> Iterator[Rec
         reasons = {f"{name}_reasoning": grade.reasons.get(name) for name in rubric.names}
         texts = {"summary": grade.summary, "error": grade.error, "reply": grade.reply}
         yield {"id": item, "system": system, OVERALL: grade.overall, **scores, **reasons, **texts}
+
+
+def summarised_grade_records(systems: Mapping[str, Graded], rubric: Rubric, level: float) -> Iterator[Record]:
+    """Each system's first record also has its means and slices."""
+    for name, graded in systems.items():
+        whole = graded.evaluation.to_dict(level)
+        means = {f"mean_{spec}": score_record(score, level) for spec, score in graded.evaluation.items()}
+        summary = {**means, "slices": whole.get("slices", {}), "signature": graded.evaluation[OVERALL].signature}
+        yield from with_summary(grade_records({name: graded}, rubric), summary)
 
 
 def rating_records(systems: Mapping[str, Graded], rubric: Rubric, rater: str) -> Iterator[Record]:

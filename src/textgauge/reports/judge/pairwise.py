@@ -90,8 +90,14 @@ def _standing(standing: Standing, level: float) -> list[Cell]:
 
 def win_rate_records(results: Sequence[WinRates]) -> Iterator[Record]:
     for result in results:
+        standings = {standing.name: standing for standing in result.ranking or ()}
         for matchup in result.matchups:
             record = dict(result.group)
             for name, value in vars(matchup).items():
                 record |= columns(name, value, result.level) if hasattr(value, "interval") else {name: value}
+            for side, system in (("system", matchup.system), ("opponent", matchup.opponent)):
+                if standing := standings.get(system):
+                    record |= {f"{side}.rank": standing.rank, f"{side}.rank_interval": standing.rank_interval}
+                    record |= columns(f"{side}.strength", standing.strength, result.level)
+                    record |= columns(f"{side}.win_rate", standing.win_rate, result.level)
             yield record

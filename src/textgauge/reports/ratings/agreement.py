@@ -6,7 +6,7 @@ from textgauge.core.to_json import write_level
 from textgauge.messages import Advice, Message, Option
 from textgauge.ratings.agreement import Agreement, CriterionAgreement
 from textgauge.render.blocks import Bars, Block, Cell, Number, Report, Table
-from textgauge.render.records import Record
+from textgauge.render.records import Record, with_summary
 from textgauge.reports.estimates import fields, number, reasons
 from textgauge.reports.plots import bars
 from textgauge.stats.estimate import Estimate
@@ -129,7 +129,12 @@ def _disputed(name: str, own: CriterionAgreement, top: int) -> Table:
     return Table(f"{name}: most disputed" + _of(len(rows), len(own.disputed)), columns, rows)
 
 
-def agreement_records(result: Agreement, level: float) -> Iterator[Record]:
+def agreement_records(result: Agreement, level: float, top: int) -> Iterator[Record]:
     for criterion, own in result.items():
-        for name, estimate in own.named.items():
-            yield {"criterion": criterion, "statistic": name, **fields(estimate, level)}
+        records = ({"criterion": criterion, "statistic": name, **fields(x, level)} for name, x in own.named.items())
+        whole = own.to_dict(level, top)
+        summary = {
+            name: whole[name] for name in ("n_scored", "n_raters", "n_ratings", "n_missing", "pairs", "disputed")
+        }
+        raters = [{"rater": name, **figures} for name, figures in whole["raters"].items()]
+        yield from with_summary(records, summary | {"raters": raters})

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping
 
 from textgauge.core.to_json import write_level
 from textgauge.errors import counted
+from textgauge.messages import Message, Option
 from textgauge.ratings.correlation import Correlation, Fit
 from textgauge.ratings.ranking import CriterionRanking, Ranking
 from textgauge.ratings.summary import Summary
@@ -52,7 +53,7 @@ def _mean_charts(result: Summary, level: float) -> Iterator[Bars]:
 def summary_records(result: Summary, level: float) -> Iterator[Record]:
     for system in result.systems:
         for criterion, score in system.scores.items():
-            yield {"system": system.name, "criterion": criterion, **fields(score, level)}
+            yield {"system": system.name, "criterion": criterion, **fields(score, level), "n_ratings": system.n_ratings}
 
 
 def strength_chart(strengths: Mapping[str, Number], level: float, prefix: str = "") -> list[Bars]:
@@ -71,6 +72,8 @@ def ranking_report(result: Ranking, level: float) -> Report:
                 for names, each in own.head_to_head().items()
             ]
             blocks.append(Table(f"{prefix}Head to head", ["system", "against", *_TALLY], rows))
+        elif len(own.systems) > _MOST_FOR_PAIRS:
+            blocks.append(Message(f"{prefix}Each pair's wins and losses are in ", Option("format", "json"), "."))
     return blocks
 
 
@@ -100,6 +103,10 @@ def _ranking(prefix: str, own: CriterionRanking, level: float) -> Table:
 def ranking_records(result: Ranking, level: float) -> Iterator[Record]:
     for criterion, own in result.criteria.items():
         ranks = own.rank_intervals(level)
+        opponents: dict[str, dict[str, Record]] = {system.name: {} for system in own.systems}
+        for (name, other), tally in own.head_to_head().items():
+            counts = {"wins": tally.wins, "ties": tally.ties, "losses": tally.losses}
+            opponents[name][other] = counts | columns("win_rate", tally.win_rate, level)
         for system in own.systems:
             low, high = ranks[system.name] or (None, None)
             yield {
@@ -113,6 +120,7 @@ def ranking_records(result: Ranking, level: float) -> Iterator[Record]:
                 **columns("strength", system.strength, level),
                 **columns("win_rate", system.tally.win_rate, level),
                 **{"wins": system.tally.wins, "ties": system.tally.ties, "losses": system.tally.losses},
+                "head_to_head": opponents[system.name],
             }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from textgauge.errors import counted
 from textgauge.render.blocks import Bars, Block, Cell, Highlighted, Number, Report, Series, Table, preview
-from textgauge.render.records import Record
+from textgauge.render.records import Record, flattened
 from textgauge.scoring.calculator.results import Calculation
 
 _MOST_BARS = 30
@@ -126,7 +126,10 @@ def rows_table(result: Calculation) -> Table:
 
 def calculation_report(result: Calculation) -> Report:
     ranking = [ranking_table(result)] if len(result.candidates) > 1 else []
-    return [summary_table(result), *metrics_chart(result), *ranking, rows_table(result), lengths_chart(result)]
+    lengths = lengths_chart(result)
+    counts = list(zip(lengths.labels, lengths.series[0].values, strict=True))
+    words = Table(lengths.title, ["text", "words"], counts, drawn=True)
+    return [summary_table(result), *metrics_chart(result), *ranking, rows_table(result), lengths, words]
 
 
 def calculation_texts(result: Calculation) -> Iterator[Block]:
@@ -135,11 +138,19 @@ def calculation_texts(result: Calculation) -> Iterator[Block]:
 
 
 def calculation_records(result: Calculation) -> Iterator[Record]:
-    """A record for each row, with its texts and settings."""
+    """A record for each row, with its texts and settings, its metric's summary and its candidate's rank."""
+    ranks = {rank.candidate: rank for rank in result.ranking}
     for row in result.rows:
+        summary, rank = result.summary[row.metric], ranks[row.candidate]
         yield vars(row) | {
             "mode": result.mode,
             "signature": result.summary[row.metric].signature,
             "candidate_text": result.candidates[row.candidate - 1],
             "reference_text": row.reference and result.references[row.reference - 1],
+            "candidate_words": result.words["candidates"][row.candidate - 1],
+            "reference_words": result.words["references"],
+            "candidate_value": summary.by_candidate[row.candidate - 1],
+            "average": result.average,
+            **flattened("summary", {name: getattr(summary, name) for name in ("value", "precision", "recall")}),
+            **flattened("ranking", {name: getattr(rank, name) for name in ("rank", "value", "from_best")}),
         }

@@ -1,13 +1,14 @@
 """A comparison of systems."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 
 from textgauge.core.to_json import write_level
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports.estimates import p_cell
 from textgauge.reports.scores.charts import delta, difference_charts, score_charts, slice_difference_charts
-from textgauge.reports.scores.scores import ranking_table, scale_note, score_record, systems_table
+from textgauge.reports.scores.scores import ranking_table, scale_note, score_record, standing_record, systems_table
 from textgauge.scoring.chunks import System
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference
@@ -102,17 +103,25 @@ def comparison_report(comparison: Comparison, systems: Mapping[str, System], dig
 def comparison_records(comparison: Comparison) -> Iterator[Record]:
     """A record per system, slice and metric; the baseline's have no difference."""
     slices = [(field, value, each) for field, groups in comparison.slices.items() for value, each in groups.items()]
+    standings = {standing.name: standing for standing in comparison.ranking.standings}
     for field, value, part in [(None, None, comparison), *slices]:
         for name, evaluation in part.scores.items():
             for spec, score in evaluation.items():
                 record = {"system": name, "metric": spec, **score_record(score, part.level), "baseline": part.baseline}
                 if slices:
                     record |= {"by": field, "slice": value}
-                yield (
-                    record
-                    | {"signature": score.signature}
-                    | (_difference_record(part[name][spec]) if name in part else {})
-                )
+                record["signature"] = score.signature
+                if name in part:
+                    record |= _difference_record(part[name][spec])
+                if part is comparison:
+                    record |= standing_record(standings[name])
+                    record |= _movers_record(part[name][spec]) if name in part else {}
+                yield record
+
+
+def _movers_record(difference: Difference) -> Record:
+    movers = {"most_improved": difference.most_improved(), "most_worsened": difference.most_worsened()}
+    return {name: list(map(asdict, listed)) for name, listed in movers.items()}
 
 
 def _difference_record(each: Difference) -> dict[str, object]:

@@ -6,7 +6,7 @@ from typing import Any
 from textgauge.core.explanation import Against, Listing, Match, Step
 from textgauge.core.to_json import write_number
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Number, Report, Table
-from textgauge.render.records import Record
+from textgauge.render.records import Record, with_summary
 from textgauge.scoring.explanation import Explanation
 
 _LISTED_UNITS = 12
@@ -97,6 +97,12 @@ def explanation_report(explanation: Explanation, listed: int = _LISTED_UNITS, no
 
 def explanation_records(explanation: Explanation) -> Iterator[Record]:
     """A record per reference and kind of unit."""
+    whole = explanation.to_dict()
+    names = ("parts", "steps", "listings", "references")
+    return with_summary(_counts(explanation), {name: whole[name] for name in names})
+
+
+def _counts(explanation: Explanation) -> Iterator[Record]:
     common = {"metric": str(explanation.metric), "value": explanation.value}
     for position, against in enumerate(explanation.references, 1):
         alone = {**common, "reference": position, "value_against_reference": against.value}

@@ -11,10 +11,10 @@ from textgauge.data.joins import Join
 from textgauge.errors import counted, first_few
 from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
-from textgauge.render.records import Record
+from textgauge.render.records import Record, flattened
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
 from textgauge.scoring.evaluation import Evaluation, joins_data
-from textgauge.scoring.ranking import Ranking, rank
+from textgauge.scoring.ranking import Ranking, Standing, rank
 from textgauge.stats.intervals import FEW_UNITS
 
 Evaluations = Mapping[str, Evaluation]
@@ -232,6 +232,16 @@ def score_record(score: Score, level: float) -> Record:
     return {"value": score.value, "low": low, "high": high, "level": level, "n": score.n, "n_scored": score.n_scored}
 
 
+def parts_record(score: Score) -> Record:
+    """Without the parts that are tables, which get rows of their own in a task's report."""
+    tables = ("per_class", "per_type", "per_field", "confusion", "bins")
+    return flattened("parts", {name: part for name, part in score.parts.items() if name not in tables})
+
+
+def standing_record(standing: Standing) -> Record:
+    return {name: getattr(standing, name) for name in ("rank", "mean", "from_best", "tied_with")}
+
+
 def scores_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
     """A record per system, slice and metric."""
     standings = {each.name: each for each in rank(evaluations, level).standings} if len(evaluations) > 1 else {}
@@ -243,11 +253,5 @@ def scores_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
                 if slices:
                     record |= {"by": field, "slice": value}
                 if standings and each is evaluation:
-                    standing = standings[name]
-                    record |= {
-                        "rank": standing.rank,
-                        "mean": standing.mean,
-                        "from_best": standing.from_best,
-                        "tied_with": standing.tied_with,
-                    }
-                yield record | {"signature": score.signature}
+                    record |= standing_record(standings[name])
+                yield {**record, "signature": score.signature, **parts_record(score)}

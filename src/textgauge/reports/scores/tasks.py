@@ -7,6 +7,7 @@ from textgauge.core.examples import Examples
 from textgauge.core.score import Score
 from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table, preview
+from textgauge.render.records import Record
 from textgauge.reports import plots
 from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
@@ -144,22 +145,26 @@ def _tagging_errors(spec: str, score: Score, examples: Examples) -> Table:
     return Table(f"Errors in the worst sentences: {spec}", [score.places.noun, "predicted", "gold"], rows)
 
 
-def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
-    def having(part: str) -> dict[str, Score]:
-        return {spec: score for spec, score in evaluation.items() if score.parts.get(part)}
+def _tabled(evaluation: Evaluation, part: str) -> dict[str, Score]:
+    """The scores whose table of this name is shown. Many have the same one; an F-score's follows its options."""
+    having = [(spec, score) for spec, score in evaluation.items() if score.parts.get(part)]
+    if part in _TABLES:
+        having.sort(key=lambda item: item[1].metric.name != "f1")
+    return dict(having if part in ("bins", "n_unanswerable") else having[:1])
 
+
+def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
     for part, noun in _TABLES.items():
-        # An F-score's table follows its beta and zero_division; a curve's table has other columns.
-        for spec, score in sorted(having(part).items(), key=lambda item: item[1].metric.name != "f1")[:1]:
+        for spec, score in _tabled(evaluation, part).items():
             yield _by_class(spec, noun, score.parts[part])
-    yield from [_outcomes(spec, score.parts) for spec, score in having("errors").items()][:1]
-    for score in list(having("confusion").values())[:1]:
+    yield from (_outcomes(spec, score.parts) for spec, score in _tabled(evaluation, "errors").items())
+    for score in _tabled(evaluation, "confusion").values():
         yield from _confusion_chart(score.parts["confusion"])
         yield _confusion(score.parts)
-    for score in having("bins").values():
+    for score in _tabled(evaluation, "bins").values():
         yield from _reliability(score.parts["bins"])
         yield _calibration(score.parts["bins"])
-    if scores := having("n_unanswerable"):
+    if scores := _tabled(evaluation, "n_unanswerable"):
         yield _answerable(scores)
     yield from [_choices(score) for score in evaluation.values() if score.metric.name == "choice_accuracy"][:1]
     spec, first = next(iter(evaluation.items()))
@@ -174,3 +179,37 @@ def task_report(evaluations: Mapping[str, Evaluation], systems: Mapping[str, Sys
         if blocks and len(evaluations) > 1:
             yield Heading(name)
         yield from blocks
+
+
+def worst_examples(evaluations: Mapping[str, Evaluation]) -> dict[str, list[Record]]:
+    """For each system, by its first metric. Labels have none, since all wrong ones are equally bad."""
+    firsts = {name: next(iter(evaluation.values())) for name, evaluation in evaluations.items()}
+    return {
+        name: [{"label": score.places.label(index), "value": value} for index, value in score.lowest()]
+        for name, score in firsts.items()
+        if score.metric.traits.kind.name != "label"
+    }
+
+
+def _figures(part: str, table: Any) -> Iterator[Record]:
+    if part == "confusion":
+        labels = table["labels"]
+        counts = [(x["reference"], x["prediction"], x["count"]) for x in table["commonest_errors"]]
+        if table["matrix"] is not None:
+            cells = ((row, column, n) for row, own in enumerate(table["matrix"]) for column, n in enumerate(own))
+            counts = [
+                (labels[row], labels[column], n) for row, column, n in cells if n or len(labels) <= _WIDEST_MATRIX
+            ]
+        yield from ({"metric": part, "label": gold, "prediction": said, "value": n} for gold, said, n in counts)
+        return
+    for label, row in enumerate(table, 1) if part == "bins" else table.items():
+        yield from ({"metric": f"{part}.{name}", "label": label, "value": value} for name, value in row.items())
+
+
+def task_records(evaluations: Mapping[str, Evaluation]) -> Iterator[Record]:
+    """A record for each figure of the task's tables. `metric` is, say, per_class.recall, and `label` a class."""
+    for name, evaluation in evaluations.items():
+        for part in (*_TABLES, "confusion", "bins"):
+            for score in _tabled(evaluation, part).values():
+                for figure in _figures(part, score.parts[part]):
+                    yield {"system": name, **figure, "signature": score.signature}

@@ -6,7 +6,7 @@ from typing import Any
 from textgauge.errors import counted
 from textgauge.models.chat import as_text
 from textgauge.render.blocks import Bars, Block, Heading, Highlighted, Number, Report
-from textgauge.render.records import Record
+from textgauge.render.records import Record, with_summary
 from textgauge.reports.plots import bars
 from textgauge.suites.diff import CHANGES
 
@@ -64,6 +64,12 @@ def diff_report(diff: Mapping[str, Any], digits: int | None = None) -> Report:
 
 
 def diff_records(diff: Mapping[str, Any]) -> Iterator[Record]:
+    """A record for each case that changed, or one that says that none did. The first also has the test."""
+    summary = {name: part for name, part in diff.items() if name not in (*CHANGES, "format")}
+    return with_summary(list(_change_records(diff)) or [{"change": "none"}], summary)
+
+
+def _change_records(diff: Mapping[str, Any]) -> Iterator[Record]:
     for change in CHANGES:
         for case in diff[change]:
             sides = {

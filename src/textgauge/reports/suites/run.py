@@ -1,11 +1,12 @@
 """The report of a run of suites, for a terminal or a pull request."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from textgauge.errors import counted
 from textgauge.models.chat import as_text
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table, Verdict, preview
+from textgauge.render.records import Record, with_summary
 from textgauge.reports.plots import bars, confusion, is_drawn_whole
 from textgauge.reports.suites.changes import change_chart, describe_test
 from textgauge.reports.suites.history import pass_rate
@@ -136,3 +137,9 @@ def estimate_report(estimate: Data) -> Report:
         f"{counted(estimate['cases'], 'case')} on {estimate['model'] or 'recorded outputs'} would take "
         f"{describe_usage(estimate)}\nNo call was made. Retries and the calls of checks are not counted."
     ]
+
+
+def run_records(report: Mapping[str, Any], cases: Iterable[Record]) -> Iterator[Record]:
+    """The cases. The first also has the report, but for the lists of cases."""
+    listed = ("format", "failures", "errors", "flaky")
+    return with_summary(cases, {name: part for name, part in report.items() if name not in listed})
