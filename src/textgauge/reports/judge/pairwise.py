@@ -92,7 +92,7 @@ def win_rate_records(results: Sequence[WinRates]) -> Iterator[Record]:
     for result in results:
         standings = {standing.name: standing for standing in result.ranking or ()}
         for matchup in result.matchups:
-            record = dict(result.group)
+            record: dict[str, object] = dict(result.group)
             for name, value in vars(matchup).items():
                 record |= columns(name, value, result.level) if hasattr(value, "interval") else {name: value}
             for side, system in (("system", matchup.system), ("opponent", matchup.opponent)):
