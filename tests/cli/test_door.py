@@ -155,8 +155,9 @@ def test_two_new_results_are_one_file_only_where_the_disk_says_so(monkeypatch):
         protect((), "Out.csv", "out.csv")
 
 
-@pytest.mark.parametrize("format", [format for format in Format if format is not Format.PDF])
-def test_options_are_flags_in_every_format(format, capsys):
+@pytest.mark.parametrize("format", [format for format in Format if format not in ("pdf", "chart-pdf", "png")])
+def test_options_are_flags_in_every_format(format, capsys, monkeypatch):
+    monkeypatch.setattr("textgauge.cli.output._running.has_charts", True)  # whichever command ran last
     message = "add " + Option("sheet", "A") + "."
     chart = Bars("chart", ["a"], [Series("", [Number(1.0)])], notes=[message])
     report = [message, Table(message, ["why"], [[message]], [message]), chart]

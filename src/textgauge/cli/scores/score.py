@@ -31,9 +31,8 @@ def score(
     destination: Destination,
 ) -> None:
     """Score one system, or rank several, with intervals."""
-    from textgauge.render.records import with_summary
     from textgauge.reports.scores.scores import scores_data, scores_records, scores_report, with_joins
-    from textgauge.reports.scores.tasks import task_records, task_report, worst_examples
+    from textgauge.reports.scores.tasks import task_report
     from textgauge.scoring.evaluation import systems_warnings
     from textgauge.stats.intervals import check_level
 
@@ -42,19 +41,11 @@ def score(
     results, named = outcome.result.evaluations, outcome.result.systems
     warnings = [*outcome.warnings, *systems_warnings(results)]
     print_warnings(warnings)
-
-    def worst() -> dict[str, object]:
-        listed = worst_examples(results) if outcome.task else {}
-        return {"worst": listed} if listed else {}
-
     destination.send(
         report=lambda: [
             *with_joins(scores_report(results, level), outcome.joins, outcome.keyless),
             *(task_report(results, named) if outcome.task else ()),
         ],
-        data=lambda: scores_data(results, level, warnings, outcome.joins) | worst(),
-        records=lambda: [
-            *with_summary(scores_records(results, level), worst()),
-            *(task_records(results) if outcome.task else ()),
-        ],
+        data=lambda: scores_data(results, level, warnings, outcome.joins, bool(outcome.task)),
+        records=lambda: scores_records(results, level, bool(outcome.task)),
     )

@@ -1,6 +1,6 @@
 """The scores of one system or several."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -11,8 +11,9 @@ from textgauge.data.joins import Join
 from textgauge.errors import counted, first_few
 from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
-from textgauge.render.records import Record, flattened
+from textgauge.render.records import Record, flattened, with_summary
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
+from textgauge.reports.scores.tasks import task_records, worst_examples
 from textgauge.scoring.evaluation import Evaluation, joins_data
 from textgauge.scoring.ranking import Ranking, Standing, rank
 from textgauge.stats.intervals import FEW_UNITS
@@ -214,7 +215,7 @@ def with_joins(report: Report, joins: Sequence[Join], keyless: Container[str]) -
 
 
 def scores_data(
-    evaluations: Evaluations, level: float, warnings: Sequence[str], joins: Sequence[Join]
+    evaluations: Evaluations, level: float, warnings: Sequence[str], joins: Sequence[Join], has_task: bool
 ) -> dict[str, Any]:
     ranking = {"ranking": rank(evaluations, level).to_dict()} if len(evaluations) > 1 else {}
     systems = [{"name": name, **each.to_dict(level)} for name, each in evaluations.items()]
@@ -224,6 +225,7 @@ def scores_data(
         "systems": systems,
         **ranking,
         **joins_data(joins),
+        **(worst_examples(evaluations) if has_task else {}),
     }
 
 
@@ -242,8 +244,13 @@ def standing_record(standing: Standing) -> Record:
     return {name: getattr(standing, name) for name in ("rank", "mean", "from_best", "tied_with")}
 
 
-def scores_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
-    """A record per system, slice and metric."""
+def scores_records(evaluations: Evaluations, level: float, has_task: bool) -> Iterable[Record]:
+    """A record per system, slice and metric, and then those of the task's tables."""
+    records = _score_records(evaluations, level)
+    return [*with_summary(records, worst_examples(evaluations)), *task_records(evaluations)] if has_task else records
+
+
+def _score_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
     standings = {each.name: each for each in rank(evaluations, level).standings} if len(evaluations) > 1 else {}
     for name, evaluation in evaluations.items():
         slices = [(field, value, each) for field, groups in evaluation.slices.items() for value, each in groups.items()]

@@ -181,14 +181,15 @@ def task_report(evaluations: Mapping[str, Evaluation], systems: Mapping[str, Sys
         yield from blocks
 
 
-def worst_examples(evaluations: Mapping[str, Evaluation]) -> dict[str, list[Record]]:
+def worst_examples(evaluations: Mapping[str, Evaluation]) -> Record:
     """For each system, by its first metric. Labels have none, since all wrong ones are equally bad."""
     firsts = {name: next(iter(evaluation.values())) for name, evaluation in evaluations.items()}
-    return {
+    worst = {
         name: [{"label": score.places.label(index), "value": value} for index, value in score.lowest()]
         for name, score in firsts.items()
         if score.metric.traits.kind.name != "label"
     }
+    return {"worst": worst} if worst else {}
 
 
 def _figures(part: str, table: Any) -> Iterator[Record]:

@@ -47,11 +47,12 @@ class Result:
     warnings: list[str]
     joins: list[Join]
     keyless: frozenset[str]
+    has_task: bool
 
     @cached_property
     def data(self) -> dict[str, Any]:
         if self.comparison is None:
-            return scores_data(self.evaluations, self.asked.level, self.warnings, self.joins)
+            return scores_data(self.evaluations, self.asked.level, self.warnings, self.joins, self.has_task)
         return self.comparison.to_dict()
 
     @cached_property
@@ -66,7 +67,7 @@ class Result:
 
     def records(self) -> Iterable[Record]:
         if self.comparison is None:
-            return scores_records(self.evaluations, self.asked.level)
+            return scores_records(self.evaluations, self.asked.level, self.has_task)
         return comparison_records(self.comparison)
 
     def examples(self, system: str | None, spec: str | None) -> ExampleList:
@@ -129,4 +130,5 @@ def work_out(
         warnings,
         joins,
         keyless,
+        bool(outcome.task),
     )
