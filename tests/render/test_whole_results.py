@@ -97,7 +97,7 @@ def test_each_command_with_figures_is_checked():
     unchecked = {
         name for name in names(get_command(_app([]))) if not any(x.startswith(f"{name} ") for x in [*COMMANDS, *MORE])
     }
-    receipts = {"feedback import", "feedback delete", "ratings import"}
+    receipts = {"feedback import", "feedback declare", "feedback delete", "ratings import"}
     assert unchecked == {*receipts, "metrics", "ratings list", "ratings rubric"}
 
 
