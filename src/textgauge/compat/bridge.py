@@ -18,6 +18,8 @@ from textgauge.messages import SpecOption, Wording
 from textgauge.version import __version__
 
 FEW = 64  # up to this many examples, scoring them one by one costs less than setting up a batch
+# The peers score texts as they are: reasoning, decomposed letters and subword pieces included.
+AS_GIVEN: Mapping[str, Any] = {"reasoning": "score", "normal_form": "keep", "subwords": "keep"}
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 

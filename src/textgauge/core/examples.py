@@ -1,7 +1,7 @@
 """The examples of one system, and the kinds of input that metrics read from them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -26,7 +26,7 @@ class Examples:
     references: list[Any] | None = None
     inputs: list[Any] | None = None
     contexts: list[Any] | None = None
-    _views: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    _views: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, predictions: Any, references: Any = None, inputs: Any = None, contexts: Any = None) -> Self:
@@ -58,6 +58,13 @@ class Examples:
             return list(chain.from_iterable(getattr(piece, name) or [None] * len(piece) for piece in pieces))
 
         return Examples(*map(joined, COLUMNS))
+
+    def remembered(self, key: Hashable, make: Callable[[], View]) -> View:
+        """Something made from these examples once, however many metrics ask."""
+        if key not in self._views:
+            self._views[key] = make()
+        view: View = self._views[key]
+        return view
 
     def take(self, indices: Sequence[int]) -> "Examples":
         columns = (getattr(self, name) for name in COLUMNS)

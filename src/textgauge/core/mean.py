@@ -15,6 +15,7 @@ from textgauge.core.folding.folding import Summing
 from textgauge.core.metric import Metric
 from textgauge.core.rows import Numbers, Rows
 from textgauge.core.text_input import TEXT
+from textgauge.core.text_metric import TextMetric
 from textgauge.core.traits import Traits
 from textgauge.errors import InputError, shown
 
@@ -43,7 +44,7 @@ class Unscored:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExampleMetric(MeanMetric):
+class ExampleMetric(TextMetric, MeanMetric):
     """The quickest way to a metric of your own: score one example, and get the rest."""
 
     traits: ClassVar[Traits] = Traits(TEXT)

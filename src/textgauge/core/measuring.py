@@ -32,6 +32,7 @@ def measure_all(
     for metric, examples in jobs:
         metric.check(examples)
     fitted = [(metric.fitted(examples), examples) for metric, examples in jobs]
+    fitted = [(metric, metric.preprocessed(examples)) for metric, examples in fitted]
 
     # `part` changes no row, so rouge1 and rouge1:part=recall are one job. Options need not be hashable.
     wanted = [(metric.whole(), examples) for metric, examples in fitted]

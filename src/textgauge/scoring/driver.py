@@ -106,6 +106,7 @@ def _fold_rows(stream: Stream, metrics: Mapping[str, Metric], settings: Settings
         stream.head.check(metrics.values())
     fit = partial(notes.fitted, stream.head)
     jobs = Jobs.of(stream.head.systems, list(notes.metrics), fit, settings.plan, settings.seed)
+    jobs = jobs._replace(asked=notes.metrics)
     summary, measured = _measuring_pass(stream, jobs, settings, sizes)
     if sizes is None and not stream.settle():
         summary, _ = _measuring_pass(stream, jobs, settings, measured)

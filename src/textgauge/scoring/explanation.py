@@ -103,8 +103,7 @@ def explain(
     answered = chosen.answers(example)
     chosen.check(answered, explained=True)
     score = Score(measure_all([(chosen, example)])[0])
-    raw = score.metric.whole().explanation(answered) or RawExplanation(
-        str(answered.predictions[0]), score.per_example[0]
-    )
+    scored = score.metric.preprocessed(answered)
+    raw = score.metric.whole().explanation(scored) or RawExplanation(str(answered.predictions[0]), score.per_example[0])
     warn(score.warnings)
     return Explanation(score, raw)

@@ -33,6 +33,7 @@ class Jobs(NamedTuple):
     swappable: Mapping[Key, tuple[int, int]]  # see `Difference.run_test`
     plan: "Plan | None"  # of a comparison
     seed: int
+    asked: Mapping[str, Metric] = {}  # in a stream: by spec, the metrics before they were fitted
 
     @staticmethod
     def of(systems: Iterable[str], specs: Sequence[str], fit: Fit, plan: "Plan | None", seed: int) -> "Jobs":
@@ -69,6 +70,11 @@ class Jobs(NamedTuple):
             with chunk.naming_places(job.system):
                 job.metric.check(job.metric.answers(shared[own, job.sample]))
             wanted.append((job.metric, shared[own, job.sample]))
+        for (system, spec), number in self.numbers.items():
+            if spec in self.asked:
+                metric, examples = wanted[number]
+                with chunk.naming_places(system):
+                    metric.check_chunk(examples, self.asked[spec])
         with chunk.naming_places():
             measured = measure_all(wanted, threads, progress)
         return [

@@ -18,6 +18,7 @@ _TABLE = (
 _ROWS = [row.split() for row in _TABLE.split(";")]
 _CODES = {spelling: row[0] for row in _ROWS for spelling in row}
 NAMES = {row[0]: row[1] for row in _ROWS}
+BY_CHARACTER = ("ja", "th", "lo", "km", "my", "bo")  # written without spaces, as Chinese is
 
 # Locales typed in one letter case, which would otherwise read as a source and a target language.
 _LOCALES = re.compile(

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Literal
@@ -10,6 +11,7 @@ from textgauge.text.characters import compiled
 
 _MOST_MARKS = 30  # on one letter, as in Unicode's stream-safe format. Normalising a run takes quadratic time.
 _SHORT = 1000
+_SAMPLED = 4096
 
 
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
@@ -57,6 +59,25 @@ def mixes_forms(prediction: str, references: list[str]) -> bool:
     """
     ours = _Text(prediction)
     return any(ours.composes_what(theirs) or theirs.composes_what(ours) for theirs in map(_Text, references))
+
+
+def _form_of(texts: Sequence[str]) -> Literal["NFC", "NFD"] | None:
+    """The form of most of the texts in which it shows."""
+    sample = [text[:_SHORT] for text in texts[:: len(texts) // _SAMPLED + 1] if not text.isascii()]
+    forms = Counter((unicodedata.is_normalized("NFC", text), unicodedata.is_normalized("NFD", text)) for text in sample)
+    whole, pieces, both = forms[True, False], forms[False, True], forms[False, False]
+    if pieces > whole + both:
+        return "NFD"
+    return "NFC" if whole + both else None
+
+
+def differ_throughout(sides: Sequence[Sequence[str]]) -> bool:
+    """Whether one side has its letters in pieces, and another has them whole.
+
+    >>> differ_throughout([["cafe\\u0301"], ["caf\\xe9"]]), differ_throughout([["cafe\\u0301", "\\xe9"], ["\\xe9"]])
+    (True, False)
+    """
+    return {"NFC", "NFD"} <= set(map(_form_of, sides))
 
 
 def loose_form(value: object) -> str:

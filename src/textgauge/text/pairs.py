@@ -48,6 +48,16 @@ class TextPairs:
     def example(self, index: int) -> tuple[str, list[str]]:
         return self.predictions[index], self.references[self.starts[index] : self.starts[index + 1]]
 
+    def first_references(self) -> list[str]:
+        return self.references if self.single else [self.references[start] for start in self.starts[:-1].tolist()]
+
+    def sides(self) -> list[list[str]]:
+        """The predictions, then the references by source, as from several files. Each has a text per example."""
+        count = self.most_references
+        if count == 1 or count * len(self) != len(self.references):
+            return [self.predictions, self.first_references()]
+        return [self.predictions, *(self.references[number::count] for number in range(count))]
+
     def lengths(self) -> tuple[Array, Array]:
         """Per pair: the characters of the prediction, and of the reference."""
         ours, theirs = (np.fromiter(map(len, each), np.float64) for each in (self.predictions, self.references))

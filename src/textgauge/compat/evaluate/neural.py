@@ -59,6 +59,7 @@ def bertscore(
         lang=lang or "en",
         layer=num_layers,
         idf=bool(idf),
+        normal_form="keep",
         rescale=bool(rescale_with_baseline) and (baseline_path is None or str(baseline_path)),
         device=_device(device),
         reasoning="score",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from textgauge.compat.bridge import ArgumentError, as_numpy, bleu_of_counts, numbering, rewritten, scored
+from textgauge.compat.bridge import AS_GIVEN, ArgumentError, as_numpy, bleu_of_counts, numbering, rewritten, scored
 from textgauge.compat.rouge_score.variants import Variants
 from textgauge.compat.sacrebleu import BLEU, CHRF, TER
 from textgauge.core import registry
@@ -43,7 +43,7 @@ def bleu(
         order=max_order,
         smooth="add-k" if smooth else "none",
         ref_length="shortest",
-        reasoning="score",
+        **AS_GIVEN,
     )
     score = scored(metric, examples.predictions, examples.references, _BLEU_WORDING)
     lengths = score.parts["prediction_length"], score.parts["reference_length"]
@@ -121,5 +121,5 @@ def rouge(
 def meteor(
     predictions: list[Any], references: list[Any], *, alpha: float = 0.9, beta: float = 3, gamma: float = 0.5
 ) -> dict[str, Any]:
-    metric = registry.metric("meteor", alpha=alpha, beta=beta, gamma=gamma, reasoning="score")
+    metric = registry.metric("meteor", alpha=alpha, beta=beta, gamma=gamma, tokenize="treebank", **AS_GIVEN)
     return {"meteor": as_numpy(scored(metric, predictions, references).value)}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.compat.bridge import ArgumentError, quiet_scores, warn_of
+from textgauge.compat.bridge import AS_GIVEN, ArgumentError, quiet_scores, warn_of
 from textgauge.core import registry
 from textgauge.core.examples import Examples
 from textgauge.errors import ExampleError, counted, first_few, shown, warn
@@ -23,7 +23,7 @@ def squad(predictions: list[Any], references: list[Any]) -> dict[str, Any]:
     if strangers := sorted(answers.keys() - set(keys)):
         warn([f"the references lack {counted(len(strangers), 'id')} of the predictions: {first_few(strangers)}."])
     names = {"exact_match": "exact_match", "f1": "token_f1"}
-    metrics = [registry.metric(name, reasoning="score") for name in names.values()]
+    metrics = [registry.metric(name, normalize="squad", **AS_GIVEN) for name in names.values()]
     scores = quiet_scores(metrics, Examples(list(map(answers.get, keys)), list(gold)))
     warn_of(scores)
     return {key: score.value and 100 * score.value for key, score in zip(names, scores, strict=True)}

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from textgauge.compat.bridge import (
+    AS_GIVEN,
     ArgumentError,
     PeerWording,
     listed_names,
@@ -45,7 +46,7 @@ class _Batch(NamedTuple):
 def _batch(names: tuple[str, ...], tokenize: str, stem: bool = False, split: bool = False) -> _Batch:
     sentences = "punctuation" if split else "newline"
     metrics: list[Any] = [
-        registry.metric(name, tokenize=tokenize, stem=stem, sentences=sentences, reasoning="score") for name in names
+        registry.metric(name, tokenize=tokenize, stem=stem, sentences=sentences, **AS_GIVEN) for name in names
     ]
     return _Batch(names, RougeParts(metrics))
 

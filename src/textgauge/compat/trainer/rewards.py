@@ -14,6 +14,7 @@ from textgauge.core.columns import aligned, as_list
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric
 from textgauge.core.single_example import SingleExampleMetric
+from textgauge.core.text_metric import WordMetric
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, first_few, shown, suggest, warn
 
@@ -109,9 +110,9 @@ class Reward:
             kept = [index for index in kept if index not in reasons]
             sides = [side and [side[index] for index in kept] for side in sides]
         rewards: list[Any] = [None] * len(texts)
-        if kept:
-            (score,) = quiet_scores([self._metric], Examples.of(*sides))
-            for own, (index, value) in enumerate(zip(kept, score.example_values.tolist(), strict=True)):
+        for group, examples in self._alike(kept, Examples.of(*sides)) if kept else ():
+            (score,) = quiet_scores([self._metric], examples)
+            for own, (index, value) in enumerate(zip(group, score.example_values.tolist(), strict=True)):
                 if math.isfinite(value):
                     rewards[index] = 0.0 + self._sign * value
                 else:
@@ -121,6 +122,17 @@ class Reward:
         for index, reason in reasons.items():
             rewards[index] = self._stand_in(index, reason)
         return rewards
+
+    def _alike(self, kept: list[int], examples: Examples) -> list[tuple[list[int], Examples]]:
+        """The examples in groups that need one tokeniser, so that no reward depends on the rest of its batch."""
+        if not isinstance(self._metric, WordMetric):
+            return [(kept, examples)]
+        groups: dict[object, list[int]] = {}
+        for position, key in enumerate(self._metric.choice_keys(examples)):
+            groups.setdefault(key, []).append(position)
+        if len(groups) == 1:
+            return [(kept, examples)]
+        return [([kept[position] for position in group], examples.take(group)) for group in groups.values()]
 
     def _warn_once(self, messages: list[str]) -> None:
         """Each step would word the same warning anew, with other counts and indices."""

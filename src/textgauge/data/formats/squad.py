@@ -6,6 +6,10 @@ from textgauge.data.table import Reading, Table
 from textgauge.errors import InputError
 
 
+class SquadAnswers(list[str]):
+    """The gold answers of a question in such a file, whose scores follow SQuAD's own rules."""
+
+
 def is_squad(document: dict[str, Any]) -> bool:
     articles = document.get("data")
     return isinstance(articles, list) and any(isinstance(each, dict) and "paragraphs" in each for each in articles[:1])
@@ -27,7 +31,7 @@ def squad_table(document: dict[str, Any], reading: Reading) -> Table:
                 path = f"data[{a}].paragraphs[{p}].qas[{q}]"
                 key = field(question, "id", path, (str, int))
                 given = [] if question.get("is_impossible") is True else field(question, "answers", path)
-                answers = [field(answer, "text", f"{path}.answers", str) for answer in given]
+                answers = SquadAnswers(field(answer, "text", f"{path}.answers", str) for answer in given)
                 rows.append((key, answers, question.get("question"), paragraph.get("context"), article.get("title")))
     names = ("id", "answers", "question", "context", "title")
     columns: dict[str, Any] = {name: [row[position] for row in rows] for position, name in enumerate(names)}

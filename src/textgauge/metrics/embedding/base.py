@@ -21,6 +21,7 @@ from textgauge.core.mean import MeanMetric
 from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
+from textgauge.core.text_metric import TextMetric
 from textgauge.core.traits import Scale
 from textgauge.errors import InputError
 from textgauge.messages import SpecOption, Term, with_options
@@ -193,7 +194,7 @@ class Fit(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EmbeddingMetric(LocalModelMetric, Rescaled):
+class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
     model_of_language: ClassVar[Mapping[str, str]]
     size_limit: ClassVar[Limit]
 
@@ -246,10 +247,12 @@ class EmbeddingMetric(LocalModelMetric, Rescaled):
     def fitted(self, examples: Examples) -> Self:
         model = self.model_of_language.get(self.lang, MULTILINGUAL) if self.model is None else self.model
         checkpoint = resolve(model, self.revision)
-        chosen = replace(self, model=checkpoint.name, revision=checkpoint.revision)._with_layer(checkpoint)
+        chosen = super().fitted(examples)
+        chosen = replace(chosen, model=checkpoint.name, revision=checkpoint.revision)._with_layer(checkpoint)
         frequencies = self.frequencies if self.idf else None
         if self.idf and (frequencies is None or frequencies.revision != checkpoint.revision):
-            frequencies = Fit(checkpoint.revision, *self.fit_frequencies(TEXT.of(examples), chosen.pieces))
+            pairs = TEXT.of(chosen.preprocessed(examples))
+            frequencies = Fit(checkpoint.revision, *self.fit_frequencies(pairs, chosen.pieces))
         return replace(chosen, frequencies=frequencies, baseline=chosen.chosen_baseline())
 
     def fitting(self) -> Fitting | None:

@@ -1,9 +1,9 @@
 """What the overlap metrics share: their limits, and the fast path from one example to its numbers."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,16 +14,19 @@ from textgauge.core.folding.folding import Summing
 from textgauge.core.rows import Numbers
 from textgauge.core.single_example import SingleExampleMetric
 from textgauge.core.text_input import TEXT, TOKENS_FROM, look_like_tokens
+from textgauge.core.text_metric import WordMetric
 from textgauge.kernels.one_example import CountOne, PairCounts
 from textgauge.kernels.overlap import OURS, THEIRS, WATCHED
 from textgauge.metrics.overlap.flags import UNSPLIT_PER_TOKEN
 from textgauge.metrics.overlap.sizes import Costs, Size, check_sizes
 from textgauge.text import limits
 from textgauge.text.answers.reasoning import may_hold_reasoning
+from textgauge.text.scripts import script_of
+from textgauge.text.subwords import may_have_pieces
 
 
 @dataclass(frozen=True, kw_only=True)
-class OverlapMetric(SingleExampleMetric):
+class OverlapMetric(WordMetric, SingleExampleMetric):
     chunks_for_progress = True
     # Whether `counter` and `numbers_of` give what the full path does. A subclass may have changed any step of that,
     # so this is not inherited.
@@ -78,13 +81,7 @@ class OverlapMetric(SingleExampleMetric):
         return self.option_cautions()
 
     def whole(self) -> Self:
-        return self if self.part is None else self._with("part", None)
-
-    def _with(self, option: str, value: object) -> Self:
-        """A copy. Building it anew would read its files again, which may have changed or be on another machine."""
-        changed = copy.copy(self)
-        changed._set_field(option, value)
-        return changed
+        return self if self.part is None else self._with(part=None)
 
     @property
     def reusable(self) -> bool:
@@ -93,7 +90,11 @@ class OverlapMetric(SingleExampleMetric):
 
     @property
     def has_fast_path(self) -> bool:
-        return self.fast_path and not self.signed and not self.option_cautions()
+        return self.fast_path and not self.signed and not self.composes and not self.option_cautions()
+
+    def standing_counter(self) -> CountOne | None:
+        """`counter`, for a metric that may have options left at "auto"."""
+        return self.counter()
 
     def fast_counts(self, prediction: Any, reference: Any, blank: bool = False) -> list[PairCounts] | None:
         """The counts of each pair, unless the example is declined or something in its texts draws a warning.
@@ -102,7 +103,7 @@ class OverlapMetric(SingleExampleMetric):
         """
         count = self._count_one
         if count is None:
-            if (count := self.counter() if self.has_fast_path else _decline) is None:
+            if (count := self.standing_counter() if self.has_fast_path else _decline) is None:
                 return None
             self._set_field("_count_one", count)
         pairs: list[PairCounts] | None = count(prediction, reference)
@@ -111,19 +112,38 @@ class OverlapMetric(SingleExampleMetric):
         for pair in pairs:
             if not pair[THEIRS]:
                 return None
-            if pair[WATCHED] and pair[WATCHED] > self.watched_per_token * (pair[OURS] + pair[THEIRS]):
+            if pair[WATCHED] and (
+                pair[WATCHED] > self.watched_per_token * (pair[OURS] + pair[THEIRS])
+                or self._for_script_of(reference) is not None
+            ):
                 return None
         return None if len(pairs) >= TOKENS_FROM and look_like_tokens([prediction], reference) else pairs
 
     def fast_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
-        pairs = self.fast_counts(prediction, reference)
-        if pairs and may_hold_reasoning(prediction) and self.drops_reasoning:
+        if (pairs := self.fast_counts(prediction, reference)) is None:
+            other = self._for_script_of(reference)
+            return None if other is None else other.fast_value(prediction, reference, own)
+        if may_hold_reasoning(prediction) and self.drops_reasoning:
             return None
-        numbers = pairs and self.numbers_of(pairs, own)
+        both = prediction + (reference if isinstance(reference, str) else "".join(reference))
+        if ("@" in both or "#" in both or "▁" in both) and self.subwords != "keep" and may_have_pieces(both):
+            return None
+        numbers = self.numbers_of(pairs, own)
         return float(numbers[self.part or "value"]) if numbers else None
 
+    @cached_property
+    def _by_script(self) -> dict[str, Self]:
+        return {script: self._with(tokenize=script) for script in ("zh", "char")}
+
+    def _for_script_of(self, reference: Any) -> Self | None:
+        """This metric as one example in an unspaced script settles it. None where there is nothing to settle."""
+        first = reference[0] if type(reference) in (list, tuple) and reference else reference
+        if not (self.follows_script and isinstance(first, str)):
+            return None
+        return self._by_script.get(script_of(first))
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_count_one"}
+        return {name: value for name, value in vars(self).items() if name not in ("_count_one", "_by_script")}
 
 
 def by_columns(formula: Callable[[Any], Mapping[str, Any]], rows: Array) -> Numbers:

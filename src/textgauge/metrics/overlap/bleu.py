@@ -25,6 +25,7 @@ from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 from textgauge.text.characters import CharClass
+from textgauge.text.languages import BY_CHARACTER
 from textgauge.text.offsets import Token, Traced
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
@@ -39,6 +40,7 @@ _SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
 # For each tokeniser: the characters that it leaves unsplit, and how many of them per token show that a text
 # is written in them. A name quoted in English stays below that, and so does text that the user has segmented.
 _UNSPLIT = {
+    "auto": (CharClass.UNSPACED, 1.0),
     "13a": (CharClass.UNSPACED, 1.0),
     "intl": (CharClass.UNSPACED, 1.0),
     "none": (CharClass.UNSPACED, 6.0),
@@ -52,9 +54,9 @@ _TOKENIZER_FOR = {
 }
 _TOKENIZER_OF_LANGUAGE = {
     "zh": "zh",
-    "ja": "ja-mecab",
     "ko": "ko-mecab",
-    **dict.fromkeys(("th", "lo", "km", "my", "bo"), "char"),
+    **dict.fromkeys(BY_CHARACTER, "char"),
+    "ja": "ja-mecab",
 }
 
 
@@ -139,9 +141,11 @@ class Bleu(OverlapMetric):
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"brevity_penalty": Scale(0, 1), "length_ratio": Scale(0)})
     folding = Summing
     fast_path = True
+    usual: ClassVar[Mapping[str, str]] = {"tokenize": "13a"}
 
-    tokenize: Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab", "spm"] = option(
-        "13a", "How text is split into words."
+    tokenize: Literal["auto", "13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab", "spm"] = option(
+        "auto",
+        "How text is split. auto goes by the references: zh for Chinese, char for other unspaced scripts, or 13a.",
     )
     spm_model: str | None = option(None, "The SentencePiece model file, for tokenize=spm.")
     lowercase: bool = option(False, "Ignore letter case.")
@@ -225,6 +229,8 @@ class Bleu(OverlapMetric):
     @property
     def _tokenizer(self) -> Tokenizer:
         """What the kernel splits by. A segmenter has put in the spaces, and lower-cased, before."""
+        if self.tokenize == "auto":  # the fast path, which declines the examples that need another
+            return Tokenizer("13a", self.lowercase)
         if self.tokenize in ("13a", "intl", "zh", "char"):
             return Tokenizer(self.tokenize, self.lowercase)
         return Tokenizer("whitespace", self.lowercase and self.tokenize == "none")
@@ -304,7 +310,7 @@ class Bleu(OverlapMetric):
         return by_columns(lambda row: self.formula.numbers(row, effective_order=True), values)
 
     def for_one_example(self) -> Self:
-        return self if self.effective_order else self._with("effective_order", True)
+        return self if self.effective_order else self._with(effective_order=True)
 
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * self.orders

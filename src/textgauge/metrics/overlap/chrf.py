@@ -66,6 +66,10 @@ class Chrf(OverlapMetric):
             raise InputError(cause, place=self.name, fix=fix)
 
     @property
+    def counts_words(self) -> bool:
+        return self.word_order > 0
+
+    @property
     def levels(self) -> list[tuple[Tokenizer, int]]:
         """The tokeniser and the longest n-gram, for characters and for words."""
         orders: dict[Rule, int] = {

@@ -37,7 +37,6 @@ from textgauge.text.stemming import PORTER, Stemmer, stemmer_for
 from textgauge.text.tokenizers import Tokenizer
 from textgauge.text.treebank import locate_words, space_words
 
-_WORDS = Tokenizer("whitespace", lowercase=True)
 _PARTS = {"precision": FRACTION, "recall": FRACTION, "penalty": Scale(0, 1, higher_is_better=False, percent=True)}
 _AVERAGED = 1 + len(_PARTS)
 _WORDS_REMEMBERED = 1 << 16
@@ -64,6 +63,7 @@ class Meteor(OverlapMetric, MeanMetric):
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, _PARTS)
     folding = Summing
     fast_path = True
+    usual: ClassVar[Mapping[str, str]] = {"tokenize": "treebank"}
 
     alpha: float = option(0.9, "The weight of recall in F; precision has the rest.", low=0, high=1)
     beta: float = option(3.0, "The power of the share of chunks in the penalty.", low=0)
@@ -71,8 +71,10 @@ class Meteor(OverlapMetric, MeanMetric):
     stages: str | tuple[str, ...] | None = option(
         None, "Which of exact+stem+synonym run, in that order. If left out, all that the language has."
     )
-    tokenize: Literal["treebank", "whitespace"] = option(
-        "treebank", "treebank splits raw text as NLTK's word_tokenize does; whitespace takes your own tokens."
+    tokenize: Literal["auto", "treebank", "zh", "char", "whitespace", "none"] = option(
+        "auto",
+        "treebank splits as NLTK's word_tokenize does, zh and char as for BLEU; whitespace and none take your own "
+        "tokens. auto goes by the references' script.",
     )
     lang: str = option("en", "The language to stem. Only English has synonyms.")
 
@@ -130,8 +132,17 @@ class Meteor(OverlapMetric, MeanMetric):
         synonyms = remembered(wordnet.synonyms) if "synonym" in self.running else None
         return StagedAlignment("exact" in self.running, remembered(stem) if stem else None, synonyms, porter)
 
+    @property
+    def _is_treebank(self) -> bool:
+        """Under "auto" too: the fast path declines the examples that need another rule."""
+        return self.tokenize in ("treebank", "auto")
+
+    @property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.tokenize if self.tokenize in ("zh", "char") else "whitespace", lowercase=True)
+
     def locate(self, text: str) -> list[Token]:
-        return locate_words(text) if self.tokenize == "treebank" else _WORDS.locate(text)
+        return locate_words(text) if self._is_treebank else self._tokenizer.locate(text)
 
     def formula(self, matches: Number, chunks: Number, ours: Number, theirs: Number) -> dict[str, Number]:
         """The value and its steps, from the counts of each pair."""
@@ -145,7 +156,7 @@ class Meteor(OverlapMetric, MeanMetric):
         return self.formula(exact + stem + synonym, chunks, table[OURS], table[THEIRS])
 
     def counter(self) -> CountOne | None:
-        plan = Plan(_WORDS, space_words if self.tokenize == "treebank" else None)
+        plan = Plan(self._tokenizer, space_words if self._is_treebank else None)
         return plan.pairwise(self.alignment(), CharClass.UNSPACED)
 
     def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float]:
@@ -162,14 +173,16 @@ class Meteor(OverlapMetric, MeanMetric):
         return [metric._rows(TEXT.of(examples), space, work) for metric, examples in jobs]
 
     def _rows(self, pairs: TextPairs, space: Callable[[str], str], work: Work) -> Rows:
-        spaced = pairs.map(space) if self.tokenize == "treebank" else pairs
+        spaced = pairs.map(space) if self._is_treebank else pairs
         threads = min(work.threads, 1 + len(pairs.references) // _PAIRS_WORTH_A_THREAD)
-        lengths = self.alignment().run(spaced, _WORDS, CharClass.UNSPACED, threads)
+        lengths = self.alignment().run(spaced, self._tokenizer, CharClass.UNSPACED, threads)
         numbers, counts = self._numbers(list(lengths.table)), lengths.table[NUMBERS:]
         table = np.vstack([*(numbers[name] for name in ("value", *_PARTS)), counts])
         flags = empty_texts(pairs, lengths.prediction_length, lengths.reference_length)
-        advice = "Use chrf, or put spaces between the words first"
-        flags |= unsplit_scripts(pairs, runs_together(lengths), self.tokenize, {}, advice)
+        advice = {"Chinese": with_options("Use {tokenize=zh}")}
+        flags |= unsplit_scripts(
+            pairs, runs_together(lengths), self.tokenize, advice, with_options("Use {tokenize=char}")
+        )
         return Rows(table[:, pairs.best(numbers["value"])].T, flags=flags)
 
     def summands(self, values: Array) -> Array:

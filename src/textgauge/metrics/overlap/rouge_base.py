@@ -4,19 +4,20 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Number, f_measure, quotient, ratio
+from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Count, Match, RawExplanation, Step, figure
 from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
-from textgauge.errors import counted
-from textgauge.kernels.one_example import PairCounts, Plan
+from textgauge.errors import ExampleError, counted
+from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import Overlap
 from textgauge.messages import SpecOption, Term, with_options
 from textgauge.metrics.overlap.base import OverlapMetric
@@ -46,7 +47,7 @@ UNSPLIT_SENTENCES = Flag(
 )
 
 _BLOCK = 8192  # pairs at a time, so that the temporary arrays stay in the cache
-_WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED}
+_WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED, "none": CharClass.UNSPACED}
 COUNTS = ("matches", "prediction_units", "reference_units")
 
 
@@ -55,9 +56,10 @@ class Rouge(OverlapMetric):
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
     reads_sentences: ClassVar[bool] = False
     folding = Summing
+    usual: ClassVar[Mapping[str, str]] = {"sentences": "newline"}
 
-    tokenize: Literal["unicode", "ascii", "char", "whitespace"] = option(
-        "unicode", "unicode keeps the words of every script; ascii is rouge-score's rule."
+    tokenize: Literal["unicode", "ascii", "char", "whitespace", "none"] = option(
+        "unicode", "unicode keeps the words of every script; ascii is rouge-score's rule; none is whitespace."
     )
     lowercase: bool = option(True, "Ignore letter case.")
     stem: bool = option(False, "Stem words: English as rouge-score does, other languages with Snowball.")
@@ -66,8 +68,9 @@ class Rouge(OverlapMetric):
         None, "Words to drop: english, the path of a file, or a list."
     )
     beta: float = option(1.0, "How many times more recall counts than precision.", low=0, high=1000)
-    sentences: Literal["newline", "punctuation"] = option(
-        "newline", "Where sentences end, for the summary-level variants."
+    sentences: Literal["auto", "newline", "punctuation"] = option(
+        "auto",
+        "Where sentences end, for summary-level variants. auto is punctuation if no reference has a newline.",
     )
     references: Literal["best", "average", "pooled"] = option(
         "best",
@@ -101,7 +104,8 @@ class Rouge(OverlapMetric):
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.tokenize, self.lowercase, stemmer_for(self.lang) if self.stem else None, self.dropped)
+        rule = "whitespace" if self.tokenize == "none" else self.tokenize
+        return Tokenizer(rule, self.lowercase, stemmer_for(self.lang) if self.stem else None, self.dropped)
 
     @property
     def watch(self) -> CharClass:
@@ -110,6 +114,49 @@ class Rouge(OverlapMetric):
     @property
     def splits_sentences(self) -> bool:
         return self.reads_sentences and self.sentences == "punctuation"
+
+    def choices(self, examples: Examples) -> dict[str, str]:
+        if self.sentences != "auto":
+            return {}
+        by_line = not self.reads_sentences or _first_with_lines(TEXT.of(examples).references) is not None
+        return {"sentences": "newline" if by_line else "punctuation"}
+
+    def choice_keys(self, examples: Examples) -> Sequence[object]:
+        if not (self.reads_sentences and self.sentences == "auto"):
+            return super().choice_keys(examples)
+        return [any(map(_has_lines, references)) for _, references in TEXT.of(examples)]
+
+    def check_chunk(self, examples: Examples, asked: Self) -> None:
+        super().check_chunk(examples, asked)
+        pairs = TEXT.of(examples)
+        if (
+            asked.sentences == "auto"
+            and self.splits_sentences
+            and (pair := _first_with_lines(pairs.references)) is not None
+        ):
+            cause = f"this reference has a newline, but the first ones have none, so {self.name} split at punctuation."
+            fix = with_options("say where sentences end: {sentences=punctuation} or {sentences=newline}.")
+            raise ExampleError(cause, "references", int(pairs.examples_of(np.array([pair]))[0]), fix=fix)
+
+    def standing_counter(self) -> CountOne | None:
+        if not (self.reads_sentences and self.sentences == "auto"):
+            return self.counter()
+        by_line, by_punctuation = (self._with(sentences=rule).counter() for rule in ("newline", "punctuation"))
+        if by_line is None or by_punctuation is None:
+            return None
+
+        def count(prediction: Any, reference: Any) -> list[PairCounts] | None:
+            references = reference if type(reference) in (list, tuple) else [reference]
+            has_lines = any(isinstance(text, str) and _has_lines(text) for text in references)
+            return by_line(prediction, reference) if has_lines else by_punctuation(prediction, reference)
+
+        return count
+
+    def check(self, examples: Examples, *, explained: bool = False) -> None:
+        if self.reads_sentences and self.sentences == "auto":  # the cost depends on the choice
+            self._with(**self.choices(examples)).check(examples, explained=explained)
+        else:
+            super().check(examples, explained=explained)
 
     def prepared(self, pairs: TextPairs) -> TextPairs:
         return pairs.map(one_sentence_per_line) if self.splits_sentences else pairs
@@ -176,7 +223,7 @@ class Rouge(OverlapMetric):
         flags = empty_texts(pairs, overlap.prediction_length, overlap.reference_length)
         if self.tokenize == "ascii":
             flags[DROPPED_LETTERS] = pairs.examples_of(np.flatnonzero(overlap.watched))
-        elif self.tokenize == "whitespace":
+        elif self.tokenize in ("whitespace", "none"):
             flags |= unsplit_scripts(pairs, runs_together(overlap), self.tokenize, {}, _USE_UNICODE)
         if self.reads_sentences and not self.splits_sentences:
             in_references = pairs.examples_of(_unsplit(pairs.references))
@@ -209,6 +256,14 @@ class Rouge(OverlapMetric):
                 + f" splits or changes them: {', '.join(idle[:3])}. List their pieces instead."
             )
         return messages
+
+
+def _has_lines(text: str) -> bool:
+    return "\n" in text.strip()
+
+
+def _first_with_lines(texts: list[str]) -> int | None:
+    return next((index for index, text in enumerate(texts) if _has_lines(text)), None)
 
 
 def _unsplit(texts: list[str]) -> Indices:

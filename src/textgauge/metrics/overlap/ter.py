@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from textgauge.metrics.overlap.flags import empty_texts, runs_together
 from textgauge.metrics.overlap.sizes import Costs, Size, measured
 from textgauge.text import limits
 from textgauge.text.characters import CharClass
+from textgauge.text.languages import BY_CHARACTER
 from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tercom import Tercom
@@ -36,8 +37,14 @@ UNSPLIT_SCRIPT = Flag(
     "unsplit_script",
     "TER does not split text that is written without spaces",
     "whole phrases count as single words, so the rate is too high. "
-    + Term("asian_ter", _NORMALIZED, ",", SpecOption("asian_support", "true"))
-    + " splits Chinese characters; kana, Thai and the like need spaces put between their words first.",
+    + Term(
+        "asian_ter",
+        "Use ",
+        SpecOption("tokenize", "zh"),
+        " for Chinese, and ",
+        SpecOption("tokenize", "char"),
+        " for the rest.",
+    ),
 )
 SPLIT_TWICE = Flag(
     "reference_split_twice",
@@ -75,7 +82,13 @@ class Ter(OverlapMetric):
     traits: ClassVar[Traits] = Traits(TEXT, Scale(0, higher_is_better=False, percent=True))
     folding = Summing
     fast_path = True
+    usual: ClassVar[Mapping[str, str]] = {"tokenize": "tercom"}
 
+    tokenize: Literal["auto", "tercom", "zh", "char", "none"] = option(
+        "auto",
+        "tercom and none split at spaces; zh implies normalized and asian_support; char takes each character. "
+        "auto goes by the references' script.",
+    )
     case_sensitive: bool = option(False, "Tell letter cases apart.")
     normalized: bool = option(False, "Split punctuation and 's from words, and decode XML entities.")
     no_punct: bool = option(False, 'Delete the marks . , ? : ; ! " ( ).')
@@ -85,21 +98,37 @@ class Ter(OverlapMetric):
 
     @classmethod
     def options_for_language(cls, lang: str) -> dict[str, Any]:
-        return {"normalized": True, "asian_support": True} if lang in ("zh", "ja") else {}
+        if lang == "zh":
+            return {"normalized": True, "asian_support": True}
+        return {"tokenize": "char"} if lang in BY_CHARACTER else {}
+
+    @property
+    def follows_script(self) -> bool:
+        """With asian_support, the user has asked for sacrebleu's way with these scripts."""
+        return self.tokenize == "auto" and not self.asian_support
+
+    def choices(self, examples: Examples) -> dict[str, str]:
+        if self.tokenize == "auto" and self.asian_support:
+            return self.tokenizer_choice("spaced")
+        return super().choices(examples)
 
     @property
     def tercom(self) -> Tercom:
-        return Tercom(not self.case_sensitive, self.normalized, self.no_punct, self.asian_support)
+        chinese = self.tokenize == "zh"
+        asian_support = self.asian_support or chinese or self.tokenize == "char"
+        return Tercom(not self.case_sensitive, self.normalized or chinese, self.no_punct, asian_support)
 
     @property
     def _tokenizer(self) -> Tokenizer:
-        return Tokenizer("whitespace", lowercase=not self.case_sensitive)
+        return Tokenizer("char" if self.tokenize == "char" else "whitespace", lowercase=not self.case_sensitive)
 
     def _prepared(self, pairs: TextPairs) -> tuple[TextPairs, list[int]]:
         """The texts with spaces between their words, and the pairs whose reference a second pass has changed."""
-        if not self.normalized:
+        if not self.tercom.normalized:
             return pairs.map(self.tercom) if self.no_punct else pairs, []
         once = pairs.map(self.tercom)
+        if not self.normalized:  # only that option asks for sacrebleu's second pass
+            return once, []
         twice = list(map(self.tercom, once.references))
         return replace(once, references=twice), [k for k, text in enumerate(twice) if text != once.references[k]]
 
@@ -128,7 +157,7 @@ class Ter(OverlapMetric):
         yield limits.EXPLAINED_TER, ours.words + theirs.words
 
     def size_of(self, text: str) -> Size:
-        return measured(text, self.tercom(text) if self.normalized else text, self._tokenizer, by_line=False)
+        return measured(text, self.tercom(text) if self.tercom.normalized else text, self._tokenizer, by_line=False)
 
     def counter(self) -> CountOne | None:
         tercom = self.tercom
@@ -137,7 +166,8 @@ class Ter(OverlapMetric):
             once = tercom(text)
             return once if tercom(once) == once else None
 
-        plan = Plan(self._tokenizer, if_stable if self.normalized else tercom if self.no_punct else None)
+        prepare = tercom if tercom.normalized or self.no_punct else None
+        plan = Plan(self._tokenizer, if_stable if self.normalized else prepare)
         return plan.pairwise(ShiftSearch(), CharClass.UNSPACED)
 
     def row_of(self, pairs: list[PairCounts]) -> list[float] | None:
@@ -154,7 +184,7 @@ class Ter(OverlapMetric):
         return {"edits": int(sum(edits)), **dict(zip(_EDITS, map(int, edits), strict=True)), "reference_length": length}
 
     def option_cautions(self) -> list[str]:
-        if self.asian_support and not (self.normalized or self.no_punct):
+        if self.asian_support and not (self.tercom.normalized or self.no_punct):
             return [
                 with_options(
                     "ter: asian_support does nothing by itself. Add {normalized=true} to split Chinese characters."

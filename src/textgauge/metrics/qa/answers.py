@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
-from textgauge.core.text_input import refuse_as_text
+from textgauge.core.text_input import TEXT, refuse_as_text
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.survey import is_text
+from textgauge.text.pairs import TextPairs
 
 
 class Answered(NamedTuple):
@@ -85,3 +86,13 @@ class AnswerInput(InputKind[list[Answered]]):
 
 
 ANSWERS = AnswerInput()
+
+
+def answer_texts(examples: Examples) -> TextPairs:
+    """The answers and the gold answers as plain texts, with "" for none."""
+
+    def as_texts() -> TextPairs:
+        answered = ANSWERS.of(examples)
+        return TEXT.read(Examples([one.answer or "" for one in answered], [one.gold or [""] for one in answered]))
+
+    return examples.remembered(answer_texts, as_texts)

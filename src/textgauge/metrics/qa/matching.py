@@ -1,9 +1,9 @@
-"""Exact match and token F1, as the SQuAD scripts define them."""
+"""Exact match and token F1 of short answers."""
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -13,16 +13,19 @@ from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Count, Match, RawExplanation, Step, figure
 from textgauge.core.folding.folding import SummingAll
-from textgauge.core.metric import Metric
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import MIXED_FORMS
+from textgauge.core.text_metric import WordMetric
 from textgauge.core.traits import FRACTION, Traits
+from textgauge.data.formats.squad import SquadAnswers
 from textgauge.messages import Advice, SpecOption
-from textgauge.metrics.qa.answers import ANSWERS, Answered
-from textgauge.metrics.qa.normalizing import share_unspaced, tokens, words
+from textgauge.metrics.qa.answers import ANSWERS, Answered, answer_texts
+from textgauge.metrics.qa.normalizing import Rule, share_unspaced, tokens, words
 from textgauge.text.normal_forms import normalized
 from textgauge.text.offsets import Token
+from textgauge.text.pairs import TextPairs
+from textgauge.text.scripts import STRETCH, Census
 
 MISSING_ANSWER = Flag("missing_answer", "the system gave no answer", "each scores 0 and stays in the score.")
 EMPTY_GOLD = Flag(
@@ -52,15 +55,17 @@ class _Prepared(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _AnswerMetric(Metric):
+class _AnswerMetric(WordMetric):
     traits: ClassVar[Traits] = Traits(ANSWERS, FRACTION, _GROUPS)
     measures: ClassVar[tuple[str, ...]] = ("value",)  # what `against` returns
     folding = SummingAll
+    usual: ClassVar[Mapping[str, str]] = {"normalize": "strict", "tokenize": "words"}
 
-    normalize: Literal["squad", "strict", "none"] = option(
-        "squad",
-        "squad drops case, ASCII punctuation and articles; strict drops the punctuation of all scripts but keeps "
-        "signs, decimals and symbols; none compares the texts as they are.",
+    normalize: Literal["auto", "strict", "squad", "none"] = option(
+        "auto",
+        "strict drops case and the punctuation of all scripts but keeps signs, decimals and symbols; squad drops "
+        "case, ASCII punctuation and articles; none compares the texts as they are. auto is strict, but squad for "
+        "SQuAD's own files.",
     )
     threshold: float = option(1.0, "A prediction whose no_answer_probability is above this counts as empty.")
 
@@ -73,7 +78,41 @@ class _AnswerMetric(Metric):
 
     @property
     def batch_key(self) -> Hashable:
-        return _AnswerMetric, self.normalize, self.threshold
+        return _AnswerMetric, self._rule, self._splits_letters, self.threshold
+
+    @property
+    def _rule(self) -> Rule:
+        return "strict" if self.normalize == "auto" else self.normalize
+
+    @property
+    def _splits_letters(self) -> bool:
+        """Whether the letters of unspaced scripts are set apart after the rule. The strict rule does that itself."""
+        return False
+
+    def words(self, text: str) -> list[str]:
+        return words(text, self._rule, self._splits_letters)
+
+    def texts(self, examples: Examples) -> TextPairs:
+        return answer_texts(examples)
+
+    def rewritten(self, examples: Examples, change: Callable[[str], str]) -> Examples:
+        answered = ANSWERS.of(examples)
+        predictions = [
+            {"text": answer and change(answer), "no_answer_probability": probability}
+            for answer, probability, _ in answered
+        ]
+        return replace(examples, predictions=predictions, references=[list(map(change, one.gold)) for one in answered])
+
+    def choices(self, examples: Examples) -> dict[str, str]:
+        choices = super().choices(examples)
+        if self.normalize == "auto":
+            # Chinese and Thai sets borrow SQuAD's layout, but its rule knows neither their words nor their marks.
+            is_squad = (
+                isinstance((examples.references or [None])[0], SquadAnswers)
+                and Census(self.texts(examples).first_references()[:STRETCH]).script == "spaced"
+            )
+            choices["normalize"] = "squad" if is_squad else "strict"
+        return choices
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         return self.measure_together([(self, examples)], work)[0]
@@ -89,9 +128,9 @@ class _AnswerMetric(Metric):
 
     def _prepared(self, answered: Answered) -> _Prepared:
         answer = "" if answered.no_answer_probability > self.threshold else answered.answer
-        gold = {text: found for text in answered.gold if (found := words(text, self.normalize))}
+        gold = {text: found for text in answered.gold if (found := self.words(text))}
         lost = any(text.strip() for text in answered.gold if text not in gold)
-        return _Prepared(answer, words(answer or "", self.normalize), gold or {"": []}, lost)
+        return _Prepared(answer, self.words(answer or ""), gold or {"": []}, lost)
 
     # A row: 1, whether the question has an answer, whether the system said none, the value if it has, the scores.
 
@@ -105,7 +144,7 @@ class _AnswerMetric(Metric):
             MISSING_ANSWER: np.flatnonzero([each.answer is None for each in prepared]),
             EMPTY_GOLD: np.flatnonzero([each.lost_gold for each in prepared]),
         }
-        if self.normalize != "strict":
+        if self._rule != "strict":
             flags[MIXED_FORMS] = np.flatnonzero([_mixes_forms(each) for each in prepared])
         return Rows(np.array(rows, dtype=np.float64), flags=flags)
 
@@ -132,11 +171,11 @@ class _AnswerMetric(Metric):
         answer, ours, gold, _ = self._prepared(answered)
         if answer is None:
             return RawExplanation("", 0.0, steps=[Step(self.name, "0, because the system gave no answer", "", 0.0)])
-        located = tokens(answer, self.normalize)
+        located = tokens(answer, self._rule, self._splits_letters)
         scores = [self.against(answer, text, ours, theirs) for text, theirs in gold.items()]
         references = []
         for (text, theirs), own in zip(gold.items(), scores, strict=True):
-            matches = _matches(located, found := tokens(text, self.normalize))
+            matches = _matches(located, found := tokens(text, self._rule, self._splits_letters))
             counts = [Count("word", len(matches), len(ours), len(theirs))]
             references.append(Against(text, own[0], found, matches, counts, self.steps(ours, theirs, own)))
         value = max(scores)[0]
@@ -176,7 +215,7 @@ class ExactMatch(_AnswerMetric):
     wants the empty answer. The parts `answerable` and `unanswerable` are SQuAD's HasAns and NoAns.
     Range: 0 to 1, higher is better.
     Blind to: other ways to say the same. With normalize=squad, "2.5" equals "25" and "-8" equals "8".
-    Canonical scorer: SQuAD's evaluate-v2.0.py.
+    Canonical scorer: SQuAD's evaluate-v2.0.py, with normalize=squad.
     Reference: Rajpurkar et al. (2016), SQuAD: 100,000+ Questions for Machine Comprehension of Text.
 
     >>> ExactMatch().score(["the Eiffel Tower", ""], [["Eiffel tower", "a tower"], []]).value
@@ -205,7 +244,7 @@ class TokenF1(_AnswerMetric):
     the gold answers, averaged. If either has no words: 1 if both have none, else 0.
     Range: 0 to 1, higher is better.
     Blind to: word order, synonyms and negation.
-    Canonical scorer: SQuAD's evaluate-v2.0.py.
+    Canonical scorer: SQuAD's evaluate-v2.0.py, with normalize=squad.
     Reference: Rajpurkar et al. (2016), SQuAD: 100,000+ Questions for Machine Comprehension of Text.
 
     >>> TokenF1().score(["in Paris, France"], ["Paris"]).value
@@ -216,13 +255,36 @@ class TokenF1(_AnswerMetric):
     traits: ClassVar[Traits] = Traits(ANSWERS, FRACTION, {"precision": FRACTION, "recall": FRACTION, **_GROUPS})
     measures = ("value", "precision", "recall")
 
+    tokenize: Literal["auto", "words", "zh", "char", "none"] = option(
+        "auto",
+        "words leaves splitting to normalize; zh and char also set apart each letter of an unspaced script; none "
+        "splits at spaces and normalises nothing. auto goes by the gold answers' script, under the strict rule.",
+    )
+
+    @property
+    def _rule(self) -> Rule:
+        return "none" if self.tokenize == "none" else super()._rule
+
+    @property
+    def _splits_letters(self) -> bool:
+        return self.tokenize in ("zh", "char") and self._rule != "strict"
+
+    @property
+    def follows_script(self) -> bool:
+        """A user who names SQuAD's rule wants its number."""
+        return self.tokenize == "auto" and self._rule == "strict"
+
+    def choices(self, examples: Examples) -> dict[str, str]:
+        usual = self.tokenizer_choice("spaced") if self.tokenize == "auto" else {}
+        return usual | super().choices(examples)
+
     @property
     def is_rate(self) -> bool:
         return self.part == "unanswerable"
 
     def _rows(self, prepared: list[_Prepared]) -> Rows:
         rows = super()._rows(prepared)
-        if self.normalize == "strict":
+        if self._rule == "strict" or self._splits_letters:
             return rows
         unsplit = np.array([share_unspaced(each.words, each.gold.values()) for each in prepared], dtype=np.bool_)
         return Rows(rows.values, flags={**rows.flags, UNSPLIT: np.flatnonzero(unsplit & (rows.values[:, 4] < 1))})

@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterable
 from typing import Literal
 
-from textgauge.text.characters import compiled
+from textgauge.text.characters import SETS, CharClass, compiled
 from textgauge.text.normal_forms import normalized
 from textgauge.text.offsets import Token, Traced
 
@@ -14,28 +14,32 @@ Rule = Literal["squad", "strict", "none"]
 _ARTICLES = ("a", "an", "the")
 _ARTICLE = re.compile(rf"\b(?:{'|'.join(_ARTICLES)})\b")
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED = SETS[CharClass.UNSPACED]
+_LETTER_OR_REST = rf"{_UNSPACED}\p{{M}}*|[^{_UNSPACED}]+"
 _STRICT_WORD = (
-    r"(?<![\w.,])[-−–]?\.?\d+(?:[.,:/]\d+)*"  # a number, with its sign and its separators
+    rf"(?<![[\w.,]--{_UNSPACED}])[-−–－]?\.?\d+(?:[.,:/]\d+)*"  # a number, with its sign and its separators
     r"|\d+(?:[.,:/]\d+)*"
-    rf"|(?=\p{{L}})[{_UNSPACED}]\p{{M}}*"
-    rf"|(?:(?![{_UNSPACED}])[\p{{L}}\p{{M}}\p{{Nl}}\p{{No}}])+"
+    rf"|{_UNSPACED}\p{{M}}*"
+    rf"|[[\p{{L}}\p{{M}}\p{{Nl}}\p{{No}}]--{_UNSPACED}]+"
     r"|[\p{S}%#&@]"
 )
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 
 
-def words(text: str, rule: Rule) -> list[str]:
-    """
+def words(text: str, rule: Rule, split_letters: bool = False) -> list[str]:
+    """With `split_letters`, each letter of an unspaced script is a word under any rule.
+
     >>> words("The well-known U.S.", "squad"), words("The “Oslo” of -2.5 or 1,000", "strict")
     (['wellknown', 'us'], ['oslo', 'of', '-2.5', 'or', '1000'])
     """
+    if split_letters:
+        return [piece for word in words(text, rule) for piece in compiled(_LETTER_OR_REST).findall(word)]
     if rule == "squad":
         return _ARTICLE.sub(" ", _PUNCTUATION.sub("", text.lower())).split()
     return text.split() if rule == "none" else [token.text for token in _strict_tokens(text)]
 
 
-def tokens(text: str, rule: Rule) -> list[Token]:
+def tokens(text: str, rule: Rule, split_letters: bool = False) -> list[Token]:
     """`words`, with their offsets."""
     if rule == "strict":
         return _strict_tokens(text)
@@ -45,7 +49,7 @@ def tokens(text: str, rule: Rule) -> list[Token]:
         kept = [index for index, character in enumerate(traced.text) if character not in string.punctuation]
         blanked = _ARTICLE.sub(lambda found: " " * len(found[0]), "".join(traced.text[index] for index in kept))
         traced = Traced(blanked, [traced.origins[index] for index in kept])
-    return traced.locate(words(text, rule))
+    return traced.locate(words(text, rule, split_letters))
 
 
 def share_unspaced(ours: list[str], golds: Iterable[list[str]]) -> bool:
@@ -54,7 +58,7 @@ def share_unspaced(ours: list[str], golds: Iterable[list[str]]) -> bool:
         return False
     theirs = set().union(*golds)
     shared = set("".join(set(ours) - theirs)) & set("".join(theirs - set(ours)))
-    return not all(map(str.isascii, shared)) and bool(compiled(f"[{_UNSPACED}]").search("".join(shared)))
+    return not all(map(str.isascii, shared)) and bool(compiled(_UNSPACED).search("".join(shared)))
 
 
 def _strict_tokens(text: str) -> list[Token]:

@@ -12,6 +12,7 @@ from textgauge.core.metric import Metric
 from textgauge.core.rows import Places
 from textgauge.core.score import Score
 from textgauge.core.text_input import refuse_as_text
+from textgauge.core.text_metric import WordMetric
 from textgauge.errors import ExampleError, InputError, shown, suggest, warn
 from textgauge.scoring.calculator.grid import Grid
 from textgauge.scoring.calculator.pairs import adapted, is_f_measure, reads_all_references
@@ -96,8 +97,9 @@ def _grids(metrics: Mapping[str, Metric], ours: list[str], theirs: list[str], mo
     against = [f" against reference {k}" for k in range(1, len(theirs) + 1)] if len(theirs) > 1 else [""]
     labels = {together: list(map(str, numbers)), apart: [f"{n}{each}" for n in numbers for each in against]}
     may_join = mode == "best" and len(theirs) > 1
-    jobs = [(each, together if may_join and reads_all_references(each) else apart) for each in metrics.values()]
     try:
+        fitted = [_fitted(metric, ours, theirs) for metric in metrics.values()]
+        jobs = [(metric, together if may_join and reads_all_references(metric) else apart) for metric in fitted]
         measured = measure_all(jobs)
     except ExampleError as error:
         raise InputError(error.cause, fix=error.fix) from error  # its index is that of a pair, which means nothing here
@@ -110,6 +112,14 @@ def _grids(metrics: Mapping[str, Metric], ours: list[str], theirs: list[str], mo
         texts = list(zip(metric.answers(apart).predictions, apart.references or [], strict=True))
         grids.append(Grid(spec, score, texts, len(examples) // len(ours), joined=examples is together))
     return grids
+
+
+def _fitted(metric: Metric, ours: list[str], theirs: list[str]) -> Metric:
+    """Each candidate is a system of its own: it alone may be in subword pieces, or in another normal form."""
+    if not isinstance(metric, WordMetric):
+        return metric
+    by_candidate = [metric.fitted(Examples([candidate], [theirs])) for candidate in ours]
+    return max(by_candidate, key=lambda fitted: fitted.composes)
 
 
 def _ranking(summaries: list[Summary]) -> list[Rank]:

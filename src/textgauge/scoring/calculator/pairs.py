@@ -22,7 +22,6 @@ from textgauge.metrics.overlap.rouge_skip import RougeS
 from textgauge.metrics.overlap.ter import Ter
 from textgauge.metrics.qa.answers import ANSWERS
 from textgauge.metrics.qa.matching import TokenF1
-from textgauge.metrics.qa.normalizing import words
 
 
 def adapted(metric: Metric, mode: str, average: str) -> Metric:
@@ -73,7 +72,7 @@ def count_units(metric: BaseMetric, values: Array, texts: Sequence[tuple[str, st
     if isinstance(metric, Meteor):
         return _meteor_units(metric, values, texts)
     if isinstance(metric, TokenF1):
-        size = cache(lambda text: len(words(text, metric.normalize)))
+        size = cache(lambda text: len(metric.words(metric.preprocess(text))))
         ours, theirs = np.array([[size(text) for text in pair] for pair in texts], dtype=np.float64).T
         return np.column_stack([np.rint(metric.each(values)["precision"] * ours), ours, theirs])
     if isinstance(metric, Chrf):
@@ -93,7 +92,7 @@ def _meteor_units(metric: Meteor, values: Array, texts: Sequence[tuple[str, str]
     numbers = metric.each(values)
     counts = np.column_stack([matches, *(np.rint(ratio(matches, numbers[each])) for each in ("precision", "recall"))])
     for index in np.flatnonzero(matches == 0).tolist():
-        counts[index, 1:] = [len(metric.locate(text)) for text in texts[index]]
+        counts[index, 1:] = [len(metric.locate(metric.preprocess(text))) for text in texts[index]]
     return counts
 
 

@@ -13,6 +13,7 @@ from textgauge.core.replies import REASONING
 from textgauge.core.score import Score
 from textgauge.core.spec import write_spec
 from textgauge.core.text_input import TextInput
+from textgauge.core.text_metric import WordMetric
 from textgauge.data.json_text import LimitError
 from textgauge.errors import ExampleError, InputError
 from textgauge.judge.metric import JudgeMetric
@@ -40,6 +41,7 @@ class MetricCheck(Bounded):
     metric: Metric
     spec: str
     cautions: dict[str, None] = dataclasses.field(default_factory=dict)  # gathered while it judges
+    choices: set[frozenset[tuple[str, str]]] = dataclasses.field(default_factory=set)  # what the cases settle
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -71,7 +73,9 @@ class MetricCheck(Bounded):
     @property
     def facts(self) -> dict[str, Any]:
         metric = self.metric
-        signature = write_spec(metric.name, metric.spelled_options(), {**metric.facts, "version": __version__})
+        # Each case is scored alone. Where they settle an option differently, "auto" is what reproduces them all.
+        agreed = dict(frozenset.intersection(*self.choices)) if self.choices else {}
+        signature = write_spec(metric.name, metric.spelled_options() | agreed, {**metric.facts, "version": __version__})
         return {"signature": signature, "percent": metric.scale.percent}
 
     @property
@@ -81,6 +85,9 @@ class MetricCheck(Bounded):
     def admit_target(self, wanted: Any) -> None:
         if isinstance(self.metric.traits.kind, TextInput):
             TextInput().read(Examples([""], [self._read(wanted, "references")]))
+        if isinstance(self.metric, WordMetric):
+            with suppress(ExampleError):  # it costs only this case, when it is judged
+                self.choices.add(self.metric.choices_alone(self._read(wanted, "references")))
 
     def reads_reasoning(self, trial: Trial) -> bool:
         """A metric that takes replies parts them itself, as its spec says."""

@@ -51,8 +51,8 @@ class Form(Body):
     """Drop English stop words, or these, in ROUGE and MoverScore."""
     lang: str | None = None
     """The language of the texts, which picks tokenisers, stemmers and models."""
-    sentences: Literal["newline", "punctuation"] = "newline"
-    """Where sentences end, for ROUGE-Lsum."""
+    sentences: Literal["auto", "newline", "punctuation"] = "auto"
+    """Where sentences end, for ROUGE-Lsum. `auto` is punctuation if no reference has a line break."""
     beta: float = Field(1, ge=0, le=1000)
     """How many times more recall counts than precision, in ROUGE."""
     skip: int | None = Field(None, ge=0)

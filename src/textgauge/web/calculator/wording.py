@@ -9,6 +9,7 @@ TYPED_TEXTS = {
     "prediction": "candidate",
     "in_this_example": "",
     "normalize_both": "Type the accented letters again in both.",
+    "join_pieces": "join the pieces into words first",
     **{f"tokenizer_{rule}": "BLEU's tokeniser" for rule in ("13a", "intl", "none", "zh")},
 }
 
@@ -27,7 +28,7 @@ PAGE_WORDS = Controls(
         "tokenizer_treebank": "METEOR",
         "tokenizer_whitespace": "splitting at spaces",
         **{f"tokenizer_{rule}": "the chosen tokeniser" for rule in ("ascii", "unicode", "char")},
-        "asian_ter": "Setting “Language” to Chinese",
+        "asian_ter": "Set “Language” to that of the texts.",
         "normalized_ter": "for this language, TER",
         "not_english": "the texts are not.",
         "set_language": "Set “Language”",

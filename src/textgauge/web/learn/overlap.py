@@ -34,7 +34,7 @@ class BleuExample(Body):
     """The longest n-gram."""
     smooth: Literal["exp", "floor", "add-k", "none"] = "exp"
     """What an order without matches counts as."""
-    tokenize: Literal["13a", "intl", "zh", "char", "none"] = "13a"
+    tokenize: Literal["auto", "13a", "intl", "zh", "char", "none"] = "auto"
     """How text is split into words."""
 
 

@@ -50,7 +50,7 @@ _TOPICS = {
     "naming": [
         Setting("ROUGE-L, F1", "rougeL"),
         Setting("ROUGE-L, recall", "rougeL:part=recall"),
-        Setting("ROUGE-Lsum, sentences not split", "rougeLsum"),
+        Setting("ROUGE-Lsum, sentences not split", "rougeLsum:sentences=newline"),
         Setting("ROUGE-Lsum, split at punctuation", "rougeLsum:sentences=punctuation"),
     ],
 }

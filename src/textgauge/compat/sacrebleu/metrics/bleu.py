@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-from textgauge.compat.bridge import ArgumentError, bleu_of_counts
+from textgauge.compat.bridge import AS_GIVEN, ArgumentError, bleu_of_counts
 from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
 from textgauge.compat.sacrebleu.metrics.printing import Score
 from textgauge.errors import InputError, shown, suggest, warn
@@ -178,7 +178,7 @@ def _bleu(
         smooth=smooth,
         smooth_value=value,
         effective_order=effective,
-        reasoning="score",
+        **AS_GIVEN,
     )
 
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, ClassVar
 
+from textgauge.compat.bridge import AS_GIVEN
 from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
 from textgauge.compat.sacrebleu.metrics.printing import Score
 from textgauge.metrics.overlap.chrf import Chrf
 
-_chrf = lru_cache(maxsize=64)(partial(Chrf, reasoning="score"))
+_chrf = lru_cache(maxsize=64)(partial(Chrf, **AS_GIVEN))
 
 
 class CHRFScore(Score):

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, ClassVar
 
+from textgauge.compat.bridge import AS_GIVEN
 from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
 from textgauge.compat.sacrebleu.metrics.printing import Score
 from textgauge.metrics.overlap.ter import Ter
 
-_ter = lru_cache(maxsize=16)(partial(Ter, reasoning="score"))
+_ter = lru_cache(maxsize=16)(partial(Ter, tokenize="tercom", **AS_GIVEN))
 
 
 class TERScore(Score):

@@ -1,0 +1,106 @@
+"""Tell which tokeniser a corpus needs from the script that it is written in."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from textgauge.text.characters import SETS, CharClass, compiled
+
+# With spaces between words; in Chinese; or in another script without spaces, which is split into characters.
+Script: TypeAlias = Literal["spaced", "zh", "char"]
+
+STRETCH = 4096  # texts that are judged together, so that a language pair does not vanish in a long file
+_FIRST_LOOK, _CLOSER_LOOK = 64, 512  # texts of a stretch
+_READ = 300  # characters of a text
+_LETTERS_PER_WORD = 2  # of an unspaced script. At 1, a Chinese name would outweigh a short English sentence.
+_LETTERS_PER_KANA = 8  # Japanese has more kana than this, and Chinese has fewer
+_TELLING = 4  # words or unspaced letters; a shorter text may be a name or a link in any language
+_TELLING_KANJI = 6  # a Japanese heading may have no kana
+# Texts are another language pair, and not strays, from this many and this share of a stretch.
+_ANOTHER_PAIR = ((5, 0.1), (100, 0.03))
+_ANOTHER_PAIR_AMONG_FEW = (2, 0.3)
+_GOLDEN_RATIO = 0.6180339887498949
+
+_MAYBE_UNSPACED = re.compile("[^\x00-\u0dff\u2000-\u20ff]")  # far quicker than the exact set
+_SPACED_WORD = rf"[\p{{L}}--{SETS[CharClass.UNSPACED]}][\p{{L}}\p{{M}}--{SETS[CharClass.UNSPACED]}]*"
+
+
+class Writing(NamedTuple):
+    script: Script
+    size: int  # in words, or in letters of an unspaced script
+
+    def rules_out(self, script: Script) -> bool:
+        least = _TELLING_KANJI if (self.script, script) == ("zh", "char") else _TELLING
+        return self.script != script and self.size >= least
+
+
+def _letters(text: str, wanted: CharClass) -> int:
+    return sum(map(len, compiled(SETS[wanted] + "+").findall(text)))
+
+
+def writing_of(text: str) -> Writing:
+    """
+    >>> [writing_of(text).script for text in ("We met 李明 in 北京.", "我用Python写代码", "猫が好き", "나는 학생")]
+    ['spaced', 'zh', 'char', 'spaced']
+    """
+    text = text[:_READ]
+    unspaced = _letters(text, CharClass.UNSPACED) if _MAYBE_UNSPACED.search(text) else 0
+    if not unspaced:
+        return Writing("spaced", sum(any(map(str.isalpha, word)) for word in text.split()))
+    if unspaced <= _LETTERS_PER_WORD * (words := len(compiled(_SPACED_WORD).findall(text))):
+        return Writing("spaced", words)
+    is_chinese = _LETTERS_PER_KANA * _letters(text, CharClass.UNSPACED_BEYOND_ZH) < unspaced
+    return Writing("zh" if is_chinese else "char", unspaced)
+
+
+def script_of(text: str) -> Script:
+    return "spaced" if text.isascii() or not _MAYBE_UNSPACED.search(text) else writing_of(text).script
+
+
+def _spread(size: int, count: int) -> Sequence[int]:
+    """Positions all over a range. Even steps would meet only one of two languages that take turns."""
+    return range(size) if size <= count else [int(step * _GOLDEN_RATIO % 1 * size) for step in range(count)]
+
+
+def _all_spaced(texts: Sequence[str]) -> bool:
+    sample = "".join([texts[index][:_READ] for index in _spread(len(texts), _FIRST_LOOK)])
+    return sample.isascii() or not _MAYBE_UNSPACED.search(sample)
+
+
+def _sampled(texts: Sequence[str]) -> dict[int, Writing]:
+    """By position. The sample grows where its texts differ."""
+    found = {index: writing_of(texts[index]) for index in _spread(len(texts), _FIRST_LOOK)}
+    if len(texts) > _FIRST_LOOK and len({writing.script for writing in found.values()}) > 1:
+        return {index: writing_of(texts[index]) for index in _spread(len(texts), _CLOSER_LOOK)}
+    return found
+
+
+class Census:
+    """The scripts in a sample of one stretch of texts."""
+
+    def __init__(self, texts: Sequence[str], expected: Script = "spaced") -> None:
+        self._size = len(texts)
+        self._found = {} if expected == "spaced" and _all_spaced(texts) else _sampled(texts)
+
+    @property
+    def script(self) -> Script:
+        """That of most texts."""
+        votes = Counter(writing.script for writing in self._found.values() if writing.size)
+        if votes["zh"] + votes["char"] < max(votes["spaced"], 1):
+            return "spaced"
+        return "zh" if votes["zh"] > 2 * votes["char"] else "char"  # many short Japanese texts have no kana
+
+    def another_pair(self, script: Script, *, is_whole: bool) -> tuple[int, Script] | None:
+        """A position and the script of texts that need another tokeniser, unless they are a few strays.
+
+        `is_whole` says that this is a corpus, and not the few texts at the end of one.
+        """
+        others = sorted(index for index, writing in self._found.items() if writing.rules_out(script))
+        if not others:
+            return None
+        share = len(others) / len(self._found)
+        limits = (*_ANOTHER_PAIR, _ANOTHER_PAIR_AMONG_FEW) if is_whole else _ANOTHER_PAIR
+        if any(round(share * self._size) >= count and share >= least for count, least in limits):
+            return others[0], self._found[others[0]].script
+        return None

@@ -1,0 +1,46 @@
+"""Text that a model's tokeniser left in pieces: find it, and join it."""
+
+import re
+from collections.abc import Sequence
+
+_SENTENCE_PIECE = r"(?:^| )▁(?![▁-█])"  # not the first bar of a chart drawn in blocks
+_BPE = r"(?<=[^\s@])@@(?: |$)"  # not the head of a diff
+_WORD_PIECE = r"(?<=\w) ##(?=\w)"
+_ANY = f"{_SENTENCE_PIECE}|{_BPE}|{_WORD_PIECE}"
+
+_SAMPLED = 64
+_THROUGHOUT = 0.2  # BPE leaves many short sentences whole
+_MORE_THAN_STRAYS = 4
+
+
+def may_have_pieces(text: str) -> bool:
+    """A quick look. Finding one character is several times faster than finding two."""
+    return ("@" in text and "@@" in text) or ("#" in text and " ##" in text) or "▁" in text
+
+
+def in_pieces(texts: Sequence[str], *, is_whole: bool) -> int | None:
+    """The position of a text in pieces, if the texts are so throughout.
+
+    `is_whole` says that this is a corpus, and not the few texts at the end of one.
+    """
+    step = len(texts) // _SAMPLED | 1
+    sample = texts[::step]
+    if not any(map(may_have_pieces, sample)):
+        return None
+    found = [index for index, text in enumerate(sample) if re.search(_ANY, text)]
+    share = len(found) / sum(map(bool, sample))
+    if (len(found) >= _MORE_THAN_STRAYS and share >= _THROUGHOUT) or (is_whole and share > 0.5):
+        return step * found[0]
+    return None
+
+
+def joined(text: str) -> str:
+    """
+    >>> joined("the light@@ house"), joined("▁the ▁light house"), joined("the light ##house")
+    ('the lighthouse', 'the lighthouse', 'the lighthouse')
+    """
+    if not may_have_pieces(text):
+        return text
+    if re.search(_SENTENCE_PIECE, text):
+        return text.replace(" ", "").replace("▁", " ").strip(" ")
+    return re.sub(f"{_BPE}|{_WORD_PIECE}", "", text)
