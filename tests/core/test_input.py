@@ -80,11 +80,11 @@ def test_references_given_as_tokens_warn():
 
 
 def test_differing_normal_forms_warn():
-    assert tg.score("rouge1", ["ल\u095cका"], ["लड\u093cका"]).flagged == {"mixed_normal_forms": 1}
+    assert tg.score("rouge1:normal_form=keep", ["ल\u095cका"], ["लड\u093cका"]).flagged == {"mixed_normal_forms": 1}
     whole = ["plain", "un café", "한글"]
     pieces = [unicodedata.normalize("NFD", text) for text in whole]
     for predictions, references in ((pieces, whole), (whole, [["x", text] for text in pieces])):
-        score = tg.score("chrf", predictions, references)
+        score = tg.score("chrf:normal_form=keep", predictions, references)
         assert (score.flagged, "(index 1, 2)" in score.warnings[0]) == ({"mixed_normal_forms": 2}, True)
     assert tg.score("chrf", pieces, pieces).warnings == []
 
@@ -96,7 +96,7 @@ def test_warnings_are_raised_once_at_the_callers_line():
 
 
 def test_a_warning_keeps_its_options_through_pickling_and_folding():
-    statistics = tg.metric("bleu").statistics(["我们今天去公园散步了"] * 2, ["我们今天去公园散步了"] * 2)
+    statistics = tg.metric("bleu:tokenize=13a").statistics(["我们今天去公园散步了"] * 2, ["我们今天去公园散步了"] * 2)
     for held in (statistics, statistics.folded(start=0)):
         warning = pickle.loads(pickle.dumps(held)).score().warnings[0]
         assert [(option.name, option.value) for option in options_in(warning)] == [

@@ -18,6 +18,10 @@ def may_have_pieces(text: str) -> bool:
     return ("@" in text and "@@" in text) or ("#" in text and " ##" in text) or "▁" in text
 
 
+def has_pieces(text: str) -> bool:
+    return re.search(_ANY, text) is not None
+
+
 def in_pieces(texts: Sequence[str], *, is_whole: bool) -> int | None:
     """The position of a text in pieces, if the texts are so throughout.
 
@@ -27,7 +31,7 @@ def in_pieces(texts: Sequence[str], *, is_whole: bool) -> int | None:
     sample = texts[::step]
     if not any(map(may_have_pieces, sample)):
         return None
-    found = [index for index, text in enumerate(sample) if re.search(_ANY, text)]
+    found = [index for index, text in enumerate(sample) if has_pieces(text)]
     share = len(found) / sum(map(bool, sample))
     if (len(found) >= _MORE_THAN_STRAYS and share >= _THROUGHOUT) or (is_whole and share > 0.5):
         return step * found[0]

@@ -97,11 +97,11 @@ def test_too_short_for_four_grams_is_zero_with_a_warning_but_perfect_per_example
 @pytest.mark.parametrize(
     ("spec", "text", "advice"),
     [
-        ("bleu", "我们明天去北京", "tokenize=zh"),
+        ("bleu:tokenize=13a", "我们明天去北京", "tokenize=zh"),
         ("bleu:tokenize=intl", "我们明天去北京，你呢？", "tokenize=zh"),
-        ("bleu", "明日は東京へ行きます。", "tokenize=ja-mecab or tokenize=char"),
+        ("bleu:tokenize=13a", "明日は東京へ行きます。", "tokenize=ja-mecab or tokenize=char"),
         ("bleu:tokenize=zh", "明日は東京へ行きます。", "tokenize=ja-mecab"),
-        ("bleu", "พรุ่งนี้ไปกรุงเทพ", "tokenize=char"),
+        ("bleu:tokenize=13a", "พรุ่งนี้ไปกรุงเทพ", "tokenize=char"),
         ("bleu", "We fly to Beijing (北京) tomorrow", None),
         ("bleu:tokenize=none", "我们 明天 去 北京", None),
         ("bleu:tokenize=zh", "我们明天去北京", None),

@@ -158,6 +158,6 @@ def test_a_language_without_a_stemmer_matches_exact_words_and_says_so():
 
 
 def test_empty_and_unsplit_texts_are_flagged():
-    score = tg.score("meteor", ["", "a", "我们明天去北京"], ["a", " ", "我们明天去上海"])
+    score = tg.score("meteor:tokenize=treebank", ["", "a", "我们明天去北京"], ["a", " ", "我们明天去上海"])
     assert score.per_example == [0, 0, 0]
     assert score.flagged == {"empty_prediction": 1, "empty_reference": 1, "unsplit_script": 1}

@@ -88,7 +88,7 @@ def test_empty_predictions_stay_in_the_mean_and_are_counted():
 
 def test_sentences():
     pair = ["dogs bark loudly. cats sleep."], ["cats sleep. dogs bark loudly."]
-    result = tg.evaluate(["rougeL", "rougeLsum", "rougeLsum:sentences=punctuation"], *pair)
+    result = tg.evaluate(["rougeL", "rougeLsum:sentences=newline", "rougeLsum"], *pair)
     assert [score.value for score in result.values()] == pytest.approx([0.6, 0.6, 1])
     assert [len(score.warnings) for score in result.values()] == [0, 1, 0]
     assert "sentences=punctuation" in result.warnings[0]

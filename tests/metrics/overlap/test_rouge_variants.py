@@ -152,8 +152,8 @@ def test_by_default_identical_texts_score_exactly_1(spec, text):
 def test_only_the_perl_variant_of_w_reads_sentences():
     corpus = ["dogs bark loudly. cats sleep."], ["cats sleep. dogs bark loudly."]
     assert not tg.score("rougeW", *corpus).flagged
-    assert tg.score("rougeW:variant=perl,weight=1", *corpus).flagged == {"unsplit_sentences": 1}
-    assert tg.score("rougeW:variant=perl,weight=1,sentences=punctuation", *corpus).value == 1
+    assert tg.score("rougeW:variant=perl,weight=1,sentences=newline", *corpus).flagged == {"unsplit_sentences": 1}
+    assert tg.score("rougeW:variant=perl,weight=1", *corpus).value == 1
 
 
 def test_the_name_follows_the_skip():

@@ -66,7 +66,8 @@ def test_wmt22_equals_sacrebleu_on_every_line(pair, names, step, chosen):
 @given(corpora(tercom_text | sentence), options)
 @example((["it's."], [["it's."]]), {"normalized": True})
 def test_both_backends_equal_sacrebleu_on_any_text(corpus, chosen):
-    assert_equals_sacrebleu(on_each_backend(lambda: tg.metric("ter", **chosen).score(*corpus)), *corpus, **chosen)
+    metric = tg.metric("ter", tokenize="tercom", normal_form="keep", **chosen)
+    assert_equals_sacrebleu(on_each_backend(lambda: metric.score(*corpus)), *corpus, **chosen)
 
 
 @settings(max_examples=settings().max_examples * 10)
@@ -127,7 +128,9 @@ def test_empty_texts_stay_in_the_score_and_are_flagged():
     assert tg.score("ter:no_punct=true", ["?!"], ["a"]).flagged == {"wordless_prediction": 1}
 
 
-@pytest.mark.parametrize("spec", ["ter", "ter:normalized=true", "ter:asian_support=true"])
+@pytest.mark.parametrize(
+    "spec", ["ter:tokenize=tercom", "ter:tokenize=tercom,normalized=true", "ter:asian_support=true"]
+)
 def test_unsplit_chinese_is_flagged(spec):
     score = tg.score(spec, ["我们明天去北京"], ["我们明天去上海"])
     assert (score.value, score.flagged) == (1, {"unsplit_script": 1})

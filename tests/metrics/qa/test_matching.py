@@ -9,10 +9,10 @@ from textgauge.metrics.qa.normalizing import tokens, words
 
 def test_squad_rules_are_kept_and_strict_mends_them():
     predicted, gold = ["2.5", "-8", "", "“Oslo”"], ["25", "8", "A", "Oslo"]
-    squad = tg.score("exact_match", predicted, gold)
+    squad = tg.score("exact_match:normalize=squad", predicted, gold)
     assert (squad.per_example, squad.flagged) == ([1, 1, 1, 0], {"empty_gold": 1})
     for name in ("exact_match", "token_f1"):
-        assert tg.score(f"{name}:normalize=strict", predicted, gold).per_example == [0, 0, 0, 1]
+        assert tg.score(name, predicted, gold).per_example == [0, 0, 0, 1]
     assert tg.score("exact_match:normalize=none", ["a b", "a b", "A"], ["a b", "a  b", "a"]).per_example == [1, 0, 0]
 
 
@@ -41,7 +41,9 @@ def test_each_metric_takes_its_own_best_answer_over_multisets():
 
 
 def test_unanswerable_questions_and_missing_answers():
-    score = tg.score("token_f1", ["", "x", None, None, "Oslo", ""], [[], [], [], ["x"], ["Oslo", "."], "Rome"])
+    score = tg.score(
+        "token_f1:normalize=squad", ["", "x", None, None, "Oslo", ""], [[], [], [], ["x"], ["Oslo", "."], "Rome"]
+    )
     assert score.per_example == [1, 0, 0, 0, 1, 0]
     assert (score.parts["answerable"], score.parts["unanswerable"]) == pytest.approx((1 / 3, 1 / 3))
     assert score.flagged == {"missing_answer": 2, "empty_gold": 1}
@@ -49,7 +51,8 @@ def test_unanswerable_questions_and_missing_answers():
 
 
 def test_other_unicode_forms_warn_unless_they_are_normalised():
-    assert tg.score("exact_match", ["cafe\u0301"], ["café"]).flagged == {"mixed_normal_forms": 1}
+    kept = "exact_match:normalize=squad,normal_form=keep"
+    assert tg.score(kept, ["cafe\u0301"], ["café"]).flagged == {"mixed_normal_forms": 1}
     assert not tg.score("exact_match:normalize=strict", ["cafe\u0301"], ["café"]).flagged
 
 

@@ -18,7 +18,7 @@ from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
 from textgauge.messages import with_options
 from textgauge.metrics.overlap.base import OverlapMetric, by_columns
-from textgauge.metrics.overlap.flags import empty_texts
+from textgauge.metrics.overlap.flags import empty_texts, subword_pieces
 from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 from textgauge.text.offsets import Token
@@ -86,7 +86,8 @@ class Chrf(OverlapMetric):
         values = np.vstack(_row([list(each.table) for each in overlaps])).T
         if not pairs.single:
             values = values[pairs.best(_rank(self.each(values)["value"]))]
-        return Rows(values, flags=empty_texts(pairs, overlaps[0].prediction_length, overlaps[0].reference_length))
+        flags = empty_texts(pairs, overlaps[0].prediction_length, overlaps[0].reference_length)
+        return Rows(values, flags=flags | (subword_pieces(pairs) if self.subwords == "auto" else {}))
 
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * (self.char_order + self.word_order)

@@ -10,6 +10,7 @@ from textgauge.kernels.overlap import Overlap
 from textgauge.messages import SpecOption, Term
 from textgauge.text.characters import compiled
 from textgauge.text.pairs import TextPairs
+from textgauge.text.subwords import has_pieces, in_pieces
 
 EMPTY_PREDICTION = Flag(
     "empty_prediction",
@@ -25,6 +26,13 @@ EMPTY_REFERENCE = Flag(
     "empty_reference",
     "a reference is empty or has no words",
     "it counts as a real reference that nothing matches, so remove it if it stands for a missing one.",
+)
+SUBWORD_PIECES = Flag(
+    "subword_pieces",
+    "the text is still in subword pieces",
+    "their marks count as characters, so "
+    + Term("join_pieces", "join them with ", SpecOption("subwords", "join"))
+    + ".",
 )
 
 _SCRIPTS = (
@@ -51,6 +59,12 @@ def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Ar
     if not reference_length.all():
         flags[EMPTY_REFERENCE] = pairs.examples_of(np.flatnonzero(reference_length == 0))
     return flags
+
+
+def subword_pieces(pairs: TextPairs) -> dict[Flag, Indices]:
+    """A flag for the examples in pieces, if a side is so throughout."""
+    sides = [side for side in pairs.sides() if in_pieces(side, is_whole=True) is not None]
+    return {SUBWORD_PIECES: np.flatnonzero([any(map(has_pieces, texts)) for texts in zip(*sides, strict=True)])}
 
 
 def runs_together(overlap: Overlap) -> Array:

@@ -130,7 +130,7 @@ PRESETS = {
                ("Snow fell overnight.", "Snow fell all night.")),
         _pairs("Russian", "The texts are identical, but a tokeniser that keeps only a to z sees no words at all.",
                ("Паром уходит из гавани в девять утра", "Паром уходит из гавани в девять утра")),
-        _pairs("Chinese", "Without spaces, the usual BLEU tokeniser takes each sentence for a single word.",
+        _pairs("Chinese", "Without spaces, 13a takes each sentence for a single word, so textgauge picks zh.",
                ("渡轮每天早上九点出发", "渡轮每天早上十点出发")),
         _pairs("Long and short", "Pooling counts lets the long line decide. A mean gives the short one an equal say.",
                (_FERRY + " and returns before dark", _FERRY + " and returns before dark"), ("no", "yes")),

@@ -21,11 +21,11 @@ class Setting(NamedTuple):
 
 _TOPICS = {
     "tokenizing": [
-        Setting("BLEU, punctuation split off (13a)", "bleu"),
+        Setting("BLEU, punctuation split off (13a)", "bleu:tokenize=13a"),
         Setting("BLEU, all Unicode punctuation too", "bleu:tokenize=intl"),
         Setting("BLEU, split at spaces only", "bleu:tokenize=none"),
         Setting("BLEU, Chinese characters split", "bleu:tokenize=zh"),
-        Setting("BLEU, 13a in lower case", "bleu:lowercase=true"),
+        Setting("BLEU, 13a in lower case", "bleu:tokenize=13a,lowercase=true"),
         Setting("ROUGE-1, letters of every script", "rouge1"),
         Setting("ROUGE-1, only a to z and digits", "rouge1:tokenize=ascii"),
     ],
