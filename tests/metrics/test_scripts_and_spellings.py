@@ -52,7 +52,7 @@ def test_the_references_choose_the_tokeniser_and_the_signature_names_it(name, pa
     assert score.statistics.score().value == tg.score(score.signature, [prediction], [reference]).value == score.value
     assert tg.metric(name).score_one(*pair) == tg.explain(name, *pair).value == score.per_example[0]
     assert tg.calculate(name, prediction, reference).summary[name].by_candidate == score.per_example
-    assert tg.metric(name).score_one(reference, reference) == pytest.approx(name != "ter", abs=0.005)
+    assert tg.metric(name).score_one(reference, reference) == pytest.approx(0 if name == "ter" else 1, abs=0.005)
 
 
 def test_predictions_have_no_say():
@@ -90,7 +90,7 @@ def test_real_references_get_the_published_tokeniser(pair, rule):
 def test_several_language_pairs_are_refused_in_lists_and_streams(name, runs, streaming):
     predictions, references = corpus(*runs)
     for wrap in (list, iter):
-        with pytest.raises(tg.InputError, match=r"references\[\d+\].*each language pair by itself"):
+        with pytest.raises(tg.InputError, match=r"(?s)references\[\d+\].*each language pair by itself"):
             tg.score(name, wrap(predictions), wrap(references))
     assert tg.score(f"{name}:tokenize=char", iter(predictions), iter(references)).value > 0
 
@@ -200,7 +200,7 @@ def test_sentences_end_at_punctuation_unless_a_reference_has_a_newline(streaming
     assert tg.metric("rougeLsum").score_one(*swapped) == 1
     predictions, references = corpus((swapped, 60), (by_line, 1))
     assert "sentences=newline" in tg.score("rougeLsum", predictions, references).signature
-    with pytest.raises(tg.InputError, match=r"references\[60\].*sentences=newline"):
+    with pytest.raises(tg.InputError, match=r"(?s)references\[60\].*sentences=newline"):
         tg.score("rougeLsum", iter(predictions), iter(references))
 
 
@@ -221,7 +221,7 @@ def test_subword_pieces_are_refused_or_joined(name, pieces):
         ([pieces], [WHOLE], "predictions"),
         ([WHOLE] * 9, [pieces] * 9, "references"),
     ):
-        with pytest.raises(tg.InputError, match=rf"{place}\[0\].*subwords=join"):
+        with pytest.raises(tg.InputError, match=rf"(?s){place}\[0\].*subwords=join"):
             tg.score(name, predictions, references)
         joined = tg.metric(name, subwords="join").score(predictions, references)
         assert joined.value == pytest.approx(tg.score(name, [WHOLE], [WHOLE]).value)
@@ -232,7 +232,7 @@ def test_subword_pieces_are_refused_or_joined(name, pieces):
 
 def test_a_later_chunk_in_pieces_is_refused(streaming):
     predictions, references = corpus(((WHOLE, WHOLE), 50), (("a light@@ house", WHOLE), 50))
-    with pytest.raises(tg.InputError, match=r"predictions\[50\].*subword"):
+    with pytest.raises(tg.InputError, match=r"(?s)predictions\[50\].*subword"):
         tg.score("bleu", iter(predictions), iter(references))
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import filterfalse
 from typing import Literal, NamedTuple, TypeAlias
 
 from textgauge.text.characters import SETS, CharClass, compiled
@@ -23,6 +25,7 @@ _ANOTHER_PAIR_AMONG_FEW = (2, 0.3)
 _GOLDEN_RATIO = 0.6180339887498949
 
 _MAYBE_UNSPACED = re.compile("[^\x00-\u0dff\u2000-\u20ff]")  # far quicker than the exact set
+_COMMON_HAN = "[\u4e00-\u9fbb]+"  # taken out first, which spares most Chinese text the slow sets
 _SPACED_WORD = rf"[\p{{L}}--{SETS[CharClass.UNSPACED]}][\p{{L}}\p{{M}}--{SETS[CharClass.UNSPACED]}]*"
 
 
@@ -36,7 +39,7 @@ class Writing(NamedTuple):
 
 
 def _letters(text: str, wanted: CharClass) -> int:
-    return sum(map(len, compiled(SETS[wanted] + "+").findall(text)))
+    return 0 if text.isascii() else sum(map(len, compiled(SETS[wanted] + "+").findall(text)))
 
 
 def writing_of(text: str) -> Writing:
@@ -45,7 +48,11 @@ def writing_of(text: str) -> Writing:
     ['spaced', 'zh', 'char', 'spaced']
     """
     text = text[:_READ]
-    unspaced = _letters(text, CharClass.UNSPACED) if _MAYBE_UNSPACED.search(text) else 0
+    unspaced = 0
+    if _MAYBE_UNSPACED.search(text):
+        unspaced = sum(map(len, compiled(_COMMON_HAN).findall(text)))
+        text = compiled(f"{_COMMON_HAN}|[，。、]").sub(" ", text)
+        unspaced += _letters(text, CharClass.UNSPACED)
     if not unspaced:
         return Writing("spaced", sum(any(map(str.isalpha, word)) for word in text.split()))
     if unspaced <= _LETTERS_PER_WORD * (words := len(compiled(_SPACED_WORD).findall(text))):
@@ -58,20 +65,29 @@ def script_of(text: str) -> Script:
     return "spaced" if text.isascii() or not _MAYBE_UNSPACED.search(text) else writing_of(text).script
 
 
+@lru_cache(maxsize=16)
 def _spread(size: int, count: int) -> Sequence[int]:
     """Positions all over a range. Even steps would meet only one of two languages that take turns."""
     return range(size) if size <= count else [int(step * _GOLDEN_RATIO % 1 * size) for step in range(count)]
 
 
 def _all_spaced(texts: Sequence[str]) -> bool:
-    sample = "".join([texts[index][:_READ] for index in _spread(len(texts), _FIRST_LOOK)])
-    return sample.isascii() or not _MAYBE_UNSPACED.search(sample)
+    sample = filterfalse(str.isascii, map(texts.__getitem__, _spread(len(texts), _FIRST_LOOK)))
+    return not any(_MAYBE_UNSPACED.search(text, 0, _READ) for text in sample)
+
+
+def _commonest(writings: Iterable[Writing]) -> Script:
+    votes = Counter(writing.script for writing in writings if writing.size)
+    if votes["zh"] + votes["char"] < max(votes["spaced"], 1):
+        return "spaced"
+    return "zh" if votes["zh"] > 2 * votes["char"] else "char"  # many short Japanese texts have no kana
 
 
 def _sampled(texts: Sequence[str]) -> dict[int, Writing]:
     """By position. The sample grows where its texts differ."""
     found = {index: writing_of(texts[index]) for index in _spread(len(texts), _FIRST_LOOK)}
-    if len(texts) > _FIRST_LOOK and len({writing.script for writing in found.values()}) > 1:
+    commonest = _commonest(found.values())
+    if len(texts) > _FIRST_LOOK and any(writing.rules_out(commonest) for writing in found.values()):
         return {index: writing_of(texts[index]) for index in _spread(len(texts), _CLOSER_LOOK)}
     return found
 
@@ -86,10 +102,7 @@ class Census:
     @property
     def script(self) -> Script:
         """That of most texts."""
-        votes = Counter(writing.script for writing in self._found.values() if writing.size)
-        if votes["zh"] + votes["char"] < max(votes["spaced"], 1):
-            return "spaced"
-        return "zh" if votes["zh"] > 2 * votes["char"] else "char"  # many short Japanese texts have no kana
+        return _commonest(self._found.values())
 
     def another_pair(self, script: Script, *, is_whole: bool) -> tuple[int, Script] | None:
         """A position and the script of texts that need another tokeniser, unless they are a few strays.

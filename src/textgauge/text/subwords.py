@@ -29,7 +29,7 @@ def in_pieces(texts: Sequence[str], *, is_whole: bool) -> int | None:
     """
     step = len(texts) // _SAMPLED | 1
     sample = texts[::step]
-    if not any(map(may_have_pieces, sample)):
+    if not may_have_pieces("".join(sample)):
         return None
     found = [index for index, text in enumerate(sample) if has_pieces(text)]
     share = len(found) / sum(map(bool, sample))

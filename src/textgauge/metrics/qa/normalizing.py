@@ -36,7 +36,7 @@ def words(text: str, rule: Rule, split_letters: bool = False) -> list[str]:
         return [piece for word in words(text, rule) for piece in compiled(_LETTER_OR_REST).findall(word)]
     if rule == "squad":
         return _ARTICLE.sub(" ", _PUNCTUATION.sub("", text.lower())).split()
-    return text.split() if rule == "none" else [token.text for token in _strict_tokens(text)]
+    return text.split() if rule == "none" else _strict_words(text)
 
 
 def tokens(text: str, rule: Rule, split_letters: bool = False) -> list[Token]:
@@ -61,14 +61,26 @@ def share_unspaced(ours: list[str], golds: Iterable[list[str]]) -> bool:
     return not all(map(str.isascii, shared)) and bool(compiled(_UNSPACED).search("".join(shared)))
 
 
-def _strict_tokens(text: str) -> list[Token]:
-    found = [Token(_folded(word[0]), *word.span()) for word in compiled(_STRICT_WORD).finditer(text)]
-    if len(found) > 1 and found[0].text in _ARTICLES and text[found[0].end].isspace():
+def _strict_words(text: str) -> list[str]:
+    pattern = compiled(_STRICT_WORD)
+    found: list[str] = []
+    for piece in text.split():  # most are plain words, which need no pattern
+        found += [piece.lower()] if piece.isascii() and piece.isalpha() else map(_folded, pattern.findall(piece))
+    if len(found) > 1 and found[0] in _ARTICLES and text[next(pattern.finditer(text)).end()].isspace():
         return found[1:]
-    return found or Traced.of(text).locate(text.split())  # an answer that is all punctuation is still an answer
+    return found or text.split()  # an answer that is all punctuation is still an answer
+
+
+def _strict_tokens(text: str) -> list[Token]:
+    kept, spans = _strict_words(text), [word.span() for word in compiled(_STRICT_WORD).finditer(text)]
+    if not spans:
+        return Traced.of(text).locate(kept)
+    return [Token(word, *span) for word, span in zip(kept, spans[-len(kept) :], strict=True)]
 
 
 def _folded(word: str) -> str:
+    if word.isascii() and "," not in word:
+        return word.lower()
     word = normalized("NFKC", normalized("NFKC", word).casefold())
     word = word.replace("−", "-").replace("–", "-")
     return word.replace(",", "") if _THOUSANDS.fullmatch(word) else word
