@@ -11,7 +11,7 @@ from tests.shared import lines
 from textgauge.compat import evaluate
 from textgauge.compat import sacrebleu as compat_sacrebleu
 from textgauge.compat.trainer import reward
-from textgauge.scoring import iterators
+from textgauge.scoring import iterators, leading
 
 ENGLISH = "The cat sat on the warm mat.", "The cat lay on the warm mat."
 CHINESE = "我们明天早上去北京开会。", "我们明天下午去北京开会。"
@@ -34,9 +34,10 @@ def decomposed(texts):
 
 @pytest.fixture
 def streaming(monkeypatch):
-    """Iterators stream, in chunks of 50."""
+    """Iterators stream, in chunks of 50, and the first decides."""
     monkeypatch.setattr(iterators, "HELD", 10)
     monkeypatch.setattr(iterators, "CHUNK", 50)
+    monkeypatch.setattr(leading, "STRETCH", 50)
 
 
 @pytest.mark.parametrize("name", USUAL)
@@ -109,6 +110,14 @@ def test_strays_change_nothing_even_as_a_chunk_or_a_slice(most, stray, rule, str
         result = tg.evaluate("bleu", wrap(predictions), wrap(references), by=by)
         assert result["bleu"].value == pytest.approx(expected[f"bleu:tokenize={rule}"].value)
         assert all(f"tokenize={rule}," in own["bleu"].signature for own in result.slices["group"].values())
+
+
+def test_a_small_first_shard_of_strays_does_not_decide(tmp_path):
+    for number, rows in enumerate([[ENGLISH], [CHINESE] * 40, [CHINESE] * 40]):
+        records = (json.dumps({"prediction": ours, "reference": theirs}) for ours, theirs in rows)
+        (tmp_path / f"{number}.jsonl").write_text("\n".join(records))
+    score = tg.evaluate_files("bleu", tmp_path, stream=True)["bleu"]
+    assert score.value == pytest.approx(tg.score("bleu:tokenize=zh", *corpus((ENGLISH, 1), (CHINESE, 80))).value)
 
 
 def test_chunks_add_up_or_say_why_not():

@@ -80,8 +80,8 @@ def test_a_tie_names_the_metric_that_it_decides():
 
 def test_unsplit_scripts_get_no_partial_credit_silently():
     answers, gold = ["北京市", "北京", "上海"], ["北京"] * 3
-    assert tg.score("token_f1", answers, gold).flagged == {"unsplit_words": 1}
-    assert tg.score("token_f1:normalize=strict", answers, gold).flagged == {}
+    assert tg.score("token_f1:normalize=squad", answers, gold).flagged == {"unsplit_words": 1}
+    assert tg.score("token_f1", answers, gold).flagged == {}
 
 
 def test_an_incorrect_answer_is_not_the_choice():

@@ -34,7 +34,7 @@ def test_an_explanation_agrees_with_the_score(spec, data):
 
 def test_matches_point_into_the_original_texts():
     answer, gold = "In the U.S. Navy", "US navy!"
-    matches = tg.explain("token_f1", answer, gold).matches
+    matches = tg.explain("token_f1:normalize=squad", answer, gold).matches
     found = [(answer[slice(*x.prediction[0])], gold[slice(*x.reference[0])]) for x in matches]
     assert found == [("U.S", "US"), ("Navy", "navy")]
     entities = tg.explain("partial_f1", ["B-PER", "O", "B-LOC"], ["B-PER", "I-PER", "O"], input="Ada Byron wrote")

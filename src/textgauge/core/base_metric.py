@@ -97,9 +97,6 @@ class BaseMetric(ABC):
         """This metric with the corpus-wide facts that it needs frozen. One that has them returns itself."""
         return self
 
-    def check_chunk(self, examples: Examples, asked: Self) -> None:  # noqa: B027
-        """Refuse a chunk of a stream that this metric, which is `asked` fitted to the first chunk, does not suit."""
-
     def preprocessed(self, examples: Examples) -> Examples:
         """The examples as `measure` and `explanation` get them."""
         return examples

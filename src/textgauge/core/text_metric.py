@@ -53,7 +53,7 @@ class TextMetric(Metric):
         return self._with(forms_differ=differ_throughout(pairs.sides())) if any(pairs.maybe_decomposed) else self
 
     def fitting(self) -> "Fitting | None":
-        return None  # the first chunk decides, so that a file is read once
+        return None  # the first examples decide, so that a file is read once
 
     def _with(self, **fields: object) -> Self:
         """A copy. Building it anew would read its files again, which may have changed or be on another machine."""
@@ -153,9 +153,10 @@ class WordMetric(TextMetric):
         return fitted._with(**choices, chosen=frozenset(choices))
 
     def fitting(self) -> "Fitting | None":
-        return None  # the first chunk decides, and `check_chunk` holds the others to it
+        return None  # the first examples decide, and `check_chunk` holds the others to it
 
     def check_chunk(self, examples: Examples, asked: Self) -> None:
+        """Refuse a chunk of a stream that this metric, which is `asked` fitted to the first examples, does not suit."""
         if asked.refuses_pieces and asked.chosen is None:
             self._check_pieces(examples, is_whole=False)
         if asked.follows_script:

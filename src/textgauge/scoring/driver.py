@@ -13,6 +13,7 @@ from textgauge.core.columns import codes_and_keys
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score, check_whole
+from textgauge.core.text_metric import TextMetric
 from textgauge.errors import InputError
 from textgauge.scoring.chunks import Chunk, Stream, System
 from textgauge.scoring.evaluation import Evaluation
@@ -25,6 +26,7 @@ if TYPE_CHECKING:  # a small run loads none of these
     from textgauge.scoring.comparison import Comparison
     from textgauge.scoring.difference import Plan
     from textgauge.scoring.fitting import Notes
+    from textgauge.scoring.leading import ReadAhead
     from textgauge.scoring.summary import Summary
 
 # Is given the position of a chunk's first example, its systems and their scores on it. A chunk may come again.
@@ -91,34 +93,43 @@ def _by_system(jobs: Jobs, scores: Sequence[Score]) -> dict[str, Evaluation]:
 
 def _fold_rows(stream: Stream, metrics: Mapping[str, Metric], settings: Settings) -> Result:
     from textgauge.scoring.fitting import Notes
+    from textgauge.scoring.leading import ReadAhead
     from textgauge.scoring.summary import FoldedResults
 
     if settings.progress:
         settings.progress(0)
     notes, sizes = Notes.of(metrics, stream.head), None
     # A worker must know where its part starts, since an example's position can decide its bucket.
-    if settings.cluster or notes.fittings or any(metric.traits.runs_a_model for metric in metrics.values()):
-        sizes = _first_pass(stream, notes, settings.cluster)
+    twice = bool(settings.cluster or notes.fittings or any(metric.traits.runs_a_model for metric in metrics.values()))
+    reader, leading = ReadAhead(stream), stream.head
+    if textual := next((metric for metric in metrics.values() if isinstance(metric, TextMetric)), None):
+        leading = reader.leading(textual, again=twice, on_workers=settings.cluster is not None)
+    if twice:
+        sizes = _first_pass(reader, notes, settings.cluster)
         if (better := stream.metrics_for(notes.samples)) and list(better) != list(metrics):
             notes = Notes.of(better, stream.head)
-            sizes = _first_pass(stream, notes, settings.cluster)
+            sizes = _first_pass(reader, notes, settings.cluster)
     else:
         stream.head.check(metrics.values())
-    fit = partial(notes.fitted, stream.head)
+
+    def fit(spec: str, systems: Sequence[str]) -> tuple[Metric, Examples | None]:
+        return notes.fitted(leading if isinstance(notes.metrics[spec], TextMetric) else stream.head, spec, systems)
+
     jobs = Jobs.of(stream.head.systems, list(notes.metrics), fit, settings.plan, settings.seed)
-    jobs = jobs._replace(asked=notes.metrics)
-    summary, measured = _measuring_pass(stream, jobs, settings, sizes)
+    jobs = jobs._replace(asked=notes.metrics, fitted_to=leading.size)
+    summary, measured = _measuring_pass(reader, jobs, settings, sizes)
     if sizes is None and not stream.settle():
-        summary, _ = _measuring_pass(stream, jobs, settings, measured)
+        summary, _ = _measuring_pass(reader, jobs, settings, measured)
     results = FoldedResults(jobs, summary.merged(), notes.warnings)
     comparison = results.comparison() if settings.plan else None
     return Result(results.systems(), results.evaluations() if comparison is None else comparison.scores, comparison)
 
 
-def _first_pass(stream: Stream, notes: "Notes", cluster: "Cluster | None") -> list[int]:
+def _first_pass(reader: "ReadAhead", notes: "Notes", cluster: "Cluster | None") -> list[int]:
     """Check all the input, and add to the notes. Returns the size of each part."""
+    stream = reader.stream
     check, sizes = partial(_check, replace(notes, taken={}), None if cluster else stream), []
-    for own, size, findings in (cluster.map if cluster else map)(check, stream.parts(again=True)):
+    for own, size, findings in (cluster.map if cluster else map)(check, reader.parts(again=True)):
         notes.join(own)
         sizes.append(size)
         for found in findings:
@@ -141,9 +152,10 @@ def _check(blank: "Notes", stream: Stream | None, part: Iterable[Chunk]) -> tupl
 
 
 def _measuring_pass(
-    stream: Stream, jobs: Jobs, settings: Settings, sizes: list[int] | None
+    reader: "ReadAhead", jobs: Jobs, settings: Settings, sizes: list[int] | None
 ) -> tuple["Summary", list[int]]:
     """Returns the size of each part too. `sizes` are those of an earlier pass, if there was one."""
+    stream = reader.stream
 
     def report(done: int) -> None:
         if settings.progress:
@@ -154,7 +166,7 @@ def _measuring_pass(
             stream.note(chunk.findings(), chunk.id_hashes)
         report(done)
 
-    parts, measured = stream.parts(again=False), list[int]()
+    parts, measured = reader.parts(again=False), list[int]()
     if settings.cluster and sizes:
         starts = zip(parts, accumulate([0, *sizes]), strict=False)
         tasks = (partial(_fold, jobs, settings.on_chunk, None, part, start) for part, start in starts)

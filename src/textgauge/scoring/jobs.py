@@ -10,6 +10,7 @@ from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.statistics import Statistics
+from textgauge.core.text_metric import WordMetric
 from textgauge.scoring.chunks import Chunk
 from textgauge.scoring.pairing import rows_mix
 
@@ -34,6 +35,7 @@ class Jobs(NamedTuple):
     plan: "Plan | None"  # of a comparison
     seed: int
     asked: Mapping[str, Metric] = {}  # in a stream: by spec, the metrics before they were fitted
+    fitted_to: int = 0  # and the number of leading examples that they chose their options from
 
     @staticmethod
     def of(systems: Iterable[str], specs: Sequence[str], fit: Fit, plan: "Plan | None", seed: int) -> "Jobs":
@@ -57,6 +59,14 @@ class Jobs(NamedTuple):
         """The number of each spec's job."""
         return {spec: job for (name, spec), job in self.numbers.items() if name == system}
 
+    def check_chunk(self, chunk: Chunk, start: int) -> None:
+        """Refuse a chunk of a stream that needs other options than the leading examples did."""
+        for (system, spec), number in self.numbers.items() if start >= self.fitted_to else ():
+            metric = self.all[number].metric
+            if isinstance(metric, WordMetric) and isinstance(asked := self.asked.get(spec), type(metric)):
+                with chunk.naming_places(system):
+                    metric.check_chunk(metric.answers(chunk.examples(system, metric.traits.kind)), asked)
+
     def measure(
         self, chunk: Chunk, threads: int | None, progress: Callable[[float], None] | None = None
     ) -> list[Statistics]:
@@ -70,11 +80,6 @@ class Jobs(NamedTuple):
             with chunk.naming_places(job.system):
                 job.metric.check(job.metric.answers(shared[own, job.sample]))
             wanted.append((job.metric, shared[own, job.sample]))
-        for (system, spec), number in self.numbers.items():
-            if spec in self.asked:
-                metric, examples = wanted[number]
-                with chunk.naming_places(system):
-                    metric.check_chunk(examples, self.asked[spec])
         with chunk.naming_places():
             measured = measure_all(wanted, threads, progress)
         return [
