@@ -116,7 +116,7 @@ def test_a_small_first_shard_of_strays_does_not_decide(tmp_path):
     for number, rows in enumerate([[ENGLISH], [CHINESE] * 40, [CHINESE] * 40]):
         records = (json.dumps({"prediction": ours, "reference": theirs}) for ours, theirs in rows)
         (tmp_path / f"{number}.jsonl").write_text("\n".join(records))
-    score = tg.evaluate_files("bleu", tmp_path, stream=True)["bleu"]
+    score = tg.evaluate_files("bleu", tmp_path)["bleu"]
     assert score.value == pytest.approx(tg.score("bleu:tokenize=zh", *corpus((ENGLISH, 1), (CHINESE, 80))).value)
 
 
