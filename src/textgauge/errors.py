@@ -1,6 +1,8 @@
 """The exceptions and the warning class, with the helpers that word them."""
 
 import importlib
+import math
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +15,11 @@ from typing import ClassVar
 from textgauge.messages import Message
 
 _PACKAGE_FOLDER = str(Path(__file__).parent)
+
+_SHORT_WORD = 4  # letters
+_LONG_WORD = 10  # from this many letters, a misspelling may have two slips
+_DOUBLED = re.compile(r"([^\W\d])\1")
+_ENDINGS = ("s", "es", "ed", "er", "ing")
 
 
 class TextgaugeError(Exception):
@@ -87,13 +94,59 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice that `word` is most likely a misspelling of."""
-    import difflib
+    """The choice that `word` is a misspelling of. A word that is merely like one has none.
 
-    by_folded = {choice.casefold(): choice for choice in choices}
-    completions = [choice for choice in by_folded if len(word) > 3 and choice[:-1] == word.casefold()]
-    close = completions or difflib.get_close_matches(word.casefold(), by_folded, n=1)
-    return by_folded[close[0]] if close else None
+    >>> [nearest(word, ["bleu", "ter", "brier"]) for word in ("blue", "BLEU4", "wer", "cider", "bleurt")]
+    ['bleu', 'bleu', None, None, None]
+    """
+    typed = _letters(word)
+    slips = {choice: _slips(typed, _letters(choice)) for choice in choices}
+    close = {choice: count for choice, count in slips.items() if count is not None}
+    # Of equally close ones, a choice that the word only leaves unfinished goes first.
+    return min(close, key=lambda choice: (close[choice], not _letters(choice).startswith(typed)), default=None)
+
+
+def _letters(word: str) -> str:
+    """Without case and separators, which nobody remembers."""
+    return re.sub(r"[\s_-]", "", word.casefold())
+
+
+def _slips(typed: str, meant: str) -> float | None:
+    """How many slips of the hand lead from one to the other, or None if they are different words."""
+    if typed == meant:
+        return 0
+    shorter, longer = sorted((typed, meant), key=len)
+    if len(shorter) < 2:
+        return None
+    short, long = (_DOUBLED.sub(r"\1", word) for word in (shorter, longer))
+    if long == short:
+        return 0.5
+    if long in (stem + ending for stem in (short, short.removesuffix("e")) for ending in _ENDINGS):
+        return 1
+    allowed = 1 if len(shorter) < _LONG_WORD else 2
+    if len(longer) - len(shorter) > allowed + 2:
+        return None
+    slips = min(_edits(typed, meant), _edits(short, long) + 0.5 if len(shorter) > _SHORT_WORD else math.inf)
+    if slips >= allowed + 1:
+        return None
+    if len(shorter) > _SHORT_WORD or sorted(typed) == sorted(meant):
+        return slips
+    # Short names lie close together: wer and ter, mae and map, or rmse and mse are different things.
+    is_other_letter = len(typed) == len(meant) and (len(typed) == 2 or (typed + meant).isalpha())
+    return None if is_other_letter or typed[0] != meant[0] else slips
+
+
+def _edits(first: str, second: str) -> int:
+    """The edit distance, in which swapping two neighbours is one edit."""
+    rows = [list(range(len(second) + 1))]
+    for i, ours in enumerate(first, 1):
+        row = [i]
+        for j, theirs in enumerate(second, 1):
+            row.append(min(rows[-1][j] + 1, row[-1] + 1, rows[-1][j - 1] + (ours != theirs)))
+            if i > 1 and j > 1 and ours == second[j - 2] and theirs == first[i - 2]:
+                row[j] = min(row[j], rows[-2][j - 2] + 1)
+        rows = [rows[-1], row]
+    return rows[-1][-1]
 
 
 def suggest(word: str, choices: Iterable[str], otherwise: str | None = None) -> str:

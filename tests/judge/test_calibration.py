@@ -38,9 +38,15 @@ def test_alpacaeval_win_rates(cli):
     ours = {each["system"]: each for each in result["matchups"]}
     for row in table(shared_path("judging/alpacaeval/leaderboard.csv")):
         each = ours.pop(row["system"])
-        figures = [each["win_rate"]["value"], each["standard_error"], each["length_controlled"]["value"]]
-        wanted = [float(row[name]) / 100 for name in ("win_rate", "standard_error", "lc_unregularised_refit")]
-        assert figures == pytest.approx(wanted, abs=1e-7)
+        wanted = [float(row[name]) / 100 for name in ("win_rate", "standard_error")]
+        assert [each["win_rate"]["value"], each["standard_error"]] == pytest.approx(wanted, abs=1e-7)
+        controlled = each["length_controlled"]
+        if row["system"] == "gpt4_gamed":
+            assert controlled["value"] is None
+            assert "hardly overlap" in controlled["reason"]
+        else:
+            assert 100 * controlled["value"] == pytest.approx(float(row["lc_win_rate"]), abs=2.6)
+            assert 100 * controlled["value"] == pytest.approx(float(row["lc_unregularised_refit"]), abs=1)
     assert not ours
 
 
@@ -212,6 +218,59 @@ def test_length_control_undoes_a_taste_for_length_and_its_interval_covers():
     assert np.mean(raw) > 0.65
 
 
+def controlled(wins, ours, theirs):
+    rows = [{"p_a": p, "length_a": a, "length_b": b} for p, a, b in zip(wins, ours, theirs, strict=True)]
+    return tg.win_rates(rows)[0].matchups[0].length_controlled
+
+
+GAMES = {
+    "losses cut to nothing": lambda ours, lost: np.where(lost, 5, ours),
+    "losses cut to a tenth": lambda ours, lost: np.where(lost, ours / 10, ours),
+    "losses cut to a third": lambda ours, lost: np.where(lost, ours / 3, ours),
+    "half the losses cut to nothing": lambda ours, lost: np.where(lost & (np.arange(800) % 2 == 0), 5, ours),
+    "losses padded fivefold": lambda ours, lost: np.where(lost, ours * 5, ours),
+    "everything cut short": lambda ours, lost: ours / 10,
+}
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_a_system_gains_nothing_by_gaming_its_lengths(game):
+    draw = np.random.default_rng(0)
+    wins, (ours, theirs) = (draw.random(800) < 0.107) * 1.0, draw.normal(1500, 400, (2, 800)).clip(50)
+    assert controlled(wins, ours, theirs).value == pytest.approx(wins.mean(), abs=0.01)
+    gamed = controlled(wins, GAMES[game](ours, wins == 0), theirs)
+    assert gamed.reason or gamed.value < wins.mean() + 0.02
+
+
+def test_one_huge_response_does_not_hide_that_a_system_wins_by_length():
+    draw = np.random.default_rng(0)
+    extra, theirs = draw.normal(150, 200, 800), np.full(800, 1500)
+    wins = 1 / (1 + np.exp(-2 * np.tanh(extra / 200)))
+    extra[0] = 60_000
+    assert wins.mean() > 0.65
+    assert controlled(wins, theirs + extra, theirs).value == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("rubric", [None, "quality"])
+def test_an_overall_score_is_not_rounded_for_agreement(rubric):
+    draw, names = np.random.default_rng(0), ("accuracy", "relevance", "clarity", "completeness")
+    people = draw.integers(1, 6, (2, 60, 4))
+    judged = (people[0] + draw.integers(-1, 2, (60, 4))).clip(1, 5)
+
+    def rows(rater, scores):
+        columns = (
+            dict(zip(names, own, strict=True)) if rubric else {"overall": np.mean(own)} for own in scores.tolist()
+        )
+        return [{"item": item, "rater": rater, **own} for item, own in enumerate(columns)]
+
+    (result,) = tg.calibrate_judge(rows("j", judged), rows("a", people[0]) + rows("b", people[1]), rubric=rubric)
+    close, totals = result["overall"].agreement, people.sum(axis=2)
+    assert close.judge["percent"].value == pytest.approx((totals == judged.sum(axis=1)).mean())
+    assert close.ceiling["percent"].value == pytest.approx((totals[0] == totals[1]).mean())
+    among = tg.agreement([{"item": n, "a": a / 4, "b": b / 4} for n, (a, b) in enumerate(totals.T.tolist())])["score"]
+    assert close.ceiling["kappa"].value == pytest.approx(among.kappa["quadratic"].value)
+
+
 def test_a_judge_of_length_alone_has_no_controlled_rate():
     rows = [{"winner": "A" if n > 10 else "B", "length_a": n, "length_b": 10.5} for n in range(40)]
     (matchup,) = tg.win_rates(rows)[0].matchups
@@ -223,8 +282,8 @@ def test_a_rater_who_saw_a_pair_both_ways_counts_once():
     verdicts = [{"id": 1, "left": "x", "right": "y", "winner": "x"}]
     votes = [{"id": 1, "left": a, "right": b, "rater": "r1", "winner": "left"} for a, b in ("xy", "yx")]
     (result,) = tg.calibrate_judge(verdicts, votes)
-    assert result["winner"].mean.labels_alone.value == 1
-    assert "1 vote left out" in result.warnings[0]
+    assert result["winner"].mean.labels_alone.value == 0.5
+    assert "both ways round in 1 case" in result.warnings[0]
 
 
 def test_a_variant_of_the_users_own_drops_no_verdict():

@@ -79,6 +79,27 @@ def test_chrf_follows_mqm_by_line(cli):
     cli("score", *systems, "-r", str(folder / "ref.A.txt"), "-m", "chrf", "--per-example", "each.csv")
     found = cli("ratings", "correlate", str(folder / "mqm.tsv"), "--scores", "each.csv", *JSON).json
     assert round(found["criteria"]["mqm"]["chrf"]["example"]["kendall"]["value"], 3) == 0.147
+    cli("ratings", "import", str(folder / "mqm.tsv"))
+    assert cli("ratings", "correlate", "--scores", "each.csv", *JSON).json["criteria"] == found["criteria"]
+
+
+@pytest.mark.parametrize("other", ["seg_id", "item", "id"])
+def test_a_study_meets_scores_as_its_file_does(cli, write, other):
+    cli("ratings", "import", write("people.csv", people(other)))
+    scores = write("s.csv", ["line,bleu", *(f"{line},{worth}" for line, worth in enumerate(WORTHS, 1))])
+    found = cli("ratings", "correlate", "--scores", scores, *JSON).json
+    assert found["criteria"]["score"]["bleu"]["example"]["pearson"]["value"] == pytest.approx(1)
+    chosen = cli("ratings", "correlate", "--scores", scores, "--field", f"item={other}", *JSON).json
+    assert chosen["joins"][0]["on"] == [other]
+
+
+def test_ids_that_are_no_line_numbers_are_not_joined_to_lines(cli, write):
+    """As in a study that an earlier version imported, which kept no other column."""
+    rows = [f"{2 * line},a,{worth}" for line, worth in enumerate(WORTHS, 1)]
+    cli("ratings", "import", write("people.csv", ["item,rater,score", *rows]))
+    scores = write("s.csv", ["line,bleu", *(f"{line},{worth}" for line, worth in enumerate(WORTHS, 1))])
+    assert "does not look like a line number" in cli("ratings", "correlate", "--scores", scores).error
+    assert cli("ratings", "correlate", "--scores", scores, "--field", "item=item").status == 0
 
 
 PAIR = {"response_a": "One.", "response_b": "Two."}
@@ -129,6 +150,7 @@ def votes(header, tie):
         a, b = draw.sample(["x", "y", "z"], 2)
         cells = {"id": number, "prompt": f"p{number // 3}", "item": number // 3, "rater": f"r{number % 3}"}
         cells |= {"HITId": cells["item"], "WorkerId": cells["rater"], "system_a": a, "system_b": b, "loser": b}
+        cells |= {"judge": cells["rater"], "a": a, "b": b}
         cells["winner"] = a if "loser" in header else draw.choice(["a", "first", "right", b, tie])
         rows.append(",".join(str(cells[name]) for name in header.split(",")))
     return [header, *rows]
@@ -143,19 +165,58 @@ def votes(header, tie):
         ("id,prompt,system_a,system_b,winner", "="),
         ("HITId,WorkerId,system_a,system_b,winner", "draw"),
         ("winner,loser", ""),
+        ("item,judge,system_a,system_b,winner", "tie"),
+        ("item,rater,a,b,winner", "tie"),
     ],
 )
 def test_rank_and_pairwise_give_one_result(cli, write, header, tie):
     file = write("votes.csv", votes(header, tie))
+    assert one_result(cli, file)["n_items"] == (90 if header.startswith(("system", "winner")) else 30)
+
+
+@pytest.mark.parametrize(
+    ("header", "copies", "n"),
+    [("id", 1, 30), ("prompt", 1, 30), ("id,rater", 1, 30), ("id,judge", 2, 60), ("id", 2, 120)],
+)
+def test_rank_and_pairwise_agree_on_rows_with_swapped_systems(cli, write, header, copies, n):
+    """Two ways round are one vote, unless nobody is named and the pair recurs: each row is then someone's."""
+    draw, rows = random.Random(0), [f"{header},system_a,system_b,winner"]
+    for item in range(30):
+        pair = draw.sample("xyz", 2)
+        for copy in range(copies):
+            key = f"{item},r{copy}" if "," in header else item
+            rows += [f"{key},{a},{b},{draw.choice([a, a, b, 'tie'])}" for a, b in (pair, pair[::-1])]
+    ranked = one_result(cli, write("votes.csv", rows))
+    assert ranked["n"] == n
+    cli("ratings", "import", "votes.csv")
+    cli("ratings", "export", "-o", "exported.csv")
+    assert one_result(cli, "exported.csv") == ranked == cli("ratings", "rank", *JSON).json["criteria"]["winner"]
+
+
+def test_the_judges_of_plain_votes_can_be_taken_apart(cli, write):
+    file = write("votes.csv", votes("item,judge,system_a,system_b,winner", "tie"))
+    assert "--by judge" in cli("judge", "pairwise", file).err
+    apart = cli("judge", "pairwise", file, "--by", "judge", *JSON).json["results"]
+    assert [result["group"] for result in apart] == [{"judge": f"r{n}"} for n in range(3)]
+    assert len(tg.win_rates(file, by="judge")) == 3
+
+
+def test_columns_a_and_b_may_still_hold_responses():
+    rows = [{"a": f"Answer {n}.", "b": f"Reply {n}.", "winner": "a"} for n in range(5)]
+    assert [(matchup.system, matchup.wins) for matchup in tg.win_rates(rows)[0].matchups] == [("A", 5)]
+
+
+def one_result(cli, file):
     ranked = cli("ratings", "rank", file, *JSON).json["criteria"]["winner"]
     (judged,) = cli("judge", "pairwise", file, *JSON).json["results"]
-    assert ranked["n_items"] == (90 if header.startswith(("system", "winner")) else 30)
+    assert judged["n"] == ranked["n"]
     assert judged["ranking"] == [{key: system[key] for key in judged["ranking"][0]} for system in ranked["systems"]]
     pairs = {tuple(pair["systems"]): pair["win_rate"]["interval"] for pair in ranked["pairs"]}
     for matchup in judged["matchups"]:
         names = matchup["system"], matchup["opponent"]
         interval = pairs[names] if names in pairs else [1 - end for end in reversed(pairs[names[::-1]])]
         assert matchup["win_rate"]["interval"] == pytest.approx(interval)
+    return ranked
 
 
 @pytest.mark.parametrize(
@@ -207,16 +268,17 @@ def test_a_moved_file_keeps_its_rater(cli, write):
     assert len(stored(cli)) == 3
 
 
-def test_a_store_from_before_rater_files_opens(cli, write):
+@pytest.mark.parametrize("bobs", ["1", "2"])
+def test_a_store_from_before_rater_files_opens(cli, write, bobs):
     ana = write("ana/ratings.csv", ["item,score", "1,4"])
     cli("ratings", "import", ana)
     with closing(sqlite3.connect("textgauge.db")) as db:
         db.executescript("DROP TABLE rater_files; DELETE FROM migrations WHERE name = 'ratings/rater_files'")
-    bob = write("bob/ratings.csv", ["item,score", "1,2"])
+    bob = write("bob/ratings.csv", ["item,score", f"{bobs},2"])
     assert "someone else's" in cli("ratings", "import", bob).error
     assert cli("ratings", "import", ana, *JSON).json["duplicates"] == 1
     assert cli("ratings", "import", bob, *JSON).json["added"] == 1
-    assert stored(cli) == [("bob/ratings", "1", 2), ("ratings", "1", 4)]
+    assert stored(cli) == [("bob/ratings", bobs, 2), ("ratings", "1", 4)]
 
 
 def test_a_judges_replies_are_not_read_as_raters(cli, write):

@@ -9,7 +9,7 @@ from textgauge.data.cells import as_key, look_alikes
 from textgauge.data.columns import Finder, column_named
 from textgauge.data.encodings import Encodings
 from textgauge.data.joins import first_repeat
-from textgauge.data.names import Precedence, Role, run_together
+from textgauge.data.names import Precedence, Role, fold, run_together
 from textgauge.data.table import Table, quoted
 from textgauge.errors import ExampleError, InputError, suggest
 from textgauge.judge.material import Task, as_text
@@ -53,6 +53,7 @@ VERDICTS = Precedence(
 )
 PAIRS = Precedence("pairs", _ROLES | {"reference": REFERENCE, "response": _RESPONSE}, _SYNONYMS)
 
+_LONGEST_NAME = 80  # of a system, in characters
 _VERDICT_ROLES = ("p_a", "winner", "score")
 _TELLING_APART = ("item", "system_a", "system_b", "judge", "rater", "criterion", "shown_first", "repeat", "variant")
 
@@ -99,6 +100,21 @@ def joined(files: Sequence[Rows]) -> Rows:
     if _is_doubtful(rows, "item") and len(set(zip(*map(rows.names, _TELLING_APART), strict=True))) < len(rows):
         rows = rows.naming("item")
     return with_sides(rows)
+
+
+def with_systems(rows: Rows) -> Rows:
+    """For recorded verdicts: columns `a` and `b` hold the responses, unless they hold systems' names, as in votes."""
+    columns = rows.column("response_a") or "", rows.column("response_b") or ""
+    is_named = not rows.finder.named.keys().isdisjoint(("response_a", "response_b"))
+    if tuple(map(fold, columns)) != ("a", "b") or is_named or rows.has("system_a") or rows.has("system_b"):
+        return rows
+    a, b = rows.names("response_a"), rows.names("response_b")
+    names = {*a, *b}
+    if not all(0 < len(name) <= _LONGEST_NAME and "\n" not in name for name in names):
+        return rows
+    if len(names) > len(rows) and names.isdisjoint(rows.names("winner")):  # responses seldom recur
+        return rows
+    return rows.naming("system_a", columns[0]).naming("system_b", columns[1]).naming("response_a").naming("response_b")
 
 
 def _with_overlap(other: Rows, leader: Rows) -> Rows:

@@ -12,6 +12,7 @@ from textgauge.errors import InputError
 from textgauge.judge.panel import family
 from textgauge.messages import Advice, Option
 from textgauge.ratings.records import WINNER, Vote
+from textgauge.ratings.sides import joint_share, standing_order, systems_of
 from textgauge.ratings.tables import Rows
 from textgauge.ratings.votes import SIDE_WORDS, read_sides, refuse_same_system
 from textgauge.rubrics.rubric import Bounds
@@ -116,8 +117,7 @@ def judged_pairs(rows: Rows, items: Sequence[str], judge: str, systems: tuple[st
     one, other = points[firsts], points[::-1][lasts]
     inconsistent = (np.sign(one - 0.5) != np.sign(other - 0.5)) & ~np.isnan(one + other)
     inconsistent |= np.array(rows.names("consistent"))[firsts] == "false"
-    hard = np.isin(one, (0, 0.5, 1)) & np.isin(other, (0, 0.5, 1))  # probabilities are averaged instead
-    shares = np.where(inconsistent & hard & (one != other), 0.5, (one + other) / 2)
+    shares = np.where(inconsistent, joint_share(one, other), (one + other) / 2)
     a, b = rows.keys("system_a", systems[0]), rows.keys("system_b", systems[1])
     votes = []
     for row, share in zip(firsts.tolist(), shares.tolist(), strict=True):
@@ -158,6 +158,15 @@ def one_way_round(rows: Rows) -> Rows:
     return rows.with_columns(columns)
 
 
+def _places(rows: Rows) -> dict[str, int]:
+    """The system with the earlier place is A. Two systems stand as the first row has them."""
+    names = zip(*map(rows.names, ("item", "system_a", "system_b")), _points(rows).tolist(), strict=True)
+    votes = [Vote(item, a, b, "", WINNER, share) for item, a, b, share in names if a and b]
+    if len(systems_of(votes)) > 2:
+        return standing_order(votes)
+    return {name: place for vote in votes[:1] for place, name in enumerate(vote[1:3])}
+
+
 def _rows_by_way(rows: Rows, own: Rows) -> tuple[list[int], list[int]]:
     """Of the pairs that stand both ways round, the rows to leave and the rows to turn."""
     ways: dict[tuple[str, ...], list[int]] = {}
@@ -168,9 +177,11 @@ def _rows_by_way(rows: Rows, own: Rows) -> tuple[list[int], list[int]]:
     fixed = others.with_own_fields().names("system_a") if others.tables else [""] * len(rows)
     first, both_orders = read_sides(own, "shown_first").astype(str).tolist(), own.names("consistent")
     kept, turned = [], []
+    is_both_ways = any(a != b and (item, b, a) in ways for item, a, b in ways)
+    places = _places(own) if is_both_ways else {}
     for (item, a, b), these in ways.items():
         those = ways.get((item, b, a))
-        if not (item and a and b and those and these[0] < those[0]):
+        if not (item and a and b and those and places.get(a, 0) < places.get(b, 0)):
             continue
         # Where each way round was itself judged in both orders, the two are whole verdicts.
         if len({first[row] for row in these + those}) == 1 and not any(both_orders[row] for row in these + those):

@@ -9,8 +9,10 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices, Mask
 from textgauge.data.columns import Finder
+from textgauge.data.names import fold
+from textgauge.data.table import quoted
 from textgauge.errors import warn
-from textgauge.judge.tables import groups, rows_of
+from textgauge.judge.tables import groups, rows_of, with_systems
 from textgauge.judge.to_json import to_json
 from textgauge.judge.verdicts import (
     judged_pairs,
@@ -21,14 +23,15 @@ from textgauge.judge.verdicts import (
 from textgauge.messages import Option
 from textgauge.ratings.ranking import CriterionRanking, Tally
 from textgauge.ratings.records import Vote, numbered
-from textgauge.ratings.tables import VOTES, Rows
-from textgauge.ratings.votes import items_of
+from textgauge.ratings.tables import VERDICTS_FORMAT, VOTES, Rows
+from textgauge.ratings.votes import item_column, items_of, unnamed_raters
 from textgauge.stats.estimate import Estimate, StudentMean
 from textgauge.stats.intervals import check_level
-from textgauge.stats.length_control import controlled_win_rate
+from textgauge.stats.length_control import controlled_win_rate, stubs_among
 from textgauge.stats.resampling import DEFAULT_SEED, Units
 
 _LEAST_FOR_LENGTH = 20
+_OF_MODELS = ("shown_first", "consistent", "repeat", "variant", "p_a")
 
 
 @dataclass(frozen=True)
@@ -78,53 +81,85 @@ class WinRates:
         return "\n  ".join([" ".join([*self.group.values(), f"{self.n_scored} of {self.n} scored"]), *lines])
 
 
-def win_rates(verdicts: Any, *, level: float = 0.95, seed: int = DEFAULT_SEED) -> list[WinRates]:
+def win_rates(
+    verdicts: Any, *, by: str | Sequence[str] = (), level: float = 0.95, seed: int = DEFAULT_SEED
+) -> list[WinRates]:
     """From what `Judge.compare_all` returns, or from rows with `winner` (A, B or tie) or `p_a`, A's chance to win.
 
     Rows may add `id`, `system_a`, `system_b`, `length_a`, `length_b`, `difficulty`, `shown_first` and `judge`.
-    Each judge gets a result.
+    Each judge gets a result, and so does each value of the fields `by`. But in a plain table of votes between named
+    systems, the judges are raters, whose votes count together as in `textgauge ratings rank`.
 
     >>> win_rates([{"winner": "A"}, {"winner": "tie"}])[0].matchups[0].win_rate.value
     0.75
     """
-    results = win_rates_of(rows_of(verdicts, "verdicts"), (), None, level, seed)
+    results = win_rates_of(rows_of(verdicts, "verdicts"), [by] if isinstance(by, str) else by, None, level, seed)
     warn(message for result in results for message in result.warnings)
     return results
 
 
 def win_rates_of(rows: Rows, by: Sequence[str], cluster: str | None, level: float, seed: int) -> list[WinRates]:
+    rows, level, notes = with_systems(rows), check_level(level), []
     if len(set(rows.names("criterion"))) > 1:
         by = [*by, rows.need("criterion")]
-    return [_win_rates(group, own, cluster, check_level(level), seed) for group, own in groups(rows, by)]
+    judges = list(dict.fromkeys(rows.names("judge")))
+    if len(judges) > 1 and _are_plain_votes(rows) and not rows.has("rater") and "judge" not in rows.finder.named:
+        column = rows.need("judge")
+        rows = rows.naming("rater", column).naming("judge")
+        if fold(column) not in map(fold, by):
+            apart = Option("by", column)
+            notes.append(f"the votes of {quoted(judges)} count together; " + apart + " gives each judge a result.")
+    first, *others = (_win_rates(group, own, cluster, level, seed) for group, own in groups(rows, by))
+    return [replace(first, warnings=[*notes, *first.warnings]), *others]
+
+
+def _as_votes(rows: Rows) -> Rows:
+    """With the roles that `ratings rank` finds."""
+    named = {"item": columns} if (columns := rows.finder.named.get("item")) else {}
+    return replace(rows, tables=rows.tables if named else rows.tables[:1], finder=Finder(VOTES, named))
+
+
+def _are_plain_votes(rows: Rows) -> bool:
+    """Whether the table has named systems and winners, and nothing that only a model's verdicts have."""
+    is_recorded = rows.format == VERDICTS_FORMAT or any(map(rows.has, _OF_MODELS))
+    return rows.has("system_a") and rows.has("system_b") and not is_recorded
 
 
 def _clusters(rows: Rows, cluster: str | None) -> list[str]:
     """By default the items, as `ratings rank` finds them."""
     if cluster:
         return rows.filled(cluster, Option("cluster"))
-    named = {"item": columns} if (columns := rows.finder.named.get("item")) else {}
-    return items_of(replace(rows, tables=rows.tables if named else rows.tables[:1], finder=Finder(VOTES, named)))
+    return items_of(_as_votes(rows))
 
 
-def _has_anonymous_voters(rows: Rows) -> bool:
-    """Whether a pair recurs in a plain table of votes. Each row is then someone's vote, as in `ratings rank`."""
-    if rows.format or any(map(rows.has, ("rater", "judge", "repeat", "shown_first", "p_a"))):
-        return False
-    return len(set(zip(*map(rows.names, ("item", "system_a", "system_b")), strict=True))) < len(rows)
+def _recurs(rows: Rows) -> bool:
+    """Whether two rows have the same item, rater and systems, the same way round."""
+    return len(set(zip(*map(rows.names, ("item", "rater", "system_a", "system_b")), strict=True))) < len(rows)
+
+
+def _with_orders(rows: Rows) -> Rows:
+    """With the two orders of a pair marked as such. A plain table of votes is read as `ratings rank` reads it."""
+    if _are_plain_votes(rows) and (column := item_column(_as_votes(rows))):
+        by_prompt = rows.naming("item", column)
+        rows = rows if rows.has("item") and _recurs(by_prompt) else by_prompt
+    if unnamed_raters(rows.names("rater")):  # an export of votes that named nobody
+        return rows.naming("item")
+    is_anonymous = not (rows.format or any(map(rows.has, ("rater", "repeat", "shown_first", "p_a", "judge"))))
+    return rows.naming("item") if is_anonymous and _recurs(rows) else one_way_round(rows)
 
 
 def _win_rates(group: Mapping[str, str], rows: Rows, cluster: str | None, level: float, seed: int) -> WinRates:
     rows = unaltered(rows)
     clusters = _clusters(rows, cluster)
-    rows = rows.naming("item") if _has_anonymous_voters(rows) else one_way_round(rows)
+    rows = _with_orders(rows)
     pairs = judged_pairs(rows, clusters, "", ("A", "baseline" if rows.has("system_a") else "B"))
-    extra_length = (lengths(rows, "a") - lengths(rows, "b"))[pairs.rows]
+    sizes = np.column_stack([lengths(rows, "a"), lengths(rows, "b")])[pairs.rows]
     difficulty = rows.numbers("difficulty")[pairs.rows]
     meetings: dict[frozenset[str], list[int]] = {}
     for at, vote in enumerate(pairs.votes):
         meetings.setdefault(frozenset((vote.system_a, vote.system_b)), []).append(at)
     matchups = [
-        _matchup([pairs.votes[at] for at in own], pairs.inconsistent[own], extra_length[own], difficulty[own])
+        _matchup([pairs.votes[at] for at in own], pairs.inconsistent[own], sizes[own], difficulty[own])
         for own in meetings.values()
     ]
     scored = [vote for vote in pairs.votes if not math.isnan(vote.p_a)]
@@ -147,21 +182,23 @@ def _ranking(votes: list[Vote], level: float, seed: int) -> tuple[list[Standing]
     return standings, ranking.warnings
 
 
-def _matchup(votes: list[Vote], inconsistent: Mask, extra_length: Floats, difficulty: Floats) -> Matchup:
-    """`extra_length` is that of each vote's response A."""
+def _matchup(votes: list[Vote], inconsistent: Mask, sizes: Floats, difficulty: Floats) -> Matchup:
+    """`sizes` has a row for each vote: the lengths of its responses A and B."""
     system, opponent = votes[0].system_a, votes[0].system_b
     shares, is_a = np.array([vote.p_a for vote in votes]), np.array([vote.system_a == system for vote in votes])
     scored = ~np.isnan(shares)
     points, clusters = np.where(is_a, shares, 1 - shares)[scored], numbered(vote.item for vote in votes)[1][scored]
-    tally, extra = Tally.of(points, clusters), np.where(is_a, extra_length, -extra_length)[scored]
+    tally, (ours, theirs) = Tally.of(points, clusters), np.where(is_a, sizes.T, sizes.T[::-1])[:, scored]
     counts = len(votes), len(points), tally.wins, tally.ties, tally.losses, int(inconsistent[scored].sum())
     error = StudentMean.of(points, clusters).error if len(points) else None
-    controlled = _at_equal_length(points, extra, difficulty[scored], clusters) if extra.any() else tally.win_rate
+    controlled = tally.win_rate
+    if (ours != theirs).any():
+        controlled = _at_equal_length(points, ours, theirs, difficulty[scored], clusters)
     return Matchup(system, opponent, *counts, tally.win_rate, error, controlled)
 
 
-def _at_equal_length(points: Floats, extra: Floats, difficulty: Floats, clusters: Indices) -> Estimate:
-    units, known = Units.of(len(points), clusters), ~np.isnan(difficulty)
+def _at_equal_length(points: Floats, ours: Floats, theirs: Floats, difficulty: Floats, clusters: Indices) -> Estimate:
+    units, known, extra = Units.of(len(points), clusters), ~np.isnan(difficulty), ours - theirs
     obstacles = {
         "it needs the length of every response": np.isnan(extra).any(),
         f"it needs {_LEAST_FOR_LENGTH} items": units.count < _LEAST_FOR_LENGTH,
@@ -169,4 +206,4 @@ def _at_equal_length(points: Floats, extra: Floats, difficulty: Floats, clusters
     }
     if reason := next((reason for reason, holds in obstacles.items() if holds), None):
         return Estimate(None, len(points), reason)
-    return controlled_win_rate(points, extra, difficulty if known.all() else None, units)
+    return controlled_win_rate(points, extra, difficulty if known.all() else None, units, stubs_among(ours, theirs))

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from textgauge.arrays import Indices
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, suggest, warn
 from textgauge.ratings.reading import read_ratings
-from textgauge.ratings.records import Rating, Ratings, Scheme, few_items, numbered
+from textgauge.ratings.records import OTHER_SIDE, Rating, Ratings, Scheme, few_items, numbered
+from textgauge.ratings.sides import as_ratings
 from textgauge.ratings.tables import Rows, as_name, ratings_or_votes
-from textgauge.ratings.votes import as_ratings, holds_votes, read_votes
+from textgauge.ratings.votes import holds_votes, read_votes
 from textgauge.rubrics.loading import RubricSource
 from textgauge.stats import agreement as coefficients
 from textgauge.stats.agreement import rater_pairs
+from textgauge.stats.content_order import content_order
 from textgauge.stats.disputes import Standing, standings, subject_distances
 from textgauge.stats.estimate import Estimate
 from textgauge.stats.panel import Panel
@@ -26,6 +29,7 @@ DEFAULT_TOP = 10
 
 _FEW_RARE = 10  # ratings that differ from the commonest one
 _FEW_SHARED = 10  # items for a pair of raters, below which their kappa is biased towards 0
+_ANONYMOUS = "the votes do not say who gave them; use alpha"
 
 
 def agreement(
@@ -78,7 +82,7 @@ class Pairs(Mapping[tuple[str, str], Pair]):
         self._codes: dict[tuple[str, str], list[int]] = {}
         self._made: dict[tuple[str, str], Pair] = {}
         self.shared: list[int] = []
-        if panel.n and not coefficients.has_too_many_pairs(panel):
+        if panel.n and raters and not coefficients.has_too_many_pairs(panel):
             _, _, of_row, pairs = rater_pairs(panel)
             counts = np.bincount(of_row)
             order = np.argsort(-counts, kind="stable")
@@ -106,15 +110,32 @@ class Pairs(Mapping[tuple[str, str], Pair]):
         return [(names, self[names]) for names in list(self)[:count]]
 
 
+def _items_by_content(rows: list[Rating], subjects: Indices, raters: Indices | None, without_sides: bool) -> Indices:
+    """Labels are names too, since a and b may be swapped: throughout, or without sides in any one pair."""
+    shared, own = [numbered(row.item for row in rows)[1], *([] if raters is None else [raters])], [subjects]
+    if not rows or isinstance(rows[0].score, float):
+        return content_order(np.array([row.score for row in rows]), shared, own)[0]
+    if without_sides:
+        own.append(numbered((*row[:2], row.score) for row in rows)[1])
+    else:
+        shared.append(numbered(row.score for row in rows)[1])
+    return content_order(np.array([row.score == "tie" for row in rows]), shared, own)[0]
+
+
 class CriterionAgreement:
     """Each coefficient is an `Estimate`, computed when it is first asked for. Intervals resample whole items."""
 
-    def __init__(self, rows: list[Rating], blanks: list[Rating], seed: int) -> None:
-        self._rows = rows
+    def __init__(
+        self, rows: list[Rating], blanks: list[Rating], seed: int, *, anonymous: bool, without_sides: bool
+    ) -> None:
+        self._rows, self._anonymous = rows, anonymous
         subjects, of_row = numbered(row[:2] for row in rows + blanks)
         self._raters, raters = numbered(row.rater for row in rows + blanks)
-        values, items = np.array([row.score for row in rows]), numbered(row.item for row in rows)[1]
-        self._panel = Panel.of(of_row[: len(rows)], raters[: len(rows)], values, items, seed)
+        of_row, raters, values = of_row[: len(rows)], raters[: len(rows)], np.array([row.score for row in rows])
+        items = _items_by_content(rows, of_row, None if anonymous else raters, without_sides)
+        self._panel = Panel.of(of_row, raters, values, items, seed)
+        if without_sides:
+            self._panel = self._panel.without_sides(np.array([OTHER_SIDE[row.score] for row in rows]))
         self.n = len(subjects)  # the things to rate: an item, or a system's output for it
         self.n_scored = self._panel.n  # those with two ratings or more
         self.n_raters = len(self._raters)
@@ -133,6 +154,8 @@ class CriterionAgreement:
     @cached_property
     def kappa(self) -> dict[str, Estimate]:
         """Cohen's. With more than two raters, the mean over `pairs`, each counting by the items that it shares."""
+        if self._anonymous:
+            return dict.fromkeys(coefficients.WEIGHTINGS, Estimate(None, self.n_scored, _ANONYMOUS))
         return coefficients.cohen_kappa(self._panel)
 
     @cached_property
@@ -145,12 +168,12 @@ class CriterionAgreement:
 
     @cached_property
     def pairs(self) -> Pairs:
-        return Pairs(self._panel, self._raters)
+        return Pairs(self._panel, [] if self._anonymous else self._raters)
 
     @cached_property
     def raters(self) -> dict[str, Standing]:
         """Those who stand apart first, then by how far they are from the others."""
-        found = standings(self._panel) if self.n_scored else {}
+        found = standings(self._panel) if self.n_scored and not self._anonymous else {}
         order = sorted(found, key=lambda rater: (not found[rater].stands_apart, -(found[rater].distance.value or 0)))
         return {self._raters[rater]: found[rater] for rater in order}
 
@@ -181,13 +204,13 @@ class CriterionAgreement:
 
     @cached_property
     def warnings(self) -> list[str]:
-        if len(self._panel.levels) < 2:
+        if len(self._panel.both_ways.levels) < 2:
             return [f"chance-corrected agreement is undefined: {self.alpha['nominal'].reason}."]
         messages = []
         if self.n_scored < self.n:
             messages.append(f"{self.n_scored} of {self.n} scored; the rest have fewer than two ratings.")
         messages += few_items(self._panel.units.count)
-        counts = np.bincount(self._panel.values)
+        counts = np.bincount(self._panel.both_ways.values)
         if (rare := int(counts.sum() - counts.max())) < min(_FEW_RARE, counts.sum() / 10):
             messages.append(
                 f"all ratings but {rare} are the same, so alpha, kappa and ICC rest on very few, "
@@ -240,8 +263,9 @@ class Agreement(Mapping[str, CriterionAgreement]):
         self._ratings = ratings
         blanks = Ratings(rows=ratings.blanks).by_criterion()
         groups = ratings.by_criterion()
+        measure = partial(CriterionAgreement, anonymous=ratings.anonymous, without_sides=ratings.without_sides)
         self._criteria = {
-            name: CriterionAgreement(groups.get(name, []), blanks.get(name, []), self.seed) for name in groups | blanks
+            name: measure(groups.get(name, []), blanks.get(name, []), self.seed) for name in groups | blanks
         }
         self.warnings = ratings.warnings + [f"{name}: {text}" for name, own in self.items() for text in own.warnings]
 

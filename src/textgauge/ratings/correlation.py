@@ -10,6 +10,7 @@ import numpy as np
 from textgauge.core import registry
 from textgauge.core.score import check_whole
 from textgauge.data.columns import Finder
+from textgauge.data.joins import Pair
 from textgauge.data.names import fold
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, suggest
@@ -18,8 +19,10 @@ from textgauge.ratings.reading import join_rated_items, read_ratings
 from textgauge.ratings.records import SCORE, Rating, Ratings, Scheme, numbered
 from textgauge.ratings.summary import Means, means_by_criterion, overall_ratings, rubric_of
 from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS, Rows
+from textgauge.stats.content_order import content_order
 from textgauge.stats.correlation import correlations, system_correlations
 from textgauge.stats.estimate import Estimate
+from textgauge.stats.panel import codes_of
 from textgauge.stats.resampling import DEFAULT_SEED
 
 FORMAT = "textgauge.correlation/1"
@@ -52,7 +55,11 @@ class Fit:
     def of(human: Means, scores: Means, seed: int) -> "Fit":
         keys = [key for key in human if key in scores]
         x, y = (np.array([side[key] for key in keys]) for side in (scores, human))
-        items, systems = (numbered(key[part] for key in keys)[1] for part in range(2))
+        named = [np.tile(numbered(key[part] for key in keys)[1], 2) for part in range(2)]
+        # A row for each example's score and one for its rating, as ranks that cannot meet.
+        ranks = np.concatenate([codes_of(x), -1 - codes_of(y)])
+        examples = np.tile(np.arange(len(keys)), 2)
+        items, systems = (codes[: len(keys)] for codes in content_order(ranks, named, [examples]))
         return Fit(correlations(x, y, items, seed), system_correlations(x, y, systems, items, seed))
 
     def to_dict(self, level: float) -> dict[str, Any]:
@@ -73,8 +80,11 @@ class Correlation:
         only: Sequence[str] = (),
         seed: int = DEFAULT_SEED,
     ) -> None:
+        is_chosen = "item" in people[0].finder.named
         people, score_tables, self.join = join_rated_items(people, list(map(_as_scores, score_tables)))
         ratings, measures = read_ratings(people, scheme), read_ratings(score_tables)
+        if not is_chosen:
+            _refuse_other_numbers(self.join.columns[0], ratings, measures)
         self.seed = check_whole(seed, "seed", 0)
         human, self.warnings = means_by_criterion(ratings)
         self.warnings += measures.warnings
@@ -117,6 +127,21 @@ class Correlation:
             "joins": [self.join.to_dict()],
             "criteria": criteria,
         }
+
+
+def _refuse_other_numbers(join: Pair, ratings: Ratings, measures: Ratings) -> None:
+    """Ids that are numbers meet line numbers by accident. If they are not lines, each side has some of its own."""
+    rated, scored = ({row.item for row in (*side.rows, *side.blanks)} for side in (ratings, measures))
+    if fold(join.theirs) == "line" != fold(join.ours) and rated & scored and rated - scored and scored - rated:
+        cause = (
+            f'the scores go by line, and the ratings\' "{join.ours}" does not look like a line number: '
+            f"no scored line is {min(rated - scored)}."
+        )
+        fix = (
+            'give the ratings a column "line", and if they are in a study, import their file again. '
+            "If these are line numbers, say so with " + Option("field", join.ours, key="item") + "."
+        )
+        raise InputError(cause, place=ratings.places[0], fix=fix)
 
 
 def _lined_up(ratings: Ratings, measures: Ratings) -> list[Rating]:

@@ -8,7 +8,8 @@ import numpy as np
 from textgauge.arrays import Floats, Indices, Mask
 from textgauge.core.score import check_whole
 from textgauge.data.table import quoted
-from textgauge.ratings.records import Vote, Votes, few_items, numbered
+from textgauge.ratings.records import Vote, Votes, few_items
+from textgauge.ratings.sides import numbered_by_content, one_vote_each
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.estimate import Estimate, win_rate_estimate
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -45,11 +46,9 @@ class CriterionRanking:
     """Votes on one item are resampled together."""
 
     def __init__(self, votes: list[Vote], seed: int) -> None:
-        self._names, codes = numbered(name for vote in votes for name in (vote.system_a, vote.system_b))
-        a, b = codes.reshape(-1, 2).T
-        items, clusters = numbered(vote.item for vote in votes)
+        self._names, a, b, clusters = numbered_by_content(votes)
         outcomes = np.array([vote.p_a for vote in votes])
-        self.n, self.n_items = len(votes), len(items)
+        self.n, self.n_items = len(votes), int(clusters.max()) + 1
         self._fit = BradleyTerry(a, b, outcomes, len(self._names), clusters, seed)
         # Each vote twice, once as each side saw it.
         self._own, self._other = np.concatenate([a, b]), np.concatenate([b, a])
@@ -58,7 +57,7 @@ class CriterionRanking:
             Ranked(name, self._fit.ranks[code], self._fit.strengths[code], self._tally(self._own == code))
             for code, name in enumerate(self._names)
         ]
-        self.systems.sort(key=lambda system: (system.rank or 0, -(system.tally.win_rate.value or 0)))
+        self.systems.sort(key=lambda system: (system.rank or 0, -(system.tally.win_rate.value or 0), system.name))
 
     def _tally(self, rows: Mask | Indices) -> Tally:
         return Tally.of(self._outcomes[rows], self._items[rows])
@@ -81,7 +80,7 @@ class CriterionRanking:
     def warnings(self) -> list[str]:
         messages = []
         if len(groups := self._fit.groups) > 1:
-            apart = quoted(self._names[code] for code in min(groups, key=len))
+            apart = quoted(sorted(self._names[code] for code in min(groups, key=len)))
             messages.append(f"strengths are undefined: {apart} never met the other systems. Add votes across them.")
         if self._fit.smoothed:
             messages.append(
@@ -115,6 +114,7 @@ class CriterionRanking:
 class Ranking:
     def __init__(self, votes: Votes, seed: int = DEFAULT_SEED) -> None:
         self.seed = check_whole(seed, "seed", 0)
+        votes = one_vote_each(votes)
         groups: dict[str, list[Vote]] = {}
         for vote in votes.rows:
             groups.setdefault(vote.criterion, []).append(vote)

@@ -16,6 +16,7 @@ from textgauge.rubrics.rubric import Bounds, Rubric, write_scale
 
 SCORE = "score"  # the criterion of ratings that name none
 WINNER = "winner"  # and of votes
+OTHER_SIDE = {"a": "b", "tie": "tie", "b": "a"}
 OUTCOMES = {"a": 1.0, "tie": 0.5, "b": 0.0}  # a vote's winner -> the share of a win for system a
 
 _FEW_ITEMS = 20  # below this, resampling them gives intervals that are too narrow
@@ -112,6 +113,8 @@ class Ratings:
     places: list[str] = field(default_factory=list)  # of each row, for messages
     blanks: list[Rating] = field(default_factory=list)  # cells that were left without a score
     warnings: list[str] = field(default_factory=list)
+    anonymous: bool = False  # the raters' names only tell apart the votes on one pair
+    without_sides: bool = False  # they are votes on pairs in which either response might be called A
 
     def by_criterion(self) -> dict[str, list[Rating]]:
         """In the rubric's order, or else in order of appearance."""
@@ -141,7 +144,7 @@ class Votes:
 
 
 def numbered(keys: Iterable[Key]) -> tuple[list[Key], Indices]:
-    """The distinct keys, and each key's position among them. They are sorted, so that row order changes no interval."""
+    """The distinct keys, and each key's position among them. They are sorted."""
     listed = list(keys)
     distinct: list[Key] = sorted(set(listed))  # type: ignore[type-var]
     positions = {key: position for position, key in enumerate(distinct)}

@@ -359,6 +359,16 @@ def _keys(rows: Rows, others: str) -> list[str]:
     return keys
 
 
+def item_keys(rows: Rows) -> dict[str, dict[str, str]]:
+    """For each column that could name the items, its value for each item. One that varies within an item is none."""
+    items, keys = rows.names("item"), {}
+    for column in _key_like(rows) if all(items) else ():
+        pairs = set(zip(items, rows.labels(column), strict=True))
+        if len(values := dict(pairs)) == len(pairs) and all(values.values()):
+            keys[column] = values
+    return keys
+
+
 def _key_like(rows: Rows) -> list[str]:
     """The columns that are named as an item's id is, and hold no text, rater or system."""
     unnamed = replace(rows, finder=Finder(RATINGS))

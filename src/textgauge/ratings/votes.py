@@ -11,7 +11,7 @@ from textgauge.data.cells import is_gap, look_alikes
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
 from textgauge.messages import Advice, Option
-from textgauge.ratings.records import OUTCOMES, WINNER, Rating, Ratings, Vote, Votes, refuse_repeats
+from textgauge.ratings.records import OUTCOMES, WINNER, Vote, Votes, refuse_repeats
 from textgauge.ratings.tables import VOTES, Rows, is_text, owner_warnings
 
 # Each side's words. The first three are also written.
@@ -173,24 +173,8 @@ def _slots(owner: str, questions: Iterable[tuple[str, ...]]) -> list[str]:
     return slots
 
 
-def as_ratings(votes: Votes) -> Ratings:
-    """Each vote as a label for its pair, so that agreement can be measured.
-
-    A pair that was shown both ways round is turned to the more usual way. A rater who saw both ways keeps that vote.
-    """
-    shown = Counter(vote[:3] for vote in votes.rows)
-    cast = {vote[:-1] for vote in votes.rows}
-    ratings, left_out = Ratings(warnings=list(votes.warnings)), 0
-    for given, place in zip(votes.rows, votes.places, strict=True):
-        vote = max(given, given.turned(), key=lambda way: (shown[way[:3]], way.system_b))
-        if vote is not given and vote[:-1] in cast:
-            left_out += 1
-            continue
-        pair = f"{vote.system_a} | {vote.system_b}"
-        ratings.rows.append(Rating(vote.item, pair, vote.rater, vote.criterion, vote.winner))
-        ratings.places.append(place)
-    if left_out:
-        ratings.warnings.append(
-            f"{counted(left_out, 'vote')} left out of agreement: the same rater also saw that pair the other way round."
-        )
-    return ratings
+def unnamed_raters(names: Iterable[str]) -> set[str]:
+    """The raters that `_slots` made up. A store and an export keep only their names."""
+    raters = set(names)
+    owners = {owner for rater in raters if (owner := rater.removesuffix(" #2")) != rater and owner in raters}
+    return {rater for rater in raters if rater in owners or rater.rpartition(" #")[0] in owners}

@@ -258,7 +258,7 @@ def intraclass_correlation(panel: Panel) -> dict[str, Estimate]:
 
 
 def _obstacles(panel: Panel, names: Iterable[str], numeric: Iterable[str] = ()) -> dict[str, str]:
-    if len(panel.levels) < 2:
+    if len(panel.both_ways.levels) < 2:
         return dict.fromkeys(names, _ONE_LABEL if panel.n else _UNPAIRED)
     return {} if panel.is_numeric else dict.fromkeys(numeric, _LABELS)
 
@@ -272,11 +272,11 @@ def _estimates(
 ) -> dict[str, Estimate]:
     result = {name: Estimate(None, panel.n, reasons.get(name)) for name in names}
     if wanted := [name for name in result if name not in reasons]:
-        statistics = kind(panel)
+        statistics = kind(panel.both_ways)
         bootstrap = Bootstrap(statistics, panel.units.count, panel.seed, statistics.width)
         result |= {name: bootstrap.estimate(name, panel.n, otherwise) for name in wanted}
         if len(panel.tally.counts) == panel.n:  # one value per subject
-            interval = partial(_flawless_interval, panel)
+            interval = partial(_flawless_interval, panel.both_ways)
             result |= {name: replace(result[name], interval_method="wilson", interval_at=interval) for name in wanted}
     return result
 

@@ -14,6 +14,7 @@ from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.stats.significance import share_as_extreme
 
 _SIGN_FLIPS = 20_000
+_DIGITS = 12  # equal differences must get the same flips, from whichever side they were worked out
 
 
 class Contrast(NamedTuple):
@@ -38,9 +39,10 @@ def paired_contrast(
     """The mean of differences within ±`bound`, tested by flipping their signs. One-sided, only a gain counts."""
     effect, reach = float(differences.mean()), float(np.abs(differences).max()) or bound
     generator, flipped = np.random.default_rng(seed), np.zeros(_SIGN_FLIPS)
-    for size, count in zip(*np.unique(np.abs(differences[differences != 0]), return_counts=True), strict=True):
+    sizes = np.abs(differences).round(_DIGITS)
+    for size, count in zip(*np.unique(sizes[sizes != 0], return_counts=True), strict=True):
         flipped += size * (2 * generator.binomial(count, 0.5, _SIGN_FLIPS) - count)
-    p_value = share_as_extreme(float(differences.sum()), flipped)
+    p_value = share_as_extreme(float(np.copysign(sizes, differences).sum()), flipped)
     if one_sided:
         p_value = p_value / 2 if effect > 0 else 1.0
     interval = partial(_around, effect, *_tempered(differences, -reach, reach), bound)

@@ -1,6 +1,8 @@
 """The win rate that a system would have if its responses were as long as its opponent's.
 
-Reference: Dubois et al. (2024), arXiv:2404.04475. This is their logistic model, without its regularisation.
+This is the logistic model of Dubois et al. (2024), arXiv:2404.04475. Left to itself, it blames length for every loss
+of a system that cuts its bad answers short. So the weight of length is regularised, a stub's verdict stands as it
+is, and there is no figure where the verdicts cannot bear one.
 """
 
 import math
@@ -8,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from textgauge.arrays import Floats
+from textgauge.arrays import Floats, Mask
 from textgauge.stats.distributions import t_quantile
 from textgauge.stats.estimate import Estimate
 from textgauge.stats.intervals import Interval
@@ -17,51 +19,96 @@ from textgauge.stats.resampling import Units
 _MOST_STEPS = 60
 _SETTLED = 1e-9
 
+_STUB = 50  # a response is a stub beside one that is this many times as long
+_OUTLIER = 8  # times the mean size of a difference in length
+_NEAR = 0.25  # standard deviations from equal length
+_LEAST_OVERLAP = 0.05
+# Weights of length, in log odds. The penalty starts at odds of 12 to 1, and at 90 to 1 length all but decides.
+_FREE_WEIGHT = 2.5
+_MOST_WEIGHT = 4.5
+_PENALTY = 0.05  # for each verdict, so that more of them do not wear it down
+
+_APART = "the lengths hardly overlap, so the verdicts say too little about equal length"
+_CONFOUNDED = (
+    "the verdicts cannot tell length from system, as when one side always wins or the losing responses were cut short"
+)
+
+
+def stubs_among(ours: Floats, theirs: Floats) -> Mask:
+    """From the lengths of the two sides, the pairs in which one response is too short to have lost for its length."""
+    return np.asarray(np.maximum(ours, theirs) > _STUB * np.minimum(ours, theirs))
+
 
 def _sigmoid(logits: Floats) -> Floats:
     return np.asarray(np.exp(-np.logaddexp(0, -logits)))
 
 
-def _information(features: Floats, chances: Floats) -> Floats:
-    return np.asarray((features.T * (chances * (1 - chances))) @ features)
+def _information(features: Floats, chances: Floats, penalty: float) -> Floats:
+    information = np.asarray((features.T * (chances * (1 - chances))) @ features)
+    information[0, 0] += penalty
+    return information
 
 
-def _fit(features: Floats, wins: Floats) -> Floats | None:
-    """Newton's method. None where no finite weights are best, as when the longer response always wins."""
+def _fit(features: Floats, wins: Floats, penalty: float = 0, centre: float = 0) -> Floats | None:
+    """Newton's method, with a ridge that draws the first weight to `centre`. None where no finite weights are best."""
     weights = np.zeros(features.shape[1])
     for _ in range(_MOST_STEPS):
         chances = _sigmoid(features @ weights)
-        information = _information(features, chances)
+        information = _information(features, chances, penalty)
         if np.linalg.eigvalsh(information)[0] < _SETTLED:
             return None
-        step = np.linalg.solve(information, features.T @ (wins - chances))
+        gradient = features.T @ (wins - chances)
+        gradient[0] -= penalty * (weights[0] - centre)
+        step = np.linalg.solve(information, gradient)
         weights += step
         if np.abs(step).max() < _SETTLED:
             return weights
     return None
 
 
-def controlled_win_rate(wins: Floats, extra_length: Floats, difficulty: Floats | None, units: Units) -> Estimate:
+def _in_deviations(extra_length: Floats) -> Floats | None:
+    """A few huge responses must not make every other difference look small. None where the difference never varies."""
+    sizes = np.abs(extra_length[extra_length != 0])
+    if not len(sizes):
+        return None
+    reach = _OUTLIER * float(np.minimum(sizes, np.quantile(sizes, 0.9)).mean())
+    spread = float(extra_length.clip(-reach, reach).std(ddof=1))
+    return extra_length / spread if spread else None
+
+
+def controlled_win_rate(
+    wins: Floats, extra_length: Floats, difficulty: Floats | None, units: Units, stubs: Mask | None = None
+) -> Estimate:
     """`wins` are from 0 to 1, and `extra_length` is how much longer the system's response was."""
-    confounded = Estimate(None, len(wins), "the verdicts cannot tell length from system, as when one side always wins")
-    if not (spread := float(extra_length.std(ddof=1))):
-        return confounded
-    known = [] if difficulty is None or not np.ptp(difficulty) else [difficulty]
-    features = np.column_stack([np.tanh(extra_length / spread), *known, np.ones(len(wins))])
-    if (weights := _fit(features, wins)) is None:
-        return confounded
+    modelled = np.ones(len(wins), dtype=np.bool_) if stubs is None else ~stubs
+    if 2 * modelled.sum() <= len(wins):
+        return Estimate(None, len(wins), _APART)
+    if (extra := _in_deviations(extra_length[modelled])) is None:
+        return Estimate(None, len(wins), _CONFOUNDED)
+    if min((extra > -_NEAR).sum(), (extra < _NEAR).sum()) < _LEAST_OVERLAP * len(wins):
+        return Estimate(None, len(wins), _APART)
+    known = [] if difficulty is None or not np.ptp(difficulty[modelled]) else [difficulty[modelled]]
+    features, outcomes = np.column_stack([np.tanh(extra), *known, np.ones(len(extra))]), wins[modelled]
+    weights, penalty = _fit(features, outcomes), 0.0
+    if weights is not None and _FREE_WEIGHT < abs(weights[0]) <= _MOST_WEIGHT:
+        penalty = _PENALTY * len(outcomes)
+        weights = _fit(features, outcomes, penalty, math.copysign(_FREE_WEIGHT, weights[0]))
+    if weights is None or abs(weights[0]) > _MOST_WEIGHT:
+        return Estimate(None, len(wins), _CONFOUNDED)
     at_equal_length = features * (np.arange(features.shape[1]) > 0)
     fitted, controlled = _sigmoid(features @ weights), _sigmoid(at_equal_length @ weights)
-    rate = float(controlled.mean())
-    if rate in (0, 1):
-        return confounded
+    shares = wins.copy()
+    shares[modelled] = controlled
+    if (rate := float(shares.mean())) in (0, 1):
+        return Estimate(None, len(wins), _CONFOUNDED)
     # Each row's influence on the rate, directly and through the weights: a sandwich error, summed within units.
-    slope = np.linalg.solve(_information(features, fitted), at_equal_length.T @ (controlled * (1 - controlled)))
-    influence = (controlled - rate + features @ slope * (wins - fitted)) / len(wins)
+    # It leaves the penalty out, since holding a weight back does not make the rate any surer.
+    slope = np.linalg.solve(_information(features, fitted, 0), at_equal_length.T @ (controlled * (1 - controlled)))
+    influence = shares - rate
+    influence[modelled] += features @ slope * (outcomes - fitted)
     small_sample = units.count / max(units.count - len(weights), 1)
-    error = math.sqrt(float(np.square(np.bincount(units.row_units, influence)).sum()) * small_sample)
-    caveat = "extrapolated: one side is always the longer" if extra_length.min() * extra_length.max() > 0 else None
-    return Estimate(rate, len(wins), caveat, "sandwich", partial(_interval, rate, error, units.count))
+    error = math.sqrt(float(np.square(np.bincount(units.row_units, influence)).sum()) * small_sample) / len(wins)
+    return Estimate(rate, len(wins), None, "sandwich", partial(_interval, rate, error, units.count))
 
 
 def _interval(rate: float, error: float, units: int, level: float) -> Interval | None:

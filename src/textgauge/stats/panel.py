@@ -1,6 +1,6 @@
 """Who gave which value to which subject, in the form that every agreement statistic starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -51,6 +51,7 @@ class Panel:
     positions: Indices  # of each rating among those that were given
     clusters: Indices  # of each subject
     seed: int
+    turned: Array | None = None  # of each rating of a pair without fixed sides: its value with A and B swapped
 
     @staticmethod
     def of(
@@ -77,7 +78,22 @@ class Panel:
 
     def take(self, kept: Mask | Indices) -> "Panel":
         subjects = self.subjects[kept]
-        return Panel.of(subjects, self.raters[kept], self.levels[self.values[kept]], self.clusters[subjects], self.seed)
+        values = self.levels[self.values[kept]]
+        panel = Panel.of(subjects, self.raters[kept], values, self.clusters[subjects], self.seed)
+        return panel if self.turned is None else panel.without_sides(self.turned[kept])
+
+    def without_sides(self, turned: Array) -> "Panel":
+        """For votes on pairs in which either response might be called A. `turned` is in the order given to `of`."""
+        return replace(self, turned=turned[self.positions])
+
+    @cached_property
+    def both_ways(self) -> "Panel":
+        """What chance is judged from: with each pair without sides twice, once each way round."""
+        if self.turned is None:
+            return self
+        subjects = np.concatenate([self.subjects, self.subjects + self.n])
+        values = np.concatenate([self.levels[self.values], self.turned])
+        return Panel.of(subjects, np.tile(self.raters, 2), values, np.tile(self.clusters[self.subjects], 2), self.seed)
 
     @property
     def n(self) -> int:

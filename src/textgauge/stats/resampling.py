@@ -66,13 +66,18 @@ class Units:
         return csr_array((np.ones(size), (self.of_row, np.arange(size))), shape=(self.count, size)) @ rows
 
 
-def bucket_of(keys: Array, seed: int) -> Array:
-    """By a seeded hash (the SplitMix64 finaliser) that is the same on every machine."""
-    mixed: Array = (keys.astype(np.uint64) + np.uint64((seed + 1) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
+def hashed(numbers: Array) -> Array:
+    """The SplitMix64 finaliser, which is the same on every machine. It takes and gives unsigned 64-bit integers."""
+    mixed: Array = numbers * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     mixed ^= mixed >> np.uint64(31)
-    return mixed % np.uint64(BUCKETS)
+    return mixed
+
+
+def bucket_of(keys: Array, seed: int) -> Array:
+    """By a seeded hash."""
+    return hashed(keys.astype(np.uint64) + np.uint64((seed + 1) % 2**64)) % np.uint64(BUCKETS)
 
 
 def _block_sizes(units: int, resamples: int) -> Iterator[int]:

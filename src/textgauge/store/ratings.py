@@ -106,5 +106,18 @@ MIGRATIONS = {
             digest TEXT NOT NULL,
             PRIMARY KEY (study, rater)
         )""",
+        # Any rater so far may stand for a file, and an empty path says that nobody knows which.
+        """INSERT INTO rater_files
+            SELECT study, rater, x'', '' FROM ratings UNION SELECT study, rater, x'', '' FROM votes""",
+    ),
+    # What each column that could name a rated item held, such as seg_id and line. Scores may go by any of them.
+    "item_keys": (
+        """CREATE TABLE item_keys (
+            study INTEGER NOT NULL REFERENCES studies ON DELETE CASCADE,
+            name TEXT NOT NULL,
+            item TEXT NOT NULL,
+            value TEXT NOT NULL,
+            PRIMARY KEY (study, name, item)
+        )""",
     ),
 }

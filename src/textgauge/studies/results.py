@@ -15,8 +15,9 @@ from textgauge.ratings.agreement import Agreement
 from textgauge.ratings.ranking import Ranking
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import Ratings, Scheme, Votes
+from textgauge.ratings.sides import as_ratings
 from textgauge.ratings.summary import Summary
-from textgauge.ratings.votes import as_ratings, read_votes
+from textgauge.ratings.votes import read_votes
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.store.database import Store
 from textgauge.studies.round import find_round
@@ -106,7 +107,7 @@ class StudyResults:
             record[who] for record in judged if record[item] in rated and record[answer] is not None
         ):
             own = rows_of([record for record in judged if record[who] == judge], "the judge's scores")
-            labels = read_labels([own], people, scheme)
+            labels = read_labels([own], people, scheme, sides_given=False)
             keys = {subject_of(verdict) for verdict in labels.verdicts if not math.isnan(verdict.score)}
             if not keys.isdisjoint(map(subject_of, labels.labels)):
                 results += calibrations(replace(labels, joins=[]), _EPSILON, LEVEL, DEFAULT_SEED)

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from textgauge.data.columns import Finder
+from textgauge.data.names import fold
 from textgauge.data.table import Table, quoted
 from textgauge.errors import InputError, shown, suggest
 from textgauge.messages import Option
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import VOTE_COLUMNS, Rating, Ratings, Scheme, Vote, Votes, describe
-from textgauge.ratings.tables import Rows, owner_name, path_parts, ratings_or_votes
+from textgauge.ratings.tables import RATINGS, Rows, item_keys, owner_name, path_parts, ratings_or_votes
 from textgauge.ratings.votes import side_names
 from textgauge.store.database import Store
 
@@ -34,6 +35,15 @@ class Study:
     name: str
     scheme: Scheme
     tables: dict[str, Rows]  # "ratings" and "votes", in the order of adding; either may be empty
+    keys: dict[str, dict[str, str]]  # the imported ratings' columns that could name an item -> item -> its value
+
+    def keyed_ratings(self) -> Rows:
+        """With those columns back in place, so that scores are joined to them as to the imported files."""
+        rows = self.tables["ratings"]
+        items = rows.table.columns["item"]
+        whole = {name: values for name, values in self.keys.items() if values.keys() >= set(items)}
+        keys = {name: [values[item] for item in items] for name, values in whole.items()}
+        return rows.with_columns({**keys, **rows.table.columns})
 
     def counts(self) -> dict[str, Any]:
         def distinct(*fields: str) -> int:
@@ -100,7 +110,11 @@ def load_study(store: Store, name: str | None = None) -> Study:
     """The study of this name, or the only one."""
     with store.reading() as db:
         name = _chosen(db, store, name)
-        return Study(name, scheme_in(db, name), {kind: _table(db, store, name, kind) for kind in _FIELDS})
+        keys: dict[str, dict[str, str]] = {}
+        query = "SELECT name, item, value FROM item_keys WHERE study = (SELECT id FROM studies WHERE name = ?)"
+        for column, item, value in db.execute(query, (name,)):
+            keys.setdefault(column, {})[item] = value
+        return Study(name, scheme_in(db, name), {kind: _table(db, store, name, kind) for kind in _FIELDS}, keys)
 
 
 def stored_scheme(store: Store, name: str) -> Scheme:
@@ -147,25 +161,43 @@ def add_to_study(
     with writing_text(opened) as db:
         db.execute("INSERT OR IGNORE INTO studies (name) VALUES (?)", (name,))
         (study,) = db.execute("SELECT id FROM studies WHERE name = ?", (name,)).fetchone()
-        owned = _with_owners(db, study, files, answers)
+        owned, notes = _with_owners(db, study, name, files, answers, overwrite)
         if [rows.owner for rows in owned] != [rows.owner for rows in files]:
             answers = read(owned)
         changes = _add(db, study, name, answers, overwrite)
         if isinstance(answers, Ratings):
+            _keep_keys(db, study, files)
             keep_scheme(db, opened, name, answers.scheme)
             read_ratings([_table(db, opened, name, "ratings")], answers.scheme)  # old and new must fit together
-    return changes, answers.warnings
+    return changes, [*answers.warnings, *notes]
 
 
-def _with_owners(db: sqlite3.Connection, study: int, files: Sequence[Rows], answers: Ratings | Votes) -> list[Rows]:
-    """A file that stands for its rater has the same name at every import, and no other file gets that name."""
+def _keep_keys(db: sqlite3.Connection, study: int, files: Sequence[Rows]) -> None:
+    keys = (
+        (study, fold(column), item, value)
+        for rows in files
+        for column, values in item_keys(rows.under(RATINGS)).items()
+        for item, value in values.items()
+        if fold(column) != "item"
+    )
+    db.executemany("INSERT OR REPLACE INTO item_keys VALUES (?, ?, ?, ?)", keys)
+
+
+def _with_owners(
+    db: sqlite3.Connection, study: int, name: str, files: Sequence[Rows], answers: Ratings | Votes, overwrite: bool
+) -> tuple[list[Rows], list[str]]:
+    """A file that stands for its rater has the same name at every import, and no other file gets that name.
+
+    Then the warnings.
+    """
     in_use = {row.rater for row in answers.rows}
     if isinstance(answers, Votes):
         in_use |= {item.rpartition(":")[0] for item in answers.by_line}
     query = "SELECT rater, path, digest FROM rater_files WHERE study = ?"
     known = [_RaterFile(rater, os.fsdecode(path), digest) for rater, path, digest in db.execute(query, (study,))]
+    untraced, known = {file.rater for file in known if not file.path}, [file for file in known if file.path]
     paths = [path_parts(path) for path in (*(file.path for file in known), *(rows.name for rows in files))]
-    owned = []
+    owned, notes = [], []
     for rows in files:
         if rows.owner not in in_use or not Path(rows.name).is_file():
             owned.append(rows)
@@ -179,13 +211,37 @@ def _with_owners(db: sqlite3.Connection, study: int, files: Sequence[Rows], answ
         if earlier := next(filter(file.is_at, known), None) or next(filter(file.was_moved_from, known), None):
             known.remove(earlier)
             file = file._replace(rater=earlier.rater)
+        elif file.rater in untraced:
+            if not (overwrite or _has_all_of(file.rater, rows, _rows(db, name, _kind(answers)), answers)):
+                cause = f'the study has a rater "{file.rater}" with other answers, and does not know from which file.'
+                fix = "if this file is theirs too, add " + Option("replace", True) + ". If it is someone else's, "
+                raise InputError(cause, place=rows.name, fix=fix + "give it their name. Nothing was imported.")
+            notes.append(f'{rows.name} is taken to be by the study\'s rater "{file.rater}".')
         known.append(file)
         db.execute(
             "INSERT OR REPLACE INTO rater_files VALUES (?, ?, ?, ?)",
             (study, file.rater, os.fsencode(file.path), digest),
         )
         owned.append(replace(rows, owner=file.rater))
-    return owned
+    return owned, notes
+
+
+def _has_all_of(rater: str, file: Rows, stored: list[tuple[Any, ...]], answers: Ratings | Votes) -> bool:
+    """Whether the file repeats every stored answer of this rater, as their own file would."""
+    given = {(*row[:-3], row.criterion, _answer(row)) for row in _storable(answers) if row.rater == file.owner}
+    return all((*row[:-3], *row[-2:]) in given for row in stored if row[-3] == rater)
+
+
+def _kind(answers: Ratings | Votes) -> str:
+    return "ratings" if isinstance(answers, Ratings) else "votes"
+
+
+def _storable(answers: Ratings | Votes) -> Sequence[Rating | Vote]:
+    return answers.labelled() if isinstance(answers, Ratings) else answers.rows
+
+
+def _answer(row: Rating | Vote) -> Any:
+    return row.winner if isinstance(row, Vote) else row.score
 
 
 @contextmanager
@@ -215,8 +271,7 @@ def keep_scheme(db: sqlite3.Connection, store: Store, name: str, scheme: Scheme)
 
 
 def _add(db: sqlite3.Connection, study: int, name: str, answers: Ratings | Votes, overwrite: bool) -> Changes:
-    kind = "ratings" if isinstance(answers, Ratings) else "votes"
-    rows: Sequence[Rating | Vote] = answers.labelled() if isinstance(answers, Ratings) else answers.rows
+    kind, rows = _kind(answers), _storable(answers)
     stored = {row[:-1]: row[-1] for row in _rows(db, name, kind)}
     changes, new = Changes(name, kind), []
     if isinstance(answers, Votes):
@@ -224,7 +279,7 @@ def _add(db: sqlite3.Connection, study: int, name: str, answers: Ratings | Votes
         db.executemany("DELETE FROM votes WHERE study = ? AND item = ?", [(study, item) for item in moved])
         stored |= {vote[:-1]: "" for vote in answers.rows if vote.item in moved}  # so that they count as replaced
     for row, place in zip(rows, answers.places, strict=True):
-        before, given = stored.get(row[:-1]), row.winner if isinstance(row, Vote) else row.score
+        before, given = stored.get(row[:-1]), _answer(row)
         if before == given:
             changes.duplicates += 1
             continue

@@ -1,6 +1,5 @@
 """Everything that a run will ask and check, found sound before the first call."""
 
-import difflib
 import hashlib
 import json
 from collections.abc import Generator, Iterator, Sequence
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.data.cells import look_alikes
-from textgauge.errors import InputError
+from textgauge.errors import InputError, nearest
 from textgauge.models.cache import ReplyStore
 from textgauge.models.chat import Options, Reply, Request
 from textgauge.models.client import Arrivals, Client
@@ -30,7 +29,6 @@ _WEIGHTY_KEYS: tuple[str, ...] = (
     "tolerance",
 )
 _WEIGHTY_KEYS += ("max_latency", "max_cost")
-_NEAR = 0.82
 _KEYS_OF_CHECKS = ("negate", "ignore_case", "contains", "regex", "assert")  # on a case, they would do nothing
 
 
@@ -151,5 +149,5 @@ def _refuse_misspellings(suite: Suite, used: set[str]) -> None:
         if name in _KEYS_OF_CHECKS and not any(isinstance(check, FunctionCheck) for check in case.checks):
             fix = "write checks as in checks: [{contains: refund, negate: true}]. Otherwise rename it."
             raise InputError(cause, place=case.place(), fix=fix)
-        if close := difflib.get_close_matches(name.lower(), _WEIGHTY_KEYS, 1, _NEAR):
-            raise InputError(cause, place=case.place(), fix=f'did you mean "{close[0]}"? Otherwise rename it.')
+        if close := nearest(name, _WEIGHTY_KEYS):
+            raise InputError(cause, place=case.place(), fix=f'did you mean "{close}"? Otherwise rename it.')

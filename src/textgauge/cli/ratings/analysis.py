@@ -55,7 +55,7 @@ def agreement(
 ) -> None:
     """Show how far the raters agree, who stands apart, and what they dispute."""
     from textgauge.ratings.agreement import Agreement
-    from textgauge.ratings.votes import as_ratings
+    from textgauge.ratings.sides import as_ratings
     from textgauge.reports.ratings.agreement import agreement_records, agreement_report
 
     source.protect(destination.path)
@@ -125,7 +125,7 @@ def correlate(
     source = replace(source, scores=scores)
     source.protect(destination.path)
     level = check_level(level)
-    result = Correlation(source.rating_tables(), source.read(scores), source.scheme(), metric or (), seed)
+    result = Correlation(source.keyed_rating_tables(), source.read(scores), source.scheme(), metric or (), seed)
     print_warnings(result.warnings)
     destination.send(
         report=lambda: correlation_report(result, level),

@@ -121,6 +121,18 @@ class Source:
             raise InputError("these are pairwise votes.", place=votes[0].name, fix=fix)
         return self.tables["ratings"]
 
+    def keyed_rating_tables(self) -> list["Rows"]:
+        """To join scores to. A study's have the columns by which its files named their items."""
+        from textgauge.data.columns import Finder
+        from textgauge.ratings.tables import ratings_or_votes
+
+        tables = self.rating_tables()
+        if self.files:
+            return tables
+        keyed = self.stored.keyed_ratings()
+        item = Finder.parse(ratings_or_votes(), self.fields or ()).named.get("item")
+        return [keyed.naming("item", *item) if item and all(map(keyed.has_column, item)) else keyed]
+
     def vote_tables(self) -> list["Rows"]:
         if self.rubric is not None or self.scale is not None:
             place = "--scale" if self.rubric is None else "--rubric"

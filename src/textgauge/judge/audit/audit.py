@@ -9,7 +9,7 @@ import numpy as np
 from textgauge.arrays import Floats
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, warn
-from textgauge.judge.tables import groups, rows_of
+from textgauge.judge.tables import groups, rows_of, with_systems
 from textgauge.judge.to_json import to_json
 from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, Verdicts, by_order, one_way_round
 from textgauge.ratings.tables import Rows
@@ -224,7 +224,7 @@ def audit_rows(
     level, seed = check_level(level), check_whole(seed, "seed", 0)
     return [
         _audit(group, Verdicts.of(one_way_round(own), scale), name, level, seed)
-        for group, own in groups(by_order(rows), by)
+        for group, own in groups(by_order(with_systems(rows)), by)
     ]
 
 

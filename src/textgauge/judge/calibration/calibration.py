@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from statistics import fmean
 from typing import Any
@@ -78,32 +78,31 @@ def _agreement(panel: Panel, pairwise: bool) -> dict[str, Estimate]:
 
 
 def judge_agreement(sample: Sample, seed: int) -> JudgeAgreement:
-    items = sample.items[sample.subjects]
-    rated, judged = sample.rounded(sample.ratings), sample.rounded(sample.judged[sample.subjects])
+    items, labelled = sample.items[sample.subjects], sample.labelled
+    rated, judged = sample.comparable(sample.ratings), sample.comparable(sample.judged[sample.subjects])
     # Against single ratings, as a rater is: the mean of several is easier to agree with.
-    beside = Panel.of_matrix(np.column_stack([rated, judged]), items, seed)
+    side_by_side = np.column_stack([rated, judged])
+    beside = Panel.of_matrix(side_by_side, items, seed)
     among = Panel.of(sample.subjects, sample.raters, rated, items, seed)
-    ours, theirs, clusters = (
-        sample.judged[sample.labelled],
-        sample.human[sample.labelled],
-        sample.items[sample.labelled],
-    )
+    if sample.without_sides:
+        beside, among = beside.without_sides(1 - side_by_side.ravel()), among.without_sides(1 - rated)
     size = len(sample.levels)
-    cells = np.searchsorted(sample.levels, rated) * size + np.searchsorted(sample.levels, judged)
+    rows, columns = (np.searchsorted(sample.levels, sample.rounded(scores)) for scores in (rated, judged))
+    correlation = correlations(*sample.labelled_scores(), seed)
     return JudgeAgreement(
         _agreement(beside, sample.pairwise),
         _agreement(among, sample.pairwise),
-        correlations(ours, theirs.round(12), clusters, seed),
-        mean_estimate(ours - theirs, clusters),
+        {method: replace(estimate, n=int(labelled.sum())) for method, estimate in correlation.items()},
+        mean_estimate((sample.judged - sample.human)[labelled], sample.items[labelled]),
         _PAIR_LEVELS if sample.pairwise else sample.levels.tolist(),
-        np.bincount(cells, minlength=size * size).reshape(size, size).tolist(),
+        np.bincount(rows * size + columns, minlength=size * size).reshape(size, size).tolist(),
     )
 
 
 def score_mapping(sample: Sample, seed: int) -> ScoreMapping | None:
     """None with too few labelled items to hold any out."""
-    judged, human = sample.judged[sample.labelled], sample.human[sample.labelled]
-    units = Units.of(len(judged), sample.items[sample.labelled])
+    judged, human, items = sample.labelled_scores()
+    units = Units.of(len(judged), items)
     if units.count < 2 * FOLDS:
         return None
     guesses = np.column_stack([judged, *held_out(judged, human, units, seed)])
@@ -116,7 +115,9 @@ def score_mapping(sample: Sample, seed: int) -> ScoreMapping | None:
 
     bootstrap, fit = Bootstrap(errors, units.count, seed), Monotone.fit(judged, human)
     points = list(zip(fit.sources.tolist(), fit.targets.tolist(), strict=True))
-    return ScoreMapping(points, *(bootstrap.estimate(name, len(human), "") for name in bootstrap.observed))
+    return ScoreMapping(
+        points, *(bootstrap.estimate(name, int(sample.labelled.sum()), "") for name in bootstrap.observed)
+    )
 
 
 @dataclass(frozen=True)
@@ -231,6 +232,7 @@ class Calibration:
     pooled: Replacement | None  # over all the criteria at once, where there are several
     joins: Sequence[Join]  # of the judge's table to people's; none where the labels stand beside the verdicts
     warnings: Sequence[str]
+    side_a: str | None = None  # for pairs: whose win rate the means are
 
     def __getitem__(self, criterion: str) -> CriterionCalibration:
         return self.criteria[criterion]
@@ -289,8 +291,9 @@ def _grouped(labels: Sequence[Rating], field: str) -> dict[str, list[Rating]]:
     return groups
 
 
-def _sample(verdicts: Sequence[Rating], labels: Sequence[Rating], pairwise: bool) -> Sample:
-    return Sample.of([verdict for verdict in verdicts if not math.isnan(verdict.score)], labels, pairwise=pairwise)
+def _sample(verdicts: Sequence[Rating], labels: Sequence[Rating], given: Labels) -> Sample:
+    scored = [verdict for verdict in verdicts if not math.isnan(verdict.score)]
+    return Sample.of(scored, labels, pairwise=given.pairwise, without_sides=given.without_sides)
 
 
 def _calibration(
@@ -300,7 +303,7 @@ def _calibration(
     criteria = {}
     cautions: dict[str, list[str]] = {}  # each with the criteria that it holds for
     for name, own in judged.items():
-        sample = _sample(own, rated.get(name, ()), given.pairwise)
+        sample = _sample(own, rated.get(name, ()), given)
         if sample.labelled.any():
             criteria[name] = CriterionCalibration(
                 n=len(own),
@@ -321,9 +324,10 @@ def _calibration(
         warnings.append(f"{judge}: no response has both its score and a label for {quoted(unmatched)}.")
     separate = [verdict for verdict in verdicts if verdict.criterion != OVERALL]
     pooled = (
-        replacement(_sample(separate, given.labels, False), epsilon) if len(criteria.keys() - {OVERALL}) > 1 else None
+        replacement(_sample(separate, given.labels, given), epsilon) if len(criteria.keys() - {OVERALL}) > 1 else None
     )
-    return Calibration(judge, given.pairwise, level, criteria, pooled, given.joins, [*given.warnings, *warnings])
+    warnings, side_a = [*given.warnings, *warnings], given.side_a if given.pairwise else None
+    return Calibration(judge, given.pairwise, level, criteria, pooled, given.joins, warnings, side_a)
 
 
 def _cautions(result: CriterionCalibration, sample: Sample, ratings: int) -> Iterator[str]:

@@ -10,13 +10,14 @@ from textgauge.data.columns import Finder
 from textgauge.data.files import bare_name
 from textgauge.data.joins import Join
 from textgauge.data.names import fold
-from textgauge.errors import InputError, counted
+from textgauge.errors import InputError
 from textgauge.judge.results import Batch, Preference
-from textgauge.judge.tables import VERDICTS, groups, has_verdicts_on_pairs, joined, warnings_of, where
+from textgauge.judge.tables import VERDICTS, groups, has_verdicts_on_pairs, joined, warnings_of, where, with_systems
 from textgauge.judge.verdicts import judged_pairs, one_way_round, unaltered
 from textgauge.messages import Advice, Option
 from textgauge.ratings.reading import TRUTHS, join_rated_items, read_ratings
 from textgauge.ratings.records import SCORE, WINNER, Rating, Ratings, Scheme, Vote, refuse_repeats
+from textgauge.ratings.sides import baseline_of, has_fair_sides, one_vote_each, standing_order, systems_of
 from textgauge.ratings.tables import RATINGS, Rows, join_items
 from textgauge.ratings.votes import collect_votes, items_of, read_sides, with_sides
 from textgauge.rubrics.loading import RubricSource
@@ -35,6 +36,8 @@ class Labels:
     pairwise: bool
     joins: list[Join]
     warnings: list[str]
+    side_a: str = "A"  # whose share of the win a pair's score is
+    without_sides: bool = False  # the pairs are of several systems, so that A is no one thing
 
 
 def labels_of_rows(verdicts: Any, human: Any, rubric: RubricSource | None, scale: Any) -> Labels:
@@ -46,10 +49,20 @@ def labels_of_rows(verdicts: Any, human: Any, rubric: RubricSource | None, scale
     return read_labels([Rows.of(verdicts, VERDICTS, "judge", owner="judge")], people, Scheme.of(rubric, scale))
 
 
-def read_labels(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme, only: Sequence[str] = ()) -> Labels:
-    """Files of verdicts on pairs are joined by id. Files of scores follow one another, as files of ratings do."""
+def read_labels(
+    judged: Sequence[Rows],
+    people: Sequence[Rows],
+    scheme: Scheme,
+    only: Sequence[str] = (),
+    *,
+    sides_given: bool = True,
+) -> Labels:
+    """Files of verdicts on pairs are joined by id. Files of scores follow one another, as files of ratings do.
+
+    Without `sides_given`, nobody chose which system is A.
+    """
     if any(map(has_verdicts_on_pairs, judged)):
-        return _of_pairs(where(joined(judged), only), people)
+        return _of_pairs(where(with_systems(joined(judged)), only), people, sides_given)
     return _of_scores([where(rows, only) for rows in judged], people, scheme)
 
 
@@ -161,7 +174,7 @@ def _matched(labels: Sequence[Rating], verdicts: Sequence[Rating]) -> list[Ratin
     return [keyed(label) for label in labels if not math.isnan(label.score)]
 
 
-def _of_pairs(judged: Rows, people: Sequence[Rows]) -> Labels:
+def _of_pairs(judged: Rows, people: Sequence[Rows], sides_given: bool) -> Labels:
     joins = []
     if people:
         people, (judged,), join = join_items(list(map(_as_vote_rows, people)), [judged], _PEOPLES_FIELDS)
@@ -175,7 +188,7 @@ def _of_pairs(judged: Rows, people: Sequence[Rows]) -> Labels:
     ]
     verdicts, warnings = _mean_over_repeats(_as_ratings(judges_votes)), warnings_of(judged)
     if people:
-        votes = collect_votes(people, anonymous=False)  # the judge is held against each rater
+        votes = one_vote_each(collect_votes(people, anonymous=False))  # the judge is held against each rater
         shown = {vote[:3] for vote in judges_votes}
         ways = ((vote, vote.turned()) for vote in votes.rows)
         labels = _as_ratings(
@@ -189,15 +202,47 @@ def _of_pairs(judged: Rows, people: Sequence[Rows]) -> Labels:
             Vote, items_of(judged), *roles, judged.keys("criterion", WINNER), read_sides(judged, "human").tolist()
         )
         labels = _once_each(_as_ratings(list(beside)), list(map(judged.place, range(len(judged)))))
-    matched = _matched(labels, verdicts)
-    first_votes = {label[:-1]: label for label in reversed(matched)}
-    if again := len(matched) - len(first_votes):
-        warnings.append(f"{counted(again, 'vote')} left out: the same rater had seen that pair the other way round.")
-    return Labels(verdicts, list(reversed(first_votes.values())), True, joins, warnings)
+    turned, side_a = _sides(judges_votes, sides_given, both_orders=judged.has("shown_first") or bool(judged.format))
+
+    def one_way(ratings: Sequence[Rating]) -> list[Rating]:
+        return _mean_over_repeats(
+            [
+                rating._replace(system=turned[rating.system], score=1 - rating.score)
+                if rating.system in turned
+                else rating
+                for rating in ratings
+            ]
+        )
+
+    without_sides = len(systems_of(judges_votes) - {""}) > 2
+    return Labels(one_way(verdicts), one_way(_matched(labels, verdicts)), True, joins, warnings, side_a, without_sides)
+
+
+def _sides(votes: Sequence[Vote], given: bool, *, both_orders: bool) -> tuple[dict[str, str], str]:
+    """The pairs to turn round, each with its new name, and who is then A."""
+    votes = [vote for vote in votes if vote.system_a and vote.system_b]
+    ways, baseline = {vote[1:3] for vote in votes}, baseline_of(votes)
+    if not votes:
+        return {}, "A"
+    if given and len(ways) == 1:
+        return {}, votes[0].system_a
+    has_several = len(systems_of(votes)) > 2
+    if given and has_several and not (baseline or both_orders) and has_fair_sides(votes):
+        return {}, "A"
+    places = standing_order(votes)
+    turned = {_pair_name(a, b): _pair_name(b, a) for way in ways for a, b in (way, way[::-1]) if places[a] > places[b]}
+    if not has_several:
+        return turned, min(places, key=places.__getitem__)
+    return turned, f"the systems that met {baseline}" if baseline else "the system that the judge ranks higher"
+
+
+def _pair_name(a: str, b: str) -> str:
+    return f"{a} against {b}" if a and b else ""
 
 
 def _as_vote_rows(rows: Rows) -> Rows:
     """People's votes may stand under "human", and their names under "judge"."""
+    rows = with_systems(rows)
     if human := rows.column("human"):
         return rows.naming(WINNER, human)
     if not rows.has("rater") and (judge := rows.column("judge")):
@@ -209,7 +254,7 @@ def _as_ratings(votes: Sequence[Vote]) -> list[Rating]:
     """A lone criterion needs no name, so the two sides need not spell it alike."""
     has_several = len({vote.criterion for vote in votes}) > 1
     return [
-        Rating(item, f"{a} against {b}" if a and b else "", rater, criterion if has_several else WINNER, p_a)
+        Rating(item, _pair_name(a, b), rater, criterion if has_several else WINNER, p_a)
         for item, a, b, rater, criterion, p_a in votes
     ]
 

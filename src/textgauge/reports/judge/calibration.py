@@ -45,7 +45,7 @@ def _agreement(result: Calibration) -> Table:
     kinds = ("kappa", "alpha") if result.pairwise else ("kappa (quadratic)", "alpha (ordinal)")
     headings = ["criterion", "between", "exact", *kinds, "Spearman", "offset"]
     about = "Two raters are the ceiling. Spearman and the offset are against the raters' mean."
-    return Table("Agreement", headings, rows, [about, *notes])
+    return Table("Agreement", headings, rows, [about, *_who_is_a(result), *notes])
 
 
 def _agreement_chart(result: Calibration) -> list[Bars]:
@@ -98,6 +98,10 @@ def _gain(mean: Correction) -> str:
     return f"{mean.narrowing:.0%} narrower, as with {mean.worth_labels:.0f} labels"
 
 
+def _who_is_a(result: Calibration) -> list[str]:
+    return [] if result.side_a in (None, "A") else [f"A stands for {result.side_a}."]
+
+
 def _means(result: Calibration) -> Table:
     def row(name: str, mean: Correction) -> list[Cell]:
         estimates = (number(each, result.level) for each in (mean.judge_alone, mean.labels_alone, mean.corrected))
@@ -112,9 +116,11 @@ def _means(result: Calibration) -> Table:
     for name, each in result.criteria.items():
         rows.append(row(name, each.mean))
         rows += [row(f"  {system}", mean) for system, mean in each.systems.items() if mean.n_unlabelled]
-    title = f"{'The win rate of A' if result.pairwise else 'The mean score'} that people would give (PPI++)"
+    title = f"The {'win rate of A' if result.pairwise else 'mean score'} that people would give (PPI++)"
     headings = ["criterion", "labelled", "judge alone", "labels alone", "corrected", "gain"]
-    return Table(title, headings, rows, ["The judge's own interval does not allow for its being wrong."])
+    return Table(
+        title, headings, rows, ["The judge's own interval does not allow for its being wrong.", *_who_is_a(result)]
+    )
 
 
 def _means_charts(result: Calibration) -> Iterator[Bars]:
