@@ -33,7 +33,7 @@ OTHER = {"a": "b", "b": "a"}
 
 @dataclass
 class Disguise:
-    """Other names, in another sorted order, and the rows shuffled. Of the pairs, "all" or "some" are swapped."""
+    """Other names, in another order, and shuffled rows. Swapped are "all" or "some" pairs, or "rows"."""
 
     seed: int
     swap: str = ""
@@ -48,8 +48,9 @@ class Disguise:
         return self.draw.sample(rows, len(rows))
 
     def turned(self, row):
-        pair = row["item"], row.get("system_a"), row.get("system_b")
-        if not self.swapped.setdefault(pair, self.swap == "all" or (self.swap == "some" and self.draw.random() < 0.5)):
+        pair = row["item"], frozenset([row.get("system_a"), row.get("system_b")])
+        by_lot = self.swap == "all" or (bool(self.swap) and self.draw.random() < 0.5)
+        if not (by_lot if self.swap == "rows" else self.swapped.setdefault(pair, by_lot)):
             return row
         row = {key[:-1] + OTHER[key[-1]] if key[-2:] in ("_a", "_b") else key: cell for key, cell in row.items()}
         if "p_b" in row:
@@ -153,18 +154,25 @@ def test_agreement_of_ratings(labels):
 @pytest.mark.parametrize(
     ("rows", "swap"),
     [
-        (votes(), "some"),
-        (votes(systems=SYSTEMS[:2]), "some"),
+        (votes(), "all"),
+        (votes(), "rows"),
+        (votes(systems=SYSTEMS[:2]), "rows"),
         (votes(right=0.4), "all"),
-        (without(votes(), "rater"), "some"),
-        (votes() + Disguise(0, "all")(votes(right=0.5))[:60], "all"),
+        (without(votes(), "rater"), "rows"),
+        (votes() + list(map(Disguise(0, "all").turned, votes(right=0.5)[::7])), "some"),
     ],
-    ids=["sorted", "two systems", "fair sides", "anonymous", "both ways"],
+    ids=["sorted", "mixed", "two systems", "fair sides", "anonymous", "both ways"],
 )
 def test_agreement_and_rank_of_votes(rows, swap):
-    rows = list({(*row.values(),)[:-1] if "rater" in row else at: row for at, row in enumerate(rows)}.values())
     assert_same(agreement, rows, swap=swap)
     assert_same(lambda rows: Ranking(read_votes([table(rows)])).to_dict(), rows, swap=swap)
+
+
+def test_sides_drawn_by_lot_are_taken_as_shown_which_changes_little():
+    as_sorted, by_lot = (
+        tg.agreement(rows)["winner"].alpha["nominal"] for rows in (votes(), Disguise(0, "some")(votes()))
+    )
+    assert by_lot.value == pytest.approx(as_sorted.value, abs=0.01)
 
 
 def test_correlate():
@@ -213,8 +221,10 @@ def test_calibration_of_pairs(systems):
     judged, people = without(judged, "rater"), [row for row in people if row["item"] in ITEMS[:16]]
     if not systems:
         judged, people = (without(rows, "system_a", "system_b") for rows in (judged, people))
-    sided = () if systems > 2 else ("/mean/", "/offset/", "/confusion/", "/points/")
+    sided = ("/mean/", "/systems/", "/offset/", "/confusion/", "/points/")
     assert_same(calibrate, judged, people, swap="some" if systems else "all", sided=sided)
+    if systems > 2:
+        assert_same(calibrate, judged, people, swap="all")
 
 
 def test_a_judge_that_matches_the_raters_has_a_high_kappa_though_b_always_wins():

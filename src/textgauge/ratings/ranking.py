@@ -57,7 +57,7 @@ class CriterionRanking:
             Ranked(name, self._fit.ranks[code], self._fit.strengths[code], self._tally(self._own == code))
             for code, name in enumerate(self._names)
         ]
-        self.systems.sort(key=lambda system: (system.rank or 0, -(system.tally.win_rate.value or 0), system.name))
+        self.systems.sort(key=lambda system: (system.rank or 0, -(system.tally.win_rate.value or 0)))
 
     def _tally(self, rows: Mask | Indices) -> Tally:
         return Tally.of(self._outcomes[rows], self._items[rows])

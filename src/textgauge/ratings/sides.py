@@ -82,7 +82,10 @@ def standing_order(votes: Sequence[Vote]) -> dict[str, int]:
 
 
 def has_fair_sides(votes: Sequence[Vote]) -> bool:
-    """Whether each pair stands only one way round, and A wins about as often as B, as when sides are drawn by lot."""
+    """Whether each pair stands only one way round, and A wins about as often as B, as when sides are drawn by lot.
+
+    Such sides are the order in which everyone saw the responses, and published figures take them as they are.
+    """
     shown = {vote[:3] for vote in votes}
     if any((item, b, a) in shown for item, a, b in shown):
         return False
