@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from textgauge.data.private import create_private_file, database_files, ignore_in_git, make_private
-from textgauge.data.writing import check_writable
+from textgauge.data.writing import check_location
 from textgauge.errors import InputError, TextgaugeError
 from textgauge.messages import Option
 from textgauge.store import migrations
@@ -67,7 +67,7 @@ class Store:
         if not create and not self.path.exists():
             advice = "import something first, or name the store with " + Option("store") + "."
             raise InputError("there is no store here.", place=self.name, fix=advice)
-        check_writable(self.path)
+        check_location(self.path)
         with suppress(OSError):  # opening it says what is wrong
             create_private_file(self.path)
         with self.connection("mode=rw"):

@@ -7,4 +7,4 @@ from textgauge.data.versions import format_name as format_name
 RUN = "textgauge.run/1"
 CASE = "textgauge.case/1"
 REPORT = "textgauge.report/1"
-BASELINE = "textgauge.baseline/1"
+BASELINE = "textgauge.baseline/2"

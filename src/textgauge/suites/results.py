@@ -1,9 +1,10 @@
 """What became of each case: a record for each time that it was asked, and one outcome over them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from textgauge.data.cells import MAX_MAGNITUDE
 from textgauge.models.chat import Options, Reply
 from textgauge.suites import formats
 from textgauge.suites.case import Case
@@ -43,7 +44,11 @@ def _overall(outcomes: Iterable[bool | None]) -> bool | None:
 
 
 def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict]) -> Record:
-    checks = [{"check": each.label, **vars(verdicts[each])} for each in dict.fromkeys(case.checks) if each in verdicts]
+    checks = [
+        {"check": check.label, **vars(verdicts[check]), **check.scoring}
+        for check in dict.fromkeys(case.checks)
+        if check in verdicts
+    ]
     passed = _overall(each["passed"] for each in checks)
     reasons = [f"{each['check']}: {each['reason']}" for each in checks if each["passed"] is not True]
     parted = Trial(case, reply).parted
@@ -76,11 +81,23 @@ def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict
 
 
 @dataclass(frozen=True)
+class Scores:
+    """A check's value in each repeat of a case that it scored."""
+
+    values: Sequence[float]
+    better: str | None  # higher, lower or neither; None in a run that did not record it
+    max_drop: float = 0.0
+
+
+@dataclass(frozen=True)
 class Outcome:
     """A case passes only if every repeat does."""
 
     status: Status
     records: Sequence[Record] = ()  # a baseline file has none
+    results: Sequence[bool] = ()  # of the repeats that were checked; a first-version baseline may not tell
+    scores: Mapping[str, Scores] = field(default_factory=dict)  # by check
+    critical: bool = False
 
     @property
     def example(self) -> Record:
@@ -89,7 +106,7 @@ class Outcome:
 
     @property
     def passes(self) -> int:
-        return sum(record["passed"] is True for record in self.records)
+        return sum(self.results)
 
     @property
     def flaky(self) -> bool:
@@ -100,4 +117,30 @@ def outcomes_of(records: Iterable[Record]) -> dict[Key, Outcome]:
     by_case: dict[Key, list[Record]] = {}
     for record in records:
         by_case.setdefault((record["suite"], record["id"]), []).append(record)
-    return {key: Outcome(_STATUS[_overall(one["passed"] for one in each)], each) for key, each in by_case.items()}
+    return {key: _outcome(repeats) for key, repeats in by_case.items()}
+
+
+def _outcome(records: Sequence[Record]) -> Outcome:
+    passed = [record["passed"] for record in records]
+    results = [result for result in passed if result is not None]
+    return Outcome(_STATUS[_overall(passed)], records, results, _scores(records), bool(records[0].get("critical")))
+
+
+def _scores(records: Sequence[Record]) -> dict[str, Scores]:
+    """Checks of one case that share a label are told apart by their order."""
+    entries: dict[str, list[Record]] = {}
+    for record in records:
+        seen: dict[str, int] = {}
+        for entry in record.get("checks", ()):
+            number = seen[entry["check"]] = seen.get(entry["check"], 0) + 1
+            if isinstance(value := entry.get("value"), int | float) and abs(value) <= MAX_MAGNITUDE:
+                entries.setdefault(entry["check"] if number == 1 else f"{entry['check']} #{number}", []).append(entry)
+    return {
+        check: Scores([_rounded(entry["value"]) for entry in found], found[0].get("better"), found[0].get("max_drop", 0))
+        for check, found in entries.items()
+    }
+
+
+def _rounded(value: float) -> float:
+    """As a baseline holds it, so that a run and its baseline give the same verdict."""
+    return float(f"{value:.7g}")

@@ -79,6 +79,7 @@ class CheckEntry(BaseModel):
     pattern: str | None = Field(None, description="For choice: a regular expression whose group holds the letter.")
     min: Finite | None = None
     max: Finite | None = None
+    max_drop: Finite | None = Field(None, ge=0, description="How much worse than the baseline's its mean may get.")
     field: Literal["output", "context", "retrieved_ids"] | None = Field(None, description="What is checked.")
     reasoning: Literal["drop", "score"] | None = Field(None, description="score checks the reasoning with the answer.")
     negate: bool = Field(False, description="Pass where it would fail. An error stays an error.")

@@ -6,13 +6,13 @@ A run is finished once it has a report; until then the same command goes on with
 import json
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 from textgauge.core.to_json import jsonable
 from textgauge.data.cells import MAX_MAGNITUDE
@@ -26,8 +26,9 @@ from textgauge.errors import InputError, shown
 from textgauge.messages import Message, Option
 from textgauge.models.cache import InUseError, ReplyStore
 from textgauge.suites import formats
+from textgauge.suites.baseline import baseline_text, read_entry
 from textgauge.suites.prompts import Prompts
-from textgauge.suites.results import Key, Outcome, Record, Status, outcomes_of
+from textgauge.suites.results import Key, Outcome, Record, outcomes_of
 
 SETTINGS, CASES, REPORT = "run.json", "cases.jsonl", "report.json"
 _JOURNAL = "unfinished.sqlite3"  # every reply as it arrives, and the lock that keeps a second process out
@@ -39,6 +40,8 @@ _RECORD_KEYS = {"suite", "id", "passed", "actual"}
 _RECORD: dict[str, Any] = {"suite": str, "id": str, "passed": bool | None, "actual": str | None, "reason": str | None}
 _RECORD |= {"reply": str, "latency": int | float | None, "input_tokens": int | None, "output_tokens": int | None}
 _RECORD |= {"reasoning": str | None, "whole_reply": str | None}
+_RECORD |= {"checks": list}
+_CHECK = {"check": str, "better": str, "max_drop": int | float}
 _RUN_FILES = (SETTINGS, CASES, REPORT)
 _SETTINGS = {"prompt_version": str | None, "model": str | None, "repeats": int}
 REPORT_NESTING = MAX_NESTING + 10  # a report holds a case's values a few levels further in than its suite did
@@ -179,6 +182,9 @@ class Stored:
     model: str | None
     repeats: int
     outcomes: Mapping[Key, Outcome]
+    left_out: Collection[Key] | None = ()  # by --tag or --category; None if they left out cases that it does not name
+    alpha: float | None = None  # of its gate
+    file: Path | None = None  # of a baseline
 
 
 def read_stored(source: str | Path) -> Stored:
@@ -221,12 +227,26 @@ def _read_run(folder: Path) -> Stored:
         raise InputError("this run is unfinished.", place=str(folder), fix="give its command again, which finishes it.")
     report = Document.read(folder / REPORT, limit=REPORT_NESTING).content
     formats.check_format(report, formats.REPORT, str(folder / REPORT))
-    _check_types(report, {"overall": dict}, str(folder / REPORT))
+    _check_types(report, {"overall": dict, "gate": dict}, str(folder / REPORT))
     outcomes = outcomes_of(_read_records(folder / CASES))
     if len(outcomes) != (total := report.get("overall", {}).get("total")):
         cause = f"it has {len(outcomes)} cases, but the report has {total}."
         raise InputError(cause, place=str(folder / CASES), fix="copy the run again, or use another.")
-    return _described(folder, settings, outcomes)
+    alpha = report.get("gate", {}).get("alpha")
+    return replace(
+        _described(folder, settings, outcomes),
+        left_out=_left_out(settings, report, str(folder / REPORT)),
+        alpha=alpha if isinstance(alpha, float) and 0 < alpha < 0.5 else None,
+    )
+
+
+def _left_out(settings: Mapping[str, Any], report: Mapping[str, Any], place: str) -> Collection[Key] | None:
+    if "left_out" not in report:
+        return None if settings.get("tags") or settings.get("categories") else ()
+    try:
+        return {(suite, case) for suite, cases in report["left_out"].items() for case in cases}
+    except (AttributeError, TypeError):
+        raise InputError('it is damaged at "left_out".', place=place, fix="copy the run again.") from None
 
 
 def _read_records(path: Path) -> list[Record]:
@@ -236,6 +256,10 @@ def _read_records(path: Path) -> list[Record]:
         if not record.keys() >= _RECORD_KEYS:
             raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
         _check_types(record, _RECORD, f"{path}:{line}")
+        for entry in record.get("checks", ()):
+            if not isinstance(entry, dict) or "check" not in entry:
+                raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
+            _check_types(entry, _CHECK, f"{path}:{line}")
     return records
 
 
@@ -255,18 +279,17 @@ def _read_baseline(path: Path) -> Stored:
     suites = document.content.get("suites")
     if not isinstance(suites, dict) or not all(isinstance(cases, dict) for cases in suites.values()):
         raise InputError("this baseline is damaged.", place=document.place(["suites"]), fix="save it again.")
-    outcomes = {(suite, case): Outcome(status) for suite, cases in suites.items() for case, status in cases.items()}
-    for key, outcome in outcomes.items():
-        if outcome.status not in get_args(Status):
-            fix = "write passed, failed or error."
-            raise InputError("this is not an outcome.", place=document.place(["suites", *key]), fix=fix)
-    return _described(path, document.content, outcomes)
+    described = _described(path, document.content, {})
+    outcomes = {}
+    for suite, cases in suites.items():
+        for case, entry in cases.items():
+            try:
+                outcomes[suite, case] = read_entry(entry, described.repeats)
+            except InputError as error:
+                raise InputError(error.cause, place=document.place(["suites", suite, case]), fix=error.fix) from None
+    return replace(described, outcomes=outcomes, file=path.resolve())
 
 
 def write_baseline(path: str | Path, run: Stored) -> None:
-    """A line for each case and no time, so that a commit shows only the outcomes that changed."""
-    suites: dict[str, dict[str, Status]] = {}
-    for (suite, case), outcome in run.outcomes.items():
-        suites.setdefault(suite, {})[case] = outcome.status
     described = {"prompt_version": run.prompt_version, "model": run.model, "repeats": run.repeats}
-    write_document(path, {"format": formats.BASELINE, **described, "suites": suites}, private=False)
+    write_atomically(path, baseline_text({"format": formats.BASELINE, **described}, run.outcomes, run.repeats))

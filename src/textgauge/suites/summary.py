@@ -57,7 +57,7 @@ def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def _mean(values: Sequence[float]) -> Estimate:
+def mean_estimate(values: Sequence[float]) -> Estimate:
     if len(values) < 2 or not np.isfinite(values).all():
         return Estimate(fmean(values), len(values)) if values else Estimate(None, 0, "no case was scored")
     blocks = bootstrap_weights(len(values), DEFAULT_RESAMPLES, DEFAULT_SEED)
@@ -82,7 +82,7 @@ def _metric_means(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     for name, (check, by_case) in found.items():
         scored = [fmean(values) for values in by_case.values() if values]
         counts = {"n": len(by_case), "n_scored": len(scored)}
-        means[name] = stored_estimate("mean", _mean(scored)) | counts | check.facts
+        means[name] = stored_estimate("mean", mean_estimate(scored)) | counts | check.facts
     return means
 
 

@@ -100,6 +100,11 @@ class Check(ABC):
         """Whether it may pass because of what the reply lacks."""
         return self.negate
 
+    @property
+    def scoring(self) -> dict[str, Any]:
+        """What the gate must know to compare its value with a baseline's."""
+        return {}
+
     def wanted(self, expected: Any) -> Any:
         return expected if self.target is None else self.target
 
@@ -165,14 +170,28 @@ class Check(ABC):
 class Bounded(Check):
     """A check that holds a number against thresholds."""
 
-    takes = ("min", "max")
+    takes = ("min", "max", "max_drop")
 
     min: float | None = None
     max: float | None = None
+    max_drop: float = 0.0
 
     def __post_init__(self) -> None:
         if self.min is not None and self.max is not None and self.min > self.max:
             raise InputError(f"min {self.min:g} is above max {self.max:g}.", fix="swap them.")
+        if self.max_drop and self.better == "neither":
+            raise InputError("max_drop needs to know which way is worse.", fix="give either min or max.")
+
+    @property
+    def better(self) -> str:
+        """Which values the check prefers: higher, lower, or neither where it wants them within a band."""
+        if (self.min is None) == (self.max is None):
+            return "neither"
+        return "higher" if (self.max is None) != self.negate else "lower"
+
+    @property
+    def scoring(self) -> dict[str, Any]:
+        return {} if self.min is None and self.max is None else {"better": self.better, "max_drop": self.max_drop}
 
     @property
     def facts(self) -> dict[str, Any]:

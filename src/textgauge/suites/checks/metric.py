@@ -49,6 +49,9 @@ class MetricCheck(Bounded):
         if self.min is None and self.max is None:
             side = "min" if scale.higher_is_better else "max"
             raise InputError(f"{self.spec} has no threshold.", fix=f"add {side}.")
+        if self.max_drop > scale.high - scale.low:
+            cause = f"max_drop {self.max_drop:g} is more than the range of {self.spec}, {scale.low:g} to {scale.high:g}."
+            raise InputError(cause, fix="ratios are fractions here: 0.02, not 2." if scale.percent else "mend it.")
         for threshold in (self.min, self.max):
             if threshold is not None and not scale.low <= threshold <= scale.high:
                 cause = f"{threshold:g} is outside the range of {self.spec}, {scale.low:g} to {scale.high:g}."
@@ -61,6 +64,14 @@ class MetricCheck(Bounded):
     @property
     def usual_time_limit(self) -> float:
         return 1800 if self.metric.traits.runs_a_model else 30  # a model may have to be downloaded first
+
+    @property
+    def better(self) -> str:
+        """A bound at the end of the metric's range forbids nothing."""
+        scale = self.metric.scale
+        if self.min is None or self.max is None or (self.min == scale.low) == (self.max == scale.high):
+            return super().better
+        return "higher" if (self.max == scale.high) != self.negate else "lower"
 
     @property
     def subject_label(self) -> str:

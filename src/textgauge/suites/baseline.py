@@ -1,0 +1,94 @@
+"""The lines of a baseline file: one for each case and no time, so that a commit shows only what changed.
+
+A case that was asked once and has no score is a word: passed, failed or error. Any other is an object, as in
+{"passes": 7, "repeats": 8, "checks": {"rougeL": {"values": [0.5, ...], "better": "higher"}}}.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from textgauge.data.cells import MAX_MAGNITUDE
+from textgauge.errors import InputError
+from textgauge.suites.results import Key, Outcome, Scores, Status
+
+_MOST_REPEATS = 100_000
+
+_Count = Annotated[int, Field(ge=0, le=_MOST_REPEATS)]
+_Value = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, extra="forbid")
+
+
+class _CheckLine(_Shape):
+    values: Annotated[list[_Value], Field(min_length=1)]
+    better: Literal["higher", "lower", "neither"] | None = None
+    max_drop: Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)] = 0
+
+
+class _CaseLine(_Shape):
+    passes: _Count
+    repeats: Annotated[_Count, Field(ge=1)]
+    errors: _Count = 0
+    critical: bool = False
+    checks: dict[str, _CheckLine] = {}
+
+
+def read_entry(entry: Any, repeats: int) -> Outcome:
+    """`repeats` is the baseline's own. The first version has only words, and does not say how often a case failed."""
+    if isinstance(entry, dict):
+        return _read_line(entry)
+    if entry not in get_args(Status):
+        raise InputError("this is not an outcome.", fix="write passed, failed or error.")
+    if entry == "passed" and repeats <= _MOST_REPEATS:
+        return Outcome(entry, results=[True] * max(repeats, 1))
+    return Outcome(entry, results=[False] if entry == "failed" and repeats <= 1 else [])
+
+
+def _read_line(entry: dict[str, Any]) -> Outcome:
+    try:
+        line = _CaseLine.model_validate(entry)
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f'this case is damaged at "{key}".', fix="save the baseline again.") from None
+    if (failures := line.repeats - line.passes - line.errors) < 0:
+        raise InputError("this case has more passes and errors than repeats.", fix="save the baseline again.")
+    status: Status = "failed" if failures else "error" if line.errors else "passed"
+    scores = {check: Scores(found.values, found.better, found.max_drop) for check, found in line.checks.items()}
+    return Outcome(status, (), [True] * line.passes + [False] * failures, scores, line.critical)
+
+
+def _entry(outcome: Outcome, repeats: int) -> str | dict[str, Any]:
+    if repeats == 1 and not outcome.scores and not outcome.critical:
+        return outcome.status
+    checks = {
+        check: {"values": sorted(scores.values), **_given(better=scores.better, max_drop=scores.max_drop)}
+        for check, scores in outcome.scores.items()
+    }
+    errors = len(outcome.records) - len(outcome.results)
+    counts = {"passes": outcome.passes, "repeats": len(outcome.records)}
+    return counts | _given(errors=errors, critical=outcome.critical, checks=checks)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value}
+
+
+def _member(depth: int, name: str, value: Any) -> str:
+    return f"{'  ' * depth}{json.dumps(name, ensure_ascii=False)}: {json.dumps(value, ensure_ascii=False)}"
+
+
+def baseline_text(head: Mapping[str, Any], outcomes: Mapping[Key, Outcome], repeats: int) -> str:
+    lines: dict[str, list[str]] = {}
+    for (suite, case), outcome in outcomes.items():
+        lines.setdefault(suite, []).append(_member(3, case, _entry(outcome, repeats)))
+    suites = [
+        f"    {json.dumps(suite, ensure_ascii=False)}: {{\n" + ",\n".join(cases) + "\n    }"
+        for suite, cases in lines.items()
+    ]
+    members = [_member(1, name, value) for name, value in head.items()]
+    return "{\n" + ",\n".join([*members, '  "suites": {\n' + ",\n".join(suites) + "\n  }"]) + "\n}\n"
