@@ -1,6 +1,7 @@
 """The gate, baselines and diffs."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -118,7 +119,7 @@ def test_the_first_versions_of_the_formats_stay_readable(cli, write):
 def test_a_newer_format_is_refused(check, name):
     check([], "--save-baseline", "b.json")
     path = Path(name) if name == "b.json" else runs()[0] / name
-    path.write_text(path.read_text().replace('/1"', '/2"'))
+    path.write_text(re.sub(r'/\d"', '/3"' if name == "b.json" else '/2"', path.read_text()))
     assert "a newer textgauge" in check([], "--baseline", path).error
 
 
@@ -126,7 +127,7 @@ def test_a_baseline_that_cannot_serve_is_refused(check, write):
     check([], "--save-baseline", "b.json")
     (run,) = runs()
     assert "in common" in check([], "--baseline", "b.json", suite=shouting(3, test_suite="renamed")).error
-    assert "not a textgauge.baseline/1" in check([], "--baseline", "s.json").error
+    assert "not a textgauge.baseline/2" in check([], "--baseline", "s.json").error
     assert f"such as {run}" in check([], "--baseline", "results").error
     write("b.json", Path("b.json").read_text().replace('"c2": "passed"', '"c2": true'))
     assert "b.json:10: suites.s.c2" in check([], "--baseline", "b.json").error

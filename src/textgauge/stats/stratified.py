@@ -90,9 +90,7 @@ def _in_steps(strata: Sequence[Stratum]) -> list[list[int]]:
     pools = [(*stratum.before, *stratum.after) for stratum in strata]
     lows = [min(pool) for pool in pools]
     step = max(max(pool) - low for pool, low in zip(pools, lows, strict=True)) / _STEPS
-    steps = [
-        [math.ceil((value - low) / step - 1e-9) for value in pool] for pool, low in zip(pools, lows, strict=True)
-    ]
+    steps = [[math.ceil((value - low) / step - 1e-9) for value in pool] for pool, low in zip(pools, lows, strict=True)]
     common = math.gcd(*{value for pool in steps for value in pool})
     return [[value // common for value in pool] for pool in steps]
 

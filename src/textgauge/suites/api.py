@@ -37,6 +37,7 @@ _OWN_OPTIONS = (
 )
 _ELSEWHERE = {
     "save_baseline": "call save_baseline(path) on the result.",
+    "accept": "call save_baseline(path, accept=True) on the result.",
     **dict.fromkeys(("dry_run", "junit", "markdown"), "only the command `textgauge run` has it."),
 }
 
@@ -115,7 +116,10 @@ def prepare(
     others = [Path(each) for each in (prompt, outputs, results) if isinstance(each, str | os.PathLike)]
     existing = [path for path in others if os.path.exists(path)]  # noqa: PTH110
     files = Files(encoding, sheet)
-    chosen = select(load_suites(suites, existing, files), **filters)
+    loaded = load_suites(suites, existing, files)
+    chosen = select(loaded, **filters)
+    selected = {case for suite in chosen for case in suite.cases}
+    left_out = [(case.suite, case.id) for suite in loaded for case in suite.cases if case not in selected]
     prompts = load_prompts(prompt, chosen, files)
     if model is None:
         replies, warnings = recorded_replies(outputs, chosen, files)
@@ -126,7 +130,7 @@ def prepare(
         files.check_encodings()
         plan = plan_calls(chosen, prompts, Client(model, budget=budget), repeats)
     known = baseline._stored if isinstance(baseline, SuiteRun) else None if baseline is None else read_stored(baseline)
-    return Runner(plan, budget, gate, known, None if results is None else Path(results), resume, filters)
+    return Runner(plan, budget, gate, known, None if results is None else Path(results), resume, filters, left_out)
 
 
 def _limits(given: dict[str, Any]) -> tuple[Budget, Gate]:

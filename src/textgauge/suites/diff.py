@@ -1,26 +1,41 @@
-"""Two runs, case by case, and whether the second is worse than chance allows."""
+"""Two runs, case by case, and whether the second is better or worse than chance allows."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from statistics import fmean, stdev
+from typing import Any, Literal
 
-from textgauge.errors import counted
+from textgauge.errors import counted, first_few
 from textgauge.stats.estimate import Estimate
 from textgauge.stats.intervals import paired_rates_interval
-from textgauge.stats.sign_test import detectable_drop, drop_p_value, fewest_significant
-from textgauge.stats.significance import POWER
+from textgauge.stats.sign_test import detectable_drop, fewest_significant
+from textgauge.stats.significance import POWER, detectable_difference
+from textgauge.stats.stratified import Stratum
+from textgauge.suites.paired import (
+    ScoreSeries,
+    Test,
+    Tests,
+    breakable,
+    enough_cases,
+    pass_strata,
+    run_tests,
+    score_series,
+)
 from textgauge.suites.results import Key, Outcome
 from textgauge.suites.stored import Stored
-from textgauge.suites.summary import LEVEL, stored_estimate
+from textgauge.suites.summary import LEVEL, mean_estimate, stored_estimate
 
 ALPHA = 0.05
 CHANGES = ("broken", "fixed", "added", "removed", "errored")
 
+_NAMED = 5
+
 
 @dataclass(frozen=True)
 class Diff:
-    """A case is paired when it passed or failed in both runs."""
+    """A case is paired when some repeat of it passed or failed in both runs."""
 
     before: Stored
     after: Stored
@@ -35,29 +50,187 @@ class Diff:
         return cases
 
     @cached_property
+    def newly_failing(self) -> list[Key]:
+        """The cases that fail now and that the baseline does not have as failing: broken, new, or unchecked then."""
+        still_failing = set(self.cases["failed"])
+        return [key for key in with_status(self.after, "failed") if key not in still_failing]
+
+    @cached_property
+    def missing(self) -> list[Key]:
+        """The removed cases that no filter left out."""
+        left_out = self.after.left_out
+        return [] if left_out is None else [key for key in self.cases["removed"] if key not in left_out]
+
+    @cached_property
+    def rates(self) -> list[Stratum]:
+        return pass_strata(self.before.outcomes, self.after.outcomes, self._uncounted and self._uncounted.repeats)
+
+    @cached_property
+    def scores(self) -> list[ScoreSeries]:
+        return list(score_series(self.before.outcomes, self.after.outcomes))
+
+    @cached_property
+    def _tests(self) -> Tests:
+        return run_tests(self.rates, self.scores, self.alpha)
+
+    @cached_property
+    def _uncounted(self) -> Stored | None:
+        """A side that does not say how many repeats of a failed case passed."""
+        for side in (self.before, self.after):
+            if any(outcome.status == "failed" and not outcome.results for outcome in side.outcomes.values()):
+                return side
+        return None
+
+    @cached_property
+    def _too_small(self) -> bool:
+        """Whether no drop could be significant over so few cases.
+
+        A large suite with few passes counts only if no case improved. Otherwise its passes may be mere luck.
+        """
+        level = self._tests.strictest
+        if not enough_cases(len(self.rates), level):
+            return True
+        return not enough_cases(breakable(self.rates), level) and all(case.change <= 0 for case in self.rates)
+
+    @cached_property
+    def regressions(self) -> list[str]:
+        """Each way in which the later run is worse, with critical cases first."""
+        found = []
+        if critical := self._critical_failures():
+            found.append(f"{counted(len(critical), 'critical case')} newly failed: {named(critical)}")
+        if new := [key for key in self.newly_failing if key not in self.before.outcomes]:
+            found.append(f"{counted(len(new), 'case')} that the baseline lacks failed: {named(new)}")
+        if self._tests.rates.p_drop <= self.alpha:
+            found.append(
+                f"the pass rate fell by {self._points}, a significant drop (p = {self._tests.rates.p_drop:.2g})"
+            )
+        elif (broken := self.cases["broken"]) and self._too_small:
+            found.append(f"{counted(len(broken), 'case')} broke, in a suite too small for the test: {named(broken)}")
+        for series, test in zip(self.scores, self._tests.scores, strict=True):
+            if test.p_drop <= self.alpha:
+                beyond = f" beyond the tolerated {series.max_drop:g}" if series.max_drop else ""
+                found.append(f"{_moved(series)}, significantly worse{beyond} (p = {test.p_drop:.2g})")
+        return found
+
+    def _critical_failures(self) -> list[Key]:
+        """Also one that was flaky and now never passes."""
+        before, after = self.before.outcomes, self.after.outcomes
+        lost = (
+            key for key in self.cases["failed"] if before[key].passes and after[key].results and not after[key].passes
+        )
+        return [key for key in (*self.newly_failing, *lost) if after[key].critical]
+
+    @property
+    def omissions(self) -> list[str]:
+        verb = "is" if len(self.missing) == 1 else "are"
+        lacking = f"{counted(len(self.missing), 'case')} of the baseline {verb} missing: {named(self.missing)}"
+        return [lacking] if self.missing else []
+
+    def _gains(self) -> Iterator[str]:
+        if self._tests.rates.p_gain <= self.alpha:
+            yield f"the pass rate rose by {self._points}, a significant gain (p = {self._tests.rates.p_gain:.2g})"
+        for series, test in zip(self.scores, self._tests.scores, strict=True):
+            if test.p_gain <= self.alpha:
+                yield f"{_moved(series)}, significantly better (p = {test.p_gain:.2g})"
+
+    @property
+    def _delta(self) -> float:
+        return fmean(case.change for case in self.rates)
+
+    @property
+    def _points(self) -> str:
+        return f"{100 * abs(self._delta):.1f} points"
+
+    @cached_property
+    def verdict(self) -> Literal["better", "worse", "cannot tell"]:
+        """A gain does not count while cases that were checked before are missing or end in errors."""
+        if self.regressions:
+            return "worse"
+        earlier = self.before.outcomes
+        crashed = any(key not in earlier or earlier[key].status != "error" for key in with_status(self.after, "error"))
+        return "better" if any(self._gains()) and not crashed and not self.missing else "cannot tell"
+
+    @property
+    def headline(self) -> str:
+        errors = with_status(self.after, "error")
+        facts = [f"{counted(len(errors), 'case')} ended in an error: {named(errors)}"] if errors else []
+        findings = [*self.regressions, *self.omissions, *self._gains()]
+        return f"{self.verdict.capitalize()}: {'; '.join([*facts, *(findings or [self._no_finding()])])}"
+
+    def _no_finding(self) -> str:
+        if not self.rates:
+            return "no case passed or failed in both runs"
+        if not any(case.change for case in self.rates):
+            found = f"the pass rate of {counted(len(self.rates), 'paired case')} is unchanged"
+        else:
+            found = f"the pass rate moved by {100 * self._delta:+.1f} points, which may be chance"
+        slipped = [_moved(series) for series in self.scores if series.slipped]
+        return f"{found}; {first_few(slipped)}, too little to tell or tolerated" if slipped else found
+
+    @cached_property
     def test(self) -> dict[str, Any]:
-        broken, fixed, passed, failed = (len(self.cases[name]) for name in ("broken", "fixed", "passed", "failed"))
-        pairs = broken + fixed + passed + failed
-        p_value = drop_p_value(broken, fixed) if pairs else None
-        change = Estimate(None, 0, "no case is paired")
-        if pairs:
-            interval = partial(paired_rates_interval, fixed, broken, pairs)
-            change = Estimate((fixed - broken) / pairs, pairs, None, "bonett-price", interval)
-        # As many cases as flipped both ways are taken for noise. Only the passing ones that are left can break.
-        noise, breakable = min(broken, fixed), passed + broken - min(broken, fixed)
+        rates, pairs = self._tests.rates, len(self.rates)
         return {
+            "verdict": self.verdict,
+            "headline": self.headline,
             "n_paired": pairs,
-            "n_broken": broken,
-            "n_fixed": fixed,
-            **stored_estimate("delta", change),
+            "n_broken": len(self.cases["broken"]),
+            "n_fixed": len(self.cases["fixed"]),
+            **self._size_and_reach(),
             "level": LEVEL,
-            "test": "mcnemar-exact-one-sided",
-            "p_value": p_value,
+            "p_value": rates.p_value if pairs else None,
+            "p_adjusted": rates.p_drop if pairs else None,
             "alpha": self.alpha,
-            "significant": p_value is not None and p_value <= self.alpha,
-            "significant_from": fewest_significant(fixed, self.alpha),
-            "detectable_drop": detectable_drop(pairs, noise / pairs, breakable / pairs, self.alpha) if pairs else None,
+            "significant": rates.p_drop <= self.alpha,
             "power": POWER,
+            "scores": list(map(self._describe_score, self.scores, self._tests.scores)),
+            "scores_not_in_baseline": self._unscored_before(),
+        }
+
+    def _size_and_reach(self) -> dict[str, Any]:
+        """The change in the pass rate, and the smallest drop that its test would find."""
+        changes, pairs, level = [case.change for case in self.rates], len(self.rates), self._tests.strictest
+        repeated = any(len(case.before) + len(case.after) > 2 for case in self.rates)
+        if all(change.is_integer() for change in changes):
+            broken, fixed = changes.count(-1), changes.count(1)
+            interval = partial(paired_rates_interval, fixed, broken, pairs)
+            change = Estimate(None, 0, "no case is paired")
+            change = Estimate(self._delta, pairs, None, "bonett-price", interval) if pairs else change
+            # As many cases as flipped both ways are taken for noise. Only the passing ones that are left can break.
+            noise, passing = min(broken, fixed), breakable(self.rates)
+            reach = detectable_drop(pairs, noise / pairs, (passing - noise) / pairs, level) if pairs else None
+            fewest = fewest_significant(fixed, level)
+        else:
+            change, reach, fewest = mean_estimate(changes), self._reach_of_rates(changes), None
+        return {
+            **stored_estimate("delta", change),
+            "test": "permutation-one-sided" if repeated else "mcnemar-exact-one-sided",
+            "significant_from": fewest,
+            "detectable_drop": reach,
+        }
+
+    def _reach_of_rates(self, changes: Sequence[float]) -> float | None:
+        """By the spread of the changes, but no less than one lost repeat in enough cases."""
+        pairs, level = len(changes), self._tests.strictest
+        if (whole_cases := detectable_drop(pairs, 0, breakable(self.rates) / pairs, level)) is None:
+            return None
+        by_spread = detectable_difference(stdev(changes) / math.sqrt(pairs), pairs, 2 * level)
+        reach = max(by_spread, whole_cases / max(len(case.after) for case in self.rates))
+        return reach if reach <= fmean(fmean(case.before) for case in self.rates) else None
+
+    def _describe_score(self, series: ScoreSeries, test: Test) -> dict[str, Any]:
+        return {
+            "suite": series.suite,
+            "check": series.check,
+            "n_paired": len(series.strata),
+            "before": series.before,
+            "after": series.after,
+            **stored_estimate("delta", mean_estimate([case.change for case in series.strata])),
+            "higher_is_better": series.higher_is_better,
+            "max_drop": series.max_drop,
+            "p_value": test.p_value,
+            "p_adjusted": test.p_drop,
+            "significant": test.p_drop <= self.alpha,
         }
 
     @property
@@ -66,7 +239,8 @@ class Diff:
         if self.before.repeats != self.after.repeats:
             messages.append(
                 f"{self.before.name} asked each case {counted(self.before.repeats, 'time')} and the other run "
-                f"{counted(self.after.repeats, 'time')}; a flaky case fails more often with more repeats."
+                f"{counted(self.after.repeats, 'time')}; the tests allow for that, but a flaky case counts as broken "
+                "more often with more repeats."
             )
         pairs = (
             (old.example, self.after.outcomes[key].example)
@@ -79,17 +253,38 @@ class Diff:
             )
         return messages
 
+    def _unscored_before(self) -> list[str]:
+        """The checks that scored paired cases of the later run, and none of the earlier."""
+        paired = [key for name in ("broken", "fixed", "passed", "failed") for key in self.cases[name]]
+        earlier, later = (
+            {(key[0], check): None for key in paired for check in side.outcomes[key].scores}
+            for side in (self.before, self.after)
+        )
+        return list(dict.fromkeys(check for suite, check in later if (suite, check) not in earlier))
+
     def describe(self, keys: Sequence[Key]) -> list[dict[str, Any]]:
         """Each case with its outcome and output on both sides."""
         described = []
         for key in keys:
             sides = {"before": self.before.outcomes.get(key), "after": self.after.outcomes.get(key)}
             record = next((side.example for side in reversed(sides.values()) if side and side.records), {})
-            entry = {"suite": key[0], "id": key[1]} | {
-                name: record.get(name) for name in ("critical", "input", "expected")
-            }
+            critical = (sides["after"] or self.before.outcomes[key]).critical or record.get("critical")
+            entry = {"suite": key[0], "id": key[1], "critical": critical}
+            entry |= {name: record.get(name) for name in ("input", "expected")}
             described.append(entry | {name: side and _side(side) for name, side in sides.items()})
         return described
+
+    def against_baseline(self) -> dict[str, Any]:
+        """As a run's report holds it."""
+        listed = {name: self.cases[name] for name in ("fixed", "added", "removed")} | {"missing": self.missing}
+        return {
+            "name": self.before.name,
+            "prompt_version": self.before.prompt_version,
+            "model": self.before.model,
+            **self.test,
+            "newly_failing": self.describe(self.newly_failing),
+            **{name: [{"suite": suite, "id": case} for suite, case in keys] for name, keys in listed.items()},
+        }
 
     def to_dict(self) -> dict[str, Any]:
         sides = {"before": self.before, "after": self.after}
@@ -102,6 +297,26 @@ class Diff:
             **{name: self.describe(self.cases[name]) for name in CHANGES},
             "warnings": self.warnings,
         }
+
+
+def with_status(run: Stored, status: str) -> list[Key]:
+    return [key for key, outcome in run.outcomes.items() if outcome.status == status]
+
+
+def named(keys: Sequence[Key]) -> str:
+    return first_few(map("/".join, keys), _NAMED)
+
+
+def _moved(series: ScoreSeries) -> str:
+    digits = next(
+        (digits for digits in range(3, 8) if f"{series.before:.{digits}g}" != f"{series.after:.{digits}g}"), 3
+    )
+    return f"{series.check} in {series.suite} went from {series.before:.{digits}g} to {series.after:.{digits}g}"
+
+
+def compare_runs(before: Stored, after: Stored, alpha: float | None = None) -> Diff:
+    """By default at the alpha of the later run's own gate, so that the verdict is the same."""
+    return Diff(before, after, alpha or after.alpha or ALPHA)
 
 
 def _change(before: Outcome | None, after: Outcome | None) -> str:

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from textgauge.core.options import option, options_of
-from textgauge.errors import InputError, ModelError, counted, first_few
+from textgauge.errors import InputError, ModelError, counted
 from textgauge.messages import Message, Option
-from textgauge.suites.diff import ALPHA, Diff
+from textgauge.suites.diff import ALPHA, Diff, named, with_status
 from textgauge.suites.results import Key
 from textgauge.suites.stored import Stored
-
-_NAMED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +19,7 @@ class Gate:
     min_pass_rate: float | None = option(None, "The lowest share of the checked cases that may pass.", low=0, high=1)
     max_regressions: int | None = option(None, "The most cases that may break against the baseline.", low=0)
     max_errors: int = option(0, "The most cases that may end in an error.", low=0)
-    alpha: float = option(ALPHA, "How often the paired test may raise a false alarm.", low=1e-9, high=0.49)
+    alpha: float = option(ALPHA, "How often the tests together may raise a false alarm.", low=1e-9, high=0.49)
 
     def __post_init__(self) -> None:
         if isinstance(rate := self.min_pass_rate, int | float) and 1 < rate <= 100:
@@ -49,41 +47,55 @@ class Gate:
         return {"passed": not reasons, "exit_status": status, "reasons": reasons, **vars(self)}
 
     def _error_faults(self, run: Stored, diff: Diff | None) -> Iterator[str]:
-        errors = _with_status(run, "error")
+        errors = with_status(run, "error")
         if len(errors) > self.max_errors:
-            yield f"{counted(len(errors), 'case')} ended in an error (the limit is {self.max_errors}): {_named(errors)}"
+            yield f"{counted(len(errors), 'case')} ended in an error (the limit is {self.max_errors}): {named(errors)}"
         elif len(errors) == len(run.outcomes):
             yield "every case ended in an error, so nothing was checked"
-        elif diff and not diff.test["n_paired"]:
+        elif diff and not diff.rates:
             yield "every case of the baseline ended in an error, so nothing was compared"
 
     def _quality_faults(self, run: Stored, diff: Diff | None) -> Iterator[str]:
-        failed, passed = _with_status(run, "failed"), len(_with_status(run, "passed"))
+        failed, passed = with_status(run, "failed"), len(with_status(run, "passed"))
         if failed and self.min_pass_rate is None and diff is None:
-            yield f"{counted(len(failed), 'case')} failed: {_named(failed)}"
+            critical = [key for key in failed if run.outcomes[key].critical]
+            yield from [f"{counted(len(critical), 'critical case')} failed: {named(critical)}"] if critical else ()
+            if len(failed) > len(critical):
+                yield f"{counted(len(failed), 'case')} failed: {named(failed)}"
+        if diff:
+            yield from (*diff.regressions, *diff.omissions)
         if failed and self.min_pass_rate is not None and passed / (passed + len(failed)) < self.min_pass_rate:
             yield f"{passed} of {passed + len(failed)} cases passed, which is below {100 * self.min_pass_rate:g}%"
-        if diff is None:
-            return
-        broken, test = diff.cases["broken"], diff.test
-        if test["significant"]:
-            changes = f"{len(broken)} cases broke and {test['n_fixed']} got fixed"
-            yield f"{changes}: a significant drop (p = {test['p_value']:.2g})"
-        if critical := [key for key in newly_failing(diff) if run.outcomes[key].example["critical"]]:
-            yield f"{counted(len(critical), 'critical case')} newly failed: {_named(critical)}"
+        broken = diff.cases["broken"] if diff else []
         if self.max_regressions is not None and len(broken) > self.max_regressions:
-            yield f"{counted(len(broken), 'case')} broke (the limit is {self.max_regressions}): {_named(broken)}"
+            yield f"{counted(len(broken), 'case')} broke (the limit is {self.max_regressions}): {named(broken)}"
 
 
-def newly_failing(diff: Diff) -> list[Key]:
-    """The cases that fail now and that the baseline does not have as failing: broken, new, or unchecked then."""
-    still_failing = set(diff.cases["failed"])
-    return [key for key in _with_status(diff.after, "failed") if key not in still_failing]
+def objection_to_saving(diff: Diff, exit_status: int, accept: bool) -> str | None:
+    """Why a run may not replace the baseline that it was held against.
+
+    Drops that are each too small for the gate would otherwise add up unseen. The file is replaced whole or not at all:
+    to keep each case's best result would make a baseline that a noisy model cannot match.
+    """
+    if filtered := len(diff.cases["removed"]) - len(diff.missing):
+        return f"saving would drop {counted(filtered, 'case')} not run now."
+    if exit_status == ModelError.exit_status:
+        return "too many cases ended in an error."
+    if accept or not (loss := _loss(diff, exit_status)):
+        return None
+    return Message(loss, " To save it all the same, add ", Option("accept", True), ".")
 
 
-def _with_status(run: Stored, status: str) -> list[Key]:
-    return [key for key, outcome in run.outcomes.items() if outcome.status == status]
-
-
-def _named(keys: Sequence[Key]) -> str:
-    return first_few(map("/".join, keys), _NAMED)
+def _loss(diff: Diff, exit_status: int) -> str | None:
+    if exit_status:
+        return "the gate failed, and saving would make the next run pass."
+    if failing := diff.newly_failing:
+        return f"{counted(len(failing), 'case')} newly failed: {named(failing)}."
+    earlier = diff.before.outcomes
+    if crashed := [key for key in diff.cases["errored"] if earlier[key].status != "error"]:
+        return f"{counted(len(crashed), 'case')} that it has a result for ended in an error: {named(crashed)}."
+    if sum(case.change for case in diff.rates) < -1e-9:
+        return "the flaky cases passed less often than before."
+    if slipped := next((series for series in diff.scores if series.slipped), None):
+        return f"{slipped.check} in {slipped.suite} scored worse than before."
+    return None

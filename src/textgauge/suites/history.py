@@ -14,7 +14,7 @@ from textgauge.errors import InputError
 from textgauge.messages import Wording
 from textgauge.suites import formats
 from textgauge.suites.browsing import OpenRun
-from textgauge.suites.diff import Diff
+from textgauge.suites.diff import Diff, compare_runs
 from textgauge.suites.stored import CASES, REPORT, REPORT_NESTING, SETTINGS, read_stored
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -192,7 +192,7 @@ class History:
     def diff(self, before: OpenRun, after: OpenRun) -> Diff:
         """The last one is kept, since its test is slow on many cases and each page of them shows it."""
         if not ((diff := self._diff) and diff.before is before.stored and diff.after is after.stored):
-            self._diff = diff = Diff(before.stored, after.stored)
+            self._diff = diff = compare_runs(before.stored, after.stored)
         return diff
 
     def condemn(self, entry: Entry, error: InputError) -> InputError:

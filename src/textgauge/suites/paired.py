@@ -32,6 +32,12 @@ class ScoreSeries:
     def after(self) -> float:
         return fmean(fmean(stratum.after) for stratum in self.strata)
 
+    @property
+    def slipped(self) -> bool:
+        """Whether its mean got worse at all."""
+        means = Stratum([self.before], [self.after])
+        return means.varies and (means.change < 0) == self.higher_is_better
+
     def oriented(self, allowance: float = 0.0) -> list[Stratum]:
         """Such that higher is better, with `allowance` added to the later values."""
         sign = 1 if self.higher_is_better else -1
@@ -95,26 +101,30 @@ def run_tests(rates: Sequence[Stratum], scores: Sequence[ScoreSeries], alpha: fl
     # A test that no dealing of its values could make significant raises no false alarm, and costs the others nothing.
     counted = [can_reach(strata, alpha) for strata in drops]
     strictest = alpha / (1 + sum(counted[1:]))
-    sizes = [sum(any(stratum.before) for stratum in rates), *(len(series.strata) for series in scores)]
-    by_case = [enough_cases(size, strictest) for size in sizes]
-    tails = [_tails(strata, over_cases) for strata, over_cases in zip(drops, by_case, strict=True)]
-    gains = [tail.gain for tail in tails]
-    gains[0] = _tails(rates, True).gain if enough_cases(len(rates), strictest) and not by_case[0] else gains[0]
-    for at, series in enumerate(scores, 1):
+    tails = [_tails(rates, breakable(rates), strictest)]
+    for series, allowed in zip(scores, drops[1:], strict=True):
+        found = _tails(allowed, len(allowed), strictest)
         if series.max_drop:  # a gain gets no allowance
-            gains[at] = _tails(series.oriented(), by_case[at]).gain
-    raw = [tail.drop for tail in tails]
-    first, *others = map(Test, raw, _corrected(raw, counted), _corrected(gains, counted))
+            found = Tails(found.drop, _tails(series.oriented(), len(allowed), strictest).gain)
+        tails.append(found)
+    p_drops, p_gains = zip(*tails, strict=True)
+    first, *others = map(Test, p_drops, _corrected(p_drops, counted), _corrected(p_gains, counted))
     return Tests(first, others, strictest)
 
 
-def _tails(strata: Sequence[Stratum], over_cases: bool) -> Tails:
+def breakable(rates: Sequence[Stratum]) -> int:
+    """How many cases have a pass to lose."""
+    return sum(any(stratum.before) for stratum in rates)
+
+
+def _tails(strata: Sequence[Stratum], can_drop: int, level: float) -> Tails:
     """With too few cases for a test over cases, the repeats are the only evidence."""
     of_repeats = stratified_p_values(strata)
-    if not over_cases or all(len(before) == len(after) == 1 for before, after in strata):
+    if not enough_cases(len(strata), level) or all(len(before) == len(after) == 1 for before, after in strata):
         return of_repeats
     of_cases = stratified_p_values([stratum.means() for stratum in strata])
-    return Tails(max(of_repeats.drop, of_cases.drop), max(of_repeats.gain, of_cases.gain))
+    drop = max(of_repeats.drop, of_cases.drop) if enough_cases(can_drop, level) else of_repeats.drop
+    return Tails(drop, max(of_repeats.gain, of_cases.gain))
 
 
 def _corrected(p_values: Sequence[float], counted: Sequence[bool]) -> list[float]:

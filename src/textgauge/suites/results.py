@@ -136,7 +136,9 @@ def _scores(records: Sequence[Record]) -> dict[str, Scores]:
             if isinstance(value := entry.get("value"), int | float) and abs(value) <= MAX_MAGNITUDE:
                 entries.setdefault(entry["check"] if number == 1 else f"{entry['check']} #{number}", []).append(entry)
     return {
-        check: Scores([_rounded(entry["value"]) for entry in found], found[0].get("better"), found[0].get("max_drop", 0))
+        check: Scores(
+            [_rounded(entry["value"]) for entry in found], found[0].get("better"), found[0].get("max_drop", 0)
+        )
         for check, found in entries.items()
     }
 

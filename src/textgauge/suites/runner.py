@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.core.to_json import jsonable, write_number
-from textgauge.errors import ModelError, counted, shown
+from textgauge.errors import InputError, ModelError, counted, shown, warn
 from textgauge.judge.metric import JudgeMetric
 from textgauge.judge.panel import kinship_warnings
 from textgauge.models.budget import Budget
@@ -15,9 +15,9 @@ from textgauge.models.client import Arrivals
 from textgauge.suites import formats
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.diff import Diff
-from textgauge.suites.gate import Gate, newly_failing
+from textgauge.suites.gate import Gate, objection_to_saving
 from textgauge.suites.plan import Plan
-from textgauge.suites.results import Record, check_trials, outcomes_of
+from textgauge.suites.results import Key, Record, check_trials, outcomes_of
 from textgauge.suites.stored import RunFolder, Stored, now, write_baseline
 from textgauge.suites.summary import summarize
 from textgauge.version import __version__
@@ -35,6 +35,7 @@ class SuiteRun:
     cases: Sequence[Record]
     _stored: Stored
     folder: Path | None
+    _diff: Diff | None = None
 
     @property
     def passed(self) -> bool:
@@ -45,8 +46,23 @@ class SuiteRun:
     def warnings(self) -> list[str]:
         return list(self.report["warnings"])
 
-    def save_baseline(self, path: str | Path) -> None:
+    def save_baseline(self, path: str | Path, *, accept: bool = False) -> None:
+        """Write the outcomes as a file to commit.
+
+        The baseline that this run was held against is not replaced by a worse one, unless `accept` is true.
+        """
+        warn(self._save_baseline(path, accept))
+
+    def _save_baseline(self, path: str | Path, accept: bool) -> list[str]:
+        """Returns warnings."""
+        held_against = self._diff and self._diff.before.is_from(path)
+        status = self.report["gate"]["exit_status"]
+        if self._diff and held_against and (objection := objection_to_saving(self._diff, status, accept)):
+            return [f"{path} was left as it is: " + objection]
         write_baseline(path, self._stored)
+        if errors := self.report["overall"]["errors"]:
+            return [f"{errors} of the cases in {path} ended in an error, and will be left out of the paired test."]
+        return []
 
     def assert_passed(self) -> None:
         """Raise `AssertionError`, with the cases at fault, unless the gate passed."""
@@ -67,6 +83,7 @@ class SuiteRun:
             )
             notes += [f"{each['errors']} in error"] if each["errors"] else []
             lines.append(f"{name}: {each['passed']} of {each['total']} passed ({', '.join(notes)})")
+        lines += [self.report["baseline"]["headline"]] if self.report["baseline"] else []
         reasons = self.report["gate"]["reasons"]
         return "\n".join([*lines, f"The gate failed: {'; '.join(reasons)}" if reasons else "The gate passed."])
 
@@ -89,6 +106,7 @@ class Runner:
     results: Path | None = None
     resume: bool = True
     filters: dict[str, list[str]] = field(default_factory=dict)
+    left_out: Sequence[Key] = ()  # the cases that the filters passed over
 
     def __post_init__(self) -> None:
         self.gate.admit(self.baseline, [(case.suite, case.id) for case, _ in self.plan.trials])
@@ -115,7 +133,10 @@ class Runner:
             records = self._records(folder, progress)
             run = self._finished(records, folder)
             if folder:
-                folder.finish(run.report)
+                try:
+                    folder.finish(run.report)
+                except InputError as error:  # the calls are paid for, so the report must still come out
+                    run.report["warnings"].append("the run was not stored whole: " + error.message)
             return run
 
     def _unfinished(self) -> RunFolder | None:
@@ -159,9 +180,8 @@ class Runner:
 
     def _finished(self, records: list[Record], folder: RunFolder | None) -> SuiteRun:
         plan, outcomes = self.plan, outcomes_of(records)
-        stored = Stored(
-            str(folder.path) if folder else "this run", plan.prompts.version, plan.model, plan.repeats, outcomes
-        )
+        name = str(folder.path) if folder else "this run"
+        stored = Stored(name, plan.prompts.version, plan.model, plan.repeats, outcomes, set(self.left_out))
         diff = Diff(self.baseline, stored, self.gate.alpha) if self.baseline else None
         report = {
             "format": formats.REPORT,
@@ -172,12 +192,13 @@ class Runner:
             "repeats": plan.repeats,
             **summarize(plan.suites, outcomes),
             "with_reasoning": sum(record["reasoning"] is not None for record in records),
+            **({"left_out": _by_suite(self.left_out)} if any(self.filters.values()) else {}),
             "usage": (self.budget.usage + self.budget.earlier).to_dict(),
-            "baseline": diff and _against_baseline(diff),
+            "baseline": diff and diff.against_baseline(),
             "gate": self.gate.decide(stored, diff),
             "warnings": list(dict.fromkeys(self._warnings(folder, diff))),
         }
-        return SuiteRun(report, records, stored, folder.path if folder else None)
+        return SuiteRun(report, records, stored, folder.path if folder else None, diff)
 
     def _warnings(self, folder: RunFolder | None, diff: Diff | None) -> Iterator[str]:
         client = self.plan.client
@@ -196,8 +217,6 @@ class Runner:
             )
         if diff:
             yield from diff.warnings
-            if diff.cases["removed"] and not any(self.filters.values()):
-                yield f"this run lacks {counted(len(diff.cases['removed']), 'case')} of the baseline."
 
 
 def _in_portions(stream: Iterator[Arrivals]) -> Iterator[Arrivals]:
@@ -206,15 +225,8 @@ def _in_portions(stream: Iterator[Arrivals]) -> Iterator[Arrivals]:
             yield arrivals[start : start + _CHECKED_AT_ONCE]
 
 
-def _against_baseline(diff: Diff) -> dict[str, Any]:
-    return {
-        "name": diff.before.name,
-        "prompt_version": diff.before.prompt_version,
-        "model": diff.before.model,
-        **diff.test,
-        "newly_failing": diff.describe(newly_failing(diff)),
-        **{
-            name: [{"suite": suite, "id": case} for suite, case in diff.cases[name]]
-            for name in ("fixed", "added", "removed")
-        },
-    }
+def _by_suite(keys: Sequence[Key]) -> dict[str, list[str]]:
+    ids: dict[str, list[str]] = {}
+    for suite, case in keys:
+        ids.setdefault(suite, []).append(case)
+    return ids

@@ -186,6 +186,13 @@ class Stored:
     alpha: float | None = None  # of its gate
     file: Path | None = None  # of a baseline
 
+    def is_from(self, path: str | Path) -> bool:
+        """Whether it was read from this baseline file, under any name."""
+        try:
+            return self.file is not None and self.file.samefile(path)
+        except OSError:
+            return False
+
 
 def read_stored(source: str | Path) -> Stored:
     """From a run's folder, any of the files in it, or a baseline file."""

@@ -22,16 +22,16 @@ def diff(
     output: OutputOption = None,
     digits: DigitsOption = None,
 ) -> None:
-    """Show the cases that were fixed, broken, added and removed between two runs, with both outputs."""
+    """Say whether the later of two runs is better or worse, and show the cases that changed, with both outputs."""
     from textgauge.reports.suites.changes import diff_records, diff_report
-    from textgauge.suites.diff import Diff
+    from textgauge.suites.diff import compare_runs
     from textgauge.suites.gate import Gate
     from textgauge.suites.stored import files_of, read_stored
 
     destination = Destination(format, output, digits)
     protect([*files_of(before), *files_of(after)], output)
-    gate = Gate() if alpha is None else Gate(alpha=alpha)
-    changes = Diff(read_stored(before), read_stored(after), gate.alpha).to_dict()
+    alpha = None if alpha is None else Gate(alpha=alpha).alpha
+    changes = compare_runs(read_stored(before), read_stored(after), alpha).to_dict()
     print_warnings(changes["warnings"])
     destination.send(
         report=lambda: diff_report(changes, digits), data=lambda: changes, records=lambda: diff_records(changes)

@@ -1,6 +1,8 @@
 """`textgauge run`."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,9 +11,17 @@ import typer
 from textgauge.cli import options
 from textgauge.cli.files import protect
 from textgauge.cli.options import Alpha, ResultsOption, option, results_folder, with_limits
-from textgauge.cli.output import Destination, DigitsOption, FormatOption, OutputOption, print_warnings, progress_bar
+from textgauge.cli.output import (
+    Destination,
+    DigitsOption,
+    FormatOption,
+    OutputOption,
+    complain,
+    print_warnings,
+    progress_bar,
+)
 from textgauge.data.writing import check_writable, write_atomically
-from textgauge.errors import InputError, counted
+from textgauge.errors import InputError
 
 if TYPE_CHECKING:
     from textgauge.suites.runner import SuiteRun
@@ -42,11 +52,12 @@ def run(
     categories: Annotated[list[str] | None, option("NAME", "Only cases in any such category.", "--category")] = None,
     repeats: Annotated[int, option("N", "Ask each case N times; it passes if all do.")] = 1,
     min_pass_rate: Annotated[float | None, option("FRACTION", "Fail below this pass rate, from 0 to 1.")] = None,
-    baseline: Annotated[str | None, option("FILE", "Fail on a significant drop from this baseline or run.")] = None,
+    baseline: Annotated[str | None, option("FILE", "Fail if the run is worse than this baseline or run.")] = None,
     max_regressions: Annotated[int | None, option("N", "Also fail if more than N cases broke.")] = None,
     max_errors: Annotated[int | None, option("N", "Exit 3 if more than N cases end in an error. Default: 0.")] = None,
     alpha: Alpha = None,
     save_baseline: Annotated[str | None, option("FILE", "Write the outcomes as a small file to commit.")] = None,
+    accept: Annotated[bool, option(None, "Save over --baseline even if this run is worse.", "--accept")] = False,
     results: ResultsOption = None,
     no_resume: Annotated[bool, option(None, "Start afresh, even if a run is unfinished.", "--no-resume")] = False,
     dry_run: Annotated[bool, option(None, "Estimate calls, tokens and cost; make no call.", "--dry-run")] = False,
@@ -59,9 +70,7 @@ def run(
     limits: dict[str, Any],
 ) -> None:
     """Run test suites on a model, and hold the result against a gate."""
-    from contextlib import redirect_stdout
-
-    from textgauge.reports.suites.run import estimate_report, run_records, run_report
+    from textgauge.reports.suites.run import estimate_report
     from textgauge.suites.api import prepare
     from textgauge.suites.stored import files_of
 
@@ -72,6 +81,10 @@ def run(
                 "only the report goes to standard output.", place=path, fix="name a file, or use --format."
             )
         check_writable(path)
+    if accept and not save_baseline:
+        raise InputError(
+            "there is nothing to accept the results into.", place="--accept", fix="add --save-baseline FILE."
+        )
     # What the user's functions print must not end up in the report.
     with redirect_stdout(sys.stderr):
         runner = prepare(
@@ -106,38 +119,56 @@ def run(
     with redirect_stdout(sys.stderr), progress_bar("cases") as progress:
         finished = runner.run(progress)
     print_warnings(finished.warnings)
-    _write_extras(finished, junit, markdown, digits)
-    if save_baseline:
-        _save_baseline(finished, save_baseline, baseline, bool(tags or categories))
+    failures: list[InputError] = []
+    with _noting(failures):
+        if junit:
+            _write_junit(finished, junit)
+    with _noting(failures):
+        if markdown:
+            _write_markdown(finished, markdown, digits)
+    with _noting(failures):
+        if save_baseline:
+            print_warnings(finished._save_baseline(save_baseline, accept))
+    try:
+        _send(finished, destination)
+    except InputError as error:
+        failures.append(error)
+        if output not in (None, "-"):
+            _send(finished, Destination(digits=digits))
+    for failure in failures:
+        complain("error", failure.message)
+    raise typer.Exit(finished.report["gate"]["exit_status"] or (InputError.exit_status if failures else 0))
+
+
+@contextmanager
+def _noting(failures: list[InputError]) -> Iterator[None]:
+    """A file that cannot be written must not cost the report or the other files."""
+    try:
+        yield
+    except InputError as error:
+        failures.append(error)
+
+
+def _send(finished: "SuiteRun", destination: Destination) -> None:
+    from textgauge.reports.suites.run import run_records, run_report
+
     destination.send(
-        report=lambda: run_report(finished.report, str(finished.folder), digits),
+        report=lambda: run_report(finished.report, str(finished.folder), destination.digits),
         data=finished.to_dict,
         records=lambda: run_records(finished.report, finished.cases),
     )
-    raise typer.Exit(finished.report["gate"]["exit_status"])
 
 
-def _write_extras(finished: "SuiteRun", junit: str | None, markdown: str | None, digits: int | None) -> None:
+def _write_junit(finished: "SuiteRun", path: str) -> None:
+    from textgauge.reports.suites.junit import write_junit
+
+    write_atomically(path, write_junit(finished.report, finished.cases))
+
+
+def _write_markdown(finished: "SuiteRun", path: str, digits: int | None) -> None:
     from textgauge.cli.wording import in_flags
     from textgauge.render.blocks import worded
     from textgauge.render.markdown import write_markdown
-    from textgauge.reports.suites.junit import write_junit
     from textgauge.reports.suites.run import run_report
 
-    if junit:
-        write_atomically(junit, write_junit(finished.report, finished.cases))
-    if markdown:
-        write_atomically(markdown, write_markdown(worded(run_report(finished.report, None, digits), in_flags), digits))
-
-
-def _save_baseline(finished: "SuiteRun", path: str, compared_with: str | None, filtered: bool) -> None:
-    if compared_with and Path(path).resolve() == Path(compared_with).resolve():
-        if not finished.passed:
-            print_warnings([f"{path} was left as it is: the gate failed, and saving would make the next run pass."])
-            return
-        if filtered and (left_out := len(finished.report["baseline"]["removed"])):
-            print_warnings([f"{path} was left as it is: saving would drop {counted(left_out, 'case')} not run now."])
-            return
-    if errors := finished.report["overall"]["errors"]:
-        print_warnings([f"{errors} of the cases in {path} ended in an error, and will be left out of the paired test."])
-    finished.save_baseline(path)
+    write_atomically(path, write_markdown(worded(run_report(finished.report, None, digits), in_flags), digits))

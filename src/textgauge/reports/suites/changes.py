@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from textgauge.errors import counted
+from textgauge.errors import counted, first_few
 from textgauge.models.chat import as_text
-from textgauge.render.blocks import Bars, Block, Heading, Highlighted, Number, Report
+from textgauge.render.blocks import Bars, Block, Cell, Heading, Highlighted, Number, Report, Table
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.plots import bars
 from textgauge.suites.diff import CHANGES
@@ -20,22 +20,50 @@ _TITLES = {
 
 
 def describe_test(test: Mapping[str, Any], digits: int | None = None) -> str:
+    """The figures behind the headline. They give no verdict of their own."""
     if not test["n_paired"]:
         return "No case passed or failed in both runs, so there is nothing to test."
     places = 1 if digits is None else digits
-    low, high = (100 * end for end in test["interval"])
-    verdict = "a significant drop" if test["significant"] else "no significant drop"
+    change = f"{100 * test['delta']:+.{places}f} points"
+    if test["interval"]:
+        low, high = (100 * end for end in test["interval"])
+        change += f" (95% interval {low:+.{places}f} to {high:+.{places}f})"
+    chance = f"one-sided p of a drop = {test['p_value']:.2g}"
+    if test.get("p_adjusted", test["p_value"]) != test["p_value"]:
+        chance += f", or {test['p_adjusted']:.2g} after Holm's correction"
     if test["detectable_drop"] is None:
         reach = "With so few passing cases, the test could not reliably detect a drop of any size."
     else:
         points = 100 * test["detectable_drop"]
         reach = f"The suite could detect a drop of {points:.{places}f} points, {test['power']:.0%} of the time."
+    if test["significant_from"]:
+        reach += f" Here {test['significant_from']} or more broken cases are significant."
+    measure = " Their pass rates over the repeats moved by" if test["test"].startswith("permutation") else ""
     return (
-        f"Of {counted(test['n_paired'], 'paired case')}, {test['n_broken']} broke and {test['n_fixed']} got fixed: "
-        f"{100 * test['delta']:+.{places}f} points (95% interval {low:+.{places}f} to {high:+.{places}f}), "
-        f"{verdict} (exact one-sided p = {test['p_value']:.2g}).\n"
-        f"{reach} Here {test['significant_from']} or more broken cases are significant."
+        f"Of {counted(test['n_paired'], 'paired case')}, {test['n_broken']} broke and {test['n_fixed']} got fixed"
+        f"{'.' if measure else ':'}{measure} {change}, {chance}.\n{reach}"
     )
+
+
+def score_changes(test: Mapping[str, Any]) -> list[Block]:
+    """A report from before the scores were tested has none."""
+    rows: list[list[Cell]] = [
+        [
+            score["suite"],
+            score["check"] + ("" if score["higher_is_better"] else " (lower is better)"),
+            Number(score["before"]),
+            Number(score["after"]),
+            Number(score["delta"], interval=score["interval"], signed=True),
+            f"{score['max_drop']:g}",
+            f"{score['p_adjusted']:.2g}",
+        ]
+        for score in test.get("scores", ())
+    ]
+    columns = ["suite", "check", "before", "after", "change [95% interval]", "tolerated", "p of worse (Holm)"]
+    blocks: list[Block] = [Table("", columns, rows)] if rows else []
+    if unseen := test.get("scores_not_in_baseline"):
+        blocks.append(f"The baseline has no values of {first_few(unseen)}. Save it again to have them tested.")
+    return blocks
 
 
 def change_chart(test: Mapping[str, Any]) -> list[Bars]:
@@ -56,7 +84,8 @@ def _case(case: Mapping[str, Any]) -> Iterator[Block]:
 
 def diff_report(diff: Mapping[str, Any], digits: int | None = None) -> Report:
     names = (f"{diff[side]['run']} ({diff[side]['prompt_version']})" for side in ("before", "after"))
-    blocks: list[Block] = ["From {} to {}".format(*names), describe_test(diff, digits), *change_chart(diff)]
+    blocks: list[Block] = ["From {} to {}".format(*names), diff["headline"], describe_test(diff, digits)]
+    blocks += [*change_chart(diff), *score_changes(diff)]
     for change in CHANGES:
         for number, case in enumerate(diff[change], 1):
             blocks += [Heading(f"{_TITLES[change]}: {number} of {len(diff[change])}"), *_case(case)]

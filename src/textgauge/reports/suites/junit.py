@@ -1,10 +1,14 @@
-"""A run as JUnit XML, which CI services show case by case."""
+"""A run as JUnit XML, which CI services show case by case.
+
+It holds a failure or an error exactly when the gate failed.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from textgauge.errors import ModelError
 from textgauge.models.chat import as_text
 from textgauge.render.escaping import printable
 from textgauge.suites.results import Outcome, Record, outcomes_of
@@ -16,38 +20,66 @@ def _text(value: Any) -> str:
     return _NOT_XML.sub("\ufffd", printable(as_text(value)))
 
 
-def _counts(figures: Mapping[str, Any], outcomes: Iterable[Outcome]) -> dict[str, str]:
-    counts = {"tests": figures["total"], "failures": figures["failed"], "errors": figures["errors"]}
-    return {name: str(count) for name, count in counts.items()} | {"time": f"{sum(map(_seconds, outcomes)):.3f}"}
+def _count(element: Element) -> None:
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for name, tag in tags.items():
+        element.set(name, str(len(element.findall(f".//{tag}"))))
 
 
 def _seconds(outcome: Outcome) -> float:
     return sum(record["latency"] or 0.0 for record in outcome.records)
 
 
-def _add_case(suite: Element, outcome: Outcome) -> None:
+def _time(outcomes: Iterable[Outcome]) -> str:
+    return f"{sum(map(_seconds, outcomes)):.3f}"
+
+
+def _add_case(suite: Element, outcome: Outcome, tolerated: bool) -> None:
     record = outcome.example
-    names = {"classname": _text(record["suite"]), "name": _text(record["id"]), "time": f"{_seconds(outcome):.3f}"}
+    names = {"classname": _text(record["suite"]), "name": _text(record["id"]), "time": _time([outcome])}
     case = SubElement(suite, "testcase", names)
     if outcome.status != "passed":
         flaky = f"flaky, {outcome.passes} of {len(outcome.records)} passed: " if outcome.flaky else ""
-        fault = SubElement(case, "failure" if outcome.status == "failed" else "error")
-        fault.set("message", _text(flaky + record["reason"]))
+        fault = SubElement(case, "skipped" if tolerated else "failure" if outcome.status == "failed" else "error")
+        excuse = f"{outcome.status}, which the gate tolerates: " if tolerated else ""
+        fault.set("message", _text(excuse + flaky + record["reason"]))
         shown = [name for name in ("input", "expected", "actual") if record[name] is not None]
         fault.text = "\n".join(f"{name}: {_text(record[name])}" for name in shown)
 
 
+def _add_suite(root: Element, name: str, report: Mapping[str, Any], outcomes: Iterable[Outcome]) -> Element:
+    when = {"time": _time(outcomes), "timestamp": report["timestamp"].removesuffix("Z")}
+    suite = SubElement(root, "testsuite", {"name": _text(name), **when})
+    properties = SubElement(suite, "properties")
+    for key in ("prompt_version", "model"):
+        SubElement(properties, "property", name=key, value=_text(report[key] or ""))
+    SubElement(properties, "property", name="gate", value="passed" if report["gate"]["passed"] else "failed")
+    return suite
+
+
+def _add_gate(root: Element, report: Mapping[str, Any]) -> None:
+    gate, suite = report["gate"], _add_suite(root, "textgauge gate", report, ())
+    case = SubElement(suite, "testcase", classname="textgauge", name="gate", time="0.000")
+    if not gate["passed"]:
+        fault = SubElement(case, "error" if gate["exit_status"] == ModelError.exit_status else "failure")
+        fault.set("message", _text("The gate failed: " + "; ".join(gate["reasons"])))
+        fault.text = "\n".join(map(_text, gate["reasons"]))
+    if report["baseline"]:
+        SubElement(case, "system-out").text = _text(report["baseline"]["headline"])
+
+
 def write_junit(report: Mapping[str, Any], records: Iterable[Record]) -> str:
-    outcomes = outcomes_of(records)
-    root = Element("testsuites", {"name": "textgauge", **_counts(report["overall"], outcomes.values())})
-    for name, figures in report["summary"].items():
+    outcomes, gate = outcomes_of(records), report["gate"]
+    root = Element("testsuites", name="textgauge", time=_time(outcomes.values()))
+    for name in report["summary"]:
         own = [outcome for (suite, _), outcome in outcomes.items() if suite == name]
-        when = {"skipped": "0", "timestamp": report["timestamp"].removesuffix("Z")}
-        suite = SubElement(root, "testsuite", {"name": _text(name), **_counts(figures, own), **when})
-        properties = SubElement(suite, "properties")
-        for key in ("prompt_version", "model"):
-            SubElement(properties, "property", name=key, value=_text(report[key] or ""))
+        suite = _add_suite(root, name, report, own)
         for outcome in own:
-            _add_case(suite, outcome)
+            _add_case(suite, outcome, tolerated=gate["passed"])
+    if report["baseline"] or gate["min_pass_rate"] is not None or gate["max_errors"]:  # else the cases are the verdict
+        _add_gate(root, report)
+    for element in (root, *root):
+        _count(element)
+    del root.attrib["skipped"]  # the common schema has it only on a suite
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'

@@ -8,7 +8,7 @@ from textgauge.models.chat import as_text
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table, Verdict, preview
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.plots import bars, confusion, is_drawn_whole
-from textgauge.reports.suites.changes import change_chart, describe_test
+from textgauge.reports.suites.changes import change_chart, describe_test, score_changes
 from textgauge.reports.suites.history import pass_rate
 from textgauge.reports.usage import describe_usage
 
@@ -97,10 +97,16 @@ def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
     yield Table(f"{title} ({len(cases)})", columns, rows, notes)
 
 
+def _headline(baseline: Data | None) -> list[str]:
+    """A report from an earlier version has none."""
+    return [baseline["headline"]] if baseline and "headline" in baseline else []
+
+
 def _baseline(baseline: Data, digits: int | None) -> Iterator[Block]:
     yield Heading(f"Against {baseline['name']} ({baseline['prompt_version']})")
     yield describe_test(baseline, digits)
     yield from change_chart(baseline)
+    yield from score_changes(baseline)
     if cases := baseline["newly_failing"]:
         rows = [
             [
@@ -128,8 +134,10 @@ def run_report(report: Data, folder: str | None = None, digits: int | None = Non
     facts += [f"The run is in {folder}"] if folder else []
     blocks += ["\n".join(facts)] if facts else []
     outcome = "The gate passed" if gate["passed"] else "The gate failed"
-    blocks += [Verdict("\n".join([outcome, *gate["reasons"]]), gate["passed"]), Heading(outcome)]
-    return blocks + (["\n".join(gate["reasons"])] if gate["reasons"] else [])
+    headline = _headline(report["baseline"])
+    lines = [*headline, *(reason for reason in gate["reasons"] if not any(reason in line for line in headline))]
+    blocks += [Verdict("\n".join([outcome, *lines]), gate["passed"]), Heading(outcome)]
+    return blocks + (["\n".join(lines)] if lines else [])
 
 
 def estimate_report(estimate: Data) -> Report:

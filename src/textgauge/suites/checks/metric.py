@@ -50,7 +50,9 @@ class MetricCheck(Bounded):
             side = "min" if scale.higher_is_better else "max"
             raise InputError(f"{self.spec} has no threshold.", fix=f"add {side}.")
         if self.max_drop > scale.high - scale.low:
-            cause = f"max_drop {self.max_drop:g} is more than the range of {self.spec}, {scale.low:g} to {scale.high:g}."
+            cause = (
+                f"max_drop {self.max_drop:g} is more than the range of {self.spec}, {scale.low:g} to {scale.high:g}."
+            )
             raise InputError(cause, fix="ratios are fractions here: 0.02, not 2." if scale.percent else "mend it.")
         for threshold in (self.min, self.max):
             if threshold is not None and not scale.low <= threshold <= scale.high:
@@ -67,11 +69,13 @@ class MetricCheck(Bounded):
 
     @property
     def better(self) -> str:
-        """A bound at the end of the metric's range forbids nothing."""
+        """A bound at the end of the metric's range forbids nothing, and so says nothing."""
         scale = self.metric.scale
-        if self.min is None or self.max is None or (self.min == scale.low) == (self.max == scale.high):
-            return super().better
-        return "higher" if (self.max == scale.high) != self.negate else "lower"
+        floor, ceiling = self.min not in (None, scale.low), self.max not in (None, scale.high)
+        if floor and ceiling:
+            return "neither"
+        higher = floor if floor or ceiling else scale.higher_is_better
+        return "higher" if higher != self.negate else "lower"
 
     @property
     def subject_label(self) -> str:

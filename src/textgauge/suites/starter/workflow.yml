@@ -1,10 +1,13 @@
-# Runs the test suites on each pull request.
+# Runs the test suites on each pull request, and on each push to the default branch.
 # To fail on regressions rather than on every failed case, run them once with
 # --save-baseline evaluation/baseline.json, and commit that file.
 name: evaluation
 
 on:
   pull_request:
+  # A pull request's cache is its own. Only one that was saved on the default branch serves them all.
+  push:
+    branches: [main, master]
   workflow_dispatch:
 
 permissions:

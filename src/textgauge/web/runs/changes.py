@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 from textgauge.render.blocks import Cell, Highlighted, Number, Table
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.html.tiles import Tile, write_tiles
-from textgauge.reports.suites.changes import describe_test
+from textgauge.reports.suites.changes import describe_test, score_changes
 from textgauge.reports.suites.history import Data, both_sides, differences, given, pass_rate
 from textgauge.suites.browsing import OpenRun
 from textgauge.suites.diff import CHANGES, Diff
@@ -26,14 +26,16 @@ def _head(test: Data, warnings: list[str], before: Data, after: Data) -> str:
         for suite in suites
     ]
     table = [Table("", ["suite", "before % [95% interval]", "after % [95% interval]"], rows)] * (len(rows) > 1)
-    return write_tiles(tiles) + write_blocks([describe_test(test), *table], warnings)
+    return write_tiles(tiles) + write_blocks(
+        [test["headline"], describe_test(test), *score_changes(test), *table], warnings
+    )
 
 
 def _points(test: Data) -> Number:
     if test["delta"] is None:
         return Number(None)
-    low, high = test["interval"]
-    return Number(100 * test["delta"], interval=(100 * low, 100 * high), signed=True, digits=1)
+    interval = test["interval"] and (100 * test["interval"][0], 100 * test["interval"][1])
+    return Number(100 * test["delta"], interval=interval, signed=True, digits=1)
 
 
 def _prompts(before: OpenRun, after: OpenRun) -> list[dict[str, str]]:

@@ -6,6 +6,7 @@ import { $, $$, counted, el, live, show } from "../ui.js";
 import { badge, browse, diffLink, offerFiles, runLink } from "./list.js";
 
 const TONES = { broken: "bad", fixed: "good", errored: "warn" };
+const VERDICTS = { better: ["Better", "good"], worse: ["Worse", "bad"], "cannot tell": ["Cannot tell", "warn"] };
 
 function report(html, kind = "") {
   const element = el("div", { class: `report ${kind}` });
@@ -28,18 +29,13 @@ function changed(each, html) {
   );
 }
 
-function verdict({ n_paired, significant }) {
-  if (!n_paired) return badge("Nothing to compare", "warn");
-  return significant ? badge("A significant drop", "bad") : badge("No significant drop");
-}
-
 function draw(answer) {
   for (const [side, name] of [["before", "Before"], ["after", "After"]]) {
     const { run, prompt_version, model } = answer[side];
     const link = el("a", { href: runLink(run) }, el("bdi", {}, prompt_version));
     $(`#${side}`).replaceChildren(el("strong", {}, `${name}: `, link), ...[model ?? "recorded outputs", run].map((fact) => el("span", { class: "hint" }, fact)));
   }
-  $("#verdict").replaceChildren(verdict(answer));
+  $("#verdict").replaceChildren(badge(...VERDICTS[answer.verdict]));
   $("#swap").href = diffLink(answer.after.run, answer.before.run);
   show($("#head"), answer.html.head);
   $("#prompts").hidden = !answer.html.prompts.length;
