@@ -158,6 +158,7 @@ def test_the_starter_workflow_is_valid_and_its_step_runs(cli, monkeypatch):
     path = Path(".github/workflows/evaluation.yml")
     subprocess.run([ACTIONLINT, path], check=True)
     workflow = yaml.safe_load(path.read_text())
+    assert "main" in workflow[True]["push"]["branches"]  # YAML reads `on` as true; pull requests share only its cache
     for name, value in (workflow["env"] | {"GITHUB_STEP_SUMMARY": "summary.md"}).items():
         monkeypatch.setenv(name, value)
     (step,) = (each["run"] for each in workflow["jobs"]["suites"]["steps"] if each.get("name") == "Run the suites")

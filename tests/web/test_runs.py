@@ -136,6 +136,8 @@ def test_the_diff_is_that_of_the_command(cli, get, results, monkeypatch, runs):
     shared = expected.keys() - {"format", *CHANGES}
     assert {key: answer[key] for key in shared} == {key: expected[key] for key in shared}
     assert answer["cases"] == [{"change": kind} | case for kind in CHANGES for case in expected[kind]]
+    assert answer["headline"].partition(": ")[2].startswith("1 case ended in an error")
+    assert answer["headline"].partition(";")[0] in answer["html"]["head"]
     assert list(answer["counts"].values()) == [8, 5, 1, 1, 1, 44, 1]
     assert [each["id"] for each in get("diff", before=before, after=after, change="failed")["cases"]] == ["n0"]
     assert "It is <mark>unknown</mark>." in answer["html"]["cases"][0]["after"]

@@ -184,6 +184,7 @@ class Diff:
             "significant": rates.p_drop <= self.alpha,
             "power": POWER,
             "scores": list(map(self._describe_score, self.scores, self._tests.scores)),
+            "passes_known": self._uncounted is None,
             "scores_not_in_baseline": self._unscored_before(),
         }
 

@@ -38,6 +38,8 @@ def describe_test(test: Mapping[str, Any], digits: int | None = None) -> str:
         reach = f"The suite could detect a drop of {points:.{places}f} points, {test['power']:.0%} of the time."
     if test["significant_from"]:
         reach += f" Here {test['significant_from']} or more broken cases are significant."
+    if not test.get("passes_known", True):
+        reach += "\nThe baseline does not say how often its failed cases passed. Save it again to have rates tested."
     measure = " Their pass rates over the repeats moved by" if test["test"].startswith("permutation") else ""
     return (
         f"Of {counted(test['n_paired'], 'paired case')}, {test['n_broken']} broke and {test['n_fixed']} got fixed"
