@@ -106,7 +106,7 @@ def _sum_chances(pool: tuple[int, ...], drawn: int) -> Floats:
         taken = chances * (wanted / (len(pool) - seen))
         chances -= taken
         chances[1:, value:] += taken[:-1, : width - value]
-    return chances[drawn].copy()
+    return np.array(chances[drawn])
 
 
 def _normal_tails(pools: Sequence[Sequence[int]], draws: Sequence[int], observed: int) -> Tails:

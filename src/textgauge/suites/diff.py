@@ -63,7 +63,8 @@ class Diff:
 
     @cached_property
     def rates(self) -> list[Stratum]:
-        return pass_strata(self.before.outcomes, self.after.outcomes, self._uncounted and self._uncounted.repeats)
+        repeats = self._uncounted.repeats if self._uncounted else None
+        return pass_strata(self.before.outcomes, self.after.outcomes, repeats)
 
     @cached_property
     def scores(self) -> list[ScoreSeries]:
@@ -161,11 +162,12 @@ class Diff:
         if not self.rates:
             return "no case passed or failed in both runs"
         if not any(case.change for case in self.rates):
-            found = f"the pass rate of {counted(len(self.rates), 'paired case')} is unchanged"
+            measure = "outcome" if self._uncounted else "pass rate"
+            found = f"the {measure} of {counted(len(self.rates), 'paired case')} is unchanged"
         else:
             found = f"the pass rate moved by {100 * self._delta:+.1f} points, which may be chance"
         slipped = [_moved(series) for series in self.scores if series.slipped]
-        return f"{found}; {first_few(slipped)}, too little to tell or tolerated" if slipped else found
+        return f"{found}; {first_few(slipped)}, which may be chance or is tolerated" if slipped else found
 
     @cached_property
     def test(self) -> dict[str, Any]:
