@@ -188,7 +188,7 @@ def cutting(path):
         ("report.json", cutting, "not valid JSON"),
         ("cases.jsonl", cutting, "not valid JSON"),
         ("cases.jsonl", lambda path: path.write_text(path.read_text().partition("\n")[2]), "it has 59 cases"),
-        ("report.json", lambda path: path.write_bytes(b"\xff\x00\xfe"), "encoding"),
+        ("report.json", lambda path: path.write_bytes(b"\xff\x00\xfe"), "not valid UTF-8"),
         ("report.json", lambda path: path.write_text("[]"), "names no format"),
         ("report.json", lambda path: edit(path, lambda report: report.pop("gate")), '"gate" is missing'),
         ("run.json", lambda path: edit(path, lambda run: run.update(timestamp="noon")), '"timestamp" is not valid'),
