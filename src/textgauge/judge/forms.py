@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import regex
+
 from textgauge.data.json_text import load_json
 from textgauge.data.names import fold
 from textgauge.errors import InputError, shown
@@ -229,7 +231,7 @@ def fenced(template: str, texts: Mapping[str, str]) -> str:
         if re.search(rf"<\s*/?\s*{tag}(?![\w-])", everything, re.I):
             template = re.sub(rf"(</?{tag})(?=[\s>])", rf"\1-{suffix}", template)
 
-    def filling(found: Any) -> str:
+    def filling(found: regex.Match[str]) -> str:
         name = found[1]
         if name not in texts:
             return found[0]

@@ -101,7 +101,7 @@ def _with_timed_patterns(cls: Any, seconds: float) -> Any:
         yield from cls.VALIDATORS["additionalProperties"](validator, allowed, instance, named)
 
     timed = {"pattern": pattern, "patternProperties": pattern_properties, "additionalProperties": additional_properties}
-    return validators.extend(cls, timed)
+    return validators.extend(cls, timed)  # type: ignore[no-untyped-call]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
