@@ -90,8 +90,8 @@ def test_the_last_untimed_vote_counts(log):
 
 
 def test_a_file_counts_once_even_after_a_later_vote_and_when_it_has_grown(load, log):
-    events = [ASKED, *votes("down", "up", "down")]
-    assert (load(events)["added"], thumbs_up(log)) == (4, 0)
+    events = [ASKED, *({"id": n, "time": "2026-03-01"} for n in range(998)), *votes("down", "up", "down")]
+    assert (load(events)["added"], thumbs_up(log)) == (1002, 0)
     log.record(id="a", thumbs="up")
     assert (load(events)["added"], thumbs_up(log)) == (0, 1)
     assert load(list(log.export()))["added"] == 0

@@ -1,10 +1,11 @@
 """Files into the store: all their events, or none."""
 
 import hashlib
+import json
 import marshal
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice
@@ -50,24 +51,26 @@ class _Spooled:
     also finds a log that has grown since.
     """
 
-    def __init__(self, imported: set[tuple[int, bytes]]) -> None:
+    def __init__(self, imported: Mapping[int, set[bytes]]) -> None:
         self.sizes: list[int] = []  # of its batches in the spool
         self.replayed = 0
         self._imported = imported
-        self._lengths = {events for events, _ in imported}
         self._events = 0
-        self._digest = hashlib.sha256()
+        self._digest = b""
         self._has_untimed = False
 
     def write(self, batch: Sequence[tuple[str, Event]], spool: IO[bytes]) -> None:
         self.sizes.append(spool.write(marshal.dumps([(place, *event) for place, event in batch])))
-        for _, event in batch:
-            untimed = event.time is None
-            self._has_untimed |= untimed
-            self._events += 1
-            self._digest.update(ascii((event.id, event.time, event.reactions if untimed else None)).encode())
-            if self._events in self._lengths and self.identity in self._imported:
-                self.replayed = self._events
+        marks = [(event.id, event.reactions if event.time is None else event.time) for _, event in batch]
+        self._has_untimed = self._has_untimed or any(event.time is None for _, event in batch)
+        for events in sorted(self._imported.keys() & range(self._events + 1, self._events + len(batch) + 1)):
+            if self._digest_with(marks[: events - self._events]) in self._imported[events]:
+                self.replayed = events
+        if batch:
+            self._events, self._digest = self._events + len(batch), self._digest_with(marks)
+
+    def _digest_with(self, marks: list[Any]) -> bytes:
+        return hashlib.sha256(self._digest + json.dumps(marks, default=bytes.hex).encode()).digest()
 
     def read(self, spool: IO[bytes]) -> Iterator[tuple[str, Event]]:
         for size in self.sizes:
@@ -80,7 +83,7 @@ class _Spooled:
 
     @property
     def identity(self) -> tuple[int, bytes]:
-        return self._events, self._digest.digest()
+        return self._events, self._digest
 
 
 @dataclass
@@ -110,13 +113,16 @@ class Importer:
         return self.result
 
     def _set_aside(self, files: Iterable[File], spool: IO[bytes]) -> Iterator[_Spooled]:
+        imported: dict[int, set[bytes]] = {}  # the digests of files, by their number of events
         with self.store.reading() as db:
-            imported = set(db.execute("SELECT events, digest FROM imported"))
+            for events, digest in db.execute("SELECT events, digest FROM imported"):
+                imported.setdefault(events, set()).add(digest)
         for file in files:
             spooled = _Spooled(imported)
             for batch in self._batches(file):
                 spooled.write(batch, spool)
-            imported.add(spooled.identity)
+            events, digest = spooled.identity
+            imported.setdefault(events, set()).add(digest)
             yield spooled
 
     def _batches(self, file: File) -> Iterator[list[tuple[str, Event]]]:

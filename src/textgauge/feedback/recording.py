@@ -28,7 +28,7 @@ _REACT = """
     )"""
 _REACTED = """
     SELECT name, value, time, number FROM feedback WHERE interaction = ? AND (?2 IS NULL OR user IS ?2)
-    ORDER BY rank, number"""
+    ORDER BY name, rank, number"""
 
 Result: TypeAlias = Literal["added", "duplicate", "deleted"]
 
@@ -65,7 +65,7 @@ class Recorder:
     def _known(self, event: Event, is_replayed: bool) -> list[tuple[str, Any]]:
         """The reactions that this event would only repeat. Without a time, a return to an earlier one is news."""
         rows = self._db.execute(_REACTED, (event.id, event.user)).fetchall()
-        if event.time is None:
+        if rows and event.time is None:
             latest = {row[0]: row for row in rows}
             rows = [*latest.values(), *(row for row in rows if is_replayed and row[3] <= self._last_stored)]
         return [(name, value) for name, value, time, _ in rows if time == event.time]

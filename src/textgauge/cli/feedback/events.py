@@ -11,6 +11,7 @@ from textgauge.cli.files import write_out
 from textgauge.cli.options import StoreOption
 from textgauge.cli.output import Destination, FormatOption, OutputOption, print_warnings
 from textgauge.errors import counted
+from textgauge.render.blocks import Cell, Table
 from textgauge.render.records import json_lines
 
 
@@ -93,8 +94,9 @@ def declare(
     directions = FeedbackLog(open_store(store, output)).declare(
         higher_is_better=higher_is_better, lower_is_better=lower_is_better, no_direction=no_direction
     )
+    rows: list[list[Cell]] = [[name, "higher" if higher else "lower"] for name, higher in directions.items()]
     destination.send(
-        report=lambda: [f"{name}: {'higher' if higher else 'lower'} is better" for name, higher in directions.items()],
+        report=lambda: [Table("Directions", ["outcome", "better when"], rows)],
         data=lambda: {"format": FORMAT, "directions": directions},
         records=lambda: [{"outcome": name, "higher_is_better": higher} for name, higher in directions.items()],
     )
