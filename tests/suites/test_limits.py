@@ -164,9 +164,9 @@ def test_sigterm_leaves_no_temporary_file(write, tmp_path):
         [*command, "-m", "judge:model=python:slow.py:judge"],
         input=b'{"prediction": "a"}\n',
         cwd=tmp_path,
-        env={"TMPDIR": str(tmp_path / "tmp"), "PYTHONDONTWRITEBYTECODE": "1"},
+        env={"TMPDIR": str(tmp_path / "tmp")},
         capture_output=True,
         timeout=120,
     )
     assert (done.returncode, done.stderr) == (143, b"")
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["slow.py", "tmp"]
+    assert sorted(path.name for path in tmp_path.rglob("*") if "__pycache__" not in path.parts) == ["slow.py", "tmp"]

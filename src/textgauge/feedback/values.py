@@ -44,6 +44,8 @@ def name(value: Any) -> str | None:
     """An id, a user, a version or a tag."""
     if isinstance(value, str) and value.isascii():
         return value.strip() or None
+    if type(value) is int and abs(value) < MAX_MAGNITUDE:  # the other usual kind of id
+        return str(value)
     if isinstance(value, Mapping | list | tuple | set | bytes | Unreadable):
         raise _refusal(value, "a name", "give one string or number.")
     key = as_key(value)
