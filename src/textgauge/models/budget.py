@@ -1,6 +1,7 @@
 """What a run has spent, and whether its caps allow another call."""
 
 import asyncio
+import json
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,10 +12,12 @@ from typing import Any, NamedTuple
 from textgauge.errors import counted
 from textgauge.models.chat import Options, Reply, Request
 from textgauge.models.faults import BudgetError, StoppedError
+from textgauge.models.journal import Journal
 from textgauge.models.policy import Policy
 
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4  # the role and the marks around it
+_TEMPLATE_TOKENS = 64  # what a server may add to a prompt, until its first reply shows how much it does
 _USUAL_REPLY_TOKENS = 256
 _ROUNDING = 1 + 1e-9
 
@@ -25,6 +28,17 @@ def guess_tokens(text: str) -> int:
 
 def guess_input_tokens(request: Request) -> int:
     return sum(guess_tokens(message["content"]) + _TOKENS_PER_MESSAGE for message in request.messages)
+
+
+def most_input_tokens(request: Request) -> int:
+    """No token is shorter than a byte."""
+    texts = [*(message["content"] for message in request.messages), json.dumps(request.schema) if request.schema else ""]
+    return sum(len(text.encode(errors="replace")) for text in texts) + _TOKENS_PER_MESSAGE * len(request.messages)
+
+
+def stand_in(tokens: int, number: int) -> Reply:
+    """For an estimate: a reply of about this length that no other equals."""
+    return Reply(f"{number} ".ljust(tokens * _BYTES_PER_TOKEN, "x"))
 
 
 @dataclass
@@ -40,12 +54,15 @@ class Usage:
         """Add a reply's input and output tokens, and return them."""
         sent = guess_input_tokens(request) if reply.input_tokens is None else reply.input_tokens
         received = guess_tokens(reply.text) if reply.output_tokens is None else reply.output_tokens
+        self.add(sent, received, options, estimated=reply.input_tokens is None or reply.output_tokens is None)
+        return sent, received
+
+    def add(self, sent: int, received: int, options: Options, *, estimated: bool) -> None:
         self.input_tokens += sent
         self.output_tokens += received
-        self.estimated |= reply.input_tokens is None or reply.output_tokens is None
+        self.estimated |= estimated
         if (cost := options.cost(sent, received)) is not None:
             self.cost = (self.cost or 0) + cost
-        return sent, received
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
@@ -71,36 +88,64 @@ def estimate(requests: Sequence[Request], known: Sequence[Reply], options: Optio
     return Usage(len(requests), len(known), *tokens, options.cost(*tokens), estimated=True)
 
 
-class Charge(NamedTuple):
-    tokens: int
-    cost: float
+class Call(NamedTuple):
+    model: str
+    request: Request
+    options: Options
+    limit: int | None  # on the reply's tokens, where the model takes one
+
+
+@dataclass(frozen=True, eq=False)
+class Charge:
+    """What is set aside for a call under way. `call.limit` is the limit to send."""
+
+    call: Call
+    input_tokens: int
+    output_tokens: int
+
+    @property
+    def usage(self) -> Usage:
+        tokens = self.input_tokens, self.output_tokens
+        return Usage(0, 0, *tokens, self.call.options.cost(*tokens))
+
+
+class _Largest(NamedTuple):
+    """Of one model's calls so far, in tokens."""
+
+    prompt: int = 0
+    added: int = 0  # to a prompt by the server, beyond `most_input_tokens`
+    reply: int = 0
 
 
 class Budget:
     """Shared by all the clients of a run. Only the loop that makes the calls may reserve and settle.
 
-    A call's size is known only afterwards. So under a cap on tokens or cost the first call goes alone, and each
-    later one must find room for a call as large as the largest so far.
+    Under a cap on tokens or cost, a call starts only if the most that it can take fits beside the calls under way.
+    A function or an application takes no limit, and some servers ignore theirs. So each model's first call goes
+    alone, and later ones also need room for a reply as large as its largest so far.
     """
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.usage = Usage()
         self.earlier = Usage()  # of the commands that began this run: reported, but not held against the caps
+        self.journal: Journal | None = None
+        self.has_governed = False
+        self.warnings: dict[str, None] = {}  # of every client, each once
         self._held: list[Charge] = []
-        self._largest: tuple[int, int] | None = None  # input and output tokens
+        self._largest: dict[str, _Largest] = {}
         self._settled = asyncio.Event()
 
-    async def reserve(self, request: Request, options: Options, stop: asyncio.Event) -> Charge:
-        """Wait until one more call fits. Raises `BudgetError` if it never will."""
+    @property
+    def caps_size(self) -> bool:
+        return self.policy.max_total_tokens is not None or self.policy.max_cost is not None
+
+    async def reserve(self, call: Call, stop: asyncio.Event) -> Charge:
+        """Wait until the call fits, if need be with a lower limit. Raises `BudgetError` if it never will."""
         while not stop.is_set():
             if self.policy.max_calls is not None and self.usage.calls >= self.policy.max_calls:
-                raise self._spent(counted(self.policy.max_calls, "call"))
-            charge = self._expected(request, options)
-            passed = self._passed_by([*self._held, charge])
-            if not self._held and passed:
-                raise self._spent(passed)
-            if not self._held or not (passed or (self._caps_size and self._largest is None)):
+                raise _spent(counted(self.policy.max_calls, "call"))
+            if charge := self._fitting(call):
                 self._held.append(charge)
                 self.usage.calls += 1
                 return charge
@@ -108,49 +153,89 @@ class Budget:
             await self._settled.wait()
         raise StoppedError
 
-    def settle(self, charge: Charge, request: Request, reply: Reply | None, options: Options) -> None:
+    def _fitting(self, call: Call) -> Charge | None:
+        largest = self._largest.get(call.model)
+        if not self.caps_size:
+            usual = largest.reply if largest else _USUAL_REPLY_TOKENS
+            return Charge(call, guess_input_tokens(call.request), call.limit or usual)
+        if largest is None and any(held.call.model == call.model for held in self._held):
+            return None
+        seen = largest or _Largest()
+        if call.limit is None:
+            charge = Charge(call, max(seen.prompt, guess_input_tokens(call.request)), max(seen.reply, 1))
+        else:
+            added = largest.added if largest else _TEMPLATE_TOKENS
+            charge = Charge(call, most_input_tokens(call.request) + added, max(seen.reply, call.limit))
+        passed = self._passed_by(sum((held.usage for held in self._held), charge.usage))
+        if not passed:
+            return charge
+        if self._held:
+            return None
+        sent = most_input_tokens(call.request) + seen.added
+        room = self._room(sent, call.options)
+        if call.limit is None or room < max(seen.reply, 1):
+            raise _spent(passed)
+        limit = min(call.limit, room if largest else room - min(_TEMPLATE_TOKENS, room // 2))
+        return Charge(call._replace(limit=int(limit)), sent, int(limit))
+
+    def _room(self, sent: int, options: Options) -> float:
+        """The output tokens that the caps leave beside this input."""
+        policy, usage, room = self.policy, self.usage, math.inf
+        if policy.max_total_tokens is not None:
+            room = policy.max_total_tokens - usage.input_tokens - usage.output_tokens - sent
+        if policy.max_cost is not None:
+            left = policy.max_cost * _ROUNDING - (usage.cost or 0) - (options.cost(sent, 0) or 0)
+            if price := options.cost(0, 1):
+                room = min(room, left // price)
+            elif left < 0:
+                room = 0
+        return room
+
+    def release(self, charge: Charge, *, made: bool = True) -> None:
+        """For an attempt that cost nothing."""
         self._held.remove(charge)
         self._settled.set()
-        if reply is not None:
-            sent, received = self.usage.count(request, reply, options)
-            largest = self._largest or (0, 0)
-            self._largest = max(largest[0], sent), max(largest[1], received)
+        if not made:
+            self.usage.calls -= 1
 
-    @property
-    def _caps_size(self) -> bool:
-        return self.policy.max_total_tokens is not None or self.policy.max_cost is not None
+    def settle(self, charge: Charge, reply: Reply | None) -> None:
+        """An attempt whose reply never arrived may have run to its limit, and is charged what was set aside."""
+        self.release(charge)
+        call = charge.call
+        if reply is None:
+            self.usage.add(charge.input_tokens, charge.output_tokens, call.options, estimated=True)
+            return
+        sent, received = self.usage.count(call.request, reply, call.options)
+        sizes = sent, sent - most_input_tokens(call.request), received
+        self._largest[call.model] = _Largest(*map(max, self._largest.get(call.model, _Largest()), sizes))
 
-    def _expected(self, request: Request, options: Options) -> Charge:
-        if not self._caps_size:
-            return Charge(0, 0)
-        sent, received = self._largest or (0, 1)
-        sent = max(sent, guess_input_tokens(request))
-        return Charge(sent + received, options.cost(sent, received) or 0)
-
-    def _passed_by(self, charges: Sequence[Charge]) -> str | None:
-        """The cap that these calls would pass, in words."""
-        tokens, cost, usage = self.policy.max_total_tokens, self.policy.max_cost, self.usage
-        if tokens is not None and usage.input_tokens + usage.output_tokens + sum(c.tokens for c in charges) > tokens:
+    def _passed_by(self, more: Usage) -> str | None:
+        """The cap that this would pass, in words."""
+        tokens, cost, usage = self.policy.max_total_tokens, self.policy.max_cost, self.usage + more
+        if tokens is not None and usage.input_tokens + usage.output_tokens > tokens:
             return counted(tokens, "token")
-        if cost is not None and (usage.cost or 0) + sum(charge.cost for charge in charges) > cost * _ROUNDING:
+        if cost is not None and (usage.cost or 0) > cost * _ROUNDING:
             return f"{cost:g} in cost"
         return None
 
     def allows(self, usage: Usage) -> bool:
         too_many = self.policy.max_calls is not None and usage.calls > self.policy.max_calls
-        return not too_many and not self._passed_by([Charge(usage.input_tokens + usage.output_tokens, usage.cost or 0)])
-
-    def _spent(self, cap: str) -> BudgetError:
-        return BudgetError(f"the budget of {cap} allows no further call.", fix="raise the cap, or run again.")
+        return not too_many and not self._passed_by(usage)
 
     @contextmanager
-    def governing(self) -> Iterator[None]:
-        """Inside, a client with no policy of its own follows this one and spends from here: a judge in a check."""
+    def governing(self, journal: Journal | None = None) -> Iterator[None]:
+        """Calls made inside spend from here too and are kept in `journal`, whenever their client was made."""
+        self.has_governed, self.journal = True, journal
         token = GOVERNING.set(self)
         try:
             yield
         finally:
             GOVERNING.reset(token)
+            self.journal = None
+
+
+def _spent(cap: str) -> BudgetError:
+    return BudgetError(f"the budget of {cap} allows no further call.", fix="raise the cap, or run again.")
 
 
 GOVERNING: ContextVar[Budget | None] = ContextVar("textgauge_budget", default=None)

@@ -2,22 +2,28 @@
 
 import asyncio
 import random
+import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from textgauge.errors import ModelError, counted
-from textgauge.models.budget import Budget
+from textgauge.models.budget import Budget, Call, Charge
 from textgauge.models.chat import Provider, Reply, Request
-from textgauge.models.faults import CallError, Fault, StoppedError
+from textgauge.models.faults import BudgetError, CallError, Fault, StoppedError
+from textgauge.models.policy import Policy
 from textgauge.models.privacy import hide_in_message, hide_in_reply, keys_in_environment
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8.0
+_THROTTLED = 4  # times as long after a 429, so that six waits outlast a limit by the minute
 _LONGEST_WAIT_ASKED = 300.0
 _RETRIES_BEFORE_FIRST_REPLY = 2  # an address that has never answered is more likely wrong than down
 # Requests in a row that failed for a transient cause: from the first count none is retried, and the second stops all.
 _DOWN_AFTER, _STOP_AFTER = 8, 50
+# Under a cap, the limit first sent for a model that has no max_tokens, and the lowest to try if a server refuses it.
+_FIRST_LIMIT, _LOWEST_LIMIT = 4096, 64
 
 
 async def _pause(seconds: float, stop: asyncio.Event) -> None:
@@ -29,76 +35,155 @@ async def _pause(seconds: float, stop: asyncio.Event) -> None:
         raise StoppedError
 
 
+def _stopped_at(limit: int, reply: Reply) -> bool:
+    """Whether it was this limit that cut the reply, and not the end of the model's context."""
+    return reply.status == "truncated" and (reply.output_tokens or len(reply.text)) >= 0.9 * limit
+
+
+class _LimitRefusedError(Exception):
+    """The server's refusal quotes the limit, which is then more than the model allows."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+
+
 class Caller:
-    def __init__(self, provider: Provider, budget: Budget) -> None:
+    def __init__(self, provider: Provider, budgets: Sequence[Budget], policy: Policy) -> None:
+        """Each call spends from all the `budgets`: a judge's own, and that of the run in which it is asked."""
         self.provider = provider
-        self.budget = budget
-        self.policy = budget.policy
+        self.budgets = budgets
+        self.policy = policy
+        self._model = provider.signature
         self.answered = False
         self.concurrency = provider.concurrency(self.policy.concurrency)
         self._slots = asyncio.Semaphore(self.concurrency)
         self._turn = asyncio.Lock()
         self._next_start = 0.0
         self._given_up = 0  # requests, since the last answer
+        self._answers = 0
+        self._usual_limit = _FIRST_LIMIT
         self._within_reach = keys_in_environment() if provider.is_application else []
         self._jitter = random.Random()  # not the user's generator, which may be seeded
 
     async def call(self, request: Request, payload: Any, stop: asyncio.Event) -> Reply:
         """A fault of this request comes back as a failed reply. One that dooms them all raises `ModelError`."""
-        attempts = 0
+        limit = self.provider.limit(payload)
+        try:
+            if limit is None and self.provider.takes_limit and any(budget.caps_size for budget in self.budgets):
+                return await self._under_a_limit_of_ours(request, payload, stop)
+            return await self._with_retries(request, payload, limit, stop)
+        except CallError as failure:
+            return Reply(status="failed", error=str(failure))
+
+    async def _under_a_limit_of_ours(self, request: Request, payload: Any, stop: asyncio.Event) -> Reply:
+        """A cap needs a limit, but the user set none. So it is raised if it cuts a reply, and lowered if refused."""
+        limit, lowered = self._usual_limit, False
         while True:
-            attempts += 1
             try:
-                return await self._attempt(request, payload, stop)
+                reply = await self._with_retries(request, payload, limit, stop, negotiable=limit > _LOWEST_LIMIT)
+            except _LimitRefusedError as refusal:
+                limit, lowered = refusal.limit // 2, True
+                continue
+            if lowered:
+                self._usual_limit = limit
+            if lowered or not _stopped_at(limit, reply):
+                return reply
+            limit *= 4
+
+    async def _with_retries(
+        self, request: Request, payload: Any, limit: int | None, stop: asyncio.Event, *, negotiable: bool = False
+    ) -> Reply:
+        attempts = failures = 0
+        while True:
+            attempts, answers = attempts + 1, self._answers
+            try:
+                return await self._attempt(request, payload, limit, stop, negotiable)
             except CallError as error:
                 failure = error
             except ModelError as error:
                 error.cause = hide_in_message(error.cause, self.provider.secrets)
-                error.place, error.args = error.place or self.provider.signature, (error.cause,)
+                error.place, error.args = error.place or self._model, (error.cause,)
                 raise error from None
+            failures += 1
             cause = hide_in_message(str(failure), self.provider.secrets)
-            if (wait := self._wait_after(failure, cause, attempts)) is None:
-                return Reply(status="failed", error=f"{cause} ({attempts} attempts)" if attempts > 1 else cause)
+            if (wait := self._wait_after(failure, cause, failures)) is None:
+                raise CallError(f"{cause} ({attempts} attempts)" if attempts > 1 else cause, failure.fault)
             await _pause(wait, stop)
+            if failure.fault == "throttled" and self._answers > answers:
+                failures = 0  # the limit lifted for others, who may have used it up again
 
     def _wait_after(self, failure: CallError, cause: str, attempts: int) -> float | None:
         """The seconds until the next attempt, or None if there is to be none."""
-        place, retries = self.provider.signature, self.policy.retries
-        if failure.fault == "setup" and not self.answered:
-            raise ModelError(cause, place=place, fix="check the address and the model's options.")
-        if failure.fault == "unreachable" and not self.answered:
+        place, retries, fault = self._model, self.policy.retries, failure.fault
+        if fault == "forbidden" and not self.answered:
+            self._given_up += 1
+        if not self.answered and (fault == "setup" or (fault == "forbidden" and self._given_up >= _STOP_AFTER)):
+            raise ModelError(cause, place=place, fix=failure.fix or "check the address and the model's options.")
+        if fault == "unreachable" and not self.answered:
             retries = min(retries, _RETRIES_BEFORE_FIRST_REPLY)
-        if failure.fault == "unreachable" and attempts > retries:
+        if fault == "unreachable" and attempts > retries:
             cause = f"it cannot be reached after {counted(attempts, 'attempt')}: {cause}"
             raise ModelError(cause, place=place, fix="check the address, and that the server is running.")
-        if failure.fault in ("request", "setup"):
+        if fault in ("request", "setup", "forbidden"):
             return None
-        if failure.fault == "transient" and (attempts > retries or self._given_up >= _DOWN_AFTER):
+        if fault != "unreachable" and (attempts > retries or self._given_up >= _DOWN_AFTER):
             self._give_up(cause)
             return None
         if failure.wait is not None and failure.wait > _LONGEST_WAIT_ASKED:
             raise ModelError(f"it asks for a wait of {failure.wait:.0f} s: {cause}", place=place, fix="run again then.")
         if failure.wait is not None:
             return failure.wait * self._jitter.uniform(1, 1.1)
-        return float(min(_FIRST_WAIT * 2 ** min(attempts - 1, 16), _LONGEST_WAIT)) * self._jitter.uniform(0.5, 1)
+        wait = float(min(_FIRST_WAIT * 2 ** min(attempts - 1, 16), _LONGEST_WAIT))
+        if fault == "throttled":
+            return wait * _THROTTLED * self._jitter.uniform(1, 1.1)
+        return wait * self._jitter.uniform(0.5, 1)
 
     def _give_up(self, cause: str) -> None:
         """With no retries it never stops, so that a run can get past many cases that each break the server."""
         self._given_up += 1
         if self.policy.retries and self._given_up >= _STOP_AFTER:
             fix = "run again when it is back; if these very cases make it fail, set retries to 0."
-            raise ModelError(f"{_STOP_AFTER} requests in a row failed: {cause}", place=self.provider.signature, fix=fix)
+            raise ModelError(f"{_STOP_AFTER} requests in a row failed: {cause}", place=self._model, fix=fix)
 
-    async def _attempt(self, request: Request, payload: Any, stop: asyncio.Event) -> Reply:
+    async def _attempt(
+        self, request: Request, payload: Any, limit: int | None, stop: asyncio.Event, negotiable: bool
+    ) -> Reply:
         async with self._slots:
             await self._take_turn(stop)
-            charge = await self.budget.reserve(request, self.provider.options, stop)
-            reply = None
+            charges = await self._reserve(Call(self._model, request, self.provider.options, limit), stop)
+            allowed = charges[-1].call.limit
+            if allowed is not None and allowed != self.provider.limit(payload):
+                payload = self.provider.limited(payload, allowed)
+            reply, billed = None, False
             try:
                 reply = await self._send(payload)
-                return reply
+            except CallError as error:
+                billed = error.billed
+                names_it = error.fault in ("request", "setup") and re.search(rf"\b{allowed}\b", str(error))
+                if negotiable and allowed and names_it and not billed:
+                    raise _LimitRefusedError(allowed) from None
+                raise
             finally:
-                self.budget.settle(charge, request, reply, self.provider.options)
+                for budget, charge in zip(self.budgets, charges, strict=True):
+                    if reply or billed:
+                        budget.settle(charge, reply)
+                    else:
+                        budget.release(charge)
+        if allowed is not None and allowed != limit and _stopped_at(allowed, reply):
+            cause = f"the budget left {counted(allowed, 'token')} for a reply, which needs more."
+            raise BudgetError(cause, fix="raise the cap, or run again.")
+        return reply
+
+    async def _reserve(self, call: Call, stop: asyncio.Event) -> list[Charge]:
+        charges: list[Charge] = []
+        try:
+            for budget in self.budgets:
+                charges.append(await budget.reserve(charges[-1].call if charges else call, stop))
+        except BaseException:
+            for budget, charge in zip(self.budgets, charges, strict=False):
+                budget.release(charge, made=False)
+            raise
+        return charges
 
     async def _take_turn(self, stop: asyncio.Event) -> None:
         if self.policy.requests_per_minute:
@@ -113,8 +198,9 @@ class Caller:
                 reply = await self.provider.send(payload, timeout)
         except TimeoutError:
             fault: Fault = "transient" if self.provider.can_be_cancelled else "request"
-            raise CallError(f"timed out after {timeout:g} s", fault) from None
+            raise CallError(f"timed out after {timeout:g} s", fault, billed=True) from None
         self.answered, self._given_up = True, 0
+        self._answers += 1
         secrets = [*self.provider.secrets, *self._within_reach]
         said = {"text": reply.text, "context": reply.context, "retrieved_ids": reply.retrieved_ids}
         public = {name: hide_in_reply(value, secrets) for name, value in said.items()}

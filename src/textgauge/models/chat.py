@@ -12,13 +12,38 @@ from textgauge.core.spec import write_value
 from textgauge.core.to_json import jsonable
 from textgauge.data.json_text import LimitError, check_field, too_deep
 from textgauge.errors import InputError, suggest
-from textgauge.models.faults import CallError
+from textgauge.models.faults import CallError, brief
 from textgauge.models.privacy import is_secret_name
 
 Message: TypeAlias = Mapping[str, str]  # role and content
 Status: TypeAlias = Literal["complete", "truncated", "refused", "failed"]
 
 CUT_OFF = "the reply was cut off at the token limit; raise max_tokens"
+ONLY_REASONING = "the reply holds reasoning but no answer"
+
+# Finish reasons, as the vendors and the compatible servers spell them. Only those of the first line mean complete.
+_COMPLETE = frozenset(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete"))
+_AT_THE_LIMIT = ("length", "max_tokens")
+_AT_THE_CONTEXT = ("model_length", "model_context_window_exceeded")
+_REFUSED = ("content_filter", "refusal")
+
+
+def ending(reason: object) -> tuple[Status, str | None]:
+    """What a finish reason makes of a reply: its status, and why it is no answer.
+
+    >>> ending("STOP"), ending("repetition")
+    (('complete', None), ('failed', 'the reply is unfinished (finish reason "repetition")'))
+    """
+    name = str(reason).lower()
+    if name in _COMPLETE:
+        return "complete", None
+    if name in _AT_THE_LIMIT:
+        return "truncated", CUT_OFF
+    if name in _AT_THE_CONTEXT:
+        return "truncated", "the reply was cut off at the end of the model's context"
+    if name in _REFUSED:
+        return "refused", f"the model refused: {name}"
+    return "failed", f"the reply is unfinished (finish reason {brief(json.dumps(reason))})"
 
 
 @dataclass(frozen=True)
@@ -53,6 +78,7 @@ class Reply:
     latency: float | None = None  # seconds, of the attempt that was answered
     cached: bool = False
     redacted: bool = False  # it held a key, which is now hidden
+    served_by: str | None = None  # the model that answered, as a compatible server names it
 
     @property
     def complete(self) -> bool:
@@ -87,6 +113,9 @@ class Provider(ABC):
 
     # Code that can change behind the same name is cached only under a version that the user gives.
     is_application: ClassVar[bool] = False
+    # A server other than the vendor's can put another model behind the same name.
+    is_third_party: bool = False
+    takes_limit: ClassVar[bool] = False  # whether `limited` bounds a reply's tokens
     can_be_cancelled: bool = True  # if not, an attempt that timed out may still be running, and is not made again
     options: Options
     fields_sent: frozenset[str] = frozenset()  # of `Request.fields`
@@ -101,6 +130,23 @@ class Provider(ABC):
     def surroundings(self) -> Sequence[str]:
         """What can change a reply, but is in neither the signature nor the payload. It goes into the cache's key."""
         return ()
+
+    @property
+    def pairings(self) -> Sequence[tuple[str, str]]:
+        """Each secret that the spec itself sends somewhere: its variable or file, and the address."""
+        return ()
+
+    def listing(self, timeout: float) -> str | None:
+        """What a third party's server says of the model without a paid call, or None if it cannot be asked."""
+        return None
+
+    def limit(self, payload: Any) -> int | None:
+        """The most tokens that the payload allows its reply."""
+        return None
+
+    def limited(self, payload: Any, limit: int) -> Any:
+        """The payload with another limit on its reply."""
+        return payload
 
     @abstractmethod
     def payload(self, request: Request) -> Any:
@@ -131,6 +177,20 @@ def as_text(value: Any) -> str:
 
 def token_count(value: object) -> int | None:
     return value if type(value) is int and value >= 0 else None
+
+
+def token_counts(sent: object, received: object, total: object) -> tuple[int | None, int | None]:
+    """Input and output tokens. Some routes count reasoning in the total alone, and it is billed as output.
+
+    >>> token_counts(10, 5, 900), token_counts(None, 5, 15), token_counts(10, 5, None)
+    ((10, 890), (10, 5), (10, 5))
+    """
+    inputs, outputs, both = map(token_count, (sent, received, total))
+    if not both:
+        return inputs, outputs
+    if inputs is None:
+        inputs = 0 if outputs is None else max(both - outputs, 0)
+    return inputs, max(outputs or 0, both - inputs)
 
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
@@ -180,10 +240,11 @@ def reply_of(result: Any) -> Reply:
     known = result if isinstance(result, Mapping) and "output" in result else {"output": result}
     if (output := _plain(known["output"])) is None:
         raise CallError("it returned no output", "request")
+    sent, received = token_counts(known.get("input_tokens"), known.get("output_tokens"), known.get("total_tokens"))
     return Reply(
         as_text(output),
-        input_tokens=token_count(known.get("input_tokens")),
-        output_tokens=token_count(known.get("output_tokens")),
+        input_tokens=sent,
+        output_tokens=received,
         context=_plain(known.get("context")),
         retrieved_ids=_plain(known.get("retrieved_ids")),
     )

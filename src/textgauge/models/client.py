@@ -3,12 +3,14 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
+import time
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from queue import Empty, SimpleQueue
+from pathlib import Path
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from textgauge.errors import InputError
@@ -18,7 +20,9 @@ from textgauge.models.cache import ReplyStore
 from textgauge.models.caller import Caller
 from textgauge.models.chat import Reply, Request
 from textgauge.models.faults import BudgetError, StoppedError
+from textgauge.models.journal import Journal
 from textgauge.models.policy import Policy
+from textgauge.models.served import ServedModel
 from textgauge.models.spec import Model, provider_of
 
 Job = TypeVar("Job")
@@ -26,6 +30,7 @@ Item = TypeVar("Item")
 
 _GRACE = 2.0  # seconds for the calls under way, which are paid for, to end after Ctrl-C or a fault
 _WAKE = 0.2  # on Windows, Ctrl-C does not interrupt a wait without end
+_LISTING_LASTS = 60.0  # seconds
 
 Arrivals: TypeAlias = list[tuple[int, Reply]]  # replies, each with the index of its request
 
@@ -98,6 +103,7 @@ class Batch(Generic[Job, Item]):
 @dataclass
 class _Job:
     key: str
+    entry: str | None  # in the journal
     request: Request
     payload: Any
     indices: list[int] = field(default_factory=list)
@@ -105,6 +111,39 @@ class _Job:
     def arrivals(self, reply: Reply) -> Arrivals:
         """Only the first of equal requests paid for the reply."""
         return [(self.indices[0], reply), *((index, replace(reply, cached=True)) for index in self.indices[1:])]
+
+
+@dataclass(frozen=True)
+class _Stores:
+    """Where one batch looks for its replies, and keeps them."""
+
+    cache: ReplyStore | None
+    journal: Journal | None
+    served: ServedModel | None
+    unversioned: bool  # the model is code that may have changed
+
+    def cached(self, jobs: Sequence[_Job]) -> dict[str, Reply]:
+        found = self.cache.find(job.key for job in jobs) if self.cache else {}
+        return {key: replace(reply, cached=True) for key, reply in self._current(found).items()}
+
+    def journaled(self, jobs: Sequence[_Job]) -> dict[str, Reply]:
+        if not self.journal or (self.unversioned and not self.journal.trusts_code):
+            return {}
+        keys = {job.entry: job.key for job in jobs if job.entry}
+        return {keys[entry]: reply for entry, reply in self._current(self.journal.store.find(keys)).items()}
+
+    def _current(self, found: dict[str, Reply]) -> dict[str, Reply]:
+        return {key: reply for key, reply in found.items() if not self.served or self.served.gave(reply)}
+
+    def keep(self, job: _Job, reply: Reply) -> None:
+        if self.served:
+            self.served.note(reply)
+        if self.cache and reply.complete:
+            self.cache.put(job.key, reply, job.payload)
+        if self.journal and job.entry and reply.status != "failed":
+            self.journal.store.put(job.entry, reply)
+            self.journal.kept += 1
+            self.journal.needs_trust |= self.unversioned
 
 
 class Client:
@@ -115,18 +154,14 @@ class Client:
     """
 
     def __init__(self, model: Model, policy: Policy | None = None, *, budget: Budget | None = None) -> None:
-        """Clients with one `budget` share its policy and its caps. With neither, a run under way lends its own."""
+        """Clients with one `budget` share its policy and its caps. Inside a run, the run's hold as well."""
         self.provider = provider_of(model)
         self.budget = budget or (Budget(policy) if policy else GOVERNING.get() or Budget(Policy()))
         self.policy = self.budget.policy
-        if self.policy.max_cost is not None and self.provider.options.input_price is None:
-            fix = "add input_price=X,output_price=Y to the model, each for a million tokens."
-            raise InputError("a cap on cost needs this model's prices.", place=self.signature, fix=fix)
         self.attempt = 0  # raise it to be answered afresh: each attempt has replies of its own in the cache
-        self._caller = Caller(self.provider, self.budget)
-        unversioned = self.provider.is_application and self.policy.app_version is None
-        self._cache_folder = None if unversioned else self.policy.cache_folder
-        self._cache: ReplyStore | None = None
+        self._latest_caller = self._new_caller([self.budget], self.policy)
+        self._caches: dict[Path, ReplyStore] = {}
+        self._listing: tuple[float, str | None] | None = None  # with when it was asked for
         self._opened = False
         self._opening = asyncio.Lock()
 
@@ -140,7 +175,7 @@ class Client:
 
     @property
     def warnings(self) -> list[str]:
-        return [self._cache.trouble] if self._cache and self._cache.trouble else []
+        return [cache.trouble for cache in self._caches.values() if cache.trouble]
 
     def ask(self, request: Request | str) -> Reply:
         return self.ask_all([Request.of(request) if isinstance(request, str) else request])[0]
@@ -155,40 +190,53 @@ class Client:
                     report(len(replies) / len(requests))
         return [replies[index] for index in range(len(requests))]
 
-    def stream(self, requests: Sequence[Request], journal: ReplyStore | None = None) -> Generator[Arrivals, None, None]:
+    def stream(self, requests: Sequence[Request]) -> Generator[Arrivals, None, None]:
         """Replies as they come, as many at a time as are waiting. Closing it stops the calls.
 
-        Each reply is in the cache and in `journal` before it is handed over, and those found there are not
+        Each reply is in the cache and in the run's journal before it is handed over, and those found there are not
         asked for. A `ModelError` is raised after the replies that came before it.
         """
-        self._open_cache(create=True)
-        known, jobs = self._sort(requests, journal)
-        for index, reply in known:
-            if reply.cached:
-                self.usage.cached += 1
-            else:
-                self.budget.earlier.calls += 1
-                self.budget.earlier.count(requests[index], reply, self.provider.options)
-        if known:
-            yield known
-        if jobs:
-            background.submit(self._open()).result()
-            yield from Batch(jobs, partial(self._answer, journal), self._caller.concurrency).results()
+        caller = self._caller()
+        stores = self._stores(caller, calling=True)
+        jobs = self._jobs(requests, caller.policy, stores)
+        try:
+            known, waiting = self._sort(jobs, caller, stores)
+            if stores.served and known and waiting:  # a fresh reply may show that the stored ones are another model's
+                yield from self._calls(waiting[:1], caller, stores)
+                known, waiting = self._sort([job for job in jobs if job is not waiting[0]], caller, stores)
+            for budget in caller.budgets:
+                for index, reply in known:
+                    if reply.cached:
+                        budget.usage.cached += 1
+                    else:
+                        budget.earlier.calls += 1
+                        budget.earlier.count(requests[index], reply, self.provider.options)
+            if known:
+                yield known
+            yield from self._calls(waiting, caller, stores)
+        finally:
+            for budget in caller.budgets:
+                budget.warnings |= dict.fromkeys(self.warnings)
 
-    def estimate(self, requests: Sequence[Request], journal: ReplyStore | None = None) -> Usage:
+    def estimate(self, requests: Sequence[Request]) -> Usage:
         """What asking would take, without a call."""
-        self._open_cache(create=False)
-        known, jobs = self._sort(requests, journal)
+        return self.foresee(requests)[0]
+
+    def foresee(self, requests: Sequence[Request]) -> tuple[Usage, dict[int, Reply]]:
+        """The estimate, and the replies that are known already."""
+        caller = self._caller()
+        stores = self._stores(caller, calling=False)
+        known, jobs = self._sort(self._jobs(requests, caller.policy, stores), caller, stores)
         usage = estimate([job.request for job in jobs], [reply for _, reply in known], self.provider.options)
-        return replace(usage, cached=len(requests) - len(jobs))
+        return replace(usage, cached=len(requests) - len(jobs)), dict(known)
 
     def close(self) -> None:
         if self._opened:
             self._opened = False
             background.submit(self.provider.close()).result()
-        if self._cache:
-            self._cache.close()
-            self._cache = None
+        while self._caches:
+            self._caches.popitem()[1].close()
+        self._listing = None
 
     def __enter__(self) -> Self:
         return self
@@ -196,37 +244,80 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open_cache(self, *, create: bool) -> None:
-        if self._cache is None and self._cache_folder and (create or self._cache_folder.exists()):
-            self._cache = ReplyStore.cache(self._cache_folder)
+    def _new_caller(self, budgets: Sequence[Budget], policy: Policy) -> Caller:
+        if policy.max_cost is not None and self.provider.options.input_price is None:
+            fix = "add input_price=X,output_price=Y to the model, each for a million tokens."
+            raise InputError("a cap on cost needs this model's prices.", place=self.signature, fix=fix)
+        return Caller(self.provider, budgets, policy)
 
-    def _jobs(self, requests: Sequence[Request]) -> dict[str, _Job]:
-        """With a cache, equal requests are one call. Without, each is a call, told apart by its number among them."""
-        source = [self.signature, self.policy.app_version if self.provider.is_application else None]
-        source += [*self.provider.surroundings, *[f"attempt {self.attempt}"] * bool(self.attempt)]
+    def _caller(self) -> Caller:
+        """A judge that a check uses may have been made before the run, with a policy of its own, or in another run."""
+        run, caller = GOVERNING.get(), self._latest_caller
+        if run is None:
+            budgets, policy = [self.budget], self.policy
+        elif self.budget.has_governed:
+            budgets, policy = [run], run.policy
+        else:
+            budgets, policy = [self.budget, run], self.policy.within(run.policy)
+        if budgets != caller.budgets:
+            self._latest_caller = caller = self._new_caller(budgets, policy)
+        return caller
+
+    def _is_unversioned(self, policy: Policy) -> bool:
+        return self.provider.is_application and policy.app_version is None
+
+    def _cache_folder(self, policy: Policy) -> Path | None:
+        return None if self._is_unversioned(policy) else policy.cache_folder
+
+    def _stores(self, caller: Caller, *, calling: bool) -> _Stores:
+        folder, journal = self._cache_folder(caller.policy), caller.budgets[-1].journal
+        if folder and folder not in self._caches and (calling or folder.exists()):
+            self._caches[folder] = ReplyStore.cache(folder)
+        cache = self._caches.get(folder) if folder else None
+        store, served = cache or (journal.store if journal else None), None
+        if store and self.provider.is_third_party:
+            served = ServedModel(store, self.signature)
+            if calling or served.is_known:
+                served.listed(self._listed(caller.policy))
+        return _Stores(cache, journal, served, self._is_unversioned(caller.policy))
+
+    def _listed(self, policy: Policy) -> str | None:
+        if self._listing is None or time.monotonic() > self._listing[0] + _LISTING_LASTS:
+            self._listing = time.monotonic(), self.provider.listing(policy.timeout)
+        return self._listing[1]
+
+    def _jobs(self, requests: Sequence[Request], policy: Policy, stores: _Stores) -> list[_Job]:
+        """With a cache, equal requests are one call. Without, each is a call."""
+        provider = self.provider
+        source = [self.signature, policy.app_version if provider.is_application or provider.is_third_party else None]
+        source += provider.surroundings
+        if provider.is_third_party:
+            source.append(stores.served.listing if stores.served else "")
+        if self.attempt:
+            source.append(f"attempt {self.attempt}")
         jobs: dict[str, _Job] = {}
-        seen: dict[str, int] = {}
+        merges = self._cache_folder(policy) is not None
         for index, request in enumerate(requests):
-            payload = self.provider.payload(request)
+            payload = provider.payload(request)
             key = hashlib.sha256(json.dumps([source, payload, request.repeat]).encode()).hexdigest()
-            seen[key] = seen.get(key, 0) + 1
-            if seen[key] > 1 and not self._cache_folder:
-                key = f"{key}/{seen[key]}"
-            jobs.setdefault(key, _Job(key, request, payload)).indices.append(index)
-        return jobs
+            name = key if merges else f"{key} {index}"
+            if name not in jobs:
+                jobs[name] = _Job(name, stores.journal.entry(key) if stores.journal else None, request, payload)
+            jobs[name].indices.append(index)
+        return list(jobs.values())
 
-    def _cached(self, keys: Iterable[str]) -> dict[str, Reply]:
-        found = self._cache.find(keys) if self._cache else {}
-        return {key: replace(reply, cached=True) for key, reply in found.items()}
-
-    def _sort(self, requests: Sequence[Request], journal: ReplyStore | None) -> tuple[Arrivals, list[_Job]]:
+    def _sort(self, jobs: Sequence[_Job], caller: Caller, stores: _Stores) -> tuple[Arrivals, list[_Job]]:
         """The replies that need no call, and the calls to make."""
-        jobs = self._jobs(requests)
-        found = journal.find(jobs) if journal else {}
-        self._caller.answered |= bool(found)
-        found |= self._cached(key for key in jobs if key not in found)
-        known = [arrival for key, job in jobs.items() if key in found for arrival in job.arrivals(found[key])]
-        return known, [job for key, job in jobs.items() if key not in found]
+        found = stores.journaled(jobs)
+        caller.answered |= bool(found)
+        found |= stores.cached([job for job in jobs if job.key not in found])
+        known = [arrival for job in jobs if job.key in found for arrival in job.arrivals(found[job.key])]
+        return known, [job for job in jobs if job.key not in found]
+
+    def _calls(self, jobs: Sequence[_Job], caller: Caller, stores: _Stores) -> Generator[Arrivals, None, None]:
+        if jobs:
+            background.submit(self._open()).result()
+            yield from Batch(jobs, partial(self._answer, caller, stores), caller.concurrency).results()
 
     async def _open(self) -> None:
         async with self._opening:
@@ -234,14 +325,12 @@ class Client:
                 await self.provider.open()
                 self._opened = True
 
-    async def _answer(self, journal: ReplyStore | None, job: _Job, stop: asyncio.Event) -> Arrivals:
-        if reply := self._cached([job.key]).get(job.key):  # another run has asked it meanwhile
-            self.usage.cached += len(job.indices)
-            return job.arrivals(reply)
-        reply = await self._caller.call(job.request, job.payload, stop)
-        if self._cache and reply.complete:
-            self._cache.put(job.key, reply, job.payload)
-        if journal and reply.status != "failed":
-            journal.put(job.key, reply)
-        self.usage.cached += len(job.indices) - 1
-        return job.arrivals(reply)
+    async def _answer(self, caller: Caller, stores: _Stores, job: _Job, stop: asyncio.Event) -> Arrivals:
+        reply = stores.cached([job]).get(job.key)  # another run may have asked it meanwhile
+        if reply is None:
+            reply = await caller.call(job.request, job.payload, stop)
+            stores.keep(job, reply)
+        arrivals = job.arrivals(reply)
+        for budget in caller.budgets:
+            budget.usage.cached += sum(arrived.cached for _, arrived in arrivals)
+        return arrivals

@@ -1,6 +1,7 @@
 """Why a call got no reply, and whether asking again can help."""
 
 import math
+import re
 import string
 import time
 from collections.abc import Mapping
@@ -9,19 +10,26 @@ from typing import Literal, TypeAlias
 
 from textgauge.errors import ModelError
 
-# transient: may go away, so retry. request: this request will never work. unreachable: nothing listens there.
-# setup: a wrong address or key if nothing was ever answered, and else a fault of this request alone.
-Fault: TypeAlias = Literal["transient", "request", "unreachable", "setup"]
+# transient: may go away, so retry. throttled: a rate limit, which may take a minute to lift.
+# request: this request will never work. unreachable: nothing listens there.
+# setup: a wrong address or setting if nothing was ever answered, and else a fault of this request alone.
+# forbidden: a fault of this request, unless many get it and nothing was ever answered.
+Fault: TypeAlias = Literal["transient", "throttled", "request", "unreachable", "setup", "forbidden"]
 
+_WAIT_IN_BODY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')  # Gemini's
 _LONGEST_MESSAGE = 600
 _IN_A_KEY = string.ascii_letters + string.digits + "-_+/=."
 
 
 class CallError(Exception):
-    def __init__(self, cause: str, fault: Fault, wait: float | None = None) -> None:
+    def __init__(
+        self, cause: str, fault: Fault, wait: float | None = None, *, billed: bool = False, fix: str | None = None
+    ) -> None:
         super().__init__(cause)
         self.fault = fault
         self.wait = wait  # the seconds that the server asked for
+        self.billed = billed  # the model may have done the work, so the attempt is charged
+        self.fix = fix  # for when it stops the run
 
 
 class StoppedError(Exception):
@@ -34,6 +42,14 @@ class BudgetError(ModelError):
 
 def is_transient(status: int) -> bool:
     return status in (408, 409, 425, 429) or (status >= 500 and status not in (501, 505))
+
+
+def transient_error(cause: str, status: int, headers: Mapping[str, str], body: str = "") -> CallError:
+    wait = wait_asked(headers)
+    if wait is None and (found := _WAIT_IN_BODY.search(body)):
+        wait = float(found[1])
+    fault: Fault = "throttled" if status == 429 and wait is None else "transient"
+    return CallError(cause, fault, wait, billed=status in (504, 524))  # a gateway timed out, and the model went on
 
 
 def wait_asked(headers: Mapping[str, str]) -> float | None:

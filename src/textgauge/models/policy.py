@@ -1,7 +1,7 @@
 """How calls are made, whatever the provider."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from textgauge.core.options import option, options_of
@@ -31,6 +31,11 @@ class Policy:
         if self.app_version is not None and not self.app_version.strip():
             # Most often a variable that is not set, under which every version would share its replies.
             raise InputError("app_version is empty.", place="policy", fix="give a version or a commit.")
+
+    def within(self, run: "Policy") -> "Policy":
+        """For calls made inside a run: its limits hold where this policy sets none, and so does its `cache=False`."""
+        chosen = {name: value for name, value in vars(self).items() if value != getattr(Policy, name)}
+        return replace(run, **chosen | ({"cache": False} if run.cache is False else {}))
 
     @property
     def cache_folder(self) -> Path | None:

@@ -3,25 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from textgauge.models.chat import CUT_OFF, Reply, Request, Status, read_options, token_count
+from textgauge.models.chat import ONLY_REASONING, Reply, Request, ending, read_options, token_count, token_counts
 from textgauge.models.providers.sdk import SdkOptions, SdkProvider, without_unset
 
 _MAX_TOKENS = 4096  # this API has no default of its own
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-_ENDINGS: Mapping[str | None, tuple[Status, str | None]] = {
-    None: ("complete", None),
-    "end_turn": ("complete", None),
-    "stop_sequence": ("complete", None),
-    "refusal": ("refused", "the model refused"),
-    "max_tokens": ("truncated", CUT_OFF),
-    "model_context_window_exceeded": ("truncated", "the reply was cut off at the end of the model's context"),
-}
 
 
 class AnthropicChat(SdkProvider):
     scheme = "anthropic"
     client_class = "AsyncAnthropic"
     hosted_url = "https://api.anthropic.com"
+    models_path = "/v1/models"
     required = ("model", "messages", "max_tokens")
 
     def endpoint(self, client: Any) -> Any:
@@ -41,12 +34,18 @@ class AnthropicChat(SdkProvider):
         }
         return {"max_tokens": options.max_tokens or _MAX_TOKENS} | without_unset(fields | self.extra)
 
+    def limited(self, payload: Any, limit: int) -> Any:
+        return payload | {"max_tokens": limit}
+
     def read(self, body: Any) -> Reply:
         text = "".join(block["text"] for block in body["content"] if block["type"] == "text")
-        ending, usage = body.get("stop_reason"), body.get("usage") or {}
-        status, error = _ENDINGS.get(ending, ("failed", f"the reply holds no finished text (stop_reason {ending})"))
+        status, error = ending(body.get("stop_reason", "end_turn"))
+        if status == "complete" and not text.strip() and any("thinking" in block["type"] for block in body["content"]):
+            status, error = "failed", ONLY_REASONING
+        usage = body.get("usage") or {}
         counts = [count for name in _INPUT_COUNTS if (count := token_count(usage.get(name))) is not None]
-        return Reply(text, status, error, sum(counts) if counts else None, token_count(usage.get("output_tokens")))
+        tokens = token_counts(sum(counts) if counts else None, usage.get("output_tokens"), usage.get("total_tokens"))
+        return Reply(text, status, error, *tokens)
 
 
 def from_spec(name: str, options: Mapping[str, object]) -> AnthropicChat:

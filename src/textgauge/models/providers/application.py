@@ -2,30 +2,24 @@
 
 import json
 import re
-import socket
-import ssl
-import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from http.client import HTTPException
 from typing import Any
-from urllib.error import HTTPError, URLError
 
 from textgauge.core.options import option
-from textgauge.data.files import decode
-from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError, ModelError, suggest
 from textgauge.models import background
-from textgauge.models.chat import Options, Provider, Reply, Request, read_options, reply_of, write_signature
-from textgauge.models.faults import CallError, brief, is_transient, wait_asked
+from textgauge.models.chat import Options, Provider, Reply, Request, read_options, write_signature
+from textgauge.models.faults import CallError, brief, is_transient, transient_error
 from textgauge.models.privacy import from_environment, is_secret_name, public_url, public_value
+from textgauge.models.providers.answers import Paths, read_answer
+from textgauge.models.providers.transport import Answer, Exchange, opener_for
 from textgauge.models.spec import json_option
 from textgauge.models.templates import PLACEHOLDER, fill_json
 from textgauge.version import __version__
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _HEADER = re.compile(r"[\w-]+:[ -~]*", re.ASCII)
-_STEP = re.compile(r"[^.\[\]]+")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,13 +29,6 @@ class ApplicationOptions(Options):
     reply: str | None = option(None, "The path to the output in the answer, as in choices.0.text.")
     context: str | None = option(None, "The path to the retrieved passages.")
     retrieved_ids: str | None = option(None, "The path to their ids, as in sources.*.id.")
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Following one would drop the body, and hand the headers to another host."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
 
 
 class Application(Provider):
@@ -75,6 +62,13 @@ class Application(Provider):
         names = (braced or bare for value in values for braced, bare in _VARIABLE.findall(value))
         return [from_environment(name) for name in names if not is_secret_name(name)]
 
+    @property
+    def pairings(self) -> list[tuple[str, str]]:
+        names = [braced or bare for value in self.headers.values() for braced, bare in _VARIABLE.findall(value)]
+        if self.options.headers and not self.options.headers.lstrip().startswith("{"):
+            names.append(self.options.headers)  # a file, which may hold a key written out
+        return [(name, self._public_url) for name in names]
+
     def payload(self, request: Request) -> Any:
         messages = list(request.messages)
         if self.body is None:
@@ -104,70 +98,32 @@ class Application(Provider):
         headers = {name: _VARIABLE.sub(read, value) for name, value in self.headers.items()}
         self.secrets = secrets + [value.split(" ")[-1] for name, value in headers.items() if is_secret_name(name)]
         self._sent_headers = {"Content-Type": "application/json", "User-Agent": f"textgauge/{__version__}"} | headers
-        self._opener = urllib.request.build_opener(_NoRedirects)
+        self._opener = opener_for(self.url)
 
     async def send(self, payload: Any, timeout: float) -> Reply:
-        text, latency = await background.timed(lambda: self._post(payload, timeout))
-        return replace(reply_of(self._pick(text)), latency=latency)
-
-    def _post(self, payload: Any, timeout: float) -> str:
-        request = urllib.request.Request(self.url, json.dumps(payload).encode(), self._sent_headers)
+        exchange = Exchange(self.url, json.dumps(payload).encode(), self._sent_headers)
         try:
-            try:
-                with self._opener.open(request, timeout=timeout) as response:
-                    return decode(response.read(), "the answer", response.headers.get_content_charset())
-            except HTTPError as error:
-                with error:
-                    raise _meaning(error) from None
-        except InputError as error:
-            raise CallError(f"the answer is not text: {error.cause}", "request") from None
-        except (OSError, HTTPException) as error:
-            reason = error.reason if isinstance(error, URLError) else error
-            if isinstance(reason, TimeoutError):
-                raise reason from None
-            absent = isinstance(reason, ConnectionRefusedError | socket.gaierror | ssl.SSLCertVerificationError)
-            raise CallError(f"{type(reason).__name__}: {reason}", "unreachable" if absent else "transient") from None
-
-    def _pick(self, text: str) -> Any:
-        """What `reply_of` takes, from the text of an answer."""
-        options = self.options
-        try:
-            answer = load_json(text)
-        except InputError as error:
-            if isinstance(error, LimitError) and text.lstrip().startswith(("[", "{")):
-                raise CallError(f"the answer cannot be read: {error.cause}", "request") from None
-            answer = text
-        if not isinstance(answer, dict | list | str):
-            answer = text  # plain text that happens to be a number keeps its spelling
-        known = dict(answer) if isinstance(answer, dict) else {"output": answer}
-        paths = {"output": options.reply or ("output" if isinstance(answer, dict) else None)}
-        for name, path in (paths | {"context": options.context, "retrieved_ids": options.retrieved_ids}).items():
-            try:
-                if path:
-                    known[name] = _follow(answer, _STEP.findall(path.removeprefix("$")))
-            except (LookupError, TypeError, ValueError):
-                cause = f'the answer has nothing at "{path}" (the option {"reply" if name == "output" else name})'
-                raise CallError(f"{cause}: {brief(text)}", "setup") from None
-        return known
+            answer, latency = await background.timed(lambda: exchange.answer(self._opener, timeout))
+        finally:
+            exchange.hang_up()
+        if answer.status >= 300:
+            raise _meaning(answer)
+        paths = Paths(self.options.reply, self.options.context, self.options.retrieved_ids)
+        return replace(read_answer(answer, paths), latency=latency)
 
 
-def _follow(value: Any, steps: list[str]) -> Any:
-    if not steps:
-        return value
-    if not isinstance(value, list):
-        return _follow(value[steps[0]], steps[1:])
-    return [_follow(item, steps[1:]) for item in value] if steps[0] == "*" else _follow(value[int(steps[0])], steps[1:])
-
-
-def _meaning(error: HTTPError) -> Exception:
-    cause = f"HTTP {error.code}: {brief(error.read().decode(errors='replace')) or error.reason}"
-    if is_transient(error.code):
-        return CallError(cause, "transient", wait_asked({name.lower(): value for name, value in error.headers.items()}))
-    if error.code == 401:
+def _meaning(answer: Answer) -> Exception:
+    status, text = answer.status, answer.body.decode(errors="replace")
+    cause = f"HTTP {status}: {brief(text) or answer.reason}"
+    if is_transient(status):
+        return transient_error(cause, status, {name.lower(): value for name, value in answer.headers.items()}, text)
+    if status == 401:
         return ModelError(cause, fix="check the headers.")
-    if error.code < 400:
-        return ModelError(f"HTTP {error.code}: it redirects.", fix="give the address that it redirects to.")
-    return CallError(cause, "setup" if error.code in (403, 404, 405, 415, 501) else "request")
+    if status == 403:
+        return CallError(cause, "forbidden", fix="check the address and the headers.")
+    if status < 400:
+        return ModelError(f"HTTP {status}: it redirects.", fix="give the address that it redirects to.")
+    return CallError(cause, "setup" if status in (404, 405, 415, 501) else "request")
 
 
 def from_spec(url: str, options: Mapping[str, object]) -> Application:

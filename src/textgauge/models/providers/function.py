@@ -13,7 +13,7 @@ from typing import Any
 from textgauge.errors import InputError, ModelError
 from textgauge.models import background
 from textgauge.models.chat import Options, Provider, Reply, Request, read_options, reply_of
-from textgauge.models.faults import CallError, brief, is_transient, wait_asked
+from textgauge.models.faults import CallError, brief, is_transient, transient_error
 from textgauge.models.importing import load_function
 
 _TRANSIENT_NAMES = {"ConnectionError", "TimeoutError", "APIConnectionError", "TransportError", "Timeout"}
@@ -70,7 +70,7 @@ def _meaning(error: Exception) -> Exception:
     if status == 401:
         return ModelError(cause, fix="check the key that the function uses.")
     if isinstance(status, int) and is_transient(status):
-        return CallError(cause, "transient", wait_asked(getattr(response, "headers", None) or {}))
+        return transient_error(cause, status, getattr(response, "headers", None) or {})
     transient = any(cls.__name__ in _TRANSIENT_NAMES for cls in type(error).__mro__)
     return CallError(cause, "transient" if transient else "request")
 

@@ -32,6 +32,7 @@ class LocalOptions(Options):
 
 class LocalModel(Provider):
     can_be_cancelled = False
+    takes_limit = True
     options: LocalOptions
 
     def __init__(self, name: str, options: LocalOptions) -> None:
@@ -54,6 +55,12 @@ class LocalModel(Provider):
             source = json.dumps([self.options.seed, request.repeat, payload]).encode()
             payload["seed"] = int.from_bytes(hashlib.sha256(source).digest()[:4])
         return payload
+
+    def limit(self, payload: Any) -> int:
+        return int(payload.get("max_tokens", self.options.max_tokens))
+
+    def limited(self, payload: Any, limit: int) -> Any:
+        return payload | {"max_tokens": limit}
 
     async def open(self) -> None:
         await background.in_thread(self._load)
@@ -91,14 +98,14 @@ class LocalModel(Provider):
             raise InputError("it has no chat template for several messages.", place=self.checkpoint.place, fix=fix)
         return self._tokenizer(messages[0]["content"], return_tensors="pt", return_token_type_ids=False)
 
-    def _room(self, model: Any, length: int) -> int:
+    def _room(self, model: Any, length: int, limit: int) -> int:
         """How many tokens the reply may have."""
         window = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         if not length or (window and length >= window):
             raise CallError(f"the prompt has {length} tokens, and the model's context holds {window}", "request")
-        return (
-            min(self.options.max_tokens, window - length * (not self._seq2seq)) if window else self.options.max_tokens
-        )
+        if not window:
+            return limit
+        return min(limit, window if self._seq2seq else window - length)
 
     def _sampling(self) -> dict[str, Any]:
         """What the user did not set is left to the model's own generation config."""
@@ -112,7 +119,7 @@ class LocalModel(Provider):
         with _generating, loading.quiet(), torch.inference_mode():
             inputs = self._encode(payload["messages"]).to(model.device)
             length = inputs["input_ids"].shape[1]
-            room = self._room(model, length)
+            room = self._room(model, length, self.limit(payload))
             with torch.random.fork_rng(devices=[], enabled="seed" in payload):
                 if "seed" in payload:
                     torch.manual_seed(payload["seed"])
@@ -121,7 +128,9 @@ class LocalModel(Provider):
         if time.monotonic() >= deadline:
             raise TimeoutError
         ends = model.generation_config.eos_token_id
-        finished = len(tokens) < room or int(tokens[-1]) in (ends if isinstance(ends, list) else [ends])
+        ends_itself = int(tokens[-1]) in (ends if isinstance(ends, list) else [ends])
+        # BART and Marian write the end token in the last place that is allowed, whatever they had left to say.
+        finished = len(tokens) < room or (ends_itself and model.generation_config.forced_eos_token_id is None)
         text = self._tokenizer.decode(tokens, skip_special_tokens=True)
         return Reply(text, "complete" if finished else "truncated", None if finished else CUT_OFF, length, len(tokens))
 

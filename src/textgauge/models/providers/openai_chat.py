@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from textgauge.core.options import option
-from textgauge.models.chat import CUT_OFF, Reply, Request, Status, read_options, token_count
-from textgauge.models.providers.sdk import SdkOptions, SdkProvider, without_unset
+from textgauge.models.chat import ONLY_REASONING, Reply, Request, ending, read_options, token_count, token_counts
+from textgauge.models.providers.sdk import LIMIT_FIELDS, SdkOptions, SdkProvider, without_unset
+
+_REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,7 @@ class OpenAIChat(SdkProvider):
     scheme = "openai"
     client_class = "AsyncOpenAI"
     hosted_url = "https://api.openai.com/v1"
+    models_path = "/models"
     required = ("model", "messages")
     options: OpenAIOptions
 
@@ -46,22 +49,29 @@ class OpenAIChat(SdkProvider):
             fields["response_format"] = {"type": "json_schema", "json_schema": described}
         return without_unset(fields | self.extra)
 
+    def limited(self, payload: Any, limit: int) -> Any:
+        names = [name for name in LIMIT_FIELDS if name in payload]
+        return payload | dict.fromkeys(names or ["max_completion_tokens" if self.is_hosted else "max_tokens"], limit)
+
     def read(self, body: Any) -> Reply:
         choice, usage = body["choices"][0], body.get("usage") or {}
-        message, finish = choice["message"], choice.get("finish_reason")
+        message = choice["message"]
         content = message.get("content")
+        reasoned = any(map(message.get, _REASONING))
+        reasoned |= bool(token_count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens")))
         if isinstance(content, list):
+            reasoned |= any(part.get("type") in _REASONING for part in content)
             content = "".join(part["text"] for part in content if part.get("type") == "text")
-        status: Status = "complete"
-        error = None
-        if message.get("refusal") or finish == "content_filter":
-            status, error = "refused", f"the model refused: {message.get('refusal') or finish}"
-        elif finish == "length":
-            status, error = "truncated", CUT_OFF
-        elif not isinstance(content, str) or finish in ("error", "abort"):
-            status, error = "failed", f"the reply holds no finished text (finish_reason {finish})"
-        tokens = token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens"))
-        return Reply(content if isinstance(content, str) else "", status, error, *tokens)
+        text = content if isinstance(content, str) else ""
+        status, error = ending(choice.get("finish_reason", "stop"))
+        if message.get("refusal"):
+            status, error = "refused", f"the model refused: {message['refusal']}"
+        elif status == "complete" and reasoned and not text.strip():
+            status, error = "failed", ONLY_REASONING
+        elif status == "complete" and (not isinstance(content, str) or choice.get("error")):
+            status, error = "failed", "the reply holds no finished text"
+        tokens = token_counts(usage.get("prompt_tokens"), usage.get("completion_tokens"), usage.get("total_tokens"))
+        return Reply(text, status, error, *tokens)
 
 
 def from_spec(name: str, options: Mapping[str, object]) -> OpenAIChat:

@@ -1,0 +1,183 @@
+"""From an HTTP application's answer to a reply. It may be JSON, plain text, or a stream of events."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from textgauge.data.files import decode
+from textgauge.data.json_text import LimitError, load_json
+from textgauge.errors import InputError
+from textgauge.models.chat import Reply, ending, reply_of
+from textgauge.models.faults import CallError, brief
+from textgauge.models.providers.transport import Answer
+
+_STEP = re.compile(r"[^.\[\]]+")
+_ABSENT: Any = object()
+
+_PAGE = re.compile(r"\s*(?:<\?xml[^>]*>\s*|<!--(?>.*?-->)\s*)*+<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
+# Flask labels any text as HTML, so the label counts only beside markup.
+_MARKUP = re.compile(
+    r"\A\s*<(?:h[1-6]|div|p|a|center|main|span|link|style)[\s>]|<(?:html|head|body|title|form|script|meta)[\s>]", re.I
+)
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_UNLABELLED_EVENTS = re.compile(r"(?:(?:event|id|retry|):.*\r?\n\s*)*+data:.*\r?\n\s*(?:data|event|id):")
+_JSON_LINES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines")
+_DONE = "[DONE]"
+_NOT_THE_ANSWER = re.compile(
+    r"ping|keep.?alive|heartbeat|status|progress|meta(data)?|usage|sources?|start|done|end|close|thinking|reasoning"
+)
+# Where events usually have their piece of the text.
+_PIECES = ("output", "choices.0.delta.content", "choices.0.text", "delta.text", "delta.content", "delta", "token")
+_PIECES += ("token.text", "text", "content", "message.content", "response", "answer", "chunk")
+_FINISH_REASONS = ("choices.0.finish_reason", "stop_reason", "delta.stop_reason", "done_reason")
+
+
+class Paths(NamedTuple):
+    """The model's options of these names."""
+
+    reply: str | None
+    context: str | None
+    retrieved_ids: str | None
+
+
+class _Event(NamedTuple):
+    name: str
+    data: str
+
+
+def read_answer(answer: Answer, paths: Paths) -> Reply:
+    kind = answer.headers.get_content_type()
+    try:
+        text = decode(answer.body, "the answer", answer.headers.get_content_charset())
+    except InputError as error:
+        raise CallError(f"the answer is not text: {error.cause}", "request") from None
+    if not text:
+        raise CallError("the answer has no body", "request")
+    if kind == "text/event-stream" or _UNLABELLED_EVENTS.match(text):
+        return _joined(list(_events(text)), paths)
+    if kind in _JSON_LINES:
+        return _joined([_Event("", line) for line in _LINE_END.split(text) if line.strip()], paths)
+    value = _parsed(text)
+    if value is text and (_PAGE.match(text) or ("html" in kind and _MARKUP.search(text))):
+        raise CallError(f"the answer is an HTML page, not a reply: {brief(text)}", "request")
+    known = dict(value) if isinstance(value, dict) else {"output": value}
+    if isinstance(value, dict):
+        paths = paths._replace(reply=paths.reply or "output")
+    for option, path in paths._asdict().items():
+        if path:
+            known["output" if option == "reply" else option] = _last_at([value], option, path, text)
+    return _ended(reply_of(known), [value])
+
+
+def _parsed(text: str) -> Any:
+    """The object, list or string that the text spells, or else the text: a number keeps its spelling."""
+    try:
+        value = load_json(text)
+    except InputError as error:
+        if isinstance(error, LimitError) and text.lstrip().startswith(("[", "{")):
+            raise CallError(f"the answer cannot be read: {error.cause}", "request") from None
+        return text
+    return value if isinstance(value, dict | list | str) else text
+
+
+def _follow(value: Any, steps: list[str]) -> Any:
+    if not steps:
+        return value
+    if not isinstance(value, list):
+        return _follow(value[steps[0]], steps[1:])
+    return [_follow(item, steps[1:]) for item in value] if steps[0] == "*" else _follow(value[int(steps[0])], steps[1:])
+
+
+def _at(value: Any, path: str) -> Any:
+    try:
+        return _follow(value, _STEP.findall(path.removeprefix("$")))
+    except (LookupError, TypeError, ValueError):
+        return _ABSENT
+
+
+def _all_at(values: Sequence[Any], path: str) -> list[Any]:
+    return [found for value in values if (found := _at(value, path)) is not _ABSENT]
+
+
+def _nothing_at(option: str, path: str, text: str) -> CallError:
+    return CallError(f'the answer has nothing at "{path}" (the option {option}): {brief(text)}', "setup")
+
+
+def _last_at(values: Sequence[Any], option: str, path: str, text: str) -> Any:
+    if not (found := _all_at(values, path)):
+        raise _nothing_at(option, path, text)
+    return next((value for value in reversed(found) if value), found[-1])
+
+
+def _ended(reply: Reply, values: Sequence[Any]) -> Reply:
+    """An application may pass on a model's own answer, with its finish reason."""
+    reasons = [reason for path in _FINISH_REASONS for reason in _all_at(values, path) if reason]
+    status, error = ending(reasons[-1] if reasons else "stop")
+    return replace(reply, status=status, error=error)
+
+
+def _cut_stream() -> CallError:
+    return CallError("the event stream ended in the middle of the reply", "transient", billed=True)
+
+
+def _events(text: str) -> Iterator[_Event]:
+    lines = _LINE_END.split(text)
+    if lines[-1] and not lines[-1].endswith(_DONE):
+        raise _cut_stream()
+    name = ""
+    data: list[str] = []
+    for line in [*lines, ""]:
+        field, _, value = line.partition(":")
+        if field == "event":
+            name = value.strip().lower()
+        elif field == "data":
+            data.append(value.removeprefix(" "))
+        elif not line:
+            if data or name == "error":
+                yield _Event(name, "\n".join(data))
+            name, data = "", []
+
+
+def _joined(events: list[_Event], paths: Paths) -> Reply:
+    done = any(event.data == _DONE for event in events)
+    events = [event for event in events if event.data != _DONE]
+    values = [_parsed(event.data) for event in events]
+    for event, value in zip(events, values, strict=True):
+        if event.name == "error" or (isinstance(value, dict) and (value.get("error") or value.get("type") == "error")):
+            raise CallError(f"the event stream ended in an error: {brief(event.data)}", "request", billed=True)
+    reasons = _all_at(values, _FINISH_REASONS[0])
+    if reasons and not any(reasons) and not done:
+        raise _cut_stream()
+    shown = " ".join(event.data for event in events[:5])
+    pieces = _pieces(events, values, paths.reply)
+    if not pieces:
+        raise _nothing_at("reply", paths.reply or "output", shown)
+    if len(pieces) > 2 and pieces[-1] == "".join(pieces[:-1]):  # the last event repeats the whole
+        pieces.pop()
+    known = {key: item for value in values if isinstance(value, dict) for key, item in value.items() if item}
+    for option in ("context", "retrieved_ids"):
+        if path := getattr(paths, option):
+            known[option] = _last_at(values, option, path, shown)
+    return _ended(reply_of(known | {"output": "".join(pieces)}), values)
+
+
+def _pieces(events: list[_Event], values: list[Any], path: str | None) -> list[str]:
+    """The texts at `path`, or else in the place where most events have one."""
+    data, objects = [], []
+    for event, value in zip(events, values, strict=True):
+        kind = value.get("type") if isinstance(value, dict) else None
+        if _NOT_THE_ANSWER.fullmatch(event.name or str(kind)):
+            continue
+        if isinstance(value, dict):
+            objects.append(value)
+        else:
+            data.append((event.data, value))
+    candidates = [
+        [piece for piece in _all_at(objects, place) if isinstance(piece, str)] for place in ([path] if path else _PIECES)
+    ]
+    if not path:
+        are_json_strings = all(isinstance(value, str) and value != text for text, value in data)
+        candidates.append([value if are_json_strings else text for text, value in data])
+    return max(candidates, key=len)
