@@ -108,6 +108,14 @@ def option(metavar: str | None, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+Resume = Annotated[
+    bool | None,
+    option(
+        None,
+        "Go on after a stop, or start afresh. Default: go on, but a function or application only with --app-version.",
+        "--resume/--no-resume",
+    ),
+]
 Alpha = Annotated[float | None, option("P", "The paired test's rate of false alarms. Default: 0.05.")]
 
 

@@ -162,14 +162,16 @@ class Judge:
         """What this judge is shown of a response."""
         return task.parted(response, self.reasoning).answer
 
+    def grade_questions(self, jobs: Sequence[tuple[Task, str]]) -> list[Question]:
+        prompts = [(self.grading.prompt(task, response), task.beside(response)) for task, response in jobs]
+        return [Question(self.grading, *prompt, repeat) for prompt in prompts for repeat in range(self.repeats)]
+
     def grades_of(self, jobs: Sequence[tuple[Task, str]], progress: Progress = None) -> list[Grade]:
         return self._grades([(task, self.answer(task, response)) for task, response in jobs], progress)
 
     def _grades(self, jobs: Sequence[tuple[Task, str]], progress: Progress) -> list[Grade]:
         check_contexts(self.rubric, [task for task, _ in jobs])
-        prompts = [(self.grading.prompt(task, response), task.beside(response)) for task, response in jobs]
-        questions = [Question(self.grading, *each, repeat) for each in prompts for repeat in range(self.repeats)]
-        answers = iter(self.panel.ask(questions, progress))
+        answers = iter(self.panel.ask(self.grade_questions(jobs), progress))
         return [Grade(self.rubric, [each for panel in islice(answers, self.repeats) for each in panel]) for _ in jobs]
 
     def preferences_of(self, pairs: Sequence[Pair], progress: Progress = None) -> list[Preference]:

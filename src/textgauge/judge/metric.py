@@ -3,9 +3,9 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 
@@ -18,13 +18,18 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.spec import write_value
 from textgauge.core.traits import Scale, Traits
+from textgauge.errors import warn
 from textgauge.judge.forms import GradeForm
-from textgauge.judge.material import GRADED
+from textgauge.judge.material import GRADED, Task
 from textgauge.judge.own_prompt import OwnPrompt
 from textgauge.judge.panel import kinship_warnings
 from textgauge.messages import Option
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import OVERALL
+
+if TYPE_CHECKING:
+    from textgauge.models.budget import Usage
+    from textgauge.models.chat import Provider
 
 # Without their arguments, which `textgauge metrics` would take to mean a list.
 Models: TypeAlias = str | tuple[Any, ...] | Callable  # type: ignore[type-arg]
@@ -72,19 +77,24 @@ class JudgeMetric(MeanMetric):
     def __post_init__(self) -> None:
         # Imported here, so that listing the metrics loads no machinery for calls.
         from textgauge.judge.judge import grade_form
-        from textgauge.models.spec import provider_of
 
         chosen = self.part  # which parts there are is known only once the rubric is read
         self._set_field("part", None)
         super().__post_init__()
         self._set_field("form", grade_form(self.rubric, OwnPrompt.for_task(self.prompt, pairwise=False)))
-        self._set_field("signatures", tuple(provider_of(each).signature for each in self._models))
+        self._set_field("signatures", tuple(provider.signature for provider in self.providers))
         self._set_field("part", chosen)
         super().__post_init__()
 
     @property
     def _models(self) -> tuple[Any, ...]:
         return self.model if isinstance(self.model, tuple) else (self.model,)
+
+    @property
+    def providers(self) -> "list[Provider]":
+        from textgauge.models.spec import provider_of
+
+        return [provider_of(model) for model in self._models]
 
     @property
     def selectable_parts(self) -> Mapping[str, Scale]:
@@ -116,6 +126,17 @@ class JudgeMetric(MeanMetric):
     def cautions(self, values: Any) -> list[str]:
         return kinship_warnings(self.signatures, [self.author] if self.author else [])
 
+    def jobs(self, examples: Examples) -> list[tuple[Task, str]]:
+        material = GRADED.of(examples)
+        return list(zip(material.tasks, material.responses, strict=True))
+
+    def estimate(self, jobs: Sequence[tuple[Task, str]]) -> "Usage":
+        """What grading would take, without a call."""
+        from textgauge.judge.judge import Judge
+
+        with Judge(self._models, self.form.rubric, prompt=self.form.template, repeats=self.repeats) as judge:
+            return judge.panel.estimate(judge.grade_questions(jobs))
+
     def measure(self, examples: Examples, work: Work) -> Rows:
         from textgauge.judge.judge import Judge
         from textgauge.models.templates import placeholders
@@ -123,7 +144,9 @@ class JudgeMetric(MeanMetric):
         material, rubric = GRADED.of(examples), self.form.rubric
         # The responses are parted from their reasoning already, where that is wanted.
         with Judge(self._models, rubric, prompt=self.form.template, repeats=self.repeats, reasoning="score") as judge:
-            grades = judge.grades_of(list(zip(material.tasks, material.responses, strict=True)), work.report)
+            grades = judge.grades_of(self.jobs(examples), work.report)
+            if not judge.panel.budget.has_governed:  # else the run or the command reports them
+                warn(judge.panel.warnings)
         material.grades[:] = grades
         values = np.zeros((len(grades), 1 + len(rubric.criteria)))
         for row, grade in zip(values, grades, strict=True):

@@ -9,7 +9,7 @@ from textgauge.core.to_json import jsonable
 from textgauge.errors import InputError
 from textgauge.judge.forms import GradeForm, PairForm, Reading
 from textgauge.judge.replies import UnusableError
-from textgauge.models.budget import GOVERNING, Budget
+from textgauge.models.budget import GOVERNING, Budget, Usage
 from textgauge.models.chat import Reply, Request
 from textgauge.models.client import Client
 from textgauge.models.policy import Policy
@@ -82,6 +82,10 @@ class Panel:
             for at, (client, name) in enumerate(zip(self.clients, self.names, strict=True))
         ]
         return list(zip(*by_judge, strict=True))
+
+    def estimate(self, questions: Sequence[Question]) -> Usage:
+        requests = [question.request() for question in questions]
+        return sum((client.estimate(requests) for client in self.clients), Usage())
 
     def close(self) -> None:
         for client in self.clients:

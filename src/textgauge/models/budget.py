@@ -32,7 +32,10 @@ def guess_input_tokens(request: Request) -> int:
 
 def most_input_tokens(request: Request) -> int:
     """No token is shorter than a byte."""
-    texts = [*(message["content"] for message in request.messages), json.dumps(request.schema) if request.schema else ""]
+    texts = [
+        *(message["content"] for message in request.messages),
+        json.dumps(request.schema) if request.schema else "",
+    ]
     return sum(len(text.encode(errors="replace")) for text in texts) + _TOKENS_PER_MESSAGE * len(request.messages)
 
 

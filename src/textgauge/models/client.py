@@ -9,8 +9,8 @@ from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from queue import Empty, SimpleQueue
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from textgauge.errors import InputError
@@ -18,7 +18,7 @@ from textgauge.models import background, time_limit
 from textgauge.models.budget import GOVERNING, Budget, Usage, estimate
 from textgauge.models.cache import ReplyStore
 from textgauge.models.caller import Caller
-from textgauge.models.chat import Reply, Request
+from textgauge.models.chat import Provider, Reply, Request
 from textgauge.models.faults import BudgetError, StoppedError
 from textgauge.models.journal import Journal
 from textgauge.models.policy import Policy
@@ -146,6 +146,12 @@ class _Stores:
             self.journal.needs_trust |= self.unversioned
 
 
+def check_prices(provider: Provider, policy: Policy) -> None:
+    if policy.max_cost is not None and provider.options.input_price is None:
+        fix = "add input_price=X,output_price=Y to the model, each for a million tokens."
+        raise InputError("a cap on cost needs this model's prices.", place=provider.signature, fix=fix)
+
+
 class Client:
     """
     >>> with Client(str.upper) as client:
@@ -245,9 +251,7 @@ class Client:
         self.close()
 
     def _new_caller(self, budgets: Sequence[Budget], policy: Policy) -> Caller:
-        if policy.max_cost is not None and self.provider.options.input_price is None:
-            fix = "add input_price=X,output_price=Y to the model, each for a million tokens."
-            raise InputError("a cap on cost needs this model's prices.", place=self.signature, fix=fix)
+        check_prices(self.provider, policy)
         return Caller(self.provider, budgets, policy)
 
     def _caller(self) -> Caller:
@@ -263,11 +267,11 @@ class Client:
             self._latest_caller = caller = self._new_caller(budgets, policy)
         return caller
 
-    def _is_unversioned(self, policy: Policy) -> bool:
+    def is_unversioned(self, policy: Policy) -> bool:
         return self.provider.is_application and policy.app_version is None
 
     def _cache_folder(self, policy: Policy) -> Path | None:
-        return None if self._is_unversioned(policy) else policy.cache_folder
+        return None if self.is_unversioned(policy) else policy.cache_folder
 
     def _stores(self, caller: Caller, *, calling: bool) -> _Stores:
         folder, journal = self._cache_folder(caller.policy), caller.budgets[-1].journal
@@ -279,7 +283,7 @@ class Client:
             served = ServedModel(store, self.signature)
             if calling or served.is_known:
                 served.listed(self._listed(caller.policy))
-        return _Stores(cache, journal, served, self._is_unversioned(caller.policy))
+        return _Stores(cache, journal, served, self.is_unversioned(caller.policy))
 
     def _listed(self, policy: Policy) -> str | None:
         if self._listing is None or time.monotonic() > self._listing[0] + _LISTING_LASTS:

@@ -2,8 +2,16 @@
 
 import threading
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
 
-from textgauge.models.cache import ReplyStore
+from textgauge.errors import InputError
+from textgauge.messages import Message, Option
+from textgauge.models.cache import InUseError, ReplyStore
+
+UNFINISHED = Path(".textgauge/unfinished")  # for commands that have no folder of their own
 
 
 class Journal:
@@ -21,3 +29,54 @@ class Journal:
         with self._lock:
             self._asked[key] += 1
             return key if self._asked[key] == 1 else f"{key}/{self._asked[key]}"
+
+    def advice(self, fix: str | None, kept: str, resume: bool | None) -> Message:
+        """An error's fix, then what is `kept`, then how to go on."""
+        how: str = "the same command goes on from there."
+        if self.needs_trust and not resume:
+            how = "if the code has not changed, add " + Option("resume", True) + " to go on from there."
+        elif resume is False:
+            how = "add " + Option("resume", True) + " instead to go on from there."
+        return Message(fix or "", " " if fix else "", kept, how)
+
+
+@contextmanager
+def journal_of(identity: str, resume: bool | None) -> Iterator[Journal]:
+    """The journal of a command that has no folder. It is deleted once the command has all its replies."""
+    store = _open(identity, afresh=resume is False)
+    finished = False
+    try:
+        yield Journal(store, trusts_code=bool(resume))
+        finished = True
+    finally:
+        needless = finished or store.is_empty()
+        store.close()
+        if needless:
+            _remove(store.path)
+
+
+def _open(identity: str, *, afresh: bool) -> ReplyStore:
+    try:
+        UNFINISHED.parent.mkdir(mode=0o700, exist_ok=True)
+        UNFINISHED.mkdir(mode=0o700, exist_ok=True)
+        (UNFINISHED / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise InputError(f"it cannot be made: {error.strerror}.", place=str(UNFINISHED)) from None
+    for number in count():  # the same command may be running twice
+        with suppress(InUseError):
+            store = ReplyStore(UNFINISHED / f"{identity}-{number}.sqlite3", exclusive=True)
+            break
+    if afresh and not store.is_empty():
+        store.close()
+        store.path.unlink()
+        return _open(identity, afresh=False)
+    return store
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):  # another command's files are still there
+        path.unlink()
+        if [other.name for other in UNFINISHED.iterdir()] == [".gitignore"]:
+            (UNFINISHED / ".gitignore").unlink()
+            UNFINISHED.rmdir()
+            UNFINISHED.parent.rmdir()

@@ -17,6 +17,7 @@ from textgauge.models.spec import Model, option_advice
 from textgauge.suites.files import EncodingChoice, Files
 from textgauge.suites.gate import Gate
 from textgauge.suites.loading import Source, load_suites, select
+from textgauge.suites.pairings import SendKey, check_pairings
 from textgauge.suites.plan import plan_calls, plan_checks
 from textgauge.suites.prompts import PromptSource, load_prompts
 from textgauge.suites.recorded import Outputs, recorded_replies
@@ -34,6 +35,7 @@ _OWN_OPTIONS = (
     "baseline",
     "results",
     "resume",
+    "send_key",
 )
 _ELSEWHERE = {
     "save_baseline": "call save_baseline(path) on the result.",
@@ -63,6 +65,7 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
     - the calls: concurrency, requests_per_minute, timeout, retries, cache, app_version, max_calls,
       max_total_tokens, max_cost
     - results (without it no run is stored), resume
+    - send_key: a mapping from a variable to the address at which a judge in a suite file may use it
 
     >>> cases = [{"id": "a", "input": "yes", "expected": "YES"}]
     >>> run_suite({"test_suite": "shout", "test_cases": cases}, str.upper)
@@ -99,7 +102,8 @@ def prepare(
     repeats: int = 1,
     baseline: str | Path | SuiteRun | None = None,
     results: str | Path | None = None,
-    resume: bool = True,
+    resume: bool | None = None,
+    send_key: SendKey = None,
     **limits: Any,
 ) -> Runner:
     """Read and check everything. No call is made and nothing is written."""
@@ -129,6 +133,7 @@ def prepare(
     else:
         files.check_encodings()
         plan = plan_calls(chosen, prompts, Client(model, budget=budget), repeats)
+    check_pairings(plan, send_key)
     known = baseline._stored if isinstance(baseline, SuiteRun) else None if baseline is None else read_stored(baseline)
     return Runner(plan, budget, gate, known, None if results is None else Path(results), resume, filters, left_out)
 

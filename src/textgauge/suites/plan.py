@@ -2,19 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from textgauge.data.cells import look_alikes
-from textgauge.errors import InputError, nearest
-from textgauge.models.cache import ReplyStore
+from textgauge.errors import ExampleError, InputError, nearest
+from textgauge.judge.metric import JudgeMetric
+from textgauge.models.budget import Usage, stand_in
 from textgauge.models.chat import Options, Reply, Request
 from textgauge.models.client import Arrivals, Client
 from textgauge.suites.case import Case, Suite
+from textgauge.suites.checks.base import Trial
 from textgauge.suites.checks.function import FunctionCheck
 from textgauge.suites.checks.limits import MaxCost
+from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.prompts import Prompts
 
 # A misspelling of one of these would otherwise pass for a field of the user's own, and weaken the suite unseen.
@@ -81,11 +85,28 @@ class Plan:
         of_suites = (path for suite in self.suites for path in (suite.path, *suite.files))
         return [path for path in (*of_suites, *(each.path for each in self.prompts.by_suite.values())) if path]
 
-    def arrivals(self, journal: ReplyStore | None) -> Generator[Arrivals, None, None]:
+    def arrivals(self) -> Generator[Arrivals, None, None]:
         if self.client:
-            yield from self.client.stream(self.requests, journal)
+            yield from self.client.stream(self.requests)
         else:
             yield list(enumerate(self.replies))
+
+    def estimate(self) -> Usage:
+        """What the model and the judges would take. Where a reply is not known yet, a judge gets a stand-in."""
+        usage, known = self.client.foresee(self.requests) if self.client else (Usage(), dict(enumerate(self.replies)))
+        length = usage.output_tokens // max(usage.calls, 1)
+        replies = [
+            known.get(index) or replace(stand_in(length, index), context="x") for index in range(len(self.trials))
+        ]
+        trials = [(case, reply) for (case, _), reply in zip(self.trials, replies, strict=True) if reply.complete]
+        for check, (metric, _) in judge_checks(case for case, _ in trials).items():
+            jobs = []
+            for case, reply in trials:
+                if check in case.checks:
+                    with suppress(ExampleError):  # the run would not ask about it either
+                        jobs += metric.jobs(check._examples([Trial(case, reply)]))
+            usage += metric.estimate(jobs)
+        return usage
 
     def describe_suites(self) -> list[dict[str, Any]]:
         return [
@@ -97,6 +118,16 @@ class Plan:
             }
             for each in self.suites
         ]
+
+
+def judge_checks(cases: Iterable[Case]) -> dict[MetricCheck, tuple[JudgeMetric, Case]]:
+    """The checks that name a judge, each with that metric and with its first case."""
+    found: dict[MetricCheck, tuple[JudgeMetric, Case]] = {}
+    for case in cases:
+        for check in case.checks:
+            if isinstance(check, MetricCheck) and isinstance(check.metric, JudgeMetric):
+                found.setdefault(check, (check.metric, case))
+    return found
 
 
 def plan_calls(suites: Sequence[Suite], prompts: Prompts, client: Client, repeats: int) -> Plan:

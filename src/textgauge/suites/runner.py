@@ -11,12 +11,13 @@ from textgauge.errors import InputError, ModelError, counted, shown, warn
 from textgauge.judge.metric import JudgeMetric
 from textgauge.judge.panel import kinship_warnings
 from textgauge.models.budget import Budget
-from textgauge.models.client import Arrivals
+from textgauge.models.client import Arrivals, check_prices
+from textgauge.models.journal import Journal
 from textgauge.suites import formats
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.diff import Diff
 from textgauge.suites.gate import Gate, objection_to_saving
-from textgauge.suites.plan import Plan
+from textgauge.suites.plan import Plan, judge_checks
 from textgauge.suites.results import Key, Record, check_trials, outcomes_of
 from textgauge.suites.stored import RunFolder, Stored, now, write_baseline
 from textgauge.suites.summary import summarize
@@ -104,20 +105,21 @@ class Runner:
     gate: Gate
     baseline: Stored | None = None
     results: Path | None = None
-    resume: bool = True
+    resume: bool | None = None  # unset, a function or an application resumes only under a version
     filters: dict[str, list[str]] = field(default_factory=dict)
     left_out: Sequence[Key] = ()  # the cases that the filters passed over
 
     def __post_init__(self) -> None:
         self.gate.admit(self.baseline, [(case.suite, case.id) for case, _ in self.plan.trials])
+        for metric, _ in judge_checks(case for case, _ in self.plan.trials).values():
+            for provider in metric.providers:
+                check_prices(provider, self.budget.policy)
 
     def estimate(self) -> dict[str, Any]:
-        """What the run would take. The calls of its checks, such as a judge's, are not known beforehand."""
+        """What the run and its judges would take. What a Python check asks is not known beforehand."""
         with ExitStack() as stack:
-            if folder := self._unfinished():
-                stack.callback(folder.close)
-            client, journal = self.plan.client, folder.journal if folder else None
-            usage = stack.enter_context(client).estimate(self.plan.requests, journal) if client else self.budget.usage
+            self._enter(stack, self._unfinished())
+            usage = self.plan.estimate()
         cases = sum(len(suite.cases) for suite in self.plan.suites)
         over = [] if self.budget.allows(usage) else ["by this estimate, the budget would run out before the end."]
         described = {"format": "textgauge.estimate/1", "model": self.plan.model, "cases": cases}
@@ -125,11 +127,8 @@ class Runner:
 
     def run(self, progress: Callable[[float], None] | None = None) -> SuiteRun:
         with ExitStack() as stack:
-            if folder := self._unfinished() or self._new_folder():
-                stack.callback(folder.close)
-            if self.plan.client:
-                stack.enter_context(self.plan.client)
-            stack.enter_context(self.budget.governing())
+            folder = self._unfinished() or self._new_folder()
+            self._enter(stack, folder)
             records = self._records(folder, progress)
             run = self._finished(records, folder)
             if folder:
@@ -139,8 +138,18 @@ class Runner:
                     run.report["warnings"].append("the run was not stored whole: " + error.message)
             return run
 
+    def _enter(self, stack: ExitStack, folder: RunFolder | None) -> None:
+        if folder:
+            stack.callback(folder.close)
+        if self.plan.client:
+            stack.enter_context(self.plan.client)
+        journal = Journal(folder.journal, trusts_code=bool(self.resume)) if folder else None
+        stack.enter_context(self.budget.governing(journal))
+
     def _unfinished(self) -> RunFolder | None:
-        return RunFolder.unfinished(self.results, self.plan.identity) if self.results and self.resume else None
+        may_have_changed = self.plan.client is not None and self.plan.client.is_unversioned(self.budget.policy)
+        resumes = not may_have_changed if self.resume is None else self.resume
+        return RunFolder.unfinished(self.results, self.plan.identity) if self.results and resumes else None
 
     def _new_folder(self) -> RunFolder | None:
         return RunFolder.create(self.results, self._settings(), self.plan.prompts) if self.results else None
@@ -161,7 +170,7 @@ class Runner:
         trials = self.plan.trials
         done: dict[int, Record] = {}
         try:
-            with closing(self.plan.arrivals(folder.journal if folder else None)) as stream:
+            with closing(self.plan.arrivals()) as stream:
                 for arrivals in _in_portions(stream):
                     asked = [(trials[index][0], reply) for index, reply in arrivals]
                     checked = check_trials(asked, [trials[index][1] for index, _ in arrivals], self.plan.prices)
@@ -172,9 +181,10 @@ class Runner:
                     if progress:
                         progress(len(done) / len(trials))
         except ModelError as error:
-            if folder and (answered := sum(record["reply"] != "failed" for record in done.values())):
-                kept = f"{answered} of {len(trials)} are done, in {folder.path}; the same command goes on from there."
-                error.fix = error.fix + " " + kept if error.fix else kept
+            answered = sum(record["reply"] != "failed" for record in done.values())
+            if folder and self.budget.journal and (answered or self.budget.journal.kept):
+                kept = f"{answered} of {len(trials)} are done, in {folder.path}; "
+                error.fix = self.budget.journal.advice(error.fix, kept, self.resume)
             raise
         return [done[index] for index in range(len(trials))]
 
@@ -203,7 +213,7 @@ class Runner:
     def _warnings(self, folder: RunFolder | None, diff: Diff | None) -> Iterator[str]:
         client = self.plan.client
         yield from self.plan.warnings
-        yield from client.warnings if client else ()
+        yield from self.budget.warnings
         for check in dict.fromkeys(check for case, _ in self.plan.trials for check in case.checks):
             yield from check.cautions if isinstance(check, MetricCheck) else ()
             if isinstance(check, MetricCheck) and isinstance(check.metric, JudgeMetric) and client:

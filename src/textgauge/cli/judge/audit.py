@@ -42,6 +42,7 @@ def audit(
     input_format: shared.InputFormat = None,
     encoding: options.Encodings = None,
     sheet: options.Sheet = None,
+    resume: options.Resume = None,
     limits: dict[str, Any],
 ) -> None:
     """Measure a judge's biases: position, verbosity, self-preference, anchoring, and its consistency."""
@@ -52,6 +53,7 @@ def audit(
 
     shared.check_results([*files, prompt, rubric], destination.path, per_example)
     rows = shared.read_rows(files, field, where, input_format, encoding, sheet)
+    warnings, usage = list(warnings_of(rows)), None
     if model:
         from textgauge.judge.audit.probes import holds_pairs, probe
         from textgauge.judge.judge import Judge
@@ -61,18 +63,22 @@ def audit(
             raise InputError("it goes with recorded scores.", place="--scale", fix="give the judge a --rubric instead.")
         own = OwnPrompt.for_task(prompt, pairwise=holds_pairs(rows))
         with (
-            shared.calling(limits) as (usage, progress),
+            shared.calling(limits, resume, "audit", model, files, where, rubric, prompt, criterion) as (
+                budget,
+                progress,
+            ),
             Judge(model, rubric, prompt=own.text if own else None, criteria=criterion) as judge,
         ):
             audits, records = probe(judge, rows, by or (), name, level, progress, seed)
+        warnings, usage = [*warnings, *budget.warnings], budget.usage.to_dict()
         shared.write_records(per_example, records, VERDICTS_FORMAT)
     else:
         shared.only_with_model(prompt=prompt, criterion=criterion, per_example=per_example)
         shared.need_verdicts(rows, "winner", "p_a", "score")
         audits = audit_rows(rows, by or (), name, scale_of(rubric, scale), level, seed)
-    warnings = [*warnings_of(rows), *(message for audit in audits for message in audit.warnings)]
+    warnings += [message for audit in audits for message in audit.warnings]
     print_warnings(warnings)
-    head = {"format": "textgauge.audit/1", "warnings": warnings, "usage": usage.to_dict() if model else None}
+    head = {"format": "textgauge.audit/1", "warnings": warnings, "usage": usage}
     destination.send(
         report=lambda: audit_report(audits),
         data=lambda: {**head, "results": [audit.to_dict() for audit in audits]},

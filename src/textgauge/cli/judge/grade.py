@@ -56,6 +56,7 @@ def grade(
     input_format: options.InputFormat = None,
     encoding: options.Encodings = None,
     sheet: options.Sheet = None,
+    resume: options.Resume = None,
     limits: dict[str, Any],
 ) -> None:
     """Score responses against a rubric, with a justification for each criterion."""
@@ -100,13 +101,16 @@ def grade(
             task = material.tasks[0]
             shared.show(form.prompt(task, task.parted(material.responses[0], reasoning).answer))
             return
-        usage, progress = stack.enter_context(shared.calling(limits))
+        command = ("grade", model, files or response, where, rubric, prompt, repeats)
+        budget, progress = stack.enter_context(shared.calling(limits, resume, *command))
         metric = JudgeMetric(
             model=tuple(shared.need_model(model)), rubric=rubric, prompt=prompt, repeats=repeats, reasoning=reasoning
         )
         warnings += kinship_warnings(metric.signatures, [*(author or ()), *named])
         parts = {OVERALL: metric} | {name: replace(metric, part=name) for name in form.rubric.names}
         results = drive(chunk, parts, Settings(seed=seed, progress=progress)).evaluations
+    usage = budget.usage
+    warnings += budget.warnings
     graded = {
         name: render.Graded(results[name], GRADED.of(metric.answers(system.examples(GRADED))).grades, system.places)
         for name, system in named.items()

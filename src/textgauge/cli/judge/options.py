@@ -1,21 +1,22 @@
 """The options that the `textgauge judge` commands share."""
 
+import hashlib
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
 from textgauge.cli.files import TableFormat, protect, table_format, write_out, write_table
 from textgauge.cli.options import option
-from textgauge.cli.output import progress_bar
-from textgauge.errors import InputError, ModelError
+from textgauge.cli.output import print_warnings, progress_bar
+from textgauge.errors import InputError, ModelError, counted
 from textgauge.render.escaping import printable
 from textgauge.render.records import Record
 from textgauge.text.answers.reasoning import Reasoning
 
 if TYPE_CHECKING:
     from textgauge.judge.panel import Progress
-    from textgauge.models.budget import Usage
+    from textgauge.models.budget import Budget
     from textgauge.ratings.tables import Rows
 
 
@@ -108,14 +109,33 @@ def show(prompt: str) -> None:
 
 
 @contextmanager
-def calling(limits: Mapping[str, Any]) -> "Iterator[tuple[Usage, Progress]]":
-    """Judges made within this keep to `limits` together, and what their functions print stays out of the report."""
+def calling(limits: Mapping[str, Any], resume: bool | None, *command: object) -> "Iterator[tuple[Budget, Progress]]":
+    """Judges made within this keep to `limits` together, and what their functions print stays out of the report.
+
+    Their replies are kept until all have arrived, so that the same `command` goes on after a stop.
+    """
     from textgauge.models.budget import Budget
+    from textgauge.models.journal import journal_of
     from textgauge.models.policy import Policy
 
-    budget = Budget(Policy(**limits))
-    with budget.governing(), redirect_stdout(sys.stderr), progress_bar("Judging") as progress:
-        yield budget.usage, progress
+    budget, journal = Budget(Policy(**limits)), None
+    identity = hashlib.sha256(ascii([command, budget.policy.app_version]).encode()).hexdigest()[:16]
+    try:
+        with ExitStack() as stack:
+            try:
+                journal = stack.enter_context(journal_of(identity, resume))
+            except InputError as error:
+                budget.warnings[f"{error.place}: {error.cause} After a stop, only cached replies are kept."] = None
+            with budget.governing(journal), redirect_stdout(sys.stderr), progress_bar("Judging") as progress:
+                yield budget, progress
+    except ModelError as error:
+        if journal and (kept := journal.kept + budget.earlier.calls):
+            error.fix = journal.advice(error.fix, f"{counted(kept, 'reply is', 'replies are')} kept; ", resume)
+        print_warnings([*budget.warnings, *filter(None, [journal and journal.store.trouble])])
+        raise
+    if earlier := budget.earlier.calls:
+        budget.usage.cached += earlier
+        budget.warnings[f"an unfinished command was resumed, with its {counted(earlier, 'reply', 'replies')}."] = None
 
 
 def check_results(sources: Iterable[str | None], output: str | None, *tables: str | None) -> None:

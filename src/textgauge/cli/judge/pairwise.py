@@ -61,6 +61,7 @@ def pairwise(
     input_format: shared.InputFormat = None,
     encoding: options.Encodings = None,
     sheet: options.Sheet = None,
+    resume: options.Resume = None,
     limits: dict[str, Any],
 ) -> None:
     """Compare responses in both orders: win rates, raw and at equal length, and a ranking."""
@@ -117,15 +118,19 @@ def pairwise(
     authors = [*(author or ()), *contest.authors]
     options: dict[str, Any] = {"prompt": own and own.text, "criteria": criterion, "repeats": repeats, "author": authors}
     with (
-        shared.calling(limits) as (usage, progress),
+        shared.calling(limits, resume, "pairwise", model, files or response, where, rubric, options) as (
+            budget,
+            progress,
+        ),
         Judge(shared.need_model(model), rubric, grade_first=grade_first, reasoning=reasoning, **options) as judge,
     ):
         preferences = contest.put_to(judge, progress)
     records = contest.records(preferences)
     shared.write_records(per_example, records, VERDICTS_FORMAT)
     results = win_rates_of(rows_of(records), by, cluster, level, seed)
-    more = {"judges": judge.panel.names, "usage": usage.to_dict(), "unscored": preferences.unscored, "pairs": records}
-    warnings = [*contest.cautions, *judge.warnings, *preferences.warnings]
+    usage = budget.usage.to_dict()
+    more = {"judges": judge.panel.names, "usage": usage, "unscored": preferences.unscored, "pairs": records}
+    warnings = [*contest.cautions, *judge.warnings, *budget.warnings, *preferences.warnings]
     _report(destination, results, warnings, more, None if files else preferences[0])
     shared.fail_if_none_scored(preference.error for preference in preferences)
 

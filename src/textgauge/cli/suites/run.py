@@ -59,7 +59,10 @@ def run(
     save_baseline: Annotated[str | None, option("FILE", "Write the outcomes as a small file to commit.")] = None,
     accept: Annotated[bool, option(None, "Save over --baseline even if this run is worse.", "--accept")] = False,
     results: ResultsOption = None,
-    no_resume: Annotated[bool, option(None, "Start afresh, even if a run is unfinished.", "--no-resume")] = False,
+    resume: options.Resume = None,
+    send_key: Annotated[
+        list[str] | None, option("NAME=ADDRESS", "Let a judge in a suite send this variable's key to this address.")
+    ] = None,
     dry_run: Annotated[bool, option(None, "Estimate calls, tokens and cost; make no call.", "--dry-run")] = False,
     junit: Annotated[str | None, option("FILE", "Also write JUnit XML.")] = None,
     markdown: Annotated[str | None, option("FILE", "Also write a Markdown summary, for a pull request.")] = None,
@@ -103,7 +106,8 @@ def run(
             max_errors=max_errors,
             alpha=alpha,
             results=results_folder(results),
-            resume=not no_resume,
+            resume=resume,
+            send_key=send_key,
             **limits,
         )
     inputs = [*runner.plan.files, *(files_of(outputs) if outputs else ())]

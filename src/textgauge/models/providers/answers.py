@@ -175,7 +175,8 @@ def _pieces(events: list[_Event], values: list[Any], path: str | None) -> list[s
         else:
             data.append((event.data, value))
     candidates = [
-        [piece for piece in _all_at(objects, place) if isinstance(piece, str)] for place in ([path] if path else _PIECES)
+        [piece for piece in _all_at(objects, place) if isinstance(piece, str)]
+        for place in ([path] if path else _PIECES)
     ]
     if not path:
         are_json_strings = all(isinstance(value, str) and value != text for text, value in data)

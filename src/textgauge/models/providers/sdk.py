@@ -37,7 +37,9 @@ _NO_MODEL = re.compile(
 )
 _SCHEMA_FIELDS = re.compile(r"response_format|json_schema|output_config\.format")
 # What an SDK may send to an address that the vendor's variables do not name.
-_PLAIN_HEADERS = re.compile(r"host|connection|accept(-encoding)?|content-(type|length)|anthropic-version|x-stainless-.*")
+_PLAIN_HEADERS = re.compile(
+    r"host|connection|accept(-encoding)?|content-(type|length)|anthropic-version|x-stainless-.*"
+)
 
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 _LETTER = re.compile(r"[^\W_]")

@@ -1,0 +1,48 @@
+"""A suite file may come from anyone, so it cannot by itself send a secret to an address."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+from urllib.parse import urlsplit
+
+from textgauge.errors import InputError
+from textgauge.messages import Option
+from textgauge.models.privacy import hide_in_message
+from textgauge.suites.plan import Plan, judge_checks
+
+# From a secret's variable to the address that may get it, or the command line's list of NAME=ADDRESS.
+SendKey: TypeAlias = Mapping[str, str] | Iterable[str] | None
+
+
+def check_pairings(plan: Plan, send_key: SendKey) -> None:
+    """A judge in a file gets a secret only where the caller has paired the two, in `send_key` or in the run's model."""
+    allowed = [*_pairs(send_key), *(plan.client.provider.pairings if plan.client else ())]
+    cases = [case for suite in plan.suites if suite.path or suite.files for case in suite.cases]
+    for metric, case in judge_checks(cases).values():
+        for secret, address in (pairing for provider in metric.providers for pairing in provider.pairings):
+            if not any(secret == name and _is_under(address, base) for name, base in allowed):
+                name = hide_in_message(secret)  # a key is easily written in place of its variable
+                raise InputError(
+                    f"a judge would send {name} to {address}, which a suite alone cannot allow.",
+                    place=case.place(),
+                    fix="if you trust that address with it, add " + Option("send_key", address, key=name) + ".",
+                )
+
+
+def _pairs(send_key: SendKey) -> list[tuple[str, str]]:
+    if isinstance(send_key, Mapping):
+        send_key = [f"{name}={address}" for name, address in send_key.items()]
+    pieces = [str(text).partition("=") for text in ([send_key] if isinstance(send_key, str) else send_key or ())]
+    if not all(name and address.startswith(("http://", "https://")) for name, _, address in pieces):
+        fix = "write " + Option("send_key", "https://HOST/v1", key="VARIABLE") + "."
+        raise InputError("a key to send needs its variable and a whole address.", fix=fix)
+    return [(name, address) for name, _, address in pieces]
+
+
+def _is_under(address: str, base: str) -> bool:
+    """
+    >>> [_is_under(url, "https://a.example/v1") for url in ("https://a.example/v1/x", "https://a.example/v1/../x")]
+    [True, False]
+    """
+    base = base.rstrip("/")
+    climbs = ".." in urlsplit(address).path.lower().replace("%2e", ".")
+    return not climbs and (address.rstrip("/") == base or address.startswith((f"{base}/", f"{base}?")))
