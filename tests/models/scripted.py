@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 CUT = object()  # close the connection in the middle of the answer
 HANG = object()  # say nothing until the server stops
+TRICKLE = object()  # keep sending, and never finish
 
 
 @dataclass
@@ -33,6 +34,12 @@ class Raw:
 
 def error(status, message="it failed", headers=None, **details):
     return Raw({"error": {"message": message, **details}}, status, headers or {})
+
+
+def completion(content="fine", finish="stop", usage=(10, 5), message=None, **fields):
+    counts = dict(zip(("prompt_tokens", "completion_tokens", "total_tokens"), usage, strict=False))
+    choice = {"message": {"content": content, **(message or {})}, "finish_reason": finish}
+    return Raw({"choices": [choice], "usage": counts, **fields})
 
 
 def busy(status=429):
@@ -64,6 +71,9 @@ class _Handler(BaseHTTPRequestHandler):
         call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body, time.monotonic())
         self.server.calls.append(call)
         answer = self.server.script(call)
+        if answer is TRICKLE:
+            self._trickle()
+            return
         if answer is HANG:
             self.server.stopping.wait()
         if answer is CUT or answer is HANG:
@@ -72,6 +82,20 @@ class _Handler(BaseHTTPRequestHandler):
             return
         answer = Says(answer) if isinstance(answer, str) else answer
         self._send(answer.to(call) if isinstance(answer, Says) else answer)
+
+    def do_GET(self):
+        self.server.lookups.append({name.lower(): value for name, value in self.headers.items()})
+        page = self.server.pages.get(self.path)
+        self._send(Raw("", 404) if page is None else Raw(page))
+
+    def _trickle(self):
+        self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")
+        try:
+            while not self.server.stopping.wait(0.01):
+                self.wfile.write(b": ping\n\n")
+        except ConnectionError:
+            self.server.hung_up.set()
+        self.close_connection = True
 
     def _send(self, raw):
         content = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
@@ -98,6 +122,9 @@ class ScriptedServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls = []
+        self.pages = {}  # what a GET finds, by path
+        self.lookups = []  # the headers of each GET
+        self.hung_up = threading.Event()
         self.script = lambda call: call.prompt.upper()
         self.stopping = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

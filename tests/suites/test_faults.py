@@ -78,7 +78,7 @@ def test_an_interrupt_lets_the_calls_under_way_finish_and_keeps_them():
 
     with pytest.raises(KeyboardInterrupt):
         tg.run_suite(shouting(3), model, results="results", concurrency=2)
-    assert tg.run_suite(shouting(3), model, results="results").passed
+    assert tg.run_suite(shouting(3), model, results="results", resume=True).passed
     assert sorted(asked) == ["q0", "q1", "q1", "q2"]
 
 
@@ -135,7 +135,7 @@ def test_going_on_asks_again_only_for_failed_calls_and_edited_cases():
         tg.run_suite(suite, model, results="results", max_calls=4, concurrency=1)
     suite["test_cases"][1] |= {"input": "new", "expected": "NEW"}
     suite["test_cases"][2] |= {"expected": "other"}
-    run = tg.run_suite(suite, model, results="results", concurrency=1)
+    run = tg.run_suite(suite, model, results="results", concurrency=1, resume=True)
     assert (asked[4:], [case["passed"] for case in run.cases]) == (["q0", "new", "q4"], [True, True, False, True, True])
     assert stored_cases(runs()[0]) == run.cases
 
@@ -144,7 +144,7 @@ def test_going_on_asks_again_only_for_failed_calls_and_edited_cases():
 def test_another_command_starts_a_run_of_its_own(change):
     with pytest.raises(tg.ModelError):
         tg.run_suite(shouting(3), str.upper, results="results", max_calls=2)
-    tg.run_suite(shouting(3), str.upper, results="results", **change)
+    tg.run_suite(shouting(3), str.upper, results="results", **{"resume": True} | change)
     assert sorted((folder / "report.json").exists() for folder in runs()) == [False, True]
 
 
@@ -152,7 +152,7 @@ def test_a_run_that_a_later_one_has_overtaken_is_not_resumed():
     with pytest.raises(tg.ModelError):
         tg.run_suite(shouting(3), str.upper, results="results", max_calls=2)
     tg.run_suite(shouting(3), str.upper, results="results", resume=False)
-    assert (tg.run_suite(shouting(3), str.upper, results="results").warnings, len(runs())) == ([], 3)
+    assert (tg.run_suite(shouting(3), str.upper, results="results", resume=True).warnings, len(runs())) == ([], 3)
 
 
 def test_a_run_under_way_is_not_taken_over(write, server, cli):

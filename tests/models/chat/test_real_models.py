@@ -45,6 +45,28 @@ def test_structured_output_is_enforced(llama_server):
         assert json.loads(client.ask(Request.of(STORY, schema=schema)).text)["score"] in (1, 2, 3)
 
 
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_a_real_server_keeps_to_a_cap_and_its_cache_holds(llama_server, provider):
+    model = served(provider, llama_server)
+    with Client(model, Policy(max_total_tokens=80)) as client, pytest.raises(tg.ModelError, match="budget left"):
+        client.ask(STORY)
+    assert 0 < client.usage.input_tokens + client.usage.output_tokens <= 80
+    assert "smollm2.gguf" in client.provider.listing(5)
+    for cached in (False, True):
+        with Client(model, Policy(max_total_tokens=10_000)) as client:
+            reply = client.ask(CAPITAL)
+        assert (reply.status, reply.cached) == ("complete", cached)
+
+
+def test_a_forced_end_token_does_not_complete_a_reply():
+    with Client("hf:distilbert/distilgpt2,max_tokens=4,temperature=0,device=cpu", PATIENT) as client:
+        client.ask("Once")
+        config = client.provider._model.generation_config
+        config.forced_eos_token_id = config.eos_token_id
+        reply = client.ask("Once upon")
+    assert (reply.status, reply.output_tokens) == ("truncated", 4)
+
+
 def test_in_process():
     with Client(f"hf:{MODEL},max_tokens=12,device=cpu", PATIENT) as client:
         answer, story, too_long = client.ask_all([Request.of(each) for each in (CAPITAL, STORY, "word " * 9000)])

@@ -24,7 +24,8 @@ _NO_KEY = "none"  # the SDKs insist on one, and local servers take any
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_(hard_limit|not_active|error)", re.I)
 _TOO_LONG = re.compile(
     r"context.?(length|size|window|limit)|too long|too many tokens|reduce the length|max(imum)?.(model|seq)"
-    r"|\b(prompt|inputs?|messages?|request|payload)\b.{0,80}(too large|too big|exceed|longer than|must be <|tokens.{0,9}\+)"
+    r"|\b(prompt|inputs?|messages?|request|payload)\b.{0,80}"
+    r"(too large|too big|exceed|longer than|must be <|tokens.{0,9}\+)"
     r"|(length|number|count) of.{0,20}\b(prompt|input)|\b(prompt|input).(length|tokens?)\b",
     re.I,
 )

@@ -143,7 +143,7 @@ def run_report(report: Data, folder: str | None = None, digits: int | None = Non
 def estimate_report(estimate: Data) -> Report:
     return [
         f"{counted(estimate['cases'], 'case')} on {estimate['model'] or 'recorded outputs'} would take "
-        f"{describe_usage(estimate)}\nNo call was made. Judges are counted; retries and the calls of Python checks are not."
+        f"{describe_usage(estimate)}\nNo call was made. Retries and the calls of Python checks are not counted."
     ]
 
 
