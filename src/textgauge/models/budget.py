@@ -19,6 +19,7 @@ _BYTES_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4  # the role and the marks around it
 _TEMPLATE_TOKENS = 64  # what a server may add to a prompt, until its first reply shows how much it does
 _USUAL_REPLY_TOKENS = 256
+LONG_REPLY_TOKENS = 4096  # set aside for a reply that has no limit
 _ROUNDING = 1 + 1e-9
 
 
@@ -125,7 +126,7 @@ class Budget:
 
     Under a cap on tokens or cost, a call starts only if the most that it can take fits beside the calls under way.
     A function or an application takes no limit, and some servers ignore theirs. So each model's first call goes
-    alone, and later ones also need room for a reply as large as its largest so far.
+    alone, later ones need room for a reply as large as its largest so far, and near the cap they go one at a time.
     """
 
     def __init__(self, policy: Policy) -> None:
@@ -165,7 +166,9 @@ class Budget:
             return None
         seen = largest or _Largest()
         if call.limit is None:
-            charge = Charge(call, max(seen.prompt, guess_input_tokens(call.request)), max(seen.reply, 1))
+            charge = Charge(
+                call, max(seen.prompt, guess_input_tokens(call.request)), max(seen.reply, LONG_REPLY_TOKENS)
+            )
         else:
             added = largest.added if largest else _TEMPLATE_TOKENS
             charge = Charge(call, most_input_tokens(call.request) + added, max(seen.reply, call.limit))
@@ -174,10 +177,12 @@ class Budget:
             return charge
         if self._held:
             return None
-        sent = most_input_tokens(call.request) + seen.added
+        sent = charge.input_tokens if call.limit is None else most_input_tokens(call.request) + seen.added
         room = self._room(sent, call.options)
-        if call.limit is None or room < max(seen.reply, 1):
+        if room < max(seen.reply, 1):
             raise _spent(passed)
+        if call.limit is None:
+            return Charge(call, sent, int(room))
         limit = min(call.limit, room if largest else room - min(_TEMPLATE_TOKENS, room // 2))
         return Charge(call._replace(limit=int(limit)), sent, int(limit))
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from textgauge.errors import ModelError, counted
-from textgauge.models.budget import Budget, Call, Charge
+from textgauge.models.budget import LONG_REPLY_TOKENS, Budget, Call, Charge
 from textgauge.models.chat import Provider, Reply, Request
 from textgauge.models.faults import BudgetError, CallError, Fault, StoppedError
 from textgauge.models.policy import Policy
@@ -22,8 +22,7 @@ _LONGEST_WAIT_ASKED = 300.0
 _RETRIES_BEFORE_FIRST_REPLY = 2  # an address that has never answered is more likely wrong than down
 # Requests in a row that failed for a transient cause: from the first count none is retried, and the second stops all.
 _DOWN_AFTER, _STOP_AFTER = 8, 50
-# Under a cap, the limit first sent for a model that has no max_tokens, and the lowest to try if a server refuses it.
-_FIRST_LIMIT, _LOWEST_LIMIT = 4096, 64
+_LOWEST_LIMIT = 64  # tokens, of a limit that the user did not set
 
 
 async def _pause(seconds: float, stop: asyncio.Event) -> None:
@@ -61,7 +60,7 @@ class Caller:
         self._next_start = 0.0
         self._given_up = 0  # requests, since the last answer
         self._answers = 0
-        self._usual_limit = _FIRST_LIMIT
+        self._usual_limit = LONG_REPLY_TOKENS
         self._within_reach = keys_in_environment() if provider.is_application else []
         self._jitter = random.Random()  # not the user's generator, which may be seeded
 

@@ -68,7 +68,7 @@ def test_who_the_vendor_is(address, gets):
 
 def test_a_401_says_why_no_key_was_sent(server):
     server.answer(error(401))
-    with pytest.raises(tg.ModelError, match="no key was sent.*api_key_env"):
+    with pytest.raises(tg.ModelError, match=r"no key was sent.*api_key_env"):
         ask(server.model())
 
 

@@ -89,6 +89,7 @@ def test_a_prompt_that_the_server_cut(server, prompt, counted, cut):
         (stream(delta(None), delta("full re"), delta("fund 1.0"), delta(None, "stop")), ""),
         (stream({"token": "full re"}, {"token": "fund 1.0"}, {"output": "full refund 1.0"}), ""),
         (stream({"text": "full re"}, {"text": "fund 1.0"}, {"text": "full refund 1.0"}), ""),
+        (stream({"text": "full"}, {"text": "full re"}, {"text": "full refund 1.0"}), ""),
         (stream({"a": {"b": "full re"}}, {"n": 1}, {"a": {"b": "fund 1.0"}}), ",reply=a.b"),
         (
             Raw('{"response": "full re"}\n{"response": "fund 1.0"}', headers={"content-type": "application/x-ndjson"}),

@@ -48,6 +48,15 @@ def test_a_cap_holds_when_replies_grow_under_concurrency(server, options, cap):
     assert 0.6 * cap.get("max_cost", 0) <= client.usage.cost <= cap.get("max_cost", 1)
 
 
+def test_a_function_takes_no_limit_so_near_the_cap_it_is_called_one_at_a_time():
+    def application(prompt):
+        return {"output": "x", "input_tokens": 5, "output_tokens": 5 if prompt == "q0" else 900}
+
+    with Client(application, Policy(max_total_tokens=1000)) as client, pytest.raises(BudgetError):
+        client.ask_all(numbered(20))
+    assert (client.usage.calls, client.usage.output_tokens) == (2, 905)
+
+
 def test_a_roomy_cap_cuts_no_reply_and_suits_a_small_context(server):
     server.script = wordy(lambda prompt: 5000, [])
     with Client(server.model(), Policy(max_total_tokens=10**7, cache=False)) as client:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from textgauge.data.files import decode
@@ -154,8 +155,11 @@ def _joined(events: list[_Event], paths: Paths) -> Reply:
     pieces = _pieces(events, values, paths.reply)
     if not pieces:
         raise _nothing_at("reply", paths.reply or "output", shown)
+    pieces = list(filter(None, pieces))
     if len(pieces) > 2 and pieces[-1] == "".join(pieces[:-1]):  # the last event repeats the whole
         pieces.pop()
+    elif len(pieces) > 2 and all(new.startswith(old) and new != old for old, new in pairwise(pieces)):
+        pieces = pieces[-1:]  # each event has all the text so far
     known = {key: item for value in values if isinstance(value, dict) for key, item in value.items() if item}
     for option in ("context", "retrieved_ids"):
         if path := getattr(paths, option):
