@@ -62,11 +62,9 @@ def audit(
         if scale:
             raise InputError("it goes with recorded scores.", place="--scale", fix="give the judge a --rubric instead.")
         own = OwnPrompt.for_task(prompt, pairwise=holds_pairs(rows))
+        command = ("audit", model, files, where, rubric, prompt, criterion)
         with (
-            shared.calling(limits, resume, "audit", model, files, where, rubric, prompt, criterion) as (
-                budget,
-                progress,
-            ),
+            shared.calling(limits, resume, *command) as (budget, progress),
             Judge(model, rubric, prompt=own.text if own else None, criteria=criterion) as judge,
         ):
             audits, records = probe(judge, rows, by or (), name, level, progress, seed)

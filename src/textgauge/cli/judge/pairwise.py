@@ -117,11 +117,9 @@ def pairwise(
         return
     authors = [*(author or ()), *contest.authors]
     options: dict[str, Any] = {"prompt": own and own.text, "criteria": criterion, "repeats": repeats, "author": authors}
+    command = ("pairwise", model, files or response, where, rubric, options)
     with (
-        shared.calling(limits, resume, "pairwise", model, files or response, where, rubric, options) as (
-            budget,
-            progress,
-        ),
+        shared.calling(limits, resume, *command) as (budget, progress),
         Judge(shared.need_model(model), rubric, grade_first=grade_first, reasoning=reasoning, **options) as judge,
     ):
         preferences = contest.put_to(judge, progress)

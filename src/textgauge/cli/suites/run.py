@@ -35,7 +35,8 @@ Examples:
 
 \b
 Any failed case exits 1, unless --min-pass-rate or --baseline is given. Too many errors, a model that
-cannot be used and a spent budget exit 3. The same command goes on with a run that did not finish."""
+cannot be used and a spent budget exit 3. The same command goes on with a run that did not finish;
+that of a function or an application needs --app-version or --resume."""
 
 
 @with_limits
