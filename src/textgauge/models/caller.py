@@ -60,6 +60,7 @@ class Caller:
         self._next_start = 0.0
         self._given_up = 0  # requests, since the last answer
         self._answers = 0
+        self._forbidden = 0
         self._usual_limit = LONG_REPLY_TOKENS
         self._within_reach = keys_in_environment() if provider.is_application else []
         self._jitter = random.Random()  # not the user's generator, which may be seeded
@@ -114,9 +115,9 @@ class Caller:
     def _wait_after(self, failure: CallError, cause: str, attempts: int) -> float | None:
         """The seconds until the next attempt, or None if there is to be none."""
         place, retries, fault = self._model, self.policy.retries, failure.fault
-        if fault == "forbidden" and not self.answered:
-            self._given_up += 1
-        if not self.answered and (fault == "setup" or (fault == "forbidden" and self._given_up >= _STOP_AFTER)):
+        if fault == "forbidden":
+            self._forbidden += 1
+        if not self.answered and (fault == "setup" or (fault == "forbidden" and self._forbidden >= _STOP_AFTER)):
             raise ModelError(cause, place=place, fix=failure.fix or "check the address and the model's options.")
         if fault == "unreachable" and not self.answered:
             retries = min(retries, _RETRIES_BEFORE_FIRST_REPLY)

@@ -35,7 +35,9 @@ class Policy:
     def within(self, run: "Policy") -> "Policy":
         """For calls made inside a run: its limits hold where this policy sets none, and so does its `cache=False`."""
         chosen = {name: value for name, value in vars(self).items() if value != getattr(Policy, name)}
-        return replace(run, **chosen | ({"cache": False} if run.cache is False else {}))
+        if run.cache is False:
+            chosen["cache"] = False
+        return replace(run, **chosen)
 
     @property
     def cache_folder(self) -> Path | None:

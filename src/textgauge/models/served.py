@@ -1,6 +1,7 @@
 """Which model a server other than the vendor's has behind a name, so that another's replies are not used for it."""
 
 import json
+from typing import Any
 
 from textgauge.data.json_text import load_json
 from textgauge.models.cache import ReplyStore
@@ -17,8 +18,9 @@ class ServedModel:
         self._store, self._key = store, f"served by {signature}"
         kept = store.find([self._key]).get(self._key)
         self.is_known = kept is not None
-        self.listing, names = load_json(kept.text) if kept else ("", [])
-        self._names = self._earlier = frozenset[str](names)
+        told: list[Any] = load_json(kept.text) if kept else ["", []]
+        self.listing: str = told[0]
+        self._names = self._earlier = frozenset[str](told[1])
         self._seen: set[str] = set()
         self._unsaved = False
 

@@ -131,7 +131,9 @@ def calling(limits: Mapping[str, Any], resume: bool | None, *command: object) ->
     except ModelError as error:
         if journal and (kept := journal.kept + budget.earlier.calls):
             error.fix = journal.advice(error.fix, f"{counted(kept, 'reply is', 'replies are')} kept; ", resume)
-        print_warnings([*budget.warnings, *filter(None, [journal and journal.store.trouble])])
+        if journal and journal.store.trouble:
+            budget.warnings[journal.store.trouble] = None
+        print_warnings(budget.warnings)
         raise
     if earlier := budget.earlier.calls:
         budget.usage.cached += earlier

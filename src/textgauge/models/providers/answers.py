@@ -30,7 +30,15 @@ _NOT_THE_ANSWER = re.compile(
     r"ping|keep.?alive|heartbeat|status|progress|meta(data)?|usage|sources?|start|done|end|close|thinking|reasoning"
 )
 # Where events usually have their piece of the text.
-_PIECES = ("output", "choices.0.delta.content", "choices.0.text", "delta.text", "delta.content", "delta", "token")
+_PIECES: tuple[str, ...] = (
+    "output",
+    "choices.0.delta.content",
+    "choices.0.text",
+    "delta.text",
+    "delta.content",
+    "delta",
+    "token",
+)
 _PIECES += ("token.text", "text", "content", "message.content", "response", "answer", "chunk")
 _FINISH_REASONS = ("choices.0.finish_reason", "stop_reason", "delta.stop_reason", "done_reason")
 
