@@ -16,7 +16,7 @@ from textgauge.feedback.traffic import Traffic
 from textgauge.feedback.versions import declared_shares
 from textgauge.feedback.windows import Gate
 from textgauge.messages import Message, Option
-from textgauge.models.policy import CACHE_FILE, DEFAULT_CACHE, Policy
+from textgauge.models.policy import CACHE_FILE, DEFAULT_CACHE, UNFINISHED, Policy
 from textgauge.stats.intervals import check_level
 from textgauge.store.database import Store
 
@@ -155,7 +155,8 @@ class FeedbackLog:
             if not (folder / CACHE_FILE).is_file():
                 raise InputError("there is no reply cache here.", place=str(folder), fix="name the folder of one.")
         usual = [Policy().cache_folder, Path(DEFAULT_CACHE), self._store.path.parent / DEFAULT_CACHE]
-        return {(folder / CACHE_FILE).resolve() for folder in (*folders, *usual) if folder}
+        journals = {path.resolve() for path in UNFINISHED.glob("*.sqlite3")}  # of judge commands that were stopped
+        return journals | {(folder / CACHE_FILE).resolve() for folder in (*folders, *usual) if folder}
 
     def export(self) -> Iterator[dict[str, Any]]:
         """Every event, from one snapshot of the store, in the form that `record` takes."""

@@ -141,7 +141,7 @@ class _Stores:
         if self.cache and reply.complete:
             self.cache.put(job.key, reply, job.payload)
         if self.journal and job.entry and reply.status != "failed":
-            self.journal.store.put(job.entry, reply)
+            self.journal.store.put(job.entry, reply, job.payload)
             self.journal.kept += 1
             self.journal.needs_trust |= self.unversioned
 

@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from textgauge.data.private import create_private_folder
 from textgauge.errors import InputError
 from textgauge.messages import Message, Option
 from textgauge.models.cache import InUseError, ReplyStore
-
-UNFINISHED = Path(".textgauge/unfinished")  # for commands that have no folder of their own
+from textgauge.models.policy import UNFINISHED
 
 
 class Journal:
@@ -57,9 +57,7 @@ def journal_of(identity: str, resume: bool | None) -> Iterator[Journal]:
 
 def _open(identity: str, *, afresh: bool) -> ReplyStore:
     try:
-        UNFINISHED.parent.mkdir(mode=0o700, exist_ok=True)
-        UNFINISHED.mkdir(mode=0o700, exist_ok=True)
-        (UNFINISHED / ".gitignore").write_text("*\n")
+        create_private_folder(UNFINISHED, ["*"])
     except OSError as error:
         raise InputError(f"it cannot be made: {error.strerror}.", place=str(UNFINISHED)) from None
     for number in count():  # the same command may be running twice

@@ -8,6 +8,7 @@ from textgauge.core.options import option, options_of
 from textgauge.errors import InputError
 
 DEFAULT_CACHE = ".textgauge/cache"
+UNFINISHED = Path(".textgauge/unfinished")  # the journals of commands that have no folder of their own
 CACHE_FILE = "replies.sqlite3"
 
 

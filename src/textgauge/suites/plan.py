@@ -3,13 +3,12 @@
 import hashlib
 import json
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from textgauge.data.cells import look_alikes
-from textgauge.errors import ExampleError, InputError, nearest
+from textgauge.errors import InputError, nearest
 from textgauge.judge.metric import JudgeMetric
 from textgauge.models.budget import Usage, stand_in
 from textgauge.models.chat import Options, Reply, Request
@@ -100,12 +99,8 @@ class Plan:
         ]
         trials = [(case, reply) for (case, _), reply in zip(self.trials, replies, strict=True) if reply.complete]
         for check, (metric, _) in judge_checks(case for case, _ in trials).items():
-            jobs = []
-            for case, reply in trials:
-                if check in case.checks:
-                    with suppress(ExampleError):  # the run would not ask about it either
-                        jobs += metric.jobs(check._examples([Trial(case, reply)]))
-            usage += metric.estimate(jobs)
+            checked = [Trial(case, reply) for case, reply in trials if check in case.checks]
+            usage += metric.estimate(check.judge_jobs(checked))
         return usage
 
     def describe_suites(self) -> list[dict[str, Any]]:

@@ -142,6 +142,8 @@ def test_a_judge_command_goes_on_without_the_cache(server, cli, pairs, name):
     needed = len(server.calls)
     stopped = cli(*command, "--max-calls", needed - 2)
     assert (stopped.status, f"{needed - 2} replies are kept" in stopped.err) == (3, True)
+    kept = list(Path(".textgauge").rglob("*"))
+    assert [path for path in kept if path.stat().st_mode & 0o077] == []
     resumed = cli(*command, "-f", "csv")
     assert (resumed.status, resumed.out, len(server.calls)) == (0, whole.out, 2 * needed)
     assert not list(Path().rglob("*.sqlite3"))
