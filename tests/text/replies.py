@@ -27,6 +27,8 @@ UNFINISHED = [
     "[THINK]Lima",
     "◁think▷Lima",
     "<think>a</think><think>Lima",
+    "Sure! <think>Is it Lima",
+    "<think> is the capital Lima?",
     "Let me see.\n<think>Lima",
     "<|channel|>analysis<|message|>Lima<|end|>",
     "analysisThe user wants Lima",

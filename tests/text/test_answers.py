@@ -35,6 +35,8 @@ def test_reasoning_is_parted_from_the_answer(wrapping, answer):
         ("<think>I end with `</think>` and Lima</think>Cusco", ("Cusco", "I end with `</think>` and Lima")),
         ('<think>"Lima"</think>"Cusco"', ('"Cusco"', '"Lima"')),
         ("Try ```lima()``` first\n</think>\nCusco", ("Cusco", "Try ```lima()``` first")),
+        ("I need ``` here\n</think>\n```py\nx\n```", ("```py\nx\n```", "I need ``` here")),
+        ("<think>a</think>Lima?</think>Cusco", ("Cusco", "a\n\nLima?")),
         ("<|channel|>final<|message|>Cusco<|return|>", ("Cusco", "")),
     ],
 )

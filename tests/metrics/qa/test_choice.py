@@ -64,6 +64,10 @@ from textgauge.text.answers.choices import stated_choices
         "A. Iron? No, wait. C is correct.",
         "The answer is C and B is wrong.",
         "The answer is C, I think.",
+        "The answer is C, A and B are wrong.",
+        "The answer is C. Another possible answer is A.",
+        "C\n\nA. Iron is wrong.\nB. Tin is wrong.",
+        *("उत्तर C है", "选C", "答：C", "C가 정답입니다"),
         "答案是C，A是错的。",
         "The answer is (C).\n\nQuestion:\nAnother one? The answer is (A).",
         "Let me see.\nParis is the capital.\nC",
@@ -105,6 +109,14 @@ def test_replies_that_choose_c(reply):
             "Some think A is correct.",
             "答案：A，C",
         ),
+        *(
+            "Answer:\nA\nC",
+            "答案是（A）（C）",
+            r"$\boxed{A}$ and $\boxed{C}$",
+            r"\boxed{A}, \boxed{C}",
+            "E. coli grows.",
+        ),
+        *("(a) 12 N", "(a) Calculate momentum"),
         *("(a) The force on the block is", "(a) We have", "(a) 12 N\n(b) The work", "(a) Momentum is conserved, so"),
     ],
 )
@@ -128,8 +140,11 @@ def test_every_form_of_prediction():
     assert score.flagged == {"no_choice": 3, "tied_choices": 1}
 
 
-def test_counting_from_one_warns():
-    assert "from 1" in tg.score("choice_accuracy", list("ABCD") * 10, [1, 2, 3, 4] * 10).warnings[0]
+def test_counting_from_one_is_refused_where_it_is_plain():
+    for sides in ((list("ABCD") * 10, [1, 2, 3, 4] * 10), ([1, 2, 3, 4] * 10, list("ABCD") * 10)):
+        with pytest.raises(tg.InputError, match="from 1 to 4"):
+            tg.score("choice_accuracy", *sides)
+    assert "from 1" in tg.score("choice_accuracy", list("ABCD") * 10, [3] * 40).warnings[0]
     assert not tg.score("choice_accuracy", list("ABCD") * 10, [0, 1, 2, 3] * 10).warnings
 
 

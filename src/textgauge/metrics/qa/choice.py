@@ -1,6 +1,6 @@
 """Multiple-choice accuracy."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple
@@ -17,7 +17,7 @@ from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.data.cells import is_missing, spelled_structure
-from textgauge.errors import ExampleError, shown
+from textgauge.errors import ExampleError, InputError, shown
 from textgauge.kernels.survey import is_text
 from textgauge.text.answers.choices import Choice, ChoicePattern, named_choice, stated_choices
 from textgauge.text.offsets import Span, Token
@@ -105,6 +105,17 @@ def _chosen(
     return Chosen(choice, gold)
 
 
+def _without_a_first_choice(examples: Examples, chosen: list[Chosen]) -> Iterator[tuple[str, set[int], set[int]]]:
+    """The side that gives indices and lacks the 0 that the other has: its name, its choices, and the other's."""
+    if len(chosen) < _ENOUGH_TO_TELL:
+        return
+    predicted = {one.choice for one in chosen if one.choice is not None}
+    gold = {choice for one in chosen for choice in one.gold}
+    for name, own, other in (("references", gold, predicted), ("predictions", predicted, gold)):
+        if 0 in other and 0 not in own and not any(_is_letter(x) or is_collection(x) for x in getattr(examples, name)):
+            yield name, own, other
+
+
 class ChoiceInput(InputKind[list[Chosen]]):
     name = "choice"
     prediction = "a letter, an index from 0, a score for each choice, or a model's reply"
@@ -112,19 +123,18 @@ class ChoiceInput(InputKind[list[Chosen]]):
     takes_replies = True
 
     def read(self, examples: Examples) -> list[Chosen]:
-        return list(map(_chosen, examples.predictions, examples.references or [], range(len(examples))))
+        chosen = list(map(_chosen, examples.predictions, examples.references or [], range(len(examples))))
+        for name, own, other in _without_a_first_choice(examples, chosen):
+            if own == {choice + 1 for choice in other} == set(range(1, max(len(own), 3) + 1)):
+                cause = f"the {name} count the choices from 1 to {len(own)}, but 0 is the first choice (A)."
+                raise InputError(cause, place=name, fix="subtract 1, or give letters.")
+        return chosen
 
     def cautions(self, examples: Examples) -> list[str]:
-        chosen = self.of(examples)
-        sides: dict[str, set[Any]] = {
-            "predictions": {each.choice for each in chosen},
-            "references": set().union(*(x.gold for x in chosen)),
-        }
-        for name, other in (("references", "predictions"), ("predictions", "references")):
-            numbered = not any(_is_letter(x) or is_collection(x) for x in getattr(examples, name))
-            if numbered and len(chosen) >= _ENOUGH_TO_TELL and 0 in sides[other] and 0 not in sides[name]:
-                return [f"the {name} seem to count the choices from 1, but 0 is the first choice (A); subtract 1."]
-        return []
+        return [
+            f"the {name} never name choice 0, which is A; if they count from 1, subtract 1."
+            for name, _, _ in _without_a_first_choice(examples, self.of(examples))
+        ]
 
     def from_cell(self, cell: str, column: str) -> Any:
         structure = spelled_structure(cell)

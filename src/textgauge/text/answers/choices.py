@@ -41,7 +41,7 @@ _ANSWER = (
     r"|yanıt|jawaban(?:nya)?|đáp án|câu trả lời|jibu|svar(?:et)?|válasz|odpověď|απάντηση"
     rf"|(?:correct|best|right|richtige|bonne) {_NOUN}|{_NOUN} (?:correct[ae]|corr?ett?a))"
     r"|उत्तर|जवाब|উত্তর|సమాధానం|(?:ال)?[إا]جابة|(?:ال)?جواب|پاسخ|คำตอบ"
-    r"|(?<!错误)(?<!錯誤)答案|正[确確](?:的)?[选選][项項]|答え|正解|解答|回答|(?<![오응])(?:정답|답변|답)"
+    r"|(?<!错误)(?<!錯誤)答案|答(?=:)|正[确確](?:的)?[选選][项項]|答え|正解|解答|回答|(?<![오응])(?:정답|답변|답)"
 )
 _RIGHT = (
     r"to (?:this|the) question|correct[ae]|corr?ett?a|giusta|certa|finale?|yang (?:benar|tepat)|đúng|sahihi"
@@ -55,7 +55,7 @@ _STATEMENT = re.compile(
     rf"(?:(?i:(?:{_ANSWER})(?: ?(?:{_RIGHT}))?[*_\"']{{0,4}}{_IS}"
     r"(?:,? (?:therefore|thus|then|clearly|probably|(?:most )?likely|also|daher|somit|donc|entonces),?)?"
     rf"|(?<![^\n])[#* ]{{0,9}}(?:final |correct )?(?:{_ANSWER})[* ]{{0,4}}(?=\n))"  # a heading
-    r"|<answer>|(?=\\boxed\{)|(?:故|所以|因此|应|應|我)[选選][择擇]?"
+    r"|<answer>|(?=\\boxed\{)|उत्तर(?= \(?[A-Z]\)? है)|(?:故|所以|因此|应|應|我|\A)[选選][择擇]?"
     r"|\bI(?: would|'d| will|'ll)? (?:choose|pick|select|go with))"
     rf"{_MARKUP}(?:{_NOUN}{_MARKUP}|(?:la|die) )?{_LETTER}"
 )
@@ -63,7 +63,7 @@ _CALLED_RIGHT = re.compile(
     rf"(?<!{_WORD})(?<!['’]){_LETTER}{_CLOSING}"
     rf"(?: is (?:the )?(?:correct|right\b(?= answer|\.)|best (?:answer|{_NOUN})|answer)"
     r"| ist (?:richtig|korrekt|die richtige)| (?:es|est|é|è) (?:(?:la|a) )?(?:corr?e[ct]{1,2}[aoe]?\b|bonne|respuesta)"
-    r"|(?:选项|项)?(?:是)?正[确確]|が正(?:解|しい))"
+    r"|(?:选项|项)?(?:是)?正[确確]|が正(?:解|しい)|[이가] 정답)"
 )
 # Without a statement: the answer is the letter, starts with it as a label, or has it alone on its last line.
 _ALONE = re.compile(
@@ -71,11 +71,12 @@ _ALONE = re.compile(
 )
 _LEADING = re.compile(
     rf"{_MARKUP}(?:{_NOUN}{_MARKUP})?"
-    r"(?:\((?P<enclosed>[A-Za-z])\)|(?P<bare>[A-Z])\**+(?:[):。]|\.(?![A-Za-z\d])| [-–—] |[ \t]*\n))"
+    r"(?:\((?P<enclosed>[A-Za-z])\)|(?P<bare>[A-Z])\**+(?:[):。]|\.(?![A-Za-z\d]| coli\b)| [-–—] |[ \t]*\n))"
 )
-_LISTED = re.compile(r"^[^\w\n]{0,3}[A-Z](?:[.):] |[.)]?[ \t]*$)", re.MULTILINE)
+_LISTED = re.compile(r"^[^\w\n]{0,3}[A-Z][.):] ", re.MULTILINE)
 _PART_LABEL = re.compile(r"\([a-z]\)")
-_SHORT_OPTION = re.compile(r"(?: (?!(?i:we|let|first|to|the|for|given|since|using|by|if|is|of)\b)[\w.%-]{1,30}){1,3}")
+_OPTION_WORD = r" (?!(?i:we|let|first|to|the|for|given|since|using|by|if|is|of)\b)[\w%-]{1,30}"
+_SHORT_OPTION = re.compile(rf"{_OPTION_WORD}|(?:{_OPTION_WORD}){{1,3}}\.")
 
 # One choice among several, as in "A, C and D" and "(A) iron or (C) copper".
 _JOIN = rf"(?i:and/or|{_OR}|{_AND}|[/&+])"
@@ -83,15 +84,20 @@ _ANOTHER = (
     rf"{_MARKUP}(?:(?:maybe|possibly|perhaps|also) )?(?:{_NOUN}{_MARKUP})?"
     rf"(?:[(\[][A-Za-z][)\]]|[A-HJ-Z](?!{_WORD}|['’-]\w| ?=)|I(?![\w'’]| [a-z])){_CLOSING}"
 )
-_NEW_CLAUSE = r"(?! (?:is|was|are (?:not|wrong|incorrect)|has|does|would|ist|es|est)\b(?! also| correct)|[是不错錯])"
+_NEW_CLAUSE = (
+    r"(?!(?: and [A-Z])? (?:is|was|are (?:not|wrong|incorrect)|has|does|would|ist|es|est)\b(?! also| correct)"
+    r"|[是不错錯])"
+)
 _SECOND_CHOICE = re.compile(
     rf"[.)\]]?{_CLOSING}(?:"
     rf"(?:[,;]? ?\(?{_JOIN}|、)(?!\n){_ANOTHER}{_NEW_CLAUSE}"
-    rf"|[,;](?!\n){_ANOTHER}(?! (?!{_JOIN} )[^\W\d]|(?!{_JOIN})[{_UNSPACED}])"
-    r"| [A-H](?: [A-H])*+\.?[ \t]*(?:\n|\Z)"
+    rf"|[,;](?!\n){_ANOTHER}(?! (?!{_JOIN} )[^\W\d]|(?!{_JOIN})[{_UNSPACED}]){_NEW_CLAUSE}"
+    r"|[ \n][A-H](?: [A-H])*+\.?[ \t]*(?:\n|\Z)|(?<=\)) ?\([A-H]\)"
     rf"| [^\n.;()]{{1,40}} {_JOIN} \**(?:\([A-Z]\)|[A-H][.)](?= \w)){_NEW_CLAUSE})"
 )
-_FIRST_CHOICE = re.compile(rf"(?<!{_WORD})[A-Z]\)?{_CLOSING}(?: ?{_JOIN}| nor|、) ?[*(]{{0,3}}\Z")
+_FIRST_CHOICE = re.compile(
+    rf"(?<!{_WORD})[A-Z]\)?{_CLOSING}(?: ?{_JOIN}| nor|、|(?<=[}}$]),) ?(?:[*($]|\\boxed\{{){{0,3}}\Z"
+)
 
 # What is reported, supposed or denied is no statement of the answer.
 _LOOK = 60
@@ -100,7 +106,7 @@ _HEDGE_BEFORE = re.compile(
     r" (?:think|say|believe|argue|claim|assume)s?"
     r"|tempting to \w+|(?:not|n't) (?:think|believe|mean)|if|whether|unless|suppose|assuming|manche \w+|algunos \w+)"
     r",?(?: that| dass| que)?(?: the| die| la)?(?: correct| right)?(?: option| choice)? "
-    r"|有人(?:认为|說|说)|如果)[*(]{0,3}\Z"
+    r"|\b(?:another|other|tempting|usual|common|popular|naive)(?: \w+)? |有人(?:认为|說|说)|如果)[*(]{0,3}\Z"
 )
 _HEDGE_AFTER = re.compile(r" (?:only|if|when)\b|\?")
 _RETRACTED = re.compile(r"(?i)\b(?:wrong|incorrect|wait|actually|correction|falsch|no[,.])|\bis not\b|错误|不正确")
@@ -161,7 +167,7 @@ def _unannounced(text: str) -> list[re.Match[str]]:
 
 def _leading(text: str) -> re.Match[str] | None:
     found = _LEADING.match(text)
-    if found is None or len(_LISTED.findall(text)) > 1:  # it repeats the options
+    if found is None or (len(_LISTED.findall(text)) > 1 and not found[0].endswith("\n")):  # it repeats the options
         return None
     if (letter := found["enclosed"]) and letter.islower():
         # (a) also labels the first part of a worked answer, which may be cut off before any other.

@@ -55,7 +55,7 @@ def _vulgar_fraction(found: re.Match[str]) -> str:
 
 
 _REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
-    (re.compile(pattern), replacement)  # type: ignore[misc]
+    (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"(?![0-9])\d", lambda found: str(unicodedata.decimal(found[0]))),
         (r"(?<=\d)，(?=\d{3}(?!\d))", ","),

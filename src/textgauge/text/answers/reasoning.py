@@ -23,7 +23,7 @@ _CLOSES = (
     rf"|(?:<\|end\|>\s?)?{_ASSISTANT}<\|channel\|>final ?(?:<\|constrain\|>\w{{1,20}})?<\|message\|>"
 )
 _MARKER = re.compile(rf"(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})")
-_CODE = r"(?<!`)(?P<fence>`{3,9}+|~~~)(?s:.*?)(?P=fence)|`[^`\n]{1,200}+`"
+_CODE = r"(?<!`)(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}[ \r]?\n(?s:.*?)|.{1,200}?)(?P=fence)|`[^`\n]{1,200}+`"
 _JSON_STRING = r'(?<=["\]}\w]["\]}\w][:,]) ?"(?:[^"\\\n]|\\.)*+"(?=\s{0,20}[,}\]])|(?<=\[)"(?:[^"\\\n]|\\.)*+"(?=[,\]])'
 _MARKER_OR_CODE = re.compile(rf"{_MARKER.pattern}|{_CODE}|{_JSON_STRING}")
 _IS_PROMPTED = re.compile(rf"</?(?:{_PROMPTED})", re.I)
@@ -38,7 +38,10 @@ _QUOTES = ("`", "'", '"', "“", "‘", "«", "「", "(")
 _END_QUOTES = ("`", "'", '"', "”", "’", "»", "」", ")")
 _MID_SENTENCE = re.compile(r"[\w,;:] \Z")
 _SENTENCE_GOES_ON = re.compile(r" [a-z(]|[.,;:!?)](?!\w)|\s*\Z")
-_NAMED_AS_A_TAG = re.compile(r" (?:tags?|tokens?|blocks?|markers?|opens|is (?:an?|the|used))\b| (?:and|or) [<\[◁]/")
+_NAMED_AS_A_TAG = re.compile(
+    r" (?:(?:is (?:an?|the|\w+'s) (?:\w+ ){0,2})?(?:tag|token|block|marker)s?|opens|starts|marks|is used)\b"
+    r"| (?:and|or) [<\[◁]/"
+)
 _NEW_LINE = re.compile(r"[^:\s]\s*\n {0,3}\Z")  # after a colon, a line shows what was announced
 _INDENTED = re.compile(r"\n(?: {4,}|\t+)\Z")
 
@@ -63,7 +66,7 @@ def may_hold_reasoning(text: str) -> bool:
     """False for nearly every text without reasoning, at a small share of the cost of scoring it."""
     if ("<" in text or "[" in text or "◁" in text or "assistantfinal" in text) and has_marker(text):
         return True
-    return "analysis" in text and _BARE_CHANNEL.match(text) is not None
+    return text[:1] in "a \t\r\n" and _BARE_CHANNEL.match(text) is not None
 
 
 def has_marker(text: str) -> bool:
@@ -121,16 +124,17 @@ def _blocks(reply: str, every_pair: bool) -> Iterator[Block]:
     # Up to `answer_start` there is only reasoning. A chat template may hold the opening marker, so a closing one alone
     # ends reasoning too, unless it belongs to an opening one that was mentioned.
     answer_start = position or len(reply) - len(reply.lstrip().removeprefix("\ufeff"))
-    may_lack_opener, mentioned = position == 0, False
+    last_end, mentioned = position, False
     closers: dict[str, re.Match[str] | None] = {}  # the next of each family, so that each is looked for once
     while marker := _MARKER_OR_CODE.search(reply, position):
         position = marker.end()
         prompted = not every_pair and _IS_PROMPTED.match(marker[0])
         if marker["closes"]:
-            if prompted or mentioned or not may_lack_opener or _closer_is_mentioned(reply, marker):
+            is_stray = last_end > 0 and not _TEXT.search(reply, position)  # it would leave no answer
+            if prompted or mentioned or is_stray or _closer_is_mentioned(reply, marker):
                 mentioned = False
                 continue
-            block = Block(Span(0, position), Span(0, marker.start()))
+            block = Block(Span(last_end, position), Span(last_end, marker.start()))
         elif marker["opens"]:
             leads = marker.start() <= answer_start
             closer = closers.get(family := _family(marker))
@@ -145,7 +149,7 @@ def _blocks(reply: str, every_pair: bool) -> Iterator[Block]:
         else:
             continue
         yield block
-        position, may_lack_opener = block.outer.end, False
+        position = last_end = block.outer.end
         following = reply[position : position + _LOOK]
         answer_start = position + len(following) - len(following.lstrip())
 
@@ -190,7 +194,10 @@ def _opener_is_mentioned(reply: str, marker: re.Match[str], leads: bool, closed:
         return False
     before = _before(reply, marker)
     if not closed:
-        return not _NEW_LINE.search(before)
+        starts_a_thought = (
+            before.rstrip(" ").endswith((".", "!", "?")) and reply[marker.end() : marker.end() + 1].isupper()
+        )
+        return not (starts_a_thought or _NEW_LINE.search(before))
     return before.endswith(_QUOTES) or bool(_MID_SENTENCE.search(before) or _INDENTED.search(before))
 
 
