@@ -12,7 +12,7 @@ demo: $(VENV)/.textgauge
 	$(RUN) textgauge score examples/summaries.jsonl -m rouge1 -m rougeL:stem=true --by topic
 
 test: $(VENV)/.test
-	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(RUN) pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 sanitize: $(VENV)/.test
 	VENV=$(VENV) scripts/sanitize.sh $(ARGS)

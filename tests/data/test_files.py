@@ -9,11 +9,11 @@ from textgauge import InputError
 from textgauge.cli.wording import in_flags
 from textgauge.data import files
 from textgauge.data.encodings import Encodings
-from textgauge.data.files import File, decode, line_blocks
+from textgauge.data.files import File, decode, line_blocks, utf8_blocks
 
 
-def lines(data, encoding=None, **settings):
-    return "".join(line_blocks(File("a.txt", data), encoding, **settings)).split("\n")[:-1]
+def lines(data, encoding=None):
+    return "".join(line_blocks(File("a.txt", data), encoding)).split("\n")[:-1]
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 7, 1000])
@@ -59,7 +59,7 @@ def test_a_line_past_the_limit_is_refused_without_being_held(tmp_path, letter):
     (path := tmp_path / "a.txt").write_text("one\ntwo\n" + letter * (20_000_000 // len(letter)), "utf-8")
     tracemalloc.start()
     with pytest.raises(InputError, match=r"a.txt:3: this line is too long"):
-        list(line_blocks(File.at(str(path)), None, longest=4_000_000))
+        list(utf8_blocks(File.at(str(path)), None, longest=4_000_000))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 10_000_000

@@ -66,6 +66,12 @@ def test_json_lines_read_back_at_any_chunk_size(records, size, indent):
     assert table.take(range(len(records), 0, -1)).between(0, 3).records() == records[::-1][:3]
 
 
+@pytest.mark.parametrize("bad", [b"\xe9", b"\xed\xa0\x80", b"\xc0\xaf"])
+def test_json_lines_are_decoded_strictly_to_the_end(bad):
+    with pytest.raises(InputError, match=r"a.jsonl:50001: byte 0x"):
+        read("a.jsonl", b'{"a": "b"}\n' * 50_000 + b'{"a": "%s"}\n' % bad)
+
+
 def test_json_that_python_writes_is_read_exactly():
     values = [2**80, float("inf"), "\ud83d", 0.1]
     assert read("a.jsonl", "".join(json.dumps({"a": value}) + "\n" for value in values)).cells("a") == values

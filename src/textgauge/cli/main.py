@@ -163,6 +163,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     # OpenBLAS's idle threads spin, and take the cores that the kernels want.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what each thread has freed
     streams.guard()
     termination = exiting.Termination()
     status = run(sys.argv[1:])

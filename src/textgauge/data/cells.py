@@ -5,8 +5,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from decimal import Decimal
-from numbers import Real
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -86,12 +85,13 @@ def as_number(cell: object) -> float | None:
         text = cell.strip() if cell.isascii() else normalized("NFKC", cell).strip().replace("−", "-")
         text = text.removeprefix("'")  # how a spreadsheet marks a number as text
         return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text) else None
-    if isinstance(cell, bool) or not isinstance(cell, Real | Decimal):
+    if isinstance(cell, bool | complex) or not isinstance(cell, Number):
         return None
+    number: Any = cell  # Decimal is among them, and slow to import
     try:
-        return None if math.isnan(cell) else float(cell)
+        return None if math.isnan(number) else float(number)
     except OverflowError:
-        return -math.inf if cell < 0 else math.inf
+        return -math.inf if number < 0 else math.inf
 
 
 def as_truth(cell: object) -> bool | None:

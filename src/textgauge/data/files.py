@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -141,12 +141,13 @@ def codec_named(name: str, place: str = Option("encoding")) -> codecs.CodecInfo:
     return codecs.lookup(name)
 
 
-def _decoded(
-    chunks: Iterable[bytes], name: str, encoding: str | None, *, is_whole: bool = True
-) -> Iterator[tuple[int, str]]:
-    """Each chunk's first line and its text: by the byte order mark, else in the named encoding, else in UTF-8."""
+def _decoder(encoding: str | None) -> webencodings.IncrementalDecoder:
+    """It goes by the byte order mark, else by the named encoding, else by UTF-8."""
     codec = codec_named(encoding or "utf-8")
-    decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors="strict")
+    return webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors="strict")
+
+
+def _decoded(chunks: Iterable[bytes], name: str, decoder: Any, *, is_whole: bool = True) -> Iterator[str]:
     line = 1
     for chunk in chain(chunks, [b""]):
         try:
@@ -156,7 +157,7 @@ def _decoded(
             raise _undecodable(error, Place(name, line)) from None
         if b"\0" in chunk:
             _refuse_nuls(text, name)
-        yield line, text
+        yield text
         line += chunk.count(b"\n")
 
 
@@ -186,7 +187,7 @@ def read_bytes(path: str) -> bytes:
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """The text, without a byte order mark. Saving a file twice can leave two."""
-    return "".join(text for _, text in _decoded([data], name, encoding)).lstrip("\ufeff")
+    return "".join(_decoded([data], name, _decoder(encoding))).lstrip("\ufeff")
 
 
 def read_text(path: str, encoding: str | None = None) -> str:
@@ -195,28 +196,47 @@ def read_text(path: str, encoding: str | None = None) -> str:
 
 def head_text(file: File, encoding: str | None) -> str:
     """The start of the text, whose last line may be cut short."""
-    return "".join(text for _, text in _decoded([file.head], file.name, encoding, is_whole=False)).lstrip("\ufeff")
+    return "".join(_decoded([file.head], file.name, _decoder(encoding), is_whole=False)).lstrip("\ufeff")
 
 
-def line_blocks(file: File, encoding: str | None, longest: int | None = LONGEST_LINE) -> Iterator[str]:
+def line_blocks(file: File, encoding: str | None) -> Iterator[str]:
     """The text in blocks of whole lines, each ended by LF or CRLF. A bare CR ends lines only in a file without LF."""
-    start = head_text(file, encoding)
+    return (text_of(block, file, encoding) for block in utf8_blocks(file, encoding))
+
+
+def utf8_blocks(file: File, encoding: str | None, longest: int | None = LONGEST_LINE) -> Iterator[bytes]:
+    """As `line_blocks`, for a parser that takes UTF-8 and checks it. A file in UTF-8 needs no decoding for that."""
+    decoder = _decoder(encoding)
+    start = "".join(_decoded([file.head], file.name, decoder, is_whole=False))
     ends_in_cr = "\n" not in start and "\r" in start.removesuffix("\r" if len(file.head) == _HEAD_BYTES else "")
-    unfinished = bytearray()  # in UTF-8, since one emoji makes a str four times as large
-    for line, text in _decoded(file.chunks(), file.name, encoding):
-        text = text.replace("\r", "\n") if ends_in_cr else text
-        if end := text.rfind("\n") + 1:
-            yield _without_marks(unfinished.decode(errors="surrogatepass") + text[:end])
-            unfinished.clear()
-        unfinished += text[end:].encode(errors="surrogatepass")
+    chunks = file.chunks()
+    if not (decoder.encoding and decoder.encoding.name == "utf-8"):
+        chunks = (text.encode(errors="surrogatepass") for text in _decoded(chunks, file.name, _decoder(encoding)))
+    unfinished, count = bytearray(), 0
+    for chunk in chunks:
+        chunk = chunk.replace(b"\r", b"\n") if ends_in_cr else chunk
+        if end := chunk.rfind(b"\n") + 1:
+            yield b"".join((unfinished, memoryview(chunk)[:end]))
+            unfinished, count = bytearray(), count + 1
+        unfinished += chunk[end:]
         if longest and len(unfinished) > longest:
+            unfinished.clear()
+            line = 1 + sum(block.count(b"\n") for block in islice(utf8_blocks(file, encoding), count))
             cause = f"this line is too long: the limit is {longest:,} bytes."
             fix = "put one example on each line. If it is a whole JSON document, end the file's name in .json."
             raise InputError(cause, place=Place(file.name, line), fix=fix)
-    if last := _without_marks(unfinished.decode(errors="surrogatepass")).removesuffix("\x1a"):  # DOS's end of file
-        yield last + "\n"
+    if last := unfinished.removesuffix(b"\x1a").removeprefix(codecs.BOM_UTF8):  # 0x1a ends a file under DOS
+        yield b"%s\n" % last
 
 
-def _without_marks(block: str) -> str:
-    """Files joined with `cat` have byte order marks in the middle."""
-    return block.replace("\n\ufeff", "\n").lstrip("\ufeff") if "\ufeff" in block else block
+def text_of(block: bytes, file: File, encoding: str | None) -> str:
+    """One of a file's `utf8_blocks` as text. Files joined with `cat` have byte order marks in the middle."""
+    try:
+        text = block.decode()
+    except UnicodeDecodeError as error:
+        for _ in _decoded(file.chunks(), file.name, _decoder(encoding)):  # which knows the line
+            pass
+        raise _undecodable(UnicodeError(error.reason), Place(file.name)) from None
+    if b"\0" in block:
+        _refuse_nuls(text, file.name)
+    return text.replace("\n\ufeff", "\n").lstrip("\ufeff") if "\ufeff" in text else text

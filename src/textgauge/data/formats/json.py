@@ -9,7 +9,7 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-from textgauge.data.files import LONGEST_LINE, File, line_blocks
+from textgauge.data.files import LONGEST_LINE, File, text_of, utf8_blocks
 from textgauge.data.formats.squad import is_squad, squad_table
 from textgauge.data.json_text import MAX_NESTING, LimitError, is_too_deep, json_at, too_deep
 from textgauge.data.names import fold
@@ -18,7 +18,7 @@ from textgauge.errors import InputError, shown
 from textgauge.messages import Place
 
 _GAP = re.compile(r"[\s\ufeff]*")
-_TWO_LINES = re.compile(r"\s*+(\S[^\n]*+)\n\s*+(\S[^\n]*+)")
+_TWO_LINES = re.compile(rb"(?:\s|\xef\xbb\xbf)*+(\S[^\n]*+)\n\s*+(\S[^\n]*+)")
 _AS_OBJECTS = 'write each one as an object with named fields, as in {"id": 1, ...}.'
 _VALUE = "value"
 PER_TOKEN = frozenset({"probabilities", "logprobs"})  # fields in which one example has a list
@@ -81,15 +81,16 @@ def has_value_per_line(file: File, reading: Reading, format: str) -> bool:
     return _start(file, reading, format)[1]
 
 
-def _start(file: File, reading: Reading, format: str) -> tuple[Iterator[str], bool]:
+def _start(file: File, reading: Reading, format: str) -> tuple[Iterator[bytes], bool]:
     """The file's blocks, and whether it has a value on each line. Either name may hold either form."""
-    blocks, top = line_blocks(file, reading.encoding, LONGEST_LINE if format == "jsonl" else None), ""
+    blocks, top = utf8_blocks(file, reading.encoding, LONGEST_LINE if format == "jsonl" else None), b""
     for block in blocks:
         if lines := _TWO_LINES.match(top := top + block):
             break
     else:  # a lone object may be a table, as in {"rows": [...]}, unless the file's name says that it is a row
-        return iter([top]), reading.keeps_bad_rows and format == "jsonl" and top.lstrip().startswith("{")
-    first, second = lines[1].strip(), lines[2].strip()
+        is_row = reading.keeps_bad_rows and format == "jsonl"
+        return iter([top]), is_row and text_of(top, file, reading.encoding).lstrip().startswith("{")
+    first, second = (text_of(line, file, reading.encoding).strip() or " " for line in lines.groups())
     try:
         is_lines = bool(parse_values(first, reading.name))
     except InputError:  # it is the start of a document, or a bad line
@@ -100,9 +101,9 @@ def _start(file: File, reading: Reading, format: str) -> tuple[Iterator[str], bo
 def _read(file: File, reading: Reading, format: str) -> Iterator[Table]:
     blocks, is_lines = _start(file, reading, format)
     if is_lines:
-        yield from _Lines(reading).tables(blocks)
+        yield from _Lines(reading).tables(file, blocks)
         return
-    values, lines = parse_values("".join(blocks), reading.name)
+    values, lines = parse_values(text_of(b"".join(blocks), file, reading.encoding), reading.name)
     # Where an example is itself a list, a lone line of lists is one example, not a column for each field.
     is_record = values and isinstance(values[0], dict) and any(reading.is_field(fold(key)) for key in values[0])
     if len(values) != 1 or (is_record and format == "jsonl" and reading.task in _TASKS_OF_LISTS):
@@ -126,24 +127,25 @@ class _Lines:
         self._spellings: dict[str, str] = {}  # by folded key: rows may differ in letter case
         self._bad_rows: list[tuple[int, InputError]] = []
 
-    def tables(self, blocks: Iterable[str]) -> Iterator[Table]:
-        first, held = 1, ""
-        for block in chain(blocks, [""]):
-            if not (text := held + block):
+    def tables(self, file: File, blocks: Iterable[bytes]) -> Iterator[Table]:
+        first, held = 1, b""
+        for block in chain(blocks, [b""]):
+            if not (data := held + block):
                 break
-            values = _parsed_at_once(text)
+            values = _parsed_at_once(data)
             numbers: Sequence[int] = range(first, first + len(values or ()))
             if values is None:
+                text = text_of(data, file, self.reading.encoding)
                 try:
                     values, numbers = parse_values(text, self.reading.name, first_line=first)
                 except InputError as error:
                     if block and getattr(error.__cause__, "pos", 0) >= len(text.rstrip()):
-                        held = text  # a value goes on in the next block
+                        held = data  # a value goes on in the next block
                         continue
                     if not self.reading.keeps_bad_rows:
                         raise
                     values, numbers = self._line_by_line(text, first)
-            first, held = numbers.stop if isinstance(numbers, range) else first + text.count("\n"), ""
+            first, held = numbers.stop if isinstance(numbers, range) else first + data.count(b"\n"), b""
             yield self.table(values, numbers)
 
     def _line_by_line(self, text: str, first: int) -> tuple[list[Any], list[int]]:
@@ -213,19 +215,17 @@ class _Lines:
         return {name: Sparse.unless_common(len(kept), cells) for name, cells in present.items()}, kept
 
 
-def _parsed_at_once(lines: str) -> list[Any] | None:
+def _parsed_at_once(lines: bytes) -> list[Any] | None:
     """The value on each line, by a faster parser. None for anything else, which `parse_values` reads or words."""
     import jiter
 
+    listed = lines.replace(b"\n", b",\n")
     try:
-        data = lines.encode()
-        values: list[Any] = jiter.from_json(
-            b"[%s0]" % data.replace(b"\n", b","), catch_duplicate_keys=True, cache_mode="keys"
-        )
+        values: list[Any] = jiter.from_json(b"[%s0]" % listed, catch_duplicate_keys=True, cache_mode="keys")
     except ValueError:
         return None
     values.pop()  # the 0 after the last comma
-    return values if len(values) == data.count(b"\n") and not is_too_deep(values) else None
+    return values if len(values) == len(listed) - len(lines) and not is_too_deep(values) else None
 
 
 def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
