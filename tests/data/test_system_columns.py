@@ -30,7 +30,8 @@ def scores(outcome):
 def test_columns_equal_files(cli, write, command, fields, header):
     files = [write(name, sheet(output=own, gold=REFERENCES)) for name, own in (("old.csv", OLD), ("new.csv", NEW))]
     path = write("wide.csv", sheet(**{header: OLD}, gold=REFERENCES, new=NEW))
-    assert cli(command, path, *(f"--field={x}" for x in fields), *METRICS).json == cli(command, *files, *METRICS).json
+    of_columns = cli(command, path, *(f"--field={x}" for x in fields), *METRICS).json
+    assert of_columns == cli(command, *files, *METRICS).json | {"joins": []}
 
 
 def test_a_systems_column_is_never_taken_for_the_reference(cli, write):

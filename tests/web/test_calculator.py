@@ -155,13 +155,13 @@ def test_a_lone_surrogate_is_no_crash(client):
     assert answer.json()["summary"]["rouge1"]["value"] == 1
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_as_people_save_them(client, encoding):
     files = [("files", ("a.txt", "café\r\nau lait\r\n|||\r\nthé\r\n".encode(encoding))), ("files", ("b.txt", b"milk"))]
     assert client().post("/api/calculator/read", files=files).json() == {"texts": ["café\nau lait", "thé", "milk"]}
 
 
-@pytest.mark.parametrize("content", [b"", b"caf\xe9", b"%PDF-1.7"])
+@pytest.mark.parametrize("content", [b"", b"caf\xe9", b"%PDF-1.7", "café".encode("utf-16-le")])
 def test_a_file_that_is_not_text_is_named(client, content):
     answer = client().post("/api/calculator/read", files={"files": ("mine.txt", content)})
     assert (answer.status_code, answer.json()["error"]["place"][:8]) == (422, "mine.txt")

@@ -120,4 +120,5 @@ def test_no_upload_outlives_the_server_even_when_it_is_killed(serve, tmp_path, m
     desk.score({"b.csv": "no,such\nfields,here"}, status=422)
     server.kill()
     assert list(tmp_path.iterdir()) == []
-    assert sorted(each.name for each in server.folder.iterdir()) == [".textgauge", "server.log"]
+    kept = sorted(path.name for path in server.folder.rglob("*") if path.is_file())
+    assert kept == [".gitignore", "server.log", "token"]

@@ -167,8 +167,8 @@ def _undecodable(error: UnicodeError, start: Place) -> InputError:
     if not isinstance(error, UnicodeDecodeError):
         return InputError(f"this is not valid text ({error}).", place=start.source, fix=fix)
     line = (start.number or 1) + error.object.count(b"\n", 0, error.start)
-    encoding = "in this encoding" if error.encoding == "charmap" else error.encoding.upper()
-    cause = f"byte 0x{error.object[error.start]:02x} is not valid {encoding}."
+    encoding = "here" if error.encoding == "charmap" else error.encoding.upper()
+    cause = f"byte 0x{error.object[error.start]:02x} is not valid {encoding}, so the file has another encoding."
     return InputError(cause, place=Place(start.source, line), fix=fix)
 
 
