@@ -107,6 +107,15 @@ def test_a_suite_file_alone_sends_no_secret(server, other, write, cli, kind):
     assert (cli(*command, "--send-key", f"MINE={server.url}").status, "my-own-key" in sent(server)) == (0, True)
 
 
+@pytest.mark.parametrize("option", ["extra", "headers"])
+def test_a_suite_file_alone_sends_no_file(server, write, option):
+    write("login.json", '{"token": "mine"}')
+    model = server.model(options="extra=login.json") if option == "extra" else f"{server.url},headers=login.json"
+    with pytest.raises(tg.InputError, match=r"would send login\.json"):
+        tg.run_suite(write("s.json", json.dumps(judged_by(model))), str)
+    assert server.calls == []
+
+
 def test_the_caller_can_pair_them_in_the_model_or_in_a_suite_of_its_own(server, write):
     server.answer(grade_reply(5))
     model = server.model(options="api_key_env=MINE")

@@ -123,8 +123,11 @@ class SdkProvider(Provider):
 
     @property
     def pairings(self) -> list[tuple[str, str]]:
-        variable = self.options.api_key_env
-        return [(variable, self._public_url)] if variable and variable != self._vendor_variable else []
+        variable, extra = self.options.api_key_env, self.options.extra
+        secrets = [variable] if variable and variable != self._vendor_variable else []
+        if extra and not extra.lstrip().startswith("{") and not self._gets_vendor_key:
+            secrets.append(extra)  # any JSON file can be named, one of credentials too
+        return [(secret, self._public_url) for secret in secrets]
 
     def key(self) -> str:
         if not (variable := self._key_variable):
