@@ -221,10 +221,20 @@ def test_no_column_of_scores_goes_unseen(ratings, write):
     assert json.loads(Path("e.json").read_text())[0]["format_mean"] == 4
 
 
-def test_an_overall_of_unlike_scales_is_pointed_out(ratings, write):
+def test_a_row_of_totals_is_refused_but_an_item_of_that_name_is_not(ratings, write):
+    rows = ["item,rater1,rater2", "1,4,5", "2,2,2", "3,1,4"]
+    for totals in ("Total,7,11", "Mean,2.3,3.7"):
+        assert "is a row of totals" in ratings("summary", write("r.csv", [*rows, totals])).error
+    assert means(ratings("summary", write("r.csv", [*rows, "mean,5,1"]), "-f", "json")) == {"": {"score": 3}}
+
+
+def test_an_overall_of_unlike_scales_is_not_given(ratings, write):
     wide = write("r.csv", ["item,rater,tone,seconds", "1,a,4,33", "2,a,5,20"])
-    assert 'overall mixes "seconds"' in ratings("summary", wide).err
-    assert "overall mixes" not in ratings("summary", write("long.csv", LONG)).err
+    outcome = ratings("summary", wide, "-f", "json")
+    assert 'no overall score: "seconds"' in outcome.err
+    assert means(outcome) == {"": {"tone": 4.5, "seconds": 26.5}}
+    assert means(ratings("summary", wide, "--scale", "0-100", "-f", "json"))[""]["overall"] == 15.5
+    assert "no overall" not in ratings("summary", write("long.csv", LONG)).err
 
 
 @pytest.mark.parametrize(

@@ -169,7 +169,20 @@ def test_labels_that_were_not_drawn_at_random_are_flagged():
     human, judged = biased_judge(np.random.default_rng(2), 1000)
     order = np.argsort(judged)
     with pytest.warns(tg.ScoreWarning, match="drawn at random"):
-        tg.calibrate_judge(rows_of(human[order], judged[order], 200))
+        (result,) = tg.calibrate_judge(rows_of(human[order], judged[order], 200))
+    assert (result["score"].mean.corrected.value, result["score"].mean.narrowing) == (None, None)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(1, 20), (20, 1), (1, 2), (1, 0.2)])
+def test_a_judge_on_another_scale_has_no_agreement(cli, write, ours, theirs):
+    human, judged = biased_judge(np.random.default_rng(2), 300)
+    rows = rows_of(ours * human, theirs * judged, 120)
+    with pytest.warns(tg.ScoreWarning, match="on one scale"):
+        result = tg.calibrate_judge(rows)[0]["score"]
+    assert {estimate.value for estimate in (*result.agreement.judge.values(), result.agreement.offset)} == {None}
+    assert result.mean.corrected.value == pytest.approx(3 * ours, rel=0.1)
+    assert tg.calibrate_judge(rows, scale=(0, 100))[0]["score"].agreement.offset.value is not None
+    assert "different scales" in cli("judge", "calibrate", write("rows.jsonl", rows)).out
 
 
 def test_labels_of_whole_items_count_as_one():

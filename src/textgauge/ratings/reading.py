@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from statistics import fmean, median
 from typing import Any
 
 from textgauge.data.cells import MAX_MAGNITUDE, as_number, is_gap, look_alikes
@@ -24,6 +25,7 @@ _TEXTS = re.compile(
 )
 _TEXT_OR_CRITERION = re.compile(r"format|(.*_)?reasoning")
 _TOTALS = {"total", "totals", "sum", "mean", "average", "avg", "median", "std", "sd"}
+_ROUNDED = 0.051  # a mean may be written to one decimal
 _RATER = re.compile(r"(rater|annotator|coder|judge|worker|expert|reviewer|r|a|e)_?(\d+|[a-z])")
 TRUTHS: dict[float | str, float] = {"false": 0.0, "true": 1.0}
 _TWICE = "keep one." + Advice(
@@ -47,6 +49,7 @@ def read_ratings(files: Sequence[Rows], scheme: Scheme | None = None) -> Ratings
     if not ratings.rows:
         raise InputError("every rating is empty.", place=files[0].name, fix="check that it was saved filled in.")
     refuse_repeats(ratings.rows, ratings.places, _TWICE)
+    _refuse_totals(ratings)
     ratings.warnings += _cautions(ratings)
     ratings.warnings += owner_warnings(files, (row.rater for row in ratings.rows))
     return ratings
@@ -220,6 +223,26 @@ def _keep_checked(ratings: Ratings, rows: list[Rating], places: list[str]) -> No
             f"{len(blank_places)} of {counted(len(rows), 'rating')} left empty (first at {blank_places[0]}); "
             "a gap is no score and no label."
         )
+
+
+def _refuse_totals(ratings: Ratings) -> None:
+    """An item that is named like a row of totals, and holds the sum or the middle of the others, is one."""
+    suspects = {item for item in {row.item for row in ratings.rows} if item.casefold() in _TOTALS}
+    others: dict[tuple[str, ...], list[float]] = {}
+    for row in ratings.rows if suspects else ():
+        if row.item not in suspects and isinstance(row.score, float):
+            others.setdefault(row[1:4], []).append(row.score)
+
+    def is_total(row: Rating) -> bool:
+        rest = others.get(row[1:4], [])
+        totals = (math.fsum(rest), fmean(rest), median(rest)) if len(rest) > 1 else ()
+        return any(abs(row.score - total) <= _ROUNDED for total in totals)
+
+    for item in sorted(suspects):
+        own = [at for at, row in enumerate(ratings.rows) if row.item == item]
+        if all(is_total(ratings.rows[at]) for at in own):
+            cause = f'"{item}" is a row of totals, which would count as one more item.'
+            raise InputError(cause, place=ratings.places[own[0]], fix="remove it, or rename it if it is an item.")
 
 
 def _cautions(ratings: Ratings) -> Iterator[str]:

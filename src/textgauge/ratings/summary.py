@@ -24,13 +24,20 @@ Means: TypeAlias = dict[tuple[str, str], float]  # (item, system) -> the mean ov
 
 
 def rubric_of(ratings: Ratings) -> Rubric | None:
-    """The given rubric, or else equal weights. Ratings on one criterion, or with an overall of their own, need none."""
+    """The given rubric, or else equal weights where the criteria are alike enough to have a mean."""
     if ratings.scheme.rubric:
         return ratings.scheme.rubric
-    names = [name for name, rows in ratings.by_criterion().items() if isinstance(rows[0].score, float)]
-    if len(names) < 2 or OVERALL in map(fold, ratings.by_criterion()):
+    names = _to_average(ratings)
+    if not names or _unlike_scales(ratings):
         return None
     return Rubric("equal weights", tuple(map(Criterion, names)))
+
+
+def _to_average(ratings: Ratings) -> list[str]:
+    """Ratings on one criterion, or with an overall of their own, need no mean of criteria."""
+    groups = ratings.by_criterion()
+    names = [name for name, rows in groups.items() if isinstance(rows[0].score, float)]
+    return [] if len(names) < 2 or OVERALL in map(fold, groups) else names
 
 
 def overall_ratings(rows: Iterable[Rating], rubric: Rubric) -> tuple[list[Rating], int]:
@@ -58,11 +65,10 @@ def mean_over_raters(rows: Iterable[Rating]) -> Means:
 
 def means_by_criterion(ratings: Ratings) -> tuple[dict[str, Means], list[str]]:
     """For the overall score, where there is one, and each criterion with numbers. Then the warnings."""
-    means, warnings = {}, list(ratings.warnings)
+    means, warnings = {}, [*ratings.warnings, *_unlike_scales(ratings)]
     if rubric := rubric_of(ratings):
         overall, incomplete = overall_ratings(ratings.rows, rubric)
         means[OVERALL] = mean_over_raters(overall)
-        warnings += _unlike_scales(ratings, rubric)
         if incomplete:
             warnings.append(
                 f"overall: {len(overall)} of {len(overall) + incomplete} scored; "
@@ -78,24 +84,17 @@ def means_by_criterion(ratings: Ratings) -> tuple[dict[str, Means], list[str]]:
     return means, warnings
 
 
-def _unlike_scales(ratings: Ratings, rubric: Rubric) -> list[str]:
-    if ratings.scheme.rubric or ratings.scheme.scale:
+def _unlike_scales(ratings: Ratings) -> list[str]:
+    if ratings.scheme.rubric or ratings.scheme.scale or not (names := _to_average(ratings)):
         return []
     groups = ratings.by_criterion()
-    tops = {name: max(abs(row.score) for row in groups[name]) for name in rubric.names}
+    tops = {name: max(abs(row.score) for row in groups[name]) for name in names}
     least, most = min(tops, key=tops.__getitem__), max(tops, key=tops.__getitem__)
     if tops[most] <= _UNLIKE * max(tops[least], 1):
         return []
-    return [
-        f'overall mixes "{most}", which reaches {tops[most]:g}, with "{least}", which reaches {tops[least]:g}.'
-        + Advice(
-            " If their scales differ, give a ",
-            Option("rubric"),
-            "; if one is no rating, choose with ",
-            Option("field", "COLUMN", key="score"),
-            ".",
-        )
-    ]
+    cause = f'no overall score: "{most}" reaches {tops[most]:g}, but "{least}" only {tops[least]:g}.'
+    scales = " Give a " + Option("rubric") + " if their scales differ, or a " + Option("scale") + " if not"
+    return [cause + Advice(scales, "; if one is no rating, choose with ", Option("field", "COLUMN", key="score"), ".")]
 
 
 def _column(criterion: str) -> str:

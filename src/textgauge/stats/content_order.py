@@ -59,7 +59,7 @@ class _Colouring:
             self._colours = list(map(_mixed, self._colours))
             for codes, colours in zip(self._codes, self._colours, strict=True):
                 np.add.at(colours, codes, rows)
-            told_apart = sum(1 + np.count_nonzero(np.diff(np.sort(colours))) for colours in self._colours)
+            told_apart = sum(int(np.count_nonzero(np.diff(np.sort(colours)))) + 1 for colours in self._colours)
             if told_apart == known:
                 return
             known = told_apart

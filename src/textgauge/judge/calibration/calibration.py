@@ -37,6 +37,9 @@ _UNLIKELY = 0.001
 _ADVISED_RATERS = 3
 _FEW_LABELS = 100
 _SLACK = 0.5  # of the raters' range: a judge that goes this far beyond it is on another scale
+_UNLIKE = 3  # and so is one whose highest score people pass this many times over
+_NOT_RANDOM = "the labelled responses were not drawn at random"
+_OTHER_SCALE = "the judge and people use different scales"
 
 
 @dataclass(frozen=True)
@@ -148,18 +151,19 @@ def correction(sample: Sample, among: Mask | slice = slice(None)) -> Correction:
     labels, paired, unlabelled = human[known], judged[known], judged[~known]
     weight = judge_weight(labels, paired, unlabelled)
     alone, corrected = plain_mean(labels), powered_mean(labels, paired, unlabelled, weight)
-    gain = alone.variance / corrected.variance if alone.varies and corrected.varies else None
+    looks_random = _alike(paired, unlabelled)
+    gain = alone.variance / corrected.variance if looks_random and alone.varies and corrected.varies else None
     return Correction(
         plain_mean(judged).estimate("normal"),
         alone.estimate("normal"),
-        corrected.estimate("ppi++"),
+        corrected.estimate("ppi++") if looks_random else Estimate(None, len(labels), _NOT_RANDOM),
         weight,
         None if gain is None else 1 - gain**-0.5,
         None if gain is None else gain * alone.labels,
         len(labels),
         len(unlabelled),
         "item" if by_item else "pair" if sample.pairwise else "response",
-        _alike(paired, unlabelled),
+        looks_random,
     )
 
 
@@ -300,7 +304,7 @@ def _calibration(
     judge: str, verdicts: Sequence[Rating], given: Labels, epsilon: float, level: float, seed: int
 ) -> Calibration:
     judged, rated = _grouped(verdicts, "criterion"), _grouped(given.labels, "criterion")
-    criteria = {}
+    criteria, other_scale = {}, None
     cautions: dict[str, list[str]] = {}  # each with the criteria that it holds for
     for name, own in judged.items():
         sample = _sample(own, rated.get(name, ()), given)
@@ -315,17 +319,20 @@ def _calibration(
                 systems=system_corrections(sample),
                 replacement=replacement(sample, epsilon),
             )
+            if not given.has_scale and _scales_differ(sample):
+                criteria[name] = _across_scales(criteria[name])
+                other_scale = criteria[name].replacement
             for message in _cautions(criteria[name], sample, len(rated[name])):
                 cautions.setdefault(message, []).append(name)
     if not criteria:
         raise _nothing_shared(judge, verdicts, given.labels)
-    warnings = [f"{judge} ({', '.join(names)}): {message}" for message, names in cautions.items()]
+    warnings = [f"{judge} ({', '.join(names)}): " + message for message, names in cautions.items()]
     if unmatched := [name for name in judged | rated if name not in criteria]:
         warnings.append(f"{judge}: no response has both its score and a label for {quoted(unmatched)}.")
     separate = [verdict for verdict in verdicts if verdict.criterion != OVERALL]
-    pooled = (
-        replacement(_sample(separate, given.labels, given), epsilon) if len(criteria.keys() - {OVERALL}) > 1 else None
-    )
+    pooled = None
+    if len(criteria.keys() - {OVERALL}) > 1:
+        pooled = other_scale or replacement(_sample(separate, given.labels, given), epsilon)
     warnings, side_a = [*given.warnings, *warnings], given.side_a if given.pairwise else None
     return Calibration(judge, given.pairwise, level, criteria, pooled, given.joins, warnings, side_a)
 
@@ -339,16 +346,32 @@ def _cautions(result: CriterionCalibration, sample: Sample, ratings: int) -> Ite
         yield f"people labelled only {counted(labelled, result.mean.unit)}; under {_FEW_LABELS}, the figures are rough."
     if not result.mean.looks_random:
         yield (
-            "the judge scores the labelled responses plainly unlike the rest. The corrected mean is valid only if "
-            "they were drawn at random."
+            "no corrected mean: the judge scores the labelled responses plainly unlike the rest. Have people label "
+            "some that are drawn at random."
         )
-    low, high = sample.ratings.min(), sample.ratings.max()
-    slack = _SLACK * (high - low)
-    if not sample.pairwise and slack and not low - slack <= sample.judged.min() <= sample.judged.max() <= high + slack:
+    if result.agreement.offset.value is None:
         yield (
             f"the judge's scores run from {sample.judged.min():g} to {sample.judged.max():g}, and people's from "
-            f"{low:g} to {high:g}. If the scales differ, only the correlation, mapping and corrected mean hold."
+            f"{sample.ratings.min():g} to {sample.ratings.max():g}, so there is only the correlation, mapping and "
+            "corrected mean. If they are on one scale, give it with " + Option("scale") + "."
         )
+
+
+def _scales_differ(sample: Sample) -> bool:
+    low, high = sample.ratings.min(), sample.ratings.max()
+    slack = _SLACK * (high - low)
+    overshoots = slack and (sample.judged.max() > high + slack or sample.judged.min() < min(low - slack, 0))
+    return bool(overshoots or high > _UNLIKE * max(sample.judged.max(), 1))
+
+
+def _across_scales(result: CriterionCalibration) -> CriterionCalibration:
+    """Without the figures that take a judge's 4 and a person's to be the same."""
+    undefined, close = Estimate(None, result.n_labelled, _OTHER_SCALE), result.agreement
+    return replace(
+        result,
+        agreement=replace(close, judge=dict.fromkeys(close.judge, undefined), offset=undefined),
+        replacement=Replacement(None, f"not tested: {_OTHER_SCALE}", result.replacement.epsilon),
+    )
 
 
 def _nothing_shared(judge: str, verdicts: Sequence[Rating], labels: Sequence[Rating]) -> InputError:

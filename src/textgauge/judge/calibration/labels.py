@@ -36,6 +36,7 @@ class Labels:
     pairwise: bool
     joins: list[Join]
     warnings: list[str]
+    has_scale: bool = True  # both sides are known to be on one
     side_a: str = "A"  # whose share of the win a pair's score is
     without_sides: bool = False  # the pairs are of several systems, so that A is no one thing
 
@@ -97,7 +98,7 @@ def _of_scores(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme) -
     if scheme.rubric and len(scheme.rubric.criteria) > 1:
         verdicts, labels = ([*side, *_overall(side, scheme.rubric)] for side in (verdicts, labels))
     warnings = [*rated.warnings, *scored.warnings] if people else []
-    return Labels(verdicts, _matched(labels, verdicts), False, joins, warnings)
+    return Labels(verdicts, _matched(labels, verdicts), False, joins, warnings, has_scale=scheme != Scheme())
 
 
 def _as_rating_rows(rows: Rows) -> Rows:
@@ -215,7 +216,8 @@ def _of_pairs(judged: Rows, people: Sequence[Rows], sides_given: bool) -> Labels
         )
 
     without_sides = len(systems_of(judges_votes) - {""}) > 2
-    return Labels(one_way(verdicts), one_way(_matched(labels, verdicts)), True, joins, warnings, side_a, without_sides)
+    verdicts, labels = one_way(verdicts), one_way(_matched(labels, verdicts))
+    return Labels(verdicts, labels, True, joins, warnings, side_a=side_a, without_sides=without_sides)
 
 
 def _sides(votes: Sequence[Vote], given: bool, *, both_orders: bool) -> tuple[dict[str, str], str]:
