@@ -28,8 +28,7 @@ _PUBLIC = {
     "judge.calibration.calibration": ("calibrate_judge",),
     "judge.judge": ("Judge",),
     "judge.win_rates": ("win_rates",),
-    "scoring.calculator.calculation": ("calculate",),
-    "scoring.calculator.results": ("Calculation",),
+    "scoring.calculator.calculation": ("Calculation", "calculate"),
     "scoring.comparison": ("Comparison",),
     "scoring.difference": ("Difference",),
     "scoring.evaluation": ("Evaluation",),
@@ -70,8 +69,8 @@ if TYPE_CHECKING:
     from textgauge.judge.win_rates import win_rates as win_rates
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement
+    from textgauge.scoring.calculator.calculation import Calculation as Calculation
     from textgauge.scoring.calculator.calculation import calculate as calculate
-    from textgauge.scoring.calculator.results import Calculation as Calculation
     from textgauge.scoring.comparison import Comparison as Comparison
     from textgauge.scoring.difference import Difference as Difference
     from textgauge.scoring.evaluation import Evaluation as Evaluation

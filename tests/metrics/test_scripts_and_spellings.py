@@ -11,7 +11,7 @@ from tests.shared import lines
 from textgauge.compat import evaluate
 from textgauge.compat import sacrebleu as compat_sacrebleu
 from textgauge.compat.trainer import reward
-from textgauge.scoring import iterators, leading
+from textgauge.scoring import fitting, iterators
 
 ENGLISH = "The cat sat on the warm mat.", "The cat lay on the warm mat."
 CHINESE = "我们明天早上去北京开会。", "我们明天下午去北京开会。"
@@ -37,7 +37,7 @@ def streaming(monkeypatch):
     """Iterators stream, in chunks of 50, and the first decides."""
     monkeypatch.setattr(iterators, "HELD", 10)
     monkeypatch.setattr(iterators, "CHUNK", 50)
-    monkeypatch.setattr(leading, "STRETCH", 50)
+    monkeypatch.setattr(fitting, "STRETCH", 50)
 
 
 @pytest.mark.parametrize("name", USUAL)

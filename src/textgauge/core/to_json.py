@@ -29,6 +29,10 @@ def jsonable(value: Any) -> Any:
     return value
 
 
+def json_object(**values: Any) -> dict[str, Any]:
+    return {key: jsonable(value) for key, value in values.items()}
+
+
 def write_number(number: float | None, digits: int = 4) -> str:
     return "undefined" if number is None else f"{number:z.{digits}f}"
 

@@ -1,4 +1,4 @@
-"""The files behind a name: the shards of a folder or a pattern, or a copy of what a pipe gives."""
+"""The files behind a name (the shards of a folder or a pattern, or a copy of a pipe), and a queue of their rows."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from textgauge.data.files import STANDARD_INPUT, File, bare_name, byte_chunks, display_name
 from textgauge.data.reading import FORMATS, is_parquet
+from textgauge.data.table import Table
 from textgauge.errors import InputError
 
 _HELD_BYTES = 4 << 20  # of a pipe
@@ -90,3 +91,38 @@ def _copied(chunks: Iterator[bytes], path: str, stack: ExitStack) -> str:
         cause = f"a copy of it cannot be written: {error.strerror}."
         raise InputError(cause, place=display_name(path), fix="set TMPDIR to a folder with room.") from None
     return str(copy)
+
+
+class RowQueue:
+    """The rows that have been read from one input and not yet taken."""
+
+    def __init__(self, pieces: Iterator[Table]) -> None:
+        self._pieces, self._next = pieces, next(pieces, None)
+        assert self._next is not None
+        self.held, self.taken = self._next.between(0, 0), 0
+
+    def fill(self, pieces: int, most_rows: int) -> int:
+        """Rows of two shards are never held together."""
+        size = len(self.held)
+        gathered = [self.held] if size else []
+        while (table := self._next) is not None:
+            most = min(most_rows, pieces * len(table))
+            if gathered and (size + len(table) > most or table.name != gathered[0].name):
+                break
+            gathered.append(table)
+            size, self._next = size + len(table), next(self._pieces, None)
+        self.held = Table.join(gathered) if gathered else self.held
+        return size
+
+    def take(self, size: int) -> Table:
+        table = self.held if size == len(self.held) else self.held.between(0, size)
+        self.held = self.held.between(size, len(self.held))
+        self.taken += size
+        return table
+
+    @property
+    def is_done(self) -> bool:
+        return self._next is None and not len(self.held)
+
+    def length(self) -> int:
+        return self.taken + len(self.held) + sum(map(len, chain(filter(None, [self._next]), self._pieces)))

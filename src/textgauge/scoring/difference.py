@@ -1,6 +1,7 @@
 """One system against the baseline, under one metric."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -9,12 +10,12 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.core.rows import Places
-from textgauge.core.score import Score
-from textgauge.core.to_json import defined, jsonable, write_level, write_number
+from textgauge.core.score import Score, resample
+from textgauge.core.to_json import defined, json_object, write_level, write_number
 from textgauge.core.worst import smallest
 from textgauge.errors import InputError
-from textgauge.scoring.pairing import bootstrap_differences, paired, subtract, swapped_differences
 from textgauge.stats.intervals import Interval, check_level, paired_rates_interval, percentile_interval
+from textgauge.stats.resampling import Units, coin_flips
 from textgauge.stats.significance import POWER, bootstrap_p, detectable_difference, share_as_extreme, standard_error
 
 Test = Literal["bootstrap", "randomization"]
@@ -120,7 +121,8 @@ class Difference:
 
     @cached_property
     def _resampled(self) -> Floats:
-        return bootstrap_differences(self.baseline, self.system, self._plan.resamples)
+        before, after = resample([self.baseline, self.system], self._plan.resamples)
+        return subtract(after, before)
 
     def run_test(self, swappable: tuple[Score, Score] | None = None) -> float | None:
         """The p-value. `swappable` stands in where the two systems' own rows cannot be mixed."""
@@ -204,28 +206,48 @@ class Difference:
 
     def to_dict(self) -> dict[str, Any]:
         """The difference as strict JSON values."""
-        result: dict[str, Any] = jsonable(
-            {
-                "delta": self.delta,
-                "interval": self.interval(),
-                "level": self.level,
-                "interval_method": self.interval_method,
-                "test": self.test,
-                "p_value": self.p_value,
-                "p_adjusted": self.p_adjusted,
-                "n_paired": self.n_paired,
-                "wins": self.wins,
-                "ties": self.ties,
-                "losses": self.losses,
-                "detectable": self.detectable,
-                "power": POWER,
-                "most_improved": [asdict(each) for each in self.most_improved()],
-                "most_worsened": [asdict(each) for each in self.most_worsened()],
-                "verdict": self.verdict,
-                "sentence": self.sentence(),
-            }
+        return json_object(
+            delta=self.delta,
+            interval=self.interval(),
+            level=self.level,
+            interval_method=self.interval_method,
+            test=self.test,
+            p_value=self.p_value,
+            p_adjusted=self.p_adjusted,
+            n_paired=self.n_paired,
+            wins=self.wins,
+            ties=self.ties,
+            losses=self.losses,
+            detectable=self.detectable,
+            power=POWER,
+            most_improved=[asdict(mover) for mover in self.most_improved()],
+            most_worsened=[asdict(mover) for mover in self.most_worsened()],
+            verdict=self.verdict,
+            sentence=self.sentence(),
         )
-        return result
 
     def __repr__(self) -> str:
         return self.sentence()
+
+
+def paired(scores: Sequence[Score]) -> list[Score]:
+    """Each of the scores on the examples that all have a score for."""
+    return [score.among(scores) for score in scores]
+
+
+def subtract(values: Floats, baseline: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):  # infinity minus infinity is undefined, and that is the answer
+        return values - baseline
+
+
+def swapped_differences(baseline: Score, system: Score, trials: int) -> Floats:
+    """The differences when a coin decides, for each unit, whether the two systems trade their answers."""
+    before, after = baseline.weighable(), system.weighable()
+    metric, units = system.metric, after.units
+    owners = np.concatenate([before.units.row_units, units.row_units + units.count])
+    weigh = after.weigher(np.concatenate([before.rows, after.rows]), Units(2 * units.count, owners))
+    differences = []
+    for swapped in coin_flips(units.count, trials, system.seed):
+        sides = (np.hstack([swapped, ~swapped]), np.hstack([~swapped, swapped]))
+        differences.append(subtract(*(metric.value_of(weigh(side.astype(np.float64))) for side in sides)))
+    return np.concatenate(differences)

@@ -16,17 +16,15 @@ from textgauge.core.score import Score, check_whole
 from textgauge.core.text_metric import TextMetric
 from textgauge.errors import InputError
 from textgauge.scoring.chunks import Chunk, Stream, System
-from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.evaluation import Evaluation, slicing
 from textgauge.scoring.jobs import Jobs
-from textgauge.scoring.slices import slicing
 from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:  # a small run loads none of these
     from textgauge.scoring.cluster import Cluster
     from textgauge.scoring.comparison import Comparison
     from textgauge.scoring.difference import Plan
-    from textgauge.scoring.fitting import Notes
-    from textgauge.scoring.leading import ReadAhead
+    from textgauge.scoring.fitting import Notes, ReadAhead
     from textgauge.scoring.summary import Summary
 
 # Is given the position of a chunk's first example, its systems and their scores on it. A chunk may come again.
@@ -92,8 +90,7 @@ def _by_system(jobs: Jobs, scores: Sequence[Score]) -> dict[str, Evaluation]:
 
 
 def _fold_rows(stream: Stream, metrics: Mapping[str, Metric], settings: Settings) -> Result:
-    from textgauge.scoring.fitting import Notes
-    from textgauge.scoring.leading import ReadAhead
+    from textgauge.scoring.fitting import Notes, ReadAhead
     from textgauge.scoring.summary import FoldedResults
 
     if settings.progress:

@@ -1,20 +1,27 @@
-"""The result of several metrics on one system."""
+"""The result of several metrics on one system, whole and in slices."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from textgauge.arrays import Indices
+from textgauge.core.columns import aligned, cluster_codes
 from textgauge.core.score import Score, prepare_intervals
-from textgauge.errors import first_few, suggest
+from textgauge.data.cells import is_missing
+from textgauge.errors import ExampleError, InputError, first_few, shown, suggest
 from textgauge.messages import Message
-from textgauge.scoring.slices import Slicing
 
 if TYPE_CHECKING:
     from textgauge.data.joins import Join
 
 _WHICH_EXAMPLES = re.compile(r" in \d+ of \d+ examples \(.*?\);")
 _SYSTEMS_SPELLED_OUT = 3
+
+MISSING = "(missing)"
+
+Slicing = dict[str, dict[Any, Indices]]
 
 
 class Evaluation(Mapping[str, Score]):
@@ -102,3 +109,41 @@ def systems_warnings(evaluations: Mapping[str, Evaluation]) -> list[str]:
         else:
             warnings.append(Message(named[0], f" Likewise {', '.join(names[1:])}; the JSON has their counts."))
     return warnings
+
+
+def slicing(by: Any, size: int) -> Slicing:
+    """Field -> value -> examples. `by` is one column, named "group", or a mapping of names to columns."""
+    if by is None:
+        return {}
+    if not isinstance(by, Mapping):
+        return {"group": _groups(aligned(by, "by", size), "by")}
+    return {str(name): _groups(aligned(each, f"by[{name!r}]", size), f"by[{name!r}]") for name, each in by.items()}
+
+
+def _groups(column: list[Any], name: str) -> dict[Any, Indices]:
+    """A list of tags puts an example in each of their slices. One with no value gets a slice too: none is lost."""
+    if set(map(type, column)) in ({str}, {int}):  # the usual column meets no Python loop
+        codes = cluster_codes(column, len(column))
+        assert codes is not None
+        in_turn = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        return dict(zip(dict.fromkeys(column), in_turn, strict=True))
+    groups: dict[Any, list[int]] = {}
+    for index, entry in enumerate(column):
+        tags = list(entry) if isinstance(entry, list | tuple | set | frozenset | np.ndarray) else [entry]
+        for tag in tags or [None]:
+            if not isinstance(tag, Hashable):
+                fix = "slice by a text, a number, or a list of them."
+                raise ExampleError(f"{shown(tag)} does not name a slice.", name, index, fix=fix)
+            members = groups.setdefault(MISSING if is_missing(tag) else tag, [])
+            if not members or members[-1] != index:
+                members.append(index)
+    refuse_twins(groups, name)
+    return {tag: np.array(members, dtype=np.intp) for tag, members in groups.items()}
+
+
+def refuse_twins(tags: Iterable[Any], name: str) -> None:
+    spelled: dict[str, object] = {}
+    for tag in tags:
+        if (twin := spelled.setdefault(str(tag), tag)) is not tag:
+            cause = f"{twin!r} and {tag!r} would be two slices of one name."
+            raise InputError(cause, place=name, fix="use one type throughout.")

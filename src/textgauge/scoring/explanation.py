@@ -9,7 +9,7 @@ from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Match, RawExplanation, Step
 from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
-from textgauge.core.to_json import jsonable, write_number
+from textgauge.core.to_json import json_object, write_number
 from textgauge.errors import warn
 
 
@@ -56,19 +56,16 @@ class Explanation:
     def to_dict(self) -> dict[str, Any]:
         """The explanation as strict JSON values."""
         lists = ("tokens", "matches", "steps", "references", "listings")
-        result: dict[str, Any] = jsonable(
-            {
-                "format": "textgauge.explanation/1",
-                "metric": str(self.metric),
-                "value": self.value,
-                "parts": self.parts,
-                "signature": self.signature,
-                "warnings": self.warnings,
-                "prediction": self.prediction,
-                **{name: [asdict(each) for each in getattr(self, name)] for name in lists},
-            }
+        return json_object(
+            format="textgauge.explanation/1",
+            metric=str(self.metric),
+            value=self.value,
+            parts=self.parts,
+            signature=self.signature,
+            warnings=self.warnings,
+            prediction=self.prediction,
+            **{name: list(map(asdict, getattr(self, name))) for name in lists},
         )
-        return result
 
     def __repr__(self) -> str:
         lines = [f"{self.metric} = {write_number(self.value)}"]

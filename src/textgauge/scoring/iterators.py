@@ -40,9 +40,6 @@ class Columns(NamedTuple):
         given |= {f"by[{name!r}]": column for name, column in by.items()}
         return Columns(given, names, {name: f"by[{name!r}]" for name in by})
 
-    def with_cells(self, given: Mapping[str, Any]) -> "Columns":
-        return Columns(given, self.systems, self.by)
-
     @contextmanager
     def opened(self) -> Iterator[Chunk | Stream]:
         """One chunk, unless an iterator turns out to be long."""
@@ -53,10 +50,10 @@ class Columns(NamedTuple):
                 if len(given[name]) > HELD:
                     # Those that follow are left unread, so that `tee` of one source holds no more than this.
                     given[name] = chain(iter(given[name]), rest)
-                    with _streamed(self.with_cells(given)) as stream:
+                    with _streamed(self._replace(given=given)) as stream:
                         yield stream
                     return
-        lists = self.with_cells({name: as_list(column, name) for name, column in given.items()})
+        lists = self._replace(given={name: as_list(column, name) for name, column in given.items()})
         yield Chunk(len(next(iter(lists.given.values()))), lists.built(), lists.given.get("clusters"))
 
     def built(self) -> dict[str, System]:
@@ -122,7 +119,7 @@ class _Iterators(Stream):
     def _chunk(self, cells: Cells, start: int) -> Chunk:
         size = len(next(iter(cells.values())))
         places = Places("index", range(start, start + size))
-        built = self._columns.with_cells(cells).built()
+        built = self._columns._replace(given=cells).built()
         systems = {name: replace(system, places=places) for name, system in built.items()}
         return Chunk(size, systems, cells.get("clusters"), partial(self._columns.place_of, start=start))
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from textgauge.core.examples import Examples
+from textgauge.core.mean import MeanMetric
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
 from textgauge.core.statistics import Statistics
 from textgauge.core.text_metric import WordMetric
 from textgauge.scoring.chunks import Chunk
-from textgauge.scoring.pairing import rows_mix
 
 if TYPE_CHECKING:
     from textgauge.scoring.difference import Plan
@@ -45,7 +45,7 @@ class Jobs(NamedTuple):
         for (name, spec), number in numbers.items():
             if plan is None or plan.test != "randomization":
                 break
-            if not rows_mix(jobs[numbers[plan.baseline, spec]].metric, jobs[number].metric):
+            if not _rows_mix(jobs[numbers[plan.baseline, spec]].metric, jobs[number].metric):
                 joint = fit(spec, [plan.baseline, name])
                 swappable[name, spec] = len(jobs), len(jobs) + 1
                 jobs += [Job(plan.baseline, *joint), Job(name, *joint)]
@@ -86,3 +86,8 @@ class Jobs(NamedTuple):
             statistics if job.sample is None else replace(statistics, rows=statistics.rows.take(np.arange(chunk.size)))
             for job, statistics in zip(self.all, measured, strict=True)
         ]
+
+
+def _rows_mix(before: Metric, after: Metric) -> bool:
+    """Rows under different fitted states (two label sets) mean different things, unless each is a score already."""
+    return before == after or isinstance(before, MeanMetric)

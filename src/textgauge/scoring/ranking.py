@@ -10,9 +10,9 @@ import numpy as np
 
 from textgauge.core.score import Score, resample
 from textgauge.core.text_input import TEXT
-from textgauge.core.to_json import jsonable
+from textgauge.core.to_json import json_object
+from textgauge.scoring.difference import paired, subtract
 from textgauge.scoring.evaluation import Evaluation
-from textgauge.scoring.pairing import paired, subtract
 from textgauge.stats.significance import holm, p_by_standard_error
 
 
@@ -32,11 +32,7 @@ class Ranking:
     standings: list[Standing]
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "metrics": self.specs,
-            "level": self.level,
-            "systems": [jsonable(asdict(each)) for each in self.standings],
-        }
+        return json_object(metrics=self.specs, level=self.level, systems=list(map(asdict, self.standings)))
 
 
 def rank(evaluations: Mapping[str, Evaluation], level: float = 0.95, by: str | None = None) -> Ranking:

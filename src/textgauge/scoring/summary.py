@@ -17,9 +17,8 @@ from textgauge.core.worst import WORST, lowest
 from textgauge.scoring.chunks import Chunk, System
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import KEPT_MOVERS, Changes
-from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.evaluation import Evaluation, refuse_twins, slicing
 from textgauge.scoring.jobs import Jobs, Key
-from textgauge.scoring.slices import refuse_twins, slicing
 
 
 @dataclass(frozen=True)

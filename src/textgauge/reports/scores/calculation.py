@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from textgauge.errors import counted
 from textgauge.render.blocks import Bars, Block, Cell, Highlighted, Number, Report, Series, Table, preview
 from textgauge.render.records import Record, flattened
-from textgauge.scoring.calculator.results import Calculation
+from textgauge.scoring.calculator.calculation import Calculation
 
 _MOST_BARS = 30
 _MOST_SERIES = 6

@@ -7,16 +7,16 @@ from typing import Any, Literal
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.core.examples import Examples
+from textgauge.core.examples import Examples, InputKind
 from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
 from textgauge.core.to_json import defined, write_number
 from textgauge.errors import ExampleError, InputError
+from textgauge.metrics.coded import Coded
 from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table, preview
 from textgauge.reports.scores.explanation import explanation_report
 from textgauge.scoring.difference import Difference
 from textgauge.scoring.explanation import Explanation, explain
-from textgauge.scoring.in_context import read_in_context
 
 Order = Literal["worst", "best", "worsened", "improved", "unscored", "file"]
 
@@ -126,3 +126,19 @@ class ExampleList:
         if not explanation.references:
             blocks += texts(*["prediction"] * (not explanation.prediction), "reference")
         return [*blocks, *rest[:-1], *texts("context"), rest[-1]]
+
+
+def _own(column: Coded, index: int) -> Any:
+    labels = [column.labels[code] for code in column.codes[column.owners == index].tolist()]
+    return labels[0] if column.sizes is None else labels
+
+
+def read_in_context(kind: InputKind[Any], examples: Examples, index: int) -> tuple[Any, Any]:
+    """Its prediction and its reference as the whole data set reads: alone, 1 is a number; beside "spam", a text."""
+    if kind.name == "label":
+        labels = kind.of(examples)
+        prediction, reference = (_own(column, index) for column in (labels.predicted, labels.gold))
+        return (set(prediction), set(reference)) if labels.layout == "sets" else (prediction, reference)
+    if kind.name == "probabilities":
+        return examples.predictions[index], _own(kind.of(examples).gold, index)
+    return examples.predictions[index], examples.references[index] if examples.references else None

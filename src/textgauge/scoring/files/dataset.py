@@ -257,15 +257,6 @@ def _read(sources: Sources, fields: Fields, content: Callable[[str], bytes]) -> 
     return tables[: len(sources.outputs)], tables[len(sources.outputs) :]
 
 
-def _aligned(outputs: list[Table], references: list[Table]) -> tuple[list[Table], list[Table]]:
-    from textgauge.scoring.files.alignment import align, as_spans
-
-    if len(references) != 1:
-        fix = "give the gold file with " + Option("reference", "GOLD.conllu") + "."
-        raise InputError("it needs one file of references.", place=Option("align", True), fix=fix)
-    return [align(references[0], table) for table in outputs], [as_spans(references[0])]
-
-
 def load(sources: Sources, content: Callable[[str], bytes] = read_bytes) -> Dataset:
     """Read the files whole. `content` gives a path's bytes."""
     fields = sources.parsed_fields()
@@ -280,9 +271,11 @@ def joined(sources: Sources, fields: Fields, outputs: list[Table], references: l
         outputs, references = tables[: len(outputs)], tables[len(outputs) :]
     messages = [message for table in (*outputs, *references) for message in table.warnings]
     if sources.align:
-        outputs, references = _aligned(outputs, references)
+        from textgauge.data.alignment import aligned
+
+        outputs, references = aligned(outputs, references)
     elif task == "tagging" and references:
-        from textgauge.scoring.files.alignment import token_cautions
+        from textgauge.data.alignment import token_cautions
 
         messages += [message for table in outputs for message in token_cautions(references[0], table)]
     split = [rows_by_system(table, sources.systems) if sources.systems else {"": table} for table in outputs]

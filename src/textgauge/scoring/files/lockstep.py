@@ -6,7 +6,6 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from itertools import chain
 from typing import IO, NamedTuple
 
 from textgauge.backend import thread_count
@@ -15,6 +14,7 @@ from textgauge.data.files import File
 from textgauge.data.joins import ChunkedJoin, Join, is_blank_lines, rows_by_system, unequal
 from textgauge.data.names import key_rank
 from textgauge.data.reading import format_of, is_chunked, read_chunks
+from textgauge.data.shards import RowQueue
 from textgauge.data.table import ABSENT, Reading, Table
 from textgauge.errors import InputError, NotStreamableError, counted
 from textgauge.messages import Option
@@ -68,40 +68,6 @@ class ChunkJoiner(Joiner):
         return list(dict.fromkeys(joins))
 
 
-class _Queue:
-    """The rows that have been read from one input and not yet taken."""
-
-    def __init__(self, pieces: Iterator[Table]) -> None:
-        self._pieces, self._next = pieces, next(pieces, None)
-        assert self._next is not None
-        self.held, self.taken = self._next.between(0, 0), 0
-
-    def fill(self, pieces: int) -> int:
-        """Rows of two shards are never held together."""
-        size = len(self.held)
-        gathered = [self.held] if size else []
-        while (table := self._next) is not None:
-            if gathered and (size + len(table) > min(CHUNK, pieces * len(table)) or table.name != gathered[0].name):
-                break
-            gathered.append(table)
-            size, self._next = size + len(table), next(self._pieces, None)
-        self.held = Table.join(gathered) if gathered else self.held
-        return size
-
-    def take(self, size: int) -> Table:
-        table = self.held if size == len(self.held) else self.held.between(0, size)
-        self.held = self.held.between(size, len(self.held))
-        self.taken += size
-        return table
-
-    @property
-    def is_done(self) -> bool:
-        return self._next is None and not len(self.held)
-
-    def length(self) -> int:
-        return self.taken + len(self.held) + sum(map(len, chain(filter(None, [self._next]), self._pieces)))
-
-
 def datasets(
     sources: Sources, part: Part, threads: int | None, joiner: ChunkJoiner, *, ends_joins: bool
 ) -> Generator[Dataset, None, None]:
@@ -144,13 +110,13 @@ def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Ro
     inputs = [read(shards, *each) for shards, each in zip((*part.outputs, *part.references), how, strict=True)]
     with ExitStack() as stack:
         outputs = [
-            {"": _Queue(pieces)} if not sources.systems
+            {"": RowQueue(pieces)} if not sources.systems
             else _by_system(pieces, sources.systems, stack.enter_context(tempfile.TemporaryFile()))
             for pieces in inputs[: len(part.outputs)]
         ]  # fmt: skip
-        references = [_Queue(pieces) for pieces in inputs[len(part.outputs) :]]
+        references = [RowQueue(pieces) for pieces in inputs[len(part.outputs) :]]
         queues = [*references, *(queue for each in outputs for queue in each.values())]
-        while any(sizes := [queue.fill(max(_PIECES_HELD // len(queues), 1)) for queue in queues]):
+        while any(sizes := [queue.fill(max(_PIECES_HELD // len(queues), 1), CHUNK) for queue in queues]):
             if not all(sizes):
                 raise _ended_early(queues[sizes.index(0)], queues[sizes.index(max(sizes))], sources, fields, part)
             size = min(CHUNK, *sizes)
@@ -167,7 +133,7 @@ def _pieces(file: File, reading: Reading, format: str | None, is_shard: bool) ->
     return read_chunks(file, reading, chosen)
 
 
-def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[str, _Queue]:
+def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[str, RowQueue]:
     """One long file may have its systems one after another, so their rows are first sorted out on disk."""
     offsets: dict[str, list[int]] = {}
     for table in pieces:
@@ -180,10 +146,10 @@ def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[st
         table: Table = pickle.load(spool)
         return table
 
-    return {system: _Queue(map(load, each)) for system, each in offsets.items()}
+    return {system: RowQueue(map(load, each)) for system, each in offsets.items()}
 
 
-def _ended_early(short: _Queue, long: _Queue, sources: Sources, fields: Fields, part: Part) -> InputError:
+def _ended_early(short: RowQueue, long: RowQueue, sources: Sources, fields: Fields, part: Part) -> InputError:
     def has_key(table: Table) -> bool:
         return bool(fields.find(table, "id")) or any(key_rank(column) is not None for column in table.columns)
 

@@ -47,11 +47,8 @@ class SystemData:
         if not needed:
             return self._role("reference")
         if self.table.sole:
-            raise InputError(
-                "there are no references.",
-                place=self.table.name,
-                fix="give one per example with " + Option("reference", "FILE") + ".",
-            )
+            fix = "give one per example with " + Option("reference", "FILE") + "."
+            raise InputError("there are no references.", place=self.table.name, fix=fix)
         return [(self.table, column) for column in self.fields.need(self.table, "reference")]
 
     def named(self, name: str, option: str) -> Column:

@@ -1,7 +1,7 @@
 """The Python and the shell command that give what the calculator shows."""
 
 from textgauge.render.escaping import shell
-from textgauge.scoring.calculator.results import Calculation
+from textgauge.scoring.calculator.calculation import Calculation
 
 
 def _listed(name: str, items: list[str]) -> str:

@@ -9,8 +9,7 @@ from textgauge.core import registry
 from textgauge.core.metric import Metric
 from textgauge.core.spec import parse_spec
 from textgauge.errors import InputError
-from textgauge.scoring.calculator.calculation import USUAL_METRICS, Average, Mode, calculate_with
-from textgauge.scoring.calculator.results import Calculation
+from textgauge.scoring.calculator.calculation import USUAL_METRICS, Average, Calculation, Mode, calculate_with
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.calculator.limits import check_texts, check_work
 from textgauge.web.responses import Body

@@ -14,7 +14,7 @@ from textgauge.render.html.tiles import Tile, write_tiles
 from textgauge.render.records import write_csv, write_json
 from textgauge.reports.scores import calculation as views
 from textgauge.reports.scores.explanation import explanation_report
-from textgauge.scoring.calculator.results import Calculation
+from textgauge.scoring.calculator.calculation import Calculation
 from textgauge.scoring.explanation import explain
 from textgauge.text.languages import NAMES
 from textgauge.web.calculator.commands import python_code, shell_command

@@ -3,8 +3,8 @@
 from textgauge.data.reading import read_table
 from textgauge.data.table import Reading
 from textgauge.messages import Option
+from textgauge.scoring.evaluation import slicing
 from textgauge.scoring.files.dataset import Dataset, Sources, load
-from textgauge.scoring.slices import slicing
 from textgauge.web.problems import TooLargeError
 
 MOST_SLICES = 100  # of one column

@@ -16,10 +16,9 @@ from textgauge.reports.scores.scores import scores_data, scores_records, scores_
 from textgauge.reports.scores.tasks import task_report
 from textgauge.scoring.chunks import System
 from textgauge.scoring.comparison import Comparison
-from textgauge.scoring.evaluation import Evaluation, systems_warnings
+from textgauge.scoring.evaluation import Evaluation, slicing, systems_warnings
 from textgauge.scoring.files.request import Comparing, Request, score_dataset
 from textgauge.scoring.scores import chosen_metrics
-from textgauge.scoring.slices import slicing
 from textgauge.stats.intervals import check_level
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets.asking import Scoring, command

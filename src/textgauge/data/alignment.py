@@ -110,3 +110,10 @@ def align(gold: Table, system: Table) -> Table:
     }
     numbers = [system.numbers[row[0][1].row if row else 0] for row in placed]
     return replace(system, columns=columns, numbers=numbers, aligned=True)
+
+
+def aligned(outputs: list[Table], references: list[Table]) -> tuple[list[Table], list[Table]]:
+    if len(references) != 1:
+        fix = "give the gold file with " + Option("reference", "GOLD.conllu") + "."
+        raise InputError("it needs one file of references.", place=Option("align", True), fix=fix)
+    return [align(references[0], table) for table in outputs], [as_spans(references[0])]
