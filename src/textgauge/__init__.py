@@ -35,7 +35,7 @@ _PUBLIC = {
     "scoring.explanation": ("Explanation", "explain"),
     "scoring.scores": ("compare", "evaluate", "score"),
     "suites.api": ("assert_suite", "run_suite"),
-    "suites.run": ("SuiteRun",),
+    "suites.runner": ("SuiteRun",),
 }
 _SUBPACKAGES = ("metrics",)
 
