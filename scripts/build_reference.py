@@ -22,6 +22,7 @@ _FAMILIES = {
     "qa": ("Question answering", "metrics/qa.md"),
     "ranking": ("Ranking", "metrics/ranking.md"),
     "tagging": ("Sequence labelling", "metrics/tagging.md"),
+    "values": ("Scores from elsewhere", "statistics.md"),
     "judge": ("Model judges", "judge.md"),
 }
 _START = """# Metric reference

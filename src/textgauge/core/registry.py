@@ -27,6 +27,7 @@ _FAMILIES = (
     "textgauge.metrics.qa",
     "textgauge.metrics.ranking",
     "textgauge.metrics.tagging",
+    "textgauge.metrics.values",
     "textgauge.judge",
 )
 # A loop names the same spec on every call, and building the metric would cost more than scoring one example.

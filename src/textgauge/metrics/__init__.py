@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from textgauge.metrics.qa import *  # noqa: F403
     from textgauge.metrics.ranking import *  # noqa: F403
     from textgauge.metrics.tagging import *  # noqa: F403
+    from textgauge.metrics.values import *  # noqa: F403
 
 
 def _classes() -> dict[str, registry.Entry]:
