@@ -28,6 +28,7 @@ lint: $(VENV)/.lint
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(VENV)/bin/lint-imports
+	$(VENV)/bin/python scripts/check_circles.py
 	$(VENV)/bin/clang-format --dry-run --Werror $(NATIVE)
 
 format: $(VENV)/.lint
