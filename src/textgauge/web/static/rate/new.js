@@ -19,7 +19,7 @@ function upload() {
   body.append("task", form.elements.task.value);
   if ($("#overlap").validity.valid) body.append("overlap", $("#overlap").value / 100);
   for (const name of READING) if (form.elements[name].value) body.append(name, form.elements[name].value);
-  for (const field of chosenFields.of()) body.append("field", field);
+  for (const field of chosenFields()) body.append("field", field);
   return body;
 }
 
