@@ -16,12 +16,14 @@ from tests.backends import BACKENDS, needs_native, using
 from textgauge.core.examples import Examples
 from textgauge.errors import ExampleError
 from textgauge.judge.material import GRADED
+from textgauge.metrics.embedding import base as embedding
 from textgauge.metrics.overlap import sizes
 from textgauge.text import limits
 
 _START = """
 import random, resource, warnings
 import textgauge as tg
+from textgauge.metrics.embedding import base as embedding
 from textgauge.errors import ExampleError
 warnings.simplefilter("ignore")
 resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
@@ -176,10 +178,17 @@ def test_thousands_of_spans_in_one_heap_are_refused():
         tg.score("partial_f1", [heap[:2], heap], [heap[:2], heap])
 
 
-def test_a_model_that_takes_any_length_has_a_limit(monkeypatch):
+def test_a_text_too_long_for_an_embedding_metric_is_unscored(monkeypatch):
     monkeypatch.setattr(tg.metrics.MoverScore, "size_limit", replace(limits.MOVERSCORE, most=5))
-    with pytest.raises(ExampleError, match=r"predictions\[1\].* is 6, and the limit is 5"):
-        tg.score("moverscore", ["a b c", "a"], [["a", "b"], ["a", "a b c d"]])
+    score = tg.score("moverscore", ["a b c", "a"], [["a", "b"], ["a", "a b c d"]])
+    assert (score.n_scored, score.per_example[1]) == (1, None)
+    assert "tokens is over 5" in score.warnings[0]
+
+
+def test_an_embedding_metric_explains_less_than_it_scores(monkeypatch):
+    monkeypatch.setattr(embedding, "EXPLAINED_EMBEDDING", replace(limits.EXPLAINED_EMBEDDING, most=5))
+    with pytest.raises(ExampleError, match="is 6, and the limit is 5"):
+        tg.explain("moverscore", "a", "a b c d")
 
 
 def test_the_manual_states_every_limit():

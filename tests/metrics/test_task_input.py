@@ -50,7 +50,12 @@ def test_an_absent_class_is_warned_of_once():
 
 def test_probabilities_in_another_order_than_the_sorted_labels():
     gold, rows = ["spam", "ham"] * 20, [[0.8, 0.2], [0.1, 0.9]] * 20
-    assert warned(tg.score("log_loss", rows, gold), "they fit 'spam', 'ham' far better")
+    with pytest.raises(tg.InputError, match="they fit 'spam', 'ham' far better"):
+        tg.score("log_loss", rows, gold)
+    assert warned(tg.score("log_loss", rows, [1, 0] * 20), "they fit 1, 0 far better")
+    with pytest.raises(tg.InputError, match="may be those of 'ham'"):
+        tg.score("roc_auc", [0.2, 0.9] * 20, gold)
+    assert tg.score("roc_auc:positive=spam", [0.2, 0.9] * 20, gold).value == 0
     assert not tg.score('log_loss:labels=["spam","ham"]', rows, gold).warnings
     assert not tg.score("log_loss", rows[::-1], gold).warnings
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NoReturn, Self, TypeAlias
 
 import numpy as np
 
-from textgauge.arrays import Indices
+from textgauge.arrays import Indices, Mask
 from textgauge.core.spec import Bare
 from textgauge.data.cells import is_missing, spelled_number
 from textgauge.errors import ExampleError, first_few, shown
@@ -26,6 +27,7 @@ class Coded:
     codes: Indices
     labels: list[Any]  # by code; two codes may have one label
     sizes: Indices | None = None  # how many codes each example has; None: exactly one
+    items: Indices | None = None  # after `only`: where in its example each code stood
 
     @classmethod
     def nested(cls, column: str, groups: Sequence[Any]) -> Self:
@@ -45,11 +47,30 @@ class Coded:
         """The example of each code."""
         return np.arange(len(self.codes)) if self.sizes is None else np.repeat(np.arange(len(self.sizes)), self.sizes)
 
+    @property
+    def places(self) -> Indices:
+        """Where each code stands in the list that the user gave for its example."""
+        if self.items is not None:
+            return self.items
+        return np.arange(len(self.codes)) - self.owners.searchsorted(self.owners)
+
+    def only(self, kept: Mask) -> Self:
+        """These lists without the other positions, nor the labels that only those had."""
+        assert self.sizes is not None
+        is_used = np.bincount(self.codes[kept], minlength=len(self.labels)) > 0
+        return replace(
+            self,
+            codes=(np.cumsum(is_used) - 1)[self.codes[kept]],
+            labels=list(compress(self.labels, is_used)),
+            sizes=np.bincount(self.owners[kept], minlength=len(self.sizes)),
+            items=self.places[kept],
+        )
+
     def refuse(self, label: int, cause: str, fix: str) -> NoReturn:
         """Raise an error at the first place of the label with this code."""
         position = int(np.argmax(self.codes == label))
         index = int(self.owners[position])
-        item = None if self.sizes is None else position - int(self.sizes[:index].sum())
+        item = None if self.sizes is None else int(self.places[position])
         raise ExampleError(cause, self.column, index, item=item, fix=fix)
 
     def firsts(self) -> Indices:
@@ -77,12 +98,24 @@ class Coded:
         return np.array([positions[label] for label in self.labels], dtype=np.intp)
 
 
+def stripped(label: Any) -> Any:
+    """A label without the space around it. One that is all space stays, as it may stand for a space.
+
+    >>> stripped(" cat\\n"), stripped(" "), stripped(3)
+    ('cat', ' ', 3)
+    """
+    if not isinstance(label, str) or (core := label.strip()) in (label, ""):
+        return label
+    return Bare(core) if isinstance(label, Bare) else core
+
+
 def unify_labels(*columns: Coded) -> list[Coded]:
-    """The columns with plain labels of one type: all text or all numbers.
+    """The columns with plain labels of one type: all text, without surrounding space, or all numbers.
 
     Labels from text cells (`Bare`) have no type yet. They become numbers if every label is one. The references
     come last.
     """
+    columns = tuple(column.converted(stripped) for column in columns)
     numeric = all(map(_reads_as_numbers, columns))
     if not numeric and _reads_as_numbers(gold := columns[-1]):
         columns = tuple(_spelled_as(gold, column) for column in columns)

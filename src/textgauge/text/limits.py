@@ -59,8 +59,9 @@ EXPLAINED_MATCHING_PAIRS = Limit(2_000_000, "the number of word pairs that could
 EXPLAINED_PAIRS = Limit(8_000_000, "the number of word pairs in the longer text", _FEWER_PAIRS)
 EXPLAINED_TER = Limit(20_000, TER.what, _SHORTER)
 
-_ENCODED = "the number of a text's tokens that the model takes in"
-BERTSCORE = Limit(16_384, _ENCODED, f"{_SPLIT}.")
+_ENCODED = "the number of a text's tokens"
+EXPLAINED_EMBEDDING = Limit(16_384, _ENCODED, _SHORTER)
+BERTSCORE = Limit(131_072, _ENCODED, f"{_SPLIT}.")
 MOVERSCORE = Limit(8_192, _ENCODED, f"{_SPLIT}.")
 CROWDED_SPANS = Limit(
     25_000_000,

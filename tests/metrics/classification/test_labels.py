@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 
@@ -77,7 +78,8 @@ def test_zero_and_one_are_binary(corpus):
 @given(corpora(st.sampled_from("abcd")))
 def test_the_others_equal_scikit_learn(corpus):
     predicted, gold = corpus
-    result = tg.evaluate(["accuracy", "balanced_accuracy", "mcc", "kappa", "kappa:weights=linear"], predicted, gold)
+    weighted = tg.metric("kappa", weights="linear", labels=sorted({*predicted, *gold}))
+    result = tg.evaluate(["accuracy", "balanced_accuracy", "mcc", "kappa", weighted], predicted, gold)
     peers = (sk.accuracy_score, sk.balanced_accuracy_score, sk.matthews_corrcoef, sk.cohen_kappa_score)
     expected = [*(peer(gold, predicted) for peer in peers), sk.cohen_kappa_score(gold, predicted, weights="linear")]
     assert [score.value for score in result.values()] == list(map(like, expected))
@@ -101,7 +103,8 @@ def test_weighted_kappa_on_words_follows_labels():
     score = tg.metric("kappa", weights="linear", labels=scale).score(predicted, gold)
     assert score.value == like(sk.cohen_kappa_score(gold, predicted, weights="linear", labels=scale))
     assert score.unscored == {"a label is not in labels": 1}
-    assert warned(tg.score("kappa:weights=linear", predicted, gold), "alphabetical")
+    with pytest.raises(tg.InputError, match="needs the order of the scale"):
+        tg.score("kappa:weights=linear", predicted, gold)
 
 
 @given(corpora(st.lists(st.integers(0, 1), min_size=3, max_size=3)), st.sampled_from(["macro", "micro", "weighted"]))
@@ -159,8 +162,28 @@ def test_labels_that_the_gold_lacks_are_counted_and_shown():
 
 
 def test_labels_that_look_alike_warn():
-    assert warned(tg.score("accuracy", ["Spam ", "ham"], ["spam", "ham"]), "'Spam ' and 'spam'")
+    assert warned(tg.score("accuracy", ["Spam ", "ham"], ["spam", "ham"]), "'Spam' and 'spam'")
     assert warned(tg.score("accuracy", ["a; b", "a"], ["a", "a"]), "'a; b' is read as one label")
+
+
+def test_labels_that_differ_only_in_surrounding_space_are_one():
+    predicted, gold = [" spam", "ham\n", "spam\u00a0", "ham"], ["spam", "ham", "spam ", "\tspam"]
+    clean = [[label.strip() for label in side] for side in (predicted, gold)]
+    for name, options, plain in [
+        ("accuracy", {}, {}),
+        ("f1", {"positive": " spam "}, {"positive": "spam"}),
+        ("kappa", {"labels": ["ham ", " spam"]}, {"labels": ["ham", "spam"]}),
+    ]:
+        ours, expected = tg.metric(name, **options).score(predicted, gold), tg.metric(name, **plain).score(*clean)
+        assert ours.to_dict() == expected.to_dict()
+    assert tg.score("f1", [["a ", " a", "b"]], [[" b", "a"]]).value == 1
+    assert tg.score("entity_f1", [["B-PER ", " O"]], [[" B-PER", "O\r"]]).value == 1
+    assert tg.score("entity_f1", [[(0, 2, "PER ")]], [[(0, 2, "PER")]]).value == 1
+
+
+def test_the_keys_of_probabilities_lose_their_surrounding_space():
+    rows = [{"Yes": 0.5, " Yes": 0.25, " No": 0.25}, {"No ": 0.5, "Yes": 0.5}]
+    assert tg.score("log_loss", rows, ["Yes ", "No"]).per_example == pytest.approx([-math.log(0.75), math.log(2)])
 
 
 def test_small_averaged_classes_warn():

@@ -8,7 +8,9 @@ import pytest
 import textgauge as tg
 from tests.plain_models import DISTILBERT, ROBERTA, bert_score_peer
 from tests.shared import lines
+from textgauge.compat import evaluate
 from textgauge.metrics.embedding import published
+from textgauge.models.local import encoder
 
 SMALL = f"bertscore:model={DISTILBERT}"
 CANINE, DOG = "The canine made noise.", "The dog barked loudly."
@@ -68,9 +70,59 @@ def test_neither_batches_nor_order_change_a_score(batch_tokens, order):
     assert score.per_example[order.index(0)] == 1
 
 
+def test_long_texts_are_read_to_their_end():
+    fits, spec = "word " * 510, f"{SMALL},layer=1"
+    ours, theirs = fits + "we won the match " * 50, fits + "heavy rain fell overnight " * 50
+    score = tg.score(spec, [ours, ours, fits], [theirs, ours, fits + "b"])
+    assert (score.per_example[0] < 0.85, score.per_example[1], score.warnings) == (True, 1, [])
+    assert 0.99 < score.per_example[2] < 1
+    result = tg.explain(spec, ours, theirs)
+    assert result.best.steps[-1].value == near(score.per_example[0])
+    assert (len(result.tokens), ours[slice(*result.tokens[-1].span)]) == (710, "match")
+
+
+def test_a_token_finds_its_match_in_any_window(monkeypatch):
+    first, second = "we won the match " * 100, "heavy rain fell overnight " * 100
+    whole = tg.score(f"{SMALL},layer=1", [first + second], [second + first])
+    assert whole.value > 0.95
+    monkeypatch.setattr(encoder, "_TILE", 300)
+    assert triple(tg.score(f"{SMALL},layer=1", [first + second], [second + first])) == near(triple(whole))
+
+
+@pytest.mark.parametrize("model", [DISTILBERT, ROBERTA, "distilbert/distilgpt2"])
+def test_windows_fit_the_model_and_keep_each_token_once(model):
+    pieces = tg.metric("bertscore", model=model).fit([COLD], [WARM]).pieces
+    for length in range(pieces.limit - 1, 4 * pieces.limit):
+        ids = np.arange(length)
+        windows = pieces.windows(ids)
+        assert max(len(window.ids) for window in windows) <= pieces.limit
+        assert np.array_equal(np.concatenate([window.ids[window.kept] for window in windows]), ids)
+        assert (len(windows) == 1) == (length <= pieces.limit)
+        assert not pieces.added or {(window.ids[0], window.ids[-1]) for window in windows} == {(0, length - 1)}
+
+
+def test_a_text_that_is_mostly_unknown_is_unscored():
+    ours, theirs = ["ᚠᚢᚦ.", "a cold day 🙂", COLD], ["ᚷᚹ.", WARM, ["ᚷᚹ", COLD]]
+    score = tg.score(f"{SMALL},layer=1", ours, theirs)
+    assert (score.per_example[::2], score.n_scored) == ([None, 1], 2)
+    assert score.unscored == {"most tokens of a text are unknown to the model": 1}
+    assert tg.explain(f"{SMALL},layer=1", ours[0], theirs[0]).best.steps[-1].value is None
+    assert tg.score(f"{SMALL},layer=1,unknown=score", ours, theirs).per_example[0] == 1
+
+
+def test_the_evaluate_interface_keeps_bert_scores_defaults():
+    fits = "word " * 510
+    result = evaluate.load("bertscore").compute(
+        predictions=[fits + "we won", "ᚠᚢᚦ"], references=[fits + "they lost", "ᚷᚹ"], model_type=DISTILBERT, num_layers=1
+    )
+    assert result["f1"] == [1, 1]
+
+
 def test_truncated_texts_are_counted_and_named():
     fits = "word " * 510
-    score = tg.score(f"{SMALL},layer=1", [fits, fits + "we won", "word"], [fits, fits + "they lost", ["a", fits + "b"]])
+    score = tg.score(
+        f"{SMALL},layer=1,truncate=true", [fits, fits + "we won", "word"], [fits, fits + "they lost", ["a", fits + "b"]]
+    )
     assert score.flagged == {"truncated": 2}
     assert "limit of 512 tokens in 2 of 3 examples (index 1, 2)" in score.warnings[0]
 

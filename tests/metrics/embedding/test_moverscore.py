@@ -89,11 +89,19 @@ def test_in_a_comparison_each_system_has_its_own_idf(test):
     assert result["new"][spec].delta == near(alone.value - np.mean(WITH_IDF))
 
 
-def test_texts_that_the_model_cannot_read_are_flagged():
-    assert tg.score("moverscore", ["ok", "ᚠᚢᚦ ᚨᚱ"], ["fine", "ᚷᚹ ᚺᚾ"]).flagged == {
-        "unknown_tokens": 1,
-        "other_script": 1,
-    }
+def test_texts_that_the_model_cannot_read_are_unscored():
+    texts = ["ok", "ᚠᚢᚦ ᚨᚱ"], ["fine", "ᚷᚹ ᚺᚾ"]
+    score = tg.score("moverscore", *texts)
+    assert (score.per_example[1], score.flagged) == (None, {"mostly_unknown": 1, "other_script": 1})
+    score = tg.score("moverscore:unknown=score", *texts)
+    assert (score.per_example[1], score.flagged) == (1, {"unknown_tokens": 1, "other_script": 1})
+
+
+def test_long_texts_are_read_to_their_end():
+    texts = (["word " * 510 + ending * 50] for ending in ("we won the match ", "heavy rain fell overnight "))
+    windowed, cut = tg.evaluate(["moverscore:layer=1", "moverscore:layer=1,truncate=true"], *texts).values()
+    assert (windowed.value < 0.8, windowed.flagged) == (True, {})
+    assert (cut.value, cut.flagged) == (1, {"truncated": 1})
 
 
 def test_the_explanation_is_the_transport_plan():
@@ -107,6 +115,8 @@ def test_the_explanation_is_the_transport_plan():
     assert result.steps[-1].value == near(result.value)
 
 
-def test_a_text_that_leaves_only_the_markers_is_flagged():
-    score = tg.score("moverscore:stopwords=english", ["the of", "...", "a dog", ""], ["it is", "rain", "a cat", "rain"])
+def test_a_text_that_leaves_only_the_markers_counts_as_empty():
+    texts = ["the of", "...", "a dog", ""], ["it is", "rain", "a cat", "rain"]
+    assert tg.score("moverscore:stopwords=english", *texts).per_example[:2] == [0, 0]
+    score = tg.score("moverscore:stopwords=english,wordless=score", *texts)
     assert score.flagged == {"only_markers": 2, "empty_prediction": 1}

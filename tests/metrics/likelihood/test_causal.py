@@ -54,7 +54,8 @@ def test_the_start_token_is_added_once_and_reported():
     assert bare.per_example[:2] == near([395.7289, 158.8935])
     assert bare.per_example[2:] == [near(5713.39, 1e-4), None]
     assert (bare.parts["tokens"], "start=none" in bare.signature) == (30, True)
-    assert tg.score(f"bpc:{MODEL},start_token=false", [SHORT]).flagged == {"first_token_unscored": 1}
+    bits = tg.score(f"bpc:{MODEL},start_token=false", [CAT])
+    assert (bits.flagged, bits.parts["characters"]) == ({"first_token_unscored": 1}, len(CAT) - len("The"))
 
 
 def test_windows_score_each_token_once():

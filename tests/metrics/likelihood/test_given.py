@@ -65,7 +65,7 @@ def test_a_probability_of_0_is_infinite_in_strict_json(zero):
 
 
 def test_a_perplexity_beyond_floats_is_infinite_but_the_corpus_is_not():
-    score = tg.score("perplexity", [{"logprobs": [-9999]}, {"logprobs": [0] * 9998}])
+    score = tg.score("perplexity", [{"logprobs": [-999]}, {"logprobs": [0] * 9998}])
     assert (score.value, score.parts["mean_perplexity"]) == (pytest.approx(math.e), math.inf)
 
 
@@ -131,9 +131,20 @@ def test_the_default_model_never_stands_in_for_numbers_that_were_missed(cli, wri
     assert tg.score(f"perplexity:train={write('train.txt', 'a b')}", rows).n_scored == 2
 
 
-def test_a_servers_placeholder_is_flagged():
+def test_a_first_token_without_probability_has_no_length():
+    given = {"text": "so it goes", "probabilities": [None, 0.5, 0.5]}
+    spelled = {**given, "tokens": ["so", " it", " goes"]}
+    started = {"text": "it goes", "probabilities": [None, 0.5, 0.5], "tokens": ["<s>", "it", " goes"]}
+    assert tg.score("bpc", [spelled, started, given]).per_example == [pytest.approx(2 / 8), pytest.approx(2 / 7), None]
+    assert tg.score("perplexity:part=word_perplexity", [spelled]).value == pytest.approx(2)
+    score = tg.score("perplexity", [given])
+    assert (score.value, score.parts["byte_perplexity"]) == (pytest.approx(2), None)
+
+
+def test_a_servers_placeholder_is_unscored():
     score = tg.score("perplexity", [{"logprobs": [-9999.0, *[-1] * 99]}, {"logprobs": [-40]}])
-    assert score.flagged == {"tiny_probability": 1}
+    assert (score.n_scored, score.value) == (1, pytest.approx(math.exp(40)))
+    assert tg.score("perplexity", [{"logprobs": [-700, -1]}]).flagged == {"tiny_probability": 1}
 
 
 @pytest.mark.parametrize("part", ["word_perplexity", "byte_perplexity"])
@@ -143,7 +154,7 @@ def test_parts_per_length_say_when_loss_and_length_disagree(part):
     score = tg.score(spec, [whole, {"text": "", "logprobs": [-3]}])
     assert score.value is None
     assert "missing or empty in 1 example" in score.warnings[0]
-    assert f"{part} is too low" in tg.score(spec, [{"text": "a b", "logprobs": [None, -2]}]).warnings[-1]
+    assert "length is not known" in tg.score(spec, [{"text": "a b", "logprobs": [None, -2]}]).warnings[-1]
 
 
 def test_an_option_that_would_do_nothing_is_refused():

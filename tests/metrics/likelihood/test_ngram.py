@@ -109,3 +109,10 @@ def test_what_cannot_be_trained(content, options, message, tmp_path):
         (tmp_path / "train.txt").write_text(content)
     with pytest.raises(tg.InputError, match=message):
         tg.metric("perplexity", train=tmp_path / "train.txt", **options).score(["a"])
+
+
+@pytest.mark.parametrize("name", ["bpc", "bpb"])
+def test_bits_per_length_pay_for_spelling_an_unseen_word(name, tmp_path):
+    (tmp_path / "train.txt").write_text("the cat sat on the mat\n")
+    score = tg.metric(name, train=tmp_path / "train.txt").score(["the cat", "the " + "tacos" * 20])
+    assert score.per_example[1] > score.per_example[0]

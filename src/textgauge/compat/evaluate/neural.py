@@ -62,6 +62,8 @@ def bertscore(
         normal_form="keep",
         rescale=bool(rescale_with_baseline) and (baseline_path is None or str(baseline_path)),
         device=_device(device),
+        truncate=True,
+        unknown="score",
         reasoning="score",
     )
     score = scored(metric, predictions, references, {"choose with layer=": "choose with num_layers="})

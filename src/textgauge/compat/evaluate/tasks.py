@@ -11,6 +11,8 @@ from textgauge.core.examples import Examples
 from textgauge.errors import ExampleError, counted, first_few, shown, warn
 from textgauge.metrics.confusion import ClassTotals
 from textgauge.metrics.tagging.entities import EntityF1
+from textgauge.metrics.tagging.schemes import is_padding
+from textgauge.metrics.tagging.sequences import WITH_PADDING
 
 
 def squad(predictions: list[Any], references: list[Any]) -> dict[str, Any]:
@@ -56,6 +58,7 @@ def seqeval(
     if suffix:
         predictions, references = (list(map(_prefixed, side)) for side in (predictions, references))
     examples = Examples(predictions, references)
+    _refuse_padding(examples)
     if mode and not scheme:  # seqeval goes by the prefixes alone, and never guesses IOB1 or IOE1
         scheme = EntityF1().fitted(examples).scheme.replace("1", "2")
     entities = registry.metric("entity_f1", scheme=scheme or "auto", strict=mode == "strict")
@@ -73,6 +76,17 @@ def seqeval(
         **{f"overall_{key}": np.float64(value) for key, value in overall.items()},
         "overall_accuracy": tags.value,
     }
+
+
+def _refuse_padding(examples: Examples) -> None:
+    """seqeval takes <PAD> for an entity of the type "PAD>", so leaving it out would not give seqeval's number."""
+    sides = WITH_PADDING.of(examples)
+    for side in (sides.gold, sides.predicted):
+        tags = getattr(side, "types", side)
+        for code, tag in enumerate(tags.labels):
+            if is_padding(tag):
+                fix = 'drop those positions, or use textgauge.score("entity_f1", ...), which leaves them out.'
+                tags.refuse(code, f"{shown(tag)} marks padding, and is not an entity tag.", fix)
 
 
 def _prefixed(tags: Any) -> Any:

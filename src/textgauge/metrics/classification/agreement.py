@@ -11,6 +11,8 @@ from textgauge.core.options import option
 from textgauge.core.rows import Numbers, Rows, Weigher
 from textgauge.core.traits import Scale, Traits
 from textgauge.data.cells import spelled_number
+from textgauge.errors import InputError
+from textgauge.messages import with_options
 from textgauge.metrics.classification.base import LabelMetric, in_data
 from textgauge.metrics.classification.labels import LABELS
 from textgauge.metrics.coded import Label, named
@@ -54,6 +56,10 @@ class Kappa(_BeyondChance):
 
     def with_options_resolved(self) -> Self:
         if self.labels is None:
+            if self.weights and len(self.classes) > 2 and self._values() is None:
+                cause = f"weighted kappa needs the order of the scale, which {named(self.classes)} do not show."
+                fix = with_options("list its points in order, as in {labels}.", labels='["low","mid","high"]')
+                raise InputError(cause, place=self.name, fix=fix)
             return self
         labels = in_data(self.labels, self.classes, self.name)
         return replace(self, labels=labels, classes=tuple(sorted({*self.classes, *labels})))
@@ -109,11 +115,6 @@ class Kappa(_BeyondChance):
     def corpus_cautions(self, values: Array) -> list[str]:
         if class_totals(values, len(self.classes)).present.sum() == 1:
             return ["kappa is undefined, because only one label is used; the raw agreement (accuracy) is 1.0."]
-        if self.weights and self.labels is None and len(self.classes) > 2 and self._values() is None:
-            return [
-                f"weighted kappa takes the labels in alphabetical order ({named(self.classes)}); "
-                "if the scale runs otherwise, give its order in labels."
-            ]
         return []
 
 

@@ -23,7 +23,7 @@ from textgauge.core.traits import Traits
 from textgauge.data.cells import spelled_number
 from textgauge.errors import InputError, counted, shown
 from textgauge.metrics.classification.labels import LABELS, Labels
-from textgauge.metrics.coded import Label, named, spelled_label
+from textgauge.metrics.coded import Label, named, spelled_label, stripped
 from textgauge.metrics.confusion import Pairs, class_table, class_totals, confusion_table
 from textgauge.metrics.tallies import Counting, TallyMetric, cells_of, pack
 
@@ -32,13 +32,13 @@ def resolve_label_options(metric: Metric) -> None:
     """True and False are labels too, but no option takes them for a number. They equal 1 and 0."""
 
     def plain(label: object) -> object:
-        return int(label) if isinstance(label, bool | np.bool_) else label
+        return int(label) if isinstance(label, bool | np.bool_) else stripped(label)
 
     if hasattr(metric, "positive"):
         metric._set_field("positive", plain(metric.positive))
     if is_collection(given := getattr(metric, "labels", None)):
         labels = sorted(given, key=str) if isinstance(given, set | frozenset) else members(given)
-        if not labels or len(set(map(repr, labels))) < len(labels):
+        if not labels or len({repr(stripped(label)) for label in labels}) < len(labels):
             cause = f"labels cannot be {shown(labels)}."
             raise InputError(cause, place=metric.name, fix="list at least one label, and each only once.")
         metric._set_field("labels", tuple(map(plain, labels)))

@@ -14,7 +14,7 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.data.cells import as_number, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.classification.labels import label_from_cell, single_labels
-from textgauge.metrics.coded import Coded, unify_labels
+from textgauge.metrics.coded import Coded, stripped, unify_labels
 
 ENOUGH_TO_TELL = 30
 _SHAPES = "give every example alike: the positive class's probability, a list by class, or {label: probability}."
@@ -47,7 +47,10 @@ class ProbabilityInput(InputKind[Probabilities]):
         if all(isinstance(row, Mapping) for row in rows):
             names = list(dict.fromkeys(name for row in rows for name in row))
             rows = [[row.get(name, 0.0) for name in names] for row in rows]
-        return Probabilities(_table(rows), names, *unify_labels(gold))
+        table = _table(rows)
+        if names is not None:
+            table, names = _one_column_per_label(table, names)
+        return Probabilities(table, names, *unify_labels(gold))
 
     def cautions(self, examples: Examples) -> list[str]:
         given = self.of(examples)
@@ -76,6 +79,17 @@ class ProbabilityInput(InputKind[Probabilities]):
 
 
 PROBABILITIES = ProbabilityInput()
+
+
+def _one_column_per_label(table: Floats, names: list[Any]) -> tuple[Floats, list[Any]]:
+    """Keys that differ only in surrounding space, as the tokens "Yes" and " Yes" do, add up."""
+    columns: dict[Any, list[int]] = {}
+    for column, name in enumerate(names):
+        columns.setdefault(stripped(name), []).append(column)
+    if len(columns) < len(names):
+        table = np.column_stack([table[:, alike].sum(axis=1) for alike in columns.values()])
+        table = _table(np.where(np.isclose(table, 1), np.minimum(table, 1), table).tolist())
+    return table, list(columns)
 
 
 def _probability(cell: str) -> float | str:

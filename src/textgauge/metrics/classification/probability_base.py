@@ -50,6 +50,12 @@ def _doubt_of_order(given: Probabilities, classes: tuple[Label, ...]) -> str:
     )
 
 
+def _is_lower_for(label: Label | None, given: Probabilities) -> bool:
+    """Whether enough examples show that the one probability is lower, on average, where this is the gold label."""
+    has_label = np.array([own == label for own in given.gold.labels])[given.gold.codes]
+    return len(has_label) >= ENOUGH_TO_TELL and bool(given.table[has_label].mean() < given.table[~has_label].mean())
+
+
 @dataclass(frozen=True, kw_only=True)
 class ProbabilityMetric(Metric):
     traits: ClassVar[Traits] = Traits(PROBABILITIES)
@@ -76,9 +82,15 @@ class ProbabilityMetric(Metric):
         labels = self.labels and in_data(self.labels, found, self.name)
         if given.names is None and given.table.shape[1] == 1:
             _refuse_swapped(given.gold)
-            return self._for_one_column(list(labels or found))
+            fitted = self._for_one_column(list(labels or found))
+            if fitted.guess and labels is None and _is_lower_for(fitted.positive, given):
+                cause = f"the probabilities are lower for {fitted.positive!r}, so they may be those of {found[0]!r}."
+                raise InputError(cause, place=self.name, fix=with_options("name their class with {positive=LABEL}."))
+            return fitted
         classes = self._column_classes(given, found, labels)
         guess = _doubt_of_order(given, classes) if given.names is None and labels is None else ""
+        if guess and classes != tuple(range(len(classes))):  # numbered columns are a convention; sorted ones a guess
+            raise InputError(guess, place=self.name, fix=with_options("name the class of each with {labels=[...]}."))
         fitted = replace(self, classes=classes, labels=labels, guess=guess)
         if self.positive is None:
             return replace(fitted, positive=classes[1] if len(classes) == 2 else None)

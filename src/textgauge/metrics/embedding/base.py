@@ -3,11 +3,11 @@
 import math
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from hashlib import sha256
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -31,11 +31,11 @@ from textgauge.metrics.local_model import LocalModelMetric
 from textgauge.metrics.overlap.flags import empty_texts
 from textgauge.models.local.batches import inference
 from textgauge.models.local.checkpoints import Checkpoint, resolve
-from textgauge.models.local.encoder import layer_count, load_encoder, serves_several_layers
+from textgauge.models.local.encoder import Cosines, layer_count, load_encoder, serves_several_layers
 from textgauge.models.local.pieces import EncoderPieces, encoder_pieces
 from textgauge.text.characters import compiled
 from textgauge.text.languages import language_code
-from textgauge.text.limits import Limit
+from textgauge.text.limits import EXPLAINED_EMBEDDING, Limit
 from textgauge.text.offsets import Span, Token
 from textgauge.text.pairs import TextPairs
 
@@ -57,7 +57,12 @@ WEIGHTLESS = Flag(
 ONLY_MARKERS = Flag(
     "only_markers",
     "a text has nothing but punctuation or stop words",
-    "only the model's start and end markers are left to compare, so that score says little.",
+    with_options("{wordless=score} compares the model's start and end markers alone, so that score says little."),
+)
+MOSTLY_UNKNOWN = Flag(
+    "mostly_unknown",
+    "most of a text is not in the model's vocabulary",
+    "unknown words all look alike to it, so that text is not compared. " + _CHOOSE_A_MODEL,
 )
 UNKNOWN_TOKENS = Flag(
     "unknown_tokens",
@@ -71,31 +76,15 @@ OTHER_SCRIPT = Flag(
 )
 
 _MUCH = 0.25
+_MOST = 0.5
 
 
 def truncation_flag(limit: int) -> Flag:
     return Flag(
         "truncated",
         f"a text was truncated to the model's limit of {limit} tokens",
-        "what follows is not compared. Score shorter passages, or use a model that reads more.",
+        "what follows is not compared. textgauge's own default reads it all, in windows.",
     )
-
-
-def unsuited_model(
-    pairs: TextPairs, numbers: tuple[Indices, Indices], ids: Sequence[Array], pieces: EncoderPieces, english_only: bool
-) -> dict[Flag, Indices]:
-    """Flags for texts in a language that the model does not know. `numbers` index `ids`, per pair and side."""
-    unknown = pieces.tokenizer.unk_token_id
-
-    @cache
-    def is_unknown(text: int) -> bool:
-        return bool(np.count_nonzero(ids[text] == unknown) > _MUCH * (len(ids[text]) - pieces.added))
-
-    sides = zip(*(side.tolist() for side in numbers), strict=True)
-    per_pair = {UNKNOWN_TOKENS: [is_unknown(ours) or is_unknown(theirs) for ours, theirs in sides]}
-    if english_only:
-        per_pair[OTHER_SCRIPT] = [_is_other_script(text) for text in pairs.references]
-    return {flag: pairs.examples_of(np.flatnonzero(marks)) for flag, marks in per_pair.items()}
 
 
 def _is_other_script(text: str) -> bool:
@@ -202,6 +191,10 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
     layer: int | None = option(None, "The layer whose vectors are compared; by default the usual one.", low=0)
     idf: bool = option(False, "Weigh tokens by how rare they are in the corpus.")
     lang: str = option("en", "The language of the texts.")
+    truncate: bool = option(False, "Cut a long text at the model's limit, instead of reading it all in windows.")
+    unknown: Literal["unscored", "score"] = option(
+        "unscored", "What becomes of a text most of whose tokens the model does not know."
+    )
     frequencies: Fit | None = state(None)
 
     def __post_init__(self) -> None:
@@ -227,12 +220,12 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
         """Which tokens have weight, before any idf."""
 
     @abstractmethod
-    def score_pair(self, cosines: Floats, ours: Floats, theirs: Floats) -> Sequence[float]:
+    def score_pair(self, cosines: Cosines, ours: Floats, theirs: Floats) -> Sequence[float]:
         """The value and the parts, from the cosines (prediction x reference) and each side's weights."""
 
     @abstractmethod
     def join(self, pairs: TextPairs, per_pair: Floats) -> Floats:
-        """From the numbers per pair to those per example, along the last axis. NaN marks a pair without weight."""
+        """From the numbers per pair to those per example, along the last axis. NaN marks a pair without a score."""
 
     @abstractmethod
     def against(self, cosines: Floats, ours: Side, theirs: Side) -> Against:
@@ -271,7 +264,7 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
 
     @property
     def pieces(self) -> EncoderPieces:
-        return encoder_pieces(self.checkpoint, self.trust_remote_code)
+        return encoder_pieces(self.checkpoint, self.trust_remote_code, self.truncate)
 
     @property
     def depth(self) -> int:
@@ -290,7 +283,8 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
     @property
     def batch_key(self) -> Hashable:
         checkpoint = self.checkpoint
-        return EmbeddingMetric, checkpoint, self.loading, None if serves_several_layers(checkpoint) else self.layer
+        layer = None if serves_several_layers(checkpoint) else self.layer
+        return EmbeddingMetric, checkpoint, self.loading, self.truncate, layer
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         return self.measure_together([(self, examples)], work)[0]
@@ -299,8 +293,6 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
         batch = [metric for metric, _ in jobs]
         texts = DistinctTexts([TEXT.of(examples) for _, examples in jobs], batch[0].pieces)
-        for metric, examples in jobs:
-            texts.check(TEXT.of(examples), metric.size_limit, f"for {metric.name}")
         tallies = [Tally(metric, TEXT.of(examples), texts) for metric, examples in jobs]
         layers = sorted({metric.depth for metric in batch})
         wanted = {pair for tally in tallies for pair in tally.places}
@@ -313,9 +305,9 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
     @classmethod
     def _similarities(
         cls, batch: Sequence[Self], pairs: Iterable[Pair], texts: DistinctTexts, layers: list[int], work: Work
-    ) -> Iterator[tuple[Pair, Floats]]:
+    ) -> Iterator[tuple[Pair, list[Cosines]]]:
         encoder = load_encoder(batch[0].checkpoint, layers[-1], *batch[0].loading)
-        return similarities(pairs, texts.ids, encoder, layers, cls.batcher(batch), work.report)
+        return similarities(pairs, texts, encoder, layers, cls.batcher(batch), work.report)
 
     def has_words(self, ids: Array, pieces: EncoderPieces) -> bool:
         """Whether a text is more than empty to this metric."""
@@ -332,23 +324,29 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
         pairs, pieces = TEXT.of(example), self.pieces
         texts = DistinctTexts([pairs], pieces)
         numbered = list(zip(*(side.tolist() for side in texts.numbers(pairs)), strict=True))
-        wanted = Tally(self, pairs, texts).places
+        tally = Tally(self, pairs, texts)
+        longest = max((len(texts.ids[text]) for pair in tally.places for text in pair), default=0)
+        if longest > EXPLAINED_EMBEDDING.most:
+            raise EXPLAINED_EMBEDDING.refusal(longest, f"to explain {self.name}", 0)
         with inference():
-            found = dict(self._similarities([self], wanted, texts, [self.depth], Work()))
+            found = dict(self._similarities([self], tally.places, texts, [self.depth], Work()))
         references = []
-        for pair, text in zip(numbered, pairs.references, strict=True):
+        for place, (pair, text) in enumerate(zip(numbered, pairs.references, strict=True)):
             weights = self.weights((texts.ids[pair[0]], texts.ids[pair[1]]), pieces)
             ours = Side(pairs.predictions[0], pieces.locate_framed(pairs.predictions[0]), weights[0])
             theirs = Side(text, pieces.locate_framed(text), weights[1])
-            references.append(self._against_any(found[pair][0] if pair in found else None, ours, theirs))
+            cosines = found[pair][0].matrix if pair in found else None
+            references.append(self._against_any(cosines, ours, theirs, tally.left_out.get(place)))
         steps = [self.joining_step([each.value for each in references])] if len(references) > 1 else []
         steps += self.rescaling_steps(steps[-1].value if steps else references[0].value)
         return RawExplanation(
             ours.text, steps[-1].value if steps else references[0].value, ours.own_tokens, references, steps
         )
 
-    def _against_any(self, cosines: Floats | None, ours: Side, theirs: Side) -> Against:
-        if cosines is None:
+    def _against_any(self, cosines: Floats | None, ours: Side, theirs: Side, left_out: str | None) -> Against:
+        if left_out:
+            step = Step("score", left_out, "", None)
+        elif cosines is None:
             step = Step("score", "0 when a text is empty", "", 0.0)
         elif not np.isfinite(cosines).all():
             step = Step("score", NOT_FINITE, "", None)
@@ -377,28 +375,46 @@ class _CountingTokens(Fitting):
 
 
 NO_WEIGHT = "idf leaves a text without weight"
+NOT_KNOWN = "most tokens of a text are unknown to the model"
 NOT_FINITE = "the model gave numbers that are not finite"
 
 
 class Tally:
-    """`places` has the pairs that it waits for. A pair with an empty text keeps its zeros."""
+    """`places` has the pairs that it waits for. A pair with an empty text keeps its zeros.
+
+    `left_out` has the reason for each pair that is not compared.
+    """
 
     def __init__(self, metric: EmbeddingMetric, pairs: TextPairs, texts: DistinctTexts) -> None:
         self.metric, self._pairs, self._texts, self._pieces = metric, pairs, texts, metric.pieces
         self._numbers = texts.numbers(pairs)
-        has_words = cache(lambda text: metric.has_words(texts.ids[text], self._pieces))
-        self._has_words = [np.array([has_words(text) for text in side.tolist()]) for side in self._numbers]
+        self._has_words = self._per_side(lambda ids: metric.has_words(ids, self._pieces))
         self._values = np.zeros((1 + len(metric.selectable_parts), len(pairs.references)))
         self._broken: list[int] = []
         self.places: dict[Pair, list[int]] = {}
+        self.left_out: dict[int, str] = {}
+        self._unknown = np.maximum(*self._per_side(self._pieces.unknown_share))
+        longer, limit = np.maximum(*self._per_side(len)), metric.size_limit
         for place in np.flatnonzero(np.logical_and(*self._has_words)).tolist():
-            self.places.setdefault((int(self._numbers[0][place]), int(self._numbers[1][place])), []).append(place)
+            if longer[place] > limit.most:
+                self.left_out[place] = f"{limit.what} is over {limit.most:,}; {limit.fix.removesuffix('.')}"
+            elif self._unknown[place] > _MOST and metric.unknown == "unscored":
+                self.left_out[place] = NOT_KNOWN
+            else:
+                pair = int(self._numbers[0][place]), int(self._numbers[1][place])
+                self.places.setdefault(pair, []).append(place)
+        self._values[:, list(self.left_out)] = np.nan
 
-    def add(self, pair: Pair, cosines: Floats) -> None:
+    def _per_side(self, measure: Callable[[Array], float]) -> list[Array]:
+        """A number for each pair's prediction, and one for its reference. Each distinct text is measured once."""
+        of_text = cache(lambda text: measure(self._texts.ids[text]))
+        return [np.array([of_text(text) for text in side.tolist()]) for side in self._numbers]
+
+    def add(self, pair: Pair, cosines: Cosines) -> None:
         if (places := self.places.get(pair)) is None:
             return
         ours, theirs = self.metric.weights((self._texts.ids[pair[0]], self._texts.ids[pair[1]]), self._pieces)
-        if not np.isfinite(cosines).all():
+        if not cosines.are_finite:
             self._broken += places
         elif ours.any() and theirs.any():
             self._values[:, places] = np.array(self.metric.score_pair(cosines, ours, theirs))[:, None]
@@ -416,17 +432,26 @@ class Tally:
         bare = [place for pair, places in self.places.items() if any(map(is_bare, pair)) for place in places]
         return self._pairs.examples_of(np.array(sorted(bare), dtype=np.intp))
 
+    def _unsuited_model(self) -> dict[Flag, Indices]:
+        """Flags for texts in a language that the model does not know."""
+        is_left_out = np.zeros(len(self._unknown), np.bool_)
+        is_left_out[[place for place, reason in self.left_out.items() if reason == NOT_KNOWN]] = True
+        per_pair = {MOSTLY_UNKNOWN: is_left_out, UNKNOWN_TOKENS: (self._unknown > _MUCH) & ~is_left_out}
+        if full_name(str(self.metric.model)) in ENGLISH_MODELS:
+            per_pair[OTHER_SCRIPT] = np.array([_is_other_script(text) for text in self._pairs.references])
+        return {flag: self._pairs.examples_of(np.flatnonzero(marks)) for flag, marks in per_pair.items()}
+
     def rows(self) -> Rows:
         pairs, metric = self._pairs, self.metric
         values = metric.join(pairs, self._values).T
-        weightless = np.flatnonzero(np.isnan(values).any(axis=1))
-        broken = pairs.examples_of(np.array(sorted(self._broken), dtype=np.intp))
+        undefined = np.flatnonzero(np.isnan(values).any(axis=1)).tolist()
+        owners = np.repeat(np.arange(len(values)), pairs.sizes)
+        reasons = {int(owners[place]): reason for place, reason in self.left_out.items()}
+        unscored = {index: reasons.get(index, NO_WEIGHT) for index in undefined}
         flags = empty_texts(pairs, *self._has_words) | {
-            WEIGHTLESS: weightless,
+            WEIGHTLESS: np.array([index for index in undefined if index not in reasons], dtype=np.intp),
             ONLY_MARKERS: self._only_markers(),
             truncation_flag(self._pieces.limit): self._texts.truncated(pairs),
         }
-        english_only = full_name(str(metric.model)) in ENGLISH_MODELS
-        flags |= unsuited_model(pairs, self._numbers, self._texts.ids, self._pieces, english_only)
-        unscored = dict.fromkeys(weightless.tolist(), NO_WEIGHT) | dict.fromkeys(broken.tolist(), NOT_FINITE)
-        return Rows(values, unscored, flags)
+        unscored |= dict.fromkeys(owners[self._broken].tolist(), NOT_FINITE)
+        return Rows(values, unscored, flags | self._unsuited_model())

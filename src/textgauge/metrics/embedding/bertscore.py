@@ -19,6 +19,7 @@ from textgauge.metrics.embedding.baselines import own_baseline, published_baseli
 from textgauge.metrics.embedding.published import LAYERS, MODEL_OF_LANGUAGE, full_name
 from textgauge.metrics.overlap.explaining import best_step, f_step
 from textgauge.models.local.checkpoints import Checkpoint
+from textgauge.models.local.encoder import Cosines
 from textgauge.models.local.pieces import EncoderPieces
 from textgauge.text.limits import BERTSCORE
 from textgauge.text.pairs import TextPairs
@@ -35,8 +36,8 @@ class BertScore(EmbeddingMetric):
     three is the best by itself. Rescaling comes last: (x - baseline) / (1 - baseline). The score is the mean over
     examples.
     Range: -1 to 1, higher is better. Unrelated texts get 0.83 from roberta-large, and about 0 once rescaled.
-    Blind to: changed numbers, names and negations, which barely move it, and text past the model's limit.
-    Canonical scorer: bert-score under transformers 4.
+    Blind to: changed numbers, names and negations, which barely move it.
+    Canonical scorer: bert-score under transformers 4, which is truncate=true,unknown=score.
     Reference: Zhang et al. (2020), arXiv:1904.09675.
 
     >>> metric = BertScore(model="distilbert/distilbert-base-uncased")
@@ -85,8 +86,8 @@ class BertScore(EmbeddingMetric):
 
     # A row: F, precision and recall, before rescaling.
 
-    def score_pair(self, cosines: Floats, ours: Floats, theirs: Floats) -> Sequence[float]:
-        precision, recall = _mean(cosines.max(axis=1), ours), _mean(cosines.max(axis=0), theirs)
+    def score_pair(self, cosines: Cosines, ours: Floats, theirs: Floats) -> Sequence[float]:
+        precision, recall = map(_mean, cosines.best, (ours, theirs))
         return _f(precision, recall), precision, recall
 
     def join(self, pairs: TextPairs, per_pair: Floats) -> Floats:

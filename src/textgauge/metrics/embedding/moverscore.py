@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from statistics import fmean
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from textgauge.metrics.embedding.base import EmbeddingMetric, Idf, Side
 from textgauge.metrics.embedding.baselines import own_baseline
 from textgauge.metrics.stopwords import choose_stopwords
 from textgauge.models.local.checkpoints import Checkpoint
+from textgauge.models.local.encoder import Cosines
 from textgauge.models.local.pieces import EncoderPieces
 from textgauge.text.limits import MOVERSCORE
 from textgauge.text.pairs import TextPairs
@@ -39,8 +40,8 @@ class MoverScore(EmbeddingMetric):
     least cost of moving one mass onto the other, at the Euclidean distance between unit vectors; the value is
     1 / (1 + d). Several references are averaged, and so are the examples.
     Range: 1/3 to 1, higher is better, and 0 for an empty text. Unrelated texts get about 0.5.
-    Blind to: changed numbers, names and negations, which barely move it, and text past the model's limit.
-    Canonical scorer: moverscore_v2.py in its authors' repository.
+    Blind to: changed numbers, names and negations, which barely move it.
+    Canonical scorer: moverscore_v2.py in its authors' repository, which is truncate=true,unknown=score,wordless=score.
     Reference: Zhao et al. (2019), doi:10.18653/v1/D19-1053.
 
     >>> round(MoverScore().score(["The canine made noise."], ["The dog barked loudly."]).value, 4)
@@ -55,6 +56,9 @@ class MoverScore(EmbeddingMetric):
     rescale: bool | float = option(False, "A baseline of your own: the score of unrelated texts, which becomes 0.")
     stopwords: bool | tuple[str, ...] | str | None = option(
         None, "Tokens without mass: english, the path of a file, or a list."
+    )
+    wordless: Literal["empty", "score"] = option(
+        "empty", "A text of only punctuation and stop words counts as empty; score compares its markers alone."
     )
     dropped: frozenset[str] = state(frozenset())
 
@@ -95,8 +99,13 @@ class MoverScore(EmbeddingMetric):
         # idf gives the frame no weight anyway. Saying so here makes "..." an empty text, not an unscored one.
         return counted & ~pieces.is_frame(ids) if self.idf else counted
 
-    def score_pair(self, cosines: Floats, ours: Floats, theirs: Floats) -> Sequence[float]:
-        plan = _cheapest_plan(cosines, ours, theirs)
+    def has_words(self, ids: Array, pieces: EncoderPieces) -> bool:
+        if self.wordless == "score":
+            return super().has_words(ids, pieces)
+        return len(ids) > pieces.added and bool((self.counted(ids, pieces) & ~pieces.is_frame(ids)).any())
+
+    def score_pair(self, cosines: Cosines, ours: Floats, theirs: Floats) -> Sequence[float]:
+        plan = _cheapest_plan(cosines.matrix, ours, theirs)
         return [1 / (1 + float((plan.masses * plan.distances).sum()))]
 
     def join(self, pairs: TextPairs, per_pair: Floats) -> Floats:

@@ -1,16 +1,15 @@
 """Go through all the pairs of a run, encoding each distinct text once and holding few vectors at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from textgauge.arrays import Array, Floats, Indices
+from textgauge.arrays import Array, Indices
 from textgauge.models.local.batches import Batcher, stages
-from textgauge.models.local.encoder import Encoder, cosines
+from textgauge.models.local.encoder import Cosines, Encoder, stitched
 from textgauge.models.local.pieces import EncoderPieces
-from textgauge.text.limits import Limit
 from textgauge.text.pairs import TextPairs
 
 Pair: TypeAlias = tuple[int, int]  # the numbers of a prediction and of a reference
@@ -26,6 +25,7 @@ class DistinctTexts:
         # References first and in order, so that sorting pairs by reference keeps an example's pairs together.
         columns = chain((each.references for each in systems), (each.predictions for each in systems))
         texts = list(dict.fromkeys(chain.from_iterable(columns)))
+        self.pieces = pieces
         self.ids: list[Array] = []
         self._number: dict[str, int] = {}
         self._truncated: set[str] = set()
@@ -42,13 +42,6 @@ class DistinctTexts:
         ours, theirs = ([self._number[text] for text in side] for side in (pairs.predictions, pairs.references))
         return np.repeat(np.array(ours, np.intp), pairs.sizes), np.array(theirs, np.intp)
 
-    def check(self, pairs: TextPairs, limit: Limit, task: str) -> None:
-        """Most models cut a text short long before the limit; some take any length."""
-        tokens = np.array([len(ids) for ids in self.ids])
-        longer = np.maximum(*(tokens[side] for side in self.numbers(pairs)))
-        if len(over := np.flatnonzero(longer > limit.most)):
-            raise limit.refusal(longer[over[0]], task, int(pairs.examples_of(over)[0]))
-
     def truncated(self, pairs: TextPairs) -> Indices:
         """The examples that have a text which was cut."""
         cut = [not self._truncated.isdisjoint((prediction, *references)) for prediction, references in pairs]
@@ -57,22 +50,25 @@ class DistinctTexts:
 
 def similarities(
     pairs: Iterable[Pair],
-    ids: Sequence[Array],
+    texts: DistinctTexts,
     encoder: Encoder,
     layers: Sequence[int],
     batcher: Batcher,
     report: Callable[[float], None],
-) -> Iterator[tuple[Pair, Floats]]:
-    """Each pair with its cosines, of shape (layers, the prediction's tokens, the reference's tokens)."""
+) -> Iterator[tuple[Pair, list[Cosines]]]:
+    """Each pair with its cosines at each of the layers."""
+    ids = texts.ids
     room = max(ROUND_BYTES // (4 * encoder.width * len(layers)), 1)
     rounds = _plan(sorted(pairs, key=lambda pair: pair[::-1]), [len(each) for each in ids], room)
     reports = stages([sum(len(ids[text]) for text in new) for new, _, _ in rounds], report)
     vectors: dict[int, Any] = {}
     for (new, some_pairs, kept), report_round in zip(rounds, reports, strict=True):
-        sequences = [ids[text] for text in new]
-        vectors.update(zip(new, encoder.encode(sequences, layers, batcher, report_round), strict=True))
+        windows = {text: texts.pieces.windows(ids[text]) for text in new}
+        sequences = [window.ids for text in new for window in windows[text]]
+        encoded = iter(encoder.encode(sequences, layers, batcher, report_round))
+        vectors.update({text: stitched(list(islice(encoded, len(own))), own) for text, own in windows.items()})
         for ours, theirs in some_pairs:
-            yield (ours, theirs), cosines(vectors[ours], vectors[theirs])
+            yield (ours, theirs), list(map(Cosines, vectors[ours].split(1), vectors[theirs].split(1)))
         vectors = {text: vectors[text] for text in kept}
 
 

@@ -30,7 +30,7 @@ ZERO_PROBABILITY = Flag(
 TINY_PROBABILITY = Flag(
     "tiny_probability",
     "a token has a log-probability below -600",
-    "it swamps the score. Some servers write -9999 for a log-probability that they do not know.",
+    "it swamps the score. Check that it is no stand-in for an unknown value.",
 )
 UNSEEN_TOKENS = Flag(
     "unseen_tokens",
@@ -40,11 +40,12 @@ UNSEEN_TOKENS = Flag(
     ),
 )
 FREE_FIRST_TOKEN = Flag(
-    "first_token_unscored", "the first token has no probability", "its characters count, so the score is too low."
+    "first_token_unscored", "the first token has no probability", "it is left out, and so is its length."
 )
 NULL_FIRST_TOKEN = Flag("first_token_unscored", "the first token's probability is null", "that token is left out.")
 
 _LARGEST_EXPONENT = 600  # a sum of many such perplexities still fits a float
+_PLACEHOLDER = -9999  # what servers write for a log-probability that they do not know
 _SPACES = re.compile(r"\s+")
 
 
@@ -64,11 +65,20 @@ class Tally(NamedTuple, Generic[Number]):
     infinite_perplexities: Number
     skipped_firsts: Number
     unseen: Number
+    placeholders: Number
+    unknown_lengths: Number  # texts whose first token has no probability, and no known length
 
 
 def loss_per(tally: Tally[Floats], units: Floats) -> Floats:
     """Nats per unit: infinite after a probability of 0, and undefined without units."""
     return np.where((tally.zeros > 0) & (units > 0), np.inf, ratio(tally.loss, units, np.nan))
+
+
+def _scored_part(text: str, scored: Scored) -> str | None:
+    """The text whose tokens have probabilities. None where it is not known where that starts."""
+    if scored.lead is None or (scored.skips_first and not text.startswith(scored.lead)):
+        return None
+    return text.removeprefix(scored.lead)
 
 
 def _row(text: str | None, scored: Scored) -> Tally[float]:
@@ -77,27 +87,36 @@ def _row(text: str | None, scored: Scored) -> Tally[float]:
     loss, zeros = 0 - float(logprobs[possible].sum()), len(logprobs) - int(possible.sum())
     mean = loss / max(len(logprobs), 1)
     infinite = zeros > 0 or mean > _LARGEST_EXPONENT
-    body = (text or "").removeprefix(scored.lead)
+    body = _scored_part(text or "", scored)
+    is_unknown, body = body is None, body or ""
+    placeholders = int((logprobs == _PLACEHOLDER).sum())
     return Tally(
         loss=loss,
         tokens=len(logprobs),
         zeros=zeros,
-        tiny=int((logprobs[possible] < -_LARGEST_EXPONENT).sum()),
+        tiny=int((logprobs[possible] < -_LARGEST_EXPONENT).sum()) - placeholders,
         characters=len(body),
         bytes=len(body.encode("utf-8", "surrogatepass")),
-        words=len(_SPACES.findall(body)) + 1 if body else 0,  # lm-evaluation-harness's rule
+        words=len(_SPACES.findall(body.lstrip() if scored.skips_first else body)) + 1
+        if body
+        else 0,  # lm-evaluation-harness's rule
         texts=1,
         textless=not body,
         perplexities=0 if infinite else math.exp(mean),
         infinite_perplexities=infinite,
         skipped_firsts=scored.skips_first,
         unseen=scored.unknown,
+        placeholders=placeholders,
+        unknown_lengths=is_unknown,
     )
 
 
 def _given(sample: Sample) -> Scored:
     assert sample.logprobs is not None, "the metric is not fitted"
-    return Scored(sample.logprobs, sample.skips_first)
+    if not sample.skips_first:
+        return Scored(sample.logprobs)
+    text, rest = sample.text or "", "".join(sample.tokens or ())
+    return Scored(sample.logprobs, True, lead=text.removesuffix(rest) if rest and text.endswith(rest) else None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,9 +149,13 @@ class LikelihoodMetric(SourcedMetric):
         counts = {ZERO_PROBABILITY: tally.zeros, TINY_PROBABILITY: tally.tiny, UNSEEN_TOKENS: tally.unseen}
         flags = {flag: np.flatnonzero(count) for flag, count in counts.items()}
         faults = {"the model gave numbers that are not finite": np.isnan(tally.loss)}
+        faults[f"a log-probability is {_PLACEHOLDER}, which stands for an unknown one"] = tally.placeholders > 0
         if self.divides_by_length:
             flags[FREE_FIRST_TOKEN] = np.flatnonzero(tally.skipped_firsts)
             faults["the text is empty"] = tally.characters == 0
+            faults["the first token has no probability, and the tokens do not show its length"] = (
+                tally.unknown_lengths > 0
+            )
         elif self.source == "given":
             flags[NULL_FIRST_TOKEN] = np.flatnonzero(tally.skipped_firsts)
         faults["there is no token to score"] = tally.tokens == 0

@@ -9,11 +9,13 @@ import numpy as np
 from textgauge.arrays import Array, Floats, ratio
 from textgauge.core.explanation import Step, figure
 from textgauge.core.folding.folding import SummingAll
+from textgauge.core.options import option
 from textgauge.core.rows import Numbers
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import counted
 from textgauge.metrics.likelihood.base import LikelihoodMetric, Tally, loss_per
 from textgauge.metrics.likelihood.samples import LIKELIHOOD, SPELLED
+from textgauge.metrics.likelihood.scorers import Unit
 
 _PERPLEXITY = Scale(1, math.inf, higher_is_better=False)
 _BITS = Scale(0, math.inf, higher_is_better=False)
@@ -70,12 +72,15 @@ class Perplexity(LikelihoodMetric):
         total: Tally[float] = Tally(*values.sum(axis=0).tolist())
         if self.part not in _PER_LENGTH:
             return []
-        if total.textless:
+        if total.textless > total.unknown_lengths:
             lacking = counted(int(total.textless), "example")
             return [f'{self.part} is undefined: it divides by the length of "text", missing or empty in {lacking}.']
-        if total.skipped_firsts:
-            texts = counted(int(total.skipped_firsts), "text")
-            return [f"{self.part} is too low: in {texts}, the first token has no probability but its length counts."]
+        if total.unknown_lengths:
+            texts = counted(int(total.unknown_lengths), "text")
+            return [
+                f"{self.part} is undefined: in {texts}, the first token has no probability, and its length is not "
+                'known. Give "text", and "tokens" that spell it.'
+            ]
         return []
 
     def closing_steps(self, bits: float, tally: Tally[float]) -> list[Step]:
@@ -92,6 +97,11 @@ class _BitsPerLength(LikelihoodMetric):
     traits: ClassVar[Traits] = Traits(SPELLED, _BITS, runs_a_model=True)
     divides_by_length: ClassVar[bool] = True
     unit: ClassVar[Literal["characters", "bytes"]]
+
+    # A word model would not pay for spelling a word that it has not seen.
+    tokenize: Unit = option(
+        "char", "The n-gram model's tokens: words and punctuation, what spaces part, or characters."
+    )
 
     def aggregate(self, totals: Floats) -> Numbers:
         tally: Tally[Floats] = Tally(*totals.T)

@@ -34,7 +34,8 @@ class Scored(NamedTuple):
     logprobs: Floats
     skips_first: bool = False  # the text's first token has no probability
     unknown: int = 0  # tokens that the model has never seen
-    lead: str = ""  # a start token that the text spells out, which is no part of its length
+    # The text's start that has no probability, and so is no part of its length. None where it is not known.
+    lead: str | None = ""
 
 
 class Scorer(Protocol):
@@ -85,7 +86,7 @@ class NeuralScorer:
                 scored = self.model.log_probabilities(sequences, self.window, self.stride, self.batcher, report)
             for ids, logprobs in zip(own, scored, strict=True):
                 if self.start is None:
-                    yield Scored(logprobs, skips_first=len(ids) > 0)
+                    yield Scored(logprobs, len(ids) > 0, lead=self.pieces.spelling(int(ids[0])) if len(ids) else "")
                 else:
                     yield Scored(logprobs, lead=self.pieces.spelling(self.start) if len(logprobs) < len(ids) else "")
 

@@ -15,13 +15,14 @@ from textgauge.core.options import state
 from textgauge.core.rows import Flag, Numbers, Weigher
 from textgauge.metrics.coded import Coded, Label, named
 from textgauge.metrics.confusion import Pairs, confusion_table, credited_table
-from textgauge.metrics.tagging.schemes import Tags
+from textgauge.metrics.tagging.schemes import Tags, is_padding
 from textgauge.metrics.tagging.spans import GivenSpans, Spans
 from textgauge.metrics.tallies import Counting, TallyMetric
 from textgauge.stats.resampling import Units
 from textgauge.text.offsets import Span, Token, Traced
 
 REPEATED_SPAN = Flag("repeated_span", "a span is listed twice", "it counts once.")
+PADDING = Flag("padding", "the reference has padding, such as <PAD> or [CLS],", "those positions are left out.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,12 +110,18 @@ class Display:
         coded = side.coded if isinstance(side, Tags) else side
         pieces = [str(coded.labels[code]) or '""' for code in coded.codes.tolist()]
         words = given.split() if isinstance(given, str) else members(given) if is_collection(given) else []
+        if coded.items is not None and example.references and len(words) == len(example.references[0]):
+            words = [words[place] for place in _real_places(example.references[0])]
         if len(words) == len(pieces):
             names = _quoting(names, list(map(str, words)), bounds)
             pieces = [f"{word}/{tag}" for word, tag in zip(words, pieces, strict=True)]
         text = " ".join(pieces)
         tokens = Traced.of(text).locate(pieces)
         return cls(text, tokens, [Span(tokens[start].start, tokens[end - 1].end) for start, end in bounds], names)
+
+
+def _real_places(gold: Any) -> list[int]:
+    return [place for place, tag in enumerate(members(gold)) if not is_padding(tag)]
 
 
 def _quoting(names: list[str], source: str | list[str], bounds: list[Span]) -> list[str]:

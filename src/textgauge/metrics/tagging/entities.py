@@ -24,15 +24,16 @@ from textgauge.metrics.confusion import (
     mean_over,
     small_class_cautions,
 )
-from textgauge.metrics.tagging.base import REPEATED_SPAN, Display, PooledMetric
+from textgauge.metrics.tagging.base import PADDING, REPEATED_SPAN, Display, PooledMetric
 from textgauge.metrics.tagging.pairing import NONE, Pairing, pair
-from textgauge.metrics.tagging.schemes import ALIASES, Scheme, Tags
+from textgauge.metrics.tagging.schemes import ALIASES, Scheme, Tags, is_padding, padding_in
 from textgauge.metrics.tagging.sequences import ENTITIES
 from textgauge.metrics.tagging.spans import GivenSpans, Spans
 from textgauge.metrics.tallies import Counting, blocks, joined, pack
 from textgauge.stats.resampling import Units
 
 OUTCOMES = ("correct", "wrong_type", "wrong_boundary", "missed", "spurious")
+PREDICTED_PADDING = Flag("predicted_padding", "padding is predicted for a real token", "it is read as O.")
 
 
 def outcomes(pairs: Pairs) -> Indices:
@@ -95,6 +96,9 @@ class EntityMetric(PooledMetric):
         gold, gold_flag, in_gold = self._spans(sides.gold, "reference")
         predicted, flag, where = self._spans(sides.predicted, "prediction")
         flags = {gold_flag: in_gold} | {flag: np.union1d(where, in_gold) if flag == gold_flag else where}
+        flags[PADDING] = sides.padded
+        if isinstance(sides.predicted, Tags) and any(map(is_padding, (tags := sides.predicted.coded).labels)):
+            flags[PREDICTED_PADDING] = np.unique(tags.owners[padding_in(tags)])
         return predicted, gold, flags | self.unknown_types(predicted.owners, predicted.types, "type")
 
     @property

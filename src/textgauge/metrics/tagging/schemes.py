@@ -22,6 +22,23 @@ _PREFIXES = {"IOB1": "BI", "IOB2": "BI", "IOE1": "IE", "IOE2": "IE", "IOBES": "B
 _OUTSIDE, _BEGIN, _INSIDE, _END, _SINGLE = range(5)
 _ROLES = {"O": _OUTSIDE, "B": _BEGIN, "I": _INSIDE, "M": _INSIDE, "E": _END, "L": _END, "S": _SINGLE, "U": _SINGLE}
 _TAG = re.compile(r"(O)|([BIMELSU])(?:[-_](.+))?", re.DOTALL)
+_PADDING = re.compile(
+    r"(?:[\[<_@-]|<\|)+/?(?:pad|padding|cls|sep|bos|eos|sos|start|stop|end)(?:[\]>_@-]|\|>)+|</?s>", re.IGNORECASE
+)
+
+
+def is_padding(tag: object) -> bool:
+    """Whether this fills a sequence up or frames it, and so is no token's tag.
+
+    >>> [is_padding(tag) for tag in ("<PAD>", "[cls]", "</s>", "__pad__", "PAD", "-LRB-", "[UNK]")]
+    [True, True, True, True, False, False, False]
+    """
+    return isinstance(tag, str) and _PADDING.fullmatch(tag.strip()) is not None
+
+
+def padding_in(tags: Coded) -> Mask:
+    """Which positions hold padding."""
+    return np.array(list(map(is_padding, tags.labels)), dtype=np.bool_).take(tags.codes)
 
 
 def marks_entities(tags: Sequence[Label]) -> bool:
@@ -48,7 +65,8 @@ class Tags:
 
     @classmethod
     def of(cls, coded: Coded) -> Self:
-        parsed = [_TAG.fullmatch(tag) if isinstance(tag, str) else None for tag in coded.labels]
+        tags = ["O" if is_padding(tag) else tag for tag in coded.labels]  # predicted for a real token: no entity
+        parsed = [_TAG.fullmatch(tag) if isinstance(tag, str) else None for tag in tags]
         if None in parsed:
             code = parsed.index(None)
             fix = "for parts of speech, or any tags that stand for single tokens, use tag_accuracy."

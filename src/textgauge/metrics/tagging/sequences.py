@@ -1,7 +1,7 @@
 """The input of sequence labelling: for each sentence a tag per token, or a list of spans."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, counted, shown
 from textgauge.metrics.coded import Coded, unify_labels
-from textgauge.metrics.tagging.schemes import Tags
+from textgauge.metrics.tagging.schemes import Tags, is_padding, padding_in
 from textgauge.metrics.tagging.spans import GivenSpans, is_span
 
-_PADDING = -100  # the label that PyTorch's losses ignore
+_IGNORED = -100  # the label that PyTorch's losses ignore
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Sides:
 
     predicted: Any
     gold: Any
+    padded: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # the examples whose padding was left out
 
 
 def _groups(values: list[Any], column: str) -> list[Any]:
@@ -51,9 +52,30 @@ def _refuse_unequal(predicted: Coded, gold: Coded) -> None:
         )
 
 
-class SequenceInput(InputKind[Sides]):
-    """Each side is `Coded` tags, or `GivenSpans`."""
+def _tags_without_padding(predicted: Coded, gold: Coded) -> Sides:
+    """A prediction has a tag for every position of its reference, or just for those that are no padding."""
+    assert predicted.sizes is not None
+    padding = padding_in(gold)
+    is_full = predicted.sizes == gold.sizes
+    real = gold.only(~padding)
+    fits = is_full | (predicted.sizes == real.sizes)
+    _refuse_unequal(predicted, replace(gold, sizes=np.where(fits, predicted.sizes, gold.sizes)))
+    kept = np.ones(len(predicted.codes), np.bool_)
+    kept[is_full[predicted.owners]] = ~padding[is_full[gold.owners]]
+    return Sides(predicted.only(kept), real, np.unique(gold.owners[padding]))
 
+
+def _spans_without_padding(predicted: GivenSpans, gold: GivenSpans) -> Sides:
+    padding = padding_in(gold.types)
+    places = set(gold.only(padding).places)
+    kept = np.array([place not in places for place in predicted.places], dtype=np.bool_)
+    return Sides(predicted.only(kept), gold.only(~padding), np.unique(gold.types.owners[padding]))
+
+
+class SequenceInput(InputKind[Sides]):
+    """Each side is `Coded` tags, or `GivenSpans`. Where the reference has padding, both sides are left out."""
+
+    drops_padding: ClassVar[bool] = True
     name = "tags"
     prediction = "a list with a tag for each token, or a list of (start, end, type) spans"
     reference = "a list with a tag for each token, or a list of (start, end, type) spans"
@@ -63,19 +85,28 @@ class SequenceInput(InputKind[Sides]):
         groups = {name: _groups(values, name) for name, values in columns.items()}
         first = next((group[0] for side in reversed(groups.values()) for group in side if group), None)
         if first is None or is_span(first):
-            spans = [GivenSpans.of(*side) for side in groups.items()]
-            types = unify_labels(*(side.types for side in spans))
-            return Sides(*(replace(side, types=settled) for side, settled in zip(spans, types, strict=True)))
-        predicted, gold = unify_labels(*(Coded.nested(*side) for side in groups.items()))
+            return self._spans(*(GivenSpans.of(*side) for side in groups.items()))
+        return self._tags(*(Coded.nested(*side) for side in groups.items()))
+
+    def _spans(self, predicted: GivenSpans, gold: GivenSpans) -> Sides:
+        is_padded = self.drops_padding and any(map(is_padding, gold.types.labels))
+        sides = _spans_without_padding(predicted, gold) if is_padded else Sides(predicted, gold)
+        ours, theirs = unify_labels(sides.predicted.types, sides.gold.types)
+        return Sides(replace(sides.predicted, types=ours), replace(sides.gold, types=theirs), sides.padded)
+
+    def _tags(self, predicted: Coded, gold: Coded) -> Sides:
+        is_padded = self.drops_padding and any(map(is_padding, gold.labels))
+        sides = _tags_without_padding(predicted, gold) if is_padded else Sides(predicted, gold)
+        predicted, gold = unify_labels(sides.predicted, sides.gold)
         _refuse_unequal(predicted, gold)
-        if _PADDING in gold.labels:
-            cause = f"{_PADDING} marks padding, and is not a tag."
-            gold.refuse(gold.labels.index(_PADDING), cause, "drop those positions from both sides.")
-        return Sides(predicted, gold)
+        if _IGNORED in gold.labels:
+            cause = f"{_IGNORED} marks padding, and is not a tag."
+            gold.refuse(gold.labels.index(_IGNORED), cause, "drop those positions from both sides.")
+        return Sides(predicted, gold, sides.padded)
 
     def telling(self, examples: Examples) -> Indices:
         self.of(examples)  # which checks more for entities
-        sides = SEQUENCES.of(examples)
+        sides = (SEQUENCES if self.drops_padding else WITH_PADDING).of(examples)
         return np.concatenate([getattr(side, "types", side).firsts() for side in (sides.predicted, sides.gold)])
 
     def from_cell(self, cell: str, column: str) -> Any:
@@ -83,6 +114,15 @@ class SequenceInput(InputKind[Sides]):
 
 
 SEQUENCES = SequenceInput()
+
+
+class PaddedSequenceInput(SequenceInput):
+    """Padding is a tag like any other."""
+
+    drops_padding = False
+
+
+WITH_PADDING = PaddedSequenceInput()
 
 
 class EntityInput(SequenceInput):
@@ -96,7 +136,7 @@ class EntityInput(SequenceInput):
         sides = SEQUENCES.of(examples)
         if isinstance(sides.gold, GivenSpans):
             return sides
-        return Sides(gold=Tags.of(sides.gold), predicted=Tags.of(sides.predicted))
+        return Sides(gold=Tags.of(sides.gold), predicted=Tags.of(sides.predicted), padded=sides.padded)
 
 
 ENTITIES = EntityInput()

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from textgauge.arrays import Array, Indices
+from textgauge.arrays import Array, Indices, Mask
 from textgauge.core.columns import is_collection, members
 from textgauge.errors import ExampleError, shown
 from textgauge.metrics.coded import Coded, Label
@@ -47,6 +47,14 @@ class GivenSpans:
         spans = [[_span(span, column, i, k) for k, span in enumerate(group)] for i, group in enumerate(groups)]
         bounds = np.array([span[:2] for group in spans for span in group], dtype=np.intp).reshape(-1, 2)
         return cls(bounds, Coded.nested(column, [[span[2] for span in group] for group in spans]))
+
+    def only(self, kept: Mask) -> Self:
+        return replace(self, bounds=self.bounds[kept], types=self.types.only(kept))
+
+    @property
+    def places(self) -> list[tuple[int, int, int]]:
+        """Each span's example, start and end."""
+        return list(zip(self.types.owners.tolist(), *self.bounds.T.tolist(), strict=True))
 
     def under(self, types: Sequence[Label]) -> tuple[Spans, Indices]:
         """The distinct spans, and the examples that list one twice."""

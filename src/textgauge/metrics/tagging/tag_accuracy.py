@@ -1,7 +1,7 @@
 """The share of tokens that have the right tag."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Listing, Match, RawExplanation, Step
 from textgauge.core.fitting import Fitting, Sampling
+from textgauge.core.options import option
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.coded import Coded
 from textgauge.metrics.confusion import ClassTotals, Pairs
-from textgauge.metrics.tagging.base import REPEATED_SPAN, Display, PooledMetric
+from textgauge.metrics.tagging.base import PADDING, REPEATED_SPAN, Display, PooledMetric
 from textgauge.metrics.tagging.pairing import NONE, Pairing, pair
-from textgauge.metrics.tagging.sequences import SEQUENCES
+from textgauge.metrics.tagging.sequences import SEQUENCES, WITH_PADDING, SequenceInput
 from textgauge.metrics.tagging.spans import GivenSpans, Spans
 from textgauge.metrics.tallies import Counting, cells_of, pack, spread
 
@@ -35,7 +36,7 @@ class TagAccuracy(PooledMetric):
     a token with the same boundaries, and the parts precision, recall, f1 and aligned_accuracy tell them apart.
     Range: 0 to 1, higher is better.
     Blind to: entities. Where most tags are O, a system that finds nothing scores high.
-    Canonical scorer: conlleval's accuracy; for the parts, the CoNLL 2018 shared task's scorer.
+    Canonical scorer: conlleval's accuracy, which is padding=score; for the parts, the CoNLL 2018 shared task's scorer.
 
     >>> round(TagAccuracy().score([["NOUN", "NOUN", "NOUN"]], [["NOUN", "NOUN", "VERB"]]).value, 4)
     0.6667
@@ -47,13 +48,21 @@ class TagAccuracy(PooledMetric):
     )
     folding = Counting
 
+    padding: Literal["drop", "score"] = option(
+        "drop", "drop leaves out the positions whose gold tag is <PAD>, [CLS] or their like; score counts them."
+    )
+
+    @property
+    def _input(self) -> SequenceInput:
+        return SEQUENCES if self.padding == "drop" else WITH_PADDING
+
     def fitting(self) -> Fitting:
-        return Sampling(self.traits.kind)
+        return Sampling(self._input)
 
     def fitted(self, examples: Examples) -> Self:
         if self.types is not None:
             return self
-        sides = SEQUENCES.of(examples)
+        sides = self._input.of(examples)
         predicted, gold = (set(getattr(side, "types", side).labels) for side in (sides.predicted, sides.gold))
         return replace(self, types=tuple(sorted(predicted | gold)), gold_types=frozenset(gold))
 
@@ -63,14 +72,15 @@ class TagAccuracy(PooledMetric):
         return ours, theirs, pair(ours, theirs, len(self.known), overlaps=False), np.union1d(repeated, also)
 
     def measure(self, examples: Examples, work: Work) -> Rows:
-        sides, size = SEQUENCES.of(examples), len(self.known)
+        sides, size = self._input.of(examples), len(self.known)
         if isinstance(sides.gold, Coded):
             owners, predicted = sides.gold.owners, sides.predicted.under(self.known)
             cells = Pairs.cell(sides.gold.under(self.known), predicted, size)
-            return Rows(pack(owners, cells, len(examples)), flags=self.unknown_types(owners, predicted, "tag"))
+            flags = {PADDING: sides.padded} | self.unknown_types(owners, predicted, "tag")
+            return Rows(pack(owners, cells, len(examples)), flags=flags)
         ours, _, pairing, repeated = self._paired(sides.predicted, sides.gold)
         flags = {REPEATED_SPAN: repeated, OTHER_TOKENS: np.unique(pairing.owners[~Pairs(pairing.cells, size).both])}
-        flags |= self.unknown_types(ours.owners, ours.types, "tag")
+        flags |= {PADDING: sides.padded} | self.unknown_types(ours.owners, ours.types, "tag")
         return Rows(pack(pairing.owners, pairing.cells, len(examples)), flags=flags)
 
     def credit(self, pairs: Pairs) -> Array:
@@ -89,10 +99,12 @@ class TagAccuracy(PooledMetric):
         return pairs.correct[counted].astype(np.float64), spread(values, np.arange(len(values)))[counted]
 
     def explanation(self, example: Examples) -> RawExplanation:
-        sides = SEQUENCES.of(example)
+        sides = self._input.of(example)
         if isinstance(sides.gold, Coded):
             places = np.arange(len(sides.gold.codes))
-            predicted, gold = (Spans(0 * places, places, places + 1, x.under(self.known)) for x in vars(sides).values())
+            predicted, gold = (
+                Spans(0 * places, places, places + 1, side.under(self.known)) for side in (sides.predicted, sides.gold)
+            )
             pairing = pair(predicted, gold, len(self.known))
         else:
             predicted, gold, pairing, _ = self._paired(sides.predicted, sides.gold)

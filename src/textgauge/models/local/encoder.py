@@ -1,18 +1,23 @@
 """A vector for each token of a text, from chosen layers of an encoder."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import product
 from typing import Any
+
+import numpy as np
 
 from textgauge.arrays import Array, Floats
 from textgauge.models.local.batches import Batcher, padded
 from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.fast_layers import speed_up
 from textgauge.models.local.loading import Dtype, import_torch, load_model
+from textgauge.models.local.pieces import Window
 
 # Other models normalise after their last layer, so their layer 5 depends on whether layer 6 was loaded.
 _NOTHING_AFTER_THE_LAYERS = ("bert", "camembert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
 _SAME_DIRECTION = 1 - 1e-12
+_TILE = 2048  # tokens of each text
 
 
 def layer_count(checkpoint: Checkpoint) -> int | None:
@@ -55,10 +60,46 @@ class Encoder:
         return batcher.run([len(each) for each in sequences], compute, report)
 
 
-def cosines(ours: Any, theirs: Any) -> Floats:
-    """Of each token of one text with each of another, per layer. In float64, so that equal vectors give just 1."""
+def stitched(vectors: Sequence[Any], windows: Sequence[Window]) -> Any:
+    """A text's vectors, from those of its windows."""
+    if len(windows) == 1:
+        return vectors[0]
+    return import_torch().cat([part[:, window.kept] for part, window in zip(vectors, windows, strict=True)], dim=1)
+
+
+class Cosines:
+    """Of each token of one text with each of another. The vectors have the shape (1, tokens, width)."""
+
+    def __init__(self, ours: Any, theirs: Any) -> None:
+        self._ours, self._theirs = ours, theirs
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return _cosines(self._ours, self._theirs)
+
+    @cached_property
+    def best(self) -> tuple[Floats, Floats]:
+        """The highest cosine of each of our tokens, and of each of theirs. Long texts never need the whole matrix."""
+        height, width = self._ours.shape[1], self._theirs.shape[1]
+        if max(height, width) <= _TILE:
+            return self.matrix.max(axis=1), self.matrix.max(axis=0)
+        ours, theirs = np.full(height, -np.inf), np.full(width, -np.inf)
+        for top, left in product(range(0, height, _TILE), range(0, width, _TILE)):
+            rows, columns = slice(top, top + _TILE), slice(left, left + _TILE)
+            tile = _cosines(self._ours[:, rows], self._theirs[:, columns])
+            ours[rows] = np.maximum(ours[rows], tile.max(axis=1))
+            theirs[columns] = np.maximum(theirs[columns], tile.max(axis=0))
+        return ours, theirs
+
+    @property
+    def are_finite(self) -> bool:
+        return bool(np.isfinite(self.best[0]).all())  # a NaN anywhere in a row is its maximum
+
+
+def _cosines(ours: Any, theirs: Any) -> Floats:
+    """In float64, so that equal vectors give just 1."""
     normalize = import_torch().nn.functional.normalize
-    result: Floats = (normalize(ours.double(), dim=-1) @ normalize(theirs.double(), dim=-1).mT).numpy()
+    result: Floats = (normalize(ours.double(), dim=-1) @ normalize(theirs.double(), dim=-1).mT).numpy()[0]
     result[result > _SAME_DIRECTION] = 1
     return result
 

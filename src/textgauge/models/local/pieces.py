@@ -1,7 +1,7 @@
 """Texts as a model's token ids: the same ids under every version of transformers."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from textgauge.text.characters import compiled
 from textgauge.text.offsets import Token
 
 _TEXTS_PER_CALL = 1024
+_MARGIN = 1 / 8  # of a window, at each edge that cuts the text: these tokens are only context
 _NO_LIMIT = 10**9  # transformers spells "unknown" as a huge length
 # These share RoBERTa's tokeniser in transformers 5, but had their own in 4, which bert-score gave no leading space.
 _NO_LEADING_SPACE = ("bart", "led", "longformer", "mvp", "blenderbot", "deberta")
@@ -80,11 +81,17 @@ class Framed(NamedTuple):
     truncated: bool
 
 
+class Window(NamedTuple):
+    ids: Array  # with the special tokens
+    kept: slice  # the tokens that take their vectors from this window
+
+
 class EncoderPieces(Pieces):
     """Tokenises as bert-score did under transformers 4, with which its layers and baselines were found."""
 
-    def __init__(self, checkpoint: Checkpoint, trust_remote_code: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, trust_remote_code: bool, truncate: bool) -> None:
         super().__init__(checkpoint, trust_remote_code)
+        self._truncate = truncate
         tokenizer = self.tokenizer
         self.limit = int(min(tokenizer.model_max_length, context_length(checkpoint) or _NO_LIMIT, _NO_LIMIT))
         self._frame = [-1 if token is None else token for token in (tokenizer.cls_token_id, tokenizer.sep_token_id)]
@@ -103,15 +110,53 @@ class EncoderPieces(Pieces):
         return self._prefix + stripped if (stripped := text.strip()) else ""
 
     def _framing(self, spare: int = 0) -> dict[str, Any]:
+        if not self._truncate:
+            return {"add_special_tokens": True}
         return {"add_special_tokens": True, "truncation": True, "max_length": self.limit + spare}
 
     def framed(self, texts: Sequence[str]) -> list[Framed]:
-        """Each text's ids between the model's special tokens, cut to the model's limit."""
+        """Each text's ids between the model's special tokens. With `truncate` they are cut to the model's limit."""
         prepared = [self._prepared(text) for text in texts]
+        if not self._truncate:
+            return [Framed(ids, False) for ids in self.ids(prepared, **self._framing())]
         return [
             Framed(ids, False) if len(ids) <= self.limit else Framed(self.ids([text], **self._framing())[0], True)
             for text, ids in zip(prepared, self.ids(prepared, **self._framing(spare=1)), strict=True)
         ]
+
+    @cached_property
+    def _leading(self) -> int:
+        """How many of the special tokens come before a text."""
+        encoded = self._call(["a"], add_special_tokens=True, return_special_tokens_mask=True)
+        leading: int = encoded["special_tokens_mask"][0].index(0)
+        return leading
+
+    def windows(self, ids: Array) -> list[Window]:
+        """A framed text as overlapping windows that the model can take. Their kept tokens, in order, are `ids`."""
+        if len(ids) <= self.limit:
+            return [Window(ids, slice(None))]
+        leading, width = self._leading, self.limit - self.added
+        before, body, after = np.split(ids, [leading, len(ids) - self.added + leading])
+        margin = int(width * _MARGIN)
+        # A fixed stride from the start, so that two texts which begin alike are cut alike.
+        starts = range(0, len(body) - 2 * margin, width - 2 * margin)
+        return [
+            Window(
+                np.concatenate([before, body[start : start + width], after]),
+                slice(leading + margin if start else 0, None if start == starts[-1] else leading + width - margin),
+            )
+            for start in starts
+        ]
+
+    def unknown_share(self, ids: Array) -> float:
+        """The share of a text's tokens that the vocabulary lacks. Punctuation says too little to count as known."""
+        unknown = int(np.count_nonzero(ids == self.tokenizer.unk_token_id))
+        if not unknown:
+            return 0.0
+        own = ids[~np.isin(ids, self.tokenizer.all_special_ids)]
+        tokens, counts = np.unique(own, return_counts=True)
+        is_word = [any(map(str.isalnum, self.spelling(token))) for token in tokens.tolist()]
+        return unknown / (unknown + int(counts[np.array(is_word, np.bool_)].sum()))
 
     def locate_framed(self, text: str) -> list[Token]:
         """The tokens of `framed`, with their places in `text`."""
