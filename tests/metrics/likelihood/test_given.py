@@ -65,7 +65,7 @@ def test_a_probability_of_0_is_infinite_in_strict_json(zero):
 
 
 def test_a_perplexity_beyond_floats_is_infinite_but_the_corpus_is_not():
-    score = tg.score("perplexity", [{"logprobs": [-999]}, {"logprobs": [0] * 9998}])
+    score = tg.score("perplexity", [{"logprobs": [-999]}, {"logprobs": [0] * 998}])
     assert (score.value, score.parts["mean_perplexity"]) == (pytest.approx(math.e), math.inf)
 
 
