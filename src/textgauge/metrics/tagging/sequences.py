@@ -55,6 +55,7 @@ def _refuse_unequal(predicted: Coded, gold: Coded) -> None:
 def _tags_without_padding(predicted: Coded, gold: Coded) -> Sides:
     """A prediction has a tag for every position of its reference, or just for those that are no padding."""
     assert predicted.sizes is not None
+    assert gold.sizes is not None
     padding = padding_in(gold)
     is_full = predicted.sizes == gold.sizes
     real = gold.only(~padding)
