@@ -13,7 +13,7 @@ from typer.core import TyperCommand
 
 from textgauge import backend
 from textgauge.cli import exiting, streams
-from textgauge.cli.options import with_groups
+from textgauge.cli.options import option, with_groups
 from textgauge.errors import InputError, ScoreWarning, TextgaugeError
 from textgauge.version import __version__
 
@@ -33,16 +33,16 @@ Examples:
 Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a model or service failed.
 Add --debug to any command to see an error's traceback."""
 
-# Each command's module has `EXAMPLES` and, under the command's name, a function or a group of subcommands.
+# Each command's module has `NAME_EXAMPLES` and, under the command's name, a function or a group of subcommands.
 _COMMANDS = {
-    "score": "scores.score",
-    "compare": "scores.compare",
-    "explain": "scores.explain",
-    "calculate": "scores.calculate",
-    "metrics": "scores.metrics",
-    "init": "suites.init",
-    "run": "suites.run",
-    "diff": "suites.diff",
+    "score": "scores",
+    "compare": "scores",
+    "explain": "scores",
+    "calculate": "scores",
+    "metrics": "scores",
+    "init": "suites",
+    "run": "suites",
+    "diff": "suites",
     "ratings": "ratings",
     "feedback": "feedback",
     "judge": "judge",
@@ -59,12 +59,7 @@ def _print_version(wanted: bool) -> None:
 def _root(
     version: Annotated[
         bool,
-        typer.Option(
-            "--version",
-            callback=_print_version,
-            is_eager=True,
-            help="Show the version, and native or python.",
-        ),
+        option(None, "Show the version, and native or python.", "--version", callback=_print_version, is_eager=True),
     ] = False,
 ) -> None:
     """Evaluate NLP and LLM output: exact scores, with intervals and a signature that reproduces them."""
@@ -109,10 +104,11 @@ def _app(arguments: list[str]) -> typer.Typer:
     )
     for name in arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS:
         module = importlib.import_module(f"{__package__}.{_COMMANDS[name]}")
-        if isinstance(command := getattr(module, name), typer.Typer):
-            app.add_typer(command, name=name, epilog=module.EXAMPLES)
+        command, examples = getattr(module, name), getattr(module, f"{name.upper()}_EXAMPLES")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, epilog=examples)
         else:
-            app.command(name, epilog=module.EXAMPLES)(command)
+            app.command(name, epilog=examples)(command)
     _use_command_class(app)
     return app
 

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,100 +12,76 @@ import typer
 from textgauge.scoring.tasks import Task
 
 _STARTER_RESULTS = Path("evaluation/results")
-_LIMITS = {
-    "cache": (str, "DIR", "The reply cache. Default: .textgauge/cache."),
-    "app_version": (str, "TEXT", "Cache a function or application under this version."),
-    "concurrency": (int, "N", "Calls under way at once. Default: 8."),
-    "requests_per_minute": (float, "N", "Start calls no faster than this."),
-    "timeout": (float, "SECONDS", "For each attempt. Default: 120."),
-    "retries": (int, "N", "Further attempts after a transient fault. Default: 7."),
-    "max_calls": (int, "N", "Stop after N calls, retries included."),
-    "max_total_tokens": (int, "N", "Stop before using more than N tokens."),
-    "max_cost": (float, "AMOUNT", "Stop before spending more, at the model's prices."),
-}
+
+
+def option(metavar: str | None, help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, **more)
+
 
 Metrics = Annotated[
     list[str] | None,
-    typer.Option(
+    option(
+        "SPEC",
+        "A metric, as in rougeL:stem=true. Repeat it for more. Default: the task's, or bleu and chrf.",
         "--metric",
         "-m",
-        metavar="SPEC",
-        help="A metric, as in rougeL:stem=true. Repeat it for more. Default: the task's, or bleu and chrf.",
     ),
 ]
 TaskOption = Annotated[
     Task | None,
-    typer.Option("--task", "-t", case_sensitive=False, help="Use this task's usual metrics, after any that -m names."),
+    option(None, "Use this task's usual metrics, after any that -m names.", "--task", "-t", case_sensitive=False),
 ]
 Align = Annotated[
-    bool, typer.Option("--align", help="Match the words of CoNLL-U files by their text, where their tokens differ.")
+    bool, option(None, "Match the words of CoNLL-U files by their text, where their tokens differ.", "--align")
 ]
 References = Annotated[
-    list[str] | None,
-    typer.Option("--reference", "-r", metavar="FILE", help="References, one per example. Repeat it for several."),
+    list[str] | None, option("FILE", "References, one per example. Repeat it for several.", "--reference", "-r")
 ]
 Lang = Annotated[
-    str | None,
-    typer.Option(
-        "--lang", "-l", metavar="CODE", help="The predictions' language. It picks the tokeniser and the stemmer."
-    ),
+    str | None, option("CODE", "The predictions' language. It picks the tokeniser and the stemmer.", "--lang", "-l")
 ]
 Fields = Annotated[
     list[str] | None,
-    typer.Option(
-        "--field",
-        metavar="ROLE=COLUMN",
-        help="The column of the prediction, reference, probability, id, input or context. "
+    option(
+        "ROLE=COLUMN",
+        "The column of the prediction, reference, probability, id, input or context. "
         "Several predictions, as in prediction=old,new, are a system each.",
+        "--field",
     ),
 ]
-By = Annotated[list[str] | None, typer.Option(metavar="FIELD", help="Also score each value of this field apart.")]
-Systems = Annotated[str | None, typer.Option(metavar="FIELD", help="Split one long file into systems by this field.")]
+By = Annotated[list[str] | None, option("FIELD", "Also score each value of this field apart.")]
+Systems = Annotated[str | None, option("FIELD", "Split one long file into systems by this field.")]
 Cluster = Annotated[
-    str | None,
-    typer.Option(metavar="FIELD", help="Resample together the examples that share this field, such as doc_id."),
+    str | None, option("FIELD", "Resample together the examples that share this field, such as doc_id.")
 ]
-PerExample = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Write each example's scores, as .csv, .tsv, .json or .jsonl.")
-]
+PerExample = Annotated[str | None, option("FILE", "Write each example's scores, as .csv, .tsv, .json or .jsonl.")]
 InputFormat = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="The format of the systems' files and of -, where the name does not tell."),
+    str | None, option("NAME", "The format of the systems' files and of -, where the name does not tell.")
 ]
 Encodings = Annotated[
     list[str] | None,
-    typer.Option(
+    option(
+        "PATTERN=NAME",
+        "The encoding of files that are not UTF-8, as in out.csv=cp1252. With one file, the name is enough.",
         "--encoding",
-        metavar="PATTERN=NAME",
-        help="The encoding of files that are not UTF-8, as in out.csv=cp1252. With one file, the name is enough.",
     ),
 ]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read in a workbook.")]
-Level = Annotated[float, typer.Option(metavar="FRACTION", help="The confidence level.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="The seed for resampling.")]
-Threads = Annotated[int | None, typer.Option(metavar="N", help="Default: every core. It never changes a result.")]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster, whose workers read the shards.")
-]
-Device = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Where models run: cpu, cuda or mps. Default: the best there is.")
-]
+Sheet = Annotated[str | None, option("NAME", "The sheet to read in a workbook.")]
+Level = Annotated[float, option("FRACTION", "The confidence level.")]
+Seed = Annotated[int, option("N", "The seed for resampling.")]
+Threads = Annotated[int | None, option("N", "Default: every core. It never changes a result.")]
+Scheduler = Annotated[str | None, option("ADDRESS", "Score on this Dask cluster, whose workers read the shards.")]
+Device = Annotated[str | None, option("NAME", "Where models run: cpu, cuda or mps. Default: the best there is.")]
 StoreOption = Annotated[
-    str | None,
-    typer.Option("--store", metavar="FILE", help="The SQLite store. Default: $TEXTGAUGE_STORE, or else textgauge.db."),
+    str | None, option("FILE", "The SQLite store. Default: $TEXTGAUGE_STORE, or else textgauge.db.", "--store")
 ]
 ResultsOption = Annotated[
-    str | None,
-    typer.Option(metavar="DIR", help="The folder of runs. Default: evaluation/results if it exists, else results."),
+    str | None, option("DIR", "The folder of runs. Default: evaluation/results if it exists, else results.")
 ]
 
 
 def results_folder(given: str | None) -> Path:
     return Path(given or (_STARTER_RESULTS if _STARTER_RESULTS.is_dir() else "results"))
-
-
-def option(metavar: str | None, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
 Resume = Annotated[
@@ -119,28 +95,27 @@ Resume = Annotated[
 Alpha = Annotated[float | None, option("P", "The paired test's rate of false alarms. Default: 0.05.")]
 
 
-def _parameter(name: str, kind: Any, default: Any, *names: str, **described: Any) -> inspect.Parameter:
-    annotation = Annotated[kind, typer.Option(*names, show_default=False, **described)]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+@dataclass(frozen=True)
+class Limits:
+    """The options that limit calls to models."""
 
+    no_cache: Annotated[bool, option(None, "Neither read nor write the cache.", "--no-cache")] = False
+    cache: Annotated[str | None, option("DIR", "The reply cache. Default: .textgauge/cache.")] = None
+    app_version: Annotated[str | None, option("TEXT", "Cache a function or application under this version.")] = None
+    concurrency: Annotated[int | None, option("N", "Calls under way at once. Default: 8.")] = None
+    requests_per_minute: Annotated[float | None, option("N", "Start calls no faster than this.")] = None
+    timeout: Annotated[float | None, option("SECONDS", "For each attempt. Default: 120.")] = None
+    retries: Annotated[int | None, option("N", "Further attempts after a transient fault. Default: 7.")] = None
+    max_calls: Annotated[int | None, option("N", "Stop after N calls, retries included.")] = None
+    max_total_tokens: Annotated[int | None, option("N", "Stop before using more than N tokens.")] = None
+    max_cost: Annotated[float | None, option("AMOUNT", "Stop before spending more, at the model's prices.")] = None
 
-def with_limits(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options that limit calls to models. Its `limits` gets those that the user set."""
-
-    @functools.wraps(command)
-    def wrapped(*, no_cache: bool, **arguments: Any) -> None:
-        limits = {name: value for name in _LIMITS if (value := arguments.pop(name)) is not None}
-        command(**arguments, limits=limits | ({"cache": False} if no_cache else {}))
-
-    parameters = [
-        parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "limits"
-    ]
-    parameters.append(_parameter("no_cache", bool, False, "--no-cache", help="Neither read nor write the cache."))
-    for name, (kind, metavar, help) in _LIMITS.items():
-        parameters.append(_parameter(name, kind | None, None, metavar=metavar, help=help))
-    wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapped
+    def given(self) -> dict[str, Any]:
+        """Those that the user set, as arguments of a `Policy`."""
+        limits = {name: value for name, value in vars(self).items() if value is not None}
+        if limits.pop("no_cache"):
+            limits["cache"] = False
+        return limits
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -13,6 +13,7 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from textgauge.cli.files import protect, write_out
+from textgauge.cli.options import option
 from textgauge.cli.wording import in_flags
 from textgauge.errors import InputError
 from textgauge.render.blocks import Chart, Report, worded
@@ -102,21 +103,18 @@ def _begin(context: typer.Context, format: Format | None) -> Format | None:
 
 FormatOption = Annotated[
     Format | None,
-    typer.Option(
+    option(
+        None,
+        "Default: table, or what the name after -o suggests. svg, png and chart-pdf are the main chart alone.",
         "--format",
         "-f",
         case_sensitive=False,
         callback=_begin,
-        help="Default: table, or what the name after -o suggests. svg, png and chart-pdf are the main chart alone.",
     ),
 ]
-OutputOption = Annotated[
-    str | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write here instead of to standard output."),
-]
+OutputOption = Annotated[str | None, option("FILE", "Write here instead of to standard output.", "--output", "-o")]
 DigitsOption = Annotated[
-    int | None,
-    typer.Option(min=0, max=15, metavar="N", help="Decimal places in tables. JSON and CSV keep them all."),
+    int | None, option("N", "Decimal places in tables. JSON and CSV keep them all.", min=0, max=15)
 ]
 
 
@@ -227,6 +225,13 @@ class Destination:
         content, about_fonts = write_figure(chart, "png" if self._format is Format.PNG else "pdf", self.digits)
         print_warnings(about_fonts)
         return content
+
+
+@dataclass(frozen=True)
+class PlainDestination(Destination):
+    """Of a command that shows no decimals, and so has no --digits."""
+
+    digits: None = field(default=None, kw_only=True)
 
 
 def _has_colour(stream: TextIO) -> bool:

@@ -1,15 +1,13 @@
 """`textgauge serve`."""
 
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
-from textgauge.cli.options import ResultsOption, StoreOption, results_folder, with_limits
+from textgauge.cli.options import Limits, ResultsOption, StoreOption, option, results_folder
 from textgauge.cli.output import complain
 from textgauge.errors import InputError, import_extra
 
-EXAMPLES = """\b
+SERVE_EXAMPLES = """\b
 Examples:
   textgauge serve
   textgauge serve --port 8080 --store ratings.db --model openai:NAME
@@ -18,24 +16,18 @@ Examples:
 _SHORTEST_SAFE_TOKEN = 16
 
 
-def _option(metavar: str, help: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, **more)
-
-
-@with_limits
 def serve(
-    limits: dict[str, Any],
-    port: Annotated[int | None, _option("N", "Default: 8000, or the next that is free.", min=0, max=65535)] = None,
+    port: Annotated[int | None, option("N", "Default: 8000, or the next that is free.", min=0, max=65535)] = None,
     host: Annotated[
-        str, _option("ADDRESS", "Where to listen. Beyond loopback, every page needs the token.")
+        str, option("ADDRESS", "Where to listen. Beyond loopback, every page needs the token.")
     ] = "127.0.0.1",
     allow_host: Annotated[
         list[str] | None,
-        _option("NAME", "Also answer to this name, as behind a proxy. Every page then needs the token."),
+        option("NAME", "Also answer to this name, as behind a proxy. Every page then needs the token."),
     ] = None,
     token: Annotated[
         str | None,
-        _option(
+        option(
             "TEXT",
             "Require this token on every page. Default: one that is kept in .textgauge/token, beside the store.",
             "--token",
@@ -45,14 +37,16 @@ def serve(
     store: StoreOption = None,
     results: ResultsOption = None,
     model: Annotated[
-        list[str] | None, _option("MODEL", "The judge, as in openai:NAME. Repeat for a panel.", "--model")
+        list[str] | None, option("MODEL", "The judge, as in openai:NAME. Repeat for a panel.", "--model")
     ] = None,
     metric: Annotated[
         list[str] | None,
-        _option("SPEC", "Let the pages use this metric's model or file, as in bertscore:model=NAME.", "--metric", "-m"),
+        option("SPEC", "Let the pages use this metric's model or file, as in bertscore:model=NAME.", "--metric", "-m"),
     ] = None,
-    max_upload: Annotated[int, _option("MB", "The largest upload.", min=1)] = 100,
-    open: Annotated[bool, typer.Option("--open", help="Open the workbench in the browser, signed in.")] = False,
+    max_upload: Annotated[int, option("MB", "The largest upload.", min=1)] = 100,
+    open: Annotated[bool, option(None, "Open the workbench in the browser, signed in.", "--open")] = False,
+    *,
+    limits: Limits,
 ) -> None:
     """Open the workbench: a calculator, data sets, runs, rating and feedback in the browser."""
     import threading
@@ -76,7 +70,7 @@ def serve(
         store=store,
         results=results_folder(results),
         models=model or (),
-        limits=limits,
+        limits=limits.given(),
         metrics=metric or (),
         max_upload=max_upload * MEGABYTE,
     )

@@ -2,12 +2,14 @@
 
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
+from textgauge.cli import options
 from textgauge.cli.files import TableFormat, protect, table_format, write_out, write_table
-from textgauge.cli.options import option
+from textgauge.cli.options import Limits, option
 from textgauge.cli.output import print_warnings, progress_bar
 from textgauge.errors import InputError, ModelError, counted
 from textgauge.render.escaping import printable
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from textgauge.judge.panel import Progress
     from textgauge.models.budget import Budget
     from textgauge.ratings.tables import Rows
-
+    from textgauge.scoring.files.dataset import Sources
 
 _METRIC_ROLES = {"response": "prediction", "question": "input", "item": "id"}
 
@@ -33,7 +35,7 @@ Prompt = Annotated[str | None, option("FILE", "Your own prompt.")]
 Criteria = Annotated[
     list[str] | None, option("NAME", "Compare on this instead of the usual four. Repeat it for more.", "--criterion")
 ]
-Repeats = Annotated[int, option("N", "Ask each judge N times.")]
+Repeats = Annotated[int, option("N", "Ask each judge N times.", show_default=False)]
 Authors = Annotated[list[str] | None, option("MODEL", "Who wrote the responses, for a warning about kinship.")]
 Question = Annotated[str | None, option("TEXT", "With --response: what was asked.")]
 Context = Annotated[list[str] | None, option("TEXT", "With --response: a source passage.")]
@@ -41,37 +43,69 @@ References = Annotated[
     list[str] | None, option("FILE|TEXT", "A file of references; with --response, the text.", "--reference", "-r")
 ]
 ScoreReasoning = Annotated[
-    Reasoning, option("drop|score", "Whether the judge sees the reasoning in a response, such as <think> tags hold.")
+    Reasoning,
+    option(
+        "drop|score",
+        "Whether the judge sees the reasoning in a response, such as <think> tags hold.",
+        show_default=False,
+    ),
 ]
 ShowPrompt = Annotated[bool, option(None, "Print the first example's exact prompt, and make no call.", "--show-prompt")]
-Fields = Annotated[
-    list[str] | None,
-    option("ROLE=COLUMN", "The column of the id, question, response, response_a, winner, score, human or other role."),
-]
-InputFormat = Annotated[str | None, option("NAME", "The format of FILE and of -, where the name does not tell.")]
-Where = Annotated[list[str] | None, option("FIELD=VALUE", "Only these rows. Repeat it for more fields or values.")]
 
 
-def metric_fields(fields: Sequence[str] | None) -> list[str]:
-    """--field for files that are read as `score` reads them, where a judge's roles go by other names."""
-    parts = (each.partition("=") for each in fields or ())
-    return [_METRIC_ROLES.get(role.strip().lower(), role) + equals + column for role, equals, column in parts]
+@dataclass(frozen=True)
+class Reader:
+    """The options that say how to read the files, and which of their rows to keep."""
+
+    field: Annotated[
+        list[str] | None,
+        option(
+            "ROLE=COLUMN", "The column of the id, question, response, response_a, winner, score, human or other role."
+        ),
+    ] = None
+    where: Annotated[
+        list[str] | None, option("FIELD=VALUE", "Only these rows. Repeat it for more fields or values.")
+    ] = None
+    input_format: Annotated[
+        str | None, option("NAME", "The format of FILE and of -, where the name does not tell.")
+    ] = None
+    encoding: options.Encodings = None
+    sheet: options.Sheet = None
+
+    def rows(self, files: Sequence[str]) -> "Rows":
+        """The files joined by id, and of that the rows that --where keeps."""
+        from textgauge.data.encodings import Encodings
+        from textgauge.judge.tables import joined, read_judge_files, where
+
+        encodings = Encodings.parse(self.encoding or (), files)
+        read = read_judge_files(files, self.field or (), self.input_format, encodings, self.sheet)
+        return where(joined(read), self.where or ())
+
+    def sources(
+        self,
+        files: Sequence[str],
+        references: Sequence[str] | None,
+        by: Sequence[str],
+        systems: str | None,
+        cluster: str | None,
+    ) -> "Sources":
+        """For files that are read as `score` reads them, where a judge's roles go by other names."""
+        from textgauge.scoring.files.dataset import Sources
+
+        parts = (assignment.partition("=") for assignment in self.field or ())
+        fields = [_METRIC_ROLES.get(role.strip().lower(), role) + equals + column for role, equals, column in parts]
+        sources = Sources(files, references or (), fields, by, systems, cluster, self.input_format, sheet=self.sheet)
+        return sources.with_encodings(self.encoding)
 
 
-def read_rows(
-    files: Sequence[str],
-    fields: Sequence[str] | None,
-    conditions: Sequence[str] | None,
-    format: str | None,
-    encodings: Sequence[str] | None,
-    sheet: str | None,
-) -> "Rows":
-    """The files joined by id, and of that the rows that --where keeps."""
-    from textgauge.data.encodings import Encodings
-    from textgauge.judge.tables import joined, read_judge_files, where
+@dataclass(frozen=True)
+class ResponseReader(Reader):
+    """For `grade`, whose files hold no verdicts."""
 
-    read = read_judge_files(files, fields or (), format, Encodings.parse(encodings or (), files), sheet)
-    return where(joined(read), conditions or ())
+    field: Annotated[
+        list[str] | None, option("ROLE=COLUMN", "The column of the id, question, response, reference or context.")
+    ] = None
+    input_format: options.InputFormat = None
 
 
 def need_model(models: Sequence[str] | None) -> list[str]:
@@ -80,8 +114,8 @@ def need_model(models: Sequence[str] | None) -> list[str]:
     return list(models)
 
 
-def only_with_model(**options: object) -> None:
-    for name in (name for name, value in options.items() if value):
+def only_with_model(**given: object) -> None:
+    for name in (name for name, value in given.items() if value):
         fix = "add --model MODEL, or leave it out to read recorded verdicts."
         raise InputError("it has no meaning without a judge.", place=f"--{name.replace('_', '-')}", fix=fix)
 
@@ -109,7 +143,7 @@ def show(prompt: str) -> None:
 
 
 @contextmanager
-def calling(limits: Mapping[str, Any], resume: bool | None, *command: object) -> "Iterator[tuple[Budget, Progress]]":
+def calling(limits: Limits, resume: bool | None, *command: object) -> "Iterator[tuple[Budget, Progress]]":
     """Judges made within this keep to `limits` together, and what their functions print stays out of the report.
 
     Their replies are kept until all have arrived, so that the same `command` goes on after a stop.
@@ -118,7 +152,7 @@ def calling(limits: Mapping[str, Any], resume: bool | None, *command: object) ->
     from textgauge.models.journal import journal_of
     from textgauge.models.policy import Policy
 
-    budget, journal = Budget(Policy(**limits)), None
+    budget, journal = Budget(Policy(**limits.given())), None
     identity = hashlib.sha256(ascii([command, budget.policy.app_version]).encode()).hexdigest()[:16]
     try:
         with ExitStack() as stack:

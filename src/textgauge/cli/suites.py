@@ -1,32 +1,39 @@
-"""`textgauge run`."""
+"""The commands that start, run and compare test suites."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from textgauge.cli import options
 from textgauge.cli.files import protect
-from textgauge.cli.options import Alpha, ResultsOption, option, results_folder, with_limits
+from textgauge.cli.options import Alpha, Limits, ResultsOption, option, results_folder
 from textgauge.cli.output import (
     Destination,
-    DigitsOption,
-    FormatOption,
-    OutputOption,
     complain,
     print_warnings,
     progress_bar,
 )
 from textgauge.data.writing import check_writable, write_atomically
 from textgauge.errors import InputError
+from textgauge.render.escaping import printable
 
 if TYPE_CHECKING:
     from textgauge.suites.runner import SuiteRun
 
-EXAMPLES = """\b
+INIT_EXAMPLES = """\b
+Examples:
+  textgauge init
+  textgauge init my-project"""
+
+FIRST_RUN = (
+    "textgauge run evaluation/test_cases --prompt evaluation/prompts/v1.0.0 --model python:evaluation/app.py:answer"
+)
+
+RUN_EXAMPLES = """\b
 Examples:
   textgauge run evaluation/test_cases --prompt evaluation/prompts/v1.0.0 --model openai:NAME
   textgauge run suite.yaml --model python:app:answer --save-baseline baseline.json
@@ -38,8 +45,24 @@ Any failed case exits 1, unless --min-pass-rate or --baseline is given. Too many
 cannot be used and a spent budget exit 3. The same command goes on with a run that did not finish;
 that of a function or an application needs --app-version or --resume."""
 
+DIFF_EXAMPLES = """\b
+Examples:
+  textgauge diff results/20260105T091500Z_v1.0.0 results/20260106T142200Z_v1.1.0
+  textgauge diff baseline.json results/20260106T142200Z_v1.1.0 --format markdown"""
 
-@with_limits
+
+def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The project's root.")] = Path()) -> None:
+    """Write a small project of test suites that runs at once, with no key. No file is overwritten."""
+    import shlex
+
+    from textgauge.suites.scaffold import write_starter
+
+    for path, written in write_starter(folder).items():
+        print(printable(f"{'wrote' if written else 'kept '} {path}"))
+    enter = "" if folder == Path() else f"  cd {shlex.quote(str(folder))}\n"
+    print(printable(f"\nRun it:\n{enter}  {FIRST_RUN}"))
+
+
 def run(
     suites: Annotated[list[str], typer.Argument(metavar="SUITE...", help="Suite files, or folders of them.")],
     model: Annotated[
@@ -51,7 +74,7 @@ def run(
     sheet: options.Sheet = None,
     tags: Annotated[list[str] | None, option("TAG", "Only cases with any such tag.", "--tag")] = None,
     categories: Annotated[list[str] | None, option("NAME", "Only cases in any such category.", "--category")] = None,
-    repeats: Annotated[int, option("N", "Ask each case N times; it passes if all do.")] = 1,
+    repeats: Annotated[int, option("N", "Ask each case N times; it passes if all do.", show_default=False)] = 1,
     min_pass_rate: Annotated[float | None, option("FRACTION", "Fail below this pass rate, from 0 to 1.")] = None,
     baseline: Annotated[str | None, option("FILE", "Fail if the run is worse than this baseline or run.")] = None,
     max_regressions: Annotated[int | None, option("N", "Also fail if more than N cases broke.")] = None,
@@ -67,28 +90,24 @@ def run(
     dry_run: Annotated[bool, option(None, "Estimate calls, tokens and cost; make no call.", "--dry-run")] = False,
     junit: Annotated[str | None, option("FILE", "Also write JUnit XML.")] = None,
     markdown: Annotated[str | None, option("FILE", "Also write a Markdown summary, for a pull request.")] = None,
-    format: FormatOption = None,
-    output: OutputOption = None,
-    digits: DigitsOption = None,
     *,
-    limits: dict[str, Any],
+    destination: Destination,
+    limits: Limits,
 ) -> None:
     """Run test suites on a model, and hold the result against a gate."""
     from textgauge.reports.suites.run import estimate_report
     from textgauge.suites.api import prepare
     from textgauge.suites.stored import files_of
 
-    destination = Destination(format, output, digits)
+    output, digits = destination.path, destination.digits
     for path in filter(None, (save_baseline, junit, markdown)):
         if path == "-":
-            raise InputError(
-                "only the report goes to standard output.", place=path, fix="name a file, or use --format."
-            )
+            fix = "name a file, or use --format."
+            raise InputError("only the report goes to standard output.", place=path, fix=fix)
         check_writable(path)
     if accept and not save_baseline:
-        raise InputError(
-            "there is nothing to accept the results into.", place="--accept", fix="add --save-baseline FILE."
-        )
+        fix = "add --save-baseline FILE."
+        raise InputError("there is nothing to accept the results into.", place="--accept", fix=fix)
     # What the user's functions print must not end up in the report.
     with redirect_stdout(sys.stderr):
         runner = prepare(
@@ -109,7 +128,7 @@ def run(
             results=results_folder(results),
             resume=resume,
             send_key=send_key,
-            **limits,
+            **limits.given(),
         )
     inputs = [*runner.plan.files, *(files_of(outputs) if outputs else ())]
     earlier = files_of(baseline) if baseline else []
@@ -127,7 +146,9 @@ def run(
     failures: list[InputError] = []
     with _noting(failures):
         if junit:
-            _write_junit(finished, junit)
+            from textgauge.reports.suites.junit import write_junit
+
+            write_atomically(junit, write_junit(finished.report, finished.cases))
     with _noting(failures):
         if markdown:
             _write_markdown(finished, markdown, digits)
@@ -164,12 +185,6 @@ def _send(finished: "SuiteRun", destination: Destination) -> None:
     )
 
 
-def _write_junit(finished: "SuiteRun", path: str) -> None:
-    from textgauge.reports.suites.junit import write_junit
-
-    write_atomically(path, write_junit(finished.report, finished.cases))
-
-
 def _write_markdown(finished: "SuiteRun", path: str, digits: int | None) -> None:
     from textgauge.cli.wording import in_flags
     from textgauge.render.blocks import worded
@@ -177,3 +192,27 @@ def _write_markdown(finished: "SuiteRun", path: str, digits: int | None) -> None
     from textgauge.reports.suites.run import run_report
 
     write_atomically(path, write_markdown(worded(run_report(finished.report, None, digits), in_flags), digits))
+
+
+def diff(
+    before: Annotated[str, typer.Argument(metavar="BEFORE", help="A run's folder, or a baseline file.")],
+    after: Annotated[str, typer.Argument(metavar="AFTER", help="The same, of the later run.")],
+    alpha: Alpha = None,
+    *,
+    destination: Destination,
+) -> None:
+    """Say whether the later of two runs is better or worse, and show the cases that changed, with both outputs."""
+    from textgauge.reports.suites.changes import diff_records, diff_report
+    from textgauge.suites.diff import compare_runs
+    from textgauge.suites.gate import Gate
+    from textgauge.suites.stored import files_of, read_stored
+
+    protect([*files_of(before), *files_of(after)], destination.path)
+    alpha = None if alpha is None else Gate(alpha=alpha).alpha
+    changes = compare_runs(read_stored(before), read_stored(after), alpha).to_dict()
+    print_warnings(changes["warnings"])
+    destination.send(
+        report=lambda: diff_report(changes, destination.digits),
+        data=lambda: changes,
+        records=lambda: diff_records(changes),
+    )

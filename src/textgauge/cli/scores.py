@@ -1,0 +1,274 @@
+"""The commands that score and explain."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from textgauge.cli import options
+from textgauge.cli.files import TableFormat, protect, table_format, write_table
+from textgauge.cli.options import option
+from textgauge.cli.output import Destination, PlainDestination, print_warnings, progress_bar
+from textgauge.core import registry
+from textgauge.errors import ExampleError, InputError
+from textgauge.messages import Option
+from textgauge.scoring.scores import chosen_metrics
+from textgauge.stats.resampling import DEFAULT_SEED
+
+if TYPE_CHECKING:
+    from textgauge.scoring.files.dataset import Sources
+    from textgauge.scoring.files.request import Comparing, Outcome
+    from textgauge.scoring.per_example import ExampleOutput
+
+SCORE_EXAMPLES = """\b
+Examples:
+  textgauge score out.txt -r ref.A.txt -r ref.B.txt -m bleu -m chrf
+  textgauge score systems/*.txt -r ref.txt --lang zh --format latex
+  textgauge score data.jsonl -m rougeL:stem=true --by topic --systems model
+  textgauge score labels.csv --task classification
+  textgauge score system.run -r qrels.txt --task ranking
+  textgauge score "shards/*.parquet" -m bleu --scheduler tcp://10.0.0.5:8786
+  translate < source.txt | textgauge score - -r ref.txt --format json"""
+
+COMPARE_EXAMPLES = """\b
+Examples:
+  textgauge compare old.txt new.txt -r ref.txt -m bleu
+  textgauge compare runs.jsonl --systems model --baseline v1 -m rougeL --cluster doc_id
+  textgauge compare answers.xlsx --field prediction=old,new -m rougeL
+  textgauge compare base.txt a.txt b.txt -r ref.txt --test randomization --format latex"""
+
+EXPLAIN_EXAMPLES = """\b
+Examples:
+  textgauge explain -m rougeL "the cat sat on a mat" "a cat sat on the mat"
+  textgauge explain -m bleu "the candidate" "one reference" "another reference" --format json
+  textgauge explain -m chrf -- "- a text that starts with a dash" "its reference\""""
+
+CALCULATE_EXAMPLES = """\b
+Examples:
+  textgauge calculate "the cat sat on a mat" "a cat lay down" -r "a cat sat on the mat"
+  textgauge calculate "the cat sat" -r "a cat sat" -r "the cat lay" -m rougeL -m bleu --mode individual"""
+
+METRICS_EXAMPLES = """\b
+Examples:
+  textgauge metrics
+  textgauge metrics bleu
+  textgauge metrics --format json"""
+
+
+def guard(sources: "Sources", *results: str | None) -> None:
+    """Make sure that no result will be written over a file that is read."""
+    for path in sources.outputs:
+        if path.partition(":")[0].lower() in registry.built_in() and not Path(path).exists():
+            raise InputError(
+                "there is no such file.", place=path, fix="for the metric, write " + Option("metric", path) + "."
+            )
+    protect((*sources.outputs, *sources.references), *results)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The options of both `score` and `compare`."""
+
+    reference: options.References = None
+    metric: options.Metrics = None
+    task: options.TaskOption = None
+    lang: options.Lang = None
+    field: options.Fields = None
+    by: options.By = None
+    systems: options.Systems = None
+    cluster: options.Cluster = None
+    per_example: options.PerExample = None
+    level: options.Level = 0.95
+    seed: options.Seed = DEFAULT_SEED
+    input_format: options.InputFormat = None
+    encoding: options.Encodings = None
+    sheet: options.Sheet = None
+    align: options.Align = False
+    threads: options.Threads = None
+    device: options.Device = None
+    scheduler: options.Scheduler = None
+
+    def run(self, files: list[str], output: str | None, comparing: "Comparing | None" = None) -> "Outcome":
+        """Named metrics and the destinations are checked before any file is read."""
+        from textgauge.scoring.files.dataset import Sources
+        from textgauge.scoring.files.request import Request, score_files
+        from textgauge.scoring.scores import chosen_metrics
+
+        columns = self.field or (), self.by or (), self.systems, self.cluster
+        sources = Sources(files, self.reference or (), *columns, self.input_format, sheet=self.sheet, task=self.task)
+        sources = replace(sources, align=self.align).with_encodings(self.encoding)
+        if self.per_example == "-":
+            raise InputError("standard output has the report.", place=Option("per_example", "-"), fix="name a file.")
+        examples = _example_output(self.per_example)
+        named = chosen_metrics(self.metric, self.lang, self.device) if self.metric else {}
+        guard(sources, output, self.per_example)
+        if output or self.per_example:
+            protect(sources.paths(), output, self.per_example)
+        request = Request(sources, named, self.lang, self.device, comparing, self.seed, self.threads, self.scheduler)
+        with progress_bar("Comparing" if comparing else "Scoring") as progress:
+            return score_files(request._replace(examples=examples, progress=progress))
+
+
+def _example_output(path: str | None) -> "ExampleOutput | None":
+    if path is None:
+        return None
+    from textgauge.reports.scores.per_example import example_records
+    from textgauge.scoring.per_example import ExampleOutput
+
+    format = table_format(path, otherwise=TableFormat.JSONL)
+    return ExampleOutput(path, example_records, lambda records: write_table(records, path, format))
+
+
+def score(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Each system's output: text, JSON Lines, JSON, CSV, TSV, Parquet, xlsx, a TREC run, CoNLL or "
+            "CoNLL-U. - is standard input. A folder or a quoted pattern is one system in shards.",
+        ),
+    ],
+    scoring: Scoring,
+    destination: Destination,
+) -> None:
+    """Score one system, or rank several, with intervals."""
+    from textgauge.reports.scores.scores import scores_data, scores_records, scores_report, with_joins
+    from textgauge.reports.scores.tasks import task_report
+    from textgauge.scoring.evaluation import systems_warnings
+    from textgauge.stats.intervals import check_level
+
+    level = check_level(scoring.level)
+    outcome = scoring.run(files, destination.path)
+    results, named = outcome.result.evaluations, outcome.result.systems
+    warnings = [*outcome.warnings, *systems_warnings(results)]
+    print_warnings(warnings)
+    destination.send(
+        report=lambda: [
+            *with_joins(scores_report(results, level), outcome.joins, outcome.keyless),
+            *(task_report(results, named) if outcome.task else ()),
+        ],
+        data=lambda: scores_data(results, level, warnings, outcome.joins, bool(outcome.task)),
+        records=lambda: scores_records(results, level, bool(outcome.task)),
+    )
+
+
+def compare(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="The systems' outputs, as for score. The first is the baseline."),
+    ],
+    scoring: Scoring,
+    destination: Destination,
+    baseline: Annotated[str | None, option("NAME", "The system to test the others against.")] = None,
+    test: Annotated[str, option("NAME", "bootstrap or randomization.")] = "bootstrap",
+    resamples: Annotated[int | None, option("N", "Default: 1000, or 10000 for randomization.")] = None,
+) -> None:
+    """Test whether systems differ from a baseline, and show where."""
+    from textgauge.reports.scores.comparison import comparison_records, comparison_report
+    from textgauge.reports.scores.scores import with_joins
+    from textgauge.scoring.files.request import Comparing
+
+    outcome = scoring.run(files, destination.path, Comparing(baseline, test, scoring.level, resamples))
+    result, named = outcome.result.comparison, outcome.result.systems
+    assert result is not None
+    result.warnings[:0], result.joins = outcome.warnings, list(outcome.joins)
+    print_warnings(result.warnings)
+    destination.send(
+        report=lambda: with_joins(comparison_report(result, named, destination.digits), outcome.joins, outcome.keyless),
+        data=result.to_dict,
+        records=lambda: comparison_records(result),
+    )
+
+
+def explain(
+    prediction: Annotated[str, typer.Argument(metavar="PREDICTION", help="The text itself, not a file.")],
+    references: Annotated[list[str] | None, typer.Argument(metavar="[REFERENCE...]", help="One or more.")] = None,
+    metric: Annotated[list[str] | None, option("SPEC", "The metric. Default: rougeL.", "--metric", "-m")] = None,
+    lang: options.Lang = None,
+    *,
+    destination: PlainDestination,
+    device: options.Device = None,
+) -> None:
+    """Show how one example gets its score: the matches in both texts, and each step of the sum."""
+    from textgauge.reports.scores.explanation import explanation_records, explanation_report
+    from textgauge.scoring.explanation import explain
+
+    chosen, *others = chosen_metrics(metric or ["rougeL"], lang, device).values()
+    if others:
+        raise InputError("explain takes one metric.", place="-m", fix="run it once for each.")
+    kind = chosen.traits.kind
+    values = [kind.from_cell(reference, "references") for reference in references or ()]
+    try:
+        result = explain(
+            chosen, kind.from_cell(prediction, "predictions"), values[0] if len(values) == 1 else values or None
+        )
+    except ExampleError as error:
+        raise InputError(error.cause, place=f"the {error.column.removesuffix('s')}", fix=error.fix) from error
+    print_warnings(result.warnings)
+    destination.send(
+        report=lambda: explanation_report(result), data=result.to_dict, records=lambda: explanation_records(result)
+    )
+
+
+class Mode(StrEnum):
+    BEST = "best"
+    AVERAGE = "average"
+    INDIVIDUAL = "individual"
+
+
+class Average(StrEnum):
+    MACRO = "macro"
+    MICRO = "micro"
+
+
+def calculate(
+    candidates: Annotated[list[str], typer.Argument(metavar="CANDIDATE...", help="The texts themselves, not files.")],
+    reference: Annotated[list[str], option("TEXT", "A reference. Repeat it for several.", "--reference", "-r")],
+    metric: Annotated[
+        list[str] | None, option("SPEC", "Repeat it for more. Default: rouge1, rouge2 and rougeL.", "--metric", "-m")
+    ] = None,
+    mode: Annotated[
+        Mode, option(None, "A row for the best reference, for their average, or for each individual one.")
+    ] = Mode.BEST,
+    average: Annotated[
+        Average, option(None, "macro is the mean of the rows' scores; micro pools their counts.")
+    ] = Average.MACRO,
+    lang: options.Lang = None,
+    *,
+    destination: Destination,
+    device: options.Device = None,
+) -> None:
+    """Score and rank a few candidates for one text, as the workbench's calculator does."""
+    from textgauge.reports.scores.calculation import calculation_records, calculation_report
+    from textgauge.scoring.calculator.calculation import USUAL_METRICS, calculate_with
+
+    metrics = chosen_metrics(metric or USUAL_METRICS, lang, device)
+    result = calculate_with(metrics, candidates, reference, mode.value, average.value)
+    print_warnings(result.warnings)
+    destination.send(
+        report=lambda: calculation_report(result), data=result.to_dict, records=lambda: calculation_records(result)
+    )
+
+
+def metrics(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show this metric in full.")] = None,
+    *,
+    destination: PlainDestination,
+) -> None:
+    """List the metrics, or show one with its formula and options."""
+    from textgauge.core.catalog import describe, describe_all
+    from textgauge.reports.scores import catalog
+
+    described, problems = describe_all() if name is None else ([describe(name)], [])
+    print_warnings(problems)
+    destination.send(
+        report=lambda: catalog.list_report(described) if name is None else catalog.metric_report(described[0]),
+        data=lambda: {
+            "format": "textgauge.metrics/1",
+            "metrics": [each.to_dict() for each in described],
+            "warnings": problems,
+        },
+        records=lambda: catalog.records(described),
+    )

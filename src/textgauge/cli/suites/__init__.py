@@ -1,1 +1,0 @@
-"""The commands that start, run and compare test suites."""
