@@ -97,7 +97,7 @@ def options_of(cls: type) -> Mapping[str, Option]:
     fields = [field for field in dataclasses.fields(cls) if field.init and "state" not in field.metadata]
     traits = getattr(cls, "traits", None)
     if traits and not traits.kind.takes_replies:
-        fields = [field for field in fields if field.type is not Reasoning]
+        fields = [field for field in fields if not (field.name == "reasoning" and field.type is Reasoning)]
     fields.sort(key=lambda field: field.name in SHARED_OPTIONS)
     return {field.name: Option(field.name, hints[field.name], field.default, **field.metadata) for field in fields}
 
