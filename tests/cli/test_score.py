@@ -209,7 +209,8 @@ def test_lang_picks_the_tokeniser_unless_one_is_named(cli, write):
     ]
     assert value(cli(*arguments, "--lang", "en-zh")) == pytest.approx(0.614788, abs=1e-6)
     assert value(cli(*arguments, "--lang", "zh", "-m", "bleu:tokenize=13a"), "bleu:tokenize=13a") == 0
-    assert "tokenize=zh" in cli(*arguments).err
+    assert value(cli(*arguments)) == pytest.approx(0.614788, abs=1e-6)
+    assert "tokenize=zh" in cli(*arguments, "-m", "bleu:tokenize=13a").err
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from rouge_score import tokenizers as peer_tokenizers
 import textgauge as tg
 from tests.shared import summaries
 from tests.strategies import ascii_text, awkward_text
+from textgauge.compat.bridge import AS_GIVEN
 from textgauge.compat.rouge_score import rouge_scorer, scoring, tokenizers
 from textgauge.compat.rouge_score.rouge_scorer import RougeScorer
 
@@ -66,7 +67,9 @@ def test_dropped_letters_warn_and_can_be_kept():
 def test_one_pair_warns_of_what_a_corpus_would(target, prediction):
     with warnings.catch_warnings(record=True, action="always") as caught:
         RougeScorer(TYPES).score(target, prediction)
-    flagged = tg.metric("rougeLsum:tokenize=ascii").score([prediction], [target]).flagged
+    flagged = (
+        tg.metric("rougeLsum", tokenize="ascii", sentences="newline", **AS_GIVEN).score([prediction], [target]).flagged
+    )
     said = " ".join(str(each.message) for each in caught)
     gists = {"dropped_letters": "drops", "unsplit_sentences": "several sentences", "empty_prediction": "prediction is"}
     assert {flag for flag, gist in gists.items() if gist in said} == flagged.keys() & gists.keys()

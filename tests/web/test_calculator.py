@@ -109,7 +109,9 @@ def test_texts_too_long_for_a_pdf_still_export_as_html(client):
     assert statuses == [413, 200]
 
 
-@pytest.mark.parametrize("settings", [{}, {"tokenize": "ascii"}, {"tokenize": "whitespace"}, {"lang": "zh"}])
+@pytest.mark.parametrize(
+    "settings", [{"tokenize": "unicode"}, {"tokenize": "ascii"}, {"tokenize": "whitespace"}, {"lang": "zh"}]
+)
 def test_warnings_name_the_pages_controls_and_no_option_of_a_spec(client, settings):
     texts = [
         "我们今天去公园散步了",
@@ -185,6 +187,8 @@ def test_only_the_librarys_words_are_changed_and_never_the_users(client):
 
 def test_advice_names_a_control_that_the_page_has(client):
     text = "きょうはこうえんへいきました"
-    shown = ask(client, candidates=[text], references=[text], metrics=["bleu"])["html"]["warnings"]
+    shown = ask(client, candidates=[text], references=[text], metrics=["bleu"], tokenize="whitespace")["html"][
+        "warnings"
+    ]
     assert "tokeniser does not split the Japanese text; " in shown
     assert "Use the “Tokeniser” “Characters” under “Preprocessing and settings”." in shown

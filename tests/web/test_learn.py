@@ -178,7 +178,7 @@ def test_each_setting_is_reproduced_by_its_signature(ask):
         {row["metric"]: row["value"] for row in ask("settings", name)["topics"]["tokenizing"]}
         for name in ("Russian", "Chinese")
     )
-    assert (russian["rouge1"], russian["rouge1:tokenize=ascii"], chinese["bleu"]) == (1, 0, 0)
+    assert (russian["rouge1"], russian["rouge1:tokenize=ascii"], chinese["bleu:tokenize=13a"]) == (1, 0, 0)
 
 
 def test_the_interval_in_the_guide(client):

@@ -87,7 +87,7 @@ def _sampled(texts: Sequence[str]) -> dict[int, Writing]:
     """By position. The sample grows where its texts differ."""
     found = {index: writing_of(texts[index]) for index in _spread(len(texts), _FIRST_LOOK)}
     commonest = _commonest(found.values())
-    if len(texts) > _FIRST_LOOK and any(writing.rules_out(commonest) for writing in found.values()):
+    if len(texts) > _FIRST_LOOK and sum(writing.rules_out(commonest) for writing in found.values()) > 1:
         return {index: writing_of(texts[index]) for index in _spread(len(texts), _CLOSER_LOOK)}
     return found
 

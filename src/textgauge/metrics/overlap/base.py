@@ -106,7 +106,11 @@ class OverlapMetric(WordMetric, SingleExampleMetric):
             if (count := self.standing_counter() if self.has_fast_path else _decline) is None:
                 return None
             self._set_field("_count_one", count)
-        pairs: list[PairCounts] | None = count(prediction, reference)
+        return self._without_warnings(count(prediction, reference), prediction, reference, blank)
+
+    def _without_warnings(
+        self, pairs: list[PairCounts] | None, prediction: Any, reference: Any, blank: bool = False
+    ) -> list[PairCounts] | None:
         if not pairs or not (pairs[0][OURS] or (blank and not prediction.strip())):
             return None
         for pair in pairs:
@@ -120,12 +124,22 @@ class OverlapMetric(WordMetric, SingleExampleMetric):
         return None if len(pairs) >= TOKENS_FROM and look_like_tokens([prediction], reference) else pairs
 
     def fast_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
-        if (pairs := self.fast_counts(prediction, reference)) is None:
+        # The commonest example, a plain pair, is spared the calls and loops of `fast_counts`.
+        count = self._count_one
+        pairs = count(prediction, reference) if count is not None and type(reference) is str else None
+        if pairs and (pair := pairs[0])[OURS] and pair[THEIRS] and not pair[WATCHED]:
+            both = prediction + reference
+        elif (
+            pairs := self._without_warnings(pairs, prediction, reference)
+            if pairs
+            else self.fast_counts(prediction, reference)
+        ):
+            both = prediction + (reference if isinstance(reference, str) else "".join(reference))
+        else:
             other = self._for_script_of(reference)
             return None if other is None else other.fast_value(prediction, reference, own)
         if may_hold_reasoning(prediction) and self.drops_reasoning:
             return None
-        both = prediction + (reference if isinstance(reference, str) else "".join(reference))
         if ("@" in both or "#" in both or "▁" in both) and self.subwords != "keep" and may_have_pieces(both):
             return None
         numbers = self.numbers_of(pairs, own)

@@ -102,7 +102,12 @@ class BleuFormula:
         # NumPy takes the exponential and the powers of plain numbers too, so that they round as those of arrays do.
         brevity_penalty: Any = np.exp(1 - shortfall)
         precisions, present = self.precisions(row)
-        weights = self.effective_weights(present) if effective_order else [each + 0 * length for each in self.weights]
+        if type(length) is not np.ndarray and all(present):  # one row that is long enough, as most are
+            weights: Sequence[Any] = self.weights
+        elif effective_order:
+            weights = self.effective_weights(present)
+        else:
+            weights = [weight + 0 * length for weight in self.weights]
         mean: Any = choose(added(weights) > 0, math.prod(np.power(precisions, weights)), 0.0)
         return {
             "value": brevity_penalty * mean,

@@ -181,7 +181,8 @@ class Rouge(OverlapMetric):
 
     def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
         if len(pairs) == 1:
-            precision, recall, value = self.scores(*self.counts(pairs[0]))
+            matches, ours, theirs = self.counts(pairs[0])
+            precision, recall, value = self.scores(matches, ours, theirs)
         elif self.references == "best":
             precision, recall, value = max(
                 (self.scores(*self.counts(pair)) for pair in pairs), key=lambda each: each[2]
@@ -212,12 +213,8 @@ class Rouge(OverlapMetric):
         )
 
     def scores(self, matches: Number, ours: Number, theirs: Number) -> tuple[Number, Number, Number]:
-        precision, recall = self.share(matches, ours), self.share(matches, theirs)
+        precision, recall = quotient(matches, ours), quotient(matches, theirs)
         return precision, recall, f_measure(precision, recall, self.beta)
-
-    def share(self, matches: Number, units: Number) -> Number:
-        """Precision or recall, from the matches and one side's units."""
-        return quotient(matches, units)
 
     def _flags(self, pairs: TextPairs, overlap: Overlap) -> dict[Flag, Indices]:
         flags = empty_texts(pairs, overlap.prediction_length, overlap.reference_length)
@@ -279,7 +276,7 @@ def flat(sentences: Sentences) -> list[Token]:
 
 
 def rouge_explanation(metric: Rouge, pairs: TextPairs, align: Align, share: str = "{} / {}") -> RawExplanation:
-    """`align(prediction, reference)` lists the matches. `share` spells `Rouge.share` of matches and units."""
+    """`align(prediction, reference)` lists the matches. `share` spells precision or recall from matches and units."""
     ours = _sentences(metric, pairs.predictions[0])
     against = []
     for reference in pairs.references:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from textgauge.arrays import Number, power, quotient
+from textgauge.arrays import Number, f_measure, power, quotient
 from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Count, Match, RawExplanation, figure
@@ -50,8 +50,9 @@ class RougeW(Rouge):
     def _kernel(self) -> WeightedLcs:
         return WeightedLcs(self.weight, perl=self.variant == "perl")
 
-    def share(self, matches: Number, units: Number) -> Number:
-        return power(quotient(matches, units), 1 / self.weight)
+    def scores(self, matches: Number, ours: Number, theirs: Number) -> tuple[Number, Number, Number]:
+        precision, recall = (power(quotient(matches, units), 1 / self.weight) for units in (ours, theirs))
+        return precision, recall, f_measure(precision, recall, self.beta)
 
     def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
         return table[NUMBERS], table[NUMBERS + 1], table[NUMBERS + 2]
