@@ -102,6 +102,7 @@ NB_MODULE(_native, module) {
   module.def("list_shifts", &list_shifts);
   module.def("survey", &survey);
   module.def("reasoning_suspects", &reasoning_suspects);
+  module.def("is_plain_pair", &is_plain_pair, nb::arg().none(), nb::arg().none());
   module.def("encode", &encode, nb::arg("values"), nb::arg("codes").noconvert());
   module.def("count_overlap", &count_overlap, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("wanted"),
              nb::arg("threads"), nb::arg("table").noconvert());

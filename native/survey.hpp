@@ -75,4 +75,23 @@ inline nb::list reasoning_suspects(const nb::list& values, Py_ssize_t limit) {
   return result;
 }
 
+// A superset of textgauge.text.subwords.may_have_pieces.
+inline bool hints_at_pieces(Text text) {
+  return text.visit([](auto characters) {
+    using Char = typename decltype(characters)::value_type;
+    Char found = 0;
+    for (const Char c : characters) {
+      found |= static_cast<Char>((c == '@') | (c == '#'));
+      if constexpr (sizeof(Char) > 1) found |= static_cast<Char>(c == 0x2581);
+    }
+    return found != 0;
+  });
+}
+
+inline bool is_plain_pair(nb::handle prediction, nb::handle reference) {
+  if (!PyUnicode_Check(prediction.ptr()) || !PyUnicode_Check(reference.ptr())) return false;
+  const Text ours = view(prediction.ptr());
+  return !hints_at_reasoning(ours) && !hints_at_pieces(ours) && !hints_at_pieces(view(reference.ptr()));
+}
+
 }  // namespace textgauge

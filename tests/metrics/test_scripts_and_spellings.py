@@ -239,6 +239,15 @@ def test_subword_pieces_are_refused_or_joined(name, pieces):
     assert tg.metric(name, **as_they_are).score([pieces], [WHOLE]).value != joined.value
 
 
+@pytest.mark.parametrize("pieces", ["a light@@ house", "▁a ▁light house", "a light ##house"])
+def test_one_pair_in_pieces_is_refused_on_every_call(pieces):
+    metric = tg.metric("rouge1")
+    assert metric.score_one(WHOLE, WHOLE) == 1
+    for pair in ((pieces, WHOLE), (WHOLE, pieces), (WHOLE, [WHOLE, pieces])):
+        with pytest.raises(tg.InputError, match="subword pieces"):
+            metric.score_one(*pair)
+
+
 def test_a_later_chunk_in_pieces_is_refused(streaming):
     predictions, references = corpus(((WHOLE, WHOLE), 50), (("a light@@ house", WHOLE), 50))
     with pytest.raises(tg.InputError, match=r"(?s)predictions\[50\].*subword"):

@@ -19,7 +19,7 @@ from textgauge.text.scripts import STRETCH, Census, Script, script_of
 if TYPE_CHECKING:
     from textgauge.core.fitting import Fitting
 
-_SCRIPT_NAMES = {
+_SCRIPT_NAMES: Mapping[Script, str] = {
     "spaced": "a script with spaces",
     "zh": "Chinese",
     "char": "Japanese, Thai or another script without spaces",
@@ -106,9 +106,14 @@ class WordMetric(TextMetric):
     chosen: frozenset[str] | None = _finding()  # the options that fitting chose; None before it
 
     @property
+    def _tokenize(self) -> str | None:
+        """That option, which most of these metrics have, each with its own values."""
+        return getattr(self, "tokenize", None)
+
+    @property
     def counts_words(self) -> bool:
         """Whether pieces would pass for words, against the user's intent."""
-        return getattr(self, "tokenize", None) not in ("none", "whitespace")
+        return self._tokenize not in ("none", "whitespace")
 
     @property
     def refuses_pieces(self) -> bool:
@@ -116,7 +121,7 @@ class WordMetric(TextMetric):
 
     @property
     def follows_script(self) -> bool:
-        return getattr(self, "tokenize", None) == "auto"
+        return self._tokenize == "auto"
 
     def choices(self, examples: Examples) -> dict[str, str]:
         """A value for each option that is left at "auto"."""
@@ -160,8 +165,7 @@ class WordMetric(TextMetric):
         if asked.refuses_pieces and asked.chosen is None:
             self._check_pieces(examples, is_whole=False)
         if asked.follows_script:
-            tokenize = getattr(self, "tokenize")  # noqa: B009
-            script = tokenize if tokenize in _SCRIPT_NAMES else "spaced"
+            script = next((script for script in _SCRIPT_NAMES if script == self._tokenize), "spaced")
             self._check_script(self.texts(examples).first_references(), script, 0)
 
     def _check_script(self, references: list[str], script: Script, first: int) -> None:
@@ -184,9 +188,7 @@ class WordMetric(TextMetric):
             if (index := subwords.in_pieces(side, is_whole=is_whole)) is None:
                 continue
             cause = f"{shown(side[index])} is still in subword pieces, which {self.name} would count as words."
-            as_they_are = (
-                SpecOption("tokenize", "none") if hasattr(self, "tokenize") else SpecOption("subwords", "keep")
-            )
+            as_they_are = SpecOption("tokenize", "none") if self._tokenize else SpecOption("subwords", "keep")
             fix = Term(
                 "join_pieces",
                 "join them with ",

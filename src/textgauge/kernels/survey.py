@@ -1,6 +1,7 @@
 """Input checks that touch every text, and so would cost as much as scoring if Python ran them."""
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from textgauge import backend
@@ -36,3 +37,8 @@ def with_markers(values: list[Any]) -> list[int]:
     narrow = getattr(backend.native(), "reasoning_suspects", None)
     suspects = range(len(values)) if narrow is None else narrow(values, LONGEST_TEXT)
     return [index for index in suspects if isinstance(values[index], str) and may_hold_reasoning(values[index])]
+
+
+def plain_pair_test() -> Callable[[Any, Any], bool] | None:
+    """A test that is true only of two texts with neither reasoning nor subword pieces. Only a native one is of use."""
+    return getattr(backend.native(), "is_plain_pair", None)

@@ -17,6 +17,7 @@ from textgauge.core.text_input import TEXT, TOKENS_FROM, look_like_tokens
 from textgauge.core.text_metric import WordMetric
 from textgauge.kernels.one_example import CountOne, PairCounts
 from textgauge.kernels.overlap import OURS, THEIRS, WATCHED
+from textgauge.kernels.survey import plain_pair_test
 from textgauge.metrics.overlap.flags import UNSPLIT_PER_TOKEN
 from textgauge.metrics.overlap.sizes import Costs, Size, check_sizes
 from textgauge.text import limits
@@ -32,6 +33,7 @@ class OverlapMetric(WordMetric, SingleExampleMetric):
     # so this is not inherited.
     fast_path: ClassVar[bool] = False
     _count_one: ClassVar[Any] = None  # set on an instance by its first fast call
+    _is_plain: ClassVar[Any] = None  # likewise
     folding = Summing
 
     def __init_subclass__(cls, **arguments: Any) -> None:
@@ -106,11 +108,8 @@ class OverlapMetric(WordMetric, SingleExampleMetric):
             if (count := self.standing_counter() if self.has_fast_path else _decline) is None:
                 return None
             self._set_field("_count_one", count)
-        return self._without_warnings(count(prediction, reference), prediction, reference, blank)
-
-    def _without_warnings(
-        self, pairs: list[PairCounts] | None, prediction: Any, reference: Any, blank: bool = False
-    ) -> list[PairCounts] | None:
+            self._set_field("_is_plain", plain_pair_test())
+        pairs: list[PairCounts] | None = count(prediction, reference)
         if not pairs or not (pairs[0][OURS] or (blank and not prediction.strip())):
             return None
         for pair in pairs:
@@ -124,26 +123,23 @@ class OverlapMetric(WordMetric, SingleExampleMetric):
         return None if len(pairs) >= TOKENS_FROM and look_like_tokens([prediction], reference) else pairs
 
     def fast_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
-        # The commonest example, a plain pair, is spared the calls and loops of `fast_counts`.
-        count = self._count_one
-        pairs = count(prediction, reference) if count is not None and type(reference) is str else None
-        if pairs and (pair := pairs[0])[OURS] and pair[THEIRS] and not pair[WATCHED]:
-            both = prediction + reference
-        elif (
-            pairs := self._without_warnings(pairs, prediction, reference)
-            if pairs
-            else self.fast_counts(prediction, reference)
-        ):
-            both = prediction + (reference if isinstance(reference, str) else "".join(reference))
-        else:
-            other = self._for_script_of(reference)
-            return None if other is None else other.fast_value(prediction, reference, own)
-        if may_hold_reasoning(prediction) and self.drops_reasoning:
-            return None
-        if ("@" in both or "#" in both or "▁" in both) and self.subwords != "keep" and may_have_pieces(both):
-            return None
+        # The commonest example is spared every further look.
+        is_plain = self._is_plain
+        pairs = self._count_one(prediction, reference) if is_plain and is_plain(prediction, reference) else None
+        if not (pairs and (pair := pairs[0])[OURS] and pair[THEIRS] and not pair[WATCHED]):
+            if (pairs := self.fast_counts(prediction, reference)) is None:
+                other = self._for_script_of(reference)
+                return None if other is None else other.fast_value(prediction, reference, own)
+            if self._needs_preparing(prediction, reference):
+                return None
         numbers = self.numbers_of(pairs, own)
         return float(numbers[self.part or "value"]) if numbers else None
+
+    def _needs_preparing(self, prediction: str, reference: Any) -> bool:
+        if may_hold_reasoning(prediction) and self.drops_reasoning:
+            return True
+        references = reference if isinstance(reference, str) else "".join(reference)
+        return self.subwords != "keep" and may_have_pieces(prediction + references)
 
     @cached_property
     def _by_script(self) -> dict[str, Self]:
@@ -157,7 +153,9 @@ class OverlapMetric(WordMetric, SingleExampleMetric):
         return self._by_script.get(script_of(first))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_count_one", "_by_script")}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_count_one", "_is_plain", "_by_script")
+        }
 
 
 def by_columns(formula: Callable[[Any], Mapping[str, Any]], rows: Array) -> Numbers:
