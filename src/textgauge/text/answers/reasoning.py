@@ -22,7 +22,8 @@ _CLOSES = (
     rf"(?i:</(?:{_TRAINED}|{_PROMPTED}) ?>|\[/think\])|◁/think▷|assistantfinal"
     rf"|(?:<\|end\|>\s?)?{_ASSISTANT}<\|channel\|>final ?(?:<\|constrain\|>\w{{1,20}})?<\|message\|>"
 )
-_MARKER = re.compile(rf"(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})")
+# The look ahead spares trying every marker at every character.
+_MARKER = re.compile(rf"(?=[<\[◁a])(?:(?P<opens>{_OPENS})|(?P<closes>{_CLOSES}))")
 _CODE = r"(?<!`)(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}[ \r]?\n(?s:.*?)|.{1,200}?)(?P=fence)|`[^`\n]{1,200}+`"
 _JSON_STRING = r'(?<=["\]}\w]["\]}\w][:,]) ?"(?:[^"\\\n]|\\.)*+"(?=\s{0,20}[,}\]])|(?<=\[)"(?:[^"\\\n]|\\.)*+"(?=[,\]])'
 _MARKER_OR_CODE = re.compile(rf"{_MARKER.pattern}|{_CODE}|{_JSON_STRING}")
