@@ -255,7 +255,7 @@ def _fitted(metric: Metric, ours: list[str], theirs: list[str]) -> Metric:
     """Each candidate is a system of its own: it alone may be in subword pieces, or in another normal form."""
     if not isinstance(metric, WordMetric):
         return metric
-    by_candidate = [metric.fitted(Examples([candidate], [theirs])) for candidate in ours]
+    by_candidate = [metric.fitted(metric.answers(Examples([candidate], [theirs]))) for candidate in ours]
     return max(by_candidate, key=lambda fitted: fitted.composes)
 
 
