@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fuzz._inputs import altered, attempt, mangled, texts, values, words
 from textgauge.data.cells import spelled_list, spelled_structure
-from textgauge.data.formats import conll, conllu, trec
+from textgauge.data.formats import conll, trec
 from textgauge.data.json_text import MAX_NESTING, load_json
 from textgauge.data.reading import read_table
 from textgauge.data.table import Reading
@@ -85,9 +85,9 @@ _conllu_ids = st.lists(st.sampled_from([1, 2, 3, 4, "1-2", "1-3", "2-3", "1-4", 
     | _conllu_ids.map(lambda ids: "".join(_WORD.format(i, "a", "X") for i in ids))
 )
 def conllu_text(text):
-    attempt(conllu.looks_like_conllu, text)
+    attempt(conll.looks_like_conllu, text)
     if table := attempt(lambda text: _read("conllu", text, "prediction"), text):
-        for tokens, tags in zip(table.columns[conllu.TOKENS], table.columns["prediction"], strict=True):
+        for tokens, tags in zip(table.columns[conll.TOKENS], table.columns["prediction"], strict=True):
             assert sum(token.words for token in tokens) == len(tags) > 0
 
 

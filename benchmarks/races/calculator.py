@@ -11,7 +11,7 @@ from benchmarks.harness import Peer, Race
 from benchmarks.races.overlap import forget_sacrebleu_tokens
 from tests.shared import summaries
 from tests.web.server import Server
-from textgauge.web.calculator.examples import LEXICAL
+from textgauge.web.calculator.wording import LEXICAL
 
 _WORDS = 200
 _TARGET_SECONDS = 0.05

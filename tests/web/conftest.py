@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from tests.web.server import LINKS, Server
-from textgauge.web.app import create_app
+from textgauge.web.server import create_app
 from textgauge.web.settings import Settings
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import textgauge as tg
-from textgauge.web.calculator.examples import EXAMPLES, LEXICAL
 from textgauge.web.calculator.form import Form
+from textgauge.web.calculator.wording import EXAMPLES, LEXICAL
 
 TEXTS = {"candidates": "The Cats sat.\n|||\nA dog ran.", "references": ["the cat sat", "the dogs ran"]}
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from tests.web.server import MARKUP
-from textgauge.web.calculator.examples import EXAMPLES
+from textgauge.web.calculator.wording import EXAMPLES
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,10 @@ from fastapi import UploadFile
 from tests.web.server import MARKUP
 from textgauge.web import tokens
 from textgauge.web.allowed import AllowedMetrics
-from textgauge.web.app import create_app
 from textgauge.web.guard import MAX_BODY
 from textgauge.web.problems import ForbiddenError
 from textgauge.web.responses import Body
+from textgauge.web.server import create_app
 from textgauge.web.settings import Settings
 from textgauge.web.tokens import Ticket, kept_token, token_file
 from textgauge.web.workbench import slow

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from textgauge.data.formats.conllu import TAG_COLUMNS, TOKENS
+from textgauge.data.formats.conll import TAG_COLUMNS, TOKENS
 from textgauge.data.table import Table
 from textgauge.errors import InputError, counted, shown
 from textgauge.messages import Option

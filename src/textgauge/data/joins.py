@@ -449,10 +449,7 @@ class ChunkedJoin:
             if watched.is_out_of_order:
                 raise self._out_of_order(pair)
         same = [pair for pair, x in self._watched.items() if x.rank is not None and x.is_unique and not x.differs]
-        if (
-            not same
-            and not self.systems
-            and (ids := [x for x in self._watched if key_rank(x.ours) == key_rank(x.theirs) == 0])
-        ):
+        ids = [pair for pair in self._watched if key_rank(pair.ours) == key_rank(pair.theirs) == 0]
+        if ids and not same and not self.systems:
             raise self._out_of_order(ids[0])
         return Join(*self._names, tuple(same[:1]))

@@ -29,7 +29,7 @@ FORMATS = {
     "xlsx": Format("xlsx.read_xlsx", (".xlsx", ".xlsm")),
     "trec": Format("trec.read_trec", (".run", ".trec", ".qrels", ".qrel")),
     "conll": Format("conll.read_conll", (".conll", ".iob", ".iob2", ".bio")),
-    "conllu": Format("conllu.read_conllu", (".conllu",)),
+    "conllu": Format("conll.read_conllu", (".conllu",)),
     "confusion": Format("counts.read_confusion"),
     "counts": Format("counts.read_counts"),
 }
@@ -112,9 +112,8 @@ def format_of(file: File, reading: Reading, named: str | None = None) -> str:
     if is_parquet(file):
         return "parquet"
     by_name = next((name for name, format in FORMATS.items() if file.suffix in format.suffixes), None)
-    if by_name not in (None, "text", "tsv", "conll") or (
-        by_name == "tsv" and reading.task not in ("ranking", "tagging")
-    ):
+    is_plain_tsv = by_name == "tsv" and reading.task not in ("ranking", "tagging")
+    if is_plain_tsv or by_name not in (None, "text", "tsv", "conll"):
         return by_name
     from textgauge.data.formats.text import format_of_first_line
 
@@ -129,12 +128,12 @@ def _task_format(text: str, reading: Reading) -> str | None:
     """TREC and CoNLL files go by any name, so their content has to tell."""
     if reading.task not in (None, "ranking", "tagging"):
         return None
-    from textgauge.data.formats import conll, conllu, trec
+    from textgauge.data.formats import conll, trec
 
     if reading.task != "tagging" and trec.looks_like_trec(text, expected=reading.task == "ranking"):
         return "trec"
     if reading.task == "ranking":
         return None
-    if conllu.looks_like_conllu(text):
+    if conll.looks_like_conllu(text):
         return "conllu"
     return "conll" if conll.looks_like_conll(text, reading) else None

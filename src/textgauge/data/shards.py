@@ -40,13 +40,9 @@ def shards_in(path: str) -> list[str]:
         named = [each for each in found if bare_name(each).suffix.lower() in _SHARD_SUFFIXES]
         kinds = sorted({bare_name(each).suffix.lower() for each in named})
         if len(kinds) != 1:
-            cause = (
-                f"this folder has files of several kinds ({', '.join(kinds)})."
-                if kinds
-                else "this folder has no data files."
-            )
+            has = f"files of several kinds ({', '.join(kinds)})" if kinds else "no data files"
             fix = f'name the shards with a pattern in quotes, as in "{Path(path, "part-*")}".'
-            raise InputError(cause, place=path, fix=fix)
+            raise InputError(f"this folder has {has}.", place=path, fix=fix)
         return sorted(named, key=_natural)
     if re.search(r"[*?[]", path) and not Path(path).exists():
         import glob

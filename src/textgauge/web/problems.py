@@ -10,8 +10,7 @@ from starlette.exceptions import HTTPException
 
 from textgauge.data.json_text import too_deep
 from textgauge.errors import InputError, MissingExtraError, ModelError, TextgaugeError, shown
-from textgauge.web.pages import page
-from textgauge.web.responses import Json
+from textgauge.web.responses import Json, page
 from textgauge.web.wording import Controls
 
 

@@ -7,8 +7,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from textgauge.core.catalog import describe_all
-from textgauge.web.pages import page
-from textgauge.web.responses import Json
+from textgauge.web.responses import Json, page
 from textgauge.web.workbench import Bench
 
 router = APIRouter(tags=["General"])

@@ -1,8 +1,10 @@
-"""Listen on an address and serve the application."""
+"""The application, with every page's routes behind one guard, and the server that listens for it."""
 
 import asyncio
 import atexit
 import errno
+import importlib
+import mimetypes
 import os
 import socket
 import sys
@@ -11,15 +13,47 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import uvicorn
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 
 from textgauge.errors import InputError, ScoreWarning
-from textgauge.web.app import create_app
+from textgauge.version import __version__
+from textgauge.web import reference
+from textgauge.web.guard import Guard
+from textgauge.web.problems import DOCUMENTED, answer_problems
+from textgauge.web.responses import Json
 from textgauge.web.settings import Settings
+from textgauge.web.workbench import Workbench
+
+# Each is a package here whose `routes` module has a `router`.
+_PAGES = ("calculator", "learn", "datasets", "runs", "rate", "feedback")
 
 USUAL_PORT = 8000
 _FURTHER_PORTS = 20
 _GRACE_SECONDS = 2
 _INTERRUPTED = 130
+
+
+def create_app(settings: Settings) -> FastAPI:
+    # FastAPI's own documentation pages load their scripts from a CDN.
+    app = FastAPI(
+        title="textgauge",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        default_response_class=Json,
+        responses=DOCUMENTED,
+    )
+    app.state.workbench = Workbench(settings)
+    for name in _PAGES:
+        app.include_router(importlib.import_module(f"{__package__}.{name}.routes").router)
+    app.include_router(reference.router)
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers refuse for modules
+    app.mount("/static", StaticFiles(packages=[("textgauge.web", "static"), ("textgauge.render.html", "static")]))
+    answer_problems(app)
+    app.add_middleware(Guard, settings=settings)
+    return app
 
 
 class _Server(uvicorn.Server):

@@ -9,6 +9,7 @@ from textgauge.core import registry
 from textgauge.core.spec import parse_spec
 from textgauge.data.files import decode
 from textgauge.errors import ExampleError, InputError
+from textgauge.render.escaping import shell
 from textgauge.render.html.blocks import write_blocks
 from textgauge.render.html.tiles import Tile, write_tiles
 from textgauge.render.records import write_csv, write_json
@@ -17,16 +18,19 @@ from textgauge.reports.scores.explanation import explanation_report
 from textgauge.scoring.calculator.calculation import Calculation
 from textgauge.scoring.explanation import explain
 from textgauge.text.languages import NAMES
-from textgauge.web.calculator.commands import python_code, shell_command
-from textgauge.web.calculator.examples import EXAMPLES, metric_names, runs_a_model
-from textgauge.web.calculator.form import Form, Texts, split_texts
-from textgauge.web.calculator.limits import LONGEST_TEXT, MOST_TEXTS, check_explained, check_printed
-from textgauge.web.calculator.wording import PAGE_WORDS
-from textgauge.web.exports import report_file
+from textgauge.web.calculator.form import (
+    LONGEST_TEXT,
+    MOST_TEXTS,
+    Form,
+    Texts,
+    check_explained,
+    check_printed,
+    split_texts,
+)
+from textgauge.web.calculator.wording import EXAMPLES, PAGE_WORDS, metric_names, runs_a_model
 from textgauge.web.guard import MAX_BODY, require_token
-from textgauge.web.pages import page
 from textgauge.web.problems import TooLargeError
-from textgauge.web.responses import Body, Json, download
+from textgauge.web.responses import Body, Json, download, page, report_file
 from textgauge.web.workbench import Bench, slow
 
 router = APIRouter(tags=["Calculator"])
@@ -91,7 +95,7 @@ def calculate(request: Request, form: Form, workbench: Bench) -> Json:
     _admit(request, form.metrics)
     with PAGE_WORDS.in_errors():
         result = form.calculated(workbench.allowed)
-    commands = {"python": python_code(result), "shell": shell_command(result)}
+    commands = {"python": _python_code(result), "shell": _shell_command(result)}
     return Json(result.to_dict() | {"commands": commands, "html": _view(result)})
 
 
@@ -155,3 +159,29 @@ def read_files(files: list[UploadFile]) -> Json:
             raise InputError("this file holds no text.", place=name, fix="choose another.")
         texts += found
     return Json({"texts": texts})
+
+
+def _listed(name: str, items: list[str]) -> str:
+    return f"{name} = [\n" + "".join(f"    {each!r},\n" for each in items) + "]\n"
+
+
+def _python_code(result: Calculation) -> str:
+    """The Python that gives what the calculator shows."""
+    return (
+        f"import textgauge as tg\n\nmetrics = {list(result.summary)!r}\n"
+        + _listed("candidates", result.candidates)
+        + _listed("references", result.references)
+        + f"result = tg.calculate(metrics, candidates, references, mode={result.mode!r}, average={result.average!r})\n"
+        + "print(result)\n"
+    )
+
+
+def _shell_command(result: Calculation) -> str:
+    lines = [
+        f"textgauge calculate --mode {result.mode} --average {result.average}",
+        " ".join(f"-m {shell(spec)}" for spec in result.summary),
+        *(f"--reference={shell(text)}" for text in result.references),
+        "--",
+        *map(shell, result.candidates),
+    ]
+    return " \\\n  ".join(lines) + "\n"

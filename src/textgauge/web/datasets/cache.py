@@ -1,15 +1,19 @@
-"""The uploads and results that the server keeps, within bounds. Those that were used longest ago make room."""
+"""What the server keeps: scoring that is under way, to follow or stop, and the uploads and results, within bounds.
+
+Those that were used longest ago make room.
+"""
 
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from textgauge.web.datasets.asking import Reading, Scoring
-from textgauge.web.datasets.jobs import Jobs
 from textgauge.web.datasets.result import Result, work_out
-from textgauge.web.problems import NotFoundError, TooLargeError
+from textgauge.web.problems import ConflictError, NotFoundError, TooLargeError
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import LARGER, Upload
 from textgauge.web.workbench import Workbench
@@ -21,6 +25,29 @@ KEPT_UPLOADS = 5  # of the largest size
 _KEPT_RESULTS = 4
 _KEPT_REQUESTS = 200
 _GONE = "the server has been restarted, or needed the room."
+
+
+@dataclass
+class Job:
+    done: float = 0
+    is_stopped: bool = False
+
+    def report(self, share: float) -> None:
+        if self.is_stopped:
+            raise ConflictError("the scoring was stopped.")
+        self.done = share
+
+
+class Jobs(dict[str, Job]):
+    @contextmanager
+    def running(self, name: str | None) -> Iterator[Job]:
+        job = Job()
+        if name and self.setdefault(name, job) is not job:
+            raise ConflictError("a job of this name is under way.", place="job", fix="make up another name.")
+        try:
+            yield job
+        finally:
+            self.pop(name or "", None)
 
 
 class Recent(Generic[T]):

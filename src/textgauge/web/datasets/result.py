@@ -1,6 +1,7 @@
 """A scored data set, with all that the page shows of it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,11 +9,11 @@ from typing import Any
 from textgauge.arrays import Indices
 from textgauge.data.joins import Join
 from textgauge.errors import InputError, suggest
-from textgauge.render.blocks import Report
+from textgauge.render.blocks import Block, Report, Table
 from textgauge.render.records import Record
 from textgauge.reports.scores.comparison import comparison_records, comparison_report
 from textgauge.reports.scores.example_list import ExampleList
-from textgauge.reports.scores.scores import scores_data, scores_records, scores_report
+from textgauge.reports.scores.scores import scores_data, scores_records, scores_report, signatures, with_joins
 from textgauge.reports.scores.tasks import task_report
 from textgauge.scoring.chunks import System
 from textgauge.scoring.comparison import Comparison
@@ -21,7 +22,7 @@ from textgauge.scoring.files.request import Comparing, Request, score_dataset
 from textgauge.scoring.scores import chosen_metrics
 from textgauge.stats.intervals import check_level
 from textgauge.web.allowed import AllowedMetrics
-from textgauge.web.datasets.asking import Scoring, command
+from textgauge.web.datasets.asking import PAGE_WORDS, Scoring, command
 from textgauge.web.datasets.loading import load_within_limits
 from textgauge.web.upload_files import Upload, on_disk
 
@@ -108,7 +109,7 @@ def work_out(
             specs = offered  # with the models that the server offers
             request = request._replace(sources=replace(sources, task=None), named=chosen_metrics(specs, asked.lang))
         outcome = score_dataset(request, dataset)
-    systems, evaluations, comparison = outcome.result
+    _, evaluations, comparison = outcome.result
     warnings = list(map(copies.labelled, outcome.warnings))
     joins = [replace(x, leader=copies.labelled(x.leader), other=copies.labelled(x.other)) for x in outcome.joins]
     keyless = frozenset(map(copies.labelled, outcome.keyless))
@@ -118,16 +119,41 @@ def work_out(
         comparison.warnings = warnings = [*warnings, *comparison.warnings]
         comparison.joins = joins
     files = [{"id": each.id, "name": each.name, "size": each.size} for each in uploads]
-    return Result(
-        id,
-        asked,
-        files,
-        command(asked, copies.labels, specs),
-        systems,
-        evaluations,
-        comparison,
-        warnings,
-        joins,
-        keyless,
-        bool(outcome.task),
-    )
+    command_line = command(asked, copies.labels, specs)
+    return Result(id, asked, files, command_line, *outcome.result, warnings, joins, keyless, bool(outcome.task))
+
+
+def _apart(result: Result) -> tuple[Report, list[Block]]:
+    """The report as it would be without slices, and what they add."""
+    if not result.asked.by:
+        return result.summary, []
+    level, comparison = result.asked.level, result.comparison
+    overall = scores_report({name: Evaluation(each) for name, each in result.evaluations.items()}, level)
+    sliced = result.summary if comparison is None else scores_report(result.evaluations, level)
+    slices = [block for block in sliced if block not in overall]
+    if comparison is not None:
+        whole = copy(comparison)
+        whole.slices = {}
+        overall = comparison_report(whole, result.systems)
+        slices += [block for block in result.summary if block not in overall]
+    return overall, slices
+
+
+def sections(result: Result) -> dict[str, str]:
+    """The report, dealt out over the page's tabs, with the verdict first."""
+    overall, slices = _apart(result)
+    signed = signatures(result.evaluations)
+    summary = [
+        replace(block, notes=[note for note in block.notes if note not in signed])
+        if isinstance(block, Table)
+        else block
+        for block in with_joins(overall, result.joins, result.keyless)
+    ]
+    verdicts = [next(iter(each.values())).sentence(percent=True) for each in (result.comparison or {}).values()]
+    return {
+        "verdict": PAGE_WORDS.html(["\n".join(verdicts)] if verdicts else []),
+        "summary": PAGE_WORDS.html(summary, result.warnings),
+        "slices": PAGE_WORDS.html(slices),
+        "details": PAGE_WORDS.html(result.details),
+        "signatures": PAGE_WORDS.html(["\n".join(signed)]),
+    }

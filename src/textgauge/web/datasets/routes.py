@@ -15,13 +15,10 @@ from textgauge.text.languages import NAMES
 from textgauge.web.datasets import inspecting
 from textgauge.web.datasets.asking import PAGE_WORDS, ROLES, Reading, Scoring
 from textgauge.web.datasets.cache import Cache
+from textgauge.web.datasets.inspecting import TASKS
 from textgauge.web.datasets.loading import MOST_SLICES, MOST_SYSTEMS
-from textgauge.web.datasets.offers import TASKS
-from textgauge.web.datasets.result import Result
-from textgauge.web.datasets.sections import sections
-from textgauge.web.exports import report_file
-from textgauge.web.pages import page
-from textgauge.web.responses import Json, download
+from textgauge.web.datasets.result import Result, sections
+from textgauge.web.responses import Json, download, page, report_file
 from textgauge.web.upload_files import receive
 from textgauge.web.workbench import Bench, slow
 

@@ -23,13 +23,11 @@ from textgauge.render.blocks import worded
 from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.reports.feedback.report import feedback_records, feedback_report
 from textgauge.store.database import Store, StoreError
-from textgauge.web.exports import report_file
 from textgauge.web.feedback.asking import Declaring, Drawing, Exporting, Reporting, Sampling
 from textgauge.web.feedback.intake import Intake
 from textgauge.web.feedback.sections import PAGE_WORDS, sections
-from textgauge.web.pages import page
 from textgauge.web.problems import BusyError, NotFoundError
-from textgauge.web.responses import Json, download
+from textgauge.web.responses import Json, download, page, report_file
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import on_disk, receive
 from textgauge.web.workbench import Bench, Workbench, slow

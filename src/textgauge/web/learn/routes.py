@@ -5,8 +5,7 @@ from fastapi import APIRouter, Request, Response
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.web.learn import confusion, judging, overlap, perplexity, rating, settings
 from textgauge.web.learn.presets import PRESETS
-from textgauge.web.pages import page
-from textgauge.web.responses import Json
+from textgauge.web.responses import Json, page
 from textgauge.web.workbench import Bench, slow
 
 router = APIRouter(tags=["Learn"])

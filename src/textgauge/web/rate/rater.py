@@ -9,9 +9,8 @@ from pydantic import Field, StrictFloat, StrictInt
 
 from textgauge.store.database import Store, StoreError
 from textgauge.studies.answers import NotTheirsError, check_key, rater_sheet, save_answers, unknown_link
-from textgauge.web.pages import page
 from textgauge.web.problems import BusyError, NotFoundError
-from textgauge.web.responses import Body, Json
+from textgauge.web.responses import Body, Json, page
 from textgauge.web.workbench import Bench, Workbench, slow
 
 router = APIRouter()

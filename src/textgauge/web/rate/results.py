@@ -16,11 +16,10 @@ from textgauge.reports.ratings.agreement import agreement_report
 from textgauge.reports.ratings.analysis import ranking_report, summary_report
 from textgauge.studies.results import LEVEL, StudyResults, WaitingError
 from textgauge.studies.round import item_records
-from textgauge.web.exports import report_file
 from textgauge.web.problems import ConflictError
 from textgauge.web.rate.setup import PAGE_WORDS
 from textgauge.web.rate.studies import StudyName, round_of, store_of
-from textgauge.web.responses import Json, download
+from textgauge.web.responses import Json, download, report_file
 from textgauge.web.workbench import Bench, slow
 
 router = APIRouter(dependencies=[slow("rate results")])
@@ -101,9 +100,8 @@ def export_results(
             warnings += found.warnings
         except InputError as error:
             blocks += [Heading(heading), _why_not(error)]
-    return report_file(
-        format, f"{study} report", study, worded(blocks, PAGE_WORDS), dict.fromkeys(map(PAGE_WORDS, warnings))
-    )
+    report = worded(blocks, PAGE_WORDS)
+    return report_file(format, f"{study} report", study, report, dict.fromkeys(map(PAGE_WORDS, warnings)))
 
 
 @router.get("/api/rate/export")

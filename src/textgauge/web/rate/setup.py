@@ -19,10 +19,9 @@ from textgauge.studies.items import ITEMS, columns_of, item_rows, read_items
 from textgauge.studies.raters import MOST_RATERS, numbered_names
 from textgauge.studies.round import RatingTask
 from textgauge.studies.starting import MOST_POINTS, n_shared, start_round
-from textgauge.web.pages import page
 from textgauge.web.problems import TooLargeError
 from textgauge.web.rate.studies import study_status
-from textgauge.web.responses import Body, Json
+from textgauge.web.responses import Body, Json, page
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import on_disk, receive
 from textgauge.web.wording import Controls
@@ -112,11 +111,8 @@ def inspect(upload: Annotated[Upload, File()]) -> Json:
         return Json(found | {"problem": {"cause": error.cause, "place": error.place, "fix": error.fix}})
     sizes = {"n_items": items.n_items, "n_shared": n_shared(items.n_items, upload.overlap), "n": len(items.subjects)}
     first = [{key: _cut(text) for key, text in subject._asdict().items()} for subject in items.subjects[:_PREVIEWED]]
-    return Json(
-        found
-        | sizes
-        | {"problem": None, "systems": items.systems, "warnings": list(map(PAGE_WORDS, items.warnings)), "first": first}
-    )
+    warnings = list(map(PAGE_WORDS, items.warnings))
+    return Json(found | sizes | {"problem": None, "systems": items.systems, "warnings": warnings, "first": first})
 
 
 @router.post("/api/rate/studies", dependencies=[slow("rate")], status_code=201)

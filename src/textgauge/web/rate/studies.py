@@ -13,9 +13,8 @@ from textgauge.studies.raters import MOST_RATERS, add_raters, progress, set_link
 from textgauge.studies.round import Round, find_round
 from textgauge.studies.stored import load_study, remove_study, study_names
 from textgauge.studies.verdicts import CALLS
-from textgauge.web.pages import page
 from textgauge.web.problems import ConflictError, NotFoundError
-from textgauge.web.responses import Body, Json
+from textgauge.web.responses import Body, Json, page
 from textgauge.web.workbench import Bench, Workbench, slow
 
 StudyName = Annotated[str, Query(description="The study's name.")]

@@ -10,11 +10,9 @@ from textgauge.reports.suites.changes import diff_records, diff_report
 from textgauge.reports.suites.history import history_report
 from textgauge.reports.suites.run import run_report
 from textgauge.suites.diff import CHANGES
-from textgauge.web.exports import report_file
-from textgauge.web.pages import page
 from textgauge.web.problems import TooLargeError
-from textgauge.web.responses import Json, download
-from textgauge.web.runs import cases, changes, listing
+from textgauge.web.responses import Json, download, page, report_file
+from textgauge.web.runs import views
 from textgauge.web.runs.finding import PER_PAGE, history_of, open_run, reading_report
 from textgauge.web.workbench import Bench, slow
 
@@ -52,7 +50,7 @@ def runs_history(workbench: Bench, suite: Suite = None, model: Model = None, pag
     A run's `state` is finished, unfinished or unreadable. A finished one has the counts of its report under `overall`
     and `summary`, and its `gate`. Any other has a `problem`.
     """
-    return Json(listing.history(history_of(workbench).entries(), suite, model, page))
+    return Json(views.history(history_of(workbench).entries(), suite, model, page))
 
 
 @router.get("/api/runs/history/export", dependencies=_EXPORTING)
@@ -63,7 +61,7 @@ def export_history(
     format: Annotated[Literal["json", "html", "pdf"], Query(description="The kind of file.")] = "json",
 ) -> Response:
     """Gives the whole history as a file. In JSON it is `{"runs": [...]}`."""
-    runs, suites = listing.chosen_runs(history_of(workbench).entries(), suite, model)
+    runs, suites = views.chosen_runs(history_of(workbench).entries(), suite, model)
     if format == "json":
         return download(write_json({"format": "textgauge.history/1", "runs": runs}), "history.json")
     return report_file(format, "history", "History of runs", history_report(runs, suites))
@@ -75,7 +73,7 @@ def runs_run(workbench: Bench, run: Run) -> Json:
     entry, opened = open_run(workbench, run)
     entries = history_of(workbench).entries()
     with reading_report(workbench, entry):
-        return Json(cases.report(entry, opened, entries))
+        return Json(views.report(entry, opened, entries))
 
 
 @router.get("/api/runs/run/export", dependencies=_EXPORTING)
@@ -97,7 +95,7 @@ def runs_cases(
     suite: Suite = None,
     category: Annotated[str | None, Query(description="Only this category.")] = None,
     tag: Annotated[str | None, Query(description="Only cases with this tag.")] = None,
-    status: Annotated[cases.Status | None, Query(description="Only this outcome. A flaky case also failed.")] = None,
+    status: Annotated[views.Status | None, Query(description="Only this outcome. A flaky case also failed.")] = None,
     search: Annotated[
         str, Query(max_length=500, description="Words that must all be in the id, input, expected, output or reason.")
     ] = "",
@@ -109,7 +107,7 @@ def runs_cases(
     """
     _, opened = open_run(workbench, run)
     chosen = opened.select(suite=suite, category=category, tag=tag, search=search)
-    return Json(cases.cases(opened, chosen, status, page))
+    return Json(views.cases(opened, chosen, status, page))
 
 
 @router.get("/api/runs/case", dependencies=_READING)
@@ -124,7 +122,7 @@ def runs_case(
     The prompt is filled in from the run's copy, without the case's earlier turns and own fields. It is null if the
     run had none.
     """
-    return Json(cases.case(open_run(workbench, run)[1], suite, id))
+    return Json(views.case(open_run(workbench, run)[1], suite, id))
 
 
 @router.get("/api/runs/diff", dependencies=_READING)
@@ -133,14 +131,14 @@ def runs_diff(
     before: Run,
     after: Run,
     change: Annotated[
-        changes.Change | None,
+        views.Change | None,
         Query(description="Only such cases; passed and failed are the unchanged ones. Default: all that changed."),
     ] = None,
     page: Page = 1,
 ) -> Json:
     """Gives the paired test as `textgauge diff` does, the `counts` of each change, and a page of `cases`."""
     old, new = (open_run(workbench, each)[1] for each in (before, after))
-    return Json(changes.changes(history_of(workbench).diff(old, new), old, new, change, page))
+    return Json(views.changes(history_of(workbench).diff(old, new), old, new, change, page))
 
 
 @router.get("/api/runs/diff/export", dependencies=_EXPORTING)
