@@ -106,6 +106,45 @@ def test_chunks_pair_as_the_whole_does_or_not_at_all(name, order, size):
     )
 
 
+def test_the_input_joins_under_two_of_its_names():
+    assert paired({"question": list("abc")}, {"prompt": list("cab")}) == (["question"], CITIES)
+    assert paired({"question": list("abc")}, {"prompt": ["Q: a", "Q: b", "Q: c"]}) == ([], SHUFFLED)
+
+
+def joined_in_chunks(gold, system, size):
+    chunked = ChunkedJoin(FIELDS)
+    for start in range(0, len(gold), size):
+        chunked.line_up(gold.between(start, start + size), system.between(start, start + size))
+    return chunked.finish()
+
+
+@pytest.mark.parametrize("size", [4, 12])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("abcdefghijkk", "kkjihgfedcba"),  # one text is there twice
+        ("abcdefghijkk", "abcdjfghiekk"),
+        ("abcdefghijkl", "Lkjihgfedcba"),  # one was edited
+    ],
+)
+def test_texts_in_another_order_are_not_paired_by_position(ours, theirs, size):
+    gold, system = table("gold", reference=ours, text=ours), table("system", prediction=theirs, text=theirs)
+    with pytest.raises(InputError, match=r'system:\d: in order, this pairs with gold:\d, but "text" shows another'):
+        find_join(gold, system, FIELDS)
+    with pytest.raises(NotStreamableError, match='"text" is not in the same order'):
+        joined_in_chunks(gold, system, size)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("abcdefghijkk", "abcdefghijKk"), ("abcdefghijkl", "bamnopqrstuv"), ("ynynynynynyn", "nynynynynyny")],
+)
+def test_texts_that_only_differ_leave_the_position(ours, theirs):
+    gold, system = table("gold", reference=ours, note=ours), table("system", prediction=theirs, note=theirs)
+    assert not find_join(gold, system, FIELDS).columns
+    assert not joined_in_chunks(gold, system, 6).columns
+
+
 def test_systems_join_each_other_beside_references_without_a_key(cli, write):
     old = write("old.csv", ["custom_id,prediction", "t1,Lima", "t2,Oslo", "t3,Rome"])
     new = write("new.csv", ["custom_id,prediction", "t3,Rome", "t1,Lima", "t2,Oslo"])

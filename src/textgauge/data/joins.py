@@ -193,6 +193,14 @@ class _Shared:
     def joins(self) -> bool:
         return self.is_unique and (self.is_reordered if self.rank is None else self.overlaps)
 
+    @property
+    def shows_other_order(self) -> bool:
+        """Whether these are the examples' own texts in another order, though repeats or edits make them no key."""
+        if self.ours == self.theirs or not _are_own_texts(self.ours):
+            return False
+        texts = set(self.ours)
+        return len(_moved(self.ours, self.theirs)) > 1 and _are_few(texts.difference(self.theirs), texts)
+
     def partners(self) -> list[int | None]:
         """The other table's row for each of the leader's."""
         rows = {key: row for row, key in enumerate(self.theirs)}
@@ -201,6 +209,21 @@ class _Shared:
 
 def _values(table: Table, column: str) -> list[str | None]:
     return as_keys([None if type(cell) is Unreadable else cell for cell in table.columns[column]])
+
+
+def _are_own_texts(values: Sequence[str | None]) -> bool:
+    """Unlike labels and measurements, which two examples may share by chance."""
+    return 2 * len(set(values)) > len(values) and any(value and as_number(value) is None for value in values[:100])
+
+
+def _moved(ours: Sequence[str | None], theirs: Sequence[str | None]) -> set[str | None]:
+    """The values that both sides have out of place."""
+    differing = [(a, b) for a, b in zip(ours, theirs, strict=False) if a != b]
+    return {a for a, _ in differing} & {b for _, b in differing} - {None}
+
+
+def _are_few(lacking: set[Any], texts: set[Any]) -> bool:
+    return len(lacking) <= max(len(texts) // 10, 1)
 
 
 def _possible_keys(table: Table, finder: Finder) -> dict[str, str]:
@@ -234,6 +257,10 @@ def _pairs(leader: Table, table: Table, finder: Finder) -> Iterator[tuple[Pair, 
     for pair in (Pair(own, other) for own in own_keys[0] for other in own_keys[1]):
         if run_together(pair.ours) != run_together(pair.theirs):
             yield pair, None
+    if "input" in finder.precedence.roles and "input" not in finder.named:  # as question and prompt
+        inputs = [finder.candidates(side.values())["input"] for side in (ours, theirs)]
+        if all(inputs) and not set(map(run_together, inputs[0])) & set(map(run_together, inputs[1])):
+            yield Pair(inputs[0][0], inputs[1][0]), None
 
 
 def _id_pair(leader: Table, table: Table, finder: Finder) -> Pair | None:
@@ -280,7 +307,24 @@ def find_join(leader: Table, table: Table, finder: Finder, systems: tuple[str, s
         return replace(join, columns=(ids,))
     # These can only be the examples' keys, so lining up on one says what is wrong with it.
     faulty = (x for x in shared if x.rank == 1 and (x.is_reordered or (x.is_unique and not systems) or _has_slip(x)))
-    return replace(join, columns=tuple(x.pair for x in faulty)[:1])
+    if key := next(faulty, None):
+        return replace(join, columns=(key.pair,))
+    if len(leader) == len(table):
+        _refuse_other_order(shared, leader, table)
+    return join
+
+
+def _refuse_other_order(shared: Sequence[_Shared], leader: Table, table: Table) -> None:
+    for column in (column for column in shared if column.shows_other_order):
+        moved = _moved(column.ours, column.theirs)
+        row = next(row for row, text in enumerate(column.ours) if text in moved and text != column.theirs[row])
+        cause = Message(
+            "in order, this pairs with ",
+            leader.place(row),
+            f", but {column.pair} shows another order, and cannot pair the rows since some values repeat or differ.",
+        )
+        fix = 'put the examples in the same order, or give each an "id".' + _NAME_THE_KEY
+        raise InputError(cause, place=table.place(row), fix=fix)
 
 
 def _has_slip(column: _Shared) -> bool:
@@ -353,6 +397,9 @@ class _Watched:
     differs: bool = False
     is_unique: bool = True  # within each chunk
     overlaps: bool = False
+    has_own_texts: bool = False  # in the leader's first chunk
+    lacking: set[Any] = field(default_factory=set)  # those of them that the other has not shown
+    moved: set[Any] = field(default_factory=set)  # some values that were out of place
 
     def add(self, ours: list[Any], theirs: list[Any]) -> None:
         self.is_unique = self.is_unique and len(set(ours)) == len(ours) and None not in ours
@@ -361,15 +408,19 @@ class _Watched:
             return
         self.differs = True
         self.balance += sum(map(hash, ours)) - sum(map(hash, theirs))
+        if self.has_own_texts and len(self.moved) < 2:
+            self.moved |= _moved(ours, theirs) | self.lacking.intersection(theirs)
+        self.lacking.difference_update(theirs)
         if self.rank is not None and not self.overlaps:
             seen = ((self.firsts[0], theirs), (self.firsts[1], ours), (set(ours), theirs))
             self.overlaps = any(not (values - {None}).isdisjoint(others) for values, others in seen)
 
     @property
     def is_out_of_order(self) -> bool:
-        may_be_key = self.is_unique or self.rank is not None
+        may_be_key = self.is_unique or self.rank is not None or self.has_own_texts
         is_key = self.rank is not None and (self.overlaps if self.rank == 2 else True) and self.is_unique
-        return self.differs and ((may_be_key and not self.balance) or is_key)
+        shows_other_order = len(self.moved) > 1 and _are_few(self.lacking, self.firsts[0])
+        return self.differs and ((may_be_key and not self.balance) or is_key or shows_other_order)
 
 
 @dataclass
@@ -428,8 +479,10 @@ class ChunkedJoin:
         for pair, rank in _pairs(leader, table, self.finder):
             # Ids that name rows differ throughout, which is no fault while another column or the position can serve.
             rank = 2 if rank is not None and (self.systems or rank == 0) else rank
-            firsts = set(_values(leader, pair.ours)), set(_values(table, pair.theirs))
-            self._watched[pair] = _Watched(rank, firsts)
+            column = _Shared.of(leader, table, pair, rank)
+            ours, theirs = set(column.ours), set(column.theirs)
+            has_own_texts = _are_own_texts(column.ours)
+            self._watched[pair] = _Watched(rank, (ours, theirs), has_own_texts=has_own_texts, lacking=ours - theirs)
 
     def _out_of_order(self, pair: Pair) -> NotStreamableError:
         cause = f"{pair} is not in the same order in {' and '.join(self._names or ())}."
