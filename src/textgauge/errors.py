@@ -198,3 +198,13 @@ def errors_worded(wording: Callable[[str], str]) -> Iterator[None]:
     except TextgaugeError as error:
         error.reword(wording)
         raise
+
+
+@contextmanager
+def fixes_worded(wording: Callable[[str], str]) -> Iterator[None]:
+    """As `errors_worded`, for a Python function, whose errors keep their places. It also serves as a decorator."""
+    try:
+        yield
+    except TextgaugeError as error:
+        error.fix = error.fix and wording(error.fix)
+        raise

@@ -195,6 +195,21 @@ class Wording:
         return text
 
 
+class Arguments(Wording):
+    """For a Python function that takes only these options.
+
+    >>> Arguments("sheet")("rename it." + Advice(" Or use ", Option("columns"), "."))
+    'rename it.'
+    """
+
+    def __init__(self, *names: str) -> None:
+        super().__init__()
+        self._names = names
+
+    def offers(self, option: Option | SpecOption) -> bool:
+        return isinstance(option, SpecOption) or option.name in self._names
+
+
 class WithoutAdvice(Wording):
     """For a caller that can set none of the options."""
 

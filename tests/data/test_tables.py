@@ -153,3 +153,11 @@ def test_a_styled_cell_in_the_far_corner_costs_nothing(sheet):
 def test_the_page_of_column_names_is_current():
     written = build_column_names.PAGE.read_text("utf-8")
     assert written == build_column_names.page(), "run: python scripts/build_column_names.py"
+
+
+def test_a_rare_fields_values_are_found_without_passing_every_row():
+    from textgauge.data.table import Sparse, Table, Unreadable
+
+    size = 10**12
+    table = Table("rare", {"note": Sparse(size, {7: 1.5, 9: Unreadable("", "")})}, range(size))
+    assert table.readable("note") == [1.5]

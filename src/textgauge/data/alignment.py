@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from textgauge.data.formats.conll import TAG_COLUMNS, TOKENS
 from textgauge.data.table import Table
 from textgauge.errors import InputError, counted, shown
-from textgauge.messages import Option
+from textgauge.messages import Advice, Option
 
 
 def token_cautions(gold: Table, system: Table) -> Iterator[str]:
@@ -21,7 +21,7 @@ def token_cautions(gold: Table, system: Table) -> Iterator[str]:
         if len(ours) != len(theirs):
             fix = "give both files the same sentences and tokens."
             if TOKENS in gold.columns and TOKENS in system.columns:
-                fix = "if the system split the text by itself, use " + Option("align", True) + "."
+                fix += Advice(" If the system split the text by itself, use ", Option("align", True), ".")
             cause = f"this sentence has {counted(len(ours), 'token')}, but that at {gold.place(row)} has {len(theirs)}."
             raise InputError(cause, place=system.place(row), fix=fix)
     rows = [row for row, (theirs, ours) in enumerate(pairs) if " ".join(ours).lower() != " ".join(theirs).lower()]

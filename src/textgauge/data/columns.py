@@ -91,7 +91,8 @@ class Finder:
         found = self.candidates(table.columns)[role]
         rivals = found if self.precedence.refuses_ties else [x for x in found if fold(x) == fold(found[0])]
         if len(rivals) > 1:
-            fix = "choose one, as in " + Option("field", rivals[0].strip(), key=role) + ", or rename the others."
+            choose = Advice("choose one, as in ", Option("field", rivals[0].strip(), key=role), ", or ")
+            fix = choose + "rename all but one."
             raise InputError(f"{quoted(rivals)} could each hold the {role}.", place=table.name, fix=fix)
         if pattern := self.precedence.roles[role].numbered:
             claimed = {fold(name) for other in self.named for name in self.given(table, other)}

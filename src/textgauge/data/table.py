@@ -174,6 +174,10 @@ class Table:
                 raise InputError(f'"{column}": {cell.cause}', place=self.place(row), fix=cell.fix)
         return [None if cell is ABSENT else cell for cell in cells]
 
+    def readable(self, column: str) -> list[Any]:
+        """The values that a column has, at a cost that does not grow with the rows that lack it."""
+        return [cell for _, cell in _present(self.columns[column]) if not isinstance(cell, Unreadable)]
+
     def records(self) -> list[dict[str, Any]]:
         """Each row's fields by name, without those that it lacks."""
         records: list[dict[str, Any]] = [{} for _ in self.numbers]

@@ -11,7 +11,7 @@ from textgauge.arrays import Floats, Indices, Mask
 from textgauge.data.columns import Finder
 from textgauge.data.names import fold
 from textgauge.data.table import quoted
-from textgauge.errors import warn
+from textgauge.errors import fixes_worded, warn
 from textgauge.judge.tables import groups, rows_of, with_systems
 from textgauge.judge.to_json import to_json
 from textgauge.judge.verdicts import (
@@ -20,7 +20,7 @@ from textgauge.judge.verdicts import (
     one_way_round,
     unaltered,
 )
-from textgauge.messages import Option
+from textgauge.messages import Arguments, Option
 from textgauge.ratings.ranking import CriterionRanking, Tally
 from textgauge.ratings.records import Vote, numbered
 from textgauge.ratings.tables import VERDICTS_FORMAT, VOTES, Rows
@@ -32,6 +32,7 @@ from textgauge.stats.resampling import DEFAULT_SEED, Units
 
 _LEAST_FOR_LENGTH = 20
 _OF_MODELS = ("shown_first", "consistent", "repeat", "variant", "p_a")
+_ARGUMENTS = Arguments("by")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class WinRates:
         return "\n  ".join([" ".join([*self.group.values(), f"{self.n_scored} of {self.n} scored"]), *lines])
 
 
+@fixes_worded(_ARGUMENTS)
 def win_rates(
     verdicts: Any, *, by: str | Sequence[str] = (), level: float = 0.95, seed: int = DEFAULT_SEED
 ) -> list[WinRates]:
@@ -94,7 +96,7 @@ def win_rates(
     0.75
     """
     results = win_rates_of(rows_of(verdicts, "verdicts"), [by] if isinstance(by, str) else by, None, level, seed)
-    warn(message for result in results for message in result.warnings)
+    warn(_ARGUMENTS(message) for result in results for message in result.warnings)
     return results
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from textgauge.arrays import Indices
 from textgauge.core.score import check_whole
-from textgauge.errors import InputError, counted, suggest, warn
+from textgauge.errors import InputError, counted, fixes_worded, suggest, warn
+from textgauge.messages import Arguments
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import OTHER_SIDE, Rating, Ratings, Scheme, few_items, numbered
 from textgauge.ratings.sides import as_ratings
@@ -30,8 +31,10 @@ DEFAULT_TOP = 10
 _FEW_RARE = 10  # ratings that differ from the commonest one
 _FEW_SHARED = 10  # items for a pair of raters, below which their kappa is biased towards 0
 _ANONYMOUS = "the votes do not say who gave them; use alpha"
+_ARGUMENTS = Arguments("rubric", "scale")
 
 
+@fixes_worded(_ARGUMENTS)
 def agreement(
     rows: Any, scale: Any = None, *, rubric: RubricSource | None = None, seed: int = DEFAULT_SEED
 ) -> "Agreement":
@@ -53,7 +56,7 @@ def agreement(
         place = "scale" if rubric is None else "rubric"
         raise InputError("pairwise votes have no rubric or scale.", place=place, fix="leave it out.")
     result = Agreement(as_ratings(read_votes([table])) if are_votes else read_ratings([table], scheme), seed)
-    warn(result.warnings)
+    warn(map(_ARGUMENTS, result.warnings))
     return result
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from textgauge.data.cells import MAX_MAGNITUDE, as_number, is_gap, look_alikes
 from textgauge.data.joins import Join, Pair
 from textgauge.data.names import Precedence, Role, fold
-from textgauge.data.table import Unreadable, quoted
+from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, shown, suggest
 from textgauge.messages import Advice, Option
 from textgauge.ratings.records import SCORE, Rating, Ratings, Scheme, describe, refuse_repeats
@@ -167,7 +167,7 @@ class _RatingsTable:
         ]
 
     def _is_numeric(self, column: str) -> bool:
-        cells = [cell for cell in self.table.columns[column] if not isinstance(cell, Unreadable)]
+        cells = self.table.readable(column)
         steps = set(map(fold, self.scheme.labels))
         return _are_numbers(
             1.0 if isinstance(score, str) and fold(score) in steps else score for score in _as_scores(cells)

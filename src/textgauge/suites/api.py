@@ -8,8 +8,8 @@ from typing import Any
 
 from textgauge.core.options import options_of
 from textgauge.core.score import check_whole
-from textgauge.errors import InputError, shown, warn
-from textgauge.messages import Option, SpecOption, Wording
+from textgauge.errors import InputError, fixes_worded, shown, warn
+from textgauge.messages import Arguments, Option
 from textgauge.models.budget import Budget
 from textgauge.models.client import Client
 from textgauge.models.policy import Policy
@@ -44,11 +44,8 @@ _ELSEWHERE = {
 }
 
 
-class _Arguments(Wording):
+class _Arguments(Arguments):
     """Advice in the terms of `run_suite`."""
-
-    def offers(self, option: Option | SpecOption) -> bool:
-        return isinstance(option, SpecOption) or option.name in (*_OWN_OPTIONS, "model", "save_baseline")
 
     def option(self, option: Option) -> str:
         return "the result's save_baseline(path)" if option.name == "save_baseline" else str(option)
@@ -72,11 +69,8 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
     shout: 1 of 1 passed (95% interval 0.207 to 1.000)
     The gate passed.
     """
-    try:
+    with fixes_worded(_Arguments(*_OWN_OPTIONS, "model", "save_baseline")):
         run = prepare(suites, model, **options).run()
-    except InputError as error:
-        error.fix = error.fix and _Arguments()(error.fix)
-        raise
     warn(run.warnings)
     return run
 

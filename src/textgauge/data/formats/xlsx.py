@@ -15,7 +15,7 @@ from textgauge.data.formats.grid import HEADER_WITHIN, find_header, table_under
 from textgauge.data.names import fold
 from textgauge.data.table import Reading, Table, Unreadable, quoted
 from textgauge.errors import InputError, counted, import_extra, suggest
-from textgauge.messages import Option
+from textgauge.messages import Advice, Option
 
 _Row = tuple[int, dict[int, Any]]  # its number, and its cells that hold something, by column
 _NO_VALUE = Unreadable("this formula has no saved value.", "open the workbook in a spreadsheet program and save it.")
@@ -89,7 +89,8 @@ def _chosen_sheet(book: _Workbook, reading: Reading) -> str | None:
     rivals = [title for title, (fields, _) in strengths.items() if fields >= 2 or title in best]
     if len(rivals) > 1 and strengths[best[0]][0]:
         cause = f"the examples could be on any of the sheets {quoted(rivals)}."
-        raise InputError(cause, place=reading.name, fix="choose one with " + Option("sheet", rivals[0]) + ".")
+        fix = Advice("choose one with ", Option("sheet", rivals[0]), ", or ") + "hide the others."
+        raise InputError(cause, place=reading.name, fix=fix)
     return best[0] if best else None
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from textgauge.arrays import Floats
 from textgauge.core.score import check_whole
-from textgauge.errors import InputError, counted, warn
+from textgauge.errors import InputError, counted, fixes_worded, warn
 from textgauge.judge.tables import groups, rows_of, with_systems
 from textgauge.judge.to_json import to_json
 from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, Verdicts, by_order, one_way_round
+from textgauge.messages import Arguments
 from textgauge.ratings.tables import Rows
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds
@@ -24,6 +25,7 @@ from textgauge.stats.significance import holm
 ALLOWED_CHANGES = 0.25  # of the repeats. Some noise is no bias, and more examples average it out
 _CHANGE = 0.25  # of the scale: more than one point from 1 to 5, and any other verdict on a pair
 _LIVE = "needs a live audit"
+_ARGUMENTS = Arguments("rubric", "scale")
 
 
 @dataclass(frozen=True)
@@ -183,6 +185,7 @@ class Audit:
         return "\n  ".join([" ".join([*self.group.values(), f"{self.n_scored} of {self.n} scored"]), *lines])
 
 
+@fixes_worded(_ARGUMENTS)
 def audit_judge(
     verdicts: Any,
     *,
@@ -205,7 +208,7 @@ def audit_judge(
     ['position']
     """
     audits = audit_rows(rows_of(verdicts, "verdicts"), (), name, scale_of(rubric, scale), level, seed)
-    warn(message for audit in audits for message in audit.warnings)
+    warn(_ARGUMENTS(message) for audit in audits for message in audit.warnings)
     return audits
 
 

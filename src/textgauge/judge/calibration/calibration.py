@@ -12,11 +12,11 @@ import numpy as np
 from textgauge.arrays import Floats, Mask
 from textgauge.data.joins import Join
 from textgauge.data.table import quoted
-from textgauge.errors import InputError, counted, shown, warn
+from textgauge.errors import InputError, counted, fixes_worded, shown, warn
 from textgauge.judge.calibration.labels import Labels, labels_of_rows
 from textgauge.judge.calibration.sample import Sample, subject_of
 from textgauge.judge.to_json import to_json
-from textgauge.messages import Advice, Option
+from textgauge.messages import Advice, Arguments, Option
 from textgauge.ratings.records import Rating
 from textgauge.rubrics.loading import RubricSource
 from textgauge.rubrics.rubric import OVERALL
@@ -40,6 +40,7 @@ _SLACK = 0.5  # of the raters' range: a judge that goes this far beyond it is on
 _UNLIKE = 3  # and so is one whose highest score people pass this many times over
 _NOT_RANDOM = "the labelled responses were not drawn at random"
 _OTHER_SCALE = "the judge and people use different scales"
+_ARGUMENTS = Arguments("human", "rubric", "scale")
 
 
 @dataclass(frozen=True)
@@ -253,6 +254,7 @@ class Calibration:
         return "\n  ".join([self.judge, *lines])
 
 
+@fixes_worded(_ARGUMENTS)
 def calibrate_judge(
     verdicts: Any,
     human: Any = None,
@@ -276,7 +278,7 @@ def calibrate_judge(
     (3.5, 2.5)
     """
     results = calibrations(labels_of_rows(verdicts, human, rubric, scale), epsilon, level, seed)
-    warn(message for result in results for message in result.warnings)
+    warn(_ARGUMENTS(message) for result in results for message in result.warnings)
     return results
 
 

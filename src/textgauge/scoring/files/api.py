@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from textgauge.errors import InputError, shown, warn
+from textgauge.errors import InputError, fixes_worded, shown, warn
+from textgauge.messages import Arguments
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Test
 from textgauge.scoring.evaluation import Evaluation
@@ -20,8 +21,10 @@ Files: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 References: TypeAlias = Files | Mapping[str, Files] | None
 # Each role's column, or its columns.
 Columns: TypeAlias = Mapping[str, str | Iterable[str]] | None
+_ARGUMENTS = Arguments("reference", "field", "by", "cluster", "input_format", "encoding", "sheet")
 
 
+@fixes_worded(_ARGUMENTS)
 def evaluate_files(
     metrics: Specs,
     predictions: Files,
@@ -48,11 +51,12 @@ def evaluate_files(
     request = Request(sources, resolve(metrics), seed=seed, threads=threads, scheduler=client, takes_one_system=True)
     outcome = score_files(request)
     (result,) = outcome.result.evaluations.values()
-    result.warnings[:0], result.joins = outcome.warnings, list(outcome.joins)
+    result.warnings[:0], result.joins = map(_ARGUMENTS, outcome.warnings), list(outcome.joins)
     warn(result.warnings)
     return result
 
 
+@fixes_worded(_ARGUMENTS)
 def compare_files(
     metrics: Specs,
     systems: Mapping[str, Files],
@@ -85,7 +89,7 @@ def compare_files(
     )
     comparison = outcome.result.comparison
     assert comparison is not None
-    comparison.warnings[:0], comparison.joins = outcome.warnings, list(outcome.joins)
+    comparison.warnings[:0], comparison.joins = map(_ARGUMENTS, outcome.warnings), list(outcome.joins)
     warn(comparison.warnings)
     return comparison
 
