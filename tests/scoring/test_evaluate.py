@@ -27,7 +27,7 @@ def test_results_are_keyed_by_the_spec_as_given():
 
 def test_rouge_variants_share_one_pass_over_the_texts():
     with mock.patch.object(rouge, "count_overlap", wraps=rouge.count_overlap) as counted:
-        tg.evaluate(["rouge1", "rouge2:beta=2", "rougeL", "rougeLsum", "rouge1:stem=true"], OUT, REF)
+        tg.evaluate(["rouge1", "rouge2:beta=2", "rougeL", "rougeLsum:sentences=newline", "rouge1:stem=true"], OUT, REF)
     assert counted.call_count == 2
 
 

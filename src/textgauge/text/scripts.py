@@ -1,10 +1,8 @@
 """Tell which tokeniser a corpus needs from the script that it is written in."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import filterfalse
 from typing import Literal, NamedTuple, TypeAlias
 
 from textgauge.text.characters import SETS, CharClass, compiled
@@ -14,7 +12,7 @@ Script: TypeAlias = Literal["spaced", "zh", "char"]
 
 STRETCH = 4096  # texts that are judged together, so that a language pair does not vanish in a long file
 _FIRST_LOOK, _CLOSER_LOOK = 64, 512  # texts of a stretch
-_READ = 300  # characters of a text
+_GLANCE, _READ = 80, 300  # characters of a text
 _LETTERS_PER_WORD = 2  # of an unspaced script. At 1, a Chinese name would outweigh a short English sentence.
 _LETTERS_PER_KANA = 8  # Japanese has more kana than this, and Chinese has fewer
 _TELLING = 4  # words or unspaced letters; a shorter text may be a name or a link in any language
@@ -24,7 +22,7 @@ _ANOTHER_PAIR = ((5, 0.1), (100, 0.03))
 _ANOTHER_PAIR_AMONG_FEW = (2, 0.3)
 _GOLDEN_RATIO = 0.6180339887498949
 
-_MAYBE_UNSPACED = re.compile("[^\x00-\u0dff\u2000-\u20ff]")  # far quicker than the exact set
+_MAYBE_UNSPACED = r"[^\x00-\u0dff\u2000-\u20ff]"  # far quicker than the exact set
 _COMMON_HAN = "[\u4e00-\u9fbb]+"  # taken out first, which spares most Chinese text the slow sets
 _SPACED_WORD = rf"[\p{{L}}--{SETS[CharClass.UNSPACED]}][\p{{L}}\p{{M}}--{SETS[CharClass.UNSPACED]}]*"
 
@@ -38,6 +36,10 @@ class Writing(NamedTuple):
         return self.script != script and self.size >= least
 
 
+def _may_be_unspaced(text: str) -> bool:
+    return not text.isascii() and compiled(_MAYBE_UNSPACED).search(text) is not None
+
+
 def _letters(text: str, wanted: CharClass) -> int:
     return 0 if text.isascii() else sum(map(len, compiled(SETS[wanted] + "+").findall(text)))
 
@@ -49,7 +51,7 @@ def writing_of(text: str) -> Writing:
     """
     text = text[:_READ]
     unspaced = 0
-    if _MAYBE_UNSPACED.search(text):
+    if _may_be_unspaced(text):
         unspaced = sum(map(len, compiled(_COMMON_HAN).findall(text)))
         text = compiled(f"{_COMMON_HAN}|[，。、]").sub(" ", text)
         unspaced += _letters(text, CharClass.UNSPACED)
@@ -62,7 +64,7 @@ def writing_of(text: str) -> Writing:
 
 
 def script_of(text: str) -> Script:
-    return "spaced" if text.isascii() or not _MAYBE_UNSPACED.search(text) else writing_of(text).script
+    return writing_of(text).script if _may_be_unspaced(text) else "spaced"
 
 
 @lru_cache(maxsize=16)
@@ -72,8 +74,7 @@ def _spread(size: int, count: int) -> Sequence[int]:
 
 
 def _all_spaced(texts: Sequence[str]) -> bool:
-    sample = filterfalse(str.isascii, map(texts.__getitem__, _spread(len(texts), _FIRST_LOOK)))
-    return not any(_MAYBE_UNSPACED.search(text, 0, _READ) for text in sample)
+    return not _may_be_unspaced("".join([texts[index][:_GLANCE] for index in _spread(len(texts), _FIRST_LOOK)]))
 
 
 def _commonest(writings: Iterable[Writing]) -> Script:

@@ -102,7 +102,8 @@ class RougeN(OnePassRouge):
         return Wanted(self.order)
 
     def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
-        n = self.order
+        if (n := self.order) == 1:
+            return table[MATCHES], table[OURS], table[THEIRS]
         return table[MATCHES + n - 1], ngram_total(table[OURS], n), ngram_total(table[THEIRS], n)
 
     def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:

@@ -213,7 +213,10 @@ class Rouge(OverlapMetric):
         )
 
     def scores(self, matches: Number, ours: Number, theirs: Number) -> tuple[Number, Number, Number]:
-        precision, recall = quotient(matches, ours), quotient(matches, theirs)
+        if type(matches) is int and matches:  # one pair, for which two calls would be a tenth of the cost
+            precision, recall = matches / ours, matches / theirs
+        else:
+            precision, recall = quotient(matches, ours), quotient(matches, theirs)
         return precision, recall, f_measure(precision, recall, self.beta)
 
     def _flags(self, pairs: TextPairs, overlap: Overlap) -> dict[Flag, Indices]:
