@@ -150,7 +150,7 @@ class RougeLsum(OnePassRouge):
     sentences; a word of the prediction counts at most once. Then as ROUGE-N.
     Range: 0 to 1, higher is better. An empty side gives 0.
     Blind to: meaning and synonyms. It depends on where sentences are split.
-    Canonical scorer: rouge-score, with tokenize=ascii. ROUGE-1.5.5 calls this ROUGE-L.
+    Canonical scorer: rouge-score, with tokenize=ascii,sentences=newline. ROUGE-1.5.5 calls this ROUGE-L.
     Reference: Lin (2004), section 3.2.
     """
 
