@@ -121,7 +121,7 @@ class Limits:
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Spell out each parameter that is a dataclass as an option for each of its fields, but the keyword-only."""
     own = inspect.signature(command).parameters
-    groups = {name: given.annotation for name, given in own.items() if is_dataclass(given.annotation)}
+    groups: dict[str, Any] = {name: given.annotation for name, given in own.items() if is_dataclass(given.annotation)}
     members = {
         name: {
             key: field for key, field in inspect.signature(group).parameters.items() if field.kind != field.KEYWORD_ONLY

@@ -78,8 +78,8 @@ def as_number(cell: object) -> float | None:
     """
     if isinstance(cell, str):
         try:
-            if math.isfinite(number := float(cell)) and "_" not in cell:  # nearly every one, at a third of the cost
-                return number
+            if math.isfinite(plain := float(cell)) and "_" not in cell:  # nearly every one, at a third of the cost
+                return plain
         except ValueError:
             pass
         text = cell.strip() if cell.isascii() else normalized("NFKC", cell).strip().replace("−", "-")

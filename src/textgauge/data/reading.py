@@ -113,7 +113,7 @@ def format_of(file: File, reading: Reading, named: str | None = None) -> str:
         return "parquet"
     by_name = next((name for name, format in FORMATS.items() if file.suffix in format.suffixes), None)
     is_plain_tsv = by_name == "tsv" and reading.task not in ("ranking", "tagging")
-    if is_plain_tsv or by_name not in (None, "text", "tsv", "conll"):
+    if by_name and (is_plain_tsv or by_name not in ("text", "tsv", "conll")):
         return by_name
     from textgauge.data.formats.text import format_of_first_line
 
