@@ -160,3 +160,17 @@ def test_blank_lines_after_the_last_example(cli, write, longer):
     assert (outcome.json["systems"][0]["n"], f"{longer} ends in 2 blank lines" in outcome.err) == (3, True)
     write(longer, [*CITIES, "", "Bern"])
     assert f"{longer} has 5 lines" in cli("score", "out.txt", "-r", "gold.txt").error
+
+
+def test_a_key_inside_an_object_joins():
+    ours, theirs = ([{"id": key, "by": name} for key in keys] for keys, name in (("abc", "people"), ("cab", "model")))
+    assert paired({"meta": ours}, {"meta": theirs}) == (["meta.id"], CITIES)
+
+
+def test_references_that_a_systems_file_repeats_show_its_order(cli, write):
+    system = write("out.csv", ["prediction,reference", *(f"{city},{city}" for city in SHUFFLED)])
+    for gold in (write("gold.txt", CITIES), write("gold.csv", ["gold", *CITIES])):
+        result = cli("score", system, "-r", gold, "-m", "exact_match", "-f", "json").json
+        assert result["systems"][0]["scores"]["exact_match"]["value"] == 1
+    by_position = cli("score", write("out.txt", SHUFFLED), "-r", "gold.csv", "-m", "exact_match", "-f", "json").json
+    assert by_position["systems"][0]["scores"]["exact_match"]["value"] == 0

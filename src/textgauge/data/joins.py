@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from textgauge.data.cells import as_keys, as_number
-from textgauge.data.columns import Finder, column_named
+from textgauge.data.columns import Finder, column_named, has_column
 from textgauge.data.names import fold, key_rank, run_together
 from textgauge.data.table import Table, Unconverted, Unreadable, quoted
 from textgauge.errors import InputError, NotStreamableError, counted
@@ -234,14 +234,18 @@ def _possible_keys(table: Table, finder: Finder) -> dict[str, str]:
             for column in finder.find(table, role):
                 scored |= {column, *(other for other in table.columns if fold(column).startswith(f"{fold(other)}."))}
 
-    def could_be_key(column: str) -> bool:
-        cells = table.columns[column]
-        first = (cells[:1] if isinstance(cells, Unconverted) else cells)[0]
+    def could_be_key(first: object) -> bool:
         if isinstance(first, list):  # messages could be a key, but not a vector of numbers
             return any(isinstance(item, str | dict) for item in first[:1]) and not table.task
         return not isinstance(first, Unreadable)
 
-    columns = (column for column in table.columns if column not in scored and len(table) and could_be_key(column))
+    firsts = {name: (x[:1] if isinstance(x, Unconverted) else x)[0] for name, x in table.columns.items() if len(table)}
+    columns = [column for column, first in firsts.items() if column not in scored and could_be_key(first)]
+    for column, first in firsts.items():  # a key may be inside an object, as meta.id is
+        inner = (
+            [f"{column}.{key}" for key in first if key_rank(str(key)) is not None] if isinstance(first, dict) else []
+        )
+        columns += [column_named(table, path, path) for path in inner if path not in scored and has_column(table, path)]
     return {run_together(column): column for column in columns}
 
 
@@ -261,6 +265,17 @@ def _pairs(leader: Table, table: Table, finder: Finder) -> Iterator[tuple[Pair, 
         inputs = [finder.candidates(side.values())["input"] for side in (ours, theirs)]
         if all(inputs) and not set(map(run_together, inputs[0])) & set(map(run_together, inputs[1])):
             yield Pair(inputs[0][0], inputs[1][0]), None
+    if {"prediction", "reference"} <= finder.precedence.roles.keys() and not table.sole:
+        # Beside a file of references, those that a system's file repeats are not scored, and show its order.
+        gold, own = (finder.candidates(side.columns) for side in (leader, table))
+        references = [leader.sole] if leader.sole and not leader.task else gold.get("reference")
+        if references and own.get("reference") and own.get("prediction") and not gold.get("prediction"):
+            yield Pair(references[0], own["reference"][0]), None
+
+
+def _has(table: Table, column: str) -> bool:
+    """A path becomes a column when it is first asked for."""
+    return column in table.columns or (has_column(table, column) and column_named(table, column, column) == column)
 
 
 def _id_pair(leader: Table, table: Table, finder: Finder) -> Pair | None:
@@ -454,7 +469,7 @@ class ChunkedJoin:
         if self._ids:
             raise NotStreamableError("the ids end at " + leader.place(0) + ".", fix="give every row an id.")
         for pair, watched in self._watched.items():
-            if pair.ours in leader.columns and pair.theirs in table.columns:
+            if _has(leader, pair.ours) and _has(table, pair.theirs):
                 ours, theirs = list(leader.columns[pair.ours]), list(table.columns[pair.theirs])
                 # Equal texts, such as the sources, need not be read as keys to tell that they are in the same order.
                 if watched.rank is not None or ours != theirs or set(map(type, ours)) != {str}:
