@@ -165,7 +165,7 @@ class WordMetric(TextMetric):
         if asked.refuses_pieces and asked.chosen is None:
             self._check_pieces(examples, is_whole=False)
         if asked.follows_script:
-            script = next((script for script in _SCRIPT_NAMES if script == self._tokenize), "spaced")
+            script: Script = next((known for known in _SCRIPT_NAMES if known == self._tokenize), "spaced")
             self._check_script(self.texts(examples).first_references(), script, 0)
 
     def _check_script(self, references: list[str], script: Script, first: int) -> None:
