@@ -13,7 +13,7 @@ def normal_quantile(probability: float) -> float:
     return NormalDist().inv_cdf(probability)
 
 
-def t_quantile(probability: float, degrees: int) -> float:
+def t_quantile(probability: float, degrees: float) -> float:
     """Student's t. From 30 degrees of freedom a series in 1/degrees is right to about six digits.
 
     Reference: Abramowitz and Stegun, Handbook of Mathematical Functions, 26.7.5.
@@ -32,7 +32,7 @@ def t_quantile(probability: float, degrees: int) -> float:
     return z + sum(term / degrees**power for power, term in enumerate(terms, 1))
 
 
-def t_tails(t: float, degrees: int) -> float:
+def t_tails(t: float, degrees: float) -> float:
     """The chance that Student's t lies beyond ±t.
 
     Reference: Hill (1970), Algorithm 395, doi:10.1145/355598.355599, for 30 degrees of freedom and more.
