@@ -33,6 +33,7 @@ _PUBLIC = {
     "scoring.difference": ("Difference",),
     "scoring.evaluation": ("Evaluation",),
     "scoring.explanation": ("Explanation", "explain"),
+    "scoring.runs": ("Runs",),
     "scoring.scores": ("compare", "evaluate", "score"),
     "suites.api": ("assert_suite", "run_suite"),
     "suites.runner": ("SuiteRun",),
@@ -78,6 +79,7 @@ if TYPE_CHECKING:
     from textgauge.scoring.explanation import explain as explain
     from textgauge.scoring.files.api import compare_files as compare_files
     from textgauge.scoring.files.api import evaluate_files as evaluate_files
+    from textgauge.scoring.runs import Runs as Runs
     from textgauge.scoring.scores import compare as compare
     from textgauge.scoring.scores import evaluate as evaluate
     from textgauge.scoring.scores import score as score

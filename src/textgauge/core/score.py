@@ -151,6 +151,15 @@ class Score:
         """What is resampled: the units, or buckets of them where they are many."""
         return self.units.bounded(self.seed, None if self._keys is None else self._keys[self.statistics.rows.scored])
 
+    @property
+    def measured(self) -> list["Score"]:
+        """The scores with rows that this one is made of: itself, unless it is a mean of others."""
+        return [self]
+
+    def resampled(self, resamples: int, seed: int | None) -> Floats:
+        """The value under each resample. Call `resample`, which makes them."""
+        return self._resampled.get((resamples, self.seed if seed is None else seed), np.full(resamples, np.nan))
+
     def weighable(self) -> Weighable:
         return Weighable(self.metric.weigher, self._values, self.buckets)
 
@@ -262,9 +271,9 @@ def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: 
     Scores of the same examples meet the same weights, so their values pair up. Drawing the weights costs more than
     using them, so they are drawn once for all, and each score keeps its values.
     """
-    keys = [(resamples, score.seed if seed is None else seed) for score in scores]
     waiting: dict[tuple[int, int], list[tuple[Score, Weigher]]] = {}
-    for score, key in zip(scores, keys, strict=True):
+    for score in dict.fromkeys(own for score in scores for own in score.measured):
+        key = resamples, score.seed if seed is None else seed
         if key not in score._resampled and score.n_scored:
             weigher, rows, units = score.weighable()
             waiting.setdefault((units.count, key[1]), []).append((score, weigher(rows, units)))
@@ -275,9 +284,9 @@ def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: 
         ]
         for (score, _), values in zip(group, zip(*blocks, strict=True), strict=True):
             score._resampled[resamples, own_seed] = np.concatenate(values)
-    return [score._resampled.get(key, np.full(resamples, np.nan)) for score, key in zip(scores, keys, strict=True)]
+    return [score.resampled(resamples, seed) for score in scores]
 
 
 def prepare_intervals(scores: Iterable[Score]) -> None:
     """Resample together the scores whose intervals need it, ahead of asking for each."""
-    resample([score for score in scores if score.interval_method == "bootstrap"])
+    resample([score for score in scores if score.interval_method != "wilson"])

@@ -10,7 +10,7 @@ from textgauge.core.metric import Metric
 from textgauge.core.options import option
 from textgauge.core.text_input import TEXT
 from textgauge.errors import ExampleError, shown
-from textgauge.messages import SpecOption, Term, with_options
+from textgauge.messages import Advice, Message, Option, SpecOption, Term, with_options
 from textgauge.text import subwords
 from textgauge.text.normal_forms import differ_throughout, normalized
 from textgauge.text.pairs import TextPairs
@@ -179,7 +179,11 @@ class WordMetric(TextMetric):
                 f"this reference and many more are in {_SCRIPT_NAMES[other]}, but others are in "
                 f"{_SCRIPT_NAMES[script]}, and {self.name} needs a different tokeniser for each language."
             )
-            fix = with_options("score each language pair by itself, or name one tokeniser for all, as {tokenize=char}.")
+            fix = Message(
+                "score each language pair by itself",
+                Advice(", by naming each example's pair with ", Option("sets")),
+                with_options(", or name one tokeniser for all, as {tokenize=char}."),
+            )
             raise ExampleError(cause, "references", start + index, fix=fix)
 
     def _check_pieces(self, examples: Examples, *, is_whole: bool) -> None:

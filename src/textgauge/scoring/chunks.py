@@ -5,14 +5,22 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from textgauge.arrays import Array
+from textgauge.arrays import Array, Indices
 from textgauge.core.columns import hashes, unit_keys
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.metric import Metric
 from textgauge.core.rows import Places
 from textgauge.errors import ExampleError, InputError
+
+
+class Run(NamedTuple):
+    system: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.system}, run {self.name}"
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,8 @@ class System:
     examples: Callable[[InputKind[Any]], Examples]
     by: Any = None
     places: Places = field(default_factory=Places)
+    run: Run | None = None  # where this is one of several training runs
+    test_set: str | None = None
 
     @staticmethod
     def of(examples: Examples, by: Any = None) -> "System":
@@ -43,6 +53,11 @@ class Chunk:
     place_of: Callable[[ExampleError], str] | None = None
     # What its stream wants to know of it once it has been checked or measured; see `Stream.note`.
     findings: Callable[[], Any] = lambda: None
+
+    @property
+    def names(self) -> list[str]:
+        """Of the systems as results show them, where runs are one."""
+        return list(dict.fromkeys(system.run.system if system.run else key for key, system in self.systems.items()))
 
     @property
     def ids(self) -> Any:
@@ -88,6 +103,14 @@ class Chunk:
             with self.naming_places(name):
                 for metric in metrics:
                     metric.check(metric.answers(system.examples(metric.traits.kind)))
+
+
+class Sets(NamedTuple):
+    """Several test sets, each of which is fitted and scored by itself."""
+
+    chunks: Mapping[str, Chunk]
+    metrics: Mapping[str, Mapping[str, Metric]]  # the same specs for each set, built for its language
+    positions: Mapping[str, Indices] | None = None  # of their examples among all, unless they follow one another
 
 
 class Stream(ABC):

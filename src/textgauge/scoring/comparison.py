@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, get_args
 from textgauge.arrays import Indices
 from textgauge.core.score import Score, check_whole, resample
 from textgauge.errors import InputError, counted, first_few, shown, suggest
+from textgauge.scoring.average_differences import difference_type
+from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.difference import Changes, Difference, Plan, Test
-from textgauge.scoring.evaluation import Evaluation, joins_data, systems_warnings
+from textgauge.scoring.evaluation import Evaluation, joins_data, named_warnings, systems_warnings
 from textgauge.scoring.ranking import Ranking, rank
 from textgauge.stats.intervals import FEW_UNITS, check_level, too_few
 from textgauge.stats.resampling import DEFAULT_RESAMPLES
@@ -23,7 +25,10 @@ Swappable = Mapping[tuple[str, str], tuple[Score, Score]]  # by system and spec;
 
 
 class Comparison(Mapping[str, Mapping[str, Difference]]):
-    """`comparison[system][spec]` is a `Difference` from the baseline. `scores[system]` is each one's `Evaluation`."""
+    """`comparison[system][spec]` is a `Difference` from the baseline. `scores[system]` is each one's `Evaluation`.
+
+    With several test sets, `sets[name]` is the comparison on one, and the differences here are of macro averages.
+    """
 
     def __init__(
         self,
@@ -36,12 +41,13 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
         self.baseline, self.test, self.level = plan.baseline, plan.test, plan.level
         self._plan, self._swappable = plan, swappable
         self.slices: dict[str, dict[Any, Comparison]] = {}
+        self.sets: dict[str, Comparison] = {}
         self.joins: list[Join] | None = None  # how the files were paired, where it comes from files
         before = scores[plan.baseline]
         self._differences = {
             name: {
-                spec: Difference(name, spec, before[spec], after[spec], plan, streamed.get((name, spec)))
-                for spec in before
+                spec: difference_type(score)(name, spec, score, after[spec], plan, streamed.get((name, spec)))
+                for spec, score in before.items()
             }
             for name, after in scores.items()
             if name != plan.baseline
@@ -61,6 +67,15 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
             key: (before.take(indices), after.take(indices)) for key, (before, after) in self._swappable.items()
         }
         return Comparison(scores, self._plan, swappable)
+
+    def add_sets(self, sets: dict[str, "Comparison"]) -> None:
+        self.sets = sets
+        cautions = named_warnings({f"set {name}": own._cautions() for name, own in sets.items()})
+        self.warnings = list(dict.fromkeys([*systems_warnings(self.scores), *cautions]))
+
+    def to_swap(self, system: str, spec: str) -> tuple[Score, Score]:
+        """The baseline's score and this system's, as the randomisation test mixes them."""
+        return self._swappable.get((system, spec)) or (self.scores[self.baseline][spec], self.scores[system][spec])
 
     def add_slices(self, field: str, slices: dict[Any, "Comparison"]) -> None:
         self.slices[field] = slices
@@ -91,10 +106,31 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
     def ranking(self) -> Ranking:
         return rank(self.scores, self.level)
 
+    @property
+    def regressions(self) -> list[str]:
+        """Why a gate fails: a system is worse than the baseline under some metric, or could not be tested.
+
+        A gain on one test set does not excuse a loss on another, so each set counts too, corrected for their number.
+        """
+        reasons = [own.sentence() for own in self.differences if own.verdict == "worse" or own.p_adjusted is None]
+        for average in self.differences if len(self.sets) > 1 else ():
+            by_set = {name: own[average.system_name][average.spec] for name, own in self.sets.items()}
+            adjusted = holm([difference.p_adjusted for difference in by_set.values()])
+            for (name, difference), p_value in zip(by_set.items(), adjusted, strict=True):
+                if difference.verdict == "worse" and p_value is not None and p_value <= 1 - self.level:
+                    reasons.append(f"On {name}, {difference.sentence()}")
+        return reasons
+
     def _cautions(self) -> Iterator[str]:
         draws = self._plan.resamples if self.test == "bootstrap" else self._plan.trials
         if self._plan.systems / (draws + 1) > 1 - self.level:
             yield f"with only {draws} resamples no difference can be significant. Use more, or leave the number out."
+        firsts = {name: next(iter(evaluation.values())) for name, evaluation in self.scores.items()}
+        if lone := [name for name, score in firsts.items() if isinstance(score, RunAverage) and len(score.runs) == 1]:
+            yield (
+                f"there is only one run of {', '.join(lone)}. A lone run is taken to vary as the other system's runs "
+                "do; between two lone runs, the test counts only the examples."
+            )
         for each in self.differences:
             score = each.system
             if score.clusters is None and score.units.count < FEW_UNITS:
@@ -110,11 +146,17 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
     def _differences_dict(self) -> dict[str, Any]:
         return {name: {spec: each.to_dict() for spec, each in by_spec.items()} for name, by_spec in self.items()}
 
+    def _slices_dict(self) -> dict[str, Any]:
+        return {
+            field: {str(value): sliced._differences_dict() for value, sliced in groups.items()}
+            for field, groups in self.slices.items()
+        }
+
     def to_dict(self) -> dict[str, Any]:
         """The comparison as strict JSON values."""
-        slices = {
-            field: {str(value): each._differences_dict() for value, each in groups.items()}
-            for field, groups in self.slices.items()
+        sets = {
+            "sets": {name: own._differences_dict() for name, own in self.sets.items()},
+            "slices_by_set": {name: own._slices_dict() for name, own in self.sets.items() if own.slices},
         }
         return {
             "format": "textgauge.comparison/1",
@@ -123,14 +165,18 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
             "resamples": self._plan.resamples if self.test == "bootstrap" else self._plan.trials,
             "systems": [{"name": name, **each.to_dict(self.level)} for name, each in self.scores.items()],
             "differences": self._differences_dict(),
-            "slices": slices,
+            "slices": self._slices_dict(),
+            **(sets if self.sets else {}),
             "ranking": self.ranking.to_dict(),
             "warnings": self.warnings,
             **joins_data(self.joins),
         }
 
     def __repr__(self) -> str:
-        return "\n".join(map(repr, self.differences))
+        lines = list(map(repr, self.differences))
+        for name, own in self.sets.items():
+            lines += [f"set {name}", *(f"  {difference!r}" for difference in own.differences)]
+        return "\n".join(lines)
 
 
 def plan_of(names: list[str], test: str, level: float, resamples: int | None) -> Plan:

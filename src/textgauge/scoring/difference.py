@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -12,11 +13,13 @@ from textgauge.arrays import Floats, Indices
 from textgauge.core.rows import Places
 from textgauge.core.score import Score, resample
 from textgauge.core.to_json import defined, json_object, write_level, write_number
+from textgauge.core.traits import Scale
 from textgauge.core.worst import smallest
-from textgauge.errors import InputError
+from textgauge.errors import InputError, shown
+from textgauge.stats.experiments import Noise
 from textgauge.stats.intervals import Interval, check_level, paired_rates_interval, percentile_interval
 from textgauge.stats.resampling import Units, coin_flips
-from textgauge.stats.significance import POWER, bootstrap_p, detectable_difference, share_as_extreme, standard_error
+from textgauge.stats.significance import POWER, bootstrap_p, share_as_extreme
 
 Test = Literal["bootstrap", "randomization"]
 Verdict = Literal["better", "worse", "cannot tell"]
@@ -38,6 +41,7 @@ class Plan:
     level: float
     resamples: int  # of the bootstrap
     trials: int  # of the randomisation test
+    detect: float | None = None  # results say how many examples a difference of this size needs
 
 
 @dataclass(frozen=True)
@@ -134,7 +138,10 @@ class Difference:
         if swappable:
             before, after = (score.among(self._whole) for score in swappable)
         observed = (after.value or 0) - (before.value or 0)
-        return share_as_extreme(observed, swapped_differences(before, after, self._plan.trials))
+        return share_as_extreme(observed, self._swapped(before, after))
+
+    def _swapped(self, before: Score, after: Score) -> Floats:
+        return swapped_differences(before, after, self._plan.trials)
 
     @property
     def interval_method(self) -> str:
@@ -144,18 +151,67 @@ class Difference:
     def interval(self, level: float | None = None) -> Interval | None:
         """The interval of `delta`, not corrected for the number of systems. None where there is no test."""
         level = self.level if level is None else check_level(level)
-        if not self.testable:
-            return None
-        if self.interval_method == "bootstrap":
+        return self._own_interval(level) if self.testable else None
+
+    def _own_interval(self, level: float) -> Interval | None:
+        if self.interval_method != "bonett-price":
             return percentile_interval(self._resampled, level, self._units)
         return paired_rates_interval(self._rises, self._falls, self.n_paired, level)
 
     @cached_property
     def detectable(self) -> float | None:
         """The smallest true difference that a test set like this one would find four times in five."""
-        if not self.testable or (error := standard_error(self._resampled)) is None:
+        return self._noise.detectable(self._alpha) if self.testable and self._noise.error else None
+
+    @cached_property
+    def _noise(self) -> Noise:
+        return Noise.of(self._resampled, self._units)
+
+    @property
+    def _alpha(self) -> float:
+        """What Holm's correction asks of the smallest p-value."""
+        return (1 - self.level) / self._plan.systems
+
+    def examples_needed(self, difference: float) -> int | None:
+        """How many examples like these would find a true difference of this size four times in five.
+
+        The size is on the scale of `delta`, so one point of BLEU is 0.01. Clusters keep their size, sets their shares,
+        and systems their number of runs. None where no number would do, or these examples cannot tell.
+        """
+        difference = check_detectable(difference, self.spec, self.system.metric.scale, "difference")
+        if self.detectable is None:
             return None
-        return detectable_difference(error, self._units, (1 - self.level) / self._plan.systems)
+        noise = self._noise
+        if all(score.is_rate for score in (self.baseline, self.system)):
+            # Rates cannot differ by so much unless at least that share of the examples do.
+            noise = replace(noise, variance=max(noise.variance, difference * (1 - difference) / self.n_paired))
+        if (growth := noise.growth_needed(difference, self._alpha)) is None:
+            return None
+        units = self.system.units.count
+        return math.ceil(math.ceil(growth * units - 1e-3) * self.n_paired / units)
+
+    def needs_sentence(self, difference: float, *, percent: bool = False) -> str:
+        """`examples_needed` in plain words."""
+        needed = self.examples_needed(difference)
+        size = f"{difference * (100 if percent and self.system.metric.scale.percent else 1):g}"
+        goal = (
+            f"To find a difference of {size} in {self.spec} between {self.system_name} and {self._plan.baseline} "
+            f"{write_level(POWER)} of the time"
+        )
+        if self.detectable is None:
+            return f"{goal}, the number of examples is unknown: these show no noise to go by."
+        if needed is None:
+            cure = "the runs differ too much, so add runs" if self._noise.from_runs else "it is too small"
+            return f"{goal}, no number of examples would do: {cure}."
+        clusters = round(needed * self.system.units.count / self.n_paired)
+        within = "" if self.system.clusters is None else f" in {clusters:,} clusters"
+        return f"{goal} takes about {needed:,} examples{within}; there are {self.n_paired:,}."
+
+    @property
+    def needs(self) -> dict[str, float | None]:
+        """For records, where a size of difference was asked about."""
+        detect = self._plan.detect
+        return {} if detect is None else {"detect": detect, "examples_needed": self.examples_needed(detect)}
 
     @property
     def verdict(self) -> Verdict:
@@ -220,6 +276,7 @@ class Difference:
             losses=self.losses,
             detectable=self.detectable,
             power=POWER,
+            **self.needs,
             most_improved=[asdict(mover) for mover in self.most_improved()],
             most_worsened=[asdict(mover) for mover in self.most_worsened()],
             verdict=self.verdict,
@@ -228,6 +285,17 @@ class Difference:
 
     def __repr__(self) -> str:
         return self.sentence()
+
+
+def check_detectable(difference: object, spec: str, scale: Scale, place: str) -> float:
+    if isinstance(difference, bool) or not isinstance(difference, Real) or not 0 < abs(float(difference)) < math.inf:
+        raise InputError(f"{shown(difference)} is not the size of a difference.", place=place, fix="give one like 0.01.")
+    size = abs(float(difference))
+    if size >= scale.high - scale.low:
+        cause = f"{spec} runs from {scale.low:g} to {scale.high:g}, so no difference reaches {size:g}."
+        fix = f"for {size:g} in a table that shows it ×100, give {size / 100:g}." if scale.percent else "give less."
+        raise InputError(cause, place=place, fix=fix)
+    return size
 
 
 def paired(scores: Sequence[Score]) -> list[Score]:

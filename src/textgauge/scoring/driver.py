@@ -15,8 +15,9 @@ from textgauge.core.metric import Metric
 from textgauge.core.score import Score, check_whole
 from textgauge.core.text_metric import TextMetric
 from textgauge.errors import InputError
-from textgauge.scoring.chunks import Chunk, Stream, System
-from textgauge.scoring.evaluation import Evaluation, slicing
+from textgauge.messages import Option
+from textgauge.scoring.chunks import Chunk, Sets, Stream, System
+from textgauge.scoring.evaluation import Evaluation, Slicing, slicing
 from textgauge.scoring.jobs import Jobs
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -52,6 +53,37 @@ def drive(source: Chunk | Stream, metrics: Mapping[str, Metric], settings: Setti
     return _keep_rows(source, metrics, settings) if isinstance(source, Chunk) else _fold_rows(source, metrics, settings)
 
 
+def drive_sets(sets: Sets, settings: Settings) -> Result:
+    """Drive each test set by itself. The result has their macro averages, and their own results under `sets`."""
+    from textgauge.scoring import sets as averaging
+
+    def progress(done: int, size: int, share: float) -> None:
+        if settings.progress:
+            settings.progress((done + share * size) / sum(chunk.size for chunk in sets.chunks.values()))
+
+    averaging.check_alike(sets.chunks)
+    results, done = {}, 0
+    for name, chunk in sets.chunks.items():
+        systems = {key: replace(system, test_set=name) for key, system in chunk.systems.items()}
+        own = settings._replace(progress=settings.progress and partial(progress, done, chunk.size))
+        results[name] = drive(replace(chunk, systems=systems), sets.metrics[name], own)
+        done += chunk.size
+    layout = averaging.Layout.of(sets)
+    systems = layout.systems({name: result.systems for name, result in results.items()})
+    slicings = {name: slicing(system.by, done) for name, system in systems.items()}
+    evaluations = {}
+    for name, system in systems.items():
+        by_set = {set_name: result.evaluations[name] for set_name, result in results.items()}
+        evaluations[name] = layout.average(by_set, system.places).sliced(slicings[name])
+        evaluations[name].sets = by_set
+    if not (plan := settings.plan):
+        return Result(systems, evaluations, None)
+    comparisons = {name: result.comparison for name, result in results.items() if result.comparison is not None}
+    comparison = layout.compared(evaluations, comparisons, plan)
+    _slice(comparison, slicings[plan.baseline])
+    return Result(systems, evaluations, comparison)
+
+
 def _keep_rows(chunk: Chunk, metrics: Mapping[str, Metric], settings: Settings) -> Result:
     def fit(spec: str, systems: Sequence[str]) -> tuple[Metric, Examples | None]:
         first, *others = (chunk.examples(name, metrics[spec].traits.kind) for name in systems)
@@ -59,6 +91,10 @@ def _keep_rows(chunk: Chunk, metrics: Mapping[str, Metric], settings: Settings) 
         with chunk.naming_places(systems[0]):
             return metrics[spec].fitted(metrics[spec].answers(together or first)), together
 
+    has_runs = any(system.run for system in chunk.systems.values())
+    if has_runs and settings.plan and settings.plan.test == "randomization":
+        cause = "swapping examples cannot count the differences between training runs."
+        raise InputError(cause, place=Option("test", "randomization"), fix="leave it out; runs have their own test.")
     chunk.check(metrics.values())
     with chunk.naming_places():
         codes, keys = codes_and_keys(chunk.clusters, chunk.ids, chunk.size)
@@ -68,19 +104,45 @@ def _keep_rows(chunk: Chunk, metrics: Mapping[str, Metric], settings: Settings) 
         Score(statistics, codes, settings.seed, chunk.systems[job.system].places, keys)
         for job, statistics in zip(jobs.all, jobs.measure(chunk, settings.threads, settings.progress), strict=True)
     ]
-    evaluations = {name: evaluation.sliced(slicings[name]) for name, evaluation in _by_system(jobs, scores).items()}
+    systems, evaluations = chunk.systems, _by_system(jobs, scores)
+    if settings.on_chunk:
+        settings.on_chunk(0, systems, evaluations)
+    if has_runs:
+        systems, evaluations = _average_runs(systems, evaluations)
+        slicings = {name: slicing(system.by, chunk.size) for name, system in systems.items()}
+    evaluations = {name: evaluation.sliced(slicings[name]) for name, evaluation in evaluations.items()}
     comparison = None
     if plan := settings.plan:
         from textgauge.scoring.comparison import Comparison
 
         swappable = {key: (scores[before], scores[after]) for key, (before, after) in jobs.swappable.items()}
         comparison = Comparison(evaluations, plan, swappable)
-        # The baseline's slices pick the examples for every system, so that they stay paired.
-        for field, groups in slicings[plan.baseline].items():
-            comparison.add_slices(field, {value: comparison.take(members) for value, members in groups.items()})
-    if settings.on_chunk:
-        settings.on_chunk(0, chunk.systems, evaluations)
-    return Result(chunk.systems, evaluations, comparison)
+        _slice(comparison, slicings[plan.baseline])
+    return Result(systems, evaluations, comparison)
+
+
+def _slice(comparison: "Comparison", baselines: Slicing) -> None:
+    """The baseline's slices pick the examples for every system, so that they stay paired."""
+    for field, groups in baselines.items():
+        comparison.add_slices(field, {value: comparison.take(members) for value, members in groups.items()})
+
+
+def _average_runs(
+    runs: Mapping[str, System], evaluations: Mapping[str, Evaluation]
+) -> tuple[dict[str, System], dict[str, Evaluation]]:
+    """Each system's first run stands for it where a report shows examples."""
+    from textgauge.scoring.averages import RunAverage
+
+    systems: dict[str, System] = {}
+    scores: dict[str, dict[str, dict[str, Score]]] = {}  # by system, spec and run
+    for key, system in runs.items():
+        assert system.run is not None
+        systems.setdefault(system.run.system, system)
+        for spec, score in evaluations[key].items():
+            scores.setdefault(system.run.system, {}).setdefault(spec, {})[system.run.name] = score
+    return systems, {
+        name: Evaluation({spec: RunAverage(by_run) for spec, by_run in own.items()}) for name, own in scores.items()
+    }
 
 
 def _by_system(jobs: Jobs, scores: Sequence[Score]) -> dict[str, Evaluation]:

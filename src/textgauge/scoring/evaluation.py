@@ -25,13 +25,17 @@ Slicing = dict[str, dict[Any, Indices]]
 
 
 class Evaluation(Mapping[str, Score]):
-    """Scores keyed by the spec as given. `slices[field][value]` is the evaluation of one slice."""
+    """Scores keyed by the spec as given. `slices[field][value]` is the evaluation of one slice.
+
+    With several test sets, `sets[name]` is the evaluation of one, and the scores here are their macro averages.
+    """
 
     def __init__(self, scores: Mapping[str, Score], slices: Mapping[str, dict[Any, "Evaluation"]] = {}) -> None:
         self._scores = dict(scores)
         self.n = next(iter(scores.values())).n
         self.warnings = list(dict.fromkeys(message for score in scores.values() for message in score.warnings))
         self.slices = dict(slices)
+        self.sets: dict[str, Evaluation] = {}
         self.joins: list[Join] | None = None  # how the files were paired, where it comes from files
         self.warnings += self._slice_warnings()
 
@@ -73,15 +77,22 @@ class Evaluation(Mapping[str, Score]):
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """The scores and slices as strict JSON values."""
-        slices = {
-            field: {str(value): each._scores_dict(level) for value, each in groups.items()}
+        data = {"n": self.n, "scores": self._scores_dict(level), "slices": self._slices_dict(level)}
+        if self.sets:
+            data["sets"] = {name: own._scores_dict(level) for name, own in self.sets.items()}
+            data["slices_by_set"] = {name: own._slices_dict(level) for name, own in self.sets.items() if own.slices}
+        return {**data, "warnings": self.warnings, **joins_data(self.joins)}
+
+    def _slices_dict(self, level: float) -> dict[str, Any]:
+        return {
+            field: {str(value): sliced._scores_dict(level) for value, sliced in groups.items()}
             for field, groups in self.slices.items()
         }
-        scores = self._scores_dict(level)
-        return {"n": self.n, "scores": scores, "slices": slices, "warnings": self.warnings, **joins_data(self.joins)}
 
     def __repr__(self) -> str:
         lines = [repr(score) for score in self.values()]
+        for name, own in self.sets.items():
+            lines += [f"set {name}", *(f"  {score!r}" for score in own.values())]
         for field, groups in self.slices.items():
             for value, each in groups.items():
                 lines += [f"{field} = {value}", *(f"  {score!r}" for score in each.values())]
@@ -93,16 +104,20 @@ def joins_data(joins: "Iterable[Join] | None") -> dict[str, Any]:
 
 
 def systems_warnings(evaluations: Mapping[str, Evaluation]) -> list[str]:
-    """All the systems' warnings, each kind once. One that does not hold for every system alike says whose it is."""
-    kinds: dict[str, list[tuple[str, str]]] = {}  # each system's name with its warning
-    for name, evaluation in evaluations.items():
-        for warning in dict.fromkeys(evaluation.warnings):
+    return named_warnings({name: evaluation.warnings for name, evaluation in evaluations.items()})
+
+
+def named_warnings(by_name: Mapping[str, Iterable[str]]) -> list[str]:
+    """The warnings of systems, sets or runs, each kind once. One that does not hold for all alike says whose it is."""
+    kinds: dict[str, list[tuple[str, str]]] = {}  # each name with its warning
+    for name, own in by_name.items():
+        for warning in dict.fromkeys(own):
             kinds.setdefault(_WHICH_EXAMPLES.sub("", warning), []).append((name, warning))
     warnings: list[str] = []
     for said in kinds.values():
         names, texts = (list(dict.fromkeys(column)) for column in zip(*said, strict=True))
         named = [Message(name, ": ", warning) for name, warning in said]
-        if len(said) == len(evaluations) * len(texts):
+        if len(said) == len(by_name) * len(texts):
             warnings += texts
         elif len(names) <= _SYSTEMS_SPELLED_OUT:
             warnings += named

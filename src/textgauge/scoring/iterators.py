@@ -8,11 +8,16 @@ from functools import partial
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple, TypeAlias
 
-from textgauge.core.columns import aligned, as_list, may_be_endless, unequal
+import numpy as np
+
+from textgauge.arrays import Indices
+from textgauge.core.columns import aligned, as_list, is_collection, may_be_endless, unequal
 from textgauge.core.examples import Examples
 from textgauge.core.rows import Places
-from textgauge.errors import ExampleError, InputError, NotStreamableError
-from textgauge.scoring.chunks import Chunk, Stream, System
+from textgauge.data.cells import is_missing
+from textgauge.errors import ExampleError, InputError, NotStreamableError, shown
+from textgauge.scoring.chunks import Chunk, Run, Stream, System
+from textgauge.scoring.runs import Runs
 
 HELD = 100_000  # examples; more than this from an iterator are streamed
 CHUNK = 8192  # examples
@@ -28,24 +33,33 @@ class Columns(NamedTuple):
     given: Mapping[str, Any]
     systems: Mapping[str, str]  # a system's name -> its column
     by: Mapping[str, str] | str | None  # a field's name -> its column; or the one unnamed column
+    runs: Mapping[str, Run] = {}  # where `systems` are training runs
 
     @staticmethod
     def of(systems: Mapping[str, Any], by: Any, **others: Any) -> "Columns":
         """A system without a name is the `predictions`."""
         names = {name: f"systems[{name!r}]" if name else "predictions" for name in systems}
         given = {names[name]: column for name, column in systems.items()}
+        runs: dict[str, Run] = {}
+        if any(isinstance(column, Runs) for column in systems.values()):
+            whole, names, given = names, {}, {}
+            for name, column in systems.items():
+                is_runs = isinstance(column, Runs)
+                for label, predictions in (column.predictions if is_runs else {"1": column}).items():
+                    key = f"{whole[name]}, run {label}" if is_runs else whole[name]
+                    names[key], given[key], runs[key] = key, predictions, Run(name, label)
         given |= {name: column for name, column in others.items() if column is not None}
         if not isinstance(by, Mapping):
-            return Columns(given, names, None) if by is None else Columns(given | {"by": by}, names, "by")
+            return Columns(given, names, None, runs) if by is None else Columns(given | {"by": by}, names, "by", runs)
         given |= {f"by[{name!r}]": column for name, column in by.items()}
-        return Columns(given, names, {name: f"by[{name!r}]" for name in by})
+        return Columns(given, names, {name: f"by[{name!r}]" for name in by}, runs)
 
     @contextmanager
     def opened(self) -> Iterator[Chunk | Stream]:
-        """One chunk, unless an iterator turns out to be long."""
+        """One chunk, unless an iterator turns out to be long. Training runs are always held."""
         given = dict(self.given)
         for name, column in self.given.items():
-            if may_be_endless(column):
+            if may_be_endless(column) and not self.runs:
                 given[name] = list(islice(rest := iter(column), HELD + 1))
                 if len(given[name]) > HELD:
                     # Those that follow are left unread, so that `tee` of one source holds no more than this.
@@ -54,7 +68,28 @@ class Columns(NamedTuple):
                         yield stream
                     return
         lists = self._replace(given={name: as_list(column, name) for name, column in given.items()})
-        yield Chunk(len(next(iter(lists.given.values()))), lists.built(), lists.given.get("clusters"))
+        place_of = partial(self.place_of, start=0) if self.runs else None
+        yield Chunk(len(next(iter(lists.given.values()))), lists.built(), lists.given.get("clusters"), place_of)
+
+    def by_set(self, sets: Any) -> tuple[dict[str, Chunk], dict[str, Indices]]:
+        """Each test set's examples, and their indices among all. Iterators are held whole."""
+        given = {name: as_list(column, name) for name, column in self.given.items()}
+        size = len(next(iter(given.values())))
+        self._replace(given=given).built()  # for its checks of the columns' lengths
+        given = {name: aligned(column, name, size) for name, column in given.items()}
+
+        def chunk(rows: list[int]) -> Chunk:
+            def place_of(error: ExampleError) -> str:
+                return self.place_of(error, rows[error.index] - error.index)
+
+            cells = {name: [column[row] for row in rows] for name, column in given.items()}
+            built = self._replace(given=cells).built()
+            systems = {name: replace(system, places=Places("index", rows)) for name, system in built.items()}
+            return Chunk(len(rows), systems, cells.get("clusters"), place_of)
+
+        members = _members(aligned(sets, "sets", size))
+        chunks = {name: chunk(rows) for name, rows in members.items()}
+        return chunks, {name: np.array(rows, dtype=np.intp) for name, rows in members.items()}
 
     def built(self) -> dict[str, System]:
         """Of columns that are lists."""
@@ -63,7 +98,7 @@ class Columns(NamedTuple):
         shared = {name: given[name] for name in _SHARED if name in given}
         size = len(next(iter(given.values()), ()))
         return {
-            name: System.of(Examples.of(aligned(given[column], column, size), **shared), by)
+            name: replace(System.of(Examples.of(aligned(given[column], column, size), **shared), by), run=self.runs.get(name))
             for name, column in self.systems.items()
         }
 
@@ -84,6 +119,16 @@ class Columns(NamedTuple):
     def place_of(self, error: ExampleError, start: int) -> str:
         column = self.systems.get(error.system, error.column) if error.column == "predictions" else error.column
         return f"{column}[{start + error.index}]" + ("" if error.item is None else f"[{error.item}]")
+
+
+def _members(sets: list[Any]) -> dict[str, list[int]]:
+    members: dict[str, list[int]] = {}
+    for index, name in enumerate(sets):
+        if is_missing(name) or is_collection(name) or isinstance(name, Mapping):
+            fix = "give every example the text or number of its set."
+            raise ExampleError(f"{shown(name)} does not name a test set.", "sets", index, fix=fix)
+        members.setdefault(str(name), []).append(index)
+    return members
 
 
 def _length(done: int, piece: list[Any], rest: Iterator[Any]) -> int | str:

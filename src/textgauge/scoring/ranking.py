@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from textgauge.arrays import Floats
 from textgauge.core.score import Score, resample
 from textgauge.core.text_input import TEXT
 from textgauge.core.to_json import json_object
+from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.difference import paired, subtract
 from textgauge.scoring.evaluation import Evaluation
+from textgauge.stats.experiments import Noise, run_spreads
 from textgauge.stats.significance import holm, p_by_standard_error
 
 
@@ -80,4 +83,14 @@ def _p_value(ours: Sequence[Score], theirs: Sequence[Score]) -> float | None:
     if first is None or second is None or units < 2 or not math.isfinite(first - second):
         return None
     differences = subtract(np.mean(resample(ours), axis=0), np.mean(resample(theirs), axis=0))
+    sides = [_by_run(side) for side in (ours, theirs) if isinstance(side[0], RunAverage)]
+    noise = Noise.of(differences, units, run_spreads(sides, units))
+    if noise.spreads and noise.error:
+        return noise.p_value(first - second)
     return p_by_standard_error(first - second, differences, units)
+
+
+def _by_run(scores: Sequence[Score]) -> tuple[Floats, Floats]:
+    """Each run's mean over the metrics, and its resamples."""
+    runs = [score for score in scores if isinstance(score, RunAverage)]
+    return np.mean([own.values for own in runs], axis=0), np.mean([own.resampled_runs() for own in runs], axis=0)

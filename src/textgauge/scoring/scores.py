@@ -7,7 +7,9 @@ from textgauge.core import registry
 from textgauge.core.columns import may_be_endless
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score
-from textgauge.errors import InputError, shown, warn
+from textgauge.errors import InputError, shown, suggest, warn
+from textgauge.messages import Option
+from textgauge.scoring.runs import Runs
 from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:  # scoring one pair loads none of these
@@ -45,7 +47,9 @@ def score(
     """
     chosen = registry.metric(metric)
     # Asking whether a list may be endless would take a good part of the time for one short pair.
-    if type(predictions) is type(references) is list or not any(map(may_be_endless, (predictions, references))):
+    if type(predictions) is type(references) is list or not (
+        isinstance(predictions, Runs) or any(map(may_be_endless, (predictions, references)))
+    ):
         return chosen.score(
             predictions, references, inputs=inputs, contexts=contexts, clusters=clusters, seed=seed, threads=threads
         )
@@ -64,6 +68,8 @@ def evaluate(
     inputs: Any = None,
     contexts: Any = None,
     clusters: Any = None,
+    sets: Any = None,
+    languages: Mapping[str, str] | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
     per_example: PerExample | None = None,
@@ -72,6 +78,9 @@ def evaluate(
 
     `by` slices the result: one column (named "group"), or a mapping of names to columns. Long iterators stream, and
     their examples' own scores are not kept: `per_example(index, scores)` is called with each, in order.
+
+    `sets` names each example's test set. Each set is scored by itself, in `result.sets[name]`, and `result[spec]` is
+    their macro average. `languages` maps sets to languages, where a name such as "en-zh" does not say.
 
     >>> result = evaluate(["rouge1", "chrf"], ["a cat", "a dog"], ["a cat", "the dog"], by=["x", "y"])
     >>> result.slices["group"]["y"]["rouge1"].value
@@ -85,13 +94,16 @@ def evaluate(
         for index, values in enumerate(zip(*(own.per_example for own in evaluations[""].values()), strict=True), start):
             per_example(index, dict(zip(chosen, values, strict=True)))
 
+    metrics = listed(metrics)
     chosen = resolve(metrics)
     given = Columns.of(
         {"": predictions}, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters
     )
-    result = _drive(
-        chosen, given, Settings(None, seed, threads, on_chunk=None if per_example is None else hand_over)
-    ).evaluations[""]
+    is_average = sets is not None or bool(given.runs)  # whose examples are in order only at the end
+    settings = Settings(None, seed, threads, on_chunk=None if per_example is None or is_average else hand_over)
+    result = _drive(metrics, chosen, given, sets, languages, settings).evaluations[""]
+    if per_example is not None and is_average:
+        hand_over(0, None, {"": result})
     warn(result.warnings)
     return result
 
@@ -105,6 +117,8 @@ def compare(
     inputs: Any = None,
     contexts: Any = None,
     clusters: Any = None,
+    sets: Any = None,
+    languages: Mapping[str, str] | None = None,
     test: "Test" = "bootstrap",
     level: float = 0.95,
     resamples: int | None = None,
@@ -113,7 +127,8 @@ def compare(
 ) -> "Comparison":
     """Test each system against the first, on the same examples. `systems` maps names to predictions.
 
-    Tests are two-sided, and Holm's correction runs across the systems within each metric.
+    Tests are two-sided, and Holm's correction runs across the systems within each metric. A system may be `Runs`,
+    and the test then counts its training runs too. `sets` and `languages` are as for `evaluate`.
 
     >>> references = [f"item number {n}" for n in range(40)]
     >>> result = compare("rouge1", {"old": ["an item"] * 40, "new": references}, references)
@@ -124,31 +139,67 @@ def compare(
     from textgauge.scoring.driver import Settings
     from textgauge.scoring.iterators import Columns
 
+    metrics = listed(metrics)
     chosen = resolve(metrics)
     if not isinstance(systems, Mapping):
         fix = 'give {"old": predictions, "new": predictions}; the first is the baseline.'
         raise InputError(f"{shown(systems)} does not map names to predictions.", place="systems", fix=fix)
     named = {str(name): predictions for name, predictions in systems.items()}
     given = Columns.of(named, by, references=references, inputs=inputs, contexts=contexts, clusters=clusters)
-    result = _drive(chosen, given, Settings(plan_of(list(named), test, level, resamples), seed, threads)).comparison
+    settings = Settings(plan_of(list(named), test, level, resamples), seed, threads)
+    result = _drive(metrics, chosen, given, sets, languages, settings).comparison
     assert result is not None
     warn(result.warnings)
     return result
 
 
-def _drive(metrics: Mapping[str, Metric], columns: "Columns", settings: "Settings") -> "Result":
-    from textgauge.scoring.driver import drive
+def _drive(
+    specs: Specs,
+    metrics: Mapping[str, Metric],
+    columns: "Columns",
+    sets: Any,
+    languages: Mapping[str, str] | None,
+    settings: "Settings",
+) -> "Result":
+    from textgauge.scoring.chunks import Sets
+    from textgauge.scoring.driver import drive, drive_sets
 
-    with columns.opened() as source:
-        return drive(source, metrics, settings)
+    if sets is None:
+        check_languages(languages, [], "languages")
+        with columns.opened() as source:
+            return drive(source, metrics, settings)
+    chunks, positions = columns.by_set(sets)
+    spoken = set_languages(list(chunks), languages, "languages")
+    by_set = {name: resolve(specs, {"lang": spoken[name]}) if name in spoken else metrics for name in chunks}
+    return drive_sets(Sets(chunks, by_set, positions), settings)
+
+
+def set_languages(names: Sequence[str], given: Mapping[str, str] | None, place: str) -> dict[str, str]:
+    """The language of each test set that has one: as given, or else as its name says."""
+    from textgauge.text.languages import languages_in
+
+    return languages_in(names) | check_languages(given, names, place)
+
+
+def check_languages(given: Mapping[str, str] | None, sets: Sequence[str], place: str) -> dict[str, str]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{shown(given)} does not map sets to languages.", place=place, fix='give {"news": "zh"}.')
+    named = {str(name): str(language) for name, language in (given or {}).items()}
+    for name in named:
+        if name not in sets:
+            fix = suggest(name, sets) if sets else "name the sets with " + Option("sets") + "."
+            raise InputError(f"there is no test set {shown(name)}.", place=place, fix=fix)
+    return named
+
+
+def listed(metrics: Specs) -> list[str | Metric]:
+    return [metrics] if not isinstance(metrics, Iterable) or isinstance(metrics, str) else list(metrics)
 
 
 def resolve(metrics: Specs, where_taken: Mapping[str, object] = {}) -> dict[str, Metric]:
     """The metrics, keyed by the spec as given. `where_taken` is as in `registry.build`."""
-    if not isinstance(metrics, Iterable) or isinstance(metrics, str):
-        metrics = [metrics]
     chosen: dict[str, Metric] = {}
-    for spec in metrics:
+    for spec in listed(metrics):
         metric = registry.build(spec, where_taken=where_taken) if isinstance(spec, str) else registry.metric(spec)
         if chosen.setdefault(str(spec), metric) != metric:
             fix = "score them in separate calls."
@@ -159,7 +210,7 @@ def resolve(metrics: Specs, where_taken: Mapping[str, object] = {}) -> dict[str,
 
 
 def chosen_metrics(
-    specs: Sequence[str] | None, lang: str | None = None, device: str | None = None
+    specs: Sequence[str | Metric] | None, lang: str | None = None, device: str | None = None
 ) -> dict[str, Metric]:
     """As a door asks for them: its language and device go to the metrics that take them."""
     settings = {name: value for name, value in (("lang", lang), ("device", device)) if value is not None}

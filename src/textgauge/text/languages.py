@@ -1,6 +1,7 @@
 """Language codes as people write them."""
 
 import re
+from collections.abc import Sequence
 
 from textgauge.errors import InputError, suggest
 
@@ -25,6 +26,45 @@ _LOCALES = re.compile(
     "..-(us|gb|au|nz|in|ie|za|ng|sg|ph|hk|tw|mx|co|cl|pe|ve|ch|at|dk|se|gr|cz|kr|ir|il|eg|sa|ua|rs)"
     "|pt-br|es-ar|(en|fr)-ca|(fr|nl)-be"
 )
+
+
+# Codes that are also the names of domains and subjects.
+_DOUBTFUL = ("it", "cs", "id", "no", "hi", "my")
+_SCRIPTS = ("latn", "cyrl", "arab", "deva", "hans", "hant", "jpan", "hang", "thai", "grek")
+_CODE = f"[a-z]{{2,3}}(?:[-_](?:{'|'.join(_SCRIPTS)}))?"
+_PAIR = re.compile(rf"(?<![a-z])(?=({_CODE})[-_2]({_CODE})$)")
+
+
+def languages_in(names: Sequence[str]) -> dict[str, str]:
+    """The languages that these names of test sets state. A name that may be a plain word counts only among languages.
+
+    >>> languages_in(["wmt22.en-zh", "ja", "news", "it", "dev"])
+    {'wmt22.en-zh': 'zh', 'ja': 'ja'}
+    >>> languages_in(["de", "it", "sw"])
+    {'de': 'de', 'it': 'it', 'sw': 'sw'}
+    """
+    sure, doubtful = {}, {}
+    for name in names:
+        text = name.strip().lower()
+        for pair in _PAIR.finditer(text):
+            source, target = (re.split("[-_]", side)[0] for side in pair.groups())
+            is_known = source in _CODES and target in _CODES
+            if is_known or (len(source) == len(target) == 2 and "en" in (source, target)):
+                sure[name] = language_code(text[pair.start() :] if _LOCALES.fullmatch(f"{source}-{target}") else target)
+        if name in sure:
+            continue
+        if text in NAMES.values() or (text in NAMES and text not in _DOUBTFUL) or _is_locale(text):
+            sure[name] = language_code(text)
+        elif re.fullmatch("[a-z]{2}", text) or text in _CODES:
+            doubtful[name] = language_code(text)
+    among_languages = len(sure) + len(doubtful) == len(names) and (sure or len(doubtful) > 2)
+    return sure | doubtful if among_languages else sure
+
+
+def _is_locale(text: str) -> bool:
+    """As pt_br or zho_hans."""
+    first, _, second = text.replace("_", "-").partition("-")
+    return first in _CODES and (second in _SCRIPTS or bool(_LOCALES.fullmatch(f"{first}-{second}")))
 
 
 def language_code(text: str) -> str:
