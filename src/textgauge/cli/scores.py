@@ -10,7 +10,7 @@ import typer
 from textgauge.cli import options
 from textgauge.cli.files import TableFormat, protect, table_format, write_table
 from textgauge.cli.options import option
-from textgauge.cli.output import Destination, PlainDestination, print_warnings, progress_bar
+from textgauge.cli.output import Destination, PlainDestination, complain, print_warnings, progress_bar
 from textgauge.core import registry
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Option
@@ -36,6 +36,7 @@ COMPARE_EXAMPLES = """\b
 Examples:
   textgauge compare old.txt new.txt -r ref.txt -m bleu
   textgauge compare runs.jsonl --systems model --baseline v1 -m rougeL --cluster doc_id
+  textgauge compare all.jsonl --systems system --sets pair --runs seed --detect 0.01 --fail-if-worse
   textgauge compare answers.xlsx --field prediction=old,new -m rougeL
   textgauge compare base.txt a.txt b.txt -r ref.txt --test randomization --format latex"""
 
@@ -57,6 +58,17 @@ Examples:
   textgauge metrics --format json"""
 
 
+Languages = Annotated[
+    list[str] | None,
+    option(
+        "[SET=]CODE",
+        "The predictions' language, or one test set's. It picks the tokeniser and the stemmer.",
+        "--lang",
+        "-l",
+    ),
+]
+
+
 def guard(sources: "Sources", *results: str | None) -> None:
     """Make sure that no result will be written over a file that is read."""
     for path in sources.outputs:
@@ -74,10 +86,14 @@ class Scoring:
     reference: options.References = None
     metric: options.Metrics = None
     task: options.TaskOption = None
-    lang: options.Lang = None
+    lang: Languages = None
     field: options.Fields = None
     by: options.By = None
     systems: options.Systems = None
+    sets: Annotated[
+        str | None, option("FIELD", "Score each test set that this field names by itself, and average them.")
+    ] = None
+    runs: Annotated[str | None, option("FIELD", "Average each system's training runs, which this field names.")] = None
     cluster: options.Cluster = None
     per_example: options.PerExample = None
     level: options.Level = 0.95
@@ -98,15 +114,22 @@ class Scoring:
 
         columns = self.field or (), self.by or (), self.systems, self.cluster
         sources = Sources(files, self.reference or (), *columns, self.input_format, sheet=self.sheet, task=self.task)
-        sources = replace(sources, align=self.align).with_encodings(self.encoding)
+        sources = replace(sources, align=self.align, sets=self.sets, runs=self.runs).with_encodings(self.encoding)
         if self.per_example == "-":
             raise InputError("standard output has the report.", place=Option("per_example", "-"), fix="name a file.")
         examples = _example_output(self.per_example)
-        named = chosen_metrics(self.metric, self.lang, self.device) if self.metric else {}
+        assignments = [text.rpartition("=") for text in self.lang or ()]
+        languages = {name: code for name, equals, code in assignments if equals}
+        lang, *others = {code for _, equals, code in assignments if not equals} or [None]
+        if others:
+            fix = "give one, or say which test set each is for: " + Option("lang", "CODE", key="SET") + "."
+            raise InputError("several languages are named.", place=Option("lang"), fix=fix)
+        named = chosen_metrics(self.metric, lang, self.device) if self.metric else {}
         guard(sources, output, self.per_example)
         if output or self.per_example:
             protect(sources.paths(), output, self.per_example)
-        request = Request(sources, named, self.lang, self.device, comparing, self.seed, self.threads, self.scheduler)
+        request = Request(sources, named, lang, self.device, comparing, self.seed, self.threads, self.scheduler)
+        request = request._replace(specs=self.metric or (), languages=languages, languages_place=Option("lang"))
         with progress_bar("Comparing" if comparing else "Scoring") as progress:
             return score_files(request._replace(examples=examples, progress=progress))
 
@@ -164,13 +187,19 @@ def compare(
     baseline: Annotated[str | None, option("NAME", "The system to test the others against.")] = None,
     test: Annotated[str, option("NAME", "bootstrap or randomization.")] = "bootstrap",
     resamples: Annotated[int | None, option("N", "Default: 1000, or 10000 for randomization.")] = None,
+    detect: Annotated[
+        float | None, option("SIZE", "Say how many examples a difference of this size needs. A BLEU point is 0.01.")
+    ] = None,
+    fail_if_worse: Annotated[
+        bool, option(None, "Exit with 1 if a system is worse than the baseline, or untestable.", "--fail-if-worse")
+    ] = False,
 ) -> None:
     """Test whether systems differ from a baseline, and show where."""
     from textgauge.reports.scores.comparison import comparison_records, comparison_report
     from textgauge.reports.scores.scores import with_joins
     from textgauge.scoring.files.request import Comparing
 
-    outcome = scoring.run(files, destination.path, Comparing(baseline, test, scoring.level, resamples))
+    outcome = scoring.run(files, destination.path, Comparing(baseline, test, scoring.level, resamples, detect))
     result, named = outcome.result.comparison, outcome.result.systems
     assert result is not None
     result.warnings[:0], result.joins = outcome.warnings, list(outcome.joins)
@@ -180,6 +209,10 @@ def compare(
         data=result.to_dict,
         records=lambda: comparison_records(result),
     )
+    if fail_if_worse and (reasons := result.regressions):
+        for reason in reasons:
+            complain("failed", reason)
+        raise typer.Exit(1)
 
 
 def explain(

@@ -367,9 +367,9 @@ def _refuse_disagreement(chosen: _Shared, shared: Sequence[_Shared], leader: Tab
 # Several systems in one long table.
 
 
-def rows_by_system(table: Table, field: str) -> dict[str, Table]:
+def rows_by_system(table: Table, field: str, option: str = "systems") -> dict[str, Table]:
     rows: dict[str, list[int]] = {}
-    for row, name in enumerate(keys(table, column_named(table, field, Option("systems")))):
+    for row, name in enumerate(keys(table, column_named(table, field, Option(option)))):
         rows.setdefault(name, []).append(row)
     return {name: table.take(members) for name, members in rows.items()}
 

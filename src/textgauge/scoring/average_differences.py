@@ -38,7 +38,9 @@ class MacroDifference(Difference):
         assert isinstance(before, MacroAverage)
         assert isinstance(after, MacroAverage)
         trials = self._plan.trials
-        return independent_mean([swapped_differences(own, after.members[x], trials) for x, own in before.members.items()])
+        return independent_mean(
+            [swapped_differences(own, after.members[x], trials) for x, own in before.members.items()]
+        )
 
     @property
     def interval_method(self) -> str:

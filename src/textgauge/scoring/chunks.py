@@ -55,11 +55,6 @@ class Chunk:
     findings: Callable[[], Any] = lambda: None
 
     @property
-    def names(self) -> list[str]:
-        """Of the systems as results show them, where runs are one."""
-        return list(dict.fromkeys(system.run.system if system.run else key for key, system in self.systems.items()))
-
-    @property
     def ids(self) -> Any:
         return next(iter(self.systems.values())).ids
 

@@ -68,6 +68,11 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
         }
         return Comparison(scores, self._plan, swappable)
 
+    @property
+    def detect(self) -> float | None:
+        """The size of difference whose need of examples the results give."""
+        return self._plan.detect
+
     def add_sets(self, sets: dict[str, "Comparison"]) -> None:
         self.sets = sets
         cautions = named_warnings({f"set {name}": own._cautions() for name, own in sets.items()})

@@ -289,7 +289,9 @@ class Difference:
 
 def check_detectable(difference: object, spec: str, scale: Scale, place: str) -> float:
     if isinstance(difference, bool) or not isinstance(difference, Real) or not 0 < abs(float(difference)) < math.inf:
-        raise InputError(f"{shown(difference)} is not the size of a difference.", place=place, fix="give one like 0.01.")
+        raise InputError(
+            f"{shown(difference)} is not the size of a difference.", place=place, fix="give one like 0.01."
+        )
     size = abs(float(difference))
     if size >= scale.high - scale.low:
         cause = f"{spec} runs from {scale.low:g} to {scale.high:g}, so no difference reaches {size:g}."

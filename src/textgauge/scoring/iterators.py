@@ -98,7 +98,9 @@ class Columns(NamedTuple):
         shared = {name: given[name] for name in _SHARED if name in given}
         size = len(next(iter(given.values()), ()))
         return {
-            name: replace(System.of(Examples.of(aligned(given[column], column, size), **shared), by), run=self.runs.get(name))
+            name: replace(
+                System.of(Examples.of(aligned(given[column], column, size), **shared), by), run=self.runs.get(name)
+            )
             for name, column in self.systems.items()
         }
 

@@ -174,11 +174,13 @@ def _drive(
     return drive_sets(Sets(chunks, by_set, positions), settings)
 
 
-def set_languages(names: Sequence[str], given: Mapping[str, str] | None, place: str) -> dict[str, str]:
-    """The language of each test set that has one: as given, or else as its name says."""
+def set_languages(
+    names: Sequence[str], given: Mapping[str, str] | None, place: str, common: str | None = None
+) -> dict[str, str]:
+    """The language of each test set that has one: its own as given, the common one, or else as its name says."""
     from textgauge.text.languages import languages_in
 
-    return languages_in(names) | check_languages(given, names, place)
+    return (dict.fromkeys(names, common) if common else languages_in(names)) | check_languages(given, names, place)
 
 
 def check_languages(given: Mapping[str, str] | None, sets: Sequence[str], place: str) -> dict[str, str]:

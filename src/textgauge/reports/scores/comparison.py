@@ -2,13 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from typing import Any
 
 from textgauge.core.to_json import write_level
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports.estimates import p_cell
 from textgauge.reports.scores.charts import delta, difference_charts, score_charts, slice_difference_charts
-from textgauge.reports.scores.scores import ranking_table, scale_note, score_record, standing_record, systems_table
+from textgauge.reports.scores.scores import (
+    parts_of,
+    ranking_table,
+    runs_tables,
+    scale_note,
+    score_record,
+    sets_tables,
+    standing_record,
+    systems_table,
+)
+from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.chunks import System
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference
@@ -18,12 +29,16 @@ _MOVERS = 3
 _TESTS = {"bootstrap": "paired bootstrap", "randomization": "approximate randomisation"}
 
 
+def name_of_test(comparison: Comparison) -> str:
+    if isinstance(comparison.differences[0].system, RunAverage):
+        return "t test over runs and examples"
+    return f"stratified {_TESTS[comparison.test]}" if comparison.sets else _TESTS[comparison.test]
+
+
 def _marked_systems(comparison: Comparison) -> Table:
     """Systems by metrics, with significant differences from the baseline marked."""
     marks = {(each.system_name, each.spec): "*" for each in comparison.differences if each.verdict != "cannot tell"}
-    note = (
-        f"* Differs from the baseline, {comparison.baseline}: p ≤ {1 - comparison.level:.3g}, {_TESTS[comparison.test]}"
-    )
+    note = f"* Differs from the baseline, {comparison.baseline}: p ≤ {1 - comparison.level:.3g}, {name_of_test(comparison)}"
     note += ", with Holm's correction." if len(comparison) > 1 else "."
     return systems_table(comparison.scores, comparison.level, list(comparison.scores), marks, [note])
 
@@ -58,16 +73,24 @@ def _differences_table(comparison: Comparison) -> Table:
     return Table(title, _columns(comparison), [_row(comparison, each) for each in comparison.differences], [note])
 
 
+def _parts_table(title: str, field: str, noun: str, parts: Mapping[Any, Comparison]) -> Table:
+    rows: list[list[Cell]] = [
+        [str(value), difference.n_paired, *_row(part, difference)]
+        for value, part in parts.items()
+        for difference in part.differences
+    ]
+    note = f"These p-values are not corrected for the number of {noun}, so take a single one as a lead."
+    return Table(title, [field, "n", *_columns(next(iter(parts.values())))], rows, [note])
+
+
 def _slices(comparison: Comparison) -> Iterator[Block]:
+    if comparison.sets:
+        yield _parts_table(f"Against {comparison.baseline}, by set", "set", "sets", comparison.sets)
     for field, groups in comparison.slices.items():
-        rows: list[list[Cell]] = [
-            [str(value), each.n_paired, *_row(comparison, each)]
-            for value, sliced in groups.items()
-            for each in sliced.differences
-        ]
-        note = "These p-values are not corrected for the number of slices, so take a single one as a lead."
         yield from slice_difference_charts(comparison, field)
-        yield Table(f"By {field}", [field, "n", *_columns(comparison)], rows, [note])
+        yield _parts_table(f"By {field}", field, "slices", groups)
+    for name, own in comparison.sets.items():
+        yield from (_parts_table(f"{name}: By {field}", field, "slices", x) for field, x in own.slices.items())
 
 
 def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: Difference) -> Table:
@@ -86,31 +109,33 @@ def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: D
         for mover in [*each.most_improved(_MOVERS), *reversed(each.most_worsened(_MOVERS))]
     ]
     columns = [each.system.places.noun, "before", "after", "change", comparison.baseline, each.system_name]
-    return Table(f"Moved most: {each.system_name}, {each.spec}{' ×100' * metric.scale.percent}", columns, rows)
+    notes = ["Scores are means over the runs, beside the first run's outputs."] if systems[each.system_name].run else []
+    return Table(f"Moved most: {each.system_name}, {each.spec}{' ×100' * metric.scale.percent}", columns, rows, notes)
 
 
 def comparison_report(comparison: Comparison, systems: Mapping[str, System], digits: int | None = None) -> Report:
     blocks: list[Block] = [_marked_systems(comparison), *score_charts(comparison.scores, comparison.level)]
     if len(comparison) > 1:
         blocks.append(ranking_table(comparison.ranking, comparison.scores))
+    blocks += [*sets_tables(comparison.scores, comparison.level), *runs_tables(comparison.scores)]
     blocks += [_differences_table(comparison), *difference_charts(comparison), *_slices(comparison)]
     # Under the first metric only; the JSON has them all.
     movers = (_movers_table(comparison, systems, next(iter(each.values()))) for each in comparison.values())
     blocks += [table for table in movers if table.rows]
-    return [*blocks, "\n".join(each.sentence(percent=True, digits=digits) for each in comparison.differences)]
+    blocks.append("\n".join(each.sentence(percent=True, digits=digits) for each in comparison.differences))
+    if (size := comparison.detect) is not None:
+        blocks.append("\n".join(difference.needs_sentence(size, percent=True) for difference in comparison.differences))
+    return blocks
 
 
 def comparison_records(comparison: Comparison) -> Iterator[Record]:
     """A record per system, slice and metric; the baseline's have no difference."""
-    slices = [(field, value, each) for field, groups in comparison.slices.items() for value, each in groups.items()]
     standings = {standing.name: standing for standing in comparison.ranking.standings}
-    for field, value, part in [(None, None, comparison), *slices]:
+    for where, part in parts_of(comparison):
         for name, evaluation in part.scores.items():
             for spec, score in evaluation.items():
                 record = {"system": name, "metric": spec, **score_record(score, part.level), "baseline": part.baseline}
-                if slices:
-                    record |= {"by": field, "slice": value}
-                record["signature"] = score.signature
+                record |= {**where, "signature": score.signature}
                 if name in part:
                     record |= _difference_record(part[name][spec])
                 if part is comparison:
@@ -127,4 +152,5 @@ def _movers_record(difference: Difference) -> Record:
 def _difference_record(each: Difference) -> dict[str, object]:
     low, high = each.interval() or (None, None)
     names = ("test", "p_value", "p_adjusted", "n_paired", "wins", "ties", "losses", "detectable", "verdict")
-    return {"delta": each.delta, "delta_low": low, "delta_high": high} | {name: getattr(each, name) for name in names}
+    figures = {name: getattr(each, name) for name in names}
+    return {"delta": each.delta, "delta_low": low, "delta_high": high, **figures, **each.needs}

@@ -17,8 +17,13 @@ def example_records(systems: Mapping[str, System], evaluations: Mapping[str, Eva
         texts = {"prediction": examples.predictions}
         if examples.references is not None:
             texts = {"reference": examples.references, **texts}
+        origin: dict[str, object] = {"system": system.run.system if system.run else name}
+        if system.test_set is not None:
+            origin["set"] = system.test_set
+        if system.run:
+            origin["run"] = system.run.name
         for index in range(evaluation.n):
-            record = {"system": name, places.noun: places.label(index)}
+            record = {**origin, places.noun: places.label(index)}
             for spec, values, unscored in own:
                 record[spec] = values[index]
                 if reason := unscored.get(index):

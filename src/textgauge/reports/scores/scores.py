@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeVar
 
 from textgauge.core.score import Score, prepare_intervals
-from textgauge.core.to_json import write_level
+from textgauge.core.to_json import defined, write_level
 from textgauge.data.joins import Join
 from textgauge.errors import counted, first_few
 from textgauge.messages import Message, Option
@@ -14,11 +14,14 @@ from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record, flattened, with_summary
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
 from textgauge.reports.scores.tasks import task_records, worst_examples
+from textgauge.scoring.averages import RunAverage
+from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.evaluation import Evaluation, joins_data
 from textgauge.scoring.ranking import Ranking, Standing, rank
 from textgauge.stats.intervals import FEW_UNITS
 
 Evaluations = Mapping[str, Evaluation]
+Whole = TypeVar("Whole", Evaluation, Comparison)
 Marks = Mapping[tuple[str, str], str]  # by system and spec
 
 _SLICE_NOTES = 6
@@ -36,6 +39,8 @@ def title(subject: str, evaluation: Evaluation, level: float) -> str:
     size = counted(evaluation.n, "example")
     if score.clusters is not None:
         size += f" in {counted(len(set(score.clusters.tolist())), 'cluster')}"
+    if evaluation.sets:
+        size = f"macro average of {counted(len(evaluation.sets), 'set')}, {size}"
     return f"{subject}: " + ", ".join(
         filter(None, [size, scale_note(evaluation), f"{write_level(level)} intervals in brackets"])
     )
@@ -48,6 +53,8 @@ def signatures(evaluations: Evaluations) -> list[str]:
 def _notes(evaluations: Evaluations) -> list[str]:
     scores = [(name, spec, score) for name, each in evaluations.items() for spec, score in each.items()]
     notes = [f"{spec}, {name}: {score.n_scored} of {score.n} scored." for name, spec, score in scores if score.unscored]
+    if any(isinstance(score, RunAverage) for _, _, score in scores):
+        notes.append("Scores are means over training runs, and intervals count both the runs and the examples.")
     if lower := list(dict.fromkeys(spec for _, spec, score in scores if not score.higher_is_better)):
         notes.append(f"Lower is better for {', '.join(lower)}.")
     if any(1 < score.units.count < FEW_UNITS for _, _, score in scores):
@@ -169,6 +176,41 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
         yield Table(heading, [field, *["system"] * several, "n", *first], rows, notes)
 
 
+def sets_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
+    """Each test set's scores, where there are sets."""
+    first = next(iter(evaluations.values()))
+    if not first.sets:
+        return
+    by_set = {name: {system: own.sets[name] for system, own in evaluations.items()} for name in first.sets}
+    entries = [(name, system, own) for name, systems in by_set.items() for system, own in systems.items()]
+    prepare_intervals(score for _, _, own in entries for score in own.values())
+    rows: list[list[Cell]] = [
+        [name, system, own.n, *(number(score, level) for score in own.values())] for name, system, own in entries
+    ]
+    notes = [f"{name}: {signature}" for name, systems in by_set.items() for signature in signatures(systems)]
+    yield Table(", ".join(filter(None, ["By set", scale_note(first)])), ["set", "system", "n", *first], rows, notes)
+
+
+def runs_tables(evaluations: Evaluations) -> Iterator[Table]:
+    """The spread of each system's training runs, where there are runs."""
+    rows: list[list[Cell]] = []
+    for name, evaluation in evaluations.items():
+        for spec, score in evaluation.items():
+            if isinstance(score, RunAverage):
+                figures = (score.value, score.sd, defined(score.values.min()), defined(score.values.max()))
+                cells = [None if x is None else Number(x, score.metric.scale.percent) for x in figures]
+                rows.append([name, spec, len(score.runs), *cells])
+    if rows:
+        heading = ", ".join(filter(None, ["Training runs", scale_note(next(iter(evaluations.values())))]))
+        yield Table(heading, ["system", "metric", "runs", "mean", "sd", "lowest", "highest"], rows)
+
+
+def set_slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
+    for name in next(iter(evaluations.values())).sets:
+        for table in slice_tables({system: own.sets[name] for system, own in evaluations.items()}, level):
+            yield replace(table, title=f"{name}: {table.title}")
+
+
 def _natural(value: str) -> tuple[bool, int, str]:
     """Numbers by their size, then words."""
     return not value.isdecimal(), len(value) if value.isdecimal() else 0, value.casefold()
@@ -191,10 +233,11 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
         ranked = {name: evaluations[name] for name in order}
         blocks = [systems_table(evaluations, level, order, tied, notes), *score_charts(ranked, level)]
         blocks.append(ranking_table(ranking, evaluations))
+    blocks += [*sets_tables(ranked, level), *runs_tables(ranked)]
     for field, table in zip(next(iter(evaluations.values())).slices, slice_tables(evaluations, level), strict=True):
         values = dict.fromkeys(value for each in evaluations.values() for value in each.slices[field])
         blocks += [*slice_charts(ranked, field, sorted(values, key=lambda x: _natural(str(x))), level), table]
-    return blocks
+    return [*blocks, *set_slice_tables(evaluations, level)]
 
 
 def with_joins(report: Report, joins: Sequence[Join], keyless: Container[str]) -> Report:
@@ -231,7 +274,8 @@ def scores_data(
 
 def score_record(score: Score, level: float) -> Record:
     low, high = score.interval(level) or (None, None)
-    return {"value": score.value, "low": low, "high": high, "level": level, "n": score.n, "n_scored": score.n_scored}
+    record = {"value": score.value, "low": low, "high": high, "level": level, "n": score.n, "n_scored": score.n_scored}
+    return record | {"n_runs": len(score.runs), "sd": score.sd} if isinstance(score, RunAverage) else record
 
 
 def parts_record(score: Score) -> Record:
@@ -250,15 +294,21 @@ def scores_records(evaluations: Evaluations, level: float, has_task: bool) -> It
     return [*with_summary(records, worst_examples(evaluations)), *task_records(evaluations)] if has_task else records
 
 
+def parts_of(whole: Whole) -> Iterator[tuple[Record, Whole]]:
+    """The whole, its slices, and its test sets with theirs; each with the columns that tell them apart."""
+    for name, own in [(None, whole), *whole.sets.items()]:
+        slices = [(field, value, sliced) for field, groups in own.slices.items() for value, sliced in groups.items()]
+        for field, value, part in [(None, None, own), *slices]:
+            where: dict[str, Any] = {"set": name} if whole.sets else {}
+            yield (where | {"by": field, "slice": value} if slices else where), part
+
+
 def _score_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
     standings = {each.name: each for each in rank(evaluations, level).standings} if len(evaluations) > 1 else {}
     for name, evaluation in evaluations.items():
-        slices = [(field, value, each) for field, groups in evaluation.slices.items() for value, each in groups.items()]
-        for field, value, each in [(None, None, evaluation), *slices]:
-            for spec, score in each.items():
-                record = {"system": name, "metric": spec, **score_record(score, level)}
-                if slices:
-                    record |= {"by": field, "slice": value}
-                if standings and each is evaluation:
+        for where, part in parts_of(evaluation):
+            for spec, score in part.items():
+                record = {"system": name, "metric": spec, **score_record(score, level), **where}
+                if standings and part is evaluation:
                     record |= standing_record(standings[name])
                 yield {**record, "signature": score.signature, **parts_record(score)}

@@ -1,6 +1,7 @@
 """The full report of a task: scores by class, the confusion matrix, and the errors."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from textgauge.core.examples import Examples
@@ -9,6 +10,7 @@ from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports import plots
+from textgauge.scoring.averages import Average
 from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
 
@@ -153,7 +155,10 @@ def _tabled(evaluation: Evaluation, part: str) -> dict[str, Score]:
     return dict(having if part in ("bins", "n_unanswerable") else having[:1])
 
 
-def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
+def _tables(evaluation: Evaluation) -> Iterator[Table | Chart]:
+    """A mean over test sets or runs has none."""
+    if isinstance(next(iter(evaluation.values())), Average):
+        return
     for part, noun in _TABLES.items():
         for spec, score in _tabled(evaluation, part).items():
             yield _by_class(spec, noun, score.parts[part])
@@ -167,6 +172,12 @@ def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
     if scores := _tabled(evaluation, "n_unanswerable"):
         yield _answerable(scores)
     yield from [_choices(score) for score in evaluation.values() if score.metric.name == "choice_accuracy"][:1]
+
+
+def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
+    yield from _tables(evaluation)
+    for name, own in evaluation.sets.items():
+        yield from (replace(block, title=f"{name}: {block.title}") for block in _tables(own))
     spec, first = next(iter(evaluation.items()))
     kind = first.metric.traits.kind
     if kind.name != "label":  # the confusion matrix says all that there is about those
@@ -209,8 +220,10 @@ def _figures(part: str, table: Any) -> Iterator[Record]:
 
 def task_records(evaluations: Mapping[str, Evaluation]) -> Iterator[Record]:
     """A record for each figure of the task's tables. `metric` is, say, per_class.recall, and `label` a class."""
-    for name, evaluation in evaluations.items():
+    wholes = [({"system": name}, evaluation) for name, evaluation in evaluations.items()]
+    sets = [(where | {"set": name}, own) for where, whole in wholes for name, own in whole.sets.items()]
+    for where, evaluation in sets or wholes:
         for part in (*_TABLES, "confusion", "bins"):
             for score in _tabled(evaluation, part).values():
                 for figure in _figures(part, score.parts[part]):
-                    yield {"system": name, **figure, "signature": score.signature}
+                    yield {**where, **figure, "signature": score.signature}

@@ -12,7 +12,7 @@ from textgauge.scoring.difference import Test
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.files.dataset import Sources
 from textgauge.scoring.files.request import Comparing, Request, score_files
-from textgauge.scoring.scores import Specs, resolve
+from textgauge.scoring.scores import Specs, listed, resolve
 from textgauge.stats.resampling import DEFAULT_SEED
 
 # A file, a folder of shards, a pattern that matches them, or a list of any of these.
@@ -21,7 +21,7 @@ Files: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 References: TypeAlias = Files | Mapping[str, Files] | None
 # Each role's column, or its columns.
 Columns: TypeAlias = Mapping[str, str | Iterable[str]] | None
-_ARGUMENTS = Arguments("reference", "field", "by", "cluster", "input_format", "encoding", "sheet")
+_ARGUMENTS = Arguments("reference", "field", "by", "cluster", "sets", "runs", "input_format", "encoding", "sheet")
 
 
 @fixes_worded(_ARGUMENTS)
@@ -33,6 +33,9 @@ def evaluate_files(
     fields: Columns = None,
     by: str | Iterable[str] = (),
     cluster: str | None = None,
+    sets: str | None = None,
+    runs: str | None = None,
+    languages: Mapping[str, str] | None = None,
     input_format: str | None = None,
     encoding: str | Mapping[str, str] | None = None,
     sheet: str | None = None,
@@ -43,13 +46,13 @@ def evaluate_files(
     """`evaluate`, reading files as `textgauge score` does. A list of files is the shards of one input.
 
     Several sets of references are a mapping, as in {"A": "ref.A.txt", "B": "ref.B.txt"}.
-    `fields` maps roles to columns, as in {"prediction": "reply"}; `by` and `cluster` name columns.
+    `fields` maps roles to columns, as in {"prediction": "reply"}; `by`, `cluster`, `sets` and `runs` name columns.
     `encoding` maps files or patterns to encodings, as in {"out.csv": "cp1252"}; for one file, the name is enough.
     With `client`, a Dask client or a scheduler's address, the cluster's workers read and score the shards.
     """
     sources = _sources({"predictions": predictions}, references, fields, by, cluster, input_format, encoding, sheet)
-    request = Request(sources, resolve(metrics), seed=seed, threads=threads, scheduler=client, takes_one_system=True)
-    outcome = score_files(request)
+    request = _request(replace(sources, sets=sets, runs=runs), metrics, languages)
+    outcome = score_files(request._replace(seed=seed, threads=threads, scheduler=client, takes_one_system=True))
     (result,) = outcome.result.evaluations.values()
     result.warnings[:0], result.joins = map(_ARGUMENTS, outcome.warnings), list(outcome.joins)
     warn(result.warnings)
@@ -65,6 +68,9 @@ def compare_files(
     fields: Columns = None,
     by: str | Iterable[str] = (),
     cluster: str | None = None,
+    sets: str | None = None,
+    runs: str | None = None,
+    languages: Mapping[str, str] | None = None,
     input_format: str | None = None,
     encoding: str | Mapping[str, str] | None = None,
     sheet: str | None = None,
@@ -84,14 +90,18 @@ def compare_files(
         raise InputError(f"{shown(systems)} does not map names to files.", place="systems", fix=fix)
     sources = _sources(systems, references, fields, by, cluster, input_format, encoding, sheet)
     how = Comparing(None, test, level, resamples)
-    outcome = score_files(
-        Request(sources, resolve(metrics), comparing=how, seed=seed, threads=threads, scheduler=client)
-    )
+    request = _request(replace(sources, sets=sets, runs=runs), metrics, languages)
+    outcome = score_files(request._replace(comparing=how, seed=seed, threads=threads, scheduler=client))
     comparison = outcome.result.comparison
     assert comparison is not None
     comparison.warnings[:0], comparison.joins = map(_ARGUMENTS, outcome.warnings), list(outcome.joins)
     warn(comparison.warnings)
     return comparison
+
+
+def _request(sources: Sources, metrics: Specs, languages: Mapping[str, str] | None) -> Request:
+    specs = listed(metrics)
+    return Request(sources, resolve(specs), specs=specs, languages=languages)
 
 
 def _sources(

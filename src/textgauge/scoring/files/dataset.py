@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from textgauge.data.cells import look_alikes
+from textgauge.data.columns import has_column
 from textgauge.data.encodings import Encodings
 from textgauge.data.files import STANDARD_INPUT, bare_name, display_name, read_bytes
 from textgauge.data.joins import (
@@ -26,7 +27,7 @@ from textgauge.data.shards import shards_in
 from textgauge.data.table import Reading, Table
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Advice, Message, Option
-from textgauge.scoring.chunks import Chunk, System
+from textgauge.scoring.chunks import Chunk, Run, System
 from textgauge.scoring.files.fields import Fields
 from textgauge.scoring.files.system_data import SystemData
 
@@ -55,6 +56,8 @@ class Sources:
     align: bool = False
     lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # names above that stand for a list of shards
     names: Sequence[str] = ()  # of the systems, where their files do not name them
+    sets: str | None = None  # the field that names each row's test set
+    runs: str | None = None  # and its training run
 
     def shards(self, name: str) -> list[str]:
         paths = [path for given in self.lists.get(name, [name]) for path in shards_in(given)]
@@ -71,7 +74,7 @@ class Sources:
         return replace(self, encodings=Encodings.parse(assignments, self.paths())) if assignments else self
 
     def parsed_fields(self) -> Fields:
-        return Fields.of(self.fields, filter(None, [*self.by, self.systems, self.cluster]))
+        return Fields.of(self.fields, filter(None, [*self.by, self.systems, self.cluster, self.sets, self.runs]))
 
 
 class Differing(NamedTuple):
@@ -153,15 +156,23 @@ class Dataset:
     joins: Sequence[Join]  # of a stream's chunks, only the last has them
     task: str | None = None  # the one that the files' format is made for
     lacking: frozenset[str] = frozenset()  # in a chunk: the fields to slice by that none of its rows has
+    runs: Mapping[str, Run] = field(default_factory=dict)  # where `systems` are training runs
 
     @property
     def size(self) -> int:
         return len(next(iter(self.systems.values())).table)
 
+    @property
+    def names(self) -> list[str]:
+        """Of the systems as results show them, where runs are one."""
+        return list(dict.fromkeys(run.system for run in self.runs.values()) or self.systems)
+
     @cached_property
     def findings(self) -> Findings:
         sources, first = self.sources, next(iter(self.systems.values()))
-        groups: dict[str, dict[Any, None]] = {sources.systems: dict.fromkeys(self.systems)} if sources.systems else {}
+        groups: dict[str, dict[Any, None]] = {sources.systems: dict.fromkeys(self.names)} if sources.systems else {}
+        if sources.runs:
+            groups[sources.runs] = dict.fromkeys(run.name for run in self.runs.values())
         for name, column in (first.slices(sources.by) or {}).items():
             groups[name] = dict.fromkeys(tag for cell in column for tag in (cell if isinstance(cell, list) else [cell]))
         return Findings(
@@ -191,9 +202,13 @@ class Dataset:
 
     def chunk(self, order: Sequence[str] = ()) -> Chunk:
         """For the driver, with the systems in this order."""
-        systems = {name: self.systems[name] for name in order or self.systems}
-        by = self.sources.by
-        chunk = {name: System(data.examples, data.slices(by), data.places) for name, data in systems.items()}
+        order = order or self.names
+        of_runs = sorted(self.runs, key=lambda key: order.index(self.runs[key].system))
+        systems, by = {key: self.systems[key] for key in of_runs or order}, self.sources.by
+        chunk = {
+            key: System(data.examples, data.slices(by), data.places, self.runs.get(key))
+            for key, data in systems.items()
+        }
         return Chunk(self.size, chunk, self.clusters, self.place_of)
 
     def place_of(self, error: ExampleError) -> str:
@@ -246,27 +261,33 @@ def readings(sources: Sources, fields: Fields) -> Iterator[tuple[Reading, str | 
         yield replace(reading, name=display_name(path), encoding=sources.encodings(path), side="reference"), format
 
 
-def _read(sources: Sources, fields: Fields, content: Callable[[str], bytes]) -> tuple[list[Table], list[Table]]:
+def read_tables(sources: Sources, fields: Fields, content: Callable[[str], bytes]) -> tuple[list[Table], list[Table]]:
     """The systems' tables, and the references'."""
     check_paths(sources)
     tables: list[Table] = []
     for path, (reading, format) in zip((*sources.outputs, *sources.references), readings(sources, fields), strict=True):
         if reading.side == "reference":
             reading = replace(reading, task=sources.task or tables[0].task)
-        tables.append(read_table(path, reading, format, content(path)))
+        shards = sources.shards(path) if sources.sets or sources.runs else [path]  # others' shards are streamed
+        if shards == [path]:
+            tables.append(read_table(path, reading, format, content(path)))
+            continue
+        readers = (replace(reading, name=display_name(shard), encoding=sources.encodings(shard)) for shard in shards)
+        whole = Table.join([read_table(x, own, format, content(x)) for x, own in zip(shards, readers, strict=True)])
+        tables.append(replace(whole, name=reading.name, numbers=range(1, len(whole) + 1), noun="row", sheet_rows=None))
     return tables[: len(sources.outputs)], tables[len(sources.outputs) :]
 
 
 def load(sources: Sources, content: Callable[[str], bytes] = read_bytes) -> Dataset:
     """Read the files whole. `content` gives a path's bytes."""
     fields = sources.parsed_fields()
-    return joined(sources, fields, *_read(sources, fields, content))
+    return joined(sources, fields, *read_tables(sources, fields, content))
 
 
 def joined(sources: Sources, fields: Fields, outputs: list[Table], references: list[Table]) -> Dataset:
     """From a table for each of the files."""
     task = next((table.task for table in (*references, *outputs) if table.task), None)
-    if not sources.systems:
+    if not (sources.systems or sources.runs):
         tables = without_spare_lines([*outputs, *references])
         outputs, references = tables[: len(outputs)], tables[len(outputs) :]
     messages = [message for table in (*outputs, *references) for message in table.warnings]
@@ -311,6 +332,7 @@ class Input(NamedTuple):
     key: str | int  # a system's name, or the number of a set of references
     source: str  # the file, folder or pattern, as the user named it
     table: Table
+    run: Run | None = None
 
 
 def paired(
@@ -335,41 +357,55 @@ def paired(
     gaps = (sources.task or task) in _TASKS_WITH_GAPS and isinstance(leader.key, int)
     for number, other in enumerate(inputs):
         is_system = isinstance(other.key, str)
-        is_paired = sources.systems is not None and isinstance(leader.key, str) and len(outputs) == 1 and is_system
+        is_long = sources.systems is not None or sources.runs is not None
+        is_paired = is_long and isinstance(leader.key, str) and len(outputs) == 1 and is_system
         if other is not leader and not is_paired:
             inputs[number] = other._replace(table=joiner.line_up(leader, other, gaps and is_system))
     references, own_inputs = [own.table for own in inputs[: len(references)]], inputs[len(references) :]
     messages += [message for own in own_inputs for message in own.table.warnings]
     if not references:
         messages += [
-            f'"{column}" in {table.name} is both a prediction and a reference, so it is scored against itself.'
-            for _, _, table in own_inputs
-            for column in fields.scored_against_themselves(table)
+            f'"{column}" in {own.table.name} is both a prediction and a reference, so it is scored against itself.'
+            for own in own_inputs
+            for column in fields.scored_against_themselves(own.table)
         ]
-    systems = dict(_by_column(own_inputs, references, fields))
+    columns = list(_by_column(own_inputs, references, fields))
+    systems = {str(name): data for name, data in columns}
+    runs = {str(name): name for name, _ in columns if isinstance(name, Run)}
     first = next(iter(systems.values()))
     clusters = keys(*first.named(sources.cluster, Option("cluster"))) if sources.cluster else None
-    return Dataset(sources, systems, clusters, leader.table, list(dict.fromkeys(messages)), (), task)
+    return Dataset(sources, systems, clusters, leader.table, list(dict.fromkeys(messages)), (), task, runs=runs)
 
 
 def _systems(sources: Sources, outputs: Sequence[BySystem], joiner: Joiner) -> Iterator[Input]:
+    some_have_runs = any(has_column(table, sources.runs) for own in outputs for table in own.values() if sources.runs)
+
+    def by_run(table: Table, field: str) -> dict[str, Table]:
+        is_lone = some_have_runs and not has_column(table, field)
+        return {"1": table} if is_lone else rows_by_system(table, field, "runs")
+
     for name, path, own in zip(system_names(sources), sources.outputs, outputs, strict=True):
-        if "" in own:
-            tables = {name: own[""]}
-        else:
-            prefix = f"{name}/" if len(outputs) > 1 else ""
-            tables = joiner.systems({f"{prefix}{system}": table for system, table in own.items()})
-        yield from (Input(system, display_name(path), table) for system, table in tables.items())
+        prefix = f"{name}/" if len(outputs) > 1 else ""
+        tables = {f"{prefix}{system}" if system else name: table for system, table in own.items()}
+        runs: dict[str, Run] = {}
+        if field := sources.runs:
+            split = {Run(x, run): rows for x, table in tables.items() for run, rows in by_run(table, field).items()}
+            runs, tables = {str(run): run for run in split}, {str(run): rows for run, rows in split.items()}
+        if runs or "" not in own:
+            tables = joiner.systems(tables)
+        yield from (Input(key, display_name(path), table, runs.get(key)) for key, table in tables.items())
 
 
-def _by_column(inputs: Sequence[Input], references: list[Table], fields: Fields) -> Iterator[tuple[str, SystemData]]:
+def _by_column(
+    inputs: Sequence[Input], references: list[Table], fields: Fields
+) -> Iterator[tuple[str | Run, SystemData]]:
     """Each table is a system, unless it has a column for each of several."""
-    for name, source, table in inputs:
-        columns = fields.by_column(table)
-        for column, own in columns.items():
-            yield f"{name}/{column}" if len(inputs) > 1 else column, SystemData(table, references, own, source)
-        if not columns:
-            yield str(name), SystemData(table, references, fields, source)
+    names = [own.run.system if own.run else str(own.key) for own in inputs]
+    for name, (_, source, table, run) in zip(names, inputs, strict=True):
+        prefix = f"{name}/" if len(set(names)) > 1 else ""
+        columns = {f"{prefix}{column}": own for column, own in fields.by_column(table).items()}
+        for system, own in (columns or {name: fields}).items():
+            yield Run(system, run.name) if run else system, SystemData(table, references, own, source)
 
 
 def _references_among_systems(sources: Sources) -> Iterator[str]:

@@ -1,18 +1,21 @@
 """Score files in the way that their size calls for: whole, as a stream, or on a cluster. The results are the same."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textgauge.core.metric import Metric
+from textgauge.data.cells import look_alikes
 from textgauge.data.joins import Join
 from textgauge.errors import InputError, NotStreamableError, suggest
 from textgauge.messages import Advice, Message, Option
-from textgauge.scoring.driver import OnChunk, Result, Settings, drive
+from textgauge.scoring.chunks import Sets
+from textgauge.scoring.driver import OnChunk, Result, Settings, drive, drive_sets
+from textgauge.scoring.evaluation import named_warnings
 from textgauge.scoring.files.dataset import Dataset, Sources, load
 from textgauge.scoring.files.inputs import Part, opened
-from textgauge.scoring.scores import chosen_metrics
+from textgauge.scoring.scores import check_languages, chosen_metrics, set_languages
 from textgauge.scoring.tasks import implied_by, usual_specs
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -25,6 +28,7 @@ class Comparing(NamedTuple):
     test: str = "bootstrap"
     level: float = 0.95
     resamples: int | None = None
+    detect: float | None = None
 
 
 class Request(NamedTuple):
@@ -39,6 +43,9 @@ class Request(NamedTuple):
     examples: "ExampleOutput | None" = None
     progress: Callable[[float], None] | None = None
     takes_one_system: bool = False
+    specs: Sequence[str | Metric] = ()  # `named` as they were given, to build anew for a test set's language
+    languages: Mapping[str, str] | None = None  # of test sets, by name
+    languages_place: str = "languages"
 
     def reading_sources(self) -> Sources:
         """With the task that the metrics imply, which tells readers what an unnamed format can be."""
@@ -59,6 +66,11 @@ class Request(NamedTuple):
         replaced = {spec.partition(":")[0].lower() for spec in named}
         others = [spec for spec in usual if spec.partition(":")[0].lower() not in replaced]
         return chosen_metrics([*named, *others], lang, device), task
+
+    def in_language(self, lang: str) -> "Request":
+        return self._replace(
+            lang=lang, named=chosen_metrics(self.specs, lang, self.device) if self.specs else self.named
+        )
 
     def ordered(self, systems: Sequence[str]) -> list[str]:
         """The baseline first."""
@@ -81,12 +93,15 @@ class Request(NamedTuple):
             )
         return list(dict.fromkeys([baseline, *systems]))
 
-    def settings(self, systems: Sequence[str], on_chunk: OnChunk | None) -> Settings:
+    def settings(self, systems: Sequence[str], metrics: Mapping[str, Metric], on_chunk: OnChunk | None) -> Settings:
         plan = None
         if how := self.comparing:
             from textgauge.scoring.comparison import plan_of
+            from textgauge.scoring.difference import check_detectable
 
-            plan = plan_of(list(systems), how.test, how.level, how.resamples)
+            for spec, metric in metrics.items() if how.detect is not None else ():
+                check_detectable(how.detect, spec, metric.scale, Option("detect"))
+            plan = replace(plan_of(list(systems), how.test, how.level, how.resamples), detect=how.detect)
         return Settings(plan, self.seed, self.threads, self.progress, on_chunk)
 
 
@@ -99,10 +114,22 @@ class Outcome(NamedTuple):
 
 
 def score_files(request: Request) -> Outcome:
-    warnings = []
+    warnings, sources = list[str](), request.reading_sources()
+    if not sources.sets:
+        check_languages(request.languages, [], request.languages_place)
     with opened(request.sources) as files:
         must_stream = request.scheduler is not None or files.is_sharded
-        if must_stream or files.is_large():
+        if sources.sets or sources.runs:
+            why = Message(Option("sets" if sources.sets else "runs"), " needs all the rows at once.")
+            if request.scheduler is not None:
+                raise InputError(
+                    why, place=Option("scheduler"), fix="score on this machine, or one set or run at a time."
+                )
+            if files.is_large():
+                warnings.append(Message("the input was read whole into memory, because ", why))
+            shards = zip((*sources.outputs, *sources.references), (*files.outputs, *files.references), strict=True)
+            sources = replace(sources, lists={name: [file.path for file in own] for name, own in shards})
+        elif must_stream or files.is_large():
             try:
                 return _streamed(request, files)
             except NotStreamableError as error:
@@ -112,19 +139,55 @@ def score_files(request: Request) -> Outcome:
                 why = Message(error.cause, " To stream it, ", error.fix or "")
                 warnings.append(Message("the input was read whole into memory, because ", why))
         content = {file.path: file for file in files.files}
-        dataset = load(request.reading_sources(), lambda path: content[path].whole())
-    outcome = score_dataset(request, dataset)
+        if sources.sets:
+            from textgauge.scoring.files.sets import load_sets
+
+            outcome = _score_sets(request, load_sets(sources, lambda path: content[path].whole()))
+        else:
+            outcome = score_dataset(request, load(sources, lambda path: content[path].whole()))
     return outcome._replace(warnings=[*warnings, *outcome.warnings])
 
 
 def score_dataset(request: Request, dataset: Dataset) -> Outcome:
     """Files that have been read whole."""
     metrics, task = request.metrics(dataset)
-    systems = request.ordered(list(dataset.systems))
-    result = drive(dataset.chunk(systems), metrics, request.settings(systems, None))
-    if request.examples:
-        request.examples.write(list(request.examples.describe(result.systems, result.evaluations)))
+    systems = request.ordered(dataset.names)
+    with _examples_kept(request) as on_chunk:
+        result = drive(dataset.chunk(systems), metrics, request.settings(systems, metrics, on_chunk))
     return Outcome(result, dataset.warnings, task, dataset.joins, dataset.keyless)
+
+
+def _score_sets(request: Request, datasets: Mapping[str, Dataset]) -> Outcome:
+    names = list(datasets)
+    languages = set_languages(names, request.languages, request.languages_place, request.lang)
+    offers = {
+        name: (request.in_language(languages[name]) if name in languages else request).metrics(dataset)
+        for name, dataset in datasets.items()
+    }
+    first, task = offers[names[0]]
+    if not (specs := [spec for spec in first if all(spec in own for own, _ in offers.values())]):
+        fix = "name one with " + Option("metric", "SPEC") + "."
+        raise InputError("the test sets have none of their usual metrics in common.", place=Option("sets"), fix=fix)
+    metrics = {name: {spec: own[spec] for spec in specs} for name, (own, _) in offers.items()}
+    systems = request.ordered(list(dict.fromkeys(name for own in datasets.values() for name in own.names)))
+    chunks = {name: own.chunk([x for x in systems if x in own.names]) for name, own in datasets.items()}
+    with _examples_kept(request) as on_chunk:
+        result = drive_sets(Sets(chunks, metrics), request.settings(systems, metrics[names[0]], on_chunk))
+    warnings = named_warnings({f"set {name}": own.warnings for name, own in datasets.items()})
+    warnings += look_alikes(request.sources.sets or "", names)
+    joins = list(dict.fromkeys(join for own in datasets.values() for join in own.joins))
+    return Outcome(result, warnings, task, joins, datasets[names[0]].keyless)
+
+
+@contextmanager
+def _examples_kept(request: Request) -> Iterator[OnChunk | None]:
+    """Of files that are held whole. Each example's scores are written at the end, unless that is an error."""
+    if (output := request.examples) is None:
+        yield None
+        return
+    records: list[Mapping[str, Any]] = []
+    yield lambda _, systems, evaluations: records.extend(output.describe(systems, evaluations))
+    output.write(records)
 
 
 def _streamed(request: Request, files: Part) -> Outcome:
@@ -148,6 +211,8 @@ def _streamed(request: Request, files: Part) -> Outcome:
         stack.enter_context(stream.blaming_joins())
         metrics, task = request.metrics(stream.first)
         on_chunk = stack.enter_context(request.examples.spooled()).add if request.examples else None
-        result = drive(stream, metrics, request.settings(list(stream.head.systems), on_chunk)._replace(cluster=cluster))
+        result = drive(
+            stream, metrics, request.settings(list(stream.head.systems), metrics, on_chunk)._replace(cluster=cluster)
+        )
     assert stream.findings is not None
     return Outcome(result, stream.findings.warnings, task, stream.findings.joins, stream.first.keyless)
