@@ -272,7 +272,7 @@ def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: 
     using them, so they are drawn once for all, and each score keeps its values.
     """
     waiting: dict[tuple[int, int], list[tuple[Score, Weigher]]] = {}
-    for score in dict.fromkeys(own for score in scores for own in score.measured):
+    for score in dict.fromkeys(own for whole in scores for own in whole.measured):
         key = resamples, score.seed if seed is None else seed
         if key not in score._resampled and score.n_scored:
             weigher, rows, units = score.weighable()
