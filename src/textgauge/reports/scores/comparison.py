@@ -38,7 +38,8 @@ def name_of_test(comparison: Comparison) -> str:
 def _marked_systems(comparison: Comparison) -> Table:
     """Systems by metrics, with significant differences from the baseline marked."""
     marks = {(each.system_name, each.spec): "*" for each in comparison.differences if each.verdict != "cannot tell"}
-    note = f"* Differs from the baseline, {comparison.baseline}: p ≤ {1 - comparison.level:.3g}, {name_of_test(comparison)}"
+    note = f"* Differs from the baseline, {comparison.baseline}: p ≤ {1 - comparison.level:.3g}, "
+    note += name_of_test(comparison)
     note += ", with Holm's correction." if len(comparison) > 1 else "."
     return systems_table(comparison.scores, comparison.level, list(comparison.scores), marks, [note])
 
