@@ -5,7 +5,10 @@ resamples, so that the intervals must agree too.
 """
 
 import csv
+import json
+import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import evalica
 import krippendorff
@@ -13,7 +16,7 @@ import numpy as np
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from benchmarks.harness import Peer, Race, Run
+from benchmarks.harness import Peer, Race, Run, command
 from tests.shared import lines
 from textgauge.ratings.records import numbered
 from textgauge.stats.agreement import cohen_kappa, krippendorff_alpha
@@ -90,6 +93,24 @@ def llmfao() -> Race:
     )
 
 
+def decimal_agreement(folder: Path, items: int) -> Run:
+    """The whole command, on three raters whose scores hardly ever repeat."""
+    generator, path = np.random.default_rng(0), folder / f"{items}.csv"
+    scores = generator.uniform(20, 80, (items, 1)) + generator.uniform(-10, 10, (items, 3))
+    rows = (f"{item},{rater},{score:.4f}\n" for (item, rater), score in np.ndenumerate(scores))
+    path.write_text("item,rater,score\n" + "".join(rows))
+
+    def run() -> list[float]:
+        result = json.loads(command("textgauge", "ratings", "agreement", path, "--format", "json"))
+        return [alpha["value"] for alpha in result["criteria"]["score"]["alpha"].values()]
+
+    return run
+
+
 def races() -> Iterator[Race]:
     yield from summeval()
     yield llmfao()
+    with tempfile.TemporaryDirectory() as folder:
+        large, small = (decimal_agreement(Path(folder), items) for items in (10_000, 1000))
+        tenth = Peer("a tenth of the items", small, target=0.1, tolerance=0.02)  # 0.1x is linear growth
+        yield Race("ratings agreement, 10,000 items with decimal scores", large, [tenth])

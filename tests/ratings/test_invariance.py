@@ -180,6 +180,18 @@ def test_correlate():
     assert_same(lambda people, own: Correlation([table(people)], [table(own)]).to_dict(), ratings(), scores)
 
 
+@pytest.mark.parametrize("cluster", [None, "doc"])
+def test_tests_between_metrics(cluster):
+    scores = [
+        row | {"score": row["score"] + at % 3 / 7, "doc": RATERS[ITEMS.index(row["item"]) % 3]}
+        for at, row in enumerate(ratings(RATERS[:2]))
+        if row["criterion"] == "tone"
+    ]
+    assert_same(
+        lambda people, own: Correlation([table(people)], [table(own)], cluster=cluster).to_dict(), ratings(), scores
+    )
+
+
 def win_rates(rows):
     """Each matchup from the side of its winner."""
     result = tg.win_rates(rows)[0].to_dict()

@@ -1,10 +1,12 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from textgauge.stats.correlation import correlations, system_correlations
+from textgauge.stats.correlation import Association, correlations, paired_test
 from textgauge.stats.estimate import mean_estimate
 from textgauge.stats.intervals import percentile_interval
 from textgauge.stats.resampling import bootstrap_weights
@@ -28,7 +30,7 @@ def test_correlations_equal_scipy(sides):
 @given(points)
 def test_system_correlations_equal_scipy_on_the_means(sides):
     x, y = (np.concatenate([side - 0.1, side + 0.1]) for side in sides)
-    check(system_correlations(x, y, np.tile(np.arange(sides.shape[1]), 2)), *sides)
+    check(Association.over_systems(x, y, np.tile(np.arange(sides.shape[1]), 2), None, 0).correlations(), *sides)
 
 
 def test_the_interval_is_that_of_scipy_on_resampled_clusters():
@@ -40,6 +42,37 @@ def test_the_interval_is_that_of_scipy_on_resampled_clusters():
     for method, peer in PEERS.items():
         resampled = [peer(np.repeat(x, each[clusters]), np.repeat(y, each[clusters])).statistic for each in weights]
         assert found[method].interval() == pytest.approx(percentile_interval(np.array(resampled), 0.95, 20))
+
+
+def accuracy(x, y):
+    return np.mean([np.sign(x[i] - x[j]) == np.sign(y[i] - y[j]) for i, j in combinations(range(len(x)), 2)])
+
+
+@given(points, st.sampled_from([1, -1]))
+def test_pairwise_accuracy_wants_the_same_order_or_a_tie_on_both_sides(sides, direction):
+    x, y = sides
+    rows, expected = np.arange(len(x)), pytest.approx(accuracy(direction * x, y))
+    assert Association.over_examples(x, y, None, 0, rows).accuracy(direction).value == expected
+    assert Association.over_systems(x, y, rows, None, 0).accuracy(direction).value == expected
+    # One more item, whose only pair is right, and one that has no pair.
+    x, y = np.append(x, [0, direction, 9]), np.append(y, [0, 1, 9])
+    items = np.append(rows * 0, [1, 1, 2])
+    within = Association.over_examples(x, y, items, 0, items).accuracy(direction).value
+    assert 2 * within - 1 == expected
+
+
+def test_equal_metrics_raise_few_false_alarms_in_clusters_and_a_closer_one_is_found():
+    generator, clusters = np.random.default_rng(0), np.arange(60) // 6
+
+    def is_found(second_noise):
+        y, first, second = generator.normal(size=(3, 60)) / 2 + generator.normal(size=(3, 10))[:, clusters]
+        sides = (Association.over_examples(x, y, clusters, 0) for x in (y + first / 2, y + second * second_noise))
+        difference, p_value = paired_test(*sides, "kendall", (1, 1))
+        assert (p_value < 0.05) == (np.prod(difference.interval()) > 0)
+        return p_value < 0.05
+
+    assert sum(is_found(0.5) for _ in range(60)) <= 5
+    assert sum(is_found(5) for _ in range(10)) >= 6
 
 
 def test_two_points_are_no_correlation():

@@ -268,19 +268,23 @@ def correlate(
     metric: Annotated[
         list[str] | None, option("NAME", "Only this metric or judge. Repeat it.", "--metric", "-m")
     ] = None,
+    cluster: Annotated[
+        str | None, option("FIELD", "Resample items that share this column together, such as a document's.")
+    ] = None,
     *,
     destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
 ) -> None:
-    """Show which metric or judge follows the ratings most closely."""
+    """Show which metric or judge follows the ratings most closely, and test the differences."""
     from textgauge.ratings.correlation import Correlation
     from textgauge.reports.ratings.analysis import correlation_records, correlation_report
 
     source = replace(source, scores=scores)
     source.protect(destination.path)
     level = check_level(level)
-    result = Correlation(source.keyed_rating_tables(), source.read(scores), source.scheme(), metric or (), seed)
+    people = source.keyed_rating_tables()
+    result = Correlation(people, source.read(scores), source.scheme(), metric or (), seed, cluster)
     print_warnings(result.warnings)
     destination.send(
         report=lambda: correlation_report(result, level),

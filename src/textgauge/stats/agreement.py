@@ -9,6 +9,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from textgauge.stats.panel import Panel, codes_of, mid_ranks, pairs_within
 from textgauge.stats.wilson import wilson_interval
 
 _MOST_FOR_MATRIX = 1000  # distinct values
+_STEP = 0.25  # of the trapezoid rule, past that many
 WEIGHTINGS = ("plain", "linear", "quadratic")
 FORMS = ("1,1", "1,k", "2,1", "2,k", "3,1", "3,k")
 
@@ -35,6 +37,11 @@ _LABELS = "the ratings are labels, which have no order or distance"
 
 def _squared_ratio(first: Floats, second: Floats) -> Floats:
     return ratio(first - second, first + second) ** 2
+
+
+def _weighed(weights: Floats, table: Any) -> Floats:
+    """A sparse product comes column by column, and sums along a few long rows of that are many times slower."""
+    return np.ascontiguousarray(weights @ table)
 
 
 class Coincidences:
@@ -56,11 +63,15 @@ class Coincidences:
         self._counts = unit_table(panel.units, tally.subjects, tally.values, tally.counts, size)
         self._low, self._high = np.divmod(kinds, size)
         self._numbers = panel.numbers
-        self._amounts = panel.levels.astype(np.float64) if panel.is_numeric and panel.levels[0] >= 0 else None
+        self._ratios = None
+        if panel.is_numeric and panel.levels[0] >= 0:
+            amounts = panel.levels.astype(np.float64)
+            within = self._meetings @ _squared_ratio(amounts[self._low], amounts[self._high])
+            self._ratios = within, _RatioDisagreement(self._counts, amounts)
         self.width = len(kinds) + size
 
     def __call__(self, weights: Floats) -> dict[str, Floats]:
-        meetings, counts = weights @ self._meetings, weights @ self._counts
+        meetings, counts = _weighed(weights, self._meetings), _weighed(weights, self._counts)
         total = counts.sum(axis=1)
         unequal = total**2 - np.square(counts).sum(axis=1)
         disagreements = {
@@ -68,9 +79,9 @@ class Coincidences:
             "ordinal": self._squared(meetings, counts, mid_ranks(counts)),
             "interval": self._squared(meetings, counts, self._numbers[None]),
         }
-        if (amounts := self._amounts) is not None:
-            within = meetings @ _squared_ratio(amounts[self._low], amounts[self._high])
-            disagreements["ratio"] = within, _ratio_disagreement(counts, amounts)
+        if self._ratios is not None:
+            by_unit, between_any = self._ratios
+            disagreements["ratio"] = weights @ by_unit, between_any(weights, counts)
         varied = unequal > 0  # in whole numbers, so rounding cannot make a value out of 0/0
         result = {
             level: 1 - (total - 1) * ratio(within, between * varied, np.nan)
@@ -81,21 +92,28 @@ class Coincidences:
     def _squared(self, meetings: Floats, counts: Floats, numbers: Floats) -> tuple[Floats, Floats]:
         total = counts.sum(axis=1)
         centred = numbers - ((counts * numbers).sum(axis=1) / total)[:, None]
-        within = (meetings * np.square(numbers[:, self._low] - numbers[:, self._high])).sum(axis=1)
+        within = (meetings * np.square(numbers.take(self._low, axis=1) - numbers.take(self._high, axis=1))).sum(axis=1)
         return within, 2 * total * (counts * centred**2).sum(axis=1)
 
 
-def _ratio_disagreement(counts: Floats, amounts: Floats) -> Floats:
-    """The sum of ((a - b) / (a + b))² over every two ratings."""
-    if len(amounts) <= _MOST_FOR_MATRIX:
-        return np.asarray(((counts @ _squared_ratio(amounts[:, None], amounts)) * counts).sum(axis=1))
-    # That is 1 - 4ab / (a + b)², and ab / (a + b)² is the integral of (at / e^at)(bt / e^bt) over log t. The
-    # trapezoid rule gives it to about 14 digits, in time that grows with the values and not with their square.
-    step, zeros = 0.25, counts[:, amounts == 0].sum(axis=1)
-    logs = np.arange(-18 - np.log(amounts[-1]), 4 - np.log(amounts[amounts > 0][0]), step)
-    products = amounts[:, None] * np.exp(logs)
-    alike = 4 * step * np.square(counts @ (products * np.exp(-products))).sum(axis=1)
-    return np.asarray(counts.sum(axis=1) ** 2 - zeros**2 - alike)
+class _RatioDisagreement:
+    """The sum of ((a - b) / (a + b))² over every two ratings. What no resample changes is worked out once."""
+
+    def __init__(self, unit_counts: Any, amounts: Floats) -> None:
+        self._is_zero = amounts == 0
+        self._matrix = _squared_ratio(amounts[:, None], amounts) if len(amounts) <= _MOST_FOR_MATRIX else None
+        if self._matrix is None:
+            # That is 1 - 4ab / (a + b)², and ab / (a + b)² is the integral of (at / e^at)(bt / e^bt) over log t. The
+            # trapezoid rule gives it to about 14 digits, in time that grows with the values and not with their square.
+            logs = np.arange(-18 - np.log(amounts[-1]), 4 - np.log(amounts[amounts > 0][0]), _STEP)
+            products = amounts[:, None] * np.exp(logs)
+            self._terms = unit_counts @ (products * np.exp(-products))
+
+    def __call__(self, weights: Floats, counts: Floats) -> Floats:
+        if self._matrix is not None:
+            return np.asarray(((counts @ self._matrix) * counts).sum(axis=1))
+        alike = 4 * _STEP * np.square(weights @ self._terms).sum(axis=1)
+        return np.asarray(counts.sum(axis=1) ** 2 - counts[:, self._is_zero].sum(axis=1) ** 2 - alike)
 
 
 def rater_pairs(panel: Panel) -> tuple[Indices, Indices, Indices, Indices]:
@@ -135,7 +153,7 @@ class MeanKappa:
         self.width = len(cells)
 
     def __call__(self, weights: Floats) -> dict[str, Floats]:
-        one, other = (weights @ counts for counts in self._counts)
+        one, other = (_weighed(weights, counts) for counts in self._counts)
         shared = self._by_pair(one)
         by_chance = shared**2 - self._by_pair(one * other), self._linear(one, other, shared)
         defined = by_chance[0] > 0
@@ -152,7 +170,7 @@ class MeanKappa:
 
     def _linear(self, one: Floats, other: Floats, shared: Floats) -> Floats:
         """Each gap between neighbouring values counts once for every two ratings that lie on either side of it."""
-        before, total = (np.cumsum(shared, axis=1) - shared)[:, self._pair_of], shared[:, self._pair_of]
+        before, total = (sums.take(self._pair_of, axis=1) for sums in (np.cumsum(shared, axis=1) - shared, shared))
         below, other_below = np.cumsum(one, axis=1) - before, np.cumsum(other, axis=1) - before
         across = below * (total - other_below) + other_below * (total - below)  # 0 at a pair's last value
         return self._by_pair(across * np.diff(self._numbers, append=0))

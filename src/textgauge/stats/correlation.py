@@ -1,17 +1,27 @@
-"""Pearson's r, Spearman's rho and Kendall's tau-b, over examples and over systems, with bootstrap intervals."""
+"""Pearson's r, Spearman's rho, Kendall's tau-b and pairwise accuracy, over examples and over systems.
 
+Each has a bootstrap interval, and a paired test of which of two metrics follows the same ratings more closely.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from textgauge.arrays import Floats, Indices, ratio
+from textgauge.stats.distributions import t_tails
 from textgauge.stats.estimate import Bootstrap, Estimate, spread_of, unit_table
-from textgauge.stats.intervals import Interval
-from textgauge.stats.panel import codes_of, mid_ranks
+from textgauge.stats.intervals import Interval, widened_z
+from textgauge.stats.panel import codes_of, mid_ranks, pairs_within
 from textgauge.stats.resampling import DEFAULT_SEED, Units
+from textgauge.stats.significance import standard_error
 
 METHODS = ("pearson", "spearman", "kendall")
+ACCURACY = "accuracy"  # the share of pairs that both sides put in the same order, or both tie
 
+_TURNED = "accuracy of -x"
 _FEWEST = 3  # any two points lie on a line
 _CONSTANT = "one side has the same value throughout"
 _DIGITS = 11  # means that differ only after this many digits are tied
@@ -26,29 +36,94 @@ def correlations(
     >>> {method: round(estimate.value, 3) for method, estimate in found.items()}
     {'pearson': 0.826, 'spearman': 0.8, 'kendall': 0.667}
     """
-    if len(x) < _FEWEST:
-        return dict.fromkeys(METHODS, Estimate(None, len(x), f"it takes at least {_FEWEST} examples"))
-    units = Units.of(len(x), clusters).bounded(seed)
-    statistics = _OverExamples(x, y, units)
-    bootstrap = Bootstrap(statistics, units.count, seed, 4 * statistics.width)
-    return {method: bootstrap.estimate(method, len(x), _CONSTANT) for method in METHODS}
+    return Association.over_examples(x, y, clusters, seed).correlations()
 
 
-def system_correlations(
-    x: Floats, y: Floats, systems: Indices, clusters: Indices | None = None, seed: int = DEFAULT_SEED
-) -> dict[str, Estimate]:
-    """By method, between the systems' means of x and of y.
+@dataclass(frozen=True)
+class Association:
+    """How closely x follows y, as observed and in each resample."""
 
-    Both the examples and the systems are resampled, since a metric is chosen for systems yet to come
-    (Deutsch, Dror and Roth 2021, arXiv:2104.00054).
+    bootstrap: Bootstrap | None  # None where there are too few
+    n: int
+    noun: str
+    independent: int = 0  # how many independent things the resamples' spread rests on
+
+    @staticmethod
+    def over_examples(
+        x: Floats, y: Floats, clusters: Indices | None, seed: int, items: Indices | None = None
+    ) -> "Association":
+        """Accuracy is over the pairs of examples that share one of the `items`, or without any, over all pairs."""
+        if len(x) < _FEWEST:
+            return Association(None, len(x), "examples")
+        units = Units.of(len(x), clusters).bounded(seed)
+        statistics = _OverExamples(x, y, units, items)
+        return Association(
+            Bootstrap(statistics, units.count, seed, 4 * statistics.width), len(x), "examples", units.count
+        )
+
+    @staticmethod
+    def over_systems(x: Floats, y: Floats, systems: Indices, clusters: Indices | None, seed: int) -> "Association":
+        """Both the examples and the systems are resampled, since a metric is chosen for systems yet to come.
+
+        Reference: Deutsch, Dror and Roth (2021), arXiv:2104.00054.
+        """
+        systems = codes_of(systems)
+        count = int(systems.max(initial=-1)) + 1
+        if count < _FEWEST:
+            return Association(None, count, "systems")
+        units = Units.of(len(x), clusters).bounded(seed)
+        bootstrap = _SystemsBootstrap(_OverSystems(x, y, systems, count, units), seed)
+        return Association(bootstrap, count, "systems", bootstrap.independent)
+
+    def _estimate(self, name: str) -> Estimate:
+        if self.bootstrap is None:
+            return Estimate(None, self.n, f"it takes at least {_FEWEST} {self.noun}")
+        return self.bootstrap.estimate(name, self.n, _CONSTANT)
+
+    def correlations(self) -> dict[str, Estimate]:
+        return {method: self._estimate(method) for method in METHODS}
+
+    def accuracy(self, direction: int) -> Estimate:
+        """`direction` is -1 where a lower x stands for a higher y, and otherwise 1."""
+        return self._estimate(ACCURACY if direction > 0 else _TURNED)
+
+
+def _directed(statistics: Mapping[str, Floats], method: str, direction: int) -> Floats:
+    if method == ACCURACY:
+        return statistics[ACCURACY if direction > 0 else _TURNED]
+    return direction * statistics[method]
+
+
+def paired_test(
+    first: Association, second: Association, method: str, directions: tuple[int, int]
+) -> tuple[Estimate, float | None]:
+    """The first's figure minus the second's, and its two-sided p-value.
+
+    Both must have the same examples, clusters and seed, so that their resamples pair up. The interval and the p-value
+    come from one standard error, so they agree.
     """
-    systems = codes_of(systems)
-    count = int(systems.max(initial=-1)) + 1
-    if count < _FEWEST:
-        return dict.fromkeys(METHODS, Estimate(None, count, f"it takes at least {_FEWEST} systems"))
-    units = Units.of(len(x), clusters).bounded(seed)
-    bootstrap = _SystemsBootstrap(_OverSystems(x, y, systems, count, units), seed)
-    return {method: bootstrap.estimate(method, count, _CONSTANT) for method in METHODS}
+    if first.bootstrap is None or second.bootstrap is None:
+        return first.accuracy(1), None
+
+    def gap(ours: Mapping[str, Floats], theirs: Mapping[str, Floats]) -> Floats:
+        return (_directed(ours, method, directions[0]) - _directed(theirs, method, directions[1])).round(_DIGITS)
+
+    value = float(gap(first.bootstrap.observed, second.bootstrap.observed)[0]) + 0.0  # never -0
+    if math.isnan(value):
+        return Estimate(None, first.n, _CONSTANT), None
+    units, error = first.independent, standard_error(gap(first.bootstrap.resampled, second.bootstrap.resampled))
+    if units < 2:
+        return Estimate(value, first.n), None
+    if error is None:  # every unit differs alike, so only their signs speak
+        return Estimate(value, first.n), 0.5 ** (units - 1) if value else 1.0
+    widest = 1.0 if method == ACCURACY else 2.0
+
+    def interval(level: float) -> Interval:
+        reach = widened_z(level, units) * error
+        return max(value - reach, -widest), min(value + reach, widest)
+
+    p_value = t_tails(value / error * math.sqrt((units - 1) / units), units - 1)
+    return Estimate(value, first.n, None, "bootstrap", interval), p_value
 
 
 def _spanning_one(values: Floats) -> Floats:
@@ -75,10 +150,27 @@ def _all_methods(
     return {name: np.where(untied > 0, each.clip(-1, 1), np.nan) for name, each in zip(METHODS, values, strict=True)}
 
 
+def _accuracy_within(x: Floats, y: Floats, items: Indices, units: Units) -> Floats | None:
+    """For each unit: its items that have a pair, and the sums of their accuracies for x and for -x.
+
+    Reference: Deutsch, Foster and Freitag (2023), arXiv:2305.14324, without their calibration of ties.
+    """
+    order = np.argsort(items, kind="stable")
+    first, second = (order[side] for side in pairs_within(items[order]))
+    if not len(first):
+        return None
+    x_signs, y_signs = np.sign(x[first] - x[second]), np.sign(y[first] - y[second])
+    shares = 1 / np.bincount(items[first])[items[first]]
+    columns = shares, shares * (x_signs == y_signs), shares * (x_signs == -y_signs)
+    return np.stack([np.bincount(units.row_units[first], column, units.count) for column in columns], axis=1)
+
+
 class _OverExamples:
     """Examples with the same x and y are one cell. Cells are sorted once, so a resample sorts nothing."""
 
-    def __init__(self, x: Floats, y: Floats, units: Units) -> None:
+    def __init__(self, x: Floats, y: Floats, units: Units, items: Indices | None) -> None:
+        self._sizes = np.bincount(units.row_units)
+        self._within_items = None if items is None else _accuracy_within(x, y, items, units)
         sides = sorted((np.unique(each, return_inverse=True) for each in (x, y)), key=lambda side: -len(side[0]))
         (x_levels, x_codes), (y_levels, y_codes) = sides  # all three methods are symmetric; y now has fewer levels
         cells, columns = np.unique(x_codes * len(y_levels) + y_codes, return_inverse=True)
@@ -110,8 +202,15 @@ class _OverExamples:
             (squared_total - np.square(counts).sum(axis=1)) / 2 for counts in (x_counts, y_counts, cells)
         )
         ranks = mid_ranks(x_counts).take(self._x, axis=1), mid_ranks(y_counts).take(self._y, axis=1)
-        balance = untied_x + untied_y - distinct - 2 * self._discordant(cells)
-        return _all_methods(_pearson(*self._numbers, cells), _pearson(*ranks, cells), balance, untied_x, untied_y)
+        discordant = self._discordant(cells)
+        balance = untied_x + untied_y - distinct - 2 * discordant
+        if self._within_items is None:
+            pairs = (squared_total - np.square(weights) @ self._sizes) / 2  # an example and its own copy are no pair
+            right, turned = pairs - distinct + discordant + balance, pairs - distinct + discordant
+        else:
+            pairs, right, turned = (weights @ self._within_items).T
+        methods = _all_methods(_pearson(*self._numbers, cells), _pearson(*ranks, cells), balance, untied_x, untied_y)
+        return methods | {ACCURACY: ratio(right, pairs, np.nan), _TURNED: ratio(turned, pairs, np.nan)}
 
     def _discordant(self, cells: Floats) -> Floats:
         pairs = np.zeros(len(cells))
@@ -143,9 +242,14 @@ class _OverSystems:
         balance, untied_x, untied_y = (
             np.einsum("bij,bi,bj->b", signs, drawn, drawn) for signs in (x_signs * y_signs, x_signs**2, y_signs**2)
         )
-        return _all_methods(
+        methods = _all_methods(
             _pearson(x, y, drawn), _pearson(next(ranks), next(ranks), drawn), balance, untied_x, untied_y
         )
+        copies = np.square(drawn).sum(axis=1)  # a system and its own copy are no pair
+        for name, signs in ((ACCURACY, x_signs), (_TURNED, -x_signs)):
+            right = np.einsum("bij,bi,bj->b", signs == y_signs, drawn, drawn)
+            methods[name] = ratio(right - copies, drawn.sum(axis=1) ** 2 - copies, np.nan)
+        return methods
 
 
 class _SystemsBootstrap(Bootstrap):
@@ -153,7 +257,7 @@ class _SystemsBootstrap(Bootstrap):
         draws = np.random.default_rng([seed, 1])
         super().__init__(partial(statistics, draws=draws), statistics.units, seed, statistics.count**2)
         self.observed = statistics(np.ones((1, self.units)))
-        self._systems = statistics.count
+        self.independent = min(statistics.count, self.units) if self.units > 1 else statistics.count
 
     def interval(self, name: str, level: float) -> Interval | None:
-        return spread_of(self.resampled[name], level, self._systems, float(self.observed[name][0]))
+        return spread_of(self.resampled[name], level, self.independent, float(self.observed[name][0]))

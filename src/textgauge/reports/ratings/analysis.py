@@ -5,17 +5,18 @@ from collections.abc import Hashable, Iterator, Mapping
 from textgauge.core.to_json import write_level
 from textgauge.errors import counted
 from textgauge.messages import Message, Option
-from textgauge.ratings.correlation import Correlation, Fit
+from textgauge.ratings.correlation import Correlation, Fit, MetricTest
 from textgauge.ratings.ranking import CriterionRanking, Ranking
 from textgauge.ratings.summary import Summary
 from textgauge.render.blocks import Bars, Block, Cell, Number, Report, Table
 from textgauge.render.records import Record
-from textgauge.reports.estimates import columns, fields, number, reasons
+from textgauge.reports.estimates import columns, fields, number, p_cell, reasons
 from textgauge.reports.plots import bars, panels
 from textgauge.rubrics.rubric import OVERALL
-from textgauge.stats.correlation import METHODS
+from textgauge.stats.correlation import ACCURACY, METHODS
 
 _TALLY = ("wins", "ties", "losses", "win rate (%)")
+_MOST_METRICS_FOR_PAIRS = 4  # past this, the table has only the closest against the others
 _MOST_FOR_PAIRS = 6  # systems; JSON has every pair however many there are
 
 
@@ -131,9 +132,17 @@ def correlation_report(result: Correlation, level: float) -> Report:
         taus = {metric: number(fit.example["kendall"], level) for metric, fit in fits.items()}
         blocks += bars(f"Correlation with {criterion}", taus, axis=axis, dots=True, line=0)
         blocks.append(_fits(criterion, fits, level))
+        if len(fits) > 1:
+            blocks.append(_metric_tests(criterion, list(fits), result.tests[criterion], level))
     blocks.append(f"{result.join}.")
+    if result.n_clusters is not None:
+        blocks.append(f"Intervals and tests resample {counted(result.n_clusters, 'cluster')} of {result.cluster}.")
     blocks.append(
         "The closest by Kendall's tau-b per example comes first. Where lower is better, as in TER, expect a minus sign."
+    )
+    blocks.append(
+        "Pairwise accuracy is the share of pairs that the metric orders as the ratings do. A tie is right only if both "
+        "tie. Per example, a pair is two systems' outputs for one item, or any two examples if no item has two."
     )
     return blocks
 
@@ -141,23 +150,55 @@ def correlation_report(result: Correlation, level: float) -> Report:
 def _fits(criterion: str, fits: dict[str, Fit], level: float) -> Table:
     has_systems = any(fit.system["kendall"].n > 1 for fit in fits.values())
     levels = [
-        (per, metric, vars(fit)[per])
+        (per, metric, fit.levels[per])
         for per in ["example", "system"][: 1 + has_systems]
         for metric, fit in fits.items()
     ]
     rows: list[list[Cell]] = [
-        [per, metric, own["kendall"].n, *(number(own[method], level) for method in METHODS)]
+        [per, metric, own["kendall"].n, *(number(own[method], level) for method in (*METHODS, ACCURACY))]
         for per, metric, own in levels
     ]
     notes = reasons((f"{metric} per {per}", own["kendall"]) for per, metric, own in levels)
+    if turned := [metric for metric, fit in fits.items() if fit.direction < 0]:
+        notes.append(f"Pairwise accuracy and the tests read lower scores as better for {', '.join(turned)}.")
     title = f"Correlation with {criterion}, with {write_level(level)} intervals"
-    return Table(title, ["per", "metric", "n", "Pearson", "Spearman", "Kendall"], rows, notes)
+    return Table(title, ["per", "metric", "n", "Pearson", "Spearman", "Kendall", "pairwise accuracy"], rows, notes)
+
+
+def _metric_tests(criterion: str, metrics: list[str], tests: list[MetricTest], level: float) -> Table:
+    shown = [
+        test
+        for test in tests
+        if test.method == "kendall"
+        and (test.per == "example" or test.difference.value is not None)
+        and (len(metrics) <= _MOST_METRICS_FOR_PAIRS or test.metric == metrics[0])
+    ]
+    rows: list[list[Cell]] = [
+        [
+            *(test.per, test.metric, test.against, test.difference.n, number(test.difference, level, signed=True)),
+            *(p_cell(test.p_value), p_cell(test.p_adjusted), test.verdict(level)),
+        ]
+        for test in shown
+    ]
+    notes = [
+        "A paired bootstrap on the examples that both scored. The verdict has Holm's correction over all pairs of "
+        "metrics; the interval has none.",
+        Message("Every pair and method is in ", Option("format", "json"), "."),
+        *reasons((f"{test.metric} against {test.against}", test.difference) for test in shown),
+    ]
+    headings = ["per", "metric", "against", "n", "difference in Kendall", "p", "p (Holm)", "verdict"]
+    return Table(f"Which metric follows {criterion} more closely", headings, rows, notes)
 
 
 def correlation_records(result: Correlation, level: float) -> Iterator[Record]:
+    """`tests` has a figure's differences from those of the metrics that are less close."""
     for criterion, fits in result.criteria.items():
+        tests: dict[tuple[str, str, str], dict[str, Record]] = {}
+        for test in result.tests[criterion]:
+            outcome = columns("difference", test.difference, level) | {"n": test.difference.n} | test.outcome(level)
+            tests.setdefault((test.metric, test.per, test.method), {})[test.against] = outcome
         for metric, fit in fits.items():
-            for per, own in vars(fit).items():
+            for per, own in fit.levels.items():
                 for method, estimate in own.items():
                     yield {
                         "criterion": criterion,
@@ -165,4 +206,6 @@ def correlation_records(result: Correlation, level: float) -> Iterator[Record]:
                         "per": per,
                         "method": method,
                         **fields(estimate, level),
+                        "direction": fit.direction,
+                        "tests": tests.get((metric, per, method)),
                     }
