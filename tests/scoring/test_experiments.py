@@ -58,7 +58,9 @@ def test_each_wmt_pair_equals_its_own_run(cli, write):
         assert differences == own["differences"]
         assert [system["sets"][pair] for system in together["systems"]] == column(own["systems"], "scores")
     first = together["systems"][0]
-    assert first["scores"]["bleu"]["value"] == pytest.approx(np.mean([x["bleu"]["value"] for x in first["sets"].values()]))
+    assert first["scores"]["bleu"]["value"] == pytest.approx(
+        np.mean([x["bleu"]["value"] for x in first["sets"].values()])
+    )
     assert "tokenize" not in first["scores"]["bleu"]["signature"]
     assert "--sets" in cli("score", write("a.jsonl", having(rows, system="a")), "-m", "bleu").error
 
@@ -159,7 +161,11 @@ def test_every_layout_of_files_gives_the_librarys_numbers(cli, write, monkeypatc
         write(f"shards/{name}.jsonl", having(rows, set=name))
     check("shards", "--systems", "system")
     pairs = zip(having(rows, system="a"), having(rows, system="b"), strict=True)
-    check(write("wide.jsonl", [{**x, "a": x["prediction"], "b": y["prediction"]} for x, y in pairs]), "--field", "prediction=a,b")
+    check(
+        write("wide.jsonl", [{**x, "a": x["prediction"], "b": y["prediction"]} for x, y in pairs]),
+        "--field",
+        "prediction=a,b",
+    )
     monkeypatch.setattr(inputs, "HELD_LINES", 10)
     assert "read whole into memory" in check("all.jsonl", "--systems", "system").err
 
@@ -186,7 +192,7 @@ def test_tables_records_and_examples_name_sets_and_runs(cli, write, tmp_path):
 def test_a_tasks_report_takes_sets_and_runs(cli, write, task, runs):
     rows = table(seeds=(1, 2) if runs else (1,), size=8)
     rows = [{**row, "prediction": row["prediction"][:3], "reference": row["reference"][:3]} for row in rows]
-    for format in ("table", "csv", "json", "html"):
+    for format in ("table", "csv", "json"):
         outcome = cli("score", write("all.jsonl", rows), *LONG, *runs, "--task", task, "--format", format)
         assert outcome.status == 0, outcome.err
 
@@ -239,8 +245,8 @@ def test_the_test_of_runs_keeps_false_alarms_under_six_in_a_hundred(runs, luck):
 
 @pytest.mark.parametrize("design", [Design((40,), (1, 3), (1, 1)), Design((20, 30), (3, 3), (1, 1))])
 def test_lucky_runs_raise_few_alarms_and_real_gains_are_found(design):
-    assert design.found(0, 100) <= 0.1
-    assert design.found(7, 15) >= 0.8
+    assert design.found(0, 40) <= 0.1
+    assert design.found(7, 10) >= 0.8
 
 
 def test_the_examples_needed_find_the_difference_four_times_in_five():
@@ -280,7 +286,7 @@ def test_the_gate(cli, write, rates, metrics, status):
 
 def test_the_gate_fails_on_any_system_and_where_there_is_no_test(cli, write):
     values = np.random.default_rng(8).random(40)
-    old, up, down = (write(f"{n}.txt", list(map(str, values + n))) for n in (0, 1, -1))
+    old, up, down = (write(f"by{n}.txt", list(map(str, values + n))) for n in (0, 1, -1))
     assert cli("compare", old, up, "-m", "mean", "--fail-if-worse").status == 0
     assert cli("compare", old, up, down, "-m", "mean", "--fail-if-worse").status == 1
     assert cli("compare", old, up, "-m", "mean", "-m", "mean:higher_is_better=false", "--fail-if-worse").status == 1

@@ -161,7 +161,7 @@ class Difference:
     @cached_property
     def detectable(self) -> float | None:
         """The smallest true difference that a test set like this one would find four times in five."""
-        return self._noise.detectable(self._alpha) if self.testable and self._noise.error else None
+        return self._noise.grown(1).detectable(self._alpha) if self.testable and self._noise.error else None
 
     @cached_property
     def _noise(self) -> Noise:
