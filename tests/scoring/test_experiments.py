@@ -54,7 +54,7 @@ def test_each_wmt_pair_equals_its_own_run(cli, write):
             rows += [{"id": n, **common, "prediction": x, "reference": y} for n, (x, y) in enumerate(texts)]
     together = cli("compare", write("all.jsonl", rows), *LONG, *JSON).json
     for pair, differences in together["sets"].items():
-        own = cli("compare", write("own.jsonl", having(rows, set=pair)), "--systems", "system", *JSON).json
+        own = cli("compare", write("own.jsonl", having(rows, set=pair)), *LONG[:2], "--lang", pair, *JSON).json
         assert differences == own["differences"]
         assert [system["sets"][pair] for system in together["systems"]] == column(own["systems"], "scores")
     first = together["systems"][0]

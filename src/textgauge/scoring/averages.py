@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from textgauge.scoring.evaluation import named_warnings
 from textgauge.stats.experiments import Noise, Stratified, run_spreads, stratified
 from textgauge.stats.intervals import Interval
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, Units
+
+if TYPE_CHECKING:
+    from textgauge.stats.intervals import Evidence
 
 
 class Average(Score):
@@ -61,6 +65,16 @@ class Average(Score):
         options = _shared([score.metric.spelled_options() for score in self.measured])
         return write_spec(self.metric.name, options, self._facts)
 
+    def _evidence(self) -> "Evidence":
+        """The members' on average, resting on as little as the weakest's."""
+        own = [score.sample.evidence for score in self.members.values()]
+        return replace(
+            own[0],
+            size=min(evidence.size for evidence in own),
+            too_high=sum(evidence.too_high for evidence in own) / len(own),
+            too_low=sum(evidence.too_low for evidence in own) / len(own),
+        )
+
     @property
     def is_rate(self) -> bool:  # type: ignore[override]
         return False
@@ -103,6 +117,10 @@ class MacroAverage(Average):
     @cached_property
     def buckets(self) -> Units:
         return Units(self._stratified(DEFAULT_RESAMPLES, None).units)
+
+    def _evidence(self) -> "Evidence":
+        evidence = super()._evidence()
+        return replace(evidence, size=evidence.size * len(self.members))  # an example moves only its own set
 
     def _stratified(self, resamples: int, seed: int | None) -> Stratified:
         sets = list(self.members.values())
