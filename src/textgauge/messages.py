@@ -16,7 +16,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from string import Formatter
 from typing import Any, Self
 
-_ARGUMENTS = {"field": "fields", "metric": "metrics", "outcome": "outcomes", "reference": "references"}
+_ARGUMENTS = {
+    "field": "fields",
+    "metric": "metrics",
+    "outcome": "outcomes",
+    "reference": "references",
+    "value": "values",
+}
 _PLAIN = frozenset((str, int, float, bool, type(None)))
 
 

@@ -22,7 +22,7 @@ Metrics = Annotated[
     list[str] | None,
     option(
         "SPEC",
-        "A metric, as in rougeL:stem=true. Repeat it for more. Default: the task's, or bleu and chrf.",
+        "A metric, as in rougeL:stem=true. Repeat it for more. Default: a log's scores, the task's, or bleu and chrf.",
         "--metric",
         "-m",
     ),
@@ -48,6 +48,10 @@ Fields = Annotated[
         "Several predictions, as in prediction=old,new, are a system each.",
         "--field",
     ),
+]
+Values = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="A column of scores from elsewhere, to average and test. Repeat it for more."),
 ]
 By = Annotated[list[str] | None, option("FIELD", "Also score each value of this field apart.")]
 Systems = Annotated[str | None, option("FIELD", "Split one long file into systems by this field.")]

@@ -85,6 +85,7 @@ class Scoring:
 
     reference: options.References = None
     metric: options.Metrics = None
+    value: options.Values = None
     task: options.TaskOption = None
     lang: Languages = None
     field: options.Fields = None
@@ -114,7 +115,8 @@ class Scoring:
 
         columns = self.field or (), self.by or (), self.systems, self.cluster
         sources = Sources(files, self.reference or (), *columns, self.input_format, sheet=self.sheet, task=self.task)
-        sources = replace(sources, align=self.align, sets=self.sets, runs=self.runs).with_encodings(self.encoding)
+        sources = replace(sources, align=self.align, sets=self.sets, runs=self.runs, values=self.value or ())
+        sources = sources.with_encodings(self.encoding)
         if self.per_example == "-":
             raise InputError("standard output has the report.", place=Option("per_example", "-"), fix="name a file.")
         examples = _example_output(self.per_example)

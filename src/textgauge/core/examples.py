@@ -98,6 +98,7 @@ class InputKind(ABC, Generic[View]):
     # A file's row that has any of these fields makes a mapping of them. The first is the prediction's own column.
     record_fields: ClassVar[tuple[str, ...]] = ()
     takes_replies: ClassVar[bool] = False  # a prediction may be a model's reply, whose reasoning is parted off
+    column: str | None = None  # of a file, to be read in place of its predictions
 
     def of(self, examples: Examples) -> View:
         """The checked examples. They are checked once, however many metrics ask."""
@@ -142,7 +143,7 @@ class InputKind(ABC, Generic[View]):
         raise NotImplementedError
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self)  # also after pickling
+        return type(other) is type(self) and other.column == self.column  # also after pickling
 
     def __hash__(self) -> int:
         return hash(type(self))

@@ -4,9 +4,9 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Number
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +23,19 @@ _PLAIN_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:[eE]
 # A quote that is never closed runs to the end, so that the search does not start again at each later one.
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?""")
 _BETWEEN_ITEMS = re.compile(rf"({_QUOTED.pattern})|(?<![\s\[{{(:])\s++(?![\]}}):])")
+
+
+class Repeats(str):
+    """A cell with other than one output: several, of which it shows the first, or none and the reason why."""
+
+    outputs: Sequence[str]
+    failure: str
+
+    @classmethod
+    def of(cls, outputs: Sequence[str], failure: str = "") -> Self:
+        cell = cls(outputs[0] if outputs else "")
+        cell.outputs, cell.failure = outputs, failure
+        return cell
 
 
 def is_missing(value: object) -> bool:

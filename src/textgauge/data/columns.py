@@ -21,6 +21,7 @@ class Finder:
     precedence: Precedence
     named: Mapping[str, list[str]] = field(default_factory=dict)  # role -> the user's columns; none for an empty list
     others: tuple[str, ...] = ()  # columns that the user wants for something else, such as slices
+    values: tuple[str, ...] = ()  # columns of scores
 
     @classmethod
     def parse(cls, precedence: Precedence, assignments: Iterable[str], others: Iterable[str] = ()) -> Self:
@@ -43,7 +44,7 @@ class Finder:
 
     @cached_property
     def _asked_for(self) -> set[str]:
-        names = [*self.others, *(column for columns in self.named.values() for column in columns)]
+        names = [*self.others, *self.values, *(column for columns in self.named.values() for column in columns)]
         return {fold(piece) for name in names for piece in (name, name.partition(".")[0], *name.split(","))}
 
     def is_field(self, name: str) -> bool:
@@ -182,6 +183,13 @@ def follow(value: Any, steps: Iterable[str]) -> Any:
 
 
 def _nested(table: Table, path: str) -> list[Any] | None:
+    for column in table.log.details if table.log else ():
+        if not path.startswith(f"{column}.") and (cells := _followed(table, f"{column}.{path}")):
+            return cells
+    return _followed(table, path)
+
+
+def _followed(table: Table, path: str) -> list[Any] | None:
     first, *steps = path.split(".")
     if not steps or not (found := _matches(table, first)):
         return None

@@ -199,9 +199,9 @@ def head_text(file: File, encoding: str | None) -> str:
     return "".join(_decoded([file.head], file.name, _decoder(encoding), is_whole=False)).lstrip("\ufeff")
 
 
-def line_blocks(file: File, encoding: str | None) -> Iterator[str]:
+def line_blocks(file: File, encoding: str | None, longest: int | None = LONGEST_LINE) -> Iterator[str]:
     """The text in blocks of whole lines, each ended by LF or CRLF. A bare CR ends lines only in a file without LF."""
-    return (text_of(block, file, encoding) for block in utf8_blocks(file, encoding))
+    return (text_of(block, file, encoding) for block in utf8_blocks(file, encoding, longest))
 
 
 def utf8_blocks(file: File, encoding: str | None, longest: int | None = LONGEST_LINE) -> Iterator[bytes]:

@@ -228,7 +228,7 @@ def _are_few(lacking: set[Any], texts: set[Any]) -> bool:
 
 def _possible_keys(table: Table, finder: Finder) -> dict[str, str]:
     """By their names run together: the columns that are not scored, and whose first cell could tell an example."""
-    scored = {table.sole}
+    scored = {table.sole, *(column for column in table.columns if fold(column) in map(fold, finder.values))}
     for role in finder.precedence.roles.keys() & _SCORED:
         with suppress(InputError):  # a metric that needs the role will raise it
             for column in finder.find(table, role):

@@ -1,10 +1,12 @@
 """Which reader a file gets, and its rows as one table, as chunks or as records."""
 
 import importlib
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from heapq import merge
 from operator import itemgetter
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from textgauge.data.files import File, head_text
@@ -14,22 +16,43 @@ from textgauge.messages import Option, Place
 
 
 class Format(NamedTuple):
+    """A file is known by its content where the format's module says so, with `recognises(file, reading)`.
+
+    That module is loaded only for a file whose start has the `clue`, or for a headerless one under these `tasks`.
+    """
+
     reader: str  # module.function under formats/: from a File and a Reading to an iterator of Tables
     suffixes: tuple[str, ...] = ()
     is_chunked: bool = False  # otherwise the reader gives one table
+    clue: bytes | None = None  # a pattern
+    tasks: tuple[str | None, ...] = ()
+    log_in: Container[str | None] = ()  # for a tool's results: the formats that their names suggest; None for no such
+    recogniser: str = "recognises"
 
 
+_JSON = (None, "json", "jsonl")  # a file named as text may well hold a model's output of JSON
+# In the order in which they are asked.
 FORMATS = {
     "text": Format("text.read_lines", (".txt", ".text"), is_chunked=True),
     "jsonl": Format("json.read_json_lines", (".jsonl", ".ndjson", ".jsonlines"), is_chunked=True),
     "json": Format("json.read_json", (".json",), is_chunked=True),
     "csv": Format("delimited.read_csv", (".csv",), is_chunked=True),
     "tsv": Format("delimited.read_tsv", (".tsv", ".tab"), is_chunked=True),
-    "parquet": Format("parquet.read_parquet", (".parquet", ".pq"), is_chunked=True),
-    "xlsx": Format("xlsx.read_xlsx", (".xlsx", ".xlsm")),
-    "trec": Format("trec.read_trec", (".run", ".trec", ".qrels", ".qrel")),
-    "conll": Format("conll.read_conll", (".conll", ".iob", ".iob2", ".bio")),
-    "conllu": Format("conll.read_conllu", (".conllu",)),
+    "parquet": Format("parquet.read_parquet", (".parquet", ".pq"), is_chunked=True, clue=rb"\APAR1"),
+    "inspect": Format("inspect_ai.read_log", clue=rb'\APK\x03\x04|"run_id"', log_in=_JSON),
+    "xlsx": Format("xlsx.read_xlsx", (".xlsx", ".xlsm"), clue=rb"\APK\x03\x04"),
+    "lm-eval": Format("lm_eval.read_samples", clue=rb'"doc"\s*:', log_in=_JSON),
+    "promptfoo": Format("promptfoo.read_results", clue=rb'"(?:namedScores|evalId)"', log_in=_JSON),
+    "openai-batch": Format("openai_batch.read_output", is_chunked=True, clue=rb'"custom_id"', log_in=_JSON),
+    "anthropic-batch": Format("anthropic_batch.read_results", is_chunked=True, clue=rb'"custom_id"', log_in=_JSON),
+    "run": Format("run.read_cases", clue=rb'"textgauge\.case/', log_in=_JSON),
+    "chat": Format("chat.read_chats", is_chunked=True, clue=rb'"messages"', log_in=_JSON),
+    "coco": Format("coco.read_captions", clue=rb'"(?:images|image_id)"', log_in=_JSON),
+    "fairseq": Format("fairseq.read_output", clue=rb"-\d+\t[-0]", log_in=(None, "text")),
+    "beir": Format("beir.read_trec", clue=rb"query-id\tcorpus-id", log_in=(None, "text", "tsv")),
+    "trec": Format("trec.read_trec", (".run", ".trec", ".qrels", ".qrel"), tasks=(None, "ranking")),
+    "conllu": Format("conll.read_conllu", (".conllu",), tasks=(None, "tagging"), recogniser="recognises_conllu"),
+    "conll": Format("conll.read_conll", (".conll", ".iob", ".iob2", ".bio"), tasks=(None, "tagging")),
     "confusion": Format("counts.read_confusion"),
     "counts": Format("counts.read_counts"),
 }
@@ -80,22 +103,31 @@ def read_records(
 def is_chunked(file: File, reading: Reading, format: str | None = None) -> bool:
     """Whether `read_chunks` reads this file in bounded memory."""
     chosen = format_of(file, reading, format)
-    if chosen in ("json", "jsonl"):
+    if FORMATS[chosen].is_chunked and (chosen in _JSON or "json" in FORMATS[chosen].log_in):
         from textgauge.data.formats.json import has_value_per_line
 
         return has_value_per_line(file, reading, chosen)
     return FORMATS[chosen].is_chunked
 
 
+def _module(format: str) -> ModuleType:
+    return importlib.import_module(f"{__package__}.formats.{FORMATS[format].reader.partition('.')[0]}")
+
+
 def _tables(file: File, reading: Reading, format: str) -> Iterator[Table]:
-    module, _, function = FORMATS[format].reader.partition(".")
     if file.head:
-        yield from getattr(importlib.import_module(f"{__package__}.formats.{module}"), function)(file, reading)
+        yield from getattr(_module(format), FORMATS[format].reader.partition(".")[2])(file, reading)
+
+
+def _shows(format: str, file: File, reading: Reading) -> bool:
+    """Whether the file's content is in this format."""
+    if (clue := FORMATS[format].clue) and not re.search(clue, file.head):
+        return False
+    return bool(getattr(_module(format), FORMATS[format].recogniser)(file, reading))
 
 
 def is_parquet(file: File) -> bool:
-    """A text could start with PAR1, but has no NUL."""
-    return file.head.startswith(b"PAR1") and (b"\0" in file.head or file.suffix in FORMATS["parquet"].suffixes)
+    return _shows("parquet", file, Reading(file.name, bool))
 
 
 def format_of(file: File, reading: Reading, named: str | None = None) -> str:
@@ -107,33 +139,18 @@ def format_of(file: File, reading: Reading, named: str | None = None) -> str:
             raise InputError(f"this file is {what}.", place=reading.name, fix=fix)
     if named is not None:
         return named
-    if file.head.startswith(b"PK\x03\x04"):
-        return "xlsx"
-    if is_parquet(file):
-        return "parquet"
     by_name = next((name for name, format in FORMATS.items() if file.suffix in format.suffixes), None)
+    for name, format in FORMATS.items():
+        may_be = not format.log_in or (reading.takes_logs and by_name in format.log_in)
+        if format.clue and may_be and _shows(name, file, reading):
+            return name
     is_plain_tsv = by_name == "tsv" and reading.task not in ("ranking", "tagging")
     if by_name and (is_plain_tsv or by_name not in ("text", "tsv", "conll")):
         return by_name
     from textgauge.data.formats.text import format_of_first_line
 
-    text = head_text(file, reading.encoding)
-    by_header = format_of_first_line(text, reading, named_as_text=by_name == "text")
+    by_header = format_of_first_line(head_text(file, reading.encoding), reading, named_as_text=by_name == "text")
     if by_header != "text" and by_name != "conll":
         return by_name if by_name == "tsv" else by_header
-    return _task_format(text, reading) or by_name or "text"
-
-
-def _task_format(text: str, reading: Reading) -> str | None:
-    """TREC and CoNLL files go by any name, so their content has to tell."""
-    if reading.task not in (None, "ranking", "tagging"):
-        return None
-    from textgauge.data.formats import conll, trec
-
-    if reading.task != "tagging" and trec.looks_like_trec(text, expected=reading.task == "ranking"):
-        return "trec"
-    if reading.task == "ranking":
-        return None
-    if conll.looks_like_conllu(text):
-        return "conllu"
-    return "conll" if conll.looks_like_conll(text, reading) else None
+    headerless = (name for name, format in FORMATS.items() if reading.task in format.tasks)
+    return next((name for name in headerless if _shows(name, file, reading)), by_name or "text")

@@ -31,8 +31,20 @@ def sizes(file: File) -> Iterator[tuple[int, int]]:
     return ((len(chunk), chunk.count(b"\n")) for chunk in file.chunks())
 
 
+def cases_of_run(path: str) -> str | None:
+    """The file that holds a run's examples, if this is a run's folder."""
+    folder = Path(path)
+    if not (folder.is_dir() and (folder / "run.json").is_file() and (folder / "cases.jsonl").is_file()):
+        return None
+    if not (folder / "report.json").is_file():
+        raise InputError("this run is unfinished.", place=path, fix="give its command again, which finishes it.")
+    return str(folder / "cases.jsonl")
+
+
 def shards_in(path: str) -> list[str]:
     """The files in a folder, or those that a pattern matches; else the one that is named."""
+    if cases := cases_of_run(path):
+        return [cases]
     if Path(path).is_dir():
         # Spark and others leave files such as _SUCCESS and .part-0.crc beside the data.
         inside = (each for each in Path(path).rglob("*") if not _is_hidden(each.relative_to(path)))

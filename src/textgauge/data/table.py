@@ -48,6 +48,28 @@ class Reading:
     id_name: str | None = None  # the column that the user named as the id
     has_empty_examples: bool = False  # whether a row of empty texts means something
     keeps_bad_rows: bool = False  # in `Table.bad_rows`, where the next row's start is clear
+    takes_logs: bool = False  # whether other tools' results are read as such, and not as the JSON or text they are
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A score that a log has for each example."""
+
+    column: str
+    name: str  # shorter, where it need not tell the filter or reducer
+    higher_is_better: bool = True
+
+
+@dataclass(frozen=True)
+class Log:
+    """What another tool's results tell beside their rows."""
+
+    scores: Sequence[Recorded] | None = None  # None where the format never has any
+    details: Sequence[str] = ()  # columns of objects, whose fields can be named by themselves
+    systems: str | None = None  # the column that tells several apart
+    fingerprint: str | None = None  # a column that is equal wherever two logs have the same example
+    is_ordered: bool = True  # as the examples were given
+    covers_more: bool = False  # it has the references of a whole data set, of which a system may have a part
 
 
 class Unconverted(Sequence[Any]):
@@ -101,6 +123,7 @@ class Table:
     sheet_rows: Sequence[int] | None = None
     id_column: str | None = None  # to name a spreadsheet's row by
     bad_rows: Sequence[tuple[int, InputError]] = ()  # by number
+    log: Log | None = None
 
     def __len__(self) -> int:
         return len(self.numbers)

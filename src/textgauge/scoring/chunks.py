@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from textgauge.arrays import Array, Indices
 from textgauge.core.columns import hashes, unit_keys
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.metric import Metric
-from textgauge.core.rows import Places
+from textgauge.core.rows import Places, Rows
 from textgauge.errors import ExampleError, InputError
+from textgauge.scoring.repeats import outputs_of
 
 
 class Run(NamedTuple):
@@ -90,14 +93,30 @@ class Chunk:
         return locate
 
     def examples(self, system: str, kind: InputKind[Any]) -> Examples:
+        """As they are measured: with one entry for each output, where a log has several or none for an example."""
         with self.naming_places(system):
-            return self.systems[system].examples(kind)
+            given = self.systems[system].examples(kind)
+        return outputs.examples if (outputs := outputs_of(given)) else given
 
     def check(self, metrics: Collection[Metric]) -> None:
-        for name, system in self.systems.items():
-            with self.naming_places(name):
-                for metric in metrics:
-                    metric.check(metric.answers(system.examples(metric.traits.kind)))
+        for name in self.systems:
+            for metric in metrics:
+                self.check_system(name, metric, self.examples(name, metric.traits.kind))
+
+    def check_system(self, system: str, metric: Metric, examples: Examples) -> None:
+        with self.naming_places(system):
+            try:
+                metric.check(metric.answers(examples))
+            except ExampleError as error:
+                if outputs := outputs_of(self.systems[system].examples(metric.traits.kind)):
+                    error.index = int(outputs.owners[min(error.index, len(outputs.owners) - 1)])
+                raise
+
+    def by_example(self, system: str, metric: Metric, rows: Rows) -> Rows:
+        """From the rows of `examples`, and of any others after them."""
+        if outputs := outputs_of(self.systems[system].examples(metric.traits.kind)):
+            return outputs.by_example(rows.take(np.arange(len(outputs.owners))), metric)
+        return rows if len(rows) == self.size else rows.take(np.arange(self.size))
 
 
 class Sets(NamedTuple):

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-import numpy as np
-
 from textgauge.core.examples import Examples
 from textgauge.core.mean import MeanMetric
 from textgauge.core.measuring import measure_all
@@ -77,13 +75,12 @@ class Jobs(NamedTuple):
             own = chunk.examples(job.system, job.metric.traits.kind)
             if (own, job.sample) not in shared:
                 shared[own, job.sample] = own if job.sample is None else own + job.sample
-            with chunk.naming_places(job.system):
-                job.metric.check(job.metric.answers(shared[own, job.sample]))
+            chunk.check_system(job.system, job.metric, shared[own, job.sample])
             wanted.append((job.metric, shared[own, job.sample]))
         with chunk.naming_places():
             measured = measure_all(wanted, threads, progress)
         return [
-            statistics if job.sample is None else replace(statistics, rows=statistics.rows.take(np.arange(chunk.size)))
+            replace(statistics, rows=chunk.by_example(job.system, job.metric, statistics.rows))
             for job, statistics in zip(self.all, measured, strict=True)
         ]
 

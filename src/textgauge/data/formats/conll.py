@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from textgauge.data.files import File
+from textgauge.data.files import File, head_text
 from textgauge.data.formats.spaced import fields_of, first_lines, lines_of
 from textgauge.data.table import Reading, Table
 from textgauge.errors import InputError, counted
@@ -28,6 +28,10 @@ _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 def _blocks(lines: Iterable[str]) -> Iterator[list[tuple[int, str]]]:
     """The runs of lines between blank ones, with their numbers."""
     return (list(block) for filled, block in groupby(enumerate(lines, 1), lambda each: bool(each[1])) if filled)
+
+
+def recognises(file: File, reading: Reading) -> bool:
+    return looks_like_conll(head_text(file, reading.encoding), reading)
 
 
 def looks_like_conll(text: str, reading: Reading) -> bool:
@@ -105,6 +109,10 @@ class Token(NamedTuple):
 
     form: str
     words: int
+
+
+def recognises_conllu(file: File, reading: Reading) -> bool:
+    return looks_like_conllu(head_text(file, reading.encoding))
 
 
 def looks_like_conllu(text: str) -> bool:

@@ -1,17 +1,19 @@
 """JSON Lines and JSON, in the shapes that people and pandas write."""
 
+import codecs
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-from textgauge.data.files import LONGEST_LINE, File, text_of, utf8_blocks
+from textgauge.data.files import LONGEST_LINE, File, head_text, line_blocks, text_of, utf8_blocks
 from textgauge.data.formats.squad import is_squad, squad_table
-from textgauge.data.json_text import MAX_NESTING, LimitError, is_too_deep, json_at, too_deep
+from textgauge.data.json_text import MAX_NESTING, LimitError, is_too_deep, json_at, load_json, too_deep
 from textgauge.data.names import fold
 from textgauge.data.table import Reading, Sparse, Table, quoted
 from textgauge.errors import InputError, shown
@@ -75,6 +77,33 @@ def read_json_lines(file: File, reading: Reading) -> Iterator[Table]:
 
 def read_json(file: File, reading: Reading) -> Iterator[Table]:
     return _read(file, reading, "json")
+
+
+def first_value(file: File, reading: Reading) -> Any:
+    """To tell a format by: the value on the first line, or else the whole document. None if that is not JSON."""
+    import jiter
+
+    if not head_text(file, reading.encoding).lstrip().startswith(("{", "[")):
+        return None
+    blocks, is_lines = _start(file, reading, "json")
+    content = (next(blocks) if is_lines else b"".join(blocks)).removeprefix(codecs.BOM_UTF8).lstrip()
+    try:
+        return jiter.from_json(content.partition(b"\n")[0] if is_lines else content, cache_mode="keys")
+    except ValueError:  # it is stricter than the reader, as about half an emoji
+        with suppress(ValueError):
+            return json_at(content.decode())[0]
+    return None
+
+
+def numbered_values(file: File, reading: Reading) -> Iterator[tuple[int, Any]]:
+    """Each value in the file, after its line."""
+    values, lines = parse_values("".join(line_blocks(file, reading.encoding, None)), reading.name)
+    return zip(lines, values, strict=True)
+
+
+def whole_value(file: File, reading: Reading) -> Any:
+    """Of a file that is one document."""
+    return load_json("".join(line_blocks(file, reading.encoding, None)), reading.name)
 
 
 def has_value_per_line(file: File, reading: Reading, format: str) -> bool:

@@ -15,6 +15,11 @@ _CHUNK_BYTES = 1 << 20
 _CHUNK_ROWS = 4096  # repeated values are stored once, so a file's bytes can understate its rows'
 
 
+def recognises(file: File, reading: Reading) -> bool:
+    """A text could start with PAR1, but has no NUL."""
+    return b"\0" in file.head or file.suffix in (".parquet", ".pq")
+
+
 def _library(name: str = "pyarrow") -> Any:
     return import_extra(name, "tables", "reading Parquet")
 

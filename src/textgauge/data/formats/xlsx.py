@@ -22,6 +22,11 @@ _NO_VALUE = Unreadable("this formula has no saved value.", "open the workbook in
 _AS_TEXT = "format the column as text, then enter the value again."
 
 
+def recognises(file: File, reading: Reading) -> bool:
+    """Any zip that no other format takes, so that a damaged workbook is refused as one."""
+    return True
+
+
 def read_xlsx(file: File, reading: Reading) -> Iterator[Table]:
     book = _Workbook(file.whole())
     try:

@@ -18,6 +18,7 @@ from textgauge.core.traits import Scale, Traits
 from textgauge.data.cells import MAX_MAGNITUDE, as_number, as_truth, is_gap
 from textgauge.errors import ExampleError, InputError, shown
 from textgauge.messages import with_options
+from textgauge.metrics.values.base import ValueMetric
 
 
 class ValueInput(InputKind[Floats]):
@@ -54,7 +55,7 @@ VALUES = ValueInput()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mean(MeanMetric):
+class Mean(ValueMetric, MeanMetric):
     """The mean of scores that another tool computed, such as COMET, a reward model or a test harness.
 
     Formula: the sum of the values / their number. True counts as 1 and false as 0. A gap is unscored.

@@ -21,15 +21,18 @@ Files: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 References: TypeAlias = Files | Mapping[str, Files] | None
 # Each role's column, or its columns.
 Columns: TypeAlias = Mapping[str, str | Iterable[str]] | None
-_ARGUMENTS = Arguments("reference", "field", "by", "cluster", "sets", "runs", "input_format", "encoding", "sheet")
+_ARGUMENTS = Arguments(
+    "reference", "value", "field", "by", "cluster", "sets", "runs", "input_format", "encoding", "sheet"
+)
 
 
 @fixes_worded(_ARGUMENTS)
 def evaluate_files(
-    metrics: Specs,
+    metrics: Specs | None,
     predictions: Files,
     references: References = None,
     *,
+    values: str | Iterable[str] = (),
     fields: Columns = None,
     by: str | Iterable[str] = (),
     cluster: str | None = None,
@@ -45,13 +48,14 @@ def evaluate_files(
 ) -> Evaluation:
     """`evaluate`, reading files as `textgauge score` does. A list of files is the shards of one input.
 
+    With None for `metrics`, they are the command's: a log's own scores, or the mean of each column in `values`.
     Several sets of references are a mapping, as in {"A": "ref.A.txt", "B": "ref.B.txt"}.
     `fields` maps roles to columns, as in {"prediction": "reply"}; `by`, `cluster`, `sets` and `runs` name columns.
     `encoding` maps files or patterns to encodings, as in {"out.csv": "cp1252"}; for one file, the name is enough.
     With `client`, a Dask client or a scheduler's address, the cluster's workers read and score the shards.
     """
     sources = _sources({"predictions": predictions}, references, fields, by, cluster, input_format, encoding, sheet)
-    request = _request(replace(sources, sets=sets, runs=runs), metrics, languages)
+    request = _request(replace(sources, sets=sets, runs=runs, values=_listed(values)), metrics, languages)
     outcome = score_files(request._replace(seed=seed, threads=threads, scheduler=client, takes_one_system=True))
     (result,) = outcome.result.evaluations.values()
     result.warnings[:0], result.joins = map(_ARGUMENTS, outcome.warnings), list(outcome.joins)
@@ -61,10 +65,11 @@ def evaluate_files(
 
 @fixes_worded(_ARGUMENTS)
 def compare_files(
-    metrics: Specs,
+    metrics: Specs | None,
     systems: Mapping[str, Files],
     references: References = None,
     *,
+    values: str | Iterable[str] = (),
     fields: Columns = None,
     by: str | Iterable[str] = (),
     cluster: str | None = None,
@@ -90,7 +95,7 @@ def compare_files(
         raise InputError(f"{shown(systems)} does not map names to files.", place="systems", fix=fix)
     sources = _sources(systems, references, fields, by, cluster, input_format, encoding, sheet)
     how = Comparing(None, test, level, resamples)
-    request = _request(replace(sources, sets=sets, runs=runs), metrics, languages)
+    request = _request(replace(sources, sets=sets, runs=runs, values=_listed(values)), metrics, languages)
     outcome = score_files(request._replace(comparing=how, seed=seed, threads=threads, scheduler=client))
     comparison = outcome.result.comparison
     assert comparison is not None
@@ -99,9 +104,9 @@ def compare_files(
     return comparison
 
 
-def _request(sources: Sources, metrics: Specs, languages: Mapping[str, str] | None) -> Request:
-    specs = listed(metrics)
-    return Request(sources, resolve(specs), specs=specs, languages=languages)
+def _request(sources: Sources, metrics: Specs | None, languages: Mapping[str, str] | None) -> Request:
+    specs = [] if metrics is None else listed(metrics)
+    return Request(sources, {} if metrics is None else resolve(specs), specs=specs, languages=languages)
 
 
 def _sources(

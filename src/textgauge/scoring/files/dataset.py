@@ -23,7 +23,7 @@ from textgauge.data.joins import (
     without_spare_lines,
 )
 from textgauge.data.reading import read_table
-from textgauge.data.shards import shards_in
+from textgauge.data.shards import cases_of_run, shards_in
 from textgauge.data.table import Reading, Table
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Advice, Message, Option
@@ -58,6 +58,8 @@ class Sources:
     names: Sequence[str] = ()  # of the systems, where their files do not name them
     sets: str | None = None  # the field that names each row's test set
     runs: str | None = None  # and its training run
+    values: Sequence[str] = ()  # columns of scores
+    takes_logs: bool = False  # see `Reading.takes_logs`
 
     def shards(self, name: str) -> list[str]:
         paths = [path for given in self.lists.get(name, [name]) for path in shards_in(given)]
@@ -74,7 +76,8 @@ class Sources:
         return replace(self, encodings=Encodings.parse(assignments, self.paths())) if assignments else self
 
     def parsed_fields(self) -> Fields:
-        return Fields.of(self.fields, filter(None, [*self.by, self.systems, self.cluster, self.sets, self.runs]))
+        fields = Fields.of(self.fields, filter(None, [*self.by, self.systems, self.cluster, self.sets, self.runs]))
+        return replace(fields, values=tuple(self.values))
 
 
 class Differing(NamedTuple):
@@ -254,6 +257,7 @@ def readings(sources: Sources, fields: Fields) -> Iterator[tuple[Reading, str | 
     side: Any = "prediction" if sources.references else "both"
     id_name = next(iter(fields.named.get("id", ())), None)
     reading = Reading("", fields.is_field, None, sources.sheet, side, sources.task, id_name, has_empty_examples=True)
+    reading = replace(reading, takes_logs=sources.takes_logs)
     for path in sources.outputs:
         yield replace(reading, name=display_name(path), encoding=sources.encodings(path)), sources.format
     for path in sources.references:
@@ -290,6 +294,10 @@ def joined(sources: Sources, fields: Fields, outputs: list[Table], references: l
     if not (sources.systems or sources.runs):
         tables = without_spare_lines([*outputs, *references])
         outputs, references = tables[: len(outputs)], tables[len(outputs) :]
+    if any(table.log for table in references):
+        from textgauge.scoring.files.logs import only_answered
+
+        references = [only_answered(table, outputs[0], fields) for table in references]
     messages = [message for table in (*outputs, *references) for message in table.warnings]
     if sources.align:
         from textgauge.data.alignment import aligned
@@ -299,7 +307,8 @@ def joined(sources: Sources, fields: Fields, outputs: list[Table], references: l
         from textgauge.data.alignment import token_cautions
 
         messages += [message for table in outputs for message in token_cautions(references[0], table)]
-    split = [rows_by_system(table, sources.systems) if sources.systems else {"": table} for table in outputs]
+    columns = [sources.systems or (table.log and table.log.systems) for table in outputs]
+    split = [rows_by_system(x, column) if column else {"": x} for x, column in zip(outputs, columns, strict=True)]
     joiner = Joiner(fields)
     dataset = replace(paired(sources, split, references, joiner, task, messages), joins=joiner.finish())
     dataset.findings.refuse_shifted_rows(sources)
@@ -353,6 +362,10 @@ def paired(
     # The references set the order, so that shuffling a system's file changes nothing.
     inputs = list(map(Input, range(len(references)), map(display_name, sources.references), references))
     inputs += _systems(sources, outputs, joiner)
+    if has_logs := any(table.log for table in given):
+        from textgauge.scoring.files import logs
+
+        logs.refuse_pairing_by_position(given, fields)
     leader = inputs[leading([own.table for own in inputs], fields)]
     gaps = (sources.task or task) in _TASKS_WITH_GAPS and isinstance(leader.key, int)
     for number, other in enumerate(inputs):
@@ -361,6 +374,8 @@ def paired(
         is_paired = is_long and isinstance(leader.key, str) and len(outputs) == 1 and is_system
         if other is not leader and not is_paired:
             inputs[number] = other._replace(table=joiner.line_up(leader, other, gaps and is_system))
+    if has_logs:
+        logs.refuse_other_examples([own.table for own in inputs])
     references, own_inputs = [own.table for own in inputs[: len(references)]], inputs[len(references) :]
     messages += [message for own in own_inputs for message in own.table.warnings]
     if not references:
@@ -417,13 +432,18 @@ def _references_among_systems(sources: Sources) -> Iterator[str]:
             )
 
 
+def _stem(path: str) -> str:
+    """A dot in a run's name belongs to its prompt's version."""
+    return bare_name(path).name if cases_of_run(path) else bare_name(path).stem
+
+
 def system_names(sources: Sources) -> Sequence[str]:
     """The files' stems, or as much more of their paths as tells them apart. A pattern goes by its folder."""
     if sources.names:
         return sources.names
     paths = [re.sub(r"/[^/]*[*?].*", "", path) or path for path in sources.outputs]
     paths = paths if len(set(paths)) == len(set(sources.outputs)) else list(sources.outputs)
-    for spell in (lambda path: bare_name(path).stem, lambda path: bare_name(path).name, str):
+    for spell in (_stem, lambda path: bare_name(path).name, str):
         names = ["stdin" if path == STANDARD_INPUT else spell(path) or path for path in paths]
         if len(set(names)) == len(set(paths)):
             break

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from textgauge.data.files import File
-from textgauge.data.shards import is_empty, open_file, sizes
+from textgauge.data.shards import cases_of_run, is_empty, open_file, sizes
 from textgauge.errors import InputError
 from textgauge.scoring.files.dataset import Sources, check_paths
 
@@ -87,5 +87,5 @@ def opened(sources: Sources) -> Iterator[Part]:
         for name, own in files.items():
             if len(own) > 1:  # a job that writes shards may leave some of them empty
                 files[name] = [file for file in own if not is_empty(file)] or own
-        is_sharded = any(list(paths) != [name] for name, paths in shards.items())
+        is_sharded = any(list(paths) != [cases_of_run(name) or name] for name, paths in shards.items())
         yield Part([files[x] for x in sources.outputs], [files[x] for x in sources.references], is_sharded)

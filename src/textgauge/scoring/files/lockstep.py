@@ -13,7 +13,7 @@ from textgauge.data.columns import has_column
 from textgauge.data.files import File
 from textgauge.data.joins import ChunkedJoin, Join, is_blank_lines, rows_by_system, unequal
 from textgauge.data.names import key_rank
-from textgauge.data.reading import format_of, is_chunked, read_chunks
+from textgauge.data.reading import FORMATS, format_of, is_chunked, read_chunks
 from textgauge.data.shards import RowQueue
 from textgauge.data.table import ABSENT, Reading, Table
 from textgauge.errors import InputError, NotStreamableError, counted
@@ -77,7 +77,9 @@ def datasets(
     read = _side_by_side(sources, joiner.fields, part)
     with closing(read if thread_count(threads) == 1 else _read_ahead(read)) as chunks:
         for rows in chunks:
-            lacking = _fill_lacking(sources.by, [*rows.references, *(x for own in rows.outputs for x in own.values())])
+            lacking = _fill_lacking(
+                [*sources.by, *sources.values], [*rows.references, *(x for own in rows.outputs for x in own.values())]
+            )
             dataset = paired(sources, rows.outputs, rows.references, joiner)
             yield replace(dataset, lacking=lacking, joins=joiner.finish() if rows.is_last and ends_joins else ())
 
@@ -129,7 +131,8 @@ def _pieces(file: File, reading: Reading, format: str | None, is_shard: bool) ->
     chosen = format_of(file, reading, format)
     if not is_chunked(file, reading, chosen) and not (is_shard and chosen in _DOCUMENTS):
         cause = f"{file.name} is {_DOCUMENTS.get(chosen, f'in the format {chosen}')}, which cannot be read in pieces."
-        raise NotStreamableError(cause, fix="save it as JSON Lines, CSV or Parquet.")
+        fix = "name each log by itself, without a cluster." if FORMATS[chosen].log_in else ""
+        raise NotStreamableError(cause, fix=fix or "save it as JSON Lines, CSV or Parquet.")
     return read_chunks(file, reading, chosen)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from textgauge.core.metric import Metric
 from textgauge.data.cells import look_alikes
 from textgauge.data.joins import Join
+from textgauge.data.shards import cases_of_run
 from textgauge.errors import InputError, NotStreamableError, suggest
 from textgauge.messages import Advice, Message, Option
 from textgauge.scoring.chunks import Sets
@@ -49,10 +50,20 @@ class Request(NamedTuple):
 
     def reading_sources(self) -> Sources:
         """With the task that the metrics imply, which tells readers what an unnamed format can be."""
-        return replace(self.sources, task=self.sources.task or implied_by(self.named.values()))
+        return replace(self.sources, task=self.sources.task or implied_by(self.named.values()), takes_logs=True)
 
     def metrics(self, dataset: Dataset) -> tuple[dict[str, Metric], str | None]:
-        """The named metrics and then the task's, and the task."""
+        """The named metrics, the task's and those of the files' own scores; and the task."""
+        sources = self.sources
+        is_scored = all(x.table.log and x.table.log.scores is not None for x in dataset.systems.values())
+        if not sources.values and (not is_scored or sources.task or "prediction" in sources.parsed_fields().named):
+            return self._metrics_of_texts(dataset)
+        from textgauge.scoring.files.values import with_values
+
+        metrics, task = self._metrics_of_texts(dataset) if sources.task else (dict(self.named), None)
+        return with_values(metrics, dataset), task
+
+    def _metrics_of_texts(self, dataset: Dataset) -> tuple[dict[str, Metric], str | None]:
         sources, named, lang, device = self.sources, self.named, self.lang, self.device
         task = sources.task or (None if named else dataset.task)
         if task is None:
@@ -75,6 +86,10 @@ class Request(NamedTuple):
     def ordered(self, systems: Sequence[str]) -> list[str]:
         """The baseline first."""
         if self.takes_one_system and len(systems) > 1:
+            if not self.sources.fields:
+                raise InputError(
+                    f"it holds {len(systems)} systems.", place=self.sources.outputs[0], fix="call compare_files."
+                )
             cause = "several columns are named as predictions, and each is a system."
             raise InputError(cause, place="fields", fix="name one, or call compare_files.")
         if self.comparing is not None and len(systems) == 1:
@@ -139,6 +154,9 @@ def score_files(request: Request) -> Outcome:
                 why = Message(error.cause, " To stream it, ", error.fix or "")
                 warnings.append(Message("the input was read whole into memory, because ", why))
         content = {file.path: file for file in files.files}
+        content |= {
+            name: content[cases] for name in (*sources.outputs, *sources.references) if (cases := cases_of_run(name))
+        }
         if sources.sets:
             from textgauge.scoring.files.sets import load_sets
 
@@ -154,7 +172,12 @@ def score_dataset(request: Request, dataset: Dataset) -> Outcome:
     systems = request.ordered(dataset.names)
     with _examples_kept(request) as on_chunk:
         result = drive(dataset.chunk(systems), metrics, request.settings(systems, metrics, on_chunk))
-    return Outcome(result, dataset.warnings, task, dataset.joins, dataset.keyless)
+    warnings = dataset.warnings
+    if not request.sources.values and any(system.table.log for system in dataset.systems.values()):
+        from textgauge.scoring.files.values import scores_left_out
+
+        warnings = [*warnings, *scores_left_out(metrics, dataset)]
+    return Outcome(result, warnings, task, dataset.joins, dataset.keyless)
 
 
 def _score_sets(request: Request, datasets: Mapping[str, Dataset]) -> Outcome:

@@ -148,7 +148,9 @@ class FileStream(Stream):
         for name in seen.lacking:
             table = next(iter(self.first.systems.values())).table
             others = {column: cells for column, cells in table.columns.items() if column != name}
-            column_named(replace(table, columns=others), name, Option("by"))
+            column_named(
+                replace(table, columns=others), name, Option("value" if name in guessed.sources.values else "by")
+            )
         seen.refuse_shifted_rows(guessed.sources)
         repeat = self._first_repeat(self._hashes.repeated()) if self._has_ids else seen.repeat
         ids = guessed.joiner.fields.find(self.first.leader, "id")

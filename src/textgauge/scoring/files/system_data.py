@@ -29,7 +29,7 @@ class SystemData:
     source: str = ""  # the file, folder or pattern, as the user named it
     writes_lists: bool = False  # a prediction is known to spell a list, here or in another chunk
     took_for_lists: bool = False  # some references were read as lists, which they would not be with `writes_lists`
-    _examples: dict[type, Examples] = field(default_factory=dict)
+    _examples: dict[InputKind[Any], Examples] = field(default_factory=dict)
     _slices: dict[str, list[Any]] = field(default_factory=dict)
 
     def _role(self, role: str) -> list[Column]:
@@ -57,7 +57,10 @@ class SystemData:
         return table, column_named(table, name, option)
 
     def examples(self, kind: InputKind[Any]) -> Examples:
-        if type(kind) not in self._examples:
+        if kind not in self._examples and kind.column is not None:
+            column = self.table, column_named(self.table, kind.column, Option("value"))
+            self._examples[kind] = Examples(_values(column, kind, "predictions", optional=True))
+        if kind not in self._examples:
             predictions = self._predictions(kind)
             columns = self.reference_columns(kind.needs_references)
             several = len(columns) > 1
@@ -68,8 +71,8 @@ class SystemData:
             references = _joined(cells)
             # Most metrics read neither, so two candidate columns for them are no reason to stop.
             inputs, contexts = (self._optional(role) for role in ("input", "context"))
-            self._examples[type(kind)] = Examples(predictions, references, inputs, contexts)
-        return self._examples[type(kind)]
+            self._examples[kind] = Examples(predictions, references, inputs, contexts)
+        return self._examples[kind]
 
     def _with_lists(self, references: list[Any], column: str, predictions: list[Any]) -> list[Any]:
         """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
@@ -87,7 +90,7 @@ class SystemData:
 
     def showing(self, samples: Mapping[InputKind[Any], Examples]) -> "SystemData":
         """With these in place of its own examples of their kinds, as a stream's stand-in for the whole file."""
-        return replace(self, _examples={type(kind): examples for kind, examples in samples.items()})
+        return replace(self, _examples=dict(samples))
 
     @property
     def reference_cells(self) -> list[list[Any]]:
@@ -108,6 +111,11 @@ class SystemData:
         return bool(self.fields.find(self.table, role))
 
     @property
+    def value_is_prediction(self) -> bool:
+        """Whether every metric reads the one column that is named as a value, since there are no other predictions."""
+        return len(self.fields.values) == 1 and not self.table.sole and not self.has("prediction")
+
+    @property
     def probability_columns(self) -> dict[str | None, str]:
         """By class; or under None, the one column that has them all."""
         if self.fields.own is not None:  # among several systems, nothing says whose they are
@@ -120,7 +128,9 @@ class SystemData:
         if records := self._records(kind):
             return records
         columns = self.probability_columns if kind.name == "probabilities" else {}
-        if not columns or self.fields.named.get("prediction", [None])[0] in columns.values():
+        if self.value_is_prediction:
+            columns = {None: column_named(self.table, self.fields.values[0], Option("value"))}
+        elif not columns or self.fields.named.get("prediction", [None])[0] in columns.values():
             columns = {None: self.fields.need(self.table, "prediction")[0]}
         cells = {
             label: _values((self.table, column), kind, "predictions", place=self._place)

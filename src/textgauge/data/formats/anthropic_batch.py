@@ -1,0 +1,29 @@
+"""The results of Anthropic's message batches: a line for each request, in any order."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from textgauge.data.files import File
+from textgauge.data.formats.json import first_value, read_json_lines
+from textgauge.data.logs import at, batch_table, failed, message_text
+from textgauge.data.table import Reading, Table
+
+_ENDS = ("succeeded", "errored", "canceled", "expired")
+
+
+def recognises(file: File, reading: Reading) -> bool:
+    row = first_value(file, reading)
+    return at(row, "custom_id", str) is not None and at(row, "result.type", str) in _ENDS
+
+
+def read_results(file: File, reading: Reading) -> Iterator[Table]:
+    return (batch_table(table, _reply) for table in read_json_lines(file, reading))
+
+
+def _reply(row: dict[str, Any]) -> str:
+    if (end := at(row, "result.type", str, "no output")) == "errored":
+        return failed(
+            f"error: {at(row, 'result.error.error.type', str) or at(row, 'result.error.type', str, 'unknown')}"
+        )
+    content = at(row, "result.message.content", list | str)
+    return failed(end if end != "succeeded" else "no output") if content is None else message_text(content)

@@ -1,0 +1,60 @@
+"""The samples that lm-evaluation-harness writes with --log_samples: a line for each document and filter."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from textgauge.data.files import File
+from textgauge.data.formats.json import first_value, numbered_values
+from textgauge.data.logs import Attempt, at, log_table, required, score_number
+from textgauge.data.table import Log, Reading, Recorded, Table, quoted
+from textgauge.errors import InputError
+from textgauge.messages import Option, Place
+
+_ALWAYS = {"doc_id", "doc", "resps", "filtered_resps"}
+_NO_SCORES = _ALWAYS | {"target", "arguments", "filter", "metrics", "doc_hash", "prompt_hash", "target_hash"}
+_RENAMED = {"perplexity": "log_likelihood"}  # which is what a document has under that name
+_NO_FILTER = "none"
+
+
+def recognises(file: File, reading: Reading) -> bool:
+    return isinstance(row := first_value(file, reading), dict) and row.keys() >= _ALWAYS
+
+
+def read_samples(file: File, reading: Reading) -> Iterator[Table]:
+    documents: dict[int, dict[str, tuple[int, dict[str, Any]]]] = {}  # by id and filter: the line, and the row
+    for line, row in numbered_values(file, reading):
+        own = documents.setdefault(required(row, "doc_id", int, Place(reading.name, line)), {})
+        # Before rows named their filters, they came in the filters' order.
+        name = at(row, "filter", str) or (f"filter-{len(own) + 1}" if own else _NO_FILTER)
+        earlier = own.get(name) or next(
+            (first for first in own.values() if first[1].get("doc") != row.get("doc")), None
+        )
+        if earlier:
+            cause = f"line {earlier[0]} has doc_id {row['doc_id']} too, so this file holds several tasks or runs."
+            raise InputError(cause, place=Place(reading.name, line), fix="give one task's samples from one run.")
+        own[name] = line, row
+    attempts, scores, others = [], dict[str, Recorded](), dict[str, None]()
+    for key, rows in sorted(documents.items()):
+        line, first = next(iter(rows.values()))
+        fields = {name: value for name, value in first.items() if name in _NO_SCORES - {"filter", "metrics"}}
+        values = {}
+        for name, (_, row) in rows.items():
+            if len(filtered := at(row, "filtered_resps", list, [])) == 1 and isinstance(filtered[0], str):
+                fields["filtered" if name == _NO_FILTER else f"filtered,{name}"] = filtered[0]
+            for metric in map(str, at(row, "metrics", list) or [field for field in row if field not in _NO_SCORES]):
+                if isinstance(value := row.get(metric), list | dict) or metric == "bypass":
+                    others[metric] = None
+                    continue
+                short = _RENAMED.get(metric, metric)
+                values[column := short if name == _NO_FILTER else f"{short},{name}"] = score_number(value)
+                scores.setdefault(column, Recorded(column, short))
+        prompt = at(first, "arguments.gen_args_0.arg_0", str) or at(first, "arguments.0.0", str)
+        texts = [text for text in at(first, "resps.0", list, []) if isinstance(text, str)]
+        attempts.append(Attempt(key, line, {**fields, "input": prompt}, texts, values))
+    log = Log(tuple(scores.values()), details=("doc",), fingerprint="doc_hash")
+    table = log_table(attempts, reading, log)
+    if others:
+        warning = f"{reading.name} has no number for each document under {quoted(others)}, which is left out. "
+        table = replace(table, warnings=[warning + Option("metric", "SPEC") + " scores the log's texts."])
+    yield table

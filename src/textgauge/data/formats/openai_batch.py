@@ -1,0 +1,32 @@
+"""The output and error files of OpenAI's batch API: a line for each request, in any order."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from textgauge.data.files import File
+from textgauge.data.formats.json import first_value, read_json_lines
+from textgauge.data.logs import at, batch_table, failed, message_text
+from textgauge.data.table import Reading, Table
+
+
+def recognises(file: File, reading: Reading) -> bool:
+    row = first_value(file, reading)
+    if at(row, "custom_id", str) is None or "response" not in row:
+        return False
+    is_error = row["response"] is None and str(row.get("id")).startswith(("batch_req", "vllm-"))
+    return is_error or at(row, "response.body", dict) is not None or at(row, "response.status_code", int) is not None
+
+
+def read_output(file: File, reading: Reading) -> Iterator[Table]:
+    return (batch_table(table, _reply) for table in read_json_lines(file, reading))
+
+
+def _reply(row: dict[str, Any]) -> str:
+    body, status = at(row, "response.body", dict, {}), at(row, "response.status_code", int, 200)
+    if (error := row.get("error") or body.get("error")) or status != 200:
+        return failed(f"error: {at(error, 'code', str) or at(error, 'type', str) or at(error, 'message', str, status)}")
+    if message := at(body, "choices.0.message", dict):
+        return message_text(message.get("content") or message.get("refusal"))
+    if (items := at(body, "output", list)) is not None:  # from /v1/responses
+        return "".join(message_text(item.get("content")) for item in items if at(item, "type", str) == "message")
+    return str(text) if (text := at(body, "choices.0.text", str)) is not None else failed("no output")

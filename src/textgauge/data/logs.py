@@ -1,0 +1,116 @@
+"""What the readers of other tools' results share: one row for each example, however often it was tried."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from textgauge.data.cells import Repeats, as_key, as_number, as_truth
+from textgauge.data.columns import follow
+from textgauge.data.table import ABSENT, Log, Reading, Table, quoted
+from textgauge.errors import InputError, counted, shown
+
+_LONGEST_REASON = 80
+
+
+def failed(reason: str) -> Repeats:
+    """The cell of an example that no metric may score."""
+    line = reason.strip().partition("\n")[0]
+    return Repeats.of((), line if len(line) <= _LONGEST_REASON else line[: _LONGEST_REASON - 1] + "…")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One try at one example."""
+
+    id: Any
+    number: int  # of its line or item
+    fields: Mapping[str, Any]  # the example's own, such as its reference
+    texts: Sequence[str] = ()
+    scores: Mapping[str, Any] = field(default_factory=dict)
+    failure: str | None = None
+    system: str = ""
+
+
+def log_table(attempts: Iterable[Attempt], reading: Reading, log: Log, noun: str = "line") -> Table:
+    """An example's score is the mean over the attempts that have one."""
+    grouped: dict[tuple[str, str | None], list[Attempt]] = {}
+    for attempt in attempts:
+        grouped.setdefault((attempt.system, as_key(attempt.id)), []).append(attempt)
+    examples = list(grouped.values())
+    names = dict.fromkeys(name for own in examples for name in own[0].fields)
+    columns: dict[str, Sequence[Any]] = {name: [own[0].fields.get(name, ABSENT) for own in examples] for name in names}
+    columns["id"] = [own[0].id for own in examples]
+    if any(attempt.texts or attempt.failure for own in examples for attempt in own):
+        columns["prediction"] = list(map(_prediction, examples))
+    if log.systems:
+        columns[log.systems] = [own[0].system for own in examples]
+    for score in log.scores or ():
+        columns[score.column] = [_mean(own, score.column) for own in examples]
+    warnings = []
+    if partly := [own[0].id for own in examples if len({attempt.failure is None for attempt in own}) > 1]:
+        warnings.append(
+            f"in {reading.name}, some repeats of {counted(len(partly), 'example')} ended in an error "
+            f"({quoted(partly, 3)}); the other repeats are scored."
+        )
+    return Table(reading.name, columns, [own[0].number for own in examples], noun, warnings=warnings, log=log)
+
+
+def _prediction(attempts: Sequence[Attempt]) -> str:
+    texts = [text for attempt in attempts if attempt.failure is None for text in attempt.texts]
+    if not texts:
+        return failed(attempts[0].failure or "no output")
+    return texts[0] if len(texts) == 1 else Repeats.of(texts)
+
+
+def _mean(attempts: Sequence[Attempt], name: str) -> float | Repeats:
+    given = [attempt.scores.get(name) for attempt in attempts if attempt.failure is None]
+    if numbers := [number for number in map(score_number, given) if number is not None]:
+        return sum(numbers) / len(numbers)
+    if not given:
+        return failed(attempts[0].failure or "")
+    return failed(f"the score is {shown(given[0])}" if isinstance(given[0], str | list | dict) else "no score")
+
+
+def score_number(value: Any) -> float | None:
+    """
+    >>> [score_number(value) for value in (True, "no", "0.5", 2, [1], None)]
+    [1.0, 0.0, 0.5, 2.0, None, None]
+    """
+    return as_number(value) if (truth := as_truth(value)) is None else float(truth)
+
+
+def at(record: Any, path: str, kind: Any, default: Any = None) -> Any:
+    """The value at a path such as "output.choices", if it is of this type."""
+    value = follow(record, path.split("."))
+    return value if value is not ABSENT and isinstance(value, kind) else default
+
+
+def required(record: Any, path: str, kind: Any, place: str) -> Any:
+    if (value := at(record, path, kind)) is None:
+        fix = "use the file as its tool wrote it, with nothing else appended."
+        raise InputError(f'"{path}" is missing here, or is not what this format has there.', place=place, fix=fix)
+    return value
+
+
+def message_text(content: Any) -> str:
+    """A chat message's content, which is text or a list of parts. Thinking, images and tool calls are no text.
+
+    >>> message_text([{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Paris"}])
+    'Paris'
+    """
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    kinds = (None, "text", "input_text", "output_text", "refusal")
+    return "".join(
+        part if isinstance(part, str) else at(part, "text", str) or at(part, "refusal", str, "")
+        for part in content
+        if at(part, "type", str) in kinds
+    )
+
+
+def batch_table(table: Table, reply: Callable[[dict[str, Any]], str]) -> Table:
+    """A provider's lines, which go by the "custom_id" of their requests."""
+    rows = table.records()
+    ids = [required(row, "custom_id", str, table.place(number)) for number, row in enumerate(rows)]
+    columns = {**table.columns, "id": ids, "prediction": list(map(reply, rows))}
+    return replace(table, columns=columns, log=Log(is_ordered=False))
