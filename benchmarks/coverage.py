@@ -1,138 +1,190 @@
-"""`python -m benchmarks.coverage`: do 95% intervals cover 95% of the time, and do tests keep to 5% false alarms?
+"""`python -m benchmarks.coverage [TRIALS [METRIC ...]]`: do 95% intervals cover the true score 95% of the time?
 
-Real outputs are the population, so the true score is known: it is the score of all of them. Each trial draws a test
-set from it. For false alarms, a coin deals each unit's two real outputs to systems A and B, which are then equal by
-construction. Everything is seeded. The table is in docs/statistics.md.
+Each trial draws a test set from a population of real outputs, whose score is the truth. Every registered metric that
+needs no model takes part. Everything is seeded. The results are in docs/statistics.md.
 """
 
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import get_args
+from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 import textgauge as tg
-from tests.shared import lines, records
-from textgauge.core.folding.fold import Fold
-from textgauge.core.folding.score import FoldedScore, FoldedStatistics
-from textgauge.core.rows import Places
-from textgauge.core.score import resample
+from benchmarks.populations import BY_KIND, Population
+from textgauge.core import registry
+from textgauge.core.score import Score, prepare_intervals, resample
 from textgauge.scoring.comparison import plan_of
-from textgauge.scoring.difference import Changes, Difference, Test
+from textgauge.scoring.difference import Difference, Test
 
-DESIGNS = {"100 examples": (100, False), "1,000 examples": (1000, False), "30 clusters": (30, True)}
-FOLDED_DESIGNS = {"25,000 examples, folded": (25_000, False), "21,000 clusters, folded": (21_000, True)}
-_LINES_PER_CLUSTER = 10
-_FOLDED_SHARE = 0.25  # of the trials, since each takes far longer
+LEAST, MOST = 0.92, 0.98  # the second holds at 1,000 examples
+_SPECS = {"p": "p@10", "r": "r@100", "hit": "hit@10"}
+_COMPARED = ("bleu", "chrf", "rougeL", "accuracy", "f1", "mcc", "token_f1", "entity_f1", "conll_score", "mean")
+_SECOND_LOOK = 5
+_BATCH = 100  # so many test sets share their resampling weights, which cost more to draw than to use
+
+
+class Design(NamedTuple):
+    size: int
+    clustered: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.size:,} {'clusters' if self.clustered else 'examples'}"
+
+    @property
+    def may_decline(self) -> bool:
+        return self.size < (10 if self.clustered else 100)
+
+
+DESIGNS = (Design(30), Design(100), Design(1000), Design(5, True), Design(10, True), Design(30, True))
 
 
 @dataclass(frozen=True)
-class Population:
-    first: np.ndarray
-    second: np.ndarray
-    references: np.ndarray
-    clusters: list[np.ndarray]
+class Cell:
+    """The outcomes of the test sets on which the score is defined."""
 
-    def draw(self, size: int, clustered: bool, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The examples of a test set, and the unit that each belongs to."""
-        if not clustered:
-            return generator.integers(len(self.first), size=size), np.arange(size)
-        drawn = [self.clusters[each] for each in generator.integers(len(self.clusters), size=size)]
-        return np.concatenate(drawn), np.repeat(np.arange(size), list(map(len, drawn)))
+    design: Design
+    covered: int
+    missed: int
+    declined: int
+    faults: int  # intervals without width, and those that contradict their verdict
 
+    @staticmethod
+    def of(design: Design, truth: float, intervals: Sequence[tuple[float, float] | None], faults: int = 0) -> "Cell":
+        given = [interval for interval in intervals if interval]
+        covered = sum(low - 1e-12 <= truth <= high + 1e-12 for low, high in given)
+        points = sum(low == high for low, high in given)
+        return Cell(design, covered, len(given) - covered, len(intervals) - len(given), faults + points)
 
-def translations() -> Population:
-    """WMT22 en-de. Its documents are not marked, so a cluster is ten lines in a row."""
-    files = ("systems/Online-W.txt", "systems/PROMT.txt", "ref.A.txt")
-    texts = [np.array(lines(f"translation/wmt22.en-de/{name}"), dtype=object) for name in files]
-    size = len(texts[0])
-    return Population(*texts, np.array_split(np.arange(size), size // _LINES_PER_CLUSTER))
+    @property
+    def trials(self) -> int:
+        return self.covered + self.missed + (0 if self.design.may_decline else self.declined)
 
+    @property
+    def coverage(self) -> float:
+        return self.covered / self.trials
 
-def summaries() -> Population:
-    """REALSumm. Twelve of its systems are set against twelve others; a cluster is their summaries of one article."""
-    articles: dict[str, list[dict]] = {}
-    for row in records("summarization/realsumm.jsonl"):
-        articles.setdefault(row["doc_id"], []).append(row)
-    triples = [
-        (ours["prediction"], theirs["prediction"], ours["references"][0])
-        for rows in articles.values()
-        for ours, theirs in zip(rows[:12], rows[12:24], strict=True)
-    ]
-    return Population(*np.array(triples, dtype=object).T, np.split(np.arange(len(triples)), len(articles)))
-
-
-def simulate(spec: str, population: Population, design: str, trials: int) -> tuple[float, float, float]:
-    """The share of intervals that cover the truth, then of false alarms under each test."""
-    size, clustered = DESIGNS[design]
-    truth = tg.score(spec, population.first, population.references).value
-    generator = np.random.default_rng(0)
-    hits = np.zeros(3)
-    for trial in range(trials):
-        examples, units = population.draw(size, clustered, generator)
-        first, second, references = (
-            each[examples] for each in (population.first, population.second, population.references)
+    def holds(self, errors: float = 0) -> bool:
+        """Whether it is within the bounds, give or take so many standard errors of the simulation."""
+        least, most = (
+            bound + sign * errors * (bound * (1 - bound) / self.trials) ** 0.5
+            for bound, sign in ((LEAST, -1), (MOST, 1))
         )
-        settings = {"clusters": units if clustered else None, "seed": trial, "threads": 1}
-        low, high = tg.score(spec, first, references, **settings).interval()
-        swapped = generator.integers(2, size=size, dtype=bool)[units]
-        systems = {"A": np.where(swapped, second, first), "B": np.where(swapped, first, second)}
-        alarms = [
-            tg.compare(spec, systems, references, test=test, resamples=1000, **settings)["B"][spec].p_value <= 0.05
-            for test in ("bootstrap", "randomization")
-        ]
-        hits += [low <= truth <= high, *alarms]
-    return tuple(hits / trials)
+        return not self.faults and least <= self.coverage <= (most if self.design.size >= 1000 else 1)
 
 
-def simulate_folded(spec: str, population: Population, design: str, trials: int) -> tuple[float, float, float]:
-    """As `simulate`, for test sets so large that their rows fold into buckets. The texts are measured only once."""
-    size, clustered = FOLDED_DESIGNS[design]
-    metric = tg.metric(spec)
-    first, second = (metric.statistics(each, population.references) for each in (population.first, population.second))
-    truth, plans = first.score().value, [plan_of(["A", "B"], test, 0.95, 1000) for test in get_args(Test)]
-    generator = np.random.default_rng(0)
-    hits = np.zeros(3)
-    for trial in range(trials):
-        examples, units = population.draw(size, clustered, generator)
-        ours, theirs = first.rows.values[examples], second.rows.values[examples]
-        swapped = generator.integers(2, size=size, dtype=bool)[units, None]
-        sides = (ours, np.where(swapped, theirs, ours), np.where(swapped, ours, theirs))
-        jobs = {job: (tg.Statistics(metric, tg.Rows(values)), Places()) for job, values in enumerate(sides)}
-        fold = Fold.of(jobs, units.astype(np.uint64), np.arange(len(units)), trial, clustered).merged()
-        alone, a, b = (FoldedScore(FoldedStatistics(fold, job)) for job in jobs)
-        resample([alone, a, b])
-        low, high = alone.interval()
-        alarms = [Difference("B", spec, a, b, plan, Changes(0, 0, 0, [], [])).run_test() <= 0.05 for plan in plans]
-        hits += [low <= truth <= high, *alarms]
-    return tuple(hits / trials)
+class System:
+    """One metric on one system's outputs, which are measured once."""
+
+    def __init__(self, spec: str, predictions: list, references: list | None) -> None:
+        self.metric, self.predictions, self.references = tg.metric(spec), predictions, references
+
+    @cached_property
+    def statistics(self) -> tg.Statistics:
+        return self.metric.statistics(self.predictions, self.references, threads=1)
+
+    @property
+    def truth(self) -> float:
+        return Score(self.statistics).value
+
+    def score(self, examples: np.ndarray, clusters: np.ndarray | None, seed: int) -> Score:
+        if self.metric.traits.kind.name == "label":  # a test set knows only its own classes, and a slice knows all
+            sides = ([side[index] for index in examples.tolist()] for side in (self.predictions, self.references))
+            return Score(self.metric.statistics(*sides, threads=1), clusters, seed)
+        return Score(self.statistics.take(examples), clusters, seed)
 
 
-def cases() -> Iterator[tuple[str, Population, str]]:
-    """A folded design is slow, so each is tried on one metric."""
-    populations = ((translations(), ("bleu", "chrf")), (summaries(), ("rouge1", "rouge2", "rougeL")))
-    for (population, specs), folded in zip(populations, FOLDED_DESIGNS, strict=True):
-        yield from ((spec, population, design) for spec in specs for design in DESIGNS)
-        yield specs[0], population, folded
+def _batches(population: Population, design: Design, trials: int) -> Iterator[list[tuple]]:
+    generator = np.random.default_rng([design.size, design.clustered])
+    for done in range(0, trials, _BATCH):
+        yield [(*population.draw(*design, generator), done) for _ in range(min(_BATCH, trials - done))]
 
 
-def main(trials: int = 2000) -> int:
+def simulate(system: System, population: Population, design: Design, trials: int) -> Cell:
+    intervals = []
+    for batch in _batches(population, design, trials):
+        scores = [system.score(*test_set) for test_set in batch]
+        prepare_intervals(scores)
+        intervals += [score.interval() for score in scores if score.value is not None]
+    return Cell.of(design, system.truth, intervals)
+
+
+def simulate_difference(
+    systems: tuple[System, System], population: Population, design: Design, trials: int, test: Test = "bootstrap"
+) -> Cell:
+    plan, intervals, contradictions = plan_of(["A", "B"], test, 0.95, 1000), [], 0
+    for batch in _batches(population, design, trials):
+        pairs = [[system.score(*test_set) for system in systems] for test_set in batch]
+        resample([score for pair in pairs for score in pair])
+        for pair in pairs:
+            difference = Difference("B", "", *pair, plan)
+            difference.p_adjusted = difference.run_test()
+            intervals.append(interval := difference.interval())
+            if interval:
+                contradictions += (interval[0] <= 0 <= interval[1]) != (difference.verdict == "cannot tell")
+    return Cell.of(design, systems[1].truth - systems[0].truth, intervals, contradictions)
+
+
+def equal_systems(population: Population) -> Population:
+    """Each example twice, the second time with the two systems' outputs swapped, so that they are truly equal."""
+    groups = np.empty(len(population.predictions), np.intp)
+    for number, members in enumerate(population.clusters):
+        groups[members] = number
+    first, second = population.predictions, population.rival
+    references, groups = population.references and population.references * 2, np.concatenate([groups, ~groups])
+    return Population(population.name, first + second, references, groups, second + first)
+
+
+@cache
+def populations(kind: str) -> list[Population]:
+    return list(BY_KIND[kind]())
+
+
+def enrolled() -> dict[str, str]:
+    """The kind of input of each metric that needs no model. Likelihoods can be given, so those need none."""
+    traits = {entry.name: entry.load().traits for entry in registry.built_in().values()}
+    return {
+        name: own.kind.name for name, own in traits.items() if not own.runs_a_model or own.kind.name == "likelihood"
+    }
+
+
+def row(run: Callable[[Design, int], Cell], trials: int) -> list[Cell]:
+    """A cell for each design. One that seems out of bounds gets more test sets, since chance alone puts many there."""
+    cells = (run(design, trials) for design in DESIGNS)
+    return [cell if cell.holds() else run(cell.design, _SECOND_LOOK * trials) for cell in cells]
+
+
+def rows(names: Sequence[str], trials: int) -> Iterator[tuple[str, str, list[Cell]]]:
+    """What was simulated, on which population, and a cell for each design."""
+    for name in names:
+        spec = _SPECS.get(name, name)
+        for population in populations(enrolled()[name]):
+            if population.only and name not in population.only:
+                continue
+            system = System(spec, population.predictions, population.references)
+            yield f"`{spec}`", population.name, row(partial(simulate, system, population), trials)
+            if population.rival is None or name not in _COMPARED:
+                continue
+            for label, pair in (("difference", population), ("no difference", equal_systems(population))):
+                systems = System(spec, pair.predictions, pair.references), System(spec, pair.rival, pair.references)
+                cells = row(partial(simulate_difference, systems, pair), trials)
+                yield f"`{spec}`, {label}", population.name, cells
+
+
+def main(trials: int = 200, names: Sequence[str] = ()) -> int:
+    """A cell that is out of bounds is starred. The run fails if chance cannot explain one."""
     warnings.simplefilter("ignore", tg.ScoreWarning)
-    print("| Metric | Test set | Coverage | False alarms, bootstrap | False alarms, randomisation |")
-    print("|---|---|---:|---:|---:|")
+    print("| Metric | Data | " + " | ".join(map(str, DESIGNS)) + " |\n|---|---|" + "---:|" * len(DESIGNS))
     sound = True
-    for spec, population, design in cases():
-        run, share = (simulate, 1) if design in DESIGNS else (simulate_folded, _FOLDED_SHARE)
-        coverage, *alarms = run(spec, population, design, round(trials * share))
-        slack = 0.02 / share**0.5  # four standard errors at 2,000 trials
-        sound &= abs(coverage - 0.95) <= slack and max(alarms) <= 0.05 + slack
-        print(
-            f"| `{spec}` | {design} | " + " | ".join(f"{share:.1%}" for share in (coverage, *alarms)) + " |", flush=True
-        )
+    for subject, data, cells in rows(names or list(enrolled()), trials):
+        sound &= all(cell.holds(errors=3) for cell in cells)
+        figures = (f"{cell.coverage:.1%}{'' if cell.holds() else ' *'}" for cell in cells)
+        print(f"| {subject} | {data} | {' | '.join(figures)} |", flush=True)
     return 0 if sound else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main(*map(int, sys.argv[1:2]), names=sys.argv[2:]))

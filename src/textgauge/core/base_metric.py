@@ -16,6 +16,7 @@ from textgauge.core.rows import Flag, Numbers, Rows, Weigher
 from textgauge.core.spec import write_spec
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import InputError, suggest
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 from textgauge.text.answers.reasoning import Reasoning
 
@@ -173,6 +174,10 @@ class BaseMetric(ABC):
 
     def trials(self, values: Array) -> tuple[Floats, Indices] | None:
         """For a rate over things within examples, such as tokens: each one's outcome (0 or 1), and its row."""
+        return None
+
+    def evidence(self, values: Array) -> Evidence | None:
+        """For intervals, where the value rests on only some examples, or a failure does not score the worse bound."""
         return None
 
     def fitting(self) -> "Fitting | None":

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -18,10 +19,12 @@ from textgauge.errors import InputError, shown
 from textgauge.messages import joined
 from textgauge.stats.intervals import (
     FEW_UNITS,
+    Evidence,
     Interval,
+    Sample,
+    bootstrap_interval,
     check_level,
     counted_rate_interval,
-    percentile_interval,
     too_few,
 )
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
@@ -175,6 +178,19 @@ class Score:
     def interval_method(self) -> str:
         return "wilson" if self.is_rate or self._outcomes else "bootstrap"
 
+    def _evidence(self) -> Evidence | None:
+        return self.metric.evidence(self._values)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """What `bootstrap_interval` must know of these examples."""
+        evidence, scale = self._evidence() or Evidence(), self.metric.scale
+        evidence = replace(evidence, size=min(evidence.size, self.n_scored))
+        extremes = bounds = float(scale.low), float(scale.high)
+        if (failure := evidence.failure) is not None:
+            extremes = (failure, bounds[1]) if scale.higher_is_better else (bounds[0], failure)
+        return Sample(self.buckets.count, evidence, bounds, extremes, self.n_scored / self.units.count)
+
     def _rate_interval(self, level: float) -> Interval | None:
         assert self._outcomes is not None
         outcomes, rows = self._outcomes
@@ -188,7 +204,7 @@ class Score:
     ) -> Interval | None:
         """Where the score on other examples like these would lie. The same call gives the same interval.
 
-        None when the value is undefined, or when there is only one example or cluster to resample.
+        Where it is None, `no_interval_reason` says why.
         """
         level = check_level(level)
         resamples = check_whole(resamples, "resamples", 2)
@@ -200,7 +216,19 @@ class Score:
         if self.units.count < 2:
             return None
         (resampled,) = resample([self], resamples, seed)
-        return percentile_interval(resampled, level, self.buckets.count)
+        return bootstrap_interval(self.value, resampled, level, self.sample)
+
+    @property
+    def no_interval_reason(self) -> str | None:
+        if self.interval() is not None:
+            return None
+        if self.value is None:
+            return "the score is undefined"
+        if self.units.count < 2:
+            return f"there is only one {'example' if self.clusters is None else 'cluster'}"
+        if 2 * np.isnan(resample([self])[0]).sum() >= DEFAULT_RESAMPLES:
+            return "the score is undefined in most resamples"
+        return "no resample differs, and the scale has no bounds to show how far other examples could"
 
     def take(self, indices: Indices) -> "Score":
         """The score of these examples alone. `indices` ascend."""
@@ -214,12 +242,14 @@ class Score:
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """The score as strict JSON values."""
+        interval = self.interval(level)
         result: dict[str, Any] = jsonable(
             {
                 "value": self.value,
-                "interval": self.interval(level),
+                "interval": interval,
                 "level": level,
                 "interval_method": self.interval_method,
+                **({} if interval else {"no_interval_reason": self.no_interval_reason}),
                 "seed": self.seed,
                 "n": self.n,
                 "n_scored": self.n_scored,

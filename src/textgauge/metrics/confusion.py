@@ -36,6 +36,12 @@ class ClassTotals(NamedTuple):
     def present(self) -> Mask:
         return self.predicted + self.support > 0
 
+    def sizes(self, measure: str, beta: float = 1.0) -> Floats:
+        """How many examples each class's precision, recall or F is a share of."""
+        if measure in ("precision", "recall"):
+            return self.predicted if measure == "precision" else self.support
+        return (beta**2 * self.support + self.predicted) / (1 + beta**2)
+
     def scores(self, beta: float = 1.0, undefined: float = 0.0) -> dict[str, Floats]:
         """F comes from the counts, so that `undefined` stands in only for a true 0/0."""
         return {

@@ -17,9 +17,9 @@ from textgauge.core.traits import Scale
 from textgauge.core.worst import smallest
 from textgauge.errors import InputError, shown
 from textgauge.stats.experiments import Noise
-from textgauge.stats.intervals import Interval, check_level, paired_rates_interval, percentile_interval
+from textgauge.stats.intervals import Evidence, Interval, Sample, bootstrap_interval, check_level, paired_rates_interval
 from textgauge.stats.resampling import Units, coin_flips
-from textgauge.stats.significance import POWER, bootstrap_p, share_as_extreme
+from textgauge.stats.significance import POWER, agreeing, bootstrap_p, share_as_extreme
 
 Test = Literal["bootstrap", "randomization"]
 Verdict = Literal["better", "worse", "cannot tell"]
@@ -149,14 +149,29 @@ class Difference:
         return "bonett-price" if rates and self.system.clusters is None else "bootstrap"
 
     def interval(self, level: float | None = None) -> Interval | None:
-        """The interval of `delta`, not corrected for the number of systems. None where there is no test."""
+        """The interval of `delta`. It leaves out 0 exactly when `p_adjusted` is significant at this level.
+
+        None where there is no test, or where no resample differs and the scale has no bounds.
+        """
         level = self.level if level is None else check_level(level)
-        return self._own_interval(level) if self.testable else None
+        interval = self._own_interval(level) if self.testable else None
+        if interval is None or self.delta is None or self.p_adjusted is None:
+            return interval
+        return agreeing(interval, self.delta, self.p_adjusted, level)
 
     def _own_interval(self, level: float) -> Interval | None:
         if self.interval_method != "bonett-price":
-            return percentile_interval(self._resampled, level, self._units)
+            return bootstrap_interval(self.delta or 0.0, self._resampled, level, self._sample)
         return paired_rates_interval(self._rises, self._falls, self.n_paired, level)
+
+    @cached_property
+    def _sample(self) -> Sample:
+        before, after = self.baseline.sample, self.system.sample
+        span, furthest = (high - low for low, high in (after.bounds, after.extremes))
+        # After m examples that differ, the next differs by more than all of them once in m + 1 times.
+        furthest /= (1 + self.wins + self.losses) ** 0.5
+        delta, evidence = self.delta or 0, Evidence(min(before.evidence.size, after.evidence.size))
+        return Sample(self._units, evidence, (-span, span), (delta - furthest, delta + furthest), after.examples_per_cluster)
 
     @cached_property
     def detectable(self) -> float | None:

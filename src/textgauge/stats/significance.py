@@ -7,6 +7,7 @@ import numpy as np
 
 from textgauge.arrays import Floats
 from textgauge.stats.distributions import normal_quantile, t_quantile, t_tails
+from textgauge.stats.wilson import Interval
 
 POWER = 0.8
 
@@ -63,6 +64,22 @@ def detectable_difference(error: float, units: int, alpha: float) -> float:
     """The smallest true difference that a test at `alpha` finds with probability POWER."""
     reach = t_quantile(1 - alpha / 2, units - 1) + t_quantile(POWER, units - 1)
     return reach * math.sqrt(units / (units - 1)) * error
+
+
+def agreeing(interval: Interval, observed: float, p_value: float, level: float) -> Interval:
+    """The interval of a difference, such that it leaves out 0 exactly when `p_value` is significant.
+
+    Where the two disagree, the end nearer 0 moves to where the p-value puts it under a normal curve
+    (Altman and Bland 2011, doi:10.1136/bmj.d2090), but no further past 0 than the difference is from it.
+    """
+    low, high = interval
+    is_significant = p_value <= 1 - level
+    if not observed or is_significant == (low > 0 or high < 0):
+        return interval
+    z, needed = -normal_quantile(max(p_value, _ROUNDING) / 2), normal_quantile((1 + level) / 2)
+    reach = needed / max(z, needed / 2)
+    end = observed * (1 - (min(reach, 1 - _ROUNDING) if is_significant else max(reach, 1)))
+    return (end, high) if observed > 0 else (low, end)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

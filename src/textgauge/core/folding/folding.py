@@ -9,9 +9,10 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.rows import Numbers, Weigher
 from textgauge.core.traits import still_declared
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
-_ROW_HOOKS = ("summands", "weigher", "overall", "details", "cautions", "slice_caution", "trials")
+_ROW_HOOKS = ("summands", "weigher", "overall", "details", "cautions", "slice_caution", "trials", "evidence")
 
 
 class Foldable(Protocol):
@@ -26,6 +27,7 @@ class Foldable(Protocol):
     def details(self, values: Array) -> dict[str, Any]: ...
     def cautions(self, values: Array) -> list[str]: ...
     def slice_caution(self, values: Array) -> str | None: ...
+    def evidence(self, values: Array) -> Evidence | None: ...
 
 
 M = TypeVar("M", bound=Foldable)
@@ -66,6 +68,9 @@ class Folding(Generic[M]):
     def slice_caution(self, rows: Array) -> str | None:
         return self.metric.slice_caution(rows)
 
+    def evidence(self, rows: Array, digest: Any) -> Evidence | None:
+        return self.metric.evidence(rows)
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -89,7 +94,7 @@ def _extremes(values: Array) -> Array:
 
 
 class Summing(Folding[M]):
-    """A row for each unit: the sum of its summands. `details` gets the corpus's sums, and `cautions` its extremes."""
+    """A row for each unit: the sum of its summands. `cautions` gets the corpus's extremes, other hooks its sums."""
 
     is_bounded: ClassVar[bool] = True
 
@@ -117,6 +122,9 @@ class Summing(Folding[M]):
 
     def slice_caution(self, rows: Array) -> None:
         return None
+
+    def evidence(self, rows: Array, digest: Any) -> Evidence | None:
+        return self.metric.evidence(digest.sums) if isinstance(digest, Columns) else None
 
 
 class SummingAll(Summing[M]):

@@ -15,7 +15,7 @@ from textgauge.core.measurement import mismatch
 from textgauge.core.rows import Cases, Flag, Places
 from textgauge.core.score import Score, Weighable
 from textgauge.errors import InputError, TextgaugeError, warn
-from textgauge.stats.intervals import Interval, counted_rate_interval
+from textgauge.stats.intervals import Evidence, Interval, counted_rate_interval
 from textgauge.stats.resampling import Units
 
 
@@ -117,6 +117,9 @@ class FoldedScore(Score):
 
     def _details(self) -> dict[str, Any]:
         return self._folding.details(self._folded.rows, self._folded.digest)
+
+    def _evidence(self) -> Evidence | None:
+        return self._folding.evidence(self._folded.rows, self._folded.digest)
 
     @property
     def slice_caution(self) -> str | None:

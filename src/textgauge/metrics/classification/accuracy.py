@@ -14,6 +14,7 @@ from textgauge.metrics.classification.base import LabelMetric
 from textgauge.metrics.coded import Label
 from textgauge.metrics.confusion import ClassTotals, Pairs, by_class, class_totals, mean_over, small_class_cautions
 from textgauge.metrics.tallies import Counting, spread
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
 
@@ -148,6 +149,9 @@ class BalancedAccuracy(_RightOrWrong):
             return {"value": mean_over(ratio(totals.correct, totals.support), totals.support > 0)}
 
         return weigh
+
+    def evidence(self, values: Array) -> Evidence:
+        return Evidence.of_classes(class_totals(values, len(self.classes)).support[0])
 
     def corpus_cautions(self, values: Array) -> list[str]:
         support = class_totals(values, len(self.classes)).support[0]

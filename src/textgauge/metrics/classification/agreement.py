@@ -18,6 +18,7 @@ from textgauge.metrics.classification.labels import LABELS
 from textgauge.metrics.coded import Label, named
 from textgauge.metrics.confusion import ClassTotals, Pairs, by_class, class_totals
 from textgauge.metrics.tallies import Counting
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
 
@@ -25,6 +26,12 @@ from textgauge.stats.resampling import Units
 class _BeyondChance(LabelMetric):
     traits: ClassVar[Traits] = Traits(LABELS, Scale(-1, 1))
     multi_label: ClassVar[bool] = False
+
+    def evidence(self, values: Array) -> Evidence:
+        # The value rests on the disagreements that chance would give, which are few where one class has nearly all.
+        totals = class_totals(values, len(self.classes))
+        sides = totals.predicted[0], totals.support[0]
+        return Evidence(min(float(side.sum() - side @ side / side.sum()) for side in sides), failure=0)
 
     def steps(self, outcomes: dict[str, list[Label]], value: float | None) -> list[Step]:
         return [

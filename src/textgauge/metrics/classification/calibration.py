@@ -17,6 +17,7 @@ from textgauge.core.traits import Scale, Traits
 from textgauge.metrics.classification.probabilities import PROBABILITIES
 from textgauge.metrics.classification.probability_base import ProbabilityMetric
 from textgauge.metrics.tallies import Counting, TallyMetric, tally
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -44,11 +45,24 @@ class LogLoss(ProbabilityMetric, MeanMetric):
     traits: ClassVar[Traits] = Traits(PROBABILITIES, Scale(0, higher_is_better=False))
     folding = Summing
 
+    # A row: the loss, the loss if the least likely class had been right, and 1.
+
     def measure(self, examples: Examples, work: Work) -> Rows:
         table, gold, flags = self.aligned(examples)
         right = table[np.arange(len(gold)), gold]
-        losses = -np.log(np.clip(right, _EPSILON, 1 - _EPSILON))
-        return Rows(losses[:, None], flags=flags | {CERTAIN_ERROR: np.flatnonzero(right < _EPSILON)})
+        losses = -np.log(np.clip([right, table.min(axis=1)], _EPSILON, 1 - _EPSILON))
+        flags |= {CERTAIN_ERROR: np.flatnonzero(right < _EPSILON)}
+        return Rows(np.vstack([losses, np.ones(len(gold))]).T, flags=flags)
+
+    def summands(self, values: Array) -> Array:
+        return values[:, ::2]
+
+    def each(self, values: Array) -> Numbers:
+        return super().each(values[:, :1])
+
+    def evidence(self, values: Array) -> Evidence:
+        _, worst, size = values.sum(axis=0).tolist()
+        return Evidence(failure=worst / size)
 
     def explanation(self, example: Examples) -> RawExplanation:
         table, (gold,), _ = self.aligned(example)
@@ -104,7 +118,8 @@ class Ece(TallyMetric, ProbabilityMetric):
 
     Formula: examples go into bins of equal width by confidence; the mean of |accuracy - confidence| over the
     bins, weighted by their sizes. The part `bins` is the reliability table.
-    Range: 0 to 1, lower is better. Noise alone raises it, so with few examples it and its interval lie too high.
+    Range: 0 to 1, lower is better. Noise alone raises it, so with few examples it lies too high; its interval allows
+    for that.
     Blind to: accuracy, and the probabilities of all classes but the top one.
     Canonical scorer: torchmetrics' multiclass calibration error.
     """
@@ -132,6 +147,14 @@ class Ece(TallyMetric, ProbabilityMetric):
         gaps = tally(units.row_units, bins.astype(np.intp), (units.count, self.bins), right - confidence)
         sizes = np.bincount(units.row_units, examples, units.count)
         return lambda weights: {"value": ratio(np.abs(weights @ gaps).sum(axis=1), weights @ sizes, np.nan)}
+
+    def evidence(self, values: Array) -> Evidence:
+        # Under perfect calibration, each bin's gap is the size of a binomial's deviation, which is about half-normal.
+        bins, *columns, _ = self.binned(values).T
+        sizes, confidence = (np.bincount(bins.astype(np.intp), amounts) for amounts in columns)
+        variances = np.maximum(confidence * (1 - ratio(confidence, sizes)), 0) / sizes.sum() ** 2
+        mean, variance = np.sqrt(2 / np.pi * variances).sum(), (1 - 2 / np.pi) * variances.sum()
+        return Evidence(noise=(float(mean), float(np.sqrt(variance))))
 
     def each(self, values: Array) -> Numbers:
         return {"value": np.abs(values[:, 1] - values[:, 0])}

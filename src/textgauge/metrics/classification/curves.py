@@ -18,6 +18,7 @@ from textgauge.core.to_json import defined
 from textgauge.metrics.classification.probability_base import ProbabilityMetric
 from textgauge.metrics.confusion import listing, mean_over, small_class_cautions
 from textgauge.metrics.tallies import TallyMetric, blocks, tally
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
 # Weights of the units -> one class's score and its support, under each set of weights.
@@ -31,6 +32,7 @@ class _CurveMetric(TallyMetric, ProbabilityMetric):
     # Which side of a tie a negative example is counted on. With both, it counts half on each.
     tie_sides: ClassVar[tuple[Literal["left", "right"], ...]]
     needs_negatives: ClassVar[bool] = False
+    failure: ClassVar[float] = 0  # what an example adds that is ranked at random
     folding = Folding  # a curve needs every probability
 
     average: Literal["macro", "weighted"] = option(
@@ -100,8 +102,17 @@ class _CurveMetric(TallyMetric, ProbabilityMetric):
         }
         return {"per_class": per_class}
 
+    def _support(self, values: Array) -> Floats:
+        return np.bincount(values[:, 0].astype(np.intp), minlength=len(self.classes))[self._scored].astype(np.float64)
+
+    def evidence(self, values: Array) -> Evidence:
+        support = self._support(values)
+        sizes = np.minimum(support, len(values) - support) if self.needs_negatives else support
+        size = Evidence.of_classes(sizes).size if self.average == "macro" else float(sizes.sum())
+        return Evidence(size, self.failure)
+
     def corpus_cautions(self, values: Array) -> list[str]:
-        support = np.bincount(values[:, 0].astype(np.intp), minlength=len(self.classes))[self._scored].astype(float)
+        support = self._support(values)
         messages = []
         if self.needs_negatives and (support == len(values)).any():
             return [f"{self.name} is undefined, because the references have only one class."]
@@ -133,6 +144,7 @@ class RocAuc(_CurveMetric):
     name = "roc_auc"
     tie_sides = ("left", "right")
     needs_negatives = True
+    failure = 0.5
 
     def area(self, positives: Floats, negatives: Floats) -> Floats:
         misordered = np.einsum("ij,ij->i", positives, negatives[:, :-1])

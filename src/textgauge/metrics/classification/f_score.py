@@ -25,6 +25,7 @@ from textgauge.metrics.confusion import (
     small_class_cautions,
 )
 from textgauge.metrics.tallies import Counting, blocks, joined
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
 
@@ -150,6 +151,13 @@ class _Averaged(LabelMetric):
     def _included(self, totals: ClassTotals) -> Mask:
         included: Mask = self._chosen & (totals.present | self._standing(totals.support))[0]
         return included
+
+    def evidence(self, values: Array) -> Evidence:
+        totals = class_totals(values, len(self.classes))
+        sizes = totals.sizes(self._measure, self.beta)[0, self._included(totals)]
+        if self.average == "macro":
+            return Evidence.of_classes(sizes, float(self.zero_division))
+        return Evidence(float(sizes.sum()))
 
     def class_scores(self, values: Array) -> dict[Label, dict[str, Any]]:
         totals = class_totals(values, len(self.classes))

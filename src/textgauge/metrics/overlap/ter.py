@@ -24,6 +24,7 @@ from textgauge.messages import SpecOption, Term, with_options
 from textgauge.metrics.overlap.base import OverlapMetric
 from textgauge.metrics.overlap.flags import empty_texts, runs_together
 from textgauge.metrics.overlap.sizes import Costs, Size, measured
+from textgauge.stats.intervals import Evidence
 from textgauge.text import limits
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import BY_CHARACTER
@@ -149,6 +150,9 @@ class Ter(OverlapMetric):
 
     def aggregate(self, totals: Floats) -> Numbers:
         return {"value": _rate(totals[:, 1:].sum(axis=1), totals[:, 0])}
+
+    def evidence(self, values: Array) -> Evidence:
+        return Evidence(failure=1)  # that of an empty prediction
 
     def costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.TER, ours.words + theirs.words

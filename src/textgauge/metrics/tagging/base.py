@@ -14,10 +14,11 @@ from textgauge.core.explanation import Count, Step, figure
 from textgauge.core.options import state
 from textgauge.core.rows import Flag, Numbers, Weigher
 from textgauge.metrics.coded import Coded, Label, named
-from textgauge.metrics.confusion import Pairs, confusion_table, credited_table
+from textgauge.metrics.confusion import ClassTotals, Pairs, confusion_table, credited_table
 from textgauge.metrics.tagging.schemes import Tags, is_padding
 from textgauge.metrics.tagging.spans import GivenSpans, Spans
 from textgauge.metrics.tallies import Counting, TallyMetric
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 from textgauge.text.offsets import Span, Token, Traced
 
@@ -56,6 +57,10 @@ class PooledMetric(TallyMetric):
     def weigher(self, values: Array, units: Units) -> Weigher:
         totals = self.totals(values, units)
         return lambda weights: self.numbers(weights @ totals, 0)
+
+    def evidence(self, values: Array) -> Evidence:
+        totals = ClassTotals(*self.totals(values, Units(1))[:, :3].T)
+        return Evidence(float(totals.sizes(self.part or "f1")[0]))
 
     def each(self, values: Array) -> Numbers:
         return self.numbers(self.totals(values, Units(len(values))), np.nan)

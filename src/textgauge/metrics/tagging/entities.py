@@ -30,6 +30,7 @@ from textgauge.metrics.tagging.schemes import ALIASES, Scheme, Tags, is_padding,
 from textgauge.metrics.tagging.sequences import ENTITIES
 from textgauge.metrics.tagging.spans import GivenSpans, Spans
 from textgauge.metrics.tallies import Counting, blocks, joined, pack
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
 OUTCOMES = ("correct", "wrong_type", "wrong_boundary", "missed", "spurious")
@@ -263,6 +264,10 @@ class ConllScore(EntityMetric):
     def weigher(self, values: Array, units: Units) -> Weigher:
         matrix = by_class(values, len(self.known), units)
         return lambda weights: {k: np.nan_to_num(x) for k, x in self._means(ClassTotals.of(weights @ matrix)).items()}
+
+    def evidence(self, values: Array) -> Evidence:
+        totals = class_totals(values, len(self.known))
+        return Evidence.of_classes(totals.sizes(self.part or "f1")[totals.present], 0)
 
     def each(self, values: Array) -> Numbers:
         chunks = (values[block] for block in blocks(len(values), 3 * len(self.known)))
