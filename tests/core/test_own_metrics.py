@@ -80,7 +80,7 @@ def test_a_failure_never_becomes_a_score():
     assert (score.value, score.per_example, score.n, score.n_scored) == (0.75, [1, None, None, 0.5, None], 5, 2)
     assert score.unscored == {"unreadable": 1, "timeout": 1, "the metric returned nan": 1}
     assert "2 of 5 scored" in score.warnings[0]
-    assert score.interval() == (0.5, 1)
+    assert score.interval() == tg.score(Graded(), ["1.0", "0.5"], [""] * 2).interval() == (0, 1)
 
 
 def test_passes_and_fails_get_wilsons_interval():

@@ -36,7 +36,8 @@ def compared(before, after, **settings):
 def test_identical_systems_get_p_one(test, spec):
     system = texts(noisy_pair(50, 0)[0])
     difference = tg.compare(spec, {"old": system, "new": list(system)}, references(50), test=test)["new"][spec]
-    assert (difference.delta, difference.p_value, difference.p_adjusted, difference.interval()) == (0, 1, 1, (0, 0))
+    assert (difference.delta, difference.p_value, difference.p_adjusted) == (0, 1, 1)
+    assert difference.interval() == pytest.approx((-3 / 53, 3 / 53), abs=0.001)  # 3 in n other examples may differ
     assert (difference.wins, difference.ties, difference.losses, difference.verdict) == (0, 50, 0, "cannot tell")
 
 

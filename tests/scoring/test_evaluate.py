@@ -19,9 +19,9 @@ def test_results_are_keyed_by_the_spec_as_given():
     assert list(result) == list(result.to_dict()["scores"]) == ["ROUGE1", "rouge1:part=recall", "rougeL:stem=true"]
     assert result["rouge1:part=recall"].per_example == [1, 0.5, 0, 1]
     padded = [f"a b{' x' * n}" for n in range(4)]
-    assert (
-        tg.score("rouge1:part=recall", padded, REF).interval() == (1, 1) != tg.score("rouge1", padded, REF).interval()
-    )
+    recall, whole = (tg.score(spec, padded, REF).interval() for spec in ("rouge1:part=recall", "rouge1"))
+    assert recall == pytest.approx((4 / 7, 1), abs=0.002)
+    assert whole[0] < recall[0]
     assert repr(result).startswith("rouge1 = 0.5750 (95% interval ")
 
 

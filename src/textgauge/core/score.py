@@ -30,6 +30,8 @@ from textgauge.stats.intervals import (
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
 from textgauge.version import __version__
 
+NO_SPREAD = "every resample gives the same value, and no bounds say how far other examples could move it"
+
 
 class Weighable(NamedTuple):
     """`weigher(rows, units)` scores the rows under any weights of their units."""
@@ -197,7 +199,8 @@ class Score:
         if self.is_rate and self.clusters is None:
             return counted_rate_interval(outcomes, np.ones(len(rows)), level, independent=True)
         owners = self.buckets.row_units[rows]
-        return counted_rate_interval(np.bincount(owners, outcomes), np.bincount(owners), level, independent=False)
+        successes, trials = (np.bincount(owners, weights, self.buckets.count) for weights in (outcomes, None))
+        return counted_rate_interval(successes, trials, level, independent=False)
 
     def interval(
         self, level: float = 0.95, *, resamples: int = DEFAULT_RESAMPLES, seed: int | None = None
@@ -224,11 +227,11 @@ class Score:
             return None
         if self.value is None:
             return "the score is undefined"
-        if self.units.count < 2:
-            return f"there is only one {'example' if self.clusters is None else 'cluster'}"
+        if self.buckets.count < 2:
+            return f"there is only one {'example' if self.clusters is None else 'cluster'} to resample"
         if 2 * np.isnan(resample([self])[0]).sum() >= DEFAULT_RESAMPLES:
             return "the score is undefined in most resamples"
-        return "no resample differs, and the scale has no bounds to show how far other examples could"
+        return NO_SPREAD
 
     def take(self, indices: Indices) -> "Score":
         """The score of these examples alone. `indices` ascend."""

@@ -206,5 +206,5 @@ def small_class_cautions(labels: Sequence[Label], support: Floats, averaged: Mas
         return []
     return [
         f"the average includes {listing(labels, small, *nouns)} with fewer than {_FEW_EXAMPLES} examples in the "
-        "references; one example moves such a score a long way, and the interval may be too narrow."
+        "references; one example moves such a score a long way."
     ]

@@ -1,10 +1,11 @@
 """Scores that are means of other scores: over test sets, and over training runs."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,8 @@ from textgauge.core.to_json import defined, jsonable, write_number
 from textgauge.errors import counted
 from textgauge.scoring.evaluation import named_warnings
 from textgauge.stats.experiments import Noise, Stratified, run_spreads, stratified
-from textgauge.stats.intervals import Interval
+from textgauge.stats.intervals import Evidence, Interval, Sample
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, Units
-
-if TYPE_CHECKING:
-    from textgauge.stats.intervals import Evidence
 
 
 class Average(Score):
@@ -65,16 +63,6 @@ class Average(Score):
         options = _shared([score.metric.spelled_options() for score in self.measured])
         return write_spec(self.metric.name, options, self._facts)
 
-    def _evidence(self) -> "Evidence":
-        """The members' on average, resting on as little as the weakest's."""
-        own = [score.sample.evidence for score in self.members.values()]
-        return replace(
-            own[0],
-            size=min(evidence.size for evidence in own),
-            too_high=sum(evidence.too_high for evidence in own) / len(own),
-            too_low=sum(evidence.too_low for evidence in own) / len(own),
-        )
-
     @property
     def is_rate(self) -> bool:  # type: ignore[override]
         return False
@@ -118,9 +106,22 @@ class MacroAverage(Average):
     def buckets(self) -> Units:
         return Units(self._stratified(DEFAULT_RESAMPLES, None).units)
 
-    def _evidence(self) -> "Evidence":
-        evidence = super()._evidence()
-        return replace(evidence, size=evidence.size * len(self.members))  # an example moves only its own set
+    @cached_property
+    def sample(self) -> Sample:
+        samples = [score.sample for score in self.members.values()]
+        sizes = np.array([own.evidence.size for own in samples])
+        too_high, too_low = np.mean([(own.evidence.too_high, own.evidence.too_low) for own in samples], axis=0).tolist()
+        noises = [own.evidence.noise for own in samples if own.evidence.noise]
+        noise = None
+        if noises:
+            means, deviations = zip(*noises, strict=True)
+            noise = sum(means) / len(noises), math.hypot(*deviations) / len(noises)
+        # A set whose value rests on nothing could lie anywhere.
+        unknown = float((sizes == 0).mean())
+        size = Evidence.of_classes(sizes).size
+        evidence = Evidence(size, too_high=max(too_high, unknown), too_low=max(too_low, unknown), noise=noise)
+        low, high = np.mean([own.extremes for own in samples], axis=0).tolist()
+        return Sample(self.buckets.count, evidence, samples[0].bounds, (low, high), self.n_scored / self.units.count)
 
     def _stratified(self, resamples: int, seed: int | None) -> Stratified:
         sets = list(self.members.values())
@@ -185,6 +186,12 @@ class RunAverage(Average):
     @cached_property
     def buckets(self) -> Units:
         return Units(min(score.buckets.count for score in self._paired))
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The runs share their examples, so together they rest on no more than one does."""
+        weakest = min((score.sample for score in self._paired), key=lambda sample: sample.evidence.size)
+        return replace(weakest, units=self.buckets.count)
 
     def resampled_runs(self, resamples: int = DEFAULT_RESAMPLES, seed: int | None = None) -> Floats:
         """A row for each run."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.core.rows import Places
-from textgauge.core.score import Score, resample
+from textgauge.core.score import NO_SPREAD, Score, resample
 from textgauge.core.to_json import defined, json_object, write_level, write_number
 from textgauge.core.traits import Scale
 from textgauge.core.worst import smallest
@@ -19,7 +19,7 @@ from textgauge.errors import InputError, shown
 from textgauge.stats.experiments import Noise
 from textgauge.stats.intervals import Evidence, Interval, Sample, bootstrap_interval, check_level, paired_rates_interval
 from textgauge.stats.resampling import Units, coin_flips
-from textgauge.stats.significance import POWER, agreeing, bootstrap_p, share_as_extreme
+from textgauge.stats.significance import POWER, agreeing, bootstrap_p, share_as_extreme, standard_error
 
 Test = Literal["bootstrap", "randomization"]
 Verdict = Literal["better", "worse", "cannot tell"]
@@ -151,13 +151,21 @@ class Difference:
     def interval(self, level: float | None = None) -> Interval | None:
         """The interval of `delta`. It leaves out 0 exactly when `p_adjusted` is significant at this level.
 
-        None where there is no test, or where no resample differs and the scale has no bounds.
+        Where it is None, `no_interval_reason` says why.
         """
         level = self.level if level is None else check_level(level)
         interval = self._own_interval(level) if self.testable else None
         if interval is None or self.delta is None or self.p_adjusted is None:
             return interval
         return agreeing(interval, self.delta, self.p_adjusted, level)
+
+    @property
+    def no_interval_reason(self) -> str | None:
+        if self.interval() is not None:
+            return None
+        if not self.testable:
+            return "there are too few examples or clusters" if self._units < 2 else "a score is undefined or infinite"
+        return "a score is undefined in most resamples" if np.isnan(self._resampled).mean() >= 0.5 else NO_SPREAD
 
     def _own_interval(self, level: float) -> Interval | None:
         if self.interval_method != "bonett-price":
@@ -168,10 +176,17 @@ class Difference:
     def _sample(self) -> Sample:
         before, after = self.baseline.sample, self.system.sample
         span, furthest = (high - low for low, high in (after.bounds, after.extremes))
+        if math.isinf(furthest):  # four standard deviations span most examples' scores
+            errors = [
+                standard_error(values) or 0 for values in resample([self.baseline, self.system], self._plan.resamples)
+            ]
+            furthest = 1 if self.system.is_rate else 4 * max(errors) * math.sqrt(self._units) or math.inf
         # After m examples that differ, the next differs by more than all of them once in m + 1 times.
         furthest /= (1 + self.wins + self.losses) ** 0.5
         delta, evidence = self.delta or 0, Evidence(min(before.evidence.size, after.evidence.size))
-        return Sample(self._units, evidence, (-span, span), (delta - furthest, delta + furthest), after.examples_per_cluster)
+        return Sample(
+            self._units, evidence, (-span, span), (delta - furthest, delta + furthest), after.examples_per_cluster
+        )
 
     @cached_property
     def detectable(self) -> float | None:
@@ -258,8 +273,7 @@ class Difference:
         system, baseline = self.system_name, self._plan.baseline
         unsure = f"Cannot tell whether {system} is better or worse than {baseline} on {self.spec}"
         if self.delta is None or self.p_adjusted is None:
-            reason = "there are too few examples or clusters" if self._units < 2 else "a score is undefined or infinite"
-            return f"{unsure}: {reason}."
+            return f"{unsure}: {self.no_interval_reason}."
         if not (self.delta or self.wins or self.losses):
             return (
                 f"{unsure}: they score the same{' on every example' if self.ties else ''} (p = {self.p_adjusted:.3g})."
@@ -269,6 +283,8 @@ class Difference:
             notes[0] += " after Holm's correction"
         if interval := self.interval():
             notes.insert(0, f"{write_level(self.level)} interval {spell(interval[0])} to {spell(interval[1])}")
+        else:
+            notes.append(f"no interval, since {self.no_interval_reason}")
         evidence = f"the difference is {'+' * (self.delta > 0)}{spell(self.delta)} ({', '.join(notes)})"
         if self.verdict != "cannot tell":
             return f"{system} is {self.verdict} than {baseline} on {self.spec}: {evidence}."
@@ -280,6 +296,7 @@ class Difference:
         return json_object(
             delta=self.delta,
             interval=self.interval(),
+            **({"no_interval_reason": reason} if (reason := self.no_interval_reason) else {}),
             level=self.level,
             interval_method=self.interval_method,
             test=self.test,

@@ -121,7 +121,7 @@ def bootstrap_interval(value: float, resampled: Floats, level: float, sample: Sa
         low, high = low - (highest - lowest) * evidence.too_high, high + (highest - lowest) * evidence.too_low
     if evidence.noise and value > lowest:
         # James and Stein's shrinkage, by the most that noise is likely to give. It fades as the value outgrows that.
-        noise = evidence.noise[0] + normal_quantile(level) * evidence.noise[1] - lowest
+        noise = evidence.noise[0] + normal_quantile((1 + level) / 2) * evidence.noise[1] - lowest
         low = min(low, value - noise * noise / (value - lowest))
     return min(max(low, lowest), value), max(min(high, highest), value)
 

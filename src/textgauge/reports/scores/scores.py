@@ -59,8 +59,11 @@ def _notes(evaluations: Evaluations) -> list[str]:
         notes.append(f"Lower is better for {', '.join(lower)}.")
     if any(1 < score.units.count < FEW_UNITS for _, _, score in scores):
         notes.append(_ROUGH)
-    if any((interval := score.interval()) and interval[0] == interval[1] for _, _, score in scores):
-        notes.append("An interval has no width when no resample differs. That does not make the score certain.")
+    lacking: dict[str, dict[str, None]] = {}
+    for _, spec, score in scores:
+        if score.value is not None and (reason := score.no_interval_reason):
+            lacking.setdefault(reason, {})[spec] = None
+    notes += [f"No interval for {', '.join(specs)}: {reason}." for reason, specs in lacking.items()]
     return notes
 
 
