@@ -290,4 +290,7 @@ def test_the_gate_fails_on_any_system_and_where_there_is_no_test(cli, write):
     assert cli("compare", old, up, "-m", "mean", "--fail-if-worse").status == 0
     assert cli("compare", old, up, down, "-m", "mean", "--fail-if-worse").status == 1
     assert cli("compare", old, up, "-m", "mean", "-m", "mean:higher_is_better=false", "--fail-if-worse").status == 1
+    for gaps, status in ((1, 0), (10, 1)):
+        failing = write("gaps.txt", ["nan"] * gaps + list(map(str, values[gaps:])))
+        assert cli("compare", old, failing, "-m", "mean", "--fail-if-worse").status == status
     assert cli("compare", old, write("none.txt", ["nan"] * 40), "-m", "mean", "--fail-if-worse").status == 1

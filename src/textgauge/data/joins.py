@@ -105,7 +105,7 @@ def first_repeat(table: Table, column: str, ids: Sequence[str | None]) -> InputE
 def repeated_id(column: str, key: str, earlier: str, place: str) -> InputError:
     systems = Advice(" If the file holds several systems, add ", Option("systems", "FIELD"), ".")
     cause = f'duplicate {column} "{key}": {earlier} has it too.'
-    others = Advice(" To score test sets or training seeds, add ", Option("sets"), " or ", Option("runs"), ".")
+    others = Advice(" In score and compare, test sets need ", Option("sets"), " and seeds ", Option("runs"), ".")
     return InputError(cause, place=place, fix="give each example its own id." + systems + others)
 
 

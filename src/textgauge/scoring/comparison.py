@@ -14,6 +14,7 @@ from textgauge.scoring.evaluation import Evaluation, joins_data, named_warnings,
 from textgauge.scoring.ranking import Ranking, rank
 from textgauge.stats.intervals import FEW_UNITS, check_level, too_few
 from textgauge.stats.resampling import DEFAULT_RESAMPLES
+from textgauge.stats.sign_test import drop_p_value
 from textgauge.stats.significance import holm
 
 if TYPE_CHECKING:
@@ -113,11 +114,21 @@ class Comparison(Mapping[str, Mapping[str, Difference]]):
 
     @property
     def regressions(self) -> list[str]:
-        """Why a gate fails: a system is worse than the baseline under some metric, or could not be tested.
+        """Why a gate fails: a system is worse than the baseline under some metric, could not be tested, or is
+        unscored significantly more often.
 
         A gain on one test set does not excuse a loss on another, so each set counts too, corrected for their number.
         """
         reasons = [own.sentence() for own in self.differences if own.verdict == "worse" or own.p_adjusted is None]
+        for difference in self.differences:
+            # The test sees only the examples that both have a score for, so failing on the others must not pass.
+            sides = (self.scores[name][difference.spec] for name in (self.baseline, difference.system_name))
+            lost, gained = (score.n_scored - difference.n_paired for score in sides)
+            if lost > gained and drop_p_value(lost, gained) <= (1 - self.level) / 2:
+                reasons.append(
+                    f"{difference.system_name} has no {difference.spec} score for {counted(lost, 'example')} "
+                    f"that {self.baseline} has one for."
+                )
         for average in self.differences if len(self.sets) > 1 else ():
             by_set = {name: own[average.system_name][average.spec] for name, own in self.sets.items()}
             adjusted = holm([difference.p_adjusted for difference in by_set.values()])

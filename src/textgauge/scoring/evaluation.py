@@ -34,7 +34,7 @@ class Evaluation(Mapping[str, Score]):
         self._scores = dict(scores)
         self.n = next(iter(scores.values())).n
         self.warnings = list(dict.fromkeys(message for score in scores.values() for message in score.warnings))
-        self.slices = dict(slices)
+        self.slices: dict[str, dict[Any, Evaluation]] = dict(slices)
         self.sets: dict[str, Evaluation] = {}
         self.joins: list[Join] | None = None  # how the files were paired, where it comes from files
         self.warnings += self._slice_warnings()
