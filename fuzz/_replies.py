@@ -9,8 +9,8 @@ import textgauge as tg
 from fuzz._inputs import altered, attempt, mangled, promptly, texts, values
 from textgauge.judge.forms import WINNERS, GradeForm, PairForm
 from textgauge.judge.replies import UnusableError
-from textgauge.metrics.qa.replies import stated_choices
 from textgauge.rubrics.loading import load_rubric
+from textgauge.text.answers.choices import stated_choices
 
 _RUBRIC = load_rubric({"criteria": ["tone", "truth"]})
 _GRADE, _PAIR = GradeForm(_RUBRIC), PairForm(_RUBRIC.criteria)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from textgauge.core.to_json import jsonable
+from textgauge.core.to_json import json_object
 from textgauge.errors import InputError
 from textgauge.judge.forms import GradeForm, PairForm, Reading
 from textgauge.judge.replies import UnusableError
@@ -48,10 +48,7 @@ class Answer:
 
     def to_dict(self) -> dict[str, Any]:
         read = {name: value for name, value in vars(self.reading).items() if value} if self.reading else {}
-        result: dict[str, Any] = jsonable(
-            {"model": self.model, "repeat": self.repeat, "error": self.error, **read, "replies": self.replies}
-        )
-        return result
+        return json_object(model=self.model, repeat=self.repeat, error=self.error, **read, replies=self.replies)
 
 
 def part_of(progress: Progress, start: float, size: float) -> Progress:

@@ -12,8 +12,8 @@ from textgauge.data.columns import Finder
 from textgauge.data.names import fold
 from textgauge.data.table import quoted
 from textgauge.errors import fixes_worded, warn
+from textgauge.judge.results import to_json
 from textgauge.judge.tables import groups, rows_of, with_systems
-from textgauge.judge.to_json import to_json
 from textgauge.judge.verdicts import (
     judged_pairs,
     lengths,
