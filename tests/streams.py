@@ -5,7 +5,7 @@ import random
 import pytest
 
 from textgauge.core import columns
-from textgauge.core.folding import block
+from textgauge.core.folding import fold
 from textgauge.data import files
 from textgauge.scoring import iterators
 from textgauge.scoring.files import inputs, lockstep
@@ -20,7 +20,7 @@ def sentences(count, seed, words=WORDS):
 
 
 def few_buckets(patch, units=40, buckets=16):
-    for module in (resampling, block, columns):
+    for module in (resampling, fold, columns):
         patch.setattr(module, "MOST_UNITS", units)
     patch.setattr(resampling, "BUCKETS", buckets)
 

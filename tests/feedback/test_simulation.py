@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 
-from textgauge.feedback.changes import Comparer
+from textgauge.feedback.changes import Comparer, Gate, Split
 from textgauge.feedback.times import Clock
 from textgauge.feedback.traffic import Labels, Outcome, Traffic
-from textgauge.feedback.versions import Split
-from textgauge.feedback.windows import Gate
 
 RUNS = 1000  # a true rate of 5% then shows as 7% once in 400 seeds
 USERS = 2000

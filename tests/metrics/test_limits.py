@@ -17,7 +17,7 @@ from textgauge.core.examples import Examples
 from textgauge.errors import ExampleError
 from textgauge.judge.material import GRADED
 from textgauge.metrics.embedding import base as embedding
-from textgauge.metrics.overlap import sizes
+from textgauge.metrics.overlap import base as overlap
 from textgauge.text import limits
 
 _START = """
@@ -164,7 +164,7 @@ def test_the_command_names_the_file_and_the_line(cli, write):
 
 def test_the_python_kernels_say_when_they_will_be_slow(caplog, monkeypatch):
     monkeypatch.setattr(limits, "TER", replace(limits.TER, slow_in_python=5))
-    sizes._announce_slowness.cache_clear()
+    overlap._announce_slowness.cache_clear()
     with using("python"), caplog.at_level(logging.WARNING, "textgauge"):
         tg.score("ter", ["several words"], ["several words"])
         assert not caplog.text

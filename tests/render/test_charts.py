@@ -14,7 +14,7 @@ from textgauge.render.blocks import Bars, Chart, Heatmap, Lines, Number, Series
 from textgauge.render.charts import draw
 from textgauge.render.charts.shapes import Area, Box, Dot, Label, Stroke, fitted, text_width
 from textgauge.reports import plots
-from textgauge.reports.feedback.report import feedback_report
+from textgauge.reports.feedback import feedback_report
 from textgauge.reports.scores.comparison import comparison_report
 from textgauge.reports.scores.scores import scores_report
 from textgauge.scoring.chunks import System

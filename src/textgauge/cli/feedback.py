@@ -227,7 +227,7 @@ def report(
 ) -> None:
     """Show outcomes and cost; compare versions; gate on a drop."""
     from textgauge.feedback.log import FeedbackLog
-    from textgauge.reports.feedback.report import feedback_records, feedback_report
+    from textgauge.reports.feedback import feedback_records, feedback_report
 
     result = FeedbackLog(open_store(store, destination.path), timezone=filters.timezone).report(
         by=by or None,

@@ -210,7 +210,7 @@ class Destination:
         return Terminal(self.digits, colour=not self._to_file and _has_colour(sys.stdout)).write(report)
 
     def _main_chart(self, report: Report) -> str | bytes:
-        from textgauge.render.charts.figure import draw_figure
+        from textgauge.render.charts import draw_figure
         from textgauge.render.charts.svg import write_svg_file
         from textgauge.render.pdf import write_figure
 

@@ -15,6 +15,7 @@ from textgauge.feedback.recording import COLUMNS
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.traffic import UNNAMED
 from textgauge.messages import Advice, Message, Option
+from textgauge.models.chat import as_text
 from textgauge.ratings.tables import SAMPLE_FORMAT
 
 _DISLIKED = """EXISTS (
@@ -84,7 +85,7 @@ def draw_sample(db: sqlite3.Connection, draw: Draw) -> Drawn:
     records = [
         {
             "id": record["id"],
-            **{name: _as_text(record.get(name, "")) for name in ("input", "output")},
+            **{name: as_text(record.get(name, "")) for name in ("input", "output")},
             **{name: record.get(name, UNNAMED) for name in labels},
             **{name: record.get(name) for name in ("time", "tags")},
             "format": SAMPLE_FORMAT,
@@ -92,10 +93,6 @@ def draw_sample(db: sqlite3.Connection, draw: Draw) -> Drawn:
         for record in drawn.records
     ]
     return Drawn(records, drawn.population, drawn.warnings)
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def draw_cases(db: sqlite3.Connection, draw: Draw) -> Drawn:

@@ -8,13 +8,12 @@ from typing import Any, TypeAlias
 
 from textgauge.errors import InputError, warn
 from textgauge.feedback import deleting, directions, recording, values
+from textgauge.feedback.changes import Gate, declared_shares
 from textgauge.feedback.exporting import all_events
 from textgauge.feedback.report import DEFAULT_SLICES, FeedbackReport, Questions, build_report
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.times import Clock
 from textgauge.feedback.traffic import Traffic
-from textgauge.feedback.versions import declared_shares
-from textgauge.feedback.windows import Gate
 from textgauge.messages import Message, Option
 from textgauge.models.policy import CACHE_FILE, DEFAULT_CACHE, UNFINISHED, Policy
 from textgauge.stats.intervals import check_level

@@ -11,12 +11,10 @@ from textgauge.core.to_json import jsonable, write_number
 from textgauge.data.cells import look_alikes
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, suggest
-from textgauge.feedback.changes import Change, Comparer
+from textgauge.feedback.changes import Change, Comparer, Gate, Split, Versions, Windows, compare_versions
 from textgauge.feedback.summary import OutcomeEstimate, Summary
 from textgauge.feedback.times import SECOND, now
 from textgauge.feedback.traffic import Traffic
-from textgauge.feedback.versions import Split, Versions, compare_versions
-from textgauge.feedback.windows import Gate, Windows
 from textgauge.messages import Option
 from textgauge.stats.intervals import FEW_UNITS, too_few
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from textgauge.errors import ExampleError, InputError, suggest
+from textgauge.errors import InputError, suggest
 from textgauge.judge.judge import Judge, Pair
 from textgauge.judge.material import GRADED, Material, check_contexts, reasoning_warnings
 from textgauge.judge.panel import Progress
@@ -18,12 +18,8 @@ from textgauge.scoring.files.dataset import Dataset
 
 
 def _material(dataset: Dataset, name: str) -> Material:
-    with dataset.naming_lines():
-        try:
-            return GRADED.of(dataset.systems[name].examples(GRADED))
-        except ExampleError as error:
-            error.system = name
-            raise
+    with dataset.naming_lines(name):
+        return GRADED.of(dataset.systems[name].examples(GRADED))
 
 
 @dataclass(frozen=True)

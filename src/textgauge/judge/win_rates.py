@@ -14,12 +14,7 @@ from textgauge.data.table import quoted
 from textgauge.errors import fixes_worded, warn
 from textgauge.judge.results import to_json
 from textgauge.judge.tables import groups, rows_of, with_systems
-from textgauge.judge.verdicts import (
-    judged_pairs,
-    lengths,
-    one_way_round,
-    unaltered,
-)
+from textgauge.judge.verdicts import judged_pairs, lengths, one_way_round, unaltered
 from textgauge.messages import Arguments, Option
 from textgauge.ratings.ranking import CriterionRanking, Tally
 from textgauge.ratings.records import Vote, numbered

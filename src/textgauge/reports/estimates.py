@@ -1,8 +1,9 @@
-"""An `Estimate` in a report and in a record."""
+"""What several reports show alike: an `Estimate`, in a table and in a record, and what was spent on models."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from textgauge.errors import counted
 from textgauge.render.blocks import Number
 from textgauge.stats.estimate import Estimate
 
@@ -53,3 +54,11 @@ def reasons(estimates: Iterable[tuple[str, Estimate]]) -> list[str]:
         if estimate.reason:
             names.setdefault(estimate.reason, {})[name] = None
     return [f"Undefined ({'; '.join(own)}): {reason}." for reason, own in names.items()]
+
+
+def describe_usage(usage: Mapping[str, Any]) -> str:
+    about = "about " if usage["estimated"] else ""
+    text = f"{counted(usage['calls'], 'call')} and {counted(usage['cached'], 'stored reply', 'stored replies')}"
+    if usage["calls"]:
+        text += f"; {about}{usage['input_tokens']} tokens in and {usage['output_tokens']} out"
+    return text + ("." if usage["cost"] is None else f"; cost {about}{usage['cost']:.4g}.")

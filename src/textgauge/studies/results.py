@@ -8,8 +8,7 @@ from functools import cached_property
 from textgauge.errors import InputError
 from textgauge.judge.audit.audit import Audit, audit_rows
 from textgauge.judge.calibration.calibration import Calibration, calibrations
-from textgauge.judge.calibration.labels import read_labels
-from textgauge.judge.calibration.sample import subject_of
+from textgauge.judge.calibration.labels import read_labels, subject_of
 from textgauge.judge.tables import VERDICTS, rows_of
 from textgauge.ratings.agreement import Agreement
 from textgauge.ratings.ranking import Ranking
@@ -20,9 +19,9 @@ from textgauge.ratings.summary import Summary
 from textgauge.ratings.votes import read_votes
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.store.database import Store
+from textgauge.studies.judge_run import Record, audit_records, judged_records
 from textgauge.studies.round import find_round
 from textgauge.studies.stored import load_study
-from textgauge.studies.verdicts import Record, audit_records, judged_records
 
 LEVEL = 0.95
 _EPSILON = 0.2  # as for experts

@@ -15,8 +15,8 @@ from textgauge.models.chat import Options, Reply, Request
 from textgauge.models.client import Arrivals, Client
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.base import Trial
+from textgauge.suites.checks.building import MaxCost
 from textgauge.suites.checks.function import FunctionCheck
-from textgauge.suites.checks.limits import MaxCost
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.prompts import Prompts
 

@@ -1,11 +1,13 @@
-"""From evaluate's names to modules."""
+"""From evaluate's names to modules, and several modules as one."""
 
 import importlib
 import re
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
 
-from textgauge.compat.bridge import ArgumentError
-from textgauge.compat.evaluate.module import EvaluationModule
+from textgauge.compat.bridge import ArgumentError, listed_names
+from textgauge.compat.evaluate.module import EvaluationModule, refuse_unknown
 from textgauge.errors import shown, suggest
 
 # Each metric is the function of its name in one of these modules.
@@ -18,6 +20,8 @@ _HOMES = {
 _OWN_NAMES = {"chrf": "chr_f", "bertscore": "bert_score"}  # `combine` puts them before keys
 # They say where evaluate keeps its scripts and its Arrow files, or seed a bootstrap. None can change a score here.
 _IDLE = {"max_concurrent_cache_files", "seed", "timeout", "trust_remote_code"}
+
+Evaluations: TypeAlias = Iterable[str | EvaluationModule] | Mapping[str, str | EvaluationModule]
 
 
 def load(
@@ -64,3 +68,56 @@ def load(
     is_measurement = module_type == "measurement" or str(path).startswith("evaluate-measurement/")
     inputs = ("predictions", "references") if name != "perplexity" else ("data" if is_measurement else "predictions",)
     return EvaluationModule(_OWN_NAMES.get(name, name), function, inputs, config_name or "default")
+
+
+class CombinedEvaluations:
+    """Each argument goes to the modules that take it. A key that several results have gets its module's name."""
+
+    def __init__(self, evaluation_modules: Evaluations, force_prefix: bool = False) -> None:
+        named = evaluation_modules if isinstance(evaluation_modules, Mapping) else {}
+        given = listed_names(named.values() or evaluation_modules, "evaluations")
+        self.evaluation_modules = [load(each) if isinstance(each, str) else each for each in given]
+        self.evaluation_module_names = list(named) or [module.name for module in self.evaluation_modules]
+        self.force_prefix = force_prefix
+
+    def add(self, prediction: Any = None, reference: Any = None, **kwargs: Any) -> None:
+        for module, arguments in self._shared_out({"predictions": prediction, "references": reference} | kwargs):
+            module.add(**arguments)
+
+    def add_batch(self, predictions: Any = None, references: Any = None, **kwargs: Any) -> None:
+        for module, arguments in self._shared_out({"predictions": predictions, "references": references} | kwargs):
+            module.add_batch(**arguments)
+
+    def compute(self, predictions: Any = None, references: Any = None, **kwargs: Any) -> dict[str, Any]:
+        shares = self._shared_out({"predictions": predictions, "references": references} | kwargs)
+        results = [module._result(arguments) for module, arguments in shares]
+        for module in self.evaluation_modules:
+            module._forget()
+        uses = Counter(key for result in results for key in result)
+        return {
+            f"{prefix}_{key}" if self.force_prefix or uses[key] > 1 else key: value
+            for prefix, result in zip(self._prefixes(), results, strict=True)
+            for key, value in result.items()
+        }
+
+    def _prefixes(self) -> list[str]:
+        names = self.evaluation_module_names
+        return [f"{name}_{names[:k].count(name)}" if names.count(name) > 1 else name for k, name in enumerate(names)]
+
+    def _shared_out(self, arguments: Mapping[str, Any]) -> list[tuple[EvaluationModule, dict[str, Any]]]:
+        # An iterator would be used up by the first module.
+        given = {key: list(each) if isinstance(each, Iterator) else each for key, each in arguments.items()}
+        known = dict.fromkeys(key for module in self.evaluation_modules for key in module._arguments)
+        refuse_unknown(given, known, "combine")
+        return [
+            (module, {key: value for key, value in given.items() if key in module._arguments})
+            for module in self.evaluation_modules
+        ]
+
+
+def combine(evaluations: Evaluations, force_prefix: bool = False) -> CombinedEvaluations:
+    """
+    >>> combine(["accuracy", "recall"]).compute([0, 1, 1, 0], [0, 1, 0, 0])
+    {'accuracy': 0.75, 'recall': 1.0}
+    """
+    return CombinedEvaluations(evaluations, force_prefix)

@@ -1,6 +1,6 @@
 """The metrics that rouge-score's arguments stand for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,14 +14,15 @@ from textgauge.compat.bridge import (
     rewritten,
     warn_of,
 )
-from textgauge.compat.rouge_score.parts import RougeParts
 from textgauge.core import registry
 from textgauge.core.examples import Examples
 from textgauge.core.rows import Flag
 from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
 from textgauge.errors import shown, warn
-from textgauge.metrics.overlap.flags import EMPTY_PREDICTION, EMPTY_REFERENCE
+from textgauge.kernels.one_example import CountOne, Plan
+from textgauge.metrics.overlap.base import EMPTY_PREDICTION, EMPTY_REFERENCE
+from textgauge.metrics.overlap.rouge import OnePassRouge, wanted_by
 from textgauge.metrics.overlap.rouge_base import DROPPED_LETTERS, UNSPLIT_SENTENCES
 from textgauge.text.characters import CharClass, count_class
 from textgauge.text.sentences import is_unsplit, one_sentence_per_line
@@ -33,6 +34,36 @@ _WORDING = {
     "tokenizer_ascii": "the default tokeniser",
     "use_unicode": 'Pass tokenize="unicode"',
 }
+
+
+class RougeParts:
+    """Several of ROUGE-N, L and Lsum; those that tokenise alike do it once. Warnings are left to the caller.
+
+    >>> from textgauge.metrics import RougeL, RougeN
+    >>> RougeParts([RougeN(order=2), RougeL()])("a b c", ["a b"])
+    [(0.5, 1.0, 0.6666666666666666), (0.6666666666666666, 1.0, 0.8)]
+    """
+
+    def __init__(self, metrics: Sequence[OnePassRouge]) -> None:
+        self.metrics = list(metrics)
+        batches: dict[object, list[int]] = {}
+        for index, metric in enumerate(metrics):
+            batches.setdefault(metric.batch_key, []).append(index)
+        self._batches = [(_counter([metrics[index] for index in batch]), batch) for batch in batches.values()]
+
+    def __call__(self, prediction: str, references: list[str]) -> list[tuple[float, float, float]]:
+        found: list[Any] = [None] * len(self.metrics)
+        for count, batch in self._batches:
+            if count and (pairs := count(prediction, references)):
+                for index in batch:
+                    found[index] = self.metrics[index].numbers_of(pairs, True)
+        if None in found:
+            scores = quiet_scores(self.metrics, Examples([prediction], [references]))
+            found = [{"value": score.value, **score.parts} for score in scores]
+        return [(each["precision"], each["recall"], each["value"]) for each in found]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RougeParts, (self.metrics,)  # a standing kernel does not pickle
 
 
 class _Batch(NamedTuple):
@@ -129,3 +160,8 @@ def _checked(name: str) -> str:
         fix = "choose from rouge1 to rouge9, rougeL and rougeLsum; textgauge.score also has rougeS, rougeSU and rougeW."
         raise ArgumentError(f"{shown(name)} is not a ROUGE type.", place="rouge_types", fix=fix)
     return name
+
+
+def _counter(batch: list[OnePassRouge]) -> CountOne | None:
+    first = batch[0]
+    return (first.plan if first.splits_sentences else Plan(first.tokenizer)).overlap(wanted_by(batch))

@@ -10,7 +10,7 @@ from textgauge.compat.sacrebleu.functions import (
     sentence_ter,
 )
 from textgauge.compat.sacrebleu.metrics import BLEU, CHRF, TER
-from textgauge.compat.sacrebleu.metrics.printing import VERSION as __version__
+from textgauge.compat.sacrebleu.metrics.base import VERSION as __version__
 
 __all__ = [
     "BLEU",

@@ -9,8 +9,7 @@ import numpy as np
 
 from textgauge.arrays import Array
 from textgauge.core.base_metric import BaseMetric
-from textgauge.core.folding.block import Block, distinct_clusters
-from textgauge.core.folding.fold import Fold
+from textgauge.core.folding.fold import Block, Fold, distinct_clusters
 from textgauge.core.measurement import mismatch
 from textgauge.core.rows import Cases, Flag, Places
 from textgauge.core.score import Score, Weighable

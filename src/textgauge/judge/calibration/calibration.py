@@ -13,8 +13,7 @@ from textgauge.arrays import Floats, Mask
 from textgauge.data.joins import Join
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, fixes_worded, shown, warn
-from textgauge.judge.calibration.labels import Labels, labels_of_rows
-from textgauge.judge.calibration.sample import Sample, subject_of
+from textgauge.judge.calibration.labels import Labels, Sample, labels_of_rows, subject_of
 from textgauge.judge.results import to_json
 from textgauge.messages import Advice, Arguments, Option
 from textgauge.ratings.records import Rating

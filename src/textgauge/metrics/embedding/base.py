@@ -28,7 +28,7 @@ from textgauge.messages import SpecOption, Term, with_options
 from textgauge.metrics.embedding.published import ENGLISH_MODELS, MULTILINGUAL, full_name
 from textgauge.metrics.embedding.sweep import DistinctTexts, Pair, similarities
 from textgauge.metrics.local_model import LocalModelMetric
-from textgauge.metrics.overlap.flags import empty_texts
+from textgauge.metrics.overlap.base import empty_texts
 from textgauge.models.local.batches import inference
 from textgauge.models.local.checkpoints import Checkpoint, resolve
 from textgauge.models.local.encoder import Cosines, layer_count, load_encoder, serves_several_layers

@@ -1,29 +1,178 @@
-"""What the overlap metrics share: their limits, and the fast path from one example to its numbers."""
+"""What the overlap metrics share: their warnings, their limits, and the fast path from one example to its numbers."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from functools import cache, cached_property
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from textgauge.arrays import Array
+from textgauge import backend
+from textgauge.arrays import Array, Indices
 from textgauge.core.examples import Examples
 from textgauge.core.folding.folding import Summing
-from textgauge.core.rows import Numbers
+from textgauge.core.rows import Flag, Numbers
 from textgauge.core.single_example import SingleExampleMetric
 from textgauge.core.text_input import TEXT, TOKENS_FROM, look_like_tokens
 from textgauge.core.text_metric import WordMetric
 from textgauge.kernels.one_example import CountOne, PairCounts
-from textgauge.kernels.overlap import OURS, THEIRS, WATCHED
+from textgauge.kernels.overlap import OURS, THEIRS, WATCHED, Overlap, Wanted, count_overlap
 from textgauge.kernels.survey import plain_pair_test
-from textgauge.metrics.overlap.flags import UNSPLIT_PER_TOKEN
-from textgauge.metrics.overlap.sizes import Costs, Size, check_sizes
+from textgauge.messages import SpecOption, Term
 from textgauge.text import limits
 from textgauge.text.answers.reasoning import may_hold_reasoning
+from textgauge.text.characters import compiled
+from textgauge.text.limits import Limit
+from textgauge.text.pairs import TextPairs
 from textgauge.text.scripts import script_of
-from textgauge.text.subwords import may_have_pieces
+from textgauge.text.subwords import has_pieces, in_pieces, may_have_pieces
+from textgauge.text.tokenizers import Tokenizer
+
+EMPTY_PREDICTION = Flag(
+    "empty_prediction",
+    "the " + Term("prediction") + " is empty",
+    "empty " + Term("prediction") + "s stay in the score.",
+)
+WORDLESS_PREDICTION = Flag(
+    "wordless_prediction",
+    "no word of the " + Term("prediction") + " is left after tokenising",
+    "it counts as empty and stays in the score.",
+)
+EMPTY_REFERENCE = Flag(
+    "empty_reference",
+    "a reference is empty or has no words",
+    "it counts as a real reference that nothing matches, so remove it if it stands for a missing one.",
+)
+SUBWORD_PIECES = Flag(
+    "subword_pieces",
+    "the text is still in subword pieces",
+    "their marks count as characters, so "
+    + Term("join_pieces", "join them with ", SpecOption("subwords", "join"))
+    + ".",
+)
+
+_SCRIPTS = (
+    ("Japanese", r"[\p{Hiragana}\p{Katakana}]"),
+    ("Chinese", r"\p{Han}"),
+    ("Thai", r"\p{Thai}"),
+)
+_SAMPLED_EXAMPLES = 200
+UNSPLIT_PER_TOKEN = 6  # text that the user has segmented stays below this
+
+_TOKENS_PER_CHARACTER = 2  # at most: İ becomes two in lower case
+
+
+def tokenizer_term(rule: str) -> Term:
+    """The tokeniser in use. A page names it otherwise than one that it advises."""
+    return Term(f"tokenizer_{rule}", SpecOption("tokenize", rule))
+
+
+def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Array) -> dict[Flag, Indices]:
+    """Flags for the texts without tokens, from the lengths per pair."""
+    flags = {}
+    if not prediction_length.all():
+        wordless = np.flatnonzero(pairs.firsts(prediction_length) == 0)
+        blank = np.array([not pairs.predictions[index].strip() for index in wordless.tolist()])
+        flags = {EMPTY_PREDICTION: wordless[blank], WORDLESS_PREDICTION: wordless[~blank]}
+    if not reference_length.all():
+        flags[EMPTY_REFERENCE] = pairs.examples_of(np.flatnonzero(reference_length == 0))
+    return flags
+
+
+def subword_pieces(pairs: TextPairs) -> dict[Flag, Indices]:
+    """A flag for the examples in pieces, if a side is so throughout."""
+    sides = [side for side in pairs.sides() if in_pieces(side, is_whole=True) is not None]
+    return {SUBWORD_PIECES: np.flatnonzero([any(map(has_pieces, texts)) for texts in zip(*sides, strict=True)])}
+
+
+def runs_together(overlap: Overlap) -> Array:
+    """Which pairs have far more letters of unspaced scripts, the watched characters, than words."""
+    tokens = overlap.prediction_length + overlap.reference_length
+    return np.asarray(overlap.watched > UNSPLIT_PER_TOKEN * tokens)
+
+
+def unsplit_scripts(
+    pairs: TextPairs, unsplit: Array, rule: str, options: Mapping[str, str], otherwise: str
+) -> dict[Flag, Indices]:
+    """Flag the pairs marked in `unsplit`, with the advice for their language: from `options`, or `otherwise`."""
+    if not unsplit.any():
+        return {}
+    examples = pairs.examples_of(np.flatnonzero(unsplit))
+    sample = examples[:_SAMPLED_EXAMPLES].tolist()
+    text = "".join(pairs.predictions[index] + pairs.references[pairs.starts[index]] for index in sample)
+    counts = {name: len(compiled(pattern).findall(text)) for name, pattern in _SCRIPTS}
+    counts["Japanese"] *= 10  # Japanese is written in Han characters too, so a little kana decides
+    language = max(counts, key=counts.__getitem__) if any(counts.values()) else "an unspaced script's"
+    flag = Flag(
+        "unsplit_script",
+        tokenizer_term(rule) + f" does not split the {language} text",
+        "whole phrases count as single words, so the score is too low. " + options.get(language, otherwise) + ".",
+    )
+    return {flag: examples}
+
+
+class Size(NamedTuple):
+    """Of one text, or of several as arrays."""
+
+    characters: Any
+    words: Any
+    sentences: Any
+    longest_sentence: Any
+
+    @staticmethod
+    def at_most(characters: Any) -> "Size":
+        return Size(characters, *[_TOKENS_PER_CHARACTER * characters] * 3)
+
+
+Costs: TypeAlias = Iterable[tuple[Limit, Any]]  # what a pair adds under each limit; never less for a larger pair
+Cost: TypeAlias = Callable[[Size, Size], Costs]
+
+
+def measured(text: str, prepared: str, tokenizer: Tokenizer, by_line: bool) -> Size:
+    """Stop words count too, and nothing is stemmed."""
+    lines = prepared.split("\n") if by_line else [prepared]
+    pairs = TextPairs([""], lines, np.array([0, len(lines)]))
+    words = count_overlap(pairs, Tokenizer(tokenizer.rule, tokenizer.lowercase), Wanted()).reference_length
+    return Size(len(text), int(words.sum()), np.count_nonzero(words), int(words.max()))
+
+
+def check_sizes(pairs: TextPairs, cost: Cost, size_of: Callable[[str], Size], task: str) -> None:
+    """Bounds from the lengths clear nearly every example, so only the very large ones are tokenised twice."""
+    in_python = backend.native() is None
+
+    def threshold(limit: Limit) -> float:
+        return min(limit.most, limit.slow_in_python) if in_python else limit.most
+
+    largest = Size.at_most(float(pairs.longest))
+    if all(amount * pairs.most_references <= threshold(limit) for limit, amount in cost(largest, largest)):
+        return
+    suspect = np.zeros(len(pairs), np.bool_)
+    for limit, amounts in cost(*map(Size.at_most, pairs.lengths())):
+        suspect |= pairs.reduce(np.add, amounts) > threshold(limit)
+    slow = False
+    for index in np.flatnonzero(suspect).tolist():
+        prediction, references = pairs.example(index)
+        sizes: Array = np.array(list(map(size_of, chain([prediction], references))), dtype=np.float64)
+        for limit, amounts in cost(Size(*sizes[0]), Size(*sizes[1:].T)):
+            if (amount := float(np.sum(amounts))) > limit.most:
+                raise limit.refusal(amount, task, index)
+            slow |= amount > threshold(limit)
+    if slow:
+        _announce_slowness(task)
+
+
+@cache
+def _announce_slowness(task: str) -> None:
+    """A log line and not a warning on the score, which must be the same under either backend."""
+    import logging
+
+    logging.getLogger("textgauge").warning(
+        "textgauge: an example is so large that the Python kernels may need minutes or hours %s. "
+        "The native kernels, which need a C++20 compiler at install time, are far faster.",
+        task,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

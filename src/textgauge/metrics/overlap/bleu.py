@@ -20,9 +20,7 @@ from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total, ngram_totals
 from textgauge.messages import Advice, SpecOption, Term, with_options
-from textgauge.metrics.overlap.base import OverlapMetric, by_columns
-from textgauge.metrics.overlap.flags import empty_texts, unsplit_scripts
-from textgauge.metrics.overlap.sizes import Costs, Size
+from textgauge.metrics.overlap.base import Costs, OverlapMetric, Size, by_columns, empty_texts, unsplit_scripts
 from textgauge.text import limits
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import BY_CHARACTER

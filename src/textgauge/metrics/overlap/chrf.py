@@ -17,9 +17,7 @@ from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
 from textgauge.messages import with_options
-from textgauge.metrics.overlap.base import OverlapMetric, by_columns
-from textgauge.metrics.overlap.flags import empty_texts, subword_pieces
-from textgauge.metrics.overlap.sizes import Costs, Size
+from textgauge.metrics.overlap.base import Costs, OverlapMetric, Size, by_columns, empty_texts, subword_pieces
 from textgauge.text import limits
 from textgauge.text.offsets import Token
 from textgauge.text.tokenizers import Rule, Tokenizer

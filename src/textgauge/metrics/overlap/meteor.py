@@ -24,9 +24,8 @@ from textgauge.kernels.overlap import OURS, THEIRS
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.stages import STAGES, Link, StagedAlignment, chunks
 from textgauge.messages import with_options
-from textgauge.metrics.overlap.base import OverlapMetric
+from textgauge.metrics.overlap.base import OverlapMetric, empty_texts, runs_together, unsplit_scripts
 from textgauge.metrics.overlap.explaining import best_of
-from textgauge.metrics.overlap.flags import empty_texts, runs_together, unsplit_scripts
 from textgauge.text import wordnet
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code

@@ -24,9 +24,9 @@ from textgauge.kernels.overlap import (
     ngram_total,
 )
 from textgauge.kernels.subsequences import summary_lcs_hits
+from textgauge.metrics.overlap.base import Costs, Size
 from textgauge.metrics.overlap.explaining import ngram_matches
 from textgauge.metrics.overlap.rouge_base import Rouge, Sentences, flat, rouge_explanation
-from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 
 

@@ -20,10 +20,16 @@ from textgauge.errors import ExampleError, counted
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import Overlap
 from textgauge.messages import SpecOption, Term, with_options
-from textgauge.metrics.overlap.base import OverlapMetric
+from textgauge.metrics.overlap.base import (
+    OverlapMetric,
+    Size,
+    empty_texts,
+    measured,
+    runs_together,
+    tokenizer_term,
+    unsplit_scripts,
+)
 from textgauge.metrics.overlap.explaining import best_step, f_step
-from textgauge.metrics.overlap.flags import empty_texts, runs_together, tokenizer_term, unsplit_scripts
-from textgauge.metrics.overlap.sizes import Size, measured
 from textgauge.metrics.stopwords import choose_stopwords
 from textgauge.text.characters import CharClass
 from textgauge.text.languages import language_code

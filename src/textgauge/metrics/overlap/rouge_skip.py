@@ -18,9 +18,9 @@ from textgauge.kernels.one_example import CountOne
 from textgauge.kernels.overlap import OURS, THEIRS
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.skip_bigrams import SkipBigrams, places_of
+from textgauge.metrics.overlap.base import Costs, Size
 from textgauge.metrics.overlap.explaining import ngram_matches
 from textgauge.metrics.overlap.rouge_base import Rouge, Sentences, flat, rouge_explanation
-from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 from textgauge.text.offsets import Token
 

@@ -14,8 +14,8 @@ from textgauge.core.text_input import TEXT
 from textgauge.kernels.one_example import CountOne
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.weighted_lcs import WeightedLcs
+from textgauge.metrics.overlap.base import Costs, Size
 from textgauge.metrics.overlap.rouge_base import Rouge, Sentences, flat, rouge_explanation
-from textgauge.metrics.overlap.sizes import Costs, Size
 from textgauge.text import limits
 
 

@@ -21,9 +21,7 @@ from textgauge.kernels.overlap import THEIRS
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.kernels.shifts import MOST_TRIES, Shift, ShiftSearch, edit_script
 from textgauge.messages import SpecOption, Term, with_options
-from textgauge.metrics.overlap.base import OverlapMetric
-from textgauge.metrics.overlap.flags import empty_texts, runs_together
-from textgauge.metrics.overlap.sizes import Costs, Size, measured
+from textgauge.metrics.overlap.base import Costs, OverlapMetric, Size, empty_texts, measured, runs_together
 from textgauge.stats.intervals import Evidence
 from textgauge.text import limits
 from textgauge.text.characters import CharClass

@@ -20,8 +20,7 @@ from textgauge.core.text_metric import WordMetric
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.data.formats.squad import SquadAnswers
 from textgauge.messages import Advice, SpecOption
-from textgauge.metrics.qa.answers import ANSWERS, Answered, answer_texts
-from textgauge.metrics.qa.normalizing import Rule, share_unspaced, tokens, words
+from textgauge.metrics.qa.answers import ANSWERS, Answered, Rule, answer_texts, share_unspaced, tokens, words
 from textgauge.text.normal_forms import normalized
 from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs

@@ -1,6 +1,7 @@
 """A report's blocks as HTML. Every text passes through `html`, so a page may insert the result as it is."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from textgauge.render.blocks import Cell, Chart, Heading, Highlighted, Number, Printed, Report, Table
 from textgauge.render.charts import draw, side_by_side
@@ -82,3 +83,28 @@ def _block(block: Printed | list[Chart], digits: int | None) -> str:
 
 def write_blocks(report: Report, warnings: Iterable[str] = (), digits: int | None = None) -> str:
     return _list("warnings", dict.fromkeys(warnings)) + "".join(_block(block, digits) for block in side_by_side(report))
+
+
+class Tile(NamedTuple):
+    """A figure at a glance, for the head of a page."""
+
+    name: str
+    figure: Number | str
+    note: str = ""  # the interval, unless one is given
+
+
+def _tile(tile: Tile) -> str:
+    name, figure, note = tile
+    if isinstance(figure, Number):
+        note = note or (f"95% interval {figure.range(None)}" if figure.interval else "")
+        figure = figure.figure(None) + "%" * (figure.percent and figure.value is not None)
+    small = f" <small>{html(note)}</small>" if note else ""
+    return f"<div><dt>{html(name)}</dt><dd>{html(figure)}{small}</dd></div>"
+
+
+def write_tiles(tiles: Iterable[Tile]) -> str:
+    """
+    >>> write_tiles([Tile("Recall", Number(0.5, percent=True))])
+    '<dl class="tiles"><div><dt>Recall</dt><dd>50.0%</dd></div></dl>'
+    """
+    return f'<dl class="tiles">{"".join(map(_tile, tiles))}</dl>'

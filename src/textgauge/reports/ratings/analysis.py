@@ -41,9 +41,8 @@ def _mean_charts(result: Summary, level: float) -> Iterator[Bars]:
     scales: dict[str, Hashable] = {name: name for name in means}
     if rubric := result.rubric:
         # Without a rubric of the user's, the scales are only assumed, and a mean may show them wrong.
-        for name, (low, high) in (
-            {each.name: each.scale for each in rubric.criteria} | {OVERALL: rubric.scale}
-        ).items():
+        declared = {criterion.name: criterion.scale for criterion in rubric.criteria} | {OVERALL: rubric.scale}
+        for name, (low, high) in declared.items():
             if all(each.value is None or low <= each.value <= high for each in means.get(name, {}).values()):
                 scales[name] = (low, high)
     for criteria, system, values in panels(means, scales):
@@ -111,13 +110,11 @@ def ranking_records(result: Ranking, level: float) -> Iterator[Record]:
         for system in own.systems:
             low, high = ranks[system.name] or (None, None)
             yield {
-                **{
-                    "criterion": criterion,
-                    "system": system.name,
-                    "rank": system.rank,
-                    "rank_low": low,
-                    "rank_high": high,
-                },
+                "criterion": criterion,
+                "system": system.name,
+                "rank": system.rank,
+                "rank_low": low,
+                "rank_high": high,
                 **columns("strength", system.strength, level),
                 **columns("win_rate", system.tally.win_rate, level),
                 **{"wins": system.tally.wins, "ties": system.tally.ties, "losses": system.tally.losses},

@@ -7,10 +7,10 @@ from textgauge.errors import counted
 from textgauge.models.chat import as_text
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table, Verdict, preview
 from textgauge.render.records import Record, with_summary
+from textgauge.reports.estimates import describe_usage
 from textgauge.reports.plots import bars, confusion, is_drawn_whole
 from textgauge.reports.suites.changes import change_chart, describe_test, score_changes
 from textgauge.reports.suites.history import pass_rate
-from textgauge.reports.usage import describe_usage
 
 Data: TypeAlias = Mapping[str, Any]
 

@@ -1,4 +1,4 @@
-"""From a check as a suite writes it to a `Check`."""
+"""From a check as a suite writes it, or a case's `max_latency` and `max_cost`, to a `Check`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,19 +7,40 @@ from typing import Any
 from textgauge.core import registry
 from textgauge.errors import InputError
 from textgauge.models.importing import load_function
-from textgauge.suites.checks.answers import Choice, Numeric
-from textgauge.suites.checks.base import Check
+from textgauge.suites.checks.base import Check, Trial, Verdict
 from textgauge.suites.checks.function import FunctionCheck
-from textgauge.suites.checks.limits import MaxCost, MaxLatency
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.checks.structure import JsonEqual, JsonSchema
-from textgauge.suites.checks.text import Contains, Exact, Normalized, Regex
+from textgauge.suites.checks.text import Choice, Contains, Exact, Normalized, Numeric, Regex
 from textgauge.suites.files import Files
 from textgauge.suites.schema import CheckEntry
 
 _CLASSES = (Exact, Normalized, Contains, Regex, Numeric, Choice, JsonEqual, JsonSchema, MetricCheck, FunctionCheck)
 _KINDS: dict[str, type[Check]] = {cls.kind: cls for cls in _CLASSES}
 _COMMON = ("field", "negate", "reasoning", "expected", "timeout")
+
+
+def _at_most(used: float, limit: float, unit: str = "") -> Verdict:
+    within = used <= limit or round(used, 12) <= limit
+    return Verdict(within, f"{used:.4g}{unit} is {'within' if within else 'above'} {limit:g}{unit}")
+
+
+class MaxLatency(Check):
+    kind = "max_latency"
+
+    def judge(self, trial: Trial) -> Verdict:
+        if trial.reply.latency is None:
+            return Verdict(None, "the reply's latency is not known")
+        return _at_most(trial.reply.latency, self.target, " s")
+
+
+class MaxCost(Check):
+    kind = "max_cost"
+
+    def judge(self, trial: Trial) -> Verdict:
+        if trial.cost is None:
+            return Verdict(None, "the reply does not say how many tokens it took, so its cost is not known")
+        return _at_most(trial.cost, self.target)
 
 
 class CheckBuilder:

@@ -10,8 +10,7 @@ from textgauge.core.spec import parse_spec
 from textgauge.data.files import decode
 from textgauge.errors import ExampleError, InputError
 from textgauge.render.escaping import shell
-from textgauge.render.html.blocks import write_blocks
-from textgauge.render.html.tiles import Tile, write_tiles
+from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.render.records import write_csv, write_json
 from textgauge.reports.scores import calculation as views
 from textgauge.reports.scores.explanation import explanation_report

@@ -21,7 +21,7 @@ from textgauge.feedback.times import Clock
 from textgauge.messages import Option
 from textgauge.render.blocks import worded
 from textgauge.render.records import write_csv, write_json, write_json_lines
-from textgauge.reports.feedback.report import feedback_records, feedback_report
+from textgauge.reports.feedback import feedback_records, feedback_report
 from textgauge.store.database import Store, StoreError
 from textgauge.web.feedback.asking import Declaring, Drawing, Exporting, Reporting, Sampling
 from textgauge.web.feedback.intake import Intake

@@ -5,9 +5,8 @@ from typing import Any
 
 from textgauge.feedback.report import FeedbackReport
 from textgauge.render.blocks import Block, Chart, Heading, Number
-from textgauge.render.html.tiles import Tile, write_tiles
-from textgauge.reports.feedback.charts import outcome_figure, outcome_label
-from textgauge.reports.feedback.report import feedback_report
+from textgauge.render.html.blocks import Tile, write_tiles
+from textgauge.reports.feedback import feedback_report, outcome_figure, outcome_label
 from textgauge.web.wording import Controls
 
 PAGE_WORDS = Controls(

@@ -9,8 +9,7 @@ from textgauge.core import registry
 from textgauge.core.to_json import defined
 from textgauge.errors import InputError
 from textgauge.render.blocks import Bars, Cell, Number, Report, Series, Table
-from textgauge.render.html.blocks import write_blocks
-from textgauge.render.html.tiles import Tile, write_tiles
+from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.stats.resampling import Units
 from textgauge.web.responses import Body
 

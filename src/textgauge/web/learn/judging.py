@@ -6,8 +6,7 @@ from textgauge.errors import InputError
 from textgauge.judge.forms import GradeForm
 from textgauge.judge.material import Task
 from textgauge.render.blocks import Block, Highlighted, Number
-from textgauge.render.html.blocks import write_blocks
-from textgauge.render.html.tiles import Tile, write_tiles
+from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import write_scale
 from textgauge.web.learn.limits import LONGEST_DOCUMENT, check_size

@@ -8,7 +8,7 @@ from pydantic import Field
 from textgauge.core import registry
 from textgauge.kernels.overlap import ngrams
 from textgauge.render.blocks import Block, Cell, Highlighted, Number, Table
-from textgauge.render.html.tiles import Tile, write_tiles
+from textgauge.render.html.blocks import Tile, write_tiles
 from textgauge.reports.scores.explanation import steps_block
 from textgauge.scoring.explanation import Explanation, explain
 from textgauge.web.calculator.wording import TYPED_TEXTS

@@ -7,8 +7,7 @@ from pydantic import Field
 from textgauge.errors import InputError, counted
 from textgauge.metrics.likelihood.scorers import NgramScorer, train_ngrams
 from textgauge.render.blocks import Number
-from textgauge.render.html.blocks import write_blocks
-from textgauge.render.html.tiles import Tile, write_tiles
+from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.scoring.explanation import explain
 from textgauge.web.learn.limits import LONGEST_DOCUMENT, check_size
 from textgauge.web.responses import Body

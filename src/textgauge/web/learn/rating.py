@@ -8,8 +8,7 @@ from pydantic import Field
 from textgauge.errors import InputError, shown, suggest
 from textgauge.ratings.agreement import agreement
 from textgauge.render.blocks import Cell, Heatmap, Number, Report, Table
-from textgauge.render.html.blocks import write_blocks
-from textgauge.render.html.tiles import Tile, write_tiles
+from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.reports.estimates import number
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import load_rubric

@@ -11,8 +11,8 @@ from textgauge.errors import TextgaugeError
 from textgauge.store.database import Store
 from textgauge.studies import judge_run as run
 from textgauge.studies.items import MOST_SUBJECTS
+from textgauge.studies.judge_run import judge_options
 from textgauge.studies.round import Round
-from textgauge.studies.verdicts import judge_options
 from textgauge.web.problems import BusyError, ConflictError
 from textgauge.web.rate.studies import StudyName, round_of, study_status
 from textgauge.web.responses import Body, Json

@@ -8,11 +8,10 @@ from pydantic import Field
 from textgauge.errors import shown
 from textgauge.judge.panel import kinship_warnings
 from textgauge.store.database import Store
-from textgauge.studies.judge_run import USUAL_AUDIT, panel_name, run_status
+from textgauge.studies.judge_run import CALLS, USUAL_AUDIT, panel_name, run_status
 from textgauge.studies.raters import MOST_RATERS, add_raters, progress, set_link
 from textgauge.studies.round import Round, find_round
 from textgauge.studies.stored import load_study, remove_study, study_names
-from textgauge.studies.verdicts import CALLS
 from textgauge.web.problems import ConflictError, NotFoundError
 from textgauge.web.responses import Body, Json, page
 from textgauge.web.workbench import Bench, Workbench, slow

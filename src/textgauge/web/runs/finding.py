@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 from textgauge.errors import TextgaugeError, shown
 from textgauge.messages import Option, SpecOption
-from textgauge.suites.browsing import OpenRun
-from textgauge.suites.history import Entry, History, damaged
+from textgauge.suites.history import Entry, History, OpenRun, damaged
 from textgauge.suites.stored import REPORT
 from textgauge.web.problems import NotFoundError, TooLargeError
 from textgauge.web.settings import MEGABYTE

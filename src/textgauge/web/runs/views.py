@@ -5,8 +5,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from textgauge.errors import counted, shown
 from textgauge.models.chat import as_text
 from textgauge.render.blocks import Cell, Highlighted, Number, Table
-from textgauge.render.html.blocks import write_blocks
-from textgauge.render.html.tiles import Tile, write_tiles
+from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.reports.suites.changes import describe_test, score_changes
 from textgauge.reports.suites.history import (
     Data,
@@ -20,9 +19,8 @@ from textgauge.reports.suites.history import (
     prompt_blocks,
 )
 from textgauge.reports.suites.run import run_report
-from textgauge.suites.browsing import OpenRun
 from textgauge.suites.diff import CHANGES, Diff
-from textgauge.suites.history import Entry
+from textgauge.suites.history import Entry, OpenRun
 from textgauge.suites.results import Outcome
 from textgauge.suites.summary import tally
 from textgauge.web.problems import NotFoundError

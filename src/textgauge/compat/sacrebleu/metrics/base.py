@@ -1,5 +1,6 @@
-"""What sacrebleu's metrics share: reading reference streams, scoring them, and the bootstrap."""
+"""What sacrebleu's metrics share: reading reference streams, scoring them, the bootstrap, and how results print."""
 
+import json
 import os
 import secrets
 from abc import ABC, abstractmethod
@@ -8,8 +9,7 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from textgauge.compat.bridge import FEW, ArgumentError, scored
-from textgauge.compat.sacrebleu.metrics.printing import Score, Signature
+from textgauge.compat.bridge import FEW, ArgumentError, scored, version_beside
 from textgauge.core import score as scores
 from textgauge.core.columns import as_list
 from textgauge.core.examples import Examples
@@ -17,11 +17,13 @@ from textgauge.core.rows import Places
 from textgauge.core.text_input import TEXT
 from textgauge.errors import InputError, counted, shown, warn
 from textgauge.kernels.overlap import OURS
+from textgauge.metrics.overlap.base import EMPTY_PREDICTION
 from textgauge.metrics.overlap.bleu import Bleu
 from textgauge.metrics.overlap.chrf import Chrf
-from textgauge.metrics.overlap.flags import EMPTY_PREDICTION
 from textgauge.metrics.overlap.ter import Ter
 from textgauge.stats.resampling import DEFAULT_SEED
+
+VERSION = version_beside("2.6.0")
 
 References: TypeAlias = Sequence[str | None]  # of one hypothesis
 Streams: TypeAlias = Sequence[Sequence[str | None]]  # each has one reference, or None, for every hypothesis
@@ -30,6 +32,60 @@ _SEED_VARIABLE = "SACREBLEU_SEED"
 _TAIL = 40  # one resample in this many lies beyond each end of a 95% interval
 _LAYOUT = "give a list of streams, each with one reference for every hypothesis"
 _WORDING = {"reference_layout": _LAYOUT}
+
+
+class Score:
+    def __init__(self, name: str, score: float) -> None:
+        self.name = name
+        self.score = score
+        # The bootstrap's mean and half its interval's width. Scripts read them under these names.
+        self._mean = self._ci = -1.0
+
+    @property
+    def _verbose(self) -> str:
+        return ""
+
+    def format(self, width: int = 2, score_only: bool = False, signature: str = "", is_json: bool = False) -> str:
+        score, mean, margin = (f"{number:.{width}f}" for number in (self.score, self._mean, self._ci))
+        confidence = f"μ = {mean} ± {margin}" if self._mean > 0 else ""
+        figure = f"{score} ({confidence})" if confidence else score
+        if score_only:
+            return figure
+        if not is_json:
+            title = f"{self.name}|{signature}" if signature else self.name
+            return f"{title} = {figure} {self._verbose}".rstrip()
+        fields: dict[str, object] = {"name": self.name, "score": float(score), "signature": str(signature)}
+        if confidence:
+            fields |= {"confidence_mean": float(mean), "confidence_var": float(margin), "confidence": confidence}
+        if self._verbose:
+            fields["verbose_score"] = self._verbose
+        fields.update(pair.partition(":")[::2] for pair in str(signature).split("|") if pair)
+        return json.dumps(fields, indent=1, ensure_ascii=False)
+
+    def __repr__(self) -> str:
+        return self.format()
+
+
+class Signature:
+    """`info` holds the fields; those that are None are not shown."""
+
+    def __init__(self, info: Mapping[str, object], short_names: Mapping[str, str]) -> None:
+        self.info = {"version": VERSION, **info}
+        self._short_names = {"version": "v", "nrefs": "#", "seed": "rs", **short_names}
+
+    def update(self, key: str, value: object) -> None:
+        self.info[key] = value
+
+    def format(self, short: bool = False) -> str:
+        names = self._short_names if short else {}
+        return "|".join(
+            f"{names.get(key, key)}:{('no', 'yes')[value] if isinstance(value, bool) else value}"
+            for key in sorted(self.info, key="version".__eq__)
+            if (value := self.info[key]) is not None
+        )
+
+    def __repr__(self) -> str:
+        return self.format()
 
 
 Result = TypeVar("Result", bound=Score)

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from textgauge.compat.bridge import AS_GIVEN, ArgumentError, bleu_of_counts
-from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
-from textgauge.compat.sacrebleu.metrics.printing import Score
+from textgauge.compat.sacrebleu.metrics.base import Metric, Score, Streams
 from textgauge.errors import InputError, shown, suggest, warn
 from textgauge.metrics.overlap.bleu import Bleu
 

@@ -5,8 +5,7 @@ from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 from textgauge.compat.bridge import AS_GIVEN
-from textgauge.compat.sacrebleu.metrics.base import Metric, Streams
-from textgauge.compat.sacrebleu.metrics.printing import Score
+from textgauge.compat.sacrebleu.metrics.base import Metric, Score, Streams
 from textgauge.metrics.overlap.chrf import Chrf
 
 _chrf = lru_cache(maxsize=64)(partial(Chrf, **AS_GIVEN))
