@@ -18,7 +18,7 @@ SIZES = {
 
 def traffic_of(users, sides, values, is_rate=True):
     nothing, labels = np.full(len(users), np.nan), Labels(sides, ["a", "b"])
-    outcomes = {"outcome": Outcome(np.arange(len(users)), values, is_rate)}
+    outcomes = {"outcome": Outcome(np.arange(len(users)), values, is_rate, higher_is_better=True)}
     times = Clock().read("2026-03-01") + sides * 86400 * 10**6
     return Traffic(times, users + 1, labels, labels, labels, nothing, nothing, nothing, users >= 0, outcomes, 0)
 
@@ -38,7 +38,7 @@ def changes(*arguments, ratings=False, **options):
     for _ in range(RUNS):
         senders, sides, values = simulated(draw, *arguments, **options)
         values = 1 + 3 * values + draw.integers(2, size=len(values)) if ratings else values
-        comparer = Comparer(traffic_of(senders, sides, values, not ratings), 0.95, ())
+        comparer = Comparer(traffic_of(senders, sides, values, not ratings), 0.95)
         yield Gate("2026-03-02", None, None, Clock()).compare(comparer).changes["outcome"]
 
 
@@ -70,7 +70,7 @@ def test_these_events_would_fool_a_test_that_ignored_users():
     draw, verdicts = np.random.default_rng(8), []
     for _ in range(RUNS // 10):
         senders, sides, values = simulated(draw, SIZES["several each"], (0.8, 0.8))
-        comparer = Comparer(traffic_of(np.arange(len(senders)), sides, values), 0.95, ())
+        comparer = Comparer(traffic_of(np.arange(len(senders)), sides, values), 0.95)
         verdicts += comparer.family([("outcome", np.flatnonzero(sides == 0), np.flatnonzero(sides == 1))])
     assert share(verdicts, "worse", "better") > 0.2
 
