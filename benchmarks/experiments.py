@@ -59,7 +59,7 @@ class Design:
 LUCK = {"none": (0, 0), "equal": (0.1, 0.1), "large": (0.3, 0.3), "dominant": (3, 3), "one-sided": (0, 0.3)}
 FALSE_ALARMS = {
     "3 sets": Design((200, 60, 30)),
-    "20 sets of 10": Design((10,) * 20),
+    "8 sets of 10": Design((10,) * 8),
     "3 sets of 6 clusters": Design((30,) * 3, clustered=True),
     "3 sets, passes": Design((200, 60, 30), passes=True),
     **{
@@ -88,7 +88,7 @@ def power_as_planned(design: Design, shift: float, trials: int, pilots: int = 9)
     return needed, design.grown(needed).found(shift, trials)
 
 
-def main(trials: str = "2000") -> None:
+def main(trials: str = "1000") -> None:
     warnings.simplefilter("ignore", tg.ScoreWarning)
     print("| Design | False alarms |\n|---|---:|")
     for seed, (name, design) in enumerate(FALSE_ALARMS.items()):

@@ -64,7 +64,7 @@ class Average(Score):
         return write_spec(self.metric.name, options, self._facts)
 
     @property
-    def is_rate(self) -> bool:  # type: ignore[override]
+    def is_rate(self) -> bool:
         return False
 
     @property
@@ -83,6 +83,7 @@ class MacroAverage(Average):
         self.n, self.n_scored = sum(score.n for score in sets.values()), sum(score.n_scored for score in sets.values())
         self.positions = positions or in_turn({name: score.n for name, score in sets.items()})
         self.places = places or Places()
+        self._draws: dict[tuple[int, int | None], Stratified] = {}
         self.warnings = named_warnings({f"set {name}": score.warnings for name, score in sets.items()})
         self.clusters = None
         if self._first.clusters is not None:  # a cluster does not reach across sets
@@ -124,8 +125,10 @@ class MacroAverage(Average):
         return Sample(self.buckets.count, evidence, samples[0].bounds, (low, high), self.n_scored / self.units.count)
 
     def _stratified(self, resamples: int, seed: int | None) -> Stratified:
-        sets = list(self.members.values())
-        return stratified(resample(sets, resamples, seed), [score.buckets.count for score in sets])
+        if (key := (resamples, seed)) not in self._draws:
+            sets = list(self.members.values())
+            self._draws[key] = stratified(resample(sets, resamples, seed), [score.buckets.count for score in sets])
+        return self._draws[key]
 
     def resampled(self, resamples: int, seed: int | None) -> Floats:
         return self._stratified(resamples, seed).resampled
@@ -139,6 +142,13 @@ class MacroAverage(Average):
     ) -> Interval | None:
         own = self._first.interval if len(self.members) == 1 else super().interval
         return own(level, resamples=resamples, seed=seed)
+
+    @property
+    def no_interval_reason(self) -> str | None:
+        if (reason := super().no_interval_reason) is None:
+            return None
+        lacking = (f"in set {name}, {own}" for name, score in self.members.items() if (own := score.no_interval_reason))
+        return next(lacking, reason)
 
     def take(self, indices: Indices) -> "MacroAverage":
         """The mean over the sets that have any of these examples."""

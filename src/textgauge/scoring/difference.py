@@ -231,7 +231,7 @@ class Difference:
         if self.detectable is None:
             return f"{goal}, the number of examples is unknown: these show no noise to go by."
         if needed is None:
-            cure = "the runs differ too much, so add runs" if self._noise.from_runs else "it is too small"
+            cure = "these runs differ too much, so add runs" if self._noise.from_runs else "it is too small"
             return f"{goal}, no number of examples would do: {cure}."
         clusters = round(needed * self.system.units.count / self.n_paired)
         within = "" if self.system.clusters is None else f" in {clusters:,} clusters"

@@ -172,12 +172,15 @@ def score_dataset(request: Request, dataset: Dataset) -> Outcome:
     systems = request.ordered(dataset.names)
     with _examples_kept(request) as on_chunk:
         result = drive(dataset.chunk(systems), metrics, request.settings(systems, metrics, on_chunk))
-    warnings = dataset.warnings
-    if not request.sources.values and any(system.table.log for system in dataset.systems.values()):
-        from textgauge.scoring.files.values import scores_left_out
+    return Outcome(result, _warnings(dataset, metrics), task, dataset.joins, dataset.keyless)
 
-        warnings = [*warnings, *scores_left_out(metrics, dataset)]
-    return Outcome(result, warnings, task, dataset.joins, dataset.keyless)
+
+def _warnings(dataset: Dataset, metrics: Mapping[str, Metric]) -> list[str]:
+    if dataset.sources.values or not any(system.table.log for system in dataset.systems.values()):
+        return dataset.warnings
+    from textgauge.scoring.files.values import scores_left_out
+
+    return [*dataset.warnings, *scores_left_out(metrics, dataset)]
 
 
 def _score_sets(request: Request, datasets: Mapping[str, Dataset]) -> Outcome:
@@ -196,7 +199,9 @@ def _score_sets(request: Request, datasets: Mapping[str, Dataset]) -> Outcome:
     chunks = {name: own.chunk([x for x in systems if x in own.names]) for name, own in datasets.items()}
     with _examples_kept(request) as on_chunk:
         result = drive_sets(Sets(chunks, metrics), request.settings(systems, metrics[names[0]], on_chunk))
-    warnings = named_warnings({f"set {name}": own.warnings for name, own in datasets.items()})
+    warnings = named_warnings({f"set {name}": _warnings(own, metrics[name]) for name, own in datasets.items()})
+    if left := list(dict.fromkeys(spec for own, _ in offers.values() for spec in own if spec not in specs)):
+        warnings.append(f"only some of the sets call for {', '.join(left)}, so that is left out.")
     warnings += look_alikes(request.sources.sets or "", names)
     joins = list(dict.fromkeys(join for own in datasets.values() for join in own.joins))
     return Outcome(result, warnings, task, joins, datasets[names[0]].keyless)
