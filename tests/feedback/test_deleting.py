@@ -153,3 +153,21 @@ def test_a_cached_reply_of_unknown_origin_goes_too(cli, log, tmp_path):
         db.executescript("""CREATE TABLE replies (key, reply); INSERT INTO replies VALUES ('k', '{"text": "Hm"}')""")
     log.record(id="a", time=DAY, user="ann", input="Hello")
     assert log.delete(user="ann").cached_replies == 1
+
+
+def test_the_verdicts_about_a_user_leave_a_stopped_judge_command(cli, log, write, tmp_path):
+    texts = {"ann": "My card is 4111, please refund", "bob": "Where is my order?", "cy": "Is the shop open?"}
+    for user, text in texts.items():
+        log.record(id=user, time=DAY, user=user, input=text, output="Sorry.")
+    reply = "{'tone_reasoning': 'SECRET' if '4111' in prompt else 'KEPT', 'tone': 3}"
+    write("marks.py", f"import json\ndef judge(prompt): return json.dumps({reply})\n")
+    table = write("answers.jsonl", [{"question": text, "response": "Sorry."} for text in texts.values()])
+    options = ["--model", "python:marks.py:judge", "--rubric", write("r.json", '{"criteria": ["tone"]}')]
+    assert cli("judge", "grade", table, *options, "--concurrency", 1, "--max-calls", 2).status == 3
+
+    def kept():
+        return b"".join(path.read_bytes() for path in tmp_path.glob(".textgauge/unfinished/*"))
+
+    assert b"SECRET" in kept()
+    assert log.delete(user="ann").cached_replies == 1
+    assert (b"SECRET" in kept(), b"KEPT" in kept()) == (False, True)

@@ -29,3 +29,18 @@ def test_a_deleted_users_texts_leave_a_round_and_it_goes_on(client, tmp_path, ta
         assert rating.sheet(http, ana)["items"] == []
         assert rating.status(http)["raters"][0]["n"] == 0
         assert http.get("/api/rate/studies").status_code == 200
+
+
+def test_a_deleted_items_number_is_never_given_to_another(client, tmp_path):
+    """A page that is still open may send an answer under that number."""
+    log = tg.FeedbackLog(tmp_path / "textgauge.db")
+    with client() as http:
+        ana, _ = rating.start(http, rating.rows(8), rubric=rating.TONE, overlap=0)["raters"]
+        before = rating.sheet(http, ana)["items"]
+        last = before[-1]
+        log.record(id="a", time="2026-03-01", user="ann", input=last["question"], output=last["responses"][0])
+        assert log.delete(user="ann").round_items == 3
+        http.delete("/api/rate/link", params={"study": "pilot", "rater": "Ben"})
+        assert http.post("/api/rate/raters", json={"study": "pilot"}).status_code == 200
+        assert len(rating.sheet(http, ana)["items"]) == 21
+        assert rating.put(http, ana, last["number"], tone=1).json()["error"]["place"] == "item"

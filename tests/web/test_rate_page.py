@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 import pytest
 from playwright.sync_api import expect
 
+import textgauge as tg
 from tests.web.rating import SYSTEMS, TONE, as_csv, export, quality, rate, rows, sheet, start, status, with_judge
 from tests.web.server import MARKUP
 
@@ -262,3 +263,17 @@ def test_an_imported_study_shows_its_results_and_can_be_deleted(server, visit, c
     button(page.locator("dialog"), "Delete").click()
     expect(page.get_by_role("link", name="picks")).to_be_visible()
     expect(page.get_by_role("link", name="a/b?c")).to_have_count(0)
+
+
+def test_an_open_page_goes_on_after_its_item_was_deleted(server, visit):
+    table = [{"question": f"Where is parcel {number} of mine?", "output": "Of quality 3."} for number in range(3)]
+    (ana,) = start(server.http, table, study="deleted", rater=["Ana"], rubric=TONE)["raters"]
+    page = opened(visit, server.url + ana["link"], expected="40[34]")
+    log = tg.FeedbackLog(server.folder / "textgauge.db")
+    question = sheet(server.http, ana)["items"][0]["question"]
+    log.record(id="a", time="2026-03-01", user="ann", input=question, output="Of quality 3.")
+    assert log.delete(user="ann").round_items == 1
+    page.keyboard.type("123")
+    saved(page, "2 of 2 done")
+    expect(page.locator("#finished")).to_contain_text("All done")
+    assert answers(server.http, ana) == [[2], [3]]

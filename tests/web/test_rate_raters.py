@@ -165,7 +165,8 @@ def test_picks_between_systems_that_are_called_after_the_sides(client, cli, writ
 
 def test_a_study_imported_before_there_were_rounds_shows_its_results(client, cli, write, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.delitem(tables.MIGRATIONS, "rounds")
+        steps = {name: step for name, step in tables.MIGRATIONS.items() if name not in ("rounds", "last_numbers")}
+        earlier.setattr(tables, "MIGRATIONS", steps)
         file = write("r.csv", ["item,rater,score", "1,a,1", "1,b,2", "2,a,4", "2,b,4"])
         assert cli("ratings", "import", file, "--study", "old").status == 0
     http = client()

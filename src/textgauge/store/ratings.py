@@ -120,4 +120,9 @@ MIGRATIONS = {
             PRIMARY KEY (study, name, item)
         )""",
     ),
+    # The highest number on each rater's list so far. A deleted item's is not used again: a page may still show it.
+    "last_numbers": (
+        "ALTER TABLE raters ADD COLUMN last_number INTEGER NOT NULL DEFAULT 0",
+        "UPDATE raters SET last_number = (SELECT coalesce(max(number), 0) FROM assignments WHERE rater = raters.id)",
+    ),
 }

@@ -108,7 +108,9 @@ def save_answers(store: Store, key: str, number: int, answers: Mapping[str, floa
             f"SELECT item, {SHOWN_FIRST}, {SHOWN_SECOND} FROM {ASSIGNED} WHERE raters.id = ? AND number = ?", place
         ).fetchone()
         if not found:
-            raise NotTheirsError("this item is not on your list.", place="item", fix="reload the page.")
+            raise NotTheirsError(
+                "this item is not on your list; it may have been deleted.", place="item", fix="go on with the others."
+            )
         _check(round, answers)
         table, answer, systems = (
             ("ratings", "score", ["system"]) if round.task == "score" else ("votes", "winner", ["system_a", "system_b"])

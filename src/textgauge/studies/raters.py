@@ -115,9 +115,11 @@ def _assign(db: sqlite3.Connection, round: Round, rater: int, subjects: Iterable
     swaps = [round.task == "pick" and at % 2 == odd for at in range(len(new))]
     random.shuffle(new)
     random.shuffle(swaps)
+    (last,) = db.execute("SELECT last_number FROM raters WHERE id = ?", (rater,)).fetchone()
+    db.execute("UPDATE raters SET last_number = ? WHERE id = ?", (last + len(new), rater))
     db.executemany(
         "INSERT INTO assignments (rater, number, subject, swapped) VALUES (?, ?, ?, ?)",
-        [(rater, number, *each) for number, each in enumerate(zip(new, swaps, strict=True), len(known) + 1)],
+        [(rater, number, *each) for number, each in enumerate(zip(new, swaps, strict=True), last + 1)],
     )
 
 

@@ -22,12 +22,13 @@ async function load() {
 const sheet = await load();
 const questions = questionsOf(sheet);
 const items = sheet.items.map((item) => ({ ...item, answers: new Map(Object.entries(item.answers)) }));
-const END = items.length; // the place after the last item
+let end = items.length; // the place after the last item
 const placeKey = `textgauge.place.${sheet.id}`;
-let at = END;
+let at = end;
 let current = 0; // the question that a number key answers
 
-const places = new Map(items.map((item, place) => [item.number, place]));
+const placesOf = () => new Map(items.map((item, place) => [item.number, place]));
+let places = placesOf();
 const numbered = (number) => places.get(number) ?? -1;
 const isDone = (item) => questions.every(({ name }) => item.answers.has(name));
 const firstOpen = (item) => questions.findIndex(({ name }) => !item.answers.has(name));
@@ -37,10 +38,19 @@ function note(item, name, value) {
   else item?.answers.set(name, value);
 }
 
+/** For an item that was deleted while the page was open. */
+function remove(place) {
+  if (place < 0) return;
+  items.splice(place, 1);
+  [end, places] = [items.length, placesOf()];
+  go(place < at ? at - 1 : at);
+}
+
 const outbox = new Outbox(path, sheet.id, {
   onChange: draw,
   onRefusal({ number, criterion }, problem) {
-    note(items[numbered(number)], criterion, null);
+    if (problem.place === "item") remove(numbered(number));
+    else note(items[numbered(number)], criterion, null);
     showProblem($("#problem"), problem);
   },
 });
@@ -54,17 +64,17 @@ function draw() {
   const done = items.filter(isDone).length;
   drawProgress(done, items.length);
   drawSaving(outbox, items.some((item) => item.answers.size));
-  if (at < END) drawChoices(questions, items[at], current);
+  if (at < end) drawChoices(questions, items[at], current);
   else drawEnd(items.length, items.length - done, outbox.waiting.size);
   if ($("#overview").open) drawJumps(items.map(stateOf), at, go);
   $("#previous").disabled = at === 0;
-  $("#next").disabled = at === END && done === items.length;
+  $("#next").disabled = at === end && done === items.length;
 }
 
 /** The organiser may have given this rater more since the page was opened. */
 async function lookForMore() {
   const latest = await call(path).catch(() => sheet);
-  if (at === END && outbox.durable && latest.items.some(({ number }) => !places.has(number))) location.reload();
+  if (at === end && outbox.durable && latest.items.some(({ number }) => !places.has(number))) location.reload();
 }
 
 function ask(question, { scroll = true } = {}) {
@@ -77,12 +87,12 @@ function ask(question, { scroll = true } = {}) {
 
 function go(place, { keepFocus = false } = {}) {
   const focused = document.activeElement;
-  at = Math.max(0, Math.min(place, END));
-  $("#item").hidden = at === END;
-  $("#finished").hidden = at < END;
-  $("#place").textContent = at < END ? `Item ${at + 1} of ${items.length}` : "The end of your list";
+  at = Math.max(0, Math.min(place, end));
+  $("#item").hidden = at === end;
+  $("#finished").hidden = at < end;
+  $("#place").textContent = at < end ? `Item ${at + 1} of ${items.length}` : "The end of your list";
   stored((all) => all.setItem(placeKey, items[at]?.number ?? ""));
-  if (at < END) {
+  if (at < end) {
     drawTexts(items[at]);
     ask(firstOpen(items[at]), { scroll: false });
   } else {
@@ -91,14 +101,14 @@ function go(place, { keepFocus = false } = {}) {
   }
   if (keepFocus && !focused.disabled) focused.focus({ preventScroll: true });
   const hidden = $("#texts").getBoundingClientRect().top - $(".standing").offsetHeight - 16;
-  if (at === END) scrollTo(0, 0);
+  if (at === end) scrollTo(0, 0);
   else if (hidden < 0) scrollBy(0, hidden);
 }
 
 /** The next item that lacks an answer, else the end. */
 function nextOpen(after) {
   const found = items.findIndex((item, place) => place > after && !isDone(item));
-  return found < 0 ? END : found;
+  return found < 0 ? end : found;
 }
 
 function answer(question, value, { scroll = true } = {}) {
@@ -119,12 +129,12 @@ function answer(question, value, { scroll = true } = {}) {
   }
 }
 
-const forward = (options) => go(at === END ? nextOpen(-1) : at + 1, options);
+const forward = (options) => go(at === end ? nextOpen(-1) : at + 1, options);
 
 function onKey(event) {
   if (event.altKey || event.ctrlKey || event.metaKey) return;
   const actions = { ArrowLeft: () => go(at - 1), Backspace: () => go(at - 1), ArrowRight: forward };
-  if (at < END) {
+  if (at < end) {
     if (questions.length > 1) Object.assign(actions, { ArrowUp: () => ask(current - 1), ArrowDown: () => ask(current + 1) });
     // A key that is held down must not answer what has not been read.
     actions.Delete = () => event.repeat || answer(current, null);
