@@ -311,3 +311,19 @@ def test_more_repeats_only_add_power():
     assert power(chance=0.5, later_chance=0.05) == [1, 1, 1]
     for found in (power(chance=0.9, later_chance=0.78), power(cases=20, checks=1, score_drop=0.4)):
         assert (found == sorted(found), found[0] < 0.6, found[-1] > 0.9) == (True, True, True)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "repeats", "passes", "ending"),
+    [
+        ({}, 1, True, "went from 5 to 3, on 4 cases, which is too few for the gate to test"),
+        ({"max_drop": 2}, 1, True, "went from 5 to 3, which is tolerated"),
+        ({}, 2, False, "went from 5 to 3, significantly worse (p = 0.00077)"),
+        ({"min": 4}, 1, False, "too few for the gate to test"),
+    ],
+)
+def test_a_drop_of_a_score_in_a_small_suite_is_never_put_down_to_chance(bounds, repeats, passes, ending):
+    suite = scored(4, **{"min": 1} | bounds)
+    baseline = saved(suite, lambda prompt: "5", repeats=repeats)
+    run = tg.run_suite(suite, lambda prompt: "3", baseline=baseline, repeats=repeats)
+    assert (run.passed, headline(run)[-len(ending) :]) == (passes, ending)

@@ -144,19 +144,39 @@ class Diff:
 
     @cached_property
     def verdict(self) -> Literal["better", "worse", "cannot tell"]:
-        """A gain does not count while cases that were checked before are missing or end in errors."""
+        """A gain does not count while cases that were checked before are missing or end in errors.
+
+        Nor does it beside a drop that could not be tested.
+        """
         if self.regressions:
             return "worse"
         earlier = self.before.outcomes
         crashed = any(key not in earlier or earlier[key].status != "error" for key in with_status(self.after, "error"))
-        return "better" if any(self._gains()) and not crashed and not self.missing else "cannot tell"
+        doubtful = crashed or self.missing or self._untested_drops
+        return "better" if any(self._gains()) and not doubtful else "cannot tell"
 
     @property
     def headline(self) -> str:
         errors = with_status(self.after, "error")
         facts = [f"{counted(len(errors), 'case')} ended in an error: {named(errors)}"] if errors else []
         findings = [*self.regressions, *self.omissions, *self._gains()]
-        return f"{self.verdict.capitalize()}: {'; '.join([*facts, *(findings or [self._no_finding()])])}"
+        untested = [
+            f"{_moved(series)}, on {counted(len(series.strata), 'case')}, which is too few for the gate to test"
+            for series in self._untested_drops
+        ]
+        return f"{self.verdict.capitalize()}: {'; '.join([*facts, *(findings or [self._no_finding()]), *untested])}"
+
+    @cached_property
+    def _untested_drops(self) -> list[ScoreSeries]:
+        """These fail no gate, however large: with so few values, a drop cannot be told from noise."""
+        return [
+            series
+            for series, test in zip(self.scores, self._tests.scores, strict=True)
+            if series.slipped
+            and not series.tolerated
+            and test.p_drop > self.alpha
+            and series.is_too_small(self._tests.strictest)
+        ]
 
     def _no_finding(self) -> str:
         if not self.rates:
@@ -166,8 +186,11 @@ class Diff:
             found = f"the {measure} of {counted(len(self.rates), 'paired case')} is unchanged"
         else:
             found = f"the pass rate moved by {100 * self._delta:+.1f} points, which may be chance"
-        slipped = [_moved(series) for series in self.scores if series.slipped]
-        return f"{found}; {first_few(slipped)}, which may be chance or is tolerated" if slipped else found
+        slipped = [series for series in self.scores if series.slipped and series not in self._untested_drops]
+        for tolerated, why in ((False, "may be chance"), (True, "is tolerated")):
+            if moves := [_moved(series) for series in slipped if series.tolerated == tolerated]:
+                found += f"; {first_few(moves)}, which {why}"
+        return found
 
     @cached_property
     def test(self) -> dict[str, Any]:

@@ -38,6 +38,14 @@ class ScoreSeries:
         means = Stratum([self.before], [self.after])
         return means.varies and (means.change < 0) == self.higher_is_better
 
+    @property
+    def tolerated(self) -> bool:
+        return round(abs(self.after - self.before), 12) <= self.max_drop
+
+    def is_too_small(self, level: float) -> bool:
+        """Whether it has too few cases and repeats for any drop to be significant."""
+        return not enough_cases(len(self.strata), level) and not can_reach(self.oriented(self.max_drop), level)
+
     def oriented(self, allowance: float = 0.0) -> list[Stratum]:
         """Such that higher is better, with `allowance` added to the later values."""
         sign = 1 if self.higher_is_better else -1
