@@ -41,8 +41,10 @@ _APP = """ANSWERS = {"hours": "Nine to five.", "price": "It is 4.50.", "größe"
 def answer(prompt):
     manner, question = prompt.split()
     changed = {"price": "It is 5.", "größe": "大 😀"} if manner == "Brief:" else {}
+    thought = "<think>Or ten?</think>" if question == "hours" else ""
     found = {"context": ["The menu."], "retrieved_ids": ["d1"], "input_tokens": 3, "output_tokens": 4}
-    return {"output": (ANSWERS | changed)[question], **found}
+    found |= {"reasoning": "They want tea."} if question == "order" else {}
+    return {"output": thought + (ANSWERS | changed)[question], **found}
 """
 _RUBRIC = "name: care\ncriteria:\n  tone: {scale: 1-5, weight: 3, levels: {1: rude, 5: warm}}\n  truth: {scale: 0-1}\n"
 _RATINGS = """item,system,rater,tone,truth
@@ -56,6 +58,7 @@ _RATINGS = """item,system,rater,tone,truth
 _STUDIES = {
     "care": (_RATINGS, "--rubric", "rubric.yaml"),
     "steps": ("item,rater,score\n1,ana,bad\n1,bé,good\n2,ana,fair\n", "--scale", "bad,fair,good"),
+    "sheet": ("seg_id,line,score\n7,1,2\n9,2,4\n",),  # it names no rater, and has two keys
     "topics": ("item,rater,score\n1,ana,billing\n1,bé,配送\n",),
     "duel": ("item,rater,system_a,system_b,winner\n1,ana,old,new,right\n2,ana,new,old,left\n2,bé,old,new,tie\n",),
 }

@@ -30,6 +30,7 @@ class Raw:
     body: object = ""
     status: int = 200
     headers: dict = field(default_factory=dict)
+    held_open: bool = False  # the body is sent in small chunks, and never ended
 
 
 def error(status, message="it failed", headers=None, **details):
@@ -100,6 +101,14 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, raw):
         content = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
         self.send_response(raw.status)
+        if raw.held_open:
+            self.send_header("content-type", raw.headers["content-type"])
+            self.send_header("transfer-encoding", "chunked")
+            self.end_headers()
+            for piece in (content[start : start + 5] for start in range(0, len(content), 5)):
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+            self.server.stopping.wait()
+            return
         for name, value in {"content-type": "application/json", "content-length": len(content), **raw.headers}.items():
             self.send_header(name, str(value))
         self.end_headers()

@@ -189,3 +189,14 @@ def test_an_unscored_case_is_an_error_and_stays_out_of_the_mean():
     mean = run.report["summary"]["s"]["metrics"]["reads"]
     assert (mean["mean"], mean["n_scored"], mean["n"], run.report["gate"]["exit_status"]) == (0.75, 2, 4, 3)
     assert str(run_report(run.report)).count("2 of 4") == 1
+
+
+def test_reasoning_with_no_answer_after_it_passes_no_negated_check():
+    check = {"contains": "refund", "negate": True}
+    assert record("<think>Hm.</think>\n", checks=[check])["passed"] is None
+    assert record("<think>Hm.</think>\n", checks=[check | {"reasoning": "score"}])["passed"] is True
+
+
+def test_a_line_whose_actual_is_not_the_whole_reply_has_the_second_format():
+    formats = [record(text, expected="a")["format"] for text in ("a", "<think>Hm.</think>a")]
+    assert formats == ["textgauge.case/1", "textgauge.case/2"]

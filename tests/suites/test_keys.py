@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import textgauge as tg
-from tests.models.scripted import Raw
-from tests.suites.builders import record, shouting
+from tests.models.scripted import Raw, completion
+from tests.suites.builders import record, runs, shouting
 
 KEY = "sk-abcdef0123456789"
 
@@ -43,3 +43,25 @@ def test_a_check_against_leaks_does_not_pass_because_the_key_was_hidden(server, 
         run = tg.run_suite(shouting(1, checks=[check]), server.model("openai", "api_key_env=MY_API_KEY"))
         assert (run.cases[0]["passed"], run.report["gate"]["exit_status"]) == (None, 3)
     assert record("it is [hidden]", checks=[check])["passed"] is True
+
+
+@pytest.mark.parametrize(
+    ("provider", "answer"),
+    [
+        ("openai", completion("Q0", message={"reasoning_content": f"hm {KEY}"})),
+        ("openai", completion("Q0", message={"reasoning_details": [{"text": "hm "}, {"text": KEY}]})),
+        (
+            "anthropic",
+            Raw({"content": [{"type": "thinking", "thinking": f"hm {KEY}"}, {"type": "text", "text": "Q0"}]}),
+        ),
+        (None, Raw({"output": "Q0", "reasoning": f"hm {KEY}"})),
+    ],
+)
+def test_reasoning_that_comes_apart_is_recorded_without_keys(server, provider, answer):
+    server.answer(answer)
+    model = server.model(provider, "api_key_env=MY_API_KEY") if provider else server.url
+    fresh, cached = (tg.run_suite(shouting(1), model, results="results", app_version="1") for _ in range(2))
+    for run in (fresh, cached, tg.run_suite(shouting(1), outputs=runs()[0])):
+        assert [run.cases[0][key] for key in ("actual", "reasoning", "whole_reply")] == ["Q0", "hm [hidden]", None]
+        assert (run.passed, run.report["with_reasoning"]) == (True, 1)
+    assert (len(server.calls), files_with_the_key()) == (1, [])

@@ -184,7 +184,7 @@ def cutting(path):
         ("cases.jsonl", lambda path: path.unlink(), "missing"),
         ("run.json", replacing("run/1", "run/2"), "newer textgauge"),
         ("report.json", replacing("report/1", "report/2"), "newer textgauge"),
-        ("cases.jsonl", replacing("case/1", "case/2"), "newer textgauge"),
+        ("cases.jsonl", replacing("case/1", "case/3"), "newer textgauge"),
         ("report.json", cutting, "not valid JSON"),
         ("cases.jsonl", cutting, "not valid JSON"),
         ("cases.jsonl", lambda path: path.write_text(path.read_text().partition("\n")[2]), "it has 59 cases"),
@@ -231,7 +231,7 @@ def test_a_run_that_a_spent_budget_stopped_is_unfinished_until_it_goes_on(cli, g
     cli("init")
     assert cli(*STARTER, "--max-calls", 3).status == 3
     assert [each["state"] for each in get("history", suite="orders")["runs"]] == ["unfinished"]
-    assert cli(*STARTER).status == 0
+    assert cli(*STARTER, "--resume").status == 0
     assert [each["state"] for each in get("history")["runs"]] == ["finished"]
 
 

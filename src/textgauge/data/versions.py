@@ -6,7 +6,7 @@ from typing import Any
 from textgauge.errors import InputError, shown
 
 SUITE = "textgauge.suite/1"  # here because production feedback writes suites too
-CASE = "textgauge.case/1"  # and this because `score` reads runs
+CASE = "textgauge.case/2"  # and this because `score` reads runs
 
 _VERSION = re.compile("[1-9][0-9]{0,8}")
 

@@ -97,6 +97,12 @@ class JudgeMetric(MeanMetric):
         return [provider_of(model) for model in self._models]
 
     @property
+    def files(self) -> list[str]:
+        """Those whose content a judge is shown."""
+        files = [self.prompt] if self.prompt and OwnPrompt.is_file(self.prompt) else []
+        return [*files, self.rubric] if isinstance(self.rubric, str) and self.rubric.lower() not in BUILT_IN else files
+
+    @property
     def selectable_parts(self) -> Mapping[str, Scale]:
         return {each.name: Scale(*each.scale) for each in self.form.rubric.criteria}
 

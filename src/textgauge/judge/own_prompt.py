@@ -30,13 +30,17 @@ class OwnPrompt:
     text: str
     pairwise: bool
 
+    @staticmethod
+    def is_file(source: PromptSource) -> bool:
+        return not (isinstance(source, str) and (PLACEHOLDER.search(source) or "\n" in source))
+
     @classmethod
     def load(cls, source: PromptSource) -> "OwnPrompt":
         """From a file, or from text that holds a placeholder or a line break."""
         if not isinstance(source, str | os.PathLike):
             raise InputError(f"{shown(source)} is not a prompt.", place="prompt", fix="give a file, or the text.")
-        if isinstance(source, str) and (PLACEHOLDER.search(source) or "\n" in source):
-            text, place = source, "prompt"
+        if not cls.is_file(source):
+            text, place = str(source), "prompt"
         else:
             place = os.fspath(source)
             text = re.sub("\r+\n?", "\n", read_text(place))

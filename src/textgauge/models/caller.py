@@ -207,6 +207,7 @@ class Caller:
         return replace(
             reply,
             **public,
+            reasoning=hide_in_reply(reply.reasoning, secrets),
             redacted=public != said,
             error=reply.error and hide_in_message(reply.error, secrets),
             latency=time.perf_counter() - start if reply.latency is None else reply.latency,

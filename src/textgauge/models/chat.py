@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar, cast
 
@@ -79,10 +79,18 @@ class Reply:
     cached: bool = False
     redacted: bool = False  # it held a key, which is now hidden
     served_by: str | None = None  # the model that answered, as a compatible server names it
+    reasoning: str | None = None  # that came apart from the text
 
     @property
     def complete(self) -> bool:
         return self.status == "complete"
+
+    def with_reasoning(self, pieces: Iterable[object], *, hidden: bool = False) -> Self:
+        """Beside reasoning, even if the server keeps it `hidden`, an empty text is no answer."""
+        reasoning = "".join(piece for piece in pieces if isinstance(piece, str)).strip() or None
+        if self.complete and (reasoning or hidden) and not self.text.strip():
+            return dataclasses.replace(self, status="failed", error=ONLY_REASONING, reasoning=reasoning)
+        return dataclasses.replace(self, reasoning=reasoning)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +142,16 @@ class Provider(ABC):
     @property
     def pairings(self) -> Sequence[tuple[str, str]]:
         """Each secret that the spec itself sends somewhere: its variable or file, and the address."""
+        return ()
+
+    @property
+    def chosen_address(self) -> str | None:
+        """Where requests go, if the spec chose that. The vendor's address and the environment's are the user's."""
+        return None
+
+    @property
+    def files(self) -> Sequence[str]:
+        """Those of the spec whose content goes into requests."""
         return ()
 
     def listing(self, timeout: float) -> str | None:
@@ -247,4 +265,4 @@ def reply_of(result: Any) -> Reply:
         output_tokens=received,
         context=_plain(known.get("context")),
         retrieved_ids=_plain(known.get("retrieved_ids")),
-    )
+    ).with_reasoning([known.get("reasoning")])

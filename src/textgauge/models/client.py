@@ -24,6 +24,7 @@ from textgauge.models.journal import Journal
 from textgauge.models.policy import Policy
 from textgauge.models.served import ServedModel
 from textgauge.models.spec import Model, provider_of
+from textgauge.text.answers.reasoning import part_reasoning
 
 Job = TypeVar("Job")
 Item = TypeVar("Item")
@@ -31,6 +32,7 @@ Item = TypeVar("Item")
 _GRACE = 2.0  # seconds for the calls under way, which are paid for, to end after Ctrl-C or a fault
 _WAKE = 0.2  # on Windows, Ctrl-C does not interrupt a wait without end
 _LISTING_LASTS = 60.0  # seconds
+_RULES = 2  # for what counts as an answer. It is in every key, so that what looser rules let in is asked for again.
 
 Arrivals: TypeAlias = list[tuple[int, Reply]]  # replies, each with the index of its request
 
@@ -138,7 +140,7 @@ class _Stores:
     def keep(self, job: _Job, reply: Reply) -> None:
         if self.served:
             self.served.note(reply)
-        if self.cache and reply.complete:
+        if self.cache and reply.complete and not part_reasoning(reply.text).is_all_reasoning:
             self.cache.put(job.key, reply, job.payload)
         if self.journal and job.entry and reply.status != "failed":
             self.journal.store.put(job.entry, reply, job.payload)
@@ -293,8 +295,8 @@ class Client:
     def _jobs(self, requests: Sequence[Request], policy: Policy, stores: _Stores) -> list[_Job]:
         """With a cache, equal requests are one call. Without, each is a call."""
         provider = self.provider
-        source = [self.signature, policy.app_version if provider.is_application or provider.is_third_party else None]
-        source += provider.surroundings
+        version = policy.app_version if provider.is_application or provider.is_third_party else None
+        source = [_RULES, self.signature, version, *provider.surroundings]
         if provider.is_third_party:
             source.append(stores.served.listing if stores.served else "")
         if self.attempt:

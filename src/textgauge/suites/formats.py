@@ -6,5 +6,6 @@ from textgauge.data.versions import check_format as check_format
 from textgauge.data.versions import format_name as format_name
 
 RUN = "textgauge.run/1"
+WHOLE_CASE = "textgauge.case/1"  # for a line whose `actual` is the whole reply. In `CASE` it lacks the reasoning.
 REPORT = "textgauge.report/1"
 BASELINE = "textgauge.baseline/2"

@@ -380,5 +380,5 @@ def _looks_whole(path: Path, cases: int) -> bool:
             end = file.read()
     except OSError:
         return False
-    records = end.count(f'{{"format": "{formats.CASE}"'.encode())
+    records = sum(end.count(f'{{"format": "{name}"'.encode()) for name in (formats.WHOLE_CASE, formats.CASE))
     return end.rstrip().endswith(b"}") and records >= (1 if start else cases)

@@ -1,12 +1,15 @@
-"""A suite file may come from anyone, so it cannot by itself send a secret to an address."""
+"""A suite file may come from anyone, so it cannot by itself send a secret or a private file to an address."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from textgauge.errors import InputError
+from textgauge.judge.metric import JudgeMetric
 from textgauge.messages import Option
 from textgauge.models.privacy import hide_in_message
+from textgauge.suites.case import Suite
 from textgauge.suites.plan import Plan, judge_checks
 
 # From a secret's variable to the address that may get it, or the command line's list of NAME=ADDRESS.
@@ -16,16 +19,33 @@ SendKey: TypeAlias = Mapping[str, str] | Iterable[str] | None
 def check_pairings(plan: Plan, send_key: SendKey) -> None:
     """A judge in a file gets a secret only where the caller has paired the two, in `send_key` or in the run's model."""
     allowed = [*_pairs(send_key), *(plan.client.provider.pairings if plan.client else ())]
-    cases = [case for suite in plan.suites if suite.path or suite.files for case in suite.cases]
-    for metric, case in judge_checks(cases).values():
-        for secret, address in (pairing for provider in metric.providers for pairing in provider.pairings):
-            if not any(secret == name and _is_under(address, base) for name, base in allowed):
-                name = hide_in_message(secret)  # a key is easily written in place of its variable
-                raise InputError(
-                    f"a judge would send {name} to {address}, which a suite alone cannot allow.",
-                    place=case.place(),
-                    fix="if you trust that address with it, add " + Option("send_key", address, key=name) + ".",
-                )
+    for suite in (suite for suite in plan.suites if suite.path or suite.files):
+        for metric, case in judge_checks(suite.cases).values():
+            for secret, address in _sent(suite, metric):
+                if not any(secret == name and _is_under(address, base) for name, base in allowed):
+                    name = hide_in_message(secret)  # a key is easily written in place of its variable
+                    raise InputError(
+                        f"a judge would send {name} to {address}, which a suite alone cannot allow.",
+                        place=case.place(),
+                        fix="if you trust that address with it, add " + Option("send_key", address, key=name) + ".",
+                    )
+
+
+def _sent(suite: Suite, metric: JudgeMetric) -> Iterator[tuple[str, str]]:
+    """Each secret and private file that the judge would send to an address of the suite's choice, with the address."""
+    folders = [Path(), *([suite.path.parent] if suite.path else [])]
+    named = [str(path) for path in suite.files if path != suite.path]
+    for provider in metric.providers:
+        yield from provider.pairings
+        if address := provider.chosen_address:
+            files = (*named, *metric.files, *provider.files)
+            yield from ((file, address) for file in files if not any(_is_openly_in(file, folder) for folder in folders))
+
+
+def _is_openly_in(file: str, folder: Path) -> bool:
+    """Whether it is under the folder once links are followed, and not hidden as .env and .textgauge/token are."""
+    path, root = Path(file).resolve(), folder.resolve()
+    return path.is_relative_to(root) and not any(name.startswith(".") for name in path.relative_to(root).parts)
 
 
 def _pairs(send_key: SendKey) -> list[tuple[str, str]]:

@@ -182,7 +182,7 @@ def _reply(value: Any) -> Reply:
 
 def _replayed(record: Record) -> Reply:
     status = record.get("reply", "complete")
-    kept: dict[str, Any] = {name: record.get(name) for name in (*_LISTS, *_NUMBERS)}
+    kept: dict[str, Any] = {name: record.get(name) for name in (*_LISTS, *_NUMBERS, "reasoning")}
     return Reply(
         record.get("whole_reply") or record["actual"] or "",
         status,

@@ -54,7 +54,7 @@ def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict
     parted = Trial(case, reply).parted
     counted = reply.input_tokens is not None and reply.output_tokens is not None
     return {
-        "format": formats.CASE,
+        "format": formats.WHOLE_CASE if parted.reasoning is None else formats.CASE,
         "suite": case.suite,
         "id": case.id,
         "repeat": repeat,
@@ -64,7 +64,7 @@ def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict
         "input": case.input,
         "expected": case.expected,
         "actual": None if reply.status == "failed" and not reply.text else parted.answer,
-        "reasoning": parted.reasoning,
+        "reasoning": reply.reasoning or parted.reasoning,
         "whole_reply": None if parted.reasoning is None else reply.text,
         "passed": passed,
         "reason": "; ".join(reasons) or reply.error or (None if reply.complete else reply.status),

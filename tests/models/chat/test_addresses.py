@@ -1,6 +1,7 @@
 """Where keys go. Every address here is a loopback server of the test's own."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -123,3 +124,32 @@ def test_the_caller_can_pair_them_in_the_model_or_in_a_suite_of_its_own(server, 
     assert tg.run_suite(path, model).passed
     assert tg.run_suite(path, str, send_key={"MINE": server.url}).passed
     assert tg.run_suite(judged_by(model), str).passed
+
+
+@pytest.mark.parametrize("kind", ["prompt", "rubric", "body", "cases"])
+@pytest.mark.parametrize("file", ["../outside.json", ".hidden/file.json", "link.json", "mine.json"])
+def test_a_suite_file_alone_sends_only_the_open_files_of_its_project(server, tmp_path, monkeypatch, kind, file):
+    (tmp_path / "project/.hidden").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "project")
+    if file == "link.json":
+        Path(file).symlink_to("../outside.json")
+    contents = {
+        "prompt": "PRIVATE {response}",
+        "rubric": {"criteria": {"tone": "PRIVATE"}},
+        "body": {"input": "{input}", "note": "PRIVATE"},
+        "cases": [{"id": 1, "input": "PRIVATE"}],
+    }
+    Path(file).write_text(json.dumps(contents[kind]), "utf-8")
+    model = server.url + (f",body={file}" if kind == "body" else "")
+    spec = f"judge:model={json.dumps(model)}" + (f",{kind}={file}" if kind in ("prompt", "rubric") else "")
+    cases = file if kind == "cases" else [{"id": 1, "input": "q"}]
+    Path("s.json").write_text(json.dumps({"checks": [{"metric": spec, "min": 3}], "test_cases": cases}), "utf-8")
+    server.answer(Raw({"output": "no verdict"}))
+    allowed = {}
+    if file != "mine.json":
+        with pytest.raises(tg.InputError, match=f"would send {file} to {server.url}"):
+            tg.run_suite("s.json", str)
+        assert server.calls == []
+        allowed = {file: server.url}
+    tg.run_suite("s.json", str, send_key=allowed)
+    assert "PRIVATE" in json.dumps(server.calls[0].body)

@@ -1,13 +1,17 @@
 """What is no answer is an error, and what another model said is not taken from the cache."""
 
+import hashlib
 import json
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from tests.models.scripted import TRICKLE, Raw, completion
 from textgauge.errors import ModelError
-from textgauge.models.chat import Request
+from textgauge.models.cache import ReplyStore
+from textgauge.models.chat import Reply, Request
 from textgauge.models.client import Client
 from textgauge.models.policy import Policy
 from textgauge.models.providers import sdk, transport
@@ -182,3 +186,43 @@ def test_names_that_take_turns_keep_the_cache(server):
 
 def test_the_cache_of_a_compatible_server_honours_the_version(server):
     assert [ask(server.model(), app_version=version).cached for version in "112"] == [False, True, False]
+
+
+@pytest.mark.parametrize("kind", ["text/event-stream", "text/plain"])
+def test_a_stream_that_is_held_open_ends_at_its_last_event(server, kind):
+    events = stream(delta("Say data: [DONE]\n"), delta("then stop"), "data: [DONE]", kind=kind)
+    server.answer(replace(events, held_open=True))
+    assert ask(server.url, timeout=20, retries=0).text == "Say data: [DONE]\nthen stop"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        stream(delta(""), {"choices": [{"delta": {"reasoning_content": "hm"}}]}, delta("", "stop")),
+        stream("event: thinking\ndata: hm", "data: [DONE]"),
+        stream('{"response": "full", "done": false}', kind="application/x-ndjson"),
+        stream({"type": "message_start", "message": {"stop_reason": None}}, {"delta": {"text": "full"}}),
+        Raw({"output": "", "reasoning": "hm"}),
+        Raw({"output": "", "error": "the database is down"}),
+        Raw("\n"),
+        Raw({"output": "full", "finish_reason": "length"}),
+    ],
+)
+def test_an_application_passes_on_a_non_answer(server, answer):
+    server.answer(answer)
+    assert not ask(server.url, retries=0).complete
+
+
+@pytest.mark.parametrize("text", ["<think>hm</think>\n", "<think>hm"])
+def test_reasoning_alone_is_not_cached(server, text):
+    server.answer(text, "whole")
+    assert [ask(server.model()).text for _ in range(2)] == [text, "whole"]
+
+
+def test_what_the_first_release_took_for_an_answer_is_asked_for_again(server):
+    key = hashlib.sha256(json.dumps([[server.url, "1"], {"input": "hi"}, 0]).encode()).hexdigest()
+    cache = ReplyStore.cache(Path("cache"))
+    cache.put(key, Reply("<html>Sign in</html>"))
+    cache.close()
+    server.answer(Raw({"output": "whole"}))
+    assert ask(server.url, app_version="1", cache="cache").text == "whole"

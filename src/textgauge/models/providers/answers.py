@@ -40,7 +40,14 @@ _PIECES: tuple[str, ...] = (
     "token",
 )
 _PIECES += ("token.text", "text", "content", "message.content", "response", "answer", "chunk")
-_FINISH_REASONS = ("choices.0.finish_reason", "stop_reason", "delta.stop_reason", "done_reason")
+_FINISH_REASONS = ("choices.0.finish_reason", "stop_reason", "delta.stop_reason", "done_reason", "finish_reason")
+_UNTIL_FINISHED = ("choices.0.finish_reason", "message.stop_reason", "done")  # null or false in the earlier events
+_REASONING = ("reasoning", "reasoning_content", "thinking")
+_REASONING_PLACES = [
+    f"{place}{name}"
+    for place in ("", "choices.0.delta.", "choices.0.message.", "delta.", "message.")
+    for name in _REASONING
+]
 
 
 class Paths(NamedTuple):
@@ -62,7 +69,7 @@ def read_answer(answer: Answer, paths: Paths) -> Reply:
         text = decode(answer.body, "the answer", answer.headers.get_content_charset())
     except InputError as error:
         raise CallError(f"the answer is not text: {error.cause}", "request") from None
-    if not text:
+    if not text.strip():
         raise CallError("the answer has no body", "request")
     if kind == "text/event-stream" or _UNLABELLED_EVENTS.match(text):
         return _joined(list(_events(text)), paths)
@@ -77,7 +84,10 @@ def read_answer(answer: Answer, paths: Paths) -> Reply:
     for option, path in paths._asdict().items():
         if path:
             known["output" if option == "reply" else option] = _last_at([value], option, path, text)
-    return _ended(reply_of(known), [value])
+    reply = _ended(known, [value])
+    if known.get("error") and not reply.text.strip():
+        raise CallError(f"the answer is an error: {brief(text)}", "request")
+    return reply
 
 
 def _parsed(text: str) -> Any:
@@ -120,11 +130,13 @@ def _last_at(values: Sequence[Any], option: str, path: str, text: str) -> Any:
     return next((value for value in reversed(found) if value), found[-1])
 
 
-def _ended(reply: Reply, values: Sequence[Any]) -> Reply:
-    """An application may pass on a model's own answer, with its finish reason."""
+def _ended(known: dict[str, Any], values: Sequence[Any], thoughts: Sequence[str] = ()) -> Reply:
+    """An application may pass on a model's own answer, with its finish reason and its reasoning."""
     reasons = [reason for path in _FINISH_REASONS for reason in _all_at(values, path) if reason]
     status, error = ending(reasons[-1] if reasons else "stop")
-    return replace(reply, status=status, error=error)
+    sent = ([piece for piece in _all_at(values, place) if piece] for place in _REASONING_PLACES)
+    reply = replace(reply_of(known), status=status, error=error)
+    return reply.with_reasoning(thoughts or next(filter(None, sent), ()))
 
 
 def _cut_stream() -> CallError:
@@ -156,12 +168,16 @@ def _joined(events: list[_Event], paths: Paths) -> Reply:
     for event, value in zip(events, values, strict=True):
         if event.name == "error" or (isinstance(value, dict) and (value.get("error") or value.get("type") == "error")):
             raise CallError(f"the event stream ended in an error: {brief(event.data)}", "request", billed=True)
-    reasons = _all_at(values, _FINISH_REASONS[0])
-    if reasons and not any(reasons) and not done:
+    done = done or any(any(_all_at(values, path)) for path in (*_FINISH_REASONS, "done"))
+    if not done and any(_all_at(values, path) for path in _UNTIL_FINISHED):
         raise _cut_stream()
     shown = " ".join(event.data for event in events[:5])
-    pieces = _pieces(events, values, paths.reply)
-    if not pieces:
+    named = [
+        (event.name or str(_at(value, "type")), event.data, value) for event, value in zip(events, values, strict=True)
+    ]
+    pieces = _pieces([(data, value) for name, data, value in named if not _NOT_THE_ANSWER.fullmatch(name)], paths.reply)
+    thoughts = _pieces([(data, value) for name, data, value in named if name in _REASONING], None)
+    if not pieces and not thoughts:
         raise _nothing_at("reply", paths.reply or "output", shown)
     pieces = list(filter(None, pieces))
     if len(pieces) > 2 and pieces[-1] == "".join(pieces[:-1]):  # the last event repeats the whole
@@ -172,20 +188,13 @@ def _joined(events: list[_Event], paths: Paths) -> Reply:
     for option in ("context", "retrieved_ids"):
         if path := getattr(paths, option):
             known[option] = _last_at(values, option, path, shown)
-    return _ended(reply_of(known | {"output": "".join(pieces)}), values)
+    return _ended(known | {"output": "".join(pieces)}, values, thoughts)
 
 
-def _pieces(events: list[_Event], values: list[Any], path: str | None) -> list[str]:
-    """The texts at `path`, or else in the place where most events have one."""
-    data, objects = [], []
-    for event, value in zip(events, values, strict=True):
-        kind = value.get("type") if isinstance(value, dict) else None
-        if _NOT_THE_ANSWER.fullmatch(event.name or str(kind)):
-            continue
-        if isinstance(value, dict):
-            objects.append(value)
-        else:
-            data.append((event.data, value))
+def _pieces(events: list[tuple[str, Any]], path: str | None) -> list[str]:
+    """From each event's data and its value: the texts at `path`, or else in the place where most events have one."""
+    objects = [value for _, value in events if isinstance(value, dict)]
+    data = [(text, value) for text, value in events if not isinstance(value, dict)]
     candidates = [
         [piece for piece in _all_at(objects, place) if isinstance(piece, str)]
         for place in ([path] if path else _PIECES)

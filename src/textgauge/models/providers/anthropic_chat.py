@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from textgauge.models.chat import ONLY_REASONING, Reply, Request, ending, read_options, token_count, token_counts
+from textgauge.models.chat import Reply, Request, ending, read_options, token_count, token_counts
 from textgauge.models.providers.sdk import SdkOptions, SdkProvider, without_unset
 
 _MAX_TOKENS = 4096  # this API has no default of its own
@@ -40,12 +40,11 @@ class AnthropicChat(SdkProvider):
     def read(self, body: Any) -> Reply:
         text = "".join(block["text"] for block in body["content"] if block["type"] == "text")
         status, error = ending(body.get("stop_reason", "end_turn"))
-        if status == "complete" and not text.strip() and any("thinking" in block["type"] for block in body["content"]):
-            status, error = "failed", ONLY_REASONING
+        thoughts = [block.get("thinking") for block in body["content"] if "thinking" in block["type"]]
         usage = body.get("usage") or {}
         counts = [count for name in _INPUT_COUNTS if (count := token_count(usage.get(name))) is not None]
         tokens = token_counts(sum(counts) if counts else None, usage.get("output_tokens"), usage.get("total_tokens"))
-        return Reply(text, status, error, *tokens)
+        return Reply(text, status, error, *tokens).with_reasoning(thoughts, hidden=bool(thoughts))
 
 
 def from_spec(name: str, options: Mapping[str, object]) -> AnthropicChat:

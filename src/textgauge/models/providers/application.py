@@ -69,6 +69,15 @@ class Application(Provider):
             names.append(self.options.headers)  # a file, which may hold a key written out
         return [(name, self._public_url) for name in names]
 
+    @property
+    def chosen_address(self) -> str:
+        return self._public_url
+
+    @property
+    def files(self) -> list[str]:
+        body = self.options.body
+        return [body] if body and not body.lstrip().startswith("{") else []
+
     def payload(self, request: Request) -> Any:
         messages = list(request.messages)
         if self.body is None:

@@ -1,11 +1,11 @@
 """`openai:NAME`: Chat Completions, at OpenAI or on any compatible server."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from textgauge.core.options import option
-from textgauge.models.chat import ONLY_REASONING, Reply, Request, ending, read_options, token_count, token_counts
+from textgauge.models.chat import Reply, Request, ending, read_options, token_count, token_counts
 from textgauge.models.providers.sdk import LIMIT_FIELDS, SdkOptions, SdkProvider, without_unset
 
 _REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking")
@@ -57,21 +57,32 @@ class OpenAIChat(SdkProvider):
         choice, usage = body["choices"][0], body.get("usage") or {}
         message = choice["message"]
         content = message.get("content")
-        reasoned = any(map(message.get, _REASONING))
-        reasoned |= bool(token_count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens")))
+        reasoning = next(filter(None, map(message.get, _REASONING)), None)
         if isinstance(content, list):
-            reasoned |= any(part.get("type") in _REASONING for part in content)
+            reasoning = reasoning or [part for part in content if part.get("type") in _REASONING]
             content = "".join(part["text"] for part in content if part.get("type") == "text")
+        reasoned = bool(
+            reasoning or token_count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
+        )
         text = content if isinstance(content, str) else ""
         status, error = ending(choice.get("finish_reason", "stop"))
         if message.get("refusal"):
             status, error = "refused", f"the model refused: {message['refusal']}"
-        elif status == "complete" and reasoned and not text.strip():
-            status, error = "failed", ONLY_REASONING
-        elif status == "complete" and (not isinstance(content, str) or choice.get("error")):
+        elif status == "complete" and (choice.get("error") or not (reasoned or isinstance(content, str))):
             status, error = "failed", "the reply holds no finished text"
         tokens = token_counts(usage.get("prompt_tokens"), usage.get("completion_tokens"), usage.get("total_tokens"))
-        return Reply(text, status, error, *tokens)
+        return Reply(text, status, error, *tokens).with_reasoning(_texts(reasoning), hidden=reasoned)
+
+
+def _texts(reasoning: Any) -> Iterator[object]:
+    """Some servers send a list of parts, which may hold parts of their own."""
+    if not isinstance(reasoning, list):
+        yield reasoning
+        return
+    for part in reasoning:
+        yield from _texts(
+            part.get("text") or part.get("thinking") or part.get("summary") if isinstance(part, dict) else part
+        )
 
 
 def from_spec(name: str, options: Mapping[str, object]) -> OpenAIChat:

@@ -129,6 +129,10 @@ class SdkProvider(Provider):
             secrets.append(extra)  # any JSON file can be named, one of credentials too
         return [(secret, self._public_url) for secret in secrets]
 
+    @property
+    def chosen_address(self) -> str | None:
+        return None if self._gets_vendor_key else self._public_url
+
     def key(self) -> str:
         if not (variable := self._key_variable):
             return ""
@@ -185,7 +189,7 @@ class SdkProvider(Provider):
         except LimitError as error:
             raise CallError(f"the answer cannot be read: {error.cause}", "request", billed=True) from None
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise CallError(f"the answer is not a chat reply: {brief(text)}", "transient") from None
+            raise CallError(f"the answer is not a chat reply: {brief(text)}", "transient", billed=True) from None
         if not self.is_third_party:
             return reply
         if reply.complete and (cause := _cut_prompt(payload, reply.input_tokens)):

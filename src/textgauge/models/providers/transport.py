@@ -1,6 +1,7 @@
 """One HTTP exchange: no redirect is followed, loopback goes through no proxy, and an answer has a largest size."""
 
 import ipaddress
+import re
 import socket
 import ssl
 import urllib.request
@@ -15,6 +16,9 @@ from urllib.parse import urlsplit
 from textgauge.models.faults import CallError
 
 LARGEST_ANSWER = 16 * 2**20  # bytes
+
+_PIECE, _LOOK_BACK = 2**16, 2**12
+_LAST_EVENT = re.compile(rb"[\r\n]data: ?\[DONE\][\r\n]++(?::[^\r\n]*+[\r\n]++)*+\Z")  # comments may follow it
 
 
 def too_large() -> CallError:
@@ -43,6 +47,21 @@ class Answer:
     body: bytes
 
 
+def _body(response: Any) -> bytes:
+    """Up to its end, or to the event that ends a stream, after which a server may hold the connection open."""
+    body = bytearray()
+    may_stream = response.length is None or response.headers.get_content_type() == "text/event-stream"
+    while piece := response.read1(_PIECE):
+        body += piece
+        if len(body) > LARGEST_ANSWER:
+            raise too_large()
+        if may_stream and _LAST_EVENT.search(body, max(len(body) - _LOOK_BACK, 0)):
+            return bytes(body)
+    if response.length and response.status < 300:
+        raise IncompleteRead(bytes(body), response.length)
+    return bytes(body)
+
+
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     """Following one would drop the body, and hand the headers to another host."""
 
@@ -63,12 +82,7 @@ class Exchange(urllib.request.Request):
             except HTTPError as error:
                 response = error
             with response:
-                body = response.read(LARGEST_ANSWER + 1)
-                if len(body) > LARGEST_ANSWER:
-                    raise too_large()
-                if response.length and response.status < 300:
-                    raise IncompleteRead(body, response.length)
-                return Answer(response.status, response.reason, response.headers, body)
+                return Answer(response.status, response.reason, response.headers, _body(response))
         except (OSError, HTTPException) as error:
             reason = error.reason if isinstance(error, URLError) else error
             if isinstance(reason, TimeoutError):

@@ -85,7 +85,11 @@ def prompt_blocks(messages: Sequence[Message]) -> list[Block]:
 
 def _attempt(record: Data) -> Iterator[Block]:
     yield "No output arrived." if record["actual"] is None else Highlighted("Output", record["actual"])
-    for key, label in (("context", "Retrieved context"), ("retrieved_ids", "Retrieved ids")):
+    for key, label in (
+        ("reasoning", "Reasoning"),
+        ("context", "Retrieved context"),
+        ("retrieved_ids", "Retrieved ids"),
+    ):
         if record.get(key) is not None:
             yield Highlighted(label, as_text(record[key]))
     facts = [] if record["latency"] is None else [f"{record['latency']:.3f} s"]

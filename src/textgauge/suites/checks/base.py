@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from textgauge.errors import InputError, shown
-from textgauge.models.chat import Message, Reply, as_text
+from textgauge.models.chat import ONLY_REASONING, Message, Reply, as_text
 from textgauge.models.time_limit import map_in_time
 from textgauge.text.answers.reasoning import Parted, Reasoning, part_reasoning
 
@@ -139,6 +139,8 @@ class Check(ABC):
         """Why there is nothing to check."""
         if not trial.parted.finished:
             return "the reply's reasoning never ends, so it has no answer"
+        if trial.parted.is_all_reasoning and not Check.reads_reasoning(self, trial):
+            return ONLY_REASONING
         return f"the reply has no {self.field}" if self.subject(trial) is None else None
 
     def _final(self, verdict: Verdict, reply: Reply) -> Verdict:

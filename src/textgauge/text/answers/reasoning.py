@@ -54,6 +54,10 @@ class Parted(NamedTuple):
     reasoning: str | None = None
     finished: bool = True  # false if the reasoning never ends; the answer is then empty
 
+    @property
+    def is_all_reasoning(self) -> bool:
+        return self.reasoning is not None and not self.answer
+
 
 class Block(NamedTuple):
     """One stretch of reasoning."""
