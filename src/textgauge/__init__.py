@@ -3,7 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from textgauge.results import Presentable as _Presentable
 from textgauge.version import __version__ as __version__
+
+_Presentable.load_presenter = lambda: importlib.import_module(f"{__name__}.reports.results")
 
 # Names load on first use, so that a program pays only for what it runs. A test keeps the two lists alike.
 _PUBLIC = {

@@ -65,7 +65,7 @@ def test_latex_is_a_table_for_a_paper(cli, long_file):
     body = text.partition("\\midrule\n")[2].partition("\n\\bottomrule")[0].split("\n")
     assert [len(re.findall(r"(?<!\\)&", row)) for row in body] == [1, 1]
     assert body[0].startswith(r"base\_1 & ")
-    assert re.search(r"& \\textbf\{\d+\.\d\d\}\\rlap\{\$\^\{\*\}\$\}", body[1])
+    assert re.search(r"& \\textbf\{\d+\.\d\d\}\\rlap\{\$\^\{\\scriptscriptstyle \\bigtriangleup\}\$\}", body[1])
     assert r"\textbackslash{}input\{f\} 5\% \$\&\#" in body[1]
     assert (r"\caption{By topic}" in text, r"chrf:char\_order=6" in text, text.isascii()) == (True, True, True)
 

@@ -129,15 +129,15 @@ class Destination:
     def __post_init__(self) -> None:
         protect((), self.path)
         self._check_name()
-        if self._format in _CHARTS and not _running.has_charts:
+        if self.chosen_format in _CHARTS and not _running.has_charts:
             raise self._no_chart()
-        if self._format in (Format.PDF, Format.CHART_PDF, Format.PNG):
+        if self.chosen_format in (Format.PDF, Format.CHART_PDF, Format.PNG):
             from textgauge.render.pdf.typesetter import require_typst
 
-            suffix = _PICTURES[self._format]
+            suffix = _PICTURES[self.chosen_format]
             kind = suffix[1:].upper()
             if not self._to_file and sys.stdout.isatty():
-                place = f"--format {self._format}"
+                place = f"--format {self.chosen_format}"
                 raise InputError(f"a terminal cannot show a {kind}.", place=place, fix=f"add -o report{suffix}.")
             require_typst(kind)
 
@@ -147,12 +147,12 @@ class Destination:
             fix = f"name a file that ends in {', '.join(_BY_SUFFIX)} or .txt."
             raise InputError(f"results cannot be written as {self._suffix}.", place=self.path, fix=fix)
         named = _BY_SUFFIX.get(self._suffix)
-        if named and _PICTURES.get(named) != _PICTURES.get(self._format):
-            cause = f"--format {self._format} does not write a {self._suffix} file."
+        if named and _PICTURES.get(named) != _PICTURES.get(self.chosen_format):
+            cause = f"--format {self.chosen_format} does not write a {self._suffix} file."
             raise InputError(cause, place=self.path, fix="leave out --format, or change the name.")
 
     def _no_chart(self) -> InputError:
-        place = self.path if self._to_file else f"--format {self._format}"
+        place = self.path if self._to_file else f"--format {self.chosen_format}"
         return InputError("this result has no chart.", place=place, fix="write the report, as with -o report.html.")
 
     @property
@@ -160,7 +160,7 @@ class Destination:
         return self.path not in (None, "-")
 
     @property
-    def _format(self) -> Format:
+    def chosen_format(self) -> Format:
         return self.format or _BY_SUFFIX.get(self._suffix, Format.TABLE)
 
     @property
@@ -176,19 +176,19 @@ class Destination:
     ) -> None:
         """Write `data` as JSON, `records` as CSV, or else `report`. Each must hold the whole result."""
         text: str | bytes
-        if self._format is Format.JSON:
+        if self.chosen_format is Format.JSON:
             text = write_json(in_flags.data(data()))
-        elif self._format is Format.CSV:
+        elif self.chosen_format is Format.CSV:
             if records is None:
                 raise InputError("this result is not one table.", place="--format csv", fix="use --format json.")
             text = write_csv(map(in_flags.data, records()), "\t" if self._suffix == ".tsv" else ",")
         else:
             blocks = worded(report(), in_flags)
-            text = self._main_chart(blocks) if self._format in _CHARTS else self._document(blocks)
+            text = self._main_chart(blocks) if self.chosen_format in _CHARTS else self._document(blocks)
         write_out(self.path, text)
 
     def _document(self, report: Report) -> str | bytes:
-        match self._format:
+        match self.chosen_format:
             case Format.MARKDOWN:
                 from textgauge.render.markdown import write_markdown
 
@@ -220,9 +220,9 @@ class Destination:
         chart = charts[0]
         if len(charts) > 1:
             complain("note", f'this is the first of {len(charts)} charts, "{chart.title}". -o report.pdf has them all.')
-        if self._format is Format.SVG:
+        if self.chosen_format is Format.SVG:
             return write_svg_file(draw_figure(chart, self.digits), chart.title)
-        content, about_fonts = write_figure(chart, "png" if self._format is Format.PNG else "pdf", self.digits)
+        content, about_fonts = write_figure(chart, "png" if self.chosen_format is Format.PNG else "pdf", self.digits)
         print_warnings(about_fonts)
         return content
 

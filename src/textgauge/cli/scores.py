@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from textgauge.cli import options
-from textgauge.cli.files import TableFormat, protect, table_format, write_table
+from textgauge.cli.files import TableFormat, protect, table_format, write_out, write_table
 from textgauge.cli.options import option
-from textgauge.cli.output import Destination, PlainDestination, complain, print_warnings, progress_bar
+from textgauge.cli.output import Destination, Format, PlainDestination, complain, print_warnings, progress_bar
+from textgauge.cli.score_output import ErrorAnalysis, Paper, bare_scores
 from textgauge.core import registry
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Option
@@ -18,6 +20,7 @@ from textgauge.scoring.scores import chosen_metrics
 from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:
+    from textgauge.render.blocks import Report
     from textgauge.scoring.files.dataset import Sources
     from textgauge.scoring.files.request import Comparing, Outcome
     from textgauge.scoring.per_example import ExampleOutput
@@ -97,6 +100,7 @@ class Scoring:
     runs: Annotated[str | None, option("FIELD", "Average each system's training runs, which this field names.")] = None
     cluster: options.Cluster = None
     per_example: options.PerExample = None
+    keep: Annotated[list[str] | None, option("FIELD", "Copy this column to --per-example too. Repeat it.")] = None
     level: options.Level = 0.95
     seed: options.Seed = DEFAULT_SEED
     input_format: options.InputFormat = None
@@ -107,16 +111,21 @@ class Scoring:
     device: options.Device = None
     scheduler: options.Scheduler = None
 
-    def run(self, files: list[str], output: str | None, comparing: "Comparing | None" = None) -> "Outcome":
-        """Named metrics and the destinations are checked before any file is read."""
+    def sources(self, files: list[str], source_texts: str | None = None) -> "Sources":
         from textgauge.scoring.files.dataset import Sources
-        from textgauge.scoring.files.request import Request, score_files
-        from textgauge.scoring.scores import chosen_metrics
 
         columns = self.field or (), self.by or (), self.systems, self.cluster
         sources = Sources(files, self.reference or (), *columns, self.input_format, sheet=self.sheet, task=self.task)
         sources = replace(sources, align=self.align, sets=self.sets, runs=self.runs, values=self.value or ())
-        sources = sources.with_encodings(self.encoding)
+        return replace(sources, keep=self.keep or (), source_texts=source_texts).with_encodings(self.encoding)
+
+    def run(self, sources: "Sources", output: str | None, comparing: "Comparing | None" = None) -> "Outcome":
+        """Named metrics and the destinations are checked before any file is read."""
+        from textgauge.scoring.files.request import Request, score_files
+        from textgauge.scoring.scores import chosen_metrics
+
+        if self.keep and self.per_example is None:
+            raise InputError("there is no file to keep it in.", place=Option("keep"), fix="add --per-example FILE.")
         if self.per_example == "-":
             raise InputError("standard output has the report.", place=Option("per_example", "-"), fix="name a file.")
         examples = _example_output(self.per_example)
@@ -157,21 +166,39 @@ def score(
     ],
     scoring: Scoring,
     destination: Destination,
+    paper: Paper,
+    score_only: Annotated[
+        bool,
+        option(None, "Print only the number: a line for each system, a tab between metrics.", "--score-only", "-b"),
+    ] = False,
 ) -> None:
     """Score one system, or rank several, with intervals."""
-    from textgauge.reports.scores.scores import scores_data, scores_records, scores_report, with_joins
+    from textgauge.reports.scores.scores import (
+        scores_data,
+        scores_records,
+        scores_report,
+        set_slice_tables,
+        slice_tables,
+    )
     from textgauge.reports.scores.tasks import task_report
     from textgauge.scoring.evaluation import systems_warnings
     from textgauge.stats.intervals import check_level
 
     level = check_level(scoring.level)
-    outcome = scoring.run(files, destination.path)
+    paper.check(destination)
+    if score_only and (scoring.by or destination.chosen_format is not Format.TABLE):
+        raise InputError("a bare number has no slices and no format.", place="--score-only", fix="leave one out.")
+    outcome = scoring.run(scoring.sources(files), destination.path)
     results, named = outcome.result.evaluations, outcome.result.systems
     warnings = [*outcome.warnings, *systems_warnings(results)]
     print_warnings(warnings)
+    if score_only:
+        write_out(destination.path, bare_scores(results, destination.digits))
+        return
+    slices = chain(slice_tables(results, level), set_slice_tables(results, level))
     destination.send(
         report=lambda: [
-            *with_joins(scores_report(results, level), outcome.joins, outcome.keyless),
+            *paper.arrange(scores_report(results, level), slices, outcome, level, destination),
             *(task_report(results, named) if outcome.task else ()),
         ],
         data=lambda: scores_data(results, level, warnings, outcome.joins, bool(outcome.task)),
@@ -186,6 +213,8 @@ def compare(
     ],
     scoring: Scoring,
     destination: Destination,
+    paper: Paper,
+    analysis: ErrorAnalysis,
     baseline: Annotated[str | None, option("NAME", "The system to test the others against.")] = None,
     test: Annotated[str, option("NAME", "bootstrap or randomization.")] = "bootstrap",
     resamples: Annotated[int | None, option("N", "Default: 1000, or 10000 for randomization.")] = None,
@@ -197,20 +226,33 @@ def compare(
     ] = False,
 ) -> None:
     """Test whether systems differ from a baseline, and show where."""
-    from textgauge.reports.scores.comparison import comparison_records, comparison_report
-    from textgauge.reports.scores.scores import with_joins
+    from textgauge.reports.scores.comparison import comparison_records, comparison_report, sliced_differences
     from textgauge.scoring.files.request import Comparing
 
-    outcome = scoring.run(files, destination.path, Comparing(baseline, test, scoring.level, resamples, detect))
+    paper.check(destination)
+    sources = scoring.sources(files, analysis.source)
+    comparing = Comparing(baseline, test, scoring.level, resamples, detect, lists_examples=bool(analysis.listed))
+    outcome = scoring.run(sources, destination.path, comparing)
     result, named = outcome.result.comparison, outcome.result.systems
     assert result is not None
     result.warnings[:0], result.joins = outcome.warnings, list(outcome.joins)
     print_warnings(result.warnings)
+    listings = analysis.listings(outcome, sources)
+    listed = [record for listing in listings for record in listing.records()]
+
+    def report() -> "Report":
+        whole = comparison_report(result, named, destination.digits)
+        blocks = paper.arrange(whole, sliced_differences(result), outcome, result.level, destination)
+        return [*blocks, *(block for listing in listings for block in listing.blocks(destination.digits))]
+
     destination.send(
-        report=lambda: with_joins(comparison_report(result, named, destination.digits), outcome.joins, outcome.keyless),
-        data=result.to_dict,
-        records=lambda: comparison_records(result),
+        report=report,
+        data=lambda: result.to_dict() | ({"examples": listed} if listings else {}),
+        records=lambda: listed if listings else comparison_records(result),
     )
+    if detect is not None and paper.is_alone(destination):
+        for difference in result.differences:
+            complain("note", difference.needs_sentence(detect, percent=True))
     if fail_if_worse and (reasons := result.regressions):
         for reason in reasons:
             complain("failed", reason)

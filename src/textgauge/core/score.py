@@ -17,6 +17,7 @@ from textgauge.core.to_json import defined, jsonable, write_number
 from textgauge.core.worst import lowest
 from textgauge.errors import InputError, shown
 from textgauge.messages import joined
+from textgauge.results import Presentable
 from textgauge.stats.intervals import (
     FEW_UNITS,
     Evidence,
@@ -47,7 +48,7 @@ def check_whole(number: object, name: str, least: int) -> int:
     return int(number)
 
 
-class Score:
+class Score(Presentable):
     """A value with its parts, its uncertainty, what was not scored, and the signature that reproduces it."""
 
     def __init__(
@@ -266,6 +267,18 @@ class Score:
             }
         )
         return result
+
+    def __float__(self) -> float:
+        if self.value is None:
+            fix = "see its warnings for the reason, or read its value, which is None."
+            raise InputError("this score is undefined, so it is no number.", place=self.metric.name, fix=fix)
+        return float(self.value)
+
+    def __format__(self, spec: str) -> str:
+        """With a spec, as in f"{score:.3f}", the value alone."""
+        if not spec:
+            return str(self)
+        return "undefined" if self.value is None else format(self.value, spec)
 
     def __repr__(self) -> str:
         notes = [f"n = {self.n}" if self.n_scored == self.n else f"{self.n_scored} of {self.n} scored"]

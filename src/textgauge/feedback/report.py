@@ -16,6 +16,7 @@ from textgauge.feedback.summary import OutcomeEstimate, Summary
 from textgauge.feedback.times import SECOND, now
 from textgauge.feedback.traffic import Traffic
 from textgauge.messages import Option
+from textgauge.results import Presentable
 from textgauge.stats.intervals import FEW_UNITS, too_few
 
 FORMAT = "textgauge.feedback-report/1"
@@ -27,7 +28,7 @@ _DAY = 86400 * SECOND
 
 
 @dataclass(frozen=True, repr=False)
-class FeedbackReport(Summary):
+class FeedbackReport(Summary, Presentable):
     """The figures of all the selected interactions, with those of their slices and the comparisons."""
 
     level: float

@@ -17,6 +17,7 @@ from textgauge.judge.panel import Panel, Progress, Question, kinship_warnings, p
 from textgauge.judge.results import Batch, Grade, Preference, Result
 from textgauge.models.policy import Policy
 from textgauge.models.spec import Model, option_advice
+from textgauge.results import ResultList
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import RubricSource, load_rubric
 from textgauge.rubrics.rubric import Criterion, Rubric
@@ -146,7 +147,7 @@ class Judge:
 
     def audit(
         self, rows: Any, *, name: str | None = None, level: float = 0.95, seed: int = DEFAULT_SEED
-    ) -> "list[Audit]":
+    ) -> "ResultList[Audit]":
         """Probe each judge for biases. Rows have `question`, and `response` or `response_a` and `response_b`.
 
         Pairs may add `human`, `system_a` and `system_b`. `name` is the judge's model as those columns spell it.
@@ -156,7 +157,7 @@ class Judge:
 
         audits, _ = probe(self, rows_of(rows), (), name, level, seed=seed)
         warn(message for audit in audits for message in audit.warnings)
-        return audits
+        return ResultList(audits)
 
     def answer(self, task: Task, response: str) -> str:
         """What this judge is shown of a response."""

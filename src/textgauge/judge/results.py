@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from textgauge.core.to_json import json_object, jsonable, write_number
 from textgauge.judge.panel import Answer
+from textgauge.results import Presentable
 from textgauge.rubrics.rubric import Rubric
 from textgauge.stats.estimate import Estimate
 
@@ -22,11 +23,12 @@ def _mean_over_judges(values: Iterable[tuple[str, float]]) -> float:
     return fmean(map(fmean, by_judge.values()))
 
 
-class Grade:
+class Grade(Presentable):
     """One response's scores. With a panel or repeats they are means, and the texts are the first usable answer's."""
 
     def __init__(self, rubric: Rubric, answers: Sequence[Answer]) -> None:
         self.answers = list(answers)
+        self.criteria = list(rubric.names)
         read = [(answer.model, answer.reading) for answer in answers if answer.reading]
         first = next((answer for answer in answers if answer.reading), answers[0])
         self.scored = bool(read)
@@ -53,7 +55,7 @@ class Grade:
         return "\n  ".join([f"overall = {write_number(self.overall, 2)}", *lines])
 
 
-class Preference:
+class Preference(Presentable):
     """Which of two responses is better. `answers` alternate: A shown first, then B shown first.
 
     Each judge and repeat votes with both orders, and orders that disagree are a tie. The side with more votes wins.
@@ -104,7 +106,7 @@ def _plain(result: Grade | Preference, names: str) -> dict[str, Any]:
 Result = TypeVar("Result", bound=Grade | Preference)
 
 
-class Batch(list[Result]):
+class Batch(list[Result], Presentable):
     """A list of results that says how many were scored."""
 
     def __init__(self, results: Iterable[Result], cautions: Iterable[str] = ()) -> None:

@@ -20,6 +20,7 @@ from textgauge.ratings.ranking import CriterionRanking, Tally
 from textgauge.ratings.records import Vote, numbered
 from textgauge.ratings.tables import VERDICTS_FORMAT, VOTES, Rows
 from textgauge.ratings.votes import item_column, items_of, unnamed_raters
+from textgauge.results import Presentable, ResultList
 from textgauge.stats.estimate import Estimate, StudentMean
 from textgauge.stats.intervals import check_level
 from textgauge.stats.length_control import controlled_win_rate, stubs_among
@@ -57,7 +58,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class WinRates:
+class WinRates(Presentable):
     group: Mapping[str, str]  # which judge, and which slice
     n: int
     n_scored: int
@@ -80,7 +81,7 @@ class WinRates:
 @fixes_worded(_ARGUMENTS)
 def win_rates(
     verdicts: Any, *, by: str | Sequence[str] = (), level: float = 0.95, seed: int = DEFAULT_SEED
-) -> list[WinRates]:
+) -> ResultList[WinRates]:
     """From what `Judge.compare_all` returns, or from rows with `winner` (A, B or tie) or `p_a`, A's chance to win.
 
     Rows may add `id`, `system_a`, `system_b`, `length_a`, `length_b`, `difficulty`, `shown_first` and `judge`.
@@ -92,7 +93,7 @@ def win_rates(
     """
     results = win_rates_of(rows_of(verdicts, "verdicts"), [by] if isinstance(by, str) else by, None, level, seed)
     warn(_ARGUMENTS(message) for result in results for message in result.warnings)
-    return results
+    return ResultList(results)
 
 
 def win_rates_of(rows: Rows, by: Sequence[str], cluster: str | None, level: float, seed: int) -> list[WinRates]:

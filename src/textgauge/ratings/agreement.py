@@ -16,6 +16,7 @@ from textgauge.ratings.records import OTHER_SIDE, Rating, Ratings, Scheme, few_i
 from textgauge.ratings.sides import as_ratings
 from textgauge.ratings.tables import Rows, as_name, ratings_or_votes
 from textgauge.ratings.votes import holds_votes, read_votes
+from textgauge.results import Presentable
 from textgauge.rubrics.loading import RubricSource
 from textgauge.stats import agreement as coefficients
 from textgauge.stats.agreement import rater_pairs
@@ -258,7 +259,7 @@ class CriterionAgreement:
         return "\n".join(lines + [f"  {name:<31}{estimate!r}" for name, estimate in self.named.items()])
 
 
-class Agreement(Mapping[str, CriterionAgreement]):
+class Agreement(Mapping[str, CriterionAgreement], Presentable):
     """By criterion."""
 
     def __init__(self, ratings: Ratings, seed: int = DEFAULT_SEED) -> None:

@@ -44,7 +44,11 @@ def _as_scores(rows: Rows) -> Rows:
     named = {role: given[role] for role in ("item", "system") if role in given and not rows.has_column(role)}
     if rows.format == EXAMPLES_FORMAT:  # the system, then the example's id or number, the metrics, slices and texts
         known = {entry.name.lower() for entry in registry.entries()}
-        columns = [name for name in rows.table.columns if name != "system" and not name.endswith(" unscored")]
+        columns = [
+            name
+            for name in rows.table.columns
+            if name not in ("system", "set", "run") and not name.endswith(" unscored")
+        ]
         metrics = [name for name in columns if _metric_name(name) in known]
         named = {"item": columns[:1], "score": metrics, "rater": [], "criterion": []} | named
     elif rows.has_column("metric") and not rows.has_column("rater"):

@@ -19,6 +19,7 @@ class Number:
     mark: str = ""  # such as * for a significant difference
     digits: int | None = None  # fixed, whatever the user asks for
     is_bound: bool = False  # the real value is smaller still
+    sd: float | None = None  # between training runs; only LaTeX and Markdown write it
 
     def _spell(self, number: float | None, digits: int | None) -> str:
         places = digits if self.digits is None else self.digits
@@ -29,11 +30,20 @@ class Number:
     def figure(self, digits: int | None) -> str:
         return "<" * self.is_bound + self._spell(self.value, digits)
 
+    def spread(self, digits: int | None) -> str:
+        return "" if self.sd is None else f"± {self._spell(self.sd, digits)}"
+
     def range(self, digits: int | None) -> str:
         return "" if self.interval is None else "[{}, {}]".format(*(self._spell(x, digits) for x in self.interval))
 
 
 Cell: TypeAlias = str | int | Number | None
+
+
+@dataclass(frozen=True)
+class ColumnGroup:
+    name: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,10 @@ class Table:
     notes: Sequence[str] = ()  # under the table: marks, signatures
     keys: Sequence[str] = ()  # on a page, what each row opens
     drawn: bool = False  # a chart shows every cell, so where there are charts the table is only read aloud
+    # For a paper, so only LaTeX and Markdown write these.
+    groups: Sequence[ColumnGroup] = ()  # a heading over the columns' own, from the first column on
+    label: str = ""  # to refer to it by
+    provenance: Sequence[str] = ()  # notes that LaTeX keeps as comments
 
     def is_numeric(self, column: int) -> bool:
         cells = [row[column] for row in self.rows if row[column] not in (None, "")]

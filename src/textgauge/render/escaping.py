@@ -22,6 +22,10 @@ _LATEX = {
     "×": r"$\times$",
     "†": r"\dag{}",
     "≤": r"$\leq$",
+    "±": r"$\pm$",
+    "↓": r"$\downarrow$",
+    "△": r"$\bigtriangleup$",
+    "▽": r"$\bigtriangledown$",
     "…": r"\dots{}",
     "Δ": r"$\Delta$",
 }

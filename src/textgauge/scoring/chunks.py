@@ -34,6 +34,7 @@ class System:
     places: Places = field(default_factory=Places)
     run: Run | None = None  # where this is one of several training runs
     test_set: str | None = None
+    kept: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # columns to copy beside each example's scores
 
     @staticmethod
     def of(examples: Examples, by: Any = None) -> "System":

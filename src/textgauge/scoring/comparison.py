@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from textgauge.arrays import Indices
 from textgauge.core.score import Score, check_whole, resample
 from textgauge.errors import InputError, counted, first_few, shown, suggest
+from textgauge.results import Presentable
 from textgauge.scoring.average_differences import difference_type
 from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.difference import Changes, Difference, Plan, Test
@@ -25,7 +26,7 @@ _TRIALS = 10_000
 Swappable = Mapping[tuple[str, str], tuple[Score, Score]]  # by system and spec; see `Difference.run_test`
 
 
-class Comparison(Mapping[str, Mapping[str, Difference]]):
+class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
     """`comparison[system][spec]` is a `Difference` from the baseline. `scores[system]` is each one's `Evaluation`.
 
     With several test sets, `sets[name]` is the comparison on one, and the differences here are of macro averages.

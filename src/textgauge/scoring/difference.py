@@ -16,6 +16,7 @@ from textgauge.core.to_json import defined, json_object, write_level, write_numb
 from textgauge.core.traits import Scale
 from textgauge.core.worst import smallest
 from textgauge.errors import InputError, shown
+from textgauge.results import Presentable
 from textgauge.stats.experiments import Noise
 from textgauge.stats.intervals import Evidence, Interval, Sample, bootstrap_interval, check_level, paired_rates_interval
 from textgauge.stats.resampling import Units, coin_flips
@@ -90,7 +91,7 @@ class Changes:
         return Changes(*counts, furthest(self.risen + other.risen), furthest(self.fallen + other.fallen))
 
 
-class Difference:
+class Difference(Presentable):
     """`delta` is system minus baseline, over the examples scored in both. Verdicts follow the metric's direction."""
 
     def __init__(
@@ -103,7 +104,7 @@ class Difference:
         self.n_paired = self.system.n
         before, after = self.baseline.value, self.system.value
         self.delta = None if before is None or after is None else defined(after - before)
-        self.test, self.level = plan.test, plan.level
+        self.baseline_name, self.test, self.level = plan.baseline, plan.test, plan.level
         self.p_value: float | None = None
         self.p_adjusted: float | None = None
 

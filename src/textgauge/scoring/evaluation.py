@@ -12,6 +12,7 @@ from textgauge.core.score import Score, prepare_intervals
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, first_few, shown, suggest
 from textgauge.messages import Message
+from textgauge.results import Presentable
 
 if TYPE_CHECKING:
     from textgauge.data.joins import Join
@@ -24,7 +25,7 @@ MISSING = "(missing)"
 Slicing = dict[str, dict[Any, Indices]]
 
 
-class Evaluation(Mapping[str, Score]):
+class Evaluation(Mapping[str, Score], Presentable):
     """Scores keyed by the spec as given. `slices[field][value]` is the evaluation of one slice.
 
     With several test sets, `sets[name]` is the evaluation of one, and the scores here are their macro averages.

@@ -11,9 +11,10 @@ from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
 from textgauge.core.to_json import json_object, write_number
 from textgauge.errors import warn
+from textgauge.results import Presentable
 
 
-class Explanation:
+class Explanation(Presentable):
     """One example's score with its tokens, its matches against each reference, and each step of the sum.
 
     Offsets are positions in the original texts, so `prediction[start:end]` is the text that matched. Of a reply

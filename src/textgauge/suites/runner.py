@@ -13,6 +13,7 @@ from textgauge.judge.panel import kinship_warnings
 from textgauge.models.budget import Budget
 from textgauge.models.client import Arrivals, check_prices
 from textgauge.models.journal import Journal
+from textgauge.results import Presentable
 from textgauge.suites import formats
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.diff import Diff
@@ -29,7 +30,7 @@ _CHECKED_AT_ONCE = 256  # so that slow checks on a cached run still show progres
 
 
 @dataclass(frozen=True, repr=False)
-class SuiteRun:
+class SuiteRun(Presentable):
     """`report` is the content of report.json, and `cases` has the lines of cases.jsonl."""
 
     report: dict[str, Any]

@@ -14,6 +14,7 @@ from textgauge.judge.tables import groups, rows_of, with_systems
 from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, Verdicts, by_order, one_way_round
 from textgauge.messages import Arguments
 from textgauge.ratings.tables import Rows
+from textgauge.results import Presentable, ResultList
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds
 from textgauge.stats.contrasts import Contrast, excess_contrast, group_contrast, paired_contrast
@@ -153,7 +154,7 @@ def pair_counts(verdicts: Verdicts) -> dict[str, int]:
 
 
 @dataclass(frozen=True)
-class Audit:
+class Audit(Presentable):
     """`audit["position"]` is a finding; the others are padding, length, self_preference, anchoring, consistency."""
 
     group: Mapping[str, str]  # which judge, and which slice
@@ -194,7 +195,7 @@ def audit_judge(
     scale: Any = None,
     level: float = 0.95,
     seed: int = DEFAULT_SEED,
-) -> list[Audit]:
+) -> ResultList[Audit]:
     """Audit recorded verdicts, a row each: `id`, `shown_first` and `winner`, or `id` and a `score`.
 
     `winner` names the response (A, B or tie), not the place where it was shown. Rows may add `human`, `response_a`
@@ -209,7 +210,7 @@ def audit_judge(
     """
     audits = audit_rows(rows_of(verdicts, "verdicts"), (), name, scale_of(rubric, scale), level, seed)
     warn(_ARGUMENTS(message) for audit in audits for message in audit.warnings)
-    return audits
+    return ResultList(audits)
 
 
 def scale_of(rubric: RubricSource | None, scale: Any) -> Bounds:

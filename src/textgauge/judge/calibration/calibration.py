@@ -17,6 +17,7 @@ from textgauge.judge.calibration.labels import Labels, Sample, labels_of_rows, s
 from textgauge.judge.results import to_json
 from textgauge.messages import Advice, Arguments, Option
 from textgauge.ratings.records import Rating
+from textgauge.results import Presentable, ResultList
 from textgauge.rubrics.loading import RubricSource
 from textgauge.rubrics.rubric import OVERALL
 from textgauge.stats.agreement import cohen_kappa, krippendorff_alpha, percent_agreement
@@ -226,7 +227,7 @@ class CriterionCalibration:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(Presentable):
     """One judge. `calibration["coherence"]` is a criterion; without any it is "score", or for pairs "winner"."""
 
     judge: str
@@ -263,7 +264,7 @@ def calibrate_judge(
     epsilon: float = 0.2,
     level: float = 0.95,
     seed: int = DEFAULT_SEED,
-) -> list[Calibration]:
+) -> ResultList[Calibration]:
     """Hold a judge's `verdicts` on many responses against people's labels of a random few, `human`.
 
     Both are rows with `item`, `rater` and `score`, and optionally `system` and `criterion`; for pairs, `id` and
@@ -278,7 +279,7 @@ def calibrate_judge(
     """
     results = calibrations(labels_of_rows(verdicts, human, rubric, scale), epsilon, level, seed)
     warn(_ARGUMENTS(message) for result in results for message in result.warnings)
-    return results
+    return ResultList(results)
 
 
 def calibrations(given: Labels, epsilon: float, level: float, seed: int) -> list[Calibration]:

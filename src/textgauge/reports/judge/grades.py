@@ -76,12 +76,16 @@ def _each_grade(systems: Mapping[str, Graded]) -> "Iterator[tuple[object, str, G
             yield system.places.label(index), name, grade
 
 
+def grade_record(grade: "Grade", criteria: Sequence[str]) -> Record:
+    scores = {name: grade.scores.get(name) for name in criteria}
+    reasons = {f"{name}_reasoning": grade.reasons.get(name) for name in criteria}
+    texts = {"summary": grade.summary, "error": grade.error, "reply": grade.reply}
+    return {OVERALL: grade.overall, **scores, **reasons, **texts}
+
+
 def grade_records(systems: Mapping[str, Graded], rubric: Rubric) -> Iterator[Record]:
     for item, system, grade in _each_grade(systems):
-        scores = {name: grade.scores.get(name) for name in rubric.names}
-        reasons = {f"{name}_reasoning": grade.reasons.get(name) for name in rubric.names}
-        texts = {"summary": grade.summary, "error": grade.error, "reply": grade.reply}
-        yield {"id": item, "system": system, OVERALL: grade.overall, **scores, **reasons, **texts}
+        yield {"id": item, "system": system, **grade_record(grade, rubric.names)}
 
 
 def summarised_grade_records(systems: Mapping[str, Graded], rubric: Rubric, level: float) -> Iterator[Record]:

@@ -84,9 +84,7 @@ def _parts_table(title: str, field: str, noun: str, parts: Mapping[Any, Comparis
     return Table(title, [field, "n", *_columns(next(iter(parts.values())))], rows, [note])
 
 
-def _slices(comparison: Comparison) -> Iterator[Block]:
-    if comparison.sets:
-        yield _parts_table(f"Against {comparison.baseline}, by set", "set", "sets", comparison.sets)
+def sliced_differences(comparison: Comparison) -> Iterator[Block]:
     for field, groups in comparison.slices.items():
         yield from slice_difference_charts(comparison, field)
         yield _parts_table(f"By {field}", field, "slices", groups)
@@ -119,9 +117,12 @@ def comparison_report(comparison: Comparison, systems: Mapping[str, System], dig
     if len(comparison) > 1:
         blocks.append(ranking_table(comparison.ranking, comparison.scores))
     blocks += [*sets_tables(comparison.scores, comparison.level), *runs_tables(comparison.scores)]
-    blocks += [_differences_table(comparison), *difference_charts(comparison), *_slices(comparison)]
+    blocks += [_differences_table(comparison), *difference_charts(comparison)]
+    if comparison.sets:
+        blocks.append(_parts_table(f"Against {comparison.baseline}, by set", "set", "sets", comparison.sets))
+    blocks += sliced_differences(comparison)
     # Under the first metric only; the JSON has them all.
-    movers = (_movers_table(comparison, systems, next(iter(each.values()))) for each in comparison.values())
+    movers = (_movers_table(comparison, systems, next(iter(each.values()))) for each in comparison.values() if systems)
     blocks += [table for table in movers if table.rows]
     blocks.append("\n".join(each.sentence(percent=True, digits=digits) for each in comparison.differences))
     if (size := comparison.detect) is not None:
@@ -143,6 +144,22 @@ def comparison_records(comparison: Comparison) -> Iterator[Record]:
                     record |= standing_record(standings[name])
                     record |= _movers_record(part[name][spec]) if name in part else {}
                 yield record
+
+
+def difference_records(difference: Difference) -> list[Record]:
+    """Its row of the comparison's records, on the paired examples and without the ranking."""
+    score = difference.system
+    names = {"system": difference.system_name, "metric": difference.spec}
+    record = {**names, **score_record(score, difference.level), "baseline": difference.baseline_name}
+    return [{**record, "signature": score.signature, **_difference_record(difference), **_movers_record(difference)}]
+
+
+def difference_report(difference: Difference) -> Report:
+    metric = f"{difference.spec} ×100" if difference.system.metric.scale.percent else difference.spec
+    row: list[Cell] = [difference.system_name, metric, delta(difference), p_cell(difference.p_adjusted)]
+    row += [difference.wins, difference.ties, difference.losses, difference.verdict]
+    columns = ["system", "metric", "difference", "p", "wins", "ties", "losses", "verdict"]
+    return [Table(f"Against {difference.baseline_name}", columns, [row]), difference.sentence(percent=True)]
 
 
 def _movers_record(difference: Difference) -> Record:

@@ -25,15 +25,15 @@ _ITEMS = 60
 _NO_OWN_SCORE = "the metric is undefined for this example alone"
 
 
-def _spelled(value: Any, most: int | None = None) -> str:
+def spelled(value: Any, most: int | None = None) -> str:
     """A prediction or a reference of any kind as text. Of a list or an object, the first `most` items."""
     if isinstance(value, dict):
         pairs = list(value.items())
         if len(pairs) > 10 and all(isinstance(each, int | float) for each in value.values()):
             pairs.sort(key=lambda pair: pair[1], reverse=True)  # a run or its judgments: the top ids say more
-        return ", ".join(f"{key}: {_spelled(each, most)}" for key, each in pairs[:most])
+        return ", ".join(f"{key}: {spelled(each, most)}" for key, each in pairs[:most])
     if isinstance(value, list | tuple):
-        return " | ".join(_spelled(each, most) for each in value[:most])
+        return " | ".join(spelled(each, most) for each in value[:most])
     return "(none)" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
@@ -93,7 +93,7 @@ class ExampleList:
             sides = ["prediction", *["reference"] * bool(self.examples.references)]
             if self.examples.inputs and self.score.metric.traits.kind is not TEXT:  # a label says little without it
                 sides.append("input")
-            return row | {side: preview(_spelled(record[side], _ITEMS), _PREVIEW) or "(empty)" for side in sides}
+            return row | {side: preview(spelled(record[side], _ITEMS), _PREVIEW) or "(empty)" for side in sides}
 
         rows = list(map(cells, records))
         keys = [str(record["index"]) for record in records]
@@ -114,7 +114,7 @@ class ExampleList:
         record = self.record(index)
 
         def texts(*names: str) -> list[Block]:
-            return [Highlighted(name, _spelled(record[name])) for name in names if record[name] is not None]
+            return [Highlighted(name, spelled(record[name])) for name in names if record[name] is not None]
 
         if isinstance(explanation, str):
             return [explanation, *texts("input", "prediction", "reference", "context")]

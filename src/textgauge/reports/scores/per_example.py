@@ -8,7 +8,7 @@ from textgauge.scoring.evaluation import Evaluation
 
 
 def example_records(systems: Mapping[str, System], evaluations: Mapping[str, Evaluation]) -> Iterator[Record]:
-    """A record per system and example: who and which, the scores under their specs, the slices, then the texts."""
+    """A record per system and example: who and which, the scores under their specs, slices, kept columns, texts."""
     for name, evaluation in evaluations.items():
         system = systems[name]
         examples = system.examples(next(iter(evaluation.values())).metric.traits.kind)
@@ -31,6 +31,9 @@ def example_records(systems: Mapping[str, System], evaluations: Mapping[str, Eva
             for field, column in slices:
                 is_taken = field in record or field in texts or field == "format"
                 record[f"by {field}" if is_taken else field] = column[index]
+            for field, column in system.kept.items():
+                is_taken = field in record or field in texts or field == "format"
+                record[f"kept {field}" if is_taken else field] = column[index]
             for role, column in texts.items():
                 record[role] = column[index]
             record["format"] = "textgauge.examples/1"

@@ -25,7 +25,7 @@ Whole = TypeVar("Whole", Evaluation, Comparison)
 Marks = Mapping[tuple[str, str], str]  # by system and spec
 
 _SLICE_NOTES = 6
-_ROUGH = f"Intervals from under {FEW_UNITS} examples or clusters are rough."
+ROUGH = f"Intervals from under {FEW_UNITS} examples or clusters are rough."
 
 
 def scale_note(evaluation: Evaluation) -> str:
@@ -58,7 +58,7 @@ def _notes(evaluations: Evaluations) -> list[str]:
     if lower := list(dict.fromkeys(spec for _, spec, score in scores if not score.higher_is_better)):
         notes.append(f"Lower is better for {', '.join(lower)}.")
     if any(1 < score.units.count < FEW_UNITS for _, _, score in scores):
-        notes.append(_ROUGH)
+        notes.append(ROUGH)
     lacking: dict[str, dict[str, None]] = {}
     for _, spec, score in scores:
         if score.value is not None and (reason := score.no_interval_reason):
@@ -94,6 +94,14 @@ def _single_table(name: str, evaluation: Evaluation, level: float) -> Table:
     return Table(title(name, evaluation, level), ["metric", "score", "parts"], rows, notes)
 
 
+def majority_notes(evaluation: Evaluation) -> list[str]:
+    return [
+        f"Always predicting {preview(score.parts['majority_class'])} has {spec} {100 * score.parts['baseline']:.1f}."
+        for spec, score in evaluation.items()
+        if "majority_class" in score.parts
+    ]
+
+
 def systems_table(
     evaluations: Evaluations, level: float, order: Sequence[str], marks: Marks, notes: Sequence[str] = ()
 ) -> Table:
@@ -107,12 +115,7 @@ def systems_table(
         return number(score, level, best=best is not None and score.value == best, mark=marks.get((name, spec), ""))
 
     rows: list[list[Cell]] = [[name, *(cell(name, spec) for spec in first)] for name in order]
-    baselines = [
-        f"Always predicting {preview(score.parts['majority_class'])} has {spec} {100 * score.parts['baseline']:.1f}."
-        for spec, score in first.items()
-        if "majority_class" in score.parts
-    ]
-    all_notes = [*notes, *baselines, *_notes(evaluations), *signatures(evaluations)]
+    all_notes = [*notes, *majority_notes(first), *_notes(evaluations), *signatures(evaluations)]
     return Table(title(counted(len(order), "system"), first, level), ["system", *first], rows, all_notes)
 
 
@@ -163,7 +166,7 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
             [value, *[name] * several, sliced.n, *(number(score, level) for score in sliced.values())]
             for value, name, sliced in entries
         ]
-        notes = [_ROUGH] * any(1 < score.units.count < FEW_UNITS for _, _, each in entries for score in each.values())
+        notes = [ROUGH] * any(1 < score.units.count < FEW_UNITS for _, _, each in entries for score in each.values())
         notes += [
             Message(value, ": ", message)
             for value, name, each in entries
@@ -243,17 +246,22 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
     return [*blocks, *set_slice_tables(evaluations, level)]
 
 
-def with_joins(report: Report, joins: Sequence[Join], keyless: Container[str]) -> Report:
-    """Say under the first table how the files were paired, unless one of the two had nothing to join on."""
+def join_notes(joins: Sequence[Join], keyless: Container[str]) -> list[str]:
+    """How the files were paired, unless one of the two had nothing to join on."""
     others: dict[tuple[str, str], list[str]] = {}
     for join in joins:
         if join.leader not in keyless and join.other not in keyless:
             how = f"on {' and '.join(map(str, join.columns))}" if join.columns else "by position"
             others.setdefault((join.leader, how), []).append(join.other)
-    notes = [
+    return [
         f"{first_few(names)} {'is' if len(names) == 1 else 'are'} joined to {leader} {how}."
         for (leader, how), names in others.items()
     ]
+
+
+def with_joins(report: Report, joins: Sequence[Join], keyless: Container[str]) -> Report:
+    """With the notes on joins under the first table."""
+    notes = join_notes(joins, keyless)
     first = next((block for block in report if isinstance(block, Table)), None)
     if first is None:
         return [*report, *notes]

@@ -20,6 +20,7 @@ from textgauge.core.text_input import refuse_as_text
 from textgauge.core.text_metric import WordMetric
 from textgauge.core.to_json import defined, json_object, write_number
 from textgauge.errors import ExampleError, InputError, shown, suggest, warn
+from textgauge.results import Presentable
 from textgauge.scoring.calculator.pairs import adapted, count_units, is_f_measure, pooled, reads_all_references
 from textgauge.scoring.scores import Specs, resolve
 from textgauge.text.tokenizers import RULES
@@ -70,7 +71,7 @@ class Rank:
 
 
 @dataclass(frozen=True, repr=False)
-class Calculation:
+class Calculation(Presentable):
     """`summary[spec]`, the `ranking` of the candidates by the mean of `ranked_by`, and the detailed `rows`."""
 
     metrics: Mapping[str, BaseMetric]

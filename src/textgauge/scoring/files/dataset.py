@@ -58,6 +58,8 @@ class Sources:
     names: Sequence[str] = ()  # of the systems, where their files do not name them
     sets: str | None = None  # the field that names each row's test set
     runs: str | None = None  # and its training run
+    source_texts: str | None = None  # a file of lines, for a list of examples to show
+    keep: Sequence[str] = ()  # fields to copy beside each example's scores
     values: Sequence[str] = ()  # columns of scores
     takes_logs: bool = False  # see `Reading.takes_logs`
 
@@ -69,11 +71,17 @@ class Sources:
 
     def paths(self) -> list[str]:
         """Every file that is read."""
-        return [path for name in (*self.outputs, *self.references) for path in self.shards(name)]
+        paths = [path for name in (*self.outputs, *self.references) for path in self.shards(name)]
+        return paths if self.source_texts is None else [*paths, self.source_texts]
 
     def with_encodings(self, assignments: Sequence[str] | None) -> "Sources":
         """Each assignment is PATTERN=NAME, or a bare name where there is one file."""
         return replace(self, encodings=Encodings.parse(assignments, self.paths())) if assignments else self
+
+    @property
+    def kept(self) -> list[str]:
+        """The cluster is always kept. Slices are there already."""
+        return [name for name in dict.fromkeys([self.cluster, *self.keep]) if name and name not in self.by]
 
     def parsed_fields(self) -> Fields:
         fields = Fields.of(self.fields, filter(None, [*self.by, self.systems, self.cluster, self.sets, self.runs]))
@@ -209,7 +217,9 @@ class Dataset:
         of_runs = sorted(self.runs, key=lambda key: order.index(self.runs[key].system))
         systems, by = {key: self.systems[key] for key in of_runs or order}, self.sources.by
         chunk = {
-            key: System(data.examples, data.slices(by), data.places, self.runs.get(key))
+            key: System(
+                data.examples, data.slices(by), data.places, self.runs.get(key), kept=data.kept(self.sources.kept)
+            )
             for key, data in systems.items()
         }
         return Chunk(self.size, chunk, self.clusters, self.place_of)

@@ -78,7 +78,8 @@ def datasets(
     with closing(read if thread_count(threads) == 1 else _read_ahead(read)) as chunks:
         for rows in chunks:
             lacking = _fill_lacking(
-                [*sources.by, *sources.values], [*rows.references, *(x for own in rows.outputs for x in own.values())]
+                [*sources.by, *sources.keep, *sources.values],
+                [*rows.references, *(x for own in rows.outputs for x in own.values())],
             )
             dataset = paired(sources, rows.outputs, rows.references, joiner)
             yield replace(dataset, lacking=lacking, joins=joiner.finish() if rows.is_last and ends_joins else ())

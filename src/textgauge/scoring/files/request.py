@@ -30,6 +30,7 @@ class Comparing(NamedTuple):
     level: float = 0.95
     resamples: int | None = None
     detect: float | None = None
+    lists_examples: bool = False  # so they must all be held
 
 
 class Request(NamedTuple):
@@ -221,6 +222,9 @@ def _examples_kept(request: Request) -> Iterator[OnChunk | None]:
 def _streamed(request: Request, files: Part) -> Outcome:
     from textgauge.scoring.files.stream import FileStream
 
+    if request.comparing and request.comparing.lists_examples:
+        fix = "leave it out, and write every example's scores with " + Option("per_example", "FILE") + "."
+        raise NotStreamableError(Option("list") + " needs all the examples at once.", fix=fix)
     with ExitStack() as stack:
         cluster = None
         if request.scheduler is not None:

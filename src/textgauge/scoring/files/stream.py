@@ -87,7 +87,7 @@ class _Chunks:
         table = data.table
         by_number = Places(table.noun, _InShard(table) if self.part.is_sharded else table.numbers)
         places = data.places if self.by_id and data.places.noun == "id" else by_number
-        return System(data.examples, data.slices(self.sources.by), places)
+        return System(data.examples, data.slices(self.sources.by), places, kept=data.kept(self.sources.kept))
 
 
 class FileStream(Stream):
@@ -148,9 +148,8 @@ class FileStream(Stream):
         for name in seen.lacking:
             table = next(iter(self.first.systems.values())).table
             others = {column: cells for column, cells in table.columns.items() if column != name}
-            column_named(
-                replace(table, columns=others), name, Option("value" if name in guessed.sources.values else "by")
-            )
+            asked_by = "by" if name in guessed.sources.by else "keep" if name in guessed.sources.keep else "value"
+            column_named(replace(table, columns=others), name, Option(asked_by))
         seen.refuse_shifted_rows(guessed.sources)
         repeat = self._first_repeat(self._hashes.repeated()) if self._has_ids else seen.repeat
         ids = guessed.joiner.fields.find(self.first.leader, "id")

@@ -173,6 +173,10 @@ class SystemData:
                 ]
         return {name: self._slices[name] for name in names} or None
 
+    def kept(self, names: Sequence[str]) -> dict[str, list[Any]]:
+        columns = {name: self.named(name, Option("keep")) for name in names}
+        return {name: table.cells(column, optional=True) for name, (table, column) in columns.items()}
+
     @property
     def id_table(self) -> Table:
         """The one that has the ids, if any has."""
