@@ -40,6 +40,8 @@ Examples:
   textgauge compare old.txt new.txt -r ref.txt -m bleu
   textgauge compare runs.jsonl --systems model --baseline v1 -m rougeL --cluster doc_id
   textgauge compare all.jsonl --systems system --sets pair --runs seed --detect 0.01 --fail-if-worse
+  textgauge compare scores.csv --systems system --value comet
+  textgauge compare old.eval new.eval
   textgauge compare answers.xlsx --field prediction=old,new -m rougeL
   textgauge compare base.txt a.txt b.txt -r ref.txt --test randomization --format latex"""
 
@@ -160,8 +162,8 @@ def score(
         list[str],
         typer.Argument(
             metavar="FILE...",
-            help="Each system's output: text, JSON Lines, JSON, CSV, TSV, Parquet, xlsx, a TREC run, CoNLL or "
-            "CoNLL-U. - is standard input. A folder or a quoted pattern is one system in shards.",
+            help="Each system's output: text, JSON Lines, JSON, CSV, TSV, Parquet, xlsx, a TREC run, CoNLL, "
+            "CoNLL-U, or another tool's log. - is standard input. A folder or a quoted pattern is one system in shards.",
         ),
     ],
     scoring: Scoring,

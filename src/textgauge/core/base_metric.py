@@ -209,7 +209,8 @@ class BaseMetric(ABC):
         # A rate may be over some of the examples only: precision is over those that were predicted positive.
         each = self.value_of(self.each(values))
         rows = np.flatnonzero(~np.isnan(each))
-        return each[rows], rows
+        # The mean over an example's repeats is no trial.
+        return (each[rows], rows) if np.isin(each[rows], (0, 1)).all() else None
 
     @property
     def scale(self) -> Scale:

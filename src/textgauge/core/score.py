@@ -287,7 +287,7 @@ class Score(Presentable):
         return f"{self.metric} = {write_number(self.value)} ({', '.join(notes)})"
 
     def _collect_warnings(self) -> list[str]:
-        name, noun = self.metric.name, self.places.noun
+        name, noun = self.metric.traits.kind.column or self.metric.name, self.places.noun
         messages = list(self.statistics.cautions)
         for flag, cases in self._flag_cases().items():
             messages.append(flag.warning(cases, noun, self.n))

@@ -65,6 +65,7 @@ class Log:
     """What another tool's results tell beside their rows."""
 
     scores: Sequence[Recorded] | None = None  # None where the format never has any
+    others: Sequence[str] = ()  # metrics that it records, but not as a number for each example
     details: Sequence[str] = ()  # columns of objects, whose fields can be named by themselves
     systems: str | None = None  # the column that tells several apart
     fingerprint: str | None = None  # a column that is equal wherever two logs have the same example

@@ -61,5 +61,5 @@ def outputs_of(examples: Examples) -> Outputs | None:
 
 def _rows_average(metric: BaseMetric) -> bool:
     """Scores and counts do; the codes of labels do not."""
-    cls = type(metric)
-    return cls.folding is Summing and cls.summands in (BaseMetric.summands, MeanMetric.summands)
+    is_plain = isinstance(metric, MeanMetric) or type(metric).summands is BaseMetric.summands
+    return is_plain and issubclass(metric.folding, Summing)

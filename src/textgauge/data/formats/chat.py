@@ -12,7 +12,9 @@ from textgauge.data.names import Precedence, Role
 from textgauge.data.table import Reading, Table, Unreadable
 
 _ROLES = {"prediction": Role("prediction", last="actual"), "reference": Role(("reference", "gold label"))}
-_TEXTS = Finder(Precedence("conversations", {**_ROLES, "input": Role("input")}))
+_TEXTS = Finder(
+    Precedence("conversations", {**_ROLES, "input": Role("input"), "probability": Role("probability", last="logprobs")})
+)
 _NO_REFERENCE = Unreadable("the conversation does not end with the assistant's turn.", "add the expected reply.")
 
 
@@ -24,7 +26,10 @@ def recognises(file: File, reading: Reading) -> bool:
     """Beside a field that holds the text, the messages are only the prompt."""
     row = first_value(file, reading)
     row = row[0] if isinstance(row, list) and row else row
-    return at(row, "messages.0.role", str) is not None and not _TEXTS.candidates(row)[_role(reading)]
+    if _reply(at(row, "messages", list)) is None:
+        return False
+    found = _TEXTS.candidates(row)
+    return not (found[_role(reading)] or found["probability"])
 
 
 def read_chats(file: File, reading: Reading) -> Iterator[Table]:

@@ -50,6 +50,7 @@ def read_log(file: File, reading: Reading) -> Iterator[Table]:
     names = dict.fromkeys(name for attempt in attempts for name in attempt.scores)
     log = Log(tuple(Recorded(name, name) for name in names), details=("metadata",))
     table = log_table(attempts, reading, log, "sample")
+    table.columns["task"] = [at(header, "eval.task", str)] * len(table)
     table = _reduced(replace(table, numbers=range(1, len(table) + 1)), header, log)
     if (status := at(header, "status", str, "started")) != "success":
         table.warnings.append(f'the run in {reading.name} did not finish: its status is "{status}".')

@@ -1,20 +1,21 @@
 """The samples that lm-evaluation-harness writes with --log_samples: a line for each document and filter."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-from textgauge.data.files import File
+from textgauge.data.files import File, bare_name
 from textgauge.data.formats.json import first_value, numbered_values
 from textgauge.data.logs import Attempt, at, log_table, required, score_number
-from textgauge.data.table import Log, Reading, Recorded, Table, quoted
+from textgauge.data.table import Log, Reading, Recorded, Table
 from textgauge.errors import InputError
-from textgauge.messages import Option, Place
+from textgauge.messages import Place
 
 _ALWAYS = {"doc_id", "doc", "resps", "filtered_resps"}
 _NO_SCORES = _ALWAYS | {"target", "arguments", "filter", "metrics", "doc_hash", "prompt_hash", "target_hash"}
 _RENAMED = {"perplexity": "log_likelihood"}  # which is what a document has under that name
 _NO_FILTER = "none"
+_FILE_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT[\d.-]+")
 
 
 def recognises(file: File, reading: Reading) -> bool:
@@ -43,7 +44,9 @@ def read_samples(file: File, reading: Reading) -> Iterator[Table]:
             if len(filtered := at(row, "filtered_resps", list, [])) == 1 and isinstance(filtered[0], str):
                 fields["filtered" if name == _NO_FILTER else f"filtered,{name}"] = filtered[0]
             for metric in map(str, at(row, "metrics", list) or [field for field in row if field not in _NO_SCORES]):
-                if isinstance(value := row.get(metric), list | dict) or metric == "bypass":
+                if metric == "bypass":  # the placeholder of --predict_only
+                    continue
+                if isinstance(value := row.get(metric), list | dict):
                     others[metric] = None
                     continue
                 short = _RENAMED.get(metric, metric)
@@ -52,9 +55,8 @@ def read_samples(file: File, reading: Reading) -> Iterator[Table]:
         prompt = at(first, "arguments.gen_args_0.arg_0", str) or at(first, "arguments.0.0", str)
         texts = [text for text in at(first, "resps.0", list, []) if isinstance(text, str)]
         attempts.append(Attempt(key, line, {**fields, "input": prompt}, texts, values))
-    log = Log(tuple(scores.values()), details=("doc",), fingerprint="doc_hash")
+    log = Log(tuple(scores.values()), tuple(others), details=("doc",), fingerprint="doc_hash")
     table = log_table(attempts, reading, log)
-    if others:
-        warning = f"{reading.name} has no number for each document under {quoted(others)}, which is left out. "
-        table = replace(table, warnings=[warning + Option("metric", "SPEC") + " scores the log's texts."])
+    if named := _FILE_NAME.fullmatch(bare_name(file.path).stem):  # only the name tells the task
+        table.columns["task"] = [named[1]] * len(table)
     yield table

@@ -11,10 +11,12 @@ def example_records(systems: Mapping[str, System], evaluations: Mapping[str, Eva
     """A record per system and example: who and which, the scores under their specs, slices, kept columns, texts."""
     for name, evaluation in evaluations.items():
         system = systems[name]
-        examples = system.examples(next(iter(evaluation.values())).metric.traits.kind)
+        kinds = [score.metric.traits.kind for score in evaluation.values()]
+        kind = next((kind for kind in kinds if kind.column is None), kinds[0])
+        examples = system.examples(kind)
         own = [(spec, score.per_example, score.statistics.rows.unscored) for spec, score in evaluation.items()]
         places, slices = system.places, (system.by or {}).items()
-        texts = {"prediction": examples.predictions}
+        texts = {"prediction": examples.predictions} if kind.column is None else {}
         if examples.references is not None:
             texts = {"reference": examples.references, **texts}
         origin: dict[str, object] = {"system": system.run.system if system.run else name}

@@ -380,7 +380,7 @@ def paired(
     gaps = (sources.task or task) in _TASKS_WITH_GAPS and isinstance(leader.key, int)
     for number, other in enumerate(inputs):
         is_system = isinstance(other.key, str)
-        is_long = sources.systems is not None or sources.runs is not None
+        is_long = "" not in outputs[0] or sources.runs is not None
         is_paired = is_long and isinstance(leader.key, str) and len(outputs) == 1 and is_system
         if other is not leader and not is_paired:
             inputs[number] = other._replace(table=joiner.line_up(leader, other, gaps and is_system))

@@ -130,10 +130,13 @@ def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Ro
 def _pieces(file: File, reading: Reading, format: str | None, is_shard: bool) -> Iterator[Table]:
     """A shard is taken to be small enough to hold, so it may be a document."""
     chosen = format_of(file, reading, format)
-    if not is_chunked(file, reading, chosen) and not (is_shard and chosen in _DOCUMENTS):
+    if not is_chunked(file, reading, chosen) and not (
+        is_shard and (chosen in _DOCUMENTS or FORMATS[chosen].is_chunked)
+    ):
         cause = f"{file.name} is {_DOCUMENTS.get(chosen, f'in the format {chosen}')}, which cannot be read in pieces."
-        fix = "name each log by itself, without a cluster." if FORMATS[chosen].log_in else ""
-        raise NotStreamableError(cause, fix=fix or "save it as JSON Lines, CSV or Parquet.")
+        raise NotStreamableError(
+            cause, fix=None if FORMATS[chosen].log_in else "save it as JSON Lines, CSV or Parquet."
+        )
     return read_chunks(file, reading, chosen)
 
 

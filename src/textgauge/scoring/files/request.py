@@ -151,9 +151,13 @@ def score_files(request: Request) -> Outcome:
             except NotStreamableError as error:
                 if must_stream:
                     cause = Message("shards and clusters need input that streams, but ", error.cause)
-                    raise InputError(cause, fix=error.fix) from None
-                why = Message(error.cause, " To stream it, ", error.fix or "")
-                warnings.append(Message("the input was read whole into memory, because ", why))
+                    fix = "name each log by itself." + Advice(
+                        " For a log of each task, add ", Option("sets", "task"), "."
+                    )
+                    raise InputError(cause, fix=error.fix or fix) from None
+                if error.fix:  # a log is as its tool wrote it
+                    why = Message(error.cause, " To stream it, ", error.fix)
+                    warnings.append(Message("the input was read whole into memory, because ", why))
         content = {file.path: file for file in files.files}
         content |= {
             name: content[cases] for name in (*sources.outputs, *sources.references) if (cases := cases_of_run(name))

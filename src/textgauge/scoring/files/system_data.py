@@ -59,7 +59,8 @@ class SystemData:
     def examples(self, kind: InputKind[Any]) -> Examples:
         if kind not in self._examples and kind.column is not None:
             column = self.table, column_named(self.table, kind.column, Option("value"))
-            self._examples[kind] = Examples(_values(column, kind, "predictions", optional=True))
+            values = _values(column, kind, "predictions", optional=True)
+            self._examples[kind] = Examples(values, self._optional("reference"), self._optional("input"))
         if kind not in self._examples:
             predictions = self._predictions(kind)
             columns = self.reference_columns(kind.needs_references)
