@@ -134,6 +134,7 @@ def test_epochs_are_repeats_and_errors_are_unscored(evaluate, write, name):
     for score in result.values():
         assert (score.n, score.n_scored, score.unscored) == (3, 2, {"error: Timeout()": 1})
     assert result["exact_match"].per_example == result["match"].per_example == [0.5, 1, None]
+    assert result["exact_match"].interval() == result["match"].interval()
     assert any("some repeats of 1 example" in warning for warning in result.warnings)
     with pytest.raises(tg.InputError, match="several outputs"):
         evaluate(name, metrics="f1")

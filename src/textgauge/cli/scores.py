@@ -163,7 +163,8 @@ def score(
         typer.Argument(
             metavar="FILE...",
             help="Each system's output: text, JSON Lines, JSON, CSV, TSV, Parquet, xlsx, a TREC run, CoNLL, "
-            "CoNLL-U, or another tool's log. - is standard input. A folder or a quoted pattern is one system in shards.",
+            "CoNLL-U, or another tool's log. - is standard input. A folder or a quoted pattern is one system in "
+            "shards.",
         ),
     ],
     scoring: Scoring,

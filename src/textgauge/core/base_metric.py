@@ -170,7 +170,10 @@ class BaseMetric(ABC):
 
     def passes_or_fails(self, values: Array) -> bool:
         """`is_rate`, for a metric that can tell only from its rows."""
-        return self.is_rate
+        if not self.is_rate or values.dtype.kind != "f" or not len(values):
+            return self.is_rate
+        own = self.value_of(self.each(values))  # the mean over an example's repeats lies between 0 and 1
+        return not ((own > 0) & (own < 1)).any()
 
     def trials(self, values: Array) -> tuple[Floats, Indices] | None:
         """For a rate over things within examples, such as tokens: each one's outcome (0 or 1), and its row."""
@@ -209,8 +212,7 @@ class BaseMetric(ABC):
         # A rate may be over some of the examples only: precision is over those that were predicted positive.
         each = self.value_of(self.each(values))
         rows = np.flatnonzero(~np.isnan(each))
-        # The mean over an example's repeats is no trial.
-        return (each[rows], rows) if np.isin(each[rows], (0, 1)).all() else None
+        return each[rows], rows
 
     @property
     def scale(self) -> Scale:
