@@ -1,7 +1,7 @@
 """Examples that a log tried several times, or without success. Each output is measured; each example gets one row."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Outputs(NamedTuple):
 
     @staticmethod
     def of(examples: Examples) -> "Outputs":
-        owners, outputs, failures = [], [], {}
+        owners, outputs, failures = list[int](), list[Any](), dict[int, str]()
         for index, cell in enumerate(examples.predictions):
             own = cell.outputs if isinstance(cell, Repeats) else [cell]
             if not own:

@@ -38,7 +38,9 @@ def read_chats(file: File, reading: Reading) -> Iterator[Table]:
         if not len(table):
             continue
         chats = table.cells("messages") if "messages" in table.columns else [None] * len(table)
-        added = {_role(reading): [gap if (reply := _reply(chat)) is None else reply for chat in chats]}
+        added: dict[str, list[Any]] = {
+            _role(reading): [gap if (reply := _reply(chat)) is None else reply for chat in chats]
+        }
         if not _TEXTS.candidates(table.columns)["input"]:
             added["input"] = list(map(_question, chats))
         yield replace(table, columns={**table.columns, **added})

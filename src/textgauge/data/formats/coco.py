@@ -16,8 +16,8 @@ _FIELDS = {"image_id", "caption"}
 def recognises(file: File, reading: Reading) -> bool:
     document = first_value(file, reading)
     if isinstance(document, list):  # with further fields, it is some other table
-        return _FIELDS <= at(document, "0", dict, {}).keys() <= _FIELDS | {"id", "score", "file_name"}
-    return bool(at(document, "annotations.0", dict, {}).keys() >= _FIELDS)
+        return _FIELDS <= set(at(document, "0", dict, {})) <= _FIELDS | {"id", "score", "file_name"}
+    return set(at(document, "annotations.0", dict, {})) >= _FIELDS
 
 
 def read_captions(file: File, reading: Reading) -> Iterator[Table]:

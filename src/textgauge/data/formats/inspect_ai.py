@@ -66,7 +66,7 @@ def _read_archive(file: File, reading: Reading) -> tuple[Any, list[Attempt]]:
             def value(name: str) -> Any:
                 return load_json(_unpacked(archive, members[name]), f"{reading.name}, {name}")
 
-            header = next((value(name) for name in _HEADERS if name in members), None)
+            header: Any = next((value(name) for name in _HEADERS if name in members), None)
             required(header, "eval", dict, reading.name)
             if "reductions.json" in members:
                 header["reductions"] = value("reductions.json")
@@ -110,7 +110,7 @@ def _attempt(sample: Any, place: str) -> Attempt:
     }
     if target := at(sample, "target", str | list):
         fields["target"] = target
-    scores = {}
+    scores: dict[str, Any] = {}
     for scorer, score in at(sample, "scores", dict, {}).items():
         scores |= _values(scorer, at(score, "value", object))
     reply = at(sample, "output.completion", str) or at(sample, "output.choices.0.message.content", str | list)

@@ -109,6 +109,8 @@ def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: D
     ]
     columns = [each.system.places.noun, "before", "after", "change", comparison.baseline, each.system_name]
     notes = ["Scores are means over the runs, beside the first run's outputs."] if systems[each.system_name].run else []
+    if metric.traits.kind.column is not None:  # the outputs are the scores again
+        columns, rows, notes = columns[:-2], [row[:-2] for row in rows], []
     return Table(f"Moved most: {each.system_name}, {each.spec}{' ×100' * metric.scale.percent}", columns, rows, notes)
 
 

@@ -317,7 +317,7 @@ def joined(sources: Sources, fields: Fields, outputs: list[Table], references: l
         from textgauge.data.alignment import token_cautions
 
         messages += [message for table in outputs for message in token_cautions(references[0], table)]
-    columns = [sources.systems or (table.log and table.log.systems) for table in outputs]
+    columns = [sources.systems or (table.log.systems if table.log else None) for table in outputs]
     split = [rows_by_system(x, column) if column else {"": x} for x, column in zip(outputs, columns, strict=True)]
     joiner = Joiner(fields)
     dataset = replace(paired(sources, split, references, joiner, task, messages), joins=joiner.finish())
