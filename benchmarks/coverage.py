@@ -22,7 +22,19 @@ from textgauge.scoring.difference import Difference, Test
 
 LEAST, MOST = 0.92, 0.98  # the second holds at 1,000 examples
 _SPECS = {"p": "p@10", "r": "r@100", "hit": "hit@10"}
-_COMPARED = ("bleu", "chrf", "rougeL", "accuracy", "f1", "mcc", "token_f1", "entity_f1", "conll_score", "mean")
+_COMPARED = (
+    "bleu",
+    "chrf",
+    "rougeL",
+    "accuracy",
+    "f1",
+    "log_loss",
+    "ece",
+    "roc_auc",
+    "token_f1",
+    "conll_score",
+    "mean",
+)
 _SECOND_LOOK = 5
 _BATCH = 100  # so many test sets share their resampling weights, which cost more to draw than to use
 

@@ -52,6 +52,11 @@ def _mostly_right(predictions: list[Any], right: list[Any], one_in: int = 20) ->
     return [ours if keep else theirs for ours, theirs, keep in zip(predictions, right, kept, strict=True)]
 
 
+def _garbled(predictions: list[Any]) -> list[Any]:
+    """A rival where the data has only one system: every tenth output is that of the example before."""
+    return [predictions[index - (index % 10 == 0)] for index in range(len(predictions))]
+
+
 def texts() -> Iterator[Population]:
     files = ("systems/Online-W.txt", "systems/PROMT.txt", "ref.A.txt")
     first, second, references = (lines(f"translation/wmt22.en-de/{name}") for name in files)
@@ -100,7 +105,12 @@ def labels() -> Iterator[Population]:
     }
     for name, table in tables.items():
         gold, predicted = table[:, :2].astype(int).T.tolist()
-        yield Population(name, predicted, gold, _by_class(table))
+        yield Population(
+            name, predicted, gold, _by_class(table), _garbled(predicted) if name != "20 Newsgroups" else None
+        )
+    gold, predicted = tables["20 Newsgroups"][:, :2].astype(int).T.tolist()
+    groups = np.argsort(np.argsort(gold, kind="stable")) // _RUN
+    yield Population("20 Newsgroups, one class a cluster", predicted, gold, groups, only=("f1", "recall"))
     table = _classified("tweeteval-emotion.csv")
     gold, predicted = table[:, :2].astype(int).T.tolist()
     yield Population(
@@ -111,7 +121,8 @@ def labels() -> Iterator[Population]:
 def probabilities() -> Iterator[Population]:
     imdb, news = _classified("imdb.csv.gz"), _classified("20news.csv.gz")
     for name, table in {"IMDB": imdb, "IMDB, 5% positive": _rare_positives(imdb), "20 Newsgroups": news}.items():
-        yield Population(name, table[:, 2:].tolist(), table[:, 0].astype(int).tolist(), _by_class(table))
+        given, gold = table[:, 2:].tolist(), table[:, 0].astype(int).tolist()
+        yield Population(name, given, gold, _by_class(table), _garbled(given) if "positive" in name else None)
     # Noise raises calibration error most where there is none.
     drawn = np.random.default_rng(0).random(len(imdb)) < imdb[:, 3]
     yield Population("IMDB, calibrated", imdb[:, 2:].tolist(), drawn.astype(int).tolist(), only=("ece",))

@@ -11,6 +11,7 @@ from textgauge.arrays import Array, Floats, Indices, Mask, f_measure, ratio
 from textgauge.errors import counted
 from textgauge.metrics.coded import Label, named
 from textgauge.metrics.tallies import cells_of, spread, tally
+from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
 _FEW_EXAMPLES = 10
@@ -41,6 +42,11 @@ class ClassTotals(NamedTuple):
         if measure in ("precision", "recall"):
             return self.predicted if measure == "precision" else self.support
         return (beta**2 * self.support + self.predicted) / (1 + beta**2)
+
+    def evidence(self, measure: str, included: Mask, beta: float = 1.0, undefined: float = 0.0) -> Evidence:
+        """For the mean over the included classes. The score of a class that no reference has says nothing."""
+        sizes = np.where(self.support > 0, self.sizes(measure, beta), 0)
+        return Evidence.of_classes(sizes[0, included], self.scores(beta, undefined)[measure][0, included])
 
     def scores(self, beta: float = 1.0, undefined: float = 0.0) -> dict[str, Floats]:
         """F comes from the counts, so that `undefined` stands in only for a true 0/0."""

@@ -182,9 +182,11 @@ class Difference(Presentable):
                 standard_error(values) or 0 for values in resample([self.baseline, self.system], self._plan.resamples)
             ]
             furthest = 1 if self.system.is_rate else 4 * max(errors) * math.sqrt(self._units) or math.inf
-        # After m examples that differ, the next differs by more than all of them once in m + 1 times.
-        furthest /= (1 + self.wins + self.losses) ** 0.5
         delta, evidence = self.delta or 0, Evidence(min(before.evidence.size, after.evidence.size))
+        # After m examples that differ, the next differs by more than all of them once in m + 1 times, so the imagined
+        # one keeps that share of its variance. The m count for less where they, or the value's examples, are rare.
+        differing = self.wins + self.losses
+        furthest /= math.sqrt(1 + differing * (differing / self.n_paired) * (evidence.size / self.n_paired))
         return Sample(
             self._units, evidence, (-span, span), (delta - furthest, delta + furthest), after.examples_per_cluster
         )

@@ -72,16 +72,19 @@ class Evidence:
     noise: tuple[float, float] | None = None
 
     @staticmethod
-    def of_classes(sizes: Array, empty_score: float = math.nan) -> "Evidence":
-        """For a mean over classes with so many examples each. An empty one scores `empty_score`, or is left out."""
-        filled = sizes[sizes > 0]
-        if not len(filled):
+    def of_classes(sizes: Array, scores: Floats | None = None) -> "Evidence":
+        """For a mean over classes with so many examples each.
+
+        Empty classes are left out of the mean, unless `scores` gives each class's score from 0 to 1.
+        """
+        is_empty = sizes == 0
+        if is_empty.all():
             return Evidence(0)
-        size = len(filled) ** 2 / float((1 / filled).sum())
-        if math.isnan(empty_score):
+        size = float((~is_empty).sum() ** 2 / (1 / sizes[~is_empty]).sum())
+        if scores is None:
             return Evidence(size)
-        empty = 1 - len(filled) / len(sizes)
-        return Evidence(size, too_high=empty * empty_score, too_low=empty * (1 - empty_score))
+        too_high, too_low = (float(np.nansum(gaps[is_empty])) / len(sizes) for gaps in (scores, 1 - scores))
+        return Evidence(size, too_high=too_high, too_low=too_low)
 
 
 @dataclass(frozen=True)

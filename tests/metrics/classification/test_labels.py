@@ -245,7 +245,9 @@ def test_a_slice_keeps_the_classes_and_the_average():
 
 def test_a_class_that_a_resample_misses_does_not_lower_the_interval():
     gold = ["a"] * 40 + ["b", "c"]
-    assert tg.score("f1", gold, gold).interval() == (1, 1)
+    score = tg.score("f1", gold, gold)
+    assert set(score.resampled(1000, None)) == {1}
+    assert score.interval()[1] == 1
 
 
 def test_rates_get_wilson_intervals_over_their_own_trials():

@@ -141,7 +141,7 @@ def test_tags_on_other_tokens():
 @pytest.mark.parametrize("sentence", [[], ["O"]])
 def test_no_entities_score_zero_with_a_warning(spec, sentence):
     score = tg.score(spec, [sentence] * 2, [sentence] * 2)
-    assert (score.value, score.per_example, score.interval()) == (0, [None, None], (0, 0))
+    assert (score.value, score.per_example, score.interval()) == (0, [None, None], (0, 1))
     assert "neither side has an entity" in score.warnings[0]
 
 

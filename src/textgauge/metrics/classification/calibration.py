@@ -21,6 +21,7 @@ from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_HALF_NORMAL = (2 / np.pi) ** 0.5  # the mean size of a standard normal
 CERTAIN_ERROR = Flag(
     "certain_error",
     "the right class has probability 0",
@@ -153,7 +154,9 @@ class Ece(TallyMetric, ProbabilityMetric):
         bins, *columns, _ = self.binned(values).T
         sizes, confidence = (np.bincount(bins.astype(np.intp), amounts) for amounts in columns)
         variances = np.maximum(confidence * (1 - ratio(confidence, sizes)), 0) / sizes.sum() ** 2
-        mean, variance = np.sqrt(2 / np.pi * variances).sum(), (1 - 2 / np.pi) * variances.sum()
+        # With one example, the mean gap is up to a whole standard deviation.
+        means = np.sqrt(variances) * (_HALF_NORMAL + ratio(1 - _HALF_NORMAL, sizes))
+        mean, variance = means.sum(), (1 - _HALF_NORMAL**2) * variances.sum()
         return Evidence(noise=(float(mean), float(np.sqrt(variance))))
 
     def each(self, values: Array) -> Numbers:

@@ -154,10 +154,9 @@ class _Averaged(LabelMetric):
 
     def evidence(self, values: Array) -> Evidence:
         totals = class_totals(values, len(self.classes))
-        sizes = totals.sizes(self._measure, self.beta)[0, self._included(totals)]
         if self.average == "macro":
-            return Evidence.of_classes(sizes, float(self.zero_division))
-        return Evidence(float(sizes.sum()))
+            return totals.evidence(self._measure, self._included(totals), self.beta, float(self.zero_division))
+        return Evidence(float(totals.sizes(self._measure, self.beta)[0, self._included(totals)].sum()))
 
     def class_scores(self, values: Array) -> dict[Label, dict[str, Any]]:
         totals = class_totals(values, len(self.classes))

@@ -267,7 +267,7 @@ class ConllScore(EntityMetric):
 
     def evidence(self, values: Array) -> Evidence:
         totals = class_totals(values, len(self.known))
-        return Evidence.of_classes(totals.sizes(self.part or "f1")[totals.present], 0)
+        return totals.evidence(self.part or "f1", totals.present[0])
 
     def each(self, values: Array) -> Numbers:
         chunks = (values[block] for block in blocks(len(values), 3 * len(self.known)))
