@@ -59,3 +59,12 @@ def test_bad_clusters_are_refused(correlate, column, said):
     outcome = correlate("--cluster", column)
     assert outcome.status == 2
     assert said in outcome.err
+
+
+def test_scores_from_elsewhere_are_read_from_a_file_of_examples(correlate, cli):
+    Path("values.csv").write_text(Path("scores.csv").read_text().replace("item,", "id,"))
+    cli("score", "values.csv", "--systems", "system", "--value", "good", "--value", "poor", "--per-example", "each.csv")
+    result = cli(
+        "ratings", "correlate", "ratings.csv", "--scores", "each.csv", "-m", "good", "-m", "poor", "-f", "json"
+    )
+    assert result.json["tests"]["score"]["good"]["poor"]["example"]["kendall"]["verdict"] == "better"

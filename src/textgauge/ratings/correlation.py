@@ -38,7 +38,7 @@ def _metric_name(spec: str) -> str:
     return re.split("[:@|]", spec.lower())[0]
 
 
-def _as_scores(rows: Rows) -> Rows:
+def _as_scores(rows: Rows, only: Sequence[str]) -> Rows:
     """The user's fields are meant for the ratings, but the scores may well use the same names."""
     given = rows.with_own_fields().finder.named
     named = {role: given[role] for role in ("item", "system") if role in given and not rows.has_column(role)}
@@ -49,7 +49,8 @@ def _as_scores(rows: Rows) -> Rows:
             for name in rows.table.columns
             if name not in ("system", "set", "run") and not name.endswith(" unscored")
         ]
-        metrics = [name for name in columns if _metric_name(name) in known]
+        # Scores from elsewhere have their columns' own names, and past the first they look like slices.
+        metrics = [name for name in columns if _metric_name(name) in known or name in (*columns[1:2], *only)]
         named = {"item": columns[:1], "score": metrics, "rater": [], "criterion": []} | named
     elif rows.has_column("metric") and not rows.has_column("rater"):
         named["rater"] = ["metric"]
@@ -204,7 +205,7 @@ class Correlation:
         cluster: str | None = None,
     ) -> None:
         is_chosen = "item" in people[0].finder.named
-        people, score_tables, self.join = join_rated_items(people, list(map(_as_scores, score_tables)))
+        people, score_tables, self.join = join_rated_items(people, [_as_scores(rows, only) for rows in score_tables])
         clusters: dict[str, str] = {}
         if cluster is not None:
             clusters = _item_clusters([*people, *score_tables], cluster)
