@@ -119,7 +119,7 @@ def test_the_first_versions_of_the_formats_stay_readable(cli, write):
 def test_a_newer_format_is_refused(check, name):
     check([], "--save-baseline", "b.json")
     path = Path(name) if name == "b.json" else runs()[0] / name
-    path.write_text(re.sub(r'/\d"', '/3"' if name == "b.json" else '/2"', path.read_text()))
+    path.write_text(re.sub(r'/\d"', '/3"' if name in ("b.json", "cases.jsonl") else '/2"', path.read_text()))
     assert "a newer textgauge" in check([], "--baseline", path).error
 
 

@@ -272,3 +272,10 @@ def test_files_are_read_once_and_few_runs_stay_in_memory(get, results, monkeypat
     for number in (0, 0, 1, 2, 3, 0, 4, 0, 1):
         get("cases", run=f"copy {number}")
     assert reads.count("cases.jsonl") == 6
+
+
+def test_a_run_with_reasoning_is_listed_and_shows_it(get, results):
+    cases = [{"id": "a", "input": "q", "expected": "Lima"}]
+    run = tg.run_suite({"test_suite": "s", "test_cases": cases}, lambda _: "<think>Peru.</think>Lima", results=results)
+    assert [listed["state"] for listed in get("history")["runs"]] == ["finished"]
+    assert "Peru." in str(get("case", run=run.folder.name, suite="s", id="a")["html"])
