@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import struct
 import subprocess
 import sys
@@ -68,6 +69,7 @@ def test_logs_pair_by_id_unless_their_hashes_or_filters_differ(cli, write):
     write("b.jsonl", [lm_eval(key, "none", key < 3) for key in (3, 1, 2, 0)])
     difference = tg.compare_files(None, {"a": "a.jsonl", "b": "b.jsonl"})["b"]["acc"]
     assert (difference.wins, difference.ties, difference.losses) == (1, 3, 0)
+    assert re.search(r"^b: +four", cli("compare", "a.jsonl", "b.jsonl", "--list", "wins").out, re.MULTILINE)
     write("other.jsonl", [lm_eval(key, "none", 1, doc_hash=f"h{key or 'x'}") for key in range(4)])
     assert "doc_hash differs, as in 1 of 4" in cli("compare", "a.jsonl", "other.jsonl").error
     write("loose.jsonl", [lm_eval(key, "loose", 1) for key in range(4)])

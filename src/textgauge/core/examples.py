@@ -26,6 +26,7 @@ class Examples:
     references: list[Any] | None = None
     inputs: list[Any] | None = None
     contexts: list[Any] | None = None
+    outputs: list[Any] | None = None  # to show, where the predictions are scores that these texts were given
     _views: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod

@@ -15,6 +15,7 @@ _ALWAYS = {"doc_id", "doc", "resps", "filtered_resps"}
 _NO_SCORES = _ALWAYS | {"target", "arguments", "filter", "metrics", "doc_hash", "prompt_hash", "target_hash"}
 _RENAMED = {"perplexity": "log_likelihood"}  # which is what a document has under that name
 _NO_FILTER = "none"
+_PROMPTS = ("arguments.gen_args_0.arg_0", "arguments.gen_args_0.arg_0.0", "arguments.0.0")
 _FILE_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT[\d.-]+")
 
 
@@ -52,7 +53,7 @@ def read_samples(file: File, reading: Reading) -> Iterator[Table]:
                 short = _RENAMED.get(metric, metric)
                 values[column := short if name == _NO_FILTER else f"{short},{name}"] = score_number(value)
                 scores.setdefault(column, Recorded(column, short))
-        prompt = at(first, "arguments.gen_args_0.arg_0", str) or at(first, "arguments.0.0", str)
+        prompt = next(filter(None, (at(first, path, str) for path in _PROMPTS)), None)
         texts = [text for text in at(first, "resps.0", list, []) if isinstance(text, str)]
         attempts.append(Attempt(key, line, {**fields, "input": prompt}, texts, values))
     log = Log(tuple(scores.values()), tuple(others), details=("doc",), fingerprint="doc_hash")

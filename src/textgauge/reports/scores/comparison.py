@@ -94,9 +94,8 @@ def sliced_differences(comparison: Comparison) -> Iterator[Block]:
 
 def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: Difference) -> Table:
     metric = each.system.metric
-    before, after = (
-        systems[name].examples(metric.traits.kind).predictions for name in (comparison.baseline, each.system_name)
-    )
+    sides = [systems[name].examples(metric.traits.kind) for name in (comparison.baseline, each.system_name)]
+    before, after = (side.outputs or side.predictions for side in sides)
     rows: list[list[Cell]] = [
         [
             str(mover.label),
@@ -109,7 +108,7 @@ def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: D
     ]
     columns = [each.system.places.noun, "before", "after", "change", comparison.baseline, each.system_name]
     notes = ["Scores are means over the runs, beside the first run's outputs."] if systems[each.system_name].run else []
-    if metric.traits.kind.column is not None:  # the outputs are the scores again
+    if metric.traits.kind.column is not None and not all(side.outputs for side in sides):  # no texts to show
         columns, rows, notes = columns[:-2], [row[:-2] for row in rows], []
     return Table(f"Moved most: {each.system_name}, {each.spec}{' ×100' * metric.scale.percent}", columns, rows, notes)
 

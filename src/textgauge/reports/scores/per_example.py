@@ -16,7 +16,8 @@ def example_records(systems: Mapping[str, System], evaluations: Mapping[str, Eva
         examples = system.examples(kind)
         own = [(spec, score.per_example, score.statistics.rows.unscored) for spec, score in evaluation.items()]
         places, slices = system.places, (system.by or {}).items()
-        texts = {"prediction": examples.predictions} if kind.column is None else {}
+        outputs = examples.predictions if kind.column is None else examples.outputs
+        texts = {"prediction": outputs} if outputs else {}
         if examples.references is not None:
             texts = {"reference": examples.references, **texts}
         origin: dict[str, object] = {"system": system.run.system if system.run else name}

@@ -34,8 +34,8 @@ class Listing:
         return {
             "source": self.sources[index] if self.sources else None,
             "reference": references[index] if references else None,
-            "baseline_prediction": self.before.predictions[index],
-            "prediction": self.after.predictions[index],
+            "baseline_prediction": (self.before.outputs or self.before.predictions)[index],
+            "prediction": (self.after.outputs or self.after.predictions)[index],
         }
 
     def records(self) -> Iterator[Record]:

@@ -60,7 +60,8 @@ class SystemData:
         if kind not in self._examples and kind.column is not None:
             column = self.table, column_named(self.table, kind.column, Option("value"))
             values = _values(column, kind, "predictions", optional=True)
-            self._examples[kind] = Examples(values, self._optional("reference"), self._optional("input"))
+            references, inputs, outputs = map(self._optional, ("reference", "input", "prediction"))
+            self._examples[kind] = Examples(values, references, inputs, outputs=outputs)
         if kind not in self._examples:
             predictions = self._predictions(kind)
             columns = self.reference_columns(kind.needs_references)
