@@ -225,3 +225,8 @@ def test_retries_come_back_with_the_first_answer(server):
     server.answer(*[error(503)] * 17, "back", error(503), "retried")
     replies = ask_all(server.model(), numbered(11), concurrency=1, retries=1)
     assert [reply.text for reply in replies[8:]] == ["", "back", "retried"]
+
+
+def test_several_replies_a_call_are_refused_before_any_call(server):
+    with pytest.raises(InputError, match='cannot set "n"'):
+        Client(server.model("openai", 'extra={"n": 5}'), Policy())

@@ -92,6 +92,9 @@ class SdkProvider(Provider):
         self.extra = json_option("extra", options.extra) if options.extra else {}
         if clash := self.extra.keys() & {"model", "messages", "stream"}:
             raise InputError(f'extra cannot set "{min(clash)}".', place="model", fix="leave it out.")
+        if self.extra.get("n") not in (None, 1):
+            cause = 'extra cannot set "n": only the first reply is read, and the others would be paid for past any cap.'
+            raise InputError(cause, place="model", fix="leave it out, and ask for repeats instead.")
 
     @property
     def signature(self) -> str:
