@@ -11,18 +11,32 @@
 
 namespace textgauge {
 
+// Whether `test` holds at any position below `size`. Texts are short, so a scalar loop over the last few characters
+// would cost more than all the others: the last block overlaps the one before instead.
+template <class Char, class Test>
+bool anywhere(size_t size, Test test) {
+  constexpr size_t kBlock = 16;
+  Char found = 0;  // as narrow as the text, so that the loop vectorises well
+  if (size < kBlock) {
+    for (size_t i = 0; i < size; ++i) found |= static_cast<Char>(test(i));
+    return found != 0;
+  }
+  for (size_t i = 0; i < size / kBlock * kBlock; ++i) found |= static_cast<Char>(test(i));
+  for (size_t i = 0; i < kBlock; ++i) found |= static_cast<Char>(test(size - kBlock + i));
+  return found != 0;
+}
+
 inline bool may_be_decomposed(Text text) {
   return text.width > 1 && text.visit([](auto characters) {
     using Char = typename decltype(characters)::value_type;
-    const auto within = [](Char c, uint32_t first, uint32_t last) -> Char {
-      return static_cast<Char>(c - first) <= last - first;
+    const auto within = [&](size_t i, uint32_t first, uint32_t last) -> Char {
+      return static_cast<Char>(characters[i] - first) <= last - first;
     };
-    Char found = 0;  // as narrow as the text, so that the loop vectorises well
-    for (const Char c : characters) {
-      found |= within(c, 0x300, 0x36F) | within(c, 0x653, 0x655) | within(c, 0x900, 0xDFF) | within(c, 0x1100, 0x11FF) |
-               within(c, 0x3099, 0x309A);
-    }
-    return found != 0;
+    const auto combines = [&](size_t i) {
+      return within(i, 0x300, 0x36F) | within(i, 0x653, 0x655) | within(i, 0x900, 0xDFF) | within(i, 0x1100, 0x11FF) |
+             within(i, 0x3099, 0x309A);
+    };
+    return anywhere<Char>(characters.size(), combines);
   });
 }
 
@@ -45,19 +59,25 @@ inline nb::object survey(const nb::list& values, Py_ssize_t limit) {
   return nb::make_tuple(result, longest);
 }
 
-// A superset of textgauge.text.answers.reasoning.may_hold_reasoning. "tf" is the rare pair in "assistantfinal".
+// A superset of textgauge.text.answers.reasoning.may_hold_reasoning.
 inline bool hints_at_reasoning(Text text) {
   return text.size > 1 && text.visit([](auto characters) {
     using Char = typename decltype(characters)::value_type;
-    Char found = 0;
-    for (size_t i = 0; i + 1 < characters.size(); ++i) {
-      const Char c = characters[i];
-      found |= static_cast<Char>((c == '<') | (c == '[') | ((c == 't') & (characters[i + 1] == 'f')));
-      if constexpr (sizeof(Char) > 1) found |= static_cast<Char>(c == 0x25C1);
+    const auto opens = [](Char c) -> Char {
+      if constexpr (sizeof(Char) > 1) return (c == '<') | (c == '[') | (c == 0x25C1);
+      return (c == '<') | (c == '[');
+    };
+    const auto is_rare = [&](size_t i) -> Char {  // "tf" is the rare pair in "assistantfinal"
+      return opens(characters[i]) | ((characters[i] == 't') & (characters[i + 1] == 'f'));
+    };
+    constexpr std::string_view kChannel = "analysis", kFinal = "assistantfinal";
+    const auto begin = characters.begin(), end = characters.end();
+    if (anywhere<Char>(characters.size() - 1, is_rare) &&
+        (std::any_of(begin, end, opens) || std::search(begin, end, kFinal.begin(), kFinal.end()) != end)) {
+      return true;
     }
-    const auto first = std::find_if(characters.begin(), characters.end(), [](Char c) { return c > ' '; });
-    const std::string_view channel = "analysis";
-    return found != 0 || std::mismatch(channel.begin(), channel.end(), first, characters.end()).first == channel.end();
+    const auto first = std::find_if(begin, end, [](Char c) { return c > ' '; });
+    return std::mismatch(kChannel.begin(), kChannel.end(), first, end).first == kChannel.end();
   });
 }
 
@@ -79,12 +99,11 @@ inline nb::list reasoning_suspects(const nb::list& values, Py_ssize_t limit) {
 inline bool hints_at_pieces(Text text) {
   return text.visit([](auto characters) {
     using Char = typename decltype(characters)::value_type;
-    Char found = 0;
-    for (const Char c : characters) {
-      found |= static_cast<Char>((c == '@') | (c == '#'));
-      if constexpr (sizeof(Char) > 1) found |= static_cast<Char>(c == 0x2581);
-    }
-    return found != 0;
+    return anywhere<Char>(characters.size(), [&](size_t i) -> Char {
+      const Char c = characters[i];
+      if constexpr (sizeof(Char) > 1) return (c == '@') | (c == '#') | (c == 0x2581);
+      return (c == '@') | (c == '#');
+    });
   });
 }
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from textgauge import backend
 from textgauge.text.answers.reasoning import may_hold_reasoning
 from textgauge.text.limits import LONGEST_TEXT
+from textgauge.text.subwords import may_have_pieces
 
 # What Unicode's composed form joins to the letter before: accents, Arabic and Indic signs, jamo, voicing marks.
 _COMBINING = re.compile("[\u0300-\u036f\u0653-\u0655\u0900-\u0dff\u1100-\u11ff\u3099\u309a]")
@@ -34,11 +35,18 @@ def survey(values: list[Any]) -> Survey | None:
 
 def with_markers(values: list[Any]) -> list[int]:
     """The indices of the texts that `may_hold_reasoning`. What is no text is passed over."""
-    narrow = getattr(backend.native(), "reasoning_suspects", None)
-    suspects = range(len(values)) if narrow is None else narrow(values, LONGEST_TEXT)
+    native = backend.native()
+    suspects = range(len(values)) if native is None else native.reasoning_suspects(values, LONGEST_TEXT)
     return [index for index in suspects if isinstance(values[index], str) and may_hold_reasoning(values[index])]
 
 
-def plain_pair_test() -> Callable[[Any, Any], bool] | None:
-    """A test that is true only of two texts with neither reasoning nor subword pieces. Only a native one is of use."""
-    return getattr(backend.native(), "is_plain_pair", None)
+def plain_pair_test() -> Callable[[Any, Any], bool]:
+    """A quick test that is true only of two texts with neither reasoning nor subword pieces."""
+    native = backend.native()
+    return _is_plain_pair if native is None else native.is_plain_pair
+
+
+def _is_plain_pair(prediction: Any, reference: Any) -> bool:
+    if not (isinstance(prediction, str) and isinstance(reference, str)):
+        return False
+    return not (may_hold_reasoning(prediction) or may_have_pieces(prediction) or may_have_pieces(reference))

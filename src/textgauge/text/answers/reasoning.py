@@ -5,6 +5,7 @@ A marker counts only where a model would put it. In code, in quotes or in mid-se
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from textgauge.text.offsets import Span
@@ -23,28 +24,34 @@ _CLOSES = (
     rf"|(?:<\|end\|>\s?)?{_ASSISTANT}<\|channel\|>final ?(?:<\|constrain\|>\w{{1,20}})?<\|message\|>"
 )
 # The look ahead spares trying every marker at every character.
-_MARKER = re.compile(rf"(?=[<\[◁a])(?:(?P<opens>{_OPENS})|(?P<closes>{_CLOSES}))")
+_MARKER = rf"(?=[<\[◁a])(?:(?P<opens>{_OPENS})|(?P<closes>{_CLOSES}))"
 _CODE = r"(?<!`)(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}[ \r]?\n(?s:.*?)|.{1,200}?)(?P=fence)|`[^`\n]{1,200}+`"
 _JSON_STRING = r'(?<=["\]}\w]["\]}\w][:,]) ?"(?:[^"\\\n]|\\.)*+"(?=\s{0,20}[,}\]])|(?<=\[)"(?:[^"\\\n]|\\.)*+"(?=[,\]])'
-_MARKER_OR_CODE = re.compile(rf"{_MARKER.pattern}|{_CODE}|{_JSON_STRING}")
-_IS_PROMPTED = re.compile(rf"</?(?:{_PROMPTED})", re.I)
+_MARKER_OR_CODE = rf"{_MARKER}|{_CODE}|{_JSON_STRING}"
+_IS_PROMPTED = rf"(?i)</?(?:{_PROMPTED})"
 # gpt-oss without its special tokens: "analysisThe user asks…assistantfinalLima".
-_BARE_CHANNEL = re.compile(r"[ \t\r\n]*analysis(?=(?:[A-Z][a-z'’]*[,:.]? [\w\"“]|[\u0400-\ud7ff]))")
-_BARE_CHANNEL_THAT_ENDS = re.compile(r"[ \t\r\n]*analysis")
-_TEXT = re.compile(r"\S")
-_END_TOKEN = re.compile(r"<\|(?:return|end)\|>\s*\Z")
+_BARE_CHANNEL = r"[ \t\r\n]*analysis(?=(?:[A-Z][a-z'’]*[,:.]? [\w\"“]|[\u0400-\ud7ff]))"
+_BARE_CHANNEL_THAT_ENDS = r"[ \t\r\n]*analysis"
+_TEXT = r"\S"
+_END_TOKEN = r"<\|(?:return|end)\|>\s*\Z"
 
 _LOOK = 40  # characters on either side of a marker that tell how it is used
 _QUOTES = ("`", "'", '"', "“", "‘", "«", "「", "(")
 _END_QUOTES = ("`", "'", '"', "”", "’", "»", "」", ")")
-_MID_SENTENCE = re.compile(r"[\w,;:] \Z")
-_SENTENCE_GOES_ON = re.compile(r" [a-z(]|[.,;:!?)](?!\w)|\s*\Z")
-_NAMED_AS_A_TAG = re.compile(
+_MID_SENTENCE = r"[\w,;:] \Z"
+_SENTENCE_GOES_ON = r" [a-z(]|[.,;:!?)](?!\w)|\s*\Z"
+_NAMED_AS_A_TAG = (
     r" (?:(?:is (?:an?|the|\w+'s) (?:\w+ ){0,2})?(?:tag|token|block|marker)s?|opens|starts|marks|is used)\b"
     r"| (?:and|or) [<\[◁]/"
 )
 _NEW_LINE = re.compile(r"[^:\s]\s*\n {0,3}\Z")  # after a colon, a line shows what was announced
-_INDENTED = re.compile(r"\n(?: {4,}|\t+)\Z")
+_INDENTED = r"\n(?: {4,}|\t+)\Z"
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use: most runs meet no marker, and compiling these would take a tenth of their start-up."""
+    return re.compile(pattern)
 
 
 class Parted(NamedTuple):
@@ -71,12 +78,12 @@ def may_hold_reasoning(text: str) -> bool:
     """False for nearly every text without reasoning, at a small share of the cost of scoring it."""
     if ("<" in text or "[" in text or "◁" in text or "assistantfinal" in text) and has_marker(text):
         return True
-    return text[:1] in "a \t\r\n" and _BARE_CHANNEL.match(text) is not None
+    return text[:1] in "a \t\r\n" and "analysis" in text and _compiled(_BARE_CHANNEL).match(text) is not None
 
 
 def has_marker(text: str) -> bool:
     """Whether a marker stands anywhere in the text, used or mentioned."""
-    return _MARKER.search(text) is not None
+    return _compiled(_MARKER).search(text) is not None
 
 
 def part_reasoning(reply: str, references: Iterable[str] = ()) -> Parted:
@@ -94,7 +101,7 @@ def part_reasoning(reply: str, references: Iterable[str] = ()) -> Parted:
     if not blocks[-1].finished:
         return Parted("", reasoning, finished=False)
     pieces = (reply[slice(*span)].strip() for span in answer_spans(reply, blocks))
-    return Parted(_END_TOKEN.sub("", "\n".join(filter(None, pieces))).rstrip(), reasoning)
+    return Parted(_compiled(_END_TOKEN).sub("", "\n".join(filter(None, pieces))).rstrip(), reasoning)
 
 
 def _shows_markers(reference: str, blocks: list[Block]) -> bool:
@@ -102,7 +109,7 @@ def _shows_markers(reference: str, blocks: list[Block]) -> bool:
     if not may_hold_reasoning(reference):
         return False
     opened = any(block.outer.start < block.inner.start for block in blocks)
-    return not opened or bool(reasoning_blocks(reference) or _MARKER.match(reference.lstrip()))
+    return not opened or bool(reasoning_blocks(reference) or _compiled(_MARKER).match(reference.lstrip()))
 
 
 def answer_spans(reply: str, blocks: list[Block]) -> list[Span]:
@@ -122,7 +129,7 @@ def reasoning_blocks(reply: str, *, every_pair: bool = False) -> list[Block]:
 
 def _blocks(reply: str, every_pair: bool) -> Iterator[Block]:
     position = 0
-    if opener := (_BARE_CHANNEL_THAT_ENDS if "assistantfinal" in reply else _BARE_CHANNEL).match(reply):
+    if opener := _compiled(_BARE_CHANNEL_THAT_ENDS if "assistantfinal" in reply else _BARE_CHANNEL).match(reply):
         block = _block(reply, opener, _closer(reply, opener))
         yield block
         position = block.outer.end
@@ -131,11 +138,11 @@ def _blocks(reply: str, every_pair: bool) -> Iterator[Block]:
     answer_start = position or len(reply) - len(reply.lstrip().removeprefix("\ufeff"))
     last_end, mentioned = position, False
     closers: dict[str, re.Match[str] | None] = {}  # the next of each family, so that each is looked for once
-    while marker := _MARKER_OR_CODE.search(reply, position):
+    while marker := _compiled(_MARKER_OR_CODE).search(reply, position):
         position = marker.end()
-        prompted = not every_pair and _IS_PROMPTED.match(marker[0])
+        prompted = not every_pair and _compiled(_IS_PROMPTED).match(marker[0])
         if marker["closes"]:
-            is_stray = last_end > 0 and not _TEXT.search(reply, position)  # it would leave no answer
+            is_stray = last_end > 0 and not _compiled(_TEXT).search(reply, position)  # it would leave no answer
             if prompted or mentioned or is_stray or _closer_is_mentioned(reply, marker):
                 mentioned = False
                 continue
@@ -145,7 +152,7 @@ def _blocks(reply: str, every_pair: bool) -> Iterator[Block]:
             closer = closers.get(family := _family(marker))
             if family not in closers or (closer and closer.start() < position):
                 closer = closers[family] = _closer(reply, marker)
-            if prompted and not (leads and closer and _TEXT.search(reply, closer.end())):
+            if prompted and not (leads and closer and _compiled(_TEXT).search(reply, closer.end())):
                 continue
             if not (every_pair and closer) and _opener_is_mentioned(reply, marker, leads, closer is not None):
                 mentioned = closer is not None
@@ -170,12 +177,12 @@ def _family(marker: re.Match[str]) -> str:
     text = marker[0].lower()
     if "think" in text and "<|" not in text:
         return "think"
-    return text.strip("</ >") if _IS_PROMPTED.match(text) else "channel"
+    return text.strip("</ >") if _compiled(_IS_PROMPTED).match(text) else "channel"
 
 
 def _closer(reply: str, opener: re.Match[str]) -> re.Match[str] | None:
     family = _family(opener)
-    for marker in _MARKER.finditer(reply, opener.end()):
+    for marker in _compiled(_MARKER).finditer(reply, opener.end()):
         if marker["closes"] and _family(marker) == family and not _is_quoted(reply, marker):
             return marker
     return None
@@ -193,7 +200,9 @@ def _before(reply: str, marker: re.Match[str]) -> str:
 
 
 def _opener_is_mentioned(reply: str, marker: re.Match[str], leads: bool, closed: bool) -> bool:
-    if _NAMED_AS_A_TAG.match(reply, marker.end()) and (not closed or " and " in reply[marker.end() : marker.end() + 5]):
+    if _compiled(_NAMED_AS_A_TAG).match(reply, marker.end()) and (
+        not closed or " and " in reply[marker.end() : marker.end() + 5]
+    ):
         return True
     if leads:
         return False
@@ -202,12 +211,14 @@ def _opener_is_mentioned(reply: str, marker: re.Match[str], leads: bool, closed:
         starts_a_thought = (
             before.rstrip(" ").endswith((".", "!", "?")) and reply[marker.end() : marker.end() + 1].isupper()
         )
-        return not (starts_a_thought or _NEW_LINE.search(before))
-    return before.endswith(_QUOTES) or bool(_MID_SENTENCE.search(before) or _INDENTED.search(before))
+        return not (starts_a_thought or _compiled(_NEW_LINE).search(before))
+    return before.endswith(_QUOTES) or bool(
+        _compiled(_MID_SENTENCE).search(before) or _compiled(_INDENTED).search(before)
+    )
 
 
 def _closer_is_mentioned(reply: str, marker: re.Match[str]) -> bool:
     before = _before(reply, marker)
-    if _is_quoted(reply, marker) or _NAMED_AS_A_TAG.match(reply, marker.end()):
+    if _is_quoted(reply, marker) or _compiled(_NAMED_AS_A_TAG).match(reply, marker.end()):
         return True
-    return bool(_MID_SENTENCE.search(before) and _SENTENCE_GOES_ON.match(reply, marker.end()))
+    return bool(_compiled(_MID_SENTENCE).search(before) and _compiled(_SENTENCE_GOES_ON).match(reply, marker.end()))
