@@ -255,6 +255,15 @@ def test_a_system_gains_nothing_by_gaming_its_lengths(game):
     assert gamed.reason or gamed.value < wins.mean() + 0.02
 
 
+@pytest.mark.parametrize("share", [0.1, 0.2])
+def test_a_real_system_whose_losses_are_cut_short_gets_no_figure(share):
+    rows = [row for row in table(shared_path("judging/alpacaeval/annotations.csv")) if row["system"] == "claude-2.1"]
+    wins, ours, theirs = (
+        np.array([float(row[name]) for row in rows]) for name in ("p_system_wins", "len_system", "len_baseline")
+    )
+    assert controlled(wins, np.where(wins < 0.5, np.ceil(ours * share), ours), theirs).value is None
+
+
 def test_one_huge_response_does_not_hide_that_a_system_wins_by_length():
     draw = np.random.default_rng(0)
     extra, theirs = draw.normal(150, 200, 800), np.full(800, 1500)

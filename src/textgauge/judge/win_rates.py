@@ -23,7 +23,7 @@ from textgauge.ratings.votes import item_column, items_of, unnamed_raters
 from textgauge.results import Presentable, ResultList
 from textgauge.stats.estimate import Estimate, StudentMean
 from textgauge.stats.intervals import check_level
-from textgauge.stats.length_control import controlled_win_rate, stubs_among
+from textgauge.stats.length_control import CONFOUNDED, controlled_win_rate, losses_stand_apart, stubs_among
 from textgauge.stats.resampling import DEFAULT_SEED, Units
 
 _LEAST_FOR_LENGTH = 20
@@ -204,4 +204,7 @@ def _at_equal_length(points: Floats, ours: Floats, theirs: Floats, difficulty: F
     }
     if reason := next((reason for reason, holds in obstacles.items() if holds), None):
         return Estimate(None, len(points), reason)
-    return controlled_win_rate(points, extra, difficulty if known.all() else None, units, stubs_among(ours, theirs))
+    rate = controlled_win_rate(points, extra, difficulty if known.all() else None, units, stubs_among(ours, theirs))
+    if rate.value is not None and losses_stand_apart(points, ours, theirs):
+        return Estimate(None, len(points), CONFOUNDED)
+    return rate

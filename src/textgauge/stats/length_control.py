@@ -23,13 +23,15 @@ _STUB = 50  # a response is a stub beside one that is this many times as long
 _OUTLIER = 8  # times the mean size of a difference in length
 _NEAR = 0.25  # standard deviations from equal length
 _LEAST_OVERLAP = 0.05
+_MOST_APART = 3.5  # times; AlpacaEval's honest systems reach 2.6
+_FEW = 10  # wins or losses, below which their median says little
 # Weights of length, in log odds. The penalty starts at odds of 12 to 1, and at 90 to 1 length all but decides.
 _FREE_WEIGHT = 2.5
 _MOST_WEIGHT = 4.5
 _PENALTY = 0.05  # for each verdict, so that more of them do not wear it down
 
 _APART = "the lengths hardly overlap, so the verdicts say too little about equal length"
-_CONFOUNDED = (
+CONFOUNDED = (
     "the verdicts cannot tell length from system, as when one side always wins or the losing responses were cut short"
 )
 
@@ -37,6 +39,13 @@ _CONFOUNDED = (
 def stubs_among(ours: Floats, theirs: Floats) -> Mask:
     """From the lengths of the two sides, the pairs in which one response is too short to have lost for its length."""
     return np.asarray(np.maximum(ours, theirs) > _STUB * np.minimum(ours, theirs))
+
+
+def losses_stand_apart(wins: Floats, ours: Floats, theirs: Floats) -> bool:
+    """Whether won and lost pairs differ so much in their ratio of lengths that the losers may have been cut short."""
+    modelled, ratios = ~stubs_among(ours, theirs), np.log1p(ours) - np.log1p(theirs)
+    won, lost = ratios[modelled & (wins > 0.5)], ratios[modelled & (wins < 0.5)]
+    return min(len(won), len(lost)) >= _FEW and bool(np.median(won) - np.median(lost) > math.log(_MOST_APART))
 
 
 def _sigmoid(logits: Floats) -> Floats:
@@ -84,7 +93,7 @@ def controlled_win_rate(
     if 2 * modelled.sum() <= len(wins):
         return Estimate(None, len(wins), _APART)
     if (extra := _in_deviations(extra_length[modelled])) is None:
-        return Estimate(None, len(wins), _CONFOUNDED)
+        return Estimate(None, len(wins), CONFOUNDED)
     if min((extra > -_NEAR).sum(), (extra < _NEAR).sum()) < _LEAST_OVERLAP * len(wins):
         return Estimate(None, len(wins), _APART)
     known = [] if difficulty is None or not np.ptp(difficulty[modelled]) else [difficulty[modelled]]
@@ -94,13 +103,13 @@ def controlled_win_rate(
         penalty = _PENALTY * len(outcomes)
         weights = _fit(features, outcomes, penalty, math.copysign(_FREE_WEIGHT, weights[0]))
     if weights is None or abs(weights[0]) > _MOST_WEIGHT:
-        return Estimate(None, len(wins), _CONFOUNDED)
+        return Estimate(None, len(wins), CONFOUNDED)
     at_equal_length = features * (np.arange(features.shape[1]) > 0)
     fitted, controlled = _sigmoid(features @ weights), _sigmoid(at_equal_length @ weights)
     shares = wins.copy()
     shares[modelled] = controlled
     if (rate := float(shares.mean())) in (0, 1):
-        return Estimate(None, len(wins), _CONFOUNDED)
+        return Estimate(None, len(wins), CONFOUNDED)
     # Each row's influence on the rate, directly and through the weights: a sandwich error, summed within units.
     # It leaves the penalty out, since holding a weight back does not make the rate any surer.
     slope = np.linalg.solve(_information(features, fitted, 0), at_equal_length.T @ (controlled * (1 - controlled)))
