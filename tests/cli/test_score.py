@@ -254,3 +254,12 @@ def test_the_real_program_on_the_example_files():
     done = subprocess.run(command, input=(folder / "careful.txt").read_bytes(), capture_output=True, check=True)
     assert (done.stderr, b"\x1b" in done.stdout) == (b"", False)
     assert done.stdout.startswith(b"stdin: 12 examples")
+
+
+def test_a_text_file_that_may_be_something_else_is_refused(cli, write, tmp_path):
+    records = write("out.txt", ['{"prediction": "a b"}', '{"prediction": "c d"}'])
+    prose = write("ref.txt", ["a b", "c d"])
+    assert "--input-format jsonl" in cli("score", records, "-r", prose).error
+    assert value(cli("score", records, "-r", prose, "--input-format", "jsonl", "-f", "json")) == 1
+    (tmp_path / "mac.txt").write_bytes(b"a b\rc d\n")
+    assert "bare CRs" in cli("score", tmp_path / "mac.txt", "-r", tmp_path / "mac.txt").error

@@ -53,7 +53,7 @@ def test_both_readings_in_one_evaluation():
 
 def test_only_a_metric_of_replies_has_the_option():
     with pytest.raises(tg.InputError, match='no option "reasoning"'):
-        tg.metric("ndcg:reasoning=score")
+        tg.metric("log_loss:reasoning=score")
 
 
 @pytest.mark.parametrize(
@@ -183,3 +183,28 @@ def test_a_judge_is_shown_the_answer(reasoning):
     assert {(ANSWER in prompt, "Cusco" in prompt) for prompt in prompts} == {(True, reasoning == "score")}
     counted = [any("hold reasoning" in message for message in batch.warnings) for batch in (graded, compared)]
     assert counted == [reasoning == "drop"] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "answers", "gold"),
+    [
+        ("accuracy", ["positive", "negative"], ["positive", "negative"]),
+        ("f1", ["1", "0"], [1, 0]),
+        ("f1", ['["a", "b"]', "c"], [["a", "b"], ["c"]]),
+        ("set_f1", ['{"city": "Lima"}', "a; b"], [{"city": "Lima"}, ["a", "b"]]),
+        ("mrr", ["d1|d2", '["d3", "d1"]'], [["d1"], ["d3"]]),
+    ],
+)
+def test_a_reply_is_read_as_a_label_a_set_or_a_ranking_without_its_reasoning(name, answers, gold, tmp_path):
+    replies = [f"<think>d2; or d9|d8, [maybe]?</think> {answer}" for answer in answers]
+    (tmp_path / "out.txt").write_text("\n".join(replies))
+    (tmp_path / "gold.txt").write_text("\n".join(x if isinstance(x, str) else json.dumps(x) for x in gold))
+    from_files = tg.evaluate_files(name, tmp_path / "out.txt", tmp_path / "gold.txt")[name]
+    for score in (from_files, tg.score(name, replies, gold)):
+        assert (score.value, score.flagged) == (1, {"reasoning": 2})
+
+
+def test_a_label_whose_reasoning_never_ends_is_wrong():
+    replies, gold = ["<think>Surely positive", "<think>Hm.</think>negative"], ["positive", "negative"]
+    assert tg.score("accuracy", replies, gold).per_example == [0, 1]
+    assert tg.score("accuracy:reasoning=score", replies, gold).value == 0

@@ -162,6 +162,12 @@ def test_each_system_and_each_candidate_has_its_own_normal_form():
     assert tg.calculate("rouge1", candidates, KOREAN[1]).summary["rouge1"].by_candidate == [1, 1, 1]
 
 
+def test_labels_and_items_are_one_in_either_normal_form():
+    gold = ["긍정", "négatif"]
+    assert tg.score("f1:positive=긍정", decomposed(gold), gold).value == 1
+    assert tg.score("set_f1", [decomposed(gold)], [gold]).value == 1
+
+
 def test_stray_marks_are_left_as_they_are():
     predictions, references = corpus((KOREAN, 9))
     predictions[4:5] = decomposed(predictions[4:5])
@@ -208,9 +214,49 @@ def test_sentences_end_at_punctuation_unless_a_reference_has_a_newline(streaming
     assert tg.score("rougeLsum", *corpus((swapped, 2))).per_example == [1, 1]
     assert tg.metric("rougeLsum").score_one(*swapped) == 1
     predictions, references = corpus((swapped, 60), (by_line, 1))
-    assert "sentences=newline" in tg.score("rougeLsum", predictions, references).signature
-    with pytest.raises(tg.InputError, match=r"(?s)references\[60\].*sentences=newline"):
-        tg.score("rougeLsum", iter(predictions), iter(references))
+    for wrap in (list, iter):
+        score = tg.score("rougeLsum", wrap(predictions), wrap(references))
+        assert (score.value, "sentences=mixed" in score.signature, score.warnings) == (1, True, [])
+
+
+def test_a_system_that_writes_one_line_is_split_beside_references_in_lines():
+    reference = "Cats sleep all day and dogs bark.\nBirds sing."
+    one_line = "Dogs bark. Cats sleep all day. Birds sing."
+    systems = {"lines": [one_line.replace(". ", ".\n")] * 30, "one line": [one_line] * 30}
+    result = tg.compare("rougeLsum", systems, [reference] * 30)
+    assert result["one line"]["rougeLsum"].delta == 0
+    expected = result.scores["lines"]["rougeLsum"]
+    assert "sentences=newline" in expected.signature
+    assert tg.metric("rougeLsum").score_one(one_line, reference) == pytest.approx(expected.value)
+    assert tg.explain("rougeLsum", one_line, reference).value == pytest.approx(expected.value)
+    strays = tg.score("rougeLsum", [*systems["lines"], one_line], [reference] * 31)
+    assert strays.flagged == {"unsplit_sentences": 1}
+
+
+@pytest.mark.parametrize("stray", [CHINESE, ("a light@@ house", "a lighthouse")])
+def test_small_shards_are_judged_as_their_list_is(stray, tmp_path):
+    def write(shards):
+        for number, rows in enumerate(shards):
+            records = (json.dumps({"prediction": ours, "reference": theirs}) for ours, theirs in rows)
+            (tmp_path / f"{number:02}.jsonl").write_text("\n".join(records))
+        return corpus(*((pair, 1) for rows in shards for pair in rows))
+
+    texts = write([[ENGLISH] * 4096, [stray] * 8])
+    assert tg.evaluate_files("bleu", tmp_path)["bleu"].value == pytest.approx(tg.score("bleu", *texts).value)
+    texts = write([[ENGLISH] * 4096, *[[stray] * 100] * 10])
+    for score in (lambda: tg.evaluate_files("bleu", tmp_path), lambda: tg.score("bleu", *texts)):
+        with pytest.raises(tg.InputError, match=r"Chinese|subword"):
+            score()
+
+
+def test_bleu_of_short_references_leaves_out_the_orders_that_none_has():
+    titles = ["Save as", "Open file", "Close all windows"]
+    score = tg.score("bleu", titles, titles)
+    assert (score.value, score.warnings, "effective_order=true" in score.signature) == (1, [], True)
+    assert tg.score("bleu:effective_order=false", titles, titles).value == 0
+    assert compat_sacrebleu.corpus_bleu(titles, [titles]).score == 0
+    assert evaluate.load("bleu").compute(predictions=titles, references=titles)["bleu"] == 0
+    assert tg.score("bleu", ["The cat"], ENGLISH[:1]).value == 0
 
 
 WHOLE = "the lighthouse stands by the sea"
@@ -254,9 +300,12 @@ def test_a_later_chunk_in_pieces_is_refused(streaming):
         tg.score("bleu", iter(predictions), iter(references))
 
 
-def test_chrf_scores_pieces_and_says_so():
-    assert tg.score("chrf", ["a light@@ house"] * 2, ["a lighthouse"] * 2).flagged == {"subword_pieces": 2}
-    assert tg.score("chrf:subwords=join", ["a light@@ house"], ["a lighthouse"]).value == 1
+def test_chrf_joins_pieces_and_says_so():
+    texts = ["a light@@ house"] * 2, ["a lighthouse"] * 2
+    score = tg.score("chrf", *texts)
+    assert (score.value, score.warnings, "subwords=join" in score.signature) == (1, [], True)
+    assert tg.metric("chrf").score_one("a light@@ house", "a lighthouse") == 1
+    assert tg.score("chrf:subwords=keep", *texts).value < 1
 
 
 @pytest.mark.parametrize("text", ["@@ -1,3 +1,4 @@ def f():", "sales ▁▂▃▅▇ rose", "## A heading\n\nText ## more"])

@@ -138,3 +138,12 @@ def test_two_ted_systems_as_sacrebleu_sees_them():
     assert (high - low) / 2 == pytest.approx(0.018477, rel=0.1)
     assert result["UEdin"]["bleu"].delta == pytest.approx(0.274856 - 0.281650, abs=1e-6)
     assert result["UEdin"]["bleu"].p_value == pytest.approx(0.1485, abs=0.015)
+
+
+@pytest.mark.parametrize("test", ["bootstrap", "randomization"])
+def test_a_stray_label_in_one_system_does_not_give_it_another_average(test):
+    gold = [0, 0, 0, 1] * 10
+    systems = {"clean": [1, *gold[1:]], "stray": [2, *gold[1:]]}
+    result = tg.compare("f1", systems, gold, test=test)
+    for name, predictions in systems.items():
+        assert result.scores[name]["f1"].value == tg.score("f1:average=macro", predictions, gold).value

@@ -12,7 +12,7 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Flag
 from textgauge.kernels.survey import with_markers
 from textgauge.messages import Advice, SpecOption
-from textgauge.text.answers.reasoning import part_reasoning
+from textgauge.text.answers.reasoning import may_hold_reasoning, part_reasoning
 
 REASONING = Flag(
     "reasoning",
@@ -29,6 +29,11 @@ UNFINISHED_REASONING = Flag(
 class Answers(NamedTuple):
     examples: Examples | None  # None where no reply holds reasoning
     flags: Mapping[Flag, Indices]
+
+
+def holds_reasoning(cell: str, column: str) -> bool:
+    """Whether a cell is a reply that can be read only once its reasoning is parted off."""
+    return column == "predictions" and may_hold_reasoning(cell) and part_reasoning(cell).reasoning is not None
 
 
 def answers_in(examples: Examples, kind: InputKind[Any]) -> Answers:

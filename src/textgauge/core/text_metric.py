@@ -26,7 +26,7 @@ _SCRIPT_NAMES: Mapping[Script, str] = {
 }
 
 
-def _finding() -> Any:
+def finding() -> Any:
     """A field for what the data showed. It is no part of equality: rows mean the same whatever it holds."""
     return field(default=None, metadata={"state": True}, compare=False, repr=False)
 
@@ -36,7 +36,7 @@ class TextMetric(Metric):
     normal_form: Literal["auto", "nfc", "keep"] = option(
         "auto", "nfc composes accents and Hangul; auto does so if one side is decomposed throughout and another is not."
     )
-    forms_differ: bool | None = _finding()  # None until some text may be decomposed
+    forms_differ: bool | None = finding()  # None until some text may be decomposed
 
     def texts(self, examples: Examples) -> TextPairs:
         return TEXT.of(examples)
@@ -101,9 +101,10 @@ class WordMetric(TextMetric):
     usual: ClassVar[Mapping[str, str]] = {}
 
     subwords: Literal["auto", "join", "keep"] = option(
-        "auto", "Text in pieces (light@@ house, ▁light house): join them, or keep them. auto refuses to count them."
+        "auto", "Text in pieces (light@@ house, ▁light house): join them, or keep them. auto: refuse, but chrf joins."
     )
-    chosen: frozenset[str] | None = _finding()  # the options that fitting chose; None before it
+    chosen: frozenset[str] | None = finding()  # the options that fitting chose; None before it
+    found_pieces: bool | None = finding()  # only where `joins_pieces`
 
     @property
     def _tokenize(self) -> str | None:
@@ -114,6 +115,11 @@ class WordMetric(TextMetric):
     def counts_words(self) -> bool:
         """Whether pieces would pass for words, against the user's intent."""
         return self._tokenize not in ("none", "whitespace")
+
+    @property
+    def joins_pieces(self) -> bool:
+        """Whether "auto" joins pieces. That suits a metric of characters, to which the spaces do not matter."""
+        return False
 
     @property
     def refuses_pieces(self) -> bool:
@@ -144,36 +150,40 @@ class WordMetric(TextMetric):
         references = self.texts(examples).first_references()
         census = Census(references[:STRETCH])
         script = census.script
-        self._check_stretch(census, script, 0, is_whole=len(references) <= STRETCH)
-        self._check_script(references, script, STRETCH)
+        self._check_stretch(census, script, 0, 0)
+        self._check_script(references, script, STRETCH, 0)
         return script
 
     def fitted(self, examples: Examples) -> Self:
         fitted = super().fitted(examples)
         choices = self.choices(examples)
+        if self.subwords == "auto" and self.joins_pieces and self.found_pieces is None:
+            fitted = fitted._with(found_pieces=self._first_in_pieces(examples, 0) is not None)
         if not choices and (self.chosen is not None or not self.refuses_pieces):
             return fitted
         if self.refuses_pieces:
-            self._check_pieces(examples, is_whole=True)
+            self._check_pieces(examples, 0)
         return fitted._with(**choices, chosen=frozenset(choices))
 
     def fitting(self) -> "Fitting | None":
         return None  # the first examples decide, and `check_chunk` holds the others to it
 
-    def check_chunk(self, examples: Examples, asked: Self) -> None:
+    def check_chunk(self, examples: Examples, asked: Self, before: int) -> None:
         """Refuse a chunk of a stream that this metric, which is `asked` fitted to the first examples, does not suit."""
-        if asked.refuses_pieces and asked.chosen is None:
-            self._check_pieces(examples, is_whole=False)
+        is_too_late_to_join = asked.subwords == "auto" and asked.joins_pieces and not self.found_pieces
+        if is_too_late_to_join or (asked.refuses_pieces and asked.chosen is None):
+            self._check_pieces(examples, before)
         if asked.follows_script:
-            script: Script = next((known for known in _SCRIPT_NAMES if known == self._tokenize), "spaced")
-            self._check_script(self.texts(examples).first_references(), script, 0)
+            rule = self._tokenize
+            script: Script = "zh" if rule == "zh" else "char" if rule == "char" else "spaced"
+            self._check_script(self.texts(examples).first_references(), script, 0, before)
 
-    def _check_script(self, references: list[str], script: Script, first: int) -> None:
+    def _check_script(self, references: list[str], script: Script, first: int, before: int) -> None:
         for start in range(first, len(references), STRETCH):
-            self._check_stretch(Census(references[start : start + STRETCH], script), script, start, is_whole=False)
+            self._check_stretch(Census(references[start : start + STRETCH], script), script, start, before)
 
-    def _check_stretch(self, census: Census, script: Script, start: int, *, is_whole: bool) -> None:
-        if found := census.another_pair(script, is_whole=is_whole):
+    def _check_stretch(self, census: Census, script: Script, start: int, before: int) -> None:
+        if found := census.another_pair(script, before=before + start):
             index, other = found
             cause = (
                 f"this reference and many more are in {_SCRIPT_NAMES[other]}, but others are in "
@@ -186,29 +196,37 @@ class WordMetric(TextMetric):
             )
             raise ExampleError(cause, "references", start + index, fix=fix)
 
-    def _check_pieces(self, examples: Examples, *, is_whole: bool) -> None:
-        pairs = self.texts(examples)
-        for number, side in enumerate(pairs.sides()):
-            if (index := subwords.in_pieces(side, is_whole=is_whole)) is None:
-                continue
-            cause = f"{shown(side[index])} is still in subword pieces, which {self.name} would count as words."
-            as_they_are = SpecOption("tokenize", "none") if self._tokenize else SpecOption("subwords", "keep")
-            fix = Term(
-                "join_pieces",
-                "join them with ",
-                SpecOption("subwords", "join"),
-                ", or score them as they are with ",
-                as_they_are,
-            )
-            raise ExampleError(cause, "references" if number else "predictions", index, fix=fix + ".")
+    def _first_in_pieces(self, examples: Examples, before: int) -> tuple[str, int, str] | None:
+        """The column, the index and the text, where some stretch of a side is in pieces throughout."""
+        for number, side in enumerate(self.texts(examples).sides()):
+            for start in range(0, len(side), STRETCH):
+                if (index := subwords.in_pieces(side[start : start + STRETCH], before=before + start)) is not None:
+                    return "references" if number else "predictions", start + index, side[start + index]
+        return None
+
+    def _check_pieces(self, examples: Examples, before: int) -> None:
+        if (found := self._first_in_pieces(examples, before)) is None:
+            return
+        column, index, text = found
+        cause = f"{shown(text)} is still in subword pieces, which {self.name} would count as they stand."
+        as_they_are = SpecOption("tokenize", "none") if self._tokenize else SpecOption("subwords", "keep")
+        join = SpecOption("subwords", "join")
+        fix = Term("join_pieces", "join them with ", join, ", or score them as they are with ", as_they_are)
+        raise ExampleError(cause, column, index, fix=fix + ".")
+
+    @property
+    def _joins(self) -> bool:
+        return self.subwords == "join" or (self.subwords == "auto" and bool(self.found_pieces))
 
     @property
     def _changes(self) -> tuple[Callable[[str], str], ...]:
-        return (subwords.joined, *super()._changes) if self.subwords == "join" else super()._changes
+        return (subwords.joined, *super()._changes) if self._joins else super()._changes
 
     def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
         spelled = super().spelled_options(defaults=defaults)
-        if self.subwords == "auto":
+        if defaults and self._joins:
+            spelled["subwords"] = "join"
+        elif self.subwords == "auto":
             spelled.pop("subwords", None)
         if not defaults:
             for name in self.chosen or ():

@@ -13,6 +13,7 @@ from textgauge.core.spec import Bare
 from textgauge.data.cells import is_missing, spelled_number
 from textgauge.errors import ExampleError, first_few, shown
 from textgauge.kernels.codes import encode
+from textgauge.text.normal_forms import normalized
 
 Label: TypeAlias = str | int | float
 
@@ -99,12 +100,12 @@ class Coded:
 
 
 def stripped(label: Any) -> Any:
-    """A label without the space around it. One that is all space stays, as it may stand for a space.
+    """A label with its letters composed, and no space around it. One that is all space may stand for a space.
 
     >>> stripped(" cat\\n"), stripped(" "), stripped(3)
     ('cat', ' ', 3)
     """
-    if not isinstance(label, str) or (core := label.strip()) in (label, ""):
+    if not isinstance(label, str) or (core := normalized("NFC", label.strip())) in (label, ""):
         return label
     return Bare(core) if isinstance(label, Bare) else core
 

@@ -154,11 +154,6 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
                 yield too_few(score.units.count, "example")
             if each.n_paired < (size := self.scores[self.baseline].n):
                 yield f"{each.spec}: {each.system_name} is compared on {each.n_paired} of {size}, those scored in both."
-            if str(score.metric) != str(each.baseline.metric):
-                yield (
-                    f"the data settled the options differently: {each.baseline.metric} for {self.baseline}, but "
-                    f"{score.metric} for {each.system_name}. Spell them out so that both are scored alike."
-                )
 
     def _differences_dict(self) -> dict[str, Any]:
         return {name: {spec: each.to_dict() for spec, each in by_spec.items()} for name, by_spec in self.items()}

@@ -25,7 +25,7 @@ if TYPE_CHECKING:  # a small run loads none of these
     from textgauge.scoring.cluster import Cluster
     from textgauge.scoring.comparison import Comparison
     from textgauge.scoring.difference import Plan
-    from textgauge.scoring.fitting import Notes, ReadAhead
+    from textgauge.scoring.fitting import Backlog, Notes, ReadAhead
     from textgauge.scoring.summary import Summary
 
 # Is given the position of a chunk's first example, its systems and their scores on it. A chunk may come again.
@@ -214,7 +214,9 @@ def _measuring_pass(
     reader: "ReadAhead", jobs: Jobs, settings: Settings, sizes: list[int] | None
 ) -> tuple["Summary", list[int]]:
     """Returns the size of each part too. `sizes` are those of an earlier pass, if there was one."""
-    stream = reader.stream
+    from textgauge.scoring.fitting import Backlog
+
+    stream, backlog = reader.stream, Backlog(jobs)
 
     def report(done: int) -> None:
         if settings.progress:
@@ -228,15 +230,18 @@ def _measuring_pass(
     parts, measured = reader.parts(again=False), list[int]()
     if settings.cluster and sizes:
         starts = zip(parts, accumulate([0, *sizes]), strict=False)
-        tasks = (partial(_fold, jobs, settings.on_chunk, None, part, start) for part, start in starts)
+        tasks = (partial(_fold, jobs, settings.on_chunk, None, None, part, start) for part, start in starts)
         summaries = settings.cluster.measure(tasks, settings.threads)
     else:  # part by part as on a cluster, so that sums round alike
-        summaries = (_fold(jobs, settings.on_chunk, after, part, sum(measured), settings.threads) for part in parts)
+        summaries = (
+            _fold(jobs, settings.on_chunk, after, backlog, part, sum(measured), settings.threads) for part in parts
+        )
     total = None
     for summary in summaries:
         total = total + summary if total else summary
         measured.append(summary.size)
         report(total.size)
+    backlog.check()
     if total is None or sizes not in (None, measured):
         cause = f"there were {sum(sizes or ())} examples when the input was checked, and {sum(measured)} now."
         raise InputError(cause, fix="wait until the files are written in full.")
@@ -247,15 +252,21 @@ def _fold(
     jobs: Jobs,
     on_chunk: OnChunk | None,
     after: Callable[[Chunk, int], None] | None,
+    shared: "Backlog | None",
     part: Iterable[Chunk],
     start: int,
     threads: int | None,
 ) -> "Summary":
-    """One part, whose first example is at `start`. Running it again gives the same."""
+    """One part, whose first example is at `start`. Running it again gives the same.
+
+    Parts that run in turn share a backlog, which their caller checks at the end.
+    """
+    from textgauge.scoring.fitting import Backlog
     from textgauge.scoring.summary import Measured
 
-    summary = None
+    summary, backlog = None, shared or Backlog(jobs)
     for chunk in part:
+        backlog.add(chunk, start)
         measured = Measured(jobs, chunk, start, threads)
         summary = measured.added_to(summary)
         if on_chunk:
@@ -263,5 +274,7 @@ def _fold(
         start += chunk.size
         if after:
             after(chunk, start)
+    if shared is None:
+        backlog.check()
     assert summary is not None  # a reader refuses a file without examples
     return summary.merged()

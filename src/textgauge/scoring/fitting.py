@@ -14,9 +14,10 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.fitting import Fitting, Sample, Sampling, fitting_of
 from textgauge.core.folding.folding import folding_of
 from textgauge.core.metric import Metric
-from textgauge.core.text_metric import TextMetric
+from textgauge.core.text_metric import TextMetric, WordMetric
 from textgauge.errors import ExampleError
 from textgauge.scoring.chunks import Chunk, Stream, System
+from textgauge.scoring.jobs import Jobs
 from textgauge.text.scripts import STRETCH
 
 _MOST_CHARACTERS = 1 << 23  # of one system and its references, so that books do not fill the memory
@@ -118,6 +119,32 @@ class ReadAhead:
                 break
         self._started = None if on_workers else parts
         return chunks[0] if len(chunks) == 1 else _joined(chunks)
+
+
+class Backlog:
+    """Small chunks, gathered until they are a stretch: a list is judged by stretches too, wherever its shards end."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs, self._chunks = jobs, list[Chunk]()
+        self._start = self._size = self._characters = 0
+        self._metric = next((job.metric for job in jobs.all if isinstance(job.metric, WordMetric)), None)
+
+    def add(self, chunk: Chunk, start: int) -> None:
+        if self._metric is None or start < self._jobs.fitted_to:
+            return
+        if not self._chunks:
+            self._start, self._size, self._characters = start, 0, 0
+        self._chunks.append(chunk)
+        self._size += chunk.size
+        if self._size < STRETCH:
+            self._characters += _characters(chunk, self._metric)
+        if self._size >= STRETCH or self._characters >= _MOST_CHARACTERS:
+            self.check()
+
+    def check(self) -> None:
+        chunks, self._chunks = self._chunks, []
+        if chunks:
+            self._jobs.check_chunk(chunks[0] if len(chunks) == 1 else _joined(chunks), self._start)
 
 
 def _characters(chunk: Chunk, metric: TextMetric) -> int:

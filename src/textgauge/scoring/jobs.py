@@ -39,6 +39,13 @@ class Jobs(NamedTuple):
     def of(systems: Iterable[str], specs: Sequence[str], fit: Fit, plan: "Plan | None", seed: int) -> "Jobs":
         numbers = {key: number for number, key in enumerate((name, spec) for name in systems for spec in specs)}
         jobs = [Job(name, *fit(spec, [name])) for name, spec in numbers]
+        for spec in specs if plan else ():
+            own = {name: number for (name, wanted), number in numbers.items() if wanted == spec}
+            # A stray label in one system must not get it a macro F1 beside another's binary F1.
+            if len({str(jobs[number].metric) for number in own.values()}) > 1:
+                joint = fit(spec, list(own))
+                for name, number in own.items():
+                    jobs[number] = Job(name, *joint)
         swappable = {}
         for (name, spec), number in numbers.items():
             if plan is None or plan.test != "randomization":
@@ -59,11 +66,11 @@ class Jobs(NamedTuple):
 
     def check_chunk(self, chunk: Chunk, start: int) -> None:
         """Refuse a chunk of a stream that needs other options than the leading examples did."""
-        for (system, spec), number in self.numbers.items() if start >= self.fitted_to else ():
+        for (system, spec), number in self.numbers.items():
             metric = self.all[number].metric
             if isinstance(metric, WordMetric) and isinstance(asked := self.asked.get(spec), type(metric)):
                 with chunk.naming_places(system):
-                    metric.check_chunk(metric.answers(chunk.examples(system, metric.traits.kind)), asked)
+                    metric.check_chunk(metric.answers(chunk.examples(system, metric.traits.kind)), asked, start)
 
     def measure(
         self, chunk: Chunk, threads: int | None, progress: Callable[[float], None] | None = None

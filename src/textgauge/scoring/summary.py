@@ -90,7 +90,6 @@ class Measured:
         with chunk.naming_places():
             self._keys: Array = chunk.unit_keys(start)
             self._slicings = {name: slicing(system.by, chunk.size) for name, system in chunk.systems.items()}
-        jobs.check_chunk(chunk, start)
         self.statistics: Sequence[Statistics] = jobs.measure(chunk, threads)
         self._values: dict[int, Floats] = {}
 

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from textgauge.core.metric import Metric
+from textgauge.core.replies import answers_in
 
 if TYPE_CHECKING:
     from textgauge.scoring.files.system_data import SystemData
@@ -49,9 +50,9 @@ def _classification(system: "SystemData") -> list[str]:
     from textgauge.metrics.classification.labels import LABELS, are_probabilities
 
     has_columns = bool(system.probability_columns)
-    if (has_columns and not system.has("prediction")) or are_probabilities(system.examples(LABELS)):
+    if (has_columns and not system.has("prediction")) or are_probabilities(examples := system.examples(LABELS)):
         return _PROBABILITY_METRICS
-    labels = LABELS.of(system.examples(LABELS))
+    labels = LABELS.of(answers_in(examples, LABELS).examples or examples)
     if labels.layout != "single":
         return ["f1", "f1:average=micro", "f1:average=weighted", "precision", "recall", "accuracy"]
     binary = is_binary({*labels.gold.labels, *labels.predicted.labels})

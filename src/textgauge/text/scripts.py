@@ -105,16 +105,17 @@ class Census:
         """That of most texts."""
         return _commonest(self._found.values())
 
-    def another_pair(self, script: Script, *, is_whole: bool) -> tuple[int, Script] | None:
+    def another_pair(self, script: Script, *, before: int) -> tuple[int, Script] | None:
         """A position and the script of texts that need another tokeniser, unless they are a few strays.
 
-        `is_whole` says that this is a corpus, and not the few texts at the end of one.
+        `before` counts the texts ahead of these. The last few of a corpus weigh what they would in a full stretch.
         """
         others = sorted(index for index, writing in self._found.items() if writing.rules_out(script))
         if not others:
             return None
-        share = len(others) / len(self._found)
-        limits = (*_ANOTHER_PAIR, _ANOTHER_PAIR_AMONG_FEW) if is_whole else _ANOTHER_PAIR
-        if any(round(share * self._size) >= count and share >= least for count, least in limits):
+        found = round(len(others) / len(self._found) * self._size)
+        share = found / max(self._size, min(before + self._size, STRETCH))
+        limits = _ANOTHER_PAIR if before else (*_ANOTHER_PAIR, _ANOTHER_PAIR_AMONG_FEW)
+        if any(found >= count and share >= least for count, least in limits):
             return others[0], self._found[others[0]].script
         return None

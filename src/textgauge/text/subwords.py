@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from textgauge.text.scripts import STRETCH
+
 _SENTENCE_PIECE = r"(?:^| )▁(?![▁-█])"  # not the first bar of a chart drawn in blocks
 _BPE = r"(?<=[^\s@])@@(?: |$)"  # not the head of a diff
 _WORD_PIECE = r"(?<=\w) ##(?=\w)"
@@ -22,10 +24,10 @@ def has_pieces(text: str) -> bool:
     return re.search(_ANY, text) is not None
 
 
-def in_pieces(texts: Sequence[str], *, is_whole: bool) -> int | None:
+def in_pieces(texts: Sequence[str], *, before: int = 0) -> int | None:
     """The position of a text in pieces, if the texts are so throughout.
 
-    `is_whole` says that this is a corpus, and not the few texts at the end of one.
+    `before` counts the texts ahead of these. The last few of a corpus weigh what they would in a full stretch.
     """
     step = len(texts) // _SAMPLED | 1
     sample = texts[::step]
@@ -33,7 +35,8 @@ def in_pieces(texts: Sequence[str], *, is_whole: bool) -> int | None:
         return None
     found = [index for index, text in enumerate(sample) if has_pieces(text)]
     share = len(found) / sum(map(bool, sample))
-    if (len(found) >= _MORE_THAN_STRAYS and share >= _THROUGHOUT) or (is_whole and share > 0.5):
+    share *= len(texts) / max(len(texts), min(before + len(texts), STRETCH))
+    if (len(found) >= _MORE_THAN_STRAYS and share >= _THROUGHOUT) or (not before and share > 0.5):
         return step * found[0]
     return None
 

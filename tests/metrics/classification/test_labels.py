@@ -236,9 +236,11 @@ def test_any_label_can_be_positive_and_survives_the_signature(labels):
     assert score.value == tg.score(score.signature, [yes, no, no], [yes, yes, no]).value == 0.5
 
 
-def test_a_slice_keeps_the_classes_and_the_average():
-    result = tg.evaluate(["f1", "f1:zero_division=nan"], [0, 1, 2], [0, 1, 2], by=["x", "x", "y"])
-    assert [score.value for score in result.slices["group"]["x"].values()] == [like(2 / 3), 1]
+def test_a_slice_keeps_the_average_but_is_not_marked_down_for_a_class_that_it_lacks():
+    specs = ["f1", "f1:zero_division=nan", "f1:labels=[0,1,2]", "f1:positive=2"]
+    result = tg.evaluate(specs, [0, 1, 2], [0, 1, 2], by=["x", "x", "y"])
+    assert [score.value for score in result.slices["group"]["x"].values()] == [1, 1, like(2 / 3), None]
+    assert "average=macro" in result.slices["group"]["x"]["f1"].signature
     with pytest.raises(tg.InputError, match=r"predictions\[0\]: 3 was not in the data"):
         result["f1"].metric.score([3], [0])
 

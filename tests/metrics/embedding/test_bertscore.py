@@ -166,8 +166,10 @@ def test_ones_own_baseline(table, tmp_path):
     assert tg.score(f"{SMALL},rescale=0.5", [CANINE], [DOG]).value == near(expected[2])
 
 
-def test_a_rescaled_empty_text_is_far_below_0_and_says_so():
-    score = tg.score(f"{SMALL},rescale=0.8", ["", COLD], [WARM, COLD])
+def test_a_rescaled_empty_text_stays_at_0_unless_it_is_rescaled_too():
+    assert tg.score(f"{SMALL},rescale=0.8", ["", COLD], [WARM, COLD]).per_example == near([0, 1])
+    assert tg.explain(f"{SMALL},rescale=0.8", "", WARM).value == 0
+    score = tg.score(f"{SMALL},rescale=0.8,rescale_empty=true", ["", COLD], [WARM, COLD])
     assert score.per_example == near([-4, 1])
     assert "into -4.00" in score.warnings[-1]
 
@@ -258,8 +260,11 @@ def test_the_explanation_names_each_tokens_match():
     assert result.steps[-1].value == near(result.value)
 
 
-def test_any_known_english_model_warns_of_another_script():
-    assert tg.score(SMALL, ["Привет мир"], ["Пока мир"]).flagged == {"other_script": 1}
+def test_any_known_english_model_leaves_another_script_unscored():
+    texts = ["Привет мир", COLD], ["Пока мир", COLD]
+    score = tg.score(SMALL, *texts)
+    assert (score.per_example[0], score.value, score.flagged) == (None, near(1), {"other_script": 1})
+    assert tg.score(f"{SMALL},unknown=score", *texts).per_example[0] > 0
 
 
 def test_a_model_may_be_named_as_for_a_judge():

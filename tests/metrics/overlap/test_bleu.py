@@ -88,7 +88,7 @@ def test_reference_length():
 
 
 def test_too_short_for_four_grams_is_zero_with_a_warning_but_perfect_per_example():
-    score = tg.score("bleu", ["good morning"], ["good morning"])
+    score = tg.score("bleu:effective_order=false", ["good morning"], ["good morning"])
     assert (score.value, score.per_example) == (0, [1])
     assert "3- or 4-grams" in score.warnings[0]
     assert tg.score("bleu:order=2", ["good morning"], ["good morning"]).warnings == []

@@ -62,6 +62,7 @@ def bertscore(
         normal_form="keep",
         rescale=bool(rescale_with_baseline) and (baseline_path is None or str(baseline_path)),
         device=_device(device),
+        rescale_empty=True,
         truncate=True,
         unknown="score",
         reasoning="score",

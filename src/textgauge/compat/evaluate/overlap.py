@@ -39,6 +39,7 @@ def bleu(
     if split := _function(tokenizer):
         examples = rewritten(examples, numbering(split))
     metric = Bleu(
+        effective_order=False,
         tokenize="none" if split else "13a",
         order=max_order,
         smooth="add-k" if smooth else "none",

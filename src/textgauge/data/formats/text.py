@@ -7,6 +7,7 @@ from textgauge.data.files import File, line_blocks
 from textgauge.data.json_text import LimitError, json_at
 from textgauge.data.names import fold
 from textgauge.data.table import Reading, Table
+from textgauge.errors import InputError
 from textgauge.messages import Advice, Message, Option
 
 _COLUMN = "text"
@@ -18,17 +19,16 @@ def read_lines(file: File, reading: Reading) -> Iterator[Table]:
     first = 1
     for block in line_blocks(file, reading.encoding):
         *lines, _ = (block.replace("\r\n", "\n") if "\r" in block else block).split("\n")
+        if first == 1 and len(lines) == 1 and "\r" in lines[0].strip():
+            cause = "its only LF is at the end, so its bare CRs could end lines or belong to one text."
+            fix = "convert them: tr '\\r' '\\n' for an example on each line, or tr '\\r' ' ' for one example."
+            raise InputError(cause, place=reading.name, fix=fix)
         warnings = list(_cautions(lines, reading)) if first == 1 else []
         numbers = range(first, first := first + len(lines))
         yield Table(reading.name, {_COLUMN: lines}, numbers, textual=True, sole=_COLUMN, warnings=warnings)
 
 
 def _cautions(lines: list[str], reading: Reading) -> Iterator[str]:
-    if len(lines) == 1 and "\r" in lines[0].strip():
-        yield (
-            f"{reading.name} is read as one example: it ends in LF, so its bare CRs are part of the text. "
-            "If those are its line ends, convert them: tr '\\r' '\\n'."
-        )
     if reading.task != "extraction" and all(line.startswith('{"') and line.endswith("}") for line in lines):
         yield Message(
             f"every line of {reading.name} is a JSON object, and is read as it stands. ",

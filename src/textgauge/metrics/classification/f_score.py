@@ -106,11 +106,17 @@ class _Averaged(LabelMetric):
         return is_accuracy and self.labels is None
 
     def _standing(self, support: Array) -> Mask:
-        """The classes that count although these rows lack them: a slice keeps the corpus's set of classes.
+        """The classes that count although these rows lack them, because the options or the columns of 0 and 1 name them.
 
         A class that a resample happens to miss is not among them, or a perfect system's interval would lie below 1.
         """
-        return np.asarray(self.mask(self._listed or self.gold_classes) & (support == 0))
+        columns = self.gold_classes if self.layout == "indicators" else ()
+        return np.asarray(self.mask(self._listed or columns) & (support == 0))
+
+    def _lacks_the_positive(self, totals: ClassTotals) -> bool:
+        """Whether these rows are a slice with nothing to find and nothing found, which says nothing of the system."""
+        chosen = self._chosen & self.mask(self.gold_classes)
+        return self.average == "binary" and bool(chosen.any()) and not (chosen & totals.present[0]).any()
 
     def _numbers(self, totals: ClassTotals, included: Mask, undefined: float) -> Numbers:
         if self.average in ("binary", "micro"):
@@ -123,11 +129,13 @@ class _Averaged(LabelMetric):
 
     def weigher(self, values: Array, units: Units) -> Weigher:
         matrix, chosen = by_class(values, len(self.classes), units), self._chosen
-        standing = self._standing(ClassTotals.of(np.ones((1, units.count)) @ matrix).support)
+        whole = ClassTotals.of(np.ones((1, units.count)) @ matrix)
+        standing = self._standing(whole.support)
+        undefined = np.nan if self.zero_division == 0 and self._lacks_the_positive(whole) else float(self.zero_division)
 
         def weigh(weights: Array) -> Numbers:
             totals = ClassTotals.of(weights @ matrix)
-            return self._numbers(totals, chosen & (totals.present | standing), float(self.zero_division))
+            return self._numbers(totals, chosen & (totals.present | standing), undefined)
 
         return weigh
 
@@ -169,6 +177,8 @@ class _Averaged(LabelMetric):
 
     def corpus_cautions(self, values: Array) -> list[str]:
         totals = class_totals(values, len(self.classes))
+        if self.zero_division == 0 and self._lacks_the_positive(totals):
+            return [f"neither side has the positive class, so {self._measure} is undefined."]
         included, pooled = self._included(totals), self.average in ("binary", "micro")
         effect = "left out" if self.zero_division == "nan" else f"counted as {self.zero_division}"
         absent = ~totals.present[0]
@@ -193,13 +203,18 @@ class _Averaged(LabelMetric):
         if self.average not in ("macro", "binary") or self.zero_division == "nan":
             return None
         totals = class_totals(values, len(self.classes))
-        if not (self._chosen & self.mask(self.gold_classes) & (totals.support[0] == 0)).any():
+        if not (lacking := self._chosen & self.mask(self.gold_classes) & (totals.support[0] == 0)).any():
             return None
-        return with_options(
-            "no reference has one of the classes that precision, recall and F1 cover. A slice keeps the corpus's "
-            "classes, so each 0/0 counts as {} however good the system; {zero_division=nan} leaves it out.",
-            self.zero_division,
-        )
+        if self.average == "binary":
+            return "no reference is positive, so precision, recall and F1 show only whether there was a false alarm."
+        if self.labels or self.layout == "indicators":
+            return with_options(
+                "a listed class is in no reference, so each 0/0 counts as {}; {zero_division=nan} leaves it out.",
+                self.zero_division,
+            )
+        if not (lacking & ~totals.present[0]).any():
+            return None
+        return "neither side has one of the classes, so the macro average is over fewer classes than the whole's."
 
     def steps(self, outcomes: dict[str, list[Label]], value: float | None) -> list[Step]:
         chosen = set(self._listed or self.classes)

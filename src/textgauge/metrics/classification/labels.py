@@ -16,12 +16,14 @@ from textgauge.core.spec import Bare
 from textgauge.data.cells import spelled_number, spelled_structure
 from textgauge.errors import ExampleError, shown
 from textgauge.kernels.codes import encode
+from textgauge.kernels.survey import with_markers
 from textgauge.metrics.coded import Coded, unify_labels
 from textgauge.text.normal_forms import loose_form
 
 Layout = Literal["single", "sets", "indicators"]
 
 _SAMPLE = 100
+_NO_ANSWER = "(no answer)"
 _FOR_PROBABILITIES = "score probabilities with log_loss, roc_auc, average_precision, brier or ece."
 
 
@@ -62,14 +64,26 @@ def single_labels(column: str, values: list[Any]) -> Coded | None:
     return None if any(map(is_collection, coded.labels)) else coded
 
 
+def _predicted(examples: Examples) -> Coded | None:
+    return examples.remembered(_predicted, lambda: single_labels("predictions", examples.predictions))
+
+
 class LabelInput(InputKind[Labels]):
     name = "label"
     prediction = "a label; for multi-label, a list of labels or a row of 0 and 1"
     reference = "a label; for multi-label, a list of labels or a row of 0 and 1"
+    takes_replies = True
+
+    def replies(self, examples: Examples) -> list[Any]:
+        predicted = _predicted(examples)  # its few labels spare a look at every example
+        return examples.predictions if predicted is None or with_markers(predicted.labels) else []
+
+    def with_answer(self, prediction: Any, answer: str | None) -> Any:
+        return label_from_cell(answer or _NO_ANSWER)
 
     def read(self, examples: Examples) -> Labels:
         columns = {"predictions": examples.predictions, "references": examples.references or []}
-        predicted, gold = (single_labels(*each) for each in columns.items())
+        predicted, gold = _predicted(examples), single_labels("references", columns["references"])
         if bool(predicted) != bool(gold) and not isinstance((predicted or gold).labels[0], Bare):  # type: ignore[union-attr]
             predicted, gold = (single_labels(name, _unwrapped(each)) for name, each in columns.items())
         if predicted and gold:

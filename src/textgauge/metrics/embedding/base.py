@@ -72,7 +72,7 @@ UNKNOWN_TOKENS = Flag(
 OTHER_SCRIPT = Flag(
     "other_script",
     "an English model met a reference that is mostly not in Latin letters",
-    "its scores say little there. " + _CHOOSE_A_MODEL,
+    "its scores say little there, so by default that text is not compared. " + _CHOOSE_A_MODEL,
 )
 
 _MUCH = 0.25
@@ -130,6 +130,11 @@ class Rescaled(MeanMetric):
     baseline: tuple[float, ...] | None = state(None)  # of the value, then of each part
 
     @property
+    def spares_empty(self) -> bool:
+        """Whether an empty text keeps its 0. Rescaled, that 0 would be so far below that one text swamps the mean."""
+        return True
+
+    @property
     def scale(self) -> Scale:
         return super().scale if self.baseline is None else replace(super().scale, low=-math.inf)
 
@@ -148,7 +153,7 @@ class Rescaled(MeanMetric):
         return [f"rescaling turns the 0 of an empty text into {lowest:.2f}, which weighs on the mean."]
 
     def rescaling_steps(self, value: float | None) -> list[Step]:
-        if self.baseline is None or value is None:
+        if self.baseline is None or value is None or (value == 0 and self.spares_empty):
             return []
         baseline = self.baseline[0]
         filled = f"({figure(value)} - {figure(baseline)}) / (1 - {figure(baseline)})"
@@ -193,7 +198,7 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
     lang: str = option("en", "The language of the texts.")
     truncate: bool = option(False, "Cut a long text at the model's limit, instead of reading it all in windows.")
     unknown: Literal["unscored", "score"] = option(
-        "unscored", "What becomes of a text most of whose tokens the model does not know."
+        "unscored", "What becomes of a text most of whose tokens, or whose script, the model does not know."
     )
     frequencies: Fit | None = state(None)
 
@@ -376,6 +381,7 @@ class _CountingTokens(Fitting):
 
 NO_WEIGHT = "idf leaves a text without weight"
 NOT_KNOWN = "most tokens of a text are unknown to the model"
+NOT_ITS_SCRIPT = "the model is for English, and the reference is in another script"
 NOT_FINITE = "the model gave numbers that are not finite"
 
 
@@ -394,12 +400,16 @@ class Tally:
         self.places: dict[Pair, list[int]] = {}
         self.left_out: dict[int, str] = {}
         self._unknown = np.maximum(*self._per_side(self._pieces.unknown_share))
+        is_english = full_name(str(metric.model)) in ENGLISH_MODELS
+        self._foreign = np.array([is_english and _is_other_script(text) for text in pairs.references])
         longer, limit = np.maximum(*self._per_side(len)), metric.size_limit
         for place in np.flatnonzero(np.logical_and(*self._has_words)).tolist():
             if longer[place] > limit.most:
                 self.left_out[place] = f"{limit.what} is over {limit.most:,}; {limit.fix.removesuffix('.')}"
             elif self._unknown[place] > _MOST and metric.unknown == "unscored":
                 self.left_out[place] = NOT_KNOWN
+            elif self._foreign[place] and metric.unknown == "unscored":
+                self.left_out[place] = NOT_ITS_SCRIPT
             else:
                 pair = int(self._numbers[0][place]), int(self._numbers[1][place])
                 self.places.setdefault(pair, []).append(place)
@@ -437,13 +447,14 @@ class Tally:
         is_left_out = np.zeros(len(self._unknown), np.bool_)
         is_left_out[[place for place, reason in self.left_out.items() if reason == NOT_KNOWN]] = True
         per_pair = {MOSTLY_UNKNOWN: is_left_out, UNKNOWN_TOKENS: (self._unknown > _MUCH) & ~is_left_out}
-        if full_name(str(self.metric.model)) in ENGLISH_MODELS:
-            per_pair[OTHER_SCRIPT] = np.array([_is_other_script(text) for text in self._pairs.references])
+        per_pair[OTHER_SCRIPT] = self._foreign
         return {flag: self._pairs.examples_of(np.flatnonzero(marks)) for flag, marks in per_pair.items()}
 
     def rows(self) -> Rows:
         pairs, metric = self._pairs, self.metric
         values = metric.join(pairs, self._values).T
+        if metric.baseline is not None and metric.spares_empty:
+            values[~values.any(axis=1)] = metric.baseline
         undefined = np.flatnonzero(np.isnan(values).any(axis=1)).tolist()
         owners = np.repeat(np.arange(len(values)), pairs.sizes)
         reasons = {int(owners[place]): reason for place, reason in self.left_out.items()}

@@ -37,7 +37,7 @@ class BertScore(EmbeddingMetric):
     examples.
     Range: -1 to 1, higher is better. Unrelated texts get 0.83 from roberta-large, and about 0 once rescaled.
     Blind to: changed numbers, names and negations, which barely move it.
-    Canonical scorer: bert-score under transformers 4, which is truncate=true,unknown=score.
+    Canonical scorer: bert-score under transformers 4, which is truncate=true,unknown=score,rescale_empty=true.
     Reference: Zhang et al. (2020), arXiv:1904.09675.
 
     >>> metric = BertScore(model="distilbert/distilbert-base-uncased")
@@ -54,7 +54,18 @@ class BertScore(EmbeddingMetric):
     rescale: bool | float | tuple[float, ...] | str = option(
         False, "Make unrelated texts score 0: true for the published baseline, a number, [P,R,F], or a file."
     )
+    rescale_empty: bool = option(False, "Rescale the 0 of an empty text too, which takes it far below 0.")
     layer_is_a_guess: bool = field(default=False, metadata={"state": True}, compare=False, repr=False)
+
+    @property
+    def spares_empty(self) -> bool:
+        return not self.rescale_empty
+
+    def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
+        spelled = super().spelled_options(defaults=defaults)
+        if self.rescale is False:
+            spelled.pop("rescale_empty", None)
+        return spelled
 
     def usual_layer(self, checkpoint: Checkpoint) -> int | None:
         return LAYERS.get(full_name(checkpoint.name))

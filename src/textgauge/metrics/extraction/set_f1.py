@@ -18,12 +18,13 @@ from textgauge.core.explanation import Against, Count, Listing, RawExplanation, 
 from textgauge.core.folding.folding import Summing
 from textgauge.core.metric import Metric
 from textgauge.core.options import option
+from textgauge.core.replies import holds_reasoning
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.data.json_text import LimitError
 from textgauge.errors import ExampleError, shown
-from textgauge.text.normal_forms import loose_form
+from textgauge.text.normal_forms import loose_form, normalized
 
 _FENCED = re.compile(r"```\w*+(.*)```", re.DOTALL)
 
@@ -60,7 +61,7 @@ Items = frozenset[Hashable]
 
 def _item(value: Any) -> Hashable:
     if type(value) is str:
-        return value
+        return value if value.isascii() else normalized("NFC", value)
     if isinstance(value, bool | np.bool_):
         return _Truth(bool(value))
     if isinstance(value, Mapping):
@@ -128,6 +129,10 @@ class CollectionInput(InputKind[list[tuple[Items, Items]]]):
     name = "collection"
     prediction = "a list or set of items, or a JSON object"
     reference = "a list or set of items, or a JSON object"
+    takes_replies = True
+
+    def with_answer(self, prediction: Any, answer: str | None) -> Any:
+        return self.from_cell(answer or "", "predictions")
 
     def read(self, examples: Examples) -> list[tuple[Items, Items]]:
         pairs = enumerate(zip(examples.predictions, examples.references or [], strict=True))
@@ -135,6 +140,8 @@ class CollectionInput(InputKind[list[tuple[Items, Items]]]):
 
     def from_cell(self, cell: str, column: str) -> Any:
         """JSON, or items between ; or |. A comma may be inside an item or between two, so it alone is refused."""
+        if holds_reasoning(cell, column):
+            return cell
         if cell.lstrip().startswith(("[", "{", "```")) or ("," in cell and not re.search("[;|]", cell)):
             return cell
         return [item for piece in re.split("[;|]", cell) if (item := piece.strip())]

@@ -27,7 +27,7 @@ from textgauge.text.characters import compiled
 from textgauge.text.limits import Limit
 from textgauge.text.pairs import TextPairs
 from textgauge.text.scripts import script_of
-from textgauge.text.subwords import has_pieces, in_pieces, may_have_pieces
+from textgauge.text.subwords import may_have_pieces
 from textgauge.text.tokenizers import Tokenizer
 
 EMPTY_PREDICTION = Flag(
@@ -44,13 +44,6 @@ EMPTY_REFERENCE = Flag(
     "empty_reference",
     "a reference is empty or has no words",
     "it counts as a real reference that nothing matches, so remove it if it stands for a missing one.",
-)
-SUBWORD_PIECES = Flag(
-    "subword_pieces",
-    "the text is still in subword pieces",
-    "their marks count as characters, so "
-    + Term("join_pieces", "join them with ", SpecOption("subwords", "join"))
-    + ".",
 )
 
 _SCRIPTS = (
@@ -79,12 +72,6 @@ def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Ar
     if not reference_length.all():
         flags[EMPTY_REFERENCE] = pairs.examples_of(np.flatnonzero(reference_length == 0))
     return flags
-
-
-def subword_pieces(pairs: TextPairs) -> dict[Flag, Indices]:
-    """A flag for the examples in pieces, if a side is so throughout."""
-    sides = [side for side in pairs.sides() if in_pieces(side, is_whole=True) is not None]
-    return {SUBWORD_PIECES: np.flatnonzero([any(map(has_pieces, texts)) for texts in zip(*sides, strict=True)])}
 
 
 def runs_together(overlap: Overlap) -> Array:

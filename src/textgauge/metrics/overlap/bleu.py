@@ -15,6 +15,7 @@ from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
+from textgauge.core.text_metric import finding
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
@@ -26,6 +27,7 @@ from textgauge.text.characters import CharClass
 from textgauge.text.languages import BY_CHARACTER
 from textgauge.text.offsets import Token, Traced
 from textgauge.text.pairs import TextPairs
+from textgauge.text.scripts import STRETCH
 from textgauge.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:  # explanations load on first use: they would add a tenth to the start-up
@@ -33,6 +35,7 @@ if TYPE_CHECKING:  # explanations load on first use: they would add a tenth to t
     from textgauge.text.segmenters import Segmenter
 
 _USUAL_ORDER = 4
+_ENOUGH_CHARACTERS = 1000  # to tell whether a text has a few tokens
 _SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
 
 # For each tokeniser: the characters that it leaves unsplit, and how many of them per token show that a text
@@ -160,10 +163,13 @@ class Bleu(OverlapMetric):
     )
     smooth: Literal["exp", "floor", "add-k", "none"] = option("exp", "What an order without matches counts as.")
     smooth_value: float | None = option(None, "The value for floor (0.1) or add-k (1).", low=0)
-    effective_order: bool = option(False, "Leave out orders without n-grams in the corpus score too.")
+    effective_order: bool | None = option(
+        None, "Leave out orders without n-grams in the corpus score too. By default, only if no reference has any."
+    )
     ref_length: Literal["closest", "shortest"] = option("closest", "Which reference's length the brevity penalty uses.")
 
     spm_bytes: bytes = state(b"")
+    references_are_short: bool | None = finding()  # None before fitting
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -201,8 +207,27 @@ class Bleu(OverlapMetric):
             fix = "give a value up to 1."
             raise InputError("with this floor a miss would beat a match.", place=self.name, fix=fix)
 
+    def fitted(self, examples: Examples) -> Self:
+        fitted = super().fitted(examples)
+        if self.effective_order is not None or self.references_are_short is not None:
+            return fitted
+        references = map(fitted.preprocess, TEXT.of(examples).references[:STRETCH])
+        return fitted._with(references_are_short=not any(map(fitted._has_every_order, references)))
+
+    fitting = OverlapMetric.fitting
+
+    def _has_every_order(self, text: str) -> bool:
+        return len(text.split()) >= self.orders or len(self.locate(text[:_ENOUGH_CHARACTERS])) >= self.orders
+
+    @property
+    def is_effective(self) -> bool:
+        """Without effective order, even copies of references that are all short would score 0."""
+        return bool(self.references_are_short if self.effective_order is None else self.effective_order)
+
     def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
         spelled = super().spelled_options(defaults=defaults)
+        if defaults:
+            spelled["effective_order"] = "true" if self.is_effective else "false"
         if not defaults and (self.weights or self.order == _USUAL_ORDER):
             del spelled["order"]
         if self.spm_model is None:
@@ -292,7 +317,7 @@ class Bleu(OverlapMetric):
     def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
         if not own and pairs[0][OURS] < self.orders and self.shortness(int(pairs[0][OURS])):
             return None
-        return self.formula.numbers(self.row_of(pairs), own or self.effective_order)
+        return self.formula.numbers(self.row_of(pairs), own or self.is_effective)
 
     def _flags(self, pairs: TextPairs, overlap: Overlap) -> dict[Flag, Indices]:
         flags = empty_texts(pairs, overlap.prediction_length, overlap.reference_length)
@@ -307,7 +332,7 @@ class Bleu(OverlapMetric):
         return BleuFormula(self.weights or (1 / self.orders,) * self.orders, self.smooth, self.smooth_value or 0.0)
 
     def aggregate(self, totals: Floats) -> Numbers:
-        return by_columns(lambda row: self.formula.numbers(row, self.effective_order), totals)
+        return by_columns(lambda row: self.formula.numbers(row, self.is_effective), totals)
 
     def each(self, values: Array) -> Numbers:
         return by_columns(lambda row: self.formula.numbers(row, effective_order=True), values)
@@ -353,7 +378,7 @@ class Bleu(OverlapMetric):
     def shortness(self, longest: int) -> list[str]:
         """The warning for a corpus whose longest prediction has this many words."""
         absent = [f"{n}-" for n, weight in enumerate(self.formula.weights, 1) if weight and n > longest]
-        if absent and longest and not self.effective_order and self.smooth != "add-k":
+        if absent and longest and not self.is_effective and self.smooth != "add-k":
             cause = (
                 "bleu is 0 because the " + Term("prediction") + f"s are too short to have {' or '.join(absent)}grams."
             )

@@ -17,7 +17,7 @@ from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
 from textgauge.messages import with_options
-from textgauge.metrics.overlap.base import Costs, OverlapMetric, Size, by_columns, empty_texts, subword_pieces
+from textgauge.metrics.overlap.base import Costs, OverlapMetric, Size, by_columns, empty_texts
 from textgauge.text import limits
 from textgauge.text.offsets import Token
 from textgauge.text.tokenizers import Rule, Tokenizer
@@ -68,6 +68,10 @@ class Chrf(OverlapMetric):
         return self.word_order > 0
 
     @property
+    def joins_pieces(self) -> bool:
+        return not self.counts_words
+
+    @property
     def levels(self) -> list[tuple[Tokenizer, int]]:
         """The tokeniser and the longest n-gram, for characters and for words."""
         orders: dict[Rule, int] = {
@@ -85,7 +89,7 @@ class Chrf(OverlapMetric):
         if not pairs.single:
             values = values[pairs.best(_rank(self.each(values)["value"]))]
         flags = empty_texts(pairs, overlaps[0].prediction_length, overlaps[0].reference_length)
-        return Rows(values, flags=flags | (subword_pieces(pairs) if self.subwords == "auto" else {}))
+        return Rows(values, flags=flags)
 
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * (self.char_order + self.word_order)

@@ -4,19 +4,21 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from operator import add
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Number, f_measure, quotient, ratio
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Count, Match, RawExplanation, Step, figure
+from textgauge.core.fitting import Fitting, Locate
 from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
-from textgauge.errors import ExampleError, counted
+from textgauge.errors import counted
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import Overlap
 from textgauge.messages import SpecOption, Term, with_options
@@ -52,6 +54,7 @@ UNSPLIT_SENTENCES = Flag(
     + Term("split_sentences", "Use ", SpecOption("sentences", "punctuation"), "."),
 )
 
+_IN_LINES_PER_STRAY = 4
 _BLOCK = 8192  # pairs at a time, so that the temporary arrays stay in the cache
 _WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED, "none": CharClass.UNSPACED}
 COUNTS = ("matches", "prediction_units", "reference_units")
@@ -74,9 +77,10 @@ class Rouge(OverlapMetric):
         None, "Words to drop: english, the path of a file, or a list."
     )
     beta: float = option(1.0, "How many times more recall counts than precision.", low=0, high=1000)
-    sentences: Literal["auto", "newline", "punctuation"] = option(
+    sentences: Literal["auto", "newline", "punctuation", "mixed"] = option(
         "auto",
-        "Where sentences end, for summary-level variants. auto is punctuation if no reference has a newline.",
+        "Where sentences end, for summary-level variants. mixed splits only one-line texts at punctuation. auto is "
+        "punctuation if no reference has a newline, mixed if many texts are left unsplit, and else newline.",
     )
     references: Literal["best", "average", "pooled"] = option(
         "best",
@@ -119,30 +123,30 @@ class Rouge(OverlapMetric):
 
     @property
     def splits_sentences(self) -> bool:
-        return self.reads_sentences and self.sentences == "punctuation"
+        return self.reads_sentences and self.sentences in ("punctuation", "mixed")
+
+    def in_lines(self, text: str) -> str:
+        """Where `splits_sentences`: the text with a sentence on each line."""
+        return text if self.sentences == "mixed" and _has_lines(text) else one_sentence_per_line(text)
 
     def choices(self, examples: Examples) -> dict[str, str]:
         if self.sentences != "auto":
             return {}
-        by_line = not self.reads_sentences or _first_with_lines(TEXT.of(examples).references) is not None
-        return {"sentences": "newline" if by_line else "punctuation"}
+        return {"sentences": _Layout.of(examples).rule if self.reads_sentences else "newline"}
+
+    def fitting(self) -> Fitting | None:
+        return _CountingLines() if self.reads_sentences and self.sentences == "auto" else None
 
     def choice_keys(self, examples: Examples) -> Sequence[object]:
         if not (self.reads_sentences and self.sentences == "auto"):
             return super().choice_keys(examples)
-        return [any(map(_has_lines, references)) for _, references in TEXT.of(examples)]
+        return [_Layout.of_texts([prediction], references).rule for prediction, references in TEXT.of(examples)]
 
-    def check_chunk(self, examples: Examples, asked: Self) -> None:
-        super().check_chunk(examples, asked)
-        pairs = TEXT.of(examples)
-        if (
-            asked.sentences == "auto"
-            and self.splits_sentences
-            and (pair := _first_with_lines(pairs.references)) is not None
-        ):
-            cause = f"this reference has a newline, but the first ones have none, so {self.name} split at punctuation."
-            fix = with_options("say where sentences end: {sentences=punctuation} or {sentences=newline}.")
-            raise ExampleError(cause, "references", int(pairs.examples_of(np.array([pair]))[0]), fix=fix)
+    def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
+        spelled = super().spelled_options(defaults=defaults)
+        if not defaults and self.sentences == "mixed" and "sentences" in (self.chosen or ()):
+            del spelled["sentences"]  # each system's layout decides for itself, as its normal form does
+        return spelled
 
     def standing_counter(self) -> CountOne | None:
         if not (self.reads_sentences and self.sentences == "auto"):
@@ -165,10 +169,10 @@ class Rouge(OverlapMetric):
             super().check(examples, explained=explained)
 
     def prepared(self, pairs: TextPairs) -> TextPairs:
-        return pairs.map(one_sentence_per_line) if self.splits_sentences else pairs
+        return pairs.map(self.in_lines) if self.splits_sentences else pairs
 
     def size_of(self, text: str) -> Size:
-        prepared = one_sentence_per_line(text) if self.splits_sentences else text
+        prepared = self.in_lines(text) if self.splits_sentences else text
         return measured(text, prepared, self.tokenizer, self.reads_sentences)
 
     @abstractmethod
@@ -178,7 +182,7 @@ class Rouge(OverlapMetric):
     @property
     def plan(self) -> Plan:
         if self.splits_sentences:
-            return Plan(self.tokenizer, one_sentence_per_line)
+            return Plan(self.tokenizer, self.in_lines)
         return Plan(self.tokenizer, (lambda text: None if is_unsplit(text) else text) if self.reads_sentences else None)
 
     @property
@@ -268,8 +272,49 @@ def _has_lines(text: str) -> bool:
     return "\n" in text.strip()
 
 
-def _first_with_lines(texts: list[str]) -> int | None:
-    return next((index for index, text in enumerate(texts) if _has_lines(text)), None)
+class _Layout(NamedTuple):
+    """How many texts of each side are in several lines, and how many have several sentences on their one line."""
+
+    predictions_in_lines: int
+    references_in_lines: int
+    predictions_unsplit: int
+    references_unsplit: int
+
+    @staticmethod
+    def of(examples: Examples) -> "_Layout":
+        pairs = TEXT.of(examples)
+        return examples.remembered(_Layout, lambda: _Layout.of_texts(pairs.predictions, pairs.references))
+
+    @staticmethod
+    def of_texts(*sides: list[str], in_full: bool = False) -> "_Layout":
+        """Unless `in_full`, the slow count is left out where the references have settled the rule."""
+        ours, theirs = (sum(map(_has_lines, side)) for side in sides)
+        unsplit = [sum(map(is_unsplit, side)) if theirs or in_full else 0 for side in sides]
+        return _Layout(ours, theirs, *unsplit)
+
+    @property
+    def rule(self) -> str:
+        """A side that is mostly in lines was split by its author, who took its one-line texts for one sentence."""
+        if not self.references_in_lines:
+            return "punctuation"
+        sides = zip(self[:2], self[2:], strict=True)
+        return "mixed" if any(_IN_LINES_PER_STRAY * unsplit > in_lines for in_lines, unsplit in sides) else "newline"
+
+
+@dataclass(frozen=True)
+class _CountingLines(Fitting):
+    is_bounded: ClassVar[bool] = True
+
+    def add(self, notes: _Layout | None, examples: Examples, locate: Locate) -> _Layout:
+        pairs = TEXT.of(examples)
+        layout = _Layout.of_texts(pairs.predictions, pairs.references, in_full=True)
+        return layout if notes is None else self.join(notes, layout)
+
+    def join(self, first: _Layout, second: _Layout) -> _Layout:
+        return _Layout(*map(add, first, second))
+
+    def fitted(self, metric: Any, notes: _Layout, head: Examples) -> Any:
+        return metric.fitted(head)._with(sentences=notes.rule)
 
 
 def _unsplit(texts: list[str]) -> Indices:
@@ -314,7 +359,7 @@ def _sentences(metric: Rouge, text: str) -> Sentences:
     cuts = {0, len(text)}
     if metric.reads_sentences:
         cuts.update(index for index, character in enumerate(text) if character == "\n")
-    if metric.splits_sentences:
+    if metric.splits_sentences and not (metric.sentences == "mixed" and _has_lines(text)):
         cuts.update(sentence_ends(text))
     locate = metric.tokenizer.locate
     sentences = (

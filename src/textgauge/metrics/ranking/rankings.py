@@ -14,6 +14,7 @@ import numpy as np
 from textgauge.arrays import Indices
 from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
+from textgauge.core.replies import holds_reasoning
 from textgauge.core.rows import Flag
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, shown
@@ -134,6 +135,10 @@ class RankingInput(InputKind[list[Ranking]]):
     name = "ranking"
     prediction = "a list of ids, best first, or {id: score}"
     reference = "the relevant id, a list of them, or {id: grade}"
+    takes_replies = True
+
+    def with_answer(self, prediction: Any, answer: str | None) -> Any:
+        return self.from_cell(answer or "", "predictions")
 
     def read(self, examples: Examples) -> list[Ranking]:
         return list(map(_ranking, examples.predictions, examples.references or [], range(len(examples))))
@@ -153,6 +158,8 @@ class RankingInput(InputKind[list[Ranking]]):
 
     def from_cell(self, cell: str, column: str) -> Any:
         """JSON, or ids between |, ; or tabs. Other text is one id: an answer may hold spaces and commas."""
+        if holds_reasoning(cell, column):
+            return cell
         if (structure := spelled_structure(cell)) is not None:
             return structure
         separator = next((each for each in "\t|;" if each in cell), None)

@@ -8,15 +8,16 @@ from typing import Any
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Places
 from textgauge.core.text_input import TEXT
-from textgauge.data.cells import as_key, as_keys, spelled_list
+from textgauge.data.cells import as_key, as_keys, spelled_list, spelled_structure
 from textgauge.data.columns import column_named, has_column
-from textgauge.data.names import fold
+from textgauge.data.names import NAMES, fold
 from textgauge.data.table import Table
 from textgauge.errors import ExampleError, InputError
-from textgauge.messages import Option
+from textgauge.messages import Advice, Option
 from textgauge.scoring.files.fields import Fields
 
 Column = tuple[Table, str]
+_PREDICTION_NAMES = NAMES["prediction"].replace("|", "").split()
 
 
 @dataclass
@@ -71,10 +72,23 @@ class SystemData:
                 if kind is TEXT and table.textual and not table.sole:
                     cells[number] = self._with_lists(cells[number], name, predictions)
             references = _joined(cells)
+            if self.table.sole and references and kind.name != "collection":
+                self._refuse_records(self.table.columns[self.table.sole], references)
             # Most metrics read neither, so two candidate columns for them are no reason to stop.
             inputs, contexts = (self._optional(role) for role in ("input", "context"))
             self._examples[kind] = Examples(predictions, references, inputs, contexts)
         return self._examples[kind]
+
+    def _refuse_records(self, lines: Sequence[str], references: list[Any]) -> None:
+        """Lines of JSON are a model's output if the references have their fields too, and else records that hold it."""
+        if not all(line.startswith('{"') and line.endswith("}") for line in lines):
+            return
+        record = spelled_structure(lines[0])
+        for name in record if isinstance(record, dict) else ():
+            if fold(name) in _PREDICTION_NAMES and not any(f'"{name}"' in str(cell) for cell in references):
+                cause = f'every line is a JSON object with the field "{name}", which no reference has.'
+                fix = "end the file's name in .jsonl" + Advice(" or add ", Option("input_format", "jsonl")) + "."
+                raise InputError(cause, place=self.table.name, fix=fix)
 
     def _with_lists(self, references: list[Any], column: str, predictions: list[Any]) -> list[Any]:
         """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""

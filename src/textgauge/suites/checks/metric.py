@@ -106,8 +106,9 @@ class MetricCheck(Bounded):
                 self.choices.add(self.metric.choices_alone(self._read(wanted, "references")))
 
     def reads_reasoning(self, trial: Trial) -> bool:
-        """A metric that takes replies parts them itself, as its spec says."""
-        return self.metric.traits.kind.takes_replies or super().reads_reasoning(trial)
+        """A metric that takes replies parts them itself, as its spec says. A ranking is looked for in the answer."""
+        parts_itself = self.metric.traits.kind.takes_replies and self.usual_field(self.metric) == "output"
+        return parts_itself or super().reads_reasoning(trial)
 
     def subject(self, trial: Trial) -> Any:
         """Where nothing was retrieved, a ranking may be the output itself."""
