@@ -106,7 +106,7 @@ class _Averaged(LabelMetric):
         return is_accuracy and self.labels is None
 
     def _standing(self, support: Array) -> Mask:
-        """The classes that count although these rows lack them, because the options or the columns of 0 and 1 name them.
+        """The classes that count although these rows lack them: the options or the columns of 0 and 1 name them.
 
         A class that a resample happens to miss is not among them, or a perfect system's interval would lie below 1.
         """
