@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from textgauge.stats.wilson import Interval
 # alarms under 6% at every share of variance.
 _UNLUCKY = 0.08
 _MOST_GROWTH = 1e9
+_REDRAWS = 8  # quantiles of a variance between runs
 
 
 class Stratified(NamedTuple):
@@ -75,7 +78,7 @@ class RunSpread:
         """What the runs add to the result's variance, if theirs is `factor` times what was observed."""
         return max(factor * self.observed - self.by_examples, 0) * self.weight
 
-    @property
+    @cached_property
     def most_excess(self) -> float:
         from scipy.special import chdtri
 
@@ -131,8 +134,19 @@ class Noise:
 
     def detectable(self, alpha: float) -> float:
         """The smallest true difference that a test at `alpha` finds with probability POWER."""
-        degrees = self.degrees
-        return (t_quantile(1 - alpha / 2, degrees) + t_quantile(POWER, degrees)) * self.error
+        if not self.spreads:
+            return (t_quantile(1 - alpha / 2, self.units - 1) + t_quantile(POWER, self.units - 1)) * self.error
+        from scipy.special import chdtri, ndtr
+
+        def redrawn(spread: RunSpread) -> list[RunSpread]:
+            factors = chdtri(spread.runs - 1, (np.arange(_REDRAWS) + 0.5) / _REDRAWS) / (spread.runs - 1)
+            return [replace(spread, observed=spread.observed * factor) for factor in factors.tolist()]
+
+        # The next runs will spread more or less than these, and what the test asks of a difference with them.
+        futures = [replace(self, spreads=spreads) for spreads in product(*map(redrawn, self.spreads))]
+        asked = np.array([t_quantile(1 - alpha / 2, future.degrees) * future.error for future in futures])
+        sizes = np.linspace(asked.min(), asked.max() + self.error, 200)
+        return float(np.interp(POWER, ndtr((sizes[:, None] - asked) / self.error).mean(axis=1), sizes))
 
     def grown(self, factor: float) -> "Noise":
         """With `factor` times the examples, and the same number of runs."""
@@ -151,7 +165,7 @@ class Noise:
         low, high = 2 / self.units, _MOST_GROWTH
         if self.grown(high).detectable(alpha) > difference:
             return None
-        while high > low * (1 + 1e-9):
+        while high > low * (1 + 1e-6):
             middle = math.sqrt(low * high)
             low, high = (middle, high) if self.grown(middle).detectable(alpha) > difference else (low, middle)
         return high
