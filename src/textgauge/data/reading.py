@@ -49,7 +49,9 @@ FORMATS = {
     "chat": Format("chat.read_chats", is_chunked=True, clue=rb'"messages"', log_in=_JSON),
     "coco": Format("coco.read_captions", clue=rb'"(?:images|image_id)"', log_in=_JSON),
     "fairseq": Format("fairseq.read_output", clue=rb"-\d+\t[-0]", log_in=(None, "text")),
-    "beir": Format("beir.read_trec", clue=rb"query-id\tcorpus-id", log_in=(None, "text", "tsv")),
+    "beir": Format(
+        "trec.read_trec", clue=rb"query-id\tcorpus-id", log_in=(None, "text", "tsv"), recogniser="recognises_beir"
+    ),
     "trec": Format("trec.read_trec", (".run", ".trec", ".qrels", ".qrel"), tasks=(None, "ranking")),
     "conllu": Format("conll.read_conllu", (".conllu",), tasks=(None, "tagging"), recogniser="recognises_conllu"),
     "conll": Format("conll.read_conll", (".conll", ".iob", ".iob2", ".bio"), tasks=(None, "tagging")),

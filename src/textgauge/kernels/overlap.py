@@ -39,25 +39,21 @@ class Overlap:
 
     @property
     def prediction_length(self) -> Array:
-        return self._row(OURS)
+        return np.asarray(self.table[OURS])
 
     @property
     def reference_length(self) -> Array:
-        return self._row(THEIRS)
+        return np.asarray(self.table[THEIRS])
 
     @property
     def watched(self) -> Array:
         """Watched characters in the prediction and the reference together."""
-        return self._row(WATCHED)
+        return np.asarray(self.table[WATCHED])
 
     @property
     def matches(self) -> Array:
         """Shape (order, pairs)."""
         return self.table[MATCHES:]
-
-    def _row(self, index: int) -> Array:
-        row: Array = self.table[index]
-        return row
 
 
 def ngram_totals(lengths: Array, order: int) -> Array:

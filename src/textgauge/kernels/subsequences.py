@@ -5,9 +5,9 @@ Reference: Hyyrö (2004), Bit-parallel LCS-length computation revisited.
 
 from collections import OrderedDict, deque
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import chain
 
-from textgauge.kernels.sentences import Sentences, joined
+from textgauge.kernels.sentences import Sentences, joined, with_offsets
 
 _STRIPE = 4096  # reference tokens at a time, so that memory stays near linear even for whole books
 
@@ -81,12 +81,10 @@ def summary_lcs_hits(prediction: Sentences, reference: Sentences) -> list[tuple[
     unused: dict[str, OrderedDict[int, None]] = {}  # a plain dict finds its first key slowly after deletions
     for position, token in enumerate(chain.from_iterable(prediction)):
         unused.setdefault(token, OrderedDict())[position] = None
-    starts = [0, *accumulate(map(len, prediction))]
     hits = []
-    offset = 0
-    for sentence in reference:
+    for sentence, offset in with_offsets(reference):
         union: dict[int, int] = {}
-        for start, other in zip(starts, prediction, strict=False):
+        for other, start in with_offsets(prediction):
             for ours, theirs in lcs_alignment(other, sentence):
                 union.setdefault(theirs, start + ours)
         for theirs, ours in sorted(union.items()):
@@ -94,5 +92,4 @@ def summary_lcs_hits(prediction: Sentences, reference: Sentences) -> list[tuple[
                 ours = ours if ours in left else next(iter(left))
                 del left[ours]
                 hits.append((ours, offset + theirs))
-        offset += len(sentence)
     return hits

@@ -8,11 +8,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import accumulate
 from operator import add
 
 from textgauge.kernels.pairwise import PairwiseKernel
-from textgauge.kernels.sentences import Sentences, joined
+from textgauge.kernels.sentences import Sentences, joined, with_offsets
 
 Run = list[tuple[int, int]]  # the positions of its words in the prediction and in the reference
 _Row = list[tuple[float, int]]  # for each length of the prediction: the best total, and the run that ends there
@@ -69,10 +68,10 @@ class WeightedLcs(PairwiseKernel):
         the sentence's next run, or is lost if there is none.
         """
         unused = Counter(joined(prediction))
-        for sentence, offset in _with_offsets(reference):
+        for sentence, offset in with_offsets(reference):
             partners = {
                 theirs: start + ours
-                for words, start in _with_offsets(prediction)
+                for words, start in with_offsets(prediction)
                 for ours, theirs in self._alignment(words, sentence)
             }
             run: Run = []
@@ -125,7 +124,3 @@ class WeightedLcs(PairwiseKernel):
                 total = max(total, above[j + 1][0])
                 row.append((total, 0))
         return row, upwards
-
-
-def _with_offsets(sentences: Sentences) -> Iterator[tuple[Sequence[str], int]]:
-    return zip(sentences, accumulate(map(len, sentences), initial=0), strict=False)

@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from textgauge.metrics.overlap.rouge import RougeL as RougeL
     from textgauge.metrics.overlap.rouge import RougeLsum as RougeLsum
     from textgauge.metrics.overlap.rouge import RougeN as RougeN
-    from textgauge.metrics.overlap.rouge_skip import RougeS as RougeS
-    from textgauge.metrics.overlap.rouge_skip import RougeSU as RougeSU
-    from textgauge.metrics.overlap.rouge_weighted import RougeW as RougeW
+    from textgauge.metrics.overlap.rouge_pairwise import RougeS as RougeS
+    from textgauge.metrics.overlap.rouge_pairwise import RougeSU as RougeSU
+    from textgauge.metrics.overlap.rouge_pairwise import RougeW as RougeW
     from textgauge.metrics.overlap.ter import Ter as Ter
     from textgauge.metrics.qa.choice import ChoiceAccuracy as ChoiceAccuracy
     from textgauge.metrics.qa.matching import ExactMatch as ExactMatch
@@ -62,11 +62,11 @@ CATALOG = (
     *(Entry(f"rouge{order}", f"{__name__}.overlap.rouge:RougeN", {"order": order}) for order in range(1, 10)),
     Entry("rougeL", f"{__name__}.overlap.rouge:RougeL"),
     Entry("rougeLsum", f"{__name__}.overlap.rouge:RougeLsum"),
-    Entry("rougeW", f"{__name__}.overlap.rouge_weighted:RougeW"),
-    Entry("rougeS", f"{__name__}.overlap.rouge_skip:RougeS"),
-    Entry("rougeS4", f"{__name__}.overlap.rouge_skip:RougeS", {"skip": 4}),
-    Entry("rougeSU", f"{__name__}.overlap.rouge_skip:RougeSU"),
-    Entry("rougeSU4", f"{__name__}.overlap.rouge_skip:RougeSU", {"skip": 4}),
+    Entry("rougeW", f"{__name__}.overlap.rouge_pairwise:RougeW"),
+    Entry("rougeS", f"{__name__}.overlap.rouge_pairwise:RougeS"),
+    Entry("rougeS4", f"{__name__}.overlap.rouge_pairwise:RougeS", {"skip": 4}),
+    Entry("rougeSU", f"{__name__}.overlap.rouge_pairwise:RougeSU"),
+    Entry("rougeSU4", f"{__name__}.overlap.rouge_pairwise:RougeSU", {"skip": 4}),
     Entry("bertscore", f"{__name__}.embedding.bertscore:BertScore"),
     Entry("moverscore", f"{__name__}.embedding.moverscore:MoverScore"),
     Entry("perplexity", f"{__name__}.likelihood.perplexity:Perplexity"),

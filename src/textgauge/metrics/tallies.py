@@ -66,31 +66,22 @@ def joined(pieces: list[Numbers]) -> Numbers:
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
-def summed_by_key(rows: Array, units: Units) -> tuple[Array, Indices]:
-    """One row for each unit and key, which is the first column: the others are summed. Also the unit of each."""
-    keys, of_row = np.unique(rows[:, 0], return_inverse=True)
-    width = max(len(keys), 1)
-    found, group = np.unique(units.row_units * width + of_row, return_inverse=True)
-    sums = (np.bincount(group, column, len(found)) for column in rows.T[1:])
-    return np.column_stack([keys[found % width], *sums]).astype(rows.dtype, copy=False), found // width
-
-
-def counted_cells(values: Array) -> tuple[Array, Indices]:
-    """A row for each cell: the cell, and a count of 1. Also the row that it came from."""
-    cells = cells_of(values)
-    return np.column_stack([cells, np.ones_like(cells)]), spread(values, np.arange(len(values)))
-
-
 class Counting(Folding[M]):
     """A row for each unit and cell, with its count. The metric's hooks take such rows as well as their own."""
 
     is_bounded: ClassVar[bool] = True
 
     def rows(self, values: Array) -> tuple[Array, Indices]:
-        return counted_cells(values)
+        cells = cells_of(values)
+        return np.column_stack([cells, np.ones_like(cells)]), spread(values, np.arange(len(values)))
 
     def merged(self, rows: Array, units: Units) -> tuple[Array, Indices]:
-        return summed_by_key(rows, units)
+        """One row for each unit and key, which is the first column: the others are summed."""
+        keys, of_row = np.unique(rows[:, 0], return_inverse=True)
+        width = max(len(keys), 1)
+        found, group = np.unique(units.row_units * width + of_row, return_inverse=True)
+        sums = (np.bincount(group, column, len(found)) for column in rows.T[1:])
+        return np.column_stack([keys[found % width], *sums]).astype(rows.dtype, copy=False), found // width
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -101,8 +101,7 @@ def _are_scores(prediction: object) -> bool:
 
 def _tagging(system: "SystemData") -> list[str]:
     from textgauge.metrics.coded import Coded
-    from textgauge.metrics.tagging.schemes import marks_entities
-    from textgauge.metrics.tagging.sequences import SEQUENCES
+    from textgauge.metrics.tagging.sequences import SEQUENCES, marks_entities
 
     gold = SEQUENCES.of(system.examples(SEQUENCES)).gold
     if not isinstance(gold, Coded):

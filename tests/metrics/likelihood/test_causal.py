@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import textgauge as tg
 from tests.plain_models import DISTILBERT, DISTILGPT2, loaded, padded_perplexities
-from textgauge.metrics.likelihood import scorers
+from textgauge.metrics.likelihood import source
 from textgauge.models.local.causal import CausalModel, windows
 
 MODEL = f"model={DISTILGPT2}"
@@ -101,7 +101,7 @@ def test_each_text_is_scored_once_for_all_metrics_and_systems(monkeypatch):
         return compute(self, sequences, *rest)
 
     monkeypatch.setattr(CausalModel, "log_probabilities", watched)
-    monkeypatch.setattr(scorers, "_CHARACTERS_AT_ONCE", 52)
+    monkeypatch.setattr(source, "_CHARACTERS_AT_ONCE", 52)
     specs = [f"perplexity:{MODEL}", f"bpb:{MODEL}"]
     result = tg.compare(specs, {"old": [SHORT, CAT, SHORT], "new": [LONG, CAT, LONG]})
     assert blocks == [2, 1]

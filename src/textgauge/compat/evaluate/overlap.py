@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from textgauge.compat.bridge import AS_GIVEN, ArgumentError, as_numpy, bleu_of_counts, numbering, rewritten, scored
-from textgauge.compat.rouge_score.variants import Variants
+from textgauge.compat.rouge_score.rouge_scorer import Variants
 from textgauge.compat.sacrebleu import BLEU, CHRF, TER
 from textgauge.core import registry
 from textgauge.core.examples import Examples

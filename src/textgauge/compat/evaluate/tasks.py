@@ -11,8 +11,7 @@ from textgauge.core.examples import Examples
 from textgauge.errors import ExampleError, counted, first_few, shown, warn
 from textgauge.metrics.confusion import ClassTotals
 from textgauge.metrics.tagging.entities import EntityF1
-from textgauge.metrics.tagging.schemes import is_padding
-from textgauge.metrics.tagging.sequences import WITH_PADDING
+from textgauge.metrics.tagging.sequences import WITH_PADDING, is_padding
 
 
 def squad(predictions: list[Any], references: list[Any]) -> dict[str, Any]:

@@ -112,11 +112,8 @@ class Token(NamedTuple):
 
 
 def recognises_conllu(file: File, reading: Reading) -> bool:
-    return looks_like_conllu(head_text(file, reading.encoding))
-
-
-def looks_like_conllu(text: str) -> bool:
-    fields = next((line for line in first_lines(text) if line and not line.startswith("#")), "").split("\t")
+    lines = first_lines(head_text(file, reading.encoding))
+    fields = next((line for line in lines if line and not line.startswith("#")), "").split("\t")
     return len(fields) == _FIELDS and bool(_ID.fullmatch(fields[0]))
 
 

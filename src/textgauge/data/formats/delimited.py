@@ -21,15 +21,11 @@ _LONGEST_OPEN_QUOTE = 32 << 20
 _BARE_CR = "\ud800"  # stands in for one, at which the csv module would end a row; no decoded text holds it
 
 
-def read_csv(file: File, reading: Reading) -> Iterator[Table]:
-    return _read(file, reading, ",")
-
-
 def read_tsv(file: File, reading: Reading) -> Iterator[Table]:
-    return _read(file, reading, "\t")
+    return read_csv(file, reading, "\t")
 
 
-def _read(file: File, reading: Reading, expected: str) -> Iterator[Table]:
+def read_csv(file: File, reading: Reading, expected: str = ",") -> Iterator[Table]:
     csv.field_size_limit(2**31 - 1)  # it holds for the whole process, so putting it back could break another thread
     blocks, top = line_blocks(file, reading.encoding), ""
     for block in blocks:

@@ -14,7 +14,7 @@ from textgauge.messages import Option, Place
 _RECORD = re.compile(
     r"\S+\s+(?:[Qq]?0\s+\S+\s+\d+\s+[-+]?[\d.]+(?:[eE][-+]?\d+)?\s+\S.*|(?:Q0|[\d.]+)\s+\S*[^\d\s]\S*\s+-?\d+)"
 )
-BEIR_HEADER = ["query-id", "corpus-id", "score"]
+_BEIR_HEADER = ["query-id", "corpus-id", "score"]
 
 
 class _Layout(NamedTuple):
@@ -31,18 +31,19 @@ _QRELS = _Layout("qrels", "reference", "query iteration document grade", 2, 3, l
 _BEIR = _Layout("qrels", "reference", "query document grade", 1, 2, lambda size: size == 3)
 
 
+def recognises_beir(file: File, reading: Reading) -> bool:
+    """BEIR's relevance judgments: a table of query-id, corpus-id and score. Its runs are plain JSON."""
+    return fields_of(next(first_lines(head_text(file, reading.encoding)), "")) == _BEIR_HEADER
+
+
 def recognises(file: File, reading: Reading) -> bool:
-    return looks_like_trec(head_text(file, reading.encoding), expected=reading.task == "ranking")
-
-
-def looks_like_trec(text: str, expected: bool) -> bool:
-    """Unless rankings are `expected`, it takes a file that no other format could be."""
-    lines = [line for line in first_lines(text) if line and not line.startswith("#")]
-    if not lines or not expected:
+    """Unless rankings are expected, it takes a file that no other format could be."""
+    lines = [line for line in first_lines(head_text(file, reading.encoding)) if line and not line.startswith("#")]
+    if not lines or reading.task != "ranking":
         return bool(lines) and all(map(_RECORD.fullmatch, lines))
     rows = list(map(fields_of, lines[:2]))  # the first may be a header
     has_iteration = any(len(row) >= 4 and re.fullmatch(r"[Qq]0|[\d.]+", row[1]) for row in rows)
-    return rows[0] == BEIR_HEADER or (has_iteration and not re.search(r"[\[{|;]", lines[0]))
+    return rows[0] == _BEIR_HEADER or (has_iteration and not re.search(r"[\[{|;]", lines[0]))
 
 
 def _records(file: File, reading: Reading) -> Iterator[tuple[int, list[str]]]:
@@ -52,7 +53,7 @@ def _records(file: File, reading: Reading) -> Iterator[tuple[int, list[str]]]:
 
 
 def _layout(fields: list[str], place: str, reading: Reading) -> _Layout:
-    layout = _BEIR if fields == BEIR_HEADER else _QRELS if len(fields) <= 4 else _RUN
+    layout = _BEIR if fields == _BEIR_HEADER else _QRELS if len(fields) <= 4 else _RUN
     if (layout.column == "reference") != (reading.side == "reference") and layout.fits(len(fields)):
         wanted = "qrels belong" if reading.side == "reference" else "a run belongs"
         fix = "give the run as the output, and the judgments with " + Option("reference", "QRELS") + "."

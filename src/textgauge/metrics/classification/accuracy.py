@@ -72,10 +72,7 @@ class Accuracy(_RightOrWrong):
     """
 
     folding = _AccuracyFolding
-
-    @property
-    def is_rate(self) -> bool:
-        return True
+    is_rate = True
 
     def summands(self, values: Array) -> Array:
         return np.column_stack([self.each(values)["value"], np.ones(len(values))])

@@ -14,8 +14,7 @@ from textgauge.core.mean import MeanMetric
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Numbers, Rows, Weigher
 from textgauge.core.traits import Scale, Traits
-from textgauge.metrics.classification.probabilities import PROBABILITIES
-from textgauge.metrics.classification.probability_base import ProbabilityMetric
+from textgauge.metrics.classification.probabilities import PROBABILITIES, ProbabilityMetric
 from textgauge.metrics.tallies import Counting, TallyMetric, tally
 from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units

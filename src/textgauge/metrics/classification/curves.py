@@ -15,7 +15,7 @@ from textgauge.core.folding.folding import Folding
 from textgauge.core.options import option
 from textgauge.core.rows import Numbers, Rows, Weigher
 from textgauge.core.to_json import defined
-from textgauge.metrics.classification.probability_base import ProbabilityMetric
+from textgauge.metrics.classification.probabilities import ProbabilityMetric
 from textgauge.metrics.confusion import listing, mean_over, small_class_cautions
 from textgauge.metrics.tallies import TallyMetric, blocks, tally
 from textgauge.stats.intervals import Evidence

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 from textgauge.arrays import Number
 from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
-from textgauge.core.explanation import Count, Match, RawExplanation
+from textgauge.core.explanation import Count, Match
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.text_input import TEXT
@@ -26,7 +26,7 @@ from textgauge.kernels.overlap import (
 from textgauge.kernels.subsequences import summary_lcs_hits
 from textgauge.metrics.overlap.base import Costs, Size
 from textgauge.metrics.overlap.explaining import ngram_matches
-from textgauge.metrics.overlap.rouge_base import Rouge, Sentences, flat, rouge_explanation
+from textgauge.metrics.overlap.rouge_base import Rouge, Sentences, flat
 from textgauge.text import limits
 
 
@@ -36,13 +36,6 @@ class OnePassRouge(Rouge):
     @abstractmethod
     def wanted(self) -> Wanted:
         """What this variant needs from the kernel."""
-
-    @abstractmethod
-    def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
-        """The same units, one by one."""
-
-    def explanation(self, example: Examples) -> RawExplanation:
-        return rouge_explanation(self, TEXT.of(example), self.align)
 
     @property
     def batch_key(self) -> Hashable:

@@ -1,7 +1,7 @@
 """What all ROUGE variants share: the options, and the way from counts per pair to precision, recall and F."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import add
@@ -58,6 +58,8 @@ _IN_LINES_PER_STRAY = 4
 _BLOCK = 8192  # pairs at a time, so that the temporary arrays stay in the cache
 _WATCH = {"ascii": CharClass.BEYOND_ASCII, "whitespace": CharClass.UNSPACED, "none": CharClass.UNSPACED}
 COUNTS = ("matches", "prediction_units", "reference_units")
+
+Sentences: TypeAlias = Sequence[Sequence[Token]]  # at most one, unless the variant reads sentences
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,6 +180,17 @@ class Rouge(OverlapMetric):
     @abstractmethod
     def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
         """Out of what the kernel counted: the units that match, the prediction's units and the reference's."""
+
+    @abstractmethod
+    def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
+        """The same units, one by one."""
+
+    def share(self, matches: str, units: str) -> str:
+        """Precision or recall, spelled out."""
+        return f"{matches} / {units}"
+
+    def explanation(self, example: Examples) -> RawExplanation:
+        return _explanation(self, TEXT.of(example))
 
     @property
     def plan(self) -> Plan:
@@ -321,22 +334,17 @@ def _unsplit(texts: list[str]) -> Indices:
     return np.array([index for index, text in enumerate(texts) if is_unsplit(text)], dtype=np.intp)
 
 
-Sentences: TypeAlias = Sequence[Sequence[Token]]  # at most one, unless the variant reads sentences
-Align: TypeAlias = Callable[[Sentences, Sentences], tuple[list[Match], Count]]
-
-
 def flat(sentences: Sentences) -> list[Token]:
     return [token for sentence in sentences for token in sentence]
 
 
-def rouge_explanation(metric: Rouge, pairs: TextPairs, align: Align, share: str = "{} / {}") -> RawExplanation:
-    """`align(prediction, reference)` lists the matches. `share` spells precision or recall from matches and units."""
+def _explanation(metric: Rouge, pairs: TextPairs) -> RawExplanation:
     ours = _sentences(metric, pairs.predictions[0])
     against = []
     for reference in pairs.references:
         theirs = _sentences(metric, reference)
-        matches, count = align(ours, theirs)
-        steps = _steps(metric, count, share)
+        matches, count = metric.align(ours, theirs)
+        steps = _steps(metric, count)
         against.append(Against(reference, steps[-1].value, flat(theirs), matches, [count], steps))
     counts = np.array([[c.matches, c.prediction_units, c.reference_units] for each in against for c in each.counts])
     row = metric.table(pairs, *counts.T).T
@@ -351,7 +359,7 @@ def rouge_explanation(metric: Rouge, pairs: TextPairs, align: Align, share: str 
             Step("F", "the mean over the references", f"({' + '.join(map(figure, values))}) / {len(values)}", value)
         ]
     else:
-        steps = _steps(metric, Count("units, summed over the references", *counts.sum(axis=0).tolist()), share)
+        steps = _steps(metric, Count("units, summed over the references", *counts.sum(axis=0).tolist()))
     return RawExplanation(pairs.predictions[0], value, flat(ours), against, steps)
 
 
@@ -369,13 +377,13 @@ def _sentences(metric: Rouge, text: str) -> Sentences:
     return list(filter(None, sentences))
 
 
-def _steps(metric: Rouge, count: Count, share: str) -> list[Step]:
+def _steps(metric: Rouge, count: Count) -> list[Step]:
     numbers = np.array([[count.matches], [count.prediction_units], [count.reference_units]], dtype=np.float64)
     precision, recall, value = (float(each[0]) for each in metric.scores(*numbers))
 
     def step(name: str, side: str, units: float, result: float) -> Step:
-        filled = share.format(figure(count.matches), figure(units))
-        return Step(name, share.format("matches", f"the {side}'s {count.kind}"), filled, result)
+        filled = metric.share(figure(count.matches), figure(units))
+        return Step(name, metric.share("matches", f"the {side}'s {count.kind}"), filled, result)
 
     return [
         step("P", "prediction", count.prediction_units, precision),

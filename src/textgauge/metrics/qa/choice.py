@@ -168,6 +168,7 @@ class ChoiceAccuracy(MeanMetric):
 
     name = "choice_accuracy"
     traits: ClassVar[Traits] = Traits(CHOICES, FRACTION, {"no_choice": Scale(0, 1, False, percent=True)})
+    is_rate = True
 
     pattern: str | None = option(
         None, "Read replies with this regular expression instead: a group holds the letter, and the last match counts."
@@ -190,10 +191,6 @@ class ChoiceAccuracy(MeanMetric):
             except TimeoutError as error:
                 raise ExampleError(f"{error}.", "predictions", index, fix="simplify the pattern.") from None
         return chosen
-
-    @property
-    def is_rate(self) -> bool:
-        return True
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         chosen = self._choices(examples)

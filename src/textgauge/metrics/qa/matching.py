@@ -20,9 +20,9 @@ from textgauge.core.text_metric import WordMetric
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.data.formats.squad import SquadAnswers
 from textgauge.messages import Advice, SpecOption
+from textgauge.metrics.overlap.explaining import matched_ngrams
 from textgauge.metrics.qa.answers import ANSWERS, Answered, Rule, answer_texts, share_unspaced, tokens, words
 from textgauge.text.normal_forms import normalized
-from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs
 from textgauge.text.scripts import STRETCH, Census
 
@@ -174,7 +174,9 @@ class _AnswerMetric(WordMetric):
         scores = [self.against(answer, text, ours, theirs) for text, theirs in gold.items()]
         references = []
         for (text, theirs), own in zip(gold.items(), scores, strict=True):
-            matches = _matches(located, found := tokens(text, self._rule, self._splits_letters))
+            found = tokens(text, self._rule, self._splits_letters)
+            shared = matched_ngrams(located, found, 1)
+            matches = [Match(located[i].text, (located[i].span,), (found[j].span,)) for i, j in shared]
             counts = [Count("word", len(matches), len(ours), len(theirs))]
             references.append(Against(text, own[0], found, matches, counts, self.steps(ours, theirs, own)))
         value = max(scores)[0]
@@ -190,13 +192,6 @@ def _mixes_forms(prepared: _Prepared) -> bool:
     ours, theirs = set(prepared.words), set().union(*prepared.gold.values())
     composed = [{normalized("NFC", word) for word in side} for side in (ours - theirs, theirs - ours)]
     return not composed[0].isdisjoint(composed[1])
-
-
-def _matches(ours: list[Token], theirs: list[Token]) -> list[Match]:
-    free: dict[str, list[Token]] = {}
-    for token in reversed(theirs):
-        free.setdefault(token.text, []).append(token)
-    return [Match(token.text, (token.span,), (free[token.text].pop().span,)) for token in ours if free.get(token.text)]
 
 
 def _shared(ours: list[str], theirs: list[str]) -> int:
@@ -222,10 +217,7 @@ class ExactMatch(_AnswerMetric):
     """
 
     name = "exact_match"
-
-    @property
-    def is_rate(self) -> bool:
-        return True
+    is_rate = True
 
     def against(self, answer: str, gold: str, ours: list[str], theirs: list[str]) -> Scores:
         return (float(answer == gold if self.normalize == "none" else ours == theirs),)

@@ -229,10 +229,7 @@ class Hit(_RelevantOrNot):
     """
 
     formula = "1 if a result is relevant"
-
-    @property
-    def is_rate(self) -> bool:
-        return True
+    is_rate = True
 
     def terms(self, hits: Hits) -> list[float]:
         return super().terms(hits[:1])

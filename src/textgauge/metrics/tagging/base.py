@@ -15,7 +15,7 @@ from textgauge.core.options import state
 from textgauge.core.rows import Flag, Numbers, Weigher
 from textgauge.metrics.coded import Coded, Label, named
 from textgauge.metrics.confusion import ClassTotals, Pairs, confusion_table, credited_table
-from textgauge.metrics.tagging.schemes import Tags, is_padding
+from textgauge.metrics.tagging.sequences import Tags, is_padding
 from textgauge.metrics.tagging.spans import GivenSpans, Spans
 from textgauge.metrics.tallies import Counting, TallyMetric
 from textgauge.stats.intervals import Evidence

@@ -25,10 +25,8 @@ from textgauge.metrics.confusion import (
     small_class_cautions,
 )
 from textgauge.metrics.tagging.base import PADDING, REPEATED_SPAN, Display, PooledMetric
-from textgauge.metrics.tagging.pairing import NONE, Pairing, pair
-from textgauge.metrics.tagging.schemes import ALIASES, Scheme, Tags, is_padding, padding_in
-from textgauge.metrics.tagging.sequences import ENTITIES
-from textgauge.metrics.tagging.spans import GivenSpans, Spans
+from textgauge.metrics.tagging.sequences import ALIASES, ENTITIES, Scheme, Tags, is_padding, padding_in
+from textgauge.metrics.tagging.spans import NONE, GivenSpans, Pairing, Spans, pair
 from textgauge.metrics.tallies import Counting, blocks, joined, pack
 from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units

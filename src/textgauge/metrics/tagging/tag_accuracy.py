@@ -16,9 +16,8 @@ from textgauge.core.traits import FRACTION, Traits
 from textgauge.metrics.coded import Coded
 from textgauge.metrics.confusion import ClassTotals, Pairs
 from textgauge.metrics.tagging.base import PADDING, REPEATED_SPAN, Display, PooledMetric
-from textgauge.metrics.tagging.pairing import NONE, Pairing, pair
 from textgauge.metrics.tagging.sequences import SEQUENCES, WITH_PADDING, SequenceInput
-from textgauge.metrics.tagging.spans import GivenSpans, Spans
+from textgauge.metrics.tagging.spans import NONE, GivenSpans, Pairing, Spans, pair
 from textgauge.metrics.tallies import Counting, cells_of, pack, spread
 
 OTHER_TOKENS = Flag(

@@ -1,7 +1,8 @@
 """The mean of scores that another tool computed."""
 
 import math
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,14 +12,28 @@ from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.explanation import RawExplanation, Step, figure
 from textgauge.core.mean import MeanMetric
-from textgauge.core.options import option
+from textgauge.core.metric import Metric
+from textgauge.core.options import option, state
 from textgauge.core.rows import Rows
 from textgauge.core.to_json import defined
 from textgauge.core.traits import Scale, Traits
 from textgauge.data.cells import MAX_MAGNITUDE, as_number, as_truth, is_gap
 from textgauge.errors import ExampleError, InputError, shown
 from textgauge.messages import with_options
-from textgauge.metrics.values.base import ValueMetric
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueMetric(Metric):
+    """A metric that can read any column of a file, so that one run can score several."""
+
+    column: str | None = state(None)  # otherwise it reads the predictions
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.column is not None:
+            kind = copy(self.traits.kind)
+            kind.column = self.column
+            self._set_field("traits", replace(self.traits, kind=kind))
 
 
 class ValueInput(InputKind[Floats]):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -28,30 +28,19 @@ _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory",
 def inference(threads: int | None = None) -> Iterator[None]:
     """Run torch without gradients, on at most `threads` threads, and with float32 meaning float32."""
     torch = import_torch()
-    with ONE_AT_A_TIME, torch.inference_mode(), _full_precision(torch):
+    with ONE_AT_A_TIME, torch.inference_mode(), ExitStack() as undo:
+        # A training script that calls us may have traded precision for speed, which no signature would show.
+        precision = "highest"
+        with suppress(RuntimeError):  # torch refuses to say once the precision was set backend by backend
+            precision = torch.get_float32_matmul_precision()
+        undo.enter_context(torch.autocast("cuda" if torch.cuda.is_available() else "cpu", enabled=False))
+        if precision != "highest":
+            undo.callback(torch.set_float32_matmul_precision, precision)
+            torch.set_float32_matmul_precision("highest")
         before = torch.get_num_threads()
+        undo.callback(torch.set_num_threads, before)
         torch.set_num_threads(min(threads or before, before))
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)
-
-
-@contextmanager
-def _full_precision(torch: Any) -> Iterator[None]:
-    """A training script that calls us may have traded precision for speed, which no signature would show."""
-    before = "highest"
-    with suppress(RuntimeError):  # torch refuses to say once the precision was set backend by backend
-        before = torch.get_float32_matmul_precision()
-    with torch.autocast("cuda" if torch.cuda.is_available() else "cpu", enabled=False):
-        if before == "highest":
-            yield
-            return
-        torch.set_float32_matmul_precision("highest")
-        try:
-            yield
-        finally:
-            torch.set_float32_matmul_precision(before)
+        yield
 
 
 class Batcher:

@@ -8,7 +8,7 @@ model = load_model(checkpoint, "causal", device="auto")
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -37,28 +37,15 @@ def import_transformers() -> Any:
 def quiet() -> Iterator[None]:
     """Hold back transformers' notices and its bars for loading. The hub's bars for downloads stay."""
     logging = import_transformers().utils.logging
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings(), _without_loading_bars(logging):
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logging.set_verbosity(verbosity)
-
-
-@contextmanager
-def _without_loading_bars(logging: Any) -> Iterator[None]:
-    if not logging.is_progress_bar_enabled():
+    with warnings.catch_warnings(), ExitStack() as undo:
+        undo.callback(logging.set_verbosity, logging.get_verbosity())
+        logging.set_verbosity(logging.CRITICAL)
+        if logging.is_progress_bar_enabled():
+            undo.callback(logging.enable_progress_bar)
+            logging.disable_progress_bar()
+            import_extra("huggingface_hub.utils", "neural", "a local model").enable_progress_bars()
+        warnings.simplefilter("ignore")
         yield
-        return
-    bars = import_extra("huggingface_hub.utils", "neural", "a local model")
-    logging.disable_progress_bar()
-    bars.enable_progress_bars()
-    try:
-        yield
-    finally:
-        logging.enable_progress_bar()
 
 
 def choose_device(wanted: str = "auto") -> str:

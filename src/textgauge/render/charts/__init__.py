@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from textgauge.render.blocks import Bars, Chart, Heatmap, Lines, Printed, Report, Verdict
-from textgauge.render.charts.bars import draw_bars
-from textgauge.render.charts.heatmap import draw_heatmap
-from textgauge.render.charts.lines import draw_lines
+from textgauge.render.charts.layout import draw_bars, draw_heatmap, draw_lines
 from textgauge.render.charts.shapes import TEXT_SIZE, Area, Drawing, Label, Shape, Stroke, fitted, text_width
 from textgauge.render.escaping import one_line
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from textgauge.render.blocks import Bars, Chart, Heading, Highlighted, Printed, Report, Series, Table, Verdict
 from textgauge.render.charts import draw, draw_figure, side_by_side
-from textgauge.render.charts.axis import extremes
+from textgauge.render.charts.layout import extremes
 from textgauge.render.charts.svg import SCALE, write_svg_file
 from textgauge.render.escaping import one_line
 from textgauge.render.frame import FORMAT, GENERATOR, byline, light_colours

@@ -18,7 +18,7 @@ from textgauge.metrics.overlap.bleu import Bleu
 from textgauge.metrics.overlap.chrf import Chrf
 from textgauge.metrics.overlap.meteor import Meteor
 from textgauge.metrics.overlap.rouge_base import COUNTS, Rouge
-from textgauge.metrics.overlap.rouge_skip import RougeS
+from textgauge.metrics.overlap.rouge_pairwise import RougeS
 from textgauge.metrics.overlap.ter import Ter
 from textgauge.metrics.qa.answers import ANSWERS
 from textgauge.metrics.qa.matching import TokenF1

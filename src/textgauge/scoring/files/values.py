@@ -7,8 +7,7 @@ from textgauge.core.metric import Metric
 from textgauge.data.table import Recorded, Table, quoted
 from textgauge.errors import InputError
 from textgauge.messages import Option
-from textgauge.metrics.values.base import ValueMetric
-from textgauge.metrics.values.mean import Mean
+from textgauge.metrics.values.mean import Mean, ValueMetric
 from textgauge.scoring.files.dataset import Dataset
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from textgauge.errors import InputError, counted
-from textgauge.metrics.likelihood.scorers import NgramScorer, train_ngrams
+from textgauge.metrics.likelihood.source import NgramScorer, train_ngrams
 from textgauge.render.blocks import Number
 from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.scoring.explanation import explain
