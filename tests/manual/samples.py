@@ -32,6 +32,8 @@ def _texts():
         **dict.fromkeys(("ref.txt", "ref.A.txt", "corpus.txt"), references),
         "data.jsonl": new,
         "runs.jsonl": old + new,
+        "seeds.jsonl": [{**x, "domain": x["topic"], "seed": seed} for x in old + new for seed in (1, 2)],
+        **{f"domains/{name}.jsonl": [{**x, "domain": name} for x in new] for name in ("news", "chat")},
         "shards/part-1.jsonl": new[:6],
         "shards/part-2.jsonl": new[6:],
         **{
