@@ -1,7 +1,7 @@
 """Measure several metrics on several systems, so that those that can share work do."""
 
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from textgauge.core.examples import Examples
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.statistics import Statistics
 from textgauge.errors import TextgaugeError
+from textgauge.grouping import grouped
 
 Job = tuple[BaseMetric, Examples]
 
@@ -37,9 +38,7 @@ def measure_all(
     # `part` changes no row, so rouge1 and rouge1:part=recall are one job. Options need not be hashable.
     wanted = [(metric.whole(), examples) for metric, examples in fitted]
     first_equal = [wanted.index(job) for job in wanted]
-    batches: dict[Hashable, list[int]] = {}
-    for index in dict.fromkeys(first_equal):
-        batches.setdefault(wanted[index][0].batch_key, []).append(index)
+    batches = grouped((wanted[index][0].batch_key, index) for index in dict.fromkeys(first_equal))
 
     rows: dict[int, Rows] = {}
     for members in batches.values():

@@ -11,6 +11,7 @@ from textgauge.data.columns import Finder, column_named, has_column
 from textgauge.data.names import fold, key_rank, run_together
 from textgauge.data.table import Table, Unconverted, Unreadable, quoted
 from textgauge.errors import InputError, NotStreamableError, counted
+from textgauge.grouping import positions_of
 from textgauge.messages import Advice, Message, Option
 
 _SCORED = ("prediction", "reference", "probability")
@@ -369,9 +370,7 @@ def _refuse_disagreement(chosen: _Shared, shared: Sequence[_Shared], leader: Tab
 
 
 def rows_by_system(table: Table, field: str, option: str = "systems") -> dict[str, Table]:
-    rows: dict[str, list[int]] = {}
-    for row, name in enumerate(keys(table, column_named(table, field, Option(option)))):
-        rows.setdefault(name, []).append(row)
+    rows = positions_of(keys(table, column_named(table, field, Option(option))))
     return {name: table.take(members) for name, members in rows.items()}
 
 

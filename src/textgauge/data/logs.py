@@ -8,6 +8,7 @@ from textgauge.data.cells import Repeats, as_key, as_number, as_truth
 from textgauge.data.columns import follow
 from textgauge.data.table import ABSENT, Log, Reading, Table, quoted
 from textgauge.errors import InputError, counted, shown
+from textgauge.grouping import grouped
 
 _LONGEST_REASON = 80
 
@@ -33,10 +34,7 @@ class Attempt:
 
 def log_table(attempts: Iterable[Attempt], reading: Reading, log: Log, noun: str = "line") -> Table:
     """An example's score is the mean over the attempts that have one."""
-    grouped: dict[tuple[str, str | None], list[Attempt]] = {}
-    for attempt in attempts:
-        grouped.setdefault((attempt.system, as_key(attempt.id)), []).append(attempt)
-    examples = list(grouped.values())
+    examples = list(grouped(((attempt.system, as_key(attempt.id)), attempt) for attempt in attempts).values())
     names = dict.fromkeys(name for own in examples for name in own[0].fields)
     columns: dict[str, Sequence[Any]] = {name: [own[0].fields.get(name, ABSENT) for own in examples] for name in names}
     columns["id"] = [own[0].id for own in examples]

@@ -9,6 +9,7 @@ from typing import Any, Final, Literal, Self, SupportsIndex
 
 from textgauge.data.cells import as_key
 from textgauge.errors import InputError, first_few
+from textgauge.grouping import positions_of
 from textgauge.messages import Place
 
 _RARE = 8  # a field that fewer than one row in this many has is kept by row
@@ -139,10 +140,7 @@ class Table:
     def take(self, rows: Sequence[int]) -> "Table":
         @cache
         def destinations() -> dict[int, list[int]]:
-            found: dict[int, list[int]] = {}
-            for new, old in enumerate(rows):
-                found.setdefault(old, []).append(new)
-            return found
+            return positions_of(rows)
 
         def picked(cells: Sequence[Any]) -> Sequence[Any]:
             if isinstance(cells, Sparse):

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, TypeVar
 
 from textgauge.core.to_json import json_object, jsonable, write_number
+from textgauge.grouping import grouped
 from textgauge.judge.panel import Answer
 from textgauge.results import Presentable
 from textgauge.rubrics.rubric import Rubric
@@ -17,10 +18,7 @@ POINTS = {"A": 1.0, "tie": 0.5, "B": 0.0}  # for the response that is called A
 
 def _mean_over_judges(values: Iterable[tuple[str, float]]) -> float:
     """Each judge has one say, however many of its repeats could be used."""
-    by_judge: dict[str, list[float]] = {}
-    for judge, value in values:
-        by_judge.setdefault(judge, []).append(value)
-    return fmean(map(fmean, by_judge.values()))
+    return fmean(map(fmean, grouped(values).values()))
 
 
 class Grade(Presentable):

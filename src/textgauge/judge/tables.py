@@ -12,6 +12,7 @@ from textgauge.data.joins import first_repeat
 from textgauge.data.names import Precedence, Role, fold, run_together
 from textgauge.data.table import Table, quoted
 from textgauge.errors import ExampleError, InputError, suggest
+from textgauge.grouping import positions_of
 from textgauge.judge.material import Task, as_text
 from textgauge.messages import Option
 from textgauge.ratings.tables import Rows, item_columns, read_files
@@ -164,9 +165,7 @@ def groups(rows: Rows, by: Sequence[str] = ()) -> Iterator[tuple[dict[str, str],
         if len(set(zip(ids, rows.labels("prompt"), strict=True))) > len(set(ids)):
             columns.append("prompt")
     labels = {column: rows.labels(column, Option("by")) for column in (*columns, *by)}
-    members: dict[tuple[str, ...], list[int]] = {}
-    for row in range(len(rows)):
-        members.setdefault(tuple(values[row] for values in labels.values()), []).append(row)
+    members = positions_of(tuple(values[row] for values in labels.values()) for row in range(len(rows)))
     for values, own in members.items():
         yield dict(zip(labels, values, strict=True)), rows.take(own)
 

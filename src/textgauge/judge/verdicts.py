@@ -9,6 +9,7 @@ import numpy as np
 from textgauge.arrays import Array, Floats, Indices, Mask, ratio
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError
+from textgauge.grouping import positions_of
 from textgauge.judge.panel import family
 from textgauge.messages import Advice, Option
 from textgauge.ratings.records import WINNER, Vote
@@ -169,9 +170,7 @@ def _places(rows: Rows) -> dict[str, int]:
 
 def _rows_by_way(rows: Rows, own: Rows) -> tuple[list[int], list[int]]:
     """Of the pairs that stand both ways round, the rows to leave and the rows to turn."""
-    ways: dict[tuple[str, ...], list[int]] = {}
-    for row, key in enumerate(zip(*map(own.names, ("item", "system_a", "system_b")), strict=True)):
-        ways.setdefault(key, []).append(row)
+    ways = positions_of(zip(*map(own.names, ("item", "system_a", "system_b")), strict=True))
     # A file that is joined by id has its labels and lengths one way round, and that way has to stay.
     others = replace(rows, tables=rows.tables[1:])
     fixed = others.with_own_fields().names("system_a") if others.tables else [""] * len(rows)

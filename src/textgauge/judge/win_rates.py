@@ -12,12 +12,14 @@ from textgauge.data.columns import Finder
 from textgauge.data.names import fold
 from textgauge.data.table import quoted
 from textgauge.errors import fixes_worded, warn
+from textgauge.grouping import positions_of
 from textgauge.judge.results import to_json
 from textgauge.judge.tables import groups, rows_of, with_systems
 from textgauge.judge.verdicts import judged_pairs, lengths, one_way_round, unaltered
 from textgauge.messages import Arguments, Option
 from textgauge.ratings.ranking import CriterionRanking, Tally
 from textgauge.ratings.records import Vote, numbered
+from textgauge.ratings.sides import systems_of
 from textgauge.ratings.tables import VERDICTS_FORMAT, VOTES, Rows
 from textgauge.ratings.votes import item_column, items_of, unnamed_raters
 from textgauge.results import Presentable, ResultList
@@ -153,9 +155,7 @@ def _win_rates(group: Mapping[str, str], rows: Rows, cluster: str | None, level:
     pairs = judged_pairs(rows, clusters, "", ("A", "baseline" if rows.has("system_a") else "B"))
     sizes = np.column_stack([lengths(rows, "a"), lengths(rows, "b")])[pairs.rows]
     difficulty = rows.numbers("difficulty")[pairs.rows]
-    meetings: dict[frozenset[str], list[int]] = {}
-    for at, vote in enumerate(pairs.votes):
-        meetings.setdefault(frozenset((vote.system_a, vote.system_b)), []).append(at)
+    meetings = positions_of(frozenset((vote.system_a, vote.system_b)) for vote in pairs.votes)
     matchups = [
         _matchup([pairs.votes[at] for at in own], pairs.inconsistent[own], sizes[own], difficulty[own])
         for own in meetings.values()
@@ -169,7 +169,7 @@ def _win_rates(group: Mapping[str, str], rows: Rows, cluster: str | None, level:
 
 
 def _ranking(votes: list[Vote], level: float, seed: int) -> tuple[list[Standing], list[str]]:
-    if len({name for vote in votes for name in (vote.system_a, vote.system_b)}) < 3:
+    if len(systems_of(votes)) < 3:
         return [], []
     ranking = CriterionRanking(votes, seed)
     ranks = ranking.rank_intervals(level)

@@ -8,6 +8,7 @@ import numpy as np
 from textgauge.arrays import Floats, Indices, Mask
 from textgauge.core.score import check_whole
 from textgauge.data.table import quoted
+from textgauge.grouping import grouped
 from textgauge.ratings.records import Vote, Votes, few_items
 from textgauge.ratings.sides import numbered_by_content, one_vote_each
 from textgauge.stats.bradley_terry import BradleyTerry
@@ -115,9 +116,7 @@ class Ranking:
     def __init__(self, votes: Votes, seed: int = DEFAULT_SEED) -> None:
         self.seed = check_whole(seed, "seed", 0)
         votes = one_vote_each(votes)
-        groups: dict[str, list[Vote]] = {}
-        for vote in votes.rows:
-            groups.setdefault(vote.criterion, []).append(vote)
+        groups = grouped((vote.criterion, vote) for vote in votes.rows)
         self.criteria = {name: CriterionRanking(own, self.seed) for name, own in groups.items()}
         self.warnings = votes.warnings + [
             f"{name}: {text}" if len(groups) > 1 else text

@@ -11,6 +11,7 @@ from textgauge.data.joins import Join, Pair
 from textgauge.data.names import Precedence, Role, fold
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, shown, suggest
+from textgauge.grouping import grouped
 from textgauge.messages import Advice, Option
 from textgauge.ratings.records import SCORE, Rating, Ratings, Scheme, describe, refuse_repeats
 from textgauge.ratings.tables import RATINGS, RATINGS_FORMAT, Rows, as_name, join_items, owner_warnings
@@ -208,8 +209,8 @@ def _with_one_spelling(rows: list[Rating], places: list[str], scheme: Scheme) ->
 
 
 def _keep_checked(ratings: Ratings, rows: list[Rating], places: list[str]) -> None:
-    groups = Ratings(rows=rows).by_criterion()
-    checks = {name: _ScoreCheck(name, [row.score for row in own], ratings.scheme) for name, own in groups.items()}
+    scores = grouped((row.criterion, row.score) for row in rows)
+    checks = {name: _ScoreCheck(name, own, ratings.scheme) for name, own in scores.items()}
     blank_places = []
     for row, place in zip(rows, places, strict=True):
         if (score := checks[row.criterion].checked(row, place)) is None:
@@ -228,10 +229,11 @@ def _keep_checked(ratings: Ratings, rows: list[Rating], places: list[str]) -> No
 def _refuse_totals(ratings: Ratings) -> None:
     """An item that is named like a row of totals, and holds the sum or the middle of the others, is one."""
     suspects = {item for item in {row.item for row in ratings.rows} if item.casefold() in _TOTALS}
-    others: dict[tuple[str, ...], list[float]] = {}
-    for row in ratings.rows if suspects else ():
-        if row.item not in suspects and isinstance(row.score, float):
-            others.setdefault(row[1:4], []).append(row.score)
+    if not suspects:
+        return
+    others = grouped(
+        (row[1:4], row.score) for row in ratings.rows if row.item not in suspects and isinstance(row.score, float)
+    )
 
     def is_total(row: Rating) -> bool:
         rest = others.get(row[1:4], [])

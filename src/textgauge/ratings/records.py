@@ -11,6 +11,7 @@ from textgauge.arrays import Indices
 from textgauge.data.cells import as_key
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, shown
+from textgauge.grouping import grouped
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds, Rubric, write_scale
 
@@ -118,12 +119,9 @@ class Ratings:
 
     def by_criterion(self) -> dict[str, list[Rating]]:
         """In the rubric's order, or else in order of appearance."""
-        groups: dict[str, list[Rating]] = {
-            name: [] for name in (self.scheme.rubric.names if self.scheme.rubric else ())
-        }
-        for row in self.rows:
-            groups.setdefault(row.criterion, []).append(row)
-        return {name: rows for name, rows in groups.items() if rows}
+        groups = grouped((row.criterion, row) for row in self.rows)
+        in_rubric = self.scheme.rubric.names if self.scheme.rubric else []
+        return {name: groups[name] for name in (*in_rubric, *groups) if name in groups}
 
     def labelled(self) -> list[Rating]:
         """The rows with ordered labels in place of their numbers, which mean nothing without this scheme."""

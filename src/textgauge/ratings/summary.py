@@ -9,6 +9,7 @@ import numpy as np
 
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
+from textgauge.grouping import grouped
 from textgauge.messages import Advice, Option
 from textgauge.ratings.records import Rating, Ratings
 from textgauge.ratings.tables import MEANS_FORMAT
@@ -53,9 +54,7 @@ def overall_ratings(rows: Iterable[Rating], rubric: Rubric) -> tuple[list[Rating
 
 
 def mean_over_raters(rows: Iterable[Rating]) -> Means:
-    scores: dict[tuple[str, str], list[float]] = {}
-    for row in rows:
-        scores.setdefault(row[:2], []).append(row.score)
+    scores = grouped((row[:2], row.score) for row in rows)
     # To 12 digits, so that equal means tie.
     return {
         key: float(f"{math.fsum(own) / len(own):.12g}") if len(own) > 1 else own[0]
@@ -115,9 +114,7 @@ class Summary:
     def __init__(self, ratings: Ratings) -> None:
         self.rubric = rubric_of(ratings)
         self.means, self.warnings = means_by_criterion(ratings)
-        items: dict[str, list[str]] = {}
-        for row in ratings.rows:
-            items.setdefault(row.system, []).append(row.item)
+        items = grouped((row.system, row.item) for row in ratings.rows)
         self.systems = [
             SystemSummary(system, len(set(own)), len(own), self._scores(ratings, system, sorted(set(own))))
             for system, own in sorted(items.items())

@@ -10,6 +10,7 @@ from textgauge.data.columns import Finder
 from textgauge.data.names import Precedence, Role
 from textgauge.data.table import Table, quoted
 from textgauge.errors import InputError, counted
+from textgauge.grouping import grouped
 from textgauge.judge.material import Task
 from textgauge.judge.tables import REFERENCE, responses_of, tasks_of
 from textgauge.ratings.tables import Rows, as_name
@@ -177,9 +178,7 @@ def _distinct(responses: list[_Response], table: Table, may_recur: bool = False)
 
 
 def _all_pairs(responses: list[_Response], table: Table, warnings: list[str]) -> Iterator[Sequence[_Response]]:
-    by_item: dict[str, list[_Response]] = {}
-    for response in responses:
-        by_item.setdefault(response.item, []).append(response)
+    by_item = grouped((response.item, response) for response in responses)
     lone = [own[0] for own in by_item.values() if len(own) == 1]
     if len(lone) == len(by_item):
         fix = "choose the column of the system, or the two columns of responses; or have the responses scored."

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from textgauge.data.names import fold
 from textgauge.errors import InputError, shown, suggest
+from textgauge.grouping import grouped
 from textgauge.ratings.records import WINNER
 from textgauge.ratings.tables import as_name
 from textgauge.store.database import Store
@@ -95,12 +96,8 @@ def share_out(db: sqlite3.Connection, round: Round) -> None:
 
 def _subjects(db: sqlite3.Connection, round: Round) -> tuple[list[int], dict[str, list[int]]]:
     """Those that every rater gets, and the others by item."""
-    shared: list[int] = []
-    items: dict[str, list[int]] = {}
-    rows = db.execute("SELECT id, item, shared FROM subjects WHERE round = ? ORDER BY id", (round.id,))
-    for subject, item, is_shared in rows:
-        (shared if is_shared else items.setdefault(item, [])).append(subject)
-    return shared, items
+    rows = db.execute("SELECT id, item, shared FROM subjects WHERE round = ? ORDER BY id", (round.id,)).fetchall()
+    return [id for id, _, shared in rows if shared], grouped((item, id) for id, item, shared in rows if not shared)
 
 
 def _assign(db: sqlite3.Connection, round: Round, rater: int, subjects: Iterable[int]) -> None:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from textgauge.data.cells import MAX_MAGNITUDE
 from textgauge.errors import InputError
+from textgauge.grouping import grouped
 from textgauge.suites.results import Key, Outcome, Scores, Status
 
 _MOST_REPEATS = 100_000
@@ -83,9 +84,7 @@ def _member(depth: int, name: str, value: Any) -> str:
 
 
 def baseline_text(head: Mapping[str, Any], outcomes: Mapping[Key, Outcome], repeats: int) -> str:
-    lines: dict[str, list[str]] = {}
-    for (suite, case), outcome in outcomes.items():
-        lines.setdefault(suite, []).append(_member(3, case, _entry(outcome, repeats)))
+    lines = grouped((suite, _member(3, case, _entry(outcome, repeats))) for (suite, case), outcome in outcomes.items())
     suites = [
         f"    {json.dumps(suite, ensure_ascii=False)}: {{\n" + ",\n".join(cases) + "\n    }"
         for suite, cases in lines.items()

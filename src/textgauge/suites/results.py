@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from textgauge.data.cells import MAX_MAGNITUDE
+from textgauge.grouping import grouped
 from textgauge.models.chat import Options, Reply
 from textgauge.suites import formats
 from textgauge.suites.case import Case
@@ -114,9 +115,7 @@ class Outcome:
 
 
 def outcomes_of(records: Iterable[Record]) -> dict[Key, Outcome]:
-    by_case: dict[Key, list[Record]] = {}
-    for record in records:
-        by_case.setdefault((record["suite"], record["id"]), []).append(record)
+    by_case = grouped(((record["suite"], record["id"]), record) for record in records)
     return {key: _outcome(repeats) for key, repeats in by_case.items()}
 
 

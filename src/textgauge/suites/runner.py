@@ -8,6 +8,7 @@ from typing import Any
 
 from textgauge.core.to_json import jsonable, write_number
 from textgauge.errors import InputError, ModelError, counted, shown, warn
+from textgauge.grouping import grouped
 from textgauge.judge.metric import JudgeMetric
 from textgauge.judge.panel import kinship_warnings
 from textgauge.models.budget import Budget
@@ -203,7 +204,7 @@ class Runner:
             "repeats": plan.repeats,
             **summarize(plan.suites, outcomes),
             "with_reasoning": sum(record["reasoning"] is not None for record in records),
-            **({"left_out": _by_suite(self.left_out)} if any(self.filters.values()) else {}),
+            **({"left_out": grouped(self.left_out)} if any(self.filters.values()) else {}),
             "usage": (self.budget.usage + self.budget.earlier).to_dict(),
             "baseline": diff and diff.against_baseline(),
             "gate": self.gate.decide(stored, diff),
@@ -234,10 +235,3 @@ def _in_portions(stream: Iterator[Arrivals]) -> Iterator[Arrivals]:
     for arrivals in stream:
         for start in range(0, len(arrivals), _CHECKED_AT_ONCE):
             yield arrivals[start : start + _CHECKED_AT_ONCE]
-
-
-def _by_suite(keys: Sequence[Key]) -> dict[str, list[str]]:
-    ids: dict[str, list[str]] = {}
-    for suite, case in keys:
-        ids.setdefault(suite, []).append(case)
-    return ids

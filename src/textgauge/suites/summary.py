@@ -12,6 +12,7 @@ from textgauge.core.columns import cluster_codes
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
+from textgauge.grouping import grouped
 from textgauge.models.chat import as_text
 from textgauge.stats.estimate import Estimate, rate_estimate
 from textgauge.stats.intervals import percentile_interval
@@ -87,10 +88,7 @@ def _metric_means(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 def _grouped(outcomes: Iterable[Outcome], names: Callable[[Record], Iterable[str]]) -> dict[str, Any]:
-    groups: dict[str, list[Outcome]] = {}
-    for outcome in outcomes:
-        for name in names(outcome.records[0]):
-            groups.setdefault(name, []).append(outcome)
+    groups = grouped((name, outcome) for outcome in outcomes for name in names(outcome.records[0]))
     return {name: tally(members) for name, members in sorted(groups.items())}
 
 

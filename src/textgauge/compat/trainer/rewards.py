@@ -16,6 +16,7 @@ from textgauge.core.single_example import SingleExampleMetric
 from textgauge.core.text_metric import WordMetric
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, first_few, shown, suggest, warn
+from textgauge.grouping import positions_of
 
 # The first group that the dataset has decides. Two columns of one group are ambiguous.
 _REFERENCE_COLUMNS = (
@@ -126,9 +127,7 @@ class Reward:
         """The examples in groups that need one tokeniser, so that no reward depends on the rest of its batch."""
         if not isinstance(self._metric, WordMetric):
             return [(kept, examples)]
-        groups: dict[object, list[int]] = {}
-        for position, key in enumerate(self._metric.choice_keys(examples)):
-            groups.setdefault(key, []).append(position)
+        groups = positions_of(self._metric.choice_keys(examples))
         if len(groups) == 1:
             return [(kept, examples)]
         return [([kept[position] for position in group], examples.take(group)) for group in groups.values()]

@@ -13,6 +13,7 @@ from textgauge.arrays import Floats, Mask
 from textgauge.data.joins import Join
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, fixes_worded, shown, warn
+from textgauge.grouping import grouped
 from textgauge.judge.calibration.labels import Labels, Sample, labels_of_rows, subject_of
 from textgauge.judge.results import to_json
 from textgauge.messages import Advice, Arguments, Option
@@ -286,15 +287,8 @@ def calibrations(given: Labels, epsilon: float, level: float, seed: int) -> list
     if isinstance(epsilon, bool) or not isinstance(epsilon, Real) or not 0 <= epsilon < 1:
         fix = "give 0.2 for experts, 0.15 for skilled raters or 0.1 for crowd workers."
         raise InputError(f"{shown(epsilon)} is not from 0 to below 1.", place="epsilon", fix=fix)
-    judges = _grouped(given.verdicts, "rater")
+    judges = grouped((verdict.rater, verdict) for verdict in given.verdicts)
     return [_calibration(name, own, given, epsilon, check_level(level), seed) for name, own in judges.items()]
-
-
-def _grouped(labels: Sequence[Rating], field: str) -> dict[str, list[Rating]]:
-    groups: dict[str, list[Rating]] = {}
-    for label in labels:
-        groups.setdefault(getattr(label, field), []).append(label)
-    return groups
 
 
 def _sample(verdicts: Sequence[Rating], labels: Sequence[Rating], given: Labels) -> Sample:
@@ -305,7 +299,8 @@ def _sample(verdicts: Sequence[Rating], labels: Sequence[Rating], given: Labels)
 def _calibration(
     judge: str, verdicts: Sequence[Rating], given: Labels, epsilon: float, level: float, seed: int
 ) -> Calibration:
-    judged, rated = _grouped(verdicts, "criterion"), _grouped(given.labels, "criterion")
+    judged = grouped((verdict.criterion, verdict) for verdict in verdicts)
+    rated = grouped((label.criterion, label) for label in given.labels)
     criteria, other_scale = {}, None
     cautions: dict[str, list[str]] = {}  # each with the criteria that it holds for
     for name, own in judged.items():

@@ -15,6 +15,7 @@ from textgauge.data.files import bare_name
 from textgauge.data.joins import Join
 from textgauge.data.names import fold
 from textgauge.errors import InputError
+from textgauge.grouping import grouped
 from textgauge.judge.results import Batch, Preference
 from textgauge.judge.tables import VERDICTS, groups, has_verdicts_on_pairs, joined, warnings_of, where, with_systems
 from textgauge.judge.verdicts import judged_pairs, one_way_round, unaltered
@@ -167,19 +168,12 @@ def _overall(ratings: Sequence[Rating], rubric: Rubric) -> Iterator[Rating]:
 
 def _matched(labels: Sequence[Rating], verdicts: Sequence[Rating]) -> list[Rating]:
     """People's labels under the judge's keys. Where an item has one system, one side need not name it."""
-
-    def systems_by_item(ratings: Sequence[Rating]) -> dict[str, set[str]]:
-        systems: dict[str, set[str]] = {}
-        for rating in ratings:
-            systems.setdefault(rating.item, set()).add(rating.system)
-        return systems
-
-    judged, rated = systems_by_item(verdicts), systems_by_item(labels)
+    judged, rated = (grouped({rating[:2] for rating in side}) for side in (verdicts, labels))  # each item's systems
 
     def keyed(label: Rating) -> Rating:
-        known = judged.get(label.item, set())
-        if len(known) == len(rated[label.item]) == 1 and not (label.system and min(known)):
-            return label._replace(system=min(known))
+        known = judged.get(label.item, [])
+        if len(known) == len(rated[label.item]) == 1 and not (label.system and known[0]):
+            return label._replace(system=known[0])
         return label
 
     return [keyed(label) for label in labels if not math.isnan(label.score)]

@@ -5,6 +5,7 @@ from typing import Any
 
 from textgauge.core.explanation import Against, Listing, Match, Step
 from textgauge.core.to_json import write_number
+from textgauge.grouping import grouped
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Number, Report, Table
 from textgauge.render.records import Record, with_summary
 from textgauge.scoring.explanation import Explanation
@@ -36,11 +37,9 @@ def _marked(matches: Sequence[Match]) -> list[Match]:
 
 
 def _units(matches: Sequence[Match], listed: int) -> Table:
-    by_kind: dict[str, list[str]] = {}
-    for match in matches:
-        by_kind.setdefault(match.kind, []).append(
-            match.unit if match.weight is None else f"{match.unit} ({match.weight:.3f})"
-        )
+    by_kind = grouped(
+        (match.kind, match.unit if match.weight is None else f"{match.unit} ({match.weight:.3f})") for match in matches
+    )
     rows: list[list[Cell]] = []
     for kind, units in by_kind.items():
         more = f" and {len(units) - listed} more (all are in the JSON)" if len(units) > listed else ""

@@ -6,6 +6,7 @@ from textgauge.data.columns import column_named, has_column
 from textgauge.data.joins import find_join, keys, without_spare_lines
 from textgauge.data.table import Table
 from textgauge.errors import InputError
+from textgauge.grouping import positions_of
 from textgauge.messages import Option
 from textgauge.scoring.files.dataset import Dataset, Sources, joined, read_tables
 from textgauge.scoring.files.fields import Fields
@@ -18,7 +19,7 @@ def load_sets(sources: Sources, content: Callable[[str], bytes]) -> dict[str, Da
     tables = [*outputs, *references]
     if not (sources.systems or sources.runs):
         tables = without_spare_lines(tables)
-    split = [_rows_by(labels) for labels in _set_names(sources, fields, tables)]
+    split = [positions_of(labels) for labels in _set_names(sources, fields, tables)]
     datasets = {}
     for name in dict.fromkeys(name for rows in split for name in rows):
         if lacking := [table for table, rows in zip(tables, split, strict=True) if name not in rows]:
@@ -54,11 +55,4 @@ def _copies(sources: Sources, table: Table) -> list[list[int]]:
     """The rows of each system and run, which each have every example once."""
     named = [name for name in (sources.systems, sources.runs) if name and has_column(table, name)]
     columns = [keys(table, column_named(table, name, name)) for name in named]
-    return list(_rows_by(list(map(str, zip(*columns, strict=True))) or [""] * len(table)).values())
-
-
-def _rows_by(labels: Sequence[str]) -> dict[str, list[int]]:
-    rows: dict[str, list[int]] = {}
-    for row, label in enumerate(labels):
-        rows.setdefault(label, []).append(row)
-    return rows
+    return list(positions_of(list(map(str, zip(*columns, strict=True))) or [""] * len(table)).values())
