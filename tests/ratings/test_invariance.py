@@ -13,7 +13,7 @@ from textgauge.ratings.correlation import Correlation
 from textgauge.ratings.ranking import Ranking
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.summary import Summary
-from textgauge.ratings.tables import Rows, ratings_or_votes
+from textgauge.ratings.tables import RATINGS_OR_VOTES, Rows
 from textgauge.ratings.votes import read_votes
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.stats.content_order import content_order
@@ -94,7 +94,7 @@ def assert_same(analyse, *tables, swap="", sided=()):
 
 
 def table(rows):
-    return Rows.of(rows, ratings_or_votes())
+    return Rows.of(rows, RATINGS_OR_VOTES)
 
 
 def ratings(raters=RATERS, labels=False):

@@ -89,10 +89,10 @@ class Source:
     def read(self, paths: Sequence[str], format: str | None = None, sheet: str | None = None) -> list["Rows"]:
         from textgauge.data.columns import Finder
         from textgauge.data.encodings import Encodings
-        from textgauge.ratings.tables import ratings_or_votes, read_files
+        from textgauge.ratings.tables import RATINGS_OR_VOTES, read_files
 
         encodings = Encodings.parse(self.encodings or (), [*(self.files or ()), *self.scores])
-        return read_files(paths, Finder.parse(ratings_or_votes(), self.fields or ()), format, encodings, sheet)
+        return read_files(paths, Finder.parse(RATINGS_OR_VOTES, self.fields or ()), format, encodings, sheet)
 
     @cached_property
     def stored(self) -> "StoredStudy":
@@ -136,13 +136,13 @@ class Source:
     def keyed_rating_tables(self) -> list["Rows"]:
         """To join scores to. A study's have the columns by which its files named their items."""
         from textgauge.data.columns import Finder
-        from textgauge.ratings.tables import ratings_or_votes
+        from textgauge.ratings.tables import RATINGS_OR_VOTES
 
         tables = self.rating_tables()
         if self.files:
             return tables
         keyed = self.stored.keyed_ratings()
-        item = Finder.parse(ratings_or_votes(), self.fields or ()).named.get("item")
+        item = Finder.parse(RATINGS_OR_VOTES, self.fields or ()).named.get("item")
         return [keyed.naming("item", *item) if item and all(map(keyed.has_column, item)) else keyed]
 
     def vote_tables(self) -> list["Rows"]:

@@ -31,15 +31,8 @@ def named(higher: Iterable[str], lower: Iterable[str], neither: Iterable[str] = 
 
 def how_to_declare(name: str) -> str:
     higher, lower = Option("higher_is_better", name), Option("lower_is_better", name)
-    return Message(
-        "say which way is better with ",
-        higher,
-        " or ",
-        lower,
-        "; ",
-        Term("declare", "FeedbackLog.declare"),
-        " keeps the choice.",
-    )
+    keeping = Term("declare", "FeedbackLog.declare")
+    return Message("say which way is better with ", higher, " or ", lower, "; ", keeping, " keeps the choice.")
 
 
 def declared(db: sqlite3.Connection) -> dict[str, bool]:
@@ -60,7 +53,9 @@ def check_known(db: sqlite3.Connection, directions: Directions) -> None:
             raise InputError(f'no interaction has the outcome "{name}".', place=_OPTIONS[direction], fix=fix)
 
 
-def declare(db: sqlite3.Connection, directions: Directions) -> None:
+def declare(db: sqlite3.Connection, directions: Directions) -> dict[str, bool]:
+    """Gives all the directions that are then in force."""
+    check_known(db, directions)
     for name, direction in directions.items():
         if direction is not None:
             db.execute("INSERT OR REPLACE INTO directions VALUES (?, ?)", (name, direction))
@@ -69,3 +64,4 @@ def declare(db: sqlite3.Connection, directions: Directions) -> None:
             raise InputError(f'"{name}" always has a direction.', place=_OPTIONS[None], fix=fix)
         else:
             db.execute("DELETE FROM directions WHERE name = ?", (name,))
+    return in_force(db)

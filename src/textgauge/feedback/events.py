@@ -78,9 +78,8 @@ class EventReader:
             refuse_newer(record["format"], FORMAT)
         if paths := self.layouts.paths:
             nested = {path: follow(record, path.split(".")) for path in paths}
-            record = {path: cell for path, cell in nested.items() if cell is not None and cell is not ABSENT} | {
-                **record
-            }
+            found = {path: cell for path, cell in nested.items() if cell is not None and cell is not ABSENT}
+            record = {**found, **record}
         fields: dict[str, Any] = {}
         reactions: dict[str, Any] = {}
         gaps = self._gaps

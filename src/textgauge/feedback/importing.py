@@ -167,9 +167,7 @@ class Importer:
                     result.deleted += outcome == "deleted"
                     result.outcomes.update(event.reactions)
                 file.remember(db)
-            directions.check_known(db, self.declared)
-            directions.declare(db, self.declared)
-            in_force = directions.in_force(db)
+            in_force = directions.declare(db, self.declared)
         result.outcomes.discard("comment")
         result.directions = {name: higher for name, higher in in_force.items() if name in result.outcomes}
         if result.skipped and not result.added + result.duplicates + result.deleted:

@@ -79,9 +79,7 @@ class FeedbackLog:
         """
         given = directions.named(_names(higher_is_better), _names(lower_is_better), _names(no_direction))
         with self._store.writing() as db:
-            directions.check_known(db, given)
-            directions.declare(db, given)
-            return directions.in_force(db)
+            return directions.declare(db, given)
 
     def report(
         self,
@@ -102,13 +100,8 @@ class FeedbackLog:
     ) -> FeedbackReport:
         """As `textgauge feedback report`. With `recent`, `.windows.dropped` lists the outcomes that fail the gate."""
         if baseline is not None and recent is None:
-            fix = Message(
-                "add ",
-                Option("recent", "7d"),
-                " or another window. To compare versions against one, use ",
-                Option("control"),
-                ".",
-            )
+            window, control = Option("recent", "7d"), Option("control")
+            fix = Message("add ", window, " or another window. To compare versions against one, use ", control, ".")
             raise InputError("there is no recent window to compare with this one.", place=Option("baseline"), fix=fix)
         selection = Selection.of(self._clock, since, until, _listed(versions), _listed(tags))
         asked = Questions(

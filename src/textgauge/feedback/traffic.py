@@ -16,6 +16,7 @@ from textgauge.arrays import Array, Floats, Indices, Mask
 from textgauge.feedback.directions import Directions
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.times import SECOND, moment_of
+from textgauge.grouping import grouped
 from textgauge.stats.clustered import ClusteredMean
 
 UNNAMED = "(none)"
@@ -122,10 +123,7 @@ class Traffic:
 
 
 def _regrouped(labels: Labels, groups_of: Callable[[Any], list[str]]) -> dict[str, Indices]:
-    parts = defaultdict(list)
-    for name, rows in labels.groups():
-        for group in groups_of(name):
-            parts[group].append(rows)
+    parts = grouped((group, rows) for name, rows in labels.groups() for group in groups_of(name))
     return {group: np.sort(np.concatenate(parts[group])) for group in sorted(parts, key=lambda g: (g == UNNAMED, g))}
 
 

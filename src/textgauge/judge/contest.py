@@ -47,11 +47,8 @@ class Contest:
         columns = {"id": first.places.labels or (), **(first.slices(by) or {})}
         columns |= {cluster: dataset.clusters or ()} if cluster else {}
         if len(systems) < 2:
-            fix = (
-                "give a file for each system, add "
-                + Option("systems", "FIELD")
-                + ", or give one file with response_a and response_b."
-            )
+            split = Option("systems", "FIELD")
+            fix = "give a file for each system, add " + split + ", or give one file with response_a and response_b."
             raise InputError("there is only one system, and nothing to compare it with.", fix=fix)
         if baseline is not None and baseline not in systems:
             raise InputError(

@@ -123,9 +123,8 @@ class GradeForm:
             levels = _levels(criterion)  # listed, because some providers do not enforce a minimum or a maximum
             whole = levels and not any(score % 1 for score in levels)
             properties[f"{criterion.name}_reasoning"] = {"type": "string"}
-            properties[criterion.name] = {"type": "integer" if whole else "number"} | (
-                {"enum": levels} if levels else {}
-            )
+            choices = {"enum": levels} if levels else {}
+            properties[criterion.name] = {"type": "integer" if whole else "number", **choices}
         return _object(properties | {"summary": {"type": "string"}})
 
     def read(self, reply: str, graded: Sequence[str]) -> Reading:
@@ -138,10 +137,8 @@ class GradeForm:
                 score, reason = inner.take("score"), reason or inner.take(*_REASON_KEYS)
             elif reason is None and len(self.rubric.criteria) == 1:
                 reason = keys.take(*_REASON_KEYS)
-            scores[criterion.name], reasons[criterion.name] = (
-                _score(score, criterion),
-                "" if reason is None else as_text(reason),
-            )
+            scores[criterion.name] = _score(score, criterion)
+            reasons[criterion.name] = "" if reason is None else as_text(reason)
         return Reading(scores=scores, reasons=reasons, extra=keys.rest)
 
 

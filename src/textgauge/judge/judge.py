@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 Pair = tuple[Task, str, str]
 
+_OWN_OPTIONS = ("rubric", "prompt", "criteria", "repeats", "grade_first", "author", "reasoning")
 _USUAL = BUILT_IN["quality"]
 _PAIRWISE_CRITERIA = ("accuracy", "completeness", "clarity", "helpfulness")
 _KNOWN_CRITERIA = {
@@ -85,16 +86,7 @@ class Judge:
         **policy: Any,
     ) -> None:
         for name in policy.keys() - options_of(Policy).keys():
-            known = [
-                "rubric",
-                "prompt",
-                "criteria",
-                "repeats",
-                "grade_first",
-                "author",
-                "reasoning",
-                *options_of(Policy),
-            ]
+            known = [*_OWN_OPTIONS, *options_of(Policy)]
             raise InputError(f'there is no option "{name}".', place="Judge", fix=option_advice(name, known))
         if reasoning not in get_args(Reasoning):
             raise InputError(f"it cannot be {shown(reasoning)}.", place="reasoning", fix='give "drop" or "score".')

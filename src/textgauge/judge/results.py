@@ -1,17 +1,15 @@
 """A grade and a preference, each joined from the answers of every judge and repeat."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any, TypeVar
 
-from textgauge.core.to_json import json_object, jsonable, write_number
+from textgauge.core.to_json import json_object, write_number
 from textgauge.grouping import grouped
 from textgauge.judge.panel import Answer
 from textgauge.results import Presentable
 from textgauge.rubrics.rubric import Rubric
-from textgauge.stats.estimate import Estimate
 
 POINTS = {"A": 1.0, "tie": 0.5, "B": 0.0}  # for the response that is called A
 
@@ -125,14 +123,3 @@ class Batch(list[Result], Presentable):
 
     def __repr__(self) -> str:
         return f"{self.n_scored} of {self.n} scored"
-
-
-def to_json(result: Any, level: float) -> Any:
-    """A result that is nested dataclasses, as strict JSON values."""
-    if isinstance(result, Estimate):
-        return result.to_dict(level)
-    if is_dataclass(result):
-        return {field.name: to_json(getattr(result, field.name), level) for field in fields(result)}
-    if isinstance(result, Mapping):
-        return {str(key): to_json(item, level) for key, item in result.items()}
-    return [to_json(item, level) for item in result] if isinstance(result, list | tuple) else jsonable(result)

@@ -13,12 +13,11 @@ from textgauge.data.names import fold
 from textgauge.data.table import quoted
 from textgauge.errors import fixes_worded, warn
 from textgauge.grouping import positions_of
-from textgauge.judge.results import to_json
 from textgauge.judge.tables import groups, rows_of, with_systems
 from textgauge.judge.verdicts import judged_pairs, lengths, one_way_round, unaltered
 from textgauge.messages import Arguments, Option
 from textgauge.ratings.ranking import CriterionRanking, Tally
-from textgauge.ratings.records import Vote, numbered
+from textgauge.ratings.records import Vote, numbered, to_json
 from textgauge.ratings.sides import systems_of
 from textgauge.ratings.tables import VERDICTS_FORMAT, VOTES, Rows
 from textgauge.ratings.votes import item_column, items_of, unnamed_raters

@@ -14,7 +14,7 @@ from textgauge.messages import Arguments
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import OTHER_SIDE, Rating, Ratings, Scheme, few_items, numbered
 from textgauge.ratings.sides import as_ratings
-from textgauge.ratings.tables import Rows, as_name, ratings_or_votes
+from textgauge.ratings.tables import RATINGS_OR_VOTES, Rows, as_name
 from textgauge.ratings.votes import holds_votes, read_votes
 from textgauge.results import Presentable
 from textgauge.rubrics.loading import RubricSource
@@ -51,7 +51,7 @@ def agreement(
     >>> result.percent.value, round(result.kappa["quadratic"].value, 3), round(result.alpha["ordinal"].value, 3)
     (0.6, 0.875, 0.908)
     """
-    table, scheme = Rows.of(rows, ratings_or_votes()), Scheme.of(rubric, scale)
+    table, scheme = Rows.of(rows, RATINGS_OR_VOTES), Scheme.of(rubric, scale)
     are_votes = holds_votes(table)
     if are_votes and scheme != Scheme():
         place = "scale" if rubric is None else "rubric"

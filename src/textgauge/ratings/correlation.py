@@ -18,7 +18,7 @@ from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, suggest
 from textgauge.messages import Option
 from textgauge.ratings.reading import join_rated_items, read_ratings
-from textgauge.ratings.records import SCORE, Rating, Ratings, Scheme, numbered
+from textgauge.ratings.records import SCORE, Rating, Ratings, Scheme, numbered, to_json
 from textgauge.ratings.summary import Means, means_by_criterion, overall_ratings, rubric_of
 from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS, Rows
 from textgauge.stats.content_order import content_order
@@ -115,10 +115,7 @@ class Fit:
         return {"example": self.example, "system": self.system}
 
     def to_dict(self, level: float) -> dict[str, Any]:
-        return {
-            per: {method: estimate.to_dict(level) for method, estimate in own.items()}
-            for per, own in self.levels.items()
-        } | {"direction": self.direction}
+        return {**to_json(self.levels, level), "direction": self.direction}
 
 
 @dataclass(frozen=True)

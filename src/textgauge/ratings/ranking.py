@@ -9,7 +9,7 @@ from textgauge.arrays import Floats, Indices, Mask
 from textgauge.core.score import check_whole
 from textgauge.data.table import quoted
 from textgauge.grouping import grouped
-from textgauge.ratings.records import Vote, Votes, few_items
+from textgauge.ratings.records import Vote, Votes, few_items, to_json
 from textgauge.ratings.sides import numbered_by_content, one_vote_each
 from textgauge.stats.bradley_terry import BradleyTerry
 from textgauge.stats.estimate import Estimate, win_rate_estimate
@@ -30,9 +30,6 @@ class Tally:
         """A probability counts for the side that it leans to, and in the rate as it is."""
         wins, ties, losses = (int(which.sum()) for which in (outcomes > 0.5, outcomes == 0.5, outcomes < 0.5))
         return Tally(wins, ties, losses, win_rate_estimate(outcomes, items))
-
-    def to_dict(self, level: float) -> dict[str, Any]:
-        return {**vars(self), "win_rate": self.win_rate.to_dict(level)}
 
 
 @dataclass(frozen=True)
@@ -98,11 +95,11 @@ class CriterionRanking:
                 "rank": system.rank,
                 "rank_interval": ranks[system.name],
                 "strength": system.strength.to_dict(level),
-                **system.tally.to_dict(level),
+                **to_json(system.tally, level),
             }
             for system in self.systems
         ]
-        pairs = [{"systems": list(names), **tally.to_dict(level)} for names, tally in self.head_to_head().items()]
+        pairs = [{"systems": list(names), **to_json(tally, level)} for names, tally in self.head_to_head().items()]
         return {
             "n": self.n,
             "n_items": self.n_items,

@@ -14,7 +14,7 @@ from textgauge.errors import InputError, counted, shown, suggest
 from textgauge.grouping import grouped
 from textgauge.messages import Advice, Option
 from textgauge.ratings.records import SCORE, Rating, Ratings, Scheme, describe, refuse_repeats
-from textgauge.ratings.tables import RATINGS, RATINGS_FORMAT, Rows, as_name, join_items, owner_warnings
+from textgauge.ratings.tables import RATINGS, RATINGS_FORMAT, Rows, as_name, join_items, owner_warnings, read_cells
 
 # Columns that stand beside the scores in a wide table: bookkeeping, and texts.
 _BOOKKEEPING = re.compile(
@@ -109,7 +109,7 @@ class _RatingsTable:
         systems, criteria = rows.keys("system", ""), rows.keys("criterion", only)
         # In a long table a record without its score is a mistake; in a grid it is a row that ends early.
         optional = self.table.textual or across is not None
-        scores = {as_name(column): _as_scores(rows.values(column, optional=optional)) for column in columns}
+        scores = {as_name(column): read_cells(as_score, rows.values(column, optional=optional)) for column in columns}
         for at in range(len(rows)):
             place = rows.place(at)
             for name, column in scores.items():
@@ -168,11 +168,9 @@ class _RatingsTable:
         ]
 
     def _is_numeric(self, column: str) -> bool:
-        cells = self.table.readable(column)
+        scores = read_cells(as_score, self.table.readable(column))
         steps = set(map(fold, self.scheme.labels))
-        return _are_numbers(
-            1.0 if isinstance(score, str) and fold(score) in steps else score for score in _as_scores(cells)
-        )
+        return _are_numbers(1.0 if isinstance(score, str) and fold(score) in steps else score for score in scores)
 
     def _likely_columns(self) -> list[str]:
         candidates = [column for column in self._candidates() if fold(column) not in _TOTALS]
@@ -274,11 +272,6 @@ def as_score(cell: Any) -> Any:
         return cell
     text = as_name(cell)
     return text.lower() if text.lower() in TRUTHS else text or None
-
-
-def _as_scores(cells: Sequence[Any]) -> list[Any]:
-    texts = {cell: as_score(cell) for cell in {cell for cell in cells if type(cell) is str}}  # most repeat
-    return [texts[cell] if type(cell) is str else as_score(cell) for cell in cells]
 
 
 def _are_numbers(scores: Iterable[object]) -> bool:

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from textgauge.arrays import Indices
+from textgauge.core.to_json import jsonable
 from textgauge.data.cells import as_key
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, shown
 from textgauge.grouping import grouped
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
 from textgauge.rubrics.rubric import Bounds, Rubric, write_scale
+from textgauge.stats.estimate import Estimate
 
 SCORE = "score"  # the criterion of ratings that name none
 WINNER = "winner"  # and of votes
@@ -171,3 +173,14 @@ def refuse_repeats(rows: Sequence[Rating | Vote], places: list[str], fix: str) -
         if (earlier := first.setdefault(row[:-1], at)) != at:
             cause = f"this {type(row).__name__.lower()} is given twice ({describe(row)}): {places[earlier]} has it too."
             raise InputError(cause, place=places[at], fix=fix)
+
+
+def to_json(result: Any, level: float) -> Any:
+    """A result that is nested dataclasses, as strict JSON values."""
+    if isinstance(result, Estimate):
+        return result.to_dict(level)
+    if is_dataclass(result):
+        return {field.name: to_json(getattr(result, field.name), level) for field in fields(result)}
+    if isinstance(result, Mapping):
+        return {str(key): to_json(item, level) for key, item in result.items()}
+    return [to_json(item, level) for item in result] if isinstance(result, list | tuple) else jsonable(result)

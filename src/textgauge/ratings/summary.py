@@ -11,7 +11,7 @@ from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
 from textgauge.grouping import grouped
 from textgauge.messages import Advice, Option
-from textgauge.ratings.records import Rating, Ratings
+from textgauge.ratings.records import Rating, Ratings, to_json
 from textgauge.ratings.tables import MEANS_FORMAT
 from textgauge.rubrics.rubric import OVERALL, Criterion, Rubric
 from textgauge.stats.estimate import Estimate, mean_estimate
@@ -144,9 +144,6 @@ class Summary:
             yield {"system": key[1], "item": key[0], **scores, "format": MEANS_FORMAT}
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
-        systems = [
-            {**vars(system), "scores": {name: score.to_dict(level) for name, score in system.scores.items()}}
-            for system in self.systems
-        ]
+        systems = to_json(self.systems, level)
         weights = self.rubric and self.rubric.shares
         return {"format": FORMAT, "warnings": self.warnings, "weights": weights, "systems": systems}

@@ -3,12 +3,12 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from textgauge.data.reading import read_table
 from textgauge.data.table import ABSENT, Reading, Table, quoted
 from textgauge.errors import InputError, shown
 from textgauge.messages import Option, Place
+
+T = TypeVar("T")
 
 RATINGS_FORMAT = "textgauge.ratings/1"
 VOTES_FORMAT = "textgauge.votes/1"
@@ -55,15 +57,12 @@ VOTES = Precedence(
         "loser": Role(first="loser"),
     },
 )
+# For a table of which it is not yet known which it holds.
+RATINGS_OR_VOTES = Precedence("ratings or votes", {**RATINGS.roles, **VOTES.roles})
 
 _READABLE = (None, RATINGS_FORMAT, VOTES_FORMAT, VERDICTS_FORMAT, MEANS_FORMAT, EXAMPLES_FORMAT, SAMPLE_FORMAT)
 _QUESTION = Role("input")
 _GUARDED = re.compile(r"'(?=\s*[=+@-])")  # how an export keeps a spreadsheet from running a name
-
-
-def ratings_or_votes() -> Precedence:
-    """For a table of which it is not yet known which it holds."""
-    return Precedence("ratings or votes", {**RATINGS.roles, **VOTES.roles})
 
 
 @dataclass(frozen=True)
@@ -176,7 +175,7 @@ class Rows:
 
     def names(self, role: str) -> list[str]:
         """Empty where a row, or the whole table, lacks the role."""
-        return _as_names(self.cells(role))
+        return read_cells(as_name, self.cells(role))
 
     def keys(self, role: str, otherwise: str | None = None) -> list[str]:
         """A role that every row must have. `otherwise` stands in where it is absent or wholly empty."""
@@ -191,7 +190,7 @@ class Rows:
     def filled(self, name: str, asked_by: str = "") -> list[str]:
         """Any column in which every row must have a value."""
         column = name if name in self.table.columns else column_named(self.table, name, asked_by)
-        found = _as_names(self.values(column))
+        found = read_cells(as_name, self.values(column))
         if "" in found:
             fix = "fill it in on every row; in a spreadsheet, unmerge the cells and remove any row of totals."
             raise InputError(f'"{column}" is empty.', place=self._holder(column).place(found.index("")), fix=fix)
@@ -294,9 +293,10 @@ def as_name(cell: Any) -> str:
     return name[1:] if name.startswith("'") and _GUARDED.match(name) else name
 
 
-def _as_names(cells: Sequence[Any]) -> list[str]:
-    texts = {cell: as_name(cell) for cell in {cell for cell in cells if type(cell) is str}}  # most repeat
-    return [texts[cell] if type(cell) is str else as_name(cell) for cell in cells]
+def read_cells(read: Callable[[Any], T], cells: Sequence[Any]) -> list[T]:
+    """Each distinct text is read once, since most repeat."""
+    texts = {cell: read(cell) for cell in {cell for cell in cells if type(cell) is str}}
+    return [texts[cell] if type(cell) is str else read(cell) for cell in cells]
 
 
 def join_items(people: Sequence[Rows], scored: Sequence[Rows], option: str) -> tuple[list[Rows], list[Rows], Join]:

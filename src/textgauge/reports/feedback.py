@@ -209,10 +209,8 @@ def _over_time(report: FeedbackReport, groups: Mapping[str, Summary]) -> Iterato
             axis = f"{write_level(report.level)} intervals as a band"
             yield Lines(f"{label} by day", days, [Series("", values)], axis, positions)
     counts = [
-        Series(
-            name.replace("_", " "), [Number(getattr(part, name) if part else 0, digits=0) for part in parts.values()]
-        )
-        for name in ("interactions", "with_feedback")
+        Series(label, [Number(getattr(part, key) if part else 0, digits=0) for part in parts.values()])
+        for label, key in (("interactions", "interactions"), ("with feedback", "with_feedback"))
     ]
     yield Lines("Interactions by day", days, counts, "", positions, reach=(0, 5))
     if report.latency.n:

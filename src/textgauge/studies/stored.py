@@ -17,7 +17,7 @@ from textgauge.errors import InputError, shown, suggest
 from textgauge.messages import Option
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import VOTE_COLUMNS, Rating, Ratings, Scheme, Vote, Votes, describe
-from textgauge.ratings.tables import RATINGS, Rows, item_keys, owner_name, path_parts, ratings_or_votes
+from textgauge.ratings.tables import RATINGS, RATINGS_OR_VOTES, Rows, item_keys, owner_name, path_parts
 from textgauge.ratings.votes import side_names
 from textgauge.store.database import Store
 
@@ -139,7 +139,7 @@ def _table(db: sqlite3.Connection, store: Store, name: str, kind: str) -> Rows:
         words = side_names([*columns["system_a"], *columns["system_b"]])
         columns["winner"] = [words[winner] for winner in columns["winner"]]
     table = Table(f'{store.name}, study "{name}"', columns, range(1, len(rows) + 1), kind.removesuffix("s"))
-    return Rows([table], Finder(ratings_or_votes()))
+    return Rows([table], Finder(RATINGS_OR_VOTES))
 
 
 def add_to_study(
@@ -257,13 +257,8 @@ def writing_text(store: Store) -> Iterator[sqlite3.Connection]:
 
 def keep_scheme(db: sqlite3.Connection, store: Store, name: str, scheme: Scheme) -> None:
     if scheme_in(db, name) not in (scheme, Scheme()):
-        fix = (
-            "leave out "
-            + Option("rubric")
-            + " and "
-            + Option("scale")
-            + " to use the study's own, or use another study."
-        )
+        options = Option("rubric") + " and " + Option("scale")
+        fix = "leave out " + options + " to use the study's own, or use another study."
         raise InputError(f'the study "{name}" has another rubric or scale.', place=store.name, fix=fix)
     given = (scheme.rubric and scheme.rubric.to_dict(), scheme.labels or scheme.scale)
     rubric, scale = (each and json.dumps(each) for each in given)

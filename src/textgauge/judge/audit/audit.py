@@ -9,10 +9,10 @@ import numpy as np
 from textgauge.arrays import Floats
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, fixes_worded, warn
-from textgauge.judge.results import to_json
 from textgauge.judge.tables import groups, rows_of, with_systems
 from textgauge.judge.verdicts import ANCHOR_HIGH, ANCHOR_LOW, PADDED, PLAIN, Verdicts, by_order, one_way_round
 from textgauge.messages import Arguments
+from textgauge.ratings.records import to_json
 from textgauge.ratings.tables import Rows
 from textgauge.results import Presentable, ResultList
 from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale

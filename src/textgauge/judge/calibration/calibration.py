@@ -15,9 +15,8 @@ from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, fixes_worded, shown, warn
 from textgauge.grouping import grouped
 from textgauge.judge.calibration.labels import Labels, Sample, labels_of_rows, subject_of
-from textgauge.judge.results import to_json
 from textgauge.messages import Advice, Arguments, Option
-from textgauge.ratings.records import Rating
+from textgauge.ratings.records import Rating, to_json
 from textgauge.results import Presentable, ResultList
 from textgauge.rubrics.loading import RubricSource
 from textgauge.rubrics.rubric import OVERALL

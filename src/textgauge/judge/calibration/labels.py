@@ -1,7 +1,7 @@
 """A judge's verdicts and people's labels: read from tables, keyed alike, and set side by side."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
@@ -209,18 +209,13 @@ def _of_pairs(judged: Rows, people: Sequence[Rows], sides_given: bool) -> Labels
         labels = _once_each(_as_ratings(list(beside)), list(map(judged.place, range(len(judged)))))
     turned, side_a = _sides(judges_votes, sides_given, both_orders=judged.has("shown_first") or bool(judged.format))
 
-    def one_way(ratings: Sequence[Rating]) -> list[Rating]:
-        return _mean_over_repeats(
-            [
-                rating._replace(system=turned[rating.system], score=1 - rating.score)
-                if rating.system in turned
-                else rating
-                for rating in ratings
-            ]
-        )
+    def one_way(rating: Rating) -> Rating:
+        if rating.system in turned:
+            return rating._replace(system=turned[rating.system], score=1 - rating.score)
+        return rating
 
     without_sides = len(systems_of(judges_votes) - {""}) > 2
-    verdicts, labels = one_way(verdicts), one_way(_matched(labels, verdicts))
+    verdicts, labels = (_mean_over_repeats(map(one_way, side)) for side in (verdicts, _matched(labels, verdicts)))
     return Labels(verdicts, labels, True, joins, warnings, side_a=side_a, without_sides=without_sides)
 
 
@@ -265,7 +260,7 @@ def _as_ratings(votes: Sequence[Vote]) -> list[Rating]:
     ]
 
 
-def _mean_over_repeats(verdicts: Sequence[Rating]) -> list[Rating]:
+def _mean_over_repeats(verdicts: Iterable[Rating]) -> list[Rating]:
     repeats: dict[tuple[str, str, str, str], list[float]] = {}
     for verdict in verdicts:
         repeats.setdefault(verdict[:4], []).extend([] if math.isnan(verdict.score) else [verdict.score])
