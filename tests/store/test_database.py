@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from textgauge.errors import InputError
-from textgauge.store import ratings
+from textgauge.store import migrations
 from textgauge.store.database import Store, StoreError
 
 OPENING = "import os, sys; from textgauge.store.database import Store; store = Store(sys.argv[1])\n"
@@ -155,10 +155,10 @@ def test_what_is_not_ours_to_change_is_refused_untouched(path, spoil, message):
 def test_an_older_store_is_brought_up_to_date_wholly_or_not_at_all(path, monkeypatch):
     add(Store(path), "a")
     step = "ALTER TABLE studies ADD COLUMN note TEXT DEFAULT 'none'"
-    monkeypatch.setitem(ratings.MIGRATIONS, "notes", (step, "not SQL"))
+    monkeypatch.setitem(migrations.MIGRATIONS, "ratings/notes", (step, "not SQL"))
     with pytest.raises(sqlite3.OperationalError):
         Store(path)
-    monkeypatch.setitem(ratings.MIGRATIONS, "notes", (step,))
+    monkeypatch.setitem(migrations.MIGRATIONS, "ratings/notes", (step,))
     Store(path)
     with Store(path).reading() as db:
         assert db.execute("SELECT name, note FROM studies").fetchall() == [("a", "none")]

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from tests.web.rating import SYSTEMS, TONE, export, put, quality, rate, result, rows, sheet, start, status
-from textgauge.store import ratings as tables
+from textgauge.store import migrations
 from textgauge.store.database import Store
 
 ANA = {"study": "pilot", "rater": "Ana"}
@@ -165,8 +165,9 @@ def test_picks_between_systems_that_are_called_after_the_sides(client, cli, writ
 
 def test_a_study_imported_before_there_were_rounds_shows_its_results(client, cli, write, monkeypatch):
     with monkeypatch.context() as earlier:
-        steps = {name: step for name, step in tables.MIGRATIONS.items() if name not in ("rounds", "last_numbers")}
-        earlier.setattr(tables, "MIGRATIONS", steps)
+        later = ("ratings/rounds", "ratings/last_numbers")
+        steps = {name: step for name, step in migrations.MIGRATIONS.items() if name not in later}
+        earlier.setattr(migrations, "MIGRATIONS", steps)
         file = write("r.csv", ["item,rater,score", "1,a,1", "1,b,2", "2,a,4", "2,b,4"])
         assert cli("ratings", "import", file, "--study", "old").status == 0
     http = client()
