@@ -27,7 +27,7 @@ _PUBLIC = {
     "feedback.log": ("FeedbackLog",),
     "ratings.agreement": ("Agreement", "agreement"),
     "scoring.files.api": ("compare_files", "evaluate_files"),
-    "judge.audit.audit": ("audit_judge",),
+    "judge.audit": ("audit_judge",),
     "judge.calibration.calibration": ("calibrate_judge",),
     "judge.judge": ("Judge",),
     "judge.win_rates": ("win_rates",),
@@ -67,7 +67,7 @@ if TYPE_CHECKING:
     from textgauge.errors import ScoreWarning as ScoreWarning
     from textgauge.errors import TextgaugeError as TextgaugeError
     from textgauge.feedback.log import FeedbackLog as FeedbackLog
-    from textgauge.judge.audit.audit import audit_judge as audit_judge
+    from textgauge.judge.audit import audit_judge as audit_judge
     from textgauge.judge.calibration.calibration import calibrate_judge as calibrate_judge
     from textgauge.judge.judge import Judge as Judge
     from textgauge.judge.win_rates import win_rates as win_rates

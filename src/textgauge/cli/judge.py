@@ -98,10 +98,10 @@ def grade(
 ) -> None:
     """Score responses against a rubric, with a justification for each criterion."""
     from textgauge.core.examples import Examples
+    from textgauge.judge.forms import OwnPrompt
     from textgauge.judge.judge import grade_form
     from textgauge.judge.material import GRADED
     from textgauge.judge.metric import JudgeMetric
-    from textgauge.judge.own_prompt import OwnPrompt
     from textgauge.judge.panel import kinship_warnings, model_name
     from textgauge.judge.tables import examples_where
     from textgauge.ratings.tables import RATINGS_FORMAT, VERDICTS_FORMAT
@@ -202,8 +202,8 @@ def pairwise(
 ) -> None:
     """Compare responses in both orders: win rates, raw and at equal length, and a ranking."""
     from textgauge.judge.contest import Contest
+    from textgauge.judge.forms import OwnPrompt
     from textgauge.judge.judge import Judge, grade_form, pair_form
-    from textgauge.judge.own_prompt import OwnPrompt
     from textgauge.judge.tables import examples_where, rows_of, warnings_of
     from textgauge.judge.win_rates import win_rates_of
     from textgauge.ratings.tables import VERDICTS_FORMAT
@@ -317,7 +317,7 @@ def audit(
     limits: Limits,
 ) -> None:
     """Measure a judge's biases: position, verbosity, self-preference, anchoring, and its consistency."""
-    from textgauge.judge.audit.audit import audit_rows, scale_of
+    from textgauge.judge.audit import audit_rows, scale_of
     from textgauge.judge.tables import warnings_of
     from textgauge.ratings.tables import VERDICTS_FORMAT
     from textgauge.reports.judge.audit import audit_records, audit_report
@@ -326,9 +326,9 @@ def audit(
     rows = reader.rows(files)
     warnings, usage = list(warnings_of(rows)), None
     if model:
-        from textgauge.judge.audit.probes import holds_pairs, probe
+        from textgauge.judge.audit import holds_pairs, probe
+        from textgauge.judge.forms import OwnPrompt
         from textgauge.judge.judge import Judge
-        from textgauge.judge.own_prompt import OwnPrompt
 
         if scale:
             raise InputError("it goes with recorded scores.", place="--scale", fix="give the judge a --rubric instead.")

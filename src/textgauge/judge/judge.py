@@ -10,9 +10,8 @@ from textgauge.core.examples import Examples
 from textgauge.core.options import options_of
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, shown, warn
-from textgauge.judge.forms import GradeForm, PairForm
+from textgauge.judge.forms import GradeForm, OwnPrompt, PairForm, PromptSource
 from textgauge.judge.material import GRADED, Material, Task, check_contexts, reasoning_warnings
-from textgauge.judge.own_prompt import OwnPrompt, PromptSource
 from textgauge.judge.panel import Panel, Progress, Question, kinship_warnings, part_of
 from textgauge.judge.results import Batch, Grade, Preference, Result
 from textgauge.models.policy import Policy
@@ -25,7 +24,7 @@ from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.text.answers.reasoning import Reasoning
 
 if TYPE_CHECKING:
-    from textgauge.judge.audit.audit import Audit
+    from textgauge.judge.audit import Audit
 
 Pair = tuple[Task, str, str]
 
@@ -144,7 +143,7 @@ class Judge:
 
         Pairs may add `human`, `system_a` and `system_b`. `name` is the judge's model as those columns spell it.
         """
-        from textgauge.judge.audit.probes import probe
+        from textgauge.judge.audit import probe
         from textgauge.judge.tables import rows_of
 
         audits, _ = probe(self, rows_of(rows), (), name, level, seed=seed)

@@ -19,9 +19,8 @@ from textgauge.core.rows import Flag, Rows
 from textgauge.core.spec import write_value
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import warn
-from textgauge.judge.forms import GradeForm
+from textgauge.judge.forms import GradeForm, OwnPrompt
 from textgauge.judge.material import GRADED, Task
-from textgauge.judge.own_prompt import OwnPrompt
 from textgauge.judge.panel import kinship_warnings
 from textgauge.messages import Option
 from textgauge.rubrics.built_in import BUILT_IN

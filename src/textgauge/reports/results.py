@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from textgauge.core.score import Score
 from textgauge.errors import import_extra
 from textgauge.feedback.report import FeedbackReport
-from textgauge.judge.audit.audit import Audit
+from textgauge.judge.audit import Audit
 from textgauge.judge.calibration.calibration import Calibration
 from textgauge.judge.results import Grade, Preference
 from textgauge.judge.win_rates import WinRates

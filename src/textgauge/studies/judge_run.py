@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from textgauge.data.json_text import load_json
 from textgauge.data.writing import encode
-from textgauge.judge.audit.probes import probe
+from textgauge.judge.audit import probe
 from textgauge.judge.forms import Reading
 from textgauge.judge.judge import Judge
 from textgauge.judge.material import Task

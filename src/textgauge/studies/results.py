@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from textgauge.errors import InputError
-from textgauge.judge.audit.audit import Audit, audit_rows
+from textgauge.judge.audit import Audit, audit_rows
 from textgauge.judge.calibration.calibration import Calibration, calibrations
 from textgauge.judge.calibration.labels import read_labels, subject_of
 from textgauge.judge.tables import VERDICTS, rows_of

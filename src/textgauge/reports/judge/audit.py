@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from textgauge.core.to_json import write_level
 from textgauge.errors import counted
-from textgauge.judge.audit.audit import Audit, Finding
+from textgauge.judge.audit import Audit, Finding
 from textgauge.render.blocks import Bars, Block, Cell, Report, Table
 from textgauge.render.records import Record, flattened
 from textgauge.reports.estimates import number, p_cell, subject
