@@ -114,8 +114,7 @@ def import_events(
     """
     from textgauge.data.encodings import Encodings
     from textgauge.feedback import directions
-    from textgauge.feedback.events import EventReader
-    from textgauge.feedback.fields import named_columns
+    from textgauge.feedback.events import EventReader, named_columns
     from textgauge.feedback.importing import Importer
     from textgauge.feedback.times import Clock
 

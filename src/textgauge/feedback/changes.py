@@ -16,9 +16,8 @@ from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, suggest
 from textgauge.feedback import values
 from textgauge.feedback.directions import how_to_declare
-from textgauge.feedback.summary import OutcomeEstimate
 from textgauge.feedback.times import Clock, duration, now, write_second, write_time
-from textgauge.feedback.traffic import UNNAMED, Traffic
+from textgauge.feedback.traffic import UNNAMED, OutcomeEstimate, Traffic
 from textgauge.messages import Option
 from textgauge.stats.clustered import ClusteredMean, difference
 from textgauge.stats.distributions import normal_cdf

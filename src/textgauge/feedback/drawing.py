@@ -10,8 +10,7 @@ from typing import Any
 from textgauge.data.versions import SUITE
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, counted
-from textgauge.feedback.exporting import interaction_record, spelled
-from textgauge.feedback.recording import COLUMNS
+from textgauge.feedback.recording import COLUMNS, interaction_record, spelled
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.traffic import UNNAMED
 from textgauge.messages import Advice, Message, Option

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from textgauge.errors import InputError, warn
 from textgauge.feedback import deleting, directions, recording, values
 from textgauge.feedback.changes import Gate, declared_shares
-from textgauge.feedback.exporting import all_events
+from textgauge.feedback.recording import all_events
 from textgauge.feedback.report import DEFAULT_SLICES, FeedbackReport, Questions, build_report
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.times import Clock

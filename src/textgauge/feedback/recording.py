@@ -1,16 +1,21 @@
-"""Put events into the store. Repeating an event changes nothing, and order matters only where there is no time."""
+"""Put events into the store, and give them back as events that an import reads to the same state.
+
+Repeating an event changes nothing, and order matters only where there is no time.
+"""
 
 import hashlib
+import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, TypeAlias
 
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, counted, errors_worded, shown
-from textgauge.feedback.events import Event, EventReader
-from textgauge.feedback.fields import DETAILS
-from textgauge.feedback.times import Clock
+from textgauge.feedback.directions import declared
+from textgauge.feedback.events import DETAILS, DIRECTION, FORMAT, REACTIONS, Event, EventReader
+from textgauge.feedback.times import Clock, write_time
+from textgauge.feedback.values import unpacked
 from textgauge.messages import WithoutAdvice
 from textgauge.store.database import Store
 
@@ -173,3 +178,36 @@ def add_all(store: Store, events: Iterable[object], clock: Clock) -> list[Result
             with _naming(index):
                 results.append(recorder.add(ready_event))
     return results
+
+
+def interaction_record(row: Sequence[Any]) -> dict[str, Any]:
+    """From its id and COLUMNS."""
+    record = {name: unpacked(value) for name, value in zip(("id", *COLUMNS), row, strict=True) if value is not None}
+    record["time"] = write_time(record["time"])
+    if "tags" in record:
+        record["tags"] = json.loads(record["tags"])
+    return record
+
+
+def spelled(name: str, value: Any) -> Any:
+    """A stored reaction as people write it."""
+    if name == "thumbs":
+        return "up" if value else "down"
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else unpacked(value)
+
+
+def all_events(db: sqlite3.Connection) -> Iterator[dict[str, Any]]:
+    """The interactions, then each piece of feedback in the order that it came, overruled and waiting ones too."""
+    for row in db.execute(f"SELECT id, {', '.join(COLUMNS)} FROM interactions ORDER BY number"):
+        yield {"format": FORMAT, **interaction_record(row)}
+    directions = declared(db)
+    query = "SELECT interaction, time, user, name, value FROM feedback ORDER BY number"
+    for id, time, user, name, value in db.execute(query):
+        about = {"interaction_id": id, "time": None if time is None else write_time(time), "user": user}
+        reaction = {name: spelled(name, value)}
+        yield {
+            "format": FORMAT,
+            **{key: each for key, each in about.items() if each is not None},
+            **(reaction if name in REACTIONS else {"outcomes": reaction}),
+            **({DIRECTION: directions.pop(name)} if name in directions else {}),
+        }

@@ -12,9 +12,8 @@ from textgauge.data.cells import look_alikes
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, suggest
 from textgauge.feedback.changes import Change, Comparer, Gate, Split, Versions, Windows, compare_versions
-from textgauge.feedback.summary import OutcomeEstimate, Summary
 from textgauge.feedback.times import SECOND, now
-from textgauge.feedback.traffic import Traffic
+from textgauge.feedback.traffic import OutcomeEstimate, Summary, Traffic
 from textgauge.messages import Option
 from textgauge.results import Presentable
 from textgauge.stats.intervals import FEW_UNITS, too_few

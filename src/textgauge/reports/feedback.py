@@ -10,8 +10,7 @@ from textgauge.errors import counted
 from textgauge.feedback.changes import Change, Split, Versions, Windows
 from textgauge.feedback.directions import how_to_declare
 from textgauge.feedback.report import FeedbackReport
-from textgauge.feedback.summary import OutcomeEstimate, Summary
-from textgauge.feedback.traffic import UNNAMED
+from textgauge.feedback.traffic import UNNAMED, OutcomeEstimate, Summary
 from textgauge.render.blocks import Bars, Block, Cell, Chart, Lines, Number, Report, Series, Table, Verdict
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.estimates import p_cell

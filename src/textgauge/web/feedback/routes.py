@@ -12,8 +12,7 @@ from textgauge.data.writing import encode
 from textgauge.errors import InputError, TextgaugeError
 from textgauge.feedback.directions import BUILT_IN, FORMAT, in_force
 from textgauge.feedback.drawing import draw_cases, draw_sample, suite_text
-from textgauge.feedback.events import EventReader
-from textgauge.feedback.fields import named_columns
+from textgauge.feedback.events import EventReader, named_columns
 from textgauge.feedback.importing import Importer
 from textgauge.feedback.log import FeedbackLog
 from textgauge.feedback.selection import choices, is_empty
