@@ -18,9 +18,8 @@ from textgauge.ratings.votes import read_votes
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.stats.content_order import content_order
 from textgauge.store.database import Store
-from textgauge.studies.answers import rater_sheet, save_answers
 from textgauge.studies.judge_run import advance, begin, panel_name
-from textgauge.studies.raters import progress
+from textgauge.studies.raters import progress, rater_sheet, save_answers
 from textgauge.studies.results import StudyResults
 from textgauge.studies.round import Subject, find_round
 from textgauge.studies.starting import start_round

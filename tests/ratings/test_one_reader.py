@@ -16,7 +16,7 @@ from tests.shared import shared_path
 from textgauge.data.columns import Finder
 from textgauge.data.table import Table
 from textgauge.stats.estimate import rate_estimate, win_rate_estimate
-from textgauge.studies.items import ITEMS, item_rows, read_items
+from textgauge.studies.starting import ITEMS, item_rows, read_items
 
 JSON = ("-f", "json")
 FAIR = ("--model", "python:tests.judge.scripted:fair")

@@ -10,9 +10,9 @@ from pydantic import Field
 from textgauge.errors import TextgaugeError
 from textgauge.store.database import Store
 from textgauge.studies import judge_run as run
-from textgauge.studies.items import MOST_SUBJECTS
 from textgauge.studies.judge_run import judge_options
 from textgauge.studies.round import Round
+from textgauge.studies.starting import MOST_SUBJECTS
 from textgauge.web.problems import BusyError, ConflictError
 from textgauge.web.rate.studies import StudyName, round_of, study_status
 from textgauge.web.responses import Body, Json

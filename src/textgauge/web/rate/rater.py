@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path, Request, Response
 from pydantic import Field, StrictFloat, StrictInt
 
 from textgauge.store.database import Store, StoreError
-from textgauge.studies.answers import NotTheirsError, check_key, rater_sheet, save_answers, unknown_link
+from textgauge.studies.raters import NotTheirsError, check_key, rater_sheet, save_answers, unknown_link
 from textgauge.web.problems import BusyError, NotFoundError
 from textgauge.web.responses import Body, Json, page
 from textgauge.web.workbench import Bench, Workbench, slow

@@ -15,10 +15,9 @@ from textgauge.ratings.tables import Rows
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import Rubric
-from textgauge.studies.items import ITEMS, columns_of, item_rows, read_items
 from textgauge.studies.raters import MOST_RATERS, numbered_names
 from textgauge.studies.round import RatingTask
-from textgauge.studies.starting import MOST_POINTS, n_shared, start_round
+from textgauge.studies.starting import ITEMS, MOST_POINTS, columns_of, item_rows, n_shared, read_items, start_round
 from textgauge.web.problems import TooLargeError
 from textgauge.web.rate.studies import study_status
 from textgauge.web.responses import Body, Json, page
