@@ -9,14 +9,12 @@ import pytest
 from fastapi import UploadFile
 
 from tests.web.server import MARKUP
-from textgauge.web import tokens
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.guard import MAX_BODY
 from textgauge.web.problems import ForbiddenError
 from textgauge.web.responses import Body
 from textgauge.web.server import create_app
-from textgauge.web.settings import Settings
-from textgauge.web.tokens import Ticket, kept_token, token_file
+from textgauge.web.settings import Settings, Ticket, kept_token, token_file
 from textgauge.web.workbench import slow
 
 TOKEN = "0123456789abcdefghij"
@@ -127,7 +125,7 @@ def test_the_token_is_kept_in_a_private_file_and_replaced_once_others_could_read
 def test_a_ticket_is_only_for_a_connection_of_this_user(tmp_path, monkeypatch):
     row = "0: 0100007F:{:04X} 0100007F:1F40 01 0:0 0:0 0 {} 0 1\n".format
     (tmp_path / "tcp").write_text("heading\n" + row(50_000, os.getuid() + 1) + row(50_001, os.getuid()))
-    monkeypatch.setattr(tokens, "_SOCKET_TABLES", [tmp_path / "tcp"])
+    monkeypatch.setattr("textgauge.web.settings._SOCKET_TABLES", [tmp_path / "tcp"])
     ticket = Ticket()
     tries = [(ticket.code, 50_000), (ticket.code, 50_002), ("é", 50_001), (ticket.code, 50_001), (ticket.code, 50_001)]
     assert [ticket.redeem(code, port, 8000) for code, port in tries] == [False, False, False, True, False]

@@ -15,7 +15,7 @@ from tests.web.stored_runs import names, two_runs
 from textgauge.reports.suites.history import differences
 from textgauge.suites import history
 from textgauge.suites.diff import CHANGES
-from textgauge.web.runs import finding, routes
+from textgauge.web.runs import routes
 
 STARTER = ["run", "evaluation/test_cases", "--prompt", "evaluation/prompts/v1.0.0"]
 STARTER += ["--model", "python:evaluation/app.py:answer", "--results", "results"]
@@ -164,7 +164,7 @@ def test_downloads(get, monkeypatch, runs):
     assert "'=1+1" in get("run/export", run=after, format="csv").text
     monkeypatch.setattr(routes, "_MOST_IN_PDF", 15)
     get("diff/export", 413, before=before, after=after, format="pdf")
-    monkeypatch.setattr(finding, "_LARGEST_RUN", 1000)
+    monkeypatch.setattr(routes, "_LARGEST_RUN", 1000)
     get("run", 413, run=after)
 
 

@@ -56,8 +56,7 @@ def serve(
     for module in ("fastapi", "uvicorn", "python_multipart"):
         import_extra(module, "web", "the workbench")
     from textgauge.web import server
-    from textgauge.web.settings import MEGABYTE, Settings
-    from textgauge.web.tokens import Ticket
+    from textgauge.web.settings import MEGABYTE, Settings, Ticket
 
     if token is not None and not (token.isascii() and token.isprintable() and token.split() == [token]):
         raise InputError("this cannot be sent in a header.", place="--token", fix="use letters and digits, no spaces.")
@@ -90,11 +89,11 @@ def serve(
 
 
 def _own_token(store: str | None) -> str:
-    from textgauge.web import tokens
+    from textgauge.web.settings import kept_token, new_token, token_file
 
-    path = tokens.token_file(store)
+    path = token_file(store)
     try:
-        return tokens.kept_token(path)
+        return kept_token(path)
     except InputError as error:
         complain("warning", f"{path}: {error.cause} So the token lasts only until the server stops; see --token.")
-        return tokens.new_token()
+        return new_token()

@@ -1,4 +1,7 @@
-"""What the files hold and which metrics suit them, so that the page offers only choices that are there."""
+"""Read the files within the page's limits: what they hold, and which metrics suit them.
+
+The page offers only choices that are there.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,17 +14,23 @@ from textgauge.core.spec import parse_spec
 from textgauge.data.cells import as_key
 from textgauge.data.columns import column_named
 from textgauge.data.reading import read_table
-from textgauge.data.table import Table, Unreadable
+from textgauge.data.table import Reading, Table, Unreadable
 from textgauge.errors import InputError, TextgaugeError, errors_worded
+from textgauge.messages import Option
 from textgauge.render.blocks import preview
-from textgauge.scoring.files.dataset import Sources, check_paths, joined, readings
+from textgauge.scoring.evaluation import slicing
+from textgauge.scoring.files.dataset import Dataset, Sources, check_paths, joined, load, readings
 from textgauge.scoring.files.fields import Fields
 from textgauge.scoring.files.request import Request
 from textgauge.scoring.tasks import Task
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets import asking
-from textgauge.web.datasets.loading import check_count, within_limits
+from textgauge.web.problems import TooLargeError
 from textgauge.web.upload_files import Upload, on_disk
+
+MOST_SLICES = 100  # of one column
+MOST_SYSTEMS = 50
+_MOST_EXAMPLES = 1_000_000  # of all the systems together
 
 _MOST_COLUMNS = 200
 _SAMPLE = 200
@@ -55,6 +64,35 @@ _ALSO: dict[str, Sequence[str]] = {
     Task.TAGGING: (),
 }
 _NAMES = {"chrf": "chrF", "chrf++": "chrF++", "bertscore": "BERTScore", "moverscore": "MoverScore"}
+_NAMES |= {"ndcg": "nDCG", "p": "Precision", "r": "Recall", "conll_score": "CoNLL score", "brier": "Brier score"}
+_NAMES |= {name: name.upper().replace("_", " ") for name in ("bleu", "ter", "meteor", "mcc", "map", "mrr", "roc_auc")}
+_NAMES |= {"ece": "Calibration error"}
+
+
+def load_within_limits(sources: Sources) -> Dataset:
+    if sources.format in ("confusion", "counts"):  # a few bytes of these can stand for millions of examples
+        for path in sources.outputs:
+            check_count(len(read_table(path, Reading(path, bool, sources.encodings(path)), sources.format)))
+    return within_limits(load(sources))
+
+
+def check_count(predictions: int) -> None:
+    if predictions > _MOST_EXAMPLES:
+        cause = f"there are {predictions:,} predictions, and this page takes {_MOST_EXAMPLES:,}."
+        raise TooLargeError(cause, fix="use the command line.")
+
+
+def within_limits(dataset: Dataset) -> Dataset:
+    if len(dataset.systems) > MOST_SYSTEMS:
+        cause = f"there are {len(dataset.systems):,} systems, and this page takes {MOST_SYSTEMS}."
+        raise TooLargeError(cause, fix="check the “System column”, or use the command line.")
+    check_count(dataset.size * len(dataset.systems))
+    for system in dataset.chunk().systems.values():
+        for column, groups in slicing(system.by, dataset.size).items():
+            if len(groups) > MOST_SLICES:
+                cause = f'"{column}" has {len(groups):,} values, and this page slices by up to {MOST_SLICES}.'
+                raise TooLargeError(cause, place=Option("by"), fix="choose another column, or use the command line.")
+    return dataset
 
 
 def _tables(sources: Sources, fields: Fields) -> list[Table | InputError]:
@@ -154,11 +192,6 @@ def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMe
         answer["files"].append({"id": upload.id, "name": label, "rows": rows, "columns": columns})
     assert sources.task
     return answer | {"task": sources.task, "metrics": offers(sources.task, answer["usual"], allowed)}
-
-
-_NAMES |= {"ndcg": "nDCG", "p": "Precision", "r": "Recall", "conll_score": "CoNLL score", "brier": "Brier score"}
-_NAMES |= {name: name.upper().replace("_", " ") for name in ("bleu", "ter", "meteor", "mcc", "map", "mrr", "roc_auc")}
-_NAMES |= {"ece": "Calibration error"}
 
 
 def _label(spec: str) -> str:

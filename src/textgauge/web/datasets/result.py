@@ -23,7 +23,7 @@ from textgauge.scoring.scores import chosen_metrics
 from textgauge.stats.intervals import check_level
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets.asking import PAGE_WORDS, Scoring, command
-from textgauge.web.datasets.loading import load_within_limits
+from textgauge.web.datasets.inspecting import load_within_limits
 from textgauge.web.upload_files import Upload, on_disk
 
 

@@ -15,8 +15,7 @@ from textgauge.text.languages import NAMES
 from textgauge.web.datasets import inspecting
 from textgauge.web.datasets.asking import PAGE_WORDS, ROLES, Reading, Scoring
 from textgauge.web.datasets.cache import Cache
-from textgauge.web.datasets.inspecting import TASKS
-from textgauge.web.datasets.loading import MOST_SLICES, MOST_SYSTEMS
+from textgauge.web.datasets.inspecting import MOST_SLICES, MOST_SYSTEMS, TASKS
 from textgauge.web.datasets.result import Result, sections
 from textgauge.web.responses import Json, download, page, report_file
 from textgauge.web.upload_files import receive

@@ -1,35 +1,159 @@
-"""The routes of the Feedback page."""
+"""The routes of the Feedback page, and what a request may ask of the feedback in the store."""
 
+import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Iterator
-from typing import IO, Annotated, Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, File, Form, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from textgauge.data.encodings import Encodings
+from textgauge.data.files import decode
+from textgauge.data.formats.json import parse_values
 from textgauge.data.writing import encode
-from textgauge.errors import InputError, TextgaugeError
+from textgauge.errors import InputError, TextgaugeError, errors_worded
 from textgauge.feedback.directions import BUILT_IN, FORMAT, in_force
-from textgauge.feedback.drawing import draw_cases, draw_sample, suite_text
+from textgauge.feedback.drawing import Draw, draw_cases, draw_sample, suite_text
 from textgauge.feedback.events import EventReader, named_columns
 from textgauge.feedback.importing import Importer
 from textgauge.feedback.log import FeedbackLog
-from textgauge.feedback.selection import choices, is_empty
+from textgauge.feedback.recording import Result, add_all
+from textgauge.feedback.report import FeedbackReport
+from textgauge.feedback.selection import Selection, choices, is_empty
 from textgauge.feedback.times import Clock
-from textgauge.messages import Option
+from textgauge.messages import Option, WithoutAdvice
 from textgauge.render.blocks import worded
 from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.reports.feedback import feedback_records, feedback_report
+from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.store.database import Store, StoreError
-from textgauge.web.feedback.asking import Declaring, Drawing, Exporting, Reporting, Sampling
-from textgauge.web.feedback.intake import Intake
 from textgauge.web.feedback.sections import PAGE_WORDS, sections
 from textgauge.web.problems import BusyError, NotFoundError
-from textgauge.web.responses import Json, download, page, report_file
+from textgauge.web.responses import Body, Json, download, page, report_file
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import on_disk, receive
 from textgauge.web.workbench import Bench, Workbench, slow
+
+Name = Annotated[str, Field(max_length=1000)]
+Names = Annotated[list[Name], Field(max_length=200)]
+
+_WAITING_BYTES = 64 * MEGABYTE
+_PER_REQUEST = 20_000  # what a request that waits takes beside its body
+
+
+class Selecting(Body):
+    since: Name | None = None
+    """From this time, or from this long ago, as in `7d`."""
+    until: Name | None = None
+    """Up to this time, which is not included."""
+    version: Names = Field([])
+    """Only these versions."""
+    tag: Names = Field([])
+    """Only these tags."""
+    timezone: Name | None = None
+    """Of days, and of times that name none. Default: UTC."""
+
+
+class Reporting(Selecting):
+    by: Names = Field([])
+    """`version`, `model`, `tag` or `day`. Default: all but `model`."""
+    outcome: Names = Field([])
+    """Only these outcomes."""
+    higher_is_better: Names = Field([])
+    """Outcomes in which a drop is the harm, beside those that are declared."""
+    lower_is_better: Names = Field([])
+    """Outcomes in which a rise is the harm."""
+    control: Name | None = None
+    """The version to compare the others with. Default: the first in `split`, or else the oldest."""
+    split: Name | None = None
+    """How users were meant to be split, as in `v1=90,v2=10`."""
+    recent: Name | None = None
+    """A window to test for a drop: `7d`, a start, or START..END."""
+    baseline: Name | None = None
+    """What `recent` is held against. Default: all before it."""
+    level: float = 0.95
+    """The confidence level."""
+
+    def report(self, store: Store) -> FeedbackReport:
+        return FeedbackLog(store, timezone=self.timezone).report(
+            by=self.by or None,
+            outcomes=self.outcome,
+            versions=self.version,
+            tags=self.tag,
+            **self.model_dump(exclude={"by", "outcome", "version", "tag", "timezone", "format"}),
+        )
+
+
+class Declaring(Body):
+    higher_is_better: Names = Field([])
+    """Outcomes in which a drop is the harm."""
+    lower_is_better: Names = Field([])
+    """Outcomes in which a rise is the harm."""
+    no_direction: Names = Field([])
+    """Outcomes that are no longer to be gated."""
+
+
+class Exporting(Reporting):
+    format: Literal["json", "csv", "html", "pdf"]
+    """Of the file."""
+
+
+class Drawing(Selecting):
+    size: int = Field(100, ge=1, le=10_000)
+    """How many to draw, at most."""
+    seed: int = DEFAULT_SEED
+    """The same seed draws the same interactions."""
+    max_rating: float | None = None
+    """A rating of this or less is a dislike, as thumbs down are."""
+
+    def draw(self, disliked: bool) -> Draw:
+        selection = Selection.of(Clock.of(self.timezone), self.since, self.until, self.version, self.tag)
+        return Draw(selection, self.size, self.seed, disliked, self.max_rating)
+
+
+class Sampling(Drawing):
+    disliked: bool = False
+    """Only interactions that were disliked."""
+    format: Literal["jsonl", "csv"] = "jsonl"
+    """Of the file."""
+
+
+def _events(body: bytes) -> list[Any]:
+    """One object, a list of them, or one on each line."""
+    values, _ = parse_values(decode(body, "body"), "body")
+    if not values:
+        raise InputError("it is empty.", place="body", fix="send one event as a JSON object, or a list of them.")
+    return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+
+
+class Intake:
+    """Events from applications. One thread writes them in turn, so that waiting for the store holds up no page."""
+
+    def __init__(self, workbench: Workbench) -> None:
+        self._workbench = workbench
+        self._writer = ThreadPoolExecutor(1, "feedback")
+        self._waiting = 0
+
+    def _write(self, body: bytes, timezone: str | None) -> list[Result]:
+        with errors_worded(WithoutAdvice()):
+            events = _events(body)
+        clock = Clock.of(timezone)
+        return add_all(self._workbench.store(), events, clock) if events else []
+
+    async def record(self, body: bytes, timezone: str | None) -> list[Result]:
+        size = len(body) + _PER_REQUEST
+        if self._waiting + size > _WAITING_BYTES:
+            raise BusyError(
+                "too many events are waiting for the store, so these were not stored.", fix="send them again."
+            )
+        self._waiting += size
+        try:
+            return await asyncio.wrap_future(self._writer.submit(self._write, body, timezone))
+        finally:
+            self._waiting -= size
 
 
 async def in_page_words() -> AsyncIterator[None]:

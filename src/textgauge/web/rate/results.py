@@ -17,8 +17,7 @@ from textgauge.reports.ratings.analysis import ranking_report, summary_report
 from textgauge.studies.results import LEVEL, StudyResults, WaitingError
 from textgauge.studies.round import item_records
 from textgauge.web.problems import ConflictError
-from textgauge.web.rate.setup import PAGE_WORDS
-from textgauge.web.rate.studies import StudyName, round_of, store_of
+from textgauge.web.rate.studies import PAGE_WORDS, StudyName, round_of, store_of
 from textgauge.web.responses import Json, download, report_file
 from textgauge.web.workbench import Bench, slow
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from textgauge.web.rate import judging, rater, results, setup, studies
+from textgauge.web.rate import judging, rater, results, studies
 
 router = APIRouter(tags=["Rate"])
-for _module in (studies, setup, judging, results, rater):
+for _module in (studies, judging, results, rater):
     router.include_router(_module.router)

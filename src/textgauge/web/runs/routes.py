@@ -1,20 +1,29 @@
 """The routes of the Runs page."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
+from textgauge.errors import TextgaugeError, shown
+from textgauge.messages import Option, SpecOption
 from textgauge.render.records import write_csv, write_json
 from textgauge.reports.suites.changes import diff_records, diff_report
 from textgauge.reports.suites.history import history_report
 from textgauge.reports.suites.run import run_report
 from textgauge.suites.diff import CHANGES
-from textgauge.web.problems import TooLargeError
+from textgauge.suites.history import Entry, History, OpenRun, damaged
+from textgauge.suites.stored import REPORT
+from textgauge.web.problems import NotFoundError, TooLargeError
 from textgauge.web.responses import Json, download, page, report_file
 from textgauge.web.runs import views
-from textgauge.web.runs.finding import PER_PAGE, history_of, open_run, reading_report
-from textgauge.web.workbench import Bench, slow
+from textgauge.web.settings import MEGABYTE
+from textgauge.web.wording import Controls
+from textgauge.web.workbench import Bench, Workbench, slow
+
+_LARGEST_RUN = 250 * MEGABYTE
 
 router = APIRouter(tags=["Runs"])
 
@@ -24,8 +33,43 @@ _READING, _EXPORTING = [slow("runs")], [slow("runs export")]
 Run = Annotated[str, Query(description="The name of a run's folder, as the history lists it.")]
 Suite = Annotated[str | None, Query(description="Only this suite.")]
 Model = Annotated[str | None, Query(description="Only runs of this model.")]
-Page = Annotated[int, Query(ge=1, description=f"Which {PER_PAGE} entries. A page past the end gives the last.")]
+Page = Annotated[int, Query(ge=1, description=f"Which {views.PER_PAGE} entries. A page past the end gives the last.")]
 Format = Annotated[Literal["json", "csv", "html", "pdf"], Query(description="The kind of file.")]
+
+
+class _NoControls(Controls):
+    """The page reads only what runs stored, so it has not even a choice of encoding."""
+
+    def offers(self, option: Option | SpecOption) -> bool:
+        return False
+
+
+def _history(workbench: Workbench) -> History:
+    return History(workbench.settings.results, _NoControls({}))
+
+
+def history_of(workbench: Workbench) -> History:
+    return workbench.kept(_history)
+
+
+def open_run(workbench: Workbench, name: str) -> tuple[Entry, OpenRun]:
+    if (entry := history_of(workbench).find(name)) is None:
+        raise NotFoundError(f"there is no run {shown(name)}.", fix="choose one from the list of runs.")
+    if entry.size > _LARGEST_RUN:
+        cause = f"its files are larger than the {_LARGEST_RUN // MEGABYTE} MB that the workbench opens."
+        raise TooLargeError(cause, place=name, fix="read its report.json, or compare it with textgauge diff.")
+    return entry, history_of(workbench).open(entry)
+
+
+@contextmanager
+def reading_report(workbench: Workbench, entry: Entry) -> Iterator[None]:
+    """Only the head of a report is checked for the list. A fault in the rest shows when it is drawn."""
+    try:
+        yield
+    except TextgaugeError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        raise history_of(workbench).condemn(entry, damaged(f"{entry.name}/{REPORT}")) from None
 
 
 @router.get("/runs", include_in_schema=False)

@@ -1,6 +1,7 @@
 """What the Runs page shows: the history of the runs, one run with its cases, and two runs side by side."""
 
-from typing import Any, Literal, TypeAlias, get_args
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 from textgauge.errors import counted, shown
 from textgauge.models.chat import as_text
@@ -24,8 +25,10 @@ from textgauge.suites.history import Entry, OpenRun
 from textgauge.suites.results import Outcome
 from textgauge.suites.summary import tally
 from textgauge.web.problems import NotFoundError
-from textgauge.web.runs.finding import paged
 
+T = TypeVar("T")
+
+PER_PAGE = 25
 _MOST_CHARTS = 6
 
 Status: TypeAlias = Literal["passed", "failed", "error", "flaky"]
@@ -33,6 +36,13 @@ Status: TypeAlias = Literal["passed", "failed", "error", "flaky"]
 _PREVIEW = 200
 
 Change: TypeAlias = Literal["broken", "fixed", "added", "removed", "errored", "passed", "failed"]
+
+
+def paged(items: Sequence[T], page: int) -> tuple[Sequence[T], dict[str, Any]]:
+    """A page past the end is the last one, since a list can shrink under a saved link."""
+    pages = max(-(-len(items) // PER_PAGE), 1)
+    page = min(page, pages)
+    return items[(page - 1) * PER_PAGE : page * PER_PAGE], {"n": len(items), "page": page, "pages": pages}
 
 
 def chosen_runs(entries: list[Entry], suite: str | None, model: str | None) -> tuple[list[Data], list[str]]:
