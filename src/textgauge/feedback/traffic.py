@@ -1,4 +1,4 @@
-"""The stored events as arrays, about 100 bytes an interaction without their text, and the figures of any set of them."""
+"""The stored events as arrays, without their text (about 100 bytes an interaction), and the figures of a set."""
 
 import json
 import sqlite3

@@ -1,4 +1,4 @@
-"""What a judge is asked, and what counts as an answer: a form for grading, one for comparing, or a user's own prompt."""
+"""What a judge is asked, and what counts as an answer: the forms for grading and comparing, and a user's prompt."""
 
 import hashlib
 import json
