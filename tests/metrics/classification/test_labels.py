@@ -13,6 +13,7 @@ from sklearn import metrics as sk
 import textgauge as tg
 from tests.backends import BACKENDS, on_each_backend, using
 from tests.shared import shared_path
+from textgauge.core.score import resample
 from textgauge.kernels.codes import encode
 from textgauge.stats.wilson import wilson_interval
 
@@ -248,7 +249,7 @@ def test_a_slice_keeps_the_average_but_is_not_marked_down_for_a_class_that_it_la
 def test_a_class_that_a_resample_misses_does_not_lower_the_interval():
     gold = ["a"] * 40 + ["b", "c"]
     score = tg.score("f1", gold, gold)
-    assert set(score.resampled(1000, None)) == {1}
+    assert set(resample([score])[0]) == {1}
     assert score.interval()[1] == 1
 
 
