@@ -32,9 +32,6 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
     With several test sets, `sets[name]` is the comparison on one, and the differences here are of macro averages.
     """
 
-    slices: dict[str, dict[Any, "Comparison"]]
-    sets: dict[str, "Comparison"]
-
     def __init__(
         self,
         scores: Mapping[str, Evaluation],
@@ -45,8 +42,8 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
         self.scores = dict(scores)
         self.baseline, self.test, self.level = plan.baseline, plan.test, plan.level
         self._plan, self._swappable = plan, swappable
-        self.slices = {}
-        self.sets = {}
+        self.slices: dict[str, dict[Any, Comparison]] = {}
+        self.sets: dict[str, Comparison] = {}
         self.joins: list[Join] | None = None  # how the files were paired, where it comes from files
         before = scores[plan.baseline]
         self._differences = {

@@ -31,15 +31,12 @@ class Evaluation(Mapping[str, Score], Presentable):
     With several test sets, `sets[name]` is the evaluation of one, and the scores here are their macro averages.
     """
 
-    slices: dict[str, dict[Any, "Evaluation"]]
-    sets: dict[str, "Evaluation"]
-
     def __init__(self, scores: Mapping[str, Score], slices: Mapping[str, dict[Any, "Evaluation"]] = {}) -> None:
         self._scores = dict(scores)
         self.n = next(iter(scores.values())).n
         self.warnings = list(dict.fromkeys(message for score in scores.values() for message in score.warnings))
-        self.slices = dict(slices)
-        self.sets = {}
+        self.slices: dict[str, dict[Any, Evaluation]] = dict(slices)
+        self.sets: dict[str, Evaluation] = {}
         self.joins: list[Join] | None = None  # how the files were paired, where it comes from files
         self.warnings += self._slice_warnings()
 

@@ -311,7 +311,7 @@ def parts_of(whole: Whole) -> Iterator[tuple[Record, Whole]]:
         slices = [(field, value, sliced) for field, groups in own.slices.items() for value, sliced in groups.items()]
         for field, value, part in [(None, None, own), *slices]:
             where: dict[str, Any] = {"set": name} if whole.sets else {}
-            yield (where | {"by": field, "slice": value} if slices else where), part
+            yield (where | {"by": field, "slice": value} if own.slices else where), part
 
 
 def _score_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
