@@ -308,10 +308,11 @@ def scores_records(evaluations: Evaluations, level: float, has_task: bool) -> It
 def parts_of(whole: Whole) -> Iterator[tuple[Record, Whole]]:
     """The whole, its slices, and its test sets with theirs; each with the columns that tell them apart."""
     for name, own in [(None, whole), *whole.sets.items()]:
-        slices = [(field, value, sliced) for field, groups in own.slices.items() for value, sliced in groups.items()]
-        for field, value, part in [(None, None, own), *slices]:
-            where: dict[str, Any] = {"set": name} if whole.sets else {}
-            yield (where | {"by": field, "slice": value} if own.slices else where), part
+        where: dict[str, Any] = {"set": name} if whole.sets else {}
+        yield ({**where, "by": None, "slice": None} if own.slices else where), own
+        for field, groups in own.slices.items():
+            for value, sliced in groups.items():
+                yield {**where, "by": field, "slice": value}, sliced
 
 
 def _score_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
