@@ -184,6 +184,9 @@ def rows(names: Sequence[str], trials: int) -> Iterator[tuple[str, str, list[Cel
                 systems = System(spec, pair.predictions, pair.references), System(spec, pair.rival, pair.references)
                 cells = row(partial(simulate_difference, systems, pair), trials)
                 yield f"`{spec}`, {label}", population.name, cells
+            if name == "bleu":
+                cells = row(partial(simulate_difference, systems, pair, test="randomization"), trials)
+                yield f"`{spec}`, {label}, randomisation test", population.name, cells
 
 
 def main(trials: int = 200, names: Sequence[str] = ()) -> int:

@@ -23,6 +23,7 @@ _PUBLIC = {
     "core.statistics": ("Statistics",),
     "core.text_input": ("TEXT",),
     "core.traits": ("Scale", "Traits"),
+    "stats.intervals": ("Evidence",),
     "errors": ("InputError", "ModelError", "ScoreWarning", "TextgaugeError"),
     "feedback.log": ("FeedbackLog",),
     "ratings.agreement": ("Agreement", "agreement"),
@@ -86,6 +87,7 @@ if TYPE_CHECKING:
     from textgauge.scoring.scores import compare as compare
     from textgauge.scoring.scores import evaluate as evaluate
     from textgauge.scoring.scores import score as score
+    from textgauge.stats.intervals import Evidence as Evidence
     from textgauge.suites.api import assert_suite as assert_suite
     from textgauge.suites.api import run_suite as run_suite
     from textgauge.suites.runner import SuiteRun as SuiteRun
