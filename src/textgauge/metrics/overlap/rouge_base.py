@@ -139,6 +139,11 @@ class Rouge(OverlapMetric):
     def fitting(self) -> Fitting | None:
         return _CountingLines() if self.reads_sentences and self.sentences == "auto" else None
 
+    def choices_alone(self, reference: Any) -> frozenset[tuple[str, str]]:
+        choices = super().choices_alone(reference)
+        # Beside a reference in lines, the prediction has a say too.
+        return choices if not self.reads_sentences else choices & {("sentences", "punctuation")}
+
     def choice_keys(self, examples: Examples) -> Sequence[object]:
         if not (self.reads_sentences and self.sentences == "auto"):
             return super().choice_keys(examples)

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textgauge.core.score import Score
 from textgauge.core.to_json import write_level
 from textgauge.render.blocks import Bars, Number
 from textgauge.reports.plots import bars, grouped_bars, panels
-from textgauge.scoring.comparison import Comparison
-from textgauge.scoring.difference import Difference
 from textgauge.scoring.evaluation import Evaluation
+
+if TYPE_CHECKING:  # one system's report loads neither
+    from textgauge.scoring.comparison import Comparison
+    from textgauge.scoring.difference import Difference
 
 _MOST_NAMED = 3
 
@@ -21,7 +23,7 @@ def number(score: Score, level: float | None, **looks: Any) -> Number:
     return Number(score.value, score.metric.scale.percent, interval, **looks)
 
 
-def delta(difference: Difference) -> Number:
+def delta(difference: "Difference") -> Number:
     return Number(difference.delta, difference.system.metric.scale.percent, difference.interval(), signed=True)
 
 
@@ -71,7 +73,7 @@ def slice_charts(evaluations: Mapping[str, Evaluation], field: str, order: list[
     return charts
 
 
-def difference_charts(comparison: Comparison) -> Iterator[Bars]:
+def difference_charts(comparison: "Comparison") -> Iterator[Bars]:
     base = comparison.scores[comparison.baseline]
     measures = {spec: {name: delta(each[spec]) for name, each in comparison.items()} for spec in base}
     for specs, system, values in panels(measures, _scales(base)):
@@ -80,7 +82,7 @@ def difference_charts(comparison: Comparison) -> Iterator[Bars]:
         yield from bars(f"{title} {comparison.baseline}", values, axis=axis, dots=True, line=0)
 
 
-def slice_difference_charts(comparison: Comparison, field: str) -> Iterator[Bars]:
+def slice_difference_charts(comparison: "Comparison", field: str) -> Iterator[Bars]:
     groups = comparison.slices[field]
     sizes = {value: sliced.scores[comparison.baseline].n for value, sliced in groups.items()}
     for spec, score in comparison.scores[comparison.baseline].items() if len(groups) > 1 else ():

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from textgauge.core.score import Score, prepare_intervals
 from textgauge.core.to_json import defined, write_level
@@ -15,13 +15,15 @@ from textgauge.render.records import Record, flattened, with_summary
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
 from textgauge.reports.scores.tasks import task_records, worst_examples
 from textgauge.scoring.averages import RunAverage
-from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.evaluation import Evaluation, joins_data
-from textgauge.scoring.ranking import Ranking, Standing, rank
 from textgauge.stats.intervals import FEW_UNITS
 
+if TYPE_CHECKING:  # one system's report loads neither
+    from textgauge.scoring.comparison import Comparison
+    from textgauge.scoring.ranking import Ranking, Standing
+
 Evaluations = Mapping[str, Evaluation]
-Whole = TypeVar("Whole", Evaluation, Comparison)
+Whole = TypeVar("Whole", Evaluation, "Comparison")
 Marks = Mapping[tuple[str, str], str]  # by system and spec
 
 _SLICE_NOTES = 6
@@ -128,7 +130,13 @@ def _ranges(ranks: list[int]) -> str:
     return "ranks " + ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
-def ranking_table(ranking: Ranking, evaluations: Evaluations) -> Table:
+def _rank(evaluations: Evaluations, level: float, spec: str | None = None) -> "Ranking":
+    from textgauge.scoring.ranking import rank
+
+    return rank(evaluations, level, spec)
+
+
+def ranking_table(ranking: "Ranking", evaluations: Evaluations) -> Table:
     percent = next(iter(evaluations.values()))[ranking.specs[0]].metric.scale.percent
     ranks = {each.name: each.rank for each in ranking.standings}
     rows: list[list[Cell]] = [
@@ -229,8 +237,8 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
     if len(evaluations) == 1:
         blocks = [_single_table(*next(iter(evaluations.items())), level), *score_charts(evaluations, level)]
     else:
-        ranking = rank(evaluations, level)
-        leaders = {spec: rank(evaluations, level, spec).standings[0] for spec in next(iter(evaluations.values()))}
+        ranking = _rank(evaluations, level)
+        leaders = {spec: _rank(evaluations, level, spec).standings[0] for spec in next(iter(evaluations.values()))}
         tied = {(name, spec): "†" for spec, leader in leaders.items() for name in leader.tied_with}
         notes = [
             f"† Not significantly different from the best at {write_level(level)} (paired bootstrap, Holm)."
@@ -271,7 +279,7 @@ def with_joins(report: Report, joins: Sequence[Join], keyless: Container[str]) -
 def scores_data(
     evaluations: Evaluations, level: float, warnings: Sequence[str], joins: Sequence[Join], has_task: bool
 ) -> dict[str, Any]:
-    ranking = {"ranking": rank(evaluations, level).to_dict()} if len(evaluations) > 1 else {}
+    ranking = {"ranking": _rank(evaluations, level).to_dict()} if len(evaluations) > 1 else {}
     systems = [{"name": name, **each.to_dict(level)} for name, each in evaluations.items()]
     return {
         "format": "textgauge.scores/1",
@@ -295,7 +303,7 @@ def parts_record(score: Score) -> Record:
     return flattened("parts", {name: part for name, part in score.parts.items() if name not in tables})
 
 
-def standing_record(standing: Standing) -> Record:
+def standing_record(standing: "Standing") -> Record:
     return {name: getattr(standing, name) for name in ("rank", "mean", "from_best", "tied_with")}
 
 
@@ -316,7 +324,7 @@ def parts_of(whole: Whole) -> Iterator[tuple[Record, Whole]]:
 
 
 def _score_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
-    standings = {each.name: each for each in rank(evaluations, level).standings} if len(evaluations) > 1 else {}
+    standings = {each.name: each for each in _rank(evaluations, level).standings} if len(evaluations) > 1 else {}
     for name, evaluation in evaluations.items():
         for where, part in parts_of(evaluation):
             for spec, score in part.items():

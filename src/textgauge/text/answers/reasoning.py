@@ -23,6 +23,7 @@ _CLOSES = (
     rf"(?i:</(?:{_TRAINED}|{_PROMPTED}) ?>|\[/think\])|◁/think▷|assistantfinal"
     rf"|(?:<\|end\|>\s?)?{_ASSISTANT}<\|channel\|>final ?(?:<\|constrain\|>\w{{1,20}})?<\|message\|>"
 )
+_IN_EVERY_MARKER = ("think", *_PROMPTED.split("|"), "<|channel|>", "assistantfinal")  # one of these, at least
 # The look ahead spares trying every marker at every character.
 _MARKER = rf"(?=[<\[◁a])(?:(?P<opens>{_OPENS})|(?P<closes>{_CLOSES}))"
 _CODE = r"(?<!`)(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}[ \r]?\n(?s:.*?)|.{1,200}?)(?P=fence)|`[^`\n]{1,200}+`"
@@ -83,7 +84,8 @@ def may_hold_reasoning(text: str) -> bool:
 
 def has_marker(text: str) -> bool:
     """Whether a marker stands anywhere in the text, used or mentioned."""
-    return _compiled(_MARKER).search(text) is not None
+    lowered = text.lower()
+    return any(part in lowered for part in _IN_EVERY_MARKER) and _compiled(_MARKER).search(text) is not None
 
 
 def part_reasoning(reply: str, references: Iterable[str] = ()) -> Parted:

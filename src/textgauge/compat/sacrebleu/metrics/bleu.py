@@ -125,7 +125,7 @@ class BLEU(Metric[BLEUScore]):
     def _of_sums(self, metric: Bleu, sums: Sequence[float], longest: int) -> BLEUScore | None:
         if longest < metric.orders and metric.shortness(longest):
             return None
-        numbers = metric.formula.numbers(sums, metric.effective_order)
+        numbers = metric.formula.numbers(sums, metric.is_effective)
         parts = metric.formula.details(sums) | {"brevity_penalty": float(numbers["brevity_penalty"])}
         return self._result(float(numbers["value"]), parts)
 
