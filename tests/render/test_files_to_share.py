@@ -16,7 +16,7 @@ from tests.models.scripted import error
 from tests.render.commands import COMMANDS, TEXTS
 from tests.render.reading import pages_of, text_of
 from textgauge.render.blocks import Bars, Heading, Heatmap, Highlighted, Lines, Number, Series, Table, Verdict
-from textgauge.render.html.document import write_html
+from textgauge.render.html.blocks import write_html
 from textgauge.web.responses import report_file
 
 MARKUP = '</style></title><img src=x onerror="window.injected=1"><script>window.injected=1</script>'

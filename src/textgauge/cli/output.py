@@ -198,7 +198,7 @@ class Destination:
 
                 return write_latex(report, self.digits)
             case Format.HTML:
-                from textgauge.render.html.document import write_html
+                from textgauge.render.html.blocks import write_html
 
                 return write_html(_running.title, report, _running.warnings, self.digits)
             case Format.PDF:

@@ -1,6 +1,6 @@
 """Metric names, and the way from a spec to a metric.
 
-Two packages list the built-in metrics in a `CATALOG`, by lazy "module:Class" names. Other distributions add
+`textgauge.metrics.CATALOG` lists the built-in metrics, by lazy "module:Class" names. Other distributions add
 theirs through the entry point group `textgauge.metrics`.
 """
 
@@ -18,7 +18,6 @@ from textgauge.text.languages import language_code
 
 ENTRY_POINT_GROUP = "textgauge.metrics"
 _LANG = "lang"  # every spec takes it; it stands for the options that suit the language
-_CATALOGS = ("textgauge.metrics", "textgauge.judge")
 # A loop names the same spec on every call, and building the metric would cost more than scoring one example.
 _READY: dict[str, Metric] = {}
 _MOST_READY = 256
@@ -46,8 +45,7 @@ class Entry:
 
 @cache
 def built_in() -> Mapping[str, Entry]:
-    catalogs = (importlib.import_module(package).CATALOG for package in _CATALOGS)
-    return {entry.name.lower(): entry for catalog in catalogs for entry in catalog}
+    return {entry.name.lower(): entry for entry in importlib.import_module("textgauge.metrics").CATALOG}
 
 
 def _plug_ins() -> Mapping[str, Entry]:

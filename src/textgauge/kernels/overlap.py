@@ -56,14 +56,8 @@ class Overlap:
         return self.table[MATCHES:]
 
 
-def ngram_totals(lengths: Array, order: int) -> Array:
-    """How many n-grams texts of these lengths have, with a row for each n up to `order`."""
-    totals: Array = lengths - np.arange(order, dtype=lengths.dtype)[:, None]
-    np.maximum(totals, 0, out=totals)
-    return totals
-
-
 def ngram_total(length: Number, n: int) -> Number:
+    """How many n-grams a text of this length has."""
     return (length - (n - 1)) * (length >= n)
 
 

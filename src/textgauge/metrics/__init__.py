@@ -2,19 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from textgauge.core import registry
 from textgauge.core.registry import Entry
 
 if TYPE_CHECKING:
     from textgauge.metrics.classification.accuracy import Accuracy as Accuracy
     from textgauge.metrics.classification.accuracy import BalancedAccuracy as BalancedAccuracy
-    from textgauge.metrics.classification.agreement import Kappa as Kappa
-    from textgauge.metrics.classification.agreement import Mcc as Mcc
+    from textgauge.metrics.classification.accuracy import Kappa as Kappa
+    from textgauge.metrics.classification.accuracy import Mcc as Mcc
+    from textgauge.metrics.classification.calibration import AveragePrecision as AveragePrecision
     from textgauge.metrics.classification.calibration import Brier as Brier
     from textgauge.metrics.classification.calibration import Ece as Ece
     from textgauge.metrics.classification.calibration import LogLoss as LogLoss
-    from textgauge.metrics.classification.curves import AveragePrecision as AveragePrecision
-    from textgauge.metrics.classification.curves import RocAuc as RocAuc
+    from textgauge.metrics.classification.calibration import RocAuc as RocAuc
     from textgauge.metrics.classification.f_score import F1 as F1
     from textgauge.metrics.classification.f_score import Precision as Precision
     from textgauge.metrics.classification.f_score import Recall as Recall
@@ -77,13 +76,13 @@ CATALOG = (
     Entry("precision", f"{__name__}.classification.f_score:Precision"),
     Entry("recall", f"{__name__}.classification.f_score:Recall"),
     Entry("f1", f"{__name__}.classification.f_score:F1"),
-    Entry("kappa", f"{__name__}.classification.agreement:Kappa"),
-    Entry("mcc", f"{__name__}.classification.agreement:Mcc"),
+    Entry("kappa", f"{__name__}.classification.accuracy:Kappa"),
+    Entry("mcc", f"{__name__}.classification.accuracy:Mcc"),
     Entry("log_loss", f"{__name__}.classification.calibration:LogLoss"),
     Entry("brier", f"{__name__}.classification.calibration:Brier"),
     Entry("ece", f"{__name__}.classification.calibration:Ece"),
-    Entry("roc_auc", f"{__name__}.classification.curves:RocAuc"),
-    Entry("average_precision", f"{__name__}.classification.curves:AveragePrecision"),
+    Entry("roc_auc", f"{__name__}.classification.calibration:RocAuc"),
+    Entry("average_precision", f"{__name__}.classification.calibration:AveragePrecision"),
     Entry("set_f1", f"{__name__}.extraction.set_f1:SetF1"),
     Entry("exact_match", f"{__name__}.qa.matching:ExactMatch"),
     Entry("token_f1", f"{__name__}.qa.matching:TokenF1"),
@@ -101,11 +100,12 @@ CATALOG = (
     Entry("conll_score", f"{__name__}.tagging.entities:ConllScore"),
     Entry("tag_accuracy", f"{__name__}.tagging.tag_accuracy:TagAccuracy"),
     Entry("mean", f"{__name__}.values.mean:Mean"),
+    Entry("judge", "textgauge.judge.metric:JudgeMetric"),
 )
 
 
 def _classes() -> dict[str, Entry]:
-    return {entry.target.partition(":")[2]: entry for entry in registry.built_in().values()}
+    return {entry.target.partition(":")[2]: entry for entry in CATALOG}
 
 
 def __dir__() -> list[str]:

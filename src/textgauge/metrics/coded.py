@@ -27,7 +27,7 @@ class Coded:
     column: str  # "predictions" or "references"
     codes: Indices
     labels: list[Any]  # by code; two codes may have one label
-    sizes: Indices | None = None  # how many codes each example has; None: exactly one
+    list_sizes: Indices | None = None  # how many codes each example has; None: exactly one
     items: Indices | None = None  # after `only`: where in its example each code stood
 
     @classmethod
@@ -43,10 +43,17 @@ class Coded:
             # Some label is unhashable. Uncoded, each is checked by itself, which finds its place.
             return cls(column, np.arange(len(flat)), flat, sizes)
 
+    @property
+    def sizes(self) -> Indices:
+        assert self.list_sizes is not None, "each example has one label"
+        return self.list_sizes
+
     @cached_property
     def owners(self) -> Indices:
         """The example of each code."""
-        return np.arange(len(self.codes)) if self.sizes is None else np.repeat(np.arange(len(self.sizes)), self.sizes)
+        if self.list_sizes is None:
+            return np.arange(len(self.codes))
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @property
     def places(self) -> Indices:
@@ -57,13 +64,12 @@ class Coded:
 
     def only(self, kept: Mask) -> Self:
         """These lists without the other positions, nor the labels that only those had."""
-        assert self.sizes is not None
         is_used = np.bincount(self.codes[kept], minlength=len(self.labels)) > 0
         return replace(
             self,
             codes=(np.cumsum(is_used) - 1)[self.codes[kept]],
             labels=list(compress(self.labels, is_used)),
-            sizes=np.bincount(self.owners[kept], minlength=len(self.sizes)),
+            list_sizes=np.bincount(self.owners[kept], minlength=len(self.sizes)),
             items=self.places[kept],
         )
 
@@ -71,13 +77,13 @@ class Coded:
         """Raise an error at the first place of the label with this code."""
         position = int(np.argmax(self.codes == label))
         index = int(self.owners[position])
-        item = None if self.sizes is None else int(self.places[position])
+        item = None if self.list_sizes is None else int(self.places[position])
         raise ExampleError(cause, self.column, index, item=item, fix=fix)
 
     def firsts(self) -> Indices:
         """The first example with each code, and the first with each number of codes."""
         firsts: Indices = self.owners[np.unique(self.codes, return_index=True)[1]]
-        return firsts if self.sizes is None else np.union1d(firsts, np.unique(self.sizes, return_index=True)[1])
+        return firsts if self.list_sizes is None else np.union1d(firsts, np.unique(self.sizes, return_index=True)[1])
 
     def converted(self, convert: Callable[[Any], Any]) -> Self:
         return replace(self, labels=list(map(convert, self.labels)))

@@ -1,6 +1,6 @@
 """What was predicted against what was right, by class: the table under classification and sequence labelling."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask, f_measure, ratio
+from textgauge.core.rows import Numbers
 from textgauge.errors import counted
 from textgauge.metrics.coded import Label, named
-from textgauge.metrics.tallies import cells_of, spread, tally
+from textgauge.metrics.tallies import blocks, cells_of, spread, tally
 from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
@@ -136,6 +137,13 @@ def by_class(values: Array, classes: int, units: Units) -> Any:
 
 def class_totals(values: Array, classes: int) -> ClassTotals:
     return ClassTotals.of(by_class(values, classes, Units(1)))
+
+
+def row_by_row(values: Array, classes: int, score: Callable[[ClassTotals], Numbers]) -> Numbers:
+    """The score of each row's own totals."""
+    chunks = (values[block] for block in blocks(len(values), 3 * classes))
+    pieces = [score(ClassTotals.of(by_class(chunk, classes, Units(len(chunk))))) for chunk in chunks]
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
 def mean_over(scores: Floats, included: Mask, weights: Floats | None = None) -> Floats:

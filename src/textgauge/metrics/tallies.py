@@ -62,10 +62,6 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def joined(pieces: list[Numbers]) -> Numbers:
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-
-
 class Counting(Folding[M]):
     """A row for each unit and cell, with its count. The metric's hooks take such rows as well as their own."""
 

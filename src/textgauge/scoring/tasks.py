@@ -74,8 +74,8 @@ def _is_confidence(system: "SystemData", predicted_classes: int) -> bool:
 
 
 def _qa(system: "SystemData") -> list[str]:
-    from textgauge.metrics.qa.answers import ANSWERS
     from textgauge.metrics.qa.choice import CHOICES
+    from textgauge.metrics.qa.matching import ANSWERS
     from textgauge.text.answers.choices import stated_choices
     from textgauge.text.answers.reasoning import part_reasoning
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, suggest
 from textgauge.render.blocks import Report, worded
-from textgauge.render.html.document import write_html
+from textgauge.render.html.blocks import write_html
 from textgauge.render.pdf import write_pdf
 from textgauge.render.records import write_json
 from textgauge.version import __version__

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import textgauge as tg
 from tests.strategies import ascii_text, awkward_text
-from textgauge.metrics.qa.answers import tokens, words
+from textgauge.metrics.qa.matching import tokens, words
 
 
 def test_squad_rules_are_kept_and_strict_mends_them():

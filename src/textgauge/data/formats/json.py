@@ -72,11 +72,7 @@ def parse_values(text: str, name: str, limit: int = MAX_NESTING, first_line: int
 
 
 def read_json_lines(file: File, reading: Reading) -> Iterator[Table]:
-    return _read(file, reading, "jsonl")
-
-
-def read_json(file: File, reading: Reading) -> Iterator[Table]:
-    return _read(file, reading, "json")
+    return read_json(file, reading, "jsonl")
 
 
 def first_value(file: File, reading: Reading) -> Any:
@@ -127,7 +123,7 @@ def _start(file: File, reading: Reading, format: str) -> tuple[Iterator[bytes], 
     return chain([top], blocks), is_lines
 
 
-def _read(file: File, reading: Reading, format: str) -> Iterator[Table]:
+def read_json(file: File, reading: Reading, format: str = "json") -> Iterator[Table]:
     blocks, is_lines = _start(file, reading, format)
     if is_lines:
         yield from _Lines(reading).tables(file, blocks)

@@ -119,7 +119,7 @@ class LabelMetric(TallyMetric):
         if labels.layout == self.layout == "indicators":
             return labels.as_sets()
         # A chunk's lists of labels may happen to look like rows of 0 and 1.
-        if labels.layout != self.layout and not (self.layout == "sets" and labels.gold.sizes is not None):
+        if labels.layout != self.layout and not (self.layout == "sets" and labels.gold.list_sizes is not None):
             cause = "these labels are laid out otherwise than those that it was fitted to."
             raise InputError(cause, place=self.name, fix="give one label, or a list of them, in every chunk alike.")
         return labels

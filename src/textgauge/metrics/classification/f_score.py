@@ -22,9 +22,10 @@ from textgauge.metrics.confusion import (
     class_totals,
     listing,
     mean_over,
+    row_by_row,
     small_class_cautions,
 )
-from textgauge.metrics.tallies import Counting, blocks, joined
+from textgauge.metrics.tallies import Counting
 from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
@@ -150,11 +151,8 @@ class _Averaged(LabelMetric):
         return {name: numbers[sorts] for name, numbers in self._alone(values[samples]).items()}
 
     def _alone(self, values: Array) -> Numbers:
-        size, chosen, pieces = len(self.classes), self._chosen, []
-        for block in blocks(len(values), 3 * size):
-            totals = ClassTotals.of(by_class(values[block], size, Units(len(values[block]))))
-            pieces.append(self._numbers(totals, chosen & totals.present, np.nan))
-        return joined(pieces)
+        chosen = self._chosen
+        return row_by_row(values, len(self.classes), lambda own: self._numbers(own, chosen & own.present, np.nan))
 
     def _included(self, totals: ClassTotals) -> Mask:
         included: Mask = self._chosen & (totals.present | self._standing(totals.support))[0]

@@ -39,7 +39,6 @@ class Labels:
 
 
 def _positions(column: Coded) -> Coded:
-    assert column.sizes is not None
     ones = np.array(column.labels, dtype=np.bool_)[column.codes].reshape(len(column.sizes), -1)
     return Coded(column.column, np.nonzero(ones)[1], list(range(ones.shape[1])), ones.sum(axis=1))
 
@@ -169,13 +168,10 @@ def _refuse_mixed_shapes(columns: Mapping[str, list[Any]]) -> None:
 
 def _layout_of_lists(predicted: Coded, gold: Coded) -> Layout:
     """Whether these are rows of 0 and 1. Rows that repeat a value cannot be label lists, so must be sound."""
-    assert predicted.sizes is not None
-    assert gold.sizes is not None
     width = int(gold.sizes[0])
     if not {*predicted.labels, *gold.labels} <= {0, 1}:
         return "sets"
     for column in (gold, predicted):
-        assert column.sizes is not None
         if (column.sizes != width).any():
             if max(gold.sizes.max(), predicted.sizes.max()) <= 2:
                 return "sets"
@@ -187,10 +183,7 @@ def _layout_of_lists(predicted: Coded, gold: Coded) -> Layout:
 
 def _refuse_sequences(predicted: Coded, gold: Coded) -> None:
     """Lists in which the position means something would lose it as sets."""
-    assert predicted.sizes is not None
-    assert gold.sizes is not None
     for rows, other in ((gold, predicted), (predicted, gold)):
-        assert rows.sizes is not None
         if set(rows.labels) <= {0, 1} and rows.sizes.min() == rows.sizes.max() > 2:
             for code, label in enumerate(other.labels):
                 if label not in (0, 1):

@@ -208,9 +208,9 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
 
     # What each metric defines.
 
-    @abstractmethod
     def usual_layer(self, checkpoint: Checkpoint) -> int | None:
         """The default layer; None for the last."""
+        return None
 
     @abstractmethod
     def chosen_baseline(self) -> tuple[float, ...] | None:

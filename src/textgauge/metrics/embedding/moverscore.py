@@ -21,7 +21,6 @@ from textgauge.messages import with_options
 from textgauge.metrics.embedding.base import EmbeddingMetric, Idf, Side
 from textgauge.metrics.embedding.baselines import own_baseline
 from textgauge.metrics.stopwords import choose_stopwords
-from textgauge.models.local.checkpoints import Checkpoint
 from textgauge.models.local.encoder import Cosines
 from textgauge.models.local.pieces import EncoderPieces
 from textgauge.text.limits import MOVERSCORE
@@ -87,9 +86,6 @@ class MoverScore(EmbeddingMetric):
             fix = with_options("give your own, the mean score of unrelated texts: {rescale=0.5}.")
             raise InputError("no baseline has been published for moverscore.", place="rescale", fix=fix)
         return None if self.rescale is False else own_baseline(self.rescale)[:1]
-
-    def usual_layer(self, checkpoint: Checkpoint) -> None:
-        return None
 
     def fit_frequencies(self, pairs: TextPairs, pieces: EncoderPieces) -> tuple[Idf, Idf]:
         return Idf.of(pairs.predictions, pieces), Idf.of(pairs.references, pieces)

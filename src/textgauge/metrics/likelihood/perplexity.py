@@ -145,7 +145,8 @@ class LikelihoodMetric(SourcedMetric):
             rows = {key: [_row(each.text, _given(each)) for each in samples] for key, samples in systems.items()}
         else:
             # By length, so that each block that the scorer takes needs little padding.
-            texts = sorted({each.text or "" for samples in systems.values() for each in samples}, key=_longest_first)
+            distinct = {sample.text or "" for samples in systems.values() for sample in samples}
+            texts = sorted(distinct, key=lambda text: (-len(text), text))
             of_text = {text: _row(text, scored) for text, scored in zip(texts, scorer.score(texts, work), strict=True)}
             rows = {key: [of_text[each.text or ""] for each in samples] for key, samples in systems.items()}
         return [metric._rows(np.array(rows[examples], dtype=np.float64)) for metric, examples in jobs]
@@ -201,10 +202,6 @@ class LikelihoodMetric(SourcedMetric):
         steps = [Step("bits", "the sum of the surprisals, each -log2(probability)", "", bits)]
         steps += self.closing_steps(bits, tally)
         return RawExplanation(text, steps[-1].value, tokens, steps=steps, listings=[listing])
-
-
-def _longest_first(text: str) -> tuple[int, str]:
-    return -len(text), text
 
 
 def _located(names: list[str], text: str) -> list[Token]:

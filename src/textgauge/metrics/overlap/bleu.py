@@ -19,7 +19,7 @@ from textgauge.core.text_metric import finding
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.errors import InputError
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
-from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total, ngram_totals
+from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total
 from textgauge.messages import Advice, SpecOption, Term, with_options
 from textgauge.metrics.overlap.base import Costs, OverlapMetric, Size, by_columns, empty_texts, unsplit_scripts
 from textgauge.text import limits
@@ -297,8 +297,10 @@ class Bleu(OverlapMetric):
         length, theirs = pairs.firsts(overlap.prediction_length), overlap.reference_length
         if not pairs.single:
             theirs = theirs[pairs.best(self._fit(theirs.astype(np.int64), overlap.prediction_length))]
-        columns = [length, theirs, pairs.lasts(overlap.matches), ngram_totals(length, self.orders)]
-        return Rows(np.vstack(columns).T, flags=self._flags(pairs, overlap))
+        totals = [ngram_total(length, n) for n in range(1, self.orders + 1)]
+        return Rows(
+            np.vstack([length, theirs, pairs.lasts(overlap.matches), *totals]).T, flags=self._flags(pairs, overlap)
+        )
 
     def _fit(self, theirs: Number, ours: Number) -> Number:
         """The brevity penalty uses the reference length for which this is highest: the shorter on a tie."""
@@ -393,10 +395,8 @@ def _steps(metric: Bleu, ours: Sequence[Token], references: list[list[Token]]) -
 
     orders = range(1, metric.orders + 1)
     matches = [len({i for theirs in references for i, _ in matched_ngrams(ours, theirs, n)}) for n in orders]
-    totals = [max(len(ours) - n + 1, 0) for n in orders]
-    lengths = [len(theirs) for theirs in references]
-    closest = min(lengths, key=lambda length: (abs(length - len(ours)), length))
-    length = closest if metric.ref_length == "closest" else min(lengths)
+    totals = [ngram_total(len(ours), n) for n in orders]
+    length = max(map(len, references), key=lambda theirs: metric._fit(theirs, len(ours)))
 
     row: list[float] = [len(ours), length, *matches, *totals]
     precisions, present = metric.formula.precisions(row)

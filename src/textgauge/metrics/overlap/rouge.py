@@ -105,7 +105,17 @@ class RougeN(OnePassRouge):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RougeL(OnePassRouge):
+class _InOrder(OnePassRouge):
+    def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
+        """With one sentence a side, the summary-level hits are just the longest common subsequence."""
+        hits = summary_lcs_hits(*([[token.text for token in sentence] for sentence in text] for text in (ours, theirs)))
+        left, right = flat(ours), flat(theirs)
+        matches = [Match(left[i].text, (left[i].span,), (right[j].span,), "in order") for i, j in hits]
+        return matches, Count("words", len(matches), len(left), len(right))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RougeL(_InOrder):
     """The F-score of the longest sequence of words that both texts have in the same order, gaps allowed.
 
     Formula: as ROUGE-N, with the length of the longest common subsequence as the matches.
@@ -131,12 +141,9 @@ class RougeL(OnePassRouge):
     def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
         return table[LCS], table[OURS], table[THEIRS]
 
-    def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
-        return _subsequence_matches(ours, theirs)
-
 
 @dataclass(frozen=True, kw_only=True)
-class RougeLsum(OnePassRouge):
+class RougeLsum(_InOrder):
     """ROUGE-L sentence by sentence, so that the order of the sentences does not matter.
 
     Formula: each reference sentence takes the union of its longest common subsequences with the prediction's
@@ -167,14 +174,3 @@ class RougeLsum(OnePassRouge):
 
     def counts(self, table: Sequence[Number]) -> tuple[Number, Number, Number]:
         return table[SUMMARY_LCS], table[OURS], table[THEIRS]
-
-    def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
-        return _subsequence_matches(ours, theirs)
-
-
-def _subsequence_matches(ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
-    """With one sentence a side, the summary-level hits are just the longest common subsequence."""
-    words = ([[token.text for token in sentence] for sentence in text] for text in (ours, theirs))
-    left, right = flat(ours), flat(theirs)
-    matches = [Match(left[i].text, (left[i].span,), (right[j].span,), "in order") for i, j in summary_lcs_hits(*words)]
-    return matches, Count("words", len(matches), len(left), len(right))

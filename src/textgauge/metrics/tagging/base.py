@@ -39,9 +39,9 @@ class PooledMetric(TallyMetric):
     def known(self) -> tuple[Label, ...]:
         return self.types or ()
 
-    @abstractmethod
     def credit(self, pairs: Pairs) -> Array:
         """What each pair earns, from 0 to 1."""
+        return pairs.correct
 
     @abstractmethod
     def numbers(self, totals: Floats, undefined: float) -> Numbers:
@@ -116,17 +116,13 @@ class Display:
         pieces = [str(coded.labels[code]) or '""' for code in coded.codes.tolist()]
         words = given.split() if isinstance(given, str) else members(given) if is_collection(given) else []
         if coded.items is not None and example.references and len(words) == len(example.references[0]):
-            words = [words[place] for place in _real_places(example.references[0])]
+            words = [words[place] for place, tag in enumerate(members(example.references[0])) if not is_padding(tag)]
         if len(words) == len(pieces):
             names = _quoting(names, list(map(str, words)), bounds)
             pieces = [f"{word}/{tag}" for word, tag in zip(words, pieces, strict=True)]
         text = " ".join(pieces)
         tokens = Traced.of(text).locate(pieces)
         return cls(text, tokens, [Span(tokens[start].start, tokens[end - 1].end) for start, end in bounds], names)
-
-
-def _real_places(gold: Any) -> list[int]:
-    return [place for place, tag in enumerate(members(gold)) if not is_padding(tag)]
 
 
 def _quoting(names: list[str], source: str | list[str], bounds: list[Span]) -> list[str]:

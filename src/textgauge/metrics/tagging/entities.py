@@ -22,12 +22,13 @@ from textgauge.metrics.confusion import (
     class_totals,
     listing,
     mean_over,
+    row_by_row,
     small_class_cautions,
 )
 from textgauge.metrics.tagging.base import PADDING, REPEATED_SPAN, Display, PooledMetric
 from textgauge.metrics.tagging.sequences import ALIASES, ENTITIES, Scheme, Tags, is_padding, padding_in
 from textgauge.metrics.tagging.spans import NONE, GivenSpans, Pairing, Spans, pair
-from textgauge.metrics.tallies import Counting, blocks, joined, pack
+from textgauge.metrics.tallies import Counting, pack
 from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 
@@ -113,9 +114,6 @@ class EntityMetric(PooledMetric):
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
         rows = {examples: jobs[0][0].measure(examples, work) for examples in dict.fromkeys(each for _, each in jobs)}
         return [rows[examples] for _, examples in jobs]
-
-    def credit(self, pairs: Pairs) -> Array:
-        return pairs.correct
 
     def numbers(self, totals: Floats, undefined: float) -> Numbers:
         scores = ClassTotals(*totals[:, :3].T).scores(undefined=undefined)
@@ -268,8 +266,7 @@ class ConllScore(EntityMetric):
         return totals.evidence(self.part or "f1", totals.present[0])
 
     def each(self, values: Array) -> Numbers:
-        chunks = (values[block] for block in blocks(len(values), 3 * len(self.known)))
-        return joined([self._means(ClassTotals.of(by_class(x, len(self.known), Units(len(x))))) for x in chunks])
+        return row_by_row(values, len(self.known), self._means)
 
     def corpus_cautions(self, values: Array) -> list[str]:
         totals = class_totals(values, len(self.known))

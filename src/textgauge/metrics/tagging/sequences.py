@@ -84,7 +84,6 @@ class Tags:
     @cached_property
     def _offsets(self) -> Indices:
         """Where each sentence starts, and where the last ends."""
-        assert self.coded.sizes is not None
         return np.concatenate([[0], np.cumsum(self.coded.sizes)])
 
     @cached_property
@@ -180,8 +179,6 @@ def _groups(values: list[Any], column: str) -> list[Any]:
 
 
 def _refuse_unequal(predicted: Coded, gold: Coded) -> None:
-    assert predicted.sizes is not None
-    assert gold.sizes is not None
     if (unequal := np.flatnonzero(predicted.sizes != gold.sizes)).size:
         index = int(unequal[0])
         more = f" So it is in {counted(len(unequal) - 1, 'more sentence')}." if len(unequal) > 1 else ""
@@ -196,13 +193,11 @@ def _refuse_unequal(predicted: Coded, gold: Coded) -> None:
 
 def _tags_without_padding(predicted: Coded, gold: Coded) -> Sides:
     """A prediction has a tag for every position of its reference, or just for those that are no padding."""
-    assert predicted.sizes is not None
-    assert gold.sizes is not None
     padding = padding_in(gold)
     is_full = predicted.sizes == gold.sizes
     real = gold.only(~padding)
     fits = is_full | (predicted.sizes == real.sizes)
-    _refuse_unequal(predicted, replace(gold, sizes=np.where(fits, predicted.sizes, gold.sizes)))
+    _refuse_unequal(predicted, replace(gold, list_sizes=np.where(fits, predicted.sizes, gold.sizes)))
     kept = np.ones(len(predicted.codes), np.bool_)
     kept[is_full[predicted.owners]] = ~padding[is_full[gold.owners]]
     return Sides(predicted.only(kept), real, np.unique(gold.owners[padding]))

@@ -82,9 +82,6 @@ class TagAccuracy(PooledMetric):
         flags |= {PADDING: sides.padded} | self.unknown_types(ours.owners, ours.types, "tag")
         return Rows(pack(pairing.owners, pairing.cells, len(examples)), flags=flags)
 
-    def credit(self, pairs: Pairs) -> Array:
-        return pairs.correct
-
     def numbers(self, totals: Floats, undefined: float) -> Numbers:
         scores = ClassTotals(*totals[:, :3].T).scores(undefined=np.nan)
         return {"value": scores["recall"], **scores, "aligned_accuracy": ratio(totals[:, 0], totals[:, 3], np.nan)}

@@ -1,18 +1,26 @@
-"""A report's blocks as HTML. Every text passes through `html`, so a page may insert the result as it is."""
+"""A report as HTML: blocks for a page, or one file that runs no script and asks for nothing.
+
+Every text passes through `html`, so a page may insert the result as it is.
+"""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from importlib.resources import files
 from typing import NamedTuple
 
-from textgauge.render.blocks import Cell, Chart, Heading, Highlighted, Number, Printed, Report, Table
+from textgauge.render.blocks import Cell, Chart, Heading, Highlighted, Number, Printed, Report, Table, Verdict
 from textgauge.render.charts import draw, side_by_side
 from textgauge.render.charts.svg import write_svg
 from textgauge.render.escaping import html
+from textgauge.render.frame import FORMAT, GENERATOR, byline
 
 # Text in a scaled drawing would be too small on a phone, so each chart is laid out twice and the style sheet picks.
 _WIDTHS = {"wide": 680, "narrow": 340}
 _LONGEST_NAME = 18
 _MANY_COLUMNS = 10
 _LONG_TABLE = 60  # rows; such a table scrolls by itself, so that what follows it is still found
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
 
 def _cell(cell: Cell, digits: int | None) -> str:
@@ -108,3 +116,36 @@ def write_tiles(tiles: Iterable[Tile]) -> str:
     '<dl class="tiles"><div><dt>Recall</dt><dd>50.0%</dd></div></dl>'
     """
     return f'<dl class="tiles">{"".join(map(_tile, tiles))}</dl>'
+
+
+def write_html(title: str, report: Report, warnings: Iterable[str] = (), digits: int | None = None) -> str:
+    static = files(__package__) / "static"
+    style = "".join((static / name).read_text("utf-8") for name in ("report.css", "document.css"))
+    verdicts = "".join(
+        f'<p class="verdict {"passed" if each.passed else "failed"}">{html(each.text)}</p>'
+        for each in report
+        if isinstance(each, Verdict)
+    )
+    # In a file, a row has nothing to open.
+    report = [replace(block, keys=()) if isinstance(block, Table) else block for block in report]
+    # The empty icon keeps a browser from asking for /favicon.ico.
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="generator" content="{GENERATOR}">
+<meta name="format" content="{FORMAT}">
+<title>{html(title)}</title>
+<link rel="icon" href="data:,">
+<style>
+{style}</style>
+</head>
+<body>
+<header><h1>{html(title)}</h1><p>{byline()}</p></header>
+<main class="report">{verdicts}{write_blocks(report, warnings, digits)}</main>
+<footer>{FORMAT}</footer>
+</body>
+</html>
+"""

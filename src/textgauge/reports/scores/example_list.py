@@ -130,7 +130,7 @@ class ExampleList:
 
 def _own(column: Coded, index: int) -> Any:
     labels = [column.labels[code] for code in column.codes[column.owners == index].tolist()]
-    return labels[0] if column.sizes is None else labels
+    return labels[0] if column.list_sizes is None else labels
 
 
 def read_in_context(kind: InputKind[Any], examples: Examples, index: int) -> tuple[Any, Any]:

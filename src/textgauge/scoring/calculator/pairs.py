@@ -20,8 +20,7 @@ from textgauge.metrics.overlap.meteor import Meteor
 from textgauge.metrics.overlap.rouge_base import COUNTS, Rouge
 from textgauge.metrics.overlap.rouge_pairwise import RougeS
 from textgauge.metrics.overlap.ter import Ter
-from textgauge.metrics.qa.answers import ANSWERS
-from textgauge.metrics.qa.matching import TokenF1
+from textgauge.metrics.qa.matching import ANSWERS, TokenF1
 
 
 def adapted(metric: Metric, mode: str, average: str) -> Metric:
