@@ -345,7 +345,8 @@ def export(
     output: OutputOption = None,
 ) -> None:
     """Write a study's ratings or votes as a table."""
-    from textgauge.ratings.export import rating_records, vote_records
+    from textgauge.ratings.reading import rating_records
+    from textgauge.ratings.votes import vote_records
 
     source = Source(store=store, study=study)
     source.protect(output)

@@ -1,9 +1,10 @@
 """`Judge`: a model, or a panel of them, that grades responses and compares them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from textgauge.core.columns import as_list
 from textgauge.core.examples import Examples
@@ -55,7 +56,7 @@ def pair_form(rubric: Rubric, criteria: str | Sequence[str] | None, own: OwnProm
     return PairForm([known.get(name, Criterion(name)) for name in names], template)
 
 
-class Judge:
+class Judge(AbstractContextManager["Judge"]):
     """`model` is a spec such as "openai:NAME", a function from a prompt to a reply, or a list of them for a panel.
 
     `rubric` is "quality" (the default), "reference", "grounded", a file or a dict. Pairs are compared on `criteria`;
@@ -204,9 +205,6 @@ class Judge:
     def close(self) -> None:
         """Let go of connections and the cache. A later call opens them again."""
         self.panel.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

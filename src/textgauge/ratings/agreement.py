@@ -12,7 +12,7 @@ from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, fixes_worded, suggest, warn
 from textgauge.messages import Arguments
 from textgauge.ratings.reading import read_ratings
-from textgauge.ratings.records import OTHER_SIDE, Rating, Ratings, Scheme, few_items, numbered
+from textgauge.ratings.records import OTHER_SIDE, Rating, Ratings, Scheme, few_items, numbered, to_json
 from textgauge.ratings.sides import as_ratings
 from textgauge.ratings.tables import RATINGS_OR_VOTES, Rows, as_name
 from textgauge.ratings.votes import holds_votes, read_votes
@@ -226,26 +226,22 @@ class CriterionAgreement:
 
     def to_dict(self, level: float = 0.95, top: int = DEFAULT_TOP) -> dict[str, Any]:
         """Strict JSON values. `pairs` and `disputed` are cut to `top`, beside their full counts."""
-
-        def as_dicts(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
-            return {name: estimate.to_dict(level) for name, estimate in estimates.items()}
-
         counts = ("n", "n_scored", "n_raters", "n_ratings", "n_missing")
         return {
             **{name: getattr(self, name) for name in counts},
             "percent": self.percent.to_dict(level),
-            "alpha": as_dicts(self.alpha),
-            "kappa": as_dicts(self.kappa),
+            "alpha": to_json(self.alpha, level),
+            "kappa": to_json(self.kappa, level),
             "fleiss": self.fleiss.to_dict(level),
-            "icc": as_dicts(self.icc),
+            "icc": to_json(self.icc, level),
             "n_pairs": len(self.pairs),
             "pairs": [
-                {"raters": list(names), "percent": pair.percent.to_dict(level), "kappa": as_dicts(pair.kappa)}
+                {"raters": list(names), "percent": pair.percent.to_dict(level), "kappa": to_json(pair.kappa, level)}
                 for names, pair in self.pairs.first(top)
             ],
             "raters": {
                 name: {
-                    **as_dicts({"offset": own.offset, "distance": own.distance, "excess": own.excess}),
+                    **to_json({"offset": own.offset, "distance": own.distance, "excess": own.excess}, level),
                     "stands_apart": own.stands_apart,
                 }
                 for name, own in self.raters.items()

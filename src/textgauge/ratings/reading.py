@@ -1,4 +1,4 @@
-"""Ratings from long or wide tables."""
+"""Ratings from long or wide tables, and as flat records that read back as they were."""
 
 import math
 import re
@@ -322,3 +322,22 @@ class _ScoreCheck:
             scale = self._scheme.write_scale(self._bounds)
             cause = f"{given} is off the scale, which is {scale} ({describe(row)})."
         return InputError(cause, place=place, fix="correct it, or leave it empty if there is no rating.")
+
+
+def rating_records(ratings: Ratings, columns: str | None = None) -> list[dict[str, Any]]:
+    """A record per rating, or with `columns` a wide table: a column for each of the "criteria" or "raters"."""
+    across = {"criteria": "criterion", "raters": "rater", None: None}[columns]
+    records: dict[tuple[str, ...], dict[str, Any]] = {}
+    headings = dict.fromkeys(getattr(row, across) for row in ratings.rows) if across else {}
+    for name in headings:
+        if fold(name) in ("item", "system", "rater", "criterion", "format"):
+            raise InputError(
+                f'a column called "{name}" would not read back.', place=Option("columns"), fix="export it long."
+            )
+    for row in ratings.labelled():
+        fields = row._asdict()
+        score = fields.pop("score")
+        heading = fields.pop(across) if across else "score"
+        record = records.setdefault(tuple(fields.values()), fields | headings)
+        record[heading] = int(score) if isinstance(score, float) and score.is_integer() else score
+    return [record | {"format": RATINGS_FORMAT} for record in records.values()]

@@ -111,6 +111,7 @@ def _unbracketed(level: Any) -> Any:
 class Ratings:
     """No rating is given twice, each is on its scale, and a criterion has either numbers or labels."""
 
+    kind = "ratings"
     scheme: Scheme = field(default_factory=Scheme)
     rows: list[Rating] = field(default_factory=list)
     places: list[str] = field(default_factory=list)  # of each row, for messages
@@ -137,6 +138,7 @@ class Ratings:
 
 @dataclass
 class Votes:
+    kind = "votes"
     rows: list[Vote] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

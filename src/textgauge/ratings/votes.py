@@ -1,8 +1,9 @@
-"""Pairwise votes from tables, and the words for the sides of a pair."""
+"""Pairwise votes from tables and as flat records, and the words for the sides of a pair."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from textgauge.data.cells import is_gap, look_alikes
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
 from textgauge.messages import Advice, Option
-from textgauge.ratings.records import OUTCOMES, WINNER, Vote, Votes, refuse_repeats
-from textgauge.ratings.tables import VOTES, Rows, is_text, owner_warnings
+from textgauge.ratings.records import OUTCOMES, VOTE_COLUMNS, WINNER, Vote, Votes, refuse_repeats
+from textgauge.ratings.tables import VOTES, VOTES_FORMAT, Rows, is_text, owner_warnings
 
 # Each side's words. The first three are also written.
 _WORDS = {
@@ -178,3 +179,10 @@ def unnamed_raters(names: Iterable[str]) -> set[str]:
     raters = set(names)
     owners = {owner for rater in raters if (owner := rater.removesuffix(" #2")) != rater and owner in raters}
     return {rater for rater in raters if rater in owners or rater.rpartition(" #")[0] in owners}
+
+
+def vote_records(votes: Votes) -> list[dict[str, Any]]:
+    words = side_names(system for row in votes.rows for system in (row.system_a, row.system_b))
+    return [
+        dict(zip(VOTE_COLUMNS, (*row[:-1], words[row.winner]), strict=True), format=VOTES_FORMAT) for row in votes.rows
+    ]

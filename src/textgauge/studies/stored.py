@@ -212,7 +212,7 @@ def _with_owners(
             known.remove(earlier)
             file = file._replace(rater=earlier.rater)
         elif file.rater in untraced:
-            if not (overwrite or _has_all_of(file.rater, rows, _rows(db, name, _kind(answers)), answers)):
+            if not (overwrite or _has_all_of(file.rater, rows, _rows(db, name, answers.kind), answers)):
                 cause = f'the study has a rater "{file.rater}" with other answers, and does not know from which file.'
                 fix = "if this file is theirs too, add " + Option("replace", True) + ". If it is someone else's, "
                 raise InputError(cause, place=rows.name, fix=fix + "give it their name. Nothing was imported.")
@@ -230,10 +230,6 @@ def _has_all_of(rater: str, file: Rows, stored: list[tuple[Any, ...]], answers: 
     """Whether the file repeats every stored answer of this rater, as their own file would."""
     given = {(*row[:-3], row.criterion, _answer(row)) for row in _storable(answers) if row.rater == file.owner}
     return all((*row[:-3], *row[-2:]) in given for row in stored if row[-3] == rater)
-
-
-def _kind(answers: Ratings | Votes) -> str:
-    return "ratings" if isinstance(answers, Ratings) else "votes"
 
 
 def _storable(answers: Ratings | Votes) -> Sequence[Rating | Vote]:
@@ -266,7 +262,7 @@ def keep_scheme(db: sqlite3.Connection, store: Store, name: str, scheme: Scheme)
 
 
 def _add(db: sqlite3.Connection, study: int, name: str, answers: Ratings | Votes, overwrite: bool) -> Changes:
-    kind, rows = _kind(answers), _storable(answers)
+    kind, rows = answers.kind, _storable(answers)
     stored = {row[:-1]: row[-1] for row in _rows(db, name, kind)}
     changes, new = Changes(name, kind), []
     if isinstance(answers, Votes):

@@ -23,6 +23,7 @@ from textgauge.core.rows import Flag
 from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
 from textgauge.errors import shown, warn
+from textgauge.grouping import positions_of
 from textgauge.kernels.one_example import CountOne, Plan
 from textgauge.kernels.subsequences import lcs_length
 from textgauge.metrics.overlap.base import EMPTY_PREDICTION, EMPTY_REFERENCE
@@ -106,9 +107,7 @@ class RougeParts:
     def __init__(self, metrics: Sequence[OnePassRouge]) -> None:
         self.metrics = list(metrics)
         self.names = [metric.name for metric in metrics]
-        batches: dict[object, list[int]] = {}
-        for index, metric in enumerate(metrics):
-            batches.setdefault(metric.batch_key, []).append(index)
+        batches = positions_of(metric.batch_key for metric in metrics)
         self._batches = [(_counter([metrics[index] for index in batch]), batch) for batch in batches.values()]
 
     def __call__(self, prediction: str, references: list[str]) -> list[tuple[float, float, float]]:

@@ -19,6 +19,7 @@ from textgauge.core.rows import Flag
 from textgauge.core.traits import Traits
 from textgauge.data.cells import as_number, spelled_structure
 from textgauge.errors import ExampleError, InputError, counted, shown
+from textgauge.grouping import positions_of
 from textgauge.messages import with_options
 from textgauge.metrics.classification.base import in_data, is_binary, resolve_label_options
 from textgauge.metrics.classification.labels import label_from_cell, single_labels
@@ -96,9 +97,7 @@ PROBABILITIES = ProbabilityInput()
 
 def _one_column_per_label(table: Floats, names: list[Any]) -> tuple[Floats, list[Any]]:
     """Keys that differ only in surrounding space, as the tokens "Yes" and " Yes" do, add up."""
-    columns: dict[Any, list[int]] = {}
-    for column, name in enumerate(names):
-        columns.setdefault(stripped(name), []).append(column)
+    columns = positions_of(map(stripped, names))
     if len(columns) < len(names):
         table = np.column_stack([table[:, alike].sum(axis=1) for alike in columns.values()])
         table = _table(np.where(np.isclose(table, 1), np.minimum(table, 1), table).tolist())

@@ -10,7 +10,6 @@ from pydantic import Field
 from textgauge.errors import TextgaugeError
 from textgauge.store.database import Store
 from textgauge.studies import judge_run as run
-from textgauge.studies.judge_run import judge_options
 from textgauge.studies.round import Round
 from textgauge.studies.starting import MOST_SUBJECTS
 from textgauge.web.problems import BusyError, ConflictError
@@ -50,7 +49,7 @@ class _Runs:
     def _work(self, store: Store, round: Round) -> None:
         while self._is_wanted(round):
             try:
-                with self.workbench.judge(round.rubric, **judge_options(round)) as judge:
+                with self.workbench.judge(round.rubric, **run.judge_options(round)) as judge:
                     while run.advance(store, round, judge, self.closing.is_set):
                         pass
             except Exception as error:  # nobody waits on this thread, so the page is told through the store

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query, Response
 
 from textgauge.errors import InputError
 from textgauge.ratings.agreement import DEFAULT_TOP
-from textgauge.ratings.export import rating_records, vote_records
+from textgauge.ratings.reading import rating_records
+from textgauge.ratings.votes import vote_records
 from textgauge.render.blocks import Block, Heading, Report, worded
 from textgauge.render.records import Record, write_csv, write_json
 from textgauge.reports.judge.audit import audit_report
