@@ -106,8 +106,8 @@ def test_tag_accuracy_is_a_rate_over_tokens_clustered_by_sentence():
 def test_a_slice_that_lacks_a_class_is_named_in_a_warning():
     labels, groups = list("abcab") * 10, list("xxxyy") * 10
     result = tg.evaluate(["f1", "recall", "accuracy"], labels, labels, by=groups)
-    assert result.slices["group"]["y"]["f1"].value == pytest.approx(2 / 3)
+    assert result.slices["group"]["y"]["f1"].value == 1
     (warning,) = result.warnings
-    assert warning.startswith("in 1 of 2 slices by group (y), no reference has one of the classes")
+    assert warning.startswith("in 1 of 2 slices by group (y), neither side has one of the classes")
     result = tg.evaluate(["f1:zero_division=nan"], labels, labels, by=groups)
     assert (result.slices["group"]["y"]["f1:zero_division=nan"].value, result.warnings) == (1, [])
