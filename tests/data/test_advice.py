@@ -17,12 +17,12 @@ def test_functions_that_take_rows_advise_no_file_options(function, content, tmp_
     assert "=" not in caught.value.fix
 
 
-def test_functions_that_score_files_do_not_advise_splitting_them(write, tmp_path, monkeypatch):
+def test_functions_that_score_files_advise_sets_and_runs_but_not_systems(write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = write("twice.csv", TWICE)
     with pytest.warns(tg.ScoreWarning, match=r"line 2 has it too\.$"):
         tg.evaluate_files("chrf", path)
-    with pytest.raises(tg.InputError, match=r"its own id\.$"):
+    with pytest.raises(tg.InputError, match=r"its own id\. Test sets need sets= and seeds runs=\.$"):
         tg.compare_files("chrf", {"old": path, "new": path})
     with pytest.raises(tg.InputError, match=r'fields=\{"prediction"'):
         tg.evaluate_files("chrf", write("unnamed.csv", ["x,reference", "a,b"]))

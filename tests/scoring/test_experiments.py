@@ -10,6 +10,7 @@ import pytest
 import textgauge as tg
 from benchmarks.experiments import Design, power_as_planned
 from tests.shared import lines
+from textgauge.errors import import_extra
 from textgauge.scoring.files import inputs
 from textgauge.stats.experiments import Noise, RunSpread
 from textgauge.text.languages import languages_in
@@ -89,6 +90,73 @@ def test_the_macro_interval_is_stratified():
     noise = np.random.default_rng(2).normal(size=400)
     low, high = tg.evaluate("mean", [*noise, *noise + 100], sets=[1] * 400 + [2] * 400)["mean"].interval()
     assert (high - low) / 2 == pytest.approx(1.96 * noise.std() / np.sqrt(800), rel=0.15)
+
+
+@pytest.mark.parametrize("test", ["bootstrap", "randomization"])
+@pytest.mark.parametrize("shared_by", ["inputs", "clusters", "both"])
+def test_copies_of_a_set_are_no_more_evidence_than_one(test, shared_by):
+    old, new = np.random.default_rng(4).normal(size=(2, 120))
+    new[7] = np.nan
+    order = np.concatenate([np.arange(120), np.arange(120)[::-1], np.roll(np.arange(120), 9)])
+    sets, texts = np.repeat(["x", "y", "z"], 120), [f"text {n // 2 if n < 4 else n}" for n in order]
+    documents = {"inputs": None, "clusters": order // 2, "both": order // 2 + np.arange(360) // 120 * 1000}[shared_by]
+    given = {"inputs": None if shared_by == "clusters" else texts, "clusters": documents, "by": order < 60}
+    thrice = tg.compare("mean", {"old": old[order], "new": new[order]}, sets=sets, test=test, **given)
+    clusters = None if documents is None else documents[:120]
+    once = tg.compare("mean", {"old": old, "new": new}, clusters=clusters, by=order[:120] < 60, test=test)
+    assert thrice.scores["old"].to_dict()["shared_sets"] == [["x", "y", "z"]]
+    for ours, theirs in ((thrice, once), (thrice.slices["group"][True], once.slices["group"][True])):
+        assert ours["new"]["mean"].p_value == pytest.approx(theirs["new"]["mean"].p_value, abs=0.04)
+        assert ours["new"]["mean"].detectable == pytest.approx(theirs["new"]["mean"].detectable, rel=0.08)
+        assert np.ptp(ours.scores["old"]["mean"].interval()) == pytest.approx(
+            np.ptp(theirs.scores["old"]["mean"].interval()), rel=0.1
+        )
+
+
+def test_a_set_that_stands_apart_keeps_its_weight():
+    shared, apart = np.random.default_rng(5).normal(size=(2, 400))
+    texts = [*map(str, range(400)), *map(str, range(400)), *map(str, range(390, 790))]
+    result = tg.evaluate("mean", [*shared, *shared, *apart + 3], sets=np.repeat(list("xyz"), 400), inputs=texts)
+    assert result.shared_sets == [["x", "y"]]
+    reach = 1.96 * np.sqrt((4 * shared.var() + apart.var()) / 400) / 3
+    assert result["mean"].interval() == pytest.approx(result["mean"].value + np.array([-reach, reach]), abs=reach / 6)
+    assert not tg.evaluate("mean", shared, sets=[0, 1] * 200, inputs=["Translate."] * 400).shared_sets
+
+
+def test_a_mean_of_passes_stays_between_0_and_1():
+    runs = tg.Runs([np.arange(40) < passes for passes in (20, 36, 39)])
+    low, high = tg.score("mean", runs).interval()
+    assert 0 <= low < high <= 1
+
+
+def test_a_name_does_not_make_an_extra_necessary(cli, write, monkeypatch):
+    from textgauge.text import segmenters
+
+    def lacking(rule):
+        return import_extra("no_such_mecab", "languages", rule)
+
+    monkeypatch.setattr(segmenters, "mecab", lacking)
+    name = write("a.jsonl", having(table(("en-ja", "en-zh", "news"), size=3), system="a"))
+    command = ("score", name, "--sets", "set", "-m", "bleu:order=3", "--lang", "news=de")
+    result = cli(*command, *JSON)
+    assert result.json["systems"][0]["languages"] == {
+        "en-ja": {"language": None, "source": "name"},
+        "en-zh": {"language": "zh", "source": "name"},
+        "news": {"language": "de", "source": "given"},
+    }
+    assert ".[languages]" in result.err
+    assert "--lang en-ja=none" in result.err
+    assert "The language of en-zh is zh, from its name." in cli(*command, "--format", "latex").out
+    assert ".[languages]" not in cli(*command, "--lang", "en-ja=none").err
+    assert ".[languages]" in cli(*command, "--lang", "en-ja=ja").error
+
+
+def test_a_list_shows_the_outputs_of_scores_in_sets_and_has_a_header_without_any(cli, write):
+    rows = [row | {"comet": row["id"] + (row["system"] == "b")} for row in table(size=3)]
+    command = ("compare", write("all.jsonl", rows), *LONG, "--value", "comet", "--format", "csv", "--list")
+    wins = cli(*command, "wins").out
+    assert column(csv.DictReader(io.StringIO(wins)), "prediction") == column(having(rows, system="b"), "prediction")
+    assert cli(*command, "losses").out.splitlines() == wins.splitlines()[:1]
 
 
 def test_each_set_is_fitted_to_its_own_labels():

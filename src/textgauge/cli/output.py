@@ -173,15 +173,19 @@ class Destination:
         report: Callable[[], Report],
         data: Callable[[], Any],
         records: Callable[[], Iterable[Record]] | None = None,
+        columns: Iterable[str] = (),
     ) -> None:
-        """Write `data` as JSON, `records` as CSV, or else `report`. Each must hold the whole result."""
+        """Write `data` as JSON, `records` as CSV, or else `report`. Each must hold the whole result.
+
+        `columns` head a CSV that may have no records.
+        """
         text: str | bytes
         if self.chosen_format is Format.JSON:
             text = write_json(in_flags.data(data()))
         elif self.chosen_format is Format.CSV:
             if records is None:
                 raise InputError("this result is not one table.", place="--format csv", fix="use --format json.")
-            text = write_csv(map(in_flags.data, records()), "\t" if self._suffix == ".tsv" else ",")
+            text = write_csv(map(in_flags.data, records()), "\t" if self._suffix == ".tsv" else ",", columns)
         else:
             blocks = worded(report(), in_flags)
             text = self._main_chart(blocks) if self.chosen_format in _CHARTS else self._document(blocks)

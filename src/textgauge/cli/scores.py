@@ -142,7 +142,7 @@ class Scoring:
         if output or self.per_example:
             protect(sources.paths(), output, self.per_example)
         request = Request(sources, named, lang, self.device, comparing, self.seed, self.threads, self.scheduler)
-        request = request._replace(specs=self.metric or (), languages=languages, languages_place=Option("lang"))
+        request = request._replace(specs=self.metric or (), languages=languages, languages_option="lang")
         with progress_bar("Comparing" if comparing else "Scoring") as progress:
             return score_files(request._replace(examples=examples, progress=progress))
 
@@ -230,6 +230,7 @@ def compare(
 ) -> None:
     """Test whether systems differ from a baseline, and show where."""
     from textgauge.reports.scores.comparison import comparison_records, comparison_report, sliced_differences
+    from textgauge.reports.scores.wins_and_losses import LISTED_COLUMNS
     from textgauge.scoring.files.request import Comparing
 
     paper.check(destination)
@@ -252,6 +253,7 @@ def compare(
         report=report,
         data=lambda: result.to_dict() | ({"examples": listed} if listings else {}),
         records=lambda: listed if listings else comparison_records(result),
+        columns=LISTED_COLUMNS if listings else (),
     )
     if detect is not None and paper.is_alone(destination):
         for difference in result.differences:

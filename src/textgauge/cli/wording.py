@@ -14,4 +14,10 @@ class Flags(Wording):
         return f"{flag} {shlex.quote('='.join(pieces))}" if pieces else flag
 
 
-in_flags = Flags({"several_metrics": "-m bleu -m chrf", "declare": "`textgauge feedback declare`"})
+in_flags = Flags(
+    {
+        "several_metrics": "-m bleu -m chrf",
+        "declare": "`textgauge feedback declare`",
+        "in_scoring": " In score and compare, test sets",
+    }
+)

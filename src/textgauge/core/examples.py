@@ -58,7 +58,7 @@ class Examples:
                 return None
             return list(chain.from_iterable(getattr(piece, name) or [None] * len(piece) for piece in pieces))
 
-        return Examples(*map(joined, COLUMNS))
+        return Examples(*map(joined, (*COLUMNS, "outputs")))
 
     def remembered(self, key: Hashable, make: Callable[[], View]) -> View:
         """Something made from these examples once, however many metrics ask."""
@@ -68,12 +68,12 @@ class Examples:
         return view
 
     def take(self, indices: Sequence[int]) -> "Examples":
-        columns = (getattr(self, name) for name in COLUMNS)
-        return Examples(*(each and [each[index] for index in indices] for each in columns))
+        columns = (getattr(self, name) for name in (*COLUMNS, "outputs"))
+        return Examples(*(column and [column[index] for index in indices] for column in columns))
 
     def between(self, start: int, stop: int) -> "Examples":
-        columns = (self.references, self.inputs, self.contexts)
-        return Examples(self.predictions[start:stop], *(each and each[start:stop] for each in columns))
+        columns = (self.references, self.inputs, self.contexts, self.outputs)
+        return Examples(self.predictions[start:stop], *(column and column[start:stop] for column in columns))
 
 
 def _refuse_transposed(references: list[Any], size: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
@@ -238,6 +239,12 @@ class Score(Presentable):
         """The score of these examples alone. `indices` ascend."""
         clusters, keys = (None if each is None else each[indices] for each in (self.clusters, self._keys))
         return Score(self.statistics.take(indices), clusters, self.seed, self.places.take(indices), keys)
+
+    def resampled_in(self, units: Units) -> "Score":
+        """This score, with its scored examples in other units, which those of other scores may be in too."""
+        other = copy(self)
+        other.buckets, other._resampled = units, {}
+        return other
 
     def among(self, scores: Sequence["Score"]) -> "Score":
         """This score on the examples that all of `scores` have a score for."""

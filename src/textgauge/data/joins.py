@@ -12,7 +12,7 @@ from textgauge.data.names import fold, key_rank, run_together
 from textgauge.data.table import Table, Unconverted, Unreadable, quoted
 from textgauge.errors import InputError, NotStreamableError, counted
 from textgauge.grouping import positions_of
-from textgauge.messages import Advice, Message, Option
+from textgauge.messages import Advice, Message, Option, Term
 
 _SCORED = ("prediction", "reference", "probability")
 _SAME_ORDER = "put the same examples in the same order everywhere."
@@ -106,7 +106,7 @@ def first_repeat(table: Table, column: str, ids: Sequence[str | None]) -> InputE
 def repeated_id(column: str, key: str, earlier: str, place: str) -> InputError:
     systems = Advice(" If the file holds several systems, add ", Option("systems", "FIELD"), ".")
     cause = f'duplicate {column} "{key}": {earlier} has it too.'
-    others = Advice(" In score and compare, test sets need ", Option("sets"), " and seeds ", Option("runs"), ".")
+    others = Advice(Term("in_scoring", " Test sets"), " need ", Option("sets"), " and seeds ", Option("runs"), ".")
     return InputError(cause, place=place, fix="give each example its own id." + systems + others)
 
 

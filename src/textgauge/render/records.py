@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from textgauge.core.to_json import jsonable
@@ -62,14 +62,14 @@ def _cell(value: Any) -> Any:
     return write_json(value, indent=None).rstrip() if isinstance(value, list | dict | bool) else value
 
 
-def write_csv(records: Iterable[Record], delimiter: str = ",") -> str:
-    """A column for each key that any record has. None is an empty cell."""
-    return "".join(csv_pieces(list(records), delimiter))
+def write_csv(records: Iterable[Record], delimiter: str = ",", first: Iterable[str] = ()) -> str:
+    """The `first` columns, and one for each other key that any record has. None is an empty cell."""
+    return "".join(csv_pieces(list(records), delimiter, first))
 
 
-def csv_pieces(records: Iterable[Record], delimiter: str = ",") -> Iterator[str]:
+def csv_pieces(records: Iterable[Record], delimiter: str = ",", first: Iterable[str] = ()) -> Iterator[str]:
     """`write_csv`, some records at a time. It goes over them twice."""
-    columns = list(dict.fromkeys(key for record in records for key in record))
+    columns = list(dict.fromkeys(chain(first, chain.from_iterable(records))))
     rows = ([_cell(record.get(column)) for column in columns] for record in records)
     some = [list(map(spreadsheet, columns))]
     while some:

@@ -6,25 +6,20 @@ from textgauge.arrays import Floats
 from textgauge.core.score import Score, resample
 from textgauge.scoring.averages import MacroAverage, RunAverage
 from textgauge.scoring.difference import Difference, subtract, swapped_differences
-from textgauge.stats.experiments import Noise, Stratified, independent_mean, run_spreads, stratified
+from textgauge.stats.experiments import Noise, Stratified, independent_mean, run_spreads
 from textgauge.stats.intervals import Interval
 
 
 class MacroDifference(Difference):
-    """Examples are resampled, or swapped, within their own test set."""
+    """Examples are resampled, or swapped, within their own test set, or within the sets that share them."""
 
     baseline: MacroAverage
     system: MacroAverage
 
     @cached_property
     def _stratified(self) -> Stratified:
-        before, after = (resample(list(side.members.values()), self._plan.resamples) for side in self._paired)
-        units = [score.buckets.count for score in self.system.members.values()]
-        return stratified(list(map(subtract, after, before)), units)
-
-    @property
-    def _paired(self) -> tuple[MacroAverage, MacroAverage]:
-        return self.baseline, self.system
+        before, after = (resample(side.in_strata, self._plan.resamples) for side in (self.baseline, self.system))
+        return self.system.stratified(map(subtract, after, before))
 
     @property
     def _units(self) -> int:
@@ -37,10 +32,8 @@ class MacroDifference(Difference):
     def _swapped(self, before: Score, after: Score) -> Floats:
         assert isinstance(before, MacroAverage)
         assert isinstance(after, MacroAverage)
-        trials = self._plan.trials
-        return independent_mean(
-            [swapped_differences(own, after.members[x], trials) for x, own in before.members.items()]
-        )
+        pairs = zip(before.in_strata, after.in_strata, strict=True)
+        return independent_mean(after.by_stratum(swapped_differences(*pair, self._plan.trials) for pair in pairs))
 
     @property
     def interval_method(self) -> str:
@@ -75,7 +68,7 @@ class RunsDifference(Difference):
         if (interval := super()._own_interval(level)) is None or self.delta is None:
             return None
         low, high = self._noise.widened(interval, self.delta, level)
-        span = self.system.metric.scale.high - self.system.metric.scale.low
+        span = max(most - least for least, most in (self.baseline.sample.bounds, self.system.sample.bounds))
         return float(max(low, -span)), float(min(high, span))
 
 

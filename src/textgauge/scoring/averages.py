@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.arrays import Floats, Indices
+from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.rows import Places
 from textgauge.core.score import Score, resample
 from textgauge.core.spec import write_spec
 from textgauge.core.to_json import defined, jsonable, write_number
 from textgauge.errors import counted
 from textgauge.scoring.evaluation import named_warnings
+from textgauge.scoring.shared_examples import Shared
 from textgauge.stats.experiments import Noise, Stratified, run_spreads, stratified
 from textgauge.stats.intervals import Evidence, Interval, Sample
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, Units
@@ -71,26 +72,73 @@ class Average(Score):
     def interval_method(self) -> str:
         return "bootstrap"
 
+    def _bounded(self, sample: Sample) -> Sample:
+        """A mean of rates is one from 0 to 1, even under a metric that takes any number."""
+        if math.isfinite(sample.bounds[1] - sample.bounds[0]) or not all(score.is_rate for score in self.measured):
+            return sample
+        return replace(sample, bounds=(0.0, 1.0), extremes=(0.0, 1.0))
+
 
 class MacroAverage(Average):
-    """The mean over test sets, each of which counts alike. Each is resampled by itself."""
+    """The mean over test sets, each of which counts alike. Each is resampled by itself, unless it is `shared`."""
 
     def __init__(
-        self, sets: Mapping[str, Score], positions: Mapping[str, Indices] | None = None, places: Places | None = None
+        self,
+        sets: Mapping[str, Score],
+        positions: Mapping[str, Indices] | None = None,
+        places: Places | None = None,
+        shared: Sequence[Shared] = (),
     ) -> None:
         """`positions` has the indices of each set's examples among all. Without it the sets follow one another."""
         super().__init__(sets, "set")
         self.n, self.n_scored = sum(score.n for score in sets.values()), sum(score.n_scored for score in sets.values())
         self.positions = positions or in_turn({name: score.n for name, score in sets.items()})
         self.places = places or Places()
+        self.shared = [group for group in shared if len(group) > 1]
         self._draws: dict[tuple[int, int | None], Stratified] = {}
         self.warnings = named_warnings({f"set {name}": score.warnings for name, score in sets.items()})
         self.clusters = None
-        if self._first.clusters is not None:  # a cluster does not reach across sets
+        if self._first.clusters is not None:  # a cluster reaches across sets only where they are shared
             self.clusters = np.empty(self.n, np.intp)
             for number, (name, score) in enumerate(sets.items()):
                 assert score.clusters is not None
                 self.clusters[self.positions[name]] = score.clusters * len(sets) + number
+            for group in self.shared:
+                for name, codes in group.items():
+                    self.clusters[self.positions[name]] = codes * len(sets) + list(sets).index(next(iter(group)))
+
+    @cached_property
+    def strata(self) -> list[list[Score]]:
+        """The sets' scores, in independent groups. Those of one group meet the same weights."""
+        groups = {name: group for group in self.shared for name in group}
+        strata = []
+        for name, score in self.members.items():
+            if name not in groups:
+                strata.append([score])
+            elif name == next(iter(groups[name])):
+                strata.append(self._in_same_units(groups[name]))
+        return strata
+
+    def _in_same_units(self, group: Shared) -> list[Score]:
+        codes = [own[self.members[name].statistics.rows.scored] for name, own in group.items()]
+        units = Units.of(0, np.concatenate(codes)).bounded(self.seed)
+        parts = np.split(units.row_units, np.cumsum([len(own) for own in codes])[:-1])
+        return [self.members[x].resampled_in(Units(units.count, own)) for x, own in zip(group, parts, strict=True)]
+
+    def by_stratum(self, draws: Iterable[Floats]) -> list[Floats]:
+        """From the draws of each score in `strata`: each stratum's, scaled so that their mean is that of the sets."""
+        rest, scale = iter(draws), len(self.strata) / len(self.members)
+        with np.errstate(invalid="ignore"):
+            return [np.sum([next(rest) for _ in stratum], axis=0) * scale for stratum in self.strata]
+
+    @property
+    def in_strata(self) -> list[Score]:
+        return [score for stratum in self.strata for score in stratum]
+
+    def stratified(self, draws: Iterable[Floats]) -> Stratified:
+        """From the resamples of each score in `strata`."""
+        units = [min(min(score.units.count, score.buckets.count) for score in stratum) for stratum in self.strata]
+        return stratified(self.by_stratum(draws), units)
 
     @cached_property
     def example_values(self) -> Floats:
@@ -101,7 +149,9 @@ class MacroAverage(Average):
 
     @cached_property
     def units(self) -> Units:
-        return Units(sum(score.units.count for score in self.members.values()))
+        if self.clusters is None:
+            return Units(self.n_scored)
+        return Units(sum(max(score.units.count for score in stratum) for stratum in self.strata))
 
     @cached_property
     def buckets(self) -> Units:
@@ -110,7 +160,8 @@ class MacroAverage(Average):
     @cached_property
     def sample(self) -> Sample:
         samples = [score.sample for score in self.members.values()]
-        sizes = np.array([own.evidence.size for own in samples])
+        copies = {name: len(group) for group in self.shared for name in group}  # which add no evidence
+        sizes = np.array([score.sample.evidence.size / copies.get(name, 1) for name, score in self.members.items()])
         too_high, too_low = np.mean([(own.evidence.too_high, own.evidence.too_low) for own in samples], axis=0).tolist()
         noises = [own.evidence.noise for own in samples if own.evidence.noise]
         noise = None
@@ -122,12 +173,12 @@ class MacroAverage(Average):
         size = Evidence.of_classes(sizes).size
         evidence = Evidence(size, too_high=max(too_high, unknown), too_low=max(too_low, unknown), noise=noise)
         low, high = np.mean([own.extremes for own in samples], axis=0).tolist()
-        return Sample(self.buckets.count, evidence, samples[0].bounds, (low, high), self.n_scored / self.units.count)
+        per_cluster = self.n_scored / sum(score.units.count for score in self.members.values())
+        return self._bounded(Sample(self.buckets.count, evidence, samples[0].bounds, (low, high), per_cluster))
 
     def _stratified(self, resamples: int, seed: int | None) -> Stratified:
         if (key := (resamples, seed)) not in self._draws:
-            sets = list(self.members.values())
-            self._draws[key] = stratified(resample(sets, resamples, seed), [score.buckets.count for score in sets])
+            self._draws[key] = self.stratified(resample(self.in_strata, resamples, seed))
         return self._draws[key]
 
     def resampled(self, resamples: int, seed: int | None) -> Floats:
@@ -152,16 +203,23 @@ class MacroAverage(Average):
 
     def take(self, indices: Indices) -> "MacroAverage":
         """The mean over the sets that have any of these examples."""
-        sets, positions = {}, {}
+        sets, positions, rows = {}, {}, {}
         for name, score in self.members.items():
             if len(kept := np.flatnonzero(np.isin(self.positions[name], indices))):
                 sets[name], positions[name] = score.take(kept), indices.searchsorted(self.positions[name][kept])
-        return MacroAverage(sets, positions, self.places.take(indices))
+                rows[name] = kept
+        return MacroAverage(sets, positions, self.places.take(indices), self._shared_in(rows))
+
+    def _shared_in(self, rows: Mapping[str, Array]) -> list[Shared]:
+        return [{name: codes[rows[name]] for name, codes in group.items() if name in rows} for group in self.shared]
 
     def among(self, scores: Sequence[Score]) -> "MacroAverage":
         others = [score.members for score in scores if isinstance(score, MacroAverage)]
         sets = {name: score.among([other[name] for other in others]) for name, score in self.members.items()}
-        return self if sets == self.members else MacroAverage(sets)
+        if sets == self.members:
+            return self
+        rows = {name: np.all([other[name].statistics.rows.scored for other in others], axis=0) for name in sets}
+        return MacroAverage(sets, shared=self._shared_in(rows))
 
     def __repr__(self) -> str:
         return _written(self, f"mean of {counted(len(self.members), 'set')}")
@@ -201,7 +259,7 @@ class RunAverage(Average):
     def sample(self) -> Sample:
         """The runs share their examples, so together they rest on no more than one does."""
         weakest = min((score.sample for score in self._paired), key=lambda sample: sample.evidence.size)
-        return replace(weakest, units=self.buckets.count)
+        return self._bounded(replace(weakest, units=self.buckets.count))
 
     def resampled_runs(self, resamples: int = DEFAULT_RESAMPLES, seed: int | None = None) -> Floats:
         """A row for each run."""
@@ -225,10 +283,10 @@ class RunAverage(Average):
         interval = super().interval(level, resamples=resamples, seed=seed)
         if interval is None or self.value is None or self.sd is None:
             return interval
-        units, scale = self.buckets.count, self.metric.scale
+        units, (least, most) = self.buckets.count, self.sample.bounds
         spreads = run_spreads([(self.values, self.resampled_runs(resamples, seed))], units)
         low, high = Noise.of(self.resampled(resamples, seed), units, spreads).widened(interval, self.value, level)
-        return float(max(low, scale.low)), float(min(high, scale.high))
+        return float(max(low, least)), float(min(high, most))
 
     def take(self, indices: Indices) -> "RunAverage":
         return RunAverage({name: score.take(indices) for name, score in self.runs.items()})
@@ -247,14 +305,16 @@ class RunAverage(Average):
         return _written(self, f"mean of {counted(len(self.runs), 'run')}{spread}")
 
 
-def average_of_sets(sets: Mapping[str, Score], positions: Mapping[str, Indices], places: Places) -> Score:
+def average_of_sets(
+    sets: Mapping[str, Score], positions: Mapping[str, Indices], places: Places, shared: Sequence[Shared]
+) -> Score:
     """A run's luck may reach all its sets, so each run is first averaged over them."""
     by_run = {name: score.runs for name, score in sets.items() if isinstance(score, RunAverage)}
     if not by_run:
-        return MacroAverage(sets, positions, places)
+        return MacroAverage(sets, positions, places, shared)
     return RunAverage(
         {
-            run: MacroAverage({name: runs[run] for name, runs in by_run.items()}, positions, places)
+            run: MacroAverage({name: runs[run] for name, runs in by_run.items()}, positions, places, shared)
             for run in next(iter(by_run.values()))
         }
     )

@@ -16,6 +16,7 @@ from textgauge.core.metric import Metric
 from textgauge.core.rows import Places, Rows
 from textgauge.errors import ExampleError, InputError
 from textgauge.scoring.repeats import outputs_of
+from textgauge.scoring.set_languages import SetLanguage
 
 
 class Run(NamedTuple):
@@ -126,6 +127,7 @@ class Sets(NamedTuple):
     chunks: Mapping[str, Chunk]
     metrics: Mapping[str, Mapping[str, Metric]]  # the same specs for each set, built for its language
     positions: Mapping[str, Indices] | None = None  # of their examples among all, unless they follow one another
+    languages: Mapping[str, SetLanguage] = {}
 
 
 class Stream(ABC):

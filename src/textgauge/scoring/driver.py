@@ -75,7 +75,7 @@ def drive_sets(sets: Sets, settings: Settings) -> Result:
     for name, system in systems.items():
         by_set = {set_name: result.evaluations[name] for set_name, result in results.items()}
         evaluations[name] = layout.average(by_set, system.places).sliced(slicings[name])
-        evaluations[name].sets = by_set
+        evaluations[name].add_sets(by_set, sets.languages, [list(group) for group in layout.shared])
     if not (plan := settings.plan):
         return Result(systems, evaluations, None)
     comparisons = {name: result.comparison for name, result in results.items() if result.comparison is not None}

@@ -13,6 +13,7 @@ from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, first_few, shown, suggest
 from textgauge.messages import Message
 from textgauge.results import Presentable
+from textgauge.scoring.set_languages import SetLanguage
 
 if TYPE_CHECKING:
     from textgauge.data.joins import Join
@@ -37,8 +38,28 @@ class Evaluation(Mapping[str, Score], Presentable):
         self.warnings = list(dict.fromkeys(message for score in scores.values() for message in score.warnings))
         self.slices: dict[str, dict[Any, Evaluation]] = dict(slices)
         self.sets: dict[str, Evaluation] = {}
+        self.languages: dict[str, SetLanguage] = {}  # of the sets that have one
+        self.shared_sets: list[list[str]] = []  # those that hold the same examples, and so are resampled together
         self.joins: list[Join] | None = None  # how the files were paired, where it comes from files
         self.warnings += self._slice_warnings()
+
+    def add_sets(
+        self, sets: dict[str, "Evaluation"], languages: Mapping[str, SetLanguage], shared: list[list[str]]
+    ) -> None:
+        self.sets, self.languages, self.shared_sets = sets, dict(languages), shared
+        self.warnings += [own.warning for own in languages.values() if own.warning]
+
+    @property
+    def notes_on_sets(self) -> list[str]:
+        """What was chosen for the user."""
+        notes = [
+            f"{', '.join(names)} share their examples, so they are resampled together." for names in self.shared_sets
+        ]
+        sources = {"given": "as given", "name": "from its name"}
+        for name, own in self.languages.items():
+            how = "since the languages extra is missing" if own.warning else sources[own.source]
+            notes.append(f"The language of {name} is {own.language or 'none'}, {how}.")
+        return notes
 
     def sliced(self, slicing: Slicing) -> "Evaluation":
         slices = {
@@ -82,6 +103,10 @@ class Evaluation(Mapping[str, Score], Presentable):
         if self.sets:
             data["sets"] = {name: own._scores_dict(level) for name, own in self.sets.items()}
             data["slices_by_set"] = {name: own._slices_dict(level) for name, own in self.sets.items() if own.slices}
+            data["languages"] = {
+                x: {"language": own.language, "source": own.source} for x, own in self.languages.items()
+            }
+            data["shared_sets"] = self.shared_sets
         return {**data, "warnings": self.warnings, **joins_data(self.joins)}
 
     def _slices_dict(self, level: float) -> dict[str, Any]:
@@ -94,6 +119,7 @@ class Evaluation(Mapping[str, Score], Presentable):
         lines = [repr(score) for score in self.values()]
         for name, own in self.sets.items():
             lines += [f"set {name}", *(f"  {score!r}" for score in own.values())]
+        lines += self.notes_on_sets
         for field, groups in self.slices.items():
             for value, each in groups.items():
                 lines += [f"{field} = {value}", *(f"  {score!r}" for score in each.values())]

@@ -7,8 +7,7 @@ from textgauge.core import registry
 from textgauge.core.columns import may_be_endless
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score
-from textgauge.errors import InputError, shown, suggest, warn
-from textgauge.messages import Option
+from textgauge.errors import InputError, shown, warn
 from textgauge.scoring.runs import Runs
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -163,35 +162,17 @@ def _drive(
 ) -> "Result":
     from textgauge.scoring.chunks import Sets
     from textgauge.scoring.driver import drive, drive_sets
+    from textgauge.scoring.set_languages import check_languages, in_set_languages
 
     if sets is None:
         check_languages(languages, [], "languages")
         with columns.opened() as source:
             return drive(source, metrics, settings)
     chunks, positions = columns.by_set(sets)
-    spoken = set_languages(list(chunks), languages, "languages")
-    by_set = {name: resolve(specs, {"lang": spoken[name]}) if name in spoken else metrics for name in chunks}
-    return drive_sets(Sets(chunks, by_set, positions), settings)
-
-
-def set_languages(
-    names: Sequence[str], given: Mapping[str, str] | None, place: str, common: str | None = None
-) -> dict[str, str]:
-    """The language of each test set that has one: its own as given, the common one, or else as its name says."""
-    from textgauge.text.languages import languages_in
-
-    return (dict.fromkeys(names, common) if common else languages_in(names)) | check_languages(given, names, place)
-
-
-def check_languages(given: Mapping[str, str] | None, sets: Sequence[str], place: str) -> dict[str, str]:
-    if not isinstance(given, Mapping | None):
-        raise InputError(f"{shown(given)} does not map sets to languages.", place=place, fix='give {"news": "zh"}.')
-    named = {str(name): str(language) for name, language in (given or {}).items()}
-    for name in named:
-        if name not in sets:
-            fix = suggest(name, sets) if sets else "name the sets with " + Option("sets") + "."
-            raise InputError(f"there is no test set {shown(name)}.", place=place, fix=fix)
-    return named
+    by_set, spoken = in_set_languages(
+        lambda _, lang: resolve(specs, {"lang": lang}) if lang else metrics, list(chunks), languages, "languages"
+    )
+    return drive_sets(Sets(chunks, by_set, positions, spoken), settings)
 
 
 def listed(metrics: Specs) -> list[str | Metric]:

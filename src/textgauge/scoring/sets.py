@@ -15,6 +15,7 @@ from textgauge.errors import InputError
 from textgauge.scoring.averages import MacroAverage, average_of_sets, in_turn
 from textgauge.scoring.chunks import Chunk, Sets, System
 from textgauge.scoring.evaluation import Evaluation
+from textgauge.scoring.shared_examples import Shared, shared_examples
 
 if TYPE_CHECKING:
     from textgauge.scoring.comparison import Comparison
@@ -48,11 +49,17 @@ class Layout:
 
     positions: Mapping[str, Indices]
     order: list[int]  # takes the sets, one after another, to that arrangement
+    shared: Sequence[Shared]
 
     @staticmethod
     def of(sets: Sets) -> "Layout":
         positions = sets.positions or in_turn({name: chunk.size for name, chunk in sets.chunks.items()})
-        return Layout(positions, np.argsort(np.concatenate(list(positions.values()))).tolist())
+        inputs = {}
+        for name, chunk in sets.chunks.items():
+            system, metric = next(iter(chunk.systems.values())), next(iter(sets.metrics[name].values()))
+            inputs[name] = system.examples(metric.traits.kind).inputs
+        shared = shared_examples(inputs, {name: chunk.clusters for name, chunk in sets.chunks.items()})
+        return Layout(positions, np.argsort(np.concatenate(list(positions.values()))).tolist(), shared)
 
     def systems(self, by_set: Mapping[str, Mapping[str, System]]) -> dict[str, System]:
         """Each system with the examples of all the sets."""
@@ -82,7 +89,9 @@ class Layout:
     def average(self, by_set: Mapping[str, Evaluation], places: Places) -> Evaluation:
         return Evaluation(
             {
-                spec: average_of_sets({name: own[spec] for name, own in by_set.items()}, self.positions, places)
+                spec: average_of_sets(
+                    {name: own[spec] for name, own in by_set.items()}, self.positions, places, self.shared
+                )
                 for spec in next(iter(by_set.values()))
             }
         )
@@ -93,7 +102,8 @@ class Layout:
         from textgauge.scoring.comparison import Comparison
 
         def to_swap(system: str, spec: str, side: int) -> MacroAverage:
-            return MacroAverage({name: own.to_swap(system, spec)[side] for name, own in by_set.items()}, self.positions)
+            sets = {name: own.to_swap(system, spec)[side] for name, own in by_set.items()}
+            return MacroAverage(sets, self.positions, shared=self.shared)
 
         keys = [(system, spec) for system, own in averages.items() for spec in own if plan.test == "randomization"]
         comparison = Comparison(averages, plan, {key: (to_swap(*key, 0), to_swap(*key, 1)) for key in keys})

@@ -66,6 +66,7 @@ def paper_table(evaluations: Evaluations, comparison: Comparison | None, level: 
     if has_intervals:
         caption.append(f"{write_level(level)} intervals are in brackets.")
     notes = [*majority_notes(first), *_cautions(groups[:-1] or groups, shown)]
+    signed = [f"{group.name}: {line}" for group in groups[:-1] for line in signatures(group.evaluations)]
     return Table(
         " ".join(caption),
         [shown[_SYSTEM], *headings * len(groups)],
@@ -73,7 +74,7 @@ def paper_table(evaluations: Evaluations, comparison: Comparison | None, level: 
         notes if first.sets else [*notes, *signatures(evaluations)],
         groups=[ColumnGroup("", 1), *(ColumnGroup(group.name, len(first)) for group in groups)] if first.sets else (),
         label=style.label,
-        provenance=[f"{group.name}: {line}" for group in groups[:-1] for line in signatures(group.evaluations)],
+        provenance=[*first.notes_on_sets, *signed],
     )
 
 

@@ -202,6 +202,7 @@ def sets_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
         [name, system, own.n, *(number(score, level) for score in own.values())] for name, system, own in entries
     ]
     notes = [f"{name}: {signature}" for name, systems in by_set.items() for signature in signatures(systems)]
+    notes[:0] = first.notes_on_sets
     yield Table(", ".join(filter(None, ["By set", scale_note(first)])), ["set", "system", "n", *first], rows, notes)
 
 

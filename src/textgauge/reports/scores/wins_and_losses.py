@@ -15,6 +15,11 @@ from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference, Mover
 from textgauge.text.offsets import Span
 
+LISTED_COLUMNS = (
+    *("system", "baseline", "metric", "outcome", "example", "baseline_value", "value", "delta"),
+    *("source", "reference", "baseline_prediction", "prediction"),
+)
+
 
 @dataclass(frozen=True)
 class Listing:

@@ -16,7 +16,8 @@ from textgauge.scoring.driver import OnChunk, Result, Settings, drive, drive_set
 from textgauge.scoring.evaluation import named_warnings
 from textgauge.scoring.files.dataset import Dataset, Sources, load
 from textgauge.scoring.files.inputs import Part, opened
-from textgauge.scoring.scores import check_languages, chosen_metrics, set_languages
+from textgauge.scoring.scores import chosen_metrics
+from textgauge.scoring.set_languages import check_languages, in_set_languages
 from textgauge.scoring.tasks import implied_by, usual_specs
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -47,7 +48,7 @@ class Request(NamedTuple):
     takes_one_system: bool = False
     specs: Sequence[str | Metric] = ()  # `named` as they were given, to build anew for a test set's language
     languages: Mapping[str, str] | None = None  # of test sets, by name
-    languages_place: str = "languages"
+    languages_option: str = "languages"
 
     def reading_sources(self) -> Sources:
         """With the task that the metrics imply, which tells readers what an unnamed format can be."""
@@ -132,7 +133,7 @@ class Outcome(NamedTuple):
 def score_files(request: Request) -> Outcome:
     warnings, sources = list[str](), request.reading_sources()
     if not sources.sets:
-        check_languages(request.languages, [], request.languages_place)
+        check_languages(request.languages, [], request.languages_option)
     with opened(request.sources) as files:
         must_stream = request.scheduler is not None or files.is_sharded
         if sources.sets or sources.runs:
@@ -190,11 +191,13 @@ def _warnings(dataset: Dataset, metrics: Mapping[str, Metric]) -> list[str]:
 
 def _score_sets(request: Request, datasets: Mapping[str, Dataset]) -> Outcome:
     names = list(datasets)
-    languages = set_languages(names, request.languages, request.languages_place, request.lang)
-    offers = {
-        name: (request.in_language(languages[name]) if name in languages else request).metrics(dataset)
-        for name, dataset in datasets.items()
-    }
+    offers, languages = in_set_languages(
+        lambda name, lang: (request.in_language(lang) if lang else request).metrics(datasets[name]),
+        names,
+        request.languages,
+        request.languages_option,
+        request.lang,
+    )
     first, task = offers[names[0]]
     if not (specs := [spec for spec in first if all(spec in own for own, _ in offers.values())]):
         fix = "name one with " + Option("metric", "SPEC") + "."
@@ -203,7 +206,8 @@ def _score_sets(request: Request, datasets: Mapping[str, Dataset]) -> Outcome:
     systems = request.ordered(list(dict.fromkeys(name for own in datasets.values() for name in own.names)))
     chunks = {name: own.chunk([x for x in systems if x in own.names]) for name, own in datasets.items()}
     with _examples_kept(request) as on_chunk:
-        result = drive_sets(Sets(chunks, metrics), request.settings(systems, metrics[names[0]], on_chunk))
+        sets = Sets(chunks, metrics, languages=languages)
+        result = drive_sets(sets, request.settings(systems, metrics[names[0]], on_chunk))
     warnings = named_warnings({f"set {name}": _warnings(own, metrics[name]) for name, own in datasets.items()})
     if left := list(dict.fromkeys(spec for own, _ in offers.values() for spec in own if spec not in specs)):
         warnings.append(f"only some of the sets call for {', '.join(left)}, so that is left out.")

@@ -79,9 +79,9 @@ class SystemData:
             self._examples[kind] = Examples(predictions, references, inputs, contexts)
         return self._examples[kind]
 
-    def _refuse_records(self, lines: Sequence[str], references: list[Any]) -> None:
+    def _refuse_records(self, lines: Sequence[Any], references: list[Any]) -> None:
         """Lines of JSON are a model's output if the references have their fields too, and else records that hold it."""
-        if not all(line.startswith('{"') and line.endswith("}") for line in lines):
+        if not all(isinstance(line, str) and line.startswith('{"') and line.endswith("}") for line in lines):
             return
         record = spelled_structure(lines[0])
         for name in record if isinstance(record, dict) else ():
