@@ -56,10 +56,9 @@ def test_a_class_without_examples_could_score_anything(spec):
     assert tg.score(spec, [0] * 200, [0] * 200).interval() == (0, 1)
 
 
-def test_a_slice_allows_for_the_classes_that_it_lacks():
-    labels = ["cat", "dog"] * 50 + ["eel"] * 50
-    sliced = tg.evaluate(["f1"], labels, labels, by=["a"] * 100 + ["b"] * 50).slices["group"]["a"]["f1"]
-    assert (sliced.value, sliced.interval()[1]) == pytest.approx((2 / 3, 1))
+def test_an_average_allows_for_a_class_that_no_reference_has():
+    score = tg.score(tg.metric("f1", labels=["cat", "dog", "eel"]), LABELS * 5, LABELS * 5)
+    assert (score.value, score.interval()[1]) == pytest.approx((2 / 3, 1))
 
 
 @pytest.mark.parametrize("size", [30, 100])
