@@ -75,6 +75,18 @@ def test_equal_metrics_raise_few_false_alarms_in_clusters_and_a_closer_one_is_fo
     assert sum(is_found(5) for _ in range(10)) >= 6
 
 
+@pytest.mark.parametrize(("count", "least", "most"), [(5, 0.055, 0.07), (10, 0, 0.01)])
+def test_accuracy_in_a_few_clusters_is_no_surer_than_their_signs(count, least, most):
+    """All of five clusters favour one of two equal metrics once in sixteen times."""
+    rows = np.arange(count * 8)
+    y = rows % 2.0
+    wrong_at_times = np.where((rows % 8 < 4) | (rows < 6), -y, y)
+    sides = (Association.over_examples(x, y, rows // 8, 0, rows // 2) for x in (y, wrong_at_times))
+    difference, p_value = paired_test(*sides, "accuracy", (1, 1))
+    assert least < p_value < most
+    assert (difference.interval()[0] > 0) == (p_value < 0.05)
+
+
 def test_two_points_are_no_correlation():
     assert "at least 3" in correlations(np.array([1.0, 2]), np.array([1.0, 2]))["pearson"].reason
 

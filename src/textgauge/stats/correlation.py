@@ -11,12 +11,11 @@ from functools import partial
 import numpy as np
 
 from textgauge.arrays import Floats, Indices, ratio
-from textgauge.stats.distributions import t_tails
 from textgauge.stats.estimate import Bootstrap, Estimate, spread_of, unit_table
-from textgauge.stats.intervals import Interval, widened_z
+from textgauge.stats.intervals import FEW_UNITS, Interval, widened_z
 from textgauge.stats.panel import codes_of, mid_ranks, pairs_within
-from textgauge.stats.resampling import DEFAULT_SEED, Units
-from textgauge.stats.significance import standard_error
+from textgauge.stats.resampling import DEFAULT_SEED, Units, coin_flips
+from textgauge.stats.significance import agreeing, share_as_extreme, standard_error, studentised_p
 
 METHODS = ("pearson", "spearman", "kendall")
 ACCURACY = "accuracy"  # the share of pairs that both sides put in the same order, or both tie
@@ -24,6 +23,7 @@ ACCURACY = "accuracy"  # the share of pairs that both sides put in the same orde
 _TURNED = "accuracy of -x"
 _FEWEST = 3  # any two points lie on a line
 _CONSTANT = "one side has the same value throughout"
+_TRIALS = 10_000
 _DIGITS = 11  # means that differ only after this many digits are tied
 
 
@@ -47,6 +47,7 @@ class Association:
     n: int
     noun: str
     independent: int = 0  # how many independent things the resamples' spread rests on
+    within_items: Floats | None = None  # of `_accuracy_within`
 
     @staticmethod
     def over_examples(
@@ -57,9 +58,8 @@ class Association:
             return Association(None, len(x), "examples")
         units = Units.of(len(x), clusters).bounded(seed)
         statistics = _OverExamples(x, y, units, items)
-        return Association(
-            Bootstrap(statistics, units.count, seed, 4 * statistics.width), len(x), "examples", units.count
-        )
+        bootstrap = Bootstrap(statistics, units.count, seed, 4 * statistics.width)
+        return Association(bootstrap, len(x), "examples", units.count, statistics.within_items)
 
     @staticmethod
     def over_systems(x: Floats, y: Floats, systems: Indices, clusters: Indices | None, seed: int) -> "Association":
@@ -99,8 +99,8 @@ def paired_test(
 ) -> tuple[Estimate, float | None]:
     """The first's figure minus the second's, and its two-sided p-value.
 
-    Both must have the same examples, clusters and seed, so that their resamples pair up. The interval and the p-value
-    come from one standard error, so they agree.
+    Both must have the same examples, clusters and seed, so that their resamples pair up. The interval leaves out 0
+    exactly when the p-value is significant.
     """
     if first.bootstrap is None or second.bootstrap is None:
         return first.accuracy(1), None
@@ -116,13 +116,21 @@ def paired_test(
         return Estimate(value, first.n), None
     if error is None:  # every unit differs alike, so only their signs speak
         return Estimate(value, first.n), 0.5 ** (units - 1) if value else 1.0
+    p_value = studentised_p(value / error, units)
+    if method == ACCURACY and units < FEW_UNITS and first.within_items is not None and second.within_items is not None:
+        # A few clusters' accuracies are coarse and of unequal weight. Trading whole clusters is exact all the same.
+        ours, theirs = (1 if direction > 0 else 2 for direction in directions)
+        gaps = first.within_items[:, ours] - second.within_items[:, theirs]
+        traded = [
+            np.where(flips, -gaps, gaps).sum(axis=1) for flips in coin_flips(units, _TRIALS, first.bootstrap.seed)
+        ]
+        p_value = max(p_value, share_as_extreme(float(gaps.sum()), np.concatenate(traded)))
     widest = 1.0 if method == ACCURACY else 2.0
 
     def interval(level: float) -> Interval:
         reach = widened_z(level, units) * error
-        return max(value - reach, -widest), min(value + reach, widest)
+        return agreeing((max(value - reach, -widest), min(value + reach, widest)), value, p_value, level)
 
-    p_value = t_tails(value / error * math.sqrt((units - 1) / units), units - 1)
     return Estimate(value, first.n, None, "bootstrap", interval), p_value
 
 
@@ -170,7 +178,7 @@ class _OverExamples:
 
     def __init__(self, x: Floats, y: Floats, units: Units, items: Indices | None) -> None:
         self._sizes = np.bincount(units.row_units)
-        self._within_items = None if items is None else _accuracy_within(x, y, items, units)
+        self.within_items = None if items is None else _accuracy_within(x, y, items, units)
         sides = sorted((np.unique(each, return_inverse=True) for each in (x, y)), key=lambda side: -len(side[0]))
         (x_levels, x_codes), (y_levels, y_codes) = sides  # all three methods are symmetric; y now has fewer levels
         cells, columns = np.unique(x_codes * len(y_levels) + y_codes, return_inverse=True)
@@ -204,11 +212,11 @@ class _OverExamples:
         ranks = mid_ranks(x_counts).take(self._x, axis=1), mid_ranks(y_counts).take(self._y, axis=1)
         discordant = self._discordant(cells)
         balance = untied_x + untied_y - distinct - 2 * discordant
-        if self._within_items is None:
+        if self.within_items is None:
             pairs = (squared_total - np.square(weights) @ self._sizes) / 2  # an example and its own copy are no pair
             right, turned = pairs - distinct + discordant + balance, pairs - distinct + discordant
         else:
-            pairs, right, turned = (weights @ self._within_items).T
+            pairs, right, turned = (weights @ self.within_items).T
         methods = _all_methods(_pearson(*self._numbers, cells), _pearson(*ranks, cells), balance, untied_x, untied_y)
         return methods | {ACCURACY: ratio(right, pairs, np.nan), _TURNED: ratio(turned, pairs, np.nan)}
 
