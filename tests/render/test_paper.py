@@ -101,6 +101,20 @@ def test_tags_are_listed_with_their_words(cli, write):
     assert "Ann/B-PER left/O ⟦Rome/B-PER⟧" in cli("compare", "old.conll", "new.conll", "--list", "losses").out
 
 
+@pytest.mark.parametrize("words", [{"tokens": ["Ann", "left"]}, {"words": "Ann left"}])
+def test_tags_in_a_table_are_listed_with_its_tokens(cli, write, words):
+    for name, tag in (("old.jsonl", "B-PER"), ("new.jsonl", "B-LOC")):
+        write(name, [{**words, "prediction": [tag, "O"], "reference": ["B-PER", "O"]}])
+    listed = cli("compare", "old.jsonl", "new.jsonl", "--task", "tagging", "--list", "losses").out
+    assert "⟦Ann/B-LOC⟧ left/O" in listed
+
+
+def test_latex_has_no_quotes_that_its_default_encoding_lacks(cli, write):
+    files = write("old.txt", ["„ja“ «oui»"]), write("new.txt", ["nein"])
+    listed = cli("compare", *files, "-r", "old.txt", "-m", "chrf", "--list", "losses", "--format", "latex").out
+    assert r"\UseTextSymbol{T1}{\quotedblbase}ja“ \UseTextSymbol{T1}{\guillemotleft}oui" in listed
+
+
 @pytest.mark.parametrize("given", ["all.jsonl", "shards"])
 def test_chosen_columns_and_the_cluster_are_kept(cli, write, given):
     rows = [{"id": n, "prediction": "a b", "reference": "a c", "doc": n // 2, "chrf": f"x{n}"} for n in range(8)]

@@ -274,6 +274,7 @@ def test_refusals(cli, write):
     assert "--test randomization" in cli("compare", name, *flags, "--test", "randomization").error
     assert "give 0.01" in cli("compare", name, *flags, "--detect", "1").error
     assert "--detect" in cli("compare", name, *flags, "--detect", "0").error
+    assert "--by seed: this field names the training runs" in cli("compare", name, *flags, "--by", "seed").error
     assert 'no field "sed" (--runs)' in cli("compare", name, *LONG, "--runs", "sed").error
     assert 'no field "st" (--sets)' in cli("compare", name, "--sets", "st").error
     with pytest.raises(tg.InputError, match=r"sets\[1\]"):

@@ -17,6 +17,7 @@ NAMES = {
     "gold label": "label | gold_label y_true ner_tag | true_label true_class actual_label actual_class truth",
     "probability": "probability probabilities prob proba y_prob y_score",
     "input": "input | question instruction prompt query source src",
+    "words": "tokens | words",
     "context": "context | passage",
     "id": "id",
     "example id": "item item_id example_id question_id sample_id segment_id seg_id prompt_id task_id pair_id"

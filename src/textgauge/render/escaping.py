@@ -5,7 +5,17 @@ import re
 # Control codes, lone surrogates, and the marks that reorder what follows them.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
+# LaTeX's default font encoding lacks these, and stops at them.
+_T1_QUOTES = {
+    "„": "quotedblbase",
+    "\u201a": "quotesinglbase",
+    "«": "guillemotleft",
+    "»": "guillemotright",
+    "\u2039": "guilsinglleft",
+    "\u203a": "guilsinglright",
+}
 _LATEX = {
+    **{character: rf"\UseTextSymbol{{T1}}{{\{name}}}" for character, name in _T1_QUOTES.items()},
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

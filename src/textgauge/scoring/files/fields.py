@@ -31,6 +31,7 @@ SCORES = Precedence(
     {f"{role}s": role for role in _ROLES} | {"probabilities": "probability"},
     refuses_ties=True,
 )
+TAGGED = Precedence("the words beside tags, where there is no input", {"words": Role("words")})
 _CLASS_PROBABILITY = re.compile(r"(?:p|prob|proba|probability)(?:[ _-](.+)|(\d+))", re.IGNORECASE)
 
 

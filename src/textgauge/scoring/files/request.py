@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from textgauge.core.metric import Metric
 from textgauge.data.cells import look_alikes
 from textgauge.data.joins import Join
+from textgauge.data.names import fold
 from textgauge.data.shards import cases_of_run
 from textgauge.errors import InputError, NotStreamableError, suggest
 from textgauge.messages import Advice, Message, Option
@@ -132,6 +133,7 @@ class Outcome(NamedTuple):
 
 def score_files(request: Request) -> Outcome:
     warnings, sources = list[str](), request.reading_sources()
+    _refuse_runs_as_groups(sources)
     if not sources.sets:
         check_languages(request.languages, [], request.languages_option)
     with opened(request.sources) as files:
@@ -170,6 +172,15 @@ def score_files(request: Request) -> Outcome:
         else:
             outcome = score_dataset(request, load(sources, lambda path: content[path].whole()))
     return outcome._replace(warnings=[*warnings, *outcome.warnings])
+
+
+def _refuse_runs_as_groups(sources: Sources) -> None:
+    """Every run has every example, so a run is no group of examples."""
+    for option, names in (("by", sources.by), ("cluster", [sources.cluster]), ("sets", [sources.sets])):
+        for name in names:
+            if name and sources.runs and fold(name) == fold(sources.runs):
+                fix = 'leave it out. Each run\'s own score is under "runs" in the JSON.'
+                raise InputError("this field names the training runs.", place=Option(option, name), fix=fix)
 
 
 def score_dataset(request: Request, dataset: Dataset) -> Outcome:

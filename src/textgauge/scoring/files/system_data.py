@@ -9,12 +9,12 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Places
 from textgauge.core.text_input import TEXT
 from textgauge.data.cells import as_key, as_keys, spelled_list, spelled_structure
-from textgauge.data.columns import column_named, has_column
+from textgauge.data.columns import Finder, column_named, has_column
 from textgauge.data.names import NAMES, fold
 from textgauge.data.table import Table
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Advice, Option
-from textgauge.scoring.files.fields import Fields
+from textgauge.scoring.files.fields import TAGGED, Fields
 
 Column = tuple[Table, str]
 _PREDICTION_NAMES = NAMES["prediction"].replace("|", "").split()
@@ -76,8 +76,18 @@ class SystemData:
                 self._refuse_records(self.table.columns[self.table.sole], references)
             # Most metrics read neither, so two candidate columns for them are no reason to stop.
             inputs, contexts = (self._optional(role) for role in ("input", "context"))
+            if inputs is None and kind.name in ("tags", "entities"):
+                inputs = self._words()
             self._examples[kind] = Examples(predictions, references, inputs, contexts)
         return self._examples[kind]
+
+    def _words(self) -> list[Any] | None:
+        """Of tagged sentences, for a list of examples to show."""
+        for table in (self.table, *self.reference_tables):
+            for column in Finder(TAGGED).candidates(table.columns)["words"]:
+                cells = table.cells(column, optional=True)
+                return [spelled_list(cell) or cell if isinstance(cell, str) else cell for cell in cells]
+        return None
 
     def _refuse_records(self, lines: Sequence[Any], references: list[Any]) -> None:
         """Lines of JSON are a model's output if the references have their fields too, and else records that hold it."""
