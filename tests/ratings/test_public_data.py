@@ -61,7 +61,8 @@ def test_judges_against_people(name, cli):
     for criterion, figures in expected("ratings")[name].items():
         for judge, values in figures["judge_vs_human_mean"].items():
             fit = found[criterion][judge]
-            ours = [*(each["value"] for each in fit["example"].values()), fit["system"]["kendall"]["value"]]
+            ours = [fit["example"][method]["value"] for method in ("pearson", "spearman", "kendall")]
+            ours.append(fit["system"]["kendall"]["value"])
             assert ours == pytest.approx(list(values.values()), abs=1e-9), (criterion, judge)
 
 
