@@ -95,3 +95,9 @@ def test_every_public_name_imports():
     assert "RougeL" in dir(tg.metrics)
     typed = re.findall(r"^    from textgauge\S* import (\w+) as", Path(tg.__file__).read_text(), re.MULTILINE)
     assert {*typed, "__version__"} == set(tg.__all__)
+
+
+def test_the_program_makes_its_settings_before_numpy_loads():
+    """OpenBLAS reads its number of threads once, and collecting garbage during imports costs a tenth of a command."""
+    code = "import sys, textgauge.cli.main; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

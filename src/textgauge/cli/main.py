@@ -13,7 +13,6 @@ from typer.core import TyperCommand
 
 from textgauge import backend
 from textgauge.cli import exiting, streams
-from textgauge.cli.options import option, with_groups
 from textgauge.errors import InputError, ScoreWarning, TextgaugeError
 from textgauge.version import __version__
 
@@ -59,7 +58,9 @@ def _print_version(wanted: bool) -> None:
 def _root(
     version: Annotated[
         bool,
-        option(None, "Show the version, and native or python.", "--version", callback=_print_version, is_eager=True),
+        typer.Option(
+            "--version", help="Show the version, and native or python.", callback=_print_version, is_eager=True
+        ),
     ] = False,
 ) -> None:
     """Evaluate NLP and LLM output: exact scores, with intervals and a signature that reproduces them."""
@@ -84,6 +85,8 @@ class _Command(TyperCommand):
 
 
 def _use_command_class(app: typer.Typer) -> None:
+    from textgauge.cli.options import with_groups  # it loads NumPy, which must wait for the settings of `main`
+
     for command in app.registered_commands:
         command.cls, command.callback = _Command, command.callback and with_groups(command.callback)
     for group in app.registered_groups:

@@ -37,6 +37,8 @@ def recognises(file: File, reading: Reading) -> bool:
 def looks_like_conll(text: str, reading: Reading) -> bool:
     """Even where tags are expected, a file may instead have a whole sentence's tags on each line."""
     lines, expected = list(first_lines(text)), reading.task == "tagging"
+    if not expected and not any(_ENTITY_TAG.fullmatch(line.split()[-1]) for line in lines if line.strip()):
+        return False  # ordinary text, which need not be split into fields
     rows = [fields_of(line) for line in lines if line and not line.startswith(("#", _DOCUMENT))]
     if not rows or re.match(r"[\[{]\S", rows[0][0]):
         return False

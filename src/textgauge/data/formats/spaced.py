@@ -17,7 +17,8 @@ def lines_of(file: File, reading: Reading) -> list[str]:
 
 def first_lines(text: str) -> Iterator[str]:
     """Enough whole lines to tell a format by."""
-    lines = re.split(r"(?<!\r)\r*\n|\r", text[:_SAMPLE].rstrip() if len(text) <= _SAMPLE else text[:_SAMPLE])
+    sample = text[:_SAMPLE].rstrip() if len(text) <= _SAMPLE else text[:_SAMPLE]
+    lines = re.split(r"(?<!\r)\r*\n|\r", sample) if "\r" in sample else sample.split("\n")
     return (line.strip(" \t") for line in (lines if len(text) <= _SAMPLE else lines[:-1]))
 
 
