@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from fuzz._inputs import altered, attempt, mangled, texts, values, words
 from textgauge.data.cells import spelled_list, spelled_structure
+from textgauge.data.files import File
 from textgauge.data.formats import conll, trec
 from textgauge.data.json_text import MAX_NESTING, load_json
 from textgauge.data.reading import read_table
@@ -85,7 +86,7 @@ _conllu_ids = st.lists(st.sampled_from([1, 2, 3, 4, "1-2", "1-3", "2-3", "1-4", 
     | _conllu_ids.map(lambda ids: "".join(_WORD.format(i, "a", "X") for i in ids))
 )
 def conllu_text(text):
-    attempt(conll.looks_like_conllu, text)
+    attempt(lambda text: conll.recognises_conllu(File("file", text.encode()), Reading("file", bool)), text)
     if table := attempt(lambda text: _read("conllu", text, "prediction"), text):
         for tokens, tags in zip(table.columns[conll.TOKENS], table.columns["prediction"], strict=True):
             assert sum(token.words for token in tokens) == len(tags) > 0
@@ -103,7 +104,8 @@ def trec_round_trip(queries, gap, saving):
 
 @given(mangled(_TREC, ["Q0", " 1", "nan", "d1"]), st.sampled_from(["prediction", "reference"]))
 def trec_text(text, side):
-    attempt(lambda text: [trec.looks_like_trec(text, expected) for expected in (True, False)], text)
+    readings = [Reading("file", bool, task=task) for task in ("ranking", None)]
+    attempt(lambda text: [trec.recognises(File("file", text.encode()), reading) for reading in readings], text)
     if table := attempt(lambda text: _read("trec", text, side), text):
         numbers = [number for query in table.columns[side] for number in query.values()]
         assert not any(map(math.isnan, numbers))

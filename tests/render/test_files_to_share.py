@@ -64,7 +64,7 @@ def test_no_secret_is_in_a_file(cli, monkeypatch, server):
     key = "sk-hunter2-from-the-environment"
     monkeypatch.setenv("OPENAI_API_KEY", key)
     server.answer(*[f"I saw {key}"] * 20, error(400, f"bad {key}"))
-    model = server.model(options='extra={"token":"hunter2-in-the-body"}')
+    model = server.model(options='api_key_env=OPENAI_API_KEY,extra={"token":"hunter2-in-the-body"}')
     for suffix in ("html", "pdf"):
         outcome = cli("run", "suite.json", "--model", model, "-o", f"out.{suffix}")
         assert Path(f"out.{suffix}").exists(), outcome.err

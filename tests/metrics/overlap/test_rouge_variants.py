@@ -92,7 +92,9 @@ def test_both_backends_equal_the_perl_script_on_any_text(corpus, skip, weight):
     metrics = {
         f"ROUGE-S{limit}": tg.metric("rougeS", skip=skip, references="pooled"),
         f"ROUGE-SU{limit}": tg.metric("rougeSU", skip=skip, variant="perl", references="pooled"),
-        f"ROUGE-W-{weight}": tg.metric("rougeW", weight=weight, variant="perl", references="pooled"),
+        f"ROUGE-W-{weight}": tg.metric(
+            "rougeW", weight=weight, variant="perl", references="pooled", sentences="newline"
+        ),
     }
     for found in on_each_backend(lambda: {key: columns(m, predictions, references) for key, m in metrics.items()}):
         for measure, scores in found.items():

@@ -55,7 +55,10 @@ def test_a_folder_is_signed_by_its_files(folder, capfd):
 def test_a_folder_gets_no_baseline_and_its_own_length_limit(folder):
     with pytest.raises(tg.InputError, match="no baseline is built in"):
         tg.metric("bertscore", model=folder, rescale=True).score(*PAIR)
-    assert "limit of 32 tokens" in tg.metric("moverscore", model=folder).score(["a " * 31], ["a"]).warnings[0]
+    assert (
+        "limit of 32 tokens"
+        in tg.metric("moverscore", model=folder, truncate=True).score(["a " * 31], ["a"]).warnings[0]
+    )
 
 
 def test_later_layers_are_not_loaded(folder):

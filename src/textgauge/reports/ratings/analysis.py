@@ -12,7 +12,7 @@ from textgauge.render.blocks import Bars, Block, Cell, Number, Report, Table
 from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, fields, number, p_cell, reasons
 from textgauge.reports.plots import bars, panels
-from textgauge.rubrics.rubric import OVERALL
+from textgauge.rubrics.rubric import OVERALL, Bounds
 from textgauge.stats.correlation import ACCURACY, METHODS
 
 _TALLY = ("wins", "ties", "losses", "win rate (%)")
@@ -39,12 +39,13 @@ def _mean_charts(result: Summary, level: float) -> Iterator[Bars]:
         for criterion in result.means
     }
     scales: dict[str, Hashable] = {name: name for name in means}
+    declared: Mapping[str, Bounds] = dict.fromkeys(means, (1, 5))
     if rubric := result.rubric:
-        # Without a rubric of the user's, the scales are only assumed, and a mean may show them wrong.
         declared = {criterion.name: criterion.scale for criterion in rubric.criteria} | {OVERALL: rubric.scale}
-        for name, (low, high) in declared.items():
-            if all(each.value is None or low <= each.value <= high for each in means.get(name, {}).values()):
-                scales[name] = (low, high)
+    # Without a rubric of the user's, the scales are only assumed, and a mean may show them wrong.
+    for name, (low, high) in declared.items():
+        if all(mean.value is None or low <= mean.value <= high for mean in means.get(name, {}).values()):
+            scales[name] = (low, high)
     for criteria, system, values in panels(means, scales):
         title = f"{criteria[0]} by system" if system is None else "Mean ratings"
         yield from bars(title, values, axis=f"mean rating, {write_level(level)} intervals", dots=True)
