@@ -44,7 +44,7 @@ def table_under(
     keys = keys or [name for name in names if key_rank(name) is not None]
     table = replace(places, textual=True, id_column=min(keys, key=lambda name: key_rank(name) or 0, default=None))
     bad_rows, warnings, left_out = list(places.bad_rows), [], set()
-    for at in [at for at, cells in enumerate(rows) if len(cells) != width or _as_name(cells[0]) in marks]:
+    for at in [at for at, cells in enumerate(rows) if len(cells) != width or str(cells[0]).strip() in marks]:
         cells = rows[at]
         if all(map(is_blank, cells)) and not is_example(at):
             left_out.add(at)
