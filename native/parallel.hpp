@@ -86,6 +86,10 @@ void for_each_example(size_t examples, size_t characters, size_t threads, MakeWo
     // The system has no more threads to give; those that started do all the work.
   }
   guarded([&] {
+    if (!helpers.empty()) {  // they can start alone, while this thread does what only it can
+      nb::gil_scoped_acquire gil;
+      nb::module_::import_("textgauge.backend").attr("run_side_job")();
+    }
     Pulse pulse(stop, true);
     work(pulse);
     for (auto& helper : helpers) {

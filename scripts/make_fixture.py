@@ -17,8 +17,8 @@ from typing import Any
 
 import httpx
 
+from textgauge.data.versions import RUN as RUN_FORMAT
 from textgauge.store.migrations import FORMAT as STORE_FORMAT
-from textgauge.suites.formats import RUN as RUN_FORMAT
 
 FIXTURES = Path(__file__).parents[1] / "tests/fixtures"
 

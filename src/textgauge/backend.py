@@ -2,6 +2,9 @@
 
 import importlib
 import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
 from types import ModuleType
@@ -9,6 +12,8 @@ from types import ModuleType
 from textgauge.errors import InputError, shown
 
 VARIABLE = "TEXTGAUGE_BACKEND"
+
+_this_thread = threading.local()
 
 
 @cache
@@ -67,3 +72,22 @@ def thread_count(threads: int | None) -> int:
             fix="give a whole number from 1, or leave it out to use every core.",
         )
     return min(int(threads), 1024)
+
+
+@contextmanager
+def side_job(job: Callable[[], None]) -> Iterator[None]:
+    """Within this, the first kernel that starts other threads has the calling one do `job` before it joins them.
+
+    A second Python thread could do the job too, but handing objects between cores costs all that it saves.
+    """
+    _this_thread.job = job
+    try:
+        yield
+    finally:
+        _this_thread.job = None
+
+
+def run_side_job() -> None:
+    """For the native kernels."""
+    if job := vars(_this_thread).pop("job", None):
+        job()

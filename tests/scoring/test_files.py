@@ -8,6 +8,7 @@ import pytest
 
 import textgauge as tg
 from tests.streams import stream_files, stream_iterators
+from textgauge import backend
 from textgauge.scoring.files import lockstep
 
 CITIES = {"t1": "Lima", "t2": "Oslo", "t3": "Rome"}
@@ -214,3 +215,17 @@ def test_a_thread_reads_ahead_unless_there_is_to_be_one(readers, cli, write, thr
     assert cli("score", write("a.jsonl", with_references(CITIES)), "--threads", threads).status == 0
     (reader,) = readers
     assert (reader is threading.current_thread(), reader.is_alive()) == (threads == 1, threads == 1)
+
+
+def test_the_next_chunk_is_read_inside_the_kernel_and_its_error_waits(cli, write, monkeypatch):
+    stream_files(monkeypatch, chunk=2000, piece=100_000)
+    rows = [{"prediction": f"the cat {n % 7} sat on the mat", "reference": f"a cat {n % 5} sat"} for n in range(9000)]
+    ran, run = [], backend.run_side_job
+    monkeypatch.setattr(backend, "run_side_job", lambda: ran.append(run()))
+    command = ("score", write("a.jsonl", rows), "-m", "bleu", "-f", "json", "--threads")
+    alone = cli(*command, 1).json
+    assert not ran
+    assert cli(*command, 2).json == alone
+    assert ran or backend.name() == "python"
+    write("a.jsonl", [*rows[:5000], "{broken", *rows[5000:]])
+    assert "a.jsonl:5001: this is not valid JSON" in cli(*command, 2).error

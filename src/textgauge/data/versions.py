@@ -5,8 +5,13 @@ from typing import Any
 
 from textgauge.errors import InputError, shown
 
-SUITE = "textgauge.suite/1"  # here because production feedback writes suites too
-CASE = "textgauge.case/2"  # and this because `score` reads runs
+# What suites store. Every later version must still read each of these.
+SUITE = "textgauge.suite/1"
+CASE = "textgauge.case/2"
+RUN = "textgauge.run/1"
+WHOLE_CASE = "textgauge.case/1"  # for a line whose `actual` is the whole reply. In `CASE` it lacks the reasoning.
+REPORT = "textgauge.report/1"
+BASELINE = "textgauge.baseline/2"
 
 _VERSION = re.compile("[1-9][0-9]{0,8}")
 

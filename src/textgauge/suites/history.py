@@ -14,12 +14,12 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from textgauge.data import versions
 from textgauge.data.documents import Document
 from textgauge.data.files import read_text
 from textgauge.errors import InputError, first_few
 from textgauge.messages import Wording
 from textgauge.models.chat import Message, as_text
-from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.diff import Diff, compare_runs
 from textgauge.suites.files import Files
@@ -313,12 +313,12 @@ class History:
     def _entry(self, entry: Entry) -> Entry:
         folder = self.results / entry.name
         try:
-            entry = replace(entry, started=_document(folder / SETTINGS, formats.RUN, Started)[1])
+            entry = replace(entry, started=_document(folder / SETTINGS, versions.RUN, Started)[1])
             if not entry.stamp[1]:
                 fix = "wait for it, or give its command again, which finishes it."
                 problem = InputError("this run is still under way, or was stopped.", place=entry.name, fix=fix)
                 return replace(entry, state="unfinished", problem=problem)
-            finished = _document(folder / REPORT, formats.REPORT, Finished)[1]
+            finished = _document(folder / REPORT, versions.REPORT, Finished)[1]
             if not _looks_whole(folder / CASES, finished.overall.total):
                 self._read(entry)
         except InputError as error:
@@ -328,7 +328,7 @@ class History:
     def _read(self, entry: Entry) -> OpenRun:
         assert entry.started
         folder = self.results / entry.name
-        report, _ = _document(folder / REPORT, formats.REPORT, Finished)
+        report, _ = _document(folder / REPORT, versions.REPORT, Finished)
         stored = read_stored(_file(folder / CASES))
         for outcome in stored.outcomes.values():
             for record in outcome.records:
@@ -368,7 +368,7 @@ def _file(path: Path) -> Path:
 
 def _document(path: Path, format: str, shape: type[Shape]) -> tuple[dict[str, Any], Shape]:
     content = Document.read(_file(path), limit=REPORT_NESTING).content
-    formats.check_format(content, format, str(path))
+    versions.check_format(content, format, str(path))
     return content, checked(shape, content, str(path))
 
 
@@ -380,5 +380,5 @@ def _looks_whole(path: Path, cases: int) -> bool:
             end = file.read()
     except OSError:
         return False
-    records = sum(end.count(f'{{"format": "{name}"'.encode()) for name in (formats.WHOLE_CASE, formats.CASE))
+    records = sum(end.count(f'{{"format": "{name}"'.encode()) for name in (versions.WHOLE_CASE, versions.CASE))
     return end.rstrip().endswith(b"}") and records >= (1 if start else cases)

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 from textgauge.core.to_json import jsonable
+from textgauge.data import versions
 from textgauge.data.documents import DOCUMENT_SUFFIXES, Document, Steps
 from textgauge.data.json_text import LimitError, load_json, too_deep
 from textgauge.data.names import fold
 from textgauge.data.table import Table
 from textgauge.errors import InputError, counted, shown, suggest
-from textgauge.suites import formats
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.building import CheckBuilder
@@ -113,7 +113,7 @@ def _is_something_else(content: Any) -> bool:
     """A baseline, a report or a JSON Schema."""
     if not isinstance(content, dict) or "test_cases" in content:
         return False
-    return formats.format_name(content).startswith("textgauge.") or "json-schema.org" in str(content.get("$schema"))
+    return versions.format_name(content).startswith("textgauge.") or "json-schema.org" in str(content.get("$schema"))
 
 
 def select(suites: Sequence[Suite], tags: Sequence[str], categories: Sequence[str]) -> list[Suite]:
@@ -146,7 +146,7 @@ def suite_of(document: Document, path: Path | None, files: Files) -> Suite:
             "this file is empty.", place=document.name, fix="`textgauge init` writes suites to start from."
         )
     if isinstance(content, dict) and "format" in content:
-        formats.check_format(content, formats.SUITE, document.name)
+        versions.check_format(content, versions.SUITE, document.name)
     bare = isinstance(content, list)
     entry = validated(SuiteEntry, {"test_cases": content} if bare else content, document.place)
     folder = path.parent if path else Path()

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from textgauge.data import versions
 from textgauge.data.cells import MAX_MAGNITUDE
 from textgauge.grouping import grouped
 from textgauge.models.chat import Options, Reply
-from textgauge.suites import formats
 from textgauge.suites.case import Case
 from textgauge.suites.checks.base import Check, Trial, Verdict
 
@@ -55,7 +55,7 @@ def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict
     parted = Trial(case, reply).parted
     counted = reply.input_tokens is not None and reply.output_tokens is not None
     return {
-        "format": formats.WHOLE_CASE if parted.reasoning is None else formats.CASE,
+        "format": versions.WHOLE_CASE if parted.reasoning is None else versions.CASE,
         "suite": case.suite,
         "id": case.id,
         "repeat": repeat,

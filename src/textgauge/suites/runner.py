@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textgauge.core.to_json import jsonable, write_number
+from textgauge.data import versions
 from textgauge.errors import InputError, ModelError, counted, shown, warn
 from textgauge.grouping import grouped
 from textgauge.judge.metric import JudgeMetric
@@ -15,7 +16,6 @@ from textgauge.models.budget import Budget
 from textgauge.models.client import Arrivals, check_prices
 from textgauge.models.journal import Journal
 from textgauge.results import Presentable
-from textgauge.suites import formats
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.diff import Diff
 from textgauge.suites.gate import Gate, objection_to_saving
@@ -196,7 +196,7 @@ class Runner:
         stored = Stored(name, plan.prompts.version, plan.model, plan.repeats, outcomes, set(self.left_out))
         diff = Diff(self.baseline, stored, self.gate.alpha) if self.baseline else None
         report = {
-            "format": formats.REPORT,
+            "format": versions.REPORT,
             "timestamp": folder.timestamp if folder else now(),
             "prompt_version": plan.prompts.version,
             "model": plan.model,

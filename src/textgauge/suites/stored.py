@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from textgauge.core.to_json import jsonable
+from textgauge.data import versions
 from textgauge.data.cells import MAX_MAGNITUDE
 from textgauge.data.documents import Document
 from textgauge.data.files import read_text
@@ -25,7 +26,6 @@ from textgauge.data.writing import encode, write_atomically
 from textgauge.errors import InputError, shown
 from textgauge.messages import Message, Option
 from textgauge.models.cache import InUseError, ReplyStore
-from textgauge.suites import formats
 from textgauge.suites.baseline import baseline_text, read_entry
 from textgauge.suites.prompts import Prompts
 from textgauge.suites.results import Key, Outcome, Record, outcomes_of
@@ -89,7 +89,7 @@ class RunFolder:
             return None
         for path in sorted(results.iterdir(), reverse=True):
             settings = _settings_of(path)
-            if (settings.get("format"), settings.get("identity")) != (formats.RUN, identity):
+            if (settings.get("format"), settings.get("identity")) != (versions.RUN, identity):
                 continue
             if not (path / _JOURNAL).exists():
                 return None
@@ -118,7 +118,7 @@ class RunFolder:
         folder = cls(path, ReplyStore(path / _JOURNAL, exclusive=True), timestamp, resumed=False)
         files = _write_prompts(path, prompts)
         # Last, since it is by this file that another process would take the folder for its own.
-        write_document(path / SETTINGS, {"format": formats.RUN, "timestamp": timestamp, **settings, "prompts": files})
+        write_document(path / SETTINGS, {"format": versions.RUN, "timestamp": timestamp, **settings, "prompts": files})
         return folder
 
     def append(self, records: Mapping[int, Record]) -> None:
@@ -229,11 +229,11 @@ def _read_run(folder: Path) -> Stored:
         fix = f"name one, such as {runs[-1].parent}." if runs else "name a run's folder, or a baseline file."
         raise InputError(f"this folder is not a run: it has no {SETTINGS}.", place=str(folder), fix=fix)
     settings = Document.read(folder / SETTINGS).content
-    formats.check_format(settings, formats.RUN, str(folder / SETTINGS))
+    versions.check_format(settings, versions.RUN, str(folder / SETTINGS))
     if not (folder / REPORT).is_file():
         raise InputError("this run is unfinished.", place=str(folder), fix="give its command again, which finishes it.")
     report = Document.read(folder / REPORT, limit=REPORT_NESTING).content
-    formats.check_format(report, formats.REPORT, str(folder / REPORT))
+    versions.check_format(report, versions.REPORT, str(folder / REPORT))
     _check_types(report, {"overall": dict, "gate": dict}, str(folder / REPORT))
     outcomes = outcomes_of(_read_records(folder / CASES))
     if len(outcomes) != (total := report.get("overall", {}).get("total")):
@@ -259,7 +259,7 @@ def _left_out(settings: Mapping[str, Any], report: Mapping[str, Any], place: str
 def _read_records(path: Path) -> list[Record]:
     records, lines = parse_values(read_text(str(path)), str(path))
     for record, line in zip(records, lines, strict=True):
-        formats.check_format(record, formats.CASE, f"{path}:{line}")
+        versions.check_format(record, versions.CASE, f"{path}:{line}")
         if not record.keys() >= _RECORD_KEYS:
             raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
         _check_types(record, _RECORD, f"{path}:{line}")
@@ -277,12 +277,12 @@ def _read_baseline(path: Path) -> Stored:
         if not path.exists():
             error.fix = Message(error.fix or "", " A run writes a baseline with ", Option("save_baseline", "FILE"), ".")
         raise
-    if formats.format_name(document.content) == formats.REPORT.partition("/")[0]:
+    if versions.format_name(document.content) == versions.REPORT.partition("/")[0]:
         fix: str = "name the run's folder, or a file that " + Option("save_baseline") + " wrote."
         raise InputError("a report by itself does not list the cases that passed.", place=str(path), fix=fix)
     if is_too_deep([document.content]):
         Document.read(path)  # only a report may go deeper, and this refusal names the line
-    formats.check_format(document.content, formats.BASELINE, str(path))
+    versions.check_format(document.content, versions.BASELINE, str(path))
     suites = document.content.get("suites")
     if not isinstance(suites, dict) or not all(isinstance(cases, dict) for cases in suites.values()):
         raise InputError("this baseline is damaged.", place=document.place(["suites"]), fix="save it again.")
@@ -299,4 +299,4 @@ def _read_baseline(path: Path) -> Stored:
 
 def write_baseline(path: str | Path, run: Stored) -> None:
     described = {"prompt_version": run.prompt_version, "model": run.model, "repeats": run.repeats}
-    write_atomically(path, baseline_text({"format": formats.BASELINE, **described}, run.outcomes, run.repeats))
+    write_atomically(path, baseline_text({"format": versions.BASELINE, **described}, run.outcomes, run.repeats))

@@ -3,12 +3,11 @@
 import pickle
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import IO, NamedTuple
 
-from textgauge.backend import thread_count
+from textgauge.backend import side_job
 from textgauge.data.columns import has_column
 from textgauge.data.files import File
 from textgauge.data.joins import ChunkedJoin, Join, is_blank_lines, rows_by_system, unequal
@@ -68,14 +67,11 @@ class ChunkJoiner(Joiner):
         return list(dict.fromkeys(joins))
 
 
-def datasets(
-    sources: Sources, part: Part, threads: int | None, joiner: ChunkJoiner, *, ends_joins: bool
-) -> Generator[Dataset, None, None]:
+def datasets(sources: Sources, part: Part, joiner: ChunkJoiner, *, ends_joins: bool) -> Generator[Dataset, None, None]:
     """With `ends_joins`, no other part follows for this joiner, and the last chunk says how the inputs were joined."""
     if sources.align:
         raise NotStreamableError(Option("align", True) + " needs the whole files.", fix="align the words beforehand.")
-    read = _side_by_side(sources, joiner.fields, part)
-    with closing(read if thread_count(threads) == 1 else _read_ahead(read)) as chunks:
+    with closing(_read_ahead(_side_by_side(sources, joiner.fields, part))) as chunks:
         for rows in chunks:
             lacking = _fill_lacking(
                 [*sources.by, *sources.keep, *sources.values],
@@ -95,12 +91,21 @@ def _fill_lacking(by: Sequence[str], tables: Sequence[Table]) -> frozenset[str]:
 
 
 def _read_ahead(chunks: Generator[_Rows, None, None]) -> Generator[_Rows, None, None]:
-    """Another thread reads the next chunk while this one is measured, which the kernels do without the GIL."""
-    with closing(chunks), ThreadPoolExecutor(1, "textgauge-reader") as reader:
-        coming = reader.submit(next, chunks, None)
-        while (rows := coming.result()) is not None:
-            coming = reader.submit(next, chunks, None)
-            yield rows
+    """Read the next chunk while the kernels' other threads measure this one. Its error waits for its turn."""
+    coming: list[_Rows | Exception | None] = []
+
+    def read_next() -> None:
+        try:
+            coming.append(next(chunks, None))
+        except Exception as error:
+            coming.append(error)
+
+    with closing(chunks):
+        while (rows := coming.pop() if coming else next(chunks, None)) is not None:
+            if isinstance(rows, Exception):
+                raise rows
+            with side_job(read_next):
+                yield rows
 
 
 def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Rows, None, None]:

@@ -256,7 +256,6 @@ def _streamed(request: Request, files: Part) -> Outcome:
             stack,
             order=request.ordered,
             choose_metrics=lambda dataset: request.metrics(dataset)[0],
-            threads=request.threads,
             on_workers=cluster is not None,
         )
         stack.enter_context(stream.blaming_joins())

@@ -55,7 +55,6 @@ class _Chunks:
     sources: Sources
     systems: Sequence[str]  # the baseline first
     roles: Roles  # in the first chunk
-    threads: int | None
     joiner: ChunkJoiner  # here all the parts of a pass share one
     ends_joins: bool = True
     by_id: bool = True  # every example has an id of its own, which then names it
@@ -67,7 +66,7 @@ class _Chunks:
             if not Path(str(file.content)).is_file():
                 fix = "put the files where every worker sees them at the same path."
                 raise InputError(f"the worker on {node()} has no file {file.content!s}.", place=file.name, fix=fix)
-        with closing(datasets(self.sources, self.part, self.threads, self.joiner, ends_joins=self.ends_joins)) as read:
+        with closing(datasets(self.sources, self.part, self.joiner, ends_joins=self.ends_joins)) as read:
             yield from map(self.chunk, read)
 
     def chunk(self, dataset: Dataset) -> Chunk:
@@ -101,7 +100,6 @@ class FileStream(Stream):
         *,
         order: Callable[[Sequence[str]], list[str]],
         choose_metrics: Callable[[Dataset], Mapping[str, Metric]],
-        threads: int | None,
         on_workers: bool,
     ) -> None:
         self._stack, self._choose_metrics = stack, choose_metrics
@@ -110,12 +108,12 @@ class FileStream(Stream):
         else:  # here each system of a long file may have shards of its own
             self._parts = files.split() if sources.systems is None else [files]
         joiner = ChunkJoiner(sources.parsed_fields())
-        rest = datasets(sources, self._parts[0], 1 if on_workers else threads, joiner, ends_joins=len(self._parts) == 1)
+        rest = datasets(sources, self._parts[0], joiner, ends_joins=len(self._parts) == 1)
         stack.callback(rest.close)
         self.first = next(rest)
         self._unread = None if on_workers else rest
         systems, roles = order(list(self.first.systems)), {key: columns for key, _, columns in _roles(self.first)}
-        chunks = _Chunks(self._parts[0], sources, systems, roles, threads, joiner, on_workers=on_workers)
+        chunks = _Chunks(self._parts[0], sources, systems, roles, joiner, on_workers=on_workers)
         self.head = chunks.chunk(self.first)
         self._chunks = replace(chunks, by_id=self.head.ids is not None)
         self._seen: Findings | None = None
@@ -176,7 +174,7 @@ class FileStream(Stream):
     def _read_again(self) -> Iterator[Dataset]:
         joiner = ChunkJoiner(self._chunks.joiner.fields)
         for part in self._parts:
-            yield from datasets(self._chunks.sources, part, 1, joiner, ends_joins=part is self._parts[-1])
+            yield from datasets(self._chunks.sources, part, joiner, ends_joins=part is self._parts[-1])
 
     @contextmanager
     def blaming_joins(self) -> Iterator[None]:

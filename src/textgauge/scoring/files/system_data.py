@@ -269,7 +269,7 @@ def _values(
 
 def _spelled_lists(cells: list[Any]) -> dict[int, list[Any]]:
     """By row. Nearly no text starts as a list does, and a look at that is far cheaper than parsing."""
-    rows = [row for row, cell in enumerate(cells) if type(cell) is str and cell.lstrip()[:1] in "[("]
+    rows = [row for row, cell in enumerate(cells) if type(cell) is str and cell[:1] in "[( \t\r\n\xa0"]
     return {row: items for row in rows if (items := spelled_list(cells[row])) is not None}
 
 
