@@ -8,9 +8,11 @@ import hashlib
 import json
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -164,6 +166,8 @@ def _store(folder: Path) -> list[str]:
     _rounds(folder, *store)
     _textgauge(folder, "feedback", "import", "events.jsonl", "--higher-is-better", "resolved", *store)
     _textgauge(folder, "feedback", "delete", "--user", "gone", *store)
+    with closing(sqlite3.connect(folder / "store.sqlite3")) as db:  # a fixture names no folder of its maker's
+        db.executescript("UPDATE rater_files SET path = CAST('table.csv' AS BLOB) WHERE length(path); VACUUM")
     return ["links.json", *(path.name for path in folder.glob("store.sqlite3*"))]
 
 
