@@ -211,10 +211,9 @@ def test_a_file_is_read_once_unless_a_metric_is_fitted(readers, cli, write, metr
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_thread_reads_ahead_unless_there_is_to_be_one(readers, cli, write, threads):
+def test_a_file_is_read_on_the_calling_thread(readers, cli, write, threads):
     assert cli("score", write("a.jsonl", with_references(CITIES)), "--threads", threads).status == 0
-    (reader,) = readers
-    assert (reader is threading.current_thread(), reader.is_alive()) == (threads == 1, threads == 1)
+    assert readers == [threading.current_thread()]
 
 
 def test_the_next_chunk_is_read_inside_the_kernel_and_its_error_waits(cli, write, monkeypatch):
