@@ -5,6 +5,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.shared import NO_DATA
 from textgauge.core import registry
 
 # Seeded, so a run repeats. HYPOTHESIS_PROFILE=thorough searches afresh and for longer.
@@ -22,11 +23,12 @@ def _no_ready_metrics():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+    parser.addoption("--no-skips", action="store_true", help="fail a test that skips for anything but the public data")
 
 
 def _fail_if_skipped(report, config):
-    if report.skipped and config.getoption("--no-skips"):
+    # The public data is the one thing that CI cannot install, and a lone clone must pass.
+    if report.skipped and config.getoption("--no-skips") and NO_DATA not in str(report.longrepr):
         report.outcome = "failed"
         report.longrepr = f"skipped under --no-skips: {report.longrepr}"
     return report

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
+NO_DATA = "no public data at"
 _DATA = Path(os.environ.get("TEXTGAUGE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 def shared_path(path=""):
     """The only way to the data, so no test can forget to skip. Call it inside a test: elsewhere it is an error."""
     if not _DATA.is_dir():
-        pytest.skip(f"no public data at {_DATA}")
+        pytest.skip(f"{NO_DATA} {_DATA}")
     return _DATA / path
 
 
