@@ -20,6 +20,9 @@ def answer(request: dict) -> bytes:
 async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(asyncio.IncompleteReadError, ConnectionError):
         while head := await reader.readuntil(b"\r\n\r\n"):
+            if head.startswith(b"GET "):  # a run asks which model is behind the name
+                writer.write(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n")
+                continue
             length = int(re.search(rb"content-length: (\d+)", head, re.I)[1])
             writer.write(answer(json.loads(await reader.readexactly(length))))
     writer.close()
