@@ -11,6 +11,7 @@ from textgauge.core.columns import aligned, cluster_codes
 from textgauge.core.score import Score, prepare_intervals
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, first_few, shown, suggest
+from textgauge.grouping import grouped
 from textgauge.messages import Message
 from textgauge.results import Presentable
 from textgauge.scoring.set_languages import SetLanguage
@@ -136,10 +137,11 @@ def systems_warnings(evaluations: Mapping[str, Evaluation]) -> list[str]:
 
 def named_warnings(by_name: Mapping[str, Iterable[str]]) -> list[str]:
     """The warnings of systems, sets or runs, each kind once. One that does not hold for all alike says whose it is."""
-    kinds: dict[str, list[tuple[str, str]]] = {}  # each name with its warning
-    for name, own in by_name.items():
-        for warning in dict.fromkeys(own):
-            kinds.setdefault(_WHICH_EXAMPLES.sub("", warning), []).append((name, warning))
+    kinds = grouped(
+        (_WHICH_EXAMPLES.sub("", warning), (name, warning))
+        for name, own in by_name.items()
+        for warning in dict.fromkeys(own)
+    )
     warnings: list[str] = []
     for said in kinds.values():
         names, texts = (list(dict.fromkeys(column)) for column in zip(*said, strict=True))

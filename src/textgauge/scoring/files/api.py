@@ -11,7 +11,7 @@ from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Test
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.files.dataset import Sources
-from textgauge.scoring.files.request import Comparing, Request, score_files
+from textgauge.scoring.files.request import Comparing, Outcome, Request, score_files
 from textgauge.scoring.scores import Specs, listed, resolve
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -58,8 +58,7 @@ def evaluate_files(
     request = _request(replace(sources, sets=sets, runs=runs, values=_listed(values)), metrics, languages)
     outcome = score_files(request._replace(seed=seed, threads=threads, scheduler=client, takes_one_system=True))
     (result,) = outcome.result.evaluations.values()
-    result.warnings[:0], result.joins = map(_ARGUMENTS, outcome.warnings), list(outcome.joins)
-    warn(result.warnings)
+    _report_reading(result, outcome)
     return result
 
 
@@ -99,9 +98,13 @@ def compare_files(
     outcome = score_files(request._replace(comparing=how, seed=seed, threads=threads, scheduler=client))
     comparison = outcome.result.comparison
     assert comparison is not None
-    comparison.warnings[:0], comparison.joins = map(_ARGUMENTS, outcome.warnings), list(outcome.joins)
-    warn(comparison.warnings)
+    _report_reading(comparison, outcome)
     return comparison
+
+
+def _report_reading(result: Evaluation | Comparison, outcome: Outcome) -> None:
+    result.warnings[:0], result.joins = map(_ARGUMENTS, outcome.warnings), list(outcome.joins)
+    warn(result.warnings)
 
 
 def _request(sources: Sources, metrics: Specs | None, languages: Mapping[str, str] | None) -> Request:
