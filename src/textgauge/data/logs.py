@@ -90,22 +90,6 @@ def required(record: Any, path: str, kind: Any, place: str) -> Any:
     return value
 
 
-def message_text(content: Any) -> str:
-    """A chat message's content, which is text or a list of parts. Thinking, images and tool calls are no text.
-
-    >>> message_text([{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Paris"}])
-    'Paris'
-    """
-    if not isinstance(content, list):
-        return content if isinstance(content, str) else ""
-    kinds = (None, "text", "input_text", "output_text", "refusal")
-    return "".join(
-        part if isinstance(part, str) else at(part, "text", str) or at(part, "refusal", str, "")
-        for part in content
-        if at(part, "type", str) in kinds
-    )
-
-
 def batch_table(table: Table, reply: Callable[[dict[str, Any]], str]) -> Table:
     """A provider's lines, which go by the "custom_id" of their requests."""
     rows = table.records()

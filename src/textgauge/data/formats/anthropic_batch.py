@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from textgauge.data.conversations import content_text
 from textgauge.data.files import File
 from textgauge.data.formats.json import first_value, read_json_lines
-from textgauge.data.logs import at, batch_table, failed, message_text
+from textgauge.data.logs import at, batch_table, failed
 from textgauge.data.table import Reading, Table
 
 _ENDS = ("succeeded", "errored", "canceled", "expired")
@@ -26,4 +27,4 @@ def _reply(row: dict[str, Any]) -> str:
             f"error: {at(row, 'result.error.error.type', str) or at(row, 'result.error.type', str, 'unknown')}"
         )
     content = at(row, "result.message.content", list | str)
-    return failed(end if end != "succeeded" else "no output") if content is None else message_text(content)
+    return failed(end if end != "succeeded" else "no output") if content is None else content_text(content)

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from textgauge.data.columns import Finder
+from textgauge.data.conversations import content_text
 from textgauge.data.files import File
 from textgauge.data.formats.json import first_value, read_json_lines
-from textgauge.data.logs import at, failed, message_text
+from textgauge.data.logs import at, failed
 from textgauge.data.names import Precedence, Role
 from textgauge.data.table import Reading, Table, Unreadable
 
@@ -47,9 +48,9 @@ def read_chats(file: File, reading: Reading) -> Iterator[Table]:
 
 
 def _reply(chat: Any) -> str | None:
-    return message_text(at(chat, "-1.content", object)) if at(chat, "-1.role", str) == "assistant" else None
+    return content_text(at(chat, "-1.content", object)) if at(chat, "-1.role", str) == "assistant" else None
 
 
 def _question(chat: Any) -> str | None:
     turns = [turn for turn in chat if at(turn, "role", str) == "user"] if isinstance(chat, list) else []
-    return message_text(turns[-1].get("content")) if turns else None
+    return content_text(turns[-1].get("content")) if turns else None

@@ -9,10 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 from textgauge.data.cells import as_key
+from textgauge.data.conversations import content_text
 from textgauge.data.files import File
 from textgauge.data.formats.json import first_value, whole_value
 from textgauge.data.json_text import load_json
-from textgauge.data.logs import Attempt, at, failed, log_table, message_text, required, score_number
+from textgauge.data.logs import Attempt, at, failed, log_table, required, score_number
 from textgauge.data.table import Log, Reading, Recorded, Table
 from textgauge.errors import InputError, import_extra
 
@@ -96,7 +97,7 @@ def _attempt(sample: Any, place: str) -> Attempt:
     def text(content: Any) -> str:
         """Long texts may be stored once, by their hashes."""
         parts = content if isinstance(content, list) else [content]
-        texts = filter(None, (message_text([part]) for part in parts))
+        texts = filter(None, (content_text([part]) for part in parts))
         attachments = at(sample, "attachments", dict, {})
         return "\n".join(
             str(attachments.get(own.removeprefix(_ATTACHMENT), own)) if own.startswith(_ATTACHMENT) else own

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from textgauge.data.conversations import content_text
 from textgauge.data.files import File
 from textgauge.data.formats.json import first_value, read_json_lines
-from textgauge.data.logs import at, batch_table, failed, message_text
+from textgauge.data.logs import at, batch_table, failed
 from textgauge.data.table import Reading, Table
 
 
@@ -26,7 +27,7 @@ def _reply(row: dict[str, Any]) -> str:
     if (error := row.get("error") or body.get("error")) or status != 200:
         return failed(f"error: {at(error, 'code', str) or at(error, 'type', str) or at(error, 'message', str, status)}")
     if message := at(body, "choices.0.message", dict):
-        return message_text(message.get("content") or message.get("refusal"))
+        return content_text(message.get("content") or message.get("refusal"))
     if (items := at(body, "output", list)) is not None:  # from /v1/responses
-        return "".join(message_text(item.get("content")) for item in items if at(item, "type", str) == "message")
+        return "".join(content_text(item.get("content")) for item in items if at(item, "type", str) == "message")
     return str(text) if (text := at(body, "choices.0.text", str)) is not None else failed("no output")
