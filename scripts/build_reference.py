@@ -7,6 +7,8 @@ from pathlib import Path
 
 from textgauge.core import registry
 from textgauge.core.catalog import Description, describe
+from textgauge.core.metric import Metric
+from textgauge.core.plug_ins import Registered
 from textgauge.core.spec import write_value
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
@@ -69,7 +71,7 @@ def _options(metric: Description, listed: dict[str, list[tuple[str, ...]]]) -> I
         yield "It has no options."
 
 
-def _entry(entries: list[registry.Entry], listed: dict[str, list[tuple[str, ...]]]) -> Iterator[str]:
+def _entry(entries: list[Registered[Metric]], listed: dict[str, list[tuple[str, ...]]]) -> Iterator[str]:
     """One entry for all the names that share a class."""
     metric, names = describe(entries[0].name), [each.name for each in entries]
     yield "### " + "".join(f'<a id="{_anchor(name)}"></a>' for name in names) + _code(names)
@@ -86,7 +88,7 @@ def _entry(entries: list[registry.Entry], listed: dict[str, list[tuple[str, ...]
     yield from _options(metric, listed)
 
 
-def _family(entry: registry.Entry) -> str:
+def _family(entry: Registered[Metric]) -> str:
     return entry.target.removeprefix("textgauge.").removeprefix("metrics.").partition(".")[0]
 
 

@@ -5,67 +5,37 @@ theirs through the entry point group `textgauge.metrics`.
 """
 
 import dataclasses
-import importlib
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 from textgauge.core.metric import Metric
 from textgauge.core.options import options_of
+from textgauge.core.plug_ins import Registered, Registry
 from textgauge.core.spec import NONE_WORDS, parse_spec
-from textgauge.errors import InputError, TextgaugeError, shown, suggest
+from textgauge.errors import InputError, shown, suggest
 from textgauge.text.languages import language_code
 
-ENTRY_POINT_GROUP = "textgauge.metrics"
+_METRICS: Registry[Metric] = Registry("metric", Metric, "textgauge.metrics")
 _LANG = "lang"  # every spec takes it; it stands for the options that suit the language
 # A loop names the same spec on every call, and building the metric would cost more than scoring one example.
 _READY: dict[str, Metric] = {}
 _MOST_READY = 256
 
 
-@dataclasses.dataclass(frozen=True)
-class Entry:
-    """A name in the registry: a class, and the options that the name implies."""
-
-    name: str
-    target: str
-    presets: Mapping[str, object] = dataclasses.field(default_factory=dict)
-
-    def load(self) -> type[Metric]:
-        module, _, attribute = self.target.partition(":")
-        place, fix = f"metric {self.name}", "mend or uninstall the package that provides it."
-        try:
-            cls = getattr(importlib.import_module(module), attribute)
-        except Exception as error:
-            raise TextgaugeError(f"{self.target} cannot be loaded: {error}.", place=place, fix=fix) from error
-        if not (isinstance(cls, type) and issubclass(cls, Metric)):
-            raise TextgaugeError(f"{self.target} is not a subclass of textgauge.Metric.", place=place, fix=fix)
-        return cls
+def built_in() -> Mapping[str, Registered[Metric]]:
+    return _METRICS.built_in
 
 
-@cache
-def built_in() -> Mapping[str, Entry]:
-    return {entry.name.lower(): entry for entry in importlib.import_module("textgauge.metrics").CATALOG}
+def entries() -> list[Registered[Metric]]:
+    return _METRICS.entries()
 
 
-def _plug_ins() -> Mapping[str, Entry]:
-    from importlib.metadata import entry_points  # slow to import, and built-in names do without it
-
-    points = entry_points(group=ENTRY_POINT_GROUP)
-    return {point.name.lower(): Entry(point.name, f"{point.module}:{point.attr}") for point in points}
-
-
-def entries() -> list[Entry]:
-    """Every registered metric. A plug-in cannot take a built-in name: a name must mean one thing everywhere."""
-    return [*built_in().values(), *(entry for key, entry in _plug_ins().items() if key not in built_in())]
-
-
-def find(name: str) -> Entry:
-    entry = built_in().get(name.lower()) or _plug_ins().get(name.lower())
+def find(name: str) -> Registered[Metric]:
+    entry = _METRICS.get(name)
     if entry is None:
         fix = suggest(name, (each.name for each in entries()), "run `textgauge metrics` for the list.")
         if "." in name:  # a file or a module
-            fix = f"a metric of your own gets its name from an entry point in the group {ENTRY_POINT_GROUP}."
+            fix = f"a metric of your own gets its name from an entry point in the group {_METRICS.group}."
         raise InputError(f'there is no metric named "{name}".', fix=fix)
     return entry
 

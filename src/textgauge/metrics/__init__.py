@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from textgauge.core.registry import Entry
+from textgauge.core.plug_ins import Entry
 
 if TYPE_CHECKING:
     from textgauge.metrics.classification.accuracy import Accuracy as Accuracy
