@@ -69,6 +69,7 @@ def run(
         str | None, option("MODEL", "openai:NAME, anthropic:NAME, hf:ORG/NAME, python:module:function or a URL.")
     ] = None,
     prompt: Annotated[Path | None, option("FILE", "Text, chat messages, or a folder with a file per suite.")] = None,
+    judge: Annotated[str | None, option("MODEL", "The model for assert, and for judged checks that name none.")] = None,
     outputs: Annotated[str | None, option("FILE", "Check these recorded outputs, or a run's, with no model.")] = None,
     encoding: options.Encodings = None,
     sheet: options.Sheet = None,
@@ -114,6 +115,7 @@ def run(
             suites,
             model,
             prompt=prompt,
+            judge=judge,
             outputs=outputs,
             encoding=encoding,
             sheet=sheet,

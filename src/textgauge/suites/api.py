@@ -1,7 +1,7 @@
 """`run_suite` and `assert_suite`, and the step under them and under the command: arguments -> a runner."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from textgauge.suites.stored import read_stored
 
 _OWN_OPTIONS = (
     "prompt",
+    "judge",
     "outputs",
     "encoding",
     "sheet",
@@ -57,6 +58,7 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
     A suite is a file, a folder, or a mapping with a file's keys. The options are named as in `textgauge run`:
 
     - prompt, outputs, sheet, tags, categories, repeats
+    - judge: the model, or a list for a panel, of the judged checks that name none
     - encoding: a name if one file is read, or a mapping such as {"*.csv": "cp1252"}
     - the gate: baseline, min_pass_rate, max_regressions, max_errors, alpha
     - the calls: concurrency, requests_per_minute, timeout, retries, cache, app_version, max_calls,
@@ -88,6 +90,7 @@ def prepare(
     model: Model | None = None,
     *,
     prompt: PromptSource = None,
+    judge: Model | Sequence[Model] | None = None,
     outputs: Outputs | None = None,
     encoding: EncodingChoice = None,
     sheet: str | None = None,
@@ -114,7 +117,7 @@ def prepare(
     others = [Path(each) for each in (prompt, outputs, results) if isinstance(each, str | os.PathLike)]
     existing = [path for path in others if os.path.exists(path)]  # noqa: PTH110
     files = Files(encoding, sheet)
-    loaded = load_suites(suites, existing, files)
+    loaded = load_suites(suites, existing, files, tuple(judge) if isinstance(judge, list | tuple) else judge)
     chosen = select(loaded, **filters)
     selected = {case for suite in chosen for case in suite.cases}
     left_out = [(case.suite, case.id) for suite in loaded for case in suite.cases if case not in selected]

@@ -15,6 +15,7 @@ from textgauge.data.json_text import LimitError, load_json, too_deep
 from textgauge.data.names import fold
 from textgauge.data.table import Table
 from textgauge.errors import InputError, counted, shown, suggest
+from textgauge.judge.metric import Models
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.building import CheckBuilder
@@ -36,16 +37,19 @@ _CRITICAL = "critical"
 
 
 def load_suites(
-    sources: Source | Iterable[Source], ignore: Sequence[Path] = (), files: Files | None = None
+    sources: Source | Iterable[Source],
+    ignore: Sequence[Path] = (),
+    files: Files | None = None,
+    judge: Models | None = None,
 ) -> list[Suite]:
-    """`ignore` holds the run's other files, which may lie in a folder of suites."""
+    """`ignore` holds the run's other files, which may lie in a folder of suites. `judge` is the project's."""
     files = files or Files()
     suites: dict[str, Suite] = {}
     several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping)
     listed: list[Any] = list(cast(Iterable[Source], sources)) if several else [sources]
     if listed and all(isinstance(each, Mapping) and "id" in each and "test_cases" not in each for each in listed):
         listed = [{"test_cases": listed}]  # a bare list of cases, as a file may hold
-    for suite in (suite for source in listed for suite in _load(source, ignore, files)):
+    for suite in (suite for source in listed for suite in _load(source, ignore, files, judge)):
         other = suites.setdefault(suite.name, suite)
         if other is not suite and not (suite.path and other.path and suite.path.samefile(other.path)):
             cause = f'the suite "{suite.name}" has the same name as {other.path or "another"}.'
@@ -55,28 +59,28 @@ def load_suites(
     return list(suites.values())
 
 
-def _load(source: Source, ignore: Sequence[Path], files: Files) -> list[Suite]:
+def _load(source: Source, ignore: Sequence[Path], files: Files, judge: Models | None) -> list[Suite]:
     if isinstance(source, Mapping):
-        return [suite_of(Document("suite", dict(source)), None, files)]
+        return [suite_of(Document("suite", dict(source)), None, files, judge)]
     if not isinstance(source, str | os.PathLike):
         fix = "the suites come first, then the model." if callable(source) else "give a path, or a mapping."
         raise InputError(f"{shown(source)} is not a suite.", place="suites", fix=fix)
     path = Path(source)
     if path.is_dir():
-        return _load_folder(path, ignore, files)
+        return _load_folder(path, ignore, files, judge)
     if path.suffix.lower() in DOCUMENT_SUFFIXES:
-        return [suite_of(files.document(path), path, files)]
+        return [suite_of(files.document(path), path, files, judge)]
     return [suite_of_table(path, files)]
 
 
-def _load_folder(folder: Path, ignore: Sequence[Path], files: Files) -> list[Suite]:
+def _load_folder(folder: Path, ignore: Sequence[Path], files: Files, judge: Models | None) -> list[Suite]:
     """Every file that is not plainly something else must be a suite: a broken one is never passed over."""
     taken = {path.resolve() for path in ignore}
     paths = list(_walk(folder, taken))
     documents = {path: files.document(path) for path in paths if path.suffix.lower() in DOCUMENT_SUFFIXES}
     taken |= {(path.parent / name).resolve() for path, each in documents.items() for name in _named_files(each.content)}
     suites = [
-        suite_of(documents[path], path, files) if path in documents else suite_of_table(path, files)
+        suite_of(documents[path], path, files, judge) if path in documents else suite_of_table(path, files)
         for path in paths
         if path.resolve() not in taken and not (path in documents and _is_something_else(documents[path].content))
     ]
@@ -139,7 +143,7 @@ def _having(noun: str, wanted: Sequence[str], names: Mapping[Case, Sequence[str]
     return found if wanted else set(names)
 
 
-def suite_of(document: Document, path: Path | None, files: Files) -> Suite:
+def suite_of(document: Document, path: Path | None, files: Files, judge: Models | None = None) -> Suite:
     content = document.content
     if content is None:
         raise InputError(
@@ -151,7 +155,7 @@ def suite_of(document: Document, path: Path | None, files: Files) -> Suite:
     entry = validated(SuiteEntry, {"test_cases": content} if bare else content, document.place)
     folder = path.parent if path else Path()
     reader = _CaseReader(
-        entry, entry.test_suite or (path.stem if path else "suite"), CheckBuilder(folder, files), document.place
+        entry, entry.test_suite or (path.stem if path else "suite"), CheckBuilder(folder, files, judge), document.place
     )
     warnings: Sequence[str] = ()
     tables, textual = [], False

@@ -20,7 +20,9 @@ def check_pairings(plan: Plan, send_key: SendKey) -> None:
     """A judge in a file gets a secret only where the caller has paired the two, in `send_key` or in the run's model."""
     allowed = [*_pairs(send_key), *(plan.client.provider.pairings if plan.client else ())]
     for suite in (suite for suite in plan.suites if suite.path or suite.files):
-        for metric, case in judge_checks(suite.cases).values():
+        for check, (metric, case) in judge_checks(suite.cases).items():
+            if check.judged_by_project:  # the caller chose it
+                continue
             for secret, address in _sent(suite, metric):
                 if not any(secret == name and _is_under(address, base) for name, base in allowed):
                     name = hide_in_message(secret)  # a key is easily written in place of its variable

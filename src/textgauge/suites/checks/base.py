@@ -48,6 +48,7 @@ class Trial:
     case: Example
     reply: Reply
     cost: float | None = None  # at the model's prices, also where the reply came from the cache
+    conversation: Sequence[Mapping[str, Any]] = ()  # every message up to and including this reply
 
     @cached_property
     def parted(self) -> Parted:

@@ -1,11 +1,17 @@
 """From a check as a suite writes it, or a case's `max_latency` and `max_cost`, to a `Check`."""
 
 from collections.abc import Callable
+from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
 from textgauge.core import registry
+from textgauge.core.metric import Metric
+from textgauge.core.options import options_of
+from textgauge.core.spec import parse_spec
 from textgauge.errors import InputError
+from textgauge.judge.metric import JudgeMetric, Models
+from textgauge.messages import Option
 from textgauge.models.importing import load_function
 from textgauge.suites.checks.base import Check, Trial, Verdict
 from textgauge.suites.checks.function import FunctionCheck
@@ -46,9 +52,10 @@ class MaxCost(Check):
 class CheckBuilder:
     """Checks that are written alike are one object, so that their cases can be judged together."""
 
-    def __init__(self, folder: Path, files: Files) -> None:
+    def __init__(self, folder: Path, files: Files, judge: Models | None = None) -> None:
         self.folder = folder
         self.files = files
+        self.judge = judge  # the project's, for the checks that name none
         self.schemas: list[Path] = []  # those that were read
         self._built: dict[str, Check] = {}
 
@@ -89,16 +96,32 @@ class CheckBuilder:
         options = {key: each for key, each in given.items() if each is not None}
         target = options.pop("expected", None)
         if cls is MetricCheck:
-            metric = registry.metric(value)
+            metric, judged_by_project = self._metric(value)
             if "reasoning" in options and metric.traits.kind.takes_replies:
                 metric = registry.metric(metric, reasoning=options["reasoning"])
             options.setdefault("field", MetricCheck.usual_field(metric))
-            return MetricCheck(metric=metric, spec=str(value), target=target, **options)
+            return MetricCheck(
+                metric=metric, spec=str(value), judged_by_project=judged_by_project, target=target, **options
+            )
         if cls is FunctionCheck:
             function = value if callable(value) else load_function(str(value), self.folder)
             spec = getattr(value, "__name__", type(value).__name__) if callable(value) else value
             return FunctionCheck(function=function, spec=spec, target=target, **options)
         return cls(target=self._target(cls, value, target), **options)
+
+    def _metric(self, spec: Any) -> tuple[Metric, bool]:
+        """A metric that needs a judge and names none gets the project's."""
+        if isinstance(spec, str):
+            parsed = parse_spec(spec)
+            cls: type = registry.find(parsed.name).load()
+            name = "model" if issubclass(cls, JudgeMetric) else "judge"
+            option = options_of(cls).get(name)
+            if option and option.default is MISSING and name not in map(str.lower, parsed.options):
+                if self.judge is None:
+                    fix = "add " + Option("judge", "MODEL") + f", or write {parsed.name}:{name}=MODEL."
+                    raise InputError("this check has no judge.", fix=fix)
+                return registry.metric(spec, **{name: self.judge}), True
+        return registry.metric(spec), False
 
     def _target(self, cls: type[Check], value: Any, expected: Any) -> Any:
         if cls is JsonSchema and isinstance(value, str):

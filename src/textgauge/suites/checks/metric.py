@@ -41,6 +41,7 @@ class MetricCheck(Bounded):
 
     metric: Metric
     spec: str
+    judged_by_project: bool = False
     cautions: dict[str, None] = dataclasses.field(default_factory=dict)  # gathered while it judges
     choices: set[frozenset[tuple[str, str]]] = dataclasses.field(default_factory=set)  # what the cases settle
 
