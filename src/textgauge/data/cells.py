@@ -17,6 +17,7 @@ from textgauge.text.normal_forms import normalized
 MAX_MAGNITUDE = 1e50
 _GAPS = frozenset(("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "--", "–", "—", "."))
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "t"), True) | dict.fromkeys(("false", "no", "n", "f"), False)
+_OUTCOMES = dict.fromkeys(("pass", "passed"), True) | dict.fromkeys(("fail", "failed"), False)
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d+|\.)?|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,2})?", re.ASCII)
@@ -115,6 +116,19 @@ def as_truth(cell: object) -> bool | None:
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
     return _TRUTHS.get(cell.strip().lower()) if isinstance(cell, str) else None
+
+
+def as_yes_no(cell: object) -> bool | None:
+    """The answer to a yes-or-no question: a truth value, pass or fail, or 1 or 0.
+
+    >>> as_yes_no("PASS"), as_yes_no("no"), as_yes_no(1), as_yes_no("0.0"), as_yes_no(0.5)
+    (True, False, True, False, None)
+    """
+    if (truth := as_truth(cell)) is not None:
+        return truth
+    if (number := as_number(cell)) in (0, 1):
+        return number == 1
+    return _OUTCOMES.get(cell.strip().lower()) if isinstance(cell, str) else None
 
 
 def spelled_number(text: str) -> int | float | None:

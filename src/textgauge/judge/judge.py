@@ -18,7 +18,7 @@ from textgauge.judge.results import Batch, Grade, Preference, Result
 from textgauge.models.policy import Policy
 from textgauge.models.spec import Model, option_advice
 from textgauge.results import ResultList
-from textgauge.rubrics.built_in import BUILT_IN
+from textgauge.rubrics.built_in import BUILT_IN, HELPFULNESS
 from textgauge.rubrics.loading import RubricSource, load_rubric
 from textgauge.rubrics.rubric import Criterion, Rubric
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -33,7 +33,7 @@ _OWN_OPTIONS = ("rubric", "prompt", "criteria", "repeats", "grade_first", "autho
 _USUAL = BUILT_IN["quality"]
 _PAIRWISE_CRITERIA = ("accuracy", "completeness", "clarity", "helpfulness")
 _KNOWN_CRITERIA = {
-    "helpfulness": Criterion("helpfulness", "Does the response leave the asker able to do what they set out to do?"),
+    "helpfulness": HELPFULNESS,
     **{each.name: replace(each, weight=1) for rubric in BUILT_IN.values() for each in rubric.criteria},
 }
 

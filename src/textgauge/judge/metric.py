@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 
+from textgauge.arrays import Array
 from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Listing, RawExplanation, Step, figure
@@ -108,6 +109,11 @@ class JudgeMetric(MeanMetric):
     @property
     def scale(self) -> Scale:
         return Scale(*self.form.rubric.scale) if self.part is None else self.selectable_parts[self.part]
+
+    def passes_or_fails(self, values: Array) -> bool:
+        scored = [criterion for criterion in self.form.rubric.criteria if self.part in (None, criterion.name)]
+        # With a panel or repeats, a score is a share of the answers.
+        return len(scored) == self.repeats == len(self._models) == 1 and scored[0].yes_no
 
     def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
         """Models are spelled by their signatures, which hold no secret."""

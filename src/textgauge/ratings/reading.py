@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from statistics import fmean, median
 from typing import Any
 
-from textgauge.data.cells import MAX_MAGNITUDE, as_number, is_gap, look_alikes
+from textgauge.data.cells import MAX_MAGNITUDE, as_number, as_yes_no, is_gap, look_alikes
 from textgauge.data.joins import Join, Pair
 from textgauge.data.names import Precedence, Role, fold
 from textgauge.data.table import quoted
@@ -170,7 +170,13 @@ class _RatingsTable:
     def _is_numeric(self, column: str) -> bool:
         scores = read_cells(as_score, self.table.readable(column))
         steps = set(map(fold, self.scheme.labels))
-        return _are_numbers(1.0 if isinstance(score, str) and fold(score) in steps else score for score in scores)
+
+        def is_step(score: object) -> bool:
+            return isinstance(score, str) and (
+                fold(score) in steps or (self.scheme.yes_no and as_yes_no(score) is not None)
+            )
+
+        return _are_numbers(1.0 if is_step(score) else score for score in scores)
 
     def _likely_columns(self) -> list[str]:
         candidates = [column for column in self._candidates() if fold(column) not in _TOTALS]
@@ -289,7 +295,7 @@ class _ScoreCheck:
 
     def __init__(self, criterion: str, scores: list[Any], scheme: Scheme) -> None:
         self._bounds = scheme.bounds(criterion)
-        self._scheme = scheme
+        self._scheme, self._yes_no = scheme, scheme.is_yes_no(criterion)
         self._steps = {_spelling(as_score(label)): step for label, step in scheme.steps(self._bounds).items()}
         # Among labels such as 0, 1, 2 and 3+, a number is a label and never a step.
         self._labels_only = any(isinstance(label, float) for label in self._steps)
@@ -306,8 +312,10 @@ class _ScoreCheck:
         if isinstance(score, str) or self._labels_only:
             if is_gap(score) and _spelling(score) not in self._steps:
                 return None
-            steps = self._steps or (TRUTHS if self._bounds == (0, 1) else {})
-            score = steps.get(_spelling(score), math.nan)
+            truth = as_yes_no(score) if self._bounds == (0, 1) and not self._labels_only else None
+            score = self._steps.get(_spelling(score), math.nan if truth is None else float(truth))
+        if self._yes_no and score not in (0, 1):
+            raise self._refusal(row, place)
         if abs(score) <= MAX_MAGNITUDE and (self._bounds is None or self._bounds[0] <= score <= self._bounds[1]):
             return float(score)
         raise self._refusal(row, place)
@@ -319,7 +327,7 @@ class _ScoreCheck:
         elif self._bounds is None:
             cause = f"{given} is not a finite number, as the other ratings are ({describe(row)})."
         else:
-            scale = self._scheme.write_scale(self._bounds)
+            scale = "yes or no" if self._yes_no else self._scheme.write_scale(self._bounds)
             cause = f"{given} is off the scale, which is {scale} ({describe(row)})."
         return InputError(cause, place=place, fix="correct it, or leave it empty if there is no rating.")
 

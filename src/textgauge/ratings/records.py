@@ -13,8 +13,8 @@ from textgauge.data.cells import as_key
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, shown
 from textgauge.grouping import grouped
-from textgauge.rubrics.loading import RubricSource, load_rubric, parse_scale
-from textgauge.rubrics.rubric import Bounds, Rubric, write_scale
+from textgauge.rubrics.loading import RubricSource, is_yes_no, load_rubric, parse_scale
+from textgauge.rubrics.rubric import YES_NO, Bounds, Rubric, write_scale
 from textgauge.stats.estimate import Estimate
 
 SCORE = "score"  # the criterion of ratings that name none
@@ -67,6 +67,7 @@ class Scheme:
     rubric: Rubric | None = None
     scale: Bounds | None = None
     labels: tuple[str, ...] = ()  # worst first; they are read as 1, 2, ..., or as the points of a rubric's scale
+    yes_no: bool = False  # of `scale`, which is then 0 for no and 1 for yes
 
     @staticmethod
     def of(rubric: RubricSource | None = None, scale: Any = None) -> "Scheme":
@@ -74,6 +75,8 @@ class Scheme:
         loaded = None if rubric is None else load_rubric(rubric)
         if scale is None:
             return Scheme(loaded)
+        if isinstance(scale, str) and "," not in scale and not loaded and is_yes_no(scale):
+            return Scheme(None, (0, 1), yes_no=True)
         scale = parse_scale(scale, "scale") if isinstance(scale, Mapping | Set) else scale
         levels = scale.split(",") if isinstance(scale, str) else list(scale) if isinstance(scale, Iterable) else []
         labels = tuple(as_key(level) or "" for level in levels)
@@ -90,7 +93,11 @@ class Scheme:
         return Scheme(None, parse_scale(scale if len(levels) < 2 else list(map(_unbracketed, levels)), "scale"))
 
     def write_scale(self, bounds: Bounds) -> str:
-        return ", ".join(self.steps(bounds)) or write_scale(bounds)
+        return YES_NO if self.yes_no else ", ".join(self.steps(bounds)) or write_scale(bounds)
+
+    def is_yes_no(self, criterion: str) -> bool:
+        criteria = self.rubric.criteria if self.rubric else ()
+        return next((known.yes_no for known in criteria if known.name == criterion), self.yes_no)
 
     def steps(self, bounds: Bounds | None) -> dict[str, float]:
         """The number that each label stands for. A scale with another number of points has no labels."""

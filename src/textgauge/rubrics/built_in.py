@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+from textgauge.errors import InputError, shown
 from textgauge.rubrics.rubric import Criterion, Rubric
+
+ASSERTION = "pass"  # the name of an assertion's one criterion
 
 
 def _criterion(name: str, question: str, *levels: str) -> Criterion:
@@ -72,6 +75,7 @@ _GROUNDED = _criterion(
     "All is supported but a minor detail.",
     "Every claim is stated in the context or follows from it.",
 )
+HELPFULNESS = Criterion("helpfulness", "Does the response leave the asker able to do what they set out to do?")
 
 _RUBRICS = (
     Rubric("quality", (_ACCURACY, _RELEVANCE, _CLARITY, _COMPLETENESS), "How good a response is, on its own merits."),
@@ -88,3 +92,16 @@ _RUBRICS = (
     Rubric("grounded", (_GROUNDED,), "Whether a response keeps to its sources.", needs_context=True),
 )
 BUILT_IN = {rubric.name: rubric for rubric in _RUBRICS}
+
+
+def assertion_rubric(sentence: str) -> Rubric:
+    """One yes-or-no criterion, "pass": is `sentence` true of the response? A grade's `overall` is then 1 or 0.
+
+    >>> assertion_rubric("promises no refund").criteria[0].description
+    'Does the response meet this requirement? Requirement: promises no refund'
+    """
+    if not isinstance(sentence, str) or not sentence.strip():
+        fix = 'say what must be true of the response, as in "promises no refund".'
+        raise InputError(f"{shown(sentence)} is not a sentence.", place="assert", fix=fix)
+    question = f"Does the response meet this requirement? Requirement: {sentence.strip()}"
+    return Rubric("assert", (Criterion(ASSERTION, question, (0, 1), yes_no=True),))

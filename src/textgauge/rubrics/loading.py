@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from textgauge.data.cells import MAX_MAGNITUDE, as_number, as_truth
+from textgauge.data.cells import MAX_MAGNITUDE, as_number, as_truth, as_yes_no
 from textgauge.data.names import fold
 from textgauge.errors import InputError, shown, suggest
 from textgauge.rubrics.built_in import BUILT_IN
@@ -22,6 +22,16 @@ _TAKEN = (OVERALL, "summary", "item", "system", "rater")
 _DEFAULT_SCALE = (1, 5)
 _WEIGHT = re.compile(r"[-+]?(?:\d*\.)?\d+\s*%?")
 _SCALE = re.compile(r"[\[(]?(-?\d+(?:\.\d+)?)\s*(?:[-–,:]|\.\.|to)\s*(-?\d+(?:\.\d+)?)[\])]?")
+_YES_NO_NAMES = ("binary", "boolean", "bool", "0 or 1", "0/1")
+_BETWEEN_ANSWERS = re.compile(r"[\s_-]+or[\s_-]+|\s*[-/_,|]\s*")
+
+
+class _Scale(NamedTuple):
+    bounds: Bounds
+    yes_no: bool = False
+
+
+_YES_NO = _Scale((0, 1), yes_no=True)
 
 
 def load_rubric(source: RubricSource, encoding: str | None = None) -> Rubric:
@@ -69,7 +79,7 @@ def _fields(value: Any, keys: tuple[str, ...], place: str) -> dict[str, Any]:
 
 def _rubric(content: Any, place: str, name: str) -> Rubric:
     fields = _fields(content, _RUBRIC_KEYS, place)
-    scale = parse_scale(fields["scale"], f"{place}: scale") if "scale" in fields else None
+    scale = _scale(fields["scale"], f"{place}: scale") if "scale" in fields else None
     listed = fields.get("criteria")
     if not listed or not isinstance(listed, Mapping | list | tuple):
         raise InputError("there are no criteria.", place=place, fix='add "criteria": a list, each with a name.')
@@ -95,10 +105,12 @@ def _spelled_out(given: Any) -> Mapping[str, Any]:
     if isinstance(given, Mapping):
         return given
     text = str(given).strip()
-    return {"weight" if _WEIGHT.fullmatch(text) else "scale" if _SCALE.fullmatch(text) else "description": given}
+    if _WEIGHT.fullmatch(text):
+        return {"weight": given}
+    return {"scale" if _SCALE.fullmatch(text) or is_yes_no(text) else "description": given}
 
 
-def _criterion(content: Any, shared: Bounds | None, source: str, number: int) -> Criterion:
+def _criterion(content: Any, shared: _Scale | None, source: str, number: int) -> Criterion:
     place = f"{source}: criterion {number}"
     fields = _fields({"name": content} if isinstance(content, str) else content, _CRITERION_KEYS, place)
     if not (name := _text(fields.get("name", ""), place)):
@@ -107,19 +119,31 @@ def _criterion(content: Any, shared: Bounds | None, source: str, number: int) ->
     if fold(name) in _TAKEN or fold(name).endswith("_reasoning"):
         cause = "this name has another meaning in results and in a judge's reply."
         raise InputError(cause, place=place, fix=f'rename it, as in "{name}_quality".')
-    scale = parse_scale(fields["scale"], f"{place}, scale") if "scale" in fields else shared
-    levels = _levels(fields.get("levels", {}), scale, f"{place}, levels")
-    scale = scale or ((levels[0][0], levels[-1][0]) if len(levels) > 1 else _DEFAULT_SCALE)
-    for score, _ in levels:
-        if not scale[0] <= score <= scale[1]:
-            cause = f"level {score:g} is off the scale, which is {write_scale(scale)}."
-            raise InputError(cause, place=place, fix='remove the level, or widen "scale".')
+    scale, described = shared, fields.get("levels", {})
+    if "scale" in fields:
+        scale = _scale(fields["scale"], f"{place}, scale")
+    elif isinstance(described, Mapping) and is_yes_no(list(described)):
+        scale = _YES_NO
+    levels = _levels(described, scale, f"{place}, levels")
+    scale = scale or _Scale((levels[0][0], levels[-1][0]) if len(levels) > 1 else _DEFAULT_SCALE)
     if (weight := _number(fields.get("weight", 1), f"{place}, weight")) < 0:
         raise InputError("its weight is negative.", place=place, fix="word it so that higher is better.")
-    return Criterion(name, _text(fields.get("description", ""), place), scale, levels, float(weight))
+    description = _text(fields.get("description", ""), place)
+    criterion = Criterion(name, description, scale.bounds, levels, float(weight), scale.yes_no)
+    for score, _ in levels:
+        if criterion.score_of(score) is None:
+            cause = f"level {score:g} is off the scale, which is {criterion.write_scale()}."
+            raise InputError(cause, place=place, fix='remove the level, or widen "scale".')
+    return criterion
 
 
-def _levels(given: Any, scale: Bounds | None, place: str) -> tuple[tuple[float, str], ...]:
+def _levels(given: Any, declared: _Scale | None, place: str) -> tuple[tuple[float, str], ...]:
+    scale = declared.bounds if declared else None
+
+    def score_of(key: Any) -> float:
+        truth = as_yes_no(key) if scale == (0, 1) else None
+        return _number(key, place) if truth is None else int(truth)
+
     fix = 'give each description its score, as in {"1": "wrong", "5": "right"}.'
     if isinstance(given, list | tuple):
         if scale and len(given) != scale[1] - scale[0] + 1:
@@ -127,10 +151,30 @@ def _levels(given: Any, scale: Bounds | None, place: str) -> tuple[tuple[float, 
         given = {(scale[0] if scale else 1) + at: text for at, text in enumerate(given)}
     if not isinstance(given, Mapping):
         raise InputError(f"{shown(given)} cannot be read as levels.", place=place, fix=fix)
-    levels = {_number(score, place): _text(text, place) for score, text in given.items()}
+    levels = {score_of(score): _text(text, place) for score, text in given.items()}
     if len(levels) < len(given):
         raise InputError("a level is given twice.", place=place, fix="keep one of them.")
     return tuple(sorted(levels.items()))
+
+
+def is_yes_no(scale: Any) -> bool:
+    """Whether a scale is written as the two answers to a question. The range 0-1 is not: it takes 0.5.
+
+    >>> [is_yes_no(scale) for scale in ("yes/no", "pass or fail", [False, True], "binary", "0 or 1", "0-1", [0, 1])]
+    [True, True, True, True, True, False, False]
+    """
+    if isinstance(scale, str):
+        text = scale.strip().lower()
+        if text in _YES_NO_NAMES:
+            return True
+        scale = _BETWEEN_ANSWERS.split(text)
+    if not isinstance(scale, list | tuple) or len(scale) != 2:
+        return False
+    return {as_yes_no(answer) for answer in scale if as_number(answer) is None} == {False, True}
+
+
+def _scale(given: Any, place: str) -> _Scale:
+    return _YES_NO if is_yes_no(given) else _Scale(parse_scale(given, place))
 
 
 def parse_scale(given: Any, place: str) -> Bounds:

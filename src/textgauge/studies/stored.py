@@ -19,6 +19,7 @@ from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import VOTE_COLUMNS, Rating, Ratings, Scheme, Vote, Votes, describe
 from textgauge.ratings.tables import RATINGS, RATINGS_OR_VOTES, Rows, item_keys, owner_name, path_parts
 from textgauge.ratings.votes import side_names
+from textgauge.rubrics.rubric import YES_NO
 from textgauge.store.database import Store
 
 _FIELDS = {"ratings": Rating._fields, "votes": VOTE_COLUMNS}  # by SQL table; the last field is the answer
@@ -256,7 +257,7 @@ def keep_scheme(db: sqlite3.Connection, store: Store, name: str, scheme: Scheme)
         options = Option("rubric") + " and " + Option("scale")
         fix = "leave out " + options + " to use the study's own, or use another study."
         raise InputError(f'the study "{name}" has another rubric or scale.', place=store.name, fix=fix)
-    given = (scheme.rubric and scheme.rubric.to_dict(), scheme.labels or scheme.scale)
+    given = (scheme.rubric and scheme.rubric.to_dict(), YES_NO if scheme.yes_no else scheme.labels or scheme.scale)
     rubric, scale = (each and json.dumps(each) for each in given)
     db.execute("UPDATE studies SET rubric = ?, scale = ? WHERE name = ?", (rubric, scale, name))
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textgauge.errors import counted
 from textgauge.render.blocks import Block, Heading, Report, Table
 from textgauge.render.records import Record
-from textgauge.rubrics.rubric import Rubric, write_scale
+from textgauge.rubrics.rubric import Rubric
 from textgauge.studies.stored import Changes
 
 
@@ -26,8 +26,8 @@ def studies_report(studies: Sequence[Record], store: str) -> Report:
 def rubric_report(rubric: Rubric) -> Report:
     blocks: list[Block] = [Heading(f"{rubric.name}: {rubric.description}" if rubric.description else rubric.name)]
     for criterion in rubric.criteria:
-        about = f"{write_scale(criterion.scale)}, weight {rubric.shares[criterion.name]:.3g}"
+        about = f"{criterion.write_scale()}, weight {rubric.shares[criterion.name]:.3g}"
         title = f"{criterion.name} ({about}). {criterion.description}"
-        levels = [[f"{score:g}", text] for score, text in criterion.levels]
+        levels = [[criterion.write_score(score), text] for score, text in criterion.levels]
         blocks.append(Table(title.strip(), ["score", "meaning"], levels) if levels else Heading(title.strip()))
     return blocks
