@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from textgauge.data.conversations import Message, attachments, text_of
 from textgauge.errors import counted
 from textgauge.models.chat import Options, Reply, Request
 from textgauge.models.faults import BudgetError, StoppedError
@@ -18,6 +19,7 @@ from textgauge.models.policy import Policy
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4  # the role and the marks around it
 _TEMPLATE_TOKENS = 64  # what a server may add to a prompt, until its first reply shows how much it does
+_ATTACHMENT_TOKENS = 1500  # of a large image
 _USUAL_REPLY_TOKENS = 256
 LONG_REPLY_TOKENS = 4096  # set aside for a reply that has no limit
 _ROUNDING = 1 + 1e-9
@@ -27,17 +29,41 @@ def guess_tokens(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN)
 
 
+def _written(message: Message) -> str:
+    """A message as a model reads it, roughly. The bytes of an image or a file say nothing of its tokens."""
+    content = message.get("content")
+    if isinstance(content, str) and "tool_calls" not in message:
+        return content
+    calls = json.dumps(message["tool_calls"], ensure_ascii=False) if message.get("tool_calls") else ""
+    return text_of(message) + calls + "x" * (_ATTACHMENT_TOKENS * _BYTES_PER_TOKEN * len(attachments(message)))
+
+
 def guess_input_tokens(request: Request) -> int:
-    return sum(guess_tokens(message["content"]) + _TOKENS_PER_MESSAGE for message in request.messages)
+    tokens = sum(guess_tokens(_written(message)) + _TOKENS_PER_MESSAGE for message in request.messages)
+    return tokens + guess_tokens(json.dumps(request.tools)) if request.tools else tokens
 
 
 def most_input_tokens(request: Request) -> int:
     """No token is shorter than a byte."""
-    texts = [
-        *(message["content"] for message in request.messages),
-        json.dumps(request.schema) if request.schema else "",
-    ]
+    texts = [*map(_written, request.messages), *(json.dumps(part) for part in (request.schema, request.tools) if part)]
     return sum(len(text.encode(errors="replace")) for text in texts) + _TOKENS_PER_MESSAGE * len(request.messages)
+
+
+def tokens_of(request: Request, reply: Reply) -> tuple[int, int]:
+    """A call's input and output tokens, guessed where the reply does not tell."""
+    sent = guess_input_tokens(request) if reply.input_tokens is None else reply.input_tokens
+    if reply.output_tokens is not None:
+        return sent, reply.output_tokens
+    return sent, guess_tokens(reply.text + "".join(map(str, reply.tool_calls)))
+
+
+def priced(request: Request, reply: Reply, options: Options) -> Reply:
+    """With its cost. Prices are applied as a reply is handed over, since they may have changed since it was stored."""
+    if reply.cost is not None or options.input_price is None:
+        return reply
+    if reply.status == "failed" and reply.input_tokens is None:  # nothing arrived
+        return reply
+    return replace(reply, cost=options.cost(*tokens_of(request, reply)))
 
 
 def stand_in(tokens: int, number: int) -> Reply:
@@ -56,16 +82,16 @@ class Usage:
 
     def count(self, request: Request, reply: Reply, options: Options) -> tuple[int, int]:
         """Add a reply's input and output tokens, and return them."""
-        sent = guess_input_tokens(request) if reply.input_tokens is None else reply.input_tokens
-        received = guess_tokens(reply.text) if reply.output_tokens is None else reply.output_tokens
-        self.add(sent, received, options, estimated=reply.input_tokens is None or reply.output_tokens is None)
+        sent, received = tokens_of(request, reply)
+        cost = options.cost(sent, received) if reply.cost is None else reply.cost
+        self.add(sent, received, cost, estimated=reply.input_tokens is None or reply.output_tokens is None)
         return sent, received
 
-    def add(self, sent: int, received: int, options: Options, *, estimated: bool) -> None:
+    def add(self, sent: int, received: int, cost: float | None, *, estimated: bool) -> None:
         self.input_tokens += sent
         self.output_tokens += received
         self.estimated |= estimated
-        if (cost := options.cost(sent, received)) is not None:
+        if cost is not None:
             self.cost = (self.cost or 0) + cost
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -211,7 +237,7 @@ class Budget:
         self.release(charge)
         call = charge.call
         if reply is None:
-            self.usage.add(charge.input_tokens, charge.output_tokens, call.options, estimated=True)
+            self.usage.add(charge.input_tokens, charge.output_tokens, charge.usage.cost, estimated=True)
             return
         sent, received = self.usage.count(call.request, reply, call.options)
         sizes = sent, sent - most_input_tokens(call.request), received

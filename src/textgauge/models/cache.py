@@ -23,7 +23,7 @@ from textgauge.models.chat import Reply
 from textgauge.models.policy import CACHE_FILE
 
 _APPLICATION_ID = int.from_bytes(b"tgRP")  # names the format: textgauge replies
-_VERSION = 1
+_VERSION = 2
 _PATIENCE = 30.0  # seconds to wait for another process
 _KEYS_PER_QUERY = 500
 
@@ -75,18 +75,19 @@ class ReplyStore:
                 with self._lock:
                     query = f"SELECT key, reply FROM replies WHERE key IN ({','.join('?' * len(some))})"
                     rows = self._database.execute(query, some).fetchall()
-                found.update({key: Reply(**load_json(text)) for key, text in rows})
+                found.update({key: Reply.from_dict(load_json(text)) for key, text in rows})
         except (sqlite3.Error, ValueError, TypeError) as error:
             self.trouble = f"{self.path} could not be read ({error}), so calls were made again; delete it."
         return found
 
     def put(self, key: str, reply: Reply, payload: Any = None) -> None:
         """A full disk does not lose the reply for the run in hand. Of `payload`, only a fingerprint is kept."""
+        text = json.dumps(reply.to_dict())
         try:
             with self._lock, self._database:
                 self._database.execute("BEGIN IMMEDIATE")
                 forgetting.keep_fingerprint(self._database, key, payload)
-                self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, json.dumps(vars(reply))))
+                self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, text))
         except sqlite3.Error as error:
             self.trouble = f"{self.path} could not be written ({error}), so some replies were not kept."
 
@@ -111,7 +112,7 @@ def _connect(path: Path, exclusive: bool) -> sqlite3.Connection:
             raise InputError(cause, place=str(path), fix="upgrade textgauge, or use another folder.")
         database.execute("PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA journal_mode = WAL")
-        if exclusive or not version:
+        if exclusive or version < _VERSION:
             database.executescript(
                 f"""BEGIN IMMEDIATE;
                 CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL);

@@ -14,7 +14,7 @@ from textgauge.models.budget import LONG_REPLY_TOKENS, Budget, Call, Charge
 from textgauge.models.chat import Provider, Reply, Request
 from textgauge.models.faults import BudgetError, CallError, Fault, StoppedError
 from textgauge.models.policy import Policy
-from textgauge.models.privacy import hide_in_message, hide_in_reply, keys_in_environment
+from textgauge.models.privacy import hide_in_message, hide_in_reply, keys_in_environment, worth_hiding
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8.0
 _THROTTLED = 4  # times as long after a 429, so that six waits outlast a limit by the minute
@@ -156,7 +156,7 @@ class Caller:
                 payload = self.provider.limited(payload, allowed)
             reply, billed = None, False
             try:
-                reply = await self._send(payload)
+                reply = await self._send(request, payload)
             except CallError as error:
                 billed = error.billed
                 names_it = error.fault in ("request", "setup") and re.search(rf"\b{allowed}\b", str(error))
@@ -191,7 +191,7 @@ class Caller:
                 await _pause(self._next_start - time.monotonic(), stop)
                 self._next_start = time.monotonic() + 60 / self.policy.requests_per_minute
 
-    async def _send(self, payload: Any) -> Reply:
+    async def _send(self, request: Request, payload: Any) -> Reply:
         start, timeout = time.perf_counter(), self.policy.timeout
         try:
             async with asyncio.timeout(timeout):
@@ -201,14 +201,21 @@ class Caller:
             raise CallError(f"timed out after {timeout:g} s", fault, billed=True) from None
         self.answered, self._given_up = True, 0
         self._answers += 1
-        secrets = [*self.provider.secrets, *self._within_reach]
-        said = {"text": reply.text, "context": reply.context, "retrieved_ids": reply.retrieved_ids}
-        public = {name: hide_in_reply(value, secrets) for name, value in said.items()}
-        return replace(
-            reply,
-            **public,
-            reasoning=hide_in_reply(reply.reasoning, secrets),
-            redacted=public != said,
-            error=reply.error and hide_in_message(reply.error, secrets),
-            latency=time.perf_counter() - start if reply.latency is None else reply.latency,
-        )
+        if self.provider.is_application:
+            reply = reply.without_echo(request.messages)
+        if reply.latency is None:
+            reply = replace(reply, latency=time.perf_counter() - start)
+        return _without_keys(reply, [*self.provider.secrets, *self._within_reach])
+
+
+def _without_keys(reply: Reply, secrets: Sequence[str]) -> Reply:
+    if reply.error:
+        reply = replace(reply, error=hide_in_message(reply.error, secrets))
+    if not (secrets := worth_hiding(secrets)):
+        return reply
+    said = reply.to_dict()
+    public = {name: hide_in_reply(value, secrets) for name, value in said.items()}
+    if public == said:
+        return reply
+    changed = {name for name in said if public[name] != said[name]}
+    return Reply.from_dict(public | {"redacted": bool(changed - {"reasoning", "served_by"})})

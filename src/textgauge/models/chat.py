@@ -4,38 +4,44 @@ import dataclasses
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar, cast
 
 from textgauge.core.options import option, options_of
 from textgauge.core.spec import write_value
 from textgauge.core.to_json import jsonable
+from textgauge.data.conversations import Message as Message
+from textgauge.data.conversations import ToolCall, is_message, read_messages, text_of, tool_calls_in
 from textgauge.data.json_text import LimitError, check_field, too_deep
 from textgauge.errors import InputError, suggest
 from textgauge.models.faults import CallError, brief
 from textgauge.models.privacy import is_secret_name
 
-Message: TypeAlias = Mapping[str, str]  # role and content
 Status: TypeAlias = Literal["complete", "truncated", "refused", "failed"]
 
 CUT_OFF = "the reply was cut off at the token limit; raise max_tokens"
 ONLY_REASONING = "the reply holds reasoning but no answer"
 
+_COUNTS = ("input_tokens", "output_tokens", "total_tokens")
+
 # Finish reasons, as the vendors and the compatible servers spell them. Only those of the first line mean complete.
 _COMPLETE = frozenset(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete"))
+_CALLING = ("tool_calls", "tool_use", "function_call", "tool_call")
 _AT_THE_LIMIT = ("length", "max_tokens")
 _AT_THE_CONTEXT = ("model_length", "model_context_window_exceeded")
 _REFUSED = ("content_filter", "refusal")
 
 
-def ending(reason: object) -> tuple[Status, str | None]:
+def ending(reason: object, *, calls_tools: bool = False) -> tuple[Status, str | None]:
     """What a finish reason makes of a reply: its status, and why it is no answer.
 
     >>> ending("STOP"), ending("repetition")
     (('complete', None), ('failed', 'the reply is unfinished (finish reason "repetition")'))
     """
     name = str(reason).lower()
-    if name in _COMPLETE:
+    if name in _COMPLETE or (calls_tools and name in _CALLING):
         return "complete", None
     if name in _AT_THE_LIMIT:
         return "truncated", CUT_OFF
@@ -54,6 +60,7 @@ class Request:
     repeat: int = 0  # requests that differ only in this are asked and cached apart
     fields: Mapping[str, Any] = field(default_factory=dict)  # for the body of an application's request
     data: Any = None  # what a function or an application gets, where the one message only spells it as JSON
+    tools: Sequence[Mapping[str, Any]] = ()  # that the model may call, in OpenAI's shape
 
     @classmethod
     def of(cls, prompt: str, *, schema: Mapping[str, Any] | None = None, repeat: int = 0) -> Self:
@@ -66,7 +73,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """Only a complete reply is an answer. For the others `error` says why not, and `text` is what did arrive."""
+    """Only a complete reply is an answer. For the others `error` says why not, and `text` is what did arrive.
+
+    A reply that only calls tools is complete. Without `messages`, it is one message with its text and its calls.
+    """
 
     text: str = ""
     status: Status = "complete"
@@ -80,6 +90,28 @@ class Reply:
     redacted: bool = False  # it held a key, which is now hidden
     served_by: str | None = None  # the model that answered, as a compatible server names it
     reasoning: str | None = None  # that came apart from the text
+    tool_calls: tuple[ToolCall, ...] = ()  # every call made, in order
+    messages: tuple[Message, ...] = ()  # that it adds to the conversation, in OpenAI's shape
+    cost: float | None = None  # cached or not: as the application reports it, or else at the model's prices
+    extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was returned
+
+    def __post_init__(self) -> None:
+        if not self.messages and (self.text or self.tool_calls):
+            object.__setattr__(self, "messages", (assistant_message(self.text, self.tool_calls),))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON values, which `from_dict` reads back. What follows from the other fields is left out."""
+        values = {name: value for name, value in vars(self).items() if value is not None}
+        values["tool_calls"] = [call.to_dict() for call in self.tool_calls]
+        values["messages"] = list(self.messages)
+        if self.messages == (assistant_message(self.text, self.tool_calls),) and (self.text or self.tool_calls):
+            del values["messages"]
+        return values
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        calls = tuple(ToolCall(**call) for call in values.get("tool_calls", ()))
+        return cls(**{**values, "tool_calls": calls, "messages": tuple(values.get("messages", ()))})
 
     @property
     def complete(self) -> bool:
@@ -88,9 +120,32 @@ class Reply:
     def with_reasoning(self, pieces: Iterable[object], *, hidden: bool = False) -> Self:
         """Beside reasoning, even if the server keeps it `hidden`, an empty text is no answer."""
         reasoning = "".join(piece for piece in pieces if isinstance(piece, str)).strip() or None
-        if self.complete and (reasoning or hidden) and not self.text.strip():
+        if self.complete and (reasoning or hidden) and not self.text.strip() and not self.tool_calls:
             return dataclasses.replace(self, status="failed", error=ONLY_REASONING, reasoning=reasoning)
-        return dataclasses.replace(self, reasoning=reasoning)
+        return self if reasoning == self.reasoning else dataclasses.replace(self, reasoning=reasoning)
+
+    def without_echo(self, asked: Sequence[Message]) -> Self:
+        """Applications often return the whole conversation. What came up to the question is not this reply's."""
+        users = [index for index, message in enumerate(self.messages) if message["role"] == "user"]
+        questions = [text_of(message) for message in asked if message["role"] == "user"]
+        if not users or not questions:
+            return self
+        repeats = [index for index in users if text_of(self.messages[index]) == questions[-1]]
+        if repeats:
+            end = repeats[: questions.count(questions[-1])][-1] + 1
+        elif self.messages[0]["role"] not in ("assistant", "tool"):  # it has put the question in a prompt of its own
+            end = users[: len(questions)][-1] + 1
+        else:
+            return self
+        echo, own = self.messages[:end], self.messages[end:]
+        extras = self.extras if list(echo) == list(asked) else {**self.extras, "prompt_messages": list(echo)}
+        return dataclasses.replace(self, messages=own, tool_calls=tuple(tool_calls_in(own)), extras=extras)
+
+
+def assistant_message(text: str, calls: Sequence[ToolCall] = ()) -> dict[str, Any]:
+    if not calls:
+        return {"role": "assistant", "content": text}
+    return {"role": "assistant", "content": text or None, "tool_calls": [call.to_openai() for call in calls]}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +179,7 @@ class Provider(ABC):
     # A server other than the vendor's can put another model behind the same name.
     is_third_party: bool = False
     takes_limit: ClassVar[bool] = False  # whether `limited` bounds a reply's tokens
+    takes_tools: ClassVar[bool] = False  # a request with tools is otherwise refused before any call
     can_be_cancelled: bool = True  # if not, an attempt that timed out may still be running, and is not made again
     options: Options
     fields_sent: frozenset[str] = frozenset()  # of `Request.fields`
@@ -251,18 +307,91 @@ def _plain(value: Any) -> Any:
         raise CallError(f"what it returned cannot be used: {error}", "request") from None
 
 
-def reply_of(result: Any) -> Reply:
-    """Text, another JSON value, or a mapping with `output` and whatever else is known of the call."""
+def _extra(value: Any) -> Any:
+    """What is only kept, and not checked, must not fail a reply."""
+    try:
+        return _plain(value)
+    except CallError:
+        return brief(repr(value))
+
+
+def _holds_records(value: Any) -> bool:
+    """Whether it can be messages or calls, rather than something else of that name, such as a count or notices."""
+    if isinstance(value, str):
+        return value.lstrip().startswith(("[", "{"))
+    return isinstance(value, dict) or (isinstance(value, list) and not all(isinstance(item, str) for item in value))
+
+
+def _record_of(result: Any) -> dict[str, Any]:
+    """The fields of what was returned. Any other JSON value is the output itself."""
     if not isinstance(result, Mapping):
         result = _plain(result)
-    known = result if isinstance(result, Mapping) and "output" in result else {"output": result}
-    if (output := _plain(known["output"])) is None:
+    if isinstance(result, Mapping):
+        if result.get("role") == "assistant" and "output" not in result:
+            return {"messages": [result]}
+        if "output" in result or "tool_calls" in result or _holds_records(_extra(result.get("messages"))):
+            return dict(result)
+    elif isinstance(result, list) and result and all(map(is_message, result)):
+        with suppress(InputError):
+            if tool_calls_in(result):
+                return {"messages": result}
+    return {"output": result}
+
+
+def _messages_in(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """Takes `messages` and `tool_calls` out of the record. A call that no message has becomes a step of its own."""
+    messages = read_messages(_plain(record.pop("messages"))) if _holds_records(_extra(record.get("messages"))) else []
+    if isinstance(record.get("tool_calls"), int | None):
+        return messages
+    listed = _plain(record.pop("tool_calls"))
+    calls = tool_calls_in(listed)
+    unmatched = [(call.name, call.arguments or {}) for call in tool_calls_in(messages)]
+    steps: list[dict[str, Any]] = []
+    for call, given in zip_longest(calls, listed if isinstance(listed, list) and len(listed) == len(calls) else ()):
+        if (call.name, call.arguments or {}) in unmatched:
+            unmatched.remove((call.name, call.arguments or {}))
+            continue
+        steps.append(assistant_message("", [call]))
+        if isinstance(given, dict) and (result := given.get("result", given.get("output"))) is not None:
+            steps.append({"role": "tool", "tool_call_id": call.id, "name": call.name, "content": as_text(result)})
+    ends_in_answer = messages and messages[-1]["role"] == "assistant" and not messages[-1].get("tool_calls")
+    return [*messages[:-1], *steps, messages[-1]] if ends_in_answer else messages + steps
+
+
+def reply_of(result: Any) -> Reply:
+    """From text, another JSON value, or a mapping with `output`, `messages` or `tool_calls` and whatever else is known.
+
+    >>> reply = reply_of({"output": "Done.", "tool_calls": [{"name": "refund"}], "cost": 0.01, "route": "eu"})
+    >>> reply.text, str(reply.tool_calls[0]), reply.cost, reply.extras
+    ('Done.', 'refund()', 0.01, {'route': 'eu'})
+    """
+    if type(result) is str:
+        return Reply(result)
+    record = _record_of(result)
+    try:
+        messages = _messages_in(record)
+        calls = tuple(tool_calls_in(messages))
+    except InputError as error:
+        raise CallError(f"its messages or tool calls cannot be read: {error.cause}", "request") from None
+    last = text_of(messages[-1]) if messages and messages[-1]["role"] == "assistant" else None
+    if (output := _plain(record.pop("output", None))) is None and last is None and not calls:
         raise CallError("it returned no output", "request")
-    sent, received = token_counts(known.get("input_tokens"), known.get("output_tokens"), known.get("total_tokens"))
+    text = (last or "") if output is None else as_text(output)
+    if text and text != last:
+        messages.append(assistant_message(text))
+    counts = (record.pop(name) if token_count(record.get(name)) is not None else None for name in _COUNTS)
+    sent, received = token_counts(*counts)
+    cost = _extra(record.get("cost"))
+    is_amount = type(cost) in (int, float) and cost >= 0
+    reasoning = record.pop("reasoning") if isinstance(record.get("reasoning"), str) else None
     return Reply(
-        as_text(output),
+        text,
         input_tokens=sent,
         output_tokens=received,
-        context=_plain(known.get("context")),
-        retrieved_ids=_plain(known.get("retrieved_ids")),
-    ).with_reasoning([known.get("reasoning")])
+        context=_plain(record.pop("context", None)),
+        retrieved_ids=_plain(record.pop("retrieved_ids", None)),
+        tool_calls=calls,
+        messages=tuple(messages),
+        cost=float(record.pop("cost")) if is_amount else None,
+        extras={str(name): _extra(value) for name, value in record.items() if value is not None},
+    ).with_reasoning([reasoning])

@@ -15,10 +15,10 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from textgauge.errors import InputError
 from textgauge.models import background, time_limit
-from textgauge.models.budget import GOVERNING, Budget, Usage, estimate
+from textgauge.models.budget import GOVERNING, Budget, Usage, estimate, priced
 from textgauge.models.cache import ReplyStore
 from textgauge.models.caller import Caller
-from textgauge.models.chat import Provider, Reply, Request
+from textgauge.models.chat import Options, Provider, Reply, Request
 from textgauge.models.faults import BudgetError, StoppedError
 from textgauge.models.journal import Journal
 from textgauge.models.policy import Policy
@@ -110,8 +110,9 @@ class _Job:
     payload: Any
     indices: list[int] = field(default_factory=list)
 
-    def arrivals(self, reply: Reply) -> Arrivals:
+    def arrivals(self, reply: Reply, options: Options) -> Arrivals:
         """Only the first of equal requests paid for the reply."""
+        reply = priced(self.request, reply, options)
         return [(self.indices[0], reply), *((index, replace(reply, cached=True)) for index in self.indices[1:])]
 
 
@@ -140,7 +141,7 @@ class _Stores:
     def keep(self, job: _Job, reply: Reply) -> None:
         if self.served:
             self.served.note(reply)
-        if self.cache and reply.complete and not part_reasoning(reply.text).is_all_reasoning:
+        if self.cache and reply.complete and (reply.tool_calls or not part_reasoning(reply.text).is_all_reasoning):
             self.cache.put(job.key, reply, job.payload)
         if self.journal and job.entry and reply.status != "failed":
             self.journal.store.put(job.entry, reply, job.payload)
@@ -297,6 +298,10 @@ class Client:
         provider = self.provider
         version = policy.app_version if provider.is_application or provider.is_third_party else None
         source = [_RULES, self.signature, version, *provider.surroundings]
+        if provider.is_application:
+            source.append(
+                "whole record"
+            )  # a reply that was kept without its tool calls must not pass for one with none
         if provider.is_third_party:
             source.append(stores.served.listing if stores.served else "")
         if self.attempt:
@@ -304,6 +309,9 @@ class Client:
         jobs: dict[str, _Job] = {}
         merges = self._cache_folder(policy) is not None
         for index, request in enumerate(requests):
+            if request.tools and not provider.takes_tools:
+                fix = "use a model that calls tools, or leave them out: an application brings its own."
+                raise InputError("it cannot be given tools.", place=self.signature, fix=fix)
             payload = provider.payload(request)
             key = hashlib.sha256(json.dumps([source, payload, request.repeat]).encode()).hexdigest()
             name = key if merges else f"{key} {index}"
@@ -317,7 +325,8 @@ class Client:
         found = stores.journaled(jobs)
         caller.answered |= bool(found)
         found |= stores.cached([job for job in jobs if job.key not in found])
-        known = [arrival for job in jobs if job.key in found for arrival in job.arrivals(found[job.key])]
+        options = self.provider.options
+        known = [arrival for job in jobs if job.key in found for arrival in job.arrivals(found[job.key], options)]
         return known, [job for job in jobs if job.key not in found]
 
     def _calls(self, jobs: Sequence[_Job], caller: Caller, stores: _Stores) -> Generator[Arrivals, None, None]:
@@ -336,7 +345,7 @@ class Client:
         if reply is None:
             reply = await caller.call(job.request, job.payload, stop)
             stores.keep(job, reply)
-        arrivals = job.arrivals(reply)
+        arrivals = job.arrivals(reply, self.provider.options)
         for budget in caller.budgets:
             budget.usage.cached += sum(arrived.cached for _, arrived in arrivals)
         return arrivals

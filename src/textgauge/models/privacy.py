@@ -35,6 +35,11 @@ def hide_in_message(message: str, secrets: Iterable[str] = ()) -> str:
     return _hide(message, [*secrets, *keys_in_environment()], _SHORTEST_IN_A_MESSAGE)
 
 
+def worth_hiding(secrets: Iterable[str]) -> list[str]:
+    """Those that `hide_in_reply` would hide."""
+    return [secret for secret in secrets if len(secret) >= _SHORTEST_IN_A_REPLY]
+
+
 def hide_in_reply(value: Any, secrets: Sequence[str]) -> Any:
     """For text, or the texts of any JSON value."""
     if isinstance(value, dict):

@@ -174,6 +174,8 @@ class _ReplyReader:
 
 def _reply(value: Any) -> Reply:
     latency = as_number(value.get("latency")) if isinstance(value, Mapping) else None
+    if latency is not None and "output" in value:
+        value = {**value, "latency": None}
     try:
         return replace(reply_of(value), latency=latency if latency is not None and math.isfinite(latency) else None)
     except CallError:

@@ -35,7 +35,7 @@ def ask_all(model, requests, **policy):
 
 def test_a_cached_reply_keeps_its_latency_and_needs_no_call(server):
     (first,), (second,) = ask_all(server.model(), numbered(1)), ask_all(server.model("openai", PRICES), numbered(1))
-    assert vars(second) == vars(first) | {"cached": True}
+    assert vars(second) == vars(first) | {"cached": True, "cost": pytest.approx(0.03)}
     assert (first.cached, len(server.calls)) == (False, 1)
 
 
@@ -104,7 +104,7 @@ def test_two_processes_share_a_cache_from_its_first_moment():
 def test_a_newer_or_damaged_cache_is_refused_and_a_deleted_one_is_made_again(server):
     ask_all(server.model(), numbered(1))
     with closing(sqlite3.connect(CACHE)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="a newer textgauge"):
         ask_all(server.model(), numbered(1))
     CACHE.write_text("not a database " * 50)
