@@ -28,9 +28,11 @@ class Format(NamedTuple):
     tasks: tuple[str | None, ...] = ()
     log_in: Container[str | None] = ()  # for a tool's results: the formats that their names suggest; None for no such
     recogniser: str = "recognises"
+    holds_records: bool = False  # a tool's results that are of no use as plain JSON, so that every command reads them so
 
 
 _JSON = (None, "json", "jsonl")  # a file named as text may well hold a model's output of JSON
+_SPANS = rb'"(?:resourceSpans|resource_spans|batches|(?:context\.)?span(?:_id|Id|ID))"'
 # In the order in which they are asked.
 FORMATS = {
     "text": Format("text.read_lines", (".txt", ".text"), is_chunked=True),
@@ -46,6 +48,7 @@ FORMATS = {
     "openai-batch": Format("openai_batch.read_output", is_chunked=True, clue=rb'"custom_id"', log_in=_JSON),
     "anthropic-batch": Format("anthropic_batch.read_results", is_chunked=True, clue=rb'"custom_id"', log_in=_JSON),
     "run": Format("run.read_cases", clue=rb'"textgauge\.case/', log_in=_JSON),
+    "traces": Format("traces.read_traces", clue=_SPANS, log_in=_JSON, holds_records=True),
     "chat": Format("chat.read_chats", is_chunked=True, clue=rb'"messages"', log_in=_JSON),
     "coco": Format("coco.read_captions", clue=rb'"(?:images|image_id)"', log_in=_JSON),
     "fairseq": Format("fairseq.read_output", clue=rb"-\d+\t[-0]", log_in=(None, "text")),
@@ -143,7 +146,7 @@ def format_of(file: File, reading: Reading, named: str | None = None) -> str:
         return named
     by_name = next((name for name, format in FORMATS.items() if file.suffix in format.suffixes), None)
     for name, format in FORMATS.items():
-        may_be = not format.log_in or (reading.takes_logs and by_name in format.log_in)
+        may_be = not format.log_in or ((reading.takes_logs or format.holds_records) and by_name in format.log_in)
         if format.clue and may_be and _shows(name, file, reading):
             return name
     is_plain_tsv = by_name == "tsv" and reading.task not in ("ranking", "tagging")

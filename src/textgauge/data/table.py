@@ -72,6 +72,7 @@ class Log:
     fingerprint: str | None = None  # a column that is equal wherever two logs have the same example
     is_ordered: bool = True  # as the examples were given
     covers_more: bool = False  # it has the references of a whole data set, of which a system may have a part
+    has_traces: bool = False  # its rows are interactions, with the columns of formats/traces.py
 
 
 class Unconverted(Sequence[Any]):
