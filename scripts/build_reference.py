@@ -25,7 +25,7 @@ _FAMILIES = {
     "ranking": ("Ranking", "metrics/ranking.md"),
     "tagging": ("Sequence labelling", "metrics/tagging.md"),
     "values": ("Scores from elsewhere", "statistics.md"),
-    "judge": ("Model judges", "judge.md"),
+    "judge": ("Model judges", "judge.md", "metrics/rag.md"),
 }
 _START = """# Metric reference
 

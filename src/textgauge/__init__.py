@@ -18,6 +18,7 @@ _PUBLIC = {
     "core.metric": ("Metric",),
     "core.options": ("option", "state"),
     "core.registry": ("metric",),
+    "core.response": ("Response", "ResponseMetric", "Scored"),
     "core.rows": ("Rows",),
     "core.score": ("Score",),
     "core.statistics": ("Statistics",),
@@ -31,6 +32,9 @@ _PUBLIC = {
     "judge.audit": ("audit_judge",),
     "judge.calibration.calibration": ("calibrate_judge",),
     "judge.judge": ("Judge",),
+    "judge.judge_prompt": ("JudgePrompt",),
+    "judge.judged_metric": ("JudgedMetric",),
+    "judge.replies": ("UnusableError",),
     "judge.win_rates": ("win_rates",),
     "scoring.calculator.calculation": ("Calculation", "calculate"),
     "scoring.comparison": ("Comparison",),
@@ -57,6 +61,9 @@ if TYPE_CHECKING:
     from textgauge.core.options import option as option
     from textgauge.core.options import state as state
     from textgauge.core.registry import metric as metric
+    from textgauge.core.response import Response as Response
+    from textgauge.core.response import ResponseMetric as ResponseMetric
+    from textgauge.core.response import Scored as Scored
     from textgauge.core.rows import Rows as Rows
     from textgauge.core.score import Score as Score
     from textgauge.core.statistics import Statistics as Statistics
@@ -71,6 +78,9 @@ if TYPE_CHECKING:
     from textgauge.judge.audit import audit_judge as audit_judge
     from textgauge.judge.calibration.calibration import calibrate_judge as calibrate_judge
     from textgauge.judge.judge import Judge as Judge
+    from textgauge.judge.judge_prompt import JudgePrompt as JudgePrompt
+    from textgauge.judge.judged_metric import JudgedMetric as JudgedMetric
+    from textgauge.judge.replies import UnusableError as UnusableError
     from textgauge.judge.win_rates import win_rates as win_rates
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement

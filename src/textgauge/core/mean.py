@@ -16,7 +16,7 @@ from textgauge.core.metric import Metric
 from textgauge.core.rows import Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.text_metric import TextMetric
-from textgauge.core.traits import Traits
+from textgauge.core.traits import Scale, Traits
 from textgauge.errors import InputError, shown
 
 
@@ -38,9 +38,22 @@ class MeanMetric(Metric):
 
 @dataclass(frozen=True)
 class Unscored:
-    """What `ExampleMetric.score_example` returns for an example that it cannot score."""
+    """What a metric of your own returns for an example that it cannot score."""
 
     reason: str
+
+
+def unusable_score(result: Any, scale: Scale, metric: str, prediction: str) -> Unscored | None:
+    """What is no finite number leaves its example unscored. A number off the scale is the metric's own mistake."""
+    if not isinstance(result, Real | np.bool_) or not math.isfinite(result):
+        return Unscored(f"the metric returned {shown(result)}")
+    if not scale.low <= float(result) <= scale.high:
+        raise InputError(
+            f"it scored {shown(prediction)} as {result}, outside its scale of {scale.low:g} to {scale.high:g}.",
+            place=metric,
+            fix="declare its range: traits = Traits(TEXT, Scale(low, high)).",
+        )
+    return None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,15 +76,8 @@ class ExampleMetric(TextMetric, MeanMetric):
             result: Any = self.score_example(prediction, references)
             if isinstance(result, Unscored):
                 unscored[index] = result.reason
-            elif not isinstance(result, Real | np.bool_) or not math.isfinite(result):
-                unscored[index] = f"the metric returned {shown(result)}"
-            elif not self.scale.low <= float(result) <= self.scale.high:
-                raise InputError(
-                    f"it scored {shown(prediction)} as {result}, outside its scale of "
-                    f"{self.scale.low:g} to {self.scale.high:g}.",
-                    place=self.name,
-                    fix="declare its range: traits = Traits(TEXT, Scale(low, high)).",
-                )
+            elif fault := unusable_score(result, self.scale, self.name, prediction):
+                unscored[index] = fault.reason
             else:
                 values[index] = result
             work.report((index + 1) / len(examples))

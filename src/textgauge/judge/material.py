@@ -1,19 +1,15 @@
 """What a judge is shown beside the responses, and the check that all of it is text."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from textgauge.core.examples import Examples, InputKind
-from textgauge.core.text_input import refuse_as_text
-from textgauge.core.to_json import jsonable
+from textgauge.core.response import as_text
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError
-from textgauge.kernels.survey import is_text
 from textgauge.messages import Advice, Option
 from textgauge.rubrics.rubric import Rubric
 from textgauge.text.answers.reasoning import Parted, Reasoning, part_reasoning
@@ -48,18 +44,6 @@ class Task:
     @property
     def texts(self) -> dict[str, str]:
         return {name: ABSENT if text is None else text for name, text in vars(self).items()}
-
-
-def as_text(value: Any, column: str, index: int) -> str:
-    """Text as it is. A judge can read a number or a JSON value as well."""
-    if isinstance(value, str):
-        return value if is_text(value) else refuse_as_text(value, column, index)
-    if is_missing(value) or not isinstance(value, Mapping | list | tuple | np.ndarray | np.generic | Real):
-        refuse_as_text(value, column, index)
-    try:
-        return json.dumps(jsonable(value), ensure_ascii=False)
-    except (TypeError, ValueError):
-        refuse_as_text(value, column, index)
 
 
 def _optional_text(value: Any, column: str, index: int, noun: str) -> str | None:

@@ -3,9 +3,9 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from textgauge.core.traits import Scale, Traits
 from textgauge.errors import warn
 from textgauge.judge.forms import GradeForm, OwnPrompt
 from textgauge.judge.material import GRADED, Task
+from textgauge.judge.model_graded import ModelGraded, Models
 from textgauge.judge.panel import kinship_warnings
 from textgauge.messages import Option
 from textgauge.rubrics.built_in import BUILT_IN
@@ -29,10 +30,6 @@ from textgauge.rubrics.rubric import OVERALL
 
 if TYPE_CHECKING:
     from textgauge.models.budget import Usage
-    from textgauge.models.chat import Provider
-
-# Without their arguments, which `textgauge metrics` would take to mean a list.
-Models: TypeAlias = str | tuple[Any, ...] | Callable  # type: ignore[type-arg]
 
 _REQUIRED: Any = dataclasses.MISSING
 _PARTIAL = Flag("partial_panel", "some judge or repeat gave no usable answer", "the mean is over the others.")
@@ -45,7 +42,7 @@ _NO_REFERENCE = Flag("no_reference", "there is no reference", 'the rubric "refer
 
 
 @dataclass(frozen=True, kw_only=True)
-class JudgeMetric(MeanMetric):
+class JudgeMetric(MeanMetric, ModelGraded):
     """A model grades each response against a rubric.
 
     Formula: the weighted mean of the criteria's scores, averaged over the examples that were scored. Each
@@ -87,14 +84,8 @@ class JudgeMetric(MeanMetric):
         super().__post_init__()
 
     @property
-    def _models(self) -> tuple[Any, ...]:
+    def models(self) -> tuple[Any, ...]:
         return self.model if isinstance(self.model, tuple) else (self.model,)
-
-    @property
-    def providers(self) -> "list[Provider]":
-        from textgauge.models.spec import provider_of
-
-        return [provider_of(model) for model in self._models]
 
     @property
     def files(self) -> list[str]:
@@ -113,7 +104,7 @@ class JudgeMetric(MeanMetric):
     def passes_or_fails(self, values: Array) -> bool:
         scored = [criterion for criterion in self.form.rubric.criteria if self.part in (None, criterion.name)]
         # With a panel or repeats, a score is a share of the answers.
-        return len(scored) == self.repeats == len(self._models) == 1 and scored[0].yes_no
+        return len(scored) == self.repeats == len(self.models) == 1 and scored[0].yes_no
 
     def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
         """Models are spelled by their signatures, which hold no secret."""
@@ -145,7 +136,7 @@ class JudgeMetric(MeanMetric):
         """What grading would take, without a call."""
         from textgauge.judge.judge import Judge
 
-        with Judge(self._models, self.form.rubric, prompt=self.form.template, repeats=self.repeats) as judge:
+        with Judge(self.models, self.form.rubric, prompt=self.form.template, repeats=self.repeats) as judge:
             return judge.panel.estimate(judge.grade_questions(jobs))
 
     def measure(self, examples: Examples, work: Work) -> Rows:
@@ -154,7 +145,7 @@ class JudgeMetric(MeanMetric):
 
         material, rubric = GRADED.of(examples), self.form.rubric
         # The responses are parted from their reasoning already, where that is wanted.
-        with Judge(self._models, rubric, prompt=self.form.template, repeats=self.repeats, reasoning="score") as judge:
+        with Judge(self.models, rubric, prompt=self.form.template, repeats=self.repeats, reasoning="score") as judge:
             grades = judge.grades_of(self.jobs(examples), work.report)
             if not judge.panel.budget.has_governed:  # else the run or the command reports them
                 warn(judge.panel.warnings)

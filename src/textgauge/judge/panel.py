@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from textgauge.core.to_json import json_object
 from textgauge.errors import InputError
-from textgauge.judge.forms import GradeForm, PairForm, Reading
+from textgauge.judge.forms import Reading
 from textgauge.judge.replies import UnusableError
 from textgauge.models.budget import GOVERNING, Budget, Usage
 from textgauge.models.chat import Reply, Request
@@ -18,9 +18,21 @@ from textgauge.models.spec import Model
 Progress: TypeAlias = Callable[[float], None] | None
 
 
+class Form(Protocol):
+    """What a judge must reply, and how that is read."""
+
+    @property
+    def reply_format(self) -> str: ...
+
+    @property
+    def schema(self) -> dict[str, Any] | None: ...
+
+    def read(self, reply: str, graded: Sequence[str]) -> Reading: ...
+
+
 @dataclass(frozen=True)
 class Question:
-    form: GradeForm | PairForm
+    form: Form
     prompt: str
     graded: Sequence[str]  # the texts in the prompt that are material, and not instructions
     repeat: int = 0

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from textgauge.core.response import as_text
 from textgauge.data.cells import as_key, look_alikes
 from textgauge.data.columns import Finder, column_named
 from textgauge.data.encodings import Encodings
@@ -13,7 +14,7 @@ from textgauge.data.names import Precedence, Role, fold, run_together
 from textgauge.data.table import Table, quoted
 from textgauge.errors import ExampleError, InputError, suggest
 from textgauge.grouping import positions_of
-from textgauge.judge.material import Task, as_text
+from textgauge.judge.material import Task
 from textgauge.messages import Option
 from textgauge.ratings.tables import Rows, item_columns, read_files
 from textgauge.ratings.votes import with_sides

@@ -101,6 +101,7 @@ CATALOG = (
     Entry("tag_accuracy", f"{__name__}.tagging.tag_accuracy:TagAccuracy"),
     Entry("mean", f"{__name__}.values.mean:Mean"),
     Entry("judge", "textgauge.judge.metric:JudgeMetric"),
+    Entry("answer_relevance", "textgauge.judge.rag.answer_relevance:AnswerRelevance"),
 )
 
 

@@ -15,7 +15,7 @@ from textgauge.data.json_text import LimitError, load_json, too_deep
 from textgauge.data.names import fold
 from textgauge.data.table import Table
 from textgauge.errors import InputError, counted, shown, suggest
-from textgauge.judge.metric import Models
+from textgauge.judge.model_graded import Models
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.building import CheckBuilder

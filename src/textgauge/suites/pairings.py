@@ -6,7 +6,7 @@ from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from textgauge.errors import InputError
-from textgauge.judge.metric import JudgeMetric
+from textgauge.judge.model_graded import ModelGraded
 from textgauge.messages import Option
 from textgauge.models.privacy import hide_in_message
 from textgauge.suites.case import Suite
@@ -33,7 +33,7 @@ def check_pairings(plan: Plan, send_key: SendKey) -> None:
                     )
 
 
-def _sent(suite: Suite, metric: JudgeMetric) -> Iterator[tuple[str, str]]:
+def _sent(suite: Suite, metric: ModelGraded) -> Iterator[tuple[str, str]]:
     """Each secret and private file that the judge would send to an address of the suite's choice, with the address."""
     folders = [Path(), *([suite.path.parent] if suite.path else [])]
     named = [str(path) for path in suite.files if path != suite.path]

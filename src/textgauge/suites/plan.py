@@ -9,7 +9,7 @@ from typing import Any
 
 from textgauge.data.cells import look_alikes
 from textgauge.errors import InputError, nearest
-from textgauge.judge.metric import JudgeMetric
+from textgauge.judge.model_graded import ModelGraded
 from textgauge.models.budget import Usage, stand_in
 from textgauge.models.chat import Options, Reply, Request
 from textgauge.models.client import Arrivals, Client
@@ -115,12 +115,12 @@ class Plan:
         ]
 
 
-def judge_checks(cases: Iterable[Case]) -> dict[MetricCheck, tuple[JudgeMetric, Case]]:
+def judge_checks(cases: Iterable[Case]) -> dict[MetricCheck, tuple[ModelGraded, Case]]:
     """The checks that name a judge, each with that metric and with its first case."""
-    found: dict[MetricCheck, tuple[JudgeMetric, Case]] = {}
+    found: dict[MetricCheck, tuple[ModelGraded, Case]] = {}
     for case in cases:
         for check in case.checks:
-            if isinstance(check, MetricCheck) and isinstance(check.metric, JudgeMetric):
+            if isinstance(check, MetricCheck) and isinstance(check.metric, ModelGraded):
                 found.setdefault(check, (check.metric, case))
     return found
 

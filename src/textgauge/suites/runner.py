@@ -10,7 +10,7 @@ from textgauge.core.to_json import jsonable, write_number
 from textgauge.data import versions
 from textgauge.errors import InputError, ModelError, counted, shown, warn
 from textgauge.grouping import grouped
-from textgauge.judge.metric import JudgeMetric
+from textgauge.judge.model_graded import ModelGraded
 from textgauge.judge.panel import kinship_warnings
 from textgauge.models.budget import Budget
 from textgauge.models.client import Arrivals, check_prices
@@ -218,7 +218,7 @@ class Runner:
         yield from self.budget.warnings
         for check in dict.fromkeys(check for case, _ in self.plan.trials for check in case.checks):
             yield from check.cautions if isinstance(check, MetricCheck) else ()
-            if isinstance(check, MetricCheck) and isinstance(check.metric, JudgeMetric) and client:
+            if isinstance(check, MetricCheck) and isinstance(check.metric, ModelGraded) and client:
                 yield from kinship_warnings(check.metric.signatures, [client.signature])
         if folder and folder.journal.trouble:
             yield folder.journal.trouble

@@ -10,7 +10,8 @@ from textgauge.core.metric import Metric
 from textgauge.core.options import options_of
 from textgauge.core.spec import parse_spec
 from textgauge.errors import InputError
-from textgauge.judge.metric import JudgeMetric, Models
+from textgauge.judge.metric import JudgeMetric
+from textgauge.judge.model_graded import Models
 from textgauge.messages import Option
 from textgauge.models.importing import load_function
 from textgauge.suites.checks.base import Check, Trial, Verdict

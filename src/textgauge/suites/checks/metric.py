@@ -16,8 +16,8 @@ from textgauge.core.text_input import TextInput
 from textgauge.core.text_metric import WordMetric
 from textgauge.data.json_text import LimitError
 from textgauge.errors import ExampleError, InputError
-from textgauge.judge.material import Task
 from textgauge.judge.metric import JudgeMetric
+from textgauge.judge.model_graded import ModelGraded
 from textgauge.models.chat import as_text
 from textgauge.models.time_limit import map_in_time
 from textgauge.suites.checks.base import Bounded, Trial, Verdict
@@ -134,12 +134,13 @@ class MetricCheck(Bounded):
         columns = (references, inputs, list(map(_context, trials)))
         return Examples(predictions, *(None if all(x is None for x in each) else each for each in columns))
 
-    def judge_jobs(self, trials: Sequence[Trial]) -> list[tuple[Task, str]]:
+    def judge_jobs(self, trials: Sequence[Trial]) -> list[Any]:
         """What a judge would be asked about these trials, for an estimate."""
-        jobs: list[tuple[Task, str]] = []
+        jobs: list[Any] = []
         for trial in trials:
-            if isinstance(self.metric, JudgeMetric) and not self._lack(trial):
-                if self.metric.form.rubric.needs_context and _is_empty(_context(trial)):
+            if isinstance(self.metric, ModelGraded) and not self._lack(trial):
+                needs_context = isinstance(self.metric, JudgeMetric) and self.metric.form.rubric.needs_context
+                if needs_context and _is_empty(_context(trial)):
                     continue
                 with suppress(ExampleError, LimitError):
                     jobs += self.metric.jobs(self.metric.answers(self._examples([trial])))

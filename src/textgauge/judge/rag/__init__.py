@@ -1,0 +1,1 @@
+"""The metrics of retrieval-augmented generation, a file each."""
