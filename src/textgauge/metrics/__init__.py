@@ -119,5 +119,7 @@ if not TYPE_CHECKING:  # a type checker would take this for a promise that every
         if name == "__all__":
             return __dir__()
         if name[:1].isupper() and name in _classes():
-            return _classes()[name].load()
+            from textgauge.core.registry import find
+
+            return find(_classes()[name].name).load()
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
