@@ -97,6 +97,7 @@ def run(
 ) -> None:
     """Run test suites on a model, and hold the result against a gate."""
     from textgauge.reports.suites.run import estimate_report
+    from textgauge.suites import gate
     from textgauge.suites.api import prepare
     from textgauge.suites.stored import files_of
 
@@ -156,7 +157,7 @@ def run(
             _write_markdown(finished, markdown, digits)
     with _noting(failures):
         if save_baseline:
-            print_warnings(finished._save_baseline(save_baseline, accept))
+            print_warnings(gate.save_baseline(save_baseline, [finished._gated], accept))
     try:
         _send(finished, destination)
     except InputError as error:

@@ -23,6 +23,7 @@ _ATTACHMENT_TOKENS = 1500  # of a large image
 _USUAL_REPLY_TOKENS = 256
 LONG_REPLY_TOKENS = 4096  # set aside for a reply that has no limit
 _ROUNDING = 1 + 1e-9
+_COUNTS = ("calls", "cached", "input_tokens", "output_tokens")
 
 
 def guess_tokens(text: str) -> int:
@@ -162,9 +163,21 @@ class Budget:
         self.journal: Journal | None = None
         self.has_governed = False
         self.warnings: dict[str, None] = {}  # of every client, each once
+        self._before_run = Usage()
         self._held: list[Charge] = []
         self._largest: dict[str, _Largest] = {}
         self._settled = asyncio.Event()
+
+    def begin_run(self) -> None:
+        """The runs of a matrix follow each other under the same caps, but each reports only its own calls."""
+        self._before_run, self.earlier, self.warnings = replace(self.usage), Usage(), {}
+
+    @property
+    def usage_of_run(self) -> Usage:
+        now, before = self.usage, self._before_run
+        counts = (getattr(now, name) - getattr(before, name) for name in _COUNTS)
+        cost = None if now.cost is None or now.cost == before.cost else now.cost - (before.cost or 0)
+        return Usage(**dict(zip(_COUNTS, counts, strict=True)), cost=cost, estimated=now.estimated) + self.earlier
 
     @property
     def caps_size(self) -> bool:

@@ -2,6 +2,7 @@
 
 A case that was asked once and has no score is a word: passed, failed or error. Any other is an object, as in
 {"passes": 7, "repeats": 8, "checks": {"rougeL": {"values": [0.5, ...], "better": "higher"}}}.
+The baseline of a matrix has a list of `cells`, each with the keys of a single run's baseline.
 """
 
 import json
@@ -79,15 +80,24 @@ def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value}
 
 
-def _member(depth: int, name: str, value: Any) -> str:
-    return f"{'  ' * depth}{json.dumps(name, ensure_ascii=False)}: {json.dumps(value, ensure_ascii=False)}"
+def entries_by_suite(outcomes: Mapping[Key, Outcome], repeats: int) -> dict[str, dict[str, Any]]:
+    entries = grouped((suite, (case, _entry(outcome, repeats))) for (suite, case), outcome in outcomes.items())
+    return {suite: dict(cases) for suite, cases in entries.items()}
 
 
-def baseline_text(head: Mapping[str, Any], outcomes: Mapping[Key, Outcome], repeats: int) -> str:
-    lines = grouped((suite, _member(3, case, _entry(outcome, repeats))) for (suite, case), outcome in outcomes.items())
-    suites = [
-        f"    {json.dumps(suite, ensure_ascii=False)}: {{\n" + ",\n".join(cases) + "\n    }"
-        for suite, cases in lines.items()
-    ]
-    members = [_member(1, name, value) for name, value in head.items()]
-    return "{\n" + ",\n".join([*members, '  "suites": {\n' + ",\n".join(suites) + "\n  }"]) + "\n}\n"
+def baseline_text(content: Mapping[str, Any]) -> str:
+    """Indented down to the cases, which lie two levels deeper in the `cells` of a matrix."""
+    return _indented(content, 5 if "cells" in content else 3, "") + "\n"
+
+
+def _indented(value: Any, levels: int, indent: str) -> str:
+    if not levels or not value or not isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    inner = indent + "  "
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(inner + _indented(item, levels - 1, inner) for item in value) + f"\n{indent}]"
+    members = (
+        f"{inner}{json.dumps(name, ensure_ascii=False)}: {_indented(item, levels - 1, inner)}"
+        for name, item in value.items()
+    )
+    return "{\n" + ",\n".join(members) + f"\n{indent}}}"

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from textgauge.core.options import option, options_of
 from textgauge.errors import InputError, ModelError, counted
 from textgauge.messages import Message, Option
 from textgauge.suites.diff import ALPHA, Diff, named, with_status
 from textgauge.suites.results import Key
-from textgauge.suites.stored import Stored
+from textgauge.suites.stored import Stored, write_baseline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +72,29 @@ class Gate:
             yield f"{counted(len(broken), 'case')} broke (the limit is {self.max_regressions}): {named(broken)}"
 
 
-def objection_to_saving(diff: Diff, exit_status: int, accept: bool) -> str | None:
+class Gated(NamedTuple):
+    """A run, with what the gate made of it."""
+
+    run: Stored
+    diff: Diff | None
+    exit_status: int
+
+
+def save_baseline(path: str | Path, runs: Sequence[Gated], accept: bool) -> list[str]:
+    """Write a run, or the cells of a matrix, unless one of them may not replace its baseline. Returns warnings."""
+    replaced = []
+    for run, diff, exit_status in runs:
+        if diff and diff.before.is_from(path):
+            if objection := _objection_to_saving(diff, exit_status, accept):
+                return [f"{path} was left as it is: " + (f"in {run.label}, " if len(runs) > 1 else "") + objection]
+            replaced.append(diff.before)
+    write_baseline(path, [gated.run for gated in runs], replaced)
+    if errors := sum(len(with_status(gated.run, "error")) for gated in runs):
+        return [f"{errors} of the cases in {path} ended in an error, and will be left out of the paired test."]
+    return []
+
+
+def _objection_to_saving(diff: Diff, exit_status: int, accept: bool) -> str | None:
     """Why a run may not replace the baseline that it was held against.
 
     Drops that are each too small for the gate would otherwise add up unseen. The file is replaced whole or not at all:

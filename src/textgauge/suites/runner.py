@@ -1,7 +1,7 @@
 """Carry out a plan: ask, check and record each case as it finishes, and return the finished run."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,10 @@ from textgauge.models.journal import Journal
 from textgauge.results import Presentable
 from textgauge.suites.checks.metric import MetricCheck
 from textgauge.suites.diff import Diff
-from textgauge.suites.gate import Gate, objection_to_saving
+from textgauge.suites.gate import Gate, Gated, save_baseline
 from textgauge.suites.plan import Plan, judge_checks
 from textgauge.suites.results import Key, Record, check_trials, outcomes_of
-from textgauge.suites.stored import RunFolder, Stored, now, write_baseline
+from textgauge.suites.stored import RunFolder, Stored, now
 from textgauge.suites.summary import summarize
 from textgauge.version import __version__
 
@@ -54,18 +54,11 @@ class SuiteRun(Presentable):
 
         The baseline that this run was held against is not replaced by a worse one, unless `accept` is true.
         """
-        warn(self._save_baseline(path, accept))
+        warn(save_baseline(path, [self._gated], accept))
 
-    def _save_baseline(self, path: str | Path, accept: bool) -> list[str]:
-        """Returns warnings."""
-        held_against = self._diff and self._diff.before.is_from(path)
-        status = self.report["gate"]["exit_status"]
-        if self._diff and held_against and (objection := objection_to_saving(self._diff, status, accept)):
-            return [f"{path} was left as it is: " + objection]
-        write_baseline(path, self._stored)
-        if errors := self.report["overall"]["errors"]:
-            return [f"{errors} of the cases in {path} ended in an error, and will be left out of the paired test."]
-        return []
+    @property
+    def _gated(self) -> Gated:
+        return Gated(self._stored, self._diff, self.report["gate"]["exit_status"])
 
     def assert_passed(self) -> None:
         """Raise `AssertionError`, with the cases at fault, unless the gate passed."""
@@ -110,6 +103,7 @@ class Runner:
     resume: bool | None = None  # unset, a function or an application resumes only under a version
     filters: dict[str, list[str]] = field(default_factory=dict)
     left_out: Sequence[Key] = ()  # the cases that the filters passed over
+    model_name: str | None = None  # in a matrix or a project
 
     def __post_init__(self) -> None:
         self.gate.admit(self.baseline, [(case.suite, case.id) for case, _ in self.plan.trials])
@@ -120,7 +114,9 @@ class Runner:
     def estimate(self) -> dict[str, Any]:
         """What the run and its judges would take. What a Python check asks is not known beforehand."""
         with ExitStack() as stack:
-            self._enter(stack, self._unfinished())
+            if folder := self._unfinished():
+                stack.callback(folder.close)
+            self._enter(stack, folder)
             usage = self.plan.estimate()
         cases = sum(len(suite.cases) for suite in self.plan.suites)
         over = [] if self.budget.allows(usage) else ["by this estimate, the budget would run out before the end."]
@@ -128,21 +124,28 @@ class Runner:
         return described | usage.to_dict() | {"warnings": self.plan.warnings + over}
 
     def run(self, progress: Callable[[float], None] | None = None) -> SuiteRun:
+        with self.running(progress) as run:
+            return run
+
+    @contextmanager
+    def running(self, progress: Callable[[float], None] | None = None) -> Iterator[SuiteRun]:
+        """The run's folder is finished on the way out. Until then, a stop leaves it for the command to go on with."""
         with ExitStack() as stack:
             folder = self._unfinished() or self._new_folder()
-            self._enter(stack, folder)
-            records = self._records(folder, progress)
-            run = self._finished(records, folder)
+            if folder:
+                stack.callback(folder.close)
+            with ExitStack() as calls:
+                self._enter(calls, folder)
+                self.budget.begin_run()
+                run = self._finished(self._records(folder, progress), folder)
+            yield run
             if folder:
                 try:
                     folder.finish(run.report)
                 except InputError as error:  # the calls are paid for, so the report must still come out
                     run.report["warnings"].append("the run was not stored whole: " + error.message)
-            return run
 
     def _enter(self, stack: ExitStack, folder: RunFolder | None) -> None:
-        if folder:
-            stack.callback(folder.close)
         if self.plan.client:
             stack.enter_context(self.plan.client)
         journal = Journal(folder.journal, trusts_code=bool(self.resume)) if folder else None
@@ -162,6 +165,7 @@ class Runner:
             "identity": self.plan.identity,
             "prompt_version": self.plan.prompts.version,
             "model": self.plan.model,
+            "model_name": self.model_name,
             "repeats": self.plan.repeats,
             "suites": self.plan.describe_suites(),
             **self.filters,
@@ -193,19 +197,21 @@ class Runner:
     def _finished(self, records: list[Record], folder: RunFolder | None) -> SuiteRun:
         plan, outcomes = self.plan, outcomes_of(records)
         name = str(folder.path) if folder else "this run"
-        stored = Stored(name, plan.prompts.version, plan.model, plan.repeats, outcomes, set(self.left_out))
+        described = plan.prompts.version, plan.model, plan.repeats
+        stored = Stored(name, *described, outcomes, set(self.left_out), model_name=self.model_name)
         diff = Diff(self.baseline, stored, self.gate.alpha) if self.baseline else None
         report = {
             "format": versions.REPORT,
             "timestamp": folder.timestamp if folder else now(),
             "prompt_version": plan.prompts.version,
             "model": plan.model,
+            "model_name": self.model_name,
             "run": folder.path.name if folder else None,
             "repeats": plan.repeats,
             **summarize(plan.suites, outcomes),
             "with_reasoning": sum(record["reasoning"] is not None for record in records),
-            **({"left_out": grouped(self.left_out)} if any(self.filters.values()) else {}),
-            "usage": (self.budget.usage + self.budget.earlier).to_dict(),
+            **({"left_out": grouped(self.left_out)} if self.left_out or any(self.filters.values()) else {}),
+            "usage": self.budget.usage_of_run.to_dict(),
             "baseline": diff and diff.against_baseline(),
             "gate": self.gate.decide(stored, diff),
             "warnings": list(dict.fromkeys(self._warnings(folder, diff))),

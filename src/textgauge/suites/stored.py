@@ -6,7 +6,7 @@ A run is finished once it has a report; until then the same command goes on with
 import json
 import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ from typing import Any, Self
 from textgauge.core.to_json import jsonable
 from textgauge.data import versions
 from textgauge.data.cells import MAX_MAGNITUDE
-from textgauge.data.documents import Document
+from textgauge.data.documents import Document, Steps
 from textgauge.data.files import read_text
 from textgauge.data.formats.json import parse_values
 from textgauge.data.json_text import MAX_NESTING, is_too_deep, load_json
@@ -26,7 +26,7 @@ from textgauge.data.writing import encode, write_atomically
 from textgauge.errors import InputError, shown
 from textgauge.messages import Message, Option
 from textgauge.models.cache import InUseError, ReplyStore
-from textgauge.suites.baseline import baseline_text, read_entry
+from textgauge.suites.baseline import baseline_text, entries_by_suite, read_entry
 from textgauge.suites.prompts import Prompts
 from textgauge.suites.results import Key, Outcome, Record, outcomes_of
 
@@ -43,7 +43,7 @@ _RECORD |= {"reasoning": str | None, "whole_reply": str | None}
 _RECORD |= {"checks": list}
 _CHECK = {"check": str, "better": str, "max_drop": int | float}
 _RUN_FILES = (SETTINGS, CASES, REPORT)
-_SETTINGS = {"prompt_version": str | None, "model": str | None, "repeats": int}
+_SETTINGS = {"prompt_version": str | None, "model": str | None, "model_name": str | None, "repeats": int}
 REPORT_NESTING = MAX_NESTING + 10  # a report holds a case's values a few levels further in than its suite did
 
 
@@ -104,12 +104,13 @@ class RunFolder:
     @classmethod
     def create(cls, results: Path, settings: Mapping[str, Any], prompts: Prompts) -> Self:
         timestamp = now()
+        title = "_".join(map(portable, filter(None, (prompts.version, settings.get("model_name")))))
         try:
             create_private_folder(results)
             for number in count():
                 # Runs of one second get a number, placed so that the names still sort by time.
                 stamp = re.sub("[-:]", "", timestamp) + (f"z{number:02}" if number else "")
-                path = results / f"{stamp}_{portable(prompts.version)}"
+                path = results / f"{stamp}_{title}"
                 if not path.exists() and create_private_folder(path, ignored=["*"]):
                     break
         except OSError as error:
@@ -173,6 +174,14 @@ def _write_prompts(folder: Path, prompts: Prompts) -> dict[str, str]:
     return names
 
 
+def cell_label(model: str | None, prompt: str | None) -> str:
+    """
+    >>> cell_label("small", "v2"), cell_label("small", "no-prompt")
+    ('small/v2', 'small')
+    """
+    return "/".join(name for name in (model, prompt) if name and name != "no-prompt")
+
+
 @dataclass(frozen=True)
 class Stored:
     """The outcomes of a run, with what they were the outcomes of."""
@@ -185,6 +194,11 @@ class Stored:
     left_out: Collection[Key] | None = ()  # by --tag or --category; None if they left out cases that it does not name
     alpha: float | None = None  # of its gate
     file: Path | None = None  # of a baseline
+    model_name: str | None = None  # in a matrix or a project
+
+    @property
+    def label(self) -> str:
+        return cell_label(self.model_name or self.model, self.prompt_version)
 
     def is_from(self, path: str | Path) -> bool:
         """Whether it was read from this baseline file, under any name."""
@@ -194,10 +208,28 @@ class Stored:
             return False
 
 
-def read_stored(source: str | Path) -> Stored:
-    """From a run's folder, any of the files in it, or a baseline file."""
+def read_cells(source: str | Path) -> list[Stored]:
+    """From a run's folder, any of the files in it, or a baseline file. Only that of a matrix has several."""
     path = _run_or_file(source)
-    return _read_run(path) if path.is_dir() else _read_baseline(path)
+    return [_read_run(path)] if path.is_dir() else _read_baseline(path)
+
+
+def read_stored(source: str | Path) -> Stored:
+    """As `read_cells`, of a single run."""
+    first, *others = read_cells(source)
+    if others:
+        raise InputError("this is the baseline of a matrix.", place=str(source), fix="name one run's folder.")
+    return first
+
+
+def counterpart(cells: Sequence[Stored], run: Stored) -> Stored | None:
+    """What a run is held against: the only cell, or its model's with the same prompt, or its model's only one."""
+    if len(cells) == 1:
+        return cells[0]
+    own = [cell for cell in cells if run.model_name and cell.model_name == run.model_name]
+    own = own or [cell for cell in cells if cell.model == run.model]
+    same = [cell for cell in own if cell.prompt_version == run.prompt_version]
+    return same[0] if same else own[0] if len(own) == 1 else None
 
 
 def files_of(source: str | Path) -> list[Path]:
@@ -220,7 +252,8 @@ def _check_types(content: Mapping[str, Any], types: Mapping[str, Any], place: st
 
 def _described(path: Path, content: Mapping[str, Any], outcomes: Mapping[Key, Outcome]) -> Stored:
     _check_types(content, _SETTINGS, str(path))
-    return Stored(str(path), content.get("prompt_version"), content.get("model"), content.get("repeats", 1), outcomes)
+    described = content.get("prompt_version"), content.get("model"), content.get("repeats", 1)
+    return Stored(str(path), *described, outcomes, model_name=content.get("model_name"))
 
 
 def _read_run(folder: Path) -> Stored:
@@ -270,7 +303,7 @@ def _read_records(path: Path) -> list[Record]:
     return records
 
 
-def _read_baseline(path: Path) -> Stored:
+def _read_baseline(path: Path) -> list[Stored]:
     try:
         document = Document.read(path, limit=REPORT_NESTING)
     except InputError as error:
@@ -283,20 +316,43 @@ def _read_baseline(path: Path) -> Stored:
     if is_too_deep([document.content]):
         Document.read(path)  # only a report may go deeper, and this refusal names the line
     versions.check_format(document.content, versions.BASELINE, str(path))
-    suites = document.content.get("suites")
+    if "cells" not in document.content:
+        return [_read_cell(path, document, document.content, [])]
+    cells = document.content["cells"]
+    if not isinstance(cells, list) or not cells:
+        raise InputError("this baseline is damaged.", place=document.place(["cells"]), fix="save it again.")
+    return [_read_cell(path, document, cell, ["cells", at]) for at, cell in enumerate(cells)]
+
+
+def _read_cell(path: Path, document: Document, content: Any, steps: Steps) -> Stored:
+    suites = content.get("suites") if isinstance(content, dict) else None
     if not isinstance(suites, dict) or not all(isinstance(cases, dict) for cases in suites.values()):
-        raise InputError("this baseline is damaged.", place=document.place(["suites"]), fix="save it again.")
-    described = _described(path, document.content, {})
+        raise InputError("this baseline is damaged.", place=document.place([*steps, "suites"]), fix="save it again.")
+    described = _described(path, content, {})
     outcomes = {}
     for suite, cases in suites.items():
         for case, entry in cases.items():
             try:
                 outcomes[suite, case] = read_entry(entry, described.repeats)
             except InputError as error:
-                raise InputError(error.cause, place=document.place(["suites", suite, case]), fix=error.fix) from None
+                place = document.place([*steps, "suites", suite, case])
+                raise InputError(error.cause, place=place, fix=error.fix) from None
     return replace(described, outcomes=outcomes, file=path.resolve())
 
 
-def write_baseline(path: str | Path, run: Stored) -> None:
-    described = {"prompt_version": run.prompt_version, "model": run.model, "repeats": run.repeats}
-    write_atomically(path, baseline_text({"format": versions.BASELINE, **described}, run.outcomes, run.repeats))
+def write_baseline(path: str | Path, runs: Sequence[Stored], replaced: Collection[Stored] = ()) -> None:
+    """`replaced` are the file's own cells that the runs stand in for. If there are any, its other cells stay."""
+    old = Document.read(Path(path), limit=REPORT_NESTING).content.get("cells", []) if replaced else []
+    cells = {(cell.get("model_name"), cell.get("prompt_version")): cell for cell in old}
+    new = {(run.model_name, run.prompt_version): _cell_of(run) for run in runs}
+    for gone in {(cell.model_name, cell.prompt_version) for cell in replaced} - new.keys():
+        cells.pop(gone, None)
+    first, *others = (cells | new).values()
+    content = {"cells": [first, *others]} if others else first
+    write_atomically(path, baseline_text({"format": versions.BASELINE, **content}))
+
+
+def _cell_of(run: Stored) -> dict[str, Any]:
+    named = {"model_name": run.model_name} if run.model_name else {}
+    described = {"prompt_version": run.prompt_version, "model": run.model, **named, "repeats": run.repeats}
+    return described | {"suites": entries_by_suite(run.outcomes, run.repeats)}
