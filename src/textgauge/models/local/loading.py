@@ -18,9 +18,14 @@ from textgauge.models.local.checkpoints import Checkpoint, check_hub, first_line
 __all__ = ["Checkpoint", "Dtype", "Task", "choose_device", "load_model", "load_tokenizer", "quiet", "resolve"]
 
 Dtype: TypeAlias = Literal["float32", "bfloat16", "float16"]
-Task: TypeAlias = Literal["encoder", "causal", "seq2seq"]
+Task: TypeAlias = Literal["encoder", "causal", "seq2seq", "classifier"]
 
-_AUTO_CLASSES = {"encoder": "AutoModel", "causal": "AutoModelForCausalLM", "seq2seq": "AutoModelForSeq2SeqLM"}
+_AUTO_CLASSES = {
+    "encoder": "AutoModel",
+    "causal": "AutoModelForCausalLM",
+    "seq2seq": "AutoModelForSeq2SeqLM",
+    "classifier": "AutoModelForSequenceClassification",
+}
 _UNUSED_BY_ENCODING = re.compile(r"(^|\.)(pooler|decoder)\.")
 
 
