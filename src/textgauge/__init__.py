@@ -28,6 +28,7 @@ _PUBLIC = {
     "errors": ("InputError", "ModelError", "ScoreWarning", "TextgaugeError"),
     "feedback.log": ("FeedbackLog",),
     "ratings.agreement": ("Agreement", "agreement"),
+    "rubrics.built_in": ("assertion_rubric",),
     "scoring.files.api": ("compare_files", "evaluate_files"),
     "judge.audit": ("audit_judge",),
     "judge.calibration.calibration": ("calibrate_judge",),
@@ -84,6 +85,7 @@ if TYPE_CHECKING:
     from textgauge.judge.win_rates import win_rates as win_rates
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement
+    from textgauge.rubrics.built_in import assertion_rubric as assertion_rubric
     from textgauge.scoring.calculator.calculation import Calculation as Calculation
     from textgauge.scoring.calculator.calculation import calculate as calculate
     from textgauge.scoring.comparison import Comparison as Comparison

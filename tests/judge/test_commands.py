@@ -188,3 +188,23 @@ def test_a_suite_warns_when_its_model_judges_itself(cli, write):
         json.dumps({"test_cases": [{"id": "one", "input": "<response>\nx\n</response>", "checks": [check]}]}),
     )
     assert "one model family" in cli("run", "suite.json", *FAIR).err
+
+
+def test_a_run_is_graded_from_its_folder(cli, write):
+    cases = [{"id": name, "input": name, "expected": "[worth 5]"} for name in ("good", "crash", "varies")]
+    write("suite.json", json.dumps({"test_suite": "s", "test_cases": cases}))
+    write(
+        "graded_app.py",
+        "worths = iter([2, 3])\n"
+        "def answer(text):\n"
+        "    return f'[worth {dict(good=5)[text] if text != \"varies\" else next(worths)}]'\n",
+    )
+    cli("run", "suite.json", "--model", "python:graded_app.py:answer", "--repeats", 2, "--retries", 0)
+    (run,) = (path.parent for path in Path("results").glob("*/run.json"))
+    (system,) = cli("judge", "grade", run, *FAIR, "-f", "json").json["systems"]
+    grades = {grade["id"]: grade for grade in system["grades"]}
+    assert {name: grade["overall"] for name, grade in grades.items()} == {"s/good": 5, "s/crash": None, "s/varies": 2.5}
+    assert "KeyError" in grades["s/crash"]["error"]
+    assert (system["name"], system["scores"]["overall"]["value"]) == (run.name, 3.75)
+    assert "<question>\ngood\n" in cli("judge", "grade", run, "--show-prompt").out
+    assert "overwrite" in cli("judge", "grade", run, *FAIR, "--per-example", run / "cases.jsonl").error

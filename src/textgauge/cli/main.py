@@ -44,7 +44,7 @@ _COMMANDS = {
     "diff": "suites",
     "ratings": "ratings",
     "feedback": "feedback",
-    "judge": "judge",
+    "judge": "judge.group",
     "serve": "serve",
 }
 

@@ -20,13 +20,16 @@ from textgauge.core.rows import Flag, Rows
 from textgauge.core.spec import write_value
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import warn
+from textgauge.grouping import grouped
 from textgauge.judge.forms import GradeForm, OwnPrompt
 from textgauge.judge.material import GRADED, Task
 from textgauge.judge.model_graded import ModelGraded, Models
-from textgauge.judge.panel import kinship_warnings
+from textgauge.judge.panel import Answer, kinship_warnings
+from textgauge.judge.results import Grade
 from textgauge.messages import Option
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import OVERALL
+from textgauge.scoring.repeats import outputs_of
 
 if TYPE_CHECKING:
     from textgauge.models.budget import Usage
@@ -161,6 +164,19 @@ class JudgeMetric(MeanMetric, ModelGraded):
             flagged[_NO_REFERENCE] = [task.reference is None for task in material.tasks]
         unscored = {index: str(grade.error) for index, grade in enumerate(grades) if not grade.scored}
         return Rows(values, unscored, {flag: np.flatnonzero(where) for flag, where in flagged.items()})
+
+    def grades_in(self, examples: Examples) -> list[Grade]:
+        """Once these are measured. Where a log has several outputs for an example, they share one grade."""
+        if (outputs := outputs_of(examples)) is None:
+            return GRADED.of(self.answers(examples)).grades
+        grades = GRADED.of(self.answers(outputs.examples)).grades
+        answers = grouped(
+            (owner, answer)
+            for owner, grade in zip(outputs.owners.tolist(), grades, strict=True)
+            for answer in grade.answers
+        )
+        answers |= {index: [Answer("", 0, "", (), error=failure)] for index, failure in outputs.failures.items()}
+        return [Grade(self.form.rubric, answers[index]) for index in range(outputs.size)]
 
     def explanation(self, example: Examples) -> RawExplanation | None:
         material, rubric = GRADED.of(example), self.form.rubric

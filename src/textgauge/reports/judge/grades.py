@@ -44,9 +44,13 @@ def grades_report(systems: Mapping[str, Graded], rubric: Rubric, level: float, u
         rows.append(row(name, system.evaluation))
         for field, groups in system.evaluation.slices.items():
             rows += [row(f"  {field} = {value}", sliced) for value, sliced in groups.items()]
-    title = f"Rubric {rubric.name}, {write_scale(rubric.scale)}, {write_level(level)} intervals in brackets"
+    title = f"Rubric {rubric.name}, {_scale(rubric)}, {write_level(level)} intervals in brackets"
     charts = score_charts({name: system.evaluation for name, system in systems.items()}, level)
     return [Table(title, ["system", "scored", *first.evaluation], rows, notes), *charts]
+
+
+def _scale(rubric: Rubric) -> str:
+    return "1 for yes and 0 for no" if rubric.yes_no else write_scale(rubric.scale)
 
 
 def _one_response(grade: "Grade", rubric: Rubric, notes: Sequence[str]) -> Report:
@@ -54,7 +58,7 @@ def _one_response(grade: "Grade", rubric: Rubric, notes: Sequence[str]) -> Repor
         return [f"0 of 1 scored: {grade.error}.", *([f"The reply: {grade.reply}"] if grade.reply else [])]
     rows: list[list[Cell]] = [[name, Number(score), grade.reasons[name]] for name, score in grade.scores.items()]
     rows.append([OVERALL, Number(grade.overall, best=True), str(grade.summary or "")])
-    title = f"Rubric {rubric.name}, {write_scale(rubric.scale)}: 1 of 1 scored"
+    title = f"Rubric {rubric.name}, {_scale(rubric)}: 1 of 1 scored"
     return [Table(title, ["criterion", "score", "justification"], rows, notes)]
 
 

@@ -31,6 +31,9 @@ Models = Annotated[
     ),
 ]
 RubricOption = Annotated[str | None, option("NAME|FILE", "quality (the default), reference, grounded, or a file.")]
+Assertion = Annotated[
+    str | None, option("SENTENCE", "In place of a rubric: what must be true of a response. Yes scores 1.", "--assert")
+]
 Prompt = Annotated[str | None, option("FILE", "Your own prompt.")]
 Criteria = Annotated[
     list[str] | None, option("NAME", "Compare on this instead of the usual four. Repeat it for more.", "--criterion")

@@ -1,0 +1,1 @@
+"""The commands of `textgauge judge`, a file each."""
