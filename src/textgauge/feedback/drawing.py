@@ -4,9 +4,11 @@ import hashlib
 import heapq
 import json
 import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from textgauge.data.conversations import is_message, read_messages, text_of
 from textgauge.data.versions import SUITE
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, counted
@@ -105,15 +107,34 @@ def _case(db: sqlite3.Connection, interaction: dict[str, Any]) -> dict[str, Any]
     query = "SELECT name, value FROM latest_feedback WHERE interaction = ? ORDER BY name"
     feedback = {name: spelled(name, value) for name, value in db.execute(query, (id,))}
     origin = {name: interaction[name] for name in ("time", "version", "model", "output") if name in interaction}
+    history, question, reply = _parted(interaction)
     return {
         "id": f"feedback-{id}",
         "category": "production",
-        "input": interaction["input"],
+        **({"history": history} if history else {}),
+        "input": question,
         "expected": None,
         "tags": interaction.get("tags", []),
         "notes": f"From the interaction {id} of {interaction['time']}, which its user disliked.",
-        "origin": {"interaction": id, **origin, "feedback": feedback},
+        "origin": {"interaction": id, **origin, **({"messages": reply} if reply else {}), "feedback": feedback},
     }
+
+
+def _parted(interaction: dict[str, Any]) -> tuple[list[dict[str, Any]], Any, list[dict[str, Any]]]:
+    """The earlier turns, what the user then asked, and the messages that answered it.
+
+    The system message is left out: it belongs to the prompt that is under test.
+    """
+    question, messages = interaction.get("input"), interaction.get("messages", [])
+    if isinstance(question, list) and question and all(map(is_message, question)):
+        with suppress(InputError):  # then it is data of the user's own
+            question, messages = None, messages or read_messages(question)
+    asking = [at for at, message in enumerate(messages) if message["role"] == "user"]
+    at = next((at for at in reversed(asking) if question in (None, text_of(messages[at]))), None)
+    if at is None:
+        return [], interaction.get("input"), messages
+    history = [message for message in messages[:at] if message["role"] not in ("system", "developer")]
+    return history, messages[at]["content"], messages[at + 1 :]
 
 
 def suite_text(cases: list[dict[str, Any]], as_json: bool) -> str:

@@ -34,6 +34,7 @@ DETAILS: dict[str, Callable[[Any], Any]] = {
     "tags": values.tags,
     "input": values.content,
     "output": values.content,
+    "messages": values.messages,
 }
 REACTIONS: dict[str, Callable[[Any], Any]] = {
     "thumbs": values.thumbs,

@@ -7,13 +7,13 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import IO, Any
 
 from textgauge.data.encodings import Encodings
 from textgauge.data.files import File
-from textgauge.data.reading import read_records
+from textgauge.data.reading import format_of, read_records
 from textgauge.data.shards import open_file
 from textgauge.data.table import Reading
 from textgauge.errors import InputError, counted
@@ -42,6 +42,18 @@ class Imported:
 
     def to_dict(self) -> dict[str, Any]:
         return {"format": "textgauge.feedback-import/1", **vars(self), "outcomes": sorted(self.outcomes)}
+
+
+def _of_trace(row: dict[str, Any]) -> dict[str, Any]:
+    """A row of data/formats/traces.py as an event."""
+    tokens = (row["input_tokens"], row["output_tokens"])
+    return {
+        **{name: row[name] for name in ("id", "time", "user", "version", "model", "input", "latency", "cost")},
+        "output": None if row["error"] else row["output"],
+        "messages": [*row["history"], *row["messages"]],
+        "tokens": None if None in tokens else sum(tokens),
+        "tags": ["error"] if row["has_failed"] else None,
+    }
 
 
 class _Spooled:
@@ -129,6 +141,8 @@ class Importer:
         reader, name = self.new_reader(), file.name
         reading = Reading(name, reader.layouts.is_field, self.encodings(file.path), self.sheet)
         rows = read_records(file, reading, self.result.warnings, self.format)
+        if format_of(file, replace(reading, task="records"), self.format) == "traces":
+            rows = ((place, _of_trace(row) if isinstance(row, dict) else row) for place, row in rows)
         is_empty = True
         while batch := list(islice(rows, _BATCH)):
             is_empty = False

@@ -21,6 +21,7 @@ from textgauge.data.cells import (
     spelled_list,
     spelled_structure,
 )
+from textgauge.data.conversations import read_messages
 from textgauge.data.json_text import LimitError, check_field, too_deep
 from textgauge.data.names import fold
 from textgauge.data.table import Unreadable
@@ -140,6 +141,15 @@ def content(value: Any) -> Content | None:
         raise too_deep() from None
     except (TypeError, ValueError):
         raise _refusal(value, "text or a JSON value", "give text.") from None
+
+
+def messages(value: Any) -> Content | dict[str, float] | None:
+    """A conversation, in OpenAI's shape. A number under this name is a count of messages, and so an outcome."""
+    if is_gap(value):
+        return None
+    if (count := as_number(value)) is not None:
+        return {"messages": count}
+    return content(read) if (read := read_messages(value)) else None
 
 
 def comment(value: Any) -> Content | None:

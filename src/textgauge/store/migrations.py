@@ -194,6 +194,8 @@ MIGRATIONS: dict[str, Sequence[str]] = {
         "CREATE TABLE salt (value BLOB NOT NULL)",
         "INSERT INTO salt VALUES (randomblob(16))",
     ),
+    # An interaction's whole conversation, with its tool calls, as JSON.
+    "feedback/messages": ("ALTER TABLE interactions ADD COLUMN messages BLOB",),
 }
 
 

@@ -19,7 +19,7 @@ from textgauge.errors import InputError, counted
 from textgauge.grouping import grouped
 from textgauge.messages import Place
 
-NO_CONTENT = "the trace records no answer"
+_NO_CONTENT = "the trace records no answer"
 _ENVELOPE = re.compile(rb'\A\W*(?:resourceSpans|resource_spans)"')
 _INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
@@ -55,7 +55,7 @@ def read_traces(file: File, reading: Reading) -> Iterator[Table]:
     warnings = []
     if others := len(traces) - len(rows):
         warnings.append(f"{reading.name}: left out {counted(others, 'trace')} in which no model or agent was called.")
-    if silent := sum(row["error"] == NO_CONTENT for row in rows):
+    if silent := sum(row["error"] == _NO_CONTENT for row in rows):
         warnings.append(f"{reading.name}: no answer is recorded in {counted(silent, 'trace')}; is content captured?")
     columns: dict[str, Sequence[Any]] = {name: [row[name] for row in rows] for name in rows[0]}
     log = Log(is_ordered=False, has_traces=True)
@@ -98,6 +98,7 @@ class _Trace:
             "input": self._outer_text("input") or (asked[-1] if asked else None),
             "output": failed(error) if error else answer,
             "error": error,
+            "has_failed": error not in (None, _NO_CONTENT),
             "history": prompt,
             "messages": added,
             "tool_calls": [call.to_dict() for call in tool_calls_in(added)],
@@ -183,7 +184,7 @@ class _Trace:
             return None, "the reply was cut off at the token limit"
         if answer is None and messages:
             answer = next(filter(None, map(text_of, messages)), "")
-        return answer, NO_CONTENT if answer is None else None
+        return answer, _NO_CONTENT if answer is None else None
 
     def _added_messages(self, asked: list[str]) -> content.Messages:
         """What was said after the prompt, in order, from the models' spans and the tools'."""
