@@ -101,6 +101,8 @@ CATALOG = (
     Entry("tag_accuracy", f"{__name__}.tagging.tag_accuracy:TagAccuracy"),
     Entry("mean", f"{__name__}.values.mean:Mean"),
     Entry("judge", "textgauge.judge.metric:JudgeMetric"),
+    Entry("context_precision", "textgauge.judge.rag.context_precision:ContextPrecision"),
+    Entry("context_recall", "textgauge.judge.rag.context_recall:ContextRecall"),
     Entry("answer_relevance", "textgauge.judge.rag.answer_relevance:AnswerRelevance"),
 )
 
