@@ -1,0 +1,48 @@
+"""What a system's own replies cost, apart from what its judges' did and from what the run spent."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from textgauge.models.budget import Budget
+from textgauge.models.chat import Provider
+from textgauge.suites.results import Outcome
+
+
+def system_costs(outcomes: Iterable[Outcome]) -> dict[str, float | None]:
+    """Of the replies that arrived, cached or not. One unknown cost leaves the whole unknown.
+
+    `per_1000_cases` is for asking each case once, so repeats do not change it.
+    """
+    costs = [
+        record.get("cost")
+        for outcome in outcomes
+        for record in outcome.records
+        if record.get("cost") is not None or record.get("reply") != "failed"
+    ]
+    known = [cost for cost in costs if cost is not None]
+    if not known or len(known) < len(costs):
+        return {"system": None, "per_1000_cases": None}
+    total = math.fsum(known)
+    return {"system": total, "per_1000_cases": 1000 * total / len(known)}
+
+
+def run_costs(outcomes: Iterable[Outcome], budget: Budget, system: Provider | None) -> dict[str, Any]:
+    """`judge` is for every other model that the run asked, a simulated user too. None is unknown."""
+    others = [bill for provider, bill in budget.bills.items() if provider is not system]
+    usage = budget.usage_of_run
+    paid_unknown = any(bill.unpriced_calls for bill in budget.bills.values())
+    return {
+        **system_costs(outcomes),
+        "judge": None if any(bill.unpriced for bill in others) else math.fsum(bill.cost for bill in others),
+        "judge_replies": sum(bill.replies for bill in others),
+        "spent": None if paid_unknown else usage.cost or 0.0,
+    }
+
+
+def p95_latency(outcomes: Iterable[Outcome]) -> float | None:
+    latencies = (record.get("latency") for outcome in outcomes for record in outcome.records)
+    known = [latency for latency in latencies if latency is not None]
+    return float(np.percentile(known, 95)) if known else None
