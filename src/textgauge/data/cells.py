@@ -29,13 +29,25 @@ _BETWEEN_ITEMS = re.compile(rf"({_QUOTED.pattern})|(?<![\s\[{{(:])\s++(?![\]}}):
 class Repeats(str):
     """A cell with other than one output: several, of which it shows the first, or none and the reason why."""
 
-    outputs: Sequence[str]
+    outputs: Sequence[Any]
     failure: str
 
     @classmethod
-    def of(cls, outputs: Sequence[str], failure: str = "") -> Self:
+    def of(cls, outputs: Sequence[Any], failure: str = "") -> Self:
         cell = cls(outputs[0] if outputs else "")
         cell.outputs, cell.failure = outputs, failure
+        return cell
+
+
+class Summary(float):
+    """A log's score of an example that was tried several times, with the score of each try. None is for an error."""
+
+    outputs: Sequence[float | None]
+
+    @classmethod
+    def of(cls, value: float, outputs: Sequence[float | None]) -> Self:
+        cell = cls(value)
+        cell.outputs = outputs
         return cell
 
 

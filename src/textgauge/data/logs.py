@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from textgauge.data.cells import Repeats, as_key, as_number, as_truth
+from textgauge.data.cells import Repeats, Summary, as_key, as_number, as_truth
 from textgauge.data.columns import follow
 from textgauge.data.table import ABSENT, Log, Reading, Table, quoted
 from textgauge.errors import InputError, counted, shown
@@ -63,7 +63,9 @@ def _prediction(attempts: Sequence[Attempt]) -> str:
 def _mean(attempts: Sequence[Attempt], name: str) -> float | Repeats:
     given = [attempt.scores.get(name) for attempt in attempts if attempt.failure is None]
     if numbers := [number for number in map(score_number, given) if number is not None]:
-        return sum(numbers) / len(numbers)
+        if len(attempts) == 1:
+            return numbers[0]
+        return Summary.of(sum(numbers) / len(numbers), numbers + [None] * (len(attempts) - len(numbers)))
     if not given:
         return failed(attempts[0].failure or "")
     return failed(f"the score is {shown(given[0])}" if isinstance(given[0], str | list | dict) else "no score")

@@ -50,6 +50,8 @@ if TYPE_CHECKING:
     from textgauge.metrics.tagging.entities import TypeF1 as TypeF1
     from textgauge.metrics.tagging.tag_accuracy import TagAccuracy as TagAccuracy
     from textgauge.metrics.values.mean import Mean as Mean
+    from textgauge.metrics.values.sampling import AllPassAtK as AllPassAtK
+    from textgauge.metrics.values.sampling import PassAtK as PassAtK
 
 # The order is that of every list of metrics.
 CATALOG = (
@@ -99,6 +101,8 @@ CATALOG = (
     Entry("type_f1", f"{__name__}.tagging.entities:TypeF1"),
     Entry("conll_score", f"{__name__}.tagging.entities:ConllScore"),
     Entry("tag_accuracy", f"{__name__}.tagging.tag_accuracy:TagAccuracy"),
+    Entry("pass", f"{__name__}.values.sampling:PassAtK"),
+    Entry("all_pass", f"{__name__}.values.sampling:AllPassAtK"),
     Entry("mean", f"{__name__}.values.mean:Mean"),
     Entry("judge", "textgauge.judge.metric:JudgeMetric"),
     Entry("context_precision", "textgauge.judge.rag.context_precision:ContextPrecision"),

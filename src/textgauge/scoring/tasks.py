@@ -22,6 +22,7 @@ class Task(StrEnum):
     TRANSLATION = "translation"
     SUMMARIZATION = "summarization"
     GENERATION = "generation"
+    SAMPLING = "sampling"
 
 
 _BY_KIND = {
@@ -33,6 +34,7 @@ _BY_KIND = {
     "ranking": Task.RANKING,
     "tags": Task.TAGGING,
     "entities": Task.TAGGING,
+    "samples": Task.SAMPLING,
 }
 _PROBABILITY_METRICS = ["log_loss", "roc_auc", "average_precision", "brier", "ece"]
 _ENTITY_METRICS = ["entity_f1", "span_f1", "partial_f1", "type_f1", "conll_score"]
@@ -114,6 +116,17 @@ def _generation(system: "SystemData") -> list[str]:
     return [*specs, "bertscore"] if all(map(find_spec, _NEURAL_EXTRA)) else specs
 
 
+def _sampling(system: "SystemData") -> list[str]:
+    from textgauge.metrics.values.sampling import SAMPLES, PassAtK
+
+    recorded = [score.column for score in (system.table.log and system.table.log.scores) or ()]
+    kind = PassAtK(column=next(iter([*system.fields.values, *recorded]), None)).traits.kind
+    counts = SAMPLES.of(system.examples(kind))
+    fewest = int(min(counts.samples[counts.gaps == 0], default=1))
+    sizes = sorted({k for k in (1, 5, 10, 100, fewest) if k <= fewest})
+    return [*(f"pass@{k}" for k in sizes), *(f"all_pass@{k}" for k in sizes[1:])]
+
+
 _USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
     Task.CLASSIFICATION: _classification,
     Task.EXTRACTION: ["set_f1", "set_f1:average=micro", "set_f1:part=exact_match"],
@@ -123,6 +136,7 @@ _USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
     Task.TRANSLATION: ["bleu", "chrf", "ter"],
     Task.SUMMARIZATION: [*(f"rouge{x}:stem=true" for x in "12L"), "rougeLsum:stem=true,sentences=punctuation"],
     Task.GENERATION: _generation,
+    Task.SAMPLING: _sampling,
 }
 
 

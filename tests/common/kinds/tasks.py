@@ -27,6 +27,7 @@ EXAMPLES = {
         st.lists(_ids, unique=True) | st.dictionaries(_ids, st.integers(0, 2)),
         _ids | st.dictionaries(_ids, st.integers(-1, 3)),
     ),
+    "samples": st.tuples(st.lists(st.booleans() | st.none(), min_size=1, max_size=5), st.none()),
     "value": st.tuples(st.floats(-5, 5) | st.booleans() | st.none(), st.none()),
     "tags": _sentences(["NOUN", "VERB", "DET"]),
     "entities": _sentences(["O", "B-X", "I-X", "B-Y", "I-Y"]),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from textgauge.data.cells import Summary
 from textgauge.data.files import File
 from textgauge.data.formats.json import first_value, numbered_values
 from textgauge.data.logs import Attempt, at, failed, log_table, required
@@ -41,9 +42,10 @@ def read_cases(file: File, reading: Reading) -> Iterator[Table]:
     yield replace(table, columns={**table.columns, _PASSED: list(map(_passed, repeats.values()))})
 
 
-def _passed(repeats: list[dict[str, Any]]) -> bool | str:
+def _passed(repeats: list[dict[str, Any]]) -> bool | float | str:
     """As the run counts it: a case passes only if every repeat does, and one failure outweighs an error."""
-    if any(record.get(_PASSED) is False for record in repeats):
-        return False
-    errors = [record for record in repeats if record.get(_PASSED) is not True]
-    return failed(f"error: {errors[0].get('reason') or 'unknown'}") if errors else True
+    outcomes = [record.get(_PASSED) for record in repeats]
+    passed = False not in outcomes
+    if passed and (errors := [record for record in repeats if record.get(_PASSED) is not True]):
+        return failed(f"error: {errors[0].get('reason') or 'unknown'}")
+    return passed if len(repeats) == 1 else Summary.of(passed, outcomes)

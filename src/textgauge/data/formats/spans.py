@@ -57,7 +57,9 @@ def _span(record: Any, resource: dict[str, Any]) -> Span:
     trace, id = _field(record, *_TRACE_ID), _field(record, *_SPAN_ID)
     if trace is None or id is None:
         raise InputError(f"{shown(record)} is not a span: it lacks its own id or its trace's.", fix=_AS_WRITTEN)
-    columns = {name.removeprefix("attributes."): cell for name, cell in record.items() if name.startswith("attributes.")}
+    columns = {
+        name.removeprefix("attributes."): cell for name, cell in record.items() if name.startswith("attributes.")
+    }
     attributes = resource | _attributes(record.get("attributes")) | _attributes(columns)
     if kind := record.get("span_kind"):
         attributes.setdefault("openinference.span.kind", kind)

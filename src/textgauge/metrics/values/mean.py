@@ -17,7 +17,7 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Rows
 from textgauge.core.to_json import defined
 from textgauge.core.traits import Scale, Traits
-from textgauge.data.cells import MAX_MAGNITUDE, as_number, as_truth, is_gap
+from textgauge.data.cells import MAX_MAGNITUDE, Summary, as_number, as_truth, is_gap
 from textgauge.errors import ExampleError, InputError, shown
 from textgauge.messages import with_options
 
@@ -46,7 +46,7 @@ class ValueInput(InputKind[Floats]):
 
     def read(self, examples: Examples) -> Floats:
         cells = examples.predictions
-        if not set(map(type, cells)) <= {float, bool}:
+        if not set(map(type, cells)) <= {float, bool, Summary}:
             cells = [_number(cell, index) for index, cell in enumerate(cells)]
         values = np.array(cells, dtype=np.float64)
         if len(huge := np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)):

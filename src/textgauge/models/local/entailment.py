@@ -51,7 +51,9 @@ class Entailment:
         tokenizer = self.pieces.tokenizer
         limit = min(tokenizer.model_max_length, context_length(checkpoint) or _USUAL_LIMIT)
         self.room: int = limit - tokenizer.num_special_tokens_to_add(pair=True)  # tokens, for the two texts together
-        self.model = load_model(checkpoint, "classifier", device=device, dtype=dtype, trust_remote_code=trust_remote_code)
+        self.model = load_model(
+            checkpoint, "classifier", device=device, dtype=dtype, trust_remote_code=trust_remote_code
+        )
         speed_up(self.model)
         self._logits: Callable[..., Any] = self._plain_logits
         if deberta.suits(self.model):
@@ -69,7 +71,9 @@ class Entailment:
         tokenizer = self.pieces.tokenizer
         premises, hypotheses = ([encodable(text) for text in side] for side in zip(*pairs, strict=True))
         with ONE_AT_A_TIME:  # text that spells a special token stays text
-            encoded = tokenizer(premises, hypotheses, return_attention_mask=False, split_special_tokens=True, verbose=False)
+            encoded = tokenizer(
+                premises, hypotheses, return_attention_mask=False, split_special_tokens=True, verbose=False
+            )
         sequences: list[Array] = [np.array(ids, np.int32) for ids in encoded["input_ids"]]
 
         def compute(batch: list[int]) -> list[Floats]:

@@ -121,6 +121,8 @@ def _choices(score: Score) -> Table:
 def _worst(spec: str, score: Score, examples: Examples) -> Table:
     percent = score.metric.scale.percent
     sides = {"prediction": examples.predictions} | ({"reference": examples.references} if examples.references else {})
+    if score.metric.traits.kind.name == "samples":
+        sides = {"outcomes": [" ".join(map(str, x)) if isinstance(x, list) else x for x in examples.predictions]}
     rows: list[list[Cell]] = [
         [str(score.places.label(i)), Number(value, percent), *(_shown(x[i]) for x in sides.values())]
         for i, value in score.lowest()

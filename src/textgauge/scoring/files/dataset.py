@@ -29,6 +29,7 @@ from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Advice, Message, Option
 from textgauge.scoring.chunks import Chunk, Run, System
 from textgauge.scoring.files.fields import Fields
+from textgauge.scoring.files.samples import gathered
 from textgauge.scoring.files.system_data import SystemData
 
 # In these, an example that a system left out scores 0, as in their official scorers.
@@ -62,6 +63,14 @@ class Sources:
     keep: Sequence[str] = ()  # fields to copy beside each example's scores
     values: Sequence[str] = ()  # columns of scores
     takes_logs: bool = False  # see `Reading.takes_logs`
+    has_samples: bool = False  # the rows that share an id are one example's
+
+    @property
+    def needs_all_rows(self) -> Option | str | None:
+        """What keeps the files from being streamed, because it gathers rows from anywhere in them."""
+        if self.sets or self.runs:
+            return Option("sets" if self.sets else "runs")
+        return "gathering each task's samples" if self.has_samples else None
 
     def shards(self, name: str) -> list[str]:
         paths = [path for given in self.lists.get(name, [name]) for path in shards_in(given)]
@@ -282,7 +291,7 @@ def read_tables(sources: Sources, fields: Fields, content: Callable[[str], bytes
     for path, (reading, format) in zip((*sources.outputs, *sources.references), readings(sources, fields), strict=True):
         if reading.side == "reference":
             reading = replace(reading, task=sources.task or tables[0].task)
-        shards = sources.shards(path) if sources.sets or sources.runs else [path]  # others' shards are streamed
+        shards = sources.shards(path) if sources.needs_all_rows else [path]  # others' shards are streamed
         if shards == [path]:
             tables.append(read_table(path, reading, format, content(path)))
             continue
@@ -416,6 +425,8 @@ def _systems(sources: Sources, outputs: Sequence[BySystem], joiner: Joiner) -> I
         if field := sources.runs:
             split = {Run(x, run): rows for x, table in tables.items() for run, rows in by_run(table, field).items()}
             runs, tables = {str(run): run for run in split}, {str(run): rows for run, rows in split.items()}
+        if sources.has_samples:
+            tables = {key: gathered(table, joiner.fields) for key, table in tables.items()}
         if runs or "" not in own:
             tables = joiner.systems(tables)
         yield from (Input(key, display_name(path), table, runs.get(key)) for key, table in tables.items())

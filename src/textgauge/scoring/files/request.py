@@ -19,7 +19,7 @@ from textgauge.scoring.files.dataset import Dataset, Sources, load
 from textgauge.scoring.files.inputs import Part, opened
 from textgauge.scoring.scores import chosen_metrics
 from textgauge.scoring.set_languages import check_languages, in_set_languages
-from textgauge.scoring.tasks import implied_by, usual_specs
+from textgauge.scoring.tasks import Task, implied_by, usual_specs
 from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:
@@ -53,13 +53,16 @@ class Request(NamedTuple):
 
     def reading_sources(self) -> Sources:
         """With the task that the metrics imply, which tells readers what an unnamed format can be."""
-        return replace(self.sources, task=self.sources.task or implied_by(self.named.values()), takes_logs=True)
+        task = self.sources.task or implied_by(self.named.values())
+        has_samples = Task.SAMPLING in (task, *(implied_by([metric]) for metric in self.named.values()))
+        return replace(self.sources, task=task, takes_logs=True, has_samples=has_samples)
 
     def metrics(self, dataset: Dataset) -> tuple[dict[str, Metric], str | None]:
         """The named metrics, the task's and those of the files' own scores; and the task."""
         sources = self.sources
         is_scored = all(x.table.log and x.table.log.scores is not None for x in dataset.systems.values())
-        if not sources.values and (not is_scored or sources.task or "prediction" in sources.parsed_fields().named):
+        wants_texts = sources.task not in (None, Task.SAMPLING) or "prediction" in sources.parsed_fields().named
+        if not sources.values and (wants_texts or not is_scored):
             return self._metrics_of_texts(dataset)
         from textgauge.scoring.files.values import with_values
 
@@ -138,8 +141,8 @@ def score_files(request: Request) -> Outcome:
         check_languages(request.languages, [], request.languages_option)
     with opened(request.sources) as files:
         must_stream = request.scheduler is not None or files.is_sharded
-        if sources.sets or sources.runs:
-            why = Message(Option("sets" if sources.sets else "runs"), " needs all the rows at once.")
+        if sources.needs_all_rows:
+            why = Message(sources.needs_all_rows, " needs all the rows at once.")
             if request.scheduler is not None:
                 raise InputError(
                     why, place=Option("scheduler"), fix="score on this machine, or one set or run at a time."

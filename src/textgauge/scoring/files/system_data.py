@@ -8,7 +8,7 @@ from typing import Any
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.rows import Places
 from textgauge.core.text_input import TEXT
-from textgauge.data.cells import as_key, as_keys, spelled_list, spelled_structure
+from textgauge.data.cells import Repeats, Summary, as_key, as_keys, spelled_list, spelled_structure
 from textgauge.data.columns import Finder, column_named, has_column
 from textgauge.data.names import NAMES, fold
 from textgauge.data.table import Table
@@ -252,6 +252,8 @@ def _values(
     # Among several reference columns, an empty cell is a reference that this example does not have.
     gaps = several and not table.sole
     cells = table.cells(name, optional=gaps or optional or (side == "references" and not kind.needs_references))
+    if kind.name == "samples":
+        return [_samples(cell) for cell in cells]
     if not table.textual:
         return cells
     if gaps:
@@ -261,10 +263,18 @@ def _values(
     values = []
     for row, cell in enumerate(cells):
         try:
-            values.append(None if cell is None else kind.from_cell(cell, side))
+            if isinstance(cell, Repeats) and cell.outputs:
+                values.append(Repeats.of([kind.from_cell(output, side) for output in cell.outputs]))
+            else:
+                values.append(None if cell is None else kind.from_cell(cell, side))
         except InputError as error:
             raise InputError(error.cause, place=(place or table.place)(row), fix=error.fix) from None
     return values
+
+
+def _samples(cell: Any) -> Any:
+    """A failed example has none, which is a gap."""
+    return list(cell.outputs) or None if isinstance(cell, Repeats | Summary) else cell
 
 
 def _spelled_lists(cells: list[Any]) -> dict[int, list[Any]]:
