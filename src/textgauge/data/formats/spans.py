@@ -1,5 +1,7 @@
 """Spans out of their envelopes: OTLP, Tempo, Jaeger, or flat as an SDK or Phoenix exports them."""
 
+import base64
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,6 +18,7 @@ _TRACE_ID = ("trace_id", "traceId", "context.trace_id")
 _SPAN_ID = ("span_id", "spanId", "context.span_id")
 _START = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
 _END = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
+_BASE64_ID = re.compile(r"[A-Za-z0-9+/]{22}==|[A-Za-z0-9+/]{11}=")
 _AS_WRITTEN = "use the file as its tool wrote it, with nothing else appended."
 
 
@@ -74,7 +77,7 @@ def _span(record: Any, resource: dict[str, Any]) -> Span:
     start, end = _time(_field(record, *_START)), _time(_field(record, *_END))
     error = _error(cause, attributes) if has_failed else None
     name = str(record.get("name") or id)
-    return Span(str(trace), str(id), parent and str(parent), name, start, end, attributes, events, error)
+    return Span(_hex(trace), _hex(id), parent and _hex(parent), name, start, end, attributes, events, error)
 
 
 def _jaeger_span(record: Any, processes: Mapping[str, Any]) -> Span:
@@ -90,6 +93,11 @@ def _jaeger_span(record: Any, processes: Mapping[str, Any]) -> Span:
     events = [(str(log.get("event")), log) for log in logs]
     name = at(record, "operationName", str) or record["spanID"]
     return Span(record["traceID"], record["spanID"], parent, name, start, start + duration, attributes, events, error)
+
+
+def _hex(id: Any) -> str:
+    """As applications log it. Protobuf's JSON writes an id in Base64, and Python's SDK puts 0x before it."""
+    return base64.b64decode(id).hex() if _BASE64_ID.fullmatch(str(id)) else str(id).removeprefix("0x")
 
 
 def _error(cause: Any, attributes: Mapping[str, Any]) -> str:
