@@ -45,6 +45,7 @@ _PUBLIC = {
     "scoring.runs": ("Runs",),
     "scoring.scores": ("compare", "evaluate", "score"),
     "suites.api": ("assert_suite", "run_suite"),
+    "suites.checks.base": ("Check", "Trial", "Verdict"),
     "suites.runner": ("SuiteRun",),
 }
 _SUBPACKAGES = ("metrics",)
@@ -102,6 +103,9 @@ if TYPE_CHECKING:
     from textgauge.stats.intervals import Evidence as Evidence
     from textgauge.suites.api import assert_suite as assert_suite
     from textgauge.suites.api import run_suite as run_suite
+    from textgauge.suites.checks.base import Check as Check
+    from textgauge.suites.checks.base import Trial as Trial
+    from textgauge.suites.checks.base import Verdict as Verdict
     from textgauge.suites.runner import SuiteRun as SuiteRun
 else:
     _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -18,7 +18,7 @@ from textgauge.errors import InputError, counted, shown, suggest
 from textgauge.judge.model_graded import Models
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.base import Check
-from textgauge.suites.checks.building import CheckBuilder
+from textgauge.suites.checks.building import CheckBuilder, admit_all
 from textgauge.suites.files import (
     CASE_COLUMNS,
     TABLE_SUFFIXES,
@@ -28,7 +28,7 @@ from textgauge.suites.files import (
     copy_column,
     only_column,
 )
-from textgauge.suites.schema import CaseEntry, Checked, CheckEntry, Locate, SuiteEntry, Turn, validated
+from textgauge.suites.schema import CaseEntry, Checked, Locate, SuiteEntry, Turn, validated
 from textgauge.suites.stored import SETTINGS
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -200,7 +200,9 @@ def _refuse_duplicates(cases: Sequence[Case]) -> None:
 
 def _unchecked_answers(suite: str, cases: Sequence[Case]) -> Iterator[str]:
     """Listing a check takes the usual one away, which is easy to miss."""
-    if ids := [c.id for c in cases if c.expected is not None and all(each.target is not None for each in c.checks)]:
+    if ids := [
+        c.id for c in cases if c.expected is not None and not any(check.may_read_expected for check in c.checks)
+    ]:
         yield (
             f'{suite}: no check reads "expected" in {counted(len(ids), "case")}, such as "{ids[0]}"; '
             "to compare the output with it, add a check such as exact."
@@ -234,7 +236,7 @@ class _CaseReader:
         given, expected, extras = _plain([entry.input, entry.expected, entry.model_extra], locate)
         turns, given = _split_conversation(given, locate)
         category, tags = entry.category or "uncategorized", list(dict.fromkeys(entry.tags))
-        return Case(
+        case = Case(
             suite=self.suite,
             id=entry.id,
             category=category,
@@ -245,14 +247,21 @@ class _CaseReader:
             critical=entry.critical or _CRITICAL in map(str.lower, [category, *tags]),
             history=[turn.model_dump() for turn in (*entry.history, *turns)],
             extras=extras,
-            checks=self._admitted_checks(entry, expected, locate),
+            checks=self._checks(entry, expected, locate),
             place=partial(locate, ()),
         )
+        try:
+            admit_all(case.checks, case)
+        except InputError as error:
+            others = f" It has {', '.join(extras)}." if expected is None and extras else ""
+            raise InputError(f'case "{case.id}": ' + error.cause + others, place=locate(()), fix=error.fix) from None
+        return case
 
     def _listed_checks(self, entry: Checked, locate: Locate) -> list[Check]:
         tolerance = self._tolerance(entry)
         return [
-            self.builder.build(each, tolerance, partial(locate, ["checks", at])) for at, each in enumerate(entry.checks)
+            self.builder.build(each, tolerance, partial(_under, locate, ["checks", at]))
+            for at, each in enumerate(entry.checks)
         ]
 
     def _tolerance(self, entry: Checked) -> float | None:
@@ -263,29 +272,18 @@ class _CaseReader:
         own = self._listed_checks(entry, locate)
         shared = self.shared
         if entry.tolerance is not None:
-            shared = [self.builder.build(each, entry.tolerance, partial(locate, ())) for each in self.entry.checks]
+            shared = [self.builder.build(each, entry.tolerance, locate) for each in self.entry.checks]
         if own and expected is None:
             shared = [check for check in shared if not check.needs_expected]
         kind = entry.evaluation_type or (None if own else self.entry.evaluation_type or (None if shared else "exact"))
         if kind:
-            plain = CheckEntry.model_validate({"exact" if kind == "classification" else kind: True})
-            own.insert(0, self.builder.build(plain, self._tolerance(entry), partial(locate, ())))
+            plain = "exact" if kind == "classification" else kind
+            own.insert(0, self.builder.build(plain, self._tolerance(entry), locate))
         limits = self.builder.limits(
             self.entry.max_latency if entry.max_latency is None else entry.max_latency,
             self.entry.max_cost if entry.max_cost is None else entry.max_cost,
         )
         return [*own, *shared, *limits]
-
-    def _admitted_checks(self, entry: CaseEntry, expected: Any, locate: Locate) -> list[Check]:
-        for check in (checks := self._checks(entry, expected, locate)):
-            try:
-                check.admit(expected)
-            except InputError as error:
-                others = f" It has {', '.join(entry.model_extra)}." if expected is None and entry.model_extra else ""
-                raise InputError(
-                    f'case "{entry.id}": ' + error.cause + others, place=locate(()), fix=error.fix
-                ) from None
-        return checks
 
 
 def _split_conversation(given: Any, locate: Locate) -> tuple[list[Turn], Any]:

@@ -15,9 +15,9 @@ from textgauge.models.chat import Options, Reply, Request
 from textgauge.models.client import Arrivals, Client
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.base import Trial
-from textgauge.suites.checks.building import MaxCost
 from textgauge.suites.checks.function import FunctionCheck
-from textgauge.suites.checks.metric import MetricCheck
+from textgauge.suites.checks.limits import Cost
+from textgauge.suites.checks.measured import Measured
 from textgauge.suites.prompts import Prompts
 
 # A misspelling of one of these would otherwise pass for a field of the user's own, and weaken the suite unseen.
@@ -49,7 +49,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         for case, _ in self.trials if self.prices.input_price is None else ():
-            if any(isinstance(check, MaxCost) for check in case.checks):
+            if any(isinstance(check, Cost) for check in case.checks):
                 fix = (
                     "give a model with input_price=X,output_price=Y, each for a million tokens, or leave max_cost out."
                 )
@@ -115,12 +115,12 @@ class Plan:
         ]
 
 
-def judge_checks(cases: Iterable[Case]) -> dict[MetricCheck, tuple[ModelGraded, Case]]:
+def judge_checks(cases: Iterable[Case]) -> dict[Measured, tuple[ModelGraded, Case]]:
     """The checks that name a judge, each with that metric and with its first case."""
-    found: dict[MetricCheck, tuple[ModelGraded, Case]] = {}
+    found: dict[Measured, tuple[ModelGraded, Case]] = {}
     for case in cases:
         for check in case.checks:
-            if isinstance(check, MetricCheck) and isinstance(check.metric, ModelGraded):
+            if isinstance(check, Measured) and isinstance(check.metric, ModelGraded):
                 found.setdefault(check, (check.metric, case))
     return found
 
@@ -169,7 +169,7 @@ def _suite_warnings(suites: Sequence[Suite]) -> Iterator[str]:
 def _refuse_misspellings(suite: Suite, used: set[str]) -> None:
     first = {name: case for case in reversed(suite.cases) for name in case.extras}
     for name, case in first.items():
-        if name in used:
+        if name in used or any(name in check.fields_read for own in suite.cases for check in own.checks):
             continue
         cause = f'case "{case.id}" has a field "{name}", which nothing uses.'
         if name in _KEYS_OF_CHECKS and not any(isinstance(check, FunctionCheck) for check in case.checks):

@@ -46,7 +46,7 @@ def _overall(outcomes: Iterable[bool | None]) -> bool | None:
 
 def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict]) -> Record:
     checks = [
-        {"check": check.label, **vars(verdicts[check]), **check.scoring}
+        {"check": check.label, **verdicts[check].to_dict(), **check.scoring}
         for check in dict.fromkeys(case.checks)
         if check in verdicts
     ]

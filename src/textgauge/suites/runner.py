@@ -16,7 +16,7 @@ from textgauge.models.budget import Budget
 from textgauge.models.client import Arrivals, check_prices
 from textgauge.models.journal import Journal
 from textgauge.results import Presentable
-from textgauge.suites.checks.metric import MetricCheck
+from textgauge.suites.checks.measured import Measured
 from textgauge.suites.diff import Diff
 from textgauge.suites.gate import Gate, Gated, save_baseline
 from textgauge.suites.plan import Plan, judge_checks
@@ -223,8 +223,8 @@ class Runner:
         yield from self.plan.warnings
         yield from self.budget.warnings
         for check in dict.fromkeys(check for case, _ in self.plan.trials for check in case.checks):
-            yield from check.cautions if isinstance(check, MetricCheck) else ()
-            if isinstance(check, MetricCheck) and isinstance(check.metric, ModelGraded) and client:
+            yield from check.cautions if isinstance(check, Measured) else ()
+            if isinstance(check, Measured) and isinstance(check.metric, ModelGraded) and client:
                 yield from kinship_warnings(check.metric.signatures, [client.signature])
         if folder and folder.journal.trouble:
             yield folder.journal.trouble

@@ -1,19 +1,21 @@
 """The shape of a suite file. The published JSON Schema is made from these classes."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic.fields import FieldInfo
 
 from textgauge.data.documents import Steps
-from textgauge.data.writing import encode
 from textgauge.errors import InputError, shown, suggest
 from textgauge.models.chat import as_text
+from textgauge.suites.checks.base import CHECKS, Check, Finite
 
 Entry = TypeVar("Entry", bound=BaseModel)
 Locate: TypeAlias = Callable[[Steps], str]
 
-PLAIN_CHECKS = ("exact", "normalized", "contains", "regex", "numeric", "choice", "json")
 EvaluationType: TypeAlias = Literal[
     "exact", "normalized", "contains", "regex", "numeric", "choice", "json", "classification"
 ]
@@ -32,19 +34,9 @@ def _tags(value: Any) -> Any:
     return [tag for tag in value.split(",") if tag.strip()] if isinstance(value, str) else _listed(value)
 
 
-def _check(value: Any) -> Any:
-    if callable(value):
-        return {"python": value}
-    if isinstance(value, str) and value not in PLAIN_CHECKS:
-        word = encode(value).decode()  # pydantic takes no lone surrogate in a message
-        raise InputError(f'"{word}" is not a check that needs nothing more.', fix=suggest(value, PLAIN_CHECKS))
-    return {value: True} if isinstance(value, str) else value
-
-
 _SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 Word: TypeAlias = Annotated[str, Field(min_length=1), BeforeValidator(_word), _SCALAR]
 Text: TypeAlias = Annotated[str, BeforeValidator(_word), _SCALAR]
-Finite: TypeAlias = Annotated[float, Field(allow_inf_nan=False)]
 Tolerance: TypeAlias = Annotated[float | None, Field(ge=0, allow_inf_nan=False, description="For a numeric check.")]
 
 
@@ -55,40 +47,9 @@ class Turn(BaseModel):
     content: str
 
 
-class CheckEntry(BaseModel):
-    """One kind of check. Under its key stands what to compare with, or true for the case's `expected`."""
-
-    model_config = ConfigDict(extra="forbid", title="Check")
-
-    exact: Any = Field(None, description="Equal after trimming.")
-    normalized: Any = Field(None, description="Equal but for letter case, punctuation and spacing.")
-    contains: Any = Field(None, description="Holds this text, or each of these texts.")
-    regex: Any = Field(None, description="Matches this pattern somewhere.")
-    numeric: Any = Field(None, description="Holds one number, within the tolerance of this one.")
-    choice: Any = Field(None, description="Chooses this letter, or one of these.")
-    json_value: Any = Field(None, alias="json", description="Is JSON equal to this.")
-    json_schema: Any = Field(
-        None, alias="schema", description="Is JSON valid under this schema, or the one in this file."
-    )
-    metric: Any = Field(None, description="A metric's spec, with min or max.")
-    python: Any = Field(None, description="A function, as module:function.")
-    expected: Any = Field(None, description="Stands in for the case's expected in this check.")
-    tolerance: Tolerance = None
-    relative: bool = Field(False, description="The tolerance is a share of the expected number.")
-    ignore_case: bool = Field(False, description="For contains and regex.")
-    pattern: str | None = Field(None, description="For choice: a regular expression whose group holds the letter.")
-    min: Finite | None = None
-    max: Finite | None = None
-    max_drop: Finite | None = Field(None, ge=0, description="How much worse than the baseline's its mean may get.")
-    field: Literal["output", "context", "retrieved_ids"] | None = Field(None, description="What is checked.")
-    reasoning: Literal["drop", "score"] | None = Field(None, description="score checks the reasoning with the answer.")
-    negate: bool = Field(False, description="Pass where it would fail. An error stays an error.")
-    timeout: Finite | None = Field(None, gt=0, le=86400, description="Seconds that the check may take on one case.")
-
-
-_Check: TypeAlias = Annotated[
-    CheckEntry, BeforeValidator(_check, json_schema_input_type=CheckEntry | Literal[PLAIN_CHECKS])
-]
+# A check is validated by its own class, in `CheckBuilder`. `json_schema` puts those classes in place of the mark.
+_CHECK_MARK = {"$comment": "a check"}
+_Check: TypeAlias = Annotated[Any, WithJsonSchema(_CHECK_MARK)]
 
 
 class Checked(BaseModel):
@@ -130,7 +91,40 @@ def json_schema() -> dict[str, Any]:
     class Published(SuiteEntry):
         test_cases: Annotated[list[CaseEntry], Field(min_length=1)] | str
 
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Published.model_json_schema()}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_with_checks(Published.model_json_schema())}
+
+
+def _with_checks(schema: dict[str, Any]) -> dict[str, Any]:
+    classes = {entry.name: entry.load() for entry in CHECKS.entries()}
+    of_kinds = {f"{kind}_check": _check_schema(kind, cls) for kind, cls in classes.items()}
+    nested = {name: inner for own in of_kinds.values() for name, inner in own.pop("$defs", {}).items()}
+    alone = {"enum": [kind for kind, cls in classes.items() if stands_alone(cls)]}
+    check = {"anyOf": [alone, *({"$ref": f"#/$defs/{name}"} for name in of_kinds)]}
+    linked = json.loads(json.dumps(schema).replace(json.dumps(_CHECK_MARK)[1:-1], '"$ref": "#/$defs/Check"'))
+    return {**linked, "$defs": {**linked["$defs"], "Check": check, **of_kinds, **nested}}
+
+
+def _check_schema(kind: str, cls: type[Check]) -> dict[str, Any]:
+    """The class's own, with `value` under the check's name."""
+    schema = cls.model_json_schema()
+    keys = {kind if key == "value" else key: own for key, own in schema["properties"].items()}
+    for own in keys.values():
+        own.pop("title", None)
+    keys[kind]["description"] = schema.pop("description", kind).partition("\n\n")[0]
+    required = [kind, *(key for key in schema.get("required", ()) if key != "value")]
+    return schema | {"title": kind, "properties": keys, "required": required}
+
+
+@cache
+def check_keys(cls: type[Check]) -> dict[str, FieldInfo]:
+    """Those that a suite may write beside the check's name."""
+    fields = cls.model_fields.items()
+    return {field.alias or name: field for name, field in fields if name not in ("kind", "setting", "value")}
+
+
+def stands_alone(cls: type[Check]) -> bool:
+    """Whether its name can be written as a bare word."""
+    return not any(field.is_required() for field in cls.model_fields.values())
 
 
 def keys_of(cls: type[BaseModel]) -> list[str]:
@@ -143,22 +137,21 @@ def validated(cls: type[Entry], content: Any, locate: Locate) -> Entry:
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and is the better thing to say.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        raise _explained(first, cls, locate) from None
+        owner = Turn if "history" in first["loc"][:-1] else cls
+        raise explained(first, keys_of(owner), locate) from None
 
 
-def _explained(error: Any, cls: type[BaseModel], locate: Locate) -> InputError:
+def explained(error: Any, keys: Sequence[str], locate: Locate) -> InputError:
+    """One of pydantic's errors in our words. `keys` are those of the object at fault."""
     steps, value = error["loc"], error["input"]
-    owner = CheckEntry if "checks" in steps[:-1] else Turn if "history" in steps[:-1] else cls
     if isinstance(own := error.get("ctx", {}).get("error"), InputError):
         return InputError(own.cause, place=locate(steps), fix=own.fix)
     if error["type"] == "extra_forbidden":
-        return InputError(
-            f'there is no key "{steps[-1]}".', place=locate(steps), fix=suggest(steps[-1], keys_of(owner))
-        )
+        return InputError(f'there is no key "{steps[-1]}".', place=locate(steps), fix=suggest(steps[-1], keys))
     if error["type"] == "missing":
         return InputError(f'"{steps[-1]}" is missing.', place=locate(steps[:-1]), fix="add it.")
     if error["type"] == "model_type":
-        fix = f"write keys and values; the keys are {', '.join(keys_of(owner))}."
+        fix = f"write keys and values; the keys are {', '.join(keys)}."
         return InputError(f"{shown(value)} is not an object.", place=locate(steps), fix=fix)
     return InputError(
         f"{shown(value)} cannot be used.", place=locate(steps), fix=f"{error['msg'].replace('Input', 'it')}."

@@ -18,8 +18,8 @@ from textgauge.stats.estimate import Estimate, rate_estimate
 from textgauge.stats.intervals import percentile_interval
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, bootstrap_weights
 from textgauge.suites.case import Case, Suite
-from textgauge.suites.checks.base import Bounded
-from textgauge.suites.checks.text import Exact
+from textgauge.suites.checks.exact import Exact
+from textgauge.suites.checks.output import Bounded
 from textgauge.suites.results import Key, Outcome, Record
 
 LEVEL = 0.95

@@ -1,22 +1,52 @@
-"""A check passes, fails, or cannot say. Negating it never turns the third into a pass."""
+"""What a check is given and what it gives back. It passes, fails, or cannot say; negating never makes that a pass."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeAlias
 
-from textgauge.errors import InputError, shown
-from textgauge.models.chat import ONLY_REASONING, Message, Reply, as_text
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf
+from pydantic.json_schema import SkipJsonSchema
+
+from textgauge.core.plug_ins import Registry
+from textgauge.data.conversations import Message, text_of
+from textgauge.errors import InputError, ModelError, shown, suggest
+from textgauge.judge.model_graded import Models
+from textgauge.models.chat import ONLY_REASONING, Reply, as_text
+from textgauge.models.faults import brief
+from textgauge.models.privacy import hide_in_message
 from textgauge.models.time_limit import map_in_time
-from textgauge.text.answers.reasoning import Parted, Reasoning, part_reasoning
+from textgauge.suites.files import Files
+from textgauge.text.answers.reasoning import Parted, part_reasoning
+
+Finite: TypeAlias = Annotated[float, Field(allow_inf_nan=False)]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    passed: bool | None  # None is an error
-    reason: str  # what was found, whether it passed or not
+    """What a check found in one reply.
+
+    Args:
+        passed: True or False. None is an error: the check cannot say.
+        reason: What was found, whether it passed or not.
+        value: The number that was measured, if there is one.
+        details: More JSON values for the check's entry in the stored run.
+
+    >>> Verdict(False, "12 words").to_dict()
+    {'passed': False, 'reason': '12 words', 'value': None}
+    """
+
+    passed: bool | None
+    reason: str
     value: float | None = None
+    details: Mapping[str, Any] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"passed": self.passed, "reason": self.reason, "value": self.value}
+        return own if self.details is None else {**own, **self.details, **own}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,56 +75,148 @@ class Example:
 
 @dataclass(frozen=True)
 class Trial:
+    """The whole record of one reply to one case.
+
+    Args:
+        case: Its `id`, `input`, `expected`, `tags` and `history`; `fields` has these and your own by name.
+        reply: Its `text`, `tool_calls`, `messages`, `context`, `retrieved_ids`, `latency`, tokens and `extras`.
+        cost: Of the reply, also where it came from the cache.
+        conversation: Every message up to and including this reply.
+
+    >>> Trial(None, Reply("Oslo")).reply.messages
+    ({'role': 'assistant', 'content': 'Oslo'},)
+    """
+
     case: Example
     reply: Reply
-    cost: float | None = None  # at the model's prices, also where the reply came from the cache
-    conversation: Sequence[Mapping[str, Any]] = ()  # every message up to and including this reply
+    cost: float | None = None
+    conversation: Sequence[Message] = ()
 
     @cached_property
     def parted(self) -> Parted:
         """The reply's answer and its reasoning, as the case's record has them."""
-        return _parted(self.reply, self.case.expected)
+        return parted_beside(self.reply.text, self.case.expected)
+
+    @property
+    def answer(self) -> str:
+        """The reply's text without its reasoning."""
+        return self.parted.answer
+
+    @property
+    def earlier_texts(self) -> list[str]:
+        """What the assistant said in this reply before its answer."""
+        texts = (text_of(message) for message in self.reply.messages if message["role"] == "assistant")
+        return [text for text in texts if text.strip() and text != self.reply.text]
+
+    def saying(self, text: str) -> "Trial":
+        """This trial with another text as its answer."""
+        return replace(self, reply=replace(self.reply, text=text))
+
+    def split_conversation(self) -> tuple[Sequence[Message], Sequence[Message]]:
+        """The messages that led up to this reply, and those from its first on."""
+        own = sum(message["role"] == "assistant" for message in self.reply.messages)
+        spoken = [at for at, message in enumerate(self.conversation) if message["role"] == "assistant"]
+        if not self.conversation:
+            asked = [] if self.case.input is None else [{"role": "user", "content": as_text(self.case.input)}]
+            return [*self.case.history, *asked], self.reply.messages
+        if not own or len(spoken) < own:
+            return self.conversation, self.reply.messages
+        return self.conversation[: spoken[-own]], self.conversation[spoken[-own] :]
 
 
-def _parted(reply: Reply, wanted: Any) -> Parted:
+def parted_beside(text: str, wanted: Any) -> Parted:
+    """A marker that the wanted text has too is no reasoning."""
     texts = wanted if isinstance(wanted, list) else [wanted]
-    return part_reasoning(reply.text, (text for text in texts if isinstance(text, str)))
+    return part_reasoning(text, (text for text in texts if isinstance(text, str)))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Check(ABC):
-    kind: ClassVar[str]
-    takes: ClassVar[tuple[str, ...]] = ()  # its keys, beside those of every check
+@dataclass(frozen=True)
+class Setting:
+    """Where a check was written."""
 
-    target: Any = None  # what it compares with, where that is not the case's `expected`
-    field: str = "output"
-    negate: bool = False
-    timeout: float | None = None  # seconds for one case, where that is not the usual
-    reasoning: Reasoning = "drop"
+    folder: Path = Path()
+    files: Files = field(default_factory=Files)
+    judge: Models | None = None  # the project's
+
+
+class Check(BaseModel):
+    """A kind of check: subclass it and write `check`.
+
+    Its attributes are its keys in a suite, and their annotations validate those and make the JSON Schema. `value` is
+    what stands under the check's own name. If that has a default, the name can be written alone.
+
+    >>> class Words(Check):
+    ...     value: int
+    ...
+    ...     def check(self, trial):
+    ...         count = len(trial.answer.split())
+    ...         return Verdict(count <= self.value, f"{count} words")
+    >>> Words(value=20, negate=True).label
+    'not words'
+    """
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    usual_time_limit: ClassVar[float] = 5
+
+    # No suite writes these two.
+    kind: SkipJsonSchema[str] = ""
+    setting: SkipJsonSchema[InstanceOf[Setting]] = Field(default_factory=Setting, repr=False)
+
+    value: Any = True
+    name: str | None = Field(None, min_length=1, description="What reports and baselines call this check.")
+    negate: bool = Field(False, description="Pass where it would fail. An error stays an error.")
+    timeout: Finite | None = Field(None, gt=0, le=86400, description="Seconds that the check may take on one case.")
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    @abstractmethod
+    def check(self, trial: Trial) -> Verdict:
+        """The verdict on one reply, before negation."""
+
+    # What a check may change.
+
+    def prepare(self) -> None:
+        """Load what the keys name, and raise `InputError` unless they make sense together. It comes before any call."""
+
+    def admit(self, case: Example) -> None:
+        """Raise `InputError` unless this case can be checked. It comes before any call."""
+
+    def check_all(self, trials: Sequence[Trial]) -> list[Verdict]:
+        """For a check that is quicker on many replies at once."""
+        return [verdict or self.out_of_time() for verdict in map_in_time(self._guarded, trials, self.time_limit)]
+
+    def lack(self, trial: Trial) -> str | None:
+        """Why there is nothing to check."""
+        if not trial.parted.finished:
+            return "the reply's reasoning never ends, so it has no answer"
+        return ONLY_REASONING if trial.parted.is_all_reasoning and not trial.reply.tool_calls else None
+
+    def earlier_trials(self, trial: Trial) -> Sequence[Trial]:
+        """Further views of the reply, each of which must pass too."""
+        return ()
 
     @property
-    def name(self) -> str:
-        return self.kind
-
-    @property
-    def time_limit(self) -> float:
-        return self.timeout or self.usual_time_limit
-
-    @property
-    def usual_time_limit(self) -> float:
-        return 5
-
-    @property
-    def subject_label(self) -> str:
-        return self.name if self.field == "output" else f"{self.name} in {self.field}"
-
-    @property
-    def label(self) -> str:
-        return f"not {self.subject_label}" if self.negate else self.subject_label
+    def usual_name(self) -> str:
+        return self.kind or type(self).__name__.lower()
 
     @property
     def needs_expected(self) -> bool:
-        return self.target is None
+        return False
+
+    @property
+    def may_read_expected(self) -> bool:
+        return True
+
+    @property
+    def fields_read(self) -> Sequence[str]:
+        """The case's own fields that it names."""
+        return ()
+
+    @property
+    def files_read(self) -> Sequence[Path]:
+        return ()
 
     @property
     def may_forbid(self) -> bool:
@@ -106,43 +228,53 @@ class Check(ABC):
         """What the gate must know to compare its value with a baseline's."""
         return {}
 
-    def wanted(self, expected: Any) -> Any:
-        return expected if self.target is None else self.target
+    # What every check gets.
 
-    def admit(self, expected: Any) -> None:
-        """Raise `InputError` unless a case with this `expected` can be checked."""
-        if self.needs_expected and expected is None:
-            fix = 'add "expected", or give the case checks that need none.'
-            raise InputError(f'it has no "expected", which the check {self.name} needs.', fix=fix)
-        if (wanted := self.wanted(expected)) is not None:
-            self.admit_target(wanted)
+    @property
+    def time_limit(self) -> float:
+        return self.timeout or self.usual_time_limit
 
-    def admit_target(self, wanted: Any) -> None:  # noqa: B027
-        """Raise `InputError` unless an output can be compared with this."""
+    @property
+    def subject_label(self) -> str:
+        """The label without its negation."""
+        return self.name or self.usual_name
 
-    @abstractmethod
-    def judge(self, trial: Trial) -> Verdict:
-        """The verdict before negation."""
-
-    def judge_all(self, trials: Sequence[Trial]) -> list[Verdict]:
-        return [verdict or self.out_of_time() for verdict in map_in_time(self.judge, trials, self.time_limit)]
+    @cached_property
+    def label(self) -> str:
+        return f"not {self.subject_label}" if self.negate and not self.name else self.subject_label
 
     def out_of_time(self) -> Verdict:
         return Verdict(None, f'it took more than {self.time_limit:g} s; if it needs longer, give the check a "timeout"')
 
     def verdicts(self, trials: Sequence[Trial]) -> list[Verdict]:
-        lacks = [self._lack(trial) for trial in trials]
-        judged = iter(self.judge_all([trial for trial, lack in zip(trials, lacks, strict=True) if not lack]))
-        verdicts = (Verdict(None, lack) if lack else next(judged) for lack in lacks)
-        return [self._final(verdict, trial.reply) for verdict, trial in zip(verdicts, trials, strict=True)]
+        """The final verdict on each reply."""
+        lacks = [self.lack(trial) for trial in trials]
+        views = [
+            () if lack else (trial, *self.earlier_trials(trial)) for trial, lack in zip(trials, lacks, strict=True)
+        ]
+        found = iter(self.check_all([view for own in views for view in own]))
+        return [
+            Verdict(None, lack) if lack else _joined([self._final(next(found), view.reply) for view in own])
+            for lack, own in zip(lacks, views, strict=True)
+        ]
 
-    def _lack(self, trial: Trial) -> str | None:
-        """Why there is nothing to check."""
-        if not trial.parted.finished:
-            return "the reply's reasoning never ends, so it has no answer"
-        if trial.parted.is_all_reasoning and not Check.reads_reasoning(self, trial):
-            return ONLY_REASONING
-        return f"the reply has no {self.field}" if self.subject(trial) is None else None
+    def _guarded(self, trial: Trial) -> Verdict:
+        """A plug-in's fault costs its case, and not the run with its paid calls."""
+        try:
+            verdict: object = self.check(trial)
+        except (ModelError, InputError):
+            raise
+        except AssertionError as error:
+            return Verdict(False, brief(hide_in_message(str(error))) or "an assertion failed")
+        except Exception as error:
+            return Verdict(None, brief(hide_in_message(f"it raised {type(error).__name__}: {error}")))
+        if not isinstance(verdict, Verdict):
+            return Verdict(None, f"it returned {shown(verdict)}, not a Verdict")
+        if verdict.passed is None or type(verdict.passed) is bool:
+            return verdict
+        if isinstance(verdict.passed, np.bool_):
+            return replace(verdict, passed=bool(verdict.passed))
+        return Verdict(None, f"its verdict is {shown(verdict.passed)}, not True, False or None")
 
     def _final(self, verdict: Verdict, reply: Reply) -> Verdict:
         if self.negate and verdict.passed is not None:
@@ -151,64 +283,71 @@ class Check(ABC):
             return Verdict(None, "the reply held a key, which was hidden before this check could see it")
         return verdict
 
-    def reads_reasoning(self, trial: Trial) -> bool:
-        """Whether it takes the reply whole: because it was told to, or because its own target has such markers."""
-        return self.reasoning == "score" or (
-            self.target is not None and _parted(trial.reply, self.target).reasoning is None
-        )
 
-    def output(self, trial: Trial) -> str:
-        return trial.reply.text if self.reads_reasoning(trial) else trial.parted.answer
-
-    def subject(self, trial: Trial) -> Any:
-        return self.output(trial) if self.field == "output" else getattr(trial.reply, self.field)
-
-    def text(self, trial: Trial) -> str:
-        """The subject as text, with a line for each passage or id."""
-        subject = self.subject(trial)
-        return "\n".join(map(as_text, subject)) if isinstance(subject, list) else as_text(subject)
+def _joined(verdicts: Sequence[Verdict]) -> Verdict:
+    """The first is on the answer. A failure settles it, and then an error."""
+    if len(verdicts) == 1:
+        return verdicts[0]
+    worst = min(verdicts, key=lambda verdict: (False, None, True).index(verdict.passed))
+    return worst if worst is verdicts[0] else replace(worst, reason=f"{worst.reason}, in a message before the answer")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Bounded(Check):
-    """A check that holds a number against thresholds."""
+class Comparison(Check):
+    """A check against a value: its own, a field of the case, or else the case's `expected`."""
 
-    takes = ("min", "max", "max_drop")
+    # Whether what stands under the check's name is that value. Otherwise it is something else, such as a spec.
+    value_is_target: ClassVar[bool] = True
 
-    min: float | None = None
-    max: float | None = None
-    max_drop: float = 0.0
+    expected: Any = Field(None, description="Stands in for the case's expected in this check.")
+    expected_from: str | None = Field(None, min_length=1, description="The field of the case that stands in for it.")
 
-    def __post_init__(self) -> None:
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise InputError(f"min {self.min:g} is above max {self.max:g}.", fix="swap them.")
-        if self.max_drop and self.better == "neither":
-            raise InputError("max_drop needs to know which way is worse.", fix="give either min or max.")
+    def prepare(self) -> None:
+        given = [key for key in ("expected", "expected_from") if getattr(self, key) is not None]
+        if self.value_is_target and self.value is False:
+            raise InputError(f"{self.kind} cannot be false.", fix="add negate: true, or put the word in quotes.")
+        if self.value_is_target and self.value is not True:
+            given.insert(0, self.kind)
+        if len(given) > 1:
+            raise InputError(f"{given[0]} and {given[1]} each say what to compare with.", fix="keep one of them.")
+        if self.target is not None:
+            self.admit_target(self.target)
 
-    @property
-    def better(self) -> str:
-        """Which values the check prefers: higher, lower, or neither where it wants them within a band."""
-        if (self.min is None) == (self.max is None):
-            return "neither"
-        return "higher" if (self.max is None) != self.negate else "lower"
+    @cached_property
+    def target(self) -> Any:
+        """What it compares with, where that is the same for every case."""
+        return self.value if self.value_is_target and self.value is not True else self.expected
 
     @property
-    def scoring(self) -> dict[str, Any]:
-        return {} if self.min is None and self.max is None else {"better": self.better, "max_drop": self.max_drop}
+    def may_read_expected(self) -> bool:
+        return self.target is None and self.expected_from in (None, "expected")
 
     @property
-    def facts(self) -> dict[str, Any]:
-        """What the report says beside the mean. With `percent`, tables for people show it times 100."""
-        return {"signature": None, "percent": False}
+    def needs_expected(self) -> bool:
+        return self.may_read_expected
 
-    def within(self, value: float) -> Verdict:
-        rounded = round(value, 12)  # an F of 0.39999999999999997 is 0.4
-        if self.min is not None and rounded < self.min and value < self.min:
-            return Verdict(False, f"{value:.4g} is below {self.min:g}", value)
-        if self.max is not None and rounded > self.max and value > self.max:
-            return Verdict(False, f"{value:.4g} is above {self.max:g}", value)
-        return Verdict(True, f"{value:.4g} is within the threshold", value)
+    @property
+    def fields_read(self) -> Sequence[str]:
+        return [self.expected_from] if self.expected_from else ()
+
+    def wanted(self, case: Example) -> Any:
+        if self.expected_from:
+            return case.fields.get(self.expected_from)
+        return case.expected if self.target is None else self.target
+
+    def admit(self, case: Example) -> None:
+        if self.target is not None:
+            return
+        if (wanted := self.wanted(case)) is not None:
+            self.admit_target(wanted)
+        elif self.expected_from:
+            fix = suggest(self.expected_from, case.fields, "add it, or move the check to the cases that have it.")
+            raise InputError(f'it has no "{self.expected_from}", which the check {self.label} needs.', fix=fix)
+        elif self.needs_expected:
+            fix = 'add "expected", name another field in expected_from, or give the case checks that need none.'
+            raise InputError(f'it has no "expected", which the check {self.usual_name} needs.', fix=fix)
+
+    def admit_target(self, wanted: Any) -> None:
+        """Raise `InputError` unless a reply can be compared with this."""
 
 
-def equality(equal: bool, wanted: Any) -> Verdict:
-    return Verdict(equal, f"{'equals' if equal else 'differs from'} {shown(wanted)}")
+CHECKS: Registry[Check] = Registry("check", Check, "textgauge.suites.checks")

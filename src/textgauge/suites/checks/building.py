@@ -1,141 +1,137 @@
 """From a check as a suite writes it, or a case's `max_latency` and `max_cost`, to a `Check`."""
 
-from collections.abc import Callable
-from dataclasses import MISSING
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from textgauge.core import registry
-from textgauge.core.metric import Metric
-from textgauge.core.options import options_of
-from textgauge.core.spec import parse_spec
-from textgauge.errors import InputError
-from textgauge.judge.metric import JudgeMetric
-from textgauge.judge.model_graded import Models
-from textgauge.messages import Option
-from textgauge.models.importing import load_function
-from textgauge.suites.checks.base import Check, Trial, Verdict
-from textgauge.suites.checks.function import FunctionCheck
+from pydantic import ValidationError
+
+from textgauge.errors import InputError, shown, suggest
+from textgauge.judge.metric import Models
+from textgauge.suites.checks.base import CHECKS, Check, Example, Setting
+from textgauge.suites.checks.limits import Bounds, Cost, Latency
 from textgauge.suites.checks.metric import MetricCheck
-from textgauge.suites.checks.structure import JsonEqual, JsonSchema
-from textgauge.suites.checks.text import Choice, Contains, Exact, Normalized, Numeric, Regex
 from textgauge.suites.files import Files
-from textgauge.suites.schema import CheckEntry
-
-_CLASSES = (Exact, Normalized, Contains, Regex, Numeric, Choice, JsonEqual, JsonSchema, MetricCheck, FunctionCheck)
-_KINDS: dict[str, type[Check]] = {cls.kind: cls for cls in _CLASSES}
-_COMMON = ("field", "negate", "reasoning", "expected", "timeout")
-
-
-def _at_most(used: float, limit: float, unit: str = "") -> Verdict:
-    within = used <= limit or round(used, 12) <= limit
-    return Verdict(within, f"{used:.4g}{unit} is {'within' if within else 'above'} {limit:g}{unit}")
-
-
-class MaxLatency(Check):
-    kind = "max_latency"
-
-    def judge(self, trial: Trial) -> Verdict:
-        if trial.reply.latency is None:
-            return Verdict(None, "the reply's latency is not known")
-        return _at_most(trial.reply.latency, self.target, " s")
-
-
-class MaxCost(Check):
-    kind = "max_cost"
-
-    def judge(self, trial: Trial) -> Verdict:
-        if trial.cost is None:
-            return Verdict(None, "the reply does not say how many tokens it took, so its cost is not known")
-        return _at_most(trial.cost, self.target)
+from textgauge.suites.schema import Locate, check_keys, explained, stands_alone
 
 
 class CheckBuilder:
-    """Checks that are written alike are one object, so that their cases can be judged together."""
+    """Checks that are written alike are one object, so that their cases can be checked together."""
 
     def __init__(self, folder: Path, files: Files, judge: Models | None = None) -> None:
-        self.folder = folder
-        self.files = files
-        self.judge = judge  # the project's, for the checks that name none
-        self.schemas: list[Path] = []  # those that were read
-        self._built: dict[str, Check] = {}
+        self.setting = Setting(folder, files, judge)
+        self._built: dict[object, Check] = {}
+        self._class_named = cache(_class_named)  # to look among plug-ins is slow
 
-    def build(self, entry: CheckEntry, tolerance: float | None, place: Callable[[], str]) -> Check:
-        fields = CheckEntry.model_fields
-        given = {fields[name].alias or name: getattr(entry, name) for name in sorted(entry.model_fields_set)}
-        if "numeric" in given and given.get("tolerance") is None and tolerance is not None:
-            given["tolerance"] = tolerance
-        key = f"{given!r} {id(entry.python) if callable(entry.python) else ''}"
-        if key not in self._built:
+    @property
+    def schemas(self) -> list[Path]:
+        """The files that the checks have read."""
+        return [path for check in self._built.values() for path in check.files_read]
+
+    def build(self, entry: Any, tolerance: float | None, locate: Locate) -> Check:
+        """`entry` is a name, a mapping, a function or a `Check`. `tolerance` is the case's or the suite's."""
+        if callable(entry) and not isinstance(entry, Check | type):
+            entry = {"python": entry}
+        if tolerance is not None and (entry == "numeric" or (isinstance(entry, Mapping) and "numeric" in entry)):
+            entry = {entry: True} if isinstance(entry, str) else entry
+            entry = {**entry, "tolerance": tolerance} if entry.get("tolerance") is None else entry
+        if (key := _identity(entry)) not in self._built:
+            check = self._read(entry, locate)
             try:
-                self._built[key] = check = self._new(given)
-                if not check.needs_expected:
-                    check.admit(None)
+                check.prepare()
             except InputError as error:
                 cause = error.place + ": " + error.cause if error.place else error.cause
-                raise InputError(cause, place=place(), fix=error.fix) from error
+                raise InputError(cause, place=locate(()), fix=error.fix) from error
+            self._built[key] = check
         return self._built[key]
 
     def limits(self, max_latency: float | None, max_cost: float | None) -> list[Check]:
-        given = {MaxLatency: max_latency, MaxCost: max_cost}
-        return [
-            self._built.setdefault(f"{cls.kind} {limit}", cls(target=limit))
-            for cls, limit in given.items()
-            if limit is not None
-        ]
+        checks = []
+        for kind, cls, limit in (("max_latency", Latency, max_latency), ("max_cost", Cost, max_cost)):
+            if limit is not None:
+                if (kind, limit) not in self._built:
+                    self._built[kind, limit] = cls(kind=kind, value=Bounds(max=limit))
+                checks.append(self._built[kind, limit])
+        return checks
 
-    def _new(self, given: dict[str, Any]) -> Check:
-        if "schema" in given and given.get("json", True) in (True, None):
-            given.pop("json", None)
-        kinds = [key for key in given if key in _KINDS]
-        if len(kinds) != 1:
-            cause = f"this check is both {kinds[0]} and {kinds[1]}." if kinds else "this check has no kind."
-            raise InputError(cause, fix=f"give each check in the list one of {', '.join(_KINDS)}.")
-        cls, value = _KINDS[kinds[0]], given.pop(kinds[0])
-        if odd := given.keys() - {*_COMMON, *cls.takes}:
-            raise InputError(f"{min(odd)} has no meaning for {cls.kind}.", fix="leave it out.")
-        options = {key: each for key, each in given.items() if each is not None}
-        target = options.pop("expected", None)
-        if cls is MetricCheck:
-            metric, judged_by_project = self._metric(value)
-            if "reasoning" in options and metric.traits.kind.takes_replies:
-                metric = registry.metric(metric, reasoning=options["reasoning"])
-            options.setdefault("field", MetricCheck.usual_field(metric))
-            return MetricCheck(
-                metric=metric, spec=str(value), judged_by_project=judged_by_project, target=target, **options
-            )
-        if cls is FunctionCheck:
-            function = value if callable(value) else load_function(str(value), self.folder)
-            spec = getattr(value, "__name__", type(value).__name__) if callable(value) else value
-            return FunctionCheck(function=function, spec=spec, target=target, **options)
-        return cls(target=self._target(cls, value, target), **options)
+    def _read(self, entry: Any, locate: Locate) -> Check:
+        if isinstance(entry, Check):
+            return entry.model_copy(update={"setting": self.setting})
+        if isinstance(entry, str):
+            if (cls := self._class_named(entry)) is None or not stands_alone(cls):
+                names = [found.name for found in CHECKS.built_in.values() if stands_alone(found.load())]
+                fix = suggest(entry, names) if cls is None else f"write {{{entry}: ...}}."
+                raise InputError(f'"{entry}" is not a check that needs nothing more.', place=locate(()), fix=fix)
+            entry = {entry: None}
+        if not isinstance(entry, Mapping):
+            fix = "write a check's name, or keys and values, as in {contains: refund}."
+            fix = f"give an instance of it: {entry.__name__}(...)." if isinstance(entry, type) else fix
+            raise InputError(f"{shown(entry)} is not an object.", place=locate(()), fix=fix)
+        kind, cls = self._kind(entry, locate)
+        keys, given = check_keys(cls), {}
+        for key, value in entry.items():
+            if key != kind and key not in keys:
+                raise _unknown_key(key, kind, keys, locate)
+            # A key with nothing under it is left out, but an empty `negate:` must not pass for false.
+            if value is not None or (key != kind and isinstance(keys[key].default, bool)):
+                given["value" if key == kind else key] = value
+        try:
+            return cls.model_validate({**given, "kind": kind, "setting": self.setting})
+        except ValidationError as error:
+            raise _explained(error, kind, locate) from None
 
-    def _metric(self, spec: Any) -> tuple[Metric, bool]:
-        """A metric that needs a judge and names none gets the project's."""
-        if isinstance(spec, str):
-            parsed = parse_spec(spec)
-            cls: type = registry.find(parsed.name).load()
-            name = "model" if issubclass(cls, JudgeMetric) else "judge"
-            option = options_of(cls).get(name)
-            if option and option.default is MISSING and name not in map(str.lower, parsed.options):
-                if self.judge is None:
-                    fix = "add " + Option("judge", "MODEL") + f", or write {parsed.name}:{name}=MODEL."
-                    raise InputError("this check has no judge.", fix=fix)
-                return registry.metric(spec, **{name: self.judge}), True
-        return registry.metric(spec), False
+    def _kind(self, entry: Mapping[Any, Any], locate: Locate) -> tuple[str, type[Check]]:
+        """The key that names a check. Another such key is fine if it is an option of that check."""
+        named = {key: CHECKS.built_in[key].load() for key in entry if key in CHECKS.built_in}
+        taken = {key for cls in named.values() for key in check_keys(cls)}
+        others = (key for key in entry if isinstance(key, str) and key not in named and key not in taken)
+        named |= {key: cls for key in others if (cls := self._class_named(key))}
+        kinds = [key for key in named if not any(key in check_keys(cls) for cls in named.values())]
+        if len(kinds) == 1:
+            return kinds[0], named[kinds[0]]
+        names = [found.name for found in CHECKS.entries()]
+        if not kinds and (odd := [key for key in entry if key not in _built_in_keys()]):
+            raise InputError(f'there is no key "{odd[0]}".', place=locate(odd[:1]), fix=suggest(str(odd[0]), names))
+        cause = f"this check is both {kinds[0]} and {kinds[1]}." if kinds else "this check has no kind."
+        raise InputError(cause, place=locate(()), fix=f"give each check in the list one of {', '.join(names)}.")
 
-    def _target(self, cls: type[Check], value: Any, expected: Any) -> Any:
-        if cls is JsonSchema and isinstance(value, str):
-            self.schemas.append(self.folder / value)
-            return self.files.document(self.folder / value).content
-        if cls is JsonSchema:
-            return value
-        if value is None or value is True:
-            return expected
-        if value is False:
-            raise InputError(f"{cls.kind} cannot be false.", fix="add negate: true, or put the word in quotes.")
-        if cls is JsonEqual and isinstance(value, dict) and list(value) == ["schema"]:
-            raise InputError("this would compare the output with a schema.", fix="write {schema: ...} without json.")
-        if expected is not None:
-            raise InputError(f"{cls.kind} and expected each say what to compare with.", fix="keep one of them.")
-        return value
+
+def admit_all(checks: Sequence[Check], case: Example) -> None:
+    """Raise `InputError` unless the case can be held to each of these checks, and to all of them together."""
+    for check in checks:
+        check.admit(case)
+        if isinstance(check, MetricCheck):
+            check.admit_beside(checks, case)
+
+
+def _identity(entry: Any) -> object:
+    """Functions and other objects can look alike and still differ."""
+    if not isinstance(entry, Mapping):
+        return entry if isinstance(entry, str | Check) else id(entry)
+    plain = str | int | float | list | dict | None
+    return tuple(sorted((str(key), repr(it) if isinstance(it, plain) else str(id(it))) for key, it in entry.items()))
+
+
+def _class_named(name: str) -> type[Check] | None:
+    found = CHECKS.get(name)
+    return found.load() if found and found.name == name else None
+
+
+def _built_in_keys() -> set[str]:
+    return {key for found in CHECKS.built_in.values() for key in check_keys(found.load())}
+
+
+def _unknown_key(key: Any, kind: str, keys: Mapping[str, Any], locate: Locate) -> InputError:
+    if key not in _built_in_keys():
+        return InputError(f'there is no key "{key}".', place=locate([key]), fix=suggest(str(key), keys))
+    fix = f"write {{{kind}: {{{key}: ...}}}}." if kind in ("latency", "cost") and key in ("min", "max") else None
+    return InputError(f"{key} has no meaning for {kind}.", place=locate([key]), fix=fix or "leave it out.")
+
+
+def _explained(error: ValidationError, kind: str, locate: Locate) -> InputError:
+    fault = error.errors()[0]
+    if fault["type"] == "missing" and fault["loc"] == ("value",):
+        return InputError(f"nothing stands under {kind}.", place=locate([kind]), fix="give it a value.")
+    steps = (kind, *fault["loc"][1:]) if fault["loc"][:1] == ("value",) else fault["loc"]
+    return explained({**fault, "loc": steps}, list(Bounds.model_fields), locate)

@@ -5,21 +5,39 @@ import inspect
 import math
 import sys
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import WithJsonSchema
 
 from textgauge.errors import InputError, ModelError, shown, suggest
 from textgauge.models import background
 from textgauge.models.faults import brief
+from textgauge.models.importing import load_function
 from textgauge.models.privacy import hide_in_message
 from textgauge.models.time_limit import TimeIsUp
-from textgauge.suites.checks.base import Bounded, Trial, Verdict
+from textgauge.suites.checks.base import Trial, Verdict
+from textgauge.suites.checks.output import Bounded, part_of, within
 
-_ON_REQUEST = ("expected", "input", "context", "retrieved_ids", "case")
+_ON_REQUEST: dict[str, Callable[[Bounded, Trial], Any]] = {
+    "expected": lambda check, trial: check.wanted(trial.case),
+    "input": lambda _, trial: trial.case.input,
+    "case": lambda _, trial: trial.case.fields | {"tags": trial.case.tags},
+    "context": lambda _, trial: trial.reply.context,
+    "retrieved_ids": lambda _, trial: trial.reply.retrieved_ids,
+    "reply": lambda _, trial: trial.reply,
+    "tool_calls": lambda _, trial: part_of(trial, "tool_calls"),
+    "messages": lambda _, trial: part_of(trial, "messages"),
+    "conversation": lambda _, trial: list(trial.conversation),
+    "reasoning": lambda _, trial: part_of(trial, "reasoning"),
+    "extras": lambda _, trial: dict(trial.reply.extras),
+    "latency": lambda _, trial: trial.reply.latency,
+    "cost": lambda _, trial: trial.reply.cost if trial.cost is None else trial.cost,
+}
+# With a default of its own, as in latency=2.0, such a parameter is the function's setting.
+_ALSO_SETTINGS = ("reply", "messages", "reasoning", "latency", "cost")
 
 
 def _failures() -> tuple[type[BaseException], ...]:
@@ -42,62 +60,64 @@ def _awaited(work: Awaitable[Any]) -> Any:
         running.cancel()  # if its time is up
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class FunctionCheck(Bounded):
-    """Its first argument is the output. It asks for more by the names of its other parameters."""
+    """This function, written module:function, passes the reply.
 
-    kind = "python"
+    Its first argument is the output. It asks for more by the names of its other parameters.
+    """
 
-    function: Callable[..., Any]
-    spec: str
+    usual_time_limit = 30
+
+    value: Annotated[Any, WithJsonSchema({"type": "string"})]
+
+    @cached_property
+    def _function(self) -> Callable[..., Any]:
+        return self.value if callable(self.value) else load_function(str(self.value), self.setting.folder)
 
     @property
-    def name(self) -> str:
-        return self.spec
+    def usual_name(self) -> str:
+        return getattr(self.value, "__name__", type(self.value).__name__) if callable(self.value) else str(self.value)
 
-    @property
-    def usual_time_limit(self) -> float:
-        return 30
+    def prepare(self) -> None:
+        self._asked  # noqa: B018
+        super().prepare()
 
     @cached_property
     def _asked(self) -> dict[str, bool]:
         """The names that it asks for, each with whether it has no default."""
+        function = self._function
         try:
-            parameters = list(inspect.signature(self.function).parameters.values())
+            parameters = list(inspect.signature(function).parameters.values())
         except ValueError:  # a built-in that does not tell
             return {}
         if not parameters:
-            raise InputError(f"{self.spec} takes no argument.", fix="let its first be the output.")
+            raise InputError(f"{self.usual_name} takes no argument.", fix="let its first be the output.")
         asked: dict[str, bool] = {}
-        for each in parameters[1:]:
-            if each.kind is each.VAR_KEYWORD:
-                asked = dict.fromkeys(set(_ON_REQUEST) - {parameters[0].name}, False) | asked
-            elif each.name in _ON_REQUEST:
-                asked[each.name] = each.default is each.empty
-            elif each.default is each.empty and each.kind is not each.VAR_POSITIONAL:
-                raise InputError(f'{self.spec} asks for "{each.name}".', fix=suggest(each.name, _ON_REQUEST))
+        for parameter in parameters[1:]:
+            name, required = parameter.name, parameter.default is parameter.empty
+            if parameter.kind is parameter.VAR_KEYWORD:
+                asked = dict.fromkeys(_ON_REQUEST.keys() - {own.name for own in parameters}, False) | asked
+            elif parameter.kind is parameter.VAR_POSITIONAL:
+                continue
+            elif name in _ON_REQUEST and (required or parameter.default is None or name not in _ALSO_SETTINGS):
+                asked[name] = required
+            elif required:
+                raise InputError(f'{self.usual_name} asks for "{name}".', fix=suggest(name, _ON_REQUEST))
         return asked
 
     @property
     def needs_expected(self) -> bool:
-        return self._asked.get("expected", False) and self.target is None
+        return self._asked.get("expected", False) and self.may_read_expected
 
     @property
     def may_forbid(self) -> bool:
         return True
 
-    def judge(self, trial: Trial) -> Verdict:
-        case, reply = trial.case, trial.reply
-        known = {
-            "expected": self.wanted(case.expected),
-            "input": case.input,
-            "context": reply.context,
-            "retrieved_ids": reply.retrieved_ids,
-            "case": case.fields | {"tags": case.tags},
-        }
-        subject, arguments = copy.deepcopy((self.subject(trial), {name: known[name] for name in self._asked}))
+    def check(self, trial: Trial) -> Verdict:
+        given = {name: _ON_REQUEST[name](self, trial) for name in self._asked}
+        subject, arguments = copy.deepcopy((self.subject(trial), given))
         try:
-            result = self.function(subject, **arguments)
+            result = self._function(subject, **arguments)
             return self._verdict(_awaited(result) if inspect.isawaitable(result) else result)
         except (ModelError, KeyboardInterrupt, TimeIsUp):
             raise
@@ -113,7 +133,7 @@ class FunctionCheck(Bounded):
         if isinstance(outcome, bool | np.bool_) and not bounded:
             return Verdict(bool(outcome), reason or f"it returned {outcome}")
         if isinstance(outcome, Real) and bounded and math.isfinite(outcome):
-            verdict = self.within(float(outcome))
+            verdict = within(float(outcome), self.min, self.max)
             return Verdict(verdict.passed, reason or verdict.reason, verdict.value)
         wanted = "a number" if bounded else "True or False (a number needs min or max)"
         return Verdict(None, f"it returned {shown(result)}, not {wanted}")

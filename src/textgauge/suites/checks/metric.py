@@ -1,73 +1,94 @@
 """Any registered metric, held against a threshold."""
 
-import dataclasses
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import MISSING, replace
+from functools import cached_property
+from typing import Annotated, Any
 
+from pydantic import WithJsonSchema
+
+from textgauge.core import registry
 from textgauge.core.examples import Examples
-from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
-from textgauge.core.replies import REASONING
-from textgauge.core.score import Score
-from textgauge.core.spec import write_spec
+from textgauge.core.options import options_of
+from textgauge.core.spec import parse_spec, write_spec
 from textgauge.core.text_input import TextInput
 from textgauge.core.text_metric import WordMetric
-from textgauge.data.json_text import LimitError
-from textgauge.errors import ExampleError, InputError
+from textgauge.errors import ExampleError, InputError, shown
 from textgauge.judge.metric import JudgeMetric
-from textgauge.judge.model_graded import ModelGraded
-from textgauge.models.chat import as_text
-from textgauge.models.time_limit import map_in_time
-from textgauge.suites.checks.base import Bounded, Trial, Verdict
-from textgauge.suites.checks.structure import parse_json
+from textgauge.suites.checks.base import Check, Example, Trial, Verdict
+from textgauge.suites.checks.json_equal import parse_json
+from textgauge.suites.checks.measured import Finding, Measured
+from textgauge.suites.checks.output import Bounded, OutputCheck, within
 from textgauge.version import __version__
 
-
-def _context(trial: Trial) -> Any:
-    return trial.case.fields.get("context") if trial.reply.context is None else trial.reply.context
-
-
-def _is_empty(context: Any) -> bool:
-    if isinstance(context, list):
-        return all(map(_is_empty, context))
-    return context is None or context == {} or (isinstance(context, str) and not context.strip())
+_USUAL_PARTS = {"ranking": "retrieved_ids", "tool_calls": "messages"}  # by the metric's kind of input
+_TAKE_IDS = "put the relevant ids in a field of their own, and name it in the check's expected_from"
+_LONGEST_ID = 8  # words
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class MetricCheck(Bounded):
-    kind = "metric"
+class MetricCheck(Measured, Bounded):
+    """The metric of this spec scores the reply at least min, at most max, or both."""
 
-    metric: Metric
-    spec: str
-    judged_by_project: bool = False
-    cautions: dict[str, None] = dataclasses.field(default_factory=dict)  # gathered while it judges
-    choices: set[frozenset[tuple[str, str]]] = dataclasses.field(default_factory=set)  # what the cases settle
+    value: Annotated[Any, WithJsonSchema({"type": "string"})]
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    @cached_property
+    def metric(self) -> Metric:
+        options = {self._judge_option: self.chosen_judge()} if self._judge_option else {}
+        metric = registry.metric(self.value, **options)
+        if "reasoning" in self.model_fields_set and metric.traits.kind.takes_replies:
+            return registry.metric(metric, reasoning=self.reasoning)
+        return metric
+
+    @cached_property
+    def _judge_option(self) -> str | None:
+        """The metric's option that the check fills with a judge: because it is told to, or must."""
+        if not isinstance(self.value, str):
+            option = written = None
+        else:
+            spec = parse_spec(self.value)
+            cls: type = registry.find(spec.name).load()
+            option = options_of(cls).get("model" if issubclass(cls, JudgeMetric) else "judge")
+            written = option and option.name in map(str.lower, spec.options)
+        if option and not written:
+            return option.name if option.default is MISSING or self.judge is not None else None
+        if self.judge is not None:
+            cause = "the metric names its judge already." if written else f"judge has no meaning for {self.usual_name}."
+            raise InputError(cause, fix="leave it out.")
+        return None
+
+    @cached_property
+    def _choices(self) -> set[frozenset[tuple[str, str]]]:
+        """The options that each case settles."""
+        return set()
+
+    def prepare(self) -> None:
+        super().prepare()
         scale = self.metric.scale
         if self.min is None and self.max is None:
             side = "min" if scale.higher_is_better else "max"
-            raise InputError(f"{self.spec} has no threshold.", fix=f"add {side}.")
+            raise InputError(f"{self.usual_name} has no threshold.", fix=f"add {side}.")
+        span = f"the range of {self.usual_name}, {scale.low:g} to {scale.high:g}"
         if self.max_drop > scale.high - scale.low:
-            cause = (
-                f"max_drop {self.max_drop:g} is more than the range of {self.spec}, {scale.low:g} to {scale.high:g}."
-            )
-            raise InputError(cause, fix="ratios are fractions here: 0.02, not 2." if scale.percent else "mend it.")
+            fix = "ratios are fractions here: 0.02, not 2." if scale.percent else "mend it."
+            raise InputError(f"max_drop {self.max_drop:g} is more than {span}.", fix=fix)
         for threshold in (self.min, self.max):
             if threshold is not None and not scale.low <= threshold <= scale.high:
-                cause = f"{threshold:g} is outside the range of {self.spec}, {scale.low:g} to {scale.high:g}."
-                raise InputError(cause, fix="ratios are fractions here: 0.4, not 40." if scale.percent else "mend it.")
+                fix = "ratios are fractions here: 0.4, not 40." if scale.percent else "mend it."
+                raise InputError(f"{threshold:g} is outside {span}.", fix=fix)
 
     @property
-    def name(self) -> str:
-        return self.spec
+    def judged_by_project(self) -> bool:
+        return self._judge_option is not None and super().judged_by_project
 
     @property
-    def usual_time_limit(self) -> float:
-        return 1800 if self.metric.traits.runs_a_model else 30  # a model may have to be downloaded first
+    def usual_name(self) -> str:
+        return str(self.value)
+
+    @property
+    def usual_part(self) -> str:
+        return _USUAL_PARTS.get(self.metric.traits.kind.name, "output")
 
     @property
     def better(self) -> str:
@@ -80,108 +101,60 @@ class MetricCheck(Bounded):
         return "higher" if higher != self.negate else "lower"
 
     @property
-    def subject_label(self) -> str:
-        return self.name if self.field == self.usual_field(self.metric) else super().subject_label
-
-    @staticmethod
-    def usual_field(metric: Metric) -> str:
-        return "retrieved_ids" if metric.traits.kind.name == "ranking" else "output"
-
-    @property
     def facts(self) -> dict[str, Any]:
         metric = self.metric
         # Each case is scored alone. Where they settle an option differently, "auto" is what reproduces them all.
-        agreed = dict(frozenset.intersection(*self.choices)) if self.choices else {}
+        agreed = dict(frozenset.intersection(*self._choices)) if self._choices else {}
         signature = write_spec(metric.name, metric.spelled_options() | agreed, {**metric.facts, "version": __version__})
         return {"signature": signature, "percent": metric.scale.percent}
 
-    @property
-    def needs_expected(self) -> bool:
-        return self.target is None and self.metric.traits.kind.needs_references
-
     def admit_target(self, wanted: Any) -> None:
         if isinstance(self.metric.traits.kind, TextInput):
-            TextInput().read(Examples([""], [self._read(wanted, "references")]))
+            TextInput().read(Examples([""], [self.as_input(wanted, "references")]))
         if isinstance(self.metric, WordMetric):
-            with suppress(ExampleError):  # it costs only this case, when it is judged
-                self.choices.add(self.metric.choices_alone(self._read(wanted, "references")))
-
-    def reads_reasoning(self, trial: Trial) -> bool:
-        """A metric that takes replies parts them itself, as its spec says. A ranking is looked for in the answer."""
-        parts_itself = self.metric.traits.kind.takes_replies and self.usual_field(self.metric) == "output"
-        return parts_itself or super().reads_reasoning(trial)
+            with suppress(ExampleError):  # it costs only this case, when it is checked
+                self._choices.add(self.metric.choices_alone(self.as_input(wanted, "references")))
 
     def subject(self, trial: Trial) -> Any:
         """Where nothing was retrieved, a ranking may be the output itself."""
         retrieved = super().subject(trial)
-        if retrieved is None and self.field == self.usual_field(self.metric):
+        if retrieved is None and self.part == self.usual_part:
             with suppress(ValueError):
                 return ranked if isinstance(ranked := parse_json(self.output(trial)), list) else None
         return retrieved
 
-    def _read(self, value: Any, column: str) -> Any:
-        kind = self.metric.traits.kind
-        if isinstance(kind, TextInput):
-            return [as_text(each) for each in value] if isinstance(value, list) else as_text(value)
-        return kind.from_cell(value, column) if isinstance(value, str) else value
+    def verdict(self, finding: Finding) -> Verdict:
+        verdict = within(finding.value, self.min, self.max)
+        reason = f"{verdict.reason}: {finding.reason}" if finding.reason else verdict.reason
+        return replace(verdict, reason=reason, details=finding.details)
 
-    def _examples(self, trials: Sequence[Trial]) -> Examples:
-        textual = isinstance(self.metric.traits.kind, TextInput)
-        predictions = [self.text(each) if textual else self._read(self.subject(each), "predictions") for each in trials]
-        wanted = [self.wanted(each.case.expected) for each in trials]
-        references = [None if each is None else self._read(each, "references") for each in wanted]
-        inputs = [None if each.case.input is None else as_text(each.case.input) for each in trials]
-        columns = (references, inputs, list(map(_context, trials)))
-        return Examples(predictions, *(None if all(x is None for x in each) else each for each in columns))
+    # A case's `expected` is most often its answer, which a ranking metric would take for an id and never find.
 
-    def judge_jobs(self, trials: Sequence[Trial]) -> list[Any]:
-        """What a judge would be asked about these trials, for an estimate."""
-        jobs: list[Any] = []
-        for trial in trials:
-            if isinstance(self.metric, ModelGraded) and not self._lack(trial):
-                needs_context = isinstance(self.metric, JudgeMetric) and self.metric.form.rubric.needs_context
-                if needs_context and _is_empty(_context(trial)):
-                    continue
-                with suppress(ExampleError, LimitError):
-                    jobs += self.metric.jobs(self.metric.answers(self._examples([trial])))
-        return jobs
+    def _expected_ids(self, case: Example) -> list[str]:
+        """The case's `expected`, where this check looks for that among the retrieved ids."""
+        if self.part != self.usual_part or self.part != "retrieved_ids" or self.fields_read or self.target is not None:
+            return []
+        ids = self.as_input(case.expected, "references")
+        return [text for text in ids if isinstance(text, str)] if isinstance(ids, list) else []
 
-    def judge_all(self, trials: Sequence[Trial]) -> list[Verdict]:
-        if not (isinstance(self.metric, JudgeMetric) and self.metric.form.rubric.needs_context):
-            return self._judge_batch(trials)
-        judged = iter(self._judge_batch([trial for trial in trials if not _is_empty(_context(trial))]))
-        ungrounded = Verdict(False, "nothing was retrieved, so there is no context that could support the answer")
-        return [ungrounded if _is_empty(_context(trial)) else next(judged) for trial in trials]
+    def admit_beside(self, checks: Sequence[Check], case: Example) -> None:
+        if not (ids := self._expected_ids(case)):
+            return
+        readers = (check for check in checks if isinstance(check, OutputCheck) and check.part == "output")
+        is_answer = ids == [str(case.expected).strip()] and any(check.needs_expected for check in readers)
+        if is_answer or any(map(_is_sentence, ids)):
+            cause = f"{self.usual_name} would take the expected answer, {shown(case.expected)}, for a document's id."
+            raise InputError(cause, fix=f"{_TAKE_IDS}.")
 
-    def _judge_batch(self, trials: Sequence[Trial]) -> list[Verdict]:
-        """Together, which lets a model batch. One by one, an error or a time-out costs only the case at fault."""
-        together = map_in_time(self._judge_together, [trials], self.time_limit)[0] if len(trials) > 1 else None
-        return together or super().judge_all(trials)
+    def lack(self, trial: Trial) -> str | None:
+        ids, retrieved = self._expected_ids(trial.case), trial.reply.retrieved_ids
+        if ids and retrieved and isinstance(retrieved, list | dict) and set(ids).isdisjoint(map(str, retrieved)):
+            are_phrases = all(" " in text for text in ids) and not any(" " in str(found) for found in retrieved)
+            if are_phrases or (isinstance(trial.case.expected, str) and ids[0] in trial.answer):
+                return f"{shown(trial.case.expected)} looks like an answer, not a document's id; {_TAKE_IDS}"
+        return super().lack(trial)
 
-    def _judge_together(self, trials: Sequence[Trial]) -> list[Verdict] | None:
-        """None after an error, and where the metric would learn from whichever cases arrived together."""
-        with suppress(ExampleError, LimitError):
-            examples = self._examples(trials)
-            answers = self.metric.answers(examples)
-            self.metric.check(answers)
-            if self.metric.fitted(answers) is self.metric:
-                return self._verdicts(examples)
-        return None
 
-    def judge(self, trial: Trial) -> Verdict:
-        try:
-            return self._verdicts(self._examples([trial]))[0]
-        except (ExampleError, LimitError) as error:
-            return Verdict(None, error.cause)
-
-    def _verdicts(self, examples: Examples) -> list[Verdict]:
-        score = Score(measure_all([(self.metric, examples)], 1)[0])
-        rows = score.statistics.rows
-        flags = (flag for flag in rows.flags if flag != REASONING)  # the run counts those replies itself
-        self.cautions.update((f"{self.spec}: {flag.problem} in some cases; {flag.advice}", None) for flag in flags)
-        return [
-            Verdict(None, rows.unscored.get(at, "it is undefined for this one case"))
-            if value is None
-            else self.within(value)
-            for at, value in enumerate(score.per_example)
-        ]
+def _is_sentence(text: str) -> bool:
+    words = text.split()
+    return len(words) > _LONGEST_ID or (len(words) > 3 and text.endswith(".")) or text.endswith("。")

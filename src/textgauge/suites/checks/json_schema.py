@@ -1,79 +1,19 @@
-"""Checks on an output that is JSON."""
+"""The output is JSON that is valid under a schema."""
 
-import json
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import Any, Literal
 
 import regex
+from pydantic import Field
 
-from textgauge.data.json_text import LimitError, load_json
+from textgauge.data.json_text import LimitError
 from textgauge.errors import InputError, shown
 from textgauge.models.faults import brief
-from textgauge.suites.checks.base import Check, Trial, Verdict
-
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.S | re.I)
-
-
-def _refuse_constant(word: str) -> NoReturn:
-    raise ValueError(f"{word} is no JSON value")
-
-
-_STRICT = json.JSONDecoder(parse_constant=_refuse_constant)
-
-
-def parse_json(subject: Any) -> Any:
-    """The value of text that is JSON and nothing else, but for a code fence. Raises `ValueError`."""
-    if not isinstance(subject, str):
-        return subject
-    fenced = _FENCED.fullmatch(subject.strip())
-    try:
-        return load_json(fenced[1] if fenced else subject, decoder=_STRICT)
-    except LimitError as error:
-        raise LimitError(error.cause.removesuffix(".")) from None
-    except InputError as error:
-        raise ValueError(error.__cause__) from None
-
-
-def _difference(actual: Any, wanted: Any, canonical: Callable[[str], str], path: str = "$") -> str | None:
-    """The first place where they differ. 1 equals 1.0, but not true."""
-    if isinstance(wanted, dict) and isinstance(actual, dict):
-        if odd := sorted(wanted.keys() ^ actual.keys()):
-            return f"{path}.{odd[0]} is {'missing' if odd[0] in wanted else 'not expected'}"
-        pairs = [(actual[key], wanted[key], f"{path}.{key}") for key in wanted]
-    elif isinstance(wanted, list) and isinstance(actual, list) and len(wanted) == len(actual):
-        pairs = [(actual[at], wanted[at], f"{path}[{at}]") for at in range(len(wanted))]
-    else:
-        texts = isinstance(actual, str) and isinstance(wanted, str)
-        same = canonical(actual) == canonical(wanted) if texts else actual == wanted
-        same = same and isinstance(actual, bool) == isinstance(wanted, bool)
-        return None if same else f"{path} is {shown(actual)}, not {shown(wanted)}"
-    return next(filter(None, (_difference(ours, theirs, canonical, at) for ours, theirs, at in pairs)), None)
-
-
-def compare_json(subject: Any, wanted: Any, canonical: Callable[[str], str] = str) -> Verdict:
-    try:
-        difference = _difference(parse_json(subject), wanted, canonical)
-    except ValueError as error:
-        return Verdict(False, f"is not JSON: {error}")
-    return Verdict(difference is None, difference or "equals the expected JSON")
-
-
-class JsonEqual(Check):
-    kind = "json"
-
-    def admit_target(self, wanted: Any) -> None:
-        try:
-            parse_json(wanted)
-        except ValueError as error:
-            raise InputError(
-                f"{shown(wanted)} is not JSON: {error}.", fix="give the value, or its JSON text."
-            ) from None
-
-    def judge(self, trial: Trial) -> Verdict:
-        return compare_json(self.subject(trial), parse_json(self.wanted(trial.case.expected)))
+from textgauge.suites.checks.base import Trial, Verdict
+from textgauge.suites.checks.json_equal import parse_json
+from textgauge.suites.checks.output import OutputCheck
 
 
 def _with_timed_patterns(cls: Any, seconds: float) -> Any:
@@ -104,12 +44,28 @@ def _with_timed_patterns(cls: Any, seconds: float) -> Any:
     return validators.extend(cls, timed)  # type: ignore[no-untyped-call]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class JsonSchema(Check):
-    kind = "schema"
+class JsonSchema(OutputCheck):
+    """The output is JSON that is valid under this schema, or the one in this file."""
 
-    def admit(self, expected: Any) -> None:
+    value_is_target = False
+
+    value: Any
+    is_json: Literal[True] = Field(True, alias="json", description="It changes nothing.")
+
+    def prepare(self) -> None:
         self._validator  # noqa: B018
+
+    @property
+    def may_read_expected(self) -> bool:
+        return False
+
+    @property
+    def files_read(self) -> Sequence[Path]:
+        return [self.setting.folder / self.value] if isinstance(self.value, str) else []
+
+    @cached_property
+    def target(self) -> Any:
+        return self.setting.files.document(self.files_read[0]).content if self.files_read else self.value
 
     @cached_property
     def _validator(self) -> Any:
@@ -132,7 +88,7 @@ class JsonSchema(Check):
         # The registry is empty, so that no $ref is ever fetched.
         return _with_timed_patterns(cls, self.time_limit)(schema, registry=Registry())
 
-    def judge(self, trial: Trial) -> Verdict:
+    def check(self, trial: Trial) -> Verdict:
         from jsonschema.exceptions import best_match
         from referencing.exceptions import Unresolvable
 
