@@ -119,4 +119,6 @@ def _prompt_names(prompt: PromptSource, number: int) -> list[str]:
         return [f"prompt-{number}"]
     path = Path(prompt).resolve()
     tails = ("-".join(path.parts[-length:]) for length in range(1, len(path.parts)))
-    return [path.name, *tails] if path.is_dir() else [version_of(Path(prompt)), f"{path.parent.name}-{path.stem}", *tails]
+    return (
+        [path.name, *tails] if path.is_dir() else [version_of(Path(prompt)), f"{path.parent.name}-{path.stem}", *tails]
+    )

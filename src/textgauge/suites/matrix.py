@@ -121,7 +121,11 @@ class Matrix(Presentable):
     def __repr__(self) -> str:
         lines = []
         for row in self.report["cells"]:
-            notes = [f"95% interval {' to '.join(write_number(end, 3) for end in row['interval'])}"] if row["interval"] else []
+            notes = (
+                [f"95% interval {' to '.join(write_number(end, 3) for end in row['interval'])}"]
+                if row["interval"]
+                else []
+            )
             notes.append(standing(row))
             lines.append(f"{row['cell']}: {row['passed']} of {row['total']} passed ({', '.join(notes)})")
         reasons = self.report["gate"]["reasons"]

@@ -215,7 +215,9 @@ class _Reader:
         entry = validated(ProjectEntry, self._content(), self.place)
         settings = {key: value for key, value in entry if value is not None and key != "schema_url"}
         if "send_key" in settings:
-            fix: str = "remove it, and give " + Option("send_key", "ADDRESS", key="NAME") + " or set TEXTGAUGE_SEND_KEY."
+            fix: str = (
+                "remove it, and give " + Option("send_key", "ADDRESS", key="NAME") + " or set TEXTGAUGE_SEND_KEY."
+            )
             cause = "a project file comes with a repository, so it cannot say where a key may be sent."
             raise InputError(cause, place=self.place(["send_key"]), fix=fix)
         self._check_limits(settings)
