@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.backends import using
-from tests.strategies import any_text, boundary_text
+from tests.strategies import any_text, boundary_text, transcripts
 from textgauge.kernels import subsequences
 from textgauge.kernels.codes import encode
+from textgauge.kernels.levenshtein import EditCounts, spelled_edits
 from textgauge.kernels.one_example import Plan
 from textgauge.kernels.overlap import Wanted, count_overlap
 from textgauge.kernels.shifts import ShiftSearch, edit_script
@@ -159,6 +160,24 @@ def stages(pairs, exact, stem, synonyms):
     _pairwise(kernel, pairs, Tokenizer("whitespace", lowercase=True), CharClass.UNSPACED)
 
 
+def _same_edits(pairs, tokenizer, watch):
+    (native, spelled), (twin, twins) = _on_both(lambda: spelled_edits(pairs, tokenizer, watch, 1))
+    np.testing.assert_array_equal(native.table, twin.table)
+    assert spelled == twins
+
+
+@given(_pairs(_texts), st.sampled_from(["whitespace", "zh", "char", "char+space"]), st.booleans(), _watches)
+def levenshtein(pairs, rule, lowercase, watch):
+    _pairwise(EditCounts(), pairs, Tokenizer(rule, lowercase), watch)
+    _same_edits(pairs, Tokenizer(rule, lowercase), watch)
+
+
+@given(transcripts())
+def levenshtein_in_halves(sides):
+    pairs = TextPairs([" ".join(sides[0])], [" ".join(sides[1])], np.arange(2))
+    _same_edits(pairs, Tokenizer("whitespace"), CharClass.NONE)
+
+
 @given(_pairs(_short), _tokenizers, _wanted, st.integers(2, 5))
 def threads(pairs, tokenizer, wanted, count):
     """Enough copies for threads to start."""
@@ -204,6 +223,8 @@ TARGETS = {
         shifts,
         shifts_in_a_band,
         stages,
+        levenshtein,
+        levenshtein_in_halves,
         threads,
         surveys,
         codes,

@@ -4,6 +4,8 @@
 
 #include "batch.hpp"
 #include "codes.hpp"
+#include "corpus_ngrams.hpp"
+#include "levenshtein.hpp"
 #include "one_example.hpp"
 #include "overlap.hpp"
 #include "pairwise.hpp"
@@ -74,6 +76,17 @@ nb::tuple list_shifts(nb::handle tokenizer, const nb::str& prediction, const nb:
   return nb::make_tuple(shifts, cut_short);
 }
 
+// Fills `table` as the kernel "edit_counts" does, and returns each pair's edits.
+nb::list spelled_edits(nb::handle pairs, nb::handle tokenizer, uint32_t watch, size_t threads, Table<double> table) {
+  using Counter = PairwiseCounter<EditCounts>;
+  std::vector<std::string> spelled(table.shape(1));
+  count<Counter, WideOutput>(pairs, tokenizer, threads, table, size_t{Counter::kFirstNumber} + EditCounts::kNumbers,
+                             watch, EditCounts::Settings{spelled.data()});
+  nb::list result;
+  for (const std::string& edits : spelled) result.append(nb::bytes(edits.data(), edits.size()));
+  return result;
+}
+
 // Binds a kernel for textgauge.kernels.pairwise. `read` takes its settings from the Python object that holds them.
 template <class Kernel, class Read>
 void define_pairwise(nb::module_& module, const std::string& name, Read read) {
@@ -106,6 +119,12 @@ NB_MODULE(_native, module) {
   module.def("encode", &encode, nb::arg("values"), nb::arg("codes").noconvert());
   module.def("count_overlap", &count_overlap, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("wanted"),
              nb::arg("threads"), nb::arg("table").noconvert());
+  module.def("count_repeats", &count_repeats, nb::arg(), nb::arg(), nb::arg(), nb::arg().noconvert());
+  nb::class_<NgramWeights>(module, "NgramWeights")
+      .def(nb::init<nb::handle, nb::handle, size_t>())
+      .def("compare", &NgramWeights::compare, nb::arg(), nb::arg(), nb::arg().noconvert());
+  module.def("spelled_edits", &spelled_edits, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().noconvert());
+  define_pairwise<EditCounts>(module, "edit_counts", [](nb::handle) { return EditCounts::Settings{}; });
   define_pairwise<ShiftSearch>(module, "shifts", [](nb::handle) { return ShiftSearch::Settings{}; });
   define_pairwise<SkipBigrams>(module, "skip_bigrams", [](nb::handle kernel) {
     return SkipBigrams::Settings{nb::cast<uint32_t>(kernel.attr("reach"))};

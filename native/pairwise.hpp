@@ -19,6 +19,7 @@ struct WideOutput {
 };
 
 // A `Kernel` reads each text, returning its length, and `compare`s the last two into `kNumbers` numbers.
+// One that finds more than numbers has `record`, which is told the pair.
 template <class Kernel>
 class PairwiseCounter {
  public:
@@ -40,6 +41,7 @@ class PairwiseCounter {
       output.set(kWatched, pair, watched + unicode::count_class(reference, watch_));
       size_t row = kFirstNumber;
       for (const auto number : kernel_.compare()) output.set(row++, pair, number);
+      if constexpr (requires { kernel_.record(pair); }) kernel_.record(pair);
     }
   }
 

@@ -58,6 +58,12 @@ class Tokens {
   std::vector<size_t> ends_;  // of the sentences that have tokens
 };
 
+// The words of one text as UTF-8, and where each starts and ends.
+struct Spelling {
+  std::vector<char> bytes;
+  std::vector<uint32_t> edges;
+};
+
 class Tokenizer {
  public:
   // With `by_line`, each line is a sentence; otherwise the whole text is one.
@@ -79,6 +85,21 @@ class Tokenizer {
   }
 
   void read_reference(Text text, Tokens& tokens) { read<false>(text, tokens); }
+
+  // Gives new tokens ids too, and keeps those of the texts before.
+  void read_more(Text text, Tokens& tokens) { read<true>(text, tokens); }
+
+  // Of the text that was just read, in exchange for scratch space.
+  void take_spelling(Spelling& spelling) {
+    spelling.bytes.swap(spelled_);
+    spelling.edges.swap(edges_);
+  }
+
+  // Token `i` of a one-sentence text whose tokens all have ids. A character is written to `scratch`.
+  std::string_view spelled(const Tokens& tokens, size_t i, const Spelling& text, std::array<char, 4>& scratch) const {
+    if (by_character_) return {scratch.data(), unicode::encode(dense_.key(tokens.ids()[i]), scratch.data())};
+    return {text.bytes.data() + 1 + text.edges[2 * i], text.edges[2 * i + 1] - text.edges[2 * i]};
+  }
 
  private:
   // An entry of characters_ is a code point in the wanted case, with these two bits above it.

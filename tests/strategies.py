@@ -1,5 +1,7 @@
 """Texts for property tests. Small vocabularies make matches, repeats and ties common."""
 
+import random
+
 from hypothesis import strategies as st
 
 any_character = st.characters(exclude_categories=()) | st.characters(categories=["Cs"])
@@ -36,3 +38,18 @@ def corpora(draw, texts, most_examples=3, most_references=3):
     example = st.tuples(texts, st.lists(texts, min_size=count, max_size=count))
     predictions, references = zip(*draw(st.lists(example, min_size=1, max_size=most_examples)), strict=True)
     return list(predictions), list(references)
+
+
+@st.composite
+def transcripts(draw):
+    """Two lists of words, one made from the other by edits and gaps. Some are so long that aligning halves them."""
+    generator = random.Random(draw(st.integers()))
+    vocabulary = [f"w{number}" for number in range(draw(st.sampled_from([2, 30, 1000])))]
+    size = draw(st.sampled_from([5, 64, 65, 130, 300, 300, 2300, 4500]))
+    first, second = generator.choices(vocabulary, k=size), []
+    rate = draw(st.sampled_from([0.01, 0.1, 0.5, 1]))
+    for word in first:
+        second += generator.choices(vocabulary, k=generator.randrange(3)) if generator.random() < rate else [word]
+    start = draw(st.sampled_from([0, size // 2, size]))
+    second[start:start] = ["extra"] * draw(st.sampled_from([0, 0, size // 3, size + 9]))
+    return draw(st.permutations([first, second]))

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from textgauge.metrics.overlap.bleu import Bleu as Bleu
     from textgauge.metrics.overlap.chrf import Chrf as Chrf
     from textgauge.metrics.overlap.chrf import ChrfPlusPlus as ChrfPlusPlus
+    from textgauge.metrics.overlap.error_rate import Cer as Cer
+    from textgauge.metrics.overlap.error_rate import Wer as Wer
     from textgauge.metrics.overlap.meteor import Meteor as Meteor
     from textgauge.metrics.overlap.rouge import RougeL as RougeL
     from textgauge.metrics.overlap.rouge import RougeLsum as RougeLsum
@@ -68,6 +70,8 @@ CATALOG = (
     Entry("rougeS4", f"{__name__}.overlap.rouge_pairwise:RougeS", {"skip": 4}),
     Entry("rougeSU", f"{__name__}.overlap.rouge_pairwise:RougeSU"),
     Entry("rougeSU4", f"{__name__}.overlap.rouge_pairwise:RougeSU", {"skip": 4}),
+    Entry("wer", f"{__name__}.overlap.error_rate:Wer"),
+    Entry("cer", f"{__name__}.overlap.error_rate:Cer"),
     Entry("bertscore", f"{__name__}.embedding.bertscore:BertScore"),
     Entry("moverscore", f"{__name__}.embedding.moverscore:MoverScore"),
     Entry("perplexity", f"{__name__}.likelihood.perplexity:Perplexity"),

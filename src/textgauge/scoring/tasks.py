@@ -23,6 +23,7 @@ class Task(StrEnum):
     SUMMARIZATION = "summarization"
     GENERATION = "generation"
     SAMPLING = "sampling"
+    SPEECH = "speech"
 
 
 _BY_KIND = {
@@ -137,6 +138,7 @@ _USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
     Task.SUMMARIZATION: [*(f"rouge{x}:stem=true" for x in "12L"), "rougeLsum:stem=true,sentences=punctuation"],
     Task.GENERATION: _generation,
     Task.SAMPLING: _sampling,
+    Task.SPEECH: ["wer", "cer"],
 }
 
 

@@ -46,6 +46,9 @@ ROUGE_S = Limit(
     4 * 10**10, "the number of word pairs to compare", with_options("{}, or give a small skip: {skip=4}.", _SPLIT), 2e8
 )
 TER = Limit(400_000, f"the number of words in {_BOTH}", f"{_SPLIT}: TER is meant for sentences.", 1e4)
+ERROR_RATE = Limit(
+    10**12, "the length of the prediction times that of the references, in what is counted,", f"{_SPLIT}.", 2e10
+)
 
 EXPLAINED = Limit(500_000, f"the number of characters in {_BOTH}", _SHORTER)
 EXPLAINED_NGRAMS = Limit(4_000_000, "the number of characters times that of n-gram orders", _SHORTER)
@@ -57,6 +60,7 @@ EXPLAINED_ROUGE_W = Limit(25_000_000, _PRODUCT, _SHORTER)
 _FEWER_PAIRS = with_options("explain shorter texts, or limit the pairs with an option such as {skip=4}.")
 EXPLAINED_MATCHING_PAIRS = Limit(2_000_000, "the number of word pairs that could match", _FEWER_PAIRS)
 EXPLAINED_PAIRS = Limit(8_000_000, "the number of word pairs in the longer text", _FEWER_PAIRS)
+EXPLAINED_ERROR_RATE = Limit(10**10, ERROR_RATE.what, _SHORTER)
 EXPLAINED_TER = Limit(20_000, TER.what, _SHORTER)
 
 _ENCODED = "the number of a text's tokens"

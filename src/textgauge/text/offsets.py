@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import regex
 
 
 class Span(NamedTuple):
@@ -45,6 +48,12 @@ class Traced:
     def rstrip(self) -> "Traced":
         text = self.text.rstrip()
         return Traced(text, self.origins[: len(text)])
+
+    def without(self, pattern: "regex.Pattern[str]") -> "Traced":
+        """With the pattern's matches deleted."""
+        gone = {index for found in pattern.finditer(self.text) for index in range(*found.span())}
+        origins = [origin for index, origin in enumerate(self.origins) if index not in gone]
+        return Traced(pattern.sub("", self.text), origins)
 
     def replace(self, old: str, new: str) -> "Traced":
         origins: list[Span] = []

@@ -15,6 +15,7 @@ _FIRST_LOOK, _CLOSER_LOOK = 64, 512  # texts of a stretch
 _GLANCE, _READ = 80, 300  # characters of a text
 _LETTERS_PER_WORD = 2  # of an unspaced script. At 1, a Chinese name would outweigh a short English sentence.
 _LETTERS_PER_KANA = 8  # Japanese has more kana than this, and Chinese has fewer
+_LETTERS_PER_GAP = 6  # Thai, which has spaces between its phrases, has far more
 _TELLING = 4  # words or unspaced letters; a shorter text may be a name or a link in any language
 _TELLING_KANJI = 6  # a Japanese heading may have no kana
 # Texts are another language pair, and not strays, from this many and this share of a stretch.
@@ -119,3 +120,19 @@ class Census:
         if any(found >= count and share >= least for count, least in limits):
             return others[0], self._found[others[0]].script
         return None
+
+
+def is_segmented(texts: Sequence[str]) -> bool:
+    """Whether the first texts are in a script without spaces, and a tool has put spaces between their words.
+
+    >>> is_segmented(["我们 明天 去 北京"]), is_segmented(["我们用 Python 写代码"])
+    (True, False)
+    """
+    texts = texts[:STRETCH]
+    sample = "\n".join([texts[index][:_READ] for index in _spread(len(texts), _FIRST_LOOK)])
+    if not _may_be_unspaced(sample):
+        return False
+    letter = SETS[CharClass.UNSPACED]
+    gaps = len(compiled(rf"{letter}\p{{M}}*+ +(?={letter})").findall(sample))
+    letters, words = _letters(sample, CharClass.UNSPACED), len(compiled(_SPACED_WORD).findall(sample))
+    return letters > _LETTERS_PER_WORD * words and gaps >= 2 and _LETTERS_PER_GAP * gaps >= letters

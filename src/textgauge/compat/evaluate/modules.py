@@ -13,7 +13,7 @@ from textgauge.errors import InputError, shown, suggest
 
 # Each metric is the function of its name in one of these modules.
 _HOMES = {
-    **dict.fromkeys(("bleu", "sacrebleu", "chrf", "ter", "rouge", "meteor"), "overlap"),
+    **dict.fromkeys(("bleu", "sacrebleu", "chrf", "ter", "rouge", "meteor", "wer", "cer"), "overlap"),
     **dict.fromkeys(("bertscore", "perplexity"), "neural"),
     **dict.fromkeys(("squad", "seqeval"), "tasks"),
     **dict.fromkeys(("accuracy", "precision", "recall", "f1"), "classification"),
@@ -33,9 +33,7 @@ def refuse_unknown(given: Mapping[str, Any], known: Iterable[str], owner: str) -
 class EvaluationModule:
     """`function` takes a list for each of the `inputs`, then its options as keywords."""
 
-    def __init__(
-        self, name: str, function: Callable[..., dict[str, Any]], inputs: tuple[str, ...], config_name: str
-    ) -> None:
+    def __init__(self, name: str, function: Callable[..., Any], inputs: tuple[str, ...], config_name: str) -> None:
         self.name, self.config_name = name, config_name
         self._function = function
         self._stored: dict[str, list[Any]] = {key: [] for key in inputs}
@@ -63,7 +61,7 @@ class EvaluationModule:
         for key, column in self._batch({"predictions": predictions, "references": references, **kwargs}).items():
             self._stored[key] += column
 
-    def compute(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> dict[str, Any]:
+    def compute(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> Any:
         """Score these examples with those that were kept, and forget them. After an error the kept ones remain."""
         result = self._result({"predictions": predictions, "references": references, **kwargs})
         self._forget()
@@ -72,7 +70,8 @@ class EvaluationModule:
     def _forget(self) -> None:
         self._stored = {key: [] for key in self._stored}
 
-    def _result(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def _result(self, arguments: Mapping[str, Any]) -> Any:
+        """A dict, but for wer and cer a bare number."""
         options = {key: value for key, value in arguments.items() if key in self._options}
         given = {key: value for key, value in arguments.items() if key not in options and value is not None}
         refuse_unknown(arguments, self._arguments, self.name)
@@ -163,7 +162,8 @@ class CombinedEvaluations:
 
     def compute(self, predictions: Any = None, references: Any = None, **kwargs: Any) -> dict[str, Any]:
         shares = self._shared_out({"predictions": predictions, "references": references} | kwargs)
-        results = [module._result(arguments) for module, arguments in shares]
+        given = [(module.name, module._result(arguments)) for module, arguments in shares]
+        results = [result if isinstance(result, dict) else {name: result} for name, result in given]
         for module in self.evaluation_modules:
             module._forget()
         uses = Counter(key for result in results for key in result)

@@ -1,4 +1,4 @@
-"""evaluate's bleu, sacrebleu, chrf, ter, rouge and meteor."""
+"""evaluate's bleu, sacrebleu, chrf, ter, rouge, meteor, wer and cer."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -124,3 +124,12 @@ def meteor(
 ) -> dict[str, Any]:
     metric = registry.metric("meteor", alpha=alpha, beta=beta, gamma=gamma, tokenize="treebank", **AS_GIVEN)
     return {"meteor": as_numpy(scored(metric, predictions, references).value)}
+
+
+def wer(predictions: list[Any], references: list[Any], *, concatenate_texts: bool = False) -> float | None:
+    """With jiwer 4, `concatenate_texts` changes nothing in evaluate either."""
+    return scored(registry.metric("wer", tokenize="none", **AS_GIVEN), predictions, references).value
+
+
+def cer(predictions: list[Any], references: list[Any], *, concatenate_texts: bool = False) -> float | None:
+    return scored(registry.metric("cer", spaces="count", **AS_GIVEN), predictions, references).value

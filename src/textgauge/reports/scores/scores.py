@@ -74,6 +74,8 @@ def _summary(score: Score) -> str:
 
     def spell(name: str, value: Any) -> str:
         scale = score.metric.selectable_parts.get(name)
+        if isinstance(value, int) and scale and not scale.percent:
+            return f"{value:,}"
         return Number(value, scale.percent if scale else score.metric.scale.percent).figure(None)
 
     if "majority_class" in score.parts:
@@ -300,7 +302,7 @@ def score_record(score: Score, level: float) -> Record:
 
 def parts_record(score: Score) -> Record:
     """Without the parts that are tables, which get rows of their own in a task's report."""
-    tables = ("per_class", "per_type", "per_field", "confusion", "bins")
+    tables = ("per_class", "per_type", "per_field", "confusion", "confusions", "bins")
     return flattened("parts", {name: part for name, part in score.parts.items() if name not in tables})
 
 

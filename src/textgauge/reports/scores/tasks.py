@@ -69,6 +69,20 @@ def _confusion_chart(confusion: Mapping[str, Any]) -> list[Heatmap]:
     return plots.confusion("Confusion matrix", names, matrix, "gold", "predicted") if matrix else []
 
 
+def _commonest_edits(spec: str, parts: Mapping[str, Any]) -> Table:
+    def token(text: str | None) -> str:
+        return "" if text is None else ascii(text) if text.isspace() else preview(text)
+
+    rows: list[list[Cell]] = [
+        [edit["edit"], token(edit["reference"]), token(edit["prediction"]), edit["count"]]
+        for edit in parts["confusions"]
+    ]
+    notes = []
+    if parts.get("confusions_are_lower_bounds"):
+        notes = ["Rare edits were forgotten as the examples streamed by, so a count may be a little too low."]
+    return Table(f"The commonest confusions: {spec}", ["edit", "reference", "prediction", "count"], rows, notes)
+
+
 def _reliability(bins: list[Mapping[str, Any]]) -> list[Lines]:
     filled = [x for x in bins if x["n"]]
     series = [
@@ -168,6 +182,7 @@ def _tables(evaluation: Evaluation) -> Iterator[Table | Chart]:
     for score in _tabled(evaluation, "confusion").values():
         yield from _confusion_chart(score.parts["confusion"])
         yield _confusion(score.parts)
+    yield from (_commonest_edits(spec, score.parts) for spec, score in _tabled(evaluation, "confusions").items())
     for score in _tabled(evaluation, "bins").values():
         yield from _reliability(score.parts["bins"])
         yield _calibration(score.parts["bins"])
@@ -206,6 +221,10 @@ def worst_examples(evaluations: Mapping[str, Evaluation]) -> Record:
 
 
 def _figures(part: str, table: Any) -> Iterator[Record]:
+    if part == "confusions":
+        for edit in table:
+            yield {"metric": part, "label": edit["reference"], "prediction": edit["prediction"], "value": edit["count"]}
+        return
     if part == "confusion":
         labels = table["labels"]
         counts = [(x["reference"], x["prediction"], x["count"]) for x in table["commonest_errors"]]
@@ -225,7 +244,7 @@ def task_records(evaluations: Mapping[str, Evaluation]) -> Iterator[Record]:
     wholes = [({"system": name}, evaluation) for name, evaluation in evaluations.items()]
     sets = [(where | {"set": name}, own) for where, whole in wholes for name, own in whole.sets.items()]
     for where, evaluation in sets or wholes:
-        for part in (*_TABLES, "confusion", "bins"):
+        for part in (*_TABLES, "confusion", "confusions", "bins"):
             for score in _tabled(evaluation, part).values():
                 for figure in _figures(part, score.parts[part]):
                     yield {**where, **figure, "signature": score.signature}

@@ -41,6 +41,7 @@ _PLAIN_TASKS = (Task.TRANSLATION, Task.GENERATION, Task.QA)
 TASKS = {
     Task.TRANSLATION: "Translation",
     Task.SUMMARIZATION: "Summaries",
+    Task.SPEECH: "Speech recognition",
     Task.GENERATION: "Other generated text",
     Task.CLASSIFICATION: "Classification",
     Task.QA: "Question answering",
@@ -57,6 +58,7 @@ _ALSO: dict[str, Sequence[str]] = {
     Task.TRANSLATION: ("bleu", "chrf", "chrf++", "ter", "meteor", *_NEURAL),
     Task.SUMMARIZATION: ("rougeSU4:stem=true", "meteor", "bleu", "chrf", *_NEURAL),
     Task.GENERATION: (*_TEXT, "exact_match", "perplexity"),
+    Task.SPEECH: ("wer:lowercase=true,no_punct=true", "cer:lowercase=true,no_punct=true"),
     Task.CLASSIFICATION: (),
     Task.QA: ("exact_match", "token_f1", "choice_accuracy"),
     Task.EXTRACTION: ("set_f1", "set_f1:part=precision", "set_f1:part=recall"),
@@ -66,6 +68,7 @@ _ALSO: dict[str, Sequence[str]] = {
 _NAMES = {"chrf": "chrF", "chrf++": "chrF++", "bertscore": "BERTScore", "moverscore": "MoverScore"}
 _NAMES |= {"ndcg": "nDCG", "p": "Precision", "r": "Recall", "conll_score": "CoNLL score", "brier": "Brier score"}
 _NAMES |= {name: name.upper().replace("_", " ") for name in ("bleu", "ter", "meteor", "mcc", "map", "mrr", "roc_auc")}
+_NAMES |= {"wer": "WER", "cer": "CER"}
 _NAMES |= {"ece": "Calibration error"}
 
 
