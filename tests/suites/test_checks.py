@@ -197,6 +197,6 @@ def test_reasoning_with_no_answer_after_it_passes_no_negated_check():
     assert record("<think>Hm.</think>\n", checks=[check | {"reasoning": "score"}])["passed"] is True
 
 
-def test_a_line_whose_actual_is_not_the_whole_reply_has_the_second_format():
+def test_every_line_has_the_second_format():
     formats = [record(text, expected="a")["format"] for text in ("a", "<think>Hm.</think>a")]
-    assert formats == ["textgauge.case/1", "textgauge.case/2"]
+    assert formats == ["textgauge.case/2", "textgauge.case/2"]

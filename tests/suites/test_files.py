@@ -88,7 +88,7 @@ CASE = "test_cases:\n- id: a\n  input: q\n  expected: e\n"
         ("s.yaml", CASE + "- {id: b, input: q, expeted: e}", "s.yaml:5", "It has expeted"),
         ("s.yaml", CASE + "- {id: b, expected: e}", "s.yaml:5", "has no input"),
         ("s.yaml", CASE + "  critcal: true", "s.yaml:2", 'did you mean "critical"'),
-        ("s.yaml", CASE + "  history: [{role: bot, content: x}]", "s.yaml:5", "'assistant'"),
+        ("s.yaml", CASE + "  history: [{role: bot, content: x}]", "s.yaml:5", "user, assistant, tool"),
         ("s.yaml", CASE + "evaluation_type: fuzzy", "s.yaml:5", "'normalized'"),
         ("s.yaml", CASE + "evaluation_type: numeric", "s.yaml:2", "numeric cannot compare"),
         ("s.yaml", CASE + "format: textgauge.suite/2", "s.yaml", "a newer textgauge"),

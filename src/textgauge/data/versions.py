@@ -9,7 +9,6 @@ from textgauge.errors import InputError, shown
 SUITE = "textgauge.suite/1"
 CASE = "textgauge.case/2"
 RUN = "textgauge.run/1"
-WHOLE_CASE = "textgauge.case/1"  # for a line whose `actual` is the whole reply. In `CASE` it lacks the reasoning.
 REPORT = "textgauge.report/1"
 BASELINE = "textgauge.baseline/2"
 

@@ -22,6 +22,7 @@ from textgauge.models.privacy import is_secret_name
 Status: TypeAlias = Literal["complete", "truncated", "refused", "failed"]
 
 CUT_OFF = "the reply was cut off at the token limit; raise max_tokens"
+NO_OUTPUT = "it returned no output"
 ONLY_REASONING = "the reply holds reasoning but no answer"
 
 _COUNTS = ("input_tokens", "output_tokens", "total_tokens")
@@ -295,7 +296,7 @@ def _fields(value: Any) -> Any:
     raise TypeError(f"{type(value).__name__} is neither text nor JSON")
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """As it will read back from the cache, so that a cached run equals a fresh one."""
     if value is None or isinstance(value, str):
         return value
@@ -310,7 +311,7 @@ def _plain(value: Any) -> Any:
 def _extra(value: Any) -> Any:
     """What is only kept, and not checked, must not fail a reply."""
     try:
-        return _plain(value)
+        return plain_value(value)
     except CallError:
         return brief(repr(value))
 
@@ -325,7 +326,7 @@ def _holds_records(value: Any) -> bool:
 def _record_of(result: Any) -> dict[str, Any]:
     """The fields of what was returned. Any other JSON value is the output itself."""
     if not isinstance(result, Mapping):
-        result = _plain(result)
+        result = plain_value(result)
     if isinstance(result, Mapping):
         if result.get("role") == "assistant" and "output" not in result:
             return {"messages": [result]}
@@ -340,10 +341,12 @@ def _record_of(result: Any) -> dict[str, Any]:
 
 def _messages_in(record: dict[str, Any]) -> list[dict[str, Any]]:
     """Takes `messages` and `tool_calls` out of the record. A call that no message has becomes a step of its own."""
-    messages = read_messages(_plain(record.pop("messages"))) if _holds_records(_extra(record.get("messages"))) else []
+    messages = (
+        read_messages(plain_value(record.pop("messages"))) if _holds_records(_extra(record.get("messages"))) else []
+    )
     if isinstance(record.get("tool_calls"), int | None):
         return messages
-    listed = _plain(record.pop("tool_calls"))
+    listed = plain_value(record.pop("tool_calls"))
     calls = tool_calls_in(listed)
     unmatched = [(call.name, call.arguments or {}) for call in tool_calls_in(messages)]
     steps: list[dict[str, Any]] = []
@@ -374,8 +377,8 @@ def reply_of(result: Any) -> Reply:
     except InputError as error:
         raise CallError(f"its messages or tool calls cannot be read: {error.cause}", "request") from None
     last = text_of(messages[-1]) if messages and messages[-1]["role"] == "assistant" else None
-    if (output := _plain(record.pop("output", None))) is None and last is None and not calls:
-        raise CallError("it returned no output", "request")
+    if (output := plain_value(record.pop("output", None))) is None and last is None and not calls:
+        raise CallError(NO_OUTPUT, "request")
     text = (last or "") if output is None else as_text(output)
     if text and text != last:
         messages.append(assistant_message(text))
@@ -388,8 +391,8 @@ def reply_of(result: Any) -> Reply:
         text,
         input_tokens=sent,
         output_tokens=received,
-        context=_plain(record.pop("context", None)),
-        retrieved_ids=_plain(record.pop("retrieved_ids", None)),
+        context=plain_value(record.pop("context", None)),
+        retrieved_ids=plain_value(record.pop("retrieved_ids", None)),
         tool_calls=calls,
         messages=tuple(messages),
         cost=float(record.pop("cost")) if is_amount else None,

@@ -13,7 +13,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
-from textgauge.errors import InputError
+from textgauge.errors import InputError, ModelError
 from textgauge.models import background, time_limit
 from textgauge.models.budget import GOVERNING, Budget, Usage, estimate, priced
 from textgauge.models.cache import ReplyStore
@@ -213,13 +213,8 @@ class Client:
             if stores.served and known and waiting:  # a fresh reply may show that the stored ones are another model's
                 yield from self._calls(waiting[:1], caller, stores)
                 known, waiting = self._sort([job for job in jobs if job is not waiting[0]], caller, stores)
-            for budget in caller.budgets:
-                for index, reply in known:
-                    if reply.cached:
-                        budget.usage.cached += 1
-                    else:
-                        budget.earlier.calls += 1
-                        budget.earlier.count(requests[index], reply, self.provider.options)
+            for index, reply in known:
+                self._count_known(requests[index], reply, caller)
             if known:
                 yield known
             yield from self._calls(waiting, caller, stores)
@@ -239,6 +234,10 @@ class Client:
         usage = estimate([job.request for job in jobs], [reply for _, reply in known], self.provider.options)
         return replace(usage, cached=len(requests) - len(jobs)), dict(known)
 
+    def session(self, *, calling: bool = True) -> "Session":
+        """For requests that follow from earlier replies."""
+        return Session(self, calling)
+
     def close(self) -> None:
         if self._opened:
             self._opened = False
@@ -252,6 +251,14 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _count_known(self, request: Request, reply: Reply, caller: Caller) -> None:
+        for budget in caller.budgets:
+            if reply.cached:
+                budget.usage.cached += 1
+            else:
+                budget.earlier.calls += 1
+                budget.earlier.count(request, reply, self.provider.options)
 
     def _new_caller(self, budgets: Sequence[Budget], policy: Policy) -> Caller:
         check_prices(self.provider, policy)
@@ -349,3 +356,64 @@ class Client:
         for budget in caller.budgets:
             budget.usage.cached += sum(arrived.cached for _, arrived in arrivals)
         return arrivals
+
+
+class Session:
+    """A client's requests one at a time, for the coroutines of a `Batch`, under the same cache, journal and budget.
+
+    `scope` names a conversation. The journal keeps each one's replies apart, in whatever order they run.
+    """
+
+    def __init__(self, client: Client, calling: bool) -> None:
+        self.signature = client.signature
+        self.options = client.provider.options
+        self.is_application = client.provider.is_application
+        self._client = client
+        self._caller = client._caller()
+        self._stores = client._stores(self._caller, calling=calling)
+        self._unjournaled = replace(self._stores, journal=None)
+        self._under_way: dict[str, asyncio.Event] = {}
+        self._stored_by_name: dict[str | None, Reply] = {}  # one of the stored replies used, for each `served_by`
+
+    def stored(self, request: Request, scope: str) -> Reply | None:
+        """The reply, if it needs no call."""
+        return self._stored(self._job(request, scope))
+
+    async def ask(self, request: Request, scope: str, stop: asyncio.Event) -> Reply:
+        job = self._job(request, scope)
+        while job.key in self._under_way:  # with a cache, equal requests are one call
+            await self._under_way[job.key].wait()
+        if (reply := self._stored(job)) is None:
+            return await self._call(job, stop)
+        self._stored_by_name[reply.served_by] = reply
+        self._client._count_known(request, reply, self._caller)
+        await asyncio.sleep(0)  # or a row of stored conversations would hold up the calls under way
+        return reply
+
+    def close(self) -> None:
+        for budget in self._caller.budgets:
+            budget.warnings |= dict.fromkeys(self._client.warnings)
+
+    def _job(self, request: Request, scope: str) -> _Job:
+        (job,) = self._client._jobs([request], self._caller.policy, self._unjournaled)
+        job.entry = f"{job.key} {hashlib.sha256(ascii(scope).encode()).hexdigest()}"
+        return job
+
+    def _stored(self, job: _Job) -> Reply | None:
+        known, _ = self._client._sort([job], self._caller, self._stores)
+        return known[0][1] if known else None
+
+    async def _call(self, job: _Job, stop: asyncio.Event) -> Reply:
+        done = asyncio.Event()
+        if self._stores.cache:
+            self._under_way[job.key] = done
+        try:
+            await self._client._open()
+            ((_, reply),) = await self._client._answer(self._caller, self._stores, job, stop)
+        finally:
+            self._under_way.pop(job.key, None)
+            done.set()
+        if (served := self._stores.served) and not all(map(served.gave, self._stored_by_name.values())):
+            cause = "another model now answers under this name, and this run has used stored replies of the old one."
+            raise ModelError(cause, place=self.signature, fix="run again.")
+        return reply

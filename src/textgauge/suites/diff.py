@@ -1,7 +1,7 @@
 """Two runs, case by case, and whether the second is better or worse than chance allows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import fmean, stdev
@@ -353,9 +353,11 @@ def _change(before: Outcome | None, after: Outcome | None) -> str:
     return after.status if before.status == after.status else "fixed" if after.status == "passed" else "broken"
 
 
-def _was_edited(before: dict[str, Any], after: dict[str, Any]) -> bool:
+def _was_edited(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
     return bool(before and after) and any(before.get(name) != after.get(name) for name in ("input", "expected"))
 
 
 def _side(outcome: Outcome) -> dict[str, Any]:
-    return {"status": outcome.status, "actual": outcome.example.get("actual"), "reason": outcome.example.get("reason")}
+    record = outcome.example
+    calls = {"tool_calls": record["tool_calls"]} if record.get("tool_calls") else {}
+    return {"status": outcome.status, "actual": record.get("actual"), "reason": record.get("reason"), **calls}

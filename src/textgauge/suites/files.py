@@ -22,23 +22,25 @@ EncodingChoice: TypeAlias = str | Mapping[Any, str] | Sequence[str] | None
 
 TABLE_SUFFIXES = {suffix for name in FORMATS.keys() - {"text", "json"} for suffix in FORMATS[name].suffixes}
 
-_NUMBERS = ("tolerance", "max_latency", "max_cost")
+_NUMBERS = ("tolerance", "max_latency", "max_cost", "max_steps")
 _OTHER_KEYS = ("category", "tags", "notes", "critical", "history", "checks", "evaluation_type", *_NUMBERS)
+_AGENT_KEYS = ("turns", "simulated_user", "tools", "tool_results")
 CASE_COLUMNS = Precedence(
     "`run`, in a table of cases",
     {
         "id": Role(("id", "example id"), first="id"),
         "input": Role("input", first="input"),
         "expected": Role(("reference", "gold label"), first="expected", last="label"),
-        **{key: Role(first=key) for key in _OTHER_KEYS},
+        **{key: Role(first=key) for key in (*_OTHER_KEYS, *_AGENT_KEYS)},
     },
     refuses_ties=True,
 )
 
 # Directly under these keys, a value that would not be written back as it is spelled (1.10, True) stays text.
 _SPELLED = {"test_suite", "version", "description", "id", "category", "tags", "notes", "content", "input", "expected"}
-_SPELLED |= {"output", "actual", "exact", "normalized", "contains", "regex"}
-_DATA = {"expected", "input", "json", "schema"}  # an object under these is the user's own, whatever its keys
+_SPELLED |= {"output", "actual", "exact", "normalized", "contains", "regex", "user", "goal"}
+# An object under these is the user's own, whatever its keys.
+_DATA = {"expected", "input", "json", "schema", "tools", "tool_results"}
 _TAG_SEPARATOR = re.compile(r"[,;|]")
 _QUOTES = "[]'\" "
 
@@ -147,7 +149,7 @@ def _case_value(cell: str, key: str, textual: bool) -> Any:
         return cell
     if not cell.strip():
         return None
-    if key in ("checks", "history", "tags") and not isinstance(value := structure_in(cell), str):
+    if key in ("checks", "history", "tags", *_AGENT_KEYS) and not isinstance(value := structure_in(cell), str):
         return value
     if key == "tags":
         return [tag for piece in _TAG_SEPARATOR.split(cell) if (tag := piece.strip(_QUOTES))]

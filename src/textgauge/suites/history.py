@@ -103,21 +103,25 @@ class OpenRun:
     def messages(self, record: Record) -> tuple[list[Message] | None, list[str]]:
         """The prompt filled in for one case, with warnings. None where the run had no prompt.
 
-        A run keeps neither a case's earlier turns nor its own fields, so their placeholders stay as they are.
+        A case of format 1 lacks its earlier turns and its own fields, so their placeholders stay as they are.
         """
-        known = {name: record[name] for name in ("suite", "id", "category", "input", "expected", "tags", "critical")}
-        case = Case(**known, notes=None, history=(), extras={}, checks=(), place=lambda: record["id"])
+        line: Mapping[str, Any] = record
+        known = {name: line[name] for name in ("suite", "id", "category", "input", "expected", "tags", "critical")}
+        kept = {"notes": line.get("notes"), "history": line.get("history", ()), "extras": line.get("fields", {})}
+        case = Case(**known, **kept, checks=(), place=lambda: record["id"])
         try:
             if (path := self._prompt_path(case.suite)) is None:
                 return None, []
             prompt = load_prompts(path, [Suite(case.suite, None, None, [case], False)], Files()).by_suite[case.suite]
             unknown = {name: f"{{{name}}}" for name in sorted(prompt.placeholders - case.fields.keys())}
-            messages = list(prompt.request(replace(case, extras=unknown)).messages)
+            messages = list(prompt.request(replace(case, extras={**case.extras, **unknown})).messages)
         except InputError as error:
             if (template := self.template(case.suite)) is None:
                 return None, [f"the prompt cannot be shown: {error.cause}"]
             return [{"role": "user", "content": template}], ["the prompt cannot be filled in, and is shown as written."]
-        left = f"a run does not keep a case's own fields, so the prompt still shows {first_few(unknown.values(), 10)}."
+        left = (
+            f"this run did not keep a case's own fields, so the prompt still shows {first_few(unknown.values(), 10)}."
+        )
         return messages, [left] * bool(unknown)
 
 
@@ -380,5 +384,5 @@ def _looks_whole(path: Path, cases: int) -> bool:
             end = file.read()
     except OSError:
         return False
-    records = sum(end.count(f'{{"format": "{name}"'.encode()) for name in (versions.WHOLE_CASE, versions.CASE))
+    records = end.count(f'{{"format": "{versions.CASE.partition("/")[0]}/'.encode())
     return end.rstrip().endswith(b"}") and records >= (1 if start else cases)

@@ -1,22 +1,22 @@
 """From files, folders and mappings to suites. Whatever is wrong with one is found here, before any call."""
 
-import json
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
-from textgauge.core.to_json import jsonable
 from textgauge.data import versions
+from textgauge.data.conversations import Message, text_of
 from textgauge.data.documents import DOCUMENT_SUFFIXES, Document, Steps
-from textgauge.data.json_text import LimitError, load_json, too_deep
 from textgauge.data.names import fold
 from textgauge.data.table import Table
 from textgauge.errors import InputError, counted, shown, suggest
 from textgauge.judge.model_graded import Models
-from textgauge.suites.case import Case, Suite
+from textgauge.models.chat import as_text
+from textgauge.suites.case import Case, Script, SimulatedUser, Suite, Turn
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.building import CheckBuilder, admit_all
 from textgauge.suites.files import (
@@ -28,12 +28,25 @@ from textgauge.suites.files import (
     copy_column,
     only_column,
 )
-from textgauge.suites.schema import CaseEntry, Checked, Locate, SuiteEntry, Turn, validated
+from textgauge.suites.messages import is_chat, read_history, read_turn, user_message
+from textgauge.suites.schema import (
+    CaseEntry,
+    Checked,
+    Locate,
+    SuiteEntry,
+    TurnEntry,
+    json_values,
+    under,
+    validated,
+)
 from textgauge.suites.stored import SETTINGS
+from textgauge.suites.tools import ToolboxReader, is_document_name
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 _CRITICAL = "critical"
+_AGENT_KEYS = frozenset(("turns", "tools"))
+_NO_FIELDS: Mapping[str, Any] = {}
 
 
 def load_suites(
@@ -101,16 +114,16 @@ def _walk(folder: Path, taken: set[Path]) -> Iterator[Path]:
 
 
 def _named_files(content: Any) -> Iterator[str]:
-    """The tables of cases and the schemas that a suite refers to."""
+    """The tables of cases, the schemas and the tools that a suite refers to."""
     if isinstance(content, list):
         for item in content:
             yield from _named_files(item)
     elif isinstance(content, dict):
-        for key in ("test_cases", "checks", "schema"):
-            if isinstance(content.get(key), str) and key != "checks" and "\0" not in content[key]:
+        for key in ("test_cases", "schema", "tools", "tool_results"):
+            if isinstance(content.get(key), str) and "\0" not in content[key]:
                 yield content[key]
-            elif key != "schema":
-                yield from _named_files(content.get(key))
+        for key in ("test_cases", "turns", "checks"):
+            yield from _named_files(content.get(key))
 
 
 def _is_something_else(content: Any) -> bool:
@@ -164,26 +177,20 @@ def suite_of(document: Document, path: Path | None, files: Files, judge: Models 
         warnings, tables, textual = table.warnings, [folder / entry.test_cases], table.textual
         cases = reader.read_table(table)
     elif isinstance(entry.test_cases, list | tuple) and entry.test_cases:
-        under = [] if bare else ["test_cases"]
-        cases = [
-            reader.read(each, partial(_under, document.place, [*under, at])) for at, each in enumerate(entry.test_cases)
-        ]
+        start = [] if bare else ["test_cases"]
+        cases = [reader.read(case, under(document.place, *start, at)) for at, case in enumerate(entry.test_cases)]
     else:
         fix = "give a list of cases, or the path of a CSV or JSON Lines file."
         raise InputError("there are no cases.", place=document.place([] if bare else ["test_cases"]), fix=fix)
     _refuse_duplicates(cases)
     warnings = [*warnings, *_unchecked_answers(reader.suite, cases)]
     classifies = entry.evaluation_type == "classification"
-    named = [*tables, *reader.builder.schemas]
+    named = [*tables, *reader.builder.schemas, *reader.tools.paths]
     return Suite(reader.suite, entry.version, path, cases, classifies, warnings, named, textual, reader.answer_field)
 
 
 def suite_of_table(path: Path, files: Files) -> Suite:
     return suite_of(Document(str(path), {"test_cases": path.name}), path, files)
-
-
-def _under(locate: Locate, start: Steps, steps: Steps) -> str:
-    return locate([*start, *steps])
 
 
 def _in_row(place: str, steps: Steps) -> str:
@@ -215,7 +222,10 @@ class _CaseReader:
         self.suite = suite
         self.builder = builder
         self.shared = self._listed_checks(entry, locate)
+        self.tools = ToolboxReader(builder.setting.folder, builder.setting.files)
+        self.toolbox = self.tools.read(entry, locate)
         self.answer_field = "expected"
+        self._lists: dict[tuple[Check, ...], tuple[Check, ...]] = {}  # so that cases share them
 
     def read_table(self, table: Table) -> list[Case]:
         """A column such as `answer` is `expected` only if a check needs one: it may be meant for a prompt."""
@@ -229,33 +239,75 @@ class _CaseReader:
         return [self.read(*row) for row in rows]
 
     def _needs_expected(self, content: Any, locate: Locate) -> bool:
-        return any(check.needs_expected for check in self._checks(validated(CaseEntry, content, locate), None, locate))
+        return any(check.needs_expected for check in self._checks(self._entry(content, locate)[0], None, locate))
+
+    def _entry(self, content: Any, locate: Locate) -> tuple[CaseEntry, dict[str, Any]]:
+        """With the user's own fields."""
+        if own := _own_fields(content, bool(self.toolbox.definitions)):
+            content = {key: value for key, value in content.items() if key not in own}
+        entry = validated(CaseEntry, content, locate)
+        return entry, own | (entry.model_extra or {})
 
     def read(self, content: Any, locate: Locate) -> Case:
-        entry = validated(CaseEntry, content, locate)
-        given, expected, extras = _plain([entry.input, entry.expected, entry.model_extra], locate)
-        turns, given = _split_conversation(given, locate)
+        entry, extras = self._entry(content, locate)
+        given, expected, extras = json_values([entry.input, entry.expected, extras], locate)
+        history, message = read_history(entry.history, given, locate) if entry.history or is_chat(given) else ((), None)
+        script = None
+        if entry.turns or entry.simulated_user:
+            script = self._script(entry, message or (user_message(as_text(given)) if given else None), locate)
+            message, given = (script.turns[0].message, given) if script.turns else (None, None)
+        if isinstance(given, dict) and given:
+            message = None
+        elif message:
+            given = text_of(message)
         category, tags = entry.category or "uncategorized", list(dict.fromkeys(entry.tags))
         case = Case(
             suite=self.suite,
             id=entry.id,
-            category=category,
+            category=sys.intern(category),
             input=given,
             expected=expected,
-            tags=tags,
+            tags=tags or (),
             notes=entry.notes,
             critical=entry.critical or _CRITICAL in map(str.lower, [category, *tags]),
-            history=[turn.model_dump() for turn in (*entry.history, *turns)],
-            extras=extras,
-            checks=self._checks(entry, expected, locate),
+            history=history,
+            extras=extras or _NO_FIELDS,
+            checks=self._shared_list(self._checks(entry, expected, locate)),
             place=partial(locate, ()),
+            toolbox=self.tools.read(entry, locate, self.toolbox),
+            script=script,
+            message=message if message and message != user_message(given) else None,
         )
-        try:
-            admit_all(case.checks, case)
-        except InputError as error:
-            others = f" It has {', '.join(extras)}." if expected is None and extras else ""
-            raise InputError(f'case "{case.id}": ' + error.cause + others, place=locate(()), fix=error.fix) from None
+        _admit(case, locate)
+        for at, turn in enumerate(script.turns if script and entry.turns else ()):
+            view = replace(case, input=text_of(turn.message), expected=turn.expected, checks=turn.checks)
+            _admit(view, under(locate, "turns", at))
         return case
+
+    def _script(self, entry: CaseEntry, opening: Message | None, locate: Locate) -> Script:
+        if entry.turns and opening:
+            fix = "make the input the first turn."
+            raise InputError("this case has both input and turns.", place=locate(["turns"]), fix=fix)
+        turns = [Turn(opening)] if opening else []
+        turns += [self._turn(turn, entry, under(locate, "turns", at)) for at, turn in enumerate(entry.turns or ())]
+        if (user := entry.simulated_user) is None:
+            return Script(turns, None)
+        if user.max_turns < len(turns):
+            cause = f"max_turns is {user.max_turns}, but the case scripts {counted(len(turns), 'turn')}."
+            raise InputError(cause, place=locate(["simulated_user"]), fix="raise it: the scripted turns count.")
+        judge = self.builder.setting.judge
+        model = user.model or (next(iter(judge), None) if isinstance(judge, tuple) else judge)
+        return Script(turns, SimulatedUser(user.goal, user.max_turns, model, by_project=not user.model))
+
+    def _turn(self, turn: TurnEntry, entry: CaseEntry, locate: Locate) -> Turn:
+        said, expected = json_values([turn.user, turn.expected], locate)
+        checks = self._listed_checks(Checked.model_construct(checks=turn.checks, tolerance=entry.tolerance), locate)
+        if expected is not None and not any(check.may_read_expected for check in checks):
+            checks.insert(0, self._plain_check(entry.evaluation_type or self.entry.evaluation_type, entry, locate))
+        return Turn(read_turn(said, under(locate, "user")), expected, self._shared_list(checks))
+
+    def _plain_check(self, kind: str | None, entry: CaseEntry, locate: Locate) -> Check:
+        return self.builder.build("exact" if kind in (None, "classification") else kind, self._tolerance(entry), locate)
 
     def _listed_checks(self, entry: Checked, locate: Locate) -> list[Check]:
         tolerance = self._tolerance(entry)
@@ -273,40 +325,39 @@ class _CaseReader:
         shared = self.shared
         if entry.tolerance is not None:
             shared = [self.builder.build(each, entry.tolerance, locate) for each in self.entry.checks]
-        if own and expected is None:
+        on_turns = any(turn.checks or turn.expected is not None for turn in entry.turns or ())
+        if (own or on_turns) and expected is None:
             shared = [check for check in shared if not check.needs_expected]
         kind = entry.evaluation_type or (None if own else self.entry.evaluation_type or (None if shared else "exact"))
-        if kind:
-            plain = "exact" if kind == "classification" else kind
-            own.insert(0, self.builder.build(plain, self._tolerance(entry), locate))
+        if kind and not (on_turns and expected is None):
+            own.insert(0, self._plain_check(kind, entry, locate))
         limits = self.builder.limits(
             self.entry.max_latency if entry.max_latency is None else entry.max_latency,
             self.entry.max_cost if entry.max_cost is None else entry.max_cost,
         )
         return [*own, *shared, *limits]
 
-
-def _split_conversation(given: Any, locate: Locate) -> tuple[list[Turn], Any]:
-    """An input that is a list of chat messages, as its earlier turns and its last."""
-    if not (isinstance(given, list) and given and all(isinstance(each, dict) and "role" in each for each in given)):
-        return [], given
-    *earlier, last = (validated(Turn, each, partial(_under, locate, ["input", at])) for at, each in enumerate(given))
-    if last.role != "user":
-        raise InputError("the last turn is not the user's.", place=locate(["input"]), fix="end with one that is.")
-    return earlier, last.content
+    def _shared_list(self, checks: list[Check]) -> Sequence[Check]:
+        distinct = tuple(dict.fromkeys(checks))
+        return self._lists.setdefault(distinct, distinct)
 
 
-def _plain(values: list[Any], locate: Locate) -> list[Any]:
-    """As the run's files will hold them."""
-    if all(not value or isinstance(value, str) for value in values):
-        return values
+def _admit(case: Case, locate: Locate) -> None:
     try:
-        return list(load_json(json.dumps(jsonable(values), default=_refuse)))
-    except (LimitError, RecursionError):
-        raise too_deep(locate(())) from None
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{error} is not a JSON value.", place=locate(()), fix="give text instead.") from None
+        admit_all(case.checks, case)
+    except InputError as error:
+        others = f" It has {', '.join(case.extras)}." if case.expected is None and case.extras else ""
+        raise InputError(f'case "{case.id}": ' + error.cause + others, place=locate(()), fix=error.fix) from None
 
 
-def _refuse(value: object) -> None:
-    raise TypeError(shown(value))
+def _own_fields(content: Any, has_tools: bool) -> dict[str, Any]:
+    """Beside an input, a count of `turns` or some words under `tools` are the user's own data, for a prompt."""
+    if not isinstance(content, dict) or _AGENT_KEYS.isdisjoint(content) or has_tools:
+        return {}
+    own = {}
+    if "input" in content and isinstance(content.get("turns"), str | int | float):
+        own["turns"] = content["turns"]
+    words = content["tools"] if isinstance(content.get("tools"), list) else [content.get("tools")]
+    if words and all(isinstance(word, str) and not is_document_name(word) for word in words):
+        own["tools"] = content["tools"]
+    return own

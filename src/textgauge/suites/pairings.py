@@ -1,15 +1,15 @@
 """A suite file may come from anyone, so it cannot by itself send a secret or a private file to an address."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from textgauge.errors import InputError
-from textgauge.judge.model_graded import ModelGraded
 from textgauge.messages import Option
+from textgauge.models.chat import Provider
 from textgauge.models.privacy import hide_in_message
-from textgauge.suites.case import Suite
+from textgauge.suites.case import Case, Suite
 from textgauge.suites.plan import Plan, judge_checks
 
 # From a secret's variable to the address that may get it, or the command line's list of NAME=ADDRESS.
@@ -20,27 +20,35 @@ def check_pairings(plan: Plan, send_key: SendKey) -> None:
     """A judge in a file gets a secret only where the caller has paired the two, in `send_key` or in the run's model."""
     allowed = [*_pairs(send_key), *(plan.client.provider.pairings if plan.client else ())]
     for suite in (suite for suite in plan.suites if suite.path or suite.files):
-        for check, (metric, case) in judge_checks(suite.cases).items():
-            if check.judged_by_project:  # the caller chose it
-                continue
-            for secret, address in _sent(suite, metric):
+        for who, case, providers, files in _named_models(plan, suite):
+            for secret, address in _sent(suite, providers, files):
                 if not any(secret == name and _is_under(address, base) for name, base in allowed):
                     name = hide_in_message(secret)  # a key is easily written in place of its variable
                     raise InputError(
-                        f"a judge would send {name} to {address}, which a suite alone cannot allow.",
+                        f"{who} would send {name} to {address}, which a suite alone cannot allow.",
                         place=case.place(),
                         fix="if you trust that address with it, add " + Option("send_key", address, key=name) + ".",
                     )
 
 
-def _sent(suite: Suite, metric: ModelGraded) -> Iterator[tuple[str, str]]:
-    """Each secret and private file that the judge would send to an address of the suite's choice, with the address."""
+def _named_models(plan: Plan, suite: Suite) -> Iterator[tuple[str, Case, Sequence[Provider], Sequence[str]]]:
+    """The judges and simulated users whose models the suite chose, and not the caller, with the files they read."""
+    for check, (metric, case) in judge_checks(suite.cases).items():
+        if not check.judged_by_project:
+            yield "a judge", case, metric.providers, metric.files
+    for case in suite.cases if plan.users else ():
+        if (user := case.script and case.script.user) and not user.by_project:
+            yield "a simulated user", case, [plan.users[id(user.model)].provider], ()
+
+
+def _sent(suite: Suite, providers: Sequence[Provider], read: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each secret and private file that would be sent to an address of the suite's choice, with the address."""
     folders = [Path(), *([suite.path.parent] if suite.path else [])]
     named = [str(path) for path in suite.files if path != suite.path]
-    for provider in metric.providers:
+    for provider in providers:
         yield from provider.pairings
         if address := provider.chosen_address:
-            files = (*named, *metric.files, *provider.files)
+            files = (*named, *read, *provider.files)
             yield from ((file, address) for file in files if not any(_is_openly_in(file, folder) for folder in folders))
 
 

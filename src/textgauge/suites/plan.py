@@ -1,24 +1,34 @@
 """Everything that a run will ask and check, found sound before the first call."""
 
+import asyncio
 import hashlib
 import json
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from textgauge.data.cells import look_alikes
 from textgauge.errors import InputError, nearest
+from textgauge.grouping import grouped
 from textgauge.judge.model_graded import ModelGraded
+from textgauge.messages import Option
 from textgauge.models.budget import Usage, stand_in
-from textgauge.models.chat import Options, Reply, Request
-from textgauge.models.client import Arrivals, Client
+from textgauge.models.chat import Options, Request, assistant_message
+from textgauge.models.client import Batch, Client
 from textgauge.suites.case import Case, Suite
-from textgauge.suites.checks.base import Trial
 from textgauge.suites.checks.function import FunctionCheck
 from textgauge.suites.checks.limits import Cost
 from textgauge.suites.checks.measured import Measured
+from textgauge.suites.conversation import Conversation
+from textgauge.suites.dialogue import Calls, Dialogue, ForeseenCalls, RealCalls
+from textgauge.suites.messages import user_message
 from textgauge.suites.prompts import Prompts
+from textgauge.suites.results import trials_of
+from textgauge.suites.tool_runs import ToolRunner
 
 # A misspelling of one of these would otherwise pass for a field of the user's own, and weaken the suite unseen.
 _WEIGHTY_KEYS: tuple[str, ...] = (
@@ -31,30 +41,44 @@ _WEIGHTY_KEYS: tuple[str, ...] = (
     "evaluation_type",
     "tolerance",
 )
-_WEIGHTY_KEYS += ("max_latency", "max_cost")
+_WEIGHTY_KEYS += ("max_latency", "max_cost", "tool_results", "max_steps", "simulated_user")
 _KEYS_OF_CHECKS = ("negate", "ignore_case", "contains", "regex", "assert")  # on a case, they would do nothing
+
+
+_HELLO, _ANSWER = user_message("Hello."), assistant_message("Hello.")
+_ASKED_AT_ONCE = 10_000  # requests and replies take more memory than the records that are kept of them
+
+Finished: TypeAlias = list[tuple[int, Conversation]]  # each with the index of its trial
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`trials` are the cases with the number of each repeat. Each has a request, or else a recorded reply."""
+    """`trials` are the cases with the number of each repeat. The client is asked each, or else it is `recorded`."""
 
     suites: Sequence[Suite]
     prompts: Prompts
     trials: Sequence[tuple[Case, int]]
     client: Client | None = None
-    requests: Sequence[Request] = ()
-    replies: Sequence[Reply] = ()
+    recorded: Sequence[Conversation] = ()
+    users: Mapping[int, Client] = field(default_factory=dict)  # that play simulated users, by the id of the model
     warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [case for suite in self.suites for case in suite.cases]
 
     def __post_init__(self) -> None:
         for case, _ in self.trials if self.prices.input_price is None else ():
-            if any(isinstance(check, Cost) for check in case.checks):
+            if any(isinstance(check, Cost) for check in case.all_checks):
                 fix = (
                     "give a model with input_price=X,output_price=Y, each for a million tokens, or leave max_cost out."
                 )
                 cause = f'case "{case.id}" has a max_cost, but no prices are known.'
                 raise InputError(cause, place=case.place(), fix=fix)
+
+    @cached_property
+    def runs_tools(self) -> bool:
+        return self.client is not None and any(any(map(callable, case.toolbox.results.values())) for case in self.cases)
 
     @property
     def prices(self) -> Options:
@@ -84,24 +108,66 @@ class Plan:
         of_suites = (path for suite in self.suites for path in (suite.path, *suite.files))
         return [path for path in (*of_suites, *(each.path for each in self.prompts.by_suite.values())) if path]
 
-    def arrivals(self) -> Generator[Arrivals, None, None]:
-        if self.client:
-            yield from self.client.stream(self.requests)
-        else:
-            yield list(enumerate(self.replies))
+    def request(self, case: Case, repeat: int = 0) -> Request:
+        """The first of a case. An application that takes no tools brings its own."""
+        provider = self.client.provider if self.client else None
+        has_own_tools = provider is not None and provider.is_application and not provider.takes_tools
+        return self.prompts.by_suite[case.suite].request(case, repeat, () if has_own_tools else None)
 
-    def estimate(self) -> Usage:
-        """What the model and the judges would take. Where a reply is not known yet, a judge gets a stand-in."""
-        usage, known = self.client.foresee(self.requests) if self.client else (Usage(), dict(enumerate(self.replies)))
-        length = usage.output_tokens // max(usage.calls, 1)
-        replies = [
-            known.get(index) or replace(stand_in(length, index), context="x") for index in range(len(self.trials))
-        ]
-        trials = [(case, reply) for (case, _), reply in zip(self.trials, replies, strict=True) if reply.complete]
-        for check, (metric, _) in judge_checks(case for case, _ in trials).items():
-            checked = [Trial(case, reply) for case, reply in trials if check in case.checks]
-            usage += metric.estimate(check.judge_jobs(checked))
+    def arrivals(self, tools: ToolRunner) -> Generator[Finished, None, None]:
+        if self.client is None:
+            yield list(enumerate(self.recorded))
+            return
+        single, several = self._by_calls()
+        for start in range(0, len(single), _ASKED_AT_ONCE):
+            indices = single[start : start + _ASKED_AT_ONCE]
+            with closing(self.client.stream([self.request(*self.trials[index]) for index in indices])) as stream:
+                for arrivals in stream:
+                    yield [(indices[at], Conversation(reply)) for at, reply in arrivals]
+        if several:
+            users = {key: client.session() for key, client in self.users.items()}
+            with closing(RealCalls(self.client.session(), users, tools)) as calls:
+                yield from Batch(several, partial(self._hold, calls), self.client.policy.concurrency).results()
+
+    def _by_calls(self) -> tuple[list[int], list[int]]:
+        """The indices of the trials that take one call, and of those that may take several."""
+        by_kind = grouped((case.may_take_several_calls, index) for index, (case, _) in enumerate(self.trials))
+        return by_kind.get(False, []), by_kind.get(True, [])
+
+    async def _hold(self, calls: Calls, index: int, stop: asyncio.Event) -> Finished:
+        return [(index, await Dialogue(*self.trials[index], self.request, calls, stop).held())]
+
+    def estimate(self, tools: ToolRunner) -> Usage:
+        """What the model, simulated users and judges would take. A reply that is not known yet has a stand-in."""
+        usage, foreseen = (
+            self._foresee(self.client, tools) if self.client else (Usage(), list(enumerate(self.recorded)))
+        )
+        judges = judge_checks(self.cases)
+        asked = (trials_of(self.trials[index][0], conversation) for index, conversation in foreseen if judges)
+        by_check = grouped((check, step.trial) for steps in asked for step in steps for check in step.checks)
+        for check, (metric, _) in judges.items():
+            usage += metric.estimate(check.judge_jobs(by_check.get(check, [])))
         return usage
+
+    def _foresee(self, client: Client, tools: ToolRunner) -> tuple[Usage, Finished]:
+        single, several = self._by_calls()
+        usage, known = client.foresee([self.request(*self.trials[index]) for index in single])
+        length = usage.output_tokens // max(usage.calls, 1)
+        foreseen = [
+            (index, Conversation(known.get(at) or replace(stand_in(length, index), context="x")))
+            for at, index in enumerate(single)
+        ]
+        if not several:
+            return usage, foreseen
+        users = {key: user.session(calling=False) for key, user in self.users.items()}
+        calls = ForeseenCalls(client.session(calling=False), users, tools)
+        foreseen += chain.from_iterable(Batch(several, partial(self._hold, calls), 1).results())
+        return usage + calls.usage, foreseen
+
+    @property
+    def most_calls(self) -> int:
+        """Of the model and the simulated users, if nothing is cached and every limit is reached."""
+        return sum(_most_calls(case) for case, _ in self.trials)
 
     def describe_suites(self) -> list[dict[str, Any]]:
         return [
@@ -119,25 +185,25 @@ def judge_checks(cases: Iterable[Case]) -> dict[Measured, tuple[ModelGraded, Cas
     """The checks that name a judge, each with that metric and with its first case."""
     found: dict[Measured, tuple[ModelGraded, Case]] = {}
     for case in cases:
-        for check in case.checks:
+        for check in case.all_checks:
             if isinstance(check, Measured) and isinstance(check.metric, ModelGraded):
                 found.setdefault(check, (check.metric, case))
     return found
 
 
+def _most_calls(case: Case) -> int:
+    steps = case.toolbox.max_steps if case.toolbox.results else 1
+    if case.script is None:
+        return steps
+    scripted = len(case.script.turns)
+    turns = case.script.user.max_turns if case.script.user else scripted
+    return steps * turns + turns - scripted
+
+
 def plan_calls(suites: Sequence[Suite], prompts: Prompts, client: Client, repeats: int) -> Plan:
-    trials, requests = [], []
     for suite in suites:
-        prompt = prompts.by_suite[suite.name]
-        _refuse_misspellings(suite, prompt.placeholders | client.provider.fields_sent)
-        for case in suite.cases:
-            request = prompt.request(case)
-            try:
-                client.provider.payload(request)
-            except InputError as error:
-                raise InputError(f'case "{case.id}": ' + error.cause, place=case.place(), fix=error.fix) from None
-            trials += [(case, repeat) for repeat in range(repeats)]
-            requests += [request, *(replace(request, repeat=repeat) for repeat in range(1, repeats))]
+        _refuse_misspellings(suite, prompts.by_suite[suite.name].placeholders | client.provider.fields_sent)
+    cases = [case for suite in suites for case in suite.cases]
     warnings = [*_suite_warnings(suites)]
     shown = {
         name
@@ -145,18 +211,56 @@ def plan_calls(suites: Sequence[Suite], prompts: Prompts, client: Client, repeat
         for name in prompts.by_suite[suite.name].placeholders & {"expected", suite.answer_field}
     }
     warnings += [f"the prompt holds {{{name}}}, so the model is shown the answer." for name in sorted(shown)]
-    return Plan(suites, prompts, trials, client, requests, warnings=warnings)
+    trials = [(case, repeat) for case in cases for repeat in range(repeats)]
+    plan = Plan(suites, prompts, trials, client, users=_user_clients(cases, client), warnings=warnings)
+    for case in cases:
+        _try_out(plan.request(case if case.script is None else case.opened_by(_HELLO)), case, client)
+    return plan
+
+
+def _try_out(request: Request, case: Case, client: Client) -> None:
+    """Whether the model can be sent the case's first request, and a later one."""
+    try:
+        if request.tools and not client.provider.takes_tools:
+            raise InputError(f"{client.signature} cannot be given tools.", fix="use a model that calls tools.")
+        client.provider.payload(request)
+        if _most_calls(case) > 1 and (case.script or client.provider.takes_tools):
+            client.provider.payload(replace(request, messages=[*request.messages, _ANSWER, _HELLO], data=None))
+    except InputError as error:
+        raise InputError(f'case "{case.id}": ' + error.cause, place=case.place(), fix=error.fix) from None
+
+
+def _user_clients(cases: Iterable[Case], system: Client) -> dict[int, Client]:
+    """Cases that name the same model share a client, and so its limits."""
+    clients: dict[int, Client] = {}
+    by_name: dict[str | int, Client] = {}
+    for case in cases:
+        if not (user := case.script and case.script.user):
+            continue
+        if user.model is None:
+            fix = 'give it a "model", or name a judge with ' + Option("judge", "MODEL") + "."
+            raise InputError(
+                f'case "{case.id}" has a simulated user, but no model to play it.', place=case.place(), fix=fix
+            )
+        name = user.model if isinstance(user.model, str) else id(user.model)
+        try:
+            clients[id(user.model)] = by_name[name] = by_name.get(name) or Client(user.model, budget=system.budget)
+        except InputError as error:
+            cause = f'the simulated user of case "{case.id}": ' + error.cause
+            raise InputError(cause, place=case.place(), fix=error.fix) from None
+    return clients
 
 
 def plan_checks(
-    suites: Sequence[Suite], prompts: Prompts, replies: Sequence[Sequence[Reply]], warnings: list[str]
+    suites: Sequence[Suite], prompts: Prompts, recorded: Sequence[Sequence[Conversation]], warnings: list[str]
 ) -> Plan:
+    """`recorded` has the repeats of each case."""
     for suite in suites:
         _refuse_misspellings(suite, prompts.by_suite[suite.name].placeholders)
     cases = [case for suite in suites for case in suite.cases]
-    trials = [(case, repeat) for case, each in zip(cases, replies, strict=True) for repeat in range(len(each))]
-    flat = [reply for each in replies for reply in each]
-    return Plan(suites, prompts, trials, replies=flat, warnings=[*_suite_warnings(suites), *warnings])
+    trials = [(case, repeat) for case, repeats in zip(cases, recorded, strict=True) for repeat in range(len(repeats))]
+    flat = list(chain.from_iterable(recorded))
+    return Plan(suites, prompts, trials, recorded=flat, warnings=[*_suite_warnings(suites), *warnings])
 
 
 def _suite_warnings(suites: Sequence[Suite]) -> Iterator[str]:
@@ -168,8 +272,9 @@ def _suite_warnings(suites: Sequence[Suite]) -> Iterator[str]:
 
 def _refuse_misspellings(suite: Suite, used: set[str]) -> None:
     first = {name: case for case in reversed(suite.cases) for name in case.extras}
+    checks = {check for case in suite.cases for check in case.all_checks} if first else ()
     for name, case in first.items():
-        if name in used or any(name in check.fields_read for own in suite.cases for check in own.checks):
+        if name in used or any(name in check.fields_read for check in checks):
             continue
         cause = f'case "{case.id}" has a field "{name}", which nothing uses.'
         if name in _KEYS_OF_CHECKS and not any(isinstance(check, FunctionCheck) for check in case.checks):

@@ -14,7 +14,8 @@ from textgauge.models.chat import Message, Request, as_text
 from textgauge.models.templates import fill, placeholders
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.files import Files
-from textgauge.suites.schema import Turn, validated
+from textgauge.suites.messages import user_message, with_text
+from textgauge.suites.schema import PromptMessage, under, validated
 
 PromptSource: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, str]] | None
 
@@ -32,21 +33,27 @@ class Prompt:
     def placeholders(self) -> set[str]:
         return {name for message in self.messages for name in placeholders(message["content"], self.known)}
 
-    def request(self, case: Case) -> Request:
-        """The case's earlier turns come before the prompt's last user message."""
+    def request(self, case: Case, repeat: int = 0, tools: Sequence[Mapping[str, Any]] | None = None) -> Request:
+        """The case's earlier turns come before the prompt's last user message. `tools` replace the case's."""
         fields = case.fields
-        if unknown := self.placeholders - fields.keys():
+        if self.placeholders and (unknown := self.placeholders - fields.keys()):
             raise self._unknown(min(unknown), case)
-        messages = [{"role": each["role"], "content": fill(each["content"], fields)} for each in self.messages]
+        messages: list[Message] = [
+            {"role": message["role"], "content": fill(message["content"], fields)} for message in self.messages
+        ]
         data = None
         if self.awaits_input:
             if case.input is None:
                 fix = "add input, or use a prompt that names the case's fields."
                 raise InputError(f'case "{case.id}" has no input.', place=case.place(), fix=fix)
             data = None if isinstance(case.input, str) else case.input
-            messages.append({"role": "user", "content": as_text(case.input)})
-        last = max((at for at, each in enumerate(messages) if each["role"] == "user"), default=len(messages))
-        return Request([*messages[:last], *case.history, *messages[last:]], fields=fields, data=data)
+            messages.append(case.message or user_message(as_text(case.input)))
+        if case.history or case.message:
+            last = max((at for at, message in enumerate(messages) if message["role"] == "user"), default=len(messages))
+            if case.message and not self.awaits_input and last < len(messages):
+                messages[last] = with_text(case.message, messages[last]["content"])
+            messages[last:last] = case.history
+        return Request(messages, None, repeat, fields, data, case.toolbox.definitions if tools is None else tools)
 
     @cached_property
     def awaits_input(self) -> bool:
@@ -72,10 +79,10 @@ class Prompts:
 
 def load_prompts(source: PromptSource, suites: Sequence[Suite], files: Files) -> Prompts:
     """`source` is a file, a folder with a file for each suite, text with a placeholder, or a list of messages."""
-    known = frozenset(name for suite in suites for case in suite.cases for name in case.fields)
     if source is None:
-        version, prompt = "no-prompt", Prompt()
-    elif not isinstance(source, str | os.PathLike):
+        return Prompts("no-prompt", dict.fromkeys((suite.name for suite in suites), Prompt()))
+    known = frozenset(name for suite in suites for case in suite.cases for name in case.fields)
+    if not isinstance(source, str | os.PathLike):
         version, prompt = "inline", _checked(Prompt(_messages(Document("prompt", source)), known=known))
     elif isinstance(source, str) and placeholders(source, known):
         version, prompt = "inline", Prompt([{"role": "user", "content": source}], known=known)
@@ -124,14 +131,14 @@ def _read(path: Path, known: frozenset[str], files: Files) -> Prompt:
 
 def _messages(document: Document) -> list[Message]:
     content: Any = document.content
-    under = ["messages"] if isinstance(content, dict) and list(content) == ["messages"] else []
-    content = content["messages"] if under else content
+    start = ["messages"] if isinstance(content, dict) and list(content) == ["messages"] else []
+    content = content["messages"] if start else content
     if not isinstance(content, list | tuple) or not content:
         fix = 'write [{"role": "user", "content": "{input}"}], or use a text file.'
         raise InputError("this is not a list of chat messages.", place=document.name, fix=fix)
     return [
-        validated(Turn, each, lambda steps, at=at: document.place([*under, at, *steps])).model_dump()  # type: ignore[misc]
-        for at, each in enumerate(content)
+        validated(PromptMessage, message, under(document.place, *start, at)).model_dump()
+        for at, message in enumerate(content)
     ]
 
 

@@ -1,41 +1,159 @@
 """What became of each case: a record for each time that it was asked, and one outcome over them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict, cast
 
 from textgauge.data import versions
 from textgauge.data.cells import MAX_MAGNITUDE
+from textgauge.data.conversations import Message, ToolCall, text_of
 from textgauge.grouping import grouped
-from textgauge.models.chat import Options, Reply
+from textgauge.models import chat
 from textgauge.suites.case import Case
 from textgauge.suites.checks.base import Check, Trial, Verdict
+from textgauge.suites.conversation import Conversation, UserRecord
+from textgauge.suites.messages import user_message
 
-Record: TypeAlias = dict[str, Any]  # a line of cases.jsonl
 Status: TypeAlias = Literal["passed", "failed", "error"]
 Key: TypeAlias = tuple[str, str]  # the suite and the id
 
 _STATUS: dict[bool | None, Status] = {True: "passed", False: "failed", None: "error"}
+_NO_SCORES: Mapping[str, "Scores"] = MappingProxyType({})
 
 
-def check_trials(trials: Sequence[tuple[Case, Reply]], repeats: Sequence[int], prices: Options) -> list[Record]:
-    """A reply that is not complete is never checked: a cut-off answer would pass every negated check."""
-    by_check: dict[Check, list[int]] = {}
-    for at, (case, reply) in enumerate(trials):
-        for check in dict.fromkeys(case.checks) if reply.complete else ():
-            by_check.setdefault(check, []).append(at)
-    priced = [Trial(case, reply, _cost(reply, prices)) for case, reply in trials]
-    verdicts: list[dict[Check, Verdict]] = [{} for _ in trials]
-    for check, members in by_check.items():
-        for at, verdict in zip(members, check.verdicts([priced[at] for at in members]), strict=True):
-            verdicts[at][check] = verdict
-    return [_record(*trial, repeat, found) for trial, repeat, found in zip(trials, repeats, verdicts, strict=True)]
+class CheckRecord(TypedDict):
+    check: str
+    passed: bool | None
+    reason: str
+    value: float | None
+    turn: NotRequired[int]  # from 1, for a check on one turn
+    better: NotRequired[str]
+    max_drop: NotRequired[float]
 
 
-def _cost(reply: Reply, prices: Options) -> float | None:
-    if reply.input_tokens is None or reply.output_tokens is None:
-        return None
-    return prices.cost(reply.input_tokens, reply.output_tokens)
+class ReplyRecord(TypedDict):
+    actual: str | None  # the answer, without reasoning
+    reasoning: str | None
+    whole_reply: str | None  # the text as it came, where it held the reasoning
+    reply: chat.Status
+    latency: float | None
+    tokens: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    cached: bool
+    context: Any
+    retrieved_ids: Any
+    tool_calls: list[dict[str, Any]]
+    extras: Mapping[str, Any]
+
+
+class TurnRecord(ReplyRecord):
+    user: str
+    first_message: int  # the index of the user's, in the case's messages
+
+
+class Record(ReplyRecord):
+    """A line of cases.jsonl. One of format 1 lacks the keys that came with format 2."""
+
+    format: str
+    suite: str
+    id: str
+    repeat: int
+    category: str
+    tags: list[str]
+    critical: bool
+    input: Any
+    expected: Any
+    passed: bool | None
+    reason: str | None
+    checks: list[CheckRecord]
+    messages: list[Message]  # that the reply added; where the case has turns, the user's are among them
+    history: list[Message]
+    fields: Mapping[str, Any]  # the user's own
+    notes: str | None
+    turns: NotRequired[list[TurnRecord]]
+    simulated_user: NotRequired[UserRecord]
+
+
+class Checking(NamedTuple):
+    """A reply, and the checks to hold it against."""
+
+    trial: Trial
+    checks: Sequence[Check]
+    turn: int | None = None  # None for the case as a whole
+
+
+def trials_of(case: Case, conversation: Conversation) -> list[Checking]:
+    """Each turn, then the whole. An incomplete reply gets no check: cut off, it would pass the negated ones."""
+    found = []
+    told = list(case.history)
+    scripted = case.script.turns if case.script else ()
+    for at, exchange in enumerate(conversation.exchanges):
+        turn, reply = scripted[at] if at < len(scripted) else None, exchange.reply
+        view = replace(case, input=text_of(exchange.message), expected=turn and turn.expected, history=told)
+        told = [*told, exchange.message, *reply.messages]
+        found.append(
+            Checking(Trial(view, reply, reply.cost, told), turn.checks if turn and reply.complete else (), at + 1)
+        )
+    reply = conversation.reply
+    if conversation.exchanges:
+        case = case.opened_by(conversation.exchanges[0].message)
+    elif reply.messages and reply.messages[0]["role"] not in ("assistant", "tool"):  # recorded from its start
+        told = list(reply.messages)
+    elif case.input is None:
+        told += reply.messages
+    else:
+        told += [case.message or user_message(chat.as_text(case.input)), *reply.messages]
+    return [*found, Checking(Trial(case, reply, reply.cost, told), case.checks if reply.complete else ())]
+
+
+def check_trials(trials: Sequence[tuple[Case, int, Conversation]]) -> list[Record]:
+    """From each case, the number of its repeat and what came of it. A check gets all its replies at once."""
+    checkings = [trials_of(case, conversation) for case, _, conversation in trials]
+    by_check = grouped((check, step.trial) for steps in checkings for step in steps for check in step.checks)
+    verdicts = {check: iter(check.verdicts(members)) for check, members in by_check.items()}
+    described = {check: (check.label, check.scoring) for check in by_check}
+    records = []
+    for (case, repeat, conversation), steps in zip(trials, checkings, strict=True):
+        entries = [
+            _entry(*described[check], next(verdicts[check]), step.turn) for step in steps for check in step.checks
+        ]
+        records.append(_record(case, repeat, conversation, steps, [*_faults(case, conversation), *entries]))
+    return records
+
+
+def _entry(label: str, scoring: Mapping[str, Any], verdict: Verdict, turn: int | None) -> CheckRecord:
+    entry = {"check": label, **verdict.to_dict(), **scoring}
+    return cast(CheckRecord, entry if turn is None else entry | {"check": on_turn(label, turn), "turn": turn})
+
+
+def on_turn(label: str, turn: int) -> str:
+    return f"turn {turn}: {label}"
+
+
+def _faults(case: Case, conversation: Conversation) -> Iterator[CheckRecord]:
+    """What keeps a case from passing, whatever its checks say."""
+    reply, stop = conversation.reply, conversation.stop
+    fault = case.toolbox.fault_in(reply.tool_calls) if reply.tool_calls and reply.complete else None
+    if fault:
+        yield CheckRecord(check="tools", passed=False, reason=fault, value=None)
+    if stop:
+        yield CheckRecord(**stop, value=None)
+    if case.script and reply.complete and not (fault or stop):
+        reached = len(conversation.exchanges)
+        if any(turn.checks for turn in case.script.turns[reached:]):
+            reason = f"only {reached} of its {len(case.script.turns)} turns are recorded"
+            yield CheckRecord(check="turns", passed=None, reason=reason, value=None)
+
+
+def spelled_calls(calls: Iterable[Mapping[str, Any]]) -> str:
+    """
+    >>> spelled_calls([{"name": "get_order", "arguments": {"id": "A7"}}, {"name": "cancel", "arguments": {}}])
+    'get_order(id="A7"), cancel()'
+    """
+    return ", ".join(str(ToolCall(call["name"], call.get("arguments"))) for call in calls)
 
 
 def _overall(outcomes: Iterable[bool | None]) -> bool | None:
@@ -44,40 +162,64 @@ def _overall(outcomes: Iterable[bool | None]) -> bool | None:
     return False if False in found else None if None in found or not found else True
 
 
-def _record(case: Case, reply: Reply, repeat: int, verdicts: dict[Check, Verdict]) -> Record:
-    checks = [
-        {"check": check.label, **verdicts[check].to_dict(), **check.scoring}
-        for check in dict.fromkeys(case.checks)
-        if check in verdicts
-    ]
-    passed = _overall(each["passed"] for each in checks)
-    reasons = [f"{each['check']}: {each['reason']}" for each in checks if each["passed"] is not True]
-    parted = Trial(case, reply).parted
-    counted = reply.input_tokens is not None and reply.output_tokens is not None
-    return {
-        "format": versions.WHOLE_CASE if parted.reasoning is None else versions.CASE,
+def _record(
+    case: Case, repeat: int, conversation: Conversation, steps: Sequence[Checking], checks: list[CheckRecord]
+) -> Record:
+    whole, reply = steps[-1].trial, conversation.reply
+    outcomes = [entry["passed"] for entry in checks]
+    reasons = [f"{entry['check']}: {entry['reason']}" for entry in checks if entry["passed"] is not True]
+    if not reply.complete:
+        outcomes.append(None)
+        reasons.append(reply.error or reply.status)
+    record: Record = {
+        "format": versions.CASE,
         "suite": case.suite,
         "id": case.id,
         "repeat": repeat,
         "category": case.category,
         "tags": list(case.tags),
         "critical": case.critical,
-        "input": case.input,
+        "input": [case.message] if case.message else case.input,
         "expected": case.expected,
+        **_reply_record(whole),
+        "passed": _overall(outcomes),
+        "reason": "; ".join(reasons) or None,
+        "checks": checks,
+        "messages": list(reply.messages),
+        "history": list(case.history),
+        "fields": case.extras,
+        "notes": case.notes,
+    }
+    if conversation.exchanges:
+        record["messages"] = list(whole.conversation[len(case.history) :])
+        record["turns"] = [_turn_record(step.trial, len(case.history)) for step in steps[:-1]]
+    if conversation.user:
+        record["simulated_user"] = conversation.user
+    return record
+
+
+def _turn_record(trial: Trial, earlier: int) -> TurnRecord:
+    return {"user": trial.case.input, **_reply_record(trial), "first_message": len(trial.case.history) - earlier}
+
+
+def _reply_record(trial: Trial) -> ReplyRecord:
+    reply, parted = trial.reply, trial.parted
+    sent, received = reply.input_tokens, reply.output_tokens
+    return {
         "actual": None if reply.status == "failed" and not reply.text else parted.answer,
         "reasoning": reply.reasoning or parted.reasoning,
         "whole_reply": None if parted.reasoning is None else reply.text,
-        "passed": passed,
-        "reason": "; ".join(reasons) or reply.error or (None if reply.complete else reply.status),
-        "checks": checks,
         "reply": reply.status,
         "latency": reply.latency,
-        "tokens": (reply.input_tokens or 0) + (reply.output_tokens or 0) if counted else None,
-        "input_tokens": reply.input_tokens,
-        "output_tokens": reply.output_tokens,
+        "tokens": None if sent is None or received is None else sent + received,
+        "input_tokens": sent,
+        "output_tokens": received,
+        "cost": reply.cost,
         "cached": reply.cached,
         "context": reply.context,
         "retrieved_ids": reply.retrieved_ids,
+        "tool_calls": [call.to_dict() for call in reply.tool_calls],
+        "extras": reply.extras,
     }
 
 
@@ -90,7 +232,7 @@ class Scores:
     max_drop: float = 0.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """A case passes only if every repeat does."""
 
@@ -101,8 +243,8 @@ class Outcome:
     critical: bool = False
 
     @property
-    def example(self) -> Record:
-        """The first repeat that ended as the case did."""
+    def example(self) -> Mapping[str, Any]:
+        """The record of the first repeat that ended as the case did; empty in a baseline file."""
         return next((record for record in self.records if _STATUS[record["passed"]] == self.status), {})
 
     @property
@@ -122,12 +264,14 @@ def outcomes_of(records: Iterable[Record]) -> dict[Key, Outcome]:
 def _outcome(records: Sequence[Record]) -> Outcome:
     passed = [record["passed"] for record in records]
     results = [result for result in passed if result is not None]
-    return Outcome(_STATUS[_overall(passed)], records, results, _scores(records), bool(records[0].get("critical")))
+    return Outcome(
+        _STATUS[_overall(passed)], records, results, _scores(records) or _NO_SCORES, bool(records[0].get("critical"))
+    )
 
 
 def _scores(records: Sequence[Record]) -> dict[str, Scores]:
     """Checks of one case that share a label are told apart by their order."""
-    entries: dict[str, list[Record]] = {}
+    entries: dict[str, list[CheckRecord]] = {}
     for record in records:
         seen: dict[str, int] = {}
         for entry in record.get("checks", ()):
@@ -136,7 +280,7 @@ def _scores(records: Sequence[Record]) -> dict[str, Scores]:
                 entries.setdefault(entry["check"] if number == 1 else f"{entry['check']} #{number}", []).append(entry)
     return {
         check: Scores(
-            [_rounded(entry["value"]) for entry in found], found[0].get("better"), found[0].get("max_drop", 0)
+            [_rounded(entry["value"] or 0) for entry in found], found[0].get("better"), found[0].get("max_drop", 0)
         )
         for check, found in entries.items()
     }

@@ -12,17 +12,20 @@ from textgauge.errors import InputError, ModelError, counted, shown, warn
 from textgauge.grouping import grouped
 from textgauge.judge.model_graded import ModelGraded
 from textgauge.judge.panel import kinship_warnings
+from textgauge.messages import Option
 from textgauge.models.budget import Budget
-from textgauge.models.client import Arrivals, check_prices
+from textgauge.models.cache import ReplyStore
+from textgauge.models.client import check_prices
 from textgauge.models.journal import Journal
 from textgauge.results import Presentable
 from textgauge.suites.checks.measured import Measured
 from textgauge.suites.diff import Diff
 from textgauge.suites.gate import Gate, Gated, save_baseline
-from textgauge.suites.plan import Plan, judge_checks
-from textgauge.suites.results import Key, Record, check_trials, outcomes_of
+from textgauge.suites.plan import Finished, Plan, judge_checks
+from textgauge.suites.results import Key, Record, check_trials, outcomes_of, spelled_calls
 from textgauge.suites.stored import RunFolder, Stored, now
 from textgauge.suites.summary import summarize
+from textgauge.suites.tool_runs import RAN_TOOLS, ToolRunner
 from textgauge.version import __version__
 
 _LISTED = 20
@@ -79,6 +82,11 @@ class SuiteRun(Presentable):
             )
             notes += [f"{each['errors']} in error"] if each["errors"] else []
             lines.append(f"{name}: {each['passed']} of {each['total']} passed ({', '.join(notes)})")
+            if "mean_pass_rate" in each:
+                k = list(each["pass_at_k"])[-1]
+                chances = {"mean pass rate": each["mean_pass_rate"], f"pass@{k}": each["pass_at_k"][k]}
+                chances[f"pass^{k}"] = each["all_pass_at_k"][k]
+                lines.append("  " + ", ".join(f"{label} {_chance(chance)}" for label, chance in chances.items()))
         lines += [self.report["baseline"]["headline"]] if self.report["baseline"] else []
         reasons = self.report["gate"]["reasons"]
         return "\n".join([*lines, f"The gate failed: {'; '.join(reasons)}" if reasons else "The gate passed."])
@@ -88,7 +96,9 @@ class SuiteRun(Presentable):
         new = {(each["suite"], each["id"]) for each in baseline["newly_failing"]} if baseline else set()
         faults = [*self.report["errors"], *sorted(failures, key=lambda each: (each["suite"], each["id"]) not in new)]
         for each in faults[:_LISTED]:
-            yield f"  {each['suite']}/{each['id']}: {each['reason']}; the output was {shown(each['actual'], 200)}"
+            called = f"; it called {spelled_calls(each['tool_calls'])}" if each["tool_calls"] else ""
+            output = shown(each["actual"], 200)
+            yield f"  {each['suite']}/{each['id']}: {each['reason']}; the output was {output}{called}"
         if len(faults) > _LISTED:
             yield f"  and {len(faults) - _LISTED} more"
 
@@ -107,7 +117,7 @@ class Runner:
 
     def __post_init__(self) -> None:
         self.gate.admit(self.baseline, [(case.suite, case.id) for case, _ in self.plan.trials])
-        for metric, _ in judge_checks(case for case, _ in self.plan.trials).values():
+        for metric, _ in judge_checks(self.plan.cases).values():
             for provider in metric.providers:
                 check_prices(provider, self.budget.policy)
 
@@ -117,10 +127,12 @@ class Runner:
             if folder := self._unfinished():
                 stack.callback(folder.close)
             self._enter(stack, folder)
-            usage = self.plan.estimate()
+            usage = self.plan.estimate(self._tool_runner(stack, calling=False))
         cases = sum(len(suite.cases) for suite in self.plan.suites)
         over = [] if self.budget.allows(usage) else ["by this estimate, the budget would run out before the end."]
         described = {"format": "textgauge.estimate/1", "model": self.plan.model, "cases": cases}
+        if self.plan.client and any(case.may_take_several_calls for case in self.plan.cases):
+            described["most_calls"] = self.plan.most_calls
         return described | usage.to_dict() | {"warnings": self.plan.warnings + over}
 
     def run(self, progress: Callable[[float], None] | None = None) -> SuiteRun:
@@ -131,13 +143,17 @@ class Runner:
     def running(self, progress: Callable[[float], None] | None = None) -> Iterator[SuiteRun]:
         """The run's folder is finished on the way out. Until then, a stop leaves it for the command to go on with."""
         with ExitStack() as stack:
-            folder = self._unfinished() or self._new_folder()
+            folder = self._unfinished()
+            abandoned = [] if folder else self._abandoned_tools()
+            folder = folder or self._new_folder()
             if folder:
                 stack.callback(folder.close)
             with ExitStack() as calls:
                 self._enter(calls, folder)
                 self.budget.begin_run()
-                run = self._finished(self._records(folder, progress), folder)
+                tools = self._tool_runner(calls)
+                run = self._finished(self._records(folder, tools, progress), folder)
+                run.report["warnings"] += [*abandoned, *tools.warnings()]
             yield run
             if folder:
                 try:
@@ -146,8 +162,8 @@ class Runner:
                     run.report["warnings"].append("the run was not stored whole: " + error.message)
 
     def _enter(self, stack: ExitStack, folder: RunFolder | None) -> None:
-        if self.plan.client:
-            stack.enter_context(self.plan.client)
+        for client in filter(None, (self.plan.client, *self.plan.users.values())):
+            stack.enter_context(client)
         journal = Journal(folder.journal, trusts_code=bool(self.resume)) if folder else None
         stack.enter_context(self.budget.governing(journal))
 
@@ -155,6 +171,18 @@ class Runner:
         may_have_changed = self.plan.client is not None and self.plan.client.is_unversioned(self.budget.policy)
         resumes = not may_have_changed if self.resume is None else self.resume
         return RunFolder.unfinished(self.results, self.plan.identity) if self.results and resumes else None
+
+    def _abandoned_tools(self) -> list[str]:
+        """A warning, if this command starts afresh although an unfinished run of it has run tools."""
+        folder = (
+            RunFolder.unfinished(self.results, self.plan.identity) if self.results and self.plan.runs_tools else None
+        )
+        if folder is None:
+            return []
+        with closing(folder):
+            ran_tools = bool(folder.journal.find([RAN_TOOLS]))
+        said = f"the unfinished run of {folder.timestamp} was not resumed, so the tools that it had run ran again. "
+        return [said + Option("resume", True) + " goes on with a run instead."] if ran_tools else []
 
     def _new_folder(self) -> RunFolder | None:
         return RunFolder.create(self.results, self._settings(), self.plan.prompts) if self.results else None
@@ -172,14 +200,23 @@ class Runner:
             "policy": vars(self.budget.policy),
         }
 
-    def _records(self, folder: RunFolder | None, progress: Callable[[float], None] | None) -> list[Record]:
+    def _tool_runner(self, stack: ExitStack, *, calling: bool = True) -> ToolRunner:
+        """Functions may change behind their names, so their results are cached only under a version."""
+        policy, cache = self.budget.policy, None
+        folder = policy.cache_folder if policy.app_version and self.plan.runs_tools else None
+        if folder and (calling or folder.exists()):
+            cache = stack.enter_context(closing(ReplyStore.cache(folder)))
+        return ToolRunner(policy, self.budget.journal, cache)
+
+    def _records(
+        self, folder: RunFolder | None, tools: ToolRunner, progress: Callable[[float], None] | None
+    ) -> list[Record]:
         trials = self.plan.trials
         done: dict[int, Record] = {}
         try:
-            with closing(self.plan.arrivals()) as stream:
+            with closing(self.plan.arrivals(tools)) as stream:
                 for arrivals in _in_portions(stream):
-                    asked = [(trials[index][0], reply) for index, reply in arrivals]
-                    checked = check_trials(asked, [trials[index][1] for index, _ in arrivals], self.plan.prices)
+                    checked = check_trials([(*trials[index], conversation) for index, conversation in arrivals])
                     records = {index: record for (index, _), record in zip(arrivals, checked, strict=True)}
                     if folder:
                         folder.append(records)
@@ -222,7 +259,7 @@ class Runner:
         client = self.plan.client
         yield from self.plan.warnings
         yield from self.budget.warnings
-        for check in dict.fromkeys(check for case, _ in self.plan.trials for check in case.checks):
+        for check in dict.fromkeys(check for case in self.plan.cases for check in case.all_checks):
             yield from check.cautions if isinstance(check, Measured) else ()
             if isinstance(check, Measured) and isinstance(check.metric, ModelGraded) and client:
                 yield from kinship_warnings(check.metric.signatures, [client.signature])
@@ -237,7 +274,14 @@ class Runner:
             yield from diff.warnings
 
 
-def _in_portions(stream: Iterator[Arrivals]) -> Iterator[Arrivals]:
+def _chance(chance: dict[str, Any]) -> str:
+    if chance["interval"] is None:
+        return "unknown"
+    value, low, high = (write_number(number, 3) for number in (chance["value"], *chance["interval"]))
+    return f"{value} ({low} to {high})"
+
+
+def _in_portions(stream: Iterator[Finished]) -> Iterator[Finished]:
     for arrivals in stream:
         for start in range(0, len(arrivals), _CHECKED_AT_ONCE):
             yield arrivals[start : start + _CHECKED_AT_ONCE]

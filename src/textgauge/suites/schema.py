@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic.fields import FieldInfo
 
+from textgauge.core.to_json import jsonable
 from textgauge.data.documents import Steps
+from textgauge.data.json_text import LimitError, load_json, too_deep
 from textgauge.errors import InputError, shown, suggest
 from textgauge.models.chat import as_text
 from textgauge.suites.checks.base import CHECKS, Check, Finite
@@ -40,11 +42,39 @@ Text: TypeAlias = Annotated[str, BeforeValidator(_word), _SCALAR]
 Tolerance: TypeAlias = Annotated[float | None, Field(ge=0, allow_inf_nan=False, description="For a numeric check.")]
 
 
-class Turn(BaseModel):
+class PromptMessage(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     role: Literal["system", "user", "assistant"]
     content: str
+
+
+class MessageEntry(BaseModel):
+    """A chat message in OpenAI's shape, or in another provider's."""
+
+    model_config = ConfigDict(extra="allow", title="Message")
+
+    role: str
+    content: Any = Field(None, description="Text, or a list of parts.")
+    name: str | None = None
+    tool_calls: list[Any] | None = None
+    tool_call_id: str | int | None = Field(None, description="In a tool's message: the call that it answers.")
+
+
+class FunctionEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid", title="Function")
+
+    name: str
+    description: str | None = None
+    parameters: dict[str, Any] | None = Field(None, description="A JSON Schema of its arguments.")
+    strict: bool | None = None
+
+
+class ToolEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid", title="Tool")
+
+    type: Literal["function"] = "function"
+    function: Any
 
 
 # A check is validated by its own class, in `CheckBuilder`. `json_schema` puts those classes in place of the mark.
@@ -60,7 +90,31 @@ class Checked(BaseModel):
     max_cost: Finite | None = Field(None, ge=0, description="A case fails if its reply cost more.")
 
 
-class CaseEntry(Checked):
+class TurnEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid", title="Turn")
+
+    user: Any = Field(description="What the user says: text, or a list of parts.")
+    expected: Any = None
+    checks: Annotated[list[_Check], BeforeValidator(_listed)] = Field(
+        default_factory=list, description="On the reply to this turn."
+    )
+
+
+class SimulatedUserEntry(BaseModel):
+    model_config = ConfigDict(extra="forbid", title="Simulated user")
+
+    goal: Word = Field(description="What the user wants, and how they behave.")
+    max_turns: int = Field(5, ge=1, le=1000, strict=True, description="The most turns of the user, scripted ones too.")
+    model: Any = Field(None, description="The model that plays the user; the project's judge by default.")
+
+
+class WithTools(Checked):
+    tools: Any = Field(None, description="A list of tools in OpenAI's shape, or the path of a file with one.")
+    tool_results: Any = Field(None, description="python:FILE, or a mapping from a tool's name to its result.")
+    max_steps: int | None = Field(None, ge=1, le=1000, description="The most replies to one turn; 10 by default.")
+
+
+class CaseEntry(WithTools):
     """Any other field can be named in a prompt."""
 
     model_config = ConfigDict(extra="allow", title="Case")
@@ -72,10 +126,14 @@ class CaseEntry(Checked):
     tags: Annotated[list[Word], BeforeValidator(_tags)] = Field(default_factory=list)
     notes: Text | None = None
     critical: bool = Field(False, description="Against a baseline, the gate fails if this case newly fails.")
-    history: Annotated[list[Turn], BeforeValidator(_listed)] = Field(default_factory=list, description="Earlier turns.")
+    history: Annotated[list[MessageEntry], BeforeValidator(_listed)] = Field(
+        default_factory=list, description="Earlier turns."
+    )
+    turns: Annotated[list[TurnEntry], Field(min_length=1)] | None = Field(None, description="In place of input.")
+    simulated_user: SimulatedUserEntry | None = None
 
 
-class SuiteEntry(Checked):
+class SuiteEntry(WithTools):
     model_config = ConfigDict(extra="forbid", title="textgauge suite")
 
     schema_url: str | None = Field(None, alias="$schema")
@@ -85,6 +143,13 @@ class SuiteEntry(Checked):
     description: Text | None = None
     metadata: Any = Field(None, description="Anything of your own.")
     test_cases: Annotated[Any, Field(description="The cases, or the path of a table of them.")]
+
+
+_ENTRIES_UNDER: dict[str, type[BaseModel]] = {
+    "history": MessageEntry,
+    "turns": TurnEntry,
+    "simulated_user": SimulatedUserEntry,
+}
 
 
 def json_schema() -> dict[str, Any]:
@@ -131,13 +196,39 @@ def keys_of(cls: type[BaseModel]) -> list[str]:
     return [each.alias or name for name, each in cls.model_fields.items()]
 
 
+def under(locate: Locate, *start: str | int) -> Locate:
+    """For the places inside the value at `start`."""
+    return partial(_place_under, locate, start)
+
+
+def _place_under(locate: Locate, start: Steps, steps: Steps) -> str:
+    return locate([*start, *steps])
+
+
+def json_values(values: list[Any], locate: Locate) -> list[Any]:
+    """As the run's files will hold them."""
+    if all(not value or isinstance(value, str) for value in values):
+        return values
+    try:
+        return list(load_json(json.dumps(jsonable(values), default=_refuse)))
+    except (LimitError, RecursionError):
+        raise too_deep(locate(())) from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{error} is not a JSON value.", place=locate(()), fix="give text instead.") from None
+
+
+def _refuse(value: object) -> None:
+    raise TypeError(shown(value))
+
+
 def validated(cls: type[Entry], content: Any, locate: Locate) -> Entry:
     try:
         return cls.model_validate(content)
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and is the better thing to say.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        owner = Turn if "history" in first["loc"][:-1] else cls
+        parents = first["loc"] if first["type"] == "model_type" else first["loc"][:-1]
+        owner = next((entry for key, entry in _ENTRIES_UNDER.items() if key in parents), cls)
         raise explained(first, keys_of(owner), locate) from None
 
 

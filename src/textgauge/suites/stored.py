@@ -40,7 +40,8 @@ _RECORD_KEYS = {"suite", "id", "passed", "actual"}
 _RECORD: dict[str, Any] = {"suite": str, "id": str, "passed": bool | None, "actual": str | None, "reason": str | None}
 _RECORD |= {"reply": str, "latency": int | float | None, "input_tokens": int | None, "output_tokens": int | None}
 _RECORD |= {"reasoning": str | None, "whole_reply": str | None}
-_RECORD |= {"checks": list}
+_RECORD |= {"checks": list, "tool_calls": list, "messages": list, "history": list, "turns": list}
+_RECORD |= {"cost": int | float | None, "extras": dict, "fields": dict, "notes": str | None}
 _CHECK = {"check": str, "better": str, "max_drop": int | float}
 _RUN_FILES = (SETTINGS, CASES, REPORT)
 _SETTINGS = {"prompt_version": str | None, "model": str | None, "model_name": str | None, "repeats": int}
@@ -77,7 +78,7 @@ class RunFolder:
         self.journal = journal
         self.timestamp = timestamp
         self.resumed = resumed
-        self._lines: dict[int, str] = {}
+        self._written: dict[int, Record] = {}  # by the index of the trial, in the file's order
 
     @classmethod
     def unfinished(cls, results: Path, identity: str) -> Self | None:
@@ -124,25 +125,25 @@ class RunFolder:
 
     def append(self, records: Mapping[int, Record]) -> None:
         """A resumed run starts the file again: it checks the journal's replies anew, and so lists each once."""
-        lines = {index: _line(record) for index, record in records.items()}
         try:
-            with open(self.path / CASES, "ab" if self._lines else "wb", opener=open_private) as file:
-                file.write(encode("".join(lines.values())))
+            with open(self.path / CASES, "ab" if self._written else "wb", opener=open_private) as file:
+                file.write(encode("".join(map(_line, records.values()))))
         except OSError as error:
             fix = "free some space; the same command then goes on."
             raise InputError(
                 f"it cannot be written: {error.strerror}.", place=str(self.path / CASES), fix=fix
             ) from None
-        self._lines |= lines
+        self._written |= records
 
     def finish(self, report: Mapping[str, Any]) -> None:
         """Put the cases in the suites' order, so that two runs diff well."""
-        write_atomically(self.path / CASES, "".join(line for _, line in sorted(self._lines.items())), private=True)
+        if (order := sorted(self._written)) != list(self._written):
+            write_atomically(self.path / CASES, (_line(self._written[index]) for index in order), private=True)
         write_document(self.path / REPORT, report)
 
     def close(self) -> None:
         """A finished run needs no journal, and a run that got no reply needs no folder."""
-        empty = not self.resumed and not self._lines and self.journal.is_empty()
+        empty = not self.resumed and not self._written and self.journal.is_empty()
         self.journal.close()
         if empty:
             shutil.rmtree(self.path, ignore_errors=True)
@@ -300,6 +301,8 @@ def _read_records(path: Path) -> list[Record]:
             if not isinstance(entry, dict) or "check" not in entry:
                 raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
             _check_types(entry, _CHECK, f"{path}:{line}")
+        if not all(isinstance(call, dict) and "name" in call for call in record.get("tool_calls", ())):
+            raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
     return records
 
 

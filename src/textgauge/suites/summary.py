@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from textgauge.arrays import Floats
 from textgauge.core import registry
 from textgauge.core.columns import cluster_codes
 from textgauge.core.examples import Examples
@@ -14,16 +15,19 @@ from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
 from textgauge.grouping import grouped
 from textgauge.models.chat import as_text
-from textgauge.stats.estimate import Estimate, rate_estimate
+from textgauge.stats.estimate import Estimate, rate_estimate, win_rate_estimate
 from textgauge.stats.intervals import percentile_interval
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, bootstrap_weights
+from textgauge.stats.sampling import all_pass_at_k, pass_at_k
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.exact import Exact
 from textgauge.suites.checks.output import Bounded
-from textgauge.suites.results import Key, Outcome, Record
+from textgauge.suites.results import CheckRecord, Key, Outcome, Record, on_turn
 
 LEVEL = 0.95
-_SHOWN = ("suite", "id", "category", "tags", "critical", "input", "expected", "actual", "reason")
+_SHOWN = ("suite", "id", "category", "tags", "critical", "input", "expected", "actual", "reason", "tool_calls")
+
+_EVERY_K_UP_TO, _ROUND_SIZES = 10, (16, 20, 32, 50, 64, 100, 128, 200, 256, 500, 1000)
 
 OTHER = "(other)"  # an output that is none of the expected labels
 EMPTY = "(empty)"  # the metric would take "" for a missing label
@@ -55,6 +59,27 @@ def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "p50_latency": median,
         "p95_latency": tail,
         "tokens": sum(tokens) if tokens else None,
+        **_over_repeats(outcomes),
+    }
+
+
+def _over_repeats(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """A repeat in error is no sample, and a case counts for k only if it has k samples. `n` counts those cases."""
+    repeats = max(len(outcome.records) for outcome in outcomes)
+    if repeats < 2:
+        return {}
+    samples = np.array([len(outcome.results) for outcome in outcomes])
+    passes = np.array([outcome.passes for outcome in outcomes])
+
+    def over_cases(chance: Callable[..., Floats], k: int) -> dict[str, Any]:
+        values = chance(samples[samples >= k], passes[samples >= k], k)
+        return stored_estimate("value", win_rate_estimate(values, np.arange(len(values)))) | {"n": len(values)}
+
+    sizes = [k for k in range(1, repeats + 1) if k <= _EVERY_K_UP_TO or k in _ROUND_SIZES or k == repeats]
+    return {
+        "mean_pass_rate": over_cases(pass_at_k, 1),
+        "pass_at_k": {str(k): over_cases(pass_at_k, k) for k in sizes},
+        "all_pass_at_k": {str(k): over_cases(all_pass_at_k, k) for k in sizes},
     }
 
 
@@ -69,15 +94,13 @@ def mean_estimate(values: Sequence[float]) -> Estimate:
 
 
 def _metric_means(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """A case counts once, with the mean of its repeats. A negated check has the value of the plain one."""
+    """A case counts once, with the mean of its repeats and turns. A negated check has the value of the plain one."""
     found: dict[str, tuple[Bounded, dict[str, list[float]]]] = {}
     for case, outcome in zip(suite.cases, outcomes, strict=True):
-        for check in case.checks:
+        for check in case.all_checks:
             if isinstance(check, Bounded) and (check.min is not None or check.max is not None):
-                entries = (
-                    each for record in outcome.records for each in record["checks"] if each["check"] == check.label
-                )
-                values = [each["value"] for each in entries if each["value"] is not None]
+                entries = (entry for record in outcome.records for entry in record["checks"] if _is_of(check, entry))
+                values = [entry["value"] for entry in entries if entry["value"] is not None]
                 found.setdefault(check.subject_label, (check, {}))[1][case.id] = values
     means = {}
     for name, (check, by_case) in found.items():
@@ -85,6 +108,10 @@ def _metric_means(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any]:
         counts = {"n": len(by_case), "n_scored": len(scored)}
         means[name] = stored_estimate("mean", mean_estimate(scored)) | counts | check.facts
     return means
+
+
+def _is_of(check: Bounded, entry: CheckRecord) -> bool:
+    return entry["check"] == (on_turn(check.label, entry["turn"]) if "turn" in entry else check.label)
 
 
 def _grouped(outcomes: Iterable[Outcome], names: Callable[[Record], Iterable[str]]) -> dict[str, Any]:
@@ -154,7 +181,7 @@ def classification(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any] 
     }
     rows = [
         (
-            spellings[check].get(check.canonical(record["actual"].strip() or EMPTY), OTHER),
+            spellings[check].get(check.canonical((record["actual"] or "").strip() or EMPTY), OTHER),
             spellings[check][check.canonical(label)],
             at,
         )

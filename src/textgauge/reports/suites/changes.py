@@ -9,6 +9,7 @@ from textgauge.render.blocks import Bars, Block, Cell, Heading, Highlighted, Num
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.plots import bars
 from textgauge.suites.diff import CHANGES
+from textgauge.suites.results import spelled_calls
 
 _TITLES = {
     "broken": "Broken",
@@ -80,6 +81,8 @@ def _case(case: Mapping[str, Any]) -> Iterator[Block]:
         if side := case[name]:
             output = "" if side["actual"] is None else f" {side['actual']}"
             yield Highlighted(name, f"[{side['status']}]{output}")
+            if side.get("tool_calls"):
+                yield Highlighted("called", spelled_calls(side["tool_calls"]))
             if side["status"] != "passed" and side["reason"]:
                 yield Highlighted("because", side["reason"])
 
@@ -106,6 +109,6 @@ def _change_records(diff: Mapping[str, Any]) -> Iterator[Record]:
             sides = {
                 f"{side}_{name}": case[side] and case[side][name]
                 for side in ("before", "after")
-                for name in ("status", "actual")
+                for name in ("status", "actual", "reason")
             }
             yield {"change": change, **{name: case[name] for name in ("suite", "id", "input", "expected")}, **sides}

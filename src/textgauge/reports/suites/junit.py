@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from textgauge.data.conversations import transcript
 from textgauge.errors import ModelError
 from textgauge.models.chat import as_text
 from textgauge.render.escaping import printable
-from textgauge.suites.results import Outcome, Record, outcomes_of
+from textgauge.suites.results import Outcome, Record, outcomes_of, spelled_calls
 
 _NOT_XML = re.compile("[\ufffe\uffff]")
 
@@ -43,8 +44,10 @@ def _add_case(suite: Element, outcome: Outcome, tolerated: bool) -> None:
         fault = SubElement(case, "skipped" if tolerated else "failure" if outcome.status == "failed" else "error")
         excuse = f"{outcome.status}, which the gate tolerates: " if tolerated else ""
         fault.set("message", _text(excuse + flaky + record["reason"]))
-        shown = [name for name in ("input", "expected", "actual") if record[name] is not None]
-        fault.text = "\n".join(f"{name}: {_text(record[name])}" for name in shown)
+        shown = {name: record[name] for name in ("input", "expected", "actual")}
+        shown["tool calls"] = spelled_calls(record.get("tool_calls", ())) or None
+        shown["conversation"] = "\n" + transcript(record["messages"]) if "turns" in record else None
+        fault.text = "\n".join(f"{name}: {_text(value)}" for name, value in shown.items() if value is not None)
 
 
 def _add_suite(root: Element, name: str, report: Mapping[str, Any], outcomes: Iterable[Outcome]) -> Element:

@@ -11,17 +11,26 @@ from textgauge.reports.estimates import describe_usage
 from textgauge.reports.plots import bars, confusion, is_drawn_whole
 from textgauge.reports.suites.changes import change_chart, describe_test, score_changes
 from textgauge.reports.suites.history import pass_rate
+from textgauge.suites.results import spelled_calls
 
 Data: TypeAlias = Mapping[str, Any]
 
 _MOST_ROWS = 20  # a comment on a pull request has a limit on its length
-_LONGEST_CELL = 70
+_LONGEST_CELL, _LONGEST_CALLS = 70, 300
 _LARGEST_MATRIX = 12
 _COUNTS = ("passed", "failed", "errors")
 
 
 def _short(value: Any) -> str:
     return preview("" if value is None else as_text(value), _LONGEST_CELL, keep_spaces=True)
+
+
+def _calls(case: Data) -> str:
+    return preview(spelled_calls(case.get("tool_calls", ())), _LONGEST_CALLS)
+
+
+def _why(case: Data) -> str:
+    return " ".join((case["reason"] or "").split())
 
 
 def _pass_rates(noun: str, groups: Data) -> list[Bars]:
@@ -45,6 +54,23 @@ def _suites(report: Data) -> Table:
     times = {} if report["overall"]["avg_latency"] is None else times
     rows = [[*_tally(name, figures), *(Number(figures[time], digits=3) for time in times)] for name, figures in named]
     return Table("", [*_tally_columns("suite"), *times.values()], rows)
+
+
+def over_repeats(report: Data) -> Iterator[Block]:
+    """The mean pass rate, pass@k and pass^k, where cases were repeated."""
+    named = list(report["summary"].items())
+    named += [("all", report["overall"])] if len(named) > 1 else []
+    rows: list[list[Cell]] = []
+    for name, figures in named:
+        for k, some in figures.get("pass_at_k", {}).items():
+            chances = (
+                Number(chance["value"], True, chance["interval"]) for chance in (some, figures["all_pass_at_k"][k])
+            )
+            rows.append([name, "1 (mean pass rate)" if k == "1" else k, *chances, some["n"]])
+    if rows:
+        columns = ["suite", "k", "pass@k % [95% interval]", "pass^k % [95% interval]", "cases"]
+        notes = ["pass@k is the chance that any of k tries passes, and pass^k that all do."]
+        yield Table("Over the repeats", columns, rows, notes)
 
 
 def _slices(report: Data) -> Iterator[Block]:
@@ -83,13 +109,16 @@ def _classes(suite: str, figures: Data) -> Iterator[Block]:
 def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
     if not cases:
         return
-    columns = ["case", *(["passes"] if repeats > 1 else []), "expected", "output", "why"]
+    has_calls = any(case.get("tool_calls") for case in cases[:_MOST_ROWS])
+    columns = ["case", *(["passes"] if repeats > 1 else []), "expected", "output"]
+    columns += ["tool calls", "why"] if has_calls else ["why"]
     rows = [
         [
             f"{case['suite']}/{case['id']}",
             *([f"{case['passes']} of {case['repeats']}"] if repeats > 1 else []),
             *(_short(case[name]) for name in ("expected", "actual")),
-            " ".join(case["reason"].split()),
+            *([_calls(case)] if has_calls else []),
+            _why(case),
         ]
         for case in cases[:_MOST_ROWS]
     ]
@@ -114,16 +143,18 @@ def _baseline(baseline: Data, digits: int | None) -> Iterator[Block]:
                 case["before"]["status"] if case["before"] else "absent",
                 _short(case["expected"]),
                 _short(case["after"]["actual"]),
+                _why(case["after"]),
             ]
             for case in cases
         ]
-        yield Table(f"Newly failing ({len(cases)})", ["case", "was", "expected", "output"], rows)
+        yield Table(f"Newly failing ({len(cases)})", ["case", "was", "expected", "output", "why"], rows)
 
 
 def run_report(report: Data, folder: str | None = None, digits: int | None = None) -> Report:
     gate, repeats = report["gate"], report["repeats"]
     blocks: list[Block] = [Heading(f"Prompt {report['prompt_version']} on {report['model'] or 'recorded outputs'}")]
-    blocks += [_suites(report), *_pass_rates("suite", report["summary"]), *_slices(report), *_means(report)]
+    blocks += [_suites(report), *_pass_rates("suite", report["summary"]), *over_repeats(report)]
+    blocks += [*_slices(report), *_means(report)]
     for suite, figures in report["summary"].items():
         blocks += _classes(suite, figures["classification"]) if figures["classification"] else ()
     blocks += _cases("Failed", [case for case in report["failures"] if not case["passes"]], repeats)
@@ -141,9 +172,16 @@ def run_report(report: Data, folder: str | None = None, digits: int | None = Non
 
 
 def estimate_report(estimate: Data) -> Report:
+    conversations = (
+        "\nA turn is taken to have one step of tools, and a simulated user to stay to its limit. "
+        f"At every limit, the model and the users would take {counted(estimate['most_calls'], 'call')}."
+        if "most_calls" in estimate
+        else ""
+    )
     return [
         f"{counted(estimate['cases'], 'case')} on {estimate['model'] or 'recorded outputs'} would take "
         f"{describe_usage(estimate)}\nNo call was made. Retries and the calls of Python checks are not counted."
+        + conversations
     ]
 
 
