@@ -173,8 +173,24 @@ class Options:
 
 
 class Provider(ABC):
-    """One attempt at one request. Retries, limits and the cache are the client's business."""
+    """One attempt at one request. Retries, limits and the cache are the client's business.
 
+    A provider of your own sets `scheme` and writes `send`. An entry point in the group `textgauge.providers` names it.
+
+    Args:
+        name: What follows the scheme in a spec.
+        options: The spec's options, as an instance of `options_class`.
+
+    >>> class Echo(Provider):
+    ...     scheme = "echo"
+    ...     async def send(self, payload, timeout):
+    ...         return Reply(payload["messages"][-1]["content"])
+    >>> Echo.from_spec("small", {}).signature
+    'echo:small'
+    """
+
+    scheme: ClassVar[str]  # as its spec starts
+    options_class: ClassVar[type[Options]] = Options
     # Code that can change behind the same name is cached only under a version that the user gives.
     is_application: ClassVar[bool] = False
     # A server other than the vendor's can put another model behind the same name.
@@ -186,10 +202,18 @@ class Provider(ABC):
     fields_sent: frozenset[str] = frozenset()  # of `Request.fields`
     secrets: Sequence[str] = ()  # to be kept out of whatever is stored or shown
 
+    def __init__(self, name: str, options: Options) -> None:
+        self.name = name
+        self.options = options
+
+    @classmethod
+    def from_spec(cls, name: str, options: Mapping[str, object]) -> Self:
+        return cls(name, read_options(cls.options_class, options))
+
     @property
-    @abstractmethod
     def signature(self) -> str:
         """The endpoint, the model and the settings, as a spec without secrets."""
+        return write_signature(f"{self.scheme}:{self.name}", self.options.chosen())
 
     @property
     def surroundings(self) -> Sequence[str]:
@@ -223,9 +247,9 @@ class Provider(ABC):
         """The payload with another limit on its reply."""
         return payload
 
-    @abstractmethod
     def payload(self, request: Request) -> Any:
         """What is sent, as JSON values. It goes into the cache's key. Raise `InputError` if it cannot be built."""
+        return {"messages": list(request.messages), "schema": request.schema, "tools": list(request.tools)}
 
     @abstractmethod
     async def send(self, payload: Any, timeout: float) -> Reply:

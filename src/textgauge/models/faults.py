@@ -40,6 +40,10 @@ class BudgetError(ModelError):
     """The cap on calls, tokens or cost allows no further call."""
 
 
+def cut_stream() -> CallError:
+    return CallError("the event stream ended in the middle of the reply", "transient", billed=True)
+
+
 def is_transient(status: int) -> bool:
     return status in (408, 409, 425, 429) or (status >= 500 and status not in (501, 505))
 

@@ -1,12 +1,12 @@
 """From `openai:NAME,option=value`, a URL or a callable to a provider."""
 
-import importlib
 import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
+from textgauge.core.plug_ins import Registry
 from textgauge.core.spec import parse_spec
 from textgauge.data.files import read_text
 from textgauge.data.json_text import LimitError, json_at, load_json
@@ -15,14 +15,7 @@ from textgauge.models.chat import Provider
 
 Model: TypeAlias = str | Callable[..., Any] | Provider
 
-_MODULES = {
-    "openai": "openai_chat",
-    "anthropic": "anthropic_chat",
-    "hf": "hugging_face",
-    "python": "function",
-    "http": "application",
-    "https": "application",
-}
+PROVIDERS: Registry[Provider] = Registry("provider", Provider, "textgauge.models.providers")
 _HOW = "write openai:NAME, anthropic:NAME, hf:ORG/NAME, python:module:function or a URL, then ,option=value."
 _SETTINGS = ("base_url", "api_key_env", "max_tokens", "temperature", "top_p", "seed", "stop", "effort")
 _URL_END = re.compile(r",(?=\s*[\w-]+\s*=)|$")  # a URL may hold commas of its own
@@ -39,22 +32,22 @@ def provider_of(model: Model) -> Provider:
         return Function(model)
     scheme, colon, rest = model.strip().partition(":") if isinstance(model, str) else ("", "", "")
     scheme = scheme.lower()
-    if scheme not in _MODULES and (scheme.endswith(".py") or (colon and _is_module(model))):
+    entry = PROVIDERS.get(scheme) if colon else None
+    if not entry and (scheme.endswith(".py") or (colon and _is_module(model))):
         fix = "for your own function, start with python:, as in python:app:answer or python:app.py:answer."
         raise InputError("it names no provider.", place="model", fix=fix)
-    if not colon or not scheme.isalnum():
+    if not entry and not (colon and scheme.isalnum()):
         raise InputError("it names no provider.", place="model", fix=_HOW)
-    if scheme not in _MODULES:
-        raise InputError(f'there is no provider "{scheme}".', place="model", fix=suggest(scheme, _MODULES, _HOW))
-    if scheme.startswith("http"):
+    if not entry:
+        fix = suggest(scheme, (known.name for known in PROVIDERS.entries()), _HOW)
+        raise InputError(f'there is no provider "{scheme}".', place="model", fix=fix)
+    if scheme in ("http", "https"):
         name, written = _URL_END.split(f"{scheme}:{rest}", maxsplit=1)
     else:
         name, _, written = rest.partition(",")
         if not name.strip() or "=" in name:
             raise InputError(f'no name follows "{scheme}:".', place="model", fix=_HOW)
-    module = importlib.import_module(f"textgauge.models.providers.{_MODULES[scheme]}")
-    provider: Provider = module.from_spec(name.strip(), _parse_options(written))
-    return provider
+    return entry.load().from_spec(name.strip(), {**entry.presets, **_parse_options(written)})
 
 
 def _is_module(model: str) -> bool:

@@ -1,1 +1,13 @@
-"""A module for each kind of model. Each has `from_spec(name, options)`, which gives its `Provider`."""
+"""The built-in providers. Each is a subclass of `Provider` in a file of its own, and a line here."""
+
+from textgauge.core.plug_ins import Entry
+
+CATALOG = (
+    Entry("openai", f"{__name__}.openai_chat:OpenAIChat"),
+    Entry("azure", f"{__name__}.azure:AzureOpenAI"),
+    Entry("anthropic", f"{__name__}.anthropic_chat:AnthropicChat"),
+    Entry("hf", f"{__name__}.hugging_face:LocalModel"),
+    Entry("python", f"{__name__}.function:Function"),
+    Entry("http", f"{__name__}.application:Application"),
+    Entry("https", f"{__name__}.application:Application"),
+)

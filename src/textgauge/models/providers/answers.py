@@ -1,7 +1,7 @@
 """From an HTTP application's answer to a reply. It may be JSON, plain text, or a stream of events."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,8 +10,11 @@ from textgauge.data.files import decode
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError
 from textgauge.models.chat import Reply, ending, reply_of
-from textgauge.models.faults import CallError, brief
+from textgauge.models.faults import CallError, brief, cut_stream
+from textgauge.models.providers.events import DONE, LINE_END, Event, events_in
 from textgauge.models.providers.transport import Answer
+from textgauge.models.providers.wire.chat_completions import ChatCompletions
+from textgauge.models.providers.wire.messages import Messages
 
 _STEP = re.compile(r"[^.\[\]]+")
 _ABSENT: Any = object()
@@ -22,13 +25,13 @@ _MARKUP = re.compile(
     r"\A\s*<(?:h[1-6]|div|p|a|center|main|span|link|style)[\s>]|<(?:html|head|body|title|form|script|meta)[\s>]", re.I
 )
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
 _UNLABELLED_EVENTS = re.compile(r"(?:(?:event|id|retry|):.*\r?\n\s*)*+data:.*\r?\n\s*(?:data|event|id):")
 _JSON_LINES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines")
-_DONE = "[DONE]"
 _NOT_THE_ANSWER = re.compile(
     r"ping|keep.?alive|heartbeat|status|progress|meta(data)?|usage|sources?|start|done|end|close|thinking|reasoning"
+    r"|tool_\w+|function_call"
 )
+_CALL_EVENTS = ("tool_call", "tool_use", "function_call")
 # Where events usually have their piece of the text.
 _PIECES: tuple[str, ...] = (
     "output",
@@ -56,11 +59,8 @@ class Paths(NamedTuple):
     reply: str | None
     context: str | None
     retrieved_ids: str | None
-
-
-class _Event(NamedTuple):
-    name: str
-    data: str
+    messages: str | None
+    tool_calls: str | None
 
 
 def read_answer(answer: Answer, paths: Paths) -> Reply:
@@ -72,22 +72,43 @@ def read_answer(answer: Answer, paths: Paths) -> Reply:
     if not text.strip():
         raise CallError("the answer has no body", "request")
     if kind == "text/event-stream" or _UNLABELLED_EVENTS.match(text):
-        return _joined(list(_events(text)), paths)
+        return _joined(list(events_in(text)), paths)
     if kind in _JSON_LINES:
-        return _joined([_Event("", line) for line in _LINE_END.split(text) if line.strip()], paths)
+        return _joined([Event("", line) for line in LINE_END.split(text) if line.strip()], paths)
     value = _parsed(text)
     if value is text and (_PAGE.match(text) or ("html" in kind and _MARKUP.search(text))):
         raise CallError(f"the answer is an HTML page, not a reply: {brief(text)}", "request")
     known = dict(value) if isinstance(value, dict) else {"output": value}
     if isinstance(value, dict):
-        paths = paths._replace(reply=paths.reply or "output")
+        known |= _calls_in(value)
+        has_conversation = paths.messages or paths.tool_calls or known.get("messages") or known.get("tool_calls")
+        if not has_conversation:
+            paths = paths._replace(reply=paths.reply or "output")
     for option, path in paths._asdict().items():
-        if path:
+        if option == "tool_calls" and path and _at(value, path) is _ABSENT:
+            continue  # many answers leave the field out when they call nothing
+        if option == "reply" and path and known.get("tool_calls") and _at(value, path) is _ABSENT:
+            known["output"] = None
+        elif path:
             known["output" if option == "reply" else option] = _last_at([value], option, path, text)
     reply = _ended(known, [value])
     if known.get("error") and not reply.text.strip():
         raise CallError(f"the answer is an error: {brief(text)}", "request")
     return reply
+
+
+def _calls_in(value: dict[str, Any]) -> dict[str, Any]:
+    """An application may pass on a model's own answer, with the calls where that model's API has them."""
+    places = ("choices.0.message.tool_calls", "message.tool_calls", "content", "output")
+    for found in (_at(value, place) for place in places if not value.get("tool_calls")):
+        listed = found if isinstance(found, list) else ()
+        if calls := [item for item in listed if isinstance(item, dict) and _is_call(item)]:
+            return {"tool_calls": calls}
+    return {}
+
+
+def _is_call(item: dict[str, Any]) -> bool:
+    return item.get("type") in ("tool_use", "function_call") or isinstance(_at(item, "function.name"), str)
 
 
 def _parsed(text: str) -> Any:
@@ -133,51 +154,31 @@ def _last_at(values: Sequence[Any], option: str, path: str, text: str) -> Any:
 def _ended(known: dict[str, Any], values: Sequence[Any], thoughts: Sequence[str] = ()) -> Reply:
     """An application may pass on a model's own answer, with its finish reason and its reasoning."""
     reasons = [reason for path in _FINISH_REASONS for reason in _all_at(values, path) if reason]
-    status, error = ending(reasons[-1] if reasons else "stop")
+    reply = reply_of(known)
+    status, error = ending(reasons[-1] if reasons else "stop", calls_tools=bool(reply.tool_calls))
     sent = ([piece for piece in _all_at(values, place) if piece] for place in _REASONING_PLACES)
-    reply = replace(reply_of(known), status=status, error=error)
+    reply = replace(reply, status=status, error=error)
     return reply.with_reasoning(thoughts or next(filter(None, sent), ()))
 
 
-def _cut_stream() -> CallError:
-    return CallError("the event stream ended in the middle of the reply", "transient", billed=True)
-
-
-def _events(text: str) -> Iterator[_Event]:
-    lines = _LINE_END.split(text)
-    if lines[-1] and not lines[-1].endswith(_DONE):
-        raise _cut_stream()
-    name = ""
-    data: list[str] = []
-    for line in [*lines, ""]:
-        field, _, value = line.partition(":")
-        if field == "event":
-            name = value.strip().lower()
-        elif field == "data":
-            data.append(value.removeprefix(" "))
-        elif not line:
-            if data or name == "error":
-                yield _Event(name, "\n".join(data))
-            name, data = "", []
-
-
-def _joined(events: list[_Event], paths: Paths) -> Reply:
-    done = any(event.data == _DONE for event in events)
-    events = [event for event in events if event.data != _DONE]
+def _joined(events: list[Event], paths: Paths) -> Reply:
+    done = any(event.data == DONE for event in events)
+    events = [event for event in events if event.data != DONE]
     values = [_parsed(event.data) for event in events]
     for event, value in zip(events, values, strict=True):
         if event.name == "error" or (isinstance(value, dict) and (value.get("error") or value.get("type") == "error")):
             raise CallError(f"the event stream ended in an error: {brief(event.data)}", "request", billed=True)
     done = done or any(any(_all_at(values, path)) for path in (*_FINISH_REASONS, "done"))
     if not done and any(_all_at(values, path) for path in _UNTIL_FINISHED):
-        raise _cut_stream()
+        raise cut_stream()
     shown = " ".join(event.data for event in events[:5])
     named = [
         (event.name or str(_at(value, "type")), event.data, value) for event, value in zip(events, values, strict=True)
     ]
     pieces = _pieces([(data, value) for name, data, value in named if not _NOT_THE_ANSWER.fullmatch(name)], paths.reply)
     thoughts = _pieces([(data, value) for name, data, value in named if name in _REASONING], None)
-    if not pieces and not thoughts:
+    calls = _streamed_calls(named, paths.tool_calls)
+    if not (pieces or thoughts or calls or paths.messages or any(_all_at(values, "messages"))):
         raise _nothing_at("reply", paths.reply or "output", shown)
     pieces = list(filter(None, pieces))
     if len(pieces) > 2 and pieces[-1] == "".join(pieces[:-1]):  # the last event repeats the whole
@@ -185,10 +186,32 @@ def _joined(events: list[_Event], paths: Paths) -> Reply:
     elif len(pieces) > 2 and all(new.startswith(old) and new != old for old, new in pairwise(pieces)):
         pieces = pieces[-1:]  # each event has all the text so far
     known = {key: item for value in values if isinstance(value, dict) for key, item in value.items() if item}
-    for option in ("context", "retrieved_ids"):
+    for option in ("context", "retrieved_ids", "messages"):
         if path := getattr(paths, option):
             known[option] = _last_at(values, option, path, shown)
-    return _ended(known | {"output": "".join(pieces)}, values, thoughts)
+    output = None if not pieces and known.get("messages") else "".join(pieces)
+    return _ended(known | {"output": output, "tool_calls": calls}, values, thoughts)
+
+
+def _streamed_calls(events: list[tuple[str, str, Any]], path: str | None) -> list[Any]:
+    """From each event's name, data and value: calls that come whole, or in pieces as a chat API sends them."""
+    values = [value for _, _, value in events if isinstance(value, dict)]
+    try:
+        if not path and any(_all_at(values, "choices.0.delta.tool_calls")):
+            return list(ChatCompletions().join(values)["choices"][0]["message"]["tool_calls"])
+        if not path and "tool_use" in _all_at(values, "content_block.type"):
+            return list(_calls_in(Messages().join(values))["tool_calls"])
+    except (LookupError, TypeError, AttributeError):
+        raise CallError("the tool calls in the event stream cannot be read", "request") from None
+    calls: list[Any] = []
+    for name, _, value in events:
+        if not path and name in _CALL_EVENTS:
+            calls.append(value)
+        elif isinstance(value, dict):
+            found = _at(value if path else value | _calls_in(value), path or "tool_calls")
+            listed = found if isinstance(found, list) else [found] if isinstance(found, dict) else []
+            calls = listed if listed[: len(calls)] == calls else calls + listed  # an event may repeat those so far
+    return calls
 
 
 def _pieces(events: list[tuple[str, Any]], path: str | None) -> list[str]:

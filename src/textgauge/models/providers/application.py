@@ -1,38 +1,39 @@
 """The user's own HTTP application: a JSON body from a template, and a path to the reply."""
 
 import json
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import urlencode
 
 from textgauge.core.options import option
 from textgauge.errors import InputError, ModelError, suggest
 from textgauge.models import background
-from textgauge.models.chat import Options, Provider, Reply, Request, read_options, write_signature
+from textgauge.models.chat import Options, Provider, Reply, Request, write_signature
 from textgauge.models.faults import CallError, brief, is_transient, transient_error
-from textgauge.models.privacy import from_environment, is_secret_name, public_url, public_value
+from textgauge.models.privacy import public_url, public_value
 from textgauge.models.providers.answers import Paths, read_answer
+from textgauge.models.providers.named_values import NamedValues
 from textgauge.models.providers.transport import Answer, Exchange, opener_for
 from textgauge.models.spec import json_option
 from textgauge.models.templates import PLACEHOLDER, fill_json
 from textgauge.version import __version__
-
-_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
-_HEADER = re.compile(r"[\w-]+:[ -~]*", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ApplicationOptions(Options):
     body: str | None = option(None, "The request's body: a JSON object with placeholders, or a file with one.")
     headers: str | None = option(None, "A JSON object, or a file with one. $NAME is read from the environment.")
+    query: str | None = option(None, "Parameters for the address, written as headers are.")
     reply: str | None = option(None, "The path to the output in the answer, as in choices.0.text.")
     context: str | None = option(None, "The path to the retrieved passages.")
     retrieved_ids: str | None = option(None, "The path to their ids, as in sources.*.id.")
+    messages: str | None = option(None, "The path to the messages that it added to the conversation.")
+    tool_calls: str | None = option(None, "The path to the calls that it made.")
 
 
 class Application(Provider):
     is_application = True
+    options_class = ApplicationOptions
     options: ApplicationOptions
 
     def __init__(self, url: str, options: ApplicationOptions) -> None:
@@ -40,34 +41,26 @@ class Application(Provider):
         self.options = options
         self._public_url, self.secrets = public_url(url)
         self.body = json_option("body", options.body) if options.body else None
-        self.headers = json_option("headers", options.headers) if options.headers else {}
+        self.headers, self.query = NamedValues("headers", options.headers), NamedValues("query", options.query)
         self.fields_sent = frozenset(PLACEHOLDER.findall(json.dumps(self.body, ensure_ascii=False)))
         if self.body is not None and not self.fields_sent:
             fix = 'write one where the prompt belongs, as in {"question": "{input}"}.'
             raise InputError("the body has no placeholder, so every request would be the same.", place="model", fix=fix)
-        for name, value in self.headers.items():
-            if not isinstance(value, str) or not _HEADER.fullmatch(f"{name}:{value}"):
-                fix = 'write {"Name": "one line of ASCII"}.'
-                raise InputError("a header cannot be sent as it is written.", place="model", fix=fix)
 
     @property
     def signature(self) -> str:
-        spelled = {name: public_value(each) for name, each in (("body", self.body), ("headers", self.headers)) if each}
-        return write_signature(self._public_url, self.options.chosen() | spelled)
+        body = {"body": public_value(self.body)} if self.body else {}
+        return write_signature(
+            self._public_url, self.options.chosen() | body | self.headers.spelled | self.query.spelled
+        )
 
     @property
     def surroundings(self) -> list[str]:
-        """A header's variable may pick a tenant or a variant. A key is left out, so that a new one keeps the cache."""
-        values = (value for header, value in self.headers.items() if not is_secret_name(header))
-        names = (braced or bare for value in values for braced, bare in _VARIABLE.findall(value))
-        return [from_environment(name) for name in names if not is_secret_name(name)]
+        return self.headers.surroundings + self.query.surroundings
 
     @property
     def pairings(self) -> list[tuple[str, str]]:
-        names = [braced or bare for value in self.headers.values() for braced, bare in _VARIABLE.findall(value)]
-        if self.options.headers and not self.options.headers.lstrip().startswith("{"):
-            names.append(self.options.headers)  # a file, which may hold a key written out
-        return [(name, self._public_url) for name in names]
+        return [(source, self._public_url) for source in self.headers.sources + self.query.sources]
 
     @property
     def chosen_address(self) -> str:
@@ -95,29 +88,24 @@ class Application(Provider):
             ) from None
 
     async def open(self) -> None:
-        secrets = list(self.secrets)
-
-        def read(found: re.Match[str]) -> str:
-            name = found[1] or found[2]
-            if not (value := from_environment(name)):
-                raise ModelError(f"a header needs {name}, which is not set.", place=self._public_url, fix="export it.")
-            secrets.append(value)
-            return value
-
-        headers = {name: _VARIABLE.sub(read, value) for name, value in self.headers.items()}
-        self.secrets = secrets + [value.split(" ")[-1] for name, value in headers.items() if is_secret_name(name)]
+        (headers, in_headers), (query, in_query) = (
+            self.headers.read(self._public_url),
+            self.query.read(self._public_url),
+        )
+        self.secrets = [*self.secrets, *in_headers, *in_query]
+        self._address = f"{self.url}{'&' if '?' in self.url else '?'}{urlencode(query)}" if query else self.url
         self._sent_headers = {"Content-Type": "application/json", "User-Agent": f"textgauge/{__version__}"} | headers
         self._opener = opener_for(self.url)
 
     async def send(self, payload: Any, timeout: float) -> Reply:
-        exchange = Exchange(self.url, json.dumps(payload).encode(), self._sent_headers)
+        exchange = Exchange(self._address, json.dumps(payload).encode(), self._sent_headers)
         try:
             answer, latency = await background.timed(lambda: exchange.answer(self._opener, timeout))
         finally:
             exchange.hang_up()
         if answer.status >= 300:
             raise _meaning(answer)
-        paths = Paths(self.options.reply, self.options.context, self.options.retrieved_ids)
+        paths = Paths(*(getattr(self.options, name) for name in Paths._fields))
         return replace(read_answer(answer, paths), latency=latency)
 
 
@@ -133,7 +121,3 @@ def _meaning(answer: Answer) -> Exception:
     if status < 400:
         return ModelError(f"HTTP {status}: it redirects.", fix="give the address that it redirects to.")
     return CallError(cause, "setup" if status in (404, 405, 415, 501) else "request")
-
-
-def from_spec(url: str, options: Mapping[str, object]) -> Application:
-    return Application(url, read_options(ApplicationOptions, options))

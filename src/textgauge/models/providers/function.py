@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from textgauge.errors import InputError, ModelError
 from textgauge.models import background
@@ -36,6 +36,10 @@ class Function(Provider):
         except TypeError as error:
             fix = "let it take one argument, the prompt."
             raise InputError(f"it cannot be called with a prompt: {error}.", place=self.signature, fix=fix) from None
+
+    @classmethod
+    def from_spec(cls, name: str, options: Mapping[str, object]) -> Self:
+        return cls(load_function(name), name, read_options(Options, options))
 
     @property
     def signature(self) -> str:
@@ -95,7 +99,3 @@ def _name_of(function: Any) -> str:
 
 def _is_constant(value: Any) -> bool:
     return all(map(_is_constant, value)) if isinstance(value, tuple) else isinstance(value, str | bytes | int | float)
-
-
-def from_spec(name: str, options: Mapping[str, object]) -> Function:
-    return Function(load_function(name), name, read_options(Options, options))

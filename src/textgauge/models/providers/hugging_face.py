@@ -4,14 +4,14 @@ import hashlib
 import json
 import threading
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from textgauge.core.options import option
+from textgauge.data.conversations import Message, ToolCall, attachments, text_of
 from textgauge.errors import InputError
 from textgauge.models import background
-from textgauge.models.chat import CUT_OFF, Options, Provider, Reply, Request, read_options, write_signature
+from textgauge.models.chat import CUT_OFF, Options, Provider, Reply, Request, write_signature
 from textgauge.models.faults import CallError, brief
 from textgauge.models.local import loading
 
@@ -30,9 +30,17 @@ class LocalOptions(Options):
     trust_remote_code: bool = option(False, "Run code that comes with the model.", role="speed")
 
 
+def _for_template(message: Message) -> Message:
+    """Chat templates take content as text, and a call's arguments as a mapping."""
+    calls = [ToolCall.of(call) for call in message.get("tool_calls") or ()]
+    made = [{"type": "function", "function": {"name": call.name, "arguments": call.arguments}} for call in calls]
+    return {**message, "content": text_of(message)} | ({"tool_calls": made} if made else {})
+
+
 class LocalModel(Provider):
     can_be_cancelled = False
     takes_limit = True
+    options_class = LocalOptions
     options: LocalOptions
 
     def __init__(self, name: str, options: LocalOptions) -> None:
@@ -49,7 +57,10 @@ class LocalModel(Provider):
         return 1
 
     def payload(self, request: Request) -> Any:
-        payload: dict[str, Any] = {"messages": list(request.messages)}
+        for number, message in enumerate(request.messages, 1):
+            if marks := attachments(message):
+                raise InputError(f"it reads only text, and message {number} has {marks[0]}.", place=self.signature)
+        payload: dict[str, Any] = {"messages": list(map(_for_template, request.messages))}
         if self.options.seed is not None:
             # One seed for all would give every case the same random numbers.
             source = json.dumps([self.options.seed, request.repeat, payload]).encode()
@@ -133,7 +144,3 @@ class LocalModel(Provider):
         finished = len(tokens) < room or (ends_itself and model.generation_config.forced_eos_token_id is None)
         text = self._tokenizer.decode(tokens, skip_special_tokens=True)
         return Reply(text, "complete" if finished else "truncated", None if finished else CUT_OFF, length, len(tokens))
-
-
-def from_spec(name: str, options: Mapping[str, object]) -> LocalModel:
-    return LocalModel(name, read_options(LocalOptions, options))

@@ -15,11 +15,11 @@ _VOLATILE = ("permission", "pricing", "top_provider", "description", "status", "
 _JUST_NOW = 60  # seconds
 
 
-def listed_model(base: str, path: str, name: str, headers: dict[str, str], timeout: float) -> str | None:
+def listed_model(base: str, path: str, query: str, name: str, headers: dict[str, str], timeout: float) -> str | None:
     """The model's entry as text, or None where the server gives none."""
 
     def get(url: str) -> Answer:
-        return Exchange(url, headers=headers).answer(opener_for(url), min(timeout, _LONGEST_WAIT))
+        return Exchange(url + query, headers=headers).answer(opener_for(url), min(timeout, _LONGEST_WAIT))
 
     try:
         answer = get(base + path)

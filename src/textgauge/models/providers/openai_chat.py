@@ -1,89 +1,57 @@
-"""`openai:NAME`: Chat Completions, at OpenAI or on any compatible server."""
+"""`openai:NAME`: Chat Completions or the Responses API, at OpenAI or on any compatible server."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from textgauge.core.options import option
-from textgauge.models.chat import Reply, Request, ending, read_options, token_count, token_counts
-from textgauge.models.providers.sdk import LIMIT_FIELDS, SdkOptions, SdkProvider, without_unset
-
-_REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking")
+from textgauge.errors import InputError
+from textgauge.models.chat import Request
+from textgauge.models.providers.sdk import SdkOptions, SdkProvider
+from textgauge.models.providers.wire.chat_completions import ChatCompletions
+from textgauge.models.providers.wire.responses import Responses
 
 
 @dataclass(frozen=True, kw_only=True)
 class OpenAIOptions(SdkOptions):
     seed: int | None = option(None, "The sampling seed. Each repeat adds one to it.")
     max_completion_tokens: int | None = option(None, "max_tokens under its newer name.", low=1)
+    api: Literal["chat", "responses"] = option("chat", "Chat Completions, or the Responses API.")
 
 
 class OpenAIChat(SdkProvider):
-    scheme = "openai"
+    scheme = sdk = "openai"
     client_class = "AsyncOpenAI"
     hosted_url = "https://api.openai.com/v1"
+    url_variable, key_variable = "OPENAI_BASE_URL", "OPENAI_API_KEY"
     models_path = "/models"
-    required = ("model", "messages")
+    options_class = OpenAIOptions
     options: OpenAIOptions
 
-    def endpoint(self, client: Any) -> Any:
-        return client.chat.completions
-
-    def payload(self, request: Request) -> dict[str, Any]:
-        options = self.options
-        fields: dict[str, Any] = {
-            "model": self.model,
-            "messages": list(request.messages),
-            "temperature": options.temperature,
-            "top_p": options.top_p,
-            "stop": options.stops,
-            "seed": None if options.seed is None else options.seed + request.repeat,
-            "reasoning_effort": options.effort,
-        }
-        # OpenAI's newer models refuse max_tokens, and some compatible servers know no other name.
-        if self.is_hosted:
-            fields |= {"max_completion_tokens": options.max_completion_tokens or options.max_tokens, "store": False}
+    def __init__(self, name: str, options: OpenAIOptions) -> None:
+        super().__init__(name, options)
+        if options.api == "responses" or self.url.endswith(Responses.path):
+            self.wire = Responses()
+            if lacking := options.chosen().keys() & {"seed", "stop"}:
+                raise InputError(f"the Responses API has no {min(lacking)}.", place="model", fix="leave it out.")
         else:
-            fields |= {"max_completion_tokens": options.max_completion_tokens, "max_tokens": options.max_tokens}
-        if request.schema and options.structured:
-            described = {"name": "reply", "schema": request.schema, "strict": True}
-            fields["response_format"] = {"type": "json_schema", "json_schema": described}
-        return without_unset(fields | self.extra)
+            self.wire = ChatCompletions(self.chat_limit_field)
 
-    def limited(self, payload: Any, limit: int) -> Any:
-        names = [name for name in LIMIT_FIELDS if name in payload]
-        return payload | dict.fromkeys(names or ["max_completion_tokens" if self.is_hosted else "max_tokens"], limit)
+    @property
+    def chat_limit_field(self) -> str:
+        """OpenAI's newer models refuse max_tokens, and some compatible servers know no other name."""
+        return "max_completion_tokens" if self.is_hosted else "max_tokens"
 
-    def read(self, body: Any) -> Reply:
-        choice, usage = body["choices"][0], body.get("usage") or {}
-        message = choice["message"]
-        content = message.get("content")
-        reasoning = next(filter(None, map(message.get, _REASONING)), None)
-        if isinstance(content, list):
-            reasoning = reasoning or [part for part in content if part.get("type") in _REASONING]
-            content = "".join(part["text"] for part in content if part.get("type") == "text")
-        reasoned = bool(
-            reasoning or token_count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
-        )
-        text = content if isinstance(content, str) else ""
-        status, error = ending(choice.get("finish_reason", "stop"))
-        if message.get("refusal"):
-            status, error = "refused", f"the model refused: {message['refusal']}"
-        elif status == "complete" and (choice.get("error") or not (reasoned or isinstance(content, str))):
-            status, error = "failed", "the reply holds no finished text"
-        tokens = token_counts(usage.get("prompt_tokens"), usage.get("completion_tokens"), usage.get("total_tokens"))
-        return Reply(text, status, error, *tokens).with_reasoning(_texts(reasoning), hidden=reasoned)
+    def settings(self, request: Request) -> dict[str, Any]:
+        options, settings = self.options, super().settings(request)
+        if options.seed is not None:
+            settings["seed"] = options.seed + request.repeat
+        if options.max_completion_tokens:
+            name = self.wire.limit_field if isinstance(self.wire, Responses) else "max_completion_tokens"
+            settings[name] = options.max_completion_tokens
+        if self.is_hosted:
+            settings["store"] = False
+        return settings
 
-
-def _texts(reasoning: Any) -> Iterator[object]:
-    """Some servers send a list of parts, which may hold parts of their own."""
-    if not isinstance(reasoning, list):
-        yield reasoning
-        return
-    for part in reasoning:
-        yield from _texts(
-            part.get("text") or part.get("thinking") or part.get("summary") if isinstance(part, dict) else part
-        )
-
-
-def from_spec(name: str, options: Mapping[str, object]) -> OpenAIChat:
-    return OpenAIChat(name, read_options(OpenAIOptions, options))
+    def own_headers(self, key: str) -> dict[str, str]:
+        """An address with an api-version is Azure's, which reads the key from a header of its own."""
+        return super().own_headers(key) | ({"api-key": key} if key and "api-version" in self.query else {})

@@ -47,6 +47,10 @@ class Answer:
     body: bytes
 
 
+def ends_stream(body: bytearray) -> bool:
+    return bool(_LAST_EVENT.search(body, max(len(body) - _LOOK_BACK, 0)))
+
+
 def _body(response: Any) -> bytes:
     """Up to its end, or to the event that ends a stream, after which a server may hold the connection open."""
     body = bytearray()
@@ -55,7 +59,7 @@ def _body(response: Any) -> bytes:
         body += piece
         if len(body) > LARGEST_ANSWER:
             raise too_large()
-        if may_stream and _LAST_EVENT.search(body, max(len(body) - _LOOK_BACK, 0)):
+        if may_stream and ends_stream(body):
             return bytes(body)
     if response.length and response.status < 300:
         raise IncompleteRead(bytes(body), response.length)

@@ -1,0 +1,163 @@
+"""What the chat APIs share: their settings, and the conversation made ready to be spelled in any of them.
+
+Messages are kept in OpenAI's shape. What an API must get back and that shape has no place for, such as signed thinking,
+is kept in the message under `native`, by the API's name. Only that API is sent it.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+from textgauge.core.options import option
+from textgauge.data.conversations import Message, ToolCall
+from textgauge.errors import InputError
+from textgauge.models.chat import Options, Reply, Request, assistant_message
+from textgauge.models.faults import CallError
+
+Json: TypeAlias = dict[str, Any]
+
+NATIVE = "native"
+_DATA_URL = re.compile(r"data:([^;,]+)[^,]*;base64,(.*)", re.S)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatOptions(Options):
+    max_tokens: int | None = option(None, "The most tokens in a reply.", low=1)
+    temperature: float | None = option(None, "The sampling temperature.", low=0)
+    top_p: float | None = option(None, "Sample from this share of the probability.", low=0, high=1)
+    stop: tuple[str, ...] | str | None = option(None, "Text that ends the reply.")
+    effort: str | None = option(None, "How hard a reasoning model thinks.")
+    structured: bool = option(True, "Send the schema of a reply, where there is one.")
+    extra: str | None = option(None, "More fields for the request: a JSON object, or a file with one.")
+
+    @property
+    def stops(self) -> list[str] | None:
+        return None if self.stop is None else [self.stop] if isinstance(self.stop, str) else list(self.stop)
+
+
+class Wire(ABC):
+    path: ClassVar[str]  # after the server's address
+    prompt_fields: ClassVar[tuple[str, ...]]  # of the body, which hold the conversation
+    stream_fields: ClassVar[Mapping[str, Any]] = {"stream": True}
+    limit_field: str  # that bounds a reply's tokens
+
+    @abstractmethod
+    def body(self, request: Request, options: ChatOptions) -> Json:
+        """Without the model's name. A field that is None is not sent."""
+
+    @abstractmethod
+    def read(self, body: Any) -> Reply: ...
+
+    @abstractmethod
+    def join(self, events: Sequence[Any]) -> Json:
+        """The answer that these events of a stream add up to. Raise `cut_stream()` if it has no end."""
+
+
+def without_unset(fields: Mapping[str, Any]) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def rest_of(fields: Mapping[str, Any], *read: str) -> Json:
+    """For a reply's extras: the fields that were not read, and that say something."""
+    return {name: value for name, value in fields.items() if name not in read and value not in (None, [], {})}
+
+
+def is_plain(message: Message) -> bool:
+    return len(message) == 2 and isinstance(message.get("content"), str) and message["role"] != "tool"
+
+
+def read_calls(given: Iterable[Any]) -> tuple[ToolCall, ...]:
+    try:
+        return tuple(map(ToolCall.of, given))
+    except InputError as error:
+        raise CallError(f"the reply cannot be read: {error.cause}", "request", billed=True) from None
+
+
+def reply_message(text: str, calls: Sequence[ToolCall], api: str, native: Any) -> tuple[Message, ...]:
+    return (assistant_message(text, calls) | ({NATIVE: {api: native}} if native else {}),)
+
+
+def native_of(message: Message, api: str) -> Any:
+    native = message.get(NATIVE)
+    return native.get(api) if isinstance(native, Mapping) else None
+
+
+def with_ids(messages: Sequence[Message]) -> Iterable[Message]:
+    """Every API ties a result to its call by an id. Where a history has none, they go by name and then by order."""
+    waiting: list[ToolCall] = []
+    for number, message in enumerate(messages):
+        if message.get("tool_calls"):
+            calls = enumerate(map(ToolCall.of, message["tool_calls"]))
+            # Mistral takes only ids of nine letters and digits.
+            waiting = [ToolCall(call.name, call.arguments, call.id or f"c{number:05}{n:03}") for n, call in calls]
+            message = {**message, "tool_calls": [call.to_openai() for call in waiting]}
+        elif message["role"] == "tool":
+            given = message.get("tool_call_id")
+            if given:
+                answered = [call for call in waiting if call.id == given]
+            else:
+                answered = [call for call in waiting if call.name == message.get("name")] or waiting
+            if answered:
+                message = {**message, "tool_call_id": answered[0].id}
+                waiting.remove(answered[0])
+            elif not given:
+                fix = "put the assistant's message with that call before it."
+                raise InputError(f"message {number + 1} is a tool's result, but answers no call.", fix=fix)
+        yield message
+
+
+def parts_of(message: Message, *, named: bool = False) -> list[Any]:
+    """Its content as a list. `named` puts the speaker's name first, for an API that has no field for it."""
+    content = message.get("content") or []
+    parts = [{"type": "text", "text": part} if isinstance(part, str) else part for part in _listed(content)]
+    if named and message.get("name") and message["role"] != "tool":
+        return [{"type": "text", "text": f"{message['name']}: "}, *parts]
+    return parts
+
+
+def _listed(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [content]
+
+
+def is_reasoning(part: Mapping[str, Any]) -> bool:
+    return str(part.get("type")).endswith(("thinking", "reasoning"))
+
+
+def chat_part(part: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An image or a file as Chat Completions spells it. Any other part is left for the server to take or refuse."""
+    kind, source = part.get("type"), part.get("source")
+    if kind == "input_image" and part.get("image_url"):
+        return {
+            "type": "image_url",
+            "image_url": without_unset({"url": part["image_url"], "detail": part.get("detail")}),
+        }
+    if kind == "image_url" and isinstance(part.get("image_url"), str):
+        return {"type": "image_url", "image_url": {"url": part["image_url"]}}
+    if kind == "input_file":
+        return {"type": "file", "file": rest_of(part, "type")}
+    if kind in ("image", "document") and isinstance(source, Mapping):
+        if source.get("type") == "text":
+            return {"type": "text", "text": source.get("data")}
+        url = source.get("url") or f"data:{source.get('media_type')};base64,{source.get('data')}"
+        if kind == "image" and source.get("type") in ("url", "base64"):
+            return {"type": "image_url", "image_url": {"url": url}}
+        if source.get("type") == "base64":
+            return {"type": "file", "file": {"filename": part.get("title") or "document.pdf", "file_data": url}}
+    return part
+
+
+def split_data_url(url: str) -> tuple[str, str] | None:
+    """
+    >>> split_data_url("data:image/png;base64,AAAA"), split_data_url("https://example.org/a.png")
+    (('image/png', 'AAAA'), None)
+    """
+    found = _DATA_URL.fullmatch(url)
+    return (found[1], found[2]) if found else None
+
+
+def function_of(tool: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """A tool's name, description and parameters, or None for a tool that is the provider's own."""
+    function = tool.get("function")
+    return function if isinstance(function, Mapping) else None
