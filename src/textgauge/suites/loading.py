@@ -312,8 +312,7 @@ class _CaseReader:
     def _listed_checks(self, entry: Checked, locate: Locate) -> list[Check]:
         tolerance = self._tolerance(entry)
         return [
-            self.builder.build(each, tolerance, partial(_under, locate, ["checks", at]))
-            for at, each in enumerate(entry.checks)
+            self.builder.build(each, tolerance, under(locate, "checks", at)) for at, each in enumerate(entry.checks)
         ]
 
     def _tolerance(self, entry: Checked) -> float | None:
