@@ -44,8 +44,9 @@ _PUBLIC = {
     "scoring.explanation": ("Explanation", "explain"),
     "scoring.runs": ("Runs",),
     "scoring.scores": ("compare", "evaluate", "score"),
-    "suites.api": ("assert_suite", "run_suite"),
     "suites.checks.base": ("Check", "Trial", "Verdict"),
+    "suites.api": ("assert_suite", "run_matrix", "run_project", "run_suite"),
+    "suites.matrix": ("Matrix", "read_matrix"),
     "suites.runner": ("SuiteRun",),
 }
 _SUBPACKAGES = ("metrics",)
@@ -102,10 +103,14 @@ if TYPE_CHECKING:
     from textgauge.scoring.scores import score as score
     from textgauge.stats.intervals import Evidence as Evidence
     from textgauge.suites.api import assert_suite as assert_suite
+    from textgauge.suites.api import run_matrix as run_matrix
+    from textgauge.suites.api import run_project as run_project
     from textgauge.suites.api import run_suite as run_suite
     from textgauge.suites.checks.base import Check as Check
     from textgauge.suites.checks.base import Trial as Trial
     from textgauge.suites.checks.base import Verdict as Verdict
+    from textgauge.suites.matrix import Matrix as Matrix
+    from textgauge.suites.matrix import read_matrix as read_matrix
     from textgauge.suites.runner import SuiteRun as SuiteRun
 else:
     _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -84,8 +84,9 @@ ResultsOption = Annotated[
 ]
 
 
-def results_folder(given: str | None) -> Path:
-    return Path(given or (_STARTER_RESULTS if _STARTER_RESULTS.is_dir() else "results"))
+def results_folder(given: str | None, root: Path = Path()) -> Path:
+    """`root` is the project's folder."""
+    return Path(given) if given else root / (_STARTER_RESULTS if (root / _STARTER_RESULTS).is_dir() else "results")
 
 
 Resume = Annotated[

@@ -10,6 +10,7 @@ SUITE = "textgauge.suite/1"
 CASE = "textgauge.case/2"
 RUN = "textgauge.run/1"
 REPORT = "textgauge.report/1"
+MATRIX = "textgauge.matrix/1"
 BASELINE = "textgauge.baseline/2"
 
 _VERSION = re.compile("[1-9][0-9]{0,8}")

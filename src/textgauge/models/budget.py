@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 from textgauge.data.conversations import Message, attachments, text_of
 from textgauge.errors import counted
-from textgauge.models.chat import Options, Reply, Request
+from textgauge.models.chat import Options, Provider, Reply, Request
 from textgauge.models.faults import BudgetError, StoppedError
 from textgauge.models.journal import Journal
 from textgauge.models.policy import Policy
@@ -119,6 +120,23 @@ def estimate(requests: Sequence[Request], known: Sequence[Reply], options: Optio
     return Usage(len(requests), len(known), *tokens, options.cost(*tokens), estimated=True)
 
 
+@dataclass
+class Bill:
+    """What one model's replies in a run cost, whether the run paid for them or found them stored."""
+
+    replies: int = 0
+    cost: float = 0.0
+    unpriced: int = 0
+    unpriced_calls: int = 0  # those of the unpriced that the run paid for
+
+    def add(self, reply: Reply) -> None:
+        if reply.cost is not None or reply.status != "failed":
+            self.replies += 1
+            self.cost += reply.cost or 0
+            self.unpriced += reply.cost is None
+            self.unpriced_calls += reply.cost is None and not reply.cached
+
+
 class Call(NamedTuple):
     model: str
     request: Request
@@ -163,6 +181,7 @@ class Budget:
         self.journal: Journal | None = None
         self.has_governed = False
         self.warnings: dict[str, None] = {}  # of every client, each once
+        self.bills: defaultdict[Provider, Bill] = defaultdict(Bill)
         self._before_run = Usage()
         self._held: list[Charge] = []
         self._largest: dict[str, _Largest] = {}
@@ -171,6 +190,7 @@ class Budget:
     def begin_run(self) -> None:
         """The runs of a matrix follow each other under the same caps, but each reports only its own calls."""
         self._before_run, self.earlier, self.warnings = replace(self.usage), Usage(), {}
+        self.bills.clear()
 
     @property
     def usage_of_run(self) -> Usage:

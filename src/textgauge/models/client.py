@@ -254,6 +254,7 @@ class Client:
 
     def _count_known(self, request: Request, reply: Reply, caller: Caller) -> None:
         for budget in caller.budgets:
+            budget.bills[self.provider].add(reply)
             if reply.cached:
                 budget.usage.cached += 1
             else:
@@ -354,7 +355,9 @@ class Client:
             stores.keep(job, reply)
         arrivals = job.arrivals(reply, self.provider.options)
         for budget in caller.budgets:
-            budget.usage.cached += sum(arrived.cached for _, arrived in arrivals)
+            for _, arrived in arrivals:
+                budget.usage.cached += arrived.cached
+                budget.bills[self.provider].add(arrived)
         return arrivals
 
 

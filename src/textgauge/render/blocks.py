@@ -123,6 +123,19 @@ class Lines:
 
 
 @dataclass(frozen=True)
+class Scatter:
+    """A named point for each label, with its interval. Positions far apart are put on a logarithmic axis."""
+
+    title: str
+    labels: Sequence[str]
+    series: Sequence[Series]
+    positions: Sequence[float]  # of the labels, from left to right; none is negative
+    axis: str = ""
+    across: str = ""  # what the positions are
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Heatmap:
     """Counts, shaded by their share of the row."""
 
@@ -143,7 +156,7 @@ class Verdict:
     passed: bool
 
 
-Chart: TypeAlias = Bars | Lines | Heatmap
+Chart: TypeAlias = Bars | Lines | Scatter | Heatmap
 Printed: TypeAlias = Table | Highlighted | Heading | str  # a string is a paragraph
 Block: TypeAlias = Printed | Chart | Verdict
 Report: TypeAlias = Sequence[Block]

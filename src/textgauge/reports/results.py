@@ -30,6 +30,7 @@ from textgauge.reports.scores.comparison import (
 )
 from textgauge.reports.scores.explanation import explanation_records, explanation_report
 from textgauge.reports.scores.scores import scores_records, scores_report
+from textgauge.reports.suites.matrix import matrix_records, matrix_report
 from textgauge.reports.suites.run import run_records, run_report
 from textgauge.results import Presentable
 from textgauge.scoring.calculator.calculation import Calculation
@@ -37,6 +38,7 @@ from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.explanation import Explanation
+from textgauge.suites.matrix import Matrix
 from textgauge.suites.runner import SuiteRun
 
 _LEVEL = 0.95  # for the results that have none of their own
@@ -70,6 +72,8 @@ def _views(result: Any) -> _Views:
             return _Views(lambda: agreement_records(*shown), lambda: agreement_report(*shown))
         case SuiteRun():
             return _Views(lambda: run_records(result.report, result.cases), lambda: run_report(result.report))
+        case Matrix():
+            return _Views(lambda: matrix_records(result.report), lambda: matrix_report(result.report))
         case FeedbackReport():
             return _Views(lambda: feedback_records(result), lambda: feedback_report(result))
     return _judge_views(result if isinstance(result, list) else [result])

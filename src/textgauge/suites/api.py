@@ -1,48 +1,19 @@
-"""`run_suite` and `assert_suite`, and the step under them and under the command: arguments -> a runner."""
+"""Suites from Python: one run, a matrix, or a project file."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from textgauge.core.options import options_of
-from textgauge.core.score import check_whole
-from textgauge.errors import InputError, fixes_worded, shown, warn
+from textgauge.errors import InputError, fixes_worded, warn
 from textgauge.messages import Arguments, Option
-from textgauge.models.budget import Budget
-from textgauge.models.client import Client
-from textgauge.models.policy import Policy
-from textgauge.models.spec import Model, option_advice
-from textgauge.suites.files import EncodingChoice, Files
-from textgauge.suites.gate import Gate
-from textgauge.suites.loading import Source, load_suites, select
-from textgauge.suites.pairings import SendKey, check_pairings
-from textgauge.suites.plan import plan_calls, plan_checks
-from textgauge.suites.prompts import PromptSource, load_prompts
-from textgauge.suites.recorded import Outputs, recorded_replies
+from textgauge.models.spec import Model
+from textgauge.suites.cells import Cell, Models, Prompts, cells_of
+from textgauge.suites.loading import Source
+from textgauge.suites.matrix import Matrix
+from textgauge.suites.preparing import FOR_THE_RESULT, OPTIONS, prepare_cells, prepare_settings
+from textgauge.suites.project import Project, find_project
+from textgauge.suites.prompts import PromptSource
 from textgauge.suites.runner import Runner, SuiteRun
-from textgauge.suites.stored import read_stored
-
-_OWN_OPTIONS = (
-    "prompt",
-    "judge",
-    "outputs",
-    "encoding",
-    "sheet",
-    "tags",
-    "categories",
-    "repeats",
-    "baseline",
-    "results",
-    "resume",
-    "send_key",
-)
-_ELSEWHERE = {
-    "save_baseline": "call save_baseline(path) on the result.",
-    "accept": "call save_baseline(path, accept=True) on the result.",
-    **dict.fromkeys(("dry_run", "junit", "markdown"), "only the command `textgauge run` has it."),
-}
 
 
 class _Arguments(Arguments):
@@ -50,6 +21,9 @@ class _Arguments(Arguments):
 
     def option(self, option: Option) -> str:
         return "the result's save_baseline(path)" if option.name == "save_baseline" else str(option)
+
+
+_WORDING = _Arguments(*OPTIONS, "model", "save_baseline")
 
 
 def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **options: Any) -> SuiteRun:
@@ -71,7 +45,7 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
     shout: 1 of 1 passed (95% interval 0.207 to 1.000)
     The gate passed.
     """
-    with fixes_worded(_Arguments(*_OWN_OPTIONS, "model", "save_baseline")):
+    with fixes_worded(_WORDING):
         run = prepare(suites, model, **options).run()
     warn(run.warnings)
     return run
@@ -85,72 +59,57 @@ def assert_suite(suites: Source | Iterable[Source], model: Model | None = None, 
     return run
 
 
+def run_matrix(suites: Source | Iterable[Source], models: Models, prompts: Prompts = None, **options: Any) -> Matrix:
+    """Run suites on each model with each prompt, under one budget and one cache.
+
+    `models` and `prompts` are lists, or mappings from your own names. The options are those of `run_suite`.
+
+    >>> cases = [{"id": word, "input": word, "expected": word.upper()} for word in "a b c d e f".split()]
+    >>> matrix = run_matrix(cases, {"loud": str.upper, "quiet": str.lower})
+    >>> [(row["cell"], row["accuracy"], row["tied_with_best"]) for row in matrix.report["cells"]]
+    [('loud', 1.0, True), ('quiet', 0.0, False)]
+    """
+    with fixes_worded(_WORDING):
+        _refuse_singulars(options)
+        matrix = prepare_cells(suites, cells_of(models, prompts, as_matrix=True), **options).run()
+    warn(matrix.warnings)
+    return matrix
+
+
+def run_project(path: str | Path | None = None, **options: Any) -> SuiteRun | Matrix:
+    """Run a project file, by default the textgauge.yaml of the working folder. Several cells give a `Matrix`.
+
+    The options override the file's keys: `suites`, `models`, `prompts` and those of `run_suite`. The file's keys for
+    writing reports and saving a baseline hold only for the command.
+
+    >>> import tempfile
+    >>> from textgauge.suites.scaffold import write_starter
+    >>> with tempfile.TemporaryDirectory() as root:
+    ...     _ = write_starter(Path(root))
+    ...     run_project(root, tags=["injection"]).passed
+    True
+    """
+    with fixes_worded(_WORDING):
+        _refuse_singulars(options)
+        if misplaced := min(options.keys() & FOR_THE_RESULT.keys(), default=None):
+            raise InputError(f'there is no option "{misplaced}".', fix=FOR_THE_RESULT[misplaced])
+        settings = Project.read(path or find_project() or Path()).overridden(options)
+        if settings.get("dry_run"):
+            raise InputError("the project file asks for a dry run.", fix=FOR_THE_RESULT["dry_run"])
+        result = prepare_settings(settings).result()
+    warn(result.warnings)
+    return result
+
+
+def _refuse_singulars(options: Mapping[str, Any]) -> None:
+    if name := min(options.keys() & {"model", "prompt"}, default=None):
+        raise InputError(f'there is no option "{name}".', fix=f"write {name}s, which takes one or several.")
+
+
 def prepare(
-    suites: Source | Iterable[Source],
-    model: Model | None = None,
-    *,
-    prompt: PromptSource = None,
-    judge: Model | Sequence[Model] | None = None,
-    outputs: Outputs | None = None,
-    encoding: EncodingChoice = None,
-    sheet: str | None = None,
-    tags: str | Iterable[str] | None = None,
-    categories: str | Iterable[str] | None = None,
-    repeats: int = 1,
-    baseline: str | Path | SuiteRun | None = None,
-    results: str | Path | None = None,
-    resume: bool | None = None,
-    send_key: SendKey = None,
-    **limits: Any,
+    suites: Source | Iterable[Source], model: Model | None = None, *, prompt: PromptSource = None, **options: Any
 ) -> Runner:
-    """Read and check everything. No call is made and nothing is written."""
-    budget, gate = _limits(limits)
-    _check_path(outputs, "outputs", Mapping, "a path, or a mapping from ids to outputs")
-    _check_path(baseline, "baseline", SuiteRun, "a path, or an earlier run")
-    _check_path(results, "results", Path, "a folder")
-    repeats = check_whole(repeats, "repeats", 1)
-    if model is not None and outputs is not None:
-        raise InputError("there are both a model and recorded outputs.", fix="give one of them.")
-    if model is None and repeats > 1:
-        raise InputError("recorded outputs cannot be repeated.", place="repeats", fix="leave it out, or name a model.")
-    filters = {"tags": _names(tags), "categories": _names(categories)}
-    others = [Path(each) for each in (prompt, outputs, results) if isinstance(each, str | os.PathLike)]
-    existing = [path for path in others if os.path.exists(path)]  # noqa: PTH110
-    files = Files(encoding, sheet)
-    loaded = load_suites(suites, existing, files, tuple(judge) if isinstance(judge, list | tuple) else judge)
-    chosen = select(loaded, **filters)
-    selected = {case for suite in chosen for case in suite.cases}
-    left_out = [(case.suite, case.id) for suite in loaded for case in suite.cases if case not in selected]
-    prompts = load_prompts(prompt, chosen, files)
-    if model is None:
-        replies, warnings = recorded_replies(outputs, chosen, files)
-        files.check_encodings()
-        prompts = replace(prompts, version="recorded") if prompt is None else prompts
-        plan = plan_checks(chosen, prompts, replies, [] if any(filters.values()) else warnings)
-    else:
-        files.check_encodings()
-        plan = plan_calls(chosen, prompts, Client(model, budget=budget), repeats)
-    check_pairings(plan, send_key)
-    known = baseline._stored if isinstance(baseline, SuiteRun) else None if baseline is None else read_stored(baseline)
-    return Runner(plan, budget, gate, known, None if results is None else Path(results), resume, filters, left_out)
-
-
-def _limits(given: dict[str, Any]) -> tuple[Budget, Gate]:
-    of_policy, of_gate = options_of(Policy).keys(), options_of(Gate).keys()
-    if unknown := given.keys() - of_policy - of_gate:
-        name = min(unknown)
-        fix = _ELSEWHERE.get(name) or option_advice(name, [*_OWN_OPTIONS, *of_policy, *of_gate])
-        raise InputError(f'there is no option "{name}".', fix=fix)
-    policy, gate = ({key: given[key] for key in keys if given.get(key) is not None} for keys in (of_policy, of_gate))
-    return Budget(Policy(**policy)), Gate(**gate)
-
-
-def _check_path(value: object, name: str, other: type, wanted: str) -> None:
-    if value is not None and not isinstance(value, (str, os.PathLike, other)):
-        raise InputError(f"{shown(value)} cannot be used.", place=name, fix=f"give {wanted}.")
-
-
-def _names(given: str | Iterable[str] | None) -> list[str]:
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return list(map(str, given))
-    return [] if given is None else [str(given)]
+    """Read and check everything for one run. No call is made and nothing is written."""
+    if isinstance(model, list | tuple | Mapping):
+        raise InputError("a run has one model.", place="model", fix="to compare several, call run_matrix.")
+    return prepare_cells(suites, [Cell(model, prompt)], **options).runners[0]

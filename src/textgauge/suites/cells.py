@@ -3,16 +3,18 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from textgauge.errors import InputError, shown
+from textgauge.messages import Option
 from textgauge.models.chat import Provider
 from textgauge.models.spec import Model, provider_of
 from textgauge.suites.prompts import PromptSource, version_of
+from textgauge.suites.results import Key
 
 
 @dataclass(frozen=True)
@@ -51,19 +53,32 @@ class Cell:
     prompt: PromptSource
     model_name: str | None = None  # a lone model and a lone prompt need none
     prompt_name: str | None = None
+    cases: Collection[Key] | None = None  # only these are asked
+
+
+def named_model(text: str) -> Named | str:
+    """
+    >>> named_model("small=openai:m,seed=1"), named_model("openai:m,seed=1")
+    (Named(name='small', value='openai:m,seed=1'), 'openai:m,seed=1')
+    """
+    found = re.fullmatch(r"([\w.+-]+)=(\w+:.*)", text, re.DOTALL)
+    return Named(found[1], found[2]) if found else text
 
 
 def provider_for(model: AnyModel) -> Provider:
     return model.provider() if isinstance(model, ProjectModel) else provider_of(model)
 
 
-def cells_of(models: Models, prompts: Prompts) -> list[Cell]:
+def cells_of(models: Models, prompts: Prompts, *, as_matrix: bool = False) -> list[Cell]:
+    """With `as_matrix`, a lone cell gets a name too."""
     is_one_chat = isinstance(prompts, list | tuple) and all(isinstance(turn, Mapping) for turn in prompts)
     model_names, listed_models = _listed(models, "models")
     prompt_names, listed_prompts = _listed([prompts] if is_one_chat and prompts else prompts, "prompts")
-    if len(listed_models) * len(listed_prompts) > 1:
+    if as_matrix or len(listed_models) * len(listed_prompts) > 1:
         if None in listed_models:
-            raise InputError("there are several prompts, but no model to send them to.", fix="name a model.")
+            raise InputError(
+                "there is no model to send the prompts to.", fix="name one with " + Option("model", "MODEL") + "."
+            )
         model_names = _distinct(model_names, list(map(_model_names, listed_models)), "models")
     if len(listed_prompts) > 1:
         choices = [_prompt_names(prompt, number) for number, prompt in enumerate(listed_prompts, 1)]

@@ -7,12 +7,14 @@ from functools import cached_property, partial
 from statistics import fmean, stdev
 from typing import Any, Literal
 
-from textgauge.errors import counted, first_few
+from textgauge.errors import InputError, counted, first_few
+from textgauge.messages import Option
 from textgauge.stats.estimate import Estimate
 from textgauge.stats.intervals import paired_rates_interval
 from textgauge.stats.sign_test import detectable_drop, fewest_significant
 from textgauge.stats.significance import POWER, detectable_difference
 from textgauge.stats.stratified import Stratum
+from textgauge.suites.costs import p95_latency, system_costs
 from textgauge.suites.paired import (
     ScoreSeries,
     Test,
@@ -24,7 +26,7 @@ from textgauge.suites.paired import (
     score_series,
 )
 from textgauge.suites.results import Key, Outcome
-from textgauge.suites.stored import Stored
+from textgauge.suites.stored import Stored, counterpart
 from textgauge.suites.summary import LEVEL, mean_estimate, stored_estimate
 
 ALPHA = 0.05
@@ -316,13 +318,23 @@ class Diff:
         sides = {"before": self.before, "after": self.after}
         return {
             "format": "textgauge.diff/1",
-            **{
-                name: {"run": s.name, "prompt_version": s.prompt_version, "model": s.model} for name, s in sides.items()
-            },
+            **{name: _described(run) for name, run in sides.items()},
             **self.test,
             **{name: self.describe(self.cases[name]) for name in CHANGES},
             "warnings": self.warnings,
         }
+
+
+def _described(run: Stored) -> dict[str, Any]:
+    """A baseline file holds neither costs nor times."""
+    return {
+        "run": run.name,
+        "prompt_version": run.prompt_version,
+        "model": run.model,
+        "model_name": run.model_name,
+        "cost_per_1000_cases": system_costs(run.outcomes.values())["per_1000_cases"],
+        "p95_latency": p95_latency(run.outcomes.values()),
+    }
 
 
 def with_status(run: Stored, status: str) -> list[Key]:
@@ -343,6 +355,20 @@ def _moved(series: ScoreSeries) -> str:
 def compare_runs(before: Stored, after: Stored, alpha: float | None = None) -> Diff:
     """By default at the alpha of the later run's own gate, so that the verdict is the same."""
     return Diff(before, after, alpha or after.alpha or ALPHA)
+
+
+def pair_of_cells(before: Sequence[Stored], after: Sequence[Stored], cell: str | None) -> tuple[Stored, Stored]:
+    """The two runs to compare, where a side may be a matrix, of which `cell` names one."""
+    is_reversed = cell is not None and len(after) == 1 < len(before)
+    choices, others = (before, after) if is_reversed else (after, before)
+    chosen = [run for run in choices if cell in (None, run.label)]
+    other = counterpart(others, chosen[0]) if len(chosen) == 1 else None
+    if other is None:
+        matrix = others if len(choices) == 1 and chosen else choices
+        cause = "the other matrix has no such cell." if cell and chosen else "it is not clear which cell to compare."
+        fix: str = "name one with " + Option("cell", "NAME") + f": {', '.join(run.label for run in matrix)}."
+        raise InputError(cause, place=matrix[0].name, fix=fix)
+    return (chosen[0], other) if is_reversed else (other, chosen[0])
 
 
 def _change(before: Outcome | None, after: Outcome | None) -> str:

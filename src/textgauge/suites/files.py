@@ -20,6 +20,7 @@ from textgauge.models.chat import as_text
 # A name, a mapping from patterns to names, or the command line's list of PATTERN=NAME.
 EncodingChoice: TypeAlias = str | Mapping[Any, str] | Sequence[str] | None
 
+PROJECT_NAMES = ("textgauge.yaml", "textgauge.yml")
 TABLE_SUFFIXES = {suffix for name in FORMATS.keys() - {"text", "json"} for suffix in FORMATS[name].suffixes}
 
 _NUMBERS = ("tolerance", "max_latency", "max_cost", "max_steps")
@@ -61,7 +62,7 @@ class Files:
         self._read: list[Path] = []
 
     def check_encodings(self) -> None:
-        Encodings.parse(self._assignments, self._read)
+        Encodings.parse(self._assignments, list(dict.fromkeys(self._read)))
 
     def _encoding_of(self, path: Path) -> str | None:
         self._read.append(path)

@@ -1,6 +1,6 @@
 """Whether a run is good enough."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -70,6 +70,11 @@ class Gate:
         broken = diff.cases["broken"] if diff else []
         if self.max_regressions is not None and len(broken) > self.max_regressions:
             yield f"{counted(len(broken), 'case')} broke (the limit is {self.max_regressions}): {named(broken)}"
+
+
+def has_own_verdict(limits: Mapping[str, Any], has_baseline: bool) -> bool:
+    """Whether a gate with these limits says more than that every case must pass."""
+    return has_baseline or limits["min_pass_rate"] is not None or bool(limits["max_errors"])
 
 
 class Gated(NamedTuple):

@@ -144,6 +144,7 @@ class Started(_Shape):
     timestamp: Annotated[str, AfterValidator(_time)]
     prompt_version: str
     model: str | None
+    model_name: str | None = None
     repeats: Count
     suites: list[_Named]
     tags: list[str] = []
@@ -165,12 +166,20 @@ class _Gate(_Shape):
     reasons: list[str]
 
 
+class _Cost(_Shape):
+    system: float | None
+    per_1000_cases: float | None
+    judge: float | None
+    spent: float | None
+
+
 class Finished(_Shape):
     """report.json"""
 
     overall: _Tally
     summary: dict[str, _Tally]
     gate: _Gate
+    cost: _Cost | None = None  # a run of an earlier version has none
     warnings: list[str]
 
 
@@ -235,7 +244,7 @@ class Entry:
 
     def to_dict(self) -> dict[str, Any]:
         started, finished, problem = self.started, self.finished, self.problem
-        described = ("timestamp", "prompt_version", "model", "repeats", "tags", "categories")
+        described = ("timestamp", "prompt_version", "model", "model_name", "repeats", "tags", "categories")
         return {
             "run": self.name,
             "state": self.state,
@@ -317,12 +326,12 @@ class History:
     def _entry(self, entry: Entry) -> Entry:
         folder = self.results / entry.name
         try:
-            entry = replace(entry, started=_document(folder / SETTINGS, versions.RUN, Started)[1])
+            entry = replace(entry, started=checked_document(folder / SETTINGS, versions.RUN, Started)[1])
             if not entry.stamp[1]:
                 fix = "wait for it, or give its command again, which finishes it."
                 problem = InputError("this run is still under way, or was stopped.", place=entry.name, fix=fix)
                 return replace(entry, state="unfinished", problem=problem)
-            finished = _document(folder / REPORT, versions.REPORT, Finished)[1]
+            finished = checked_document(folder / REPORT, versions.REPORT, Finished)[1]
             if not _looks_whole(folder / CASES, finished.overall.total):
                 self._read(entry)
         except InputError as error:
@@ -332,7 +341,7 @@ class History:
     def _read(self, entry: Entry) -> OpenRun:
         assert entry.started
         folder = self.results / entry.name
-        report, _ = _document(folder / REPORT, versions.REPORT, Finished)
+        report, _ = checked_document(folder / REPORT, versions.REPORT, Finished)
         stored = read_stored(_file(folder / CASES))
         for outcome in stored.outcomes.values():
             for record in outcome.records:
@@ -370,7 +379,7 @@ def _file(path: Path) -> Path:
     return path
 
 
-def _document(path: Path, format: str, shape: type[Shape]) -> tuple[dict[str, Any], Shape]:
+def checked_document(path: Path, format: str, shape: type[Shape]) -> tuple[dict[str, Any], Shape]:
     content = Document.read(_file(path), limit=REPORT_NESTING).content
     versions.check_format(content, format, str(path))
     return content, checked(shape, content, str(path))

@@ -21,6 +21,7 @@ from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.building import CheckBuilder, admit_all
 from textgauge.suites.files import (
     CASE_COLUMNS,
+    PROJECT_NAMES,
     TABLE_SUFFIXES,
     Files,
     case_records,
@@ -105,7 +106,7 @@ def _load_folder(folder: Path, ignore: Sequence[Path], files: Files, judge: Mode
 
 def _walk(folder: Path, taken: set[Path]) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$")) or path.resolve() in taken:
+        if path.name.startswith((".", "~$")) or path.name.endswith(PROJECT_NAMES) or path.resolve() in taken:
             continue
         if path.is_dir() and not (path / SETTINGS).exists():
             yield from _walk(path, taken | {folder.resolve()})

@@ -16,6 +16,7 @@ from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
 from textgauge.core.to_json import jsonable, write_number
 from textgauge.data import versions
+from textgauge.data.documents import Document
 from textgauge.data.private import create_private_file, create_private_folder
 from textgauge.errors import InputError, ModelError, counted, warn
 from textgauge.grouping import grouped
@@ -28,10 +29,11 @@ from textgauge.scoring.ranking import Standing, rank
 from textgauge.suites.gate import save_baseline
 from textgauge.suites.history import checked_document
 from textgauge.suites.runner import Runner, SuiteRun
-from textgauge.suites.stored import cell_label, now, write_document
+from textgauge.suites.stored import Stored, cell_label, now, read_cells, read_stored, write_document
 from textgauge.suites.summary import LEVEL
 
 _FILE_ENDING = "_matrix.json"
+_FORMAT_NAME = versions.MATRIX.partition("/")[0]
 _PASSED = {"passed": True, "failed": False, "error": None}
 
 
@@ -57,7 +59,7 @@ class Row(PassRate):
     model_name: str
     model: str
     prompt_version: str
-    run: str | None = None  # the name of its folder
+    run: Annotated[str, Field(pattern=r"^[^/\\.][^/\\]*$")] | None = None  # the name of its folder
     passed: int = 0
     failed: int = 0
     errors: int = 0
@@ -183,6 +185,10 @@ class MatrixRunner:
         report = self._report(timestamp, runs, stops)
         return Matrix(report, runs, self._store(report))
 
+    def result(self, progress: Callable[[float], None] | None = None) -> SuiteRun | Matrix:
+        """A lone cell is an ordinary run."""
+        return self.run(progress) if len(self.runners) > 1 else self.runners[0].run(progress)
+
     def _advance(self, progress: Callable[[float], None], done: int, share: float) -> None:
         progress((done + share) / len(self.runners))
 
@@ -197,14 +203,14 @@ class MatrixRunner:
             rows.append(Row.model_validate(names | figures).model_dump() | {"gate": figures["gate"]})
         reasons = [row["cell"] + ": " + joined("; ", row["gate"]["reasons"]) for row in rows if row["gate"]["reasons"]]
         status = max(row["gate"]["exit_status"] for row in rows)
+        usage = sum((Usage(**run.report["usage"]) for run in runs.values()), Usage())
         spent = [run.report["cost"]["spent"] for run in runs.values()]
-        earlier = sum((runner_usage for runner_usage in map(_usage, runs.values())), Usage())
         return {
             "format": versions.MATRIX,
             "timestamp": timestamp,
             "level": LEVEL,
             "cells": [{name: row[name] for name in _ROW_ORDER} for row in rows],
-            "usage": earlier.to_dict(),
+            "usage": usage.to_dict(),
             "spent": None if None in spent or stops else sum(spent),
             "gate": {"passed": not reasons, "exit_status": status, "reasons": reasons},
             "warnings": [*self.warnings, *_warnings(runs), *_unranked(rows, runs)],
@@ -230,10 +236,6 @@ _ROW_ORDER = sorted(Row.model_fields, key=lambda name: name not in ("cell", "mod
 
 def label_of(runner: Runner) -> str:
     return cell_label(runner.model_name, runner.plan.prompts.version)
-
-
-def _usage(run: SuiteRun) -> Usage:
-    return Usage(**run.report["usage"])
 
 
 def _figures(run: SuiteRun, label: str, standings: Mapping[str, Standing]) -> dict[str, Any]:
@@ -288,8 +290,23 @@ def matrix_files(results: str | Path) -> list[Path]:
     return sorted(Path(results).glob(f"*{_FILE_ENDING}"), reverse=True)
 
 
+def stored_cells(source: str | Path) -> list[Stored]:
+    """From a stored matrix, a run or a baseline file."""
+    path = Path(source)
+    if not path.name.endswith(_FILE_ENDING) or versions.format_name(Document.read(path).content) != _FORMAT_NAME:
+        return read_cells(path)
+    return [read_stored(path.parent / row["run"]) for row in read_matrix(path)["cells"] if row["run"]]
+
+
 def read_matrix(path: str | Path) -> dict[str, Any]:
-    """A stored matrix's report, or of a folder of runs the newest. Each cell's `run` names a folder beside it."""
+    """A stored matrix's report, or of a folder of runs the newest. Each cell's `run` names a folder beside it.
+
+    >>> import tempfile, textgauge as tg
+    >>> with tempfile.TemporaryDirectory() as results:
+    ...     _ = tg.run_matrix([{"id": 1, "input": "a", "expected": "A"}], [str.upper, str.lower], results=results)
+    ...     [(row["cell"], row["passed"]) for row in read_matrix(results)["cells"]]
+    [('str.upper', 1), ('str.lower', 0)]
+    """
     path = Path(path)
     if path.is_dir():
         if not (files := matrix_files(path)):

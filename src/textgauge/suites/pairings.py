@@ -1,6 +1,7 @@
-"""A suite file may come from anyone, so it cannot by itself send a secret or a private file to an address."""
+"""A suite or a project file may come from anyone, so it cannot by itself send a secret or a private file anywhere."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import urlsplit
@@ -10,25 +11,60 @@ from textgauge.messages import Option
 from textgauge.models.chat import Provider
 from textgauge.models.privacy import hide_in_message
 from textgauge.suites.case import Case, Suite
+from textgauge.suites.cells import AnyModel, ProjectModel
 from textgauge.suites.plan import Plan, judge_checks
 
 # From a secret's variable to the address that may get it, or the command line's list of NAME=ADDRESS.
 SendKey: TypeAlias = Mapping[str, str] | Iterable[str] | None
 
 
-def check_pairings(plan: Plan, send_key: SendKey) -> None:
-    """A judge in a file gets a secret only where the caller has paired the two, in `send_key` or in the run's model."""
-    allowed = [*_pairs(send_key), *(plan.client.provider.pairings if plan.client else ())]
-    for suite in (suite for suite in plan.suites if suite.path or suite.files):
-        for who, case, providers, files in _named_models(plan, suite):
-            for secret, address in _sent(suite, providers, files):
-                if not any(secret == name and _is_under(address, base) for name, base in allowed):
-                    name = hide_in_message(secret)  # a key is easily written in place of its variable
-                    raise InputError(
-                        f"{who} would send {name} to {address}, which a suite alone cannot allow.",
-                        place=case.place(),
-                        fix="if you trust that address with it, add " + Option("send_key", address, key=name) + ".",
-                    )
+class Pairings:
+    """A model in a file gets a secret only where the caller has paired the two, in `send_key` or in their own model.
+
+    `given_files` are those that the caller named, which may go to a project's models wherever they lie.
+    """
+
+    def __init__(self, send_key: SendKey, given_files: Sequence[Path] = ()) -> None:
+        self._allowed = [*_pairs(send_key), *_pairs(os.environ.get("TEXTGAUGE_SEND_KEY", "").split())]
+        self._given = [path if path.is_dir() else path.parent for path in given_files]
+
+    def check(self, plan: Plan, model: AnyModel | None, judges: Sequence[AnyModel], outputs: object) -> None:
+        own = plan.client.provider if plan.client else None
+        allowed = [*self._allowed, *(own.pairings if own and not isinstance(model, ProjectModel) else ())]
+        from_file = [judge for judge in judges if isinstance(judge, ProjectModel)]
+        files: list[str | Path] = [*plan.files, *([outputs] if isinstance(outputs, str | Path) else [])]
+        if own and isinstance(model, ProjectModel):
+            _admit(self._sent_by(model, own, files), allowed, "this model", "a project file", model.place)
+        for suite in (suite for suite in plan.suites if suite.path or suite.files):
+            for who, case, providers, read in _named_models(plan, suite):
+                _admit(_sent(suite, providers, read), allowed, who, "a suite", case.place)
+            for check, (metric, _) in judge_checks(suite.cases).items() if from_file else ():
+                files += metric.files if check.judged_by_project else ()
+        for judge in from_file:
+            _admit(self._sent_by(judge, judge.provider(), files), allowed, "this judge", "a project file", judge.place)
+
+    def _sent_by(
+        self, model: ProjectModel, provider: Provider, read: Sequence[str | Path]
+    ) -> Iterator[tuple[str, str]]:
+        yield from provider.pairings
+        if address := provider.chosen_address:
+            folders = [Path(), model.folder, *self._given]
+            for file in map(str, (*read, *(model.folder / name for name in provider.files))):
+                if not any(_is_openly_in(file, folder) for folder in folders):
+                    yield file, address
+
+
+def _admit(
+    sent: Iterable[tuple[str, str]], allowed: Sequence[tuple[str, str]], who: str, source: str, place: Callable[[], str]
+) -> None:
+    for secret, address in sent:
+        if not any(secret == name and _is_under(address, base) for name, base in allowed):
+            name = hide_in_message(secret)  # a key is easily written in place of its variable
+            raise InputError(
+                f"{who} would send {name} to {address}, which {source} alone cannot allow.",
+                place=place(),
+                fix="if you trust that address with it, add " + Option("send_key", address, key=name) + ".",
+            )
 
 
 def _named_models(plan: Plan, suite: Suite) -> Iterator[tuple[str, Case, Sequence[Provider], Sequence[str]]]:

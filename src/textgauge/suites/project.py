@@ -1,6 +1,7 @@
 """The project file, textgauge.yaml: the settings of `textgauge run`, kept with the code that they test."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,6 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from textgauge.core.options import options_of
-from textgauge.data import versions
 from textgauge.data.documents import Document, Steps, scalar_value
 from textgauge.errors import InputError, shown, suggest
 from textgauge.messages import Option
@@ -24,8 +24,7 @@ _USUAL_FOLDERS = (Path(), Path("evaluation"))
 # A flag that is repeated has its key in the plural. The flag's own name is taken too.
 PLURALS = {"model": "models", "prompt": "prompts", "tag": "tags", "category": "categories", "suite": "suites"}
 
-_READ_PATHS = ("outputs",)
-_PATHS = (*_READ_PATHS, "baseline", "save_baseline", "results", "junit", "markdown", "output", "cache")
+_PATHS = ("outputs", "baseline", "save_baseline", "results", "junit", "markdown", "output", "cache")
 # Keys that say something of the project's own suites, and would only mislead for others.
 _OF_ITS_SUITES = ("outputs", "encoding", "sheet", "tags", "categories", "baseline", "max_regressions")
 _OF_ITS_SUITES += ("save_baseline", "accept")
@@ -121,9 +120,9 @@ def project_schema() -> dict[str, Any]:
 def project_in(path: str | Path) -> Path | None:
     """The project file that a path names: itself, or the one in that folder."""
     path = Path(path)
-    if path.name in PROJECT_NAMES:
+    if path.name.endswith(PROJECT_NAMES):
         return path
-    return next((path / name for name in PROJECT_NAMES if (path / name).is_file()), None)
+    return next((path / name for name in PROJECT_NAMES if os.path.isfile(path / name)), None)  # noqa: PTH113
 
 
 def find_project(root: Path = Path()) -> Path | None:
@@ -136,18 +135,28 @@ def _scalar(text: str, steps: Steps) -> Any:
 
 
 @dataclass(frozen=True)
+class Scope:
+    """What the caller chose beside a project file."""
+
+    given_files: Sequence[Path] = ()  # suites, prompts and outputs
+    some_suites: bool = False  # of those that the project's baseline covers
+
+
+@dataclass(frozen=True)
 class Project:
     """`settings` has the keys that the file sets, with paths that start from the working folder."""
 
     path: Path
     settings: Mapping[str, Any]
+    place: Callable[[Steps], str]
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
         path = Path(path)
         if path.is_dir():
             path = project_in(path) or path / PROJECT_NAMES[0]
-        return cls(path, _Reader(Document.read(path, typed=_scalar), path.parent).settings())
+        reader = _Reader(Document.read(path, typed=_scalar), path.parent)
+        return cls(path, reader.settings(), reader.place)
 
     @property
     def folder(self) -> Path:
@@ -168,15 +177,26 @@ class Project:
             own = {key: value for key, value in own.items() if key not in _OF_ITS_SUITES}
             if any(Path(_value(prompt)).is_dir() for prompt in own.get("prompts", ())):  # a file for each of its suites
                 del own["prompts"]
-        elif "suites" in given and "baseline" in own and "baseline" not in given:
-            own["some_suites"] = True
+        if "baseline" in own and "baseline" not in given and not Path(own["baseline"]).exists():
+            self._await_baseline(own, given.get("save_baseline", own.get("save_baseline")))
+        if not os.environ.get("TEXTGAUGE_CACHE") and own.get("cache", True) is True and self.folder != Path():
+            own["cache"] = str(self.folder / DEFAULT_CACHE)
         for key in given.keys() & {"models", "prompts"}:
             named = {item.name: item for item in self.settings.get(key, ()) if isinstance(item, Named)}
             items = [given[key]] if isinstance(given[key], str) else given[key]
             if isinstance(items, list | tuple):
                 given[key] = [named.get(item, item) if isinstance(item, str) else item for item in items]
         chosen = [given[key] for key in ("suites", "prompts", "outputs") if key in given]
-        return own | given | {"given_files": list(_paths_in(chosen, self.settings))}
+        some_suites = "suites" in given and "suites" in own and "baseline" not in given
+        return own | given | {"scope": Scope(_paths_in(chosen, self.settings), some_suites)}
+
+    def _await_baseline(self, settings: dict[str, Any], saved_to: str | None) -> None:
+        """The run that first writes the project's baseline has none to be held against."""
+        path = settings.pop("baseline")
+        settings.pop("max_regressions", None)
+        if saved_to is None or Path(saved_to).resolve() != Path(path).resolve():
+            fix: str = "a first run writes it with " + Option("save_baseline", path) + "."
+            raise InputError(f"there is no file {path}.", place=self.place(["baseline"]), fix=fix)
 
     def _has_all(self, suites: Any) -> bool:
         own = [Path(path).resolve() for path in self.settings.get("suites", ())]
@@ -184,9 +204,6 @@ class Project:
         return not own or all(
             isinstance(path, str | Path) and any(map(Path(path).resolve().is_relative_to, own)) for path in named
         )
-
-    def usual_cache(self) -> str:
-        return str(self.folder / DEFAULT_CACHE)
 
 
 def _value(item: Any) -> Any:
@@ -228,11 +245,10 @@ class _Reader:
             settings["cache"] = False
         for key in _PATHS:
             if isinstance(path := settings.get(key), str) and path != "-":
-                settings[key] = self._existing(path, [key]) if key in _READ_PATHS else self._path(path)
-        for key, read in (("suites", self._existing), ("prompts", self._existing)):
-            if key in settings:
-                settings[key] = self._members(key, settings[key], read)
-        for key in settings.keys() & {"models", "judge"}:
+                settings[key] = self._existing(path, [key]) if key == "outputs" else self._path(path)
+        for key in filter(settings.__contains__, ("suites", "prompts")):
+            settings[key] = self._members(key, settings[key], self._existing)
+        for key in filter(settings.__contains__, ("models", "judge")):
             settings[key] = self._members(key, settings[key], self._model)
         return settings
 
@@ -246,9 +262,6 @@ class _Reader:
             fix = "give it another name, and list it under suites in the project file."
             raise InputError("this is a suite, not a project.", place=self.place(["test_cases"]), fix=fix)
         content = {key: value for key, value in content.items() if value is not None}
-        if versions.format_name(content).startswith("textgauge."):
-            versions.check_format(content, versions.PROJECT, self.place(["format"]))
-            del content["format"]
         for singular in content.keys() & PLURALS.keys():
             if PLURALS[singular] in content:
                 cause = f"{singular} and {PLURALS[singular]} are one key."
@@ -264,7 +277,7 @@ class _Reader:
                 except InputError as error:
                     raise InputError(error.cause, place=self.place([key]), fix=error.fix) from None
 
-    def _members(self, key: str, value: Any, read: Any) -> list[Any]:
+    def _members(self, key: str, value: Any, read: Callable[[str, Steps], Any]) -> list[Any]:
         if isinstance(value, dict):
             return [Named(name, read(member, [key, name])) for name, member in value.items()]
         return [read(member, [key, at] if len(value) > 1 else [key]) for at, member in enumerate(value)]

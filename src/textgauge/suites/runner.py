@@ -19,6 +19,7 @@ from textgauge.models.client import check_prices
 from textgauge.models.journal import Journal
 from textgauge.results import Presentable
 from textgauge.suites.checks.measured import Measured
+from textgauge.suites.costs import run_costs
 from textgauge.suites.diff import Diff
 from textgauge.suites.gate import Gate, Gated, save_baseline
 from textgauge.suites.plan import Finished, Plan, judge_checks
@@ -57,7 +58,10 @@ class SuiteRun(Presentable):
 
         The baseline that this run was held against is not replaced by a worse one, unless `accept` is true.
         """
-        warn(save_baseline(path, [self._gated], accept))
+        warn(self._save_baseline(path, accept))
+
+    def _save_baseline(self, path: str | Path, accept: bool) -> list[str]:
+        return save_baseline(path, [self._gated], accept)
 
     @property
     def _gated(self) -> Gated:
@@ -249,6 +253,7 @@ class Runner:
             "with_reasoning": sum(record["reasoning"] is not None for record in records),
             **({"left_out": grouped(self.left_out)} if self.left_out or any(self.filters.values()) else {}),
             "usage": self.budget.usage_of_run.to_dict(),
+            "cost": run_costs(outcomes.values(), self.budget, plan.client.provider if plan.client else None),
             "baseline": diff and diff.against_baseline(),
             "gate": self.gate.decide(stored, diff),
             "warnings": list(dict.fromkeys(self._warnings(folder, diff))),

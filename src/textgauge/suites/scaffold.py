@@ -4,14 +4,16 @@ from pathlib import Path
 
 from textgauge.data.writing import write_atomically
 from textgauge.errors import InputError
+from textgauge.suites.project import project_schema
 from textgauge.suites.schema import json_schema
 from textgauge.suites.stored import write_document
 
 _STARTER = Path(__file__).with_name("starter")
-_SCHEMA = "evaluation/suite.schema.json"
+_SCHEMAS = {"evaluation/suite.schema.json": json_schema, "evaluation/project.schema.json": project_schema}
 # Under their own names, these would be taken for files of this package.
 _RENAMED = {
     "app.py.txt": "evaluation/app.py",
+    "project.yaml": "textgauge.yaml",
     "results.gitignore.txt": "evaluation/results/.gitignore",
     "workflow.yml": ".github/workflows/evaluation.yml",
 }
@@ -21,7 +23,8 @@ def write_starter(root: Path) -> dict[Path, bool]:
     """Each file, with whether it was written. One that exists is the user's by now, and stays."""
     names = sorted(path.relative_to(_STARTER).as_posix() for path in _STARTER.rglob("*") if path.is_file())
     sources = {root / _RENAMED.get(name, f"evaluation/{name}"): _STARTER / name for name in names}
-    written = {target: not target.exists() for target in sorted([*sources, root / _SCHEMA])}
+    schemas = {root / name: build for name, build in _SCHEMAS.items()}
+    written = {target: not target.exists() for target in sorted([*sources, *schemas])}
     for target in filter(written.get, written):
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -32,5 +35,5 @@ def write_starter(root: Path) -> dict[Path, bool]:
         if target in sources:
             write_atomically(target, sources[target].read_text(encoding="utf-8"))
         else:
-            write_document(target, json_schema(), private=False)
+            write_document(target, schemas[target](), private=False)
     return written

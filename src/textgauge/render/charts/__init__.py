@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from textgauge.render.blocks import Bars, Chart, Heatmap, Lines, Printed, Report, Verdict
+from textgauge.render.blocks import Bars, Chart, Heatmap, Lines, Printed, Report, Scatter, Verdict
 from textgauge.render.charts.layout import draw_bars, draw_heatmap, draw_lines
+from textgauge.render.charts.scatter import draw_scatter
 from textgauge.render.charts.shapes import TEXT_SIZE, Area, Drawing, Label, Shape, Stroke, fitted, text_width
 from textgauge.render.escaping import one_line
 
@@ -17,6 +18,8 @@ _LINE = TEXT_SIZE + 3
 def draw(chart: Chart, width: float, digits: int | None = None) -> Drawing:
     if isinstance(chart, Bars):
         return draw_bars(chart, width, digits)
+    if isinstance(chart, Scatter):
+        return draw_scatter(chart, width, digits)
     return draw_lines(chart, width, digits) if isinstance(chart, Lines) else draw_heatmap(chart, width)
 
 

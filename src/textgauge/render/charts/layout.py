@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Self
 
-from textgauge.render.blocks import Bars, Heatmap, Lines, Number, Series
+from textgauge.render.blocks import Bars, Heatmap, Lines, Number, Scatter, Series
 from textgauge.render.charts.shapes import (
     TEXT_SIZE,
     Area,
@@ -203,18 +203,25 @@ def _series(
             )
 
 
-def draw_lines(chart: Lines, width: float, digits: int | None) -> Drawing:
+def upright_axis(
+    chart: Lines | Scatter, axis: Axis, width: float, height: float
+) -> tuple[list[Shape], float, tuple[float, float]]:
+    """The legend, the value axis and its grid; where the grid starts on the left; and its bottom and top."""
     shapes, top = legend([each.name for each in chart.series], width)
     if chart.axis:
         shapes.append(Label(0, top + 11, fitted(chart.axis, width), "muted"))
     top += 26 if chart.axis else 8
-    ends = (top + _HEIGHT, top)
-    axis = Axis.covering(chart.series, chart.reach or (), 5, _SPARED)
+    ends = (top + height, top)
     left = max(text_width(axis.spell(tick)) for tick in axis.ticks) + 8
     for tick in axis.ticks:
         y = axis.place(tick, *ends)
         shapes += [Stroke([(left, y), (width, y)], "grid"), Label(left - 6, y + 4, axis.spell(tick), "muted", "end")]
+    return shapes, left, ends
 
+
+def draw_lines(chart: Lines, width: float, digits: int | None) -> Drawing:
+    axis = Axis.covering(chart.series, chart.reach or (), 5, _SPARED)
+    shapes, left, ends = upright_axis(chart, axis, width, _HEIGHT)
     xs = _spread(chart, left + 10, width - 10)
     for x, label in labels_along(list(zip(xs, chart.labels, strict=True)), ends[0] + 18, width):
         shapes += [Stroke([(x, ends[0]), (x, ends[0] + 4)], "muted"), label]

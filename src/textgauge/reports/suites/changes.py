@@ -8,8 +8,10 @@ from textgauge.models.chat import as_text
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Highlighted, Number, Report, Table
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.plots import bars
+from textgauge.reports.suites.costs import COST_COLUMN, cost_cells
 from textgauge.suites.diff import CHANGES
 from textgauge.suites.results import spelled_calls
+from textgauge.suites.stored import cell_label
 
 _TITLES = {
     "broken": "Broken",
@@ -69,6 +71,16 @@ def score_changes(test: Mapping[str, Any]) -> list[Block]:
     return blocks
 
 
+def cost_changes(diff: Mapping[str, Any]) -> list[Table]:
+    """Of the systems' own replies, where either side's cost is known."""
+    sides = diff["before"], diff["after"]
+    costs = [side["cost_per_1000_cases"] for side in sides]
+    if costs == [None, None]:
+        return []
+    times = ("unknown" if side["p95_latency"] is None else Number(side["p95_latency"], digits=3) for side in sides)
+    return [Table("", ["", "before", "after"], [[COST_COLUMN, *cost_cells(costs)], ["p95 latency, s", *times]])]
+
+
 def change_chart(test: Mapping[str, Any]) -> list[Bars]:
     change = {"pass rate": Number(test["delta"], True, test["interval"], signed=True)} if test["n_paired"] else {}
     return bars("Change on the paired cases", change, axis="points, 95% interval", dots=True, line=0)
@@ -88,9 +100,13 @@ def _case(case: Mapping[str, Any]) -> Iterator[Block]:
 
 
 def diff_report(diff: Mapping[str, Any], digits: int | None = None) -> Report:
-    names = (f"{diff[side]['run']} ({diff[side]['prompt_version']})" for side in ("before", "after"))
+    sides = diff["before"], diff["after"]
+    names = (
+        f"{side['run']} ({cell_label(side['model_name'], side['prompt_version']) or side['prompt_version']})"
+        for side in sides
+    )
     blocks: list[Block] = ["From {} to {}".format(*names), diff["headline"], describe_test(diff, digits)]
-    blocks += [*change_chart(diff), *score_changes(diff)]
+    blocks += [*change_chart(diff), *score_changes(diff), *cost_changes(diff)]
     for change in CHANGES:
         for number, case in enumerate(diff[change], 1):
             blocks += [Heading(f"{_TITLES[change]}: {number} of {len(diff[change])}"), *_case(case)]

@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 from textgauge.errors import counted
 from textgauge.models.chat import Message, as_text
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Lines, Number, Report, Series, Table
+from textgauge.reports.suites.costs import COST_COLUMN, amount, cost_cells
+from textgauge.suites.stored import cell_label
 from textgauge.text.offsets import Span
 
 Data: TypeAlias = Mapping[str, Any]
@@ -30,7 +32,8 @@ def figures_of(run: Data, suite: str | None) -> Data | None:
 
 
 def _label(run: Data) -> str:
-    return f"{run['prompt_version']}, {datetime.fromisoformat(run['timestamp']):%d %b %H:%M}"
+    name = cell_label(run["model_name"], run["prompt_version"]) if run["model_name"] else run["prompt_version"]
+    return f"{name}, {datetime.fromisoformat(run['timestamp']):%d %b %H:%M}"
 
 
 def history_chart(runs: Sequence[Data], suite: str) -> list[Lines]:
@@ -58,7 +61,7 @@ def history_report(runs: Sequence[Data], suites: Sequence[str]) -> Report:
             [
                 run["timestamp"].replace("T", " ")[:16],
                 run["prompt_version"],
-                run["model"] or "recorded outputs",
+                run["model_name"] or run["model"] or "recorded outputs",
                 _passed(figures) + "*" * bool(run["tags"] or run["categories"]),
                 pass_rate(figures),
                 _WORDS[run["gate"]["passed"]],
@@ -67,7 +70,12 @@ def history_report(runs: Sequence[Data], suites: Sequence[str]) -> Report:
             if (figures := figures_of(run, suite))
         ]
         columns = ["time (UTC)", "prompt", "model", "passed", "pass rate % [95% interval]", "gate"]
+        costs = [run["cost"] and run["cost"]["per_1000_cases"] for run in runs if figures_of(run, suite)]
         notes = ["* Only some tags or categories; not in the chart."] * any(str(row[3]).endswith("*") for row in rows)
+        if any(cost is not None for cost in costs):
+            columns.append(COST_COLUMN)
+            rows = [[*row, cost] for row, cost in zip(rows, cost_cells(costs), strict=True)]
+            notes.append("The cost is that of the system's own replies, over all the suites of the run.")
         blocks += [*history_chart(runs, suite), Table(f"Runs of {suite}", columns, rows, notes)] if rows else []
     if faults := [[run["run"], run["state"], run["problem"]["cause"]] for run in runs if run["problem"]]:
         blocks.append(Table("Runs without figures", ["run", "state", "reason"], faults))
@@ -94,6 +102,7 @@ def _attempt(record: Data) -> Iterator[Block]:
             yield Highlighted(label, as_text(record[key]))
     facts = [] if record["latency"] is None else [f"{record['latency']:.3f} s"]
     facts += [] if record["tokens"] is None else [counted(record["tokens"], "token")]
+    facts += [] if record.get("cost") is None else [f"cost {amount(record['cost'])}"]
     facts += ["a stored reply"] * bool(record.get("cached"))
     if rows := [[each["check"], _WORDS[each["passed"]], each["reason"]] for each in record["checks"]]:
         yield Table("", ["check", "result", "reason"], rows, [" · ".join(facts)] * bool(facts))

@@ -12,6 +12,8 @@ from textgauge.data.conversations import transcript
 from textgauge.errors import ModelError
 from textgauge.models.chat import as_text
 from textgauge.render.escaping import printable
+from textgauge.suites.gate import has_own_verdict
+from textgauge.suites.matrix import Matrix
 from textgauge.suites.results import Outcome, Record, outcomes_of, spelled_calls
 
 _NOT_XML = re.compile("[\ufffe\uffff]")
@@ -71,16 +73,45 @@ def _add_gate(root: Element, report: Mapping[str, Any]) -> None:
         SubElement(case, "system-out").text = _text(report["baseline"]["headline"])
 
 
-def write_junit(report: Mapping[str, Any], records: Iterable[Record]) -> str:
-    outcomes, gate = outcomes_of(records), report["gate"]
-    root = Element("testsuites", name="textgauge", time=_time(outcomes.values()))
+def _add_run(root: Element, report: Mapping[str, Any], records: Iterable[Record], prefix: str = "") -> None:
+    """`prefix` goes before the names of suites and classes, which CI services need to be unique."""
+    outcomes, gate, start = outcomes_of(records), report["gate"], len(root)
     for name in report["summary"]:
         own = [outcome for (suite, _), outcome in outcomes.items() if suite == name]
         suite = _add_suite(root, name, report, own)
         for outcome in own:
             _add_case(suite, outcome, tolerated=gate["passed"])
-    if report["baseline"] or gate["min_pass_rate"] is not None or gate["max_errors"]:  # else the cases are the verdict
+    if has_own_verdict(gate, bool(report["baseline"])):
         _add_gate(root, report)
+    _prefix_names(root[start:], prefix)
+
+
+def _prefix_names(suites: Iterable[Element], prefix: str) -> None:
+    for suite in suites:
+        suite.set("name", _text(prefix) + suite.attrib["name"])
+        for case in suite.iter("testcase"):
+            case.set("classname", _text(prefix) + case.attrib["classname"])
+
+
+def write_junit(report: Mapping[str, Any], records: Iterable[Record]) -> str:
+    root = Element("testsuites", name="textgauge")
+    _add_run(root, report, records)
+    return _document(root)
+
+
+def write_matrix_junit(matrix: Matrix) -> str:
+    root = Element("testsuites", name="textgauge")
+    for row in matrix.report["cells"]:
+        if run := matrix.runs.get(row["cell"]):
+            _add_run(root, run.report, run.cases, f"{row['cell']}: ")
+        else:
+            _add_gate(root, row | {"timestamp": matrix.report["timestamp"]})
+            _prefix_names(root[-1:], f"{row['cell']}: ")
+    return _document(root)
+
+
+def _document(root: Element) -> str:
+    root.set("time", f"{sum(float(suite.attrib['time']) for suite in root):.3f}")
     for element in (root, *root):
         _count(element)
     del root.attrib["skipped"]  # the common schema has it only on a suite

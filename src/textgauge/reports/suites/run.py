@@ -10,6 +10,7 @@ from textgauge.render.records import Record, with_summary
 from textgauge.reports.estimates import describe_usage
 from textgauge.reports.plots import bars, confusion, is_drawn_whole
 from textgauge.reports.suites.changes import change_chart, describe_test, score_changes
+from textgauge.reports.suites.costs import describe_costs, describe_spending
 from textgauge.reports.suites.history import pass_rate
 from textgauge.suites.results import spelled_calls
 
@@ -161,7 +162,9 @@ def run_report(report: Data, folder: str | None = None, digits: int | None = Non
     blocks += _cases("Flaky, and so failed", report["flaky"], repeats)
     blocks += _cases("Errors", report["errors"], repeats)
     blocks += _baseline(report["baseline"], digits) if report["baseline"] else ()
-    facts = [describe_usage(report["usage"])] if report["model"] else []
+    facts = describe_costs(report.get("cost"))
+    if report["model"] or report["usage"]["calls"]:
+        facts.append(describe_spending(report["usage"], report.get("cost", {"spent": 0})["spent"]))
     facts += [f"The run is in {folder}"] if folder else []
     blocks += ["\n".join(facts)] if facts else []
     outcome = "The gate passed" if gate["passed"] else "The gate failed"

@@ -1,0 +1,128 @@
+"""A matrix of models and prompts: one table, and quality against cost."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from textgauge.errors import counted, first_few
+from textgauge.messages import joined
+from textgauge.render.blocks import Block, Cell, Chart, Heading, Number, Report, Scatter, Series, Table, Verdict
+from textgauge.render.records import Record, flattened, with_summary
+from textgauge.reports.estimates import describe_usage
+from textgauge.reports.plots import bars
+from textgauge.reports.suites.costs import COST_COLUMN, amount, cost_cells, describe_spending
+from textgauge.reports.suites.history import pass_rate
+from textgauge.suites.matrix import standing
+
+Data: TypeAlias = Mapping[str, Any]
+
+_AXIS = "pass rate %, with its 95% interval"
+
+
+def _quality(row: Data) -> Number:
+    return replace(pass_rate(row), best=row["rank"] == 1)
+
+
+def _table(rows: Sequence[Data], digits: int | None) -> Table:
+    columns: dict[str, Sequence[Cell]] = {"model": [row["model_name"] for row in rows]}
+    if any(row["prompt_version"] != "no-prompt" for row in rows):
+        columns["prompt"] = [row["prompt_version"] for row in rows]
+    columns["passed"] = [f"{row['passed']} of {row['total'] - row['errors']}" if row["total"] else None for row in rows]
+    if any(row["errors"] for row in rows):
+        columns["errors"] = [row["errors"] for row in rows]
+    columns |= {
+        "pass rate % [95% interval]": [_quality(row) if row["total"] else None for row in rows],
+        "standing": [standing(row) if row["total"] else "did not run" for row in rows],
+        COST_COLUMN: cost_cells((row["cost_per_1000_cases"] for row in rows), digits),
+        "p95 s": [None if row["p95_latency"] is None else Number(row["p95_latency"], digits=3) for row in rows],
+        "gate": ["passed" if row["gate"]["passed"] else "failed" for row in rows],
+    }
+    notes = ["Tied: a paired test on the same cases cannot tell it from the best (Holm's correction over all pairs)."]
+    if any(row["cost"] is not None for row in rows):
+        notes.append("Cost and latency are those of a cell's own replies, stored or not, without the judge's.")
+    if any(row["cost"] is None and row["total"] for row in rows):
+        notes.append("A cost is known once the model has input_price and output_price, or returns its cost.")
+    return Table("", list(columns), list(zip(*columns.values(), strict=True)), notes)
+
+
+def _chart(rows: Sequence[Data]) -> Sequence[Chart]:
+    rated = [row for row in rows if row["accuracy"] is not None]
+    priced = [row for row in rated if row["cost_per_1000_cases"] is not None]
+    if not priced:
+        return bars("Quality", {row["cell"]: pass_rate(row) for row in rated}, axis=_AXIS, dots=True)
+    series = [
+        Series(name, [pass_rate(row) if bool(row["tied_with_best"]) == tied else None for row in priced])
+        for name, tied in (("best, or tied with it", True), ("others", False))
+    ]
+    left_out = [row["cell"] for row in rated if row not in priced]
+    notes = [f"Not drawn, since the cost is unknown: {first_few(left_out, 8)}."] if left_out else []
+    labels, costs = [row["cell"] for row in priced], [row["cost_per_1000_cases"] for row in priced]
+    return [Scatter("Quality against cost", labels, series, costs, _AXIS, COST_COLUMN, notes)]
+
+
+def _by_suite(rows: Sequence[Data]) -> Iterator[Table]:
+    ran = [row for row in rows if row["summary"]]
+    if ran and len(suites := list(ran[0]["summary"])) > 1:
+        cells: list[list[Cell]] = [
+            [row["cell"], *(pass_rate(row["summary"][suite]) for suite in suites)] for row in ran
+        ]
+        yield Table("Pass rate % by suite [95% interval]", ["cell", *suites], cells)
+
+
+def _facts(report: Data, folder: str | None) -> Iterator[str]:
+    judged = [row["judge_cost"] for row in report["cells"] if row["total"]]
+    if None in judged:
+        yield "The judge's cost is unknown."
+    elif any(judged):
+        yield f"The judge's replies cost {amount(sum(judged))} in all, stored or not."
+    yield describe_spending(report["usage"], report["spent"])
+    if folder:
+        yield f"Each cell's run is in {folder}:"
+        yield from (f"  {row['run']}" for row in report["cells"] if row["run"])
+
+
+def matrix_report(report: Data, folder: str | None = None, digits: int | None = None) -> Report:
+    """The cells go from best to worst, and among equals from cheap to dear."""
+    rows = sorted(
+        report["cells"],
+        key=lambda row: [(row[key] is None, row[key]) for key in ("rank", "cost_per_1000_cases")],
+    )
+    cases = max(row["total"] for row in rows)
+    blocks: list[Block] = [Heading(f"{counted(len(rows), 'cell')} on {counted(cases, 'case')}")]
+    blocks += [_table(rows, digits), *_chart(rows), *_by_suite(rows)]
+    if tests := [[row["cell"], row["baseline"]] for row in rows if row["baseline"]]:
+        blocks.append(Table("Against the baseline", ["cell", "result"], tests))
+    gate = report["gate"]
+    outcome = "The gate passed" if gate["passed"] else "The gate failed"
+    blocks += ["\n".join(_facts(report, folder)), Verdict(joined("\n", [outcome, *gate["reasons"]]), gate["passed"])]
+    return [*blocks, Heading(outcome), *([joined("\n", gate["reasons"])] if gate["reasons"] else [])]
+
+
+def matrix_records(report: Data) -> Iterator[Record]:
+    """A record for each cell. The first also has what holds for the whole matrix."""
+    summary = {name: part for name, part in report.items() if name not in ("format", "cells", "gate")}
+    return with_summary(map(_record, report["cells"]), summary)
+
+
+def _record(row: Data) -> Record:
+    record: dict[str, Any] = {}
+    for name, value in row.items():
+        if name == "interval":
+            record["low"], record["high"] = value or (None, None)
+        elif name == "summary":
+            record |= {f"accuracy.{suite}": figures["accuracy"] for suite, figures in value.items()}
+        else:
+            record |= flattened(name, value)
+    return record
+
+
+def matrix_estimate_report(estimate: Data) -> Report:
+    cells = estimate["cells"]
+    costs = cost_cells(cell["cost"] if cell["calls"] else 0 for cell in cells)
+    counts = ("calls", "cached", "input_tokens", "output_tokens")
+    rows = [[cell["cell"], *(cell[name] for name in counts), cost] for cell, cost in zip(cells, costs, strict=True)]
+    return [
+        Table("", ["cell", "calls", "stored replies", "tokens in", "tokens out", "cost"], rows),
+        f"{counted(len(cells), 'cell')} on {counted(estimate['cases'], 'case')} would take {describe_usage(estimate)}"
+        "\nNo call was made. Retries and the calls of Python checks are not counted.",
+    ]
