@@ -1,5 +1,6 @@
 """The public data beside the checkout. Tests that read it skip where it is absent."""
 
+import gzip
 import json
 import os
 from pathlib import Path
@@ -18,7 +19,8 @@ def shared_path(path=""):
 
 
 def lines(path):
-    return shared_path(path).read_bytes().decode().removesuffix("\n").split("\n")
+    content = shared_path(path).read_bytes()
+    return (gzip.decompress(content) if str(path).endswith(".gz") else content).decode().removesuffix("\n").split("\n")
 
 
 def records(path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import math_verify
 import numpy as np
 import pytrec_eval
 from nervaluate import Evaluator
@@ -10,7 +11,7 @@ from sklearn.metrics import classification_report
 
 import textgauge as tg
 from benchmarks.harness import Peer, Race
-from tests.shared import lines, shared_path
+from tests.shared import lines, records, shared_path
 from textgauge.data.files import read_text
 
 OURS, THEIRS = ("precision", "recall", "f1", "support"), ("precision", "recall", "f1-score", "support")
@@ -93,8 +94,25 @@ def ranking() -> Race:
     return Race("MAP, MRR, P@10 and nDCG@10 on Robust 2003", ours, [Peer("pytrec_eval", theirs)])
 
 
+def final_numbers() -> Race:
+    """One system's replies, so that no reference comes twice. Math-Verify misreads a few of the solutions."""
+    rows = [row for row in records("reasoning/gsm8k.jsonl.gz") if row["system"] == "175b_verification"]
+    replies, solutions = ([row[column] for row in rows] for column in ("prediction", "reference"))
+
+    def ours() -> list[float]:
+        return [tg.score("numeric_match", replies, solutions, threads=1).value]
+
+    def theirs() -> list[float]:
+        pairs = zip(map(math_verify.parse, solutions), map(math_verify.parse, replies), strict=True)
+        return [np.mean([math_verify.verify(gold, answer) for gold, answer in pairs])]
+
+    peer = Peer("Math-Verify", theirs, 20, tolerance=0.005)
+    return Race(f"The final numbers of {len(rows):,} GSM8K solutions", ours, [peer])
+
+
 def races() -> Iterator[Race]:
     yield entity_report()
     yield partial_credit()
     yield class_report()
+    yield final_numbers()
     yield ranking()

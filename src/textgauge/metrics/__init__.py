@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from textgauge.metrics.qa.choice import ChoiceAccuracy as ChoiceAccuracy
     from textgauge.metrics.qa.matching import ExactMatch as ExactMatch
     from textgauge.metrics.qa.matching import TokenF1 as TokenF1
+    from textgauge.metrics.qa.math_match import MathMatch as MathMatch
+    from textgauge.metrics.qa.numeric_match import NumericMatch as NumericMatch
     from textgauge.metrics.ranking.measures import Hit as Hit
     from textgauge.metrics.ranking.measures import Map as Map
     from textgauge.metrics.ranking.measures import Mrr as Mrr
@@ -93,6 +95,8 @@ CATALOG = (
     Entry("exact_match", f"{__name__}.qa.matching:ExactMatch"),
     Entry("token_f1", f"{__name__}.qa.matching:TokenF1"),
     Entry("choice_accuracy", f"{__name__}.qa.choice:ChoiceAccuracy"),
+    Entry("numeric_match", f"{__name__}.qa.numeric_match:NumericMatch"),
+    Entry("math_match", f"{__name__}.qa.math_match:MathMatch"),
     Entry("mrr", f"{__name__}.ranking.measures:Mrr"),
     Entry("map", f"{__name__}.ranking.measures:Map"),
     Entry("ndcg", f"{__name__}.ranking.measures:Ndcg"),

@@ -1,6 +1,5 @@
 """The output states a number."""
 
-from fractions import Fraction
 from typing import Any
 
 from pydantic import Field
@@ -9,9 +8,7 @@ from textgauge.errors import InputError, shown
 from textgauge.models.chat import as_text
 from textgauge.suites.checks.base import Finite, Trial, Verdict
 from textgauge.suites.checks.output import OutputCheck
-from textgauge.text.answers.numbers import Number, numbers_in, only_number
-
-_ROUNDING = Fraction(1, 10**12)  # no decimal is 1/3 or √2, so one that agrees to 12 digits stands for it
+from textgauge.text.answers.numbers import is_near, numbers_in, only_number
 
 
 class Numeric(OutputCheck):
@@ -30,7 +27,7 @@ class Numeric(OutputCheck):
         assert wanted is not None
         found = {number.value: number for number in reversed(numbers_in(self.text(trial)))}
         unreadable = found.pop(None, None)
-        near = [number for number in found.values() if self._is_near(number, wanted)]
+        near = [number for number in found.values() if is_near(number, wanted, self.tolerance, relative=self.relative)]
         reach = f"{100 * self.tolerance:g}%" if self.relative else f"{self.tolerance:g}"
         # A forbidden number does not pass by having company.
         if near and (self.negate or (len(found) == 1 and not unreadable)):
@@ -41,11 +38,3 @@ class Numeric(OutputCheck):
             return Verdict(False, f"holds {len(found)} different numbers, not one" if found else "holds no number")
         (number,) = found.values()
         return Verdict(False, f"{number.text} is not within {reach} of {wanted.text}")
-
-    def _is_near(self, number: Number, wanted: Number) -> bool:
-        assert number.value is not None
-        assert wanted.value is not None
-        allowed = Fraction(repr(self.tolerance)) * (abs(wanted.value) if self.relative else 1)
-        if not (number.exact and wanted.exact):
-            allowed += _ROUNDING * abs(wanted.value)
-        return abs(number.value - wanted.value) <= allowed

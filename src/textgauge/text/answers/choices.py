@@ -14,7 +14,7 @@ _FULL_WIDTH = str.maketrans(
     | dict(zip("【】\u3000\u00a0\u202f\r", "[]    ", strict=True))
 )
 # A base model often goes on to ask and answer a question of its own.
-_NEXT_QUESTION = re.compile(
+NEXT_QUESTION = re.compile(
     r"\n[ \t]*+(?:Question|Q|Frage|Pregunta|Pergunta|Domanda|Вопрос|问题|問題|질문)[ \t]*+\d*+[ \t]*:"
 )
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"  # a letter may run into a word of these scripts
@@ -35,7 +35,7 @@ _NOUN = (
     r"(?i:(?:the |die |l[ae] |l['’]|a )?"
     r"(?:option|choice|letter|opci[oó]n|opção|opzione|alternativa|letra|lettre|вариант|pilihan)|选项|選項|選択肢|ข้อ)"
 )
-_ANSWER = (
+ANSWER_WORD = (
     r"(?<!incorrect )(?<!wrong )(?<!falsche )(?<!mauvaise )(?<!неправильный )"
     r"\b(?:answer|ans|antwort|lösung|respuesta|r[ée]ponse|resposta|risposta|antwoord|odpowiedź|ответ|відповідь|cevap"
     r"|yanıt|jawaban(?:nya)?|đáp án|câu trả lời|jibu|svar(?:et)?|válasz|odpověď|απάντηση"
@@ -47,14 +47,14 @@ _RIGHT = (
     r"to (?:this|the) question|correct[ae]|corr?ett?a|giusta|certa|finale?|yang (?:benar|tepat)|đúng|sahihi"
     r"|الصحيحة?|النهائية?|ที่ถูกต้อง"
 )
-_IS = (
+ANSWER_IS = (
     r"(?: +(?:is|(?:would|should|must|will) be|ist|lautet|es|sería|est|serait|é|è|to|jest|är|er|je|adalah|là|ni|это"
     rf"|है|হল[োও]?|هي|هو)(?!{_WORD})| *[:=]| [-–—](?= )| ?(?:คือ|(?:应该?|應該?)?[是为為选選]|は、?|[은는]))"
 )
 _STATEMENT = re.compile(
-    rf"(?:(?i:(?:{_ANSWER})(?: ?(?:{_RIGHT}))?[*_\"']{{0,4}}{_IS}"
+    rf"(?:(?i:(?:{ANSWER_WORD})(?: ?(?:{_RIGHT}))?[*_\"']{{0,4}}{ANSWER_IS}"
     r"(?:,? (?:therefore|thus|then|clearly|probably|(?:most )?likely|also|daher|somit|donc|entonces),?)?"
-    rf"|(?<![^\n])[#* ]{{0,9}}(?:final |correct )?(?:{_ANSWER})[* ]{{0,4}}(?=\n))"  # a heading
+    rf"|(?<![^\n])[#* ]{{0,9}}(?:final |correct )?(?:{ANSWER_WORD})[* ]{{0,4}}(?=\n))"  # a heading
     r"|<answer>|(?=\\boxed\{)|उत्तर(?= \(?[A-Z]\)? है)|(?:故|所以|因此|应|應|我|\A)[选選][择擇]?"
     r"|\bI(?: would|'d| will|'ll)? (?:choose|pick|select|go with))"
     rf"{_MARKUP}(?:{_NOUN}{_MARKUP}|(?:la|die) )?{_LETTER}"
@@ -101,7 +101,7 @@ _FIRST_CHOICE = re.compile(
 
 # What is reported, supposed or denied is no statement of the answer.
 _LOOK = 60
-_HEDGE_BEFORE = re.compile(
+HEDGE_BEFORE = re.compile(
     r"(?i:\b(?:(?:some|many|others|people|students|they|one|you)(?: \w+){0,2}"
     r" (?:think|say|believe|argue|claim|assume)s?"
     r"|tempting to \w+|(?:not|n't) (?:think|believe|mean)|if|whether|unless|suppose|assuming|manche \w+|algunos \w+)"
@@ -136,7 +136,7 @@ def stated_choices(answer: str) -> list[Choice]:
     ([], [])
     """
     text = answer.translate(_FULL_WIDTH)  # which moves no character
-    following = _NEXT_QUESTION.search(text, len(text) - len(text.lstrip()))
+    following = NEXT_QUESTION.search(text, len(text) - len(text.lstrip()))
     text = text[: following.start() if following else None].rstrip()
     found = _asserted(_STATEMENT, text) or _unannounced(text)
     return [] if not found or _is_one_of_several(text, found[-1]) else list(map(_choice, found))
@@ -146,7 +146,7 @@ def _asserted(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
     return [
         found
         for found in pattern.finditer(text)
-        if not _HEDGE_BEFORE.search(text, max(found.start() - _LOOK, 0), found.start())
+        if not HEDGE_BEFORE.search(text, max(found.start() - _LOOK, 0), found.start())
         and not _HEDGE_AFTER.match(text, found.end())
     ]
 

@@ -16,6 +16,7 @@ _Value: TypeAlias = Fraction | float  # a float once π or a root has come into 
 _MOST_DIGITS = 1000
 _MOST_BITS = 8000
 _DEEPEST = 8
+_ROUNDING = Fraction(1, 10**12)  # no decimal is 1/3 or √2, so one that agrees to 12 digits stands for it
 _LOOK = 24  # characters before a number that tell whether it stands alone
 
 _SCALE_WORDS = {
@@ -141,6 +142,8 @@ def numbers_in(text: str) -> list[Number]:
     >>> numbers_in("3-5 days")
     [Number(text='3-5', value=None, percent=False, exact=True)]
     """
+    if text.isascii() and text.isdigit() and len(text) <= _MOST_DIGITS:  # most final answers
+        return [Number(text, Fraction(int(text)))]
     return list(_scan(in_plain_notation(text).strip()))
 
 
@@ -153,6 +156,18 @@ def only_number(text: str) -> Number | None:
     found = numbers_in(text)
     values = {number.value for number in found}
     return found[0] if len(values) == 1 and None not in values else None
+
+
+def is_near(number: Number, wanted: Number, tolerance: float = 0, *, relative: bool = False) -> bool:
+    """Both must be readable. With `relative`, the tolerance is a share of `wanted`."""
+    assert number.value is not None
+    assert wanted.value is not None
+    if not tolerance and number.exact and wanted.exact:
+        return number.value == wanted.value
+    allowed = Fraction(repr(tolerance)) * (abs(wanted.value) if relative else 1)
+    if not (number.exact and wanted.exact):
+        allowed += _ROUNDING * abs(wanted.value)
+    return abs(number.value - wanted.value) <= allowed
 
 
 def _scan(text: str) -> Iterator[Number]:

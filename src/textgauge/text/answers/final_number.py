@@ -1,0 +1,174 @@
+"""Which number a reply or a worked solution gives as its final answer. It is often not the last number."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from textgauge.text.answers.choices import ANSWER_IS, ANSWER_WORD, HEDGE_BEFORE, NEXT_QUESTION
+from textgauge.text.answers.numbers import Number, numbers_in
+from textgauge.text.offsets import Span
+
+_LONGEST_CLAUSE = 400
+_LOOK = 60
+_MARKER = re.compile(
+    r"(?P<label>(?<!#)####(?!#)|(?<![^\n])A:)|(?P<box>\\(?:boxed|fbox) ?\{)|(?P<tag><answer>)"
+    rf"|(?i:(?:{ANSWER_WORD})[*_\"']{{0,4}}{ANSWER_IS}"
+    rf"|(?<![^\n])[#* ]{{0,9}}(?:final )?(?:{ANSWER_WORD})[* ]{{0,4}}(?=\n))"
+)
+_LEAD_IN = re.compile(r"(?:[\s:：]|\*\*(?=[\s:])|\$\$|\\\[)*+")
+_STARTS_WITH_NUMBER = re.compile(r"(?:[\s*_`\"'(~≈+−$€£¥₹-]|\\[($]|(?i:about|approximately|exactly) )*+\.?\d")
+_WORDS_FIRST = re.compile(r"(?:[^\W\d]+ ){2}[^*]*\Z")
+_NUMBERED_HEADING = re.compile(r"\**\d+[.):]\**[ \t]+\**[^\W\d]")
+_CLAUSE_END = re.compile(
+    r"\n|</|(?<!\bRs)(?<!approx)[.!](?=[*_\"')$]{0,4}(?:\s|\Z))|[。；]|(?<!\\); |,? (?:because|since|as|which|not) "
+)
+_SENTENCE = re.compile(r"\n|(?<=[.!])\s|(?<=[.!]\*\*)\s|(?<=。)")
+_FINISHED = re.compile(r"(?:[.!。]|\*\*|\$|\\[)\]])[*\s]*\Z")
+_CONCLUDES = re.compile(r"(?i)\b(?:therefore|thus|hence|so|in total|altogether)\b|所以|因此")
+_BOLD = re.compile(r"\*\*([^*\n]*\d[^*\n]*)\*\*")
+_ALTERNATIVE = re.compile(r"(?i)\b(?:or|and|to|maybe|perhaps|possibly)\b\D{0,12}\d|\d[*$]*, \D{0,3}\d|\?")
+_DENIED = re.compile(r"(?i)(?:\bnot|n't(?: be)?) \W{0,4}\d")
+_JOINS_BOXES = re.compile(r"\}(?:[\s$,]|\\[()]|\\quad|\\text\{|\}|\bor\b|\band\b)*\Z")
+_BRACE = re.compile(r"\\.|[{}]")
+_ANNOTATION = re.compile(r"<<[^<>\n]*>>")  # GSM8K's calls of a calculator
+
+
+class FinalNumber(NamedTuple):
+    number: Number  # its value can be read
+    span: Span  # of the words that give it
+
+
+class _Statement(NamedTuple):
+    numbers: list[Number]
+    span: Span
+    is_loose: bool = False  # as "The answer is right for all 7 days", which outranks no earlier statement
+
+
+def final_number(text: str) -> FinalNumber | None:
+    r"""The last answer that the text marks or states. Failing that, its only number, or that of its conclusion.
+
+    >>> texts = "9 * 2 = 18\n#### 18", r"\boxed{18}, after 3 steps", "The answer is 18. Check: 18 / 2 = 9", "3 or 4"
+    >>> [found and found.number.text for found in map(final_number, texts)]
+    ['18', '18', '18', None]
+    """
+    # A base model often goes on to ask and answer a question of its own.
+    own = text[: question.start()] if (question := NEXT_QUESTION.search(text)) else text
+    for part in dict.fromkeys((own, text)):
+        if statement := _last_statement(part):
+            return _single(statement.numbers, statement.span)
+        if found := _unmarked(part):
+            return found
+    return None
+
+
+def _last_statement(text: str) -> _Statement | None:
+    loose = None
+    for statement in _statements(text):
+        if not statement.is_loose:
+            return statement
+        loose = loose or statement
+    return loose
+
+
+def _statements(text: str) -> Iterator[_Statement]:
+    """What each marker gives, from the last one back. Most texts have one on their last line."""
+    last_line = text.rstrip().rfind("\n") + 1
+    for start, end in ((last_line, len(text)), (0, last_line)):
+        markers = list(_MARKER.finditer(text, start, end))
+        for at in reversed(range(len(markers))):
+            span, numbers = _marked(text, markers[at])
+            if markers[at]["box"] and at and markers[at - 1]["box"]:
+                earlier, more = _marked(text, markers[at - 1])
+                if _JOINS_BOXES.match(text[earlier.end : markers[at].start()]):
+                    numbers = more + numbers
+            if numbers or (markers[at]["box"] and span.end > span.start):
+                is_loose = not markers[at].lastgroup and _WORDS_FIRST.match(text, *span)
+                yield _Statement(numbers, span, bool(is_loose))
+
+
+def _marked(text: str, marker: re.Match[str]) -> tuple[Span, list[Number]]:
+    """No numbers where the marker turns out to be a heading, a guess or a remark."""
+    if marker["box"]:
+        span = Span(marker.end(), _closing_brace(text, marker.end()))
+        return span, numbers_in(_result(text[span.start : span.end]))
+    lead_in = _LEAD_IN.match(text, marker.end())
+    assert lead_in is not None
+    start = lead_in.end()
+    end = _CLAUSE_END.search(text, start, start + _LONGEST_CLAUSE + 2)
+    span = Span(start, end.start() if end else len(text))
+    clause = text[span.start : span.end]
+    if marker["label"]:
+        is_answer = _STARTS_WITH_NUMBER.match(clause) or clause.startswith(("\\", "$"))
+        is_answer = is_answer and not _NUMBERED_HEADING.match(text, start)
+    else:
+        is_answer = marker["tag"] or not HEDGE_BEFORE.search(text[max(marker.start() - _LOOK, 0) : marker.start()])
+    return span, _numbers_meant(clause) if is_answer and len(clause) <= _LONGEST_CLAUSE else []
+
+
+def _closing_brace(text: str, start: int) -> int:
+    """`start` itself for a box that is never closed."""
+    depth = 1
+    for brace in _BRACE.finditer(text, start, start + _LONGEST_CLAUSE):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if not depth:
+            return brace.start()
+    return start
+
+
+def _result(clause: str) -> str:
+    """Of a calculation, what follows its last equals sign. In "x = 3 or x = 4" there is no single result."""
+    if "=" not in clause or _ALTERNATIVE.search(clause):
+        return clause
+    return _ANNOTATION.sub("", clause).rpartition("=")[2] or clause
+
+
+def _numbers_meant(clause: str) -> list[Number]:
+    """Of several numbers, the one in bold or the one that leads, unless they are offered as alternatives."""
+    if _DENIED.search(clause):
+        return []
+    result = _result(clause)
+    numbers = numbers_in(result)
+    if len(numbers) > 1 and not _ALTERNATIVE.search(result):
+        if bold := _BOLD.findall(result):
+            return numbers_in("; ".join(bold))
+        if _STARTS_WITH_NUMBER.match(result) and not re.search(r"\d (?:hours?|feet|foot|years?) \d", result):
+            return numbers[:1]
+    return numbers
+
+
+def _single(numbers: list[Number], span: Span) -> FinalNumber | None:
+    values = {number.value for number in numbers}
+    return FinalNumber(numbers[0], span) if len(values) == 1 and None not in values else None
+
+
+def _unmarked(text: str) -> FinalNumber | None:
+    """A text that was cut off has no conclusion."""
+    sentences = list(_sentences_with_numbers(text))
+    if not sentences:
+        return None
+    span, last = sentences[-1], text[slice(*sentences[-1])]
+    if _DENIED.search(last):
+        return None
+    if len(sentences) == 1 and (only := _single(numbers_in(last), span)):
+        return only
+    is_last_line = text[span.end :].strip() == "" and text[: span.start].rstrip(" ").endswith("\n")
+    if is_last_line and not re.search(r"[^\W\d]{2}|=", last):
+        return _single(numbers_in(last), span)
+    is_whole_sum = len(sentences) == 1 and "=" in last and not re.search(r"[^\W\d]{2}", text)
+    if is_whole_sum or (_FINISHED.search(text[-_LOOK:]) and (_CONCLUDES.search(last) or _BOLD.search(last))):
+        return _single(_numbers_meant(last), span)
+    if found := _single(numbers_in(last), span) if _FINISHED.search(text[-_LOOK:]) else None:
+        # It says again what was worked out last.
+        _, equals, worked_out = _ANNOTATION.sub("", text[: span.start]).rpartition("=")
+        if equals and [number.value for number in numbers_in(worked_out[:_LOOK])[:1]] == [found.number.value]:
+            return found
+    return None
+
+
+def _sentences_with_numbers(text: str) -> Iterator[Span]:
+    start = 0
+    for end in [*_SENTENCE.finditer(text), None]:
+        stop = end.start() if end else len(text)
+        if re.search(r"[\d¼-¾⅐-⅞π]|\\pi", text[start:stop]):
+            yield Span(start, stop)
+        start = end.end() if end else stop
