@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from textgauge.data.json_text import load_json
 from textgauge.data.private import (
@@ -30,6 +30,17 @@ _KEYS_PER_QUERY = 500
 
 class InUseError(Exception):
     """Another run holds the journal."""
+
+
+class Row(NamedTuple):
+    """A reply as it is kept. Of its request, there is only a fingerprint."""
+
+    reply: str
+    words: bytes
+
+    @staticmethod
+    def of(reply: Reply, payload: Any) -> "Row":
+        return Row(json.dumps(reply.to_dict()), forgetting.fingerprint(payload))
 
 
 class ReplyStore:
@@ -67,7 +78,8 @@ class ReplyStore:
             raise InputError(f"it cannot be made: {error.strerror}.", place=str(folder), fix=fix) from None
         return cls(folder / CACHE_FILE)
 
-    def find(self, keys: Iterable[str]) -> dict[str, Reply]:
+    def find(self, keys: Iterable[str], *, cached: bool = False) -> dict[str, Reply]:
+        """`cached` is what the replies will say of themselves."""
         wanted, found = list(keys), {}
         try:
             for start in range(0, len(wanted), _KEYS_PER_QUERY):
@@ -75,19 +87,19 @@ class ReplyStore:
                 with self._lock:
                     query = f"SELECT key, reply FROM replies WHERE key IN ({','.join('?' * len(some))})"
                     rows = self._database.execute(query, some).fetchall()
-                found.update({key: Reply.from_dict(load_json(text)) for key, text in rows})
+                found.update({key: Reply.from_dict(load_json(text) | {"cached": cached}) for key, text in rows})
         except (sqlite3.Error, ValueError, TypeError) as error:
             self.trouble = f"{self.path} could not be read ({error}), so calls were made again; delete it."
         return found
 
     def put(self, key: str, reply: Reply, payload: Any = None) -> None:
-        """A full disk does not lose the reply for the run in hand. Of `payload`, only a fingerprint is kept."""
-        text = json.dumps(reply.to_dict())
+        self.put_row(key, Row.of(reply, payload))
+
+    def put_row(self, key: str, row: Row) -> None:
+        """A full disk does not lose the reply for the run in hand."""
         try:
-            with self._lock, self._database:
-                self._database.execute("BEGIN IMMEDIATE")
-                forgetting.keep_fingerprint(self._database, key, payload)
-                self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, text))
+            with self._lock:
+                self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", (key, *row))
         except sqlite3.Error as error:
             self.trouble = f"{self.path} could not be written ({error}), so some replies were not kept."
 
@@ -113,13 +125,12 @@ def _connect(path: Path, exclusive: bool) -> sqlite3.Connection:
         database.execute("PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA journal_mode = WAL")
         if exclusive or version < _VERSION:
-            database.executescript(
-                f"""BEGIN IMMEDIATE;
-                CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL);
-                PRAGMA application_id = {_APPLICATION_ID};
-                PRAGMA user_version = {_VERSION};
-                COMMIT;"""
-            )
+            database.execute("BEGIN IMMEDIATE")
+            database.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)")
+            forgetting.make_room_for_fingerprints(database)
+            database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            database.execute(f"PRAGMA user_version = {_VERSION}")
+            database.execute("COMMIT")
     except BaseException:
         database.close()
         raise

@@ -16,7 +16,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 from textgauge.errors import InputError, ModelError
 from textgauge.models import background, time_limit
 from textgauge.models.budget import GOVERNING, Budget, Usage, estimate, priced
-from textgauge.models.cache import ReplyStore
+from textgauge.models.cache import ReplyStore, Row
 from textgauge.models.caller import Caller
 from textgauge.models.chat import Options, Provider, Reply, Request
 from textgauge.models.faults import BudgetError, StoppedError
@@ -126,8 +126,7 @@ class _Stores:
     unversioned: bool  # the model is code that may have changed
 
     def cached(self, jobs: Sequence[_Job]) -> dict[str, Reply]:
-        found = self.cache.find(job.key for job in jobs) if self.cache else {}
-        return {key: replace(reply, cached=True) for key, reply in self._current(found).items()}
+        return self._current(self.cache.find((job.key for job in jobs), cached=True)) if self.cache else {}
 
     def journaled(self, jobs: Sequence[_Job]) -> dict[str, Reply]:
         if not self.journal or (self.unversioned and not self.journal.trusts_code):
@@ -141,10 +140,13 @@ class _Stores:
     def keep(self, job: _Job, reply: Reply) -> None:
         if self.served:
             self.served.note(reply)
+        if not (self.cache or self.journal):
+            return
+        row = Row.of(reply, job.payload)
         if self.cache and reply.complete and (reply.tool_calls or not part_reasoning(reply.text).is_all_reasoning):
-            self.cache.put(job.key, reply, job.payload)
+            self.cache.put_row(job.key, row)
         if self.journal and job.entry and reply.status != "failed":
-            self.journal.store.put(job.entry, reply, job.payload)
+            self.journal.store.put_row(job.entry, row)
             self.journal.kept += 1
             self.journal.needs_trust |= self.unversioned
 

@@ -17,8 +17,6 @@ from typing import Any
 from textgauge.data.writing import encode
 from textgauge.errors import TextgaugeError
 
-_TABLE = "CREATE TABLE IF NOT EXISTS fingerprints (key TEXT PRIMARY KEY, words BLOB NOT NULL)"
-
 _WORD = re.compile(r"\w+")
 _PATIENCE = 30.0  # seconds to wait for another process
 
@@ -38,10 +36,15 @@ def _words(value: Any) -> set[int]:
     return {zlib.crc32(encode(word)) & 0xFFFF for word in set(_WORD.findall(" ".join(strings_in(value))))}
 
 
-def keep_fingerprint(db: sqlite3.Connection, key: str, payload: Any) -> None:
+def fingerprint(payload: Any) -> bytes:
     words = sorted(_words(payload))
-    db.execute(_TABLE)
-    db.execute("INSERT OR REPLACE INTO fingerprints VALUES (?, ?)", (key, struct.pack(f"<{len(words)}H", *words)))
+    return struct.pack(f"<{len(words)}H", *words)
+
+
+def make_room_for_fingerprints(db: sqlite3.Connection) -> None:
+    """The first version of the cache has none."""
+    if not db.execute("SELECT 1 FROM pragma_table_info('replies') WHERE name = 'words'").fetchone():
+        db.execute("ALTER TABLE replies ADD COLUMN words BLOB")
 
 
 def _said(reply: str) -> list[Any]:
@@ -67,11 +70,10 @@ def forget(cache: Path, texts: Iterable[str]) -> int:
     try:
         with closing(sqlite3.connect(cache, _PATIENCE, isolation_level=None)) as db:
             db.execute("BEGIN IMMEDIATE")
-            db.execute(_TABLE)
-            rows = db.execute("SELECT key, reply, words FROM replies LEFT JOIN fingerprints USING (key)")
+            make_room_for_fingerprints(db)
+            rows = db.execute("SELECT key, reply, words FROM replies")
             keys = [(key,) for key, reply, words in rows if is_about(reply, words)]
-            for table in ("replies", "fingerprints"):
-                db.executemany(f"DELETE FROM {table} WHERE key = ?", keys)
+            db.executemany("DELETE FROM replies WHERE key = ?", keys)
             db.execute("COMMIT")
             db.execute("VACUUM")
             if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:

@@ -47,6 +47,7 @@ Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 _CRITICAL = "critical"
 _AGENT_KEYS = frozenset(("turns", "tools"))
+_KEYS_ABOUT_CHECKS = frozenset((*Checked.model_fields, "turns"))
 _NO_FIELDS: Mapping[str, Any] = {}
 
 
@@ -136,6 +137,8 @@ def _is_something_else(content: Any) -> bool:
 
 def select(suites: Sequence[Suite], tags: Sequence[str], categories: Sequence[str]) -> list[Suite]:
     """The cases with any of the tags and in any of the categories. A name that no case has is a mistake."""
+    if not tags and not categories:
+        return list(suites)
     cases = [case for suite in suites for case in suite.cases]
     tagged = _having("tag", tags, {case: case.tags for case in cases})
     wanted = tagged & _having("category", categories, {case: [case.category] for case in cases})
@@ -194,8 +197,8 @@ def suite_of_table(path: Path, files: Files) -> Suite:
     return suite_of(Document(str(path), {"test_cases": path.name}), path, files)
 
 
-def _in_row(place: str, steps: Steps) -> str:
-    return Document(place, None).place(steps)
+def _in_row(table: Table, row: int, steps: Steps = ()) -> str:
+    return Document(table.place(row), None).place(steps)
 
 
 def _refuse_duplicates(cases: Sequence[Case]) -> None:
@@ -226,12 +229,16 @@ class _CaseReader:
         self.tools = ToolboxReader(builder.setting.folder, builder.setting.files)
         self.toolbox = self.tools.read(entry, locate)
         self.answer_field = "expected"
+        self._usual_checks: Sequence[Check] | None = None
         self._lists: dict[tuple[Check, ...], tuple[Check, ...]] = {}  # so that cases share them
 
     def read_table(self, table: Table) -> list[Case]:
         """A column such as `answer` is `expected` only if a check needs one: it may be meant for a prompt."""
         records = case_records(table)
-        rows = [(record, partial(_in_row, table.place(row))) for row, record in enumerate(records)]
+        numbering = replace(
+            table, columns={name: table.columns[name] for name in table.columns.keys() & {table.id_column}}
+        )
+        rows = [(record, partial(_in_row, numbering, row)) for row, record in enumerate(records)]
         answers = columns_for(CASE_COLUMNS, "expected", table.columns)
         if answers and fold(answers[0]) != "expected" and any(self._needs_expected(*row) for row in rows):
             only_column(answers, "expected", table.name)
@@ -273,7 +280,7 @@ class _CaseReader:
             critical=entry.critical or _CRITICAL in map(str.lower, [category, *tags]),
             history=history,
             extras=extras or _NO_FIELDS,
-            checks=self._shared_list(self._checks(entry, expected, locate)),
+            checks=self._checks_of(entry, expected, locate),
             place=partial(locate, ()),
             toolbox=self.tools.read(entry, locate, self.toolbox),
             script=script,
@@ -336,6 +343,14 @@ class _CaseReader:
             self.entry.max_cost if entry.max_cost is None else entry.max_cost,
         )
         return [*own, *shared, *limits]
+
+    def _checks_of(self, entry: CaseEntry, expected: Any, locate: Locate) -> Sequence[Check]:
+        """Most cases say nothing of checks, and so have the same."""
+        if not _KEYS_ABOUT_CHECKS.isdisjoint(entry.model_fields_set):
+            return self._shared_list(self._checks(entry, expected, locate))
+        if self._usual_checks is None:
+            self._usual_checks = self._shared_list(self._checks(entry, expected, locate))
+        return self._usual_checks
 
     def _shared_list(self, checks: list[Check]) -> Sequence[Check]:
         distinct = tuple(dict.fromkeys(checks))

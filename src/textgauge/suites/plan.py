@@ -62,6 +62,7 @@ class Plan:
     recorded: Sequence[Conversation] = ()
     users: Mapping[int, Client] = field(default_factory=dict)  # that play simulated users, by the id of the model
     warnings: list[str] = field(default_factory=list)
+    prepared: dict[Case, Request] = field(default_factory=dict)  # requests that need not be made up again
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -110,6 +111,8 @@ class Plan:
 
     def request(self, case: Case, repeat: int = 0) -> Request:
         """The first of a case. An application that takes no tools brings its own."""
+        if not repeat and (request := self.prepared.pop(case, None)):
+            return request
         provider = self.client.provider if self.client else None
         has_own_tools = provider is not None and provider.is_application and not provider.takes_tools
         return self.prompts.by_suite[case.suite].request(case, repeat, () if has_own_tools else None)
@@ -214,7 +217,10 @@ def plan_calls(suites: Sequence[Suite], prompts: Prompts, client: Client, repeat
     trials = [(case, repeat) for case in cases for repeat in range(repeats)]
     plan = Plan(suites, prompts, trials, client, users=_user_clients(cases, client), warnings=warnings)
     for case in cases:
-        _try_out(plan.request(case if case.script is None else case.opened_by(_HELLO)), case, client)
+        request = plan.request(case if case.script is None else case.opened_by(_HELLO))
+        _try_out(request, case, client)
+        if len(plan.prepared) < _ASKED_AT_ONCE and case.input is not None:
+            plan.prepared[case] = request
     return plan
 
 
@@ -224,7 +230,7 @@ def _try_out(request: Request, case: Case, client: Client) -> None:
         if request.tools and not client.provider.takes_tools:
             raise InputError(f"{client.signature} cannot be given tools.", fix="use a model that calls tools.")
         client.provider.payload(request)
-        if _most_calls(case) > 1 and (case.script or client.provider.takes_tools):
+        if case.may_take_several_calls and _most_calls(case) > 1 and (case.script or client.provider.takes_tools):
             client.provider.payload(replace(request, messages=[*request.messages, _ANSWER, _HELLO], data=None))
     except InputError as error:
         raise InputError(f'case "{case.id}": ' + error.cause, place=case.place(), fix=error.fix) from None

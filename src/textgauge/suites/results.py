@@ -120,7 +120,9 @@ def check_trials(trials: Sequence[tuple[Case, int, Conversation]]) -> list[Recor
         entries = [
             _entry(*described[check], next(verdicts[check]), step.turn) for step in steps for check in step.checks
         ]
-        records.append(_record(case, repeat, conversation, steps, [*_faults(case, conversation), *entries]))
+        if conversation.stop or conversation.reply.tool_calls or case.script:
+            entries[:0] = _faults(case, conversation)
+        records.append(_record(case, repeat, conversation, steps, entries))
     return records
 
 
@@ -264,13 +266,13 @@ def outcomes_of(records: Iterable[Record]) -> dict[Key, Outcome]:
 def _outcome(records: Sequence[Record]) -> Outcome:
     passed = [record["passed"] for record in records]
     results = [result for result in passed if result is not None]
-    return Outcome(
-        _STATUS[_overall(passed)], records, results, _scores(records) or _NO_SCORES, bool(records[0].get("critical"))
-    )
+    return Outcome(_STATUS[_overall(passed)], records, results, _scores(records), bool(records[0].get("critical")))
 
 
-def _scores(records: Sequence[Record]) -> dict[str, Scores]:
+def _scores(records: Sequence[Record]) -> Mapping[str, Scores]:
     """Checks of one case that share a label are told apart by their order."""
+    if all(entry.get("value") is None for record in records for entry in record.get("checks", ())):
+        return _NO_SCORES
     entries: dict[str, list[CheckRecord]] = {}
     for record in records:
         seen: dict[str, int] = {}

@@ -33,6 +33,7 @@ from textgauge.suites.results import Key, Outcome, Record, outcomes_of
 SETTINGS, CASES, REPORT = "run.json", "cases.jsonl", "report.json"
 _JOURNAL = "unfinished.sqlite3"  # every reply as it arrives, and the lock that keeps a second process out
 _LONGEST_NAME = 60
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # to str.splitlines, though not to JSON
 
 # What is read back, and the types that it may have. Beyond `_RECORD_KEYS`, a key may be absent.
@@ -66,7 +67,7 @@ def write_document(path: str | Path, content: Any, *, private: bool = True) -> N
 
 def _line(record: Record) -> str:
     try:
-        text = json.dumps(record, ensure_ascii=False, allow_nan=False)
+        text = _ENCODER.encode(record)
     except ValueError:
         text = json.dumps(jsonable(record), ensure_ascii=False)
     return (text if text.isascii() else _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)) + "\n"

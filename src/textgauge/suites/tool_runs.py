@@ -91,7 +91,7 @@ class ToolRunner:
             self.journal.store.put(RAN_TOOLS, _STARTED)
         self._has_started = True
         if store := self.journal.store if self.journal else self.cache:
-            store.put(key, _STARTED, "")
+            store.put(key, _STARTED)
 
     def _keep(self, key: str, result: Reply, use: ToolUse) -> None:
         if self.journal:
