@@ -36,6 +36,7 @@ _PUBLIC = {
     "judge.judge_prompt": ("JudgePrompt",),
     "judge.judged_metric": ("JudgedMetric",),
     "judge.replies": ("UnusableError",),
+    "judge.validation": ("validate_judge",),
     "judge.win_rates": ("win_rates",),
     "scoring.calculator.calculation": ("Calculation", "calculate"),
     "scoring.comparison": ("Comparison",),
@@ -84,6 +85,7 @@ if TYPE_CHECKING:
     from textgauge.judge.judge_prompt import JudgePrompt as JudgePrompt
     from textgauge.judge.judged_metric import JudgedMetric as JudgedMetric
     from textgauge.judge.replies import UnusableError as UnusableError
+    from textgauge.judge.validation import validate_judge as validate_judge
     from textgauge.judge.win_rates import win_rates as win_rates
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement

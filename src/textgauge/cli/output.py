@@ -74,6 +74,7 @@ _TITLES = {
     "judge calibrate": "Calibration of the judge",
     "judge grade": "The judge's grades",
     "judge pairwise": "The judge's preferences",
+    "judge test": "Test of the judge",
     "ratings agreement": "Agreement between raters",
     "ratings correlate": "Metrics against ratings",
     "ratings rank": "Ranking from votes",

@@ -34,11 +34,11 @@ FORMAT = "textgauge.correlation/1"
 _FEW_SYSTEMS = 8
 
 
-def _metric_name(spec: str) -> str:
+def metric_name(spec: str) -> str:
     return re.split("[:@|]", spec.lower())[0]
 
 
-def _as_scores(rows: Rows, only: Sequence[str]) -> Rows:
+def as_metric_scores(rows: Rows, only: Sequence[str]) -> Rows:
     """The user's fields are meant for the ratings, but the scores may well use the same names."""
     given = rows.with_own_fields().finder.named
     named = {role: given[role] for role in ("item", "system") if role in given and not rows.has_column(role)}
@@ -50,7 +50,7 @@ def _as_scores(rows: Rows, only: Sequence[str]) -> Rows:
             if name not in ("system", "set", "run") and not name.endswith(" unscored")
         ]
         # Scores from elsewhere have their columns' own names, and past the first they look like slices.
-        metrics = [name for name in columns if _metric_name(name) in known or name in (*columns[1:2], *only)]
+        metrics = [name for name in columns if metric_name(name) in known or name in (*columns[1:2], *only)]
         named = {"item": columns[:1], "score": metrics, "rater": [], "criterion": []} | named
     elif rows.has_column("metric") and not rows.has_column("rater"):
         named["rater"] = ["metric"]
@@ -90,7 +90,7 @@ def _direction(metric: str, kendall: Estimate) -> int:
     low, high = kendall.interval() or (kendall.value or 0,) * 2
     if low > 0 or high < 0:
         return 1 if low > 0 else -1
-    entry = registry.built_in().get(_metric_name(metric))
+    entry = registry.built_in().get(metric_name(metric))
     return -1 if entry and not entry.load().traits.scale.higher_is_better else 1
 
 
@@ -202,14 +202,16 @@ class Correlation:
         cluster: str | None = None,
     ) -> None:
         is_chosen = "item" in people[0].finder.named
-        people, score_tables, self.join = join_rated_items(people, [_as_scores(rows, only) for rows in score_tables])
+        people, score_tables, self.join = join_rated_items(
+            people, [as_metric_scores(rows, only) for rows in score_tables]
+        )
         clusters: dict[str, str] = {}
         if cluster is not None:
             clusters = _item_clusters([*people, *score_tables], cluster)
             people, score_tables = ([_without_column(rows, cluster) for rows in own] for own in (people, score_tables))
         ratings, measures = read_ratings(people, scheme), read_ratings(score_tables)
         if not is_chosen:
-            _refuse_other_numbers(self.join.columns[0], ratings, measures)
+            refuse_other_numbers(self.join.columns[0], ratings, measures)
         self.seed = check_whole(seed, "seed", 0)
         human, self.warnings = means_by_criterion(ratings)
         self.warnings += measures.warnings
@@ -281,7 +283,7 @@ def _count_clusters(human: dict[str, Means], scored: dict[str, dict[str, Means]]
     return len({clusters[item] for item in items})
 
 
-def _refuse_other_numbers(join: Pair, ratings: Ratings, measures: Ratings) -> None:
+def refuse_other_numbers(join: Pair, ratings: Ratings, measures: Ratings) -> None:
     """Ids that are numbers meet line numbers by accident. If they are not lines, each side has some of its own."""
     rated, scored = ({row.item for row in (*side.rows, *side.blanks)} for side in (ratings, measures))
     if fold(join.theirs) == "line" != fold(join.ours) and rated & scored and rated - scored and scored - rated:

@@ -28,7 +28,6 @@ _TEXT_OR_CRITERION = re.compile(r"format|(.*_)?reasoning")
 _TOTALS = {"total", "totals", "sum", "mean", "average", "avg", "median", "std", "sd"}
 _ROUNDED = 0.051  # a mean may be written to one decimal
 _RATER = re.compile(r"(rater|annotator|coder|judge|worker|expert|reviewer|r|a|e)_?(\d+|[a-z])")
-TRUTHS: dict[float | str, float] = {"false": 0.0, "true": 1.0}
 _TWICE = "keep one." + Advice(
     " If they are different ratings, name the column that tells them apart, as in ",
     Option("field", "COLUMN", key="system"),
@@ -277,7 +276,7 @@ def as_score(cell: Any) -> Any:
     if isinstance(cell, Collection) and not isinstance(cell, str):
         return cell
     text = as_name(cell)
-    return text.lower() if text.lower() in TRUTHS else text or None
+    return text.lower() if text.lower() in ("false", "true") else text or None
 
 
 def _are_numbers(scores: Iterable[object]) -> bool:

@@ -10,6 +10,7 @@ from textgauge.feedback.report import FeedbackReport
 from textgauge.judge.audit import Audit
 from textgauge.judge.calibration.calibration import Calibration
 from textgauge.judge.results import Grade, Preference
+from textgauge.judge.validation import JudgeTest
 from textgauge.judge.win_rates import WinRates
 from textgauge.ratings.agreement import DEFAULT_TOP, Agreement
 from textgauge.render.blocks import Cell, Number, Report, Table, without_charts
@@ -20,6 +21,7 @@ from textgauge.reports.judge.audit import audit_records, audit_report
 from textgauge.reports.judge.calibration import calibration_records, calibration_report
 from textgauge.reports.judge.grades import grade_record
 from textgauge.reports.judge.pairwise import win_rate_records, win_rates_report
+from textgauge.reports.judge.validation import judge_test_records, judge_test_report
 from textgauge.reports.ratings.agreement import agreement_records, agreement_report
 from textgauge.reports.scores.calculation import calculation_records, calculation_report
 from textgauge.reports.scores.comparison import (
@@ -74,6 +76,8 @@ def _views(result: Any) -> _Views:
             return _Views(lambda: run_records(result.report, result.cases), lambda: run_report(result.report))
         case Matrix():
             return _Views(lambda: matrix_records(result.report), lambda: matrix_report(result.report))
+        case JudgeTest():
+            return _Views(lambda: judge_test_records(result), lambda: judge_test_report(result))
         case FeedbackReport():
             return _Views(lambda: feedback_records(result), lambda: feedback_report(result))
     return _judge_views(result if isinstance(result, list) else [result])

@@ -29,17 +29,26 @@ class Contest:
 
 
 def contests(
-    units: Indices, raters: Indices, ratings: Floats, judged: Floats, epsilon: float, *, nominal: bool
+    units: Indices,
+    raters: Indices,
+    ratings: Floats,
+    judged: Floats,
+    epsilon: float,
+    *,
+    nominal: bool,
+    items: Indices | None = None,
 ) -> dict[int, Contest]:
     """By rater. The arrays have an entry per rating; `judged` is the judge's score of that rating's unit.
 
-    The judge wins against a rater whose advantage over it is significantly less than `epsilon`.
+    The judge wins against a rater whose advantage over it is significantly less than `epsilon`. Where several
+    units belong to one of the `items`, as its responses and criteria do, they count once towards a rater's minimum.
     """
     shared = np.bincount(units)[units] > 1
+    rater_of_each_item = np.unique(np.stack([raters, units if items is None else items])[:, shared], axis=1)[0]
     units, raters, ratings, judged = units[shared], raters[shared], ratings[shared], judged[shared]
     lead = (_lead_in_votes if nominal else _lead_in_distance)(units, ratings, judged)
     judge_holds, rater_holds = lead > -_ROUNDING, lead < _ROUNDING
-    tested = {int(rater): raters == rater for rater in np.flatnonzero(np.bincount(raters) >= LEAST_ITEMS)}
+    tested = {int(rater): raters == rater for rater in np.flatnonzero(np.bincount(rater_of_each_item) >= LEAST_ITEMS)}
     p_values = [_p_below(rater_holds[own] * 1.0 - judge_holds[own], epsilon) for own in tested.values()]
     cut = _largest_discovery(p_values)
     return {

@@ -1,4 +1,4 @@
-"""A mapping from one score to another that never reverses an order (isotonic regression)."""
+"""A mapping from one score to another that keeps every order (isotonic regression)."""
 
 from dataclasses import dataclass
 from typing import Self

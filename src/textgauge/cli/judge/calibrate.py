@@ -15,19 +15,25 @@ Examples:
   textgauge judge calibrate judged.csv --human ratings.csv --rubric quality
   textgauge judge calibrate judges.csv --human ratings.csv --where rater=gpt-4o --epsilon 0.1
   textgauge judge calibrate verdicts.jsonl --human votes.csv
+  textgauge judge calibrate per-example.csv --human labels.csv
 
 \b
 No model is called. The judge's file comes from `judge grade --ratings` or `judge pairwise --per-example`,
-or is any table of ratings. People should have labelled a random sample of what the judge scored."""
+or is any table of ratings. A metric's comes from `score --per-example`.
+People should have labelled a random sample of what the judge scored."""
 
 
 def calibrate(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="The judge's scores, or its verdicts on pairs.")
+        list[str],
+        typer.Argument(metavar="FILE...", help="The judge's scores, its verdicts on pairs, or a metric's scores."),
     ],
     human: Annotated[list[str] | None, option("FILE", 'People\'s labels. Default: the field "human".')] = None,
     rubric: Annotated[str | None, option("NAME|FILE", "Check the scales, and add the overall score.")] = None,
     scale: Annotated[str | None, option("LEVELS", "As 1-5, or labels from worst to best, as fail,pass.")] = None,
+    metric: Annotated[
+        list[str] | None, option("COLUMN", "A metric's scores, on any scale, in place of a judge's.", "--metric", "-m")
+    ] = None,
     epsilon: Annotated[
         float, option("X", "A rater's allowed lead: 0.2 for experts, 0.15 if skilled, 0.1 for crowds.")
     ] = 0.2,
@@ -50,7 +56,7 @@ def calibrate(
     encodings = Encodings.parse(reader.encoding or (), [*files, *(human or ())])
     judged = read_judge_files(files, reader.field or (), reader.input_format, encodings, reader.sheet)
     people = read_judge_files(human, human_field or (), None, encodings, reader.sheet) if human else []
-    labels = read_labels(judged, people, Scheme.of(rubric, scale), reader.where or ())
+    labels = read_labels(judged, people, Scheme.of(rubric, scale), reader.where or (), metrics=metric or ())
     results = calibrations(labels, epsilon, level, seed)
     warnings = list(dict.fromkeys(message for result in results for message in result.warnings))
     print_warnings(warnings)

@@ -111,6 +111,16 @@ class ResponseReader(Reader):
     input_format: options.InputFormat = None
 
 
+@dataclass(frozen=True)
+class LabelReader(Reader):
+    """For `test`."""
+
+    field: Annotated[
+        list[str] | None,
+        option("ROLE=COLUMN", "The column of the id, question, response, label, reference or context."),
+    ] = None
+
+
 def need_model(models: Sequence[str] | None) -> list[str]:
     if not models:
         raise InputError("there is no judge.", fix="add --model MODEL, or --show-prompt to see the prompt alone.")

@@ -19,28 +19,36 @@ from textgauge.messages import Advice, Arguments, Option
 from textgauge.ratings.records import Rating, to_json
 from textgauge.results import Presentable, ResultList
 from textgauge.rubrics.loading import RubricSource
-from textgauge.rubrics.rubric import OVERALL
+from textgauge.rubrics.rubric import OVERALL, Bounds
 from textgauge.stats.agreement import cohen_kappa, krippendorff_alpha, percent_agreement
 from textgauge.stats.alternative_annotator import LEAST_ITEMS, Contest, contests
 from textgauge.stats.correlation import correlations
+from textgauge.stats.detection import Detection
 from textgauge.stats.distributions import normal_quantile
 from textgauge.stats.estimate import Bootstrap, Estimate, mean_estimate
 from textgauge.stats.intervals import check_level
 from textgauge.stats.monotone import FOLDS, Monotone, held_out
-from textgauge.stats.panel import Panel
-from textgauge.stats.prediction_powered import judge_weight, plain_mean, powered_mean
+from textgauge.stats.panel import Panel, codes_of
+from textgauge.stats.prediction_powered import (
+    best_weight,
+    judge_weight,
+    plain_mean,
+    powered_mean,
+    powered_rate,
+    predictor,
+)
 from textgauge.stats.resampling import DEFAULT_SEED, Units
 
 _PAIR_LEVELS = ("B", "tie", "A")
 _LEAST_FOR_A_SYSTEM = 10
 _UNLIKELY = 0.001
-_ADVISED_RATERS = 3
+_LEAST_RATERS = 3
 _FEW_LABELS = 100
 _SLACK = 0.5  # of the raters' range: a judge that goes this far beyond it is on another scale
 _UNLIKE = 3  # and so is one whose highest score people pass this many times over
 _NOT_RANDOM = "the labelled responses were not drawn at random"
 _OTHER_SCALE = "the judge and people use different scales"
-_ARGUMENTS = Arguments("human", "rubric", "scale")
+_ARGUMENTS = Arguments("human", "rubric", "scale", "metric")
 
 
 @dataclass(frozen=True)
@@ -90,26 +98,40 @@ def judge_agreement(sample: Sample, seed: int) -> JudgeAgreement:
     among = Panel.of(sample.subjects, sample.raters, rated, items, seed)
     if sample.without_sides:
         beside, among = beside.without_sides(1 - side_by_side.ravel()), among.without_sides(1 - rated)
+    ceiling, n_labelled = _agreement(among, sample.pairwise), int(labelled.sum())
+    correlation = {
+        method: replace(found, n=n_labelled) for method, found in correlations(*sample.labelled_scores(), seed).items()
+    }
+    if not sample.on_one_scale:
+        undefined = Estimate(None, n_labelled, _OTHER_SCALE)
+        return JudgeAgreement(dict.fromkeys(ceiling, undefined), ceiling, correlation, undefined, [], [])
     size = len(sample.levels)
     rows, columns = (np.searchsorted(sample.levels, sample.rounded(scores)) for scores in (rated, judged))
-    correlation = correlations(*sample.labelled_scores(), seed)
     return JudgeAgreement(
         _agreement(beside, sample.pairwise),
-        _agreement(among, sample.pairwise),
-        {method: replace(estimate, n=int(labelled.sum())) for method, estimate in correlation.items()},
+        ceiling,
+        correlation,
         mean_estimate((sample.judged - sample.human)[labelled], sample.items[labelled]),
         _PAIR_LEVELS if sample.pairwise else sample.levels.tolist(),
         np.bincount(rows * size + columns, minlength=size * size).reshape(size, size).tolist(),
     )
 
 
-def score_mapping(sample: Sample, seed: int) -> ScoreMapping | None:
-    """None with too few labelled items to hold any out."""
+def detection(sample: Sample) -> Detection | None:
+    """Against single ratings, where those are yeses and noes."""
+    if not (sample.no_and_yes and sample.on_one_scale):
+        return None
+    right = sample.rounded(sample.judged[sample.subjects]) == sample.ratings
+    return Detection.of(sample.ratings == sample.no_and_yes[1], right, sample.items[sample.subjects])
+
+
+def score_mapping(sample: Sample, seed: int, sign: int = 1) -> ScoreMapping | None:
+    """None with too few labelled items to hold any out. With a `sign` of -1, it falls."""
     judged, human, items = sample.labelled_scores()
     units = Units.of(len(judged), items)
     if units.count < 2 * FOLDS:
         return None
-    guesses = np.column_stack([judged, *held_out(judged, human, units, seed)])
+    guesses = np.column_stack([judged, *held_out(sign * judged, human, units, seed)])
     totals = units.totals(np.column_stack([np.square(guesses - human[:, None]), np.ones(len(human))]))
 
     def errors(weights: Floats) -> dict[str, Floats]:
@@ -117,11 +139,12 @@ def score_mapping(sample: Sample, seed: int) -> ScoreMapping | None:
         raw, mapped, constant = np.sqrt(sums[:, :-1] / sums[:, -1:]).T
         return {"raw": raw, "mapped": mapped, "constant": constant, "gain": raw - mapped}
 
-    bootstrap, fit = Bootstrap(errors, units.count, seed), Monotone.fit(judged, human)
-    points = list(zip(fit.sources.tolist(), fit.targets.tolist(), strict=True))
-    return ScoreMapping(
-        points, *(bootstrap.estimate(name, int(sample.labelled.sum()), "") for name in bootstrap.observed)
-    )
+    bootstrap, fit = Bootstrap(errors, units.count, seed), Monotone.fit(sign * judged, human)
+    points = sorted(zip((sign * fit.sources).tolist(), fit.targets.tolist(), strict=True))
+    size = int(sample.labelled.sum())
+    mapping = ScoreMapping(points, *(bootstrap.estimate(name, size, "") for name in bootstrap.observed))
+    undefined = Estimate(None, size, _OTHER_SCALE)
+    return mapping if sample.on_one_scale else replace(mapping, raw_error=undefined, gain=undefined)
 
 
 @dataclass(frozen=True)
@@ -131,7 +154,7 @@ class Correction:
     judge_alone: Estimate  # its interval allows for sampling, and not for the judge being wrong
     labels_alone: Estimate
     corrected: Estimate  # PPI++
-    weight: float  # of the judge, from 0 (no use) to 1
+    weight: float  # of the judge, from 0 (no use) to 1; for a metric or yes-or-no labels, of any size and sign
     narrowing: float | None  # the share by which the corrected interval is narrower than the labels' own
     worth_labels: float | None  # how many labels alone would give an interval as narrow
     n_labelled: int
@@ -149,18 +172,29 @@ def correction(sample: Sample, among: Mask | slice = slice(None)) -> Correction:
     if by_item:
         judged, human = (np.bincount(units.row_units, each) / sizes for each in (judged, human))
     known = ~np.isnan(human)
-    labels, paired, unlabelled = human[known], judged[known], judged[~known]
-    weight = judge_weight(labels, paired, unlabelled)
-    alone, corrected = plain_mean(labels), powered_mean(labels, paired, unlabelled, weight)
+    labels, is_plain = human[known], sample.on_one_scale and not sample.no_and_yes
+    guesses = judged if is_plain else predictor(judged, known, labels)
+    paired, unlabelled = guesses[known], guesses[~known]
+    weight = (judge_weight if is_plain else best_weight)(labels, paired, unlabelled)
+    if sample.no_and_yes:
+        no = sample.no_and_yes[0]
+        alone, corrected = (
+            powered_rate(labels - no, paired, unlabelled, own).estimate(method, no)
+            for own, method in ((0, "wilson"), (weight, "ppi++ score"))
+        )
+    else:
+        alone = plain_mean(labels).estimate("normal")
+        corrected = powered_mean(labels, paired, unlabelled, weight).estimate("ppi++")
     looks_random = _alike(paired, unlabelled)
-    gain = alone.variance / corrected.variance if looks_random and alone.varies and corrected.varies else None
+    wide, narrow = alone.interval(), corrected.interval()
+    gain = ((wide[1] - wide[0]) / (narrow[1] - narrow[0])) ** 2 if looks_random and wide and narrow else None
     return Correction(
         plain_mean(judged).estimate("normal"),
-        alone.estimate("normal"),
-        corrected.estimate("ppi++") if looks_random else Estimate(None, len(labels), _NOT_RANDOM),
+        alone,
+        corrected if looks_random else Estimate(None, len(labels), _NOT_RANDOM),
         weight,
         None if gain is None else 1 - gain**-0.5,
-        None if gain is None else gain * alone.labels,
+        None if gain is None else gain * len(labels),
         len(labels),
         len(unlabelled),
         "item" if by_item else "pair" if sample.pairwise else "response",
@@ -195,20 +229,19 @@ class Replacement:
 
 
 def replacement(sample: Sample, epsilon: float) -> Replacement:
+    if not sample.on_one_scale:
+        return Replacement(None, f"not tested: {_OTHER_SCALE}", epsilon)
     judged = sample.rounded(sample.judged) if sample.pairwise else sample.judged
-    held = contests(
-        sample.subjects, sample.raters, sample.ratings, judged[sample.subjects], epsilon, nominal=sample.pairwise
-    )
-    if not held:
-        needs = f"a rater with {LEAST_ITEMS} labels of responses that someone else labelled too"
+    rated = sample.subjects, sample.raters, sample.ratings, judged[sample.subjects]
+    held = contests(*rated, epsilon, nominal=sample.pairwise, items=sample.items[sample.subjects])
+    if len(held) < _LEAST_RATERS:
+        needs = f"{_LEAST_RATERS} raters who each share {LEAST_ITEMS} items with another, and has {len(held) or 'none'}"
         return Replacement(None, f"not tested: needs {needs}", epsilon)
     won = sum(holding.won for holding in held.values())
     passed = 2 * won >= len(held)
     verdict = f"{'yes' if passed else 'no'}: it wins against {won} of {counted(len(held), 'rater')}"
     if left_out := len(sample.rater_names) - len(held):
-        verdict += f" ({left_out} more had under {LEAST_ITEMS} shared labels)"
-    if len(held) < _ADVISED_RATERS:
-        verdict += f", and the test wants {_ADVISED_RATERS} or more"
+        verdict += f" ({left_out} more had under {LEAST_ITEMS} shared items)"
     advantage = fmean(holding.judge_advantage for holding in held.values())
     by_name = {sample.rater_names[rater]: holding for rater, holding in held.items()}
     return Replacement(passed, verdict, epsilon, won / len(held), advantage, by_name)
@@ -224,6 +257,9 @@ class CriterionCalibration:
     mean: Correction
     systems: Mapping[str, Correction]  # those with ten labels or more
     replacement: Replacement
+    detection: Detection | None = None  # where people answered yes or no, and the judge does too
+    on_one_scale: bool = True  # false for a metric: there is then only the correlation, mapping and corrected mean
+    yes_no: bool = False  # the means are shares of yeses
 
 
 @dataclass(frozen=True)
@@ -246,10 +282,15 @@ class Calibration(Presentable):
         return {**to_json(self, self.level), "joins": [join.to_dict() for join in self.joins]}
 
     def __repr__(self) -> str:
+        def rates(found: Detection | None) -> str:
+            if found is None:
+                return ""
+            return f"true-positive rate {found.true_positive_rate}; true-negative rate {found.true_negative_rate}; "
+
         lines = (
-            f"{name}: {each.n_scored} of {each.n} scored; corrected mean {each.mean.corrected}; "
-            f"can it replace the raters? {each.replacement.verdict}"
-            for name, each in self.criteria.items()
+            f"{name}: {own.n_scored} of {own.n} scored; {rates(own.detection)}corrected mean {own.mean.corrected}; "
+            f"can it replace the raters? {own.replacement.verdict}"
+            for name, own in self.criteria.items()
         )
         return "\n  ".join([self.judge, *lines])
 
@@ -261,6 +302,7 @@ def calibrate_judge(
     *,
     rubric: RubricSource | None = None,
     scale: Any = None,
+    metric: str | Sequence[str] = (),
     epsilon: float = 0.2,
     level: float = 0.95,
     seed: int = DEFAULT_SEED,
@@ -270,14 +312,18 @@ def calibrate_judge(
     Both are rows with `item`, `rater` and `score`, and optionally `system` and `criterion`; for pairs, `id` and
     `winner`. Without `human`, the verdicts have such a field. Each rater among the verdicts is a judge, and gets
     a result. `epsilon` is the lead that a rater may have over the judge, given the rater's cost: 0.2 for experts,
-    0.15 for skilled raters and 0.1 for crowd workers.
+    0.15 for skilled raters and 0.1 for crowd workers. `rubric` or `scale` is what people rated on.
+
+    A metric may stand for the judge, on any scale and in either direction. `verdicts` is then what `score` or
+    `evaluate` returned, and `human` a label or None for each example; or `metric` names the columns of its scores.
 
     >>> rows = [{"item": i, "score": 2 + i % 4, "human": 1 + i % 4 if i < 100 else None} for i in range(400)]
     >>> mean = calibrate_judge(rows)[0]["score"].mean
     >>> mean.judge_alone.value, round(mean.corrected.value, 6)
     (3.5, 2.5)
     """
-    results = calibrations(labels_of_rows(verdicts, human, rubric, scale), epsilon, level, seed)
+    metrics = [metric] if isinstance(metric, str) else list(metric)
+    results = calibrations(labels_of_rows(verdicts, human, rubric, scale, metrics), epsilon, level, seed)
     warn(_ARGUMENTS(message) for result in results for message in result.warnings)
     return ResultList(results)
 
@@ -292,7 +338,30 @@ def calibrations(given: Labels, epsilon: float, level: float, seed: int) -> list
 
 def _sample(verdicts: Sequence[Rating], labels: Sequence[Rating], given: Labels) -> Sample:
     scored = [verdict for verdict in verdicts if not math.isnan(verdict.score)]
-    return Sample.of(scored, labels, pairwise=given.pairwise, without_sides=given.without_sides)
+    sample = Sample.of(scored, labels, pairwise=given.pairwise, without_sides=given.without_sides)
+    if given.pairwise or not sample.labelled.any():
+        return sample
+    is_metric = verdicts[0].rater in given.metrics
+    scales = {given.scheme.bounds(verdict.criterion) for verdict in scored}
+    if len(scales) == 1 and not (sample.is_overall and given.scheme.rubric):
+        sample = replace(sample, no_and_yes=_no_and_yes(sample, scales.pop(), is_metric))
+    if is_metric:  # one such as exact match answers the same question as people do
+        answers_alike = sample.no_and_yes and np.isin(sample.judged, sample.no_and_yes).all() and not _falls(sample)
+        return replace(sample, on_one_scale=bool(answers_alike))
+    return replace(sample, on_one_scale=given.has_scale or not _scales_differ(sample))
+
+
+def _no_and_yes(sample: Sample, declared: Bounds | None, is_metric: bool) -> Bounds | None:
+    low, high = declared or (0, 1)
+    if high - low != 1 or not np.isin(sample.ratings, (low, high)).all():
+        return None
+    could_be_one_to_five = not (declared or is_metric) and sample.ratings.min() == 1 and sample.judged.max() > 1
+    return None if could_be_one_to_five else (low, high)
+
+
+def _falls(sample: Sample) -> bool:
+    judged, human, _ = sample.labelled_scores()
+    return bool(np.mean(codes_of(judged) * (human - human.mean())) < 0)
 
 
 def _calibration(
@@ -300,7 +369,7 @@ def _calibration(
 ) -> Calibration:
     judged = grouped((verdict.criterion, verdict) for verdict in verdicts)
     rated = grouped((label.criterion, label) for label in given.labels)
-    criteria, other_scale = {}, None
+    criteria = {}
     cautions: dict[str, list[str]] = {}  # each with the criteria that it holds for
     for name, own in judged.items():
         sample = _sample(own, rated.get(name, ()), given)
@@ -310,15 +379,15 @@ def _calibration(
                 n_scored=len(sample.judged),
                 n_labelled=int(sample.labelled.sum()),
                 agreement=judge_agreement(sample, seed),
-                mapping=score_mapping(sample, seed),
+                mapping=score_mapping(sample, seed, -1 if not sample.on_one_scale and _falls(sample) else 1),
                 mean=correction(sample),
                 systems=system_corrections(sample),
                 replacement=replacement(sample, epsilon),
+                detection=detection(sample),
+                on_one_scale=sample.on_one_scale,
+                yes_no=sample.no_and_yes == (0, 1),
             )
-            if not given.has_scale and _scales_differ(sample):
-                criteria[name] = _across_scales(criteria[name])
-                other_scale = criteria[name].replacement
-            for message in _cautions(criteria[name], sample, len(rated[name])):
+            for message in _cautions(criteria[name], sample, len(rated[name]), judge in given.metrics):
                 cautions.setdefault(message, []).append(name)
     if not criteria:
         raise _nothing_shared(judge, verdicts, given.labels)
@@ -328,12 +397,13 @@ def _calibration(
     separate = [verdict for verdict in verdicts if verdict.criterion != OVERALL]
     pooled = None
     if len(criteria.keys() - {OVERALL}) > 1:
-        pooled = other_scale or replacement(_sample(separate, given.labels, given), epsilon)
+        on_one_scale = all(result.on_one_scale for result in criteria.values())
+        pooled = replacement(replace(_sample(separate, given.labels, given), on_one_scale=on_one_scale), epsilon)
     warnings, side_a = [*given.warnings, *warnings], given.side_a if given.pairwise else None
     return Calibration(judge, given.pairwise, level, criteria, pooled, given.joins, warnings, side_a)
 
 
-def _cautions(result: CriterionCalibration, sample: Sample, ratings: int) -> Iterator[str]:
+def _cautions(result: CriterionCalibration, sample: Sample, ratings: int, is_metric: bool) -> Iterator[str]:
     if result.n_scored < result.n:
         yield f"{result.n_scored} of {result.n} scored; every figure holds for those alone."
     if unused := ratings - len(sample.ratings):
@@ -345,7 +415,12 @@ def _cautions(result: CriterionCalibration, sample: Sample, ratings: int) -> Ite
             "no corrected mean: the judge scores the labelled responses plainly unlike the rest. Have people label "
             "some that are drawn at random."
         )
-    if result.agreement.offset.value is None:
+    _, highest = result.agreement.correlation["spearman"].interval() or (0, 0)
+    if sample.on_one_scale and not sample.pairwise and highest < 0:
+        yield "the judge's scores fall as people's rise." + Advice(
+            " If they are meant to, as a count of errors does, name their column with ", Option("metric"), "."
+        )
+    if not sample.on_one_scale and not is_metric:
         yield (
             f"the judge's scores run from {sample.judged.min():g} to {sample.judged.max():g}, and people's from "
             f"{sample.ratings.min():g} to {sample.ratings.max():g}, so there is only the correlation, mapping and "
@@ -354,20 +429,12 @@ def _cautions(result: CriterionCalibration, sample: Sample, ratings: int) -> Ite
 
 
 def _scales_differ(sample: Sample) -> bool:
+    if sample.no_and_yes:
+        return bool(sample.judged.min() < sample.no_and_yes[0] or sample.judged.max() > sample.no_and_yes[1])
     low, high = sample.ratings.min(), sample.ratings.max()
     slack = _SLACK * (high - low)
     overshoots = slack and (sample.judged.max() > high + slack or sample.judged.min() < min(low - slack, 0))
     return bool(overshoots or high > _UNLIKE * max(sample.judged.max(), 1))
-
-
-def _across_scales(result: CriterionCalibration) -> CriterionCalibration:
-    """Without the figures that take a judge's 4 and a person's to be the same."""
-    undefined, close = Estimate(None, result.n_labelled, _OTHER_SCALE), result.agreement
-    return replace(
-        result,
-        agreement=replace(close, judge=dict.fromkeys(close.judge, undefined), offset=undefined),
-        replacement=Replacement(None, f"not tested: {_OTHER_SCALE}", result.replacement.epsilon),
-    )
 
 
 def _nothing_shared(judge: str, verdicts: Sequence[Rating], labels: Sequence[Rating]) -> InputError:

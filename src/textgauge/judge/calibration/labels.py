@@ -1,8 +1,9 @@
 """A judge's verdicts and people's labels: read from tables, keyed alike, and set side by side."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -10,23 +11,28 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask, ratio
-from textgauge.data.columns import Finder
+from textgauge.core.columns import as_list
+from textgauge.core.score import Score
+from textgauge.data.cells import as_yes_no, is_gap, is_missing
+from textgauge.data.columns import Finder, column_named
 from textgauge.data.files import bare_name
 from textgauge.data.joins import Join
 from textgauge.data.names import fold
-from textgauge.errors import InputError
+from textgauge.errors import InputError, counted
 from textgauge.grouping import grouped
 from textgauge.judge.results import Batch, Preference
 from textgauge.judge.tables import VERDICTS, groups, has_verdicts_on_pairs, joined, warnings_of, where, with_systems
 from textgauge.judge.verdicts import judged_pairs, one_way_round, unaltered
 from textgauge.messages import Advice, Option
-from textgauge.ratings.reading import TRUTHS, join_rated_items, read_ratings
+from textgauge.ratings.correlation import as_metric_scores, metric_name, refuse_other_numbers
+from textgauge.ratings.reading import join_rated_items, read_ratings
 from textgauge.ratings.records import SCORE, WINNER, Rating, Ratings, Scheme, Vote, numbered, refuse_repeats
 from textgauge.ratings.sides import baseline_of, has_fair_sides, one_vote_each, standing_order, systems_of
-from textgauge.ratings.tables import RATINGS, Rows, join_items
+from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS, Rows, join_items
 from textgauge.ratings.votes import collect_votes, items_of, read_sides, with_sides
 from textgauge.rubrics.loading import RubricSource
-from textgauge.rubrics.rubric import OVERALL, Rubric
+from textgauge.rubrics.rubric import OVERALL, Bounds, Rubric
+from textgauge.scoring.evaluation import Evaluation
 from textgauge.stats.content_order import content_order
 from textgauge.stats.panel import codes_of
 
@@ -50,15 +56,46 @@ class Labels:
     has_scale: bool = True  # both sides are known to be on one
     side_a: str = "A"  # whose share of the win a pair's score is
     without_sides: bool = False  # the pairs are of several systems, so that A is no one thing
+    scheme: Scheme = field(default_factory=Scheme)  # of people's labels
+    metrics: frozenset[str] = (
+        frozenset()
+    )  # the raters among the verdicts that have a scale and a direction of their own
 
 
-def labels_of_rows(verdicts: Any, human: Any, rubric: RubricSource | None, scale: Any) -> Labels:
+def labels_of_rows(
+    verdicts: Any, human: Any, rubric: RubricSource | None, scale: Any, metrics: Sequence[str]
+) -> Labels:
+    if isinstance(verdicts, Score | Evaluation):
+        scores = {verdicts.metric.name: verdicts} if isinstance(verdicts, Score) else dict(verdicts.items())
+        (verdicts, human), metrics = _rows_of_scores(scores, human), metrics or list(scores)
     if isinstance(verdicts, Batch):
         row = '{"id": id, **each.to_dict()}' if isinstance(verdicts[0], Preference) else '{"id": id, **each.scores}'
         fix = f"give [{row} for id, each in zip(ids, results)], with the ids that people's labels have."
         raise InputError("these results do not say which example each is of.", place="verdicts", fix=fix)
     people = [] if human is None else [Rows.of(human, VERDICTS, "human", owner="human")]
-    return read_labels([Rows.of(verdicts, VERDICTS, "judge", owner="judge")], people, Scheme.of(rubric, scale))
+    return read_labels(
+        [Rows.of(verdicts, VERDICTS, "judge", owner="judge")], people, Scheme.of(rubric, scale), metrics=metrics
+    )
+
+
+def _rows_of_scores(scores: Mapping[str, Score], human: Any) -> tuple[list[dict[str, Any]], Any]:
+    """`human` is a label or None for each example, or a table whose items are the examples' ids or indices."""
+    first = next(iter(scores.values()))
+    if human is None:
+        fix = "give a list with a label for each example, and None where there is none."
+        raise InputError("there are no labels by people.", place="human", fix=fix)
+    keys: list[dict[str, Any]] = [{"item": first.places.label(index)} for index in range(first.n)]
+    is_table = isinstance(human, str | os.PathLike) or hasattr(type(human), "columns")
+    human = human if is_table else as_list(human, "human")
+    if not is_table and not any(isinstance(label, Mapping) for label in human):
+        if len(human) != first.n:
+            cause = f"{counted(len(human), 'label')} for {counted(first.n, 'example')}."
+            raise InputError(cause, place="human", fix="give one for each example, and None where there is none.")
+        if first.clusters is not None:  # a cluster is then an item, and its examples are that item's responses
+            keys = [{"item": cluster, "system": index} for index, cluster in enumerate(first.clusters)]
+        human = [key | {SCORE: label} for key, label in zip(keys, human, strict=True) if not is_missing(label)]
+    values = zip(*(score.per_example for score in scores.values()), strict=True)
+    return [key | dict(zip(scores, own, strict=True)) for key, own in zip(keys, values, strict=True)], human
 
 
 def read_labels(
@@ -68,11 +105,15 @@ def read_labels(
     only: Sequence[str] = (),
     *,
     sides_given: bool = True,
+    metrics: Sequence[str] = (),
 ) -> Labels:
     """Files of verdicts on pairs are joined by id. Files of scores follow one another, as files of ratings do.
 
-    Without `sides_given`, nobody chose which system is A.
+    Without `sides_given`, nobody chose which system is A. `metrics` are the columns that hold a metric's scores; a
+    file of per-example scores needs none.
     """
+    if metrics or all(rows.format == EXAMPLES_FORMAT for rows in judged):
+        return _of_metrics([where(rows, only) for rows in judged], people, scheme, metrics)
     if any(map(has_verdicts_on_pairs, judged)):
         return _of_pairs(where(with_systems(joined(judged)), only), people, sides_given)
     return _of_scores([where(rows, only) for rows in judged], people, scheme)
@@ -86,11 +127,8 @@ def _of_scores(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme) -
         rated = read_ratings(people, scheme)
         labels = list(_as_numbers(rated))
     else:
-        if scheme.rubric and not any(rows.has("criterion") for rows in judged):
-            scheme = Scheme(None, scheme.rubric.scale, scheme.labels)  # one score a row, so none of its criteria
-        rated = read_ratings([_with_criteria(_as_rating_rows(rows), [_human_column(rows)]) for rows in judged], scheme)
-        rated.rows = [row._replace(rater="human") for row in rated.rows]
-        labels = _once_each(list(_as_numbers(replace(rated, blanks=[]))), rated.places)
+        rated, labels = _labels_beside(judged, scoring, scheme)
+        scheme = rated.scheme
     criteria = {fold(label.criterion): label.criterion for label in labels}
     # Off the scale, a person's rating is a mistake in the file, and a judge's score is a failed verdict.
     scored = read_ratings([_by_criteria(rows, criteria) for rows in scoring], scheme if scheme.labels else Scheme())
@@ -109,7 +147,55 @@ def _of_scores(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme) -
     if scheme.rubric and len(scheme.rubric.criteria) > 1:
         verdicts, labels = ([*side, *_overall(side, scheme.rubric)] for side in (verdicts, labels))
     warnings = [*rated.warnings, *scored.warnings] if people else []
-    return Labels(verdicts, _matched(labels, verdicts), False, joins, warnings, has_scale=scheme != Scheme())
+    return Labels(
+        verdicts, _matched(labels, verdicts), False, joins, warnings, has_scale=scheme != Scheme(), scheme=scheme
+    )
+
+
+def _labels_beside(judged: Sequence[Rows], scoring: Sequence[Rows], scheme: Scheme) -> tuple[Ratings, list[Rating]]:
+    if (rubric := scheme.rubric) and not any(rows.has("criterion") for rows in judged):
+        # One score a row, so none of its criteria.
+        scheme = Scheme(None, rubric.scale, scheme.labels, rubric.yes_no and len(rubric.criteria) == 1)
+    columns = map(_human_column, judged)
+    rated = read_ratings(
+        [_with_criteria(rows, [column]) for rows, column in zip(scoring, columns, strict=True)], scheme
+    )
+    rated.rows = [row._replace(rater="human") for row in rated.rows]
+    return rated, _once_each(list(_as_numbers(replace(rated, blanks=[]))), rated.places)
+
+
+def _of_metrics(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme, names: Sequence[str]) -> Labels:
+    """A metric knows no criteria, so it is held against each of people's."""
+    scoring, joins = [_as_metric_rows(rows, names) for rows in judged], []
+    if people:
+        people, scoring, join = join_rated_items(list(map(_as_rating_rows, people)), scoring, _PEOPLES_FIELDS)
+        joins.append(join)
+        rated = read_ratings(people, scheme)
+        labels = list(_as_numbers(rated))
+    else:
+        rated, labels = _labels_beside(judged, scoring, scheme)
+    scored = read_ratings(scoring)
+    if joins and "item" not in judged[0].finder.named:
+        refuse_other_numbers(joins[0].columns[0], rated, scored)
+    if (rubric := rated.scheme.rubric) and len(rubric.criteria) > 1:
+        labels += _overall(list(labels), rubric)
+    criteria = dict.fromkeys(label.criterion for label in labels)
+    verdicts = [score._replace(criterion=name) for score in _as_numbers(scored) for name in criteria]
+    metrics = frozenset(verdict.rater for verdict in verdicts if metric_name(verdict.rater) != "judge")
+    warnings = [*(rated.warnings if people else ()), *(message for rows in judged for message in rows.warnings)]
+    return Labels(
+        verdicts, _matched(labels, verdicts), False, joins, warnings, False, scheme=rated.scheme, metrics=metrics
+    )
+
+
+def _as_metric_rows(rows: Rows, names: Sequence[str]) -> Rows:
+    """With each metric as a rater."""
+    names = names or rows.finder.named.get("score", ())
+    columns = [column_named(rows.table, name, Option("metric", name)) for name in names]
+    scoring = as_metric_scores(_as_rating_rows(rows), columns)
+    if not scoring.has("item"):  # the labels stand beside the scores, or have line numbers
+        scoring = scoring.with_columns({**rows.table.columns, "line": list(rows.table.numbers)})
+    return scoring.naming("score", *columns).naming("rater").naming("criterion") if columns else scoring
 
 
 def _as_rating_rows(rows: Rows) -> Rows:
@@ -145,7 +231,10 @@ def _once_each(labels: Sequence[Rating], places: Sequence[str]) -> list[Rating]:
 
 def _as_numbers(ratings: Ratings) -> Iterator[Rating]:
     for row, place in zip(ratings.rows, ratings.places, strict=True):
-        if isinstance(score := TRUTHS.get(row.score, row.score), str):
+        score = row.score
+        if isinstance(score, str) and (is_gap(score) or as_yes_no(score) is not None):
+            score = math.nan if is_gap(score) else float(bool(as_yes_no(score)))
+        if isinstance(score, str):
             fix = "list the labels from worst to best, as in " + Option("scale", "fail,pass") + "."
             raise InputError(f'"{score}" is a label, and calibrating needs its place on a scale.', place=place, fix=fix)
         yield row._replace(score=score)
@@ -285,6 +374,8 @@ class Sample:
     rater_names: Sequence[str]
     is_overall: bool = False  # the scores are weighted means, which lie between the points of the scale
     without_sides: bool = False  # either response of a pair might be called A
+    no_and_yes: Bounds | None = None  # the two scores, where people had only two to choose from
+    on_one_scale: bool = True  # the judge's 4 means what a rater's does
 
     @classmethod
     def of(
@@ -354,6 +445,8 @@ class Sample:
         """Of the confusion matrix: the scale's points, or the values seen, or even steps where those are many."""
         if self.pairwise:
             return np.array([0, 0.5, 1])
+        if self.no_and_yes:
+            return np.array(self.no_and_yes, dtype=np.float64)
         seen = self._seen
         if self.has_points:
             return np.arange(np.floor(seen[0] + 0.5), np.floor(seen[-1] + 0.5) + 1)

@@ -7,6 +7,7 @@ from textgauge.judge.calibration.calibration import Calibration, Correction, Rep
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table
 from textgauge.render.records import Record, flattened
 from textgauge.reports.estimates import columns, number
+from textgauge.reports.judge.validation import RATES, rate_cells
 from textgauge.reports.plots import confusion, grouped_bars, is_drawn_whole
 
 _MOST_POINTS = 11
@@ -18,7 +19,11 @@ def calibration_report(results: Sequence[Calibration]) -> Report:
 
 
 def _blocks(result: Calibration) -> Iterator[Block]:
+    if not any(own.on_one_scale for own in result.criteria.values()):
+        yield from _metric_blocks(result)
+        return
     yield Heading(f"Judge {result.judge}, {write_level(result.level)} intervals in brackets")
+    yield from _detections(result)
     yield _agreement(result)
     yield from _agreement_chart(result)
     yield from _confusions(result)
@@ -27,6 +32,39 @@ def _blocks(result: Calibration) -> Iterator[Block]:
     yield from _means_charts(result)
     yield _replacements(result)
     yield from (f"{join}." for join in result.joins)
+
+
+def _metric_blocks(result: Calibration) -> Iterator[Block]:
+    yield Heading(f"{result.judge}, {write_level(result.level)} intervals in brackets")
+    yield _means(result)
+    yield from _means_charts(result)
+    methods = ("spearman", "kendall", "pearson")
+    rows: list[list[Cell]] = [
+        [
+            name,
+            f"{own.n_scored} of {own.n}",
+            *(number(own.agreement.correlation[method], result.level) for method in methods),
+        ]
+        for name, own in result.criteria.items()
+    ]
+    note = "These scores and people's are on different scales, so there is no agreement to count."
+    yield Table("Correlation with the raters' mean", ["criterion", "scored", *map(str.title, methods)], rows, [note])
+    yield _mappings(result)
+    yield from (f"{join}." for join in result.joins)
+
+
+def _detections(result: Calibration) -> list[Table]:
+    """First, since a judge that misses most of a rare fault still agrees on most responses."""
+    rows: list[list[Cell]] = [
+        [name, found.true_positive_rate.n, found.true_negative_rate.n, *rate_cells(found, result.level)]
+        for name, own in result.criteria.items()
+        if (found := own.detection)
+    ]
+    note = (
+        "True-positive rate: the share of people's yeses (or passes) where the judge says yes too. "
+        "True-negative rate: the share of their noes that it catches."
+    )
+    return [Table("Yes or no", ["criterion", "yeses", "noes", *RATES], rows, [note])] if rows else []
 
 
 def _agreement(result: Calibration) -> Table:
@@ -60,6 +98,8 @@ def _agreement_chart(result: Calibration) -> list[Bars]:
 def _confusions(result: Calibration) -> Iterator[Block]:
     tables = []
     for name, own in result.criteria.items():
+        if not own.on_one_scale:
+            continue
         levels = [each if isinstance(each, str) else f"{each:.3g}" for each in own.agreement.levels]
         matrix, title = own.agreement.confusion, f"Confusion, {name}"
         yield from confusion(title, levels, matrix, "rater", "judge")
@@ -87,6 +127,9 @@ def _mappings(result: Calibration) -> Block:
     ]
     headings = ["criterion", "raw", "mapped", "without judge", "gain", "judge→raters"]
     title = "Monotone mapping: root mean squared error on held-out items"
+    if not any(own.on_one_scale for own in result.criteria.values()):
+        headings = ["criterion", "mapped", "without the scores", "score→raters"]
+        rows = [[name, mapped, constant, points] for name, _, mapped, constant, _, points in rows]
     return Table(title, headings, rows) if rows else "There are too few labelled items to check a mapping."
 
 
@@ -100,6 +143,12 @@ def _gain(mean: Correction) -> str:
 
 def _who_is_a(result: Calibration) -> list[str]:
     return [] if result.side_a in (None, "A") else [f"A stands for {result.side_a}."]
+
+
+def _quantity(result: Calibration) -> str:
+    if result.pairwise:
+        return "win rate of A"
+    return "share of yeses" if all(own.yes_no for own in result.criteria.values()) else "mean score"
 
 
 def _means(result: Calibration) -> Table:
@@ -116,8 +165,10 @@ def _means(result: Calibration) -> Table:
     for name, each in result.criteria.items():
         rows.append(row(name, each.mean))
         rows += [row(f"  {system}", mean) for system, mean in each.systems.items() if mean.n_unlabelled]
-    title = f"The {'win rate of A' if result.pairwise else 'mean score'} that people would give (PPI++)"
+    title = f"The {_quantity(result)} that people would give (PPI++)"
     headings = ["criterion", "labelled", "judge alone", "labels alone", "corrected", "gain"]
+    if not any(own.on_one_scale for own in result.criteria.values()):  # the scores' own mean estimates nothing here
+        return Table(title, [*headings[:2], *headings[3:]], [[*row[:2], *row[3:]] for row in rows])
     return Table(
         title, headings, rows, ["The judge's own interval does not allow for its being wrong.", *_who_is_a(result)]
     )
@@ -125,16 +176,24 @@ def _means(result: Calibration) -> Table:
 
 def _means_charts(result: Calibration) -> Iterator[Bars]:
     """Criteria share a chart if their scores end at the same level."""
-    axis = f"{'win rate of A' if result.pairwise else 'mean score'}, {write_level(result.level)} intervals"
+    axis = f"{_quantity(result)}, {write_level(result.level)} intervals"
     scales: dict[object, dict[str, Correction]] = {}
     for name, each in result.criteria.items():
-        scales.setdefault(tuple(each.agreement.levels[-1:]), {})[name] = each.mean
+        scales.setdefault(tuple(each.agreement.levels[-1:]) or name, {})[name] = each.mean
     for means in scales.values():
+        ways = ["labels_alone", "corrected"]
+        if all(result[name].on_one_scale for name in means):
+            ways.insert(0, "judge_alone")
         series = {
             way.replace("_", " "): {name: number(getattr(mean, way), result.level) for name, mean in means.items()}
-            for way in ("judge_alone", "labels_alone", "corrected")
+            for way in ways
         }
-        yield from grouped_bars("What people would say, estimated three ways", series, axis=axis, dots=True)
+        yield from grouped_bars(
+            f"What people would say, estimated {'three' if len(ways) == 3 else 'two'} ways",
+            series,
+            axis=axis,
+            dots=True,
+        )
 
 
 def _replacements(result: Calibration) -> Table:
@@ -154,7 +213,11 @@ def calibration_records(results: Sequence[Calibration]) -> Iterator[Record]:
         whole = result.to_dict()
         for name, each in result.criteria.items():
             close, mean, test = each.agreement, each.mean, each.replacement
-            estimates = {**close.judge, **{f"ceiling_{key}": value for key, value in close.ceiling.items()}}
+            estimates = {
+                **(vars(each.detection) if each.detection else {}),
+                **close.judge,
+                **{f"ceiling_{key}": value for key, value in close.ceiling.items()},
+            }
             estimates |= {**close.correlation, "offset": close.offset}
             estimates |= {key: getattr(mean, key) for key in ("judge_alone", "labels_alone", "corrected")}
             record = {"judge": result.judge, "criterion": name, "n": each.n, "n_scored": each.n_scored}
