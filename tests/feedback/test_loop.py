@@ -79,7 +79,7 @@ def test_a_suite_of_dislikes_runs_only_once_it_is_filled_in(cli, traffic, model,
     assert 'left out 1 disliked interaction without an "input"' in made.err
     text = (tmp_path / name).read_text()
     cases = (json.loads if name.endswith("json") else yaml.safe_load)(text)["test_cases"]
-    assert [case["input"] for case in cases] == INPUTS
+    assert [case["input"] for case in cases] == [*INPUTS[:4], INPUTS[4][0]["content"]]
     assert cases[1]["origin"] == {
         "interaction": "1",
         "time": "2026-03-01T00:00:00Z",

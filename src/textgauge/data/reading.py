@@ -128,7 +128,8 @@ def _tables(file: File, reading: Reading, format: str) -> Iterator[Table]:
 
 def _shows(format: str, file: File, reading: Reading) -> bool:
     """Whether the file's content is in this format."""
-    if (clue := FORMATS[format].clue) and not re.search(clue, file.head):
+    # PowerShell saves a tool's output as UTF-16, in which a clue's letters have NULs between them.
+    if (clue := FORMATS[format].clue) and not re.search(clue, file.head.replace(b"\0", b"")):
         return False
     return bool(getattr(_module(format), FORMATS[format].recogniser)(file, reading))
 

@@ -108,11 +108,12 @@ def _case(db: sqlite3.Connection, interaction: dict[str, Any]) -> dict[str, Any]
     feedback = {name: spelled(name, value) for name, value in db.execute(query, (id,))}
     origin = {name: interaction[name] for name in ("time", "version", "model", "output") if name in interaction}
     history, question, reply = _parted(interaction)
+    has_parts = isinstance(question, list) and question != interaction["input"]  # as an input they would be data
     return {
         "id": f"feedback-{id}",
         "category": "production",
         **({"history": history} if history else {}),
-        "input": question,
+        **({"turns": [{"user": question}]} if has_parts else {"input": question}),
         "expected": None,
         "tags": interaction.get("tags", []),
         "notes": f"From the interaction {id} of {interaction['time']}, which its user disliked.",
