@@ -24,6 +24,7 @@ _FAMILIES = {
     "qa": ("Question answering", "metrics/qa.md"),
     "ranking": ("Ranking", "metrics/ranking.md"),
     "tagging": ("Sequence labelling", "metrics/tagging.md"),
+    "tools": ("Tool calls", "metrics/tools.md"),
     "values": ("Scores from elsewhere", "statistics.md"),
     "judge": ("Model judges", "judge.md", "metrics/rag.md"),
 }

@@ -19,6 +19,11 @@ NAMES = {
     "input": "input | question instruction prompt query source src",
     "words": "tokens | words",
     "context": "context | passage",
+    "messages": "messages | conversation trajectory",
+    "history": "history chat_history",
+    "tool calls": "tool_calls | tools_called predicted_calls predicted_tool_calls actual_calls actual_tool_calls calls",
+    "expected calls": "expected_calls expected_tool_calls | expected_tools reference_calls reference_tool_calls"
+    " gold_calls",
     "id": "id",
     "example id": "item item_id example_id question_id sample_id segment_id seg_id prompt_id task_id pair_id"
     " | custom_id hit_id qid",

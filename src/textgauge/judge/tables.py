@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from textgauge.core.response import as_text
 from textgauge.data.cells import as_key, look_alikes
 from textgauge.data.columns import Finder, column_named
 from textgauge.data.encodings import Encodings
@@ -14,7 +13,7 @@ from textgauge.data.names import Precedence, Role, fold, run_together
 from textgauge.data.table import Table, quoted
 from textgauge.errors import ExampleError, InputError, suggest
 from textgauge.grouping import positions_of
-from textgauge.judge.material import Task
+from textgauge.judge.material import Task, response_text
 from textgauge.messages import Option
 from textgauge.ratings.tables import Rows, item_columns, read_files
 from textgauge.ratings.votes import with_sides
@@ -199,7 +198,7 @@ def tasks_of(rows: Rows) -> list[Task]:
 def responses_of(rows: Rows, role: str) -> list[str]:
     cells = rows.values(rows.need(role), optional=False)
     with naming_rows(rows.place):
-        return [as_text(cell, "predictions", row) for row, cell in enumerate(cells)]
+        return [response_text(cell, "predictions", row) for row, cell in enumerate(cells)]
 
 
 def rows_where(conditions: Sequence[str], labels_of: Callable[[str], Sequence[str]]) -> list[int]:

@@ -53,6 +53,8 @@ if TYPE_CHECKING:
     from textgauge.metrics.tagging.entities import SpanF1 as SpanF1
     from textgauge.metrics.tagging.entities import TypeF1 as TypeF1
     from textgauge.metrics.tagging.tag_accuracy import TagAccuracy as TagAccuracy
+    from textgauge.metrics.tools.tool_match import ToolF1 as ToolF1
+    from textgauge.metrics.tools.tool_match import ToolMatch as ToolMatch
     from textgauge.metrics.values.mean import Mean as Mean
     from textgauge.metrics.values.sampling import AllPassAtK as AllPassAtK
     from textgauge.metrics.values.sampling import PassAtK as PassAtK
@@ -111,6 +113,8 @@ CATALOG = (
     Entry("tag_accuracy", f"{__name__}.tagging.tag_accuracy:TagAccuracy"),
     Entry("pass", f"{__name__}.values.sampling:PassAtK"),
     Entry("all_pass", f"{__name__}.values.sampling:AllPassAtK"),
+    Entry("tool_match", f"{__name__}.tools.tool_match:ToolMatch"),
+    Entry("tool_f1", f"{__name__}.tools.tool_match:ToolF1"),
     Entry("mean", f"{__name__}.values.mean:Mean"),
     Entry("judge", "textgauge.judge.metric:JudgeMetric"),
     Entry("context_precision", "textgauge.judge.rag.context_precision:ContextPrecision"),

@@ -21,7 +21,7 @@ from textgauge.scoring.scores import resolve
 Specs = str | Metric | Iterable[str | Metric] | Mapping[str, str | Metric]
 
 _WITHOUT_TEXT = ("label", "choice", "probabilities", "tags", "entities", "logprobs")
-_UNSUPPORTED = ("collection", "ranking")
+_UNSUPPORTED = ("collection", "ranking", "tool_calls")
 
 IGNORED = -100
 

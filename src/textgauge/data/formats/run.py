@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from textgauge.data.cells import Summary
+from textgauge.data.cells import Repeats, Summary
 from textgauge.data.files import File
 from textgauge.data.formats.json import first_value, numbered_values
 from textgauge.data.logs import Attempt, at, failed, log_table, required
@@ -39,7 +39,16 @@ def read_cases(file: File, reading: Reading) -> Iterator[Table]:
         failure = None if is_complete else f"error: {record.get('reason') or record.get('reply')}"
         attempts.append(Attempt(key, line, record, [record["actual"]] if is_complete else [], values, failure))
     table = log_table(attempts, reading, Log(tuple(scores.values())))
-    yield replace(table, columns={**table.columns, _PASSED: list(map(_passed, repeats.values()))})
+    added: dict[str, list[Any]] = {_PASSED: list(map(_passed, repeats.values()))}
+    if "messages" in table.columns:
+        added["messages"] = list(map(_messages, repeats.values()))
+    yield replace(table, columns={**table.columns, **added})
+
+
+def _messages(repeats: list[dict[str, Any]]) -> Any:
+    """Those of each repeat that was answered."""
+    answered = [record.get("messages") or [] for record in repeats if record.get("reply", "complete") == "complete"]
+    return Repeats.of(answered) if len(answered) > 1 else next(iter(answered), None)
 
 
 def _passed(repeats: list[dict[str, Any]]) -> bool | float | str:

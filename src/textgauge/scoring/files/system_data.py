@@ -14,6 +14,7 @@ from textgauge.data.names import NAMES, fold
 from textgauge.data.table import Table
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Advice, Option
+from textgauge.scoring.files.conversations import calls_made, column_of, with_conversations
 from textgauge.scoring.files.fields import TAGGED, Fields
 
 Column = tuple[Table, str]
@@ -64,22 +65,55 @@ class SystemData:
             references, inputs, outputs = map(self._optional, ("reference", "input", "prediction"))
             self._examples[kind] = Examples(values, references, inputs, outputs=outputs)
         if kind not in self._examples:
-            predictions = self._predictions(kind)
-            columns = self.reference_columns(kind.needs_references)
+            # Most metrics read neither, so two candidate columns for them are no reason to stop.
+            inputs, contexts = (self._optional(role) for role in ("input", "context"))
+            predictions, inputs = self._conversations(kind, inputs) or (self._predictions(kind), inputs)
+            columns = self._expected_calls(kind) or self.reference_columns(kind.needs_references)
             several = len(columns) > 1
             cells = [_values(column, kind, "references", several) for column in columns]
             for number, (table, name) in enumerate(columns):
                 if kind is TEXT and table.textual and not table.sole:
                     cells[number] = self._with_lists(cells[number], name, predictions)
+            if several and kind.name == "tool_calls":
+                fix = 'give one, and write a choice of values as {"$one_of": [...]}.'
+                raise InputError(
+                    "there are several columns or files of expected calls.", place=self.table.name, fix=fix
+                )
             references = _joined(cells)
-            if self.table.sole and references and kind.name != "collection":
+            if self.table.sole and references and kind.name not in ("collection", "tool_calls"):
                 self._refuse_records(self.table.columns[self.table.sole], references)
-            # Most metrics read neither, so two candidate columns for them are no reason to stop.
-            inputs, contexts = (self._optional(role) for role in ("input", "context"))
             if inputs is None and kind.name in ("tags", "entities"):
                 inputs = self._words()
             self._examples[kind] = Examples(predictions, references, inputs, contexts)
         return self._examples[kind]
+
+    def _conversations(self, kind: InputKind[Any], inputs: list[Any] | None) -> tuple[list[Any], Any] | None:
+        """The predictions and the inputs, for a kind that finds more of them in a column of messages or calls."""
+        if kind.name not in ("tool_calls", "graded") or self.table.sole or self.fields.own is not None:
+            return None
+        if kind.name == "graded":
+            return with_conversations(self.table, self._predictions(kind) if self.has("prediction") else None, inputs)
+        if "prediction" in self.fields.named:
+            return None
+        calls = calls_made(self.table, next(iter(self.fields.find(self.table, "prediction")), None))
+        return None if calls is None else (calls, inputs)
+
+    def _expected_calls(self, kind: InputKind[Any]) -> list[Column]:
+        """They may stand beside an expected answer, or be the calls in a reference file's own messages."""
+        if kind.name != "tool_calls" or "reference" in self.fields.named:
+            return []
+        if not self.reference_tables:
+            return [(self.table, name) for name in [column_of(self.table, "expected calls")] if name]
+        return [column for table in self.reference_tables for column in self._calls_of_reference(table)]
+
+    def _calls_of_reference(self, table: Table) -> list[Column]:
+        name = column_of(table, "expected calls") or column_of(table, "tool calls")
+        if name is None and (messages := column_of(table, "messages")):
+            # An answer's text, as a conversation's last message gives it, is no list of calls.
+            references = (cell for own in self.fields.find(table, "reference") for cell in table.readable(own))
+            if all(isinstance(cell, str) and spelled_structure(cell) is None for cell in references):
+                name = messages
+        return [(table, own) for own in ([name] if name else self.fields.need(table, "reference"))]
 
     def _words(self) -> list[Any] | None:
         """Of tagged sentences, for a list of examples to show."""

@@ -11,6 +11,8 @@ CATALOG = (
     Entry("choice", f"{__name__}.choice:Choice"),
     Entry("json", f"{__name__}.json_equal:JsonEqual"),
     Entry("schema", f"{__name__}.json_schema:JsonSchema"),
+    Entry("tool_calls", f"{__name__}.tools:ToolCalls"),
+    Entry("never_calls", f"{__name__}.tools:NeverCalls"),
     Entry("assert", f"{__name__}.assertion:Assertion"),
     Entry("latency", f"{__name__}.limits:Latency"),
     Entry("cost", f"{__name__}.limits:Cost"),
