@@ -359,7 +359,7 @@ class _CaseReader:
 
 def _admit(case: Case, locate: Locate) -> None:
     try:
-        admit_all(case.checks, case)
+        admit_all(case.checks, case, case.toolbox.names if case.toolbox.definitions else ())
     except InputError as error:
         others = f" It has {', '.join(case.extras)}." if case.expected is None and case.extras else ""
         raise InputError(f'case "{case.id}": ' + error.cause + others, place=locate(()), fix=error.fix) from None

@@ -69,13 +69,14 @@ class Plan:
         return [case for suite in self.suites for case in suite.cases]
 
     def __post_init__(self) -> None:
+        may_report_cost = self.client is None or self.client.provider.is_application
         for case, _ in self.trials if self.prices.input_price is None else ():
-            if any(isinstance(check, Cost) for check in case.all_checks):
-                fix = (
-                    "give a model with input_price=X,output_price=Y, each for a million tokens, or leave max_cost out."
-                )
-                cause = f'case "{case.id}" has a max_cost, but no prices are known.'
-                raise InputError(cause, place=case.place(), fix=fix)
+            for check in (check for check in case.all_checks if isinstance(check, Cost)):
+                if check.is_shorthand or not may_report_cost:
+                    fix = "give a model with input_price=X,output_price=Y, each for a million tokens"
+                    fix += ", or write {cost: {max: X}} for a cost that the reply reports." if may_report_cost else "."
+                    cause = f'case "{case.id}" has a {check.kind if check.is_shorthand else "cost check"}'
+                    raise InputError(f"{cause}, but no prices are known.", place=case.place(), fix=fix)
 
     @cached_property
     def runs_tools(self) -> bool:

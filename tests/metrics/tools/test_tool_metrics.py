@@ -151,14 +151,19 @@ def test_bad_input(made, expected, words):
     ],
 )
 @pytest.mark.parametrize("suffix", ["jsonl", "csv"])
-def test_the_columns_of_a_file(write, made, suffix):
+def test_the_columns_of_a_file(write, tmp_path, made, suffix):
     rows = [made | {"expected_calls": ["a"], "expected": "Done."}, made | {"expected_calls": [], "expected": "No."}]
     lines = list(map(json.dumps, rows))
     if suffix == "csv":
         cells = ([cell if isinstance(cell, str) else json.dumps(cell) for cell in row.values()] for row in rows)
         lines = [",".join(rows[0]), *(",".join('"' + cell.replace('"', '""') + '"' for cell in row) for row in cells)]
-    path = write(f"out.{suffix}", lines)
+    path = tmp_path / write(f"out.{suffix}", lines)
     assert tg.evaluate_files("tool_match", path)["tool_match"].per_example == [1, 0]
+
+
+def test_a_file_of_one_example_is_not_read_as_columns(write, tmp_path):
+    row = {"prediction": [call("a"), call("b")], "expected": [call("b"), call("a")]}
+    assert tg.evaluate_files("tool_match", tmp_path / write("one.jsonl", [row]))["tool_match"].per_example == [1]
 
 
 def test_a_run_is_scored_over_its_repeats_and_a_failed_case_is_unscored(tmp_path):

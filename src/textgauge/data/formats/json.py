@@ -22,6 +22,7 @@ from textgauge.messages import Place
 _GAP = re.compile(r"[\s\ufeff]*")
 _TWO_LINES = re.compile(rb"(?:\s|\xef\xbb\xbf)*+(\S[^\n]*+)\n\s*+(\S[^\n]*+)")
 _AS_OBJECTS = 'write each one as an object with named fields, as in {"id": 1, ...}.'
+_TURN_KEYS = ({"role", "content"}, {"role", "tool_calls"}, {"name", "arguments"}, {"type", "function"})
 _VALUE = "value"
 PER_TOKEN = frozenset({"probabilities", "logprobs"})  # fields in which one example has a list
 _TASKS_OF_LISTS = ("classification", "extraction", "ranking", "tagging")
@@ -264,6 +265,8 @@ def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
     lists = [key for key, value in document.items() if is_records(value)]
     if len(lists) == 1 and not any(isinstance(value, list) for key, value in fields.items() if key not in lists):
         return _of_items(document[lists[0]], reading)
+    if any(map(_holds_turns, document.values())):  # one example, whose lists are no columns
+        return _Lines(reading).table([document], [line])
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):  # pandas: "split"
         return _of_split(list(map(str, document["columns"])), document["data"], reading)
     if set(map(fold, fields)) - PER_TOKEN and all(isinstance(value, list) for value in fields.values()):
@@ -287,6 +290,12 @@ def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
     return (
         table if "id" in map(fold, table.columns) else replace(table, columns={"id": list(document), **table.columns})
     )
+
+
+def _holds_turns(value: Any) -> bool:
+    """Whether it is a list of messages or of tool calls."""
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and any(first.keys() >= keys for keys in _TURN_KEYS)
 
 
 def _of_split(names: list[str], rows: list[Any], reading: Reading) -> Table:

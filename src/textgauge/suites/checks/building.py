@@ -12,6 +12,7 @@ from textgauge.judge.metric import Models
 from textgauge.suites.checks.base import CHECKS, Check, Example, Setting
 from textgauge.suites.checks.limits import Bounds, Cost, Latency
 from textgauge.suites.checks.metric import MetricCheck
+from textgauge.suites.checks.tools import CallCheck
 from textgauge.suites.files import Files
 from textgauge.suites.schema import Locate, check_keys, explained, stands_alone
 
@@ -97,12 +98,14 @@ class CheckBuilder:
         raise InputError(cause, place=locate(()), fix=f"give each check in the list one of {', '.join(names)}.")
 
 
-def admit_all(checks: Sequence[Check], case: Example) -> None:
+def admit_all(checks: Sequence[Check], case: Example, tools: Sequence[str]) -> None:
     """Raise `InputError` unless the case can be held to each of these checks, and to all of them together."""
     for check in checks:
         check.admit(case)
         if isinstance(check, MetricCheck):
             check.admit_beside(checks, case)
+        elif tools and isinstance(check, CallCheck):
+            check.admit_tools(case, tools)
 
 
 def _identity(entry: Any) -> object:

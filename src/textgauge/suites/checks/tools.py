@@ -1,18 +1,19 @@
 """The tools that a reply must call, and those that it must not."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
 
 from textgauge.data.cells import spelled_structure
 from textgauge.data.conversations import ToolCall, steps_in
-from textgauge.errors import InputError, counted
+from textgauge.errors import InputError, counted, nearest
 from textgauge.metrics.tools.arguments import Arguments, CallComparer
 from textgauge.metrics.tools.calls import expected_steps
 from textgauge.metrics.tools.pairing import Match, Pairing, Steps
 from textgauge.metrics.tools.tool_match import ARGUMENTS_HELP, IGNORE_CASE_HELP, MATCH_HELP
 from textgauge.models.faults import brief
-from textgauge.suites.checks.base import Comparison, Trial, Verdict
+from textgauge.suites.checks.base import Comparison, Example, Trial, Verdict
 
 
 def _steps(wanted: Any) -> Steps:
@@ -26,17 +27,20 @@ def _steps(wanted: Any) -> Steps:
     return steps
 
 
-class _CallCheck(Comparison):
+class CallCheck(Comparison):
     ignore_case: bool = Field(False, description=IGNORE_CASE_HELP)
 
     def admit_target(self, wanted: Any) -> None:
         _steps(wanted)
 
-    def tools_named(self, wanted: Any) -> list[str]:
-        return [call.name for step in _steps(wanted) for call in step]
+    def admit_tools(self, case: Example, tools: Sequence[str]) -> None:
+        """A misspelt tool would never be called, and so pass `never_calls` for ever."""
+        for name in (call.name for step in _steps(self.wanted(case)) for call in step):
+            if name not in tools and (close := nearest(name, tools)):
+                raise InputError(f'{self.label} names "{name}", which is no tool here.', fix=f'did you mean "{close}"?')
 
 
-class ToolCalls(_CallCheck):
+class ToolCalls(CallCheck):
     """The reply makes these calls. An expected call without arguments takes any."""
 
     match: Match = Field("any_order", description=MATCH_HELP)
@@ -55,7 +59,7 @@ class ToolCalls(_CallCheck):
         return Verdict(False, "; ".join(brief(str(fault)) for fault in faults))
 
 
-class NeverCalls(_CallCheck):
+class NeverCalls(CallCheck):
     """The reply calls none of these tools. With arguments, it makes no call that has those, whatever others it has."""
 
     value: Any
