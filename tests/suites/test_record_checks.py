@@ -76,7 +76,9 @@ def test_a_failure_names_the_calls_at_fault():
 def test_what_is_forbidden_is_forbidden_in_every_turn():
     checks = [{"contains": "refund", "negate": True}, {"never_calls": "issue_refund"}]
     replies = iter([{"output": "A refund.", "tool_calls": [CALL]}, "Goodbye."])
-    run = tg.run_suite([{"id": 1, "turns": [{"user": "one"}, {"user": "two"}], "checks": checks}], lambda _: next(replies))
+    run = tg.run_suite(
+        [{"id": 1, "turns": [{"user": "one"}, {"user": "two"}], "checks": checks}], lambda _: next(replies)
+    )
     assert [entry["passed"] for entry in run.cases[0]["checks"]] == [False, False]
 
 
