@@ -76,6 +76,7 @@ def _people_and_judges():
         "answers.jsonl": [{"id": n, **answer, "response": f"[worth {x}]", "topic": n % 2} for n, x in enumerate(worth)],
         "pairs.jsonl": [{**row, "topic": row["id"] % 2} for row in pairs(8)],
         "suite.yaml": ["test_cases:", "  - {id: a, input: Hello, expected: Hello}"],
+        "rag.jsonl": [{"question": "When?", "contexts": ["It leaves at noon."], "answer": "It leaves at noon."}] * 2,
         "outputs.jsonl": [{"id": "a", "output": "Hello"}],
     }
 

@@ -1,5 +1,7 @@
 """The commands that score and explain."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain
@@ -11,18 +13,21 @@ import typer
 from textgauge.cli import options
 from textgauge.cli.files import TableFormat, protect, table_format, write_out, write_table
 from textgauge.cli.options import option
-from textgauge.cli.output import Destination, Format, PlainDestination, complain, print_warnings, progress_bar
+from textgauge.cli.output import Destination, Format, PlainDestination, complain, print_warnings
+from textgauge.cli.score_calls import Calls, JudgeOption, refuse_idle_judge
 from textgauge.cli.score_output import ErrorAnalysis, Paper, bare_scores
 from textgauge.core import registry
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Option
+from textgauge.render.records import with_summary
 from textgauge.scoring.scores import chosen_metrics
+from textgauge.scoring.tasks import Task
 from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:
-    from textgauge.render.blocks import Report
+    from textgauge.render.blocks import Block, Report
     from textgauge.scoring.files.dataset import Sources
-    from textgauge.scoring.files.request import Comparing, Outcome
+    from textgauge.scoring.files.request import Comparing, Request
     from textgauge.scoring.per_example import ExampleOutput
 
 SCORE_EXAMPLES = """\b
@@ -121,9 +126,11 @@ class Scoring:
         sources = replace(sources, align=self.align, sets=self.sets, runs=self.runs, values=self.value or ())
         return replace(sources, keep=self.keep or (), source_texts=source_texts).with_encodings(self.encoding)
 
-    def run(self, sources: "Sources", output: str | None, comparing: "Comparing | None" = None) -> "Outcome":
+    def request(
+        self, sources: "Sources", output: str | None, judge: str | None, comparing: "Comparing | None" = None
+    ) -> "Request":
         """Named metrics and the destinations are checked before any file is read."""
-        from textgauge.scoring.files.request import Request, score_files
+        from textgauge.scoring.files.request import Request
         from textgauge.scoring.scores import chosen_metrics
 
         if self.keep and self.per_example is None:
@@ -137,14 +144,15 @@ class Scoring:
         if others:
             fix = "give one, or say which test set each is for: " + Option("lang", "CODE", key="SET") + "."
             raise InputError("several languages are named.", place=Option("lang"), fix=fix)
-        named = chosen_metrics(self.metric, lang, self.device) if self.metric else {}
+        named = chosen_metrics(self.metric, lang, self.device, judge) if self.metric else {}
+        if self.task != Task.RAG:
+            refuse_idle_judge(judge, named.values())
         guard(sources, output, self.per_example)
         if output or self.per_example:
             protect(sources.paths(), output, self.per_example)
         request = Request(sources, named, lang, self.device, comparing, self.seed, self.threads, self.scheduler)
         request = request._replace(specs=self.metric or (), languages=languages, languages_option="lang")
-        with progress_bar("Comparing" if comparing else "Scoring") as progress:
-            return score_files(request._replace(examples=examples, progress=progress))
+        return request._replace(examples=examples, judge=judge)
 
 
 def _example_output(path: str | None) -> "ExampleOutput | None":
@@ -174,6 +182,8 @@ def score(
         bool,
         option(None, "Print only the number: a line for each system, a tab between metrics.", "--score-only", "-b"),
     ] = False,
+    *,
+    calls: Calls,
 ) -> None:
     """Score one system, or rank several, with intervals."""
     from textgauge.reports.scores.scores import (
@@ -191,7 +201,11 @@ def score(
     paper.check(destination)
     if score_only and (scoring.by or destination.chosen_format is not Format.TABLE):
         raise InputError("a bare number has no slices and no format.", place="--score-only", fix="leave one out.")
-    outcome = scoring.run(scoring.sources(files), destination.path)
+    request = scoring.request(scoring.sources(files), destination.path, calls.judge)
+    if calls.dry_run:
+        calls.estimate(request, destination)
+        return
+    outcome, spent = calls.score(request)
     results, named = outcome.result.evaluations, outcome.result.systems
     warnings = [*outcome.warnings, *systems_warnings(results)]
     print_warnings(warnings)
@@ -199,13 +213,22 @@ def score(
         write_out(destination.path, bare_scores(results, destination.digits))
         return
     slices = chain(slice_tables(results, level), set_slice_tables(results, level))
+    # Under the task rag, the faults take the place of the usual worst examples.
+    has_task, faults, summary = bool(outcome.task), list["Block"](), spent.data
+    if outcome.task == Task.RAG:
+        from textgauge.reports.scores.rag_faults import faults_data, faults_report
+        from textgauge.scoring.rag_faults import faults_of
+
+        found = {name: faults_of(evaluation, named[name]) for name, evaluation in results.items()}
+        has_task, faults, summary = False, list(faults_report(found, named)), {**faults_data(found), **summary}
     destination.send(
         report=lambda: [
             *paper.arrange(scores_report(results, level), slices, outcome, level, destination),
-            *(task_report(results, named) if outcome.task else ()),
+            *(task_report(results, named) if has_task else faults),
+            *(() if paper.is_alone(destination) else spent.report),
         ],
-        data=lambda: scores_data(results, level, warnings, outcome.joins, bool(outcome.task)),
-        records=lambda: scores_records(results, level, bool(outcome.task)),
+        data=lambda: scores_data(results, level, warnings, outcome.joins, has_task) | summary,
+        records=lambda: with_summary(scores_records(results, level, has_task), summary),
     )
 
 
@@ -227,6 +250,8 @@ def compare(
     fail_if_worse: Annotated[
         bool, option(None, "Exit with 1 if a system is worse than the baseline, or untestable.", "--fail-if-worse")
     ] = False,
+    *,
+    calls: Calls,
 ) -> None:
     """Test whether systems differ from a baseline, and show where."""
     from textgauge.reports.scores.comparison import comparison_records, comparison_report, sliced_differences
@@ -236,7 +261,11 @@ def compare(
     paper.check(destination)
     sources = scoring.sources(files, analysis.source)
     comparing = Comparing(baseline, test, scoring.level, resamples, detect, lists_examples=bool(analysis.listed))
-    outcome = scoring.run(sources, destination.path, comparing)
+    request = scoring.request(sources, destination.path, calls.judge, comparing)
+    if calls.dry_run:
+        calls.estimate(request, destination)
+        return
+    outcome, spent = calls.score(request)
     result, named = outcome.result.comparison, outcome.result.systems
     assert result is not None
     result.warnings[:0], result.joins = outcome.warnings, list(outcome.joins)
@@ -247,12 +276,13 @@ def compare(
     def report() -> "Report":
         whole = comparison_report(result, named, destination.digits)
         blocks = paper.arrange(whole, sliced_differences(result), outcome, result.level, destination)
-        return [*blocks, *(block for listing in listings for block in listing.blocks(destination.digits))]
+        examples = (block for listing in listings for block in listing.blocks(destination.digits))
+        return [*blocks, *examples, *(() if paper.is_alone(destination) else spent.report)]
 
     destination.send(
         report=report,
-        data=lambda: result.to_dict() | ({"examples": listed} if listings else {}),
-        records=lambda: listed if listings else comparison_records(result),
+        data=lambda: result.to_dict() | ({"examples": listed} if listings else {}) | spent.data,
+        records=lambda: listed if listings else with_summary(comparison_records(result), spent.data),
         columns=LISTED_COLUMNS if listings else (),
     )
     if detect is not None and paper.is_alone(destination):
@@ -270,6 +300,9 @@ def explain(
     metric: Annotated[list[str] | None, option("SPEC", "The metric. Default: rougeL.", "--metric", "-m")] = None,
     lang: options.Lang = None,
     *,
+    question: Annotated[str | None, option("TEXT", "What was asked, for the metrics that read it.")] = None,
+    context: Annotated[list[str] | None, option("TEXT", "A retrieved passage. Repeat it for more.")] = None,
+    judge: JudgeOption = None,
     destination: PlainDestination,
     device: options.Device = None,
 ) -> None:
@@ -277,16 +310,24 @@ def explain(
     from textgauge.reports.scores.explanation import explanation_records, explanation_report
     from textgauge.scoring.explanation import explain
 
-    chosen, *others = chosen_metrics(metric or ["rougeL"], lang, device).values()
+    chosen, *others = chosen_metrics(metric or ["rougeL"], lang, device, judge).values()
     if others:
         raise InputError("explain takes one metric.", place="-m", fix="run it once for each.")
+    refuse_idle_judge(judge, [chosen])
     kind = chosen.traits.kind
+    if (question or context) and kind.name not in ("response", "graded"):
+        place = Option("question" if question else "context")
+        raise InputError(f"{chosen.name} does not read it.", place=place, fix="leave it out.")
     values = [kind.from_cell(reference, "references") for reference in references or ()]
+    reference = values[0] if len(values) == 1 else values or None
     try:
-        result = explain(
-            chosen, kind.from_cell(prediction, "predictions"), values[0] if len(values) == 1 else values or None
-        )
+        with redirect_stdout(sys.stderr):  # what a judge's function prints
+            result = explain(
+                chosen, kind.from_cell(prediction, "predictions"), reference, input=question, context=context
+            )
     except ExampleError as error:
+        if flag := {"inputs": "question", "contexts": "context"}.get(error.column):
+            raise InputError(error.cause, fix="give " + Option(flag, "TEXT") + ".") from error
         raise InputError(error.cause, place=f"the {error.column.removesuffix('s')}", fix=error.fix) from error
     print_warnings(result.warnings)
     destination.send(

@@ -41,6 +41,7 @@ class BaseMetric(ABC):
     traits: ClassVar[Traits]
     # Set it where `measure` is one long call that cannot report progress, and chunks cost nothing extra.
     chunks_for_progress: ClassVar[bool] = False
+    judge_option: ClassVar[str] = "judge"  # the option, if it has it, that a run's judge fills
     # How rows fold in a stream. A subclass that overrides a hook which reads rows must say it again.
     folding: ClassVar[type[Folding[Any]]] = Summing
 

@@ -13,6 +13,7 @@ from textgauge.core.options import options_of
 from textgauge.core.plug_ins import Registered, Registry
 from textgauge.core.spec import NONE_WORDS, parse_spec
 from textgauge.errors import InputError, shown, suggest
+from textgauge.messages import Advice, Option
 from textgauge.text.languages import language_code
 
 _METRICS: Registry[Metric] = Registry("metric", Metric, "textgauge.metrics")
@@ -77,6 +78,8 @@ def build(spec: str, options: Mapping[str, object] = {}, where_taken: Mapping[st
     known = options_of(cls)
     given = {**_known(parsed.options, cls, entry.name, _LANG), **_known(options, cls, entry.name, _LANG)}
     implied = {key: value for key, value in where_taken.items() if key in known and key != _LANG}
+    if (judge := implied.pop("judge", where_taken.get("judge"))) and cls.judge_option in known and "model" not in given:
+        implied[cls.judge_option] = judge
     if (lang := given.get(_LANG, where_taken.get(_LANG))) is not None and str(lang).lower() not in NONE_WORDS:
         implied |= cls.options_for_language(language_code(str(lang)))
     if _LANG not in known:
@@ -85,6 +88,12 @@ def build(spec: str, options: Mapping[str, object] = {}, where_taken: Mapping[st
     for each in known.values():
         if each.default is dataclasses.MISSING and each.name not in arguments:
             fix = f"write {entry.name}:{each.name}=VALUE."
+            if each.name == cls.judge_option:
+                fix = (
+                    f"name a chat model, as in {entry.name}:{each.name}=openai:NAME"
+                    + Advice(" or ", Option("judge", "MODEL"))
+                    + "."
+                )
             raise InputError(f'the option "{each.name}" has no default.', place=entry.name, fix=fix)
     return cls(**arguments)
 

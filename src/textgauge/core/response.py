@@ -19,7 +19,7 @@ from textgauge.core.rows import Rows
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.to_json import jsonable
 from textgauge.core.traits import Traits
-from textgauge.data.cells import is_missing
+from textgauge.data.cells import is_missing, spelled_list
 from textgauge.errors import ExampleError, InputError, shown, suggest
 from textgauge.kernels.survey import is_text
 from textgauge.messages import Advice, Option
@@ -114,6 +114,11 @@ class ResponseInput(InputKind[list[Response]]):
                 zip(examples.predictions, *columns, strict=True)
             )
         ]
+
+    def from_cell(self, cell: str, column: str) -> Any:
+        """A CSV cell may spell a list of passages or references. An answer may itself look like one, as [0, 1] does."""
+        listed = None if column == "predictions" else spelled_list(cell)
+        return listed if listed is not None and all(isinstance(text, str | dict | None) for text in listed) else cell
 
 
 RESPONSES = ResponseInput()

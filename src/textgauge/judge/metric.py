@@ -63,6 +63,7 @@ class JudgeMetric(MeanMetric, ModelGraded):
     name = "judge"
     traits: ClassVar[Traits] = Traits(GRADED, Scale(1, 5), runs_a_model=True)
     folding = Summing
+    judge_option = "model"
 
     model: Models = option(_REQUIRED, "The judge, as in openai:NAME. A list of them is a panel.")
     rubric: str | dict | None = option(  # type: ignore[type-arg]

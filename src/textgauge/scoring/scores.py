@@ -193,8 +193,10 @@ def resolve(metrics: Specs, where_taken: Mapping[str, object] = {}) -> dict[str,
 
 
 def chosen_metrics(
-    specs: Sequence[str | Metric] | None, lang: str | None = None, device: str | None = None
+    specs: Sequence[str | Metric] | None, lang: str | None = None, device: str | None = None, judge: str | None = None
 ) -> dict[str, Metric]:
-    """As a door asks for them: its language and device go to the metrics that take them."""
-    settings = {name: value for name, value in (("lang", lang), ("device", device)) if value is not None}
+    """As a door asks for them: its language, device and judge go to the metrics that take them."""
+    settings = {
+        name: value for name, value in (("lang", lang), ("device", device), ("judge", judge)) if value is not None
+    }
     return resolve(specs or DEFAULT_METRICS, settings)

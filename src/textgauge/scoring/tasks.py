@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from textgauge.core.metric import Metric
 from textgauge.core.replies import answers_in
+from textgauge.errors import InputError
+from textgauge.messages import Option
 
 if TYPE_CHECKING:
     from textgauge.scoring.files.system_data import SystemData
@@ -17,6 +19,8 @@ class Task(StrEnum):
     CLASSIFICATION = "classification"
     EXTRACTION = "extraction"
     QA = "qa"
+    MATH = "math"
+    RAG = "rag"
     RANKING = "ranking"
     TAGGING = "tagging"
     TRANSLATION = "translation"
@@ -32,6 +36,7 @@ _BY_KIND = {
     "collection": Task.EXTRACTION,
     "answer": Task.QA,
     "choice": Task.QA,
+    "solution": Task.MATH,
     "ranking": Task.RANKING,
     "tags": Task.TAGGING,
     "entities": Task.TAGGING,
@@ -45,7 +50,10 @@ _NEURAL_EXTRA = ("torch", "transformers")
 
 def implied_by(metrics: Iterable[Metric]) -> str | None:
     """The task that the first metric belongs to, as far as readers care: it tells what an unnamed format can be."""
-    return next((_BY_KIND.get(metric.traits.kind.name, Task.GENERATION) for metric in metrics), None)
+    kinds = [metric.traits.kind.name for metric in metrics]
+    if "response" in kinds:  # wherever it stands, since it decides which column is the answer
+        return Task.RAG
+    return next((_BY_KIND.get(kind, Task.GENERATION) for kind in kinds), None)
 
 
 def _classification(system: "SystemData") -> list[str]:
@@ -102,6 +110,39 @@ def _are_scores(prediction: object) -> bool:
     return isinstance(values, list) and len(values) > 1 and all(isinstance(each, int | float) for each in values)
 
 
+def _math(system: "SystemData") -> list[str]:
+    from textgauge.metrics.qa.solutions import SOLUTIONS
+    from textgauge.text.answers.final_number import final_number
+
+    references = {text for answered in SOLUTIONS.of(system.examples(SOLUTIONS)) for text in answered.gold}
+    return ["numeric_match"] if all(map(final_number, references)) else ["math_match"]
+
+
+def _rag(system: "SystemData", *, has_judge: bool) -> list[str]:
+    from textgauge.core.response import RESPONSES
+
+    examples = system.examples(RESPONSES)
+    responses = RESPONSES.of(examples)
+    has_passages = examples.contexts is not None
+    has_questions = any(response.question for response in responses)
+    allowed = {
+        "faithfulness": has_passages and (has_judge or all(map(find_spec, _NEURAL_EXTRA))),
+        "answer_relevance": has_judge and has_questions,
+        "context_precision": has_judge and has_questions and has_passages,
+        "context_recall": has_judge and has_passages and any(response.references for response in responses),
+        "token_f1": all(response.references for response in responses),
+    }
+    if not any(allowed.values()):
+        if has_passages or (has_questions and not has_judge):
+            cause, fix = "its metrics need a model.", "add " + Option("judge", "MODEL")
+            fix += ', or install the "neural" extra.' if has_passages else ", or a column of passages."
+        else:
+            cause = "there are no passages, questions or references to score against."
+            fix = "name the passages' column with " + Option("field", "COLUMN", key="context") + "."
+        raise InputError(cause, place=Option("task", "rag"), fix=fix)
+    return [spec for spec, is_allowed in allowed.items() if is_allowed]
+
+
 def _tagging(system: "SystemData") -> list[str]:
     from textgauge.metrics.coded import Coded
     from textgauge.metrics.tagging.sequences import SEQUENCES, marks_entities
@@ -132,6 +173,7 @@ _USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
     Task.CLASSIFICATION: _classification,
     Task.EXTRACTION: ["set_f1", "set_f1:average=micro", "set_f1:part=exact_match"],
     Task.QA: _qa,
+    Task.MATH: _math,
     Task.RANKING: ["map", "mrr", "ndcg", "ndcg@10", "p@10", "r@10", "hit@1", "hit@10"],
     Task.TAGGING: _tagging,
     Task.TRANSLATION: ["bleu", "chrf", "ter"],
@@ -142,7 +184,9 @@ _USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
 }
 
 
-def usual_specs(task: str, system: "SystemData") -> list[str]:
+def usual_specs(task: str, system: "SystemData", *, has_judge: bool = False) -> list[str]:
     """Some tasks' metrics depend on the data: labels or probabilities, answers or letters, entities or tags."""
+    if task == Task.RAG:
+        return _rag(system, has_judge=has_judge)
     usual = _USUAL[task]
     return usual(system) if callable(usual) else usual

@@ -28,12 +28,12 @@ from textgauge.data.table import Reading, Table
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Advice, Message, Option
 from textgauge.scoring.chunks import Chunk, Run, System
-from textgauge.scoring.files.fields import Fields
+from textgauge.scoring.files.fields import RAG, Fields
 from textgauge.scoring.files.samples import gathered
 from textgauge.scoring.files.system_data import SystemData
 
 # In these, an example that a system left out scores 0, as in their official scorers.
-_TASKS_WITH_GAPS = ("qa", "ranking")
+_TASKS_WITH_GAPS = ("math", "qa", "ranking")
 _ONLY_COUNTS = ("confusion", "counts")
 _FOR_REFERENCES_TOO = ("trec", "conll", "conllu")
 
@@ -64,13 +64,14 @@ class Sources:
     values: Sequence[str] = ()  # columns of scores
     takes_logs: bool = False  # see `Reading.takes_logs`
     has_samples: bool = False  # the rows that share an id are one example's
+    held_for: Option | None = None  # what else the user asked for that needs all the rows
 
     @property
     def needs_all_rows(self) -> Option | str | None:
         """What keeps the files from being streamed, because it gathers rows from anywhere in them."""
         if self.sets or self.runs:
             return Option("sets" if self.sets else "runs")
-        return "gathering each task's samples" if self.has_samples else None
+        return "gathering each task's samples" if self.has_samples else self.held_for
 
     def shards(self, name: str) -> list[str]:
         paths = [path for given in self.lists.get(name, [name]) for path in shards_in(given)]
@@ -94,7 +95,7 @@ class Sources:
 
     def parsed_fields(self) -> Fields:
         fields = Fields.of(self.fields, filter(None, [*self.by, self.systems, self.cluster, self.sets, self.runs]))
-        return replace(fields, values=tuple(self.values))
+        return replace(fields, values=tuple(self.values), precedence=RAG if self.task == "rag" else fields.precedence)
 
 
 class Differing(NamedTuple):

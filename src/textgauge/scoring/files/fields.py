@@ -31,6 +31,18 @@ SCORES = Precedence(
     {f"{role}s": role for role in _ROLES} | {"probabilities": "probability"},
     refuses_ties=True,
 )
+# In ragas's older files, "answer" is the response and "ground_truth" the reference.
+RAG = replace(
+    SCORES,
+    title="`score` and `compare` with `--task rag` or its metrics",
+    roles={
+        "prediction": Role("prediction", last="answer actual", several=True),
+        "reference": replace(_ROLES["reference"], rows="reference", last="answer actual"),
+        **{role: _ROLES[role] for role in ("probability", "id")},
+        "input": Role("input", first="user_input question query", last="prompt source src"),
+        "context": Role("context", first="retrieved_context retrieval_context"),
+    },
+)
 TAGGED = Precedence("the words beside tags, where there is no input", {"words": Role("words")})
 _CLASS_PROBABILITY = re.compile(r"(?:p|prob|proba|probability)(?:[ _-](.+)|(\d+))", re.IGNORECASE)
 

@@ -12,7 +12,7 @@ from textgauge.data.names import fold
 from textgauge.data.shards import cases_of_run
 from textgauge.errors import InputError, NotStreamableError, suggest
 from textgauge.messages import Advice, Message, Option
-from textgauge.scoring.chunks import Sets
+from textgauge.scoring.chunks import Chunk, Sets
 from textgauge.scoring.driver import OnChunk, Result, Settings, drive, drive_sets
 from textgauge.scoring.evaluation import named_warnings
 from textgauge.scoring.files.dataset import Dataset, Sources, load
@@ -50,12 +50,14 @@ class Request(NamedTuple):
     specs: Sequence[str | Metric] = ()  # `named` as they were given, to build anew for a test set's language
     languages: Mapping[str, str] | None = None  # of test sets, by name
     languages_option: str = "languages"
+    judge: str | None = None  # for the metrics that take one and name none
 
     def reading_sources(self) -> Sources:
         """With the task that the metrics imply, which tells readers what an unnamed format can be."""
         task = self.sources.task or implied_by(self.named.values())
         has_samples = Task.SAMPLING in (task, *(implied_by([metric]) for metric in self.named.values()))
-        return replace(self.sources, task=task, takes_logs=True, has_samples=has_samples)
+        held_for = Option("task", "rag") if self.sources.task == Task.RAG else None  # to see each example's fault
+        return replace(self.sources, task=task, takes_logs=True, has_samples=has_samples, held_for=held_for)
 
     def metrics(self, dataset: Dataset) -> tuple[dict[str, Metric], str | None]:
         """The named metrics, the task's and those of the files' own scores; and the task."""
@@ -77,16 +79,16 @@ class Request(NamedTuple):
         offers = []
         for name, system in dataset.systems.items():
             with dataset.naming_lines(name):
-                offers.append(usual_specs(task, system))
+                offers.append(usual_specs(task, system, has_judge=self.judge is not None))
         usual = [spec for spec in offers[0] if all(spec in offer for offer in offers)] or offers[0]
         # -m f1:positive=spam takes the place of the task's own f1.
         replaced = {spec.partition(":")[0].lower() for spec in named}
         others = [spec for spec in usual if spec.partition(":")[0].lower() not in replaced]
-        return chosen_metrics([*named, *others], lang, device), task
+        return chosen_metrics([*named, *others], lang, device, self.judge), task
 
     def in_language(self, lang: str) -> "Request":
         return self._replace(
-            lang=lang, named=chosen_metrics(self.specs, lang, self.device) if self.specs else self.named
+            lang=lang, named=chosen_metrics(self.specs, lang, self.device, self.judge) if self.specs else self.named
         )
 
     def ordered(self, systems: Sequence[str]) -> list[str]:
@@ -149,8 +151,7 @@ def score_files(request: Request) -> Outcome:
                 )
             if files.is_large():
                 warnings.append(Message("the input was read whole into memory, because ", why))
-            shards = zip((*sources.outputs, *sources.references), (*files.outputs, *files.references), strict=True)
-            sources = replace(sources, lists={name: [file.path for file in own] for name, own in shards})
+            sources = _with_shards(sources, files)
         elif must_stream or files.is_large():
             try:
                 return _streamed(request, files)
@@ -164,17 +165,40 @@ def score_files(request: Request) -> Outcome:
                 if error.fix:  # a log is as its tool wrote it
                     why = Message(error.cause, " To stream it, ", error.fix)
                     warnings.append(Message("the input was read whole into memory, because ", why))
-        content = {file.path: file for file in files.files}
-        content |= {
-            name: content[cases] for name in (*sources.outputs, *sources.references) if (cases := cases_of_run(name))
-        }
+        content = _content(sources, files)
         if sources.sets:
             from textgauge.scoring.files.sets import load_sets
 
-            outcome = _score_sets(request, load_sets(sources, lambda path: content[path].whole()))
+            outcome = _score_sets(request, load_sets(sources, content))
         else:
-            outcome = score_dataset(request, load(sources, lambda path: content[path].whole()))
+            outcome = score_dataset(request, load(sources, content))
     return outcome._replace(warnings=[*warnings, *outcome.warnings])
+
+
+def checked_chunks(request: Request) -> Iterator[tuple[Chunk, list[Metric]]]:
+    """For a dry run: each test set, read whole and checked, with its metrics. Nothing is measured."""
+    from textgauge.scoring.files.sets import load_sets
+
+    with opened(request.sources) as files:
+        sources = _with_shards(replace(request.reading_sources(), held_for=Option("dry_run")), files)
+        content = _content(sources, files)
+        for dataset in load_sets(sources, content).values() if sources.sets else [load(sources, content)]:
+            chunk, metrics = dataset.chunk(request.ordered(dataset.names)), list(request.metrics(dataset)[0].values())
+            chunk.check(metrics)
+            yield chunk, metrics
+
+
+def _with_shards(sources: Sources, files: Part) -> Sources:
+    shards = zip((*sources.outputs, *sources.references), (*files.outputs, *files.references), strict=True)
+    return replace(sources, lists={name: [file.path for file in own] for name, own in shards})
+
+
+def _content(sources: Sources, files: Part) -> Callable[[str], bytes]:
+    content = {file.path: file for file in files.files}
+    content |= {
+        name: content[cases] for name in (*sources.outputs, *sources.references) if (cases := cases_of_run(name))
+    }
+    return lambda path: content[path].whole()
 
 
 def _refuse_runs_as_groups(sources: Sources) -> None:

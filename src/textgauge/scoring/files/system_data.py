@@ -15,7 +15,7 @@ from textgauge.data.table import Table
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Advice, Option
 from textgauge.scoring.files.conversations import calls_made, column_of, with_conversations
-from textgauge.scoring.files.fields import TAGGED, Fields
+from textgauge.scoring.files.fields import SCORES, TAGGED, Fields
 
 Column = tuple[Table, str]
 _PREDICTION_NAMES = NAMES["prediction"].replace("|", "").split()
@@ -43,9 +43,8 @@ class SystemData:
 
     def reference_columns(self, needed: bool) -> list[Column]:
         if self.reference_tables:
-            return [
-                (table, column) for table in self.reference_tables for column in self.fields.need(table, "reference")
-            ]
+            fields = replace(self.fields, precedence=SCORES)  # in a file of references, "answer" is always one
+            return [(table, column) for table in self.reference_tables for column in fields.need(table, "reference")]
         if not needed:
             return self._role("reference")
         if self.table.sole:
@@ -82,6 +81,8 @@ class SystemData:
             references = _joined(cells)
             if self.table.sole and references and kind.name not in ("collection", "tool_calls"):
                 self._refuse_records(self.table.columns[self.table.sole], references)
+            if contexts and kind.name == "response" and self._role("context")[0][0].textual:
+                contexts = [cell if cell is None else kind.from_cell(cell, "contexts") for cell in contexts]
             if inputs is None and kind.name in ("tags", "entities"):
                 inputs = self._words()
             self._examples[kind] = Examples(predictions, references, inputs, contexts)
@@ -285,7 +286,8 @@ def _values(
     table, name = column
     # Among several reference columns, an empty cell is a reference that this example does not have.
     gaps = several and not table.sole
-    cells = table.cells(name, optional=gaps or optional or (side == "references" and not kind.needs_references))
+    may_lack = side == "references" and (not kind.needs_references or kind.name == "response")
+    cells = table.cells(name, optional=gaps or optional or may_lack)
     if kind.name == "samples":
         return [_samples(cell) for cell in cells]
     if not table.textual:

@@ -124,6 +124,8 @@ def _result(clause: str) -> str:
 
 def _numbers_meant(clause: str) -> list[Number]:
     """Of several numbers, the one in bold or the one that leads, unless they are offered as alternatives."""
+    if clause.isdigit():  # most are
+        return numbers_in(clause)
     if _DENIED.search(clause):
         return []
     result = _result(clause)
@@ -137,8 +139,9 @@ def _numbers_meant(clause: str) -> list[Number]:
 
 
 def _single(numbers: list[Number], span: Span) -> FinalNumber | None:
-    values = {number.value for number in numbers}
-    return FinalNumber(numbers[0], span) if len(values) == 1 and None not in values else None
+    if not numbers or numbers[0].value is None or any(other.value != numbers[0].value for other in numbers[1:]):
+        return None
+    return FinalNumber(numbers[0], span)
 
 
 def _unmarked(text: str) -> FinalNumber | None:

@@ -45,6 +45,7 @@ TASKS = {
     Task.GENERATION: "Other generated text",
     Task.CLASSIFICATION: "Classification",
     Task.QA: "Question answering",
+    Task.MATH: "Mathematics",
     Task.EXTRACTION: "Extraction",
     Task.RANKING: "Ranking and search",
     Task.TAGGING: "Tagging and entities",
@@ -61,6 +62,7 @@ _ALSO: dict[str, Sequence[str]] = {
     Task.SPEECH: ("wer:lowercase=true,no_punct=true", "cer:lowercase=true,no_punct=true"),
     Task.CLASSIFICATION: (),
     Task.QA: ("exact_match", "token_f1", "choice_accuracy"),
+    Task.MATH: ("numeric_match",),
     Task.EXTRACTION: ("set_f1", "set_f1:part=precision", "set_f1:part=recall"),
     Task.RANKING: ("p@5", "ndcg@5", "r@100", "mrr@10"),
     Task.TAGGING: (),
@@ -214,7 +216,7 @@ def _label(spec: str) -> str:
 def offers(task: str, usual: Sequence[str], allowed: AllowedMetrics) -> list[dict[str, Any]]:
     """A metric that runs a model is never ticked at the start: it is slow, and may have to fetch the model."""
     has_models = all(map(find_spec, ("torch", "transformers")))
-    also = [spec for spec in _ALSO[task] if has_models or spec not in _SLOW]
+    also = [spec for spec in _ALSO.get(task, ()) if has_models or spec not in _SLOW]
     # A bare name is scored with the model that the server offers, so the two are one choice.
     same = {allowed.spec(spec) for spec in (*usual, *also) if spec in _SLOW}
     own = [spec for spec in allowed.offered if spec not in same]

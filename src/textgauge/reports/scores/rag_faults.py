@@ -1,0 +1,35 @@
+"""The worst examples of `--task rag`, with the stage that is at fault."""
+
+from collections.abc import Iterator, Mapping
+from typing import get_args
+
+from textgauge.render.blocks import Cell, Number, Table, preview
+from textgauge.render.records import Record
+from textgauge.scoring.chunks import System
+from textgauge.scoring.rag_faults import Faults, Stage
+
+
+def faults_report(faults: Mapping[str, Faults], systems: Mapping[str, System]) -> Iterator[Table]:
+    for name, own in faults.items():
+        if not own.worst:
+            continue
+        rows: list[list[Cell]] = [
+            [str(fault.label), Number(fault.value, True), fault.stage, preview(fault.response.text), fault.reason]
+            for fault in own.worst
+        ]
+        counts = ", ".join(f"{stage} {own.counts[stage]}" for stage in get_args(Stage) if stage in own.counts)
+        title = "The worst examples" + (f" of {name}" if len(faults) > 1 else "") + ", by their mean score ×100"
+        columns = [systems[name].places.noun, "score", "at fault", "response", "why"]
+        yield Table(title, columns, rows, [f"At fault over all examples: {counts}."])
+
+
+def faults_data(faults: Mapping[str, Faults]) -> Record:
+    worst = {
+        name: [
+            {"label": fault.label, "value": fault.value, "fault": fault.stage, "reason": fault.reason}
+            for fault in own.worst
+        ]
+        for name, own in faults.items()
+    }
+    counts = {name: {stage: own.counts.get(stage, 0) for stage in get_args(Stage)} for name, own in faults.items()}
+    return {"worst": worst, "faults": counts}
