@@ -58,6 +58,10 @@ def test_the_task_picks_what_the_columns_allow(cli, write, monkeypatch):
 
     assert picked(records(OLD[:3]), *JUDGE) == ["faithfulness", "answer_relevance", "context_precision"]
     assert picked([{"question": "When?", "answer": NOON}], *JUDGE) == ["answer_relevance"]
+    retriever = [{"question": question, "contexts": passages, "ground_truth": NOON} for question, passages, *_ in ROWS]
+    assert picked(retriever, *JUDGE) == ["context_precision", "context_recall"]
+    mixed = cli("score", "a.jsonl", "-m", "context_recall", "-m", "answer_relevance", *JUDGE)
+    assert 'no "prediction" field' in mixed.error
     assert "token_f1" not in picked([*records(), *records(NEW[:3])], *JUDGE)
     monkeypatch.setattr(tasks, "_NEURAL_EXTRA", ("not_installed",))
     assert picked(records()) == ["token_f1"]

@@ -96,6 +96,7 @@ class InputKind(ABC, Generic[View]):
     prediction: ClassVar[str]  # in words, for help
     reference: ClassVar[str]
     needs_references: ClassVar[bool] = True
+    needs_predictions: ClassVar[bool] = True  # in a file
     # A file's row that has any of these fields makes a mapping of them. The first is the prediction's own column.
     record_fields: ClassVar[tuple[str, ...]] = ()
     takes_replies: ClassVar[bool] = False  # a prediction may be a model's reply, whose reasoning is parted off

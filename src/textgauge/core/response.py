@@ -121,7 +121,13 @@ class ResponseInput(InputKind[list[Response]]):
         return listed if listed is not None and all(isinstance(text, str | dict | None) for text in listed) else cell
 
 
-RESPONSES = ResponseInput()
+class RetrievalInput(ResponseInput):
+    """For a metric that never reads the response, so that a file need not have one."""
+
+    needs_predictions = False
+
+
+RESPONSES, RETRIEVALS = ResponseInput(), RetrievalInput()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +148,7 @@ class ResponseMetric(MeanMetric):
 
     traits: ClassVar[Traits] = Traits(RESPONSES)
     needs: ClassVar[tuple[str, ...]] = ()
+    reads_text: ClassVar[bool] = True  # if not, a file may lack the predictions
     folding = Summing
 
     def __init_subclass__(cls, **arguments: Any) -> None:
@@ -151,7 +158,7 @@ class ResponseMetric(MeanMetric):
         for name in cls.needs:
             if name not in _COLUMNS:
                 raise InputError(f"it cannot need {shown(name)}.", place=cls.__name__, fix=suggest(name, _COLUMNS))
-        cls.traits = replace(cls.traits, kind=ResponseInput(cls.needs))
+        cls.traits = replace(cls.traits, kind=(ResponseInput if cls.reads_text else RetrievalInput)(cls.needs))
 
     @abstractmethod
     def score_response(self, response: Response) -> float | Scored | Unscored:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple, TypeAlias
 
 from textgauge.core.replies import answers_in
-from textgauge.core.response import RESPONSES, Response
+from textgauge.core.response import RESPONSES, RETRIEVALS, Response
 from textgauge.core.worst import WORST
 from textgauge.metrics.qa.matching import words
 from textgauge.metrics.stopwords import ENGLISH
@@ -34,7 +34,8 @@ class Faults(NamedTuple):
 
 
 def faults_of(evaluation: Evaluation, system: System) -> Faults:
-    examples = system.examples(RESPONSES)
+    has_responses = any(score.metric.traits.kind.needs_predictions for score in evaluation.values())
+    examples = system.examples(RESPONSES if has_responses else RETRIEVALS)
     responses = RESPONSES.of(answers_in(examples, RESPONSES).examples or examples)
     columns = {
         score.metric.name: score.example_values.tolist()
@@ -44,14 +45,17 @@ def faults_of(evaluation: Evaluation, system: System) -> Faults:
     found = []
     for index, response in enumerate(responses):
         scores = {name: values[index] for name, values in columns.items() if not math.isnan(values[index])}
-        if scores and (fault := _fault(response, scores, has_contexts=examples.contexts is not None)):
+        is_right = _holds_reference(response.text, response) if has_responses else None
+        retrieval = (None, "") if examples.contexts is None else _retrieval(response, scores)
+        if scores and (fault := _fault(scores, is_right, *retrieval)):
             found.append(Fault(system.places.label(index), fmean(scores.values()), *fault, response))
     return Faults(Counter(fault.stage for fault in found), sorted(found, key=lambda fault: fault.value)[:WORST])
 
 
-def _fault(response: Response, scores: Mapping[str, float], *, has_contexts: bool) -> tuple[Stage, str] | None:
+def _fault(
+    scores: Mapping[str, float], is_right: bool | None, is_enough: bool | None, finding: str
+) -> tuple[Stage, str] | None:
     """Retrieval comes first: no generator can mend it."""
-    is_right = _holds_reference(response.text, response)
     flaws = []
     if scores.get("faithfulness", 1) < 1:
         flaws.append("makes claims that the passages do not support")
@@ -60,7 +64,6 @@ def _fault(response: Response, scores: Mapping[str, float], *, has_contexts: boo
     if is_right is False:
         flaws.append("lacks most of the reference's words")
     symptom = f"the response {' and '.join(flaws)}"
-    is_enough, finding = _retrieval(response, scores) if has_contexts else (None, "")
     if is_enough is False and flaws:
         return "retrieval", f"{finding}, and {symptom}"
     if is_enough is False and is_right is None:

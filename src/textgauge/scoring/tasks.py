@@ -119,20 +119,23 @@ def _math(system: "SystemData") -> list[str]:
 
 
 def _rag(system: "SystemData", *, has_judge: bool) -> list[str]:
-    from textgauge.core.response import RESPONSES
+    from textgauge.core.response import RESPONSES, RETRIEVALS
 
-    examples = system.examples(RESPONSES)
+    # A retriever can be judged by itself. Without a judge, the missing responses are an error.
+    has_responses = not has_judge or bool(system.table.sole) or system.has("prediction")
+    examples = system.examples(RESPONSES if has_responses else RETRIEVALS)
     responses = RESPONSES.of(examples)
     has_passages = examples.contexts is not None
     has_questions = any(response.question for response in responses)
     allowed = {
-        "faithfulness": has_passages and (has_judge or all(map(find_spec, _NEURAL_EXTRA))),
-        "answer_relevance": has_judge and has_questions,
+        "faithfulness": has_responses and has_passages and (has_judge or all(map(find_spec, _NEURAL_EXTRA))),
+        "answer_relevance": has_responses and has_judge and has_questions,
         "context_precision": has_judge and has_questions and has_passages,
         "context_recall": has_judge and has_passages and any(response.references for response in responses),
-        "token_f1": all(response.references for response in responses),
+        "token_f1": has_responses and all(response.references for response in responses),
     }
     if not any(allowed.values()):
+        system.fields.need(system.table, "prediction")
         if has_passages or (has_questions and not has_judge):
             cause, fix = "its metrics need a model.", "add " + Option("judge", "MODEL")
             fix += ', or install the "neural" extra.' if has_passages else ", or a column of passages."

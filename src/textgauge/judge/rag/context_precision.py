@@ -33,6 +33,7 @@ class ContextPrecision(JudgedMetric):
 
     name = "context_precision"
     needs = ("question", "contexts")
+    reads_text = False
 
     def ask(self, response: Response) -> JudgePrompt | Scored:
         if not response.contexts:

@@ -31,6 +31,7 @@ class ContextRecall(JudgedMetric):
 
     name = "context_recall"
     needs = ("contexts", "references")
+    reads_text = False
 
     def ask(self, response: Response) -> JudgePrompt | Scored:
         if not response.contexts:

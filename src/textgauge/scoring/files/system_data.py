@@ -186,6 +186,8 @@ class SystemData:
 
     def _predictions(self, kind: InputKind[Any]) -> list[Any]:
         """A file may have both the labels that a system chose and its probabilities."""
+        if not (kind.needs_predictions or self.table.sole or self.has("prediction")):
+            return [""] * len(self.table)
         if records := self._records(kind):
             return records
         columns = self.probability_columns if kind.name == "probabilities" else {}
