@@ -23,17 +23,21 @@ METRICS = {
 }
 
 
+def rate_intervals(scorer, rate, trials, size):
+    """For each trial, the corrected interval from a hundred labels, and that of the labels alone."""
+    draw, known = np.random.default_rng(0), np.arange(size) < 100
+    for _ in range(trials):
+        faults = (draw.random(size) < rate) * 1.0
+        guesses = predictor(scorer(draw, faults), known, faults[known])
+        parts = faults[known], guesses[known], guesses[~known]
+        yield [powered_rate(*parts, weight).interval(0.95) for weight in (best_weight(*parts), 0)]
+
+
 @pytest.mark.parametrize("rate", [0.02, 0.12])
 @pytest.mark.parametrize("metric", METRICS)
 def test_a_corrected_rate_covers_from_a_hundred_labels(metric, rate):
-    draw, known, covered = np.random.default_rng(0), np.arange(600) < 100, []
-    for _ in range(400):
-        faults = (draw.random(600) < rate) * 1.0
-        guesses = predictor(METRICS[metric](draw, faults), known, faults[known])
-        parts = faults[known], guesses[known], guesses[~known]
-        low, high = powered_rate(*parts, best_weight(*parts)).interval(0.95)
-        covered.append(0 <= low <= rate <= high)
-    assert np.mean(covered) >= 0.925
+    intervals = rate_intervals(METRICS[metric], rate, 400, 600)
+    assert np.mean([0 <= low <= rate <= high for (low, high), _ in intervals]) >= 0.925
 
 
 def corrected(scores, labels, **options):

@@ -74,6 +74,8 @@ def _people_and_judges():
         "rated.csv": ["item,version,rater,score", "1,v1,a,2", "1,v2,a,4"],
         "votes.csv": ["item,system_a,system_b,winner", "1,old,new,B", "2,old,new,A", "3,new,old,A"],
         "answers.jsonl": [{"id": n, **answer, "response": f"[worth {x}]", "topic": n % 2} for n, x in enumerate(worth)],
+        "labels.jsonl": [{"response": f"Answer {n}. [worth {n % 2}]", "label": n % 2} for n in range(12)],
+        "hallucinated.csv": ["id,hallucinated", "0,yes", "1,no"],
         "pairs.jsonl": [{**row, "topic": row["id"] % 2} for row in pairs(8)],
         "suite.yaml": ["test_cases:", "  - {id: a, input: Hello, expected: Hello}"],
         "rag.jsonl": [{"question": "When?", "contexts": ["It leaves at noon."], "answer": "It leaves at noon."}] * 2,

@@ -1,12 +1,13 @@
 """Pairs, responses and recorded verdicts in tables: their columns, the joining of their files, and their texts."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from textgauge.data.cells import as_key, look_alikes
+from textgauge.data.cells import as_key, look_alikes, spelled_structure
 from textgauge.data.columns import Finder, column_named
+from textgauge.data.conversations import is_message, read_messages
 from textgauge.data.encodings import Encodings
 from textgauge.data.joins import first_repeat
 from textgauge.data.names import Precedence, Role, fold, run_together
@@ -187,10 +188,20 @@ def naming_rows(place: Callable[[int], str]) -> Iterator[None]:
         raise InputError(error.cause, place=place(error.index), fix=error.fix) from error
 
 
+def _unspelled(cell: Any) -> Any:
+    """A list of messages that a CSV file or a workbook holds as text. Any other cell stays as it is."""
+    if isinstance(cell, str) and cell.lstrip().startswith("[") and "role" in cell:
+        with suppress(InputError):
+            listed = spelled_structure(cell)
+            if listed and all(map(is_message, listed)) and read_messages(listed):
+                return listed
+    return cell
+
+
 def tasks_of(rows: Rows) -> list[Task]:
     columns = [rows.values(column) for column in rows.finder.find(rows.table, "reference")]
     references = list(zip(*columns, strict=True)) if len(columns) > 1 else rows.cells("reference")
-    parts = zip(rows.cells("question"), references, rows.cells("context"), strict=True)
+    parts = zip(map(_unspelled, rows.cells("question")), references, rows.cells("context"), strict=True)
     with naming_rows(rows.place):
         return [Task.of(*own, index=row) for row, own in enumerate(parts)]
 
@@ -198,7 +209,7 @@ def tasks_of(rows: Rows) -> list[Task]:
 def responses_of(rows: Rows, role: str) -> list[str]:
     cells = rows.values(rows.need(role), optional=False)
     with naming_rows(rows.place):
-        return [response_text(cell, "predictions", row) for row, cell in enumerate(cells)]
+        return [response_text(_unspelled(cell), "predictions", row) for row, cell in enumerate(cells)]
 
 
 def rows_where(conditions: Sequence[str], labels_of: Callable[[str], Sequence[str]]) -> list[int]:
