@@ -12,6 +12,7 @@ from tests.backends import using
 from tests.strategies import any_text, boundary_text, transcripts
 from textgauge.kernels import subsequences
 from textgauge.kernels.codes import encode
+from textgauge.kernels.corpus_ngrams import NgramWeights, count_repeats
 from textgauge.kernels.levenshtein import EditCounts, spelled_edits
 from textgauge.kernels.one_example import Plan
 from textgauge.kernels.overlap import Wanted, count_overlap
@@ -178,6 +179,20 @@ def levenshtein_in_halves(sides):
     _same_edits(pairs, Tokenizer("whitespace"), CharClass.NONE)
 
 
+@given(_pairs(_texts), _tokenizers, st.integers(1, 5))
+def repeats(pairs, tokenizer, order):
+    native, twin = _on_both(lambda: count_repeats(pairs.predictions + pairs.references, tokenizer, order))
+    np.testing.assert_array_equal(np.vstack(native), np.vstack(twin))
+
+
+@given(_pairs(_texts), _pairs(_short, most=2), _tokenizers, st.integers(1, 5), _watches)
+def ngram_weights(documents, others, tokenizer, order, watch):
+    """One table, on the texts that it was made from and then on others."""
+    weights = NgramWeights(documents, tokenizer, order)
+    for pairs in (documents, others):
+        np.testing.assert_allclose(*_on_both(lambda pairs=pairs: weights.compare(pairs, watch).table), atol=1e-12)
+
+
 @given(_pairs(_short), _tokenizers, _wanted, st.integers(2, 5))
 def threads(pairs, tokenizer, wanted, count):
     """Enough copies for threads to start."""
@@ -225,6 +240,8 @@ TARGETS = {
         stages,
         levenshtein,
         levenshtein_in_halves,
+        repeats,
+        ngram_weights,
         threads,
         surveys,
         codes,

@@ -8,7 +8,7 @@ from pathlib import Path
 from textgauge.data.names import IN_PLURAL_TOO, NAMES, Precedence, Role
 
 PAGE = Path(__file__).parents[1] / "docs/columns.md"
-_PACKAGES = ("scoring", "suites", "ratings", "judge", "studies", "feedback")
+_PACKAGES = ("scoring", "metrics.overlap", "suites", "ratings", "judge", "studies", "feedback")
 _START = """# Column names
 
 <!-- Written by scripts/build_column_names.py. -->

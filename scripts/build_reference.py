@@ -16,7 +16,13 @@ REQUIRED = ("Formula", "Range", "Blind to", "Canonical scorer")
 
 # A family's package -> its title and its guides.
 _FAMILIES = {
-    "overlap": ("Overlap", "metrics/bleu-chrf-rouge.md", "metrics/ter-meteor.md", "metrics/speech.md"),
+    "overlap": (
+        "Overlap",
+        "metrics/bleu-chrf-rouge.md",
+        "metrics/ter-meteor.md",
+        "metrics/speech.md",
+        "metrics/cider-diversity.md",
+    ),
     "embedding": ("Embeddings", "metrics/bertscore-moverscore.md"),
     "likelihood": ("Likelihood", "metrics/perplexity.md"),
     "classification": ("Classification", "metrics/classification.md"),

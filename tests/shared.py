@@ -1,5 +1,6 @@
 """The public data beside the checkout. Tests that read it skip where it is absent."""
 
+import csv
 import gzip
 import json
 import os
@@ -31,3 +32,17 @@ def summaries(name):
     """The predictions of one summarisation set, and each one's references."""
     rows = records(f"summarization/{name}.jsonl")
     return [row["prediction"] for row in rows], [row["references"] for row in rows]
+
+
+def e2e(system):
+    """One system's outputs in the E2E challenge, and each one's references."""
+
+    def rows(name, **dialect):
+        with gzip.open(shared_path(f"generation/e2e/{name}.gz"), "rt", encoding="utf-8", newline="") as file:
+            return list(csv.reader(file, **dialect))[1:]
+
+    references = {}
+    for meaning, text in rows("references.csv"):
+        references.setdefault(meaning, []).append(text)
+    outputs = rows(f"{system}.segscores.tsv" if system == "tnt-sys1" else f"{system}.tsv", delimiter="\t")
+    return [row[1] for row in outputs], [references[row[0]] for row in outputs]

@@ -8,14 +8,17 @@ from tests.common.kinds import SLOW
 from tests.common.test_invariants import for_every_metric
 from tests.streams import alike, few_buckets, stream_iterators
 
-EVERY_ROW = ("roc_auc", "average_precision")
+EVERY_ROW = ("roc_auc", "average_precision", "distinct1", "distinct2", "distinct3", "distinct4", "self_bleu")
+MEMORY_NOTES = ("needs every row at once", "is fitted to all the examples at once")
 
 
 def without_memory_notes(value):
     if isinstance(value, dict):
         return {key: without_memory_notes(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [without_memory_notes(each) for each in value if "needs every row at once" not in str(each)[:60]]
+        return [
+            without_memory_notes(each) for each in value if not any(note in str(each)[:60] for note in MEMORY_NOTES)
+        ]
     return value
 
 

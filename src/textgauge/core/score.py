@@ -33,6 +33,7 @@ from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, b
 from textgauge.version import __version__
 
 NO_SPREAD = "every resample gives the same value, and no bounds say how far other examples could move it"
+DEPENDS_ON_SIZE = "it depends on the number of texts, so compare it only between corpora of one size"
 
 
 class Weighable(NamedTuple):
@@ -214,7 +215,7 @@ class Score(Presentable):
         level = check_level(level)
         resamples = check_whole(resamples, "resamples", 2)
         seed = self.seed if seed is None else check_whole(seed, "seed", 0)
-        if self.value is None:
+        if self.value is None or self.metric.traits.depends_on_size:
             return None
         if self.interval_method == "wilson":
             return self._rate_interval(level)
@@ -229,6 +230,8 @@ class Score(Presentable):
             return None
         if self.value is None:
             return "the score is undefined"
+        if self.metric.traits.depends_on_size:
+            return DEPENDS_ON_SIZE
         if self.buckets.count < 2:
             return f"there is only one {'example' if self.clusters is None else 'cluster'} to resample"
         if 2 * np.isnan(resample([self])[0]).sum() >= DEFAULT_RESAMPLES:
@@ -327,7 +330,7 @@ def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: 
     waiting: dict[tuple[int, int], list[tuple[Score, Weigher]]] = {}
     for score in dict.fromkeys(own for whole in scores for own in whole.measured):
         key = resamples, score.seed if seed is None else seed
-        if key not in score._resampled and score.n_scored:
+        if key not in score._resampled and score.n_scored and not score.metric.traits.depends_on_size:
             weigher, rows, units = score.weighable()
             waiting.setdefault((units.count, key[1]), []).append((score, weigher(rows, units)))
     for (count, own_seed), group in waiting.items():

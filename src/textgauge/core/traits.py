@@ -27,6 +27,8 @@ class Traits:
     scale: Scale = FRACTION
     parts: Mapping[str, Scale] = field(default_factory=dict)  # those that `part=` can make the value
     runs_a_model: bool = False  # measuring costs time or money, so all the input is checked before any is measured
+    # The value moves with the number of examples, and copies of one bias it. It gets no interval and no test.
+    depends_on_size: bool = False
 
 
 def still_declared(cls: type, declaration: str, hooks: Iterable[str]) -> bool:

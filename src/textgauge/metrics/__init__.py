@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from textgauge.metrics.overlap.bleu import Bleu as Bleu
     from textgauge.metrics.overlap.chrf import Chrf as Chrf
     from textgauge.metrics.overlap.chrf import ChrfPlusPlus as ChrfPlusPlus
+    from textgauge.metrics.overlap.cider import Cider as Cider
+    from textgauge.metrics.overlap.diversity import Distinct as Distinct
+    from textgauge.metrics.overlap.diversity import SelfBleu as SelfBleu
     from textgauge.metrics.overlap.error_rate import Cer as Cer
     from textgauge.metrics.overlap.error_rate import Wer as Wer
     from textgauge.metrics.overlap.meteor import Meteor as Meteor
@@ -76,6 +79,9 @@ CATALOG = (
     Entry("rougeSU4", f"{__name__}.overlap.rouge_pairwise:RougeSU", {"skip": 4}),
     Entry("wer", f"{__name__}.overlap.error_rate:Wer"),
     Entry("cer", f"{__name__}.overlap.error_rate:Cer"),
+    Entry("cider", f"{__name__}.overlap.cider:Cider"),
+    *(Entry(f"distinct{order}", f"{__name__}.overlap.diversity:Distinct", {"order": order}) for order in range(1, 5)),
+    Entry("self_bleu", f"{__name__}.overlap.diversity:SelfBleu"),
     Entry("bertscore", f"{__name__}.embedding.bertscore:BertScore"),
     Entry("moverscore", f"{__name__}.embedding.moverscore:MoverScore"),
     Entry("perplexity", f"{__name__}.likelihood.perplexity:Perplexity"),

@@ -122,6 +122,8 @@ class Difference(Presentable):
 
     @property
     def testable(self) -> bool:
+        if self.system.metric.traits.depends_on_size:
+            return False
         return self.delta is not None and math.isfinite(self.delta) and self._units >= 2
 
     @cached_property
@@ -164,6 +166,8 @@ class Difference(Presentable):
     def no_interval_reason(self) -> str | None:
         if self.interval() is not None:
             return None
+        if self.delta is not None and self.system.metric.traits.depends_on_size:
+            return "it is a figure of the whole corpus, which resampling would bias, so it has no test"
         if not self.testable:
             return "there are too few examples or clusters" if self._units < 2 else "a score is undefined or infinite"
         return "a score is undefined in most resamples" if np.isnan(self._resampled).mean() >= 0.5 else NO_SPREAD

@@ -28,6 +28,8 @@ class Task(StrEnum):
     GENERATION = "generation"
     SAMPLING = "sampling"
     SPEECH = "speech"
+    CAPTIONING = "captioning"
+    DIVERSITY = "diversity"
 
 
 _BY_KIND = {
@@ -184,6 +186,8 @@ _USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
     Task.GENERATION: _generation,
     Task.SAMPLING: _sampling,
     Task.SPEECH: ["wer", "cer"],
+    Task.CAPTIONING: ["cider", "bleu", "rougeL", "meteor"],
+    Task.DIVERSITY: ["distinct1", "distinct2", "self_bleu"],
 }
 
 

@@ -42,6 +42,8 @@ TASKS = {
     Task.TRANSLATION: "Translation",
     Task.SUMMARIZATION: "Summaries",
     Task.SPEECH: "Speech recognition",
+    Task.CAPTIONING: "Captions and data-to-text",
+    Task.DIVERSITY: "Diversity, without references",
     Task.GENERATION: "Other generated text",
     Task.CLASSIFICATION: "Classification",
     Task.QA: "Question answering",
@@ -60,6 +62,8 @@ _ALSO: dict[str, Sequence[str]] = {
     Task.SUMMARIZATION: ("rougeSU4:stem=true", "meteor", "bleu", "chrf", *_NEURAL),
     Task.GENERATION: (*_TEXT, "exact_match", "perplexity"),
     Task.SPEECH: ("wer:lowercase=true,no_punct=true", "cer:lowercase=true,no_punct=true"),
+    Task.CAPTIONING: ("chrf", *_NEURAL),
+    Task.DIVERSITY: ("distinct3", "distinct4"),
     Task.CLASSIFICATION: (),
     Task.QA: ("exact_match", "token_f1", "choice_accuracy"),
     Task.MATH: ("numeric_match",),
@@ -70,7 +74,7 @@ _ALSO: dict[str, Sequence[str]] = {
 _NAMES = {"chrf": "chrF", "chrf++": "chrF++", "bertscore": "BERTScore", "moverscore": "MoverScore"}
 _NAMES |= {"ndcg": "nDCG", "p": "Precision", "r": "Recall", "conll_score": "CoNLL score", "brier": "Brier score"}
 _NAMES |= {name: name.upper().replace("_", " ") for name in ("bleu", "ter", "meteor", "mcc", "map", "mrr", "roc_auc")}
-_NAMES |= {"wer": "WER", "cer": "CER"}
+_NAMES |= {"wer": "WER", "cer": "CER", "cider": "CIDEr", "self_bleu": "Self-BLEU"}
 _NAMES |= {"ece": "Calibration error"}
 
 

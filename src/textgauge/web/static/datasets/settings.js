@@ -7,7 +7,7 @@ import { ids } from "./files.js";
 export const form = $("#form");
 const field = form.elements;
 const TYPED = ["lang", "input_format", "sheet", "seed"];
-const TEXT_TASKS = ["translation", "summarization", "generation", "speech"];
+const TEXT_TASKS = ["translation", "summarization", "generation", "speech", "captioning", "diversity"];
 const RANK_ONLY = "";
 
 // What the user has decided; undefined leaves it to the files. These outlast the controls, which are filled again.
