@@ -142,7 +142,6 @@ class KeyIds {
 class DenseIds {
  public:
   Id size() const { return size_; }
-  uint32_t key(Id id) const { return keys_[id - 1]; }
 
   void clear() {
     for (Id id = 0; id < size_; ++id) ids_[keys_[id]] = 0;

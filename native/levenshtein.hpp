@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -58,14 +59,30 @@ class Levenshtein {
     size_t width(size_t columns) const { return std::min(columns, left + right + 64); }
   };
 
+  static bool same_block(const Id* first, const Id* second) { return std::memcmp(first, second, 8 * sizeof(Id)) == 0; }
+
+  static size_t shared_start(Ids first, Ids second) {
+    const size_t most = std::min(first.size(), second.size());
+    size_t size = 0;
+    while (size + 8 <= most && same_block(&first[size], &second[size])) size += 8;
+    while (size < most && first[size] == second[size]) ++size;
+    return size;
+  }
+
+  static size_t shared_end(Ids first, Ids second) {
+    const size_t most = std::min(first.size(), second.size());
+    size_t size = 0;
+    while (size + 8 <= most && same_block(first.last(size + 8).data(), second.last(size + 8).data())) size += 8;
+    while (size < most && first.last(size + 1)[0] == second.last(size + 1)[0]) ++size;
+    return size;
+  }
+
   // The distance is at most `most`.
   void align(Ids reference, Ids prediction, size_t most) {
-    const size_t prefix = std::ranges::mismatch(reference, prediction).in1 - reference.begin();
+    const size_t prefix = shared_start(reference, prediction);
     reference = reference.subspan(prefix);
     prediction = prediction.subspan(prefix);
-    const size_t suffix =
-        std::mismatch(reference.rbegin(), reference.rend(), prediction.rbegin(), prediction.rend()).first -
-        reference.rbegin();
+    const size_t suffix = shared_end(reference, prediction);
     reference = reference.first(reference.size() - suffix);
     prediction = prediction.first(prediction.size() - suffix);
     const size_t rows = reference.size(), columns = prediction.size();
@@ -73,8 +90,13 @@ class Levenshtein {
     if (rows <= 64 || columns < 10 || std::min(rows, 2 * most + 1) * columns < kLargestTable) {
       return trace(reference, prediction, Band(rows, columns, most));
     }
-    const size_t half = columns / 2;
-    const Cut cut = find_cut(reference, prediction, half, Band(columns, rows, most));
+    // Where nothing is known of the distance, a narrow band bounds it first.
+    const size_t half = columns / 2, longer = std::max(rows, columns), shorter = std::min(rows, columns);
+    const size_t guess = most < longer ? most : longer - shorter + shorter / 16;
+    Cut cut = find_cut(reference, prediction, half, Band(columns, rows, guess));
+    if (const size_t bound = cut.before + cut.after; bound > guess) {
+      cut = find_cut(reference, prediction, half, Band(columns, rows, std::min(bound, most)));
+    }
     align(reference.subspan(cut.place), prediction.subspan(half), cut.after);
     align(reference.first(cut.place), prediction.first(half), cut.before);
   }
@@ -184,20 +206,11 @@ class EditCounts {
     if (tokenizing.rewrites || tokenizing.rule == Rule::kChrfWords) throw nb::value_error("tokens cannot be spelled");
   }
 
-  size_t read_prediction(Text text) {
-    tokenizer_.read_prediction(text, prediction_);
-    tokenizer_.take_spelling(ours_);
-    return prediction_.size();
-  }
-
-  size_t read_reference(Text text) {
-    tokenizer_.read_more(text, reference_);
-    tokenizer_.take_spelling(theirs_);
-    return reference_.size();
-  }
+  size_t read_prediction(Text text) { return read(text, ours_); }
+  size_t read_reference(Text text) { return read(text, theirs_); }
 
   std::array<uint32_t, kNumbers> compare() {
-    edits_ = levenshtein_.edits(reference_.ids(), prediction_.ids(), tokenizer_.id_bound());
+    edits_ = levenshtein_.edits(theirs_.ids, ours_.ids, std::max(theirs_.id_bound, ours_.id_bound));
     std::array<uint32_t, kNumbers> counts{};
     for (const auto& edit : edits_) ++counts[edit.kind];
     return counts;
@@ -206,27 +219,53 @@ class EditCounts {
   void record(size_t pair) {
     if (spelled_ == nullptr || edits_.empty()) return;
     size_t size = 0;
-    const auto write = [&](const Id* token, const Tokens& tokens, const Spelling& spelling, char separator) {
-      std::array<char, 4> character;
-      const std::string_view word =
-          token == nullptr ? "" : tokenizer_.spelled(tokens, token - tokens.ids().data(), spelling, character);
-      char* out = room(line_, size + word.size() + 1) + size;
-      *std::ranges::copy(word, out).out = separator;
-      size += word.size() + 1;
+    const auto write = [&](const Id* token, const Side& side, char separator) {
+      const bool is_word = token != nullptr && !tokenizer_.is_by_character();
+      const std::string_view word = is_word ? side.spelling.word(token - side.ids.data()) : "";
+      char* out = room(line_, size + word.size() + 5) + size;
+      if (token != nullptr) out = is_word ? std::ranges::copy(word, out).out : unicode::encode(*token, out);
+      *out++ = separator;
+      size = out - line_.data();
     };
     for (auto edit = edits_.rbegin(); edit != edits_.rend(); ++edit) {
-      write(edit->theirs, reference_, theirs_, '\xFE');
-      write(edit->ours, prediction_, ours_, '\xFF');
+      write(edit->theirs, theirs_, '\xFE');
+      write(edit->ours, ours_, '\xFF');
     }
     spelled_[pair].assign(line_.data(), size);
   }
 
  private:
+  struct Side {
+    Ids ids;  // of the words, or the code points
+    size_t id_bound = 0;
+    Tokens words;
+    Spelling spelling;
+    std::vector<Id> code_points;
+  };
+
+  size_t read(Text text, Side& side) {
+    if (tokenizer_.is_by_character()) {
+      side.ids = tokenizer_.read_code_points(text, side.code_points);
+      Id all = 0;
+      for (const Id c : side.ids) all |= c;
+      side.id_bound = size_t{all} + 1;
+      return side.ids.size();
+    }
+    if (&side == &ours_) {
+      tokenizer_.read_prediction(text, side.words);
+    } else {
+      tokenizer_.read_reference(text, side.words);
+    }
+    tokenizer_.take_spelling(side.spelling);
+    side.ids = side.words.ids();
+    side.id_bound = tokenizer_.id_bound();
+    return side.ids.size();
+  }
+
   std::string* spelled_;
   Tokenizer tokenizer_;
   Levenshtein levenshtein_;
-  Tokens prediction_, reference_;
-  Spelling ours_, theirs_;
+  Side ours_, theirs_;
   std::span<const Levenshtein::Edit> edits_;
   std::vector<char> line_;
 };

@@ -62,6 +62,8 @@ class Tokens {
 struct Spelling {
   std::vector<char> bytes;
   std::vector<uint32_t> edges;
+
+  std::string_view word(size_t i) const { return {bytes.data() + 1 + edges[2 * i], edges[2 * i + 1] - edges[2 * i]}; }
 };
 
 class Tokenizer {
@@ -72,6 +74,7 @@ class Tokenizer {
         by_line_(by_line),
         by_character_(!settings.rewrites && (rule_ == Rule::kChar || rule_ == Rule::kCharAndSpace)),
         rewrites_(settings.rewrites),
+        keeps_all_(rule_ == Rule::kCharAndSpace && !settings.lowercase),
         speller_(settings.rule, settings.lowercase),
         lexicon_(settings.rewrite, settings.only_porter) {}
 
@@ -89,16 +92,22 @@ class Tokenizer {
   // Gives new tokens ids too, and keeps those of the texts before.
   void read_more(Text text, Tokens& tokens) { read<true>(text, tokens); }
 
-  // Of the text that was just read, in exchange for scratch space.
+  // The words of the one sentence that was just read, in exchange for scratch space.
   void take_spelling(Spelling& spelling) {
     spelling.bytes.swap(spelled_);
     spelling.edges.swap(edges_);
   }
 
-  // Token `i` of a one-sentence text whose tokens all have ids. A character is written to `scratch`.
-  std::string_view spelled(const Tokens& tokens, size_t i, const Spelling& text, std::array<char, 4>& scratch) const {
-    if (by_character_) return {scratch.data(), unicode::encode(dense_.key(tokens.ids()[i]), scratch.data())};
-    return {text.bytes.data() + 1 + text.edges[2 * i], text.edges[2 * i + 1] - text.edges[2 * i]};
+  bool is_by_character() const { return by_character_; }
+
+  // Where tokens are characters: the code points themselves, which spares numbering them.
+  Ids read_code_points(Text text, std::vector<Id>& scratch) {
+    Id* out = room(scratch, size_t{text.size} + 1);
+    return text.visit([&](auto characters) {
+      if (!keeps_all_) return Ids(out, read_characters(characters, out));
+      std::ranges::copy(characters, out);
+      return Ids(out, characters.size());
+    });
   }
 
  private:
@@ -216,7 +225,7 @@ class Tokenizer {
   }
 
   Rule rule_;
-  bool by_line_, by_character_, rewrites_;
+  bool by_line_, by_character_, rewrites_, keeps_all_;
   Speller speller_;
   Lexicon lexicon_;
   KeyIds words_;
