@@ -145,7 +145,7 @@ def _plain(value: Any, kind: type) -> Any:
             return None
         return value if isinstance(value, str) else "" if value is None else json.dumps(value)
     if kind is bool:
-        return {0: False, 1: True}.get(number) if (number := as_number(value)) is not None else as_truth(value)
+        return {0.0: False, 1.0: True}.get(number) if (number := as_number(value)) is not None else as_truth(value)
     number = as_number(value)
     return None if number is None or (kind is int and number % 1) else kind(number)
 

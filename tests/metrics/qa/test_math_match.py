@@ -54,6 +54,7 @@ def test_what_math_verify_wrongly_calls_equal(reply, reference):
         ("The answer is $1 + x^2$.", "x^2+1"),
         (r"\boxed{(1, 2)}", "(1,2)"),
         ("1,000", "It costs $4.00 + $996 = $<<4+996=1000>>1000.\n#### 1,000"),
+        (r"\boxed{1, 2}", "2, 1"),
         ("4", ["3", "4"]),
     ],
 )

@@ -58,7 +58,7 @@ def checked_claims(listed: Sequence[Mapping[str, Any]], text: str, passages: Seq
     for given in listed:
         span = source.find(given["quote"], position) or source.find(given["quote"]) or source.closest_sentence(given)
         position = span.start
-        verdict = given["verdict"] if passages else "not found"
+        verdict: Verdict = given["verdict"] if passages else "not found"
         evidence = () if verdict == "not found" else _evidence(given["evidence"], context)
         wording = given["claim"].strip() or text[span.start : span.end]
         reason = given["reason"] if passages else "There is no context."

@@ -19,7 +19,7 @@ _LABELLED = re.compile(r"(?:\A|\n)(?:####|A:)[ \t]*([^\n]+?)\s*\Z")
 _DELIMITER = re.compile(r"(?<!\\)\$|\\[(\[]|\\(?:boxed|fbox)|\n")
 _COMMAND = re.compile(r"\\(?:text\w*|mathrm|mbox|begin|end) ?\{[^{}]*\}|\\[A-Za-z]+")
 _PROSE = re.compile(r"[^\W\d]{3}|[^\W\d]{2} [^\W\d]|[^\x00-\u036f\u0370-\u03ff\u2200-\u22ff]")
-_FORMULA = re.compile(r"[^\W\d]|[\\^(\[]")
+_FORMULA = re.compile(r"[^\W\d]|[\\^(\[+*=<>]|, ")
 _EXPONENT_FORM = re.compile(r"(-?[\d.]+)[eE]\+?(-?\d+)")
 
 

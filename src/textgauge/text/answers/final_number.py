@@ -12,6 +12,7 @@ _LONGEST_CLAUSE = 400
 _LOOK = 60
 _MARKER = re.compile(
     r"(?P<label>(?<!#)####(?!#)|(?<![^\n])A:)|(?P<box>\\(?:boxed|fbox) ?\{)|(?P<tag><answer>)"
+    r"|(?i:\banswer (?:to|for) [^\n]{1,80}? is\b|\bfinal answer(?= \W{0,3}\d))"
     rf"|(?i:(?:{ANSWER_WORD})[*_\"']{{0,4}}{ANSWER_IS}"
     rf"|(?<![^\n])[#* ]{{0,9}}(?:final )?(?:{ANSWER_WORD})[* ]{{0,4}}(?=\n))"
 )
@@ -25,7 +26,7 @@ _CLAUSE_END = re.compile(
 _SENTENCE = re.compile(r"\n|(?<=[.!])\s|(?<=[.!]\*\*)\s|(?<=。)")
 _FINISHED = re.compile(r"(?:[.!。]|\*\*|\$|\\[)\]])[*\s]*\Z")
 _CONCLUDES = re.compile(r"(?i)\b(?:therefore|thus|hence|so|in total|altogether)\b|所以|因此")
-_BOLD = re.compile(r"\*\*([^*\n]*\d[^*\n]*)\*\*")
+_BOLD = re.compile(r"\*\*([^*\n\d]*+\d[^*\n]*+)\*\*")
 _ALTERNATIVE = re.compile(r"(?i)\b(?:or|and|to|maybe|perhaps|possibly)\b\D{0,12}\d|\d[*$]*, \D{0,3}\d|\?")
 _DENIED = re.compile(r"(?i)(?:\bnot|n't(?: be)?) \W{0,4}\d")
 _JOINS_BOXES = re.compile(r"\}(?:[\s$,]|\\[()]|\\quad|\\text\{|\}|\bor\b|\band\b)*\Z")
@@ -41,7 +42,9 @@ class FinalNumber(NamedTuple):
 class _Statement(NamedTuple):
     numbers: list[Number]
     span: Span
-    is_loose: bool = False  # as "The answer is right for all 7 days", which outranks no earlier statement
+    is_loose: bool = (
+        False  # as "The answer is right for all 7 days", which yields to any other statement or later conclusion
+    )
 
 
 def final_number(text: str) -> FinalNumber | None:
@@ -54,10 +57,13 @@ def final_number(text: str) -> FinalNumber | None:
     # A base model often goes on to ask and answer a question of its own.
     own = text[: question.start()] if (question := NEXT_QUESTION.search(text)) else text
     for part in dict.fromkeys((own, text)):
-        if statement := _last_statement(part):
+        statement = _last_statement(part)
+        if statement is None or statement.is_loose:
+            found = _unmarked(part)
+            if found and (statement is None or found.span.start >= statement.span.end):
+                return found
+        if statement:
             return _single(statement.numbers, statement.span)
-        if found := _unmarked(part):
-            return found
     return None
 
 
@@ -95,13 +101,14 @@ def _marked(text: str, marker: re.Match[str]) -> tuple[Span, list[Number]]:
     assert lead_in is not None
     start = lead_in.end()
     end = _CLAUSE_END.search(text, start, start + _LONGEST_CLAUSE + 2)
-    span = Span(start, end.start() if end else len(text))
+    span = Span(start, end.start() if end else min(len(text), start + _LONGEST_CLAUSE + 1))
     clause = text[span.start : span.end]
     if marker["label"]:
-        is_answer = _STARTS_WITH_NUMBER.match(clause) or clause.startswith(("\\", "$"))
-        is_answer = is_answer and not _NUMBERED_HEADING.match(text, start)
+        is_numeric = _STARTS_WITH_NUMBER.match(clause) or clause.startswith(("\\", "$"))
+        is_answer = bool(is_numeric) and not _NUMBERED_HEADING.match(text, start)
     else:
-        is_answer = marker["tag"] or not HEDGE_BEFORE.search(text[max(marker.start() - _LOOK, 0) : marker.start()])
+        before = text[max(marker.start() - _LOOK, 0) : marker.start()]
+        is_answer = bool(marker["tag"]) or not HEDGE_BEFORE.search(before)
     return span, _numbers_meant(clause) if is_answer and len(clause) <= _LONGEST_CLAUSE else []
 
 
