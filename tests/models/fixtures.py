@@ -44,13 +44,22 @@ def server():
 @pytest.fixture(scope="session")
 def llama_server(tmp_path_factory):
     """The address of a real llama-server with SmolLM2, on one thread."""
+    yield from _serve(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def llama_server_with_tools(tmp_path_factory):
+    yield from _serve(tmp_path_factory, "--jinja", "--chat-template-file", Path(__file__).with_name("tools.jinja"))
+
+
+def _serve(tmp_path_factory, *options):
     if not (install_chat_server.SERVER.exists() and install_chat_server.WEIGHTS.exists()):
         pytest.skip("llama-server is not installed: run scripts/install_chat_server.py")
     with loopback_socket() as held:
         port = held.getsockname()[1]
     log = tmp_path_factory.mktemp("llama") / "server.log"
     command = [install_chat_server.SERVER, "-m", install_chat_server.WEIGHTS, "--host", "127.0.0.1", "--port", port]
-    command += ["-c", 2048, "-np", 1, "-t", 1, "-tb", 1, "--offline", "--no-ui"]
+    command += ["-c", 2048, "-np", 1, "-t", 1, "-tb", 1, "--offline", "--no-ui", *options]
     with log.open("wb") as file, subprocess.Popen(list(map(str, command)), stdout=file, stderr=file) as process:
         try:
             _wait_until_healthy(f"http://127.0.0.1:{port}", process, log)

@@ -1,1 +1,1 @@
-from tests.models.fixtures import isolated, server  # noqa: F401
+from tests.models.fixtures import isolated, llama_server_with_tools, server  # noqa: F401

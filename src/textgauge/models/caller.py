@@ -23,6 +23,7 @@ _RETRIES_BEFORE_FIRST_REPLY = 2  # an address that has never answered is more li
 # Requests in a row that failed for a transient cause: from the first count none is retried, and the second stops all.
 _DOWN_AFTER, _STOP_AFTER = 8, 50
 _LOWEST_LIMIT = 64  # tokens, of a limit that the user did not set
+_RETRIED_WITH_TOOLS = "was asked again after a fault, so its tools may have run twice; with retries at 0 it is not."
 
 
 async def _pause(seconds: float, stop: asyncio.Event) -> None:
@@ -97,13 +98,17 @@ class Caller:
         while True:
             attempts, answers = attempts + 1, self._answers
             try:
-                return await self._attempt(request, payload, limit, stop, negotiable)
+                reply = await self._attempt(request, payload, limit, stop, negotiable)
             except CallError as error:
                 failure = error
             except ModelError as error:
                 error.cause = hide_in_message(error.cause, self.provider.secrets)
                 error.place, error.args = error.place or self._model, (error.cause,)
                 raise error from None
+            else:
+                if attempts > 1 and reply.tool_calls and self.provider.is_application:
+                    self.budgets[-1].warnings[f"{self._model} {_RETRIED_WITH_TOOLS}"] = None
+                return reply
             failures += 1
             cause = hide_in_message(str(failure), self.provider.secrets)
             if (wait := self._wait_after(failure, cause, failures)) is None:

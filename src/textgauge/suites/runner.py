@@ -157,7 +157,7 @@ class Runner:
                 self.budget.begin_run()
                 tools = self._tool_runner(calls)
                 run = self._finished(self._records(folder, tools, progress), folder)
-                run.report["warnings"] += [*abandoned, *tools.warnings()]
+                run.report["warnings"] += [*abandoned, *tools.warnings(), *self._own_tools(folder, run.cases)]
             yield run
             if folder:
                 try:
@@ -187,6 +187,13 @@ class Runner:
             ran_tools = bool(folder.journal.find([RAN_TOOLS]))
         said = f"the unfinished run of {folder.timestamp} was not resumed, so the tools that it had run ran again. "
         return [said + Option("resume", True) + " goes on with a run instead."] if ran_tools else []
+
+    def _own_tools(self, folder: RunFolder | None, records: Sequence[Record]) -> Iterator[str]:
+        """An application runs its tools out of sight, so which of them a stop cut short is not known."""
+        client = self.plan.client
+        is_resumed = folder and folder.resumed and client and client.provider.is_application
+        if is_resumed and not self.plan.runs_tools and any(record["tool_calls"] for record in records):
+            yield "the application's calls that were under way at the stop were made again, with any tools in them."
 
     def _new_folder(self) -> RunFolder | None:
         return RunFolder.create(self.results, self._settings(), self.plan.prompts) if self.results else None
