@@ -9,9 +9,16 @@ from contextlib import suppress
 
 def answer(request: dict) -> bytes:
     """One body that both SDKs can read."""
-    text = request["messages"][-1]["content"].upper()
+    text = request["messages"][0 if "tools" in request else -1]["content"].upper()
     usage = {"prompt_tokens": 20, "completion_tokens": 10, "input_tokens": 20, "output_tokens": 10}
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    if (step := len(request["messages"]) // 2) < len(request.get("tools", ())):  # it calls each in turn
+        function = {"name": request["tools"][step]["function"]["name"], "arguments": json.dumps({"id": text})}
+        calls = [{"id": f"call_{step}", "type": "function", "function": function}]
+        choice |= {
+            "message": {"role": "assistant", "content": None, "tool_calls": calls},
+            "finish_reason": "tool_calls",
+        }
     content = [{"type": "text", "text": text}]
     body = json.dumps({"choices": [choice], "content": content, "stop_reason": "end_turn", "usage": usage}).encode()
     return b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b" % (len(body), body)

@@ -210,7 +210,7 @@ def test_an_error_is_no_sample(write):
 
 def test_tau_benchs_published_figures(cli, write):
     episodes = shared.shared_path("agents/tau-airline.jsonl.gz")
-    check = {"numeric": 1, "field": "reward"}
+    check = {"numeric": 1, "field": "extras.reward"}
     suite = write("tau.json", json.dumps({"checks": [check], "test_cases": [{"id": task} for task in range(50)]}))
     shown = cli("run", suite, "--outputs", episodes, "--markdown", "summary.md").out
     figures = json.loads((runs()[0] / "report.json").read_bytes())["overall"]

@@ -1,6 +1,6 @@
 """A suite and its cases, checked and ready to run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,8 @@ from textgauge.data.conversations import Message, text_of
 from textgauge.models.spec import Model
 from textgauge.suites.checks.base import Check, Example
 from textgauge.suites.tools import NO_TOOLS, Toolbox
+
+NO_FIELDS: Mapping[str, Any] = {}  # shared, since a large suite would hold thousands
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -16,7 +15,7 @@ from textgauge.data.table import Table
 from textgauge.errors import InputError, counted, shown, suggest
 from textgauge.judge.model_graded import Models
 from textgauge.models.chat import as_text
-from textgauge.suites.case import Case, Script, SimulatedUser, Suite, Turn
+from textgauge.suites.case import NO_FIELDS, Case, Script, SimulatedUser, Suite, Turn
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.building import CheckBuilder, admit_all
 from textgauge.suites.files import (
@@ -48,7 +47,6 @@ Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 _CRITICAL = "critical"
 _AGENT_KEYS = frozenset(("turns", "tools"))
 _KEYS_ABOUT_CHECKS = frozenset((*Checked.model_fields, "turns"))
-_NO_FIELDS: Mapping[str, Any] = {}
 
 
 def load_suites(
@@ -197,8 +195,15 @@ def suite_of_table(path: Path, files: Files) -> Suite:
     return suite_of(Document(str(path), {"test_cases": path.name}), path, files)
 
 
-def _in_row(table: Table, row: int, steps: Steps = ()) -> str:
-    return Document(table.place(row), None).place(steps)
+@dataclass(slots=True)
+class _InRow:
+    """A `Locate` for a row of a table. Every case keeps its own, so it is small."""
+
+    table: Table
+    row: int
+
+    def __call__(self, steps: Steps = ()) -> str:
+        return Document(self.table.place(self.row), None).place(steps)
 
 
 def _refuse_duplicates(cases: Sequence[Case]) -> None:
@@ -238,7 +243,7 @@ class _CaseReader:
         numbering = replace(
             table, columns={name: table.columns[name] for name in table.columns.keys() & {table.id_column}}
         )
-        rows = [(record, partial(_in_row, numbering, row)) for row, record in enumerate(records)]
+        rows = [(record, _InRow(numbering, row)) for row, record in enumerate(records)]
         answers = columns_for(CASE_COLUMNS, "expected", table.columns)
         if answers and fold(answers[0]) != "expected" and any(self._needs_expected(*row) for row in rows):
             only_column(answers, "expected", table.name)
@@ -279,9 +284,9 @@ class _CaseReader:
             notes=entry.notes,
             critical=entry.critical or _CRITICAL in map(str.lower, [category, *tags]),
             history=history,
-            extras=extras or _NO_FIELDS,
+            extras=extras or NO_FIELDS,
             checks=self._checks_of(entry, expected, locate),
-            place=partial(locate, ()),
+            place=locate,
             toolbox=self.tools.read(entry, locate, self.toolbox),
             script=script,
             message=message if message and message != user_message(given) else None,

@@ -46,7 +46,7 @@ _KEYS_OF_CHECKS = ("negate", "ignore_case", "contains", "regex", "assert")  # on
 
 
 _HELLO, _ANSWER = user_message("Hello."), assistant_message("Hello.")
-_ASKED_AT_ONCE = 10_000  # requests and replies take more memory than the records that are kept of them
+_ASKED_AT_ONCE = 4096  # requests and replies take more memory than the records that are kept of them
 
 Finished: TypeAlias = list[tuple[int, Conversation]]  # each with the index of its trial
 

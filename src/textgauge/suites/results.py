@@ -1,7 +1,9 @@
 """What became of each case: a record for each time that it was asked, and one outcome over them."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict, cast
 
@@ -10,7 +12,7 @@ from textgauge.data.cells import MAX_MAGNITUDE
 from textgauge.data.conversations import Message, ToolCall, text_of
 from textgauge.grouping import grouped
 from textgauge.models import chat
-from textgauge.suites.case import Case
+from textgauge.suites.case import NO_FIELDS, Case
 from textgauge.suites.checks.base import Check, Trial, Verdict
 from textgauge.suites.conversation import Conversation, UserRecord
 from textgauge.suites.messages import user_message
@@ -211,7 +213,7 @@ def _reply_record(trial: Trial) -> ReplyRecord:
         "actual": None if reply.status == "failed" and not reply.text else parted.answer,
         "reasoning": reply.reasoning or parted.reasoning,
         "whole_reply": None if parted.reasoning is None else reply.text,
-        "reply": reply.status,
+        "reply": cast(chat.Status, sys.intern(reply.status)),
         "latency": reply.latency,
         "tokens": None if sent is None or received is None else sent + received,
         "input_tokens": sent,
@@ -221,7 +223,7 @@ def _reply_record(trial: Trial) -> ReplyRecord:
         "context": reply.context,
         "retrieved_ids": reply.retrieved_ids,
         "tool_calls": [call.to_dict() for call in reply.tool_calls],
-        "extras": reply.extras,
+        "extras": reply.extras or NO_FIELDS,
     }
 
 
@@ -260,13 +262,17 @@ class Outcome:
 
 def outcomes_of(records: Iterable[Record]) -> dict[Key, Outcome]:
     by_case = grouped(((record["suite"], record["id"]), record) for record in records)
-    return {key: _outcome(repeats) for key, repeats in by_case.items()}
+    return {key: _outcome(tuple(by_case.pop(key))) for key in list(by_case)}  # a large run has no room for both
 
 
 def _outcome(records: Sequence[Record]) -> Outcome:
-    passed = [record["passed"] for record in records]
-    results = [result for result in passed if result is not None]
-    return Outcome(_STATUS[_overall(passed)], records, results, _scores(records), bool(records[0].get("critical")))
+    status, results = _ending(tuple(record["passed"] for record in records))
+    return Outcome(status, records, results, _scores(records), bool(records[0].get("critical")))
+
+
+@lru_cache(maxsize=256)
+def _ending(passed: tuple[bool | None, ...]) -> tuple[Status, Sequence[bool]]:
+    return _STATUS[_overall(passed)], tuple(result for result in passed if result is not None)
 
 
 def _scores(records: Sequence[Record]) -> Mapping[str, Scores]:

@@ -1,9 +1,10 @@
 """The shape of a suite file. The published JSON Schema is made from these classes."""
 
 import json
-from collections.abc import Callable, Sequence
-from functools import cache, partial
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal, Protocol, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic.fields import FieldInfo
@@ -16,7 +17,13 @@ from textgauge.models.chat import as_text
 from textgauge.suites.checks.base import CHECKS, Check, Finite
 
 Entry = TypeVar("Entry", bound=BaseModel)
-Locate: TypeAlias = Callable[[Steps], str]
+
+
+class Locate(Protocol):
+    """Gives the place of a value, or of the one that `steps` lead to inside it."""
+
+    def __call__(self, steps: Steps = (), /) -> str: ...
+
 
 EvaluationType: TypeAlias = Literal[
     "exact", "normalized", "contains", "regex", "numeric", "choice", "json", "classification"
@@ -196,13 +203,18 @@ def keys_of(cls: type[BaseModel]) -> list[str]:
     return [each.alias or name for name, each in cls.model_fields.items()]
 
 
+@dataclass(slots=True)
+class _Under:
+    locate: Locate
+    start: Steps
+
+    def __call__(self, steps: Steps = ()) -> str:
+        return self.locate([*self.start, *steps])
+
+
 def under(locate: Locate, *start: str | int) -> Locate:
     """For the places inside the value at `start`."""
-    return partial(_place_under, locate, start)
-
-
-def _place_under(locate: Locate, start: Steps, steps: Steps) -> str:
-    return locate([*start, *steps])
+    return _Under(locate, start)
 
 
 def json_values(values: list[Any], locate: Locate) -> list[Any]:

@@ -6,11 +6,12 @@ A run is finished once it has a report; until then the same command goes on with
 import json
 import re
 import shutil
+from array import array
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import count
+from itertools import chain, count, islice, pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,6 +34,7 @@ from textgauge.suites.results import Key, Outcome, Record, outcomes_of
 SETTINGS, CASES, REPORT = "run.json", "cases.jsonl", "report.json"
 _JOURNAL = "unfinished.sqlite3"  # every reply as it arrives, and the lock that keeps a second process out
 _LONGEST_NAME = 60
+_PIECES_AT_ONCE = 4096
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # to str.splitlines, though not to JSON
 
@@ -62,7 +64,8 @@ def portable(name: str) -> str:
 
 
 def write_document(path: str | Path, content: Any, *, private: bool = True) -> None:
-    write_atomically(path, json.dumps(jsonable(content), indent=2, ensure_ascii=False) + "\n", private=private)
+    pieces = chain(json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(jsonable(content)), "\n")
+    write_atomically(path, iter(lambda: "".join(islice(pieces, _PIECES_AT_ONCE)), ""), private=private)
 
 
 def _line(record: Record) -> str:
@@ -79,7 +82,8 @@ class RunFolder:
         self.journal = journal
         self.timestamp = timestamp
         self.resumed = resumed
-        self._written: dict[int, Record] = {}  # by the index of the trial, in the file's order
+        self._written: list[Record] = []
+        self._indices = array("q")  # of their trials
 
     @classmethod
     def unfinished(cls, results: Path, identity: str) -> Self | None:
@@ -134,11 +138,13 @@ class RunFolder:
             raise InputError(
                 f"it cannot be written: {error.strerror}.", place=str(self.path / CASES), fix=fix
             ) from None
-        self._written |= records
+        self._written += records.values()
+        self._indices.extend(records)
 
     def finish(self, report: Mapping[str, Any]) -> None:
         """Put the cases in the suites' order, so that two runs diff well."""
-        if (order := sorted(self._written)) != list(self._written):
+        if any(earlier > later for earlier, later in pairwise(self._indices)):
+            order = sorted(range(len(self._written)), key=self._indices.__getitem__)
             write_atomically(self.path / CASES, (_line(self._written[index]) for index in order), private=True)
         write_document(self.path / REPORT, report)
 

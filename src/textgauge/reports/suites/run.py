@@ -17,7 +17,7 @@ from textgauge.suites.results import spelled_calls
 Data: TypeAlias = Mapping[str, Any]
 
 _MOST_ROWS = 20  # a comment on a pull request has a limit on its length
-_LONGEST_CELL, _LONGEST_CALLS = 70, 300
+_LONGEST_CELL, _LONGEST_CALLS = 70, 200
 _LARGEST_MATRIX = 12
 _COUNTS = ("passed", "failed", "errors")
 
@@ -112,14 +112,14 @@ def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
         return
     has_calls = any(case.get("tool_calls") for case in cases[:_MOST_ROWS])
     columns = ["case", *(["passes"] if repeats > 1 else []), "expected", "output"]
-    columns += ["tool calls", "why"] if has_calls else ["why"]
+    columns += ["why", "tool calls"] if has_calls else ["why"]
     rows = [
         [
             f"{case['suite']}/{case['id']}",
             *([f"{case['passes']} of {case['repeats']}"] if repeats > 1 else []),
             *(_short(case[name]) for name in ("expected", "actual")),
-            *([_calls(case)] if has_calls else []),
             _why(case),
+            *([_calls(case)] if has_calls else []),
         ]
         for case in cases[:_MOST_ROWS]
     ]
