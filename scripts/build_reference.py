@@ -32,7 +32,7 @@ _FAMILIES = {
     "tagging": ("Sequence labelling", "metrics/tagging.md"),
     "tools": ("Tool calls", "metrics/tools.md"),
     "values": ("Scores from elsewhere", "statistics.md"),
-    "judge": ("Model judges", "judge.md", "metrics/rag.md"),
+    "judge": ("Model judges", "judge.md", "metrics/faithfulness.md", "metrics/rag.md"),
 }
 _START = """# Metric reference
 

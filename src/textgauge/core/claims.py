@@ -1,7 +1,7 @@
 """What a response claims, and whether its context bears that out."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from textgauge.text.offsets import Span
 
@@ -31,3 +31,22 @@ class Claim:
     @property
     def is_supported(self) -> bool:
         return self.verdict == "supported"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The claim as strict JSON values."""
+        start, end = self.span or (None, None)
+        evidence = [{"passage": quote.passage, **quote.span._asdict(), "text": quote.text} for quote in self.evidence]
+        judged = {"verdict": self.verdict, "support": self.support, "evidence": evidence, "reason": self.reason or None}
+        return {"text": self.text, "start": start, "end": end, **judged}
+
+
+@dataclass(frozen=True)
+class CheckedResponse:
+    """The text that the claims' spans point into. Of a reply that holds reasoning, that is the answer."""
+
+    text: str
+    claims: tuple[Claim, ...]
+
+    @property
+    def unsupported(self) -> list[Claim]:
+        return [claim for claim in self.claims if not claim.is_supported]

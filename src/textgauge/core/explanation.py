@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from textgauge.core.claims import Claim
 from textgauge.core.to_json import write_number
 from textgauge.text.offsets import Span, Token
 
@@ -74,6 +75,8 @@ class RawExplanation:
     references: Sequence[Against] = ()
     steps: Sequence[Step] = ()  # what joins several references into the value, or all the steps without any
     listings: Sequence[Listing] = ()
+    claims: Sequence[Claim] = ()
+    passages: Sequence[str] = ()  # what the claims' evidence points into
 
 
 def figure(number: float) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from textgauge.arrays import Array
 from textgauge.core.base_metric import Work
+from textgauge.core.claims import CheckedResponse, Claim
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.explanation import Listing, RawExplanation, Step
 from textgauge.core.folding.folding import Summing
@@ -52,7 +53,8 @@ class Response:
 class Scored:
     """An example's `value`, with a number for each of the metric's `parts`.
 
-    `explain` shows the `formula`, and the `verdicts` as a table with a row for each.
+    `explain` shows the `formula`, and the `verdicts` as a table with a row for each. Explanations and reports mark
+    the places of `claims`.
 
     >>> Scored(1, formula="cited / all", verdicts=[{"passage": 1, "cited": True}]).value
     1
@@ -62,6 +64,7 @@ class Scored:
     parts: Mapping[str, float] = field(default_factory=dict)
     formula: str = ""
     verdicts: Sequence[Mapping[str, Any]] = ()
+    claims: Sequence[Claim] = ()
 
     def listings(self, title: str = "Verdicts") -> list[Listing]:
         columns = list(dict.fromkeys(name for verdict in self.verdicts for name in verdict))
@@ -222,21 +225,28 @@ class ResponseMetric(MeanMetric):
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         values, unscored = np.zeros((len(examples), 1 + len(self.traits.parts))), {}
+        responses, checked = RESPONSES.of(examples), {}
         for index, result in enumerate(self.results(examples, work)):
             if isinstance(result, Unscored):
                 unscored[index] = result.reason
             else:
                 values[index] = [result.value, *(result.parts[name] for name in self.traits.parts)]
-        return Rows(values, unscored)
+                if result.claims:
+                    checked[index] = CheckedResponse(responses[index].text, tuple(result.claims))
+        return Rows(values, unscored, checked=checked)
 
     def passes_or_fails(self, values: Array) -> bool:
-        own = self.value_of(self.each(values))
+        own = self.value_of(self.each(values)) if len(values) else np.zeros(0)
         return (self.scale.low, self.scale.high) == (0, 1) and bool(np.isin(own, (0, 1)).all())
 
     def explanation(self, example: Examples) -> RawExplanation | None:
-        text, result = RESPONSES.of(example)[0].text, self.last_results(example)[0]
+        response, result = RESPONSES.of(example)[0], self.last_results(example)[0]
+        text = response.text
         if isinstance(result, Unscored):
             return RawExplanation(text, None, listings=[Listing("Unscored", ["cause"], [[result.reason]])])
         value = float(result.value)
         steps = [Step(self.name, result.formula, "", value)] if result.formula else []
-        return RawExplanation(text, value, steps=steps, listings=result.listings())
+        passages = response.contexts if result.claims else ()
+        return RawExplanation(
+            text, value, steps=steps, listings=result.listings(), claims=result.claims, passages=passages
+        )

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices, Mask
 from textgauge.errors import first_few
 from textgauge.messages import Message, Term
+
+if TYPE_CHECKING:
+    from textgauge.core.claims import CheckedResponse
 
 # "value" and the numeric parts, each with one entry per set of weights. NaN stands for undefined.
 Numbers: TypeAlias = Mapping[str, Floats]
@@ -101,6 +104,7 @@ class Rows:
     values: Array  # (examples, columns)
     unscored: Mapping[int, str] = field(default_factory=dict)  # example -> reason
     flags: Mapping[Flag, Indices] = field(default_factory=dict)  # flag -> examples, ascending
+    checked: Mapping[int, "CheckedResponse"] = field(default_factory=dict)  # example -> its claims, if it has any
 
     def __post_init__(self) -> None:
         # One layout, so that sums round alike however the rows were put together. Columns sum fastest.
@@ -130,7 +134,10 @@ class Rows:
         if self.unscored:
             unscored = {new: self.unscored[old] for new, old in enumerate(indices.tolist()) if old in self.unscored}
         flags = {flag: np.flatnonzero(np.isin(indices, where)) for flag, where in self.flags.items()}
-        return Rows(self.values[indices], unscored, flags)
+        checked = {}
+        if self.checked:
+            checked = {new: self.checked[old] for new, old in enumerate(indices.tolist()) if old in self.checked}
+        return Rows(self.values[indices], unscored, flags, checked)
 
     @staticmethod
     def join(pieces: Sequence["Rows"]) -> "Rows":
@@ -138,11 +145,13 @@ class Rows:
             return pieces[0]
         unscored: dict[int, str] = {}
         flags: dict[Flag, list[Indices]] = {}
+        checked: dict[int, CheckedResponse] = {}
         offset = 0
         for piece in pieces:
             unscored.update((offset + index, reason) for index, reason in piece.unscored.items())
+            checked.update((offset + index, response) for index, response in piece.checked.items())
             for flag, where in piece.flags.items():
                 flags.setdefault(flag, []).append(offset + where)
             offset += len(piece)
         values = np.concatenate([piece.values for piece in pieces])
-        return Rows(values, unscored, {flag: np.concatenate(where) for flag, where in flags.items()})
+        return Rows(values, unscored, {flag: np.concatenate(where) for flag, where in flags.items()}, checked)

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,9 @@ from textgauge.stats.intervals import (
 )
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, bootstrap_weights
 from textgauge.version import __version__
+
+if TYPE_CHECKING:
+    from textgauge.core.claims import CheckedResponse
 
 NO_SPREAD = "every resample gives the same value, and no bounds say how far other examples could move it"
 DEPENDS_ON_SIZE = "it depends on the number of texts, so compare it only between corpora of one size"
@@ -129,6 +132,11 @@ class Score(Presentable):
     def example_values(self) -> Floats:
         """`per_example` as an array, with NaN for None."""
         return self.statistics.example_values()
+
+    @property
+    def checked_responses(self) -> Mapping[int, "CheckedResponse"]:
+        """By index, each scored response with its claims, under a metric that finds claims."""
+        return self.statistics.rows.checked
 
     def lowest(self) -> list[tuple[int, float]]:
         """The index and the score of the few worst examples."""

@@ -169,5 +169,10 @@ def _joined(answers: Sequence[Answer]) -> Scored | Unscored:
         {name: fmean(result.parts[name] for result in scored.values()) for name in parts},
         f"the mean over the judges = ({' + '.join(map(figure, values))}) / {len(values)}",
         [{"judge": judge, **verdict} for judge, result in scored.items() for verdict in result.verdicts],
+        [
+            replace(claim, reason=f"{judge}: {claim.reason}")
+            for judge, result in scored.items()
+            for claim in result.claims
+        ],
         is_partial=len(scored) < len(results),
     )

@@ -123,6 +123,7 @@ CATALOG = (
     Entry("tool_f1", f"{__name__}.tools.tool_match:ToolF1"),
     Entry("mean", f"{__name__}.values.mean:Mean"),
     Entry("judge", "textgauge.judge.metric:JudgeMetric"),
+    Entry("faithfulness", "textgauge.judge.rag.faithfulness:Faithfulness"),
     Entry("context_precision", "textgauge.judge.rag.context_precision:ContextPrecision"),
     Entry("context_recall", "textgauge.judge.rag.context_recall:ContextRecall"),
     Entry("answer_relevance", "textgauge.judge.rag.answer_relevance:AnswerRelevance"),

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.claims import CheckedResponse
 from textgauge.core.rows import Places
 from textgauge.core.score import Score, resample
 from textgauge.core.spec import write_spec
@@ -141,6 +142,14 @@ class MacroAverage(Average):
         return stratified(self.by_stratum(draws), units)
 
     @cached_property
+    def checked_responses(self) -> Mapping[int, CheckedResponse]:
+        return {
+            int(self.positions[name][index]): response
+            for name, score in self.members.items()
+            for index, response in score.checked_responses.items()
+        }
+
+    @cached_property
     def example_values(self) -> Floats:
         values = np.empty(self.n)
         for name, score in self.members.items():
@@ -241,6 +250,11 @@ class RunAverage(Average):
     def example_values(self) -> Floats:
         values: Floats = np.mean([score.example_values for score in self.runs.values()], axis=0)
         return values
+
+    @property
+    def checked_responses(self) -> Mapping[int, CheckedResponse]:
+        """Those of the first run. `runs` has each run's."""
+        return self._first.checked_responses
 
     @cached_property
     def _paired(self) -> list[Score]:

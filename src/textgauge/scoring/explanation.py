@@ -18,7 +18,8 @@ class Explanation(Presentable):
     """One example's score with its tokens, its matches against each reference, and each step of the sum.
 
     Offsets are positions in the original texts, so `prediction[start:end]` is the text that matched. Of a reply
-    that holds reasoning, `prediction` is the answer.
+    that holds reasoning, `prediction` is the answer. `claims` has those that `faithfulness` found; their evidence
+    points into `passages`.
     """
 
     def __init__(self, score: Score, raw: RawExplanation) -> None:
@@ -31,6 +32,7 @@ class Explanation(Presentable):
         self.tokens = list(raw.tokens)
         self.references = list(raw.references)
         self.listings = list(raw.listings)
+        self.claims, self.passages = list(raw.claims), list(raw.passages)
         self.joining_steps = list(raw.steps)
         if (part := self.metric.part) and (raw.steps or raw.references):
             self.joining_steps.append(
@@ -66,6 +68,7 @@ class Explanation(Presentable):
             warnings=self.warnings,
             prediction=self.prediction,
             **{name: list(map(asdict, getattr(self, name))) for name in lists},
+            **({"claims": [claim.to_dict() for claim in self.claims]} if self.claims else {}),
         )
 
     def __repr__(self) -> str:
@@ -74,6 +77,7 @@ class Explanation(Presentable):
             lines += [f"reference {k}: {write_number(each.value)}" for k, each in enumerate(self.references, 1)]
         if self.matches:
             lines.append(f"matched: {' | '.join(match.unit for match in self.matches)}")
+        lines += [f"{claim.verdict}: {claim.text}" for claim in self.claims]
         for listing in [*(self.best.listings if self.best else ()), *self.listings]:
             lines.append(f"{listing.title} ({', '.join(listing.columns)}):")
             lines += ["  " + "  ".join(map(_spelled, row)) for row in listing.rows]

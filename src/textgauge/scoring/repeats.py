@@ -49,7 +49,10 @@ class Outputs(NamedTuple):
             raise InputError(cause, place=metric.name, fix="use a metric that scores each, such as exact_match.")
         unscored = {int(self.owners[row]): why for row, why in rows.unscored.items() if not counts[self.owners[row]]}
         flags = {flag: np.setdiff1d(self.owners[where], list(self.failures)) for flag, where in rows.flags.items()}
-        return Rows(values, unscored | self.failures, flags)
+        # Of an example's several outputs, the last with the most unsupported claims is shown.
+        by_faults = sorted(rows.checked.items(), key=lambda item: len(item[1].unsupported))
+        checked = {int(self.owners[row]): response for row, response in by_faults}
+        return Rows(values, unscored | self.failures, flags, checked)
 
 
 def outputs_of(examples: Examples) -> Outputs | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Array, Floats, Indices
+from textgauge.core.claims import CheckedResponse
 from textgauge.core.examples import COLUMNS, Examples, InputKind
 from textgauge.core.folding.fold import Fold
 from textgauge.core.folding.score import FoldedScore, FoldedStatistics
@@ -40,6 +41,7 @@ class Low:
     goodness: float
     position: int
     value: float
+    checked: CheckedResponse | None = None  # never compared, since positions differ
 
 
 @dataclass(frozen=True)
@@ -119,8 +121,11 @@ class Measured:
         scale = self.jobs.all[job].metric.scale
         if len(earlier) == WORST and earlier[-1].value == (scale.low if scale.higher_is_better else scale.high):
             return []  # none can be worse, and among equals the earlier are shown
-        worst = lowest(self.values(job), scale)
-        return [Low(value if scale.higher_is_better else -value, self.start + i, value) for i, value in worst]
+        checked = self.statistics[job].rows.checked
+        return [
+            Low(value if scale.higher_is_better else -value, self.start + index, value, checked.get(index))
+            for index, value in lowest(self.values(job), scale)
+        ]
 
     def _group(self, numbers: Iterable[int], members: Indices | None, *, compares: bool) -> Group:
         jobs, rows = self.jobs, np.arange(self.chunk.size) if members is None else members
@@ -210,7 +215,10 @@ class FoldedResults:
         fold, labels = self.summary.whole.fold, self._labels(system)
         scores = {
             spec: FoldedScore(
-                FoldedStatistics(fold, job), labels, [(low.position, low.value) for low in self.summary.lowest[job]]
+                FoldedStatistics(fold, job),
+                labels,
+                [(low.position, low.value) for low in self.summary.lowest[job]],
+                checked={low.position: low.checked for low in self.summary.lowest[job] if low.checked},
             )
             for spec, job in self.jobs.of_system(system).items()
         }

@@ -9,6 +9,7 @@ import numpy as np
 
 from textgauge.arrays import Array
 from textgauge.core.base_metric import BaseMetric
+from textgauge.core.claims import CheckedResponse
 from textgauge.core.folding.fold import Block, Fold, distinct_clusters
 from textgauge.core.measurement import mismatch
 from textgauge.core.rows import Cases, Flag, Places
@@ -82,10 +83,12 @@ class FoldedScore(Score):
         labels: Mapping[int, object] | None = None,
         lowest: Sequence[tuple[int, float]] = (),
         paired_with: frozenset[int] = frozenset(),
+        checked: Mapping[int, CheckedResponse] | None = None,
     ) -> None:
         self._fold, self._job = fold, job = statistics.fold, statistics.job
         self._folding, self._remarks = fold.foldings[job], fold.remarks[job]
         self._labels, self._lowest, self._is_narrowed = labels or {}, lowest, bool(paired_with)
+        self._checked = checked or {}
         self._blocks = fold.scored_by(paired_with | {job})
         self.statistics = statistics  # type: ignore[assignment]
         self.metric, self.seed = statistics.metric, fold.seed
@@ -127,6 +130,11 @@ class FoldedScore(Score):
     @property
     def example_values(self) -> NoReturn:
         raise _not_kept(self.n)
+
+    @property
+    def checked_responses(self) -> Mapping[int, CheckedResponse]:
+        """Only those of `lowest` are kept."""
+        return self._checked
 
     def lowest(self) -> list[tuple[int, float]]:
         return list(self._lowest)

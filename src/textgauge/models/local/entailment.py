@@ -50,7 +50,7 @@ class Entailment:
         self.pieces = plain_pieces(checkpoint, trust_remote_code)
         tokenizer = self.pieces.tokenizer
         limit = min(tokenizer.model_max_length, context_length(checkpoint) or _USUAL_LIMIT)
-        self.room: int = limit - tokenizer.num_special_tokens_to_add(pair=True)  # tokens, for the two texts together
+        self._room: int = limit - tokenizer.num_special_tokens_to_add(pair=True)  # tokens, for the two texts together
         self.model = load_model(
             checkpoint, "classifier", device=device, dtype=dtype, trust_remote_code=trust_remote_code
         )
@@ -65,9 +65,41 @@ class Entailment:
     def probabilities(
         self, pairs: Sequence[tuple[str, str]], batcher: Batcher, report: Callable[[float], None]
     ) -> Floats:
-        """For each premise and hypothesis, a row: entailment, contradiction. Each pair must fit in `room`."""
-        if not pairs:
-            return np.zeros((0, 2))
+        """For each premise and hypothesis, a row: entailment, contradiction. Equal pairs are run once.
+
+        Nothing is truncated. Where a pair is too long, some piece of the premise must entail each of the hypothesis.
+        """
+        cut = [self._in_pieces(*pair) for pair in pairs]
+        distinct = list(dict.fromkeys(pair for parts in cut for part in parts for pair in part))
+        known = dict(zip(distinct, self._run(distinct, batcher, report) if distinct else (), strict=True))
+        rows = np.zeros((len(pairs), 2))
+        for row, parts in zip(rows, cut, strict=True):
+            best = np.array([np.max([known[pair] for pair in part], axis=0) for part in parts])
+            row[:] = best[:, 0].min(), best[:, 1].max()
+        return rows
+
+    def _length(self, text: str) -> int:
+        return len(self.pieces.ids([text], split_special_tokens=True)[0])
+
+    def _in_pieces(self, premise: str, hypothesis: str) -> list[list[tuple[str, str]]]:
+        """For each piece of the hypothesis, its pairs with the pieces of the premise."""
+        if self._length(premise) + self._length(hypothesis) <= self._room:
+            return [[(premise, hypothesis)]]
+        return [
+            [(piece, part) for piece in self._halved(premise, self._room - self._length(part))]
+            for part in self._halved(hypothesis, self._room // 2)
+        ]
+
+    def _halved(self, text: str, room: int) -> list[str]:
+        """Overlapping pieces of at most `room` tokens."""
+        if len(text) < 2 or self._length(text) <= room:
+            return [text]
+        middle, overlap = len(text) // 2, len(text) // 8
+        end, start = text.rfind(" ", middle, middle + overlap), text.find(" ", middle - overlap, middle)
+        first, second = text[: end if end > 0 else middle + overlap], text[start if start > 0 else middle - overlap :]
+        return [*self._halved(first, room), *self._halved(second, room)]
+
+    def _run(self, pairs: Sequence[tuple[str, str]], batcher: Batcher, report: Callable[[float], None]) -> Floats:
         tokenizer = self.pieces.tokenizer
         premises, hypotheses = ([encodable(text) for text in side] for side in zip(*pairs, strict=True))
         with ONE_AT_A_TIME:  # text that spells a special token stays text

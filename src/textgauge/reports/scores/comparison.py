@@ -9,6 +9,7 @@ from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports.estimates import p_cell
 from textgauge.reports.scores.charts import delta, difference_charts, score_charts, slice_difference_charts
+from textgauge.reports.scores.claims import unsupported_blocks
 from textgauge.reports.scores.scores import (
     parts_of,
     ranking_table,
@@ -125,6 +126,7 @@ def comparison_report(comparison: Comparison, systems: Mapping[str, System], dig
     # Under the first metric only; the JSON has them all.
     movers = (_movers_table(comparison, systems, next(iter(each.values()))) for each in comparison.values() if systems)
     blocks += [table for table in movers if table.rows]
+    blocks += unsupported_blocks(comparison.scores)
     blocks.append("\n".join(each.sentence(percent=True, digits=digits) for each in comparison.differences))
     if (size := comparison.detect) is not None:
         blocks.append("\n".join(difference.needs_sentence(size, percent=True) for difference in comparison.differences))

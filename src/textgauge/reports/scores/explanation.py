@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from textgauge.core.claims import CheckedResponse
 from textgauge.core.explanation import Against, Listing, Match, Step
 from textgauge.core.to_json import write_number
 from textgauge.grouping import grouped
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Number, Report, Table
 from textgauge.render.records import Record, with_summary
+from textgauge.reports.scores.claims import claim_blocks
 from textgauge.scoring.explanation import Explanation
 
 _LISTED_UNITS = 12
@@ -84,7 +86,10 @@ def explanation_report(explanation: Explanation, listed: int = _LISTED_UNITS, no
                 )
             )
         blocks += _against(explanation, against, listed, noun)
-    if not explanation.references and explanation.prediction:
+    if explanation.claims:
+        response = CheckedResponse(explanation.prediction, tuple(explanation.claims))
+        blocks += claim_blocks(response, explanation.passages, noun)
+    elif not explanation.references and explanation.prediction:
         blocks.append(Highlighted(noun, explanation.prediction))
     elif several and explanation.joining_steps:
         blocks.append(Heading("Against all the references"))
@@ -97,8 +102,8 @@ def explanation_report(explanation: Explanation, listed: int = _LISTED_UNITS, no
 def explanation_records(explanation: Explanation) -> Iterator[Record]:
     """A record per reference and kind of unit."""
     whole = explanation.to_dict()
-    names = ("parts", "steps", "listings", "references")
-    return with_summary(_counts(explanation), {name: whole[name] for name in names})
+    names = ("parts", "steps", "listings", "references", "claims")
+    return with_summary(_counts(explanation), {name: whole[name] for name in names if name in whole})
 
 
 def _counts(explanation: Explanation) -> Iterator[Record]:

@@ -14,7 +14,7 @@ def example_records(systems: Mapping[str, System], evaluations: Mapping[str, Eva
         kinds = [score.metric.traits.kind for score in evaluation.values()]
         kind = next((kind for kind in kinds if kind.column is None), kinds[0])
         examples = system.examples(kind)
-        own = [(spec, score.per_example, score.statistics.rows.unscored) for spec, score in evaluation.items()]
+        own = [(spec, score.per_example, score.statistics.rows) for spec, score in evaluation.items()]
         places, slices = system.places, (system.by or {}).items()
         outputs = examples.predictions if kind.column is None else examples.outputs
         texts = {"prediction": outputs} if outputs else {}
@@ -27,10 +27,14 @@ def example_records(systems: Mapping[str, System], evaluations: Mapping[str, Eva
             origin["run"] = system.run.name
         for index in range(evaluation.n):
             record = {**origin, places.noun: places.label(index)}
-            for spec, values, unscored in own:
+            for spec, values, rows in own:
                 record[spec] = values[index]
-                if reason := unscored.get(index):
+                if reason := rows.unscored.get(index):
                     record[f"{spec} unscored"] = reason
+                if response := rows.checked.get(index):
+                    record[f"{spec} claims"] = [claim.to_dict() for claim in response.claims]
+                    if outputs and response.text != outputs[index]:  # the places are in the answer, not the reasoning
+                        record[f"{spec} response"] = response.text
             for field, column in slices:
                 is_taken = field in record or field in texts or field == "format"
                 record[f"by {field}" if is_taken else field] = column[index]

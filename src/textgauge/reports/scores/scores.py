@@ -13,6 +13,7 @@ from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record, flattened, with_summary
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
+from textgauge.reports.scores.claims import unsupported_blocks, unsupported_data
 from textgauge.reports.scores.tasks import task_records, worst_examples
 from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.evaluation import Evaluation, joins_data
@@ -254,7 +255,7 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
     for field, table in zip(next(iter(evaluations.values())).slices, slice_tables(evaluations, level), strict=True):
         values = dict.fromkeys(value for each in evaluations.values() for value in each.slices[field])
         blocks += [*slice_charts(ranked, field, sorted(values, key=lambda x: _natural(str(x))), level), table]
-    return [*blocks, *set_slice_tables(evaluations, level)]
+    return [*blocks, *set_slice_tables(evaluations, level), *unsupported_blocks(ranked)]
 
 
 def join_notes(joins: Sequence[Join], keyless: Container[str]) -> list[str]:
@@ -290,6 +291,7 @@ def scores_data(
         "systems": systems,
         **ranking,
         **joins_data(joins),
+        **unsupported_data(evaluations),
         **(worst_examples(evaluations) if has_task else {}),
     }
 

@@ -1,0 +1,56 @@
+"""Tell English from other languages, with no model: by script, and by the words that WordNet knows."""
+
+from collections.abc import Container
+
+from textgauge.text.characters import compiled
+from textgauge.text.wordnet import synonyms
+
+_READ = 2000  # characters
+# WordNet has only nouns, verbs, adjectives and adverbs. These are seldom words of another language.
+_ENGLISH = frozenset(
+    word
+    for line in (
+        "the and of to that this these those with without from for by at into onto upon than then there is are were be",
+        "been has have had it its they them their she her his him you your our we who whom whose which what when where",
+        "why how not nor or but if because although whether would should could can cannot will does did any each about",
+        "since until during against among amongst toward towards unless shall else others something anything",
+        "everything everyone anyone itself myself yourself himself herself themselves ourselves",
+        "ours yours theirs via per",
+    )
+    for word in line.split()
+)
+# WordNet has many of these, as abbreviations or rare nouns.
+_FOREIGN = frozenset(
+    word
+    for line in (
+        "der die das den dem ein eine ist und von zu im um auf mit le la les un une des du de est et au dans sur pour",
+        "el los las es en del por con una se al il di che ha da um uma em na os het een van op och att er av og ja ei",
+        "dan ini itu ve bir si ni ya wa za je",
+    )
+    for word in line.split()
+)
+# Capitals within a sentence mark names, and a digit or a symbol beside letters marks code, units or an address.
+_PLAIN_WORD = r"(?:(?<=^|[.!?\n¿¡] ?)\p{Lu}|(?<=^|[\s(\"'’])\p{Ll})[\p{Ll}\p{M}]+(?=[.,;:!?)\"]*(?:\s|$))"
+_OTHER_SCRIPT = r"[[\p{L}\p{M}]--[\p{Latin}\p{Common}\p{Inherited}]]{2,}"  # a lone Greek letter is a symbol
+
+
+def is_foreign(text: str, known: Container[str] = ()) -> bool:
+    """Whether a text is clearly not English. Words in `known` are taken for jargon, and say nothing.
+
+    >>> [is_foreign(text) for text in ("Le train part à midi.", "火车中午出发。", "Add gochujang and mirin.", "42")]
+    [True, True, False, False]
+    """
+    text = text[:_READ]
+    words = compiled(_PLAIN_WORD).findall(text)
+    english = sum(word.lower() in _ENGLISH for word in words)
+    other_letters = sum(map(len, compiled(_OTHER_SCRIPT).findall(text)))
+    if 3 * other_letters > len(compiled(r"\p{Latin}").findall(text)) and other_letters > 8 * english:
+        return True
+    foreign = sum(word.lower() in _FOREIGN or _is_unknown(word, known) for word in words)
+    foreign += len(compiled(r"(?<!\S)[àèéô](?!\S)").findall(text))
+    return foreign >= 2 and foreign > 2 * english and 3 * foreign >= len(words)
+
+
+def _is_unknown(word: str, known: Container[str]) -> bool:
+    """A sentence's first word may be a name, so it never is."""
+    return word.islower() and word not in _ENGLISH and word not in known and synonyms(word).split() == [word]
