@@ -56,7 +56,7 @@ def test_load_takes_the_keywords_that_cannot_change_a_score(tmp_path):
     ("arguments", "message"),
     [
         ({"path": "rogue"}, 'did you mean "rouge"'),
-        ({"path": "glue", "config_name": "mrpc"}, "not one of the metrics"),
+        ({"path": "bleurt", "config_name": "base"}, "not one of the metrics"),
         ({"path": "bleu", "config_name": "multilabel"}, "config_name: "),
         ({"path": "bleu", "module_type": "comparison"}, "module_type: "),
         ({"path": "bleu", "revision": "v0.1.0"}, "revision: "),

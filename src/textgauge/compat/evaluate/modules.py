@@ -8,16 +8,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from textgauge.compat.bridge import ArgumentError, listed_names, python_column
+from textgauge.compat.evaluate.others import is_metric, own_metric
 from textgauge.core.columns import aligned
 from textgauge.errors import InputError, shown, suggest
 
-# Each metric is the function of its name in one of these modules.
+# Each metric is the function of its name in one of these modules, or a mapping from its configs to functions.
 _HOMES = {
     **dict.fromkeys(("bleu", "sacrebleu", "chrf", "ter", "rouge", "meteor", "wer", "cer"), "overlap"),
     **dict.fromkeys(("bertscore", "perplexity"), "neural"),
-    **dict.fromkeys(("squad", "seqeval"), "tasks"),
-    **dict.fromkeys(("accuracy", "precision", "recall", "f1"), "classification"),
+    **dict.fromkeys(("exact_match", "squad", "squad_v2", "seqeval", "poseval"), "tasks"),
+    **dict.fromkeys(("accuracy", "precision", "recall", "f1", "matthews_correlation"), "classification"),
+    **dict.fromkeys(("roc_auc", "brier_score", "confusion_matrix"), "classification"),
+    **dict.fromkeys(("pearsonr", "spearmanr", "glue", "super_glue", "xnli"), "benchmarks"),
 }
+_INPUTS = {"perplexity": ("predictions",), "roc_auc": ("prediction_scores", "references")}
 _OWN_NAMES = {"chrf": "chr_f", "bertscore": "bert_score"}  # `combine` puts them before keys
 # They say where evaluate keeps its scripts and its Arrow files, or seed a bootstrap. None can change a score here.
 _IDLE = {"max_concurrent_cache_files", "seed", "timeout", "trust_remote_code"}
@@ -115,15 +119,17 @@ def load(
     {'accuracy': 0.75}
     """
     name = re.sub("^evaluate-(metric|measurement)/", "", str(path))
-    if name not in _HOMES:
+    if name not in _HOMES and not is_metric(name):
         fix = suggest(name, _HOMES, f"choose from {', '.join(_HOMES)}, or see `textgauge metrics` for textgauge.score.")
         raise ArgumentError(
             f"{shown(path)} is not one of the metrics here, and no script is run.", place="path", fix=fix
         )
-    configs = ["default", "multilabel"] if _HOMES[name] == "classification" else ["default"]
+    functions, inputs = _functions(name)
+    if config_name is None and "default" not in functions:
+        raise ArgumentError(f"{name} needs a task.", place="config_name", fix=f"choose from {', '.join(functions)}.")
     types = ["metric", "measurement"] if name == "perplexity" else ["metric"]
     for key, given, allowed in (
-        ("config_name", config_name, configs),
+        ("config_name", config_name, list(functions)),
         ("module_type", module_type, types),
         ("revision", revision, ["main"]),
     ):
@@ -136,10 +142,22 @@ def load(
     if unknown := sorted(init_kwargs.keys() - _IDLE):
         fix = "give a metric's options to compute(); evaluate ignores them in load()."
         raise ArgumentError("load() does not take it.", place=unknown[0], fix=fix)
-    function = getattr(importlib.import_module(f"{__package__}.{_HOMES[name]}"), name)
-    is_measurement = module_type == "measurement" or str(path).startswith("evaluate-measurement/")
-    inputs = ("predictions", "references") if name != "perplexity" else ("data" if is_measurement else "predictions",)
-    return EvaluationModule(_OWN_NAMES.get(name, name), function, inputs, config_name or "default")
+    if name == "perplexity" and (module_type == "measurement" or str(path).startswith("evaluate-measurement/")):
+        inputs = ("data",)
+    config_name = config_name or "default"
+    return EvaluationModule(_OWN_NAMES.get(name, name), functions[config_name], inputs, config_name)
+
+
+def _functions(name: str) -> tuple[Mapping[str, Callable[..., Any]], tuple[str, ...]]:
+    """A metric's function under each of its configs, and the names of its inputs."""
+    if name not in _HOMES:
+        function, inputs = own_metric(name)
+        return {"default": function}, inputs
+    found = getattr(importlib.import_module(f"{__package__}.{_HOMES[name]}"), name)
+    configs = ["default", "multilabel"] if _HOMES[name] == "classification" else ["default"]
+    configs += ["multiclass"] if name == "roc_auc" else []
+    inputs = _INPUTS.get(name, ("predictions", "references"))
+    return found if isinstance(found, Mapping) else dict.fromkeys(configs, found), inputs
 
 
 class CombinedEvaluations:
