@@ -97,6 +97,7 @@ _FINAL_STOP = re.compile(
 _STOP_BEFORE_NUMBER = re.compile(
     r"\.(?=\s\d)(?i:" + "|".join(rf"(?<=\b{word}\.)" for word in _BEFORE_NUMBERS.split()) + ")"
 )
+_SHORTENED = frozenset(f"{_ABBREVIATIONS} {_FINAL_ABBREVIATIONS} {_STATES}".lower().split())
 _FUSED = frozenset({"cannot", "gonna", "wanna", "gotta", "lemme", "gimme"})
 
 
@@ -131,7 +132,8 @@ class CaptionTokenizer(dict[str, str]):
     """
 
     def __missing__(self, chunk: str) -> str:
-        words = chunk.lower() if _is_plain(chunk) else " ".join(token.text for token in _tokens(chunk))
+        word = chunk[:-1] if chunk[-1] in ",." and len(chunk) > 2 and chunk.lower()[:-1] not in _SHORTENED else chunk
+        words = word.lower() if _is_plain(word) else " ".join(token.text for token in _tokens(chunk))
         self[chunk] = words
         return words
 

@@ -77,3 +77,11 @@ def test_scripts_and_reasoning():
 def test_the_report_says_what_it_depends_on(cli, write):
     printed = cli("score", write("replies.txt", REPLIES), "--task", "diversity").out
     assert "No interval for distinct1, distinct2, self_bleu: it depends on the number of texts" in printed
+
+
+def test_no_report_claims_that_a_test_was_run(cli, write):
+    files = write("varied.txt", REPLIES), write("dull.txt", REPLIES[:1] * 6)
+    for format in ("table", "markdown"):
+        printed = cli("score", *files, "--task", "diversity", "-f", format).out
+        assert "any gap may be chance" in printed
+        assert "bootstrap" not in printed

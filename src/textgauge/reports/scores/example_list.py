@@ -105,8 +105,12 @@ class ExampleList:
         if record["unscored"]:
             return f"Not scored: {record['unscored']}."
         given = {name: record[name] for name in ("input", "context")}
+        prediction, reference = read_in_context(metric.traits.kind, self.examples, index)
+        if metric.traits.kind.name == "outputs":  # what a text is held against is the other outputs
+            outputs = metric.answers(self.examples).predictions
+            reference = outputs[:index] + outputs[index + 1 :]
         try:
-            return explain(metric, *read_in_context(metric.traits.kind, self.examples, index), **given)
+            return explain(metric, prediction, reference, **given)
         except ExampleError as error:
             return f"This example is scored with the others, but cannot be explained alone: {error.cause}"
 

@@ -10,10 +10,9 @@ from textgauge.errors import InputError, counted, suggest
 from textgauge.messages import Option
 from textgauge.render.blocks import Cell, ColumnGroup, Number, Table
 from textgauge.reports.scores.comparison import name_of_test
-from textgauge.reports.scores.scores import ROUGH, Evaluations, Marks, majority_notes, signatures
+from textgauge.reports.scores.scores import ROUGH, Evaluations, Marks, majority_notes, signatures, tied_with_best
 from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.comparison import Comparison
-from textgauge.scoring.ranking import rank
 from textgauge.stats.intervals import FEW_UNITS
 
 _AVERAGE = "Average"
@@ -105,8 +104,7 @@ def _groups(
 def _marks(evaluations: Evaluations, comparison: Comparison | None, level: float) -> Marks:
     if comparison is not None:
         return {(own.system_name, own.spec): _VERDICT_MARKS[own.verdict] for own in comparison.differences}
-    leaders = {spec: rank(evaluations, level, spec).standings[0] for spec in next(iter(evaluations.values()))}
-    return {(name, spec): "†" for spec, leader in leaders.items() for name in leader.tied_with}
+    return tied_with_best(evaluations, level)
 
 
 def _about_figures(evaluations: Evaluations, shown: Mapping[str, str]) -> Iterator[str]:

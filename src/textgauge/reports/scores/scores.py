@@ -53,6 +53,10 @@ def signatures(evaluations: Evaluations) -> list[str]:
     return list(dict.fromkeys(score.signature for each in evaluations.values() for score in each.values()))
 
 
+def _is_rough(score: Score) -> bool:
+    return 1 < score.units.count < FEW_UNITS and not score.metric.traits.depends_on_size
+
+
 def _notes(evaluations: Evaluations) -> list[str]:
     scores = [(name, spec, score) for name, each in evaluations.items() for spec, score in each.items()]
     notes = [f"{spec}, {name}: {score.n_scored} of {score.n} scored." for name, spec, score in scores if score.unscored]
@@ -60,7 +64,7 @@ def _notes(evaluations: Evaluations) -> list[str]:
         notes.append("Scores are means over training runs, and intervals count both the runs and the examples.")
     if lower := list(dict.fromkeys(spec for _, spec, score in scores if not score.higher_is_better)):
         notes.append(f"Lower is better for {', '.join(lower)}.")
-    if any(1 < score.units.count < FEW_UNITS for _, _, score in scores):
+    if any(_is_rough(score) for _, _, score in scores):
         notes.append(ROUGH)
     lacking: dict[str, dict[str, None]] = {}
     for _, spec, score in scores:
@@ -139,8 +143,16 @@ def _rank(evaluations: Evaluations, level: float, spec: str | None = None) -> "R
     return rank(evaluations, level, spec)
 
 
+def tied_with_best(evaluations: Evaluations, level: float) -> Marks:
+    """A dagger says that a test found no difference, so a metric without a test gets none."""
+    first = next(iter(evaluations.values()))
+    tested = [spec for spec, score in first.items() if not score.metric.traits.depends_on_size]
+    return {(name, spec): "†" for spec in tested for name in _rank(evaluations, level, spec).standings[0].tied_with}
+
+
 def ranking_table(ranking: "Ranking", evaluations: Evaluations) -> Table:
-    percent = next(iter(evaluations.values()))[ranking.specs[0]].metric.scale.percent
+    metric = next(iter(evaluations.values()))[ranking.specs[0]].metric
+    percent = metric.scale.percent
     ranks = {each.name: each.rank for each in ranking.standings}
     rows: list[list[Cell]] = [
         [
@@ -159,6 +171,8 @@ def ranking_table(ranking: "Ranking", evaluations: Evaluations) -> Table:
     note = f"Tied: a paired bootstrap cannot separate them at {write_level(ranking.level)}"
     note += f", with Holm's correction over all {pairs} pairs." if pairs > 1 else "."
     columns = ["rank", "system", "mean", "from best", "tied with"]
+    if metric.traits.depends_on_size:
+        columns, rows, note = columns[:-1], [row[:-1] for row in rows], f"{basis} has no test: any gap may be chance."
     return Table(f"Ranking by {basis}{' (×100)' * percent}", columns, rows, [note])
 
 
@@ -177,7 +191,7 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
             [value, *[name] * several, sliced.n, *(number(score, level) for score in sliced.values())]
             for value, name, sliced in entries
         ]
-        notes = [ROUGH] * any(1 < score.units.count < FEW_UNITS for _, _, each in entries for score in each.values())
+        notes = [ROUGH] * any(_is_rough(score) for _, _, each in entries for score in each.values())
         notes += [
             Message(value, ": ", message)
             for value, name, each in entries
@@ -242,8 +256,7 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
         blocks = [_single_table(*next(iter(evaluations.items())), level), *score_charts(evaluations, level)]
     else:
         ranking = _rank(evaluations, level)
-        leaders = {spec: _rank(evaluations, level, spec).standings[0] for spec in next(iter(evaluations.values()))}
-        tied = {(name, spec): "†" for spec, leader in leaders.items() for name in leader.tied_with}
+        tied = tied_with_best(evaluations, level)
         notes = [
             f"† Not significantly different from the best at {write_level(level)} (paired bootstrap, Holm)."
         ] * bool(tied)
