@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import keyword
 import os
 import sys
 import warnings
@@ -39,7 +40,8 @@ _COMMANDS = {
     "explain": "scores",
     "calculate": "scores",
     "metrics": "scores",
-    "init": "suites",
+    "init": "starting",
+    "import": "starting",
     "run": "suites",
     "diff": "suites",
     "ratings": "ratings",
@@ -107,7 +109,8 @@ def _app(arguments: list[str]) -> typer.Typer:
     )
     for name in arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS:
         module = importlib.import_module(f"{__package__}.{_COMMANDS[name]}")
-        command, examples = getattr(module, name), getattr(module, f"{name.upper()}_EXAMPLES")
+        command = getattr(module, f"{name}_" if keyword.iskeyword(name) else name)
+        examples = getattr(module, f"{name.upper()}_EXAMPLES")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, epilog=examples)
         else:

@@ -1,4 +1,4 @@
-"""The commands that start, run and compare test suites."""
+"""The commands that run and compare test suites."""
 
 import sys
 from collections.abc import Iterator
@@ -21,17 +21,11 @@ from textgauge.cli.output import (
 )
 from textgauge.data.writing import check_writable, write_atomically
 from textgauge.errors import InputError
-from textgauge.render.escaping import printable
 
 if TYPE_CHECKING:
     from textgauge.render.blocks import Report
     from textgauge.suites.matrix import Matrix, MatrixRunner
     from textgauge.suites.runner import SuiteRun
-
-INIT_EXAMPLES = """\b
-Examples:
-  textgauge init
-  textgauge init my-project"""
 
 RUN_EXAMPLES = """\b
 Examples:
@@ -51,18 +45,6 @@ DIFF_EXAMPLES = """\b
 Examples:
   textgauge diff results/20260105T091500Z_v1.0.0 results/20260106T142200Z_v1.1.0
   textgauge diff baseline.json results/20260106T142200Z_v1.1.0 --format markdown"""
-
-
-def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The project's root.")] = Path()) -> None:
-    """Write a small project of test suites that runs at once, with no key. No file is overwritten."""
-    import shlex
-
-    from textgauge.suites.scaffold import write_starter
-
-    for path, written in write_starter(folder).items():
-        print(printable(f"{'wrote' if written else 'kept '} {path}"))
-    enter = "" if folder == Path() else f"  cd {shlex.quote(str(folder))}\n"
-    print(printable(f"\nRun it:\n{enter}  textgauge run"))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -102,10 +103,15 @@ def parse_yaml(text: str, name: str, typed: Typer | None = None) -> Any:
     return root and _Builder(name, typed).build(root, ())
 
 
+@lru_cache(1)  # a caller may want many places in one file
+def _latest_tree(text: str) -> _Node | None:
+    return _tree(text, "")
+
+
 def _line_of(text: str, steps: Steps) -> int | None:
     """The line of the value that the steps lead to, or of the last one on the way that exists."""
     try:
-        if (node := _tree(text, "")) is None:
+        if (node := _latest_tree(text)) is None:
             return None
     except InputError:
         return None

@@ -318,14 +318,14 @@ class Diff:
         sides = {"before": self.before, "after": self.after}
         return {
             "format": "textgauge.diff/1",
-            **{name: _described(run) for name, run in sides.items()},
+            **{name: described_run(run) for name, run in sides.items()},
             **self.test,
             **{name: self.describe(self.cases[name]) for name in CHANGES},
             "warnings": self.warnings,
         }
 
 
-def _described(run: Stored) -> dict[str, Any]:
+def described_run(run: Stored) -> dict[str, Any]:
     """A baseline file holds neither costs nor times."""
     return {
         "run": run.name,

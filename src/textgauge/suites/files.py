@@ -64,19 +64,19 @@ class Files:
     def check_encodings(self) -> None:
         Encodings.parse(self._assignments, list(dict.fromkeys(self._read)))
 
-    def _encoding_of(self, path: Path) -> str | None:
+    def encoding_of(self, path: Path) -> str | None:
         self._read.append(path)
         return self._encodings(path)
 
     def text(self, path: Path) -> str:
-        return re.sub(r"\r+\n?", "\n", read_text(str(path), self._encoding_of(path)))
+        return re.sub(r"\r+\n?", "\n", read_text(str(path), self.encoding_of(path)))
 
     def document(self, path: Path) -> Document:
-        return Document.read(path, self._encoding_of(path), typed=_scalar)
+        return Document.read(path, self.encoding_of(path), typed=_scalar)
 
     def table(self, path: Path, precedence: Precedence) -> Table:
         is_field = Finder(precedence).is_field
-        return read_table(str(path), Reading(str(path), is_field, encoding=self._encoding_of(path), sheet=self._sheet))
+        return read_table(str(path), Reading(str(path), is_field, encoding=self.encoding_of(path), sheet=self._sheet))
 
 
 def _scalar(text: str, steps: Steps) -> Any:

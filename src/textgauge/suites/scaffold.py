@@ -1,5 +1,6 @@
 """The starter project. Its files are under starter/, laid out as they are under evaluation/."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from textgauge.data.writing import write_atomically
@@ -26,14 +27,27 @@ def write_starter(root: Path) -> dict[Path, bool]:
     schemas = {root / name: build for name, build in _SCHEMAS.items()}
     written = {target: not target.exists() for target in sorted([*sources, *schemas])}
     for target in filter(written.get, written):
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"it cannot be made: {error.strerror}.", place=str(target.parent), fix="name another folder."
-            ) from None
+        _make_folder(target.parent)
         if target in sources:
             write_atomically(target, sources[target].read_text(encoding="utf-8"))
         else:
             write_document(target, schemas[target](), private=False)
     return written
+
+
+def write_new(files: Mapping[Path, str]) -> None:
+    """All of the files, or none if one exists."""
+    if existing := next(filter(Path.exists, files), None):
+        raise InputError("this file exists already.", place=str(existing), fix="delete it, or name another folder.")
+    for path, text in files.items():
+        _make_folder(path.parent)
+        write_atomically(path, text)
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"it cannot be made: {error.strerror}.", place=str(folder), fix="name another folder."
+        ) from None

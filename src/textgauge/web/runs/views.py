@@ -7,7 +7,7 @@ from textgauge.errors import counted, shown
 from textgauge.models.chat import as_text
 from textgauge.render.blocks import Cell, Highlighted, Number, Table
 from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
-from textgauge.reports.suites.changes import describe_test, score_changes
+from textgauge.reports.suites.changes import cost_changes, describe_test, score_changes
 from textgauge.reports.suites.history import (
     Data,
     attempts,
@@ -20,7 +20,7 @@ from textgauge.reports.suites.history import (
     prompt_blocks,
 )
 from textgauge.reports.suites.run import run_report
-from textgauge.suites.diff import CHANGES, Diff
+from textgauge.suites.diff import CHANGES, Diff, described_run
 from textgauge.suites.history import Entry, OpenRun
 from textgauge.suites.results import Outcome
 from textgauge.suites.summary import tally
@@ -151,7 +151,7 @@ def _head(test: Data, warnings: list[str], before: Data, after: Data) -> str:
     ]
     table = [Table("", ["suite", "before % [95% interval]", "after % [95% interval]"], rows)] * (len(rows) > 1)
     return write_tiles(tiles) + write_blocks(
-        [test["headline"], describe_test(test), *score_changes(test), *table], warnings
+        [test["headline"], describe_test(test), *score_changes(test), *cost_changes(test), *table], warnings
     )
 
 
@@ -183,15 +183,16 @@ def changes(diff: Diff, before: OpenRun, after: OpenRun, change: Change | None, 
     listed, paging = paged(keys, page)
     cases = [{"change": kind} | diff.describe([key])[0] for kind, key in listed]
     sides, warnings = {"before": diff.before, "after": diff.after}, diff.warnings
+    described = {name: described_run(run) for name, run in sides.items()}
     return {
-        **{name: {"run": s.name, "prompt_version": s.prompt_version, "model": s.model} for name, s in sides.items()},
+        **described,
         **diff.test,
         "warnings": warnings,
         "counts": {kind: len(each) for kind, each in diff.cases.items()},
         "cases": cases,
         **paging,
         "html": {
-            "head": _head(diff.test, warnings, before.report, after.report),
+            "head": _head(diff.test | described, warnings, before.report, after.report),
             "prompts": _prompts(before, after),
             "cases": [
                 {name: write_blocks(blocks) for name, blocks in {"given": given(case), **both_sides(case)}.items()}

@@ -1,0 +1,1 @@
+"""Converting a promptfoo config into a project file, a suite and prompts."""
