@@ -139,10 +139,13 @@ def test_a_dry_run_makes_no_call_and_writes_nothing(cli, write, server):
 def test_the_starter_project_runs_at_once_and_can_fail(cli):
     command = shlex.split(cli("init").out.splitlines()[-1])[1:]
     report = cli(*command, "-f", "json").json
-    assert (report["prompt_version"], list(report["summary"])) == ("v1.0.0", ["sentiment", "orders", "support"])
+    assert (report["prompt_version"], list(report["summary"])) == (
+        "v1.0.0",
+        ["sentiment", "orders", "support", "cancellations"],
+    )
     assert len(runs("evaluation/results")) == 1
     schema = json.loads(Path("evaluation/suite.schema.json").read_bytes())
-    for path in Path("evaluation/test_cases").glob("*/*"):
+    for path in (*Path("evaluation/test_cases").glob("*/*"), *Path("evaluation/agent").iterdir()):
         jsonschema.validate(yaml.safe_load(path.read_text()), schema)
     assert sorted(path.stem for path in Path("evaluation/judges").iterdir()) == ["accuracy", "quality"]
 
@@ -159,8 +162,7 @@ def test_the_starter_workflow_is_valid_and_its_step_runs(cli, monkeypatch):
     subprocess.run([ACTIONLINT, path], check=True)
     workflow = yaml.safe_load(path.read_text())
     assert "main" in workflow[True]["push"]["branches"]  # YAML reads `on` as true; pull requests share only its cache
-    for name, value in (workflow["env"] | {"GITHUB_STEP_SUMMARY": "summary.md"}).items():
-        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
     (step,) = (each["run"] for each in workflow["jobs"]["suites"]["steps"] if each.get("name") == "Run the suites")
     subprocess.run(
         ["bash", "-ec", step.replace("textgauge", f"{shlex.quote(sys.executable)} -m textgauge")], check=True

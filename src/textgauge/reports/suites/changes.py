@@ -124,7 +124,8 @@ def _change_records(diff: Mapping[str, Any]) -> Iterator[Record]:
         for case in diff[change]:
             sides = {
                 f"{side}_{name}": case[side] and case[side][name]
+                for names in (("status", "actual"), ("reason",))
                 for side in ("before", "after")
-                for name in ("status", "actual", "reason")
+                for name in names
             }
             yield {"change": change, **{name: case[name] for name in ("suite", "id", "input", "expected")}, **sides}

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=evaluation/project.schema.json
 # `textgauge run` runs this file. Every flag of `run` has a key here, and a flag overrides it.
-suites: [evaluation/test_cases]
+suites: [evaluation/test_cases, evaluation/agent]
 
 # List several models or prompts to compare them in one table.
 models:

@@ -1,4 +1,4 @@
-# Runs the test suites on each pull request, and on each push to the default branch.
+# Runs textgauge.yaml on each pull request, and on each push to the default branch.
 # To fail on regressions rather than on every failed case, run them once with
 # --save-baseline evaluation/baseline.json, and commit that file.
 name: evaluation
@@ -12,11 +12,6 @@ on:
 
 permissions:
   contents: read
-
-env:
-  # Such as openai:NAME or anthropic:NAME, with its key among the repository's secrets.
-  MODEL: python:evaluation/app.py:answer
-  PROMPTS: evaluation/prompts/v1.0.0
 
 jobs:
   suites:
@@ -43,8 +38,7 @@ jobs:
         run: |
           gate=()
           if [ -f evaluation/baseline.json ]; then gate=(--baseline evaluation/baseline.json); fi
-          textgauge run evaluation/test_cases --prompt "$PROMPTS" --model "$MODEL" "${gate[@]}" \
-            --junit evaluation/results/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
+          textgauge run "${gate[@]}" --junit evaluation/results/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
       # Also when the gate fails: those replies are paid for too.
       - uses: actions/cache/save@v4
         if: always()

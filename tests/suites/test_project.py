@@ -1,0 +1,140 @@
+"""textgauge.yaml: its keys, its paths, its faults, and what it may not allow itself."""
+
+import json
+from pathlib import Path
+from typing import get_args
+
+import jsonschema
+import pytest
+import typer
+import yaml
+
+import textgauge as tg
+from tests.suites.builders import runs, shouting
+from textgauge.cli.main import _app
+from textgauge.cli.output import Format
+from textgauge.suites.project import ReportFormat, project_schema
+
+APP = "def loud(prompt):\n    return prompt.upper()\n\ndef quiet(prompt):\n    return prompt.lower()\n"
+BASIC = ["suites: [s.json]", "models: {loud: 'python:app.py:loud'}"]
+
+
+@pytest.fixture
+def project(write):
+    def call(*lines, folder="."):
+        write(f"{folder}/s.json", json.dumps(shouting(6)))
+        write(f"{folder}/app.py", APP)
+        return write(f"{folder}/textgauge.yaml", list(lines))
+
+    return call
+
+
+def test_every_flag_has_a_key_and_the_schema_is_published():
+    command = typer.main.get_command(_app(["run"])).commands["run"]
+    flags = {max(parameter.opts, key=len).lstrip("-").replace("-", "_") for parameter in command.params}
+    schema = project_schema()
+    assert flags - schema["properties"].keys() == {"no_project"}
+    assert set(get_args(ReportFormat)) == set(Format)
+    assert json.loads((Path(__file__).parents[2] / "docs/project.schema.json").read_bytes()) == schema
+
+
+def test_the_starter_runs_bare_with_an_agent_that_can_fail(cli):
+    cli("init")
+    schema = json.loads(Path("evaluation/project.schema.json").read_bytes())
+    jsonschema.validate(yaml.safe_load(Path("textgauge.yaml").read_text()), schema)
+    outcome = cli("run", "-f", "json")
+    assert (outcome.json["summary"]["cancellations"]["passed"], outcome.err) == (3, "")
+    app = Path("evaluation/app.py")
+    Path("evaluation/bad.py").write_text(app.read_text().replace("call(cancel_order", "call(issue_refund"))
+    assert "issue_refund" in cli("run", "--model", "python:evaluation/bad.py:answer").out
+
+
+def test_a_flag_overrides_a_key(cli, project, write):
+    project(
+        "suites: s.json", "models: {a: 'python:app.py:loud', b: 'python:app.py:quiet'}", "repeats: 2", "format: json"
+    )
+    assert [row["passed"] for row in json.loads(cli("run").out)["cells"]] == [6, 0]
+    report = cli("run", "--model", "a", "--repeats", 3).json
+    assert (report["model"], report["model_name"], report["repeats"]) == ("python:app.py:loud", "a", 3)
+    write("out.jsonl", [{"id": f"c{number}", "output": f"Q{number}"} for number in range(6)])
+    assert cli("run", "--outputs", "out.jsonl", "-o", "report.md").status == 0
+    assert Path("report.md").read_text().startswith("#")
+    assert "no model" in cli("run", "s.json", "--no-project").error
+
+
+def test_paths_start_from_the_file(cli, project, write):
+    write("sub/p.txt", "{input}")
+    project(*BASIC, "prompt: p.txt", "junit: junit.xml", "app_version: 1.10", folder="sub")
+    write("app.py", "raise SystemExit")
+    for named in ("sub/textgauge.yaml", "sub"):
+        assert cli("run", named).status == 0
+    assert {path.name for path in Path("sub").iterdir()} >= {"junit.xml", "results", ".textgauge"}
+    assert {path.name for path in Path().iterdir()} == {"sub", "app.py"}
+    assert json.loads((runs("sub/results")[0] / "run.json").read_bytes())["policy"]["app_version"] == "1.10"
+    assert tg.run_project("sub", models=str.lower).report["overall"]["passed"] == 0
+
+
+def test_the_baseline_is_for_the_projects_own_suites(cli, project, write):
+    project("suites: [s.json, t.json]", BASIC[1], "baseline: base.json")
+    write("t.json", json.dumps(shouting(2, test_suite="t")))
+    write("other.json", json.dumps(shouting(2, test_suite="other")))
+    assert "textgauge.yaml:3: baseline" in cli("run").error
+    assert cli("run", "--save-baseline", "base.json").status == 0
+    assert cli("run", "t.json", "-f", "json").json["baseline"]["n_paired"] == 2
+    assert "would drop 6 cases" in cli("run", "t.json", "--save-baseline", "base.json").err
+    assert cli("run", "other.json", "-f", "json").json["baseline"] is None
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("repeets: 2", 'did you mean "repeats"'),
+        ("repeats: many", "valid integer"),
+        ("repeats: true", "valid integer"),
+        ("min_pass_rate: 90", "give 0.9"),
+        ("concurrency: 0", "from 1"),
+        ("prompts: [missing.txt]", "no file or folder"),
+        ("prompts: []", "list of texts"),
+        ("judge: opeanai:m", 'did you mean "openai"'),
+        ("judge: openai:m,temprature=0", 'did you mean "temperature"'),
+        ("model: openai:m", "are one key"),
+        ("outputs: s.json", "both models and recorded outputs"),
+        ("format: jsn", "'json'"),
+        ("tags: a: b", "not valid YAML"),
+        ("suites: [t.json]", "given twice"),
+        ("send_key: {KEY: 'http://127.0.0.1/v1'}", "cannot say where a key may be sent"),
+    ],
+)
+def test_a_fault_is_reported_with_its_line_before_any_call(cli, project, server, line, words):
+    project("suites: [s.json]", f"models: ['{server.model()}']", line)
+    error = cli("run").error
+    assert (error.startswith("error: textgauge.yaml:3"), words in error) == (True, True), error
+    assert (server.calls, runs()) == ([], [])
+
+
+def test_a_fault_in_a_later_cell_comes_before_any_call(cli, project, server, write):
+    project("suites: [s.json]", "models:", f"  a: '{server.model()}'", "  b: python:app.py:lound")
+    assert "textgauge.yaml:4: models.b" in cli("run").error
+    write("good.txt", "{input}")
+    write("bad.txt", "{inptu}")
+    assert "bad.txt:1" in cli("run", "--model", "a", "--prompt", "good.txt", "--prompt", "bad.txt").error
+    assert server.calls == []
+
+
+@pytest.mark.parametrize("key", ["models", "judge"])
+def test_a_project_cannot_send_a_key_by_itself(cli, project, server, monkeypatch, key):
+    monkeypatch.setenv("OUR_KEY", "a-key-of-this-test")
+    spec = server.model(options="api_key_env=OUR_KEY")
+    project("suites: [s.json]", f"{key}: '{spec}'", *([BASIC[1]] if key == "judge" else []))
+    assert "textgauge.yaml:2" in (error := cli("run").error)
+    assert (f"--send-key OUR_KEY={server.url}/v1" in error, server.calls, server.lookups) == (True, [], [])
+    assert cli("run", "--send-key", f"OUR_KEY={server.url}/v1").status == 0
+    monkeypatch.setenv("TEXTGAUGE_SEND_KEY", f"OUR_KEY={server.url}/v1")
+    assert cli("run").status == 0
+
+
+def test_a_project_cannot_send_a_hidden_file_by_itself(cli, project, server, write):
+    write(".private/p.txt", "{input}")
+    project("suites: [s.json]", f"models: '{server.model()}'", "prompts: .private/p.txt")
+    assert ("would send .private/p.txt" in cli("run").error, server.calls) == (True, [])
+    assert cli("run", "--prompt", ".private/p.txt").status == 0
