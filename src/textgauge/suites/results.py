@@ -16,6 +16,7 @@ from textgauge.suites.case import NO_FIELDS, Case
 from textgauge.suites.checks.base import Check, Trial, Verdict
 from textgauge.suites.conversation import Conversation, UserRecord
 from textgauge.suites.messages import user_message
+from textgauge.text.offsets import Span
 
 Status: TypeAlias = Literal["passed", "failed", "error"]
 Key: TypeAlias = tuple[str, str]  # the suite and the id
@@ -158,6 +159,14 @@ def spelled_calls(calls: Iterable[Mapping[str, Any]]) -> str:
     'get_order(id="A7"), cancel()'
     """
     return ", ".join(str(ToolCall(call["name"], call.get("arguments"))) for call in calls)
+
+
+def unsupported_spans(record: Mapping[str, Any]) -> list[Span]:
+    """The places in a case's answer for which a failed check found no support."""
+    failed = (entry for entry in record.get("checks", ()) if entry["passed"] is False and "turn" not in entry)
+    places = (place for entry in failed for place in (*entry.get("claims", ()), *entry.get("citations", ())))
+    faults = (place for place in places if place["verdict"] not in ("supported", "no claim"))
+    return sorted({Span(place["start"], place["end"]) for place in faults if place["start"] is not None})
 
 
 def _overall(outcomes: Iterable[bool | None]) -> bool | None:

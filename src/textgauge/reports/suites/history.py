@@ -12,6 +12,7 @@ from textgauge.models.chat import Message, as_text
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Lines, Number, Report, Series, Table
 from textgauge.reports.suites.costs import COST_COLUMN, amount, cost_cells
 from textgauge.suites.stored import cell_label
+from textgauge.suites.results import unsupported_spans
 from textgauge.text.offsets import Span
 
 Data: TypeAlias = Mapping[str, Any]
@@ -92,7 +93,7 @@ def prompt_blocks(messages: Sequence[Message]) -> list[Block]:
 
 
 def _attempt(record: Data) -> Iterator[Block]:
-    yield "No output arrived." if record["actual"] is None else Highlighted("Output", record["actual"])
+    yield "No output arrived." if record["actual"] is None else Highlighted("Output", record["actual"], unsupported_spans(record))
     for key, label in (
         ("reasoning", "Reasoning"),
         ("context", "Retrieved context"),

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 
 from textgauge.errors import counted
 from textgauge.models.chat import as_text
+from textgauge.text.offsets import Span
+from textgauge.render.blocks import Highlighted
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table, Verdict, preview
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.estimates import describe_usage
@@ -125,6 +127,9 @@ def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
     ]
     notes = [f"and {len(cases) - _MOST_ROWS} more, in report.json"] if len(cases) > _MOST_ROWS else []
     yield Table(f"{title} ({len(cases)})", columns, rows, notes)
+    for case in (case for case in cases[:_MOST_ROWS] if case.get("unsupported")):
+        spans = [Span(*span) for span in case["unsupported"]]
+        yield Highlighted(f"Not supported in {case['suite']}/{case['id']}", case["actual"], spans)
 
 
 def _headline(baseline: Data | None) -> list[str]:

@@ -14,6 +14,7 @@ CATALOG = (
     Entry("tool_calls", f"{__name__}.tools:ToolCalls"),
     Entry("never_calls", f"{__name__}.tools:NeverCalls"),
     Entry("assert", f"{__name__}.assertion:Assertion"),
+    Entry("citations", f"{__name__}.citations:Citations"),
     Entry("latency", f"{__name__}.limits:Latency"),
     Entry("cost", f"{__name__}.limits:Cost"),
     Entry("metric", f"{__name__}.metric:MetricCheck"),

@@ -8,10 +8,10 @@ from textgauge.core.metric import Metric
 from textgauge.judge.metric import JudgeMetric
 from textgauge.rubrics.built_in import assertion_rubric
 from textgauge.suites.checks.base import Verdict
-from textgauge.suites.checks.measured import Finding, Measured
+from textgauge.suites.checks.measured import Finding, ScoreCheck
 
 
-class Assertion(Measured):
+class Assertion(ScoreCheck):
     """A judge finds this sentence true of the reply, its tool calls included."""
 
     value: str = Field(min_length=1)

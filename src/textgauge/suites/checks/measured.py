@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from pydantic import Field
 
+from textgauge.core.claims import Claim
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.metric import Metric
@@ -29,6 +30,8 @@ from textgauge.models.chat import as_text
 from textgauge.models.time_limit import map_in_time
 from textgauge.suites.checks.base import Trial, Verdict
 from textgauge.suites.checks.output import OutputCheck
+
+_QUOTED = 160  # characters of a claim or its evidence in a reason
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,12 @@ class Measured(OutputCheck):
     def metric(self) -> Metric: ...
 
     @abstractmethod
-    def verdict(self, finding: Finding) -> Verdict: ...
+    def check_together(self, trials: Sequence[Trial]) -> list[Verdict] | None:
+        """The verdicts from one pass of the metric, or None if each reply must be measured alone."""
+
+    @abstractmethod
+    def judge_jobs(self, trials: Sequence[Trial]) -> list[Any]:
+        """What a judge would be asked about these trials, for an estimate."""
 
     def prepare(self) -> None:
         self.metric  # noqa: B018
@@ -97,6 +105,18 @@ class Measured(OutputCheck):
     @property
     def time_limit(self) -> float:
         return self.timeout or (1800 if self.metric.traits.runs_a_model else 30)  # a model may be downloaded first
+
+    def check_all(self, trials: Sequence[Trial]) -> list[Verdict]:
+        """Together, which lets a model batch. One by one, an error or a time-out costs only the case at fault."""
+        together = map_in_time(self.check_together, [trials], self.time_limit)[0] if len(trials) > 1 else None
+        return together or super().check_all(trials)
+
+
+class ScoreCheck(Measured):
+    """The metric gives each reply one score."""
+
+    @abstractmethod
+    def verdict(self, finding: Finding) -> Verdict: ...
 
     @property
     def needs_expected(self) -> bool:
@@ -148,7 +168,6 @@ class Measured(OutputCheck):
         return Examples(list(map(self.prediction, trials)), *given)
 
     def judge_jobs(self, trials: Sequence[Trial]) -> list[Any]:
-        """What a judge would be asked about these trials, for an estimate."""
         jobs: list[Any] = []
         for trial in trials:
             if isinstance(self.metric, ModelGraded) and not self.lack(trial) and not self._is_ungrounded(trial):
@@ -161,14 +180,11 @@ class Measured(OutputCheck):
         return needs_context and is_empty(context_of(trial))
 
     def check_all(self, trials: Sequence[Trial]) -> list[Verdict]:
-        """Together, which lets a model batch. One by one, an error or a time-out costs only the case at fault."""
-        asked = [trial for trial in trials if not self._is_ungrounded(trial)]
-        together = map_in_time(self._check_together, [asked], self.time_limit)[0] if len(asked) > 1 else None
-        found = iter(together or super().check_all(asked))
+        found = iter(super().check_all([trial for trial in trials if not self._is_ungrounded(trial)]))
         ungrounded = Verdict(False, "nothing was retrieved, so there is no context that could support the answer")
         return [ungrounded if self._is_ungrounded(trial) else next(found) for trial in trials]
 
-    def _check_together(self, trials: Sequence[Trial]) -> list[Verdict] | None:
+    def check_together(self, trials: Sequence[Trial]) -> list[Verdict] | None:
         """None after an error, and where the metric would learn from whichever cases arrived together."""
         with suppress(ExampleError, LimitError):
             examples = self.examples(trials)
@@ -201,12 +217,26 @@ class Measured(OutputCheck):
             return Finding(value, _reason(GRADED.of(self.metric.answers(examples)).grades[at], self.metric.part))
         if isinstance(self.metric, ResponseMetric):
             result = self.metric.last_results(self.metric.answers(examples))[at]
+            if isinstance(result, Scored) and result.claims:
+                return Finding(value, _unsupported(result.claims), {"claims": [claim.to_dict() for claim in result.claims]})
             if isinstance(result, Scored) and result.verdicts:
                 reasons = dict.fromkeys(
                     " ".join(str(row["reason"]).split()) for row in result.verdicts if row.get("reason")
                 )
                 return Finding(value, " ".join(reasons), {"verdicts": jsonable(result.verdicts)})
         return Finding(value)
+
+
+def _unsupported(claims: Sequence[Claim]) -> str:
+    """Each claim that lacks support, with its place in the answer and what speaks against it."""
+    faults = []
+    for claim in (claim for claim in claims if not claim.is_supported):
+        place = f" [{claim.span.start}:{claim.span.end}]" if claim.span else ""
+        against = "".join(f" by passage {quote.passage + 1}, {shown(quote.text, _QUOTED)}" for quote in claim.evidence[:1])
+        reason = f" ({' '.join(claim.reason.split())})" if claim.reason else ""
+        outcome = f"is contradicted{against}" if claim.verdict == "contradicted" else "is not found in the context"
+        faults.append(f"{shown(claim.text, _QUOTED)}{place} {outcome}{reason}")
+    return "; ".join(faults)
 
 
 def _reason(grade: Grade, part: str | None) -> str:

@@ -19,7 +19,7 @@ from textgauge.errors import ExampleError, InputError, shown
 from textgauge.judge.metric import JudgeMetric
 from textgauge.suites.checks.base import Check, Example, Trial, Verdict
 from textgauge.suites.checks.json_equal import parse_json
-from textgauge.suites.checks.measured import Finding, Measured
+from textgauge.suites.checks.measured import Finding, ScoreCheck
 from textgauge.suites.checks.output import Bounded, OutputCheck, within
 from textgauge.version import __version__
 
@@ -28,7 +28,7 @@ _TAKE_IDS = "put the relevant ids in a field of their own, and name it in the ch
 _LONGEST_ID = 8  # words
 
 
-class MetricCheck(Measured, Bounded):
+class MetricCheck(ScoreCheck, Bounded):
     """The metric of this spec scores the reply at least min, at most max, or both."""
 
     value: Annotated[Any, WithJsonSchema({"type": "string"})]
