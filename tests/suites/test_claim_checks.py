@@ -66,7 +66,11 @@ def test_citations(answer, passed, reason):
 def test_two_passages_may_each_support_a_part_of_a_sentence():
     def joint(prompt):
         text, passages = block(prompt, "response"), numbered(prompt, "passage")
-        found = claim(text, "supported", *passages) if words(text) <= words(" ".join(passages)) else claim(text, "not found")
+        found = (
+            claim(text, "supported", *passages)
+            if words(text) <= words(" ".join(passages))
+            else claim(text, "not found")
+        )
         return json.dumps({"claims": [found]})
 
     check = {"citations": True, "judge": True}
@@ -106,7 +110,9 @@ def test_a_dry_run_counts_the_calls_for_recorded_citations():
     assert prepare([{"id": 1, "checks": [CITATIONS]}], outputs=outputs, judge=literal).estimate()["calls"] == 2
 
 
-@pytest.mark.parametrize(("pattern", "words"), [(r"\[\w+\]", "no group"), ("(", "not a valid pattern"), (7, "cannot be used")])
+@pytest.mark.parametrize(
+    ("pattern", "words"), [(r"\[\w+\]", "no group"), ("(", "not a valid pattern"), (7, "cannot be used")]
+)
 def test_a_bad_pattern_is_refused(pattern, words):
     with pytest.raises(tg.InputError, match=words):
         run("", {"citations": pattern})

@@ -22,7 +22,7 @@ from textgauge.stats.sampling import all_pass_at_k, pass_at_k
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.exact import Exact
 from textgauge.suites.checks.output import Bounded
-from textgauge.suites.results import CheckRecord, Key, Outcome, Record, unsupported_spans, on_turn
+from textgauge.suites.results import CheckRecord, Key, Outcome, Record, on_turn, unsupported_spans
 
 LEVEL = 0.95
 _SHOWN = ("suite", "id", "category", "tags", "critical", "input", "expected", "actual", "reason", "tool_calls")
@@ -121,7 +121,8 @@ def _grouped(outcomes: Iterable[Outcome], names: Callable[[Record], Iterable[str
 
 def _listed(outcomes: Iterable[Outcome]) -> list[dict[str, Any]]:
     return [
-        {name: each.example[name] for name in _SHOWN} | {"passes": each.passes, "repeats": len(each.records)}
+        {name: each.example[name] for name in _SHOWN}
+        | {"passes": each.passes, "repeats": len(each.records)}
         | ({"unsupported": list(map(list, spans))} if (spans := unsupported_spans(each.example)) else {})
         for each in outcomes
     ]

@@ -166,6 +166,12 @@ def test_a_file_of_one_example_is_not_read_as_columns(write, tmp_path):
     assert tg.evaluate_files("tool_match", tmp_path / write("one.jsonl", [row]))["tool_match"].per_example == [1]
 
 
+def test_a_row_with_neither_calls_nor_an_answer_is_refused(write, tmp_path):
+    rows = [{"tool_calls": None, "expected_calls": []}, {"tool_cals": ["a"], "expected_calls": []}]
+    with pytest.raises(tg.InputError, match=r'out\.jsonl:2: the field "tool_calls" is missing'):
+        tg.evaluate_files("tool_match", tmp_path / write("out.jsonl", rows))
+
+
 def test_a_run_is_scored_over_its_repeats_and_a_failed_case_is_unscored(tmp_path):
     calls = iter([["a"], ["b"]])
 

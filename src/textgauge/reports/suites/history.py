@@ -11,8 +11,8 @@ from textgauge.errors import counted
 from textgauge.models.chat import Message, as_text
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Lines, Number, Report, Series, Table
 from textgauge.reports.suites.costs import COST_COLUMN, amount, cost_cells
-from textgauge.suites.stored import cell_label
 from textgauge.suites.results import unsupported_spans
+from textgauge.suites.stored import cell_label
 from textgauge.text.offsets import Span
 
 Data: TypeAlias = Mapping[str, Any]
@@ -93,7 +93,11 @@ def prompt_blocks(messages: Sequence[Message]) -> list[Block]:
 
 
 def _attempt(record: Data) -> Iterator[Block]:
-    yield "No output arrived." if record["actual"] is None else Highlighted("Output", record["actual"], unsupported_spans(record))
+    yield (
+        "No output arrived."
+        if record["actual"] is None
+        else Highlighted("Output", record["actual"], unsupported_spans(record))
+    )
     for key, label in (
         ("reasoning", "Reasoning"),
         ("context", "Retrieved context"),

@@ -5,9 +5,7 @@ from typing import Any, TypeAlias
 
 from textgauge.errors import counted
 from textgauge.models.chat import as_text
-from textgauge.text.offsets import Span
-from textgauge.render.blocks import Highlighted
-from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table, Verdict, preview
+from textgauge.render.blocks import Bars, Block, Cell, Heading, Highlighted, Number, Report, Table, Verdict, preview
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.estimates import describe_usage
 from textgauge.reports.plots import bars, confusion, is_drawn_whole
@@ -15,6 +13,7 @@ from textgauge.reports.suites.changes import change_chart, describe_test, score_
 from textgauge.reports.suites.costs import describe_costs, describe_spending
 from textgauge.reports.suites.history import pass_rate
 from textgauge.suites.results import spelled_calls
+from textgauge.text.offsets import Span
 
 Data: TypeAlias = Mapping[str, Any]
 

@@ -31,6 +31,8 @@ def calls_made(table: Table, prediction: str | None) -> list[Any] | None:
     columns = column_of(table, "tool calls"), column_of(table, "messages")
     if not any(columns):
         return None
+    if prediction is None and not all(columns):  # beside an answer a row may leave out its calls, but not alone
+        return table.cells(next(filter(None, columns)))
     rows = zip(*(_cells(table, column) for column in (*columns, prediction)), strict=True)
     return [_calls(*row, is_log=table.log is not None) for row in rows]
 

@@ -10,14 +10,14 @@ from typing import Any, Literal
 import regex
 from pydantic import Field
 
+from textgauge.core.base_metric import Work
 from textgauge.core.claims import Claim
 from textgauge.core.examples import Examples
-from textgauge.core.base_metric import Work
 from textgauge.core.mean import Unscored
 from textgauge.core.response import Scored
-from textgauge.grouping import grouped
 from textgauge.data.json_text import LimitError
 from textgauge.errors import ExampleError, InputError, counted, shown
+from textgauge.grouping import grouped
 from textgauge.judge.rag.faithfulness import NO_CLAIMS, Faithfulness
 from textgauge.models.chat import as_text
 from textgauge.suites.checks.base import Trial, Verdict
@@ -193,7 +193,9 @@ class Citations(Measured):
 
 
 _FAULTS = {"contradicted": "contradicts", "not found": "does not support"}
-_Found = Mapping[tuple[str, ...], Claim | Unscored]  # the least supported claim of a sentence, by the ids it was held against
+_Found = Mapping[
+    tuple[str, ...], Claim | Unscored
+]  # the least supported claim of a sentence, by the ids it was held against
 
 
 def _weakest(result: Scored | Unscored) -> Claim | Unscored:

@@ -218,7 +218,9 @@ class ScoreCheck(Measured):
         if isinstance(self.metric, ResponseMetric):
             result = self.metric.last_results(self.metric.answers(examples))[at]
             if isinstance(result, Scored) and result.claims:
-                return Finding(value, _unsupported(result.claims), {"claims": [claim.to_dict() for claim in result.claims]})
+                return Finding(
+                    value, _unsupported(result.claims), {"claims": [claim.to_dict() for claim in result.claims]}
+                )
             if isinstance(result, Scored) and result.verdicts:
                 reasons = dict.fromkeys(
                     " ".join(str(row["reason"]).split()) for row in result.verdicts if row.get("reason")
@@ -232,7 +234,9 @@ def _unsupported(claims: Sequence[Claim]) -> str:
     faults = []
     for claim in (claim for claim in claims if not claim.is_supported):
         place = f" [{claim.span.start}:{claim.span.end}]" if claim.span else ""
-        against = "".join(f" by passage {quote.passage + 1}, {shown(quote.text, _QUOTED)}" for quote in claim.evidence[:1])
+        against = "".join(
+            f" by passage {quote.passage + 1}, {shown(quote.text, _QUOTED)}" for quote in claim.evidence[:1]
+        )
         reason = f" ({' '.join(claim.reason.split())})" if claim.reason else ""
         outcome = f"is contradicted{against}" if claim.verdict == "contradicted" else "is not found in the context"
         faults.append(f"{shown(claim.text, _QUOTED)}{place} {outcome}{reason}")
