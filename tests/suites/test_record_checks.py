@@ -115,6 +115,13 @@ def test_a_malformed_check_is_refused_before_any_call(check, words):
 RETRIEVED = {"output": "It is Oslo.", "retrieved_ids": ["d7", "d1"]}
 
 
+def test_labels_are_those_that_earlier_baselines_hold():
+    ranking = {"metric": "mrr", "min": 1, "expected": ["d7"]}
+    checks = [ranking, ranking | {"field": "output"}, {"contains": "d7", "field": "retrieved_ids", "negate": True}]
+    labels = [entry["check"] for entry in record(RETRIEVED, checks=checks)["checks"]]
+    assert labels == ["mrr", "mrr", "not contains in retrieved_ids"]
+
+
 def test_expected_from_gives_each_check_its_own_field(write):
     write("cases.csv", ["id,input,expected,expected_ids", "1,q,It is Oslo.,d7|d9"])
     write("s.yaml", "checks: [exact, {metric: r@2, min: 1, expected_from: expected_ids}]\ntest_cases: cases.csv")

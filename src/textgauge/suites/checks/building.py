@@ -1,5 +1,6 @@
 """From a check as a suite writes it, or a case's `max_latency` and `max_cost`, to a `Check`."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -70,6 +71,9 @@ class CheckBuilder:
             fix = f"give an instance of it: {entry.__name__}(...)." if isinstance(entry, type) else fix
             raise InputError(f"{shown(entry)} is not an object.", place=locate(()), fix=fix)
         kind, cls = self._kind(entry, locate)
+        if inspect.isabstract(cls):
+            cause = f"the class of {kind}, {cls.__name__}, has no method check."
+            raise InputError(cause, place=locate(()), fix="give it check(self, trial), which returns a Verdict.")
         keys, given = check_keys(cls), {}
         for key, value in entry.items():
             if key != kind and key not in keys:

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from pydantic import Field
 
+from textgauge.core.base_metric import BaseMetric
 from textgauge.core.claims import Claim
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
@@ -190,7 +191,8 @@ class ScoreCheck(Measured):
             examples = self.examples(trials)
             answers = self.metric.answers(examples)
             self.metric.check(answers)
-            if self.metric.fitted(answers) is self.metric:
+            learns_nothing = isinstance(self.metric, ResponseMetric) and self.metric.fitting() is None
+            if learns_nothing or self.metric.fitted(answers) is self.metric:
                 return self._measured(examples)
         return None
 
@@ -208,25 +210,25 @@ class ScoreCheck(Measured):
         return [
             Verdict(None, rows.unscored.get(at, "it is undefined for this one case"))
             if value is None
-            else self.verdict(self._finding(value, examples, at))
+            else self.verdict(_finding(score.metric, value, examples, at))
             for at, value in enumerate(score.per_example)
         ]
 
-    def _finding(self, value: float, examples: Examples, at: int) -> Finding:
-        if isinstance(self.metric, JudgeMetric):
-            return Finding(value, _reason(GRADED.of(self.metric.answers(examples)).grades[at], self.metric.part))
-        if isinstance(self.metric, ResponseMetric):
-            result = self.metric.last_results(self.metric.answers(examples))[at]
-            if isinstance(result, Scored) and result.claims:
-                return Finding(
-                    value, _unsupported(result.claims), {"claims": [claim.to_dict() for claim in result.claims]}
-                )
-            if isinstance(result, Scored) and result.verdicts:
-                reasons = dict.fromkeys(
-                    " ".join(str(row["reason"]).split()) for row in result.verdicts if row.get("reason")
-                )
-                return Finding(value, " ".join(reasons), {"verdicts": jsonable(result.verdicts)})
-        return Finding(value)
+
+def _finding(metric: BaseMetric, value: float, examples: Examples, at: int) -> Finding:
+    """`metric` is the fitted one, which has kept its results with the examples."""
+    if isinstance(metric, JudgeMetric):
+        return Finding(value, _reason(GRADED.of(metric.answers(examples)).grades[at], metric.part))
+    if isinstance(metric, ResponseMetric):
+        result = metric.last_results(metric.answers(examples))[at]
+        if isinstance(result, Scored) and result.claims:
+            return Finding(value, _unsupported(result.claims), {"claims": [claim.to_dict() for claim in result.claims]})
+        if isinstance(result, Scored) and result.verdicts:
+            reasons = dict.fromkeys(
+                " ".join(str(row["reason"]).split()) for row in result.verdicts if row.get("reason")
+            )
+            return Finding(value, " ".join(reasons), {"verdicts": jsonable(result.verdicts)})
+    return Finding(value)
 
 
 def _unsupported(claims: Sequence[Claim]) -> str:

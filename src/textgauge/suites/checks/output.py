@@ -1,6 +1,7 @@
 """The base of the checks that look at one part of a reply, its answer by default."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field, WithJsonSchema
@@ -43,7 +44,7 @@ class OutputCheck(Comparison):
     field: Part = Field("output", description="What is checked.")
     reasoning: WithReasoning = "drop"
 
-    @property
+    @cached_property
     def part(self) -> str:
         """The field that it reads."""
         return self.field if "field" in self.model_fields_set else self.usual_part
@@ -54,7 +55,8 @@ class OutputCheck(Comparison):
 
     @property
     def subject_label(self) -> str:
-        return self.name or (self.usual_name if self.part == self.usual_part else f"{self.usual_name} in {self.part}")
+        is_usual = self.part in ("output", self.usual_part)
+        return self.name or (self.usual_name if is_usual else f"{self.usual_name} in {self.part}")
 
     def lack(self, trial: Trial) -> str | None:
         lack = super().lack(trial)
