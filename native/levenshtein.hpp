@@ -110,9 +110,9 @@ class Levenshtein {
         ours(prediction.rbegin(), prediction.rend() - static_cast<ptrdiff_t>(half));
     const auto before = last_row(prediction.first(half), reference, band), after = last_row(ours, theirs, band);
     const auto at = [&](size_t place) { return Cut{place, before[place], after[reference.size() - place]}; };
-    Cut best = at(1);
-    for (size_t place = 2; place <= reference.size() + 1; ++place) {
-      const Cut cut = at(place <= reference.size() ? place : 0);
+    Cut best = at(0);
+    for (size_t place = 1; place <= reference.size(); ++place) {
+      const Cut cut = at(place);
       if (cut.before + cut.after < best.before + best.after) best = cut;
     }
     return best;

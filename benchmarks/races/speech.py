@@ -28,7 +28,7 @@ def word_errors(title: str, predictions: list[str], references: list[str], targe
 def character_errors(predictions: list[str], references: list[str]) -> Race:
     peers = [
         Peer("jiwer", lambda: [jiwer.cer(references, predictions)], 10),
-        Peer("RapidFuzz, the distance alone", lambda: distance(predictions, references), 1),
+        Peer("RapidFuzz, the distance alone", lambda: distance(predictions, references)),
     ]
     return Race(f"CER on {len(predictions):,} utterances", values(["cer"], predictions, references), peers, seconds=1)
 

@@ -50,6 +50,9 @@ CASES = {
         {"task": "classification"},
     ),
     "probabilities": ({"p.csv": "gold,p_1,p_x\n1,.8,.2\nx,.6,.4\nx,.1,.9\n"}, {}, {"metrics": ["log_loss", "brier"]}),
+    "speech": (TRANSLATIONS, REFERENCE, {"task": "speech"}),
+    "captions": (TRANSLATIONS, REFERENCE, {"task": "captioning", "metrics": ["cider"]}),
+    "diversity": ({"r.txt": "i do not know\ni do not care\nask me again\n"}, {}, {"task": "diversity"}),
     "counts": ({"c": "tp=8 fp=2 fn=4 tn=6"}, {}, {"input_format": "counts"}),
     "extraction": (
         {"e.jsonl": lines({"gold": {"a": 1, "b": "x"}, "out": {"a": 1}}, {"gold": {"a": 2}, "out": {"a": 3}})},

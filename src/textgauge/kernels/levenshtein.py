@@ -59,7 +59,7 @@ def _align(theirs: Sequence[str], ours: Sequence[str], top: int, left: int, most
         return
     half = len(ours) // 2
     before, after = _last_column(theirs, ours[:half]), _last_column(theirs[::-1], ours[half:][::-1])[::-1]
-    cut = min([*range(1, len(theirs) + 1), 0], key=lambda place: before[place] + after[place])
+    cut = min(range(len(theirs) + 1), key=lambda place: before[place] + after[place])
     yield from _align(theirs[cut:], ours[half:], top + cut, left + half, after[cut])
     yield from _align(theirs[:cut], ours[:half], top, left, before[cut])
 
