@@ -205,10 +205,10 @@ def _indicators(scores: Floats, references: list[Any], multi_class: str, labels:
     """Whether each score is for a class that its example has."""
     if isinstance(references[0], list):
         _label_columns(scores.tolist(), references)
-        return np.array(references) == 1
+        return np.array(references, dtype=np.bool_)
     classes = sorted(set(references)) if labels is None else python_column(labels, "labels")
     if scores.ndim == 1 and len(classes) <= 2:
-        return np.array(references) == classes[-1]
+        return np.array([reference == classes[-1] for reference in references])
     if multi_class not in ("ovr", "ovo"):
         raise ArgumentError("there are several classes.", place="multi_class", fix='give "ovr" or "ovo".')
     if scores.shape[1:] != (len(classes),) or not set(references) <= set(classes):

@@ -71,7 +71,7 @@ def squad_v2(predictions: list[Any], references: list[Any], *, no_answer_thresho
             result[f"{prefix}total"] = int(rows.sum())
     # Starting from abstaining everywhere, questions are answered in the order of their chance, ties as predicted.
     rank = {key: at for at, key in enumerate(chances)}
-    order = np.lexsort(([rank[key] for key in keys], chance))
+    order = np.lexsort((np.array([rank[key] for key in keys]), chance))
     spoils = np.array([bool(answers[key]) for key in keys])
     for name, own in raw.items():
         gains = np.where(is_answerable, own, -1.0 * spoils)[order]

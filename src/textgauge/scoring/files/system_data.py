@@ -298,7 +298,7 @@ def _values(
         cells = [cell if cell and cell.strip() else None for cell in cells]
     if kind is TEXT:
         return cells
-    values = []
+    values: list[Any] = []
     for row, cell in enumerate(cells):
         try:
             if isinstance(cell, Repeats) and cell.outputs:
