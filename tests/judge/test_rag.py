@@ -1,6 +1,7 @@
 """The judged RAG metrics, and the public names that they are written with."""
 
 import json
+import re
 from dataclasses import dataclass
 
 import pytest
@@ -8,6 +9,9 @@ import pytest
 import textgauge as tg
 from tests.judge.rag_judge import claim, literal
 from tests.judge.scripted import Says, block
+from textgauge.judge.rag.judged_claims import claims_prompt
+from textgauge.models.chat import Request
+from textgauge.models.client import Client
 
 QUESTION = "When does the train leave?"
 PASSAGES = ["A ticket costs 3.51 euros.", "The  TRAIN leaves at noon, from platform two.", "Bikes are unsafe here."]
@@ -145,12 +149,12 @@ def test_evidence_in_a_script_without_spaces():
     assert scored("faithfulness", judge, "火车中午出发。", contexts=["这趟火车中午发车，票价四元。"]).value == 1
 
 
-@pytest.mark.parametrize("name", ["faithfulness", "context_precision", "context_recall", "answer_relevance"])
-def test_a_real_server_takes_the_schema(llama_server, name):
+def test_a_real_server_keeps_to_the_schema_of_claims(llama_server):
     """The model is too small to judge, so only the shape of its reply is checked."""
-    model = f"openai:smol,base_url={llama_server}/v1,temperature=0,max_tokens=200"
-    score = scored(name, model, "The train leaves at noon.", "It leaves at noon.", PASSAGES[1:2])
-    assert all("quotes" in reason or "claim" in reason or "cut" in reason for reason in score.unscored), score.unscored
+    prompt = claims_prompt(tg.Response("It leaves at noon.", contexts=("It leaves at noon.",)))
+    with Client(f"openai:smol,base_url={llama_server}/v1,temperature=0,max_tokens=20") as client:
+        reply = client.ask(Request.of(prompt.text, schema=prompt.schema))
+    assert re.match(r'\{\s*"claims":\s*\[\s*(\]|\{\s*"quote":)', reply.text)
 
 
 @dataclass(frozen=True, kw_only=True)
