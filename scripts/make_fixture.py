@@ -48,6 +48,31 @@ def answer(prompt):
     found |= {"reasoning": "They want tea."} if question == "order" else {}
     return {"output": thought + (ANSWERS | changed)[question], **found}
 """
+_AGENT_SUITE = """test_suite: orders
+tools: [{type: function, function: {name: get_order}}]
+tool_results: {get_order: {state: open}}
+test_cases:
+  - id: cancel
+    history: [{role: system, content: Be brief., name: house}]
+    region: eu
+    turns: [{user: Hello., expected: "Which order?"}, {user: A7, checks: [{tool_calls: [get_order]}]}]
+  - id: haggler
+    simulated_user: {goal: Haggle., max_turns: 1, model: "python:app:user"}
+    checks: [{never_calls: get_order}]
+"""
+_AGENT = """
+
+def agent(asked):
+    said = asked if isinstance(asked, str) else asked[-1]["content"]
+    known = {"input_tokens": 3, "output_tokens": 4, "cost": 0.25, "route": "north"}
+    if said == "A7":
+        return {"tool_calls": [{"name": "get_order", "arguments": {"id": said}}], "reasoning": "Look it up.", **known}
+    return {"output": "Which order?" if said == "Hello." else "It is open.", **known}
+
+
+def user(prompt):
+    return "A7"
+"""
 _RUBRIC = "name: care\ncriteria:\n  tone: {scale: 1-5, weight: 3, levels: {1: rude, 5: warm}}\n  truth: {scale: 0-1}\n"
 _RATINGS = """item,system,rater,tone,truth
 1,old,ana,2,0
@@ -105,15 +130,23 @@ def _write(folder: Path, files: dict[str, str]) -> None:
 
 
 def _run(folder: Path) -> list[str]:
-    """Two runs, in the second of which one case breaks and one is fixed. One ends in an error in both."""
-    _write(folder, {"suite.yaml": _SUITE, "app.py": _APP, "v1.txt": "Kind: {input}", "v2.txt": "Brief: {input}"})
+    """Two runs, in the second of which one case breaks and one is fixed. One ends in an error in both.
+
+    A third, of an agent, is in a folder of its own.
+    """
+    _write(
+        folder, {"suite.yaml": _SUITE, "app.py": _APP + _AGENT, "v1.txt": "Kind: {input}", "v2.txt": "Brief: {input}"}
+    )
     run = ["run", "suite.yaml", "--model", "python:app:answer", "--repeats", "2", "--max-errors", "1", "--no-cache"]
     _textgauge(folder, *run, "--prompt", "v1.txt", "--save-baseline", "baseline.json", status=1)
     _textgauge(folder, *run, "--prompt", "v2.txt", "--baseline", "baseline.json", status=1)
+    _write(folder, {"agent.yaml": _AGENT_SUITE})
+    _textgauge(folder, "run", "agent.yaml", "--model", "python:app:agent", "--results", "agent-runs", status=1)
     return [
         "suite.yaml",
+        "agent.yaml",
         "baseline.json",
-        *(f"results/{path.parent.name}/{path.name}" for path in folder.glob("results/*/*")),
+        *(path.relative_to(folder).as_posix() for path in folder.glob("*/*/*") if path.name != ".gitignore"),
     ]
 
 

@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from textgauge.data import versions
+from textgauge.data.conversations import text_of
 from textgauge.data.documents import Document
 from textgauge.data.files import read_text
 from textgauge.errors import InputError, first_few
@@ -23,6 +24,7 @@ from textgauge.models.chat import Message, as_text
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.diff import Diff, compare_runs
 from textgauge.suites.files import Files
+from textgauge.suites.messages import is_chat
 from textgauge.suites.prompts import load_prompts
 from textgauge.suites.results import Key, Outcome, Record
 from textgauge.suites.stored import CASES, REPORT, REPORT_NESTING, SETTINGS, Stored, read_stored
@@ -109,6 +111,8 @@ class OpenRun:
         known = {name: line[name] for name in ("suite", "id", "category", "input", "expected", "tags", "critical")}
         kept = {"notes": line.get("notes"), "history": line.get("history", ()), "extras": line.get("fields", {})}
         case = Case(**known, **kept, checks=(), place=lambda: record["id"])
+        if is_chat(case.input):
+            case = replace(case, input=text_of(case.input[-1]), message=case.input[-1])
         try:
             if (path := self._prompt_path(case.suite)) is None:
                 return None, []

@@ -7,11 +7,12 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import Any, TypeAlias
 
+from textgauge.data.conversations import attachments, text_of, tool_calls_in, transcript
 from textgauge.errors import counted
 from textgauge.models.chat import Message, as_text
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Lines, Number, Report, Series, Table
 from textgauge.reports.suites.costs import COST_COLUMN, amount, cost_cells
-from textgauge.suites.results import unsupported_spans
+from textgauge.suites.results import spelled_calls, unsupported_spans
 from textgauge.suites.stored import cell_label
 from textgauge.text.offsets import Span
 
@@ -89,7 +90,12 @@ def given(case: Data) -> list[Block]:
 
 
 def prompt_blocks(messages: Sequence[Message]) -> list[Block]:
-    return [Highlighted(f"Prompt, {each['role']} message", each["content"]) for each in messages]
+    return [Highlighted(f"Prompt, {message['role']} message", _said(message)) for message in messages]
+
+
+def _said(message: Message) -> str:
+    calls = (f"calls {call}" for call in tool_calls_in([message]))
+    return "\n".join(filter(None, [text_of(message), *attachments(message), *calls]))
 
 
 def _attempt(record: Data) -> Iterator[Block]:
@@ -98,6 +104,8 @@ def _attempt(record: Data) -> Iterator[Block]:
         if record["actual"] is None
         else Highlighted("Output", record["actual"], unsupported_spans(record))
     )
+    if record.get("tool_calls") or len(record.get("messages", ())) > 1:
+        yield Highlighted("Conversation", transcript(record["messages"]))
     for key, label in (
         ("reasoning", "Reasoning"),
         ("context", "Retrieved context"),
@@ -160,5 +168,6 @@ def both_sides(case: Data) -> dict[str, Report]:
             continue
         label = f"{name.title()}: {side['status']}"
         output = f"{label}, with no output." if text is None else Highlighted(label, text, spans)
-        sides[name] = [output, *([side["reason"]] if side["status"] != "passed" and side["reason"] else [])]
+        calls = [Highlighted("Tool calls", spelled_calls(side["tool_calls"]))] if side.get("tool_calls") else []
+        sides[name] = [output, *calls, *([side["reason"]] if side["status"] != "passed" and side["reason"] else [])]
     return sides
