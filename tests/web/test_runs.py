@@ -106,10 +106,24 @@ def test_a_case_shows_the_prompt_that_was_sent(get, results, server):  # noqa: F
     run = tg.run_suite(suite, server.model(), prompt=prompt, results=results, concurrency=1)
     plain, fields = (get("case", run=run.folder.name, suite="s", id=each["id"]) for each in cases)
     assert (fields["prompt"], fields["warnings"]) == (server.calls[1].body["messages"], [])
-    assert plain["prompt"] == [prompt[0], server.calls[0].body["messages"][1]]
-    assert "{tone}" in plain["warnings"][0]
+    assert (plain["prompt"], plain["warnings"]) == (server.calls[0].body["messages"], [])
     assert plain["records"] == run.cases[:1]
+    first_format = shutil.copytree(run.folder, results / "old") / "cases.jsonl"
+    first_format.write_text(first_format.read_text().replace("case/2", "case/1").replace('"fields":', '"other":'))
+    old = get("case", run="old", suite="s", id="plain")
+    assert (old["prompt"][0], "{tone}" in old["warnings"][0]) == (prompt[0], True)
     get("case", 404, run=run.folder.name, suite="s", id="other")
+
+
+def test_a_case_shows_its_conversation(get, results):
+    history = [{"role": "assistant", "tool_calls": [{"name": "greet"}]}, {"role": "tool", "content": "Hi."}]
+    asked = [{"role": "user", "content": [{"type": "text", "text": "See?"}, {"type": "image_url"}]}]
+    cases = [{"id": "x", "history": history, "input": asked, "expected": "a"}]
+    reply = {"output": "a", "tool_calls": [{"name": "look"}]}
+    run = tg.run_suite(cases, lambda _: reply, prompt="Q: {input}", results=results)
+    html = get("case", run=run.folder.name, suite="suite", id="x")["html"]
+    assert ("calls greet()" in html["asked"], "Q: See?\n[image_url]" in html["asked"]) == (True, True)
+    assert "assistant calls: look()" in html["answered"]
 
 
 def test_repeats_and_recorded_outputs(get, results):
@@ -184,7 +198,7 @@ def cutting(path):
         ("cases.jsonl", lambda path: path.unlink(), "missing"),
         ("run.json", replacing("run/1", "run/2"), "newer textgauge"),
         ("report.json", replacing("report/1", "report/2"), "newer textgauge"),
-        ("cases.jsonl", replacing("case/1", "case/3"), "newer textgauge"),
+        ("cases.jsonl", replacing("case/2", "case/3"), "newer textgauge"),
         ("report.json", cutting, "not valid JSON"),
         ("cases.jsonl", cutting, "not valid JSON"),
         ("cases.jsonl", lambda path: path.write_text(path.read_text().partition("\n")[2]), "it has 59 cases"),
