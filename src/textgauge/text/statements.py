@@ -167,6 +167,7 @@ def statements_in(response: str, question: str | None = None) -> list[Statement]
             text = f"{lead_in} {words}"
         elif is_short and question and len(asserted) == 1 and len(question) <= _LONGEST:
             text = f"{' '.join(question.split())} {words}"
+            words = "" if _YES_OR_NO.fullmatch(words) else words  # it says nothing that the question does not
         statements.append(Statement(span, words, text))
     return statements
 

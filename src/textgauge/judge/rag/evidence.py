@@ -17,14 +17,13 @@ from textgauge.text.wordnet import synonyms
 _UNSPACED = SETS[CharClass.UNSPACED]
 _WORD = rf"{_UNSPACED}\p{{M}}*|\d+(?:[.,]\d+)*|[[\p{{L}}\p{{M}}]--{_UNSPACED}]+"
 _PREFIX = 5  # letters of a stem; "analysis" and "analyst" have different stems
-_LEANS_BACK = re.compile(r"\W*(?:he|she|it|they|his|her|its|their|this|that|these|those)\b", re.IGNORECASE)
+_PRONOUN = re.compile(r"(?:he|she|it|they|his|her|its|their|this|these)\b", re.IGNORECASE)
 
 # Sizes of evidence are in characters, so that they mean something in every script.
 _CLOSE_SIZE, _CLOSE_COUNT = 700, 4
-_WIDE_SIZE = 1400
+_WINDOW_SIZE = 1400
 _ALREADY_FOUND = 0.15  # what a word still counts once a chosen sentence has it
 _SYNONYM = 0.5  # what a synonym counts beside the word itself
-_NEIGHBOUR = 0.4  # the share of a sentence's relevance that those beside it get
 
 
 def words_of(text: str) -> list[str]:
@@ -62,6 +61,7 @@ class Context:
         for position, sentence in enumerate(self.sentences):
             for key in content_keys(sentence.text):
                 self._places[key].append(position)
+        self._is_short = sum(map(self._size, range(len(self.sentences)))) <= _CLOSE_SIZE
 
     @cached_property
     def _spellings(self) -> dict[str, int]:
@@ -128,28 +128,24 @@ class Context:
             room -= self._size(best)
         return chosen
 
-    def widened(self, statement: str, chosen: Sequence[int]) -> list[int]:
-        """`chosen`, and as many more as fit: those that share words with the statement, and their neighbours."""
-        relevance = [0.0] * len(self.sentences)
-        for position, weights in self._matches(statement).items():
-            own = sum(weights.values())
-            relevance[position] += own
-            for beside in (position - 1, position + 1):
-                if 0 <= beside < len(relevance) and self.sentences[beside].passage == self.sentences[position].passage:
-                    is_antecedent = beside < position and _LEANS_BACK.match(self.sentences[position].text)
-                    relevance[beside] += own * (1 if is_antecedent else _NEIGHBOUR)
-        wider, room = list(chosen), _WIDE_SIZE - sum(map(self._size, chosen))
-        for position in sorted(range(len(relevance)), key=lambda position: -relevance[position]):
-            if self._size(position) <= room and position not in wider:
-                wider.append(position)
-                room -= self._size(position)
-        return wider
+    def around(self, chosen: Sequence[int]) -> list[int]:
+        """All of a short context. Else `chosen`, with the sentence before each that opens with a pronoun."""
+        if self._is_short:
+            return list(range(len(self.sentences)))
+        positions, room = set(chosen), _CLOSE_SIZE - sum(map(self._size, chosen))
+        for position in chosen:
+            sentence, before = self.sentences[position], position - 1
+            is_missing = before >= 0 and before not in positions and self.sentences[before].passage == sentence.passage
+            if is_missing and _PRONOUN.match(sentence.text) and self._size(before) <= room:
+                positions.add(before)
+                room -= self._size(before)
+        return sorted(positions)
 
     def windows(self) -> Iterator[list[int]]:
         """The whole context in stretches, each starting with the last sentence of the one before."""
         window: list[int] = []
         for position in range(len(self.sentences)):
-            if sum(map(self._size, window)) + self._size(position) > _WIDE_SIZE:
+            if sum(map(self._size, window)) + self._size(position) > _WINDOW_SIZE:
                 yield window
                 window = window[-1:]
             window.append(position)

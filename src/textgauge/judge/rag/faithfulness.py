@@ -31,7 +31,7 @@ from textgauge.text.english import is_foreign
 from textgauge.text.languages import language_code
 from textgauge.text.statements import Statement, statements_in
 
-DEFAULT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 NO_CLAIMS = Unscored("the response makes no claim")
 _NOT_ENGLISH = Unscored("the default model knows only English; name a multilingual model or a judge")
@@ -145,7 +145,7 @@ class Faithfulness(JudgedMetric, LocalModelMetric):
             with inference(threads):
                 return model.probabilities(pairs, self.batcher([self]), report)
 
-        return ClaimChecker(infer, labels_of(checkpoint).contradiction is not None, self.overlap)
+        return ClaimChecker(infer, self.overlap)
 
 
 def _scored(claims: Sequence[Claim]) -> Scored | Unscored:

@@ -32,7 +32,7 @@ def linear_for(model: Any) -> Callable[..., Any]:
     weight = next(model.parameters())
     suits = weight.device.type == "cpu" and weight.dtype == torch.float32
     has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
-    if suits and has_onednn and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+    if suits and has_onednn and torch.backends.cpu.get_cpu_capability() == "AVX512":  # with AVX2 it is the slower
         return _onednn_linear
     plain: Callable[..., Any] = torch.nn.functional.linear
     return plain
