@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from textgauge.errors import TextgaugeError
 
@@ -34,7 +34,7 @@ class Registered(Entry, Generic[T]):
         base = self.registry.base
         if not (isinstance(cls, type) and issubclass(cls, base)):
             raise TextgaugeError(f"{self.target} is not a subclass of textgauge.{base.__name__}.", place=place, fix=fix)
-        return cls
+        return cast(type[T], cls)
 
 
 class Registry(Generic[T]):

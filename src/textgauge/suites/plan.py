@@ -42,7 +42,14 @@ _WEIGHTY_KEYS: tuple[str, ...] = (
     "tolerance",
 )
 _WEIGHTY_KEYS += ("max_latency", "max_cost", "tool_results", "max_steps", "simulated_user")
-_KEYS_OF_CHECKS = ("negate", "ignore_case", "contains", "regex", "assert")  # on a case, they would do nothing
+_KEYS_OF_CHECKS = (
+    "negate",
+    "ignore_case",
+    "contains",
+    "regex",
+    "assert",
+    "never_calls",
+)  # on a case, they would do nothing
 
 
 _HELLO, _ANSWER = user_message("Hello."), assistant_message("Hello.")

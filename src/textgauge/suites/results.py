@@ -97,9 +97,7 @@ def trials_of(case: Case, conversation: Conversation) -> list[Checking]:
         turn, reply = scripted[at] if at < len(scripted) else None, exchange.reply
         view = replace(case, input=text_of(exchange.message), expected=turn and turn.expected, history=told)
         told = [*told, exchange.message, *reply.messages]
-        found.append(
-            Checking(Trial(view, reply, reply.cost, told), turn.checks if turn and reply.complete else (), at + 1)
-        )
+        found.append(Checking(Trial(view, reply, told), turn.checks if turn and reply.complete else (), at + 1))
     reply = conversation.reply
     if conversation.exchanges:
         case = case.opened_by(conversation.exchanges[0].message)
@@ -109,7 +107,7 @@ def trials_of(case: Case, conversation: Conversation) -> list[Checking]:
         told += reply.messages
     else:
         told += [case.message or user_message(chat.as_text(case.input)), *reply.messages]
-    return [*found, Checking(Trial(case, reply, reply.cost, told), case.checks if reply.complete else ())]
+    return [*found, Checking(Trial(case, reply, told), case.checks if reply.complete else ())]
 
 
 def check_trials(trials: Sequence[tuple[Case, int, Conversation]]) -> list[Record]:

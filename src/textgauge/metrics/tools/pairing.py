@@ -172,5 +172,6 @@ def _most_in_order(candidates: _Candidates, made: Sequence[range], order: Sequen
                     best[stop] = before[start] | pairs
                 if len(pairs) == len(step):
                     break
-        best = list(accumulate(best, lambda shorter, longer: max(longer, shorter, key=len)))
+        for stop in range(1, len(best)):
+            best[stop] = max(best[stop], best[stop - 1], key=len)
     return best[-1]

@@ -79,8 +79,7 @@ class Trial:
 
     Args:
         case: Its `id`, `input`, `expected`, `tags` and `history`; `fields` has these and your own by name.
-        reply: Its `text`, `tool_calls`, `messages`, `context`, `retrieved_ids`, `latency`, tokens and `extras`.
-        cost: Of the reply, also where it came from the cache.
+        reply: Its `text`, `tool_calls`, `messages`, `context`, `retrieved_ids`, `latency`, `cost` and `extras`.
         conversation: Every message up to and including this reply.
 
     >>> Trial(None, Reply("Oslo")).reply.messages
@@ -89,7 +88,6 @@ class Trial:
 
     case: Example
     reply: Reply
-    cost: float | None = None
     conversation: Sequence[Message] = ()
 
     @cached_property
@@ -164,9 +162,11 @@ class Check(BaseModel):
     setting: SkipJsonSchema[InstanceOf[Setting]] = Field(default_factory=Setting, repr=False)
 
     value: Any = True
-    name: str | None = Field(None, min_length=1, description="What reports and baselines call this check.")
-    negate: bool = Field(False, description="Pass where it would fail. An error stays an error.")
-    timeout: Finite | None = Field(None, gt=0, le=86400, description="Seconds that the check may take on one case.")
+    name: str | None = Field(default=None, min_length=1, description="What reports and baselines call this check.")
+    negate: bool = Field(default=False, description="Pass where it would fail. An error stays an error.")
+    timeout: Finite | None = Field(
+        default=None, gt=0, le=86400, description="Seconds that the check may take on one case."
+    )
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__
@@ -298,8 +298,10 @@ class Comparison(Check):
     # Whether what stands under the check's name is that value. Otherwise it is something else, such as a spec.
     value_is_target: ClassVar[bool] = True
 
-    expected: Any = Field(None, description="Stands in for the case's expected in this check.")
-    expected_from: str | None = Field(None, min_length=1, description="The field of the case that stands in for it.")
+    expected: Any = Field(default=None, description="Stands in for the case's expected in this check.")
+    expected_from: str | None = Field(
+        default=None, min_length=1, description="The field of the case that stands in for it."
+    )
 
     def prepare(self) -> None:
         given = [key for key in ("expected", "expected_from") if getattr(self, key) is not None]

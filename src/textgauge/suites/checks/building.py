@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from textgauge.errors import InputError, shown, suggest
-from textgauge.judge.metric import Models
+from textgauge.judge.model_graded import Models
 from textgauge.suites.checks.base import CHECKS, Check, Example, Setting
 from textgauge.suites.checks.limits import Bounds, Cost, Latency
 from textgauge.suites.checks.metric import MetricCheck
@@ -116,7 +116,7 @@ def _identity(entry: Any) -> object:
     """Functions and other objects can look alike and still differ."""
     if not isinstance(entry, Mapping):
         return entry if isinstance(entry, str | Check) else id(entry)
-    plain = str | int | float | list | dict | None
+    plain = (str, int, float, list, dict, type(None))
     return tuple(sorted((str(key), repr(it) if isinstance(it, plain) else str(id(it))) for key, it in entry.items()))
 
 

@@ -19,7 +19,7 @@ def _choices(wanted: Any) -> set[int | None]:
 class Choice(OutputCheck):
     """The output chooses this letter, or one of these."""
 
-    pattern: str | None = Field(None, description="A regular expression whose group holds the letter.")
+    pattern: str | None = Field(default=None, description="A regular expression whose group holds the letter.")
 
     def prepare(self) -> None:
         super().prepare()

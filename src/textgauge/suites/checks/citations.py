@@ -68,8 +68,8 @@ class Citations(Measured):
     """
 
     value: str | Literal[True] = True
-    model: str | None = Field(None, description="The entailment model, as for the metric faithfulness.")
-    required: bool = Field(True, description="An answer that cites nothing fails.")
+    model: str | None = Field(default=None, description="The entailment model, as for the metric faithfulness.")
+    required: bool = Field(default=True, description="An answer that cites nothing fails.")
 
     @cached_property
     def metric(self) -> Faithfulness:

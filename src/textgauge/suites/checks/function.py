@@ -34,7 +34,7 @@ _ON_REQUEST: dict[str, Callable[[Bounded, Trial], Any]] = {
     "reasoning": lambda _, trial: part_of(trial, "reasoning"),
     "extras": lambda _, trial: dict(trial.reply.extras),
     "latency": lambda _, trial: trial.reply.latency,
-    "cost": lambda _, trial: trial.reply.cost if trial.cost is None else trial.cost,
+    "cost": lambda _, trial: trial.reply.cost,
 }
 # With a default of its own, as in latency=2.0, such a parameter is the function's setting.
 _ALSO_SETTINGS = ("reply", "messages", "reasoning", "latency", "cost")

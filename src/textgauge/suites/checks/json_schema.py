@@ -50,7 +50,7 @@ class JsonSchema(OutputCheck):
     value_is_target = False
 
     value: Any
-    is_json: Literal[True] = Field(True, alias="json", description="It changes nothing.")
+    is_json: Literal[True] = Field(default=True, alias="json", description="It changes nothing.")
 
     def prepare(self) -> None:
         self._validator  # noqa: B018

@@ -14,8 +14,8 @@ from textgauge.suites.checks.output import check_bounds, within
 class Bounds(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
-    min: Finite | None = Field(None, ge=0)
-    max: Finite | None = Field(None, ge=0)
+    min: Finite | None = Field(default=None, ge=0)
+    max: Finite | None = Field(default=None, ge=0)
 
 
 def _bounds(value: Any) -> Any:
@@ -73,4 +73,4 @@ class Cost(Limit):
     unknown = "the reply's cost is not known: it needs the model's prices and a count of tokens, or a cost of its own"
 
     def used(self, trial: Trial) -> float | None:
-        return trial.reply.cost if trial.cost is None else trial.cost
+        return trial.reply.cost

@@ -61,9 +61,13 @@ def is_empty(context: Any) -> bool:
 
 
 class Measured(OutputCheck):
+    """A check that runs a metric. A run estimates and vets the judges of every such check."""
+
     value_is_target = False
 
-    judge: Any = Field(None, description="The judge's model, or a list for a panel. true is the project's judge.")
+    judge: Any = Field(
+        default=None, description="The judge's model, or a list for a panel. true is the project's judge."
+    )
 
     @cached_property
     @abstractmethod

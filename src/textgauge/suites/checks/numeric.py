@@ -14,8 +14,8 @@ from textgauge.text.answers.numbers import is_near, numbers_in, only_number
 class Numeric(OutputCheck):
     """The output holds one number, within the tolerance of this one."""
 
-    tolerance: Finite = Field(0, ge=0)
-    relative: bool = Field(False, description="The tolerance is a share of the expected number.")
+    tolerance: Finite = Field(default=0, ge=0)
+    relative: bool = Field(default=False, description="The tolerance is a share of the expected number.")
 
     def admit_target(self, wanted: Any) -> None:
         if isinstance(wanted, list | dict) or only_number(as_text(wanted)) is None:

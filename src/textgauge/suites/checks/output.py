@@ -41,7 +41,9 @@ def part_of(trial: Trial, name: str) -> Any:
 
 
 class OutputCheck(Comparison):
-    field: Part = Field("output", description="What is checked.")
+    """A check on the answer, or on the part of the reply that `field` names."""
+
+    field: Part = Field(default="output", description="What is checked.")
     reasoning: WithReasoning = "drop"
 
     @cached_property
@@ -95,7 +97,7 @@ class Bounded(OutputCheck):
 
     min: Finite | None = None
     max: Finite | None = None
-    max_drop: Finite = Field(0.0, ge=0, description="How much worse than the baseline's its mean may get.")
+    max_drop: Finite = Field(default=0.0, ge=0, description="How much worse than the baseline's its mean may get.")
 
     def prepare(self) -> None:
         super().prepare()

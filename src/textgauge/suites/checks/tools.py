@@ -28,7 +28,7 @@ def _steps(wanted: Any) -> Steps:
 
 
 class CallCheck(Comparison):
-    ignore_case: bool = Field(False, description=IGNORE_CASE_HELP)
+    ignore_case: bool = Field(default=False, description=IGNORE_CASE_HELP)
 
     def admit_target(self, wanted: Any) -> None:
         _steps(wanted)
@@ -43,8 +43,8 @@ class CallCheck(Comparison):
 class ToolCalls(CallCheck):
     """The reply makes these calls. An expected call without arguments takes any."""
 
-    match: Match = Field("any_order", description=MATCH_HELP)
-    arguments: Arguments = Field("exact", description=ARGUMENTS_HELP)
+    match: Match = Field(default="any_order", description=MATCH_HELP)
+    arguments: Arguments = Field(default="exact", description=ARGUMENTS_HELP)
 
     def check(self, trial: Trial) -> Verdict:
         made, comparer = steps_in(list(trial.reply.messages)), CallComparer(self.arguments, self.ignore_case)
