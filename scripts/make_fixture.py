@@ -1,4 +1,4 @@
-"""Add a fixture that every later version must open: python scripts/make_fixture.py run|store NAME
+"""Add a fixture that every later version must open: python scripts/make_fixture.py run|matrix|store NAME
 
 It is made from made-up data by the real commands and server, and lands in tests/fixtures/KIND-VERSION/NAME. One that
 exists is never replaced. Add one whenever a release changes what a run or the store holds.
@@ -19,6 +19,7 @@ from typing import Any
 
 import httpx
 
+from textgauge.data.versions import MATRIX as MATRIX_FORMAT
 from textgauge.data.versions import RUN as RUN_FORMAT
 from textgauge.store.migrations import FORMAT as STORE_FORMAT
 
@@ -150,6 +151,20 @@ def _run(folder: Path) -> list[str]:
     ]
 
 
+def _matrix(folder: Path) -> list[str]:
+    """Two cells of a project, with their baseline."""
+    project = "suites: suite.yaml\nmodels: {ours: 'python:app:answer,input_price=1,output_price=2'}\n"
+    _write(folder, {"suite.yaml": _SUITE, "app.py": _APP, "v1.txt": "Kind: {input}", "v2.txt": "Brief: {input}"})
+    _write(folder, {"textgauge.yaml": project + "prompts: [v1.txt, v2.txt]\nmax_errors: 1\n"})
+    _textgauge(folder, "run", "--save-baseline", "baseline.json", status=1)
+    stored = (path for path in folder.glob("results/**/*") if path.is_file())
+    return [
+        "textgauge.yaml",
+        "baseline.json",
+        *(path.relative_to(folder).as_posix() for path in stored if path.name != ".gitignore"),
+    ]
+
+
 def _round(http: httpx.Client, task: str) -> dict[str, str]:
     """Gives the links. Ana answers all, and Bé one item. Cy's link is withdrawn. The judge fails on one response."""
 
@@ -205,7 +220,9 @@ def _store(folder: Path) -> list[str]:
 
 
 def main(kind: str, name: str) -> None:
-    make, format = {"run": (_run, RUN_FORMAT), "store": (_store, STORE_FORMAT)}[kind]
+    make, format = {"run": (_run, RUN_FORMAT), "matrix": (_matrix, MATRIX_FORMAT), "store": (_store, STORE_FORMAT)}[
+        kind
+    ]
     target = FIXTURES / f"{kind}-{format.partition('/')[2]}" / name
     if target.exists():
         sys.exit(f"{target} exists, and stays as it is: give another name.")
@@ -219,6 +236,6 @@ def main(kind: str, name: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3 or sys.argv[1] not in ("run", "store"):
+    if len(sys.argv) != 3 or sys.argv[1] not in ("run", "matrix", "store"):
         sys.exit(__doc__)
     main(*sys.argv[1:])

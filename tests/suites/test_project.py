@@ -49,6 +49,12 @@ def test_the_starter_runs_bare_with_an_agent_that_can_fail(cli):
     assert "issue_refund" in cli("run", "--model", "python:evaluation/bad.py:answer").out
 
 
+def test_init_beside_the_users_own_application_leaves_the_agent_out(cli, write):
+    write("evaluation/app.py", "answer = str.upper")
+    cli("init")
+    assert list(json.loads(cli("run", "-f", "json").out)["summary"]) == ["sentiment", "orders", "support"]
+
+
 def test_a_flag_overrides_a_key(cli, project, write):
     project(
         "suites: s.json", "models: {a: 'python:app.py:loud', b: 'python:app.py:quiet'}", "repeats: 2", "format: json"

@@ -46,6 +46,16 @@ class PassRate(_Shape):
     interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
 
 
+class CheckMean(_Shape):
+    mean: float | None
+    interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
+    percent: bool
+
+
+class SuiteFigures(PassRate):
+    metrics: dict[str, CheckMean]
+
+
 class Decision(_Shape):
     passed: bool
     exit_status: int
@@ -70,7 +80,7 @@ class Row(PassRate):
     cost_per_1000_cases: float | None = None
     judge_cost: float | None = None
     p95_latency: float | None = None
-    summary: dict[str, PassRate] = {}  # by suite
+    summary: dict[str, SuiteFigures] = {}  # by suite
     baseline: str | None = None  # the headline of the test against it
     gate: Decision
 
@@ -78,6 +88,7 @@ class Row(PassRate):
 class MatrixReport(_Shape):
     timestamp: str
     level: float
+    repeats: int
     cells: Annotated[list[Row], Field(min_length=1)]
     usage: dict[str, Any]
     spent: float | None
@@ -168,7 +179,7 @@ class MatrixRunner:
         """A model that cannot be used costs only its own cells. A spent budget stops all, to go on later."""
         runs: dict[str, SuiteRun] = {}
         stops: dict[str, ModelError] = {}
-        timestamp = now()
+        timestamp, usage = now(), Usage()
         with ExitStack() as unfinished:
             for done, runner in enumerate(self.runners):
                 label = label_of(runner)
@@ -180,9 +191,10 @@ class MatrixRunner:
                     raise
                 except ModelError as error:
                     stops[label] = error
+                usage += runner.budget.usage_of_run
         if not runs:
             raise next(iter(stops.values()))
-        report = self._report(timestamp, runs, stops)
+        report = self._report(timestamp, runs, stops, usage)
         return Matrix(report, runs, self._store(report))
 
     def result(self, progress: Callable[[float], None] | None = None) -> SuiteRun | Matrix:
@@ -192,7 +204,9 @@ class MatrixRunner:
     def _advance(self, progress: Callable[[float], None], done: int, share: float) -> None:
         progress((done + share) / len(self.runners))
 
-    def _report(self, timestamp: str, runs: Mapping[str, SuiteRun], stops: Mapping[str, ModelError]) -> dict[str, Any]:
+    def _report(
+        self, timestamp: str, runs: Mapping[str, SuiteRun], stops: Mapping[str, ModelError], usage: Usage
+    ) -> dict[str, Any]:
         standings = _standings(runs)
         rows = []
         for runner in self.runners:
@@ -203,12 +217,12 @@ class MatrixRunner:
             rows.append(Row.model_validate(names | figures).model_dump() | {"gate": figures["gate"]})
         reasons = [row["cell"] + ": " + joined("; ", row["gate"]["reasons"]) for row in rows if row["gate"]["reasons"]]
         status = max(row["gate"]["exit_status"] for row in rows)
-        usage = sum((Usage(**run.report["usage"]) for run in runs.values()), Usage())
         spent = [run.report["cost"]["spent"] for run in runs.values()]
         return {
             "format": versions.MATRIX,
             "timestamp": timestamp,
             "level": LEVEL,
+            "repeats": self.runners[0].plan.repeats,
             "cells": [{name: row[name] for name in _ROW_ORDER} for row in rows],
             "usage": usage.to_dict(),
             "spent": None if None in spent or stops else sum(spent),
@@ -250,7 +264,7 @@ def _figures(run: SuiteRun, label: str, standings: Mapping[str, Standing]) -> di
         "cost": report["cost"]["system"],
         "cost_per_1000_cases": report["cost"]["per_1000_cases"],
         "judge_cost": report["cost"]["judge"],
-        "summary": report["summary"],
+        "summary": jsonable(report["summary"]),
         "baseline": report["baseline"] and report["baseline"]["headline"],
         "gate": {name: report["gate"][name] for name in Decision.model_fields},
     }

@@ -26,13 +26,13 @@ class Pairings:
 
     def __init__(self, send_key: SendKey, given_files: Sequence[Path] = ()) -> None:
         self._allowed = [*_pairs(send_key), *_pairs(os.environ.get("TEXTGAUGE_SEND_KEY", "").split())]
-        self._given = [path if path.is_dir() else path.parent for path in given_files]
+        self._given = given_files
 
     def check(self, plan: Plan, model: AnyModel | None, judges: Sequence[AnyModel], outputs: object) -> None:
         own = plan.client.provider if plan.client else None
         allowed = [*self._allowed, *(own.pairings if own and not isinstance(model, ProjectModel) else ())]
         from_file = [judge for judge in judges if isinstance(judge, ProjectModel)]
-        files: list[str | Path] = [*plan.files, *([outputs] if isinstance(outputs, str | Path) else [])]
+        files: list[str | Path] = [*self._not_given(plan), *([outputs] if isinstance(outputs, str | Path) else [])]
         if own and isinstance(model, ProjectModel):
             _admit(self._sent_by(model, own, files), allowed, "this model", "a project file", model.place)
         for suite in (suite for suite in plan.suites if suite.path or suite.files):
@@ -42,6 +42,18 @@ class Pairings:
                 files += metric.files if check.judged_by_project else ()
         for judge in from_file:
             _admit(self._sent_by(judge, judge.provider(), files), allowed, "this judge", "a project file", judge.place)
+
+    def _not_given(self, plan: Plan) -> list[Path]:
+        """The plan's files, but for those that lie beside a suite that the caller named."""
+        given = {path.resolve() for path in self._given}
+        beside = {
+            file
+            for suite in plan.suites
+            if suite.path and suite.path.resolve() in given
+            for file in suite.files
+            if _is_openly_in(str(file), suite.path.parent)
+        }
+        return [file for file in plan.files if file not in beside]
 
     def _sent_by(
         self, model: ProjectModel, provider: Provider, read: Sequence[str | Path]

@@ -41,14 +41,18 @@ def _label(run: Data) -> str:
 def history_chart(runs: Sequence[Data], suite: str) -> list[Lines]:
     """`runs` come newest first. One that chose cases by tag or category is of other cases, and is not drawn."""
     points = [
-        (_label(run), pass_rate(figures))
+        (_label(run), run["model_name"] or "pass rate", pass_rate(figures))
         for run in reversed(runs)
         if (figures := figures_of(run, suite)) and not (run["tags"] or run["categories"])
     ]
     if not points:
         return []
-    labels, rates = zip(*points, strict=True)
-    return [Lines(suite, labels, [Series("pass rate", rates)], "pass rate %, with its 95% interval", reach=(0, 1))]
+    labels, models, _ = zip(*points, strict=True)
+    # The cells of a matrix are not steps in time, so no line leads from one model to another.
+    series = [
+        Series(model, [rate if own == model else None for _, own, rate in points]) for model in dict.fromkeys(models)
+    ]
+    return [Lines(suite, labels, series, "pass rate %, with its 95% interval", reach=(0, 1))]
 
 
 def _passed(figures: Data) -> str:

@@ -23,7 +23,7 @@ def _quality(row: Data) -> Number:
     return replace(pass_rate(row), best=row["rank"] == 1)
 
 
-def _table(rows: Sequence[Data], digits: int | None) -> Table:
+def _table(rows: Sequence[Data], repeats: int, digits: int | None) -> Table:
     columns: dict[str, Sequence[Cell]] = {"model": [row["model_name"] for row in rows]}
     if any(row["prompt_version"] != "no-prompt" for row in rows):
         columns["prompt"] = [row["prompt_version"] for row in rows]
@@ -38,6 +38,8 @@ def _table(rows: Sequence[Data], digits: int | None) -> Table:
         "gate": ["passed" if row["gate"]["passed"] else "failed" for row in rows],
     }
     notes = ["Tied: a paired test on the same cases cannot tell it from the best (Holm's correction over all pairs)."]
+    if repeats > 1:
+        notes.append(f"A case passes only if all {repeats} of its repeats do.")
     if any(row["cost"] is not None for row in rows):
         notes.append("Cost and latency are those of a cell's own replies, stored or not, without the judge's.")
     if any(row["cost"] is None and row["total"] for row in rows):
@@ -69,6 +71,23 @@ def _by_suite(rows: Sequence[Data]) -> Iterator[Table]:
         yield Table("Pass rate % by suite [95% interval]", ["cell", *suites], cells)
 
 
+def _means(rows: Sequence[Data]) -> Iterator[Table]:
+    """Scores may differ where the pass rates do not."""
+    cells: list[list[Cell]] = [
+        [
+            suite,
+            check + (" %" if own["percent"] else ""),
+            row["cell"],
+            Number(own["mean"], own["percent"], own["interval"]),
+        ]
+        for row in rows
+        for suite, figures in row["summary"].items()
+        for check, own in figures["metrics"].items()
+    ]
+    if cells:
+        yield Table("", ["suite", "check", "cell", "mean [95% interval]"], sorted(cells, key=lambda own: str(own[:2])))
+
+
 def _facts(report: Data, folder: str | None) -> Iterator[str]:
     judged = [row["judge_cost"] for row in report["cells"] if row["total"]]
     if None in judged:
@@ -89,7 +108,7 @@ def matrix_report(report: Data, folder: str | None = None, digits: int | None = 
     )
     cases = max(row["total"] for row in rows)
     blocks: list[Block] = [Heading(f"{counted(len(rows), 'cell')} on {counted(cases, 'case')}")]
-    blocks += [_table(rows, digits), *_chart(rows), *_by_suite(rows)]
+    blocks += [_table(rows, report["repeats"], digits), *_chart(rows), *_by_suite(rows), *_means(rows)]
     if tests := [[row["cell"], row["baseline"]] for row in rows if row["baseline"]]:
         blocks.append(Table("Against the baseline", ["cell", "result"], tests))
     gate = report["gate"]
@@ -111,6 +130,8 @@ def _record(row: Data) -> Record:
             record["low"], record["high"] = value or (None, None)
         elif name == "summary":
             record |= {f"accuracy.{suite}": figures["accuracy"] for suite, figures in value.items()}
+            for suite, figures in value.items():
+                record |= {f"mean.{suite}.{check}": own["mean"] for check, own in figures["metrics"].items()}
         else:
             record |= flattened(name, value)
     return record
