@@ -58,12 +58,12 @@ def _fault(
     """Retrieval comes first: no generator can mend it."""
     flaws = []
     if scores.get("faithfulness", 1) < 1:
-        flaws.append("makes claims that the passages do not support")
+        flaws.append("unfaithful")
     if scores.get("answer_relevance", 1) < 1:
-        flaws.append("does not fully address the question")
+        flaws.append("off the question")
     if is_right is False:
-        flaws.append("lacks most of the reference's words")
-    symptom = f"the response {' and '.join(flaws)}"
+        flaws.append("unlike the reference")
+    symptom = f"the response is {' and '.join(flaws)}"
     if is_enough is False and flaws:
         return "retrieval", f"{finding}, and {symptom}"
     if is_enough is False and is_right is None:
@@ -85,7 +85,7 @@ def _retrieval(response: Response, scores: Mapping[str, float]) -> tuple[bool | 
     if (precision := scores.get("context_precision")) is not None:
         return precision > 0, "a useful passage was retrieved" if precision else "no passage is useful"
     if (holds := _holds_reference("\n".join(response.contexts), response)) is not None:
-        return holds, f"the passages {'have' if holds else 'lack'} most of the reference's words"
+        return holds, f"the passages {'have' if holds else 'lack'} the reference's words"
     return None, ""
 
 
