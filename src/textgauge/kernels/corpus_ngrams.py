@@ -71,7 +71,7 @@ class NgramWeights:
             frequencies.update({gram for text in map(tokenize, references) for n in orders for gram in ngrams(text, n)})
         return frequencies
 
-    def vector(self, tokens: Sequence[str], n: int) -> dict[Ngram, float]:
+    def vector(self, tokens: list[str], n: int) -> dict[Ngram, float]:
         """Each n-gram's count times its weight. One that no document has weighs as one that a single one has."""
         everywhere, frequencies = math.log(len(self._documents)), self._frequencies
         counts = Counter(ngrams(tokens, n)).items()

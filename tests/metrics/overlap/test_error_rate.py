@@ -55,7 +55,10 @@ def test_long_pairs_divide_their_edits_as_jiwer_does(sides):
 def test_a_long_prediction_whose_first_half_is_all_inserted():
     words = [f"w{number}" for number in range(2100)]
     prediction, reference = " ".join(["um"] * 2200 + words[1:-1]), " ".join(words)
-    (chunk, *_), score = jiwer.process_words(reference, prediction).alignments[0], tg.explain("wer", prediction, reference)
+    (chunk, *_), score = (
+        jiwer.process_words(reference, prediction).alignments[0],
+        tg.explain("wer", prediction, reference),
+    )
     assert score.best.listings[0].rows[0] == ("insertion", "", " ".join(["um"] * chunk.hyp_end_idx))
     assert counts(score) == jiwers(jiwer.process_words(reference, prediction))
 

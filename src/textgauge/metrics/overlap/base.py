@@ -24,6 +24,7 @@ from textgauge.messages import SpecOption, Term
 from textgauge.text import limits
 from textgauge.text.answers.reasoning import may_hold_reasoning
 from textgauge.text.characters import compiled
+from textgauge.text.languages import BY_CHARACTER
 from textgauge.text.limits import Limit
 from textgauge.text.pairs import TextPairs
 from textgauge.text.scripts import script_of
@@ -55,6 +56,13 @@ _SAMPLED_EXAMPLES = 200
 UNSPLIT_PER_TOKEN = 6  # text that the user has segmented stays below this
 
 _TOKENS_PER_CHARACTER = 2  # at most: İ becomes two in lower case
+
+
+def tokenizer_for_language(lang: str) -> dict[str, Any]:
+    """The option `tokenize`, for a language that is written without spaces."""
+    if lang == "zh":
+        return {"tokenize": "zh"}
+    return {"tokenize": "char"} if lang in BY_CHARACTER else {}
 
 
 def tokenizer_term(rule: str) -> Term:

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from textgauge.arrays import Number
+from textgauge.arrays import Array
 from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, RawExplanation, Step, figure
@@ -27,11 +27,10 @@ from textgauge.grouping import grouped
 from textgauge.kernels.corpus_ngrams import NgramWeights, cosine
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.messages import SpecOption, WithoutAdvice, with_options
-from textgauge.metrics.overlap.base import empty_texts, runs_together, unsplit_scripts
+from textgauge.metrics.overlap.base import empty_texts, runs_together, tokenizer_for_language, unsplit_scripts
 from textgauge.metrics.overlap.explaining import ngram_matches
 from textgauge.text import captions, limits
 from textgauge.text.characters import CharClass
-from textgauge.text.languages import BY_CHARACTER
 from textgauge.text.offsets import Token
 from textgauge.text.pairs import TextPairs
 from textgauge.text.tokenizers import Tokenizer
@@ -82,7 +81,7 @@ def read_documents(path: str) -> Documents:
         table = read_table(path, Reading(path, finder.is_field, side="reference", takes_logs=True))
         columns = [table.columns[name] for name in ([table.sole] if table.sole else finder.need(table, "reference"))]
         key = None if table.sole else finder.column(table, "id") or finder.column(table, "input")
-    keys = as_keys(table.columns[key]) if key else [None] * len(table)
+    keys = as_keys(list(table.columns[key])) if key else [None] * len(table)
     found: list[tuple[str | int, str]] = []
     for row, cells in enumerate(zip(*columns, strict=True)):
         for text in chain.from_iterable(map(_references_in, cells)):
@@ -166,9 +165,7 @@ class Cider(WordMetric, MeanMetric):
 
     @classmethod
     def options_for_language(cls, lang: str) -> dict[str, Any]:
-        if lang == "zh":
-            return {"tokenize": "zh"}
-        return {"tokenize": "char"} if lang in BY_CHARACTER else {}
+        return tokenizer_for_language(lang)
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -273,6 +270,7 @@ class Cider(WordMetric, MeanMetric):
         return Against(reference, value, theirs, matches, counts, steps)
 
 
-def _length_penalty(ours: Number, theirs: Number) -> Number:
+def _length_penalty(ours: Array | int, theirs: Array | int) -> Array:
     """The canonical scorer counts bigrams, not words."""
-    return np.exp(-((np.maximum(ours, 1) - np.maximum(theirs, 1)) ** 2) / (2 * _SIGMA**2))
+    difference = np.maximum(ours, 1) - np.maximum(theirs, 1)
+    return np.asarray(np.exp(-(difference**2) / (2 * _SIGMA**2)))

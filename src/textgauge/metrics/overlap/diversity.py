@@ -22,13 +22,18 @@ from textgauge.errors import ExampleError, InputError
 from textgauge.kernels.corpus_ngrams import Repeats, count_repeats
 from textgauge.kernels.overlap import Wanted, count_overlap, ngram_total, ngrams
 from textgauge.messages import with_options
-from textgauge.metrics.overlap.base import EMPTY_REFERENCE, empty_texts, runs_together, unsplit_scripts
+from textgauge.metrics.overlap.base import (
+    EMPTY_REFERENCE,
+    empty_texts,
+    runs_together,
+    tokenizer_for_language,
+    unsplit_scripts,
+)
 from textgauge.stats.resampling import Units
 from textgauge.text import limits
 from textgauge.text.characters import CharClass
-from textgauge.text.languages import BY_CHARACTER
 from textgauge.text.pairs import TextPairs
-from textgauge.text.scripts import Script
+from textgauge.text.scripts import Census, Script
 from textgauge.text.tokenizers import Tokenizer
 
 NO_WORDS = "the text has no words, and would pass for one that is unlike all others"
@@ -78,9 +83,7 @@ class Diversity(WordMetric):
 
     @classmethod
     def options_for_language(cls, lang: str) -> dict[str, Any]:
-        if lang == "zh":
-            return {"tokenize": "zh"}
-        return {"tokenize": "char"} if lang in BY_CHARACTER else {}
+        return tokenizer_for_language(lang)
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -93,7 +96,7 @@ class Diversity(WordMetric):
     def rewritten(self, examples: Examples, change: Callable[[str], str]) -> Examples:
         return replace(examples, predictions=list(map(change, self.texts(examples).predictions)))
 
-    def _check_stretch(self, census: Any, script: Script, start: int, before: int) -> None:
+    def _check_stretch(self, census: Census, script: Script, start: int, before: int) -> None:
         try:
             super()._check_stretch(census, script, start, before)
         except ExampleError as error:
@@ -264,11 +267,11 @@ class SelfBleu(Diversity):
             Step("BP", "min(1, exp(1 − the nearest other length / the length))", filled, penalty),
             Step("BLEU", "BP × the geometric mean", f"{figure(penalty)} × ({precisions})^(1/{self.order})", value),
         ]
-        return RawExplanation(text, value, tokens, steps=steps, listings=self._shared(tokens_of=[text, *others]))
+        return RawExplanation(text, value, tokens, steps=steps, listings=self._shared([text, *others]))
 
-    def _shared(self, tokens_of: Sequence[str]) -> list[Listing]:
+    def _shared(self, texts: Sequence[str]) -> list[Listing]:
         """The first text's longest n-grams that others have too."""
-        ours, *others = map(self.tokenizer, tokens_of)
+        ours, *others = map(self.tokenizer, texts)
         for n in range(self.order, 0, -1):
             elsewhere = Counter(gram for text in others for gram in set(ngrams(text, n)))
             if rows := [

@@ -23,11 +23,18 @@ from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import THEIRS, Overlap
 from textgauge.kernels.pairwise import NUMBERS
 from textgauge.messages import with_options
-from textgauge.metrics.overlap.base import Costs, OverlapMetric, Size, empty_texts, measured, runs_together
+from textgauge.metrics.overlap.base import (
+    Costs,
+    OverlapMetric,
+    Size,
+    empty_texts,
+    measured,
+    runs_together,
+    tokenizer_for_language,
+)
 from textgauge.stats.intervals import Evidence
 from textgauge.text import limits
 from textgauge.text.characters import SETS, CharClass, compiled
-from textgauge.text.languages import BY_CHARACTER
 from textgauge.text.offsets import Token, Traced
 from textgauge.text.pairs import TextPairs
 from textgauge.text.scripts import is_segmented
@@ -147,7 +154,7 @@ class ErrorRate(OverlapMetric):
         counts, spelled = spelled_edits(prepared, self.tokenizer, self.watch, work.threads)
         numbers = counts.table[[THEIRS, *range(NUMBERS, NUMBERS + len(_KINDS))]].astype(np.int64)
         if not pairs.single:
-            nearest = pairs.best(-self.aggregate(numbers.T)["value"])
+            nearest = pairs.best(-self.aggregate(numbers.T.astype(np.float64))["value"])
             numbers, spelled = numbers[:, nearest], [spelled[pair] for pair in nearest.tolist()]
         values = np.empty((len(pairs), len(numbers) + 1), dtype=object, order="F")
         values[:, :-1] = numbers.T
@@ -209,7 +216,8 @@ class ErrorRate(OverlapMetric):
     def _against(self, reference: str, ours: list[Token]) -> Against:
         theirs = self._located(reference)
         found = edits([token.text for token in theirs], [token.text for token in ours])
-        matches, rows = [], []
+        matches = []
+        rows: list[tuple[str, list[str], list[str]]] = []
         for edit, is_hit in _aligned(found, len(theirs)):
             old = None if edit.theirs is None else theirs[edit.theirs]
             new = None if edit.ours is None else ours[edit.ours]
@@ -275,9 +283,7 @@ class Wer(ErrorRate):
 
     @classmethod
     def options_for_language(cls, lang: str) -> dict[str, Any]:
-        if lang == "zh":
-            return {"tokenize": "zh"}
-        return {"tokenize": "char"} if lang in BY_CHARACTER else {}
+        return tokenizer_for_language(lang)
 
     @property
     def tokenizer(self) -> Tokenizer:
