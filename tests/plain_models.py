@@ -71,3 +71,15 @@ def padded_perplexities(texts, batch_size=1, name=DISTILGPT2):
         totals = losses.view(len(rows), -1).double().sum(dim=1).tolist()
         perplexities += [math.exp(total / (len(row) - 1)) for total, row in zip(totals, rows, strict=True)]
     return perplexities
+
+
+def entailment_pair_by_pair(name, pairs):
+    """For each premise and hypothesis: entailment, contradiction."""
+    import torch
+
+    tokenizer, model = loaded(name, "AutoModelForSequenceClassification")
+    model.float()  # the checkpoint may be stored at half precision
+    wanted = [model.config.label2id[label] for label in ("entailment", "contradiction")]
+    with torch.inference_mode():
+        rows = [model(**tokenizer(*pair, return_tensors="pt")).logits[0].softmax(-1)[wanted].tolist() for pair in pairs]
+    return np.array(rows).reshape(-1, 2)

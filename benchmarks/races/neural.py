@@ -1,15 +1,28 @@
-"""BERTScore, MoverScore and perplexity on one thread, from lists of strings to each text's score, models loaded."""
+"""The metrics of local models on one thread, from lists of strings to each text's score, with the models loaded."""
 
 import math
 import os
 import random
+import time
 from collections.abc import Iterator
 from functools import cache
 
 import textgauge as tg
+from benchmarks.faithfulness import claims_of, ragtruth
 from benchmarks.harness import Peer, Race
-from tests.plain_models import DISTILBERT, DISTILGPT2, bert_score_peer, padded_perplexities, plain_mover_scores
+from tests.plain_models import (
+    DISTILBERT,
+    DISTILGPT2,
+    bert_score_peer,
+    entailment_pair_by_pair,
+    padded_perplexities,
+    plain_mover_scores,
+)
 from tests.shared import lines
+from textgauge.judge.rag.entailed_claims import ClaimChecker, SplitResponse
+from textgauge.judge.rag.evidence import Context
+from textgauge.judge.rag.faithfulness import DEFAULT_MODEL
+from textgauge.text.statements import statements_in
 
 FOLDER = "translation/wmt22.de-en"
 SYSTEMS = ("Online-W", "JDExploreAcademy", "Lan-Bridge", "LT22")
@@ -65,6 +78,26 @@ def perplexity(size: int) -> Race:
     )
 
 
+def faithfulness(size: int) -> Race:
+    rows = [*ragtruth("qa", held_out=False)[: size // 2], *ragtruth("summary", held_out=False)[: size // 2]]
+
+    def theirs() -> list[float]:
+        """The same claims and evidence, so the model gets the same pairs."""
+        checker = ClaimChecker(lambda pairs, report: entailment_pair_by_pair(DEFAULT_MODEL, pairs), overlap=True)
+        split = [
+            SplitResponse(statements_in(row.text, row.question), Context(row.contexts), row.question or "")
+            for row in rows
+        ]
+        return [claim.support for claims in checker.claims(split, lambda share: None) for claim in claims]
+
+    return Race(
+        f"Faithfulness, {size} responses",
+        lambda: [claim.support for claims in claims_of(rows) for claim in claims],
+        [Peer("transformers, a pair at a time", theirs, 2, tolerance=1e-4)],
+        clock=time.process_time,
+    )
+
+
 def races() -> Iterator[Race]:
     import torch
 
@@ -76,4 +109,5 @@ def races() -> Iterator[Race]:
     yield bertscore(SYSTEMS, 64, 2.5)
     yield moverscore(64)
     yield perplexity(96)
+    yield faithfulness(4)
     torch.set_num_threads(threads)
