@@ -8,6 +8,7 @@ from textgauge.errors import InputError, shown
 # What suites store. Every later version must still read each of these.
 SUITE = "textgauge.suite/1"
 CASE = "textgauge.case/2"
+FIRST_CASE = "textgauge.case/1"  # it has only the text of a reply, with any reasoning in it
 RUN = "textgauge.run/1"
 REPORT = "textgauge.report/1"
 MATRIX = "textgauge.matrix/1"

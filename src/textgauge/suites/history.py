@@ -47,7 +47,8 @@ def _folded(text: str) -> str:
 
 
 def _searchable(outcome: Outcome) -> str:
-    values = (record[name] for record in outcome.records for name in _SEARCHED)
+    lines: Sequence[Mapping[str, Any]] = outcome.records
+    values = (line[name] for line in lines for name in _SEARCHED)
     return _folded("\n".join(dict.fromkeys(as_text(value) for value in values if value is not None)))
 
 
@@ -397,5 +398,5 @@ def _looks_whole(path: Path, cases: int) -> bool:
             end = file.read()
     except OSError:
         return False
-    records = end.count(f'{{"format": "{versions.CASE.partition("/")[0]}/'.encode())
+    records = sum(end.count(f'{{"format": "{name}"'.encode()) for name in (versions.FIRST_CASE, versions.CASE))
     return end.rstrip().endswith(b"}") and records >= (1 if start else cases)

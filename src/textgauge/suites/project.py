@@ -225,7 +225,7 @@ class _Reader:
         self.folder = folder
         self.spellings: dict[str, str] = {}  # of the keys that the file has in the singular
 
-    def place(self, steps: Steps) -> str:
+    def place(self, steps: Steps = ()) -> str:
         return self.document.place([self.spellings.get(str(steps[0]), steps[0]), *steps[1:]] if steps else ())
 
     def settings(self) -> dict[str, Any]:

@@ -143,7 +143,7 @@ def _faults(case: Case, conversation: Conversation) -> Iterator[CheckRecord]:
     if fault:
         yield CheckRecord(check="tools", passed=False, reason=fault, value=None)
     if stop:
-        yield CheckRecord(**stop, value=None)
+        yield CheckRecord(check=stop["check"], passed=stop["passed"], reason=stop["reason"], value=None)
     if case.script and reply.complete and not (fault or stop):
         reached = len(conversation.exchanges)
         if any(turn.checks for turn in case.script.turns[reached:]):
@@ -182,7 +182,7 @@ def _record(
     if not reply.complete:
         outcomes.append(None)
         reasons.append(reply.error or reply.status)
-    record: Record = {
+    record: Record = {  # type: ignore[typeddict-item]  # mypy wants the optional keys beside a ** too
         "format": versions.CASE,
         "suite": case.suite,
         "id": case.id,

@@ -142,7 +142,7 @@ def _function_of(tool: Any, locate: Locate) -> dict[str, Any]:
     return entry.model_dump(exclude_none=True)
 
 
-def _check_parameters(schema: Mapping[str, Any], locate: Locate) -> None:
+def _check_parameters(schema: dict[str, Any], locate: Locate) -> None:
     from jsonschema import Draft202012Validator, SchemaError, validators
 
     try:

@@ -58,6 +58,9 @@ def _add_suite(root: Element, name: str, report: Mapping[str, Any], outcomes: It
     properties = SubElement(suite, "properties")
     for key in ("prompt_version", "model"):
         SubElement(properties, "property", name=key, value=_text(report[key] or ""))
+    for key, label in (("pass_at_k", "pass@"), ("all_pass_at_k", "pass^")):
+        for k, chance in report["summary"].get(name, {}).get(key, {}).items():
+            SubElement(properties, "property", name=label + k, value=_text(chance["value"]))
     SubElement(properties, "property", name="gate", value="passed" if report["gate"]["passed"] else "failed")
     return suite
 
