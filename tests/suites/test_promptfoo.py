@@ -74,6 +74,7 @@ def test_what_is_lost_is_named_and_never_passes(cli, convert):
     lost = [
         {"type": "javascript", "value": "output.length > 0"},
         {"type": "not-moderation"},
+        {"type": "is-json", "value": {"type": "nonsense"}},
         sound | {"transform": "output.trim()"},
         {"type": "python", "value": "not python ("},
         {"type": "contains", "value": "{{ text.length }}"},
@@ -84,10 +85,10 @@ def test_what_is_lost_is_named_and_never_passes(cli, convert):
     said = convert(tests=[*tests, "file://more.js"], sharing=True, providers=["echo", "exec: ./bot"])
     for words in ("javascript 'output.length > 0'", "not-moderation", "transform", "not valid Python", "threshold"):
         assert words in said
-    for words in ("sharing", "exec: ./bot", "these tests", "11 will fail", "promptfooconfig.yaml:"):
+    for words in ("sharing", "exec: ./bot", "these tests", "13 will fail", "promptfooconfig.yaml:"):
         assert words in said
     assert "sharing" in Path("evaluation/import_notes.txt").read_text()
-    assert [case["passed"] for case in cases()] == [False] * 11 + [True]
+    assert [case["passed"] for case in cases()] == [False] * 13 + [True]
     assert (cli("run").status, "exists already" in cli("import", "pf").error) == (1, True)
 
 

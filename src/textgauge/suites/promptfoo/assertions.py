@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import regex
+from jsonschema import SchemaError
+from jsonschema.validators import validator_for
 
 from textgauge.core import registry
 from textgauge.data.documents import parse_yaml, scalar_value
@@ -193,6 +195,10 @@ class Checks:
             schema = None
         if not isinstance(schema, dict):
             raise UnconvertibleError("its value is not a JSON Schema.")
+        try:
+            validator_for(schema).check_schema(schema)
+        except SchemaError as error:
+            raise UnconvertibleError(f"its schema is not valid: {error.message}.") from None
         if assertion.kind == "is-json" and not assertion.negated:  # our `schema` alone would allow a code fence
             return [{"schema": schema}, {"regex": "^(?!```)", "name": "no code fence"}]
         return [{"python": self.adapters.use(assertion.kind.replace("-", "_")), "expected": schema}]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -163,10 +163,10 @@ class _Converter:
         for node in map(self.source.config.at, _RUN_OPTIONS):
             used = ["grader", "showProgressBar"]
             for key, value in node.mapping().items():
-                if setting := _run_setting(key, value):
+                if (setting := _run_setting(key, value)) or value == 0:  # such as no delay
                     settings |= setting
                     used.append(key)
-            self.source.lose_others(replace(node, value=node.mapping()), used)
+            self.source.lose_others(node, used)
         return settings
 
 

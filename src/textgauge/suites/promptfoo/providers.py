@@ -30,6 +30,7 @@ _OPTIONS = {
     "apiKeyEnvar": "api_key_env",
     "apiVersion": "api_version",
 }
+_ONLY_FOR = {"seed": ("openai", "azure"), "apiVersion": ("azure",)}
 _SENT_AS_THEY_ARE = ("response_format", "tool_choice", "presence_penalty", "frequency_penalty", "top_k", "thinking")
 # Hosts that speak OpenAI's protocol, each with its address and the variable of its key.
 _COMPATIBLE = {
@@ -116,7 +117,8 @@ class Providers:
         if own not in ("openai", "azure", "anthropic") or not name:
             raise UnconvertibleError("textgauge's manual, under Models, says how to reach others.")
         settings = config.mapping()
-        options |= {_OPTIONS[key]: value for key, value in settings.items() if key in _OPTIONS}
+        taken = [key for key in _OPTIONS if own in _ONLY_FOR.get(key, [own])]
+        options |= {_OPTIONS[key]: value for key, value in settings.items() if key in taken}
         if host := settings.get("apiHost"):
             options["base_url"] = f"https://{host}" + ("/v1" if own == "openai" else "")
         if kind == "responses":
@@ -128,7 +130,7 @@ class Providers:
         options |= {"extra": extra | config.at("passthrough").mapping(), "headers": self._headers(config.at("headers"))}
         handled = ("apiHost", "inputCost", "outputCost", "cost", "passthrough", "headers", "apiKey")
         tools = () if own == "anthropic" else ("tools",)
-        self.source.lose_others(config, (*_OPTIONS, *_SENT_AS_THEY_ARE, *handled, *tools))
+        self.source.lose_others(config, (*taken, *_SENT_AS_THEY_ARE, *handled, *tools))
         if found := _ENVIRONMENT.fullmatch(str(settings.get("apiKey"))):
             options["api_key_env"] = found[1]
         elif settings.get("apiKey"):
@@ -147,6 +149,10 @@ class Providers:
             lambda found: "{input}" if found[1] == "prompt" else f"{{{found[1]}}}",
             json.dumps(self._without_keys(config.at("body"))),
         )
+        if "input" in PLAIN_VARIABLE.findall(json.dumps(settings["body"])):
+            self.source.change(
+                config.at("body"), "the variable input", "in a body, it now stands for the whole prompt."
+            )
         if re.search(r"\{\{|\{%", body):
             raise UnconvertibleError("its body has a template with more than names in it.")
         options = {"body": json.loads(body), "headers": self._headers(config.at("headers"))}

@@ -37,12 +37,15 @@ def spelled(value: Any) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def _dump(value: Any, indent: int | None = None) -> str:
+    separators = None if indent else (",", ":")
+    return json.dumps(value, ensure_ascii=False, indent=indent, separators=separators, default=str)
+
+
 @cache
 def _compiled(text: str) -> Template:
     environment = ImmutableSandboxedEnvironment(undefined=_Missing, finalize=spelled, keep_trailing_newline=True)
-    environment.filters["dump"] = lambda value, indent=None: json.dumps(
-        value, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":")
-    )
+    environment.filters["dump"] = _dump
     environment.filters["load"] = json.loads
     return environment.from_string(text)
 
