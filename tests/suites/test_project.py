@@ -62,6 +62,7 @@ def test_a_flag_overrides_a_key(cli, project, write):
     assert [row["passed"] for row in json.loads(cli("run").out)["cells"]] == [6, 0]
     report = cli("run", "--model", "a", "--repeats", 3).json
     assert (report["model"], report["model_name"], report["repeats"]) == ("python:app.py:loud", "a", 3)
+    assert "choose from a, b" in cli("run", "--model", "c").error
     write("out.jsonl", [{"id": f"c{number}", "output": f"Q{number}"} for number in range(6)])
     assert cli("run", "--outputs", "out.jsonl", "-o", "report.md").status == 0
     assert Path("report.md").read_text().startswith("#")

@@ -66,6 +66,13 @@ def test_a_matrix_has_an_item_for_each_cell(project, server, write):
     assert server.prompts == ["q0", "Say q0"]
 
 
+def test_a_folder_of_the_projects_suites(cli):
+    cli("init")
+    done, items = run_pytest("evaluation/test_cases", "evaluation/agent", "evaluation/prompts", "-k", "adversarial")
+    assert (done.returncode, {"support/pressure", "cancellations/refund"} <= items.keys()) == (0, True), done.stdout
+    assert "support/delivery" not in items
+
+
 def test_a_malformed_project_is_a_collection_error(project, server):
     project("repeets: 2")
     done, _ = run_pytest("textgauge.yaml")

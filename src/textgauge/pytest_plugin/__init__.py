@@ -1,5 +1,6 @@
 """The pytest plug-in. pytest loads it in every project, so it imports and collects nothing until it is asked to."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -25,9 +26,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "textgauge: a case of a textgauge suite.")
     setting = config.getini("textgauge_project")
-    has_paths = config.args_source == pytest.Config.ArgsSource.ARGS
-    if not (config.getoption("textgauge") or (setting and not has_paths)):
+    if not (config.getoption("textgauge") or (setting and not _has_paths(config))):
         return
+    from textgauge.pytest_plugin.items import lists
     from textgauge.suites.project import find_project
 
     found = find_project(config.invocation_params.dir) or find_project(config.rootpath)
@@ -35,8 +36,30 @@ def pytest_configure(config: pytest.Config) -> None:
     if path is None or not path.is_file():
         raise pytest.UsageError(f"there is no {path or _PROJECT_NAMES[0]}; `textgauge init` writes one.")
     config.stash[_PROJECT] = path
-    if not any(Path(argument.partition("::")[0]).absolute() == path for argument in config.args):
+    named = [Path(argument.partition("::")[0]).absolute() for argument in config.args if _has_paths(config)]
+    if not any(other == path or (lists(path, other) and not _has_python_tests(other, config)) for other in named):
         config.args.append(str(path))
+
+
+def _has_paths(config: pytest.Config) -> bool:
+    return bool(config.getoption("file_or_dir"))
+
+
+def _has_python_tests(path: Path, config: pytest.Config) -> bool:
+    return path.suffix == ".py" or any(any(path.rglob(name)) for name in config.getini("python_files"))
+
+
+@pytest.hookimpl(optionalhook=True)  # from pytest 8
+def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """A folder of a project's suites, if the command line names it and it has no tests in Python."""
+    if not (_has_paths(parent.config) and parent.session.isinitpath(path)):
+        return None
+    near = (folder / inner / name for folder in path.parents for inner in ("", "evaluation") for name in _PROJECT_NAMES)
+    if not any(map(os.path.isfile, near)) or _has_python_tests(path, parent.config):
+        return None
+    from textgauge.pytest_plugin.items import collector_of
+
+    return collector_of(path, parent, is_project=False)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -26,12 +26,25 @@ def collector_of(path: Path, parent: pytest.Collector, *, is_project: bool) -> "
     project = path if is_project else next(filter(None, map(find_project, path.parents)), None)
     if project is None and not parent.config.getoption("textgauge_model"):
         return None
+    if path.is_dir() and not (project and lists(project, path)):
+        return None
     if not parent.config.pluginmanager.has_plugin(_Durations.name):
         parent.config.pluginmanager.register(_Durations(), _Durations.name)
     return CaseFile.from_parent(parent, path=path, project=project)
 
 
+def lists(project: Path, path: Path) -> bool:
+    """Whether the path is among the project's suites."""
+    try:
+        suites = Project.read(project).settings.get("suites", ())
+    except TextgaugeError:
+        return False  # a broken project must not fail a pytest that only passes by
+    return any(path.resolve().is_relative_to(Path(suite).resolve()) for suite in suites)
+
+
 class CaseFile(pytest.File):
+    """A project file, a suite, or a folder of suites."""
+
     def __init__(self, *, project: Path | None, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.project = project
@@ -62,7 +75,7 @@ class CaseFile(pytest.File):
         for cell, runner in enumerate(runners):
             ending = f"[{label_of(runner)}]" if len(runners) > 1 else ""
             for case in (case for suite in runner.plan.suites for case in suite.cases):
-                name = f"{case.suite}/{case.id}" if self.path == self.project else case.id
+                name = f"{case.suite}/{case.id}" if self.path == self.project or self.path.is_dir() else case.id
                 yield CaseItem.from_parent(self, name=one_line(name + ending), cell=cell, case=case)
             if has_own_verdict(vars(runner.gate), runner.baseline is not None):
                 yield CaseItem.from_parent(self, name=one_line(f"textgauge {GATE}{ending}"), cell=cell, case=None)

@@ -5,7 +5,7 @@ Files are read again only when they change.
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -135,15 +135,17 @@ def _time(text: str) -> str:
     return text
 
 
-class _Shape(BaseModel):
+class Shape(BaseModel):
+    """What is read back from a stored file must have these types exactly."""
+
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
 
 
-class _Named(_Shape):
+class _Named(Shape):
     name: str
 
 
-class Started(_Shape):
+class Started(Shape):
     """run.json"""
 
     timestamp: Annotated[str, AfterValidator(_time)]
@@ -157,7 +159,7 @@ class Started(_Shape):
     prompts: dict[str, str] = {}
 
 
-class _Tally(_Shape):
+class _Tally(Shape):
     passed: Count
     failed: Count
     errors: Count
@@ -166,19 +168,19 @@ class _Tally(_Shape):
     interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
 
 
-class _Gate(_Shape):
+class _Gate(Shape):
     passed: bool
     reasons: list[str]
 
 
-class _Cost(_Shape):
+class _Cost(Shape):
     system: float | None
     per_1000_cases: float | None
     judge: float | None
     spent: float | None
 
 
-class Finished(_Shape):
+class Finished(Shape):
     """report.json"""
 
     overall: _Tally
@@ -188,13 +190,13 @@ class Finished(_Shape):
     warnings: list[str]
 
 
-class _Verdict(_Shape):
+class _Verdict(Shape):
     check: str
     passed: bool | None
     reason: str
 
 
-class Asked(_Shape):
+class Asked(Shape):
     """A line of cases.jsonl."""
 
     suite: str
@@ -212,14 +214,14 @@ class Asked(_Shape):
     tokens: Count | None
 
 
-Shape = TypeVar("Shape", bound=_Shape)
+Content = TypeVar("Content", bound=Shape)
 
 
 def damaged(place: str, detail: str = "") -> InputError:
     return InputError(f"this file is damaged{f': {detail}' * bool(detail)}.", place=place, fix="copy the run again.")
 
 
-def checked(shape: type[Shape], content: Any, place: str) -> Shape:
+def checked(shape: type[Content], content: Any, place: str) -> Content:
     try:
         return shape.model_validate(content)
     except ValidationError as error:
@@ -384,7 +386,7 @@ def _file(path: Path) -> Path:
     return path
 
 
-def checked_document(path: Path, format: str, shape: type[Shape]) -> tuple[dict[str, Any], Shape]:
+def checked_document(path: Path, format: str, shape: type[Content]) -> tuple[dict[str, Any], Content]:
     content = Document.read(_file(path), limit=REPORT_NESTING).content
     versions.check_format(content, format, str(path))
     return content, checked(shape, content, str(path))

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from textgauge.core import registry
 from textgauge.core.examples import Examples
@@ -27,7 +27,7 @@ from textgauge.results import Presentable
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.ranking import Standing, rank
 from textgauge.suites.gate import save_baseline
-from textgauge.suites.history import checked_document
+from textgauge.suites.history import Shape, checked_document
 from textgauge.suites.runner import Runner, SuiteRun
 from textgauge.suites.stored import Stored, cell_label, now, read_cells, read_stored, write_document
 from textgauge.suites.summary import LEVEL
@@ -37,16 +37,12 @@ _FORMAT_NAME = versions.MATRIX.partition("/")[0]
 _PASSED = {"passed": True, "failed": False, "error": None}
 
 
-class _Shape(BaseModel):
-    model_config = ConfigDict(strict=True, allow_inf_nan=False)
-
-
-class PassRate(_Shape):
+class PassRate(Shape):
     accuracy: float | None = None
     interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
 
 
-class CheckMean(_Shape):
+class CheckMean(Shape):
     mean: float | None
     interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
     percent: bool
@@ -56,7 +52,7 @@ class SuiteFigures(PassRate):
     metrics: dict[str, CheckMean]
 
 
-class Decision(_Shape):
+class Decision(Shape):
     passed: bool
     exit_status: int
     reasons: list[str]
@@ -80,12 +76,12 @@ class Row(PassRate):
     cost_per_1000_cases: float | None = None
     judge_cost: float | None = None
     p95_latency: float | None = None
-    summary: dict[str, SuiteFigures] = {}  # by suite
+    summary: dict[str, SuiteFigures] = Field(default_factory=dict)  # by suite
     baseline: str | None = None  # the headline of the test against it
     gate: Decision
 
 
-class MatrixReport(_Shape):
+class MatrixReport(Shape):
     timestamp: str
     level: float
     repeats: int
@@ -164,7 +160,7 @@ class MatrixRunner:
 
     def estimate(self) -> dict[str, Any]:
         """As `Runner.estimate`, in all and for each cell."""
-        cells = [{"cell": label_of(runner)} | runner.estimate() for runner in self.runners]
+        cells: list[dict[str, Any]] = [{"cell": label_of(runner)} | runner.estimate() for runner in self.runners]
         usages = [Usage(**{name: cell[name] for name in Usage().to_dict()}) for cell in cells]
         total = sum(usages, Usage())
         warnings = [*self.warnings, *(warning for cell in cells for warning in cell["warnings"])]
@@ -237,7 +233,7 @@ class MatrixRunner:
         try:
             create_private_folder(results)
             paths = (results / (stamp + (f"z{number:02}" if number else "") + _FILE_ENDING) for number in count())
-            path = next(filter(create_private_file, paths))
+            path: Path = next(filter(create_private_file, paths))
             write_document(path, report)
         except (OSError, InputError) as error:  # the calls are paid for, so the report must still come out
             report["warnings"].append(f"the matrix was not stored: {error}")

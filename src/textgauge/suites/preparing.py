@@ -100,7 +100,7 @@ def prepare_cells(
         suites=list(suites) if isinstance(suites, Iterator) else suites,
         other_files=[Path(path) for path in others if isinstance(path, str | os.PathLike) and os.path.exists(path)],  # noqa: PTH110
         files=Files(encoding, sheet),
-        judges=list(judge) if isinstance(judge, list | tuple) else [] if judge is None else [judge],
+        judges=list(judge) if isinstance(judge, Sequence) and not isinstance(judge, str) else [judge] if judge else [],
         filters={"tags": _names(tags), "categories": _names(categories)},
         outputs=outputs,
         repeats=repeats,

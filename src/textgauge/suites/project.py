@@ -26,7 +26,7 @@ PLURALS = {"model": "models", "prompt": "prompts", "tag": "tags", "category": "c
 
 _PATHS = ("outputs", "baseline", "save_baseline", "results", "junit", "markdown", "output", "cache")
 # Keys that say something of the project's own suites, and would only mislead for others.
-_OF_ITS_SUITES = ("outputs", "encoding", "sheet", "tags", "categories", "baseline", "max_regressions")
+_OF_ITS_SUITES: tuple[str, ...] = ("outputs", "encoding", "sheet", "tags", "categories", "baseline", "max_regressions")
 _OF_ITS_SUITES += ("save_baseline", "accept")
 # A flag for one of each group sets aside the file's keys for all of it.
 _RIVALS = (("models", "outputs"), ("format", "output"))
@@ -185,6 +185,8 @@ class Project:
             named = {item.name: item for item in self.settings.get(key, ()) if isinstance(item, Named)}
             items = [given[key]] if isinstance(given[key], str) else given[key]
             if isinstance(items, list | tuple):
+                if key == "models" and named:
+                    _check_names(items, named)
                 given[key] = [named.get(item, item) if isinstance(item, str) else item for item in items]
         chosen = [given[key] for key in ("suites", "prompts", "outputs") if key in given]
         some_suites = "suites" in given and "suites" in own and "baseline" not in given
@@ -204,6 +206,13 @@ class Project:
         return not own or all(
             isinstance(path, str | Path) and any(map(Path(path).resolve().is_relative_to, own)) for path in named
         )
+
+
+def _check_names(models: Sequence[Any], names: Mapping[str, Named]) -> None:
+    """The word is not quoted, in case a key was pasted in its place."""
+    for model in models:
+        if isinstance(model, str) and ":" not in model and model not in names:
+            raise InputError("the project has no model of this name.", place="model", fix=suggest(model, names))
 
 
 def _value(item: Any) -> Any:

@@ -88,6 +88,11 @@ def _nodes_in(source: Source, path: Path, sheet: str | None) -> Iterator[Located
         yield from (in_row(table, row, value) for row, value in enumerate(values))
     elif suffix in TABLE_SUFFIXES:
         table = source.table(path, sheet)
+        whole = Located(None, lambda _: str(path))
+        for warning in table.warnings:
+            source.change(whole, "this table", warning)
+        for name in (name for name in table.columns if name.strip().startswith("_expected")):
+            source.change(whole, f"the column {name}", "with one underscore, it is a variable and not an assertion.")
         columns = {name: table.cells(name, optional=True) for name in table.columns}
         for row in range(len(table)):
             yield in_row(table, row, _test_of_row({name: spelled(cells[row]) for name, cells in columns.items()}))

@@ -175,12 +175,13 @@ def _run_setting(key: str, value: Any) -> dict[str, Any]:
         return {"cache": value}
     if type(value) is not int or value < 1:
         return {}
-    return {
+    settings: dict[str, dict[str, Any]] = {
         "maxConcurrency": {"concurrency": value},
         "repeat": {"repeats": value},
         "timeoutMs": {"timeout": value / 1000},
         "delay": {"requests_per_minute": max(60_000 / value, 0.001)},
-    }.get(key, {})
+    }
+    return settings.get(key, {})
 
 
 def _described(test: Test) -> dict[str, Any]:

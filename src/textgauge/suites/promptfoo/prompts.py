@@ -105,6 +105,9 @@ def convert_prompt(source: Source, template: Template, tests: Sequence[Test], nu
         return None
     written = _messages(template, template.text) or [{"role": "user", "content": template.text}]
     values = variables_of(tests)
+    given = {name for test in tests for name in test.variables}
+    for name in sorted(set(PLAIN_VARIABLE.findall(template.text)) - given if "{%" not in template.text else ()):
+        source.change(template.node, f"the variable {name}", "no test has it, so it is empty, as in promptfoo.")
     drafts = [_draft(message["content"], values[0]) for message in written] if len(written) == len(chats[0]) else []
     messages: list[dict[str, str]] = []
     fields: list[dict[str, str]] = [{} for _ in tests]

@@ -87,7 +87,8 @@ class Providers:
     def judge(self, node: Located) -> str | None:
         """A grader may be given for each kind of model, of which only the one for text matters."""
         is_by_kind = isinstance(node.value, dict) and "text" in node.value
-        return (model := self.model(node.at("text") if is_by_kind else node)) and model.spec
+        model = self.model(node.at("text") if is_by_kind else node)
+        return model.spec if model else None
 
     def _spec(self, identifier: str, node: Located, config: Located) -> str:
         scheme, _, rest = identifier.partition(":")
@@ -123,7 +124,7 @@ class Providers:
             options["base_url"] = f"https://{host}" + ("/v1" if own == "openai" else "")
         if kind == "responses":
             options["api"] = "responses"
-        prices = [settings.get(key, settings.get("cost")) for key in ("inputCost", "outputCost")]
+        prices: list[Any] = [settings.get(key, settings.get("cost")) for key in ("inputCost", "outputCost")]
         if all(type(price) in (int, float) for price in prices):  # for one token
             options["input_price"], options["output_price"] = (round(price * 1e6, 9) for price in prices)
         extra = {key: self.source.resolved(config.at(key)).value for key in _SENT_AS_THEY_ARE if key in settings}

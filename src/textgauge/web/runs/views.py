@@ -8,6 +8,7 @@ from textgauge.models.chat import as_text
 from textgauge.render.blocks import Cell, Highlighted, Number, Table
 from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.reports.suites.changes import cost_changes, describe_test, score_changes
+from textgauge.reports.suites.costs import amount
 from textgauge.reports.suites.history import (
     Data,
     attempts,
@@ -62,6 +63,11 @@ def _rate(figures: Data | None) -> dict[str, str] | None:
     return {"figure": rate.figure(None) + "%" * (rate.value is not None), "range": rate.range(None)}
 
 
+def _cost(cost: Data | None) -> str | None:
+    known = cost and cost["per_1000_cases"] is not None
+    return f"{amount(cost['per_1000_cases'])} per 1,000 cases" if cost and known else None
+
+
 def history(entries: list[Entry], suite: str | None, model: str | None, page: int) -> dict[str, Any]:
     runs, suites = chosen_runs(entries, suite, model)
     listed, paging = paged(runs, page)
@@ -77,15 +83,19 @@ def history(entries: list[Entry], suite: str | None, model: str | None, page: in
             "charts": write_blocks(charts),
             "uncharted": suites[_MOST_CHARTS:],
             "rates": [_rate(figures_of(run, suite)) for run in listed],
+            "costs": [_cost(run["cost"]) for run in listed],
         },
     }
 
 
 def _previous(entry: Entry, entries: list[Entry]) -> str | None:
-    """The latest earlier run that has one of its suites."""
+    """The latest earlier run that has one of its suites; for a cell of a matrix, its own model's if there is one."""
     names = [each.name for each in entries]
     earlier = entries[names.index(entry.name) + 1 :] if entry.name in names else []
-    return next((each.name for each in earlier if each.finished and set(each.suites) & set(entry.suites)), None)
+    alike = [other for other in earlier if other.finished and set(other.suites) & set(entry.suites)]
+    name = entry.started and entry.started.model_name
+    of_model = [other for other in alike if name and other.started and other.started.model_name == name]
+    return next((other.name for other in of_model or alike), None)
 
 
 def report(entry: Entry, run: OpenRun, entries: list[Entry]) -> dict[str, Any]:

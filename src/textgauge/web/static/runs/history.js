@@ -43,9 +43,9 @@ function outcome(run, rate) {
   ];
 }
 
-function row(run, rate) {
+function row(run, rate, cost) {
   const title = run.timestamp ? [el("bdi", {}, run.prompt_version), ` · ${when(run.timestamp)}`] : [run.run];
-  const facts = run.timestamp ? [run.model ?? "recorded outputs", run.suites.join(", "), chosenBy(run)] : [];
+  const facts = run.timestamp ? [run.model_name ?? run.model ?? "recorded outputs", run.suites.join(", "), chosenBy(run), cost] : [];
   const box = { type: "checkbox", value: run.run, "aria-label": `Compare ${run.run}`, "data-place": `tick ${run.run}` };
   const link = { href: runLink(run.run, { suite: address().suite }), title: run.run, "data-place": `open ${run.run}` };
   return el(
@@ -65,12 +65,12 @@ function draw(answer) {
   $("#none").hidden = !empty;
   $("#some").hidden = empty;
   offer($("#filters"), answer.choices);
-  const { charts, uncharted, rates } = answer.html;
+  const { charts, uncharted, rates, costs } = answer.html;
   show($("#charts"), charts);
   $("#uncharted").textContent = uncharted.length ? `Choose a suite above to see the chart of ${uncharted.join(", ")}.` : "";
   $("#count").textContent = counted(answer.n, "run");
   const place = document.activeElement.dataset.place;
-  $("#runs").replaceChildren(...answer.runs.map((run, at) => row(run, rates[at])));
+  $("#runs").replaceChildren(...answer.runs.map((run, at) => row(run, rates[at], costs[at])));
   if (place) $$("[data-place]").find((each) => each.dataset.place === place)?.focus();
   drawTicks();
   drawPager(answer);
