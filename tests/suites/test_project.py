@@ -145,3 +145,16 @@ def test_a_project_cannot_send_a_hidden_file_by_itself(cli, project, server, wri
     project("suites: [s.json]", f"models: '{server.model()}'", "prompts: .private/p.txt")
     assert ("would send .private/p.txt" in cli("run").error, server.calls) == (True, [])
     assert cli("run", "--prompt", ".private/p.txt").status == 0
+
+
+def test_the_projects_judge_also_plays_the_user_in_every_cell(cli, write, server):
+    cases = [{"id": number, "simulated_user": {"goal": f"Goal {number}", "max_turns": 3}} for number in range(12)]
+    write("s.json", json.dumps({"checks": [{"assert": "is polite"}], "test_cases": cases}))
+    write("app.py", "def one(said):\n    return 'One.'\n\ndef two(said):\n    return 'Two.'\n")
+    judge = server.model(options="input_price=1,output_price=1")
+    models = "models: ['python:app.py:one', 'python:app.py:two']"
+    write("textgauge.yaml", ["suites: s.json", models, f"judge: '{judge}'", "concurrency: 2", "retries: 0"])
+    server.script = lambda call: '{"pass_reasoning": "It is.", "pass": true}'
+    cells = cli("run", "--no-cache", "-f", "json").json["cells"]
+    assert [(row["passed"], row["cost"]) for row in cells] == [(12, None), (12, None)]
+    assert [row["judge_cost"] for row in cells] == pytest.approx([12 * (3 + 1) * 15e-6] * 2)

@@ -1,6 +1,7 @@
 """Everything that a run will ask and check, found sound before the first call."""
 
 import asyncio
+import copy
 import hashlib
 import json
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
@@ -17,7 +18,7 @@ from textgauge.grouping import grouped
 from textgauge.judge.model_graded import ModelGraded
 from textgauge.messages import Option
 from textgauge.models.budget import Usage, stand_in
-from textgauge.models.chat import Options, Request, assistant_message
+from textgauge.models.chat import Options, Provider, Request, assistant_message
 from textgauge.models.client import Batch, Client
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.function import FunctionCheck
@@ -257,8 +258,10 @@ def _user_clients(cases: Iterable[Case], system: Client) -> dict[int, Client]:
                 f'case "{case.id}" has a simulated user, but no model to play it.', place=case.place(), fix=fix
             )
         name = user.model if isinstance(user.model, str) else id(user.model)
+        # The project's judge closes its provider after each batch, while conversations still go on.
+        model = copy.copy(user.model) if isinstance(user.model, Provider) else user.model
         try:
-            clients[id(user.model)] = by_name[name] = by_name.get(name) or Client(user.model, budget=system.budget)
+            clients[id(user.model)] = by_name[name] = by_name.get(name) or Client(model, budget=system.budget)
         except InputError as error:
             cause = f'the simulated user of case "{case.id}": ' + error.cause
             raise InputError(cause, place=case.place(), fix=error.fix) from None
