@@ -1,6 +1,7 @@
 """Scripted turns, simulated users, recorded conversations, and the figures over repeats."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,22 @@ def test_a_prompt_wraps_the_first_turn_and_an_application_gets_the_messages(serv
     with pytest.raises(tg.InputError, match="a place for only the last"):
         talk(server.url + ',body={"q": "{input}"}', turns=TURNS)
     assert len(server.calls) == 2
+
+
+def test_an_application_gets_back_only_the_calls_that_have_results():
+    seen = []
+    calls = [{"name": "listed"}, {"name": "answered", "id": "c1", "result": "r"}]
+    (case,) = talk(lambda asked: seen.append(asked) or shout(asked) | {"tool_calls": calls}, turns=TURNS[:2]).cases
+    assert [message["role"] for message in seen[1]] == ["user", "assistant", "tool", "assistant", "user"]
+    assert ("listed" in json.dumps(seen[1]), len(case["tool_calls"])) == (False, 4)
+
+
+def test_a_matrix_gives_each_cells_figures_over_repeats(cli, write):
+    write("app.py", "def loud(asked):\n    return 'ONE' if asked == 'one' else 'TWO'\n\n\nquiet = str\n")
+    suite = write("s.json", json.dumps([{"id": 1, "turns": TURNS}]))
+    command = ["run", suite, "--model", "python:app:loud", "--model", "python:app:quiet", "--repeats", 2]
+    assert "pass^k" in cli(*command).out
+    assert [cell["pass_at_k"]["2"]["value"] for cell in json.loads(cli(*command, "-f", "json").out)["cells"]] == [1, 0]
 
 
 def test_what_is_forbidden_is_forbidden_in_every_turn():
@@ -152,6 +169,12 @@ def test_a_malformed_turn_is_reported_with_its_line(cli, write, server, written,
     suite = write("s.yaml", f"- id: 1\n  checks: [{{contains: x}}]\n  {written}\n")
     message = cli("run", suite, "--model", server.model()).error
     assert (f"s.yaml:{line}" in message, words in message, server.calls) == (True, True, []), message
+
+
+def test_a_plain_cases_record_stays_small():
+    """One key more would add 50 MB to a run of 100,000 cases."""
+    (record,) = talk(shout, input="a", expected="A").cases
+    assert sys.getsizeof(record) < sys.getsizeof(dict(record.items())) / 2
 
 
 def test_a_run_with_turns_is_checked_again_as_it_was():

@@ -21,14 +21,15 @@ class Journal:
         self.trusts_code = trusts_code
         self.kept = 0  # replies written by this process
         self.needs_trust = False  # some of them would be used again only with `trusts_code`
-        self._asked: Counter[str] = Counter()
+        self._asked: Counter[int] = Counter()
         self._lock = threading.Lock()
 
     def entry(self, key: str) -> str:
         """A request that is made again gets an entry of its own, or the journal would be a cache."""
         with self._lock:
-            self._asked[key] += 1
-            return key if self._asked[key] == 1 else f"{key}/{self._asked[key]}"
+            digest = hash(key)  # a third of the key's size, which counts in a large run
+            self._asked[digest] += 1
+            return key if self._asked[digest] == 1 else f"{key}/{self._asked[digest]}"
 
     def advice(self, fix: str | None, kept: str, resume: bool | None) -> Message:
         """An error's fix, then what is `kept`, then how to go on."""

@@ -2,9 +2,9 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, zip_longest
 from typing import Any
 
 from textgauge.data.conversations import Message, ToolCall, attachments, text_of
@@ -173,7 +173,7 @@ class Dialogue:
                     failed = {} if result.complete else {"is_error": True}
                     added.append({"role": "tool", "tool_call_id": call.id, "content": result.text, **failed})
                     seconds_in_tools += result.latency or 0
-        self._request = replace(request, messages=[*request.messages, *added], data=None)
+        self._request = replace(request, messages=[*request.messages, *_to_pass_on(added)], data=None)
         return joined(replies, added, seconds_in_tools)
 
     async def _result(self, use: ToolUse) -> Reply | None:
@@ -222,6 +222,15 @@ def _trouble_with(reply: Reply, said: str, *, opens: bool) -> str | None:
     if not said:
         return "said nothing"
     return "left before its first turn" if opens and LEAVING in said else None
+
+
+def _to_pass_on(messages: Sequence[Message]) -> Iterator[Message]:
+    """Without the calls that an application listed with no result: its own model would refuse them in a history."""
+    for message, following in zip_longest(messages, messages[1:]):
+        if not (message.get("tool_calls") and following and following["role"] != "tool"):
+            yield message
+        elif message.get("content"):
+            yield {key: value for key, value in message.items() if key != "tool_calls"}
 
 
 def _waiting_calls(messages: Sequence[Message], position: int = 0) -> tuple[list[Message], list[ToolCall]]:

@@ -30,7 +30,7 @@ from textgauge.suites.gate import save_baseline
 from textgauge.suites.history import Shape, checked_document
 from textgauge.suites.runner import Runner, SuiteRun
 from textgauge.suites.stored import Stored, cell_label, now, read_cells, read_stored, write_document
-from textgauge.suites.summary import LEVEL
+from textgauge.suites.summary import LEVEL, OVER_REPEATS
 
 _FILE_ENDING = "_matrix.json"
 _FORMAT_NAME = versions.MATRIX.partition("/")[0]
@@ -46,6 +46,12 @@ class CheckMean(Shape):
     mean: float | None
     interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
     percent: bool
+
+
+class Chance(Shape):
+    value: float | None
+    interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
+    n: int
 
 
 class SuiteFigures(PassRate):
@@ -76,6 +82,9 @@ class Row(PassRate):
     cost_per_1000_cases: float | None = None
     judge_cost: float | None = None
     p95_latency: float | None = None
+    mean_pass_rate: Chance | None = None  # these three only with repeats
+    pass_at_k: dict[str, Chance] = Field(default_factory=dict)
+    all_pass_at_k: dict[str, Chance] = Field(default_factory=dict)
     summary: dict[str, SuiteFigures] = Field(default_factory=dict)  # by suite
     baseline: str | None = None  # the headline of the test against it
     gate: Decision
@@ -255,6 +264,7 @@ def _figures(run: SuiteRun, label: str, standings: Mapping[str, Standing]) -> di
     return {
         "run": report["run"],
         **{name: report["overall"][name] for name in counts},
+        **{name: report["overall"][name] for name in OVER_REPEATS if name in report["overall"]},
         "rank": own and own.rank,
         "tied_with_best": own and (own.rank == 1 or best in own.tied_with),
         "cost": report["cost"]["system"],

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict, cast
 
@@ -22,6 +22,7 @@ Status: TypeAlias = Literal["passed", "failed", "error"]
 Key: TypeAlias = tuple[str, str]  # the suite and the id
 
 _STATUS: dict[bool | None, Status] = {True: "passed", False: "failed", None: "error"}
+_MOST_SHARED_KEYS = 29  # in CPython
 _NO_SCORES: Mapping[str, "Scores"] = MappingProxyType({})
 
 
@@ -75,7 +76,7 @@ class Record(ReplyRecord):
     messages: list[Message]  # that the reply added; where the case has turns, the user's are among them
     history: list[Message]
     fields: Mapping[str, Any]  # the user's own
-    notes: str | None
+    notes: NotRequired[str]
     turns: NotRequired[list[TurnRecord]]
     simulated_user: NotRequired[UserRecord]
 
@@ -199,14 +200,32 @@ def _record(
         "messages": list(reply.messages),
         "history": list(case.history),
         "fields": case.extras,
-        "notes": case.notes,
     }
+    if case.notes is not None:
+        record["notes"] = case.notes
     if conversation.exchanges:
         record["messages"] = list(whole.conversation[len(case.history) :])
         record["turns"] = [_turn_record(step.trial, len(case.history)) for step in steps[:-1]]
     if conversation.user:
         record["simulated_user"] = conversation.user
-    return record
+    return _compact(record)
+
+
+def _compact(record: Record) -> Record:
+    """An equal dict in two fifths of the memory. The dicts of one class's instances share their keys (PEP 412)."""
+    if len(record) > _MOST_SHARED_KEYS:
+        return record
+    compact = _blank(tuple(record)).copy()
+    compact.update(record)
+    return cast(Record, compact)
+
+
+@cache
+def _blank(keys: tuple[str, ...]) -> dict[str, Any]:
+    instance = type("Line", (), {})()
+    for key in keys:
+        setattr(instance, key, None)
+    return vars(instance)
 
 
 def _turn_record(trial: Trial, earlier: int) -> TurnRecord:

@@ -27,6 +27,7 @@ from textgauge.suites.results import CheckRecord, Key, Outcome, Record, on_turn,
 LEVEL = 0.95
 _SHOWN = ("suite", "id", "category", "tags", "critical", "input", "expected", "actual", "reason", "tool_calls")
 
+OVER_REPEATS = ("mean_pass_rate", "pass_at_k", "all_pass_at_k")  # among the figures, where cases were repeated
 _EVERY_K_UP_TO, _ROUND_SIZES = 10, (16, 20, 32, 50, 64, 100, 128, 200, 256, 500, 1000)
 
 OTHER = "(other)"  # an output that is none of the expected labels

@@ -12,6 +12,7 @@ from textgauge.reports.estimates import describe_usage
 from textgauge.reports.plots import bars
 from textgauge.reports.suites.costs import COST_COLUMN, amount, cost_cells, describe_spending
 from textgauge.reports.suites.history import pass_rate
+from textgauge.reports.suites.run import over_repeats
 from textgauge.suites.matrix import standing
 
 Data: TypeAlias = Mapping[str, Any]
@@ -109,6 +110,7 @@ def matrix_report(report: Data, folder: str | None = None, digits: int | None = 
     cases = max(row["total"] for row in rows)
     blocks: list[Block] = [Heading(f"{counted(len(rows), 'cell')} on {counted(cases, 'case')}")]
     blocks += [_table(rows, report["repeats"], digits), *_chart(rows), *_by_suite(rows), *_means(rows)]
+    blocks += over_repeats("cell", ((row["cell"], row) for row in rows))
     if tests := [[row["cell"], row["baseline"]] for row in rows if row["baseline"]]:
         blocks.append(Table("Against the baseline", ["cell", "result"], tests))
     gate = report["gate"]
@@ -128,6 +130,10 @@ def _record(row: Data) -> Record:
     for name, value in row.items():
         if name == "interval":
             record["low"], record["high"] = value or (None, None)
+        elif name == "mean_pass_rate":
+            record |= {name: value["value"]} if value else {}
+        elif name in ("pass_at_k", "all_pass_at_k"):
+            record |= {f"{name}.{k}": chance["value"] for k, chance in value.items()}
         elif name == "summary":
             record |= {f"accuracy.{suite}": figures["accuracy"] for suite, figures in value.items()}
             for suite, figures in value.items():

@@ -49,19 +49,22 @@ def _tally_columns(noun: str) -> list[str]:
     return [noun, *_COUNTS, "accuracy % [95% interval]"]
 
 
-def _suites(report: Data) -> Table:
+def _with_all(report: Data) -> list[tuple[str, Data]]:
+    """The figures of each suite, and of all together if there are several."""
     named = list(report["summary"].items())
-    named += [("all", report["overall"])] if len(named) > 1 else []
+    return [*named, ("all", report["overall"])] if len(named) > 1 else named
+
+
+def _suites(report: Data) -> Table:
+    named = _with_all(report)
     times = {"avg_latency": "mean s", "p50_latency": "p50 s", "p95_latency": "p95 s"}
     times = {} if report["overall"]["avg_latency"] is None else times
     rows = [[*_tally(name, figures), *(Number(figures[time], digits=3) for time in times)] for name, figures in named]
     return Table("", [*_tally_columns("suite"), *times.values()], rows)
 
 
-def over_repeats(report: Data) -> Iterator[Block]:
-    """The mean pass rate, pass@k and pass^k, where cases were repeated."""
-    named = list(report["summary"].items())
-    named += [("all", report["overall"])] if len(named) > 1 else []
+def over_repeats(noun: str, named: Iterable[tuple[str, Data]]) -> Iterator[Block]:
+    """The mean pass rate, pass@k and pass^k of each suite or cell, where cases were repeated."""
     rows: list[list[Cell]] = []
     for name, figures in named:
         for k, some in figures.get("pass_at_k", {}).items():
@@ -70,7 +73,7 @@ def over_repeats(report: Data) -> Iterator[Block]:
             )
             rows.append([name, "1 (mean pass rate)" if k == "1" else k, *chances, some["n"]])
     if rows:
-        columns = ["suite", "k", "pass@k % [95% interval]", "pass^k % [95% interval]", "cases"]
+        columns = [noun, "k", "pass@k % [95% interval]", "pass^k % [95% interval]", "cases"]
         notes = ["pass@k is the chance that any of k tries passes, and pass^k that all do."]
         yield Table("Over the repeats", columns, rows, notes)
 
@@ -158,7 +161,7 @@ def _baseline(baseline: Data, digits: int | None) -> Iterator[Block]:
 def run_report(report: Data, folder: str | None = None, digits: int | None = None) -> Report:
     gate, repeats = report["gate"], report["repeats"]
     blocks: list[Block] = [Heading(f"Prompt {report['prompt_version']} on {report['model'] or 'recorded outputs'}")]
-    blocks += [_suites(report), *_pass_rates("suite", report["summary"]), *over_repeats(report)]
+    blocks += [_suites(report), *_pass_rates("suite", report["summary"]), *over_repeats("suite", _with_all(report))]
     blocks += [*_slices(report), *_means(report)]
     for suite, figures in report["summary"].items():
         blocks += _classes(suite, figures["classification"]) if figures["classification"] else ()
