@@ -27,6 +27,8 @@ _PUBLIC = {
     "stats.intervals": ("Evidence",),
     "errors": ("InputError", "ModelError", "ScoreWarning", "TextgaugeError"),
     "feedback.log": ("FeedbackLog",),
+    "models.chat": ("Provider", "Reply"),
+    "models.faults": ("CallError",),
     "ratings.agreement": ("Agreement", "agreement"),
     "rubrics.built_in": ("assertion_rubric",),
     "scoring.files.api": ("compare_files", "evaluate_files"),
@@ -87,6 +89,9 @@ if TYPE_CHECKING:
     from textgauge.judge.replies import UnusableError as UnusableError
     from textgauge.judge.validation import validate_judge as validate_judge
     from textgauge.judge.win_rates import win_rates as win_rates
+    from textgauge.models.chat import Provider as Provider
+    from textgauge.models.chat import Reply as Reply
+    from textgauge.models.faults import CallError as CallError
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement
     from textgauge.rubrics.built_in import assertion_rubric as assertion_rubric

@@ -21,7 +21,9 @@ _STARTUP_SECONDS = 120
 def isolated(monkeypatch, tmp_path):
     """No real key or address, a cache of the test's own, and no modules left from another test's folder."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "AZURE_", "TEXTGAUGE_CACHE")):
+        if name.startswith(
+            ("OPENAI_", "ANTHROPIC_", "AZURE_", "AWS_", "GOOGLE_", "GEMINI_", "OLLAMA_", "TEXTGAUGE_CACHE")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("NO_PROXY", ",".join(filter(None, ["127.0.0.1", os.environ.get("NO_PROXY")])))
     monkeypatch.chdir(tmp_path)

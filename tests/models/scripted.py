@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 CUT = object()  # close the connection in the middle of the answer
 HANG = object()  # say nothing until the server stops
@@ -53,7 +54,7 @@ class Says:
     ending: str = "complete"
 
     def to(self, call):
-        if call.path.endswith("/messages"):
+        if call.path.partition("?")[0].endswith("/messages"):
             stop = {"complete": "end_turn", "truncated": "max_tokens", "refused": "refusal"}[self.ending]
             usage = {"input_tokens": 7, "cache_read_input_tokens": 3, "output_tokens": 5}
             content = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": self.text}]
@@ -68,7 +69,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        sent = self.rfile.read(int(self.headers["content-length"]))
+        body = dict(parse_qsl(sent.decode())) if "urlencoded" in self.headers["content-type"] else json.loads(sent)
         call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body, time.monotonic())
         self.server.calls.append(call)
         answer = self.server.script(call)

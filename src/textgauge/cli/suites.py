@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from textgauge.cli import options
+from textgauge.cli.batches import Batches
 from textgauge.cli.files import protect
 from textgauge.cli.options import Alpha, Limits, ResultsOption, option, results_folder
 from textgauge.cli.output import (
@@ -108,6 +109,7 @@ def run(
     no_project: Annotated[bool, option(None, "Do not read textgauge.yaml.", "--no-project")] = False,
     destination: Destination,
     limits: Limits,
+    batches: Batches,
 ) -> None:
     """Run test suites on one model or several, and hold the result against a gate."""
     from textgauge.suites.preparing import prepare_settings
@@ -130,9 +132,14 @@ def run(
         runner = prepare_settings(settings)
     _protect_inputs([project_file, *runner.files], settings)
     if settings.get("dry_run"):
+        if batches != Batches():
+            raise InputError(
+                "an estimate neither writes nor reads a batch.", place="--dry-run", fix="give one of them."
+            )
         _send_estimate(runner, destination)
         return
-    with redirect_stdout(sys.stderr), progress_bar("cases") as progress:
+    inputs = [project_file, *runner.files, settings.get("outputs"), settings.get("baseline")]
+    with batches.in_use(inputs), redirect_stdout(sys.stderr), progress_bar("cases") as progress:
         finished = runner.result(progress)
     print_warnings(finished.warnings)
     failures: list[InputError] = []

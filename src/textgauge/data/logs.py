@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from textgauge.data.cells import Repeats, Summary, as_key, as_number, as_truth
 from textgauge.data.columns import follow
@@ -90,6 +90,13 @@ def required(record: Any, path: str, kind: Any, place: str) -> Any:
         fix = "use the file as its tool wrote it, with nothing else appended."
         raise InputError(f'"{path}" is missing here, or is not what this format has there.', place=place, fix=fix)
     return value
+
+
+class Outcome(NamedTuple):
+    """What became of one request of a batch, as the answer to a call would have told it."""
+
+    status: int
+    body: dict[str, Any]
 
 
 def batch_table(table: Table, reply: Callable[[dict[str, Any]], str]) -> Table:

@@ -210,10 +210,10 @@ class Caller:
             reply = reply.without_echo(request.messages)
         if reply.latency is None:
             reply = replace(reply, latency=time.perf_counter() - start)
-        return _without_keys(reply, [*self.provider.secrets, *self._within_reach])
+        return without_keys(reply, [*self.provider.secrets, *self._within_reach])
 
 
-def _without_keys(reply: Reply, secrets: Sequence[str]) -> Reply:
+def without_keys(reply: Reply, secrets: Sequence[str]) -> Reply:
     if reply.error:
         reply = replace(reply, error=hide_in_message(reply.error, secrets))
     if not (secrets := worth_hiding(secrets)):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from textgauge.core.to_json import jsonable
 from textgauge.data.conversations import Message as Message
 from textgauge.data.conversations import ToolCall, is_message, read_messages, text_of, tool_calls_in
 from textgauge.data.json_text import LimitError, check_field, too_deep
+from textgauge.data.logs import Outcome
 from textgauge.errors import InputError, suggest
 from textgauge.models.faults import CallError, brief
 from textgauge.models.privacy import is_secret_name
@@ -25,6 +27,7 @@ CUT_OFF = "the reply was cut off at the token limit; raise max_tokens"
 NO_OUTPUT = "it returned no output"
 ONLY_REASONING = "the reply holds reasoning but no answer"
 
+_OF_MESSAGES = re.compile(r"""["'](role|tool_?(calls?|use)|function_?call)["']""", re.I)
 _COUNTS = ("input_tokens", "output_tokens", "total_tokens")
 
 # Finish reasons, as the vendors and the compatible servers spell them. Only those of the first line mean complete.
@@ -131,9 +134,12 @@ class Reply:
         questions = [text_of(message) for message in asked if message["role"] == "user"]
         if not users or not questions:
             return self
-        repeats = [index for index in users if text_of(self.messages[index]) == questions[-1]]
-        if repeats:
-            end = repeats[: questions.count(questions[-1])][-1] + 1
+        said = [text_of(self.messages[index]) for index in users]
+        repeats = [index for index, text in zip(users, said, strict=True) if text == questions[-1]]
+        if 1 < len(questions) <= len(said) and said[: len(questions) - 1] == questions[:-1]:
+            end = users[len(questions) - 1] + 1
+        elif repeats:
+            end = repeats[0] + 1
         elif self.messages[0]["role"] not in ("assistant", "tool"):  # it has put the question in a prompt of its own
             end = users[: len(questions)][-1] + 1
         else:
@@ -197,6 +203,8 @@ class Provider(ABC):
     is_third_party: bool = False
     takes_limit: ClassVar[bool] = False  # whether `limited` bounds a reply's tokens
     takes_tools: ClassVar[bool] = False  # a request with tools is otherwise refused before any call
+    takes_batches: ClassVar[bool] = False  # whether it has `batch_line` and `batch_reply`
+    is_local: ClassVar[bool] = False  # it runs in this process, at no price
     can_be_cancelled: bool = True  # if not, an attempt that timed out may still be running, and is not made again
     options: Options
     fields_sent: frozenset[str] = frozenset()  # of `Request.fields`
@@ -254,6 +262,14 @@ class Provider(ABC):
     @abstractmethod
     async def send(self, payload: Any, timeout: float) -> Reply:
         """Raise `CallError` when no reply comes, and `ModelError` when no other request can succeed either."""
+
+    def batch_line(self, key: str, payload: Any) -> dict[str, Any]:
+        """The request as a line of a batch file."""
+        raise NotImplementedError
+
+    def batch_reply(self, outcome: Outcome, payload: Any) -> Reply:
+        """Raise `CallError` where the batch has no reply."""
+        raise NotImplementedError
 
     async def open(self) -> None:  # noqa: B027
         """Get ready for `send`, outside any time limit. It is not called when the cache has every reply."""
@@ -340,11 +356,12 @@ def _extra(value: Any) -> Any:
         return brief(repr(value))
 
 
-def _holds_records(value: Any) -> bool:
-    """Whether it can be messages or calls, rather than something else of that name, such as a count or notices."""
+def holds_messages(value: Any) -> bool:
+    """Rather than something else of that name, such as notices. Whatever may hold a call must be read as messages."""
+    value = _extra(value)
     if isinstance(value, str):
-        return value.lstrip().startswith(("[", "{"))
-    return isinstance(value, dict) or (isinstance(value, list) and not all(isinstance(item, str) for item in value))
+        return value.lstrip().startswith(("[", "{")) and bool(_OF_MESSAGES.search(value))
+    return isinstance(value, list | dict) and bool(_OF_MESSAGES.search(json.dumps(value)))
 
 
 def _record_of(result: Any) -> dict[str, Any]:
@@ -354,7 +371,7 @@ def _record_of(result: Any) -> dict[str, Any]:
     if isinstance(result, Mapping):
         if result.get("role") == "assistant" and "output" not in result:
             return {"messages": [result]}
-        if "output" in result or "tool_calls" in result or _holds_records(_extra(result.get("messages"))):
+        if "output" in result or "tool_calls" in result or holds_messages(result.get("messages")):
             return dict(result)
     elif isinstance(result, list) and result and all(map(is_message, result)):
         with suppress(InputError):
@@ -365,9 +382,7 @@ def _record_of(result: Any) -> dict[str, Any]:
 
 def _messages_in(record: dict[str, Any]) -> list[dict[str, Any]]:
     """Takes `messages` and `tool_calls` out of the record. A call that no message has becomes a step of its own."""
-    messages = (
-        read_messages(plain_value(record.pop("messages"))) if _holds_records(_extra(record.get("messages"))) else []
-    )
+    messages = read_messages(plain_value(record.pop("messages"))) if holds_messages(record.get("messages")) else []
     if isinstance(record.get("tool_calls"), int | None):
         return messages
     listed = plain_value(record.pop("tool_calls"))

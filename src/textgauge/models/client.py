@@ -14,14 +14,16 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from textgauge.errors import InputError, ModelError
-from textgauge.models import background, time_limit
+from textgauge.messages import Option
+from textgauge.models import background, batch_files, time_limit
 from textgauge.models.budget import GOVERNING, Budget, Usage, estimate, priced
 from textgauge.models.cache import ReplyStore, Row
-from textgauge.models.caller import Caller
+from textgauge.models.caller import Caller, without_keys
 from textgauge.models.chat import Options, Provider, Reply, Request
 from textgauge.models.faults import BudgetError, StoppedError
 from textgauge.models.journal import Journal
 from textgauge.models.policy import Policy
+from textgauge.models.privacy import keys_in_environment
 from textgauge.models.served import ServedModel
 from textgauge.models.spec import Model, provider_of
 from textgauge.text.answers.reasoning import part_reasoning
@@ -124,6 +126,7 @@ class _Stores:
     journal: Journal | None
     served: ServedModel | None
     unversioned: bool  # the model is code that may have changed
+    batch: batch_files.BatchFiles | None  # which answers in the place of the model
 
     def cached(self, jobs: Sequence[_Job]) -> dict[str, Reply]:
         return self._current(self.cache.find((job.key for job in jobs), cached=True)) if self.cache else {}
@@ -296,7 +299,23 @@ class Client:
             served = ServedModel(store, self.signature)
             if calling or served.is_known:
                 served.listed(self._listed(caller.policy))
-        return _Stores(cache, journal, served, self.is_unversioned(caller.policy))
+        batch = self._batch(caller, cache) if calling else None
+        return _Stores(cache, journal, served, self.is_unversioned(caller.policy), batch)
+
+    def _batch(self, caller: Caller, cache: ReplyStore | None) -> batch_files.BatchFiles | None:
+        """Each round of a batch asks everything again, so it needs the replies of the rounds before."""
+        provider, batch = self.provider, batch_files.IN_USE.get()
+        if batch is None:
+            return None
+        if not (provider.takes_batches or provider.is_application or provider.is_local):
+            fix = "use openai:, azure: or anthropic:, or run it without a batch."
+            raise InputError("it takes no batch files.", place=self.signature, fix=fix)
+        if not caller.policy.cache_folder:
+            raise InputError("batch files need the cache.", place=self.signature, fix="turn the cache on.")
+        if cache is None:
+            cause = "its replies may change between the rounds of a batch, whose results would then fit no request."
+            raise InputError(cause, place=self.signature, fix="add " + Option("app_version", "VERSION") + ".")
+        return batch if provider.takes_batches else None
 
     def _listed(self, policy: Policy) -> str | None:
         if self._listing is None or time.monotonic() > self._listing[0] + _LISTING_LASTS:
@@ -308,10 +327,8 @@ class Client:
         provider = self.provider
         version = policy.app_version if provider.is_application or provider.is_third_party else None
         source = [_RULES, self.signature, version, *provider.surroundings]
-        if provider.is_application:
-            source.append(
-                "whole record"
-            )  # a reply that was kept without its tool calls must not pass for one with none
+        if provider.is_application:  # a reply that was kept without its tool calls must not pass for one with none
+            source.append("whole record")
         if provider.is_third_party:
             source.append(stores.served.listing if stores.served else "")
         if self.attempt:
@@ -335,9 +352,23 @@ class Client:
         found = stores.journaled(jobs)
         caller.answered |= bool(found)
         found |= stores.cached([job for job in jobs if job.key not in found])
+        if stores.batch:
+            stores.batch.note_asked(job.key for job in jobs)
+            found |= self._from_batch(stores.batch, [job for job in jobs if job.key not in found], caller, stores)
         options = self.provider.options
         known = [arrival for job in jobs if job.key in found for arrival in job.arrivals(found[job.key], options)]
         return known, [job for job in jobs if job.key not in found]
+
+    def _from_batch(
+        self, batch: batch_files.BatchFiles, jobs: Sequence[_Job], caller: Caller, stores: _Stores
+    ) -> dict[str, Reply]:
+        """They count as cached: this command did not pay for them."""
+        replies, secrets = {}, [*self.provider.secrets, *keys_in_environment()]
+        for job in jobs:
+            reply = batch.reply(self.provider, job.key, job.request, job.payload, caller.budgets)
+            replies[job.key] = replace(without_keys(reply, secrets), cached=True)
+            stores.keep(job, replies[job.key])
+        return replies
 
     def _calls(self, jobs: Sequence[_Job], caller: Caller, stores: _Stores) -> Generator[Arrivals, None, None]:
         if jobs:

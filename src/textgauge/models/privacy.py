@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from textgauge.errors import InputError, ModelError
+from textgauge.errors import InputError
 
 HIDDEN = "[hidden]"
 _SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|auth|authorization|cookie|signature|\bsig)$", re.I)
@@ -85,11 +85,3 @@ def from_environment(variable: str) -> str:
         fix = "set it again, as one line of plain ASCII."
         raise InputError("its value has a character that a header cannot carry.", place=variable, fix=fix)
     return value
-
-
-def required_key(variable: str, place: str) -> str:
-    if key := from_environment(variable):
-        return key
-    # Not quoted unless it looks like a name: the key itself is easily put there.
-    name = variable if re.fullmatch(r"[A-Z][A-Z0-9_]*", variable) else "api_key_env's variable"
-    raise ModelError(f"there is no key: {name} is not set.", place=place, fix="export it.")

@@ -21,6 +21,7 @@ from textgauge.data.private import create_private_file, create_private_folder
 from textgauge.errors import InputError, ModelError, counted, warn
 from textgauge.grouping import grouped
 from textgauge.messages import Message, Option, joined
+from textgauge.models.batch_files import stop_if_waiting
 from textgauge.models.budget import Usage
 from textgauge.models.faults import BudgetError
 from textgauge.results import Presentable
@@ -197,6 +198,7 @@ class MatrixRunner:
                 except ModelError as error:
                     stops[label] = error
                 usage += runner.budget.usage_of_run
+            stop_if_waiting()
         if not runs:
             raise next(iter(stops.values()))
         report = self._report(timestamp, runs, stops, usage)

@@ -13,6 +13,7 @@ from textgauge.grouping import grouped
 from textgauge.judge.model_graded import ModelGraded
 from textgauge.judge.panel import kinship_warnings
 from textgauge.messages import Option
+from textgauge.models.batch_files import stop_if_waiting
 from textgauge.models.budget import Budget
 from textgauge.models.cache import ReplyStore
 from textgauge.models.client import check_prices
@@ -240,6 +241,7 @@ class Runner:
                 kept = f"{answered} of {len(trials)} are done, in {folder.path}; "
                 error.fix = self.budget.journal.advice(error.fix, kept, self.resume)
             raise
+        stop_if_waiting()
         return [done[index] for index in range(len(trials))]
 
     def _finished(self, records: list[Record], folder: RunFolder | None) -> SuiteRun:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from textgauge.cli import options
+from textgauge.cli.batches import Batches
 from textgauge.cli.judge import shared
 from textgauge.cli.options import Limits, option
 from textgauge.cli.output import Destination, print_warnings
@@ -54,6 +55,7 @@ def grade(
     reader: shared.ResponseReader,
     resume: options.Resume = None,
     limits: Limits,
+    batches: Batches,
 ) -> None:
     """Score responses against a rubric, with a justification for each criterion."""
     from textgauge.core.examples import Examples
@@ -106,6 +108,7 @@ def grade(
             shared.show(form.prompt(task, task.parted(material.responses[0], reasoning).answer))
             return
         command = ("grade", model, files or response, reader.where, criteria, prompt, repeats)
+        stack.enter_context(batches.in_use([*(files or ()), *(reference or ()), prompt, rubric] if files else []))
         budget, progress = stack.enter_context(shared.calling(limits, resume, *command))
         metric = JudgeMetric(
             model=tuple(shared.need_model(model)), rubric=criteria, prompt=prompt, repeats=repeats, reasoning=reasoning

@@ -161,6 +161,7 @@ def calling(limits: Limits, resume: bool | None, *command: object) -> "Iterator[
 
     Their replies are kept until all have arrived, so that the same `command` goes on after a stop.
     """
+    from textgauge.models.batch_files import stop_if_waiting
     from textgauge.models.budget import Budget
     from textgauge.models.journal import journal_of
     from textgauge.models.policy import Policy
@@ -175,6 +176,7 @@ def calling(limits: Limits, resume: bool | None, *command: object) -> "Iterator[
                 budget.warnings[f"{error.place}: {error.cause} After a stop, only cached replies are kept."] = None
             with budget.governing(journal), redirect_stdout(sys.stderr), progress_bar("Judging") as progress:
                 yield budget, progress
+                stop_if_waiting()
     except ModelError as error:
         if journal and (kept := journal.kept + budget.earlier.calls):
             error.fix = journal.advice(error.fix, f"{counted(kept, 'reply is', 'replies are')} kept; ", resume)

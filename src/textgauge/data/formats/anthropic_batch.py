@@ -6,7 +6,7 @@ from typing import Any
 from textgauge.data.conversations import content_text
 from textgauge.data.files import File
 from textgauge.data.formats.json import first_value, read_json_lines
-from textgauge.data.logs import at, batch_table, failed
+from textgauge.data.logs import Outcome, at, batch_table, failed
 from textgauge.data.table import Reading, Table
 
 _ENDS = ("succeeded", "errored", "canceled", "expired")
@@ -19,6 +19,20 @@ def recognises(file: File, reading: Reading) -> bool:
 
 def read_results(file: File, reading: Reading) -> Iterator[Table]:
     return (batch_table(table, _reply) for table in read_json_lines(file, reading))
+
+
+def request_line(key: str, body: Any) -> dict[str, Any]:
+    return {"custom_id": key, "params": body}
+
+
+def outcome(row: dict[str, Any]) -> Outcome | None:
+    """None for a row of another format."""
+    end = at(row, "result.type", str)
+    if end == "succeeded":
+        return Outcome(200, at(row, "result.message", dict, {}))
+    if end == "errored":
+        return Outcome(400, {"error": at(row, "result.error.error", dict) or at(row, "result.error", dict, "unknown")})
+    return Outcome(503, {"error": f"the request was {end}"}) if end in _ENDS else None
 
 
 def _reply(row: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from textgauge.data.conversations import content_text
 from textgauge.data.files import File
 from textgauge.data.formats.json import first_value, read_json_lines
-from textgauge.data.logs import at, batch_table, failed
+from textgauge.data.logs import Outcome, at, batch_table, failed
 from textgauge.data.table import Reading, Table
 
 
@@ -20,6 +20,19 @@ def recognises(file: File, reading: Reading) -> bool:
 
 def read_output(file: File, reading: Reading) -> Iterator[Table]:
     return (batch_table(table, _reply) for table in read_json_lines(file, reading))
+
+
+def request_line(key: str, path: str, body: Any) -> dict[str, Any]:
+    return {"custom_id": key, "method": "POST", "url": path, "body": body}
+
+
+def outcome(row: dict[str, Any]) -> Outcome | None:
+    """None for a row of another format."""
+    body, status = at(row, "response.body", dict), at(row, "response.status_code", int)
+    if error := row.get("error"):
+        was_not_run = at(error, "code", str) in ("batch_expired", "batch_cancelled", "request_timeout")
+        return Outcome(503 if was_not_run else max(status or 0, 400), {"error": error})
+    return None if body is None and status is None else Outcome(status or 200, body or {})
 
 
 def _reply(row: dict[str, Any]) -> str:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from textgauge.data.files import decode
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError
-from textgauge.models.chat import Reply, ending, reply_of
+from textgauge.models.chat import Reply, ending, holds_messages, reply_of
 from textgauge.models.faults import CallError, brief, cut_stream
 from textgauge.models.providers.events import DONE, LINE_END, Event, events_in
 from textgauge.models.providers.transport import Answer
 from textgauge.models.providers.wire.chat_completions import ChatCompletions
 from textgauge.models.providers.wire.messages import Messages
+from textgauge.models.providers.wire.responses import Responses
 
 _STEP = re.compile(r"[^.\[\]]+")
 _ABSENT: Any = object()
@@ -78,11 +79,15 @@ def read_answer(answer: Answer, paths: Paths) -> Reply:
     value = _parsed(text)
     if value is text and (_PAGE.match(text) or ("html" in kind and _MARKUP.search(text))):
         raise CallError(f"the answer is an HTML page, not a reply: {brief(text)}", "request")
+    if isinstance(value, list) and not any(paths):
+        return reply_of(value)
     known = dict(value) if isinstance(value, dict) else {"output": value}
     if isinstance(value, dict):
-        known |= _calls_in(value)
-        has_conversation = paths.messages or paths.tool_calls or known.get("messages") or known.get("tool_calls")
-        if not has_conversation:
+        if value.get("role") == "assistant" and not paths.reply and "output" not in value:
+            known = {"messages": [value]}
+        else:
+            known |= _calls_in(value)
+        if not (paths.messages or paths.tool_calls or known.get("tool_calls") or holds_messages(known.get("messages"))):
             paths = paths._replace(reply=paths.reply or "output")
     for option, path in paths._asdict().items():
         if option == "tool_calls" and path and _at(value, path) is _ABSENT:
@@ -178,7 +183,7 @@ def _joined(events: list[Event], paths: Paths) -> Reply:
     pieces = _pieces([(data, value) for name, data, value in named if not _NOT_THE_ANSWER.fullmatch(name)], paths.reply)
     thoughts = _pieces([(data, value) for name, data, value in named if name in _REASONING], None)
     calls = _streamed_calls(named, paths.tool_calls)
-    if not (pieces or thoughts or calls or paths.messages or any(_all_at(values, "messages"))):
+    if not (pieces or thoughts or calls or paths.messages or any(map(holds_messages, _all_at(values, "messages")))):
         raise _nothing_at("reply", paths.reply or "output", shown)
     pieces = list(filter(None, pieces))
     if len(pieces) > 2 and pieces[-1] == "".join(pieces[:-1]):  # the last event repeats the whole
@@ -189,7 +194,7 @@ def _joined(events: list[Event], paths: Paths) -> Reply:
     for option in ("context", "retrieved_ids", "messages"):
         if path := getattr(paths, option):
             known[option] = _last_at(values, option, path, shown)
-    output = None if not pieces and known.get("messages") else "".join(pieces)
+    output = None if not pieces and holds_messages(known.get("messages")) else "".join(pieces)
     return _ended(known | {"output": output, "tool_calls": calls}, values, thoughts)
 
 
@@ -201,6 +206,8 @@ def _streamed_calls(events: list[tuple[str, str, Any]], path: str | None) -> lis
             return list(ChatCompletions().join(values)["choices"][0]["message"]["tool_calls"])
         if not path and "tool_use" in _all_at(values, "content_block.type"):
             return list(_calls_in(Messages().join(values))["tool_calls"])
+        if not path and any(_all_at(values, "response.output")):
+            return list(_calls_in(Responses().join(values)).get("tool_calls", ()))
     except (LookupError, TypeError, AttributeError):
         raise CallError("the tool calls in the event stream cannot be read", "request") from None
     calls: list[Any] = []

@@ -6,9 +6,10 @@ from urllib.parse import quote, urlsplit
 from textgauge.core.options import option
 from textgauge.models.privacy import from_environment
 from textgauge.models.providers.openai_chat import OpenAIChat, OpenAIOptions
+from textgauge.models.providers.remote import NO_KEY
 from textgauge.models.providers.wire.responses import Responses
 
-_TOKEN = "AZURE_OPENAI_AD_TOKEN"
+_KEY, _TOKEN = "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"
 _NEWER_LIMIT_SINCE = "2024-09"
 
 
@@ -20,14 +21,14 @@ class AzureOptions(OpenAIOptions):
 class AzureOpenAI(OpenAIChat):
     scheme = "azure"
     hosted_url = ""  # anyone can own an address under Azure's name, so the key goes only to the user's own
-    url_variable, key_variable = "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"
+    url_variable, key_variable = "AZURE_OPENAI_ENDPOINT", _KEY
     identity_fields = ("model",)  # the fingerprint changes with the machine that answers
     options_class = AzureOptions
     options: AzureOptions
 
     def __init__(self, name: str, options: AzureOptions) -> None:
         version = options.api_version or from_environment("OPENAI_API_VERSION") or None
-        if not from_environment(self.key_variable) and from_environment(_TOKEN):
+        if not from_environment(_KEY) and from_environment(_TOKEN):
             self.key_variable = _TOKEN
         super().__init__(name, replace(options, api_version=version))
 
@@ -46,23 +47,21 @@ class AzureOpenAI(OpenAIChat):
         """Any path at the user's own resource."""
         return urlsplit(self.url)[:2] == urlsplit(usual)[:2]
 
-    def route(self) -> tuple[str, dict[str, str]]:
-        base, query = super().route()
-        if self.version:
-            query["api-version"] = self.version
-        if "/openai/" in base:
-            return base, query
+    def full_query(self) -> dict[str, str]:
+        return self.query | {"api-version": self.version} if self.version else self.query
+
+    def base(self) -> str:
+        if "/openai/" in (base := super().base()):
+            return base
         base = base.removesuffix("/openai") + "/openai"
         if not self.version:
-            return f"{base}/v1", query
-        return base if isinstance(self.wire, Responses) else f"{base}/deployments/{quote(self.name, safe='')}", query
+            return f"{base}/v1"
+        return base if isinstance(self.wire, Responses) else f"{base}/deployments/{quote(self.name, safe='')}"
 
-    def own_headers(self, key: str) -> dict[str, str]:
-        headers = super().own_headers(key)
-        bearer = {"Authorization": headers.pop("Authorization")}
-        headers.pop("api-key", None)
+    def key_headers(self, key: str) -> dict[str, str]:
+        """A token of Microsoft Entra is a JWT, and goes where a key does not."""
         is_token = key.startswith("eyJ") or (self.key_variable == _TOKEN and not self.options.api_key_env)
-        return headers | (bearer if is_token or not key else {"api-key": key})
+        return {"Authorization": f"Bearer {key}"} if is_token else {"api-key": key or NO_KEY}
 
     @property
     def sends_sdk_headers(self) -> bool:

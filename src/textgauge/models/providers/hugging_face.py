@@ -39,7 +39,7 @@ def _for_template(message: Message) -> Message:
 
 class LocalModel(Provider):
     can_be_cancelled = False
-    takes_limit = True
+    takes_limit = is_local = True
     options_class = LocalOptions
     options: LocalOptions
 

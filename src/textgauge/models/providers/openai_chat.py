@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from textgauge.core.options import option
+from textgauge.data.formats import openai_batch
 from textgauge.errors import InputError
 from textgauge.models.chat import Request
 from textgauge.models.providers.sdk import SdkOptions, SdkProvider
@@ -52,6 +53,13 @@ class OpenAIChat(SdkProvider):
             settings["store"] = False
         return settings
 
-    def own_headers(self, key: str) -> dict[str, str]:
+    def key_headers(self, key: str) -> dict[str, str]:
         """An address with an api-version is Azure's, which reads the key from a header of its own."""
-        return super().own_headers(key) | ({"api-key": key} if key and "api-version" in self.query else {})
+        return super().key_headers(key) | ({"api-key": key} if key and "api-version" in self.query else {})
+
+    @property
+    def sends_sdk_headers(self) -> bool:
+        return self.gets_vendor_key and "api-version" not in self.query
+
+    def batch_line(self, key: str, payload: Any) -> dict[str, Any]:
+        return openai_batch.request_line(key, f"/v1{self.wire.path}", payload)

@@ -17,10 +17,13 @@ _TOO_LONG = re.compile(
     re.I,
 )
 _MODERATED = re.compile(r"moderat|flagged|content.(policy|filter|management)|usage polic|safety|guardrail", re.I)
-_NO_ACCESS = re.compile(r"\bkey\b|api_key|credential|permission|authenticat|authoriz|have access|country|region", re.I)
+_NO_ACCESS = re.compile(
+    r"\bkey\b|api_key|credential|permission|authenticat|authoriz|have access|country|region|security token", re.I
+)
 _OVER_THE_RATE = re.compile(r"request too large", re.I)  # one request needs more than a minute's tokens
 _NO_MODEL = re.compile(
-    r"model_not_found|(invalid|unknown|unsupported|no such|not a valid).model|model\b.{0,100}(not found|not exist)",
+    r"model_not_found|(invalid|unknown|unsupported|no such|not a valid).model"
+    r"|model\b.{0,100}(not found|not exist|identifier is invalid)",
     re.I,
 )
 _SCHEMA_FIELDS = re.compile(r"response_format|json_schema|output_config\.format|text\.format")
@@ -30,6 +33,7 @@ _STATUS_BY_NAME = {
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
     "api_error": 500,
+    "timeout_error": 504,
     "server_error": 500,
 }
 _NOT_SETTINGS = {"model", "messages", "system", "input", "tools"}
@@ -47,7 +51,7 @@ class StatusError(Exception):
 
 def meaning(error: StatusError, payload: Mapping[str, Any], key_advice: str) -> Exception:
     status, text = error.status, error.text
-    cause = f"HTTP {status}: {brief(_message(text))}"
+    cause = f"HTTP {status}: {brief(message_in(text))}"
     if status < 400:
         return ModelError(f"HTTP {status}: it redirects.", fix="give the address that it redirects to as base_url.")
     # First, since such an answer may quote the prompt, with any words in it.
@@ -59,7 +63,7 @@ def meaning(error: StatusError, payload: Mapping[str, Any], key_advice: str) -> 
         if error.headers.get("x-should-retry") == "false" or _OVER_THE_RATE.search(text):
             return CallError(cause, "request")
         return transient_error(cause, status, error.headers, text)
-    if status == 401:
+    if status == 401 or (status == 400 and "API_KEY_INVALID" in text):  # the second is Gemini's
         return ModelError(cause, fix=key_advice)
     if status == 403:
         return CallError(cause, "setup" if _NO_ACCESS.search(text) else "forbidden", fix=key_advice)
@@ -119,9 +123,10 @@ def prompt_texts(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
-def _message(body: str) -> str:
+def message_in(body: str) -> str:
     try:
-        error = load_json(body)["error"]
+        answer = load_json(body)
+        error = answer.get("error") or answer["message"]
         return str(error["message"] if isinstance(error, dict) else error)
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, AttributeError):
         return body

@@ -39,6 +39,11 @@ def is_loopback(url: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
+def direct_mounts(url: str) -> dict[str, None]:
+    """For an httpx client, so that loopback goes through no proxy."""
+    return {f"all://{urlsplit(url).netloc}": None} if is_loopback(url) else {}
+
+
 @dataclass(frozen=True)
 class Answer:
     status: int

@@ -157,6 +157,17 @@ def split_data_url(url: str) -> tuple[str, str] | None:
     return (found[1], found[2]) if found else None
 
 
+def inline_data(part: Mapping[str, Any]) -> tuple[str, str] | None:
+    """The media type and the base64 of a part that holds an image, a file or a sound itself."""
+    part = chat_part(part)
+    held = part.get(str(part.get("type")))
+    if not isinstance(held, Mapping):
+        return None
+    if part["type"] == "input_audio":
+        return f"audio/{held.get('format')}".replace("mp3", "mpeg"), str(held.get("data"))
+    return split_data_url(str(held.get("url") or held.get("file_data")))
+
+
 def function_of(tool: Mapping[str, Any]) -> Mapping[str, Any] | None:
     """A tool's name, description and parameters, or None for a tool that is the provider's own."""
     function = tool.get("function")

@@ -28,7 +28,7 @@ from textgauge.models.providers.wire.base import (
 )
 
 _API = "anthropic"
-_MAX_TOKENS = 4096  # this API has no default of its own
+MAX_TOKENS = 4096  # this API has no default of its own
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _SYSTEM = ("system", "developer")
 
@@ -41,7 +41,7 @@ class Messages(Wire):
     def body(self, request: Request, options: ChatOptions) -> Json:
         schema = {"type": "json_schema", "schema": request.schema} if request.schema and options.structured else None
         return {
-            "max_tokens": options.max_tokens or _MAX_TOKENS,
+            "max_tokens": options.max_tokens or MAX_TOKENS,
             "model": None,
             "system": _system([message for message in request.messages if message["role"] in _SYSTEM]) or None,
             "messages": _turns(request.messages),
