@@ -96,3 +96,19 @@ def test_a_key_written_into_the_query_stays_out_of_the_signature(server):
     server.answer(completion(KEY))
     model = server.model("openai", f'query={{"api-key": "{KEY}"}}')
     assert KEY not in provider_of(model).signature + ask(model).text
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_the_vendor_gets_the_headers_that_its_own_sdk_would_send(server, provider, monkeypatch):
+    sdk, prefix = pytest.importorskip(provider), provider.upper()
+    for name, value in {"BASE_URL": server.url, "API_KEY": KEY, "CUSTOM_HEADERS": "X-Own: 1"}.items():
+        monkeypatch.setenv(f"{prefix}_{name}", value)
+    with sdk.Client() as client:
+        resource = client.chat.completions if provider == "openai" else client.messages
+        resource.create(model="m", max_tokens=9, messages=[{"role": "user", "content": "hi"}])
+    ask(f"{provider}:m,max_tokens=9")
+    theirs, ours = (
+        {name: value for name, value in call.headers.items() if not name.startswith(("x-stainless", "user-agent"))}
+        for call in server.calls
+    )
+    assert (ours, server.calls[1].path, ours["x-own"]) == (theirs, server.calls[0].path, "1")

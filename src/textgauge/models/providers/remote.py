@@ -160,13 +160,15 @@ class RemoteProvider(Provider):
         self._instead_of_sdk = None if self.sends_sdk_headers else self._own_headers(key)
         return key
 
-    def set_headers(self, request: Any) -> None:
-        """On a request that an SDK is about to send."""
+    def allowed_headers(self, of_sdk: Any) -> Any:
+        """From the httpx headers that an SDK would send: those that this address may get, and the spec's own."""
+        headers = of_sdk.copy()
         if self._instead_of_sdk:
-            plain = {name: value for name, value in request.headers.multi_items() if _PLAIN_HEADERS.fullmatch(name)}
-            request.headers = type(request.headers)(plain | self._instead_of_sdk)
+            plain = {name: value for name, value in of_sdk.multi_items() if _PLAIN_HEADERS.fullmatch(name)}
+            headers = type(of_sdk)(plain | self._instead_of_sdk)
         for name, value in self.sent_headers.items():
-            request.headers[name] = value
+            headers[name] = value
+        return headers
 
     def for_listing(self) -> tuple[dict[str, str], dict[str, str]] | None:
         """The headers and the query, or None if a variable is not set. A fully cached run needs no variable."""

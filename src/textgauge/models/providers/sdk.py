@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, replace
+from ssl import SSLError
 from typing import Any, ClassVar
 
 from textgauge.core.options import option
@@ -31,6 +32,7 @@ _ONLY_STREAMS = re.compile(
     re.I,
 )
 _EVENTS = re.compile(r"\s*(data|event|id|retry|):")
+_NO_TIMEOUT = {"timeout": dict.fromkeys(("connect", "read", "write", "pool"))}  # the policy's is the only one
 _STREAM_OVERHEAD = 8  # each token comes wrapped in an event, so a stream may be this many times as large
 
 
@@ -75,27 +77,23 @@ class SdkProvider(RemoteProvider):
         return payload | dict.fromkeys(names or [self.wire.limit_field], limit)
 
     async def open(self) -> None:
+        """The SDK makes the connection pool and the headers, once. Its way to a call would do that again for each,
+        and check types that compatible servers stray from: together half of a call's processor time.
+        """
         key = self.read_secrets()
-        self._sdk = import_extra(self.sdk, self.sdk, f"{self.scheme}:{self.name}")
-        self._response_class = import_extra("httpx2", self.sdk, f"{self.scheme}:{self.name}").Response
+        sdk = import_extra(self.sdk, self.sdk, f"{self.scheme}:{self.name}")
+        self._httpx = import_extra("httpx2", self.sdk, f"{self.scheme}:{self.name}")
         self._streams = self.options.stream
-
-        async def prepare(request: Any) -> None:
-            self.set_headers(request)
-
-        http = self._sdk.DefaultAsyncHttpxClient(
-            follow_redirects=False,
-            mounts=direct_mounts(self.url),
-            event_hooks={"request": [prepare], "response": [_raise_for_status]},
-        )
-        self._address = self.base() + self.wire.path + written_query(self.sent_query)
-        # The client's policy is the only one, so the SDK neither retries nor times out.
-        self._client = getattr(self._sdk, self.client_class)(
-            api_key=key or NO_KEY, base_url=self.base(), max_retries=0, timeout=None, http_client=http
-        )
+        self._http = sdk.DefaultAsyncHttpxClient(follow_redirects=False, mounts=direct_mounts(self.url))
+        client = getattr(sdk, self.client_class)(api_key=key or NO_KEY, base_url=self.base(), http_client=self._http)
+        of_sdk = {**client.auth_headers, **client.default_headers}
+        self._headers = self._httpx.Headers(self._http.headers)
+        self._headers.update({name: value for name, value in of_sdk.items() if isinstance(value, str)})
+        self._headers = self.allowed_headers(self._headers)
+        self._address = self._httpx.URL(self.base() + self.wire.path + written_query(self.sent_query))
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._http.aclose()
 
     async def send(self, payload: Any, timeout: float) -> Reply:
         try:
@@ -156,25 +154,26 @@ class SdkProvider(RemoteProvider):
         return text
 
     async def _post(self, payload: Any) -> str:
-        """Untyped both ways: compatible servers stray from the SDK's types, and checking them is half of its work."""
         try:
-            response = await self._client.post(self._address, body=payload, cast_to=self._response_class, stream=True)
-            try:
-                return await _text_of(response)
-            finally:
-                await response.aclose()
+            body = json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode()
         except UnicodeEncodeError:
             raise CallError("the prompt holds half of a surrogate pair, which cannot be sent", "request") from None
-        except Exception as error:
-            reason = (error.__cause__ or error) if isinstance(error, self._sdk.APIConnectionError) else error
-            if isinstance(reason, StatusError | CallError):
-                raise reason from None
-            if reason is error and not any(cls.__name__ == "RequestError" for cls in type(error).__mro__):
-                raise
-            cause = f"{type(reason).__name__}: {reason}"
-            if type(reason).__name__ == "ConnectError":
-                raise CallError(cause, "unreachable") from None
-            raise CallError(cause, "transient", billed=True) from None
+        request = self._httpx.Request(
+            "POST", self._address, headers=self._headers, content=body, extensions=_NO_TIMEOUT
+        )
+        try:
+            response = await self._http.send(request, stream=True)
+            try:
+                text = await _text_of(response)
+            finally:
+                await response.aclose()
+        except self._httpx.ConnectError as error:
+            raise CallError(f"ConnectError: {error}", "unreachable") from None
+        except (self._httpx.RequestError, SSLError) as error:
+            raise CallError(f"{type(error).__name__}: {error}", "transient", billed=True) from None
+        if response.status_code >= 300:
+            raise StatusError(response.status_code, response.headers, text)
+        return text
 
 
 async def _text_of(response: Any) -> str:
@@ -187,9 +186,3 @@ async def _text_of(response: Any) -> str:
         if is_stream and ends_stream(body):
             break
     return body.decode(response.encoding, errors="replace")
-
-
-async def _raise_for_status(response: Any) -> None:
-    """Before the SDK does, which would read an error of any size."""
-    if response.status_code >= 300:
-        raise StatusError(response.status_code, response.headers, await _text_of(response))

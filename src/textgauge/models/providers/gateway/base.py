@@ -114,7 +114,7 @@ class GatewayProvider(RemoteProvider):
         import httpx2
 
         async def prepare(request: Any) -> None:
-            self.set_headers(request)
+            request.headers = self.allowed_headers(request.headers)
             if (token := request.headers.get("authorization", "").rpartition(" ")[2]) not in self.secrets:
                 self.secrets = [*self.secrets, token]  # a login's token, which is renewed as it expires
             request.url = request.url.copy_merge_params(self.sent_query)
