@@ -79,7 +79,8 @@ class ReplyStore:
         return cls(folder / CACHE_FILE)
 
     def find(self, keys: Iterable[str], *, cached: bool = False) -> dict[str, Reply]:
-        """`cached` is what the replies will say of themselves."""
+        """`cached` marks the replies as cached. Otherwise they are as they were kept."""
+        mark = {"cached": True} if cached else {}
         wanted, found = list(keys), {}
         try:
             for start in range(0, len(wanted), _KEYS_PER_QUERY):
@@ -87,7 +88,7 @@ class ReplyStore:
                 with self._lock:
                     query = f"SELECT key, reply FROM replies WHERE key IN ({','.join('?' * len(some))})"
                     rows = self._database.execute(query, some).fetchall()
-                found.update({key: Reply.from_dict(load_json(text) | {"cached": cached}) for key, text in rows})
+                found.update({key: Reply.from_dict(load_json(text) | mark) for key, text in rows})
         except (sqlite3.Error, ValueError, TypeError) as error:
             self.trouble = f"{self.path} could not be read ({error}), so calls were made again; delete it."
         return found
