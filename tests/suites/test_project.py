@@ -69,6 +69,17 @@ def test_a_flag_overrides_a_key(cli, project, write):
     assert "no model" in cli("run", "s.json", "--no-project").error
 
 
+def test_a_batch_is_written_for_every_cell_and_only_by_the_command(cli, project, server):
+    project(
+        "suites: s.json", f"models: ['{server.model(name='a')}', '{server.model(name='b')}']", "write_batch: b.jsonl"
+    )
+    cli("run")
+    assert sum(len(path.read_text().splitlines()) for path in Path().glob("b*.jsonl")) == 12
+    with pytest.raises(tg.InputError, match="sets write_batch"):
+        tg.run_project()
+    assert server.calls == []
+
+
 def test_paths_start_from_the_file(cli, project, write):
     write("sub/p.txt", "{input}")
     project(*BASIC, "prompt: p.txt", "junit: junit.xml", "app_version: 1.10", folder="sub")

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 
 import textgauge as tg
 from tests.models.scripted import Raw
@@ -145,6 +146,28 @@ def test_python_and_http_providers_and_the_grader(convert, server, write):
     )
     found = [run.cases[0] for run in tg.run_project().runs.values()]
     assert [(case["actual"], case["passed"]) for case in found] == [("hello", True), ("hi", True)]
+
+
+def test_hosted_providers_become_specs(convert):
+    vertex = {"id": "vertex:g", "config": {"region": "europe-west4", "projectId": "p"}}
+    providers = [
+        "ollama:chat:llama3:8b",
+        "google:flash",
+        vertex,
+        "anthropic:messages:c",
+        "groq:m",
+        "openai:embedding:e",
+    ]
+    said = convert(providers=[*providers, {"id": "bedrock:a.b:0", "config": {"region": "eu-west-1"}}], tests=[{}])
+    assert list(yaml.safe_load(Path("evaluation/textgauge.yaml").read_text())["models"].values()) == [
+        "ollama:llama3:8b",
+        "gemini:flash",
+        "vertex:g,project=p,location=europe-west4",
+        "anthropic:c",
+        "openai:m,base_url=https://api.groq.com/openai/v1,api_key_env=GROQ_API_KEY",
+        "bedrock:a.b:0,region=eu-west-1",
+    ]
+    assert ("not a chat model" in said, "--send-key GROQ_API_KEY=" in said) == (True, True)
 
 
 @pytest.mark.parametrize(

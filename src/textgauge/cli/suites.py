@@ -115,9 +115,10 @@ def run(
     from textgauge.suites.preparing import prepare_settings
 
     reporting = {"format": destination.format, "output": destination.path, "digits": destination.digits}
-    settings, project_file = _settings(vars(flags) | reporting | limits.given(), no_project)
+    settings, project_file = _settings(vars(flags) | vars(batches) | reporting | limits.given(), no_project)
     format = settings.get("format")
     destination = Destination(format and Format(format), settings.get("output"), settings.get("digits"))
+    batches = Batches(settings.get("write_batch"), settings.get("batch_results"))
     save_baseline, junit, markdown = (settings.get(key) for key in ("save_baseline", "junit", "markdown"))
     for path in filter(None, (save_baseline, junit, markdown)):
         if path == "-":

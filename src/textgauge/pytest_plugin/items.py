@@ -17,7 +17,7 @@ from textgauge.suites.case import Case
 from textgauge.suites.cells import Cell, named_model
 from textgauge.suites.gate import has_own_verdict
 from textgauge.suites.matrix import label_of
-from textgauge.suites.preparing import cells_in, prepare_settings
+from textgauge.suites.preparing import cells_in, prepare_settings, refuse_command_keys
 from textgauge.suites.project import Project, find_project
 
 
@@ -69,6 +69,7 @@ class CaseFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
+            refuse_command_keys(self._settings, ("write_batch", "batch_results"))
             runners = prepare_settings(self._settings, self._cells).runners
         except TextgaugeError as error:
             raise self.CollectError(printable(in_flags(error.message))) from None

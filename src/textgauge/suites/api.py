@@ -10,7 +10,7 @@ from textgauge.models.spec import Model
 from textgauge.suites.cells import Cell, Models, Prompts, cells_of
 from textgauge.suites.loading import Source
 from textgauge.suites.matrix import Matrix
-from textgauge.suites.preparing import FOR_THE_RESULT, OPTIONS, prepare_cells, prepare_settings
+from textgauge.suites.preparing import FOR_THE_RESULT, OPTIONS, prepare_cells, prepare_settings, refuse_command_keys
 from textgauge.suites.project import Project, find_project
 from textgauge.suites.prompts import PromptSource
 from textgauge.suites.runner import Runner, SuiteRun
@@ -94,8 +94,7 @@ def run_project(path: str | Path | None = None, **options: Any) -> SuiteRun | Ma
         if misplaced := min(options.keys() & FOR_THE_RESULT.keys(), default=None):
             raise InputError(f'there is no option "{misplaced}".', fix=FOR_THE_RESULT[misplaced])
         settings = Project.read(path or find_project() or Path()).overridden(options)
-        if settings.get("dry_run"):
-            raise InputError("the project file asks for a dry run.", fix=FOR_THE_RESULT["dry_run"])
+        refuse_command_keys(settings, ("dry_run", "write_batch", "batch_results"))
         result = prepare_settings(settings).result()
     warn(result.warnings)
     return result

@@ -49,9 +49,16 @@ FOR_THE_RESULT = {
     "save_baseline": "call save_baseline(path) on the result.",
     "accept": "call save_baseline(path, accept=True) on the result.",
     **dict.fromkeys(
-        ("dry_run", "junit", "markdown", "format", "output", "digits"), "only the command `textgauge run` has it."
+        ("dry_run", "junit", "markdown", "format", "output", "digits", "write_batch", "batch_results"),
+        "only the command `textgauge run` has it.",
     ),
 }
+
+
+def refuse_command_keys(settings: Mapping[str, Any], keys: Iterable[str]) -> None:
+    """For keys that would spare calls: another door must not make those calls all the same."""
+    if key := next(filter(settings.get, keys), None):
+        raise InputError(f"the project file sets {key}.", fix=FOR_THE_RESULT[key])
 
 
 def cells_in(settings: Mapping[str, Any]) -> list[Cell]:

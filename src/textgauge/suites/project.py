@@ -24,7 +24,7 @@ _USUAL_FOLDERS = (Path(), Path("evaluation"))
 # A flag that is repeated has its key in the plural. The flag's own name is taken too.
 PLURALS = {"model": "models", "prompt": "prompts", "tag": "tags", "category": "categories", "suite": "suites"}
 
-_PATHS = ("outputs", "baseline", "save_baseline", "results", "junit", "markdown", "output", "cache")
+_PATHS = ("outputs", "baseline", "save_baseline", "results", "junit", "markdown", "output", "write_batch", "cache")
 # Keys that say something of the project's own suites, and would only mislead for others.
 _OF_ITS_SUITES: tuple[str, ...] = ("outputs", "encoding", "sheet", "tags", "categories", "baseline", "max_regressions")
 _OF_ITS_SUITES += ("save_baseline", "accept")
@@ -95,6 +95,9 @@ class ProjectEntry(BaseModel):
     format: ReportFormat | None = Field(None, description="The report's format.")
     output: _Text | None = Field(None, description="Write the report here.")
     digits: int | None = Field(None, ge=0, le=15, description="Decimal places in tables.")
+
+    write_batch: _Text | None = Field(None, description="Make no call: write the missing requests as a batch file.")
+    batch_results: _Texts = Field(None, description="Take replies from these output files of a batch.")
 
     no_cache: bool | None = Field(None, description="Neither read nor write the cache.")
     cache: Annotated[Any, WithJsonSchema({"type": ["string", "boolean"]})] = _limit(Policy, "cache")
@@ -255,7 +258,7 @@ class _Reader:
         for key in _PATHS:
             if isinstance(path := settings.get(key), str) and path != "-":
                 settings[key] = self._existing(path, [key]) if key == "outputs" else self._path(path)
-        for key in filter(settings.__contains__, ("suites", "prompts")):
+        for key in filter(settings.__contains__, ("suites", "prompts", "batch_results")):
             settings[key] = self._members(key, settings[key], self._existing)
         for key in filter(settings.__contains__, ("models", "judge")):
             settings[key] = self._members(key, settings[key], self._model)

@@ -29,21 +29,29 @@ _OPTIONS = {
     "apiBaseUrl": "base_url",
     "apiKeyEnvar": "api_key_env",
     "apiVersion": "api_version",
+    "topP": "top_p",
+    "region": "region",
+    "projectId": "project",
 }
-_ONLY_FOR = {"seed": ("openai", "azure"), "apiVersion": ("azure",)}
+_ONLY_FOR = {
+    "seed": ("openai", "azure", "gemini", "vertex", "ollama"),
+    "apiVersion": ("azure",),
+    "region": ("bedrock", "vertex"),
+    "projectId": ("vertex",),
+}
 _SENT_AS_THEY_ARE = ("response_format", "tool_choice", "presence_penalty", "frequency_penalty", "top_k", "thinking")
 # Hosts that speak OpenAI's protocol, each with its address and the variable of its key.
 _COMPATIBLE = {
-    "ollama": ("http://localhost:11434/v1", None),
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "groq": ("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
     "mistral": ("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
     "deepseek": ("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
     "togetherai": ("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
     "xai": ("https://api.x.ai/v1", "XAI_API_KEY"),
-    "google": ("https://generativelanguage.googleapis.com/v1beta/openai", "GOOGLE_API_KEY"),
 }
+_CHAT_SCHEMES = ("openai", "azure", "anthropic", "gemini", "vertex", "bedrock", "ollama")
 _NOT_CHAT = ("embedding", "embeddings", "image", "assistant", "realtime", "moderation", "transcription", "video")
+_TOOLS_AS_OURS = ("openai:", "azure:", "ollama:")  # the others have shapes of their own
 _ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
 _RESPONSE_PATH = re.compile(r"(?:json|data)((?:\.\w+|\[\d+\])+);?")
 
@@ -81,7 +89,7 @@ class Providers:
             self.source.lose(node, f"the provider {identifier.partition('?')[0]}", str(error))
             return None
         self.source.lose_others(node, ("id", "label", "config"))
-        tools = self.source.resolved(config.at("tools")).value if spec.startswith(("openai:", "azure:")) else None
+        tools = self.source.resolved(config.at("tools")).value if spec.startswith(_TOOLS_AS_OURS) else None
         return Model(str(node.at("label").value or _short_name(identifier, spec)), spec, tools)
 
     def judge(self, node: Located) -> str | None:
@@ -110,16 +118,18 @@ class Providers:
         kind, _, name = rest.partition(":")
         if kind in _NOT_CHAT:
             raise UnconvertibleError("it is not a chat model.")
-        if kind not in ("chat", "messages", "completion", "responses"):
+        if kind not in ("chat", "messages", "completion", "responses", "converse"):
             name = rest
         if scheme in _COMPATIBLE:
             options["base_url"], options["api_key_env"] = _COMPATIBLE[scheme]
-        own = {"azureopenai": "azure", **dict.fromkeys(_COMPATIBLE, "openai")}.get(scheme, scheme)
-        if own not in ("openai", "azure", "anthropic") or not name:
+        own = {"azureopenai": "azure", "google": "gemini", **dict.fromkeys(_COMPATIBLE, "openai")}.get(scheme, scheme)
+        if own not in _CHAT_SCHEMES or not name:
             raise UnconvertibleError("textgauge's manual, under Models, says how to reach others.")
         settings = config.mapping()
         taken = [key for key in _OPTIONS if own in _ONLY_FOR.get(key, [own])]
         options |= {_OPTIONS[key]: value for key, value in settings.items() if key in taken}
+        if own == "vertex" and "region" in options:
+            options["location"] = options.pop("region")
         if host := settings.get("apiHost"):
             options["base_url"] = f"https://{host}" + ("/v1" if own == "openai" else "")
         if kind == "responses":
@@ -130,7 +140,7 @@ class Providers:
         extra = {key: self.source.resolved(config.at(key)).value for key in _SENT_AS_THEY_ARE if key in settings}
         options |= {"extra": extra | config.at("passthrough").mapping(), "headers": self._headers(config.at("headers"))}
         handled = ("apiHost", "inputCost", "outputCost", "cost", "passthrough", "headers", "apiKey")
-        tools = () if own == "anthropic" else ("tools",)
+        tools = ("tools",) if f"{own}:" in _TOOLS_AS_OURS else ()
         self.source.lose_others(config, (*taken, *_SENT_AS_THEY_ARE, *handled, *tools))
         if found := _ENVIRONMENT.fullmatch(str(settings.get("apiKey"))):
             options["api_key_env"] = found[1]
