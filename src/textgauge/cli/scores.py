@@ -254,6 +254,7 @@ def compare(
     calls: Calls,
 ) -> None:
     """Test whether systems differ from a baseline, and show where."""
+    from textgauge.reports.scores.claims import unsupported_data
     from textgauge.reports.scores.comparison import comparison_records, comparison_report, sliced_differences
     from textgauge.reports.scores.wins_and_losses import LISTED_COLUMNS
     from textgauge.scoring.files.request import Comparing
@@ -281,7 +282,9 @@ def compare(
 
     destination.send(
         report=report,
-        data=lambda: result.to_dict() | ({"examples": listed} if listings else {}) | spent.data,
+        data=lambda: (
+            result.to_dict() | unsupported_data(result.scores) | ({"examples": listed} if listings else {}) | spent.data
+        ),
         records=lambda: listed if listings else with_summary(comparison_records(result), spent.data),
         columns=LISTED_COLUMNS if listings else (),
     )

@@ -60,9 +60,7 @@ class Faithfulness(JudgedMetric, LocalModelMetric):
     model: str | None = option(None, f"An entailment model's hub name or folder; by default {DEFAULT_MODEL}.")
     judge: Models | None = option(None, "A chat model to ask instead, as in openai:NAME. A list of them is a panel.")  # type: ignore[assignment]
     overlap: bool = option(True, "Lower a claim's support for words that its context lacks.")
-    lang: str | None = option(
-        None, "The language of the texts. The default model refuses any but English.", role="speed"
-    )
+    lang: str | None = option(None, "The language of the texts. The default model refuses any but English.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -81,7 +79,7 @@ class Faithfulness(JudgedMetric, LocalModelMetric):
         return (self.model or DEFAULT_MODEL).removeprefix("hf:").lower() == DEFAULT_MODEL.lower()
 
     def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
-        unused = ("judge",) if self.judge is None else _LOCAL_OPTIONS
+        unused = ("judge",) if self.judge is None else (*_LOCAL_OPTIONS, "lang")
         return {name: text for name, text in super().spelled_options(defaults=defaults).items() if name not in unused}
 
     def fitted(self, examples: Examples) -> Self:
