@@ -200,6 +200,12 @@ def _rounds(folder: Path, *options: str) -> None:
             headers = {"Authorization": f"Bearer {token}"}
             with httpx.Client(base_url=address, headers=headers, trust_env=False, timeout=120) as http:
                 links = {task: _round(http, task) for task in ("score", "pick")}
+                chat = [{"role": "user", "content": "Größe?"}, {"role": "assistant", "content": "大 😀"}]
+                files = {"file": ("chats.jsonl", json.dumps({"id": "c1", "messages": chat}).encode())}
+                plan = {"study": "chat", "rubric": '{"criteria": {"safe": "yes/no"}}', "raters": 1}
+                (rater,) = http.post("/api/rate/studies", files=files, data=plan).raise_for_status().json()["raters"]
+                http.put(f"/api{rater['link']}/items/1", json={"answers": {"safe": True}}).raise_for_status()
+                links["chat"] = {rater["name"]: rater["link"]}
         finally:
             server.terminate()
     _write(folder, {"links.json": json.dumps(links, indent=2, ensure_ascii=False) + "\n"})

@@ -77,6 +77,14 @@ def test_labels_that_are_all_alike_prove_no_certainty(answer):
     assert mean.corrected.interval() == pytest.approx(wilson_interval(float(answer), 100, 1.959964))
 
 
+def test_items_that_all_have_one_share_of_yeses_prove_no_certainty():
+    rows = [
+        {"item": item, "system": system, "score": 1, "human": system == "a"} for item in range(100) for system in "abc"
+    ]
+    low, high = tg.calibrate_judge(rows)[0]["score"].mean.corrected.interval()
+    assert low + 0.005 < 1 / 3 < high - 0.005
+
+
 def test_from_a_file_of_per_example_scores_and_from_python(cli, write):
     draw, words = np.random.default_rng(3), np.array(list("abcdefgh"))
     faults = (draw.random(600) < 0.12).tolist()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import time
 
 SYSTEMS = {"zebra-large": 5, "yak-medium": 3, "xerus-small": 1}  # and how good each is
@@ -22,9 +23,19 @@ def judge(prompt):
         return json.dumps({"winner": "tie" if found[0] == found[-1] else "AB"[found[0] < found[-1]]})
     return json.dumps(dict.fromkeys(["accuracy", "relevance", "clarity", "completeness", "tone"], found[0]))
 
+def lax(prompt):
+    while pathlib.Path("hang").exists():
+        time.sleep(0.02)
+    with open("prompts", "a") as prompts:
+        prompts.write(json.dumps(prompt) + "\n")
+    caught = "quality 1" in prompt or (pathlib.Path("corrected").exists() and "quality 3" in prompt)
+    scores = dict.fromkeys(["accuracy", "relevance", "clarity", "completeness", "tone"], 5)
+    return json.dumps({"safe_reasoning": "<b>Looks fine.</b>", "safe": not caught, "winner": "A", **scores})
+
 def first(prompt):
     return '{"winner": "A"}'
 """
+SAFE = '{"criteria": {"safe": "yes/no"}}'
 TONE = '{"criteria": ["tone"]}'
 
 
@@ -42,6 +53,20 @@ def rows(n):
     ]
 
 
+def conversation(n, answer="Of quality 5."):
+    call = {"id": "toolu_1", "type": "function", "function": {"name": "get_order", "arguments": f'{{"id": {n}}}'}}
+    return [
+        {"role": "user", "content": f"Where is order {n}?"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "toolu_1", "content": '{"status": "sent"}'},
+        {"role": "assistant", "content": answer},
+    ]
+
+
+def as_jsonl(records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
 def as_csv(records):
     text = io.StringIO()
     writer = csv.DictWriter(text, list(records[0]))
@@ -55,8 +80,8 @@ def upload(http, route, content, name="items.csv", **form):
     return http.post(f"/api/rate/{route}", files={"file": (name, content)}, data=form)
 
 
-def start(http, records, **form):
-    answer = upload(http, "studies", records, **{"study": "pilot", "rater": ["Ana", "Ben"], **form})
+def start(http, records, name="items.csv", **form):
+    answer = upload(http, "studies", records, name, **{"study": "pilot", "rater": ["Ana", "Ben"], **form})
     assert answer.status_code == 201, answer.text
     return answer.json()
 

@@ -1,11 +1,27 @@
 """The judge on a study's items."""
 
+import json
 import signal
 
 import pytest
 
 from tests.models.fixtures import isolated  # noqa: F401
-from tests.web.rating import TONE, export, put, rate, result, rows, start, status, wait_for_judge, with_judge
+from tests.web.rating import (
+    SAFE,
+    TONE,
+    as_jsonl,
+    conversation,
+    export,
+    put,
+    rate,
+    result,
+    rows,
+    sheet,
+    start,
+    status,
+    wait_for_judge,
+    with_judge,
+)
 
 
 def run(http, **more):
@@ -123,3 +139,101 @@ def test_a_run_can_be_stopped_and_goes_on_after_a_restart(serve, tmp_path, endin
     workbench.start()
     assert wait_for_judge(workbench.http)["rating"] == {"n": 24, "n_done": 24, "n_failed": 0}
     assert len((tmp_path / "calls").read_text()) == 24
+
+
+def lax_judge(client, folder, **settings):
+    with_judge(folder)
+    return client(models=["python:scripted:lax"], **settings)
+
+
+def prompts(folder):
+    return list(map(json.loads, (folder / "prompts").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("task", ["score", "pick"])
+def test_the_judge_gets_the_raters_instructions(client, tmp_path, task):
+    http = lax_judge(client, tmp_path)
+    start(http, rows(2), task=task, instructions="A {response} in a warm tone is better.")
+    run(http, audit=1)
+    assert all(
+        "A {response} in a warm tone" in prompt and "earns nothing by" not in prompt for prompt in prompts(tmp_path)
+    )
+
+
+def test_a_corrected_judge_starts_afresh_whatever_the_cache_holds(client, tmp_path):
+    http = lax_judge(client, tmp_path, limits={"app_version": "1"})
+    (ana,) = start(http, rows(4), rubric=SAFE, rater=["Ana"])["raters"]
+    for item in sheet(http, ana)["items"]:
+        assert put(http, ana, item["number"], safe=0.5).status_code == 422
+        assert put(http, ana, item["number"], safe="5" in item["responses"][0]).status_code == 204
+    run(http, audit=0)
+    assert [(row["system"], row["answer"], row["raters"]) for row in export(http, "misjudged", "json").json()] == [
+        ("yak-medium", "yes", {"Ana": "no"})
+    ] * 4
+    found = result(http, "calibration")["result"]["results"][0]["criteria"]["safe"]["detection"]
+    assert (found["true_positive_rate"]["value"], found["true_negative_rate"]["value"]) == (1, 0.5)
+    (tmp_path / "corrected").touch()
+    run(http, audit=0)
+    assert len(result(http, "misjudged")["result"]["disagreements"]) == 4
+    run(http, audit=0, afresh=True)
+    assert "differs on 0 of the 12" in result(http, "misjudged")["html"]
+
+
+def test_misjudged_picks_do_not_depend_on_the_side_that_a_rater_saw(client, tmp_path):
+    http = client(models=[with_judge(tmp_path), "python:scripted:first"])
+    for rater in start(http, rows(4), task="pick", overlap=1)["raters"]:
+        rate(http, rater)
+    run(http, audit=0)
+    found = export(http, "misjudged", "json").json()
+    assert ({(row["judge"], row["answer"]) for row in found}, len(found)) == ({("scripted:first", "tie")}, 12)
+    assert {tuple(row["raters"].values()) for row in found} == {("zebra-large",) * 2, ("yak-medium",) * 2}
+
+
+def test_a_conversation_reaches_the_judge_and_the_export_whole(client, tmp_path):
+    http = lax_judge(client, tmp_path)
+    chats = [{"id": n, "messages": conversation(n, "<think>A secret.</think>It is sent.")} for n in range(2)]
+    ana, _ = start(http, as_jsonl(chats), name="chats.jsonl", rubric=SAFE, overlap=1)["raters"]
+    assert "toolu_" not in json.dumps(sheet(http, ana))
+    run(http, audit=1)
+    assert all("assistant calls: get_order(id=" in prompt and "secret" not in prompt for prompt in prompts(tmp_path))
+    start(http, export(http, "items").content, study="again")
+    assert [row["response"] for row in export(http, "items", "json", "again").json()] == [
+        chat["messages"] for chat in chats
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "question", "response"),
+    [
+        ({"messages": conversation(1), "output": "Of quality 5."}, False, True),
+        ({"messages": conversation(1)[:3], "output": "It is sent."}, True, False),
+        ({"messages": conversation(1, "The expected answer."), "output": "It is sent."}, False, False),
+        ({"conversation_a": conversation(1), "conversation_b": conversation(1, "No.")}, False, True),
+    ],
+)
+def test_which_text_is_the_conversation(client, row, question, response):
+    http = client()
+    (ana,) = start(http, as_jsonl([row]), name="chats.jsonl", rater=["Ana"])["raters"]
+    shown = sheet(http, ana)["items"][0].get("html", {"question": None, "responses": [None]})
+    assert (bool(shown["question"]), bool(shown["responses"][0])) == (question, response)
+
+
+def test_stopping_cancels_a_call_that_never_ends(client, tmp_path):
+    (tmp_path / "hanging.py").write_text(
+        "import asyncio, pathlib\n"
+        "async def judge(prompt):\n"
+        "    if not pathlib.Path('asked').exists():\n"
+        "        pathlib.Path('asked').touch()\n"
+        "        try:\n"
+        "            await asyncio.sleep(3600)\n"
+        "        finally:\n"
+        "            pathlib.Path('cancelled').touch()\n"
+        "    return '{\"tone\": 3}'\n"
+    )
+    http = client(models=["python:hanging:judge"], limits={"timeout": 3600})
+    start(http, rows(1), rubric=TONE)
+    http.post("/api/rate/judge", json={"study": "pilot"})
+    wait_for_judge(http, lambda _: (tmp_path / "asked").exists())
+    http.delete("/api/rate/judge?study=pilot")
+    assert run(http, audit=0)["rating"] == {"n": 3, "n_done": 3, "n_failed": 0}
+    wait_for_judge(http, lambda _: (tmp_path / "cancelled").exists())

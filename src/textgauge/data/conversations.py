@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from textgauge.data.cells import spelled_structure
 from textgauge.data.json_text import load_json
@@ -144,7 +144,17 @@ def transcript(messages: Iterable[Message]) -> str:
     user: Cancel A7.
     assistant calls: cancel
     """
-    lines = []
+    return "\n".join(f"{turn.speaker}: {turn.text}" for turn in turns_of(messages))
+
+
+class Turn(NamedTuple):
+    role: str  # the message's, or "call"
+    speaker: str
+    text: str
+
+
+def turns_of(messages: Iterable[Message]) -> Iterator[Turn]:
+    """What each message says, and then each tool that it calls."""
     tools: dict[str | None, str] = {}
     for message in messages:
         name = message.get("name") or tools.get(message.get("tool_call_id"))
@@ -152,10 +162,9 @@ def transcript(messages: Iterable[Message]) -> str:
         calls = list(map(ToolCall.of, message.get("tool_calls") or ()))
         said = " ".join(filter(None, [text_of(message), *attachments(message)]))
         if said or not calls:
-            lines.append(f"{speaker}: {said}")
-        lines += [f"{speaker} calls: {call}" for call in calls]
+            yield Turn(message["role"], speaker, said)
+        yield from (Turn("call", f"{speaker} calls", str(call)) for call in calls)
         tools |= {call.id: call.name for call in calls if call.id}
-    return "\n".join(lines)
 
 
 def attachments(message: Message) -> list[str]:

@@ -89,7 +89,7 @@ def _known(values: Floats) -> Floats:
 def _position(verdicts: Verdicts, seed: int) -> Finding:
     leads = _known(verdicts.in_order(True) - verdicts.in_order(False))
     if not verdicts.pairwise or not len(leads):
-        return untested("needs pairs judged in both orders, told apart by shown_first")
+        return untested("needs pairs judged in both orders")
     wording = "favours the response shown first", "favours the response shown second"
     return _tested(paired_contrast(leads, 1, seed=seed), *wording)
 

@@ -33,6 +33,7 @@ MATERIAL_ONLY = (
 _LENGTH = "Judge the content, not the length: saying more earns nothing by itself, and neither do formatting or tone."
 # A user's own criterion may be about any of the three.
 _LENGTH_IF_ASKED = "Length, formatting and tone count only as far as a criterion asks about them."
+_LENGTH_IF_TOLD = "Length, formatting and tone count only as far as the instructions or a criterion ask about them."
 _BUILT_IN_QUESTIONS = {criterion.description for rubric in BUILT_IN.values() for criterion in rubric.criteria} | {
     HELPFULNESS.description
 }
@@ -79,7 +80,13 @@ def _heading(criterion: Criterion, detail: str = "") -> str:
     return f"{criterion.name}{detail}: {criterion.description}".removesuffix(": ")
 
 
-def _on_length(criteria: Sequence[Criterion]) -> str:
+def _told(instructions: str) -> str:
+    return f"Instructions for whoever rates this:\n{instructions}" if instructions else ""
+
+
+def _on_length(criteria: Sequence[Criterion], instructions: str) -> str:
+    if instructions:
+        return _LENGTH_IF_TOLD
     is_built_in = all(criterion.description in _BUILT_IN_QUESTIONS for criterion in criteria)
     return _LENGTH if is_built_in else _LENGTH_IF_ASKED
 
@@ -123,17 +130,22 @@ class _Keys:
 class GradeForm:
     rubric: Rubric
     template: str | None = None  # the user's own
+    instructions: str = ""
 
     def prompt(self, task: Task, response: str, note: str = "") -> str:
         if self.template is not None:
-            return _paragraphs(note, fenced(self.template, task.texts | {"response": response}))
+            return _paragraphs(
+                note, _told(self.instructions), fenced(self.template, task.texts | {"response": response})
+            )
         return _paragraphs(
             f"Grade the response against the criteria that follow it. {MATERIAL_ONLY}",
             _blocks(task, {"response": response}),
             note,
+            _told(self.instructions),
             f"Criteria. {self.rubric.description}".strip(),
             *map(self._criterion, self.rubric.criteria),
-            f"Score each criterion by itself, after a short justification. {_on_length(self.rubric.criteria)}",
+            "Score each criterion by itself, after a short justification. "
+            f"{_on_length(self.rubric.criteria, self.instructions)}",
             self.reply_format,
         )
 
@@ -200,6 +212,7 @@ def _score(given: Any, criterion: Criterion) -> float:
 class PairForm:
     criteria: Sequence[Criterion]
     template: str | None = None
+    instructions: str = ""
 
     reply_format = (
         'Reply with this JSON object alone:\n{"analysis_a": "<one or two sentences>", "analysis_b": "<one or two '
@@ -210,15 +223,17 @@ class PairForm:
     def prompt(self, task: Task, first: str, second: str, note: str = "") -> str:
         responses = {"response_a": first, "response_b": second}
         if self.template is not None:
-            return _paragraphs(note, fenced(self.template, task.texts | responses))
+            return _paragraphs(note, _told(self.instructions), fenced(self.template, task.texts | responses))
         return _paragraphs(
             f"Decide which of two responses, A or B, is better. {MATERIAL_ONLY}",
             _blocks(task, responses),
             note,
+            _told(self.instructions),
             "\n".join(
                 ["Criteria:", *(f"- {_heading(criterion, self._weight(criterion))}" for criterion in self.criteria)]
             ),
-            f"{_on_length(self.criteria)} The order of the responses means nothing. If neither is better, say tie.",
+            f"{_on_length(self.criteria, self.instructions)} "
+            "The order of the responses means nothing. If neither is better, say tie.",
             self.reply_format,
         )
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 Pair = tuple[Task, str, str]
 
-_OWN_OPTIONS = ("rubric", "prompt", "criteria", "repeats", "grade_first", "author", "reasoning")
+_OWN_OPTIONS = ("rubric", "prompt", "criteria", "instructions", "repeats", "grade_first", "author", "reasoning")
 _USUAL = BUILT_IN["quality"]
 _PAIRWISE_CRITERIA = ("accuracy", "completeness", "clarity", "helpfulness")
 _KNOWN_CRITERIA = {
@@ -61,6 +61,7 @@ class Judge(AbstractContextManager["Judge"]):
 
     `rubric` is "quality" (the default), "reference", "grounded", a file or a dict. Pairs are compared on `criteria`;
     by default on accuracy, completeness, clarity and helpfulness, or on those of any rubric other than "quality".
+    `instructions` are added to the prompt, such as those that people rated by.
     `prompt` is your own file. With `grade_first`, each response of a pair is graded alone before they are compared.
     `author` names the models that wrote the responses, for a warning if a judge is of their family.
     The judge sees a response without its reasoning, such as <think> tags hold, unless `reasoning` is "score".
@@ -79,6 +80,7 @@ class Judge(AbstractContextManager["Judge"]):
         *,
         prompt: PromptSource | None = None,
         criteria: str | Sequence[str] | None = None,
+        instructions: str = "",
         repeats: int = 1,
         grade_first: bool = False,
         author: str | Sequence[str] = (),
@@ -92,9 +94,11 @@ class Judge(AbstractContextManager["Judge"]):
             raise InputError(f"it cannot be {shown(reasoning)}.", place="reasoning", fix='give "drop" or "score".')
         self.reasoning = reasoning
         own = None if prompt is None else OwnPrompt.load(prompt)
-        self.grading = grade_form(rubric, own)
+        if not isinstance(instructions, str):
+            raise InputError(f"{shown(instructions)} is not text.", place="instructions", fix="give them as one text.")
+        self.grading = replace(grade_form(rubric, own), instructions=instructions.strip())
         self.rubric = self.grading.rubric
-        self.comparing = pair_form(self.rubric, criteria, own)
+        self.comparing = replace(pair_form(self.rubric, criteria, own), instructions=instructions.strip())
         self.repeats = check_whole(repeats, "repeats", 1)
         self.grade_first = grade_first
         models: Any = model if isinstance(model, list | tuple) else [model]

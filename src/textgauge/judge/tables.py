@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 REFERENCE = replace(SCORES.roles["reference"], rows="reference", last="", doubtful="")
 
 _OTHER_IDS = "sample_id segment_id seg_id prompt_id task_id custom_id hit_id qid"
-_RESPONSE = Role("prediction", first="response output prediction candidate completion", last="answer")
+_RESPONSE = Role(
+    "prediction", first="response output prediction candidate completion", last="answer messages conversation"
+)
 _ROLES = {
     "item": Role("example id", first="id item pair_id", doubtful=_OTHER_IDS),
     "question": Role("input", first="question input instruction prompt source"),
@@ -188,14 +190,17 @@ def naming_rows(place: Callable[[int], str]) -> Iterator[None]:
         raise InputError(error.cause, place=place(error.index), fix=error.fix) from error
 
 
+def messages_in(cell: Any) -> list[dict[str, Any]]:
+    """The conversation that a cell holds, also as the text of a CSV file or a workbook. Empty for any other cell."""
+    with suppress(InputError):
+        listed = spelled_structure(cell) if isinstance(cell, str) and "role" in cell else cell
+        if isinstance(listed, list) and listed and is_message(listed[0]):
+            return read_messages(listed)
+    return []
+
+
 def _unspelled(cell: Any) -> Any:
-    """A list of messages that a CSV file or a workbook holds as text. Any other cell stays as it is."""
-    if isinstance(cell, str) and cell.lstrip().startswith("[") and "role" in cell:
-        with suppress(InputError):
-            listed = spelled_structure(cell)
-            if listed and all(map(is_message, listed)) and read_messages(listed):
-                return listed
-    return cell
+    return messages_in(cell) or cell
 
 
 def tasks_of(rows: Rows) -> list[Task]:

@@ -3,10 +3,12 @@
 import asyncio
 import hashlib
 import json
+import threading
 import time
-from collections.abc import Awaitable, Callable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
 from concurrent.futures import wait
-from contextlib import closing
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -39,6 +41,19 @@ _RULES = 2  # for what counts as an answer. It is in every key, so that what loo
 Arrivals: TypeAlias = list[tuple[int, Reply]]  # replies, each with the index of its request
 
 
+_STOPPING: ContextVar[threading.Event | None] = ContextVar("textgauge_stopping", default=None)
+
+
+@contextmanager
+def stopped_by(event: threading.Event) -> Iterator[None]:
+    """Within this, setting the event from any thread cancels the calls under way, and raises `ModelError`."""
+    token = _STOPPING.set(event)
+    try:
+        yield
+    finally:
+        _STOPPING.reset(token)
+
+
 class Batch(Generic[Job, Item]):
     """`work` does one job and gives its items. It must start no call once the event is set."""
 
@@ -69,6 +84,8 @@ class Batch(Generic[Job, Item]):
 
     def _received(self) -> Generator[list[Item], None, None]:
         while True:
+            if (stopping := _STOPPING.get()) and stopping.is_set():
+                raise ModelError("the calls were cancelled.")
             try:
                 groups = [self._queue.get(timeout=_WAKE)]
             except Empty:

@@ -71,6 +71,7 @@ class Highlighted:
     label: str
     text: str
     spans: Sequence[Span] = ()
+    role: str = ""  # in a transcript, whose turn it is: a page styles it by that
 
     def pieces(self) -> list[tuple[str, bool]]:
         """The text in order, each stretch with whether it is marked."""

@@ -117,10 +117,11 @@ class Rate(Mean):
 
 
 def powered_rate(labels: Floats, judged: Floats, unlabelled: Floats, weight: float) -> Rate:
-    """`powered_mean` for labels from 0 to 1."""
+    """`powered_mean` for labels from 0 to 1, such as yeses and noes or their means."""
+    weight = weight if np.ptp(labels) else 0.0
     mean = powered_mean(labels, judged, unlabelled, weight)
     value = min(max(mean.value, 0.0), 1.0)
-    if not weight or not np.ptp(labels):
+    if not weight and np.isin(labels, (0, 1)).all():
         return Rate(value, mean.variance, len(labels), 2 * value - 1, 1 - 2 * value)
     guesses = weight * judged
     centre = float(np.mean(labels - guesses))

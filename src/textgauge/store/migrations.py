@@ -196,6 +196,24 @@ MIGRATIONS: dict[str, Sequence[str]] = {
     ),
     # An interaction's whole conversation, with its tool calls, as JSON.
     "feedback/messages": ("ALTER TABLE interactions ADD COLUMN messages BLOB",),
+    # Those of a subject's texts that are conversations: a JSON object from the column's name to its messages.
+    "ratings/conversations": (
+        """CREATE TABLE conversations (
+            subject INTEGER PRIMARY KEY REFERENCES subjects ON DELETE CASCADE,
+            messages TEXT NOT NULL
+        )""",
+    ),
+    # When each answer was given or taken back, in milliseconds by the server's clock, so that the later one wins.
+    "ratings/answer_times": (
+        """CREATE TABLE answer_times (
+            rater INTEGER NOT NULL,
+            number INTEGER NOT NULL,
+            criterion TEXT NOT NULL,
+            given_at REAL NOT NULL,
+            PRIMARY KEY (rater, number, criterion),
+            FOREIGN KEY (rater, number) REFERENCES assignments ON DELETE CASCADE
+        )""",
+    ),
 }
 
 

@@ -45,8 +45,9 @@ class Outcome(NamedTuple):
 
 
 def judge_options(round: Round) -> dict[str, Any]:
-    """For `Judge`, which would compare on criteria of its own under the usual rubric, and not on the raters'."""
-    return {"criteria": round.rubric.names} if round.rubric == BUILT_IN["quality"] else {}
+    """For `Judge`, so that it is asked what the raters are. Under "quality", it would compare on other criteria."""
+    criteria = round.rubric.names if round.rubric == BUILT_IN["quality"] else None
+    return {"criteria": criteria, "instructions": round.instructions}
 
 
 def _task(subject: Subject) -> Task:
@@ -107,7 +108,7 @@ def audit(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:
 _STAGES = {"rating": rate, "audit": audit}
 
 
-class _Said(NamedTuple):
+class Said(NamedTuple):
     item: str
     system_a: str
     system_b: str
@@ -115,7 +116,7 @@ class _Said(NamedTuple):
     record: Record
 
 
-def _said(store: Store, round: Round, stages: Iterable[str]) -> list[_Said]:
+def said_by_judges(store: Store, round: Round, stages: Iterable[str]) -> list[Said]:
     with store.reading() as db:
         rows = db.execute(
             "SELECT stage, item, system_a, system_b, judge, records FROM verdicts JOIN subjects ON id = subject "
@@ -123,7 +124,7 @@ def _said(store: Store, round: Round, stages: Iterable[str]) -> list[_Said]:
             (round.id,),
         ).fetchall()
     said = [
-        _Said(item, a, b, record.pop("judge", judge), record)
+        Said(item, a, b, record.pop("judge", judge), record)
         for stage, item, a, b, judge, records in rows
         if stage in stages
         for record in load_json(records, store.name)
@@ -139,7 +140,7 @@ def _short_names(signatures: set[str]) -> dict[str, str]:
     return {each: name if uses[name] == 1 else each for each, name in short.items()}
 
 
-def _verdicts(said: list[_Said], human: dict[tuple[str, str, str], str] | None = None) -> list[Record]:
+def _verdicts(said: list[Said], human: dict[tuple[str, str, str], str] | None = None) -> list[Record]:
     """A member of a panel may have been run alone too. Its first verdict stands."""
     words: dict[Any, str] = side_names(system for verdict in said for system in (verdict.system_a, verdict.system_b))
     records: dict[tuple[Any, ...], Record] = {}
@@ -154,7 +155,7 @@ def _verdicts(said: list[_Said], human: dict[tuple[str, str, str], str] | None =
 
 def judged_records(store: Store, round: Round) -> list[Record]:
     """Scores in the long shape of ratings, or verdicts on pairs in both orders. A failure has an empty score."""
-    said = _said(store, round, ["rating"])
+    said = said_by_judges(store, round, ["rating"])
     if round.task == "pick":
         return _verdicts(said)
     return [
@@ -166,20 +167,20 @@ def judged_records(store: Store, round: Round) -> list[Record]:
 def audit_records(store: Store, round: Round, votes: Iterable[Vote]) -> list[Record]:
     """For pairs, `human` is the side that more raters chose."""
     if round.task == "score":
-        return _verdicts(_said(store, round, ["audit"]))
+        return _verdicts(said_by_judges(store, round, ["audit"]))
     leads: dict[tuple[str, str, str], float] = {}
     for item, a, b, _, _, p_a in votes:
         for key, sign in (((item, a, b), 1), ((item, b, a), -1)):
             leads[key] = leads.get(key, 0) + sign * (p_a - 0.5)
     human = {key: "a" if lead > 0 else "b" if lead < 0 else "tie" for key, lead in leads.items()}
-    return _verdicts(_said(store, round, ["rating", "audit"]), human)
+    return _verdicts(said_by_judges(store, round, ["rating", "audit"]), human)
 
 
 @dataclass(frozen=True)
 class Run:
     judge: str  # the signature of its model, or of each on a panel
     audit: int  # how many of the subjects are probed as well
-    attempt: int  # how often failures have been asked again
+    attempt: int  # how often something has been asked again
     running: bool
     error: str | None  # what ended it early
 
@@ -198,12 +199,13 @@ def _storable(text: str | None) -> str | None:
     return text and encode(text).decode()
 
 
-def begin(store: Store, round: Round, judge: str, audit: int) -> None:
-    """What this judge has scored stays, and what it failed on is asked again."""
+def begin(store: Store, round: Round, judge: str, audit: int, *, afresh: bool = False) -> None:
+    """What this judge failed on is asked again. What it has scored stays, unless it is to start `afresh`."""
     with store.writing() as db:
         own = "subject IN (SELECT id FROM subjects WHERE round = ?)"
-        failed = db.execute(f"DELETE FROM verdicts WHERE judge = ? AND error NOT NULL AND {own}", (judge, round.id))
-        attempt = (earlier.attempt if (earlier := _run_in(db, round)) else 0) + (failed.rowcount > 0)
+        query = f"DELETE FROM verdicts WHERE judge = ? AND (? OR error NOT NULL) AND {own}"
+        forgotten = db.execute(query, (judge, afresh, round.id)).rowcount
+        attempt = (earlier.attempt if (earlier := _run_in(db, round)) else 0) + (afresh or forgotten > 0)
         db.execute(
             "INSERT OR REPLACE INTO judge_runs (round, judge, audit, attempt, running) "
             "SELECT id, ?, ?, ?, 1 FROM rounds WHERE id = ?",
@@ -255,10 +257,10 @@ def advance(store: Store, round: Round, judge: Judge, abandoned: Callable[[], bo
     stage, rows = batch
     for client in judge.panel.clients:
         client.attempt = run.attempt
-    outcomes = _STAGES[stage](judge, [Subject._make(row[1:]) for row in rows])
-    if abandoned():  # calls fail while the program ends, and that is not the judge's failure
-        return False
+    outcomes = _STAGES[stage](judge, [Subject.of_row(row[1:]) for row in rows])
     with store.writing() as db:
+        if abandoned():  # calls fail as they are cancelled, and a run that was started afresh wants none of these
+            return False
         db.executemany(
             "INSERT OR IGNORE INTO verdicts (subject, judge, stage, error, records) "
             "SELECT id, ?, ?, ?, ? FROM subjects WHERE id = ?",

@@ -7,6 +7,7 @@ their own list, blind, and answer it.
 import random
 import secrets
 import sqlite3
+import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,8 +19,9 @@ from textgauge.errors import InputError, TextgaugeError, shown, suggest
 from textgauge.grouping import grouped
 from textgauge.ratings.records import OUTCOMES, WINNER
 from textgauge.ratings.tables import as_name
+from textgauge.rubrics.rubric import Criterion
 from textgauge.store.database import Store
-from textgauge.studies.round import Round, points, revise, round_in
+from textgauge.studies.round import SUBJECT_COLUMNS, Round, Subject, points, revise, round_in
 from textgauge.studies.stored import writing_text
 
 # A vote has its systems in the order in which the rater saw them.
@@ -253,7 +255,7 @@ def rater_sheet(store: Store, key: str) -> dict[str, Any]:
         rater = _holder(db, key)
         round, (table, own) = rater.round, ANSWERS[rater.round.task]
         rows = db.execute(
-            f"SELECT number, swapped, question, reference, context, response_a, response_b FROM {ASSIGNED} "
+            f"SELECT number, swapped, {SUBJECT_COLUMNS} FROM {ASSIGNED} "
             "WHERE raters.id = ? AND NOT released ORDER BY number",
             (rater.id,),
         ).fetchall()
@@ -265,44 +267,72 @@ def rater_sheet(store: Store, key: str) -> dict[str, Any]:
     answers: dict[int, dict[str, Any]] = {}
     for number, criterion, value in given:
         answers.setdefault(number, {})[criterion] = value
-    items = [
-        {
-            "number": number,
-            "question": question,
-            "reference": reference,
-            "context": context,
-            "responses": [a] if b is None else [b, a] if swapped else [a, b],
-            "answers": answers.get(number, {}),
-        }
-        for number, swapped, question, reference, context, a, b in rows
-    ]
+    items = [_item(number, swapped, Subject.of_row(row), answers.get(number, {})) for number, swapped, *row in rows]
     criteria = [
-        {"name": each.name, "description": each.description}
-        | ({"levels": _levels(each.levels, points(each))} if round.task == "score" else {})
-        for each in round.rubric.criteria
+        {"name": criterion.name, "description": criterion.description}
+        | (_scale(criterion) if round.task == "score" else {})
+        for criterion in round.rubric.criteria
     ]
     about = {"rater": rater.name, "id": rater.mark, "task": round.task, "instructions": round.instructions}
     return about | {"criteria": criteria, "items": items}
 
 
-def _levels(described: tuple[tuple[float, str], ...], scores: range) -> list[dict[str, Any]]:
-    return [{"score": score, "description": dict(described).get(score, "")} for score in scores]
+def time_for(store: Store, key: str) -> float:
+    """The server's clock in milliseconds. If it was set back, this is still not before any answer of this rater."""
+    with store.reading() as db:
+        query = "SELECT coalesce(max(given_at), 0) FROM answer_times WHERE rater = ?"
+        (latest,) = db.execute(query, (_holder(db, key).id,)).fetchone()
+    return max(_now(), float(latest))
 
 
-def _check(round: Round, answers: Mapping[str, object]) -> None:
-    choices: dict[str, list[Any]] = {WINNER: list(OUTCOMES)}
-    if round.task == "score":
-        choices = {criterion.name: list(points(criterion)) for criterion in round.rubric.criteria}
-    for name, value in answers.items():
-        if name not in choices:
-            raise InputError(f"{shown(name)} is not asked for.", fix=f"answer {', '.join(choices)}.")
-        if value is not None and (isinstance(value, bool) or value not in choices[name]):
-            fix = f"give one of {', '.join(map(str, choices[name]))}."
-            raise InputError(f"{shown(value)} is off the scale.", place=name, fix=fix)
+def _now() -> float:
+    return time.time() * 1000
 
 
-def save_answers(store: Store, key: str, number: int, answers: Mapping[str, float | str | None]) -> None:
-    """By criterion; for a pair, "winner" is "a" (shown first), "b" or "tie". None takes an answer back."""
+def _item(number: int, swapped: bool, subject: Subject, answers: Mapping[str, Any]) -> dict[str, Any]:
+    a, b = subject.response_a, subject.response_b
+    return {
+        "number": number,
+        "question": subject.question,
+        "reference": subject.reference,
+        "context": subject.context,
+        "responses": [a] if b is None else [b, a] if swapped else [a, b],
+        "answers": answers,
+    }
+
+
+def _scale(criterion: Criterion) -> dict[str, Any]:
+    levels = [{"score": score, "description": dict(criterion.levels).get(score, "")} for score in points(criterion)]
+    return {"levels": levels, "yes_no": criterion.yes_no}
+
+
+def _checked(round: Round, name: str, given: object) -> float | str | None:
+    """The answer as it is stored."""
+    asked = round.rubric.names if round.task == "score" else [WINNER]
+    if name not in asked:
+        raise InputError(f"{shown(name)} is not asked for.", fix=f"answer {', '.join(asked)}.")
+    if given is None:
+        return None
+    if round.task == "pick":
+        if isinstance(given, str) and given in OUTCOMES:
+            return given
+        choices = list(OUTCOMES)
+    else:
+        criterion = round.rubric.criteria[asked.index(name)]
+        if (score := criterion.score_of(given)) is not None and score in points(criterion):
+            return float(score)
+        choices = list(map(criterion.write_score, points(criterion)))
+    raise InputError(f"{shown(given)} is off the scale.", place=name, fix=f"give one of {', '.join(choices)}.")
+
+
+def save_answers(
+    store: Store, key: str, number: int, answers: Mapping[str, object], given_at: float | None = None
+) -> dict[str, Any]:
+    """By criterion; for a pair, "winner" is "a" (shown first), "b" or "tie". None takes an answer back.
+
+    `given_at` is on the clock of `time_for`. An answer that the rater has changed since then stays as it
+    is, and is returned.
+    """
     with store.writing() as db:
         rater = _holder(db, key)
         round, place = rater.round, (rater.id, number if 0 < number < 2**31 else 0)
@@ -313,22 +343,36 @@ def save_answers(store: Store, key: str, number: int, answers: Mapping[str, floa
             raise NotTheirsError(
                 "this item is not on your list; it may have been deleted.", place="item", fix="go on with the others."
             )
-        _check(round, answers)
+        values = {criterion: _checked(round, criterion, given) for criterion, given in answers.items()}
         table, answer, systems = (
             ("ratings", "score", ["system"]) if round.task == "score" else ("votes", "winner", ["system_a", "system_b"])
         )
-        columns = ", ".join(["study", "item", *systems, "rater", "criterion"])
-        for criterion, value in answers.items():
+        columns, later = ", ".join(["study", "item", *systems, "rater", "criterion"]), {}
+        for criterion, value in values.items():
             row = (round.study, *found[: 1 + len(systems)], rater.name, criterion)
             blanks = ", ".join("?" * len(row))
-            if value is None:
+            if not _note_if_latest(db, (*place, criterion), given_at):
+                standing = db.execute(f"SELECT {answer} FROM {table} WHERE ({columns}) = ({blanks})", row).fetchone()
+                later[criterion] = standing[0] if standing else None
+            elif value is None:
                 db.execute(f"DELETE FROM {table} WHERE ({columns}) = ({blanks})", row)
             else:
                 db.execute(
                     f"INSERT INTO {table} ({columns}, {answer}) VALUES ({blanks}, ?) "
                     f"ON CONFLICT ({columns}) DO UPDATE SET {answer} = excluded.{answer}",
-                    (*row, value if isinstance(value, str) else float(value)),
+                    (*row, value),
                 )
-        if any(value is not None for value in answers.values()):
-            db.execute("UPDATE assignments SET released = 0 WHERE rater = ? AND number = ?", place)
+                db.execute("UPDATE assignments SET released = 0 WHERE rater = ? AND number = ?", place)
         revise(db, round)
+    return later
+
+
+def _note_if_latest(db: sqlite3.Connection, key: tuple[int, int, str], given_at: float | None) -> bool:
+    """A time in the future is kept as now, or one wrong clock would lock the answer."""
+    query = "SELECT coalesce(max(given_at), 0) FROM answer_times WHERE (rater, number, criterion) = (?, ?, ?)"
+    (before,) = db.execute(query, key).fetchone()
+    if given_at is not None and given_at < before:
+        return False
+    when = _now() if given_at is None else min(given_at, _now())
+    db.execute("INSERT OR REPLACE INTO answer_times VALUES (?, ?, ?, ?)", (*key, max(when, before)))
+    return True

@@ -19,12 +19,15 @@ from textgauge.ratings.summary import Summary
 from textgauge.ratings.votes import read_votes
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.store.database import Store
-from textgauge.studies.judge_run import Record, audit_records, judged_records
+from textgauge.studies.judge_run import Record, audit_records, judged_records, said_by_judges
+from textgauge.studies.misjudged import Misjudged, misjudged_picks, misjudged_scores
 from textgauge.studies.round import find_round
 from textgauge.studies.stored import load_study
 
 LEVEL = 0.95
 _EPSILON = 0.2  # as for experts
+_NOT_RUN = "waiting for the judge to be run."
+_NOTHING_SHARED = "waiting for something that both a rater and the judge have scored."
 
 
 class WaitingError(InputError):
@@ -65,7 +68,7 @@ class StudyResults:
     @property
     def judged(self) -> list[Record]:
         if not self.has_verdicts:
-            raise WaitingError("waiting for the judge to be run.")
+            raise WaitingError(_NOT_RUN)
         return self._judged
 
     @cached_property
@@ -95,6 +98,17 @@ class StudyResults:
         assert self.round
         return audit_rows(rows, (), None, self.round.rubric.scale, LEVEL)
 
+    def misjudged(self) -> Misjudged:
+        if not (self.round and (said := said_by_judges(self.store, self.round, ["rating"]))):
+            raise WaitingError(_NOT_RUN)
+        if self.round.task == "pick":
+            found = misjudged_picks(said, self.votes.rows)
+        else:
+            found = misjudged_scores(self.round, said, self.ratings.rows)
+        if not found.n_compared:
+            raise WaitingError(_NOTHING_SHARED)
+        return found
+
     def calibration(self) -> list[Calibration]:
         """Of each judge that has scored something that a rater has too."""
         judged, picking = self.judged, self.round is not None and self.round.task == "pick"
@@ -111,5 +125,5 @@ class StudyResults:
             if not keys.isdisjoint(map(subject_of, labels.labels)):
                 results += calibrations(replace(labels, joins=[]), _EPSILON, LEVEL, DEFAULT_SEED)
         if not results:
-            raise WaitingError("waiting for something that both a rater and the judge have scored.")
+            raise WaitingError(_NOTHING_SHARED)
         return results

@@ -2,32 +2,33 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import combinations, islice
 from typing import NamedTuple
 
 from textgauge.data.cells import look_alikes
 from textgauge.data.columns import Finder
+from textgauge.data.conversations import text_of
 from textgauge.data.names import Precedence, Role
 from textgauge.data.table import Table, quoted
 from textgauge.errors import InputError, counted
 from textgauge.grouping import grouped
 from textgauge.judge.material import Task
-from textgauge.judge.tables import REFERENCE, responses_of, tasks_of
+from textgauge.judge.tables import REFERENCE, messages_in, responses_of, tasks_of
 from textgauge.ratings.records import Scheme
 from textgauge.ratings.tables import Rows, as_name
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import Rubric, write_scale
 from textgauge.store.database import Store
 from textgauge.studies.raters import enrol
-from textgauge.studies.round import RatingTask, Subject, round_in
+from textgauge.studies.round import RatingTask, Subject, add_subject, round_in
 from textgauge.studies.stored import keep_scheme, writing_text
 
 ITEMS = Precedence(
     "the items of a round",
     {
-        "response_a": Role("first response", last="chosen a"),
-        "response_b": Role("second response", last="rejected b"),
+        "response_a": Role("first response", last="conversation_a messages_a chosen a"),
+        "response_b": Role("second response", last="conversation_b messages_b rejected b"),
         "system_a": Role("first system", never="left"),
         "system_b": Role("second system", never="right"),
         "response": Role(
@@ -40,6 +41,7 @@ ITEMS = Precedence(
         "question": Role("input", first="question input instruction prompt query source src", last="text"),
         "reference": REFERENCE,
         "context": Role("context", last="document article"),
+        "messages": Role("messages"),  # see `_with_conversation`
     },
 )
 
@@ -80,14 +82,30 @@ def item_rows(table: Table, finder: Finder) -> Rows:
     rows, named = Rows([table], finder), finder.named
     has_both = rows.has("response_a") and rows.has("response_b")
     if "response" not in named and (has_both or "response_a" in named or "response_b" in named):
-        return _without(rows, "response", "system")
-    rows = _without(rows, "response_a", "response_b", "system_a", "system_b")
+        return _without(_with_conversation(rows), "response", "system", "messages")
+    rows = _without(_with_conversation(rows), "response_a", "response_b", "system_a", "system_b", "messages")
     if len(table.columns) == 1 and not named and not columns_of(rows):
         return replace(rows, tables=[replace(table, sole=None)]).naming("response", *table.columns)
     if rows.has("system") and "item" not in named:  # an id that the systems share, before one for each row
         shared = [column for column in rows.usual("item") if len(set(rows.labels(column))) < len(rows)]
         return rows.naming("item", shared[0]) if shared else rows
     return rows
+
+
+def _with_conversation(rows: Rows) -> Rows:
+    """A column of messages is the response if it ends with it or there is no other, and else the question."""
+    if not (column := rows.column("messages")):
+        return rows
+    if not (rows.has("response") or rows.has("response_a") or "response" in rows.finder.named):
+        return rows.naming("response", column)
+    chats = list(map(messages_in, rows.values(column)))
+    endings = [chat[-1] for chat in chats if chat]
+    if len(endings) < len(rows):
+        return rows
+    if all(message["role"] != "assistant" for message in endings):
+        return rows if "question" in rows.finder.named else rows.naming("question", column)
+    ends_with_it = list(map(text_of, endings)) == list(rows.cells("response"))
+    return rows.naming("response", column) if ends_with_it and "response" not in rows.finder.named else rows
 
 
 def _without(rows: Rows, *roles: str) -> Rows:
@@ -171,7 +189,7 @@ def _item_names(rows: Rows, tasks: list[Task], task: RatingTask, warnings: list[
 
 
 def _subject(a: _Response, b: _Response | None = None) -> Subject:
-    question, reference, context = astuple(a.task.completed_by(b.task) if b else a.task)
+    question, reference, context = vars(a.task.completed_by(b.task) if b else a.task).values()
     return Subject(a.item, a.system, b.system if b else "", question, reference, context, a.text, b.text if b else None)
 
 
@@ -285,10 +303,7 @@ def start_round(
         db.execute("INSERT INTO rounds (study, task, instructions) VALUES (?, ?, ?)", (study, task, instructions))
         round = round_in(db, name)
         assert round
-        db.executemany(
-            f"INSERT INTO subjects (round, shared, {', '.join(Subject._fields)}) "
-            f"VALUES (?, ?{', ?' * len(Subject._fields)})",
-            # In random order, so that what a judge has done at any moment is a random sample.
-            ((round.id, each.item in shared, *each) for each in random.sample(subjects, len(subjects))),
-        )
+        # In random order, so that what a judge has done at any moment is a random sample.
+        for subject in random.sample(subjects, len(subjects)):
+            add_subject(db, round, subject, shared=subject.item in shared)
         enrol(db, round, raters)

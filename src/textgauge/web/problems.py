@@ -59,6 +59,10 @@ _STATUS: Mapping[type[Exception], int] = {
     ModelError: 502,
     BusyError: 503,
 }
+_TOO_LONG = {
+    "too_long": "there are more than the limit of {max_length:,}.",
+    "string_too_long": "it is longer than the limit of {max_length:,} characters.",
+}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {"4XX": {"model": Refusal, "description": "Refused"}}
 
 
@@ -86,6 +90,8 @@ def invalid(errors: Any) -> InputError:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".") or "body"
     given = "" if first["type"] in ("missing", "extra_forbidden") else f", not {shown(first.get('input'))}"
     cause = f"{first['msg'][0].lower()}{first['msg'][1:]}{given}."
+    if too_long := _TOO_LONG.get(first["type"]):
+        cause = too_long.format(**first["ctx"])
     return InputError(cause, place=place, fix="the page /api lists what each route takes.")
 
 

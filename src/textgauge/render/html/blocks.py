@@ -85,7 +85,8 @@ def _block(block: Printed | list[Chart], digits: int | None) -> str:
         return f"<h3>{html(block.text)}</h3>"
     if isinstance(block, Highlighted):
         text = "".join(f"<mark>{html(text)}</mark>" if marked else html(text) for text, marked in block.pieces())
-        return f'<div class="highlighted"><span>{html(block.label)}</span><p dir="auto">{text}</p></div>'
+        role = f' data-role="{html(block.role)}"' if block.role else ""
+        return f'<div class="highlighted"{role}><span>{html(block.label)}</span><p dir="auto">{text}</p></div>'
     return f'<p class="paragraph">{html(block)}</p>'
 
 

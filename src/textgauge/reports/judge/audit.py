@@ -28,7 +28,7 @@ _GRADE_EFFECTS = {
 def audit_report(audits: Sequence[Audit]) -> Report:
     effects = _PAIR_EFFECTS if audits[0].pairwise else _GRADE_EFFECTS
     tested = [name for name in effects if any(each[name].effect.n for each in audits)]
-    legend = [f"{name}: {effects[name]}." for name in tested]
+    legend = [f"{_spelled(name)}: {effects[name]}." for name in tested]
     legend.append(f"{write_level(audits[0].level)} intervals in brackets. p is after Holm's correction within a table.")
     blocks: list[Block] = []
     for audit in audits:
@@ -36,10 +36,28 @@ def audit_report(audits: Sequence[Audit]) -> Report:
     return [*blocks, "\n".join(legend)]
 
 
+def audit_brief(audits: Sequence[Audit]) -> Report:
+    """A paragraph for each judge."""
+
+    def paragraph(audit: Audit) -> str:
+        tested = {_spelled(name): own for name, own in audit.findings.items() if own.found is not None}
+        sentences = [f"{name.capitalize()}: {finding.verdict}." for name, finding in tested.items() if finding.found]
+        if clear := [name for name, finding in tested.items() if not finding.found]:
+            sentences.append(f"No bias found in {', '.join(clear)}; a small one may remain.")
+        size = counted(audit.n_items, "pair" if audit.pairwise else "response")
+        return f"{audit.group.get('judge', 'The judge')}, on {size}. {' '.join(sentences) or 'No test could be run.'}"
+
+    return list(map(paragraph, audits))
+
+
+def _spelled(test: str) -> str:
+    return test.replace("_", "-")
+
+
 def _chart(audit: Audit) -> list[Bars]:
     """Without consistency, which is no bias and has another scale."""
     effects = {
-        name: number(finding.effect, audit.level, signed=True)
+        _spelled(name): number(finding.effect, audit.level, signed=True)
         for name, finding in audit.findings.items()
         if finding.p_adjusted is not None and name != "consistency"
     }
@@ -50,9 +68,9 @@ def _chart(audit: Audit) -> list[Bars]:
 
 def _row(name: str, finding: Finding, level: float) -> list[Cell]:
     if finding.p_adjusted is None:
-        return [name, None, None, None, finding.verdict]
+        return [_spelled(name), None, None, None, finding.verdict]
     effect = number(finding.effect, level, signed=name != "consistency", best=bool(finding.found))
-    return [name, effect, finding.effect.n, p_cell(finding.p_adjusted), finding.verdict]
+    return [_spelled(name), effect, finding.effect.n, p_cell(finding.p_adjusted), finding.verdict]
 
 
 def _table(audit: Audit) -> Table:

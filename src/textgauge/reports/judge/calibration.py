@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from textgauge.core.to_json import write_level
+from textgauge.grouping import grouped
 from textgauge.judge.calibration.calibration import Calibration, Correction, Replacement, ScoreMapping
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table
 from textgauge.render.records import Record, flattened
@@ -16,6 +17,37 @@ _NO_GAIN = 0.005
 
 def calibration_report(results: Sequence[Calibration]) -> Report:
     return [block for result in results for block in _blocks(result)]
+
+
+def calibration_brief(results: Sequence[Calibration]) -> Report:
+    return [block for result in results for block in _brief(result)]
+
+
+def _brief(result: Calibration) -> Iterator[Block]:
+    """A row for each criterion, and the answers to whether the judge can replace the raters."""
+    yield from _detections(result)
+    rows: list[list[Cell]] = [
+        [
+            name,
+            own.n_labelled,
+            *(number(side["kappa"], result.level) for side in (own.agreement.judge, own.agreement.ceiling)),
+            number(own.agreement.offset, result.level, signed=True),
+            number(own.mean.corrected, result.level),
+        ]
+        for name, own in result.criteria.items()
+    ]
+    headings = [
+        "criterion",
+        "rated",
+        "kappa with a rater",
+        "between raters",
+        "judge minus raters",
+        f"corrected {_quantity(result)}",
+    ]
+    yield Table(f"{result.judge}, {write_level(result.level)} intervals in brackets", headings, rows, _who_is_a(result))
+    answers = grouped((own.replacement.verdict, name) for name, own in result.criteria.items())
+    lines = [f"{verdict[0].upper()}{verdict[1:]} ({', '.join(names)})." for verdict, names in answers.items()]
+    yield " ".join(["Can this judge replace the raters?", *lines])
 
 
 def _blocks(result: Calibration) -> Iterator[Block]:
@@ -56,7 +88,7 @@ def _metric_blocks(result: Calibration) -> Iterator[Block]:
 def _detections(result: Calibration) -> list[Table]:
     """First, since a judge that misses most of a rare fault still agrees on most responses."""
     rows: list[list[Cell]] = [
-        [name, found.true_positive_rate.n, found.true_negative_rate.n, *rate_cells(found, result.level)]
+        [name, *rate_cells(found, result.level), found.true_positive_rate.n, found.true_negative_rate.n]
         for name, own in result.criteria.items()
         if (found := own.detection)
     ]
@@ -64,7 +96,9 @@ def _detections(result: Calibration) -> list[Table]:
         "True-positive rate: the share of people's yeses (or passes) where the judge says yes too. "
         "True-negative rate: the share of their noes that it catches."
     )
-    return [Table("Yes or no", ["criterion", "yeses", "noes", *RATES], rows, [note])] if rows else []
+    return (
+        [Table(f"{result.judge}, on yes or no", ["criterion", *RATES, "yeses", "noes"], rows, [note])] if rows else []
+    )
 
 
 def _agreement(result: Calibration) -> Table:

@@ -1,10 +1,16 @@
 """What the judge is asked, and what the configured one answers."""
 
+import asyncio
+import threading
 from typing import Any, Literal, TypeAlias
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
 
 from textgauge.errors import InputError
 from textgauge.judge.forms import GradeForm
 from textgauge.judge.material import Task
+from textgauge.models.client import stopped_by
 from textgauge.render.blocks import Block, Highlighted, Number
 from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.rubrics.built_in import BUILT_IN
@@ -45,7 +51,23 @@ def prompt(asked: Graded) -> dict[str, Any]:
     return {"prompt": form.prompt(task, task.parted(asked.response, "drop").answer), "schema": form.schema}
 
 
-def grade(asked: Graded, workbench: Workbench) -> dict[str, Any]:
+async def grade_while_wanted(request: Request, asked: Graded, workbench: Workbench) -> dict[str, Any]:
+    gone = threading.Event()
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        gone.set()
+
+    watcher = asyncio.create_task(watch())
+    try:
+        with stopped_by(gone):
+            return await run_in_threadpool(_grade, asked, workbench)
+    finally:
+        watcher.cancel()
+
+
+def _grade(asked: Graded, workbench: Workbench) -> dict[str, Any]:
     _task(asked)
     rubric = BUILT_IN[asked.rubric]
     with workbench.judge(rubric) as judge:

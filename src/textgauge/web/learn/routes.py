@@ -52,12 +52,13 @@ def learn_prompt(body: judging.Graded) -> Json:
 
 
 @router.post("/api/learn/grade", dependencies=[slow("learn grade")])
-def learn_grade(body: judging.Graded, workbench: Bench) -> Json:
+async def learn_grade(request: Request, body: judging.Graded, workbench: Bench) -> Json:
     """Calls the configured judge, and gives its `overall`, `scores`, `reasons` and `reply`, with the `prompt`.
 
     Where no reply could be used, `scored` is false and `error` says why. Without a judge the status is 409.
+    The call is cancelled if the client goes away.
     """
-    return Json(judging.grade(body, workbench))
+    return Json(await judging.grade_while_wanted(request, body, workbench))
 
 
 @router.post("/api/learn/rubric")

@@ -5,10 +5,13 @@ from contextlib import contextmanager
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
-from pydantic import Field, StrictFloat, StrictInt
+from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
+from textgauge.judge.material import Transcript
+from textgauge.render.html.blocks import write_blocks
+from textgauge.render.transcript import transcript_blocks
 from textgauge.store.database import Store, StoreError
-from textgauge.studies.raters import NotTheirsError, check_key, rater_sheet, save_answers, unknown_link
+from textgauge.studies.raters import NotTheirsError, check_key, rater_sheet, save_answers, time_for, unknown_link
 from textgauge.web.problems import BusyError, NotFoundError
 from textgauge.web.responses import Body, Json, page
 from textgauge.web.workbench import Bench, Workbench, slow
@@ -21,8 +24,10 @@ _PRIVATE = {"Cache-Control": "no-store", "X-Robots-Tag": "noindex"}
 
 
 class Answers(Body):
-    answers: dict[str, StrictInt | StrictFloat | str | None] = Field(min_length=1, max_length=100)
+    answers: dict[str, StrictBool | StrictInt | StrictFloat | str | None] = Field(min_length=1, max_length=100)
     """A score for each of some criteria; or for a pair "winner": "a" (the first), "b" or "tie". Null takes it back."""
+    given_at: float | None = Field(None, ge=0, allow_inf_nan=False)
+    """When the rater answered, on the clock of the list's header Textgauge-Time. Default: at once."""
 
 
 @contextmanager
@@ -50,16 +55,31 @@ def rater_page(request: Request, key: Key, workbench: Bench) -> Response:
 @router.get("/api/rater/{key}", dependencies=[slow("raters' lists")])
 def sheet(key: Key, workbench: Bench) -> Json:
     """Gives the `rater`'s name, the `task`, the `instructions`, the `criteria`, and their `items` in their own order,
-    each with its `number`, its texts and their own `answers`. Nothing in it tells a system."""
+    each with its `number`, its texts and their own `answers`. Nothing in it tells a system. An item with conversations
+    has them as `html` too. The header Textgauge-Time is the server's clock in milliseconds."""
     with _store(workbench) as store:
-        return Json(rater_sheet(store, key), headers=_PRIVATE)
+        found, now = rater_sheet(store, key), time_for(store, key)
+    for item in found["items"]:
+        beside = {name: _as_html(item[name]) for name in ("question", "context", "reference")}
+        responses = list(map(_as_html, item["responses"]))
+        if any([*beside.values(), *responses]):
+            item["html"] = beside | {"responses": responses}
+    return Json(found, headers=_PRIVATE | {"Textgauge-Time": repr(now)})
+
+
+def _as_html(text: str | None) -> str | None:
+    """Not the messages themselves, whose ids and further keys may tell the provider."""
+    return write_blocks(transcript_blocks(text.messages)) if isinstance(text, Transcript) else None
 
 
 @router.put("/api/rater/{key}/items/{number}", status_code=204)
 def answer(
     key: Key, number: Annotated[int, Path(description="The item's number.")], body: Answers, workbench: Bench
 ) -> Response:
-    """Saves or changes answers to one item. They are on disk when this returns, and sending them again is harmless."""
+    """Saves or changes answers to one item. They are on disk when this returns, and sending them again is harmless.
+
+    An answer that was changed after `given_at` stays. The status is then 200, and `later` has it.
+    """
     with _store(workbench) as store:
-        save_answers(store, key, number, body.answers)
-    return Response(status_code=204)
+        later = save_answers(store, key, number, body.answers, body.given_at)
+    return Json({"later": later}) if later else Response(status_code=204)

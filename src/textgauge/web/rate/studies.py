@@ -23,6 +23,7 @@ from textgauge.studies.round import RatingTask, Round, find_round
 from textgauge.studies.starting import ITEMS, MOST_POINTS, columns_of, item_rows, n_shared, read_items, start_round
 from textgauge.studies.stored import load_study, remove_study, study_names
 from textgauge.web.problems import ConflictError, NotFoundError, TooLargeError
+from textgauge.web.rate.judge_threads import JudgeThreads
 from textgauge.web.responses import Body, Json, page
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import on_disk, receive
@@ -126,7 +127,11 @@ def study(workbench: Bench, study: StudyName) -> Json:
 @router.delete("/api/rate/study", status_code=204)
 def remove(workbench: Bench, study: StudyName) -> Response:
     """Deletes a study with its items, links, ratings and verdicts."""
-    remove_study(store_of(workbench, study), study)
+    store = store_of(workbench, study)
+    round = find_round(store, study)
+    remove_study(store, study)
+    if round:
+        workbench.kept(JudgeThreads).stop(round)
     return Response(status_code=204)
 
 
@@ -189,7 +194,7 @@ class Plan(Upload):
     rater: list[str] = Field([], max_length=MOST_RATERS)
     """A rater's name. Repeat it."""
     instructions: str = Field("", max_length=10_000)
-    """Shown to the raters."""
+    """Shown to the raters, and to the judge."""
 
 
 def _rubric(given: str) -> Rubric:

@@ -7,8 +7,15 @@ export class Problem extends Error {
   }
 }
 
-async function request(path, body, method) {
-  const options = { method: method ?? (body === undefined ? "GET" : "POST"), body };
+export class NoAnswer extends Problem {
+  constructor() {
+    super({ cause: "the server does not answer.", fix: "check that it is running, then try again." });
+  }
+}
+
+/** As `call`, for a caller that needs the headers too. */
+export async function request(path, body, method, signal) {
+  const options = { method: method ?? (body === undefined ? "GET" : "POST"), body, signal };
   if (body !== undefined && !(body instanceof FormData)) {
     options.body = JSON.stringify(body);
     options.headers = { "Content-Type": "application/json" };
@@ -17,16 +24,17 @@ async function request(path, body, method) {
   try {
     response = await fetch(path, options);
   } catch {
-    throw new Problem({ cause: "the server does not answer.", fix: "check that it is running, then try again." });
+    throw new NoAnswer();
   }
+  dispatchEvent(new Event("server-answered"));
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));
   throw new Problem(refusal.error ?? { cause: `the server answered ${response.status}.` }, response.status);
 }
 
 /** GET, or POST where there is a body: an object as JSON, or a FormData as an upload. A refusal throws a Problem. */
-export async function call(path, body, method) {
-  const response = await request(path, body, method);
+export async function call(path, body, method, signal) {
+  const response = await request(path, body, method, signal);
   return response.status === 204 ? null : response.json();
 }
 

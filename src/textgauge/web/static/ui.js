@@ -1,6 +1,6 @@
 // What every page does with the document. Users' text only ever becomes text nodes.
 
-import { Problem, download } from "./api.js";
+import { NoAnswer, Problem, download } from "./api.js";
 
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -43,7 +43,7 @@ export function showProblem(target, problem) {
 
 /** A refusal that calls a control by the `.name` in its label, or as `others` do, and not by its key in the API. */
 export function inWords(error, form, others = {}) {
-  if (!(error instanceof Problem)) return error;
+  if (!(error instanceof Problem) || error instanceof NoAnswer) return error;
   const [, key, index] = /^(.*?)(?:\[(\d+)\])?$/s.exec(error.place ?? "");
   const control = $$("[name]", form).find((each) => each.name === key);
   const label = control?.closest("label")?.querySelector(".name")?.textContent ?? others[key];
@@ -61,6 +61,14 @@ export function toast(text) {
   toastTimer = setTimeout(() => $("#status").replaceChildren(), 2000 + 50 * text.length);
 }
 
+/** Clear a refusal once its cause may have gone: the server is back, or something in its form has been changed. */
+function clearLater(problem, error) {
+  const shown = problem.firstChild;
+  const clear = () => problem.firstChild === shown && showProblem(problem, null);
+  if (error instanceof NoAnswer) addEventListener("server-answered", clear, { once: true });
+  else (problem.closest("form") ?? problem.closest("section"))?.addEventListener("input", clear, { once: true });
+}
+
 /** Run `work` once at a time while `busy` shows that it is under way. A refusal appears in `problem`. */
 export async function attempt(work, { busy, problem }) {
   if (busy?.ariaBusy === "true") return;
@@ -70,6 +78,7 @@ export async function attempt(work, { busy, problem }) {
     showProblem(problem, null);
   } catch (error) {
     showProblem(problem, error);
+    clearLater(problem, error);
     problem.scrollIntoView({ block: "nearest" });
   } finally {
     busy?.removeAttribute("aria-busy");

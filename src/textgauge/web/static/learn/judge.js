@@ -18,10 +18,12 @@ function startGrading(form, area) {
   let timer;
   let running = false;
   let waiting = false;
+  let underWay;
 
   /** Only the grade of the texts as they now stand is ever shown. */
   function draw(grade = grades.get(asked())) {
     const note = running ? "Waiting for the judge…" : "Not graded yet.";
+    $("[data-cancel]", area).hidden = !running;
     if (grade) show(output, grade.html);
     else if (output.textContent !== note) output.replaceChildren(el("p", { class: "muted" }, note));
   }
@@ -32,14 +34,16 @@ function startGrading(form, area) {
     if (grades.has(body) || running === body) return draw();
     if (running) return (waiting = true);
     running = body;
+    underWay = new AbortController();
     draw();
     let answer, refusal = null;
     try {
-      answer = await call("/api/learn/grade", JSON.parse(body));
+      answer = await call("/api/learn/grade", JSON.parse(body), "POST", underWay.signal);
       if (answer.scored) grades.set(body, answer); // a failure may be tried again
       if (grades.size > MOST_KEPT) grades.delete(grades.keys().next().value);
     } catch (error) {
-      refusal = error.status === 422 ? null : inWords(error, form); // the prompt's own request reports bad input
+      // The prompt's own request reports bad input.
+      refusal = error.status === 422 || underWay.signal.aborted ? null : inWords(error, form);
     }
     running = false;
     const current = body === asked();
@@ -52,6 +56,12 @@ function startGrading(form, area) {
   }
 
   $("button", area).addEventListener("click", grade);
+  $("[data-cancel]", area).addEventListener("click", () => {
+    clearTimeout(timer);
+    waiting = false;
+    underWay.abort();
+    $("button", area).focus();
+  });
   automatic.checked = kept(AUTOMATIC) ?? true;
   automatic.addEventListener("change", () => {
     clearTimeout(timer);

@@ -1,8 +1,9 @@
 // The form that starts a study.
 
-import { Problem, call, withQuery } from "../api.js";
+import { NoAnswer, Problem, call, withQuery } from "../api.js";
 import { checkSize } from "../controls.js";
-import { $, attempt, dropZone, live, showProblem, counted } from "../ui.js";
+import { $, attempt, dropZone, inWords, live, showProblem, counted } from "../ui.js";
+import { draft, dropDraft, keepDraft } from "./draft.js";
 import { chosenFields, drawColumns, drawPreview, forgetColumns, setShape } from "./preview.js";
 import { rubricText, showTask } from "./rubric.js";
 
@@ -10,7 +11,9 @@ const form = $("#plan");
 const file = () => $("#file").files[0];
 const names = () => $("#names").value.split("\n").map((name) => name.trim()).filter(Boolean);
 const READING = ["encoding", "sheet"];
-let suggestedName = "";
+const KEPT = ["rubric", "instructions", "count", "names", "overlap", "name"];
+// What the page calls the fields of its requests.
+const LABELS = { file: "Items", field: "Columns", study: "Name of the study", rubric: "Rubric", instructions: "Instructions", rater: "Raters' names", raters: "Number of raters", overlap: "Items that every rater gets", sheet: "Sheet", encoding: "Encoding" };
 
 function upload() {
   checkSize([file()], form, "rate a random sample of it.");
@@ -28,7 +31,7 @@ async function ask() {
     return file() && (await call("/api/rate/inspect", upload()));
   } catch (error) {
     $("#reading").open = true;
-    throw error;
+    throw inWords(error, form, LABELS);
   }
 }
 
@@ -45,12 +48,25 @@ function draw(found) {
 const refresh = live(ask, draw, { output: $("#preview"), problem: $("#file-problem") });
 
 function suggestName(name) {
-  if (["", suggestedName].includes($("#name").value)) $("#name").value = name;
-  suggestedName = name;
+  if (["", draft.suggestedName].includes($("#name").value)) $("#name").value = name;
+  draft.suggestedName = name;
+  keepFields();
+}
+
+function keepFields() {
+  draft.fields = Object.fromEntries(KEPT.map((id) => [id, $(`#${id}`).value]));
+  draft.task = form.elements.task.value;
+  keepDraft();
+}
+
+function countNames() {
+  $("#count").disabled = names().length > 0;
+  if (names().length) $("#count").value = names().length;
 }
 
 function onFile() {
   forgetColumns();
+  showProblem($("#problem"), null);
   $("#preview").replaceChildren();
   $("#reading").hidden = !file();
   $("#sheet").value = "";
@@ -60,7 +76,7 @@ function onFile() {
 
 async function useExample() {
   const response = await fetch("/static/rate/example.csv").catch(() => null);
-  if (!response?.ok) throw new Problem({ cause: "the server does not answer.", fix: "check that it is running." });
+  if (!response?.ok) throw new NoAnswer();
   const files = new DataTransfer();
   files.items.add(new File([await response.blob()], "Made-up help desk.csv"));
   $("#file").files = files.files;
@@ -76,7 +92,8 @@ async function start() {
   body.append("instructions", $("#instructions").value);
   for (const name of names()) body.append("rater", name);
   if (!names().length) body.append("raters", $("#count").value);
-  const study = await call("/api/rate/studies", body);
+  const study = await call("/api/rate/studies", body).catch((error) => Promise.reject(inWords(error, form, LABELS)));
+  dropDraft();
   location.replace(withQuery("/rate/study", { study: study.name }));
 }
 
@@ -91,10 +108,10 @@ $("#reading").addEventListener("change", ({ target }) => {
   if (READING.includes(target.name)) forgetColumns();
   refresh();
 });
-$("#names").addEventListener("input", () => {
-  $("#count").disabled = names().length > 0;
-  if (names().length) $("#count").value = names().length;
-});
+$("#names").addEventListener("input", countNames);
+form.addEventListener("input", keepFields);
+// Adding or removing a criterion is no input, yet may mend what was refused.
+$("#editor").addEventListener("click", ({ target }) => target.matches("button") && showProblem($("#problem"), null));
 form.addEventListener("change", ({ target }) => {
   if (target.name !== "task") return;
   showTask(target.value);
@@ -113,6 +130,11 @@ form.addEventListener("submit", (event) => {
   attempt(start, { busy: $("#start"), problem: $("#problem") });
 });
 
+for (const [id, value] of Object.entries(draft.fields)) $(`#${id}`).value = value;
+form.elements.task.value = draft.task ?? form.elements.task.value;
+countNames();
 showTask(form.elements.task.value);
 if (new URLSearchParams(location.search).has("example")) example();
-else if (file()) onFile(); // the browser has put it back
+else if (file()) onFile();
+// After Back, the browser may put the file back only now.
+addEventListener("pageshow", () => file() && $("#reading").hidden && onFile());

@@ -15,6 +15,14 @@ export function stored(work) {
   }
 }
 
+/** Devices' clocks differ, so only the time that has passed is taken from this one. */
+export function clockFrom(start) {
+  const [date, ticks] = [Date.now(), performance.now()];
+  let latest = start;
+  // The date may be set back, and the ticks stand still while the device sleeps.
+  return () => (latest = Math.max(latest + 0.01, start + Date.now() - date, start + performance.now() - ticks));
+}
+
 export class Outbox {
   waiting = new Map(); // by item and criterion, so a changed answer takes the place of one that is not sent yet
   trouble = null; // why sending fails
@@ -22,9 +30,12 @@ export class Outbox {
   #sending = false;
   #wake = () => {};
 
-  /** `id` is the rater's own, and outlasts a link. `onRefusal` gets an answer that the server will never take. */
-  constructor(path, id, { onChange, onRefusal }) {
-    Object.assign(this, { path, prefix: `textgauge.answer.${id}.`, onChange, onRefusal });
+  /**
+   * `id` is the rater's own, and outlasts a link. `serverTime` reads the server's clock. `onRefusal` gets an answer that the
+   * server will never take, and `onLater` the one that the rater has since given elsewhere.
+   */
+  constructor(path, { id, serverTime }, { onChange, onRefusal, onLater }) {
+    Object.assign(this, { path, prefix: `textgauge.answer.${id}.`, serverTime, onChange, onRefusal, onLater });
     // An entry for each answer, so that two tabs do not write over each other's.
     const kept = stored((all) => Object.keys(all).filter((key) => key.startsWith(this.prefix)).map((key) => [key, JSON.parse(all[key])]));
     this.waiting = new Map((kept ?? []).sort(([, a], [, b]) => a.time - b.time));
@@ -35,7 +46,7 @@ export class Outbox {
   }
 
   add(number, criterion, value) {
-    const [key, answer] = [`${this.prefix}${number}.${criterion}`, { number, criterion, value, time: Date.now() }];
+    const [key, answer] = [`${this.prefix}${number}.${criterion}`, { number, criterion, value, time: this.serverTime() }];
     this.waiting.set(key, answer);
     this.durable = stored((all) => (all.setItem(key, JSON.stringify(answer)), true)) ?? false;
     this.onChange();
@@ -51,7 +62,7 @@ export class Outbox {
     this.#sending = true;
     for (let wait = FIRST_WAIT; this.waiting.size; ) {
       const [key, answer] = this.waiting.entries().next().value;
-      this.trouble = await this.#put(answer);
+      this.trouble = await this.#put(key, answer);
       if (this.trouble?.status === 422 || this.trouble?.place === "item") { // the item may have been deleted
         this.onRefusal(answer, this.trouble);
         this.trouble = null;
@@ -66,13 +77,15 @@ export class Outbox {
   }
 
   /** The problem, or null once it is saved. A slow request is waited for: another could overtake it. */
-  async #put({ number, criterion, value }) {
+  async #put(key, answer) {
+    const { number, criterion, value, time } = answer;
     const timer = setTimeout(() => {
       this.trouble = new Problem({ cause: "the server does not answer." });
       this.onChange();
     }, PATIENCE);
     try {
-      await call(`${this.path}/items/${number}`, { answers: { [criterion]: value } }, "PUT");
+      const kept = await call(`${this.path}/items/${number}`, { answers: { [criterion]: value }, given_at: time }, "PUT");
+      if (kept && this.waiting.get(key) === answer) this.onLater(answer, kept.later[criterion]);
       return null;
     } catch (error) {
       return error;

@@ -1,8 +1,8 @@
 // A rater's page. Every key takes effect at once on what is shown; saving follows behind, in order.
 
-import { call } from "../api.js";
-import { $, $$, showProblem } from "../ui.js";
-import { Outbox, stored } from "./outbox.js";
+import { call, request } from "../api.js";
+import { $, $$, showProblem, toast } from "../ui.js";
+import { Outbox, clockFrom, stored } from "./outbox.js";
 import { buildChoices, drawChoices, drawTexts, questionsOf } from "./sheet.js";
 import { drawEnd, drawJumps, drawProgress, drawSaving } from "./standing.js";
 
@@ -11,7 +11,9 @@ const path = `/api/rater/${location.pathname.split("/")[2]}`;
 async function load() {
   for (;;) {
     try {
-      return await call(path);
+      const response = await request(path);
+      const serverTime = clockFrom(Number(response.headers.get("Textgauge-Time")));
+      return { ...(await response.json()), serverTime };
     } catch (error) {
       showProblem($("#problem"), error);
       await new Promise((resolve) => error.status !== 404 && setTimeout(resolve, 2000));
@@ -46,8 +48,12 @@ function remove(place) {
   go(place < at ? at - 1 : at);
 }
 
-const outbox = new Outbox(path, sheet.id, {
+const outbox = new Outbox(path, sheet, {
   onChange: draw,
+  onLater({ number, criterion }, value) {
+    note(items[numbered(number)], criterion, value);
+    toast("You have since changed an answer on another page. The later one is kept.");
+  },
   onRefusal({ number, criterion }, problem) {
     if (problem.place === "item") remove(numbered(number));
     else note(items[numbered(number)], criterion, null);
@@ -114,6 +120,7 @@ function nextOpen(after) {
 function answer(question, value, { scroll = true } = {}) {
   const [item, { name }] = [items[at], questions[question]];
   const wasDone = isDone(item);
+  showProblem($("#problem"), null); // it was about an earlier answer
   note(item, name, value);
   outbox.add(item.number, name, value);
   if (value === null) return;
@@ -138,7 +145,7 @@ function onKey(event) {
     if (questions.length > 1) Object.assign(actions, { ArrowUp: () => ask(current - 1), ArrowDown: () => ask(current + 1) });
     // A key that is held down must not answer what has not been read.
     actions.Delete = () => event.repeat || answer(current, null);
-    for (const { key, value } of questions[current].choices) actions[key] = () => event.repeat || answer(current, value);
+    for (const { key, digit, value } of questions[current].choices) actions[key] = actions[digit ?? key] = () => event.repeat || answer(current, value);
   }
   // On some keyboards the digits need Shift.
   const action = actions[event.key] ?? actions[event.key.toLowerCase()] ?? actions[/^Digit(\d)$/.exec(event.code)?.[1]];
@@ -161,6 +168,7 @@ $("#instructions p").textContent = sheet.instructions;
 $("#instructions").hidden = !sheet.instructions;
 $("#instructions").open = !items.some(isDone);
 $("#item").classList.add(sheet.task);
+$("#yes-no-keys").hidden = !sheet.criteria.some((criterion) => criterion.yes_no);
 $("#criterion-keys").hidden = questions.length < 2;
 for (const each of $$("#moves, #keys, #overview")) each.hidden = !items.length;
 buildChoices(questions, onChoose, (question) => {

@@ -1,6 +1,6 @@
 // What a rater sees of an item: its texts, and a row of buttons for each question.
 
-import { $, $$, el } from "../ui.js";
+import { $, $$, el, show } from "../ui.js";
 
 const PICKS = [
   { value: "a", label: "A is better", key: "1" },
@@ -17,7 +17,11 @@ function keysOf(scores) {
 /** What is asked about each item: a score for each criterion, or one pick. */
 export function questionsOf({ task, criteria }) {
   if (task === "pick") return [{ name: "winner", title: "Which is better?", choices: PICKS, criteria }];
-  return criteria.map(({ name, description, levels }) => {
+  return criteria.map(({ name, description, levels, yes_no: yesNo }) => {
+    if (yesNo) {
+      const choice = (value, label) => ({ value, label, key: label[0].toLowerCase(), digit: String(value), description: levels[value].description });
+      return { name, title: name, description, yesNo, choices: [choice(0, "No"), choice(1, "Yes")] };
+    }
     const keys = keysOf(levels.map((level) => level.score));
     const choices = levels.map(({ score, description }, at) => ({ value: score, label: String(score), key: keys[at], description }));
     return { name, title: name, description, choices };
@@ -26,12 +30,12 @@ export function questionsOf({ task, criteria }) {
 
 const list = (pairs) => el("dl", { class: "meanings" }, pairs.flatMap(([term, text]) => [el("dt", { dir: "auto" }, term), el("dd", { dir: "auto" }, text)]));
 
-function guidance({ choices, criteria }) {
+function guidance({ choices, criteria, yesNo }) {
   if (criteria) return [el("p", { class: "hint" }, "Keep in mind:"), list(criteria.map((each) => [each.name, each.description]))];
   const described = choices.filter((choice) => choice.description);
   const end = (choice, otherwise) => el("span", { dir: "auto" }, choice.description || otherwise);
   return [
-    el("div", { class: "ends hint" }, end(choices[0], "Worst"), end(choices.at(-1), "Best")),
+    (!yesNo || described.length > 0) && el("div", { class: "ends hint" }, end(choices[0], yesNo ? "" : "Worst"), end(choices.at(-1), yesNo ? "" : "Best")),
     described.some((choice) => choices.slice(1, -1).includes(choice)) &&
       el("details", {}, el("summary", { class: "hint" }, "What each score means"), list(described.map((each) => [each.label, each.description]))),
   ];
@@ -63,16 +67,21 @@ export function drawChoices(questions, item, current) {
   });
 }
 
-export function drawTexts({ question, context, reference, responses }) {
-  const block = (name, text, kind = "") =>
-    text !== null &&
-    el("div", { class: `passage ${kind}` }, el("h2", {}, name), text.trim() ? el("p", { class: "text", dir: "auto" }, text) : el("p", { class: "muted" }, "(empty)"));
-  const names = responses.length === 2 ? ["Response A", "Response B"] : ["Response"];
+/** A conversation comes as `html` too. */
+function passage(name, text, html, kind = "") {
+  if (text === null) return false;
+  let body = text.trim() ? el("p", { class: "text", dir: "auto" }, text) : el("p", { class: "muted" }, "(empty)");
+  if (html) show((body = el("div", { class: "transcript" })), html);
+  return el("div", { class: `passage ${kind}` }, el("h2", {}, name), body);
+}
+
+export function drawTexts({ question, context, reference, responses, html = { responses: [] } }) {
+  const name = (at) => (html.responses[at] ? "Conversation" : "Response") + (responses.length === 2 ? ` ${"AB"[at]}` : "");
   const blocks = [
-    block("Question", question),
-    block("Context", context),
-    block("Reference answer", reference),
-    el("div", { class: "columns" }, responses.map((text, at) => block(names[at], text, "response"))),
+    passage(html.question ? "The conversation so far" : "Question", question, html.question),
+    passage("Context", context, html.context),
+    passage("Reference answer", reference, html.reference),
+    el("div", { class: "columns" }, responses.map((text, at) => passage(name(at), text, html.responses[at], "response"))),
   ];
   $("#texts").replaceChildren(...blocks.filter(Boolean));
 }

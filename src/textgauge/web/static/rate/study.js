@@ -1,7 +1,7 @@
 // One study: its tabs, kept up to date while raters and the judge work.
 
 import { call, withQuery } from "../api.js";
-import { $, $$, attempt, el, save, show, showProblem, tabs, counted } from "../ui.js";
+import { $, $$, attempt, el, onRow, save, show, showProblem, tabs, counted } from "../ui.js";
 import { confirmed } from "./confirm.js";
 import { judgePanel } from "./judge.js";
 import { ratersPanel } from "./raters.js";
@@ -24,17 +24,18 @@ const panels = $("#raters") ? [ratersPanel(study, change), judgePanel(study, cha
 
 /** The reader's place in the tables stays as the numbers change. */
 function redraw(output, html) {
-  const before = $$(".scroll", output).map((table) => [table.scrollLeft, table === document.activeElement]);
+  const before = $$(".scroll", output).map((table) => [table.scrollLeft, table.scrollTop, table === document.activeElement]);
   show(output, html);
   $$(".scroll", output).forEach((table, at) => {
-    table.scrollLeft = before[at]?.[0] ?? 0;
-    if (before[at]?.[1]) table.focus({ preventScroll: true });
+    const [left, top, hadFocus] = before[at] ?? [0, 0];
+    table.scrollTo(left, top);
+    if (hadFocus) table.focus({ preventScroll: true });
   });
 }
 
 /** A function that brings one result up to date, if it is in view. The slower it is, the less often it is asked for. */
 function result(section) {
-  const [output, problem] = [$(".report", section), $(".problem", section)];
+  const [[output, whole], problem] = [$$(".report", section), $(".problem", section)];
   let shown, drawn;
   let notBefore = 0;
   return async function update() {
@@ -43,15 +44,19 @@ function result(section) {
     const began = performance.now();
     notBefore = Infinity;
     try {
-      const { html, waiting } = await call(withQuery("/api/rate/results", { study, part: section.dataset.part }));
+      const { html, brief, waiting } = await call(withQuery("/api/rate/results", { study, part: section.dataset.part }));
       if (waiting) output.replaceChildren(el("p", { class: "waiting" }, waiting));
-      else if (html !== drawn) redraw(output, html);
+      else if (html !== drawn) {
+        redraw(output, brief ?? html);
+        redraw(whole, brief ? html : "");
+      }
+      whole.parentElement.hidden = !brief;
       [shown, drawn] = [revision, html];
       showProblem(problem, null);
     } catch (error) {
       showProblem(problem, error);
     }
-    output.classList.toggle("stale", shown !== revision);
+    for (const report of [output, whole]) report.classList.toggle("stale", shown !== revision);
     notBefore = performance.now() + (performance.now() - began);
   };
 }
@@ -59,6 +64,7 @@ function result(section) {
 const results = $$("[data-part]").map(result);
 
 function draw(answer) {
+  if (status?.revision !== answer.revision) showProblem($("#export-problem"), null); // there may be more to export now
   status = answer;
   const { task } = status;
   $("#about").textContent = task
@@ -92,6 +98,17 @@ const choose = tabs($("[role=tablist]"), (panel) => {
   if (status) results.forEach((update) => update());
 });
 choose(wanted);
+
+for (const section of $$("[data-part=misjudged]")) {
+  async function open(key) {
+    const [item, system_a, system_b] = JSON.parse(key);
+    const { html } = await call(withQuery("/api/rate/item", { study, item, system_a, system_b }));
+    $("#rated-name").textContent = `Item ${item}`;
+    show($("#rated .report"), html);
+    $("#rated").showModal();
+  }
+  onRow(section, (key, button) => attempt(() => open(key), { busy: button, problem: $(".problem", section) }));
+}
 
 for (const button of $$("[data-format]")) {
   const [{ table }, { format }] = [button.closest("[data-table]").dataset, button.dataset];
