@@ -20,7 +20,7 @@ _SMALL_MODELS = {
     "bertscore": "bertscore:model=distilbert/distilbert-base-uncased",
 }
 # These start or need a server or a chat model, as their own tests do. Here they only have to parse.
-_ONLY_PARSED = re.compile(r"textgauge serve|http://|hf:")
+_ONLY_PARSED = re.compile(r"textgauge serve|http://|hf:|--write-batch")
 
 
 def commands(page):

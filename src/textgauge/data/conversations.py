@@ -186,8 +186,19 @@ def _items(value: Any) -> list[Any]:
     if isinstance(value, Mapping) and not is_message(value) and "name" not in value:
         value = _first(value, ("messages", "tool_calls"), value)
     if isinstance(value, Sequence):
-        return list(map(_plain, value))
+        return [_with_role(_plain(item)) for item in value]
     return [] if value is None else [value]
+
+
+def _with_role(item: Any) -> Any:
+    """LangChain gives a message's role as its type, and keeps the calls with broken arguments apart."""
+    if not isinstance(item, Mapping) or "role" in item or "content" not in item:
+        return item
+    if item.get("type") not in ("human", "ai", "system", "tool"):
+        return item
+    calls = [*(item.get("tool_calls") or ()), *(item.get("invalid_tool_calls") or ())]
+    others = {key: value for key, value in item.items() if value and key not in ("type", "invalid_tool_calls")}
+    return others | {"role": item["type"], "content": item["content"], "tool_calls": calls}
 
 
 def _messages_of(item: Any) -> Iterator[dict[str, Any]]:

@@ -22,14 +22,27 @@ _IN_A_KEY = string.ascii_letters + string.digits + "-_+/=."
 
 
 class CallError(Exception):
+    """One attempt at a request got no reply. A provider raises it.
+
+    Args:
+        cause: What went wrong.
+        fault: "transient" to be tried again, or "request" where that cannot help.
+        wait: The seconds that the server asked for.
+        billed: Whether the model may have done the work, so that the attempt is charged.
+        fix: Advice, for when it stops the run.
+
+    >>> CallError("HTTP 503", "transient", wait=2).wait
+    2
+    """
+
     def __init__(
         self, cause: str, fault: Fault, wait: float | None = None, *, billed: bool = False, fix: str | None = None
     ) -> None:
         super().__init__(cause)
         self.fault = fault
-        self.wait = wait  # the seconds that the server asked for
-        self.billed = billed  # the model may have done the work, so the attempt is charged
-        self.fix = fix  # for when it stops the run
+        self.wait = wait
+        self.billed = billed
+        self.fix = fix
 
 
 class StoppedError(Exception):

@@ -19,8 +19,9 @@ from textgauge.data.table import Table
 from textgauge.errors import InputError, counted
 from textgauge.grouping import grouped
 from textgauge.messages import Message, Option
-from textgauge.models.chat import NO_OUTPUT, Reply, as_text, reply_of
+from textgauge.models.chat import Reply, as_text
 from textgauge.models.faults import CallError
+from textgauge.models.returned import NO_OUTPUT, reply_of
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.conversation import STOPS, Conversation, Exchange, Stop
 from textgauge.suites.files import Files, columns_for, no_such_field, only_column, structure_in

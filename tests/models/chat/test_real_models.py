@@ -38,6 +38,27 @@ def test_a_suite_on_a_real_server(llama_server, provider):
     assert "HTTP 400" in run.cases[3]["reason"]
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        "openai:smol,base_url=URL/v1,stream=true",
+        "openai:smol,base_url=URL/v1,api=responses",
+        "openai:smol,base_url=URL/v1,api=responses,stream=true",
+        "anthropic:smol,base_url=URL,stream=true",
+        "ollama:smol,base_url=URL",
+    ],
+)
+def test_streams_and_the_other_apis_on_a_real_server(llama_server, model):
+    with Client(f"{model.replace('URL', llama_server)},temperature=0,max_tokens=12") as client:
+        asked = [{"role": "user", "content": CAPITAL}]
+        first = client.ask(Request(asked))
+        second = client.ask(Request([*asked, *first.messages, {"role": "user", "content": "And of Italy?"}]))
+        story = client.ask(STORY)
+    assert ("Paris" in first.text, "Rome" in second.text) == (True, True)
+    assert second.input_tokens > first.input_tokens > 8
+    assert (story.status, story.output_tokens) == ("truncated", 12)
+
+
 def test_structured_output_is_enforced(llama_server):
     properties = {"score": {"enum": [1, 2, 3]}}
     schema = {"type": "object", "properties": properties, "required": ["score"], "additionalProperties": False}

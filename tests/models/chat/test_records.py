@@ -35,6 +35,7 @@ def ask(model, messages=(QUESTION,), **policy):
         ({"messages": [QUESTION, CALLING, RESULT, ANSWER], "tool_calls": [REFUND]}, "Done."),
         ({"output": "Done.", "messages": [CALLING, RESULT]}, "Done."),
         ([CALLING, RESULT, ANSWER], "Done."),
+        ({"messages": [{"type": "human", "content": "hi"}, {"type": "ai", "content": "", "tool_calls": [REFUND]}]}, ""),
         (CALLING, "Let me check."),
     ],
 )

@@ -171,6 +171,12 @@ def test_a_response_that_is_no_answer(server, change, status):
     assert ask(model_for(server, "responses")).status == status
 
 
+def test_a_response_that_fills_its_limit_was_cut_whatever_it_says(server):
+    server.answer(Raw(answer_body("responses", "Part")))
+    statuses = [ask(model_for(server, "responses", f"max_tokens={limit}")).status for limit in (5, 6)]
+    assert statuses == ["truncated", "complete"]
+
+
 def test_responses_takes_the_settings_under_its_own_names(server):
     server.answer(Raw(answer_body("responses", "Hi.")))
     with Client(model_for(server, "responses", "max_tokens=50,effort=low")) as client:

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 from textgauge.data.files import decode
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError
-from textgauge.models.chat import Reply, ending, holds_messages, reply_of
+from textgauge.models.chat import Reply, ending
 from textgauge.models.faults import CallError, brief, cut_stream
 from textgauge.models.providers.events import DONE, LINE_END, Event, events_in
 from textgauge.models.providers.transport import Answer
 from textgauge.models.providers.wire.chat_completions import ChatCompletions
 from textgauge.models.providers.wire.messages import Messages
 from textgauge.models.providers.wire.responses import Responses
+from textgauge.models.returned import holds_messages, reply_of
 
 _STEP = re.compile(r"[^.\[\]]+")
 _ABSENT: Any = object()

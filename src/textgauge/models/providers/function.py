@@ -12,9 +12,10 @@ from typing import Any, Self
 
 from textgauge.errors import InputError, ModelError
 from textgauge.models import background
-from textgauge.models.chat import Options, Provider, Reply, Request, read_options, reply_of
+from textgauge.models.chat import Options, Provider, Reply, Request, read_options
 from textgauge.models.faults import CallError, brief, is_transient, transient_error
 from textgauge.models.importing import load_function
+from textgauge.models.returned import reply_of
 
 _TRANSIENT_NAMES = {"ConnectionError", "TimeoutError", "APIConnectionError", "TransportError", "Timeout"}
 

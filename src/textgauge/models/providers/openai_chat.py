@@ -1,12 +1,12 @@
 """`openai:NAME`: Chat Completions or the Responses API, at OpenAI or on any compatible server."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from textgauge.core.options import option
 from textgauge.data.formats import openai_batch
 from textgauge.errors import InputError
-from textgauge.models.chat import Request
+from textgauge.models.chat import CUT_OFF, Reply, Request
 from textgauge.models.providers.sdk import SdkOptions, SdkProvider
 from textgauge.models.providers.wire.chat_completions import ChatCompletions
 from textgauge.models.providers.wire.responses import Responses
@@ -52,6 +52,13 @@ class OpenAIChat(SdkProvider):
         if self.is_hosted:
             settings["store"] = False
         return settings
+
+    def read(self, body: Any, payload: Any) -> Reply:
+        """llama.cpp's Responses route calls a reply completed although the limit cut it."""
+        reply, limit = super().read(body, payload), payload.get(Responses.limit_field)
+        if self.is_third_party and reply.complete and limit and (reply.output_tokens or 0) >= limit:
+            return replace(reply, status="truncated", error=CUT_OFF)
+        return reply
 
     def key_headers(self, key: str) -> dict[str, str]:
         """An address with an api-version is Azure's, which reads the key from a header of its own."""

@@ -116,13 +116,13 @@ class SdkProvider(RemoteProvider):
             body = self._joined(text) if _EVENTS.match(text) else load_json(text)
             if status := status_inside(body):
                 raise StatusError(status, {}, json.dumps(body))
-            return self._read(body, payload)
+            return self.read(body, payload)
         except LimitError as error:
             raise CallError(f"the answer cannot be read: {error.cause}", "request", billed=True) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise CallError(f"the answer is not a chat reply: {brief(text)}", "transient", billed=True) from None
 
-    def _read(self, body: Any, payload: Any) -> Reply:
+    def read(self, body: Any, payload: Any) -> Reply:
         reply = self.wire.read(body)
         if not self.is_third_party:
             return reply

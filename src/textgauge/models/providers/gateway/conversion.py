@@ -98,6 +98,6 @@ def reply_from(response: theirs.ModelResponse, api: str, extras: Mapping[str, An
         status, error = "failed", "the reply holds no finished text"
     (whole,) = theirs.ModelMessagesTypeAdapter.dump_python([response], mode="json", exclude_none=True)
     messages = reply_message(text, calls, api, {name: value for name, value in whole.items() if name in _ORIGIN})
-    tokens = (usage.input_tokens, usage.output_tokens) if usage.input_tokens else (None, None)
-    reply = Reply(text, status, error, *tokens, tool_calls=calls, messages=messages, extras=extras)
+    sent, received = (usage.input_tokens, usage.output_tokens) if usage.input_tokens else (None, None)
+    reply = Reply(text, status, error, sent, received, tool_calls=calls, messages=messages, extras=extras)
     return reply.with_reasoning(thoughts, hidden=bool(thoughts or usage.output_reasoning_tokens))
