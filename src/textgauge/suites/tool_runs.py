@@ -18,11 +18,12 @@ from textgauge.messages import Message as Words
 from textgauge.messages import Option
 from textgauge.models import background
 from textgauge.models.cache import ReplyStore
-from textgauge.models.chat import Reply, as_text, plain_value
+from textgauge.models.chat import Reply, as_text
 from textgauge.models.faults import CallError, brief
 from textgauge.models.journal import Journal
 from textgauge.models.policy import Policy
 from textgauge.models.privacy import hide_in_message, hide_in_reply, keys_in_environment, worth_hiding
+from textgauge.models.returned import plain_value
 
 RAN_TOOLS = "a tool was started"  # a key in the journal
 
