@@ -142,6 +142,7 @@ def run(
     inputs = [project_file, *runner.files, settings.get("outputs"), settings.get("baseline")]
     with batches.in_use(inputs), redirect_stdout(sys.stderr), progress_bar("cases") as progress:
         finished = runner.result(progress)
+    del runner  # the cases of a large suite make room for its report
     print_warnings(finished.warnings)
     failures: list[InputError] = []
     with _noting(failures):

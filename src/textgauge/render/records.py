@@ -16,7 +16,12 @@ _AT_ONCE = 1024  # records
 
 
 def write_json(value: Any, indent: int | None = 2) -> str:
-    return json.dumps(jsonable(value), indent=indent, ensure_ascii=False, allow_nan=False) + "\n"
+    encoder = json.JSONEncoder(indent=indent, ensure_ascii=False, allow_nan=False)
+    if indent is None:
+        return encoder.encode(jsonable(value)) + "\n"
+    text = io.StringIO()
+    text.writelines(encoder.iterencode(jsonable(value)))  # `encode` would hold all the small pieces at once
+    return text.getvalue() + "\n"
 
 
 def json_lines(records: Iterable[Record]) -> Iterator[str]:

@@ -138,7 +138,7 @@ def _time(text: str) -> str:
 class Shape(BaseModel):
     """What is read back from a stored file must have these types exactly."""
 
-    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
 
 
 class _Named(Shape):

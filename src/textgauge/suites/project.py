@@ -65,7 +65,7 @@ def _limit(cls: type, name: str) -> Any:
 class ProjectEntry(BaseModel):
     """A key for each flag of `textgauge run`. Paths start from this file's folder."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, title="textgauge project")
+    model_config = ConfigDict(extra="forbid", strict=True, title="textgauge project", defer_build=True)
 
     schema_url: str | None = Field(None, alias="$schema")
     suites: _Texts = Field(None, description="Suite files, or folders of them.")

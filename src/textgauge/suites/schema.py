@@ -49,14 +49,18 @@ Text: TypeAlias = Annotated[str, BeforeValidator(_word), _SCALAR]
 Tolerance: TypeAlias = Annotated[float | None, Field(ge=0, allow_inf_nan=False, description="For a numeric check.")]
 
 
-class PromptMessage(BaseModel):
+class _Shape(BaseModel):
+    model_config = ConfigDict(defer_build=True)  # most runs use only two of these classes
+
+
+class PromptMessage(_Shape):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     role: Literal["system", "user", "assistant"]
     content: str
 
 
-class MessageEntry(BaseModel):
+class MessageEntry(_Shape):
     """A chat message in OpenAI's shape, or in another provider's."""
 
     model_config = ConfigDict(extra="allow", title="Message")
@@ -68,7 +72,7 @@ class MessageEntry(BaseModel):
     tool_call_id: str | int | None = Field(None, description="In a tool's message: the call that it answers.")
 
 
-class FunctionEntry(BaseModel):
+class FunctionEntry(_Shape):
     model_config = ConfigDict(extra="forbid", title="Function")
 
     name: str
@@ -77,7 +81,7 @@ class FunctionEntry(BaseModel):
     strict: bool | None = None
 
 
-class ToolEntry(BaseModel):
+class ToolEntry(_Shape):
     model_config = ConfigDict(extra="forbid", title="Tool")
 
     type: Literal["function"] = "function"
@@ -89,7 +93,7 @@ _CHECK_MARK = {"$comment": "a check"}
 _Check: TypeAlias = Annotated[Any, WithJsonSchema(_CHECK_MARK)]
 
 
-class Checked(BaseModel):
+class Checked(_Shape):
     evaluation_type: EvaluationType | None = Field(None, description="The check against expected; exact by default.")
     tolerance: Tolerance = None
     checks: Annotated[list[_Check], BeforeValidator(_listed)] = Field(default_factory=list)
@@ -97,7 +101,7 @@ class Checked(BaseModel):
     max_cost: Finite | None = Field(None, ge=0, description="A case fails if its reply cost more.")
 
 
-class TurnEntry(BaseModel):
+class TurnEntry(_Shape):
     model_config = ConfigDict(extra="forbid", title="Turn")
 
     user: Any = Field(description="What the user says: text, or a list of parts.")
@@ -107,7 +111,7 @@ class TurnEntry(BaseModel):
     )
 
 
-class SimulatedUserEntry(BaseModel):
+class SimulatedUserEntry(_Shape):
     model_config = ConfigDict(extra="forbid", title="Simulated user")
 
     goal: Word = Field(description="What the user wants, and how they behave.")
