@@ -72,6 +72,7 @@ class Highlighted:
     text: str
     spans: Sequence[Span] = ()
     role: str = ""  # in a transcript, whose turn it is: a page styles it by that
+    marks_faults: bool = False  # so the marks are red, where those of matches are green
 
     def pieces(self) -> list[tuple[str, bool]]:
         """The text in order, each stretch with whether it is marked."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from textgauge.render.blocks import Cell, Heading, Highlighted, Number, Printed, Report, Table, without_charts
 from textgauge.render.escaping import one_line, printable
 
-_BOLD, _DIM, _MARKED = "1", "2", "1;4;32"
+_BOLD, _DIM, _MARKED, _FAULT = "1", "2", "1;4;32", "1;4;31"
 
 
 def _width(text: str) -> int:
@@ -47,9 +47,11 @@ class Terminal:
         return printable(block)
 
     def _highlighted(self, block: Highlighted) -> str:
+        style = _FAULT if block.marks_faults else _MARKED
+
         def piece(text: str, marked: bool) -> str:
             text = printable(text)
-            return text if not marked else self._styled(text, _MARKED) if self.colour else f"⟦{text}⟧"
+            return text if not marked else self._styled(text, style) if self.colour else f"⟦{text}⟧"
 
         label = f"{one_line(block.label)}:".ljust(11) + " "
         text = "".join(piece(*each) for each in block.pieces())

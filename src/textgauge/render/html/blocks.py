@@ -86,7 +86,8 @@ def _block(block: Printed | list[Chart], digits: int | None) -> str:
     if isinstance(block, Highlighted):
         text = "".join(f"<mark>{html(text)}</mark>" if marked else html(text) for text, marked in block.pieces())
         role = f' data-role="{html(block.role)}"' if block.role else ""
-        return f'<div class="highlighted"{role}><span>{html(block.label)}</span><p dir="auto">{text}</p></div>'
+        classes = "highlighted faults" if block.marks_faults else "highlighted"
+        return f'<div class="{classes}"{role}><span>{html(block.label)}</span><p dir="auto">{text}</p></div>'
     return f'<p class="paragraph">{html(block)}</p>'
 
 

@@ -65,7 +65,8 @@ def _blocks(block: Printed | list[Chart], setter: Typesetter, digits: int | None
         case Heading():
             yield {"kind": "heading", "text": setter.text(block.text, WIDTH / 14)}
         case Highlighted():
-            yield {"kind": "highlighted", "label": setter.text(block.label), "text": setter.marked(block.pieces())}
+            label, text = setter.text(block.label), setter.marked(block.pieces())
+            yield {"kind": "highlighted", "label": label, "text": text, "tone": "bad" if block.marks_faults else "good"}
         case Table(drawn=False):
             parts, notes = table_parts(block, setter, digits), [setter.text(note) for note in block.notes]
             yield {"kind": "table", "title": setter.text(block.title), "parts": parts, "notes": notes}

@@ -69,6 +69,8 @@
   block(above: gap, below: 0pt, width: 100%, if item.kind == "paragraph" {
     words(item.text)
   } else if item.kind == "highlighted" {
+    set highlight(fill: colour(item.tone + "-soft"))
+    set underline(stroke: 0.8pt + colour(item.tone))
     block(sticky: true, below: 3pt, small(weight: "bold", words(item.label)))
     tinted(fill: colour("well"), above: 0pt, words(item.text, width: 100%))
   } else if item.kind == "table" {

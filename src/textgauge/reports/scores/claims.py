@@ -23,7 +23,8 @@ class _Listed(NamedTuple):
 
 
 def _marked_response(response: CheckedResponse, label: str) -> Highlighted:
-    return Highlighted(label, response.text, [claim.span for claim in response.unsupported if claim.span])
+    spans = [claim.span for claim in response.unsupported if claim.span]
+    return Highlighted(label, response.text, spans, marks_faults=True)
 
 
 def _where(claim: Claim) -> str:
@@ -85,7 +86,7 @@ def unsupported_blocks(evaluations: Mapping[str, Evaluation]) -> Iterator[Block]
     """The few worst responses of each system, under each metric that finds claims."""
     for name, evaluation in evaluations.items():
         for spec, listed in _by_metric(evaluation).items():
-            yield Heading(f"The least supported responses of {name}: {spec}")
+            yield Heading(f"Unsupported claims in the worst responses of {name}: {spec}")
             for own in listed:
                 yield _marked_response(own.response, own.place)
                 for claim in own.response.unsupported:

@@ -106,7 +106,7 @@ def _attempt(record: Data) -> Iterator[Block]:
     yield (
         "No output arrived."
         if record["actual"] is None
-        else Highlighted("Output", record["actual"], unsupported_spans(record))
+        else Highlighted("Output", record["actual"], unsupported_spans(record), marks_faults=True)
     )
     if record.get("tool_calls") or len(record.get("messages", ())) > 1:
         yield Highlighted("Conversation", transcript(record["messages"]))

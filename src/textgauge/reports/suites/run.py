@@ -131,7 +131,7 @@ def _cases(title: str, cases: Sequence[Data], repeats: int) -> Iterator[Block]:
     yield Table(f"{title} ({len(cases)})", columns, rows, notes)
     for case in (case for case in cases[:_MOST_ROWS] if case.get("unsupported")):
         spans = [Span(*span) for span in case["unsupported"]]
-        yield Highlighted(f"Not supported in {case['suite']}/{case['id']}", case["actual"], spans)
+        yield Highlighted(f"Not supported in {case['suite']}/{case['id']}", case["actual"], spans, marks_faults=True)
 
 
 def _headline(baseline: Data | None) -> list[str]:
