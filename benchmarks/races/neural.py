@@ -109,5 +109,5 @@ def races() -> Iterator[Race]:
     yield bertscore(SYSTEMS, 64, 2.5)
     yield moverscore(64)
     yield perplexity(96)
-    yield faithfulness(4)
+    yield faithfulness(6)
     torch.set_num_threads(threads)

@@ -55,13 +55,15 @@ class Batcher:
         lengths: Sequence[int],
         compute: Callable[[list[int]], Sequence[Result]],
         report: Callable[[float], None],
+        *,
+        padding_is_free: bool = False,
     ) -> list[Result]:
         """One result per sequence, in the order of `lengths`. `compute` gets the indices of each batch."""
         order = sorted(range(len(lengths)), key=lambda index: -lengths[index])  # the longest fails first
         results: dict[int, Result] = {}
         total, done = sum(lengths), 0
         while len(results) < len(order):
-            batch = self._next_batch(order, len(results), lengths)
+            batch = self._next_batch(order, len(results), lengths, padding_is_free)
             computed = self._attempt(compute, batch)
             if computed is None:
                 self._shrink(len(batch), lengths[batch[0]])
@@ -71,9 +73,11 @@ class Batcher:
                 report(done / total)
         return [results[index] for index in range(len(lengths))]
 
-    def _next_batch(self, order: list[int], start: int, lengths: Sequence[int]) -> list[int]:
+    def _next_batch(self, order: list[int], start: int, lengths: Sequence[int], padding_is_free: bool) -> list[int]:
         width = lengths[order[start]]
         candidates = order[start : start + max(self.budget // width, 1)]
+        if padding_is_free:
+            return candidates
         padding = np.cumsum([width - lengths[index] for index in candidates])
         return candidates[: int(np.searchsorted(padding, _MOST_PADDING * self.budget, side="right"))]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,12 +55,7 @@ class Entailment:
             checkpoint, "classifier", device=device, dtype=dtype, trust_remote_code=trust_remote_code
         )
         speed_up(self.model)
-        self._logits: Callable[..., Any] = self._plain_logits
-        if deberta.suits(self.model):
-            self._logits = deberta.Deberta(self.model).logits
-
-    def _plain_logits(self, **inputs: Any) -> Any:
-        return self.model(**inputs).logits
+        self._fast = deberta.Deberta(self.model) if deberta.suits(self.model) else None
 
     def probabilities(
         self, pairs: Sequence[tuple[str, str]], batcher: Batcher, report: Callable[[float], None]
@@ -114,9 +109,11 @@ class Entailment:
             if "token_type_ids" in encoded:
                 types = [np.array(encoded["token_type_ids"][index]) for index in batch]
                 inputs["token_type_ids"], _ = padded(types, 0, self.device)
-            return list(self._logits(**inputs).to("cpu").double().softmax(-1).numpy())
+            logits = self._fast.logits(**inputs) if self._fast else self.model(**inputs).logits
+            return list(logits.to("cpu").double().softmax(-1).numpy())
 
-        rows = np.array(batcher.run([len(ids) for ids in sequences], compute, report))
+        lengths = [len(ids) for ids in sequences]
+        rows = np.array(batcher.run(lengths, compute, report, padding_is_free=self._fast is not None))
         if not np.isfinite(rows).all():
             raise ModelError("it gave numbers that are not finite.", place=self._place, fix="use dtype=float32.")
         contradiction = np.zeros(len(rows)) if self.labels.contradiction is None else rows[:, self.labels.contradiction]
