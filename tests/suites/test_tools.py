@@ -187,6 +187,15 @@ def test_a_cached_rerun_says_that_tools_ran_again_or_keeps_their_results(cli, se
     assert (cli(*command, "--app-version", 1).json["warnings"], len(server.calls), ran()) == ([], calls, tools)
 
 
+def test_a_tools_exception_is_not_kept_for_later_runs(server):
+    server.script, states = canceller, []
+    suite = shop(tool_results=RESULTS | {"get_order": lambda id: states.pop()})
+    assert tg.run_suite(suite, server.model(), app_version="1").cases[0]["messages"][1]["is_error"]
+    states.append("open")
+    run = tg.run_suite(suite, server.model(), app_version="1")
+    assert (run.cases[0]["messages"][1]["content"], "1 tool call ran again" in run.warnings[0]) == ("open", True)
+
+
 def test_a_dry_run_runs_no_tool_and_knows_what_is_cached(cli, server, command):
     estimate = cli(*command, "--dry-run").json
     assert (estimate["calls"], estimate["most_calls"], ran(), server.calls) == (4, 20, [], [])

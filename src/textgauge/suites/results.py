@@ -183,7 +183,7 @@ def _record(
     if not reply.complete:
         outcomes.append(None)
         reasons.append(reply.error or reply.status)
-    record: Record = {  # type: ignore[typeddict-item]  # mypy wants the optional keys beside a ** too
+    record: Record = {
         "format": versions.CASE,
         "suite": case.suite,
         "id": case.id,
@@ -193,7 +193,7 @@ def _record(
         "critical": case.critical,
         "input": [case.message] if case.message else case.input,
         "expected": case.expected,
-        **_reply_record(whole),
+        **_reply_record(whole),  # type: ignore[typeddict-item]  # mypy wants the optional keys in it too
         "passed": _overall(outcomes),
         "reason": "; ".join(reasons) or None,
         "checks": checks,
@@ -222,10 +222,10 @@ def _compact(record: Record) -> Record:
 
 @cache
 def _blank(keys: tuple[str, ...]) -> dict[str, Any]:
-    instance = type("Line", (), {})()
+    instance: object = type("Line", (), {})()
     for key in keys:
         setattr(instance, key, None)
-    return vars(instance)
+    return instance.__dict__
 
 
 def _turn_record(trial: Trial, earlier: int) -> TurnRecord:

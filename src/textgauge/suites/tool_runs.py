@@ -84,8 +84,11 @@ class ToolRunner:
         return result
 
     def _find(self, key: str) -> Reply | None:
-        found = self.journal.store.find([key]).get(key) if self.journal else None
-        return found or (self.cache.find([key]).get(key) if self.cache else None)
+        """An exception holds for its run, but not for later ones: its cause may have passed."""
+        if self.journal and (found := self.journal.store.find([key]).get(key)):
+            return found
+        found = self.cache.find([key]).get(key) if self.cache else None
+        return None if found and found.status == "failed" else found
 
     def _note_start(self, key: str) -> None:
         if self.journal and not self._has_started:
