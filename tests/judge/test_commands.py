@@ -208,3 +208,26 @@ def test_a_run_is_graded_from_its_folder(cli, write):
     assert (system["name"], system["scores"]["overall"]["value"]) == (run.name, 3.75)
     assert "<question>\ngood\n" in cli("judge", "grade", run, "--show-prompt").out
     assert "overwrite" in cli("judge", "grade", run, *FAIR, "--per-example", run / "cases.jsonl").error
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_a_runs_conversation_is_graded_whole(cli, write, repeats):
+    case = {"id": "a", "turns": [{"user": "First?"}, {"user": "Second?", "checks": [{"contains": "Bye"}]}]}
+    write("suite.json", json.dumps({"test_suite": "s", "test_cases": [case]}))
+    write(
+        "talking_app.py",
+        "def answer(text):\n    return 'Bye.' if 'Second' in str(text) else '<think>Hm.</think>A refund!'\n",
+    )
+    cli("run", "suite.json", "--model", "python:talking_app.py:answer", "--repeats", repeats)
+    (run,) = (path.parent for path in Path("results").glob("*/run.json"))
+    prompt = cli("judge", "grade", run, "--assert", "promises no refund", "--show-prompt").out
+    assert ("assistant: A refund!\nuser: Second?\nassistant: Bye." in prompt, "First?" in prompt) == (True, True)
+    assert "1 of 1" in cli("judge", "grade", run, *FAIR).out
+
+
+def test_an_assertions_grades_go_on_to_calibration(cli, write):
+    write("answers.jsonl", answers([0, 1, 1, 1] * 10))
+    assert cli("judge", "grade", "answers.jsonl", "--assert", "is good", *FAIR, "--ratings", "judged.csv").status == 0
+    write("labels.csv", ["id,label", *(f"{n},{'pass' if n % 2 else 'fail'}" for n in range(20))])
+    (result,) = cli("judge", "calibrate", "judged.csv", "--human", "labels.csv", "-f", "json").json["results"]
+    assert result["criteria"]["pass"]["detection"]["true_negative_rate"]["value"] == 0.5

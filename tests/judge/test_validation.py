@@ -227,3 +227,11 @@ def test_the_interval_of_the_balanced_accuracy_covers():
         for _ in range(1000)
     ]
     assert 0.93 < np.mean([low <= 0.85 <= high for low, high in intervals]) < 0.98
+
+
+def test_a_real_server_keeps_to_yes_or_no(cli, write, llama_server):
+    model = f"openai:smol,base_url={llama_server}/v1,max_tokens=200,temperature=0"
+    done = cli(
+        "judge", "test", write("l.jsonl", labels(2)), *NO_REFUND, "--model", model, "--held-out", 0, "-f", "json"
+    )
+    assert done.json["candidates"]["smol"]["n_scored"] > 0

@@ -119,6 +119,10 @@ def test_a_spent_budget_ends_the_run_and_keeps_what_is_done(client, tmp_path):
     start(http, rows(8), rubric=TONE)
     found = run(http)
     assert (found["state"], found["rating"]["n_done"], "budget of 10 calls" in found["error"]) == ("failed", 8, True)
+    assert "fix:" not in found["error"]
+    with client(models=[with_judge(tmp_path)]) as restarted:
+        found = status(restarted)["judge"]["run"]
+    assert (found["state"], found["error"]) == ("stopped", None)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])

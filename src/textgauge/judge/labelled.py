@@ -79,8 +79,7 @@ def _labels(rows: Rows, pass_label: object) -> list[bool | None]:
                 raise rows.refuse("label", row, "is neither a pass nor a fail.", fix)
         return list(map(as_yes_no, cells))
     passing = _meaning(pass_label)
-    meanings = [_meaning(cell) for cell in cells]
-    meanings = [None if is_gap(cell) and own != passing else own for cell, own in zip(cells, meanings, strict=True)]
+    meanings = [None if is_gap(cell) and _meaning(cell) != passing else _meaning(cell) for cell in cells]
     spelled = {own: as_key(cell) or "" for cell, own in zip(cells, meanings, strict=True) if own is not None}
     if len(spelled.keys() - {passing}) > 1 or (passing not in spelled and isinstance(passing, str)):
         cause = f'the labels are {quoted(spelled.values())}; there must be two, and "{as_key(pass_label)}" one of them.'

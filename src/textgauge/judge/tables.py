@@ -5,18 +5,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from textgauge.data.cells import as_key, look_alikes, spelled_structure
+from textgauge.data.cells import Repeats, as_key, look_alikes, spelled_structure
 from textgauge.data.columns import Finder, column_named
 from textgauge.data.conversations import is_message, read_messages
 from textgauge.data.encodings import Encodings
 from textgauge.data.joins import first_repeat
 from textgauge.data.names import Precedence, Role, fold, run_together
 from textgauge.data.table import Table, quoted
+from textgauge.data.versions import CASE
 from textgauge.errors import ExampleError, InputError, suggest
 from textgauge.grouping import positions_of
 from textgauge.judge.material import Task, response_text
 from textgauge.messages import Option
-from textgauge.ratings.tables import Rows, item_columns, read_files
+from textgauge.ratings.tables import Rows, format_of, item_columns, read_files
 from textgauge.ratings.votes import with_sides
 from textgauge.scoring.files.fields import SCORES
 from textgauge.scoring.files.system_data import SystemData
@@ -237,6 +238,31 @@ def rows_where(conditions: Sequence[str], labels_of: Callable[[str], Sequence[st
             raise InputError("no row has this value.", place=Option("where", value, key=name), fix=fix)
         rows = [row for row in left if labels[row] in values]
     return rows or []
+
+
+def with_conversations(dataset: "Dataset") -> "Dataset":
+    """Of a run's case that took several turns or called tools, a judge sees all of it, as a suite's judge does."""
+
+    def whole(answer: Any, messages: Any) -> Any:
+        if isinstance(answer, Repeats) and not answer.outputs:
+            return answer
+        tries = messages.outputs if isinstance(messages, Repeats) else [messages]
+        said = [own for own in tries if isinstance(own, list) and own]
+        if not any(len(own) > 1 or own[0].get("tool_calls") for own in said):
+            return answer
+        texts = [response_text(own, "predictions", 0) for own in said]
+        return texts[0] if len(texts) == 1 else Repeats.of(texts)
+
+    def of_system(system: SystemData) -> SystemData:
+        table = system.table
+        is_run = table.log and (format_of(table) or "").startswith(CASE.partition("/")[0])
+        if not (is_run and "messages" in table.columns):
+            return system
+        answers = list(map(whole, table.columns["prediction"], table.columns["messages"]))
+        table = replace(table, columns={**table.columns, "prediction": answers})
+        return SystemData(table, system.reference_tables, system.fields, system.source)
+
+    return replace(dataset, systems={name: of_system(system) for name, system in dataset.systems.items()})
 
 
 def examples_where(dataset: "Dataset", conditions: Sequence[str]) -> "Dataset":

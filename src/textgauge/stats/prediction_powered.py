@@ -71,7 +71,7 @@ def predictor(scores: Floats, known: Mask, labels: Floats) -> Floats:
     clipped = np.clip(
         scores, np.quantile(scores, _CLIPPED, method="lower"), np.quantile(scores, 1 - _CLIPPED, method="higher")
     )
-    forms = [(form - form.min()) / (np.ptp(form) or 1) for form in (clipped, ranks)]
+    forms: list[Floats] = [(form - form.min()) / (np.ptp(form) or 1) for form in (clipped, ranks)]
 
     def explained(form: Floats) -> float:
         spread = max(float(form[known].var()), float(form.var()), _ROUNDING)

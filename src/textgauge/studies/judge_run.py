@@ -7,6 +7,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ from textgauge.ratings.records import Vote
 from textgauge.ratings.tables import RATINGS_FORMAT, VERDICTS_FORMAT
 from textgauge.ratings.votes import side_names
 from textgauge.rubrics.built_in import BUILT_IN
-from textgauge.store.database import Store
+from textgauge.store.database import Store, StoreError
 from textgauge.studies.round import ITEM_ORDER, SUBJECT_COLUMNS, Round, Subject, revise
 
 Record = dict[str, Any]
@@ -217,6 +218,15 @@ def begin(store: Store, round: Round, judge: str, audit: int, *, afresh: bool = 
 def end(store: Store, round: Round, error: str | None = None) -> None:
     with store.writing() as db:
         db.execute("UPDATE judge_runs SET running = 0, error = ? WHERE round = ?", (_storable(error), round.id))
+
+
+def forget_errors(store: Store) -> None:
+    """For a server that has just started: its budget and its keys are new, so what ended a run may be gone."""
+    with store.reading() as db:
+        if not db.execute("SELECT 1 FROM judge_runs WHERE error NOT NULL").fetchone():
+            return
+    with suppress(StoreError), store.writing() as db:  # a store that can only be read still shows its results
+        db.execute("UPDATE judge_runs SET error = NULL")
 
 
 def interrupted(store: Store, judge: str) -> list[str]:

@@ -66,7 +66,7 @@ def grade(
     from textgauge.judge.material import GRADED
     from textgauge.judge.metric import JudgeMetric
     from textgauge.judge.panel import kinship_warnings, model_name
-    from textgauge.judge.tables import examples_where
+    from textgauge.judge.tables import examples_where, with_conversations
     from textgauge.ratings.tables import RATINGS_FORMAT, VERDICTS_FORMAT
     from textgauge.reports.judge import grades as render
     from textgauge.reports.scores.scores import with_joins
@@ -93,7 +93,7 @@ def grade(
             guard(sources, destination.path, ratings, per_example)
             shared.check_results(map(cases_of_run, files), destination.path, ratings, per_example)
             dataset = load(sources, lambda path: read_bytes(cases_of_run(path) or path))
-            dataset = examples_where(dataset, reader.where or ())
+            dataset = examples_where(with_conversations(dataset), reader.where or ())
             chunk, warnings = dataset.chunk(), list(dataset.warnings)
             joins, keyless = dataset.joins, dataset.keyless
         else:

@@ -18,7 +18,7 @@ from textgauge.data.columns import Finder, column_named
 from textgauge.data.files import bare_name
 from textgauge.data.joins import Join
 from textgauge.data.names import fold
-from textgauge.errors import InputError, counted
+from textgauge.errors import InputError, counted, shown
 from textgauge.grouping import grouped
 from textgauge.judge.results import Batch, Preference
 from textgauge.judge.tables import VERDICTS, groups, has_verdicts_on_pairs, joined, warnings_of, where, with_systems
@@ -175,6 +175,9 @@ def _of_metrics(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme, 
     else:
         rated, labels = _labels_beside(judged, scoring, scheme)
     scored = read_ratings(scoring)
+    for score, place in zip(scored.rows, scored.places, strict=True):
+        if isinstance(score.score, str) and as_yes_no(score.score) is None and not is_gap(score.score):
+            raise InputError(f"{shown(score.score)} is not a number.", place=place, fix="name a column of scores.")
     if joins and "item" not in judged[0].finder.named:
         refuse_other_numbers(joins[0].columns[0], rated, scored)
     if (rubric := rated.scheme.rubric) and len(rubric.criteria) > 1:
@@ -218,7 +221,12 @@ def _by_criteria(rows: Rows, criteria: dict[str, str]) -> Rows:
 def _human_column(rows: Rows) -> str:
     if column := rows.column("human"):
         return column
-    fix = 'give these rows a field "human"' + Advice(", or add ", Option("human", "FILE")) + "."
+    fix = (
+        'give these rows a field "human"'
+        + Advice(", name theirs with ", Option("field", "COLUMN", key="human"))
+        + Advice(", or add ", Option("human", "FILE"))
+        + "."
+    )
     raise InputError("there are no labels by people.", place=rows.name, fix=fix)
 
 

@@ -20,6 +20,7 @@ async def _resuming(app: FastAPI) -> AsyncIterator[None]:
     workbench: Workbench = app.state.workbench
     runs = workbench.kept(JudgeThreads)
     if workbench.judge_names and (store := workbench.existing_store()):
+        run.forget_errors(store)
         for name in run.interrupted(store, runs.judge):
             runs.start(*round_of(workbench, name))
     yield
