@@ -10,7 +10,8 @@ import textgauge as tg
 from tests import shared
 from tests.models.scripted import error
 from tests.suites.agents import calling, shop
-from tests.suites.builders import runs
+from tests.suites.builders import runs, stored_cases
+from textgauge.suites import runner
 
 pytestmark = pytest.mark.filterwarnings("ignore::textgauge.errors.ScoreWarning")
 
@@ -175,6 +176,14 @@ def test_a_plain_cases_record_stays_small():
     """One key more would add 50 MB to a run of 100,000 cases."""
     (record,) = talk(shout, input="a", expected="A").cases
     assert sys.getsizeof(record) < sys.getsizeof(dict(record.items())) / 2
+
+
+def test_a_large_run_gives_back_the_extras_that_it_packed(monkeypatch):
+    monkeypatch.setattr(runner, "_PACKED_ABOVE", 0)
+    cases = [{"id": "late", "turns": TURNS[:1]}, {"id": "early", "input": "a", "expected": "A"}]
+    run = tg.run_suite(cases, lambda asked: shout(asked) | {"route": ["é"]}, results="results")
+    assert [(case["id"], case["extras"]) for case in run.cases] == [(case["id"], {"route": ["é"]}) for case in cases]
+    assert stored_cases(run.folder) == run.cases
 
 
 def test_a_run_with_turns_is_checked_again_as_it_was():

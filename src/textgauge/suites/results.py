@@ -1,5 +1,6 @@
 """What became of each case: a record for each time that it was asked, and one outcome over them."""
 
+import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -226,6 +227,18 @@ def _blank(keys: tuple[str, ...]) -> dict[str, Any]:
     for key in keys:
         setattr(instance, key, None)
     return instance.__dict__
+
+
+def pack_extras(record: Record) -> None:
+    """Hold them as JSON until they are read. A server's own fields take eight times the memory as objects."""
+    if record["extras"]:
+        record["extras"] = cast(Any, json.dumps(record["extras"], separators=(",", ":")).encode())
+
+
+def extras_of(record: Record) -> Mapping[str, Any]:
+    """Whether or not they are packed."""
+    extras: Any = record["extras"]
+    return cast(Mapping[str, Any], json.loads(extras) if isinstance(extras, bytes) else extras)
 
 
 def _turn_record(trial: Trial, earlier: int) -> TurnRecord:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,14 @@ from textgauge.suites.costs import run_costs
 from textgauge.suites.diff import Diff
 from textgauge.suites.gate import Gate, Gated, save_baseline
 from textgauge.suites.plan import Finished, Plan, judge_checks
-from textgauge.suites.results import Key, Record, check_trials, outcomes_of, spelled_calls
+from textgauge.suites.results import Key, Record, check_trials, extras_of, outcomes_of, pack_extras, spelled_calls
 from textgauge.suites.stored import RunFolder, Stored, now
 from textgauge.suites.summary import summarize
 from textgauge.suites.tool_runs import RAN_TOOLS, ToolRunner
 from textgauge.version import __version__
 
 _LISTED = 20
+_PACKED_ABOVE = 20_000  # trials
 
 _CHECKED_AT_ONCE = 256  # so that slow checks on a cached run still show progress
 
@@ -40,10 +42,17 @@ class SuiteRun(Presentable):
     """`report` is the content of report.json, and `cases` has the lines of cases.jsonl."""
 
     report: dict[str, Any]
-    cases: Sequence[Record]
+    _records: Sequence[Record]
     _stored: Stored
     folder: Path | None
     _diff: Diff | None = None
+
+    @cached_property
+    def cases(self) -> Sequence[Record]:
+        """A record for each case and repeat."""
+        for record in self._records:
+            record["extras"] = extras_of(record)
+        return self._records
 
     @property
     def passed(self) -> bool:
@@ -158,7 +167,7 @@ class Runner:
                 self.budget.begin_run()
                 tools = self._tool_runner(calls)
                 run = self._finished(self._records(folder, tools, progress), folder)
-                run.report["warnings"] += [*abandoned, *tools.warnings(), *self._own_tools(folder, run.cases)]
+                run.report["warnings"] += [*abandoned, *tools.warnings(), *self._own_tools(folder, run._records)]
             yield run
             if folder:
                 try:
@@ -232,6 +241,8 @@ class Runner:
                     records = {index: record for (index, _), record in zip(arrivals, checked, strict=True)}
                     if folder:
                         folder.append(records)
+                    for record in checked if len(trials) > _PACKED_ABOVE else ():
+                        pack_extras(record)
                     done |= records
                     if progress:
                         progress(len(done) / len(trials))

@@ -29,7 +29,7 @@ from textgauge.messages import Message, Option
 from textgauge.models.cache import InUseError, ReplyStore
 from textgauge.suites.baseline import baseline_text, entries_by_suite, read_entry
 from textgauge.suites.prompts import Prompts
-from textgauge.suites.results import Key, Outcome, Record, outcomes_of
+from textgauge.suites.results import Key, Outcome, Record, extras_of, outcomes_of
 
 SETTINGS, CASES, REPORT = "run.json", "cases.jsonl", "report.json"
 _JOURNAL = "unfinished.sqlite3"  # every reply as it arrives, and the lock that keeps a second process out
@@ -145,7 +145,9 @@ class RunFolder:
         """Put the cases in the suites' order, so that two runs diff well."""
         if any(earlier > later for earlier, later in pairwise(self._indices)):
             order = sorted(range(len(self._written)), key=self._indices.__getitem__)
-            write_atomically(self.path / CASES, (_line(self._written[index]) for index in order), private=True)
+            records = map(self._written.__getitem__, order)
+            lines = (_line(record | {"extras": extras_of(record)}) for record in records)
+            write_atomically(self.path / CASES, lines, private=True)
         write_document(self.path / REPORT, report)
 
     def close(self) -> None:
