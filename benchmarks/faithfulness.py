@@ -22,7 +22,7 @@ from tests.shared import records, shared_path
 from textgauge.core.claims import Claim
 from textgauge.stats.intervals import percentile_interval
 
-RESPONSES, SUMMARIES = 240, 160
+RESPONSES, SUMMARIES = 300, 480
 _RESAMPLES = 1000
 
 
