@@ -23,6 +23,9 @@ def main(family: str = "", words: str = "") -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # pip compiled the peers, and would compile an installed textgauge
     warnings.simplefilter("ignore", textgauge.ScoreWarning)
     print(f"textgauge {textgauge.__version__} ({backend.name()}); times are the best of several runs")
+    if family == "faithfulness":  # slow, and no race, so it runs only when it is named
+        importlib.import_module("benchmarks.faithfulness").main(*map(int, words.split()))
+        return 0
     modules = [module.name for module in pkgutil.iter_modules(races.__path__) if family in ("", module.name)]
     agreed = [
         run_race(race)

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.faithfulness [RESPONSES [SUMMARIES]]`: how well the default model finds hallucinations.
+"""`python -m benchmarks faithfulness [SIZE]`: how well the default model finds hallucinations.
 
 The method was chosen on half of each RAGTruth file's sources, and this measures it on the other half. A seeded sample
 has as many hallucinated responses as faithful ones, which changes neither ROC AUC nor balanced accuracy. Intervals
@@ -8,7 +8,6 @@ resample sources. The table is in docs/metrics/faithfulness.md.
 import gzip
 import json
 import random
-import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from tests.shared import records, shared_path
 from textgauge.core.claims import Claim
 from textgauge.stats.intervals import percentile_interval
 
-RESPONSES, SUMMARIES = 300, 480
+_SIZE = 480  # the most responses from each file
 _RESAMPLES = 1000
 
 
@@ -118,12 +117,8 @@ def report(title: str, sample: Sequence[Labelled], found: Sequence[Sequence[Clai
     _print_estimate("weakest marked claim overlaps a labelled span", lambda some: hits[some][caught[some]].mean(), rows)
 
 
-def main(responses: int = RESPONSES, summaries: int = SUMMARIES) -> None:
+def main(size: int = _SIZE) -> None:
     warnings.simplefilter("ignore", tg.ScoreWarning)
-    samples = {f"RAGTruth {name}": ragtruth(name)[:responses] for name in ("qa", "summary")}
-    for title, sample in (samples | {"SummEval consistency": summeval()[:summaries]}).items():
+    samples = {f"RAGTruth {name}": ragtruth(name)[:size] for name in ("qa", "summary")}
+    for title, sample in (samples | {"SummEval consistency": summeval()[:size]}).items():
         report(title, sample, claims_of(sample))
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
