@@ -41,6 +41,7 @@ class Race:
     clock: Callable[[], float] = time.perf_counter
     seconds: float = 2.0  # for each contestant's repeats
     target_seconds: float | None = None  # where someone waits for the answer
+    remark: Callable[[float], str] | None = None  # a further line, from textgauge's best time
 
 
 def command(name: str, *arguments: object) -> str:
@@ -87,4 +88,6 @@ def run_race(race: Race) -> bool:
         target = f"target {peer.target:g}x {'met' if ratio >= peer.target else 'MISSED'}" if peer.target else ""
         verdict = "scores agree" if agree else f"SCORES DIFFER: {list(result)[:4]} against {list(expected)[:4]}"
         print(f"    {ratio:8.2f}x {peer.name:<28} {1000 * seconds:10.1f} ms   {verdict}   {target}", flush=True)
+    if race.remark:
+        print(f"    {race.remark(ours)}", flush=True)
     return all_agree

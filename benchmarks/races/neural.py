@@ -5,11 +5,13 @@ import os
 import random
 import time
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 
 import textgauge as tg
 from benchmarks.faithfulness import claims_of, ragtruth
 from benchmarks.harness import Peer, Race
+from benchmarks.peak import share_of_peak
 from tests.plain_models import (
     DISTILBERT,
     DISTILGPT2,
@@ -22,6 +24,7 @@ from tests.shared import lines
 from textgauge.judge.rag.entailed_claims import ClaimChecker, SplitResponse
 from textgauge.judge.rag.evidence import Context
 from textgauge.judge.rag.faithfulness import DEFAULT_MODEL
+from textgauge.metrics.embedding.similarity import ENGLISH
 from textgauge.text.statements import statements_in
 
 FOLDER = "translation/wmt22.de-en"
@@ -61,6 +64,22 @@ def moverscore(size: int) -> Race:
         f"MoverScore, {size} pairs",
         lambda: tg.score("moverscore:device=cpu", predictions, references, threads=1).per_example,
         [peer],
+    )
+
+
+def similarity(size: int) -> Race:
+    from sentence_transformers import SentenceTransformer
+
+    predictions, references = sample("systems/Online-W", size), sample("ref.A", size)
+    peer = SentenceTransformer(ENGLISH, device="cpu")
+
+    def theirs() -> list[float]:
+        return peer.similarity_pairwise(peer.encode(predictions), peer.encode(references)).tolist()
+
+    return Race(
+        f"Similarity with MiniLM, {size} pairs",
+        lambda: tg.score("similarity:device=cpu", predictions, references, threads=1).per_example,
+        [Peer("sentence-transformers", theirs, 1, tolerance=1e-5)],
     )
 
 
@@ -105,9 +124,13 @@ def races() -> Iterator[Race]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     # A model loads in each side's first run, and the best run counts.
-    yield bertscore(SYSTEMS[:1], 200, 1.5)
-    yield bertscore(SYSTEMS, 64, 2.5)
-    yield moverscore(64)
-    yield perplexity(96)
+    for race in (
+        bertscore(SYSTEMS[:1], 200, 1.5),
+        bertscore(SYSTEMS, 64, 2.5),
+        moverscore(64),
+        similarity(500),
+        perplexity(96),
+    ):
+        yield replace(race, remark=partial(share_of_peak, race))
     yield faithfulness(6)
     torch.set_num_threads(threads)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from textgauge.metrics.classification.f_score import Recall as Recall
     from textgauge.metrics.embedding.bertscore import BertScore as BertScore
     from textgauge.metrics.embedding.moverscore import MoverScore as MoverScore
+    from textgauge.metrics.embedding.similarity import Similarity as Similarity
     from textgauge.metrics.extraction.set_f1 import SetF1 as SetF1
     from textgauge.metrics.likelihood.perplexity import BitsPerByte as BitsPerByte
     from textgauge.metrics.likelihood.perplexity import BitsPerCharacter as BitsPerCharacter
@@ -84,6 +85,7 @@ CATALOG = (
     Entry("self_bleu", f"{__name__}.overlap.diversity:SelfBleu"),
     Entry("bertscore", f"{__name__}.embedding.bertscore:BertScore"),
     Entry("moverscore", f"{__name__}.embedding.moverscore:MoverScore"),
+    Entry("similarity", f"{__name__}.embedding.similarity:Similarity"),
     Entry("perplexity", f"{__name__}.likelihood.perplexity:Perplexity"),
     Entry("bpc", f"{__name__}.likelihood.perplexity:BitsPerCharacter"),
     Entry("bpb", f"{__name__}.likelihood.perplexity:BitsPerByte"),

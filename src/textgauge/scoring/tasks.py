@@ -26,6 +26,7 @@ class Task(StrEnum):
     TRANSLATION = "translation"
     SUMMARIZATION = "summarization"
     GENERATION = "generation"
+    PARAPHRASE = "paraphrase"
     SAMPLING = "sampling"
     SPEECH = "speech"
     CAPTIONING = "captioning"
@@ -185,6 +186,7 @@ _USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
     Task.SUMMARIZATION: [*(f"rouge{x}:stem=true" for x in "12L"), "rougeLsum:stem=true,sentences=punctuation"],
     Task.GENERATION: _generation,
     Task.SAMPLING: _sampling,
+    Task.PARAPHRASE: ["similarity", "bertscore"],
     Task.SPEECH: ["wer", "cer"],
     Task.CAPTIONING: ["cider", "bleu", "rougeL", "meteor"],
     Task.DIVERSITY: ["distinct1", "distinct2", "self_bleu"],

@@ -15,4 +15,4 @@ SPECS = {
     "moverscore": "moverscore:layer=2,idf=true",
     "bpc": f"bpc:model={DISTILGPT2}",
 }
-SLOW = {"bertscore", "moverscore", "bpc"}
+SLOW = {"bertscore", "moverscore", "similarity", "bpc"}

@@ -76,7 +76,7 @@ OTHER_SCRIPT = Flag(
 )
 
 _MUCH = 0.25
-_MOST = 0.5
+MOST = 0.5
 
 
 def truncation_flag(limit: int) -> Flag:
@@ -87,7 +87,7 @@ def truncation_flag(limit: int) -> Flag:
     )
 
 
-def _is_other_script(text: str) -> bool:
+def is_other_script(text: str) -> bool:
     if text.isascii():
         return False
     return len(compiled(r"[\p{L}--\p{Latin}]").findall(text)) > len(compiled(r"\p{Latin}").findall(text))
@@ -401,12 +401,12 @@ class Tally:
         self.left_out: dict[int, str] = {}
         self._unknown = np.maximum(*self._per_side(self._pieces.unknown_share))
         is_english = full_name(str(metric.model)) in ENGLISH_MODELS
-        self._foreign = np.array([is_english and _is_other_script(text) for text in pairs.references])
+        self._foreign = np.array([is_english and is_other_script(text) for text in pairs.references])
         longer, limit = np.maximum(*self._per_side(len)), metric.size_limit
         for place in np.flatnonzero(np.logical_and(*self._has_words)).tolist():
             if longer[place] > limit.most:
                 self.left_out[place] = f"{limit.what} is over {limit.most:,}; {limit.fix.removesuffix('.')}"
-            elif self._unknown[place] > _MOST and metric.unknown == "unscored":
+            elif self._unknown[place] > MOST and metric.unknown == "unscored":
                 self.left_out[place] = NOT_KNOWN
             elif self._foreign[place] and metric.unknown == "unscored":
                 self.left_out[place] = NOT_ITS_SCRIPT

@@ -29,18 +29,32 @@ def inference(threads: int | None = None) -> Iterator[None]:
     """Run torch without gradients, on at most `threads` threads, and with float32 meaning float32."""
     torch = import_torch()
     with ONE_AT_A_TIME, torch.inference_mode(), ExitStack() as undo:
-        # A training script that calls us may have traded precision for speed, which no signature would show.
-        precision = "highest"
-        with suppress(RuntimeError):  # torch refuses to say once the precision was set backend by backend
-            precision = torch.get_float32_matmul_precision()
-        undo.enter_context(torch.autocast("cuda" if torch.cuda.is_available() else "cpu", enabled=False))
-        if precision != "highest":
-            undo.callback(torch.set_float32_matmul_precision, precision)
-            torch.set_float32_matmul_precision("highest")
+        _use_full_precision(torch, undo)
         before = torch.get_num_threads()
         undo.callback(torch.set_num_threads, before)
         torch.set_num_threads(min(threads or before, before))
         yield
+
+
+def _use_full_precision(torch: Any, undo: ExitStack) -> None:
+    """A training script that calls us may have traded precision for speed, which no signature would show."""
+    for device in ("cpu", "cuda") if torch.cuda.is_available() else ("cpu",):
+        undo.enter_context(torch.autocast(device, enabled=False))
+    precision = "highest"
+    with suppress(RuntimeError):  # torch refuses to say once the precision was set backend by backend
+        precision = torch.get_float32_matmul_precision()
+    if precision != "highest":
+        undo.callback(torch.set_float32_matmul_precision, precision)
+        torch.set_float32_matmul_precision("highest")
+    backends = torch.backends
+    if not hasattr(backends, "fp32_precision"):  # before torch 2.9
+        return
+    # From the top down: a setting that only follows the one above it is then left to follow it.
+    operations = (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv)
+    for setting in (backends, backends.cudnn, *operations):
+        if setting.fp32_precision not in ("none", "ieee"):
+            undo.callback(setattr, setting, "fp32_precision", setting.fp32_precision)
+            setting.fp32_precision = "ieee"
 
 
 class Batcher:

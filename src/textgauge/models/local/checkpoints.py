@@ -65,6 +65,21 @@ def is_cached(checkpoint: Checkpoint, filename: str) -> bool:
     return _hub().try_to_load_from_cache(checkpoint.name, filename, revision=checkpoint.revision) is not None
 
 
+def model_file(checkpoint: Checkpoint, name: str) -> Path | None:
+    """One of a model's files, downloaded if need be. None if the model has no such file."""
+    if ".." in Path(name).parts or Path(name).is_absolute():
+        raise ModelError(f'its settings name "{name}", outside its folder.', place=checkpoint.place, fix="mend them.")
+    if checkpoint.is_folder or is_cached(checkpoint, name):
+        return path if (path := checkpoint.folder / name).is_file() else None
+    check_hub(checkpoint.name, checkpoint.revision)
+    try:
+        return Path(_hub().hf_hub_download(checkpoint.name, name, revision=checkpoint.revision))
+    except Exception as error:
+        if getattr(getattr(error, "response", None), "status_code", None) == 404:
+            return None
+        raise _hub_failure(checkpoint.name, checkpoint.revision, error) from error
+
+
 def check_hub(name: str, revision: str | None) -> None:
     """Ask the hub for a model once. A download would retry for minutes before it gave up."""
     hub = _hub()
