@@ -1,6 +1,7 @@
 """`python -m benchmarks.corrected_rates [TRIALS]`: does the 95% interval of a corrected rate hold the true rate?
 
-Each trial scores 1,000 responses and labels 100 of them. Everything is seeded. The results are in docs/judge-trust.md.
+Each trial scores 1,000 responses and labels 100 of them. Everything is seeded.
+The results are in docs/reference/judge-trust.md.
 """
 
 import sys

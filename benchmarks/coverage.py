@@ -1,7 +1,7 @@
 """`python -m benchmarks.coverage [TRIALS [METRIC ...]]`: do 95% intervals cover the true score 95% of the time?
 
 Each trial draws a test set from a population of real outputs, whose score is the truth. Every registered metric that
-needs no model takes part. Everything is seeded. The results are in docs/statistics.md.
+needs no model takes part. Everything is seeded. The results are in docs/reference/statistics.md.
 """
 
 import sys

@@ -1,7 +1,7 @@
 """`python -m benchmarks.experiments [TRIALS]`: false alarms, coverage and power with test sets and training runs.
 
 A score is an example's difficulty, plus its cluster's and its run's luck, plus noise. Everything is seeded. The tables
-are in docs/statistics.md.
+are in docs/reference/statistics.md.
 """
 
 import sys

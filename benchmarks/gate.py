@@ -1,6 +1,6 @@
 """`python -m benchmarks.gate [TRIALS]`: how often the gate fails, on an unchanged noisy model and on a worse one.
 
-The table is in docs/suites.md.
+The table is in docs/reference/suites.md.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Write docs/columns.md from the table of names and each command's precedence: python scripts/build_column_names.py"""
+"""Write docs/reference/columns.md from the table of names and each command's precedence."""
 
 import importlib
 import pkgutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textgauge.data.names import IN_PLURAL_TOO, NAMES, Precedence, Role
 
-PAGE = Path(__file__).parents[1] / "docs/columns.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/columns.md"
 _PACKAGES = ("scoring", "metrics.overlap", "suites", "ratings", "judge", "studies", "feedback")
 _START = """# Column names
 

@@ -1,4 +1,4 @@
-"""Write docs/reference.md from the registry: python scripts/build_reference.py"""
+"""Write docs/reference/metrics.md from the registry: python scripts/build_reference.py"""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from textgauge.core.metric import Metric
 from textgauge.core.plug_ins import Registered
 from textgauge.core.spec import write_value
 
-PAGE = Path(__file__).parents[1] / "docs/reference.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/metrics.md"
 REQUIRED = ("Formula", "Range", "Blind to", "Canonical scorer")
 
 # A family's package -> its title and its guides.
@@ -32,7 +32,7 @@ _FAMILIES = {
     "tagging": ("Sequence labelling", "metrics/tagging.md"),
     "tools": ("Tool calls", "metrics/tools.md"),
     "values": ("Scores from elsewhere", "statistics.md"),
-    "judge": ("Model judges", "judge.md", "metrics/faithfulness.md", "metrics/rag.md"),
+    "judge": ("Model judges", "judge.md", "../metrics/faithfulness.md", "metrics/rag.md"),
 }
 _START = """# Metric reference
 

@@ -1,4 +1,4 @@
-"""Evaluate NLP and LLM output. What is public is listed in docs/python.md."""
+"""Evaluate NLP and LLM output. What is public is listed in docs/reference/python.md."""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""docs/reference.md, and the docstrings that it is made from."""
+"""docs/reference/metrics.md, and the docstrings that it is made from."""
 
 import pytest
 

@@ -192,6 +192,6 @@ def test_an_embedding_metric_explains_less_than_it_scores(monkeypatch):
 
 
 def test_the_manual_states_every_limit():
-    stated = set(re.findall(r"\d[\d,]*\d", (Path(__file__).parents[2] / "docs/limits.md").read_text()))
+    stated = set(re.findall(r"\d[\d,]*\d", (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()))
     numbers = [getattr(value, "most", value) for name, value in vars(limits).items() if re.match("[A-Z][A-Z]", name)]
     assert {f"{number:,}" for number in numbers} <= stated

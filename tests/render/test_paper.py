@@ -32,7 +32,7 @@ def files(write):
 def test_the_guide_shows_the_table_that_its_command_writes(cli):
     names = ["base=Baseline", "ours=Ours", "small=Distilled", "bleu=BLEU", "chrf=chrF"]
     written = cli("compare", *GUIDE, *(f"--name={name}" for name in names), "-f", "markdown").out
-    assert first_table(written) in (ROOT / "docs/paper.md").read_text()
+    assert first_table(written) in (ROOT / "docs/guides/paper.md").read_text()
 
 
 def test_each_cell_has_its_own_sets_figures_and_a_mark_that_follows_the_metric(cli):

@@ -1,4 +1,4 @@
-"""Other tools' interfaces over textgauge's metrics. What is public is listed in docs/migrating.md and training.md."""
+"""Other tools' interfaces over textgauge's metrics. See docs/reference/migrating.md and training.md."""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -11,7 +11,7 @@ from textgauge.stats.resampling import DEFAULT_SEED
 
 
 class Metric(BaseMetric):
-    """Subclass it as a frozen dataclass whose fields are the options; see docs/extending.md."""
+    """Subclass it as a frozen dataclass whose fields are the options; see docs/reference/extending.md."""
 
     def fit(self, predictions: Any, references: Any = None, *, inputs: Any = None, contexts: Any = None) -> Self:
         """This metric with what it needs to know of the whole corpus frozen, so that chunks can be joined."""

@@ -1,6 +1,6 @@
 """The largest input that is scored or explained. Each limit holds for one example, under either backend.
 
-docs/limits.md says what they allow.
+docs/reference/limits.md says what they allow.
 """
 
 from dataclasses import dataclass
