@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperCommand
 
 from textgauge import backend
-from textgauge.cli import exiting, streams
+from textgauge.cli import exiting, patterns, streams
 from textgauge.errors import InputError, ScoreWarning, TextgaugeError
 from textgauge.version import __version__
 
@@ -72,6 +72,7 @@ class _Command(TyperCommand):
     """What holds for every command and subcommand."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        args = patterns.expanded(args, self.params)
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for parameter, times in Counter(given).items():
             if times > 1 and not (parameter.multiple or getattr(parameter, "is_flag", False)):
