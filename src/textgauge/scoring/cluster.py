@@ -39,6 +39,7 @@ def _dask() -> Any:
 def connected(scheduler: Any) -> Iterator["Cluster"]:
     """`scheduler` is an address, or a client, which stays open."""
     dask = _dask()
+    closed_client = getattr(dask.client, "ClosedClientError", OSError)  # Dask 2025.1 lacks it
     with ExitStack() as stack:
         client = scheduler if isinstance(scheduler, dask.Client) else stack.enter_context(_client(scheduler))
         place = str(getattr(client.scheduler, "address", "the scheduler"))
@@ -47,7 +48,7 @@ def connected(scheduler: Any) -> Iterator["Cluster"]:
                 raise OSError(f"the client is {client.status}")
             _check_versions(client)
             yield Cluster(client)
-        except (OSError, dask.CancelledError, dask.client.ClosedClientError) as error:
+        except (OSError, dask.CancelledError, closed_client) as error:
             raise ModelError(f"the cluster failed: {error}", place=place, fix="see the scheduler's log.") from error
         except dask.KilledWorker as error:
             fix = "see the workers' logs; if they ran out of memory, give them more."
