@@ -97,10 +97,10 @@ def protect(read: Iterable[str | Path | None], *results: str | None) -> None:
 
 def store_files(path: str | None = None) -> list[str]:
     """The store, and the log beside it that holds its latest changes."""
+    from textgauge.data.private import database_files
     from textgauge.store.database import store_name
 
-    store = os.path.realpath(Path(store_name(path)).expanduser())
-    return [store, f"{store}-wal", f"{store}-shm"]
+    return database_files(os.path.realpath(Path(store_name(path)).expanduser()))
 
 
 def _identity(path: str | Path) -> _Identity | None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from textgauge.data import sqlite_files
 from textgauge.data.json_text import load_json
 from textgauge.data.private import (
     create_private_file,
@@ -64,7 +65,7 @@ class ReplyStore:
                     raise InputError(f"it cannot be used: {error}.", place=str(path), fix=fix) from None
                 if exclusive:
                     raise InUseError from None
-                time.sleep(0.02)  # SQLite does not itself wait while another process turns the log on
+                time.sleep(0.02)  # SQLite does not itself wait while another process changes the journal mode
 
     @classmethod
     def cache(cls, folder: Path) -> Self:
@@ -123,8 +124,9 @@ def _connect(path: Path, exclusive: bool) -> sqlite3.Connection:
         if version > _VERSION:
             cause = f"a newer textgauge wrote it (version {version}; this one reads up to {_VERSION})."
             raise InputError(cause, place=str(path), fix="upgrade textgauge, or use another folder.")
-        database.execute("PRAGMA synchronous = NORMAL")
-        database.execute("PRAGMA journal_mode = WAL")
+        if not sqlite_files.is_on_network_disk(path):
+            database.execute("PRAGMA synchronous = NORMAL")  # safe only with the write-ahead log
+        sqlite_files.set_journal_mode(database, path, is_new=version < _VERSION)
         if exclusive or version < _VERSION:
             database.execute("BEGIN IMMEDIATE")
             database.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)")

@@ -68,7 +68,7 @@ def forget(cache: Path, texts: Iterable[str]) -> int:
     if not (wanted and cache.is_file()):
         return 0
     try:
-        with closing(sqlite3.connect(cache, _PATIENCE, isolation_level=None)) as db:
+        with closing(sqlite3.connect(cache, timeout=_PATIENCE, isolation_level=None)) as db:
             db.execute("BEGIN IMMEDIATE")
             make_room_for_fingerprints(db)
             rows = db.execute("SELECT key, reply, words FROM replies")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from textgauge.data import sqlite_files
 from textgauge.data.private import create_private_file, database_files, ignore_in_git, make_private
 from textgauge.data.writing import check_location
 from textgauge.errors import InputError, TextgaugeError
@@ -56,7 +57,8 @@ class Store:
     """One SQLite file. With no path, it is the one that TEXTGAUGE_STORE names, or else textgauge.db.
 
     Each transaction has a connection of its own, so a Store may be shared by threads, forked and pickled, and needs
-    no closing. Readers never wait for a writer; writers take turns, each waiting up to `timeout` seconds.
+    no closing. Writers take turns, each waiting up to `timeout` seconds. On a local disk readers never wait; on a
+    network disk they take turns with the writers.
     Commands that only read pass `create=False`, so that a mistyped path is an error and not a new, empty store.
     """
 
@@ -83,8 +85,9 @@ class Store:
         if migrations.FIRST_PRIVATE in outdated:  # once, so that its owner can still choose to share it
             make_private(self.path.parent, database_files(self.path.name))
             ignore_in_git(self.path.parent, database_files(self.path.name))
+        if is_writable:
+            self._set_journal_mode(is_new=bool(outdated))
         if outdated:
-            self._use_write_ahead_log()
             with self.writing() as db:
                 migrations.migrate(db, self.name)
 
@@ -105,18 +108,31 @@ class Store:
 
     @contextmanager
     def _snapshot(self) -> Iterator[sqlite3.Connection]:
-        # The log needs files beside the store. Where none can be made and none is there, nobody is writing.
-        frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
-        with self.connection("mode=ro&immutable=1" if frozen else "mode=rw") as db:
+        with self.connection("mode=ro&immutable=1" if self._is_frozen() else "mode=rw") as db:
             db.execute("PRAGMA query_only = ON")
             db.execute("BEGIN")
             yield db
+
+    def _is_frozen(self) -> bool:
+        """The log needs files beside the store. Where none can be made and none is there, nobody is writing."""
+        if os.access(self.path.parent, os.W_OK) or Path(f"{self.path}-wal").exists():
+            return False
+        if not sqlite_files.is_on_network_disk(self.path):
+            return True
+        with self.connection("mode=ro") as db:  # a store without the log opens, and others may be writing to it
+            try:
+                db.execute("PRAGMA schema_version")
+            except sqlite3.OperationalError as error:
+                if _code(error) not in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+                    raise
+                return True
+        return False
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction: when the block ends all of it is on disk, and after an exception or a kill none of it is."""
         with self.connection("mode=rw") as db:
-            db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA synchronous = EXTRA")  # FULL, and the removal of a rollback journal too
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("BEGIN IMMEDIATE")  # a lock taken later could fail without waiting
             yield db
@@ -124,9 +140,9 @@ class Store:
 
     @contextmanager
     def connection(self, how: str) -> Iterator[sqlite3.Connection]:
-        address = f"{self.path.as_uri()}?{how}"
+        address = sqlite_files.address(self.path, how)
         try:
-            with closing(sqlite3.connect(address, self.timeout, isolation_level=None, uri=True)) as db:
+            with closing(sqlite3.connect(address, timeout=self.timeout, isolation_level=None, uri=True)) as db:
                 try:
                     yield db
                 finally:
@@ -137,13 +153,13 @@ class Store:
             cause, fix = _FAULTS[_code(error)]
             raise StoreError(f"{cause} Nothing was changed (SQLite: {error}).", place=self.name, fix=fix) from error
 
-    def _use_write_ahead_log(self) -> None:
+    def _set_journal_mode(self, *, is_new: bool) -> None:
         """SQLite does not wait for its turn to change the journal, so this does."""
         deadline = time.monotonic() + self.timeout
         with self.connection("mode=rw") as db:
             while True:
                 try:
-                    db.execute("PRAGMA journal_mode = WAL")
+                    sqlite_files.set_journal_mode(db, self.path, is_new=is_new)
                     return
                 except sqlite3.OperationalError as error:
                     if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
