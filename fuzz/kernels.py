@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from tests.backends import using
 from tests.strategies import any_text, boundary_text, transcripts
 from textgauge.kernels import subsequences
+from textgauge.kernels.all_pairs import AllPairs, count_all_pairs
 from textgauge.kernels.codes import encode
 from textgauge.kernels.corpus_ngrams import NgramWeights, count_repeats
 from textgauge.kernels.levenshtein import EditCounts, spelled_edits
 from textgauge.kernels.one_example import Plan
-from textgauge.kernels.overlap import Wanted, count_overlap
+from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap
 from textgauge.kernels.shifts import ShiftSearch, edit_script
 from textgauge.kernels.skip_bigrams import SkipBigrams
 from textgauge.kernels.stages import StagedAlignment
@@ -227,6 +228,34 @@ def codes(values):
     assert (native[0].tolist(), repr(native[1])) == (twin[0].tolist(), repr(twin[1]))
 
 
+@st.composite
+def _pools(draw):
+    """Texts that share much. Many references make some n-grams rare, and their number crosses the kernel's 64 lanes."""
+    texts = draw(_pairs(_texts, most=2))
+    generator = random.Random(draw(st.integers()))
+    many = draw(st.sampled_from([0, 0, 61, 130]))
+    words = [" ".join(generator.choices("abcdefghijklmnop", k=generator.randrange(5))) for _ in range(many)]
+    references = texts.references + words
+    return AllPairs.of(draw(st.sampled_from([references, texts.predictions + words[:2]])), references)
+
+
+@given(_pools(), _tokenizers, st.integers(1, 7), st.booleans())
+def all_pairs(pairs, tokenizer, order, wide):
+    """It also equals the kernel that counts pair by pair."""
+
+    def table():
+        blocks = count_all_pairs(pairs, tokenizer, order, wide=wide)
+        return np.hstack([np.broadcast_arrays(block[OURS], block[THEIRS], *block[MATCHES:]) for block in blocks])
+
+    native, twin = _on_both(table)
+    np.testing.assert_array_equal(native, twin)
+    references = pairs.texts[-pairs.references :] * pairs.candidates
+    starts = np.arange(pairs.candidates + 1) * pairs.references
+    with using("native"):
+        plain = count_overlap(TextPairs(pairs.texts[: pairs.candidates], references, starts), tokenizer, Wanted(order))
+    np.testing.assert_array_equal(native.reshape(order + 2, -1), [*plain.table[[OURS, THEIRS]], *plain.matches])
+
+
 TARGETS = {
     each.__name__: each
     for each in (
@@ -241,6 +270,7 @@ TARGETS = {
         levenshtein,
         levenshtein_in_halves,
         repeats,
+        all_pairs,
         ngram_weights,
         threads,
         surveys,

@@ -2,6 +2,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include "all_pairs.hpp"
 #include "batch.hpp"
 #include "codes.hpp"
 #include "corpus_ngrams.hpp"
@@ -120,6 +121,10 @@ NB_MODULE(_native, module) {
   module.def("count_overlap", &count_overlap, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("wanted"),
              nb::arg("threads"), nb::arg("table").noconvert());
   module.def("count_repeats", &count_repeats, nb::arg(), nb::arg(), nb::arg(), nb::arg().noconvert());
+  nb::class_<AllPairs>(module, "AllPairs")
+      .def(nb::init<nb::handle, size_t, nb::handle, size_t, AllPairs::Lengths>(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg().noconvert())
+      .def("count", &AllPairs::count, nb::arg(), nb::arg().noconvert(), nb::arg());
   nb::class_<NgramWeights>(module, "NgramWeights")
       .def(nb::init<nb::handle, nb::handle, size_t>())
       .def("compare", &NgramWeights::compare, nb::arg(), nb::arg(), nb::arg().noconvert());

@@ -40,6 +40,7 @@ _PUBLIC = {
     "judge.replies": ("UnusableError",),
     "judge.validation": ("validate_judge",),
     "judge.win_rates": ("win_rates",),
+    "scoring.all_pairs": ("mbr", "pairwise"),
     "scoring.calculator.calculation": ("Calculation", "calculate"),
     "scoring.comparison": ("Comparison",),
     "scoring.difference": ("Difference",),
@@ -95,6 +96,8 @@ if TYPE_CHECKING:
     from textgauge.ratings.agreement import Agreement as Agreement
     from textgauge.ratings.agreement import agreement as agreement
     from textgauge.rubrics.built_in import assertion_rubric as assertion_rubric
+    from textgauge.scoring.all_pairs import mbr as mbr
+    from textgauge.scoring.all_pairs import pairwise as pairwise
     from textgauge.scoring.calculator.calculation import Calculation as Calculation
     from textgauge.scoring.calculator.calculation import calculate as calculate
     from textgauge.scoring.comparison import Comparison as Comparison

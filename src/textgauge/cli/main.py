@@ -39,6 +39,7 @@ _COMMANDS = {
     "compare": "scores",
     "explain": "scores",
     "calculate": "scores",
+    "mbr": "mbr",
     "metrics": "scores",
     "init": "starting",
     "import": "starting",

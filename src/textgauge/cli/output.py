@@ -239,6 +239,10 @@ class PlainDestination(Destination):
     digits: None = field(default=None, kw_only=True)
 
 
+def names_a_format(suffix: str) -> bool:
+    return suffix in _BY_SUFFIX or suffix in _UNWRITTEN_SUFFIXES.split()
+
+
 def _has_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 

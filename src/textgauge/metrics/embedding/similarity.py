@@ -33,6 +33,7 @@ from textgauge.text.pairs import TextPairs
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _SAME_DIRECTION = 1 - 1e-12
+_PAIRS_AT_ONCE = 1024  # all pairs of a few texts would take far more memory than their vectors
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,9 @@ class Similarity(TextMetric, LocalModelMetric, MeanMetric):
 
     def _compared(self, pairs: TextPairs, texts: DistinctTexts, vectors: Floats, pieces: SentencePieces) -> _Compared:
         ours, theirs = texts.numbers(pairs)
-        cosines = np.einsum("ij,ij->i", vectors[ours], vectors[theirs]).clip(-1, 1)
+        blocks = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(ours), _PAIRS_AT_ONCE))
+        products = [np.einsum("ij,ij->i", vectors[ours[block]], vectors[theirs[block]]) for block in blocks]
+        cosines = np.concatenate(products).clip(-1, 1)
         cosines[cosines > _SAME_DIRECTION] = 1
         said = np.repeat([bool(text.strip()) for text in pairs.predictions], pairs.sizes)
         given = np.array([bool(text.strip()) for text in pairs.references])

@@ -1,7 +1,7 @@
 """What the overlap metrics share: their warnings, their limits, and the fast path from one example to its numbers."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
@@ -17,6 +17,7 @@ from textgauge.core.rows import Flag, Numbers
 from textgauge.core.single_example import SingleExampleMetric
 from textgauge.core.text_input import TEXT, TOKENS_FROM, look_like_tokens
 from textgauge.core.text_metric import WordMetric
+from textgauge.kernels.all_pairs import AllPairs
 from textgauge.kernels.one_example import CountOne, PairCounts
 from textgauge.kernels.overlap import OURS, THEIRS, WATCHED, Overlap, Wanted, count_overlap
 from textgauge.kernels.survey import plain_pair_test
@@ -194,6 +195,13 @@ class OverlapMetric(WordMetric, SingleExampleMetric):
 
         None where the full path has a warning of this metric's own.
         """
+
+    def numbers_of_all_pairs(self, pairs: AllPairs) -> Iterator[Numbers] | None:
+        """Each pair's own numbers, for some candidates at a time, with each text prepared once.
+
+        They broadcast to (candidates, references). None where there is no kernel for that. Only for `fast_path`.
+        """
+        return None
 
     def costs(self, ours: Size, theirs: Size) -> Costs:
         """What scoring a pair adds under each limit. A metric whose cost is linear needs none."""

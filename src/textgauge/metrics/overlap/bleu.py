@@ -1,7 +1,7 @@
 """BLEU."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -18,6 +18,7 @@ from textgauge.core.text_input import TEXT
 from textgauge.core.text_metric import finding
 from textgauge.core.traits import FRACTION, Scale, Traits
 from textgauge.errors import InputError
+from textgauge.kernels.all_pairs import AllPairs, count_all_pairs
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Overlap, Wanted, count_overlap, ngram_total
 from textgauge.messages import Advice, SpecOption, Term, with_options
@@ -301,6 +302,13 @@ class Bleu(OverlapMetric):
         return Rows(
             np.vstack([length, theirs, pairs.lasts(overlap.matches), *totals]).T, flags=self._flags(pairs, overlap)
         )
+
+    def numbers_of_all_pairs(self, pairs: AllPairs) -> Iterator[Numbers]:
+        if segment := self._segment:
+            pairs = pairs.map(segment)
+        for table in count_all_pairs(pairs, self._tokenizer, self.orders):
+            totals = [ngram_total(table[OURS], n) for n in range(1, self.orders + 1)]
+            yield self.formula.numbers([table[OURS], table[THEIRS], *table[MATCHES:], *totals], effective_order=True)
 
     def _fit(self, theirs: Number, ours: Number) -> Number:
         """The brevity penalty uses the reference length for which this is highest: the shorter on a tie."""

@@ -1,6 +1,6 @@
 """chrF and chrF++."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -14,6 +14,7 @@ from textgauge.core.rows import Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.traits import FRACTION, Traits
 from textgauge.errors import InputError
+from textgauge.kernels.all_pairs import AllPairs, count_all_pairs
 from textgauge.kernels.one_example import CountOne, PairCounts, Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap, ngram_total
 from textgauge.messages import with_options
@@ -90,6 +91,10 @@ class Chrf(OverlapMetric):
             values = values[pairs.best(_rank(self.each(values)["value"]))]
         flags = empty_texts(pairs, overlaps[0].prediction_length, overlaps[0].reference_length)
         return Rows(values, flags=flags)
+
+    def numbers_of_all_pairs(self, pairs: AllPairs) -> Iterator[Numbers]:
+        levels = [count_all_pairs(pairs, tokenizer, order) for tokenizer, order in self.levels]
+        return (self.formula(_row(tables)) for tables in zip(*levels, strict=True))
 
     def explaining_costs(self, ours: Size, theirs: Size) -> Costs:
         yield limits.EXPLAINED_NGRAMS, (ours.characters + theirs.characters) * (self.char_order + self.word_order)

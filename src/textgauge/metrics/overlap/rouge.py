@@ -1,7 +1,7 @@
 """ROUGE-N, ROUGE-L and ROUGE-Lsum, which one pass over the texts counts together."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -10,8 +10,9 @@ from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples
 from textgauge.core.explanation import Count, Match
 from textgauge.core.options import option
-from textgauge.core.rows import Rows
+from textgauge.core.rows import Numbers, Rows
 from textgauge.core.text_input import TEXT
+from textgauge.kernels.all_pairs import AllPairs, count_all_pairs
 from textgauge.kernels.one_example import CountOne
 from textgauge.kernels.overlap import (
     LCS,
@@ -98,6 +99,11 @@ class RougeN(OnePassRouge):
         if (n := self.order) == 1:
             return table[MATCHES], table[OURS], table[THEIRS]
         return table[MATCHES + n - 1], ngram_total(table[OURS], n), ngram_total(table[THEIRS], n)
+
+    def numbers_of_all_pairs(self, pairs: AllPairs) -> Iterator[Numbers]:
+        for table in count_all_pairs(pairs, self.tokenizer, self.order):
+            precision, recall, value = self.scores(*self.counts(table))
+            yield {"value": value, "precision": precision, "recall": recall}
 
     def align(self, ours: Sentences, theirs: Sentences) -> tuple[list[Match], Count]:
         matches, count = ngram_matches(flat(ours), flat(theirs), self.order, f"{self.order}-gram")
