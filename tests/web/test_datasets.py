@@ -1,6 +1,8 @@
 import io
 import json
+import random
 import shlex
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,10 +12,17 @@ import pytest
 from pypdf import PdfReader
 
 from tests.models.fixtures import isolated  # noqa: F401
+from tests.shared import shared_path
 from tests.web.rating import with_judge
 from tests.web.server import MARKUP
 from tests.web.uploading import Desk
 from textgauge import web
+from textgauge.core import registry
+from textgauge.core.plug_ins import Registered
+from textgauge.core.spec import parse_spec
+from textgauge.metrics import ExactMatch
+from textgauge.web.allowed import AllowedMetrics
+from textgauge.web.datasets.offers import TASKS, offers
 
 SAMPLES = Path(web.__file__).parent / "static/datasets/samples"
 TICKETS = {"tickets.csv": (SAMPLES / "tickets.csv").read_bytes()}
@@ -32,6 +41,16 @@ def saved(method):
 
 
 BY_MODEL = {"task": "classification", "systems": "model", "by": ["channel"]}
+AB = [("a", 0), ("b", 0.5)]
+BY_SET = {"systems": "system", "sets": "pair", "runs": "seed"}
+EXPERIMENT = {"experiment.csv": (SAMPLES / "experiment.csv").read_bytes()}
+PAIRS = {
+    "p.csv": "pair,topic,output,reference\nen-zh,pets,猫坐在垫子上,猫坐在地毯上\nen-zh,news,今天下雨了,今天下雪了\n"
+    "en-de,pets,die Katze sitzt auf der Matte,die Katze sitzt auf dem Sofa\nen-de,pets,ein Hund,der Hund\n"
+}
+PASSES = {"s.csv": "task_id,passed\n" + "".join(f"t{task},{n < task}\n" for task in range(6) for n in range(5))}
+CALLS = {"c.jsonl": lines(*({"tool_calls": [{"name": x}], "expected_calls": [{"name": "a"}]} for x in "aab"))}
+RAG = {"r.jsonl": lines({"question": "When?", "contexts": ["At noon."], "answer": "noon", "ground_truth": "at noon"})}
 CASES = {
     "translation": (TRANSLATIONS, REFERENCE, {"task": "translation", "lang": "en", "level": 0.9, "seed": 7}),
     "comparison": (
@@ -74,6 +93,12 @@ CASES = {
         {"qrels.txt": "1 0 d2 1\n2 0 d3 2\n3 0 d4 1\n"},
         {"task": "ranking"},
     ),
+    "sets, seeds and given scores": (EXPERIMENT, {}, {**BY_SET, "task": "scores", "values": ["quality"]}),
+    "sets and seeds compared": (EXPERIMENT, {}, {**BY_SET, "values": ["quality"], "baseline": "small"}),
+    "sets with languages": (PAIRS, {}, {"task": "translation", "sets": "pair", "by": ["topic"]}),
+    "samples": (PASSES, {}, {"task": "sampling", "values": ["passed"]}),
+    "tool calls": (CALLS, {}, {"task": "tools"}),
+    "rag without its model": (RAG, {}, {"task": "rag", "metrics": ["token_f1"]}),
     "tagging": ({"n.conll": "Ann B-PER B-PER\nLee I-PER O\n\nin O O\nOslo B-LOC B-LOC\n"}, {}, {}),
 }
 
@@ -112,14 +137,26 @@ def test_the_page_names_the_join_and_takes_an_encoding_for_each_file(desk):
     assert "does not say which" in desk.score(outputs, references, status=422, encoding="gbk")["error"]["cause"]
 
 
+def table(desk, answer):
+    return pd.read_csv(io.StringIO(desk.get(answer, "/export", format="csv").text))
+
+
+@pytest.mark.parametrize("asked", [{}, {"metrics": ["f1"]}, {"baseline": "keywords"}])
+def test_the_csv_has_each_class(desk, asked):
+    rows = table(desk, desk.score(TICKETS, task="classification", systems="model", **asked))
+    recalls = rows[(rows.metric == "per_class.recall") & (rows.system == "trained")]
+    tickets = pd.read_csv(SAMPLES / "tickets.csv").query("model == 'trained'")
+    expected = (tickets.prediction == tickets.reference).groupby(tickets.reference).mean()
+    assert dict(zip(recalls.label, recalls.value, strict=True)) == pytest.approx(dict(expected))
+
+
 def test_downloads(desk, cli, write):
     answer = desk.score(TICKETS, **BY_MODEL, metrics=["accuracy"], baseline="keywords")
     write("tickets.csv", TICKETS["tickets.csv"])
-    for format in ("json", "csv"):
-        assert (
-            desk.get(answer, "/export", format=format).text
-            == cli(*shlex.split(answer["command"])[1:], "-f", format).out
-        )
+    command = shlex.split(answer["command"])[1:]
+    assert desk.get(answer, "/export", format="json").text == cli(*command, "-f", "json").out
+    printed = pd.read_csv(io.StringIO(cli(*command, "-f", "csv").out))
+    pd.testing.assert_frame_equal(table(desk, answer)[: len(printed)][printed.columns], printed, check_dtype=False)
     assert "Confusion matrix" in desk.get(answer, "/export", format="html").text
     pages = PdfReader(io.BytesIO(desk.get(answer, "/export", format="pdf").content)).pages
     assert "trained is better than keywords" in "".join(page.extract_text() for page in pages)
@@ -279,3 +316,117 @@ def test_users_text_stays_text(desk):
     assert "<img" not in "".join(pieces)
     assert "&lt;img" in pieces[-1]
     assert shlex.split(answer["command"])[-1] == MARKUP
+
+
+def test_the_command_spells_out_control_codes(desk):
+    name = "top\x1b[2Jic's\x07"
+    command = desk.score({"a.jsonl": lines({"pred": "a", "gold": "a", name: "x"})}, by=[name])["command"]
+    assert command.isprintable()
+    words = subprocess.run(["bash", "-c", f"printf '%s\\n' {command}"], capture_output=True, text=True, check=True)
+    assert words.stdout.split("\n")[-2] == name
+
+
+def labelled(gold, predictions):
+    return {"l.jsonl": lines(*({"gold": x, "pred": y} for x, y in zip(gold, predictions, strict=True)))}
+
+
+def mostly_right(labels, size):
+    gold, dice = sorted(labels[at % len(labels)] for at in range(size)), random.Random(1)
+    return labelled(gold, [dice.choice(labels) if at % 4 == 0 else label for at, label in enumerate(gold)])
+
+
+INTENTS = [f"balance_not_updated_after_cheque_or_cash_deposit_{n}" for n in range(77)]
+GUESSES = {
+    "Y and N": (mostly_right("YN", 20), "classification"),
+    "A, B and C": (mostly_right("ABC", 5), "classification"),
+    "77 intents": (mostly_right(INTENTS, 100), "classification"),
+    "77 intents, sorted": (mostly_right(INTENTS, 3080), "classification"),
+    "77 intents in words": (mostly_right([name.replace("_", " ") for name in INTENTS], 77), "classification"),
+    "77 numbered classes": (mostly_right(range(77), 100), "classification"),
+    "a failed prediction": (labelled(["spam", "ham"] * 3, [None, "ham"] * 3), "classification"),
+    "replies that choose": (labelled("ABCA", [f"The answer is {x}." for x in "ABBA"]), "qa"),
+    "short answers": (labelled(["Paris", "1815", "Ann Lee"], ["in Paris", "1815", "Bo"]), "qa"),
+    "sums": (labelled([18, 3, 70000, 18], ["It is 18.", "3", "7", "18"]), "math"),
+    "sentences": (labelled([f"the cat sat on mat number {n}" for n in range(9)], ["a cat sat"] * 9), "generation"),
+    "given scores": (EXPERIMENT, "scores"),
+    "samples": (PASSES, "sampling"),
+    "tool calls": (CALLS, "tools"),
+    "passages": (RAG, "rag"),
+}
+
+
+@pytest.mark.parametrize(("files", "task"), GUESSES.values(), ids=GUESSES)
+def test_the_task_is_guessed(desk, files, task):
+    assert desk.inspect(files)["task"] == task
+
+
+def test_given_scores_are_found_but_not_seeds_or_ids(desk):
+    found = desk.inspect(EXPERIMENT, **BY_SET)
+    assert (found["values"], found["systems"], found["problem"]) == (["quality"], ["small", "large"], None)
+    assert desk.inspect(PASSES)["usual"] == ["pass@1", "pass@5", "all_pass@5"]
+    assert "“Score columns”" in desk.inspect(EXPERIMENT, **BY_SET, task="scores", values=[])["problem"]["fix"]
+
+
+def test_each_set_and_run_has_its_own_examples(desk):
+    answer = desk.score(EXPERIMENT, **BY_SET, values=["quality"], baseline="small", by=["id"])
+    rows = pd.read_csv(SAMPLES / "experiment.csv").query("pair == 'en-fi' and seed == 2")
+    before, after = (rows[rows.system == name].quality.to_numpy() for name in ("small", "large"))
+    chosen = {"system": "large", "test_set": "en-fi", "run": "2"}
+    assert values(desk, answer, order="file", **chosen) == list(after)
+    assert values(desk, answer, "delta", order="worsened", **chosen) == sorted((after - before)[after < before])
+    assert values(desk, answer, by="id", slice="3", **chosen) == [after[2]]
+    desk.get(answer, "/examples", 422, run="4")
+    for title in ("By set", "Training runs"):
+        assert (title in answer["html"]["summary"], title in answer["html"]["slices"]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["lm-eval-samples-gsm8k-a.jsonl", "lm-eval-samples-gsm8k-b.jsonl"],
+        ["inspect-epochs.eval"],
+        ["inspect-unscored.eval"],
+        ["inspect-arc.json.gz"],
+    ],
+)
+def test_another_tools_log_gives_its_own_scores(desk, cli, names):
+    paths = [shared_path(f"logs/{name}") for name in names]
+    files = {path.name: path.read_bytes() for path in paths}
+    found = desk.inspect(files)
+    assert (found["task"], found["problem"]) == ("scores", None)
+    answer = desk.score(files, task="scores")
+    expected = cli("score", *map(str, paths), "-f", "json").json["systems"]
+    assert [own["scores"] for own in answer["result"]["systems"]] == [own["scores"] for own in expected]
+    assert "output" in desk.get(answer, "/examples/0").json()["html"]
+
+
+class Mine(ExactMatch):
+    """A plug-in."""
+
+    name = "mine"
+
+
+def test_every_metric_of_the_registry_is_offered_under_some_task(monkeypatch):
+    plug_in = Registered("mine", f"{__name__}:Mine", registry=registry._METRICS)
+    monkeypatch.setattr(registry._METRICS, "_plug_ins", lambda: {"mine": plug_in})
+    offered = {parse_spec(x.spec).name for task in TASKS for x in offers(task, [], AllowedMetrics())}
+    need_a_judge = {"judge", "context_precision", "context_recall", "answer_relevance"}
+    assert {entry.name for entry in registry.entries()} - offered == need_a_judge
+    assert [x.spec for x in offers("qa", ["token_f1"], AllowedMetrics()) if x.featured] == ["token_f1", "mine"]
+
+
+def test_the_headline_tells_every_metrics_verdict(desk):
+    rows = lines(*({"id": n, "s": s, "same": n % 2, "up": n + up, "down": n - up} for n in range(40) for s, up in AB))
+
+    def headline(*columns):
+        return desk.score({"a.jsonl": rows}, systems="s", baseline="a", values=columns)["html"]["verdict"]
+
+    assert "b is worse than a on down. Cannot tell on same." in headline("same", "down")
+    assert "b is worse than a on down, but better on up.<" in headline("up", "down")
+    assert "the difference is +0.5" in headline("up")
+
+
+def test_the_headline_tells_of_examples_that_a_system_failed(desk):
+    rows = lines(*({"id": n, "s": s, "q": None if up and n > 9 else n / 7} for n in range(40) for s, up in AB))
+    answer = desk.score({"a.jsonl": rows}, systems="s", baseline="a", values=["q"])
+    assert "b has no q score for 30 examples" in answer["html"]["verdict"]

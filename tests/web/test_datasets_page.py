@@ -188,3 +188,66 @@ def test_scoring_shows_its_progress_and_stops(visit, serve, tmp_path):
     expect(page.get_by_text("the scoring was stopped")).to_be_visible()
     expect(page.locator("#working")).to_be_hidden()
     assert len((tmp_path / "calls").read_text()) < len(answers)
+
+
+def test_settings_and_the_baseline_outlast_new_files_and_a_reload(visit, url):
+    page = visit(url)
+    sheet = "reply,gold,topic\n" + "猫坐在垫子上了,猫坐在垫子上面,a\n今天下雨了吗,今天下雨了呢,b\n" * 2
+    add(page, "outputs", "one.csv", sheet, "gbk")
+    page.get_by_role("combobox", name="Encoding").select_option(label="Chinese, simplified")
+    page.get_by_role("combobox", name="Prediction column").select_option("reply")
+    page.select_option("[name=task]", "translation")
+    page.locator("#slicing").get_by_label("topic").check()
+    page.select_option("[name=lang]", "zh")
+
+    page.get_by_role("button", name="Remove one.csv").click()
+    add(page, "outputs", "old.csv", sheet, "gbk")
+    expect(page.locator("#notice")).to_contain_text("takes the place of one.csv, and is read as Chinese, simplified")
+    add(page, "outputs", "new.csv", sheet)
+    settled(page)
+    page.get_by_role("button", name="Remove old.csv").click()
+    page.reload()
+    add_first = {"name": "first.csv", "mimeType": "text/csv", "buffer": sheet.encode("gbk")}
+    page.set_input_files("[data-side=outputs] input", add_first)
+    expect(page.locator("[name=baseline]")).to_have_value("first")
+
+    page.select_option("[name=baseline]", "new")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Replace new.csv").click()
+    chooser.value.set_files({"name": "newer.csv", "mimeType": "text/csv", "buffer": sheet.encode()})
+    expect(page.locator("#notice")).to_contain_text("The baseline is now newer.")
+    page.click("#score")
+    expect(page.locator("#command")).to_have_text(
+        "textgauge compare first.csv newer.csv --field prediction=reply --by topic --encoding first.csv=gb18030"
+        " --lang zh --task translation --baseline newer"
+    )
+    page.locator("#setup > summary").click()
+    page.select_option("[name=lang]", "ja")
+    page.reload()
+    expect(page.locator("#outdated")).to_be_visible()
+    expect(page.locator("[name=lang]")).to_have_value("ja")
+
+
+def test_a_failed_request_changes_no_task_and_errors_go_with_their_cause(visit, url):
+    page = visit(f"{url}?result=gone", expected="404|500")
+    expect(page.locator("#problem")).to_contain_text("no longer here")
+    page.route("**/inspect", lambda route: route.fulfill(status=500), times=1)
+    add(page, "outputs", "labels.csv", "gold,pred\nY,Y\nN,Y\nN,N\nY,Y\n")
+    expect(page.locator("#setup-problem")).to_contain_text("500")
+    expect(page.locator("#problem")).to_be_hidden()
+    expect(page.locator("[name=task]")).to_have_value("")
+    page.click("#score")
+    expect(page.locator("#summary tbody tr").first).to_contain_text("accuracy75.0")
+
+
+def test_sets_and_seeds_of_given_scores(visit, url):
+    page = visit(url, phone=True)
+    page.get_by_role("button", name="Test sets and seeds").tap()
+    expect(page.locator("#verdict")).to_contain_text("large is better than small on quality")
+    expect(page.locator("#summary")).to_contain_text("Training runs")
+    page.get_by_role("tab", name="Examples").tap()
+    page.select_option("[name=test_set]", "en-fi")
+    page.select_option("[name=run]", "3")
+    settled(page)
+    page.locator("#list [data-key]").first.tap()
+    expect(page.locator("#explanation .badge")).to_have_text(["large, run 3", "Baseline: small, run 3"])

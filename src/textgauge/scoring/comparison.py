@@ -121,6 +121,11 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
         A gain on one test set does not excuse a loss on another, so each set counts too, corrected for their number.
         """
         reasons = [own.sentence() for own in self.differences if own.verdict == "worse" or own.p_adjusted is None]
+        return [*reasons, *self.hidden_losses()]
+
+    def hidden_losses(self, *, percent: bool = False) -> list[str]:
+        """The `regressions` that the overall verdicts do not show. `percent` is as for `Difference.sentence`."""
+        reasons = []
         for difference in self.differences:
             # The test sees only the examples that both have a score for, so failing on the others must not pass.
             sides = (self.scores[name][difference.spec] for name in (self.baseline, difference.system_name))
@@ -135,7 +140,7 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
             adjusted = holm([difference.p_adjusted for difference in by_set.values()])
             for (name, difference), p_value in zip(by_set.items(), adjusted, strict=True):
                 if difference.verdict == "worse" and p_value is not None and p_value <= 1 - self.level:
-                    reasons.append(f"On {name}, {difference.sentence()}")
+                    reasons.append(f"On {name}, {difference.sentence(percent=percent)}")
         return reasons
 
     def _cautions(self) -> Iterator[str]:

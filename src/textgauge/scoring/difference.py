@@ -29,7 +29,7 @@ _MOVERS = 5
 
 KEPT_MOVERS = 20  # in each direction, from a stream
 
-_TIE = 1e-12
+TIE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Changes:
     def of(before: Floats, after: Floats, places: Places, keep: int) -> "Changes":
         """With `keep` movers each way."""
         deltas = subtract(after, before)
-        rose, fell = np.flatnonzero(deltas > _TIE), np.flatnonzero(deltas < -_TIE)
+        rose, fell = np.flatnonzero(deltas > TIE), np.flatnonzero(deltas < -TIE)
         # Some metrics (ROC AUC) give single examples no score; those are neither changes nor ties.
         comparable = int((~np.isnan(before) & ~np.isnan(after)).sum())
 

@@ -33,7 +33,7 @@ MOST_FILES = 60
 _MOST_LINES = 5_000_000
 _LONGEST_NAME = 255
 _ENDINGS = re.compile(r"(?<=.)(\.\w{1,12})??(\.gz)?\Z", re.ASCII | re.IGNORECASE | re.DOTALL)
-LARGER = "use the command line, or start the server with a larger --max-upload."
+LARGER = "use the command line, or ask for the server to be started with a larger limit."
 
 _CELL = 8  # what even an empty cell takes
 _ADDRESS = re.compile(r"\$?([A-Z]{1,3})\$?(\d{1,9})")

@@ -1,10 +1,11 @@
 """A comparison of systems."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from textgauge.core.to_json import write_level
+from textgauge.grouping import grouped
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports.estimates import p_cell
@@ -112,6 +113,30 @@ def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: D
     if metric.traits.kind.column is not None and not all(side.outputs for side in sides):  # no texts to show
         columns, rows, notes = columns[:-2], [row[:-2] for row in rows], []
     return Table(f"Moved most: {each.system_name}, {each.spec}{' ×100' * metric.scale.percent}", columns, rows, notes)
+
+
+def _headline(differences: Sequence[Difference]) -> str:
+    first = differences[0]
+    if len(differences) == 1:
+        return first.sentence(percent=True)
+    specs = {verdict: _listed(own) for verdict, own in grouped((x.verdict, x.spec) for x in differences).items()}
+    system, baseline = first.system_name, first.baseline_name
+    verdicts = [verdict for verdict in ("worse", "better") if verdict in specs]
+    if not verdicts:
+        return f"Cannot tell whether {system} is better or worse than {baseline} on {specs['cannot tell']}."
+    text = f"{system} is {verdicts[0]} than {baseline} on {specs[verdicts[0]]}"
+    text += f", but better on {specs['better']}." if len(verdicts) > 1 else "."
+    return f"{text} Cannot tell on {specs['cannot tell']}." if "cannot tell" in specs else text
+
+
+def _listed(specs: Sequence[str]) -> str:
+    return f"{', '.join(specs[:-1])} and {specs[-1]}" if len(specs) > 1 else specs[0]
+
+
+def headlines(comparison: Comparison) -> list[str]:
+    """Each system's verdicts under all the metrics, then the losses that these hide: on one set, or by failing."""
+    hidden = comparison.hidden_losses(percent=True)
+    return [*(_headline(list(by_spec.values())) for by_spec in comparison.values()), *hidden]
 
 
 def comparison_report(comparison: Comparison, systems: Mapping[str, System], digits: int | None = None) -> Report:

@@ -11,11 +11,12 @@ from textgauge.core.examples import Examples, InputKind
 from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
 from textgauge.core.to_json import defined, write_number
+from textgauge.data.cells import Repeats
 from textgauge.errors import ExampleError, InputError
 from textgauge.metrics.coded import Coded
 from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table, preview
 from textgauge.reports.scores.explanation import explanation_report
-from textgauge.scoring.difference import Difference
+from textgauge.scoring.difference import TIE
 from textgauge.scoring.explanation import Explanation, explain
 
 Order = Literal["worst", "best", "worsened", "improved", "unscored", "file"]
@@ -43,16 +44,18 @@ class ExampleList:
     score: Score
     examples: Examples
     baseline: "ExampleList | None" = None
-    difference: Difference | None = None  # from the baseline
 
     def ordered(self, order: Order, within: Indices | None = None) -> Indices:
         """Worst and best follow the metric's direction. Ties keep the file's order; those without a score come last."""
         if order in ("worsened", "improved"):
-            if self.difference is None:
+            if self.baseline is None:
                 fix = "choose a baseline, and a system other than it."
                 raise InputError("there is no baseline to hold this system against.", place="order", fix=fix)
-            movers = self.difference.most_worsened if order == "worsened" else self.difference.most_improved
-            indices = np.array([each.index for each in movers(self.score.n)], np.intp)
+            before, after = self.baseline.score.example_values, self.score.example_values
+            sign = 1 if self.score.higher_is_better == (order == "improved") else -1
+            with np.errstate(invalid="ignore"):
+                moves = sign * (after - before)
+            indices = np.argsort(-moves, kind="stable")[: np.count_nonzero(moves > TIE)]
         elif order == "unscored":
             indices = np.flatnonzero(~self.score.statistics.rows.scored)
         elif order == "file":
@@ -73,6 +76,8 @@ class ExampleList:
             "prediction": examples.predictions[index],
             **{name: column[index] if column else None for name, column in columns.items()},
         }
+        if examples.outputs:
+            record["output"] = examples.outputs[index]
         if self.baseline:
             before = self.baseline.record(index)
             record["baseline"] = {key: before[key] for key in ("value", "unscored", "prediction")}
@@ -90,8 +95,12 @@ class ExampleList:
                 row["change"] = Number(record["delta"], percent, signed=bool(record["delta"]))
             if any(each["value"] is None for each in records):
                 row["why no score"] = record["unscored"] or _NO_OWN_SCORE * (record["value"] is None)
-            sides = ["prediction", *["reference"] * bool(self.examples.references)]
-            if self.examples.inputs and self.score.metric.traits.kind is not TEXT:  # a label says little without it
+            kind = self.score.metric.traits.kind
+            sides = [] if kind.name == "value" else ["prediction"]  # a given score is in the row already
+            sides += [
+                x for x, own in (("output", self.examples.outputs), ("reference", self.examples.references)) if own
+            ]
+            if self.examples.inputs and kind is not TEXT:  # a label says little without it
                 sides.append("input")
             return row | {side: preview(spelled(record[side], _ITEMS), _PREVIEW) or "(empty)" for side in sides}
 
@@ -118,14 +127,16 @@ class ExampleList:
         record = self.record(index)
 
         def texts(*names: str) -> list[Block]:
-            return [Highlighted(name, spelled(record[name])) for name in names if record[name] is not None]
+            return [Highlighted(name, spelled(record[name])) for name in names if record.get(name) is not None]
 
         if isinstance(explanation, str):
-            return [explanation, *texts("input", "prediction", "reference", "context")]
+            return [explanation, *texts("input", "prediction", "output", "reference", "context")]
         heading, *rest = explanation_report(explanation)
-        blocks = [heading, *texts("input")]
+        blocks = [heading, *texts("input", "output")]
         listed, again = record["value"], explanation.value
-        if listed is not None and (again is None or not np.isclose(listed, again)):  # a judge may change its mind
+        if isinstance(tries := record["prediction"], Repeats) and len(tries.outputs) > 1:
+            blocks.append(f"This is the first of {len(tries.outputs)} outputs. The list has the score of them all.")
+        elif listed is not None and (again is None or not np.isclose(listed, again)):  # a judge may change its mind
             blocks.append(f"The list has {write_number(listed)}: scored again, this example came out otherwise.")
         if not explanation.references:
             blocks += texts(*["prediction"] * (not explanation.prediction), "reference")

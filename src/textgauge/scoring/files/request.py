@@ -138,7 +138,7 @@ class Outcome(NamedTuple):
 
 def score_files(request: Request) -> Outcome:
     warnings, sources = list[str](), request.reading_sources()
-    _refuse_runs_as_groups(sources)
+    refuse_runs_as_groups(sources)
     if not sources.sets:
         check_languages(request.languages, [], request.languages_option)
     with opened(request.sources) as files:
@@ -169,7 +169,7 @@ def score_files(request: Request) -> Outcome:
         if sources.sets:
             from textgauge.scoring.files.sets import load_sets
 
-            outcome = _score_sets(request, load_sets(sources, content))
+            outcome = score_sets(request, load_sets(sources, content))
         else:
             outcome = score_dataset(request, load(sources, content))
     return outcome._replace(warnings=[*warnings, *outcome.warnings])
@@ -201,7 +201,7 @@ def _content(sources: Sources, files: Part) -> Callable[[str], bytes]:
     return lambda path: content[path].whole()
 
 
-def _refuse_runs_as_groups(sources: Sources) -> None:
+def refuse_runs_as_groups(sources: Sources) -> None:
     """Every run has every example, so a run is no group of examples."""
     for option, names in (("by", sources.by), ("cluster", [sources.cluster]), ("sets", [sources.sets])):
         for name in names:
@@ -227,7 +227,8 @@ def _warnings(dataset: Dataset, metrics: Mapping[str, Metric]) -> list[str]:
     return [*dataset.warnings, *scores_left_out(metrics, dataset)]
 
 
-def _score_sets(request: Request, datasets: Mapping[str, Dataset]) -> Outcome:
+def score_sets(request: Request, datasets: Mapping[str, Dataset]) -> Outcome:
+    """Test sets that have been read whole."""
     names = list(datasets)
     offers, languages = in_set_languages(
         lambda name, lang: (request.in_language(lang) if lang else request).metrics(datasets[name]),

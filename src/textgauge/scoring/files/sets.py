@@ -14,9 +14,13 @@ from textgauge.scoring.files.fields import Fields
 
 def load_sets(sources: Sources, content: Callable[[str], bytes]) -> dict[str, Dataset]:
     """Each set as if its rows were the whole files."""
-    fields, count = sources.parsed_fields(), len(sources.outputs)
-    outputs, references = read_tables(sources, fields, content)
-    tables = [*outputs, *references]
+    fields = sources.parsed_fields()
+    return joined_sets(sources, fields, *read_tables(sources, fields, content))
+
+
+def joined_sets(sources: Sources, fields: Fields, outputs: list[Table], references: list[Table]) -> dict[str, Dataset]:
+    """From a table for each of the files."""
+    tables, count = [*outputs, *references], len(outputs)
     if not (sources.systems or sources.runs):
         tables = without_spare_lines(tables)
     split = [positions_of(labels) for labels in _set_names(sources, fields, tables)]

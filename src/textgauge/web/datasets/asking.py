@@ -1,12 +1,13 @@
 """What a request says about a data set, and the command that does the same."""
 
-import shlex
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from textgauge.data.encodings import Encodings
+from textgauge.render.escaping import shell
 from textgauge.scoring.files.dataset import Sources
 from textgauge.scoring.tasks import Task
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -23,7 +24,13 @@ PAGE_WORDS = Controls(
         **{f"field={role}": f"“{role.capitalize()} column”" for role in ROLES},
         "field": "“Columns”",
         "reference": "“References”",
-        "metric": "“Metrics”",
+        "metric=SPEC": "“Metrics”",
+        "metric": "{value} under “Metrics”",
+        "value": "“Score columns”",
+        "sets": "“Test set column”",
+        "runs": "“Training run column”",
+        "test": "“Test”",
+        "judge": "a judged metric that the server offers",
         "by": "“Slice by”",
         "systems": "“System column”",
         "cluster": "“Cluster column”",
@@ -36,12 +43,22 @@ PAGE_WORDS = Controls(
 )
 
 
+class PageTask(StrEnum):
+    """What the page lists beside the library's tasks. On the command line, their metrics are named."""
+
+    SCORES = "scores"
+    TOOLS = "tools"
+
+
+USUAL_SPECS: dict[str | None, list[str]] = {PageTask.SCORES: ["mean"], PageTask.TOOLS: ["tool_match", "tool_f1"]}
+
+
 class Reading(Body):
     outputs: list[Name] = Field(min_length=1, max_length=MOST_FILES)
     """The ids of the systems' files."""
     references: list[Name] = Field([], max_length=MOST_FILES)
     """The ids of files of references."""
-    task: Task | None = None
+    task: Task | PageTask | None = None
     """Its usual metrics are scored where `metrics` is empty."""
     fields: list[Name] = Field([], max_length=50)
     """Each is ROLE=COLUMN, as in `prediction=reply`."""
@@ -49,6 +66,12 @@ class Reading(Body):
     """Columns whose values are also scored apart."""
     systems: Name | None = None
     """The column that splits one long file into systems."""
+    sets: Name | None = None
+    """The column that names each row's test set. The sets are scored apart, and averaged."""
+    runs: Name | None = None
+    """The column that names each row's training run, such as its seed."""
+    values: list[Name] | None = Field(None, max_length=30)
+    """Columns of scores from elsewhere."""
     cluster: Name | None = None
     """Examples that share this column are resampled together."""
     input_format: Name | None = None
@@ -84,13 +107,14 @@ class Reading(Body):
             names=stems if len(set(stems)) == count else copies.labels[:count],
             format=self.input_format,
             encodings=Encodings(tuple((path, encoding) for path, encoding in named if encoding)),
-            task=task,
-            **self.model_dump(include={"fields", "by", "systems", "cluster", "sheet", "align"}),
+            task=None if task in USUAL_SPECS else task,
+            values=self.values or (),
+            **self.model_dump(include={"fields", "by", "systems", "sets", "runs", "cluster", "sheet", "align"}),
         )
 
 
 class Scoring(Reading):
-    metrics: list[str] = Field([], max_length=30)
+    metrics: list[str] = Field([], max_length=100)
     """Specs, as in `rougeL:stem=true`. Default: the task's, or else `bleu` and `chrf`."""
     lang: Name | None = None
     """The predictions' language."""
@@ -108,7 +132,7 @@ def command(asked: Scoring, names: Sequence[str], specs: Sequence[str]) -> str:
     """For a shell in the folder of the user's files. Without `specs`, the task chooses the metrics."""
     paths = [f"./{name}" if name.startswith("-") else name for name in names]
     changed = asked.model_dump(mode="json", exclude_defaults=True)
-    single = ["lang", "systems", "cluster", "input_format", "sheet", "level", "seed"]
+    single = ["lang", "systems", "sets", "runs", "cluster", "input_format", "sheet", "level", "seed"]
     if not specs:
         single.append("task")
     if asked.baseline is not None:
@@ -116,11 +140,13 @@ def command(asked: Scoring, names: Sequence[str], specs: Sequence[str]) -> str:
     options = [
         *(("-r", path) for path in paths[len(asked.outputs) :]),
         *(("-m", spec) for spec in specs),
-        *(("--field", each) for each in asked.fields),
-        *(("--by", each) for each in asked.by),
+        *(("--value", column) for column in asked.values or ()),
+        *(("--field", assignment) for assignment in asked.fields),
+        *(("--by", column) for column in asked.by),
         *(("--encoding", assignment) for assignment in asked.encodings(paths)),
         *((f"--{name.replace('_', '-')}", str(changed[name])) for name in single if name in changed),
         *([("--align",)] if asked.align else []),
     ]
     verb = "score" if asked.baseline is None else "compare"
-    return shlex.join(["textgauge", verb, *paths[: len(asked.outputs)], *(word for each in options for word in each)])
+    words = ["textgauge", verb, *paths[: len(asked.outputs)], *(word for option in options for word in option)]
+    return " ".join(map(shell, words))

@@ -6,25 +6,28 @@ The page offers only choices that are there.
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Any
 
-from textgauge.core.catalog import describe
-from textgauge.core.spec import parse_spec
-from textgauge.data.cells import as_key
-from textgauge.data.columns import column_named
+from textgauge.data.cells import as_keys
+from textgauge.data.columns import column_named, has_column
+from textgauge.data.files import read_bytes
 from textgauge.data.reading import read_table
 from textgauge.data.table import Reading, Table, Unreadable
 from textgauge.errors import InputError, TextgaugeError, errors_worded
 from textgauge.messages import Option
+from textgauge.metrics.values.mean import ValueMetric
 from textgauge.render.blocks import preview
 from textgauge.scoring.evaluation import slicing
-from textgauge.scoring.files.dataset import Dataset, Sources, check_paths, joined, load, readings
+from textgauge.scoring.files.dataset import Dataset, Sources, check_paths, joined, read_tables, readings
 from textgauge.scoring.files.fields import Fields
-from textgauge.scoring.files.request import Request
-from textgauge.scoring.tasks import Task
+from textgauge.scoring.files.request import Request, refuse_runs_as_groups
+from textgauge.scoring.files.sets import joined_sets
+from textgauge.scoring.scores import chosen_metrics
+from textgauge.scoring.tasks import Task, usual_specs
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets import asking
+from textgauge.web.datasets.guessing import found_columns, holds_scores, likely_task, likely_values
+from textgauge.web.datasets.offers import offers
 from textgauge.web.problems import TooLargeError
 from textgauge.web.upload_files import Upload, on_disk
 
@@ -34,55 +37,32 @@ _MOST_EXAMPLES = 1_000_000  # of all the systems together
 
 _MOST_COLUMNS = 200
 _SAMPLE = 200
-_LONGEST_LABEL = 40
 # A file of no format that belongs to a task reads the same under these as under none.
-_PLAIN_TASKS = (Task.TRANSLATION, Task.GENERATION, Task.QA)
+_PLAIN_TASKS = (Task.TRANSLATION, Task.GENERATION, Task.QA, *asking.PageTask)
 
-TASKS = {
-    Task.TRANSLATION: "Translation",
-    Task.SUMMARIZATION: "Summaries",
-    Task.SPEECH: "Speech recognition",
-    Task.CAPTIONING: "Captions and data-to-text",
-    Task.DIVERSITY: "Diversity, without references",
-    Task.GENERATION: "Other generated text",
-    Task.CLASSIFICATION: "Classification",
-    Task.QA: "Question answering",
-    Task.MATH: "Mathematics",
-    Task.EXTRACTION: "Extraction",
-    Task.RANKING: "Ranking and search",
-    Task.TAGGING: "Tagging and entities",
-}
-
-_NEURAL = ("bertscore", "moverscore")
-_SLOW = (*_NEURAL, "perplexity")
-_TEXT = ("bleu", "chrf", "chrf++", "ter", "meteor", "rouge1", "rouge2", "rougeL", "rougeLsum", *_NEURAL)
-# Beside the task's usual ones, which depend on the data.
-_ALSO: dict[str, Sequence[str]] = {
-    Task.TRANSLATION: ("bleu", "chrf", "chrf++", "ter", "meteor", *_NEURAL),
-    Task.SUMMARIZATION: ("rougeSU4:stem=true", "meteor", "bleu", "chrf", *_NEURAL),
-    Task.GENERATION: (*_TEXT, "exact_match", "perplexity"),
-    Task.SPEECH: ("wer:lowercase=true,no_punct=true", "cer:lowercase=true,no_punct=true"),
-    Task.CAPTIONING: ("chrf", *_NEURAL),
-    Task.DIVERSITY: ("distinct3", "distinct4"),
-    Task.CLASSIFICATION: (),
-    Task.QA: ("exact_match", "token_f1", "choice_accuracy"),
-    Task.MATH: ("numeric_match",),
-    Task.EXTRACTION: ("set_f1", "set_f1:part=precision", "set_f1:part=recall"),
-    Task.RANKING: ("p@5", "ndcg@5", "r@100", "mrr@10"),
-    Task.TAGGING: (),
-}
-_NAMES = {"chrf": "chrF", "chrf++": "chrF++", "bertscore": "BERTScore", "moverscore": "MoverScore"}
-_NAMES |= {"ndcg": "nDCG", "p": "Precision", "r": "Recall", "conll_score": "CoNLL score", "brier": "Brier score"}
-_NAMES |= {name: name.upper().replace("_", " ") for name in ("bleu", "ter", "meteor", "mcc", "map", "mrr", "roc_auc")}
-_NAMES |= {"wer": "WER", "cer": "CER", "cider": "CIDEr", "self_bleu": "Self-BLEU"}
-_NAMES |= {"ece": "Calibration error"}
+BySet = dict[str, Dataset]  # without test sets, the one data set is under ""
 
 
-def load_within_limits(sources: Sources) -> Dataset:
+def load_within_limits(sources: Sources) -> BySet:
     if sources.format in ("confusion", "counts"):  # a few bytes of these can stand for millions of examples
         for path in sources.outputs:
             check_count(len(read_table(path, Reading(path, bool, sources.encodings(path)), sources.format)))
-    return within_limits(load(sources))
+    return _joined(sources, *read_tables(sources, sources.parsed_fields(), read_bytes))
+
+
+def _joined(sources: Sources, outputs: list[Table], references: list[Table]) -> BySet:
+    refuse_runs_as_groups(sources)
+    for table in (*outputs, *references):
+        for option, column in (("sets", sources.sets), ("runs", sources.runs)):
+            if column and has_column(table, column):
+                cells = table.cells(column_named(table, column, Option(option)), optional=True)
+                _check_groups(column, len(set(as_keys(cells))), option)
+    given = sources, sources.parsed_fields(), outputs, references
+    datasets = joined_sets(*given) if sources.sets else {"": joined(*given)}
+    check_count(sum(dataset.size * len(dataset.systems) for dataset in datasets.values()))
+    for dataset in datasets.values():
+        _check_limits(dataset)
+    return datasets
 
 
 def check_count(predictions: int) -> None:
@@ -91,17 +71,31 @@ def check_count(predictions: int) -> None:
         raise TooLargeError(cause, fix="use the command line.")
 
 
-def within_limits(dataset: Dataset) -> Dataset:
-    if len(dataset.systems) > MOST_SYSTEMS:
-        cause = f"there are {len(dataset.systems):,} systems, and this page takes {MOST_SYSTEMS}."
+def _check_groups(column: str, count: int, option: str) -> None:
+    if count > MOST_SLICES:
+        cause = f'"{column}" has {count:,} values, and this page takes up to {MOST_SLICES}.'
+        raise TooLargeError(cause, place=Option(option), fix="choose another column, or use the command line.")
+
+
+def _check_limits(dataset: Dataset) -> None:
+    if len(dataset.names) > MOST_SYSTEMS:
+        cause = f"there are {len(dataset.names):,} systems, and this page takes {MOST_SYSTEMS}."
         raise TooLargeError(cause, fix="check the “System column”, or use the command line.")
-    check_count(dataset.size * len(dataset.systems))
     for system in dataset.chunk().systems.values():
         for column, groups in slicing(system.by, dataset.size).items():
-            if len(groups) > MOST_SLICES:
-                cause = f'"{column}" has {len(groups):,} values, and this page slices by up to {MOST_SLICES}.'
-                raise TooLargeError(cause, place=Option("by"), fix="choose another column, or use the command line.")
-    return dataset
+            _check_groups(column, len(groups), "by")
+
+
+def task_specs(task: str, datasets: BySet) -> list[str]:
+    """The task's usual metrics, as far as all the systems and sets call for them."""
+    if task in asking.USUAL_SPECS:
+        return asking.USUAL_SPECS[task]
+    own = []
+    for dataset in datasets.values():
+        for name, system in dataset.systems.items():
+            with dataset.naming_lines(name):
+                own.append(usual_specs(task, system))
+    return [spec for spec in own[0] if all(spec in specs for specs in own)] or own[0]
 
 
 def _tables(sources: Sources, fields: Fields) -> list[Table | InputError]:
@@ -120,18 +114,27 @@ def _readable(read: Sequence[Table | InputError]) -> list[Table]:
     return [each for each in read if isinstance(each, Table)]
 
 
-def _systems_and_specs(
-    sources: Sources, fields: Fields, read: Sequence[Table | InputError]
-) -> tuple[list[str], list[str]]:
+def _datasets(sources: Sources, read: Sequence[Table | InputError]) -> BySet:
     """From the files as they have been read. It raises what scoring them would."""
     check_paths(sources)
-    if fault := next((each for each in read if isinstance(each, InputError)), None):
+    if fault := next((table for table in read if isinstance(table, InputError)), None):
         raise fault
-    tables = _readable(read)
-    dataset = within_limits(joined(sources, fields, tables[: len(sources.outputs)], tables[len(sources.outputs) :]))
-    metrics, _ = Request(sources, {}).metrics(dataset)
-    dataset.chunk().check(list(metrics.values())[:1])
-    return list(dataset.systems), list(metrics)
+    tables, count = _readable(read), len(sources.outputs)
+    return _joined(sources, tables[:count], tables[count:])
+
+
+def _check(sources: Sources, datasets: BySet, specs: Sequence[str]) -> None:
+    """Whether the first of the metrics can read the files."""
+    request = Request(replace(sources, task=None), chosen_metrics(specs[:1]))
+    lacks_values = not sources.values and all(isinstance(metric, ValueMetric) for metric in request.named.values())
+    for dataset in datasets.values():
+        for system in dataset.systems.values() if lacks_values else ():
+            table = system.table
+            predictions = system.fields.find(table, "prediction")
+            if not (table.sole or table.log or (predictions and holds_scores(table, predictions[0]))):
+                fix = "tick one under " + Option("value") + ", or choose another task."
+                raise InputError("no column of scores is chosen.", place=table.name, fix=fix)
+        dataset.chunk().check(list(request.metrics(dataset)[0].values()))
 
 
 def _columns(table: Table) -> list[dict[str, Any]]:
@@ -147,89 +150,42 @@ def _columns(table: Table) -> list[dict[str, Any]]:
         cells = [cell for cell in table.columns[name] if not isinstance(cell, Unreadable)]
         items = (item for cell in cells for item in (cell if isinstance(cell, list) else [cell]))
         distinct = {item for item in items if isinstance(item, str | int | float)}
-        columns.append({"name": name, "values": len(distinct), "first": preview(cells[0]) if cells else ""})
+        first = preview(cells[0]) if cells else ""
+        columns.append({"name": name, "values": len(distinct), "first": first, "scores": holds_scores(table, name)})
     return columns
-
-
-def _found(tables: Sequence[Table], fields: Fields, role: str) -> list[str]:
-    for table in tables:
-        with suppress(InputError):
-            if not table.sole and (columns := fields.find(table, role)):
-                return columns
-    return []
-
-
-def _likely_task(tables: Sequence[Table], fields: Fields) -> str:
-    """Only where the chooser starts: the format's own task, or else what the references look like."""
-    if task := next((table.task for table in tables if table.task), None):
-        return task
-    gold: Sequence[Any] = []
-    with suppress(InputError, IndexError):
-        gold = tables[-1].columns[fields.need(tables[-1], "reference")[0]][:_SAMPLE]
-    if gold and all(isinstance(each, dict) for each in gold):
-        return Task.EXTRACTION
-    texts = [as_key(each[0] if isinstance(each, list) and each else each) or "" for each in gold]
-    if texts and all(len(text) == 1 and text.isupper() for text in texts):
-        return Task.QA
-    if texts and max(map(len, texts)) <= _LONGEST_LABEL and 2 * len(set(texts)) <= len(texts):
-        return Task.CLASSIFICATION
-    if texts and sum(len(text.encode(errors="replace")) for text in texts) <= 20 * len(texts):
-        return Task.QA
-    return Task.TRANSLATION if all(table.sole for table in tables) else Task.GENERATION
 
 
 def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMetrics) -> dict[str, Any]:
     answer: dict[str, Any] = {"files": [], "systems": [], "usual": [], "problem": None}
     with on_disk(uploads) as copies:
-        sources = asked.sources(copies, asked.task)
+
+        def sources_for(task: str | None) -> Sources:
+            return Request(asked.sources(copies, task), {}).reading_sources()
+
+        sources = sources_for(asked.task)
+        read = _tables(sources, sources.parsed_fields())
+        task = asked.task or likely_task(_readable(read), sources.parsed_fields())
+        sources = sources_for(task)
         fields = sources.parsed_fields()
-        read = _tables(sources, fields)
-        sources = replace(sources, task=asked.task or _likely_task(_readable(read), fields))
-        if asked.task is None and (sources.task not in _PLAIN_TASKS or any(each.task for each in _readable(read))):
+        if asked.task is None and (task not in _PLAIN_TASKS or any(table.task for table in _readable(read))):
             read = _tables(sources, fields)
-        answer["found"] = {
-            role: _found(_readable(read), Fields.of(others=fields.others), role) for role in asking.ROLES
-        }
+        tables = _readable(read)
+        if asked.values is None and tables and task in (asking.PageTask.SCORES, Task.SAMPLING):
+            sources = replace(sources, values=likely_values(tables[0], fields))
+        unnamed = replace(fields, named={})
+        answer["found"] = {role: found_columns(tables, unnamed, role) for role in asking.ROLES}
         try:
             with asking.PAGE_WORDS.in_errors(), errors_worded(copies.labelled):
-                systems, specs = _systems_and_specs(sources, fields, read)
-            answer |= {"systems": systems, "usual": specs}
+                datasets = _datasets(sources, read)
+                answer["systems"] = list(dict.fromkeys(name for own in datasets.values() for name in own.names))
+                usual = task_specs(task, datasets)
+                _check(sources, datasets, usual)
+            answer["usual"] = usual
         except TextgaugeError as error:
             answer["problem"] = {"cause": error.cause, "place": error.place, "fix": error.fix}
     for upload, label, table in zip(uploads, copies.labels, read, strict=True):
         rows, columns = (len(table), _columns(table)) if isinstance(table, Table) else (None, [])
-        answer["files"].append({"id": upload.id, "name": label, "rows": rows, "columns": columns})
-    assert sources.task
-    return answer | {"task": sources.task, "metrics": offers(sources.task, answer["usual"], allowed)}
-
-
-def _label(spec: str) -> str:
-    """
-    >>> list(map(_label, ["rougeL:stem=true", "f1:average=macro", "ndcg@10", "token_f1"]))
-    ['ROUGE-L (stemmed)', 'F1 (macro)', 'nDCG at 10', 'Token F1']
-    """
-    parsed = parse_spec(spec)
-    name = _NAMES.get(parsed.name) or parsed.name.replace("_", " ").capitalize().replace("f1", "F1")
-    name = f"ROUGE-{parsed.name[5:]}" if parsed.name.startswith("rouge") else name
-    options = parsed.options
-    notes = [str(options[key]).replace("_", " ") for key in ("average", "part") if key in options]
-    notes += ["stemmed"] * ("stem" in options)
-    return name + (f" at {options['k']}" if "k" in options else "") + f" ({', '.join(notes)})" * bool(notes)
-
-
-def offers(task: str, usual: Sequence[str], allowed: AllowedMetrics) -> list[dict[str, Any]]:
-    """A metric that runs a model is never ticked at the start: it is slow, and may have to fetch the model."""
-    has_models = all(map(find_spec, ("torch", "transformers")))
-    also = [spec for spec in _ALSO.get(task, ()) if has_models or spec not in _SLOW]
-    # A bare name is scored with the model that the server offers, so the two are one choice.
-    same = {allowed.spec(spec) for spec in (*usual, *also) if spec in _SLOW}
-    own = [spec for spec in allowed.offered if spec not in same]
-    return [
-        {
-            "spec": spec,
-            "label": spec if spec in own else _label(spec) + " (slow)" * (spec in _SLOW),
-            "summary": describe(spec).summary,
-            "ticked": spec in usual and spec not in _NEURAL,
-        }
-        for spec in dict.fromkeys([*usual, *also, *own])
-    ]
+        recorded = [score.name for score in table.log.scores or ()] if isinstance(table, Table) and table.log else []
+        answer["files"].append({"id": upload.id, "name": label, "rows": rows, "columns": columns, "scores": recorded})
+    metrics = [offer._asdict() for offer in offers(task, answer["usual"], allowed)]
+    return answer | {"task": task, "values": list(sources.values), "metrics": metrics}

@@ -5,18 +5,19 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, File, Query, Request, Response, UploadFile
 
+from textgauge.data.reading import FORMATS
 from textgauge.errors import InputError
 from textgauge.render.blocks import worded
 from textgauge.render.records import write_csv, write_json, write_json_lines
 from textgauge.reports.scores.example_list import Order
-from textgauge.reports.scores.per_example import example_records
 from textgauge.reports.scores.scores import with_joins
 from textgauge.text.languages import NAMES
 from textgauge.web.datasets import inspecting
 from textgauge.web.datasets.asking import PAGE_WORDS, ROLES, Reading, Scoring
 from textgauge.web.datasets.cache import Cache
-from textgauge.web.datasets.inspecting import MOST_SLICES, MOST_SYSTEMS, TASKS
-from textgauge.web.datasets.result import Result, sections
+from textgauge.web.datasets.inspecting import MOST_SLICES, MOST_SYSTEMS
+from textgauge.web.datasets.offers import TASKS
+from textgauge.web.datasets.result import Result, Which, sections
 from textgauge.web.responses import Json, download, page, report_file
 from textgauge.web.upload_files import receive
 from textgauge.web.workbench import Bench, slow
@@ -28,8 +29,15 @@ async def _cache(workbench: Bench) -> AsyncIterator[Cache]:
 
 
 Kept = Annotated[Cache, Depends(_cache, scope="function")]
-System = Annotated[str | None, Query(description="Default: the first.")]
+First = Annotated[str | None, Query(description="Default: the first.")]
 Spec = Annotated[str | None, Query(description="A spec of this result. Default: the first.")]
+
+
+async def _which(system: First = None, test_set: First = None, run: First = None) -> Which:
+    return Which(system, test_set, run)
+
+
+Whose = Annotated[Which, Depends(_which)]
 
 router = APIRouter(tags=["Data sets"])
 # Lanes of their own, so that reading a result does not wait for someone else's scoring.
@@ -40,7 +48,8 @@ _FILES, _SCORING, _READING = ([slow(f"datasets: {lane}")] for lane in ("files", 
 def datasets_page(request: Request, workbench: Bench) -> Response:
     languages = sorted((name.capitalize(), code) for code, name in NAMES.items())
     limits = {"bytes": workbench.settings.max_upload, "slices": MOST_SLICES, "systems": MOST_SYSTEMS}
-    return page(request, "datasets/page.html", tasks=TASKS, languages=languages, roles=ROLES, limits=limits)
+    choices = {"tasks": TASKS, "languages": languages, "roles": ROLES, "formats": FORMATS}
+    return page(request, "datasets/page.html", limits=limits, **choices)
 
 
 @router.post("/api/datasets/files", dependencies=_FILES)
@@ -55,7 +64,8 @@ def add_files(cache: Kept, files: Annotated[list[UploadFile], File(description="
 @router.post("/api/datasets/inspect", dependencies=_FILES)
 def inspect(cache: Kept, workbench: Bench, asked: Reading) -> Json:
     """Gives what there is to choose from: the `files` with their `rows` and `columns`, the columns `found` for each
-    role, the `systems`, the `task` (guessed, if none is named), its `usual` specs, and `metrics` that suit it.
+    role, the `systems`, the `task` (guessed, if none is named), its `usual` specs, `metrics` that suit it, and the
+    `values` to score (guessed, if none are named).
 
     `problem` is null, or says why the files cannot be scored like this.
     """
@@ -69,6 +79,7 @@ def _shown(result: Result) -> Json:
             "request": result.asked.model_dump(mode="json"),
             "files": result.files,
             "command": result.command,
+            "measured": [own.which._asdict() for own in result.measured],
             "result": PAGE_WORDS.data(result.data),
             "html": sections(result),
         }
@@ -84,6 +95,7 @@ def score(
     """Scores the files. `result` is what `textgauge score --format json` prints or, with a baseline, `compare`.
 
     Also gives the result's `id`, the `request`, its `files`, the `command` that does the same, and `html`.
+    `measured` lists each `system`, `test_set` and `run` whose examples can be asked for.
     """
     with cache.jobs.running(job) as running:
         return _shown(cache.score(asked, progress=running.report))
@@ -112,22 +124,22 @@ def read_result(cache: Kept, id: str) -> Json:
 
 @router.get("/api/datasets/results/{id}/export", dependencies=_READING)
 def export_result(cache: Kept, id: str, format: Literal["json", "csv", "html", "pdf"]) -> Response:
-    """Gives the report as a file, as the command line writes it."""
+    """Gives the report as a file, as the command line writes it. The CSV always has the rows of each class."""
     result = cache.result(id)
     name = "scores" if result.comparison is None else "comparison"
     if format == "json":
         return download(write_json(PAGE_WORDS.data(result.data)), f"{name}.json")
     if format == "csv":
         return download(write_csv(result.records()), f"{name}.csv")
-    report = worded([*with_joins(result.summary, result.joins, result.keyless), *result.details], PAGE_WORDS)
+    summary = with_joins(result.summary, result.joins, result.keyless)
+    report = worded([*result.headlines, *summary, *result.details], PAGE_WORDS)
     return report_file(format, name, name.capitalize(), report, list(map(PAGE_WORDS, result.warnings)))
 
 
 @router.get("/api/datasets/results/{id}/examples/export", dependencies=_READING)
 def export_examples(cache: Kept, id: str, format: Literal["csv", "jsonl"] = "csv") -> Response:
     """Gives a file of every example's scores and texts, as `--per-example` writes it."""
-    result = cache.result(id)
-    records = example_records(result.systems, result.evaluations)
+    records = cache.result(id).example_records()
     return download((write_csv if format == "csv" else write_json_lines)(records), f"examples.{format}")
 
 
@@ -135,7 +147,7 @@ def export_examples(cache: Kept, id: str, format: Literal["csv", "jsonl"] = "csv
 def list_examples(
     cache: Kept,
     id: str,
-    system: System = None,
+    which: Whose,
     metric: Spec = None,
     order: Annotated[Order, Query(description="`worsened` and `improved` are against the baseline.")] = "worst",
     by: Annotated[str | None, Query(description="The column of `slice`.")] = None,
@@ -150,19 +162,19 @@ def list_examples(
     has the `baseline`'s, and the `delta`.
     """
     result = cache.result(id)
-    listed = result.examples(system, metric)
-    indices = listed.ordered(order, result.members(system, by, slice))
+    listed = result.examples(which, metric)
+    indices = listed.ordered(order, result.members(which, by, slice))
     records = list(map(listed.record, indices[offset : offset + limit].tolist()))
     html = PAGE_WORDS.html([listed.table(records)] if records else [])
     return Json({"total": len(indices), "unscored": listed.score.unscored, "examples": records, "html": html})
 
 
 @router.get("/api/datasets/results/{id}/examples/{index}", dependencies=_READING)
-def explain_example(cache: Kept, id: str, index: int, system: System = None, metric: Spec = None) -> Json:
+def explain_example(cache: Kept, id: str, index: int, which: Whose, metric: Spec = None) -> Json:
     """Gives one `example` with its `explanation`, as `textgauge explain --format json` prints one, under the metric
     as the whole data set settled it. An unscored example has none.
     """
-    listed = cache.result(id).examples(system, metric)
+    listed = cache.result(id).examples(which, metric)
     if not 0 <= index < listed.score.n:
         raise InputError(f"there is no example {index}.", place="index", fix=f"give 0 to {listed.score.n - 1}.")
     explained = listed.explained(index)

@@ -16,13 +16,15 @@ let thenOpen = null; // the place on the coming page of the example to open
 
 const offset = () => Math.max(Number.parseInt(address().offset) || 0, 0);
 const baseline = () => (shown.result.baseline === field.system.value ? undefined : shown.result.baseline);
+const whose = () => Object.fromEntries(["system", "test_set", "run", "metric"].map((name) => [name, field[name].value]));
 const path = (rest, values) =>
-  withQuery(`/api/datasets/results/${shown.id}/examples${rest}`, { system: field.system.value, metric: field.metric.value, ...values });
+  withQuery(`/api/datasets/results/${shown.id}/examples${rest}`, { ...whose(), ...values });
+const measuredOf = (system) => shown.measured.filter((own) => own.system === system);
 const disable = (button, off) => button.setAttribute("aria-disabled", off); // a disabled button would lose the focus
 
 function choices() {
   const [by, slice] = slices[field.slice.value] ?? [];
-  return { system: field.system.value, metric: field.metric.value, order: field.order.value, by, slice };
+  return { ...whose(), order: field.order.value, by, slice };
 }
 
 function offerChoices() {
@@ -31,6 +33,11 @@ function offerChoices() {
   const pairs = (names) => names.map((name) => [name, name]);
   fillSelect(field.system, pairs(systems.map(({ name }) => name)), given.system ?? systems[shown.result.baseline ? 1 : 0].name);
   const system = systems[field.system.selectedIndex];
+  for (const key of ["test_set", "run"]) {
+    const names = [...new Set(measuredOf(system.name).map((own) => own[key]))].filter((name) => name !== null);
+    fillSelect(field[key], pairs(names), given[key] ?? "");
+    field[key].parentElement.hidden = !names.length;
+  }
   fillSelect(field.metric, pairs(Object.keys(system.scores)), given.metric ?? "");
   const orders = [
     ["worst", "Worst first"],
@@ -41,7 +48,7 @@ function offerChoices() {
     ["file", "As in the file"],
   ];
   fillSelect(field.order, orders.filter(Boolean), given.order ?? "");
-  slices = Object.entries(system.slices).flatMap(([by, groups]) => Object.keys(groups).map((value) => [by, value]));
+  slices = Object.entries(system.slices_by_set?.[field.test_set.value] ?? system.slices).flatMap(([by, groups]) => Object.keys(groups).map((value) => [by, value]));
   const chosen = slices.findIndex(([by, value]) => by === given.by && value === given.slice);
   fillSelect(field.slice, [["", "All examples"], ...slices.map(([by, value], at) => [String(at), `${by}: ${value}`])], String(chosen));
   field.system.parentElement.hidden = systems.length < 2;
@@ -87,7 +94,12 @@ function offerSteps() {
 function explanations() {
   const index = encodeURIComponent(address().example ?? 0);
   const systems = [field.system.value, baseline()].filter(Boolean);
-  return Promise.all(systems.map(async (system) => ({ system, ...(await call(path(`/${index}`, { system }))) })));
+  async function explanation(system) {
+    const runs = measuredOf(system).map(({ run }) => run);
+    const run = runs.includes(field.run.value) ? field.run.value : runs[0];
+    return { system: run === null ? system : `${system}, run ${run}`, ...(await call(path(`/${index}`, { system, run }))) };
+  }
+  return Promise.all(systems.map(explanation));
 }
 
 function drawExplanations(answers) {

@@ -7,29 +7,71 @@ import { $, $$, attempt, dropZone, el } from "../ui.js";
 export const files = { outputs: [], references: [] };
 export const ids = () => ({ outputs: files.outputs.map(({ id }) => id), references: files.references.map(({ id }) => id) });
 
+// The places of files that were taken away, as { side, at, file }. The next files to be added fill them.
+let gaps = [];
 let changed;
 const zoneOf = (side) => $(`[data-side=${side}]`);
 
+export const savedFiles = () => ({ ...files, gaps });
+
+export function setFiles({ outputs = [], references = [], gaps: own = [] }) {
+  Object.assign(files, { outputs, references });
+  gaps = own;
+  drawFiles();
+}
+
+function takeAway(side, file) {
+  let at = files[side].indexOf(file);
+  for (const gap of gaps) if (gap.side === side && gap.at <= at) at += 1;
+  gaps = [...gaps, { side, at, file }].sort((one, other) => one.at - other.at);
+  files[side] = files[side].filter((other) => other !== file);
+}
+
+/** For when the server no longer has them. Their places are kept. */
+export function loseFiles() {
+  for (const side of Object.keys(files)) for (const file of files[side]) takeAway(side, file);
+  drawFiles();
+}
+
+/** Put a file in the gap of one with its name, or in the first gap, or last. Returns the file that it replaces. */
+function place(side, file, replaced) {
+  const own = gaps.filter((gap) => gap.side === side);
+  const gap = own.find((gap) => (replaced ? gap.file === replaced : gap.file.name === file.name)) ?? own[0];
+  files[side].splice(gap ? gap.at - own.indexOf(gap) : files[side].length, 0, file);
+  gaps = gaps.filter((other) => other !== gap);
+  return gap?.file;
+}
+
 function item(side, file) {
-  const remove = () => {
-    files[side] = files[side].filter((other) => other !== file);
+  function remove() {
+    // A new version that was added beside the old one takes its place.
+    const newer = files[side].slice(files[side].indexOf(file) + 1).find(({ name }) => name === file.name);
+    files[side] = files[side].filter((other) => other !== newer);
+    takeAway(side, file);
+    const replacements = newer ? [[place(side, newer, file), newer]] : [];
     drawFiles();
     $("input", zoneOf(side)).focus();
-    changed();
-  };
+    changed({ replacements });
+  }
+  function replace() {
+    const onchange = ({ target }) => add(side, [...target.files], file);
+    el("input", { type: "file", onchange }).click();
+  }
+  const button = (text, onclick) => el("button", { type: "button", class: "small quiet", "aria-label": `${text} ${file.name}`, onclick }, text);
   return el(
     "li",
     { "data-id": file.id },
     el("span", { class: "name", dir: "auto" }, file.name),
     el("span", { class: "hint" }),
-    el("button", { type: "button", class: "small quiet", "aria-label": `Remove ${file.name}`, onclick: remove }, "Remove"),
+    el("span", {}, button("Replace", replace), button("Remove", remove)),
   );
 }
 
-export function drawFiles() {
+function drawFiles() {
   for (const side of Object.keys(files)) $(".files", zoneOf(side)).replaceChildren(...files[side].map((file) => item(side, file)));
+  const all = [...files.outputs, ...files.references];
   $("#settings").hidden = !files.outputs.length;
-  $("#samples").hidden = files.outputs.length + files.references.length > 0 && !files.outputs[0]?.isSample;
+  $("#samples").hidden = !all.every(({ isSample }) => isSample);
 }
 
 /** Add what reading the files has shown. */
@@ -49,25 +91,34 @@ export async function upload(chosen) {
   return (await call("/api/datasets/files", data)).files;
 }
 
-/** `onChange(isFresh)` is called whenever the lists change; fresh if the first system is a new one. */
+let turn = Promise.resolve(); // files dropped during an upload follow it
+
+function add(side, chosen, replaced) {
+  async function work() {
+    const added = await upload(chosen);
+    const endsSample = !replaced && [...files.outputs, ...gaps.map(({ file }) => file)].some(({ isSample }) => isSample);
+    if (endsSample) setFiles({});
+    if (files[side].includes(replaced)) takeAway(side, replaced);
+    // Those with a gap of their own name go first, so that no other takes it.
+    const hasGap = (file) => gaps.some((gap) => gap.side === side && gap.file.name === file.name);
+    added.sort((one, other) => hasGap(other) - hasGap(one));
+    const replacements = added.map((file) => [place(side, file, replaced), file]).filter(([old]) => old);
+    if (replaced) for (const file of [...files.outputs, ...files.references]) file.isSample = false;
+    drawFiles();
+    changed({ replacements, endsSample });
+  }
+  if (chosen.length) turn = turn.then(() => attempt(work, { busy: zoneOf(side), problem: $("#file-problem") }));
+}
+
+/** `onChange({ replacements, endsSample })` is called whenever the lists change. A replacement is [old, new]. */
 export function takeFiles(onChange) {
   changed = onChange;
   for (const zone of $$("[data-side]")) {
     dropZone(zone);
-    let turn = Promise.resolve(); // files dropped during an upload follow it
     $("input", zone).addEventListener("change", (event) => {
       event.stopPropagation();
-      const chosen = [...event.target.files];
+      add(zone.dataset.side, [...event.target.files]);
       event.target.value = "";
-      async function add() {
-        const added = await upload(chosen);
-        if (files.outputs[0]?.isSample) Object.assign(files, { outputs: [], references: [] });
-        const isFresh = !files.outputs.length;
-        files[zone.dataset.side].push(...added);
-        drawFiles();
-        changed(isFresh);
-      }
-      if (chosen.length) turn = turn.then(() => attempt(add, { busy: zone, problem: $("#file-problem") }));
     });
   }
   // A file that misses a zone would otherwise replace the page.

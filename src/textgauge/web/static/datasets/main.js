@@ -1,33 +1,66 @@
 // The Data sets page.
 
-import { Problem, call } from "../api.js";
-import { $, $$, attempt, copy, save, show, showProblem, tabs } from "../ui.js";
-import { address, remember } from "../address.js";
+import { NoAnswer, Problem, call } from "../api.js";
+import { $, $$, attempt, copy, inWords, save, show, showProblem, tabs } from "../ui.js";
+import { address, keep, kept, remember } from "../address.js";
 import { showExamples } from "./examples.js";
-import { describeFiles, drawFiles, files, takeFiles } from "./files.js";
+import { describeFiles, files, loseFiles, savedFiles, setFiles, takeFiles } from "./files.js";
 import { scored } from "./job.js";
 import { uploadSample } from "./samples.js";
-import { form, note, offer, reading, scoring, setSettings } from "./settings.js";
+import { form, note, offer, passEncoding, reading, savedSettings, scoring, setSettings } from "./settings.js";
+
+const RETRY = 3000;
+const PLACES = { metrics: "“Metrics”", by: "“Slice by”", values: "“Score columns”", fields: "“Columns”", sheet: "“Sheet”", seed: "“Seed for resampling”", outputs: "The systems' files", references: "“References”" };
 
 let shown = null; // the answer of /api/datasets/results
-let inspection = Promise.resolve();
+let inspection = Promise.resolve({}); // the newest answer of /api/datasets/inspect, or its `error`
 let inspections = 0;
+let filesProblem = null; // what is wrong with the files as they were last read
+
+const worded = (error) => inWords(error, form, PLACES);
+
+/** So that a reload loses nothing. `result` is the one that the files and settings started from. */
+function keepDraft() {
+  keep("datasets", { files: savedFiles(), settings: savedSettings(), result: shown?.id, isOutdated: !$("#outdated").hidden });
+}
+
+function tell(sentences) {
+  $("#notice").textContent = sentences.join(" ");
+  $("#notice").hidden = !sentences.length;
+}
 
 /** Read the files as now set. One request is under way at a time, and only the newest answer counts. */
 function inspect() {
   const own = ++inspections;
   async function ask() {
-    if (own !== inspections) return;
-    const answer = files.outputs.length ? await call("/api/datasets/inspect", reading()).catch((error) => ({ error })) : {};
-    if (own !== inspections) return;
+    if (own !== inspections) return {};
+    const answer = files.outputs.length ? await call("/api/datasets/inspect", reading()).catch((error) => ({ error: worded(error) })) : {};
+    if (own !== inspections) return {};
     $("#settings").removeAttribute("aria-busy");
-    showProblem($("#setup-problem"), answer.error ?? (answer.problem ? new Problem(answer.problem) : null));
-    if (!answer.files) return;
-    describeFiles(answer.files);
-    offer(answer);
+    filesProblem = answer.error ?? (answer.problem ? new Problem(answer.problem) : null);
+    showProblem($("#setup-problem"), filesProblem);
+    if (answer.error instanceof NoAnswer || answer.error?.status === 503) setTimeout(() => own === inspections && inspect(), RETRY);
+    if (answer.error?.status === 404) {
+      const names = [...files.outputs, ...files.references].map(({ name }) => name);
+      loseFiles();
+      tell([`The server no longer has ${names.join(", ")}. Add the files again: the settings are kept.`]);
+      $("#setup").open = true;
+    }
+    if (answer.files) {
+      describeFiles(answer.files);
+      offer(answer);
+    }
+    keepDraft();
+    return answer;
   }
   $("#settings").setAttribute("aria-busy", "true");
+  keepDraft();
   return (inspection = inspection.then(ask));
+}
+
+async function inspected() {
+  for (let last; last !== inspection; ) await (last = inspection);
+  return inspection;
 }
 
 function markOutdated(outdated) {
@@ -35,12 +68,45 @@ function markOutdated(outdated) {
   $("#result").classList.toggle("stale", outdated);
 }
 
+/** An error goes once its cause may have. One about the files stays until they have been read again. */
+function clearProblems() {
+  for (const problem of $$("#problem, #file-problem, #result-problem")) showProblem(problem, null);
+  showProblem($("#setup-problem"), filesProblem);
+  tell([]);
+}
+
 function useFiles(given, request) {
   const count = request.outputs.length;
-  Object.assign(files, { outputs: given.slice(0, count), references: given.slice(count) });
-  drawFiles();
+  setFiles({ outputs: given.slice(0, count), references: given.slice(count) });
   setSettings(request);
+  clearProblems();
   return inspect();
+}
+
+function useDraft(draft) {
+  setFiles(draft.files);
+  setSettings(draft.settings);
+  markOutdated(draft.isOutdated);
+  $("#setup").open = !shown || draft.isOutdated;
+  inspect();
+}
+
+async function filesChanged({ replacements, endsSample }) {
+  const field = form.elements;
+  const before = { baseline: field.baseline.value, task: field.task.value };
+  if (endsSample) setSettings();
+  clearProblems();
+  markOutdated(true);
+  const sentences = replacements.map(([old, file]) => {
+    const encoding = passEncoding(old, file);
+    return `${file.name} takes the place of ${old.name === file.name ? "its earlier version" : old.name}${encoding ? `, and is read as ${encoding} too` : ""}.`;
+  });
+  if (sentences.length) sentences.push("The settings are kept; “Start again” clears them.");
+  tell(sentences);
+  if (!(await inspect()).files || endsSample) return;
+  if (before.baseline && field.baseline.value && field.baseline.value !== before.baseline) sentences.push(`The baseline is now ${field.baseline.value}.`);
+  if (replacements.length && before.task && field.task.value !== before.task) sentences.push(`The task now looks like “${field.task.selectedOptions[0].text}”.`);
+  tell(sentences);
 }
 
 let isRestoring = true;
@@ -60,42 +126,57 @@ function showResult(answer) {
   $("#recap").textContent = answer.files.map(({ name }) => name).join(", ");
   $("#result").hidden = $("#setup").open = false;
   markOutdated(false);
-  for (const problem of $$("#problem, #result-problem")) showProblem(problem, null);
+  clearProblems();
   showView();
 }
 
 async function score() {
-  for (let last; last !== inspection; ) await (last = inspection);
+  // Without an answer the controls would be those of other files, or of none.
+  if ((await inspected()).error) inspect();
+  const { error } = await inspected();
+  if (error) throw error;
   const request = scoring();
   if (!request) throw new Problem({ cause: "no metric is chosen.", fix: "tick at least one." });
-  const answer = await scored(request);
+  const answer = await scored(request).catch((error) => {
+    if (error.status === 404) inspect();
+    throw worded(error);
+  });
   history.pushState(null, "", `${location.pathname}?result=${answer.id}`);
+  filesProblem = null;
   showResult(answer);
-  if (JSON.stringify(request) !== JSON.stringify(scoring())) markOutdated(true);
+  if (!(await inspected()).files || JSON.stringify(request) !== JSON.stringify(scoring())) markOutdated(true);
+  keepDraft();
   $("#result-title").focus();
 }
 
-async function restore() {
+/** Show the result that the address names. After a reload, `draft` has the files and settings. */
+async function restore(draft) {
   const id = address().result;
   if (id && id === shown?.id) return showView();
   shown = null;
   $("#explanation").close();
   $("#result").hidden = $("#setup").open = true;
-  if (!id) return;
-  const answer = await call(`/api/datasets/results/${encodeURIComponent(id)}`);
-  if (id !== address().result) return;
-  showResult(answer);
-  useFiles(answer.files, answer.request);
+  try {
+    const answer = id && (await call(`/api/datasets/results/${encodeURIComponent(id)}`));
+    if (!answer || id !== address().result) return;
+    showResult(answer);
+    if (draft?.result !== id) useFiles(answer.files, answer.request);
+  } finally {
+    if (draft && (!shown || draft.result === id)) useDraft(draft);
+  }
 }
 
-takeFiles((isFresh) => {
-  if (isFresh) setSettings();
-  markOutdated(true);
-  inspect();
-});
+takeFiles(filesChanged);
 form.addEventListener("change", ({ target }) => {
+  clearProblems();
   markOutdated(true);
   if (note(target)) inspect();
+  keepDraft();
+});
+// What is still being typed has had no change event.
+addEventListener("pagehide", () => {
+  if (document.activeElement === form.elements.specs) note(form.elements.specs);
+  if (inspections) keepDraft();
 });
 form.addEventListener("submit", (event) => {
   event.preventDefault();
@@ -121,4 +202,5 @@ $("#reset").addEventListener("click", () => {
 });
 $("#copy").addEventListener("click", () => copy(shown.command));
 addEventListener("popstate", () => attempt(restore, { problem: $("#problem") }));
-attempt(restore, { problem: $("#problem") });
+setSettings();
+attempt(() => restore(kept("datasets")), { problem: $("#problem") });

@@ -1,16 +1,17 @@
 // Made-up data sets, which take the same way as a user's own files.
 
-import { Problem } from "../api.js";
+import { NoAnswer } from "../api.js";
 import { upload } from "./files.js";
 
 const SAMPLES = {
   translation: { outputs: ["hasty.txt", "careful.txt"], references: ["reference.txt"], request: { task: "translation", lang: "en" } },
   classification: { outputs: ["tickets.csv"], references: [], request: { task: "classification", systems: "model", by: ["channel"] } },
+  experiment: { outputs: ["experiment.csv"], references: [], request: { systems: "system", sets: "pair", runs: "seed" } },
 };
 
 async function fetched(name) {
   const response = await fetch(`/static/datasets/samples/${name}`).catch(() => {
-    throw new Problem({ cause: "the server does not answer.", fix: "check that it is running, then try again." });
+    throw new NoAnswer();
   });
   return new File([await response.blob()], name);
 }
