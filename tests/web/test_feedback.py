@@ -199,3 +199,18 @@ def test_an_import_words_its_options_and_leaves_the_users_text(client):
     refused = http.post("/api/feedback/import", files=bad).json()["error"]
     assert refused["place"].startswith("c.csv")
     assert "'as in --recent 7d'" in refused["cause"]
+
+
+def test_a_download_says_what_it_leaves_out_in_the_pages_words(client):
+    http = client()
+    disliked = [FIRST | {"id": f"a{n}", "userId": f"u{n}", "thumbs": "down", "solved": n % 2} for n in range(175)]
+    http.post(EVENTS, json=disliked)
+
+    def said(route, **query):
+        return json.loads(http.get(f"/api/feedback/{route}", params=query).headers.get("Textgauge-Warnings", "[]"))
+
+    assert said("cases")[0].startswith("the file has 100 of the 175 disliked interactions")
+    assert (said("cases", size=175), "5 of the 175 interactions" in said("sample", size=5)[0]) == ([], True)
+    imported(http, LOG.read_bytes())
+    report = http.get("/api/feedback/report/export?format=html&recent=1d").text
+    assert ("“Higher is better”" in report, "command line" in report, "_is_better" in report) == (True, False, False)

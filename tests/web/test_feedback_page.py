@@ -15,7 +15,7 @@ def interactions(page):
 
 def test_from_an_empty_page_to_a_comparison_by_keyboard(serve, visit):
     server = serve()
-    page = visit(f"{server.url}/feedback")
+    page = visit(f"{server.url}/feedback", expected="422")
     expect(page.get_by_role("heading", name="No feedback yet")).to_be_visible()
     assert not (server.folder / "textgauge.db").exists()
     command = shlex.split(page.inner_text("#curl"))
@@ -59,6 +59,20 @@ def test_from_an_empty_page_to_a_comparison_by_keyboard(serve, visit):
         with page.expect_download() as saved:
             page.get_by_role("button", name=name).first.press("Enter")
         assert saved.value.path().read_bytes().removeprefix(BOM_UTF8).startswith(start)
+    page.get_by_label("How many").fill("5")
+    page.get_by_role("button", name="test cases").press("Enter")
+    expect(page.locator("#given")).to_contain_text("The file has 5 of the")
+
+    page.get_by_label("Before", exact=True).fill("2020-01-01")
+    page.get_by_role("button", name="test cases").press("Enter")
+    expect(page.locator("#exits .problem")).to_contain_text("No disliked interaction")
+    page.get_by_role("button", name="Clear filters").press("Enter")
+    expect(page.locator("#exits .problem")).to_be_hidden()
+    page.get_by_label("Recent period").fill("7" * 1001)
+    page.get_by_label("Recent period").press("Tab")
+    expect(page.locator("#report-problem")).to_have_text(
+        "Recent period: it is longer than the limit of 1,000 characters."
+    )
 
 
 def test_open_signs_in_without_the_token_and_the_browser_stays_signed_in(serve, visit, tmp_path, monkeypatch):

@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 import shutil
+from html import unescape
 from itertools import cycle
 
 import pytest
@@ -11,7 +13,7 @@ from pypdf import PdfReader
 import textgauge as tg
 from tests.models.fixtures import isolated, server  # noqa: F401
 from tests.web.server import MARKUP
-from tests.web.stored_runs import names, two_runs
+from tests.web.stored_runs import TRAIN, agent_run, echo, matrix, names, numbers, two_runs
 from textgauge.reports.suites.history import differences
 from textgauge.suites import history
 from textgauge.suites.diff import CHANGES
@@ -49,6 +51,10 @@ def get(client, results):
         return response if expect == 200 and route.endswith("export") else response.json()
 
     return call
+
+
+def texts(html):
+    return [unescape(text).strip() for text in re.split("<[^>]*>", html) if text.strip()]
 
 
 def edit(path, change):
@@ -123,7 +129,8 @@ def test_a_case_shows_its_conversation(get, results):
     run = tg.run_suite(cases, lambda _: reply, prompt="Q: {input}", results=results)
     html = get("case", run=run.folder.name, suite="suite", id="x")["html"]
     assert ("calls greet()" in html["asked"], "Q: See?\n[image_url]" in html["asked"]) == (True, True)
-    assert "assistant calls: look()" in html["answered"]
+    said = ["assistant calls", "greet()", "tool (greet)", "Hi.", "user", "See? [image_url]"]
+    assert texts(html["answered"])[:8] == [*said, "assistant calls", "look()"]
 
 
 def test_repeats_and_recorded_outputs(get, results):
@@ -293,3 +300,101 @@ def test_a_run_with_reasoning_is_listed_and_shows_it(get, results):
     run = tg.run_suite({"test_suite": "s", "test_cases": cases}, lambda _: "<think>Peru.</think>Lima", results=results)
     assert [listed["state"] for listed in get("history")["runs"]] == ["finished"]
     assert "Peru." in str(get("case", run=run.folder.name, suite="s", id="a")["html"])
+
+
+@pytest.mark.filterwarnings("ignore::textgauge.errors.ScoreWarning")
+def test_a_matrix_is_listed_and_each_cell_is_held_against_the_same_cell(get, results):
+    first, second = matrix(results), matrix(results, wrong=(5, 6, 7, 8))
+    listed = get("history")["matrices"]
+    assert [own["matrix"] for own in listed] == [second.file.name, first.file.name]
+    assert (listed[0]["best"], get("history", suite="other")["matrices"]) == (["large/terse", "large/polite"], [])
+    shown = get("matrix", matrix=second.file.name)
+    assert shown["cells"] == tg.read_matrix(second.file)["cells"]
+    keys = re.findall(r'data-key="([^"]*)"', shown["html"]["report"])
+    assert sorted(keys) == sorted(run.folder.name for run in second.runs.values())
+    assert "Not drawn, since too many cases ended in an error: shaky/terse" in shown["html"]["report"]
+    assert "raise “max_errors”." in shown["html"]["head"]
+    assert "small/terse" in texts(get("matrix", matrix=first.file.name)["html"]["head"])
+    for cell, run in second.runs.items():
+        later, earlier = (get("run", run=own.folder.name) for own in (run, first.runs[cell]))
+        assert (later["previous"], later["matrix"], earlier["previous"]) == (earlier["run"], second.file.name, None)
+    for format, start in {"json": b"{", "csv": b"cell,", "html": b"<!doctype", "pdf": b"%PDF"}.items():
+        assert get("matrix/export", matrix=second.file.name, format=format).content.startswith(start)
+
+    get("matrix", 404, matrix=f"../results/{first.file.name}")
+    edit(first.file, lambda report: report.update(usage={}))
+    assert "damaged" in get("matrix", 422, matrix=first.file.name)["error"]["cause"]
+    first.file.write_text("{")
+    assert get("history")["matrices"][1]["problem"] == get("matrix", 422, matrix=first.file.name)["error"]
+
+
+def test_the_run_before_is_one_that_asked_the_same_cases(get, results):
+    def run(model, suites=None, **options):
+        suites = suites or [numbers(), numbers() | {"test_suite": "other"}]
+        return tg.run_suite(suites, model, results=results, retries=0, **options).folder.name
+
+    tagged_first, whole = run(echo(), tags=["few"]), run(echo())
+    run(echo(), numbers())
+    run(echo(crashing=range(10)))
+    tagged, last = run(echo(), tags=["few"]), run(echo(wrong=(4, 5, 6)))
+    before = [get("run", run=name)["previous"] for name in (tagged_first, whole, tagged, last)]
+    assert before == [None, None, whole, whole]
+    assert get("diff", before=whole, after=last)["n_broken"] == 6
+
+
+def test_no_headline_hides_crashed_cases_or_a_critical_one(cli, get, results):
+    sound, crashed, broken = (
+        tg.run_suite(numbers(), model, results=results, retries=0, max_errors=10, min_pass_rate=0.5).folder
+        for model in (echo(), echo(crashing=range(10)), echo(wrong=[3]))
+    )
+    head = texts(get("diff", before=sound.name, after=crashed.name)["html"]["head"])
+    assert head[0].startswith("Cannot tell: 10 cases ended in an error")
+    assert head[head.index("Passed after") :][1:3] == ["3 of 13", "10 ended in an error"]
+    assert "Not compared: 10 cases with an error." in cli("diff", sound, crashed).out
+    own = get("run", run=crashed.name)["html"]
+    assert (texts(own["head"])[:2], "Only 3 of 13 passed" in own["report"]) == (["Passed", "3 of 13"], True)
+    assert "100.0" not in own["head"] + get("cases", run=crashed.name)["html"]["summary"]
+    listed = get("history")["html"]
+    assert (listed["rates"][1]["figure"], listed["charts"].count("<circle")) == ("3 of 13", 2 * 2)  # wide and narrow
+
+    head = texts(get("diff", before=sound.name, after=broken.name)["html"]["head"])
+    assert head[0].startswith("Worse: 1 critical case newly failed: echo/3")
+    assert head[0] in " ".join(cli("diff", sound, broken).out.split())
+    assert "1 critical" in texts(get("run", run=broken.name)["html"]["head"])
+
+
+def test_a_case_shows_calls_against_the_expected_ones_and_claims_with_their_evidence(get, results):
+    run = agent_run(results).folder.name
+    cancel, train = (get("case", run=run, suite="agent", id=id)["html"]["answered"] for id in ("cancel", "train"))
+    assert re.findall(r'data-role="(\w+)"', cancel) == ["user", "assistant", "user", "call", "tool", "assistant"]
+    for check in ("turn 2: tool_calls", "tool_f1"):
+        table = texts(cancel)[texts(cancel).index(f"Calls of “{check}”") :]
+        assert table[5:8] == ["misargued", 'get_order(id="B2")', 'get_order(id="A7")']
+        assert table[9:11] == ["missing", "cancel_order"]
+    answer, passages = train.split("Passage 1")
+    assert re.findall("<mark>(.*?)</mark>", answer) == ["Lunch is served [d2]."]
+    assert re.findall("<mark>(.*?)</mark>", passages) == [TRAIN.rstrip(".")]
+    assert texts(train)[texts(train).index("faithfulness") :][1:3] == ["failed", "0.500"]
+    assert "<img" not in cancel + train
+    replacing('"evidence": []', '"evidence": 1')(results / run / "cases.jsonl")
+    assert "damaged" in get("case", 422, run=run, suite="agent", id="train")["error"]["cause"]
+
+
+def test_the_folder_of_runs_follows_the_project_while_the_server_runs(cli, client, tmp_path):
+    http, project = client(), tmp_path / "textgauge.yaml"
+
+    def history():
+        return http.get("/api/runs/history").json()
+
+    assert history()["n"] == 0
+    cli("init")
+    cli("run")
+    assert history()["n"] == 1
+    starter = project.read_text()
+    project.write_text(starter + "results: [3]\n")
+    assert history()["error"]["place"].startswith("textgauge.yaml")
+    project.write_text(starter + "results: kept/runs\n")
+    assert history()["n"] == 0
+    cli("run")
+    project.write_text(project.read_text() + "repeats: many\n")
+    assert [run["run"] for run in history()["runs"]] == names(tmp_path / "kept/runs")

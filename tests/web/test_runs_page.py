@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.web.server import MARKUP
-from tests.web.stored_runs import two_runs
+from tests.web.stored_runs import TRAIN, agent_run, matrix, two_runs
 
 _NO_SLASHES = MARKUP.replace("/", "")
 
@@ -33,8 +33,8 @@ def test_the_commands_of_the_empty_state_make_a_run_that_appears_by_itself(visit
     expect(page.get_by_role("heading", name="No runs yet")).to_be_visible()
     for line in page.locator("#commands").inner_text().splitlines():
         subprocess.run([sys.executable, "-m", *shlex.split(line)], cwd=server.folder, check=True, capture_output=True)
-    expect(page.locator("#runs li")).to_contain_text(["13 passed, 0 failed"])
-    expect(page.locator("#charts figcaption")).to_have_text(["sentiment", "orders", "support"])
+    expect(page.locator("#runs li")).to_contain_text(["16 passed, 0 failed"])
+    expect(page.locator("#charts figcaption")).to_have_text(["sentiment", "orders", "support", "cancellations"])
     page.get_by_label("Suite").select_option("orders")
     expect(page.locator("#charts figcaption")).to_have_text(["orders"])
     expect(page.locator("#runs li")).to_contain_text(["3 passed, 0 failed"])
@@ -110,3 +110,32 @@ def test_an_address_without_a_sound_run_says_why(visit, url):
     expect(page.locator("#problem")).to_contain_text("There is no run 'gone'")
     page.goto(url + "/diff?before=newer&after=newer")
     expect(page.locator("#problem")).to_contain_text("Upgrade textgauge")
+
+
+@pytest.mark.filterwarnings("ignore::textgauge.errors.ScoreWarning")
+def test_from_a_matrix_to_the_case_that_broke_and_an_agents_run(visit, serve, tmp_path):
+    results = tmp_path / "results"
+    matrix(results)
+    matrix(results, wrong=(3, 5))
+    agent = agent_run(results).folder
+    page = visit(serve(folder=tmp_path).url + "/runs?page=none", phone=True, dark=True, expected="422")
+    page.locator("#matrices a").first.click()
+    expect(page.get_by_role("img", name="Quality against cost")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.get_by_role("link", name="small/polite").click()
+    page.get_by_role("link", name="Compare with the run before").click()
+    expect(page.locator("#before a")).to_have_text("small/polite")
+    expect(page.locator("#head h3")).to_contain_text("Worse: 1 critical case newly failed")
+    page.get_by_role("link", name="echo/3").click()  # it is on the second page
+    expect(page.locator(".case[open] summary bdi")).to_have_text("3")
+    expect(page.locator(".case[open] .highlighted p").last).to_be_in_viewport()
+    expect(page.get_by_label("Search")).to_have_value("")
+
+    report = (agent / "report.json").rename(tmp_path / "report.json")
+    page.goto(f"{page.url.partition('?')[0]}?run={agent.name}&status=other&open=agent/cancel")
+    expect(page.locator("#problem")).to_contain_text("still under way")
+    report.rename(agent / "report.json")
+    expect(page.locator("[data-role=call] p")).to_have_text('get_order(id="B2")')
+    expect(page.locator("#problem")).to_be_hidden()
+    page.locator(".case summary").last.click()
+    expect(page.locator(".case mark")).to_have_text(["Lunch is served [d2].", TRAIN.rstrip(".")])

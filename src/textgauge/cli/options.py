@@ -4,14 +4,11 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from textgauge.scoring.tasks import Task
-
-_STARTER_RESULTS = Path("evaluation/results")
 
 
 def option(metavar: str | None, help: str, *names: str, **more: Any) -> Any:
@@ -82,11 +79,6 @@ StoreOption = Annotated[
 ResultsOption = Annotated[
     str | None, option("DIR", "The folder of runs. Default: evaluation/results if it exists, else results.")
 ]
-
-
-def results_folder(given: str | None, root: Path = Path()) -> Path:
-    """`root` is the project's folder."""
-    return Path(given) if given else root / (_STARTER_RESULTS if (root / _STARTER_RESULTS).is_dir() else "results")
 
 
 Resume = Annotated[

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from textgauge.cli.options import Limits, ResultsOption, StoreOption, option, results_folder
+from textgauge.cli.options import Limits, ResultsOption, StoreOption, option
 from textgauge.cli.output import complain
 from textgauge.errors import InputError, import_extra
 
@@ -68,7 +68,7 @@ def serve(
         own_token=token or _own_token(store),
         ticket=Ticket() if open else None,
         store=store,
-        results=Path(results) if results else _project_results(),
+        results=Path(results) if results else None,
         models=model or (),
         limits=limits.given(),
         metrics=metric or (),
@@ -87,15 +87,6 @@ def serve(
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
     server.serve(settings, port, announce)
-
-
-def _project_results() -> Path:
-    """Where `textgauge run` would store its runs."""
-    from textgauge.suites.project import Project, find_project
-
-    if (path := find_project()) is None:
-        return results_folder(None)
-    return results_folder(Project.read(path).settings.get("results"), path.parent)
 
 
 def _own_token(store: str | None) -> str:

@@ -12,7 +12,7 @@ import typer
 from textgauge.cli import options
 from textgauge.cli.batches import Batches
 from textgauge.cli.files import protect
-from textgauge.cli.options import Alpha, Limits, ResultsOption, option, results_folder
+from textgauge.cli.options import Alpha, Limits, ResultsOption, option
 from textgauge.cli.output import (
     Destination,
     Format,
@@ -168,7 +168,7 @@ def run(
 def _settings(flags: dict[str, Any], no_project: bool) -> tuple[dict[str, Any], Path | None]:
     """The flags over the keys of the project file, with that file."""
     from textgauge.suites.cells import named_model
-    from textgauge.suites.project import Project, find_project, project_in
+    from textgauge.suites.project import Project, find_project, project_in, results_folder
 
     given = {key: value for key, value in flags.items() if value not in (None, [])}
     if "models" in given:

@@ -26,7 +26,7 @@ from textgauge.suites.diff import Diff, compare_runs
 from textgauge.suites.files import Files
 from textgauge.suites.messages import is_chat
 from textgauge.suites.prompts import load_prompts
-from textgauge.suites.results import Key, Outcome, Record
+from textgauge.suites.results import Key, Outcome
 from textgauge.suites.stored import CASES, REPORT, REPORT_NESTING, SETTINGS, Stored, read_stored
 from textgauge.text.normal_forms import normalized
 
@@ -103,14 +103,13 @@ class OpenRun:
         except InputError:
             return None
 
-    def messages(self, record: Record) -> tuple[list[Message] | None, list[str]]:
+    def messages(self, record: Mapping[str, Any]) -> tuple[list[Message] | None, list[str]]:
         """The prompt filled in for one case, with warnings. None where the run had no prompt.
 
         A case of format 1 lacks its earlier turns and its own fields, so their placeholders stay as they are.
         """
-        line: Mapping[str, Any] = record
-        known = {name: line[name] for name in ("suite", "id", "category", "input", "expected", "tags", "critical")}
-        kept = {"notes": line.get("notes"), "history": line.get("history", ()), "extras": line.get("fields", {})}
+        known = {name: record[name] for name in ("suite", "id", "category", "input", "expected", "tags", "critical")}
+        kept = {"notes": record.get("notes"), "history": record.get("history", ()), "extras": record.get("fields", {})}
         case = Case(**known, **kept, checks=(), place=lambda: record["id"])
         if is_chat(case.input):
             case = replace(case, input=text_of(case.input[-1]), message=case.input[-1])
@@ -127,7 +126,7 @@ class OpenRun:
         left = (
             f"this run did not keep a case's own fields, so the prompt still shows {first_few(unknown.values(), 10)}."
         )
-        return messages, [left] * bool(unknown)
+        return messages, [left] if unknown else []
 
 
 def _time(text: str) -> str:
@@ -218,7 +217,8 @@ Content = TypeVar("Content", bound=Shape)
 
 
 def damaged(place: str, detail: str = "") -> InputError:
-    return InputError(f"this file is damaged{f': {detail}' * bool(detail)}.", place=place, fix="copy the run again.")
+    cause = f"this file is damaged: {detail}." if detail else "this file is damaged."
+    return InputError(cause, place=place, fix="copy the run again.")
 
 
 def checked(shape: type[Content], content: Any, place: str) -> Content:
@@ -313,7 +313,7 @@ class History:
         """List a run as unreadable until its files change."""
         with self._listing:
             self._entries[entry.name] = self._unreadable(entry, error)
-        return self._local(error)
+        return self.local(error)
 
     def _names(self) -> list[str]:
         try:
@@ -326,7 +326,7 @@ class History:
 
     def _current(self, name: str) -> Entry | None:
         folder = f"{self.results}{os.sep}{name}{os.sep}"
-        stamp = tuple(_stamp(folder + file) for file in (SETTINGS, REPORT, CASES))
+        stamp = tuple(file_stamp(folder + file) for file in (SETTINGS, REPORT, CASES))
         known = self._entries.get(name)
         return None if not any(stamp) else known if known and known.stamp == stamp else self._entry(Entry(name, stamp))
 
@@ -356,9 +356,9 @@ class History:
         return OpenRun(folder, report, replace(stored, name=entry.name), entry.started.prompts)
 
     def _unreadable(self, entry: Entry, error: InputError) -> Entry:
-        return replace(entry, state="unreadable", problem=self._local(error), finished=None)
+        return replace(entry, state="unreadable", problem=self.local(error), finished=None)
 
-    def _local(self, error: InputError) -> InputError:
+    def local(self, error: InputError) -> InputError:
         """In the door's words, with paths from the results folder down."""
         folder = f"{self.results}{os.sep}"
         place, fix = (text and self._wording(text).replace(folder, "", 1) for text in (error.place, error.fix))
@@ -372,7 +372,7 @@ def _age(entry: Entry) -> tuple[str, str]:
     return entry.name[:16] if entry.name[:8].isdecimal() else "", entry.name
 
 
-def _stamp(path: str) -> tuple[int, int, int] | None:
+def file_stamp(path: str) -> tuple[int, int, int] | None:
     try:
         found = os.stat(path)  # noqa: PTH116
     except OSError:

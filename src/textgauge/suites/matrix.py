@@ -30,7 +30,7 @@ from textgauge.scoring.ranking import Standing, rank
 from textgauge.suites.gate import save_baseline
 from textgauge.suites.history import Shape, checked_document
 from textgauge.suites.runner import Runner, SuiteRun
-from textgauge.suites.stored import Stored, cell_label, now, read_cells, read_stored, write_document
+from textgauge.suites.stored import Stored, cell_label, in_stored_words, now, read_cells, read_stored, write_document
 from textgauge.suites.summary import LEVEL, OVER_REPEATS
 
 _FILE_ENDING = "_matrix.json"
@@ -245,7 +245,7 @@ class MatrixRunner:
             create_private_folder(results)
             paths = (results / (stamp + (f"z{number:02}" if number else "") + _FILE_ENDING) for number in count())
             path: Path = next(filter(create_private_file, paths))
-            write_document(path, report)
+            write_document(path, in_stored_words(report))
         except (OSError, InputError) as error:  # the calls are paid for, so the report must still come out
             report["warnings"].append(f"the matrix was not stored: {error}")
             return None

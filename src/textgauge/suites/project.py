@@ -20,6 +20,7 @@ from textgauge.suites.gate import Gate
 from textgauge.suites.schema import validated
 
 _USUAL_FOLDERS = (Path(), Path("evaluation"))
+_STARTER_RESULTS = Path("evaluation/results")
 
 # A flag that is repeated has its key in the plural. The flag's own name is taken too.
 PLURALS = {"model": "models", "prompt": "prompts", "tag": "tags", "category": "categories", "suite": "suites"}
@@ -131,6 +132,21 @@ def project_in(path: str | Path) -> Path | None:
 def find_project(root: Path = Path()) -> Path | None:
     """The one in this folder, or else in its evaluation/."""
     return next(filter(None, (project_in(root / folder) for folder in _USUAL_FOLDERS)), None)
+
+
+def results_folder(given: str | None, root: Path = Path()) -> Path:
+    """`root` is the project's folder."""
+    return Path(given) if given else root / (_STARTER_RESULTS if (root / _STARTER_RESULTS).is_dir() else "results")
+
+
+def project_results() -> Path:
+    """Where a bare `textgauge run` would now store its runs. A fault in another key does not hide them."""
+    if (path := find_project()) is None:
+        return results_folder(None)
+    document = Document.read(path, typed=_scalar)
+    given = document.content.get("results") if isinstance(document.content, dict) else None
+    folder = validated(ProjectEntry, {"results": given}, document.place).results
+    return results_folder(folder and str(path.parent / folder), path.parent)
 
 
 def _scalar(text: str, steps: Steps) -> Any:

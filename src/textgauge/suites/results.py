@@ -22,7 +22,7 @@ from textgauge.text.offsets import Span
 Status: TypeAlias = Literal["passed", "failed", "error"]
 Key: TypeAlias = tuple[str, str]  # the suite and the id
 
-_STATUS: dict[bool | None, Status] = {True: "passed", False: "failed", None: "error"}
+STATUS: dict[bool | None, Status] = {True: "passed", False: "failed", None: "error"}
 _MOST_SHARED_KEYS = 29  # in CPython
 _NO_SCORES: Mapping[str, "Scores"] = MappingProxyType({})
 
@@ -165,8 +165,12 @@ def unsupported_spans(record: Mapping[str, Any]) -> list[Span]:
     """The places in a case's answer for which a failed check found no support."""
     failed = (entry for entry in record.get("checks", ()) if entry["passed"] is False and "turn" not in entry)
     places = (place for entry in failed for place in (*entry.get("claims", ()), *entry.get("citations", ())))
-    faults = (place for place in places if place["verdict"] not in ("supported", "no claim"))
-    return sorted({Span(place["start"], place["end"]) for place in faults if place["start"] is not None})
+    return sorted({Span(place["start"], place["end"]) for place in places if is_unsupported(place)})
+
+
+def is_unsupported(claim: Mapping[str, Any]) -> bool:
+    """Whether a stored claim or citation lacks support, and has a place in the answer."""
+    return claim["verdict"] not in ("supported", "no claim") and claim["start"] is not None
 
 
 def _overall(outcomes: Iterable[bool | None]) -> bool | None:
@@ -288,7 +292,7 @@ class Outcome:
     @property
     def example(self) -> Mapping[str, Any]:
         """The record of the first repeat that ended as the case did; empty in a baseline file."""
-        return next((record for record in self.records if _STATUS[record["passed"]] == self.status), {})
+        return next((record for record in self.records if STATUS[record["passed"]] == self.status), {})
 
     @property
     def passes(self) -> int:
@@ -311,7 +315,7 @@ def _outcome(records: Sequence[Record]) -> Outcome:
 
 @lru_cache(maxsize=256)
 def _ending(passed: tuple[bool | None, ...]) -> tuple[Status, Sequence[bool]]:
-    return _STATUS[_overall(passed)], tuple(result for result in passed if result is not None)
+    return STATUS[_overall(passed)], tuple(result for result in passed if result is not None)
 
 
 def _scores(records: Sequence[Record]) -> Mapping[str, Scores]:

@@ -25,7 +25,7 @@ from textgauge.data.json_text import MAX_NESTING, is_too_deep, load_json
 from textgauge.data.private import create_private_folder, open_private
 from textgauge.data.writing import encode, write_atomically
 from textgauge.errors import InputError, shown
-from textgauge.messages import Message, Option
+from textgauge.messages import Message, Option, Wording
 from textgauge.models.cache import InUseError, ReplyStore
 from textgauge.suites.baseline import baseline_text, entries_by_suite, read_entry
 from textgauge.suites.prompts import Prompts
@@ -66,6 +66,16 @@ def portable(name: str) -> str:
 def write_document(path: str | Path, content: Any, *, private: bool = True) -> None:
     pieces = chain(json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(jsonable(content)), "\n")
     write_atomically(path, iter(lambda: "".join(islice(pieces, _PIECES_AT_ONCE)), ""), private=private)
+
+
+class _AsKeys(Wording):
+    """A stored message is read later through any door, so it calls an option by its key in a project file."""
+
+    def option(self, option: Option) -> str:
+        return f"“{option.name}”"
+
+
+in_stored_words = _AsKeys().data
 
 
 def _line(record: Record) -> str:
@@ -148,7 +158,7 @@ class RunFolder:
             records = map(self._written.__getitem__, order)
             lines = (_line(record | {"extras": extras_of(record)}) for record in records)
             write_atomically(self.path / CASES, lines, private=True)
-        write_document(self.path / REPORT, report)
+        write_document(self.path / REPORT, {**report, "warnings": in_stored_words(report["warnings"])})
 
     def close(self) -> None:
         """A finished run needs no journal, and a run that got no reply needs no folder."""

@@ -43,6 +43,11 @@ def tally(outcomes: Iterable[Outcome]) -> dict[str, Any]:
     return counts | stored_estimate("accuracy", rate_estimate(np.repeat([1.0, 0.0], [passed, failed])))
 
 
+def has_many_errors(figures: Mapping[str, Any]) -> bool:
+    """Whether over a tenth of a tally's cases ended in an error, so that its pass rate says little of them all."""
+    return bool(10 * figures["errors"] > figures["total"])
+
+
 def stored_estimate(name: str, estimate: Estimate) -> dict[str, Any]:
     """As a report holds it."""
     interval = estimate.interval(LEVEL)

@@ -99,7 +99,7 @@ class Settings:
     own_token: str = field(default_factory=new_token, repr=False)  # where the user has chosen none
     ticket: Ticket | None = field(default=None, repr=False)
     store: str | None = None
-    results: Path = Path("results")
+    results: Path | None = None  # unless it is named, wherever the project keeps its runs at the time
     models: Sequence[str] = ()  # the judge; several make a panel
     limits: Mapping[str, Any] = field(default_factory=dict)  # on the judge's calls, as keywords for a `Policy`
     metrics: Sequence[str] = ()  # specs whose models and files requests may use

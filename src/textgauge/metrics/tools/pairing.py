@@ -25,6 +25,11 @@ class Finding:
     expected: ToolCall | None = None
     difference: str = ""
 
+    def to_dict(self) -> dict[str, str]:
+        """With the calls spelled for a reader."""
+        calls = {"made": str(self.made or ""), "expected": str(self.expected or "")}
+        return {"outcome": self.outcome, **calls, "difference": self.difference}
+
     def __str__(self) -> str:
         if self.outcome == "misargued" and self.made:
             return f"misargued {self.made.name}: {self.difference}"

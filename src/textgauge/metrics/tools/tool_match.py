@@ -26,7 +26,7 @@ IGNORE_CASE_HELP = "Compare the strings among the arguments without letter case.
 
 
 @dataclass(frozen=True, kw_only=True)
-class _ToolMetric(MeanMetric):
+class ToolMetric(MeanMetric):
     match: Match = option("any_order", MATCH_HELP)
     arguments: Arguments = option("exact", ARGUMENTS_HELP)
     ignore_case: bool = option(False, IGNORE_CASE_HELP)
@@ -35,21 +35,18 @@ class _ToolMetric(MeanMetric):
     def _steps(self, pairing: Pairing) -> list[Step]:
         """The parts in their order, and last the value."""
 
-    def _pairings(self, examples: Examples) -> list[Pairing]:
+    def pairings(self, examples: Examples) -> list[Pairing]:
         comparer = CallComparer(self.arguments, self.ignore_case)
         return [Pairing(made, expected, self.match, comparer) for made, expected in CALLS.of(examples)]
 
     def measure(self, examples: Examples, work: Work) -> Rows:
-        numbers = ([step.value for step in self._steps(pairing)] for pairing in self._pairings(examples))
+        numbers = ([step.value for step in self._steps(pairing)] for pairing in self.pairings(examples))
         return Rows(np.array([[value, *parts] for *parts, value in numbers], dtype=np.float64))
 
     def explanation(self, example: Examples) -> RawExplanation:
-        (pairing,) = self._pairings(example)
+        (pairing,) = self.pairings(example)
         steps = self._steps(pairing)
-        rows = [
-            (found.outcome, str(found.made or ""), str(found.expected or ""), found.difference)
-            for found in pairing.findings()
-        ]
+        rows = [tuple(found.to_dict().values()) for found in pairing.findings()]
         against = Against(
             ", ".join(map(str, pairing.expected)),
             steps[-1].value,
@@ -61,7 +58,7 @@ class _ToolMetric(MeanMetric):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToolMatch(_ToolMetric):
+class ToolMatch(ToolMetric):
     """The share of examples whose tool calls are the expected ones.
 
     Formula: 1 if every expected call can be paired with a call of its own, as `match` and `arguments` say, and else 0.
@@ -88,7 +85,7 @@ class ToolMatch(_ToolMetric):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToolF1(_ToolMetric):
+class ToolF1(ToolMetric):
     """The F1 of the tool calls that were made. It is 1 exactly where `tool_match` is.
 
     Formula: P = matched / counted, R = matched / expected, F1 = 2 matched / (counted + expected), averaged over

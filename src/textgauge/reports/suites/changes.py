@@ -50,6 +50,13 @@ def describe_test(test: Mapping[str, Any], digits: int | None = None) -> str:
     )
 
 
+def describe_unpaired(counts: Mapping[str, int]) -> list[str]:
+    """What the paired test could not see, from the number of cases under each of `CHANGES`."""
+    reasons = {"errored": "with an error", "added": "only in the later run", "removed": "only in the earlier run"}
+    parts = [f"{counted(counts[change], 'case')} {reason}" for change, reason in reasons.items() if counts[change]]
+    return [f"Not compared: {', '.join(parts)}."] if parts else []
+
+
 def score_changes(test: Mapping[str, Any]) -> list[Block]:
     """A report from before the scores were tested has none."""
     rows: list[list[Cell]] = [
@@ -105,7 +112,8 @@ def diff_report(diff: Mapping[str, Any], digits: int | None = None) -> Report:
         f"{side['run']} ({cell_label(side['model_name'], side['prompt_version']) or side['prompt_version']})"
         for side in sides
     )
-    blocks: list[Block] = ["From {} to {}".format(*names), diff["headline"], describe_test(diff, digits)]
+    blocks: list[Block] = ["From {} to {}".format(*names), diff["headline"]]
+    blocks += [*describe_unpaired({change: len(diff[change]) for change in CHANGES}), describe_test(diff, digits)]
     blocks += [*change_chart(diff), *score_changes(diff), *cost_changes(diff)]
     for change in CHANGES:
         for number, case in enumerate(diff[change], 1):

@@ -1,24 +1,22 @@
-"""Stored runs for browsing: their history, one case in full, and two outputs with their differences marked."""
+"""Stored runs for browsing: their history, and two outputs with their differences marked."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import Any, TypeAlias
 
-from textgauge.data.conversations import attachments, text_of, tool_calls_in, transcript
 from textgauge.errors import counted
-from textgauge.models.chat import Message, as_text
-from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Lines, Number, Report, Series, Table
-from textgauge.reports.suites.costs import COST_COLUMN, amount, cost_cells
-from textgauge.suites.results import spelled_calls, unsupported_spans
+from textgauge.render.blocks import Block, Cell, Highlighted, Lines, Number, Report, Series, Table
+from textgauge.reports.suites.costs import COST_COLUMN, cost_cells
+from textgauge.suites.results import STATUS, spelled_calls
 from textgauge.suites.stored import cell_label
+from textgauge.suites.summary import has_many_errors
 from textgauge.text.offsets import Span
 
 Data: TypeAlias = Mapping[str, Any]
 
-_WORDS = {True: "passed", False: "failed", None: "error"}
 _PIECES = re.compile(r"\w+|\s+|.")
 _MOST_COMPARED = 1000  # pieces on a side, since comparing takes quadratic time
 
@@ -38,12 +36,21 @@ def _label(run: Data) -> str:
     return f"{name}, {datetime.fromisoformat(run['timestamp']):%d %b %H:%M}"
 
 
+def passed_of_all(figures: Data) -> str:
+    """For a headline where cases ended in an error, since the pass rate leaves those out."""
+    return f"{figures['passed']:,} of {figures['total']:,}"
+
+
+def _is_partial(run: Data) -> bool:
+    return bool(run["tags"] or run["categories"])
+
+
 def history_chart(runs: Sequence[Data], suite: str) -> list[Lines]:
-    """`runs` come newest first. One that chose cases by tag or category is of other cases, and is not drawn."""
+    """`runs` come newest first. One that left cases out, or lost many to errors, is of other cases and is not drawn."""
     points = [
         (_label(run), run["model_name"] or "pass rate", pass_rate(figures))
         for run in reversed(runs)
-        if (figures := figures_of(run, suite)) and not (run["tags"] or run["categories"])
+        if (figures := figures_of(run, suite)) and not _is_partial(run) and not has_many_errors(figures)
     ]
     if not points:
         return []
@@ -56,84 +63,37 @@ def history_chart(runs: Sequence[Data], suite: str) -> list[Lines]:
 
 
 def _passed(figures: Data) -> str:
-    errors = f", {counted(figures['errors'], 'error')}" * bool(figures["errors"])
-    return f"{figures['passed']} of {figures['passed'] + figures['failed']}{errors}"
+    checked = f"{figures['passed']} of {figures['passed'] + figures['failed']}"
+    return f"{checked}, {counted(figures['errors'], 'error')}" if figures["errors"] else checked
+
+
+def _runs_table(runs: Sequence[Data], suite: str) -> Table:
+    tallies = [run["summary"][suite] for run in runs]
+    undrawn = [_is_partial(run) or has_many_errors(figures) for run, figures in zip(runs, tallies, strict=True)]
+    columns: dict[str, Sequence[Cell]] = {
+        "time (UTC)": [run["timestamp"].replace("T", " ")[:16] for run in runs],
+        "prompt": [run["prompt_version"] for run in runs],
+        "model": [run["model_name"] or run["model"] or "recorded outputs" for run in runs],
+        "passed": [_passed(figures) + ("*" if star else "") for figures, star in zip(tallies, undrawn, strict=True)],
+        "pass rate % [95% interval]": list(map(pass_rate, tallies)),
+        "gate": [STATUS[run["gate"]["passed"]] for run in runs],
+    }
+    notes = ["* Only some tags or categories, or errors in over a tenth; not in the chart."] if any(undrawn) else []
+    costs = [run["cost"] and run["cost"]["per_1000_cases"] for run in runs]
+    if any(cost is not None for cost in costs):
+        columns[COST_COLUMN] = cost_cells(costs)
+        notes.append("The cost is that of the system's own replies, over all the suites of the run.")
+    return Table(f"Runs of {suite}", list(columns), list(zip(*columns.values(), strict=True)), notes)
 
 
 def history_report(runs: Sequence[Data], suites: Sequence[str]) -> Report:
     blocks: list[Block] = []
     for suite in suites:
-        rows: list[list[Cell]] = [
-            [
-                run["timestamp"].replace("T", " ")[:16],
-                run["prompt_version"],
-                run["model_name"] or run["model"] or "recorded outputs",
-                _passed(figures) + "*" * bool(run["tags"] or run["categories"]),
-                pass_rate(figures),
-                _WORDS[run["gate"]["passed"]],
-            ]
-            for run in runs
-            if (figures := figures_of(run, suite))
-        ]
-        columns = ["time (UTC)", "prompt", "model", "passed", "pass rate % [95% interval]", "gate"]
-        costs = [run["cost"] and run["cost"]["per_1000_cases"] for run in runs if figures_of(run, suite)]
-        notes = ["* Only some tags or categories; not in the chart."] * any(str(row[3]).endswith("*") for row in rows)
-        if any(cost is not None for cost in costs):
-            columns.append(COST_COLUMN)
-            rows = [[*row, cost] for row, cost in zip(rows, cost_cells(costs), strict=True)]
-            notes.append("The cost is that of the system's own replies, over all the suites of the run.")
-        blocks += [*history_chart(runs, suite), Table(f"Runs of {suite}", columns, rows, notes)] if rows else []
+        if own := [run for run in runs if figures_of(run, suite)]:
+            blocks += [*history_chart(own, suite), _runs_table(own, suite)]
     if faults := [[run["run"], run["state"], run["problem"]["cause"]] for run in runs if run["problem"]]:
         blocks.append(Table("Runs without figures", ["run", "state", "reason"], faults))
     return blocks or ["There are no runs."]
-
-
-def given(case: Data) -> list[Block]:
-    """What a case asks and expects."""
-    return [Highlighted(key.title(), as_text(case[key])) for key in ("input", "expected") if case[key] is not None]
-
-
-def prompt_blocks(messages: Sequence[Message]) -> list[Block]:
-    return [Highlighted(f"Prompt, {message['role']} message", _said(message)) for message in messages]
-
-
-def _said(message: Message) -> str:
-    calls = (f"calls {call}" for call in tool_calls_in([message]))
-    return "\n".join(filter(None, [text_of(message), *attachments(message), *calls]))
-
-
-def _attempt(record: Data) -> Iterator[Block]:
-    yield (
-        "No output arrived."
-        if record["actual"] is None
-        else Highlighted("Output", record["actual"], unsupported_spans(record), marks_faults=True)
-    )
-    if record.get("tool_calls") or len(record.get("messages", ())) > 1:
-        yield Highlighted("Conversation", transcript(record["messages"]))
-    for key, label in (
-        ("reasoning", "Reasoning"),
-        ("context", "Retrieved context"),
-        ("retrieved_ids", "Retrieved ids"),
-    ):
-        if record.get(key) is not None:
-            yield Highlighted(label, as_text(record[key]))
-    facts = [] if record["latency"] is None else [f"{record['latency']:.3f} s"]
-    facts += [] if record["tokens"] is None else [counted(record["tokens"], "token")]
-    facts += [] if record.get("cost") is None else [f"cost {amount(record['cost'])}"]
-    facts += ["a stored reply"] * bool(record.get("cached"))
-    if rows := [[each["check"], _WORDS[each["passed"]], each["reason"]] for each in record["checks"]]:
-        yield Table("", ["check", "result", "reason"], rows, [" · ".join(facts)] * bool(facts))
-    elif record["reason"]:
-        yield Highlighted("Not checked, because", record["reason"])
-
-
-def attempts(records: Sequence[Data]) -> Report:
-    """Each time that a case was asked: its output and its checks."""
-    blocks: list[Block] = []
-    for number, record in enumerate(records, 1):
-        heading = Heading(f"Repeat {number} of {len(records)}: {_WORDS[record['passed']]}")
-        blocks += [*[heading] * (len(records) > 1), *_attempt(record)]
-    return blocks
 
 
 def differences(before: str, after: str) -> tuple[list[Span], list[Span]]:

@@ -45,20 +45,24 @@ def _table(rows: Sequence[Data], repeats: int, digits: int | None) -> Table:
         notes.append("Cost and latency are those of a cell's own replies, stored or not, without the judge's.")
     if any(row["cost"] is None and row["total"] for row in rows):
         notes.append("A cost is known once the model has input_price and output_price, or returns its cost.")
-    return Table("", list(columns), list(zip(*columns.values(), strict=True)), notes)
+    runs = [row["run"] or "" for row in rows]
+    return Table("", list(columns), list(zip(*columns.values(), strict=True)), notes, keys=runs)
 
 
 def _chart(rows: Sequence[Data]) -> Sequence[Chart]:
-    rated = [row for row in rows if row["accuracy"] is not None]
+    rated = [row for row in rows if row["accuracy"] is not None and row["rank"] is not None]
+    crashed = [row["cell"] for row in rows if row["errors"] and row not in rated]
+    notes = [f"Not drawn, since too many cases ended in an error: {first_few(crashed, 8)}."] if crashed else []
     priced = [row for row in rated if row["cost_per_1000_cases"] is not None]
     if not priced:
-        return bars("Quality", {row["cell"]: pass_rate(row) for row in rated}, axis=_AXIS, dots=True)
+        charts = bars("Quality", {row["cell"]: pass_rate(row) for row in rated}, axis=_AXIS, dots=True)
+        return [replace(chart, notes=[*chart.notes, *notes]) for chart in charts]
     series = [
         Series(name, [pass_rate(row) if bool(row["tied_with_best"]) == tied else None for row in priced])
         for name, tied in (("best, or tied with it", True), ("others", False))
     ]
     left_out = [row["cell"] for row in rated if row not in priced]
-    notes = [f"Not drawn, since the cost is unknown: {first_few(left_out, 8)}."] if left_out else []
+    notes += [f"Not drawn, since the cost is unknown: {first_few(left_out, 8)}."] if left_out else []
     labels, costs = [row["cell"] for row in priced], [row["cost_per_1000_cases"] for row in priced]
     return [Scatter("Quality against cost", labels, series, costs, _AXIS, COST_COLUMN, notes)]
 

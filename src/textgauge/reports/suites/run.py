@@ -11,7 +11,7 @@ from textgauge.reports.estimates import describe_usage
 from textgauge.reports.plots import bars, confusion, is_drawn_whole
 from textgauge.reports.suites.changes import change_chart, describe_test, score_changes
 from textgauge.reports.suites.costs import describe_costs, describe_spending
-from textgauge.reports.suites.history import pass_rate
+from textgauge.reports.suites.history import pass_rate, passed_of_all
 from textgauge.suites.results import spelled_calls
 from textgauge.text.offsets import Span
 
@@ -35,7 +35,12 @@ def _why(case: Data) -> str:
     return " ".join((case["reason"] or "").split())
 
 
+def _with_errors(name: str, figures: Data) -> str:
+    return f"{name}, {counted(figures['errors'], 'error')}" if figures["errors"] else name
+
+
 def _pass_rates(noun: str, groups: Data) -> list[Bars]:
+    groups = {_with_errors(name, figures): figures for name, figures in groups.items()}
     sizes = {name: figures["passed"] + figures["failed"] for name, figures in groups.items()}
     rates = {name: pass_rate(figures) for name, figures in groups.items()}
     return bars(f"Pass rate by {noun}", rates, sizes, axis="accuracy %, 95% intervals", reach=(0, 1))
@@ -60,7 +65,11 @@ def _suites(report: Data) -> Table:
     times = {"avg_latency": "mean s", "p50_latency": "p50 s", "p95_latency": "p95 s"}
     times = {} if report["overall"]["avg_latency"] is None else times
     rows = [[*_tally(name, figures), *(Number(figures[time], digits=3) for time in times)] for name, figures in named]
-    return Table("", [*_tally_columns("suite"), *times.values()], rows)
+    overall, notes = report["overall"], []
+    if overall["errors"]:
+        errors = counted(overall["errors"], "case")
+        notes.append(f"Only {passed_of_all(overall)} passed: the accuracy leaves out {errors} that ended in an error.")
+    return Table("", [*_tally_columns("suite"), *times.values()], rows, notes)
 
 
 def over_repeats(noun: str, named: Iterable[tuple[str, Data]]) -> Iterator[Block]:

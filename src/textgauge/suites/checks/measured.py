@@ -27,6 +27,7 @@ from textgauge.judge.metric import JudgeMetric
 from textgauge.judge.model_graded import ModelGraded, Models
 from textgauge.judge.results import Grade
 from textgauge.messages import Option
+from textgauge.metrics.tools.tool_match import ToolMetric
 from textgauge.models.chat import as_text
 from textgauge.models.time_limit import map_in_time
 from textgauge.suites.checks.base import Trial, Verdict
@@ -223,6 +224,9 @@ def _finding(metric: BaseMetric, value: float, examples: Examples, at: int) -> F
     """`metric` is the fitted one, which has kept its results with the examples."""
     if isinstance(metric, JudgeMetric):
         return Finding(value, _reason(GRADED.of(metric.answers(examples)).grades[at], metric.part))
+    if isinstance(metric, ToolMetric):
+        (pairing,) = metric.pairings(examples.take([at]))
+        return Finding(value, details={"calls": [found.to_dict() for found in pairing.findings()]})
     if isinstance(metric, ResponseMetric):
         result = metric.last_results(metric.answers(examples))[at]
         if isinstance(result, Scored) and result.claims:

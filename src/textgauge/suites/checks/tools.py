@@ -49,14 +49,14 @@ class ToolCalls(CallCheck):
     def check(self, trial: Trial) -> Verdict:
         made, comparer = steps_in(list(trial.reply.messages)), CallComparer(self.arguments, self.ignore_case)
         pairing = Pairing(made, _steps(self.wanted(trial.case)), self.match, comparer)
+        findings = pairing.findings()
+        details = {"calls": [found.to_dict() for found in findings]} if findings else None
         if pairing.is_match:
             expected = len(pairing.expected)
-            return Verdict(
-                True,
-                f"makes the {counted(expected, 'expected call')}" if expected else "makes no call that is not allowed",
-            )
-        faults = (found for found in pairing.findings() if found.outcome not in ("matched", "allowed"))
-        return Verdict(False, "; ".join(brief(str(fault)) for fault in faults))
+            made_all = f"makes the {counted(expected, 'expected call')}"
+            return Verdict(True, made_all if expected else "makes no call that is not allowed", details=details)
+        faults = (found for found in findings if found.outcome not in ("matched", "allowed"))
+        return Verdict(False, "; ".join(brief(str(fault)) for fault in faults), details=details)
 
 
 class NeverCalls(CallCheck):

@@ -14,9 +14,9 @@ from textgauge.data.encodings import Encodings
 from textgauge.data.files import decode
 from textgauge.data.formats.json import parse_values
 from textgauge.data.writing import encode
-from textgauge.errors import InputError, TextgaugeError, errors_worded
+from textgauge.errors import InputError, TextgaugeError, counted, errors_worded
 from textgauge.feedback.directions import BUILT_IN, FORMAT, in_force
-from textgauge.feedback.drawing import Draw, draw_cases, draw_sample, suite_text
+from textgauge.feedback.drawing import Draw, Drawn, draw_cases, draw_sample, suite_text
 from textgauge.feedback.events import EventReader, named_columns
 from textgauge.feedback.importing import Importer
 from textgauge.feedback.log import FeedbackLog
@@ -301,7 +301,16 @@ def export_report(workbench: Bench, asked: Annotated[Exporting, Query()]) -> Res
     if asked.format == "csv":
         return download(write_csv(feedback_records(result)), "feedback.csv")
     blocks = worded(feedback_report(result), PAGE_WORDS)
-    return report_file(asked.format, "feedback", "Production feedback", blocks, result.warnings)
+    return report_file(asked.format, "feedback", "Production feedback", blocks, map(PAGE_WORDS, result.warnings))
+
+
+def _said_of(drawn: Drawn, noun: str) -> list[str]:
+    """What a page must say beside the file."""
+    warnings = list(map(PAGE_WORDS, drawn.warnings))
+    if len(drawn.records) == drawn.population:
+        return warnings
+    share = f"{len(drawn.records):,} of the {counted(drawn.population, noun)}"
+    return [f"the file has {share}, drawn at random. For more, raise “How many”.", *warnings]
 
 
 @router.get("/api/feedback/sample", dependencies=_READING)
@@ -310,7 +319,7 @@ def sample(workbench: Bench, asked: Annotated[Sampling, Query()]) -> Response:
     with _existing(workbench).reading() as db:
         drawn = draw_sample(db, asked.draw(asked.disliked))
     write = write_csv if asked.format == "csv" else write_json_lines
-    return download(write(drawn.records), f"sample.{asked.format}", drawn.warnings)
+    return download(write(drawn.records), f"sample.{asked.format}", _said_of(drawn, "interaction"))
 
 
 @router.get("/api/feedback/cases", dependencies=_READING)
@@ -318,4 +327,4 @@ def cases(workbench: Bench, asked: Annotated[Drawing, Query()]) -> Response:
     """Gives a suite in YAML made of disliked interactions, as `textgauge feedback cases` does."""
     with _existing(workbench).reading() as db:
         drawn = draw_cases(db, asked.draw(disliked=True))
-    return download(suite_text(drawn.records, as_json=False), "disliked.yaml", drawn.warnings)
+    return download(suite_text(drawn.records, as_json=False), "disliked.yaml", _said_of(drawn, "disliked interaction"))

@@ -23,6 +23,7 @@ PAGE_WORDS = Controls(
         "outcome": "“Outcomes”",
         "higher_is_better": "“Higher is better”",
         "lower_is_better": "“Lower is better”",
+        "no_direction": "“Forget them”",
         "by": "“by”",
         "max_rating": "“Highest rating that is a dislike”",
         "skip_bad": "“Skip bad rows”",

@@ -1,21 +1,26 @@
 """The routes of the Runs page."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from textgauge.errors import TextgaugeError, shown
+from textgauge.errors import InputError, TextgaugeError, shown
 from textgauge.messages import Option, SpecOption
 from textgauge.render.records import write_csv, write_json
 from textgauge.reports.suites.changes import diff_records, diff_report
 from textgauge.reports.suites.history import history_report
+from textgauge.reports.suites.matrix import matrix_records, matrix_report
 from textgauge.reports.suites.run import run_report
 from textgauge.suites.diff import CHANGES
 from textgauge.suites.history import Entry, History, OpenRun, damaged
-from textgauge.suites.stored import REPORT
+from textgauge.suites.project import project_results
+from textgauge.suites.stored import CASES, REPORT
+from textgauge.suites.stored_matrices import StoredMatrix, matrices_of
 from textgauge.web.problems import NotFoundError, TooLargeError
 from textgauge.web.responses import Json, download, page, report_file
 from textgauge.web.runs import views
@@ -31,6 +36,7 @@ _MOST_IN_PDF = 500  # changed cases
 _READING, _EXPORTING = [slow("runs")], [slow("runs export")]
 
 Run = Annotated[str, Query(description="The name of a run's folder, as the history lists it.")]
+Matrix = Annotated[str, Query(description="The name of a matrix's file, as the history lists it.")]
 Suite = Annotated[str | None, Query(description="Only this suite.")]
 Model = Annotated[str | None, Query(description="Only runs of this model.")]
 Page = Annotated[int, Query(ge=1, description=f"Which {views.PER_PAGE} entries. A page past the end gives the last.")]
@@ -44,12 +50,23 @@ class _NoControls(Controls):
         return False
 
 
-def _history(workbench: Workbench) -> History:
-    return History(workbench.settings.results, _NoControls({}))
+def _histories(workbench: Workbench) -> Callable[[Path], History]:
+    return lru_cache(maxsize=1)(lambda folder: History(folder, _NoControls({})))
 
 
 def history_of(workbench: Workbench) -> History:
-    return workbench.kept(_history)
+    """A project may be made, or may move its runs, while the server runs."""
+    return workbench.kept(_histories)(workbench.settings.results or project_results())
+
+
+def open_matrix(workbench: Workbench, name: str) -> tuple[StoredMatrix, Mapping[str, Any]]:
+    stored = next((matrix for matrix in matrices_of(history_of(workbench)) if matrix.name == name), None)
+    if stored is None:
+        raise NotFoundError(f"there is no matrix {shown(name)}.", fix="choose one from the list of runs.")
+    if stored.problem:
+        raise InputError(stored.problem.cause, place=stored.problem.place, fix=stored.problem.fix)
+    assert stored.report
+    return stored, stored.report
 
 
 def open_run(workbench: Workbench, name: str) -> tuple[Entry, OpenRun]:
@@ -62,19 +79,29 @@ def open_run(workbench: Workbench, name: str) -> tuple[Entry, OpenRun]:
 
 
 @contextmanager
-def reading_report(workbench: Workbench, entry: Entry) -> Iterator[None]:
-    """Only the head of a report is checked for the list. A fault in the rest shows when it is drawn."""
+def _drawing(refusal: Callable[[], InputError]) -> Iterator[None]:
+    """Only what a list needs is checked when a file is read. A fault in the rest shows when it is drawn."""
     try:
         yield
     except TextgaugeError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-        raise history_of(workbench).condemn(entry, damaged(f"{entry.name}/{REPORT}")) from None
+        raise refusal() from None
+
+
+def reading_report(workbench: Workbench, entry: Entry) -> AbstractContextManager[None]:
+    return _drawing(lambda: history_of(workbench).condemn(entry, damaged(f"{entry.name}/{REPORT}")))
 
 
 @router.get("/runs", include_in_schema=False)
 def history_page(request: Request, workbench: Bench) -> Response:
-    return page(request, "runs/history.html", folder=shlex.quote(workbench.settings.results.as_posix()))
+    named = workbench.settings.results
+    return page(request, "runs/history.html", folder=named and shlex.quote(named.as_posix()))
+
+
+@router.get("/runs/matrix", include_in_schema=False)
+def matrix_page(request: Request) -> Response:
+    return page(request, "runs/matrix.html")
 
 
 @router.get("/runs/run", include_in_schema=False)
@@ -92,9 +119,10 @@ def runs_history(workbench: Bench, suite: Suite = None, model: Model = None, pag
     """Gives a page of `runs`, newest first, with `n`, `page`, `pages`, and the `choices` for the filters.
 
     A run's `state` is finished, unfinished or unreadable. A finished one has the counts of its report under `overall`
-    and `summary`, and its `gate`. Any other has a `problem`.
+    and `summary`, and its `gate`. Any other has a `problem`. `matrices` lists the stored matrices, newest first.
     """
-    return Json(views.history(history_of(workbench).entries(), suite, model, page))
+    history = history_of(workbench)
+    return Json(views.history(history.entries(), matrices_of(history), suite, model, page))
 
 
 @router.get("/api/runs/history/export", dependencies=_EXPORTING)
@@ -111,13 +139,37 @@ def export_history(
     return report_file(format, "history", "History of runs", history_report(runs, suites))
 
 
+@router.get("/api/runs/matrix", dependencies=_READING)
+def runs_matrix(workbench: Bench, matrix: Matrix) -> Json:
+    """Gives a stored matrix as `textgauge.read_matrix` does. Each of its `cells` names its `run`."""
+    stored, report = open_matrix(workbench, matrix)
+    with _drawing(lambda: damaged(matrix)):
+        return Json(views.matrix(stored, report))
+
+
+@router.get("/api/runs/matrix/export", dependencies=_EXPORTING)
+def export_matrix(workbench: Bench, matrix: Matrix, format: Format = "json") -> Response:
+    """Gives a file as `textgauge run` prints it for a matrix."""
+    report, name = open_matrix(workbench, matrix)[1], matrix.removesuffix(".json")
+    if format == "json":
+        return download(write_json(report), matrix)
+    with _drawing(lambda: damaged(matrix)):
+        if format == "csv":
+            return download(write_csv(matrix_records(report)), f"{name}.csv")
+        return report_file(format, name, "Models and prompts compared", matrix_report(report), report["warnings"])
+
+
 @router.get("/api/runs/run", dependencies=_READING)
 def runs_run(workbench: Bench, run: Run) -> Json:
-    """Gives one run as the history does, and as `previous` the latest earlier run that shares a suite with it."""
+    """Gives one run as the history does, with the `matrix` that it is a cell of.
+
+    `previous` is the latest earlier run that asked the same cases; for a cell, that of the same cell.
+    """
     entry, opened = open_run(workbench, run)
-    entries = history_of(workbench).entries()
+    history = history_of(workbench)
+    entries, matrices = history.entries(), matrices_of(history)
     with reading_report(workbench, entry):
-        return Json(views.report(entry, opened, entries))
+        return Json(views.report(entry, opened, entries, matrices))
 
 
 @router.get("/api/runs/run/export", dependencies=_EXPORTING)
@@ -144,6 +196,7 @@ def runs_cases(
         str, Query(max_length=500, description="Words that must all be in the id, input, expected, output or reason.")
     ] = "",
     page: Page = 1,
+    case: Annotated[str | None, Query(description="SUITE/ID. If it is listed, the page is the one with it.")] = None,
 ) -> Json:
     """Gives a page of a run's `cases`, with `n`, `page`, `pages`, and the `choices` for the filters.
 
@@ -151,7 +204,7 @@ def runs_cases(
     """
     _, opened = open_run(workbench, run)
     chosen = opened.select(suite=suite, category=category, tag=tag, search=search)
-    return Json(views.cases(opened, chosen, status, page))
+    return Json(views.cases(opened, chosen, status, page, case))
 
 
 @router.get("/api/runs/case", dependencies=_READING)
@@ -163,10 +216,11 @@ def runs_case(
 ) -> Json:
     """Gives one case with its `records`, which are its lines of cases.jsonl, and its `prompt` as chat messages.
 
-    The prompt is filled in from the run's copy, without the case's earlier turns and own fields. It is null if the
-    run had none.
+    The prompt is filled in from the run's copy. It is null if the run had none.
     """
-    return Json(views.case(open_run(workbench, run)[1], suite, id))
+    _, opened = open_run(workbench, run)
+    with _drawing(lambda: damaged(f"{run}/{CASES}")):
+        return Json(views.case(opened, suite, id))
 
 
 @router.get("/api/runs/diff", dependencies=_READING)

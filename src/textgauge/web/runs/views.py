@@ -1,29 +1,31 @@
-"""What the Runs page shows: the history of the runs, one run with its cases, and two runs side by side."""
+"""What the Runs page shows: the history, a matrix, one run with its cases, and two runs side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 from textgauge.errors import counted, shown
 from textgauge.models.chat import as_text
-from textgauge.render.blocks import Cell, Highlighted, Number, Table
+from textgauge.render.blocks import Cell, Heading, Highlighted, Number, Report, Table
 from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
-from textgauge.reports.suites.changes import cost_changes, describe_test, score_changes
+from textgauge.reports.suites.case import attempt, described, given, is_conversation, prompt_blocks
+from textgauge.reports.suites.changes import cost_changes, describe_test, describe_unpaired, score_changes
 from textgauge.reports.suites.costs import amount
 from textgauge.reports.suites.history import (
     Data,
-    attempts,
     both_sides,
     differences,
     figures_of,
-    given,
     history_chart,
     pass_rate,
-    prompt_blocks,
+    passed_of_all,
 )
+from textgauge.reports.suites.matrix import matrix_report
 from textgauge.reports.suites.run import run_report
-from textgauge.suites.diff import CHANGES, Diff, described_run
+from textgauge.suites.diff import CHANGES, Diff, described_run, with_status
 from textgauge.suites.history import Entry, OpenRun
-from textgauge.suites.results import Outcome
+from textgauge.suites.results import STATUS, Key, Outcome
+from textgauge.suites.stored import Stored
+from textgauge.suites.stored_matrices import StoredMatrix, matrix_by_run, run_before
 from textgauge.suites.summary import tally
 from textgauge.web.problems import NotFoundError
 
@@ -59,8 +61,29 @@ def chosen_runs(entries: list[Entry], suite: str | None, model: str | None) -> t
 def _rate(figures: Data | None) -> dict[str, str] | None:
     if figures is None:
         return None
+    if figures["errors"]:
+        return {"figure": passed_of_all(figures), "range": ""}
+    return {"figure": f"{pass_rate(figures).figure(None)}%", "range": pass_rate(figures).range(None)}
+
+
+def _rate_tile(when: str, figures: Data) -> Tile:
+    """A rate of the checked cases alone would make a run that crashed look perfect."""
+    if figures["errors"]:
+        return Tile(f"Passed {when}".strip(), passed_of_all(figures), f"{figures['errors']:,} ended in an error")
     rate = pass_rate(figures)
-    return {"figure": rate.figure(None) + "%" * (rate.value is not None), "range": rate.range(None)}
+    note = f"{passed_of_all(figures)}; 95% interval {rate.range(None)}"
+    return Tile(f"Pass rate {when}".strip(), rate, note)
+
+
+def _rate_cell(figures: Data | None) -> Cell:
+    if figures and figures["errors"]:
+        return f"{passed_of_all(figures)}, {counted(figures['errors'], 'error')}"
+    return pass_rate(figures) if figures else None
+
+
+def _critical(run: Stored, keys: Sequence[Key]) -> list[str]:
+    count = sum(run.outcomes[key].critical for key in keys)
+    return [f"{count:,} critical"] if count else []
 
 
 def _cost(cost: Data | None) -> str | None:
@@ -68,13 +91,33 @@ def _cost(cost: Data | None) -> str | None:
     return f"{amount(cost['per_1000_cases'])} per 1,000 cases" if cost and known else None
 
 
-def history(entries: list[Entry], suite: str | None, model: str | None, page: int) -> dict[str, Any]:
+def _listed_matrix(matrix: StoredMatrix) -> dict[str, Any]:
+    report, problem = matrix.report, matrix.problem
+    return {
+        "matrix": matrix.name,
+        "problem": problem and {"cause": problem.cause, "place": problem.place, "fix": problem.fix},
+        "timestamp": report and report["timestamp"],
+        "cells": [cell["cell"] for cell in matrix.cells],
+        "best": [cell["cell"] for cell in matrix.cells if cell["rank"] == 1],
+        "tied": [cell["cell"] for cell in matrix.cells if cell["tied_with_best"] and cell["rank"] != 1],
+        "gate": report and report["gate"],
+    }
+
+
+def _has_cell(matrix: StoredMatrix, suite: str | None, model: str | None) -> bool:
+    return any((suite is None or suite in cell["summary"]) and model in (None, cell["model"]) for cell in matrix.cells)
+
+
+def history(
+    entries: list[Entry], matrices: Sequence[StoredMatrix], suite: str | None, model: str | None, page: int
+) -> dict[str, Any]:
     runs, suites = chosen_runs(entries, suite, model)
     listed, paging = paged(runs, page)
     charts = [chart for name in suites[:_MOST_CHARTS] for chart in history_chart(runs, name)]
     return {
         "runs": listed,
         **paging,
+        "matrices": [_listed_matrix(own) for own in matrices if own.problem or _has_cell(own, suite, model)],
         "choices": {
             "suite": sorted({name for each in entries for name in each.suites}),
             "model": sorted({each.started.model for each in entries if each.started and each.started.model}),
@@ -88,24 +131,41 @@ def history(entries: list[Entry], suite: str | None, model: str | None, page: in
     }
 
 
-def _previous(entry: Entry, entries: list[Entry]) -> str | None:
-    """The latest earlier run that has one of its suites; for a cell of a matrix, its own model's if there is one."""
-    names = [each.name for each in entries]
-    earlier = entries[names.index(entry.name) + 1 :] if entry.name in names else []
-    alike = [other for other in earlier if other.finished and set(other.suites) & set(entry.suites)]
-    name = entry.started and entry.started.model_name
-    of_model = [other for other in alike if name and other.started and other.started.model_name == name]
-    return next((other.name for other in of_model or alike), None)
+def _cell_tile(name: str, cell: Data) -> Tile:
+    rate = passed_of_all(cell) if cell["errors"] else f"{pass_rate(cell).figure(None)}%"
+    cost = _cost({"per_1000_cases": cell["cost_per_1000_cases"]})
+    return Tile(name, cell["cell"], " · ".join(filter(None, [f"{rate} passed", cost])))
 
 
-def report(entry: Entry, run: OpenRun, entries: list[Entry]) -> dict[str, Any]:
-    overall = run.report["overall"]
-    tiles = [Tile("Pass rate", pass_rate(overall)), Tile("Passed", f"{overall['passed']:,}")]
-    tiles += [Tile("Failed", f"{overall['failed']:,}", f"{overall['flaky']:,} flaky" * bool(overall["flaky"]))]
-    tiles += [Tile("Errors", f"{overall['errors']:,}", "neither passed nor failed" * bool(overall["errors"]))]
-    head = write_tiles(tiles) + write_blocks([], run.report["warnings"])
-    html = {"head": head, "report": write_blocks(run_report(run.report))}
-    return entry.to_dict() | {"previous": _previous(entry, entries), "html": html}
+def matrix(stored: StoredMatrix, report: Data) -> dict[str, Any]:
+    def cost(cell: Data) -> float:
+        return float("inf") if cell["cost_per_1000_cases"] is None else float(cell["cost_per_1000_cases"])
+
+    tied = sorted((cell for cell in stored.cells if cell["tied_with_best"]), key=cost)
+    best = [cell for cell in tied if cell["rank"] == 1]
+    tiles = [_cell_tile("Highest pass rate" + (", shared" if len(best) > 1 else ""), cell) for cell in best[:1]]
+    if best and cost(tied[0]) < cost(best[0]):
+        tiles.append(_cell_tile("Cheapest that the test cannot tell from it", tied[0]))
+    head = (write_tiles(tiles) if tiles else "") + write_blocks([], report["warnings"])
+    return {"matrix": stored.name, **report, "html": {"head": head, "report": write_blocks(matrix_report(report))}}
+
+
+def report(entry: Entry, run: OpenRun, entries: list[Entry], matrices: Sequence[StoredMatrix]) -> dict[str, Any]:
+    overall, baseline = run.report["overall"], run.report["baseline"]
+    failed, errors = (_critical(run.stored, with_status(run.stored, status)) for status in ("failed", "error"))
+    failed += [f"{overall['flaky']:,} flaky"] if overall["flaky"] else []
+    errors += ["neither passed nor failed"] if overall["errors"] else []
+    tiles = [
+        _rate_tile("", overall),
+        Tile("Failed", f"{overall['failed']:,}", ", ".join(failed)),
+        Tile("Errors", f"{overall['errors']:,}", ", ".join(errors)),
+    ]
+    against = [f"Against its baseline. {baseline['headline']}"] if baseline and "headline" in baseline else []
+    head = write_tiles(tiles) + write_blocks(against, run.report["warnings"])
+    matrix_of = matrix_by_run(matrices)
+    before = run_before(entry, entries, matrix_of)
+    related = {"previous": before and before.name, "matrix": matrix_of.get(entry.name)}
+    return entry.to_dict() | related | {"html": {"head": head, "report": write_blocks(run_report(run.report))}}
 
 
 def _has(outcome: Outcome, status: Status) -> bool:
@@ -118,51 +178,78 @@ def _described(outcome: Outcome) -> dict[str, Any]:
     return named | {"status": outcome.status, "flaky": outcome.flaky} | counts
 
 
-def cases(run: OpenRun, chosen: list[Outcome], status: Status | None, page: int) -> dict[str, Any]:
-    listed, paging = paged([each for each in chosen if status is None or _has(each, status)], page)
-    figures = tally(chosen) | {"flaky": sum(each.flaky for each in chosen)}
+def _summary(figures: Data) -> str:
     rate, checked = pass_rate(figures), figures["passed"] + figures["failed"]
-    summary = (
-        f"{figures['passed']:,} of {counted(checked, 'checked case')} passed: {rate.figure(None)}%, "
-        f"95% interval {rate.range(None)}."
-    )
-    inputs = (each.example["input"] for each in listed)
+    if figures["errors"]:
+        return f"{passed_of_all(figures)} passed, {figures['failed']:,} failed and {figures['errors']:,} had an error."
+    return f"{passed_of_all(figures)} passed: {rate.figure(None)}%, 95% interval {rate.range(None)}." if checked else ""
+
+
+def cases(run: OpenRun, chosen: list[Outcome], status: Status | None, page: int, case: str | None) -> dict[str, Any]:
+    """The page is that of `case`, where that is among the cases."""
+    kept = [outcome for outcome in chosen if status is None or _has(outcome, status)]
+    names = [f"{outcome.example['suite']}/{outcome.example['id']}" for outcome in kept] if case else []
+    listed, paging = paged(kept, names.index(case) // PER_PAGE + 1 if case in names else page)
+    figures = tally(chosen) | {"flaky": sum(outcome.flaky for outcome in chosen)}
+    inputs = (outcome.example["input"] for outcome in listed)
     return {
         "cases": list(map(_described, listed)),
         **paging,
         "overall": figures,
         "choices": run.choices | {"status": get_args(Status)},
         "html": {
-            "summary": summary if checked else "",
-            "previews": ["" if each is None else as_text(each)[:_PREVIEW] for each in inputs],
+            "summary": _summary(figures),
+            "previews": ["" if text is None else as_text(text)[:_PREVIEW] for text in inputs],
         },
     }
+
+
+def _part(blocks: Report) -> str:
+    return f'<div class="report">{write_blocks(blocks)}</div>' if blocks else ""
+
+
+def _answered(records: Sequence[Data]) -> str:
+    parts = []
+    for number, record in enumerate(records, 1):
+        if len(records) > 1:
+            parts.append(write_blocks([Heading(f"Repeat {number} of {len(records)}: {STATUS[record['passed']]}")]))
+        own = attempt(record)
+        # A transcript is long and narrow, so its checks fit beside it.
+        beside, below = (own.checks, ()) if is_conversation(record) and not own.evidence else (own.evidence, own.checks)
+        parts += [f'<div class="columns">{_part(own.reply)}{_part(beside)}</div>', write_blocks(below)]
+    return "".join(parts)
 
 
 def case(run: OpenRun, suite: str, id: str) -> dict[str, Any]:
     if (outcome := run.stored.outcomes.get((suite, id))) is None:
         raise NotFoundError(f"this run has no case {shown(id)} in {shown(suite)}.", fix="choose one from its list.")
-    messages, warnings = run.messages(outcome.example)
-    asked = [*given(outcome.example), *prompt_blocks(messages or ())]
-    html = {"asked": write_blocks(asked, warnings), "answered": write_blocks(attempts(outcome.records))}
+    record = outcome.example
+    messages, warnings = run.messages(record)
+    is_wide = any(is_conversation(own) or own.get("context") is not None for own in outcome.records)
+    prompt = prompt_blocks(messages or ())
+    if is_wide and prompt:  # it repeats much of the transcript or the passages
+        asked = write_blocks(described(record), warnings)
+        asked += f"<details><summary>The prompt</summary>{_part(prompt)}</details>"
+    else:
+        asked = write_blocks([*described(record), *prompt], warnings)
+    html = {"asked": asked, "answered": _answered(outcome.records), "wide": is_wide}
     return _described(outcome) | {"records": outcome.records, "prompt": messages, "warnings": warnings, "html": html}
 
 
-def _head(test: Data, warnings: list[str], before: Data, after: Data) -> str:
+def _head(diff: Diff, test: Data, counts: Mapping[str, int], before: Data, after: Data) -> str:
     tiles = [
-        Tile("Pass rate before", pass_rate(before["overall"])),
-        Tile("Pass rate after", pass_rate(after["overall"])),
-        Tile("Change on the paired cases, in points", _points(test)),
+        _rate_tile("before", before["overall"]),
+        _rate_tile("after", after["overall"]),
+        Tile("Broken", f"{counts['broken']:,}", ", ".join(_critical(diff.after, diff.cases["broken"]))),
+        Tile(f"Change on {counted(test['n_paired'], 'paired case')}, in points", _points(test)),
     ]
     suites = dict.fromkeys([*after["summary"], *before["summary"]])
     rows: list[list[Cell]] = [
-        [suite, *(pass_rate(run["summary"][suite]) if suite in run["summary"] else None for run in (before, after))]
-        for suite in suites
+        [suite, *(_rate_cell(run["summary"].get(suite)) for run in (before, after))] for suite in suites
     ]
-    table = [Table("", ["suite", "before % [95% interval]", "after % [95% interval]"], rows)] * (len(rows) > 1)
-    return write_tiles(tiles) + write_blocks(
-        [test["headline"], describe_test(test), *score_changes(test), *cost_changes(test), *table], warnings
-    )
+    table = [Table("", ["suite", "before % [95% interval]", "after % [95% interval]"], rows)] if len(rows) > 1 else []
+    details = [*describe_unpaired(counts), describe_test(test), *score_changes(test), *cost_changes(test), *table]
+    return write_blocks([Heading(test["headline"])]) + write_tiles(tiles) + write_blocks(details, diff.warnings)
 
 
 def _points(test: Data) -> Number:
@@ -192,17 +279,17 @@ def changes(diff: Diff, before: OpenRun, after: OpenRun, change: Change | None, 
     keys = [(kind, key) for kind in ([change] if change else CHANGES) for key in diff.cases[kind]]
     listed, paging = paged(keys, page)
     cases = [{"change": kind} | diff.describe([key])[0] for kind, key in listed]
-    sides, warnings = {"before": diff.before, "after": diff.after}, diff.warnings
-    described = {name: described_run(run) for name, run in sides.items()}
+    sides = {"before": described_run(diff.before), "after": described_run(diff.after)}
+    counts = {kind: len(own) for kind, own in diff.cases.items()}
     return {
-        **described,
+        **sides,
         **diff.test,
-        "warnings": warnings,
-        "counts": {kind: len(each) for kind, each in diff.cases.items()},
+        "warnings": diff.warnings,
+        "counts": counts,
         "cases": cases,
         **paging,
         "html": {
-            "head": _head(diff.test | described, warnings, before.report, after.report),
+            "head": _head(diff, diff.test | sides, counts, before.report, after.report),
             "prompts": _prompts(before, after),
             "cases": [
                 {name: write_blocks(blocks) for name, blocks in {"given": given(case), **both_sides(case)}.items()}

@@ -1,7 +1,7 @@
 // The choices that shape the report. They live in the address, so that reload, Back and a shared link keep them.
 
 import { fillChips, fillSelect } from "../controls.js";
-import { $, $$ } from "../ui.js";
+import { $, $$, inWords } from "../ui.js";
 
 export const form = $("#filters");
 const PLAIN = ["period", "since", "until", "timezone", "level", "split", "recent", "baseline"];
@@ -16,6 +16,13 @@ export function chosen() {
 export function query() {
   const { period, since, until, ...rest } = chosen();
   return period[0] === "dates" ? { since, until, ...rest } : { since: period, ...rest };
+}
+
+/** Throw a refusal again, calling its place by the label of the control that it names. */
+export function inPageWords(error) {
+  const words = (control) => control.closest("fieldset")?.querySelector("legend") ?? control.closest("label");
+  const labels = $$("main [name]").map((control) => [control.name, words(control)?.firstChild.textContent.trim()]);
+  throw inWords(error, form, Object.fromEntries(labels));
 }
 
 export function showDates() {

@@ -1,9 +1,9 @@
 // The ways into the store and out of it.
 
-import { call, withQuery } from "../api.js";
+import { call, download, withQuery } from "../api.js";
 import { checkSize } from "../controls.js";
-import { $, attempt, copy, dropZone, save, show } from "../ui.js";
-import { query } from "./filters.js";
+import { $, attempt, copy, dropZone, show, showProblem } from "../ui.js";
+import { inPageWords, query } from "./filters.js";
 
 export function showCommand() {
   const time = new Date().toISOString().replace(/\.\d+/, "");
@@ -25,6 +25,7 @@ function sentence({ added, duplicates, skipped }) {
 export function takeImports(imported) {
   const form = $("#import");
   dropZone($(".drop", form));
+  form.addEventListener("change", ({ target }) => target.files && showProblem($(".problem", form), null));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const data = new FormData();
@@ -38,7 +39,7 @@ export function takeImports(imported) {
       checkSize(data.getAll("files"), form);
       const answer = await call("/api/feedback/import", data).catch((error) => {
         if (error.fix?.includes("“")) $("details", form).open = true; // the advice names a control in there
-        throw error;
+        inPageWords(error);
       });
       $("#imported").textContent = sentence(answer);
       show($(".report", form), answer.html);
@@ -56,6 +57,12 @@ export function giveExits() {
     const selection = { since, until, version, tag, timezone, size: form.elements.size.value };
     const kind = event.submitter.value;
     const asked = { sample: { ...selection, format: "csv" }, cases: { ...selection, max_rating: form.elements.max_rating.value } };
-    attempt(() => save(withQuery(`/api/feedback/${kind}`, asked[kind] ?? {})), { busy: form, problem: $(".problem", form) });
+    async function give() {
+      $("#given").replaceChildren();
+      const warnings = await download(withQuery(`/api/feedback/${kind}`, asked[kind] ?? {})).catch(inPageWords);
+      $("#given").textContent = warnings.map((text) => text[0].toUpperCase() + text.slice(1)).join(" ");
+    }
+    attempt(give, { busy: form, problem: $(".problem", form) });
   });
+  form.addEventListener("input", () => $("#given").replaceChildren());
 }

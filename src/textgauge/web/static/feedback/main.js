@@ -1,8 +1,8 @@
 // The Feedback page.
 
 import { call, withQuery } from "../api.js";
-import { $, $$, attempt, el, live, save, show, tabs, toast } from "../ui.js";
-import { chosen, fill, form, query, showDates } from "./filters.js";
+import { $, $$, attempt, el, live, save, show, showProblem, tabs, toast } from "../ui.js";
+import { chosen, fill, form, inPageWords, query, showDates } from "./filters.js";
 import { giveExits, showCommand, takeImports } from "./in-and-out.js";
 
 const BY = ["day", "version", "tag", "model"];
@@ -12,7 +12,7 @@ function draw({ html }) {
   for (const target of $$("[data-html]")) show(target, html[target.dataset.html]);
 }
 
-const update = live(() => call(reportPath()), draw, { output: $("#output"), problem: $("#report-problem") });
+const update = live(() => call(reportPath()).catch(inPageWords), draw, { output: $("#output"), problem: $("#report-problem") });
 
 const firstTab = location.hash.slice(5);
 const chooseTab = tabs($("[role=tablist]"), (panel) => {
@@ -30,8 +30,15 @@ function showDirections({ directions }) {
   $("#undeclare").hidden = !declared.length;
 }
 
+/** What was said of another selection, or of the store as it was, no longer holds. */
+function forgetNotices() {
+  for (const problem of [$("#problem"), $("#exits .problem")]) showProblem(problem, null);
+  $("#given").replaceChildren();
+}
+
 async function load() {
   const [names, directions] = await Promise.all([call("/api/feedback/names"), call(DIRECTIONS)]);
+  forgetNotices();
   showDirections(directions);
   $("#empty").hidden = !names.empty;
   $("#board").hidden = $("#exits").hidden = names.empty;
@@ -47,6 +54,7 @@ function go(values) {
 }
 
 function changed() {
+  forgetNotices();
   showDates();
   go(chosen());
   update();
@@ -90,7 +98,7 @@ for (const button of $$("[data-recent]")) {
   });
 }
 for (const button of $$("[data-format]")) {
-  button.addEventListener("click", () => attempt(() => save(reportPath(button.dataset.format)), { busy: button, problem: $("#report-problem") }));
+  button.addEventListener("click", () => attempt(() => save(reportPath(button.dataset.format)).catch(inPageWords), { busy: button, problem: $("#report-problem") }));
 }
 
 $("#zones").append(...Intl.supportedValuesOf("timeZone").map((value) => el("option", { value })));

@@ -3,7 +3,7 @@
 import { address } from "../address.js";
 import { Problem, call, withQuery } from "../api.js";
 import { $, $$, counted, el, live, show } from "../ui.js";
-import { badge, browse, diffLink, offerFiles, runLink } from "./list.js";
+import { badge, browse, diffLink, filtersOf, nameOf, offerFiles, retryWhile, runLink } from "./list.js";
 
 const TONES = { broken: "bad", fixed: "good", errored: "warn" };
 const VERDICTS = { better: ["Better", "good"], worse: ["Worse", "bad"], "cannot tell": ["Cannot tell", "warn"] };
@@ -19,7 +19,7 @@ const sides = (html) => el("div", { class: "sides" }, report(html.before, "befor
 function changed(each, html) {
   const name = $(`[data-name="${each.change}"]`).textContent;
   const run = address()[each.after ? "after" : "before"];
-  const href = runLink(run, { suite: each.suite, search: each.id.slice(0, 200), open: `${each.suite}/${each.id}` });
+  const href = runLink(run, { open: `${each.suite}/${each.id}` });
   return el(
     "article",
     { class: "stack change" },
@@ -31,8 +31,8 @@ function changed(each, html) {
 
 function draw(answer) {
   for (const [side, name] of [["before", "Before"], ["after", "After"]]) {
-    const { run, prompt_version, model } = answer[side];
-    const link = el("a", { href: runLink(run) }, el("bdi", {}, prompt_version));
+    const { run, model } = answer[side];
+    const link = el("a", { href: runLink(run) }, el("bdi", {}, nameOf(answer[side])));
     $(`#${side}`).replaceChildren(el("strong", {}, `${name}: `, link), ...[model ?? "recorded outputs", run].map((fact) => el("span", { class: "hint" }, fact)));
   }
   $("#verdict").replaceChildren(badge(...VERDICTS[answer.verdict]));
@@ -40,24 +40,26 @@ function draw(answer) {
   show($("#head"), answer.html.head);
   $("#prompts").hidden = !answer.html.prompts.length;
   $("#prompts div").replaceChildren(...answer.html.prompts.map(sides));
+  const { change } = filtersOf($("#filters"));
   for (const each of $$("[data-count]")) {
     const count = answer.counts[each.dataset.count];
     each.textContent = count?.toLocaleString("en") ?? "";
-    each.parentElement.hidden = count === 0 && address().change !== each.dataset.count;
+    each.parentElement.hidden = count === 0 && change !== each.dataset.count;
   }
-  $("#count").textContent = address().change ? counted(answer.n, "case") : answer.n ? counted(answer.n, "changed case") : "No case changed its outcome";
+  $("#count").textContent = change ? counted(answer.n, "case") : answer.n ? counted(answer.n, "changed case") : "No case changed its outcome";
   $("#rows").replaceChildren(...answer.cases.map((each, at) => changed(each, answer.html.cases[at])));
   $("#found").hidden = false;
   drawPager(answer);
 }
 
 async function ask() {
-  const { before, after, change, page } = address();
+  const { before, after } = address();
   if (!before || !after) throw new Problem({ cause: "this address does not name two runs.", fix: "tick two in the list of runs." });
-  return call(withQuery("/api/runs/diff", { before, after, change, page }));
+  return call(withQuery("/api/runs/diff", { before, after, ...filtersOf($("#filters")) }));
 }
 
 const update = live(ask, draw, { output: $("#list"), problem: $("#problem"), delay: 0 });
 const drawPager = browse($("#filters"), update);
 offerFiles("/api/runs/diff/export", ["before", "after"]);
+retryWhile($("#problem"), update);
 update();

@@ -3,9 +3,9 @@
 import { address } from "../address.js";
 import { Problem, call, withQuery } from "../api.js";
 import { $, $$, copy, counted, el, live, show, showProblem, toast } from "../ui.js";
-import { badge, browse, chosenBy, diffLink, gateBadge, offer, offerFiles, runLink, when } from "./list.js";
+import { badge, browse, chosenBy, diffLink, filtersOf, gateBadge, keepLooking, matrixLink, nameOf, offer, offerFiles, runLink, when } from "./list.js";
 
-const LOOK_EVERY = 5000;
+const LATEST_MATRICES = 3;
 const ticked = new Map(); // from a run's name to what sorts it by time
 let drawn;
 
@@ -29,7 +29,7 @@ function outcome(run, rate) {
     showProblem(reason, new Problem({ cause, fix, place: run.state === "unfinished" ? null : place }));
     return [reason, el("div", {}, state)];
   }
-  const { passed, failed, errors, accuracy } = run.summary[address().suite] ?? run.overall;
+  const { passed, failed, errors, total } = run.summary[address().suite] ?? run.overall;
   const counts = `${passed} passed, ${failed} failed${errors ? `, ${counted(errors, "error")}` : ""}`;
   return [
     el(
@@ -37,15 +37,15 @@ function outcome(run, rate) {
       { class: "rate" },
       el("span", {}, el("strong", {}, rate.figure), " ", el("span", { class: "range" }, rate.range)),
       el("span", { class: "hint" }, counts),
-      el("progress", { value: accuracy ?? 0, "aria-hidden": "true" }),
+      el("progress", { value: passed / total, "aria-hidden": "true" }),
     ),
     el("div", {}, gateBadge(run.gate)),
   ];
 }
 
 function row(run, rate, cost) {
-  const title = run.timestamp ? [el("bdi", {}, run.prompt_version), ` · ${when(run.timestamp)}`] : [run.run];
-  const facts = run.timestamp ? [run.model_name ?? run.model ?? "recorded outputs", run.suites.join(", "), chosenBy(run), cost] : [];
+  const title = run.timestamp ? [el("bdi", {}, nameOf(run)), ` · ${when(run.timestamp)}`] : [run.run];
+  const facts = run.timestamp ? [run.model ?? "recorded outputs", run.suites.join(", "), chosenBy(run), cost] : [];
   const box = { type: "checkbox", value: run.run, "aria-label": `Compare ${run.run}`, "data-place": `tick ${run.run}` };
   const link = { href: runLink(run.run, { suite: address().suite }), title: run.run, "data-place": `open ${run.run}` };
   return el(
@@ -57,11 +57,33 @@ function row(run, rate, cost) {
   );
 }
 
+function matrixRow({ matrix, problem, timestamp, cells, best, tied, gate }) {
+  if (problem) return el("li", {}, el("span"), el("strong", {}, matrix), outcome({ problem }));
+  const link = { href: matrixLink(matrix), "data-place": `open ${matrix}` };
+  const others = tied.length ? el("div", { class: "hint" }, `The test cannot tell ${counted(tied.length, "more cell")} from it`) : null;
+  return el(
+    "li",
+    {},
+    el("span"),
+    el("div", {}, el("a", link, `${counted(cells.length, "cell")} · ${when(timestamp)}`), el("div", { class: "hint" }, cells.join(", "))),
+    el("div", {}, best.length ? `Highest: ${best.join(", ")}` : "No cell could be ranked", others),
+    el("div", {}, gateBadge(gate)),
+  );
+}
+
+function drawMatrices(matrices) {
+  const rows = matrices.map(matrixRow);
+  $("#matrices").hidden = !rows.length;
+  $("#matrices > ul").replaceChildren(...rows.slice(0, LATEST_MATRICES));
+  $("#matrices details").hidden = rows.length <= LATEST_MATRICES;
+  $("#matrices details ul").replaceChildren(...rows.slice(LATEST_MATRICES));
+}
+
 function draw(answer) {
   const text = JSON.stringify([answer, address().suite]);
   if (text === drawn) return;
   drawn = text;
-  const empty = !answer.n && !answer.choices.suite.length;
+  const empty = !answer.n && !answer.choices.suite.length && !answer.matrices.length;
   $("#none").hidden = !empty;
   $("#some").hidden = empty;
   offer($("#filters"), answer.choices);
@@ -70,20 +92,16 @@ function draw(answer) {
   $("#uncharted").textContent = uncharted.length ? `Choose a suite above to see the chart of ${uncharted.join(", ")}.` : "";
   $("#count").textContent = counted(answer.n, "run");
   const place = document.activeElement.dataset.place;
+  drawMatrices(answer.matrices);
   $("#runs").replaceChildren(...answer.runs.map((run, at) => row(run, rates[at], costs[at])));
   if (place) $$("[data-place]").find((each) => each.dataset.place === place)?.focus();
   drawTicks();
   drawPager(answer);
 }
 
-function ask() {
-  const { suite, model, page } = address();
-  return call(withQuery("/api/runs/history", { suite, model, page }));
-}
-
+const ask = () => call(withQuery("/api/runs/history", filtersOf($("#filters"))));
 const update = live(ask, draw, { output: $("#some"), problem: $("#problem"), delay: 0 });
 const drawPager = browse($("#filters"), update);
-const look = () => document.hidden || $("#some").ariaBusy === "true" || update();
 
 $("#compare").addEventListener("click", () => {
   const names = [...ticked].sort(([, a], [, b]) => (a < b ? -1 : 1)).map(([name]) => name);
@@ -92,6 +110,5 @@ $("#compare").addEventListener("click", () => {
 });
 $("#copy").addEventListener("click", () => copy($("#commands").textContent));
 offerFiles("/api/runs/history/export", ["suite", "model"]);
-setInterval(look, LOOK_EVERY);
-document.addEventListener("visibilitychange", look);
+keepLooking(() => $("#some").ariaBusy === "true" || update());
 update();

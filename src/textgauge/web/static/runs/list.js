@@ -1,9 +1,12 @@
-// What the three views share: filters and a page number that live in the address, and downloads.
+// What the views share: filters and a page number that live in the address, and downloads.
 
 import { address, remember } from "../address.js";
 import { withQuery } from "../api.js";
-import { $, $$, el, offerDownloads } from "../ui.js";
+import { $, $$, attempt, el, offerDownloads, showProblem } from "../ui.js";
 
+const LOOK_EVERY = 5000;
+
+export const matrixLink = (matrix) => withQuery("/runs/matrix", { matrix });
 export const runLink = (run, more = {}) => withQuery("/runs/run", { run, ...more });
 export const diffLink = (before, after) => withQuery("/runs/diff", { before, after });
 export const badge = (text, tone = "") => el("span", { class: `badge ${tone}` }, text);
@@ -16,11 +19,46 @@ export function chosenBy({ tags, categories }) {
   return names.length ? `only ${names.join(", ")}` : "";
 }
 
+/** A run's or a cell's name, as a matrix calls it. */
+export const nameOf = ({ model_name, prompt_version }) => [model_name, model_name && prompt_version === "no-prompt" ? "" : prompt_version].filter(Boolean).join("/");
+
+/** Call `look` now and then, while the page is in view. */
+export function keepLooking(look) {
+  const inView = () => document.hidden || look();
+  setInterval(inView, LOOK_EVERY);
+  document.addEventListener("visibilitychange", inView);
+}
+
+/** Call `again` while a refusal shows: a run gets finished, a file mended and a server started. */
+export const retryWhile = (problem, again) => keepLooking(() => problem.hasChildNodes() && again());
+
+/** Run `load` until it succeeds. Until then the page says why it does not. */
+export function loadWhenSound(load) {
+  let loaded = false;
+  const work = async () => {
+    await load();
+    loaded = true;
+  };
+  const again = () => loaded || attempt(work, { busy: $("#found"), problem: $("#problem") });
+  keepLooking(again);
+  again();
+}
+
+/** What the address asks for, without what the form cannot say, such as a status that does not exist. */
+export function filtersOf(form) {
+  const values = address();
+  const chosen = $$("[name]", form).map(({ name, type, maxLength }) => {
+    if (type === "radio") return [name, form.elements[name].value];
+    return [name, type === "search" ? values[name]?.slice(0, maxLength) : values[name]];
+  });
+  return { ...Object.fromEntries(chosen), page: /^[1-9]\d{0,8}$/.test(values.page) ? values.page : "" };
+}
+
 function fillFilters(form) {
   const values = address();
   for (const control of $$("[name]", form)) {
     const value = values[control.name] ?? "";
-    if (control.type === "radio") control.checked = control.value === value;
+    if (control.type === "radio") control.checked = control.value === value || control.value === ""; // a later match wins
     else if (control.value !== value) control.value = value;
   }
 }
@@ -41,6 +79,11 @@ export function browse(form, update) {
   const number = $("input", pager);
   let turned = false;
 
+  function changed() {
+    showProblem($("#download-problem"), null);
+    update();
+  }
+
   function turn(page) {
     remember({ page: page > 1 ? page : "", open: "" }, true);
     turned = true;
@@ -50,7 +93,7 @@ export function browse(form, update) {
   form.addEventListener("input", ({ target }) => {
     // One step back undoes a whole search, and not one letter of it.
     remember({ [target.name]: target.value, page: "", open: "" }, target.type !== "search" || !address().search);
-    update();
+    changed();
   });
   form.addEventListener("submit", (event) => event.preventDefault());
   number.addEventListener("change", () => turn(Math.floor(number.valueAsNumber) || 1));
@@ -59,7 +102,7 @@ export function browse(form, update) {
   }
   addEventListener("popstate", () => {
     fillFilters(form);
-    update();
+    changed();
   });
   fillFilters(form);
 

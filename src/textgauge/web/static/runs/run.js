@@ -2,29 +2,32 @@
 
 import { address, remember } from "../address.js";
 import { Problem, call, withQuery } from "../api.js";
-import { $, $$, attempt, counted, el, live, show, tabs } from "../ui.js";
-import { badge, browse, chosenBy, diffLink, gateBadge, offer, offerFiles, when } from "./list.js";
+import { $, $$, attempt, counted, el, live, show, tabs, toast } from "../ui.js";
+import { badge, browse, chosenBy, diffLink, filtersOf, gateBadge, loadWhenSound, matrixLink, nameOf, offer, offerFiles, retryWhile, when } from "./list.js";
 
 const { run } = address();
 const TONES = { passed: "good", failed: "bad", error: "warn" };
 const FILTERS = ["suite", "category", "tag", "status", "search", "page"];
+let linked = address().open; // the case that the page was opened for, until it has been shown
 
-async function fillCase({ suite, id }, body) {
+async function fillCase({ suite, id }, body, scroll) {
   const problem = el("p", { class: "problem", role: "alert" });
   body.replaceChildren(problem);
   const work = async () => {
-    const { html, prompt } = await call(withQuery("/api/runs/case", { run, suite, id }));
+    const { html } = await call(withQuery("/api/runs/case", { run, suite, id }));
     const [asked, answered] = [el("div", { class: "report" }), el("div", { class: "report" })];
     show(asked, html.asked);
     show(answered, html.answered);
-    if (prompt) asked.append(el("p", { class: "hint" }, "Filled in from the run's copy of the prompt. A run does not keep a case's earlier turns."));
+    body.className = html.wide ? "stack" : "columns";
     body.replaceChildren(asked, answered);
+    if (scroll) body.parentElement.scrollIntoView();
   };
   await attempt(work, { busy: body, problem });
 }
 
 function row(each, preview, severalSuites) {
   const key = `${each.suite}/${each.id}`;
+  const isLinked = key === linked;
   const body = el("div", { class: "columns" });
   const labels = [severalSuites && each.suite, each.category, ...each.tags, each.repeats > 1 && `${each.passes} of ${each.repeats} repeats passed`];
   const summary = el(
@@ -40,7 +43,7 @@ function row(each, preview, severalSuites) {
     ),
   );
   function toggled({ target }) {
-    if (target.open && !$(".report", body)) fillCase(each, body);
+    if (target.open && !$(".report", body)) fillCase(each, body, isLinked);
     if (target.open || address().open === key) remember({ open: target.open ? key : "" });
   }
   return el("details", { class: "case", open: address().open === key, ontoggle: toggled }, summary, body);
@@ -55,15 +58,26 @@ function drawCases(answer) {
   $("#rows").replaceChildren(...answer.cases.map((each, at) => row(each, answer.html.previews[at], answer.choices.suite.length > 1)));
   $("#nothing").hidden = answer.n > 0;
   drawPager(answer);
+  if (address().open) remember({ page: answer.page > 1 ? answer.page : "" });
+  if (linked) showLinked();
+}
+
+function showLinked() {
+  const summary = $(".case[open] > summary");
+  if (!summary) toast(`The case ${linked} is not among these cases.`);
+  summary?.focus({ preventScroll: true });
+  linked = null;
 }
 
 function drawRun(answer) {
-  document.title = `${answer.prompt_version} · Runs · textgauge`;
-  $("#title").textContent = `Run of ${answer.prompt_version}`;
+  document.title = `${nameOf(answer)} · Runs · textgauge`;
+  $("#title").textContent = `Run of ${nameOf(answer)}`;
   const facts = [when(answer.timestamp), answer.model ?? "recorded outputs", chosenBy(answer), answer.repeats > 1 && `each case asked ${answer.repeats} times`, answer.run];
   $("#about").textContent = facts.filter(Boolean).join(" · ");
   $("#gate").replaceChildren(gateBadge(answer.gate));
   $("#reasons").replaceChildren(...answer.gate.reasons.map((reason) => el("li", {}, reason)));
+  $("#matrix").hidden = !answer.matrix;
+  $("#matrix").href = matrixLink(answer.matrix);
   $("#previous").hidden = !answer.previous;
   $("#previous").href = diffLink(answer.previous, run);
   $('[data-count="flaky"]').parentElement.hidden = answer.repeats < 2;
@@ -72,8 +86,7 @@ function drawRun(answer) {
   $("#found").hidden = false;
 }
 
-const filters = () => Object.fromEntries(FILTERS.map((name) => [name, address()[name]]));
-const ask = () => call(withQuery("/api/runs/cases", { run, ...filters() }));
+const ask = () => call(withQuery("/api/runs/cases", { run, ...filtersOf($("#filters")), case: address().open }));
 const update = live(ask, drawCases, { output: $("#list"), problem: $("#list-problem") });
 const drawPager = browse($("#filters"), update);
 
@@ -85,11 +98,9 @@ $("#nothing button").addEventListener("click", () => {
   $("#count").focus();
 });
 offerFiles("/api/runs/run/export", ["run"]);
-attempt(
-  async () => {
-    if (!run) throw new Problem({ cause: "this address names no run.", fix: "choose one from the list of runs." });
-    drawRun(await call(withQuery("/api/runs/run", { run })));
-    update();
-  },
-  { problem: $("#problem") },
-);
+retryWhile($("#list-problem"), update);
+loadWhenSound(async () => {
+  if (!run) throw new Problem({ cause: "this address names no run.", fix: "choose one from the list of runs." });
+  drawRun(await call(withQuery("/api/runs/run", { run })));
+  update();
+});
