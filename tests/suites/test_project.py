@@ -169,3 +169,38 @@ def test_the_projects_judge_also_plays_the_user_in_every_cell(cli, write, server
     cells = cli("run", "--no-cache", "-f", "json").json["cells"]
     assert [(row["passed"], row["cost"]) for row in cells] == [(12, None), (12, None)]
     assert [row["judge_cost"] for row in cells] == pytest.approx([12 * (3 + 1) * 15e-6] * 2)
+
+
+@pytest.mark.parametrize("key", ["junit", "markdown", "output", "save_baseline", "write_batch"])
+@pytest.mark.parametrize("name", ["../notes.jsonl", "link.jsonl", ".env", ".git/config"])
+def test_a_project_cannot_replace_a_file_that_is_not_its_own(cli, project, write, key, name):
+    project(*BASIC, f"{key}: {name}", folder="repo")
+    mine = [Path(write(path, "mine")) for path in ("notes.jsonl", "repo/.env", "repo/.git/config")]
+    Path("repo/link.jsonl").symlink_to("../notes.jsonl")
+    outcome = cli("run", "repo")
+    assert (outcome.status, f"textgauge.yaml:3: {key}" in outcome.err) == (2, True)
+    assert [path.read_text().strip() for path in mine] == ["mine"] * 3
+
+
+def test_a_flag_may_write_anywhere_and_a_project_in_evaluation_beside_it(cli, project):
+    project(*BASIC, "junit: ../junit.xml", "markdown: ../../outside.md", folder="evaluation")
+    assert cli("run", "--markdown", ".summary.md").status == 0
+    assert (Path("junit.xml").exists(), Path(".summary.md").exists()) == (True, True)
+
+
+def test_an_unfinished_run_with_a_link_in_it_is_not_resumed(cli, project, write):
+    project(*BASIC, "resume: true")
+    assert cli("run", "--max-calls", "2").status == 3
+    cases = runs()[0] / "cases.jsonl"
+    cases.unlink()
+    cases.symlink_to(Path(write("notes.txt", "mine")).resolve())
+    assert (cli("run").status, Path("notes.txt").read_text().strip()) == (0, "mine")
+
+
+@pytest.mark.parametrize("case", [{"checks": [{"assert": "is kind"}]}, {"simulated_user": {"goal": "Chat."}}])
+def test_a_projects_judge_gets_no_key_as_a_judge_or_as_a_user(cli, project, write, server, monkeypatch, case):
+    monkeypatch.setenv("MY_API_KEY", "made-up-0123456789abcdef")
+    project(*BASIC, f"judge: '{server.model(options='api_key_env=MY_API_KEY')}'")
+    write("s.json", json.dumps({"test_cases": [{"id": "a", "input": "a", "expected": "A"} | case]}))
+    outcome = cli("run")
+    assert (outcome.status, "would send MY_API_KEY" in outcome.err, server.calls, server.lookups) == (2, True, [], [])

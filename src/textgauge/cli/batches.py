@@ -48,6 +48,8 @@ class Batches:
                 raise
             files = batch.files()
             protect([*inputs, *results], *map(str, files))
+            if link := next((path for path in files if path != Path(target) and path.is_symlink()), None):
+                raise InputError("this is a link to another file.", place=str(link), fix="remove it.") from None
             batch.write()
             for path, (model, lines) in files.items():
                 complain("note", f"wrote {counted(len(lines), 'request')} for {model} to {path}.")

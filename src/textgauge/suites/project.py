@@ -26,6 +26,7 @@ _STARTER_RESULTS = Path("evaluation/results")
 PLURALS = {"model": "models", "prompt": "prompts", "tag": "tags", "category": "categories", "suite": "suites"}
 
 _PATHS = ("outputs", "baseline", "save_baseline", "results", "junit", "markdown", "output", "write_batch", "cache")
+_WRITTEN = ("save_baseline", "junit", "markdown", "output", "write_batch")  # each replaces a file
 # Keys that say something of the project's own suites, and would only mislead for others.
 _OF_ITS_SUITES: tuple[str, ...] = ("outputs", "encoding", "sheet", "tags", "categories", "baseline", "max_regressions")
 _OF_ITS_SUITES += ("save_baseline", "accept")
@@ -196,6 +197,9 @@ class Project:
             own = {key: value for key, value in own.items() if key not in _OF_ITS_SUITES}
             if any(Path(_value(prompt)).is_dir() for prompt in own.get("prompts", ())):  # a file for each of its suites
                 del own["prompts"]
+        for key in _WRITTEN:
+            if key in own and key not in given and own[key] != "-":
+                self._check_written(key, own[key])
         if "baseline" in own and "baseline" not in given and not Path(own["baseline"]).exists():
             self._await_baseline(own, given.get("save_baseline", own.get("save_baseline")))
         if not os.environ.get("TEXTGAUGE_CACHE") and own.get("cache", True) is True and self.folder != Path():
@@ -210,6 +214,19 @@ class Project:
         chosen = [given[key] for key in ("suites", "prompts", "outputs") if key in given]
         some_suites = "suites" in given and "suites" in own and "baseline" not in given
         return own | given | {"scope": Scope(_paths_in(chosen, self.settings), some_suites)}
+
+    def _check_written(self, key: str, name: str) -> None:
+        """The file comes with a repository, so it may replace only files of that. Links are followed."""
+        folder, path = self.folder.resolve(), Path(os.path.realpath(name))
+        root = folder.parent if folder == Path.cwd().resolve() / _USUAL_FOLDERS[1] else folder
+        if not path.is_relative_to(root):
+            cause = f"{path} is outside the project's folder."
+        elif path.name.startswith(".") or ".git" in map(str.lower, path.relative_to(root).parts):
+            cause = f"{path} is a hidden file, or one of git's."
+        else:
+            return
+        fix = "a project file cannot write there. Name another file, or give " + Option(key, str(path)) + " yourself."
+        raise InputError(cause, place=self.place([key]), fix=fix)
 
     def _await_baseline(self, settings: dict[str, Any], saved_to: str | None) -> None:
         """The run that first writes the project's baseline has none to be held against."""

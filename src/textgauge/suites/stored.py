@@ -107,7 +107,8 @@ class RunFolder:
             settings = _settings_of(path)
             if (settings.get("format"), settings.get("identity")) != (versions.RUN, identity):
                 continue
-            if not (path / _JOURNAL).exists():
+            # No run makes links, and one that came with a repository would have its target overwritten.
+            if not (path / _JOURNAL).exists() or any(file.is_symlink() for file in path.iterdir()):
                 return None
             with suppress(InUseError):
                 folder = cls(path, ReplyStore(path / _JOURNAL, exclusive=True), settings["timestamp"], resumed=True)
