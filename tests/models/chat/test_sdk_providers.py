@@ -1,5 +1,6 @@
 """Both official SDKs against the scripted server."""
 
+import asyncio
 import time
 from email.utils import formatdate
 
@@ -205,3 +206,18 @@ def test_a_bad_spec_is_explained_without_being_quoted(spec, words):
     with pytest.raises(InputError, match=words) as caught:
         provider_of(spec)
     assert KEY not in str(caught.value)
+
+
+def test_an_sdk_is_imported_apart_from_the_calls_under_way(server, monkeypatch):
+    """A judge's or a simulated user's would otherwise add seconds to the latency of the system's calls."""
+    from textgauge.models.providers import sdk
+
+    loops, import_extra = [], sdk.import_extra
+
+    def noting(*arguments):
+        loops.append(asyncio._get_running_loop())
+        return import_extra(*arguments)
+
+    monkeypatch.setattr(sdk, "import_extra", noting)
+    with Client(server.model()) as client:
+        assert (client.ask("yes").text, set(loops)) == ("YES", {None})

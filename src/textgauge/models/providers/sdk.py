@@ -10,6 +10,7 @@ from textgauge.core.options import option
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.data.logs import Outcome
 from textgauge.errors import import_extra
+from textgauge.models import background
 from textgauge.models.chat import Reply, Request
 from textgauge.models.faults import CallError, Fault, brief, is_transient
 from textgauge.models.providers.events import DONE, events_in
@@ -77,6 +78,9 @@ class SdkProvider(RemoteProvider):
         return payload | dict.fromkeys(names or [self.wire.limit_field], limit)
 
     async def open(self) -> None:
+        await background.in_thread(self._open)  # or the SDK's import would count in the latency of calls under way
+
+    def _open(self) -> None:
         """The SDK makes the connection pool and the headers, once. Its way to a call would do that again for each,
         and check types that compatible servers stray from: together half of a call's processor time.
         """
