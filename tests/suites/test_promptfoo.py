@@ -184,3 +184,19 @@ def test_hosted_providers_become_specs(convert):
 def test_bad_input_writes_nothing(cli, write, text, words):
     assert words in cli("import", write("c.yaml", text)).error
     assert not Path("evaluation").exists()
+
+
+def test_each_model_keeps_its_tools(convert, server):
+    schema = {"type": "object"}
+    ours = {"type": "function", "function": {"name": "weather", "parameters": schema}}
+    theirs, search = {"name": "weather", "input_schema": schema}, {"type": "web_search_20250305", "name": "web_search"}
+
+    def provider(name, tools, path=""):
+        return {"id": name, "config": {"tools": tools, "apiBaseUrl": server.url + path}}
+
+    providers = [provider("openai:a", [ours], "/v1"), provider("anthropic:b", [theirs])]
+    providers.append(provider("anthropic:c", [theirs, search]))
+    assert "Not carried over" not in convert(providers=providers, tests=[{"vars": {"text": "Hi"}}])
+    tg.run_project()
+    sent = {call.body["model"]: call.body["tools"] for call in server.calls}
+    assert sent == {"a": [ours], "b": [theirs], "c": [theirs, search]}

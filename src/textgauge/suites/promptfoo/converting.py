@@ -134,16 +134,21 @@ class _Converter:
         return checks + list(map(self.checks.placeholder, test.obstacles))
 
     def _tools(self) -> Any:
-        """A suite's tools go to every model."""
+        """A suite's tools go to every model, so it has them only if all have the same."""
         tools = [model.tools for model in self.models]
-        if any(own != tools[0] for own in tools):
-            self.source.lose(self.source.config.at("providers"), "the setting tools", "the providers' tools differ.")
-            return None
-        return tools[0] if tools else None
+        return tools[0] if tools and all(own == tools[0] for own in tools) else None
+
+    def _spec_of(self, model: Model) -> str:
+        if self._tools():
+            return model.spec
+        if model.tools and not model.spec_with_tools:
+            why = "a suite's tools go to every model, and the providers' differ."
+            self.source.lose(self.source.config.at("providers"), f"the tools of {model.name}", why)
+        return model.spec_with_tools or model.spec
 
     def _models(self) -> dict[str, Any]:
         names = _numbered(model.name for model in self.models)
-        settings: dict[str, Any] = {"models": dict(zip(names, (model.spec for model in self.models), strict=True))}
+        settings: dict[str, Any] = {"models": dict(zip(names, map(self._spec_of, self.models), strict=True))}
         if self.checks.needs_judge:
             settings["judge"] = self._judge(self.models)
         return {key: value for key, value in settings.items() if value}

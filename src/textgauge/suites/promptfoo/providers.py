@@ -52,6 +52,7 @@ _COMPATIBLE = {
 _CHAT_SCHEMES = ("openai", "azure", "anthropic", "gemini", "vertex", "bedrock", "ollama")
 _NOT_CHAT = ("embedding", "embeddings", "image", "assistant", "realtime", "moderation", "transcription", "video")
 _TOOLS_AS_OURS = ("openai:", "azure:", "ollama:")  # the others have shapes of their own
+_TOOLS_IN_EXTRA = ("openai:", "azure:", "anthropic:")  # whose requests take any field
 _ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
 _RESPONSE_PATH = re.compile(r"(?:json|data)((?:\.\w+|\[\d+\])+);?")
 
@@ -60,7 +61,8 @@ _RESPONSE_PATH = re.compile(r"(?:json|data)((?:\.\w+|\[\d+\])+);?")
 class Model:
     name: str
     spec: str
-    tools: Any = None
+    tools: Any = None  # as a suite would list them
+    spec_with_tools: str | None = None  # which sends them itself, as the config has them
 
     @property
     def is_chat_model(self) -> bool:
@@ -89,8 +91,17 @@ class Providers:
             self.source.lose(node, f"the provider {identifier.partition('?')[0]}", str(error))
             return None
         self.source.lose_others(node, ("id", "label", "config"))
-        tools = self.source.resolved(config.at("tools")).value if spec.startswith(_TOOLS_AS_OURS) else None
-        return Model(str(node.at("label").value or _short_name(identifier, spec)), spec, tools)
+        name = str(node.at("label").value or _short_name(identifier, spec))
+        takes_tools = spec.startswith((*_TOOLS_AS_OURS, *_TOOLS_IN_EXTRA))
+        if not (tools := self.source.resolved(config.at("tools")).value if takes_tools else None):
+            return Model(name, spec)
+        return Model(name, spec, _as_ours(tools), self._with_tools(identifier, config, tools))
+
+    def _with_tools(self, identifier: str, config: Located, tools: Any) -> str | None:
+        scheme, _, rest = identifier.partition(":")
+        head, options = self._chat_model(scheme, rest, config)
+        options["extra"] |= {"tools": tools}
+        return self._checked(head, options) if head.startswith(_TOOLS_IN_EXTRA) else None
 
     def judge(self, node: Located) -> str | None:
         """A grader may be given for each kind of model, of which only the one for text matters."""
@@ -140,7 +151,7 @@ class Providers:
         extra = {key: self.source.resolved(config.at(key)).value for key in _SENT_AS_THEY_ARE if key in settings}
         options |= {"extra": extra | config.at("passthrough").mapping(), "headers": self._headers(config.at("headers"))}
         handled = ("apiHost", "inputCost", "outputCost", "cost", "passthrough", "headers", "apiKey")
-        tools = ("tools",) if f"{own}:" in _TOOLS_AS_OURS else ()
+        tools = ("tools",) if f"{own}:" in (*_TOOLS_AS_OURS, *_TOOLS_IN_EXTRA) else ()
         self.source.lose_others(config, (*taken, *_SENT_AS_THEY_ARE, *handled, *tools))
         if found := _ENVIRONMENT.fullmatch(str(settings.get("apiKey"))):
             options["api_key_env"] = found[1]
@@ -207,6 +218,19 @@ class Providers:
         except InputError as error:
             raise UnconvertibleError(error.cause) from None
         return spec
+
+
+def _as_ours(tools: Any) -> list[Any] | None:
+    """None unless all are functions: a provider's own tools, such as its web search, have no place in a suite."""
+    functions = []
+    for tool in tools if isinstance(tools, list) else [tools]:
+        if isinstance(tool, dict) and tool.keys() - {"description"} == {"name", "input_schema"}:
+            described = {key: value for key, value in tool.items() if key != "input_schema"}
+            tool = {"type": "function", "function": described | {"parameters": tool["input_schema"]}}
+        if not isinstance(tool, dict) or tool.get("type") != "function":
+            return None
+        functions.append(tool)
+    return functions
 
 
 def _short_name(identifier: str, spec: str) -> str:
