@@ -143,6 +143,23 @@ def test_an_answer_that_shows_only_in_the_reply_is_an_error(expected, passed):
     assert record(RETRIEVED, expected=expected, checks=[{"metric": "r@2", "min": 1}])["passed"] is passed
 
 
+@pytest.mark.parametrize(
+    ("expected", "ids", "passed"),
+    [
+        ("Paris", ["d7"], None),
+        ("yes", ["faq.md"], None),
+        (42, ["d7"], None),
+        ("3.5", [1, 2], None),
+        ("Paris", ["Rome", "Bonn"], False),
+        (["Paris"], ["d7"], False),
+        ("42", [1, 2], False),
+    ],
+)
+def test_a_short_answer_that_is_unlike_every_retrieved_id_is_an_error(expected, ids, passed):
+    reply = {"output": "I do not know.", "retrieved_ids": ids}
+    assert record(reply, expected=expected, checks=[{"metric": "r@2", "min": 1}])["passed"] is passed
+
+
 PLUG_IN = '''
 import textgauge as tg
 

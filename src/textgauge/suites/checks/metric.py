@@ -135,6 +135,8 @@ class MetricCheck(ScoreCheck, Bounded):
         if self.part != self.usual_part or self.part != "retrieved_ids" or self.fields_read or self.target is not None:
             return []
         ids = self.as_input(case.expected, "references")
+        if isinstance(ids, int | float):
+            return [str(ids)]
         return [text for text in ids if isinstance(text, str)] if isinstance(ids, list) else []
 
     def admit_beside(self, checks: Sequence[Check], case: Example) -> None:
@@ -150,9 +152,25 @@ class MetricCheck(ScoreCheck, Bounded):
         ids, retrieved = self._expected_ids(trial.case), trial.reply.retrieved_ids
         if ids and retrieved and isinstance(retrieved, list | dict) and set(ids).isdisjoint(map(str, retrieved)):
             are_phrases = all(" " in text for text in ids) and not any(" " in str(found) for found in retrieved)
-            if are_phrases or (isinstance(trial.case.expected, str) and ids[0] in trial.answer):
+            is_alone = ids == [str(trial.case.expected).strip()]
+            is_said = is_alone and ids[0].casefold() in trial.answer.casefold()
+            is_unlike = is_alone and _shape(ids[0]) not in {_shape(str(found)) for found in retrieved}
+            if are_phrases or is_said or is_unlike:
                 return f"{shown(trial.case.expected)} looks like an answer, not a document's id; {_TAKE_IDS}"
         return super().lack(trial)
+
+
+def _shape(text: str) -> str:
+    """What a collection's ids have in common, and a short answer seldom shares with them.
+
+    >>> [_shape(text) for text in ("Paris", "paris", "42", "d7", "faq.md")]
+    ['name', 'word', 'number', 'code', 'code']
+    """
+    if text.isdigit():
+        return "number"
+    if text.replace(" ", "").isalpha():
+        return "word" if text.islower() else "name"
+    return "code" if any(map(str.isalpha, text)) else "amount"
 
 
 def _is_sentence(text: str) -> bool:
