@@ -6,7 +6,6 @@ import pickle
 import pytest
 
 import textgauge as tg
-from tests.judge.rag_judge import literal
 from tests.streams import stream_iterators
 from textgauge.judge.rag.faithfulness import DEFAULT_MODEL, NO_CLAIMS
 
@@ -81,13 +80,6 @@ def test_what_needs_no_model():
 def test_options_that_cannot_work_are_refused(spec, message):
     with pytest.raises(tg.InputError, match=message):
         tg.metric(spec)
-
-
-def test_the_weakest_claim_says_whether_passages_support_a_text():
-    metric = tg.metric("faithfulness", judge=literal)
-    assert metric.weakest_claim("Orders ship in three days.", PLANS).is_supported
-    assert metric.weakest_claim(ROWS[1]["response"], PLANS).text.startswith("Returns")
-    assert metric.weakest_claim("I do not know.", PLANS) == NO_CLAIMS
 
 
 @pytest.mark.filterwarnings("ignore::textgauge.ScoreWarning")

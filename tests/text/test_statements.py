@@ -82,6 +82,8 @@ def test_places_are_in_order_and_within_the_text(response):
         "Der Zug fährt um zwölf ab.",
         "El tren sale a mediodía.",
         "Juna lähtee keskipäivällä.",
+        "Gehen Sie zum Startbildschirm.",
+        "Vielen Dank.",
         "Поезд уходит.",
         "猫が好き",
     ],
@@ -94,4 +96,9 @@ def test_other_languages_are_foreign(text):
     "text", ["We met 李明 in 北京.", "Kubernetes uses etcd.", "α = β + γ", "Paris", "Leonardo da Vinci painted it.", ""]
 )
 def test_english_with_names_and_jargon_is_not(text):
+    assert not is_foreign(text)
+
+
+@pytest.mark.parametrize("text", ["Supports webhooks, websockets, plugins.", "Tokyo (東京)", "It is called Auf Achse."])
+def test_english_lists_and_glosses_are_not_foreign(text):
     assert not is_foreign(text)

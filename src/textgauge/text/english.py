@@ -6,6 +6,7 @@ from textgauge.text.characters import compiled
 from textgauge.text.wordnet import synonyms
 
 _READ = 2000  # characters
+_SHORT = 6  # words that are no names
 # WordNet has only nouns, verbs, adjectives and adverbs. These are seldom words of another language.
 _ENGLISH = frozenset(
     word
@@ -29,8 +30,20 @@ _FOREIGN = frozenset(
     )
     for word in line.split()
 )
+# One of these is enough in a short text, where German's nouns pass for names.
+_ONLY_FOREIGN = frozenset(
+    word
+    for line in (
+        "nicht sie wir ich ihr ihre ihnen ist sind wird werden kann haben auf zum zur für über nach noch nur auch sich",
+        "eine einen einem einer kein keine diese dieser diesen welche warum wie bitte danke vielen oder aber beim vom",
+        "nous vous avec cette sont une très merci está están usted también gracias não você obrigado sono questo niet",
+    )
+    for word in line.split()
+)
 # Capitals within a sentence mark names, and a digit or a symbol beside letters marks code, units or an address.
 _PLAIN_WORD = r"(?:(?<=^|[.!?\n¿¡] ?)\p{Lu}|(?<=^|[\s(\"'’])\p{Ll})[\p{Ll}\p{M}]+(?=[.,;:!?)\"]*(?:\s|$))"
+_LISTED = r"(?<=, )[a-z]+(?=[,.]|$)"  # as jargon is, with no English word between
+_GLOSS = r"(?<=\p{Latin} )\([^()\p{Latin}]{1,20}\)"  # a name in its own script
 _OTHER_SCRIPT = r"[[\p{L}\p{M}]--[\p{Latin}\p{Common}\p{Inherited}]]{2,}"  # a lone Greek letter is a symbol
 
 
@@ -40,13 +53,16 @@ def is_foreign(text: str, known: Container[str] = ()) -> bool:
     >>> [is_foreign(text) for text in ("Le train part à midi.", "火车中午出发。", "Add gochujang and mirin.", "42")]
     [True, True, False, False]
     """
-    text = text[:_READ]
+    text = compiled(_GLOSS).sub("", text[:_READ])
     words = compiled(_PLAIN_WORD).findall(text)
     english = sum(word.lower() in _ENGLISH for word in words)
     other_letters = sum(map(len, compiled(_OTHER_SCRIPT).findall(text)))
     if 3 * other_letters > len(compiled(r"\p{Latin}").findall(text)) and other_letters > 8 * english:
         return True
-    foreign = sum(word.lower() in _FOREIGN or _is_unknown(word, known) for word in words)
+    if not english and len(words) <= _SHORT and any(word.lower() in _ONLY_FOREIGN for word in words):
+        return True
+    listed = set(compiled(_LISTED).findall(text))
+    foreign = sum(word.lower() in _FOREIGN or (word not in listed and _is_unknown(word, known)) for word in words)
     foreign += len(compiled(r"(?<!\S)[àèéô](?!\S)").findall(text))
     return foreign >= 2 and foreign > 2 * english and 3 * foreign >= len(words)
 

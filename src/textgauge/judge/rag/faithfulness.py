@@ -95,17 +95,6 @@ class Faithfulness(JudgedMetric, LocalModelMetric):
         labels_of(checkpoint)  # the wrong kind of model is refused before its weights are downloaded
         return replace(self, model=checkpoint.name, revision=checkpoint.revision)
 
-    def weakest_claim(self, text: str, passages: Sequence[str]) -> Claim | Unscored:
-        """The least supported claim of `text`, so `passages` support all of it if that claim `is_supported`.
-
-        A text that makes no claim gives `NO_CLAIMS`.
-        """
-        result = self.score_response(Response(text, contexts=tuple(passages)))
-        if isinstance(result, Unscored):
-            return result
-        assert isinstance(result, Scored)
-        return min(result.claims, key=lambda claim: claim.support)
-
     def ask(self, response: Response) -> JudgePrompt | Unscored:
         return claims_prompt(response) if response.text.strip() else NO_CLAIMS
 
