@@ -19,6 +19,8 @@ _CALL_TYPES = ("tool_use", "tool_call", "function_call")
 _CALL_WRAPPERS = ("function", "functionCall", "function_call", "toolUse")
 _RESULT_TYPES = ("tool_result", "tool_call_response", "function_call_output")
 _RESULT_WRAPPERS = ("functionResponse", "function_response", "toolResult")
+_HOSTED_CALL_TYPES = ("server_tool_use", "mcp_tool_use")
+_HOSTED_ARGUMENTS = ("queries", "code", "input", "revised_prompt")
 _ARGUMENT_KEYS = ("arguments", "input", "args", "kwargs", "parameters", "input_parameters")
 _ID_KEYS = ("tool_call_id", "call_id", "tool_use_id", "toolUseId", "id")
 _RESULT_KEYS = ("content", "output", "response", "result")
@@ -52,6 +54,8 @@ class ToolCall:
         if isinstance(given, ToolCall):
             return given
         outer = {"name": given} if isinstance(given, str) else _plain(given)
+        if is_hosted_call(outer):
+            return _hosted_call(outer)
         inner = _unwrapped(outer, _CALL_WRAPPERS) or outer
         if not isinstance(inner, Mapping) or not isinstance(inner.get("name"), str) or not inner["name"]:
             raise InputError(f"{shown(given)} is not a tool call: it names no tool.", fix=_CALL_FORM)
@@ -99,6 +103,44 @@ def is_message(value: Any) -> bool:
     return isinstance(value, Mapping) and "role" in value
 
 
+def is_hosted_call(part: Any) -> bool:
+    """Whether a block or an item calls one of the provider's own tools, such as its web search."""
+    kind = str(part.get("type")) if isinstance(part, Mapping) else ""
+    return kind in _HOSTED_CALL_TYPES or (kind.endswith("_call") and kind not in _CALL_TYPES)
+
+
+def hosted_steps(parts: Sequence[Any]) -> list[dict[str, Any]]:
+    """Among a reply's blocks or items, each call of the provider's own tools and its result, as messages.
+
+    >>> print(transcript(hosted_steps([{"type": "file_search_call", "id": "1", "queries": ["fee"], "results": "$5"}])))
+    assistant calls: file_search(queries=["fee"])
+    tool (file_search): $5
+    """
+    results = {part.get("tool_use_id"): part.get("content") for part in parts if _is_hosted_result(part)}
+    steps: list[dict[str, Any]] = []
+    for part in filter(is_hosted_call, parts):
+        call = _hosted_call(part)
+        result = results.get(call.id) or _first(part, ("results", "outputs", "output", "error"), "")
+        steps += [
+            {"role": "assistant", "content": None, "tool_calls": [call.to_openai()]},
+            {"role": "tool", "tool_call_id": call.id, "content": _text(result)},
+        ]
+    return steps
+
+
+def _is_hosted_result(part: Any) -> bool:
+    return isinstance(part, Mapping) and str(part.get("type")).endswith("_tool_result")
+
+
+def _hosted_call(part: Mapping[str, Any]) -> ToolCall:
+    """The Responses API names most of its tools only in the item's type, and spreads their arguments over it."""
+    given = _first(part, ("arguments", "action", "operation"))
+    if given is None and isinstance(part.get("input"), Mapping):
+        given = part["input"]
+    arguments, error = _arguments(given or {key: part[key] for key in _HOSTED_ARGUMENTS if part.get(key)})
+    return ToolCall(str(part.get("name") or part["type"].removesuffix("_call")), arguments, _id(part), error)
+
+
 def read_messages(value: Any) -> list[dict[str, Any]]:
     """Messages in OpenAI's shape. Keys and parts that it has no name for, such as thinking blocks, stay as they are.
 
@@ -113,7 +155,7 @@ def read_messages(value: Any) -> list[dict[str, Any]]:
         except InputError as error:
             raise InputError(f"message {number}: " + error.cause, fix=error.fix) from None
         # The Responses API lists the calls of one step as items of their own.
-        is_call = not is_message(item) and "tool_calls" in read[0]
+        is_call = not is_message(item) and "tool_calls" in read[-1]
         if is_call and after_item:
             messages[-1]["tool_calls"] += read[0]["tool_calls"]
         else:
@@ -204,6 +246,9 @@ def _with_role(item: Any) -> Any:
 def _messages_of(item: Any) -> Iterator[dict[str, Any]]:
     """One message becomes several where it holds the results of tools."""
     if not is_message(item):
+        if is_hosted_call(item):
+            yield from hosted_steps([item])
+            return
         if not isinstance(item, Mapping) or item.get("type") not in (*_CALL_TYPES, *_RESULT_TYPES, "reasoning"):
             raise InputError(f'{shown(item)} has no "role".', fix=_MESSAGE_FORM)
         item = {"role": "assistant", "content": [item]}
@@ -223,7 +268,8 @@ def _messages_of(item: Any) -> Iterator[dict[str, Any]]:
                 results.append(_tool_message(part))
             else:
                 parts.append(part)
-        content = _content(parts)
+        yield from hosted_steps(parts)
+        content = _content([part for part in parts if not (is_hosted_call(part) or _is_hosted_result(part))])
     elif content is not None and not isinstance(content, str):
         content = _text(content)
     yield from results

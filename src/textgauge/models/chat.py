@@ -20,6 +20,7 @@ Status: TypeAlias = Literal["complete", "truncated", "refused", "failed"]
 
 CUT_OFF = "the reply was cut off at the token limit; raise max_tokens"
 ONLY_REASONING = "the reply holds reasoning but no answer"
+HOSTED = "hosted"  # marks the messages that tell of a tool which the provider ran itself
 
 
 # Finish reasons, as the vendors and the compatible servers spell them. Only those of the first line mean complete.
@@ -122,6 +123,20 @@ class Reply:
         if self.complete and (reasoning or hidden) and not self.text.strip() and not self.tool_calls:
             return dataclasses.replace(self, status="failed", error=ONLY_REASONING, reasoning=reasoning)
         return self if reasoning == self.reasoning else dataclasses.replace(self, reasoning=reasoning)
+
+    def after_hosted(self, steps: Sequence[Message]) -> Self:
+        """With the calls and results of the tools that the provider ran on its way to this reply."""
+        if not steps:
+            return self
+        messages = (*({**step, HOSTED: True} for step in steps), *self.messages)
+        return dataclasses.replace(self, messages=messages, tool_calls=(*tool_calls_in(steps), *self.tool_calls))
+
+    @property
+    def function_calls(self) -> Sequence[ToolCall]:
+        """Its calls, but for those of the provider's own tools."""
+        if not any(message.get(HOSTED) for message in self.messages):
+            return self.tool_calls
+        return tool_calls_in([message for message in self.messages if not message.get(HOSTED)])
 
     def without_echo(self, asked: Sequence[Message]) -> Self:
         """Applications often return the whole conversation. What came up to the question is not this reply's."""

@@ -133,7 +133,7 @@ class Dialogue:
         if self._stopped or not self._exchanges:
             return not self._stopped
         reply = self._exchanges[-1].reply
-        if not reply.complete or self.case.toolbox.fault_in(reply.tool_calls):
+        if not reply.complete or self.case.toolbox.fault_in(reply):
             return False
         if not self.calls.system.is_application and (waiting := _waiting_calls(reply.messages)[1]):
             reason = f"it called {waiting[0].name}, and with no tool_results the conversation cannot go on"
@@ -158,7 +158,7 @@ class Dialogue:
             reply = await self.calls.ask(self.calls.system, asked, self)
             replies.append(reply)
             messages, waiting = _waiting_calls(reply.messages, len(asked.messages))
-            is_final = not (waiting and toolbox.results and reply.complete) or toolbox.fault_in(reply.tool_calls)
+            is_final = not (waiting and toolbox.results and reply.complete) or toolbox.fault_in(reply)
             added += reply.messages if is_final else messages
             if is_final:
                 break

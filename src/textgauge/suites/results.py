@@ -141,7 +141,7 @@ def on_turn(label: str, turn: int) -> str:
 def _faults(case: Case, conversation: Conversation) -> Iterator[CheckRecord]:
     """What keeps a case from passing, whatever its checks say."""
     reply, stop = conversation.reply, conversation.stop
-    fault = case.toolbox.fault_in(reply.tool_calls) if reply.tool_calls and reply.complete else None
+    fault = case.toolbox.fault_in(reply) if reply.tool_calls and reply.complete else None
     if fault:
         yield CheckRecord(check="tools", passed=False, reason=fault, value=None)
     if stop:

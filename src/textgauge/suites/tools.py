@@ -1,15 +1,14 @@
 """A suite's tools: what the model is told of them, and where their results come from."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from textgauge.data.conversations import ToolCall
 from textgauge.data.documents import DOCUMENT_SUFFIXES
 from textgauge.errors import InputError, shown, suggest
-from textgauge.models.chat import as_text
+from textgauge.models.chat import Reply, as_text
 from textgauge.models.importing import load_function
 from textgauge.suites.files import Files
 from textgauge.suites.schema import FunctionEntry, Locate, ToolEntry, WithTools, json_values, under, validated
@@ -31,10 +30,10 @@ class Toolbox:
     def names(self) -> list[str]:
         return [tool["function"]["name"] for tool in self.definitions]
 
-    def fault_in(self, calls: Iterable[ToolCall]) -> str | None:
+    def fault_in(self, reply: Reply) -> str | None:
         """Why the first call that cannot be made fails its case."""
         known = self.names or list(self.results)
-        for call in calls:
+        for call in reply.function_calls:
             if known and call.name not in known:
                 return f'it called the unknown tool "{call.name}"; the tools are {", ".join(known)}'
             if call.error:

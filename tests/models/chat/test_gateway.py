@@ -242,3 +242,18 @@ def test_what_would_not_be_sent_is_refused_before_any_call(server):
 def test_a_prompt_that_ollama_cut_is_no_answer(server):
     server.answer(answer("ollama"))
     assert "cut the prompt" in ask(server, "ollama", {"role": "user", "content": "word " * 3000}).error
+
+
+def test_code_that_gemini_ran_itself_is_a_call():
+    from pydantic_ai import messages
+
+    from textgauge.models.providers.gateway.conversion import reply_from
+
+    parts = [
+        messages.NativeToolCallPart("code_execution", {"code": "1+1"}, "c1"),
+        messages.NativeToolReturnPart("code_execution", "2", "c1"),
+        messages.TextPart("It is 2."),
+    ]
+    reply = reply_from(messages.ModelResponse(parts, finish_reason="stop"), "gemini", {})
+    assert list(map(str, reply.tool_calls)) == ['code_execution(code="1+1")']
+    assert ([message["content"] for message in reply.messages], reply.function_calls) == ([None, "2", "It is 2."], [])

@@ -9,7 +9,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
-from textgauge.data.conversations import Message, ToolCall, text_of
+from textgauge.data.conversations import Message, ToolCall, hosted_steps, text_of
 from textgauge.models.chat import Reply, ending
 from textgauge.models.providers.wire.base import (
     inline_data,
@@ -100,4 +100,14 @@ def reply_from(response: theirs.ModelResponse, api: str, extras: Mapping[str, An
     messages = reply_message(text, calls, api, {name: value for name, value in whole.items() if name in _ORIGIN})
     sent, received = (usage.input_tokens, usage.output_tokens) if usage.input_tokens else (None, None)
     reply = Reply(text, status, error, sent, received, tool_calls=calls, messages=messages, extras=extras)
-    return reply.with_reasoning(thoughts, hidden=bool(thoughts or usage.output_reasoning_tokens))
+    reply = reply.with_reasoning(thoughts, hidden=bool(thoughts or usage.output_reasoning_tokens))
+    return reply.after_hosted(hosted_steps(list(_hosted_blocks(whole["parts"]))))
+
+
+def _hosted_blocks(parts: Sequence[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+    for part in parts:
+        if part["part_kind"] == "builtin-tool-call":
+            call = {"name": part["tool_name"], "arguments": part.get("args"), "id": part["tool_call_id"]}
+            yield {"type": "server_tool_use", **call}
+        elif part["part_kind"] == "builtin-tool-return":
+            yield {"type": "server_tool_result", "tool_use_id": part["tool_call_id"], "content": part.get("content")}

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, TypeAlias
 from textgauge.core.options import option
 from textgauge.data.conversations import Message, ToolCall
 from textgauge.errors import InputError
-from textgauge.models.chat import Options, Reply, Request, assistant_message
+from textgauge.models.chat import HOSTED, Options, Reply, Request, assistant_message
 from textgauge.models.faults import CallError
 
 Json: TypeAlias = dict[str, Any]
@@ -85,9 +85,14 @@ def native_of(message: Message, api: str) -> Any:
 
 
 def with_ids(messages: Sequence[Message]) -> Iterable[Message]:
-    """Every API ties a result to its call by an id. Where a history has none, they go by name and then by order."""
+    """Every API ties a result to its call by an id. Where a history has none, they go by name and then by order.
+
+    The steps of a provider's own tools are left out: it gets them back in the message after them, as it wrote them.
+    """
     waiting: list[ToolCall] = []
     for number, message in enumerate(messages):
+        if message.get(HOSTED):
+            continue
         if message.get("tool_calls"):
             calls = enumerate(map(ToolCall.of, message["tool_calls"]))
             # Mistral takes only ids of nine letters and digits.

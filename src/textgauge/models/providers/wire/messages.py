@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from textgauge.data.conversations import Message, ToolCall, text_of
+from textgauge.data.conversations import Message, ToolCall, hosted_steps, text_of
 from textgauge.data.json_text import load_json
 from textgauge.errors import InputError
 from textgauge.models.chat import Reply, Request, ending, token_count, token_counts
@@ -66,7 +66,7 @@ class Messages(Wire):
         messages = reply_message(text, calls, _API, blocks if holds_more else None)
         extras = rest_of(body, "content", "role", "type")
         reply = Reply(text, status, error, *tokens, tool_calls=calls, messages=messages, extras=extras)
-        return reply.with_reasoning(thoughts, hidden=bool(thoughts))
+        return reply.with_reasoning(thoughts, hidden=bool(thoughts)).after_hosted(hosted_steps(blocks))
 
     def join(self, events: Sequence[Any]) -> Json:
         body: Json = {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from textgauge.data.conversations import Message, text_of
+from textgauge.data.conversations import Message, hosted_steps, text_of
 from textgauge.models.chat import Reply, Request, ending, token_counts
 from textgauge.models.faults import brief, cut_stream
 from textgauge.models.providers.wire.base import (
@@ -66,7 +66,7 @@ class Responses(Wire):
         messages = reply_message(text, calls, _API, items)
         reply = Reply(text, status, error, *tokens, tool_calls=calls, messages=messages, extras=extras)
         pieces = (part.get("text") for item in thoughts for part in item.get("content") or item.get("summary") or ())
-        return reply.with_reasoning(pieces, hidden=bool(thoughts))
+        return reply.with_reasoning(pieces, hidden=bool(thoughts)).after_hosted(hosted_steps(items))
 
     def join(self, events: Sequence[Any]) -> Json:
         """The last event has the whole answer, though some servers leave its items to the events before."""
