@@ -4,7 +4,7 @@ VENV ?= .venv
 RUN := $(VENV)/bin/python -m
 NATIVE := $(wildcard native/*)
 
-.PHONY: demo test sanitize fuzz check-install lint format bench clean
+.PHONY: demo docs test sanitize fuzz check-install lint format bench clean
 
 demo: $(VENV)/.textgauge
 	$(RUN) textgauge score examples/translation/careful.txt examples/translation/hasty.txt \
@@ -35,6 +35,9 @@ format: $(VENV)/.lint
 	$(VENV)/bin/clang-format -i $(NATIVE)
 	$(RUN) ruff check --fix-only --quiet .
 	$(RUN) ruff format .
+
+docs: $(VENV)/.test
+	$(RUN) scripts.build_docs
 
 bench: $(VENV)/.test
 	$(RUN) benchmarks $(ARGS)

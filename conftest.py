@@ -8,6 +8,9 @@ from hypothesis import HealthCheck, settings
 from tests.shared import NO_DATA
 from textgauge.core import registry
 
+# Its examples are the docstrings', which run in their own modules.
+collect_ignore = ["docs/reference/api.md"]
+
 # Seeded, so a run repeats. HYPOTHESIS_PROFILE=thorough searches afresh and for longer.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("seeded", derandomize=True, max_examples=60, **_COMMON)

@@ -2,7 +2,7 @@
 
 The method was chosen on half of each RAGTruth file's sources, and this measures it on the other half. A seeded sample
 has as many hallucinated responses as faithful ones, which changes neither ROC AUC nor balanced accuracy. Intervals
-resample sources. The table is in docs/metrics/faithfulness.md.
+resample sources. The table is in docs/reference/metrics/faithfulness.md.
 """
 
 import gzip

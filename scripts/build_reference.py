@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 
 from textgauge.core import registry
@@ -14,42 +13,38 @@ from textgauge.core.spec import write_value
 PAGE = Path(__file__).parents[1] / "docs/reference/metrics.md"
 REQUIRED = ("Formula", "Range", "Blind to", "Canonical scorer")
 
-# A family's package -> its title and its guides.
+# A family's package -> its title and the pages that say more.
 _FAMILIES = {
-    "overlap": (
-        "Overlap",
-        "metrics/bleu-chrf-rouge.md",
-        "metrics/ter-meteor.md",
-        "metrics/speech.md",
-        "metrics/cider-diversity.md",
-    ),
-    "embedding": ("Embeddings", "metrics/bertscore-moverscore.md"),
+    "overlap": ("Overlap", "metrics/overlap.md"),
+    "embedding": ("Embeddings", "local-models.md"),
     "likelihood": ("Likelihood", "metrics/perplexity.md"),
     "classification": ("Classification", "metrics/classification.md"),
-    "extraction": ("Extraction", "metrics/extraction.md"),
+    "extraction": ("Extraction", "tasks.md"),
     "qa": ("Question answering", "metrics/qa.md"),
     "ranking": ("Ranking", "metrics/ranking.md"),
     "tagging": ("Sequence labelling", "metrics/tagging.md"),
-    "tools": ("Tool calls", "metrics/tools.md"),
-    "values": ("Scores from elsewhere", "statistics.md"),
-    "judge": ("Model judges", "judge.md", "../metrics/faithfulness.md", "metrics/rag.md"),
+    "tools": ("Tool calls", "agents.md"),
+    "values": ("Scores from elsewhere", "other-tools.md"),
+    "judge": ("Model judges", "judge.md", "metrics/faithfulness.md", "metrics/rag.md"),
 }
 _START = """# Metric reference
 
 Every built-in metric; `textgauge metrics NAME` prints the same. Write options as `name:option=value,option=value`.
 `part=NAME` makes one of a metric's parts its value, with an interval of its own.
 
-`python scripts/build_reference.py` writes this page from each metric's docstring and options."""
+The [differences](differences.md) from each canonical scorer are listed apart.
+
+<!-- Written by scripts/build_reference.py. -->"""
 _FEW_OPTIONS = 2  # so few are quicker to read again than to look up
 
 
-def _text(prose: str) -> str:
+def escaped(prose: str) -> str:
     """Prose that Markdown leaves as it is, but for what stands in backticks."""
     pieces = re.split("(`[^`]*`)", prose)
     return "".join(each if each.startswith("`") else re.sub(r"[\\*<$]|(?<!\w)_", r"\\\g<0>", each) for each in pieces)
 
 
-def _table(*rows: tuple[str, ...]) -> str:
+def table(*rows: tuple[str, ...]) -> str:
     lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
     return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])
 
@@ -65,7 +60,7 @@ def _anchor(name: str) -> str:
 def _options(metric: Description, listed: dict[str, list[tuple[str, ...]]]) -> Iterator[str]:
     """Options that an earlier entry has too, with the same words, are left to that entry."""
     options = [each for each in metric.options if each.name != "part"]
-    rows = [(f"`{o.name}`", f"`{metric.default(o)}`", o.accepts.replace(" | ", ", "), _text(o.help)) for o in options]
+    rows = [(f"`{o.name}`", f"`{metric.default(o)}`", o.accepts.replace(" | ", ", "), escaped(o.help)) for o in options]
     earlier = next((name for name, own in listed.items() if len(own) > _FEW_OPTIONS and set(own) <= set(rows)), None)
     if earlier:
         rows = [row for row in rows if row not in listed[earlier]]
@@ -73,7 +68,7 @@ def _options(metric: Description, listed: dict[str, list[tuple[str, ...]]]) -> I
     else:
         listed[metric.name] = rows
     if rows:
-        yield _table(("Option", "Default", "Takes", "Meaning"), *rows)
+        yield table(("Option", "Default", "Takes", "Meaning"), *rows)
     elif not earlier:
         yield "It has no options."
 
@@ -82,11 +77,11 @@ def _entry(entries: list[Registered[Metric]], listed: dict[str, list[tuple[str, 
     """One entry for all the names that share a class."""
     metric, names = describe(entries[0].name), [each.name for each in entries]
     yield "### " + "".join(f'<a id="{_anchor(name)}"></a>' for name in names) + _code(names)
-    yield _text(metric.summary)
-    yield from (_text(each) for each in metric.paragraphs if each.partition(":")[0] not in metric.sections)
+    yield escaped(metric.summary)
+    yield from (escaped(each) for each in metric.paragraphs if each.partition(":")[0] not in metric.sections)
     kind = metric.traits.kind
-    facts = {heading: _text(text) for heading, text in metric.sections.items()}
-    facts["Input"] = _text(f"{kind.prediction}. Its reference: {kind.reference}.")
+    facts = {heading: escaped(text) for heading, text in metric.sections.items()}
+    facts["Input"] = escaped(f"{kind.prediction}. Its reference: {kind.reference}.")
     if metric.traits.parts:
         facts["Parts"] = f"{_code(list(metric.traits.parts))}."
     if implied := [(each.name, key, write_value(value)) for each in entries for key, value in each.presets.items()]:
@@ -101,16 +96,16 @@ def _family(entry: Registered[Metric]) -> str:
 
 def page() -> str:
     index, body = [], []
-    for family, members in groupby(registry.built_in().values(), _family):
-        (title, *guides), entries = _FAMILIES[family], list(members)
+    for family, (title, *guides) in _FAMILIES.items():
+        entries = [entry for entry in registry.built_in().values() if _family(entry) == family]
         index.append((title, ", ".join(f"[`{each.name}`](#{_anchor(each.name)})" for each in entries)))
         titles = ((PAGE.parent / guide).read_text("utf-8").partition("\n")[0].removeprefix("# ") for guide in guides)
         links = (f"[{name}]({guide})" for name, guide in zip(titles, guides, strict=True))
-        body += [f"## {title}", f"Guide: {'; '.join(links)}."]
+        body += [f"## {title}", f"See also: {'; '.join(links)}."]
         listed: dict[str, list[tuple[str, ...]]] = {}
         for target in dict.fromkeys(each.target for each in entries):
             body += _entry([each for each in entries if each.target == target], listed)
-    return "\n\n".join([_START, _table(("Family", "Metrics"), *index), *body]) + "\n"
+    return "\n\n".join([_START, table(("Family", "Metrics"), *index), *body]) + "\n"
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Made-up files under the names that the manual's commands use."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pyarrow as pa
@@ -84,7 +83,6 @@ def _people_and_judges():
 
 
 def furnish(folder):
-    shutil.copytree(ROOT / "examples", folder / "examples")
     files = _texts() | _tasks() | _people_and_judges()
     for name, rows in files.items():
         (folder / name).parent.mkdir(exist_ok=True)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,21 +13,31 @@ from tests.manual.samples import ROOT, furnish
 from tests.web.server import Server
 from textgauge.cli.main import _app
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 _SMALL_MODELS = {
     "openai:NAME": "python:tests.judge.scripted:fair",
-    "$MODEL": "python:evaluation/app.py:answer",
     "bertscore": "bertscore:model=distilbert/distilbert-base-uncased",
 }
 # These start or need a server or a chat model, as their own tests do. Here they only have to parse.
 _ONLY_PARSED = re.compile(r"textgauge serve|http://|hf:|--write-batch")
 
 
-def commands(page):
-    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)
-    lines = (line for block in blocks for line in re.split(r"\n(?=\S)", block.replace("\\\n", "")))
-    return [line for line in lines if re.match(r"(.*\| )?textgauge |curl |cp ", line)]
+def examples(page):
+    """Each shell block's commands, and the output that the page shows below it."""
+    blocks = re.findall(r"```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?", page.read_text("utf-8"), re.S)
+    found = []
+    for block, shown in blocks:
+        lines = re.split(r"\n(?=\S)", block.replace("\\\n", ""))
+        if commands := [line for line in lines if re.match(r"(.*\| )?textgauge |curl |cp ", line)]:
+            found.append((commands, shown))
+    return found
+
+
+def check_shown(shown, printed):
+    """The page's lines are in the output, in order. "..." stands for any text."""
+    pattern = ".*".join(re.escape(piece.strip()) for piece in shown.split("..."))
+    assert re.search(pattern, printed, re.S), f"{shown}\nis not in\n{printed}"
 
 
 def check_parses(words):
@@ -44,7 +55,7 @@ def run_line(line, cli):
         return check_parses(words)
     outcome = cli(*("-o" if word == ">" else word for word in words[1:]), stdin=stdin)
     assert outcome.status == ("exits with 1" in line), f"{line}\n{outcome.err}"
-    return None
+    return outcome.out
 
 
 def run_curl(line, folder):
@@ -63,21 +74,28 @@ def anchors(text):
     return headings + re.findall(r'<a id="(.*?)">', text)
 
 
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, cli, tmp_path):
-    furnish(tmp_path)
-    if page.name == "reports.md":
-        cli("feedback", "import", "examples/feedback.csv")
-    for line in commands(page):
-        if line.startswith("curl"):
-            run_curl(line, tmp_path)
-        elif line.startswith("cp"):
-            subprocess.run(["bash", "-c", line], check=True)
-        else:
-            run_line(line, cli)
+def page_name(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=page_name)
+def test_the_examples_run_and_print_what_the_page_shows(page, cli, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("results"))
+    if "reference" in page.relative_to(ROOT).parts:  # the README and the guides get only the files that ship
+        furnish(tmp_path)
+    for commands, shown in examples(page):
+        for line in commands:
+            if line.startswith("curl"):
+                run_curl(line, tmp_path)
+            elif line.startswith("cp"):
+                subprocess.run(["bash", "-c", line], check=True)
+            else:
+                printed = run_line(line, cli)
+        if shown:
+            check_shown(shown, printed)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_every_link_leads_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):

@@ -30,7 +30,13 @@ M = TypeVar("M", bound=Fittable)
 
 @dataclass(frozen=True)
 class Fitting:
-    """This one notes every example, which suits any metric. Metrics whose fittings are equal share their notes."""
+    """This one notes every example, which suits any metric. Metrics whose fittings are equal share their notes.
+
+    A subclass fits a metric to a stream in a first pass. `add(notes, examples, locate)` returns the notes after a
+    chunk; they start as None. `join(first, second)` merges two workers' notes. `fitted(metric, notes, head)` returns
+    the fitted metric, where `head` is the first chunk. Set `is_bounded = True` if the notes do not grow with the
+    examples, and give a fitting with settings its own `@dataclass(frozen=True)`.
+    """
 
     is_bounded: ClassVar[bool] = False
 

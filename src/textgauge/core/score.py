@@ -54,7 +54,19 @@ def check_whole(number: object, name: str, least: int) -> int:
 
 
 class Score(Presentable):
-    """A value with its parts, its uncertainty, what was not scored, and the signature that reproduces it."""
+    """A value with its parts, its uncertainty, what was not scored, and the signature that reproduces it.
+
+    Attributes:
+        value: The score, with ratios as fractions. None where it is undefined; `float(score)` then raises `InputError`.
+        parts: What the value is made of, such as precision and recall.
+        per_example: Each example's own score, or None where it is unscored. A stream does not keep them.
+        n, n_scored, unscored: All examples, those scored, and a count for each reason why not.
+        warnings, flagged: The warnings as text, and how many examples each kind concerns.
+        signature: Every option, and facts about the run.
+        higher_is_better: The metric's direction.
+        interval_method, no_interval_reason: How `interval()` is computed, or why it is None.
+        metric: The metric as it was fitted to these examples.
+    """
 
     def __init__(
         self,

@@ -23,6 +23,12 @@ FRACTION = Scale(0, 1, percent=True)
 
 @dataclass(frozen=True)
 class Traits:
+    """What a metric reads and what its value means.
+
+    `kind` is the input, such as `TEXT`, and `scale` the value's range and direction. `parts` has the scale of each part
+    that a spec's `part=` can choose. With `runs_a_model`, a stream checks all its input before it measures any.
+    """
+
     kind: InputKind[Any]
     scale: Scale = FRACTION
     parts: Mapping[str, Scale] = field(default_factory=dict)  # those that `part=` can make the value

@@ -256,7 +256,24 @@ class CriterionAgreement:
 
 
 class Agreement(Mapping[str, CriterionAgreement], Presentable):
-    """By criterion."""
+    """Agreement between raters: a mapping from each criterion to its figures.
+
+    Each figure has `value`, `interval(level)`, `n` and `reason`, which says why a value is None. `pooled()` takes all
+    criteria as one, which counts their differences as agreement. One criterion has these attributes.
+
+    Attributes:
+        percent: The share of pairs of ratings that are equal, averaged over items.
+        alpha: Krippendorff's, by "nominal", "ordinal", "interval" and "ratio". Gaps are allowed.
+        pairs: `pairs[a, b]` has the `percent` and Cohen's `kappa` of two raters, by "plain", "linear" and "quadratic".
+            It is not computed past three million pairs of ratings of the same item.
+        kappa: The mean over the pairs of raters, each counting by the items that it shares.
+        fleiss: Fleiss' kappa. It needs equally many ratings of each item.
+        icc: By "1,1", "1,k", "2,1", "2,k", "3,1" and "3,k". Forms 2 and 3 need every rater on every item.
+        raters: For each: the `offset` from the others' mean, the `distance` from their ratings, the `excess` of that
+            over their distance from each other, and `stands_apart`.
+        disputed: The items with differing ratings, by the mean distance between two of them.
+        n_missing: How many ratings are gaps.
+    """
 
     def __init__(self, ratings: Ratings, seed: int = DEFAULT_SEED) -> None:
         self.seed = check_whole(seed, "seed", 0)

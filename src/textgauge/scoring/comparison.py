@@ -30,6 +30,12 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
     """`comparison[system][spec]` is a `Difference` from the baseline. `scores[system]` is each one's `Evaluation`.
 
     With several test sets, `sets[name]` is the comparison on one, and the differences here are of macro averages.
+
+    Attributes:
+        baseline: The name of the first system.
+        slices: `slices[field][value]` is the comparison on one slice.
+        ranking, warnings: The systems in order, with their ties; and what to beware of.
+        regressions: The reasons for which `textgauge compare --fail-if-worse` would fail.
     """
 
     def __init__(

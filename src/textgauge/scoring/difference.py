@@ -92,7 +92,16 @@ class Changes:
 
 
 class Difference(Presentable):
-    """`delta` is system minus baseline, over the examples scored in both. Verdicts follow the metric's direction."""
+    """`delta` is system minus baseline, over the examples scored in both. Verdicts follow the metric's direction.
+
+    Attributes:
+        delta, n_paired: The difference, and the number of examples that both systems have a score for.
+        p_value, p_adjusted: Two-sided, before and after Holm's correction.
+        verdict: "better", "worse" or "cannot tell".
+        wins, ties, losses: Numbers of examples, by their own scores. `most_improved()` and `most_worsened()` list the
+            extremes, each with `index`, `baseline`, `system` and `delta`.
+        detectable: The smallest true difference that this test set finds 80% of the time.
+    """
 
     def __init__(
         self, name: str, spec: str, baseline: Score, system: Score, plan: Plan, streamed: Changes | None = None

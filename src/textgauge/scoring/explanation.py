@@ -20,6 +20,11 @@ class Explanation(Presentable):
     Offsets are positions in the original texts, so `prediction[start:end]` is the text that matched. Of a reply
     that holds reasoning, `prediction` is the answer. `claims` has those that `faithfulness` found; their evidence
     points into `passages`.
+
+    Attributes:
+        value, parts, signature, warnings: As for a `Score`.
+        tokens, matches, steps: The prediction's tokens, their matches with the best reference, and the arithmetic.
+        references: For each reference alone: `value`, `tokens`, `matches`, `counts` and `steps`.
     """
 
     def __init__(self, score: Score, raw: RawExplanation) -> None:

@@ -61,7 +61,12 @@ def percentile_interval(values: Floats, level: float, units: int) -> Interval | 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a metric knows of how its value could move on other examples, beyond what its scale says."""
+    """What a metric knows of how its value could move on other examples, beyond what its scale says.
+
+    Return one from a metric's `evidence(values)`. `Evidence(size=n)` says that the value rests on only n examples, as
+    recall does on those of its class. `Evidence.of_classes(sizes)` suits a mean over classes. `Evidence(failure=x)`
+    says what a failed example scores, where the scale's worse end has no bound or one that no example reaches.
+    """
 
     size: float = math.inf  # one more example moves the value as it would move a mean of so many; at most all count
     failure: float | None = None  # what a failed example scores, if not the worse bound of the scale

@@ -96,7 +96,9 @@ _Check: TypeAlias = Annotated[Any, WithJsonSchema(_CHECK_MARK)]
 class Checked(_Shape):
     evaluation_type: EvaluationType | None = Field(None, description="The check against expected; exact by default.")
     tolerance: Tolerance = None
-    checks: Annotated[list[_Check], BeforeValidator(_listed)] = Field(default_factory=list)
+    checks: Annotated[list[_Check], BeforeValidator(_listed)] = Field(
+        default_factory=list, description="What must hold of the reply."
+    )
     max_latency: Finite | None = Field(None, ge=0, description="A case fails if its reply took more seconds.")
     max_cost: Finite | None = Field(None, ge=0, description="A case fails if its reply cost more.")
 
@@ -105,7 +107,7 @@ class TurnEntry(_Shape):
     model_config = ConfigDict(extra="forbid", title="Turn")
 
     user: Any = Field(description="What the user says: text, or a list of parts.")
-    expected: Any = None
+    expected: Any = Field(None, description="What this turn's checks compare with.")
     checks: Annotated[list[_Check], BeforeValidator(_listed)] = Field(
         default_factory=list, description="On the reply to this turn."
     )
@@ -130,18 +132,20 @@ class CaseEntry(WithTools):
 
     model_config = ConfigDict(extra="allow", title="Case")
 
-    id: Word
+    id: Word = Field(description="Required, and unique in its suite.")
     category: Text | None = Field(None, description="Such as typical, edge_case or adversarial.")
-    input: Any = None
-    expected: Any = None
-    tags: Annotated[list[Word], BeforeValidator(_tags)] = Field(default_factory=list)
-    notes: Text | None = None
+    input: Any = Field(None, description="Text, an object of named fields, or messages that end with the user's.")
+    expected: Any = Field(None, description="What the checks compare with.")
+    tags: Annotated[list[Word], BeforeValidator(_tags)] = Field(
+        default_factory=list, description="For slices and --tag."
+    )
+    notes: Text | None = Field(None, description="For people.")
     critical: bool = Field(False, description="Against a baseline, the gate fails if this case newly fails.")
     history: Annotated[list[MessageEntry], BeforeValidator(_listed)] = Field(
         default_factory=list, description="Earlier turns."
     )
     turns: Annotated[list[TurnEntry], Field(min_length=1)] | None = Field(None, description="In place of input.")
-    simulated_user: SimulatedUserEntry | None = None
+    simulated_user: SimulatedUserEntry | None = Field(None, description="A model that goes on as the user.")
 
 
 class SuiteEntry(WithTools):
@@ -150,8 +154,8 @@ class SuiteEntry(WithTools):
     schema_url: str | None = Field(None, alias="$schema")
     format: str | None = Field(None, description="textgauge.suite/1")
     test_suite: Word | None = Field(None, description="The suite's name; the file's by default.")
-    version: Text | None = None
-    description: Text | None = None
+    version: Text | None = Field(None, description="Your own version of the suite.")
+    description: Text | None = Field(None, description="What the suite is for.")
     metadata: Any = Field(None, description="Anything of your own.")
     test_cases: Annotated[Any, Field(description="The cases, or the path of a table of them.")]
 
@@ -165,7 +169,9 @@ _ENTRIES_UNDER: dict[str, type[BaseModel]] = {
 
 def json_schema() -> dict[str, Any]:
     class Published(SuiteEntry):
-        test_cases: Annotated[list[CaseEntry], Field(min_length=1)] | str
+        test_cases: Annotated[list[CaseEntry], Field(min_length=1)] | str = Field(
+            description="The cases, or the path of a table of them."
+        )
 
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_with_checks(Published.model_json_schema())}
 

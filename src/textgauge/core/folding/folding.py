@@ -94,7 +94,13 @@ def _extremes(values: Array) -> Array:
 
 
 class Summing(Folding[M]):
-    """A row for each unit: the sum of its summands. `cautions` gets the corpus's extremes, other hooks its sums."""
+    """A row for each unit: the sum of its summands. `cautions` gets the corpus's extremes, other hooks its sums.
+
+    Declare `folding = Summing` on a metric whose hooks need only sums. `weigher`, `overall` and `slice_caution` are
+    then not called in a stream. To keep more, subclass it: `digest(values)` returns anything that adds up with `+`,
+    such as a `Counter`, and `details(rows, digest)` and `cautions(rows, digest)` get the total. `self.metric` is the
+    metric.
+    """
 
     is_bounded: ClassVar[bool] = True
 

@@ -1,6 +1,6 @@
 """A local entailment model holds each statement of a response against the sentences that bear on it.
 
-The constants were chosen on half of the labelled data; docs/metrics/faithfulness.md has the evidence.
+The constants were chosen on half of the labelled data; docs/reference/metrics/faithfulness.md has the evidence.
 """
 
 import math

@@ -31,6 +31,12 @@ _SCALE = Scale(-1, 1, percent=True)
 class BertScore(EmbeddingMetric):
     """How closely each token's meaning in context is matched by some token of the other text.
 
+    The default model is roberta-large for English, bert-base-chinese for Chinese, dbmdz/bert-base-turkish-cased for
+    Turkish, and else bert-base-multilingual-cased. The default layer is the one that BERTScore's authors tuned; an
+    unknown model gets its last, with a warning. Their baselines for `rescale=true` are included for these models but
+    the Turkish one, and for roberta-base, distilbert-base-uncased, bert-base-uncased, deberta-large-mnli and
+    deberta-xlarge-mnli. A file of baselines has the columns `LAYER,P,R,F`.
+
     Formula: P is the weighted mean, over the prediction's tokens, of the highest cosine with a token of the
     reference; R is the same the other way; the value is F = 2 P R / (P + R). With several references each of the
     three is the best by itself. Rescaling comes last: (x - baseline) / (1 - baseline). The score is the mean over

@@ -35,6 +35,11 @@ _NO_MASS = 1e-12  # what rounding leaves on routes that the plan does not use
 class MoverScore(EmbeddingMetric):
     """How little it takes to move the prediction's tokens onto the reference's, in an encoder's space.
 
+    This is version 2; the paper's version 1 is not offered. The default model is distilbert-base-uncased for English
+    and else bert-base-multilingual-cased, at its last layer. `idf` counts the predictions' tokens among the
+    predictions, and the references' among the references. Without it, `[CLS]` and `[SEP]` get a share of the mass, as
+    in its authors' script.
+
     Formula: each text's tokens share a mass of 1; word endings, ASCII punctuation and stop words get none. d is the
     least cost of moving one mass onto the other, at the Euclidean distance between unit vectors; the value is
     1 / (1 + d). Several references are averaged, and so are the examples.

@@ -47,6 +47,9 @@ class _Compared:
 class Similarity(TextMetric, LocalModelMetric, MeanMetric):
     """Semantic similarity: the cosine of the prediction's and the reference's sentence embeddings.
 
+    The default model is all-MiniLM-L6-v2, or paraphrase-multilingual-MiniLM-L12-v2 with another `lang`. Its pooling,
+    dense layers and default prompt are used; a model with any other module is refused.
+
     Formula: each text is pooled into one vector as the model's own files say. The highest cosine over the references
     counts, and an empty text scores 0. A text past the model's length is read in windows, whose vectors are averaged.
     Range: -1 to 1, higher is better. Values of different models cannot be compared.

@@ -183,6 +183,11 @@ class _CountingFields(Summing["SetF1"]):
 class SetF1(Metric):
     """The F1 of the items that were extracted. A JSON object counts as its set of (path, value) pairs.
 
+    An item is a member of a list or set; order and repeats do not count, and a member such as a triple is one item. In
+    an object, a list gives a pair for each of its members. A text must spell a JSON list or object, so give `[]` for a
+    reply that cannot be used. Items must be equal: 1 equals 1.0, but neither `true` nor `"1"`. The parts `per_field`
+    and `errors` say what was missed or spurious.
+
     Formula: P = shared / predicted, R = shared / reference, F1 = 2 shared / (predicted + reference), averaged over
     examples. Each is 1 where it would be 0/0. `exact_match` is the share of examples whose sets are equal.
     Range: 0 to 1, higher is better.

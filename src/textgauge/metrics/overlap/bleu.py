@@ -132,6 +132,9 @@ class BleuFormula:
 class Bleu(OverlapMetric):
     """How many of the prediction's word n-grams the references contain, with a penalty for being short.
 
+    A language picks `zh` for Chinese, `ja-mecab` and `ko-mecab` for Japanese and Korean, and `char` for Thai, Lao,
+    Khmer, Burmese and Tibetan. MeCab and `spm` need the `languages` extra. WMT22 published Japanese BLEU with `char`.
+
     Formula: brevity penalty x the geometric mean of the n-gram precisions, with counts pooled over the corpus.
     An n-gram matches at most as often as any one reference has it. Per-example scores leave out the orders
     for which the prediction is too short (effective order).

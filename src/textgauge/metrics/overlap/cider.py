@@ -131,6 +131,9 @@ _TABLES = WeakValueDictionary[Hashable, _Table]()  # systems are fitted one by o
 class Cider(WordMetric, MeanMetric):
     """CIDEr-D: how much of what the references agree on the prediction says, with rare n-grams counting most.
 
+    Every system, slice and resample uses the same frequencies. One example alone has none, so `explain`, a suite and a
+    reward need `frequencies=FILE`: COCO's annotations, a table, or text with an example on each line.
+
     Formula: an n-gram weighs its count times log(examples / examples whose references have it). For n from 1 to 4,
     take the cosine of the prediction's weights, clipped to the reference's, with the reference's, times
     exp(-d² / 72) for a difference of d bigrams in length. The score is 10 times the mean over orders, references

@@ -143,6 +143,8 @@ class Diversity(WordMetric):
 class Distinct(Diversity):
     """The number of different n-grams in all the outputs, per word. It needs no references.
 
+    Diversity gets no interval and no test, because the copies in a resample would look like repetition.
+
     Formula: different n-grams / words, both over the whole corpus. No n-gram reaches from one text into the next.
     An example's own score is that of its text alone.
     Range: 0 to 1. It falls as a corpus or its texts grow, so compare only equal numbers of texts. It has no interval.

@@ -259,6 +259,9 @@ def _aligned(found: Sequence[Edit], reference_length: int) -> Iterator[tuple[Edi
 class Wer(ErrorRate):
     """Word error rate: the fewest edits that turn the reference into the prediction, per reference word.
 
+    Case and punctuation count by default, and numbers are not spelled out. The part `confusions` has the commonest
+    edits; a stream remembers 131,072 different ones.
+
     Formula: (substitutions + deletions + insertions) / reference words, both summed over the corpus. A deletion is a
     reference word that the prediction lacks. With several references, an example takes the one with the lowest
     rate. Without reference words the divisor is 1.

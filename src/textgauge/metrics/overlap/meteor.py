@@ -46,6 +46,9 @@ _PAIRS_WORTH_A_THREAD = 20_000  # each thread asks Python for its words' synonym
 class Meteor(OverlapMetric, MeanMetric):
     """Words matched exactly, by stem or as synonyms, with a penalty for matches that are out of order.
 
+    As in NLTK, synonyms are looked up for stems, so `big` does not match `large`; `stages=exact+synonym` looks up the
+    words themselves. Nothing is downloaded. Languages other than English are stemmed with the `languages` extra.
+
     Formula: F x (1 - gamma x (chunks / matches)^beta), where F = P R / (alpha P + (1 - alpha) R) and a chunk is a
     run of matches that are adjacent in both texts. Each example takes its best reference; then the mean.
     Range: 0 to 1, higher is better. Identical texts score just under 1, as they are one chunk.

@@ -65,6 +65,10 @@ _EDITS = ("shifts", "substitutions", "deletions", "insertions")
 class Ter(OverlapMetric):
     """The edits that turn the prediction into a reference, per reference word. Moving a phrase is one edit.
 
+    Two habits of sacrebleu are kept, each with a warning, so that the numbers compare. The search for shifts stops
+    after 1,000 tries, so the rate of a text of several hundred words may be too high (`shift_search_cut_short`). With
+    `normalized`, references are tokenised twice (`reference_split_twice`).
+
     Formula: (shifts + substitutions + deletions + insertions) / reference words, both summed over the corpus.
     With several references, an example takes the fewest edits and the mean length. Without reference words
     the rate is 1, or 0 if there is nothing to delete either.

@@ -156,6 +156,8 @@ def _letter(choice: int | None) -> str:
 class ChoiceAccuracy(MeanMetric):
     """The share of multiple-choice questions that were answered rightly.
 
+    A reference may list several right choices. Among tied scores, the first choice counts.
+
     Formula: correct / questions. The choice is a letter, an index, the highest of the scores, or the last that a
     reply states, as in "The answer is (C)." A reply without one is wrong; the part `no_choice` is their share.
     Range: 0 to 1, higher is better.

@@ -374,6 +374,10 @@ def _shared(ours: list[str], theirs: list[str]) -> int:
 class ExactMatch(_AnswerMetric):
     """The share of answers that equal one of the gold answers, once both are normalised.
 
+    None is a missing answer, and scores 0 on any question. A prediction may also be `{"text": ...,
+    "no_answer_probability": ...}`. Under `normalize=squad`, `2.5` equals `25` and `-8` equals `8`; under `strict` they
+    differ.
+
     Formula: 1 if the normalised answer is a normalised gold answer, else 0, averaged. An unanswerable question
     wants the empty answer. The parts `answerable` and `unanswerable` are SQuAD's HasAns and NoAns.
     Range: 0 to 1, higher is better.

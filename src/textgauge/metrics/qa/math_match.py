@@ -97,6 +97,8 @@ atexit.register(_Worker.close_idle)
 class MathMatch(MeanMetric):
     r"""The share of replies whose final answer is mathematically equal to the reference's. It needs the `math` extra.
 
+    A bare formula is read as LaTeX, and a last line such as `#### 18` as the answer.
+
     Formula: correct / problems that were scored. Math-Verify finds and compares numbers, expressions, sets, intervals,
     equations and matrices. A reply in which it finds nothing is wrong; the part `no_answer` is their share. A
     comparison that runs out of time leaves its example unscored.

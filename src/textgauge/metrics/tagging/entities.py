@@ -176,6 +176,10 @@ class EntityMetric(PooledMetric):
 class EntityF1(EntityMetric):
     """The F1 of the entities whose boundaries and type are both right. This is conlleval's figure.
 
+    Entities pair one to one: equal spans first, then greedily from the left. An overlap counts from 1% of the gold
+    span. Every entity metric has the parts `per_type`, `confusion` and `errors`, which counts `wrong_type`,
+    `wrong_boundary`, `missed` and `spurious` entities. A sentence without entities has no score of its own.
+
     Formula: 2 correct / (predicted + gold), with the entities of all sentences and types pooled.
     Range: 0 to 1, higher is better. 0 when neither side has an entity.
     Blind to: near misses, which cost as much as an entity missed and one made up.

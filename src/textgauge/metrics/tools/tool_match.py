@@ -61,6 +61,10 @@ class ToolMetric(MeanMetric):
 class ToolMatch(ToolMetric):
     """The share of examples whose tool calls are the expected ones.
 
+    An expected call without `arguments` takes any. A call with broken JSON matches nothing. In place of an expected
+    value, at any depth, `{"$one_of": [A, B]}` takes either, `{"$optional": A}` also takes null or none, and `{"$any":
+    true}` takes anything.
+
     Formula: 1 if every expected call can be paired with a call of its own, as `match` and `arguments` say, and else 0.
     A call made twice counts twice, and the calls of one step have no order.
     Range: 0 to 1, higher is better.

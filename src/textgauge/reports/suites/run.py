@@ -169,7 +169,8 @@ def _baseline(baseline: Data, digits: int | None) -> Iterator[Block]:
 
 def run_report(report: Data, folder: str | None = None, digits: int | None = None) -> Report:
     gate, repeats = report["gate"], report["repeats"]
-    blocks: list[Block] = [Heading(f"Prompt {report['prompt_version']} on {report['model'] or 'recorded outputs'}")]
+    prompt = "No prompt," if report["prompt_version"] == "no-prompt" else f"Prompt {report['prompt_version']}"
+    blocks: list[Block] = [Heading(f"{prompt} on {report['model'] or 'recorded outputs'}")]
     blocks += [_suites(report), *_pass_rates("suite", report["summary"]), *over_repeats("suite", _with_all(report))]
     blocks += [*_slices(report), *_means(report)]
     for suite, figures in report["summary"].items():

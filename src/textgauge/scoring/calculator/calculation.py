@@ -72,7 +72,11 @@ class Rank:
 
 @dataclass(frozen=True, repr=False)
 class Calculation(Presentable):
-    """`summary[spec]`, the `ranking` of the candidates by the mean of `ranked_by`, and the detailed `rows`."""
+    """`summary[spec]`, the `ranking` of the candidates by the mean of `ranked_by`, and the detailed `rows`.
+
+    A summary has `value`, `precision`, `recall`, `by_candidate` and `signature`. Candidates and references are numbered
+    from 1. `warnings` says what to beware of.
+    """
 
     metrics: Mapping[str, BaseMetric]
     candidates: list[str]

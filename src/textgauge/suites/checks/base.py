@@ -165,7 +165,10 @@ class Check(BaseModel):
     name: str | None = Field(default=None, min_length=1, description="What reports and baselines call this check.")
     negate: bool = Field(default=False, description="Pass where it would fail. An error stays an error.")
     timeout: Finite | None = Field(
-        default=None, gt=0, le=86400, description="Seconds that the check may take on one case."
+        default=None,
+        gt=0,
+        le=86400,
+        description="Seconds for one case: 5, for a function or metric 30, for a metric that runs a model 1800.",
     )
 
     __eq__ = object.__eq__

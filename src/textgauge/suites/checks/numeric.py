@@ -14,7 +14,7 @@ from textgauge.text.answers.numbers import is_near, numbers_in, only_number
 class Numeric(OutputCheck):
     """The output holds one number, within the tolerance of this one."""
 
-    tolerance: Finite = Field(default=0, ge=0)
+    tolerance: Finite = Field(default=0, ge=0, description="How far from the expected number it may be.")
     relative: bool = Field(default=False, description="The tolerance is a share of the expected number.")
 
     def admit_target(self, wanted: Any) -> None:

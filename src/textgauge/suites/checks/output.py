@@ -95,8 +95,8 @@ class Bounded(OutputCheck):
 
     value_is_target = False
 
-    min: Finite | None = None
-    max: Finite | None = None
+    min: Finite | None = Field(default=None, description="The lowest score that passes. Ratios are fractions.")
+    max: Finite | None = Field(default=None, description="The highest score that passes.")
     max_drop: Finite = Field(default=0.0, ge=0, description="How much worse than the baseline's its mean may get.")
 
     def prepare(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import regex
+from pydantic import Field
 
 from textgauge.errors import InputError, shown
 from textgauge.models.chat import as_text
@@ -14,7 +15,7 @@ from textgauge.text.answers.reasoning import has_marker
 
 
 class _Search(OutputCheck):
-    ignore_case: bool = False
+    ignore_case: bool = Field(default=False, description="Ignore letter case.")
 
     def reads_reasoning(self, trial: Trial) -> bool:
         """A search for a marker is a check of the reply's form."""

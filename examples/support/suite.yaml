@@ -1,0 +1,5 @@
+test_suite: support
+checks:
+  - contains
+  - {contains: refund, negate: true}
+test_cases: cases.csv
