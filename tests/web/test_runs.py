@@ -313,6 +313,8 @@ def test_a_matrix_is_listed_and_each_cell_is_held_against_the_same_cell(get, res
     keys = re.findall(r'data-key="([^"]*)"', shown["html"]["report"])
     assert sorted(keys) == sorted(run.folder.name for run in second.runs.values())
     assert "Not drawn, since too many cases ended in an error: shaky/terse" in shown["html"]["report"]
+    table = texts(shown["html"]["report"])
+    assert table[table.index("shaky") :][2:5] == ["5 of 30", "25", "not ranked"]
     assert "raise “max_errors”." in shown["html"]["head"]
     assert "small/terse" in texts(get("matrix", matrix=first.file.name)["html"]["head"])
     for cell, run in second.runs.items():

@@ -100,7 +100,7 @@ def test_two_runs_side_by_side_and_their_downloads(visit, url):
     page.get_by_role("link", name="Compare with the run before").click()
     page.get_by_role("link", name="Swap").click()
     expect(page.locator("#head")).to_contain_text("5 broke and 8 got fixed")
-    verdict = page.locator("#verdict").inner_text()
+    verdict = page.locator("#verdict .badge").first.inner_text()
     assert verdict in ("Better", "Worse", "Cannot tell")
     expect(page.locator("#head")).to_contain_text(f"{verdict}: ")
 

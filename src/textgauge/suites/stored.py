@@ -128,7 +128,7 @@ class RunFolder:
                 # Runs of one second get a number, placed so that the names still sort by time.
                 stamp = re.sub("[-:]", "", timestamp) + (f"z{number:02}" if number else "")
                 path = results / f"{stamp}_{title}"
-                if not path.exists() and create_private_folder(path, ignored=["*"]):
+                if not any(results.glob(f"{stamp}_*")) and create_private_folder(path, ignored=["*"]):
                     break
         except OSError as error:
             fix = "name another folder for the results."

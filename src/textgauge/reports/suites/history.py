@@ -47,8 +47,9 @@ def _is_partial(run: Data) -> bool:
 
 def history_chart(runs: Sequence[Data], suite: str) -> list[Lines]:
     """`runs` come newest first. One that left cases out, or lost many to errors, is of other cases and is not drawn."""
+    unnamed = "other runs" if any(run["model_name"] for run in runs) else "pass rate"
     points = [
-        (_label(run), run["model_name"] or "pass rate", pass_rate(figures))
+        (_label(run), run["model_name"] or unnamed, pass_rate(figures))
         for run in reversed(runs)
         if (figures := figures_of(run, suite)) and not _is_partial(run) and not has_many_errors(figures)
     ]

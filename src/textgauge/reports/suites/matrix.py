@@ -11,7 +11,7 @@ from textgauge.render.records import Record, flattened, with_summary
 from textgauge.reports.estimates import describe_usage
 from textgauge.reports.plots import bars
 from textgauge.reports.suites.costs import COST_COLUMN, amount, cost_cells, describe_spending
-from textgauge.reports.suites.history import pass_rate
+from textgauge.reports.suites.history import pass_rate, passed_of_all
 from textgauge.reports.suites.run import over_repeats
 from textgauge.suites.matrix import standing
 
@@ -20,25 +20,28 @@ Data: TypeAlias = Mapping[str, Any]
 _AXIS = "pass rate %, with its 95% interval"
 
 
-def _quality(row: Data) -> Number:
-    return replace(pass_rate(row), best=row["rank"] == 1)
+def _quality(row: Data) -> Number | None:
+    """None for a cell that is not ranked: it may have answered only the easy cases."""
+    return None if row["rank"] is None else replace(pass_rate(row), best=row["rank"] == 1)
 
 
 def _table(rows: Sequence[Data], repeats: int, digits: int | None) -> Table:
     columns: dict[str, Sequence[Cell]] = {"model": [row["model_name"] for row in rows]}
     if any(row["prompt_version"] != "no-prompt" for row in rows):
         columns["prompt"] = [row["prompt_version"] for row in rows]
-    columns["passed"] = [f"{row['passed']} of {row['total'] - row['errors']}" if row["total"] else None for row in rows]
+    columns["passed"] = [passed_of_all(row) if row["total"] else None for row in rows]
     if any(row["errors"] for row in rows):
         columns["errors"] = [row["errors"] for row in rows]
     columns |= {
-        "pass rate % [95% interval]": [_quality(row) if row["total"] else None for row in rows],
+        "pass rate % [95% interval]": list(map(_quality, rows)),
         "standing": [standing(row) if row["total"] else "did not run" for row in rows],
         COST_COLUMN: cost_cells((row["cost_per_1000_cases"] for row in rows), digits),
         "p95 s": [None if row["p95_latency"] is None else Number(row["p95_latency"], digits=3) for row in rows],
         "gate": ["passed" if row["gate"]["passed"] else "failed" for row in rows],
     }
     notes = ["Tied: a paired test on the same cases cannot tell it from the best (Holm's correction over all pairs)."]
+    if any(row["errors"] and row["rank"] for row in rows):
+        notes.append("A pass rate leaves out the cases that ended in an error.")
     if repeats > 1:
         notes.append(f"A case passes only if all {repeats} of its repeats do.")
     if any(row["cost"] is not None for row in rows):
@@ -68,7 +71,7 @@ def _chart(rows: Sequence[Data]) -> Sequence[Chart]:
 
 
 def _by_suite(rows: Sequence[Data]) -> Iterator[Table]:
-    ran = [row for row in rows if row["summary"]]
+    ran = [row for row in rows if row["rank"] is not None]
     if ran and len(suites := list(ran[0]["summary"])) > 1:
         cells: list[list[Cell]] = [
             [row["cell"], *(pass_rate(row["summary"][suite]) for suite in suites)] for row in ran

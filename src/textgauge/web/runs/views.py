@@ -88,7 +88,7 @@ def _critical(run: Stored, keys: Sequence[Key]) -> list[str]:
 
 def _cost(cost: Data | None) -> str | None:
     known = cost and cost["per_1000_cases"] is not None
-    return f"{amount(cost['per_1000_cases'])} per 1,000 cases" if cost and known else None
+    return f"costs {amount(cost['per_1000_cases'])} per 1,000 cases" if cost and known else None
 
 
 def _listed_matrix(matrix: StoredMatrix) -> dict[str, Any]:
@@ -237,10 +237,12 @@ def case(run: OpenRun, suite: str, id: str) -> dict[str, Any]:
 
 
 def _head(diff: Diff, test: Data, counts: Mapping[str, int], before: Data, after: Data) -> str:
+    notes = _critical(diff.after, diff.cases["broken"])
+    notes += [f"{counts['errored']:,} more had an error"] if counts["errored"] else []
     tiles = [
         _rate_tile("before", before["overall"]),
         _rate_tile("after", after["overall"]),
-        Tile("Broken", f"{counts['broken']:,}", ", ".join(_critical(diff.after, diff.cases["broken"]))),
+        Tile("Broken", f"{counts['broken']:,}", ", ".join(notes)),
         Tile(f"Change on {counted(test['n_paired'], 'paired case')}, in points", _points(test)),
     ]
     suites = dict.fromkeys([*after["summary"], *before["summary"]])

@@ -35,7 +35,7 @@ function draw(answer) {
     const link = el("a", { href: runLink(run) }, el("bdi", {}, nameOf(answer[side])));
     $(`#${side}`).replaceChildren(el("strong", {}, `${name}: `, link), ...[model ?? "recorded outputs", run].map((fact) => el("span", { class: "hint" }, fact)));
   }
-  $("#verdict").replaceChildren(badge(...VERDICTS[answer.verdict]));
+  $("#verdict").replaceChildren(badge(...VERDICTS[answer.verdict]), " ", answer.counts.errored ? badge(counted(answer.counts.errored, "error"), "bad") : "");
   $("#swap").href = diffLink(answer.after.run, answer.before.run);
   show($("#head"), answer.html.head);
   $("#prompts").hidden = !answer.html.prompts.length;

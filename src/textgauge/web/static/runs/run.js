@@ -18,6 +18,7 @@ async function fillCase({ suite, id }, body, scroll) {
     const [asked, answered] = [el("div", { class: "report" }), el("div", { class: "report" })];
     show(asked, html.asked);
     show(answered, html.answered);
+    for (const cell of $$("td", answered)) cell.dataset.column = cell.closest("table").rows[0].cells[cell.cellIndex].textContent;
     body.className = html.wide ? "stack" : "columns";
     body.replaceChildren(asked, answered);
     if (scroll) body.parentElement.scrollIntoView();
