@@ -345,6 +345,8 @@ GUESSES = {
     "77 numbered classes": (mostly_right(range(77), 100), "classification"),
     "a failed prediction": (labelled(["spam", "ham"] * 3, [None, "ham"] * 3), "classification"),
     "replies that choose": (labelled("ABCA", [f"The answer is {x}." for x in "ABBA"]), "qa"),
+    "options, or none": (labelled("ABCD", ["A", None, "C", "C"]), "qa"),
+    "worked solutions": (labelled(["3 + 4 = 7\n#### 7", "It is \\boxed{x}."], ["7", "y"]), "math"),
     "short answers": (labelled(["Paris", "1815", "Ann Lee"], ["in Paris", "1815", "Bo"]), "qa"),
     "sums": (labelled([18, 3, 70000, 18], ["It is 18.", "3", "7", "18"]), "math"),
     "sentences": (labelled([f"the cat sat on mat number {n}" for n in range(9)], ["a cat sat"] * 9), "generation"),
@@ -385,7 +387,6 @@ def test_each_set_and_run_has_its_own_examples(desk):
     [
         ["lm-eval-samples-gsm8k-a.jsonl", "lm-eval-samples-gsm8k-b.jsonl"],
         ["inspect-epochs.eval"],
-        ["inspect-unscored.eval"],
         ["inspect-arc.json.gz"],
     ],
 )
@@ -398,6 +399,28 @@ def test_another_tools_log_gives_its_own_scores(desk, cli, names):
     expected = cli("score", *map(str, paths), "-f", "json").json["systems"]
     assert [own["scores"] for own in answer["result"]["systems"]] == [own["scores"] for own in expected]
     assert "output" in desk.get(answer, "/examples/0").json()["html"]
+
+
+def test_a_log_without_scores_has_its_texts_scored(desk):
+    files = {"a.eval": shared_path("logs/inspect-unscored.eval").read_bytes()}
+    assert (
+        desk.score(files, task=desk.inspect(files)["task"])["result"]["systems"][0]["scores"]["accuracy"]["value"]
+        == 0.8
+    )
+    assert desk.inspect(files, task="scores")["problem"]["cause"] == "this log has no scores."
+
+
+def test_rag_tells_which_stage_is_at_fault(desk):
+    row = {"question": "When?", "contexts": ["It is red."], "answer": "never", "ground_truth": "at noon"}
+    details = desk.score({"r.jsonl": lines(row)}, task="rag", metrics=["token_f1"])["html"]["details"]
+    assert "At fault over all examples: retrieval 1." in details
+
+
+def test_a_report_words_its_advice_as_the_pages_controls(desk):
+    answer = desk.score({"a.csv": "id,pred,gold\n1,a,a\n1,b,a\n"}, metrics=["accuracy"])
+    pages = PdfReader(io.BytesIO(desk.get(answer, "/export", format="pdf").content)).pages
+    for text in (answer["html"]["summary"], " ".join(page.extract_text() for page in pages)):
+        assert "add “System column”" in " ".join(text.split())
 
 
 class Mine(ExactMatch):

@@ -44,11 +44,11 @@ def _are_shares(column: str, tables: Sequence[Table]) -> bool:
 
 
 def _named_columns(names: Sequence[str], table: Table) -> dict[str, Recorded]:
-    recorded = _labelled(table.log.scores or ()) if table.log else {}
+    recorded = by_label(table.log.scores or ()) if table.log else {}
     return {name: recorded.get(name) or Recorded(name, name) for name in names}
 
 
-def _labelled(scores: Sequence[Recorded]) -> dict[str, Recorded]:
+def by_label(scores: Sequence[Recorded]) -> dict[str, Recorded]:
     """By their short names, where those tell them apart."""
     names = [score.name for score in scores]
     return {score.name if names.count(score.name) == 1 else score.column: score for score in scores}
@@ -69,7 +69,7 @@ def _recorded(tables: Sequence[Table]) -> dict[str, Recorded]:
     if not shared:
         cause = f"the logs share no score: {'; '.join(f'{name} has {quoted(x)}' for name, x in columns.items())}."
         raise InputError(cause, fix="score their texts, as with " + Option("metric", "exact_match") + ".")
-    return _labelled(shared)
+    return by_label(shared)
 
 
 def scores_left_out(metrics: Mapping[str, Metric], dataset: Dataset) -> Iterator[str]:

@@ -20,8 +20,11 @@ from textgauge.web.datasets.asking import PageTask
 _SAMPLE = 5000  # rows, spread over the file, since it may be sorted by label
 _LONGEST_LABEL = 100
 _MOST_WORDS = 10  # of a label
+_MOST_CODES = 10  # numbers far apart, such as 200 and 404, that still pass for labels
 _LONGEST_ANSWER = 20  # in bytes, on average
-_IDENTIFIER = re.compile(r"[^\W\d]\w*([_./:-]\w+)+\??", re.ASCII)  # card_arrival
+_FEWEST_OPTIONS = 4
+_WORKED_SOLUTION = re.compile(r"\\boxed|\n(####|\w+:) *-?\d[\d,.]*\Z")
+_IDENTIFIER = re.compile(r"[a-z][a-z0-9]*([_./:]+[a-z0-9]+)+\??", re.ASCII)  # card_arrival
 
 
 def found_columns(tables: Sequence[Table], fields: Fields, role: str) -> list[str]:
@@ -83,18 +86,21 @@ def _texts(cells: Sequence[Any]) -> list[str]:
     return [text.casefold() for cell in firsts if (text := as_key(cell))]
 
 
-def _task_of_texts(gold: Sequence[str], said: Sequence[str]) -> str | None:
+def _task_of_texts(gold: Sequence[str], said: Sequence[str], has_gaps: bool) -> str | None:
     """Labels come from a closed set: they repeat, or look like identifiers, or the mistakes are other labels."""
     labels = set(gold)
     repeats = 2 * len(labels) <= len(gold)
     answers_in_labels = 2 * sum(text in labels for text in said) >= len(said)
     if all(len(label) == 1 and label.isascii() and label.isalpha() for label in labels):
-        # Options of a question start at A, and a model's reply has more than the letter.
-        return Task.QA if not answers_in_labels and max(labels) <= "j" else Task.CLASSIFICATION
+        # A question's options are the first letters, and a model's replies say more than the letter, or choose none.
+        are_replies = not answers_in_labels or (has_gaps and len(labels) >= _FEWEST_OPTIONS)
+        return Task.QA if are_replies and max(labels) <= "j" else Task.CLASSIFICATION
+    if all(map(_WORKED_SOLUTION.search, labels)):
+        return Task.MATH
     numbers = [number for label in labels if (number := as_number(label)) is not None]
     if len(numbers) == len(labels):
         are_codes = max(numbers) - min(numbers) <= 2 * len(labels) and len(labels) < len(gold)
-        return Task.CLASSIFICATION if are_codes or (repeats and len(labels) <= _MOST_WORDS) else Task.MATH
+        return Task.CLASSIFICATION if are_codes or (repeats and len(labels) <= _MOST_CODES) else Task.MATH
     if all(len(label) <= _LONGEST_LABEL and len(label.split()) <= _MOST_WORDS for label in labels):
         mistakes = Counter(said) - Counter(gold)  # which holds however the rows are ordered
         confused = sum(count for text, count in mistakes.items() if text in labels)
@@ -121,7 +127,8 @@ def likely_task(tables: Sequence[Table], fields: Fields) -> str:
         return Task.SAMPLING if is_sampled else PageTask.SCORES
     if gold and all(isinstance(cell, dict) for cell in gold):
         return Task.EXTRACTION
-    task = _task_of_texts(texts, _texts(_cells(first, fields, "prediction"))) if (texts := _texts(gold)) else None
+    said = _texts(_cells(first, fields, "prediction"))
+    task = _task_of_texts(texts, said, len(said) < len(texts)) if (texts := _texts(gold)) else None
     contexts = found_columns([first], fields, "context")
     # One passage beside a short answer is reading comprehension; a retriever gives a list.
     if contexts and (task is None or isinstance(first.columns[contexts[0]][0], list)):

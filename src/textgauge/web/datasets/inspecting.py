@@ -22,6 +22,7 @@ from textgauge.scoring.files.dataset import Dataset, Sources, check_paths, joine
 from textgauge.scoring.files.fields import Fields
 from textgauge.scoring.files.request import Request, refuse_runs_as_groups
 from textgauge.scoring.files.sets import joined_sets
+from textgauge.scoring.files.values import by_label
 from textgauge.scoring.scores import chosen_metrics
 from textgauge.scoring.tasks import Task, usual_specs
 from textgauge.web.allowed import AllowedMetrics
@@ -185,7 +186,8 @@ def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMe
             answer["problem"] = {"cause": error.cause, "place": error.place, "fix": error.fix}
     for upload, label, table in zip(uploads, copies.labels, read, strict=True):
         rows, columns = (len(table), _columns(table)) if isinstance(table, Table) else (None, [])
-        recorded = [score.name for score in table.log.scores or ()] if isinstance(table, Table) and table.log else []
+        log = table.log if isinstance(table, Table) else None
+        recorded = {name: score.column for name, score in by_label((log and log.scores) or ()).items()}
         answer["files"].append({"id": upload.id, "name": label, "rows": rows, "columns": columns, "scores": recorded})
     metrics = [offer._asdict() for offer in offers(task, answer["usual"], allowed)]
     return answer | {"task": task, "values": list(sources.values), "metrics": metrics}

@@ -74,7 +74,7 @@ class Result:
 
     @cached_property
     def _faults(self) -> dict[str, Faults]:
-        if self.task != Task.RAG:
+        if self.asked.task != Task.RAG:
             return {}
         return {name: faults_of(evaluation, self.systems[name]) for name, evaluation in self.evaluations.items()}
 
@@ -82,9 +82,10 @@ class Result:
     def data(self) -> dict[str, Any]:
         if self.comparison is not None:
             return self.comparison.to_dict() | unsupported_data(self.evaluations)
-        has_task = bool(self.task) and not self._faults
+        is_rag = self.task == Task.RAG
+        has_task = bool(self.task) and not is_rag
         data = scores_data(self.evaluations, self.asked.level, self.warnings, self.joins, has_task)
-        return {**data, **faults_data(self._faults)} if self._faults else data
+        return {**data, **faults_data(self._faults)} if is_rag else data
 
     @cached_property
     def headlines(self) -> Report:
@@ -104,7 +105,7 @@ class Result:
         """With the figures of the Details tab, which the command line gives only for a task."""
         if self.comparison is not None:
             return [*comparison_records(self.comparison), *task_records(self.evaluations)]
-        if self._faults:
+        if self.task == Task.RAG:
             return with_summary(scores_records(self.evaluations, self.asked.level, False), faults_data(self._faults))
         records = scores_records(self.evaluations, self.asked.level, bool(self.task))
         return records if self.task else [*records, *task_records(self.evaluations)]

@@ -63,7 +63,7 @@ function item(side, file) {
     { "data-id": file.id },
     el("span", { class: "name", dir: "auto" }, file.name),
     el("span", { class: "hint" }),
-    el("span", {}, button("Replace", replace), button("Remove", remove)),
+    el("span", { class: "actions" }, button("Replace", replace), button("Remove", remove)),
   );
 }
 

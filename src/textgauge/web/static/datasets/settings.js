@@ -108,7 +108,7 @@ function offerColumns({ files, found, values: scored }) {
   const columns = [...new Map(files.flatMap((file) => file.columns).reverse().map((each) => [each.name, each])).values()].reverse();
   // A name that was chosen stays on offer, so that a choice which no longer fits can be seen and taken back.
   const pairs = (some, chosen) => [...new Set([...some.map(({ name }) => name), ...chosen.filter(Boolean)])].map((name) => [name, name]);
-  const texts = [...found.prediction, ...columnsOf("prediction"), ...found.id, ...scored];
+  const texts = [...found.prediction, ...columnsOf("prediction"), ...found.id, ...scored, ...files.flatMap(({ scores }) => Object.values(scores))];
   const groups = (most) => columns.filter(({ name, values }) => values > 1 && values <= most && !texts.includes(name));
   const repeats = (some) => some.filter(({ name, values }) => files.some(({ rows }) => values < rows) && !found.input.includes(name));
   const chips = (some) => some.map(([value, text]) => ({ value, text }));
@@ -131,7 +131,7 @@ function offerColumns({ files, found, values: scored }) {
     field[key].parentElement.hidden = field[key].length < 2;
   }
   const inUse = [...Object.values(found).flat(), ...columnsOf("prediction"), ...columnsOf("reference"), ...GROUPS.map((key) => wanted[key])];
-  const recorded = files[0].scores.map((name) => ({ name }));
+  const recorded = Object.keys(files[0].scores).map((name) => ({ name }));
   const numbers = pairs(recorded.length ? recorded : columns.filter(({ name, scores }) => scores && !inUse.includes(name)), scored);
   fillChips($("#values .chips"), chips(numbers), scored);
   $("#values .hint").textContent = recorded.length ? "are the log's own scores; with none ticked, all of them count" : "hold a score or a pass for each row already";
