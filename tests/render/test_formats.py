@@ -7,7 +7,7 @@ import re
 import pytest
 
 import textgauge as tg
-from textgauge.render.blocks import Highlighted
+from textgauge.render.blocks import Highlighted, Number
 from textgauge.render.terminal import Terminal
 
 HOSTILE = "=A1|*x*_y_ [l](u) <b>\\input{f} 5% $&#^~\x1b[31m\u202e"
@@ -87,3 +87,9 @@ def test_wide_characters_keep_the_columns_straight(cli, write):
     rows = [{"output": "a", "gold": "a", "topic": topic} for topic in ("新闻", "news")]
     table = cli("score", write("a.jsonl", rows), "--by", "topic", "-m", "rouge1").out
     assert table.endswith("news   1   100.0\n新闻   1   100.0\n")
+
+
+def test_a_half_rounds_away_from_zero_whatever_floating_point_made_of_it():
+    shares = [0.4375, 0.43749999999999994, 0.1875, 0.0625, -0.0625, 0.1245, 0.43749, -0.0004]
+    figures = [Number(share, percent=True).figure(None) for share in shares]
+    assert figures == ["43.8", "43.8", "18.8", "6.3", "-6.3", "12.5", "43.7", "0.0"]

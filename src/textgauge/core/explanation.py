@@ -80,5 +80,5 @@ class RawExplanation:
 
 
 def figure(number: float) -> str:
-    """A number inside `Step.filled`."""
-    return f"{number:.4g}" if number % 1 else f"{number:.0f}"
+    """A number inside `Step.filled`. A half is rounded as `write_number` rounds it."""
+    return f"{number * (1 + 1e-11):.4g}" if number % 1 else f"{number:.0f}"

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from textgauge.arrays import Indices
+from textgauge.core.to_json import write_percent
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, suggest
 from textgauge.feedback import values
@@ -151,7 +152,7 @@ class Split:
     def warnings(self, groups: Mapping[str, Indices]) -> Iterator[str]:
         if self.mismatch:
             shares = "; ".join(
-                f"{name} has {self.observed[name]:.1%} of the users, not {share:.1%}"
+                f"{name} has {write_percent(self.observed[name])} of the users, not {write_percent(share)}"
                 for name, share in self.declared.items()
             )
             yield (

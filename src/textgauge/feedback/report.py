@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.core.to_json import jsonable, write_number
+from textgauge.core.to_json import jsonable, write_number, write_percent
 from textgauge.data.cells import look_alikes
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, suggest
@@ -151,6 +151,6 @@ def _cautions(traffic: Traffic) -> Iterator[str]:
     # With fewer than 20 users, a tenth is no more than twice anyone's share.
     if np.count_nonzero(sizes) >= 20 and sizes.max() > len(users) / 10:
         yield (
-            f"one user gave {sizes.max() / len(users):.0%} of the feedback, which sways the figures and blunts the "
-            "tests. Is it a test account, or a name shared by all who are not signed in?"
+            f"one user gave {write_percent(sizes.max() / len(users), 0)} of the feedback, which sways the figures and "
+            "blunts the tests. Is it a test account, or a name shared by all who are not signed in?"
         )

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Mask
+from textgauge.core.to_json import write_number
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, shown, suggest, warn
 from textgauge.judge.judge import Judge
@@ -294,7 +295,8 @@ def _failures(name: str, candidate: Candidate, floors: Mapping[str, float]) -> I
             found = getattr(detection, rate)
             if found.value is not None and found.value < floor:
                 count = f"{round(found.value * found.n)} of {found.n}"
-                yield f"{name}: the {_in_words(rate)} on {rows} is {found.value:.3f} ({count}), below {floor:g}."
+                value = write_number(found.value, 3)
+                yield f"{name}: the {_in_words(rate)} on {rows} is {value} ({count}), below {floor:g}."
                 break
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import date
 from itertools import pairwise
 
-from textgauge.core.to_json import write_level
+from textgauge.core.to_json import write_level, write_percent
 from textgauge.errors import counted
 from textgauge.feedback.changes import Change, Split, Versions, Windows
 from textgauge.feedback.directions import how_to_declare
@@ -25,7 +25,7 @@ _DETECTABLE = (
 
 
 def feedback_report(report: FeedbackReport) -> Report:
-    share = f" ({report.with_feedback / report.interactions:.1%})" if report.interactions else ""
+    share = f" ({write_percent(report.with_feedback / report.interactions)})" if report.interactions else ""
     users = f" from {counted(report.users, 'user')}" if report.users else ""
     blocks: list[Block] = [
         f"{counted(report.interactions, 'interaction')}{users}; {report.with_feedback} got feedback{share}."

@@ -294,7 +294,7 @@ class Difference(Presentable):
             return (
                 f"{unsure}: they score the same{' on every example' if self.ties else ''} (p = {self.p_adjusted:.3g})."
             )
-        notes = [f"p = {self.p_adjusted:.3f}" if self.p_adjusted >= 0.001 else "p < 0.001"]
+        notes = [f"p = {write_number(self.p_adjusted, 3)}" if self.p_adjusted >= 0.001 else "p < 0.001"]
         if self._plan.systems > 1:
             notes[0] += " after Holm's correction"
         if interval := self.interval():

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from textgauge.core.replies import answers_in
 from textgauge.core.response import RESPONSES, RETRIEVALS, Response
+from textgauge.core.to_json import write_percent
 from textgauge.core.worst import WORST
 from textgauge.metrics.qa.matching import words
 from textgauge.metrics.stopwords import ENGLISH
@@ -80,7 +81,7 @@ def _retrieval(response: Response, scores: Mapping[str, float]) -> tuple[bool | 
     if not response.contexts:
         return False, "nothing was retrieved"
     if (recall := scores.get("context_recall")) is not None:
-        share = "all" if recall == 1 else f"only {recall:.0%}" if recall else "none"
+        share = "all" if recall == 1 else f"only {write_percent(recall, 0)}" if recall else "none"
         return recall == 1, f"the passages support {share} of the reference"
     if (precision := scores.get("context_precision")) is not None:
         return precision > 0, "a useful passage was retrieved" if precision else "no passage is useful"

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from statistics import fmean, stdev
 from typing import Any, Literal
 
+from textgauge.core.to_json import write_number, write_signed
 from textgauge.errors import InputError, counted, first_few
 from textgauge.messages import Option
 from textgauge.stats.estimate import Estimate
@@ -142,7 +143,7 @@ class Diff:
 
     @property
     def _points(self) -> str:
-        return f"{100 * abs(self._delta):.1f} points"
+        return f"{write_number(100 * abs(self._delta), 1)} points"
 
     @cached_property
     def verdict(self) -> Literal["better", "worse", "cannot tell"]:
@@ -187,7 +188,7 @@ class Diff:
             measure = "outcome" if self._uncounted else "pass rate"
             found = f"the {measure} of {counted(len(self.rates), 'paired case')} is unchanged"
         else:
-            found = f"the pass rate moved by {100 * self._delta:+.1f} points, which may be chance"
+            found = f"the pass rate moved by {write_signed(100 * self._delta, 1)} points, which may be chance"
         slipped = [series for series in self.scores if series.slipped and series not in self._untested_drops]
         for tolerated, why in ((False, "may be chance"), (True, "is tolerated")):
             if moves := [_moved(series) for series in slipped if series.tolerated == tolerated]:

@@ -11,6 +11,7 @@ from textgauge.core.explanation import Step
 from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option
 from textgauge.core.rows import Numbers, Rows, Weigher
+from textgauge.core.to_json import write_percent
 from textgauge.core.traits import Scale, Traits
 from textgauge.data.cells import spelled_number
 from textgauge.errors import InputError
@@ -125,8 +126,8 @@ def _below_baseline(numbers: Numbers, baseline: float, majority_class: Any) -> l
     if (value := float(numbers["value"][0])) > baseline:
         return []
     return [
-        f"accuracy ({value:.1%}) does not beat the majority-class baseline: always predicting {majority_class!r} "
-        f"scores {baseline:.1%}. See the per-class scores, f1 or mcc."
+        f"accuracy ({write_percent(value)}) does not beat the majority-class baseline: always predicting "
+        f"{majority_class!r} scores {write_percent(baseline)}. See the per-class scores, f1 or mcc."
     ]
 
 

@@ -22,6 +22,7 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.text_metric import TextMetric
+from textgauge.core.to_json import write_number
 from textgauge.core.traits import Scale
 from textgauge.errors import InputError
 from textgauge.messages import SpecOption, Term, with_options
@@ -150,7 +151,7 @@ class Rescaled(MeanMetric):
         if self.baseline is None or values.any(axis=1).all():
             return []
         lowest = self.value_of(self.each(np.zeros_like(values[:1])))[0]
-        return [f"rescaling turns the 0 of an empty text into {lowest:.2f}, which weighs on the mean."]
+        return [f"rescaling turns the 0 of an empty text into {write_number(lowest, 2)}, which weighs on the mean."]
 
     def rescaling_steps(self, value: float | None) -> list[Step]:
         if self.baseline is None or value is None or (value == 0 and self.spares_empty):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from textgauge.core.to_json import write_level
+from textgauge.core.to_json import write_level, write_number
 from textgauge.errors import counted
 from textgauge.judge.audit import Audit, Finding
 from textgauge.render.blocks import Bars, Block, Cell, Report, Table
@@ -95,8 +95,9 @@ def _notes(audit: Audit) -> Iterator[str]:
     for name, against, along in (("length", "the shorter", "the longer"), ("self_preference", "another", "its own")):
         if rates := audit[name].details:
             yield (
-                f"Its error rate is {rates['error_against']:.3f} where people chose {against} ({rates['n_against']} "
-                f"pairs), and {rates['error_along']:.3f} where they chose {along} ({rates['n_along']})."
+                f"Its error rate is {write_number(rates['error_against'], 3)} where people chose {against} "
+                f"({rates['n_against']} pairs), and {write_number(rates['error_along'], 3)} where they chose {along} "
+                f"({rates['n_along']})."
             )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from textgauge.core.to_json import write_level
+from textgauge.core.to_json import write_level, write_number, write_percent
 from textgauge.grouping import grouped
 from textgauge.judge.calibration.calibration import Calibration, Correction, Replacement, ScoreMapping
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table
@@ -145,7 +145,7 @@ def _confusions(result: Calibration) -> Iterator[Block]:
 def _points(mapping: ScoreMapping) -> str:
     step = -(-len(mapping.points) // _MOST_POINTS)
     shown = dict([*mapping.points[::step], mapping.points[-1]])
-    return ", ".join(f"{source:.3g}→{target:.2f}" for source, target in shown.items())
+    return ", ".join(f"{source:.3g}→{write_number(target, 2)}" for source, target in shown.items())
 
 
 def _mappings(result: Calibration) -> Block:
@@ -172,7 +172,7 @@ def _gain(mean: Correction) -> str:
         return "none: all are labelled"
     if mean.narrowing is None or mean.narrowing < _NO_GAIN:
         return "none"
-    return f"{mean.narrowing:.0%} narrower, as with {mean.worth_labels:.0f} labels"
+    return f"{write_percent(mean.narrowing, 0)} narrower, as with {write_number(mean.worth_labels, 0)} labels"
 
 
 def _who_is_a(result: Calibration) -> list[str]:

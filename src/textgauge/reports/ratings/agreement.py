@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from textgauge.core.to_json import write_level
+from textgauge.core.to_json import write_level, write_number
 from textgauge.messages import Advice, Message, Option
 from textgauge.ratings.agreement import Agreement, CriterionAgreement
 from textgauge.render.blocks import Bars, Block, Cell, Number, Report, Table
@@ -68,7 +68,7 @@ def _verdict(name: str, own: CriterionAgreement, level: float) -> str:
         for value in (alpha.value, *(alpha.interval(level) or (-1, 1)))
     )
     doubt = "" if low == high else ", though the interval does not settle it"
-    return f"{name}: by {kind} alpha ({alpha.value:z.3f}), one person's rating is {word}{doubt}."
+    return f"{name}: by {kind} alpha ({write_number(alpha.value, 3)}), one person's rating is {word}{doubt}."
 
 
 def _of(shown: int, total: int) -> str:

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textgauge.core.score import Score, prepare_intervals
-from textgauge.core.to_json import defined, write_level
+from textgauge.core.to_json import defined, write_level, write_number
 from textgauge.data.joins import Join
 from textgauge.errors import counted, first_few
 from textgauge.messages import Message, Option
@@ -105,7 +105,8 @@ def _single_table(name: str, evaluation: Evaluation, level: float) -> Table:
 
 def majority_notes(evaluation: Evaluation) -> list[str]:
     return [
-        f"Always predicting {preview(score.parts['majority_class'])} has {spec} {100 * score.parts['baseline']:.1f}."
+        f"Always predicting {preview(score.parts['majority_class'])} has {spec} "
+        f"{write_number(100 * score.parts['baseline'], 1)}."
         for spec, score in evaluation.items()
         if "majority_class" in score.parts
     ]

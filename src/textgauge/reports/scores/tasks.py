@@ -6,6 +6,7 @@ from typing import Any
 
 from textgauge.core.examples import Examples
 from textgauge.core.score import Score
+from textgauge.core.to_json import write_number
 from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table, preview
 from textgauge.render.records import Record
@@ -90,7 +91,7 @@ def _reliability(bins: list[Mapping[str, Any]]) -> list[Lines]:
         for name, key in (("accuracy ×100", "accuracy"), ("if perfectly calibrated", "confidence"))
     ]
     positions = [x["confidence"] for x in filled]
-    labels = [f"{100 * each:.0f}" for each in positions]
+    labels = [f"{write_number(100 * each, 0)}" for each in positions]
     notes = ["Where accuracy is the lower line, the system is too sure. A bin with few examples says little."]
     across = "mean confidence of the bin ×100"
     return [Lines("Reliability", labels, series, "", positions, (0, 1), notes, across)] if len(filled) > 1 else []
@@ -107,7 +108,7 @@ def _outcomes(spec: str, parts: Mapping[str, Any]) -> Table:
 def _calibration(bins: list[Mapping[str, Any]]) -> Table:
     rows: list[list[Cell]] = [
         [
-            f"{100 * x['low']:.1f}-{100 * x['high']:.1f}",
+            f"{write_number(100 * x['low'], 1)}-{write_number(100 * x['high'], 1)}",
             x["n"],
             *(Number(x[k], True) for k in ("confidence", "accuracy")),
         ]

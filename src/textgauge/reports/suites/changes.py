@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from textgauge.core.to_json import write_number, write_percent, write_signed
 from textgauge.errors import counted, first_few
 from textgauge.models.chat import as_text
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Highlighted, Number, Report, Table
@@ -27,18 +28,18 @@ def describe_test(test: Mapping[str, Any], digits: int | None = None) -> str:
     if not test["n_paired"]:
         return "No case passed or failed in both runs, so there is nothing to test."
     places = 1 if digits is None else digits
-    change = f"{100 * test['delta']:+.{places}f} points"
+    change = f"{write_signed(100 * test['delta'], places)} points"
     if test["interval"]:
         low, high = (100 * end for end in test["interval"])
-        change += f" (95% interval {low:+.{places}f} to {high:+.{places}f})"
+        change += f" (95% interval {write_signed(low, places)} to {write_signed(high, places)})"
     chance = f"one-sided p of a drop = {test['p_value']:.2g}"
     if test.get("p_adjusted", test["p_value"]) != test["p_value"]:
         chance += f", or {test['p_adjusted']:.2g} after Holm's correction"
     if test["detectable_drop"] is None:
         reach = "With so few passing cases, the test could not reliably detect a drop of any size."
     else:
-        points = 100 * test["detectable_drop"]
-        reach = f"The suite could detect a drop of {points:.{places}f} points, {test['power']:.0%} of the time."
+        points = write_number(100 * test["detectable_drop"], places)
+        reach = f"The suite could detect a drop of {points} points, {write_percent(test['power'], 0)} of the time."
     if test["significant_from"]:
         reach += f" Here {test['significant_from']} or more broken cases are significant."
     if not test.get("passes_known", True):

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from textgauge.core.to_json import write_number
 from textgauge.errors import InputError, shown, suggest
 from textgauge.ratings.agreement import agreement
 from textgauge.render.blocks import Cell, Heatmap, Number, Report, Table
@@ -62,7 +63,10 @@ def rubric(asked: Scored) -> dict[str, Any]:
         for score in [asked.scores[each.name]]
     ]
     terms = " + ".join(f"{share:.3g} × {asked.scores[name]:g}" for name, share in shares.items())
-    report: Report = [Table("", ["criterion", "share %", "your score"], rows), f"overall = {terms} = {overall:.2f}"]
+    report: Report = [
+        Table("", ["criterion", "share %", "your score"], rows),
+        f"overall = {terms} = {write_number(overall, 2)}",
+    ]
     html = write_tiles(tiles) + write_blocks(report)
     return {"overall": overall, "shares": shares, "unweighted": unweighted, "html": html}
 
