@@ -1,6 +1,7 @@
 """Every refusal has one shape: a cause, a place and a fix, as JSON for the API and as a page for people."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -59,10 +60,34 @@ _STATUS: Mapping[type[Exception], int] = {
     ModelError: 502,
     BusyError: 503,
 }
-_TOO_LONG = {
+# By the type of pydantic's complaint: what is wrong, or what the value must be.
+_FAULTS = {
+    "missing": "it is missing.",
+    "extra_forbidden": "there is no such setting.",
     "too_long": "there are more than the limit of {max_length:,}.",
+    "too_short": "there must be at least {min_length:,}.",
     "string_too_long": "it is longer than the limit of {max_length:,} characters.",
+    "string_too_short": "it is too short.",
+    "string_unicode": "it holds a broken character.",
 }
+_NEEDS = {
+    "greater_than": "more than {gt}",
+    "greater_than_equal": "at least {ge}",
+    "less_than": "less than {lt}",
+    "less_than_equal": "at most {le}",
+    "literal_error": "{expected}",
+    "enum": "{expected}",
+    "finite_number": "a finite number",
+    "int_parsing_size": "a smaller number",
+    "string_type": "text",
+    "list_type": "a list",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing"), "a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
+    **dict.fromkeys(("dict_type", "model_type", "model_attributes_type"), "an object"),
+}
+# Where a field may have several types, pydantic puts the one that it tried into the path.
+_TRIED_TYPE = re.compile(r"(constrained-)?(str|int|float|bool)|[a-z-]+\[.*\]")
 DOCUMENTED: dict[int | str, dict[str, Any]] = {"4XX": {"model": Refusal, "description": "Refused"}}
 
 
@@ -78,21 +103,42 @@ def refusal(request: Request, error: TextgaugeError, status: int | None = None) 
     return response
 
 
-def invalid(errors: Any) -> InputError:
-    """The first of pydantic's complaints, worded as the library's own."""
+def invalid(errors: Sequence[Any]) -> InputError:
+    """The first fault that pydantic found, worded as the library's own."""
     first = errors[0]
     if first["type"] == "json_invalid":
         cause = f"this is not valid JSON: {first.get('ctx', {}).get('error', first['msg'])}."
         return InputError(cause, place="body", fix="send one JSON object, in UTF-8.")
     if isinstance(first.get("input"), bytes):
         return InputError("this was not sent as JSON.", place="body", fix="set Content-Type: application/json.")
-    path = [step for at, step in enumerate(first["loc"]) if at or step not in ("body", "query", "path")]
-    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".") or "body"
-    given = "" if first["type"] in ("missing", "extra_forbidden") else f", not {shown(first.get('input'))}"
-    cause = f"{first['msg'][0].lower()}{first['msg'][1:]}{given}."
-    if too_long := _TOO_LONG.get(first["type"]):
-        cause = too_long.format(**first["ctx"])
+    # Of a field's several types, the one that got furthest was meant.
+    place = _place(first)
+    place = next((inner for inner in map(_place, errors) if inner.startswith((f"{place}[", f"{place}."))), place)
+    cause = _cause([error for error in errors if _place(error) == place])
     return InputError(cause, place=place, fix="the page /api lists what each route takes.")
+
+
+def _place(error: Any) -> str:
+    path = [step for at, step in enumerate(error["loc"]) if at or step not in ("body", "query", "path")]
+    path[1:] = [step for step in path[1:] if not _TRIED_TYPE.fullmatch(str(step))]
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".") or "body"
+
+
+def _cause(errors: Sequence[Any]) -> str:
+    """Of one value, which has a complaint for each type that it may have."""
+    needs = []
+    for error in errors:
+        limits = error.get("ctx", {})
+        if fault := _FAULTS.get(error["type"]):
+            return fault.format(**limits)
+        if need := _NEEDS.get(error["type"]):
+            needs.append(need.format(**{name: _spelled(limit) for name, limit in limits.items()}))
+    given = _spelled(value) if type(value := errors[0].get("input")) in (int, float) else shown(value)
+    return f"it must be {' or '.join(dict.fromkeys(needs))}, not {given}." if needs else f"it cannot be {given}."
+
+
+def _spelled(value: object) -> str:
+    return f"{value:,}".removesuffix(".0") if isinstance(value, int | float) else str(value)
 
 
 def _unreadable(error: HTTPException) -> TextgaugeError:

@@ -3,6 +3,7 @@
 Every text passes through `html`, so a page may insert the result as it is.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib.resources import files
@@ -103,13 +104,18 @@ class Tile(NamedTuple):
     note: str = ""  # the interval, unless one is given
 
 
+def _breakable(text: str) -> str:
+    """A spec has no spaces, so it may wrap between its options."""
+    return "<wbr>".join(map(html, re.split(r"(?<=[:,|/])(?=[A-Za-z])", text)))
+
+
 def _tile(tile: Tile) -> str:
     name, figure, note = tile
     if isinstance(figure, Number):
         note = note or (f"95% interval {figure.range(None)}" if figure.interval else "")
         figure = figure.figure(None) + "%" * (figure.percent and figure.value is not None)
-    small = f" <small>{html(note)}</small>" if note else ""
-    return f"<div><dt>{html(name)}</dt><dd>{html(figure)}{small}</dd></div>"
+    small = f" <small>{_breakable(note)}</small>" if note else ""
+    return f"<div><dt>{_breakable(name)}</dt><dd>{html(figure)}{small}</dd></div>"
 
 
 def write_tiles(tiles: Iterable[Tile]) -> str:

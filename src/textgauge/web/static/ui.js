@@ -2,6 +2,8 @@
 
 import { NoAnswer, Problem, download } from "./api.js";
 
+const RETRY = 3000;
+
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
 
@@ -33,23 +35,32 @@ export function onRow(target, open) {
 
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** A fix that sends a programmer to the API's page. Its place is a key of the request. */
+const isForProgrammers = (error) => error.fix?.includes("/api");
+
 /** Fill or, with null, clear an element of class "problem". */
-export function showProblem(target, problem) {
-  if (problem && !(problem instanceof Problem)) throw problem;
+export function showProblem(target, error) {
+  if (error && !(error instanceof Problem)) throw error;
+  const problem = error && isForProgrammers(error) ? inWords(error, target.closest("form") ?? document) : error;
   const cause = problem && (problem.place ? `${problem.place}: ${problem.message}` : sentence(problem.message));
   const lines = problem ? [el("strong", {}, cause), problem.fix ? el("span", {}, sentence(problem.fix)) : ""] : [];
   target.replaceChildren(...lines);
 }
 
-/** A refusal that calls a control by the `.name` in its label, or as `others` do, and not by its key in the API. */
+function labelOf(control) {
+  const label = control?.labels?.[0];
+  if (!label || label.matches(".chip")) return control?.closest("fieldset")?.querySelector("legend")?.textContent;
+  return ($(".name", label) ?? label.firstChild).textContent.trim();
+}
+
+/** A refusal that calls a control by its label, or as `others` do, and not by its key in the API. */
 export function inWords(error, form, others = {}) {
   if (!(error instanceof Problem) || error instanceof NoAnswer) return error;
   const [, key, index] = /^(.*?)(?:\[(\d+)\])?$/s.exec(error.place ?? "");
-  const control = $$("[name]", form).find((each) => each.name === key);
-  const label = control?.closest("label")?.querySelector(".name")?.textContent ?? others[key];
+  const control = $$("[name]", form).find(({ name }) => name === key);
+  const label = control?.closest("label")?.querySelector(".name")?.textContent ?? others[key] ?? labelOf(control);
   const place = label ? (index ? `${label}, number ${Number(index) + 1}` : label) : error.place;
-  const cause = error.message.replace(/^input should/, "it should");
-  return new Problem({ cause, place, fix: error.fix?.includes("/api") ? null : error.fix }, error.status);
+  return new Problem({ cause: error.message, place, fix: isForProgrammers(error) ? null : error.fix }, error.status);
 }
 
 let toastTimer;
@@ -61,12 +72,12 @@ export function toast(text) {
   toastTimer = setTimeout(() => $("#status").replaceChildren(), 2000 + 50 * text.length);
 }
 
-/** Clear a refusal once its cause may have gone: the server is back, or something in its form has been changed. */
+/** Clear a refusal once its cause may have gone: the server is back, or the input has been changed. */
 function clearLater(problem, error) {
   const shown = problem.firstChild;
   const clear = () => problem.firstChild === shown && showProblem(problem, null);
   if (error instanceof NoAnswer) addEventListener("server-answered", clear, { once: true });
-  else (problem.closest("form") ?? problem.closest("section"))?.addEventListener("input", clear, { once: true });
+  else (problem.closest("form") ?? document).addEventListener("input", clear, { once: true });
 }
 
 /** Run `work` once at a time while `busy` shows that it is under way. A refusal appears in `problem`. */
@@ -102,6 +113,7 @@ export function offerDownloads(ask) {
 /**
  * A function to call on every keystroke. One request is under way at a time, and only the newest answer is drawn.
  * After a refusal `output` is marked stale, so that old numbers never pass for those of the new input.
+ * While the server does not answer, it is asked again now and then.
  */
 export function live(ask, draw, { output, problem, delay = 60 }) {
   let timer;
@@ -123,7 +135,9 @@ export function live(ask, draw, { output, problem, delay = 60 }) {
     output.removeAttribute("aria-busy");
     output.classList.toggle("stale", refusal !== null);
     showProblem(problem, refusal);
+    clearTimeout(timer);
     if (!refusal) draw(answer);
+    else if (refusal instanceof NoAnswer) timer = setTimeout(run, RETRY);
   }
 
   return () => {
