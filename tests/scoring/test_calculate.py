@@ -100,3 +100,13 @@ def test_a_pair_that_fails_is_no_score():
 def test_bad_input(arguments, said):
     with pytest.raises(tg.InputError, match=said):
         tg.calculate(**{"metrics": "rouge1", "candidates": "a", "references": "a", **arguments})
+
+
+@pytest.mark.parametrize(("average", "value"), [("macro", 0.75), ("micro", 2 / 3)])
+def test_faithfulness_checks_the_contexts_and_pools_its_claims(average, value):
+    candidates = ["It leaves at noon. It is free.", "It leaves at noon."]
+    result = tg.calculate("faithfulness", candidates, contexts="It leaves at noon.", average=average)
+    assert result.summary["faithfulness"].value == pytest.approx(value)
+    assert [(row.matches, row.candidate_units) for row in result.rows] == [(1, 2), (1, 1)]
+    unsupported = [claim for claim in result.to_dict()["claims"] if claim["verdict"] != "supported"]
+    assert [(claim["candidate"], claim["text"]) for claim in unsupported] == [(1, "It is free.")]

@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import os
 import re
@@ -192,3 +194,53 @@ def test_advice_names_a_control_that_the_page_has(client):
     ]
     assert "tokeniser does not split the Japanese text; " in shown
     assert "Use the “Tokeniser” “Characters” under “Preprocessing and settings”." in shown
+
+
+@pytest.mark.parametrize(
+    ("fields", "place", "cause"),
+    [
+        ({"beta": 1001}, "beta", "it must be at most 1,000, not 1,001."),
+        ({"skip": 1.5}, "skip", "it must be a whole number, not 1.5."),
+        ({"candidates": 3}, "candidates", "it must be text or a list, not 3."),
+        ({"candidates": ["a", None]}, "candidates[1]", "it must be text, not None."),
+        ({"stopwords": "a.txt"}, "stopwords", "it must be true or false or a list, not 'a.txt'."),
+        ({"betta": 1}, "betta", "there is no such setting."),
+        ({"metrics": ["faithfulness"]}, "faithfulness", "there is no source to check the candidates against."),
+        ({"contexts": "a"}, "“Source”", "none of these metrics reads it."),
+    ],
+)
+def test_refusals_are_in_plain_words(client, fields, place, cause):
+    error = ask(client, 422, **fields)["error"]
+    assert (error["place"], error["cause"]) == (place, cause)
+
+
+@pytest.mark.parametrize("average", ["macro", "micro"])
+def test_each_averaged_row_is_what_its_explanation_comes_to(client, average):
+    http, answer = client(), ask(client, metrics=list(LEXICAL), mode="average", average=average)
+    for row in answer["rows"]:
+        texts = {"candidate": answer["candidates"][row["candidate"] - 1], "references": answer["references"]}
+        explained = http.post("/api/calculator/explain", json={"metric": row["metric"], "average": True, **texts})
+        assert explained.json()["value"] == pytest.approx(row["value"]), row
+
+
+def test_headings_and_names_tell_the_beta_and_the_skip(client):
+    shown = ask(client, metrics=["rouge1", "rougeS"], beta=2, skip=4)["html"]
+    assert list(shown["names"].values()) == ["ROUGE-1", "ROUGE-S (skips\xa0≤\xa04)"]
+    assert "F2 or score" in shown["rows"]
+    assert "average F2" in shown["ranking"]
+    assert not any("F1" in shown[name] for name in ("rows", "ranking", "parts"))
+
+
+def test_error_rates_follow_the_settings_and_count_their_units(client):
+    texts = {"candidates": "The cat, sat on it", "references": "the cat sat down"}
+    (row,) = ask(client, **texts, metrics=["wer"], lowercase=True, no_punct=True)["rows"]
+    assert [row[name] for name in ("value", "matches", "candidate_units", "reference_units")] == [0.5, 3, 5, 4]
+
+
+def test_the_csv_holds_the_summary_and_the_ranking(client):
+    body = {"candidates": ["a", "a x y z"], "references": "a", "metrics": ["rouge1"]}
+    for average, value in (("macro", 0.7), ("micro", 4 / 7)):
+        text = client().post("/api/calculator/export?format=csv", json=body | {"average": average}).text
+        rows = list(csv.DictReader(io.StringIO(text)))
+        assert [float(row["summary.value"]) for row in rows] == pytest.approx([value] * 2)
+        assert [row["ranking.rank"] for row in rows] == ["1", "2"]

@@ -6,13 +6,17 @@ import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
+import textgauge as tg
 from tests.web.server import MARKUP
+from textgauge.render.blocks import Number
 from textgauge.web.calculator.wording import EXAMPLES
+
+SMALL_BERTSCORE = "bertscore:model=distilbert/distilbert-base-uncased"
 
 
 @pytest.fixture(scope="module")
 def server(serve):
-    return serve()
+    return serve("--metric", SMALL_BERTSCORE)
 
 
 def tile(page, name):
@@ -39,7 +43,7 @@ def test_scores_follow_the_typing(server, visit):
 
     page.get_by_text("Preprocessing and settings").click()
     page.get_by_role("spinbutton", name="Beta").fill("-1")
-    expect(page.locator("#problem")).to_contain_text("Beta: it should be greater than or equal to 0")
+    expect(page.locator("#problem")).to_contain_text("Beta: it must be at least 0, not -1.")
     expect(page.locator("#results")).to_contain_class("stale")
     page.locator("#candidates").fill("")
     expect(page.get_by_text("Nothing to score yet")).to_be_visible()
@@ -65,6 +69,45 @@ def test_typing_does_not_wait_for_a_model(server, visit):
     expect(page.locator("#loading")).to_be_hidden()
 
 
+def test_real_models_score_and_one_that_fails_leaves_the_others(server, visit):
+    page, example = visit(server.link, expected="422"), EXAMPLES["A wrong fact"]
+    page.get_by_role("button", name="A wrong fact").click()
+    page.get_by_label("BERTScore").check()
+    page.get_by_label("Faithfulness").check()
+    expected = tg.score(SMALL_BERTSCORE, [example["candidates"]], [example["references"]]).value
+    expect(tile(page, "Faithfulness")).to_contain_text("50.0%", timeout=120_000)
+    expect(tile(page, "BERTScore")).to_contain_text(Number(expected, percent=True).figure(None))
+    expect(page.locator("#claims mark")).to_have_text(["Building will start in autumn."])
+    expect(page.locator("#claims tbody tr").last).to_contain_text("Building will start in spring.")
+    page.locator("#pick-metric").select_option(label="BERTScore")
+    expect(page.locator("#explanation h3").first).to_contain_text(f"{expected:.4f}")
+
+    page.get_by_text("Preprocessing and settings").click()
+    page.locator("[name=lang]").select_option("de")
+    expect(page.locator("#model-problems")).to_contain_text("Faithfulness has no score: the default model knows only")
+    expect(page.locator("#loading")).to_be_hidden()
+    expect(page.locator("#results")).not_to_contain_class("stale")
+    expect(tile(page, "BERTScore")).to_be_visible()
+    expect(page.locator("#claims-card")).to_be_hidden()
+    page.get_by_label("Faithfulness").uncheck()
+    expect(page.locator("#model-problems")).to_be_empty()
+
+
+def test_an_averaged_row_opens_its_own_score(server, visit):
+    page = visit(server.url)
+    type_texts(page, "a b c d", "a b c d\n|||\na x y z")
+    page.get_by_label("Reference mode").select_option("Average")
+    page.get_by_label("WER", exact=True).check()
+    page.get_by_label("ROUGE-S (skips ≤ 4)").check()
+    row = page.locator("#rows tbody tr", has_text="wer")
+    expect(row).to_contain_text("37.5")
+    row.get_by_role("button").click()
+    expect(page.locator("#explanation h3").first).to_have_text("wer = 0.3750 (37.5 in tables)")
+    expect(page.locator("#parts tbody tr").first).to_contain_text("62.5")
+    for figure in page.locator("#tiles dd").all():
+        assert figure.evaluate("dd => dd.scrollWidth <= dd.clientWidth")
+
+
 def test_examples_and_rows_by_keyboard_on_a_phone(server, visit):
     page = visit(server.url, phone=True, dark=True)
     assert len({each.bounding_box()["y"] for each in page.locator(".top nav a").all()}) == 1
@@ -82,6 +125,12 @@ def test_examples_and_rows_by_keyboard_on_a_phone(server, visit):
     expect(page.locator("#matches-title")).to_be_focused()
     expect(page.locator("#explanation h3").first).to_contain_text("meteor")
     expect(page.locator("#explanation .highlighted").last).to_contain_text("after the council said yes")
+    assert page.locator("#rows .scroll").evaluate("table => table.scrollWidth <= table.clientWidth")
+    page.locator("#candidates").fill("an edited example")
+    page.get_by_role("button", name="Paraphrase").click()
+    page.reload()
+    page.get_by_text("Bring back my own texts").press("Enter")
+    expect(page.locator("#candidates")).to_have_value("an edited example")
     page.get_by_text("Bring back my own texts").press("Enter")
     expect(page.locator("#candidates")).to_have_value("my own")
 

@@ -80,7 +80,7 @@ def test_perplexity_follows_each_probability(visit, url):
     expect(tile(form, "Perplexity")).to_contain_text("8.00")
     expect(cat).to_be_focused()
     cat.fill("7")
-    expect(form.locator(".problem")).to_contain_text("Probability, number 2: it should be less than or equal to 1")
+    expect(form.locator(".problem")).to_contain_text("Probability, number 2: it must be at most 1, not 7.")
     cat.fill("0")
     expect(tile(form, "Perplexity")).to_contain_text("infinite")
     form.get_by_role("button", name="Use the model's").click()
@@ -89,6 +89,22 @@ def test_perplexity_follows_each_probability(visit, url):
     form.locator("[name=sentence]").fill("the piano")
     expect(form.locator("tbody th")).to_have_text(["the", "piano unseen", "(end)"], use_inner_text=True)
     expect(tile(form, "Before your edits")).to_have_count(0)
+    form.get_by_text("Bring back my own input").click()
+    expect(cat).to_have_value("0")
+
+    form.get_by_label("Training text").fill("the cat sat")
+    form.get_by_label("Count the sentence's end").uncheck()
+    expect(form.locator("tbody tr")).to_have_count(3)
+    for field, probability in zip(form.locator("tbody input").all(), ("0.5", "0.2", "0.1"), strict=True):
+        field.fill(probability)
+    expect(tile(form, "Perplexity")).to_contain_text("4.64")
+    for example in ("Scrambled", "Familiar"):
+        form.get_by_role("button", name=example).click()
+    page.reload()
+    expect(form.locator("tbody tr")).to_have_count(7)
+    form.get_by_text("Bring back my own input").click()
+    expect(form.get_by_label("Training text")).to_have_value("the cat sat")
+    expect(tile(form, "Perplexity")).to_contain_text("4.64")
 
 
 def test_scoring_the_rubric_and_two_raters(visit, url):

@@ -351,7 +351,12 @@ class Average(StrEnum):
 
 def calculate(
     candidates: Annotated[list[str], typer.Argument(metavar="CANDIDATE...", help="The texts themselves, not files.")],
-    reference: Annotated[list[str], option("TEXT", "A reference. Repeat it for several.", "--reference", "-r")],
+    reference: Annotated[
+        list[str] | None, option("TEXT", "A reference. Repeat it for several.", "--reference", "-r")
+    ] = None,
+    context: Annotated[
+        list[str] | None, option("TEXT", "A source that faithfulness checks against. Repeat it for more.")
+    ] = None,
     metric: Annotated[
         list[str] | None, option("SPEC", "Repeat it for more. Default: rouge1, rouge2 and rougeL.", "--metric", "-m")
     ] = None,
@@ -371,7 +376,7 @@ def calculate(
     from textgauge.scoring.calculator.calculation import USUAL_METRICS, calculate_with
 
     metrics = chosen_metrics(metric or USUAL_METRICS, lang, device)
-    result = calculate_with(metrics, candidates, reference, mode.value, average.value)
+    result = calculate_with(metrics, candidates, reference, mode.value, average.value, context)
     print_warnings(result.warnings)
     destination.send(
         report=lambda: calculation_report(result), data=result.to_dict, records=lambda: calculation_records(result)

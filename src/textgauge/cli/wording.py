@@ -4,12 +4,12 @@ import shlex
 
 from textgauge.messages import Option, Wording
 
-_SHORT = {"metric": "-m", "output": "-o", "reference": "-r"}
+_FLAGS = {"contexts": "--context", "metric": "-m", "output": "-o", "reference": "-r"}
 
 
 class Flags(Wording):
     def option(self, option: Option) -> str:
-        flag = _SHORT.get(option.name) or f"--{option.name.replace('_', '-')}"
+        flag = _FLAGS.get(option.name) or f"--{option.name.replace('_', '-')}"
         pieces = [piece for piece in (option.key, option.value) if isinstance(piece, str)]
         return f"{flag} {shlex.quote('='.join(pieces))}" if pieces else flag
 

@@ -1,16 +1,24 @@
 """The calculator's result: a summary, two charts, the ranking and the detailed scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from textgauge.errors import counted
-from textgauge.render.blocks import Bars, Block, Cell, Highlighted, Number, Report, Series, Table, preview
+from textgauge.render.blocks import Bars, Block, Cell, Heading, Highlighted, Number, Report, Series, Table, preview
 from textgauge.render.records import Record, flattened
-from textgauge.scoring.calculator.calculation import Calculation
+from textgauge.reports.scores.claims import claims_beside_evidence
+from textgauge.scoring.calculator.calculation import Calculation, Row
+from textgauge.scoring.calculator.pairs import beta_of, is_f_measure
 
 _MOST_BARS = 30
 _MOST_SERIES = 6
 _MODES = {"best": "the best reference", "average": "the average over the references", "individual": "each reference"}
 _AVERAGES = {"macro": "the mean of the rows' scores", "micro": "the rows' counts pooled"}
+_COUNTED = {
+    ("bleu", "chrf", "chrf++"): (
+        "The counts of BLEU are of single words, and those of chrF of single characters; both use longer n-grams too."
+    ),
+    ("faithfulness",): "The units of faithfulness are claims, and its matches are the supported ones.",
+}
 
 
 def number(result: Calculation, spec: str, value: float | None) -> Number:
@@ -32,7 +40,8 @@ def _scale(result: Calculation) -> str:
 
 def basis(result: Calculation) -> str:
     """What the summary is of, in a sentence."""
-    text = f"{counted(len(result.candidates), 'candidate')}, {counted(len(result.references), 'reference')}"
+    sides = {"candidate": result.candidates, "reference": result.references, "source": result.contexts}
+    text = ", ".join(counted(len(texts), noun) for noun, texts in sides.items() if texts)
     if len(result.references) > 1:
         text += f"; a row for {_MODES[result.mode]}"
     if any(each.n > 1 for each in result.summary.values()):
@@ -50,6 +59,30 @@ def summary_table(result: Calculation) -> Table:
         notes.append(f"Lower is better for {', '.join(lower)}.")
     notes += [each.signature for each in result.summary.values()]
     return Table(f"Summary{_scale(result)}", ["metric", "score", "precision", "recall"], rows, notes)
+
+
+def parts_table(result: Calculation) -> list[Block]:
+    """The summary's precision and recall, for a page that has the scores as tiles."""
+    rows: list[list[Cell]] = [
+        [spec, _part(summary.precision), _part(summary.recall), number(result, spec, summary.value)]
+        for spec, summary in result.summary.items()
+        if summary.precision is not None or summary.recall is not None
+    ]
+    is_averaged = any(summary.n > 1 for summary in result.summary.values())
+    title = f"Precision and recall, {result.average}-averaged" if is_averaged else "Precision and recall"
+    return [Table(f"{title} (×100)", ["metric", "precision", "recall", _value_heading(result)], rows)] if rows else []
+
+
+def _f_name(result: Calculation, specs: Iterable[str]) -> str:
+    betas = {beta_of(result.metrics[spec]) for spec in specs}
+    return f"F{betas.pop():g}" if len(betas) == 1 else "F-score"
+
+
+def _value_heading(result: Calculation) -> str:
+    """chrF is known by its own name, whatever its beta."""
+    specs = [spec for spec, metric in result.metrics.items() if is_f_measure(metric) and "chrf" not in metric.name]
+    name = _f_name(result, specs)
+    return "score" if name == "F-score" else f"{name} or score"
 
 
 def metrics_chart(result: Calculation) -> list[Block]:
@@ -92,17 +125,22 @@ def ranking_table(result: Calculation) -> Table:
         ]
         for each in result.ranking
     ]
-    value = "average F1" if len(result.ranked_by) > 1 else first
+    value = f"average {_f_name(result, result.ranked_by)}" if len(result.ranked_by) > 1 else first
     notes = [f"The mean of the F-measures {', '.join(result.ranked_by)}."] if len(result.ranked_by) > 1 else []
     return Table(f"Ranking{' (×100)' * percent}", ["rank", "candidate", value, "from best", "preview"], rows, notes)
 
 
+def _against(result: Calculation, row: Row) -> str:
+    if row.metric in result.claims:
+        return "source"
+    return str(row.reference or ("average" if result.mode == "average" else "all"))
+
+
 def rows_table(result: Calculation) -> Table:
-    joined = "average" if result.mode == "average" else "all"
     rows: list[list[Cell]] = [
         [
             f"Candidate {row.candidate}",
-            str(row.reference or joined),
+            _against(result, row),
             row.metric,
             *map(_part, (row.precision, row.recall)),
             number(result, row.metric, row.value),
@@ -111,17 +149,31 @@ def rows_table(result: Calculation) -> Table:
         for row in result.rows
     ]
     names = {metric.name for metric in result.metrics.values()}
-    notes = [
-        "The counts of BLEU are of single words, and those of chrF of single characters; both use longer n-grams too."
-    ]
-    columns = ["candidate", "reference", "metric", "precision", "recall", "F1 or score"]
+    notes = [note for metrics, note in _COUNTED.items() if names.intersection(metrics)]
+    columns = ["candidate", "reference", "metric", "precision", "recall", _value_heading(result)]
     return Table(
         f"Detailed scores{_scale(result)}",
         [*columns, "matches", "candidate units", "reference units"],
         rows,
-        notes * bool(names & {"bleu", "chrf", "chrf++"}),
+        notes,
         keys=list(map(str, range(len(rows)))),
     )
+
+
+def claims_of(result: Calculation, spec: str, candidate: int) -> list[Block]:
+    if (response := result.claims[spec].get(candidate)) is None:
+        return []
+    supported = len(response.claims) - len(response.unsupported)
+    label = f"Candidate {candidate}: {supported} of {counted(len(response.claims), 'claim')} supported"
+    return list(claims_beside_evidence(response, label))
+
+
+def _claims(result: Calculation) -> Iterator[Block]:
+    for spec, responses in result.claims.items():
+        if responses:
+            yield Heading(f"Claims under {spec}, with the unsupported ones marked")
+        for candidate in responses:
+            yield from claims_of(result, spec, candidate)
 
 
 def calculation_report(result: Calculation) -> Report:
@@ -129,11 +181,23 @@ def calculation_report(result: Calculation) -> Report:
     lengths = lengths_chart(result)
     counts = list(zip(lengths.labels, lengths.series[0].values, strict=True))
     words = Table(lengths.title, ["text", "words"], counts, drawn=True)
-    return [summary_table(result), *metrics_chart(result), *ranking, rows_table(result), lengths, words]
+    return [
+        summary_table(result),
+        *metrics_chart(result),
+        *ranking,
+        rows_table(result),
+        *_claims(result),
+        lengths,
+        words,
+    ]
 
 
 def calculation_texts(result: Calculation) -> Iterator[Block]:
-    for side, texts in (("Candidate", result.candidates), ("Reference", result.references)):
+    for side, texts in (
+        ("Candidate", result.candidates),
+        ("Reference", result.references),
+        ("Source", result.contexts),
+    ):
         yield from (Highlighted(f"{side} {position}", text) for position, text in enumerate(texts, 1))
 
 
@@ -147,6 +211,7 @@ def calculation_records(result: Calculation) -> Iterator[Record]:
             "signature": result.summary[row.metric].signature,
             "candidate_text": result.candidates[row.candidate - 1],
             "reference_text": row.reference and result.references[row.reference - 1],
+            **({"contexts": result.contexts} if result.contexts else {}),
             "candidate_words": result.words["candidates"][row.candidate - 1],
             "reference_words": result.words["references"],
             "candidate_value": summary.by_candidate[row.candidate - 1],

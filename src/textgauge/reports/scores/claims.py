@@ -49,6 +49,20 @@ def claim_blocks(response: CheckedResponse, passages: Sequence[str], noun: str) 
     yield Table("", columns, rows, [f"Marked: in the {noun}, what is not supported; in a passage, the evidence."])
 
 
+def claims_beside_evidence(response: CheckedResponse, label: str) -> Iterator[Block]:
+    """One response with its unsupported claims marked, and each claim beside the words of its evidence."""
+    yield _marked_response(response, label)
+    rows: list[list[Cell]] = [
+        [claim.text, claim.verdict, Number(claim.support, digits=2), _quoted(claim)] for claim in response.claims
+    ]
+    yield Table("", ["claim", "verdict", "support", "evidence"], rows)
+
+
+def _quoted(claim: Claim) -> str:
+    quotes = [f"“{quote.text}”" for quote in claim.evidence]
+    return " ".join([*quotes, claim.reason]).strip() or "none"
+
+
 def _excerpt(label: str, passage: str, spans: Sequence[Span]) -> Highlighted:
     """The passage without its long stretches that are no evidence."""
     text, marks = "", []

@@ -1,10 +1,11 @@
 """An explanation: both texts with their matches marked, the counts, and the sum."""
 
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 from textgauge.core.claims import CheckedResponse
-from textgauge.core.explanation import Against, Listing, Match, Step
+from textgauge.core.explanation import Against, Listing, Match, Step, figure
 from textgauge.core.to_json import write_number
 from textgauge.grouping import grouped
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Number, Report, Table
@@ -40,7 +41,8 @@ def _marked(matches: Sequence[Match]) -> list[Match]:
 
 def _units(matches: Sequence[Match], listed: int) -> Table:
     by_kind = grouped(
-        (match.kind, match.unit if match.weight is None else f"{match.unit} ({match.weight:.3f})") for match in matches
+        (match.kind, match.unit if match.weight is None else f"{match.unit} ({write_number(match.weight, 3)})")
+        for match in matches
     )
     rows: list[list[Cell]] = []
     for kind, units in by_kind.items():
@@ -71,12 +73,33 @@ def _count(number: float) -> Cell:
     return Number(number, digits=4 if number % 1 else 0)
 
 
+def _headline(explanation: Explanation, value: float | None) -> Heading:
+    is_scaled = value is not None and explanation.metric.scale.percent
+    scaled = f" ({Number(value, percent=True).figure(None)} in tables)" if is_scaled else ""
+    return Heading(f"{explanation.metric} = {write_number(value)}{scaled}")
+
+
+def mean_value(explanations: Sequence[Explanation]) -> float | None:
+    values = [explanation.value for explanation in explanations if explanation.value is not None]
+    return fmean(values) if values else None
+
+
+def average_report(explanations: Sequence[Explanation], listed: int, noun: str) -> Report:
+    """One text's mean score over its references, from its explanation against each of them alone."""
+    first, mean = explanations[0], mean_value(explanations)
+    terms = [figure(explanation.value) for explanation in explanations if explanation.value is not None]
+    blocks: list[Block] = [_headline(first, mean)]
+    if terms:
+        blocks.append(f"The mean over the references = ({' + '.join(terms)}) / {len(terms)} = {write_number(mean)}")
+    for position, explanation in enumerate(explanations, 1):
+        _, *details, _ = explanation_report(explanation, listed, noun)
+        alone = f"Against reference {position} alone: {first.metric.name} = {write_number(explanation.value)}"
+        blocks += [Heading(alone), *details]
+    return [*blocks, f"Against each reference: {first.signature}"]
+
+
 def explanation_report(explanation: Explanation, listed: int = _LISTED_UNITS, noun: str = "prediction") -> Report:
-    value = explanation.value
-    scaled = (
-        f" ({write_number(100 * value, 1)} in tables)" if value is not None and explanation.metric.scale.percent else ""
-    )
-    blocks: list[Block] = [Heading(f"{explanation.metric} = {write_number(value)}{scaled}")]
+    blocks: list[Block] = [_headline(explanation, explanation.value)]
     several = len(explanation.references) > 1
     for position, against in enumerate(explanation.references, 1):
         if several:

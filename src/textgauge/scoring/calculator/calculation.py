@@ -10,6 +10,7 @@ import numpy as np
 
 from textgauge.arrays import Floats, ratio
 from textgauge.core.base_metric import BaseMetric
+from textgauge.core.claims import CheckedResponse
 from textgauge.core.columns import as_list
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
@@ -20,8 +21,17 @@ from textgauge.core.text_input import refuse_as_text
 from textgauge.core.text_metric import WordMetric
 from textgauge.core.to_json import defined, json_object, write_number
 from textgauge.errors import ExampleError, InputError, shown, suggest, warn
+from textgauge.messages import Option
 from textgauge.results import Presentable
-from textgauge.scoring.calculator.pairs import adapted, count_units, is_f_measure, pooled, reads_all_references
+from textgauge.scoring.calculator.pairs import (
+    adapted,
+    count_claims,
+    count_units,
+    is_f_measure,
+    pooled,
+    reads_all_references,
+    reads_contexts,
+)
 from textgauge.scoring.scores import Specs, resolve
 from textgauge.text.tokenizers import RULES
 
@@ -38,7 +48,7 @@ class Row:
     """One candidate under one metric. Candidates and references are numbered from 1."""
 
     candidate: int
-    reference: int | None  # None: all of them
+    reference: int | None  # None: all of them, or the contexts
     metric: str
     value: float | None
     precision: float | None
@@ -76,6 +86,8 @@ class Calculation(Presentable):
 
     A summary has `value`, `precision`, `recall`, `by_candidate` and `signature`. Candidates and references are numbered
     from 1. `warnings` says what to beware of.
+
+    `claims[spec][candidate]` has the claims that faithfulness found, whose evidence points into `contexts`.
     """
 
     metrics: Mapping[str, BaseMetric]
@@ -89,12 +101,22 @@ class Calculation(Presentable):
     rows: list[Row]
     words: dict[str, list[int]]  # the lengths of the "candidates" and of the "references"
     warnings: list[str]
+    contexts: list[str]
+    claims: dict[str, dict[int, CheckedResponse]]
 
     def to_dict(self) -> dict[str, Any]:
         """The calculation as strict JSON values."""
-        fields = {name: value for name, value in vars(self).items() if name != "metrics"}
+        fields = {name: value for name, value in vars(self).items() if name not in ("metrics", "contexts", "claims")}
         fields["summary"] = {spec: vars(summary) for spec, summary in self.summary.items()}
         fields["ranking"], fields["rows"] = list(map(vars, self.ranking)), list(map(vars, self.rows))
+        if self.contexts:
+            fields["contexts"] = self.contexts
+            fields["claims"] = [
+                {"metric": spec, "candidate": candidate, **claim.to_dict()}
+                for spec, responses in self.claims.items()
+                for candidate, response in responses.items()
+                for claim in response.claims
+            ]
         return json_object(format="textgauge.calculation/1", **fields)
 
     def __repr__(self) -> str:
@@ -106,9 +128,18 @@ class Calculation(Presentable):
 
 
 def calculate(
-    metrics: Specs, candidates: Any, references: Any, *, mode: Mode = "best", average: Average = "macro"
+    metrics: Specs,
+    candidates: Any,
+    references: Any = None,
+    *,
+    contexts: Any = None,
+    mode: Mode = "best",
+    average: Average = "macro",
 ) -> Calculation:
     """Score and rank candidates for one and the same text, each against all the references.
+
+    `metrics` are specs. `candidates`, `references` and `contexts` are each a text or a list of texts. Faithfulness
+    checks each candidate against the `contexts`, and needs no references.
 
     `mode` makes a row of each candidate's best reference (BLEU and TER follow their own rule for several), of the
     average over the references, or of each individual one. `average` is the mean of the rows' scores (macro), or
@@ -117,13 +148,13 @@ def calculate(
     >>> calculate("rouge1", ["the cat sat", "a dog sat"], ["the cat sat", "a cat lay"])
     rouge1 = 0.6667 (by candidate: 1.0000, 0.3333)
     """
-    result = calculate_with(resolve(metrics), candidates, references, mode, average)
+    result = calculate_with(resolve(metrics), candidates, references, mode, average, contexts)
     warn(result.warnings)
     return result
 
 
 def calculate_with(
-    metrics: Mapping[str, Metric], candidates: Any, references: Any, mode: str, average: str
+    metrics: Mapping[str, Metric], candidates: Any, references: Any, mode: str, average: str, contexts: Any = None
 ) -> Calculation:
     """As `calculate`, raising no warning."""
     for name, given, kind in (("mode", mode, Mode), ("average", average, Average)):
@@ -131,11 +162,13 @@ def calculate_with(
             raise InputError(f"it cannot be {shown(given)}.", place=name, fix=suggest(str(given), get_args(kind)))
     chosen = {spec: adapted(metric, mode, average) for spec, metric in metrics.items()}
     ours, theirs = _texts(candidates, "candidates"), _texts(references, "references")
-    grids = _grids(chosen, ours, theirs, mode)
+    sources = _texts(contexts, "contexts")
+    _check_given(chosen, ours, theirs, sources)
+    grids = _grids(chosen, ours, theirs, sources, mode)
     results = {grid.spec: grid.results(mode, average) for grid in grids}
     summary = {spec: each for spec, (_, each) in results.items()}
     rows = [row for own, _ in results.values() for row in own]
-    rows.sort(key=lambda row: (row.candidate, row.reference if mode == "individual" else 0))
+    rows.sort(key=lambda row: (row.candidate, (row.reference or len(theirs) + 1) if mode == "individual" else 0))
     ranked_by = [spec for spec, metric in chosen.items() if is_f_measure(metric)] or list(chosen)[:1]
     return Calculation(
         metrics={grid.spec: grid.metric for grid in grids},
@@ -149,6 +182,12 @@ def calculate_with(
         rows=rows,
         words={"candidates": list(map(_words, ours)), "references": list(map(_words, theirs))},
         warnings=list(dict.fromkeys(message for grid in grids for message in grid.score.warnings)),
+        contexts=sources,
+        claims={
+            grid.spec: {index + 1: response for index, response in grid.score.statistics.rows.checked.items()}
+            for grid in grids
+            if reads_contexts(grid.metric)
+        },
     )
 
 
@@ -157,13 +196,25 @@ def _words(text: str) -> int:
 
 
 def _texts(given: Any, name: str) -> list[str]:
+    if given is None:
+        return []
     texts = [given] if isinstance(given, str) else as_list(given, name)
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             refuse_as_text(text, name, index)
-    if not texts:
-        raise InputError("there are none.", place=name, fix="give at least one text.")
     return texts
+
+
+def _check_given(metrics: Mapping[str, Metric], ours: list[str], theirs: list[str], sources: list[str]) -> None:
+    checking = [metric.name for metric in metrics.values() if reads_contexts(metric)]
+    if not ours or (not theirs and len(checking) < len(metrics)):
+        raise InputError("there are none.", place="references" if ours else "candidates", fix="give at least one text.")
+    if checking and not any(map(str.strip, sources)):
+        fix = "give it with " + Option("contexts") + "."
+        raise InputError("there is no source to check the candidates against.", place=checking[0], fix=fix)
+    if sources and not checking:
+        fix = "add the metric faithfulness, or leave it out."
+        raise InputError("none of these metrics reads it.", place=Option("contexts"), fix=fix)
 
 
 def _mean(table: Floats) -> Floats:
@@ -188,6 +239,7 @@ class Grid:
             values = self.values[self.scored]
             self.table[self.scored, :3] = self._columns(self.metric.each(values))
             self.table[self.scored, 3:] = count_units(self.metric, values, list(compress(texts, self.scored)))
+            count_claims(score.statistics.rows.checked, self.table[:, 3:])
 
     def _columns(self, numbers: Numbers) -> Floats:
         value = self.metric.value_of(numbers)
@@ -231,17 +283,26 @@ class Grid:
         )
 
 
-def _grids(metrics: Mapping[str, Metric], ours: list[str], theirs: list[str], mode: str) -> list[Grid]:
+def _grids(
+    metrics: Mapping[str, Metric], ours: list[str], theirs: list[str], sources: list[str], mode: str
+) -> list[Grid]:
     pairs = [(candidate, reference) for candidate in ours for reference in theirs]
     apart = Examples([each for each, _ in pairs], [each for _, each in pairs])
     together = Examples(ours, [theirs] * len(ours))
+    sourced = Examples(ours, contexts=[sources] * len(ours))
     numbers = range(1, len(ours) + 1)
     against = [f" against reference {k}" for k in range(1, len(theirs) + 1)] if len(theirs) > 1 else [""]
     labels = {together: list(map(str, numbers)), apart: [f"{n}{each}" for n in numbers for each in against]}
-    may_join = mode == "best" and len(theirs) > 1
+    labels[sourced] = labels[together]
+
+    def examples_for(metric: Metric) -> Examples:
+        if reads_contexts(metric):
+            return sourced
+        return together if mode == "best" and len(theirs) > 1 and reads_all_references(metric) else apart
+
     try:
         fitted = [_fitted(metric, ours, theirs) for metric in metrics.values()]
-        jobs = [(metric, together if may_join and reads_all_references(metric) else apart) for metric in fitted]
+        jobs = [(metric, examples_for(metric)) for metric in fitted]
         measured = measure_all(jobs)
     except ExampleError as error:
         raise InputError(error.cause, fix=error.fix) from error  # its index is that of a pair, which means nothing here
@@ -251,8 +312,10 @@ def _grids(metrics: Mapping[str, Metric], ours: list[str], theirs: list[str], mo
         facts = dict.fromkeys(statistics.facts.keys() & {"references"}, str(len(theirs)))
         statistics = replace(statistics, facts={**statistics.facts, **facts}, cautions=())
         score = Score(statistics, places=Places("candidate", labels[examples]))
-        texts = list(zip(metric.answers(apart).predictions, apart.references or [], strict=True))
-        grids.append(Grid(spec, score, texts, len(examples) // len(ours), joined=examples is together))
+        texts = []
+        if examples is not sourced:
+            texts = list(zip(metric.answers(apart).predictions, apart.references or [], strict=True))
+        grids.append(Grid(spec, score, texts, len(examples) // len(ours), joined=examples is not apart))
     return grids
 
 

@@ -1,6 +1,6 @@
 """What the calculator must know of each family of metrics: its counts, and how they pool."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from textgauge.arrays import Array, Floats, f_measure, ratio
 from textgauge.core.base_metric import BaseMetric
+from textgauge.core.claims import CheckedResponse
 from textgauge.core.metric import Metric
+from textgauge.core.response import ResponseMetric
 from textgauge.core.rows import Numbers
 from textgauge.core.text_input import TEXT
 from textgauge.errors import InputError
@@ -16,6 +18,7 @@ from textgauge.kernels.skip_bigrams import SkipBigrams
 from textgauge.messages import with_options
 from textgauge.metrics.overlap.bleu import Bleu
 from textgauge.metrics.overlap.chrf import Chrf
+from textgauge.metrics.overlap.error_rate import ErrorRate
 from textgauge.metrics.overlap.meteor import Meteor
 from textgauge.metrics.overlap.rouge_base import COUNTS, Rouge
 from textgauge.metrics.overlap.rouge_pairwise import RougeS
@@ -25,7 +28,7 @@ from textgauge.metrics.qa.matching import ANSWERS, TokenF1
 
 def adapted(metric: Metric, mode: str, average: str) -> Metric:
     """The metric for single texts. ROUGE has options for both choices, so its signature tells them too."""
-    if metric.traits.kind not in (TEXT, ANSWERS):
+    if metric.traits.kind not in (TEXT, ANSWERS) and not reads_contexts(metric):
         fix = "use a metric that compares two texts, such as rougeL; score a data set for the others."
         raise InputError(f"it takes {metric.traits.kind.prediction}.", place=metric.name, fix=fix)
     if not isinstance(metric, Rouge):
@@ -41,7 +44,17 @@ def adapted(metric: Metric, mode: str, average: str) -> Metric:
     )
 
 
-def is_f_measure(metric: Metric) -> bool:
+def reads_contexts(metric: BaseMetric) -> bool:
+    """Whether it checks a candidate against the contexts alone, as faithfulness does."""
+    return isinstance(metric, ResponseMetric) and metric.needs == ("contexts",) and metric.reads_text
+
+
+def beta_of(metric: BaseMetric) -> float:
+    """Of an F-measure: how many times more recall counts than precision."""
+    return metric.beta if isinstance(metric, Rouge | Chrf) else 1
+
+
+def is_f_measure(metric: BaseMetric) -> bool:
     return metric.part is None and (isinstance(metric, Rouge | Chrf | TokenF1) or metric.name == "bertscore")
 
 
@@ -52,7 +65,7 @@ def reads_all_references(metric: Metric) -> bool:
 
 def is_quadratic(metric: Metric) -> bool:
     """Whether long texts can make it slow. ROUGE-L compares many words in one step, and stays quick."""
-    return metric.name in ("rougeLsum", "rougeW", "rougeS", "rougeSU", "ter")
+    return metric.name in ("rougeLsum", "rougeW", "rougeS", "rougeSU", "ter", "cer")
 
 
 def units_to_explain(metric: Metric, text: str) -> float:
@@ -76,13 +89,25 @@ def count_units(metric: BaseMetric, values: Array, texts: Sequence[tuple[str, st
         return np.column_stack([np.rint(metric.each(values)["precision"] * ours), ours, theirs])
     if isinstance(metric, Chrf):
         return values.reshape(len(values), 3, -1)[:, :, 0].astype(np.float64)
-    if not isinstance(metric, Rouge | Bleu):
+    if not isinstance(metric, Rouge | Bleu | ErrorRate):
         return np.full((len(values), 3), np.nan)
     details = [metric.details(row[None]) for row in values]
+    if isinstance(metric, ErrorRate):
+        hits, substitutions, insertions, theirs = (
+            np.array([row[name] for row in details], dtype=np.float64)
+            for name in ("hits", "substitutions", "insertions", "reference_length")
+        )
+        return np.column_stack([hits, hits + substitutions + insertions, theirs])
     if isinstance(metric, Rouge):
         return np.array([[each[name] for name in COUNTS] for each in details], dtype=np.float64)
     counts = [[each["matches"][0], each["prediction_length"], each["reference_length"]] for each in details]
     return np.array(counts, dtype=np.float64)
+
+
+def count_claims(checked: Mapping[int, CheckedResponse], table: Floats) -> None:
+    """Fill in the rows' supported claims as their matches, and all their claims as their candidates' units."""
+    for index, response in checked.items():
+        table[index, :2] = len(response.claims) - len(response.unsupported), len(response.claims)
 
 
 def _meteor_units(metric: Meteor, values: Array, texts: Sequence[tuple[str, str]]) -> Floats:
@@ -101,6 +126,8 @@ def pooled(metric: BaseMetric, values: Array, counts: Floats) -> Numbers:
     if isinstance(metric, Meteor):
         return metric.formula(matches, np.array([metric.details(values)["chunks"]]), ours, theirs)
     numbers = metric.overall(values)
+    if reads_contexts(metric) and ours[0] > 0:
+        return {**numbers, "value": matches / ours}
     if isinstance(metric, TokenF1) and (ours + theirs).any():
         precision, recall = ratio(matches, ours), ratio(matches, theirs)
         return {**numbers, "value": f_measure(precision, recall), "precision": precision, "recall": recall}

@@ -4,7 +4,7 @@ It takes as much as it can answer in seconds. The library's own limits allow min
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -14,13 +14,14 @@ from textgauge.core.metric import Metric
 from textgauge.core.spec import parse_spec
 from textgauge.errors import InputError
 from textgauge.scoring.calculator.calculation import USUAL_METRICS, Average, Calculation, Mode, calculate_with
-from textgauge.scoring.calculator.pairs import is_quadratic, units_to_explain
+from textgauge.scoring.calculator.pairs import is_quadratic, reads_contexts, units_to_explain
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.problems import TooLargeError
 from textgauge.web.responses import Body
 
 _SEPARATOR = re.compile(r"^[^\S\n]*\|\|\|[^\S\n]*$", re.MULTILINE)
 _BLEU_TOKENIZERS = {"unicode": "intl", "whitespace": "none", "char": "char"}
+_WER_TOKENIZERS = {"whitespace": "none", "char": "char"}
 
 Texts = str | list[str]
 
@@ -29,6 +30,7 @@ LONGEST_TEXT = 100_000
 _MOST_READ = 50_000_000  # characters, counted again for each pair and metric
 _MOST_COMPARED = 2 * LONGEST_TEXT**2  # the candidates' characters times the references', for each quadratic metric
 _MOST_BY_SENTENCE = 10**9  # the candidates' characters times the references' sentences, for each ROUGE-Lsum
+_MOST_CHECKED = 20_000  # characters of the candidates, whose every claim goes through a model
 _MOST_ROWS = 5000
 _MOST_EXPLAINED = 250_000  # units
 _MOST_IN_PDF = 250_000  # characters
@@ -52,14 +54,18 @@ def split_texts(given: Texts) -> list[str]:
 class Form(Body):
     candidates: Texts
     """A list, or one text in which a line holding only `|||` separates them."""
-    references: Texts
-    """The same. Each candidate is scored against all of them."""
+    references: Texts = Field([])
+    """The same. Each candidate is scored against all of them. Faithfulness needs none."""
+    contexts: Texts = Field([])
+    """The same. The source that faithfulness checks each candidate's claims against."""
     metrics: list[str] = Field(list(USUAL_METRICS), max_length=30)
     """Specs. An option in a spec wins over the settings below."""
     lowercase: bool | None = None
-    """Ignore letter case, in ROUGE, BLEU, chrF and TER. Default: what each of them usually does."""
+    """Ignore letter case, in ROUGE, BLEU, chrF, TER, WER and CER. Default: what each of them usually does."""
+    no_punct: bool = False
+    """Delete punctuation, in WER and CER."""
     tokenize: Literal["unicode", "ascii", "whitespace", "char"] | None = None
-    """For ROUGE. BLEU takes the nearest of its own, except for ascii; METEOR takes whitespace."""
+    """For ROUGE. BLEU takes the nearest of its own, except for ascii; METEOR takes whitespace, and WER char too."""
     stem: bool = False
     """For ROUGE."""
     stopwords: bool | list[str] = False
@@ -83,11 +89,14 @@ class Form(Body):
         if name.startswith("rouge"):
             shared = {key: getattr(self, key) for key in ("lowercase", "tokenize", "stem", "beta", "skip")}
             return {**shared, "stopwords": stopwords, "sentences": self.sentences if name == "rougelsum" else None}
+        error_rate: dict[str, object] = {"lowercase": self.lowercase, "no_punct": self.no_punct}
         by_name: dict[str, dict[str, object]] = {
             "bleu": {"lowercase": self.lowercase, "tokenize": _BLEU_TOKENIZERS.get(self.tokenize or "")},
             "chrf": {"lowercase": self.lowercase},
             "ter": {"case_sensitive": None if self.lowercase is None else not self.lowercase},
             "meteor": {"tokenize": "whitespace" if self.tokenize == "whitespace" else None},
+            "wer": {**error_rate, "tokenize": _WER_TOKENIZERS.get(self.tokenize or "")},
+            "cer": error_rate,
             "moverscore": {"stopwords": stopwords},
         }
         return by_name.get(name.removesuffix("++"), {})
@@ -103,16 +112,17 @@ class Form(Body):
 
     def calculated(self, allowed: AllowedMetrics) -> Calculation:
         candidates, references = split_texts(self.candidates), split_texts(self.references)
-        check_texts(candidates, references)
+        contexts = split_texts(self.contexts)
+        check_texts(candidates, references, contexts)
         if not self.metrics:
             raise InputError("no metric is chosen.", fix="choose at least one.")
         metrics = {str(each): each for each in (self._metric(allowed.spec(spec)) for spec in self.metrics)}
         check_work(metrics.values(), candidates, references, self.mode)
-        return calculate_with(metrics, candidates, references, self.mode, self.average)
+        return calculate_with(metrics, candidates, references, self.mode, self.average, contexts)
 
 
-def check_texts(candidates: list[str], references: list[str]) -> None:
-    for side, texts in (("candidates", candidates), ("references", references)):
+def check_texts(candidates: list[str], references: list[str], contexts: Sequence[str] = ()) -> None:
+    for side, texts in (("candidates", candidates), ("references", references), ("sources", contexts)):
         if len(texts) > MOST_TEXTS:
             raise TooLargeError(f"the calculator takes {MOST_TEXTS}, not {len(texts)}.", place=side, fix=_LARGER)
         for number, text in enumerate(texts, 1):
@@ -126,6 +136,9 @@ def check_work(metrics: Collection[Metric], candidates: list[str], references: l
     if rows > _MOST_ROWS:
         raise TooLargeError(f"this would be {rows:,} rows.", fix=f"choose fewer metrics or texts: {_MOST_ROWS:,} fit.")
     ours, theirs = sum(map(len, candidates)), sum(map(len, references))
+    if ours > _MOST_CHECKED and any(map(reads_contexts, metrics)):
+        cause = f"the calculator checks the claims in {_MOST_CHECKED:,} characters, not {ours:,}."
+        raise TooLargeError(cause, place="candidates", fix=_LARGER)
     read = (ours * len(references) + theirs * len(candidates)) * len(metrics)
     compared = ours * theirs * max(sum(map(is_quadratic, metrics)), 1)
     sentences = sum(text.count(end) for text in references for end in _SENTENCE_ENDS)

@@ -13,7 +13,7 @@ from textgauge.render.escaping import shell
 from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.render.records import write_csv, write_json
 from textgauge.reports.scores import calculation as views
-from textgauge.reports.scores.explanation import explanation_report
+from textgauge.reports.scores.explanation import average_report, explanation_report, mean_value
 from textgauge.scoring.calculator.calculation import Calculation
 from textgauge.scoring.explanation import explain
 from textgauge.text.languages import NAMES
@@ -26,7 +26,7 @@ from textgauge.web.calculator.form import (
     check_printed,
     split_texts,
 )
-from textgauge.web.calculator.wording import EXAMPLES, PAGE_WORDS, metric_names, runs_a_model
+from textgauge.web.calculator.wording import EXAMPLES, PAGE_WORDS, metric_names, name_of, runs_a_model
 from textgauge.web.guard import MAX_BODY, require_token
 from textgauge.web.problems import TooLargeError
 from textgauge.web.responses import Body, Json, download, page, report_file
@@ -41,14 +41,11 @@ _LISTED_UNITS = 300
 def calculator_page(request: Request) -> Response:
     languages = sorted(NAMES.items(), key=lambda each: each[1])
     given = {"metrics": metric_names(), "runs_a_model": runs_a_model, "examples": EXAMPLES, "languages": languages}
-    return page(request, "calculator.html", **given)
+    return page(request, "calculator.html", most_bytes=MAX_BODY, **given)
 
 
 def _view(result: Calculation) -> dict[str, Any]:
-    names = {
-        spec: metric_names().get(each.name.replace("S4", "S").replace("SU4", "SU"), each.name)
-        for spec, each in result.metrics.items()
-    }
+    names = {spec: name_of(metric) for spec, metric in result.metrics.items()}
     tiles = [
         Tile(
             names[spec],
@@ -58,12 +55,19 @@ def _view(result: Calculation) -> dict[str, Any]:
         for spec, each in result.summary.items()
     ]
     return {
-        "names": names,
+        "names": {spec: name for spec, name in names.items() if spec not in result.claims},
         "basis": views.basis(result),
         "tiles": write_tiles(tiles),
         "warnings": PAGE_WORDS.html([], result.warnings),
         "metrics": write_blocks(views.metrics_chart(result)),
+        "parts": write_blocks(views.parts_table(result)),
         "summary": write_blocks([views.summary_table(result)]),
+        "claims": "".join(
+            f'<div class="report" tabindex="-1" data-candidate="{candidate}">'
+            f"{write_blocks(views.claims_of(result, spec, candidate))}</div>"
+            for spec, responses in result.claims.items()
+            for candidate in responses
+        ),
         "lengths": write_blocks([views.lengths_chart(result)]),
         "ranking": write_blocks([views.ranking_table(result)]),
         "rows": write_blocks([views.rows_table(result)]),
@@ -102,15 +106,16 @@ def calculate(request: Request, form: Form, workbench: Bench) -> Json:
 def export(request: Request, form: Form, format: Literal["csv", "json", "html", "pdf"], workbench: Bench) -> Response:
     """Gives the same calculation as a file."""
     _admit(request, form.metrics)
-    result = form.calculated(workbench.allowed)
+    with PAGE_WORDS.in_errors():
+        result = form.calculated(workbench.allowed)
     if format == "csv":
         return download(write_csv(views.calculation_records(result)), "calculation.csv")
     if format == "json":
         return download(write_json(result.to_dict()), "calculation.json")
     if format == "pdf":
-        check_printed([*result.candidates, *result.references])
+        check_printed([*result.candidates, *result.references, *result.contexts])
     report = [*views.calculation_report(result), *views.calculation_texts(result)]
-    return report_file(format, "calculation", "Calculation", report, result.warnings)
+    return report_file(format, "calculation", "Calculation", report, map(PAGE_WORDS, result.warnings))
 
 
 class Pair(Body):
@@ -120,6 +125,8 @@ class Pair(Body):
     """The text to score."""
     references: Texts
     """As for the calculation."""
+    average: bool = False
+    """Give the mean over the references as `value`, and the `explanations` against each alone."""
     data: bool = True
     """Give the matches as data too, which takes long for thousands of them."""
 
@@ -132,10 +139,16 @@ def explain_pair(request: Request, pair: Pair, workbench: Bench) -> Json:
     check_explained(metric, pair.candidate, references)
     with PAGE_WORDS.in_errors():
         try:
-            result = explain(metric, pair.candidate, references)
+            groups = [[reference] for reference in references] if pair.average and references else [references]
+            results = [explain(metric, pair.candidate, group) for group in groups]
         except ExampleError as error:
             raise InputError(error.cause, fix=error.fix) from error  # there is only one example to name
-    html = write_blocks(explanation_report(result, _LISTED_UNITS, "candidate"))
+    if pair.average:
+        data = {"explanations": [result.to_dict() for result in results]} if pair.data else {}
+        html = PAGE_WORDS.html(average_report(results, _LISTED_UNITS, "candidate"))
+        return Json({"value": mean_value(results), **data, "html": html})
+    (result,) = results
+    html = PAGE_WORDS.html(explanation_report(result, _LISTED_UNITS, "candidate"))
     return Json((result.to_dict() if pair.data else {"value": result.value}) | {"html": html})
 
 
@@ -166,11 +179,14 @@ def _listed(name: str, items: list[str]) -> str:
 
 def _python_code(result: Calculation) -> str:
     """The Python that gives what the calculator shows."""
+    contexts = "contexts=contexts, " if result.contexts else ""
     return (
         f"import textgauge as tg\n\nmetrics = {list(result.summary)!r}\n"
         + _listed("candidates", result.candidates)
         + _listed("references", result.references)
-        + f"result = tg.calculate(metrics, candidates, references, mode={result.mode!r}, average={result.average!r})\n"
+        + (_listed("contexts", result.contexts) if result.contexts else "")
+        + f"result = tg.calculate(metrics, candidates, references, {contexts}"
+        + f"mode={result.mode!r}, average={result.average!r})\n"
         + "print(result)\n"
     )
 
@@ -180,6 +196,7 @@ def _shell_command(result: Calculation) -> str:
         f"textgauge calculate --mode {result.mode} --average {result.average}",
         " ".join(f"-m {shell(spec)}" for spec in result.summary),
         *(f"--reference={shell(text)}" for text in result.references),
+        *(f"--context={shell(text)}" for text in result.contexts),
         "--",
         *map(shell, result.candidates),
     ]

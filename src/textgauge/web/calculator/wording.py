@@ -6,6 +6,8 @@ The metrics' messages name the options of a spec. The page has controls for them
 from functools import cache
 from importlib.util import find_spec
 
+from textgauge.core.base_metric import BaseMetric
+from textgauge.metrics.overlap.rouge_pairwise import RougeS
 from textgauge.web.wording import Controls
 
 LEXICAL = {
@@ -20,6 +22,8 @@ LEXICAL = {
     "bleu": "BLEU",
     "chrf": "chrF",
     "ter": "TER",
+    "wer": "WER",
+    "cer": "CER",
     "meteor": "METEOR",
     "exact_match": "Exact match",
     "token_f1": "Token F1",
@@ -27,24 +31,32 @@ LEXICAL = {
 _NEURAL = {
     "bertscore": ("BERTScore", "torch", "transformers"),
     "moverscore": ("MoverScore", "torch", "transformers", "ot"),
+    "faithfulness": ("Faithfulness", "torch", "transformers"),
 }
 
 _REFERENCE = "The council approved a new bridge over the river on Tuesday, and building will start in spring."
+_SOURCE = (
+    "The city council met on Tuesday and approved a new bridge over the river. Building will start in spring. "
+    "The bridge will cost 12 million euros."
+)
 
 EXAMPLES = {
     "Strong overlap": {
         "candidates": "On Tuesday the council approved a new bridge over the river, and building will start in spring.",
         "references": _REFERENCE,
+        "contexts": _SOURCE,
         "lesson": "Nearly the same words in nearly the same order: every metric is high.",
     },
     "Moderate overlap": {
         "candidates": "A new bridge was approved by the council, with work due to start in spring.",
         "references": _REFERENCE,
+        "contexts": _SOURCE,
         "lesson": "Many of the words, in another order: single words match well, longer runs much less.",
     },
     "Paraphrase": {
         "candidates": "City leaders gave their go-ahead for another crossing, with work beginning after winter.",
         "references": _REFERENCE,
+        "contexts": _SOURCE,
         "lesson": "The same news in other words. Overlap misses it; only a metric that reads meaning can see it.",
     },
     "Several of each": {
@@ -52,7 +64,14 @@ EXAMPLES = {
         "A bridge over the river will be built in spring.\n|||\n"
         "The council rejected a new bridge over the river on Tuesday.",
         "references": f"{_REFERENCE}\n|||\nWork on a river bridge starts in spring, after the council said yes.",
+        "contexts": _SOURCE,
         "lesson": "The third candidate says the opposite of the references, and still scores well.",
+    },
+    "A wrong fact": {
+        "candidates": "The council approved a new bridge over the river. Building will start in autumn.",
+        "references": _REFERENCE,
+        "contexts": _SOURCE,
+        "lesson": "One word makes it false, and overlap hardly notices. Choose Faithfulness to check each claim.",
     },
 }
 
@@ -75,6 +94,7 @@ PAGE_WORDS = Controls(
         "sentences=punctuation": f"“Sentences end at: Punctuation”{_UNDER}",
         "skip": "a “Skip distance” of {value}",
         "lang": "this language",
+        "contexts": "“Source”",
     },
     {
         **TYPED_TEXTS,
@@ -97,3 +117,10 @@ def runs_a_model(spec: str) -> bool:
 @cache
 def metric_names() -> dict[str, str]:
     return LEXICAL | {spec: name for spec, (name, *needs) in _NEURAL.items() if all(map(find_spec, needs))}
+
+
+def name_of(metric: BaseMetric) -> str:
+    if isinstance(metric, RougeS):
+        name = LEXICAL[metric.name.rstrip("0123456789")]
+        return name if metric.skip is None else f"{name} (skips\xa0≤\xa0{metric.skip})"
+    return metric_names().get(metric.name, metric.name)

@@ -45,8 +45,10 @@ class Sentence(Body):
     """The text that the model learns from, a sentence on each line."""
     order: Annotated[int, Field(ge=1, le=5)] = 3
     """The model's n: it sees the n - 1 tokens before."""
+    end: bool = True
+    """Count the sentence's end as its last token."""
     probabilities: list[Annotated[float, Field(ge=0, le=1)] | None] = Field([])
-    """Empty, or one entry for each token and for the end: a probability in place of the model's, or null."""
+    """Empty, or one entry for each token that counts: a probability in place of the model's, or null."""
 
 
 def _large(value: float) -> Number | str:
@@ -65,9 +67,14 @@ def perplexity(asked: Sentence) -> dict[str, Any]:
     tokens = [token.text for token in scorer.tokens(" ".join(asked.sentence.split()))]
     check_size(tokens[:-1], "sentence", _MOST_TOKENS, "words and marks")
     own, unseen = (each.tolist() for each in scorer.model.probabilities([tokens[:-1]], scorer.smooth, _DISCOUNT))
+    if not asked.end:
+        tokens, own, unseen = tokens[:-1], own[:-1], unseen[:-1]
+    if not tokens:
+        raise InputError("there is no token.", place="sentence", fix="type a word.")
     edits = asked.probabilities or [None] * len(tokens)
     if len(edits) != len(tokens):
-        cause = f"there are {len(edits)}, but the sentence has {counted(len(tokens), 'token')} with its end."
+        size = f"{counted(len(tokens), 'token')} {'with' if asked.end else 'without'} its end"
+        cause = f"there are {len(edits)}, but the sentence has {size}."
         raise InputError(cause, place="probabilities", fix="give one for each, or null to keep the model's.")
     used = [model if edit is None else edit for model, edit in zip(own, edits, strict=True)]
     result, unedited = (explain("perplexity", {"probabilities": each}) for each in (used, own))
@@ -75,7 +82,7 @@ def perplexity(asked: Sentence) -> dict[str, Any]:
 
     tiles = [
         Tile("Perplexity", _large(result.steps[-1].value or 0), "lower is better"),
-        Tile("Bits per token", _large(result.parts["bits_per_token"]), f"over {len(tokens)} tokens"),
+        Tile("Bits per token", _large(result.parts["bits_per_token"]), f"over {counted(len(tokens), 'token')}"),
         Tile("Blind guessing", str(scorer.model.outcomes), "the perplexity if all tokens were equally likely"),
     ]
     notes = []
@@ -88,8 +95,9 @@ def perplexity(asked: Sentence) -> dict[str, Any]:
             f"the model has never seen {counted(sum(unseen), 'token')} here (capitals count). "
             "It treats all unseen tokens as one, with a small probability."
         )
-    columns = zip(tokens, used, own, surprisals, unseen, strict=True)
-    keys = ("token", "probability", "model_probability", "surprisal", "unseen")
+    ends = [asked.end and position == len(tokens) for position in range(1, len(tokens) + 1)]
+    columns = zip(tokens, used, own, surprisals, unseen, ends, strict=True)
+    keys = ("token", "probability", "model_probability", "surprisal", "unseen", "is_end")
     steps = "\n".join(map(str, result.steps))
     return {
         "value": result.value,

@@ -69,6 +69,8 @@ PRESETS = {
                   "the rain slept by the fire"),
         _sentence("One in four", "If every token has a probability of 1/4, the perplexity is exactly 4.",
                   "the cat sat", 0.25, 0.25, 0.25, 0.25),
+        Preset("Three words", "Without the end, 0.5 × 0.2 × 0.1 = 1/100, and the cube root of 100 is 4.64.",
+               {"sentence": "the cat sat", "probabilities": [0.5, 0.2, 0.1], "end": False}),
         _sentence("A zero", "One impossible token makes the whole score infinite. That is why models smooth.",
                   "the cat sat on the mat", None, None, 0, None, None, None, None),
     ],

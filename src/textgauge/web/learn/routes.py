@@ -28,7 +28,7 @@ def learn_perplexity(body: perplexity.Sentence) -> Json:
     """Gives a sentence's perplexity as `value`, under a Kneser-Ney n-gram model of `training`.
 
     Each of the `tokens` has its `probability`, `model_probability`, `surprisal` in bits, and whether it is `unseen`.
-    The last is the sentence's end. `model_value` is the perplexity without the request's own probabilities.
+    With `end`, the last `is_end`. `model_value` is the perplexity without the request's own probabilities.
     """
     return Json(perplexity.perplexity(body))
 

@@ -2,12 +2,18 @@
 
 import { keep, kept } from "../address.js";
 import { Problem, call } from "../api.js";
+import { checkSize } from "../controls.js";
+import { offerOwnInput } from "../own-input.js";
 import { $, $$, attempt, dropZone } from "../ui.js";
 
 const SEPARATOR = "\n|||\n";
 const KEPT = "calculator";
 export const form = $("#form");
-const sides = [form.candidates, form.references];
+const sides = [form.candidates, form.references, form.contexts];
+const CHECKS_SOURCE = "faithfulness";
+const hasText = (side) => side.value.replaceAll("|||", "").trim() !== "";
+const chosenMetrics = () => new FormData(form).getAll("metrics");
+const hasItsTexts = (spec) => hasText(spec === CHECKS_SOURCE ? form.contexts : form.references);
 
 export function request() {
   const unread = $$("[type=number]", form).find((input) => input.validity.badInput);
@@ -16,10 +22,11 @@ export function request() {
   const chosen = (name) => data.get(name) || null;
   return {
     ...Object.fromEntries(data),
-    metrics: data.getAll("metrics"),
+    metrics: chosenMetrics().filter(hasItsTexts),
     lowercase: JSON.parse(chosen("lowercase")),
     tokenize: chosen("tokenize"),
     lang: chosen("lang"),
+    no_punct: JSON.parse(data.get("no_punct")),
     stem: JSON.parse(data.get("stem")),
     stopwords: JSON.parse(data.get("stopwords")),
     beta: Number(chosen("beta") ?? 1),
@@ -27,7 +34,20 @@ export function request() {
   };
 }
 
-export const isFilled = () => sides.every((side) => side.value.replaceAll("|||", "").trim());
+/** The request for only some of its metrics. The source goes along only if one of them reads it. */
+export const withMetrics = (body, metrics) => ({ ...body, metrics, contexts: metrics.includes(CHECKS_SOURCE) ? body.contexts : [] });
+
+export const isFilled = () => hasText(form.candidates) && (chosenMetrics().length ? chosenMetrics().some(hasItsTexts) : hasText(form.references));
+
+/** Show the controls and notes that the chosen metrics call for. */
+function followMetrics() {
+  const checksSource = chosenMetrics().includes(CHECKS_SOURCE);
+  $("#models").hidden = !$("[data-model]:checked");
+  form.contexts.closest(".texts").hidden = !checksSource;
+  $("#no-source").hidden = !checksSource || hasText(form.contexts);
+  $("#no-reference").hidden = !isFilled() || hasText(form.references) || chosenMetrics().length === 1;
+  for (const note of $$("[data-skip]")) note.textContent = form.skip.value === "" ? "" : ` (skips ≤ ${form.skip.value})`;
+}
 
 function restore() {
   const before = kept(KEPT);
@@ -42,37 +62,45 @@ function restore() {
 export function watch(update) {
   const examples = $$("[data-example]").map((button) => ({ button, ...JSON.parse(button.dataset.example) }));
   const shownExample = () => examples.find((each) => sides.every((side) => side.value === each[side.name]));
-  let ownTexts;
+  const texts = () => Object.fromEntries(sides.map((side) => [side.name, side.value]));
+  const setAside = offerOwnInput(`${KEPT}.own`, $("#own"), "Bring back my own texts", {
+    own: () => (!shownExample() && sides.some(hasText) ? texts() : null),
+    restore(own) {
+      fill(own);
+      form.candidates.focus();
+    },
+  });
 
   function changed() {
     $("#lesson").textContent = shownExample()?.lesson ?? "";
     $("#lesson").hidden = !shownExample();
-    $("#models").hidden = !$("[data-model]:checked");
+    followMetrics();
     keep(KEPT, [...new FormData(form)]);
     update();
   }
 
-  function fill(texts) {
-    for (const side of sides) side.value = texts[side.name];
-    changed();
+  // As if it were typed, so that an error about the old texts goes too.
+  const announce = () => form.candidates.dispatchEvent(new Event("input", { bubbles: true }));
+
+  function fill(given) {
+    for (const side of sides) side.value = given[side.name];
+    announce();
   }
 
-  form.addEventListener("input", (event) => event.target.name && changed());
+  form.addEventListener("input", ({ target }) => {
+    // An example's source is not that of the user's own texts, and must not be checked against unseen.
+    const isStray = form.contexts.closest("[hidden]") && !shownExample() && examples.some(({ contexts }) => contexts === form.contexts.value);
+    const isRewritten = (side) => !examples.some((example) => example[side.name] === side.value);
+    if (isStray && isRewritten(form.references)) form.contexts.value = "";
+    if (target.name) changed();
+  });
   form.addEventListener("submit", (event) => event.preventDefault());
   for (const example of examples) {
     example.button.addEventListener("click", () => {
-      if (!shownExample() && sides.some((side) => side.value.trim())) {
-        ownTexts = Object.fromEntries(new FormData(form));
-        $("#undo").hidden = false;
-      }
+      setAside();
       fill(example);
     });
   }
-  $("#undo").addEventListener("click", () => {
-    $("#undo").hidden = true;
-    fill(ownTexts);
-    form.candidates.focus();
-  });
   for (const button of $$("[data-add]")) {
     button.addEventListener("click", () => {
       const side = form[button.dataset.add];
@@ -86,12 +114,14 @@ export function watch(update) {
     const side = form[input.dataset.into];
     const upload = async () => {
       const body = new FormData();
-      for (const file of input.files) body.append("files", file);
+      const files = [...input.files];
       input.value = "";
+      checkSize(files, form, "use the Data sets page for larger files.");
+      for (const file of files) body.append("files", file);
       const { texts } = await call("/api/calculator/read", body);
       const typed = examples.some((each) => each[side.name] === side.value) ? "" : side.value.trim();
       side.value = [typed.replace(/\s*\|\|\|$/, ""), ...texts].filter((text, at) => at || text).join(SEPARATOR);
-      changed();
+      announce();
     };
     input.addEventListener("change", () => input.files.length && attempt(upload, { busy: side, problem: $("#upload-problem") }));
     dropZone(input.closest(".texts"));

@@ -1,37 +1,63 @@
-// Asking for the scores. A model can take minutes to load, so the other metrics do not wait for it.
+// Asking for the scores. A model can take minutes to load, or fail, and the other metrics do not depend on it.
 
-import { call } from "../api.js";
+import { NoAnswer, call } from "../api.js";
 import { $$ } from "../ui.js";
+import { withMetrics } from "./form.js";
 
 const PATIENCE = 800;
 const MODELS = $$("[data-model]").map((box) => box.value);
 const pause = (time) => new Promise((resolve) => setTimeout(resolve, time));
-const score = (body) => call("/api/calculator", body);
+const score = (body, metrics) => call("/api/calculator", withMetrics(body, metrics));
+const without = (body, specs) => body.metrics.filter((spec) => !specs.includes(spec));
 
 let slow = null; // the one request with a model that outlasted our patience: its `asked`, `answer` and `done`
 
+/** The `result` of the metrics that work, and the `failures` of the models that do not. */
+async function scoreWithModels(body) {
+  let refusal;
+  try {
+    return { result: await score(body, body.metrics) };
+  } catch (error) {
+    if (error instanceof NoAnswer) throw error;
+    refusal = error;
+  }
+  const others = without(body, MODELS);
+  const models = without(body, others);
+  let result = others.length ? await score(body, others) : null; // this throws if the input is at fault
+  if (models.length === 1) return { result, failures: [{ spec: models[0], error: refusal }] };
+  const failures = [];
+  for (const [index, spec] of models.entries()) {
+    try {
+      result = await score(body, without(body, [...failures.map((failure) => failure.spec), ...models.slice(index + 1)]));
+    } catch (error) {
+      failures.push({ spec, error });
+    }
+  }
+  return { result, failures };
+}
+
 /**
- * Gives the `result`, and whether it is `partial`: without the models' metrics, or null if there are no others.
- * Then `again()` is called once it is worth asking again.
+ * Gives the `result`, the models' `failures`, and whether it is `partial`: still without the models' metrics.
+ * Then `again()` is called once it is worth asking again. The result is null if no metric is left.
  */
 export async function scores(body, again) {
-  const metrics = body.metrics.filter((spec) => !MODELS.includes(spec));
-  if (metrics.length === body.metrics.length) return { result: await score(body) };
+  const others = without(body, MODELS);
+  if (others.length === body.metrics.length) return { result: await score(body, others) };
   const asked = JSON.stringify(body);
   if (slow?.done) {
     const late = slow;
     slow = null;
-    if (late.asked === asked) return { result: await late.answer };
+    if (late.asked === asked) return late.answer;
   }
   if (slow === null) {
-    const answer = score(body);
-    const result = await Promise.race([answer, pause(PATIENCE)]);
-    if (result) return { result };
+    const answer = scoreWithModels(body);
+    const prompt = await Promise.race([answer, pause(PATIENCE)]);
+    if (prompt) return prompt;
     slow = { asked, answer, done: false };
     Promise.allSettled([answer]).then(() => {
       slow.done = true;
       again();
     });
   }
-  return { result: metrics.length ? await score({ ...body, metrics }) : null, partial: true };
+  return { result: others.length ? await score(body, others) : null, partial: true };
 }

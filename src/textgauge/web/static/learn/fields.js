@@ -9,21 +9,24 @@ const LISTS = {
   numbers: { split: (text) => text.split(/[\s,;]+/).filter(Boolean), joiner: " " },
 };
 
-function valueOf(control) {
+function valueOf(control, isDraft) {
   if (control.type === "checkbox") return control.checked;
   if (control.type === "number" && control.value === "") {
+    if (isDraft) return "";
     throw new Problem({ cause: "this needs a number.", place: control.name });
   }
   if (control.type === "number") return control.valueAsNumber;
   return LISTS[control.dataset.list]?.split(control.value) ?? control.value;
 }
 
-export function read(form) {
+/** A draft is only to be filled in again, so it may lack a number. */
+export function read(form, isDraft = false) {
   const body = {};
   for (const control of $$("[name]", form)) {
     if (control.type === "radio" && !control.checked) continue;
     const [key, inner] = control.name.split(".");
-    body[key] = inner ? { ...body[key], [inner]: valueOf(control) } : valueOf(control);
+    const value = valueOf(control, isDraft);
+    body[key] = inner ? { ...body[key], [inner]: value } : value;
   }
   return body;
 }
@@ -33,7 +36,7 @@ export function fill(form, body) {
   for (const control of $$("[name]", form)) {
     const value = control.name.split(".").reduce((within, key) => within?.[key], body);
     if (control.type === "radio") control.checked = control.value === String(value);
-    else if (control.type === "checkbox") control.checked = value ?? false;
+    else if (control.type === "checkbox") control.checked = value ?? control.defaultChecked;
     else if (control.tagName === "SELECT") control.value = value ?? ($("[selected]", control) ?? control[0]).value;
     else control.value = Array.isArray(value) ? value.join(LISTS[control.dataset.list].joiner) : (value ?? control.defaultValue);
   }

@@ -9,10 +9,11 @@ const FULL_BAR = 12; // bits
 export function startPerplexity(form) {
   const rows = $(".tokens tbody", form);
   let edits = []; // empty, or for each token a number or null
+  let endEdit = null; // kept while the end is left out
   let drawn = null; // the tokens that the rows stand for
 
   function row(token, index, all) {
-    const name = index === all.length - 1 ? "(end)" : token.token;
+    const name = token.is_end ? "(end)" : token.token;
     const input = el("input", { type: "number", min: 0, max: 1, step: "any", inputmode: "decimal", "aria-label": `Probability of token ${index + 1}, ${name}` });
     input.addEventListener("input", () => {
       edits = all.map((_, at) => edits[at] ?? null);
@@ -54,19 +55,36 @@ export function startPerplexity(form) {
     rows.inert = true; // until they stand for the new sentence
   }
 
-  function body() {
+  /** Returns whether edited probabilities were dropped. */
+  function changed(control) {
+    if (control?.name === "end") {
+      if (!control.checked) endEdit = edits.at(-1) ?? null;
+      start(edits.length && control.checked ? [...edits, endEdit] : edits.slice(0, -1));
+    }
+    if (control?.name !== "sentence") return false;
+    const hadEdits = edits.some((edit) => edit !== null);
+    endEdit = null;
+    start();
+    return hadEdits;
+  }
+
+  function check() {
     const bad = rows.inert ? -1 : $$("input", rows).findIndex((input) => input.validity.badInput);
     if (bad >= 0) throw new Problem({ cause: "this needs a number from 0 to 1.", place: `probabilities[${bad}]` });
-    return { probabilities: edits };
   }
 
   const edited = startLesson(form, {
     draw,
-    body,
-    fill: (values) => start(values.probabilities),
-    changed: (control) => control?.name === "sentence" && start(),
+    check,
+    changed,
+    body: () => ({ probabilities: edits }),
+    fill(values) {
+      endEdit = null;
+      start(values.probabilities);
+    },
   });
   $("[data-restore]", form).addEventListener("click", () => {
+    endEdit = null;
     start();
     edited();
   });
