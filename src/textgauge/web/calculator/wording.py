@@ -59,6 +59,12 @@ EXAMPLES = {
         "contexts": _SOURCE,
         "lesson": "The same news in other words. Overlap misses it; only a metric that reads meaning can see it.",
     },
+    "A wrong fact": {
+        "candidates": "The council approved a new bridge over the river. Building will start in autumn.",
+        "references": _REFERENCE,
+        "contexts": _SOURCE,
+        "lesson": "One word makes it false, and overlap hardly notices. Choose Faithfulness to check each claim.",
+    },
     "Several of each": {
         "candidates": "The council approved a new bridge on Tuesday, and work starts in spring.\n|||\n"
         "A bridge over the river will be built in spring.\n|||\n"
@@ -66,12 +72,6 @@ EXAMPLES = {
         "references": f"{_REFERENCE}\n|||\nWork on a river bridge starts in spring, after the council said yes.",
         "contexts": _SOURCE,
         "lesson": "The third candidate says the opposite of the references, and still scores well.",
-    },
-    "A wrong fact": {
-        "candidates": "The council approved a new bridge over the river. Building will start in autumn.",
-        "references": _REFERENCE,
-        "contexts": _SOURCE,
-        "lesson": "One word makes it false, and overlap hardly notices. Choose Faithfulness to check each claim.",
     },
 }
 
