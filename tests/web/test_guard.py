@@ -209,8 +209,8 @@ def test_oversized_input_is_refused(client):
     ("content", "said"),
     [
         (b"{", "not valid JSON"),
-        (b'{"text": 1}', "valid string, not 1"),
-        (b'{"text": "", "txet": ""}', "not permitted"),
+        (b'{"text": 1}', "it must be text, not 1"),
+        (b'{"text": "", "txet": ""}', "no such setting"),
         (b'{"text": "\xff"}', "UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
     ],
