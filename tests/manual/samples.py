@@ -27,14 +27,10 @@ def _texts():
     old, new = rows("v1", poor), rows("v2", good)
     return {
         **dict.fromkeys(("out.txt", "new.txt", "texts.txt", "ref.B.txt"), good),
-        **dict.fromkeys(("old.txt", "source.txt"), poor),
+        "old.txt": poor,
         **dict.fromkeys(("ref.txt", "ref.A.txt", "corpus.txt"), references),
         "data.jsonl": new,
         "runs.jsonl": old + new,
-        "seeds.jsonl": [{**x, "domain": x["topic"], "seed": seed} for x in old + new for seed in (1, 2)],
-        **{f"domains/{name}.jsonl": [{**x, "domain": name} for x in new] for name in ("news", "chat")},
-        "shards/part-1.jsonl": new[:6],
-        "shards/part-2.jsonl": new[6:],
         **{
             f"{name}.jsonl": [{**x, "model": name, "question": "Why?"} for x in own]
             for name, own in (("old", old), ("new", new))
@@ -52,7 +48,7 @@ def _tasks():
         "dev-v2.0.json": [{"data": [{"title": "A", "paragraphs": [{"context": "Ann left.", "qas": [question]}]}]}],
         "system.run": ["1 Q0 d1 1 2.0 mine", "1 Q0 d2 2 1.0 mine"],
         "qrels.txt": ["1 0 d2 1"],
-        **dict.fromkeys(("output.conll", "old.conll", "new.conll"), tuple(map(" ".join, words))),
+        "output.conll": list(map(" ".join, words)),
         "gold.conll": [f"{word} {gold}" for word, gold, _ in words],
         "system.conll": [f"{word} {tag}" for word, _, tag in words],
         **dict.fromkeys(("system.conllu", "gold.conllu"), ("1\tGo\tgo\tVERB\t_\t_\t0\troot\t_\t_", "")),
@@ -70,10 +66,7 @@ def _people_and_judges():
     answer = {"system": "old", "question": "Why?", "context": "Because."}
     return {
         "ratings.csv": [f"item,system,rater,{','.join(QUALITY)}", *ratings],
-        "rated.csv": ["item,version,rater,score", "1,v1,a,2", "1,v2,a,4"],
-        "votes.csv": ["item,system_a,system_b,winner", "1,old,new,B", "2,old,new,A", "3,new,old,A"],
         "answers.jsonl": [{"id": n, **answer, "response": f"[worth {x}]", "topic": n % 2} for n, x in enumerate(worth)],
-        "labels.jsonl": [{"response": f"Answer {n}. [worth {n % 2}]", "label": n % 2} for n in range(12)],
         "hallucinated.csv": ["id,hallucinated", "0,yes", "1,no"],
         "pairs.jsonl": [{**row, "topic": row["id"] % 2} for row in pairs(8)],
         "suite.yaml": ["test_cases:", "  - {id: a, input: Hello, expected: Hello}"],

@@ -1,6 +1,7 @@
 """Several models and prompts in one run: the table, the costs, the budget and the baseline."""
 
 import json
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -182,3 +183,12 @@ def test_the_chart_keeps_points_in_order_and_names_apart(costs):
     xs = [shape.x for shape in drawing.shapes if isinstance(shape, Dot)]
     names = {(shape.x, shape.y) for shape in drawing.shapes if isinstance(shape, Label) and shape.text in chart.labels}
     assert (xs == sorted(xs), len(set(xs)), len(names)) == (True, len(set(costs)), 3)
+
+
+def test_git_ignores_a_stored_matrix_as_it_does_the_runs(tmp_path):
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    matrix = tg.run_matrix(
+        [{"id": 1, "input": "a", "expected": "A"}], [str.upper, str.lower], results=tmp_path / "runs"
+    )
+    assert matrix.file.exists()
+    assert subprocess.check_output(["git", "status", "--short"], cwd=tmp_path) == b""

@@ -17,7 +17,7 @@ from textgauge.core.score import Score
 from textgauge.core.to_json import jsonable, write_number
 from textgauge.data import versions
 from textgauge.data.documents import Document
-from textgauge.data.private import create_private_file, create_private_folder
+from textgauge.data.private import create_private_file, create_private_folder, ignore_in_git
 from textgauge.errors import InputError, ModelError, counted, warn
 from textgauge.grouping import grouped
 from textgauge.messages import Message, Option, joined
@@ -246,6 +246,7 @@ class MatrixRunner:
             paths = (results / (stamp + (f"z{number:02}" if number else "") + _FILE_ENDING) for number in count())
             path: Path = next(filter(create_private_file, paths))
             write_document(path, in_stored_words(report))
+            ignore_in_git(results, [path.name])
         except (OSError, InputError) as error:  # the calls are paid for, so the report must still come out
             report["warnings"].append(f"the matrix was not stored: {error}")
             return None
