@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import textgauge as tg
+
 CATS = ["a dog barked", "the cat", "the cat sat", "cat sat"]
 BIRDS = ["birds sing well", "birds sing", "fish swim", "sing well"]
 PICKS = ["the cat sat", "birds sing well"]
@@ -82,3 +84,17 @@ def test_refusals(cli, write, name, content, more, message):
     outcome = cli("mbr", write(name, content), *more)
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+def test_a_chinese_file_has_one_tokeniser_and_a_mixed_one_several(cli, write):
+    chinese = [{"samples": ["我们今天去公园散步", "我们今天去商店"]}] * 60
+    brand = {"samples": ["iPhone Pro Max Ultra 很好", "iPhone Pro Max Ultra 很贵"]}
+    (alone,) = picked(cli("mbr", write("a.jsonl", [{"id": 1} | brand]), "-m", "bleu:tokenize=zh"))
+    assert picked(cli("mbr", write("a.jsonl", [*chinese, brand]), "-m", "bleu"))[-1]["utility"] == alone["utility"]
+    mixed = picked(cli("mbr", write("a.jsonl", [*chinese, *[{"samples": CATS}] * 60]), "-m", "bleu"))
+    assert mixed[0]["utility"] == tg.pairwise("bleu:tokenize=zh", *[chinese[0]["samples"]] * 2).mean(axis=1).max()
+    assert mixed[-1]["utility"] == tg.pairwise("bleu:tokenize=13a", CATS, CATS).mean(axis=1).max()
+
+
+def test_keys_that_look_alike(cli, write):
+    assert '"cats" and "Cats"' in cli("mbr", write("a.csv", "id,output\ncats,a\ncats,b\nCats,c\n")).err

@@ -1,10 +1,12 @@
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import textgauge as tg
 from textgauge.metrics.embedding.similarity import ENGLISH
+from textgauge.models.local.encoder import Encoder
 
 OURS = ["A man plays the guitar.", "  Prices ROSE by 3%.\n", "Café au lait", "Yes"]
 THEIRS = ["Someone is playing a guitar.", "Prices fell.", "Coffee with milk", "Yes"]
@@ -90,3 +92,13 @@ def test_a_trainers_lower_precision_is_off_while_scoring_and_back_after(way):
         torch.set_float32_matmul_precision("highest")
         for setting, precision in zip(settings, usual, strict=True):
             setting.fp32_precision = precision
+
+
+def test_all_pairs_encode_each_text_once(peer):
+    with (
+        mock.patch.object(Encoder, "encode", autospec=True, side_effect=Encoder.encode) as encode,
+        mock.patch("textgauge.metrics.embedding.similarity._PAIRS_AT_ONCE", 5),
+    ):
+        matrix = tg.pairwise("similarity", OURS, THEIRS)
+    assert sum(len(call.args[1]) for call in encode.call_args_list) == len({*OURS, *THEIRS})
+    np.testing.assert_allclose(matrix, peer.similarity(peer.encode(OURS), peer.encode(THEIRS)), atol=1e-5)

@@ -181,3 +181,9 @@ def test_warnings_and_errors_name_the_text(spec):
 def test_refusals(spec, samples, message):
     with pytest.raises(tg.InputError, match=message):
         tg.mbr(spec, samples)
+
+
+def test_empty_samples_have_no_vote():
+    assert tg.mbr("cer", ["", *SAMPLES, ""]) == 1 + tg.mbr("cer", SAMPLES)
+    assert tg.mbr("exact_match", ["<think>a", "<think>b", "<think>c", "Lima", "Cusco", "Cusco"]) == 4
+    assert tg.mbr("chrf", ["", " "]) == 0

@@ -25,6 +25,7 @@ from textgauge.messages import Message, joined
 from textgauge.metrics.overlap.base import OverlapMetric
 
 _PAIRS_AT_ONCE = 1 << 16
+_NO_REFERENCE = Flag("no_reference", "a sample cannot serve as a reference", "the others are not compared with it.")
 
 
 @dataclass
@@ -66,7 +67,7 @@ def pairwise(metric: str | Metric, candidates: Any, references: Any, *, threads:
         metric: A spec or a `Metric` that compares a prediction with a reference. One that learns from the corpus,
             as idf does, learns from all the pairs unless it is already fitted.
         candidates: What the metric takes as predictions, usually texts.
-        references: As many or as few references as you like.
+        references: What it takes as references. Their number need not be that of the candidates.
         threads: By default every core. chrF, BLEU and ROUGE-N prepare each text once, and use one.
 
     Returns:
@@ -78,7 +79,7 @@ def pairwise(metric: str | Metric, candidates: Any, references: Any, *, threads:
     """
     chosen, remarks = comparing(metric), Remarks()
     candidates, references = _some(candidates, "candidates"), _some(references, "references")
-    with _errors_naming(predictions="candidates"):
+    with _predictions_called("candidates"):
         matrix = _matrix(chosen, candidates, references, threads, remarks)
     warn(remarks.warnings("candidates", "references"))
     return matrix
@@ -88,17 +89,18 @@ def mbr(metric: str | Metric, samples: Any, *, threads: int | None = None) -> in
     """Minimum Bayes risk decoding: the index of the sample that agrees best with all of them.
 
     That is the best mean score against every sample, itself and repeats included: the lowest where lower is better,
-    and the first on a tie. Reasoning is parted off first. A pair without a score counts as the worst.
+    and the first on a tie. Reasoning is parted off first. An empty sample has no vote, and a pair without a score
+    counts as the worst.
 
     Args:
         metric: As for `pairwise`.
         samples: The outputs for one source.
         threads: As for `pairwise`.
 
-    >>> mbr("chrf", ["a dog barked", "the cat sat down", "the cat sat", "a cat sat"])
+    >>> mbr("chrf", ["a dog barked", "the cat", "the cat sat", "cat sat"])
     2
     """
-    with _errors_naming(predictions="samples", references="samples"):
+    with _predictions_called("samples"):
         pick = best_sample(comparing(metric), _some(samples, "samples"), threads)
     warn(pick.remarks.warnings("samples", "samples"))
     return pick.position
@@ -125,16 +127,22 @@ def best_sample(metric: Metric, samples: list[Any], threads: int | None) -> Pick
 
 
 def _against_each_other(metric: Metric, samples: list[Any], threads: int | None, remarks: Remarks) -> Floats:
-    """A sample that cannot serve as a reference, such as a reply without a final number, has no column."""
-    columns = list(range(len(samples)))
+    """A sample that cannot serve as a reference, such as a reply without a final number, has no column.
+
+    Nor has an empty one: against it an error rate has no bound, so the shortest sample would win.
+    """
+    columns = [at for at, sample in enumerate(samples) if not isinstance(sample, str) or sample.strip()]
+    columns = columns or list(range(len(samples)))
     while True:
         own = Remarks()
         try:
             matrix = _matrix(metric, samples, [samples[column] for column in columns], threads, own)
         except ExampleError as error:
-            if error.column != "references" or metric.traits.kind == TEXT:
+            if error.column != "references":
                 raise
             refused = columns.pop(error.index)
+            if metric.traits.kind == TEXT:  # it is about all the texts, as where they mix scripts
+                raise ExampleError(error.cause, "predictions", refused, fix=error.fix) from None
             remarks.flags.setdefault(_NO_REFERENCE, (refused, refused))
             if not columns:
                 cause = Message("no sample can serve as a reference: ", error.cause)
@@ -143,9 +151,6 @@ def _against_each_other(metric: Metric, samples: list[Any], threads: int | None,
             remarks.flags |= {flag: (row, columns[column]) for flag, (row, column) in own.flags.items()}
             remarks.cautions |= own.cautions
             return matrix
-
-
-_NO_REFERENCE = Flag("no_reference", "a sample cannot serve as a reference", "the others are not compared with it.")
 
 
 def _unscored(metric: object, reason: str) -> Flag:
@@ -176,11 +181,11 @@ def _some(column: Any, name: str) -> list[Any]:
 
 
 @contextmanager
-def _errors_naming(**names: str) -> Iterator[None]:
+def _predictions_called(name: str) -> Iterator[None]:
     try:
         yield
     except ExampleError as error:
-        column = names.get(error.column, error.column)
+        column = name if error.column == "predictions" else error.column
         raise ExampleError(error.cause, column, error.index, item=error.item, fix=error.fix) from None
 
 

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from textgauge.core import registry
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric
 from textgauge.core.rows import Flag
 from textgauge.core.text_input import TEXT
-from textgauge.data.cells import Repeats, as_keys, spelled_list
+from textgauge.core.text_metric import WordMetric
+from textgauge.data.cells import Repeats, as_keys, look_alikes, spelled_list
 from textgauge.data.columns import Finder, column_named
 from textgauge.data.joins import keys
 from textgauge.data.names import Precedence, Role, fold
@@ -53,7 +55,8 @@ class Sources:
 
     table: Table
     samples: list[list[Sample]]
-    layout: str  # how they were told apart, in words
+    key: str | None  # the column that tells the sources apart
+    size: int  # without one, the number of rows that each has
     kept: dict[str, list[Any]]  # the columns that go with a pick
     failed: list[int]  # the sources with a row that has no sample
 
@@ -63,12 +66,12 @@ class Sources:
         columns = [table.sole] if table.sole else finder.need(table, "prediction")
         if table.sole and (named := [name for names in finder.named.values() for name in names]):
             column_named(table, named[0], Option("field"))
-        groups, layout = _in_runs(table, size) if size else _by_key(table, finder, ("id", "task"))
+        groups, key = (_in_runs(table, size), None) if size else _by_key(table, finder, ("id", "task"))
         cells = [_cells(table, column, may_be_text=bool(groups)) for column in columns]
         if not groups and (len(cells) > 1 or any(isinstance(cell, list | Repeats) for cell in cells[0])):
-            groups, layout = [[row] for row in range(len(table))], "a row each"
+            groups = _in_runs(table, 1)
         if not groups:
-            groups, layout = _by_key(table, finder, ("input",))
+            groups, key = _by_key(table, finder, ("input",))
         if not groups:
             raise _ungrouped(table)
         samples = [[s for row in rows for own in cells for s in _samples(own[row], row)] for rows in groups]
@@ -76,7 +79,11 @@ class Sources:
             if not found:
                 raise InputError("this source has no samples.", place=table.place(rows[0]), fix="give it at least one.")
         failed = [n for n, rows in enumerate(groups) if any(not _samples(own[r], r) for r in rows for own in cells)]
-        return Sources(table, samples, layout, _kept(table, finder, keep), failed)
+        return Sources(table, samples, key, size or 1, _kept(table, finder, keep), failed)
+
+    @property
+    def layout(self) -> str:
+        return f'rows that share "{self.key.strip()}"' if self.key else f"{counted(self.size, self.table.noun)} each"
 
     def place(self, sample: Sample) -> str:
         place = self.table.place(sample.row)
@@ -95,13 +102,15 @@ class Sources:
 
     def _fitted(self, metric: Metric) -> Metric:
         """Frequencies come from the whole file. Within one source, what the samples agree on would weigh nothing."""
-        if metric.fitting() is None or len(self.samples) < 2:
+        groups = [[sample.value for sample in own] for own in self.samples]
+        if len(groups) < 2 or metric.traits.kind != TEXT or not all(isinstance(x, str) for own in groups for x in own):
             return metric
-        groups = [metric.answers(Examples([sample.value for sample in own])).predictions for own in self.samples]
-        if not all(isinstance(text, str) for group in groups for text in group) or metric.traits.kind != TEXT:
-            return metric
+        groups = [metric.answers(Examples(own)).predictions for own in groups]
+        firsts = [own[0] for own in groups]
+        if metric.fitting() is None:
+            return _for_script_of(firsts, metric)
         try:
-            return metric.fit([group[0] for group in groups], groups)
+            return metric.fit(firsts, groups)
         except ExampleError as error:
             place = self.place(self.samples[error.index][error.item or 0])
             raise InputError(error.cause, place=place, fix=error.fix) from None
@@ -123,6 +132,8 @@ class Sources:
 
     def warnings(self, picks: Sequence[Pick]) -> Iterator[str]:
         yield from self.table.warnings
+        if self.key:
+            yield from look_alikes(self.key, keys(self.table, self.key))
         flagged = grouped((flag, source) for source, pick in enumerate(picks) for flag in pick.remarks.flags)
         flagged |= {_FAILED: self.failed, _ALONE: [n for n, own in enumerate(self.samples) if len(own) == 1]}
         for flag, sources in flagged.items():
@@ -133,27 +144,37 @@ class Sources:
         yield from dict.fromkeys(caution for pick in picks for caution in pick.remarks.cautions)
 
 
-def _in_runs(table: Table, size: int) -> tuple[list[list[int]], str]:
+def _for_script_of(texts: list[str], metric: Metric) -> Metric:
+    """A Chinese file's tokeniser serves its sources that are mostly Latin too. Otherwise each source chooses."""
+    if not (isinstance(metric, WordMetric) and metric.follows_script):
+        return metric
+    try:
+        choices = metric.choices(Examples(texts, texts))
+    except ExampleError:  # the file has several languages
+        return metric
+    return metric if choices == metric.tokenizer_choice("spaced") else registry.metric(metric, **choices)
+
+
+def _in_runs(table: Table, size: int) -> list[list[int]]:
     if len(table) % size:
         cause = f"its {counted(len(table), table.noun)} cannot be divided into sources of {size}."
         fix = "check " + Option("samples", str(size)) + ", and that no sample is missing or has a line break."
         raise InputError(cause, place=table.name, fix=fix)
-    groups = [list(range(start, start + size)) for start in range(0, len(table), size)]
-    return groups, f"{counted(size, table.noun)} each"
+    return [list(range(start, start + size)) for start in range(0, len(table), size)]
 
 
-def _by_key(table: Table, finder: Finder, roles: Sequence[str]) -> tuple[list[list[int]], str]:
+def _by_key(table: Table, finder: Finder, roles: Sequence[str]) -> tuple[list[list[int]], str | None]:
     """By the first of these roles that rows share. A column that the user names is the only one that counts."""
     if table.sole:
-        return [], ""
+        return [], None
     named = [role for role in ("id", "task", "input") if role in finder.named][:1]
     for role in roles:
         if (named and role not in named) or (column := finder.column(table, role)) is None:
             continue
         groups = list(positions_of(keys(table, column)).values())
         if len(groups) < len(table) and (named or _inputs_agree(table, finder, groups)):
-            return groups, f'rows that share "{column.strip()}"'
-    return [], ""
+            return groups, column
+    return [], None
 
 
 def _inputs_agree(table: Table, finder: Finder, groups: Sequence[Sequence[int]]) -> bool:
