@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 
 from tests.backends import using
 from tests.strategies import any_text, boundary_text, transcripts
+from textgauge.data.reading import read_table
+from textgauge.data.table import Reading
+from textgauge.errors import InputError
 from textgauge.kernels import subsequences
 from textgauge.kernels.all_pairs import AllPairs, count_all_pairs
 from textgauge.kernels.codes import encode
@@ -17,6 +20,7 @@ from textgauge.kernels.corpus_ngrams import NgramWeights, count_repeats
 from textgauge.kernels.levenshtein import EditCounts, spelled_edits
 from textgauge.kernels.one_example import Plan
 from textgauge.kernels.overlap import MATCHES, OURS, THEIRS, Wanted, count_overlap
+from textgauge.kernels.ranking import rank, rank_unchecked
 from textgauge.kernels.shifts import ShiftSearch, edit_script
 from textgauge.kernels.skip_bigrams import SkipBigrams
 from textgauge.kernels.stages import StagedAlignment
@@ -25,6 +29,7 @@ from textgauge.kernels.weighted_lcs import WeightedLcs
 from textgauge.text import wordnet
 from textgauge.text.characters import CharClass
 from textgauge.text.limits import LONGEST_NGRAM
+from textgauge.text.normal_forms import loose_form
 from textgauge.text.pairs import TextPairs
 from textgauge.text.porter import porter_stem
 from textgauge.text.stemming import PORTER, Stemmer
@@ -256,6 +261,64 @@ def all_pairs(pairs, tokenizer, order, wide):
     np.testing.assert_array_equal(native.reshape(order + 2, -1), [*plain.table[[OURS, THEIRS]], *plain.matches])
 
 
+_ids = st.text("aAb .\x1cßｂ😀\ud800", max_size=2)
+_grades = st.integers(-1, 3) | st.booleans() | st.floats(-1, 3)
+_scores = st.integers(-1, 1) | st.integers(-(2**53), 2**53) | st.floats(allow_nan=False)
+_results = st.lists(_ids, unique=True, max_size=30) | st.dictionaries(_ids, _scores, max_size=30)
+
+
+@given(st.lists(st.tuples(_results, st.dictionaries(_ids, _grades) | st.lists(_ids) | _ids), min_size=1, max_size=4))
+def rankings(queries):
+    results, judgments = map(list, zip(*queries, strict=True))
+    listed = [[judged] if isinstance(judged, str) else judged for judged in judgments]
+    grades = [own if isinstance(own, dict) else dict.fromkeys(filter(None, own), 1) for own in listed]
+    with using("native"):
+        native = rank_unchecked(results, judgments)
+    with using("python"):
+        twin = rank(results, grades)
+    np.testing.assert_equal(native[:-1], twin[:-1])
+    assert set(native.suspects) <= set(twin.suspects)
+    for query in set(twin.suspects) - set(native.suspects):
+        relevant = {loose_form(name) for name, grade in grades[query].items() if grade > 0}
+        assert relevant.isdisjoint(map(loose_form, results[query]))
+
+
+@st.composite
+def _trec_lines(draw, fields):
+    """Mostly sound, or else the kernel would seldom finish a file."""
+    odd = st.sampled_from(
+        ["", "#", "nan", "-inf", "1e999", "1_0", "+.5", "1,5", "0x1", "٣", "x y", "\x0b", "\r", "\xa0"]
+    )
+    words = {
+        "query": st.sampled_from(["1", "2", "é"]),
+        "document": st.text("abcdefé字#", min_size=1, max_size=4),
+        "number": st.integers(-1, 2).map(str) | st.floats(allow_nan=False).map(repr),
+    }
+    line = [draw(words.get(field, st.just(field))) for field in fields.split()]
+    if draw(st.integers(0, 9)) == 5:
+        line[draw(st.integers(0, len(line) - 1))] = draw(odd)
+    padding = st.sampled_from(["", "", " ", "\t", "\r", " \r", "\n", "\n# a b\n"])
+    return draw(padding) + draw(st.sampled_from([" ", "\t", " \t "])).join(line) + draw(padding)
+
+
+@given(
+    st.data(), st.sampled_from(["query Q0 document 1 number run", "query 0 document number", "query document number"])
+)
+def trec_files(data, fields):
+    header = {3: ["query-id corpus-id score"], 4: data.draw(st.sampled_from([[], ["q i doc grade"]])), 6: []}
+    text = "\n".join([*header[len(fields.split())], *data.draw(st.lists(_trec_lines(fields), max_size=8))])
+    reading = Reading("file", bool, side="prediction" if "Q0" in fields else "reference")
+
+    def read():
+        try:
+            return repr(read_table("file", reading, "trec", text.encode()))
+        except InputError as error:
+            return str(error)
+
+    native, twin = _on_both(read)
+    assert native == twin
+
+
 TARGETS = {
     each.__name__: each
     for each in (
@@ -275,5 +338,7 @@ TARGETS = {
         threads,
         surveys,
         codes,
+        rankings,
+        trec_files,
     )
 }

@@ -11,11 +11,13 @@
 #include "overlap.hpp"
 #include "pairwise.hpp"
 #include "parallel.hpp"
+#include "ranking.hpp"
 #include "shifts.hpp"
 #include "skip_bigrams.hpp"
 #include "stages.hpp"
 #include "survey.hpp"
 #include "tokenizer.hpp"
+#include "trec.hpp"
 #include "weighted_lcs.hpp"
 
 namespace nb = nanobind;
@@ -113,6 +115,8 @@ NB_MODULE(_native, module) {
   nb::class_<Standing>(module, "Standing")
       .def("count", &Standing::operator(), nb::arg("prediction").none(), nb::arg("references").none());
   module.def("standing_overlap", &standing_overlap);
+  module.def("rank", &rank);
+  module.def("read_trec", &read_trec);
   module.def("list_shifts", &list_shifts);
   module.def("survey", &survey);
   module.def("reasoning_suspects", &reasoning_suspects);

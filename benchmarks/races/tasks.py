@@ -1,6 +1,8 @@
 """The full reports of the task metrics, from lists of labels or tags to every figure."""
 
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import math_verify
 import numpy as np
@@ -16,6 +18,7 @@ from textgauge.data.files import read_text
 
 OURS, THEIRS = ("precision", "recall", "f1", "support"), ("precision", "recall", "f1-score", "support")
 AVERAGES = ("macro", "weighted")
+RANKING = {"map": "map", "mrr": "recip_rank", "p@10": "P_10", "ndcg@10": "ndcg_cut_10"}
 
 
 def flat(table: dict, rows: list[str], columns: tuple[str, ...]) -> list[float]:
@@ -78,20 +81,48 @@ def class_report() -> Race:
     return Race(f"The classification report on {len(gold):,} string labels", ours, [Peer("scikit-learn", theirs, 20)])
 
 
-def ranking() -> Race:
-    qrels = pytrec_eval.parse_qrel(read_text(str(shared_path("ranking/robust03/qrels.txt.gz"))).splitlines())
-    run = pytrec_eval.parse_run(read_text(str(shared_path("ranking/robust03/aplrob03a.run.gz"))).splitlines())
-    names = {"map": "map", "mrr": "recip_rank", "p@10": "P_10", "ndcg@10": "ndcg_cut_10"}
+def trec_eval_means(run: dict, qrels: dict) -> list[float]:
+    scores = pytrec_eval.RelevanceEvaluator(qrels, set(RANKING.values())).evaluate(run).values()
+    return [np.mean([query[name] for query in scores]) for name in RANKING.values()]
 
+
+def ranking(title: str, run: dict, qrels: dict) -> Race:
     def ours() -> list[float]:
-        result = tg.evaluate(names, [run[query] for query in qrels], list(qrels.values()), threads=1)
+        result = tg.evaluate(RANKING, [run[query] for query in qrels], list(qrels.values()), threads=1)
         return [score.value for score in result.values()]
 
-    def theirs() -> list[float]:
-        scores = pytrec_eval.RelevanceEvaluator(qrels, set(names.values())).evaluate(run).values()
-        return [np.mean([query[name] for query in scores]) for name in names.values()]
+    return Race(title, ours, [Peer("pytrec_eval", lambda: trec_eval_means(run, qrels), 3)])
 
-    return Race("MAP, MRR, P@10 and nDCG@10 on Robust 2003", ours, [Peer("pytrec_eval", theirs)])
+
+def parsed(run: Path, qrels: Path) -> tuple[dict, dict]:
+    with run.open() as run_lines, qrels.open() as qrels_lines:
+        return pytrec_eval.parse_run(run_lines), pytrec_eval.parse_qrel(qrels_lines)
+
+
+def short_rankings(queries: int) -> tuple[dict, dict]:
+    """As in retrieval for RAG: ten results a query, and two relevant documents that may be among them."""
+    generator = np.random.default_rng(0)
+    run, qrels = {}, {}
+    for query in map(str, range(queries)):
+        documents = [f"doc{number}" for number in generator.choice(10**6, 20, replace=False)]
+        run[query] = dict(zip(documents[:10], generator.random(10, np.float32).tolist(), strict=True))
+        qrels[query] = {documents[place]: 1 for place in generator.choice(20, 2, replace=False)}
+    return run, qrels
+
+
+def rankings() -> Iterator[Race]:
+    with tempfile.TemporaryDirectory() as folder:
+        run, qrels = Path(folder, "aplrob03a.run"), Path(folder, "qrels.txt")
+        for path in (run, qrels):
+            path.write_text(read_text(str(shared_path(f"ranking/robust03/{path.name}.gz"))))
+
+        def ours() -> list[float]:
+            return [score.value for score in tg.evaluate_files(list(RANKING), run, qrels, threads=1).values()]
+
+        yield ranking("MAP, MRR, P@10 and nDCG@10 on Robust 2003", *parsed(run, qrels))
+        peer = Peer("pytrec_eval", lambda: trec_eval_means(*parsed(run, qrels)), 3)
+        yield Race("The same from its TREC files", ours, [peer])
+    yield ranking("The same on 10,000 made-up queries with 10 results each", *short_rankings(10_000))
 
 
 def final_numbers() -> Race:
@@ -115,4 +146,4 @@ def races() -> Iterator[Race]:
     yield partial_credit()
     yield class_report()
     yield final_numbers()
-    yield ranking()
+    yield from rankings()

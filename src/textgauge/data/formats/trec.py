@@ -1,12 +1,15 @@
 """TREC runs and relevance judgments, as a row for each query with {document: number}."""
 
+import io
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from textgauge.data.files import File, head_text
-from textgauge.data.formats.spaced import fields_of, first_lines, lines_of
+from textgauge import backend
+from textgauge.data.files import File, head_text, line_blocks
+from textgauge.data.formats.spaced import fields_of, first_lines
 from textgauge.data.table import Reading, Table
 from textgauge.errors import InputError, counted
 from textgauge.messages import Option, Place
@@ -23,12 +26,16 @@ class _Layout(NamedTuple):
     fields: str
     document: int  # positions among the fields; the query is first
     number: int
-    fits: Callable[[int], bool]  # whether a line may have this many fields
+    size: int  # the number of fields
+    may_have_more: bool = False
+
+    def fits(self, size: int) -> bool:
+        return size == self.size or (self.may_have_more and size > self.size)
 
 
-_RUN = _Layout("a run", "prediction", "query Q0 document rank score name", 2, 4, lambda size: size >= 6)
-_QRELS = _Layout("qrels", "reference", "query iteration document grade", 2, 3, lambda size: size == 4)
-_BEIR = _Layout("qrels", "reference", "query document grade", 1, 2, lambda size: size == 3)
+_RUN = _Layout("a run", "prediction", "query Q0 document rank score name", 2, 4, 6, may_have_more=True)
+_QRELS = _Layout("qrels", "reference", "query iteration document grade", 2, 3, 4)
+_BEIR = _Layout("qrels", "reference", "query document grade", 1, 2, 3)
 
 
 def recognises_beir(file: File, reading: Reading) -> bool:
@@ -46,9 +53,10 @@ def recognises(file: File, reading: Reading) -> bool:
     return rows[0] == _BEIR_HEADER or (has_iteration and not re.search(r"[\[{|;]", lines[0]))
 
 
-def _records(file: File, reading: Reading) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(lines_of(file, reading), 1):
-        if line and not line.startswith("#"):
+def _records(blocks: Iterable[str], skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """The number and the fields of each line after the first `skipped`."""
+    for number, padded in enumerate(chain.from_iterable(map(io.StringIO, blocks)), 1):
+        if (line := padded.strip(" \t\r\n")) and line[0] != "#" and number > skipped:
             yield number, fields_of(line)
 
 
@@ -63,14 +71,27 @@ def _layout(fields: list[str], place: str, reading: Reading) -> _Layout:
 
 def read_trec(file: File, reading: Reading) -> Iterator[Table]:
     """As in trec_eval, the rank column is ignored: the scores give the order."""
+    blocks = tuple(line_blocks(file, reading.encoding))
+    if (first := next(_records(blocks), None)) is None:
+        return
+    line, fields = first
+    layout = _layout(fields, Place(reading.name, line), reading)
+    is_header = layout.fits(len(fields)) and not any(map(str.isdigit, "".join(fields[layout.document :])))
+    skipped = line if is_header else 0
+    native = backend.native()
+    found = native and native.read_trec(blocks, skipped, layout)  # it leaves a faulty file to its twin
+    queries, numbers = found or _read_queries(blocks, skipped, layout, reading)
+    columns = {"id": list(queries), layout.column: list(queries.values())}
+    yield Table(reading.name, columns, numbers, sole=layout.column, task="ranking")
+
+
+def _read_queries(
+    blocks: tuple[str, ...], skipped: int, layout: _Layout, reading: Reading
+) -> tuple[dict[str, dict[str, float]], list[int]]:
+    """Each query's documents with their numbers, and the line on which each query first appears."""
     queries: dict[str, dict[str, float]] = {}
     numbers: list[int] = []
-    layout = None
-    for line, fields in _records(file, reading):
-        if layout is None:
-            layout = _layout(fields, Place(reading.name, line), reading)
-            if layout.fits(len(fields)) and not any(map(str.isdigit, "".join(fields[layout.document :]))):
-                continue  # a header
+    for line, fields in _records(blocks, skipped):
         if not layout.fits(len(fields)):
             cause = f"this line has {counted(len(fields), 'field')}, which is wrong for {layout.name}."
             raise InputError(cause, place=Place(reading.name, line), fix=f"write: {layout.fields}.")
@@ -79,16 +100,11 @@ def read_trec(file: File, reading: Reading) -> Iterator[Table]:
             numbers.append(line)
         document = fields[layout.document]
         if document in documents:
-            first = next(
-                n for n, row in _records(file, reading) if [row[0], row[layout.document]] == [fields[0], document]
-            )
+            first = next(n for n, row in _records(blocks) if [row[0], row[layout.document]] == [fields[0], document])
             cause = f'duplicate document "{document}" for query "{fields[0]}": line {first} has it too.'
             raise InputError(cause, place=Place(reading.name, line), fix="keep one line for each query and document.")
         documents[document] = _number(fields[layout.number], layout, reading, line)
-    column = layout.column if layout else ""
-    yield Table(
-        reading.name, {"id": list(queries), column: list(queries.values())}, numbers, sole=column, task="ranking"
-    )
+    return queries, numbers
 
 
 def _number(text: str, layout: _Layout, reading: Reading, line: int) -> float:

@@ -1,19 +1,19 @@
 """MRR, MAP, nDCG, and precision, recall and hit at k, from where each query's relevant documents were ranked."""
 
 from abc import abstractmethod
-from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress, groupby
-from math import isclose, isfinite, isnan, log2, nan
+from itertools import compress
+from math import isfinite, isnan, log2, nan
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from textgauge.arrays import Indices
+from textgauge.arrays import Floats, Indices
 from textgauge.core.base_metric import Work
 from textgauge.core.columns import is_collection, members
 from textgauge.core.examples import Examples, InputKind
@@ -25,6 +25,7 @@ from textgauge.core.rows import Flag, Rows
 from textgauge.core.traits import Traits
 from textgauge.data.cells import is_missing, spelled_structure
 from textgauge.errors import ExampleError, InputError, shown
+from textgauge.kernels.ranking import Grades, Hits, Rankings, Results, counted_within, in_order, rank, rank_unchecked
 from textgauge.messages import with_options
 from textgauge.text.normal_forms import loose_form
 
@@ -37,9 +38,6 @@ LOOK_ALIKE = Flag(
 _ENOUGH_TO_TELL = 10
 _LOOKED_AT = 10  # results of a query without a hit, in the search for look-alikes
 
-# The rank, from 1, and the grade of each retrieved document whose grade is above 0; best rank first.
-Hits = list[tuple[int, float]]
-
 MISSING_QUERY = Flag("missing_query", "a judged query has no results", "it scores 0 and stays in the mean.")
 NOTHING_RELEVANT = Flag("nothing_relevant", "no document is judged relevant", "the query scores 0 whatever is ranked.")
 _TIE_RULE = "as in trec_eval, the greater id (as text) goes first, whatever the order of the input."
@@ -47,15 +45,7 @@ _TIE_RULE = "as in trec_eval, the greater id (as text) goes first, whatever the 
 _SHOWN_RANKS = 10
 _SHOWN_TERMS = 12
 _HIGHEST_EXPONENT = 1000
-
-
-class Ranking(NamedTuple):
-    documents: list[str]  # best first
-    grades: Mapping[str, float]  # of the judged documents
-    hits: Hits
-    ideal: list[float]  # the grades above 0, highest first
-    scores: Mapping[str, float] | None = None
-    luck: tuple[Hits, Hits] | None = None  # the hits under the best and the worst order of tied documents
+_SAME = 1e-9  # the relative difference below which a tie decides nothing
 
 
 def _ids(ids: list[Any], column: str, index: int) -> list[str]:
@@ -82,7 +72,7 @@ def _numbers(mapping: Mapping[Any, Any], column: str, index: int) -> Mapping[str
     with suppress(TypeError, OverflowError):
         "".join(mapping)  # it raises unless every id is text
         if type(total := sum(mapping.values())) in (int, float) and isfinite(total):
-            return mapping
+            return mapping if type(mapping) is dict else dict(mapping)
     ids = _distinct(_ids(list(mapping), column, index), column, index)
     noun, is_sound = ("grade", isfinite) if column == "references" else ("score", lambda score: not isnan(score))
     numbers = dict(zip(ids, map(_as_float, mapping.values()), strict=True))
@@ -111,43 +101,28 @@ def _grades(reference: Any, index: int) -> Mapping[str, float]:
     return dict.fromkeys(filter(None, ids), 1)
 
 
-def _ranking(prediction: Any, reference: Any, index: int) -> Ranking:
-    grades, scores = _grades(reference, index), None
+def _results(prediction: Any, index: int) -> Results:
     if isinstance(prediction, Mapping):
-        scores = _numbers(prediction, "predictions", index)
-        documents = sorted(scores, reverse=True)
-        documents.sort(key=scores.__getitem__, reverse=True)
-    elif is_collection(prediction) and not isinstance(prediction, set | frozenset):
-        documents = _distinct(_ids(members(prediction), "predictions", index), "predictions", index)
-    elif is_missing(prediction):
-        documents = []
-    else:
-        fix = "give a list of ids, best first, or {id: score}; in a text file, put | or a tab between the ids."
-        raise ExampleError(f"{shown(prediction)} is not a ranking.", "predictions", index, fix=fix)
-    relevant = {each: grades[each] for each in compress(grades, grades.values()) if grades[each] > 0}
-    hits = [(rank, relevant[each]) for rank, each in enumerate(documents, 1) if each in relevant]
-    luck = _luck(hits, [-scores[each] for each in documents]) if scores and hits else None
-    return Ranking(documents, grades, hits, sorted(relevant.values(), reverse=True), scores, luck)
+        return _numbers(prediction, "predictions", index)
+    if is_collection(prediction) and not isinstance(prediction, set | frozenset):
+        return _distinct(_ids(members(prediction), "predictions", index), "predictions", index)
+    if is_missing(prediction):
+        return []
+    fix = "give a list of ids, best first, or {id: score}; in a text file, put | or a tab between the ids."
+    raise ExampleError(f"{shown(prediction)} is not a ranking.", "predictions", index, fix=fix)
 
 
-def _luck(hits: Hits, ascending: list[float]) -> tuple[Hits, Hits] | None:
-    best: Hits = []
-    worst: Hits = []
-    for score, tied in groupby(hits, lambda hit: ascending[hit[0] - 1]):
-        grades = sorted(grade for _, grade in tied)
-        best += enumerate(reversed(grades), bisect_left(ascending, score) + 1)
-        worst += enumerate(grades, bisect_right(ascending, score) + 1 - len(grades))
-    return None if best == worst else (best, worst)
+def _query(examples: Examples, index: int) -> tuple[Results, Grades]:
+    grades = _grades((examples.references or [])[index], index)
+    return _results(examples.predictions[index], index), grades
 
 
-def _missed_by_spelling(ranking: Ranking) -> bool:
-    if ranking.hits or not ranking.documents:
-        return False
-    relevant = {loose_form(each) for each, grade in ranking.grades.items() if grade > 0}
-    return not relevant.isdisjoint(map(loose_form, ranking.documents[:_LOOKED_AT]))
+def _missed_by_spelling(results: Results, grades: Grades) -> bool:
+    relevant = {loose_form(name) for name, grade in grades.items() if grade > 0}
+    return not relevant.isdisjoint(map(loose_form, in_order(results)[:_LOOKED_AT]))
 
 
-class RankingInput(InputKind[list[Ranking]]):
+class RankingInput(InputKind[Rankings]):
     name = "ranking"
     prediction = "a list of ids, best first, or {id: score}"
     reference = "the relevant id, a list of them, or {id: grade}"
@@ -156,20 +131,30 @@ class RankingInput(InputKind[list[Ranking]]):
     def with_answer(self, prediction: Any, answer: str | None) -> Any:
         return self.from_cell(answer or "", "predictions")
 
-    def read(self, examples: Examples) -> list[Ranking]:
-        return list(map(_ranking, examples.predictions, examples.references or [], range(len(examples))))
+    def read(self, examples: Examples) -> Rankings:
+        if (rankings := rank_unchecked(list(examples.predictions), list(examples.references or []))) is not None:
+            return rankings
+        queries = [_query(examples, index) for index in range(len(examples))]
+        return rank([results for results, _ in queries], [grades for _, grades in queries])
 
     def flags(self, examples: Examples) -> dict[Flag, Indices]:
-        return {LOOK_ALIKE: np.flatnonzero(list(map(_missed_by_spelling, self.of(examples))))}
+        def look_alikes() -> Indices:
+            suspects = self.of(examples).suspects.tolist()
+            return np.array([index for index in suspects if _missed_by_spelling(*_query(examples, index))], np.intp)
+
+        return {LOOK_ALIKE: examples.remembered(LOOK_ALIKE, look_alikes)}
 
     def cautions(self, examples: Examples) -> list[str]:
         rankings = self.of(examples)
-        answered = [each for each in rankings if each.documents and each.ideal]
-        if len(answered) < _ENOUGH_TO_TELL or any(each.hits for each in answered):
+        if len(rankings.hits.queries):
             return []
+        answered = np.flatnonzero(rankings.sizes * np.bincount(rankings.ideal.queries, minlength=len(examples)))
+        if len(answered) < _ENOUGH_TO_TELL:
+            return []
+        results, grades = _query(examples, int(answered[0]))
         return [
             f"no query has a relevant result; check that both sides spell ids alike. One query's first result is "
-            f"{shown(answered[0].documents[0])}, and its first judged id {shown(next(iter(answered[0].grades)))}."
+            f"{shown(in_order(results)[0])}, and its first judged id {shown(next(iter(grades)))}."
         ]
 
     def from_cell(self, cell: str, column: str) -> Any:
@@ -193,27 +178,48 @@ class _RankingMetric(MeanMetric):
 
     traits: ClassVar[Traits] = Traits(RANKINGS)
     formula: ClassVar[str]
+    counts_first_only: ClassVar[bool] = False
 
     k: int | None = option(None, "Look at the first k results only; name@k says the same.", low=1)
 
-    def is_relevant(self, grade: float) -> bool:
-        return grade > 0
+    def is_relevant(self, grades: Floats) -> NDArray[np.bool_]:
+        return grades > 0
 
     @abstractmethod
-    def terms(self, hits: Hits) -> list[float]:
-        """What each of the relevant hits within `k` adds. It may stop early."""
+    def terms(self, hits: Hits) -> Floats:
+        """What each of the relevant hits within `k` adds."""
 
-    def divisor(self, ranking: Ranking) -> float:
-        return 1
+    def divisors(self, rankings: Rankings, needed: NDArray[np.bool_]) -> Floats | Indices:
+        """One for each query. Only those that are `needed` have to be right."""
+        return np.ones(len(needed))
+
+    def relevant(self, rankings: Rankings) -> Indices:
+        """The number of each query's relevant documents."""
+        ideal = rankings.ideal
+        return np.bincount(ideal.queries[self.is_relevant(ideal.grades)], minlength=len(rankings.sizes))
 
     def _counted(self, hits: Hits) -> Hits:
-        return [(rank, grade) for rank, grade in hits if rank <= (self.k or rank) and self.is_relevant(grade)]
+        is_relevant = self.is_relevant(hits.grades)
+        counted = hits.where(is_relevant & (hits.ranks <= self.k) if self.k else is_relevant)
+        return counted.where(counted_within(counted.queries) == 1) if self.counts_first_only else counted
 
-    def _total(self, hits: Hits) -> float:
-        return sum(self.terms(self._counted(hits)))
+    def _totals(self, hits: Hits, queries: int) -> Floats:
+        counted = self._counted(hits)
+        return np.bincount(counted.queries, self.terms(counted), queries).astype(float)
 
-    def _score(self, ranking: Ranking) -> float:
-        return min(total / self.divisor(ranking), 1.0) if (total := self._total(ranking.hits)) else 0.0
+    @np.errstate(invalid="ignore")  # huge grades can add up to infinity
+    def _scores(self, rankings: Rankings) -> Floats:
+        totals = self._totals(rankings.hits, len(rankings.sizes))
+        needed = totals > 0
+        return np.minimum(np.divide(totals, self.divisors(rankings, needed), out=totals, where=needed), 1.0)
+
+    def _decided_by_ties(self, rankings: Rankings) -> Indices:
+        best, worst = rankings.best, rankings.worst
+        differs = (best.ranks != worst.ranks) | (best.grades != worst.grades)
+        if not differs.any():
+            return np.empty(0, np.intp)
+        highest, lowest = (self._totals(hits, len(rankings.sizes)) for hits in (best, worst))
+        return np.flatnonzero(np.minimum(highest, lowest) < np.maximum(highest, lowest) * (1 - _SAME))
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         rankings = RANKINGS.of(examples)
@@ -221,36 +227,36 @@ class _RankingMetric(MeanMetric):
         name = f"{self.name}@{self.k}" if self.k else self.name
         tie = Flag("deciding_tie", f"the order of documents with equal scores decides {name}", _TIE_RULE)
         flags = {
-            MISSING_QUERY: [not each.documents for each in rankings],
-            NOTHING_RELEVANT: [not (each.ideal and self.is_relevant(each.ideal[0])) for each in rankings],
-            tie: [each.luck is not None and not isclose(*map(self._total, each.luck)) for each in rankings],
+            MISSING_QUERY: np.flatnonzero(rankings.sizes == 0),
+            NOTHING_RELEVANT: np.flatnonzero(self.relevant(rankings) == 0),
+            tie: self._decided_by_ties(rankings),
         }
-        values = np.array(list(map(self._score, rankings)))[:, None]
-        return Rows(values, flags={flag: np.flatnonzero(where) for flag, where in flags.items()})
+        return Rows(self._scores(rankings)[:, None], flags=flags)
 
     def explanation(self, example: Examples) -> RawExplanation:
-        (ranking,) = RANKINGS.of(example)
-        hits = self._counted(ranking.hits)
-        terms = dict(zip((rank for rank, _ in hits), self.terms(hits), strict=False))
+        rankings, (results, grades) = RANKINGS.of(example), _query(example, 0)
+        documents, scores = in_order(results), results if isinstance(results, Mapping) else {}
+        hits = self._counted(rankings.hits)
+        terms = dict(zip(hits.ranks.tolist(), self.terms(hits).tolist(), strict=True))
         added = " + ".join(map(figure, list(terms.values())[:_SHOWN_TERMS]))
         if len(terms) > _SHOWN_TERMS:
             added += " + ..."
-        value = self._score(ranking)
-        step = Step(str(self), self.formula, f"({added or 0}) / {figure(self.divisor(ranking))}", value)
+        value, divisor = self._scores(rankings).item(), self.divisors(rankings, np.array([True])).item()
+        step = Step(str(self), self.formula, f"({added or 0}) / {figure(divisor)}", value)
         rows = [
-            (rank, each, ranking.scores and ranking.scores[each], ranking.grades.get(each), terms.get(rank))
-            for rank, each in enumerate(ranking.documents, 1)
-            if rank <= _SHOWN_RANKS or ranking.grades.get(each, 0) > 0
+            (place, name, scores.get(name), grades.get(name), terms.get(place))
+            for place, name in enumerate(documents, 1)
+            if place <= _SHOWN_RANKS or grades.get(name, 0) > 0
         ]
-        relevant = [each for each, grade in ranking.grades.items() if self.is_relevant(grade)]
-        found = set(ranking.documents)
-        missed = [(each, ranking.grades[each]) for each in relevant if each not in found]
+        relevant = list(compress(grades, self.is_relevant(np.array(list(grades.values()), float))))
+        found = set(documents)
+        missed = [(name, grades[name]) for name in relevant if name not in found]
         listings = [
             Listing("The first and the relevant results", ("rank", "id", "score", "grade", "adds"), rows),
             Listing("Relevant, but not retrieved", ("id", "grade"), missed),
         ]
         against = Against(_first(relevant), value, steps=[step], listings=[each for each in listings if each.rows])
-        return RawExplanation(_first(ranking.documents), value, references=[against])
+        return RawExplanation(_first(documents), value, references=[against])
 
 
 def _first(ids: list[str]) -> str:
@@ -261,14 +267,11 @@ def _first(ids: list[str]) -> str:
 class _RelevantOrNot(_RankingMetric):
     min_grade: float = option(1.0, "The lowest grade that counts as relevant (trec_eval's -l).", low=1e-9)
 
-    def is_relevant(self, grade: float) -> bool:
-        return grade >= self.min_grade
+    def is_relevant(self, grades: Floats) -> NDArray[np.bool_]:
+        return grades >= self.min_grade
 
-    def terms(self, hits: Hits) -> list[float]:
-        return [1.0] * len(hits)
-
-    def relevant(self, ranking: Ranking) -> int:
-        return sum(map(self.is_relevant, ranking.ideal))
+    def terms(self, hits: Hits) -> Floats:
+        return np.ones(len(hits.ranks))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -285,13 +288,14 @@ class Mrr(_RelevantOrNot):
     """
 
     formula = "1 / the rank of the first relevant result"
+    counts_first_only = True
 
     @property
     def is_rate(self) -> bool:
         return self.k == 1
 
-    def terms(self, hits: Hits) -> list[float]:
-        return [1 / rank for rank, _ in hits[:1]]
+    def terms(self, hits: Hits) -> Floats:
+        return 1 / hits.ranks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -306,11 +310,11 @@ class Map(_RelevantOrNot):
 
     formula = "Σ precision at each relevant result / relevant documents"
 
-    def terms(self, hits: Hits) -> list[float]:
-        return [found / rank for found, (rank, _) in enumerate(hits, 1)]
+    def terms(self, hits: Hits) -> Floats:
+        return counted_within(hits.queries) / hits.ranks
 
-    def divisor(self, ranking: Ranking) -> float:
-        return self.relevant(ranking)
+    def divisors(self, rankings: Rankings, needed: NDArray[np.bool_]) -> Floats | Indices:
+        return self.relevant(rankings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -328,16 +332,23 @@ class Ndcg(_RankingMetric):
 
     gain: Literal["linear", "exponential"] = option("linear", "A document's gain: its grade, or 2^grade - 1.")
 
-    def terms(self, hits: Hits) -> list[float]:
+    def terms(self, hits: Hits) -> Floats:
+        discounts = _mapped(log2, hits.ranks + 1)
         if self.gain == "linear":
-            return [grade / log2(rank + 1) for rank, grade in hits]
-        if any(grade > _HIGHEST_EXPONENT for _, grade in hits):
+            return hits.grades / discounts
+        if (hits.grades > _HIGHEST_EXPONENT).any():
             fix = with_options("use {gain=linear}.")
             raise InputError(with_options("a grade is too high for {gain=exponential}."), place=self.name, fix=fix)
-        return [(2**grade - 1) / log2(rank + 1) for rank, grade in hits]
+        return _mapped(lambda grade: 2**grade - 1, hits.grades) / discounts
 
-    def divisor(self, ranking: Ranking) -> float:
-        return sum(self.terms(list(enumerate(ranking.ideal[: self.k], 1))))
+    def divisors(self, rankings: Rankings, needed: NDArray[np.bool_]) -> Floats:
+        return self._totals(rankings.ideal.where(needed[rankings.ideal.queries]), len(needed))
+
+
+def _mapped(function: Callable[[float], float], values: Floats | Indices) -> Floats:
+    """NumPy's own logarithms and powers differ in the last digit from one processor to another."""
+    distinct, positions = np.unique(values, return_inverse=True)
+    return np.array(list(map(function, distinct.tolist())), float)[positions]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -357,8 +368,8 @@ class PrecisionAtK(_RelevantOrNot):
     def is_rate(self) -> bool:
         return self.k == 1
 
-    def divisor(self, ranking: Ranking) -> float:
-        return self.k or len(ranking.documents)
+    def divisors(self, rankings: Rankings, needed: NDArray[np.bool_]) -> Floats | Indices:
+        return np.full(len(needed), float(self.k)) if self.k else rankings.sizes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -374,8 +385,8 @@ class RecallAtK(_RelevantOrNot):
     name = "r"
     formula = "relevant results / relevant documents"
 
-    def divisor(self, ranking: Ranking) -> float:
-        return self.relevant(ranking)
+    def divisors(self, rankings: Rankings, needed: NDArray[np.bool_]) -> Floats | Indices:
+        return self.relevant(rankings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -390,6 +401,4 @@ class Hit(_RelevantOrNot):
 
     formula = "1 if a result is relevant"
     is_rate = True
-
-    def terms(self, hits: Hits) -> list[float]:
-        return super().terms(hits[:1])
+    counts_first_only = True
