@@ -24,7 +24,7 @@ from textgauge.kernels.ranking import rank, rank_unchecked
 from textgauge.kernels.shifts import ShiftSearch, edit_script
 from textgauge.kernels.skip_bigrams import SkipBigrams
 from textgauge.kernels.stages import StagedAlignment
-from textgauge.kernels.survey import survey
+from textgauge.kernels.survey import any_of_type, survey
 from textgauge.kernels.weighted_lcs import WeightedLcs
 from textgauge.text import wordnet
 from textgauge.text.characters import CharClass
@@ -214,7 +214,7 @@ def threads(pairs, tokenizer, wanted, count):
 
 @given(st.lists(_short | st.none() | st.binary(max_size=2), max_size=5))
 def surveys(values):
-    native, twin = _on_both(lambda: survey(values))
+    native, twin = _on_both(lambda: (survey(values), any_of_type(values, bytes)))
     assert native == twin
 
 

@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -81,8 +82,8 @@ class alignas(128) Batch {
   size_t pairs() const { return texts_.size() - size_; }
   size_t characters() const { return characters_; }
   size_t first_pair(size_t example) const { return static_cast<size_t>(starts_.data()[example]); }
-  Text prediction(size_t example) const { return view(texts_[example]); }
-  Text reference(size_t pair) const { return view(texts_[size_ + pair]); }
+  Text prediction(size_t example) const { return text(example); }
+  Text reference(size_t pair) const { return text(size_ + pair); }
 
  private:
   using Starts = nb::ndarray<const intptr_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
@@ -92,6 +93,15 @@ class alignas(128) Batch {
       for_each_object(*this, [](PyObject* text) { Py_DECREF(text); });
     }
   };
+
+  // Texts are read in order, so this asks for the start of a coming one too.
+  Text text(size_t index) const {
+#if defined(__GNUC__)
+    const auto coming = reinterpret_cast<uintptr_t>(texts_[std::min(index + 2, texts_.size() - 1)]);
+    for (uintptr_t offset = 0; offset < 256; offset += 64) __builtin_prefetch(reinterpret_cast<void*>(coming + offset));
+#endif
+    return view(texts_[index]);
+  }
 
   // Keeps the strings alive whatever other threads do to the list.
   size_t hold(nb::handle texts) {

@@ -77,32 +77,29 @@ class KeyIds {
       generation_ = 1;
     }
     mask_ = capacity - 1;
-    for (const Slot& slot : kept) probe(slot.key) = {slot.key, slot.id, generation_};
+    for (const Slot& slot : kept) cursor().probe(slot.key) = {slot.key, slot.id, generation_};
   }
 
   // With `kAdd`, a new key gets the next id; without, it gets 0.
   template <bool kAdd>
   TEXTGAUGE_INLINE Id of(Key key) {
-    Slot& slot = probe(key);
-    const Id known = Id{0} - (slot.generation == generation_);
-    if constexpr (!kAdd) return slot.id & known;
-    const Id id = (slot.id & known) | ((size_ + 1) & ~known);
-    size_ += 1 & ~known;
-    slot = {key, id, generation_};
-    return id;
+    return of_one<kAdd>(key);
   }
 
   // A word without spaces, followed by at least 16 readable bytes. It takes up to 1 + size / 8 keys.
   template <bool kAdd>
   TEXTGAUGE_INLINE Id of(std::string_view word) {
-    const size_t size = word.size();
-    Id id = of<kAdd>(Key{chunk(word.data(), size), chunk(word.data() + 8, std::max<size_t>(size, 8) - 8)});
-    // The rest of a long word hangs on the id of its start. No word's own key has a zero byte 8 and more
-    // after it.
-    for (size_t done = 16; done < size && id != 0; done += 8) [[unlikely]] {
-      id = of<kAdd>(Key{chunk(word.data() + done, size - done), uint64_t{id} << 8});
+    return of_one<kAdd>(word);
+  }
+
+  // The same for many words, whose starts and ends in `bytes` take turns in `edges`.
+  template <bool kAdd>
+  void of_words(const char* bytes, std::span<const uint32_t> edges, Id* out) {
+    Cursor table = cursor();
+    for (size_t i = 0; i < edges.size(); i += 2) {
+      *out++ = table.of<kAdd>(std::string_view(bytes + edges[i], edges[i + 1] - edges[i]));
     }
-    return id;
+    size_ = table.size;
   }
 
  private:
@@ -119,17 +116,59 @@ class KeyIds {
     return (load8(bytes) ^ kEightSpaces) & kFirst[std::min<size_t>(size, 8)];
   }
 
-  TEXTGAUGE_INLINE Slot& probe(Key key) {
-    uint64_t hash = key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F;
-    hash ^= hash >> 29;
-    for (size_t index = hash * 0xBF58476D1CE4E5B9 >> 32;; ++index) {
-      Slot& slot = slots_[index & mask_];
-      const uint64_t taken = uint64_t{0} - (slot.generation == generation_);
-      // One branch for "empty or equal": which of the two it is cannot be predicted.
-      if ((((slot.key.low ^ key.low) | (slot.key.high ^ key.high)) & taken) == 0) [[likely]] {
-        return slot;
+  // The table's fields as a local value. A loop keeps that in registers, whereas any id that it stores could be a
+  // field.
+  struct Cursor {
+    Slot* slots;
+    size_t mask;
+    Id size;
+    uint32_t generation;
+
+    template <bool kAdd>
+    TEXTGAUGE_INLINE Id of(Key key) {
+      Slot& slot = probe(key);
+      const Id known = Id{0} - (slot.generation == generation);
+      if constexpr (!kAdd) return slot.id & known;
+      const Id id = (slot.id & known) | ((size + 1) & ~known);
+      size += 1 & ~known;
+      slot = {key, id, generation};
+      return id;
+    }
+
+    template <bool kAdd>
+    TEXTGAUGE_INLINE Id of(std::string_view word) {
+      const size_t length = word.size();
+      Id id = of<kAdd>(Key{chunk(word.data(), length), chunk(word.data() + 8, std::max<size_t>(length, 8) - 8)});
+      // The rest of a long word hangs on the id of its start. No word's own key has a zero byte 8 and more
+      // after it.
+      for (size_t done = 16; done < length && id != 0; done += 8) [[unlikely]] {
+        id = of<kAdd>(Key{chunk(word.data() + done, length - done), uint64_t{id} << 8});
+      }
+      return id;
+    }
+
+    TEXTGAUGE_INLINE Slot& probe(Key key) {
+      uint64_t hash = key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F;
+      hash ^= hash >> 29;
+      for (size_t index = hash * 0xBF58476D1CE4E5B9 >> 32;; ++index) {
+        Slot& slot = slots[index & mask];
+        const uint64_t taken = uint64_t{0} - (slot.generation == generation);
+        // One branch for "empty or equal": which of the two it is cannot be predicted.
+        if ((((slot.key.low ^ key.low) | (slot.key.high ^ key.high)) & taken) == 0) [[likely]] {
+          return slot;
+        }
       }
     }
+  };
+
+  Cursor cursor() { return {slots_.data(), mask_, size_, generation_}; }
+
+  template <bool kAdd, class KeyOrWord>
+  TEXTGAUGE_INLINE Id of_one(KeyOrWord key) {
+    Cursor table = cursor();
+    const Id id = table.of<kAdd>(key);
+    if constexpr (kAdd) size_ = table.size;
+    return id;
   }
 
   std::vector<Slot> slots_;

@@ -119,6 +119,7 @@ NB_MODULE(_native, module) {
   module.def("read_trec", &read_trec);
   module.def("list_shifts", &list_shifts);
   module.def("survey", &survey);
+  module.def("any_of_type", &any_of_type);
   module.def("reasoning_suspects", &reasoning_suspects);
   module.def("is_plain_pair", &is_plain_pair, nb::arg().none(), nb::arg().none());
   module.def("encode", &encode, nb::arg("values"), nb::arg("codes").noconvert());

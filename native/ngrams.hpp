@@ -31,6 +31,7 @@ class MaskedNgrams {
   }
 
   void match(Ids reference, bool cumulative, std::span<size_t> matches) {
+    if (words_ == 1 && matches.size() == 4) return match_four(reference, cumulative, matches);
     if (words_ == 1) return match<1>(reference, cumulative, matches);
     if (words_ == 2) return match<2>(reference, cumulative, matches);
     if (words_ == 3) return match<3>(reference, cumulative, matches);
@@ -38,6 +39,20 @@ class MaskedNgrams {
   }
 
  private:
+  // BLEU's orders on a sentence, in one pass and in registers.
+  void match_four(Ids reference, bool cumulative, std::span<size_t> matches) {
+    std::array<uint64_t, 4> ends{}, used{};
+    for (const Id token : reference) {
+      const uint64_t mask = masks_[token];
+      ends = {mask, ends[0] << 1 & mask, ends[1] << 1 & mask, ends[2] << 1 & mask};
+      for (size_t n = 0; n < 4; ++n) {
+        const uint64_t open = ends[n] & ~used[n];
+        used[n] |= open & (0 - open);
+      }
+    }
+    for (size_t n = 0; n < 4; ++n) matches[n] = std::popcount(cumulative ? ever_used_[n] |= used[n] : used[n]);
+  }
+
   template <size_t kWords>
   void match(Ids reference, bool cumulative, std::span<size_t> matches) {
     using Bits = std::array<uint64_t, kWords>;

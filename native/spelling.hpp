@@ -4,10 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
+#include <limits>
 #include <span>
 #include <string_view>
 #include <vector>
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
 
 #include "unicode.hpp"
 
@@ -38,6 +44,16 @@ class Speller {
   }
 
  private:
+  static constexpr size_t kBlock = 32;
+#if defined(__SSE2__)
+  static constexpr size_t kVector = 16;
+#else
+  static constexpr size_t kVector = SIZE_MAX;  // no text is so long, so `write` takes each character by itself
+#endif
+
+  // A Latin letter, an accent or a sign such as a curly quote: ASCII is likely to follow.
+  static bool goes_with_ascii(uint32_t c) { return c < 0x370 || c - 0x2000 < 0x100; }
+
   // The first three need no look at the neighbours.
   enum class Role { kKeep, kDrop, kApart, kDot, kDash, kMarkup, kMark, kUnspaced };
 
@@ -75,34 +91,113 @@ class Speller {
   // vectorises.
   template <class Char>
   char* write_alphanumeric(std::span<const Char> text, char* out) {
-    constexpr size_t kBlock = 32;
-    const uint8_t case_bit = lowercase_ ? 0x20 : 0;
-    while (text.size() >= kBlock) {
-      std::array<Char, kBlock> block;
-      std::memcpy(block.data(), text.data(), sizeof block);
-      Char any = 0;
-      for (const Char c : block) any |= c;
-      size_t size = kBlock;
-      if (any < 0x80) {
-        for (size_t i = 0; i < kBlock; ++i) {
-          const auto c = static_cast<uint8_t>(block[i]);
-          const bool letter = static_cast<uint8_t>((c | 0x20) - 'a') < 26, digit = static_cast<uint8_t>(c - '0') < 10;
-          out[i] = static_cast<char>(letter ? c | case_bit : digit ? c : ' ');
-        }
-        out += kBlock;
-      } else {
-        while (size < text.size() && text[size] >= 0x80) ++size;  // a mark stays with its letter
-        out = write(text.first(size), out, true);
-      }
-      text = text.subspan(size);
+    size_t done = 0;
+    while (done + kBlock <= text.size()) {
+      const size_t ascii = write_ascii(&text[done], out);
+      done += ascii;
+      out += ascii;
+      if (ascii == kBlock) continue;
+      size_t stop = std::min(text.size(), done + (goes_with_ascii(text[done]) ? 1 : 2 * kBlock));
+      while (stop < text.size() && text[stop] >= 0x80) ++stop;  // a mark stays with its letter
+      out = write_characters(text.subspan(done, stop - done), out);
+      done = stop;
     }
-    return write(text, out, true);
+    // The last block overlaps the one before, and writes the same bytes there again.
+    const size_t rest = text.size() - done;
+    if (done > 0 && is_ascii(text.template last<kBlock>())) {
+      write_ascii(&text[text.size() - kBlock], out + rest - kBlock);
+      return out + rest;
+    }
+    return write_characters(text.subspan(done), out);
+  }
+
+  template <class Char>
+  static bool is_ascii(std::span<const Char, kBlock> block) {
+    std::array<uint64_t, kBlock * sizeof(Char) / 8> words;
+    std::memcpy(words.data(), block.data(), sizeof words);
+    constexpr uint64_t kAscii = ~uint64_t{0} / std::numeric_limits<Char>::max() * 0x7F;
+    uint64_t any = 0;
+    for (const uint64_t word : words) any |= word;
+    return (any & ~kAscii) == 0;
+  }
+
+  // Writes a byte for each character of a block. Returns how many are right: those before the first beyond ASCII.
+  template <class Char>
+  NB_INLINE size_t write_ascii(const Char* text, char* out) const {
+    std::array<Char, kBlock> block;
+    std::memcpy(block.data(), text, sizeof block);
+    const uint8_t case_bit = lowercase_ ? 0x20 : 0;
+    for (size_t i = 0; i < kBlock; ++i) {
+      const auto c = static_cast<uint8_t>(block[i]);
+      const bool letter = static_cast<uint8_t>((c | 0x20) - 'a') < 26, digit = static_cast<uint8_t>(c - '0') < 10;
+      out[i] = static_cast<char>(letter ? c | case_bit : digit ? c : ' ');
+    }
+    return ascii_prefix(text);
+  }
+
+  template <class Char>
+  static size_t ascii_prefix(const Char* block) {
+#if defined(__SSE2__)
+    if constexpr (sizeof(Char) == 1) {
+      const auto high_bits = [](const Char* bytes) -> uint32_t {
+        return _mm_movemask_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes)));
+      };
+      return std::countr_zero(high_bits(block) | high_bits(block + kVector) << kVector);
+    }
+#endif
+    if (is_ascii(std::span<const Char, kBlock>(block, kBlock))) return kBlock;
+    return std::find_if(block, block + kBlock, [](Char c) { return c >= 0x80; }) - block;
+  }
+
+  // Copies the ASCII letters and spaces that `text` starts with, and returns their number. It may stop early.
+  template <class Char>
+  size_t copy_letters([[maybe_unused]] std::span<const Char> text, [[maybe_unused]] char* out) const {
+    size_t done = 0;
+#if defined(__SSE2__)
+    if constexpr (sizeof(Char) <= 2) {
+      const __m128i case_bit = _mm_set1_epi8(0x20), wanted_case = lowercase_ ? case_bit : _mm_setzero_si128();
+      for (; done + kVector <= text.size(); done += kVector) {
+        const auto* from = reinterpret_cast<const __m128i*>(&text[done]);
+        __m128i block = _mm_loadu_si128(from);
+        // What does not fit in a byte becomes 0 or 255, and neither is a letter.
+        if constexpr (sizeof(Char) == 2) block = _mm_packus_epi16(block, _mm_loadu_si128(from + 1));
+        const __m128i lower = _mm_or_si128(block, case_bit);
+        const __m128i letters =
+            _mm_and_si128(_mm_cmpgt_epi8(lower, _mm_set1_epi8('a' - 1)), _mm_cmpgt_epi8(_mm_set1_epi8('z' + 1), lower));
+        const __m128i spaces = _mm_cmpeq_epi8(block, _mm_set1_epi8(' '));
+        _mm_storeu_si128(reinterpret_cast<__m128i*>(out + done), _mm_or_si128(block, wanted_case));
+        const auto copied = static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(letters, spaces)));
+        if (copied != 0xFFFF) return done + std::countr_one(copied);
+      }
+    }
+#endif
+    return done;
   }
 
   // Returns null on meeting what may be markup, unless that is already gone.
   template <class Char>
   char* write(std::span<const Char> text, char* out, bool markup_is_gone) {
-    for (size_t i = 0; i < text.size();) {
+    const bool copies = sizeof(Char) <= 2 && rule_ != Rule::kChar;
+    for (size_t i = 0; out != nullptr && i < text.size();) {
+      const size_t copied = copies ? copy_letters(text.subspan(i), out) : 0;
+      i += copied;
+      const bool may_copy_more = copies && text.size() - i > kVector && goes_with_ascii(text[i]);
+      const size_t stop = may_copy_more ? i + 1 : text.size();
+      out = write_characters(text, i, stop, out + copied, markup_is_gone);
+    }
+    return out;
+  }
+
+  template <class Char>
+  char* write_characters(std::span<const Char> text, char* out) {
+    size_t i = 0;
+    return write_characters(text, i, text.size(), out, true);
+  }
+
+  // As `write`, one character at a time from `i`, which it leaves at `stop` or past it.
+  template <class Char>
+  NB_INLINE char* write_characters(std::span<const Char> text, size_t& i, size_t stop, char* out, bool markup_is_gone) {
+    while (i < stop) {
       const uint32_t raw = text[i++];
       if (raw < kRemembered && sizes_[raw] != 0) [[likely]] {
         const size_t size = sizes_[raw];

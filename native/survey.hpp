@@ -95,6 +95,12 @@ inline nb::list reasoning_suspects(const nb::list& values, Py_ssize_t limit) {
   return result;
 }
 
+inline bool any_of_type(const nb::list& values, nb::handle type) {
+  bool found = false;
+  for_each_object(items(values), [&](PyObject* value) { found |= nb::handle(value).type().is(type); });
+  return found;
+}
+
 // A superset of textgauge.text.subwords.may_have_pieces.
 inline bool hints_at_pieces(Text text) {
   return text.visit([](auto characters) {

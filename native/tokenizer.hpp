@@ -165,8 +165,12 @@ class Tokenizer {
         reserve((stop - i) / (rule_ == Rule::kChrfWords ? 1 : 2) + (edges[stop - 1] - edges[i]) / 8);
         if (rule_ == Rule::kChrfWords) {
           for (; i < stop; i += 2) shed_punctuation(word(i), emit);
-        } else {
+        } else if (rewrites_) {
           for (; i < stop; i += 2) emit(word(i));
+        } else {
+          words_.of_words<kAdd>(bytes, edges.subspan(i, stop - i), out + count);
+          count += (stop - i) / 2;
+          i = stop;
         }
       }
     };
@@ -193,13 +197,16 @@ class Tokenizer {
 
   // Where each word starts and ends. Working on bit masks spares a mispredicted branch per word.
   std::span<const uint32_t> find_edges(const char* bytes, size_t size) {
-    uint32_t* edges = room(edges_, size + 2);
+    uint32_t* edges = room(edges_, size + 3);
     size_t count = 0;
     uint64_t in_word = 0;
     for (size_t block = 0; block <= size; block += 64) {
       const uint64_t letters = non_spaces(bytes + block);
-      for (uint64_t changes = letters ^ (letters << 1 | in_word); changes != 0; changes &= changes - 1) {
-        edges[count++] = static_cast<uint32_t>(block + std::countr_zero(changes));
+      for (uint64_t changes = letters ^ (letters << 1 | in_word); changes != 0;) {
+        for (size_t i = 0; i < 8; ++i, changes &= changes - 1) {  // fewer turns, so fewer mispredicted ends
+          edges[count] = static_cast<uint32_t>(block + std::countr_zero(changes | uint64_t{1} << 63));
+          count += changes != 0;
+        }
       }
       in_word = letters >> 63;
     }

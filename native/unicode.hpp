@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <cstring>
@@ -86,9 +87,22 @@ size_t count_class(const Text& text, uint32_t wanted) {
   const uint32_t least = wanted == kBeyondAscii ? 0x80 : kFirstUnspaced;
   if (wanted == 0 || text.ascii || (text.width == 1 && least > 0xFF)) return 0;
   return text.visit([=](auto characters) {
+    using Char = typename decltype(characters)::value_type;
+    constexpr size_t kBlock = 16;
     size_t found = 0;
-    for (const uint32_t c : characters) {
-      if (c >= least) found += (classes(c) & wanted) != 0;
+    for (size_t start = 0; start < characters.size(); start += kBlock) {
+      if (characters.size() >= kBlock) {  // most blocks have no such character, which a loop that vectorises can tell
+        const Char* block = &characters[std::min(start, characters.size() - kBlock)];
+        Char bits = 0;
+#if defined(__GNUC__)
+#pragma GCC unroll 1
+#endif
+        for (size_t i = 0; i < kBlock; ++i) bits |= block[i];
+        if (bits < least) continue;
+      }
+      for (const uint32_t c : characters.subspan(start, std::min(kBlock, characters.size() - start))) {
+        if (c >= least) found += (classes(c) & wanted) != 0;
+      }
     }
     return found;
   });

@@ -33,6 +33,12 @@ def survey(values: list[Any]) -> Survey | None:
     return Survey(suspects, max(map(len, values), default=0))
 
 
+def any_of_type(values: list[Any], kind: type) -> bool:
+    """Whether a value has exactly this type."""
+    native = backend.native()
+    return kind in set(map(type, values)) if native is None else bool(native.any_of_type(values, kind))
+
+
 def with_markers(values: list[Any]) -> list[int]:
     """The indices of the texts that `may_hold_reasoning`. What is no text is passed over."""
     native = backend.native()

@@ -13,6 +13,7 @@ from textgauge.core.mean import MeanMetric
 from textgauge.core.rows import Rows
 from textgauge.data.cells import Repeats
 from textgauge.errors import InputError
+from textgauge.kernels.survey import any_of_type
 
 
 class Outputs(NamedTuple):
@@ -58,7 +59,7 @@ class Outputs(NamedTuple):
 def outputs_of(examples: Examples) -> Outputs | None:
     """None where each example has one output, as it has anywhere but in a log."""
     return examples.remembered(
-        Outputs, lambda: Outputs.of(examples) if Repeats in set(map(type, examples.predictions)) else None
+        Outputs, lambda: Outputs.of(examples) if any_of_type(examples.predictions, Repeats) else None
     )
 
 

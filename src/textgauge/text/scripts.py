@@ -23,7 +23,7 @@ _ANOTHER_PAIR = ((5, 0.1), (100, 0.03))
 _ANOTHER_PAIR_AMONG_FEW = (2, 0.3)
 _GOLDEN_RATIO = 0.6180339887498949
 
-_MAYBE_UNSPACED = r"[^\x00-\u0dff\u2000-\u20ff]"  # far quicker than the exact set
+_SPACED_PAGES = bytes([*range(0x0E), 0x20])  # of 256 code points: all before Thai, and punctuation
 _COMMON_HAN = "[\u4e00-\u9fbb]+"  # taken out first, which spares most Chinese text the slow sets
 _SPACED_WORD = rf"[\p{{L}}--{SETS[CharClass.UNSPACED]}][\p{{L}}\p{{M}}--{SETS[CharClass.UNSPACED]}]*"
 
@@ -38,7 +38,8 @@ class Writing(NamedTuple):
 
 
 def _may_be_unspaced(text: str) -> bool:
-    return not text.isascii() and compiled(_MAYBE_UNSPACED).search(text) is not None
+    """Far quicker than the exact set. In UTF-16, every second byte is a character's page."""
+    return not text.isascii() and bool(text.encode("utf-16-le", "surrogatepass")[1::2].translate(None, _SPACED_PAGES))
 
 
 def _letters(text: str, wanted: CharClass) -> int:
