@@ -44,7 +44,16 @@ _english = st.lists(_inflected | st.sampled_from(["car", "autos", "went", "go", 
 _runs = st.lists(st.tuples(st.sampled_from("aaé字😀.5\0 \n\u0301"), st.integers(1, 70)), max_size=6).map(
     lambda runs: "".join(character * times for character, times in runs)
 )
-_short = any_text | _english | _runs
+# Mostly ASCII, which the kernels copy by the vector, with one other character here and there.
+_stretch = st.tuples(
+    st.integers(0, 9), st.integers(0, 45), st.sampled_from(".,-&@[`{_7\n\0\x7f\xa0Äÿ\u0141\u0301“Я字😀")
+)
+_prose = st.lists(_stretch, max_size=5).map(
+    lambda stretches: "".join(
+        ("Az the Quick aZ " * 4)[start : start + size] + other for start, size, other in stretches
+    )
+)
+_short = any_text | _english | _runs | _prose
 _texts = _short | st.lists(_short, max_size=8).map("".join) | boundary_text()
 
 _watches = st.sampled_from([CharClass.NONE, CharClass.UNSPACED, CharClass.UNSPACED_BEYOND_ZH, CharClass.BEYOND_ASCII])
