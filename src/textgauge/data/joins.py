@@ -366,6 +366,46 @@ def _refuse_disagreement(chosen: _Shared, shared: Sequence[_Shared], leader: Tab
                 raise InputError(cause + table.place(theirs) + ".", place=leader.place(row), fix=fix)
 
 
+# References with a row for each.
+
+
+def may_join(leader: Table, table: Table, finder: Finder) -> bool:
+    """Whether the tables share a column that could say which example a row is."""
+    return any(_pairs(leader, table, finder)) or _id_pair(leader, table, finder) is not None
+
+
+def repeating_key(references: Table, system: Table, finder: Finder) -> Pair | None:
+    """The column that tells a system's examples apart, and that has several rows for an example in `references`.
+
+    None where it is in doubt, because some other shared column varies within an example or pairs the rows otherwise.
+    """
+    if len(references) <= len(system):
+        return None
+    ids = _id_pair(references, system, finder)
+    pairs: dict[Pair, int | None] = {ids: 0} if ids else {}
+    if "id" not in finder.named:
+        pairs |= _pairs(references, system, finder)
+    scored = finder.find(references, "reference")
+    shared = [_Shared.of(references, system, pair, rank) for pair, rank in pairs.items() if pair.ours not in scored]
+    shared = [column for column in shared if column.overlaps]
+    # Beside one example, a constant such as the name of the split would pass for a key.
+    unique = [
+        x for x in shared if len(set(x.theirs) - {None}) == len(system) and (len(system) > 1 or x.rank is not None)
+    ]
+    key = next((x for x in unique if None not in x.ours and len(set(x.ours)) < len(references)), None)
+    if key is None or not all(_agree(key.partners(), column.partners()) for column in unique):
+        return None
+    inputs = [_values(references, name) for name in finder.candidates(references.columns).get("input", [])[:1]]
+    for values in (*inputs, *(column.ours for column in shared if column.rank is not None)):
+        if len({pair for pair in zip(key.ours, values, strict=True) if pair[1] is not None}) > len(set(key.ours)):
+            return None
+    return key.pair
+
+
+def _agree(ours: list[int | None], theirs: list[int | None]) -> bool:
+    return all(a == b or a is None or b is None for a, b in zip(ours, theirs, strict=True))
+
+
 # Several systems in one long table.
 
 

@@ -14,11 +14,13 @@ from textgauge.data.encodings import Encodings
 from textgauge.data.files import STANDARD_INPUT, bare_name, display_name, read_bytes
 from textgauge.data.joins import (
     Join,
+    Pair,
     find_join,
     first_repeat,
     keys,
     leading,
     line_up_systems,
+    repeating_key,
     rows_by_system,
     without_spare_lines,
 )
@@ -29,7 +31,7 @@ from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Advice, Message, Option
 from textgauge.scoring.chunks import Chunk, Run, System
 from textgauge.scoring.files.fields import RAG, Fields
-from textgauge.scoring.files.samples import gathered
+from textgauge.scoring.files.samples import gathered, gathered_references
 from textgauge.scoring.files.system_data import SystemData
 
 # In these, an example that a system left out scores 0, as in their official scorers.
@@ -64,6 +66,7 @@ class Sources:
     values: Sequence[str] = ()  # columns of scores
     takes_logs: bool = False  # see `Reading.takes_logs`
     has_samples: bool = False  # the rows that share an id are one example's
+    gathers_references: bool = False  # the metrics take several references, so a file may have a row for each
     held_for: Option | None = None  # what else the user asked for that needs all the rows
 
     @property
@@ -341,6 +344,7 @@ class Joiner:
     def __init__(self, fields: Fields) -> None:
         self.fields = fields
         self._joins: list[Join] = []
+        self._keys: dict[str | int, str] = {}  # of the inputs that `gather` has paired
 
     def systems(self, tables: dict[str, Table]) -> dict[str, Table]:
         """The systems of one long file, in the first one's order."""
@@ -348,8 +352,21 @@ class Joiner:
         self._joins += joins
         return ordered
 
+    def gather(self, references: "Input", systems: Sequence["Input"]) -> "Input":
+        """With one row for each example, where the file has one for each reference."""
+        for system in systems:
+            key = repeating_key(references.table, system.table, self.fields)
+            if key and self._keys.setdefault(references.key, key.ours) == key.ours:
+                self._keys.setdefault(system.key, key.theirs)
+        if references.key not in self._keys:
+            return references
+        return references._replace(table=gathered_references(references.table, self._keys[references.key], self.fields))
+
     def line_up(self, leader: "Input", other: "Input", gaps: bool) -> Table:
-        join = find_join(leader.table, other.table, self.fields)
+        if leader.key in self._keys and other.key in self._keys:
+            join = Join(leader.table.name, other.table.name, (Pair(self._keys[leader.key], self._keys[other.key]),))
+        else:
+            join = find_join(leader.table, other.table, self.fields)
         self._joins.append(join)
         return join.line_up(leader.table, other.table, gaps)
 
@@ -381,7 +398,10 @@ def paired(
 
     # The references set the order, so that shuffling a system's file changes nothing.
     inputs = list(map(Input, range(len(references)), map(display_name, sources.references), references))
-    inputs += _systems(sources, outputs, joiner)
+    of_systems = list(_systems(sources, outputs, joiner))
+    if sources.gathers_references:
+        inputs = [joiner.gather(own, of_systems) for own in inputs]
+    inputs += of_systems
     if has_logs := any(table.log for table in given):
         from textgauge.scoring.files import logs
 

@@ -5,12 +5,13 @@ import tempfile
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from itertools import compress
 from typing import IO, NamedTuple
 
 from textgauge.backend import side_job
 from textgauge.data.columns import has_column
 from textgauge.data.files import File
-from textgauge.data.joins import ChunkedJoin, Join, is_blank_lines, rows_by_system, unequal
+from textgauge.data.joins import ChunkedJoin, Join, is_blank_lines, may_join, rows_by_system, unequal
 from textgauge.data.names import key_rank
 from textgauge.data.reading import FORMATS, format_of, is_chunked, read_chunks
 from textgauge.data.shards import RowQueue
@@ -124,12 +125,24 @@ def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Ro
         ]  # fmt: skip
         references = [RowQueue(pieces) for pieces in inputs[len(part.outputs) :]]
         queues = [*references, *(queue for each in outputs for queue in each.values())]
+        last: _Rows | None = None
         while any(sizes := [queue.fill(max(_PIECES_HELD // len(queues), 1), CHUNK) for queue in queues]):
             if not all(sizes):
+                if last and sources.gathers_references:
+                    _refuse_reference_rows(last, sizes[: len(references)], fields)
                 raise _ended_early(queues[sizes.index(0)], queues[sizes.index(max(sizes))], sources, fields, part)
             size = min(CHUNK, *sizes)
             taken = [{system: queue.take(size) for system, queue in each.items()} for each in outputs]
-            yield _Rows(taken, [queue.take(size) for queue in references], all(queue.is_done for queue in queues))
+            last = _Rows(taken, [queue.take(size) for queue in references], all(queue.is_done for queue in queues))
+            yield last
+
+
+def _refuse_reference_rows(last: _Rows, left: Sequence[int], fields: Fields) -> None:
+    """A file of references with rows `left` may have a row for each reference, and those are gathered in memory."""
+    for table in compress(last.references, left):
+        if any(may_join(table, system, fields) for own in last.outputs for system in own.values()):
+            cause = f"{table.name} has more rows than another file."
+            raise NotStreamableError(cause, fix="give each example one row, with all its references.")
 
 
 def _pieces(file: File, reading: Reading, format: str | None, is_shard: bool) -> Iterator[Table]:

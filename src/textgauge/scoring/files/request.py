@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textgauge.core.metric import Metric
+from textgauge.core.text_input import TEXT
 from textgauge.data.cells import look_alikes
 from textgauge.data.joins import Join
 from textgauge.data.names import fold
@@ -24,6 +25,8 @@ from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:
     from textgauge.scoring.per_example import ExampleOutput
+
+_TEXT_TASKS = (Task.TRANSLATION, Task.SUMMARIZATION, Task.GENERATION, Task.CAPTIONING, Task.SPEECH, Task.PARAPHRASE)
 
 
 class Comparing(NamedTuple):
@@ -57,7 +60,16 @@ class Request(NamedTuple):
         task = self.sources.task or implied_by(self.named.values())
         has_samples = Task.SAMPLING in (task, *(implied_by([metric]) for metric in self.named.values()))
         held_for = Option("task", "rag") if self.sources.task == Task.RAG else None  # to see each example's fault
-        return replace(self.sources, task=task, takes_logs=True, has_samples=has_samples, held_for=held_for)
+        takes_texts = all(metric.traits.kind is TEXT for metric in self.named.values())
+        gathers = takes_texts and self.sources.task in (None, *_TEXT_TASKS) and not self.sources.values
+        return replace(
+            self.sources,
+            task=task,
+            takes_logs=True,
+            has_samples=has_samples,
+            gathers_references=gathers,
+            held_for=held_for,
+        )
 
     def metrics(self, dataset: Dataset) -> tuple[dict[str, Metric], str | None]:
         """The named metrics, the task's and those of the files' own scores; and the task."""

@@ -1,4 +1,4 @@
-"""The rows that share an id as one row: a task with its samples."""
+"""The rows that share a key as one row: a task with its samples, or an example with its references."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,12 +12,15 @@ from textgauge.data.table import ABSENT, Table, Unreadable
 from textgauge.errors import InputError
 from textgauge.grouping import positions_of
 from textgauge.messages import Option
-from textgauge.scoring.files.fields import Fields
+from textgauge.scoring.files.fields import SCORES, Fields
 
 SAMPLED = Precedence(
     "`pass@K` and `all_pass@K`, where there is no id", {"task": Role("example id"), "system": Role("system")}
 )
 _VARIES = Unreadable("the samples of this task differ in it.", "use a field that is the same in all of a task's rows.")
+_VARIES_BY_REFERENCE = Unreadable(
+    "the references of this example differ in it.", "use a field that is the same in all of an example's rows."
+)
 
 
 def gathered(table: Table, fields: Fields) -> Table:
@@ -41,8 +44,33 @@ def gathered(table: Table, fields: Fields) -> Table:
     return replace(firsts, columns=columns | dict.fromkeys([ids[0], *(fields.find(table, "id") or ["id"])], names))
 
 
-def _shared(cells: list[Any]) -> Any:
-    return cells[0] if all(cell is ABSENT or cell == cells[0] for cell in cells) else _VARIES
+def gathered_references(table: Table, key: str, fields: Fields) -> Table:
+    """A row for each value of `key`, whose reference is the list of its rows' references."""
+    examples = list(positions_of(keys(table, key)).values())
+    firsts = table.take([rows[0] for rows in examples])
+    scored = replace(fields, precedence=SCORES).need(table, "reference")
+    columns: dict[str, Sequence[Any]] = {key: firsts.columns[key]}
+    for name in (name for name in table.columns if name != key):
+        cells = table.cells(name, optional=len(scored) > 1) if name in scored else list(table.columns[name])
+        groups = ([cells[row] for row in rows] for rows in examples)
+        if name in scored:
+            columns[name] = [_listed(group, has_gaps=len(scored) > 1) for group in groups]
+        else:
+            columns[name] = [_shared(group, _VARIES_BY_REFERENCE) for group in groups]
+    for name in fields.find(table, "id"):
+        if _VARIES_BY_REFERENCE in columns[name]:  # it names references, as in COCO's annotations
+            del columns[name]
+    return replace(firsts, columns=columns)
+
+
+def _listed(cells: list[Any], has_gaps: bool) -> list[Any]:
+    """Among several reference columns, an empty cell is a reference that the row does not have."""
+    references = [text for cell in cells for text in (cell if isinstance(cell, list) else [cell])]
+    return [text for text in references if not (has_gaps and (text is None or not str(text).strip()))]
+
+
+def _shared(cells: list[Any], varies: Unreadable = _VARIES) -> Any:
+    return cells[0] if all(cell is ABSENT or cell == cells[0] for cell in cells) else varies
 
 
 def _refuse_several_systems(table: Table, column: str, tasks: Sequence[Sequence[int]]) -> None:

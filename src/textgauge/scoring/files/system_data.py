@@ -1,8 +1,9 @@
 """One system's table, as the examples of whichever kind of input a metric takes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 from textgauge.core.examples import Examples, InputKind
@@ -137,6 +138,9 @@ class SystemData:
 
     def _with_lists(self, references: list[Any], column: str, predictions: list[Any]) -> list[Any]:
         """A cell such as ["a", "b"] holds two references, unless the task is to write such lists."""
+        if references and isinstance(references[0], list):  # the cells of several rows
+            cells = iter(self._with_lists([cell for group in references for cell in group], column, predictions))
+            return [_flat(islice(cells, len(group))) for group in references]
         is_plural = fold(column).endswith("s")
         if not is_plural:
             self.writes_lists = self.writes_lists or any(_spelled_lists(predictions).values())
@@ -295,7 +299,7 @@ def _values(
     if not table.textual:
         return cells
     if gaps:
-        cells = [cell if cell and cell.strip() else None for cell in cells]
+        cells = [cell if isinstance(cell, list) or (cell and cell.strip()) else None for cell in cells]
     if kind is TEXT:
         return cells
     values: list[Any] = []
@@ -325,7 +329,8 @@ def _joined(columns: list[list[Any]]) -> list[Any] | None:
     """Several columns of references as one list for each example."""
     if len(columns) <= 1:
         return columns[0] if columns else None
-    return [
-        [each for cell in row if cell is not None for each in (cell if isinstance(cell, list) else [cell])]
-        for row in zip(*columns, strict=True)
-    ]
+    return list(map(_flat, zip(*columns, strict=True)))
+
+
+def _flat(cells: Iterable[Any]) -> list[Any]:
+    return [item for cell in cells if cell is not None for item in (cell if isinstance(cell, list) else [cell])]
