@@ -194,18 +194,36 @@ class Speller {
     return write_characters(text, i, text.size(), out, true);
   }
 
+  // Writes the characters from `i` while their spellings are remembered, and returns where that ends.
+  template <class Char>
+  NB_INLINE size_t write_remembered(const Char* text, size_t i, size_t stop, char*& out) const {
+    const auto wrote = [&](uint32_t c) {
+      const size_t size = c < kRemembered ? sizes_[c] : 0;
+      if (size == 0) [[unlikely]] {
+        return false;
+      }
+      std::memcpy(out, spellings_[c].data(), 4);
+      out += size;
+      return true;
+    };
+    for (; i + 4 <= stop; i += 4) {
+      for (size_t k = 0; k < 4; ++k) {
+        if (!wrote(text[i + k])) return i + k;
+      }
+    }
+    while (i < stop && wrote(text[i])) ++i;
+    return i;
+  }
+
   // As `write`, one character at a time from `i`, which it leaves at `stop` or past it.
   template <class Char>
   NB_INLINE char* write_characters(std::span<const Char> text, size_t& i, size_t stop, char* out, bool markup_is_gone) {
-    while (i < stop) {
-      const uint32_t raw = text[i++];
-      if (raw < kRemembered && sizes_[raw] != 0) [[likely]] {
-        const size_t size = sizes_[raw];
-        std::memcpy(out, spellings_[raw].data(), 4);
-        out += size;
+    while ((i = write_remembered(text.data(), i, stop, out)) < stop) {
+      const uint32_t raw = text[i++], c = cased(raw);
+      if (rule_ == Rule::kZh && (unicode::classes(c) & (unicode::kZh | unicode::kSpace)) == unicode::kZh) {
+        out = put(c, Role::kApart, out);
         continue;
       }
-      const uint32_t c = cased(raw);
       switch (const Role role = role_of(c)) {
         case Role::kDot:
           out = write_dots(text, i, out);
