@@ -82,15 +82,38 @@ def test_real_models_score_and_one_that_fails_leaves_the_others(server, visit):
     page.locator("#pick-metric").select_option(label="BERTScore")
     expect(page.locator("#explanation h3").first).to_contain_text(f"{expected:.4f}")
 
+    page.locator("#references").fill("")
+    expect(page.locator("#tiles dt")).to_have_text(["Faithfulness"])
+    with page.expect_download() as download:
+        page.get_by_role("button", name="PDF").click()
+    assert "contradicted" in "".join(sheet.extract_text() for sheet in PdfReader(download.value.path()).pages)
+    page.locator("#references").fill(example["references"])
+
     page.get_by_text("Preprocessing and settings").click()
     page.locator("[name=lang]").select_option("de")
     expect(page.locator("#model-problems")).to_contain_text("Faithfulness has no score: the default model knows only")
+    expect(page.locator("#model-problems")).not_to_contain_text("=")
     expect(page.locator("#loading")).to_be_hidden()
     expect(page.locator("#results")).not_to_contain_class("stale")
     expect(tile(page, "BERTScore")).to_be_visible()
     expect(page.locator("#claims-card")).to_be_hidden()
     page.get_by_label("Faithfulness").uncheck()
     expect(page.locator("#model-problems")).to_be_empty()
+
+
+def test_errors_go_with_their_cause(server, visit):
+    page = visit(server.url, expected="422|ERR_FAILED")
+    expect(tile(page, "ROUGE-1")).to_be_visible()
+    page.get_by_text("Preprocessing and settings").click()
+    page.get_by_role("spinbutton", name="Beta").fill("-1")
+    page.get_by_role("button", name="CSV").click()
+    expect(page.locator("#download-problem")).to_have_text("Beta: it must be at least 0, not -1.")
+    page.route("**/api/calculator", lambda route: route.abort())
+    page.get_by_role("spinbutton", name="Beta").fill("1")
+    expect(page.locator("#download-problem")).to_be_empty()
+    expect(page.locator("#problem")).to_contain_text("does not answer")
+    page.unroute("**/api/calculator")
+    expect(page.locator("#problem")).to_be_empty()
 
 
 def test_an_averaged_row_opens_its_own_score(server, visit):
@@ -104,8 +127,14 @@ def test_an_averaged_row_opens_its_own_score(server, visit):
     row.get_by_role("button").click()
     expect(page.locator("#explanation h3").first).to_have_text("wer = 0.3750 (37.5 in tables)")
     expect(page.locator("#parts tbody tr").first).to_contain_text("62.5")
-    for figure in page.locator("#tiles dd").all():
-        assert figure.evaluate("dd => dd.scrollWidth <= dd.clientWidth")
+    type_texts(page, "a b", "a b")
+    expect(tile(page, "ROUGE-1")).to_contain_text("100.0%")
+    lines = """dd => {
+        const figure = new Range();
+        figure.selectNode(dd.firstChild);
+        return figure.getClientRects().length;
+    }"""
+    assert {figure.evaluate(lines) for figure in page.locator("#tiles dd").all()} == {1}
 
 
 def test_examples_and_rows_by_keyboard_on_a_phone(server, visit):

@@ -22,7 +22,7 @@ from textgauge.judge.model_graded import Models
 from textgauge.judge.rag.entailed_claims import ClaimChecker, Report, SplitResponse
 from textgauge.judge.rag.evidence import Context, words_of
 from textgauge.judge.rag.judged_claims import claims_prompt, judged_claims
-from textgauge.messages import Message, SpecOption
+from textgauge.messages import Message, SpecOption, Term
 from textgauge.metrics.local_model import LocalModelMetric
 from textgauge.models.local.batches import inference
 from textgauge.models.local.checkpoints import resolve
@@ -72,7 +72,7 @@ class Faithfulness(JudgedMetric, LocalModelMetric):
         elif self.lang and language_code(self.lang) != "en" and self._is_default_model:
             fix = Message("name a multilingual entailment model with ", SpecOption("model"), ", or use ")
             cause = f'the default model knows only English, and the language is "{self.lang}".'
-            raise InputError(cause, place=self.name, fix=fix + SpecOption("judge") + ".")
+            raise InputError(cause, place=self.name, fix=Term("multilingual", fix, SpecOption("judge"), "."))
 
     @property
     def _is_default_model(self) -> bool:

@@ -105,6 +105,7 @@ PAGE_WORDS = Controls(
         "asian_ter": "Set “Language” to that of the texts.",
         "normalized_ter": "for this language, TER",
         "not_english": "the texts are not.",
+        "multilingual": "ask for the server to be started with a multilingual model, or leave this metric out.",
         "set_language": "Set “Language”",
     },
 )
