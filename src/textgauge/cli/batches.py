@@ -53,11 +53,7 @@ class Batches:
             batch.write()
             for path, (model, lines) in files.items():
                 complain("note", f"wrote {counted(len(lines), 'request')} for {model} to {path}.")
-            cost = (
-                ""
-                if batch.estimate.cost is None
-                else f" At the model's prices it costs about {batch.estimate.cost:.3g}."
-            )
+            cost = "" if batch.cost is None else f" At the model's prices it costs about {batch.cost:.3g}."
             complain("note", f"submit the batch, then give this command again with --batch-results FILE.{cost}")
             raise typer.Exit(WaitingError.exit_status) from None
         print_warnings(batch.warnings)

@@ -81,6 +81,12 @@ class BatchFiles:
         parts = (estimate(waiting.requests, [], waiting.provider.options) for waiting in self._waiting.values())
         return sum(parts, Usage())
 
+    @property
+    def cost(self) -> float | None:
+        """Unknown if any model's is."""
+        is_priced = all(waiting.provider.options.input_price is not None for waiting in self._waiting.values())
+        return self.estimate.cost if is_priced else None
+
     def stop_if_waiting(self) -> None:
         if waiting := sum(len(waiting.lines) for waiting in self._waiting.values()):
             fix = "add " + Option("write_batch", "FILE") + " for another batch, or leave the results out to make calls."

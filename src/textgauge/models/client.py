@@ -128,6 +128,7 @@ class _Job:
     request: Request
     payload: Any
     indices: list[int] = field(default_factory=list)
+    is_from_batch: bool = False  # its reply is new, though it counts as cached
 
     def arrivals(self, reply: Reply, options: Options) -> Arrivals:
         """Only the first of equal requests paid for the reply."""
@@ -385,6 +386,7 @@ class Client:
             reply = batch.reply(self.provider, job.key, job.request, job.payload, caller.budgets)
             replies[job.key] = replace(without_keys(reply, secrets), cached=True)
             stores.keep(job, replies[job.key])
+            job.is_from_batch = True
         return replies
 
     def _calls(self, jobs: Sequence[_Job], caller: Caller, stores: _Stores) -> Generator[Arrivals, None, None]:
@@ -427,6 +429,7 @@ class Session:
         self._unjournaled = replace(self._stores, journal=None)
         self._under_way: dict[str, asyncio.Event] = {}
         self._stored_by_name: dict[str | None, Reply] = {}  # one of the stored replies used, for each `served_by`
+        self._from_batch: dict[str, bool] = {}  # of each scope's latest reply
 
     def stored(self, request: Request, scope: str) -> Reply | None:
         """The reply, if it needs no call."""
@@ -436,12 +439,18 @@ class Session:
         job = self._job(request, scope)
         while job.key in self._under_way:  # with a cache, equal requests are one call
             await self._under_way[job.key].wait()
-        if (reply := self._stored(job)) is None:
+        reply = self._stored(job)
+        self._from_batch[scope] = job.is_from_batch
+        if reply is None:
             return await self._call(job, stop)
         self._stored_by_name[reply.served_by] = reply
         self._client._count_known(request, reply, self._caller)
         await asyncio.sleep(0)  # or a row of stored conversations would hold up the calls under way
         return reply
+
+    def is_replay(self, reply: Reply, scope: str) -> bool:
+        """Whether the scope's latest reply has been acted on before."""
+        return reply.cached and not self._from_batch.get(scope)
 
     def close(self) -> None:
         for budget in self._caller.budgets:

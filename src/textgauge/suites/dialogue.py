@@ -165,9 +165,10 @@ class Dialogue:
             if len(replies) == toolbox.max_steps:
                 reason = f"it was still calling tools at the limit of {counted(toolbox.max_steps, 'step')}"
                 self._stopped = Stop(check="max_steps", passed=False, reason=reason)
+            is_replay = self.calls.system.is_replay(reply, self.scope)
             for call in waiting:
                 use = ToolUse(
-                    call, f"{self.case.suite}/{self.case.id}", self.repeat, [*request.messages, *added], reply.cached
+                    call, f"{self.case.suite}/{self.case.id}", self.repeat, [*request.messages, *added], is_replay
                 )
                 if not self._stopped and (result := await self._result(use)):
                     failed = {} if result.complete else {"is_error": True}

@@ -163,3 +163,25 @@ def test_what_a_batch_cannot_do_is_refused(server, textgauge, more, status, word
     Path("rows.jsonl").write_text('{"custom_id": "a", "method": "POST", "body": {}}\n')
     ended = textgauge("run", "suite.yaml", "--model", server.model(), "--write-batch", "in.jsonl", *more)
     assert (ended[0], words in ended[2], Path("in.jsonl").exists()) == (status, True, False), ended
+
+
+def test_a_conversation_runs_each_tool_once_over_its_rounds_and_a_replay_says_so(server, textgauge):
+    Path("tools.py").write_text("def get_order():\n    with open('ran.txt', 'a') as file:\n        file.write('x')\n")
+    suite = {"tools": [{"name": "get_order"}], "tool_results": "python:tools.py", "checks": [{"contains": "ok"}]}
+    Path("s.json").write_text(
+        json.dumps(suite | {"test_cases": [{"id": "a", "turns": [{"user": "1"}, {"user": "2"}]}]})
+    )
+    command = ["run", "s.json", "--model", server.model(), "--write-batch", "in.jsonl"]
+    status, _, err = textgauge(*command)
+    for calls in ([("get_order", "{}")], [], []):
+        (request,) = requests_in()
+        status, _, err = textgauge(*command, *write([answered("chat", request["custom_id"], calls=calls)]))
+    assert (status, "ran again" in err, Path("ran.txt").read_text(), server.calls) == (0, False, "x", [])
+    assert "ran again" in textgauge(*command)[2]
+
+
+def test_no_cost_is_given_for_a_batch_with_an_unpriced_model(server, textgauge):
+    command = ["run", "suite.yaml", "--write-batch", "in.jsonl"]
+    command += ["--model", server.model(options="input_price=1,output_price=1")]
+    assert "costs about" in textgauge(*command)[2]
+    assert "costs about" not in textgauge(*command, "--model", server.model(name="other"))[2]
