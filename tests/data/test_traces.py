@@ -148,6 +148,7 @@ def test_a_retrievers_passages_and_the_chains_own_question_are_read(rows):
     [
         (span("4", "1", 3, 4, {"gen_ai.operation.name": "chat"}), "records no answer"),
         (span("4", "1", 3, 4, chat(QUESTION, ANSWER, finish_reason="length")), "cut off"),
+        (span("4", "1", 3, 4, chat(QUESTION, ANSWER, finish_reason="content_filter")), "content_filter"),
         (span("4", "1", 3, 4, {"gen_ai.operation.name": "chat"}, status={"code": 2, "message": "429"}), "error: 429"),
     ],
 )
@@ -221,3 +222,9 @@ def test_a_case_from_a_logged_conversation_runs_with_its_parts_names_and_calls(c
 def test_a_log_that_only_names_its_spans_or_counts_its_messages_is_read_as_before(cli, write):
     event = {"id": "a", "time": "2026-03-01", "trace_id": TRACE, "span_id": "1", "output": "Hi", "messages": 4}
     assert cli("feedback", "import", write("log.jsonl", [event]), "-f", "json").json["outcomes"] == ["messages"]
+
+
+@pytest.mark.parametrize("count", ["Infinity", -1])
+def test_a_count_that_is_no_amount_is_unknown(rows, count):
+    (row,) = rows([span("1", None, 0, 1, chat(QUESTION, ANSWER) | {"gen_ai.usage.input_tokens": count})])
+    assert row["input_tokens"] is None

@@ -1,5 +1,6 @@
 """Traces of an application that calls models. Each trace is one row: an interaction with its messages and tokens."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -26,6 +27,7 @@ _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"
 _COST = ("llm.cost.total", "gen_ai.usage.cost")
 _MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
 _CUT_OFF = ("length", "max_tokens")
+_NO_ANSWER = ("content_filter", "content_filtered", "refusal", "safety", "error")
 
 
 def recognises(file: File, reading: Reading) -> bool:
@@ -165,10 +167,10 @@ class _Trace:
 
     def _total(self, names: Sequence[str]) -> float | None:
         """Over the calls, or else as the agent counts it. The sum of some calls would be too low."""
-        known = [as_number(span.first(*names)) for span in self._calls if not span.error or span.first(*names)]
+        known = [_amount(span.first(*names)) for span in self._calls if not span.error or span.first(*names)]
         if known and None not in known:
             return sum(filter(None, known))
-        return next((total for span in self._outer if (total := as_number(span.first(*names))) is not None), None)
+        return next((total for span in self._outer if (total := _amount(span.first(*names))) is not None), None)
 
     def _ending(self) -> tuple[str | None, str | None]:
         """The answer, and why there is none."""
@@ -182,6 +184,8 @@ class _Trace:
         reasons += re.findall(r"\w+", str(last and last.first("gen_ai.response.finish_reasons", "llm.finish_reason")))
         if any(str(reason).lower() in _CUT_OFF for reason in reasons):
             return None, "the reply was cut off at the token limit"
+        if ended := next((reason for reason in reasons if str(reason).lower() in _NO_ANSWER), None):
+            return None, f'the reply is unfinished (finish reason "{ended}")'
         if answer is None and messages:
             answer = next(filter(None, map(text_of, messages)), "")
         return answer, _NO_CONTENT if answer is None else None
@@ -219,6 +223,11 @@ class _Trace:
             timed.append((max(span.end, began), began, result | {"is_error": True} if span.error else result))
         timed += [(time, time, results[call.id]) for time, call in open_calls if call.id in results]
         return [message for _, _, message in sorted(timed, key=lambda entry: entry[:2])]
+
+
+def _amount(given: Any) -> float | None:
+    number = as_number(given)
+    return number if number is not None and 0 <= number < math.inf else None
 
 
 def _call_of(ran: ToolCall, span: Span, made: list[tuple[int, ToolCall]]) -> tuple[int, ToolCall] | None:
