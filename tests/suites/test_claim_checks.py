@@ -116,3 +116,9 @@ def test_a_dry_run_counts_the_calls_for_recorded_citations():
 def test_a_bad_pattern_is_refused(pattern, words):
     with pytest.raises(tg.InputError, match=words):
         run("", {"citations": pattern})
+
+
+def test_a_judge_that_finds_no_claim_does_not_pass_the_citations():
+    reply = {"output": "It is free [d7].", "context": ["It costs $5."], "retrieved_ids": ["d7"]}
+    case = record(reply, checks=[{"citations": True, "judge": lambda prompt: '{"claims": []}'}])
+    assert (case["passed"], "no claim" in case["reason"]) == (None, True)

@@ -187,6 +187,8 @@ class Citations(Measured):
         details = {"citations": entries}
         if faults:
             return Verdict(False, "; ".join(dict.fromkeys(faults)), details=details)
+        if any(own.claim for own in reading.sentences) and all(entry["verdict"] == "no claim" for entry in entries):
+            errors = errors or ["no claim was found in any sentence that cites"]
         if errors:
             return Verdict(None, "; ".join(dict.fromkeys(errors)), details=details)
         return Verdict(True, f"{counted(len(entries), 'citation')}, each retrieved and supporting", details=details)
