@@ -7,6 +7,7 @@ import pytest
 import textgauge as tg
 from tests.judge.rag_judge import claim, literal, numbered, words
 from tests.judge.scripted import block
+from tests.suites.builders import record
 from textgauge.render.blocks import Highlighted
 from textgauge.reports.suites.run import run_report
 from textgauge.suites.api import prepare

@@ -1,6 +1,7 @@
 """Messages and tool calls, read from any provider's spelling into OpenAI's, which is the one that textgauge keeps."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -19,7 +20,9 @@ _CALL_TYPES = ("tool_use", "tool_call", "function_call")
 _CALL_WRAPPERS = ("function", "functionCall", "function_call", "toolUse")
 _RESULT_TYPES = ("tool_result", "tool_call_response", "function_call_output")
 _RESULT_WRAPPERS = ("functionResponse", "function_response", "toolResult")
-_HOSTED_CALL_TYPES = ("server_tool_use", "mcp_tool_use")
+_HOSTED_CALL_TYPE = re.compile(
+    r"(server|mcp)_tool_use|(\w+_search|code_\w+|image_generation|mcp|computer|\w*shell|apply_patch|custom_tool)_call"
+)
 _HOSTED_ARGUMENTS = ("queries", "code", "input", "revised_prompt")
 _ARGUMENT_KEYS = ("arguments", "input", "args", "kwargs", "parameters", "input_parameters")
 _ID_KEYS = ("tool_call_id", "call_id", "tool_use_id", "toolUseId", "id")
@@ -103,10 +106,24 @@ def is_message(value: Any) -> bool:
     return isinstance(value, Mapping) and "role" in value
 
 
+def is_assistants(value: Any) -> bool:
+    """Whether this is a message of the assistant, under any provider's name for that role."""
+    message = _with_role(value)
+    if not is_message(message) or message.keys().isdisjoint(("content", "parts", "tool_calls", "function_call")):
+        return False  # such as an answer about a person whose role is "assistant"
+    return bool(_OTHER_ROLES.get(str(message["role"]), message["role"]) == "assistant")
+
+
 def is_hosted_call(part: Any) -> bool:
     """Whether a block or an item calls one of the provider's own tools, such as its web search."""
-    kind = str(part.get("type")) if isinstance(part, Mapping) else ""
-    return kind in _HOSTED_CALL_TYPES or (kind.endswith("_call") and kind not in _CALL_TYPES)
+    return isinstance(part, Mapping) and bool(_HOSTED_CALL_TYPE.fullmatch(str(part.get("type"))))
+
+
+def is_call(part: Any) -> bool:
+    """Whether a provider marks this as a call. A name beside arguments is not enough: an answer may be such JSON."""
+    wrapped = _unwrapped(part, _CALL_WRAPPERS) or {}
+    is_typed = isinstance(part, Mapping) and part.get("type") in _CALL_TYPES and "name" in part
+    return is_typed or isinstance(wrapped.get("name"), str) or is_hosted_call(part)
 
 
 def hosted_steps(parts: Sequence[Any]) -> list[dict[str, Any]]:

@@ -8,9 +8,10 @@ import pytest
 from tests.models.scripted import Raw
 from tests.models.shapes import APIS, answer_body, events_of, stream
 from textgauge.errors import InputError
-from textgauge.models.chat import Request
+from textgauge.models.chat import Reply, Request
 from textgauge.models.client import Client
 from textgauge.models.policy import Policy
+from textgauge.models.returned import reply_of
 
 REFUND = {"name": "refund", "arguments": {"amount": 9}}
 CALLING = {"role": "assistant", "content": "Let me check.", "tool_calls": [REFUND]}
@@ -126,3 +127,53 @@ def test_a_provider_is_one_class_and_an_entry_point(tmp_path, monkeypatch):
     assert Client("openai:m").provider.scheme == "openai"
     with pytest.raises(InputError, match='did you mean "flaky"'):
         ask("flakey:small")
+
+
+@pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_function_may_return_a_models_whole_answer(api, wrapped):
+    answer = answer_body(api, "Let me check.", [("issue_refund", '{"amount": 9999}')])
+    reply = reply_of({"output": answer, "context": ["a"]} if wrapped else answer)
+    assert (reply.text, list(map(str, reply.tool_calls))) == ("Let me check.", ["issue_refund(amount=9999)"])
+    assert (bool(reply.input_tokens), reply.context) == (True, ["a"] if wrapped else None)
+
+
+def test_a_returned_answer_that_was_cut_off_is_not_complete():
+    assert reply_of(answer_body("anthropic", "It is") | {"stop_reason": "max_tokens"}).status == "truncated"
+
+
+def test_a_returned_list_has_calls_only_where_they_are_marked_as_such():
+    marked = [{"type": "text", "text": "Hm."}, {"type": "tool_use", "name": "refund", "input": {}}]
+    plain = [{"type": "sales_call", "name": "Ada"}]
+    assert [len(reply_of(value).tool_calls) for value in (marked, plain)] == [1, 0]
+
+
+REFUND = {"name": "refund", "arguments": {}}
+CALLING = {"role": "assistant", "content": "Hm.", "tool_calls": [REFUND]}
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        {"output": "Hm.", "toolCalls": [REFUND]},
+        {"output": "Hm.", "function_call": REFUND},
+        {"output": CALLING},
+        {"output": [CALLING]},
+        {"answer": "Hm.", "tool_calls": [REFUND]},
+        {"type": "ai", "content": "Hm.", "tool_calls": [REFUND]},
+        {"type": "ai", "content": "Hm.", "tool_calls": [], "invalid_tool_calls": [{"name": "refund", "args": "{"}]},
+    ],
+)
+def test_neither_the_answer_nor_a_call_hides_among_the_extras(returned):
+    reply = reply_of(returned)
+    assert (reply.text, [call.name for call in reply.tool_calls]) == ("Hm.", ["refund"])
+
+
+def test_a_failure_that_a_function_returns_is_no_answer():
+    assert reply_of({"output": "", "error": "boom"}).error == "it returned an error: boom"
+    assert reply_of(Reply("It is", "truncated", "cut off")).status == "truncated"
+    assert reply_of({"output": "", "error": None}).complete
+
+
+def test_an_answer_about_an_assistant_is_no_message():
+    assert reply_of({"name": "Ada", "role": "assistant"}).text == '{"name": "Ada", "role": "assistant"}'

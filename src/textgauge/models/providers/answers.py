@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from textgauge.data.conversations import is_hosted_call
+from textgauge.data.conversations import is_call
 from textgauge.data.files import decode
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError
@@ -109,14 +109,9 @@ def _calls_in(value: dict[str, Any]) -> dict[str, Any]:
     places = ("choices.0.message.tool_calls", "message.tool_calls", "content", "output")
     for found in (_at(value, place) for place in places if not value.get("tool_calls")):
         listed = found if isinstance(found, list) else ()
-        if calls := [item for item in listed if isinstance(item, dict) and _is_call(item)]:
+        if calls := [item for item in listed if is_call(item)]:
             return {"tool_calls": calls}
     return {}
-
-
-def _is_call(item: dict[str, Any]) -> bool:
-    is_function = item.get("type") in ("tool_use", "function_call") or isinstance(_at(item, "function.name"), str)
-    return is_function or is_hosted_call(item)
 
 
 def _parsed(text: str) -> Any:
@@ -207,7 +202,7 @@ def _streamed_calls(events: list[tuple[str, str, Any]], path: str | None) -> lis
     try:
         if not path and any(_all_at(values, "choices.0.delta.tool_calls")):
             return list(ChatCompletions().join(values)["choices"][0]["message"]["tool_calls"])
-        if not path and any(map(_is_call, _all_at(values, "content_block"))):
+        if not path and any(map(is_call, _all_at(values, "content_block"))):
             return list(_calls_in(Messages().join(values))["tool_calls"])
         if not path and any(_all_at(values, "response.output")):
             return list(_calls_in(Responses().join(values)).get("tool_calls", ()))
