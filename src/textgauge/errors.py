@@ -154,7 +154,7 @@ def suggest(word: str, choices: Iterable[str], otherwise: str | None = None) -> 
     choices = list(choices)
     rest = otherwise or f"choose from {', '.join(choices)}."
     guess = nearest(word, choices)
-    return f'did you mean "{guess}"? Otherwise {rest}' if guess else rest
+    return f'did you mean "{guess}"? Otherwise ' + rest if guess else rest
 
 
 def shown(value: object, limit: int = 60) -> str:

@@ -284,6 +284,9 @@ def test_scoring_is_followed_and_stopped(client, tmp_path):
         ({"a.txt": ""}, {}, {}, "a.txt", "no examples"),
         ({"a.xlsx": b"PK\x03\x04 and no more"}, {}, {}, "a.xlsx", "not a readable xlsx"),
         ({"a.parquet": b"PAR1 PAR1"}, {}, {}, "a.parquet", "not a readable Parquet"),
+        (TICKETS, {}, {"metrics": ["blue"]}, None, "Otherwise tick one under “Metrics”."),
+        (EXPERIMENT, {}, {"sets": "seed", "runs": "seed"}, "“Test set column”", "names the training runs"),
+        (EXPERIMENT, {}, {"systems": "system", "values": ["quality"]}, "experiment.csv:32", "“Training run column”"),
         (TICKETS, {}, {"by": ["topic"]}, "tickets.csv", "Slice by"),
         (TRANSLATIONS, REFERENCE, {"baseline": "carefull"}, "“Baseline”", 'did you mean "careful"'),
     ],
@@ -303,7 +306,7 @@ def test_the_second_systems_fault_names_the_second_file(desk):
 
 @pytest.mark.parametrize("spec", ["perplexity:train=tickets.csv", "rouge1:stopwords=tickets.csv", "bertscore:model=x"])
 def test_a_spec_cannot_name_a_file_or_a_model(desk, spec):
-    desk.score(TRANSLATIONS, REFERENCE, status=403, metrics=[spec])
+    assert "--" not in str(desk.score(TRANSLATIONS, REFERENCE, status=403, metrics=[spec]))
 
 
 def test_users_text_stays_text(desk):

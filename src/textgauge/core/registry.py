@@ -13,7 +13,7 @@ from textgauge.core.options import options_of
 from textgauge.core.plug_ins import Registered, Registry
 from textgauge.core.spec import NONE_WORDS, parse_spec
 from textgauge.errors import InputError, shown, suggest
-from textgauge.messages import Advice, Option
+from textgauge.messages import Advice, Option, Term
 from textgauge.text.languages import language_code
 
 _METRICS: Registry[Metric] = Registry("metric", Metric, "textgauge.metrics")
@@ -34,7 +34,8 @@ def entries() -> list[Registered[Metric]]:
 def find(name: str) -> Registered[Metric]:
     entry = _METRICS.get(name)
     if entry is None:
-        fix = suggest(name, (each.name for each in entries()), "run `textgauge metrics` for the list.")
+        see_list = Term("list_of_metrics", "run `textgauge metrics` for the list.")
+        fix = suggest(name, (each.name for each in entries()), see_list)
         if "." in name:  # a file or a module
             fix = f"a metric of your own gets its name from an entry point in the group {_METRICS.group}."
         raise InputError(f'there is no metric named "{name}".', fix=fix)

@@ -6,6 +6,7 @@ from textgauge.core import registry
 from textgauge.core.options import Option, choices_of, options_of
 from textgauge.core.spec import parse_spec, write_spec
 from textgauge.errors import InputError, shown
+from textgauge.messages import Term
 from textgauge.web.problems import ForbiddenError
 
 _LONGEST_SPEC = 20_000
@@ -60,7 +61,9 @@ class AllowedMetrics:
             raise ForbiddenError(
                 f"a request may not set {', '.join(option.name for option in asked)}.",
                 place=parsed.name,
-                fix="whoever starts the server can allow it: textgauge serve --metric SPEC.",
+                fix="whoever starts the server can allow it"
+                + Term("how_to_offer", ": textgauge serve --metric SPEC")
+                + ".",
             )
         given = {key.lower().replace("-", "_") for key in parsed.options}
         added = {option.name: option.write(value) for option, value in chosen.items() if option.name not in given}

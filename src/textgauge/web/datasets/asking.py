@@ -39,7 +39,8 @@ PAGE_WORDS = Controls(
         "lang": "“Language”",
         "task": "“Task”",
         "baseline": "“Baseline”",
-    }
+    },
+    {"list_of_metrics": "tick one under “Metrics”.", "how_to_offer": ""},
 )
 
 

@@ -162,7 +162,7 @@ def work_out(
     progress: Callable[[float], None] | None,
 ) -> Result:
     """As `textgauge score` or, with a baseline, as `textgauge compare`."""
-    level, specs = check_level(asked.level), list(map(allowed.spec, asked.metrics or USUAL_SPECS.get(asked.task, ())))
+    level, specs = check_level(asked.level), list(map(allowed.spec, asked.metrics or USUAL_SPECS.get(asked.task, [])))
     comparing = None if asked.baseline is None else Comparing(asked.baseline, asked.test, level)
     measured: list[Measured] = []
 
