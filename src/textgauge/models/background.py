@@ -4,6 +4,7 @@ They last as long as the process: connections and a user's async clients stay us
 """
 
 import asyncio
+import atexit
 import os
 import threading
 import time
@@ -15,14 +16,19 @@ from queue import SimpleQueue
 from typing import Any, Literal, TypeAlias, TypeVar
 
 T = TypeVar("T")
-_Inbox: TypeAlias = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
+_Inbox: TypeAlias = SimpleQueue[tuple[Callable[[], Any], Future[Any], threading.Event]]
 
+_EXIT_PATIENCE = 5.0  # seconds; Ctrl-C must not wait for a download to end
+
+exiting = threading.Event()  # set when Python is about to shut down
 _loops: dict[str, asyncio.AbstractEventLoop] = {}
 _idle: list[_Inbox] = []  # of the threads that wait for work
+_awaited: set[threading.Event] = set()  # each is set once its thread has done its work and let go of it
 _starting = threading.Lock()
 if hasattr(os, "register_at_fork"):  # a child process has none of the threads
     os.register_at_fork(after_in_child=_loops.clear)
     os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=_awaited.clear)
 
 
 def submit(work: Coroutine[Any, Any, T], name: Literal["calls", "user"] = "calls") -> Future[T]:
@@ -57,21 +63,39 @@ def submit_users(work: Awaitable[T]) -> Future[T]:
     return submit(wait(), "user")
 
 
-def in_thread(work: Callable[[], T]) -> Awaitable[T]:
-    """Unlike `asyncio.to_thread`, work that never ends neither fills a pool nor keeps the process alive."""
+def in_thread(work: Callable[[], T], *, awaited_at_exit: bool = False) -> Awaitable[T]:
+    """Unlike `asyncio.to_thread`, work that never ends neither fills a pool nor keeps the process alive.
+
+    Work that uses torch must be `awaited_at_exit`, and should stop once `exiting` is set: the process aborts if
+    Python shuts down while a thread is inside torch, even only to free a tensor.
+    """
     future: Future[T] = Future()
+    freed = threading.Event()
+    if awaited_at_exit:
+        _awaited.add(freed)
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), name="textgauge-work", daemon=True).start()
-    inbox.put((partial(copy_context().run, work), future))
+    inbox.put((partial(copy_context().run, work), future, freed))
     return asyncio.wrap_future(future)
 
 
 def _serve(inbox: _Inbox) -> None:
     while True:
-        _carry_out(*inbox.get(), then=lambda: _idle.append(inbox))
+        work, future, freed = inbox.get()
+        _carry_out(work, future, then=lambda: _idle.append(inbox))
+        del work, future
+        freed.set()
+        _awaited.discard(freed)
+
+
+@atexit.register
+def _await_work() -> None:
+    exiting.set()
+    for freed in _awaited.copy():
+        freed.wait(_EXIT_PATIENCE)
 
 
 def _carry_out(work: Callable[[], T], future: Future[T], then: Callable[[], None]) -> None:

@@ -37,6 +37,10 @@ def _for_template(message: Message) -> Message:
     return {**message, "content": text_of(message)} | ({"tool_calls": made} if made else {})
 
 
+def _is_exiting(*_: Any, **__: Any) -> bool:
+    return background.exiting.is_set()
+
+
 class LocalModel(Provider):
     can_be_cancelled = False
     takes_limit = is_local = True
@@ -74,7 +78,7 @@ class LocalModel(Provider):
         return payload | {"max_tokens": limit}
 
     async def open(self) -> None:
-        await background.in_thread(self._load)
+        await background.in_thread(self._load, awaited_at_exit=True)
 
     def _load(self) -> None:
         options = self.options
@@ -93,7 +97,7 @@ class LocalModel(Provider):
     async def send(self, payload: Any, timeout: float) -> Reply:
         deadline, model = time.monotonic() + timeout, self._model
         try:
-            return await background.in_thread(lambda: self._generate(model, payload, deadline))
+            return await background.in_thread(lambda: self._generate(model, payload, deadline), awaited_at_exit=True)
         except (CallError, InputError, TimeoutError):
             raise
         except Exception as error:  # such as a chat template that has no system role, or memory that ran out
@@ -135,8 +139,9 @@ class LocalModel(Provider):
                 if "seed" in payload:
                     torch.manual_seed(payload["seed"])
                 limits = {"max_new_tokens": room, "max_time": max(deadline - time.monotonic(), 0)}
-                tokens = model.generate(**inputs, **limits, **self._sampling())[0, 1 if self._seq2seq else length :]
-        if time.monotonic() >= deadline:
+                output = model.generate(**inputs, **limits, **self._sampling(), stopping_criteria=[_is_exiting])
+                tokens = output[0, 1 if self._seq2seq else length :]
+        if time.monotonic() >= deadline or background.exiting.is_set():
             raise TimeoutError
         ends = model.generation_config.eos_token_id
         ends_itself = int(tokens[-1]) in (ends if isinstance(ends, list) else [ends])
