@@ -11,8 +11,11 @@ find_package(Threads REQUIRED)
 # NOMINSIZE: nanobind would otherwise optimise for size.
 nanobind_add_module(_native NOMINSIZE native/module.cpp)
 target_link_libraries(_native PRIVATE Threads::Threads)
-if(NOT MSVC)
-  target_compile_options(_native PRIVATE -Wall -Wextra)
+if(MSVC)
+  target_compile_options(_native PRIVATE /utf-8 /bigobj)
+else()
+  # On Arm a fused multiply-add would round otherwise than the Python kernels do.
+  target_compile_options(_native PRIVATE -Wall -Wextra -ffp-contract=off)
 endif()
 
 install(TARGETS _native LIBRARY DESTINATION textgauge)

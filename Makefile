@@ -4,7 +4,7 @@ VENV ?= .venv
 RUN := $(VENV)/bin/python -m
 NATIVE := $(wildcard native/*)
 
-.PHONY: demo docs test sanitize fuzz check-install lint format bench clean
+.PHONY: demo docs test test-versions test-oldest test-newest test-clang sanitize fuzz check-install lint format bench clean
 
 demo: $(VENV)/.textgauge
 	$(RUN) textgauge score examples/translation/careful.txt examples/translation/hasty.txt \
@@ -13,6 +13,11 @@ demo: $(VENV)/.textgauge
 
 test: $(VENV)/.test
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(RUN) pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-versions: test-oldest test-newest
+
+test-oldest test-newest test-clang: test-%: $(VENV)/.environments
+	$(VENV)/bin/python scripts/check_environment.py $* $(ARGS)
 
 sanitize: $(VENV)/.test
 	VENV=$(VENV) scripts/sanitize.sh $(ARGS)
@@ -60,6 +65,10 @@ $(VENV)/.test: $(VENV)/.pip pyproject.toml CMakeLists.txt $(NATIVE)
 	$(RUN) pip install --quiet --editable '.[all]' --group test
 	$(RUN) textgauge --version
 	@touch $(VENV)/.textgauge $@
+
+$(VENV)/.environments: $(VENV)/.pip pyproject.toml
+	$(RUN) pip install --quiet --group environments
+	@touch $@
 
 $(VENV)/.lint: $(VENV)/.test
 	$(RUN) pip install --quiet --group lint
