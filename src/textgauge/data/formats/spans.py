@@ -132,7 +132,7 @@ def _value(given: Any) -> Any:
         return [_value(item) for item in at(value, "values", list, [])]
     if kind.startswith("kvlist"):
         return _attributes(at(value, "values", list, []))
-    return int(value) if kind.startswith("int") and str(value).removeprefix("-").isdecimal() else value
+    return int(str(value)) if kind.startswith("int") and str(value).removeprefix("-").isdecimal() else value
 
 
 def _time(given: Any) -> int:

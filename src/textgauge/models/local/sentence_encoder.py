@@ -16,7 +16,6 @@ from textgauge.models.local.encoder import Encoder
 from textgauge.models.local.loading import import_torch
 from textgauge.models.local.pieces import EncoderPieces
 
-_OTHER_SETTINGS = ("sentence_bert_config.json", "config_sentence_transformers.json")
 _TOKENS_AT_ONCE = 1 << 16  # whose vectors wait to be pooled
 
 
@@ -63,8 +62,9 @@ def recipe_of(checkpoint: Checkpoint) -> Recipe:
     is_causal = any(name.endswith("ForCausalLM") for name in checkpoint.config.get("architectures") or ())
     poolings, layers = ["lasttoken" if is_causal else "mean"], list[Callable[[Floats], Floats]]()
     modules = _settings(checkpoint, "modules.json")
-    own, general = (_settings(checkpoint, name) if modules else {} for name in _OTHER_SETTINGS)
-    prompt = (general.get("prompts") or {}).get(general.get("default_prompt_name")) or ""
+    own = _settings(checkpoint, "sentence_bert_config.json") if modules else {}
+    general = _settings(checkpoint, "config_sentence_transformers.json") if modules else {}
+    prompt = (general.get("prompts") or {}).get(general.get("default_prompt_name", "")) or ""
     for module in modules:
         kind, folder = module["type"].rpartition(".")[2], module["path"]
         if kind == "Pooling":
