@@ -147,3 +147,8 @@ def test_a_stray_label_in_one_system_does_not_give_it_another_average(test):
     result = tg.compare("f1", systems, gold, test=test)
     for name, predictions in systems.items():
         assert result.scores[name]["f1"].value == tg.score("f1:average=macro", predictions, gold).value
+
+
+def test_a_detectable_difference_beyond_the_scale_is_not_promised():
+    (difference,) = tg.compare("mean:low=0,high=1", {"a": [0, 1, 0], "b": [1, 0, 1]}).differences
+    assert "too small to detect any difference" in difference.sentence()

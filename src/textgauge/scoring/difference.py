@@ -304,8 +304,12 @@ class Difference(Presentable):
         evidence = f"the difference is {'+' * (self.delta > 0)}{spell(self.delta)} ({', '.join(notes)})"
         if self.verdict != "cannot tell":
             return f"{system} is {self.verdict} than {baseline} on {self.spec}: {evidence}."
-        reach = f" This test set can detect a difference of about {spell(self.detectable)}." if self.detectable else ""
-        return f"{unsure}: {evidence}.{reach}"
+        if not self.detectable:
+            return f"{unsure}: {evidence}."
+        scale = self.system.metric.scale
+        if self.detectable > scale.high - scale.low:
+            return f"{unsure}: {evidence}. This test set is too small to detect any difference reliably."
+        return f"{unsure}: {evidence}. This test set can detect a difference of about {spell(self.detectable)}."
 
     def to_dict(self) -> dict[str, Any]:
         """The difference as strict JSON values."""
