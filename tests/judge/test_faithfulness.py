@@ -131,3 +131,10 @@ def test_explain_marks_the_response_and_the_passage(cli):
     printed = cli("explain", ROWS[1]["response"], "--context", PLANS[0], "--context", PLANS[1], "-m", JUDGED).out
     assert "days. ⟦Returns <b>are</b> free⟧." in printed
     assert "passage 2:  ⟦Orders ship in three days⟧." in printed
+
+
+@pytest.mark.filterwarnings("ignore::textgauge.ScoreWarning")
+def test_a_foreign_sentence_leaves_an_english_response_unscored():
+    english = "Orders ship in three days, and the plan that you have is the best of them."
+    mixed = f"{english} Der Zug fährt um zwölf ab."
+    assert list(tg.metric("faithfulness").score([english, mixed], contexts=[[english]] * 2).per_example) == [1, None]

@@ -99,6 +99,8 @@ def test_english_with_names_and_jargon_is_not(text):
     assert not is_foreign(text)
 
 
-@pytest.mark.parametrize("text", ["Supports webhooks, websockets, plugins.", "Tokyo (東京)", "It is called Auf Achse."])
+@pytest.mark.parametrize(
+    "text", ["Supports webhooks, websockets, plugins.", "Tokyo (東京)", "4 sqft x 48 sqft", "It is called Auf Achse."]
+)
 def test_english_lists_and_glosses_are_not_foreign(text):
     assert not is_foreign(text)

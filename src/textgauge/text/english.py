@@ -62,9 +62,9 @@ def is_foreign(text: str, known: Container[str] = ()) -> bool:
     if not english and len(words) <= _SHORT and any(word.lower() in _ONLY_FOREIGN for word in words):
         return True
     listed = set(compiled(_LISTED).findall(text))
-    foreign = sum(word.lower() in _FOREIGN or (word not in listed and _is_unknown(word, known)) for word in words)
-    foreign += len(compiled(r"(?<!\S)[àèéô](?!\S)").findall(text))
-    return foreign >= 2 and foreign > 2 * english and 3 * foreign >= len(words)
+    foreign = [word for word in words if word.lower() in _FOREIGN or (word not in listed and _is_unknown(word, known))]
+    foreign += compiled(r"(?<!\S)[àèéô](?!\S)").findall(text)
+    return len(set(foreign)) >= 2 and len(foreign) > 2 * english and 3 * len(foreign) >= len(words)
 
 
 def _is_unknown(word: str, known: Container[str]) -> bool:

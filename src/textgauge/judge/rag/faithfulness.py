@@ -35,6 +35,7 @@ DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 NO_CLAIMS = Unscored("the response makes no claim")
 _NOT_ENGLISH = Unscored("the default model knows only English; name a multilingual model or a judge")
+_TOLD_ALONE = 6  # words of a sentence, whose language then counts apart from the response's
 _LOCAL_OPTIONS = ("model", "revision", "dtype", "overlap")
 
 
@@ -115,11 +116,14 @@ class Faithfulness(JudgedMetric, LocalModelMetric):
         return [own if isinstance(own, Unscored) else _scored(next(claims)) for own in statements]
 
     def _statements(self, response: Response) -> list[Statement] | Unscored:
+        statements = statements_in(response.text, response.question)
         if self._is_default_model:
             context = "\n".join(response.contexts)
-            if is_foreign(context) or is_foreign(response.text, known=set(words_of(context.lower()))):
+            jargon = set(words_of(context.lower()))
+            sentences = (own.words for own in statements if len(own.words.split()) >= _TOLD_ALONE)
+            if is_foreign(context) or any(is_foreign(text, jargon) for text in (response.text, *sentences)):
                 return _NOT_ENGLISH
-        return statements_in(response.text, response.question) or NO_CLAIMS
+        return statements or NO_CLAIMS
 
     def claim_checker(self, threads: int) -> ClaimChecker:
         """The model loads only once a claim needs it."""
