@@ -84,7 +84,7 @@ def _passed_on(wire: Wire, answer: Any, record: dict[str, Any]) -> Reply:
         read = wire.read(answer)
     except (LookupError, TypeError, AttributeError):
         raise CallError("the model's answer that it returned cannot be read", "request") from None
-    known = {"messages": list(read.messages), "reasoning": read.reasoning}
+    known: dict[str, Any] = {"messages": list(read.messages), "reasoning": read.reasoning}
     known |= {"input_tokens": read.input_tokens, "output_tokens": read.output_tokens}
     given = {name: value for name, value in record.items() if value is not None}
     reply = reply_of({**read.extras, **known, **given, "output": read.text})
@@ -184,11 +184,13 @@ def reply_of(result: Any) -> Reply:
     cost = _extra(record.get("cost"))
     is_amount = type(cost) in (int, float) and cost >= 0
     reasoning = record.pop("reasoning") if isinstance(record.get("reasoning"), str) else None
-    error = None if text.strip() or not record.get("error") else f"it returned an error: {brief(str(record['error']))}"
+    failure = (
+        None if text.strip() or not record.get("error") else f"it returned an error: {brief(str(record['error']))}"
+    )
     return Reply(
         text,
-        "failed" if error else "complete",
-        error,
+        "failed" if failure else "complete",
+        failure,
         input_tokens=sent,
         output_tokens=received,
         context=plain_value(record.pop("context", None)),
