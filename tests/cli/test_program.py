@@ -101,3 +101,14 @@ def test_the_program_makes_its_settings_before_numpy_loads():
     """OpenBLAS reads its number of threads once, and collecting garbage during imports costs a tenth of a command."""
     code = "import sys, textgauge.cli.main; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_small_score_loads_no_feature_that_it_does_not_use(tmp_path):
+    (tmp_path / "a.txt").write_text("a b c d\n")
+    arguments = ["score", str(tmp_path / "a.txt"), "-r", str(tmp_path / "a.txt"), "-m", "bleu"]
+    unused = {"scoring.averages", "scoring.comparison", "stats.experiments", "core.claims", "data.conversations"}
+    program = (
+        f"import sys, textgauge.cli.main as main; main.run({arguments})\n"
+        f"assert not (loaded := {{name.removeprefix('textgauge.') for name in sys.modules}} & {unused}), loaded"
+    )
+    assert "bleu" in subprocess.check_output([sys.executable, "-c", program], text=True)

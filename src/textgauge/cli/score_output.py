@@ -60,10 +60,9 @@ class Paper:
     ) -> Report:
         """The report, led by the paper's table where that applies. `slices` are those that the user asked for."""
         from textgauge.reports.scores.scores import join_notes, with_joins
-        from textgauge.scoring.averages import Average
 
         evaluations = outcome.result.evaluations
-        is_average = any(isinstance(score, Average) for own in evaluations.values() for score in own.values())
+        is_average = any(score.members for own in evaluations.values() for score in own.values())
         if destination.chosen_format in _PAPER_FORMATS and (len(evaluations) > 1 or is_average or self._is_styled):
             from textgauge.reports.scores.paper import Style, paper_table
 

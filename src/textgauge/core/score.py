@@ -68,6 +68,8 @@ class Score(Presentable):
         metric: The metric as it was fitted to these examples.
     """
 
+    members: Mapping[str, "Score"] = {}  # only a mean over test sets or runs has any
+
     def __init__(
         self,
         statistics: Measurement,

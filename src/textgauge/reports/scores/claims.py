@@ -1,15 +1,16 @@
 """Responses with their unsupported claims marked, and each claim's verdict and evidence."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from textgauge.core.claims import CheckedResponse, Claim
 from textgauge.core.score import Score
 from textgauge.core.worst import WORST
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Number, Table, preview
-from textgauge.scoring.averages import Average
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.text.offsets import Span
+
+if TYPE_CHECKING:  # a report without claims need not load them
+    from textgauge.core.claims import CheckedResponse, Claim
 
 _AROUND = 200  # characters of a passage that are shown on each side of its evidence
 _CLAIM_PREVIEW = 70
@@ -19,19 +20,19 @@ class _Listed(NamedTuple):
     value: float
     label: object
     place: str
-    response: CheckedResponse
+    response: "CheckedResponse"
 
 
-def _marked_response(response: CheckedResponse, label: str) -> Highlighted:
+def _marked_response(response: "CheckedResponse", label: str) -> Highlighted:
     spans = [claim.span for claim in response.unsupported if claim.span]
     return Highlighted(label, response.text, spans, marks_faults=True)
 
 
-def _where(claim: Claim) -> str:
+def _where(claim: "Claim") -> str:
     return ", ".join(f"passage {quote.passage + 1} [{quote.span.start}:{quote.span.end}]" for quote in claim.evidence)
 
 
-def claim_blocks(response: CheckedResponse, passages: Sequence[str], noun: str) -> Iterator[Block]:
+def claim_blocks(response: "CheckedResponse", passages: Sequence[str], noun: str) -> Iterator[Block]:
     """One response in full: every claim, and the passages with their evidence marked."""
     yield _marked_response(response, noun)
     for number, passage in enumerate(passages):
@@ -49,7 +50,7 @@ def claim_blocks(response: CheckedResponse, passages: Sequence[str], noun: str) 
     yield Table("", columns, rows, [f"Marked: in the {noun}, what is not supported; in a passage, the evidence."])
 
 
-def claims_beside_evidence(response: CheckedResponse, label: str) -> Iterator[Block]:
+def claims_beside_evidence(response: "CheckedResponse", label: str) -> Iterator[Block]:
     """One response with its unsupported claims marked, and each claim beside the words of its evidence."""
     yield _marked_response(response, label)
     rows: list[list[Cell]] = [
@@ -58,7 +59,7 @@ def claims_beside_evidence(response: CheckedResponse, label: str) -> Iterator[Bl
     yield Table("", ["claim", "verdict", "support", "evidence"], rows)
 
 
-def _quoted(claim: Claim) -> str:
+def _quoted(claim: "Claim") -> str:
     quotes = [f"“{quote.text}”" for quote in claim.evidence]
     return " ".join([*quotes, claim.reason]).strip() or "none"
 
@@ -74,7 +75,7 @@ def _excerpt(label: str, passage: str, spans: Sequence[Span]) -> Highlighted:
 
 
 def _least_supported(score: Score, within: str = "") -> list[_Listed]:
-    if isinstance(score, Average):
+    if score.members:
         listed = [
             own for name, member in score.members.items() for own in _least_supported(member, f"{within}{name}, ")
         ]

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 from textgauge.core.score import Score, prepare_intervals
 from textgauge.core.to_json import defined, write_level, write_number
@@ -15,11 +15,11 @@ from textgauge.render.records import Record, flattened, with_summary
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
 from textgauge.reports.scores.claims import unsupported_blocks, unsupported_data
 from textgauge.reports.scores.tasks import task_records, worst_examples
-from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.evaluation import Evaluation, joins_data
 from textgauge.stats.intervals import FEW_UNITS
 
-if TYPE_CHECKING:  # one system's report loads neither
+if TYPE_CHECKING:  # one system's report loads none of them
+    from textgauge.scoring.averages import RunAverage
     from textgauge.scoring.comparison import Comparison
     from textgauge.scoring.ranking import Ranking, Standing
 
@@ -57,10 +57,14 @@ def _is_rough(score: Score) -> bool:
     return 1 < score.units.count < FEW_UNITS and not score.metric.traits.depends_on_size
 
 
+def _is_over_runs(score: Score) -> TypeGuard["RunAverage"]:
+    return hasattr(score, "runs")
+
+
 def _notes(evaluations: Evaluations) -> list[str]:
     scores = [(name, spec, score) for name, each in evaluations.items() for spec, score in each.items()]
     notes = [f"{spec}, {name}: {score.n_scored} of {score.n} scored." for name, spec, score in scores if score.unscored]
-    if any(isinstance(score, RunAverage) for _, _, score in scores):
+    if any(_is_over_runs(score) for _, _, score in scores):
         notes.append("Scores are means over training runs, and intervals count both the runs and the examples.")
     if lower := list(dict.fromkeys(spec for _, spec, score in scores if not score.higher_is_better)):
         notes.append(f"Lower is better for {', '.join(lower)}.")
@@ -229,7 +233,7 @@ def runs_tables(evaluations: Evaluations) -> Iterator[Table]:
     rows: list[list[Cell]] = []
     for name, evaluation in evaluations.items():
         for spec, score in evaluation.items():
-            if isinstance(score, RunAverage):
+            if _is_over_runs(score):
                 figures = (score.value, score.sd, defined(score.values.min()), defined(score.values.max()))
                 cells = [None if x is None else Number(x, score.metric.scale.percent) for x in figures]
                 rows.append([name, spec, len(score.runs), *cells])
@@ -313,7 +317,7 @@ def scores_data(
 def score_record(score: Score, level: float) -> Record:
     low, high = score.interval(level) or (None, None)
     record = {"value": score.value, "low": low, "high": high, "level": level, "n": score.n, "n_scored": score.n_scored}
-    return record | {"n_runs": len(score.runs), "sd": score.sd} if isinstance(score, RunAverage) else record
+    return record | {"n_runs": len(score.runs), "sd": score.sd} if _is_over_runs(score) else record
 
 
 def parts_record(score: Score) -> Record:

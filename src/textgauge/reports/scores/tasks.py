@@ -11,7 +11,6 @@ from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports import plots
-from textgauge.scoring.averages import Average
 from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
 
@@ -174,7 +173,7 @@ def _tabled(evaluation: Evaluation, part: str) -> dict[str, Score]:
 
 def _tables(evaluation: Evaluation) -> Iterator[Table | Chart]:
     """A mean over test sets or runs has none."""
-    if isinstance(next(iter(evaluation.values())), Average):
+    if next(iter(evaluation.values())).members:
         return
     for part, noun in _TABLES.items():
         for spec, score in _tabled(evaluation, part).items():

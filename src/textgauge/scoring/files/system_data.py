@@ -15,7 +15,6 @@ from textgauge.data.names import NAMES, fold
 from textgauge.data.table import Table
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Advice, Option
-from textgauge.scoring.files.conversations import calls_made, column_of, with_conversations
 from textgauge.scoring.files.fields import SCORES, TAGGED, Fields
 
 Column = tuple[Table, str]
@@ -93,6 +92,8 @@ class SystemData:
         """The predictions and the inputs, for a kind that finds more of them in a column of messages or calls."""
         if kind.name not in ("tool_calls", "graded") or self.table.sole or self.fields.own is not None:
             return None
+        from textgauge.scoring.files.conversations import calls_made, with_conversations
+
         if kind.name == "graded":
             return with_conversations(self.table, self._predictions(kind) if self.has("prediction") else None, inputs)
         if "prediction" in self.fields.named:
@@ -104,11 +105,15 @@ class SystemData:
         """They may stand beside an expected answer, or be the calls in a reference file's own messages."""
         if kind.name != "tool_calls" or "reference" in self.fields.named:
             return []
+        from textgauge.scoring.files.conversations import column_of
+
         if not self.reference_tables:
             return [(self.table, name) for name in [column_of(self.table, "expected calls")] if name]
         return [column for table in self.reference_tables for column in self._calls_of_reference(table)]
 
     def _calls_of_reference(self, table: Table) -> list[Column]:
+        from textgauge.scoring.files.conversations import column_of
+
         name = column_of(table, "expected calls") or column_of(table, "tool calls")
         if name is None and (messages := column_of(table, "messages")):
             # An answer's text, as a conversation's last message gives it, is no list of calls.
