@@ -17,5 +17,9 @@ else()
   # On Arm a fused multiply-add would round otherwise than the Python kernels do.
   target_compile_options(_native PRIVATE -Wall -Wextra -ffp-contract=off)
 endif()
+# GCC's budget for inlining is shared by all the kernels, and by default it runs out before their inner loops.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(_native PRIVATE --param=inline-unit-growth=150)
+endif()
 
 install(TARGETS _native LIBRARY DESTINATION textgauge)

@@ -48,7 +48,7 @@ class Porter {
   bool ends(std::string_view suffix) const {
     return !word_.empty() && word_.back() == suffix.back() && word_.ends_with(suffix);
   }
-  void cut(size_t letters) { word_.resize(word_.size() - letters); }
+  void cut(size_t letters) { word_.erase(word_.size() - letters); }
 
   // Vowels and consonants of the word without its last `dropped` letters.
   std::string_view shape(size_t dropped) {
