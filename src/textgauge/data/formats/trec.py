@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -81,7 +81,7 @@ def read_trec(file: File, reading: Reading) -> Iterator[Table]:
     native = backend.native()
     found = native and native.read_trec(blocks, skipped, layout)  # it leaves a faulty file to its twin
     queries, numbers = found or _read_queries(blocks, skipped, layout, reading)
-    columns = {"id": list(queries), layout.column: list(queries.values())}
+    columns: dict[str, Sequence[object]] = {"id": list(queries), layout.column: list(queries.values())}
     yield Table(reading.name, columns, numbers, sole=layout.column, task="ranking")
 
 
