@@ -188,7 +188,7 @@ def test_an_unscored_case_is_an_error_and_stays_out_of_the_mean():
     run = tg.run_suite({"test_suite": "s", "checks": [{"metric": Reads(), "min": 0.1}], "test_cases": cases}, str)
     mean = run.report["summary"]["s"]["metrics"]["reads"]
     assert (mean["mean"], mean["n_scored"], mean["n"], run.report["gate"]["exit_status"]) == (0.75, 2, 4, 3)
-    assert str(run_report(run.report)).count("2 of 4") == 1
+    assert str(run_report(run.report)).count("'2 of 4'") == 1  # the metric's cell
 
 
 def test_reasoning_with_no_answer_after_it_passes_no_negated_check():
