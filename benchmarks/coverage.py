@@ -21,7 +21,7 @@ from textgauge.scoring.comparison import plan_of
 from textgauge.scoring.difference import Difference, Test
 
 LEAST, MOST = 0.92, 0.98  # the second holds at 1,000 examples
-_SPECS = {"p": "p@10", "r": "r@100", "hit": "hit@10"}
+_SPECS = {"p": "p@10", "r": "r@100", "hit": "hit@10", "pass": "pass@3", "all_pass": "all_pass@3"}
 _COMPARED = (
     "bleu",
     "chrf",
@@ -158,8 +158,11 @@ def populations(kind: str) -> list[Population]:
 def enrolled() -> dict[str, str]:
     """The kind of input of each metric that needs no model. Likelihoods can be given, so those need none."""
     traits = {entry.name: entry.load().traits for entry in registry.built_in().values()}
+    with_intervals = {name: own for name, own in traits.items() if not own.depends_on_size}
     return {
-        name: own.kind.name for name, own in traits.items() if not own.runs_a_model or own.kind.name == "likelihood"
+        name: own.kind.name
+        for name, own in with_intervals.items()
+        if not own.runs_a_model or own.kind.name == "likelihood"
     }
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 import textgauge as tg
 from tests.shared import lines, records, shared_path
+from textgauge.grouping import grouped
 
 _RUN = 10  # where the data marks no documents, so many examples in a row are a cluster
 
@@ -188,6 +189,25 @@ def values() -> Iterator[Population]:
         yield Population(f"{population.name} {spec}", first, None, population.groups, second)
 
 
+def samples() -> Iterator[Population]:
+    rows = csv.DictReader(_text("reasoning/cruxeval-passes.csv.gz").splitlines())
+    yield Population("CRUXEval", list(grouped((row["id"], row["passed"]) for row in rows).values()), None)
+
+
+def _lines_of(path: str) -> list[dict[str, Any]]:
+    return list(map(json.loads, _text(path).splitlines()))
+
+
+def tool_calls() -> Iterator[Population]:
+    rows = _lines_of("agents/tau-airline.jsonl.gz")
+    yield Population("tau-bench", *([row[key] for row in rows] for key in ("messages", "expected_calls", "task_id")))
+
+
+def solutions() -> Iterator[Population]:
+    rows = [row for row in _lines_of("reasoning/gsm8k.jsonl.gz") if row["system"] == "175b_verification"]
+    yield Population("GSM8K", *([row[key] for row in rows] for key in ("prediction", "reference")))
+
+
 BY_KIND: dict[str, Callable[[], Iterator[Population]]] = {
     "text": texts,
     "likelihood": likelihoods,
@@ -200,4 +220,7 @@ BY_KIND: dict[str, Callable[[], Iterator[Population]]] = {
     "entities": tags,
     "tags": tags,
     "value": values,
+    "samples": samples,
+    "tool_calls": tool_calls,
+    "solution": solutions,
 }

@@ -37,7 +37,8 @@ def test_a_copy_of_a_built_in_folds_and_is_fitted_as_it_declares(entry, monkeypa
     copy = foreign_copy(entry.load(), monkeypatch)
     metric = object.__new__(copy)  # with its defaults, and no model or file
     assert type(folding_of(metric)) is copy.folding
-    assert folding_of(metric).is_bounded == (entry.name not in ("roc_auc", "average_precision"))
+    needs_every_row = entry.name in ("roc_auc", "average_precision") or copy.traits.depends_on_size
+    assert folding_of(metric).is_bounded != needs_every_row
     assert fitting_of(metric, HEAD) == metric.fitting()
 
 

@@ -53,6 +53,7 @@ def test_one_example_needs_no_corpus():
 # For each kind of input: the reference, a right prediction and a wrong one, for an example of class k.
 ANSWERS = {
     "value": lambda k: (None, 1 + k / 10, k / 10),
+    "samples": lambda k: (None, [True] * (1 + k), [False] * (1 + k)),
     "label": lambda k: ("abc"[k], "abc"[k], "bcz"[k]),
     "probabilities": lambda k: (k, np.roll([0.9, 0.06, 0.04], k), np.roll([0.02, 0.95, 0.03], k)),
     "collection": lambda k: ([k], [k], [k, "other"]),

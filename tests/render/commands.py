@@ -57,6 +57,8 @@ def files(cli, write):
         key: 4 if key == name else "" for name in load_rubric("quality").names for key in (f"{name}_reasoning", name)
     }
     reply = json.dumps(grade | {"summary": ""})
+    write("judged.jsonl", [{"response": f"q{n}", "label": n % 3 > 0} for n in range(40)])
+    write("strict.py", ["def reply(prompt):", """    return '{"pass": %s}' % str("q1" in str(prompt)).lower()"""])
     write("same.py", ["def reply(prompt):", f"    return {reply!r}.replace('4', '1' if 'q1' in str(prompt) else '4')"])
     events = [
         {"id": n, "time": f"2026-03-0{1 + n // 5}T10:00Z", "version": f"v{1 + n % 2}", "thumbs": n % 3 > 0}

@@ -24,6 +24,7 @@ MORE = [
     "ratings rank three.csv",
     "judge pairwise three.csv",
     "judge grade answers.jsonl --model python:same:reply --by topic",
+    "judge test judged.jsonl --assert 'is polite' --model python:strict:reply",
     "diff base.json other.json",
     "feedback report --recent 2d --until 2026-03-06",
 ]

@@ -127,7 +127,9 @@ def _parted(interaction: dict[str, Any]) -> tuple[list[dict[str, Any]], Any, lis
     The system message is left out: it belongs to the prompt that is under test.
     """
     question, messages = interaction.get("input"), interaction.get("messages", [])
-    if isinstance(question, list) and question and all(map(is_message, question)):
+    if not _is_conversation(messages):
+        messages = []
+    if _is_conversation(question):
         with suppress(InputError):  # then it is data of the user's own
             question, messages = None, messages or read_messages(question)
     asking = [at for at, message in enumerate(messages) if message["role"] == "user"]
@@ -136,6 +138,10 @@ def _parted(interaction: dict[str, Any]) -> tuple[list[dict[str, Any]], Any, lis
         return [], interaction.get("input"), messages
     history = [message for message in messages[:at] if message["role"] not in ("system", "developer")]
     return history, messages[at]["content"], messages[at + 1 :]
+
+
+def _is_conversation(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(is_message, value))
 
 
 def suite_text(cases: list[dict[str, Any]], as_json: bool) -> str:

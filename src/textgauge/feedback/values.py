@@ -149,7 +149,9 @@ def messages(value: Any) -> Content | dict[str, float] | None:
         return None
     if (count := as_number(value)) is not None:
         return {"messages": count}
-    return content(read) if (read := read_messages(value)) else None
+    with suppress(InputError):  # a log's own shape is kept as it is
+        value = read_messages(value)
+    return content(value) if value else None
 
 
 def comment(value: Any) -> Content | None:

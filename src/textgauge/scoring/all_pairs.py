@@ -97,8 +97,8 @@ def mbr(metric: str | Metric, samples: Any, *, threads: int | None = None) -> in
         samples: The outputs for one source.
         threads: As for `pairwise`.
 
-    >>> mbr("chrf", ["a dog barked", "the cat", "the cat sat", "cat sat"])
-    2
+    >>> mbr("chrf", ["a dog barked", "the cat sat down", "the cat sat", "a cat sat"])
+    1
     """
     with _predictions_called("samples"):
         pick = best_sample(comparing(metric), _some(samples, "samples"), threads)

@@ -11,7 +11,12 @@ from tests.strategies import any_text, ascii_text
 from textgauge.core import registry
 from textgauge.core.examples import Examples
 
-OVERLAP = [entry.name for entry in registry.built_in().values() if ".overlap." in entry.target]
+# CIDEr and diversity need a corpus, so their own tests explain them.
+OVERLAP = [
+    entry.name
+    for entry in registry.built_in().values()
+    if ".overlap." in entry.target and entry.name != "cider" and not entry.load().traits.depends_on_size
+]
 VARIED = [
     "bleu:tokenize=intl,lowercase=true,smooth=add-k,ref_length=shortest",
     "bleu:tokenize=zh,weights=[0,0.3,0.7],smooth=floor",

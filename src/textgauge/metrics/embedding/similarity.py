@@ -84,6 +84,9 @@ class Similarity(TextMetric, LocalModelMetric, MeanMetric):
         recipe_of(checkpoint)  # refuses an unsupported model before it is loaded
         return replace(super().fitted(examples), model=checkpoint.name, revision=checkpoint.revision)
 
+    def fitting(self) -> None:
+        return None  # the model does not depend on the examples
+
     @property
     def facts(self) -> Mapping[str, str]:
         pooling = {"pooling": "+".join(recipe_of(self.checkpoint).poolings)} if self.revision else {}

@@ -13,6 +13,7 @@ from textgauge.core.base_metric import Work
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.explanation import Listing, RawExplanation, Step, figure
 from textgauge.core.fitting import Fitting, Locate, M
+from textgauge.core.folding.folding import Folding
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Numbers, Rows, Weigher
 from textgauge.core.text_input import TEXT
@@ -75,6 +76,7 @@ class Diversity(WordMetric):
     """A row is the text itself, since what it adds depends on all the others. Each slice is counted afresh."""
 
     usual: ClassVar[Mapping[str, str]] = {"tokenize": "13a"}
+    folding = Folding
 
     tokenize: Literal["auto", "13a", "intl", "zh", "char", "none"] = option(
         "auto", "As in BLEU; none splits at whitespace. auto goes by the texts' script."

@@ -98,7 +98,7 @@ class _SamplingMetric(ValueMetric, MeanMetric):
         samples, passes = int(counts.samples[0]), int(counts.passes[0])
         text = f"{passes} of {counted(samples, 'sample')} passed"
         if counts.gaps[0]:
-            return RawExplanation(f"{text}, and {_NO_OUTCOME}", None)
+            return RawExplanation(text, None, steps=[Step(f"{self.name}@{self.k}", _NO_OUTCOME, "", None)])
         value = float(self.chance(counts.samples, counts.passes)[0])
         step = Step(f"{self.name}@{self.k}", self.formula("n", "c", "k"), self.formula(samples, passes, self.k), value)
         return RawExplanation(text, value, steps=[step])

@@ -129,6 +129,7 @@ def judge_test_records(result: JudgeTest) -> Iterator[Record]:
         }
         for share, found in _shares(candidate, result).items():
             record = {"judge": name, "rows": share, "n": found.balanced_accuracy.n}
+            record |= {"passes": found.true_positive_rate.n, "fails": found.true_negative_rate.n}
             for rate, estimate in vars(found).items():
                 record |= columns(rate, estimate, result.level)
             yield record | (more if share == "all" else dict.fromkeys(more))
