@@ -138,7 +138,7 @@ def _docstring(documented: Any) -> Iterator[str]:
     for paragraph in (inspect.getdoc(documented) or "").split("\n\n"):
         heading, _, entries = paragraph.partition("\n")
         if paragraph.lstrip().startswith(">>>"):
-            yield f"```pycon\n{textwrap.dedent(paragraph)}\n```"
+            yield f"```text\n{textwrap.dedent(paragraph)}\n```"
         elif heading in ("Args:", "Attributes:"):
             pairs = (" ".join(entry.split()).partition(": ") for entry in re.split(r"\n(?=    \S)", entries))
             rows = ((", ".join(f"`{x}`" for x in names.split(", ")), escaped(text)) for names, _, text in pairs)
