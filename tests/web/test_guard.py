@@ -202,7 +202,8 @@ def test_oversized_input_is_refused(client):
         answer = http.post("/api/echo", content=content, headers=json)
         assert (answer.status_code, "limit of 2 MB" in answer.json()["error"]["cause"]) == (413, True)
     assert http.post("/api/take", files={"file": large}).json() == {"length": len(large)}
-    assert "--max-upload" in http.post("/api/take", files={"file": large * 3}).json()["error"]["fix"]
+    fix = http.post("/api/take", files={"file": large * 3}).json()["error"]["fix"]
+    assert fix.endswith("ask for the server to be started with a larger limit.")
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def run(http, **more):
 def test_without_a_model_it_says_how_to_get_one(client):
     http = client()
     start(http, rows(2))
-    assert "--model" in http.post("/api/rate/judge", json={"study": "pilot"}).json()["error"]["fix"]
+    assert "started with a model" in http.post("/api/rate/judge", json={"study": "pilot"}).json()["error"]["fix"]
     assert "serve --model" in http.get("/rate/study?study=pilot").text
     assert ["the judge" in result(http, part)["waiting"] for part in ("audit", "calibration")] == [True, True]
 

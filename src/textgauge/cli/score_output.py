@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from textgauge.cli.options import option
 from textgauge.cli.output import Destination, Format
-from textgauge.core.to_json import write_number
 from textgauge.errors import InputError, counted
 from textgauge.messages import Option
 from textgauge.render.blocks import Block, Report
+from textgauge.rounding import write_number
 
 if TYPE_CHECKING:
     from textgauge.reports.scores.wins_and_losses import Listing

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from textgauge.core.claims import Claim
-from textgauge.core.to_json import write_number
+from textgauge.rounding import write_number
 from textgauge.text.offsets import Span, Token
 
 

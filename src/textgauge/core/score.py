@@ -14,11 +14,12 @@ from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.measurement import Measurement
 from textgauge.core.rows import Cases, Flag, Numbers, Places, Weigher
 from textgauge.core.spec import write_spec
-from textgauge.core.to_json import defined, jsonable, write_number
+from textgauge.core.to_json import defined, jsonable
 from textgauge.core.worst import lowest
 from textgauge.errors import InputError, shown
 from textgauge.messages import joined
 from textgauge.results import Presentable
+from textgauge.rounding import write_number
 from textgauge.stats.intervals import (
     FEW_UNITS,
     Evidence,

@@ -12,7 +12,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from textgauge.arrays import Indices
-from textgauge.core.to_json import write_percent
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, suggest
 from textgauge.feedback import values
@@ -20,6 +19,7 @@ from textgauge.feedback.directions import how_to_declare
 from textgauge.feedback.times import Clock, duration, now, write_second, write_time
 from textgauge.feedback.traffic import UNNAMED, OutcomeEstimate, Traffic
 from textgauge.messages import Option
+from textgauge.rounding import write_percent
 from textgauge.stats.clustered import ClusteredMean, difference
 from textgauge.stats.distributions import normal_cdf
 from textgauge.stats.estimate import Estimate

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from textgauge.core.to_json import jsonable, write_number, write_percent
+from textgauge.core.to_json import jsonable
 from textgauge.data.cells import look_alikes
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted, suggest
@@ -16,6 +16,7 @@ from textgauge.feedback.times import SECOND, now
 from textgauge.feedback.traffic import OutcomeEstimate, Summary, Traffic
 from textgauge.messages import Option
 from textgauge.results import Presentable
+from textgauge.rounding import write_number, write_percent
 from textgauge.stats.intervals import FEW_UNITS, too_few
 
 FORMAT = "textgauge.feedback-report/1"

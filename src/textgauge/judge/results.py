@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any, TypeVar
 
-from textgauge.core.to_json import json_object, write_number
+from textgauge.core.to_json import json_object
 from textgauge.grouping import grouped
 from textgauge.judge.panel import Answer
 from textgauge.results import Presentable
+from textgauge.rounding import write_number
 from textgauge.rubrics.rubric import Rubric
 
 POINTS = {"A": 1.0, "tie": 0.5, "B": 0.0}  # for the response that is called A

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from textgauge.arrays import Mask
-from textgauge.core.to_json import write_number
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, shown, suggest, warn
 from textgauge.judge.judge import Judge
@@ -23,6 +22,7 @@ from textgauge.messages import Option
 from textgauge.ratings.records import to_json
 from textgauge.ratings.tables import Rows
 from textgauge.results import Presentable
+from textgauge.rounding import write_number
 from textgauge.rubrics.rubric import Criterion, Rubric
 from textgauge.stats.detection import Detection, balanced_accuracy_p
 from textgauge.stats.intervals import check_level

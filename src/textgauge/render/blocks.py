@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from textgauge.core.to_json import write_number
+from textgauge.rounding import write_number
 from textgauge.stats.intervals import Interval
 from textgauge.text.offsets import Span
 

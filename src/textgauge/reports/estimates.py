@@ -16,11 +16,15 @@ def number(estimate: Estimate, level: float, **style: Any) -> Number:
 
 def p_cell(p: float | None) -> Number:
     """
-    >>> [p_cell(p).figure(None) for p in (0.0312, 0.00042, 3e-9)]
-    ['0.031', '0.00042', '<0.00001']
+    >>> [p_cell(p).figure(None) for p in (0.0312, 1 / 1001, 0.00042, 3e-9)]
+    ['0.031', '<0.001', '0.00042', '<0.00001']
     """
     if p is None or p >= 0.001:
         return Number(p, digits=3)
+    if (
+        round(p, 5) == 0.001
+    ):  # such as 1 / 1001, where "0.00100" would belie a sentence's "p < 0.001"
+        return Number(0.001, digits=3, is_bound=True)
     return Number(max(p, _SMALLEST_P), digits=5, is_bound=p < _SMALLEST_P)
 
 

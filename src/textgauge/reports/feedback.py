@@ -5,7 +5,6 @@ from dataclasses import asdict
 from datetime import date
 from itertools import pairwise
 
-from textgauge.core.to_json import write_level, write_percent
 from textgauge.errors import counted
 from textgauge.feedback.changes import Change, Split, Versions, Windows
 from textgauge.feedback.directions import how_to_declare
@@ -15,6 +14,7 @@ from textgauge.render.blocks import Bars, Block, Cell, Chart, Lines, Number, Rep
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.estimates import p_cell
 from textgauge.reports.plots import bars, panels
+from textgauge.rounding import write_level, write_percent
 from textgauge.stats.estimate import Estimate
 from textgauge.stats.significance import POWER
 

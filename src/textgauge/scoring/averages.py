@@ -14,8 +14,9 @@ from textgauge.core.claims import CheckedResponse
 from textgauge.core.rows import Places
 from textgauge.core.score import Score, resample
 from textgauge.core.spec import write_spec
-from textgauge.core.to_json import defined, jsonable, write_number
+from textgauge.core.to_json import defined, jsonable
 from textgauge.errors import counted
+from textgauge.rounding import write_number
 from textgauge.scoring.evaluation import named_warnings
 from textgauge.scoring.shared_examples import Shared
 from textgauge.stats.experiments import Noise, Stratified, run_spreads, stratified

@@ -12,11 +12,12 @@ import numpy as np
 from textgauge.arrays import Floats, Indices
 from textgauge.core.rows import Places
 from textgauge.core.score import NO_SPREAD, Score, resample
-from textgauge.core.to_json import defined, json_object, write_level, write_number
+from textgauge.core.to_json import defined, json_object
 from textgauge.core.traits import Scale
 from textgauge.core.worst import smallest
 from textgauge.errors import InputError, shown
 from textgauge.results import Presentable
+from textgauge.rounding import write_level, write_number
 from textgauge.stats.experiments import Noise
 from textgauge.stats.intervals import Evidence, Interval, Sample, bootstrap_interval, check_level, paired_rates_interval
 from textgauge.stats.resampling import Units, coin_flips

@@ -9,9 +9,10 @@ from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Match, RawExplanation, Step
 from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
-from textgauge.core.to_json import json_object, write_number
+from textgauge.core.to_json import json_object
 from textgauge.errors import warn
 from textgauge.results import Presentable
+from textgauge.rounding import write_number
 
 
 class Explanation(Presentable):

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from textgauge.core.replies import answers_in
 from textgauge.core.response import RESPONSES, RETRIEVALS, Response
-from textgauge.core.to_json import write_percent
 from textgauge.core.worst import WORST
 from textgauge.metrics.qa.matching import words
 from textgauge.metrics.stopwords import ENGLISH
+from textgauge.rounding import write_percent
 from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
 

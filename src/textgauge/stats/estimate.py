@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from textgauge.arrays import Floats, Indices
+from textgauge.rounding import write_number
 from textgauge.stats.clustered import ClusteredMean
 from textgauge.stats.distributions import normal_quantile, t_quantile, t_tails
 from textgauge.stats.intervals import Interval, check_level, percentile_interval, rate_interval
@@ -57,8 +58,8 @@ class Estimate:
         if self.value is None:
             return f"undefined ({self.reason})"
         interval = self.interval()
-        spread = "95% interval {:z.4f} to {:z.4f}, ".format(*interval) if interval else ""
-        return f"{self.value:z.4f} ({spread}n = {self.n})"
+        spread = "95% interval {} to {}, ".format(*map(write_number, interval)) if interval else ""
+        return f"{write_number(self.value)} ({spread}n = {self.n})"
 
 
 class Bootstrap:

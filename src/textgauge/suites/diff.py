@@ -7,9 +7,9 @@ from functools import cached_property, partial
 from statistics import fmean, stdev
 from typing import Any, Literal
 
-from textgauge.core.to_json import write_number, write_signed
 from textgauge.errors import InputError, counted, first_few
 from textgauge.messages import Option
+from textgauge.rounding import write_number, write_signed
 from textgauge.stats.estimate import Estimate
 from textgauge.stats.intervals import paired_rates_interval
 from textgauge.stats.sign_test import detectable_drop, fewest_significant

@@ -14,7 +14,7 @@ from textgauge.core import registry
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
-from textgauge.core.to_json import jsonable, write_number
+from textgauge.core.to_json import jsonable
 from textgauge.data import versions
 from textgauge.data.documents import Document
 from textgauge.data.private import create_private_file, create_private_folder, ignore_in_git
@@ -25,6 +25,7 @@ from textgauge.models.batch_files import stop_if_waiting
 from textgauge.models.budget import Usage
 from textgauge.models.faults import BudgetError
 from textgauge.results import Presentable
+from textgauge.rounding import write_number
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.scoring.ranking import Standing, rank
 from textgauge.suites.gate import save_baseline

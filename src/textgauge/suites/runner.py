@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from textgauge.core.to_json import jsonable, write_number
+from textgauge.core.to_json import jsonable
 from textgauge.data import versions
 from textgauge.errors import InputError, ModelError, counted, shown, warn
 from textgauge.grouping import grouped
@@ -20,6 +20,7 @@ from textgauge.models.cache import ReplyStore
 from textgauge.models.client import check_prices
 from textgauge.models.journal import Journal
 from textgauge.results import Presentable
+from textgauge.rounding import write_number
 from textgauge.suites.checks.measured import Measured
 from textgauge.suites.costs import run_costs
 from textgauge.suites.diff import Diff

@@ -15,6 +15,7 @@ from textgauge.data.writing import encode
 from textgauge.errors import TextgaugeError, shown
 from textgauge.web.problems import ForbiddenError, NoTokenError, TooLargeError, refusal
 from textgauge.web.settings import MEGABYTE, Settings, is_loopback
+from textgauge.web.upload_files import LARGER
 
 MAX_BODY = 2 * MEGABYTE  # of anything but an upload
 
@@ -149,7 +150,7 @@ class Guard:
         is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
         is_upload = is_form and not request.scope["path"].startswith(_WITHOUT_TOKEN)
         limit = self.settings.max_upload if is_upload else MAX_BODY
-        fix = "use the command line, or start the server with a larger --max-upload." if is_upload else "send less."
+        fix = LARGER if is_upload else "send less."
         error = TooLargeError(f"this request is larger than the limit of {limit / MEGABYTE:g} MB.", fix=fix)
         declared = request.headers.get("content-length", "")
         if declared.isdecimal() and int(declared[:30]) > limit:

@@ -50,7 +50,7 @@ class Workbench:
         from textgauge.judge.judge import Judge
 
         if not self.settings.models:
-            raise ConflictError("no judge is configured.", fix="start the server with --model MODEL.")
+            raise ConflictError("no judge is configured.", fix="ask for the server to be started with a model.")
         with self.budget.governing():
             return Judge(list(self.settings.models), rubric, **options)
 

@@ -11,7 +11,6 @@ from textgauge.core.explanation import Step
 from textgauge.core.folding.folding import Summing
 from textgauge.core.options import option
 from textgauge.core.rows import Numbers, Rows, Weigher
-from textgauge.core.to_json import write_percent
 from textgauge.core.traits import Scale, Traits
 from textgauge.data.cells import spelled_number
 from textgauge.errors import InputError
@@ -21,6 +20,7 @@ from textgauge.metrics.classification.labels import LABELS
 from textgauge.metrics.coded import Label, named
 from textgauge.metrics.confusion import ClassTotals, Pairs, by_class, class_totals, mean_over, small_class_cautions
 from textgauge.metrics.tallies import Counting, spread
+from textgauge.rounding import write_percent
 from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
 

@@ -22,7 +22,6 @@ from textgauge.core.options import option, state
 from textgauge.core.rows import Flag, Numbers, Rows
 from textgauge.core.text_input import TEXT
 from textgauge.core.text_metric import TextMetric
-from textgauge.core.to_json import write_number
 from textgauge.core.traits import Scale
 from textgauge.errors import InputError
 from textgauge.messages import SpecOption, Term, with_options
@@ -34,6 +33,7 @@ from textgauge.models.local.batches import inference
 from textgauge.models.local.checkpoints import Checkpoint, resolve
 from textgauge.models.local.encoder import Cosines, layer_count, load_encoder, serves_several_layers
 from textgauge.models.local.pieces import EncoderPieces, encoder_pieces
+from textgauge.rounding import write_number
 from textgauge.text.characters import compiled
 from textgauge.text.languages import language_code
 from textgauge.text.limits import EXPLAINED_EMBEDDING, Limit

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from textgauge.core.to_json import write_level, write_number
 from textgauge.errors import counted
 from textgauge.judge.audit import Audit, Finding
 from textgauge.render.blocks import Bars, Block, Cell, Report, Table
 from textgauge.render.records import Record, flattened
 from textgauge.reports.estimates import number, p_cell, subject
 from textgauge.reports.plots import bars
+from textgauge.rounding import write_level, write_number
 
 _PAIR_EFFECTS = {
     "position": "a response's win rate when shown first, minus when second",

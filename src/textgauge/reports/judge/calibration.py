@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from textgauge.core.to_json import write_level, write_number, write_percent
 from textgauge.grouping import grouped
 from textgauge.judge.calibration.calibration import Calibration, Correction, Replacement, ScoreMapping
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table
@@ -10,6 +9,7 @@ from textgauge.render.records import Record, flattened
 from textgauge.reports.estimates import columns, number
 from textgauge.reports.judge.validation import RATES, rate_cells
 from textgauge.reports.plots import confusion, grouped_bars, is_drawn_whole
+from textgauge.rounding import write_level, write_number, write_percent
 
 _MOST_POINTS = 11
 _NO_GAIN = 0.005

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from textgauge.core.rows import Places
-from textgauge.core.to_json import write_level
 from textgauge.render.blocks import Cell, Number, Report, Table
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.estimates import describe_usage
 from textgauge.reports.scores.charts import number, score_charts
 from textgauge.reports.scores.scores import score_record
+from textgauge.rounding import write_level
 from textgauge.rubrics.rubric import OVERALL, Rubric, write_scale
 from textgauge.scoring.evaluation import Evaluation
 

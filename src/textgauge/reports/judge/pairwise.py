@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from textgauge.core.to_json import write_level
 from textgauge.errors import counted
 from textgauge.judge.win_rates import Standing, WinRates
 from textgauge.messages import Advice, Option
@@ -12,6 +11,7 @@ from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, number, subject
 from textgauge.reports.plots import grouped_bars
 from textgauge.reports.ratings.analysis import strength_chart
+from textgauge.rounding import write_level
 
 if TYPE_CHECKING:
     from textgauge.judge.results import Preference

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from textgauge.core.to_json import write_level
 from textgauge.judge.validation import Candidate, JudgeTest
 from textgauge.render.blocks import Bars, Block, Cell, Report, Table, Verdict, preview
 from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, describe_usage, number, p_cell
 from textgauge.reports.plots import grouped_bars
+from textgauge.rounding import write_level
 from textgauge.stats.detection import Detection
 
 RATES = ("true-positive rate", "true-negative rate", "balanced accuracy")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from textgauge.core.to_json import write_level, write_number
 from textgauge.messages import Advice, Message, Option
 from textgauge.ratings.agreement import Agreement, CriterionAgreement
 from textgauge.render.blocks import Bars, Block, Cell, Number, Report, Table
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.estimates import fields, number, reasons
 from textgauge.reports.plots import bars
+from textgauge.rounding import write_level, write_number
 from textgauge.stats.estimate import Estimate
 
 # Krippendorff's own thresholds.

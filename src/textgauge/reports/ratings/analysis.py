@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 
-from textgauge.core.to_json import write_level
 from textgauge.errors import counted
 from textgauge.messages import Message, Option
 from textgauge.ratings.correlation import Correlation, Fit, MetricTest
@@ -12,6 +11,7 @@ from textgauge.render.blocks import Bars, Block, Cell, Number, Report, Table
 from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, fields, number, p_cell, reasons
 from textgauge.reports.plots import bars, panels
+from textgauge.rounding import write_level
 from textgauge.rubrics.rubric import OVERALL, Bounds
 from textgauge.stats.correlation import ACCURACY, METHODS
 

@@ -6,9 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from textgauge.core.score import Score
-from textgauge.core.to_json import write_level
 from textgauge.render.blocks import Bars, Number
 from textgauge.reports.plots import bars, grouped_bars, panels
+from textgauge.rounding import write_level
 from textgauge.scoring.evaluation import Evaluation
 
 if TYPE_CHECKING:  # one system's report loads neither

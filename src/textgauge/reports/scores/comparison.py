@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from textgauge.core.to_json import write_level
 from textgauge.grouping import grouped
 from textgauge.render.blocks import Block, Cell, Number, Report, Table, preview
 from textgauge.render.records import Record
@@ -21,6 +20,7 @@ from textgauge.reports.scores.scores import (
     standing_record,
     systems_table,
 )
+from textgauge.rounding import write_level
 from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.chunks import System
 from textgauge.scoring.comparison import Comparison

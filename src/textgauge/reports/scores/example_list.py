@@ -10,12 +10,13 @@ from textgauge.arrays import Indices
 from textgauge.core.examples import Examples, InputKind
 from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
-from textgauge.core.to_json import defined, write_number
+from textgauge.core.to_json import defined
 from textgauge.data.cells import Repeats
 from textgauge.errors import ExampleError, InputError
 from textgauge.metrics.coded import Coded
 from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table, preview
 from textgauge.reports.scores.explanation import explanation_report
+from textgauge.rounding import write_number
 from textgauge.scoring.difference import TIE
 from textgauge.scoring.explanation import Explanation, explain
 

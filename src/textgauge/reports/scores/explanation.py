@@ -6,11 +6,11 @@ from typing import Any
 
 from textgauge.core.claims import CheckedResponse
 from textgauge.core.explanation import Against, Listing, Match, Step, figure
-from textgauge.core.to_json import write_number
 from textgauge.grouping import grouped
 from textgauge.render.blocks import Block, Cell, Heading, Highlighted, Number, Report, Table
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.scores.claims import claim_blocks
+from textgauge.rounding import write_number
 from textgauge.scoring.explanation import Explanation
 
 _LISTED_UNITS = 12

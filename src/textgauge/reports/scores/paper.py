@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from textgauge.core.score import Score, prepare_intervals
-from textgauge.core.to_json import write_level
 from textgauge.errors import InputError, counted, suggest
 from textgauge.messages import Option
 from textgauge.render.blocks import Cell, ColumnGroup, Number, Table
 from textgauge.reports.scores.comparison import name_of_test
 from textgauge.reports.scores.scores import ROUGH, Evaluations, Marks, majority_notes, signatures, tied_with_best
+from textgauge.rounding import write_level
 from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.comparison import Comparison
 from textgauge.stats.intervals import FEW_UNITS

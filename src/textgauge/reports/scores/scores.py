@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 from textgauge.core.score import Score, prepare_intervals
-from textgauge.core.to_json import defined, write_level, write_number
+from textgauge.core.to_json import defined
 from textgauge.data.joins import Join
 from textgauge.errors import counted, first_few
 from textgauge.messages import Message, Option
@@ -15,6 +15,7 @@ from textgauge.render.records import Record, flattened, with_summary
 from textgauge.reports.scores.charts import number, score_charts, slice_charts
 from textgauge.reports.scores.claims import unsupported_blocks, unsupported_data
 from textgauge.reports.scores.tasks import task_records, worst_examples
+from textgauge.rounding import write_level, write_number
 from textgauge.scoring.evaluation import Evaluation, joins_data
 from textgauge.stats.intervals import FEW_UNITS
 

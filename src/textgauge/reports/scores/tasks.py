@@ -6,11 +6,11 @@ from typing import Any
 
 from textgauge.core.examples import Examples
 from textgauge.core.score import Score
-from textgauge.core.to_json import write_number
 from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports import plots
+from textgauge.rounding import write_number
 from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
 

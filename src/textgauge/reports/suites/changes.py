@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from textgauge.core.to_json import write_number, write_percent, write_signed
 from textgauge.errors import counted, first_few
 from textgauge.models.chat import as_text
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Highlighted, Number, Report, Table
 from textgauge.render.records import Record, with_summary
 from textgauge.reports.plots import bars
 from textgauge.reports.suites.costs import COST_COLUMN, cost_cells
+from textgauge.rounding import write_number, write_percent, write_signed
 from textgauge.suites.diff import CHANGES
 from textgauge.suites.results import spelled_calls
 from textgauge.suites.stored import cell_label

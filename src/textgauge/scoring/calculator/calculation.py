@@ -19,10 +19,11 @@ from textgauge.core.rows import Numbers, Places
 from textgauge.core.score import Score
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.text_metric import WordMetric
-from textgauge.core.to_json import defined, json_object, write_number
+from textgauge.core.to_json import defined, json_object
 from textgauge.errors import ExampleError, InputError, shown, suggest, warn
 from textgauge.messages import Option
 from textgauge.results import Presentable
+from textgauge.rounding import write_number
 from textgauge.scoring.calculator.pairs import (
     adapted,
     count_claims,

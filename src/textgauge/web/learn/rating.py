@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from textgauge.core.to_json import write_number
 from textgauge.errors import InputError, shown, suggest
 from textgauge.ratings.agreement import agreement
 from textgauge.render.blocks import Cell, Heatmap, Number, Report, Table
 from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.reports.estimates import number
+from textgauge.rounding import write_number
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import write_scale

@@ -44,7 +44,7 @@ def start(body: Judging, workbench: Bench) -> Json:
     """Starts the server's judge on what it has not scored yet, its failures included. Gives the study's progress."""
     store, round = round_of(workbench, body.study)
     if not workbench.judge_names:
-        raise ConflictError("no judge is configured.", fix="start the server with --model MODEL.")
+        raise ConflictError("no judge is configured.", fix="ask for the server to be started with a model.")
     runs = workbench.kept(JudgeThreads)
     runs.check_room(round)
     if body.afresh:
