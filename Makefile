@@ -17,7 +17,7 @@ test: $(VENV)/.test
 test-versions: test-oldest test-newest
 
 test-oldest test-newest test-clang: test-%: $(VENV)/.environments
-	$(VENV)/bin/python scripts/check_environment.py $* $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(VENV)/bin/python scripts/check_environment.py $* $(ARGS)
 
 sanitize: $(VENV)/.test
 	VENV=$(VENV) scripts/sanitize.sh $(ARGS)
