@@ -104,7 +104,8 @@ CASE = "test_cases:\n- id: a\n  input: q\n  expected: e\n"
         ("s.yaml", CASE + "checks: [{metric: bleu, min: 40}]", "s.yaml:5", "0.4, not 40"),
         ("s.yaml", CASE + "checks: [{schema: {type: thing}}]", "s.yaml:5", "schema is not valid"),
         ("s.yaml", CASE + "checks: [{python: 'nowhere:f'}]", "s.yaml:5", "cannot be imported"),
-        ("s.json", '{"test_cases": [\n{"id": 1},\n]}', "s.json:3", "not valid JSON"),
+        # Python 3.13 and later point at a trailing comma, and earlier ones at the bracket after it.
+        ("s.json", '{"test_cases": [\n\n{"id": 1},]}', "s.json:3", "not valid JSON"),
         (
             "s.json",
             '{\n\t"test_cases": [\n\t\t{"id": "\\ud83d\\ude00", "expected": 1},\n\t\t{}]}',
