@@ -21,7 +21,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 _GENERATED = "<!-- Written by scripts/build_docs.py. -->"
 
 # Of a class's methods, only these are public.
-_METHODS = {
+PUBLIC_METHODS = {
     "Metric": ("score", "score_one", "statistics", "fit"),
     "Score": ("interval",),
     "Statistics": ("score", "folded"),
@@ -31,7 +31,7 @@ _METHODS = {
     "SuiteRun": ("save_baseline", "assert_passed"),
     "Matrix": ("save_baseline", "assert_passed"),
 }
-_NOT_BUILT_BY_USERS = {
+NOT_BUILT_BY_USERS = {
     *("Agreement", "Calculation", "Comparison", "Difference", "Evaluation", "Explanation", "Matrix", "Score"),
     *("Statistics", "SuiteRun", "Check", "Metric", "ExampleMetric", "ResponseMetric", "JudgedMetric"),
 }
@@ -159,10 +159,10 @@ def api_page() -> Iterator[str]:
         public = getattr(textgauge, name)
         is_class = inspect.isclass(public)
         yield f"## class {name}" if is_class else f"## {name}"
-        if name not in _NOT_BUILT_BY_USERS and not (is_class and issubclass(public, Exception)):
+        if name not in NOT_BUILT_BY_USERS and not (is_class and issubclass(public, Exception)):
             yield _signature(name, public)
         yield from _docstring(public)
-        for method in _METHODS.get(name, ()):
+        for method in PUBLIC_METHODS.get(name, ()):
             yield _signature(f"{name}.{method}", getattr(public, method))
             yield from _docstring(getattr(public, method))
 

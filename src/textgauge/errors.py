@@ -23,7 +23,17 @@ _ENDINGS = ("s", "es", "ed", "er", "ing")
 
 
 class TextgaugeError(Exception):
-    """Anything that textgauge refuses or fails to do: what went wrong, where, and how to mend it."""
+    """Anything that textgauge refuses or fails to do. The arguments are its attributes too.
+
+    Args:
+        cause: What went wrong.
+        place: Where, such as a file and line, or an argument.
+        fix: How to mend it.
+
+    >>> print(TextgaugeError("the disk is full.", place="runs/", fix="free some space."))
+    runs/: the disk is full.
+      fix: free some space.
+    """
 
     exit_status: ClassVar[int] = 2
 
@@ -48,7 +58,18 @@ class TextgaugeError(Exception):
 
 
 class InputError(TextgaugeError, ValueError):
-    """The data, a spec or an option cannot be used as given."""
+    """The data, a spec or an option cannot be used as given. It is also a `ValueError`.
+
+    Args:
+        cause, place, fix: As for `TextgaugeError`.
+
+    >>> import textgauge as tg
+    >>> try:
+    ...     tg.score("bleu", [], [])
+    ... except tg.InputError as error:
+    ...     print(error.place, "-", error.cause)
+    predictions - there are no examples to score.
+    """
 
 
 class ExampleError(InputError):
@@ -74,13 +95,27 @@ class MissingExtraError(TextgaugeError, ImportError):
 
 
 class ModelError(TextgaugeError):
-    """A model or a service failed."""
+    """A model or a service failed. A provider raises it to stop the whole run.
+
+    Args:
+        cause, place, fix: As for `TextgaugeError`.
+
+    >>> ModelError("the key was refused.", fix="set ECHO_API_KEY.").fix
+    'set ECHO_API_KEY.'
+    """
 
     exit_status: ClassVar[int] = 3
 
 
 class ScoreWarning(UserWarning):
-    """A score was computed, but it may not mean what it seems to."""
+    """A score was computed, but it may not mean what it seems to.
+
+    >>> import textgauge as tg
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     score = tg.score("rouge1", ["", "a dog"], ["a cat", "a dog"])
+    >>> caught[0].category.__name__, score.flagged
+    ('ScoreWarning', {'empty_prediction': 1})
+    """
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -27,7 +27,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Work:
-    """How to go about measuring. None of it changes a score."""
+    """How a metric's `measure` may do its work. None of it changes a score.
+
+    Args:
+        threads: How many threads it may use.
+        report: Call it with the share of the examples that is done, from 0 to 1, to show progress.
+
+    >>> Work(threads=4, report=print).report(0.5)
+    0.5
+    """
 
     threads: int = 1
     # A slow metric calls this with the share of its jobs that is done, from 0 to 1.

@@ -20,7 +20,17 @@ COLUMNS = ("predictions", "references", "inputs", "contexts")
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Columns of equal length, not empty. Their entries are as the user gave them."""
+    """The examples that a metric's hooks get: lists of equal length, not empty, with entries as the user gave them.
+
+    Args:
+        predictions: The outputs to score.
+        references, inputs, contexts: An entry for each prediction, or None if the user gave none.
+        outputs: The texts to show, where the predictions are scores that those texts were given.
+
+    >>> examples = Examples(["a cat", "a dog"], ["the cat", "the dog"])
+    >>> len(examples), examples.references[1]
+    (2, 'the dog')
+    """
 
     predictions: list[Any]
     references: list[Any] | None = None

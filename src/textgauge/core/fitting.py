@@ -30,12 +30,29 @@ M = TypeVar("M", bound=Fittable)
 
 @dataclass(frozen=True)
 class Fitting:
-    """This one notes every example, which suits any metric. Metrics whose fittings are equal share their notes.
+    """How a metric learns from a whole stream in a first pass. This base class keeps every example as its notes.
 
     A subclass fits a metric to a stream in a first pass. `add(notes, examples, locate)` returns the notes after a
     chunk; they start as None. `join(first, second)` merges two workers' notes. `fitted(metric, notes, head)` returns
     the fitted metric, where `head` is the first chunk. Set `is_bounded = True` if the notes do not grow with the
     examples, and give a fitting with settings its own `@dataclass(frozen=True)`.
+
+    Metrics whose fittings are equal share their notes.
+
+    >>> from dataclasses import replace
+    >>> class CountExamples(Fitting):
+    ...     is_bounded = True
+    ...
+    ...     def add(self, notes, examples, locate):
+    ...         return (notes or 0) + len(examples)
+    ...
+    ...     def join(self, first, second):
+    ...         return first + second
+    ...
+    ...     def fitted(self, metric, notes, head):
+    ...         return replace(metric, corpus_size=notes)
+    >>> CountExamples().join(300, 200)
+    500
     """
 
     is_bounded: ClassVar[bool] = False

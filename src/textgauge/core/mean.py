@@ -38,7 +38,17 @@ class MeanMetric(Metric):
 
 @dataclass(frozen=True)
 class Unscored:
-    """What a metric of your own returns for an example that it cannot score."""
+    """What a metric of your own returns for an example that it cannot score.
+
+    Args:
+        reason: Why not. A score counts its unscored examples by reason.
+
+    >>> class Short(ExampleMetric):
+    ...     def score_example(self, prediction, references):
+    ...         return len(prediction) < 5 if prediction else Unscored("no prediction")
+    >>> Short().score(["cat", ""], ["cat", "dog"]).unscored
+    {'no prediction': 1}
+    """
 
     reason: str
 
@@ -58,7 +68,16 @@ def unusable_score(result: Any, scale: Scale, metric: str, prediction: str) -> U
 
 @dataclass(frozen=True, kw_only=True)
 class ExampleMetric(TextMetric, MeanMetric):
-    """The quickest way to a metric of your own: score one example, and get the rest."""
+    """The quickest way to a metric of your own. Its value is the mean of the examples' scores.
+
+    Define `score_example(prediction, references)`, which returns a number, a truth value or `Unscored`.
+
+    >>> class SameLength(ExampleMetric):
+    ...     def score_example(self, prediction, references):
+    ...         return len(prediction) == len(references[0])
+    >>> SameLength().score(["cat", "horse"], ["dog", "cow"]).value
+    0.5
+    """
 
     traits: ClassVar[Traits] = Traits(TEXT)
 

@@ -36,13 +36,48 @@ _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 def option(default: T, help: str, *, low: float | None = None, high: float | None = None, role: Role = "score") -> T:
-    """Declare a field of a metric, with its line of help and the range of its numbers."""
+    """Declare an option of a metric, as a field of its dataclass. The field's annotation checks and converts values.
+
+    Args:
+        default: The value where a spec gives none.
+        help: One line, for `textgauge metrics NAME` and the workbench.
+        low, high: The range of a number, with both ends included.
+        role: "score" if it changes the number, and so is in the signature; "speed" if it never does; "name" if the
+            metric's name spells it, as rouge2 does its order.
+
+    >>> import textgauge as tg
+    >>> @dataclasses.dataclass(frozen=True, kw_only=True)
+    ... class Short(tg.ExampleMetric):
+    ...     limit: int = tg.option(5, "The most characters.", low=1)
+    ...
+    ...     def score_example(self, prediction, references):
+    ...         return len(prediction) <= self.limit
+    >>> print(Short(limit=3))
+    short:limit=3
+    """
     metadata = {"help": help, "low": low, "high": high, "role": role}
     return dataclasses.field(default=default, metadata=metadata, compare=role != "speed")
 
 
 def state(default: T) -> T:
-    """Declare a field that is no option: what `fit` learnt, or what was read from a file. It must support `==`."""
+    """Declare a field that is no option: what `fit` learnt, or what was read from a file. It must support `==`.
+
+    Args:
+        default: The value before the metric is fitted.
+
+    >>> import textgauge as tg
+    >>> @dataclasses.dataclass(frozen=True, kw_only=True)
+    ... class RelativeLength(tg.ExampleMetric):
+    ...     longest: int | None = tg.state(None)
+    ...
+    ...     def fitted(self, examples):
+    ...         return dataclasses.replace(self, longest=self.longest or max(map(len, examples.predictions)))
+    ...
+    ...     def score_example(self, prediction, references):
+    ...         return len(prediction) / self.longest
+    >>> RelativeLength().fit(["ab", "abcd"], ["x", "y"]).longest
+    4
+    """
     return dataclasses.field(default=default, metadata={"state": True}, repr=False, hash=False)
 
 

@@ -43,7 +43,11 @@ def find(name: str) -> Registered[Metric]:
 
 
 def metric(spec: str | Metric, /, **options: Any) -> Metric:
-    """The metric that a spec or a signature names. Keyword options go over those of the spec.
+    """The metric that a spec or a signature names.
+
+    Args:
+        spec: A name with any options, as in "rougeL:stem=true"; a score's signature; or a `Metric`.
+        options: Options as keywords. They override those of the spec.
 
     >>> print(metric("rougeL", stem=True))
     rougeL:stem=true

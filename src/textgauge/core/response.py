@@ -35,9 +35,13 @@ _COLUMNS = {
 
 @dataclass(frozen=True)
 class Response:
-    """One example: the prediction as `text`, its input as `question`, its `contexts` in order, and its `references`.
+    """One example, as a `ResponseMetric` gets it. A value that is no text, such as a number, is given as JSON.
 
-    A value that is no text, such as a number or a record, is given as JSON.
+    Args:
+        text: The prediction.
+        question: The example's input.
+        contexts: The retrieved passages, in order.
+        references: The reference answers.
 
     >>> Response("At noon.", question="When?", contexts=("It leaves at noon.",)).references
     ()
@@ -51,10 +55,14 @@ class Response:
 
 @dataclass(frozen=True)
 class Scored:
-    """An example's `value`, with a number for each of the metric's `parts`.
+    """What a `ResponseMetric` returns for an example where a bare number says too little.
 
-    `explain` shows the `formula`, and the `verdicts` as a table with a row for each. Explanations and reports mark
-    the places of `claims`.
+    Args:
+        value: The example's score.
+        parts: A number for each part that the metric's `Traits` declare.
+        formula: How the value came about. `explain` shows it.
+        verdicts: Rows of a table that `explain` shows.
+        claims: The claims that were checked. Explanations and reports mark their places.
 
     >>> Scored(1, formula="cited / all", verdicts=[{"passage": 1, "cited": True}]).value
     1

@@ -99,7 +99,17 @@ class _Picked:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """What `Metric.measure` returns. The values of an unscored row are never read."""
+    """What `Metric.measure` returns.
+
+    Args:
+        values: An array with a row of numbers for each example.
+        unscored: The reason, by index, for each example that has no score. Its row is never read.
+        flags: For each kind of warning, the indices of the examples that it concerns, ascending.
+        checked: The claims, by index, of each example that has any.
+
+    >>> Rows(np.array([[2, 3], [0, 0]]), unscored={1: "no words"}).scored_values.tolist()
+    [[2, 3]]
+    """
 
     values: Array  # (examples, columns)
     unscored: Mapping[int, str] = field(default_factory=dict)  # example -> reason

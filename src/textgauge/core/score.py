@@ -67,6 +67,11 @@ class Score(Presentable):
         higher_is_better: The metric's direction.
         interval_method, no_interval_reason: How `interval()` is computed, or why it is None.
         metric: The metric as it was fitted to these examples.
+
+    >>> import textgauge as tg
+    >>> score = tg.score("rouge1", ["a cat", "a dog"], ["a cat", "the dog"])
+    >>> score.value, score.per_example, score.parts["recall"]
+    (0.75, [1.0, 0.5], 0.75)
     """
 
     members: Mapping[str, "Score"] = {}  # only a mean over test sets or runs has any
@@ -234,6 +239,16 @@ class Score(Presentable):
         """Where the score on other examples like these would lie. The same call gives the same interval.
 
         Where it is None, `no_interval_reason` says why.
+
+        Args:
+            level: The confidence, between 0 and 1.
+            resamples: How many resamples to draw, where the interval is a bootstrap.
+            seed: Their seed. By default, the score's own.
+
+        >>> import textgauge as tg
+        >>> low, high = tg.score("exact_match", ["yes", "no"] * 50, ["yes"] * 100).interval()
+        >>> round(low, 1), round(high, 1)
+        (0.4, 0.6)
         """
         level = check_level(level)
         resamples = check_whole(resamples, "resamples", 2)

@@ -16,10 +16,25 @@ if TYPE_CHECKING:
 
 
 class Statistics(Measurement):
-    """The rows of some examples. They pickle, and `a + b` or `sum(chunks)` equals measuring all at once."""
+    """The rows of some examples. They pickle, and `a + b` or `sum(chunks)` equals measuring all at once.
+
+    >>> import textgauge as tg
+    >>> rouge = tg.metric("rouge1")
+    >>> (rouge.statistics(["a cat"], ["a cat"]) + rouge.statistics(["a dog"], ["the dog"])).score().value
+    0.75
+    """
 
     def score(self, *, clusters: Any = None, seed: int = DEFAULT_SEED) -> Score:
-        """The score of these examples. With `clusters`, a label for each, the interval resamples whole clusters."""
+        """The score of these examples.
+
+        Args:
+            clusters: A label for each example, such as its document. Intervals resample whole clusters.
+            seed: The seed of the resampling. The same seed gives the same intervals.
+
+        >>> import textgauge as tg
+        >>> tg.metric("rouge1").statistics(["a cat", "a dog"], ["a cat", "the dog"]).score().per_example
+        [1.0, 0.5]
+        """
         codes, keys = codes_and_keys(clusters, None, len(self))
         score = Score(self, codes, seed, keys=keys)
         warn(score.warnings)
@@ -30,7 +45,19 @@ class Statistics(Measurement):
     ) -> "FoldedStatistics":
         """These statistics in a form that stops growing as chunks are added, and has no `per_example`.
 
-        Say which examples these are: by `start` (the first one's index in the whole corpus), `ids` or `clusters`.
+        Give one of `start`, `ids` and `clusters`, to say which examples these are.
+
+        Args:
+            start: The index of the first one in the whole corpus.
+            ids: An id for each example.
+            clusters: A label for each example, such as its document. Intervals resample whole clusters.
+            seed: The seed of the resampling. The same seed gives the same intervals.
+
+        >>> import textgauge as tg
+        >>> rouge = tg.metric("rouge1")
+        >>> first, second = rouge.statistics(["a cat"], ["a cat"]), rouge.statistics(["a dog"], ["the dog"])
+        >>> (first.folded(start=0) + second.folded(start=1)).score().value
+        0.75
         """
         from textgauge.core.folding.fold import Fold
         from textgauge.core.folding.score import FoldedStatistics

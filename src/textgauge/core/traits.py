@@ -10,7 +10,16 @@ from textgauge.core.examples import InputKind
 
 @dataclass(frozen=True)
 class Scale:
-    """The range and direction of a number. With `percent`, tables for people show it times 100."""
+    """The range and direction of a number.
+
+    Args:
+        low, high: The least and the most that it can be. Intervals rely on them.
+        higher_is_better: False for a number such as an error rate.
+        percent: Whether tables for people show it times 100.
+
+    >>> Scale(0, higher_is_better=False).high
+    inf
+    """
 
     low: float = -math.inf
     high: float = math.inf
@@ -25,8 +34,16 @@ FRACTION = Scale(0, 1, percent=True)
 class Traits:
     """What a metric reads and what its value means.
 
-    `kind` is the input, such as `TEXT`, and `scale` the value's range and direction. `parts` has the scale of each part
-    that a spec's `part=` can choose. With `runs_a_model`, a stream checks all its input before it measures any.
+    Args:
+        kind: The input, such as `TEXT`.
+        scale: The value's range and direction. By default from 0 to 1, and higher is better.
+        parts: The scale of each part that a spec's `part=` can choose.
+        runs_a_model: Whether measuring is costly. A stream then checks all its input before it measures any.
+        depends_on_size: Whether the value moves with the number of examples. It then gets no interval and no test.
+
+    >>> import textgauge as tg
+    >>> tg.Traits(tg.TEXT, tg.Scale(0, 100, higher_is_better=False)).scale.high
+    100
     """
 
     kind: InputKind[Any]

@@ -42,7 +42,16 @@ def _were_added(results: list[recording.Result]) -> list[bool]:
 class FeedbackLog:
     """Interactions and their feedback, in a store. Threads and processes may share one, and it needs no closing.
 
-    `timezone` is that of times which name none, and of a report's days. It is UTC unless it is given.
+    Args:
+        store: The store's path. By default, the one that the commands use.
+        timezone: The zone of times that name none, and of a report's days. By default UTC.
+
+    >>> import tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> log = FeedbackLog(f"{folder.name}/feedback.db", timezone="Asia/Tokyo")
+    >>> log.record(id="a1", time="2026-03-01T09:30:00", input="Hi", output="Hello")
+    True
+    >>> folder.cleanup()
     """
 
     def __init__(
@@ -59,6 +68,17 @@ class FeedbackLog:
 
         It returns False if all of it was known already, or if it is a deleted user's. A bad event raises `InputError`,
         and a locked or full store `TextgaugeError`; neither changes anything.
+
+        Args:
+            event: The event's fields, as a mapping. docs/reference/feedback.md lists them.
+            fields: Fields as keywords. They override those of `event`.
+
+        >>> import tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> log = FeedbackLog(f"{folder.name}/feedback.db")
+        >>> log.record(id="a1", thumbs="down"), log.record(id="a1", thumbs="down")
+        (True, False)
+        >>> folder.cleanup()
         """
         given = {**(event or {}), **fields} if isinstance(event, Mapping | None) else event
         checked = recording.checked(given, self._clock)
@@ -67,7 +87,18 @@ class FeedbackLog:
         return _were_added([result])[0]
 
     def record_all(self, events: Iterable[Mapping[str, Any]]) -> list[bool]:
-        """As `record` for each, in one transaction: all are on disk or none is. An error names the event's index."""
+        """As `record` for each, in one transaction: all are on disk or none is. An error names the event's index.
+
+        Args:
+            events: A mapping of fields for each event.
+
+        >>> import tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> log = FeedbackLog(f"{folder.name}/feedback.db")
+        >>> log.record_all([{"id": "a1", "time": "2026-03-01"}, {"id": "a1", "rating": 4}])
+        [True, True]
+        >>> folder.cleanup()
+        """
         return _were_added(recording.add_all(self._store, _listed(events), self._clock))
 
     def declare(
@@ -76,6 +107,19 @@ class FeedbackLog:
         """Keep in the store which way is better for these outcomes. Reports gate on those that have a direction.
 
         It returns every outcome that now has one, with whether higher is better.
+
+        Args:
+            higher_is_better: Outcomes in which a drop fails the gate, such as "resolved".
+            lower_is_better: Outcomes in which a rise fails it, such as "escalated".
+            no_direction: Outcomes to report only.
+
+        >>> import tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> log = FeedbackLog(f"{folder.name}/feedback.db")
+        >>> _ = log.record(id="a1", time="2026-03-01", escalated=True)
+        >>> log.declare(lower_is_better="escalated")["escalated"]
+        False
+        >>> folder.cleanup()
         """
         given = directions.named(_names(higher_is_better), _names(lower_is_better), _names(no_direction))
         with self._store.writing() as db:
@@ -98,7 +142,30 @@ class FeedbackLog:
         baseline: str | date | timedelta | None = None,
         level: float = 0.95,
     ) -> FeedbackReport:
-        """As `textgauge feedback report`. With `recent`, `.windows.dropped` lists the outcomes that fail the gate."""
+        """Each outcome with its interval, overall and by slice, as `textgauge feedback report` gives them.
+
+        Args:
+            by: What to slice by: any of "version", "model", "tag" and "day".
+            outcomes: Report on only these. By default, on all.
+            higher_is_better, lower_is_better: As for `declare`, but for this report only.
+            since, until: A time, or an age such as "7d". `until` is not included.
+            versions, tags: Take only the interactions with one of these.
+            control: The version that the others are compared with. By default the first in `split`, or else the oldest.
+            split: How users were meant to be split between versions, as in {"v1": 90, "v2": 10}.
+            recent: A window to gate on: "7d", a start, or "START..END". The result's `windows.dropped` lists the
+                outcomes that are significantly worse in it.
+            baseline: The window that `recent` is compared with. By default, all before it.
+            level: The confidence of the intervals.
+
+        >>> import tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> log = FeedbackLog(f"{folder.name}/feedback.db")
+        >>> _ = log.record_all({"id": n, "time": "2026-03-01", "thumbs": "up"} for n in range(50))
+        >>> _ = log.record_all({"id": n, "time": "2026-03-09", "thumbs": "down"} for n in range(50, 100))
+        >>> log.report(recent="2026-03-08").windows.dropped
+        ['thumbs']
+        >>> folder.cleanup()
+        """
         if baseline is not None and recent is None:
             window, control = Option("recent", "7d"), Option("control")
             fix = Message("add ", window, " or another window. To compare versions against one, use ", control, ".")
@@ -124,7 +191,21 @@ class FeedbackLog:
     def delete(self, *, user: Names = None, older_than: Bound = None, cache: Folders = None) -> deleting.Deleted:
         """Delete all that is a user's, or all that is older than an age or a time, and erase it from the file.
 
-        A user's texts also leave the rating rounds, the usual reply cache, and any further ones that `cache` names.
+        Give either `user` or `older_than`. A user's texts also leave the rating rounds and the usual reply cache.
+
+        Args:
+            user: A user, or a list of them.
+            older_than: An age such as "90d", or a time.
+            cache: The folders of further reply caches to clean of the user's texts.
+
+        >>> import tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> log = FeedbackLog(f"{folder.name}/feedback.db")
+        >>> _ = log.record(id="a1", time="2020-03-01", input="Hi")
+        >>> _ = log.delete(older_than="90d")
+        >>> list(log.export())
+        []
+        >>> folder.cleanup()
         """
         users = list(map(values.identifier, _listed(user)))
         if older_than is not None and _listed(cache):
@@ -151,6 +232,15 @@ class FeedbackLog:
         return journals | {(folder / CACHE_FILE).resolve() for folder in (*folders, *usual) if folder}
 
     def export(self) -> Iterator[dict[str, Any]]:
-        """Every event, from one snapshot of the store, in the form that `record` takes."""
+        """Every event, from one snapshot of the store, in the form that `record` takes.
+
+        >>> import tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> log = FeedbackLog(f"{folder.name}/feedback.db")
+        >>> _ = log.record(id="a1", time="2026-03-01", input="Hi")
+        >>> [event["input"] for event in log.export()]
+        ['Hi']
+        >>> folder.cleanup()
+        """
         with self._store.reading() as db:
             yield from all_events(db)

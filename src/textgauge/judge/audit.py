@@ -215,13 +215,17 @@ def audit_judge(
     level: float = 0.95,
     seed: int = DEFAULT_SEED,
 ) -> ResultList[Audit]:
-    """Audit recorded verdicts, a row each: `id`, `shown_first` and `winner`, or `id` and a `score`.
+    """Audit recorded verdicts for biases. Each judge gets an audit.
 
-    `winner` names the response (A, B or tie), not the place where it was shown. Rows may add `human`, `response_a`
-    and `response_b` (or `length_a` and `length_b`), `system_a` and `system_b`, `repeat` and `judge`. Each judge gets
-    an audit. What `Judge.compare_all` returns serves as rows too.
-    `name` is the judge's model, as the systems' names spell it. Scores are on the scale of `rubric`, or on
-    `scale`, or else from 1 to 5.
+    Args:
+        verdicts: What `Judge.compare_all` returns, or rows with `id`, `shown_first` and `winner`, or with `id` and
+            `score`. `winner` names the response (A, B or tie), not the place where it was shown. Rows may add `human`,
+            `response_a` and `response_b` (or `length_a` and `length_b`), `system_a` and `system_b`, `repeat` and
+            `judge`.
+        name: The judge's model, as the systems' names spell it.
+        rubric, scale: Either gives the scale of the scores. By default it is from 1 to 5.
+        level: The confidence of the intervals.
+        seed: The seed of the resampling. The same seed gives the same intervals.
 
     >>> rows = [{"id": i, "shown_first": first, "winner": first} for i in range(40) for first in "AB"]
     >>> audit_judge(rows)[0].biases

@@ -57,15 +57,20 @@ def pair_form(rubric: Rubric, criteria: str | Sequence[str] | None, own: OwnProm
 
 
 class Judge(AbstractContextManager["Judge"]):
-    """`model` is a spec such as "openai:NAME", a function from a prompt to a reply, or a list of them for a panel.
+    """A model that grades responses on a rubric, or says which of two is better.
 
-    `rubric` is "quality" (the default), "reference", "grounded", a file or a dict. Pairs are compared on `criteria`;
-    by default on accuracy, completeness, clarity and helpfulness, or on those of any rubric other than "quality".
-    `instructions` are added to the prompt, such as those that people rated by.
-    `prompt` is your own file. With `grade_first`, each response of a pair is graded alone before they are compared.
-    `author` names the models that wrote the responses, for a warning if a judge is of their family.
-    The judge sees a response without its reasoning, such as <think> tags hold, unless `reasoning` is "score".
-    Further keywords limit the calls: `cache`, `concurrency`, `timeout`, `retries`, `max_calls` and the like.
+    Args:
+        model: A spec such as "openai:NAME", a function from a prompt to a reply, or a list of them for a panel.
+        rubric: "quality" (the default), "reference", "grounded", a file or a dict.
+        prompt: A file with your own prompt.
+        criteria: What pairs are compared on. By default accuracy, completeness, clarity and helpfulness, or the
+            criteria of any rubric other than "quality".
+        instructions: Text to add to the prompt, such as what people rated by.
+        repeats: How many times each question is asked.
+        grade_first: Whether each response of a pair is graded alone before they are compared.
+        author: The models that wrote the responses, for a warning if a judge is of their family.
+        reasoning: "drop" hides a response's reasoning, such as <think> tags hold, from the judge. "score" shows it.
+        policy: Limits on the calls, as for `run_suite`: `cache`, `concurrency`, `timeout`, `retries`, `max_calls`.
 
     >>> judge = Judge(lambda prompt: '{"tone_reasoning": "Curt.", "tone": 2}', rubric={"criteria": ["tone"]})
     >>> judge.grade("Where is my parcel?", "No idea.")
@@ -108,35 +113,86 @@ class Judge(AbstractContextManager["Judge"]):
         warn(self.warnings)
 
     def grade(self, question: Any, response: Any, reference: Any = None, context: Any = None) -> Grade:
-        """Score one response on each criterion. A reply that cannot be used gives `scored` false, never a score."""
+        """Score one response on each criterion. A reply that cannot be used gives `scored` false, never a score.
+
+        Args:
+            question: What was asked.
+            response: The answer to grade.
+            reference: A good answer, for the judge to compare with.
+            context: The passages that the answer should rest on.
+
+        >>> judge = Judge(lambda prompt: '{"tone": 2}', rubric={"criteria": ["tone"]})
+        >>> judge.grade("Where is my parcel?", "No idea.").overall
+        2.0
+        """
         return _only(self.grade_all([question], [response], [reference], [context]))
 
     def grade_all(self, questions: Any, responses: Any, references: Any = None, contexts: Any = None) -> Batch[Grade]:
-        """A grade for each response. For a mean with an interval, use the metric `judge`."""
+        """A grade for each response. For a mean with an interval, use the metric `judge`.
+
+        Args:
+            questions, responses, references, contexts: Lists of equal length, with entries as for `grade`.
+
+        >>> judge = Judge(lambda prompt: '{"tone": 2}', rubric={"criteria": ["tone"]})
+        >>> [grade.overall for grade in judge.grade_all(["Where?", "When?"], ["No idea.", "Later."])]
+        [2.0, 2.0]
+        """
         material = _material(questions, responses, references, contexts)
         jobs = list(zip(material.tasks, material.responses, strict=True))
         return self._reported(self.grades_of(jobs), reasoning_warnings(jobs, self.reasoning))
 
     def compare(self, question: Any, a: Any, b: Any, reference: Any = None, context: Any = None) -> Preference:
-        """Ask in both orders. A response wins only if it wins both times."""
+        """Ask in both orders. A response wins only if it wins both times.
+
+        Args:
+            a, b: The two responses.
+            question, reference, context: As for `grade`.
+
+        >>> prefers_first = Judge(lambda prompt: '{"winner": "A"}')
+        >>> prefers_first.compare("Where is my parcel?", "No idea.", "In Leeds.").winner
+        'tie'
+        """
         return _only(self.compare_all([question], [a], [b], [reference], [context]))
 
     def compare_all(
         self, questions: Any, a: Any, b: Any, references: Any = None, contexts: Any = None
     ) -> Batch[Preference]:
-        """A preference for each pair. `textgauge.win_rates` and `audit_judge` take the list."""
+        """A preference for each pair. `textgauge.win_rates` and `audit_judge` take the list.
+
+        Args:
+            questions, a, b, references, contexts: Lists of equal length, with entries as for `compare`.
+
+        >>> judge = Judge(lambda prompt: '{"winner": "tie"}')
+        >>> [preference.winner for preference in judge.compare_all(["Where?"], ["Leeds."], ["In Leeds."])]
+        ['tie']
+        """
         first = _material(questions, a, references, contexts, "a")
         second = _material(None, _beside(b, "b", len(first.tasks), "a"), None, None)
         pairs = list(zip(first.tasks, first.responses, second.responses, strict=True))
         return self._reported(self.preferences_of(pairs), reasoning_warnings(pairs, self.reasoning))
 
     def grade_prompt(self, question: Any, response: Any, reference: Any = None, context: Any = None) -> str:
-        """Exactly what `grade` would send. No call is made."""
+        """Exactly what `grade` would send. No call is made.
+
+        Args:
+            question, response, reference, context: As for `grade`.
+
+        >>> "No idea." in Judge(lambda prompt: "").grade_prompt("Where is my parcel?", "No idea.")
+        True
+        """
         material = _material([question], [response], [reference], [context])
         return self.grading.prompt(material.tasks[0], self.answer(material.tasks[0], material.responses[0]))
 
     def compare_prompt(self, question: Any, a: Any, b: Any, reference: Any = None, context: Any = None) -> str:
-        """What `compare` would send first, but for the grades that `grade_first` adds. No call is made."""
+        """What `compare` would send first, but for the grades that `grade_first` adds. No call is made.
+
+        Args:
+            question, a, b, reference, context: As for `compare`.
+
+        >>> prompt = Judge(lambda prompt: "").compare_prompt("Where is my parcel?", "No idea.", "In Leeds.")
+        >>> prompt.index("No idea.") < prompt.index("In Leeds.")
+        True
+        """
         task = Task.of(question, reference, context)
         first, second = (self.answer(task, response) for response in _material(None, [a, b], None, None).responses)
         return self.comparing.prompt(task, first, second)
@@ -144,9 +200,18 @@ class Judge(AbstractContextManager["Judge"]):
     def audit(
         self, rows: Any, *, name: str | None = None, level: float = 0.95, seed: int = DEFAULT_SEED
     ) -> "ResultList[Audit]":
-        """Probe each judge for biases. Rows have `question`, and `response` or `response_a` and `response_b`.
+        """Probe each judge for biases, by putting the rows to it.
 
-        Pairs may add `human`, `system_a` and `system_b`. `name` is the judge's model as those columns spell it.
+        Args:
+            rows: Rows with `question`, and `response` or `response_a` and `response_b`. Pairs may add `human`,
+                `system_a` and `system_b`.
+            name: The judge's model, as `system_a` and `system_b` spell it.
+            level: The confidence of the intervals.
+            seed: The seed of the resampling. The same seed gives the same intervals.
+
+        >>> rows = [{"question": f"Parcel {n}?", "response_a": "Lost.", "response_b": "Here."} for n in range(40)]
+        >>> Judge(lambda prompt: '{"winner": "A"}').audit(rows)[0].biases
+        ['position']
         """
         from textgauge.judge.audit import probe
         from textgauge.judge.tables import rows_of

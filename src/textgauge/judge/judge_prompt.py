@@ -24,9 +24,12 @@ _TYPES: dict[type, tuple[str, str, str]] = {
 class JudgePrompt:
     """What to ask a judge about one example.
 
-    `instructions` say what to do. `texts` are the material, by name: each is fenced, so that it cannot pose as an
-    instruction, and a list of texts is numbered from 1. `reply` is the shape of the JSON object to answer with. A
-    value's shape is `str`, `bool`, `int`, `float`, a tuple of choices, a dict of shapes, or `[shape]` for a list.
+    Args:
+        instructions: What the judge is to do.
+        texts: The material, by name. Each text is fenced, so that it cannot pose as an instruction, and a list of texts
+            is numbered from 1.
+        reply: The shape of the JSON object to answer with. A value's shape is `str`, `bool`, `int`, `float`, a tuple of
+            choices, a dict of shapes, or `[shape]` for a list.
 
     >>> prompt = JudgePrompt("Is it polite?", {"response": "No idea."}, reply={"reason": str, "polite": bool})
     >>> prompt.read('Here: {"reason": "Curt.", "Polite": "no"}')

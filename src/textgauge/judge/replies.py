@@ -38,7 +38,13 @@ _MOST_BROKEN = 20  # each costs a pass over the rest of the reply
 
 
 class UnusableError(Exception):
-    """Why a reply gives no verdict, in words that suit both a report and the judge that is asked again."""
+    """A judge's reply gives no verdict. A `JudgedMetric` raises it from `score_reply`.
+
+    Its one argument says why, in words that suit both a report and the judge that is asked again.
+
+    >>> print(UnusableError("it names passage 7, but there are only 3"))
+    it names passage 7, but there are only 3
+    """
 
 
 _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in strings

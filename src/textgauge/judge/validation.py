@@ -154,13 +154,18 @@ def validate_judge(
     pass_label: object = None,
     level: float = 0.95,
 ) -> JudgeTest:
-    """Put labelled responses to a judge, or to several by name, and hold the verdicts against the labels.
+    """Put labelled responses to a judge, and compare its verdicts with the labels.
 
-    `rows` are mappings, a data frame or a path, with `response`, `label` and what else a judge should see. A label is
-    pass or fail, true or false, yes or no; or `pass_label` says which of two labels passes. The share `held_out` of
-    the rows is never listed, and decides between the judges. `min_tpr` and `min_tnr` are floors for the true-positive
-    and the true-negative rate. `criterion` chooses among a rubric's, and `pass_mark` is the lowest score that passes
-    on one that is not yes-or-no. `level` is the intervals' confidence.
+    Args:
+        judges: A judge, or several by name.
+        rows: Mappings, a data frame or a path, with `response`, `label` and what else a judge should see. A label is
+            pass or fail, true or false, yes or no.
+        held_out: The share of the rows that is never listed, and decides between the judges.
+        min_tpr, min_tnr: Floors for the true-positive and the true-negative rate.
+        criterion: Which of the rubric's criteria the labels are about.
+        pass_mark: The lowest score that passes, on a criterion that is not yes-or-no.
+        pass_label: Which of two other labels passes.
+        level: The confidence of the intervals.
 
     >>> judge = Judge(lambda prompt: '{"pass": true}', {"criteria": {"pass": "yes/no"}})
     >>> rows = [{"response": f"Answer {n}.", "label": n % 5 > 0} for n in range(100)]

@@ -83,11 +83,17 @@ class WinRates(Presentable):
 def win_rates(
     verdicts: Any, *, by: str | Sequence[str] = (), level: float = 0.95, seed: int = DEFAULT_SEED
 ) -> ResultList[WinRates]:
-    """From what `Judge.compare_all` returns, or from rows with `winner` (A, B or tie) or `p_a`, A's chance to win.
+    """How often each system wins. Each judge gets a result.
 
-    Rows may add `id`, `system_a`, `system_b`, `length_a`, `length_b`, `difficulty`, `shown_first` and `judge`.
-    Each judge gets a result, and so does each value of the fields `by`. But in a plain table of votes between named
-    systems, the judges are raters, whose votes count together as in `textgauge ratings rank`.
+    In a plain table of votes between named systems, the judges are raters, whose votes count together as in `textgauge
+    ratings rank`.
+
+    Args:
+        verdicts: What `Judge.compare_all` returns, or rows with `winner` (A, B or tie) or `p_a`, A's chance to win.
+            Rows may add `id`, `system_a`, `system_b`, `length_a`, `length_b`, `difficulty`, `shown_first` and `judge`.
+        by: Fields to slice by. Each of their values gets a result.
+        level: The confidence of the intervals.
+        seed: The seed of the resampling. The same seed gives the same intervals.
 
     >>> win_rates([{"winner": "A"}, {"winner": "tie"}])[0].matchups[0].win_rate.value
     0.75

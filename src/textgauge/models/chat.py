@@ -70,9 +70,23 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """Only a complete reply is an answer. For the others `error` says why not, and `text` is what did arrive.
+    """What a model or an application gave back. Only a complete reply is an answer.
 
-    A reply that only calls tools is complete. Without `messages`, it is one message with its text and its calls.
+    Args:
+        text: The answer, or as much of it as arrived.
+        status: "complete", "truncated", "refused" or "failed". A reply that only calls tools is complete.
+        error: Why it is not complete.
+        input_tokens, output_tokens: The tokens that were read and written, if known.
+        context, retrieved_ids: The passages that an application retrieved, and their ids.
+        latency: The seconds that the answered attempt took.
+        cached: Whether it came from the cache.
+        redacted: Whether it held a key, which is now hidden.
+        served_by: The model that answered, as the server names it.
+        reasoning: Reasoning that came apart from the text.
+        tool_calls: Every call that was made, in order.
+        messages: What it added to the conversation, in OpenAI's shape. By default, one message with its text and calls.
+        cost: What its calls cost, if known.
+        extras: Whatever else was returned.
 
     >>> Reply("Paris", input_tokens=9, output_tokens=1).messages
     ({'role': 'assistant', 'content': 'Paris'},)

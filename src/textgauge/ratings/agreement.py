@@ -41,9 +41,12 @@ def agreement(
 ) -> "Agreement":
     """Agreement between raters, by criterion, or under "score" where the rows name none.
 
-    `rows` are mappings with item, rater and score, and optionally system and criterion; a data frame, a file's path,
-    a wide table and pairwise votes work too. A score is a number or a label, and None is a gap.
-    `scale` is (lowest, highest), or the labels from worst to best; a score off it is an error.
+    Args:
+        rows: Mappings with item, rater and score, and optionally system and criterion. A data frame, a file's path, a
+            wide table and pairwise votes work too. A score is a number or a label, and None is a gap.
+        scale: (lowest, highest), or the labels from worst to best. A score off it is an error.
+        rubric: What the raters rated on, which gives each criterion its scale: a built-in's name, a file or a dict.
+        seed: The seed of the resampling. The same seed gives the same intervals.
 
     >>> given = {"ana": [1, 2, 4, 5, 3], "ben": [1, 3, 4, 4, 3]}
     >>> rows = [{"item": i, "rater": r, "score": s} for r, scores in given.items() for i, s in enumerate(scores)]
@@ -273,6 +276,10 @@ class Agreement(Mapping[str, CriterionAgreement], Presentable):
             over their distance from each other, and `stands_apart`.
         disputed: The items with differing ratings, by the mean distance between two of them.
         n_missing: How many ratings are gaps.
+
+    >>> rows = [{"item": item, "rater": rater, "score": item} for item in range(5) for rater in ("ana", "ben")]
+    >>> agreement(rows)["score"].alpha["interval"].value
+    1.0
     """
 
     def __init__(self, ratings: Ratings, seed: int = DEFAULT_SEED) -> None:

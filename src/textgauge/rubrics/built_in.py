@@ -95,7 +95,10 @@ BUILT_IN = {rubric.name: rubric for rubric in _RUBRICS}
 
 
 def assertion_rubric(sentence: str) -> Rubric:
-    """One yes-or-no criterion, "pass": is `sentence` true of the response? A grade's `overall` is then 1 or 0.
+    """A rubric with one yes-or-no criterion, "pass". A grade's `overall` is then 1 or 0.
+
+    Args:
+        sentence: What must be true of the response.
 
     >>> assertion_rubric("promises no refund").criteria[0].description
     'Does the response meet this requirement? Requirement: promises no refund'

@@ -36,6 +36,11 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
         slices: `slices[field][value]` is the comparison on one slice.
         ranking, warnings: The systems in order, with their ties; and what to beware of.
         regressions: The reasons for which `textgauge compare --fail-if-worse` would fail.
+
+    >>> import textgauge as tg
+    >>> comparison = tg.compare("mean", {"old": [0, 1] * 20, "new": [1, 1] * 20})
+    >>> comparison.baseline, comparison.scores["new"]["mean"].value, comparison["new"]["mean"].delta
+    ('old', 1.0, 0.5)
     """
 
     def __init__(

@@ -102,6 +102,11 @@ class Difference(Presentable):
         wins, ties, losses: Numbers of examples, by their own scores. `most_improved()` and `most_worsened()` list the
             extremes, each with `index`, `baseline`, `system` and `delta`.
         detectable: The smallest true difference that this test set finds 80% of the time.
+
+    >>> import textgauge as tg
+    >>> difference = tg.compare("mean", {"old": [0, 1] * 20, "new": [1, 1] * 20})["new"]["mean"]
+    >>> difference.delta, difference.verdict, difference.wins, difference.ties
+    (0.5, 'better', 20, 20)
     """
 
     def __init__(
@@ -165,6 +170,14 @@ class Difference(Presentable):
         """The interval of `delta`. It leaves out 0 exactly when `p_adjusted` is significant at this level.
 
         Where it is None, `no_interval_reason` says why.
+
+        Args:
+            level: The confidence. By default, that of the comparison.
+
+        >>> import textgauge as tg
+        >>> low, high = tg.compare("mean", {"old": [0, 1] * 20, "new": [1, 1] * 20})["new"]["mean"].interval()
+        >>> 0 < low < 0.5 < high
+        True
         """
         level = self.level if level is None else check_level(level)
         interval = self._own_interval(level) if self.testable else None
@@ -222,8 +235,16 @@ class Difference(Presentable):
     def examples_needed(self, difference: float) -> int | None:
         """How many examples like these would find a true difference of this size four times in five.
 
-        The size is on the scale of `delta`, so one point of BLEU is 0.01. Clusters keep their size, sets their shares,
-        and systems their number of runs. None where no number would do, or these examples cannot tell.
+        Clusters keep their size, sets their shares, and systems their number of runs. It returns None where no number
+        would do, or these examples cannot tell.
+
+        Args:
+            difference: The size, on the scale of `delta`. One point of BLEU is 0.01.
+
+        >>> import textgauge as tg
+        >>> difference = tg.compare("mean", {"old": [0, 1, 1, 0] * 25, "new": [1, 0, 1, 0] * 25})["new"]["mean"]
+        >>> round(difference.examples_needed(0.05), -2)
+        1700
         """
         difference = check_detectable(difference, self.spec, self.system.metric.scale, "difference")
         if self.detectable is None:
@@ -275,13 +296,42 @@ class Difference(Presentable):
         return movers[:count]
 
     def most_improved(self, count: int = _MOVERS) -> list[Mover]:
+        """The examples that gained most, the largest gain first.
+
+        Args:
+            count: The most to list.
+
+        >>> import textgauge as tg
+        >>> difference = tg.compare("mean", {"old": [1, 2, 3], "new": [2, 0, 7]})["new"]["mean"]
+        >>> [(example.index, example.delta) for example in difference.most_improved()]
+        [(2, 4.0), (0, 1.0)]
+        """
         return self._movers(count, risen=self.system.higher_is_better)
 
     def most_worsened(self, count: int = _MOVERS) -> list[Mover]:
+        """The examples that lost most, the largest loss first.
+
+        Args:
+            count: The most to list.
+
+        >>> import textgauge as tg
+        >>> difference = tg.compare("mean", {"old": [1, 2, 3], "new": [2, 0, 7]})["new"]["mean"]
+        >>> [(example.index, example.delta) for example in difference.most_worsened()]
+        [(1, -2.0)]
+        """
         return self._movers(count, risen=not self.system.higher_is_better)
 
     def sentence(self, *, percent: bool = False, digits: int | None = None) -> str:
-        """The verdict in plain words. `percent` gives the numbers as tables for people do."""
+        """The verdict in plain words.
+
+        Args:
+            percent: Whether to give ratios times 100, as tables for people do.
+            digits: How many decimals to show.
+
+        >>> import textgauge as tg
+        >>> tg.compare("mean", {"old": [0, 1] * 20, "new": [1, 1] * 20})["new"]["mean"].sentence(digits=2)
+        '...better...+0.50...'
+        """
         factor = 100 if percent and self.system.metric.scale.percent else 1
 
         def spell(number: float) -> str:

@@ -31,6 +31,11 @@ class Evaluation(Mapping[str, Score], Presentable):
     """Scores keyed by the spec as given. `slices[field][value]` is the evaluation of one slice.
 
     With several test sets, `sets[name]` is the evaluation of one, and the scores here are their macro averages.
+
+    >>> import textgauge as tg
+    >>> result = tg.evaluate(["exact_match", "rouge1"], ["red cat", "red dog"], ["red cat", "big dog"])
+    >>> {spec: score.value for spec, score in result.items()}
+    {'exact_match': 0.5, 'rouge1': 0.75}
     """
 
     def __init__(self, scores: Mapping[str, Score], slices: Mapping[str, dict[Any, "Evaluation"]] = {}) -> None:

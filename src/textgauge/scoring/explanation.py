@@ -26,6 +26,10 @@ class Explanation(Presentable):
         value, parts, signature, warnings: As for a `Score`.
         tokens, matches, steps: The prediction's tokens, their matches with the best reference, and the arithmetic.
         references: For each reference alone: `value`, `tokens`, `matches`, `counts` and `steps`.
+
+    >>> explanation = explain("rouge1", "The cat sat.", "A cat ran.")
+    >>> round(explanation.value, 2), [match.unit for match in explanation.matches]
+    (0.33, ['cat'])
     """
 
     def __init__(self, score: Score, raw: RawExplanation) -> None:
@@ -97,7 +101,13 @@ def _spelled(cell: object) -> str:
 def explain(
     metric: str | BaseMetric, prediction: Any, reference: Any = None, *, input: Any = None, context: Any = None
 ) -> Explanation:
-    """Explain one prediction's score. For text, `reference` is a string or a list of them.
+    """Explain one prediction's score.
+
+    Args:
+        metric: A spec such as "rougeL:stem=true", or a `Metric`.
+        prediction: One output.
+        reference: Its reference. For text, a string or a list of them.
+        input, context: Its question and its passages, for metrics that read them.
 
     >>> explain("rouge1", "The cat sat.", "A cat sat down.")
     rouge1 = 0.5714

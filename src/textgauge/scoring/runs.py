@@ -10,7 +10,8 @@ from textgauge.errors import InputError
 class Runs:
     """The predictions of each training run (each seed) of one system, on the same examples.
 
-    Give a list of the runs' predictions, or a mapping from the runs' names to them.
+    Args:
+        runs: A list of the runs' predictions, or a mapping from the runs' names to them.
 
     >>> list(Runs([["a cat", "a dog"], ["the cat", "a dog"]]).predictions)
     ['1', '2']

@@ -38,8 +38,15 @@ def score(
 ) -> Score:
     """Score predictions under one metric.
 
-    `references[i]` belongs to `predictions[i]`; for text it is a string or a list of them. `clusters` labels
-    examples that belong together (a document, a user), so that intervals resample them together.
+    Args:
+        metric: A spec such as "rougeL:stem=true", or a `Metric`.
+        predictions: The outputs to score: a list, an iterator, an array or a data frame's column.
+        references: `references[i]` belongs to `predictions[i]`. For text it is a string or a list of them.
+        inputs: Each example's question or source, for metrics that read it.
+        contexts: Each example's retrieved passages, for metrics that read them.
+        clusters: A label for each example, such as its document. Intervals resample whole clusters.
+        seed: The seed of the resampling. The same seed gives the same intervals.
+        threads: How many threads measure. By default, one for each core. It changes no score.
 
     >>> score("rouge1", ["the cat sat", "a dog"], ["the cat sat", "the dog"]).value
     0.75
@@ -75,11 +82,16 @@ def evaluate(
 ) -> "Evaluation":
     """Score predictions under several metrics, which share what work they can.
 
-    `by` slices the result: one column (named "group"), or a mapping of names to columns. Long iterators stream, and
-    their examples' own scores are not kept: `per_example(index, scores)` is called with each, in order.
-
-    `sets` names each example's test set. Each set is scored by itself, in `result.sets[name]`, and `result[spec]` is
-    their macro average. `languages` maps sets to languages, where a name such as "en-zh" does not say.
+    Args:
+        metrics: A spec or a `Metric`, or a list of them.
+        predictions, references, inputs, contexts, clusters, seed, threads: As for `score`. The predictions may be
+            `Runs`.
+        by: What to slice by: one column (named "group"), or a mapping of names to columns.
+        sets: Each example's test set. Each set is scored by itself, in `result.sets[name]`, and `result[spec]` is their
+            macro average.
+        languages: The language of each set whose name does not say it, as "en-zh" does.
+        per_example: A function that is called with each example's index and scores, in order. Long iterators stream,
+            and their examples' own scores are not kept otherwise.
 
     >>> result = evaluate(["rouge1", "chrf"], ["a cat", "a dog"], ["a cat", "the dog"], by=["x", "y"])
     >>> result.slices["group"]["y"]["rouge1"].value
@@ -124,10 +136,17 @@ def compare(
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
 ) -> "Comparison":
-    """Test each system against the first, on the same examples. `systems` maps names to predictions.
+    """Test each system against the first, on the same examples.
 
-    Tests are two-sided, and Holm's correction runs across the systems within each metric. A system may be `Runs`,
-    and the test then counts its training runs too. `sets` and `languages` are as for `evaluate`.
+    Tests are two-sided, and Holm's correction runs across the systems within each metric.
+
+    Args:
+        systems: Each system's predictions, by its name. A system may be `Runs`, and the test then counts its training
+            runs too.
+        metrics, references, by, inputs, contexts, clusters, sets, languages, seed, threads: As for `evaluate`.
+        test: "bootstrap" or "randomization". Both are paired.
+        level: The confidence of the intervals and the verdicts.
+        resamples: How many resamples the test draws. By default the test chooses.
 
     >>> references = [f"item number {n}" for n in range(40)]
     >>> result = compare("rouge1", {"old": ["an item"] * 40, "new": references}, references)

@@ -63,9 +63,16 @@ def percentile_interval(values: Floats, level: float, units: int) -> Interval | 
 class Evidence:
     """What a metric knows of how its value could move on other examples, beyond what its scale says.
 
-    Return one from a metric's `evidence(values)`. `Evidence(size=n)` says that the value rests on only n examples, as
-    recall does on those of its class. `Evidence.of_classes(sizes)` suits a mean over classes. `Evidence(failure=x)`
-    says what a failed example scores, where the scale's worse end has no bound or one that no example reaches.
+    Return one from a metric's `evidence(values)`. `Evidence.of_classes(sizes)` suits a mean over classes.
+
+    Args:
+        size: How many examples the value rests on, if not all. Recall rests on those of its class.
+        failure: What a failed example scores, where the scale's worse end has no bound or one that no example reaches.
+        too_high, too_low: The shares of the scale by which the value may be off, because some classes have no example.
+        noise: For a value that noise alone raises, its mean and standard deviation if the truth is the lower bound.
+
+    >>> Evidence.of_classes(np.array([8, 8])).size
+    16.0
     """
 
     size: float = math.inf  # one more example moves the value as it would move a mean of so many; at most all count

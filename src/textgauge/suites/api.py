@@ -27,9 +27,9 @@ _WORDING = _Arguments(*OPTIONS, "model", "save_baseline")
 
 
 def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **options: Any) -> SuiteRun:
-    """Run suites on a model, and hold the result against the gate.
+    """Run suites on a model, and see whether the result passes the gate.
 
-    A suite is a file, a folder, or a mapping with a file's keys. The options are named as in `textgauge run`:
+    The options:
 
     - prompt, outputs, sheet, tags, categories, repeats
     - judge: the model, or a list for a panel, of the judged checks that name none
@@ -39,6 +39,11 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
       max_total_tokens, max_cost
     - results (without it no run is stored), resume
     - send_key: a mapping from a variable to the address at which a judge in a suite file may use it
+
+    Args:
+        suites: A file, a folder, a mapping with a file's keys, or a list of these or of cases.
+        model: A spec such as "openai:NAME", a function from a prompt to a reply, or a `Provider`. With `outputs`, none.
+        options: Those listed above, which are named as in `textgauge run`.
 
     >>> cases = [{"id": "a", "input": "yes", "expected": "YES"}]
     >>> run_suite({"test_suite": "shout", "test_cases": cases}, str.upper)
@@ -52,7 +57,14 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
 
 
 def assert_suite(suites: Source | Iterable[Source], model: Model | None = None, **options: Any) -> SuiteRun:
-    """`run_suite` for a test: it raises `AssertionError`, with the cases at fault, unless the gate passes."""
+    """`run_suite` for a test: it raises `AssertionError`, with the cases at fault, unless the gate passes.
+
+    Args:
+        suites, model, options: As for `run_suite`.
+
+    >>> assert_suite([{"id": "a", "input": "yes", "expected": "YES"}], str.upper).passed
+    True
+    """
     __tracebackhide__ = True
     run = run_suite(suites, model, **options)
     run.assert_passed()
@@ -62,7 +74,9 @@ def assert_suite(suites: Source | Iterable[Source], model: Model | None = None, 
 def run_matrix(suites: Source | Iterable[Source], models: Models, prompts: Prompts = None, **options: Any) -> Matrix:
     """Run suites on each model with each prompt, under one budget and one cache.
 
-    `models` and `prompts` are lists, or mappings from your own names. The options are those of `run_suite`.
+    Args:
+        models, prompts: Lists, or mappings from your own names.
+        suites, options: As for `run_suite`.
 
     >>> cases = [{"id": word, "input": word, "expected": word.upper()} for word in "a b c d e f".split()]
     >>> matrix = run_matrix(cases, {"loud": str.upper, "quiet": str.lower})
@@ -77,10 +91,13 @@ def run_matrix(suites: Source | Iterable[Source], models: Models, prompts: Promp
 
 
 def run_project(path: str | Path | None = None, **options: Any) -> SuiteRun | Matrix:
-    """Run a project file, by default the textgauge.yaml of the working folder. Several cells give a `Matrix`.
+    """Run a project file. With several models or prompts it returns a `Matrix`, and otherwise a `SuiteRun`.
 
-    The options override the file's keys: `suites`, `models`, `prompts` and those of `run_suite`. The file's keys for
-    writing reports and saving a baseline hold only for the command.
+    The file's keys for writing reports and saving a baseline hold only for the command.
+
+    Args:
+        path: The file or its folder. By default, the textgauge.yaml of the working folder.
+        options: `suites`, `models`, `prompts` and those of `run_suite`. They override the file's keys.
 
     >>> import tempfile
     >>> from textgauge.suites.scaffold import write_starter

@@ -105,7 +105,15 @@ class MatrixReport(Shape):
 
 @dataclass(frozen=True, repr=False)
 class Matrix(Presentable):
-    """`report` has a row for each cell under "cells". `runs` has each cell's run, by the cell's name."""
+    """What `run_matrix` returns. A cell is one model with one prompt.
+
+    `report` has a row for each cell under "cells". `runs` has each cell's run, by the cell's name.
+
+    >>> import textgauge as tg
+    >>> matrix = tg.run_matrix([{"id": 1, "input": "a", "expected": "A"}], {"loud": str.upper, "quiet": str.lower})
+    >>> {name: run.cases[0]["passed"] for name, run in matrix.runs.items()}
+    {'loud': True, 'quiet': False}
+    """
 
     report: dict[str, Any]
     runs: Mapping[str, SuiteRun]
@@ -121,7 +129,18 @@ class Matrix(Presentable):
         return list(self.report["warnings"])
 
     def save_baseline(self, path: str | Path, *, accept: bool = False) -> None:
-        """Write a file to commit, with an entry for each cell. `accept` is as in `SuiteRun.save_baseline`."""
+        """Write a file to commit, with an entry for each cell.
+
+        Args:
+            path, accept: As for `SuiteRun.save_baseline`.
+
+        >>> import tempfile, textgauge as tg
+        >>> cases, models = [{"id": 1, "input": "a", "expected": "A"}], [str.upper, str.lower]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tg.run_matrix(cases, models).save_baseline(f"{folder}/baseline.json")
+        ...     tg.run_matrix(cases, models, baseline=f"{folder}/baseline.json").passed
+        True
+        """
         warn(self._save_baseline(path, accept))
 
     def _save_baseline(self, path: str | Path, accept: bool) -> list[str]:
@@ -130,7 +149,11 @@ class Matrix(Presentable):
         return save_baseline(path, [run._gated for run in self.runs.values()], accept)
 
     def assert_passed(self) -> None:
-        """Raise `AssertionError` unless the gate of every cell passed."""
+        """Raise `AssertionError` unless the gate of every cell passed.
+
+        >>> import textgauge as tg
+        >>> tg.run_matrix([{"id": 1, "input": "a", "expected": "A"}], [str.upper, str.title]).assert_passed()
+        """
         __tracebackhide__ = True
         if not self.passed:
             raise AssertionError(repr(self))
@@ -323,7 +346,10 @@ def stored_cells(source: str | Path) -> list[Stored]:
 
 
 def read_matrix(path: str | Path) -> dict[str, Any]:
-    """A stored matrix's report, or of a folder of runs the newest. Each cell's `run` names a folder beside it.
+    """A stored matrix's report. Each cell's `run` names a folder beside it.
+
+    Args:
+        path: A stored matrix, or a folder of runs, whose newest matrix is read.
 
     >>> import tempfile, textgauge as tg
     >>> with tempfile.TemporaryDirectory() as results:

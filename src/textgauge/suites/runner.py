@@ -40,7 +40,13 @@ _CHECKED_AT_ONCE = 256  # so that slow checks on a cached run still show progres
 
 @dataclass(frozen=True, repr=False)
 class SuiteRun(Presentable):
-    """`report` is the content of report.json, and `cases` has the lines of cases.jsonl."""
+    """What `run_suite` returns. `report` is the content of report.json, and `cases` has the lines of cases.jsonl.
+
+    >>> import textgauge as tg
+    >>> run = tg.run_suite([{"id": "a", "input": "yes", "expected": "YES"}], str.upper)
+    >>> run.passed, [(case["id"], case["passed"]) for case in run.cases]
+    (True, [('a', True)])
+    """
 
     report: dict[str, Any]
     _records: Sequence[Record]
@@ -67,7 +73,16 @@ class SuiteRun(Presentable):
     def save_baseline(self, path: str | Path, *, accept: bool = False) -> None:
         """Write the outcomes as a file to commit.
 
-        The baseline that this run was held against is not replaced by a worse one, unless `accept` is true.
+        Args:
+            path: The file.
+            accept: Whether to replace the baseline that this run was compared with, even if this run is worse.
+
+        >>> import tempfile, textgauge as tg
+        >>> cases = [{"id": "a", "input": "yes", "expected": "YES"}]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tg.run_suite(cases, str.upper).save_baseline(f"{folder}/baseline.json")
+        ...     tg.run_suite(cases, str.lower, baseline=f"{folder}/baseline.json").passed
+        False
         """
         warn(self._save_baseline(path, accept))
 
@@ -79,7 +94,11 @@ class SuiteRun(Presentable):
         return Gated(self._stored, self._diff, self.report["gate"]["exit_status"])
 
     def assert_passed(self) -> None:
-        """Raise `AssertionError`, with the cases at fault, unless the gate passed."""
+        """Raise `AssertionError`, with the cases at fault, unless the gate passed.
+
+        >>> import textgauge as tg
+        >>> tg.run_suite([{"id": "a", "input": "yes", "expected": "YES"}], str.upper).assert_passed()
+        """
         __tracebackhide__ = True  # pytest then shows the user's own line
         if not self.passed:
             raise AssertionError("\n".join([repr(self), *self._faults()]))

@@ -37,10 +37,13 @@ def compute_metrics(
     id2label: Mapping[int, str] | Sequence[str] | None = None,
     causal: bool = False,
 ) -> "ComputeMetrics":
-    """A Trainer's `compute_metrics`. Its result has a float for each spec, or for each name of a mapping of specs.
+    """A Trainer's `compute_metrics`. Its result has a float for each metric.
 
-    `tokenizer` turns ids into text, and `id2label` turns them into classes or tags. `causal` says that the prediction
-    at each position is for the next label.
+    Args:
+        specs: A spec, a list of them, or a mapping from your own names to specs.
+        tokenizer: What turns ids into text, for metrics of text.
+        id2label: What turns ids into classes or tags.
+        causal: Whether the prediction at each position is for the next label.
 
     >>> compute_metrics(["accuracy"])(([[0.1, 0.9], [0.8, 0.2], [0.3, 0.7], [0.6, 0.4]], [1, 0, 0, 0]))
     {'accuracy': 0.75}

@@ -37,8 +37,12 @@ def reward(
 ) -> "Reward":
     """A function from completions to a float each. Where lower is better for the metric, the reward is its negative.
 
-    `column` names the dataset's column of references, and `name` the reward in logs. A completion that cannot be
-    scored is an error, unless `unscored` gives its reward: a number, or None, which TRL reads as "does not apply".
+    Args:
+        spec: The metric.
+        column: The dataset's column of references.
+        name: The reward's name in logs.
+        unscored: The reward of a completion that cannot be scored: a number, or None, which TRL reads as "does not
+            apply". By default such a completion is an error.
 
     >>> reward("ter")(["a b c d", "a b c x"], ["a b c d", "a b c d"])
     [0.0, -0.25]

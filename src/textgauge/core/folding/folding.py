@@ -34,7 +34,22 @@ M = TypeVar("M", bound=Foldable)
 
 
 class Folding(Generic[M]):
-    """This one keeps every row, which suits any metric. The hooks named as a metric's take folded rows."""
+    """What a stream keeps of a metric's rows. This base class keeps every row, which suits any metric.
+
+    Its hooks have the names of the metric's, and take the rows that were kept.
+
+    Args:
+        metric: The metric whose rows are kept. textgauge passes it; you only name the class.
+
+    >>> import textgauge as tg
+    >>> class Exact(tg.ExampleMetric):
+    ...     folding = tg.Folding
+    ...
+    ...     def score_example(self, prediction, references):
+    ...         return prediction in references
+    >>> Exact().statistics(["a", "b"], ["a", "c"]).folded(start=0).score().value
+    0.5
+    """
 
     is_bounded: ClassVar[bool] = False
 
@@ -94,12 +109,26 @@ def _extremes(values: Array) -> Array:
 
 
 class Summing(Folding[M]):
-    """A row for each unit: the sum of its summands. `cautions` gets the corpus's extremes, other hooks its sums.
+    """Keeps only sums of a metric's rows, so that a stream needs no more memory as it grows.
 
     Declare `folding = Summing` on a metric whose hooks need only sums. `weigher`, `overall` and `slice_caution` are
     then not called in a stream. To keep more, subclass it: `digest(values)` returns anything that adds up with `+`,
     such as a `Counter`, and `details(rows, digest)` and `cautions(rows, digest)` get the total. `self.metric` is the
     metric.
+
+    `cautions` gets the extremes of the corpus, and the other hooks get its sums.
+
+    Args:
+        metric: The metric whose rows are summed. textgauge passes it; you only name the class.
+
+    >>> import textgauge as tg
+    >>> class Exact(tg.ExampleMetric):
+    ...     folding = tg.Summing
+    ...
+    ...     def score_example(self, prediction, references):
+    ...         return prediction in references
+    >>> Exact().statistics(["a", "b"], ["a", "c"]).folded(start=0).score().value
+    0.5
     """
 
     is_bounded: ClassVar[bool] = True

@@ -307,15 +307,21 @@ def calibrate_judge(
     level: float = 0.95,
     seed: int = DEFAULT_SEED,
 ) -> ResultList[Calibration]:
-    """Hold a judge's `verdicts` on many responses against people's labels of a random few, `human`.
-
-    Both are rows with `item`, `rater` and `score`, and optionally `system` and `criterion`; for pairs, `id` and
-    `winner`. Without `human`, the verdicts have such a field. Each rater among the verdicts is a judge, and gets
-    a result. `epsilon` is the lead that a rater may have over the judge, given the rater's cost: 0.2 for experts,
-    0.15 for skilled raters and 0.1 for crowd workers. `rubric` or `scale` is what people rated on.
+    """Compare a judge's verdicts on many responses with people's labels of a random few, and correct its mean.
 
     A metric may stand for the judge, on any scale and in either direction. `verdicts` is then what `score` or
-    `evaluate` returned, and `human` a label or None for each example; or `metric` names the columns of its scores.
+    `evaluate` returned, and `human` has a label or None for each example.
+
+    Args:
+        verdicts: Rows with `item`, `rater` and `score`, and optionally `system` and `criterion`; for pairs, `id` and
+            `winner`. Each rater among them is a judge, and gets a result.
+        human: People's labels, as rows of the same kind. Without it, the verdicts have a field `human`.
+        rubric, scale: Either says what people rated on.
+        metric: Columns of the verdicts that hold a metric's scores.
+        epsilon: The lead that a rater may have over the judge, given the rater's cost: 0.2 for experts, 0.15 for
+            skilled raters and 0.1 for crowd workers.
+        level: The confidence of the intervals.
+        seed: The seed of the resampling. The same seed gives the same intervals.
 
     >>> rows = [{"item": i, "score": 2 + i % 4, "human": 1 + i % 4 if i < 100 else None} for i in range(400)]
     >>> mean = calibrate_judge(rows)[0]["score"].mean

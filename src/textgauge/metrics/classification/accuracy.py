@@ -139,6 +139,9 @@ class BalancedAccuracy(_RightOrWrong):
     Range: 0 to 1, higher is better. Guessing scores 1 / classes.
     Blind to: precision. Unlike macro recall, it leaves out labels that are only predicted.
     Canonical scorer: scikit-learn's balanced_accuracy_score.
+
+    >>> round(BalancedAccuracy().score([1, 1, 1, 0], [1, 1, 0, 0]).value, 4)
+    0.75
     """
 
     name = "balanced_accuracy"
@@ -273,6 +276,9 @@ class Mcc(_BeyondChance):
     Range: -1 to 1, higher is better, 0 is chance. 0, with a warning, when one side has a single class.
     Blind to: how near a wrong class is to the right one.
     Canonical scorer: scikit-learn's matthews_corrcoef.
+
+    >>> round(Mcc().score([1, 1, 1, 0], [1, 1, 0, 0]).value, 4)
+    0.5774
     """
 
     folding = Counting

@@ -86,6 +86,9 @@ class Brier(ProbabilityMetric, MeanMetric):
     Range: 0 to 1 for two classes and 0 to 2 for more, lower is better.
     Blind to: the difference between a small probability and a tiny one.
     Canonical scorer: scikit-learn's brier_score_loss.
+
+    >>> round(Brier().score([0.9, 0.6, 0.4, 0.2], [1, 0, 1, 0]).value, 4)
+    0.1925
     """
 
     traits: ClassVar[Traits] = Traits(PROBABILITIES, Scale(0, 2, higher_is_better=False))
@@ -129,6 +132,9 @@ class Ece(TallyMetric, ProbabilityMetric):
     for that.
     Blind to: accuracy, and the probabilities of all classes but the top one.
     Canonical scorer: torchmetrics' multiclass calibration error.
+
+    >>> round(Ece().score([0.9, 0.6, 0.4, 0.2], [1, 0, 1, 0]).value, 4)
+    0.375
     """
 
     traits: ClassVar[Traits] = Traits(PROBABILITIES, Scale(0, 1, higher_is_better=False))
@@ -322,6 +328,9 @@ class AveragePrecision(_CurveMetric):
     Range: 0 to 1, higher is better; chance is the share of positives. None without any.
     Blind to: calibration, and the order of the negatives below the last positive.
     Canonical scorer: scikit-learn's average_precision_score.
+
+    >>> round(AveragePrecision().score([0.9, 0.6, 0.4, 0.2], [1, 0, 1, 0]).value, 4)
+    0.8333
     """
 
     name = "average_precision"

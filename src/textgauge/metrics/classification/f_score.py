@@ -241,6 +241,9 @@ class Precision(_Averaged):
     Range: 0 to 1, higher is better.
     Blind to: the examples that were missed.
     Canonical scorer: scikit-learn's precision_score.
+
+    >>> round(Precision().score([1, 1, 1, 0], [1, 1, 0, 0]).value, 4)
+    0.6667
     """
 
 
@@ -252,6 +255,9 @@ class Recall(_Averaged):
     Range: 0 to 1, higher is better.
     Blind to: false alarms.
     Canonical scorer: scikit-learn's recall_score.
+
+    >>> round(Recall().score([1, 1, 1, 0], [1, 1, 0, 0]).value, 4)
+    1.0
     """
 
 

@@ -171,6 +171,9 @@ class ChrfPlusPlus(Chrf):
     Blind to: meaning. Its word orders say little about text written without spaces.
     Canonical scorer: sacrebleu.
     Reference: Popović (2017), doi:10.18653/v1/W17-4770.
+
+    >>> round(ChrfPlusPlus().score(["the cat sat"], ["the cat ran"]).value, 4)
+    0.5364
     """
 
     name = "chrf++"

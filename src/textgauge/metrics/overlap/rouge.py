@@ -129,6 +129,9 @@ class RougeL(_InOrder):
     Blind to: meaning and synonyms. It punishes reordered sentences; rougeLsum does not.
     Canonical scorer: rouge-score, with tokenize=ascii.
     Reference: Lin (2004), section 3.1.
+
+    >>> round(RougeL().score(["the cat sat down"], ["the cat lay down"]).value, 4)
+    0.75
     """
 
     name = "rougeL"
@@ -150,7 +153,7 @@ class RougeL(_InOrder):
 
 @dataclass(frozen=True, kw_only=True)
 class RougeLsum(_InOrder):
-    """ROUGE-L sentence by sentence, so that the order of the sentences does not matter.
+    r"""ROUGE-L sentence by sentence, so that the order of the sentences does not matter.
 
     Formula: each reference sentence takes the union of its longest common subsequences with the prediction's
     sentences; a word of the prediction counts at most once. Then as ROUGE-N.
@@ -158,6 +161,9 @@ class RougeLsum(_InOrder):
     Blind to: meaning and synonyms. It depends on where sentences are split.
     Canonical scorer: rouge-score, with tokenize=ascii,sentences=newline. ROUGE-1.5.5 calls this ROUGE-L.
     Reference: Lin (2004), section 3.2.
+
+    >>> round(RougeLsum().score(["It rained.\nWe left."], ["We left.\nIt rained."]).value, 4)
+    1.0
     """
 
     name = "rougeLsum"

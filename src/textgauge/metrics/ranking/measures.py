@@ -306,6 +306,9 @@ class Map(_RelevantOrNot):
     Range: 0 to 1, higher is better.
     Blind to: grades. A document that nobody judged counts as not relevant.
     Canonical scorer: trec_eval -c, map and map_cut.
+
+    >>> round(Map().score([["d3", "d1", "d9", "d2"]], [["d1", "d2"]]).value, 4)
+    0.5
     """
 
     formula = "Σ precision at each relevant result / relevant documents"
@@ -326,6 +329,9 @@ class Ndcg(_RankingMetric):
     Blind to: relevant documents that nobody judged.
     Canonical scorer: trec_eval -c, ndcg and ndcg_cut.
     Reference: Järvelin and Kekäläinen (2002), Cumulated Gain-Based Evaluation of IR Techniques.
+
+    >>> round(Ndcg().score([["d3", "d1", "d9", "d2"]], [["d1", "d2"]]).value, 4)
+    0.6509
     """
 
     formula = "Σ gain / log2(rank + 1), over the same for the ideal ranking"
@@ -359,6 +365,9 @@ class PrecisionAtK(_RelevantOrNot):
     Range: 0 to 1, higher is better.
     Blind to: the order within the first k, and how many relevant documents there are.
     Canonical scorer: trec_eval -c, P and set_P.
+
+    >>> round(PrecisionAtK(k=3).score([["d3", "d1", "d9", "d2"]], [["d1", "d2"]]).value, 4)
+    0.3333
     """
 
     name = "p"
@@ -380,6 +389,9 @@ class RecallAtK(_RelevantOrNot):
     Range: 0 to 1, higher is better.
     Blind to: the order within the first k, and the results that are not relevant.
     Canonical scorer: trec_eval -c, recall and set_recall.
+
+    >>> round(RecallAtK(k=3).score([["d3", "d1", "d9", "d2"]], [["d1", "d2"]]).value, 4)
+    0.5
     """
 
     name = "r"
@@ -397,6 +409,9 @@ class Hit(_RelevantOrNot):
     Range: 0 to 1, higher is better.
     Blind to: where in the first k it stands, and whether there are more.
     Canonical scorer: trec_eval -c, success.
+
+    >>> round(Hit(k=2).score([["d3", "d1", "d9", "d2"]], [["d1", "d2"]]).value, 4)
+    1.0
     """
 
     formula = "1 if a result is relevant"

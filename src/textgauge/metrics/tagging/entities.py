@@ -201,6 +201,9 @@ class SpanF1(EntityMetric):
     Range: 0 to 1, higher is better.
     Blind to: types.
     Canonical scorer: nervaluate, exact.
+
+    >>> round(SpanF1().score([["B-LOC", "I-LOC"]], [["B-PER", "I-PER"]]).value, 4)
+    1.0
     """
 
     name = "span_f1"
@@ -217,6 +220,9 @@ class PartialF1(EntityMetric):
     Range: 0 to 1, higher is better.
     Blind to: types, and how large an overlap is, from 1% of the gold span.
     Canonical scorer: nervaluate, partial.
+
+    >>> round(PartialF1().score([["B-PER", "O"]], [["B-PER", "I-PER"]]).value, 4)
+    0.5
     """
 
     name = "partial_f1"
@@ -234,6 +240,9 @@ class TypeF1(EntityMetric):
     Range: 0 to 1, higher is better.
     Blind to: boundaries.
     Canonical scorer: nervaluate, ent_type.
+
+    >>> round(TypeF1().score([["B-PER", "O"]], [["B-PER", "I-PER"]]).value, 4)
+    1.0
     """
 
     name = "type_f1"
@@ -252,6 +261,9 @@ class ConllScore(EntityMetric):
     Range: 0 to 1, higher is better.
     Blind to: near misses, and how common each type is.
     Canonical scorer: seqeval's f1_score with average="macro".
+
+    >>> round(ConllScore().score([["B-PER", "O", "O"]], [["B-PER", "O", "B-LOC"]]).value, 4)
+    0.5
     """
 
     name = "conll_score"

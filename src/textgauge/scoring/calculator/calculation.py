@@ -89,6 +89,10 @@ class Calculation(Presentable):
     from 1. `warnings` says what to beware of.
 
     `claims[spec][candidate]` has the claims that faithfulness found, whose evidence points into `contexts`.
+
+    >>> result = calculate("rouge1", ["the cat sat", "a dog ran"], "the cat sat")
+    >>> result.summary["rouge1"].value
+    0.5
     """
 
     metrics: Mapping[str, BaseMetric]
@@ -139,12 +143,13 @@ def calculate(
 ) -> Calculation:
     """Score and rank candidates for one and the same text, each against all the references.
 
-    `metrics` are specs. `candidates`, `references` and `contexts` are each a text or a list of texts. Faithfulness
-    checks each candidate against the `contexts`, and needs no references.
-
-    `mode` makes a row of each candidate's best reference (BLEU and TER follow their own rule for several), of the
-    average over the references, or of each individual one. `average` is the mean of the rows' scores (macro), or
-    the score of their counts pooled (micro).
+    Args:
+        metrics: A spec or a `Metric`, or a list of them.
+        candidates, references: Each a text or a list of texts.
+        contexts: The passages that `faithfulness` checks each candidate against. It needs no references.
+        mode: What makes a row: each candidate's "best" reference (BLEU and TER follow their own rule for several), the
+            "average" over the references, or each "individual" one.
+        average: "macro" is the mean of the rows' scores, and "micro" the score of their counts pooled.
 
     >>> calculate("rouge1", ["the cat sat", "a dog sat"], ["the cat sat", "a cat lay"])
     rouge1 = 0.6667 (by candidate: 1.0000, 0.3333)

@@ -46,13 +46,30 @@ def evaluate_files(
     threads: int | None = None,
     client: Any = None,
 ) -> Evaluation:
-    """`evaluate`, reading files as `textgauge score` does. A list of files is the shards of one input.
+    r"""`evaluate`, reading files as `textgauge score` does.
 
-    With None for `metrics`, they are the command's: a log's own scores, or the mean of each column in `values`.
-    Several sets of references are a mapping, as in {"A": "ref.A.txt", "B": "ref.B.txt"}.
-    `fields` maps roles to columns, as in {"prediction": "reply"}; `by`, `cluster`, `sets` and `runs` name columns.
-    `encoding` maps files or patterns to encodings, as in {"out.csv": "cp1252"}; for one file, the name is enough.
-    With `client`, a Dask client or a scheduler's address, the cluster's workers read and score the shards.
+    Args:
+        metrics: As for `evaluate`. With None they are the command's: a log's own scores, or the mean of each column in
+            `values`.
+        predictions: A file, or a list of files that are the shards of one input.
+        references: The same, if the predictions' file has none. Several sets of references are a mapping, as in {"A":
+            "ref.A.txt", "B": "ref.B.txt"}.
+        values: Columns that hold scores from elsewhere.
+        fields: The column of each role whose name is not a usual one, as in {"prediction": "reply"}.
+        by: Columns to slice by.
+        cluster, sets, runs: The column that names each example's cluster, test set or training run.
+        input_format: The files' format, where their names and content do not tell.
+        encoding: Encodings by file or pattern, as in {"out.csv": "cp1252"}. For one file, the name is enough.
+        sheet: The sheet to read from a workbook.
+        languages, seed, threads: As for `evaluate`.
+        client: A Dask client or a scheduler's address. The cluster's workers then read and score the shards.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "out.csv")
+    ...     _ = path.write_text("prediction,reference\nParis,Paris\nBonn,Berlin\n")
+    ...     evaluate_files("exact_match", path)["exact_match"].value
+    0.5
     """
     sources = _sources({"predictions": predictions}, references, fields, by, cluster, input_format, encoding, sheet)
     request = _request(replace(sources, sets=sets, runs=runs, values=_listed(values)), metrics, languages)
@@ -85,9 +102,23 @@ def compare_files(
     threads: int | None = None,
     client: Any = None,
 ) -> Comparison:
-    """`compare`, with files as for `evaluate_files`. The first system is the baseline.
+    r"""`compare`, reading files as `textgauge compare` does.
 
-    In a table with a column for each system, `fields={"prediction": ["old", "new"]}` names them.
+    Args:
+        systems: Each system's file or shards, by its name. The first is the baseline.
+        fields: As for `evaluate_files`. In a table with a column for each system, {"prediction": ["old", "new"]} names
+            them.
+        test, level, resamples: As for `compare`.
+        metrics, references, values, by, cluster, sets, runs, languages: As for `evaluate_files`.
+        input_format, encoding, sheet, seed, threads, client: As for `evaluate_files`.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     old, new = pathlib.Path(folder, "old.csv"), pathlib.Path(folder, "new.csv")
+    ...     _ = old.write_text("prediction,reference\nParis,Paris\nBonn,Berlin\n")
+    ...     _ = new.write_text("prediction,reference\nParis,Paris\nBerlin,Berlin\n")
+    ...     compare_files("exact_match", {"old": old, "new": new})["new"]["exact_match"].delta
+    0.5
     """
     if not isinstance(systems, Mapping) or not systems:
         fix = 'give {"old": files, "new": files}; the first is the baseline.'
