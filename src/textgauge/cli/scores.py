@@ -398,7 +398,7 @@ def metrics(
         report=lambda: catalog.list_report(described) if name is None else catalog.metric_report(described[0]),
         data=lambda: {
             "format": "textgauge.metrics/1",
-            "metrics": [each.to_dict() for each in described],
+            "metrics": [description.to_dict() for description in described],
             "warnings": problems,
         },
         records=lambda: catalog.records(described),

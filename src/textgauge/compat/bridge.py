@@ -60,7 +60,7 @@ def listed_names(names: Any, place: str) -> list[Any]:
 
 def quiet_scores(metrics: Iterable[Metric], examples: Examples) -> list[Score]:
     """A score for each metric. Nothing is raised as a warning."""
-    return [Score(each) for each in measure_all([(metric, examples) for metric in metrics])]
+    return [Score(statistics) for statistics in measure_all([(metric, examples) for metric in metrics])]
 
 
 def warn_of(scores: Iterable[Score], wording: Mapping[str, str] = {}) -> None:

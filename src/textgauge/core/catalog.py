@@ -26,7 +26,7 @@ class Description:
     @property
     def sections(self) -> dict[str, str]:
         """The paragraphs that have a heading, such as "Formula", by that heading."""
-        headed = (each.partition(":") for each in self.paragraphs if _HEADING.match(f" {each}"))
+        headed = (paragraph.partition(":") for paragraph in self.paragraphs if _HEADING.match(f" {paragraph}"))
         return {heading: text.strip() for heading, _, text in headed}
 
     def default(self, option: Option) -> str:
@@ -35,8 +35,8 @@ class Description:
     def to_dict(self) -> dict[str, Any]:
         kind, scale = self.traits.kind, self.traits.scale
         options = {
-            each.name: {"default": self.default(each), "accepts": each.accepts, "help": each.help}
-            for each in self.options
+            option.name: {"default": self.default(option), "accepts": option.accepts, "help": option.help}
+            for option in self.options
         }
         return {
             "name": self.name,
@@ -57,9 +57,9 @@ def describe(spec: str) -> Description:
     pieces = (piece for paragraph in prose.split("\n\n") for piece in _HEADING.split(paragraph))
     summary, *paragraphs = [" ".join(piece.split()) for piece in pieces if piece.strip()] or [entry.name]
     options = [
-        dataclasses.replace(each, default=entry.presets.get(each.name, each.default))
-        for each in options_of(cls).values()
-        if each.role != "name"
+        dataclasses.replace(option, default=entry.presets.get(option.name, option.default))
+        for option in options_of(cls).values()
+        if option.role != "name"
     ]
     return Description(entry.name, summary, paragraphs, cls.traits, options)
 

@@ -47,7 +47,7 @@ class Examples:
             references = as_list(references, "references")
             _refuse_transposed(references, size)
         others = {"references": references, "inputs": inputs, "contexts": contexts}
-        columns = {name: aligned(each, name, size) for name, each in others.items() if each is not None}
+        columns = {name: aligned(column, name, size) for name, column in others.items() if column is not None}
         if not size:
             raise InputError("there are no examples to score.", place="predictions", fix="give at least one.")
         return cls(predictions, **columns)

@@ -63,11 +63,13 @@ def _in_chunks(batch: Sequence[Job], work: Work) -> list[Rows]:
     while done < total:
         began = time.monotonic()
         chunks = {examples: examples.between(done, done + size) for _, examples in batch}
-        pieces.append(type(batch[0][0]).measure_together([(metric, chunks[each]) for metric, each in batch], work))
+        pieces.append(
+            type(batch[0][0]).measure_together([(metric, chunks[batched]) for metric, batched in batch], work)
+        )
         done += size
         size *= 4 if time.monotonic() - began < _CHUNK_SECONDS else 1
         work.report(min(done / total, 1))
-    return [Rows.join(each) for each in zip(*pieces, strict=True)]
+    return [Rows.join(chunks) for chunks in zip(*pieces, strict=True)]
 
 
 def _share_of(progress: Callable[[float], None], done: int, size: int, total: int) -> Callable[[float], None]:

@@ -142,27 +142,27 @@ def _alternatives(kind: Any) -> tuple[Any, ...]:
 
 
 def choices_of(kind: Any) -> list[object]:
-    literals = [each for each in _alternatives(kind) if typing.get_origin(each) is Literal]
+    literals = [alternative for alternative in _alternatives(kind) if typing.get_origin(alternative) is Literal]
     return [choice for literal in literals for choice in typing.get_args(literal)]
 
 
 def _describe(kind: Any, limits: str) -> str:
     words: list[str] = []
-    for each in _alternatives(kind):
-        if typing.get_origin(each) is Literal:
-            words += map(write_value, typing.get_args(each))
-        elif typing.get_args(each):
-            words.append(f"a list of numbers{limits}" if typing.get_args(each)[0] in (int, float) else "a list")
+    for alternative in _alternatives(kind):
+        if typing.get_origin(alternative) is Literal:
+            words += map(write_value, typing.get_args(alternative))
+        elif typing.get_args(alternative):
+            words.append(f"a list of numbers{limits}" if typing.get_args(alternative)[0] in (int, float) else "a list")
         else:
-            word = _WORDS.get(each, getattr(each, "__name__", str(each)))
-            words.append(word + limits if each in (int, float) else word)
+            word = _WORDS.get(alternative, getattr(alternative, "__name__", str(alternative)))
+            words.append(word + limits if alternative in (int, float) else word)
     return " | ".join(words)
 
 
 def _convert(value: object, kind: Any) -> object:
     """`value` as the first alternative of `kind` that it fits. Bare text is plain text only as a last resort."""
-    for each in sorted(_alternatives(kind), key=lambda each: each is str):
-        converted = _from_text(value, each) if isinstance(value, Bare) else _from_python(value, each)
+    for alternative in sorted(_alternatives(kind), key=lambda each: each is str):
+        converted = _from_text(value, alternative) if isinstance(value, Bare) else _from_python(value, alternative)
         if converted is not _MISMATCH:
             return converted
     return _MISMATCH

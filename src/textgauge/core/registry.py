@@ -35,7 +35,7 @@ def find(name: str) -> Registered[Metric]:
     entry = _METRICS.get(name)
     if entry is None:
         see_list = Term("list_of_metrics", "run `textgauge metrics` for the list.")
-        fix = suggest(name, (each.name for each in entries()), see_list)
+        fix = suggest(name, (entry.name for entry in entries()), see_list)
         if "." in name:  # a file or a module
             fix = f"a metric of your own gets its name from an entry point in the group {_METRICS.group}."
         raise InputError(f'there is no metric named "{name}".', fix=fix)
@@ -90,16 +90,16 @@ def build(spec: str, options: Mapping[str, object] = {}, where_taken: Mapping[st
     if _LANG not in known:
         given.pop(_LANG, None)
     arguments: dict[str, Any] = {**entry.presets, **implied, **given, "signed": parsed.facts}
-    for each in known.values():
-        if each.default is dataclasses.MISSING and each.name not in arguments:
-            fix = f"write {entry.name}:{each.name}=VALUE."
-            if each.name == cls.judge_option:
+    for option in known.values():
+        if option.default is dataclasses.MISSING and option.name not in arguments:
+            fix = f"write {entry.name}:{option.name}=VALUE."
+            if option.name == cls.judge_option:
                 fix = (
-                    f"name a chat model, as in {entry.name}:{each.name}=openai:NAME"
+                    f"name a chat model, as in {entry.name}:{option.name}=openai:NAME"
                     + Advice(" or ", Option("judge", "MODEL"))
                     + "."
                 )
-            raise InputError(f'the option "{each.name}" has no default.', place=entry.name, fix=fix)
+            raise InputError(f'the option "{option.name}" has no default.', place=entry.name, fix=fix)
     return cls(**arguments)
 
 
@@ -107,7 +107,7 @@ def _known(options: Mapping[str, object], cls: type[Metric], name: str, *more: s
     """The options under their own spelling; letter case and - for _ do not matter."""
     if not options:
         return {}
-    known = {key.lower(): key for key, each in options_of(cls).items() if each.role != "name"} | {
+    known = {key.lower(): key for key, option in options_of(cls).items() if option.role != "name"} | {
         key: key for key in more
     }
     result = {}

@@ -278,7 +278,7 @@ class Score(Presentable):
 
     def take(self, indices: Indices) -> "Score":
         """The score of these examples alone. `indices` ascend."""
-        clusters, keys = (None if each is None else each[indices] for each in (self.clusters, self._keys))
+        clusters, keys = (None if labels is None else labels[indices] for labels in (self.clusters, self._keys))
         return Score(self.statistics.take(indices), clusters, self.seed, self.places.take(indices), keys)
 
     def resampled_in(self, units: Units) -> "Score":

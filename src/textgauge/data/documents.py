@@ -130,7 +130,9 @@ def _events(text: str, name: str) -> Iterator[Any]:
         yield from yaml.parse(text, _Parser)
     except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two: an escape that is no character
         mark = getattr(error, "problem_mark", None)
-        problem = " ".join(filter(None, (getattr(error, each, None) for each in ("context", "problem", "reason"))))
+        problem = " ".join(
+            filter(None, (getattr(error, attribute, None) for attribute in ("context", "problem", "reason")))
+        )
         place = f"{name}:{mark.line + 1}" if mark else name
         # Newer libyaml has a limit of its own, which it may meet first as it looks ahead.
         raise (too_deep(place) if "nesting depth" in problem else _not_yaml(problem or str(error), place)) from None
@@ -207,8 +209,8 @@ class _Builder:
                 raise InputError(f'"{key.content}" is given twice.', place=f"{self.name}:{key.line}", fix=fix)
             if key.content == "<<" and key.is_bare and (sources := _merged_in(value)):
                 for source in sources:
-                    for name, each in self._mapping(source, steps).items():
-                        merged.setdefault(name, each)
+                    for name, member in self._mapping(source, steps).items():
+                        merged.setdefault(name, member)
             else:
                 own[key.content] = self.build(value, (*steps, key.content))
         return merged | own if merged else own

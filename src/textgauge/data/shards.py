@@ -47,10 +47,10 @@ def shards_in(path: str) -> list[str]:
         return [cases]
     if Path(path).is_dir():
         # Spark and others leave files such as _SUCCESS and .part-0.crc beside the data.
-        inside = (each for each in Path(path).rglob("*") if not _is_hidden(each.relative_to(path)))
-        found = [str(each) for each in inside if each.is_file()]
-        named = [each for each in found if bare_name(each).suffix.lower() in _SHARD_SUFFIXES]
-        kinds = sorted({bare_name(each).suffix.lower() for each in named})
+        inside = (entry for entry in Path(path).rglob("*") if not _is_hidden(entry.relative_to(path)))
+        found = [str(entry) for entry in inside if entry.is_file()]
+        named = [file for file in found if bare_name(file).suffix.lower() in _SHARD_SUFFIXES]
+        kinds = sorted({bare_name(file).suffix.lower() for file in named})
         if len(kinds) != 1:
             has = f"files of several kinds ({', '.join(kinds)})" if kinds else "no data files"
             fix = f'name the shards with a pattern in quotes, as in "{Path(path, "part-*")}".'
@@ -59,7 +59,7 @@ def shards_in(path: str) -> list[str]:
     if re.search(r"[*?[]", path) and not Path(path).exists():
         import glob
 
-        if not (found := [each for each in glob.glob(path, recursive=True) if Path(each).is_file()]):  # noqa: PTH207
+        if not (found := [match for match in glob.glob(path, recursive=True) if Path(match).is_file()]):  # noqa: PTH207
             raise InputError(
                 "there is no such file, and none matches it as a pattern.", place=path, fix="check the path."
             )

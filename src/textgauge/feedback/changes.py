@@ -146,7 +146,7 @@ class Split:
             variance = max(float((spread - own * (1 - own)).sum()), float((spread / sizes).sum()))
             gap = max(abs(float(own.sum()) - share * len(users)) - 0.5, 0)
             p_values.append(2 * normal_cdf(-gap / math.sqrt(variance)))
-        p = p_values[0] if len(declared) == 2 else min(each or 0.0 for each in holm(p_values))
+        p = p_values[0] if len(declared) == 2 else min(adjusted or 0.0 for adjusted in holm(p_values))
         return cls(declared, observed, len(users), int(in_several.sum()), p, p < _MISMATCH)
 
     def warnings(self, groups: Mapping[str, Indices]) -> Iterator[str]:
@@ -256,7 +256,9 @@ class Gate:
             is_all_recent = len(after) == len(traffic)
             fix = "start the recent window later, to leave a baseline." if is_all_recent else "widen or move them."
             raise InputError(cause, place=Option("recent"), fix=fix)
-        return Windows(baseline, recent, changes, [name for name, each in changes.items() if each.verdict == "worse"])
+        return Windows(
+            baseline, recent, changes, [name for name, change in changes.items() if change.verdict == "worse"]
+        )
 
     def warnings(self, traffic: Traffic, windows: Windows) -> Iterator[str]:
         gated, _ = _split_by_direction(traffic)

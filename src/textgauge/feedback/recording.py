@@ -207,7 +207,7 @@ def all_events(db: sqlite3.Connection) -> Iterator[dict[str, Any]]:
         reaction = {name: spelled(name, value)}
         yield {
             "format": FORMAT,
-            **{key: each for key, each in about.items() if each is not None},
+            **{key: detail for key, detail in about.items() if detail is not None},
             **(reaction if name in REACTIONS else {"outcomes": reaction}),
             **({DIRECTION: directions.pop(name)} if name in directions else {}),
         }

@@ -27,7 +27,7 @@ class Selection:
 
     @classmethod
     def of(cls, clock: Clock, since: object, until: object, versions: Sequence[str], tags: Sequence[str]) -> Self:
-        names = ([values.name(name) or "" for name in each] for each in (versions, tags))
+        names = ([values.name(name) or "" for name in names] for names in (versions, tags))
         return cls(clock.bound(since, Option("since")), clock.bound(until, Option("until")), *names)
 
     def __post_init__(self) -> None:
@@ -45,7 +45,7 @@ class Selection:
             f"EXISTS (SELECT 1 FROM json_each(tags) AS tag WHERE tag.value IN ({tags}))": list(self.tags),
         }
         text = " AND ".join(condition for condition, given in conditions.items() if given)
-        return text or "TRUE", [each for given in conditions.values() for each in given]
+        return text or "TRUE", [name for given in conditions.values() for name in given]
 
     def cautions(self, db: sqlite3.Connection) -> Iterator[str]:
         """Each part of it that by itself selects nothing."""

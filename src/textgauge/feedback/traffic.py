@@ -95,7 +95,7 @@ class Traffic:
             [np.int64, np.int64, _coder(), float, float, float, *coders],
         )
         user = np.where(user == 0, -1 - np.arange(len(user)), user)
-        version, model, tags = (Labels(each, list(coder)) for each, coder in zip(codes, coders, strict=True))
+        version, model, tags = (Labels(column, list(coder)) for column, coder in zip(codes, coders, strict=True))
         has_feedback, outcomes = _load_feedback(db, selection, numbers, directions)
         (waiting,) = db.execute(f"SELECT count(DISTINCT interaction) FROM feedback WHERE {WAITING}").fetchone()
         cautions = list(selection.cautions(db))
@@ -115,7 +115,9 @@ class Traffic:
         """The rows of each version or model, oldest first, or of each tag or day in order."""
         if by == "day":
             quarters, codes = np.unique(self.time // _QUARTER_HOUR, return_inverse=True)
-            dates = [moment_of(int(each) * _QUARTER_HOUR).astimezone(zone).date().isoformat() for each in quarters]
+            dates = [
+                moment_of(int(quarter) * _QUARTER_HOUR).astimezone(zone).date().isoformat() for quarter in quarters
+            ]
             return _regrouped(Labels(codes, dates), lambda date: [date])
         if by == "tag":
             return _regrouped(self.tags, lambda tags: json.loads(tags) if tags else [UNNAMED])

@@ -258,11 +258,13 @@ def audit_rows(
 def _audit(group: Mapping[str, str], verdicts: Verdicts, name: str | None, level: float, seed: int) -> Audit:
     judge = name or verdicts.rows.names("judge")[0]
     findings = findings_of(verdicts, judge, seed)
-    for (key, each), p in zip(findings.items(), holm([finding.p_value for finding in findings.values()]), strict=True):
+    for (key, finding), p in zip(
+        findings.items(), holm([finding.p_value for finding in findings.values()]), strict=True
+    ):
         if p is not None:
             clear = "not found to be unsteady" if key == "consistency" else "no bias found"
             found = p < 1 - level
-            findings[key] = replace(each, p_adjusted=p, found=found, verdict=each.verdict if found else clear)
+            findings[key] = replace(finding, p_adjusted=p, found=found, verdict=finding.verdict if found else clear)
     n, n_scored = len(verdicts.values), int(np.isfinite(verdicts.values).sum())
     if not n_scored:
         findings = dict.fromkeys(findings, untested("no verdict was scored"))

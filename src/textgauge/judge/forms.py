@@ -238,7 +238,7 @@ class PairForm:
         )
 
     def _weight(self, criterion: Criterion) -> str:
-        return f" (weight {criterion.weight:g})" if len({each.weight for each in self.criteria}) > 1 else ""
+        return f" (weight {criterion.weight:g})" if len({criterion.weight for criterion in self.criteria}) > 1 else ""
 
     @property
     def schema(self) -> dict[str, Any] | None:
@@ -246,7 +246,7 @@ class PairForm:
             return None
         texts = {name: {"type": "string"} for name in ("analysis_a", "analysis_b", "reasoning")}
         choices = {"winner": WINNERS, "confidence": CONFIDENCES}
-        return _object(texts | {name: {"type": "string", "enum": list(each)} for name, each in choices.items()})
+        return _object(texts | {name: {"type": "string", "enum": list(choice)} for name, choice in choices.items()})
 
     def read(self, reply: str, graded: Sequence[str]) -> Reading:
         keys = _Keys(find_verdict(reply, ["winner"], graded))
@@ -287,7 +287,7 @@ def fenced(template: str, texts: Mapping[str, str]) -> str:
         name = found[1]
         if name not in texts:
             return found[0]
-        if any(each.casefold() in texts[name].casefold() for each in _delimiters(template[found.end() :])):
+        if any(delimiter.casefold() in texts[name].casefold() for delimiter in _delimiters(template[found.end() :])):
             return f"<{name}-{suffix}>\n{texts[name]}\n</{name}-{suffix}>"
         return texts[name]
 
@@ -298,7 +298,7 @@ def _delimiters(after: str) -> list[str]:
     """What may end a text: the line that follows it, and the quotes or the marker with which that line starts."""
     line = PLACEHOLDER.split(after.lstrip().partition("\n")[0])[0].strip()
     start = _MARKER.match(line)
-    return [each for each in (line, start[0] if start else "") if each.strip(".,;:!?")]
+    return [text for text in (line, start[0] if start else "") if text.strip(".,;:!?")]
 
 
 @dataclass(frozen=True)
@@ -366,7 +366,7 @@ class OwnPrompt:
     def _scale_in_prose(self) -> str | None:
         """The widest, if it holds all the others, which then describe its bands."""
         prose = re.sub(rf"{_KEY.pattern}[^,}}\n]*", ".", self.text)
-        ranges = {(float(each[1] + each[2]), float(each[3])): _spelled(each) for each in _IN_PROSE.finditer(prose)}
+        ranges = {(float(match[1] + match[2]), float(match[3])): _spelled(match) for match in _IN_PROSE.finditer(prose)}
         return ranges.get((min(low for low, _ in ranges), max(high for _, high in ranges))) if ranges else None
 
 

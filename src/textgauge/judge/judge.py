@@ -34,7 +34,7 @@ _USUAL = BUILT_IN["quality"]
 _PAIRWISE_CRITERIA = ("accuracy", "completeness", "clarity", "helpfulness")
 _KNOWN_CRITERIA = {
     "helpfulness": HELPFULNESS,
-    **{each.name: replace(each, weight=1) for rubric in BUILT_IN.values() for each in rubric.criteria},
+    **{criterion.name: replace(criterion, weight=1) for rubric in BUILT_IN.values() for criterion in rubric.criteria},
 }
 
 
@@ -234,7 +234,9 @@ class Judge(AbstractContextManager["Judge"]):
     def _grades(self, jobs: Sequence[tuple[Task, str]], progress: Progress) -> list[Grade]:
         check_contexts(self.rubric, [task for task, _ in jobs])
         answers = iter(self.panel.ask(self.grade_questions(jobs), progress))
-        return [Grade(self.rubric, [each for panel in islice(answers, self.repeats) for each in panel]) for _ in jobs]
+        return [
+            Grade(self.rubric, [answer for panel in islice(answers, self.repeats) for answer in panel]) for _ in jobs
+        ]
 
     def preferences_of(self, pairs: Sequence[Pair], progress: Progress = None) -> list[Preference]:
         check_contexts(self.rubric, [task for task, _, _ in pairs])
@@ -245,16 +247,16 @@ class Judge(AbstractContextManager["Judge"]):
                 self.comparing, self.comparing.prompt(task, *shown, _grades_note(notes)), task.beside(a, b), repeat
             )
             for (task, a, b), own in zip(pairs, grades, strict=True)
-            if all(each.scored for each in own)
+            if all(grade.scored for grade in own)
             for repeat in range(self.repeats)
             for shown, notes in (((a, b), own), ((b, a), own[::-1]))
         ]
         answers = iter(self.panel.ask(questions, part_of(progress, 0.5, 0.5) if self.grade_first else progress))
 
         def preference(pair: Pair, own: list[Grade]) -> Preference:
-            asked = self.repeats if all(each.scored for each in own) else 0
+            asked = self.repeats if all(grade.scored for grade in own) else 0
             rounds = (zip(next(answers), next(answers), strict=True) for _ in range(asked))
-            return Preference(*pair[1:], [answer for each in rounds for orders in each for answer in orders], own)
+            return Preference(*pair[1:], [answer for repeat in rounds for orders in repeat for answer in orders], own)
 
         return list(map(preference, pairs, grades))
 

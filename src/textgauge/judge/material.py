@@ -97,7 +97,7 @@ def _optional_text(value: Any, column: str, index: int, noun: str) -> str | None
     if (said := _conversation(value, column, index)) is not None:
         return said
     listed = value if isinstance(value, list | tuple | np.ndarray) else [value]
-    texts = [text for each in listed if not is_missing(each) and (text := as_text(each, column, index)).strip()]
+    texts = [text for entry in listed if not is_missing(entry) and (text := as_text(entry, column, index)).strip()]
     if len(texts) > 1:
         return "\n\n".join(f"{noun} {number}:\n{text}" for number, text in enumerate(texts, 1))
     return texts[0] if texts else None
@@ -153,7 +153,9 @@ class GradedInput(InputKind[Material]):
         return said.parted.answer if isinstance(said, Transcript) else answer or ""
 
     def read(self, examples: Examples) -> Material:
-        columns = (each or [None] * len(examples) for each in (examples.inputs, examples.references, examples.contexts))
+        columns = (
+            column or [None] * len(examples) for column in (examples.inputs, examples.references, examples.contexts)
+        )
         tasks = [Task.of(*parts, index=index) for index, parts in enumerate(zip(*columns, strict=True))]
         responses = [response_text(given, "predictions", index) for index, given in enumerate(examples.predictions)]
         return Material(tasks, responses, [])

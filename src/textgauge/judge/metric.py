@@ -99,7 +99,7 @@ class JudgeMetric(MeanMetric, ModelGraded):
 
     @property
     def selectable_parts(self) -> Mapping[str, Scale]:
-        return {each.name: Scale(*each.scale) for each in self.form.rubric.criteria}
+        return {criterion.name: Scale(*criterion.scale) for criterion in self.form.rubric.criteria}
 
     @property
     def scale(self) -> Scale:
@@ -188,7 +188,7 @@ class JudgeMetric(MeanMetric, ModelGraded):
             )
         shares, scores = rubric.shares, grade.scores
         rows = [[name, scores[name], shares[name], grade.reasons[name]] for name in rubric.names]
-        one_scale = len({each.scale for each in rubric.criteria}) == 1
+        one_scale = len({criterion.scale for criterion in rubric.criteria}) == 1
         filled = " + ".join(f"{figure(shares[name])} × {figure(scores[name])}" for name in scores) if one_scale else ""
         step = Step(OVERALL, "the weighted mean of the criteria", filled, grade.overall)
         listing = Listing("Criteria", ["criterion", "score", "weight", "justification"], rows)

@@ -76,7 +76,8 @@ class Panel:
         signatures = [client.signature for client in self.clients]
         # Functions made by one factory can share a signature, and must still count as judges of their own.
         self.names = [
-            each if signatures.count(each) == 1 else f"{each} ({at + 1})" for at, each in enumerate(signatures)
+            signature if signatures.count(signature) == 1 else f"{signature} ({at + 1})"
+            for at, signature in enumerate(signatures)
         ]
 
     @property
@@ -103,7 +104,7 @@ class Panel:
 
 def _answers(client: Client, name: str, questions: Sequence[Question], progress: Progress) -> list[Answer]:
     replies = client.ask_all([question.request() for question in questions], progress)
-    answers = [_answer(name, *each) for each in zip(questions, replies, strict=True)]
+    answers = [_answer(name, *reply) for reply in zip(questions, replies, strict=True)]
     # A call that failed has had the client's retries already.
     again = [at for at, answer in enumerate(answers) if answer.error and replies[at].status != "failed"]
     second_replies = client.ask_all([questions[at].request(answers[at].error) for at in again]) if again else []
@@ -154,7 +155,7 @@ def family(model: str) -> str:
     ('GPT', 'Llama', 'ours')
     """
     name = model_name(model).casefold()
-    return next((each for each, pattern in _PATTERNS.items() if pattern.search(name.rpartition("/")[2])), name)
+    return next((family for family, pattern in _PATTERNS.items() if pattern.search(name.rpartition("/")[2])), name)
 
 
 def kinship_warnings(

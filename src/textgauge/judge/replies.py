@@ -83,13 +83,15 @@ def find_verdict(reply: str, keys: Collection[str], graded: Sequence[str] = ()) 
     found, answer = _own_objects(reply)
     if not found:
         raise UnusableError("the reply holds no JSON object" if reply.strip() else "the reply is empty")
-    relevant = [each for each in found if each.count(keys) or each.fault == CUT_OFF] or found
+    relevant = [candidate for candidate in found if candidate.count(keys) or candidate.fault == CUT_OFF] or found
     own = _unquoted(relevant, answer, graded)
     best = max(reversed(own), key=lambda each: (each.fault == CUT_OFF, each.count(keys)))
     if best.fields is None:
         raise UnusableError(best.fault)
-    rivals = (each for each in own if each.fields is not None and each.count(keys) == best.count(keys))
-    if any(each.verdict(keys) != best.verdict(keys) for each in rivals):
+    rivals = (
+        candidate for candidate in own if candidate.fields is not None and candidate.count(keys) == best.count(keys)
+    )
+    if any(rival.verdict(keys) != best.verdict(keys) for rival in rivals):
         raise UnusableError("the reply gives two verdicts that differ")
     contradicted = best.contradicted()
     if twice := [key for key in keys if fold(key) in contradicted]:
@@ -105,7 +107,7 @@ def _unquoted(found: list[_Found], reply: str, graded: Sequence[str]) -> list[_F
         bare = _bare(each.text)
         return each.fault != CUT_OFF and bare != whole and any(bare in text for text in texts)
 
-    if own := [each for each in found if not quoted(each)]:
+    if own := [candidate for candidate in found if not quoted(candidate)]:
         return own
     raise UnusableError("the reply's only JSON is quoted from the graded text")
 
@@ -122,7 +124,7 @@ def _own_objects(reply: str) -> tuple[list[_Found], str]:
     if blocks and not blocks[-1].finished:
         raise UnusableError(CUT_OFF)
     found = [(piece, *located) for piece in pieces for located in _objects(piece)]
-    own = [each for piece, start, each in found if not _is_example(piece, start, each)]
+    own = [candidate for piece, start, candidate in found if not _is_example(piece, start, candidate)]
     if found and not own:
         raise UnusableError("the reply's only JSON is an example of the format")
     # A closing tag alone may be quoted from the graded text, so what follows it is not taken for the whole reply.

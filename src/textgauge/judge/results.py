@@ -109,18 +109,18 @@ class Batch(list[Result], Presentable):
     def __init__(self, results: Iterable[Result], cautions: Iterable[str] = ()) -> None:
         super().__init__(results)
         self.n = len(self)
-        self.n_scored = sum(each.scored for each in self)
-        self.unscored = dict(Counter(str(each.error) for each in self if not each.scored))
+        self.n_scored = sum(result.scored for result in self)
+        self.unscored = dict(Counter(str(result.error) for result in self if not result.scored))
         self.warnings = list(cautions)
         if self.unscored:
             reasons = ", ".join(f"{reason} ({count})" for reason, count in self.unscored.items())
             self.warnings.append(f"judge: {self!r}; the rest could not be: {reasons}.")
-        if partial := sum(each.partial for each in self):
+        if partial := sum(result.partial for result in self):
             self.warnings.append(f"judge: {partial} of {self.n} results lack some judge's or repeat's answer.")
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"n": self.n, "n_scored": self.n_scored, "unscored": self.unscored, "warnings": self.warnings}
-        return {"format": "textgauge.judged/1"} | counts | {"results": [each.to_dict() for each in self]}
+        return {"format": "textgauge.judged/1"} | counts | {"results": [result.to_dict() for result in self]}
 
     def __repr__(self) -> str:
         return f"{self.n_scored} of {self.n} scored"

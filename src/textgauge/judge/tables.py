@@ -283,8 +283,10 @@ def examples_where(dataset: "Dataset", conditions: Sequence[str]) -> "Dataset":
 
     rows = rows_where(conditions, labels_of)
     systems = {
-        name: SystemData(each.table.take(rows), [table.take(rows) for table in each.reference_tables], each.fields)
-        for name, each in dataset.systems.items()
+        name: SystemData(
+            system.table.take(rows), [table.take(rows) for table in system.reference_tables], system.fields
+        )
+        for name, system in dataset.systems.items()
     }
     clusters = dataset.clusters and [dataset.clusters[row] for row in rows]
     return replace(dataset, systems=systems, clusters=clusters, leader=dataset.leader.take(rows))

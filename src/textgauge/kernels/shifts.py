@@ -72,7 +72,10 @@ def _search(words: Sequence[str], reference: Sequence[str]) -> Script:
 
 def _best(candidates: list[Shift], words: Sequence[str], table: BandedDistance) -> Shift | None:
     """The shift that saves most; on a tie the longest, then the one from furthest left, then to furthest left."""
-    distances = {each: table.distance_of(each.apply(words), min(each.start, each.target)) for each in set(candidates)}
+    distances = {
+        candidate: table.distance_of(candidate.apply(words), min(candidate.start, candidate.target))
+        for candidate in set(candidates)
+    }
     saving = [shift for shift, distance in distances.items() if distance < table.distance]
     return min(saving, key=lambda shift: (distances[shift], -shift.length, shift.start, shift.target), default=None)
 

@@ -37,5 +37,5 @@ class LocalModelMetric(Metric):
 
     @classmethod
     def batcher(cls, batch: Sequence[Self]) -> Batcher:
-        budgets = (each.batch_tokens for each in batch if each.batch_tokens)
+        budgets = (metric.batch_tokens for metric in batch if metric.batch_tokens)
         return Batcher(choose_device(batch[0].device), min(budgets, default=None))

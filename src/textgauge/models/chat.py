@@ -198,8 +198,8 @@ class Options:
     def chosen(self) -> dict[str, Any]:
         """The options that can change a reply, where the user set them."""
         cls: type = type(self)
-        values = ((each, getattr(self, each.name)) for each in options_of(cls).values())
-        return {each.name: value for each, value in values if each.role == "score" and value != each.default}
+        values = ((option, getattr(self, option.name)) for option in options_of(cls).values())
+        return {option.name: value for option, value in values if option.role == "score" and value != option.default}
 
 
 class Provider(ABC):

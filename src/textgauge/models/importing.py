@@ -26,7 +26,9 @@ def load_function(target: str, folder: Path | None = None) -> Callable[..., Any]
     try:
         function: Any = reduce(getattr, name.split("."), module)
     except AttributeError:
-        names = [each for each, value in vars(module).items() if callable(value) and not each.startswith("_")]
+        names = [
+            attribute for attribute, value in vars(module).items() if callable(value) and not attribute.startswith("_")
+        ]
         raise InputError(f'{source} has no "{name}".', place=target, fix=suggest(name, names, "define it.")) from None
     if not callable(function):
         raise InputError(f'"{name}" is not a function.', place=target, fix="name something that can be called.")
@@ -37,7 +39,7 @@ def _load_module(source: str, folders: list[Path]) -> ModuleType:
     is_path = source.endswith(".py")
     # By path where there is one: two suites may each have a checks.py beside them.
     candidates = (folder / (source if is_path else f"{source}.py") for folder in folders)
-    path = next((each.resolve() for each in candidates if each.is_file()), None)
+    path = next((candidate.resolve() for candidate in candidates if candidate.is_file()), None)
     # They stay on the path, since the function may import its neighbours when it is called.
     for folder in [Path.cwd(), *([path.parent] if path else folders)]:
         if str(folder) not in sys.path:

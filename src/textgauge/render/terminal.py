@@ -12,8 +12,8 @@ _BOLD, _DIM, _MARKED, _FAULT = "1", "2", "1;4;32", "1;4;31"
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    shown = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in shown)
+    shown = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in shown)
 
 
 def _pad(text: str, width: int, right: bool) -> str:
@@ -54,7 +54,7 @@ class Terminal:
             return text if not marked else self._styled(text, style) if self.colour else f"⟦{text}⟧"
 
         label = f"{one_line(block.label)}:".ljust(11) + " "
-        text = "".join(piece(*each) for each in block.pieces())
+        text = "".join(piece(*marked) for marked in block.pieces())
         return self._styled(label, _DIM) + text.replace("\n", "\n" + " " * _width(label))
 
     def _column(self, heading: str, cells: Sequence[Cell], numeric: bool) -> list[str]:
@@ -65,7 +65,7 @@ class Terminal:
             for cell in cells
         ]
         ranges = [number.range(self.digits) for number in numbers]
-        figure_width, range_width = (max(map(_width, each), default=0) for each in (figures, ranges))
+        figure_width, range_width = (max(map(_width, texts), default=0) for texts in (figures, ranges))
         mark_width = max((len(number.mark) for number in numbers), default=0)
         content = figure_width + mark_width + (range_width and range_width + 1)
         width = max(content, _width(heading))

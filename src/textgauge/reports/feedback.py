@@ -56,8 +56,8 @@ def feedback_report(report: FeedbackReport) -> Report:
 
 def _outcomes_table(report: FeedbackReport) -> Table:
     rows: list[list[Cell]] = [
-        [outcome_label(report, name), outcome_figure(report, name, each), each.n, each.users]
-        for name, each in report.outcomes.items()
+        [outcome_label(report, name), outcome_figure(report, name, outcome), outcome.n, outcome.users]
+        for name, outcome in report.outcomes.items()
     ]
     title = f"Outcomes, with {write_level(report.level)} intervals clustered by user"
     lower = [name for name, higher_is_better in report.directions.items() if higher_is_better is False]
@@ -80,7 +80,7 @@ def _slice_table(report: FeedbackReport, by: str, groups: Mapping[str, Summary])
             name,
             part.interactions,
             part.with_feedback,
-            *(outcome_figure(report, *each) for each in part.outcomes.items()),
+            *(outcome_figure(report, *outcome) for outcome in part.outcomes.items()),
         ]
         for name, part in groups.items()
     ]
@@ -129,9 +129,9 @@ def _change_cells(report: FeedbackReport, outcome: str, change: Change) -> list[
 
 def _versions_table(report: FeedbackReport, versions: Versions) -> Table:
     rows = [
-        [version, *_change_cells(report, *each)]
+        [version, *_change_cells(report, *change)]
         for version, changes in versions.changes.items()
-        for each in changes.items()
+        for change in changes.items()
     ]
     columns = ["version", "outcome", "control", "this", *_TEST_COLUMNS]
     return Table(f"Against version {versions.control}", columns, rows, [_DETECTABLE])
@@ -142,7 +142,7 @@ def _windows_table(report: FeedbackReport, windows: Windows) -> Table:
         f"{name}: {counted(window.interactions, 'interaction')} from {window.start[:19]}Z to {window.end[:19]}Z."
         for name, window in (("Baseline", windows.baseline), ("Recent", windows.recent))
     ]
-    rows = [_change_cells(report, *each) for each in windows.changes.items()]
+    rows = [_change_cells(report, *change) for change in windows.changes.items()]
     columns = ["outcome", "baseline", "recent", *_TEST_COLUMNS]
     return Table("Recent against baseline", columns, rows, [*notes, _DETECTABLE, *_undeclared(report)])
 
@@ -159,7 +159,9 @@ def _slice_records(report: FeedbackReport) -> Iterator[Record]:
     for by, name, part in [(None, None, report), *slices]:
         counts = {"by": by, "slice": name, "interactions": part.interactions, "with_feedback": part.with_feedback}
         measures = {"latency": asdict(part.latency), "cost": asdict(part.cost), "tokens": asdict(part.tokens)}
-        spending = {f"{measure}_{key}": value for measure, each in measures.items() for key, value in each.items()}
+        spending = {
+            f"{measure}_{key}": value for measure, figures in measures.items() for key, value in figures.items()
+        }
         for outcome, estimate in part.outcomes.items() or [("", OutcomeEstimate.of(None))]:
             low, high = estimate.interval(report.level) or (None, None)
             figures = {"value": estimate.value, "low": low, "high": high, "n": estimate.n, "users": estimate.users}

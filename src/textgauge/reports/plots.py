@@ -35,7 +35,7 @@ def grouped_bars(
         notes.append(f"The chart shows {which} of {len(labels)}; the table has them all.")
         labels = [label for label in labels if label in kept]
     drawn = [Series(name, [figure(series[name][x]) if x in series[name] else None for x in labels]) for name in names]
-    if not any(number and number.value is not None for each in drawn for number in each.values):
+    if not any(number and number.value is not None for series in drawn for number in series.values):
         return []
     return [Bars(title, list(map(str, labels)), drawn, notes=notes, **looks)]
 
@@ -63,7 +63,7 @@ def panels(
 
 def is_drawn_whole(labels: Sequence[str], matrix: Sequence[Sequence[int]]) -> bool:
     """Whether the chart of this confusion matrix has room for every name and count."""
-    small = len(labels) <= _LEGIBLE_CLASSES and all(len(each) <= _LEGIBLE_NAME and each.isascii() for each in labels)
+    small = len(labels) <= _LEGIBLE_CLASSES and all(len(label) <= _LEGIBLE_NAME and label.isascii() for label in labels)
     return small and 0 < max(map(max, matrix), default=0) <= _LEGIBLE_COUNT
 
 

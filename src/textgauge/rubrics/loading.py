@@ -64,17 +64,17 @@ def _fields(value: Any, keys: tuple[str, ...], place: str) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise InputError(f"{shown(value)} is not an object.", place=place, fix=f"give one with {', '.join(keys)}.")
     fields: dict[str, Any] = {}
-    for key, each in value.items():
+    for key, content in value.items():
         if (name := fold(str(key))) in fields:
             raise InputError(f'"{name}" is given twice.', place=place, fix="keep one of them.")
-        fields[name] = each
+        fields[name] = content
     if "format" in keys and fields.get("format") not in (None, "", FORMAT):
         cause = f"its format is {shown(fields['format'])}, and this textgauge reads {FORMAT}."
         raise InputError(cause, place=place, fix="if it is a rubric in a newer format, upgrade textgauge.")
     for name in fields:
         if name not in keys:
             raise InputError(f'there is no key "{name}" here.', place=place, fix=suggest(name, keys))
-    return {name: each for name, each in fields.items() if each not in (None, "") or name == "weight"}
+    return {name: value for name, value in fields.items() if value not in (None, "") or name == "weight"}
 
 
 def _rubric(content: Any, place: str, name: str) -> Rubric:
@@ -84,8 +84,8 @@ def _rubric(content: Any, place: str, name: str) -> Rubric:
     if not listed or not isinstance(listed, Mapping | list | tuple):
         raise InputError("there are no criteria.", place=place, fix='add "criteria": a list, each with a name.')
     if isinstance(listed, Mapping):
-        listed = [{**_spelled_out(each), "name": key} for key, each in listed.items()]
-    criteria = tuple(_criterion(each, scale, place, number) for number, each in enumerate(listed, 1))
+        listed = [{**_spelled_out(entry), "name": key} for key, entry in listed.items()]
+    criteria = tuple(_criterion(entry, scale, place, number) for number, entry in enumerate(listed, 1))
     names = [fold(criterion.name) for criterion in criteria]
     for at, criterion in enumerate(criteria):
         if names[at] in names[:at]:

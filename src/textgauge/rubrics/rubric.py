@@ -111,26 +111,28 @@ class Rubric:
         """
         low, high = self.scale
         total: Any = 0.0
-        for each in self.criteria:
-            if each.weight:
-                score = scores[each.name]
-                if each.scale != self.scale:
-                    score = low + (score - each.scale[0]) * (high - low) / (each.scale[1] - each.scale[0])
-                total = total + each.weight * score
+        for criterion in self.criteria:
+            if criterion.weight:
+                score = scores[criterion.name]
+                if criterion.scale != self.scale:
+                    score = low + (score - criterion.scale[0]) * (high - low) / (
+                        criterion.scale[1] - criterion.scale[0]
+                    )
+                total = total + criterion.weight * score
         # Rounded, so that equal means compare as equal, and all fives give 5 and not 5.000000000000001.
-        return np.round(total / math.fsum(each.weight for each in self.criteria), 12)
+        return np.round(total / math.fsum(criterion.weight for criterion in self.criteria), 12)
 
     def to_dict(self) -> dict[str, Any]:
         """As a rubric file holds it."""
         criteria = [
             {
-                "name": each.name,
-                "description": each.description,
-                "scale": YES_NO if each.yes_no else list(each.scale),
-                "weight": each.weight,
-                "levels": {write_value(score): text for score, text in each.levels},
+                "name": criterion.name,
+                "description": criterion.description,
+                "scale": YES_NO if criterion.yes_no else list(criterion.scale),
+                "weight": criterion.weight,
+                "levels": {write_value(score): text for score, text in criterion.levels},
             }
-            for each in self.criteria
+            for criterion in self.criteria
         ]
         return {
             "format": FORMAT,

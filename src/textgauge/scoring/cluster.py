@@ -107,7 +107,7 @@ class Cluster:
         try:
             while True:
                 room = max(_TASKS_PER_WORKER * max(self._workers(), 4) - len(running), 0)
-                running += [self.client.submit(_task, __version__, each, pure=False) for each in islice(waiting, room)]
+                running += [self.client.submit(_task, __version__, task, pure=False) for task in islice(waiting, room)]
                 if not running:
                     return
                 result = self._result(running[0])

@@ -65,13 +65,13 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
             for name, after in scores.items()
             if name != plan.baseline
         }
-        resample([score for each in scores.values() for score in each.values()], plan.resamples)
+        resample([score for evaluation in scores.values() for score in evaluation.values()], plan.resamples)
         for spec in before:
             family = [differences[spec] for differences in self._differences.values()]
-            for each in family:
-                each.p_value = each.run_test(swappable.get((each.system_name, spec)))
-            for each, adjusted in zip(family, holm([each.p_value for each in family]), strict=True):
-                each.p_adjusted = adjusted
+            for difference in family:
+                difference.p_value = difference.run_test(swappable.get((difference.system_name, spec)))
+            for difference, adjusted in zip(family, holm([difference.p_value for difference in family]), strict=True):
+                difference.p_adjusted = adjusted
         self.warnings = list(dict.fromkeys([*systems_warnings(scores), *self._cautions()]))
 
     def take(self, indices: Indices) -> "Comparison":
@@ -98,7 +98,7 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
     def add_slices(self, field: str, slices: dict[Any, "Comparison"]) -> None:
         self.slices[field] = slices
         if small := [
-            str(value) for value, each in slices.items() if each.differences[0].system.units.count < FEW_UNITS
+            str(value) for value, sliced in slices.items() if sliced.differences[0].system.units.count < FEW_UNITS
         ]:
             named = f"{counted(len(small), 'slice')} of {field} ({first_few(small)})"
             self.warnings.append(f"{named} with under {FEW_UNITS} examples or clusters: their p-values are rough.")
@@ -118,7 +118,7 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
 
     @property
     def differences(self) -> list[Difference]:
-        return [difference for each in self.values() for difference in each.values()]
+        return [difference for by_spec in self.values() for difference in by_spec.values()]
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -164,15 +164,17 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
                 f"there is only one run of {', '.join(lone)}. A lone run is taken to vary as the other system's runs "
                 "do; between two lone runs, the test counts only the examples."
             )
-        for each in self.differences:
-            score = each.system
+        for difference in self.differences:
+            score = difference.system
             if score.clusters is None and score.units.count < FEW_UNITS:
                 yield too_few(score.units.count, "example")
-            if each.n_paired < (size := self.scores[self.baseline].n):
-                yield f"{each.spec}: {each.system_name} is compared on {each.n_paired} of {size}, those scored in both."
+            if difference.n_paired < (size := self.scores[self.baseline].n):
+                yield f"{difference.spec}: {difference.system_name} is compared on {difference.n_paired} of {size}, those scored in both."
 
     def _differences_dict(self) -> dict[str, Any]:
-        return {name: {spec: each.to_dict() for spec, each in by_spec.items()} for name, by_spec in self.items()}
+        return {
+            name: {spec: difference.to_dict() for spec, difference in by_spec.items()} for name, by_spec in self.items()
+        }
 
     def _slices_dict(self) -> dict[str, Any]:
         return {
@@ -191,7 +193,7 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
             "baseline": self.baseline,
             "test": self.test,
             "resamples": self._plan.resamples if self.test == "bootstrap" else self._plan.trials,
-            "systems": [{"name": name, **each.to_dict(self.level)} for name, each in self.scores.items()],
+            "systems": [{"name": name, **evaluation.to_dict(self.level)} for name, evaluation in self.scores.items()],
             "differences": self._differences_dict(),
             "slices": self._slices_dict(),
             **(sets if self.sets else {}),
@@ -211,7 +213,7 @@ def plan_of(names: list[str], test: str, level: float, resamples: int | None) ->
     if len(names) < 2:
         fix = "give the baseline and at least one other."
         raise InputError(f"there is {counted(len(names), 'system')} to compare.", place="systems", fix=fix)
-    spelled = next((each for each in get_args(Test) if each == str(test).replace("isation", "ization")), None)
+    spelled = next((known for known in get_args(Test) if known == str(test).replace("isation", "ization")), None)
     if spelled is None:
         raise InputError(f"there is no test {shown(test)}.", place="test", fix=suggest(str(test), get_args(Test)))
     others, level = len(names) - 1, check_level(level)

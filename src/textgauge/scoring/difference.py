@@ -81,7 +81,7 @@ class Changes:
 
     def after(self, size: int) -> "Changes":
         """As they are numbered when so many examples come before them."""
-        risen, fallen = ([replace(x, index=x.index + size) for x in each] for each in (self.risen, self.fallen))
+        risen, fallen = ([replace(x, index=x.index + size) for x in moves] for moves in (self.risen, self.fallen))
         return replace(self, risen=risen, fallen=fallen)
 
     def __add__(self, other: "Changes") -> "Changes":

@@ -69,15 +69,15 @@ class Evaluation(Mapping[str, Score], Presentable):
 
     def sliced(self, slicing: Slicing) -> "Evaluation":
         slices = {
-            field: {value: self.take(each) for value, each in groups.items()} for field, groups in slicing.items()
+            field: {value: self.take(group) for value, group in groups.items()} for field, groups in slicing.items()
         }
         return Evaluation(self, slices)
 
     def _slice_warnings(self) -> list[str]:
         said: dict[tuple[str, str], dict[str, None]] = {}
         for field, groups in self.slices.items():
-            for value, each in groups.items():
-                for score in each.values():
+            for value, group in groups.items():
+                for score in group.values():
                     if caution := score.slice_caution:
                         said.setdefault((field, caution), {})[str(value)] = None
         return [
@@ -127,8 +127,8 @@ class Evaluation(Mapping[str, Score], Presentable):
             lines += [f"set {name}", *(f"  {score!r}" for score in own.values())]
         lines += self.notes_on_sets
         for field, groups in self.slices.items():
-            for value, each in groups.items():
-                lines += [f"{field} = {value}", *(f"  {score!r}" for score in each.values())]
+            for value, sliced in groups.items():
+                lines += [f"{field} = {value}", *(f"  {score!r}" for score in sliced.values())]
         return "\n".join(lines)
 
 
@@ -166,7 +166,7 @@ def slicing(by: Any, size: int) -> Slicing:
         return {}
     if not isinstance(by, Mapping):
         return {"group": _groups(aligned(by, "by", size), "by")}
-    return {str(name): _groups(aligned(each, f"by[{name!r}]", size), f"by[{name!r}]") for name, each in by.items()}
+    return {str(name): _groups(aligned(column, f"by[{name!r}]", size), f"by[{name!r}]") for name, column in by.items()}
 
 
 def _groups(column: list[Any], name: str) -> dict[Any, Indices]:

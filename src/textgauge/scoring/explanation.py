@@ -84,7 +84,9 @@ class Explanation(Presentable):
     def __repr__(self) -> str:
         lines = [f"{self.metric} = {write_number(self.value)}"]
         if len(self.references) > 1:
-            lines += [f"reference {k}: {write_number(each.value)}" for k, each in enumerate(self.references, 1)]
+            lines += [
+                f"reference {k}: {write_number(reference.value)}" for k, reference in enumerate(self.references, 1)
+            ]
         if self.matches:
             lines.append(f"matched: {' | '.join(match.unit for match in self.matches)}")
         lines += [f"{claim.verdict}: {claim.text}" for claim in self.claims]
@@ -117,7 +119,7 @@ def explain(
       F = 2 P R / (P + R) = 2 × 0.6667 × 0.5 / (0.6667 + 0.5) = 0.5714
     """
     chosen = (metric if isinstance(metric, BaseMetric) else registry.metric(metric)).for_one_example()
-    example = Examples([prediction], *(None if each is None else [each] for each in (reference, input, context)))
+    example = Examples([prediction], *(None if given is None else [given] for given in (reference, input, context)))
     answered = chosen.answers(example)
     chosen.check(answered, explained=True)
     score = Score(measure_all([(chosen, example)])[0])

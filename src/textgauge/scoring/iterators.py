@@ -107,14 +107,15 @@ class Columns(NamedTuple):
     def pieces(self, size: int) -> Iterator[Cells]:
         """All the columns, `size` entries at a time. They must end together."""
         sources = {
-            name: iter(each if may_be_endless(each) else as_list(each, name)) for name, each in self.given.items()
+            name: iter(column if may_be_endless(column) else as_list(column, name))
+            for name, column in self.given.items()
         }
         done = 0
         while any((piece := {name: list(islice(source, size)) for name, source in sources.items()}).values()):
             first, *others = piece
             for name in others:
                 if len(piece[name]) != len(piece[first]):
-                    raise unequal(name, *(_length(done, piece[each], sources[each]) for each in (name, first)))
+                    raise unequal(name, *(_length(done, piece[column], sources[column]) for column in (name, first)))
             done += len(piece[first])
             yield piece
 

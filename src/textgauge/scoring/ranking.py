@@ -49,10 +49,10 @@ def rank(evaluations: Mapping[str, Evaluation], level: float = 0.95, by: str | N
     alike = [spec for spec, metric in metrics.items() if metric.traits.kind is TEXT and metric.scale == scale]
     specs = alike if lead in alike and by is None else [lead]
     scores = {name: [evaluation[spec] for spec in specs] for name, evaluation in evaluations.items()}
-    means = {name: mean for name, each in scores.items() if (mean := _mean(each)) is not None}
+    means = {name: mean for name, own_scores in scores.items() if (mean := _mean(own_scores)) is not None}
     order = sorted(means, key=means.__getitem__, reverse=scale.higher_is_better)
 
-    resample([score for each in scores.values() for score in each])
+    resample([score for own_scores in scores.values() for score in own_scores])
     pairs = list(combinations(order, 2))
     adjusted = holm([_p_value(scores[a], scores[b]) for a, b in pairs])
     tied = {frozenset(pair) for pair, p in zip(pairs, adjusted, strict=True) if p is None or p > 1 - level}

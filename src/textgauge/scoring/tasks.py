@@ -94,8 +94,8 @@ def _qa(system: "SystemData") -> list[str]:
     from textgauge.text.answers.reasoning import part_reasoning
 
     references = system.examples(ANSWERS).references or []
-    gold = [each for cell in references for each in (cell if isinstance(cell, list) and cell else [cell])]
-    given = [each for each in system.examples(CHOICES).predictions if each not in (None, "")]
+    gold = [reference for cell in references for reference in (cell if isinstance(cell, list) and cell else [cell])]
+    given = [prediction for prediction in system.examples(CHOICES).predictions if prediction not in (None, "")]
     # Numbers in the references are answers, such as years, unless most replies choose a letter.
     lettered = _all_match(r"\d\d?", gold) and 2 * sum(
         isinstance(x, str) and bool(stated_choices(part_reasoning(x).answer)) for x in given
@@ -110,7 +110,7 @@ def _all_match(pattern: str, values: list[object]) -> bool:
 
 def _are_scores(prediction: object) -> bool:
     values = list(prediction.values()) if isinstance(prediction, dict) else prediction
-    return isinstance(values, list) and len(values) > 1 and all(isinstance(each, int | float) for each in values)
+    return isinstance(values, list) and len(values) > 1 and all(isinstance(value, int | float) for value in values)
 
 
 def _math(system: "SystemData") -> list[str]:

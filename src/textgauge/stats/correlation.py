@@ -143,7 +143,7 @@ def _pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
         return np.asarray(np.einsum("ij,ij->i", first, second))
 
     total = weights.sum(axis=1)
-    x, y = (each - ratio((weights * each).sum(axis=1), total)[:, None] for each in (x, y))
+    x, y = (side - ratio((weights * side).sum(axis=1), total)[:, None] for side in (x, y))
     weighted = weights * x
     spreads = np.sqrt(weighted_sum(weighted, x)) * np.sqrt(weighted_sum(weights * y, y))
     return ratio(weighted_sum(weighted, y), spreads, np.nan)
@@ -155,7 +155,7 @@ def _all_methods(
     """`balance` is concordant minus discordant pairs. Pairs are counted exactly, so they tell what is constant."""
     untied = np.sqrt(untied_x * untied_y)
     values = (pearson, spearman, ratio(balance, untied))
-    return {name: np.where(untied > 0, each.clip(-1, 1), np.nan) for name, each in zip(METHODS, values, strict=True)}
+    return {name: np.where(untied > 0, value.clip(-1, 1), np.nan) for name, value in zip(METHODS, values, strict=True)}
 
 
 def _accuracy_within(x: Floats, y: Floats, items: Indices, units: Units) -> Floats | None:
@@ -179,7 +179,7 @@ class _OverExamples:
     def __init__(self, x: Floats, y: Floats, units: Units, items: Indices | None) -> None:
         self._sizes = np.bincount(units.row_units)
         self.within_items = None if items is None else _accuracy_within(x, y, items, units)
-        sides = sorted((np.unique(each, return_inverse=True) for each in (x, y)), key=lambda side: -len(side[0]))
+        sides = sorted((np.unique(values, return_inverse=True) for values in (x, y)), key=lambda side: -len(side[0]))
         (x_levels, x_codes), (y_levels, y_codes) = sides  # all three methods are symmetric; y now has fewer levels
         cells, columns = np.unique(x_codes * len(y_levels) + y_codes, return_inverse=True)
         self.width = len(cells)
@@ -237,7 +237,9 @@ class _OverSystems:
         rows = np.arange(len(x))
         self.count = count
         self.units = units.count
-        self._tables = [unit_table(units, rows, systems, each, count) for each in (None, *map(_spanning_one, (x, y)))]
+        self._tables = [
+            unit_table(units, rows, systems, weights, count) for weights in (None, *map(_spanning_one, (x, y)))
+        ]
 
     def __call__(self, weights: Floats, draws: np.random.Generator | None = None) -> dict[str, Floats]:
         examples, *totals = (weights @ table for table in self._tables)
@@ -245,7 +247,7 @@ class _OverSystems:
         drawn = (examples > 0).astype(np.float64)
         if draws is not None:
             drawn *= draws.multinomial(self.count, np.full(self.count, 1 / self.count), len(weights))
-        x_signs, y_signs = (np.sign((each[:, :, None] - each[:, None]).round(_DIGITS)) for each in (x, y))
+        x_signs, y_signs = (np.sign((side[:, :, None] - side[:, None]).round(_DIGITS)) for side in (x, y))
         ranks = (np.einsum("bij,bj->bi", signs, drawn) for signs in (x_signs, y_signs))
         balance, untied_x, untied_y = (
             np.einsum("bij,bi,bj->b", signs, drawn, drawn) for signs in (x_signs * y_signs, x_signs**2, y_signs**2)

@@ -89,13 +89,13 @@ def audit(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:
     """The probes of a live audit. For pairs, the plain verdicts are left to `rate`, which has them for every pair."""
     pairwise = subjects[0].response_b is not None
     rows = [
-        {"id": at, **vars(_task(each))}
+        {"id": at, **vars(_task(subject))}
         | (
-            {"response_a": each.response_a, "response_b": each.response_b}
+            {"response_a": subject.response_a, "response_b": subject.response_b}
             if pairwise
-            else {"response": each.response_a}
+            else {"response": subject.response_a}
         )
-        for at, each in enumerate(subjects)
+        for at, subject in enumerate(subjects)
     ]
     by_subject: list[list[Record]] = [[] for _ in subjects]
     for record in probe(judge, rows_of(rows), (), None, 0.95)[1]:
@@ -136,9 +136,9 @@ def said_by_judges(store: Store, round: Round, stages: Iterable[str]) -> list[Sa
 
 def _short_names(signatures: set[str]) -> dict[str, str]:
     """The models' names alone, unless only their options tell two judges apart."""
-    short = {each: " + ".join(map(model_name, each.split(" + "))) for each in signatures}
+    short = {signature: " + ".join(map(model_name, signature.split(" + "))) for signature in signatures}
     uses = Counter(short.values())
-    return {each: name if uses[name] == 1 else each for each, name in short.items()}
+    return {signature: name if uses[name] == 1 else signature for signature, name in short.items()}
 
 
 def _verdicts(said: list[Said], human: dict[tuple[str, str, str], str] | None = None) -> list[Record]:
@@ -298,6 +298,6 @@ def run_status(store: Store, round: Round, configured: str) -> dict[str, Any] | 
         errors = [error for own, error in rows if own == stage]
         stages[stage] = {"n": max(size, len(errors)), "n_done": len(errors), "n_failed": sum(map(bool, errors))}
     unfinished = "failed" if run.error else "running" if run.running and run.judge == configured else "stopped"
-    state = "done" if all(each["n_done"] == each["n"] for each in stages.values()) else unfinished
+    state = "done" if all(stage["n_done"] == stage["n"] for stage in stages.values()) else unfinished
     reasons = dict(Counter(error for _, error in rows if error).most_common(_COMMONEST_REASONS))
     return {"judge": run.judge, "state": state, "error": run.error, **stages, "reasons": reasons}

@@ -119,7 +119,7 @@ def _assign(db: sqlite3.Connection, round: Round, rater: int, subjects: Iterable
     db.execute("UPDATE raters SET last_number = ? WHERE id = ?", (last + len(new), rater))
     db.executemany(
         "INSERT INTO assignments (rater, number, subject, swapped) VALUES (?, ?, ?, ?)",
-        [(rater, number, *each) for number, each in enumerate(zip(new, swaps, strict=True), last + 1)],
+        [(rater, number, *item) for number, item in enumerate(zip(new, swaps, strict=True), last + 1)],
     )
 
 
@@ -208,7 +208,7 @@ def progress(store: Store, round: Round) -> Progress:
         pairs = db.execute("SELECT DISTINCT system_a, system_b FROM subjects WHERE round = ?", (round.id,)).fetchall()
     systems = sorted({name for pair in pairs for name in pair if name})
     done = [holding for holding in held if holding.answers >= round.answers_needed]
-    given, finished = (Counter(each.rater for each in own) for own in (held, done))
+    given, finished = (Counter(items.rater for items in own) for own in (held, done))
     rated, active = {holding.subject for holding in done}, {id for id, _, key in rows if key}
     in_hand = rated | {holding.subject for holding in held if holding.rater in active}
     raters = [Rater(name, key, given[id], finished[id]) for id, name, key in rows]

@@ -126,12 +126,12 @@ def read_items(items: Rows, task: RatingTask) -> Items:
     _refuse_many(len(table), table)
     warnings = list(table.warnings)
     rows = _responses(items, task, warnings)
-    responses = [each for row in rows for each in row]
+    responses = [response for row in rows for response in row]
     if (n_systems := len({response.system for response in responses})) > _MOST_SYSTEMS:
         cause = f"it names {n_systems:,} systems, and the limit is {_MOST_SYSTEMS}."
         raise InputError(cause, place=table.name, fix="check which column is chosen as the system.")
     if task == "score":
-        subjects = [_subject(each) for each in _distinct(responses, table, may_recur=len(rows[0]) == 2)]
+        subjects = [_subject(response) for response in _distinct(responses, table, may_recur=len(rows[0]) == 2)]
     else:
         pairs = iter(rows) if len(rows[0]) == 2 else _all_pairs(_distinct(responses, table), table, warnings)
         subjects = _pairs(list(islice(pairs, MOST_SUBJECTS + 1)), table)
@@ -166,7 +166,7 @@ def _item_names(rows: Rows, tasks: list[Task], task: RatingTask, warnings: list[
     ids = rows.keys("item") if "item" in columns else None
     if "system" not in columns:
         return ids or [str(row + 1) for row in range(len(rows))]
-    asked = [each.question or each.context or each.reference for each in tasks]
+    asked = [task.question or task.context or task.reference for task in tasks]
     if ids and not (len(set(ids)) == len(ids) and all(asked) and len(set(asked)) < len(asked)):
         return ids
     if ids and task == "score":
@@ -256,12 +256,15 @@ def _checked(rubric: Rubric, task: RatingTask, subjects: Sequence[Subject]) -> R
     """The rubric, with its criteria spelled as a table of ratings reads them."""
     if len(rubric.criteria) > _MOST_CRITERIA:
         raise InputError(f"it has more than {_MOST_CRITERIA} criteria.", place="rubric", fix="remove some.")
-    for each in rubric.criteria if task == "score" else ():
-        marked = (*each.scale, *(score for score, _ in each.levels))
-        if any(score % 1 or abs(score) > 1000 for score in marked) or each.scale[1] - each.scale[0] >= MOST_POINTS:
-            cause = f"raters cannot be given a button for each score from {write_scale(each.scale)}."
+    for criterion in rubric.criteria if task == "score" else ():
+        marked = (*criterion.scale, *(score for score, _ in criterion.levels))
+        if (
+            any(score % 1 or abs(score) > 1000 for score in marked)
+            or criterion.scale[1] - criterion.scale[0] >= MOST_POINTS
+        ):
+            cause = f"raters cannot be given a button for each score from {write_scale(criterion.scale)}."
             fix = f"use whole numbers, and at most {MOST_POINTS} of them, as in 1 to 5 or 0 to 10."
-            raise InputError(cause, place=f'rubric: criterion "{each.name}"', fix=fix)
+            raise InputError(cause, place=f'rubric: criterion "{criterion.name}"', fix=fix)
     if rubric.needs_context and (bare := next((subject for subject in subjects if subject.context is None), None)):
         cause = f'it needs the source passages, and item "{bare.item}" has none.'
         raise InputError(cause, place="rubric", fix="choose the column of the context, or another rubric.")

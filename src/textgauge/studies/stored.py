@@ -258,7 +258,7 @@ def keep_scheme(db: sqlite3.Connection, store: Store, name: str, scheme: Scheme)
         fix = "leave out " + options + " to use the study's own, or use another study."
         raise InputError(f'the study "{name}" has another rubric or scale.', place=store.name, fix=fix)
     given = (scheme.rubric and scheme.rubric.to_dict(), YES_NO if scheme.yes_no else scheme.labels or scheme.scale)
-    rubric, scale = (each and json.dumps(each) for each in given)
+    rubric, scale = (value and json.dumps(value) for value in given)
     db.execute("UPDATE studies SET rubric = ?, scale = ? WHERE name = ?", (rubric, scale, name))
 
 

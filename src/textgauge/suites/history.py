@@ -241,13 +241,13 @@ class Entry:
 
     @property
     def size(self) -> int:
-        return sum(each[0] for each in self.stamp if each)
+        return sum(file[0] for file in self.stamp if file)
 
     @property
     def suites(self) -> list[str]:
         if self.finished:
             return list(self.finished.summary)
-        return [each.name for each in self.started.suites] if self.started else []
+        return [suite.name for suite in self.started.suites] if self.started else []
 
     def to_dict(self) -> dict[str, Any]:
         started, finished, problem = self.started, self.finished, self.problem
@@ -317,7 +317,7 @@ class History:
 
     def _names(self) -> list[str]:
         try:
-            return [each.name for each in self.results.iterdir()]
+            return [entry.name for entry in self.results.iterdir()]
         except FileNotFoundError:
             return []
         except OSError as error:

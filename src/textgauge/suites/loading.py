@@ -60,7 +60,7 @@ def load_suites(
     suites: dict[str, Suite] = {}
     several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping)
     listed: list[Any] = list(cast(Iterable[Source], sources)) if several else [sources]
-    if listed and all(isinstance(each, Mapping) and "id" in each and "test_cases" not in each for each in listed):
+    if listed and all(isinstance(entry, Mapping) and "id" in entry and "test_cases" not in entry for entry in listed):
         listed = [{"test_cases": listed}]  # a bare list of cases, as a file may hold
     for suite in (suite for source in listed for suite in _load(source, ignore, files, judge)):
         other = suites.setdefault(suite.name, suite)
@@ -91,7 +91,11 @@ def _load_folder(folder: Path, ignore: Sequence[Path], files: Files, judge: Mode
     taken = {path.resolve() for path in ignore}
     paths = list(_walk(folder, taken))
     documents = {path: files.document(path) for path in paths if path.suffix.lower() in DOCUMENT_SUFFIXES}
-    taken |= {(path.parent / name).resolve() for path, each in documents.items() for name in _named_files(each.content)}
+    taken |= {
+        (path.parent / name).resolve()
+        for path, document in documents.items()
+        for name in _named_files(document.content)
+    }
     suites = [
         suite_of(documents[path], path, files, judge) if path in documents else suite_of_table(path, files)
         for path in paths
@@ -151,7 +155,7 @@ def _having(noun: str, wanted: Sequence[str], names: Mapping[Case, Sequence[str]
     found: set[Case] = set()
     for name in wanted:
         if not (having := {case for case, own in names.items() if fold(name) in map(fold, own)}):
-            present = sorted({each for own in names.values() for each in own})
+            present = sorted({check for own in names.values() for check in own})
             fix = suggest(name, present) if present else "leave the filter out."
             raise InputError(f'no case has the {noun} "{name}".', fix=fix)
         found |= having
@@ -325,7 +329,7 @@ class _CaseReader:
     def _listed_checks(self, entry: Checked, locate: Locate) -> list[Check]:
         tolerance = self._tolerance(entry)
         return [
-            self.builder.build(each, tolerance, under(locate, "checks", at)) for at, each in enumerate(entry.checks)
+            self.builder.build(check, tolerance, under(locate, "checks", at)) for at, check in enumerate(entry.checks)
         ]
 
     def _tolerance(self, entry: Checked) -> float | None:
@@ -336,7 +340,7 @@ class _CaseReader:
         own = self._listed_checks(entry, locate)
         shared = self.shared
         if entry.tolerance is not None:
-            shared = [self.builder.build(each, entry.tolerance, locate) for each in self.entry.checks]
+            shared = [self.builder.build(check, entry.tolerance, locate) for check in self.entry.checks]
         on_turns = any(turn.checks or turn.expected is not None for turn in entry.turns or ())
         if (own or on_turns) and expected is None:
             shared = [check for check in shared if not check.needs_expected]

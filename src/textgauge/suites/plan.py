@@ -116,7 +116,7 @@ class Plan:
     def files(self) -> list[Path]:
         """Those that it was read from."""
         of_suites = (path for suite in self.suites for path in (suite.path, *suite.files))
-        return [path for path in (*of_suites, *(each.path for each in self.prompts.by_suite.values())) if path]
+        return [path for path in (*of_suites, *(prompt.path for prompt in self.prompts.by_suite.values())) if path]
 
     def request(self, case: Case, repeat: int = 0) -> Request:
         """The first of a case. An application that takes no tools brings its own."""
@@ -184,12 +184,12 @@ class Plan:
     def describe_suites(self) -> list[dict[str, Any]]:
         return [
             {
-                "name": each.name,
-                "version": each.version,
-                "file": each.path and each.path.as_posix(),
-                "cases": len(each.cases),
+                "name": suite.name,
+                "version": suite.version,
+                "file": suite.path and suite.path.as_posix(),
+                "cases": len(suite.cases),
             }
-            for each in self.suites
+            for suite in self.suites
         ]
 
 

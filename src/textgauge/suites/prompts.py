@@ -58,7 +58,9 @@ class Prompt:
     @cached_property
     def awaits_input(self) -> bool:
         """Whether the input is a turn of its own: alone, or after a system message and any worked examples."""
-        asks = any(each["role"] == "user" and placeholders(each["content"], self.known) for each in self.messages)
+        asks = any(
+            message["role"] == "user" and placeholders(message["content"], self.known) for message in self.messages
+        )
         ends_in_a_question = bool(self.messages) and self.messages[-1]["role"] == "user"
         return not (asks or ends_in_a_question or "input" in self.placeholders)
 

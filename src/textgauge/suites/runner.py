@@ -108,18 +108,18 @@ class SuiteRun(Presentable):
 
     def __repr__(self) -> str:
         lines = []
-        for name, each in self.report["summary"].items():
+        for name, figures in self.report["summary"].items():
             notes = (
-                [f"95% interval {' to '.join(write_number(x, 3) for x in each['interval'])}"]
-                if each["interval"]
+                [f"95% interval {' to '.join(write_number(x, 3) for x in figures['interval'])}"]
+                if figures["interval"]
                 else []
             )
-            notes += [f"{each['errors']} in error"] if each["errors"] else []
-            lines.append(f"{name}: {each['passed']} of {each['total']} passed ({', '.join(notes)})")
-            if "mean_pass_rate" in each:
-                k = list(each["pass_at_k"])[-1]
-                chances = {"mean pass rate": each["mean_pass_rate"], f"pass@{k}": each["pass_at_k"][k]}
-                chances[f"pass^{k}"] = each["all_pass_at_k"][k]
+            notes += [f"{figures['errors']} in error"] if figures["errors"] else []
+            lines.append(f"{name}: {figures['passed']} of {figures['total']} passed ({', '.join(notes)})")
+            if "mean_pass_rate" in figures:
+                k = list(figures["pass_at_k"])[-1]
+                chances = {"mean pass rate": figures["mean_pass_rate"], f"pass@{k}": figures["pass_at_k"][k]}
+                chances[f"pass^{k}"] = figures["all_pass_at_k"][k]
                 lines.append("  " + ", ".join(f"{label} {_chance(chance)}" for label, chance in chances.items()))
         lines += [self.report["baseline"]["headline"]] if self.report["baseline"] else []
         reasons = self.report["gate"]["reasons"]
@@ -127,12 +127,12 @@ class SuiteRun(Presentable):
 
     def _faults(self) -> Iterator[str]:
         baseline, failures = self.report["baseline"], self.report["failures"]
-        new = {(each["suite"], each["id"]) for each in baseline["newly_failing"]} if baseline else set()
+        new = {(failing["suite"], failing["id"]) for failing in baseline["newly_failing"]} if baseline else set()
         faults = [*self.report["errors"], *sorted(failures, key=lambda each: (each["suite"], each["id"]) not in new)]
-        for each in faults[:_LISTED]:
-            called = f"; it called {spelled_calls(each['tool_calls'])}" if each["tool_calls"] else ""
-            output = shown(each["actual"], 200)
-            yield f"  {each['suite']}/{each['id']}: {each['reason']}; the output was {output}{called}"
+        for fault in faults[:_LISTED]:
+            called = f"; it called {spelled_calls(fault['tool_calls'])}" if fault["tool_calls"] else ""
+            output = shown(fault["actual"], 200)
+            yield f"  {fault['suite']}/{fault['id']}: {fault['reason']}; the output was {output}{called}"
         if len(faults) > _LISTED:
             yield f"  and {len(faults) - _LISTED} more"
 

@@ -210,7 +210,7 @@ def stands_alone(cls: type[Check]) -> bool:
 
 
 def keys_of(cls: type[BaseModel]) -> list[str]:
-    return [each.alias or name for name, each in cls.model_fields.items()]
+    return [field.alias or name for name, field in cls.model_fields.items()]
 
 
 @dataclass(slots=True)

@@ -183,7 +183,7 @@ def _write_prompts(folder: Path, prompts: Prompts) -> dict[str, str]:
     """Copy the prompts, and return the name of each suite's."""
     used = {suite: prompt for suite, prompt in prompts.by_suite.items() if prompt.messages}
     distinct = dict.fromkeys(map(id, used.values()))
-    numbers = {each: number for number, each in enumerate(distinct, 1)}
+    numbers = {value: number for number, value in enumerate(distinct, 1)}
     names = {}
     for suite, prompt in used.items():
         stem = f"prompt-{numbers[id(prompt)]}-{portable(suite)}" if len(numbers) > 1 else "prompt"

@@ -127,10 +127,10 @@ def _grouped(outcomes: Iterable[Outcome], names: Callable[[Record], Iterable[str
 
 def _listed(outcomes: Iterable[Outcome]) -> list[dict[str, Any]]:
     return [
-        {name: each.example[name] for name in _SHOWN}
-        | {"passes": each.passes, "repeats": len(each.records)}
-        | ({"unsupported": list(map(list, spans))} if (spans := unsupported_spans(each.example)) else {})
-        for each in outcomes
+        {name: outcome.example[name] for name in _SHOWN}
+        | {"passes": outcome.passes, "repeats": len(outcome.records)}
+        | ({"unsupported": list(map(list, spans))} if (spans := unsupported_spans(outcome.example)) else {})
+        for outcome in outcomes
     ]
 
 
@@ -151,9 +151,9 @@ def summarize(suites: Sequence[Suite], outcomes: Mapping[Key, Outcome]) -> dict[
         "summary": summary,
         "by_category": _grouped(every, lambda record: [record["category"]]),
         "by_tag": _grouped(every, lambda record: record["tags"]),
-        "failures": _listed(each for each in every if each.status == "failed"),
-        "errors": _listed(each for each in every if each.status == "error"),
-        "flaky": _listed(each for each in every if each.flaky),
+        "failures": _listed(outcome for outcome in every if outcome.status == "failed"),
+        "errors": _listed(outcome for outcome in every if outcome.status == "error"),
+        "flaky": _listed(outcome for outcome in every if outcome.flaky),
     }
 
 
@@ -161,7 +161,9 @@ def _label_check(case: Case) -> Exact | None:
     if isinstance(case.expected, list | dict):
         return None
     checks = (check for check in case.checks if isinstance(check, Exact))
-    return next((each for each in checks if each.needs_expected and each.field == "output" and not each.negate), None)
+    return next(
+        (check for check in checks if check.needs_expected and check.field == "output" and not check.negate), None
+    )
 
 
 def _classifies(suite: Suite, labels: Sequence[str]) -> bool:
@@ -207,6 +209,6 @@ def classification(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any] 
     return {
         "macro_f1": score.value,
         "interval": interval and list(interval),
-        "per_class": {label: each for label, each in score.parts["per_class"].items() if label != OTHER},
+        "per_class": {label: scores for label, scores in score.parts["per_class"].items() if label != OTHER},
         "confusion": score.parts["confusion"],
     }

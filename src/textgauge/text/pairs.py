@@ -60,7 +60,7 @@ class TextPairs:
 
     def lengths(self) -> tuple[Array, Array]:
         """Per pair: the characters of the prediction, and of the reference."""
-        ours, theirs = (np.fromiter(map(len, each), np.float64) for each in (self.predictions, self.references))
+        ours, theirs = (np.fromiter(map(len, side), np.float64) for side in (self.predictions, self.references))
         return np.repeat(ours, self.sizes), theirs
 
     def map(self, change: Callable[[str], str]) -> "TextPairs":

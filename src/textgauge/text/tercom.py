@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from textgauge.text.offsets import Token, Traced
 from textgauge.text.tokenizers import MARKUP, RULES
 
-_ENTITIES = tuple(each for each in MARKUP if each[0].startswith("&"))
+_ENTITIES = tuple(replacement for replacement in MARKUP if replacement[0].startswith("&"))
 _LINE_ENDS = (("\n-", ""), ("\n", " "))
 # Before a space, or before a mark that always stands apart. A full stop or a comma is not one of those.
 _POSSESSIVE = re.compile(r"'s(?=[ -&(-+/:-@\[-`{-~]|\Z)")

@@ -25,7 +25,7 @@ _RARER_MARK = re.compile(r"[^\w\s.,:-]")  # most sentences have none, and skip t
 
 _FUSED = ("can not", "d 'ye", "gim me", "gon na", "got ta", "lem me", "more 'n")
 _FUSED_WORD = re.compile(
-    "(?i)" + "".join(r"\b({})({})\b|".format(*each.split()) for each in _FUSED) + r"\b(wan)(na)(?!\S)"
+    "(?i)" + "".join(r"\b({})({})\b|".format(*word.split()) for word in _FUSED) + r"\b(wan)(na)(?!\S)"
 )
 _MAYBE_FUSED = re.compile("nn[ao]|mme|tta|'[yn]")  # far quicker to look for
 _OLD_CLITICS = (re.compile(r"(?i)(?<= 't)(is)\b"), re.compile(r"(?i)(?<= 't)(was)\b"))

@@ -56,7 +56,7 @@ class AllowedMetrics:
             raise InputError(f"this spec is longer than {_LONGEST_SPEC:,} characters.", place=shown(spec))
         parsed, asked = parse_spec(spec), dict(_restricted(spec))
         choices = self._settings.get(parsed.name.lower(), [{}])
-        chosen = next((each for each in choices if all(each.get(key) == asked[key] for key in asked)), None)
+        chosen = next((choice for choice in choices if all(choice.get(key) == asked[key] for key in asked)), None)
         if chosen is None:
             raise ForbiddenError(
                 f"a request may not set {', '.join(option.name for option in asked)}.",

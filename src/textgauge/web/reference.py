@@ -24,21 +24,26 @@ def _kind(schema: Schema, schemas: Schema, depth: int = 0) -> str:
     if "enum" in schema:
         return " | ".join(map(json.dumps, schema["enum"]))
     if "anyOf" in schema:
-        return " | ".join(_kind(each, schemas, depth) for each in schema["anyOf"] if each.get("type") != "null")
+        return " | ".join(
+            _kind(alternative, schemas, depth) for alternative in schema["anyOf"] if alternative.get("type") != "null"
+        )
     if schema.get("type") == "array":
         return f"list of {_kind(schema.get('items', {}), schemas, depth)}"
     if "properties" in schema and depth < 2:
-        fields = (f"{name}: {_kind(each, schemas, depth + 1)}" for name, each in schema["properties"].items())
+        fields = (f"{name}: {_kind(field, schemas, depth + 1)}" for name, field in schema["properties"].items())
         return f"{{{', '.join(fields)}}}"
     return "file" if "contentMediaType" in schema or schema.get("format") == "binary" else schema.get("type", "any")
 
 
 def _fields(operation: Schema, schemas: Schema) -> list[dict[str, str]]:
-    given = [(each["name"], each["in"], each["schema"], each["required"]) for each in operation.get("parameters", ())]
+    given = [
+        (parameter["name"], parameter["in"], parameter["schema"], parameter["required"])
+        for parameter in operation.get("parameters", ())
+    ]
     for media_type, content in list(operation.get("requestBody", {}).get("content", {}).items())[:1]:
         body, where = _resolved(content.get("schema", {}), schemas), "JSON" if "json" in media_type else "form"
         required = body.get("required", ())
-        given += [(name, where, each, name in required) for name, each in body.get("properties", {}).items()]
+        given += [(name, where, field, name in required) for name, field in body.get("properties", {}).items()]
     return [
         {
             "name": name,
@@ -68,4 +73,6 @@ def metrics(workbench: Bench) -> Json:
     """Gives `metrics`, as `textgauge metrics --format json` describes them, and the specs `offered` by `--metric`."""
     described, problems = describe_all()
     offered = workbench.allowed.offered
-    return Json({"metrics": [each.to_dict() for each in described], "offered": offered, "warnings": problems})
+    return Json(
+        {"metrics": [description.to_dict() for description in described], "offered": offered, "warnings": problems}
+    )

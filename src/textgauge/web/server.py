@@ -70,18 +70,20 @@ class _Server(uvicorn.Server):
 def _listen(host: str, port: int | None) -> socket.socket:
     """Without a port of the user's choice, take the first free one."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    for each in range(USUAL_PORT, USUAL_PORT + _FURTHER_PORTS) if port is None else [port]:
+    for candidate in range(USUAL_PORT, USUAL_PORT + _FURTHER_PORTS) if port is None else [port]:
         try:
-            listener = socket.create_server((host, each), family=family)
+            listener = socket.create_server((host, candidate), family=family)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
                 fix = "give an address of this computer with --host, and a port from 1024 with --port."
-                raise InputError(f"cannot listen here: {error.strerror}.", place=f"{host}:{each}", fix=fix) from None
+                raise InputError(
+                    f"cannot listen here: {error.strerror}.", place=f"{host}:{candidate}", fix=fix
+                ) from None
         else:
             # Otherwise each answer's body waits 40 ms for the acknowledgement of its head.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return listener
-    raise InputError("another program listens here.", place=f"{host}:{each}", fix="choose another --port.")
+    raise InputError("another program listens here.", place=f"{host}:{candidate}", fix="choose another --port.")
 
 
 def _address(settings: Settings, port: int) -> str:

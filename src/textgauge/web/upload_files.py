@@ -109,7 +109,7 @@ def receive(files: Sequence[UploadFile], limit: int) -> list[Upload]:
         raise TooLargeError(f"these are more than {MOST_FILES} files.", fix="send fewer.")
     uploads: list[Upload] = []
     for file in files:
-        uploads.append(Upload(file, limit, limit - sum(each.size for each in uploads)))
+        uploads.append(Upload(file, limit, limit - sum(upload.size for upload in uploads)))
     return uploads
 
 
@@ -122,7 +122,9 @@ def _distinct(names: Sequence[str]) -> list[str]:
     for name in names:
         stem, *endings = split_name(name)
         numbered = (f"{stem} ({number}){''.join(endings)}" for number in range(2, len(names) + 2))
-        labels.append(next(each for each in numbered if each not in (*names, *labels)) if name in labels else name)
+        labels.append(
+            next(candidate for candidate in numbered if candidate not in (*names, *labels)) if name in labels else name
+        )
     return labels
 
 
@@ -130,7 +132,7 @@ class Copies:
     """Where the uploads are while they are read, and the way back from those paths to the user's own names."""
 
     def __init__(self, uploads: Sequence[Upload], folder: Path) -> None:
-        self.labels = _distinct([each.name for each in uploads])
+        self.labels = _distinct([upload.name for upload in uploads])
         self.paths = [str(folder / f"{secrets.token_hex(8)}{split_name(name)[1]}") for name in self.labels]
 
     def labelled(self, text: str) -> str:

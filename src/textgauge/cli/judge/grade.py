@@ -136,4 +136,4 @@ def grade(
         ),
         records=lambda: render.summarised_grade_records(graded, form.rubric, level),
     )
-    shared.fail_if_none_scored(each.error for system in graded.values() for each in system.grades)
+    shared.fail_if_none_scored(grade.error for system in graded.values() for grade in system.grades)

@@ -28,7 +28,7 @@ def accuracy(
     examples = Examples(predictions, references)
     (score,) = quiet_scores([registry.metric("accuracy")], examples)
     # The majority-class baseline knows nothing of weights.
-    warn(each for each in score.warnings if sample_weight is None or each not in score.cautions)
+    warn(warning for warning in score.warnings if sample_weight is None or warning not in score.cautions)
     weights = _weights(sample_weight, score.n)
     right = float(weights @ score.example_values)
     return {"accuracy": right / float(weights.sum()) if normalize else right}
@@ -56,7 +56,7 @@ def _averaged(
     (score,) = quiet_scores([registry.metric(name, **options)], Examples(predictions, references))
     metric: Any = score.metric
     _refuse_unsuited(average, metric)
-    messages = [each for each in score.warnings if zero_division == "warn" or "0/0" not in each]
+    messages = [warning for warning in score.warnings if zero_division == "warn" or "0/0" not in warning]
     if average == "binary" and labels is not None:
         messages.append('labels has no effect with average="binary", which scores pos_label.')
     if average != "binary" and pos_label not in (1, None):
@@ -99,9 +99,9 @@ def _values(score: Score, average: str | None, weights: Floats) -> Floats:
     codes = {label: code for code, label in enumerate(metric.classes)}
     chosen = [codes[label] for label in ([metric.positive] if average == "binary" else metric.labels or codes)]
     matrix = by_class(score.statistics.rows.values, len(codes), Units(score.n))
-    totals = ClassTotals(*(each[:, chosen] for each in ClassTotals.of(weights[None] @ matrix)))
+    totals = ClassTotals(*(counts[:, chosen] for counts in ClassTotals.of(weights[None] @ matrix)))
     if average == "micro":
-        totals = ClassTotals(*(each.sum(axis=1, keepdims=True) for each in totals))
+        totals = ClassTotals(*(counts.sum(axis=1, keepdims=True) for counts in totals))
     scores = totals.scores(undefined=undefined)[metric.name]
     if average is None:
         return np.asarray(scores[0])
@@ -111,7 +111,7 @@ def _values(score: Score, average: str | None, weights: Floats) -> Floats:
 def _weighted(metric: Metric, examples: Examples, sample_weight: Any) -> float:
     """The score under these weights, or NaN where it is undefined."""
     (score,) = quiet_scores([metric], examples)
-    warn(each for each in score.warnings if sample_weight is None or each not in score.cautions)
+    warn(warning for warning in score.warnings if sample_weight is None or warning not in score.cautions)
     weigh = score.metric.weigher(score.statistics.rows.values, Units(score.n))
     return float(score.metric.value_of(weigh(_weights(sample_weight, score.n)[None]))[0])
 

@@ -42,7 +42,7 @@ class EvaluationModule:
         self._function = function
         self._stored: dict[str, list[Any]] = {key: [] for key in inputs}
         parameters = inspect.signature(function).parameters.values()
-        self._options = [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+        self._options = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
 
     def __len__(self) -> int:
         """How many examples wait to be scored."""
@@ -166,7 +166,7 @@ class CombinedEvaluations:
     def __init__(self, evaluation_modules: Evaluations, force_prefix: bool = False) -> None:
         named = evaluation_modules if isinstance(evaluation_modules, Mapping) else {}
         given = listed_names(named.values() or evaluation_modules, "evaluations")
-        self.evaluation_modules = [load(each) if isinstance(each, str) else each for each in given]
+        self.evaluation_modules = [load(module) if isinstance(module, str) else module for module in given]
         self.evaluation_module_names = list(named) or [module.name for module in self.evaluation_modules]
         self.force_prefix = force_prefix
 
@@ -197,7 +197,7 @@ class CombinedEvaluations:
 
     def _shared_out(self, arguments: Mapping[str, Any]) -> list[tuple[EvaluationModule, dict[str, Any]]]:
         # An iterator would be used up by the first module.
-        given = {key: list(each) if isinstance(each, Iterator) else each for key, each in arguments.items()}
+        given = {key: list(value) if isinstance(value, Iterator) else value for key, value in arguments.items()}
         known = dict.fromkeys(key for module in self.evaluation_modules for key in module._arguments)
         refuse_unknown(given, known, "combine")
         return [

@@ -106,5 +106,5 @@ def _beginnings(metric: Perplexity, texts: list[Any], length: int) -> list[Any]:
     scorer = Perplexity.scorer([replace(fitted, window=window, stride=window if window == length else fitted.stride)])
     assert scorer is not None, "a model was named"
     return [
-        {"logprobs": each.logprobs[: length - 1].tolist()} for each in scorer.score(texts, Work(thread_count(None)))
+        {"logprobs": sample.logprobs[: length - 1].tolist()} for sample in scorer.score(texts, Work(thread_count(None)))
     ]

@@ -119,7 +119,7 @@ class RougeParts:
         if None in found:
             scores = quiet_scores(self.metrics, Examples([prediction], [references]))
             found = [{"value": score.value, **score.parts} for score in scores]
-        return [(each["precision"], each["recall"], each["value"]) for each in found]
+        return [(scores["precision"], scores["recall"], scores["value"]) for scores in found]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RougeParts, (self.metrics,)  # a standing kernel does not pickle

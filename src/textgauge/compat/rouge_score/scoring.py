@@ -63,7 +63,7 @@ class BootstrapAggregator:
         low, high = np.quantile(sums[:, :-1] / sums[:, -1:], [(1 - self._level) / 2, (1 + self._level) / 2], axis=0)
         mean = rows.mean(axis=0)
         ends = np.minimum(low, mean), mean, np.maximum(high, mean)
-        return AggregateScore(*(type(scores[0])(*each) for each in ends))
+        return AggregateScore(*(type(scores[0])(*end) for end in ends))
 
 
 def fmeasure(precision: float, recall: float) -> float:

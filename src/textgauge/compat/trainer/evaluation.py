@@ -48,7 +48,7 @@ def compute_metrics(
     >>> compute_metrics(["accuracy"])(([[0.1, 0.9], [0.8, 0.2], [0.3, 0.7], [0.6, 0.4]], [1, 0, 0, 0]))
     {'accuracy': 0.75}
     """
-    metrics = {key: registry.metric(each) for key, each in specs.items()} if isinstance(specs, Mapping) else {}
+    metrics = {key: registry.metric(spec) for key, spec in specs.items()} if isinstance(specs, Mapping) else {}
     metrics = metrics or resolve(specs)
     if tokenizer is not None and not hasattr(tokenizer, "batch_decode"):
         raise ArgumentError(f"{shown(tokenizer)} has no batch_decode.", place="tokenizer", fix="give the model's own.")
@@ -205,7 +205,7 @@ class Outputs:
 
     def _classes(self) -> Columns:
         if self._are_sequences:
-            ours, theirs = ([each for row in side for each in row] for side in self._per_token)
+            ours, theirs = ([value for row in side for value in row] for side in self._per_token)
         elif self.labels.size > len(self.labels):  # multi-label
             return (self.predictions > 0).astype(int).tolist(), self.labels.tolist()
         else:

@@ -66,12 +66,15 @@ class Reward:
 
     def __call__(self, completions: Any, references: Any = None, *, prompts: Any = None, **columns: Any) -> list[Any]:
         """`columns` are the dataset's, with whatever else a trainer passes."""
-        texts = [each if type(each) is str else reply_of(each) for each in as_list(completions, "completions")]
+        texts = [
+            completion if type(completion) is str else reply_of(completion)
+            for completion in as_list(completions, "completions")
+        ]
         if references is None or (self._column and (columns or prompts is not None)):
             references = self._references(columns if references is None else columns | {"references": references})
         if references is not None:
             given = aligned(references, "references", len(texts))
-            references = [each if type(each) is str else reply_of(each) for each in given]
+            references = [entry if type(entry) is str else reply_of(entry) for entry in given]
         if isinstance(self._metric, SingleExampleMetric) and len(texts) <= FEW:
             # What lies under `score_one`. Whatever it declines would draw a warning or an error, or is long.
             values = list(map(self._metric.fast_value, texts, references, repeat(True)))
@@ -152,7 +155,7 @@ class Reward:
 
 def _messages(value: Any) -> list[Mapping[str, Any]] | None:
     listed = value if isinstance(value, list | tuple) else [value]
-    is_chat = listed and all(isinstance(each, Mapping) and ("role" in each or "content" in each) for each in listed)
+    is_chat = listed and all(isinstance(entry, Mapping) and ("role" in entry or "content" in entry) for entry in listed)
     return list(listed) if is_chat else None
 
 

@@ -33,7 +33,7 @@ class Block:
 
     @property
     def bulk(self) -> int:
-        return max([len(self.keys), *(len(each.rows) for each in self.jobs.values())])
+        return max([len(self.keys), *(len(job.rows) for job in self.jobs.values())])
 
     @staticmethod
     def join(blocks: Sequence["Block"], foldings: Mapping[int, Folding[Any]], seed: int) -> "Block":
@@ -135,7 +135,7 @@ class Fold:
             # Merging costs as much as all the blocks hold, so it waits until they have doubled.
             if sum(block.bulk for block in rest) >= max(first.bulk, _LEAST_BULK):
                 blocks[scored_by] = self._merged(scored_by, blocks[scored_by])
-        remarks = {job: each + other.remarks[job] for job, each in self.remarks.items()}
+        remarks = {job: remarks + other.remarks[job] for job, remarks in self.remarks.items()}
         return replace(self, size=self.size + other.size, remarks=remarks, blocks=blocks)
 
     def _merged(self, scored_by: frozenset[int], blocks: tuple[Block, ...]) -> tuple[Block]:
@@ -147,7 +147,7 @@ class Fold:
 
     def as_slice_of(self, whole: "Fold") -> "Fold":
         """A slice is signed with the facts of the whole, which its own chunks may not show."""
-        remarks = {job: replace(each, facts=whole.remarks[job].facts) for job, each in self.remarks.items()}
+        remarks = {job: replace(remarks, facts=whole.remarks[job].facts) for job, remarks in self.remarks.items()}
         return replace(self, remarks=remarks)
 
     def scored_by(self, jobs: frozenset[int]) -> list[Block]:

@@ -95,7 +95,7 @@ def read_conll(file: File, reading: Reading) -> Iterator[Table]:
         return
     by_sentence = [list(map(list, zip(*(fields for _, fields in sentence), strict=True))) for _, sentence in found]
     cells = list(map(list, zip(*by_sentence, strict=True)))
-    columns: dict[str, Sequence[Any]] = {str(position): each for position, each in enumerate(cells, 1)}
+    columns: dict[str, Sequence[Any]] = {str(position): column for position, column in enumerate(cells, 1)}
     is_tags = all(_ENTITY_TAG.fullmatch(first) for sentence in cells[0] for first in sentence)
     if len(cells) > 1 and not is_tags:
         columns["input"] = cells[0]

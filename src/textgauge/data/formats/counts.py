@@ -29,7 +29,7 @@ def _rows(file: File, reading: Reading) -> list[tuple[int, list[str]]]:
         found = re.finditer(r"\[([^\[\]]*)\]", text)
         return [(text.count("\n", 0, row.start()) + 1, row[1].replace(",", " ").split() or [""]) for row in found]
     lines = [(number, line) for number, line in numbered if line.strip(",; \t")]
-    delimiter = next((each for each in "\t;," if lines and each in lines[-1][1]), " ")
+    delimiter = next((separator for separator in "\t;," if lines and separator in lines[-1][1]), " ")
     rows = [
         (n, next(csv.reader([line.rstrip(",; ")], delimiter=delimiter, skipinitialspace=True))) for n, line in lines
     ]

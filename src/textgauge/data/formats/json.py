@@ -256,7 +256,7 @@ def _parsed_at_once(lines: bytes) -> list[Any] | None:
 
 def _of_object(document: dict[str, Any], line: int, reading: Reading) -> Table:
     def is_records(value: Any) -> bool:
-        return isinstance(value, list) and any(isinstance(each, dict) and has_fields(each) for each in value[:1])
+        return isinstance(value, list) and any(isinstance(entry, dict) and has_fields(entry) for entry in value[:1])
 
     def has_fields(record: dict[str, Any]) -> bool:
         return any(reading.is_field(fold(key)) for key in record)

@@ -12,7 +12,9 @@ class SquadAnswers(list[str]):
 
 def is_squad(document: dict[str, Any]) -> bool:
     articles = document.get("data")
-    return isinstance(articles, list) and any(isinstance(each, dict) and "paragraphs" in each for each in articles[:1])
+    return isinstance(articles, list) and any(
+        isinstance(article, dict) and "paragraphs" in article for article in articles[:1]
+    )
 
 
 def squad_table(document: dict[str, Any], reading: Reading) -> Table:

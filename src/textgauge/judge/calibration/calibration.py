@@ -166,11 +166,11 @@ class Correction:
 def correction(sample: Sample, among: Mask | slice = slice(None)) -> Correction:
     judged, human, items = sample.judged[among], sample.human[among], sample.items[among]
     units = Units.of(len(items), items)
-    sizes, rated = (np.bincount(units.row_units, each) for each in (None, ~np.isnan(human)))
+    sizes, rated = (np.bincount(units.row_units, mask) for mask in (None, ~np.isnan(human)))
     # Labels drawn item by item are as independent as the items are, and no more.
     by_item = units.count < len(items) and bool(((rated == 0) | (rated == sizes)).all())
     if by_item:
-        judged, human = (np.bincount(units.row_units, each) / sizes for each in (judged, human))
+        judged, human = (np.bincount(units.row_units, scores) / sizes for scores in (judged, human))
     known = ~np.isnan(human)
     labels, is_plain = human[known], sample.on_one_scale and not sample.no_and_yes
     guesses = judged if is_plain else predictor(judged, known, labels)

@@ -133,7 +133,7 @@ class LabelMetric(TallyMetric):
 
     @classmethod
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
-        rows = {examples: jobs[0][0]._rows(examples) for examples in dict.fromkeys(each for _, each in jobs)}
+        rows = {examples: jobs[0][0]._rows(examples) for examples in dict.fromkeys(examples for _, examples in jobs)}
         return [metric.own_rows(rows[examples]) for metric, examples in jobs]
 
     def own_rows(self, rows: Rows) -> Rows:
@@ -189,7 +189,7 @@ class LabelMetric(TallyMetric):
         }
         ours, theirs = labels(pairs.predicted), labels(pairs.gold)
         value = defined(self.each(values)["value"][0])
-        table = [(label, outcome) for outcome, each in outcomes.items() for label in each]
+        table = [(label, outcome) for outcome, outcome_labels in outcomes.items() for label in outcome_labels]
         against = Against(
             ", ".join(map(str, theirs)),
             value,

@@ -121,7 +121,7 @@ class _Averaged(LabelMetric):
 
     def _numbers(self, totals: ClassTotals, included: Mask, undefined: float) -> Numbers:
         if self.average in ("binary", "micro"):
-            numbers = ClassTotals(*((each * included).sum(axis=1) for each in totals)).scores(self.beta, undefined)
+            numbers = ClassTotals(*((counts * included).sum(axis=1) for counts in totals)).scores(self.beta, undefined)
         else:
             weights = totals.support if self.average == "weighted" else None
             scores = totals.scores(self.beta, undefined)
@@ -216,7 +216,7 @@ class _Averaged(LabelMetric):
 
     def steps(self, outcomes: dict[str, list[Label]], value: float | None) -> list[Step]:
         chosen = set(self._listed or self.classes)
-        correct, false, missed = (len(chosen.intersection(each)) for each in outcomes.values())
+        correct, false, missed = (len(chosen.intersection(labels)) for labels in outcomes.values())
         weight = figure(self.beta**2)
         if self._measure == "precision":
             formula, filled = "correct / (correct + false)", f"{correct} / ({correct} + {false})"

@@ -84,14 +84,14 @@ class LabelInput(InputKind[Labels]):
         columns = {"predictions": examples.predictions, "references": examples.references or []}
         predicted, gold = _predicted(examples), single_labels("references", columns["references"])
         if bool(predicted) != bool(gold) and not isinstance((predicted or gold).labels[0], Bare):  # type: ignore[union-attr]
-            predicted, gold = (single_labels(name, _unwrapped(each)) for name, each in columns.items())
+            predicted, gold = (single_labels(name, _unwrapped(column)) for name, column in columns.items())
         if predicted and gold:
             predicted, gold = unify_labels(predicted, gold)
             layout: Layout = "single"
         else:
             _refuse_mixed_shapes(columns)
-            predicted, gold = unify_labels(*(Coded.nested(name, _groups(each)) for name, each in columns.items()))
-            ordered = not any(isinstance(group, set | frozenset) for each in columns.values() for group in each)
+            predicted, gold = unify_labels(*(Coded.nested(name, _groups(column)) for name, column in columns.items()))
+            ordered = not any(isinstance(group, set | frozenset) for column in columns.values() for group in column)
             layout = _layout_of_lists(predicted, gold) if ordered else "sets"
         _refuse_probabilities(predicted, gold)
         if layout == "sets":
@@ -135,7 +135,7 @@ def are_probabilities(examples: Examples) -> bool:
     for ours, theirs in zip(examples.predictions[:_SAMPLE], examples.references or [], strict=False):
         if isinstance(ours, Mapping) or is_collection(ours):
             return not is_collection(theirs) and not (isinstance(ours, list) and all(isinstance(x, str) for x in ours))
-        number, gold = (spelled_number(each) if isinstance(each, Bare) else each for each in (ours, theirs))
+        number, gold = (spelled_number(side) if isinstance(side, Bare) else side for side in (ours, theirs))
         if isinstance(gold, float) and not gold.is_integer():
             return False
         if isinstance(number, float) and 0 < number < 1:
@@ -145,7 +145,7 @@ def are_probabilities(examples: Examples) -> bool:
 
 def _unwrapped(values: list[Any]) -> list[Any]:
     """A column of shape (n, 1), as Keras predicts, is n labels."""
-    return [each[0] for each in values] if all(isinstance(x, list) and len(x) == 1 for x in values) else values
+    return [value[0] for value in values] if all(isinstance(x, list) and len(x) == 1 for x in values) else values
 
 
 def _groups(values: list[Any]) -> list[Any]:

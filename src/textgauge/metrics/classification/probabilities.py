@@ -54,7 +54,11 @@ class ProbabilityInput(InputKind[Probabilities]):
     def read(self, examples: Examples) -> Probabilities:
         references = examples.references or []
         if (gold := single_labels("references", references)) is None:
-            index = next(i for i, each in enumerate(references) if is_collection(each) or isinstance(each, Mapping))
+            index = next(
+                i
+                for i, reference in enumerate(references)
+                if is_collection(reference) or isinstance(reference, Mapping)
+            )
             fix = "give one label for each example; for multi-label, score each label's column by itself."
             raise ExampleError(f"{shown(references[index])} is not one label.", "references", index, fix=fix)
         rows, names = examples.predictions, None

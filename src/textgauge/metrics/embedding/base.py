@@ -343,7 +343,7 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
             theirs = Side(text, pieces.locate_framed(text), weights[1])
             cosines = found[pair][0].matrix if pair in found else None
             references.append(self._against_any(cosines, ours, theirs, tally.left_out.get(place)))
-        steps = [self.joining_step([each.value for each in references])] if len(references) > 1 else []
+        steps = [self.joining_step([reference.value for reference in references])] if len(references) > 1 else []
         steps += self.rescaling_steps(steps[-1].value if steps else references[0].value)
         return RawExplanation(
             ours.text, steps[-1].value if steps else references[0].value, ours.own_tokens, references, steps

@@ -130,7 +130,7 @@ class MoverScore(EmbeddingMetric):
 
     def joining_step(self, values: Sequence[float | None]) -> Step:
         defined = [value for value in values if value is not None]
-        filled = f"({' + '.join('undefined' if each is None else figure(each) for each in values)}) / {len(values)}"
+        filled = f"({' + '.join('undefined' if value is None else figure(value) for value in values)}) / {len(values)}"
         return Step("score", "the mean over the references", filled, None if None in values else fmean(defined))
 
 

@@ -23,7 +23,7 @@ class DistinctTexts:
 
     def __init__(self, systems: Sequence[TextPairs], pieces: EncoderPieces) -> None:
         # References first and in order, so that sorting pairs by reference keeps an example's pairs together.
-        columns = chain((each.references for each in systems), (each.predictions for each in systems))
+        columns = chain((system.references for system in systems), (system.predictions for system in systems))
         texts = list(dict.fromkeys(chain.from_iterable(columns)))
         self.pieces = pieces
         self.ids: list[Array] = []
@@ -59,7 +59,7 @@ def similarities(
     """Each pair with its cosines at each of the layers."""
     ids = texts.ids
     room = max(ROUND_BYTES // (4 * encoder.width * len(layers)), 1)
-    rounds = _plan(sorted(pairs, key=lambda pair: pair[::-1]), [len(each) for each in ids], room)
+    rounds = _plan(sorted(pairs, key=lambda pair: pair[::-1]), [len(token_ids) for token_ids in ids], room)
     reports = stages([sum(len(ids[text]) for text in new) for new, _, _ in rounds], report)
     vectors: dict[int, Any] = {}
     for (new, some_pairs, kept), report_round in zip(rounds, reports, strict=True):

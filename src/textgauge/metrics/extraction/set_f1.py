@@ -65,7 +65,7 @@ def _item(value: Any) -> Hashable:
     if isinstance(value, bool | np.bool_):
         return _Truth(bool(value))
     if isinstance(value, Mapping):
-        return _Object(frozenset((str(key), _item(each)) for key, each in value.items()))
+        return _Object(frozenset((str(key), _item(member)) for key, member in value.items()))
     if is_collection(value):
         return (frozenset if isinstance(value, set | frozenset) else tuple)(map(_item, members(value)))
     return None if is_missing(value) else value.item() if isinstance(value, np.generic) else value
@@ -73,10 +73,10 @@ def _item(value: Any) -> Hashable:
 
 def _fields(value: Any, path: tuple[str, ...]) -> Iterator[Field]:
     if isinstance(value, Mapping) and (value or not path):
-        for key, each in value.items():
-            yield from _fields(each, (*path, str(key)))
+        for key, member in value.items():
+            yield from _fields(member, (*path, str(key)))
     elif is_collection(value):
-        yield from [Field(path, _item(each)) for each in members(value)] or [Field(path, ())]
+        yield from [Field(path, _item(member)) for member in members(value)] or [Field(path, ())]
     else:
         yield Field(path, _item(value))
 
@@ -158,7 +158,7 @@ def _scores(matches: Any, ours: Any, theirs: Any) -> tuple[Floats, Floats, Float
 def _by_field(ours: Items, theirs: Items) -> tuple[tuple[tuple[str, ...], int], ...]:
     """The path of each field, with 0 if it is shared, 1 if predicted, and 2 if in the reference."""
     sides = enumerate((ours & theirs, ours, theirs))
-    return tuple((each.path, side) for side, items in sides for each in items if isinstance(each, Field))
+    return tuple((item.path, side) for side, items in sides for item in items if isinstance(item, Field))
 
 
 def _look_alike(ours: Items, theirs: Items) -> bool:

@@ -142,13 +142,13 @@ class LikelihoodMetric(SourcedMetric):
         systems = {examples: LIKELIHOOD.of(examples) for _, examples in jobs}
         scorer = cls.scorer([metric for metric, _ in jobs])
         if scorer is None:
-            rows = {key: [_row(each.text, _given(each)) for each in samples] for key, samples in systems.items()}
+            rows = {key: [_row(sample.text, _given(sample)) for sample in samples] for key, samples in systems.items()}
         else:
             # By length, so that each block that the scorer takes needs little padding.
             distinct = {sample.text or "" for samples in systems.values() for sample in samples}
             texts = sorted(distinct, key=lambda text: (-len(text), text))
             of_text = {text: _row(text, scored) for text, scored in zip(texts, scorer.score(texts, work), strict=True)}
-            rows = {key: [of_text[each.text or ""] for each in samples] for key, samples in systems.items()}
+            rows = {key: [of_text[sample.text or ""] for sample in samples] for key, samples in systems.items()}
         return [metric._rows(np.array(rows[examples], dtype=np.float64)) for metric, examples in jobs]
 
     def _rows(self, values: Floats) -> Rows:

@@ -152,8 +152,8 @@ def _unwrapped(given: Any, key: str) -> tuple[list[Any], list[Any] | None]:
             return _listed(given["token_logprobs"], key), None if tokens is None else _listed(tokens, "tokens")
         given = given.get("content", given)
     values = _listed(given, key)
-    if key == "logprobs" and values and all(isinstance(each, Mapping) and "logprob" in each for each in values):
-        return [each["logprob"] for each in values], [each.get("token", "") for each in values]
+    if key == "logprobs" and values and all(isinstance(entry, Mapping) and "logprob" in entry for entry in values):
+        return [entry["logprob"] for entry in values], [entry.get("token", "") for entry in values]
     return values, None
 
 
@@ -161,7 +161,7 @@ def _listed(given: Any, key: str) -> list[Any]:
     given = _as_python(given)
     if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Iterable):
         raise InputError(f'"{key}" is {shown(given)}, not a list.', fix="give a list with one entry for each token.")
-    return [each if type(each) is float else _as_python(each) for each in given]
+    return [entry if type(entry) is float else _as_python(entry) for entry in given]
 
 
 def _as_python(given: Any) -> Any:

@@ -138,7 +138,9 @@ class NgramScorer:
         for line in _LINE.finditer(text):
             if not line[0].isspace():
                 located = Tokenizer(_RULES[self.unit]).locate(line[0])
-                tokens += [Token(each.text, line.start() + each.start, line.start() + each.end) for each in located]
+                tokens += [
+                    Token(sample.text, line.start() + sample.start, line.start() + sample.end) for sample in located
+                ]
                 tokens.append(Token(_END, line.end(), line.end()))
         return tokens
 

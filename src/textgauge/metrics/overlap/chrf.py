@@ -85,8 +85,8 @@ class Chrf(OverlapMetric):
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         pairs = TEXT.of(examples)
-        overlaps = [count_overlap(pairs, each, Wanted(order), work.threads) for each, order in self.levels]
-        values = np.vstack(_row([list(each.table) for each in overlaps])).T
+        overlaps = [count_overlap(pairs, level, Wanted(order), work.threads) for level, order in self.levels]
+        values = np.vstack(_row([list(overlap.table) for overlap in overlaps])).T
         if not pairs.single:
             values = values[pairs.best(_rank(self.each(values)["value"]))]
         flags = empty_texts(pairs, overlaps[0].prediction_length, overlaps[0].reference_length)

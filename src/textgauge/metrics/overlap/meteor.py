@@ -229,7 +229,7 @@ def _steps(metric: Meteor, links: list[Link], chunk_count: int, ours: int, their
     if not matches:
         return [found, Step("METEOR", "0 without matches", "0", 0.0)]
     counts = np.array([[matches], [chunk_count], [ours], [theirs]], dtype=np.float64)
-    numbers = {name: float(each[0]) for name, each in metric.formula(*counts).items()}
+    numbers = {name: float(value[0]) for name, value in metric.formula(*counts).items()}
     p, r, f, penalty = (figure(numbers[name]) for name in ("precision", "recall", "f", "penalty"))
     mean = f"{p} × {r} / ({figure(metric.alpha)} × {p} + {figure(1 - metric.alpha)} × {r})"
     disorder = f"{figure(metric.gamma)} × ({chunk_count} / {matches})^{figure(metric.beta)}"

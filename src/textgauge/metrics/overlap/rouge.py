@@ -55,15 +55,15 @@ class OnePassRouge(Rouge):
             examples: count_overlap(first.prepared(TEXT.of(examples)), first.tokenizer, wanted, work.threads)
             for examples in dict.fromkeys(examples for _, examples in jobs)
         }
-        return [metric.rows(TEXT.of(each), overlaps[each]) for metric, each in jobs]
+        return [metric.rows(TEXT.of(examples), overlaps[examples]) for metric, examples in jobs]
 
 
 def wanted_by(batch: Sequence[OnePassRouge]) -> Wanted:
     needs = [metric.wanted for metric in batch]
     return Wanted(
-        max(each.order for each in needs),
-        lcs=any(each.lcs for each in needs),
-        summary_lcs=any(each.summary_lcs for each in needs),
+        max(need.order for need in needs),
+        lcs=any(need.lcs for need in needs),
+        summary_lcs=any(need.summary_lcs for need in needs),
         watch=batch[0].watch,
     )
 

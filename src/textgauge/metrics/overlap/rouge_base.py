@@ -227,12 +227,12 @@ class Rouge(OverlapMetric):
     def table(self, pairs: TextPairs, *counts: Array) -> Floats:
         """The rows side by side, from the three `counts`."""
         if self.references == "pooled":
-            counts = tuple(pairs.reduce(np.add, each.astype(np.float64)) for each in counts)
+            counts = tuple(pairs.reduce(np.add, count.astype(np.float64)) for count in counts)
         table = np.empty((7, len(counts[0])))
         for start in range(0, table.shape[1], _BLOCK):
             block = table[:, start : start + _BLOCK]
             block[0] = 1
-            block[4], block[5], block[6] = (each[start : start + _BLOCK] for each in counts)
+            block[4], block[5], block[6] = (count[start : start + _BLOCK] for count in counts)
             block[1], block[2], block[3] = self.scores(*block[4:])
         if pairs.single or self.references == "pooled":
             return table
@@ -351,10 +351,12 @@ def _explanation(metric: Rouge, pairs: TextPairs) -> RawExplanation:
         matches, count = metric.align(ours, theirs)
         steps = _steps(metric, count)
         against.append(Against(reference, steps[-1].value, flat(theirs), matches, [count], steps))
-    counts = np.array([[c.matches, c.prediction_units, c.reference_units] for each in against for c in each.counts])
+    counts = np.array(
+        [[c.matches, c.prediction_units, c.reference_units] for reference in against for c in reference.counts]
+    )
     row = metric.table(pairs, *counts.T).T
     value = float(metric.each(row)["value"][0])
-    values = [each.value or 0 for each in against]
+    values = [reference.value or 0 for reference in against]
     if len(against) == 1:
         steps = []
     elif metric.references == "best":
@@ -384,7 +386,7 @@ def _sentences(metric: Rouge, text: str) -> Sentences:
 
 def _steps(metric: Rouge, count: Count) -> list[Step]:
     numbers = np.array([[count.matches], [count.prediction_units], [count.reference_units]], dtype=np.float64)
-    precision, recall, value = (float(each[0]) for each in metric.scores(*numbers))
+    precision, recall, value = (float(score[0]) for score in metric.scores(*numbers))
 
     def step(name: str, side: str, units: float, result: float) -> Step:
         filled = metric.share(figure(count.matches), figure(units))

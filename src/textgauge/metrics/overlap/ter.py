@@ -201,13 +201,16 @@ class Ter(OverlapMetric):
     def explanation(self, example: Examples) -> RawExplanation:
         pairs = TEXT.of(example)
         prepared, _ = self._prepared(pairs)
-        originals, spaced = ([*each.predictions, *each.references] for each in (pairs, prepared))
+        originals, spaced = ([*texts.predictions, *texts.references] for texts in (pairs, prepared))
         split = self._tokenizer
         ours, *located = (self.tercom.locate(text, split(words)) for text, words in zip(originals, spaced, strict=True))
         against = [_against(self, text, ours, theirs) for text, theirs in zip(pairs.references, located, strict=True)]
         if len(against) == 1:
             return RawExplanation(pairs.predictions[0], against[0].value, ours, against)
-        edits, lengths = [int(each.steps[0].value or 0) for each in against], [len(theirs) for theirs in located]
+        edits, lengths = (
+            [int(reference.steps[0].value or 0) for reference in against],
+            [len(theirs) for theirs in located],
+        )
         mean_length = sum(lengths) / len(lengths)
         mean = f"({' + '.join(map(str, lengths))}) / {len(lengths)}"
         steps = [

@@ -93,7 +93,7 @@ def _chosen(
         if not (stated := read(prediction)):
             return Chosen(None, gold)
         last = stated[-1]
-        return Chosen(last.number, gold, frozenset(each.number for each in stated) - {last.number}, last.span)
+        return Chosen(last.number, gold, frozenset(statement.number for statement in stated) - {last.number}, last.span)
     if isinstance(prediction, str) and any(
         map(_is_letter, _listed(reference))
     ):  # a model that replies "3" has not chosen D
@@ -196,14 +196,17 @@ class ChoiceAccuracy(MeanMetric):
 
     def measure(self, examples: Examples, work: Work) -> Rows:
         chosen = self._choices(examples)
-        values = np.array([(each.choice in each.gold, each.choice is None) for each in chosen], dtype=np.float64)
+        values = np.array(
+            [(choice.choice in choice.gold, choice.choice is None) for choice in chosen], dtype=np.float64
+        )
         tied = [
-            bool(each.scores) and any((rival in each.gold) != (each.choice in each.gold) for rival in each.rivals)
-            for each in chosen
+            bool(choice.scores)
+            and any((rival in choice.gold) != (choice.choice in choice.gold) for rival in choice.rivals)
+            for choice in chosen
         ]
         flags = {
             NO_CHOICE: np.flatnonzero(values[:, 1]),
-            SEVERAL_CHOICES: np.flatnonzero([bool(each.rivals) and not each.scores for each in chosen]),
+            SEVERAL_CHOICES: np.flatnonzero([bool(choice.rivals) and not choice.scores for choice in chosen]),
             TIED_CHOICES: np.flatnonzero(tied),
         }
         return Rows(values, flags=flags)

@@ -93,7 +93,7 @@ def _gold(reference: Any, index: int) -> list[str]:
     if isinstance(reference, Mapping) and (key := next((k for k in ("answers", "text") if k in reference), None)):
         return _gold(reference[key], index)
     answers = members(reference) if is_collection(reference) else [reference]
-    texts = (each.get("text", each) if isinstance(each, Mapping) else each for each in answers)
+    texts = (answer.get("text", answer) if isinstance(answer, Mapping) else answer for answer in answers)
     return list(dict.fromkeys(_text(text, "references", index) for text in texts))
 
 
@@ -289,7 +289,7 @@ class _AnswerMetric(WordMetric):
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
         first = jobs[0][0]
         prepared = {
-            examples: [first._prepared(each) for each in ANSWERS.of(examples)]
+            examples: [first._prepared(example) for example in ANSWERS.of(examples)]
             for examples in dict.fromkeys(examples for _, examples in jobs)
         }
         return [metric._rows(prepared[examples]) for metric, examples in jobs]
@@ -309,11 +309,11 @@ class _AnswerMetric(WordMetric):
             answerable = "" not in gold
             rows.append((1, answerable, answer is not None and not ours, best[0] * answerable, *best))
         flags = {
-            MISSING_ANSWER: np.flatnonzero([each.answer is None for each in prepared]),
-            EMPTY_GOLD: np.flatnonzero([each.lost_gold for each in prepared]),
+            MISSING_ANSWER: np.flatnonzero([example.answer is None for example in prepared]),
+            EMPTY_GOLD: np.flatnonzero([example.lost_gold for example in prepared]),
         }
         if self._rule != "strict":
-            flags[MIXED_FORMS] = np.flatnonzero([_mixes_forms(each) for each in prepared])
+            flags[MIXED_FORMS] = np.flatnonzero([_mixes_forms(example) for example in prepared])
         return Rows(np.array(rows, dtype=np.float64), flags=flags)
 
     def aggregate(self, totals: Floats) -> Numbers:
@@ -450,7 +450,9 @@ class TokenF1(_AnswerMetric):
         rows = super()._rows(prepared)
         if self._rule == "strict" or self._splits_letters:
             return rows
-        unsplit = np.array([share_unspaced(each.words, each.gold.values()) for each in prepared], dtype=np.bool_)
+        unsplit = np.array(
+            [share_unspaced(example.words, example.gold.values()) for example in prepared], dtype=np.bool_
+        )
         return Rows(rows.values, flags={**rows.flags, UNSPLIT: np.flatnonzero(unsplit & (rows.values[:, 4] < 1))})
 
     def against(self, answer: str, gold: str, ours: list[str], theirs: list[str]) -> Scores:

@@ -52,16 +52,16 @@ def _ids(ids: list[Any], column: str, index: int) -> list[str]:
     """Ids are compared as text: JSON's keys are always text, and trec_eval breaks ties by text."""
     if set(map(type, ids)) <= {str}:
         return ids
-    for each in ids:
-        if not isinstance(each, str | Integral) or isinstance(each, bool):
+    for document in ids:
+        if not isinstance(document, str | Integral) or isinstance(document, bool):
             fix = "give texts or whole numbers as ids; scores and grades go in a mapping, {id: number}."
-            raise ExampleError(f"{shown(each)} is not an id.", column, index, fix=fix)
+            raise ExampleError(f"{shown(document)} is not an id.", column, index, fix=fix)
     return list(map(str, ids))
 
 
 def _distinct(ids: list[str], column: str, index: int) -> list[str]:
     if len(set(ids)) < len(ids):
-        twice = next(each for each, count in Counter(ids).items() if count > 1)
+        twice = next(document for document, count in Counter(ids).items() if count > 1)
         item = ids.index(twice, ids.index(twice) + 1)
         raise ExampleError(f"{shown(twice)} is listed twice.", column, index, item=item, fix="keep one of them.")
     return ids
@@ -76,9 +76,9 @@ def _numbers(mapping: Mapping[Any, Any], column: str, index: int) -> Mapping[str
     ids = _distinct(_ids(list(mapping), column, index), column, index)
     noun, is_sound = ("grade", isfinite) if column == "references" else ("score", lambda score: not isnan(score))
     numbers = dict(zip(ids, map(_as_float, mapping.values()), strict=True))
-    for (each, number), given in zip(numbers.items(), mapping.values(), strict=True):
+    for (document, number), given in zip(numbers.items(), mapping.values(), strict=True):
         if not is_sound(number):
-            cause = f"the {noun} of {shown(each)} is {shown(given)}."
+            cause = f"the {noun} of {shown(document)} is {shown(given)}."
             raise ExampleError(cause, column, index, fix="give a number, or leave the document out.")
     return numbers
 
@@ -95,7 +95,7 @@ def _grades(reference: Any, index: int) -> Mapping[str, float]:
         return _numbers(reference, "references", index)
     listed = members(reference) if is_collection(reference) else [reference]
     ids = _ids(listed, "references", index)
-    if len(set(ids)) < len(ids) and not any(isinstance(each, str) for each in listed):
+    if len(set(ids)) < len(ids) and not any(isinstance(entry, str) for entry in listed):
         cause = f"{shown(reference)} repeats a number, so it looks like a grade for each document."
         raise ExampleError(cause, "references", index, fix="give each relevant id once, or {id: grade}.")
     return dict.fromkeys(filter(None, ids), 1)
@@ -163,7 +163,7 @@ class RankingInput(InputKind[Rankings]):
             return cell
         if (structure := spelled_structure(cell)) is not None:
             return structure
-        separator = next((each for each in "\t|;" if each in cell), None)
+        separator = next((separator for separator in "\t|;" if separator in cell), None)
         if separator is None and column == "predictions" and len(cell.replace(",", " ").split()) > 1:
             return cell  # one id or several? It is refused in its place.
         return [each for piece in (cell.split(separator) if separator else [cell]) if (each := piece.strip())]
@@ -255,7 +255,9 @@ class _RankingMetric(MeanMetric):
             Listing("The first and the relevant results", ("rank", "id", "score", "grade", "adds"), rows),
             Listing("Relevant, but not retrieved", ("id", "grade"), missed),
         ]
-        against = Against(_first(relevant), value, steps=[step], listings=[each for each in listings if each.rows])
+        against = Against(
+            _first(relevant), value, steps=[step], listings=[listing for listing in listings if listing.rows]
+        )
         return RawExplanation(_first(documents), value, references=[against])
 
 

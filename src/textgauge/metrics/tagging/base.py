@@ -52,7 +52,9 @@ class PooledMetric(TallyMetric):
         pairs, owners, counts = Pairs.by_unit(values, len(self.known), units)
         columns = (self.credit(pairs), pairs.predicted < pairs.classes, pairs.gold < pairs.classes, pairs.both)
         times = 1.0 if counts is None else counts
-        return np.column_stack([np.bincount(owners, each * times, units.count) for each in columns]).astype(np.float64)
+        return np.column_stack([np.bincount(owners, column * times, units.count) for column in columns]).astype(
+            np.float64
+        )
 
     def weigher(self, values: Array, units: Units) -> Weigher:
         totals = self.totals(values, units)
@@ -74,10 +76,10 @@ class PooledMetric(TallyMetric):
 
     def unknown_types(self, owners: Indices, predicted: Indices, noun: str) -> dict[Flag, Indices]:
         """Flag the examples that predict a type which no reference has."""
-        strange = np.array([each not in self.gold_types for each in self.known], dtype=np.bool_)
+        strange = np.array([entity_type not in self.gold_types for entity_type in self.known], dtype=np.bool_)
         if self.alone or not strange.any():
             return {}
-        names = named([each for each in self.known if each not in self.gold_types])
+        names = named([entity_type for entity_type in self.known if entity_type not in self.gold_types])
         flag = Flag("unknown_label", f"a {noun} that no reference has ({names}) is predicted", "check its spelling.")
         return {flag: np.unique(owners[strange[predicted]])}
 

@@ -112,7 +112,9 @@ class EntityMetric(PooledMetric):
 
     @classmethod
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
-        rows = {examples: jobs[0][0].measure(examples, work) for examples in dict.fromkeys(each for _, each in jobs)}
+        rows = {
+            examples: jobs[0][0].measure(examples, work) for examples in dict.fromkeys(examples for _, examples in jobs)
+        }
         return [rows[examples] for _, examples in jobs]
 
     def numbers(self, totals: Floats, undefined: float) -> Numbers:
@@ -149,7 +151,7 @@ class EntityMetric(PooledMetric):
         pairing = pair(predicted, gold, len(self.known), self.pairs_by_type)
         values, sides = pack(pairing.owners, pairing.cells, 1), ENTITIES.of(example)
         ours, theirs = (
-            Display.of(example, *each, self.known) for each in ((sides.predicted, predicted), (sides.gold, gold))
+            Display.of(example, *chosen, self.known) for chosen in ((sides.predicted, predicted), (sides.gold, gold))
         )
         matches, table = self._described(pairing, ours, theirs)
         counts, steps = self.counts_and_steps(values, "entity")
@@ -162,7 +164,7 @@ class EntityMetric(PooledMetric):
         pairs = Pairs(pairing.cells, len(self.known))
         columns = (pairing.predicted, pairing.gold, outcomes(pairs), self.credit(pairs).astype(float))
         matches, rows = [], []
-        for mine, other, outcome, credit in zip(*(each.tolist() for each in columns), strict=True):
+        for mine, other, outcome, credit in zip(*(column.tolist() for column in columns), strict=True):
             kind = OUTCOMES[outcome].replace("_", " ")
             if credit:
                 matches.append(Match(theirs.names[other], (ours.places[mine],), (theirs.places[other],), kind, credit))

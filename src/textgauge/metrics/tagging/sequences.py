@@ -49,7 +49,7 @@ def padding_in(tags: Coded) -> Mask:
 def marks_entities(tags: Sequence[Label]) -> bool:
     """Whether these are meant as entity tags, even if some are misspelt."""
     found = [_TAG.fullmatch(str(tag)) for tag in tags]
-    return all(found) or 2 * sum(bool(each and (each[1] or each[3])) for each in found) > len(found)
+    return all(found) or 2 * sum(bool(ending and (ending[1] or ending[3])) for ending in found) > len(found)
 
 
 class _Chunks(NamedTuple):
@@ -78,8 +78,10 @@ class Tags:
             if not isinstance(coded.labels[code], str):
                 fix = "turn the numbers into their tags first, and drop the padding."
             coded.refuse(code, f"{shown(coded.labels[code])} is not an entity tag such as B-PER, I-PER or O.", fix)
-        found = [each for each in parsed if each]
-        return cls(coded, [each[1] or each[2] for each in found], [each[2] and (each[3] or UNTYPED) for each in found])
+        found = [match for match in parsed if match]
+        return cls(
+            coded, [match[1] or match[2] for match in found], [match[2] and (match[3] or UNTYPED) for match in found]
+        )
 
     @cached_property
     def _offsets(self) -> Indices:

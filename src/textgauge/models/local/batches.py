@@ -121,7 +121,7 @@ class Batcher:
 
 def padded(sequences: Sequence[Array], filler: int, device: str) -> tuple[Any, Any]:
     """The ids and the attention mask. Padding goes on the right, where it shifts no token's position."""
-    lengths = np.array([len(each) for each in sequences])
+    lengths = np.array([len(sequence) for sequence in sequences])
     mask = np.arange(lengths.max()) < lengths[:, None]
     ids = np.full(mask.shape, filler, dtype=np.int64)
     ids[mask] = np.concatenate(sequences)

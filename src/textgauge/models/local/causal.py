@@ -94,7 +94,7 @@ class CausalModel:
         report: Callable[[float], None],
     ) -> list[Floats]:
         """For each sequence of ids, the natural logarithm of the probability of each token after the first."""
-        jobs = [(index, each) for index, ids in enumerate(sequences) for each in windows(len(ids), size, stride)]
+        jobs = [(index, window) for index, ids in enumerate(sequences) for window in windows(len(ids), size, stride)]
 
         def compute(batch: list[int]) -> list[Floats]:
             return self._score([(sequences[jobs[job][0]], jobs[job][1]) for job in batch])
@@ -114,7 +114,7 @@ class CausalModel:
         targets = [ids[first:stop] for ids, (_, first, stop) in batch]
         flat_targets = torch.from_numpy(np.concatenate(targets).astype(np.int64)).to(self.device)
         values = _log_softmax_at(self._logit_blocks(ids, mask, wanted), flat_targets)
-        return np.split(values, np.cumsum([len(each) for each in targets[:-1]], dtype=np.intp))
+        return np.split(values, np.cumsum([len(target) for target in targets[:-1]], dtype=np.intp))
 
     def _logit_blocks(self, ids: Any, mask: Any, wanted: Any) -> Iterator[Any]:
         """The logits of the wanted positions, part of the vocabulary at a time: all at once can take gigabytes."""
@@ -140,7 +140,7 @@ def _log_softmax_at(blocks: Iterator[Any], targets: Any) -> Floats:
         peaks.append(block.amax(dim=1).clamp(min=torch.finfo(torch.float32).min))
         sums.append(block.sub_(peaks[-1][:, None]).exp_().sum(dim=1))
         start += block.shape[1]
-    peak, total = (torch.stack(each).cpu().double() for each in (peaks, sums))
+    peak, total = (torch.stack(tensor).cpu().double() for tensor in (peaks, sums))
     result: Floats = (chosen.cpu().double() - torch.logsumexp(peak + total.log(), dim=0)).clamp(max=0).numpy()
     return result
 

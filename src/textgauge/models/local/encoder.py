@@ -55,9 +55,9 @@ class Encoder:
             states = [output[0] if layer == self.depth else output.hidden_states[layer] for layer in layers]
             vectors = torch.stack(states).to("cpu", torch.float32)
             # Copies, so that a text that is kept does not keep its whole batch.
-            return [vectors[:, row, : len(each)].clone() for row, each in enumerate(chosen)]
+            return [vectors[:, row, : len(sequence)].clone() for row, sequence in enumerate(chosen)]
 
-        return batcher.run([len(each) for each in sequences], compute, report)
+        return batcher.run([len(sequence) for sequence in sequences], compute, report)
 
 
 def stitched(vectors: Sequence[Any], windows: Sequence[Window]) -> Any:

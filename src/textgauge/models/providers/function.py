@@ -94,7 +94,7 @@ def _name_of(function: Any) -> str:
         held += [code.co_code, code.co_names, *code.co_consts, function.__defaults__]
         held += inspect.getclosurevars(function).nonlocals.items()
     name = f"{getattr(named, '__module__', 'builtins')}:{named.__qualname__}"
-    constants = [each for each in held if _is_constant(each)]
+    constants = [value for value in held if _is_constant(value)]
     return f"{name}#{hashlib.sha256(ascii(constants).encode()).hexdigest()[:8]}" if constants else name
 
 

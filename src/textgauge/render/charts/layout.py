@@ -56,7 +56,7 @@ def interval_of(number: Number) -> Interval | None:
 
 
 def numbers_of(series: Sequence[Series]) -> Iterator[Number]:
-    return (number for each in series for number in each.values if number is not None)
+    return (number for one_series in series for number in one_series.values if number is not None)
 
 
 def extremes(series: Sequence[Series], also: Iterable[float | None], spared: float = 0) -> tuple[float, float]:
@@ -65,7 +65,7 @@ def extremes(series: Sequence[Series], also: Iterable[float | None], spared: flo
     ends = sorted(end for number in numbers for end in interval_of(number) or ())
     cut = int(spared * len(ends) / 2)
     given = [*also, *(number.value for number in numbers), *ends[cut : len(ends) - cut]]
-    finite = [each for each in given if each is not None and abs(each) < _LARGEST] or [0, 1]
+    finite = [value for value in given if value is not None and abs(value) < _LARGEST] or [0, 1]
     return min(finite), max(finite)
 
 
@@ -121,18 +121,18 @@ def _mark(
         zero = axis.place(0, *ends)
         yield Box(min(x, zero), y - 6, max(abs(x - zero), 1), 12, colour, tip=said)
     if interval := interval_of(number):
-        low, high = (axis.place(each, *ends) for each in interval)
+        low, high = (axis.place(end, *ends) for end in interval)
         ink = colour if chart.dots else "ink"
         yield Stroke([(low, y), (high, y)], ink, 2 if chart.dots else 1.2)
         # An end that is off the axis has no cap.
-        caps = (axis.place(each, *ends) for each in interval if abs(axis.share(each) - 0.5) < 0.501)
+        caps = (axis.place(end, *ends) for end in interval if abs(axis.share(end) - 0.5) < 0.501)
         yield from (Stroke([(end, y - 3.5), (end, y + 3.5)], ink, 1.2) for end in caps)
     if chart.dots:
         yield Dot(x, y, 4.5, colour, said)
 
 
 def draw_bars(chart: Bars, width: float, digits: int | None) -> Drawing:
-    shapes, top = legend([each.name for each in chart.series], width)
+    shapes, top = legend([series.name for series in chart.series], width)
     labels = [fitted(label, width - 15) for label in chart.labels]
     widest = max(map(text_width, labels), default=0)
     above = widest > _LABEL_SHARE * width  # labels too long for a column of their own go above their rows
@@ -176,7 +176,7 @@ def draw_bars(chart: Bars, width: float, digits: int | None) -> Drawing:
 def _spread(chart: Lines, left: float, right: float) -> list[float]:
     positions = chart.positions or range(len(chart.labels))
     low, high = min(positions, default=0), max(positions, default=0)
-    return [left + (right - left) * ((each - low) / (high - low) if high > low else 0.5) for each in positions]
+    return [left + (right - left) * ((position - low) / (high - low) if high > low else 0.5) for position in positions]
 
 
 def _series(
@@ -207,7 +207,7 @@ def upright_axis(
     chart: Lines | Scatter, axis: Axis, width: float, height: float
 ) -> tuple[list[Shape], float, tuple[float, float]]:
     """The legend, the value axis and its grid; where the grid starts on the left; and its bottom and top."""
-    shapes, top = legend([each.name for each in chart.series], width)
+    shapes, top = legend([series.name for series in chart.series], width)
     if chart.axis:
         shapes.append(Label(0, top + 11, fitted(chart.axis, width), "muted"))
     top += 26 if chart.axis else 8
@@ -233,11 +233,11 @@ def draw_lines(chart: Lines, width: float, digits: int | None) -> Drawing:
 
 
 def draw_heatmap(chart: Heatmap, width: float) -> Drawing:
-    rows = [fitted(each, min(_LONGEST_LABEL, width / 4)) for each in chart.rows]
+    rows = [fitted(label, min(_LONGEST_LABEL, width / 4)) for label in chart.rows]
     left = max(map(text_width, rows), default=0) + 8 + 20 * bool(chart.row_axis)
     across = min((width - left) / max(len(chart.columns), 1), _WIDEST_CELL)
     down = max(min(across, _TALLEST_CELL), TEXT_SIZE + 2)
-    columns = [fitted(each, _LONGEST_LABEL) for each in chart.columns]
+    columns = [fitted(label, _LONGEST_LABEL) for label in chart.columns]
     longest = max(map(text_width, columns), default=0)
     upright = longest > across - 4
     top = (longest + 8 if upright else 20) + 20 * bool(chart.column_axis)

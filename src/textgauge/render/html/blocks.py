@@ -130,9 +130,9 @@ def write_html(title: str, report: Report, warnings: Iterable[str] = (), digits:
     static = files(__package__) / "static"
     style = "".join((static / name).read_text("utf-8") for name in ("report.css", "document.css"))
     verdicts = "".join(
-        f'<p class="verdict {"passed" if each.passed else "failed"}">{html(each.text)}</p>'
-        for each in report
-        if isinstance(each, Verdict)
+        f'<p class="verdict {"passed" if block.passed else "failed"}">{html(block.text)}</p>'
+        for block in report
+        if isinstance(block, Verdict)
     )
     # In a file, a row has nothing to open.
     report = [replace(block, keys=()) if isinstance(block, Table) else block for block in report]

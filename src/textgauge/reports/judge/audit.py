@@ -27,7 +27,7 @@ _GRADE_EFFECTS = {
 
 def audit_report(audits: Sequence[Audit]) -> Report:
     effects = _PAIR_EFFECTS if audits[0].pairwise else _GRADE_EFFECTS
-    tested = [name for name in effects if any(each[name].effect.n for each in audits)]
+    tested = [name for name in effects if any(audit[name].effect.n for audit in audits)]
     legend = [f"{_spelled(name)}: {effects[name]}." for name in tested]
     legend.append(f"{write_level(audits[0].level)} intervals in brackets. p is after Holm's correction within a table.")
     blocks: list[Block] = []

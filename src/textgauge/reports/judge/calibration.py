@@ -104,8 +104,8 @@ def _detections(result: Calibration) -> list[Table]:
 def _agreement(result: Calibration) -> Table:
     rows: list[list[Cell]] = []
     notes: dict[str, None] = {}
-    for name, each in result.criteria.items():
-        close = each.agreement
+    for name, criterion in result.criteria.items():
+        close = criterion.agreement
         against_mean = [
             number(close.correlation["spearman"], result.level),
             number(close.offset, result.level, signed=True),
@@ -113,7 +113,9 @@ def _agreement(result: Calibration) -> Table:
         for who, measures, more in (("judge", close.judge, against_mean), ("rater", close.ceiling, [None, None])):
             rows.append([name, f"{who} and rater", *(number(x, result.level) for x in measures.values()), *more])
             notes |= {f"Undefined: {x.reason}.": None for x in measures.values() if x.value is None}
-        notes[f"{name}: {each.n_scored} of {each.n} scored, {each.n_labelled} of them labelled by people."] = None
+        notes[
+            f"{name}: {criterion.n_scored} of {criterion.n} scored, {criterion.n_labelled} of them labelled by people."
+        ] = None
     kinds = ("kappa", "alpha") if result.pairwise else ("kappa (quadratic)", "alpha (ordinal)")
     headings = ["criterion", "between", "exact", *kinds, "Spearman", "offset"]
     about = "Two raters are the ceiling. Spearman and the offset are against the raters' mean."
@@ -134,7 +136,7 @@ def _confusions(result: Calibration) -> Iterator[Block]:
     for name, own in result.criteria.items():
         if not own.on_one_scale:
             continue
-        levels = [each if isinstance(each, str) else f"{each:.3g}" for each in own.agreement.levels]
+        levels = [agreement if isinstance(agreement, str) else f"{agreement:.3g}" for agreement in own.agreement.levels]
         matrix, title = own.agreement.confusion, f"Confusion, {name}"
         yield from confusion(title, levels, matrix, "rater", "judge")
         rows: list[list[Cell]] = [[level, *row] for level, row in zip(levels, matrix, strict=True)]
@@ -152,7 +154,7 @@ def _mappings(result: Calibration) -> Block:
     rows: list[list[Cell]] = [
         [
             name,
-            *(Number(each.value) for each in (fit.raw_error, fit.mapped_error, fit.constant_error)),
+            *(Number(error.value) for error in (fit.raw_error, fit.mapped_error, fit.constant_error)),
             number(fit.gain, result.level, signed=True),
             _points(fit),
         ]
@@ -187,7 +189,9 @@ def _quantity(result: Calibration) -> str:
 
 def _means(result: Calibration) -> Table:
     def row(name: str, mean: Correction) -> list[Cell]:
-        estimates = (number(each, result.level) for each in (mean.judge_alone, mean.labels_alone, mean.corrected))
+        estimates = (
+            number(estimate, result.level) for estimate in (mean.judge_alone, mean.labels_alone, mean.corrected)
+        )
         return [
             name,
             f"{mean.n_labelled} of {mean.n_labelled + mean.n_unlabelled} {mean.unit}s",
@@ -196,9 +200,9 @@ def _means(result: Calibration) -> Table:
         ]
 
     rows = []
-    for name, each in result.criteria.items():
-        rows.append(row(name, each.mean))
-        rows += [row(f"  {system}", mean) for system, mean in each.systems.items() if mean.n_unlabelled]
+    for name, criterion in result.criteria.items():
+        rows.append(row(name, criterion.mean))
+        rows += [row(f"  {system}", mean) for system, mean in criterion.systems.items() if mean.n_unlabelled]
     title = f"The {_quantity(result)} that people would give (PPI++)"
     headings = ["criterion", "labelled", "judge alone", "labels alone", "corrected", "gain"]
     if not any(own.on_one_scale for own in result.criteria.values()):  # the scores' own mean estimates nothing here
@@ -212,8 +216,8 @@ def _means_charts(result: Calibration) -> Iterator[Bars]:
     """Criteria share a chart if their scores end at the same level."""
     axis = f"{_quantity(result)}, {write_level(result.level)} intervals"
     scales: dict[object, dict[str, Correction]] = {}
-    for name, each in result.criteria.items():
-        scales.setdefault(tuple(each.agreement.levels[-1:]) or name, {})[name] = each.mean
+    for name, criterion in result.criteria.items():
+        scales.setdefault(tuple(criterion.agreement.levels[-1:]) or name, {})[name] = criterion.mean
     for means in scales.values():
         ways = ["labels_alone", "corrected"]
         if all(result[name].on_one_scale for name in means):
@@ -231,11 +235,11 @@ def _means_charts(result: Calibration) -> Iterator[Bars]:
 
 
 def _replacements(result: Calibration) -> Table:
-    tests: dict[str, Replacement] = {name: each.replacement for name, each in result.criteria.items()}
+    tests: dict[str, Replacement] = {name: criterion.replacement for name, criterion in result.criteria.items()}
     tests |= {"all at once": result.pooled} if result.pooled else {}
     rows: list[list[Cell]] = [
-        [name, *(x if x is None else Number(x) for x in (each.winning_rate, each.advantage_probability)), each.verdict]
-        for name, each in tests.items()
+        [name, *(x if x is None else Number(x) for x in (test.winning_rate, test.advantage_probability)), test.verdict]
+        for name, test in tests.items()
     ]
     epsilon = next(iter(tests.values())).epsilon
     title = f"Can this judge replace the raters? (alternative annotator test, epsilon {epsilon:g})"
@@ -245,17 +249,17 @@ def _replacements(result: Calibration) -> Table:
 def calibration_records(results: Sequence[Calibration]) -> Iterator[Record]:
     for result in results:
         whole = result.to_dict()
-        for name, each in result.criteria.items():
-            close, mean, test = each.agreement, each.mean, each.replacement
+        for name, criterion in result.criteria.items():
+            close, mean, test = criterion.agreement, criterion.mean, criterion.replacement
             estimates = {
-                **(vars(each.detection) if each.detection else {}),
+                **(vars(criterion.detection) if criterion.detection else {}),
                 **close.judge,
                 **{f"ceiling_{key}": value for key, value in close.ceiling.items()},
             }
             estimates |= {**close.correlation, "offset": close.offset}
             estimates |= {key: getattr(mean, key) for key in ("judge_alone", "labels_alone", "corrected")}
-            record = {"judge": result.judge, "criterion": name, "n": each.n, "n_scored": each.n_scored}
-            record["n_labelled"] = each.n_labelled
+            record = {"judge": result.judge, "criterion": name, "n": criterion.n, "n_scored": criterion.n_scored}
+            record["n_labelled"] = criterion.n_labelled
             for key, estimate in estimates.items():
                 record |= columns(key, estimate, result.level)
             answer = {key: getattr(test, key) for key in ("winning_rate", "advantage_probability", "can_replace")}

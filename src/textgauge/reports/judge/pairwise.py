@@ -61,7 +61,7 @@ def _matchup_chart(result: WinRates) -> list[Bars]:
     series = {"win rate": {name: number(x.win_rate, result.level, percent=True) for name, x in pairs.items()}}
     if any(matchup.length_controlled.value is not None for matchup in result.matchups):
         series["at equal length"] = {
-            name: number(each.length_controlled, result.level, percent=True) for name, each in pairs.items()
+            name: number(matchup.length_controlled, result.level, percent=True) for name, matchup in pairs.items()
         }
     axis = f"win rate ×100, {write_level(result.level)} intervals"
     return grouped_bars(subject(result.group, "Win rates"), series, axis=axis, dots=True, line=0.5, reach=(0, 1))

@@ -20,7 +20,10 @@ _LEGEND = (
 
 
 def agreement_report(result: Agreement, level: float, top: int) -> Report:
-    blocks: list[Block] = [_coefficients(result, level), "\n".join(_verdict(*each, level) for each in result.items())]
+    blocks: list[Block] = [
+        _coefficients(result, level),
+        "\n".join(_verdict(*criterion, level) for criterion in result.items()),
+    ]
     blocks += _alpha_chart(result, level)
     tables = []
     for name, own in result.items():
@@ -40,7 +43,7 @@ def _coefficients(result: Agreement, level: float) -> Table:
     counts = {"raters": "n_raters", "ratings": "n_ratings", "missing": "n_missing", "rated twice or more": "n_scored"}
     rows += [[label, *(getattr(own, count) for own in criteria)] for label, count in counts.items()]
     shown = {row[0] for row in rows}
-    notes = reasons(each for own in criteria for each in own.named.items() if each[0] in shown)
+    notes = reasons(coefficient for own in criteria for coefficient in own.named.items() if coefficient[0] in shown)
     if any(own.n_raters > 2 for own in criteria):
         notes.insert(0, "Cohen's kappa is the mean over the pairs of raters.")
     return Table(f"Agreement, with {write_level(level)} intervals over items", ["", *result], rows, notes)
@@ -82,26 +85,26 @@ def _pairs(name: str, own: CriterionAgreement, level: float, top: int) -> Table:
             *raters,
             pair.percent.n,
             number(pair.percent, level, percent=True),
-            *(number(pair.kappa[each], level) for each in weightings),
+            *(number(pair.kappa[weighting], level) for weighting in weightings),
         ]
         for raters, pair in own.pairs.first(top)
     ]
-    columns = ["rater", "and", "shared", "raw (%)", *(f"kappa, {each}" for each in weightings)]
+    columns = ["rater", "and", "shared", "raw (%)", *(f"kappa, {weighting}" for weighting in weightings)]
     return Table(f"{name}: pairs of raters" + _of(len(rows), len(own.pairs)), columns, rows)
 
 
 def _raters(name: str, own: CriterionAgreement, level: float, top: int) -> Table:
-    count = max(top, sum(each.stands_apart for each in own.raters.values()))
+    count = max(top, sum(rater.stands_apart for rater in own.raters.values()))
     rows: list[list[Cell]] = [
         [
             rater,
-            each.distance.n,
-            *([number(each.offset, level, signed=True)] if own.is_numeric else []),
-            number(each.distance, level),
-            _excess(each.excess, level),
-            "stands apart" if each.stands_apart else "",
+            standing.distance.n,
+            *([number(standing.offset, level, signed=True)] if own.is_numeric else []),
+            number(standing.distance, level),
+            _excess(standing.excess, level),
+            "stands apart" if standing.stands_apart else "",
         ]
-        for rater, each in list(own.raters.items())[:count]
+        for rater, standing in list(own.raters.items())[:count]
     ]
     columns = ["rater", "n", *(["offset"] if own.is_numeric else []), "distance", "excess", ""]
     return Table(f"{name}: each rater against the others" + _of(len(rows), len(own.raters)), columns, rows)
@@ -113,17 +116,18 @@ def _excess(excess: Estimate, level: float) -> Cell:
 
 def _disputed(name: str, own: CriterionAgreement, top: int) -> Table:
     disputes = own.disputed[:top]
-    has_systems = any(each.system for each in disputes)
+    has_systems = any(dispute.system for dispute in disputes)
     rows: list[list[Cell]] = [
         [
-            each.item,
-            *([each.system] if has_systems else []),
-            Number(each.distance),
+            dispute.item,
+            *([dispute.system] if has_systems else []),
+            Number(dispute.distance),
             ", ".join(
-                f"{rater}: {score if isinstance(score, str) else f'{score:g}'}" for rater, score in each.scores.items()
+                f"{rater}: {score if isinstance(score, str) else f'{score:g}'}"
+                for rater, score in dispute.scores.items()
             ),
         ]
-        for each in disputes
+        for dispute in disputes
     ]
     columns = ["item", *(["system"] if has_systems else []), "distance", "ratings"]
     return Table(f"{name}: most disputed" + _of(len(rows), len(own.disputed)), columns, rows)

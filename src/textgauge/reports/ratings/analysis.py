@@ -35,7 +35,7 @@ def summary_report(result: Summary, level: float) -> Report:
 
 def _mean_charts(result: Summary, level: float) -> Iterator[Bars]:
     means = {
-        criterion: {each.name or "all": number(each.scores[criterion], level) for each in result.systems}
+        criterion: {system.name or "all": number(system.scores[criterion], level) for system in result.systems}
         for criterion in result.means
     }
     scales: dict[str, Hashable] = {name: name for name in means}
@@ -69,8 +69,8 @@ def ranking_report(result: Ranking, level: float) -> Report:
         blocks += [*strength_chart(strengths, level, prefix), _ranking(prefix, own, level)]
         if 2 < len(own.systems) <= _MOST_FOR_PAIRS:
             rows: list[list[Cell]] = [
-                [*names, each.wins, each.ties, each.losses, number(each.win_rate, level, percent=True)]
-                for names, each in own.head_to_head().items()
+                [*names, matchup.wins, matchup.ties, matchup.losses, number(matchup.win_rate, level, percent=True)]
+                for names, matchup in own.head_to_head().items()
             ]
             blocks.append(Table(f"{prefix}Head to head", ["system", "against", *_TALLY], rows))
         elif len(own.systems) > _MOST_FOR_PAIRS:

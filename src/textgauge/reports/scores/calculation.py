@@ -44,20 +44,20 @@ def basis(result: Calculation) -> str:
     text = ", ".join(counted(len(texts), noun) for noun, texts in sides.items() if texts)
     if len(result.references) > 1:
         text += f"; a row for {_MODES[result.mode]}"
-    if any(each.n > 1 for each in result.summary.values()):
+    if any(summary.n > 1 for summary in result.summary.values()):
         text += f"; {result.average}: {_AVERAGES[result.average]}"
     return f"{text}. One text gives no interval: to tell systems apart, score a data set."
 
 
 def summary_table(result: Calculation) -> Table:
     rows: list[list[Cell]] = [
-        [spec, number(result, spec, each.value), _part(each.precision), _part(each.recall)]
-        for spec, each in result.summary.items()
+        [spec, number(result, spec, summary.value), _part(summary.precision), _part(summary.recall)]
+        for spec, summary in result.summary.items()
     ]
     notes = [basis(result)]
-    if lower := [spec for spec, each in result.summary.items() if not each.higher_is_better]:
+    if lower := [spec for spec, summary in result.summary.items() if not summary.higher_is_better]:
         notes.append(f"Lower is better for {', '.join(lower)}.")
-    notes += [each.signature for each in result.summary.values()]
+    notes += [summary.signature for summary in result.summary.values()]
     return Table(f"Summary{_scale(result)}", ["metric", "score", "precision", "recall"], rows, notes)
 
 
@@ -87,7 +87,7 @@ def _value_heading(result: Calculation) -> str:
 
 def metrics_chart(result: Calculation) -> list[Block]:
     """Of the metrics that are ratios; a bar for each candidate while that stays readable."""
-    shown = {spec: each for spec, each in result.summary.items() if result.metrics[spec].scale.percent}
+    shown = {spec: summary for spec, summary in result.summary.items() if result.metrics[spec].scale.percent}
     labels = [
         result.metrics[spec].name + ("" if summary.higher_is_better else " (lower is better)")
         for spec, summary in shown.items()
@@ -96,9 +96,9 @@ def metrics_chart(result: Calculation) -> list[Block]:
         labels = list(shown)
     size = len(result.candidates)
     if 1 < size <= _MOST_SERIES and size * len(shown) <= _MOST_BARS:
-        columns = {f"Candidate {k + 1}": [each.by_candidate[k] for each in shown.values()] for k in range(size)}
+        columns = {f"Candidate {k + 1}": [summary.by_candidate[k] for summary in shown.values()] for k in range(size)}
     else:
-        columns = {"": [each.value for each in shown.values()]}
+        columns = {"": [summary.value for summary in shown.values()]}
     series = [Series(name, [Number(value, percent=True) for value in values]) for name, values in columns.items()]
     return [Bars("The metrics compared (×100)", labels, series, reach=(0, 1))] if shown else []
 
@@ -117,13 +117,13 @@ def ranking_table(result: Calculation) -> Table:
     percent = result.metrics[first].scale.percent
     rows: list[list[Cell]] = [
         [
-            each.rank,
-            each.candidate,
-            Number(each.value, percent, best=each.rank == 1),
-            Number(each.from_best, percent, signed=each.rank != 1),
-            preview(result.candidates[each.candidate - 1]),
+            ranked.rank,
+            ranked.candidate,
+            Number(ranked.value, percent, best=ranked.rank == 1),
+            Number(ranked.from_best, percent, signed=ranked.rank != 1),
+            preview(result.candidates[ranked.candidate - 1]),
         ]
-        for each in result.ranking
+        for ranked in result.ranking
     ]
     value = f"average {_f_name(result, result.ranked_by)}" if len(result.ranked_by) > 1 else first
     notes = [f"The mean of the F-measures {', '.join(result.ranked_by)}."] if len(result.ranked_by) > 1 else []

@@ -11,7 +11,7 @@ _WIDTH = 100
 
 
 def list_report(described: Sequence[Description]) -> Report:
-    rows = [[each.name, each.traits.kind.name, each.summary] for each in described]
+    rows = [[description.name, description.traits.kind.name, description.summary] for description in described]
     note = "`textgauge metrics NAME` shows a metric's formula and options."
     return [Table("", ["name", "input", "what it measures"], rows, [note])]
 
@@ -21,7 +21,7 @@ def metric_report(metric: Description) -> Report:
     lines = [*metric.paragraphs, f"Prediction: {kind.prediction}. Reference: {kind.reference}."]
     if metric.traits.parts:
         lines.append(f"Parts that part= can choose: {', '.join(metric.traits.parts)}.")
-    rows = [[each.name, metric.default(each), each.accepts, each.help] for each in metric.options]
+    rows = [[option.name, metric.default(option), option.accepts, option.help] for option in metric.options]
     return [
         Heading(f"{metric.name}: {metric.summary}"),
         "\n".join(textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in lines),
@@ -35,13 +35,13 @@ def metric_report(metric: Description) -> Report:
 
 
 def records(described: Sequence[Description]) -> Iterator[Record]:
-    for each in described:
-        scale = each.traits.scale
+    for description in described:
+        scale = description.traits.scale
         yield {
-            "name": each.name,
-            "input": each.traits.kind.name,
+            "name": description.name,
+            "input": description.traits.kind.name,
             "low": scale.low,
             "high": scale.high,
             "higher_is_better": scale.higher_is_better,
-            "summary": each.summary,
+            "summary": description.summary,
         }

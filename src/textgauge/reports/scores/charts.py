@@ -41,7 +41,9 @@ def _axis(noun: str, score: Score, level: float) -> str:
 
 def score_charts(evaluations: Mapping[str, Evaluation], level: float) -> Iterator[Bars]:
     first = next(iter(evaluations.values()))
-    measures = {spec: {name: number(each[spec], level) for name, each in evaluations.items()} for spec in first}
+    measures = {
+        spec: {name: number(evaluation[spec], level) for name, evaluation in evaluations.items()} for spec in first
+    }
     charts = list(panels(measures, _scales(first)))
     for specs, system, values in charts:
         score = first[specs[0]]
@@ -59,7 +61,7 @@ def score_charts(evaluations: Mapping[str, Evaluation], level: float) -> Iterato
 def slice_charts(evaluations: Mapping[str, Evaluation], field: str, order: list[object], level: float) -> list[Bars]:
     """A chart for each metric, with the slices in this order."""
     first = next(iter(evaluations.values()))
-    groups = {name: each.slices[field] for name, each in evaluations.items()}
+    groups = {name: evaluation.slices[field] for name, evaluation in evaluations.items()}
     sizes = {value: sliced.n for own in groups.values() for value, sliced in own.items()}
     charts: list[Bars] = []
     for spec, score in first.items() if len(sizes) > 1 else ():
@@ -75,7 +77,7 @@ def slice_charts(evaluations: Mapping[str, Evaluation], field: str, order: list[
 
 def difference_charts(comparison: "Comparison") -> Iterator[Bars]:
     base = comparison.scores[comparison.baseline]
-    measures = {spec: {name: delta(each[spec]) for name, each in comparison.items()} for spec in base}
+    measures = {spec: {name: delta(differences[spec]) for name, differences in comparison.items()} for spec in base}
     for specs, system, values in panels(measures, _scales(base)):
         title = f"{specs[0]}: difference from" if system is None else f"{system} minus"
         axis = _axis("difference", base[specs[0]], comparison.level)
@@ -86,7 +88,7 @@ def slice_difference_charts(comparison: "Comparison", field: str) -> Iterator[Ba
     groups = comparison.slices[field]
     sizes = {value: sliced.scores[comparison.baseline].n for value, sliced in groups.items()}
     for spec, score in comparison.scores[comparison.baseline].items() if len(groups) > 1 else ():
-        series = {name: {value: each[name][spec] for value, each in groups.items()} for name in comparison}
+        series = {name: {value: sliced[name][spec] for value, sliced in groups.items()} for name in comparison}
         title = f"{spec} by {field}: difference from {comparison.baseline}"
         axis = _axis("difference", score, comparison.level)
         yield from grouped_bars(title, series, sizes, figure=delta, axis=axis, dots=True, line=0)

@@ -39,7 +39,11 @@ def name_of_test(comparison: Comparison) -> str:
 
 def _marked_systems(comparison: Comparison) -> Table:
     """Systems by metrics, with significant differences from the baseline marked."""
-    marks = {(each.system_name, each.spec): "*" for each in comparison.differences if each.verdict != "cannot tell"}
+    marks = {
+        (difference.system_name, difference.spec): "*"
+        for difference in comparison.differences
+        if difference.verdict != "cannot tell"
+    }
     note = f"* Differs from the baseline, {comparison.baseline}: p ≤ {1 - comparison.level:.3g}, "
     note += name_of_test(comparison)
     note += ", with Holm's correction." if len(comparison) > 1 else "."
@@ -73,7 +77,9 @@ def _differences_table(comparison: Comparison) -> Table:
         filter(None, [f"Against {comparison.baseline}", scale, f"{write_level(comparison.level)} intervals"])
     )
     note = f"Detectable: the smallest true difference that a test set like this finds {write_level(POWER)} of the time."
-    return Table(title, _columns(comparison), [_row(comparison, each) for each in comparison.differences], [note])
+    return Table(
+        title, _columns(comparison), [_row(comparison, difference) for difference in comparison.differences], [note]
+    )
 
 
 def _parts_table(title: str, field: str, noun: str, parts: Mapping[Any, Comparison]) -> Table:
@@ -149,10 +155,12 @@ def comparison_report(comparison: Comparison, systems: Mapping[str, System], dig
         blocks.append(_parts_table(f"Against {comparison.baseline}, by set", "set", "sets", comparison.sets))
     blocks += sliced_differences(comparison)
     # Under the first metric only; the JSON has them all.
-    movers = (_movers_table(comparison, systems, next(iter(each.values()))) for each in comparison.values() if systems)
+    movers = (
+        _movers_table(comparison, systems, next(iter(by_spec.values()))) for by_spec in comparison.values() if systems
+    )
     blocks += [table for table in movers if table.rows]
     blocks += unsupported_blocks(comparison.scores)
-    blocks.append("\n".join(each.sentence(percent=True, digits=digits) for each in comparison.differences))
+    blocks.append("\n".join(difference.sentence(percent=True, digits=digits) for difference in comparison.differences))
     if (size := comparison.detect) is not None:
         blocks.append("\n".join(difference.needs_sentence(size, percent=True) for difference in comparison.differences))
     return blocks

@@ -31,11 +31,11 @@ def spelled(value: Any, most: int | None = None) -> str:
     """A prediction or a reference of any kind as text. Of a list or an object, the first `most` items."""
     if isinstance(value, dict):
         pairs = list(value.items())
-        if len(pairs) > 10 and all(isinstance(each, int | float) for each in value.values()):
+        if len(pairs) > 10 and all(isinstance(member, int | float) for member in value.values()):
             pairs.sort(key=lambda pair: pair[1], reverse=True)  # a run or its judgments: the top ids say more
-        return ", ".join(f"{key}: {spelled(each, most)}" for key, each in pairs[:most])
+        return ", ".join(f"{key}: {spelled(member, most)}" for key, member in pairs[:most])
     if isinstance(value, list | tuple):
-        return " | ".join(spelled(each, most) for each in value[:most])
+        return " | ".join(spelled(member, most) for member in value[:most])
     return "(none)" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
@@ -94,7 +94,7 @@ class ExampleList:
             if self.baseline:
                 row["baseline"] = Number(record["baseline"]["value"], percent)
                 row["change"] = Number(record["delta"], percent, signed=bool(record["delta"]))
-            if any(each["value"] is None for each in records):
+            if any(listed["value"] is None for listed in records):
                 row["why no score"] = record["unscored"] or _NO_OWN_SCORE * (record["value"] is None)
             kind = self.score.metric.traits.kind
             sides = [] if kind.name == "value" else ["prediction"]  # a given score is in the row already

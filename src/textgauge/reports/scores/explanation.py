@@ -53,14 +53,14 @@ def _units(matches: Sequence[Match], listed: int) -> Table:
 
 def _against(explanation: Explanation, against: Against, listed: int, noun: str) -> Iterator[Block]:
     marked = _marked(against.matches)
-    yield Highlighted(noun, explanation.prediction, [span for each in marked for span in each.prediction])
-    yield Highlighted("reference", against.reference, [span for each in marked for span in each.reference])
+    yield Highlighted(noun, explanation.prediction, [span for match in marked for span in match.prediction])
+    yield Highlighted("reference", against.reference, [span for match in marked for span in match.reference])
     if len(marked) < len(against.matches):
         yield f"Marked: each {marked[0].kind} that matches."
     if against.counts:
         rows = [
-            [each.kind, *map(_count, (each.matches, each.prediction_units, each.reference_units))]
-            for each in against.counts
+            [count.kind, *map(_count, (count.matches, count.prediction_units, count.reference_units))]
+            for count in against.counts
         ]
         yield Table("", ["unit", "matches", f"in {noun}", "in reference"], rows)
     if against.matches:

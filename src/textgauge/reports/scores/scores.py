@@ -51,7 +51,7 @@ def title(subject: str, evaluation: Evaluation, level: float) -> str:
 
 
 def signatures(evaluations: Evaluations) -> list[str]:
-    return list(dict.fromkeys(score.signature for each in evaluations.values() for score in each.values()))
+    return list(dict.fromkeys(score.signature for evaluation in evaluations.values() for score in evaluation.values()))
 
 
 def _is_rough(score: Score) -> bool:
@@ -63,7 +63,7 @@ def _is_over_runs(score: Score) -> TypeGuard["RunAverage"]:
 
 
 def _notes(evaluations: Evaluations) -> list[str]:
-    scores = [(name, spec, score) for name, each in evaluations.items() for spec, score in each.items()]
+    scores = [(name, spec, score) for name, evaluation in evaluations.items() for spec, score in evaluation.items()]
     notes = [f"{spec}, {name}: {score.n_scored} of {score.n} scored." for name, spec, score in scores if score.unscored]
     if any(_is_over_runs(score) for _, _, score in scores):
         notes.append("Scores are means over training runs, and intervals count both the runs and the examples.")
@@ -98,7 +98,7 @@ def _summary(score: Score) -> str:
         shown = {}  # and so are all of these, while the tokens are the reference's
     pieces = [f"{name.replace('_', ' ')} {spell(name, value)}" for name, value in shown.items() if value is not None]
     if "precisions" in score.parts:
-        pieces.insert(0, "precisions " + "/".join(spell("", each) for each in score.parts["precisions"]))
+        pieces.insert(0, "precisions " + "/".join(spell("", precision) for precision in score.parts["precisions"]))
     return ", ".join(pieces)
 
 
@@ -125,7 +125,7 @@ def systems_table(
 
     def cell(name: str, spec: str) -> Number:
         score = evaluations[name][spec]
-        values = [value for each in evaluations.values() if (value := each[spec].value) is not None]
+        values = [value for evaluation in evaluations.values() if (value := evaluation[spec].value) is not None]
         best = (max if score.higher_is_better else min)(values, default=None)
         return number(score, level, best=best is not None and score.value == best, mark=marks.get((name, spec), ""))
 
@@ -159,18 +159,18 @@ def tied_with_best(evaluations: Evaluations, level: float) -> Marks:
 def ranking_table(ranking: "Ranking", evaluations: Evaluations) -> Table:
     metric = next(iter(evaluations.values()))[ranking.specs[0]].metric
     percent = metric.scale.percent
-    ranks = {each.name: each.rank for each in ranking.standings}
+    ranks = {standing.name: standing.rank for standing in ranking.standings}
     rows: list[list[Cell]] = [
         [
-            each.rank,
-            each.name,
-            Number(each.mean, percent),
-            Number(each.from_best, percent, signed=bool(each.from_best)),
-            _ranges([ranks[name] or 0 for name in each.tied_with])
-            if len(each.tied_with) > 3
-            else ", ".join(each.tied_with) or "none",
+            standing.rank,
+            standing.name,
+            Number(standing.mean, percent),
+            Number(standing.from_best, percent, signed=bool(standing.from_best)),
+            _ranges([ranks[name] or 0 for name in standing.tied_with])
+            if len(standing.tied_with) > 3
+            else ", ".join(standing.tied_with) or "none",
         ]
-        for each in ranking.standings
+        for standing in ranking.standings
     ]
     basis = ranking.specs[0] if len(ranking.specs) == 1 else f"the mean of {', '.join(ranking.specs)}"
     pairs = len(rows) * (len(rows) - 1) // 2
@@ -188,8 +188,8 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
     for field in first.slices:
         entries = [
             (str(value), name, sliced)
-            for name, each in evaluations.items()
-            for value, sliced in each.slices[field].items()
+            for name, evaluation in evaluations.items()
+            for value, sliced in evaluation.slices[field].items()
         ]
         entries.sort(key=lambda entry: _natural(entry[0]))
         prepare_intervals(score for _, _, sliced in entries for score in sliced.values())
@@ -197,11 +197,11 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
             [value, *[name] * several, sliced.n, *(number(score, level) for score in sliced.values())]
             for value, name, sliced in entries
         ]
-        notes = [ROUGH] * any(_is_rough(score) for _, _, each in entries for score in each.values())
+        notes = [ROUGH] * any(_is_rough(score) for _, _, sliced in entries for score in sliced.values())
         notes += [
             Message(value, ": ", message)
-            for value, name, each in entries
-            for score in each.values()
+            for value, name, sliced in entries
+            for score in sliced.values()
             for message in score.cautions
             if message not in evaluations[name].warnings
         ]
@@ -255,7 +255,7 @@ def _natural(value: str) -> tuple[bool, int, str]:
 
 
 def scores_report(evaluations: Evaluations, level: float) -> Report:
-    prepare_intervals(score for each in evaluations.values() for score in each.values())
+    prepare_intervals(score for evaluation in evaluations.values() for score in evaluation.values())
     blocks: list[Block]
     ranked = evaluations
     if len(evaluations) == 1:
@@ -266,13 +266,13 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
         notes = [
             f"† Not significantly different from the best at {write_level(level)} (paired bootstrap, Holm)."
         ] * bool(tied)
-        order = [each.name for each in ranking.standings]
+        order = [standing.name for standing in ranking.standings]
         ranked = {name: evaluations[name] for name in order}
         blocks = [systems_table(evaluations, level, order, tied, notes), *score_charts(ranked, level)]
         blocks.append(ranking_table(ranking, evaluations))
     blocks += [*sets_tables(ranked, level), *runs_tables(ranked)]
     for field, table in zip(next(iter(evaluations.values())).slices, slice_tables(evaluations, level), strict=True):
-        values = dict.fromkeys(value for each in evaluations.values() for value in each.slices[field])
+        values = dict.fromkeys(value for evaluation in evaluations.values() for value in evaluation.slices[field])
         blocks += [*slice_charts(ranked, field, sorted(values, key=lambda x: _natural(str(x))), level), table]
     return [*blocks, *set_slice_tables(evaluations, level), *unsupported_blocks(ranked)]
 
@@ -303,7 +303,7 @@ def scores_data(
     evaluations: Evaluations, level: float, warnings: Sequence[str], joins: Sequence[Join], has_task: bool
 ) -> dict[str, Any]:
     ranking = {"ranking": _rank(evaluations, level).to_dict()} if len(evaluations) > 1 else {}
-    systems = [{"name": name, **each.to_dict(level)} for name, each in evaluations.items()]
+    systems = [{"name": name, **evaluation.to_dict(level)} for name, evaluation in evaluations.items()]
     return {
         "format": "textgauge.scores/1",
         "warnings": list(warnings),
@@ -348,7 +348,9 @@ def parts_of(whole: Whole) -> Iterator[tuple[Record, Whole]]:
 
 
 def _score_records(evaluations: Evaluations, level: float) -> Iterator[Record]:
-    standings = {each.name: each for each in _rank(evaluations, level).standings} if len(evaluations) > 1 else {}
+    standings = (
+        {standing.name: standing for standing in _rank(evaluations, level).standings} if len(evaluations) > 1 else {}
+    )
     for name, evaluation in evaluations.items():
         for where, part in parts_of(evaluation):
             for spec, score in part.items():

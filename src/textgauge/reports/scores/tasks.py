@@ -90,7 +90,7 @@ def _reliability(bins: list[Mapping[str, Any]]) -> list[Lines]:
         for name, key in (("accuracy ×100", "accuracy"), ("if perfectly calibrated", "confidence"))
     ]
     positions = [x["confidence"] for x in filled]
-    labels = [f"{write_number(100 * each, 0)}" for each in positions]
+    labels = [f"{write_number(100 * position, 0)}" for position in positions]
     notes = ["Where accuracy is the lower line, the system is too sure. A bin with few examples says little."]
     across = "mean confidence of the bin ×100"
     return [Lines("Reliability", labels, series, "", positions, (0, 1), notes, across)] if len(filled) > 1 else []
@@ -145,9 +145,13 @@ def _worst(spec: str, score: Score, examples: Examples) -> Table:
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, dict) and all(isinstance(each, int | float) for each in value.values()) and len(value) > 10:
+    if (
+        isinstance(value, dict)
+        and all(isinstance(member, int | float) for member in value.values())
+        and len(value) > 10
+    ):
         value = sorted(value, key=value.__getitem__, reverse=True)  # a run or its judgments: the top ids say more
-    if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
+    if isinstance(value, list) and value and all(isinstance(member, str) for member in value):
         value = " | ".join(dict.fromkeys(value))
     return "(none)" if value is None else preview(value) or '""'
 
@@ -203,7 +207,7 @@ def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
 
 def task_report(evaluations: Mapping[str, Evaluation], systems: Mapping[str, System]) -> Iterator[Block]:
     for name, evaluation in evaluations.items():
-        blocks = [each for each in _blocks(evaluation, systems[name]) if not isinstance(each, Table) or each.rows]
+        blocks = [block for block in _blocks(evaluation, systems[name]) if not isinstance(block, Table) or block.rows]
         if blocks and len(evaluations) > 1:
             yield Heading(name)
         yield from blocks

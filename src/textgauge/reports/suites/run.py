@@ -97,10 +97,17 @@ def _slices(report: Data) -> Iterator[Block]:
 def _means(report: Data) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     for suite, figures in report["summary"].items():
-        for check, each in figures["metrics"].items():
-            percent = each["percent"]
-            mean = Number(each["mean"], percent, each["interval"])
-            rows.append([suite, f"{check} %" if percent else check, mean, f"{each['n_scored']} of {each['n']}"])
+        for check, check_figures in figures["metrics"].items():
+            percent = check_figures["percent"]
+            mean = Number(check_figures["mean"], percent, check_figures["interval"])
+            rows.append(
+                [
+                    suite,
+                    f"{check} %" if percent else check,
+                    mean,
+                    f"{check_figures['n_scored']} of {check_figures['n']}",
+                ]
+            )
     if rows:
         yield Table("", ["suite", "check", "mean [95% interval]", "scored"], rows)
 
@@ -108,8 +115,8 @@ def _means(report: Data) -> Iterator[Block]:
 def _classes(suite: str, figures: Data) -> Iterator[Block]:
     measures = ("precision", "recall", "f1")
     rows: list[list[Cell]] = [
-        [label, *(Number(each[measure], True) for measure in measures), each["support"]]
-        for label, each in figures["per_class"].items()
+        [label, *(Number(scores[measure], True) for measure in measures), scores["support"]]
+        for label, scores in figures["per_class"].items()
     ]
     rows.append(["macro mean", None, None, Number(figures["macro_f1"], True, figures["interval"]), None])
     yield Table(f"Classes of {suite}", ["class", "precision %", "recall %", "F1 %", "support"], rows)

@@ -126,9 +126,9 @@ class Calculation(Presentable):
 
     def __repr__(self) -> str:
         lines = []
-        for spec, each in self.summary.items():
-            own = f" (by candidate: {', '.join(map(write_number, each.by_candidate))})"
-            lines.append(f"{spec} = {write_number(each.value)}{own if len(self.candidates) > 1 else ''}")
+        for spec, summary in self.summary.items():
+            own = f" (by candidate: {', '.join(map(write_number, summary.by_candidate))})"
+            lines.append(f"{spec} = {write_number(summary.value)}{own if len(self.candidates) > 1 else ''}")
         return "\n".join(lines)
 
 
@@ -172,7 +172,7 @@ def calculate_with(
     _check_given(chosen, ours, theirs, sources)
     grids = _grids(chosen, ours, theirs, sources, mode)
     results = {grid.spec: grid.results(mode, average) for grid in grids}
-    summary = {spec: each for spec, (_, each) in results.items()}
+    summary = {spec: summary for spec, (_, summary) in results.items()}
     rows = [row for own, _ in results.values() for row in own]
     rows.sort(key=lambda row: (row.candidate, (row.reference or len(theirs) + 1) if mode == "individual" else 0))
     ranked_by = [spec for spec, metric in chosen.items() if is_f_measure(metric)] or list(chosen)[:1]
@@ -256,7 +256,7 @@ class Grid:
         """For each candidate, the examples behind each of its rows."""
         examples = np.arange(self.score.n).reshape(-1, self.width)
         if mode != "best":
-            return [[own] if mode == "average" else [[each] for each in own] for own in examples.tolist()]
+            return [[own] if mode == "average" else [[index] for index in own] for own in examples.tolist()]
         merit = self.table[:, 0]
         if self.metric.part is not None:  # it comes from the reference that is best as a whole, as it does in `score`
             merit = np.where(self.scored, self.metric.each(self.values)["value"], np.nan)
@@ -264,7 +264,7 @@ class Grid:
         return [[[best]] for best in (examples[:, 0] + merit[examples].argmax(axis=1)).tolist()]
 
     def _averaged(self, groups: Sequence[list[int]], table: Floats, average: str) -> list[float | None]:
-        members = [each for group in groups for each in group if self.scored[each]]
+        members = [index for group in groups for index in group if self.scored[index]]
         if average == "micro" and members:
             table = self._columns(pooled(self.metric, self.values[members], self.table[members, 3:]))
         return list(map(defined, _mean(table)[:3].tolist()))
@@ -272,7 +272,9 @@ class Grid:
     def results(self, mode: str, average: str) -> tuple[list[Row], Summary]:
         rows, by_candidate, all_groups, tables = [], [], [], []
         for candidate, groups in enumerate(self._groups(mode)):
-            table = np.array([self.table[each[0]] if len(each) == 1 else _mean(self.table[each]) for each in groups])
+            table = np.array(
+                [self.table[group[0]] if len(group) == 1 else _mean(self.table[group]) for group in groups]
+            )
             for group, numbers in zip(groups, table.tolist(), strict=True):
                 reference = None if self.joined or len(group) > 1 else group[0] % self.width + 1
                 counts = (int(n) if n.is_integer() else defined(n) for n in numbers[3:])
@@ -293,12 +295,12 @@ def _grids(
     metrics: Mapping[str, Metric], ours: list[str], theirs: list[str], sources: list[str], mode: str
 ) -> list[Grid]:
     pairs = [(candidate, reference) for candidate in ours for reference in theirs]
-    apart = Examples([each for each, _ in pairs], [each for _, each in pairs])
+    apart = Examples([candidate for candidate, _ in pairs], [reference for _, reference in pairs])
     together = Examples(ours, [theirs] * len(ours))
     sourced = Examples(ours, contexts=[sources] * len(ours))
     numbers = range(1, len(ours) + 1)
     against = [f" against reference {k}" for k in range(1, len(theirs) + 1)] if len(theirs) > 1 else [""]
-    labels = {together: list(map(str, numbers)), apart: [f"{n}{each}" for n in numbers for each in against]}
+    labels = {together: list(map(str, numbers)), apart: [f"{n}{reference}" for n in numbers for reference in against]}
     labels[sourced] = labels[together]
 
     def examples_for(metric: Metric) -> Examples:
@@ -334,7 +336,7 @@ def _fitted(metric: Metric, ours: list[str], theirs: list[str]) -> Metric:
 
 
 def _ranking(summaries: list[Summary]) -> list[Rank]:
-    columns = list(zip(*(each.by_candidate for each in summaries), strict=True))
+    columns = list(zip(*(summary.by_candidate for summary in summaries), strict=True))
     means = {number: fmean(own) for number, own in enumerate(columns, 1) if None not in own}
     sign = 1 if summaries[0].higher_is_better else -1
     order = sorted(means, key=lambda number: -sign * means[number])

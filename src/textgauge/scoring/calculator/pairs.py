@@ -99,8 +99,8 @@ def count_units(metric: BaseMetric, values: Array, texts: Sequence[tuple[str, st
         )
         return np.column_stack([hits, hits + substitutions + insertions, theirs])
     if isinstance(metric, Rouge):
-        return np.array([[each[name] for name in COUNTS] for each in details], dtype=np.float64)
-    counts = [[each["matches"][0], each["prediction_length"], each["reference_length"]] for each in details]
+        return np.array([[detail[name] for name in COUNTS] for detail in details], dtype=np.float64)
+    counts = [[detail["matches"][0], detail["prediction_length"], detail["reference_length"]] for detail in details]
     return np.array(counts, dtype=np.float64)
 
 
@@ -114,7 +114,7 @@ def _meteor_units(metric: Meteor, values: Array, texts: Sequence[tuple[str, str]
     """Splitting the texts again is slow, and is needed only where precision and recall do not tell their lengths."""
     matches = np.array([sum(metric.details(row[None])["matches"].values()) for row in values], dtype=np.float64)
     numbers = metric.each(values)
-    counts = np.column_stack([matches, *(np.rint(ratio(matches, numbers[each])) for each in ("precision", "recall"))])
+    counts = np.column_stack([matches, *(np.rint(ratio(matches, numbers[part])) for part in ("precision", "recall"))])
     for index in np.flatnonzero(matches == 0).tolist():
         counts[index, 1:] = [len(metric.locate(metric.preprocess(text))) for text in texts[index]]
     return counts

@@ -116,7 +116,7 @@ def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Ro
             yield from _pieces(file, own, format, part.is_sharded)
 
     how = readings(sources, fields)
-    inputs = [read(shards, *each) for shards, each in zip((*part.outputs, *part.references), how, strict=True)]
+    inputs = [read(shards, *reading) for shards, reading in zip((*part.outputs, *part.references), how, strict=True)]
     with ExitStack() as stack:
         outputs = [
             {"": RowQueue(pieces)} if not sources.systems
@@ -124,7 +124,7 @@ def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Ro
             for pieces in inputs[: len(part.outputs)]
         ]  # fmt: skip
         references = [RowQueue(pieces) for pieces in inputs[len(part.outputs) :]]
-        queues = [*references, *(queue for each in outputs for queue in each.values())]
+        queues = [*references, *(queue for by_system in outputs for queue in by_system.values())]
         last: _Rows | None = None
         while any(sizes := [queue.fill(max(_PIECES_HELD // len(queues), 1), CHUNK) for queue in queues]):
             if not all(sizes):
@@ -132,7 +132,7 @@ def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Ro
                     _refuse_reference_rows(last, sizes[: len(references)], fields)
                 raise _ended_early(queues[sizes.index(0)], queues[sizes.index(max(sizes))], sources, fields, part)
             size = min(CHUNK, *sizes)
-            taken = [{system: queue.take(size) for system, queue in each.items()} for each in outputs]
+            taken = [{system: queue.take(size) for system, queue in by_system.items()} for by_system in outputs]
             last = _Rows(taken, [queue.take(size) for queue in references], all(queue.is_done for queue in queues))
             yield last
 
@@ -171,7 +171,7 @@ def _by_system(pieces: Iterator[Table], field: str, spool: IO[bytes]) -> dict[st
         table: Table = pickle.load(spool)
         return table
 
-    return {system: RowQueue(map(load, each)) for system, each in offsets.items()}
+    return {system: RowQueue(map(load, offset)) for system, offset in offsets.items()}
 
 
 def _ended_early(short: RowQueue, long: RowQueue, sources: Sources, fields: Fields, part: Part) -> InputError:

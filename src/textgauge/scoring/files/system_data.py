@@ -53,8 +53,8 @@ class SystemData:
         return [(self.table, column) for column in self.fields.need(self.table, "reference")]
 
     def named(self, name: str, option: str) -> Column:
-        table = next((each for each in (self.table, *self.reference_tables) if has_column(each, name)), None)
-        table = table or next((each for each in (self.table, *self.reference_tables) if not each.sole), self.table)
+        table = next((table for table in (self.table, *self.reference_tables) if has_column(table, name)), None)
+        table = table or next((table for table in (self.table, *self.reference_tables) if not table.sole), self.table)
         return table, column_named(table, name, option)
 
     def examples(self, kind: InputKind[Any]) -> Examples:

@@ -46,7 +46,7 @@ def split_texts(given: Texts) -> list[str]:
     """
     if not isinstance(given, str):
         return given
-    texts = [each.strip() for each in _SEPARATOR.split(re.sub(r"\r\n?", "\n", given).lstrip("\ufeff"))]
+    texts = [piece.strip() for piece in _SEPARATOR.split(re.sub(r"\r\n?", "\n", given).lstrip("\ufeff"))]
     filled = [index for index, text in enumerate(texts) if text]
     return texts[filled[0] : filled[-1] + 1] if filled else []
 
@@ -116,7 +116,7 @@ class Form(Body):
         check_texts(candidates, references, contexts)
         if not self.metrics:
             raise InputError("no metric is chosen.", fix="choose at least one.")
-        metrics = {str(each): each for each in (self._metric(allowed.spec(spec)) for spec in self.metrics)}
+        metrics = {str(metric): metric for metric in (self._metric(allowed.spec(spec)) for spec in self.metrics)}
         check_work(metrics.values(), candidates, references, self.mode)
         return calculate_with(metrics, candidates, references, self.mode, self.average, contexts)
 
@@ -142,7 +142,7 @@ def check_work(metrics: Collection[Metric], candidates: list[str], references: l
     read = (ours * len(references) + theirs * len(candidates)) * len(metrics)
     compared = ours * theirs * max(sum(map(is_quadratic, metrics)), 1)
     sentences = sum(text.count(end) for text in references for end in _SENTENCE_ENDS)
-    by_sentence = ours * sentences * sum(each.name == "rougeLsum" for each in metrics)
+    by_sentence = ours * sentences * sum(metric.name == "rougeLsum" for metric in metrics)
     if read > _MOST_READ or compared > _MOST_COMPARED or by_sentence > _MOST_BY_SENTENCE:
         fix = f"choose fewer metrics or texts, or {_LARGER}"
         raise TooLargeError("together these texts are too long to score as you type.", fix=fix)

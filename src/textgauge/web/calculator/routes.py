@@ -49,10 +49,10 @@ def _view(result: Calculation) -> dict[str, Any]:
     tiles = [
         Tile(
             names[spec],
-            views.number(result, spec, each.value),
-            spec if each.higher_is_better else f"{spec}, lower is better",
+            views.number(result, spec, summary.value),
+            spec if summary.higher_is_better else f"{spec}, lower is better",
         )
-        for spec, each in result.summary.items()
+        for spec, summary in result.summary.items()
     ]
     return {
         "names": {spec: name for spec, name in names.items() if spec not in result.claims},
@@ -174,7 +174,7 @@ def read_files(files: list[UploadFile]) -> Json:
 
 
 def _listed(name: str, items: list[str]) -> str:
-    return f"{name} = [\n" + "".join(f"    {each!r},\n" for each in items) + "]\n"
+    return f"{name} = [\n" + "".join(f"    {item!r},\n" for item in items) + "]\n"
 
 
 def _python_code(result: Calculation) -> str:

@@ -59,7 +59,7 @@ class Recent(Generic[T]):
     def put(self, key: str, item: T, size: int = 0) -> None:
         with self._turn:
             self._items[key] = item, size
-            while len(self._items) > self._count or sum(each for _, each in self._items.values()) > self._size:
+            while len(self._items) > self._count or sum(size for _, size in self._items.values()) > self._size:
                 self._items.popitem(last=False)
 
     def get(self, key: str) -> T | None:
@@ -83,7 +83,7 @@ class Cache:
         uploads = list(filter(None, map(self.files.get, [*asked.outputs, *asked.references])))
         if len(uploads) < len(asked.outputs) + len(asked.references):
             raise NotFoundError(f"one of these files is no longer here: {_GONE}", fix="add the files again.")
-        if sum(each.size for each in uploads) > self.limit:
+        if sum(upload.size for upload in uploads) > self.limit:
             cause = f"together these files are larger than the limit of {self.limit / MEGABYTE:g} MB."
             raise TooLargeError(cause, fix=LARGER)
         return uploads
@@ -92,7 +92,7 @@ class Cache:
         uploads = self.uploads(asked)
         result = work_out(id or secrets.token_hex(8), asked, uploads, self._allowed, progress)
         self._requests.put(result.id, asked)
-        self._results.put(result.id, result, sum(each.size for each in uploads))
+        self._results.put(result.id, result, sum(upload.size for upload in uploads))
         return result
 
     def result(self, id: str) -> Result:

@@ -112,7 +112,7 @@ def _tables(sources: Sources, fields: Fields) -> list[Table | InputError]:
 
 
 def _readable(read: Sequence[Table | InputError]) -> list[Table]:
-    return [each for each in read if isinstance(each, Table)]
+    return [table for table in read if isinstance(table, Table)]
 
 
 def _datasets(sources: Sources, read: Sequence[Table | InputError]) -> BySet:

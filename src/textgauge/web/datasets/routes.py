@@ -56,9 +56,9 @@ def datasets_page(request: Request, workbench: Bench) -> Response:
 def add_files(cache: Kept, files: Annotated[list[UploadFile], File(description="Outputs or references.")]) -> Json:
     """Keeps the files for a while. Gives `files`, each with the `id` that the other routes take, `name` and `size`."""
     uploads = receive(files, cache.limit)
-    for each in uploads:
-        cache.files.put(each.id, each, each.size)
-    return Json({"files": [{"id": each.id, "name": each.name, "size": each.size} for each in uploads]})
+    for upload in uploads:
+        cache.files.put(upload.id, upload, upload.size)
+    return Json({"files": [{"id": upload.id, "name": upload.name, "size": upload.size} for upload in uploads]})
 
 
 @router.post("/api/datasets/inspect", dependencies=_FILES)

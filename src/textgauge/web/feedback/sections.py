@@ -51,7 +51,7 @@ def _tiles(report: FeedbackReport) -> str:
         if number := outcome_figure(report, name, estimate):
             tiles.append(Tile(outcome_label(report, name), number.figure(None), number.range(None)))
     if report.latency.n:
-        median, slow = (Number(each).figure(2) for each in (report.latency.p50, report.latency.p95))
+        median, slow = (Number(latency).figure(2) for latency in (report.latency.p50, report.latency.p95))
         tiles.append(Tile("median latency", median, f"95% within {slow}"))
     return write_tiles(tiles)
 
@@ -77,5 +77,5 @@ def sections(report: FeedbackReport) -> dict[str, str]:
         "groups": added("tag", "model"),
         "recent": [*_verdict(report), *(x for x in added(windows=report.windows) if not isinstance(x, str))],
     }
-    shown = {name: PAGE_WORDS.html(each) for name, each in blocks.items()}
+    shown = {name: PAGE_WORDS.html(section) for name, section in blocks.items()}
     return {"tiles": _tiles(report), "warnings": PAGE_WORDS.html([], report.warnings), **shown}

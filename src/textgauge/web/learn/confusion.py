@@ -65,7 +65,7 @@ def _sums(counts: Counts, scores: dict[str, float | None]) -> Table:
 
 
 def _verdict(accuracy: float, baseline: float, majority: str) -> str:
-    ours, theirs = (Number(each, True).figure(None) for each in (accuracy, baseline))
+    ours, theirs = (Number(score, True).figure(None) for score in (accuracy, baseline))
     relation = "beats" if accuracy > baseline else "only equals" if accuracy == baseline else "falls short of"
     return (
         f"Always answering “{majority}”, without reading anything, has an accuracy of {theirs}%. "
@@ -87,8 +87,8 @@ def confusion(counts: Counts) -> dict[str, Any]:
         if name != "balanced_accuracy"
     ]
     series = [
-        Series(name, [Number(value, True) for value in each.values()])
-        for name, each in (("This system", scores), (f"Always “{majority}”", baseline))
+        Series(name, [Number(value, True) for value in system_scores.values()])
+        for name, system_scores in (("This system", scores), (f"Always “{majority}”", baseline))
     ]
     report: Report = [
         _verdict(scores["accuracy"] or 0, baseline["accuracy"] or 0, majority),

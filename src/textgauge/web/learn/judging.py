@@ -83,6 +83,8 @@ def _grade(asked: Graded, workbench: Workbench) -> dict[str, Any]:
         ]
     else:
         tile = Tile("Overall", "not scored", "A failure never counts as a score.")
-    report += [Highlighted(f"Reply of {each.model}", text) for each in result.answers for text in each.replies if text]
+    report += [
+        Highlighted(f"Reply of {answer.model}", text) for answer in result.answers for text in answer.replies if text
+    ]
     html = write_tiles([tile]) + write_blocks(report, result.warnings)
     return result.to_dict() | {"prompt": result.prompt, "warnings": result.warnings, "html": html}

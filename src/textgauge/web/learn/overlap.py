@@ -51,12 +51,12 @@ class RougeExample(Body):
 
 def _texts(result: Explanation, kind: str | None = None) -> list[Block]:
     """Both sides, with the matches of one kind marked, or all of them."""
-    found = [[match for match in each.matches if kind in (None, match.kind)] for each in result.references]
+    found = [[match for match in reference.matches if kind in (None, match.kind)] for reference in result.references]
     ours = [span for matches in found for match in matches for span in match.prediction]
     blocks: list[Block] = [Highlighted("Candidate", result.prediction, ours)]
-    for number, (each, matches) in enumerate(zip(result.references, found, strict=True), 1):
+    for number, (reference, matches) in enumerate(zip(result.references, found, strict=True), 1):
         label = f"Reference {number}" if len(found) > 1 else "Reference"
-        blocks.append(Highlighted(label, each.reference, [span for match in matches for span in match.reference]))
+        blocks.append(Highlighted(label, reference.reference, [span for match in matches for span in match.reference]))
     return blocks
 
 
@@ -64,16 +64,16 @@ def _clipping(result: Explanation, n: int) -> list[dict[str, Any]]:
     """Each distinct n-gram of the prediction. What counts is read from the metric's own matches."""
     ours, *theirs = (
         Counter(map(" ".join, ngrams([token.text for token in side], n)))
-        for side in (result.tokens, *(each.tokens for each in result.references))
+        for side in (result.tokens, *(reference.tokens for reference in result.references))
     )
-    matched = [Counter(m.unit for m in each.matches if m.kind == f"{n}-gram") for each in result.references]
+    matched = [Counter(m.unit for m in reference.matches if m.kind == f"{n}-gram") for reference in result.references]
     return [
         {
             "n": n,
             "ngram": gram,
             "in_prediction": count,
-            "in_reference": max(each[gram] for each in theirs),
-            "matches": max(each[gram] for each in matched),
+            "in_reference": max(counts[gram] for counts in theirs),
+            "matches": max(counts[gram] for counts in matched),
         }
         for gram, count in ours.items()
     ]
@@ -97,9 +97,9 @@ def _clipped(clipping: list[dict[str, Any]]) -> Table:
     """Every word, and those longer n-grams that lose by clipping."""
     marks = ["*" if gram["in_prediction"] > gram["matches"] > 0 else "" for gram in clipping]
     rows: list[list[Cell]] = [
-        [each["ngram"], each["in_prediction"], each["in_reference"], Number(each["matches"], mark=mark, digits=0)]
-        for each, mark in zip(clipping, marks, strict=True)
-        if each["n"] == 1 or mark
+        [ngram["ngram"], ngram["in_prediction"], ngram["in_reference"], Number(ngram["matches"], mark=mark, digits=0)]
+        for ngram, mark in zip(clipping, marks, strict=True)
+        if ngram["n"] == 1 or mark
     ]
     notes = ["* Clipped: it counts only as often as one reference has it."] if any(marks) else []
     return Table("Clipping", ["n-gram", "in candidate", "in a reference", "counts"], rows, notes)
@@ -110,7 +110,7 @@ def bleu(asked: BleuExample) -> dict[str, Any]:
     check_texts(asked.references, "references", _MOST_REFERENCES)
     metric = registry.metric("bleu", order=asked.order, smooth=asked.smooth, tokenize=asked.tokenize)
     result = explain(metric, asked.prediction, asked.references)
-    clipping = [each for n in range(1, asked.order + 1) for each in _clipping(result, n)]
+    clipping = [ngram for n in range(1, asked.order + 1) for ngram in _clipping(result, n)]
     parts = result.parts
     lengths = f"length {parts['prediction_length']} against {parts['reference_length']}"
     tiles = [
@@ -127,10 +127,10 @@ def rouge(asked: RougeExample) -> dict[str, Any]:
     check_size(asked.reference, "reference")
     metrics = {name: registry.metric(name, stem=asked.stem) for name in get_args(Variant)}
     result = explain(metrics[asked.metric], asked.prediction, asked.reference)
-    scores = {name: each.score([asked.prediction], [asked.reference], threads=1) for name, each in metrics.items()}
+    scores = {name: metric.score([asked.prediction], [asked.reference], threads=1) for name, metric in metrics.items()}
     variants = {
-        name: {"precision": each.parts["precision"], "recall": each.parts["recall"], "value": each.value}
-        for name, each in scores.items()
+        name: {"precision": score.parts["precision"], "recall": score.parts["recall"], "value": score.value}
+        for name, score in scores.items()
     }
     parts = result.parts
     tiles = [
@@ -139,8 +139,8 @@ def rouge(asked: RougeExample) -> dict[str, Any]:
         Tile("F1", Number(result.value, True)),
     ]
     rows: list[list[Cell]] = [
-        [name.replace("rouge", "ROUGE-"), *(Number(each[key], True) for key in ("recall", "precision", "value"))]
-        for name, each in variants.items()
+        [name.replace("rouge", "ROUGE-"), *(Number(variant[key], True) for key in ("recall", "precision", "value"))]
+        for name, variant in variants.items()
     ]
     table = Table("The same pair under each variant", ["variant", "recall %", "precision %", "F1 %"], rows)
     report = [*_texts(result), *steps_block(result.steps, "candidate"), table]

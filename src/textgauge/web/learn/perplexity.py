@@ -66,7 +66,9 @@ def perplexity(asked: Sentence) -> dict[str, Any]:
     scorer = NgramScorer(train_ngrams(asked.training, "word", asked.order), "word", "kneser-ney", _DISCOUNT)
     tokens = [token.text for token in scorer.tokens(" ".join(asked.sentence.split()))]
     check_size(tokens[:-1], "sentence", _MOST_TOKENS, "words and marks")
-    own, unseen = (each.tolist() for each in scorer.model.probabilities([tokens[:-1]], scorer.smooth, _DISCOUNT))
+    own, unseen = (
+        probability.tolist() for probability in scorer.model.probabilities([tokens[:-1]], scorer.smooth, _DISCOUNT)
+    )
     if not asked.end:
         tokens, own, unseen = tokens[:-1], own[:-1], unseen[:-1]
     if not tokens:
@@ -77,7 +79,7 @@ def perplexity(asked: Sentence) -> dict[str, Any]:
         cause = f"there are {len(edits)}, but the sentence has {size}."
         raise InputError(cause, place="probabilities", fix="give one for each, or null to keep the model's.")
     used = [model if edit is None else edit for model, edit in zip(own, edits, strict=True)]
-    result, unedited = (explain("perplexity", {"probabilities": each}) for each in (used, own))
+    result, unedited = (explain("perplexity", {"probabilities": score}) for score in (used, own))
     surprisals = [row[2] for row in result.listings[0].rows]
 
     tiles = [
@@ -103,7 +105,7 @@ def perplexity(asked: Sentence) -> dict[str, Any]:
         "value": result.value,
         "bits_per_token": result.parts["bits_per_token"],
         "model_value": unedited.value,
-        "tokens": [dict(zip(keys, each, strict=True)) for each in columns],
+        "tokens": [dict(zip(keys, column, strict=True)) for column in columns],
         "warnings": notes,
         "html": write_tiles(tiles) + write_blocks([] if 0 in used else [steps], notes),
     }

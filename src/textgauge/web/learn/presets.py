@@ -39,7 +39,11 @@ def _raters(name: str, point: str, a: str, b: str) -> Preset:
 
 
 def _pairs(name: str, point: str, *pairs: tuple[str, str]) -> Preset:
-    return Preset(name, point, {"predictions": [each for each, _ in pairs], "references": [each for _, each in pairs]})
+    return Preset(
+        name,
+        point,
+        {"predictions": [prediction for prediction, _ in pairs], "references": [reference for _, reference in pairs]},
+    )
 
 
 _FERRY = "the ferry leaves the harbour at nine every morning"

@@ -47,8 +47,8 @@ def rubric(asked: Scored) -> dict[str, Any]:
         for name in given.keys() - usual.names:
             raise InputError(f"there is no criterion {shown(name)}.", place=place, fix=suggest(name[:60], usual.names))
     written = usual.to_dict()
-    for each in written["criteria"]:
-        each["weight"] = asked.weights.get(each["name"], each["weight"])
+    for criterion in written["criteria"]:
+        criterion["weight"] = asked.weights.get(criterion["name"], criterion["weight"])
     weighted = load_rubric(written)
     overall, shares = weighted.overall(asked.scores), weighted.shares
     unweighted = load_rubric({"criteria": usual.names}).overall(asked.scores)
@@ -58,9 +58,13 @@ def rubric(asked: Scored) -> dict[str, Any]:
         Tile("With equal weights", Number(unweighted, digits=2)),
     ]
     rows: list[list[Cell]] = [
-        [each.name, Number(shares[each.name], True), f"{score:g}: {dict(each.levels).get(score, '')}".rstrip(": ")]
-        for each in weighted.criteria
-        for score in [asked.scores[each.name]]
+        [
+            criterion.name,
+            Number(shares[criterion.name], True),
+            f"{score:g}: {dict(criterion.levels).get(score, '')}".rstrip(": "),
+        ]
+        for criterion in weighted.criteria
+        for score in [asked.scores[criterion.name]]
     ]
     terms = " + ".join(f"{share:.3g} × {asked.scores[name]:g}" for name, share in shares.items())
     report: Report = [
@@ -83,14 +87,16 @@ def kappa(asked: TwoRaters) -> dict[str, Any]:
     ]
     result = agreement(rows, _SCALE)["score"]
     tiles = [Tile("Same score", number(result.percent, _LEVEL, percent=True))]
-    tiles += [Tile(f"{name.title()} kappa", number(each, _LEVEL, digits=2)) for name, each in result.kappa.items()]
+    tiles += [
+        Tile(f"{name.title()} kappa", number(estimate, _LEVEL, digits=2)) for name, estimate in result.kappa.items()
+    ]
     points, pairs = range(_SCALE[0], _SCALE[1] + 1), Counter(zip(asked.a, asked.b, strict=True))
     names, counts = list(map(str, points)), [[pairs[a, b] for b in points] for a in points]
     chart = Heatmap("Items by the two scores: the diagonal is agreement", names, names, counts, "Rater A", "Rater B")
     return {
         "n": result.n,
         "percent": result.percent.to_dict(_LEVEL),
-        "kappa": {name: each.to_dict(_LEVEL) for name, each in result.kappa.items()},
+        "kappa": {name: estimate.to_dict(_LEVEL) for name, estimate in result.kappa.items()},
         "warnings": result.warnings,
         "html": write_tiles(tiles) + write_blocks([chart], result.warnings),
     }

@@ -69,7 +69,7 @@ def settings(asked: Pairs) -> dict[str, Any]:
     if len(asked.predictions) != len(asked.references):
         cause = f"{counted(len(asked.predictions), 'candidate')} and {counted(len(asked.references), 'reference')}"
         raise InputError(f"there are {cause}.", fix="give a reference for each candidate, on the same line.")
-    specs = list(dict.fromkeys(each.spec for topic in _TOPICS.values() for each in topic))
+    specs = list(dict.fromkeys(setting.spec for topic in _TOPICS.values() for setting in topic))
     scores = evaluate(specs, asked.predictions, asked.references, threads=1)
 
     def described(setting: Setting) -> dict[str, Any]:
@@ -85,8 +85,8 @@ def settings(asked: Pairs) -> dict[str, Any]:
 
     def table(topic: str) -> str:
         rows: list[list[Cell]] = [
-            [setting.words, Number(each["value"], True)]
-            for setting, each in zip(_TOPICS[topic], topics[topic], strict=True)
+            [setting.words, Number(value["value"], True)]
+            for setting, value in zip(_TOPICS[topic], topics[topic], strict=True)
         ]
         return write_blocks([Table("", ["setting", "score %"], rows)])
 

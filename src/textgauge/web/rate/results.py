@@ -122,7 +122,7 @@ def export_results(
     ]
     blocks: list[Block] = []
     warnings: list[str] = []
-    for name, heading, _ in (each for each in parts if each[2]):
+    for name, heading, _ in (part for part in parts if part[2]):
         try:
             found = _part(loaded, name)
             blocks += [Heading(heading), *found.report]

@@ -213,7 +213,7 @@ def _cut(text: str | None) -> str | None:
 
 @router.get("/rate/new", include_in_schema=False)
 def new_page(request: Request, workbench: Bench) -> Response:
-    rubrics = {name: each.to_dict() for name, each in BUILT_IN.items()}
+    rubrics = {name: rubric.to_dict() for name, rubric in BUILT_IN.items()}
     limits = {"points": MOST_POINTS, "raters": MOST_RATERS, "bytes": min(_LARGEST, workbench.settings.max_upload)}
     return page(request, "rate/new.html", rubrics=rubrics, limits=limits)
 

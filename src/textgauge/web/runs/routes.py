@@ -179,7 +179,7 @@ def export_run(workbench: Bench, run: Run, format: Format = "json") -> Response:
     if format == "json":
         return download(write_json(opened.report), f"{run}.json")
     if format == "csv":
-        return download(write_csv(one for each in opened.select() for one in each.records), f"{run}.csv")
+        return download(write_csv(one for outcome in opened.select() for one in outcome.records), f"{run}.csv")
     with reading_report(workbench, entry):
         return report_file(format, run, f"Run {run}", run_report(opened.report), opened.report["warnings"])
 
@@ -235,14 +235,14 @@ def runs_diff(
     page: Page = 1,
 ) -> Json:
     """Gives the paired test as `textgauge diff` does, the `counts` of each change, and a page of `cases`."""
-    old, new = (open_run(workbench, each)[1] for each in (before, after))
+    old, new = (open_run(workbench, side)[1] for side in (before, after))
     return Json(views.changes(history_of(workbench).diff(old, new), old, new, change, page))
 
 
 @router.get("/api/runs/diff/export", dependencies=_EXPORTING)
 def export_diff(workbench: Bench, before: Run, after: Run, format: Format = "json") -> Response:
     """Gives a file as `textgauge diff` prints it. A PDF holds up to 500 changed cases."""
-    old, new = (open_run(workbench, each)[1] for each in (before, after))
+    old, new = (open_run(workbench, side)[1] for side in (before, after))
     diff, name = history_of(workbench).diff(old, new), f"{before}_to_{after}"
     if format == "pdf" and (size := sum(len(diff.cases[kind]) for kind in CHANGES)) > _MOST_IN_PDF:
         cause = f"{size:,} cases changed, and a PDF holds up to {_MOST_IN_PDF}."

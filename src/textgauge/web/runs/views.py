@@ -51,9 +51,9 @@ def paged(items: Sequence[T], page: int) -> tuple[Sequence[T], dict[str, Any]]:
 def chosen_runs(entries: list[Entry], suite: str | None, model: str | None) -> tuple[list[Data], list[str]]:
     """The runs, and their suites with the latest first. A run that cannot say what it was of is always listed."""
     runs: list[Data] = [
-        each.to_dict()
-        for each in entries
-        if not each.started or ((suite is None or suite in each.suites) and model in (None, each.started.model))
+        entry.to_dict()
+        for entry in entries
+        if not entry.started or ((suite is None or suite in entry.suites) and model in (None, entry.started.model))
     ]
     return runs, list(dict.fromkeys(name for run in runs for name in run["suites"] if suite in (None, name)))
 
@@ -119,8 +119,8 @@ def history(
         **paging,
         "matrices": [_listed_matrix(own) for own in matrices if own.problem or _has_cell(own, suite, model)],
         "choices": {
-            "suite": sorted({name for each in entries for name in each.suites}),
-            "model": sorted({each.started.model for each in entries if each.started and each.started.model}),
+            "suite": sorted({name for entry in entries for name in entry.suites}),
+            "model": sorted({entry.started.model for entry in entries if entry.started and entry.started.model}),
         },
         "html": {
             "charts": write_blocks(charts),

@@ -132,7 +132,9 @@ class BLEU(Metric[BLEUScore]):
     def _result(self, value: float, parts: Mapping[str, Any]) -> BLEUScore:
         counts, totals = parts["matches"], parts["totals"]
         if self.smooth_method == "add-k" and counts[0]:  # sacrebleu reports the counts with k added
-            counts, totals = ([each[0], *(n + self._smoothing for n in each[1:])] for each in (counts, totals))
+            counts, totals = (
+                [by_order[0], *(n + self._smoothing for n in by_order[1:])] for by_order in (counts, totals)
+            )
         precisions = [100 * precision for precision in parts["precisions"]]
         lengths = parts["prediction_length"], parts["reference_length"]
         return BLEUScore(100 * value, counts, totals, precisions, parts["brevity_penalty"], *lengths)
