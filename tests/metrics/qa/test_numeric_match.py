@@ -47,11 +47,34 @@ FINAL = {
     "16 - 7 = 9.\nOver 7 days she makes **$126**.": 126,
     "9 * 2 = 18\nJanet makes $18 a day.": 18,
     "16 - 7 = 9\n9 * 2\n\n18": 18,
+    "The result is 18. I checked it 2 times.": 18,
+    "9 * 2 = 18\nSo she makes $18 per day.\n\nNote: this assumes 7 days a week.": 18,
+    "So he earns $18 in 2 years.": 18,
+    "So the total cost is 18 dollars for the 3 shirts.": 18,
+    "She has 18 left (20 - 2).": 18,
+    "### Final Answer\n\nJanet sells 9 eggs and makes **$18**.": 18,
+    "**Final Answer:**\nAfter 3 days, she has 18 apples.": 18,
+    "**Final Answer:** She makes $18.\nThat took 2 steps.": 18,
+    "**Step 1:** add.\n**Step 2:** she has 18 left.": 18,
+    "#### 1. Add\n9+9\n#### 2. Total\nShe has 18.": 18,
+    "18\n\nExplanation: 9 eggs times 2.": 18,
+    "Ray takes 34 - 16 = 18 minutes longer to swim 3 miles.": 18,
+    "18. She sells the rest.": 18,
+    "The total is 18, which is 3 more than before.": 18,
+    "She has 16 - 7 = 9 eggs.\nShe makes 9 * 2 = $18 a day.": 18,
+    "6 * 3 = 18\nThe 3 boys have 18 marbles. 🎉": 18,
+    "She makes **$18**. That is 2 an egg.": 18,
+    "She has 9 eggs. The result is 9. Doubling it gives 18.": 18,
+    "She has 9 eggs.\nNote that each costs 2.\nShe makes $18.": 18,
 }
 NO_ANSWER = [
     "",
     "I cannot say.",
     "3 or 4",
+    "1 + 2 = 3. So it is 3 or 4.",
+    "So it is **3** or 4.",
+    "So she has 3 cats and 4 dogs.",
+    "**Step 1:** Count the eggs.",
     "The answer is 3 or 4.",
     "The answer is 3, 4 or 5.",
     "The answer is x = 3 or x = 4.",
@@ -90,6 +113,12 @@ def test_every_recorded_verdict_of_gsm8k():
     score = tg.score("numeric_match", [row["prediction"] for row in rows], [row["reference"] for row in rows])
     assert score.per_example == [float(row["is_correct"]) for row in rows]
     assert score.n == 5276
+
+
+def test_gsm8k_solutions_without_their_marked_line():
+    split = [row["prediction"].rpartition("\nA: ") for row in records("reasoning/gsm8k.jsonl.gz")[::5]]
+    pairs = [(working.rstrip(". ") + ".", answer) for working, _, answer in split if working and answer.isdigit()]
+    assert tg.score("numeric_match", *zip(*pairs, strict=True)).value > 0.95
 
 
 def test_no_answer_is_wrong_and_counted_apart():

@@ -24,10 +24,25 @@ _CLAUSE_END = re.compile(
     r"\n|</|(?<!\bRs)(?<!approx)[.!](?=[*_\"')$]{0,4}(?:\s|\Z))|[。；]|(?<!\\); |,? (?:because|since|as|which|not) "
 )
 _SENTENCE = re.compile(r"\n|(?<=[.!])\s|(?<=[.!]\*\*)\s|(?<=。)")
-_FINISHED = re.compile(r"(?:[.!。]|\*\*|\$|\\[)\]])[*\s]*\Z")
+_FINISHED = re.compile(r"(?:[.!。]|\*\*|\$|\\[)\]])[*)\s☀-➿\ufe0f\U0001f300-\U0001faff]*\Z")
 _CONCLUDES = re.compile(r"(?i)\b(?:therefore|thus|hence|so|in total|altogether)\b|所以|因此")
 _BOLD = re.compile(r"\*\*([^*\n\d]*+\d[^*\n]*+)\*\*")
 _ALTERNATIVE = re.compile(r"(?i)\b(?:or|and|to|maybe|perhaps|possibly)\b\D{0,12}\d|\d[*$]*, \D{0,3}\d|\?")
+_HEDGED = re.compile(r"(?i)\b(?:or|maybe|perhaps|possibly)\b\D{0,12}\d|\d[*$]* (?:and|to) [*$]*\d|\?")
+_CALCULATION = re.compile(r"\d ?[-+*/×x÷] ?\$?\d")
+# The 3 of "18 dollars for the 3 shirts" or of "18 (3 each)" says when, for what or how, and not how many.
+_CIRCUMSTANCE = re.compile(
+    r"(?i)(?<=[\w.%] )\([^()]*\)|, which .*"
+    r"|\b(?:in|for|after|over|during|per|on|from|across|among|to make)(?: the| all| these| those| each)* \$?\d[\d,.]*+"
+)
+_STEP = re.compile(r"(?im)^[#*_ -]*+step \d+\b")
+_LIST_NUMBER = re.compile(r"(?m)^[#* ]*+\d{1,2}[.)](?=\**+ ++\S)")
+_BARE_FIRST_LINE = re.compile(r"\s*+[*$]*+-?\d[\d,.]*+[*%$.]*+ *+\n\s*+[*#]*+ ?[^\W\d]")
+_REMARK = re.compile(
+    r"(?i)(?:(?<=\n)|(?<=[.!] )|(?<=[.!]\*\* ))[*_(]*+"
+    r"(?:note\b|let me know|feel free|would you like|if you (?:want|need|have)"
+    r"|(?:I )?hope\b|I (?:have )?(?:double-)?(?:checked|verified)|(?:to )?(?:double-)?(?:check|verify)\**[:,]).*"
+)
 _DENIED = re.compile(r"(?i)(?:\bnot|n't(?: be)?) \W{0,4}\d")
 _JOINS_BOXES = re.compile(r"\}(?:[\s$,]|\\[()]|\\quad|\\text\{|\}|\bor\b|\band\b)*\Z")
 _BRACE = re.compile(r"\\.|[{}]")
@@ -59,7 +74,7 @@ def final_number(text: str) -> FinalNumber | None:
     for part in dict.fromkeys((own, text)):
         statement = _last_statement(part)
         if statement is None or statement.is_loose:
-            found = _unmarked(part)
+            found = _unmarked(part, only_conclusion=statement is not None)
             if found and (statement is None or found.span.start >= statement.span.end):
                 return found
         if statement:
@@ -124,25 +139,32 @@ def _closing_brace(text: str, start: int) -> int:
 
 def _result(clause: str) -> str:
     """Of a calculation, what follows its last equals sign. In "x = 3 or x = 4" there is no single result."""
-    if "=" not in clause or _ALTERNATIVE.search(clause):
+    clause = _ANNOTATION.sub("", clause)
+    if "=" not in clause or (_ALTERNATIVE if clause.count("=") > 1 else _HEDGED).search(clause):
         return clause
-    return _ANNOTATION.sub("", clause).rpartition("=")[2] or clause
+    return clause.rpartition("=")[2] or clause
 
 
 def _numbers_meant(clause: str) -> list[Number]:
-    """Of several numbers, the one in bold or the one that leads, unless they are offered as alternatives."""
+    """Of several numbers, the one in bold, that leads or that is no circumstance, unless they are alternatives."""
     if clause.isdigit():  # most are
         return numbers_in(clause)
     if _DENIED.search(clause):
         return []
     result = _result(clause)
     numbers = numbers_in(result)
-    if len(numbers) > 1 and not _ALTERNATIVE.search(result):
-        if bold := _BOLD.findall(result):
-            return numbers_in("; ".join(bold))
-        if _STARTS_WITH_NUMBER.match(result) and not re.search(r"\d (?:hours?|feet|foot|years?) \d", result):
-            return numbers[:1]
-    return numbers
+    if len(numbers) < 2 or _HEDGED.search(result):
+        return numbers
+    if bold := _BOLD.findall(result):
+        numbers = numbers_in(result := "; ".join(bold))
+        if len(bold) > 1:
+            return numbers
+    is_one_of_several = _ALTERNATIVE.search(result) and ("=" not in clause or "=" in result)
+    has_two_units = re.search(r"\d (?:hours?|feet|foot|years?) \d", result)
+    if _STARTS_WITH_NUMBER.match(result) and not (is_one_of_several or has_two_units):
+        return numbers[:1]
+    rest = [number for number in numbers_in(_CIRCUMSTANCE.sub(";", result)) if number in numbers]
+    return rest if len(rest) == 1 else numbers
 
 
 def _single(numbers: list[Number], span: Span) -> FinalNumber | None:
@@ -151,8 +173,9 @@ def _single(numbers: list[Number], span: Span) -> FinalNumber | None:
     return FinalNumber(numbers[0], span)
 
 
-def _unmarked(text: str) -> FinalNumber | None:
-    """A text that was cut off has no conclusion."""
+def _unmarked(text: str, *, only_conclusion: bool) -> FinalNumber | None:
+    """A text that was cut off has no conclusion. With `only_conclusion`, a number that merely comes last is none."""
+    text = _without_asides(text)
     sentences = list(_sentences_with_numbers(text))
     if not sentences:
         return None
@@ -164,15 +187,62 @@ def _unmarked(text: str) -> FinalNumber | None:
     is_last_line = text[span.end :].strip() == "" and text[: span.start].rstrip(" ").endswith("\n")
     if is_last_line and not re.search(r"[^\W\d]{2}|=", last):
         return _single(numbers_in(last), span)
-    is_whole_sum = len(sentences) == 1 and "=" in last and not re.search(r"[^\W\d]{2}", text)
-    if is_whole_sum or (_FINISHED.search(text[-_LOOK:]) and (_CONCLUDES.search(last) or _BOLD.search(last))):
+    if len(sentences) == 1 and "=" in last and not re.search(r"[^\W\d]{2}", text):
         return _single(_numbers_meant(last), span)
-    if found := _single(numbers_in(last), span) if _FINISHED.search(text[-_LOOK:]) else None:
-        # It says again what was worked out last.
-        _, equals, worked_out = _ANNOTATION.sub("", text[: span.start]).rpartition("=")
-        if equals and [number.value for number in numbers_in(worked_out[:_LOOK])[:1]] == [found.number.value]:
-            return found
-    return None
+    if not _FINISHED.search(text.rstrip()[-_LOOK:]):
+        return None
+    if _BOLD.search(last):
+        return _single(_numbers_meant(last), span)
+    if restated := _restated(text, span):
+        return restated
+    if not _CONCLUDES.search(last):
+        if only_conclusion:
+            return None
+        span = _answering_sentence(text, sentences)
+    return _single(_numbers_meant(text[span.start : span.end]), span)
+
+
+def _without_asides(text: str) -> str:
+    """With spaces in place of the steps' numbers and of closing remarks, so that places stay as they are."""
+
+    def blank(found: re.Match[str]) -> str:
+        return " " * len(found[0])
+
+    text = _STEP.sub(blank, text)
+    if len(_LIST_NUMBER.findall(text)) > 1:  # one alone may be the answer, as in "18. She sells the rest."
+        text = _LIST_NUMBER.sub(blank, text)
+    first = re.search(r"\d", text)
+    remarks = _REMARK.finditer(text, first.end()) if first else ()
+    for remark in reversed(list(remarks)):
+        if re.search(r"\d", text[remark.end() :]) or _CONCLUDES.search(remark[0]) or _BOLD.search(remark[0]):
+            break
+        text = text[: remark.start()]
+    return text
+
+
+def _restated(text: str, span: Span) -> FinalNumber | None:
+    """The number in this sentence that says again what was worked out just before it."""
+    sentence = text[span.start : span.end]
+    _, equals, worked_out = _ANNOTATION.sub("", text[: span.start]).rpartition("=")
+    if not equals or "=" in sentence or _HEDGED.search(sentence):
+        return None
+    results = [number.value for number in numbers_in(worked_out[:_LOOK])[:1]]
+    numbers = numbers_in(sentence)
+    if len(numbers) > 1 and len(meant := _numbers_meant(sentence)) == 1:
+        numbers = meant
+    elif len(numbers) > 1 and _CALCULATION.search(sentence):  # the earlier result is only an operand
+        return None
+    return _single([number for number in numbers if number.value in results], span)
+
+
+def _answering_sentence(text: str, sentences: list[Span]) -> Span:
+    """A number that stands alone before its explanation, or the only one in bold. Otherwise the last."""
+    if _BARE_FIRST_LINE.match(text):
+        return sentences[0]
+    bold = [span for span in sentences if _BOLD.search(text, *span)]
+    if len(bold) == 1 and "=" not in text[bold[0].end :]:
+        return bold[0]
+    return sentences[-1]
 
 
 def _sentences_with_numbers(text: str) -> Iterator[Span]:
