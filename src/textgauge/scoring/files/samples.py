@@ -15,7 +15,9 @@ from textgauge.messages import Option
 from textgauge.scoring.files.fields import SCORES, Fields
 
 SAMPLED = Precedence(
-    "`pass@K` and `all_pass@K`, where there is no id", {"task": Role("example id"), "system": Role("system")}
+    "`pass@K` and `all_pass@K`, where no rows share an id",
+    # A sample_id most often numbers the samples within a task.
+    {"task": Role("example id", first="task_id problem_id", never="sample_id pair_id"), "system": Role("system")},
 )
 _VARIES = Unreadable("the samples of this task differ in it.", "use a field that is the same in all of a task's rows.")
 _VARIES_BY_REFERENCE = Unreadable(
@@ -25,10 +27,13 @@ _VARIES_BY_REFERENCE = Unreadable(
 
 def gathered(table: Table, fields: Fields) -> Table:
     found = Finder(SAMPLED).candidates(table.columns)
-    if table.sole or table.log or not (ids := fields.find(table, "id") or found["task"]):
+    if table.sole or table.log:
         return table
-    tasks = list(positions_of(keys(table, ids[0])).values())
-    if len(tasks) == len(table):
+    # An id that no rows share may name the samples, unless the user has said that it names the tasks.
+    for key in [*fields.find(table, "id")[:1], *([] if "id" in fields.named else found["task"][:1])]:
+        if len(tasks := list(positions_of(keys(table, key)).values())) < len(table):
+            break
+    else:
         return table
     for column in found["system"][:1]:
         _refuse_several_systems(table, column, tasks)
@@ -40,8 +45,8 @@ def gathered(table: Table, fields: Fields) -> Table:
         own = ([cells[row] for row in rows] for rows in tasks)
         columns[name] = list(map(Repeats.of if name in sampled else _shared, own))
     firsts = table.take([rows[0] for rows in tasks])
-    names = firsts.columns[ids[0]]
-    return replace(firsts, columns=columns | dict.fromkeys([ids[0], *(fields.find(table, "id") or ["id"])], names))
+    names = firsts.columns[key]
+    return replace(firsts, columns=columns | dict.fromkeys([key, *(fields.find(table, "id") or ["id"])], names))
 
 
 def gathered_references(table: Table, key: str, fields: Fields) -> Table:
