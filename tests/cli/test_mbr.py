@@ -98,3 +98,9 @@ def test_a_chinese_file_has_one_tokeniser_and_a_mixed_one_several(cli, write):
 
 def test_keys_that_look_alike(cli, write):
     assert '"cats" and "Cats"' in cli("mbr", write("a.csv", "id,output\ncats,a\ncats,b\nCats,c\n")).err
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_a_lone_object_with_a_list_is_one_source(cli, tmp_path, name):
+    (path := tmp_path / name).write_text(json.dumps({"samples": CATS}) + "\n")
+    assert [(row["prediction"], row["sample_count"]) for row in picked(cli("mbr", path))] == [(PICKS[0], 4)]

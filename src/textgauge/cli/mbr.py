@@ -74,7 +74,14 @@ def mbr(
     chosen, finder = comparing(build(metric, where_taken=settings)), Finder.parse(MBR, fields or [], keep or [])
     encoded_in = Encodings.parse(encoding or [], [file])(file)
     reading = Reading(
-        display_name(file), finder.is_field, encoded_in, sheet, "prediction", has_empty_examples=True, takes_logs=True
+        display_name(file),
+        finder.is_field,
+        encoded_in,
+        sheet,
+        "prediction",
+        has_empty_examples=True,
+        takes_logs=True,
+        has_lists=not samples,
     )
     sources = Sources.of(read_table(file, reading, input_format), finder, samples, keep or [])
     written_as = format or _usual_format(output, is_text=bool(sources.table.sole))

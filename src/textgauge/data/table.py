@@ -50,6 +50,7 @@ class Reading:
     has_empty_examples: bool = False  # whether a row of empty texts means something
     keeps_bad_rows: bool = False  # in `Table.bad_rows`, where the next row's start is clear
     takes_logs: bool = False  # whether other tools' results are read as such, and not as the JSON or text they are
+    has_lists: bool = False  # whether an example is a list, as a source's samples are
 
 
 @dataclass(frozen=True)

@@ -130,14 +130,21 @@ def read_json(file: File, reading: Reading, format: str = "json") -> Iterator[Ta
         yield from _Lines(reading).tables(file, blocks)
         return
     values, lines = parse_values(text_of(b"".join(blocks), file, reading.encoding), reading.name)
-    # Where an example is itself a list, a lone line of lists is one example, not a column for each field.
-    is_record = values and isinstance(values[0], dict) and any(reading.is_field(fold(key)) for key in values[0])
-    if len(values) != 1 or (is_record and format == "jsonl" and reading.task in _TASKS_OF_LISTS):
+    if len(values) != 1 or _is_example_of_lists(values[0], reading, format):
         yield _Lines(reading).table(values, lines)
     elif isinstance(values[0], dict):
         yield squad_table(values[0], reading) if is_squad(values[0]) else _of_object(values[0], lines[0], reading)
     else:
         yield _of_items(values[0] if isinstance(values[0], list) else values, reading)
+
+
+def _is_example_of_lists(value: Any, reading: Reading, format: str) -> bool:
+    """Where an example is itself a list, a lone line of lists is one example, not a column for each field."""
+    fields = [cell for key, cell in value.items() if reading.is_field(fold(key))] if isinstance(value, dict) else []
+    if not reading.has_lists:
+        return bool(fields) and format == "jsonl" and reading.task in _TASKS_OF_LISTS
+    is_flat = all(isinstance(cell, list) and {list, dict}.isdisjoint(map(type, cell)) for cell in fields)
+    return bool(fields) and is_flat and (format == "jsonl" or len(fields) == 1)
 
 
 def _of_items(items: Sequence[Any], reading: Reading) -> Table:
