@@ -74,3 +74,17 @@ def test_a_missing_outcome_leaves_its_task_unscored_and_a_score_is_no_outcome():
     assert tg.score("pass@2", [[True, None, False], [False, False]]).per_example == [None, 0.0]
     with pytest.raises(tg.InputError, match=r"predictions\[1\]: 0.5 is not an outcome"):
         tg.score("pass@1", [[1], [0.5]])
+
+
+def test_an_id_that_two_test_sets_share_is_not_pooled(cli, write):
+    rows = ["set,id,repeat,passed", "x,1,0,1", "x,1,1,0", "y,1,0,0", "y,1,1,0"]
+    arguments = (write("sets.csv", rows), "--value", "passed", "-m", "pass@2")
+    error = cli("score", *arguments).error
+    assert 'sets.csv:4: its task has another sample with "repeat" 0, at sets.csv:2' in error
+    assert "--sets FIELD" in error
+    assert values(cli("score", *arguments, "--sets", "set", "-f", "json")) == {"pass@2": 0.5}
+
+
+def test_generated_code_is_no_outcome(cli, write):
+    path = write("results.jsonl", [{"task_id": "a", "completion": "return 1", "passed": True}] * 2)
+    assert "--value COLUMN" in cli("score", path, "-m", "pass@1").error

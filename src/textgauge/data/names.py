@@ -27,6 +27,7 @@ NAMES = {
     "id": "id",
     "example id": "item item_id example_id question_id sample_id segment_id seg_id prompt_id task_id pair_id"
     " | custom_id hit_id qid",
+    "repeat": "repeat trial epoch attempt",
     "system": "system system_id system_name model model_id model_name generator",
     "rater": "rater rater_id annotator annotator_id worker worker_id coder reviewer evaluator",
     "judge": "judge",

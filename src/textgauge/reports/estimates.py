@@ -21,9 +21,7 @@ def p_cell(p: float | None) -> Number:
     """
     if p is None or p >= 0.001:
         return Number(p, digits=3)
-    if (
-        round(p, 5) == 0.001
-    ):  # such as 1 / 1001, where "0.00100" would belie a sentence's "p < 0.001"
+    if round(p, 5) == 0.001:  # such as 1 / 1001, where "0.00100" would belie a sentence's "p < 0.001"
         return Number(0.001, digits=3, is_bound=True)
     return Number(max(p, _SMALLEST_P), digits=5, is_bound=p < _SMALLEST_P)
 

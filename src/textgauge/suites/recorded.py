@@ -47,7 +47,7 @@ OUTPUT_COLUMNS = Precedence(
         "messages": Role(first="messages"),
         "tool_calls": Role(first="tool_calls"),
         "reasoning": Role(first="reasoning"),
-        "repeat": Role(first="repeat trial epoch attempt"),
+        "repeat": Role("repeat"),
     },
     refuses_ties=True,
 )

@@ -16,6 +16,7 @@ from textgauge.core.rows import Rows
 from textgauge.core.traits import Traits
 from textgauge.data.cells import as_number, as_truth, is_gap, spelled_list
 from textgauge.errors import ExampleError, counted, shown
+from textgauge.messages import Advice, Option
 from textgauge.metrics.values.mean import ValueMetric
 from textgauge.stats.sampling import all_pass_at_k, pass_at_k
 
@@ -58,6 +59,7 @@ def _outcome(sample: Any, index: int) -> bool | None:
     if (verdict := _VERDICTS.get(str(sample).strip().lower())) is not None:
         return verdict
     fix = "give true or false, or 1 or 0, for each sample. No generated code is run here."
+    fix += Advice(" Name the column of outcomes with ", Option("value", "COLUMN"), ".")
     raise ExampleError(f"{shown(sample)} is not an outcome.", "predictions", index, fix=fix)
 
 

@@ -10,14 +10,18 @@ from textgauge.data.joins import keys
 from textgauge.data.names import Precedence, Role
 from textgauge.data.table import ABSENT, Table, Unreadable
 from textgauge.errors import InputError
-from textgauge.grouping import positions_of
+from textgauge.grouping import grouped, positions_of
 from textgauge.messages import Option
 from textgauge.scoring.files.fields import SCORES, Fields
 
 SAMPLED = Precedence(
     "`pass@K` and `all_pass@K`, where no rows share an id",
     # A sample_id most often numbers the samples within a task.
-    {"task": Role("example id", first="task_id problem_id", never="sample_id pair_id"), "system": Role("system")},
+    {
+        "task": Role("example id", first="task_id problem_id", never="sample_id pair_id"),
+        "system": Role("system"),
+        "repeat": Role("repeat", last="sample_id completion_id"),
+    },
 )
 _VARIES = Unreadable("the samples of this task differ in it.", "use a field that is the same in all of a task's rows.")
 _VARIES_BY_REFERENCE = Unreadable(
@@ -37,6 +41,8 @@ def gathered(table: Table, fields: Fields) -> Table:
         return table
     for column in found["system"][:1]:
         _refuse_several_systems(table, column, tasks)
+    for column in found["repeat"][:1]:
+        _refuse_doubled(table, column, tasks)
     named = [column_named(table, name, Option("value")) for name in fields.values if has_column(table, name)]
     sampled = {*named, *fields.find(table, "prediction")}
     columns: dict[str, Sequence[Any]] = {}
@@ -84,3 +90,14 @@ def _refuse_several_systems(table: Table, column: str, tasks: Sequence[Sequence[
         if others := [row for row in rows if names[row] != names[rows[0]]]:
             cause = f'the samples of one task differ in "{column}", so they would be pooled over several systems.'
             raise InputError(cause, place=table.place(others[0]), fix="add " + Option("systems", column) + ".")
+
+
+def _refuse_doubled(table: Table, column: str, tasks: Sequence[Sequence[int]]) -> None:
+    numbers = as_keys(table.cells(column, optional=True))
+    for rows in tasks:
+        for number, same in grouped((numbers[row], row) for row in rows).items():
+            if number is not None and len(same) > 1:
+                cause = f'its task has another sample with "{column}" {number}, at ' + table.place(same[0]) + "."
+                fix = "remove one. If they are of different test sets or runs, name that column with "
+                fix += Option("sets", "FIELD") + " or " + Option("runs", "FIELD") + "."
+                raise InputError(cause, place=table.place(same[1]), fix=fix)
