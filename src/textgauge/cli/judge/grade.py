@@ -11,7 +11,7 @@ from textgauge.cli.batches import Batches
 from textgauge.cli.judge import shared
 from textgauge.cli.options import Limits, option
 from textgauge.cli.output import Destination, print_warnings
-from textgauge.cli.scores import guard
+from textgauge.cli.scores.commands import guard
 from textgauge.errors import InputError
 from textgauge.stats.resampling import DEFAULT_SEED
 

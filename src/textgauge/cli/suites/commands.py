@@ -1,4 +1,4 @@
-"""The commands that run and compare test suites."""
+"""`textgauge run` and `diff`."""
 
 import sys
 from collections.abc import Iterator

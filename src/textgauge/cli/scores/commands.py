@@ -1,4 +1,4 @@
-"""The commands that score and explain."""
+"""`textgauge score`, `compare`, `explain`, `calculate` and `metrics`."""
 
 import sys
 from contextlib import redirect_stdout
@@ -14,8 +14,8 @@ from textgauge.cli import options
 from textgauge.cli.files import TableFormat, protect, table_format, write_out, write_table
 from textgauge.cli.options import option
 from textgauge.cli.output import Destination, Format, PlainDestination, complain, print_warnings
-from textgauge.cli.score_calls import Calls, JudgeOption, refuse_idle_judge
-from textgauge.cli.score_output import ErrorAnalysis, Paper, bare_scores
+from textgauge.cli.scores.calls import Calls, JudgeOption, refuse_idle_judge
+from textgauge.cli.scores.output import ErrorAnalysis, Paper, bare_scores
 from textgauge.core import registry
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Option

@@ -1,0 +1,1 @@
+"""The commands that start, run and compare test suites."""
