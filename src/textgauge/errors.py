@@ -48,7 +48,7 @@ class TextgaugeError(Exception):
 
     @property
     def message(self) -> Message:
-        """The whole text, for a door to word."""
+        """The whole text, for a front end to word."""
         place = Message(self.place, ": ") if self.place else ""
         return Message(place, self.cause, Message("\n  fix: ", self.fix) if self.fix else "")
 

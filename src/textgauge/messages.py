@@ -1,4 +1,4 @@
-"""The text of errors and warnings, with the places and options in it kept as data, so that each door can word them.
+"""The text of errors and warnings, with the places and options in it kept as data, for each front end to word.
 
 Each class here is a `str` in Python's words. Join them with `+` or `Message(...)`: an f-string keeps only the text.
 
@@ -109,11 +109,11 @@ class Message(_Structured):
 
 
 class Advice(Message):
-    """A part of a message that a door leaves out if it lacks one of the options in it."""
+    """A part of a message that a front end leaves out if it lacks one of the options in it."""
 
 
 class Term(Message):
-    """Words that a door may replace with its own, by `name`. Without `parts`, the words are the name.
+    """Words that a front end may replace with its own, by `name`. Without `parts`, the words are the name.
 
     >>> Wording({"prediction": "candidate"})("the " + Term("prediction") + " is empty")
     'the candidate is empty'
@@ -159,7 +159,7 @@ def options_in(text: str) -> Iterator[Option | SpecOption]:
 
 
 class Wording:
-    """How one door calls options and places. Plain text, which may be the user's own, is never changed."""
+    """How one front end calls options and places. Plain text, which may be the user's own, is never changed."""
 
     def __init__(self, terms: Mapping[str, str] = {}) -> None:
         self._terms = terms

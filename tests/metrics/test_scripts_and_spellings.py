@@ -37,7 +37,7 @@ def streaming(monkeypatch):
     """Iterators stream, in chunks of 50, and the first decides."""
     monkeypatch.setattr(iterators, "HELD", 10)
     monkeypatch.setattr(iterators, "CHUNK", 50)
-    monkeypatch.setattr(fitting, "STRETCH", 50)
+    monkeypatch.setattr(fitting, "BLOCK_SIZE", 50)
 
 
 @pytest.mark.parametrize("name", USUAL)

@@ -161,7 +161,7 @@ def _describe(kind: Any, limits: str) -> str:
 
 def _convert(value: object, kind: Any) -> object:
     """`value` as the first alternative of `kind` that it fits. Bare text is plain text only as a last resort."""
-    for alternative in sorted(_alternatives(kind), key=lambda each: each is str):
+    for alternative in sorted(_alternatives(kind), key=lambda member: member is str):
         converted = _from_text(value, alternative) if isinstance(value, Bare) else _from_python(value, alternative)
         if converted is not _MISMATCH:
             return converted

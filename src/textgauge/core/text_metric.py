@@ -14,7 +14,7 @@ from textgauge.messages import Advice, Message, Option, SpecOption, Term, with_o
 from textgauge.text import subwords
 from textgauge.text.normal_forms import differ_throughout, normalized
 from textgauge.text.pairs import TextPairs
-from textgauge.text.scripts import STRETCH, Census, Script, script_of
+from textgauge.text.scripts import BLOCK_SIZE, Census, Script, script_of
 
 if TYPE_CHECKING:
     from textgauge.core.fitting import Fitting
@@ -148,10 +148,10 @@ class WordMetric(TextMetric):
 
     def _checked_script(self, examples: Examples) -> Script:
         references = self.texts(examples).first_references()
-        census = Census(references[:STRETCH])
+        census = Census(references[:BLOCK_SIZE])
         script = census.script
-        self._check_stretch(census, script, 0, 0)
-        self._check_script(references, script, STRETCH, 0)
+        self._check_block(census, script, 0, 0)
+        self._check_script(references, script, BLOCK_SIZE, 0)
         return script
 
     def fitted(self, examples: Examples) -> Self:
@@ -179,10 +179,10 @@ class WordMetric(TextMetric):
             self._check_script(self.texts(examples).first_references(), script, 0, before)
 
     def _check_script(self, references: list[str], script: Script, first: int, before: int) -> None:
-        for start in range(first, len(references), STRETCH):
-            self._check_stretch(Census(references[start : start + STRETCH], script), script, start, before)
+        for start in range(first, len(references), BLOCK_SIZE):
+            self._check_block(Census(references[start : start + BLOCK_SIZE], script), script, start, before)
 
-    def _check_stretch(self, census: Census, script: Script, start: int, before: int) -> None:
+    def _check_block(self, census: Census, script: Script, start: int, before: int) -> None:
         if found := census.another_pair(script, before=before + start):
             index, other = found
             cause = (
@@ -197,10 +197,10 @@ class WordMetric(TextMetric):
             raise ExampleError(cause, "references", start + index, fix=fix)
 
     def _first_in_pieces(self, examples: Examples, before: int) -> tuple[str, int, str] | None:
-        """The column, the index and the text, where some stretch of a side is in pieces throughout."""
+        """The column, the index and the text, where some block of a side is in pieces throughout."""
         for number, side in enumerate(self.texts(examples).sides()):
-            for start in range(0, len(side), STRETCH):
-                if (index := subwords.in_pieces(side[start : start + STRETCH], before=before + start)) is not None:
+            for start in range(0, len(side), BLOCK_SIZE):
+                if (index := subwords.in_pieces(side[start : start + BLOCK_SIZE], before=before + start)) is not None:
                     return "references" if number else "predictions", start + index, side[start + index]
         return None
 

@@ -98,7 +98,7 @@ def draw_sample(db: sqlite3.Connection, draw: Draw) -> Drawn:
 
 def draw_cases(db: sqlite3.Connection, draw: Draw) -> Drawn:
     drawn = draw.having(db, "input")
-    cases = [_case(db, record) for record in sorted(drawn.records, key=lambda each: (each["time"], each["id"]))]
+    cases = [_case(db, record) for record in sorted(drawn.records, key=lambda record: (record["time"], record["id"]))]
     return Drawn(cases, drawn.population, drawn.warnings)
 
 

@@ -1,4 +1,4 @@
-"""The Python door to production feedback."""
+"""Production feedback from Python."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping

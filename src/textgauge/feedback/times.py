@@ -149,7 +149,7 @@ class Clock:
         if half == "am" and hour > 12:
             raise ValueError("that hour is not in the morning")
         if half and hour <= 12:
-            hour = hour % 12 + 12 * (half == "pm")
+            hour = hour % 12 + (12 if half == "pm" else 0)
         fraction = int((found["fraction"] or "").ljust(6, "0")[:6])
         zone = UTC if found["utc"] else _zone_of(found) if found["sign"] else None
         return datetime(*self._date(found), hour, int(found["minute"] or 0), int(found["seconds"] or 0), fraction, zone)

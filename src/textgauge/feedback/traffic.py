@@ -122,7 +122,7 @@ class Traffic:
         if by == "tag":
             return _regrouped(self.tags, lambda tags: json.loads(tags) if tags else [UNNAMED])
         groups = _regrouped(self.version if by == "version" else self.model, lambda name: [name or UNNAMED])
-        return dict(sorted(groups.items(), key=lambda each: (each[0] == UNNAMED, self.time[each[1]].min())))
+        return dict(sorted(groups.items(), key=lambda group: (group[0] == UNNAMED, self.time[group[1]].min())))
 
 
 def _regrouped(labels: Labels, groups_of: Callable[[Any], list[str]]) -> dict[str, Indices]:
@@ -143,7 +143,7 @@ def _load_feedback(
     rows = np.searchsorted(numbers, owners)
     has_feedback = np.zeros(len(numbers), bool)
     outcomes = {}
-    for name, given in sorted(Labels(codes, list(names)).groups(), key=lambda each: _precedence(each[0])):
+    for name, given in sorted(Labels(codes, list(names)).groups(), key=lambda group: _precedence(group[0])):
         if name == "comment" or name in directions:
             has_feedback[rows[given]] = True
         if name != "comment":

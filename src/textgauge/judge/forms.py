@@ -161,9 +161,11 @@ class GradeForm:
 
     @property
     def reply_format(self) -> str:
-        def entries(each: Criterion) -> str:
-            reason, score = (json.dumps(key, ensure_ascii=False) for key in (f"{each.name}_reasoning", each.name))
-            answers = "true or false" if each.yes_no else each.write_scale()
+        def entries(criterion: Criterion) -> str:
+            reason, score = (
+                json.dumps(key, ensure_ascii=False) for key in (f"{criterion.name}_reasoning", criterion.name)
+            )
+            answers = "true or false" if criterion.yes_no else criterion.write_scale()
             return f'{reason}: "<one or two sentences>", {score}: <{answers}>'
 
         listed = ", ".join(map(entries, self.rubric.criteria))

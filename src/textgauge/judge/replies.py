@@ -85,7 +85,7 @@ def find_verdict(reply: str, keys: Collection[str], graded: Sequence[str] = ()) 
         raise UnusableError("the reply holds no JSON object" if reply.strip() else "the reply is empty")
     relevant = [candidate for candidate in found if candidate.count(keys) or candidate.fault == CUT_OFF] or found
     own = _unquoted(relevant, answer, graded)
-    best = max(reversed(own), key=lambda each: (each.fault == CUT_OFF, each.count(keys)))
+    best = max(reversed(own), key=lambda found: (found.fault == CUT_OFF, found.count(keys)))
     if best.fields is None:
         raise UnusableError(best.fault)
     rivals = (
@@ -103,9 +103,9 @@ def _unquoted(found: list[_Found], reply: str, graded: Sequence[str]) -> list[_F
     """An object that is the whole reply is the judge's own, whoever else wrote the same."""
     texts, whole = list(map(_bare, graded)), _bare(_FENCE.sub("", reply))
 
-    def quoted(each: _Found) -> bool:
-        bare = _bare(each.text)
-        return each.fault != CUT_OFF and bare != whole and any(bare in text for text in texts)
+    def quoted(candidate: _Found) -> bool:
+        bare = _bare(candidate.text)
+        return candidate.fault != CUT_OFF and bare != whole and any(bare in text for text in texts)
 
     if own := [candidate for candidate in found if not quoted(candidate)]:
         return own

@@ -85,7 +85,7 @@ class Preference(Presentable):
     def to_dict(self) -> dict[str, Any]:
         result = _plain(self, "scored error winner confidence consistent length_a length_b")
         for at, answer in enumerate(result["answers"]):
-            answer["shown_first"] = "AB"[at % 2]
+            answer["shown_first"] = "B" if at % 2 else "A"
         return result | ({"grades": [grade.to_dict() for grade in self.grades]} if self.grades else {})
 
     def __repr__(self) -> str:

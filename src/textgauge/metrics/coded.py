@@ -126,11 +126,11 @@ def unify_labels(*columns: Coded) -> list[Coded]:
     numeric = all(map(_reads_as_numbers, columns))
     if not numeric and _reads_as_numbers(gold := columns[-1]):
         columns = tuple(_spelled_as(gold, column) for column in columns)
-    settled = [column.converted(lambda label: _as_python(label, numeric)) for column in columns]
-    for column in settled:
+    converted = [column.converted(lambda label: _as_python(label, numeric)) for column in columns]
+    for column in converted:
         _refuse_non_labels(column)
-    _refuse_mixed(settled)
-    return settled
+    _refuse_mixed(converted)
+    return converted
 
 
 def _reads_as_numbers(column: Coded) -> bool:

@@ -185,7 +185,7 @@ class Budget:
         self._before_run = Usage()
         self._held: list[Charge] = []
         self._largest: dict[str, _Largest] = {}
-        self._settled = asyncio.Event()
+        self._call_finished = asyncio.Event()
 
     def begin_run(self) -> None:
         """The runs of a matrix follow each other under the same caps, but each reports only its own calls."""
@@ -212,8 +212,8 @@ class Budget:
                 self._held.append(charge)
                 self.usage.calls += 1
                 return charge
-            self._settled.clear()
-            await self._settled.wait()
+            self._call_finished.clear()
+            await self._call_finished.wait()
         raise StoppedError
 
     def _fitting(self, call: Call) -> Charge | None:
@@ -261,7 +261,7 @@ class Budget:
     def release(self, charge: Charge, *, made: bool = True) -> None:
         """For an attempt that cost nothing."""
         self._held.remove(charge)
-        self._settled.set()
+        self._call_finished.set()
         if not made:
             self.usage.calls -= 1
 

@@ -79,7 +79,7 @@ class Batch(Generic[Job, Item]):
                 background.submit(self._halt())
                 wait([done], timeout=2 * _GRACE)
         if self._faults:
-            fault = min(self._faults, key=lambda each: isinstance(each, BudgetError))
+            fault = min(self._faults, key=lambda fault: isinstance(fault, BudgetError))
             raise KeyboardInterrupt if isinstance(fault, background.UserInterruptError) else fault
 
     def _received(self) -> Generator[list[Item], None, None]:

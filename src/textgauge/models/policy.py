@@ -27,8 +27,8 @@ class Policy:
     max_cost: float | None = option(None, "Stop before spending more than this.", low=0)
 
     def __post_init__(self) -> None:
-        for option in options_of(Policy).values():
-            object.__setattr__(self, option.name, option.convert(getattr(self, option.name), "policy"))
+        for setting in options_of(Policy).values():
+            object.__setattr__(self, setting.name, setting.convert(getattr(self, setting.name), "policy"))
         if self.app_version is not None and not self.app_version.strip():
             # Most often a variable that is not set, under which every version would share its replies.
             raise InputError("app_version is empty.", place="policy", fix="give a version or a commit.")

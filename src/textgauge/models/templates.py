@@ -30,7 +30,9 @@ def fill(template: str, values: Mapping[str, Any]) -> str:
     >>> fill("In {{language}}, not {{ other }}", {"language": "French", "other": "Dutch"})
     'In French, not Dutch'
     """
-    return _IN_BRACES.sub(lambda each: as_text(values[each[1]]) if _is_placeholder(each, values) else each[0], template)
+    return _IN_BRACES.sub(
+        lambda match: as_text(values[match[1]]) if _is_placeholder(match, values) else match[0], template
+    )
 
 
 def fill_json(template: Any, values: Mapping[str, Any]) -> Any:

@@ -28,7 +28,7 @@ class Number:
         return f"+{text}" if self.signed and number is not None and not text.startswith("-") else text
 
     def figure(self, digits: int | None) -> str:
-        return "<" * self.is_bound + self._spell(self.value, digits)
+        return ("<" if self.is_bound else "") + self._spell(self.value, digits)
 
     def spread(self, digits: int | None) -> str:
         return "" if self.sd is None else f"± {self._spell(self.sd, digits)}"
@@ -66,7 +66,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Highlighted:
-    """A user's text, with some stretches marked."""
+    """A user's text, with some spans marked."""
 
     label: str
     text: str
@@ -75,7 +75,7 @@ class Highlighted:
     marks_faults: bool = False  # so the marks are red, where those of matches are green
 
     def pieces(self) -> list[tuple[str, bool]]:
-        """The text in order, each stretch with whether it is marked."""
+        """The text in order, each span with whether it is marked."""
         from itertools import groupby
 
         marked = bytearray(len(self.text))
@@ -170,7 +170,7 @@ def without_charts(report: Report) -> list[Printed]:
 
 
 def worded(report: Iterable[Block], wording: Callable[[str], str]) -> list[Block]:
-    """The report with the options and places in its messages as one door calls them."""
+    """The report with the options and places in its messages as one front end calls them."""
 
     def word(block: Block) -> Block:
         match block:

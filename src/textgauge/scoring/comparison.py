@@ -169,7 +169,8 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
             if score.clusters is None and score.units.count < FEW_UNITS:
                 yield too_few(score.units.count, "example")
             if difference.n_paired < (size := self.scores[self.baseline].n):
-                yield f"{difference.spec}: {difference.system_name} is compared on {difference.n_paired} of {size}, those scored in both."
+                paired = f"{difference.n_paired} of {size}"
+                yield f"{difference.spec}: {difference.system_name} is compared on {paired}, those scored in both."
 
     def _differences_dict(self) -> dict[str, Any]:
         return {

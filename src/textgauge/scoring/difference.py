@@ -125,7 +125,10 @@ class Difference(Presentable):
 
         changes = self._changes(0)
         self._rises, self.ties, self._falls = changes.rises, changes.ties, changes.falls
-        self.wins, self.losses = (self._rises, self._falls)[:: 1 if system.higher_is_better else -1]
+        if system.higher_is_better:
+            self.wins, self.losses = self._rises, self._falls
+        else:
+            self.wins, self.losses = self._falls, self._rises
 
     def _changes(self, movers: int) -> Changes:
         before, after = self._whole
@@ -352,7 +355,8 @@ class Difference(Presentable):
             notes.insert(0, f"{write_level(self.level)} interval {spell(interval[0])} to {spell(interval[1])}")
         else:
             notes.append(f"no interval, since {self.no_interval_reason}")
-        evidence = f"the difference is {'+' * (self.delta > 0)}{spell(self.delta)} ({', '.join(notes)})"
+        sign = "+" if self.delta > 0 else ""
+        evidence = f"the difference is {sign}{spell(self.delta)} ({', '.join(notes)})"
         if self.verdict != "cannot tell":
             return f"{system} is {self.verdict} than {baseline} on {self.spec}: {evidence}."
         if not self.detectable:

@@ -53,7 +53,11 @@ class Explanation(Presentable):
     def best(self) -> Against | None:
         """The reference that scores best by itself; the first on a tie."""
         sign = 1 if self.metric.traits.scale.higher_is_better else -1
-        return max(self.references, key=lambda each: (each.value is not None, sign * (each.value or 0)), default=None)
+        return max(
+            self.references,
+            key=lambda reference: (reference.value is not None, sign * (reference.value or 0)),
+            default=None,
+        )
 
     @property
     def matches(self) -> list[Match]:

@@ -18,7 +18,7 @@ from textgauge.core.text_metric import TextMetric, WordMetric
 from textgauge.errors import ExampleError
 from textgauge.scoring.chunks import Chunk, Stream, System
 from textgauge.scoring.jobs import Jobs
-from textgauge.text.scripts import STRETCH
+from textgauge.text.scripts import BLOCK_SIZE
 
 _MOST_CHARACTERS = 1 << 23  # of one system and its references, so that books do not fill the memory
 
@@ -102,12 +102,12 @@ class ReadAhead:
 
     def leading(self, metric: TextMetric, *, again: bool, on_workers: bool) -> Chunk:
         """The first chunks as one. `again` is as the first pass would have it; workers read their parts themselves."""
-        if self.stream.head.size >= STRETCH:
+        if self.stream.head.size >= BLOCK_SIZE:
             return self.stream.head
         parts, chunks, characters = list(self.stream.parts(again=again)), list[Chunk](), 0
 
         def is_enough() -> bool:
-            return sum(chunk.size for chunk in chunks) >= STRETCH or characters >= _MOST_CHARACTERS
+            return sum(chunk.size for chunk in chunks) >= BLOCK_SIZE or characters >= _MOST_CHARACTERS
 
         for number, part in enumerate(parts):
             first, rest = len(chunks), iter(part)
@@ -122,7 +122,7 @@ class ReadAhead:
 
 
 class Backlog:
-    """Small chunks, gathered until they are a stretch: a list is judged by stretches too, wherever its shards end."""
+    """Small chunks, gathered until they are a block: a list is judged by blocks too, wherever its shards end."""
 
     def __init__(self, jobs: Jobs) -> None:
         self._jobs, self._chunks = jobs, list[Chunk]()
@@ -136,9 +136,9 @@ class Backlog:
             self._start, self._size, self._characters = start, 0, 0
         self._chunks.append(chunk)
         self._size += chunk.size
-        if self._size < STRETCH:
+        if self._size < BLOCK_SIZE:
             self._characters += _characters(chunk, self._metric)
-        if self._size >= STRETCH or self._characters >= _MOST_CHARACTERS:
+        if self._size >= BLOCK_SIZE or self._characters >= _MOST_CHARACTERS:
             self.check()
 
     def check(self) -> None:

@@ -214,7 +214,7 @@ def resolve(metrics: Specs, where_taken: Mapping[str, object] = {}) -> dict[str,
 def chosen_metrics(
     specs: Sequence[str | Metric] | None, lang: str | None = None, device: str | None = None, judge: str | None = None
 ) -> dict[str, Metric]:
-    """As a door asks for them: its language, device and judge go to the metrics that take them."""
+    """As a front end asks for them: its language, device and judge go to the metrics that take them."""
     settings = {
         name: value for name, value in (("lang", lang), ("device", device), ("judge", judge)) if value is not None
     }

@@ -38,7 +38,7 @@ class Group:
 class Low:
     """One of a job's worst examples."""
 
-    goodness: float
+    signed_value: float  # negated where lower is better, so that the worst sort first
     position: int
     value: float
     checked: CheckedResponse | None = None  # never compared, since positions differ

@@ -17,7 +17,7 @@ from textgauge.stats.intervals import Interval
 from textgauge.stats.resampling import Units
 
 _MOST_STEPS = 60
-_SETTLED = 1e-9
+_TOLERANCE = 1e-9
 
 _STUB = 50  # a response is a stub beside one that is this many times as long
 _OUTLIER = 8  # times the mean size of a difference in length
@@ -64,13 +64,13 @@ def _fit(features: Floats, wins: Floats, penalty: float = 0, centre: float = 0) 
     for _ in range(_MOST_STEPS):
         chances = _sigmoid(features @ weights)
         information = _information(features, chances, penalty)
-        if np.linalg.eigvalsh(information)[0] < _SETTLED:
+        if np.linalg.eigvalsh(information)[0] < _TOLERANCE:
             return None
         gradient = features.T @ (wins - chances)
         gradient[0] -= penalty * (weights[0] - centre)
         step = np.linalg.solve(information, gradient)
         weights += step
-        if np.abs(step).max() < _SETTLED:
+        if np.abs(step).max() < _TOLERANCE:
             return weights
     return None
 
@@ -122,7 +122,7 @@ def controlled_win_rate(
 
 def _interval(rate: float, error: float, units: int, level: float) -> Interval | None:
     """Even about the log odds, so that it stays within 0 and 1."""
-    if units < 2 or error < _SETTLED:
+    if units < 2 or error < _TOLERANCE:
         return None
     half = t_quantile((1 + level) / 2, units - 1) * error / (rate * (1 - rate))
     low, high = _sigmoid(math.log(rate / (1 - rate)) + np.array([-half, half])).tolist()

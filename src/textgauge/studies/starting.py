@@ -215,7 +215,7 @@ def _all_pairs(responses: list[_Response], table: Table, warnings: list[str]) ->
         place = table.place(lone[0].row)
         warnings.append(f"{counted(len(lone), 'item')} left out, with only one response (first at {place}).")
     for own in by_item.values():
-        yield from combinations(sorted(own, key=lambda each: each.system), 2)
+        yield from combinations(sorted(own, key=lambda response: response.system), 2)
 
 
 def _pairs(pairs: Sequence[Sequence[_Response]], table: Table) -> list[Subject]:

@@ -26,8 +26,8 @@ class Gate:
         if isinstance(rate := self.min_pass_rate, int | float) and 1 < rate <= 100:
             fix = f"it is a fraction: for {rate:g}%, give {rate / 100:g}."
             raise InputError(f"min_pass_rate cannot be {rate:g}.", place="gate", fix=fix)
-        for option in options_of(Gate).values():
-            object.__setattr__(self, option.name, option.convert(getattr(self, option.name), "gate"))
+        for setting in options_of(Gate).values():
+            object.__setattr__(self, setting.name, setting.convert(getattr(self, setting.name), "gate"))
 
     def admit(self, baseline: Stored | None, cases: Sequence[Key]) -> None:
         """Refuse, before any call, a gate that could not fail."""

@@ -359,7 +359,7 @@ class History:
         return replace(entry, state="unreadable", problem=self.local(error), finished=None)
 
     def local(self, error: InputError) -> InputError:
-        """In the door's words, with paths from the results folder down."""
+        """In the front end's words, with paths from the results folder down."""
         folder = f"{self.results}{os.sep}"
         place, fix = (text and self._wording(text).replace(folder, "", 1) for text in (error.place, error.fix))
         return InputError(self._wording(error.cause), place=place, fix=fix)

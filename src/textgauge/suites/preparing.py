@@ -56,7 +56,7 @@ FOR_THE_RESULT = {
 
 
 def refuse_command_keys(settings: Mapping[str, Any], keys: Iterable[str]) -> None:
-    """For keys that would spare calls: another door must not make those calls all the same."""
+    """For keys that would spare calls: another front end must not make those calls all the same."""
     if key := next(filter(settings.get, keys), None):
         raise InputError(f"the project file sets {key}.", fix=FOR_THE_RESULT[key])
 

@@ -106,7 +106,7 @@ def version_of(path: Path) -> str:
     """
     folders = [folder.name for folder in path.absolute().parents]
     # prompts/v1/classify/system.txt has its version further up, but v2/prompts/terse.txt has none.
-    near = folders[: 2 if folders[2:3] == ["prompts"] else 1]
+    near = folders[:2] if folders[2:3] == ["prompts"] else folders[:1]
     return next(filter(_VERSION.fullmatch, near), path.stem)
 
 

@@ -128,7 +128,7 @@ class SuiteRun(Presentable):
     def _faults(self) -> Iterator[str]:
         baseline, failures = self.report["baseline"], self.report["failures"]
         new = {(failing["suite"], failing["id"]) for failing in baseline["newly_failing"]} if baseline else set()
-        faults = [*self.report["errors"], *sorted(failures, key=lambda each: (each["suite"], each["id"]) not in new)]
+        faults = [*self.report["errors"], *sorted(failures, key=lambda case: (case["suite"], case["id"]) not in new)]
         for fault in faults[:_LISTED]:
             called = f"; it called {spelled_calls(fault['tool_calls'])}" if fault["tool_calls"] else ""
             output = shown(fault["actual"], 200)

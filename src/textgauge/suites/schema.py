@@ -248,7 +248,7 @@ def validated(cls: type[Entry], content: Any, locate: Locate) -> Entry:
         return cls.model_validate(content)
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and is the better thing to say.
-        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         parents = first["loc"] if first["type"] == "model_type" else first["loc"][:-1]
         owner = next((entry for key, entry in _ENTRIES_UNDER.items() if key in parents), cls)
         raise explained(first, keys_of(owner), locate) from None

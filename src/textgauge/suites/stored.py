@@ -69,7 +69,7 @@ def write_document(path: str | Path, content: Any, *, private: bool = True) -> N
 
 
 class _AsKeys(Wording):
-    """A stored message is read later through any door, so it calls an option by its key in a project file."""
+    """A stored message is read later through any front end, so it calls an option by its key in a project file."""
 
     def option(self, option: Option) -> str:
         return f"“{option.name}”"

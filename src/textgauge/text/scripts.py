@@ -10,15 +10,15 @@ from textgauge.text.characters import SETS, CharClass, compiled
 # With spaces between words; in Chinese; or in another script without spaces, which is split into characters.
 Script: TypeAlias = Literal["spaced", "zh", "char"]
 
-STRETCH = 4096  # texts that are judged together, so that a language pair does not vanish in a long file
-_FIRST_LOOK, _CLOSER_LOOK = 64, 512  # texts of a stretch
+BLOCK_SIZE = 4096  # texts that are judged together, so that a language pair does not vanish in a long file
+_FIRST_LOOK, _CLOSER_LOOK = 64, 512  # texts of a block
 _GLANCE, _READ = 80, 300  # characters of a text
 _LETTERS_PER_WORD = 2  # of an unspaced script. At 1, a Chinese name would outweigh a short English sentence.
 _LETTERS_PER_KANA = 8  # Japanese has more kana than this, and Chinese has fewer
 _LETTERS_PER_GAP = 6  # Thai, which has spaces between its phrases, has far more
 _TELLING = 4  # words or unspaced letters; a shorter text may be a name or a link in any language
 _TELLING_KANJI = 6  # a Japanese heading may have no kana
-# Texts are another language pair, and not strays, from this many and this share of a stretch.
+# Texts are another language pair, and not strays, from this many and this share of a block.
 _ANOTHER_PAIR = ((5, 0.1), (100, 0.03))
 _ANOTHER_PAIR_AMONG_FEW = (2, 0.3)
 _GOLDEN_RATIO = 0.6180339887498949
@@ -96,7 +96,7 @@ def _sampled(texts: Sequence[str]) -> dict[int, Writing]:
 
 
 class Census:
-    """The scripts in a sample of one stretch of texts."""
+    """The scripts in a sample of one block of texts."""
 
     def __init__(self, texts: Sequence[str], expected: Script = "spaced") -> None:
         self._size = len(texts)
@@ -110,13 +110,13 @@ class Census:
     def another_pair(self, script: Script, *, before: int) -> tuple[int, Script] | None:
         """A position and the script of texts that need another tokeniser, unless they are a few strays.
 
-        `before` counts the texts ahead of these. The last few of a corpus weigh what they would in a full stretch.
+        `before` counts the texts ahead of these. The last few of a corpus weigh what they would in a full block.
         """
         others = sorted(index for index, writing in self._found.items() if writing.rules_out(script))
         if not others:
             return None
         found = round(len(others) / len(self._found) * self._size)
-        share = found / max(self._size, min(before + self._size, STRETCH))
+        share = found / max(self._size, min(before + self._size, BLOCK_SIZE))
         limits = _ANOTHER_PAIR if before else (*_ANOTHER_PAIR, _ANOTHER_PAIR_AMONG_FEW)
         if any(found >= count and share >= least for count, least in limits):
             return others[0], self._found[others[0]].script
@@ -129,7 +129,7 @@ def is_segmented(texts: Sequence[str]) -> bool:
     >>> is_segmented(["我们 明天 去 北京"]), is_segmented(["我们用 Python 写代码"])
     (True, False)
     """
-    texts = texts[:STRETCH]
+    texts = texts[:BLOCK_SIZE]
     sample = "\n".join([texts[index][:_READ] for index in _spread(len(texts), _FIRST_LOOK)])
     if not _may_be_unspaced(sample):
         return False

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from textgauge.text.scripts import STRETCH
+from textgauge.text.scripts import BLOCK_SIZE
 
 _SENTENCE_PIECE = r"(?:^| )▁(?![▁-█])"  # not the first bar of a chart drawn in blocks
 _BPE = r"(?<=[^\s@])@@(?: |$)"  # not the head of a diff
@@ -27,7 +27,7 @@ def has_pieces(text: str) -> bool:
 def in_pieces(texts: Sequence[str], *, before: int = 0) -> int | None:
     """The position of a text in pieces, if the texts are so throughout.
 
-    `before` counts the texts ahead of these. The last few of a corpus weigh what they would in a full stretch.
+    `before` counts the texts ahead of these. The last few of a corpus weigh what they would in a full block.
     """
     step = len(texts) // _SAMPLED | 1
     sample = texts[::step]
@@ -35,7 +35,7 @@ def in_pieces(texts: Sequence[str], *, before: int = 0) -> int | None:
         return None
     found = [index for index, text in enumerate(sample) if has_pieces(text)]
     share = len(found) / sum(map(bool, sample))
-    share *= len(texts) / max(len(texts), min(before + len(texts), STRETCH))
+    share *= len(texts) / max(len(texts), min(before + len(texts), BLOCK_SIZE))
     if (len(found) >= _MORE_THAN_STRAYS and share >= _THROUGHOUT) or (not before and share > 0.5):
         return step * found[0]
     return None

@@ -1,1 +1,1 @@
-"""The workbench in the browser: a door to the library, with no formula of its own."""
+"""The workbench in the browser: a front end to the library, with no formula of its own."""

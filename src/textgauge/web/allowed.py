@@ -70,4 +70,4 @@ class AllowedMetrics:
         if not added:
             return spec
         name, _, rest = spec.partition("|")[0].partition(":") if not parsed.options else spec.partition(":")
-        return write_spec(name, added) + f",{rest}" * bool(rest)
+        return write_spec(name, added) + (f",{rest}" if rest else "")

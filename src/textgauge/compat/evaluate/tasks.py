@@ -90,8 +90,8 @@ def _squad_scores(predictions: list[Any], references: list[Any]) -> tuple[Sequen
             cause = f"the id {shown(key)} already has another answer."
             raise ExampleError(cause, "predictions", index, fix="give one answer for each question.")
     keys, gold = zip(*_records(references, "references", "answers"), strict=True)
-    if strangers := sorted(answers.keys() - set(keys)):
-        warn([f"the references lack {counted(len(strangers), 'id')} of the predictions: {first_few(strangers)}."])
+    if unknown_ids := sorted(answers.keys() - set(keys)):
+        warn([f"the references lack {counted(len(unknown_ids), 'id')} of the predictions: {first_few(unknown_ids)}."])
     metrics = [registry.metric(name, normalize="squad", **AS_GIVEN) for name in ("exact_match", "token_f1")]
     scores = quiet_scores(metrics, Examples(list(map(answers.get, keys)), list(gold)))
     warn_of(scores)

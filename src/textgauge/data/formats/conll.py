@@ -27,7 +27,7 @@ _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 
 def _blocks(lines: Iterable[str]) -> Iterator[list[tuple[int, str]]]:
     """The runs of lines between blank ones, with their numbers."""
-    return (list(block) for filled, block in groupby(enumerate(lines, 1), lambda each: bool(each[1])) if filled)
+    return (list(block) for filled, block in groupby(enumerate(lines, 1), lambda numbered: bool(numbered[1])) if filled)
 
 
 def recognises(file: File, reading: Reading) -> bool:
@@ -73,7 +73,8 @@ def _sentences(lines: list[str], name: str) -> Iterator[tuple[int, Sentence]]:
             if len(fields) != width and line.count("\t") == width - 1:  # a token with a space in it
                 fields = line.split("\t")
             if fields[0] == _DOCUMENT:
-                yield from [(document, sentence)] * bool(sentence)
+                if sentence:
+                    yield document, sentence
                 document, sentence = document + 1, []
             elif not sentence and line.startswith("#") and (len(fields) != width or _METADATA.match(line)):
                 continue  # a comment; but # is a token too
@@ -85,7 +86,8 @@ def _sentences(lines: list[str], name: str) -> Iterator[tuple[int, Sentence]]:
                     place=Place(name, number),
                     fix="give every token every column; if a token has a space in it, put tabs between the columns.",
                 )
-        yield from [(document, sentence)] * bool(sentence)
+        if sentence:
+            yield document, sentence
 
 
 def read_conll(file: File, reading: Reading) -> Iterator[Table]:
@@ -107,7 +109,7 @@ def read_conll(file: File, reading: Reading) -> Iterator[Table]:
 
 
 class Token(NamedTuple):
-    """A stretch of the text. A multiword token (German "zum") stands for several words."""
+    """A span of the text. A multiword token (German "zum") stands for several words."""
 
     form: str
     words: int
@@ -141,7 +143,8 @@ def _words_and_tokens(block: list[tuple[int, str]], name: str) -> tuple[list[lis
             tokens.append(Token(fields[1], covered - len(words)))
         else:
             words.append(fields)
-            tokens += [Token(fields[1], 1)] * (len(words) > covered)
+            if len(words) > covered:
+                tokens.append(Token(fields[1], 1))
     if len(words) < max(covered, 1):
         cause = f"the sentence ends before word {len(words) + 1}."
         raise InputError(cause, place=Place(name, line_of_range), fix="add its words; is the file cut short?")

@@ -142,7 +142,7 @@ class Context:
         return sorted(positions)
 
     def windows(self) -> Iterator[list[int]]:
-        """The whole context in stretches, each starting with the last sentence of the one before."""
+        """The whole context in chunks, each starting with the last sentence of the one before."""
         window: list[int] = []
         for position in range(len(self.sentences)):
             if sum(map(self._size, window)) + self._size(position) > _WINDOW_SIZE:

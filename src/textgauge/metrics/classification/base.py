@@ -143,10 +143,10 @@ class LabelMetric(TallyMetric):
         labels, size = self._labels(examples), len(self.classes)
         gold, predicted = labels.gold.under(self.classes), labels.predicted.under(self.classes)
         flags = {}
-        if not self.alone and (strangers := sorted(set(self.classes) - self.gold_classes)):
-            problem = f"a label that no reference has ({named(strangers)}) is predicted"
+        if not self.alone and (unknown := sorted(set(self.classes) - self.gold_classes)):
+            problem = f"a label that no reference has ({named(unknown)}) is predicted"
             flag = Flag("unknown_label", problem, "it counts as wrong, and as a class of its own in a macro average.")
-            flags[flag] = np.unique(labels.predicted.owners[self.mask(strangers)[predicted]])
+            flags[flag] = np.unique(labels.predicted.owners[self.mask(unknown)[predicted]])
         if self.layout == "single":
             return Rows(Pairs.cell(gold, predicted, size)[:, None], flags=flags)
         ours, theirs = labels.predicted.owners * size + predicted, labels.gold.owners * size + gold

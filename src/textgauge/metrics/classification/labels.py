@@ -178,7 +178,9 @@ def _layout_of_lists(predicted: Coded, gold: Coded) -> Layout:
             index = int(np.argmax(column.sizes != width))
             cause = f"this row of 0 and 1 has {column.sizes[index]} entries, but the first reference has {width}."
             raise ExampleError(cause, column.column, index, fix="give every row one entry for each class.")
-    return ("sets", "single", "indicators")[min(width, 2)]
+    if width == 0:
+        return "sets"
+    return "single" if width == 1 else "indicators"
 
 
 def _refuse_sequences(predicted: Coded, gold: Coded) -> None:

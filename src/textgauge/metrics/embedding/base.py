@@ -215,7 +215,7 @@ class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
 
     @abstractmethod
     def chosen_baseline(self) -> tuple[float, ...] | None:
-        """The baseline that the options ask for, once the model and the layer are settled."""
+        """The baseline that the options ask for, once the model and the layer are known."""
 
     @abstractmethod
     def fit_frequencies(self, pairs: TextPairs, pieces: EncoderPieces) -> tuple[Idf, Idf]:

@@ -28,7 +28,7 @@ from textgauge.text.characters import CharClass
 from textgauge.text.languages import BY_CHARACTER
 from textgauge.text.offsets import Token, Traced
 from textgauge.text.pairs import TextPairs
-from textgauge.text.scripts import STRETCH
+from textgauge.text.scripts import BLOCK_SIZE
 from textgauge.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:  # explanations load on first use: they would add a tenth to the start-up
@@ -215,7 +215,7 @@ class Bleu(OverlapMetric):
         fitted = super().fitted(examples)
         if self.effective_order is not None or self.references_are_short is not None:
             return fitted
-        references = map(fitted.preprocess, TEXT.of(examples).references[:STRETCH])
+        references = map(fitted.preprocess, TEXT.of(examples).references[:BLOCK_SIZE])
         return fitted._with(references_are_short=not any(map(fitted._has_every_order, references)))
 
     fitting = OverlapMetric.fitting
@@ -324,7 +324,7 @@ class Bleu(OverlapMetric):
         last = pairs[-1]
         length, theirs = last[OURS], last[THEIRS]
         if len(pairs) > 1:
-            theirs = max((pair[THEIRS] for pair in pairs), key=lambda each: self._fit(each, length))
+            theirs = max((pair[THEIRS] for pair in pairs), key=lambda size: self._fit(size, length))
         return [length, theirs, *last[MATCHES:], *[ngram_total(length, n) for n in range(1, self.orders + 1)]]
 
     def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:

@@ -98,9 +98,9 @@ class Diversity(WordMetric):
     def rewritten(self, examples: Examples, change: Callable[[str], str]) -> Examples:
         return replace(examples, predictions=list(map(change, self.texts(examples).predictions)))
 
-    def _check_stretch(self, census: Census, script: Script, start: int, before: int) -> None:
+    def _check_block(self, census: Census, script: Script, start: int, before: int) -> None:
         try:
-            super()._check_stretch(census, script, start, before)
+            super()._check_block(census, script, start, before)
         except ExampleError as error:
             cause = f"these texts are in scripts with and without spaces, and {self.name} needs a tokeniser for each."
             raise ExampleError(cause, "predictions", error.index, fix=error.fix) from None

@@ -213,7 +213,7 @@ class Rouge(OverlapMetric):
             precision, recall, value = self.scores(matches, ours, theirs)
         elif self.references == "best":
             precision, recall, value = max(
-                (self.scores(*self.counts(pair)) for pair in pairs), key=lambda each: each[2]
+                (self.scores(*self.counts(pair)) for pair in pairs), key=lambda scores: scores[2]
             )
         else:
             return None

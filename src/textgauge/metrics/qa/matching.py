@@ -32,7 +32,7 @@ from textgauge.text.characters import SETS, CharClass, compiled
 from textgauge.text.normal_forms import normalized
 from textgauge.text.offsets import Token, Traced
 from textgauge.text.pairs import TextPairs
-from textgauge.text.scripts import STRETCH, Census
+from textgauge.text.scripts import BLOCK_SIZE, Census
 
 Rule = Literal["squad", "strict", "none"]
 
@@ -277,7 +277,7 @@ class _AnswerMetric(WordMetric):
             # Chinese and Thai sets borrow SQuAD's layout, but its rule knows neither their words nor their marks.
             is_squad = (
                 isinstance((examples.references or [None])[0], SquadAnswers)
-                and Census(self.texts(examples).first_references()[:STRETCH]).script == "spaced"
+                and Census(self.texts(examples).first_references()[:BLOCK_SIZE]).script == "spaced"
             )
             choices["normalize"] = "squad" if is_squad else "strict"
         return choices

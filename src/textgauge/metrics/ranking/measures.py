@@ -166,7 +166,7 @@ class RankingInput(InputKind[Rankings]):
         separator = next((separator for separator in "\t|;" if separator in cell), None)
         if separator is None and column == "predictions" and len(cell.replace(",", " ").split()) > 1:
             return cell  # one id or several? It is refused in its place.
-        return [each for piece in (cell.split(separator) if separator else [cell]) if (each := piece.strip())]
+        return [document for piece in (cell.split(separator) if separator else [cell]) if (document := piece.strip())]
 
 
 RANKINGS = RankingInput()

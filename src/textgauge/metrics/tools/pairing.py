@@ -165,7 +165,7 @@ def _as_made(expected: Sequence[range], pairs: _Pairs) -> list[int]:
 
 
 def _most_in_order(candidates: _Candidates, made: Sequence[range], order: Sequence[int]) -> _Pairs:
-    """As a longest common subsequence, but a step takes any stretch of the expected calls in any order."""
+    """As a longest common subsequence, but a step takes any run of the expected calls in any order."""
     best: list[_Pairs] = [{} for _ in range(len(order) + 1)]  # for the steps so far and the first so many of `order`
     for step in made:
         allowed = [[call for call in own if call in step] for own in candidates]

@@ -54,8 +54,8 @@ class LocalModel(Provider):
 
     @property
     def signature(self) -> str:
-        settled = {"revision": self.checkpoint.revision, "max_tokens": self.options.max_tokens}
-        return write_signature(f"hf:{self.checkpoint.name}", self.options.chosen() | settled)
+        resolved = {"revision": self.checkpoint.revision, "max_tokens": self.options.max_tokens}
+        return write_signature(f"hf:{self.checkpoint.name}", self.options.chosen() | resolved)
 
     def concurrency(self, allowed: int) -> int:
         return 1

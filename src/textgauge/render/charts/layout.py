@@ -86,7 +86,9 @@ class Axis:
         if high - low <= max(1e-9 * abs(low), _SMALLEST):
             low = high = low if abs(low) > _SMALLEST else 0
             pad = abs(low) / 10 or 1
-            low, high = low - pad * (low != 0), high + pad * (high != 1)  # a rate stays within 0 and 1
+            # A rate stays within 0 and 1.
+            low = low if low == 0 else low - pad
+            high = high if high == 1 else high + pad
         rough = (high - low) / most_ticks
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough * (1 - 1e-9))
@@ -108,7 +110,8 @@ def _figure(number: Number, digits: int | None) -> str:
     text = number.figure(digits)
     if len(text) <= _LONGEST_FIGURE or number.value is None:
         return text
-    return f"{number.value * (100 if number.percent else 1):{'+' * number.signed}.4g}"
+    value = number.value * (100 if number.percent else 1)
+    return f"{value:+.4g}" if number.signed else f"{value:.4g}"
 
 
 def _mark(
@@ -234,13 +237,13 @@ def draw_lines(chart: Lines, width: float, digits: int | None) -> Drawing:
 
 def draw_heatmap(chart: Heatmap, width: float) -> Drawing:
     rows = [fitted(label, min(_LONGEST_LABEL, width / 4)) for label in chart.rows]
-    left = max(map(text_width, rows), default=0) + 8 + 20 * bool(chart.row_axis)
+    left = max(map(text_width, rows), default=0) + 8 + (20 if chart.row_axis else 0)
     across = min((width - left) / max(len(chart.columns), 1), _WIDEST_CELL)
     down = max(min(across, _TALLEST_CELL), TEXT_SIZE + 2)
     columns = [fitted(label, _LONGEST_LABEL) for label in chart.columns]
     longest = max(map(text_width, columns), default=0)
     upright = longest > across - 4
-    top = (longest + 8 if upright else 20) + 20 * bool(chart.column_axis)
+    top = (longest + 8 if upright else 20) + (20 if chart.column_axis else 0)
     height = top + down * len(rows)
     row_axis = fitted(chart.row_axis, max(height - top, 60))
 

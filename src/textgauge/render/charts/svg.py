@@ -19,8 +19,8 @@ def _tip(text: str) -> str:
 
 def _shape(shape: Shape, paint: Callable[[Shape], str]) -> str:
     if isinstance(shape, Stroke):
-        looks = f'stroke-width="{shape.width}"' + ' stroke-dasharray="4 3"' * shape.dashed
-        return f'<polyline {paint(shape)} points="{_points(shape.points)}" {looks}/>'
+        dashes = ' stroke-dasharray="4 3"' if shape.dashed else ""
+        return f'<polyline {paint(shape)} points="{_points(shape.points)}" stroke-width="{shape.width}"{dashes}/>'
     if isinstance(shape, Area):
         return f'<polygon {paint(shape)} points="{_points(shape.points)}" opacity="{shape.opacity}"/>'
     if isinstance(shape, Dot):
@@ -30,7 +30,7 @@ def _shape(shape: Shape, paint: Callable[[Shape], str]) -> str:
     if isinstance(shape, Box):
         size = f'width="{shape.width:.1f}" height="{shape.height:.1f}" rx="2" opacity="{shape.opacity:.2f}"'
         return f"<rect {place} {size}>{_tip(shape.tip)}</rect>"
-    turn = f' transform="rotate(-90 {shape.x:.1f} {shape.y:.1f})"' * shape.upright
+    turn = f' transform="rotate(-90 {shape.x:.1f} {shape.y:.1f})"' if shape.upright else ""
     whole = _tip(shape.tip) if shape.tip != shape.text else ""
     return f'<text {place} text-anchor="{shape.anchor}"{turn}>{html(shape.text)}{whole}</text>'
 

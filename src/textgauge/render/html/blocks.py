@@ -59,7 +59,8 @@ def _table(table: Table, digits: int | None) -> str:
     grid = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
     if table.drawn:
         return f'<figure class="table drawn">{_caption(table.title)}{grid}</figure>'
-    long, crowded = " long" * (len(rows) > _LONG_TABLE), " crowded" * (len(kinds) > _MANY_COLUMNS)
+    long = " long" if len(rows) > _LONG_TABLE else ""
+    crowded = " crowded" if len(kinds) > _MANY_COLUMNS else ""
     return (
         f'<figure class="table{crowded}">{_caption(table.title)}'
         f'<div class="scroll{long}" tabindex="0" role="group" aria-label="{html(table.title or "Table")}">{grid}</div>'
@@ -113,7 +114,8 @@ def _tile(tile: Tile) -> str:
     name, figure, note = tile
     if isinstance(figure, Number):
         note = note or (f"95% interval {figure.range(None)}" if figure.interval else "")
-        figure = figure.figure(None) + "%" * (figure.percent and figure.value is not None)
+        unit = "%" if figure.percent and figure.value is not None else ""
+        figure = figure.figure(None) + unit
     small = f" <small>{_breakable(note)}</small>" if note else ""
     return f"<div><dt>{_breakable(name)}</dt><dd>{html(figure)}{small}</dd></div>"
 

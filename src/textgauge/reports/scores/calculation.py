@@ -127,7 +127,8 @@ def ranking_table(result: Calculation) -> Table:
     ]
     value = f"average {_f_name(result, result.ranked_by)}" if len(result.ranked_by) > 1 else first
     notes = [f"The mean of the F-measures {', '.join(result.ranked_by)}."] if len(result.ranked_by) > 1 else []
-    return Table(f"Ranking{' (×100)' * percent}", ["rank", "candidate", value, "from best", "preview"], rows, notes)
+    title = "Ranking (×100)" if percent else "Ranking"
+    return Table(title, ["rank", "candidate", value, "from best", "preview"], rows, notes)
 
 
 def _against(result: Calculation, row: Row) -> str:

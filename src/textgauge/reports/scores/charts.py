@@ -36,7 +36,7 @@ def _scales(evaluation: Evaluation) -> dict[str, Hashable]:
 def _axis(noun: str, score: Score, level: float) -> str:
     scale = score.metric.scale
     direction = "" if scale.higher_is_better else "; lower is better"
-    return f"{noun}{' ×100' * scale.percent}, {write_level(level)} intervals{direction}"
+    return f"{noun}{' ×100' if scale.percent else ''}, {write_level(level)} intervals{direction}"
 
 
 def score_charts(evaluations: Mapping[str, Evaluation], level: float) -> Iterator[Bars]:
@@ -67,7 +67,7 @@ def slice_charts(evaluations: Mapping[str, Evaluation], field: str, order: list[
     for spec, score in first.items() if len(sizes) > 1 else ():
         series = {name: {value: own[value][spec] for value in order if value in own} for name, own in groups.items()}
         line = score.value if len(groups) == 1 else None
-        notes = ["The dashed line is the score of all the examples."] * (line is not None)
+        notes = ["The dashed line is the score of all the examples."] if line is not None else []
         axis = _axis("score", score, level)
         charts += grouped_bars(
             f"{spec} by {field}", series, sizes, notes, partial(number, level=level), axis=axis, dots=True, line=line

@@ -65,7 +65,7 @@ def _quoted(claim: "Claim") -> str:
 
 
 def _excerpt(label: str, passage: str, spans: Sequence[Span]) -> Highlighted:
-    """The passage without its long stretches that are no evidence."""
+    """The passage without its long spans that are no evidence."""
     text, marks = "", []
     for piece, is_marked in Highlighted(label, passage, spans).pieces():
         if is_marked:

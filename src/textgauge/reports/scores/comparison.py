@@ -51,23 +51,24 @@ def _marked_systems(comparison: Comparison) -> Table:
 
 
 def _columns(comparison: Comparison) -> list[str]:
-    holm = ["p (Holm)"] * (len(comparison) > 1)
+    holm = ["p (Holm)"] if len(comparison) > 1 else []
     return ["system", "metric", "difference", "p", *holm, "wins", "ties", "losses", "detectable", "verdict"]
 
 
-def _row(comparison: Comparison, each: Difference) -> list[Cell]:
-    percent = each.system.metric.scale.percent
+def _row(comparison: Comparison, difference: Difference) -> list[Cell]:
+    percent = difference.system.metric.scale.percent
+    holm = [p_cell(difference.p_adjusted)] if len(comparison) > 1 else []
     return [
-        each.system_name,
-        each.spec,
-        delta(each),
-        p_cell(each.p_value),
-        *[p_cell(each.p_adjusted)] * (len(comparison) > 1),
-        each.wins,
-        each.ties,
-        each.losses,
-        None if each.detectable is None else Number(each.detectable, percent),
-        each.verdict,
+        difference.system_name,
+        difference.spec,
+        delta(difference),
+        p_cell(difference.p_value),
+        *holm,
+        difference.wins,
+        difference.ties,
+        difference.losses,
+        None if difference.detectable is None else Number(difference.detectable, percent),
+        difference.verdict,
     ]
 
 
@@ -100,9 +101,9 @@ def sliced_differences(comparison: Comparison) -> Iterator[Block]:
         yield from (_parts_table(f"{name}: By {field}", field, "slices", x) for field, x in own.slices.items())
 
 
-def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: Difference) -> Table:
-    metric = each.system.metric
-    sides = [systems[name].examples(metric.traits.kind) for name in (comparison.baseline, each.system_name)]
+def _movers_table(comparison: Comparison, systems: Mapping[str, System], difference: Difference) -> Table:
+    metric = difference.system.metric
+    sides = [systems[name].examples(metric.traits.kind) for name in (comparison.baseline, difference.system_name)]
     before, after = (side.outputs or side.predictions for side in sides)
     rows: list[list[Cell]] = [
         [
@@ -112,13 +113,18 @@ def _movers_table(comparison: Comparison, systems: Mapping[str, System], each: D
             preview(before[mover.index]),
             preview(after[mover.index]),
         ]
-        for mover in [*each.most_improved(_MOVERS), *reversed(each.most_worsened(_MOVERS))]
+        for mover in [*difference.most_improved(_MOVERS), *reversed(difference.most_worsened(_MOVERS))]
     ]
-    columns = [each.system.places.noun, "before", "after", "change", comparison.baseline, each.system_name]
-    notes = ["Scores are means over the runs, beside the first run's outputs."] if systems[each.system_name].run else []
+    columns = [difference.system.places.noun, "before", "after", "change", comparison.baseline, difference.system_name]
+    notes = (
+        ["Scores are means over the runs, beside the first run's outputs."]
+        if systems[difference.system_name].run
+        else []
+    )
     if metric.traits.kind.column is not None and not all(side.outputs for side in sides):  # no texts to show
         columns, rows, notes = columns[:-2], [row[:-2] for row in rows], []
-    return Table(f"Moved most: {each.system_name}, {each.spec}{' ×100' * metric.scale.percent}", columns, rows, notes)
+    unit = " ×100" if metric.scale.percent else ""
+    return Table(f"Moved most: {difference.system_name}, {difference.spec}{unit}", columns, rows, notes)
 
 
 def _headline(differences: Sequence[Difference]) -> str:
@@ -203,8 +209,8 @@ def _movers_record(difference: Difference) -> Record:
     return {name: list(map(asdict, listed)) for name, listed in movers.items()}
 
 
-def _difference_record(each: Difference) -> dict[str, object]:
-    low, high = each.interval() or (None, None)
+def _difference_record(difference: Difference) -> dict[str, object]:
+    low, high = difference.interval() or (None, None)
     names = ("test", "p_value", "p_adjusted", "n_paired", "wins", "ties", "losses", "detectable", "verdict")
-    figures = {name: getattr(each, name) for name in names}
-    return {"delta": each.delta, "delta_low": low, "delta_high": high, **figures, **each.needs}
+    figures = {name: getattr(difference, name) for name in names}
+    return {"delta": difference.delta, "delta_low": low, "delta_high": high, **figures, **difference.needs}

@@ -90,12 +90,12 @@ class ExampleList:
 
         def cells(record: dict[str, Any]) -> dict[str, Cell]:
             row: dict[str, Cell] = {self.score.places.noun: str(record["label"])}
-            row[f"score{' ×100' * percent}"] = Number(record["value"], percent)
+            row["score ×100" if percent else "score"] = Number(record["value"], percent)
             if self.baseline:
                 row["baseline"] = Number(record["baseline"]["value"], percent)
                 row["change"] = Number(record["delta"], percent, signed=bool(record["delta"]))
             if any(listed["value"] is None for listed in records):
-                row["why no score"] = record["unscored"] or _NO_OWN_SCORE * (record["value"] is None)
+                row["why no score"] = record["unscored"] or (_NO_OWN_SCORE if record["value"] is None else "")
             kind = self.score.metric.traits.kind
             sides = [] if kind.name == "value" else ["prediction"]  # a given score is in the row already
             sides += [
@@ -110,7 +110,7 @@ class ExampleList:
         return Table("", list(rows[0]), [list(row.values()) for row in rows], keys=keys)
 
     def explained(self, index: int) -> Explanation | str:
-        """Under the metric as the whole data set settled it (labels, tag scheme, idf); or why there is none."""
+        """Under the metric as it was fitted to the whole data set (labels, tag scheme, idf); or why there is none."""
         record, metric = self.record(index), self.score.metric
         if record["unscored"]:
             return f"Not scored: {record['unscored']}."
@@ -140,7 +140,7 @@ class ExampleList:
         elif listed is not None and (again is None or not np.isclose(listed, again)):  # a judge may change its mind
             blocks.append(f"The list has {write_number(listed)}: scored again, this example came out otherwise.")
         if not explanation.references:
-            blocks += texts(*["prediction"] * (not explanation.prediction), "reference")
+            blocks += texts("reference") if explanation.prediction else texts("prediction", "reference")
         return [*blocks, *rest[:-1], *texts("context"), rest[-1]]
 
 

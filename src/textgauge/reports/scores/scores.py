@@ -179,7 +179,7 @@ def ranking_table(ranking: "Ranking", evaluations: Evaluations) -> Table:
     columns = ["rank", "system", "mean", "from best", "tied with"]
     if metric.traits.depends_on_size:
         columns, rows, note = columns[:-1], [row[:-1] for row in rows], f"{basis} has no test: any gap may be chance."
-    return Table(f"Ranking by {basis}{' (×100)' * percent}", columns, rows, [note])
+    return Table(f"Ranking by {basis}{' (×100)' if percent else ''}", columns, rows, [note])
 
 
 def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
@@ -194,10 +194,11 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
         entries.sort(key=lambda entry: _natural(entry[0]))
         prepare_intervals(score for _, _, sliced in entries for score in sliced.values())
         rows: list[list[Cell]] = [
-            [value, *[name] * several, sliced.n, *(number(score, level) for score in sliced.values())]
+            [*([value, name] if several else [value]), sliced.n, *(number(score, level) for score in sliced.values())]
             for value, name, sliced in entries
         ]
-        notes = [ROUGH] * any(_is_rough(score) for _, _, sliced in entries for score in sliced.values())
+        is_rough = any(_is_rough(score) for _, _, sliced in entries for score in sliced.values())
+        notes = [ROUGH] if is_rough else []
         notes += [
             Message(value, ": ", message)
             for value, name, sliced in entries
@@ -210,7 +211,8 @@ def slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
             more = f"{len(notes) - _SLICE_NOTES} more warnings about slices are in "
             notes[_SLICE_NOTES:] = [Message(more, Option("format", "json"), ".")]
         heading = ", ".join(filter(None, [f"By {field}", scale_note(first)]))
-        yield Table(heading, [field, *["system"] * several, "n", *first], rows, notes)
+        labels = [field, "system"] if several else [field]
+        yield Table(heading, [*labels, "n", *first], rows, notes)
 
 
 def sets_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
@@ -263,9 +265,8 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
     else:
         ranking = _rank(evaluations, level)
         tied = tied_with_best(evaluations, level)
-        notes = [
-            f"† Not significantly different from the best at {write_level(level)} (paired bootstrap, Holm)."
-        ] * bool(tied)
+        note = f"† Not significantly different from the best at {write_level(level)} (paired bootstrap, Holm)."
+        notes = [note] if tied else []
         order = [standing.name for standing in ranking.standings]
         ranked = {name: evaluations[name] for name in order}
         blocks = [systems_table(evaluations, level, order, tied, notes), *score_charts(ranked, level)]

@@ -141,7 +141,8 @@ def _worst(spec: str, score: Score, examples: Examples) -> Table:
         [str(score.places.label(i)), Number(value, percent), *(_shown(x[i]) for x in sides.values())]
         for i, value in score.lowest()
     ]
-    return Table(f"The worst examples: {spec}{' ×100' * percent}", [score.places.noun, "score", *sides], rows)
+    unit = " ×100" if percent else ""
+    return Table(f"The worst examples: {spec}{unit}", [score.places.noun, "score", *sides], rows)
 
 
 def _shown(value: Any) -> str:

@@ -98,7 +98,7 @@ def history_report(runs: Sequence[Data], suites: Sequence[str]) -> Report:
 
 
 def differences(before: str, after: str) -> tuple[list[Span], list[Span]]:
-    """The stretches of each text that the other lacks. Of long texts, all between their common start and end.
+    """The spans of each text that the other lacks. Of long texts, all between their common start and end.
 
     >>> [[(span.start, span.end) for span in side] for side in differences("in 30 days", "in 90 days or so")]
     [[(3, 5)], [(3, 5), (10, 16)]]

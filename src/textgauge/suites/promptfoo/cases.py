@@ -1,4 +1,4 @@
-"""A config's tests, from wherever they lie, each with its variables settled and `defaultTest` kept apart."""
+"""A config's tests, from wherever they lie, each with its variables resolved and `defaultTest` kept apart."""
 
 import itertools
 import math

@@ -68,7 +68,7 @@ class Parted(NamedTuple):
 
 
 class Block(NamedTuple):
-    """One stretch of reasoning."""
+    """One span of reasoning."""
 
     outer: Span  # with its markers
     inner: Span

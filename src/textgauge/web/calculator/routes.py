@@ -39,7 +39,7 @@ _LISTED_UNITS = 300
 
 @router.get("/", include_in_schema=False)
 def calculator_page(request: Request) -> Response:
-    languages = sorted(NAMES.items(), key=lambda each: each[1])
+    languages = sorted(NAMES.items(), key=lambda item: item[1])
     given = {"metrics": metric_names(), "runs_a_model": runs_a_model, "examples": EXAMPLES, "languages": languages}
     return page(request, "calculator.html", most_bytes=MAX_BODY, **given)
 

@@ -172,7 +172,7 @@ def list_examples(
 @router.get("/api/datasets/results/{id}/examples/{index}", dependencies=_READING)
 def explain_example(cache: Kept, id: str, index: int, which: Whose, metric: Spec = None) -> Json:
     """Gives one `example` with its `explanation`, as `textgauge explain --format json` prints one, under the metric
-    as the whole data set settled it. An unscored example has none.
+    as it was fitted to the whole data set. An unscored example has none.
     """
     listed = cache.result(id).examples(which, metric)
     if not 0 <= index < listed.score.n:

@@ -79,7 +79,7 @@ class Signature:
     def format(self, short: bool = False) -> str:
         names = self._short_names if short else {}
         return "|".join(
-            f"{names.get(key, key)}:{('no', 'yes')[value] if isinstance(value, bool) else value}"
+            f"{names.get(key, key)}:{('yes' if value else 'no') if isinstance(value, bool) else value}"
             for key in sorted(self.info, key="version".__eq__)
             if (value := self.info[key]) is not None
         )
