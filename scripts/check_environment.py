@@ -95,7 +95,7 @@ def clang(arguments: Sequence[str]) -> None:
     if not (compiler := shutil.which(os.environ.get("CLANG", "clang++"))):
         sys.exit("Install clang, or name it: make test-clang CLANG=clang++-19")
     environment = Environment("clang", sys.executable)
-    environment.install("languages,tables", "hypothesis", "pytest", CXX=compiler)
+    environment.install("tables", "hypothesis", "pystemmer", "pytest", CXX=compiler)
     environment.test(["tests/kernels", *arguments])
 
 
