@@ -13,7 +13,7 @@ from textgauge.core.spec import write_value
 PAGE = Path(__file__).parents[1] / "docs/reference/metrics.md"
 REQUIRED = ("Formula", "Range", "Blind to", "Canonical scorer")
 
-# A family's package -> its title and the pages that say more.
+# A family's package -> its title and the pages that say more. One that is not here comes last, under its own name.
 _FAMILIES = {
     "overlap": ("Overlap", "metrics/overlap.md"),
     "embedding": ("Embeddings", "local-models.md"),
@@ -96,12 +96,15 @@ def _family(entry: Registered[Metric]) -> str:
 
 def page() -> str:
     index, body = [], []
-    for family, (title, *guides) in _FAMILIES.items():
+    for family in dict.fromkeys([*_FAMILIES, *map(_family, registry.built_in().values())]):
+        title, *guides = _FAMILIES.get(family, (family.replace("_", " ").capitalize(),))
         entries = [entry for entry in registry.built_in().values() if _family(entry) == family]
         index.append((title, ", ".join(f"[`{each.name}`](#{_anchor(each.name)})" for each in entries)))
         titles = ((PAGE.parent / guide).read_text("utf-8").partition("\n")[0].removeprefix("# ") for guide in guides)
         links = (f"[{name}]({guide})" for name, guide in zip(titles, guides, strict=True))
-        body += [f"## {title}", f"See also: {'; '.join(links)}."]
+        body.append(f"## {title}")
+        if guides:
+            body.append(f"See also: {'; '.join(links)}.")
         listed: dict[str, list[tuple[str, ...]]] = {}
         for target in dict.fromkeys(each.target for each in entries):
             body += _entry([each for each in entries if each.target == target], listed)

@@ -28,9 +28,7 @@ class Format(NamedTuple):
     tasks: tuple[str | None, ...] = ()
     log_in: Container[str | None] = ()  # for a tool's results: the formats that their names suggest; None for no such
     recogniser: str = "recognises"
-    holds_records: bool = (
-        False  # a tool's results that are of no use as plain JSON, so that every command reads them so
-    )
+    holds_records: bool = False  # a tool's results that are no use as plain JSON, so every command reads them so
 
 
 _JSON = (None, "json", "jsonl")  # a file named as text may well hold a model's output of JSON

@@ -12,9 +12,6 @@ from textgauge.data.table import Table
 from textgauge.errors import InputError
 
 _HELD_BYTES = 4 << 20  # of a pipe
-_SHARD_SUFFIXES = {
-    suffix for format in ("jsonl", "json", "parquet", "csv", "tsv", "text") for suffix in FORMATS[format].suffixes
-}
 
 
 def is_empty(file: File) -> bool:
@@ -49,7 +46,8 @@ def shards_in(path: str) -> list[str]:
         # Spark and others leave files such as _SUCCESS and .part-0.crc beside the data.
         inside = (entry for entry in Path(path).rglob("*") if not _is_hidden(entry.relative_to(path)))
         found = [str(entry) for entry in inside if entry.is_file()]
-        named = [file for file in found if bare_name(file).suffix.lower() in _SHARD_SUFFIXES]
+        suffixes = {suffix for format in FORMATS.values() if format.is_chunked for suffix in format.suffixes}
+        named = [file for file in found if bare_name(file).suffix.lower() in suffixes]
         kinds = sorted({bare_name(file).suffix.lower() for file in named})
         if len(kinds) != 1:
             has = f"files of several kinds ({', '.join(kinds)})" if kinds else "no data files"

@@ -29,7 +29,7 @@ class Numeric(OutputCheck):
         unreadable = found.pop(None, None)
         near = [number for number in found.values() if is_near(number, wanted, self.tolerance, relative=self.relative)]
         reach = f"{100 * self.tolerance:g}%" if self.relative else f"{self.tolerance:g}"
-        # A forbidden number does not pass by having company.
+        # A forbidden number does not pass by standing among others.
         if near and (self.negate or (len(found) == 1 and not unreadable)):
             return Verdict(True, f"{near[0].text} is within {reach} of {wanted.text}")
         if unreadable:  # it may be the forbidden number, so a negated check must not pass
