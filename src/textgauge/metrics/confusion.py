@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -157,9 +157,10 @@ def mean_over(scores: Floats, included: Mask, weights: Floats | None = None) -> 
     return np.where(total > 0, ratio((scores * weights).sum(axis=1), total), plain)
 
 
-def class_table(
-    labels: Sequence[Label], totals: ClassTotals, scores: Mapping[str, Floats], listed: Mask
-) -> dict[Label, dict[str, Any]]:
+ClassTable: TypeAlias = dict[Label, dict[str, float | None]]  # each class's scores and counts, by name
+
+
+def class_table(labels: Sequence[Label], totals: ClassTotals, scores: Mapping[str, Floats], listed: Mask) -> ClassTable:
     """The scores and counts of the listed classes, as plain values."""
     columns = {name: [None if np.isnan(x) else x for x in score[0].tolist()] for name, score in scores.items()}
     for name in ("support", "predicted", "correct"):
@@ -167,9 +168,7 @@ def class_table(
     return {labels[i]: {name: column[i] for name, column in columns.items()} for i in np.flatnonzero(listed).tolist()}
 
 
-def credited_table(
-    labels: Sequence[Label], pairs: Pairs, counts: Indices, credit: Array
-) -> dict[Label, dict[str, Any]]:
+def credited_table(labels: Sequence[Label], pairs: Pairs, counts: Indices, credit: Array) -> ClassTable:
     """`class_table`, where a pair of different classes may earn credit: each side's class gets it."""
 
     def summed(classes: Indices, amounts: Array) -> Floats:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from textgauge.data.json_text import load_json
 from textgauge.data.writing import encode
@@ -283,7 +283,22 @@ def advance(store: Store, round: Round, judge: Judge, abandoned: Callable[[], bo
     return True
 
 
-def run_status(store: Store, round: Round, configured: str) -> dict[str, Any] | None:
+class StageProgress(TypedDict):
+    n: int
+    n_done: int
+    n_failed: int
+
+
+class RunStatus(TypedDict):
+    judge: str
+    state: str  # done, running, stopped or failed
+    error: str | None
+    rating: StageProgress
+    audit: StageProgress
+    reasons: dict[str, int]  # the commonest failures, with their counts
+
+
+def run_status(store: Store, round: Round, configured: str) -> RunStatus | None:
     """Of the latest run, if there was one. A run by another judge than the `configured` one cannot be running."""
     with store.reading() as db:
         if not (run := _run_in(db, round)):
@@ -293,11 +308,13 @@ def run_status(store: Store, round: Round, configured: str) -> dict[str, Any] | 
             "SELECT stage, error FROM verdicts JOIN subjects ON id = subject WHERE round = ? AND judge = ?",
             (round.id, run.judge),
         ).fetchall()
-    stages = {}
+    stages: dict[str, StageProgress] = {}
     for stage, size in (("rating", n), ("audit", min(run.audit, n))):
         errors = [error for own, error in rows if own == stage]
         stages[stage] = {"n": max(size, len(errors)), "n_done": len(errors), "n_failed": sum(map(bool, errors))}
     unfinished = "failed" if run.error else "running" if run.running and run.judge == configured else "stopped"
     state = "done" if all(stage["n_done"] == stage["n"] for stage in stages.values()) else unfinished
     reasons = dict(Counter(error for _, error in rows if error).most_common(_COMMONEST_REASONS))
-    return {"judge": run.judge, "state": state, "error": run.error, **stages, "reasons": reasons}
+    return RunStatus(
+        judge=run.judge, state=state, error=run.error, rating=stages["rating"], audit=stages["audit"], reasons=reasons
+    )

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from textgauge.data.names import fold
 from textgauge.errors import InputError, TextgaugeError, shown, suggest
@@ -249,7 +249,38 @@ def check_key(store: Store, key: str) -> None:
         _holder(db, key)
 
 
-def rater_sheet(store: Store, key: str) -> dict[str, Any]:
+class SheetLevel(TypedDict):
+    score: float
+    description: str
+
+
+class SheetCriterion(TypedDict):
+    name: str
+    description: str
+    levels: NotRequired[list[SheetLevel]]  # where responses are scored, and not picked
+    yes_no: NotRequired[bool]
+
+
+class SheetItem(TypedDict):
+    number: int
+    question: str | None
+    reference: str | None
+    context: str | None
+    responses: list[str]  # in the order in which they are shown
+    answers: Mapping[str, float | str]
+    html: NotRequired[dict[str, object]]  # of conversations; the workbench adds it
+
+
+class Sheet(TypedDict):
+    rater: str
+    id: str
+    task: str
+    instructions: str
+    criteria: list[SheetCriterion]
+    items: list[SheetItem]
+
+
+def rater_sheet(store: Store, key: str) -> Sheet:
     """No system, item id, study name or other answer is in it. An item's number is its place in a shuffled list."""
     with store.reading() as db:
         rater = _holder(db, key)
@@ -264,17 +295,18 @@ def rater_sheet(store: Store, key: str) -> dict[str, Any]:
             f"FROM {ASSIGNED} CROSS JOIN {table} AS given ON {own} WHERE raters.id = :rater",
             {"study": round.study, "rater": rater.id},
         ).fetchall()
-    answers: dict[int, dict[str, Any]] = {}
+    answers: dict[int, dict[str, float | str]] = {}
     for number, criterion, value in given:
         answers.setdefault(number, {})[criterion] = value
     items = [_item(number, swapped, Subject.of_row(row), answers.get(number, {})) for number, swapped, *row in rows]
-    criteria = [
-        {"name": criterion.name, "description": criterion.description}
-        | (_scale(criterion) if round.task == "score" else {})
-        for criterion in round.rubric.criteria
-    ]
-    about = {"rater": rater.name, "id": rater.mark, "task": round.task, "instructions": round.instructions}
-    return about | {"criteria": criteria, "items": items}
+    return Sheet(
+        rater=rater.name,
+        id=rater.mark,
+        task=round.task,
+        instructions=round.instructions,
+        criteria=[_criterion(criterion, round.task) for criterion in round.rubric.criteria],
+        items=items,
+    )
 
 
 def time_for(store: Store, key: str) -> float:
@@ -289,7 +321,7 @@ def _now() -> float:
     return time.time() * 1000
 
 
-def _item(number: int, swapped: bool, subject: Subject, answers: Mapping[str, Any]) -> dict[str, Any]:
+def _item(number: int, swapped: bool, subject: Subject, answers: Mapping[str, float | str]) -> SheetItem:
     a, b = subject.response_a, subject.response_b
     return {
         "number": number,
@@ -301,9 +333,14 @@ def _item(number: int, swapped: bool, subject: Subject, answers: Mapping[str, An
     }
 
 
-def _scale(criterion: Criterion) -> dict[str, Any]:
-    levels = [{"score": score, "description": dict(criterion.levels).get(score, "")} for score in points(criterion)]
-    return {"levels": levels, "yes_no": criterion.yes_no}
+def _criterion(criterion: Criterion, task: str) -> SheetCriterion:
+    if task != "score":
+        return SheetCriterion(name=criterion.name, description=criterion.description)
+    described = dict(criterion.levels)
+    levels = [SheetLevel(score=score, description=described.get(score, "")) for score in points(criterion)]
+    return SheetCriterion(
+        name=criterion.name, description=criterion.description, levels=levels, yes_no=criterion.yes_no
+    )
 
 
 def _checked(round: Round, name: str, given: object) -> float | str | None:

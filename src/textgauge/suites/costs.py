@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -29,7 +28,7 @@ def system_costs(outcomes: Iterable[Outcome]) -> dict[str, float | None]:
     return {"system": total, "per_1000_cases": 1000 * total / len(known)}
 
 
-def run_costs(outcomes: Iterable[Outcome], budget: Budget, system: Provider | None) -> dict[str, Any]:
+def run_costs(outcomes: Iterable[Outcome], budget: Budget, system: Provider | None) -> dict[str, float | None]:
     """`judge` is for every other model that the run asked, a simulated user too. None is unknown."""
     others = [bill for provider, bill in budget.bills.items() if provider is not system]
     usage = budget.usage_of_run

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import fmean, stdev
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from textgauge.errors import InputError, counted, first_few
 from textgauge.messages import Option
@@ -326,7 +326,16 @@ class Diff:
         }
 
 
-def described_run(run: Stored) -> dict[str, Any]:
+class RunSummary(TypedDict):
+    run: str
+    prompt_version: str | None
+    model: str | None
+    model_name: str | None
+    cost_per_1000_cases: float | None
+    p95_latency: float | None
+
+
+def described_run(run: Stored) -> RunSummary:
     """A baseline file holds neither costs nor times."""
     return {
         "run": run.name,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from textgauge.core.options import option, options_of
 from textgauge.errors import InputError, ModelError, counted
@@ -11,6 +11,18 @@ from textgauge.messages import Message, Option
 from textgauge.suites.diff import ALPHA, Diff, named, with_status
 from textgauge.suites.results import Key
 from textgauge.suites.stored import Stored, write_baseline
+
+
+class GateResult(TypedDict):
+    """The decision, and the limits that it was made under."""
+
+    passed: bool
+    exit_status: int
+    reasons: list[str]
+    min_pass_rate: float | None
+    max_regressions: int | None
+    max_errors: int
+    alpha: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,12 +52,20 @@ class Gate:
             fix = "cases are paired by suite name and id; save the baseline again."
             raise InputError("it has no passed or failed case in common with this run.", place=baseline.name, fix=fix)
 
-    def decide(self, run: Stored, diff: Diff | None) -> dict[str, Any]:
+    def decide(self, run: Stored, diff: Diff | None) -> GateResult:
         """Errors come first: with too many of them, the outcomes of the rest say too little."""
         of_errors = list(self._error_faults(run, diff))
         reasons = [*of_errors, *self._quality_faults(run, diff)]
         status = ModelError.exit_status if of_errors else int(bool(reasons))
-        return {"passed": not reasons, "exit_status": status, "reasons": reasons, **vars(self)}
+        return GateResult(
+            passed=not reasons,
+            exit_status=status,
+            reasons=reasons,
+            min_pass_rate=self.min_pass_rate,
+            max_regressions=self.max_regressions,
+            max_errors=self.max_errors,
+            alpha=self.alpha,
+        )
 
     def _error_faults(self, run: Stored, diff: Diff | None) -> Iterator[str]:
         errors = with_status(run, "error")

@@ -24,7 +24,7 @@ from textgauge.data.cells import spelled_number
 from textgauge.errors import InputError, counted, shown
 from textgauge.metrics.classification.labels import LABELS, Labels
 from textgauge.metrics.coded import Label, named, spelled_label, stripped
-from textgauge.metrics.confusion import Pairs, class_table, class_totals, confusion_table
+from textgauge.metrics.confusion import ClassTable, Pairs, class_table, class_totals, confusion_table
 from textgauge.metrics.tallies import Counting, TallyMetric, cells_of, pack
 
 
@@ -161,7 +161,7 @@ class LabelMetric(TallyMetric):
     def each(self, values: Array) -> Numbers:
         return {name: np.full(len(values), np.nan) for name in ("value", *self.selectable_parts)}
 
-    def class_scores(self, values: Array) -> dict[Label, dict[str, Any]]:
+    def class_scores(self, values: Array) -> ClassTable:
         totals = class_totals(values, len(self.classes))
         return class_table(self.classes, totals, totals.scores(), totals.present[0])
 

@@ -16,6 +16,7 @@ from textgauge.metrics.classification.base import LabelMetric, in_data, is_binar
 from textgauge.metrics.classification.labels import LABELS
 from textgauge.metrics.coded import Label, named
 from textgauge.metrics.confusion import (
+    ClassTable,
     ClassTotals,
     by_class,
     class_table,
@@ -164,7 +165,7 @@ class _Averaged(LabelMetric):
             return totals.evidence(self._measure, self._included(totals), self.beta, float(self.zero_division))
         return Evidence(float(totals.sizes(self._measure, self.beta)[0, self._included(totals)].sum()))
 
-    def class_scores(self, values: Array) -> dict[Label, dict[str, Any]]:
+    def class_scores(self, values: Array) -> ClassTable:
         totals = class_totals(values, len(self.classes))
         scores = totals.scores(self.beta, float(self.zero_division))
         return class_table(self.classes, totals, scores, totals.present[0] | self._included(totals))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -39,6 +39,26 @@ def spelled(value: Any, most: int | None = None) -> str:
     return "(none)" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
+class BaselineRecord(TypedDict):
+    value: float | None
+    unscored: str | None
+    prediction: Any
+
+
+class ExampleRecord(TypedDict):
+    index: int
+    label: object
+    value: float | None
+    unscored: str | None  # the reason
+    prediction: Any
+    reference: Any
+    input: Any
+    context: Any
+    output: NotRequired[Any]  # the text, where the prediction is its score
+    baseline: NotRequired[BaselineRecord]
+    delta: NotRequired[float | None]
+
+
 @dataclass(frozen=True)
 class ExampleList:
     spec: str
@@ -66,29 +86,32 @@ class ExampleList:
             indices = np.argsort(sign * self.score.example_values, kind="stable")
         return indices if within is None else indices[np.isin(indices, within)]
 
-    def record(self, index: int) -> dict[str, Any]:
+    def record(self, index: int) -> ExampleRecord:
         value, examples = defined(float(self.score.example_values[index])), self.examples
-        columns = {"reference": examples.references, "input": examples.inputs, "context": examples.contexts}
-        record = {
+        record: ExampleRecord = {
             "index": index,
             "label": self.score.places.label(index),
             "value": value,
             "unscored": self.score.statistics.rows.unscored.get(index),
             "prediction": examples.predictions[index],
-            **{name: column[index] if column else None for name, column in columns.items()},
+            "reference": examples.references[index] if examples.references else None,
+            "input": examples.inputs[index] if examples.inputs else None,
+            "context": examples.contexts[index] if examples.contexts else None,
         }
         if examples.outputs:
             record["output"] = examples.outputs[index]
         if self.baseline:
             before = self.baseline.record(index)
-            record["baseline"] = {key: before[key] for key in ("value", "unscored", "prediction")}
-            record["delta"] = None if None in (value, before["value"]) else defined(value - before["value"])
+            record["baseline"] = BaselineRecord(
+                value=before["value"], unscored=before["unscored"], prediction=before["prediction"]
+            )
+            record["delta"] = None if value is None or before["value"] is None else defined(value - before["value"])
         return record
 
-    def table(self, records: Sequence[dict[str, Any]]) -> Table:
+    def table(self, records: Sequence[ExampleRecord]) -> Table:
         percent = self.score.metric.scale.percent
 
-        def cells(record: dict[str, Any]) -> dict[str, Cell]:
+        def cells(record: ExampleRecord) -> dict[str, Cell]:
             row: dict[str, Cell] = {self.score.places.noun: str(record["label"])}
             row["score ×100" if percent else "score"] = Number(record["value"], percent)
             if self.baseline:
@@ -103,7 +126,7 @@ class ExampleList:
             ]
             if self.examples.inputs and kind is not TEXT:  # a label says little without it
                 sides.append("input")
-            return row | {side: preview(spelled(record[side], _ITEMS), _PREVIEW) or "(empty)" for side in sides}
+            return row | {side: preview(spelled(record.get(side), _ITEMS), _PREVIEW) or "(empty)" for side in sides}
 
         rows = list(map(cells, records))
         keys = [str(record["index"]) for record in records]
@@ -114,13 +137,12 @@ class ExampleList:
         record, metric = self.record(index), self.score.metric
         if record["unscored"]:
             return f"Not scored: {record['unscored']}."
-        given = {name: record[name] for name in ("input", "context")}
         prediction, reference = read_in_context(metric.traits.kind, self.examples, index)
         if metric.traits.kind.name == "outputs":  # what a text is held against is the other outputs
             outputs = metric.answers(self.examples).predictions
             reference = outputs[:index] + outputs[index + 1 :]
         try:
-            return explain(metric, prediction, reference, **given)
+            return explain(metric, prediction, reference, input=record["input"], context=record["context"])
         except ExampleError as error:
             return f"This example is scored with the others, but cannot be explained alone: {error.cause}"
 
@@ -128,7 +150,7 @@ class ExampleList:
         record = self.record(index)
 
         def texts(*names: str) -> list[Block]:
-            return [Highlighted(name, spelled(record[name])) for name in names if record.get(name) is not None]
+            return [Highlighted(name, spelled(record.get(name))) for name in names if record.get(name) is not None]
 
         if isinstance(explanation, str):
             return [explanation, *texts("input", "prediction", "output", "reference", "context")]

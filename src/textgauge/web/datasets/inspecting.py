@@ -6,7 +6,7 @@ The page offers only choices that are there.
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 from textgauge.data.cells import as_keys
 from textgauge.data.columns import column_named, has_column
@@ -138,15 +138,22 @@ def _check(sources: Sources, datasets: BySet, specs: Sequence[str]) -> None:
         dataset.chunk().check(list(request.metrics(dataset)[0].values()))
 
 
-def _columns(table: Table) -> list[dict[str, Any]]:
-    """With the fields of nested objects as paths, such as meta.topic. `values` counts the distinct ones."""
+class _Column(TypedDict):
+    name: str
+    values: int  # how many are distinct
+    first: str
+    scores: bool  # whether it holds scores
+
+
+def _columns(table: Table) -> list[_Column]:
+    """With the fields of nested objects as paths, such as meta.topic."""
     names = [name for name in table.columns if name != table.sole]
     for name in list(names) if table.task is None else ():
         inner = {key: None for cell in table.columns[name][:_SAMPLE] if isinstance(cell, dict) for key in cell}
         for key in inner if len(inner) <= 20 else ():
             with suppress(InputError):
                 names.append(column_named(table, f"{name}.{key}", ""))
-    columns = []
+    columns: list[_Column] = []
     for name in names[:_MOST_COLUMNS]:
         cells = [cell for cell in table.columns[name] if not isinstance(cell, Unreadable)]
         items = (item for cell in cells for item in (cell if isinstance(cell, list) else [cell]))

@@ -1,7 +1,7 @@
 """BLEU and ROUGE on one example, opened up."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict, get_args
 
 from pydantic import Field
 
@@ -60,7 +60,15 @@ def _texts(result: Explanation, kind: str | None = None) -> list[Block]:
     return blocks
 
 
-def _clipping(result: Explanation, n: int) -> list[dict[str, Any]]:
+class _Ngram(TypedDict):
+    n: int
+    ngram: str
+    in_prediction: int
+    in_reference: int  # in the one that has it most often
+    matches: int
+
+
+def _clipping(result: Explanation, n: int) -> list[_Ngram]:
     """Each distinct n-gram of the prediction. What counts is read from the metric's own matches."""
     ours, *theirs = (
         Counter(map(" ".join, ngrams([token.text for token in side], n)))
@@ -93,7 +101,7 @@ def _precisions(parts: dict[str, Any]) -> Table:
     return Table("N-gram precisions", ["order", "matches", "total", "precision %"], rows, sorted(notes))
 
 
-def _clipped(clipping: list[dict[str, Any]]) -> Table:
+def _clipped(clipping: list[_Ngram]) -> Table:
     """Every word, and those longer n-grams that lose by clipping."""
     marks = ["*" if gram["in_prediction"] > gram["matches"] > 0 else "" for gram in clipping]
     rows: list[list[Cell]] = [

@@ -41,7 +41,7 @@ _PREVIEW = 200
 Change: TypeAlias = Literal["broken", "fixed", "added", "removed", "errored", "passed", "failed"]
 
 
-def paged(items: Sequence[T], page: int) -> tuple[Sequence[T], dict[str, Any]]:
+def paged(items: Sequence[T], page: int) -> tuple[Sequence[T], dict[str, int]]:
     """A page past the end is the last one, since a list can shrink under a saved link."""
     pages = max(-(-len(items) // PER_PAGE), 1)
     page = min(page, pages)
