@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from textgauge.errors import InputError
 
 
-class _Outlet(io.FileIO):
+class _GuardedOutput(io.FileIO):
     """Discards what comes after a fault. A reader that has left, as `head` does, is no fault of the command."""
 
     discarding = False
@@ -30,11 +30,11 @@ class _Outlet(io.FileIO):
 
 def _guarded(stream: TextIO | None, if_closed: int) -> TextIO:
     if stream is None:
-        return io.TextIOWrapper(io.BufferedWriter(_Outlet(os.open(os.devnull, if_closed), "w")), "utf-8")
+        return io.TextIOWrapper(io.BufferedWriter(_GuardedOutput(os.open(os.devnull, if_closed), "w")), "utf-8")
     if not isinstance(stream, io.TextIOWrapper) or stream.isatty():
         return stream
     # Always buffered, since it is the buffer that writes the rest after a short write.
-    buffer = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+    buffer = io.BufferedWriter(_GuardedOutput(stream.fileno(), "w", closefd=False))
     by_line = stream.line_buffering or stream.write_through
     return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=by_line)
 
@@ -44,9 +44,9 @@ def guard() -> None:
     sys.stdout, sys.stderr = _guarded(sys.stdout, os.O_RDONLY), _guarded(sys.stderr, os.O_WRONLY)
 
 
-def _outlet(stream: TextIO) -> _Outlet | None:
+def _outlet(stream: TextIO) -> _GuardedOutput | None:
     raw = getattr(getattr(stream, "buffer", None), "raw", None)
-    return raw if isinstance(raw, _Outlet) else None
+    return raw if isinstance(raw, _GuardedOutput) else None
 
 
 def is_discarding(stream: TextIO) -> bool:

@@ -219,9 +219,9 @@ class BaseMetric(ABC):
         if (trials := self.trials(values)) is not None or not self.passes_or_fails(values):
             return trials
         # A rate may be over some of the examples only: precision is over those that were predicted positive.
-        each = self.value_of(self.each(values))
-        rows = np.flatnonzero(~np.isnan(each))
-        return each[rows], rows
+        outcomes = self.value_of(self.each(values))
+        rows = np.flatnonzero(~np.isnan(outcomes))
+        return outcomes[rows], rows
 
     @property
     def scale(self) -> Scale:

@@ -443,7 +443,7 @@ def _check_positions(first: Table, other: Table, join: Join, finder: Finder) -> 
 
 
 @dataclass
-class _Watched:
+class _SharedColumn:
     """What a stream has shown of one column that both inputs have."""
 
     rank: int | None
@@ -489,7 +489,7 @@ class ChunkedJoin:
     systems: tuple[str, str] | None = None
     _names: tuple[str, str] | None = None
     _ids: Pair | None = None
-    _watched: dict[Pair, _Watched] = field(default_factory=dict)
+    _watched: dict[Pair, _SharedColumn] = field(default_factory=dict)
 
     def line_up(self, leader: Table, table: Table) -> Table:
         """Ids may be in another order within a chunk. Any other key must be in the same order."""
@@ -537,7 +537,9 @@ class ChunkedJoin:
             column = _Shared.of(leader, table, pair, rank)
             ours, theirs = set(column.ours), set(column.theirs)
             has_own_texts = _are_own_texts(column.ours)
-            self._watched[pair] = _Watched(rank, (ours, theirs), has_own_texts=has_own_texts, lacking=ours - theirs)
+            self._watched[pair] = _SharedColumn(
+                rank, (ours, theirs), has_own_texts=has_own_texts, lacking=ours - theirs
+            )
 
     def _out_of_order(self, pair: Pair) -> NotStreamableError:
         cause = f"{pair} is not in the same order in {' and '.join(self._names or ())}."

@@ -115,8 +115,8 @@ def estimate(requests: Sequence[Request], known: Sequence[Reply], options: Optio
     """What `requests` would take. Their replies are as long as the `known` ones, else as long as is allowed."""
     lengths = [reply.output_tokens for reply in known if reply.output_tokens is not None]
     allowed = getattr(options, "max_tokens", None) or getattr(options, "max_completion_tokens", None)
-    each = sum(lengths) / len(lengths) if lengths else allowed or _USUAL_REPLY_TOKENS
-    tokens = sum(map(guess_input_tokens, requests)), round(each * len(requests))
+    reply_tokens = sum(lengths) / len(lengths) if lengths else allowed or _USUAL_REPLY_TOKENS
+    tokens = sum(map(guess_input_tokens, requests)), round(reply_tokens * len(requests))
     return Usage(len(requests), len(known), *tokens, options.cost(*tokens), estimated=True)
 
 

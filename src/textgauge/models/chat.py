@@ -9,8 +9,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar, cast
 
 from textgauge.core.options import option, options_of
 from textgauge.core.spec import write_value
-from textgauge.data.conversations import Message as Message
-from textgauge.data.conversations import ToolCall, text_of, tool_calls_in
+from textgauge.data.conversations import Message, ToolCall, text_of, tool_calls_in
 from textgauge.data.logs import Outcome
 from textgauge.errors import InputError, suggest
 from textgauge.models.faults import brief

@@ -29,7 +29,7 @@ _NO_REFERENCE = Flag("no_reference", "a sample cannot serve as a reference", "th
 
 
 @dataclass
-class Remarks:
+class PairWarnings:
     """What a matrix's reader must know. Each problem comes with one pair that has it."""
 
     flags: dict[Flag, tuple[int, int]] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Remarks:
 class Pick(NamedTuple):
     position: int
     utility: float  # its mean score against all the samples
-    remarks: Remarks
+    remarks: PairWarnings
 
 
 def pairwise(metric: str | Metric, candidates: Any, references: Any, *, threads: int | None = None) -> Floats:
@@ -77,7 +77,7 @@ def pairwise(metric: str | Metric, candidates: Any, references: Any, *, threads:
     array([[1. , 0. , 0. ],
            [0.5, 0.5, 0. ]])
     """
-    chosen, remarks = comparing(metric), Remarks()
+    chosen, remarks = comparing(metric), PairWarnings()
     candidates, references = _some(candidates, "candidates"), _some(references, "references")
     with _predictions_called("candidates"):
         matrix = _matrix(chosen, candidates, references, threads, remarks)
@@ -116,7 +116,7 @@ def comparing(metric: str | Metric) -> Metric:
 
 
 def best_sample(metric: Metric, samples: list[Any], threads: int | None) -> Pick:
-    given, remarks = Examples(samples), Remarks()
+    given, remarks = Examples(samples), PairWarnings()
     answers = metric.answers(given).predictions  # they are the references too, whose reasoning would be kept
     matrix = _against_each_other(metric, answers, threads, remarks)
     remarks.flags |= {flag: (int(where[0]),) * 2 for flag, where in metric.reasoning_flags(given).items() if len(where)}
@@ -126,7 +126,7 @@ def best_sample(metric: Metric, samples: list[Any], threads: int | None) -> Pick
     return Pick(*_best_row(matrix, metric.scale), remarks)
 
 
-def _against_each_other(metric: Metric, samples: list[Any], threads: int | None, remarks: Remarks) -> Floats:
+def _against_each_other(metric: Metric, samples: list[Any], threads: int | None, remarks: PairWarnings) -> Floats:
     """A sample that cannot serve as a reference, such as a reply without a final number, has no column.
 
     Nor has an empty one: against it an error rate has no bound, so the shortest sample would win.
@@ -134,7 +134,7 @@ def _against_each_other(metric: Metric, samples: list[Any], threads: int | None,
     columns = [at for at, sample in enumerate(samples) if not isinstance(sample, str) or sample.strip()]
     columns = columns or list(range(len(samples)))
     while True:
-        own = Remarks()
+        own = PairWarnings()
         try:
             matrix = _matrix(metric, samples, [samples[column] for column in columns], threads, own)
         except ExampleError as error:
@@ -157,7 +157,7 @@ def _unscored(metric: object, reason: str) -> Flag:
     return Flag("unscored", f"{metric} has no score for some pairs", reason + ".")
 
 
-def _reasons(remarks: Remarks) -> str:
+def _reasons(remarks: PairWarnings) -> str:
     return joined(" ", (flag.advice for flag in remarks.flags if flag.name == "unscored"))
 
 
@@ -220,7 +220,7 @@ class _Pairs(NamedTuple):
 
 
 def _matrix(
-    metric: Metric, candidates: list[Any], references: list[Any], threads: int | None, remarks: Remarks
+    metric: Metric, candidates: list[Any], references: list[Any], threads: int | None, remarks: PairWarnings
 ) -> Floats:
     threads, covering = thread_count(threads), _Pairs.covering(len(candidates), len(references))
     if metric.fitting() is None:  # any examples serve that show every text
@@ -277,7 +277,7 @@ def _pair_by_pair(
     rows: Indices,
     columns: Indices,
     threads: int,
-    remarks: Remarks,
+    remarks: PairWarnings,
 ) -> Floats:
     # A model encodes each distinct text of a call once.
     step = len(rows) if metric.traits.runs_a_model else max(_PAIRS_AT_ONCE // len(columns), 1)

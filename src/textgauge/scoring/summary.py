@@ -35,7 +35,7 @@ class Group:
 
 
 @dataclass(frozen=True, order=True)
-class Low:
+class WorstExample:
     """One of a job's worst examples."""
 
     signed_value: float  # negated where lower is better, so that the worst sort first
@@ -58,7 +58,7 @@ class Summary:
     whole: Group
     # By the system whose column it is, the field and the value. Under None, the baseline's slices of all systems.
     slices: Mapping[tuple[str | None, str, Any], Group]
-    lowest: Mapping[int, list[Low]]  # by job
+    lowest: Mapping[int, list[WorstExample]]  # by job
     examples: Mapping[tuple[int, int], Example]  # by job and position
 
     def __add__(self, other: "Summary") -> "Summary":
@@ -117,13 +117,13 @@ class Measured:
         summary = replace(summary, examples=self._shown(summary))
         return earlier + summary if earlier else summary
 
-    def _lowest(self, job: int, earlier: list[Low]) -> list[Low]:
+    def _lowest(self, job: int, earlier: list[WorstExample]) -> list[WorstExample]:
         scale = self.jobs.all[job].metric.scale
         if len(earlier) == WORST and earlier[-1].value == (scale.low if scale.higher_is_better else scale.high):
             return []  # none can be worse, and among equals the earlier are shown
         checked = self.statistics[job].rows.checked
         return [
-            Low(value if scale.higher_is_better else -value, self.start + index, value, checked.get(index))
+            WorstExample(value if scale.higher_is_better else -value, self.start + index, value, checked.get(index))
             for index, value in lowest(self.values(job), scale)
         ]
 

@@ -109,7 +109,7 @@ def audit(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:
 _STAGES = {"rating": rate, "audit": audit}
 
 
-class Said(NamedTuple):
+class StoredVerdict(NamedTuple):
     item: str
     system_a: str
     system_b: str
@@ -117,21 +117,21 @@ class Said(NamedTuple):
     record: Record
 
 
-def said_by_judges(store: Store, round: Round, stages: Iterable[str]) -> list[Said]:
+def stored_verdicts(store: Store, round: Round, stages: Iterable[str]) -> list[StoredVerdict]:
     with store.reading() as db:
         rows = db.execute(
             "SELECT stage, item, system_a, system_b, judge, records FROM verdicts JOIN subjects ON id = subject "
             f"WHERE round = ? ORDER BY judge, {ITEM_ORDER}, stage DESC",
             (round.id,),
         ).fetchall()
-    said = [
-        Said(item, a, b, record.pop("judge", judge), record)
+    stored = [
+        StoredVerdict(item, a, b, record.pop("judge", judge), record)
         for stage, item, a, b, judge, records in rows
         if stage in stages
         for record in load_json(records, store.name)
     ]
-    short = _short_names({verdict.judge for verdict in said})
-    return [verdict._replace(judge=short[verdict.judge]) for verdict in said]
+    short = _short_names({verdict.judge for verdict in stored})
+    return [verdict._replace(judge=short[verdict.judge]) for verdict in stored]
 
 
 def _short_names(signatures: set[str]) -> dict[str, str]:
@@ -141,11 +141,11 @@ def _short_names(signatures: set[str]) -> dict[str, str]:
     return {signature: name if uses[name] == 1 else signature for signature, name in short.items()}
 
 
-def _verdicts(said: list[Said], human: dict[tuple[str, str, str], str] | None = None) -> list[Record]:
+def _verdicts(stored: list[StoredVerdict], human: dict[tuple[str, str, str], str] | None = None) -> list[Record]:
     """A member of a panel may have been run alone too. Its first verdict stands."""
-    words: dict[Any, str] = side_names(system for verdict in said for system in (verdict.system_a, verdict.system_b))
+    words: dict[Any, str] = side_names(system for verdict in stored for system in (verdict.system_a, verdict.system_b))
     records: dict[tuple[Any, ...], Record] = {}
-    for item, a, b, judge, record in said:
+    for item, a, b, judge, record in stored:
         sides = {key: words.get(record[key]) for key in ("shown_first", "winner") if key in record}
         people = {} if human is None else {"human": words.get(human.get((item, a, b)))}
         about = {"id": item, **({"system_a": a, "system_b": b} if b else {"system": a}), "judge": judge}
@@ -156,25 +156,25 @@ def _verdicts(said: list[Said], human: dict[tuple[str, str, str], str] | None = 
 
 def judged_records(store: Store, round: Round) -> list[Record]:
     """Scores in the long shape of ratings, or verdicts on pairs in both orders. A failure has an empty score."""
-    said = said_by_judges(store, round, ["rating"])
+    stored = stored_verdicts(store, round, ["rating"])
     if round.task == "pick":
-        return _verdicts(said)
+        return _verdicts(stored)
     return [
         {"item": item, "system": system, "rater": judge, **record, "format": RATINGS_FORMAT}
-        for item, system, _, judge, record in said
+        for item, system, _, judge, record in stored
     ]
 
 
 def audit_records(store: Store, round: Round, votes: Iterable[Vote]) -> list[Record]:
     """For pairs, `human` is the side that more raters chose."""
     if round.task == "score":
-        return _verdicts(said_by_judges(store, round, ["audit"]))
+        return _verdicts(stored_verdicts(store, round, ["audit"]))
     leads: dict[tuple[str, str, str], float] = {}
     for item, a, b, _, _, p_a in votes:
         for key, sign in (((item, a, b), 1), ((item, b, a), -1)):
             leads[key] = leads.get(key, 0) + sign * (p_a - 0.5)
     human = {key: "a" if lead > 0 else "b" if lead < 0 else "tie" for key, lead in leads.items()}
-    return _verdicts(said_by_judges(store, round, ["rating", "audit"]), human)
+    return _verdicts(stored_verdicts(store, round, ["rating", "audit"]), human)
 
 
 @dataclass(frozen=True)

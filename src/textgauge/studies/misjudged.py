@@ -6,7 +6,7 @@ from statistics import fmean
 
 from textgauge.grouping import grouped
 from textgauge.ratings.records import OUTCOMES, WINNER, Rating, Vote
-from textgauge.studies.judge_run import Said
+from textgauge.studies.judge_run import StoredVerdict
 from textgauge.studies.round import Round
 
 _DIGITS = 9
@@ -38,13 +38,13 @@ class Misjudged:
         return cls(len(listed), sorted(filter(None, listed), key=lambda found: (-found.distance, -len(found.raters))))
 
 
-def misjudged_scores(round: Round, said: Iterable[Said], ratings: Iterable[Rating]) -> Misjudged:
+def misjudged_scores(round: Round, verdicts: Iterable[StoredVerdict], ratings: Iterable[Rating]) -> Misjudged:
     """A point or more from the raters' mean; on a yes-or-no criterion, against their majority."""
     given = grouped(((row.item, row.system, row.criterion), row) for row in ratings)
     criteria = {criterion.name: criterion for criterion in round.rubric.criteria}
 
     def compared() -> Iterator[Disagreement | None]:
-        for item, system, _, judge, record in said:
+        for item, system, _, judge, record in verdicts:
             criterion, score = criteria[record["criterion"]], record["score"]
             if score is None or not (rows := given.get((item, system, criterion.name))):
                 continue
@@ -60,12 +60,12 @@ def misjudged_scores(round: Round, said: Iterable[Said], ratings: Iterable[Ratin
     return Misjudged.of(compared())
 
 
-def misjudged_picks(said: Iterable[Said], votes: Iterable[Vote]) -> Misjudged:
+def misjudged_picks(verdicts: Iterable[StoredVerdict], votes: Iterable[Vote]) -> Misjudged:
     """Another pick than the raters' on balance. A judge whose two orders disagree has picked a tie."""
     given = grouped((turned[:3], turned) for vote in votes for turned in (vote, vote.turned()))
 
     def compared() -> Iterator[Disagreement | None]:
-        for (item, a, b, judge), records in grouped((verdict[:4], verdict.record) for verdict in said).items():
+        for (item, a, b, judge), records in grouped((verdict[:4], verdict.record) for verdict in verdicts).items():
             winners = {record["winner"] for record in records}
             if None in winners or not (rows := given.get((item, a, b))):
                 continue

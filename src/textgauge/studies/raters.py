@@ -44,7 +44,7 @@ _MOST_ASSIGNMENTS = 200_000
 _LONGEST_NAME = 200
 
 
-class Holding(NamedTuple):
+class Assignment(NamedTuple):
     rater: int
     subject: int
     item: str
@@ -52,14 +52,14 @@ class Holding(NamedTuple):
     answers: int
 
 
-def holdings(db: sqlite3.Connection, round: Round) -> list[Holding]:
+def assignments(db: sqlite3.Connection, round: Round) -> list[Assignment]:
     table, own = ANSWERS[round.task]
     rows = db.execute(
         f"SELECT raters.id, subject, item, shared, (SELECT count(*) FROM {table} AS given WHERE {own}) "
         f"FROM {ASSIGNED} WHERE raters.round = :round AND NOT released ORDER BY raters.id, number",
         {"study": round.study, "round": round.id},
     )
-    return list(map(Holding._make, rows))
+    return list(map(Assignment._make, rows))
 
 
 def share_out(db: sqlite3.Connection, round: Round) -> None:
@@ -67,7 +67,7 @@ def share_out(db: sqlite3.Connection, round: Round) -> None:
     active = [id for (id,) in db.execute("SELECT id FROM raters WHERE round = ? AND key NOT NULL", (round.id,))]
     if not active:
         return
-    held = holdings(db, round)
+    held = assignments(db, round)
     shared, items = _subjects(db, round)
     kept = {holding.subject for holding in held if holding.rater in active or holding.answers >= round.answers_needed}
     begun = {holding.item for holding in held if holding.answers}
@@ -198,7 +198,7 @@ def set_link(store: Store, round: Round, rater: str, *, withdrawn: bool) -> None
 
 def progress(store: Store, round: Round) -> Progress:
     with store.reading() as db:
-        held = holdings(db, round)
+        held = assignments(db, round)
         rows = db.execute("SELECT id, name, key FROM raters WHERE round = ? ORDER BY id", (round.id,)).fetchall()
         n, n_items, n_shared = db.execute(
             "SELECT count(*), count(DISTINCT item), count(DISTINCT CASE WHEN shared THEN item END) "

@@ -19,7 +19,7 @@ from textgauge.ratings.summary import Summary
 from textgauge.ratings.votes import read_votes
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.store.database import Store
-from textgauge.studies.judge_run import Record, audit_records, judged_records, said_by_judges
+from textgauge.studies.judge_run import Record, audit_records, judged_records, stored_verdicts
 from textgauge.studies.misjudged import Misjudged, misjudged_picks, misjudged_scores
 from textgauge.studies.round import find_round
 from textgauge.studies.stored import load_study
@@ -99,12 +99,12 @@ class StudyResults:
         return audit_rows(rows, (), None, self.round.rubric.scale, LEVEL)
 
     def misjudged(self) -> Misjudged:
-        if not (self.round and (said := said_by_judges(self.store, self.round, ["rating"]))):
+        if not (self.round and (verdicts := stored_verdicts(self.store, self.round, ["rating"]))):
             raise WaitingError(_NOT_RUN)
         if self.round.task == "pick":
-            found = misjudged_picks(said, self.votes.rows)
+            found = misjudged_picks(verdicts, self.votes.rows)
         else:
-            found = misjudged_scores(self.round, said, self.ratings.rows)
+            found = misjudged_scores(self.round, verdicts, self.ratings.rows)
         if not found.n_compared:
             raise WaitingError(_NOTHING_SHARED)
         return found

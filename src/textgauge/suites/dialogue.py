@@ -72,7 +72,7 @@ class RealCalls(Calls):
         return await self.tools.result(function, use)
 
 
-class ForeseenCalls(Calls):
+class DryRunCalls(Calls):
     """Calls no model and no tool. Beyond what is stored, a turn takes one step of tools, and a user never leaves."""
 
     def __init__(self, system: Session, users: Mapping[int, Session], tools: ToolRunner) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import fmean, stdev
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from textgauge.errors import InputError, counted, first_few
 from textgauge.messages import Option
@@ -393,7 +393,18 @@ def _was_edited(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
     return bool(before and after) and any(before.get(name) != after.get(name) for name in ("input", "expected"))
 
 
-def _side(outcome: Outcome) -> dict[str, Any]:
+class _Side(TypedDict):
+    """A case as one of the two runs has it."""
+
+    status: str
+    actual: str | None
+    reason: str | None
+    tool_calls: NotRequired[list[Mapping[str, Any]]]
+
+
+def _side(outcome: Outcome) -> _Side:
     record = outcome.example
-    calls = {"tool_calls": record["tool_calls"]} if record.get("tool_calls") else {}
-    return {"status": outcome.status, "actual": record.get("actual"), "reason": record.get("reason"), **calls}
+    side = _Side(status=outcome.status, actual=record.get("actual"), reason=record.get("reason"))
+    if record.get("tool_calls"):
+        side["tool_calls"] = record["tool_calls"]
+    return side

@@ -15,12 +15,12 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from textgauge.data import versions
-from textgauge.data.conversations import text_of
+from textgauge.data.conversations import Message, text_of
 from textgauge.data.documents import Document
 from textgauge.data.files import read_text
 from textgauge.errors import InputError, first_few
 from textgauge.messages import Wording
-from textgauge.models.chat import Message, as_text
+from textgauge.models.chat import as_text
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.diff import Diff, compare_runs
 from textgauge.suites.files import Files

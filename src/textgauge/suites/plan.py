@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypedDict
 
 from textgauge.data.cells import look_alikes
 from textgauge.errors import InputError, nearest
@@ -25,7 +25,7 @@ from textgauge.suites.checks.function import FunctionCheck
 from textgauge.suites.checks.limits import Cost
 from textgauge.suites.checks.measured import Measured
 from textgauge.suites.conversation import Conversation
-from textgauge.suites.dialogue import Calls, Dialogue, ForeseenCalls, RealCalls
+from textgauge.suites.dialogue import Calls, Dialogue, DryRunCalls, RealCalls
 from textgauge.suites.messages import user_message
 from textgauge.suites.prompts import Prompts
 from textgauge.suites.results import trials_of
@@ -57,6 +57,13 @@ _HELLO, _ANSWER = user_message("Hello."), assistant_message("Hello.")
 _ASKED_AT_ONCE = 4096  # requests and replies take more memory than the records that are kept of them
 
 Finished: TypeAlias = list[tuple[int, Conversation]]  # each with the index of its trial
+
+
+class SuiteDescription(TypedDict):
+    name: str
+    version: str | None
+    file: str | None
+    cases: int
 
 
 @dataclass(frozen=True)
@@ -172,7 +179,7 @@ class Plan:
         if not several:
             return usage, foreseen
         users = {key: user.session(calling=False) for key, user in self.users.items()}
-        calls = ForeseenCalls(client.session(calling=False), users, tools)
+        calls = DryRunCalls(client.session(calling=False), users, tools)
         foreseen += chain.from_iterable(Batch(several, partial(self._hold, calls), 1).results())
         return usage + calls.usage, foreseen
 
@@ -181,12 +188,12 @@ class Plan:
         """Of the model and the simulated users, if nothing is cached and every limit is reached."""
         return sum(_most_calls(case) for case, _ in self.trials)
 
-    def describe_suites(self) -> list[dict[str, Any]]:
+    def describe_suites(self) -> list[SuiteDescription]:
         return [
             {
                 "name": suite.name,
                 "version": suite.version,
-                "file": suite.path and suite.path.as_posix(),
+                "file": suite.path.as_posix() if suite.path else None,
                 "cases": len(suite.cases),
             }
             for suite in self.suites

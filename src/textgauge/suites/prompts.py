@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from textgauge.data.conversations import Message
 from textgauge.data.documents import DOCUMENT_SUFFIXES, Document
 from textgauge.errors import InputError, shown, suggest
-from textgauge.models.chat import Message, Request, as_text
+from textgauge.models.chat import Request, as_text
 from textgauge.models.templates import fill, placeholders
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.files import Files

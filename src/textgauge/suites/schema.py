@@ -214,7 +214,7 @@ def keys_of(cls: type[BaseModel]) -> list[str]:
 
 
 @dataclass(slots=True)
-class _Under:
+class _NestedLocator:
     locate: Locate
     start: Steps
 
@@ -224,7 +224,7 @@ class _Under:
 
 def under(locate: Locate, *start: str | int) -> Locate:
     """For the places inside the value at `start`."""
-    return _Under(locate, start)
+    return _NestedLocator(locate, start)
 
 
 def json_values(values: list[Any], locate: Locate) -> list[Any]:

@@ -31,7 +31,9 @@ class Tercom:
 
     @property
     def _dropped(self) -> str:
-        return _PUNCTUATION + _ASIAN_PUNCTUATION * self.asian_support if self.no_punct else ""
+        if not self.no_punct:
+            return ""
+        return _PUNCTUATION + _ASIAN_PUNCTUATION if self.asian_support else _PUNCTUATION
 
     def __call__(self, text: str) -> str:
         """The words, with one space between them."""
@@ -50,6 +52,9 @@ class Tercom:
     def locate(self, text: str, words: list[str]) -> list[Token]:
         """The places in `text` of the words that it was turned into."""
         traced = Traced.of(text).lower() if self.lowercase else Traced.of(text)
-        for old, new in (*(_LINE_ENDS + _ENTITIES) * self.normalized, *((mark, "") for mark in self._dropped)):
-            traced = traced.replace(old, new)
+        if self.normalized:
+            for old, new in (*_LINE_ENDS, *_ENTITIES):
+                traced = traced.replace(old, new)
+        for mark in self._dropped:
+            traced = traced.replace(mark, "")
         return traced.locate(words)

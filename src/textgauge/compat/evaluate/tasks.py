@@ -158,10 +158,10 @@ def poseval(predictions: list[Any], references: list[Any], *, zero_division: Any
         options = {"average": average, "zero_division": zero_division, "labels": sorted({*ours, *theirs})}
         return {name: next(iter(figure(ours, theirs, **options).values())) for name, figure in found.items()}
 
-    each = {name: np.atleast_1d(values).tolist() for name, values in figures(None).items()}
+    by_tag = {name: np.atleast_1d(values).tolist() for name, values in figures(None).items()}
     return {
         **{
-            str(tag): {name: values[code] for name, values in each.items()} | {"support": support[tag]}
+            str(tag): {name: values[code] for name, values in by_tag.items()} | {"support": support[tag]}
             for code, tag in enumerate(sorted({*ours, *theirs}))
         },
         **accuracy(ours, theirs),

@@ -209,12 +209,12 @@ def _steps(metric: Chrf, counts: Sequence["Count"]) -> list["Step"]:
         return f"({' + '.join(terms)}) / {len(terms)}" if terms else "0, as the two texts share no order"
 
     if metric.eps_smoothing:
-        each = [f"F({c.matches}/{c.prediction_units}, {c.matches}/{c.reference_units})" for c in counts]
+        by_order = [f"F({c.matches}/{c.prediction_units}, {c.matches}/{c.reference_units})" for c in counts]
         return [
             Step(
                 "chrF",
                 f"the mean over orders of F(precision, recall), beta {metric.beta:g}",
-                mean(each),
+                mean(by_order),
                 numbers["value"],
             )
         ]

@@ -26,13 +26,13 @@ _LINE = TEXT_SIZE + 1
 _LOGARITHMIC_FROM = 20  # the highest position over the lowest
 
 
-class _Room(NamedTuple):
+class _Rectangle(NamedTuple):
     left: float
     top: float
     right: float
     bottom: float
 
-    def meets(self, other: "_Room") -> bool:
+    def meets(self, other: "_Rectangle") -> bool:
         return (
             self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
         )
@@ -48,15 +48,15 @@ def _across(positions: Sequence[float], start: float, end: float) -> tuple[Calla
     return lambda position: axis.place(position, start, end), list(axis.ticks), False
 
 
-def _names(points: Sequence[tuple[float, float, str]], bounds: _Room) -> Iterator[Shape]:
+def _names(points: Sequence[tuple[float, float, str]], bounds: _Rectangle) -> Iterator[Shape]:
     """Beside its point if there is room, or else further up or down, on a line. With no room, the tooltip has it."""
-    taken = [_Room(x - _RADIUS, y - _RADIUS, x + _RADIUS, y + _RADIUS) for x, y, _ in points]
+    taken = [_Rectangle(x - _RADIUS, y - _RADIUS, x + _RADIUS, y + _RADIUS) for x, y, _ in points]
     shifts = sorted(range(-_HEIGHT // _LINE, _HEIGHT // _LINE), key=abs)
     for x, y, name in points:
         text = fitted(name, (bounds.right - bounds.left) / 2 - _CLEARANCE)
         length = text_width(text)
         rooms = (
-            _Room(left, y + (shift - 0.5) * _LINE, left + length, y + (shift + 0.5) * _LINE)
+            _Rectangle(left, y + (shift - 0.5) * _LINE, left + length, y + (shift + 0.5) * _LINE)
             for shift in shifts
             for left in (x + _CLEARANCE, x - _CLEARANCE - length)
         )
@@ -92,5 +92,5 @@ def draw_scatter(chart: Scatter, width: float, digits: int | None) -> Drawing:
                 shapes.append(Stroke([(x, axis.place(end, *ends)) for end in interval], colour, 1.2))
             dots.append(Dot(x, y, _RADIUS, colour, f"{tip(name, series, number, digits)} at {position:.4g}"))
             points.append((x, y, name))
-    names = _names(points, _Room(left, ends[1] - _LINE / 2 - 1, width, ends[0] + _LINE / 2 + 1))
+    names = _names(points, _Rectangle(left, ends[1] - _LINE / 2 - 1, width, ends[0] + _LINE / 2 + 1))
     return Drawing(width, ends[0] + 42, [*shapes, *names, *dots])

@@ -101,7 +101,7 @@ class Sources:
         return replace(fields, values=tuple(self.values), precedence=RAG if self.task == "rag" else fields.precedence)
 
 
-class Differing(NamedTuple):
+class DifferingReferences(NamedTuple):
     """The examples in which a system's references are not the first system's."""
 
     examples: int
@@ -121,7 +121,7 @@ class Findings:
     repeat: InputError | None  # of an id
     groups: Mapping[str, Mapping[str | None, None]]  # the names of systems and slices, by field
     cluster_alikes: list[str]
-    differing: Mapping[str, Differing]  # by system
+    differing: Mapping[str, DifferingReferences]  # by system
     lacking: frozenset[str]
     joins: Sequence[Join]
     list_writers: frozenset[str]  # see `SystemData.writes_lists`
@@ -250,7 +250,7 @@ class Dataset:
             raise InputError(error.cause, place=self.place_of(error), fix=error.fix) from error
 
 
-def _differing_references(systems: Mapping[str, SystemData]) -> dict[str, Differing]:
+def _differing_references(systems: Mapping[str, SystemData]) -> dict[str, DifferingReferences]:
     """Systems that bring their own references should bring the same ones."""
     (_, first), *others = systems.items()
     if first.reference_tables:
@@ -262,7 +262,7 @@ def _differing_references(systems: Mapping[str, SystemData]) -> dict[str, Differ
         pairs = zip(first.comparable_references, other.comparable_references, strict=False)
         if rows := [row for row, (ours, theirs) in enumerate(pairs) if ours != theirs]:
             places = first.table.place(rows[0]), other.table.place(rows[0])
-            found[name] = Differing(len(rows), places, (first.source, other.source))
+            found[name] = DifferingReferences(len(rows), places, (first.source, other.source))
     return found
 
 

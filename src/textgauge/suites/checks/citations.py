@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import regex
 from pydantic import Field
@@ -226,12 +226,18 @@ def _reason(claim: Claim | Unscored) -> str:
     return f": {claim.reason}" if claim.reason else ""
 
 
-def _evidence(found: _Found, cited: str, sentence: _Sentence) -> list[dict[str, Any]]:
+class _Evidence(TypedDict):
+    start: int
+    end: int
+    text: str
+
+
+def _evidence(found: _Found, cited: str, sentence: _Sentence) -> list[_Evidence]:
     """The places in this id's passage."""
     for ids in ((cited,), sentence.ids):
         if isinstance(claim := found.get(ids), Claim) and claim.evidence:
             own = (quote for quote in claim.evidence if ids[quote.passage] == cited)
-            return [{**quote.span._asdict(), "text": quote.text} for quote in own]
+            return [_Evidence(start=quote.span.start, end=quote.span.end, text=quote.text) for quote in own]
     return []
 
 

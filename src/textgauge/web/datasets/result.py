@@ -41,7 +41,7 @@ def _chosen(name: str | None, names: Iterable[str], noun: str) -> str:
     raise InputError(f'there is no {noun} "{name}".', place=noun, fix=suggest(name or "", names) if names else None)
 
 
-class Which(NamedTuple):
+class ChosenExamples(NamedTuple):
     """Whose examples. None stands for the first."""
 
     system: str | None = None
@@ -52,7 +52,7 @@ class Which(NamedTuple):
 class Measured(NamedTuple):
     """One run of one system on one test set. Only these have examples; the rest are their averages."""
 
-    which: Which
+    which: ChosenExamples
     system: System
     evaluation: Evaluation
 
@@ -114,7 +114,7 @@ class Result:
         for which, system, evaluation in self.measured:
             yield from example_records({str(which.system): system}, {str(which.system): evaluation})
 
-    def _measured(self, which: Which) -> Measured:
+    def _measured(self, which: ChosenExamples) -> Measured:
         left = self.measured
         for at, noun in enumerate(("system", "test set", "training run")):
             names = dict.fromkeys(name for own in left if (name := own.which[at]) is not None)
@@ -123,7 +123,7 @@ class Result:
                 left = [own for own in left if own.which[at] == chosen]
         return left[0]
 
-    def examples(self, which: Which, spec: str | None) -> ExampleList:
+    def examples(self, which: ChosenExamples, spec: str | None) -> ExampleList:
         which, system, evaluation = self._measured(which)
         spec = _chosen(spec, evaluation, "metric")
         listed = ExampleList(spec, evaluation[spec], system.examples(evaluation[spec].metric.traits.kind))
@@ -135,7 +135,7 @@ class Result:
             before = before._replace(run=None)
         return replace(listed, baseline=self.examples(before, spec))
 
-    def members(self, which: Which, by: str | None, value: str | None) -> Indices | None:
+    def members(self, which: ChosenExamples, by: str | None, value: str | None) -> Indices | None:
         """The examples of one slice; None for all."""
         if by is None and value is None:
             return None
@@ -169,7 +169,7 @@ def work_out(
     def keep(systems: Mapping[str, System], evaluations: Mapping[str, Evaluation]) -> list[Record]:
         for key, system in systems.items():
             name, run = system.run or (key, None)
-            measured.append(Measured(Which(name, system.test_set, run), system, evaluations[key]))
+            measured.append(Measured(ChosenExamples(name, system.test_set, run), system, evaluations[key]))
         return []
 
     with on_disk(uploads) as copies:

@@ -17,7 +17,7 @@ from textgauge.web.datasets.asking import PAGE_WORDS, ROLES, Reading, Scoring
 from textgauge.web.datasets.cache import Cache
 from textgauge.web.datasets.inspecting import MOST_SLICES, MOST_SYSTEMS
 from textgauge.web.datasets.offers import TASKS
-from textgauge.web.datasets.result import Result, Which, sections
+from textgauge.web.datasets.result import ChosenExamples, Result, sections
 from textgauge.web.responses import Json, download, page, report_file
 from textgauge.web.upload_files import receive
 from textgauge.web.workbench import Bench, slow
@@ -33,11 +33,11 @@ First = Annotated[str | None, Query(description="Default: the first.")]
 Spec = Annotated[str | None, Query(description="A spec of this result. Default: the first.")]
 
 
-async def _which(system: First = None, test_set: First = None, run: First = None) -> Which:
-    return Which(system, test_set, run)
+async def _which(system: First = None, test_set: First = None, run: First = None) -> ChosenExamples:
+    return ChosenExamples(system, test_set, run)
 
 
-Whose = Annotated[Which, Depends(_which)]
+Whose = Annotated[ChosenExamples, Depends(_which)]
 
 router = APIRouter(tags=["Data sets"])
 # Lanes of their own, so that reading a result does not wait for someone else's scoring.

@@ -129,7 +129,7 @@ def _events(body: bytes) -> list[Any]:
     return values[0] if len(values) == 1 and isinstance(values[0], list) else values
 
 
-class Intake:
+class EventWriter:
     """Events from applications. One thread writes them in turn, so that waiting for the store holds up no page."""
 
     def __init__(self, workbench: Workbench) -> None:
@@ -207,7 +207,7 @@ async def record_events(
     `model`, `input`, `output`, `latency`, `tokens`, `cost`, `tags`, `thumbs`, `rating`, `comment`, and outcomes of your
     own such as `resolved`.
     """
-    results = await workbench.kept(Intake).record(await request.body(), timezone)
+    results = await workbench.kept(EventWriter).record(await request.body(), timezone)
     deleted = {"deleted": results.count("deleted")} if "deleted" in results else {}
     return Json({"added": results.count("added"), "duplicates": results.count("duplicate"), **deleted})
 
