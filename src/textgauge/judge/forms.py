@@ -18,7 +18,7 @@ from textgauge.errors import InputError, shown
 from textgauge.judge.material import Task
 from textgauge.judge.replies import UnusableError, find_verdict
 from textgauge.models.chat import as_text
-from textgauge.models.templates import PLACEHOLDER
+from textgauge.models.templates import PLACEHOLDER, placeholder_names
 from textgauge.rubrics.built_in import BUILT_IN, HELPFULNESS
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import OVERALL, YES_NO, Criterion, Rubric
@@ -322,7 +322,7 @@ class OwnPrompt:
         else:
             place = os.fspath(source)
             text = re.sub("\r+\n?", "\n", read_text(place))
-        responses = set(PLACEHOLDER.findall(text)) & (_GRADING | _PAIRWISE)
+        responses = placeholder_names(text) & (_GRADING | _PAIRWISE)
         if responses not in (_GRADING, _PAIRWISE):
             has = " and ".join(f"{{{name}}}" for name in sorted(responses)) or "no place for the response"
             fix = "put in {response} to grade, or both {response_a} and {response_b} to compare."

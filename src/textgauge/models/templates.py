@@ -14,6 +14,15 @@ PLACEHOLDER = regex.compile(rf"(?|{_DOUBLE}|\{{([^\W\d]\w*)\}})")
 _IN_BRACES = regex.compile(rf"(?|{_DOUBLE}|\{{([^\W\d](?:[\w -]*\w)?)\}})")
 
 
+def placeholder_names(text: str) -> frozenset[str]:
+    """Not by `findall`, which gives tuples for this pattern in older releases of regex.
+
+    >>> sorted(placeholder_names("{question} {{ response }}"))
+    ['question', 'response']
+    """
+    return frozenset(found[1] for found in PLACEHOLDER.finditer(text))
+
+
 def placeholders(template: str, fields: Container[str] = ()) -> set[str]:
     return {found[1] for found in _IN_BRACES.finditer(template) if _is_placeholder(found, fields)}
 

@@ -15,7 +15,7 @@ from textgauge.models.providers.answers import Paths, read_answer
 from textgauge.models.providers.named_values import NamedValues
 from textgauge.models.providers.transport import Answer, Exchange, opener_for
 from textgauge.models.spec import json_option
-from textgauge.models.templates import PLACEHOLDER, fill_json
+from textgauge.models.templates import fill_json, placeholder_names
 from textgauge.version import __version__
 
 
@@ -42,7 +42,7 @@ class Application(Provider):
         self._public_url, self.secrets = public_url(url)
         self.body = json_option("body", options.body) if options.body else None
         self.headers, self.query = NamedValues("headers", options.headers), NamedValues("query", options.query)
-        self.fields_sent = frozenset(PLACEHOLDER.findall(json.dumps(self.body, ensure_ascii=False)))
+        self.fields_sent = placeholder_names(json.dumps(self.body, ensure_ascii=False))
         if self.body is not None and not self.fields_sent:
             fix = 'write one where the prompt belongs, as in {"question": "{input}"}.'
             raise InputError("the body has no placeholder, so every request would be the same.", place="model", fix=fix)
