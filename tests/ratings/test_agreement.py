@@ -141,3 +141,15 @@ def test_nearly_constant_ratings_claim_no_certainty():
 def test_votes_take_no_scale():
     with pytest.raises(tg.InputError, match="no rubric or scale"):
         tg.agreement([{"system_a": "x", "system_b": "y", "winner": "x"}], scale=(1, 5))
+
+
+def test_a_warning_that_criteria_share_is_given_once():
+    rows = [
+        {"item": item, "rater": rater, "criterion": criterion, "score": item}
+        for item in (1, 2, 3)
+        for rater in "ab"
+        for criterion in ("tone", "clarity")
+    ]
+    with pytest.warns(UserWarning, match="only 3 items") as caught:
+        tg.agreement(rows)
+    assert [sorted(str(own.message).partition(":")[0].split(", ")) for own in caught] == [["clarity", "tone"]]

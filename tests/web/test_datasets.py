@@ -193,6 +193,20 @@ def test_the_worst_follow_the_metrics_direction(desk):
     assert "no baseline" in desk.get(answer, "/examples", 422, order="worsened", system="careful").text
 
 
+def test_calls_and_samples_are_listed_as_their_metrics_read_them(desk):
+    made = [{"type": "function", "function": {"name": "find", "arguments": '{"id": 1}'}}]
+    expected = [{"name": "find", "arguments": {"id": 2}}, {"name": "cancel"}]
+    calls = lines(*({"tool_calls": own, "expected_calls": expected} for own in (made, [])))
+    samples = lines(*({"task_id": task, "passed": at == 0} for task in "ab" for at in range(12)))
+    for content, asked, shown in (
+        (calls, {"task": "tools"}, ["find(id=1)", "find(id=2), cancel", "(no calls)"]),
+        (samples, {"task": "sampling", "values": ["passed"]}, ["1 of 12 samples passed"]),
+    ):
+        answer = desk.score({"x.jsonl": content}, **asked)
+        for html in (answer["html"]["details"], desk.get(answer, "/examples").json()["html"]):
+            assert [text for text in shown if f">{text}<" not in html] == []
+
+
 def test_slices_and_pages(desk):
     answer = desk.score(TICKETS, **BY_MODEL, metrics=["accuracy"])
     chosen = {"by": "channel", "slice": "email", "order": "file"}

@@ -330,6 +330,12 @@ def test_a_matrix_is_listed_and_each_cell_is_held_against_the_same_cell(get, res
     assert get("history")["matrices"][1]["problem"] == get("matrix", 422, matrix=first.file.name)["error"]
 
 
+def test_the_cheapest_cell_is_not_put_forward_without_its_broken_critical_case(get, results):
+    head = " ".join(texts(get("matrix", matrix=matrix(results, wrong=[3]).file.name)["html"]["head"]))
+    best, _, cheapest = head.partition("Cheapest")
+    assert ("its gate failed" in best, "its gate failed: 1 critical case failed" in cheapest) == (False, True)
+
+
 def test_the_run_before_is_one_that_asked_the_same_cases(get, results):
     def run(model, suites=None, **options):
         suites = suites or [numbers(), numbers() | {"test_suite": "other"}]

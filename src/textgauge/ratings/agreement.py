@@ -10,6 +10,7 @@ import numpy as np
 from textgauge.arrays import Indices
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, fixes_worded, suggest, warn
+from textgauge.grouping import grouped
 from textgauge.messages import Arguments
 from textgauge.ratings.reading import read_ratings
 from textgauge.ratings.records import OTHER_SIDE, Rating, Ratings, Scheme, few_items, numbered, to_json
@@ -291,7 +292,8 @@ class Agreement(Mapping[str, CriterionAgreement], Presentable):
         self._criteria = {
             name: measure(groups.get(name, []), blanks.get(name, []), self.seed) for name in groups | blanks
         }
-        self.warnings = ratings.warnings + [f"{name}: {text}" for name, own in self.items() for text in own.warnings]
+        shared = grouped((text, name) for name, own in self.items() for text in own.warnings)
+        self.warnings = ratings.warnings + [f"{', '.join(names)}: {text}" for text, names in shared.items()]
 
     def __getitem__(self, criterion: str) -> CriterionAgreement:
         if criterion not in self._criteria:

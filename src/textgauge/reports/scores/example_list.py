@@ -12,7 +12,7 @@ from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
 from textgauge.core.to_json import defined
 from textgauge.data.cells import Repeats
-from textgauge.errors import ExampleError, InputError
+from textgauge.errors import ExampleError, InputError, counted
 from textgauge.metrics.coded import Coded
 from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table, preview
 from textgauge.reports.scores.explanation import explanation_report
@@ -37,6 +37,23 @@ def spelled(value: Any, most: int | None = None) -> str:
     if isinstance(value, list | tuple):
         return " | ".join(spelled(member, most) for member in value[:most])
     return "(none)" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def spelled_as_read(score: Score, examples: Examples, index: int) -> dict[str, str]:
+    """Calls and samples as their metric read them, by side: that says more than their cells. Empty for other kinds."""
+    kind = score.metric.traits.kind
+    if index in score.statistics.rows.unscored or isinstance(examples.predictions[index], Repeats):
+        return {}
+    if kind.name == "tool_calls":
+        made, expected = (
+            ", ".join(str(call) for step in steps for call in step) or "(no calls)"
+            for steps in kind.of(examples.take([index]))[0]
+        )
+        return {"prediction": made, "reference": expected}
+    if kind.name == "samples":
+        counts = kind.of(examples.take([index]))
+        return {"prediction": f"{counts.passes[0]} of {counted(int(counts.samples[0]), 'sample')} passed"}
+    return {}
 
 
 class BaselineRecord(TypedDict):
@@ -126,7 +143,8 @@ class ExampleList:
             ]
             if self.examples.inputs and kind is not TEXT:  # a label says little without it
                 sides.append("input")
-            return row | {side: preview(spelled(record.get(side), _ITEMS), _PREVIEW) or "(empty)" for side in sides}
+            shown = {**record, **spelled_as_read(self.score, self.examples, record["index"])}
+            return row | {side: preview(spelled(shown[side], _ITEMS), _PREVIEW) or "(empty)" for side in sides}
 
         rows = list(map(cells, records))
         keys = [str(record["index"]) for record in records]

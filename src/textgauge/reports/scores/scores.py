@@ -105,7 +105,8 @@ def _summary(score: Score) -> str:
 def _single_table(name: str, evaluation: Evaluation, level: float) -> Table:
     rows: list[list[Cell]] = [[spec, number(score, level), _summary(score)] for spec, score in evaluation.items()]
     notes = [*_notes({name: evaluation}), *signatures({name: evaluation})]
-    return Table(title(name, evaluation, level), ["metric", "score", "parts"], rows, notes)
+    columns = ["metric", "score", "parts"] if any(row[2] for row in rows) else ["metric", "score"]
+    return Table(title(name, evaluation, level), columns, [row[: len(columns)] for row in rows], notes)
 
 
 def majority_notes(evaluation: Evaluation) -> list[str]:

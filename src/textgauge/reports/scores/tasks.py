@@ -10,6 +10,7 @@ from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports import plots
+from textgauge.reports.scores.example_list import spelled_as_read
 from textgauge.rounding import write_number
 from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
@@ -133,16 +134,17 @@ def _choices(score: Score) -> Table:
 
 
 def _worst(spec: str, score: Score, examples: Examples) -> Table:
-    percent = score.metric.scale.percent
-    sides = {"prediction": examples.predictions} | ({"reference": examples.references} if examples.references else {})
-    if score.metric.traits.kind.name == "samples":
-        sides = {"outcomes": [" ".join(map(str, x)) if isinstance(x, list) else x for x in examples.predictions]}
-    rows: list[list[Cell]] = [
-        [str(score.places.label(i)), Number(value, percent), *(_shown(x[i]) for x in sides.values())]
-        for i, value in score.lowest()
-    ]
+    percent, are_samples = score.metric.scale.percent, score.metric.traits.kind.name == "samples"
+    sides = {"prediction": examples.predictions}
+    if examples.references and not are_samples:
+        sides["reference"] = examples.references
+    rows: list[list[Cell]] = []
+    for index, value in score.lowest():
+        cells = {side: column[index] for side, column in sides.items()} | spelled_as_read(score, examples, index)
+        rows.append([str(score.places.label(index)), Number(value, percent), *(_shown(cells[side]) for side in sides)])
+    names = ["outcomes"] if are_samples else list(sides)
     unit = " ×100" if percent else ""
-    return Table(f"The worst examples: {spec}{unit}", [score.places.noun, "score", *sides], rows)
+    return Table(f"The worst examples: {spec}{unit}", [score.places.noun, "score", *names], rows)
 
 
 def _shown(value: Any) -> str:

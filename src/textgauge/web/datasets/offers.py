@@ -22,7 +22,7 @@ _TASK_NAMES: dict[str, str] = {
     Task.DIVERSITY: "Diversity, without references",
     Task.GENERATION: "Other generated text",
     Task.QA: "Question answering",
-    Task.RAG: "Answers from passages (RAG)",
+    Task.RAG: "RAG answers",
     Task.MATH: "Mathematics",
     Task.RANKING: "Ranking and search",
     Task.TAGGING: "Tagging and entities",

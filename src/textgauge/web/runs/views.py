@@ -134,7 +134,8 @@ def history(
 def _cell_tile(name: str, cell: Data) -> Tile:
     rate = passed_of_all(cell) if cell["errors"] else f"{pass_rate(cell).figure(None)}%"
     cost = _cost({"per_1000_cases": cell["cost_per_1000_cases"]})
-    return Tile(name, cell["cell"], " · ".join(filter(None, [f"{rate} passed", cost])))
+    gate = [f"its gate failed: {reason}" for reason in cell["gate"]["reasons"][:1]]
+    return Tile(name, cell["cell"], " · ".join(filter(None, [f"{rate} passed", cost, *gate])))
 
 
 def matrix(stored: StoredMatrix, report: Data) -> dict[str, Any]:
