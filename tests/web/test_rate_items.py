@@ -145,7 +145,7 @@ def test_a_bad_file_is_refused_by_its_own_name(client, content, status):
         ({"rater": []}, "no raters"),
         ({"rater": ["Ana", "ana "]}, "two raters"),
         ({"raters": 5, "overlap": 0}, "cannot be shared out"),
-        ({"overlap": 20}, "less than or equal to 1"),
+        ({"overlap": 20}, "it must be at most 1, not '20'"),
         ({"rubric": "mine.json"}, "not a rubric"),
         ({"rubric": '"mine.json"'}, "not a rubric"),
         ({"rubric": "reference"}, "compares with a reference"),

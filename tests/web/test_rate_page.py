@@ -79,6 +79,9 @@ def test_from_an_empty_store_to_the_exports_with_two_raters_at_once(server, visi
     assert (len(scores), {(x["system"], x["score"]) for x in scores}) == (72, set(SYSTEMS.items()))
 
     expect(page.locator("#agreement table").first).to_contain_text("1.000")
+    page.set_viewport_size({"width": 375, "height": 740})
+    expect(page.locator("#agreement td.prose").first).to_have_css("position", "sticky")  # a long row name too
+    page.set_viewport_size({"width": 1280, "height": 860})
     tab(page, "Results")
     expect(page.locator("#results tbody tr").first).to_contain_text("zebra-large")
     tab(page, "Judge")
