@@ -196,9 +196,11 @@ def test_the_worst_follow_the_metrics_direction(desk):
 def test_calls_and_samples_are_listed_as_their_metrics_read_them(desk):
     made = [{"type": "function", "function": {"name": "find", "arguments": '{"id": 1}'}}]
     expected = [{"name": "find", "arguments": {"id": 2}}, {"name": "cancel"}]
-    calls = lines(*({"tool_calls": own, "expected_calls": expected} for own in (made, [])))
+    calls = lines(*({"tool_calls": own, "expected_calls": expected} for own in (made, [], None)))
     samples = lines(*({"task_id": task, "passed": at == 0} for task in "ab" for at in range(12)))
+    rows = [{"id": 1, "seed": seed, "tool_calls": made, "expected_calls": expected} for seed in (1, 2)]
     for content, asked, shown in (
+        (lines(*rows), {"task": "tools", "runs": "seed"}, ["find(id=1)"]),
         (calls, {"task": "tools"}, ["find(id=1)", "find(id=2), cancel", "(no calls)"]),
         (samples, {"task": "sampling", "values": ["passed"]}, ["1 of 12 samples passed"]),
     ):

@@ -42,7 +42,9 @@ def spelled(value: Any, most: int | None = None) -> str:
 def spelled_as_read(score: Score, examples: Examples, index: int) -> dict[str, str]:
     """Calls and samples as their metric read them, by side: that says more than their cells. Empty for other kinds."""
     kind = score.metric.traits.kind
-    if index in score.statistics.rows.unscored or isinstance(examples.predictions[index], Repeats):
+    if kind.name not in ("tool_calls", "samples") or isinstance(examples.predictions[index], Repeats | None):
+        return {}
+    if np.isnan(score.example_values[index]):  # unscored, so its cell may be unreadable
         return {}
     if kind.name == "tool_calls":
         made, expected = (
@@ -50,10 +52,8 @@ def spelled_as_read(score: Score, examples: Examples, index: int) -> dict[str, s
             for steps in kind.of(examples.take([index]))[0]
         )
         return {"prediction": made, "reference": expected}
-    if kind.name == "samples":
-        counts = kind.of(examples.take([index]))
-        return {"prediction": f"{counts.passes[0]} of {counted(int(counts.samples[0]), 'sample')} passed"}
-    return {}
+    counts = kind.of(examples.take([index]))
+    return {"prediction": f"{counts.passes[0]} of {counted(int(counts.samples[0]), 'sample')} passed"}
 
 
 class BaselineRecord(TypedDict):
