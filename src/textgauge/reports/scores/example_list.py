@@ -39,12 +39,9 @@ def spelled(value: Any, most: int | None = None) -> str:
     return "(none)" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def spelled_as_read(score: Score, examples: Examples, index: int) -> dict[str, str]:
-    """Calls and samples as their metric read them, by side: that says more than their cells. Empty for other kinds."""
-    kind = score.metric.traits.kind
+def spelled_as_read(kind: InputKind[Any], examples: Examples, index: int) -> dict[str, str]:
+    """A scored example's calls or samples as read, by side: that says more than its cells. Empty for other kinds."""
     if kind.name not in ("tool_calls", "samples") or isinstance(examples.predictions[index], Repeats | None):
-        return {}
-    if np.isnan(score.example_values[index]):  # unscored, so its cell may be unreadable
         return {}
     if kind.name == "tool_calls":
         made, expected = (
@@ -143,7 +140,7 @@ class ExampleList:
             ]
             if self.examples.inputs and kind is not TEXT:  # a label says little without it
                 sides.append("input")
-            shown = {**record, **spelled_as_read(self.score, self.examples, record["index"])}
+            shown = {**record, **({} if record["unscored"] else spelled_as_read(kind, self.examples, record["index"]))}
             return row | {side: preview(spelled(shown[side], _ITEMS), _PREVIEW) or "(empty)" for side in sides}
 
         rows = list(map(cells, records))

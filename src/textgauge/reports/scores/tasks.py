@@ -134,13 +134,14 @@ def _choices(score: Score) -> Table:
 
 
 def _worst(spec: str, score: Score, examples: Examples) -> Table:
-    percent, are_samples = score.metric.scale.percent, score.metric.traits.kind.name == "samples"
+    percent, kind = score.metric.scale.percent, score.metric.traits.kind
+    are_samples = kind.name == "samples"
     sides = {"prediction": examples.predictions}
     if examples.references and not are_samples:
         sides["reference"] = examples.references
     rows: list[list[Cell]] = []
     for index, value in score.lowest():
-        cells = {side: column[index] for side, column in sides.items()} | spelled_as_read(score, examples, index)
+        cells = {side: column[index] for side, column in sides.items()} | spelled_as_read(kind, examples, index)
         rows.append([str(score.places.label(index)), Number(value, percent), *(_shown(cells[side]) for side in sides)])
     names = ["outcomes"] if are_samples else list(sides)
     unit = " ×100" if percent else ""
