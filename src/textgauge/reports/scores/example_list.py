@@ -12,9 +12,10 @@ from textgauge.core.score import Score
 from textgauge.core.text_input import TEXT
 from textgauge.core.to_json import defined
 from textgauge.data.cells import Repeats
-from textgauge.errors import ExampleError, InputError, counted
+from textgauge.errors import ExampleError, InputError
 from textgauge.metrics.coded import Coded
 from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table, preview
+from textgauge.reports.scores.example_text import spelled, spelled_as_read
 from textgauge.reports.scores.explanation import explanation_report
 from textgauge.rounding import write_number
 from textgauge.scoring.difference import TIE
@@ -25,32 +26,6 @@ Order = Literal["worst", "best", "worsened", "improved", "unscored", "file"]
 _PREVIEW = 160
 _ITEMS = 60
 _NO_OWN_SCORE = "the metric is undefined for this example alone"
-
-
-def spelled(value: Any, most: int | None = None) -> str:
-    """A prediction or a reference of any kind as text. Of a list or an object, the first `most` items."""
-    if isinstance(value, dict):
-        pairs = list(value.items())
-        if len(pairs) > 10 and all(isinstance(member, int | float) for member in value.values()):
-            pairs.sort(key=lambda pair: pair[1], reverse=True)  # a run or its judgments: the top ids say more
-        return ", ".join(f"{key}: {spelled(member, most)}" for key, member in pairs[:most])
-    if isinstance(value, list | tuple):
-        return " | ".join(spelled(member, most) for member in value[:most])
-    return "(none)" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def spelled_as_read(kind: InputKind[Any], examples: Examples, index: int) -> dict[str, str]:
-    """A scored example's calls or samples as read, by side: that says more than its cells. Empty for other kinds."""
-    if kind.name not in ("tool_calls", "samples") or isinstance(examples.predictions[index], Repeats | None):
-        return {}
-    if kind.name == "tool_calls":
-        made, expected = (
-            ", ".join(str(call) for step in steps for call in step) or "(no calls)"
-            for steps in kind.of(examples.take([index]))[0]
-        )
-        return {"prediction": made, "reference": expected}
-    counts = kind.of(examples.take([index]))
-    return {"prediction": f"{counts.passes[0]} of {counted(int(counts.samples[0]), 'sample')} passed"}
 
 
 class BaselineRecord(TypedDict):

@@ -10,7 +10,7 @@ from textgauge.messages import Message, Option
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Heatmap, Lines, Number, Series, Table, preview
 from textgauge.render.records import Record
 from textgauge.reports import plots
-from textgauge.reports.scores.example_list import spelled_as_read
+from textgauge.reports.scores.example_text import spelled_as_read
 from textgauge.rounding import write_number
 from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation

@@ -9,7 +9,7 @@ from textgauge.errors import InputError
 from textgauge.messages import Option
 from textgauge.render.blocks import Block, Heading, Highlighted, Number
 from textgauge.render.records import Record
-from textgauge.reports.scores.example_list import spelled
+from textgauge.reports.scores.example_text import spelled
 from textgauge.scoring.chunks import System
 from textgauge.scoring.comparison import Comparison
 from textgauge.scoring.difference import Difference, Mover
