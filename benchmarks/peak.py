@@ -46,6 +46,8 @@ def operations(race: Race) -> int:
         def __torch_function__(self, function, types, arguments=(), keywords=None):
             if function is torch.nn.functional.linear:
                 self.total += 2 * arguments[0].numel() * arguments[1].shape[0]
+            elif function is torch.addmm:  # GPT-2's linear layers
+                self.total += 2 * arguments[1].numel() * arguments[2].shape[1]
             elif function is torch.nn.functional.scaled_dot_product_attention:
                 self.total += 4 * arguments[0].numel() * arguments[1].shape[-2]
             return function(*arguments, **(keywords or {}))
