@@ -11,6 +11,7 @@ _WORD_PIECE = r"(?<=\w) ##(?=\w)"
 _ANY = f"{_SENTENCE_PIECE}|{_BPE}|{_WORD_PIECE}"
 
 _SAMPLED = 64
+_START = 500  # characters: a long text that is in pieces throughout shows it this soon
 _THROUGHOUT = 0.2  # BPE leaves many short sentences whole
 _MORE_THAN_STRAYS = 4
 
@@ -30,7 +31,7 @@ def in_pieces(texts: Sequence[str], *, before: int = 0) -> int | None:
     `before` counts the texts ahead of these. The last few of a corpus weigh what they would in a full block.
     """
     step = len(texts) // _SAMPLED | 1
-    sample = texts[::step]
+    sample = [text[:_START] for text in texts[::step]]
     if not may_have_pieces("".join(sample)):
         return None
     found = [index for index, text in enumerate(sample) if has_pieces(text)]
