@@ -1,18 +1,24 @@
 """What keeps the manual true, beside its examples."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 
-from scripts import build_docs
 from tests.manual.samples import ROOT
 
 DOCS = ROOT / "docs"
 
 
 def test_the_generated_pages_are_current():
-    stale = [path.name for path, text in build_docs.pages().items() if path.read_text("utf-8") != text]
-    assert stale == [], "run: make docs"
+    """In a fresh process, as `make docs` writes them: what other tests have loaded can change their wording."""
+    program = (
+        "from scripts.build_docs import pages\n"
+        "print([path.name for path, text in pages().items() if path.read_text('utf-8') != text])"
+    )
+    stale = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
+    assert stale.strip() == "[]", "run: make docs"
 
 
 def test_the_index_links_every_page():

@@ -94,9 +94,9 @@ def test_an_async_function_that_hangs_is_cancelled_and_retried():
     assert ask(application, timeout=0.05, retries=1).error == "timed out after 0.05 s (2 attempts)"
 
 
-@pytest.mark.parametrize("spec", ["python:shop.bot:Bot.answer", "python:shop/bot.py:Bot.answer"])
+@pytest.mark.parametrize("spec", ["python:kiosk.bot:Bot.answer", "python:kiosk/bot.py:Bot.answer"])
 def test_a_function_by_name(write, spec):
-    write("shop/bot.py", "class Bot:\n    @staticmethod\n    async def answer(prompt):\n        return prompt * 2\n")
+    write("kiosk/bot.py", "class Bot:\n    @staticmethod\n    async def answer(prompt):\n        return prompt * 2\n")
     assert ask(spec).text == "hihi"
 
 
