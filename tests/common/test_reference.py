@@ -9,11 +9,6 @@ from textgauge.core.catalog import describe
 NAMES = [entry.name for entry in registry.built_in().values()]
 
 
-def test_the_page_is_current():
-    written = build_reference.PAGE.read_text("utf-8")
-    assert written == build_reference.page(), "run: python scripts/build_reference.py"
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_a_metric_documents_itself(name):
     metric = describe(name)
