@@ -106,6 +106,10 @@ def is_message(value: Any) -> bool:
     return isinstance(value, Mapping) and "role" in value
 
 
+def is_chat(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(is_message, value))
+
+
 def is_assistants(value: Any) -> bool:
     """Whether this is a message of the assistant, under any provider's name for that role."""
     message = _with_role(value)

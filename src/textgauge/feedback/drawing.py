@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from textgauge.data.conversations import is_message, read_messages, text_of
+from textgauge.data.conversations import is_chat, read_messages, text_of
 from textgauge.data.versions import SUITE
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, counted
@@ -127,9 +127,9 @@ def _parted(interaction: dict[str, Any]) -> tuple[list[dict[str, Any]], Any, lis
     The system message is left out: it belongs to the prompt that is under test.
     """
     question, messages = interaction.get("input"), interaction.get("messages", [])
-    if not _is_conversation(messages):
+    if not is_chat(messages):
         messages = []
-    if _is_conversation(question):
+    if is_chat(question):
         with suppress(InputError):  # then it is data of the user's own
             question, messages = None, messages or read_messages(question)
     asking = [at for at, message in enumerate(messages) if message["role"] == "user"]
@@ -138,10 +138,6 @@ def _parted(interaction: dict[str, Any]) -> tuple[list[dict[str, Any]], Any, lis
         return [], interaction.get("input"), messages
     history = [message for message in messages[:at] if message["role"] not in ("system", "developer")]
     return history, messages[at]["content"], messages[at + 1 :]
-
-
-def _is_conversation(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(map(is_message, value))
 
 
 def suite_text(cases: list[dict[str, Any]], as_json: bool) -> str:

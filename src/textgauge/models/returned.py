@@ -9,7 +9,14 @@ from itertools import zip_longest
 from typing import Any
 
 from textgauge.core.to_json import jsonable
-from textgauge.data.conversations import is_assistants, is_call, is_message, read_messages, text_of, tool_calls_in
+from textgauge.data.conversations import (
+    is_assistants,
+    is_call,
+    is_chat,
+    read_messages,
+    text_of,
+    tool_calls_in,
+)
 from textgauge.data.json_text import LimitError, check_field, too_deep
 from textgauge.data.names import Role, run_together
 from textgauge.errors import InputError
@@ -122,7 +129,7 @@ def _under_own_names(record: dict[str, Any]) -> dict[str, Any]:
 
 def _calls_within(output: Any) -> dict[str, Any]:
     """The fields that an output stands for, if it is messages or blocks that call tools."""
-    if is_assistants(output) or (isinstance(output, list) and output and all(map(is_message, output))):
+    if is_assistants(output) or is_chat(output):
         with suppress(InputError):
             if tool_calls_in([output] if isinstance(output, Mapping) else output):
                 return {"messages": [output] if isinstance(output, Mapping) else output}

@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from textgauge.data import versions
-from textgauge.data.conversations import Message, text_of
+from textgauge.data.conversations import Message, is_chat, text_of
 from textgauge.data.documents import Document
 from textgauge.data.files import read_text
 from textgauge.errors import InputError, first_few
@@ -24,7 +24,6 @@ from textgauge.models.chat import as_text
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.diff import Diff, compare_runs
 from textgauge.suites.files import Files
-from textgauge.suites.messages import is_chat
 from textgauge.suites.prompts import load_prompts
 from textgauge.suites.results import Key, Outcome
 from textgauge.suites.stored import CASES, REPORT, REPORT_NESTING, SETTINGS, Stored, read_stored

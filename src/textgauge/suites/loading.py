@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 from textgauge.data import versions
-from textgauge.data.conversations import Message, text_of
+from textgauge.data.conversations import Message, is_chat, text_of
 from textgauge.data.documents import DOCUMENT_SUFFIXES, Document, Steps
 from textgauge.data.names import fold
 from textgauge.data.table import Table
@@ -28,7 +28,7 @@ from textgauge.suites.files import (
     copy_column,
     only_column,
 )
-from textgauge.suites.messages import is_chat, read_history, read_turn, user_message
+from textgauge.suites.messages import read_history, read_turn, user_message
 from textgauge.suites.schema import (
     CaseEntry,
     Checked,

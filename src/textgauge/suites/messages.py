@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from textgauge.data.conversations import Message, content_text, is_message, read_messages
+from textgauge.data.conversations import Message, content_text, is_chat, read_messages
 from textgauge.errors import InputError, nearest, shown
 from textgauge.models.chat import as_text
 from textgauge.suites.schema import Locate, MessageEntry, json_values, keys_of, under, validated
@@ -18,10 +18,6 @@ def with_text(message: Message, text: str) -> Message:
     content = message["content"]
     others = [part for part in content if not content_text([part])] if isinstance(content, list) else []
     return {**message, "content": [{"type": "text", "text": text}, *others] if others else text}
-
-
-def is_chat(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(map(is_message, value))
 
 
 def read_turn(said: Any, locate: Locate) -> Message:

@@ -120,14 +120,8 @@ def read_labels(
 
 
 def _of_scores(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme) -> Labels:
-    scoring, joins = list(map(_as_rating_rows, judged)), []
-    if people:
-        people, scoring, join = join_rated_items(list(map(_as_rating_rows, people)), scoring, _PEOPLES_FIELDS)
-        joins.append(join)
-        rated = read_ratings(people, scheme)
-        labels = list(_as_numbers(rated))
-    else:
-        rated, labels = _labels_beside(judged, scoring, scheme)
+    scoring, rated, labels, joins = _peoples_labels(judged, list(map(_as_rating_rows, judged)), people, scheme)
+    if not people:
         scheme = rated.scheme
     criteria = {fold(label.criterion): label.criterion for label in labels}
     # Off the scale, a person's rating is a mistake in the file, and a judge's score is a failed verdict.
@@ -152,6 +146,17 @@ def _of_scores(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme) -
     )
 
 
+def _peoples_labels(
+    judged: Sequence[Rows], scoring: Sequence[Rows], people: Sequence[Rows], scheme: Scheme
+) -> tuple[Sequence[Rows], Ratings, list[Rating], list[Join]]:
+    """From people's own files, to which `scoring` is then joined, or else from a column beside the scores."""
+    if not people:
+        return scoring, *_labels_beside(judged, scoring, scheme), []
+    people, scoring, join = join_rated_items(list(map(_as_rating_rows, people)), scoring, _PEOPLES_FIELDS)
+    rated = read_ratings(people, scheme)
+    return scoring, rated, list(_as_numbers(rated)), [join]
+
+
 def _labels_beside(judged: Sequence[Rows], scoring: Sequence[Rows], scheme: Scheme) -> tuple[Ratings, list[Rating]]:
     if (rubric := scheme.rubric) and not any(rows.has("criterion") for rows in judged):
         # One score a row, so none of its criteria.
@@ -166,14 +171,8 @@ def _labels_beside(judged: Sequence[Rows], scoring: Sequence[Rows], scheme: Sche
 
 def _of_metrics(judged: Sequence[Rows], people: Sequence[Rows], scheme: Scheme, names: Sequence[str]) -> Labels:
     """A metric knows no criteria, so it is held against each of people's."""
-    scoring, joins = [_as_metric_rows(rows, names) for rows in judged], []
-    if people:
-        people, scoring, join = join_rated_items(list(map(_as_rating_rows, people)), scoring, _PEOPLES_FIELDS)
-        joins.append(join)
-        rated = read_ratings(people, scheme)
-        labels = list(_as_numbers(rated))
-    else:
-        rated, labels = _labels_beside(judged, scoring, scheme)
+    metric_rows = [_as_metric_rows(rows, names) for rows in judged]
+    scoring, rated, labels, joins = _peoples_labels(judged, metric_rows, people, scheme)
     scored = read_ratings(scoring)
     for score, place in zip(scored.rows, scored.places, strict=True):
         if isinstance(score.score, str) and as_yes_no(score.score) is None and not is_gap(score.score):

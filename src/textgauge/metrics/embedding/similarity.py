@@ -25,14 +25,13 @@ from textgauge.metrics.local_model import LocalModelMetric
 from textgauge.metrics.overlap.base import empty_texts
 from textgauge.models.local.batches import inference
 from textgauge.models.local.checkpoints import resolve
-from textgauge.models.local.encoder import layer_count, load_encoder
+from textgauge.models.local.encoder import SAME_DIRECTION, layer_count, load_encoder
 from textgauge.models.local.sentence_encoder import SentencePieces, embed, recipe_of, sentence_pieces
 from textgauge.text.languages import language_code
 from textgauge.text.pairs import TextPairs
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_SAME_DIRECTION = 1 - 1e-12
 _PAIRS_AT_ONCE = 1024  # all pairs of a few texts would take far more memory than their vectors
 
 
@@ -127,7 +126,7 @@ class Similarity(TextMetric, LocalModelMetric, MeanMetric):
         blocks = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(ours), _PAIRS_AT_ONCE))
         products = [np.einsum("ij,ij->i", vectors[ours[block]], vectors[theirs[block]]) for block in blocks]
         cosines = np.concatenate(products).clip(-1, 1)
-        cosines[cosines > _SAME_DIRECTION] = 1
+        cosines[cosines > SAME_DIRECTION] = 1
         said = np.repeat([bool(text.strip()) for text in pairs.predictions], pairs.sizes)
         given = np.array([bool(text.strip()) for text in pairs.references])
         cosines[~(said & given)] = 0

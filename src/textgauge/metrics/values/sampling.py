@@ -14,13 +14,12 @@ from textgauge.core.mean import MeanMetric
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
 from textgauge.core.traits import Traits
-from textgauge.data.cells import as_number, as_truth, is_gap, spelled_list
+from textgauge.data.cells import as_yes_no, is_gap, spelled_list
 from textgauge.errors import ExampleError, counted, shown
 from textgauge.messages import Advice, Option
 from textgauge.metrics.values.mean import ValueMetric
 from textgauge.stats.sampling import all_pass_at_k, pass_at_k
 
-_VERDICTS = {"pass": True, "passed": True, "fail": False, "failed": False}
 _NO_OUTCOME = "a sample has no outcome"
 
 
@@ -50,14 +49,8 @@ def _outcomes(cell: Any, index: int) -> list[bool | None]:
 
 
 def _outcome(sample: Any, index: int) -> bool | None:
-    if (truth := as_truth(sample)) is not None:
-        return truth
-    if (number := as_number(sample)) in (0, 1):
-        return number == 1
-    if is_gap(sample):
-        return None
-    if (verdict := _VERDICTS.get(str(sample).strip().lower())) is not None:
-        return verdict
+    if (outcome := as_yes_no(sample)) is not None or is_gap(sample):
+        return outcome
     fix = "give true or false, or 1 or 0, for each sample. No generated code is run here."
     fix += Advice(" Name the column of outcomes with ", Option("value", "COLUMN"), ".")
     raise ExampleError(f"{shown(sample)} is not an outcome.", "predictions", index, fix=fix)

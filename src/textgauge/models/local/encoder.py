@@ -16,7 +16,7 @@ from textgauge.models.local.pieces import Window
 
 # Other models normalise after their last layer, so their layer 5 depends on whether layer 6 was loaded.
 _NOTHING_AFTER_THE_LAYERS = ("bert", "camembert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
-_SAME_DIRECTION = 1 - 1e-12
+SAME_DIRECTION = 1 - 1e-12
 _TILE = 2048  # tokens of each text
 
 
@@ -100,7 +100,7 @@ def _cosines(ours: Any, theirs: Any) -> Floats:
     """In float64, so that equal vectors give just 1."""
     normalize = import_torch().nn.functional.normalize
     result: Floats = (normalize(ours.double(), dim=-1) @ normalize(theirs.double(), dim=-1).mT).numpy()[0]
-    result[result > _SAME_DIRECTION] = 1
+    result[result > SAME_DIRECTION] = 1
     return result
 
 

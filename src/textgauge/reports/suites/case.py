@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from textgauge.data.conversations import Message, attachments, text_of, tool_calls_in
+from textgauge.data.conversations import Message, attachments, is_chat, text_of, tool_calls_in
 from textgauge.errors import counted
 from textgauge.models.chat import as_text
 from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table
 from textgauge.render.transcript import transcript_blocks
 from textgauge.reports.suites.costs import amount
-from textgauge.suites.messages import is_chat, user_message
+from textgauge.suites.messages import user_message
 from textgauge.suites.results import STATUS, CheckRecord, is_unsupported
 from textgauge.text.offsets import Span
 
