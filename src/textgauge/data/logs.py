@@ -30,6 +30,11 @@ class Attempt:
     scores: Mapping[str, Any] = field(default_factory=dict)
     failure: str | None = None
     system: str = ""
+    unfinished: str | None = None  # why its text is no answer, although the tool scored it
+
+    @property
+    def is_answered(self) -> bool:
+        return self.failure is None and self.unfinished is None
 
 
 def log_table(attempts: Iterable[Attempt], reading: Reading, log: Log, noun: str = "line") -> Table:
@@ -38,7 +43,7 @@ def log_table(attempts: Iterable[Attempt], reading: Reading, log: Log, noun: str
     names = dict.fromkeys(name for own in examples for name in own[0].fields)
     columns: dict[str, Sequence[Any]] = {name: [own[0].fields.get(name, ABSENT) for own in examples] for name in names}
     columns["id"] = [own[0].id for own in examples]
-    if any(attempt.texts or attempt.failure for own in examples for attempt in own):
+    if any(attempt.texts or not attempt.is_answered for own in examples for attempt in own):
         columns["prediction"] = list(map(_prediction, examples))
     if log.systems:
         columns[log.systems] = [own[0].system for own in examples]
@@ -50,13 +55,18 @@ def log_table(attempts: Iterable[Attempt], reading: Reading, log: Log, noun: str
             f"in {reading.name}, some repeats of {counted(len(partly), 'example')} ended in an error "
             f"({quoted(partly, 3)}); the other repeats are scored."
         )
+    if unfinished := [own[0].id for own in examples if any(attempt.unfinished for attempt in own)]:
+        warnings.append(
+            f"{reading.name} has a cut-off or refused reply for {counted(len(unfinished), 'example')} "
+            f"({quoted(unfinished, 3)}). The log's own scores count such a reply, but no other metric does."
+        )
     return Table(reading.name, columns, [own[0].number for own in examples], noun, warnings=warnings, log=log)
 
 
 def _prediction(attempts: Sequence[Attempt]) -> str:
-    texts = [text for attempt in attempts if attempt.failure is None for text in attempt.texts]
+    texts = [text for attempt in attempts if attempt.is_answered for text in attempt.texts]
     if not texts:
-        return failed(attempts[0].failure or "no output")
+        return failed(attempts[0].failure or attempts[0].unfinished or "no output")
     return texts[0] if len(texts) == 1 else Repeats.of(texts)
 
 

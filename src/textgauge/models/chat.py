@@ -5,47 +5,17 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from textgauge.core.options import option, options_of
 from textgauge.core.spec import write_value
 from textgauge.data.conversations import Message, ToolCall, text_of, tool_calls_in
+from textgauge.data.finish_reasons import ONLY_REASONING, Ending, Status
 from textgauge.data.logs import Outcome
 from textgauge.errors import InputError, suggest
-from textgauge.models.faults import brief
 from textgauge.models.privacy import is_secret_name
 
-Status: TypeAlias = Literal["complete", "truncated", "refused", "failed"]
-
-CUT_OFF = "the reply was cut off at the token limit; raise max_tokens"
-ONLY_REASONING = "the reply holds reasoning but no answer"
 HOSTED = "hosted"  # marks the messages that tell of a tool which the provider ran itself
-
-
-# Finish reasons, as the vendors and the compatible servers spell them. Only those of the first line mean complete.
-_COMPLETE = frozenset(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete"))
-_CALLING = ("tool_calls", "tool_use", "function_call", "tool_call")
-_AT_THE_LIMIT = ("length", "max_tokens")
-_AT_THE_CONTEXT = ("model_length", "model_context_window_exceeded")
-_REFUSED = ("content_filter", "refusal")
-
-
-def ending(reason: object, *, calls_tools: bool = False) -> tuple[Status, str | None]:
-    """What a finish reason makes of a reply: its status, and why it is no answer.
-
-    >>> ending("STOP"), ending("repetition")
-    (('complete', None), ('failed', 'the reply is unfinished (finish reason "repetition")'))
-    """
-    name = str(reason).lower()
-    if name in _COMPLETE or (calls_tools and name in _CALLING):
-        return "complete", None
-    if name in _AT_THE_LIMIT:
-        return "truncated", CUT_OFF
-    if name in _AT_THE_CONTEXT:
-        return "truncated", "the reply was cut off at the end of the model's context"
-    if name in _REFUSED:
-        return "refused", f"the model refused: {name}"
-    return "failed", f"the reply is unfinished (finish reason {brief(json.dumps(reason))})"
 
 
 @dataclass(frozen=True)
@@ -129,6 +99,10 @@ class Reply:
     @property
     def complete(self) -> bool:
         return self.status == "complete"
+
+    def ended(self, ending: Ending) -> Self:
+        """A bad ending makes it no answer. A good one does not undo another fault."""
+        return dataclasses.replace(self, status=ending.status, error=ending.error) if ending.error else self
 
     def with_reasoning(self, pieces: Iterable[object], *, hidden: bool = False) -> Self:
         """Beside reasoning, even if the server keeps it `hidden`, an empty text is no answer."""

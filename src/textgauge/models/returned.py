@@ -17,6 +17,7 @@ from textgauge.data.conversations import (
     text_of,
     tool_calls_in,
 )
+from textgauge.data.finish_reasons import Ending, recorded_ending
 from textgauge.data.json_text import LimitError, check_field, too_deep
 from textgauge.data.names import Role, run_together
 from textgauge.errors import InputError
@@ -95,7 +96,7 @@ def _passed_on(wire: Wire, answer: Any, record: dict[str, Any]) -> Reply:
     known |= {"input_tokens": read.input_tokens, "output_tokens": read.output_tokens}
     given = {name: value for name, value in record.items() if value is not None}
     reply = reply_of({**read.extras, **known, **given, "output": read.text})
-    return reply if read.complete else dataclasses.replace(reply, status=read.status, error=read.error)
+    return reply.ended(Ending(read.status, read.error))
 
 
 def _record_of(result: Any) -> dict[str, Any]:
@@ -181,7 +182,8 @@ def reply_of(result: Any) -> Reply:
     except InputError as error:
         raise CallError(f"its messages or tool calls cannot be read: {error.cause}", "request") from None
     last = text_of(messages[-1]) if messages and messages[-1]["role"] == "assistant" else None
-    if output is None and last is None and not calls:
+    ending = recorded_ending(record, *messages[-1:], output if is_assistants(output) else None)
+    if output is None and last is None and not calls and not ending.error:
         raise CallError(NO_OUTPUT, "request")
     text = (last or "") if output is None else as_text(output)
     if text and text != last:
@@ -191,13 +193,11 @@ def reply_of(result: Any) -> Reply:
     cost = _extra(record.get("cost"))
     is_amount = type(cost) in (int, float) and cost >= 0
     reasoning = record.pop("reasoning") if isinstance(record.get("reasoning"), str) else None
-    failure = (
-        None if text.strip() or not record.get("error") else f"it returned an error: {brief(str(record['error']))}"
-    )
+    if record.get("error") and not text.strip():
+        ending = Ending("failed", f"it returned an error: {brief(str(record['error']))}")
     return Reply(
         text,
-        "failed" if failure else "complete",
-        failure,
+        *ending,
         input_tokens=sent,
         output_tokens=received,
         context=plain_value(record.pop("context", None)),

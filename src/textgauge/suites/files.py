@@ -1,7 +1,8 @@
 """The files that a run reads: documents, texts, and tables of cases or outputs, each in its encoding."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -9,10 +10,10 @@ from textgauge.data.cells import as_number, as_truth, is_gap, spelled_list, spel
 from textgauge.data.columns import Finder
 from textgauge.data.documents import Document, Steps, scalar_value
 from textgauge.data.encodings import Encodings
-from textgauge.data.files import read_text
+from textgauge.data.files import File, read_text
 from textgauge.data.json_text import LimitError
 from textgauge.data.names import Precedence, Role, fold
-from textgauge.data.reading import FORMATS, read_table
+from textgauge.data.reading import FORMATS, format_of, read_chunks
 from textgauge.data.table import ABSENT, Reading, Table, quoted
 from textgauge.errors import InputError, shown
 from textgauge.models.chat import as_text
@@ -74,9 +75,12 @@ class Files:
     def document(self, path: Path) -> Document:
         return Document.read(path, self.encoding_of(path), typed=_scalar)
 
-    def table(self, path: Path, precedence: Precedence) -> Table:
-        is_field = Finder(precedence).is_field
-        return read_table(str(path), Reading(str(path), is_field, encoding=self.encoding_of(path), sheet=self._sheet))
+    def table(self, path: Path, precedence: Precedence, logs: Collection[str] = ()) -> Table:
+        """`logs` are the formats of other tools' results that are read as such, and not as plain records."""
+        file = File.at(str(path))
+        reading = Reading(str(path), Finder(precedence).is_field, encoding=self.encoding_of(path), sheet=self._sheet)
+        format = format_of(file, replace(reading, takes_logs=True)) if logs else None
+        return Table.join(list(read_chunks(file, reading, format if format in logs else None)))
 
 
 def _scalar(text: str, steps: Steps) -> Any:

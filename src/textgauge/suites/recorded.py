@@ -10,12 +10,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from textgauge.data.cells import as_number, is_gap
+from textgauge.data.cells import Repeats, as_number, is_gap
 from textgauge.data.conversations import Message as ChatMessage
 from textgauge.data.conversations import ToolCall, is_message, read_messages, text_of, tool_calls_in
 from textgauge.data.json_text import LimitError
 from textgauge.data.names import Precedence, Role, run_together
 from textgauge.data.table import Table
+from textgauge.data.versions import CASE, format_name
 from textgauge.errors import InputError, counted
 from textgauge.grouping import grouped
 from textgauge.messages import Message, Option
@@ -52,6 +53,7 @@ OUTPUT_COLUMNS = Precedence(
     refuses_ties=True,
 )
 
+_LOGS = ("openai-batch", "anthropic-batch", "inspect", "promptfoo", "lm-eval")
 _LISTS = ("context", "retrieved_ids", "messages", "tool_calls")
 _NUMBERS = {"latency": "seconds", "input_tokens": "tokens", "output_tokens": "tokens", "cost": "money"}
 _WHOLE = re.compile(r"(\d+)\.0")
@@ -104,10 +106,11 @@ def _read(outputs: Outputs, cases: Sequence[Case], files: Files) -> tuple[Mappin
     if path.is_dir() or (path.name == CASES and path.with_name(SETTINGS).exists()):
         outcomes = read_stored(path).outcomes
         return {key: [_replayed(record, path) for record in outcome.records] for key, outcome in outcomes.items()}, []
-    table = files.table(path, OUTPUT_COLUMNS)
+    table = files.table(path, OUTPUT_COLUMNS, _LOGS)
     is_traces = bool(table.log and table.log.has_traces)
     keys = _keys_of_traces(table, cases) if is_traces else _keys(table, {case.id for case in cases})
-    reader = _ReplyReader(table.columns, table.name, table.textual, table.sole)
+    output_column = "prediction" if table.log and "prediction" in table.columns else table.sole
+    reader = _ReplyReader(table.columns, table.name, table.textual, output_column)
     if not reader.has_replies:
         raise no_such_field(table, "output")
     _refuse_duplicates(table, keys, is_traces)
@@ -116,10 +119,21 @@ def _read(outputs: Outputs, cases: Sequence[Case], files: Files) -> tuple[Mappin
     found: dict[Key, list[Reply]] = {}
     for row, key in enumerate(keys):
         record = {column: values[row] for column, values in cells.items()}
-        error = record["error"] if is_traces else None
-        reply = reader.read(record | {"output": ""} if error else record, table.place(row), keeps_others=True)
-        found.setdefault(key, []).append(replace(reply, status="failed", error=error) if error else reply)
+        for output, error in _tries(record, table):
+            reply = reader.read(record | output, table.place(row), keeps_others=True)
+            found.setdefault(key, []).append(replace(reply, status="failed", error=error) if error else reply)
     return found, [*table.warnings, *reader.warnings()]
+
+
+def _tries(record: Mapping[str, Any], table: Table) -> list[tuple[dict[str, str], str | None]]:
+    """For each try in a row: the field that replaces its output, if any does, and why the try is no answer."""
+    if table.log and table.log.has_traces:
+        return [({"output": ""}, record["error"]) if record["error"] else ({}, None)]
+    if isinstance(cell := record.get("prediction"), Repeats):
+        return [({"prediction": text}, None) for text in cell.outputs] or [({"prediction": ""}, cell.failure)]
+    if format_name(record) == CASE.partition("/")[0] and record.get("reply", "complete") != "complete":
+        return [({}, record.get("reason") or record["reply"])]  # a run's line, copied out of its folder
+    return [({}, None)]
 
 
 def _refuse_duplicates(table: Table, keys: Sequence[Key], are_repeats: bool) -> None:
@@ -206,6 +220,8 @@ class _ReplyReader:
             known |= {"output": None} | ({"messages": [inner]} if is_message(inner) else inner)
         if keeps_others:
             known = {name: cell for name, cell in record.items() if name not in self.columns.values()} | known
+        elif "finish_reason" in record:
+            known["finish_reason"] = record["finish_reason"]
         return _reply(known)
 
     def _number(self, cell: Any, role: str, place: str) -> float | None:

@@ -226,3 +226,22 @@ def test_what_the_first_release_took_for_an_answer_is_asked_for_again(server):
     cache.close()
     server.answer(Raw({"output": "whole"}))
     assert ask(server.url, app_version="1", cache="cache").text == "whole"
+
+
+_INCOMPLETE = {"object": "response", "status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+_INCOMPLETE["output"] = [{"type": "message", "content": [{"type": "output_text", "text": "So"}]}]
+
+
+@pytest.mark.parametrize(
+    ("body", "options"),
+    [
+        (_INCOMPLETE, ""),
+        (_INCOMPLETE, ",reply=output.0.content.0.text"),
+        ({"output": _INCOMPLETE}, ""),
+        ({"candidates": [{"text": "So", "finishReason": "MAX_TOKENS"}]}, ",reply=candidates.0.text"),
+        ({"output": "So", "stopReason": "max_tokens"}, ""),
+    ],
+)
+def test_an_application_that_passes_on_a_cut_off_answer(server, body, options):
+    server.answer(Raw(body))
+    assert ask(server.url + options).status == "truncated"

@@ -5,6 +5,7 @@ from typing import Any
 
 from textgauge.data.conversations import content_text
 from textgauge.data.files import File
+from textgauge.data.finish_reasons import ONLY_REASONING, recorded_ending
 from textgauge.data.formats.json import first_value, read_json_lines
 from textgauge.data.logs import Outcome, at, batch_table, failed
 from textgauge.data.table import Reading, Table
@@ -40,5 +41,10 @@ def _reply(row: dict[str, Any]) -> str:
         return failed(
             f"error: {at(row, 'result.error.error.type', str) or at(row, 'result.error.type', str, 'unknown')}"
         )
-    content = at(row, "result.message.content", list | str)
-    return failed(end if end != "succeeded" else "no output") if content is None else content_text(content)
+    if cause := recorded_ending(at(row, "result.message", dict)).error:
+        return failed(cause)
+    if (content := at(row, "result.message.content", list | str)) is None:
+        return failed(end if end != "succeeded" else "no output")
+    if content and all(at(block, "type", str, "").endswith("thinking") for block in content):
+        return failed(ONLY_REASONING)
+    return content_text(content)

@@ -7,6 +7,7 @@ from typing import Any
 from textgauge.data.columns import Finder
 from textgauge.data.conversations import content_text
 from textgauge.data.files import File
+from textgauge.data.finish_reasons import REASON_PATHS, recorded_ending
 from textgauge.data.formats.json import first_value, read_json_lines
 from textgauge.data.logs import at, failed
 from textgauge.data.names import Precedence, Role
@@ -39,9 +40,11 @@ def read_chats(file: File, reading: Reading) -> Iterator[Table]:
         if not len(table):
             continue
         chats = table.cells("messages") if "messages" in table.columns else [None] * len(table)
-        added: dict[str, list[Any]] = {
-            _role(reading): [gap if (reply := _reply(chat)) is None else reply for chat in chats]
-        }
+        replies = [gap if (reply := _reply(chat)) is None else reply for chat in chats]
+        if reading.side != "reference":
+            faults = _faults(table, chats)
+            replies = [failed(fault) if fault else reply for reply, fault in zip(replies, faults, strict=True)]
+        added: dict[str, list[Any]] = {_role(reading): replies}
         if not _TEXTS.candidates(table.columns)["input"]:
             added["input"] = list(map(_question, chats))
         yield replace(table, columns={**table.columns, **added})
@@ -49,6 +52,13 @@ def read_chats(file: File, reading: Reading) -> Iterator[Table]:
 
 def _reply(chat: Any) -> str | None:
     return content_text(at(chat, "-1.content", object)) if at(chat, "-1.role", str) == "assistant" else None
+
+
+def _faults(table: Table, chats: list[Any]) -> Iterator[str | None]:
+    """Why each row's reply is no answer, as its last message or a field beside the messages tells."""
+    reasons = {name: table.cells(name, optional=True) for name in REASON_PATHS if name in table.columns}
+    for row, chat in enumerate(chats):
+        yield recorded_ending(at(chat, "-1", dict), {name: cells[row] for name, cells in reasons.items()}).error
 
 
 def _question(chat: Any) -> str | None:

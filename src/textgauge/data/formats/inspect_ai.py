@@ -11,6 +11,7 @@ from typing import Any
 from textgauge.data.cells import as_key
 from textgauge.data.conversations import content_text
 from textgauge.data.files import File
+from textgauge.data.finish_reasons import recorded_ending
 from textgauge.data.formats.json import first_value, whole_value
 from textgauge.data.json_text import load_json
 from textgauge.data.logs import Attempt, at, failed, log_table, required, score_number
@@ -116,7 +117,16 @@ def _attempt(sample: Any, place: str) -> Attempt:
         scores |= _values(scorer, at(score, "value", object))
     reply = at(sample, "output.completion", str) or at(sample, "output.choices.0.message.content", str | list)
     failure = f"error: {at(sample, 'error.message', str, 'unknown')}" if sample.get("error") else None
-    return Attempt(key, at(sample, "epoch", int, 1), fields, [] if reply is None else [text(reply)], scores, failure)
+    texts, unfinished = [] if reply is None else [text(reply)], None if failure else _unfinished(sample)
+    return Attempt(key, at(sample, "epoch", int, 1), fields, texts, scores, failure, unfinished=unfinished)
+
+
+def _unfinished(sample: Any) -> str | None:
+    if limit := at(sample, "limit.type", str):
+        return f"the sample reached its {limit} limit"
+    if error := at(sample, "output.error", str):
+        return f"error: {error}"
+    return recorded_ending(at(sample, "output", dict)).error
 
 
 def _values(scorer: str, value: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from textgauge.data.conversations import content_text
 from textgauge.data.files import File
+from textgauge.data.finish_reasons import ONLY_REASONING, recorded_ending, refusal
 from textgauge.data.formats.json import first_value, read_json_lines
 from textgauge.data.logs import Outcome, at, batch_table, failed
 from textgauge.data.table import Reading, Table
@@ -39,8 +40,31 @@ def _reply(row: dict[str, Any]) -> str:
     body, status = at(row, "response.body", dict, {}), at(row, "response.status_code", int, 200)
     if (error := row.get("error") or body.get("error")) or status != 200:
         return failed(f"error: {at(error, 'code', str) or at(error, 'type', str) or at(error, 'message', str, status)}")
+    if cause := recorded_ending(body).error:
+        return failed(cause)
     if message := at(body, "choices.0.message", dict):
-        return content_text(message.get("content") or message.get("refusal"))
-    if (items := at(body, "output", list)) is not None:  # from /v1/responses
-        return "".join(content_text(item.get("content")) for item in items if at(item, "type", str) == "message")
+        return _chat_reply(message)
+    if (items := at(body, "output", list)) is not None:
+        return _responses_reply(items)
     return str(text) if (text := at(body, "choices.0.text", str)) is not None else failed("no output")
+
+
+def _chat_reply(message: dict[str, Any]) -> str:
+    if message.get("refusal"):
+        return failed(str(refusal(message["refusal"]).error))
+    text = content_text(message.get("content"))
+    if text.strip() or message.get("tool_calls") or message.get("function_call"):
+        return text
+    if message.get("reasoning_content") or message.get("reasoning"):
+        return failed(ONLY_REASONING)
+    return failed("no output") if message.get("content") is None else text
+
+
+def _responses_reply(items: list[Any]) -> str:
+    said = [item for item in items if at(item, "type", str) == "message"]
+    parts = [part for item in said for part in at(item, "content", list, [])]
+    if refused := [part for part in parts if at(part, "type", str) == "refusal"]:
+        return failed(str(refusal(content_text(refused)).error))
+    if all(at(item, "type", str) == "reasoning" for item in items):
+        return failed(ONLY_REASONING if items else "no output")
+    return "".join(content_text(item.get("content")) for item in said)

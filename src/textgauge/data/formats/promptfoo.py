@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from textgauge.data.files import File
+from textgauge.data.finish_reasons import recorded_ending
 from textgauge.data.formats.json import first_value, numbered_values
 from textgauge.data.logs import Attempt, at, log_table, required
 from textgauge.data.table import Log, Reading, Recorded, Table
@@ -61,7 +62,10 @@ def _attempt(entry: dict[str, Any], key: str, number: int, system: str) -> Attem
     taken = {*own, *fields, "id", "prediction", "reference", "system"}
     named = {f"{x} (named)" if x in taken else x: value for x, value in at(entry, "namedScores", dict, {}).items()}
     failure = f"error: {entry.get('error') or 'unknown'}" if is_error else None
-    return Attempt(key, number, fields, texts, own | named, failure, system)
+    unfinished = None if failure else recorded_ending(at(entry, "response", dict)).error
+    if not (failure or unfinished) and at(entry, "response.isRefusal", bool):
+        unfinished = "the model refused"
+    return Attempt(key, number, fields, texts, own | named, failure, system, unfinished)
 
 
 def _provider(entry: Any) -> str:

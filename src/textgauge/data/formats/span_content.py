@@ -1,10 +1,12 @@
 """What one span says under the conventions of OpenTelemetry GenAI and of OpenInference."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Literal, TypeAlias
 
 from textgauge.data.conversations import ToolCall, read_messages, text_of
+from textgauge.data.finish_reasons import Ending, recorded_ending
 from textgauge.data.formats.spans import Span
 from textgauge.data.json_text import load_json
 from textgauge.data.logs import at
@@ -20,6 +22,13 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("retriever", "retrieval"), "retriever"),
     **dict.fromkeys(("agent", "chain", "workflow", "invoke_agent", "invoke_workflow"), "agent"),
 }
+_FINISH_REASONS = (
+    "gen_ai.response.finish_reasons",
+    "gen_ai.response.finish_reason",
+    "llm.finish_reason",
+    "llm.response.finish_reason",
+    "llm.response.stop_reason",
+)
 _SPOKEN_BY = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 # OpenInference puts each thing's fields under its name, as in message.contents.0.message_content.text.
 _NAMED_GROUPS = ("message", "message_content", "tool_call", "document")
@@ -56,10 +65,17 @@ def received_messages(span: Span) -> Messages:
     return _messages(given or events or ([response] if response else []), "assistant")
 
 
-def outer_text(span: Span, side: Side) -> str | None:
-    """The question that an agent or a chain was given, or the answer that it gave."""
+def ending_of(span: Span, received: Messages) -> Ending:
+    """The reason is in the messages, in an attribute (a list, spelled in any way) or in the model's whole answer."""
+    listed = re.findall(r"[\w.-]+", str(span.first(*_FINISH_REASONS)))
+    answer = _spelled(span.first("gcp.vertex.agent.llm_response", "output.value")) if kind_of(span) == "model" else None
+    generation = at(answer, "generations.0.0.generation_info", dict)  # LangChain's
+    return recorded_ending(*received, *({"finish_reason": reason} for reason in listed), answer, generation)
+
+
+def outer_text(span: Span, side: Side, messages: Messages) -> str | None:
+    """The question that an agent or a chain was given, or the answer that it gave. `messages` are its own."""
     value = _spelled(span.first(f"{side}.value"))
-    messages = sent_messages(span) if side == "input" else received_messages(span)
     if listed := at(value, "messages", list):
         with suppress(InputError):  # a chain's state may hold anything
             messages = _messages([at(item, "kwargs", dict, item) for item in listed], "")

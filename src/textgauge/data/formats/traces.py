@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from textgauge.data.cells import as_number
@@ -26,8 +26,6 @@ _INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm
 _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
 _COST = ("llm.cost.total", "gen_ai.usage.cost")
 _MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
-_CUT_OFF = ("length", "max_tokens")
-_NO_ANSWER = ("content_filter", "content_filtered", "refusal", "safety", "error")
 
 
 def recognises(file: File, reading: Reading) -> bool:
@@ -48,12 +46,15 @@ def read_traces(file: File, reading: Reading) -> Iterator[Table]:
             spans += spans_in(value)
         except InputError as error:
             raise InputError(error.cause, place=Place(reading.name, line), fix=error.fix) from None
-    traces = list(map(_Trace, grouped((span.trace, span) for span in spans).values()))
-    numbers = [number for number, trace in enumerate(traces, 1) if trace.is_about_a_model]
+    traces = grouped((span.trace, span) for span in spans)
+    numbers, rows = [], []
+    for number, trace in enumerate(map(_Trace, traces.values()), 1):
+        if trace.is_about_a_model:
+            numbers.append(number)
+            rows.append(trace.row(Place(reading.name, number, "trace")))
     if not numbers:
         cause = "none of its traces has a span of OpenTelemetry GenAI or OpenInference."
         raise InputError(cause, place=reading.name, fix="export the traces of the service that calls the model.")
-    rows = [traces[number - 1].row(Place(reading.name, number, "trace")) for number in numbers]
     warnings = []
     if others := len(traces) - len(rows):
         warnings.append(f"{reading.name}: left out {counted(others, 'trace')} in which no model or agent was called.")
@@ -69,6 +70,7 @@ class _Trace:
         self._by_id = {span.id: span for span in spans}  # an export may hold a span twice
         self._spans = sorted(self._by_id.values(), key=lambda span: (span.start, -span.end))
         self._kinds = {span.id: content.kind_of(span) for span in self._spans}
+        self._sent, self._received = cache(content.sent_messages), cache(content.received_messages)
 
     @property
     def is_about_a_model(self) -> bool:
@@ -81,7 +83,7 @@ class _Trace:
             raise InputError(error.cause, place=place, fix=error.fix) from None
 
     def _row(self) -> dict[str, Any]:
-        prompt = next(filter(None, map(content.sent_messages, [*self._own_calls, *self._outer])), [])
+        prompt = next(filter(None, map(self._sent, [*self._own_calls, *self._outer])), [])
         asked = [text_of(message) for message in prompt if message["role"] == "user"]
         added = self._added_messages(asked)
         answer, error = self._ending()
@@ -160,7 +162,8 @@ class _Trace:
         return sorted(agents, key=lambda span: len(self._ancestors(span)))
 
     def _outer_text(self, side: content.Side) -> str | None:
-        return next(filter(None, (content.outer_text(span, side) for span in self._outer)), None)
+        messages = self._sent if side == "input" else self._received
+        return next(filter(None, (content.outer_text(span, side, messages(span)) for span in self._outer)), None)
 
     def _attribute(self, *names: str) -> Any:
         return next((value for span in self._spans if (value := span.first(*names)) is not None), None)
@@ -174,18 +177,14 @@ class _Trace:
 
     def _ending(self) -> tuple[str | None, str | None]:
         """The answer, and why there is none."""
-        last = self._own_calls[-1] if self._own_calls else None
-        messages = content.received_messages(last) if last else []
+        messages = self._received(self._own_calls[-1]) if self._own_calls else []
         answer = self._outer_text("output")
         deciding = self._outer[:1] if answer is not None else [*self._outer[:1], *self._own_calls[-1:]]
         if cause := next((span.error for span in deciding if span.error), None):
             return None, f"the trace ended in an error: {cause}"
-        reasons = [message.get("finish_reason") for message in messages]
-        reasons += re.findall(r"\w+", str(last and last.first("gen_ai.response.finish_reasons", "llm.finish_reason")))
-        if any(str(reason).lower() in _CUT_OFF for reason in reasons):
-            return None, "the reply was cut off at the token limit"
-        if ended := next((reason for reason in reasons if str(reason).lower() in _NO_ANSWER), None):
-            return None, f'the reply is unfinished (finish reason "{ended}")'
+        for span in self._own_calls[-1:] or self._outer[:1]:
+            if cause := content.ending_of(span, self._received(span)).error:
+                return None, cause
         if answer is None and messages:
             answer = next(filter(None, map(text_of, messages)), "")
         return answer, _NO_CONTENT if answer is None else None
@@ -198,15 +197,17 @@ class _Trace:
         heard = set(asked)
         for span in self._calls:
             tool = self._tool_around(span)
-            sent = content.sent_messages(span)
+            sent = self._sent(span)
             results |= {message.get("tool_call_id"): message for message in sent if message["role"] == "tool"}
             if not tool and sent and sent[-1]["role"] == "user" and text_of(sent[-1]) not in heard:
                 heard.add(text_of(sent[-1]))
                 timed.append((span.start, span.start, sent[-1]))
-            for message in content.received_messages(span):
-                message.pop("finish_reason", None)
-                speaker = {"name": content.tool_call(tool).name} if tool else {}
-                timed.append((span.start, span.start, message | speaker))
+            for message in self._received(span):
+                said = message.copy()
+                said.pop("finish_reason", None)
+                if tool:
+                    said["name"] = content.tool_call(tool).name
+                timed.append((span.start, span.start, said))
                 open_calls += [(span.start, call) for call in tool_calls_in(message)]
         results.pop(None, None)
         for span in self._of_kind("tool"):

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from textgauge.data.conversations import is_call
 from textgauge.data.files import decode
+from textgauge.data.finish_reasons import REASON_PATHS, ending, recorded_ending
 from textgauge.data.json_text import LimitError, load_json
 from textgauge.errors import InputError
-from textgauge.models.chat import Reply, ending
+from textgauge.models.chat import Reply
 from textgauge.models.faults import CallError, brief, cut_stream
 from textgauge.models.providers.events import DONE, LINE_END, Event, events_in
 from textgauge.models.providers.transport import Answer
@@ -46,7 +46,6 @@ _PIECES: tuple[str, ...] = (
     "token",
 )
 _PIECES += ("token.text", "text", "content", "message.content", "response", "answer", "chunk")
-_FINISH_REASONS = ("choices.0.finish_reason", "stop_reason", "delta.stop_reason", "done_reason", "finish_reason")
 _UNTIL_FINISHED = ("choices.0.finish_reason", "message.stop_reason", "done")  # null or false in the earlier events
 _REASONING = ("reasoning", "reasoning_content", "thinking")
 _REASONING_PLACES = [
@@ -156,11 +155,11 @@ def _last_at(values: Sequence[Any], option: str, path: str, text: str) -> Any:
 
 def _ended(known: dict[str, Any], values: Sequence[Any], thoughts: Sequence[str] = ()) -> Reply:
     """An application may pass on a model's own answer, with its finish reason and its reasoning."""
-    reasons = [reason for path in _FINISH_REASONS for reason in _all_at(values, path) if reason]
-    reply = reply_of(known)
-    status, error = ending(reasons[-1] if reasons else "stop", calls_tools=bool(reply.tool_calls))
+    reasons = [reason for path in reversed(REASON_PATHS) for reason in _all_at(values, path) if reason]
+    reply = reply_of(known).ended(recorded_ending(*values[-1:]))
+    if reasons:  # with the whole answer at hand, a reason that speaks of calls needs them too
+        reply = reply.ended(ending(reasons[-1], calls_tools=bool(reply.tool_calls)))
     sent = ([piece for piece in _all_at(values, place) if piece] for place in _REASONING_PLACES)
-    reply = replace(reply, status=status, error=error)
     return reply.with_reasoning(thoughts or next(filter(None, sent), ()))
 
 
@@ -171,7 +170,7 @@ def _joined(events: list[Event], paths: Paths) -> Reply:
     for event, value in zip(events, values, strict=True):
         if event.name == "error" or (isinstance(value, dict) and (value.get("error") or value.get("type") == "error")):
             raise CallError(f"the event stream ended in an error: {brief(event.data)}", "request", billed=True)
-    done = done or any(any(_all_at(values, path)) for path in (*_FINISH_REASONS, "done"))
+    done = done or any(any(_all_at(values, path)) for path in (*REASON_PATHS, "done"))
     if not done and any(_all_at(values, path) for path in _UNTIL_FINISHED):
         raise cut_stream()
     shown = " ".join(event.data for event in events[:5])

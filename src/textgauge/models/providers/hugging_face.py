@@ -9,9 +9,10 @@ from typing import Any
 
 from textgauge.core.options import option
 from textgauge.data.conversations import Message, ToolCall, attachments, text_of
+from textgauge.data.finish_reasons import CUT_OFF
 from textgauge.errors import InputError
 from textgauge.models import background
-from textgauge.models.chat import CUT_OFF, Options, Provider, Reply, Request, write_signature
+from textgauge.models.chat import Options, Provider, Reply, Request, write_signature
 from textgauge.models.faults import CallError, brief
 from textgauge.models.local import loading
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from textgauge.core.options import option
+from textgauge.data.finish_reasons import CUT_OFF
 from textgauge.data.formats import openai_batch
 from textgauge.errors import InputError
-from textgauge.models.chat import CUT_OFF, Reply, Request
+from textgauge.models.chat import Reply, Request
 from textgauge.models.providers.sdk import SdkOptions, SdkProvider
 from textgauge.models.providers.wire.chat_completions import ChatCompletions
 from textgauge.models.providers.wire.responses import Responses

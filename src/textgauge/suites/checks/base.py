@@ -13,9 +13,10 @@ from pydantic.json_schema import SkipJsonSchema
 
 from textgauge.core.plug_ins import Registry
 from textgauge.data.conversations import Message, text_of
+from textgauge.data.finish_reasons import ONLY_REASONING
 from textgauge.errors import InputError, ModelError, shown, suggest
 from textgauge.judge.model_graded import Models
-from textgauge.models.chat import ONLY_REASONING, Reply, as_text
+from textgauge.models.chat import Reply, as_text
 from textgauge.models.faults import brief
 from textgauge.models.privacy import hide_in_message
 from textgauge.models.time_limit import map_in_time

@@ -10,7 +10,8 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
 from textgauge.data.conversations import Message, ToolCall, hosted_steps, text_of
-from textgauge.models.chat import Reply, ending
+from textgauge.data.finish_reasons import ending
+from textgauge.models.chat import Reply
 from textgauge.models.providers.wire.base import (
     inline_data,
     is_reasoning,

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from textgauge.models.chat import Reply, ending
+from textgauge.data.finish_reasons import ending
+from textgauge.models.chat import Reply
 from textgauge.models.privacy import from_environment
 from textgauge.models.providers.gateway.base import GatewayProvider
 from textgauge.models.providers.listing import listed_model
@@ -57,8 +58,7 @@ class Ollama(GatewayProvider):
     async def send(self, payload: Any, timeout: float) -> Reply:
         reply = await super().send(payload, timeout)
         if reply.complete:  # the gateway takes a finish reason of null for a proper end
-            status, error = ending(reply.extras["choices"][0].get("finish_reason", "stop"), calls_tools=True)
-            reply = replace(reply, status=status, error=error)
+            reply = reply.ended(ending(reply.extras["choices"][0].get("finish_reason", "stop"), calls_tools=True))
         if reply.complete and (cause := cut_prompt(prompt_texts(payload["messages"]), reply.input_tokens)):
             return replace(reply, status="failed", error=cause)
         return reply

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from textgauge.data.conversations import Message
-from textgauge.models.chat import Reply, Request, ending, token_count, token_counts
+from textgauge.data.finish_reasons import ending, refusal
+from textgauge.models.chat import Reply, Request, token_count, token_counts
 from textgauge.models.faults import cut_stream
 from textgauge.models.providers.wire.base import (
     ChatOptions,
@@ -71,7 +72,7 @@ class ChatCompletions(Wire):
         calls = read_calls(given)
         status, error = ending(choice.get("finish_reason", "stop"), calls_tools=bool(calls))
         if message.get("refusal"):
-            status, error = "refused", f"the model refused: {message['refusal']}"
+            status, error = refusal(message["refusal"])
         elif status == "complete" and (choice.get("error") or not (reasoned or calls or isinstance(content, str))):
             status, error = "failed", "the reply holds no finished text"
         tokens = token_counts(usage.get("prompt_tokens"), usage.get("completion_tokens"), usage.get("total_tokens"))

@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from textgauge.data.conversations import Message, ToolCall, hosted_steps, text_of
+from textgauge.data.finish_reasons import ending
 from textgauge.data.json_text import load_json
 from textgauge.errors import InputError
-from textgauge.models.chat import Reply, Request, ending, token_count, token_counts
+from textgauge.models.chat import Reply, Request, token_count, token_counts
 from textgauge.models.faults import cut_stream
 from textgauge.models.providers.wire.base import (
     ChatOptions,

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from textgauge.data.conversations import Message, hosted_steps, text_of
-from textgauge.models.chat import Reply, Request, ending, token_counts
+from textgauge.data.finish_reasons import ending, refusal
+from textgauge.models.chat import Reply, Request, token_counts
 from textgauge.models.faults import brief, cut_stream
 from textgauge.models.providers.wire.base import (
     ChatOptions,
@@ -23,7 +24,6 @@ from textgauge.models.providers.wire.base import (
 )
 
 _API = "responses"
-_FINISH_REASONS = {"completed": "stop", "max_output_tokens": "length"}
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -53,10 +53,10 @@ class Responses(Wire):
         answers = [item for item in said if item.get("phase") == "final_answer"] or said
         text = "".join(part["text"] for item in answers for part in item["content"] if part["type"] == "output_text")
         reason = (body.get("incomplete_details") or {}).get("reason") or body.get("status") or "completed"
-        status, error = ending(_FINISH_REASONS.get(reason, reason))
+        status, error = ending(reason)
         thoughts = [item for item in items if item["type"] == "reasoning"]
         if refusals := [part["refusal"] for item in said for part in item["content"] if part["type"] == "refusal"]:
-            status, error = "refused", f"the model refused: {' '.join(refusals)}"
+            status, error = refusal(" ".join(refusals))
         elif body.get("error"):
             status, error = "failed", f"the reply is an error: {brief(str(body['error']))}"
         elif status == "complete" and not (said or calls or thoughts):
