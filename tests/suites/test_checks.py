@@ -156,6 +156,24 @@ def test_a_tolerance_for_the_suite_and_for_a_case(suite):
     assert [case["passed"] for case in run.cases] == [True, False]
 
 
+@pytest.mark.filterwarnings("ignore::textgauge.ScoreWarning")
+@pytest.mark.parametrize(
+    ("of_suite", "of_case", "said"),
+    [
+        ({"tolerance": 0.5}, {}, "suite: its tolerance has no effect"),
+        ({"tolerance": 0.5}, {"checks": [{"metric": "numeric_match", "min": 1}]}, "suite: its tolerance has no effect"),
+        ({}, {"tolerance": 0.5}, 'suite: the tolerance has no effect in 1 case, such as "a"'),
+        ({}, {"tolerance": 0}, None),
+        ({"tolerance": 0.5}, {"checks": ["numeric"]}, None),
+        ({"tolerance": 0.5}, {"input": None, "turns": [{"user": "1", "checks": [{"numeric": 1}]}]}, None),
+    ],
+)
+def test_a_tolerance_that_no_check_uses_is_named(of_suite, of_case, said):
+    cases = [{"id": "a", "input": "10.4", "expected": 10} | of_case, {"id": "b", "input": "x", "expected": "x"}]
+    warnings = tg.run_suite(of_suite | {"test_cases": cases}, lambda prompt: "1").warnings
+    assert [text[: len(said or "")] for text in warnings if "tolerance" in text] == ([said] if said else [])
+
+
 def test_functions_and_schemas_are_found_beside_their_suite(write):
     for name, answer in (("a", True), ("b", False)):
         write(f"suites/{name}/rules.py", f"def fine(output):\n    return {answer}\n")

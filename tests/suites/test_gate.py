@@ -84,6 +84,17 @@ def test_a_critical_case_fails_the_gate_only_when_it_newly_fails(check, mark):
     assert [check(wrong, "--baseline", "b.json", suite=suite).status for wrong in ([0], [1], [40])] == [0, 1, 1]
 
 
+@pytest.mark.parametrize("mark", [{"critical": True}, {"tags": ["critical"]}, {"category": "critical"}])
+def test_no_pass_rate_excuses_a_critical_case(check, mark):
+    suite = shouting(40)
+    suite["test_cases"][0] |= mark
+    excused, failed = (check(wrong, "--min-pass-rate", 0.9, suite=suite) for wrong in ([1], [0, 1]))
+    assert (excused.status, failed.status) == (0, 1)
+    assert failed.out.endswith("The gate failed\n\n1 critical case failed: s/c0\n")
+    check([0], "--save-baseline", "b.json", suite=suite)
+    assert check([0], "--min-pass-rate", 0.9, "--baseline", "b.json", suite=suite).status == 0
+
+
 def test_errors_are_left_out_of_the_pairs(check):
     check([], "--save-baseline", "b.json", missing=range(3))
     found = check(range(3), "--baseline", "b.json", "--max-errors", 9, "-f", "json", missing=range(3, 12)).json

@@ -182,6 +182,48 @@ def test_a_project_cannot_replace_a_file_that_is_not_its_own(cli, project, write
     assert [path.read_text().strip() for path in mine] == ["mine"] * 3
 
 
+@pytest.mark.parametrize("key", ["junit", "markdown", "output", "save_baseline", "write_batch"])
+def test_a_project_cannot_replace_a_file_that_no_run_wrote(cli, project, write, key):
+    project(*BASIC, f"{key}: notes.md")
+    notes = Path(write("notes.md", "How we use textgauge."))
+    outcome = cli("run")
+    assert (outcome.status, f"textgauge.yaml:3: {key}" in outcome.err) == (2, True)
+    assert notes.read_text().strip() == "How we use textgauge."
+
+
+@pytest.mark.parametrize("more", [[], ["--dry-run"]])
+@pytest.mark.parametrize("models", ["[python:app.py:loud]", "{a: 'python:app.py:loud', b: 'python:app.py:loud'}"])
+@pytest.mark.parametrize("suffix", ["txt", "json", "csv", "md", "tex", "html"])
+def test_a_project_replaces_what_a_run_wrote(cli, project, suffix, models, more):
+    written = [f"output: report.{suffix}", "junit: j.xml", "markdown: summary.md", "save_baseline: b.json"]
+    project("suites: [s.json]", f"models: {models}", *written)
+    assert [cli("run", *more).status, cli("run", *more).status] == [0, 0]
+
+
+@pytest.mark.parametrize("format", ["pdf", "svg", "png", "chart-pdf"])
+def test_a_project_replaces_a_drawing_that_a_run_wrote(cli, project, format):
+    project(*BASIC, f"format: {format}", f"output: report.{format[-3:]}")
+    assert [cli("run").status, cli("run").status] == [0, 0]
+
+
+@pytest.mark.parametrize("key", ["results", "cache"])
+@pytest.mark.parametrize("name", ["../elsewhere", "link/kept", ".git/hooks"])
+def test_a_project_keeps_its_runs_and_its_cache_in_its_own_folder(cli, project, key, name):
+    project(*BASIC, f"{key}: {name}", "app_version: 1", folder="repo")
+    Path("elsewhere").mkdir()
+    Path("repo/link").symlink_to("../elsewhere")
+    outcome = cli("run", "repo")
+    assert (outcome.status, f"textgauge.yaml:3: {key}" in outcome.err) == (2, True)
+    assert not any(Path("elsewhere").iterdir())
+    assert cli("run", "repo", f"--{key}", "elsewhere").status == 0
+    assert any(Path("elsewhere").iterdir())
+
+
+def test_a_project_may_hide_its_runs_and_its_cache(cli, project):
+    project(*BASIC, "results: .runs", "cache: .replies", "app_version: 1")
+    assert (cli("run").status, Path(".runs").is_dir(), Path(".replies").is_dir()) == (0, True, True)
+
+
 def test_a_flag_may_write_anywhere_and_a_project_in_evaluation_beside_it(cli, project):
     project(*BASIC, "junit: ../junit.xml", "markdown: ../../outside.md", folder="evaluation")
     assert cli("run", "--markdown", ".summary.md").status == 0

@@ -27,7 +27,10 @@ class GateResult(TypedDict):
 
 @dataclass(frozen=True, kw_only=True)
 class Gate:
-    """With no floor and no baseline, any failed case fails it. `max_errors` holds either way."""
+    """With no baseline, a failed critical case fails it, and with no `min_pass_rate` either, so does any other.
+
+    `max_errors` always holds.
+    """
 
     min_pass_rate: float | None = option(None, "The lowest share of the checked cases that may pass.", low=0, high=1)
     max_regressions: int | None = option(None, "The most cases that may break against the baseline.", low=0)
@@ -78,13 +81,14 @@ class Gate:
 
     def _quality_faults(self, run: Stored, diff: Diff | None) -> Iterator[str]:
         failed, passed = with_status(run, "failed"), len(with_status(run, "passed"))
-        if failed and self.min_pass_rate is None and diff is None:
-            critical = [key for key in failed if run.outcomes[key].critical]
-            yield from [f"{counted(len(critical), 'critical case')} failed: {named(critical)}"] if critical else ()
-            if len(failed) > len(critical):
-                yield f"{counted(len(failed), 'case')} failed: {named(failed)}"
         if diff:
-            yield from (*diff.regressions, *diff.omissions)
+            yield from diff.regressions
+            yield from diff.omissions
+        else:
+            if critical := [key for key in failed if run.outcomes[key].critical]:
+                yield f"{counted(len(critical), 'critical case')} failed: {named(critical)}"
+            if self.min_pass_rate is None and len(failed) > len(critical):
+                yield f"{counted(len(failed), 'case')} failed: {named(failed)}"
         if failed and self.min_pass_rate is not None and passed / (passed + len(failed)) < self.min_pass_rate:
             yield f"{passed} of {passed + len(failed)} cases passed, which is below {100 * self.min_pass_rate:g}%"
         broken = diff.cases["broken"] if diff else []

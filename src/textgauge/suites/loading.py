@@ -18,6 +18,7 @@ from textgauge.models.chat import as_text
 from textgauge.suites.case import NO_FIELDS, Case, Script, SimulatedUser, Suite, Turn
 from textgauge.suites.checks.base import Check
 from textgauge.suites.checks.building import CheckBuilder, admit_all
+from textgauge.suites.checks.numeric import Numeric
 from textgauge.suites.files import (
     CASE_COLUMNS,
     PROJECT_NAMES,
@@ -189,7 +190,7 @@ def suite_of(document: Document, path: Path | None, files: Files, judge: Models 
         fix = "give a list of cases, or the path of a CSV or JSON Lines file."
         raise InputError("there are no cases.", place=document.place([] if bare else ["test_cases"]), fix=fix)
     _refuse_duplicates(cases)
-    warnings = [*warnings, *_unchecked_answers(reader.suite, cases)]
+    warnings = [*warnings, *_unchecked_answers(reader.suite, cases), *reader.unused_tolerances(cases)]
     classifies = entry.evaluation_type == "classification"
     named = [*tables, *reader.builder.schemas, *reader.tools.paths]
     return Suite(reader.suite, entry.version, path, cases, classifies, warnings, named, textual, reader.answer_field)
@@ -220,13 +221,16 @@ def _refuse_duplicates(cases: Sequence[Case]) -> None:
 
 def _unchecked_answers(suite: str, cases: Sequence[Case]) -> Iterator[str]:
     """Listing a check takes the usual one away, which is easy to miss."""
-    if ids := [
-        c.id for c in cases if c.expected is not None and not any(check.may_read_expected for check in c.checks)
-    ]:
+    answered = (case for case in cases if case.expected is not None)
+    if ids := [case.id for case in answered if not any(check.may_read_expected for check in case.checks)]:
         yield (
             f'{suite}: no check reads "expected" in {counted(len(ids), "case")}, such as "{ids[0]}"; '
             "to compare the output with it, add a check such as exact."
         )
+
+
+def _has_numeric_check(case: Case) -> bool:
+    return any(isinstance(check, Numeric) for check in case.all_checks)
 
 
 class _CaseReader:
@@ -238,6 +242,7 @@ class _CaseReader:
         self.tools = ToolboxReader(builder.setting.folder, builder.setting.files)
         self.toolbox = self.tools.read(entry, locate)
         self.answer_field = "expected"
+        self._with_tolerance: list[Case] = []  # of their own
         self._usual_checks: Sequence[Check] | None = None
         self._lists: dict[tuple[Check, ...], tuple[Check, ...]] = {}  # so that cases share them
 
@@ -299,7 +304,17 @@ class _CaseReader:
         for at, turn in enumerate(script.turns if script and entry.turns else ()):
             view = replace(case, input=text_of(turn.message), expected=turn.expected, checks=turn.checks)
             _admit(view, under(locate, "turns", at))
+        if entry.tolerance:
+            self._with_tolerance.append(case)
         return case
+
+    def unused_tolerances(self, cases: Sequence[Case]) -> Iterator[str]:
+        advice = "only the check numeric reads it, so add evaluation_type: numeric, or delete the tolerance."
+        if self.entry.tolerance and not any(map(_has_numeric_check, cases)):
+            yield f"{self.suite}: its tolerance has no effect; {advice}"
+        if ids := [case.id for case in self._with_tolerance if not _has_numeric_check(case)]:
+            which = f'{counted(len(ids), "case")}, such as "{ids[0]}"'
+            yield f"{self.suite}: the tolerance has no effect in {which}; {advice}"
 
     def _script(self, entry: CaseEntry, opening: Message | None, locate: Locate) -> Script:
         if entry.turns and opening:

@@ -1,6 +1,7 @@
 """The project file, textgauge.yaml: the settings of `textgauge run`, kept with the code that they test."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -26,7 +27,16 @@ _STARTER_RESULTS = Path("evaluation/results")
 PLURALS = {"model": "models", "prompt": "prompts", "tag": "tags", "category": "categories", "suite": "suites"}
 
 _PATHS = ("outputs", "baseline", "save_baseline", "results", "junit", "markdown", "output", "write_batch", "cache")
-_WRITTEN = ("save_baseline", "junit", "markdown", "output", "write_batch")  # each replaces a file
+_FOLDERS = ("results", "cache")  # a run adds files to these
+_REPORT_MARK = rb"gate[ .](passed|failed)|No call was made|textgauge\.(report|case|matrix|estimate|document)/"
+# The keys that replace a file, each with what such a file holds if a run wrote it.
+_MARKS = {
+    "save_baseline": rb"textgauge\.baseline/",
+    "junit": rb'<testsuites name="textgauge"',
+    "markdown": _REPORT_MARK,
+    "output": _REPORT_MARK + rb"|\A<svg |\A\x89PNG|/Creator\(Typst",  # a chart is known only by its format
+    "write_batch": rb'"custom_id"',
+}
 # Keys that say something of the project's own suites, and would only mislead for others.
 _OF_ITS_SUITES: tuple[str, ...] = ("outputs", "encoding", "sheet", "tags", "categories", "baseline", "max_regressions")
 _OF_ITS_SUITES += ("save_baseline", "accept")
@@ -197,8 +207,8 @@ class Project:
             own = {key: value for key, value in own.items() if key not in _OF_ITS_SUITES}
             if any(Path(_value(prompt)).is_dir() for prompt in own.get("prompts", ())):  # a file for each of its suites
                 del own["prompts"]
-        for key in _WRITTEN:
-            if key in own and key not in given and own[key] != "-":
+        for key in (*_MARKS, *_FOLDERS):
+            if key not in given and isinstance(own.get(key), str) and own[key] != "-":
                 self._check_written(key, own[key])
         if "baseline" in own and "baseline" not in given and not Path(own["baseline"]).exists():
             self._await_baseline(own, given.get("save_baseline", own.get("save_baseline")))
@@ -216,16 +226,23 @@ class Project:
         return own | given | {"scope": Scope(_paths_in(chosen, self.settings), some_suites)}
 
     def _check_written(self, key: str, name: str) -> None:
-        """The file comes with a repository, so it may replace only files of that. Links are followed."""
+        """The file comes with a repository, so it may write only there, and over nothing of the user's own.
+
+        Links are followed.
+        """
         folder, path = self.folder.resolve(), Path(os.path.realpath(name))
         root = folder.parent if folder == Path.cwd().resolve() / _USUAL_FOLDERS[1] else folder
         if not path.is_relative_to(root):
             cause = f"{path} is outside the project's folder."
-        elif path.name.startswith(".") or ".git" in map(str.lower, path.relative_to(root).parts):
-            cause = f"{path} is a hidden file, or one of git's."
+        elif ".git" in map(str.lower, path.relative_to(root).parts):
+            cause = f"{path} belongs to git."
+        elif key in _MARKS and path.name.startswith("."):
+            cause = f"{path} is a hidden file."
+        elif key in _MARKS and _holds_other_content(path, _MARKS[key]):
+            cause = f"{path} exists, and no run wrote it."
         else:
             return
-        fix = "a project file cannot write there. Name another file, or give " + Option(key, str(path)) + " yourself."
+        fix = "a project file cannot write there. Name another path, or give " + Option(key, str(path)) + " yourself."
         raise InputError(cause, place=self.place([key]), fix=fix)
 
     def _await_baseline(self, settings: dict[str, Any], saved_to: str | None) -> None:
@@ -242,6 +259,13 @@ class Project:
         return not own or all(
             isinstance(path, str | Path) and any(map(Path(path).resolve().is_relative_to, own)) for path in named
         )
+
+
+def _holds_other_content(path: Path, mark: bytes) -> bool:
+    try:
+        return path.is_file() and path.stat().st_size > 0 and not re.search(mark, path.read_bytes())
+    except OSError:
+        return True
 
 
 def _check_names(models: Sequence[Any], names: Mapping[str, Named]) -> None:

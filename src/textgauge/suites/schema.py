@@ -140,7 +140,7 @@ class CaseEntry(WithTools):
         default_factory=list, description="For slices and --tag."
     )
     notes: Text | None = Field(None, description="For people.")
-    critical: bool = Field(False, description="Against a baseline, the gate fails if this case newly fails.")
+    critical: bool = Field(False, description="Its failure fails the gate, unless the baseline has it too.")
     history: Annotated[list[MessageEntry], BeforeValidator(_listed)] = Field(
         default_factory=list, description="Earlier turns."
     )

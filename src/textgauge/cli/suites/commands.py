@@ -38,9 +38,10 @@ Examples:
   textgauge run suite.yaml --outputs outputs.jsonl --min-pass-rate 0.9
 
 \b
-Any failed case exits 1, unless --min-pass-rate or --baseline is given. Too many errors, a model that
-cannot be used and a spent budget exit 3. The same command goes on with a run that did not finish;
-that of a function or an application needs --app-version or --resume."""
+Any failed case exits 1, unless --min-pass-rate or --baseline is given. A critical case is excused only
+by a baseline in which it failed too. Too many errors, a model that cannot be used and a spent budget
+exit 3. The same command goes on with a run that did not finish; that of a function or an application
+needs --app-version or --resume."""
 
 DIFF_EXAMPLES = """\b
 Examples:
