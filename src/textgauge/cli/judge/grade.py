@@ -31,24 +31,16 @@ def grade(
     files: Annotated[
         list[str] | None, typer.Argument(metavar="[FILE]...", help="Each system's responses, as for score, or a run.")
     ] = None,
-    model: shared.Models = None,
-    question: shared.Question = None,
+    *,
+    judging: shared.Judging,
+    assertion: Annotated[
+        str | None,
+        option("SENTENCE", "In place of a rubric: what must be true of a response. Yes scores 1.", "--assert"),
+    ] = None,
     response: Annotated[str | None, option("TEXT", "Grade this one response.")] = None,
-    reference: shared.References = None,
-    context: shared.Context = None,
-    rubric: shared.RubricOption = None,
-    assertion: shared.Assertion = None,
-    prompt: shared.Prompt = None,
-    repeats: shared.Repeats = 1,
-    author: shared.Authors = None,
-    reasoning: shared.ScoreReasoning = "drop",
-    show_prompt: shared.ShowPrompt = False,
+    inputs: shared.Inputs,
     ratings: Annotated[str | None, option("FILE", "Also write the scores as ratings, for calibrate.")] = None,
     per_example: Annotated[str | None, option("FILE", "Write each response's scores, reasons and reply.")] = None,
-    by: options.By = None,
-    systems: options.Systems = None,
-    cluster: options.Cluster = None,
-    *,
     destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
@@ -78,10 +70,8 @@ def grade(
     from textgauge.scoring.files.dataset import load
     from textgauge.stats.intervals import check_level
 
-    level = check_level(level)
-    shared.files_or_texts(
-        files, response, question, context, where=reader.where, by=by, systems=systems, cluster=cluster
-    )
+    level, rubric, prompt = check_level(level), judging.rubric, judging.prompt
+    inputs.check(files, response, reader.where)
     shared.check_results([prompt, rubric], destination.path, ratings, per_example)
     if assertion is not None and (rubric or prompt):
         raise InputError("it is a rubric and a prompt in itself.", place="--assert", fix="give one of the three.")
@@ -89,7 +79,7 @@ def grade(
     form = grade_form(criteria, OwnPrompt.for_task(prompt, pairwise=False))
     with ExitStack() as stack:
         if files:
-            sources = replace(reader.sources(files, reference, by or [], systems, cluster), takes_logs=True)
+            sources = replace(reader.sources(files, inputs), takes_logs=True)
             guard(sources, destination.path, ratings, per_example)
             shared.check_results(map(cases_of_run, files), destination.path, ratings, per_example)
             dataset = load(sources, lambda path: read_bytes(cases_of_run(path) or path))
@@ -97,23 +87,26 @@ def grade(
             chunk, warnings = dataset.chunk(), list(dataset.warnings)
             joins, keyless = dataset.joins, dataset.keyless
         else:
-            examples = Examples([response], [reference], [question], [context])
+            examples = Examples([response], [inputs.reference], [inputs.question], [inputs.context])
             chunk, warnings = Chunk(1, {"response": System.of(examples)}), []
             joins, keyless = (), frozenset()
         named = chunk.systems
-        if show_prompt:
+        if judging.show_prompt:
             with chunk.naming_places():
                 material = GRADED.of(chunk.examples(next(iter(named)), GRADED))
             task = material.tasks[0]
-            shared.show(form.prompt(task, task.parted(material.responses[0], reasoning).answer))
+            shared.show(form.prompt(task, task.parted(material.responses[0], judging.reasoning).answer))
             return
-        command = ("grade", model, files or response, reader.where, criteria, prompt, repeats)
-        stack.enter_context(batches.in_use([*(files or ()), *(reference or ()), prompt, rubric] if files else []))
-        budget, progress = stack.enter_context(shared.calling(limits, resume, *command))
-        metric = JudgeMetric(
-            model=tuple(shared.need_model(model)), rubric=criteria, prompt=prompt, repeats=repeats, reasoning=reasoning
+        command = ("grade", judging.model, files or response, reader.where, criteria, prompt, judging.repeats)
+        stack.enter_context(
+            batches.in_use([*(files or ()), *(inputs.reference or ()), prompt, rubric] if files else [])
         )
-        warnings += kinship_warnings(metric.signatures, [*(author or ()), *named])
+        budget, progress = stack.enter_context(shared.calling(limits, resume, *command))
+        models = tuple(shared.need_model(judging.model))
+        metric = JudgeMetric(
+            model=models, rubric=criteria, prompt=prompt, repeats=judging.repeats, reasoning=judging.reasoning
+        )
+        warnings += kinship_warnings(metric.signatures, [*(judging.author or ()), *named])
         parts = {OVERALL: metric} | {name: replace(metric, part=name) for name in form.rubric.names}
         results = drive(chunk, parts, Settings(seed=seed, progress=progress)).evaluations
     usage = budget.usage

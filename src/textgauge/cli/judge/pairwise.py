@@ -33,25 +33,14 @@ def pairwise(
         list[str] | None,
         typer.Argument(metavar="[FILE]...", help="A file for each system, or one with response_a and response_b."),
     ] = None,
-    model: shared.Models = None,
-    question: shared.Question = None,
-    response: Annotated[list[str] | None, option("TEXT", "Give it twice: response A, then B.")] = None,
-    reference: shared.References = None,
-    context: shared.Context = None,
+    *,
+    judging: shared.Judging,
     criterion: shared.Criteria = None,
-    rubric: shared.RubricOption = None,
-    prompt: shared.Prompt = None,
-    repeats: shared.Repeats = 1,
     grade_first: Annotated[bool, option(None, "Grade each response alone first.", "--grade-first")] = False,
     baseline: Annotated[str | None, option("NAME", "Compare each system with this one only.")] = None,
-    author: shared.Authors = None,
-    reasoning: shared.ScoreReasoning = "drop",
-    show_prompt: shared.ShowPrompt = False,
+    response: Annotated[list[str] | None, option("TEXT", "Give it twice: response A, then B.")] = None,
+    inputs: shared.Inputs,
     per_example: Annotated[str | None, option("FILE", "Write each pair's verdict and replies.")] = None,
-    by: options.By = None,
-    systems: options.Systems = None,
-    cluster: options.Cluster = None,
-    *,
     destination: Destination,
     level: options.Level = 0.95,
     seed: options.Seed = DEFAULT_SEED,
@@ -69,14 +58,12 @@ def pairwise(
     from textgauge.scoring.files.dataset import load
     from textgauge.stats.intervals import check_level
 
-    level, by = check_level(level), by or []
-    shared.files_or_texts(
-        files, response, question, context, where=reader.where, by=by, systems=systems, cluster=cluster
-    )
-    shared.check_results(
-        [*(files or ()), *((files and reference) or ()), prompt, rubric], destination.path, per_example
-    )
-    if files and not (model or show_prompt):
+    level, by, cluster = check_level(level), inputs.by or [], inputs.cluster
+    rubric, prompt, reasoning = judging.rubric, judging.prompt, judging.reasoning
+    inputs.check(files, response, reader.where)
+    read = [*files, *(inputs.reference or ())] if files else []
+    shared.check_results([*read, prompt, rubric], destination.path, per_example)
+    if files and not (judging.model or judging.show_prompt):
         shared.only_with_model(
             prompt=prompt,
             rubric=rubric,
@@ -84,10 +71,10 @@ def pairwise(
             per_example=per_example,
             baseline=baseline,
             grade_first=grade_first,
-            reference=reference,
-            systems=systems,
-            repeats=repeats != 1,
-            author=author,
+            reference=inputs.reference,
+            systems=inputs.systems,
+            repeats=judging.repeats != 1,
+            author=judging.author,
             reasoning=reasoning != "drop",
         )
         rows = reader.rows(files)
@@ -95,27 +82,27 @@ def pairwise(
         _report(destination, win_rates_of(rows, by, cluster, level, seed), warnings_of(rows))
         return
     own = OwnPrompt.for_task(prompt, pairwise=True)
-    if files and len(files) == 1 and systems is None:
-        if reference or baseline:
+    if files and len(files) == 1 and inputs.systems is None:
+        if inputs.reference or baseline:
             fix = 'a file of pairs holds its references itself, in a field "reference".'
             raise InputError("--reference and --baseline go with a file for each system.", fix=fix)
         contest = Contest.of_rows(reader.rows(files), by, cluster)
     elif files:
-        dataset = examples_where(load(reader.sources(files, reference, by, systems, cluster)), reader.where or ())
+        dataset = examples_where(load(reader.sources(files, inputs)), reader.where or ())
         contest = Contest.of_dataset(dataset, baseline, by, cluster)
     else:
-        contest = _one_pair(question, response or [], reference, context)
-    if show_prompt:
+        contest = _one_pair(response or [], inputs)
+    if judging.show_prompt:
         task, *responses = contest.pairs[0]
         first, second = (task.parted(text, reasoning).answer for text in responses)
         shared.show(pair_form(grade_form(rubric, own).rubric, criterion, own).prompt(task, first, second))
         return
-    authors = [*(author or ()), *contest.authors]
-    asked: dict[str, Any] = {"prompt": own and own.text, "criteria": criterion, "repeats": repeats, "author": authors}
-    command = ("pairwise", model, files or response, reader.where, rubric, asked)
+    asked: dict[str, Any] = {"prompt": own and own.text, "criteria": criterion, "repeats": judging.repeats}
+    asked["author"] = [*(judging.author or ()), *contest.authors]
+    command = ("pairwise", judging.model, files or response, reader.where, rubric, asked)
     with (
         shared.calling(limits, resume, *command) as (budget, progress),
-        Judge(shared.need_model(model), rubric, grade_first=grade_first, reasoning=reasoning, **asked) as judge,
+        Judge(shared.need_model(judging.model), rubric, grade_first=grade_first, reasoning=reasoning, **asked) as judge,
     ):
         preferences = contest.put_to(judge, progress)
     records = contest.records(preferences)
@@ -128,13 +115,15 @@ def pairwise(
     shared.fail_if_none_scored(preference.error for preference in preferences)
 
 
-def _one_pair(question: str | None, responses: list[str], references: Any, contexts: Any) -> "Contest":
+def _one_pair(responses: list[str], inputs: shared.Inputs) -> "Contest":
     from textgauge.judge.contest import Contest
     from textgauge.judge.material import Task
 
     if len(responses) != 2:
         raise InputError("a pair is two responses.", place="--response", fix="give it twice: response A, then B.")
-    return Contest([(Task.of(question, references, contexts), responses[0], responses[1])], [{"id": 1}])
+    return Contest(
+        [(Task.of(inputs.question, inputs.reference, inputs.context), responses[0], responses[1])], [{"id": 1}]
+    )
 
 
 def _report(

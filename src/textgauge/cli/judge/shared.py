@@ -31,20 +31,11 @@ Models = Annotated[
     ),
 ]
 RubricOption = Annotated[str | None, option("NAME|FILE", "quality (the default), reference, grounded, or a file.")]
-Assertion = Annotated[
-    str | None, option("SENTENCE", "In place of a rubric: what must be true of a response. Yes scores 1.", "--assert")
-]
 Prompt = Annotated[str | None, option("FILE", "Your own prompt.")]
 Criteria = Annotated[
     list[str] | None, option("NAME", "Compare on this instead of the usual four. Repeat it for more.", "--criterion")
 ]
 Repeats = Annotated[int, option("N", "Ask each judge N times.", show_default=False)]
-Authors = Annotated[list[str] | None, option("MODEL", "Who wrote the responses, for a warning about kinship.")]
-Question = Annotated[str | None, option("TEXT", "With --response: what was asked.")]
-Context = Annotated[list[str] | None, option("TEXT", "With --response: a source passage.")]
-References = Annotated[
-    list[str] | None, option("FILE|TEXT", "A file of references; with --response, the text.", "--reference", "-r")
-]
 ScoreReasoning = Annotated[
     Reasoning,
     option(
@@ -54,6 +45,46 @@ ScoreReasoning = Annotated[
     ),
 ]
 ShowPrompt = Annotated[bool, option(None, "Print the first example's exact prompt, and make no call.", "--show-prompt")]
+
+
+@dataclass(frozen=True)
+class Judging:
+    """The options of `grade` and `pairwise` that say who judges, and how it is asked."""
+
+    model: Models = None
+    rubric: RubricOption = None
+    prompt: Prompt = None
+    repeats: Repeats = 1
+    author: Annotated[list[str] | None, option("MODEL", "Who wrote the responses, for a warning about kinship.")] = None
+    reasoning: ScoreReasoning = "drop"
+    show_prompt: ShowPrompt = False
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The options of `grade` and `pairwise` that say what goes with the responses, and how those are grouped."""
+
+    question: Annotated[str | None, option("TEXT", "With --response: what was asked.")] = None
+    reference: Annotated[
+        list[str] | None, option("FILE|TEXT", "A file of references; with --response, the text.", "--reference", "-r")
+    ] = None
+    context: Annotated[list[str] | None, option("TEXT", "With --response: a source passage.")] = None
+    by: options.By = None
+    systems: options.Systems = None
+    cluster: options.Cluster = None
+
+    def check(self, files: Sequence[str] | None, responses: object, where: Sequence[str] | None) -> None:
+        """There are files or else responses, and no option of the other kind."""
+        if bool(files) == (responses is not None):
+            cause = "there are both files and a --response." if files else "there is nothing to judge."
+            raise InputError(cause, fix="give files, or else --question and --response.")
+        if files and (self.question is not None or self.context is not None):
+            fix = "put them in the file, in fields named question and context."
+            raise InputError("--question and --context go with --response.", fix=fix)
+        of_files = {"--where": where, "--by": self.by, "--systems": self.systems, "--cluster": self.cluster}
+        for flag, value in of_files.items():
+            if value and not files:
+                raise InputError("it goes with files, and not with --response.", place=flag, fix="leave it out.")
 
 
 @dataclass(frozen=True)
@@ -84,20 +115,14 @@ class Reader:
         read = read_judge_files(files, self.field or (), self.input_format, encodings, self.sheet)
         return where(joined(read), self.where or ())
 
-    def sources(
-        self,
-        files: Sequence[str],
-        references: Sequence[str] | None,
-        by: Sequence[str],
-        systems: str | None,
-        cluster: str | None,
-    ) -> "Sources":
+    def sources(self, files: Sequence[str], inputs: Inputs) -> "Sources":
         """For files that are read as `score` reads them, where a judge's roles go by other names."""
         from textgauge.scoring.files.dataset import Sources
 
         parts = (assignment.partition("=") for assignment in self.field or ())
         fields = [_METRIC_ROLES.get(role.strip().lower(), role) + equals + column for role, equals, column in parts]
-        sources = Sources(files, references or (), fields, by, systems, cluster, self.input_format, sheet=self.sheet)
+        grouping = inputs.by or [], inputs.systems, inputs.cluster
+        sources = Sources(files, inputs.reference or (), fields, *grouping, self.input_format, sheet=self.sheet)
         return sources.with_encodings(self.encoding)
 
 
@@ -128,26 +153,16 @@ def need_model(models: Sequence[str] | None) -> list[str]:
 
 
 def only_with_model(**given: object) -> None:
-    for name in (name for name, value in given.items() if value):
-        fix = "add --model MODEL, or leave it out to read recorded verdicts."
-        raise InputError("it has no meaning without a judge.", place=f"--{name.replace('_', '-')}", fix=fix)
+    for name, value in given.items():
+        if value:
+            fix = "add --model MODEL, or leave it out to read recorded verdicts."
+            raise InputError("it has no meaning without a judge.", place=f"--{name.replace('_', '-')}", fix=fix)
 
 
 def need_verdicts(rows: "Rows", *roles: str) -> None:
     if not any(map(rows.has, roles)):
         fix = f"add --model MODEL to ask a judge, or name the recorded verdicts with --field {roles[0]}=COLUMN."
         raise InputError("there is no judge, and no field of verdicts.", place=rows.name, fix=fix)
-
-
-def files_or_texts(files: Sequence[str] | None, responses: object, *texts: object, **of_files: object) -> None:
-    if bool(files) == (responses is not None):
-        cause = "there are both files and a --response." if files else "there is nothing to judge."
-        raise InputError(cause, fix="give files, or else --question and --response.")
-    if files and any(text is not None for text in texts):
-        fix = "put them in the file, in fields named question and context."
-        raise InputError("--question and --context go with --response.", fix=fix)
-    for name in (name for name, value in of_files.items() if value and not files):
-        raise InputError("it goes with files, and not with --response.", place=f"--{name}", fix="leave it out.")
 
 
 def show(prompt: str) -> None:
