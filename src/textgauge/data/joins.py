@@ -366,6 +366,43 @@ def _refuse_disagreement(chosen: _Shared, shared: Sequence[_Shared], leader: Tab
                 raise InputError(cause + table.place(theirs) + ".", place=leader.place(row), fix=fix)
 
 
+def find_item_key(leader: Table, table: Table, likeliest: Pair, key_like: Sequence[list[str]], option: str) -> Pair:
+    """The key of tables in which many rows have the same item, and which may share only some items, as ratings do.
+
+    A column that both have goes before the `likeliest` two, which may merely both look like ids. `key_like` lists each
+    table's columns that could name an item. `option` is the one with which the user names the leader's.
+    """
+    usual = _Shared.of(leader, table, likeliest, None)
+    ours = _item_keys(leader, likeliest.ours, likeliest.theirs, key_like[0])
+    theirs = _item_keys(table, likeliest.theirs, likeliest.ours, key_like[1])
+    pairs = (Pair(own, other) for own in ours for other in theirs if run_together(own) == run_together(other))
+    shared = [column for pair in pairs if (column := _Shared.of(leader, table, pair, None)).overlaps]
+    for column in shared:
+        if column.ours == usual.ours or column.theirs == usual.theirs:
+            return column.pair
+    if shared and not usual.overlaps:
+        return shared[0].pair
+    for column in shared:
+        meaning = dict(zip(usual.ours, column.ours, strict=True))
+        if any(meaning.get(item, key) != key for item, key in zip(usual.theirs, column.theirs, strict=True)):
+            cause = f'its "{likeliest.theirs}" and its "{column.pair.theirs}" lead to different rows of {leader.name}.'
+            fix = f"name the column of {leader.name} that is right, as in " + Option(option, likeliest.ours, key="item")
+            raise InputError(cause, place=table.name, fix=fix + ".")
+    return likeliest
+
+
+def _item_keys(table: Table, likeliest: str, others: str, key_like: list[str]) -> list[str]:
+    """The columns that tell the items apart as well as the likeliest does. `others` is the other side's likeliest."""
+    found, size = [likeliest], len(set(_values(table, likeliest)))
+    namesakes = [column for column in table.columns if fold(column) == fold(others)]
+    for column in [*namesakes, *key_like]:
+        values = set(_values(table, column))
+        numbers_rows = fold(column) in ("id", "row") and len(values) > size  # as a rating's own id does
+        if None not in values and len(values) >= size and not numbers_rows:
+            found.append(column)
+    return found
+
+
 # References with a row for each.
 
 

@@ -18,12 +18,12 @@ from textgauge.data.cells import MAX_MAGNITUDE, as_key, as_number, is_gap
 from textgauge.data.columns import Finder, column_named, has_column
 from textgauge.data.encodings import Encodings
 from textgauge.data.files import bare_name, display_name
-from textgauge.data.joins import Join, Pair
+from textgauge.data.joins import Join, Pair, find_item_key
 from textgauge.data.names import Precedence, Role, fold, key_rank, run_together
 from textgauge.data.reading import read_table
 from textgauge.data.table import ABSENT, Reading, Table, quoted
 from textgauge.errors import InputError, shown
-from textgauge.messages import Option, Place
+from textgauge.messages import Place
 
 T = TypeVar("T")
 
@@ -304,7 +304,7 @@ def join_items(people: Sequence[Rows], scored: Sequence[Rows], option: str) -> t
 
     Each side's first table decides. `option` is the one that names the column of people's items.
     """
-    pair = Pair(*item_columns(people[0], scored[0], option))
+    pair = item_columns(people[0], scored[0], option)
 
     def keyed(files: Sequence[Rows], column: str) -> list[Rows]:
         return [rows.naming("item", column) if rows.has_column(column) else rows for rows in files]
@@ -312,51 +312,16 @@ def join_items(people: Sequence[Rows], scored: Sequence[Rows], option: str) -> t
     return keyed(people, pair.ours), keyed(scored, pair.theirs), Join(people[0].name, scored[0].name, (pair,))
 
 
-def item_columns(first: Rows, second: Rows, option: str = "field") -> tuple[str, str]:
-    """A column that both have goes before two columns that merely both look like ids.
-
-    Unlike `find_join`, this serves tables in which many rows have the same item, and which share only some items.
-    """
+def item_columns(first: Rows, second: Rows, option: str = "field") -> Pair:
+    """The column of each table that says which item a row is about. One that the user named for `first` stands."""
     if not (first.has("item") and second.has("item")):
         for column in _key_like(first):
             if second.has_column(column):
-                return column, column_named(second.table, column, "to join on")
-    ours, theirs = first.need("item"), second.need("item")
-    if fold(ours) == fold(theirs) or "item" in first.finder.named:
-        return ours, theirs
-    shared = [
-        (own, other)
-        for own in _keys(first, theirs)
-        for other in _keys(second, ours)
-        if run_together(own) == run_together(other) and not set(first.labels(own)).isdisjoint(second.labels(other))
-    ]
-    for own, other in shared:
-        if first.labels(own) == first.labels(ours) or second.labels(other) == second.labels(theirs):
-            return own, other
-    if shared and set(first.labels(ours)).isdisjoint(second.labels(theirs)):
-        return shared[0]
-    for own, other in shared:
-        meaning = dict(zip(first.labels(ours), first.labels(own), strict=True))
-        pairs = zip(second.labels(theirs), second.labels(other), strict=True)
-        if any(meaning.get(item, key) != key for item, key in pairs):
-            cause = f'its "{theirs}" and its "{other}" lead to different rows of {first.name}.'
-            fix = f"name the column of {first.name} that is right, as in " + Option(option, ours, key="item") + "."
-            raise InputError(cause, place=second.name, fix=fix)
-    return ours, theirs
-
-
-def _keys(rows: Rows, others: str) -> list[str]:
-    """The columns that tell the items apart as well as the likeliest does. `others` is the other side's likeliest."""
-    likeliest = rows.need("item")
-    keys, size = [likeliest], len(set(rows.labels(likeliest)))
-    namesakes = [column for column in rows.table.columns if fold(column) == fold(others)]
-    for column in [*namesakes, *_key_like(rows)]:
-        values = rows.labels(column)
-        distinct = len(set(values))
-        numbers_rows = fold(column) in ("id", "row") and distinct > size  # as a rating's own id does
-        if all(values) and distinct >= size and not numbers_rows:
-            keys.append(column)
-    return keys
+                return Pair(column, column_named(second.table, column, "to join on"))
+    likeliest = Pair(first.need("item"), second.need("item"))
+    if fold(likeliest.ours) == fold(likeliest.theirs) or "item" in first.finder.named:
+        return likeliest
+    return find_item_key(first.table, second.table, likeliest, [_key_like(first), _key_like(second)], option)
 
 
 def item_keys(rows: Rows) -> dict[str, dict[str, str]]:
