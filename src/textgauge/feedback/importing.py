@@ -20,6 +20,7 @@ from textgauge.errors import InputError, counted
 from textgauge.feedback import directions, recording
 from textgauge.feedback.directions import Directions
 from textgauge.feedback.events import Event, EventReader
+from textgauge.grouping import grouped
 from textgauge.messages import Message, Option
 from textgauge.store.database import Store, StoreError
 
@@ -63,7 +64,7 @@ class _Spooled:
     also finds a log that has grown since.
     """
 
-    def __init__(self, imported: Mapping[int, set[bytes]]) -> None:
+    def __init__(self, imported: Mapping[int, list[bytes]]) -> None:
         self.sizes: list[int] = []  # of its batches in the spool
         self.replayed = 0
         self._imported = imported
@@ -125,16 +126,14 @@ class Importer:
         return self.result
 
     def _set_aside(self, files: Iterable[File], spool: IO[bytes]) -> Iterator[_Spooled]:
-        imported: dict[int, set[bytes]] = {}  # the digests of files, by their number of events
-        with self.store.reading() as db:
-            for events, digest in db.execute("SELECT events, digest FROM imported"):
-                imported.setdefault(events, set()).add(digest)
+        with self.store.reading() as db:  # the digests of files, by their number of events
+            imported = grouped(db.execute("SELECT events, digest FROM imported"))
         for file in files:
             spooled = _Spooled(imported)
             for batch in self._batches(file):
                 spooled.write(batch, spool)
             events, digest = spooled.identity
-            imported.setdefault(events, set()).add(digest)
+            imported.setdefault(events, []).append(digest)
             yield spooled
 
     def _batches(self, file: File) -> Iterator[list[tuple[str, Event]]]:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -69,7 +69,12 @@ class Reading:
 
 def _blocks(task: Task, responses: Mapping[str, str]) -> str:
     names = ["question", *(["context"] if task.context else []), "reference", *responses]
-    return fenced("\n\n".join(f"<{name}>\n{{{name}}}\n</{name}>" for name in names), task.texts | dict(responses))
+    return tagged(names, task.texts | dict(responses))
+
+
+def tagged(names: Iterable[str], texts: Mapping[str, str]) -> str:
+    """These of the texts, each between tags of its name."""
+    return fenced("\n\n".join(f"<{name}>\n{{{name}}}\n</{name}>" for name in names), texts)
 
 
 def _paragraphs(*texts: str) -> str:
@@ -91,7 +96,7 @@ def _on_length(criteria: Sequence[Criterion], instructions: str) -> str:
     return _LENGTH if is_built_in else _LENGTH_IF_ASKED
 
 
-def _object(properties: Mapping[str, Any]) -> dict[str, Any]:
+def object_schema(properties: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
@@ -180,7 +185,7 @@ class GradeForm:
         for criterion in self.rubric.criteria:
             properties[f"{criterion.name}_reasoning"] = {"type": "string"}
             properties[criterion.name] = _score_schema(criterion)
-        return _object(properties | {"summary": {"type": "string"}})
+        return object_schema(properties | {"summary": {"type": "string"}})
 
     def read(self, reply: str, graded: Sequence[str]) -> Reading:
         keys = _Keys(find_verdict(reply, self.rubric.names, graded))
@@ -248,7 +253,9 @@ class PairForm:
             return None
         texts = {name: {"type": "string"} for name in ("analysis_a", "analysis_b", "reasoning")}
         choices = {"winner": WINNERS, "confidence": CONFIDENCES}
-        return _object(texts | {name: {"type": "string", "enum": list(choice)} for name, choice in choices.items()})
+        return object_schema(
+            texts | {name: {"type": "string", "enum": list(choice)} for name, choice in choices.items()}
+        )
 
     def read(self, reply: str, graded: Sequence[str]) -> Reading:
         keys = _Keys(find_verdict(reply, ["winner"], graded))

@@ -8,7 +8,7 @@ from typing import Any
 from textgauge.data.cells import as_number, as_truth
 from textgauge.data.names import fold
 from textgauge.errors import InputError, shown
-from textgauge.judge.forms import MATERIAL_ONLY, fenced
+from textgauge.judge.forms import MATERIAL_ONLY, object_schema, tagged
 from textgauge.judge.replies import UnusableError, find_verdict
 
 # A type in a shape -> its name in a JSON schema, how a prompt shows it, and what a message calls it.
@@ -65,8 +65,7 @@ class JudgePrompt:
     def text(self) -> str:
         """Exactly what is sent."""
         blocks = self.blocks
-        material = fenced("\n\n".join(f"<{name}>\n{{{name}}}\n</{name}>" for name in blocks), blocks)
-        return "\n\n".join([MATERIAL_ONLY, material, self.instructions, self.reply_format])
+        return "\n\n".join([MATERIAL_ONLY, tagged(blocks, blocks), self.instructions, self.reply_format])
 
     @property
     def reply_format(self) -> str:
@@ -86,8 +85,7 @@ class JudgePrompt:
 
 def _schema(shape: Any) -> dict[str, Any]:
     if isinstance(shape, Mapping):
-        properties = {key: _schema(own) for key, own in shape.items()}
-        return {"type": "object", "properties": properties, "required": list(shape), "additionalProperties": False}
+        return object_schema({key: _schema(own) for key, own in shape.items()})
     if isinstance(shape, list) and len(shape) == 1:
         return {"type": "array", "items": _schema(shape[0])}
     if isinstance(shape, tuple) and {type(choice) for choice in shape} in ({str}, {int}):

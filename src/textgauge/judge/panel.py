@@ -67,18 +67,18 @@ def part_of(progress: Progress, start: float, size: float) -> Progress:
     return None if progress is None else lambda share: progress(start + share * size)
 
 
+def told_apart(names: Sequence[str]) -> list[str]:
+    return [name if names.count(name) == 1 else f"{name} ({at})" for at, name in enumerate(names, 1)]
+
+
 class Panel:
     def __init__(self, models: Sequence[Model], policy: Policy | None) -> None:
         self.budget = Budget(policy) if policy else GOVERNING.get() or Budget(Policy())
         self.clients = [Client(model, budget=self.budget) for model in models]
         if not self.clients:
             raise InputError("there is no judge.", place="model", fix="give at least one model.")
-        signatures = [client.signature for client in self.clients]
         # Functions made by one factory can share a signature, and must still count as judges of their own.
-        self.names = [
-            signature if signatures.count(signature) == 1 else f"{signature} ({at + 1})"
-            for at, signature in enumerate(signatures)
-        ]
+        self.names = told_apart([client.signature for client in self.clients])
 
     @property
     def warnings(self) -> list[str]:

@@ -16,6 +16,7 @@ from textgauge.data.joins import Pair
 from textgauge.data.names import fold
 from textgauge.data.table import quoted
 from textgauge.errors import InputError, counted, suggest
+from textgauge.grouping import grouped
 from textgauge.messages import Option
 from textgauge.ratings.reading import join_rated_items, read_ratings
 from textgauge.ratings.records import SCORE, Rating, Ratings, Scheme, numbered, to_json
@@ -144,7 +145,7 @@ def _test_metrics(
 ) -> list[MetricTest]:
     """Every two metrics, the closer one first. Pairs that share the same examples share their resamples too."""
     made: dict[tuple[tuple[str, str], ...], dict[str, dict[str, Association]]] = {}
-    families: dict[tuple[str, str], list[MetricTest]] = {}
+    tests = []
     for one, other in combinations(fits, 2):
         keys = tuple(key for key in human if key in metrics[one] and key in metrics[other])
         if keys not in made:
@@ -154,10 +155,10 @@ def _test_metrics(
         for per, ours in made[keys][one].items():
             for method in (*METHODS, ACCURACY):
                 difference, p_value = paired_test(ours, made[keys][other][per], method, directions)
-                families.setdefault((per, method), []).append(MetricTest(one, other, per, method, difference, p_value))
+                tests.append(MetricTest(one, other, per, method, difference, p_value))
     return [
         replace(test, p_adjusted=adjusted)
-        for family in families.values()
+        for family in grouped(((test.per, test.method), test) for test in tests).values()
         for test, adjusted in zip(family, holm([test.p_value for test in family]), strict=True)
     ]
 

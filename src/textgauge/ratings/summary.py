@@ -41,11 +41,14 @@ def _to_average(ratings: Ratings) -> list[str]:
     return [] if len(names) < 2 or OVERALL in map(fold, groups) else names
 
 
+def scores_by_criterion(rows: Iterable[Rating]) -> dict[tuple[str, str, str], dict[str, float]]:
+    """For each item, system and rater."""
+    return {key: dict(scores) for key, scores in grouped((row[:3], row[3:]) for row in rows).items()}
+
+
 def overall_ratings(rows: Iterable[Rating], rubric: Rubric) -> tuple[list[Rating], int]:
     """Each rater's overall score for each thing, and how many there would be more but for a missing criterion."""
-    sheets: dict[tuple[str, str, str], dict[str, float]] = {}
-    for row in rows:
-        sheets.setdefault(row[:3], {})[row.criterion] = row.score
+    sheets = scores_by_criterion(rows)
     needed = {criterion.name for criterion in rubric.criteria if criterion.weight}
     whole = {key: scores for key, scores in sheets.items() if scores.keys() >= needed}
     overall = rubric.weighted_mean({name: np.array([scores[name] for scores in whole.values()]) for name in needed})

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from textgauge.errors import counted
+from textgauge.grouping import grouped
 from textgauge.render.blocks import Number
 from textgauge.stats.estimate import Estimate
 
@@ -51,11 +52,8 @@ def fields(estimate: Estimate, level: float) -> dict[str, Any]:
 
 def reasons(estimates: Iterable[tuple[str, Estimate]]) -> list[str]:
     """A note for each reason why some of these named estimates are undefined."""
-    names: dict[str, dict[str, None]] = {}
-    for name, estimate in estimates:
-        if estimate.reason:
-            names.setdefault(estimate.reason, {})[name] = None
-    return [f"Undefined ({'; '.join(own)}): {reason}." for reason, own in names.items()]
+    names = grouped((estimate.reason, name) for name, estimate in estimates if estimate.reason)
+    return [f"Undefined ({'; '.join(dict.fromkeys(own))}): {reason}." for reason, own in names.items()]
 
 
 def describe_usage(usage: Mapping[str, Any]) -> str:

@@ -34,7 +34,7 @@ class _Scale(NamedTuple):
 _YES_NO = _Scale((0, 1), yes_no=True)
 
 
-def load_rubric(source: RubricSource, encoding: str | None = None) -> Rubric:
+def load_rubric(source: RubricSource) -> Rubric:
     """
     >>> load_rubric("reference").shares
     {'relevance': 0.3, 'faithfulness': 0.35, 'completeness': 0.2, 'fluency': 0.15}
@@ -56,7 +56,7 @@ def load_rubric(source: RubricSource, encoding: str | None = None) -> Rubric:
         raise InputError(f'there is no rubric "{source}".', place="rubric", fix=fix)
     from textgauge.data.documents import Document  # a built-in rubric needs no YAML parser
 
-    return _rubric(Document.read(path, encoding, typed=None).content, str(path), path.stem)
+    return _rubric(Document.read(path, typed=None).content, str(path), path.stem)
 
 
 def _fields(value: Any, keys: tuple[str, ...], place: str) -> dict[str, Any]:

@@ -45,12 +45,15 @@ class Workbench:
     def existing_store(self) -> Store | None:
         return self.store() if Path(self._store_name).expanduser().exists() else None
 
+    def need_judge(self) -> None:
+        if not self.settings.models:
+            raise ConflictError("no judge is configured.", fix="ask for the server to be started with a model.")
+
     def judge(self, rubric: "Rubric | None" = None, **options: Any) -> "Judge":
         """The configured judge. All its calls, whoever asks, spend from one budget."""
         from textgauge.judge.judge import Judge
 
-        if not self.settings.models:
-            raise ConflictError("no judge is configured.", fix="ask for the server to be started with a model.")
+        self.need_judge()
         with self.budget.governing():
             return Judge(list(self.settings.models), rubric, **options)
 

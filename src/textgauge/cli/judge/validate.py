@@ -126,6 +126,7 @@ def _wordings(assertions: list[str], prompts: list[str], rubrics: list[str]) -> 
     """Beside prompts, a rubric says how their replies are read, as it does for `grade`."""
     from textgauge.judge.forms import GradeForm, OwnPrompt
     from textgauge.judge.judge import grade_form
+    from textgauge.judge.panel import told_apart
     from textgauge.rubrics.built_in import assertion_rubric
 
     if not (assertions or prompts or rubrics):
@@ -140,19 +141,15 @@ def _wordings(assertions: list[str], prompts: list[str], rubrics: list[str]) -> 
     else:
         forms += [grade_form(source, None) for source in rubrics]
     names = [preview(name, _LONGEST_NAME) for name in (*assertions, *(Path(own).name for own in prompts or rubrics))]
-    return list(map(_Wording, _told_apart(names), forms))
-
-
-def _told_apart(names: list[str]) -> list[str]:
-    return [name if names.count(name) == 1 else f"{name} ({at})" for at, name in enumerate(names, 1)]
+    return list(map(_Wording, told_apart(names), forms))
 
 
 def _model_names(signatures: list[str]) -> list[str]:
     """A signature holds no secret, as a spec may."""
-    from textgauge.judge.panel import model_name
+    from textgauge.judge.panel import model_name, told_apart
 
     names = list(map(model_name, signatures))
-    return _told_apart(names if len(set(names)) == len(set(signatures)) else signatures)
+    return told_apart(names if len(set(names)) == len(set(signatures)) else signatures)
 
 
 def _judge_name(model: str, wording: str, n_models: int, n_wordings: int) -> str:

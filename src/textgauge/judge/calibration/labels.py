@@ -28,6 +28,7 @@ from textgauge.ratings.correlation import as_metric_scores, metric_name, refuse_
 from textgauge.ratings.reading import join_rated_items, read_ratings
 from textgauge.ratings.records import SCORE, WINNER, Rating, Ratings, Scheme, Vote, numbered, refuse_repeats
 from textgauge.ratings.sides import baseline_of, has_fair_sides, one_vote_each, standing_order, systems_of
+from textgauge.ratings.summary import scores_by_criterion
 from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS, Rows, join_items
 from textgauge.ratings.votes import collect_votes, items_of, read_sides, with_sides
 from textgauge.rubrics.loading import RubricSource
@@ -57,9 +58,7 @@ class Labels:
     side_a: str = "A"  # whose share of the win a pair's score is
     without_sides: bool = False  # the pairs are of several systems, so that A is no one thing
     scheme: Scheme = field(default_factory=Scheme)  # of people's labels
-    metrics: frozenset[str] = (
-        frozenset()
-    )  # the raters among the verdicts that have a scale and a direction of their own
+    metrics: frozenset[str] = frozenset()  # the verdicts' raters that have a scale and a direction of their own
 
 
 def labels_of_rows(
@@ -254,10 +253,7 @@ def _checked(verdict: Rating, scheme: Scheme) -> Rating:
 
 
 def _overall(ratings: Sequence[Rating], rubric: Rubric) -> Iterator[Rating]:
-    scores: dict[tuple[str, str, str], dict[str, float]] = {}
-    for rating in ratings:
-        scores.setdefault(rating[:3], {})[rating.criterion] = rating.score
-    for key, own in scores.items():
+    for key, own in scores_by_criterion(ratings).items():
         if OVERALL not in own:
             yield Rating(*key, OVERALL, float(rubric.weighted_mean(dict.fromkeys(rubric.names, math.nan) | own)))
 
@@ -357,10 +353,9 @@ def _as_ratings(votes: Sequence[Vote]) -> list[Rating]:
 
 
 def _mean_over_repeats(verdicts: Iterable[Rating]) -> list[Rating]:
-    repeats: dict[tuple[str, str, str, str], list[float]] = {}
-    for verdict in verdicts:
-        repeats.setdefault(verdict[:4], []).extend([] if math.isnan(verdict.score) else [verdict.score])
-    return [Rating(*key, fmean(scores) if scores else math.nan) for key, scores in repeats.items()]
+    repeats = grouped((verdict[:4], verdict.score) for verdict in verdicts)
+    scored = {key: [score for score in scores if not math.isnan(score)] for key, scores in repeats.items()}
+    return [Rating(*key, fmean(scores) if scores else math.nan) for key, scores in scored.items()]
 
 
 def subject_of(rating: Rating) -> tuple[str, str, str]:

@@ -21,7 +21,7 @@ from textgauge.judge.judged_metric import JudgedMetric
 from textgauge.judge.model_graded import Models
 from textgauge.judge.rag.entailed_claims import ClaimChecker, Report, SplitResponse
 from textgauge.judge.rag.evidence import Context, words_of
-from textgauge.judge.rag.judged_claims import claims_prompt, judged_claims
+from textgauge.judge.rag.judged_claims import checked_claims, claims_prompt
 from textgauge.messages import Message, SpecOption, Term
 from textgauge.metrics.local_model import LocalModelMetric
 from textgauge.models.local.batches import inference
@@ -100,7 +100,7 @@ class Faithfulness(JudgedMetric, LocalModelMetric):
         return claims_prompt(response) if response.text.strip() else NO_CLAIMS
 
     def score_reply(self, response: Response, reply: dict[str, Any]) -> Scored | Unscored:
-        return _scored(judged_claims(response, reply))
+        return _scored(checked_claims(reply["claims"], response.text, response.contexts))
 
     def score_responses(self, responses: Sequence[Response], work: Work) -> Sequence[float | Scored | Unscored]:
         if self.judge is not None:

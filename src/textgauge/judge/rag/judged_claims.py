@@ -1,6 +1,6 @@
 """A chat model finds a text's claims and holds each against the passages, in one call. Its quotes are checked.
 
-`faithfulness` asks `claims_prompt(response)` and reads the reply with `judged_claims(response, reply)`.
+`faithfulness` asks `claims_prompt(response)` and reads the reply's claims with `checked_claims`.
 """
 
 import re
@@ -43,11 +43,6 @@ def claims_prompt(response: Response) -> JudgePrompt:
     """It is asked without passages too, since only the judge can tell a refusal from an unsupported claim."""
     texts = {"question": response.question, "passage": response.contexts or "", "response": response.text}
     return JudgePrompt(claims_instructions("the response", "response"), texts, reply={"claims": CLAIMS})
-
-
-def judged_claims(response: Response, reply: Mapping[str, Any]) -> list[Claim]:
-    """The claims in a reply to `claims_prompt`. There are none in a refusal."""
-    return checked_claims(reply["claims"], response.text, response.contexts)
 
 
 def checked_claims(listed: Sequence[Mapping[str, Any]], text: str, passages: Sequence[str]) -> list[Claim]:

@@ -11,11 +11,9 @@ from textgauge.render.escaping import shell
 from textgauge.scoring.files.dataset import Sources
 from textgauge.scoring.tasks import Task
 from textgauge.stats.resampling import DEFAULT_SEED
-from textgauge.web.responses import Body
+from textgauge.web.responses import Body, Name
 from textgauge.web.upload_files import MOST_FILES, Copies, split_name
 from textgauge.web.wording import Controls
-
-Name = Annotated[str, Field(max_length=1000)]
 
 ROLES = ("prediction", "reference", "probability", "id", "input", "context")
 

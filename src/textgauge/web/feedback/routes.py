@@ -32,12 +32,11 @@ from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.store.database import Store, StoreError
 from textgauge.web.feedback.sections import PAGE_WORDS, sections
 from textgauge.web.problems import BusyError, NotFoundError
-from textgauge.web.responses import Body, Json, download, page, report_file
+from textgauge.web.responses import Body, Json, Name, download, page, report_file
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import on_disk, receive
 from textgauge.web.workbench import Bench, Workbench, slow
 
-Name = Annotated[str, Field(max_length=1000)]
 Names = Annotated[list[Name], Field(max_length=200)]
 
 _WAITING_BYTES = 64 * MEGABYTE

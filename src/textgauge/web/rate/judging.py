@@ -8,7 +8,6 @@ from pydantic import Field
 
 from textgauge.studies import judge_run as run
 from textgauge.studies.starting import MOST_SUBJECTS
-from textgauge.web.problems import ConflictError
 from textgauge.web.rate.judge_threads import JudgeThreads
 from textgauge.web.rate.studies import StudyName, round_of, study_status
 from textgauge.web.responses import Body, Json
@@ -43,8 +42,7 @@ class Judging(Body):
 def start(body: Judging, workbench: Bench) -> Json:
     """Starts the server's judge on what it has not scored yet, its failures included. Gives the study's progress."""
     store, round = round_of(workbench, body.study)
-    if not workbench.judge_names:
-        raise ConflictError("no judge is configured.", fix="ask for the server to be started with a model.")
+    workbench.need_judge()
     runs = workbench.kept(JudgeThreads)
     runs.check_room(round)
     if body.afresh:
