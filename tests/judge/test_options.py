@@ -92,7 +92,7 @@ def test_python_speaks_of_a_judges_arguments():
 def test_grades_are_calibrated_under_their_ids():
     grades = tg.Judge(fair).grade_all(None, [f"[worth {2 + n % 4}]" for n in range(120)])
     human = [{"item": f"e{n}", "rater": "ana", "clarity": 1 + n % 4} for n in range(120)]
-    with pytest.raises(tg.InputError, match=r"\*\*each.scores"):
+    with pytest.raises(tg.InputError, match=r"\*\*result.scores"):
         tg.calibrate_judge(grades, human)
     rows = [{"id": f"e{n}", **each.scores} for n, each in enumerate(grades)]
     assert tg.calibrate_judge(rows, human=human)[0]["clarity"].agreement.offset.value == 1

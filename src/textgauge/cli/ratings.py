@@ -188,13 +188,13 @@ def summary(
 
     if per_example == "-":
         raise InputError("standard output has the report.", place="--per-example -", fix="name a file.")
-    each_as = table_format(per_example, otherwise=TableFormat.JSONL)
+    example_format = table_format(per_example, otherwise=TableFormat.JSONL)
     source.protect(destination.path, per_example)
     level = check_level(level)
     result = Summary(source.ratings())
     print_warnings(result.warnings)
     if per_example:
-        write_table(list(result.per_example()), per_example, each_as)
+        write_table(list(result.per_example()), per_example, example_format)
     destination.send(
         report=lambda: summary_report(result, level),
         data=lambda: result.to_dict(level),

@@ -4,7 +4,7 @@ Version goes against version, with a check of how traffic was split, and a recen
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
@@ -106,12 +106,17 @@ def declared_shares(split: str | Mapping[str, float]) -> dict[str, float]:
     refusal = InputError(f'"{split}" is not a split.', place=Option("split"), fix=fix)
     if not isinstance(split, str | Mapping):
         raise refusal
-    pairs = [part.rpartition("=")[::2] for part in split.split(",")] if isinstance(split, str) else split.items()
+    pairs: Collection[tuple[str, object]]
+    if isinstance(split, str):
+        pairs = [(name, weight) for name, _, weight in (part.rpartition("=") for part in split.split(","))]
+    else:
+        pairs = split.items()
     try:
         weights = {values.name(name) or "": float(str(weight).strip().removesuffix("%")) for name, weight in pairs}
     except ValueError:
         raise refusal from None
-    if "" in weights or not 2 <= len(weights) == len(pairs) or not all(0 < w < math.inf for w in weights.values()):
+    is_each_named_once = "" not in weights and len(weights) == len(pairs)
+    if len(weights) < 2 or not is_each_named_once or not all(0 < weight < math.inf for weight in weights.values()):
         raise refusal
     return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
@@ -290,7 +295,10 @@ class Gate:
         if (length := duration(given)) is not None:
             return _Period(max(widest.end - length, 0), widest.end)
         try:
-            ends = zip(str(given).partition("..")[::2], widest, strict=True)
-            return _Period(*(self.clock.read(end) if end.strip() else default for end, default in ends))
+            start, _, end = str(given).partition("..")
+            return _Period(
+                self.clock.read(start) if start.strip() else widest.start,
+                self.clock.read(end) if end.strip() else widest.end,
+            )
         except InputError as error:
             raise InputError(error.cause, place=option, fix=_FORMS) from None

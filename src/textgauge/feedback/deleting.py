@@ -55,10 +55,10 @@ def delete_users(store: Store, users: Sequence[str], caches: Iterable[Path]) -> 
                 interactions += _take(db, "id, input, output", "interactions WHERE id = ?", id)
             tombstones.add("user", [user], time)
             tombstones.add("interaction", ids, time)
-        traces = Traces.of(db, interactions, [value for name, value in feedback if name == "comment"])
-        round_items = traces.delete_from_rounds(db)
+        deleted = DeletedTexts.of(db, interactions, [value for name, value in feedback if name == "comment"])
+        round_items = deleted.delete_from_rounds(db)
         # Before the commit: if a cache cannot be cleaned, the store still has the texts to look for the next time.
-        texts = [*traces.own_texts, *map(" ".join, traces.own_exchanges)]
+        texts = [*deleted.own_texts, *map(" ".join, deleted.own_exchanges)]
         cached_replies = sum(forget(cache, texts) for cache in caches)
         query = f"SELECT count(DISTINCT interaction) FROM feedback WHERE user IS NULL AND {WAITING}"
         (unowned,) = db.execute(query).fetchone()
@@ -108,7 +108,7 @@ def _exchange(input: Any, output: Any) -> tuple[str, str]:
 
 
 @dataclass(frozen=True)
-class Traces:
+class DeletedTexts:
     ids: set[str]
     texts: set[str]
     own_texts: set[str]  # those that no remaining interaction has too, as it may a stock answer
@@ -120,7 +120,8 @@ class Traces:
         stored = [*comments, *(text for _, *texts in interactions for text in texts)]
         texts = {text for value in stored for text in _texts(value)}
         own_texts, own_exchanges = set(texts), {_exchange(input, output) for _, input, output in interactions}
-        for input, output in db.execute("SELECT input, output FROM interactions") if texts else ():
+        remaining = db.execute("SELECT input, output FROM interactions") if texts else []
+        for input, output in remaining:
             if shared := texts & (_texts(input) | _texts(output)):
                 own_texts -= shared
                 own_exchanges.discard(_exchange(input, output))

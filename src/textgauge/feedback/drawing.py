@@ -43,7 +43,7 @@ class Draw:
     def having(self, db: sqlite3.Connection, column: str) -> Drawn:
         """Interactions that have this column, in random order.
 
-        Each gets its lot from its id and the seed, so the order of arrival does not matter, and a larger sample
+        Each gets its place from its id and the seed, so the order of arrival does not matter, and a larger sample
         starts with the smaller one.
         """
         where, parameters = self.selection.sql()
@@ -60,12 +60,12 @@ class Draw:
             id for (id,) in db.execute(f"SELECT id FROM interactions WHERE {where} AND {column} NOT NULL", parameters)
         )
         query = f"SELECT id, {', '.join(COLUMNS)} FROM interactions WHERE id = ?"
-        chosen = heapq.nsmallest(self.size, ids, key=self._lot)
+        chosen = heapq.nsmallest(self.size, ids, key=self._sort_key)
         if usable < matching:
             warnings.append(f'left out {counted(matching - usable, noun)} without an "{column}".')
         return Drawn([interaction_record(db.execute(query, (id,)).fetchone()) for id in chosen], usable, warnings)
 
-    def _lot(self, id: str) -> bytes:
+    def _sort_key(self, id: str) -> bytes:
         return hashlib.blake2b(f"{self.seed}:{id}".encode(), digest_size=8).digest()
 
     def _nothing(self, matching: int, noun: str, column: str, cautions: list[str]) -> InputError:
@@ -107,7 +107,7 @@ def _case(db: sqlite3.Connection, interaction: dict[str, Any]) -> dict[str, Any]
     query = "SELECT name, value FROM latest_feedback WHERE interaction = ? ORDER BY name"
     feedback = {name: spelled(name, value) for name, value in db.execute(query, (id,))}
     origin = {name: interaction[name] for name in ("time", "version", "model", "output") if name in interaction}
-    history, question, reply = _parted(interaction)
+    history, question, reply = _split_conversation(interaction)
     has_parts = isinstance(question, list) and question != interaction["input"]  # as an input they would be data
     return {
         "id": f"feedback-{id}",
@@ -121,7 +121,7 @@ def _case(db: sqlite3.Connection, interaction: dict[str, Any]) -> dict[str, Any]
     }
 
 
-def _parted(interaction: dict[str, Any]) -> tuple[list[dict[str, Any]], Any, list[dict[str, Any]]]:
+def _split_conversation(interaction: dict[str, Any]) -> tuple[list[dict[str, Any]], Any, list[dict[str, Any]]]:
     """The earlier turns, what the user then asked, and the messages that answered it.
 
     The system message is left out: it belongs to the prompt that is under test.

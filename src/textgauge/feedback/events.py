@@ -214,7 +214,8 @@ class Layouts:
         for key, raw in value.items():
             name = _name_of(key)
             path = f"{group}.{name}"
-            if self._ignores(name) | self._ignores(path) or path in self._renamed:
+            is_ignored = [self._ignores(name), self._ignores(path)]  # both, since asking notes that a name was met
+            if any(is_ignored) or path in self._renamed:
                 continue
             if group == "feedback" and name not in REACTIONS and _is_reserved(name):
                 self.is_outcome[path] = False

@@ -5,6 +5,7 @@ import json
 import marshal
 import sqlite3
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -164,26 +165,24 @@ class Importer:
         self.result.warnings += [Message(name, ": ", message) for message in messages]
 
     def _write(self, spool: IO[bytes], files: Sequence[_Spooled]) -> None:
-        result = self.result
+        result, counts = self.result, Counter[recording.Result]()
         with self.store.writing() as db:
             db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
             for file in files:
                 recorder = recording.Recorder(db)
                 for index, (place, event) in enumerate(file.read(spool)):
                     try:
-                        outcome = recorder.add(event, index < file.replayed)
+                        counts[recorder.add(event, index < file.replayed)] += 1
                     except InputError as error:
                         self._reject(error, place)
                         continue
-                    result.added += outcome == "added"
-                    result.duplicates += outcome == "duplicate"
-                    result.deleted += outcome == "deleted"
                     result.outcomes.update(event.reactions)
                 file.remember(db)
             in_force = directions.declare(db, self.declared)
+        result.added, result.duplicates, result.deleted = counts["added"], counts["duplicate"], counts["deleted"]
         result.outcomes.discard("comment")
         result.directions = {name: higher for name, higher in in_force.items() if name in result.outcomes}
-        if result.skipped and not result.added + result.duplicates + result.deleted:
+        if result.skipped and not counts.total():
             cause = "every row is bad, so nothing was imported: " + result.warnings[0]
             raise InputError(cause, fix="run it without " + _SKIP_BAD + " to see how to mend the first.")
 

@@ -10,7 +10,7 @@ from textgauge.errors import InputError, warn
 from textgauge.feedback import deleting, directions, recording, values
 from textgauge.feedback.changes import Gate, declared_shares
 from textgauge.feedback.recording import all_events
-from textgauge.feedback.report import DEFAULT_SLICES, FeedbackReport, Questions, build_report
+from textgauge.feedback.report import DEFAULT_SLICES, FeedbackReport, ReportOptions, build_report
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.times import Clock
 from textgauge.feedback.traffic import Traffic
@@ -171,7 +171,7 @@ class FeedbackLog:
             fix = Message("add ", window, " or another window. To compare versions against one, use ", control, ".")
             raise InputError("there is no recent window to compare with this one.", place=Option("baseline"), fix=fix)
         selection = Selection.of(self._clock, since, until, _listed(versions), _listed(tags))
-        asked = Questions(
+        asked = ReportOptions(
             level=check_level(level),
             zone=self._clock.zone,
             by=_names(DEFAULT_SLICES if by is None else by),

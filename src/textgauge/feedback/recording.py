@@ -21,7 +21,7 @@ from textgauge.store.database import Store
 
 COLUMNS = ("time", "user", *DETAILS)
 
-_UNSAID = (None, "")
+_EMPTY = (None, "")
 _INSERT = (
     f"INSERT INTO interactions (id, {', '.join(COLUMNS)}) VALUES (?{', ?' * len(COLUMNS)}) ON CONFLICT (id) DO NOTHING"
 )
@@ -136,15 +136,16 @@ def _complete(db: sqlite3.Connection, id: str, given: tuple[Any, ...]) -> bool:
     """Fill in what a recorded interaction lacks."""
     stored = db.execute(_SELECT, (id,)).fetchone()
     # An id and a time alone may be those of feedback. Otherwise the earliest time is the interaction's own.
-    merged = [min((all(value is None for value in row[2:]), row[0]) for row in (stored, given))[1]]
+    with_details = [row for row in (stored, given) if any(value is not None for value in row[2:])]
+    merged = [min(row[0] for row in with_details or (stored, given))]
     for column, old, new in zip(COLUMNS[1:], stored[1:], given[1:], strict=True):
-        if old not in _UNSAID and new not in _UNSAID and old != new:
+        if old not in _EMPTY and new not in _EMPTY and old != new:
             raise InputError(
                 f'the interaction {shown(id)} is already recorded with another "{column}": '
                 f"{shown(old)}, where this has {shown(new)}.",
                 fix="give each interaction an id of its own.",
             )
-        merged.append(new if old is None or new not in _UNSAID else old)
+        merged.append(new if old is None or new not in _EMPTY else old)
     if tuple(merged) == stored:
         return False
     db.execute(_UPDATE, (*merged, id))

@@ -68,9 +68,7 @@ def _as_data(part: Any, level: float) -> Any:
 
 
 @dataclass(frozen=True)
-class Questions:
-    """What a report is asked."""
-
+class ReportOptions:
     level: float
     zone: tzinfo
     by: Sequence[str]
@@ -85,7 +83,7 @@ class Questions:
                 raise InputError(f'there is no slicing by "{name}".', place=Option("by"), fix=suggest(name, _SLICES))
 
 
-def build_report(traffic: Traffic, asked: Questions) -> FeedbackReport:
+def build_report(traffic: Traffic, asked: ReportOptions) -> FeedbackReport:
     if chosen := _outcomes_named(traffic, asked.outcomes, Option("outcome")):
         traffic = replace(traffic, outcomes={name: traffic.outcomes[name] for name in chosen})
     comparer = Comparer(traffic, asked.level)

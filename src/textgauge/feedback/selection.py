@@ -70,10 +70,10 @@ class Selection:
 
 def choices(db: sqlite3.Connection | None) -> dict[str, list[str]]:
     """The commonest versions, tags and outcomes, in the order of their names."""
+    if db is None:
+        return {kind: [] for kind in _CHOICES}
     return {
-        kind: sorted(
-            name for (name,) in (db.execute(f"{query} ORDER BY count(*) DESC LIMIT {_MOST_CHOICES}") if db else ())
-        )
+        kind: sorted(name for (name,) in db.execute(f"{query} ORDER BY count(*) DESC LIMIT {_MOST_CHOICES}"))
         for kind, query in _CHOICES.items()
     }
 

@@ -127,7 +127,8 @@ class Traffic:
 
 def _regrouped(labels: Labels, groups_of: Callable[[Any], list[str]]) -> dict[str, Indices]:
     parts = grouped((group, rows) for name, rows in labels.groups() for group in groups_of(name))
-    return {group: np.sort(np.concatenate(parts[group])) for group in sorted(parts, key=lambda g: (g == UNNAMED, g))}
+    order = sorted(parts, key=lambda group: (group == UNNAMED, group))
+    return {group: np.sort(np.concatenate(parts[group])) for group in order}
 
 
 def _load_feedback(

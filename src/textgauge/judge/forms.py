@@ -33,7 +33,9 @@ MATERIAL_ONLY = (
 _LENGTH = "Judge the content, not the length: saying more earns nothing by itself, and neither do formatting or tone."
 # A user's own criterion may be about any of the three.
 _LENGTH_IF_ASKED = "Length, formatting and tone count only as far as a criterion asks about them."
-_LENGTH_IF_TOLD = "Length, formatting and tone count only as far as the instructions or a criterion ask about them."
+_LENGTH_IF_INSTRUCTED = (
+    "Length, formatting and tone count only as far as the instructions or a criterion ask about them."
+)
 _BUILT_IN_QUESTIONS = {criterion.description for rubric in BUILT_IN.values() for criterion in rubric.criteria} | {
     HELPFULNESS.description
 }
@@ -85,13 +87,13 @@ def _heading(criterion: Criterion, detail: str = "") -> str:
     return f"{criterion.name}{detail}: {criterion.description}".removesuffix(": ")
 
 
-def _told(instructions: str) -> str:
+def _instructions(instructions: str) -> str:
     return f"Instructions for whoever rates this:\n{instructions}" if instructions else ""
 
 
 def _on_length(criteria: Sequence[Criterion], instructions: str) -> str:
     if instructions:
-        return _LENGTH_IF_TOLD
+        return _LENGTH_IF_INSTRUCTED
     is_built_in = all(criterion.description in _BUILT_IN_QUESTIONS for criterion in criteria)
     return _LENGTH if is_built_in else _LENGTH_IF_ASKED
 
@@ -140,13 +142,13 @@ class GradeForm:
     def prompt(self, task: Task, response: str, note: str = "") -> str:
         if self.template is not None:
             return _paragraphs(
-                note, _told(self.instructions), fenced(self.template, task.texts | {"response": response})
+                note, _instructions(self.instructions), fenced(self.template, task.texts | {"response": response})
             )
         return _paragraphs(
             f"Grade the response against the criteria that follow it. {MATERIAL_ONLY}",
             _blocks(task, {"response": response}),
             note,
-            _told(self.instructions),
+            _instructions(self.instructions),
             f"Criteria. {self.rubric.description}".strip(),
             *map(self._criterion, self.rubric.criteria),
             "Score each criterion by itself, after a short justification. "
@@ -230,12 +232,12 @@ class PairForm:
     def prompt(self, task: Task, first: str, second: str, note: str = "") -> str:
         responses = {"response_a": first, "response_b": second}
         if self.template is not None:
-            return _paragraphs(note, _told(self.instructions), fenced(self.template, task.texts | responses))
+            return _paragraphs(note, _instructions(self.instructions), fenced(self.template, task.texts | responses))
         return _paragraphs(
             f"Decide which of two responses, A or B, is better. {MATERIAL_ONLY}",
             _blocks(task, responses),
             note,
-            _told(self.instructions),
+            _instructions(self.instructions),
             "\n".join(
                 ["Criteria:", *(f"- {_heading(criterion, self._weight(criterion))}" for criterion in self.criteria)]
             ),

@@ -92,9 +92,9 @@ class Judge(AbstractContextManager["Judge"]):
         reasoning: Reasoning = "drop",
         **policy: Any,
     ) -> None:
-        for name in policy.keys() - options_of(Policy).keys():
+        if unknown := [name for name in policy if name not in options_of(Policy)]:
             known = [*_OWN_OPTIONS, *options_of(Policy)]
-            raise InputError(f'there is no option "{name}".', place="Judge", fix=option_advice(name, known))
+            raise InputError(f'there is no option "{unknown[0]}".', place="Judge", fix=option_advice(unknown[0], known))
         if reasoning not in get_args(Reasoning):
             raise InputError(f"it cannot be {shown(reasoning)}.", place="reasoning", fix='give "drop" or "score".')
         self.reasoning = reasoning

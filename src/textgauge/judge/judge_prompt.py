@@ -136,7 +136,7 @@ def _read(value: Any, shape: Any, name: str) -> Any:
 
 
 def _folded(value: str | int) -> str | int:
-    return fold(value) or value if isinstance(value, str) else value
+    return (fold(value) or value) if isinstance(value, str) else value
 
 
 def _plain(value: Any, kind: type) -> Any:

@@ -58,13 +58,13 @@ class Labelled:
             )
         rows = rows.take(kept)
         jobs = list(zip(tasks_of(rows), responses_of(rows, "response"), strict=True))
-        is_held_out = np.array([_lot(task, response) < held_out for task, response in jobs])
+        is_held_out = np.array([_hashed_fraction(task, response) < held_out for task, response in jobs])
         return cls(
             rows, [ids[row] for row in kept], jobs, np.array([labels[row] for row in kept]), is_held_out, warnings
         )
 
 
-def _lot(task: Task, response: str) -> float:
+def _hashed_fraction(task: Task, response: str) -> float:
     """From 0 to below 1, by the texts alone: no other row, new id or corrected label moves a row between the shares."""
     texts = [normalized("NFC", " ".join(text.split())) for text in (task.question or "", response)]
     return int.from_bytes(hashlib.sha256(json.dumps(texts).encode()).digest()[:6]) / 2**48

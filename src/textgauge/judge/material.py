@@ -115,8 +115,8 @@ def reasoning_warnings(jobs: Sequence[tuple[Task, *tuple[str, ...]]], reasoning:
 
 
 def check_contexts(rubric: Rubric, tasks: Sequence[Task]) -> None:
-    for index, task in enumerate(tasks if rubric.needs_context else ()):
-        if task.context is None:
+    for index, task in enumerate(tasks):
+        if rubric.needs_context and task.context is None:
             cause = f'the rubric "{rubric.name}" needs a context, and this example has none.'
             raise ExampleError(cause, "contexts", index, fix="give the passages that the response should keep to.")
 

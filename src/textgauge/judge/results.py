@@ -35,7 +35,8 @@ class Grade(Presentable):
         self.reply = first.reply
         self.scores = dict(first.reading.scores) if first.reading else {}
         if len(read) > 1:
-            self.scores = {name: _mean_over_judges((by, x.scores[name]) for by, x in read) for name in rubric.names}
+            for name in rubric.names:
+                self.scores[name] = _mean_over_judges((judge, reading.scores[name]) for judge, reading in read)
         self.overall = float(rubric.weighted_mean(self.scores)) if read else None
         self.reasons = dict(first.reading.reasons) if first.reading else {}
         self.extra = dict(first.reading.extra) if first.reading else {}

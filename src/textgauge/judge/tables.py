@@ -233,9 +233,10 @@ def rows_where(conditions: Sequence[str], labels_of: Callable[[str], Sequence[st
         labels = labels_of(name)
         left = range(len(labels)) if rows is None else rows
         present = dict.fromkeys(labels[row] for row in left)
-        for value in (value for value in values if value not in present):
-            fix = suggest(value, present, f"choose from {quoted(present)}.")
-            raise InputError("no row has this value.", place=Option("where", value, key=name), fix=fix)
+        for value in values:
+            if value not in present:
+                fix = suggest(value, present, f"choose from {quoted(present)}.")
+                raise InputError("no row has this value.", place=Option("where", value, key=name), fix=fix)
         rows = [row for row in left if labels[row] in values]
     return rows or []
 

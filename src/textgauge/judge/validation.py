@@ -256,7 +256,7 @@ def _candidate(labelled: Labelled, grades: Sequence[Grade], rule: Rule) -> tuple
 
     def misjudged(row: int) -> Misjudged:
         (task, response), grade, verdict = labelled.jobs[row], grades[row], verdicts[row]
-        reason = grade.error or _TIE if verdict is None else _reason(grade, rule, verdict)
+        reason = (grade.error or _TIE) if verdict is None else _reason(grade, rule, verdict)
         return Misjudged(labelled.ids[row], bool(labels[row]), verdict, reason, task.question, response)
 
     candidate = Candidate(

@@ -69,8 +69,8 @@ def _refuse_repeats(rows: Rows, *columns: Array) -> None:
 def _orders(rows: Rows) -> Floats:
     """1 where response A was shown first, 0 where B was, and NaN where that is not known."""
     first = read_sides(rows, "shown_first")
-    for row in np.flatnonzero(first == 0.5).tolist():
-        raise rows.refuse("shown_first", row, "cannot be: one response came first.", "write A or B.")
+    if ties := np.flatnonzero(first == 0.5).tolist():
+        raise rows.refuse("shown_first", ties[0], "cannot be: one response came first.", "write A or B.")
     return first
 
 
@@ -111,9 +111,9 @@ def judged_pairs(rows: Rows, items: Sequence[str], judge: str, systems: tuple[st
     criteria = rows.keys("criterion", WINNER)
     keys = _codes(zip(_item_codes(rows).tolist(), criteria, rows.names("repeat"), rows.names("rater"), strict=True))
     _refuse_repeats(rows, keys, first)
-    for row in np.flatnonzero(np.isnan(first) & (np.bincount(keys)[keys] > 1)).tolist():
+    if unordered := np.flatnonzero(np.isnan(first) & (np.bincount(keys)[keys] > 1)).tolist():
         cause = "this verdict does not say which response was shown first, and another on the same item does."
-        raise InputError(cause, place=rows.place(row), fix='fill in "shown_first".')
+        raise InputError(cause, place=rows.place(unordered[0]), fix='fill in "shown_first".')
     firsts, lasts = (np.unique(order, return_index=True)[1] for order in (keys, keys[::-1]))
     one, other = points[firsts], points[::-1][lasts]
     inconsistent = (np.sign(one - 0.5) != np.sign(other - 0.5)) & ~np.isnan(one + other)
@@ -243,8 +243,8 @@ class Verdicts:
         pairwise = rows.has(WINNER) or rows.has("p_a") or not rows.has("score")
         values = _points(rows) if pairwise else rows.numbers("score", *scale)
         variants = np.array([(name or PLAIN).lower() for name in rows.names("variant")])
-        for row in np.flatnonzero(~np.isin(variants, VARIANTS)).tolist():
-            raise rows.refuse("variant", row, "no audit makes.", f"write one of {', '.join(VARIANTS)}.")
+        if unknown := np.flatnonzero(~np.isin(variants, VARIANTS)).tolist():
+            raise rows.refuse("variant", unknown[0], "no audit makes.", f"write one of {', '.join(VARIANTS)}.")
         items, a_first, repeats = _item_codes(rows), _orders(rows), np.nan_to_num(rows.numbers("repeat"), nan=-1)
         _refuse_repeats(rows, items, variants, a_first, repeats)
         prompts = _codes(zip(items.tolist(), variants.tolist(), a_first.astype(str).tolist(), strict=True))

@@ -160,10 +160,10 @@ def _win_rates(group: Mapping[str, str], rows: Rows, cluster: str | None, level:
     pairs = judged_pairs(rows, clusters, "", ("A", "baseline" if rows.has("system_a") else "B"))
     sizes = np.column_stack([lengths(rows, "a"), lengths(rows, "b")])[pairs.rows]
     difficulty = rows.numbers("difficulty")[pairs.rows]
-    meetings = positions_of(frozenset((vote.system_a, vote.system_b)) for vote in pairs.votes)
+    by_systems = positions_of(frozenset((vote.system_a, vote.system_b)) for vote in pairs.votes)
     matchups = [
         _matchup([pairs.votes[at] for at in own], pairs.inconsistent[own], sizes[own], difficulty[own])
-        for own in meetings.values()
+        for own in by_systems.values()
     ]
     scored = [vote for vote in pairs.votes if not math.isnan(vote.p_a)]
     ranking, warnings = _ranking(scored, level, seed)

@@ -287,7 +287,8 @@ def _count_clusters(human: dict[str, Means], scored: dict[str, dict[str, Means]]
 def refuse_other_numbers(join: Pair, ratings: Ratings, measures: Ratings) -> None:
     """Ids that are numbers meet line numbers by accident. If they are not lines, each side has some of its own."""
     rated, scored = ({row.item for row in (*side.rows, *side.blanks)} for side in (ratings, measures))
-    if fold(join.theirs) == "line" != fold(join.ours) and rated & scored and rated - scored and scored - rated:
+    only_scores_go_by_line = fold(join.theirs) == "line" and fold(join.ours) != "line"
+    if only_scores_go_by_line and rated & scored and rated - scored and scored - rated:
         cause = (
             f'the scores go by line, and the ratings\' "{join.ours}" does not look like a line number: '
             f"no scored line is {min(rated - scored)}."

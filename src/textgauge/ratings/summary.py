@@ -48,12 +48,12 @@ def scores_by_criterion(rows: Iterable[Rating]) -> dict[tuple[str, str, str], di
 
 def overall_ratings(rows: Iterable[Rating], rubric: Rubric) -> tuple[list[Rating], int]:
     """Each rater's overall score for each thing, and how many there would be more but for a missing criterion."""
-    sheets = scores_by_criterion(rows)
+    given = scores_by_criterion(rows)
     needed = {criterion.name for criterion in rubric.criteria if criterion.weight}
-    whole = {key: scores for key, scores in sheets.items() if scores.keys() >= needed}
+    whole = {key: scores for key, scores in given.items() if scores.keys() >= needed}
     overall = rubric.weighted_mean({name: np.array([scores[name] for scores in whole.values()]) for name in needed})
     found = [Rating(*key, OVERALL, score) for key, score in zip(whole, overall.tolist(), strict=True)]
-    return found, len(sheets) - len(whole)
+    return found, len(given) - len(whole)
 
 
 def mean_over_raters(rows: Iterable[Rating]) -> Means:
@@ -123,7 +123,7 @@ class Summary:
             for system, own in sorted(items.items())
         ]
         self.systems.sort(
-            key=lambda system: [math.inf if s.value is None else -s.value for s in system.scores.values()]
+            key=lambda system: [math.inf if mean.value is None else -mean.value for mean in system.scores.values()]
         )
         if len({frozenset(own) for own in items.values()}) > 1:
             shared = set.intersection(*map(set, items.values()))

@@ -327,7 +327,9 @@ def item_columns(first: Rows, second: Rows, option: str = "field") -> Pair:
 def item_keys(rows: Rows) -> dict[str, dict[str, str]]:
     """For each column that could name the items, its value for each item. One that varies within an item is none."""
     items, keys = rows.names("item"), {}
-    for column in _key_like(rows) if all(items) else ():
+    if not all(items):
+        return {}
+    for column in _key_like(rows):
         pairs = set(zip(items, rows.labels(column), strict=True))
         if len(values := dict(pairs)) == len(pairs) and all(values.values()):
             keys[column] = values

@@ -206,7 +206,9 @@ def begin(store: Store, round: Round, judge: str, audit: int, *, afresh: bool = 
         own = "subject IN (SELECT id FROM subjects WHERE round = ?)"
         query = f"DELETE FROM verdicts WHERE judge = ? AND (? OR error NOT NULL) AND {own}"
         forgotten = db.execute(query, (judge, afresh, round.id)).rowcount
-        attempt = (earlier.attempt if (earlier := _run_in(db, round)) else 0) + (afresh or forgotten > 0)
+        attempt = earlier.attempt if (earlier := _run_in(db, round)) else 0
+        if afresh or forgotten:
+            attempt += 1
         db.execute(
             "INSERT OR REPLACE INTO judge_runs (round, judge, audit, attempt, running) "
             "SELECT id, ?, ?, ?, 1 FROM rounds WHERE id = ?",
@@ -255,7 +257,7 @@ def _next(db: sqlite3.Connection, round: Round, run: Run, size: int) -> tuple[st
     return None
 
 
-def advance(store: Store, round: Round, judge: Judge, abandoned: Callable[[], bool] = bool) -> bool:
+def advance(store: Store, round: Round, judge: Judge, abandoned: Callable[[], bool] = lambda: False) -> bool:
     """Ask about a few more subjects and keep the outcomes. False once the run is over, stopped or `abandoned`."""
     name = panel_name(judge.panel.names)
     with store.writing() as db:

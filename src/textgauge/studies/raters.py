@@ -69,12 +69,16 @@ def share_out(db: sqlite3.Connection, round: Round) -> None:
         return
     held = assignments(db, round)
     shared, items = _subjects(db, round)
-    kept = {holding.subject for holding in held if holding.rater in active or holding.answers >= round.answers_needed}
-    begun = {holding.item for holding in held if holding.answers}
+    kept = {
+        assignment.subject
+        for assignment in held
+        if assignment.rater in active or assignment.answers >= round.answers_needed
+    }
+    begun = {assignment.item for assignment in held if assignment.answers}
     waiting: dict[int, dict[str, list[int]]] = {rater: {} for rater in active}  # by rater, the items that can move
-    for holding in held:
-        if holding.rater in waiting and not holding.shared and holding.item not in begun:
-            waiting[holding.rater].setdefault(holding.item, []).append(holding.subject)
+    for assignment in held:
+        if assignment.rater in waiting and not assignment.shared and assignment.item not in begun:
+            waiting[assignment.rater].setdefault(assignment.item, []).append(assignment.subject)
     for item, subjects in items.items():
         if orphans := [subject for subject in subjects if subject not in kept]:
             min(waiting.values(), key=len)[item] = orphans
@@ -84,12 +88,12 @@ def share_out(db: sqlite3.Connection, round: Round) -> None:
     db.executemany(
         "UPDATE assignments SET released = 1 WHERE rater = ? AND subject = ?",
         [
-            holding[:2]
-            for holding in held
-            if owners.get(holding.subject, holding.rater) != holding.rater and not holding.answers
+            assignment[:2]
+            for assignment in held
+            if owners.get(assignment.subject, assignment.rater) != assignment.rater and not assignment.answers
         ],
     )
-    busy = {holding.rater for holding in held}
+    busy = {assignment.rater for assignment in held}
     for rater, own in waiting.items():
         groups = list(own.values())
         if not (shared or groups or rater in busy):  # nothing is left for a newcomer but to give a second opinion
@@ -207,10 +211,10 @@ def progress(store: Store, round: Round) -> Progress:
         ).fetchone()
         pairs = db.execute("SELECT DISTINCT system_a, system_b FROM subjects WHERE round = ?", (round.id,)).fetchall()
     systems = sorted({name for pair in pairs for name in pair if name})
-    done = [holding for holding in held if holding.answers >= round.answers_needed]
-    given, finished = (Counter(items.rater for items in own) for own in (held, done))
-    rated, active = {holding.subject for holding in done}, {id for id, _, key in rows if key}
-    in_hand = rated | {holding.subject for holding in held if holding.rater in active}
+    done = [assignment for assignment in held if assignment.answers >= round.answers_needed]
+    given, finished = (Counter(assignment.rater for assignment in own) for own in (held, done))
+    rated, active = {assignment.subject for assignment in done}, {id for id, _, key in rows if key}
+    in_hand = rated | {assignment.subject for assignment in held if assignment.rater in active}
     raters = [Rater(name, key, given[id], finished[id]) for id, name, key in rows]
     return Progress(raters, systems, n_items, n_shared, n, len(rated), n - len(in_hand))
 
@@ -219,7 +223,7 @@ class NotTheirsError(TextgaugeError):
     """The key opens nothing, or not this."""
 
 
-class _Holder(NamedTuple):
+class _KeyHolder(NamedTuple):
     id: int
     name: str
     mark: str
@@ -233,7 +237,7 @@ def unknown_link() -> NotTheirsError:
     )
 
 
-def _holder(db: sqlite3.Connection, key: str) -> _Holder:
+def _holder(db: sqlite3.Connection, key: str) -> _KeyHolder:
     found = db.execute(
         "SELECT raters.id, raters.name, mark, studies.name FROM raters JOIN rounds ON rounds.id = round "
         "JOIN studies ON studies.id = study WHERE key = ?",
@@ -241,7 +245,7 @@ def _holder(db: sqlite3.Connection, key: str) -> _Holder:
     ).fetchone()
     if not (found and (round := round_in(db, found[3]))):
         raise unknown_link()
-    return _Holder(found[0], found[1], found[2], round)
+    return _KeyHolder(found[0], found[1], found[2], round)
 
 
 def check_key(store: Store, key: str) -> None:

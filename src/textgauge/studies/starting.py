@@ -256,7 +256,8 @@ def _checked(rubric: Rubric, task: RatingTask, subjects: Sequence[Subject]) -> R
     """The rubric, with its criteria spelled as a table of ratings reads them."""
     if len(rubric.criteria) > _MOST_CRITERIA:
         raise InputError(f"it has more than {_MOST_CRITERIA} criteria.", place="rubric", fix="remove some.")
-    for criterion in rubric.criteria if task == "score" else ():
+    scored = rubric.criteria if task == "score" else ()
+    for criterion in scored:
         marked = (*criterion.scale, *(score for score, _ in criterion.levels))
         if (
             any(score % 1 or abs(score) > 1000 for score in marked)

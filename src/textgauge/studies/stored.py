@@ -278,8 +278,10 @@ def _add(db: sqlite3.Connection, study: int, name: str, answers: Ratings | Votes
         if before is not None and not overwrite:
             cause = f"this is given twice ({describe(row)}): as {shown(given)}, but {shown(before)} in the study."
             raise InputError(cause, place=place, fix=_CORRECTED)
-        changes.added += before is None
-        changes.replaced += before is not None
+        if before is None:
+            changes.added += 1
+        else:
+            changes.replaced += 1
         new.append((*row[:-1], given))
     *key, answer = _FIELDS[kind]
     db.executemany(

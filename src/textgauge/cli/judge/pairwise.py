@@ -13,7 +13,7 @@ from textgauge.errors import InputError
 from textgauge.stats.resampling import DEFAULT_SEED
 
 if TYPE_CHECKING:
-    from textgauge.judge.contest import Contest
+    from textgauge.judge.pair_set import PairSet
     from textgauge.judge.results import Preference
     from textgauge.judge.win_rates import WinRates
 
@@ -49,9 +49,9 @@ def pairwise(
     limits: Limits,
 ) -> None:
     """Compare responses in both orders: win rates, raw and at equal length, and a ranking."""
-    from textgauge.judge.contest import Contest
     from textgauge.judge.forms import OwnPrompt
     from textgauge.judge.judge import Judge, grade_form, pair_form
+    from textgauge.judge.pair_set import PairSet
     from textgauge.judge.tables import examples_where, rows_of, warnings_of
     from textgauge.judge.win_rates import win_rates_of
     from textgauge.ratings.tables import VERDICTS_FORMAT
@@ -86,42 +86,42 @@ def pairwise(
         if inputs.reference or baseline:
             fix = 'a file of pairs holds its references itself, in a field "reference".'
             raise InputError("--reference and --baseline go with a file for each system.", fix=fix)
-        contest = Contest.of_rows(reader.rows(files), by, cluster)
+        pair_set = PairSet.of_rows(reader.rows(files), by, cluster)
     elif files:
         dataset = examples_where(load(reader.sources(files, inputs)), reader.where or ())
-        contest = Contest.of_dataset(dataset, baseline, by, cluster)
+        pair_set = PairSet.of_dataset(dataset, baseline, by, cluster)
     else:
-        contest = _one_pair(response or [], inputs)
+        pair_set = _one_pair(response or [], inputs)
     if judging.show_prompt:
-        task, *responses = contest.pairs[0]
+        task, *responses = pair_set.pairs[0]
         first, second = (task.parted(text, reasoning).answer for text in responses)
         shared.show(pair_form(grade_form(rubric, own).rubric, criterion, own).prompt(task, first, second))
         return
     asked: dict[str, Any] = {"prompt": own and own.text, "criteria": criterion, "repeats": judging.repeats}
-    asked["author"] = [*(judging.author or ()), *contest.authors]
+    asked["author"] = [*(judging.author or ()), *pair_set.authors]
     command = ("pairwise", judging.model, files or response, reader.where, rubric, asked)
     with (
         shared.calling(limits, resume, *command) as (budget, progress),
         Judge(shared.need_model(judging.model), rubric, grade_first=grade_first, reasoning=reasoning, **asked) as judge,
     ):
-        preferences = contest.put_to(judge, progress)
-    records = contest.records(preferences)
+        preferences = pair_set.judged_by(judge, progress)
+    records = pair_set.records(preferences)
     shared.write_records(per_example, records, VERDICTS_FORMAT)
     results = win_rates_of(rows_of(records), by, cluster, level, seed)
     usage = budget.usage.to_dict()
     more = {"judges": judge.panel.names, "usage": usage, "unscored": preferences.unscored, "pairs": records}
-    warnings = [*contest.cautions, *judge.warnings, *budget.warnings, *preferences.warnings]
+    warnings = [*pair_set.cautions, *judge.warnings, *budget.warnings, *preferences.warnings]
     _report(destination, results, warnings, more, None if files else preferences[0])
     shared.fail_if_none_scored(preference.error for preference in preferences)
 
 
-def _one_pair(responses: list[str], inputs: shared.Inputs) -> "Contest":
-    from textgauge.judge.contest import Contest
+def _one_pair(responses: list[str], inputs: shared.Inputs) -> "PairSet":
     from textgauge.judge.material import Task
+    from textgauge.judge.pair_set import PairSet
 
     if len(responses) != 2:
         raise InputError("a pair is two responses.", place="--response", fix="give it twice: response A, then B.")
-    return Contest(
+    return PairSet(
         [(Task.of(inputs.question, inputs.reference, inputs.context), responses[0], responses[1])], [{"id": 1}]
     )
 

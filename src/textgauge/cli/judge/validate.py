@@ -33,7 +33,7 @@ The exit status is 1 if a judge is below a floor, on all rows or on the held-out
 _LONGEST_NAME = 40
 
 
-class _Wording(NamedTuple):
+class _NamedForm(NamedTuple):
     name: str
     form: "GradeForm"
 
@@ -122,7 +122,7 @@ def _rows(file: str, reader: shared.Reader) -> "Rows":
     return where(rows, reader.where or ())
 
 
-def _wordings(assertions: list[str], prompts: list[str], rubrics: list[str]) -> list[_Wording]:
+def _wordings(assertions: list[str], prompts: list[str], rubrics: list[str]) -> list[_NamedForm]:
     """Beside prompts, a rubric says how their replies are read, as it does for `grade`."""
     from textgauge.judge.forms import GradeForm, OwnPrompt
     from textgauge.judge.judge import grade_form
@@ -141,7 +141,7 @@ def _wordings(assertions: list[str], prompts: list[str], rubrics: list[str]) -> 
     else:
         forms += [grade_form(source, None) for source in rubrics]
     names = [preview(name, _LONGEST_NAME) for name in (*assertions, *(Path(own).name for own in prompts or rubrics))]
-    return list(map(_Wording, told_apart(names), forms))
+    return list(map(_NamedForm, told_apart(names), forms))
 
 
 def _model_names(signatures: list[str]) -> list[str]:

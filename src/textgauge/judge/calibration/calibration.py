@@ -237,13 +237,13 @@ def replacement(sample: Sample, epsilon: float) -> Replacement:
     if len(held) < _LEAST_RATERS:
         needs = f"{_LEAST_RATERS} raters who each share {LEAST_ITEMS} items with another, and has {len(held) or 'none'}"
         return Replacement(None, f"not tested: needs {needs}", epsilon)
-    won = sum(holding.won for holding in held.values())
+    won = sum(contest.won for contest in held.values())
     passed = 2 * won >= len(held)
     verdict = f"{'yes' if passed else 'no'}: it wins against {won} of {counted(len(held), 'rater')}"
     if left_out := len(sample.rater_names) - len(held):
         verdict += f" ({left_out} more had under {LEAST_ITEMS} shared items)"
-    advantage = fmean(holding.judge_advantage for holding in held.values())
-    by_name = {sample.rater_names[rater]: holding for rater, holding in held.items()}
+    advantage = fmean(contest.judge_advantage for contest in held.values())
+    by_name = {sample.rater_names[rater]: contest for rater, contest in held.items()}
     return Replacement(passed, verdict, epsilon, won / len(held), advantage, by_name)
 
 

@@ -68,8 +68,8 @@ def labels_of_rows(
         scores = {verdicts.metric.name: verdicts} if isinstance(verdicts, Score) else dict(verdicts.items())
         (verdicts, human), metrics = _rows_of_scores(scores, human), metrics or list(scores)
     if isinstance(verdicts, Batch):
-        row = '{"id": id, **each.to_dict()}' if isinstance(verdicts[0], Preference) else '{"id": id, **each.scores}'
-        fix = f"give [{row} for id, each in zip(ids, results)], with the ids that people's labels have."
+        row = '{"id": id, **result.to_dict()}' if isinstance(verdicts[0], Preference) else '{"id": id, **result.scores}'
+        fix = f"give [{row} for id, result in zip(ids, results)], with the ids that people's labels have."
         raise InputError("these results do not say which example each is of.", place="verdicts", fix=fix)
     people = [] if human is None else [Rows.of(human, VERDICTS, "human", owner="human")]
     return read_labels(

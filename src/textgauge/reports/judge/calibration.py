@@ -1,5 +1,6 @@
 """A judge beside people. The report ends with whether it can replace them."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from textgauge.grouping import grouped
@@ -103,7 +104,7 @@ def _detections(result: Calibration) -> list[Table]:
 
 def _agreement(result: Calibration) -> Table:
     rows: list[list[Cell]] = []
-    notes: dict[str, None] = {}
+    notes: list[str] = []
     for name, criterion in result.criteria.items():
         close = criterion.agreement
         against_mean = [
@@ -111,21 +112,22 @@ def _agreement(result: Calibration) -> Table:
             number(close.offset, result.level, signed=True),
         ]
         for who, measures, more in (("judge", close.judge, against_mean), ("rater", close.ceiling, [None, None])):
-            rows.append([name, f"{who} and rater", *(number(x, result.level) for x in measures.values()), *more])
-            notes |= {f"Undefined: {x.reason}.": None for x in measures.values() if x.value is None}
-        notes[
-            f"{name}: {criterion.n_scored} of {criterion.n} scored, {criterion.n_labelled} of them labelled by people."
-        ] = None
+            cells = [number(estimate, result.level) for estimate in measures.values()]
+            rows.append([name, f"{who} and rater", *cells, *more])
+            notes += [f"Undefined: {estimate.reason}." for estimate in measures.values() if estimate.value is None]
+        scored = f"{criterion.n_scored} of {criterion.n} scored"
+        notes.append(f"{name}: {scored}, {criterion.n_labelled} of them labelled by people.")
     kinds = ("kappa", "alpha") if result.pairwise else ("kappa (quadratic)", "alpha (ordinal)")
     headings = ["criterion", "between", "exact", *kinds, "Spearman", "offset"]
     about = "Two raters are the ceiling. Spearman and the offset are against the raters' mean."
-    return Table("Agreement", headings, rows, [about, *_who_is_a(result), *notes])
+    return Table("Agreement", headings, rows, [about, *_who_is_a(result), *dict.fromkeys(notes)])
 
 
 def _agreement_chart(result: Calibration) -> list[Bars]:
+    agreements = {name: criterion.agreement for name, criterion in result.criteria.items()}
     series = {
-        who: {name: number(getattr(x.agreement, side)["kappa"], result.level) for name, x in result.criteria.items()}
-        for who, side in (("judge and rater", "judge"), ("rater and rater", "ceiling"))
+        "judge and rater": {name: number(own.judge["kappa"], result.level) for name, own in agreements.items()},
+        "rater and rater": {name: number(own.ceiling["kappa"], result.level) for name, own in agreements.items()},
     }
     axis = f"{'kappa' if result.pairwise else 'quadratic kappa'}, {write_level(result.level)} intervals"
     return grouped_bars("Does the judge agree as raters do?", series, axis=axis, dots=True, reach=(0, 1))
@@ -136,7 +138,7 @@ def _confusions(result: Calibration) -> Iterator[Block]:
     for name, own in result.criteria.items():
         if not own.on_one_scale:
             continue
-        levels = [agreement if isinstance(agreement, str) else f"{agreement:.3g}" for agreement in own.agreement.levels]
+        levels = [level if isinstance(level, str) else f"{level:.3g}" for level in own.agreement.levels]
         matrix, title = own.agreement.confusion, f"Confusion, {name}"
         yield from confusion(title, levels, matrix, "rater", "judge")
         rows: list[list[Cell]] = [[level, *row] for level, row in zip(levels, matrix, strict=True)]
@@ -145,7 +147,7 @@ def _confusions(result: Calibration) -> Iterator[Block]:
 
 
 def _points(mapping: ScoreMapping) -> str:
-    step = -(-len(mapping.points) // _MOST_POINTS)
+    step = math.ceil(len(mapping.points) / _MOST_POINTS)
     shown = dict([*mapping.points[::step], mapping.points[-1]])
     return ", ".join(f"{source:.3g}→{write_number(target, 2)}" for source, target in shown.items())
 
@@ -237,10 +239,10 @@ def _means_charts(result: Calibration) -> Iterator[Bars]:
 def _replacements(result: Calibration) -> Table:
     tests: dict[str, Replacement] = {name: criterion.replacement for name, criterion in result.criteria.items()}
     tests |= {"all at once": result.pooled} if result.pooled else {}
-    rows: list[list[Cell]] = [
-        [name, *(x if x is None else Number(x) for x in (test.winning_rate, test.advantage_probability)), test.verdict]
-        for name, test in tests.items()
-    ]
+    rows: list[list[Cell]] = []
+    for name, test in tests.items():
+        shares = test.winning_rate, test.advantage_probability
+        rows.append([name, *(None if share is None else Number(share) for share in shares), test.verdict])
     epsilon = next(iter(tests.values())).epsilon
     title = f"Can this judge replace the raters? (alternative annotator test, epsilon {epsilon:g})"
     return Table(title, ["criterion", "winning rate", "advantage", "answer"], rows)

@@ -48,7 +48,8 @@ def _blocks(result: WinRates) -> Iterator[Block]:
         )
     yield from _matchup_chart(result)
     if result.ranking:
-        yield from strength_chart({x.name: number(x.strength, result.level) for x in result.ranking}, result.level)
+        strengths = {standing.name: number(standing.strength, result.level) for standing in result.ranking}
+        yield from strength_chart(strengths, result.level)
         rows = [_standing(standing, result.level) for standing in result.ranking]
         notes = ["One system beats another with the chance strength / (strength + the other's strength)."]
         yield Table("Ranking", ["rank", "could be", "system", "strength", "win rate"], rows, notes)
@@ -58,7 +59,7 @@ def _matchup_chart(result: WinRates) -> list[Bars]:
     if result.ranking and len(result.matchups) > _MOST_DRAWN:
         return []
     pairs = {f"{matchup.system} against {matchup.opponent}": matchup for matchup in result.matchups}
-    series = {"win rate": {name: number(x.win_rate, result.level, percent=True) for name, x in pairs.items()}}
+    series = {"win rate": {name: number(pair.win_rate, result.level, percent=True) for name, pair in pairs.items()}}
     if any(matchup.length_controlled.value is not None for matchup in result.matchups):
         series["at equal length"] = {
             name: number(matchup.length_controlled, result.level, percent=True) for name, matchup in pairs.items()

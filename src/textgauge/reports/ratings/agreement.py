@@ -135,7 +135,10 @@ def _disputed(name: str, own: CriterionAgreement, top: int) -> Table:
 
 def agreement_records(result: Agreement, level: float, top: int) -> Iterator[Record]:
     for criterion, own in result.items():
-        records = ({"criterion": criterion, "statistic": name, **fields(x, level)} for name, x in own.named.items())
+        records = (
+            {"criterion": criterion, "statistic": name, **fields(estimate, level)}
+            for name, estimate in own.named.items()
+        )
         whole = own.to_dict(level, top)
         summary = {
             name: whole[name] for name in ("n_scored", "n_raters", "n_ratings", "n_missing", "pairs", "disputed")

@@ -147,11 +147,8 @@ def correlation_report(result: Correlation, level: float) -> Report:
 
 def _fits(criterion: str, fits: dict[str, Fit], level: float) -> Table:
     has_systems = any(fit.system["kendall"].n > 1 for fit in fits.values())
-    levels = [
-        (per, metric, fit.levels[per])
-        for per in ["example", "system"][: 1 + has_systems]
-        for metric, fit in fits.items()
-    ]
+    units = ["example", "system"] if has_systems else ["example"]
+    levels = [(per, metric, fit.levels[per]) for per in units for metric, fit in fits.items()]
     rows: list[list[Cell]] = [
         [per, metric, own["kendall"].n, *(number(own[method], level) for method in (*METHODS, ACCURACY))]
         for per, metric, own in levels

@@ -108,7 +108,8 @@ class Form(Body):
         options = self._options(entry.name.lower()) | {"lang": self.lang or None}
         if entry.name not in ("rougeS", "rougeSU"):
             options.pop("skip", None)
-        return registry.build(given, {key: x for key, x in options.items() if x is not None and key not in taken})
+        chosen = {key: value for key, value in options.items() if value is not None and key not in taken}
+        return registry.build(given, chosen)
 
     def calculated(self, allowed: AllowedMetrics) -> Calculation:
         candidates, references = split_texts(self.candidates), split_texts(self.references)

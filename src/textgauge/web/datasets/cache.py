@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from textgauge.web.datasets.asking import Reading, Scoring
-from textgauge.web.datasets.result import Result, work_out
+from textgauge.web.datasets.result import Result, score_uploads
 from textgauge.web.problems import ConflictError, NotFoundError, TooLargeError
 from textgauge.web.settings import MEGABYTE
 from textgauge.web.upload_files import LARGER, Upload
@@ -90,7 +90,7 @@ class Cache:
 
     def score(self, asked: Scoring, id: str | None = None, progress: Callable[[float], None] | None = None) -> Result:
         uploads = self.uploads(asked)
-        result = work_out(id or secrets.token_hex(8), asked, uploads, self._allowed, progress)
+        result = score_uploads(id or secrets.token_hex(8), asked, uploads, self._allowed, progress)
         self._requests.put(result.id, asked)
         self._results.put(result.id, result, sum(upload.size for upload in uploads))
         return result

@@ -66,7 +66,7 @@ def likely_values(table: Table, fields: Fields) -> list[str]:
     columns = [name for name in table.columns if name not in fields.others and holds_scores(table, name)]
     cells = {name: _sample(table.columns[name]) for name in columns}
     fractions = [name for name in columns if any((as_number(cell) or 0) % 1 for cell in cells[name])]
-    truths = [name for name in columns if all(_is_outcome(x) and as_number(x) is None for x in cells[name])]
+    truths = [name for name in columns if all(_is_outcome(cell) and as_number(cell) is None for cell in cells[name])]
     return [name for name in columns if name in (*fractions, *truths)] or columns[-1:]
 
 

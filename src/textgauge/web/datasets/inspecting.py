@@ -37,6 +37,7 @@ MOST_SYSTEMS = 50
 _MOST_EXAMPLES = 1_000_000  # of all the systems together
 
 _MOST_COLUMNS = 200
+_MOST_NESTED = 20  # fields of one column
 _SAMPLE = 200
 # A file of no format that belongs to a task reads the same under these as under none.
 _PLAIN_TASKS = (Task.TRANSLATION, Task.GENERATION, Task.QA, *asking.PageTask)
@@ -129,13 +130,18 @@ def _check(sources: Sources, datasets: BySet, specs: Sequence[str]) -> None:
     request = Request(replace(sources, task=None), chosen_metrics(specs[:1]))
     lacks_values = not sources.values and all(isinstance(metric, ValueMetric) for metric in request.named.values())
     for dataset in datasets.values():
-        for system in dataset.systems.values() if lacks_values else ():
-            table = system.table
-            predictions = system.fields.find(table, "prediction")
-            if not (table.sole or table.log or (predictions and holds_scores(table, predictions[0]))):
-                fix = "tick one under " + Option("value") + ", or choose another task."
-                raise InputError("no column of scores is chosen.", place=table.name, fix=fix)
+        if lacks_values:
+            _need_scores(dataset)
         dataset.chunk().check(list(request.metrics(dataset)[0].values()))
+
+
+def _need_scores(dataset: Dataset) -> None:
+    for system in dataset.systems.values():
+        table = system.table
+        predictions = system.fields.find(table, "prediction")
+        if not (table.sole or table.log or (predictions and holds_scores(table, predictions[0]))):
+            fix = "tick one under " + Option("value") + ", or choose another task."
+            raise InputError("no column of scores is chosen.", place=table.name, fix=fix)
 
 
 class _Column(TypedDict):
@@ -148,9 +154,12 @@ class _Column(TypedDict):
 def _columns(table: Table) -> list[_Column]:
     """With the fields of nested objects as paths, such as meta.topic."""
     names = [name for name in table.columns if name != table.sole]
-    for name in list(names) if table.task is None else ():
+    may_nest = list(names) if table.task is None else []
+    for name in may_nest:
         inner = {key: None for cell in table.columns[name][:_SAMPLE] if isinstance(cell, dict) for key in cell}
-        for key in inner if len(inner) <= 20 else ():
+        if len(inner) > _MOST_NESTED:
+            continue
+        for key in inner:
             with suppress(InputError):
                 names.append(column_named(table, f"{name}.{key}", ""))
     columns: list[_Column] = []

@@ -30,7 +30,8 @@ _TASK_NAMES: dict[str, str] = {
     PageTask.TOOLS: "Tool calls",
     PageTask.SCORES: "Scores that the files hold",
 }
-TASKS = dict(sorted(((x, _TASK_NAMES.get(x, x.capitalize())) for x in (*Task, *PageTask)), key=lambda item: item[1]))
+_LABELS = {task: _TASK_NAMES.get(task, task.capitalize()) for task in (*Task, *PageTask)}
+TASKS = dict(sorted(_LABELS.items(), key=lambda item: item[1]))
 
 # The kinds of input that a task's files can be read as, beside those that imply it and those of its usual metrics.
 _ALSO_READ_AS: dict[str, Sequence[str]] = {

@@ -154,7 +154,7 @@ def _with_rag_columns(asked: Scoring, datasets: BySet) -> Scoring:
     return asked.model_copy(update={"fields": [*asked.fields, *named]})
 
 
-def work_out(
+def score_uploads(
     id: str,
     asked: Scoring,
     uploads: Sequence[Upload],
@@ -191,7 +191,9 @@ def work_out(
         outcome = score_sets(request, datasets) if asked.sets else score_dataset(request, datasets[""])
     _, evaluations, comparison = outcome.result
     warnings = list(map(copies.labelled, outcome.warnings))
-    joins = [replace(x, leader=copies.labelled(x.leader), other=copies.labelled(x.other)) for x in outcome.joins]
+    joins = [
+        replace(join, leader=copies.labelled(join.leader), other=copies.labelled(join.other)) for join in outcome.joins
+    ]
     keyless = frozenset(map(copies.labelled, outcome.keyless))
     if comparison is None:
         warnings += systems_warnings(evaluations)
@@ -209,7 +211,7 @@ def _unsliced(whole: Whole) -> Whole:
     return bare
 
 
-def _apart(result: Result) -> tuple[Report, list[Block]]:
+def _overall_and_slices(result: Result) -> tuple[Report, list[Block]]:
     """The report as it would be without slices, and what they add."""
     if not result.asked.by:
         return result.summary, []
@@ -225,12 +227,11 @@ def _apart(result: Result) -> tuple[Report, list[Block]]:
 
 def sections(result: Result) -> dict[str, str]:
     """The report, dealt out over the page's tabs, with the verdict first."""
-    overall, slices = _apart(result)
+    overall, slices = _overall_and_slices(result)
     signed = signatures(result.evaluations)
     for name in next(iter(result.evaluations.values())).sets:
-        signed += [
-            f"{name}: {line}" for line in signatures({x: own.sets[name] for x, own in result.evaluations.items()})
-        ]
+        on_set = {system: evaluation.sets[name] for system, evaluation in result.evaluations.items()}
+        signed += [f"{name}: {line}" for line in signatures(on_set)]
     summary = [
         replace(block, notes=[note for note in block.notes if note not in signed])
         if isinstance(block, Table)

@@ -28,7 +28,7 @@ async def _cache(workbench: Bench) -> AsyncIterator[Cache]:
         yield workbench.kept(Cache)
 
 
-Kept = Annotated[Cache, Depends(_cache, scope="function")]
+PageCache = Annotated[Cache, Depends(_cache, scope="function")]
 First = Annotated[str | None, Query(description="Default: the first.")]
 Spec = Annotated[str | None, Query(description="A spec of this result. Default: the first.")]
 
@@ -37,7 +37,7 @@ async def _which(system: First = None, test_set: First = None, run: First = None
     return ChosenExamples(system, test_set, run)
 
 
-Whose = Annotated[ChosenExamples, Depends(_which)]
+Chosen = Annotated[ChosenExamples, Depends(_which)]
 
 router = APIRouter(tags=["Data sets"])
 # Lanes of their own, so that reading a result does not wait for someone else's scoring.
@@ -53,7 +53,7 @@ def datasets_page(request: Request, workbench: Bench) -> Response:
 
 
 @router.post("/api/datasets/files", dependencies=_FILES)
-def add_files(cache: Kept, files: Annotated[list[UploadFile], File(description="Outputs or references.")]) -> Json:
+def add_files(cache: PageCache, files: Annotated[list[UploadFile], File(description="Outputs or references.")]) -> Json:
     """Keeps the files for a while. Gives `files`, each with the `id` that the other routes take, `name` and `size`."""
     uploads = receive(files, cache.limit)
     for upload in uploads:
@@ -62,7 +62,7 @@ def add_files(cache: Kept, files: Annotated[list[UploadFile], File(description="
 
 
 @router.post("/api/datasets/inspect", dependencies=_FILES)
-def inspect(cache: Kept, workbench: Bench, asked: Reading) -> Json:
+def inspect(cache: PageCache, workbench: Bench, asked: Reading) -> Json:
     """Gives what there is to choose from: the `files` with their `rows` and `columns`, the columns `found` for each
     role, the `systems`, the `task` (guessed, if none is named), its `usual` specs, `metrics` that suit it, and the
     `values` to score (guessed, if none are named).
@@ -88,7 +88,7 @@ def _shown(result: Result) -> Json:
 
 @router.post("/api/datasets/results", dependencies=_SCORING)
 def score(
-    cache: Kept,
+    cache: PageCache,
     asked: Scoring,
     job: Annotated[str | None, Query(max_length=100, description="Any name, by which to follow or stop it.")] = None,
 ) -> Json:
@@ -102,14 +102,14 @@ def score(
 
 
 @router.get("/api/datasets/jobs/{job}")
-async def follow(cache: Kept, job: str) -> Json:
+async def follow(cache: PageCache, job: str) -> Json:
     """Gives the share of the scoring that is `done`: null while it waits for its turn, and once it is over."""
     running = cache.jobs.get(job)
     return Json({"done": running and running.done})
 
 
 @router.delete("/api/datasets/jobs/{job}", status_code=204)
-async def stop(cache: Kept, job: str) -> Response:
+async def stop(cache: PageCache, job: str) -> Response:
     """Stops the scoring, if it is under way. Its request is then answered with 409."""
     if running := cache.jobs.get(job):
         running.is_stopped = True
@@ -117,13 +117,13 @@ async def stop(cache: Kept, job: str) -> Response:
 
 
 @router.get("/api/datasets/results/{id}", dependencies=_READING)
-def read_result(cache: Kept, id: str) -> Json:
+def read_result(cache: PageCache, id: str) -> Json:
     """Gives the same answer as when it was scored."""
     return _shown(cache.result(id))
 
 
 @router.get("/api/datasets/results/{id}/export", dependencies=_READING)
-def export_result(cache: Kept, id: str, format: Literal["json", "csv", "html", "pdf"]) -> Response:
+def export_result(cache: PageCache, id: str, format: Literal["json", "csv", "html", "pdf"]) -> Response:
     """Gives the report as a file, as the command line writes it. The CSV always has the rows of each class."""
     result = cache.result(id)
     name = "scores" if result.comparison is None else "comparison"
@@ -137,7 +137,7 @@ def export_result(cache: Kept, id: str, format: Literal["json", "csv", "html", "
 
 
 @router.get("/api/datasets/results/{id}/examples/export", dependencies=_READING)
-def export_examples(cache: Kept, id: str, format: Literal["csv", "jsonl"] = "csv") -> Response:
+def export_examples(cache: PageCache, id: str, format: Literal["csv", "jsonl"] = "csv") -> Response:
     """Gives a file of every example's scores and texts, as `--per-example` writes it."""
     records = cache.result(id).example_records()
     return download((write_csv if format == "csv" else write_json_lines)(records), f"examples.{format}")
@@ -145,9 +145,9 @@ def export_examples(cache: Kept, id: str, format: Literal["csv", "jsonl"] = "csv
 
 @router.get("/api/datasets/results/{id}/examples", dependencies=_READING)
 def list_examples(
-    cache: Kept,
+    cache: PageCache,
     id: str,
-    which: Whose,
+    which: Chosen,
     metric: Spec = None,
     order: Annotated[Order, Query(description="`worsened` and `improved` are against the baseline.")] = "worst",
     by: Annotated[str | None, Query(description="The column of `slice`.")] = None,
@@ -170,7 +170,7 @@ def list_examples(
 
 
 @router.get("/api/datasets/results/{id}/examples/{index}", dependencies=_READING)
-def explain_example(cache: Kept, id: str, index: int, which: Whose, metric: Spec = None) -> Json:
+def explain_example(cache: PageCache, id: str, index: int, which: Chosen, metric: Spec = None) -> Json:
     """Gives one `example` with its `explanation`, as `textgauge explain --format json` prints one, under the metric
     as it was fitted to the whole data set. An unscored example has none.
     """

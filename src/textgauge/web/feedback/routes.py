@@ -303,7 +303,7 @@ def export_report(workbench: Bench, asked: Annotated[Exporting, Query()]) -> Res
     return report_file(asked.format, "feedback", "Production feedback", blocks, map(PAGE_WORDS, result.warnings))
 
 
-def _said_of(drawn: Drawn, noun: str) -> list[str]:
+def _download_notes(drawn: Drawn, noun: str) -> list[str]:
     """What a page must say beside the file."""
     warnings = list(map(PAGE_WORDS, drawn.warnings))
     if len(drawn.records) == drawn.population:
@@ -318,7 +318,7 @@ def sample(workbench: Bench, asked: Annotated[Sampling, Query()]) -> Response:
     with _existing(workbench).reading() as db:
         drawn = draw_sample(db, asked.draw(asked.disliked))
     write = write_csv if asked.format == "csv" else write_json_lines
-    return download(write(drawn.records), f"sample.{asked.format}", _said_of(drawn, "interaction"))
+    return download(write(drawn.records), f"sample.{asked.format}", _download_notes(drawn, "interaction"))
 
 
 @router.get("/api/feedback/cases", dependencies=_READING)
@@ -326,4 +326,6 @@ def cases(workbench: Bench, asked: Annotated[Drawing, Query()]) -> Response:
     """Gives a suite in YAML made of disliked interactions, as `textgauge feedback cases` does."""
     with _existing(workbench).reading() as db:
         drawn = draw_cases(db, asked.draw(disliked=True))
-    return download(suite_text(drawn.records, as_json=False), "disliked.yaml", _said_of(drawn, "disliked interaction"))
+    return download(
+        suite_text(drawn.records, as_json=False), "disliked.yaml", _download_notes(drawn, "disliked interaction")
+    )

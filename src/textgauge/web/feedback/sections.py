@@ -75,7 +75,10 @@ def sections(report: FeedbackReport) -> dict[str, str]:
         "time": [*added("day"), *(block for block in overall[1:] if not isinstance(block, Chart))],
         "versions": [*added(versions=report.versions, split=report.split), *added("version")],
         "groups": added("tag", "model"),
-        "recent": [*_verdict(report), *(x for x in added(windows=report.windows) if not isinstance(x, str))],
+        "recent": [
+            *_verdict(report),
+            *(block for block in added(windows=report.windows) if not isinstance(block, str)),
+        ],
     }
     shown = {name: PAGE_WORDS.html(section) for name, section in blocks.items()}
     return {"tiles": _tiles(report), "warnings": PAGE_WORDS.html([], report.warnings), **shown}

@@ -74,7 +74,10 @@ def _clipping(result: Explanation, n: int) -> list[_Ngram]:
         Counter(map(" ".join, ngrams([token.text for token in side], n)))
         for side in (result.tokens, *(reference.tokens for reference in result.references))
     )
-    matched = [Counter(m.unit for m in reference.matches if m.kind == f"{n}-gram") for reference in result.references]
+    matched = [
+        Counter(match.unit for match in reference.matches if match.kind == f"{n}-gram")
+        for reference in result.references
+    ]
     return [
         {
             "n": n,

@@ -66,9 +66,7 @@ def perplexity(asked: Sentence) -> dict[str, Any]:
     scorer = NgramScorer(train_ngrams(asked.training, "word", asked.order), "word", "kneser-ney", _DISCOUNT)
     tokens = [token.text for token in scorer.tokens(" ".join(asked.sentence.split()))]
     check_size(tokens[:-1], "sentence", _MOST_TOKENS, "words and marks")
-    own, unseen = (
-        probability.tolist() for probability in scorer.model.probabilities([tokens[:-1]], scorer.smooth, _DISCOUNT)
-    )
+    own, unseen = (column.tolist() for column in scorer.model.probabilities([tokens[:-1]], scorer.smooth, _DISCOUNT))
     if not asked.end:
         tokens, own, unseen = tokens[:-1], own[:-1], unseen[:-1]
     if not tokens:
@@ -79,7 +77,7 @@ def perplexity(asked: Sentence) -> dict[str, Any]:
         cause = f"there are {len(edits)}, but the sentence has {size}."
         raise InputError(cause, place="probabilities", fix="give one for each, or null to keep the model's.")
     used = [model if edit is None else edit for model, edit in zip(own, edits, strict=True)]
-    result, unedited = (explain("perplexity", {"probabilities": score}) for score in (used, own))
+    result, unedited = (explain("perplexity", {"probabilities": given}) for given in (used, own))
     surprisals = [row[2] for row in result.listings[0].rows]
 
     tiles = [

@@ -44,8 +44,11 @@ class TwoRaters(Body):
 def rubric(asked: Scored) -> dict[str, Any]:
     usual = BUILT_IN[asked.rubric]
     for place, given in (("scores", asked.scores), ("weights", asked.weights)):
-        for name in given.keys() - usual.names:
-            raise InputError(f"there is no criterion {shown(name)}.", place=place, fix=suggest(name[:60], usual.names))
+        for name in given:
+            if name not in usual.names:
+                raise InputError(
+                    f"there is no criterion {shown(name)}.", place=place, fix=suggest(name[:60], usual.names)
+                )
     written = usual.to_dict()
     for criterion in written["criteria"]:
         criterion["weight"] = asked.weights.get(criterion["name"], criterion["weight"])
@@ -57,15 +60,13 @@ def rubric(asked: Scored) -> dict[str, Any]:
         Tile("Overall", Number(overall, digits=2), f"on a scale of {write_scale(usual.scale)}"),
         Tile("With equal weights", Number(unweighted, digits=2)),
     ]
-    rows: list[list[Cell]] = [
-        [
-            criterion.name,
-            Number(shares[criterion.name], True),
-            f"{score:g}: {dict(criterion.levels).get(score, '')}".rstrip(": "),
-        ]
-        for criterion in weighted.criteria
-        for score in [asked.scores[criterion.name]]
-    ]
+    rows: list[list[Cell]] = []
+    for criterion in weighted.criteria:
+        score = asked.scores[criterion.name]
+        meaning = dict(criterion.levels).get(score)
+        rows.append(
+            [criterion.name, Number(shares[criterion.name], True), f"{score:g}: {meaning}" if meaning else f"{score:g}"]
+        )
     terms = " + ".join(f"{share:.3g} × {asked.scores[name]:g}" for name, share in shares.items())
     report: Report = [
         Table("", ["criterion", "share %", "your score"], rows),

@@ -113,7 +113,7 @@ def export_results(
 ) -> Response:
     """Gives all of a study's results as one file. It holds no link."""
     loaded = StudyResults(store_of(workbench, study), study)
-    parts: list[tuple[PartName, str, object]] = [
+    parts: list[tuple[PartName, str, bool]] = [
         ("summary", "Mean ratings", loaded.has("ratings")),
         ("ranking", "Ranking", loaded.has("votes")),
         ("agreement", "Agreement between raters", True),
@@ -122,7 +122,9 @@ def export_results(
     ]
     blocks: list[Block] = []
     warnings: list[str] = []
-    for name, heading, _ in (part for part in parts if part[2]):
+    for name, heading, applies in parts:
+        if not applies:
+            continue
         try:
             found = _part(loaded, name)
             blocks += [Heading(heading), *found.report]

@@ -23,14 +23,14 @@ def _material(dataset: Dataset, name: str) -> Material:
 
 
 @dataclass(frozen=True)
-class Contest:
+class PairSet:
     pairs: list[Pair]
     facts: list[dict[str, Any]]  # of each pair: its id, its systems, and the fields to slice and cluster by
     warnings: Sequence[str] = ()
     places: Sequence[str] = ()  # of each pair in its file
 
     @classmethod
-    def of_rows(cls, rows: Rows, by: Sequence[str], cluster: str | None) -> "Contest":
+    def of_rows(cls, rows: Rows, by: Sequence[str], cluster: str | None) -> "PairSet":
         pairs = list(zip(tasks_of(rows), *(responses_of(rows, f"response_{side}") for side in "ab"), strict=True))
         refuse_shared_ids(rows)
         columns = facts_of(rows, by) | {role: rows.keys(role) for role in ("system_a", "system_b") if rows.has(role)}
@@ -40,7 +40,7 @@ class Contest:
         return cls(pairs, facts, warnings_of(rows), list(map(rows.place, range(len(rows)))))
 
     @classmethod
-    def of_dataset(cls, dataset: Dataset, baseline: str | None, by: Sequence[str], cluster: str | None) -> "Contest":
+    def of_dataset(cls, dataset: Dataset, baseline: str | None, by: Sequence[str], cluster: str | None) -> "PairSet":
         """Every two systems, or each against the baseline."""
         systems = {name: _material(dataset, name) for name in dataset.systems}
         first = next(iter(dataset.systems.values()))
@@ -54,9 +54,9 @@ class Contest:
             raise InputError(
                 f'there is no system "{baseline}".', place=Option("baseline"), fix=suggest(baseline, systems)
             )
-        meetings = [(name, baseline) for name in systems if name != baseline] if baseline else combinations(systems, 2)
+        matchups = [(name, baseline) for name in systems if name != baseline] if baseline else combinations(systems, 2)
         pairs, facts, places = [], [], []
-        for a, b in meetings:
+        for a, b in matchups:
             for row, (ours, theirs) in enumerate(zip(systems[a].tasks, systems[b].tasks, strict=True)):
                 pairs.append((ours.completed_by(theirs), systems[a].responses[row], systems[b].responses[row]))
                 facts.append({name: column[row] for name, column in columns.items()} | {"system_a": a, "system_b": b})
@@ -74,7 +74,7 @@ class Contest:
     def authors(self) -> list[str]:
         return [facts[role] for facts in self.facts for role in ("system_a", "system_b") if role in facts]
 
-    def put_to(self, judge: Judge, progress: Progress) -> Batch[Preference]:
+    def judged_by(self, judge: Judge, progress: Progress) -> Batch[Preference]:
         with naming_rows(lambda row: self.places[row] if self.places else Option("context")):
             check_contexts(judge.rubric, [task for task, _, _ in self.pairs])
         preferences = judge.preferences_of(self.pairs, progress)
