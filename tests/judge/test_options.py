@@ -96,3 +96,12 @@ def test_grades_are_calibrated_under_their_ids():
         tg.calibrate_judge(grades, human)
     rows = [{"id": f"e{n}", **each.scores} for n, each in enumerate(grades)]
     assert tg.calibrate_judge(rows, human=human)[0]["clarity"].agreement.offset.value == 1
+
+
+@pytest.mark.parametrize("flag", ["--rubric", "--prompt"])
+def test_a_rubric_or_prompt_in_another_encoding_gets_only_advice_that_works(cli, tmp_path, flag):
+    path = tmp_path / "own.yaml"
+    path.write_bytes("criteria: [clarté]  # {response}".encode("cp1252"))
+    error = cli("judge", "grade", "--response", "4", flag, path, "--show-prompt").error
+    assert "save it as UTF-8" in error
+    assert "--encoding" not in error

@@ -14,9 +14,10 @@ import regex
 from textgauge.data.files import read_text
 from textgauge.data.json_text import load_json
 from textgauge.data.names import fold
-from textgauge.errors import InputError, shown
+from textgauge.errors import InputError, errors_worded, shown
 from textgauge.judge.material import Task
 from textgauge.judge.replies import UnusableError, find_verdict
+from textgauge.messages import WithoutAdvice
 from textgauge.models.chat import as_text
 from textgauge.models.templates import PLACEHOLDER, placeholder_names
 from textgauge.rubrics.built_in import BUILT_IN, HELPFULNESS
@@ -330,7 +331,8 @@ class OwnPrompt:
             text, place = str(source), "prompt"
         else:
             place = os.fspath(source)
-            text = re.sub("\r+\n?", "\n", read_text(place))
+            with errors_worded(WithoutAdvice()):  # no option names a prompt's encoding
+                text = re.sub("\r+\n?", "\n", read_text(place))
         responses = placeholder_names(text) & (_GRADING | _PAIRWISE)
         if responses not in (_GRADING, _PAIRWISE):
             has = " and ".join(f"{{{name}}}" for name in sorted(responses)) or "no place for the response"

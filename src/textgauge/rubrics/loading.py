@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from textgauge.data.cells import MAX_MAGNITUDE, as_number, as_truth, as_yes_no
 from textgauge.data.names import fold
-from textgauge.errors import InputError, shown, suggest
+from textgauge.errors import InputError, errors_worded, shown, suggest
+from textgauge.messages import WithoutAdvice
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.rubric import FORMAT, OVERALL, Bounds, Criterion, Rubric, write_scale
 
@@ -56,7 +57,9 @@ def load_rubric(source: RubricSource) -> Rubric:
         raise InputError(f'there is no rubric "{source}".', place="rubric", fix=fix)
     from textgauge.data.documents import Document  # a built-in rubric needs no YAML parser
 
-    return _rubric(Document.read(path, typed=None).content, str(path), path.stem)
+    with errors_worded(WithoutAdvice()):  # no option names a rubric's encoding
+        content = Document.read(path, typed=None).content
+    return _rubric(content, str(path), path.stem)
 
 
 def _fields(value: Any, keys: tuple[str, ...], place: str) -> dict[str, Any]:
