@@ -7,7 +7,9 @@ import pytest
 import textgauge as tg
 from tests.data.test_logs import anthropic, openai
 from tests.data.test_traces import ANSWER, QUESTION, chat, span
+from textgauge.data.columns import Finder
 from textgauge.data.reading import read_table
+from textgauge.suites.recorded import OUTPUT_COLUMNS
 from textgauge.data.table import Reading
 from textgauge.models.returned import reply_of
 
@@ -82,7 +84,7 @@ def is_an_answer(cli, write):
 
     def read(row):
         cell = read_table(
-            path := write("log.jsonl", [row]), Reading(path, "prediction".__eq__, takes_logs=True)
+            path := write("log.jsonl", [row]), Reading(path, Finder(OUTPUT_COLUMNS).is_field, takes_logs=True)
         ).columns
         result = cli("run", write("suite.json", json.dumps(SUITE)), "--outputs", path, "-f", "json")
         overall = json.loads(result.out)["overall"]

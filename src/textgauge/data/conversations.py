@@ -4,13 +4,11 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from textgauge.data.cells import spelled_structure
 from textgauge.data.json_text import load_json
 from textgauge.errors import InputError, shown, suggest
-
-Message: TypeAlias = Mapping[str, Any]  # role and content, and perhaps name, tool_calls or tool_call_id
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 _OTHER_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
@@ -30,6 +28,42 @@ _RESULT_KEYS = ("content", "output", "response", "result")
 
 _CALL_FORM = 'write a call as {"name": "get_order", "arguments": {"id": "A7"}}.'
 _MESSAGE_FORM = 'write a message as {"role": "user", "content": "Hello."}.'
+
+
+class CalledFunction(TypedDict):
+    name: str
+    arguments: str  # JSON
+
+
+class OpenAICall(TypedDict):
+    """An entry of a message's `tool_calls`."""
+
+    id: str | None
+    type: Literal["function"]
+    function: CalledFunction
+
+
+class Message(TypedDict):
+    """In OpenAI's shape. One that was read from elsewhere keeps its other keys too."""
+
+    role: str
+    content: NotRequired[str | list[Any] | None]  # text, or parts
+    name: NotRequired[str]
+    tool_calls: NotRequired[list[OpenAICall]]
+    tool_call_id: NotRequired[str | None]  # of the call whose result this is
+    is_error: NotRequired[bool]  # the tool failed
+    hosted: NotRequired[bool]  # it tells of a tool that the provider ran itself
+    native: NotRequired[dict[str, Any]]  # by an API's name, what that API must get back, such as signed thinking
+    finish_reason: NotRequired[str | None]  # in a log
+
+
+class CallRecord(TypedDict):
+    """A `ToolCall` as it is stored."""
+
+    name: str
+    arguments: NotRequired[Any]
+    id: NotRequired[str]
+    error: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -65,14 +99,12 @@ class ToolCall:
         arguments, error = _arguments(_first(inner, _ARGUMENT_KEYS))
         return cls(inner["name"], arguments, _id(outer) or _id(inner), error)
 
-    def to_dict(self) -> dict[str, Any]:
-        known = {"name": self.name, "arguments": self.arguments, "id": self.id, "error": self.error}
-        return {key: value for key, value in known.items() if value is not None}
+    def to_dict(self) -> CallRecord:
+        return cast(CallRecord, {name: value for name, value in vars(self).items() if value is not None})
 
-    def to_openai(self) -> dict[str, Any]:
-        """As an entry of a message's `tool_calls`."""
-        function = {"name": self.name, "arguments": _text({} if self.arguments is None else self.arguments)}
-        return {"id": self.id, "type": "function", "function": function}
+    def to_openai(self) -> OpenAICall:
+        arguments = _text({} if self.arguments is None else self.arguments)
+        return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": arguments}}
 
     def __str__(self) -> str:
         if not isinstance(self.arguments, Mapping):
@@ -130,7 +162,7 @@ def is_call(part: Any) -> bool:
     return is_typed or isinstance(wrapped.get("name"), str) or is_hosted_call(part)
 
 
-def hosted_steps(parts: Sequence[Any]) -> list[dict[str, Any]]:
+def hosted_steps(parts: Sequence[Any]) -> list[Message]:
     """Among a reply's blocks or items, each call of the provider's own tools and its result, as messages.
 
     >>> print(transcript(hosted_steps([{"type": "file_search_call", "id": "1", "queries": ["fee"], "results": "$5"}])))
@@ -138,7 +170,7 @@ def hosted_steps(parts: Sequence[Any]) -> list[dict[str, Any]]:
     tool (file_search): $5
     """
     results = {part.get("tool_use_id"): part.get("content") for part in parts if _is_hosted_result(part)}
-    steps: list[dict[str, Any]] = []
+    steps: list[Message] = []
     for part in filter(is_hosted_call, parts):
         call = _hosted_call(part)
         result = results.get(call.id) or _first(part, ("results", "outputs", "output", "error"), "")
@@ -162,13 +194,13 @@ def _hosted_call(part: Mapping[str, Any]) -> ToolCall:
     return ToolCall(str(part.get("name") or part["type"].removesuffix("_call")), arguments, _id(part), error)
 
 
-def read_messages(value: Any) -> list[dict[str, Any]]:
+def read_messages(value: Any) -> list[Message]:
     """Messages in OpenAI's shape. Keys and parts that it has no name for, such as thinking blocks, stay as they are.
 
     >>> read_messages([{"role": "model", "parts": [{"text": "Hello."}]}])
     [{'role': 'assistant', 'content': 'Hello.'}]
     """
-    messages: list[dict[str, Any]] = []
+    messages: list[Message] = []
     after_item = False
     for number, item in enumerate(_items(value), 1):
         try:
@@ -264,7 +296,7 @@ def _with_role(item: Any) -> Any:
     return others | {"role": item["type"], "content": item["content"], "tool_calls": calls}
 
 
-def _messages_of(item: Any) -> Iterator[dict[str, Any]]:
+def _messages_of(item: Any) -> Iterator[Message]:
     """One message becomes several where it holds the results of tools."""
     if not is_message(item):
         if is_hosted_call(item):
@@ -296,7 +328,7 @@ def _messages_of(item: Any) -> Iterator[dict[str, Any]]:
     yield from results
     if content or calls or not results:
         made = {"tool_calls": [ToolCall.of(call).to_openai() for call in calls]} if calls else {}
-        yield message | {"role": role, "content": content} | made
+        yield cast(Message, message | {"role": role, "content": content} | made)
 
 
 def _role(given: Any) -> str:
@@ -337,12 +369,15 @@ def _part_text(part: Any) -> str | None:
     return part if isinstance(part, str) else None
 
 
-def _tool_message(part: Mapping[str, Any]) -> dict[str, Any]:
+def _tool_message(part: Mapping[str, Any]) -> Message:
     part = _unwrapped(part, _RESULT_WRAPPERS) or part
     result = _first(part, _RESULT_KEYS, "")
     content = _content(result) if _has_parts(result) else _text(result)
-    known = {key: part[key] for key in ("name", "is_error") if part.get(key)}
-    return {"role": "tool", "tool_call_id": _id(part), "content": content, **known}
+    message: Message = {"role": "tool", "tool_call_id": _id(part), "content": content}
+    for key in ("name", "is_error"):
+        if part.get(key):
+            message[key] = part[key]
+    return message
 
 
 def _arguments(given: Any) -> tuple[Any, str | None]:

@@ -37,7 +37,7 @@ class Transcript(str):
         thought = {at: part for at, part in parts.items() if part.reasoning is not None}
         if not thought:
             return Parted(self)
-        said = [
+        said: list[Message] = [
             {**own, "content": thought[at].answer} if at in thought else own for at, own in enumerate(self.messages)
         ]
         reasoning = "\n\n".join(part.reasoning or "" for part in thought.values())

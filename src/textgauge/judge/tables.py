@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from textgauge.data.cells import Repeats, as_key, look_alikes, spelled_structure
 from textgauge.data.columns import Finder, column_named
-from textgauge.data.conversations import is_message, read_messages
+from textgauge.data.conversations import Message, is_message, read_messages
 from textgauge.data.encodings import Encodings
 from textgauge.data.joins import first_repeat
 from textgauge.data.names import Precedence, Role, fold, run_together
@@ -191,7 +191,7 @@ def naming_rows(place: Callable[[int], str]) -> Iterator[None]:
         raise InputError(error.cause, place=place(error.index), fix=error.fix) from error
 
 
-def messages_in(cell: Any) -> list[dict[str, Any]]:
+def messages_in(cell: Any) -> list[Message]:
     """The conversation that a cell holds, also as the text of a CSV file or a workbook. Empty for any other cell."""
     with suppress(InputError):
         listed = spelled_structure(cell) if isinstance(cell, str) and "role" in cell else cell

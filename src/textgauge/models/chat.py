@@ -15,8 +15,6 @@ from textgauge.data.logs import Outcome
 from textgauge.errors import InputError, suggest
 from textgauge.models.privacy import is_secret_name
 
-HOSTED = "hosted"  # marks the messages that tell of a tool which the provider ran itself
-
 
 @dataclass(frozen=True)
 class Request:
@@ -115,15 +113,15 @@ class Reply:
         """With the calls and results of the tools that the provider ran on its way to this reply."""
         if not steps:
             return self
-        messages = (*({**step, HOSTED: True} for step in steps), *self.messages)
+        messages = (*(step | {"hosted": True} for step in steps), *self.messages)
         return dataclasses.replace(self, messages=messages, tool_calls=(*tool_calls_in(steps), *self.tool_calls))
 
     @property
     def function_calls(self) -> Sequence[ToolCall]:
         """Its calls, but for those of the provider's own tools."""
-        if not any(message.get(HOSTED) for message in self.messages):
+        if not any(message.get("hosted") for message in self.messages):
             return self.tool_calls
-        return tool_calls_in([message for message in self.messages if not message.get(HOSTED)])
+        return tool_calls_in([message for message in self.messages if not message.get("hosted")])
 
     def without_echo(self, asked: Sequence[Message]) -> Self:
         """Applications often return the whole conversation. What came up to the question is not this reply's."""
@@ -146,7 +144,7 @@ class Reply:
         return dataclasses.replace(self, messages=own, tool_calls=tuple(tool_calls_in(own)), extras=extras)
 
 
-def assistant_message(text: str, calls: Sequence[ToolCall] = ()) -> dict[str, Any]:
+def assistant_message(text: str, calls: Sequence[ToolCall] = ()) -> Message:
     if not calls:
         return {"role": "assistant", "content": text}
     return {"role": "assistant", "content": text or None, "tool_calls": [call.to_openai() for call in calls]}

@@ -10,6 +10,7 @@ from typing import Any
 
 from textgauge.core.to_json import jsonable
 from textgauge.data.conversations import (
+    Message,
     is_assistants,
     is_call,
     is_chat,
@@ -139,7 +140,7 @@ def _calls_within(output: Any) -> dict[str, Any]:
     return {}
 
 
-def _messages_in(record: dict[str, Any]) -> list[dict[str, Any]]:
+def _messages_in(record: dict[str, Any]) -> list[Message]:
     """Takes `messages` and `tool_calls` out of the record. A call that no message has becomes a step of its own."""
     messages = read_messages(plain_value(record.pop("messages"))) if holds_messages(record.get("messages")) else []
     if isinstance(record.get("tool_calls"), int | None):
@@ -147,7 +148,7 @@ def _messages_in(record: dict[str, Any]) -> list[dict[str, Any]]:
     listed = plain_value(record.pop("tool_calls"))
     calls = tool_calls_in(listed)
     unmatched = [(call.name, call.arguments or {}) for call in tool_calls_in(messages)]
-    steps: list[dict[str, Any]] = []
+    steps: list[Message] = []
     for call, given in zip_longest(calls, listed if isinstance(listed, list) and len(listed) == len(calls) else ()):
         if (call.name, call.arguments or {}) in unmatched:
             unmatched.remove((call.name, call.arguments or {}))

@@ -171,8 +171,9 @@ class Dialogue:
                     call, f"{self.case.suite}/{self.case.id}", self.repeat, [*request.messages, *added], is_replay
                 )
                 if not self._stopped and (result := await self._result(use)):
-                    failed = {} if result.complete else {"is_error": True}
-                    added.append({"role": "tool", "tool_call_id": call.id, "content": result.text, **failed})
+                    added.append({"role": "tool", "tool_call_id": call.id, "content": result.text})
+                    if not result.complete:
+                        added[-1]["is_error"] = True
                     seconds_in_tools += result.latency or 0
         self._request = replace(request, messages=[*request.messages, *_to_pass_on(added)], data=None)
         return joined(replies, added, seconds_in_tools)
@@ -231,7 +232,9 @@ def _to_pass_on(messages: Sequence[Message]) -> Iterator[Message]:
         if not (message.get("tool_calls") and following and following["role"] != "tool"):
             yield message
         elif message.get("content"):
-            yield {key: value for key, value in message.items() if key != "tool_calls"}
+            said = message.copy()
+            del said["tool_calls"]
+            yield said
 
 
 def _waiting_calls(messages: Sequence[Message], position: int = 0) -> tuple[list[Message], list[ToolCall]]:
@@ -242,5 +245,5 @@ def _waiting_calls(messages: Sequence[Message], position: int = 0) -> tuple[list
     written = [call for message in messages[start:] for call in message["tool_calls"]]
     if not written:
         return list(messages), []
-    named = [call if call.get("id") else {**call, "id": f"call_{position}_{at}"} for at, call in enumerate(written)]
+    named = [call | {"id": call.get("id") or f"call_{position}_{at}"} for at, call in enumerate(written)]
     return [*messages[:start], {**messages[start], "tool_calls": named}], list(map(ToolCall.of, named))

@@ -64,8 +64,8 @@ class _History:
             if message["content"] is None and "tool_calls" not in message:
                 raise InputError('"content" is missing.', place=locate(()), fix="add it.")
             for number, call in enumerate(message.get("tool_calls", ())):
-                call["id"] = call["id"] or f"history_{len(self.messages)}_{number}"
-                self._unanswered.append(call["id"])
+                call["id"] = call_id = call["id"] or f"history_{len(self.messages)}_{number}"
+                self._unanswered.append(call_id)
             if message["role"] == "tool":
                 message["tool_call_id"] = self._answered(message.get("tool_call_id"), locate)
             self.messages.append(message)

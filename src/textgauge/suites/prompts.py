@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from textgauge.data.conversations import Message
+from textgauge.data.conversations import Message, text_of
 from textgauge.data.documents import DOCUMENT_SUFFIXES, Document
 from textgauge.errors import InputError, shown, suggest
 from textgauge.models.chat import Request, as_text
@@ -32,7 +32,7 @@ class Prompt:
 
     @cached_property
     def placeholders(self) -> set[str]:
-        return {name for message in self.messages for name in placeholders(message["content"], self.known)}
+        return {name for message in self.messages for name in placeholders(text_of(message), self.known)}
 
     def request(self, case: Case, repeat: int = 0, tools: Sequence[Mapping[str, Any]] | None = None) -> Request:
         """The case's earlier turns come before the prompt's last user message. `tools` replace the case's."""
@@ -40,7 +40,7 @@ class Prompt:
         if self.placeholders and (unknown := self.placeholders - fields.keys()):
             raise self._unknown(min(unknown), case)
         messages: list[Message] = [
-            {"role": message["role"], "content": fill(message["content"], fields)} for message in self.messages
+            {"role": message["role"], "content": fill(text_of(message), fields)} for message in self.messages
         ]
         data = None
         if self.awaits_input:
@@ -52,7 +52,7 @@ class Prompt:
         if case.history or case.message:
             last = max((at for at, message in enumerate(messages) if message["role"] == "user"), default=len(messages))
             if case.message and not self.awaits_input and last < len(messages):
-                messages[last] = with_text(case.message, messages[last]["content"])
+                messages[last] = with_text(case.message, text_of(messages[last]))
             messages[last:last] = case.history
         return Request(messages, None, repeat, fields, data, case.toolbox.definitions if tools is None else tools)
 
@@ -60,7 +60,7 @@ class Prompt:
     def awaits_input(self) -> bool:
         """Whether the input is a turn of its own: alone, or after a system message and any worked examples."""
         asks = any(
-            message["role"] == "user" and placeholders(message["content"], self.known) for message in self.messages
+            message["role"] == "user" and placeholders(text_of(message), self.known) for message in self.messages
         )
         ends_in_a_question = bool(self.messages) and self.messages[-1]["role"] == "user"
         return not (asks or ends_in_a_question or "input" in self.placeholders)
@@ -139,10 +139,8 @@ def _messages(document: Document) -> list[Message]:
     if not isinstance(content, list | tuple) or not content:
         fix = 'write [{"role": "user", "content": "{input}"}], or use a text file.'
         raise InputError("this is not a list of chat messages.", place=document.name, fix=fix)
-    return [
-        validated(PromptMessage, message, under(document.place, *start, at)).model_dump()
-        for at, message in enumerate(content)
-    ]
+    checked = (validated(PromptMessage, given, under(document.place, *start, at)) for at, given in enumerate(content))
+    return [{"role": message.role, "content": message.content} for message in checked]
 
 
 def _checked(prompt: Prompt) -> Prompt:

@@ -8,11 +8,11 @@ from functools import cache, lru_cache
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict, cast
 
-from textgauge.data import versions
+from textgauge.data import finish_reasons, versions
 from textgauge.data.cells import MAX_MAGNITUDE
-from textgauge.data.conversations import Message, ToolCall, text_of
+from textgauge.data.conversations import CallRecord, Message, ToolCall, text_of
 from textgauge.grouping import grouped
-from textgauge.models import chat
+from textgauge.models.chat import as_text
 from textgauge.suites.case import NO_FIELDS, Case
 from textgauge.suites.checks.base import Check, Trial, Verdict
 from textgauge.suites.conversation import Conversation, UserRecord
@@ -41,7 +41,7 @@ class ReplyRecord(TypedDict):
     actual: str | None  # the answer, without reasoning
     reasoning: str | None
     whole_reply: str | None  # the text as it came, where it held the reasoning
-    reply: chat.Status
+    reply: finish_reasons.Status
     latency: float | None
     tokens: int | None
     input_tokens: int | None
@@ -50,7 +50,7 @@ class ReplyRecord(TypedDict):
     cached: bool
     context: Any
     retrieved_ids: Any
-    tool_calls: list[dict[str, Any]]
+    tool_calls: list[CallRecord]
     extras: Mapping[str, Any]
 
 
@@ -108,7 +108,7 @@ def trials_of(case: Case, conversation: Conversation) -> list[Checking]:
     elif case.input is None:
         told += reply.messages
     else:
-        told += [case.message or user_message(chat.as_text(case.input)), *reply.messages]
+        told += [case.message or user_message(as_text(case.input)), *reply.messages]
     return [*found, Checking(Trial(case, reply, told), case.checks if reply.complete else ())]
 
 
@@ -256,7 +256,7 @@ def _reply_record(trial: Trial) -> ReplyRecord:
         "actual": None if reply.status == "failed" and not reply.text else parted.answer,
         "reasoning": reply.reasoning or parted.reasoning,
         "whole_reply": None if parted.reasoning is None else reply.text,
-        "reply": cast(chat.Status, sys.intern(reply.status)),
+        "reply": cast(finish_reasons.Status, sys.intern(reply.status)),
         "latency": reply.latency,
         "tokens": None if sent is None or received is None else sent + received,
         "input_tokens": sent,

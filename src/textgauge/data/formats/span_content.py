@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Literal, TypeAlias
 
-from textgauge.data.conversations import ToolCall, read_messages, text_of
+from textgauge.data.conversations import Message, ToolCall, read_messages, text_of
 from textgauge.data.finish_reasons import Ending, recorded_ending
 from textgauge.data.formats.spans import Span
 from textgauge.data.json_text import load_json
@@ -14,7 +14,6 @@ from textgauge.errors import InputError
 
 Kind: TypeAlias = Literal["model", "tool", "retriever", "agent", "other"]
 Side: TypeAlias = Literal["input", "output"]
-Messages: TypeAlias = list[dict[str, Any]]
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("llm", "chat", "completion", "text_completion", "generate_content"), "model"),
@@ -41,7 +40,7 @@ def kind_of(span: Span) -> Kind:
     return "model" if span.first("gen_ai.request.model", "gen_ai.prompt.0.role", "gen_ai.input.messages") else "other"
 
 
-def sent_messages(span: Span) -> Messages:
+def sent_messages(span: Span) -> list[Message]:
     events = [
         {"role": _SPOKEN_BY[name], "content": _parts(fields.get("content"))}
         for name, fields in span.events
@@ -54,7 +53,7 @@ def sent_messages(span: Span) -> Messages:
     return _messages([{"content": instructions}], "system") + messages if instructions and messages else messages
 
 
-def received_messages(span: Span) -> Messages:
+def received_messages(span: Span) -> list[Message]:
     events = [
         {"content": _parts(fields.get("message")), "finish_reason": fields.get("finish_reason")}
         for name, fields in span.events
@@ -65,7 +64,7 @@ def received_messages(span: Span) -> Messages:
     return _messages(given or events or ([response] if response else []), "assistant")
 
 
-def ending_of(span: Span, received: Messages) -> Ending:
+def ending_of(span: Span, received: list[Message]) -> Ending:
     """The reason is in the messages, in an attribute (a list, spelled in any way) or in the model's whole answer."""
     listed = re.findall(r"[\w.-]+", str(span.first(*_FINISH_REASONS)))
     answer = _spelled(span.first("gcp.vertex.agent.llm_response", "output.value")) if kind_of(span) == "model" else None
@@ -73,7 +72,7 @@ def ending_of(span: Span, received: Messages) -> Ending:
     return recorded_ending(*received, *({"finish_reason": reason} for reason in listed), answer, generation)
 
 
-def outer_text(span: Span, side: Side, messages: Messages) -> str | None:
+def outer_text(span: Span, side: Side, messages: list[Message]) -> str | None:
     """The question that an agent or a chain was given, or the answer that it gave. `messages` are its own."""
     value = _spelled(span.first(f"{side}.value"))
     if listed := at(value, "messages", list):
@@ -148,7 +147,7 @@ def _unfolded(flat: Mapping[str, Any]) -> Any:
     return tree if inner is None else _nested(inner)
 
 
-def _messages(items: list[Any], usual_role: str) -> Messages:
+def _messages(items: list[Any], usual_role: str) -> list[Message]:
     messages = []
     for item in items:
         message = dict(item) if isinstance(item, dict) else {"content": item}

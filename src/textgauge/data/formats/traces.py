@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from textgauge.data.cells import as_number
-from textgauge.data.conversations import ToolCall, read_messages, text_of, tool_calls_in
+from textgauge.data.conversations import Message, ToolCall, read_messages, text_of, tool_calls_in
 from textgauge.data.files import File
 from textgauge.data.formats import span_content as content
 from textgauge.data.formats.json import first_value, numbered_values
@@ -189,11 +189,11 @@ class _Trace:
             answer = next(filter(None, map(text_of, messages)), "")
         return answer, _NO_CONTENT if answer is None else None
 
-    def _added_messages(self, asked: list[str]) -> content.Messages:
+    def _added_messages(self, asked: list[str]) -> list[Message]:
         """What was said after the prompt, in order, from the models' spans and the tools'."""
-        timed: list[tuple[int, int, dict[str, Any]]] = []  # when each came, and when its step began
+        timed: list[tuple[int, int, Message]] = []  # when each came, and when its step began
         open_calls: list[tuple[int, ToolCall]] = []
-        results: dict[str | None, dict[str, Any]] = {}  # as a model was shown them
+        results: dict[str | None, Message] = {}  # as a model was shown them
         heard = set(asked)
         for span in self._calls:
             tool = self._tool_around(span)
@@ -214,13 +214,13 @@ class _Trace:
             ran = content.tool_call(span)
             if (found := _call_of(ran, span, open_calls)) is None:
                 found = (span.start, replace(ran, id=ran.id or span.id))
-                calling = {"role": "assistant", "content": None, "tool_calls": [found[1].to_openai()]}
+                calling: Message = {"role": "assistant", "content": None, "tool_calls": [found[1].to_openai()]}
                 timed.append((span.start, span.start, calling))
             else:
                 open_calls.remove(found)
             began, call = found
-            result = {"role": "tool", "tool_call_id": call.id, "content": content.tool_result(span)}
-            result = results.get(call.id) or read_messages([result])[0]
+            recorded = {"role": "tool", "tool_call_id": call.id, "content": content.tool_result(span)}
+            result = results.get(call.id) or read_messages([recorded])[0]
             timed.append((max(span.end, began), began, result | {"is_error": True} if span.error else result))
         timed += [(time, time, results[call.id]) for time, call in open_calls if call.id in results]
         return [message for _, _, message in sorted(timed, key=lambda entry: entry[:2])]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +32,7 @@ class LocalOptions(Options):
     trust_remote_code: bool = option(False, "Run code that comes with the model.", role="speed")
 
 
-def _for_template(message: Message) -> Message:
+def _for_template(message: Message) -> Mapping[str, object]:
     """Chat templates take content as text, and a call's arguments as a mapping."""
     calls = [ToolCall.of(call) for call in message.get("tool_calls") or ()]
     made = [{"type": "function", "function": {"name": call.name, "arguments": call.arguments}} for call in calls]

@@ -108,7 +108,7 @@ def _start_of_reply(messages: Sequence[Message], prediction: Any, is_log: bool) 
     return max((at + 1 for at, role in enumerate(roles) if role not in _REPLYING), default=0)
 
 
-def _messages(cell: Any) -> list[dict[str, Any]]:
+def _messages(cell: Any) -> list[Message]:
     """None from a cell that holds something else under this name, such as a count."""
     value = spelled_structure(cell) if isinstance(cell, str) else cell
     return read_messages(value) if isinstance(value, list) and value and is_message(value[0]) else []

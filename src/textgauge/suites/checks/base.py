@@ -116,8 +116,10 @@ class Trial:
         own = sum(message["role"] == "assistant" for message in self.reply.messages)
         spoken = [at for at, message in enumerate(self.conversation) if message["role"] == "assistant"]
         if not self.conversation:
-            asked = [] if self.case.input is None else [{"role": "user", "content": as_text(self.case.input)}]
-            return [*self.case.history, *asked], self.reply.messages
+            asked = list(self.case.history)
+            if self.case.input is not None:
+                asked.append({"role": "user", "content": as_text(self.case.input)})
+            return asked, self.reply.messages
         if not own or len(spoken) < own:
             return self.conversation, self.reply.messages
         return self.conversation[: spoken[-own]], self.conversation[spoken[-own] :]

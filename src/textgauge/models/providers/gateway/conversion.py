@@ -9,7 +9,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
-from textgauge.data.conversations import Message, ToolCall, hosted_steps, text_of
+from textgauge.data.conversations import Message, ToolCall, content_text, hosted_steps, text_of
 from textgauge.data.finish_reasons import ending
 from textgauge.models.chat import Reply
 from textgauge.models.providers.wire.base import (
@@ -43,7 +43,7 @@ def messages_for(messages: Sequence[Message], api: str) -> list[theirs.ModelMess
 def _response(message: Message, calls: Sequence[ToolCall], api: str) -> theirs.ModelMessage:
     if native := native_of(message, api):
         return theirs.ModelMessagesTypeAdapter.validate_python([native])[0]
-    text = text_of({"content": parts_of(message, named=True)})
+    text = content_text(parts_of(message, named=True))
     parts: list[theirs.ModelResponsePart] = [theirs.TextPart(text)] if text else []
     parts += [theirs.ToolCallPart(call.name, call.arguments, str(call.id)) for call in calls]
     return theirs.ModelResponse(parts)
@@ -58,7 +58,7 @@ def _request_part(message: Message, tools: Mapping[str | None, str]) -> theirs.M
         return theirs.UserPromptPart(content)
     name = tools.get(message["tool_call_id"]) or message.get("name") or "tool"
     return theirs.ToolReturnPart(
-        name, content, message["tool_call_id"], outcome="failed" if message.get("is_error") else "success"
+        name, content, str(message["tool_call_id"]), outcome="failed" if message.get("is_error") else "success"
     )
 
 

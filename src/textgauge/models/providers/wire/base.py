@@ -13,12 +13,11 @@ from typing import Any, ClassVar, TypeAlias
 from textgauge.core.options import option
 from textgauge.data.conversations import Message, ToolCall
 from textgauge.errors import InputError
-from textgauge.models.chat import HOSTED, Options, Reply, Request, assistant_message
+from textgauge.models.chat import Options, Reply, Request, assistant_message
 from textgauge.models.faults import CallError
 
 Json: TypeAlias = dict[str, Any]
 
-NATIVE = "native"
 _DATA_URL = re.compile(r"data:([^;,]+)[^,]*;base64,(.*)", re.S)
 
 
@@ -76,11 +75,14 @@ def read_calls(given: Iterable[Any]) -> tuple[ToolCall, ...]:
 
 
 def reply_message(text: str, calls: Sequence[ToolCall], api: str, native: Any) -> tuple[Message, ...]:
-    return (assistant_message(text, calls) | ({NATIVE: {api: native}} if native else {}),)
+    message = assistant_message(text, calls)
+    if native:
+        message["native"] = {api: native}
+    return (message,)
 
 
 def native_of(message: Message, api: str) -> Any:
-    native = message.get(NATIVE)
+    native = message.get("native")
     return native.get(api) if isinstance(native, Mapping) else None
 
 
@@ -91,7 +93,7 @@ def with_ids(messages: Sequence[Message]) -> Iterable[Message]:
     """
     waiting: list[ToolCall] = []
     for number, message in enumerate(messages):
-        if message.get(HOSTED):
+        if message.get("hosted"):
             continue
         if message.get("tool_calls"):
             calls = enumerate(map(ToolCall.of, message["tool_calls"]))

@@ -126,7 +126,7 @@ def _to_send_back(message: Mapping[str, Any]) -> Json:
     return native | {"tool_calls": marks} if any(marks) else native
 
 
-def _sent(message: Message) -> Message:
+def _sent(message: Message) -> Mapping[str, object]:
     if is_plain(message):
         return message
     role, content = message["role"], message.get("content")

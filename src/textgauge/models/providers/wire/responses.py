@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from textgauge.data.conversations import Message, hosted_steps, text_of
+from textgauge.data.conversations import Message, content_text, hosted_steps
 from textgauge.data.finish_reasons import ending, refusal
 from textgauge.models.chat import Reply, Request, token_counts
 from textgauge.models.faults import brief, cut_stream
@@ -94,7 +94,7 @@ def _items(message: Message) -> Iterator[Mapping[str, Any]]:
         if role != "assistant":
             yield {"role": role, "content": list(map(_part, parts))}
         elif parts:
-            yield {"role": role, "content": text_of({"content": parts})}
+            yield {"role": role, "content": content_text(parts)}
         for call in message.get("tool_calls") or ():
             yield {"type": "function_call", "call_id": call["id"], **call["function"]}
 
