@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from textgauge.stats import agreement as coefficients
 from textgauge.stats.agreement import rater_pairs
 from textgauge.stats.content_order import content_order
 from textgauge.stats.disputes import Standing, standings, subject_distances
-from textgauge.stats.estimate import Estimate
+from textgauge.stats.estimate import Estimate, EstimateRecord
 from textgauge.stats.panel import Panel
 from textgauge.stats.resampling import DEFAULT_SEED
 
@@ -77,6 +77,44 @@ class Dispute:
 class Pair:
     percent: Estimate
     kappa: dict[str, Estimate]
+
+
+class PairRecord(TypedDict):
+    raters: list[str]
+    percent: EstimateRecord
+    kappa: dict[str, EstimateRecord]
+
+
+class RaterRecord(TypedDict):
+    offset: EstimateRecord
+    distance: EstimateRecord
+    excess: EstimateRecord
+    stands_apart: bool
+
+
+class CriterionAgreementRecord(TypedDict):
+    n: int
+    n_scored: int
+    n_raters: int
+    n_ratings: int
+    n_missing: int
+    percent: EstimateRecord
+    alpha: dict[str, EstimateRecord]
+    kappa: dict[str, EstimateRecord]
+    fleiss: EstimateRecord
+    icc: dict[str, EstimateRecord]
+    n_pairs: int
+    pairs: list[PairRecord]
+    raters: dict[str, RaterRecord]
+    n_disputed: int
+    disputed: list[dict[str, Any]]  # each `Dispute`, as `to_json` gives it
+
+
+class AgreementRecord(TypedDict):
+    format: str
+    warnings: list[str]
+    seed: int
+    criteria: dict[str, CriterionAgreementRecord]
 
 
 class Pairs(Mapping[tuple[str, str], Pair]):
@@ -228,11 +266,14 @@ class CriterionAgreement:
             messages.append(f"most pairs of raters share under {_FEW_SHARED} items, so prefer alpha to Cohen's kappa.")
         return messages
 
-    def to_dict(self, level: float = 0.95, top: int = DEFAULT_TOP) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95, top: int = DEFAULT_TOP) -> CriterionAgreementRecord:
         """Strict JSON values. `pairs` and `disputed` are cut to `top`, beside their full counts."""
-        counts = ("n", "n_scored", "n_raters", "n_ratings", "n_missing")
         return {
-            **{name: getattr(self, name) for name in counts},
+            "n": self.n,
+            "n_scored": self.n_scored,
+            "n_raters": self.n_raters,
+            "n_ratings": self.n_ratings,
+            "n_missing": self.n_missing,
             "percent": self.percent.to_dict(level),
             "alpha": to_json(self.alpha, level),
             "kappa": to_json(self.kappa, level),
@@ -245,13 +286,15 @@ class CriterionAgreement:
             ],
             "raters": {
                 name: {
-                    **to_json({"offset": own.offset, "distance": own.distance, "excess": own.excess}, level),
+                    "offset": own.offset.to_dict(level),
+                    "distance": own.distance.to_dict(level),
+                    "excess": own.excess.to_dict(level),
                     "stands_apart": own.stands_apart,
                 }
                 for name, own in self.raters.items()
             },
             "n_disputed": len(self.disputed),
-            "disputed": [dict(vars(dispute)) for dispute in self.disputed[:top]],
+            "disputed": to_json(self.disputed[:top], level),
         }
 
     def __repr__(self) -> str:
@@ -316,7 +359,7 @@ class Agreement(Mapping[str, CriterionAgreement], Presentable):
         )
         return Agreement(replace(self._ratings, rows=rows, blanks=blanks), self.seed)
 
-    def to_dict(self, level: float = 0.95, top: int = DEFAULT_TOP) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95, top: int = DEFAULT_TOP) -> AgreementRecord:
         criteria = {name: own.to_dict(level, top) for name, own in self.items()}
         return {"format": FORMAT, "warnings": self.warnings, "seed": self.seed, "criteria": criteria}
 

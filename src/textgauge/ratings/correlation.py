@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from textgauge.ratings.summary import Means, means_by_criterion, overall_ratings
 from textgauge.ratings.tables import EXAMPLES_FORMAT, RATINGS, Rows
 from textgauge.stats.content_order import content_order
 from textgauge.stats.correlation import ACCURACY, METHODS, Association, paired_test
-from textgauge.stats.estimate import Estimate
+from textgauge.stats.estimate import Estimate, EstimateRecord
 from textgauge.stats.intervals import FEW_UNITS, too_few
 from textgauge.stats.panel import codes_of
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -115,8 +115,15 @@ class Fit:
     def levels(self) -> dict[str, dict[str, Estimate]]:
         return {"example": self.example, "system": self.system}
 
-    def to_dict(self, level: float) -> dict[str, Any]:
-        return {**to_json(self.levels, level), "direction": self.direction}
+
+class OutcomeRecord(TypedDict):
+    p_value: float | None
+    p_adjusted: float | None
+    verdict: str
+
+
+class MetricTestRecord(EstimateRecord, OutcomeRecord):
+    """The estimate is of the difference."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +143,7 @@ class MetricTest:
             return "cannot tell"
         return "better" if self.difference.value > 0 else "worse"
 
-    def outcome(self, level: float) -> dict[str, Any]:
+    def outcome(self, level: float) -> OutcomeRecord:
         return {"p_value": self.p_value, "p_adjusted": self.p_adjusted, "verdict": self.verdict(level)}
 
 
@@ -185,6 +192,21 @@ def _without_column(rows: Rows, name: str) -> Rows:
     if column in map(rows.column, ("item", "system", "rater", "criterion")) or rows.format == EXAMPLES_FORMAT:
         return rows
     return rows.with_columns({key: cells for key, cells in rows.tables[0].columns.items() if key != column})
+
+
+# By criterion, metric, the metric that it is tested against, "example" or "system", and method.
+TestRecords = dict[str, dict[str, dict[str, dict[str, dict[str, MetricTestRecord]]]]]
+
+
+class CorrelationRecord(TypedDict):
+    format: str
+    warnings: list[str]
+    seed: int
+    joins: list[Mapping[str, Any]]
+    cluster: str | None
+    n_clusters: int | None
+    criteria: dict[str, Any]  # the fits, as `to_json` gives them
+    tests: TestRecords
 
 
 class Correlation:
@@ -253,15 +275,12 @@ class Correlation:
         if 2 < systems < _FEW_SYSTEMS:
             self.warnings.append(f"a correlation over {counted(systems, 'system')} says little.")
 
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
-        criteria = {
-            name: {metric: fit.to_dict(level) for metric, fit in fits.items()} for name, fits in self.criteria.items()
-        }
-        tests: dict[str, Any] = {criterion: {} for criterion in self.tests}
+    def to_dict(self, level: float = 0.95) -> CorrelationRecord:
+        tests: TestRecords = {criterion: {} for criterion in self.tests}
         for criterion, own in self.tests.items():
             for test in own:
                 pair = tests[criterion].setdefault(test.metric, {}).setdefault(test.against, {})
-                pair.setdefault(test.per, {})[test.method] = test.difference.to_dict(level) | test.outcome(level)
+                pair.setdefault(test.per, {})[test.method] = {**test.difference.to_dict(level), **test.outcome(level)}
         return {
             "format": FORMAT,
             "warnings": self.warnings,
@@ -269,7 +288,7 @@ class Correlation:
             "joins": [self.join.to_dict()],
             "cluster": self.cluster,
             "n_clusters": self.n_clusters,
-            "criteria": criteria,
+            "criteria": to_json(self.criteria, level),
             "tests": tests,
         }
 

@@ -1,7 +1,7 @@
 """Win rates and a Bradley-Terry ranking from pairwise votes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -9,13 +9,46 @@ from textgauge.arrays import Floats, Indices, Mask
 from textgauge.core.score import check_whole
 from textgauge.data.table import quoted
 from textgauge.grouping import grouped
-from textgauge.ratings.records import Vote, Votes, few_items, to_json
+from textgauge.ratings.records import Vote, Votes, few_items
 from textgauge.ratings.sides import numbered_by_content, one_vote_each
 from textgauge.stats.bradley_terry import BradleyTerry
-from textgauge.stats.estimate import Estimate, win_rate_estimate
+from textgauge.stats.estimate import Estimate, EstimateRecord, win_rate_estimate
 from textgauge.stats.resampling import DEFAULT_SEED
 
 FORMAT = "textgauge.ranking/1"
+
+
+class TallyRecord(TypedDict):
+    wins: int
+    ties: int
+    losses: int
+    win_rate: EstimateRecord
+
+
+class SystemRecord(TallyRecord):
+    name: str
+    rank: int | None
+    rank_interval: tuple[int, int] | None
+    strength: EstimateRecord
+
+
+class HeadToHeadRecord(TallyRecord):
+    systems: list[str]
+
+
+class CriterionRankingRecord(TypedDict):
+    n: int
+    n_items: int
+    smoothed: bool
+    systems: list[SystemRecord]
+    pairs: list[HeadToHeadRecord]
+
+
+class RankingRecord(TypedDict):
+    format: str
+    warnings: list[str]
+    seed: int
+    criteria: dict[str, CriterionRankingRecord]
 
 
 @dataclass(frozen=True)
@@ -30,6 +63,9 @@ class Tally:
         """A probability counts for the side that it leans to, and in the rate as it is."""
         wins, ties, losses = (int(which.sum()) for which in (outcomes > 0.5, outcomes == 0.5, outcomes < 0.5))
         return Tally(wins, ties, losses, win_rate_estimate(outcomes, items))
+
+    def to_dict(self, level: float) -> TallyRecord:
+        return {"wins": self.wins, "ties": self.ties, "losses": self.losses, "win_rate": self.win_rate.to_dict(level)}
 
 
 @dataclass(frozen=True)
@@ -87,25 +123,24 @@ class CriterionRanking:
             )
         return messages + few_items(self.n_items)
 
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95) -> CriterionRankingRecord:
         ranks = self.rank_intervals(level)
-        systems = [
+        systems: list[SystemRecord] = [
             {
                 "name": system.name,
                 "rank": system.rank,
                 "rank_interval": ranks[system.name],
                 "strength": system.strength.to_dict(level),
-                **to_json(system.tally, level),
+                **system.tally.to_dict(level),
             }
             for system in self.systems
         ]
-        pairs = [{"systems": list(names), **to_json(tally, level)} for names, tally in self.head_to_head().items()]
         return {
             "n": self.n,
             "n_items": self.n_items,
             "smoothed": self._fit.smoothed,
             "systems": systems,
-            "pairs": pairs,
+            "pairs": [{"systems": list(names), **tally.to_dict(level)} for names, tally in self.head_to_head().items()],
         }
 
 
@@ -121,6 +156,6 @@ class Ranking:
             for text in own.warnings
         ]
 
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95) -> RankingRecord:
         criteria = {name: own.to_dict(level) for name, own in self.criteria.items()}
         return {"format": FORMAT, "warnings": self.warnings, "seed": self.seed, "criteria": criteria}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -111,6 +111,13 @@ class SystemSummary:
     scores: dict[str, Estimate]  # by criterion
 
 
+class SummaryRecord(TypedDict):
+    format: str
+    warnings: list[str]
+    weights: dict[str, float] | None
+    systems: list[dict[str, Any]]  # each `SystemSummary`, as `to_json` gives it
+
+
 class Summary:
     """Each item counts once in a system's mean, however many rated it, and intervals run over items."""
 
@@ -140,13 +147,13 @@ class Summary:
             scores[name] = mean_estimate(values, bounds=bounds)
         return scores
 
-    def per_example(self) -> Iterator[dict[str, Any]]:
+    def per_example(self) -> Iterator[dict[str, str | float | None]]:
         """The means over raters, for each item and system."""
         for key in sorted({key for means in self.means.values() for key in means}):
             scores = {_column(name): means.get(key) for name, means in self.means.items()}
             yield {"system": key[1], "item": key[0], **scores, "format": MEANS_FORMAT}
 
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95) -> SummaryRecord:
         systems = to_json(self.systems, level)
-        weights = self.rubric and self.rubric.shares
+        weights = self.rubric.shares if self.rubric else None
         return {"format": FORMAT, "warnings": self.warnings, "weights": weights, "systems": systems}

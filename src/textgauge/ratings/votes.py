@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from textgauge.data.cells import is_gap, look_alikes
 from textgauge.data.names import fold
 from textgauge.errors import InputError, counted
 from textgauge.messages import Advice, Option
-from textgauge.ratings.records import OUTCOMES, VOTE_COLUMNS, WINNER, Vote, Votes, refuse_repeats
+from textgauge.ratings.records import OUTCOMES, WINNER, Vote, Votes, refuse_repeats
 from textgauge.ratings.tables import VOTES, VOTES_FORMAT, Rows, is_text, owner_warnings
 
 # Each side's words. The first three are also written.
@@ -181,8 +181,27 @@ def unnamed_raters(names: Iterable[str]) -> set[str]:
     return {rater for rater in raters if rater in owners or rater.rpartition(" #")[0] in owners}
 
 
-def vote_records(votes: Votes) -> list[dict[str, Any]]:
+class VoteRecord(TypedDict):
+    item: str
+    system_a: str
+    system_b: str
+    rater: str
+    criterion: str
+    winner: str
+    format: str
+
+
+def vote_records(votes: Votes) -> list[VoteRecord]:
     words = side_names(system for row in votes.rows for system in (row.system_a, row.system_b))
     return [
-        dict(zip(VOTE_COLUMNS, (*row[:-1], words[row.winner]), strict=True), format=VOTES_FORMAT) for row in votes.rows
+        VoteRecord(
+            item=row.item,
+            system_a=row.system_a,
+            system_b=row.system_b,
+            rater=row.rater,
+            criterion=row.criterion,
+            winner=words[row.winner],
+            format=VOTES_FORMAT,
+        )
+        for row in votes.rows
     ]

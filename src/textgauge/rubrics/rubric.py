@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, TypedDict, cast
 
 import numpy as np
 
@@ -21,6 +21,22 @@ Bounds: TypeAlias = tuple[float, float]
 
 def write_scale(scale: Bounds) -> str:
     return f"{scale[0]:g} to {scale[1]:g}"
+
+
+class CriterionRecord(TypedDict):
+    name: str
+    description: str
+    scale: str | list[float]
+    weight: float
+    levels: dict[str, str]  # by score
+
+
+class RubricRecord(TypedDict):
+    format: str
+    name: str
+    description: str
+    needs_context: bool
+    criteria: list[CriterionRecord]
 
 
 @dataclass(frozen=True)
@@ -122,9 +138,9 @@ class Rubric:
         # Rounded, so that equal means compare as equal, and all fives give 5 and not 5.000000000000001.
         return np.round(total / math.fsum(criterion.weight for criterion in self.criteria), 12)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> RubricRecord:
         """As a rubric file holds it."""
-        criteria = [
+        criteria: list[CriterionRecord] = [
             {
                 "name": criterion.name,
                 "description": criterion.description,

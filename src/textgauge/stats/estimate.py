@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -22,6 +22,15 @@ Statistics: TypeAlias = Callable[[Floats], Mapping[str, Floats]]
 _DENSE_CELLS = 1 << 20
 _WORKING_CELLS = 1 << 17
 _ROUNDING = 1e-12
+
+
+class EstimateRecord(TypedDict):
+    value: float | None
+    interval: list[float] | None
+    level: float
+    interval_method: str | None
+    n: int
+    reason: str | None
 
 
 @dataclass(frozen=True)
@@ -43,13 +52,13 @@ class Estimate:
         level = check_level(level)
         return None if self.value is None or self.interval_at is None else self.interval_at(level)
 
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95) -> EstimateRecord:
         interval = self.interval(level)
         return {
             "value": self.value,
-            "interval": interval and list(interval),
+            "interval": None if interval is None else list(interval),
             "level": level,
-            "interval_method": interval and self.interval_method,
+            "interval_method": None if interval is None else self.interval_method,
             "n": self.n,
             "reason": self.reason,
         }

@@ -75,7 +75,7 @@ def grade(
     shared.check_results([prompt, rubric], destination.path, ratings, per_example)
     if assertion is not None and (rubric or prompt):
         raise InputError("it is a rubric and a prompt in itself.", place="--assert", fix="give one of the three.")
-    criteria = rubric if assertion is None else assertion_rubric(assertion).to_dict()
+    criteria = rubric if assertion is None else dict(assertion_rubric(assertion).to_dict())
     form = grade_form(criteria, OwnPrompt.for_task(prompt, pairwise=False))
     with ExitStack() as stack:
         if files:

@@ -140,8 +140,8 @@ def agreement_records(result: Agreement, level: float, top: int) -> Iterator[Rec
             for name, estimate in own.named.items()
         )
         whole = own.to_dict(level, top)
-        summary = {
-            name: whole[name] for name in ("n_scored", "n_raters", "n_ratings", "n_missing", "pairs", "disputed")
-        }
+        counts = {name: getattr(own, name) for name in ("n_scored", "n_raters", "n_ratings", "n_missing")}
         raters = [{"rater": name, **figures} for name, figures in whole["raters"].items()]
-        yield from with_summary(records, summary | {"raters": raters})
+        yield from with_summary(
+            records, counts | {"pairs": whole["pairs"], "disputed": whole["disputed"], "raters": raters}
+        )

@@ -190,7 +190,7 @@ def correlation_records(result: Correlation, level: float) -> Iterator[Record]:
     for criterion, fits in result.criteria.items():
         tests: dict[tuple[str, str, str], dict[str, Record]] = {}
         for test in result.tests[criterion]:
-            outcome = columns("difference", test.difference, level) | {"n": test.difference.n} | test.outcome(level)
+            outcome = {**columns("difference", test.difference, level), "n": test.difference.n, **test.outcome(level)}
             tests.setdefault((test.metric, test.per, test.method), {})[test.against] = outcome
         for metric, fit in fits.items():
             for per, own in fit.levels.items():

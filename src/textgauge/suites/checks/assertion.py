@@ -18,7 +18,7 @@ class Assertion(ScoreCheck):
 
     @cached_property
     def metric(self) -> Metric:
-        rubric = assertion_rubric(self.value).to_dict()
+        rubric = dict(assertion_rubric(self.value).to_dict())
         return JudgeMetric(model=self.chosen_judge(), rubric=rubric, reasoning=self.reasoning)
 
     @property

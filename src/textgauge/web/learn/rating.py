@@ -1,7 +1,7 @@
 """A rubric's weighted mean, and two raters' agreement."""
 
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 from pydantic import Field
 
@@ -14,6 +14,7 @@ from textgauge.rounding import write_number
 from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import write_scale
+from textgauge.stats.estimate import EstimateRecord
 from textgauge.web.learn.judging import RubricName
 from textgauge.web.learn.limits import check_size
 from textgauge.web.responses import Body
@@ -41,7 +42,22 @@ class TwoRaters(Body):
     """The other rater's, for the same items."""
 
 
-def rubric(asked: Scored) -> dict[str, Any]:
+class RubricAnswer(TypedDict):
+    overall: float
+    shares: dict[str, float]
+    unweighted: float
+    html: str
+
+
+class KappaAnswer(TypedDict):
+    n: int
+    percent: EstimateRecord
+    kappa: dict[str, EstimateRecord]
+    warnings: list[str]
+    html: str
+
+
+def rubric(asked: Scored) -> RubricAnswer:
     usual = BUILT_IN[asked.rubric]
     for place, given in (("scores", asked.scores), ("weights", asked.weights)):
         for name in given:
@@ -50,8 +66,8 @@ def rubric(asked: Scored) -> dict[str, Any]:
                     f"there is no criterion {shown(name)}.", place=place, fix=suggest(name[:60], usual.names)
                 )
     written = usual.to_dict()
-    for criterion in written["criteria"]:
-        criterion["weight"] = asked.weights.get(criterion["name"], criterion["weight"])
+    for entry in written["criteria"]:
+        entry["weight"] = asked.weights.get(entry["name"], entry["weight"])
     weighted = load_rubric(written)
     overall, shares = weighted.overall(asked.scores), weighted.shares
     unweighted = load_rubric({"criteria": usual.names}).overall(asked.scores)
@@ -76,7 +92,7 @@ def rubric(asked: Scored) -> dict[str, Any]:
     return {"overall": overall, "shares": shares, "unweighted": unweighted, "html": html}
 
 
-def kappa(asked: TwoRaters) -> dict[str, Any]:
+def kappa(asked: TwoRaters) -> KappaAnswer:
     check_size(asked.a, "a", _MOST_ITEMS, "scores")
     if not asked.a or len(asked.a) != len(asked.b):
         cause = f"the first rater has {len(asked.a)} scores, and the second has {len(asked.b)}."
