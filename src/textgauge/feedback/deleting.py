@@ -5,13 +5,13 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from textgauge.errors import counted, shown
 from textgauge.feedback.recording import Tombstones
 from textgauge.feedback.times import now
 from textgauge.feedback.traffic import WAITING
-from textgauge.feedback.values import unpacked
+from textgauge.feedback.values import Content, unpacked
 from textgauge.models.chat import as_text
 from textgauge.models.forgetting import forget, strings_in
 from textgauge.store.database import Store, erase_deleted
@@ -23,6 +23,12 @@ _OF_USER = """
         AND NOT EXISTS (SELECT 1 FROM interactions WHERE id = interaction AND interactions.user IS NOT NULL)"""
 
 _DISTINCTIVE = 20  # characters; a shorter text, such as "Thanks!", may be anyone's
+
+
+class _Interaction(NamedTuple):
+    id: str
+    input: Content | None
+    output: Content | None
 
 
 @dataclass(frozen=True)
@@ -40,8 +46,8 @@ class Deleted:
 def delete_users(store: Store, users: Sequence[str], caches: Iterable[Path]) -> Deleted:
     """The store is rewritten even when nothing matches, which finishes a deletion that was cut short."""
     with store.writing() as db:
-        interactions: list[tuple[str, Any, Any]] = []
-        feedback: list[tuple[str, Any]] = []
+        interactions: list[_Interaction] = []
+        feedback: list[tuple[str, Any]] = []  # names and values
         warnings = []
         tombstones, time = Tombstones(db), now()
         for user in dict.fromkeys(users):
@@ -52,7 +58,7 @@ def delete_users(store: Store, users: Sequence[str], caches: Iterable[Path]) -> 
             feedback += own
             for id in ids:
                 feedback += _take(db, "name, value", "feedback WHERE interaction = ?", id)
-                interactions += _take(db, "id, input, output", "interactions WHERE id = ?", id)
+                interactions += map(_Interaction._make, _take(db, "id, input, output", "interactions WHERE id = ?", id))
             tombstones.add("user", [user], time)
             tombstones.add("interaction", ids, time)
         deleted = DeletedTexts.of(db, interactions, [value for name, value in feedback if name == "comment"])
@@ -94,7 +100,7 @@ def _plain(text: str | None) -> str:
     return " ".join((text or "").split()).lstrip("'")
 
 
-def _texts(stored: Any) -> set[str]:
+def _texts(stored: Content | None) -> set[str]:
     """A stored input, output or comment as a sample writes it, and the long texts inside it, such as its messages."""
     if not isinstance(stored, bytes):
         return {_plain(stored)} - {""}
@@ -102,7 +108,7 @@ def _texts(stored: Any) -> set[str]:
     return {_plain(as_text(value)), *(text for text in map(_plain, strings_in(value)) if len(text) >= _DISTINCTIVE)}
 
 
-def _exchange(input: Any, output: Any) -> tuple[str, str]:
+def _exchange(input: Content | None, output: Content | None) -> tuple[str, str]:
     question, response = (_plain(None if text is None else as_text(unpacked(text))) for text in (input, output))
     return question, response
 
@@ -115,8 +121,8 @@ class DeletedTexts:
     own_exchanges: set[tuple[str, str]]  # likewise, of an input with its output
 
     @classmethod
-    def of(cls, db: sqlite3.Connection, interactions: Sequence[tuple[str, Any, Any]], comments: Sequence[Any]) -> Self:
-        """From the id, input and output of each interaction, once these have left the store."""
+    def of(cls, db: sqlite3.Connection, interactions: Sequence[_Interaction], comments: Sequence[Content]) -> Self:
+        """Once these have left the store."""
         stored = [*comments, *(text for _, *texts in interactions for text in texts)]
         texts = {text for value in stored for text in _texts(value)}
         own_texts, own_exchanges = set(texts), {_exchange(input, output) for _, input, output in interactions}

@@ -4,30 +4,61 @@ import hashlib
 import heapq
 import json
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, Literal, TypedDict, TypeVar
 
+from textgauge.data import conversations
 from textgauge.data.conversations import is_chat, read_messages, text_of
 from textgauge.data.versions import SUITE
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, counted
-from textgauge.feedback.recording import COLUMNS, interaction_record, spelled
+from textgauge.feedback.recording import COLUMNS, Interaction, interaction_record, spelled
 from textgauge.feedback.selection import Selection
 from textgauge.feedback.traffic import UNNAMED
 from textgauge.messages import Advice, Message, Option
 from textgauge.models.chat import as_text
 from textgauge.ratings.tables import SAMPLE_FORMAT
 
+_LABELS: tuple[Literal["version", "model"], ...] = ("version", "model")
 _DISLIKED = """EXISTS (
     SELECT 1 FROM latest_feedback
     WHERE interaction = interactions.id AND (name = 'thumbs' AND value = 0 OR name = 'rating' AND value <= ?)
 )"""
 
 
+T = TypeVar("T")
+
+
+class SampleRow(TypedDict, total=False):
+    id: str
+    input: str
+    output: str
+    version: str  # these two only where some interaction of the sample has one
+    model: str
+    time: str
+    tags: list[str] | None
+    format: str
+
+
+class Case(TypedDict, total=False):
+    """As a suite's file has it."""
+
+    id: str
+    category: str
+    history: Sequence[conversations.Message]
+    turns: list[dict[str, Any]]
+    input: Any
+    expected: None
+    tags: list[str]
+    notes: str
+    origin: dict[str, Any]  # free in a suite, and never read
+
+
 @dataclass(frozen=True)
-class Drawn:
-    records: list[dict[str, Any]]
+class Drawn(Generic[T]):
+    records: list[T]
     population: int  # how many could have been drawn
     warnings: list[str]
 
@@ -40,7 +71,7 @@ class Draw:
     disliked: bool = False
     max_rating: float | None = None  # a rating of this or less is a dislike, as thumbs down are
 
-    def having(self, db: sqlite3.Connection, column: str) -> Drawn:
+    def having(self, db: sqlite3.Connection, column: str) -> Drawn[Interaction]:
         """Interactions that have this column, in random order.
 
         Each gets its place from its id and the seed, so the order of arrival does not matter, and a larger sample
@@ -78,42 +109,44 @@ class Draw:
         return InputError(f"no {noun} is selected.", fix=fix)
 
 
-def draw_sample(db: sqlite3.Connection, draw: Draw) -> Drawn:
+def draw_sample(db: sqlite3.Connection, draw: Draw) -> Drawn[SampleRow]:
     """Without the user, who is private, or the feedback, which would sway a rater."""
     drawn = draw.having(db, "output")
     # A table of ratings takes "model" for the system, which no row may lack.
-    labels = [name for name in ("version", "model") if any(name in record for record in drawn.records)]
-    records = [
-        {
-            "id": record["id"],
-            **{name: as_text(record.get(name, "")) for name in ("input", "output")},
-            **{name: record.get(name, UNNAMED) for name in labels},
-            **{name: record.get(name) for name in ("time", "tags")},
-            "format": SAMPLE_FORMAT,
-        }
-        for record in drawn.records
-    ]
-    return Drawn(records, drawn.population, drawn.warnings)
+    labels = [name for name in _LABELS if any(name in record for record in drawn.records)]
+    rows = []
+    for record in drawn.records:
+        row = SampleRow(id=record["id"], input=as_text(record.get("input", "")), output=as_text(record["output"]))
+        for name in labels:
+            row[name] = record.get(name, UNNAMED)
+        rows.append(row | {"time": record["time"], "tags": record.get("tags"), "format": SAMPLE_FORMAT})
+    return Drawn(rows, drawn.population, drawn.warnings)
 
 
-def draw_cases(db: sqlite3.Connection, draw: Draw) -> Drawn:
+def draw_cases(db: sqlite3.Connection, draw: Draw) -> Drawn[Case]:
     drawn = draw.having(db, "input")
     cases = [_case(db, record) for record in sorted(drawn.records, key=lambda record: (record["time"], record["id"]))]
     return Drawn(cases, drawn.population, drawn.warnings)
 
 
-def _case(db: sqlite3.Connection, interaction: dict[str, Any]) -> dict[str, Any]:
+def _case(db: sqlite3.Connection, interaction: Interaction) -> Case:
     id = interaction["id"]
     query = "SELECT name, value FROM latest_feedback WHERE interaction = ? ORDER BY name"
     feedback = {name: spelled(name, value) for name, value in db.execute(query, (id,))}
-    origin = {name: interaction[name] for name in ("time", "version", "model", "output") if name in interaction}
+    origin: dict[str, Any] = {
+        name: interaction.get(name) for name in ("time", "version", "model", "output") if name in interaction
+    }
     history, question, reply = _split_conversation(interaction)
     has_parts = isinstance(question, list) and question != interaction["input"]  # as an input they would be data
+    asked: Case = {"history": history} if history else {}
+    if has_parts:
+        asked["turns"] = [{"user": question}]
+    else:
+        asked["input"] = question
     return {
         "id": f"feedback-{id}",
         "category": "production",
-        **({"history": history} if history else {}),
-        **({"turns": [{"user": question}]} if has_parts else {"input": question}),
+        **asked,
         "expected": None,
         "tags": interaction.get("tags", []),
         "notes": f"From the interaction {id} of {interaction['time']}, which its user disliked.",
@@ -121,17 +154,18 @@ def _case(db: sqlite3.Connection, interaction: dict[str, Any]) -> dict[str, Any]
     }
 
 
-def _split_conversation(interaction: dict[str, Any]) -> tuple[list[dict[str, Any]], Any, list[dict[str, Any]]]:
+def _split_conversation(
+    interaction: Interaction,
+) -> tuple[list[conversations.Message], Any, list[conversations.Message]]:
     """The earlier turns, what the user then asked, and the messages that answered it.
 
     The system message is left out: it belongs to the prompt that is under test.
     """
-    question, messages = interaction.get("input"), interaction.get("messages", [])
-    if not is_chat(messages):
-        messages = []
+    question = interaction.get("input")
+    messages: list[conversations.Message] = interaction["messages"] if is_chat(interaction.get("messages")) else []
     if is_chat(question):
         with suppress(InputError):  # then it is data of the user's own
-            question, messages = None, messages or read_messages(question)
+            question, messages = None, messages or [*read_messages(question)]
     asking = [at for at, message in enumerate(messages) if message["role"] == "user"]
     at = next((at for at in reversed(asking) if question in (None, text_of(messages[at]))), None)
     if at is None:
@@ -140,7 +174,7 @@ def _split_conversation(interaction: dict[str, Any]) -> tuple[list[dict[str, Any
     return history, messages[at]["content"], messages[at + 1 :]
 
 
-def suite_text(cases: list[dict[str, Any]], as_json: bool) -> str:
+def suite_text(cases: list[Case], as_json: bool) -> str:
     """A suite that will not run until every `expected` is filled in."""
     description = "Interactions that users disliked. Fill in each expected, and choose the check that suits it."
     suite = {"format": SUITE, "description": description, "test_cases": cases}

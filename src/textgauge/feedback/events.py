@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from textgauge.data.cells import as_truth, is_gap
 from textgauge.data.columns import Finder, follow
@@ -18,10 +18,11 @@ from textgauge.data.versions import refuse_newer
 from textgauge.errors import InputError, nearest, suggest
 from textgauge.feedback import values
 from textgauge.feedback.times import Clock
+from textgauge.feedback.values import Reaction
 from textgauge.messages import Advice, Message, Option
 
 FORMAT = "textgauge.feedback/1"
-DIRECTION = "higher_is_better"  # in an export, beside an outcome whose direction was declared
+DIRECTION: Final = "higher_is_better"  # in an export, beside an outcome whose direction was declared
 _OF_THE_EXPORT = ("format", DIRECTION)
 
 # What only an interaction has, and how each is read.
@@ -206,7 +207,7 @@ class Layouts:
     def _time(self, value: Any) -> int | None:
         return None if is_gap(value) else self._clock.read(value)
 
-    def _group(self, group: str, value: Any) -> dict[str, Any] | None:
+    def _group(self, group: str, value: Any) -> dict[str, Reaction] | None:
         """All that stands in `outcomes` is a reaction, whatever its name. `feedback` may have an id and a time too."""
         if not isinstance(value, dict):
             return None  # the survey has noted that it is left out
@@ -239,7 +240,7 @@ class Event(NamedTuple):
     time: int | None
     user: str | None
     details: tuple[Any, ...] | None  # in the order of DETAILS; None if this is feedback alone
-    reactions: dict[str, Any]  # thumbs, rating, comment and outcomes
+    reactions: dict[str, Reaction]  # thumbs, rating, comment and outcomes
     is_exported: bool = False
     higher_is_better: bool | None = None  # what an export says of the one outcome in its event
 
@@ -297,7 +298,7 @@ class EventReader:
             found = {path: cell for path, cell in nested.items() if cell is not None and cell is not ABSENT}
             record = {**found, **record}
         fields: dict[str, Any] = {}
-        reactions: dict[str, Any] = {}
+        reactions: dict[str, Reaction] = {}
         gaps = self._gaps
         for key, name, read, is_reaction in self.layouts.steps(tuple(record)):
             raw = record[key]
@@ -325,7 +326,7 @@ def _put(target: dict[str, Any], name: str, value: Any) -> None:
         raise InputError(f'"{name}" is given twice, with different values.', fix="keep one of them.")
 
 
-def _event(fields: dict[str, Any], reactions: dict[str, Any], record: Mapping[str, Any]) -> Event:
+def _event(fields: dict[str, Any], reactions: dict[str, Reaction], record: Mapping[str, Any]) -> Event:
     # An empty answer to an input is a failure worth keeping. Without an input it is a blank cell in a row of feedback.
     if fields.get("output") == "" and "input" not in fields:
         del fields["output"]

@@ -231,7 +231,7 @@ class FeedbackLog:
         journals = {path.resolve() for path in UNFINISHED.glob("*.sqlite3")}  # of judge commands that were stopped
         return journals | {(folder / CACHE_FILE).resolve() for folder in (*folders, *usual) if folder}
 
-    def export(self) -> Iterator[dict[str, Any]]:
+    def export(self) -> Iterator[recording.ExportedEvent]:
         """Every event, from one snapshot of the store, in the form that `record` takes.
 
         >>> import tempfile

@@ -8,14 +8,14 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Required, TypeAlias, TypedDict, cast
 
 from textgauge.data.writing import encode
 from textgauge.errors import InputError, counted, errors_worded, shown
 from textgauge.feedback.directions import declared
 from textgauge.feedback.events import DETAILS, DIRECTION, FORMAT, REACTIONS, Event, EventReader
 from textgauge.feedback.times import Clock, write_time
-from textgauge.feedback.values import unpacked
+from textgauge.feedback.values import Reaction, unpacked
 from textgauge.messages import WithoutAdvice
 from textgauge.store.database import Store
 
@@ -37,6 +37,39 @@ _REACTED = """
     ORDER BY name, rank, number"""
 
 Result: TypeAlias = Literal["added", "duplicate", "deleted"]
+
+
+class _Details(TypedDict, total=False):
+    user: str
+    version: str
+    model: str
+    latency: float
+    tokens: int
+    cost: float
+    tags: list[str]
+    # Each of these is text or any JSON value.
+    input: Any
+    output: Any
+    messages: Any
+
+
+class Interaction(_Details):
+    id: str
+    time: str
+
+
+class ExportedEvent(_Details, total=False):
+    """An interaction, which has an `id`, or one reaction to the interaction `interaction_id`."""
+
+    format: Required[str]
+    id: str
+    interaction_id: str
+    time: str
+    thumbs: str
+    rating: float
+    comment: Any
+    outcomes: dict[str, float]
+    higher_is_better: bool
 
 
 class Tombstones:
@@ -119,7 +152,7 @@ class Recorder:
                     db.execute("INSERT OR IGNORE INTO directions VALUES (?, ?)", (name, event.higher_is_better))
         return "added" if is_new else "duplicate"
 
-    def _known(self, event: Event, is_replayed: bool) -> list[tuple[str, Any]]:
+    def _known(self, event: Event, is_replayed: bool) -> list[tuple[str, Reaction]]:
         """The reactions that this event would only repeat. Without a time, a return to an earlier one is news."""
         rows = self._db.execute(_REACTED, (event.id, event.user)).fetchall()
         if rows and event.time is None:
@@ -181,34 +214,36 @@ def add_all(store: Store, events: Iterable[object], clock: Clock) -> list[Result
     return results
 
 
-def interaction_record(row: Sequence[Any]) -> dict[str, Any]:
+def interaction_record(row: Sequence[Any]) -> Interaction:
     """From its id and COLUMNS."""
     record = {name: unpacked(value) for name, value in zip(("id", *COLUMNS), row, strict=True) if value is not None}
     record["time"] = write_time(record["time"])
     if "tags" in record:
         record["tags"] = json.loads(record["tags"])
-    return record
+    return cast(Interaction, record)
 
 
-def spelled(name: str, value: Any) -> Any:
+def spelled(name: str, value: Reaction) -> Any:
     """A stored reaction as people write it."""
     if name == "thumbs":
         return "up" if value else "down"
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else unpacked(value)
 
 
-def all_events(db: sqlite3.Connection) -> Iterator[dict[str, Any]]:
+def all_events(db: sqlite3.Connection) -> Iterator[ExportedEvent]:
     """The interactions, then each piece of feedback in the order that it came, overruled and waiting ones too."""
     for row in db.execute(f"SELECT id, {', '.join(COLUMNS)} FROM interactions ORDER BY number"):
-        yield {"format": FORMAT, **interaction_record(row)}
+        yield cast(ExportedEvent, {"format": FORMAT, **interaction_record(row)})
     directions = declared(db)
     query = "SELECT interaction, time, user, name, value FROM feedback ORDER BY number"
     for id, time, user, name, value in db.execute(query):
-        about = {"interaction_id": id, "time": None if time is None else write_time(time), "user": user}
+        event: ExportedEvent = {"format": FORMAT, "interaction_id": id}
+        if time is not None:
+            event["time"] = write_time(time)
+        if user is not None:
+            event["user"] = user
         reaction = {name: spelled(name, value)}
-        yield {
-            "format": FORMAT,
-            **{key: detail for key, detail in about.items() if detail is not None},
-            **(reaction if name in REACTIONS else {"outcomes": reaction}),
-            **({DIRECTION: directions.pop(name)} if name in directions else {}),
-        }
+        event |= cast(ExportedEvent, reaction) if name in REACTIONS else {"outcomes": reaction}
+        if name in directions:
+            event[DIRECTION] = directions.pop(name)
+        yield event

@@ -30,6 +30,7 @@ from textgauge.errors import InputError, shown
 from textgauge.messages import Advice, Message, Option
 
 Content: TypeAlias = str | bytes  # text as it is; anything else as JSON
+Reaction: TypeAlias = float | Content  # the value of a thumb, a rating, an outcome or a comment
 
 _THUMBS = dict.fromkeys(("up", "thumbs_up", "👍", "like", "positive"), 1.0)
 _THUMBS |= dict.fromkeys(("down", "thumbs_down", "👎", "dislike", "negative"), 0.0)
@@ -159,6 +160,6 @@ def comment(value: Any) -> Content | None:
     return None if isinstance(value, str) and not value.strip() else content(value)
 
 
-def unpacked(stored: Any) -> Any:
+def unpacked(stored: object) -> Any:
     """A stored value as it was given."""
     return json.loads(stored) if isinstance(stored, bytes) else stored

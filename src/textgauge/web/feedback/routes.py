@@ -303,7 +303,7 @@ def export_report(workbench: Bench, asked: Annotated[Exporting, Query()]) -> Res
     return report_file(asked.format, "feedback", "Production feedback", blocks, map(PAGE_WORDS, result.warnings))
 
 
-def _download_notes(drawn: Drawn, noun: str) -> list[str]:
+def _download_notes(drawn: Drawn[Any], noun: str) -> list[str]:
     """What a page must say beside the file."""
     warnings = list(map(PAGE_WORDS, drawn.warnings))
     if len(drawn.records) == drawn.population:
