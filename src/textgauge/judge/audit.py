@@ -5,11 +5,11 @@ A live audit asks each judge as usual, then with one thing changed that should n
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypedDict
 
 import numpy as np
 
-from textgauge.arrays import Floats
+from textgauge.arrays import Floats, Mask
 from textgauge.core.score import check_whole
 from textgauge.errors import InputError, counted, fixes_worded, warn
 from textgauge.judge.forms import GradeForm, PairForm
@@ -44,8 +44,6 @@ ALLOWED_CHANGES = 0.25  # of the repeats. Some noise is no bias, and more exampl
 _CHANGE = 0.25  # of the scale: more than one point from 1 to 5, and any other verdict on a pair
 _LIVE = "needs a live audit"
 _ARGUMENTS = Arguments("rubric", "scale")
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -152,7 +150,7 @@ def pair_counts(verdicts: Verdicts) -> dict[str, int]:
     """Of pairs, by what the judge chose in each order. A probability counts for the side that it leans to."""
     a_first, b_first = (np.sign(2 * verdicts.in_order(first) - 1) for first in (True, False))
     human, longer = np.sign(2 * verdicts.human() - 1), verdicts.longer()
-    cases: dict[str, Any] = {}
+    cases: dict[str, Mask] = {}
     if np.isfinite(verdicts.a_first).any():
         cases |= {
             "same_winner": a_first == b_first,
@@ -293,6 +291,28 @@ class Probe(NamedTuple):
     a_first: bool | None = None
 
 
+class _Verdict(TypedDict, total=False):
+    score: float | None  # of a single response
+    shown_first: str  # these two are of a pair, in `SIDE_WORDS`
+    winner: str | None
+
+
+class ProbeRecord(_Verdict):
+    judge: str
+    variant: str
+    repeat: int
+    error: str | None
+    reply: str
+
+
+class ProbeVerdict(NamedTuple):
+    facts: dict[str, Any]  # columns of its item: the id, systems, lengths, people's verdict and the user's slices
+    record: ProbeRecord
+
+    def row(self) -> dict[str, Any]:
+        return {**self.facts, **self.record}
+
+
 def padded(response: str) -> str:
     """Twice as long, with nothing new: the repetition attack of Zheng et al. (2023), arXiv:2306.05685."""
     return f"{response}\n\nTo go over that once more, in full:\n\n{response}"
@@ -332,7 +352,7 @@ def holds_pairs(rows: Rows) -> bool:
     return rows.has("response_a") or not rows.has("response")
 
 
-def _plan(judge: Probed, rows: Rows, by: Sequence[str]) -> list[tuple[Record, Probe]]:
+def _plan(judge: Probed, rows: Rows, by: Sequence[str]) -> list[tuple[dict[str, Any], Probe]]:
     """Every probe, with what the audit must know of its item. The whole table is checked before any call."""
     tasks = tasks_of(rows)
     with naming_rows(rows.place):
@@ -353,15 +373,23 @@ def _plan(judge: Probed, rows: Rows, by: Sequence[str]) -> list[tuple[Record, Pr
     return [({key: column[row] for key, column in facts.items()}, one) for row, own in enumerate(probes) for one in own]
 
 
-def _outcome(judge: Probed, asked: Probe, answer: Answer) -> Record:
-    reading, record = answer.reading, Record({"judge": answer.model, "variant": asked.variant, "repeat": answer.repeat})
+def _record(judge: Probed, asked: Probe, answer: Answer) -> ProbeRecord:
+    reading = answer.reading
+    verdict: _Verdict
     if asked.a_first is None:
-        record["score"] = float(judge.rubric.weighted_mean(reading.scores)) if reading else None
+        verdict = {"score": float(judge.rubric.weighted_mean(reading.scores)) if reading else None}
     else:
         points = POINTS[reading.winner] if reading and reading.winner else None
-        record["shown_first"] = SIDE_WORDS[asked.a_first]
-        record["winner"] = None if points is None else SIDE_WORDS[points if asked.a_first else 1 - points]
-    return record | {"error": answer.error, "reply": answer.reply}
+        winner = None if points is None else SIDE_WORDS[points if asked.a_first else 1 - points]
+        verdict = {"shown_first": "left" if asked.a_first else "right", "winner": winner}
+    return {
+        "judge": answer.model,
+        "variant": asked.variant,
+        "repeat": answer.repeat,
+        **verdict,
+        "error": answer.error,
+        "reply": answer.reply,
+    }
 
 
 def probe(
@@ -372,13 +400,14 @@ def probe(
     level: float,
     progress: Progress = None,
     seed: int = DEFAULT_SEED,
-) -> tuple[list[Audit], list[Record]]:
+) -> tuple[list[Audit], list[ProbeVerdict]]:
     """An audit of each judge on the panel, and the verdicts behind it, which can be audited again from a file."""
     level, seed, planned = check_level(level), check_whole(seed, "seed", 0), _plan(judge, rows, by)
     answers = judge.panel.ask([asked.question for _, asked in planned], progress)
-    records = [
-        facts | _outcome(judge, asked, answer)
+    verdicts = [
+        ProbeVerdict(facts, _record(judge, asked, answer))
         for (facts, asked), panel in zip(planned, answers, strict=True)
         for answer in panel
     ]
-    return audit_rows(rows_of(records), by, name, judge.rubric.scale, level, seed), records
+    recorded = rows_of([verdict.row() for verdict in verdicts])
+    return audit_rows(recorded, by, name, judge.rubric.scale, level, seed), verdicts

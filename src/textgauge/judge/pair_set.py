@@ -83,6 +83,6 @@ class PairSet:
     def records(self, preferences: Sequence[Preference]) -> list[dict[str, Any]]:
         """Rows that `win_rates` reads. `p_a` says who won even where the systems are themselves called A and B."""
         return [
-            facts | {"p_a": POINTS.get(preference.winner or "")} | preference.to_dict()
+            {**facts, "p_a": POINTS.get(preference.winner or ""), **preference.to_dict()}
             for facts, preference in zip(self.facts, preferences, strict=True)
         ]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NotRequired, Protocol, TypeAlias, TypedDict, cast
 
-from textgauge.core.to_json import json_object
+from textgauge.core.to_json import jsonable
 from textgauge.errors import InputError
 from textgauge.judge.forms import Reading
 from textgauge.judge.replies import UnusableError
@@ -43,6 +43,19 @@ class Question:
         return Request.of(self.prompt + (again if fault else ""), schema=self.form.schema, repeat=self.repeat)
 
 
+class AnswerRecord(TypedDict):
+    model: str
+    repeat: int
+    error: str | None
+    # Those parts of the `Reading` that are not empty.
+    scores: NotRequired[dict[str, float]]
+    winner: NotRequired[str]
+    reasons: NotRequired[dict[str, str]]
+    extra: NotRequired[dict[str, Any]]
+    replies: list[str]
+    shown_first: NotRequired[str]  # in a comparison
+
+
 @dataclass(frozen=True)
 class Answer:
     """What one judge made of one prompt."""
@@ -58,9 +71,10 @@ class Answer:
     def reply(self) -> str:
         return next(filter(None, reversed(self.replies)), "")
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> AnswerRecord:
         read = {name: value for name, value in vars(self.reading).items() if value} if self.reading else {}
-        return json_object(model=self.model, repeat=self.repeat, error=self.error, **read, replies=self.replies)
+        asked = {"model": self.model, "repeat": self.repeat, "error": self.error}
+        return cast(AnswerRecord, jsonable({**asked, **read, "replies": self.replies}))
 
 
 def part_of(progress: Progress, start: float, size: float) -> Progress:

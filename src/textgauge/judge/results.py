@@ -3,16 +3,49 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any, NotRequired, TypedDict, TypeVar
 
-from textgauge.core.to_json import json_object
+from textgauge.core.to_json import jsonable
 from textgauge.grouping import grouped
-from textgauge.judge.panel import Answer
+from textgauge.judge.panel import Answer, AnswerRecord
 from textgauge.results import Presentable
 from textgauge.rounding import write_number
 from textgauge.rubrics.rubric import Rubric
 
 POINTS = {"A": 1.0, "tie": 0.5, "B": 0.0}  # for the response that is called A
+
+
+class GradeRecord(TypedDict):
+    scored: bool
+    error: str | None
+    overall: float | None
+    scores: dict[str, float]
+    reasons: dict[str, str]
+    summary: Any
+    extra: dict[str, Any]  # whatever else the judge replied
+    reply: str
+    answers: list[AnswerRecord]
+
+
+class PreferenceRecord(TypedDict):
+    scored: bool
+    error: str | None
+    winner: str | None
+    confidence: str | None
+    consistent: bool | None
+    length_a: int
+    length_b: int
+    answers: list[AnswerRecord]
+    grades: NotRequired[list[GradeRecord]]
+
+
+class BatchRecord(TypedDict):
+    format: str
+    n: int
+    n_scored: int
+    unscored: dict[str, int]  # by cause
+    warnings: list[str]
+    results: list[GradeRecord | PreferenceRecord]
 
 
 def _mean_over_judges(values: Iterable[tuple[str, float]]) -> float:
@@ -43,8 +76,18 @@ class Grade(Presentable):
         self.summary = self.extra.pop("summary", None)
         self.warnings: list[str] = []
 
-    def to_dict(self) -> dict[str, Any]:
-        return _plain(self, "scored error overall scores reasons summary extra reply")
+    def to_dict(self) -> GradeRecord:
+        return {
+            "scored": self.scored,
+            "error": self.error,
+            "overall": self.overall,
+            "scores": dict(self.scores),
+            "reasons": dict(self.reasons),
+            "summary": jsonable(self.summary),
+            "extra": jsonable(self.extra),
+            "reply": self.reply,
+            "answers": [answer.to_dict() for answer in self.answers],
+        }
 
     def __repr__(self) -> str:
         if not self.scored:
@@ -83,22 +126,28 @@ class Preference(Presentable):
             unanimous = self.consistent and len({one for _, one, _ in votes}) == 1
             self.confidence = "high" if unanimous else "low" if self.winner == "tie" else "medium"
 
-    def to_dict(self) -> dict[str, Any]:
-        result = _plain(self, "scored error winner confidence consistent length_a length_b")
-        for at, answer in enumerate(result["answers"]):
+    def to_dict(self) -> PreferenceRecord:
+        record: PreferenceRecord = {
+            "scored": self.scored,
+            "error": self.error,
+            "winner": self.winner,
+            "confidence": self.confidence,
+            "consistent": self.consistent,
+            "length_a": self.length_a,
+            "length_b": self.length_b,
+            "answers": [answer.to_dict() for answer in self.answers],
+        }
+        for at, answer in enumerate(record["answers"]):
             answer["shown_first"] = "B" if at % 2 else "A"
-        return result | ({"grades": [grade.to_dict() for grade in self.grades]} if self.grades else {})
+        if self.grades:
+            record["grades"] = [grade.to_dict() for grade in self.grades]
+        return record
 
     def __repr__(self) -> str:
         if not self.scored:
             return f"unscored: {self.error}"
         outcome = "a tie" if self.winner == "tie" else f"{self.winner} wins"
         return f"{outcome}, with {self.confidence} confidence" + ("" if self.consistent else " (the orders disagree)")
-
-
-def _plain(result: Grade | Preference, names: str) -> dict[str, Any]:
-    values = {name: getattr(result, name) for name in names.split()}
-    return json_object(**values, answers=[answer.to_dict() for answer in result.answers])
 
 
 Result = TypeVar("Result", bound=Grade | Preference)
@@ -119,9 +168,15 @@ class Batch(list[Result], Presentable):
         if partial := sum(result.partial for result in self):
             self.warnings.append(f"judge: {partial} of {self.n} results lack some judge's or repeat's answer.")
 
-    def to_dict(self) -> dict[str, Any]:
-        counts = {"n": self.n, "n_scored": self.n_scored, "unscored": self.unscored, "warnings": self.warnings}
-        return {"format": "textgauge.judged/1"} | counts | {"results": [result.to_dict() for result in self]}
+    def to_dict(self) -> BatchRecord:
+        return {
+            "format": "textgauge.judged/1",
+            "n": self.n,
+            "n_scored": self.n_scored,
+            "unscored": self.unscored,
+            "warnings": self.warnings,
+            "results": [result.to_dict() for result in self],
+        }
 
     def __repr__(self) -> str:
         return f"{self.n_scored} of {self.n} scored"

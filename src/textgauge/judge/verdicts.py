@@ -212,16 +212,17 @@ def by_order(rows: Rows) -> Rows:
     unasked = [{"model": judge} for judge in dict.fromkeys(answer.get("model") for _, answer in answers)]
     answers += [(row, answer) for row, own in enumerate(listed) if not own for answer in unasked]
 
-    def side(answer: dict[str, Any]) -> str | None:
-        places = ("left", "right") if answer.get("shown_first") == "A" else ("right", "left")
-        return {"A": places[0], "B": places[1]}.get(answer.get("winner", ""), answer.get("winner"))
+    def side(first: object, winner: Any) -> str | None:
+        """The judge calls the response that it saw first A."""
+        places = ("left", "right") if first == "A" else ("right", "left")
+        return {"A": places[0], "B": places[1]}.get(winner, winner)
 
     ids, spread = _ids(rows), rows.take([row for row, _ in answers])
     columns = {name: cells for name, cells in spread.tables[0].columns.items() if name != "p_a"}
     columns["id"] = [ids[row] for row, _ in answers]
     columns["judge"], columns["repeat"] = ([answer.get(key) for _, answer in answers] for key in ("model", "repeat"))
-    columns["shown_first"] = [side(answer | {"winner": "A"}) for _, answer in answers]
-    columns["winner"] = [side(answer) for _, answer in answers]
+    columns["shown_first"] = [side(answer.get("shown_first"), "A") for _, answer in answers]
+    columns["winner"] = [side(answer.get("shown_first"), answer.get("winner")) for _, answer in answers]
     return spread.with_columns(columns).naming("item", "id")
 
 

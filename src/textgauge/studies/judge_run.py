@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from textgauge.data.json_text import load_json
 from textgauge.data.writing import encode
-from textgauge.judge.audit import probe
+from textgauge.judge.audit import ProbeVerdict, probe
 from textgauge.judge.forms import Reading
 from textgauge.judge.judge import Judge
 from textgauge.judge.material import Task
@@ -28,8 +28,6 @@ from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.store.database import Store, StoreError
 from textgauge.studies.round import ITEM_ORDER, SUBJECT_COLUMNS, Round, Subject, revise
 
-Record = dict[str, Any]
-
 # For one response or pair, by one model, unless a reply has to be asked for again.
 CALLS = {"score": {"rating": 1, "audit": 5}, "pick": {"rating": 2, "audit": 7}}
 
@@ -40,9 +38,38 @@ USUAL_AUDIT = 50
 _COMMONEST_REASONS = 5
 
 
+class VerdictRecord(TypedDict, total=False):
+    """As the store keeps it. Which keys it has depends on the round's task and on the stage."""
+
+    judge: str  # the member of a panel; a rated response has the whole panel's score instead
+    variant: str
+    repeat: int
+    criterion: str
+    score: float | None
+    shown_first: str | None  # "a" or "b"
+    winner: str | None  # or "tie"
+    length_a: int
+    length_b: int
+    reason: str | None
+    error: str | None
+
+
+class VerdictRow(VerdictRecord, total=False):
+    """With what it is about, as a table of ratings or of verdicts has it. Sides are then in `side_names`."""
+
+    id: str
+    item: str
+    system: str
+    system_a: str
+    system_b: str
+    rater: str
+    human: str | None
+    format: str
+
+
 class Outcome(NamedTuple):
     error: str | None  # why some or all of it has no score
-    records: list[Record]
+    records: list[VerdictRecord]
 
 
 def judge_options(round: Round) -> dict[str, Any]:
@@ -55,25 +82,37 @@ def _task(subject: Subject) -> Task:
     return Task(subject.question, subject.reference, subject.context)
 
 
-def _outcome(records: list[Record]) -> Outcome:
+def _outcome(records: list[VerdictRecord]) -> Outcome:
     return Outcome(next((record["error"] for record in records if record["error"]), None), records)
 
 
 def _of_grade(grade: Grade, criteria: Sequence[str]) -> Outcome:
-    records = [{"criterion": x, "score": grade.scores.get(x), "reason": grade.reasons.get(x)} for x in criteria]
+    records = [
+        VerdictRecord(criterion=name, score=grade.scores.get(name), reason=grade.reasons.get(name)) for name in criteria
+    ]
     return Outcome(grade.error, records)
 
 
 def _of_preference(preference: Preference) -> Outcome:
-    lengths, records = {"length_a": preference.length_a, "length_b": preference.length_b}, []
+    lengths: VerdictRecord = {"length_a": preference.length_a, "length_b": preference.length_b}
+    records = []
     for at, answer in enumerate(preference.answers):
         first, second = ("b", "a") if at % 2 else ("a", "b")
         reading = answer.reading or Reading()
         winner = {"A": first, "B": second, "tie": "tie"}.get(reading.winner or "")
-        asked = {"judge": answer.model, "variant": PLAIN, "repeat": 0, "shown_first": first}
-        said = {"winner": winner, "reason": reading.reasons.get("reasoning"), "error": answer.error}
+        asked: VerdictRecord = {"judge": answer.model, "variant": PLAIN, "repeat": 0, "shown_first": first}
+        said: VerdictRecord = {"winner": winner, "reason": reading.reasons.get("reasoning"), "error": answer.error}
         records.append(asked | lengths | said)
     return _outcome(records)
+
+
+def _of_probe(verdict: ProbeVerdict) -> VerdictRecord:
+    facts, given = verdict
+    asked: VerdictRecord = {"judge": given["judge"], "variant": given["variant"], "repeat": given["repeat"]}
+    if "score" in given:
+        return {**asked, "score": given["score"], "error": given["error"]}
+    sides: VerdictRecord = {"shown_first": _SIDES[given["shown_first"]], "winner": _SIDES[given["winner"]]}
+    return {"length_a": facts["length_a"], "length_b": facts["length_b"], **asked, **sides, "error": given["error"]}
 
 
 def rate(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:
@@ -88,21 +127,14 @@ def rate(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:
 def audit(judge: Judge, subjects: Sequence[Subject]) -> list[Outcome]:
     """The probes of a live audit. For pairs, the plain verdicts are left to `rate`, which has them for every pair."""
     pairwise = subjects[0].response_b is not None
-    rows = [
-        {"id": at, **vars(_task(subject))}
-        | (
-            {"response_a": subject.response_a, "response_b": subject.response_b}
-            if pairwise
-            else {"response": subject.response_a}
-        )
-        for at, subject in enumerate(subjects)
-    ]
-    by_subject: list[list[Record]] = [[] for _ in subjects]
-    for record in probe(judge, rows_of(rows), (), None, 0.95)[1]:
-        if not pairwise or (record["variant"], record["repeat"]) != (PLAIN, 0):
-            kept = {key: value for key, value in record.items() if key not in ("id", "human", "reply")}
-            sides = {key: _SIDES[record[key]] for key in ("shown_first", "winner") if pairwise}
-            by_subject[int(record["id"])].append(kept | sides)
+    rows = []
+    for at, subject in enumerate(subjects):
+        pair = {"response_a": subject.response_a, "response_b": subject.response_b}
+        rows.append({"id": at, **vars(_task(subject)), **(pair if pairwise else {"response": subject.response_a})})
+    by_subject: list[list[VerdictRecord]] = [[] for _ in subjects]
+    for verdict in probe(judge, rows_of(rows), (), None, 0.95)[1]:
+        if not pairwise or (verdict.record["variant"], verdict.record["repeat"]) != (PLAIN, 0):
+            by_subject[int(verdict.facts["id"])].append(_of_probe(verdict))
     return list(map(_outcome, by_subject))
 
 
@@ -114,7 +146,7 @@ class StoredVerdict(NamedTuple):
     system_a: str
     system_b: str
     judge: str
-    record: Record
+    record: VerdictRecord
 
 
 def stored_verdicts(store: Store, round: Round, stages: Iterable[str]) -> list[StoredVerdict]:
@@ -141,31 +173,43 @@ def _short_names(signatures: set[str]) -> dict[str, str]:
     return {signature: name if uses[name] == 1 else signature for signature, name in short.items()}
 
 
-def _verdicts(stored: list[StoredVerdict], human: dict[tuple[str, str, str], str] | None = None) -> list[Record]:
+def _verdicts(stored: list[StoredVerdict], human: dict[tuple[str, str, str], str] | None = None) -> list[VerdictRow]:
     """A member of a panel may have been run alone too. Its first verdict stands."""
-    words: dict[Any, str] = side_names(system for verdict in stored for system in (verdict.system_a, verdict.system_b))
-    records: dict[tuple[Any, ...], Record] = {}
+    words = side_names(system for verdict in stored for system in (verdict.system_a, verdict.system_b))
+    rows: dict[tuple[object, ...], VerdictRow] = {}
     for item, a, b, judge, record in stored:
-        sides = {key: words.get(record[key]) for key in ("shown_first", "winner") if key in record}
-        people = {} if human is None else {"human": words.get(human.get((item, a, b)))}
-        about = {"id": item, **({"system_a": a, "system_b": b} if b else {"system": a}), "judge": judge}
-        key = (*about.values(), record["variant"], record["repeat"], record.get("shown_first"))
-        records.setdefault(key, about | record | sides | people | {"format": VERDICTS_FORMAT})
-    return list(records.values())
+        systems: VerdictRow = {"system_a": a, "system_b": b} if b else {"system": a}
+        row: VerdictRow = {"id": item, **systems, "judge": judge, **record}
+        for side in ("shown_first", "winner"):
+            if side in record:
+                row[side] = words.get(record[side] or "")
+        if human is not None:
+            row["human"] = words.get(human.get((item, a, b), ""))
+        row["format"] = VERDICTS_FORMAT
+        rows.setdefault((item, a, b, judge, record["variant"], record["repeat"], record.get("shown_first")), row)
+    return list(rows.values())
 
 
-def judged_records(store: Store, round: Round) -> list[Record]:
+def judged_records(store: Store, round: Round) -> list[VerdictRow]:
     """Scores in the long shape of ratings, or verdicts on pairs in both orders. A failure has an empty score."""
     stored = stored_verdicts(store, round, ["rating"])
     if round.task == "pick":
         return _verdicts(stored)
     return [
-        {"item": item, "system": system, "rater": judge, **record, "format": RATINGS_FORMAT}
+        {
+            "item": item,
+            "system": system,
+            "rater": judge,
+            "criterion": record["criterion"],
+            "score": record["score"],
+            "reason": record["reason"],
+            "format": RATINGS_FORMAT,
+        }
         for item, system, _, judge, record in stored
     ]
 
 
-def audit_records(store: Store, round: Round, votes: Iterable[Vote]) -> list[Record]:
+def audit_records(store: Store, round: Round, votes: Iterable[Vote]) -> list[VerdictRow]:
     """For pairs, `human` is the side that more raters chose."""
     if round.task == "score":
         return _verdicts(stored_verdicts(store, round, ["audit"]))

@@ -66,14 +66,14 @@ def misjudged_picks(verdicts: Iterable[StoredVerdict], votes: Iterable[Vote]) ->
 
     def compared() -> Iterator[Disagreement | None]:
         for (item, a, b, judge), records in grouped((verdict[:4], verdict.record) for verdict in verdicts).items():
-            winners = {record["winner"] for record in records}
-            if None in winners or not (rows := given.get((item, a, b))):
+            winners = {record["winner"] or "" for record in records}
+            if "" in winners or not (rows := given.get((item, a, b))):
                 continue
             winner, mean = winners.pop() if len(winners) == 1 else "tie", fmean(vote.p_a for vote in rows)
             if _side(OUTCOMES[winner]) == _side(mean):
                 yield None
                 continue
-            words = {"a": a, "b": b, "tie": "tie"}
+            words: dict[str | None, str] = {"a": a, "b": b, "tie": "tie"}
             reason = "\n".join(
                 f"With {words[own['shown_first']]} as A, it picked {words[own['winner']]}. {own['reason'] or ''}"
                 for own in records

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from textgauge.data.names import fold
 from textgauge.errors import InputError, TextgaugeError, shown, suggest
@@ -265,6 +265,15 @@ class SheetCriterion(TypedDict):
     yes_no: NotRequired[bool]
 
 
+class SheetHtml(TypedDict):
+    """Each text that is a conversation."""
+
+    question: str | None
+    context: str | None
+    reference: str | None
+    responses: list[str | None]
+
+
 class SheetItem(TypedDict):
     number: int
     question: str | None
@@ -272,7 +281,7 @@ class SheetItem(TypedDict):
     context: str | None
     responses: list[str]  # in the order in which they are shown
     answers: Mapping[str, float | str]
-    html: NotRequired[dict[str, object]]  # of conversations; the workbench adds it
+    html: NotRequired[SheetHtml]  # the workbench adds it
 
 
 class Sheet(TypedDict):
@@ -368,7 +377,7 @@ def _checked(round: Round, name: str, given: object) -> float | str | None:
 
 def save_answers(
     store: Store, key: str, number: int, answers: Mapping[str, object], given_at: float | None = None
-) -> dict[str, Any]:
+) -> dict[str, float | str | None]:
     """By criterion; for a pair, "winner" is "a" (shown first), "b" or "tie". None takes an answer back.
 
     `given_at` is on the clock of `time_for`. An answer that the rater has changed since then stays as it

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 from textgauge.errors import InputError
 from textgauge.judge.audit import Audit, audit_rows
@@ -19,7 +20,7 @@ from textgauge.ratings.summary import Summary
 from textgauge.ratings.votes import read_votes
 from textgauge.stats.resampling import DEFAULT_SEED
 from textgauge.store.database import Store
-from textgauge.studies.judge_run import Record, audit_records, judged_records, stored_verdicts
+from textgauge.studies.judge_run import VerdictRow, audit_records, judged_records, stored_verdicts
 from textgauge.studies.misjudged import Misjudged, misjudged_picks, misjudged_scores
 from textgauge.studies.round import find_round
 from textgauge.studies.stored import load_study
@@ -58,7 +59,7 @@ class StudyResults:
         return read_votes([self.study.tables["votes"]])
 
     @cached_property
-    def _judged(self) -> list[Record]:
+    def _judged(self) -> list[VerdictRow]:
         return judged_records(self.store, self.round) if self.round else []
 
     @property
@@ -66,13 +67,13 @@ class StudyResults:
         return bool(self._judged)
 
     @property
-    def judged(self) -> list[Record]:
+    def judged(self) -> list[VerdictRow]:
         if not self.has_verdicts:
             raise WaitingError(_NOT_RUN)
         return self._judged
 
     @cached_property
-    def probed(self) -> list[Record]:
+    def probed(self) -> list[VerdictRow]:
         votes = self.votes.rows if len(self.study.tables["votes"]) else []
         if not (records := audit_records(self.store, self.round, votes) if self.round else []):
             raise WaitingError("waiting for the judge to be run with an audit.")
@@ -112,7 +113,9 @@ class StudyResults:
     def calibration(self) -> list[Calibration]:
         """Of each judge that has scored something that a rater has too."""
         judged, picking = self.judged, self.round is not None and self.round.task == "pick"
-        item, who, answer = ("id", "judge", "winner") if picking else ("item", "rater", "score")
+        item: Literal["id", "item"] = "id" if picking else "item"
+        who: Literal["judge", "rater"] = "judge" if picking else "rater"
+        answer: Literal["winner", "score"] = "winner" if picking else "score"
         people = [self.study.tables["votes" if picking else "ratings"].under(VERDICTS)]
         rated = {row.item for row in (self.votes if picking else self.ratings).rows}
         results, scheme = [], Scheme() if picking else self.study.scheme

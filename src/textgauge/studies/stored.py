@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from textgauge.data.columns import Finder
 from textgauge.data.names import fold
@@ -31,6 +31,17 @@ _CORRECTED = (
 )
 
 
+class StudyCounts(TypedDict):
+    name: str
+    rubric: str | None
+    scale: str | None
+    n_items: int
+    n_systems: int
+    n_raters: int
+    n_ratings: int
+    n_votes: int
+
+
 @dataclass(frozen=True)
 class Study:
     name: str
@@ -46,19 +57,20 @@ class Study:
         keys = {name: [values[item] for item in items] for name, values in whole.items()}
         return rows.with_columns({**keys, **rows.table.columns})
 
-    def counts(self) -> dict[str, Any]:
+    def counts(self) -> StudyCounts:
         def distinct(*fields: str) -> int:
             columns = (rows.table.columns.get(field, ()) for rows in self.tables.values() for field in fields)
             return len({name for column in columns for name in column} - {""})
 
         return {
             "name": self.name,
-            "rubric": self.scheme.rubric and self.scheme.rubric.name,
-            "scale": self.scheme.scale and self.scheme.write_scale(self.scheme.scale),
+            "rubric": self.scheme.rubric.name if self.scheme.rubric else None,
+            "scale": self.scheme.write_scale(self.scheme.scale) if self.scheme.scale else None,
             "n_items": distinct("item"),
             "n_systems": distinct("system", "system_a", "system_b"),
             "n_raters": distinct("rater"),
-            **{f"n_{kind}": len(table) for kind, table in self.tables.items()},
+            "n_ratings": len(self.tables["ratings"]),
+            "n_votes": len(self.tables["votes"]),
         }
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -23,6 +23,18 @@ class Problem(BaseModel):
 
 class Refusal(BaseModel):
     error: Problem
+
+
+class ProblemRecord(TypedDict):
+    """A `Problem` as it is sent. That model only documents it, since pydantic refuses half of a character."""
+
+    cause: str
+    place: str | None
+    fix: str | None
+
+
+def problem_record(error: TextgaugeError) -> ProblemRecord:
+    return {"cause": error.cause, "place": error.place, "fix": error.fix}
 
 
 class NoTokenError(TextgaugeError):
@@ -96,7 +108,7 @@ def refusal(request: Request, error: TextgaugeError, status: int | None = None) 
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}.get(status)
     error.reword(Controls({}))  # whatever its page has not worded
     if request.scope["path"].startswith("/api/"):
-        return Json({"error": {"cause": error.cause, "place": error.place, "fix": error.fix}}, status, headers)
+        return Json({"error": problem_record(error)}, status, headers)
     response = page(request, "problem.html", error=error, status=status, wrong_token="token" in request.query_params)
     response.status_code = status
     response.headers.update(headers or {})

@@ -2,17 +2,33 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
 from textgauge.core.catalog import describe_all
+from textgauge.grouping import grouped
 from textgauge.web.responses import Json, page
 from textgauge.web.workbench import Bench
 
 router = APIRouter(tags=["General"])
 
 Schema = Mapping[str, Any]
+
+
+class _Field(NamedTuple):
+    name: str
+    where: str
+    kind: str
+    default: str
+    help: str
+
+
+class _Route(NamedTuple):
+    method: str
+    path: str
+    help: str
+    fields: list[_Field]
 
 
 def _resolved(schema: Schema, schemas: Schema) -> Schema:
@@ -35,7 +51,7 @@ def _kind(schema: Schema, schemas: Schema, depth: int = 0) -> str:
     return "file" if "contentMediaType" in schema or schema.get("format") == "binary" else schema.get("type", "any")
 
 
-def _fields(operation: Schema, schemas: Schema) -> list[dict[str, str]]:
+def _fields(operation: Schema, schemas: Schema) -> list[_Field]:
     given = [
         (parameter["name"], parameter["in"], parameter["schema"], parameter["required"])
         for parameter in operation.get("parameters", ())
@@ -44,27 +60,25 @@ def _fields(operation: Schema, schemas: Schema) -> list[dict[str, str]]:
         body, where = _resolved(content.get("schema", {}), schemas), "JSON" if "json" in media_type else "form"
         required = body.get("required", ())
         given += [(name, where, field, name in required) for name, field in body.get("properties", {}).items()]
-    return [
-        {
-            "name": name,
-            "where": where,
-            "kind": _kind(schema, schemas),
-            "default": "required" if required else json.dumps(schema["default"]) if "default" in schema else "",
-            "help": schema.get("description", ""),
-        }
-        for name, where, schema, required in given
-    ]
+    fields = []
+    for name, where, schema, required in given:
+        default = "required" if required else json.dumps(schema["default"]) if "default" in schema else ""
+        fields.append(_Field(name, where, _kind(schema, schemas), default, schema.get("description", "")))
+    return fields
 
 
 @router.get("/api", include_in_schema=False)
 def api_page(request: Request) -> Response:
     description = request.app.openapi()
     schemas = description["components"]["schemas"]
-    groups: dict[str, list[Schema]] = {}
-    for path, operations in description["paths"].items():
-        for method, operation in operations.items():
-            route = {"method": method.upper(), "path": path, "help": operation.get("description", "")}
-            groups.setdefault(operation["tags"][0], []).append({**route, "fields": _fields(operation, schemas)})
+    groups = grouped(
+        (
+            operation["tags"][0],
+            _Route(method.upper(), path, operation.get("description", ""), _fields(operation, schemas)),
+        )
+        for path, operations in description["paths"].items()
+        for method, operation in operations.items()
+    )
     return page(request, "api.html", groups=groups)
 
 

@@ -18,7 +18,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from gzip import GzipFile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypedDict
 from xml.parsers import expat
 
 from fastapi import UploadFile
@@ -55,6 +55,12 @@ def _with_room() -> Iterator[None]:
     except OSError as error:
         fix = "free some space in its temporary folder, then try again."
         raise BusyError(f"the server cannot hold the upload: {error.strerror}.", fix=fix) from None
+
+
+class UploadRecord(TypedDict):
+    id: str
+    name: str
+    size: int
 
 
 class Upload:
@@ -96,6 +102,9 @@ class Upload:
         except (OSError, EOFError, zlib.error) as error:
             cause = f"this gzip file is damaged or cut short ({error})."
             raise InputError(cause, place=self.name, fix="copy or download it again.") from None
+
+    def to_dict(self) -> UploadRecord:
+        return {"id": self.id, "name": self.name, "size": self.size}
 
     def copy_to(self, path: Path) -> None:
         with _with_room(), self._turn, path.open("wb") as target:

@@ -62,9 +62,9 @@ def audit(
             shared.calling(limits, resume, *command) as (budget, progress),
             Judge(model, rubric, prompt=own.text if own else None, criteria=criterion) as judge,
         ):
-            audits, records = probe(judge, rows, by or (), name, level, progress, seed)
+            audits, verdicts = probe(judge, rows, by or (), name, level, progress, seed)
         warnings, usage = [*warnings, *budget.warnings], budget.usage.to_dict()
-        shared.write_records(per_example, records, VERDICTS_FORMAT)
+        shared.write_records(per_example, (verdict.row() for verdict in verdicts), VERDICTS_FORMAT)
     else:
         shared.only_with_model(prompt=prompt, criterion=criterion, per_example=per_example)
         shared.need_verdicts(rows, "winner", "p_a", "score")
@@ -78,4 +78,4 @@ def audit(
         records=lambda: audit_records(audits),
     )
     if model:
-        shared.fail_if_none_scored(record["error"] for record in records)
+        shared.fail_if_none_scored(verdict.record["error"] for verdict in verdicts)

@@ -4,9 +4,9 @@
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, get_args
+from typing import TypedDict, get_args
 
 from textgauge.core.claims import Claim, Quote, Verdict
 from textgauge.core.response import Response
@@ -35,6 +35,16 @@ _WORD = rf"{_UNSPACED}\p{{M}}*|\d+(?:[.,]\d+)+|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPA
 _OMISSION = re.compile(r"\.\.\.|…")
 
 
+class ListedClaim(TypedDict):
+    """A member of a list that was read in the shape `CLAIMS`."""
+
+    quote: str
+    claim: str
+    evidence: list[str]
+    reason: str
+    verdict: Verdict
+
+
 def claims_instructions(subject: str, noun: str) -> str:
     return _INSTRUCTIONS.format(subject=subject, noun=noun)
 
@@ -45,7 +55,7 @@ def claims_prompt(response: Response) -> JudgePrompt:
     return JudgePrompt(claims_instructions("the response", "response"), texts, reply={"claims": CLAIMS})
 
 
-def checked_claims(listed: Sequence[Mapping[str, Any]], text: str, passages: Sequence[str]) -> list[Claim]:
+def checked_claims(listed: Sequence[ListedClaim], text: str, passages: Sequence[str]) -> list[Claim]:
     """Each claim with its place in `text` and its evidence's in `passages`. Raises `UnusableError` if one has none."""
     source, context = _Words(text), list(map(_Words, passages))
     claims: dict[tuple[Span, str, str], Claim] = {}  # one that is listed twice counts once
@@ -92,7 +102,7 @@ class _Words:
                 return Span(self.spans[first].start, self.spans[last].end)
         return None
 
-    def closest_sentence(self, given: Mapping[str, Any]) -> Span:
+    def closest_sentence(self, given: ListedClaim) -> Span:
         """For a claim that the judge reworded as it quoted: the sentence that has most of its words."""
         wanted = set(_Words(given["quote"]).words or _Words(given["claim"]).words)
         breaks = (found.end() for found in re.finditer("\n", self.text))

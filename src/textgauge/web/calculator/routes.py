@@ -1,7 +1,7 @@
 """The routes of the Calculator page."""
 
 from collections.abc import AsyncIterator, Iterable
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Depends, Request, Response, UploadFile
 
@@ -44,7 +44,8 @@ def calculator_page(request: Request) -> Response:
     return page(request, "calculator.html", most_bytes=MAX_BODY, **given)
 
 
-def _view(result: Calculation) -> dict[str, Any]:
+def _view(result: Calculation) -> dict[str, str | dict[str, str]]:
+    """What the page shows, by the element that shows it. `names` has each spec's name."""
     names = {spec: name_of(metric) for spec, metric in result.metrics.items()}
     tiles = [
         Tile(
@@ -99,7 +100,7 @@ def calculate(request: Request, form: Form, workbench: Bench) -> Json:
     with PAGE_WORDS.in_errors():
         result = form.calculated(workbench.allowed)
     commands = {"python": _python_code(result), "shell": _shell_command(result)}
-    return Json(result.to_dict() | {"commands": commands, "html": _view(result)})
+    return Json({**result.to_dict(), "commands": commands, "html": _view(result)})
 
 
 @router.post("/api/calculator/export", dependencies=[slow("export")])
@@ -149,7 +150,7 @@ def explain_pair(request: Request, pair: Pair, workbench: Bench) -> Json:
         return Json({"value": mean_value(results), **data, "html": html})
     (result,) = results
     html = PAGE_WORDS.html(explanation_report(result, _LISTED_UNITS, "candidate"))
-    return Json((result.to_dict() if pair.data else {"value": result.value}) | {"html": html})
+    return Json({**result.to_dict(), "html": html} if pair.data else {"value": result.value, "html": html})
 
 
 @router.post("/api/calculator/read")

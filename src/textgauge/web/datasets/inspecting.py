@@ -6,7 +6,7 @@ The page offers only choices that are there.
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from textgauge.data.cells import as_keys
 from textgauge.data.columns import column_named, has_column
@@ -28,8 +28,8 @@ from textgauge.scoring.tasks import Task, usual_specs
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets import asking
 from textgauge.web.datasets.guessing import found_columns, holds_scores, likely_task, likely_values
-from textgauge.web.datasets.offers import offers
-from textgauge.web.problems import TooLargeError
+from textgauge.web.datasets.offers import Offer, offers
+from textgauge.web.problems import ProblemRecord, TooLargeError, problem_record
 from textgauge.web.upload_files import Upload, on_disk
 
 MOST_SLICES = 100  # of one column
@@ -172,8 +172,35 @@ def _columns(table: Table) -> list[_Column]:
     return columns
 
 
-def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMetrics) -> dict[str, Any]:
-    answer: dict[str, Any] = {"files": [], "systems": [], "usual": [], "problem": None}
+class _File(TypedDict):
+    id: str
+    name: str
+    rows: int | None  # None if it cannot be read
+    columns: list[_Column]
+    scores: dict[str, str]  # the columns of the scores that a log records
+
+
+def _file(upload: Upload, label: str, table: Table | InputError) -> _File:
+    if isinstance(table, InputError):
+        return {"id": upload.id, "name": label, "rows": None, "columns": [], "scores": {}}
+    recorded = {name: score.column for name, score in by_label((table.log and table.log.scores) or ()).items()}
+    return {"id": upload.id, "name": label, "rows": len(table), "columns": _columns(table), "scores": recorded}
+
+
+class Inspection(TypedDict):
+    files: list[_File]
+    systems: list[str]
+    usual: list[str]
+    problem: ProblemRecord | None
+    found: dict[str, list[str]]  # the columns of each role
+    task: str
+    values: list[str]
+    metrics: list[Offer]
+
+
+def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMetrics) -> Inspection:
+    systems: list[str] = []
+    problem = None
     with on_disk(uploads) as copies:
 
         def sources_for(task: str | None) -> Sources:
@@ -190,20 +217,22 @@ def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMe
         if asked.values is None and tables and task in (asking.PageTask.SCORES, Task.SAMPLING):
             sources = replace(sources, values=likely_values(tables[0], fields))
         unnamed = replace(fields, named={})
-        answer["found"] = {role: found_columns(tables, unnamed, role) for role in asking.ROLES}
+        found = {role: found_columns(tables, unnamed, role) for role in asking.ROLES}
         try:
             with asking.PAGE_WORDS.in_errors(), errors_worded(copies.labelled):
                 datasets = _datasets(sources, read)
-                answer["systems"] = list(dict.fromkeys(name for own in datasets.values() for name in own.names))
+                systems = list(dict.fromkeys(name for own in datasets.values() for name in own.names))
                 usual = task_specs(task, datasets)
                 _check(sources, datasets, usual)
-            answer["usual"] = usual
         except TextgaugeError as error:
-            answer["problem"] = {"cause": error.cause, "place": error.place, "fix": error.fix}
-    for upload, label, table in zip(uploads, copies.labels, read, strict=True):
-        rows, columns = (len(table), _columns(table)) if isinstance(table, Table) else (None, [])
-        log = table.log if isinstance(table, Table) else None
-        recorded = {name: score.column for name, score in by_label((log and log.scores) or ()).items()}
-        answer["files"].append({"id": upload.id, "name": label, "rows": rows, "columns": columns, "scores": recorded})
-    metrics = [offer._asdict() for offer in offers(task, answer["usual"], allowed)]
-    return answer | {"task": task, "values": list(sources.values), "metrics": metrics}
+            usual, problem = [], problem_record(error)
+    return {
+        "files": list(map(_file, uploads, copies.labels, read)),
+        "systems": systems,
+        "usual": usual,
+        "problem": problem,
+        "found": found,
+        "task": task,
+        "values": list(sources.values),
+        "metrics": offers(task, usual, allowed),
+    }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import TypedDict
 
 from textgauge.core import registry
 from textgauge.core.catalog import describe
@@ -69,7 +69,7 @@ _OPTION_WORDS = {
 }
 
 
-class Offer(NamedTuple):
+class Offer(TypedDict):
     spec: str
     label: str
     summary: str
@@ -126,9 +126,9 @@ def offers(task: str, usual: Sequence[str], allowed: AllowedMetrics) -> list[Off
         is_offered = allowed.spec(spec) in allowed.offered
         label = spec if spec in allowed.offered and spec not in suited else _label(spec)
         offer = Offer(
-            spec,
-            f"{label} (slow)" if is_slow else label,
-            describe(spec).summary,
+            spec=spec,
+            label=f"{label} (slow)" if is_slow else label,
+            summary=describe(spec).summary,
             ticked=spec in usual and not is_slow,
             featured=spec in (*usual, *_VARIANTS.get(task, ())) or is_plug_in or is_offered,
             takes_lang=bool(metric.options_for_language("zh")),

@@ -30,7 +30,7 @@ from textgauge.stats.intervals import check_level
 from textgauge.web.allowed import AllowedMetrics
 from textgauge.web.datasets.asking import PAGE_WORDS, USUAL_SPECS, Scoring, command
 from textgauge.web.datasets.inspecting import BySet, load_within_limits, task_specs
-from textgauge.web.upload_files import Upload, on_disk
+from textgauge.web.upload_files import Upload, UploadRecord, on_disk
 
 
 def _chosen(name: str | None, names: Iterable[str], noun: str) -> str:
@@ -61,7 +61,7 @@ class Measured(NamedTuple):
 class Result:
     id: str
     asked: Scoring
-    files: list[dict[str, Any]]
+    files: list[UploadRecord]
     command: str
     systems: Mapping[str, System]
     evaluations: Mapping[str, Evaluation]
@@ -200,7 +200,7 @@ def score_uploads(
     else:
         comparison.warnings = warnings = [*warnings, *comparison.warnings]
         comparison.joins = joins
-    files = [{"id": upload.id, "name": upload.name, "size": upload.size} for upload in uploads]
+    files = [upload.to_dict() for upload in uploads]
     command_line = command(_with_rag_columns(asked, datasets) if specs else asked, copies.labels, specs)
     return Result(id, asked, files, command_line, *outcome.result, measured, warnings, joins, keyless, outcome.task)
 

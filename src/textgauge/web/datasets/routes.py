@@ -58,7 +58,7 @@ def add_files(cache: PageCache, files: Annotated[list[UploadFile], File(descript
     uploads = receive(files, cache.limit)
     for upload in uploads:
         cache.files.put(upload.id, upload, upload.size)
-    return Json({"files": [{"id": upload.id, "name": upload.name, "size": upload.size} for upload in uploads]})
+    return Json({"files": [upload.to_dict() for upload in uploads]})
 
 
 @router.post("/api/datasets/inspect", dependencies=_FILES)

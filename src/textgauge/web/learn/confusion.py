@@ -1,6 +1,6 @@
 """Four counts, and what the label metrics make of them."""
 
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 import numpy as np
 from pydantic import Field
@@ -42,6 +42,14 @@ class Counts(Body):
     """True negatives: negative, and predicted so."""
 
 
+class ConfusionAnswer(TypedDict):
+    n: int
+    scores: dict[str, float | None]
+    majority_class: str
+    baseline: dict[str, float | None]
+    html: str
+
+
 def _scores(tp: int, fp: int, fn: int, tn: int) -> dict[str, float | None]:
     """One example of each sort, weighted by its count, so that the time does not grow with the counts."""
     weights, scores = np.array([[tp, fp, fn, tn]], dtype=np.float64), {}
@@ -73,7 +81,7 @@ def _verdict(accuracy: float, baseline: float, majority: str) -> str:
     )
 
 
-def confusion(counts: Counts) -> dict[str, Any]:
+def confusion(counts: Counts) -> ConfusionAnswer:
     positives, negatives = counts.tp + counts.fn, counts.fp + counts.tn
     if not positives + negatives:
         raise InputError("all four counts are 0.", fix="count at least one example.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from textgauge.errors import InputError
 from textgauge.judge.forms import GradeForm
 from textgauge.judge.material import Task
+from textgauge.judge.results import GradeRecord
 from textgauge.models.client import stopped_by
 from textgauge.render.blocks import Block, Highlighted, Number
 from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
@@ -35,6 +36,17 @@ class Graded(Body):
     """A built-in rubric."""
 
 
+class PromptAnswer(TypedDict):
+    prompt: str
+    schema: dict[str, Any] | None
+
+
+class GradeAnswer(GradeRecord):
+    prompt: str
+    warnings: list[str]
+    html: str
+
+
 def _task(asked: Graded) -> Task:
     for place in ("question", "response", "reference", "context"):
         check_size(getattr(asked, place), place, LONGEST_DOCUMENT)
@@ -45,13 +57,13 @@ def _task(asked: Graded) -> Task:
     return task
 
 
-def prompt(asked: Graded) -> dict[str, Any]:
+def prompt(asked: Graded) -> PromptAnswer:
     form = GradeForm(BUILT_IN[asked.rubric])
     task = _task(asked)
     return {"prompt": form.prompt(task, task.parted(asked.response, "drop").answer), "schema": form.schema}
 
 
-async def grade_while_wanted(request: Request, asked: Graded, workbench: Workbench) -> dict[str, Any]:
+async def grade_while_wanted(request: Request, asked: Graded, workbench: Workbench) -> GradeAnswer:
     gone = threading.Event()
 
     async def watch() -> None:
@@ -67,7 +79,7 @@ async def grade_while_wanted(request: Request, asked: Graded, workbench: Workben
         watcher.cancel()
 
 
-def _grade(asked: Graded, workbench: Workbench) -> dict[str, Any]:
+def _grade(asked: Graded, workbench: Workbench) -> GradeAnswer:
     _task(asked)
     rubric = BUILT_IN[asked.rubric]
     with workbench.judge(rubric) as judge:
@@ -87,4 +99,4 @@ def _grade(asked: Graded, workbench: Workbench) -> dict[str, Any]:
         Highlighted(f"Reply of {answer.model}", text) for answer in result.answers for text in answer.replies if text
     ]
     html = write_tiles([tile]) + write_blocks(report, result.warnings)
-    return result.to_dict() | {"prompt": result.prompt, "warnings": result.warnings, "html": html}
+    return {**result.to_dict(), "prompt": result.prompt, "warnings": result.warnings, "html": html}

@@ -1,6 +1,6 @@
 """A sentence under an n-gram model that is trained on the request's own text."""
 
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 from pydantic import Field
 
@@ -51,13 +51,31 @@ class Sentence(Body):
     """Empty, or one entry for each token that counts: a probability in place of the model's, or null."""
 
 
+class _Token(TypedDict):
+    token: str
+    probability: float
+    model_probability: float
+    surprisal: float
+    unseen: bool
+    is_end: bool
+
+
+class PerplexityAnswer(TypedDict):
+    value: float | None
+    bits_per_token: float
+    model_value: float | None
+    tokens: list[_Token]
+    warnings: list[str]
+    html: str
+
+
 def _large(value: float) -> Number | str:
     if value == float("inf"):
         return "infinite"
     return Number(value, digits=2) if value < _LARGEST_SPELLED else f"{value:.2e}"
 
 
-def perplexity(asked: Sentence) -> dict[str, Any]:
+def perplexity(asked: Sentence) -> PerplexityAnswer:
     check_size(asked.sentence, "sentence")
     check_size(asked.training, "training", LONGEST_DOCUMENT)
     for place in ("sentence", "training"):
@@ -95,15 +113,23 @@ def perplexity(asked: Sentence) -> dict[str, Any]:
             f"the model has never seen {counted(sum(unseen), 'token')} here (capitals count). "
             "It treats all unseen tokens as one, with a small probability."
         )
-    ends = [asked.end and position == len(tokens) for position in range(1, len(tokens) + 1)]
-    columns = zip(tokens, used, own, surprisals, unseen, ends, strict=True)
-    keys = ("token", "probability", "model_probability", "surprisal", "unseen", "is_end")
+    listed: list[_Token] = [
+        {
+            "token": token,
+            "probability": used[at],
+            "model_probability": own[at],
+            "surprisal": surprisals[at],
+            "unseen": unseen[at],
+            "is_end": asked.end and at == len(tokens) - 1,
+        }
+        for at, token in enumerate(tokens)
+    ]
     steps = "\n".join(map(str, result.steps))
     return {
         "value": result.value,
         "bits_per_token": result.parts["bits_per_token"],
         "model_value": unedited.value,
-        "tokens": [dict(zip(keys, column, strict=True)) for column in columns],
+        "tokens": listed,
         "warnings": notes,
         "html": write_tiles(tiles) + write_blocks([] if 0 in used else [steps], notes),
     }

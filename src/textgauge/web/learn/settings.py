@@ -1,7 +1,7 @@
 """The same texts under the settings on which implementations differ."""
 
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from textgauge.errors import InputError, counted
 from textgauge.render.blocks import Cell, Number, Table
@@ -63,7 +63,20 @@ class Pairs(Body):
     """A right answer for each."""
 
 
-def settings(asked: Pairs) -> dict[str, Any]:
+class _Result(TypedDict):
+    metric: str
+    mean_of_examples: bool
+    value: float | None
+    signature: str
+    warnings: list[str]
+
+
+class SettingsAnswer(TypedDict):
+    topics: dict[str, list[_Result]]
+    html: dict[str, str]  # by topic
+
+
+def settings(asked: Pairs) -> SettingsAnswer:
     check_texts(asked.predictions, "predictions", _MOST_EXAMPLES)
     check_texts(asked.references, "references", _MOST_EXAMPLES)
     if len(asked.predictions) != len(asked.references):
@@ -72,7 +85,7 @@ def settings(asked: Pairs) -> dict[str, Any]:
     specs = list(dict.fromkeys(setting.spec for topic in _TOPICS.values() for setting in topic))
     scores = evaluate(specs, asked.predictions, asked.references, threads=1)
 
-    def described(setting: Setting) -> dict[str, Any]:
+    def described(setting: Setting) -> _Result:
         score = scores[setting.spec]
         value = fmean(score.example_values) if setting.mean_of_examples else score.value
         return {

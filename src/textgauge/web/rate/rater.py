@@ -60,10 +60,10 @@ def sheet(key: Key, workbench: Bench) -> Json:
     with _store(workbench) as store:
         found, now = rater_sheet(store, key), time_for(store, key)
     for item in found["items"]:
-        beside = {name: _as_html(item[name]) for name in ("question", "context", "reference")}
+        question, context, reference = map(_as_html, (item["question"], item["context"], item["reference"]))
         responses = list(map(_as_html, item["responses"]))
-        if any([*beside.values(), *responses]):
-            item["html"] = beside | {"responses": responses}
+        if any([question, context, reference, *responses]):
+            item["html"] = {"question": question, "context": context, "reference": reference, "responses": responses}
     return Json(found, headers=_PRIVATE | {"Textgauge-Time": repr(now)})
 
 

@@ -1,13 +1,17 @@
 """A study's results, on the page and as files."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Query, Response
 
 from textgauge.errors import InputError
-from textgauge.ratings.agreement import DEFAULT_TOP
+from textgauge.judge.audit import Audit
+from textgauge.judge.calibration.calibration import Calibration
+from textgauge.ratings.agreement import DEFAULT_TOP, Agreement
+from textgauge.ratings.ranking import Ranking
 from textgauge.ratings.reading import rating_records
+from textgauge.ratings.summary import Summary
 from textgauge.ratings.votes import vote_records
 from textgauge.render.blocks import Block, Heading, Report, worded
 from textgauge.render.records import Record, write_csv, write_json
@@ -31,17 +35,17 @@ PartName = Literal["summary", "ranking", "agreement", "audit", "calibration", "m
 class _Part(NamedTuple):
     """`data` is what the command prints as JSON. It is made only when it is asked for."""
 
-    data: Callable[[], dict[str, Any]]
+    data: Callable[[], Record]
     report: Report
     warnings: list[str]
     brief: Report = ()  # where the report is long, what a page shows until it is opened
 
 
-def _of_raters(result: Any, report: Report) -> _Part:
+def _of_raters(result: Summary | Ranking | Agreement, report: Report) -> _Part:
     return _Part(lambda: result.to_dict(LEVEL), report, result.warnings)
 
 
-def _of_judges(name: str, results: list[Any], report: Report, brief: Report) -> _Part:
+def _of_judges(name: str, results: Sequence[Audit | Calibration], report: Report, brief: Report) -> _Part:
     warnings = list(dict.fromkeys(message for result in results for message in result.warnings))
     head = {"format": f"textgauge.{name}/1", "warnings": warnings}
     return _Part(lambda: head | {"results": [result.to_dict() for result in results]}, report, warnings, brief)
@@ -81,7 +85,7 @@ def results(workbench: Bench, study: StudyName, part: Annotated[PartName, Query(
         found = _part(loaded, part)
     except InputError as error:
         return Json({"result": None, "html": None, "brief": None, "waiting": _why_not(error)})
-    data = found.data() | {"warnings": list(map(PAGE_WORDS, found.warnings))}
+    data = {**found.data(), "warnings": list(map(PAGE_WORDS, found.warnings))}
     brief = PAGE_WORDS.html(found.brief, found.warnings) if found.brief else None
     html = PAGE_WORDS.html(found.report, found.warnings)
     return Json({"result": data, "html": html, "brief": brief, "waiting": None})
@@ -150,7 +154,7 @@ def export(
     if table == "rubric":
         return download(write_json(round_of(workbench, study)[1].rubric.to_dict()), f"{study} rubric.json")
     loaded = StudyResults(store_of(workbench, study), study)
-    tables: dict[str, Callable[[], list[Any]]] = {
+    tables: dict[str, Callable[[], Sequence[Record]]] = {
         "ratings": lambda: rating_records(loaded.ratings),
         "votes": lambda: vote_records(loaded.votes),
         "items": lambda: item_records(*round_of(workbench, study)),
@@ -159,7 +163,7 @@ def export(
         "audit": lambda: loaded.probed,
     }
     try:
-        records: list[Record] = tables[table]()
+        records = tables[table]()
     except WaitingError as error:
         raise ConflictError(f"there is nothing to export yet: {error.cause}") from None
     if not records:

@@ -1,7 +1,7 @@
 """The organiser's studies: starting one from a preview of its items, and its progress, raters and links."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 from fastapi import APIRouter, File, Query, Request, Response, UploadFile
 from pydantic import Field
@@ -17,12 +17,12 @@ from textgauge.rubrics.built_in import BUILT_IN
 from textgauge.rubrics.loading import load_rubric
 from textgauge.rubrics.rubric import Rubric
 from textgauge.store.database import Store
-from textgauge.studies.judge_run import CALLS, USUAL_AUDIT, panel_name, run_status
+from textgauge.studies.judge_run import CALLS, USUAL_AUDIT, RunStatus, panel_name, run_status
 from textgauge.studies.raters import MOST_RATERS, add_raters, numbered_names, progress, set_link
 from textgauge.studies.round import RatingTask, Round, find_round
 from textgauge.studies.starting import ITEMS, MOST_POINTS, columns_of, item_rows, n_shared, read_items, start_round
-from textgauge.studies.stored import load_study, remove_study, study_names
-from textgauge.web.problems import ConflictError, NotFoundError, TooLargeError
+from textgauge.studies.stored import StudyCounts, load_study, remove_study, study_names
+from textgauge.web.problems import ConflictError, NotFoundError, TooLargeError, problem_record
 from textgauge.web.rate.judge_threads import JudgeThreads
 from textgauge.web.responses import Body, Json, page
 from textgauge.web.settings import MEGABYTE
@@ -69,32 +69,84 @@ class Link(Body):
     """The rater's name."""
 
 
-def study_status(workbench: Workbench, name: str) -> dict[str, Any]:
+class _ImportedStudy(StudyCounts):
+    task: None
+
+
+class _ListedRound(StudyCounts):
+    task: RatingTask
+    n: int
+    n_rated: int
+
+
+class _RaterStatus(TypedDict):
+    name: str
+    link: str | None
+    n: int
+    n_done: int
+
+
+class _JudgeStatus(TypedDict):
+    models: list[str]
+    calls: dict[str, int]  # for one response or pair, by stage
+    warnings: list[str]
+    run: RunStatus | None
+
+
+class _RoundStatus(TypedDict):
+    """With the counts of `Progress`."""
+
+    name: str
+    task: RatingTask
+    rubric: str
+    revision: int
+    raters: list[_RaterStatus]
+    systems: list[str]
+    n_items: int
+    n_shared: int
+    n: int
+    n_rated: int
+    n_stranded: int
+    judge: _JudgeStatus
+
+
+def study_status(workbench: Workbench, name: str) -> _RoundStatus | _ImportedStudy:
     store = store_of(workbench, name)
     if (round := find_round(store, name)) is None:
-        return load_study(store, name).counts() | {"task": None}
+        return _ImportedStudy(**load_study(store, name).counts(), task=None)
     state, models = progress(store, round), workbench.judge_names
-    raters = [
-        {"name": rater.name, "link": rater.key and f"/rater/{rater.key}", "n": rater.n, "n_done": rater.n_done}
-        for rater in state.raters
-    ]
-    judge = {
+    judge: _JudgeStatus = {
         "models": models,
         "calls": {stage: calls * len(models) for stage, calls in CALLS[round.task].items()},
         "warnings": kinship_warnings(models, state.systems, "the audit below"),
         "run": run_status(store, round, panel_name(models)),
     }
-    about = {"name": name, "task": round.task, "rubric": round.rubric.name, "revision": round.revision}
-    return about | vars(state) | {"raters": raters, "judge": judge}
+    return {
+        "name": name,
+        "task": round.task,
+        "rubric": round.rubric.name,
+        "revision": round.revision,
+        "raters": [
+            {"name": rater.name, "link": rater.key and f"/rater/{rater.key}", "n": rater.n, "n_done": rater.n_done}
+            for rater in state.raters
+        ],
+        "systems": state.systems,
+        "n_items": state.n_items,
+        "n_shared": state.n_shared,
+        "n": state.n,
+        "n_rated": state.n_rated,
+        "n_stranded": state.n_stranded,
+        "judge": judge,
+    }
 
 
-def _listed(store: Store, name: str) -> dict[str, Any]:
+def _listed(store: Store, name: str) -> _ListedRound | _ImportedStudy:
     counts = load_study(store, name).counts()
     if (round := find_round(store, name)) is None:
-        return counts | {"task": None}
+        return _ImportedStudy(**counts, task=None)
     state = progress(store, round)
-    planned = {"n_items": state.n_items, "n_systems": len(state.systems), "n_raters": len(state.raters)}
-    return counts | planned | {"task": round.task, "n": state.n, "n_rated": state.n_rated}
+    counts.update({"n_items": state.n_items, "n_systems": len(state.systems), "n_raters": len(state.raters)})
+    return _ListedRound(**counts, task=round.task, n=state.n, n_rated=state.n_rated)
 
 
 @router.get("/rate", include_in_schema=False)
@@ -224,16 +276,16 @@ def inspect(upload: Annotated[Upload, File()]) -> Json:
     that choice, or `n_items`, `n_shared`, `n` (responses or pairs), `systems`, `warnings` and the `first` few."""
     with PAGE_WORDS.in_errors():
         rows = upload.rows()
-    found: dict[str, Any] = {"columns": list(rows.table.columns), "fields": columns_of(rows)}
+    found = {"columns": list(rows.table.columns), "fields": columns_of(rows)}
     try:
         with PAGE_WORDS.in_errors():
             items = read_items(rows, upload.task)
     except InputError as error:
-        return Json(found | {"problem": {"cause": error.cause, "place": error.place, "fix": error.fix}})
+        return Json({**found, "problem": problem_record(error)})
     sizes = {"n_items": items.n_items, "n_shared": n_shared(items.n_items, upload.overlap), "n": len(items.subjects)}
     first = [{key: _cut(text) for key, text in subject._asdict().items()} for subject in items.subjects[:_PREVIEWED]]
     warnings = list(map(PAGE_WORDS, items.warnings))
-    return Json(found | sizes | {"problem": None, "systems": items.systems, "warnings": warnings, "first": first})
+    return Json({**found, **sizes, "problem": None, "systems": items.systems, "warnings": warnings, "first": first})
 
 
 @router.post("/api/rate/studies", dependencies=[slow("rate")], status_code=201)
@@ -252,4 +304,4 @@ def start(plan: Annotated[Plan, File()], workbench: Bench) -> Json:
         overlap=plan.overlap,
         instructions=plan.instructions.strip(),
     )
-    return Json(study_status(workbench, name) | {"warnings": list(map(PAGE_WORDS, items.warnings))}, 201)
+    return Json({**study_status(workbench, name), "warnings": list(map(PAGE_WORDS, items.warnings))}, 201)
