@@ -67,7 +67,7 @@ def test_a_systems_cost_is_its_own_whether_cached_or_not(cli, command, server, w
     assert column(cached, "p95_latency") == column(fresh, "p95_latency")
     changes = cli("diff", *(f"results/{name}" for name in column(cached, "run")), "-f", "json").json
     assert [changes[side]["cost_per_1000_cases"] for side in ("before", "after")] == pytest.approx([0.015, 1.5])
-    table = history_report([entry.to_dict() for entry in History(Path("results")).entries()], ["s"])[-1]
+    table = history_report(History(Path("results")).entries(), ["s"])[-1]
     assert sorted(row[-1].value for row in table.rows) == pytest.approx([0.015, 0.015, 1.5, 1.5])
 
 

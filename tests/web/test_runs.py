@@ -284,7 +284,7 @@ def test_files_are_read_once_and_few_runs_stay_in_memory(get, results, monkeypat
     for number in range(28):
         shutil.copytree(results / first, results / f"copy {number}")
     reads = []
-    for name in ("checked_document", "read_stored"):
+    for name in ("read_document", "read_stored"):
         real = getattr(history, name)
         monkeypatch.setattr(history, name, lambda path, *rest, real=real: reads.append(path.name) or real(path, *rest))
     listed = get("history")["runs"] + get("history", page=2)["runs"]

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
+
+from typing_extensions import TypedDict
 
 from textgauge.data.conversations import Message, attachments, text_of
 from textgauge.errors import counted
@@ -73,6 +75,15 @@ def stand_in(tokens: int, number: int) -> Reply:
     return Reply(f"{number} ".ljust(tokens * _BYTES_PER_TOKEN, "x"))
 
 
+class UsageRecord(TypedDict):
+    calls: int
+    cached: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    estimated: bool
+
+
 @dataclass
 class Usage:
     calls: int = 0  # attempts, so retries too
@@ -107,8 +118,8 @@ class Usage:
             self.estimated or other.estimated,
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
+    def to_dict(self) -> UsageRecord:
+        return cast(UsageRecord, dict(vars(self)))
 
 
 def estimate(requests: Sequence[Request], known: Sequence[Reply], options: Options) -> Usage:

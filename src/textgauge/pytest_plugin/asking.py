@@ -20,7 +20,7 @@ from textgauge.suites.runner import SuiteRun
 GATE = "gate"
 
 _OWN_FLAGS = ("model", "prompt", "judge", "send_key")
-_PATIENCE = 2_000_000  # seconds: SQLite counts the wait in milliseconds, in 32 bits
+_LONGEST_WAIT = 2_000_000  # seconds: SQLite counts the wait in milliseconds, in 32 bits
 
 
 class _Flags(Wording):
@@ -75,17 +75,13 @@ def _runs(matrix: Matrix) -> Iterator[SuiteRun | str]:
 
 
 def _finding(outcome: Outcome, *, tolerated: bool) -> Finding:
-    seconds = sum(record["latency"] or 0.0 for record in outcome.records)
     if outcome.status == "passed":
-        return Finding("passed", seconds=seconds)
+        return Finding("passed", seconds=outcome.seconds)
     record = outcome.example
-    flaky = f"flaky, {outcome.passes} of {len(outcome.records)} passed: " if outcome.flaky else ""
-    lines = [flaky + record["reason"]]
-    lines += [
-        f"{name}: {as_text(record[name])}" for name in ("input", "expected", "actual") if record[name] is not None
-    ]
-    lines += [f"tool calls: {spelled_calls(record['tool_calls'])}"] if record["tool_calls"] else []
-    return Finding("tolerated" if tolerated else outcome.status, "\n".join(lines), seconds)
+    shown = {"input": record["input"], "expected": record["expected"], "actual": record["actual"]}
+    shown["tool calls"] = spelled_calls(record["tool_calls"]) or None
+    lines = [outcome.reason, *(f"{name}: {as_text(value)}" for name, value in shown.items() if value is not None)]
+    return Finding("tolerated" if tolerated else outcome.status, "\n".join(lines), outcome.seconds)
 
 
 def once(config: pytest.Config, name: str, ask: Callable[[], Findings]) -> Findings:
@@ -102,7 +98,7 @@ def once(config: pytest.Config, name: str, ask: Callable[[], Findings]) -> Findi
     own_folder = getattr(config.option, "basetemp", None)  # the workers' folders lie in one that pytest tidies up
     folder = Path(own_folder).parent if own_folder else Path(tempfile.gettempdir())
     path = folder / f"textgauge-{worker['testrunuid']}.sqlite3"
-    with closing(sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None)) as database:
+    with closing(sqlite3.connect(path, timeout=_LONGEST_WAIT, isolation_level=None)) as database:
         database.execute("BEGIN EXCLUSIVE")  # a lock that a killed worker gives up
         database.execute("CREATE TABLE IF NOT EXISTS findings (name TEXT PRIMARY KEY, content TEXT)")
         if stored := database.execute("SELECT content FROM findings WHERE name = ?", [name]).fetchone():

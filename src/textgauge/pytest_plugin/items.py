@@ -78,7 +78,7 @@ class CaseFile(pytest.File):
             for case in (case for suite in runner.plan.suites for case in suite.cases):
                 name = f"{case.suite}/{case.id}" if self.path == self.project or self.path.is_dir() else case.id
                 yield CaseItem.from_parent(self, name=one_line(name + ending), cell=cell, case=case)
-            if has_own_verdict(vars(runner.gate), runner.baseline is not None):
+            if has_own_verdict(runner.gate.min_pass_rate, runner.gate.max_errors, runner.baseline is not None):
                 yield CaseItem.from_parent(self, name=one_line(f"textgauge {GATE}{ending}"), cell=cell, case=None)
 
     @cached_property

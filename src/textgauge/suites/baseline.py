@@ -7,13 +7,16 @@ The baseline of a matrix has a list of `cells`, each with the keys of a single r
 
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_args
+from functools import cache
+from typing import Annotated, Any, NotRequired, TypeAlias, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
 
 from textgauge.data.cells import MAX_MAGNITUDE
 from textgauge.errors import InputError
 from textgauge.grouping import grouped
+from textgauge.suites.checks.base import Better
 from textgauge.suites.results import Key, Outcome, Scores, Status
 
 _MOST_REPEATS = 100_000
@@ -22,22 +25,27 @@ _Count = Annotated[int, Field(ge=0, le=_MOST_REPEATS)]
 _Value = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 
 
-class _Shape(BaseModel):
-    model_config = ConfigDict(strict=True, allow_inf_nan=False, extra="forbid", defer_build=True)
-
-
-class _CheckLine(_Shape):
+class _CheckLine(TypedDict):
     values: Annotated[list[_Value], Field(min_length=1)]
-    better: Literal["higher", "lower", "neither"] | None = None
-    max_drop: Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)] = 0
+    better: NotRequired[Better | None]
+    max_drop: NotRequired[Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)]]
 
 
-class _CaseLine(_Shape):
+@with_config(ConfigDict(strict=True, allow_inf_nan=False, extra="forbid"))
+class _CaseLine(TypedDict):
     passes: _Count
     repeats: Annotated[_Count, Field(ge=1)]
-    errors: _Count = 0
-    critical: bool = False
-    checks: dict[str, _CheckLine] = {}
+    errors: NotRequired[_Count]
+    critical: NotRequired[bool]
+    checks: NotRequired[dict[str, _CheckLine]]
+
+
+Entry: TypeAlias = Status | _CaseLine
+
+
+@cache
+def _line_validator() -> TypeAdapter[_CaseLine]:
+    return TypeAdapter(_CaseLine)
 
 
 def read_entry(entry: Any, repeats: int) -> Outcome:
@@ -51,41 +59,51 @@ def read_entry(entry: Any, repeats: int) -> Outcome:
     return Outcome(entry, results=[False] if entry == "failed" and repeats <= 1 else [])
 
 
-def _read_line(entry: dict[str, Any]) -> Outcome:
+def _read_line(entry: object) -> Outcome:
     try:
-        line = _CaseLine.model_validate(entry)
+        line = _line_validator().validate_python(entry)
     except ValidationError as error:
         key = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f'this case is damaged at "{key}".', fix="save the baseline again.") from None
-    if (failures := line.repeats - line.passes - line.errors) < 0:
+    passes, errors = line["passes"], line.get("errors", 0)
+    if (failures := line["repeats"] - passes - errors) < 0:
         raise InputError("this case has more passes and errors than repeats.", fix="save the baseline again.")
-    status: Status = "failed" if failures else "error" if line.errors else "passed"
-    scores = {check: Scores(found.values, found.better, found.max_drop) for check, found in line.checks.items()}
-    return Outcome(status, (), [True] * line.passes + [False] * failures, scores, line.critical)
+    status: Status = "failed" if failures else "error" if errors else "passed"
+    scores = {
+        name: Scores(check["values"], check.get("better"), check.get("max_drop", 0))
+        for name, check in line.get("checks", {}).items()
+    }
+    return Outcome(status, (), [True] * passes + [False] * failures, scores, line.get("critical", False))
 
 
-def _entry(outcome: Outcome, repeats: int) -> str | dict[str, Any]:
+def _entry(outcome: Outcome, repeats: int) -> Entry:
     if repeats == 1 and not outcome.scores and not outcome.critical:
         return outcome.status
-    checks = {
-        check: {"values": sorted(scores.values), **_given(better=scores.better, max_drop=scores.max_drop)}
-        for check, scores in outcome.scores.items()
-    }
-    errors = len(outcome.records) - len(outcome.results)
-    counts = {"passes": outcome.passes, "repeats": len(outcome.records)}
-    return counts | _given(errors=errors, critical=outcome.critical, checks=checks)
+    line: _CaseLine = {"passes": outcome.passes, "repeats": len(outcome.records)}
+    if errors := len(outcome.records) - len(outcome.results):
+        line["errors"] = errors
+    if outcome.critical:
+        line["critical"] = True
+    if outcome.scores:
+        line["checks"] = {name: _check_line(scores) for name, scores in outcome.scores.items()}
+    return line
 
 
-def _given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value}
+def _check_line(scores: Scores) -> _CheckLine:
+    line: _CheckLine = {"values": sorted(scores.values)}
+    if scores.better:
+        line["better"] = scores.better
+    if scores.max_drop:
+        line["max_drop"] = scores.max_drop
+    return line
 
 
-def entries_by_suite(outcomes: Mapping[Key, Outcome], repeats: int) -> dict[str, dict[str, Any]]:
+def entries_by_suite(outcomes: Mapping[Key, Outcome], repeats: int) -> dict[str, dict[str, Entry]]:
     entries = grouped((suite, (case, _entry(outcome, repeats))) for (suite, case), outcome in outcomes.items())
     return {suite: dict(cases) for suite, cases in entries.items()}
 
 
-def baseline_text(content: Mapping[str, Any]) -> str:
+def baseline_text(content: Mapping[str, object]) -> str:
     """Indented down to the cases, which lie two levels deeper in the `cells` of a matrix."""
     return _indented(content, 5 if "cells" in content else 3, "") + "\n"
 

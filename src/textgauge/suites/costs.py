@@ -4,17 +4,31 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from textgauge.models.budget import Budget
 from textgauge.models.chat import Provider
 from textgauge.suites.results import Outcome
 
 
-def system_costs(outcomes: Iterable[Outcome]) -> dict[str, float | None]:
-    """Of the replies that arrived, cached or not. One unknown cost leaves the whole unknown.
+class SystemCost(TypedDict):
+    """None is unknown."""
 
-    `per_1000_cases` is for asking each case once, so repeats do not change it.
-    """
+    system: float | None
+    per_1000_cases: float | None  # for asking each case once, so repeats do not change it
+
+
+class Costs(SystemCost):
+    judge: float | None  # of every other model that the run asked, a simulated user too
+    spent: float | None
+
+
+class RunCosts(Costs):
+    judge_replies: int
+
+
+def system_costs(outcomes: Iterable[Outcome]) -> SystemCost:
+    """Of the replies that arrived, cached or not. One unknown cost leaves the whole unknown."""
     costs = [
         record.get("cost")
         for outcome in outcomes
@@ -28,8 +42,7 @@ def system_costs(outcomes: Iterable[Outcome]) -> dict[str, float | None]:
     return {"system": total, "per_1000_cases": 1000 * total / len(known)}
 
 
-def run_costs(outcomes: Iterable[Outcome], budget: Budget, system: Provider | None) -> dict[str, float | None]:
-    """`judge` is for every other model that the run asked, a simulated user too. None is unknown."""
+def run_costs(outcomes: Iterable[Outcome], budget: Budget, system: Provider | None) -> RunCosts:
     others = [bill for provider, bill in budget.bills.items() if provider is not system]
     usage = budget.usage_of_run
     paid_unknown = any(bill.unpriced_calls for bill in budget.bills.values())

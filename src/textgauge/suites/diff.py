@@ -1,12 +1,13 @@
 """Two runs, case by case, and whether the second is better or worse than chance allows."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import fmean, stdev
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, get_args
 
+from textgauge.data.conversations import CallRecord
 from textgauge.errors import InputError, counted, first_few
 from textgauge.messages import Option
 from textgauge.rounding import write_number, write_signed
@@ -26,14 +27,119 @@ from textgauge.suites.paired import (
     run_tests,
     score_series,
 )
-from textgauge.suites.results import Key, Outcome
+from textgauge.suites.results import Key, Outcome, Status
 from textgauge.suites.stored import Stored, counterpart
-from textgauge.suites.summary import LEVEL, mean_estimate, stored_estimate
+from textgauge.suites.summary import LEVEL, Interval, interval_of, mean_estimate
 
 ALPHA = 0.05
-CHANGES = ("broken", "fixed", "added", "removed", "errored")
-
 _NAMED = 5
+
+Change: TypeAlias = Literal["broken", "fixed", "added", "removed", "errored"]
+Group: TypeAlias = Literal[Change, "passed", "failed"]  # the last two are the unchanged cases
+Conclusion: TypeAlias = Literal["better", "worse", "cannot tell"]
+
+CHANGES: tuple[Change, ...] = get_args(Change)
+
+
+class ScoreChange(TypedDict):
+    suite: str
+    check: str
+    n_paired: int
+    before: float
+    after: float
+    delta: float | None
+    interval: Interval
+    higher_is_better: bool
+    max_drop: float
+    p_value: float
+    p_adjusted: float
+    significant: bool
+
+
+class _RateChange(TypedDict):
+    delta: float | None
+    interval: Interval
+    test: str
+    significant_from: int | None  # broken cases
+    detectable_drop: float | None
+
+
+class PairedTest(_RateChange):
+    """A report of an earlier version lacks the verdict, the headline, `p_adjusted` and the last three keys."""
+
+    verdict: Conclusion
+    headline: str
+    n_paired: int
+    n_broken: int
+    n_fixed: int
+    level: float
+    p_value: float | None
+    p_adjusted: float | None
+    alpha: float
+    significant: bool
+    power: float
+    scores: list[ScoreChange]
+    passes_known: bool
+    scores_not_in_baseline: list[str]
+
+
+class Side(TypedDict):
+    """A case as one of the two runs has it."""
+
+    status: Status
+    actual: str | None
+    reason: str | None
+    tool_calls: NotRequired[list[CallRecord]]
+
+
+class CaseName(TypedDict):
+    suite: str
+    id: str
+
+
+class PairedCase(CaseName):
+    """Baseline files have no input and no expected, and may not say whether a case is critical."""
+
+    critical: bool | None
+    input: Any
+    expected: Any
+    before: Side | None
+    after: Side | None
+
+
+class AgainstBaseline(PairedTest):
+    name: str
+    prompt_version: str | None
+    model: str | None
+    newly_failing: list[PairedCase]
+    fixed: list[CaseName]
+    added: list[CaseName]
+    removed: list[CaseName]
+    missing: list[CaseName]
+
+
+class RunSummary(TypedDict):
+    run: str
+    prompt_version: str | None
+    model: str | None
+    model_name: str | None
+    cost_per_1000_cases: float | None
+    p95_latency: float | None
+
+
+class ComparedRuns(PairedTest):
+    before: RunSummary
+    after: RunSummary
+
+
+class DiffReport(ComparedRuns):
+    format: str
+    broken: list[PairedCase]
+    fixed: list[PairedCase]
+    added: list[PairedCase]
+    removed: list[PairedCase]
+    errored: list[PairedCase]
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -45,11 +151,10 @@ class Diff:
     alpha: float = ALPHA
 
     @cached_property
-    def cases(self) -> dict[str, list[Key]]:
-        """The cases under each of `CHANGES`, and the unchanged ones under "passed" and "failed"."""
-        cases: dict[str, list[Key]] = {name: [] for name in (*CHANGES, "passed", "failed")}
+    def cases(self) -> dict[Group, list[Key]]:
+        cases: dict[Group, list[Key]] = {group: [] for group in get_args(Group)}
         for key in {**self.after.outcomes, **self.before.outcomes}:
-            cases[_change(self.before.outcomes.get(key), self.after.outcomes.get(key))].append(key)
+            cases[_group(self.before.outcomes.get(key), self.after.outcomes.get(key))].append(key)
         return cases
 
     @cached_property
@@ -146,7 +251,7 @@ class Diff:
         return f"{write_number(100 * abs(self._delta), 1)} points"
 
     @cached_property
-    def verdict(self) -> Literal["better", "worse", "cannot tell"]:
+    def verdict(self) -> Conclusion:
         """A gain does not count while cases that were checked before are missing or end in errors.
 
         Nor does it beside a drop that could not be tested.
@@ -196,7 +301,7 @@ class Diff:
         return found
 
     @cached_property
-    def test(self) -> dict[str, Any]:
+    def test(self) -> PairedTest:
         rates, pairs = self._tests.rates, len(self.rates)
         return {
             "verdict": self.verdict,
@@ -204,7 +309,7 @@ class Diff:
             "n_paired": pairs,
             "n_broken": len(self.cases["broken"]),
             "n_fixed": len(self.cases["fixed"]),
-            **self._size_and_reach(),
+            **self._rate_change(),
             "level": LEVEL,
             "p_value": rates.p_value if pairs else None,
             "p_adjusted": rates.p_drop if pairs else None,
@@ -216,45 +321,47 @@ class Diff:
             "scores_not_in_baseline": self._unscored_before(),
         }
 
-    def _size_and_reach(self) -> dict[str, Any]:
+    def _rate_change(self) -> _RateChange:
         """The change in the pass rate, and the smallest drop that its test would find."""
         changes, pairs, level = [case.change for case in self.rates], len(self.rates), self._tests.strictest
         repeated = any(len(case.before) + len(case.after) > 2 for case in self.rates)
         if all(change.is_integer() for change in changes):
             broken, fixed = changes.count(-1), changes.count(1)
             interval = partial(paired_rates_interval, fixed, broken, pairs)
-            change = Estimate(None, 0, "no case is paired")
-            change = Estimate(self._delta, pairs, None, "bonett-price", interval) if pairs else change
+            change = Estimate(self._delta if pairs else None, pairs, None, "bonett-price", interval if pairs else None)
             # As many cases as flipped both ways are taken for noise. Only the passing ones that are left can break.
             noise, passing = min(broken, fixed), breakable(self.rates)
-            reach = detectable_drop(pairs, noise / pairs, (passing - noise) / pairs, level) if pairs else None
+            detectable = detectable_drop(pairs, noise / pairs, (passing - noise) / pairs, level) if pairs else None
             fewest = fewest_significant(fixed, level)
         else:
-            change, reach, fewest = mean_estimate(changes), self._reach_of_rates(changes), None
+            change, detectable, fewest = mean_estimate(changes), self._detectable_drop_of_rates(changes), None
         return {
-            **stored_estimate("delta", change),
+            "delta": change.value,
+            "interval": interval_of(change),
             "test": "permutation-one-sided" if repeated else "mcnemar-exact-one-sided",
             "significant_from": fewest,
-            "detectable_drop": reach,
+            "detectable_drop": detectable,
         }
 
-    def _reach_of_rates(self, changes: Sequence[float]) -> float | None:
+    def _detectable_drop_of_rates(self, changes: Sequence[float]) -> float | None:
         """By the spread of the changes, but no less than one lost repeat in enough cases."""
         pairs, level = len(changes), self._tests.strictest
         if (whole_cases := detectable_drop(pairs, 0, breakable(self.rates) / pairs, level)) is None:
             return None
         by_spread = detectable_difference(stdev(changes) / math.sqrt(pairs), pairs, 2 * level)
-        reach = max(by_spread, whole_cases / max(len(case.after) for case in self.rates))
-        return reach if reach <= fmean(fmean(case.before) for case in self.rates) else None
+        detectable = max(by_spread, whole_cases / max(len(case.after) for case in self.rates))
+        return detectable if detectable <= fmean(fmean(case.before) for case in self.rates) else None
 
-    def _describe_score(self, series: ScoreSeries, test: Test) -> dict[str, Any]:
+    def _describe_score(self, series: ScoreSeries, test: Test) -> ScoreChange:
+        change = mean_estimate([case.change for case in series.strata])
         return {
             "suite": series.suite,
             "check": series.check,
             "n_paired": len(series.strata),
             "before": series.before,
             "after": series.after,
-            **stored_estimate("delta", mean_estimate([case.change for case in series.strata])),
+            "delta": change.value,
+            "interval": interval_of(change),
             "higher_is_better": series.higher_is_better,
             "max_drop": series.max_drop,
             "p_value": test.p_value,
@@ -271,12 +378,8 @@ class Diff:
                 f"{counted(self.after.repeats, 'time')}; the tests allow for that, but a flaky case counts as broken "
                 "more often with more repeats."
             )
-        pairs = (
-            (old.example, self.after.outcomes[key].example)
-            for key, old in self.before.outcomes.items()
-            if key in self.after.outcomes
-        )
-        if edited := sum(_was_edited(*pair) for pair in pairs):
+        later = self.after.outcomes
+        if edited := sum(_was_edited(old, later[key]) for key, old in self.before.outcomes.items() if key in later):
             messages.append(
                 f"the input or expected of {counted(edited, 'case')} changed; they are compared all the same."
             )
@@ -284,58 +387,63 @@ class Diff:
 
     def _unscored_before(self) -> list[str]:
         """The checks that scored paired cases of the later run, and none of the earlier."""
-        paired = [key for name in ("broken", "fixed", "passed", "failed") for key in self.cases[name]]
+        paired = [*self.cases["broken"], *self.cases["fixed"], *self.cases["passed"], *self.cases["failed"]]
         earlier, later = (
             {(key[0], check): None for key in paired for check in side.outcomes[key].scores}
             for side in (self.before, self.after)
         )
         return list(dict.fromkeys(check for suite, check in later if (suite, check) not in earlier))
 
-    def describe(self, keys: Sequence[Key]) -> list[dict[str, Any]]:
-        """Each case with its outcome and output on both sides."""
-        described = []
-        for key in keys:
-            sides = {"before": self.before.outcomes.get(key), "after": self.after.outcomes.get(key)}
-            record = next((side.example for side in reversed(sides.values()) if side and side.records), {})
-            critical = (sides["after"] or self.before.outcomes[key]).critical or record.get("critical")
-            entry = {"suite": key[0], "id": key[1], "critical": critical}
-            entry |= {name: record.get(name) for name in ("input", "expected")}
-            described.append(entry | {name: side and _side(side) for name, side in sides.items()})
-        return described
+    def describe(self, key: Key) -> PairedCase:
+        """A case with its outcome and output on both sides."""
+        before, after = self.before.outcomes.get(key), self.after.outcomes.get(key)
+        record = next((side.example for side in (after, before) if side and side.records), None)
+        return {
+            "suite": key[0],
+            "id": key[1],
+            "critical": (after or self.before.outcomes[key]).critical or (record.get("critical") if record else None),
+            "input": record.get("input") if record else None,
+            "expected": record.get("expected") if record else None,
+            "before": _side(before) if before else None,
+            "after": _side(after) if after else None,
+        }
 
-    def against_baseline(self) -> dict[str, Any]:
+    def against_baseline(self) -> AgainstBaseline:
         """As a run's report holds it."""
-        listed = {name: self.cases[name] for name in ("fixed", "added", "removed")} | {"missing": self.missing}
         return {
             "name": self.before.name,
             "prompt_version": self.before.prompt_version,
             "model": self.before.model,
             **self.test,
-            "newly_failing": self.describe(self.newly_failing),
-            **{name: [{"suite": suite, "id": case} for suite, case in keys] for name, keys in listed.items()},
+            "newly_failing": list(map(self.describe, self.newly_failing)),
+            "fixed": _names(self.cases["fixed"]),
+            "added": _names(self.cases["added"]),
+            "removed": _names(self.cases["removed"]),
+            "missing": _names(self.missing),
         }
 
-    def to_dict(self) -> dict[str, Any]:
-        sides = {"before": self.before, "after": self.after}
+    def compared_runs(self) -> ComparedRuns:
+        return {"before": _described_run(self.before), "after": _described_run(self.after), **self.test}
+
+    def to_dict(self) -> DiffReport:
+        changed = {change: list(map(self.describe, self.cases[change])) for change in CHANGES}
         return {
             "format": "textgauge.diff/1",
-            **{name: described_run(run) for name, run in sides.items()},
-            **self.test,
-            **{name: self.describe(self.cases[name]) for name in CHANGES},
+            **self.compared_runs(),
+            "broken": changed["broken"],
+            "fixed": changed["fixed"],
+            "added": changed["added"],
+            "removed": changed["removed"],
+            "errored": changed["errored"],
             "warnings": self.warnings,
         }
 
 
-class RunSummary(TypedDict):
-    run: str
-    prompt_version: str | None
-    model: str | None
-    model_name: str | None
-    cost_per_1000_cases: float | None
-    p95_latency: float | None
+def _names(keys: Sequence[Key]) -> list[CaseName]:
+    return [{"suite": suite, "id": case} for suite, case in keys]
 
 
-def described_run(run: Stored) -> RunSummary:
+def _described_run(run: Stored) -> RunSummary:
     """A baseline file holds neither costs nor times."""
     return {
         "run": run.name,
@@ -347,7 +455,7 @@ def described_run(run: Stored) -> RunSummary:
     }
 
 
-def with_status(run: Stored, status: str) -> list[Key]:
+def with_status(run: Stored, status: Status) -> list[Key]:
     return [key for key, outcome in run.outcomes.items() if outcome.status == status]
 
 
@@ -381,30 +489,28 @@ def pair_of_cells(before: Sequence[Stored], after: Sequence[Stored], cell: str |
     return (chosen[0], other) if is_reversed else (other, chosen[0])
 
 
-def _change(before: Outcome | None, after: Outcome | None) -> str:
+def _group(before: Outcome | None, after: Outcome | None) -> Group:
     if before is None or after is None:
         return "added" if before is None else "removed"
-    if "error" in (before.status, after.status):
+    if before.status == "error" or after.status == "error":
         return "errored"
-    return after.status if before.status == after.status else "fixed" if after.status == "passed" else "broken"
+    if before.status == after.status:
+        return after.status
+    return "fixed" if after.status == "passed" else "broken"
 
 
-def _was_edited(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
-    return bool(before and after) and any(before.get(name) != after.get(name) for name in ("input", "expected"))
+def _was_edited(before: Outcome, after: Outcome) -> bool:
+    if not (before.records and after.records):
+        return False
+    old, new = before.example, after.example
+    return any(old.get(name) != new.get(name) for name in ("input", "expected"))
 
 
-class _Side(TypedDict):
-    """A case as one of the two runs has it."""
-
-    status: str
-    actual: str | None
-    reason: str | None
-    tool_calls: NotRequired[list[Mapping[str, Any]]]
-
-
-def _side(outcome: Outcome) -> _Side:
+def _side(outcome: Outcome) -> Side:
+    if not outcome.records:
+        return Side(status=outcome.status, actual=None, reason=None)
     record = outcome.example
-    side = _Side(status=outcome.status, actual=record.get("actual"), reason=record.get("reason"))
+    side = Side(status=outcome.status, actual=record["actual"], reason=record.get("reason"))
     if record.get("tool_calls"):
         side["tool_calls"] = record["tool_calls"]
     return side

@@ -1,9 +1,11 @@
 """Whether a run is good enough."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple
+
+from typing_extensions import TypedDict
 
 from textgauge.core.options import option, options_of
 from textgauge.errors import InputError, ModelError, counted
@@ -13,12 +15,15 @@ from textgauge.suites.results import Key
 from textgauge.suites.stored import Stored, write_baseline
 
 
-class GateResult(TypedDict):
-    """The decision, and the limits that it was made under."""
-
+class Decision(TypedDict):
     passed: bool
     exit_status: int
     reasons: list[str]
+
+
+class GateResult(Decision):
+    """With the limits that it was made under."""
+
     min_pass_rate: float | None
     max_regressions: int | None
     max_errors: int
@@ -96,9 +101,9 @@ class Gate:
             yield f"{counted(len(broken), 'case')} broke (the limit is {self.max_regressions}): {named(broken)}"
 
 
-def has_own_verdict(limits: Mapping[str, Any], has_baseline: bool) -> bool:
-    """Whether a gate with these limits says more than that every case must pass."""
-    return has_baseline or limits["min_pass_rate"] is not None or bool(limits["max_errors"])
+def has_own_verdict(min_pass_rate: float | None, max_errors: int, has_baseline: bool) -> bool:
+    """Whether such a gate says more than that every case must pass."""
+    return has_baseline or min_pass_rate is not None or max_errors > 0
 
 
 class Gated(NamedTuple):

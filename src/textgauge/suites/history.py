@@ -5,35 +5,44 @@ Files are read again only when they change.
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel
+from typing_extensions import TypedDict
 
 from textgauge.data import versions
 from textgauge.data.conversations import Message, is_chat, text_of
-from textgauge.data.documents import Document
 from textgauge.data.files import read_text
 from textgauge.errors import InputError, first_few
 from textgauge.messages import Wording
 from textgauge.models.chat import as_text
 from textgauge.suites.case import Case, Suite
+from textgauge.suites.costs import Costs
 from textgauge.suites.diff import Diff, compare_runs
 from textgauge.suites.files import Files
 from textgauge.suites.prompts import load_prompts
-from textgauge.suites.results import Key, Outcome
-from textgauge.suites.stored import CASES, REPORT, REPORT_NESTING, SETTINGS, Stored, read_stored
+from textgauge.suites.results import Key, Outcome, Record
+from textgauge.suites.runner import RunReport
+from textgauge.suites.stored import (
+    CASES,
+    READ_EXACTLY,
+    REPORT,
+    SETTINGS,
+    Stored,
+    checked,
+    existing,
+    read_document,
+    read_stored,
+)
+from textgauge.suites.summary import Count, Tally
 from textgauge.text.normal_forms import normalized
 
-_SEARCHED = ("id", "input", "expected", "actual", "reason")
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=0)]
-
+State: TypeAlias = Literal["finished", "unfinished", "unreadable"]
 Stamp: TypeAlias = tuple[tuple[int, int, int] | None, ...]  # of a run's three files; None where one is missing
 
 _COUNTED_BYTES = 1 << 18  # a longer file of cases is checked in full only when its run is opened
@@ -46,15 +55,15 @@ def _folded(text: str) -> str:
 
 
 def _searchable(outcome: Outcome) -> str:
-    lines: Sequence[Mapping[str, Any]] = outcome.records
-    values = (line[name] for line in lines for name in _SEARCHED)
+    searched = ("id", "input", "expected", "actual", "reason")
+    values = (record.get(name) for record in outcome.records for name in searched)
     return _folded("\n".join(dict.fromkeys(as_text(value) for value in values if value is not None)))
 
 
 @dataclass(frozen=True)
 class OpenRun:
     folder: Path
-    report: Mapping[str, Any]
+    report: RunReport
     stored: Stored
     prompt_files: Mapping[str, str]  # by suite
 
@@ -102,14 +111,25 @@ class OpenRun:
         except InputError:
             return None
 
-    def messages(self, record: Mapping[str, Any]) -> tuple[list[Message] | None, list[str]]:
+    def messages(self, record: Record) -> tuple[list[Message] | None, list[str]]:
         """The prompt filled in for one case, with warnings. None where the run had no prompt.
 
         A case of format 1 lacks its earlier turns and its own fields, so their placeholders stay as they are.
         """
-        known = {name: record[name] for name in ("suite", "id", "category", "input", "expected", "tags", "critical")}
-        kept = {"notes": record.get("notes"), "history": record.get("history", ()), "extras": record.get("fields", {})}
-        case = Case(**known, **kept, checks=(), place=lambda: record["id"])
+        case = Case(
+            suite=record["suite"],
+            id=record["id"],
+            category=record["category"],
+            input=record["input"],
+            expected=record["expected"],
+            tags=record["tags"],
+            notes=record.get("notes"),
+            critical=record["critical"],
+            history=record.get("history", ()),
+            extras=record.get("fields", {}),
+            checks=(),
+            place=lambda: record["id"],
+        )
         if is_chat(case.input):
             case = replace(case, input=text_of(case.input[-1]), message=case.input[-1])
         try:
@@ -133,17 +153,17 @@ def _time(text: str) -> str:
     return text
 
 
-class Shape(BaseModel):
-    """What is read back from a stored file must have these types exactly."""
+class _Shape(BaseModel):
+    """The part of a stored file that a list of runs needs."""
 
-    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
+    model_config = READ_EXACTLY
 
 
-class _Named(Shape):
+class _Named(TypedDict):
     name: str
 
 
-class Started(Shape):
+class Started(_Shape):
     """run.json"""
 
     timestamp: Annotated[str, AfterValidator(_time)]
@@ -157,44 +177,28 @@ class Started(Shape):
     prompts: dict[str, str] = {}
 
 
-class _Tally(Shape):
-    passed: Count
-    failed: Count
-    errors: Count
-    total: Count
-    accuracy: Share | None
-    interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
-
-
-class _Gate(Shape):
+class _Gate(TypedDict):
     passed: bool
     reasons: list[str]
 
 
-class _Cost(Shape):
-    system: float | None
-    per_1000_cases: float | None
-    judge: float | None
-    spent: float | None
-
-
-class Finished(Shape):
+class Finished(_Shape):
     """report.json"""
 
-    overall: _Tally
-    summary: dict[str, _Tally]
+    overall: Tally
+    summary: dict[str, Tally]
     gate: _Gate
-    cost: _Cost | None = None  # a run of an earlier version has none
+    cost: Costs | None = None  # a run of an earlier version has none
     warnings: list[str]
 
 
-class _Verdict(Shape):
+class _Verdict(TypedDict):
     check: str
     passed: bool | None
     reason: str
 
 
-class Asked(Shape):
+class Asked(_Shape):
     """A line of cases.jsonl."""
 
     suite: str
@@ -212,28 +216,42 @@ class Asked(Shape):
     tokens: Count | None
 
 
-Content = TypeVar("Content", bound=Shape)
+class Problem(TypedDict):
+    cause: str
+    place: str | None
+    fix: str | None
 
 
-def damaged(place: str, detail: str = "") -> InputError:
-    cause = f"this file is damaged: {detail}." if detail else "this file is damaged."
-    return InputError(cause, place=place, fix="copy the run again.")
+def described_problem(error: InputError | None) -> Problem | None:
+    return {"cause": error.cause, "place": error.place, "fix": error.fix} if error else None
 
 
-def checked(shape: type[Content], content: Any, place: str) -> Content:
-    try:
-        return shape.model_validate(content)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        raise damaged(place, f'"{key}" is {"missing" if first["type"] == "missing" else "not valid"}') from None
+class ListedRun(TypedDict):
+    """What comes from a file that is missing or unreadable is None."""
+
+    run: str
+    state: State
+    problem: Problem | None
+    timestamp: str | None
+    prompt_version: str | None
+    model: str | None
+    model_name: str | None
+    repeats: int | None
+    tags: list[str] | None
+    categories: list[str] | None
+    suites: list[str]
+    overall: Tally | None
+    summary: dict[str, Tally] | None
+    gate: _Gate | None
+    cost: Costs | None
+    warnings: list[str] | None
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
     stamp: Stamp = field(repr=False)
-    state: Literal["finished", "unfinished", "unreadable"] = "finished"
+    state: State = "finished"
     problem: InputError | None = None
     started: Started | None = None
     finished: Finished | None = None
@@ -246,18 +264,33 @@ class Entry:
     def suites(self) -> list[str]:
         if self.finished:
             return list(self.finished.summary)
-        return [suite.name for suite in self.started.suites] if self.started else []
+        return [suite["name"] for suite in self.started.suites] if self.started else []
 
-    def to_dict(self) -> dict[str, Any]:
-        started, finished, problem = self.started, self.finished, self.problem
-        described = ("timestamp", "prompt_version", "model", "model_name", "repeats", "tags", "categories")
+    def figures(self, suite: str | None) -> Tally | None:
+        """Of one suite, or of all."""
+        if self.finished is None:
+            return None
+        return self.finished.overall if suite is None else self.finished.summary.get(suite)
+
+    def to_dict(self) -> ListedRun:
+        started, finished = self.started, self.finished
         return {
             "run": self.name,
             "state": self.state,
-            "problem": problem and {"cause": problem.cause, "place": problem.place, "fix": problem.fix},
-            **{key: started and getattr(started, key) for key in described},
+            "problem": described_problem(self.problem),
+            "timestamp": started.timestamp if started else None,
+            "prompt_version": started.prompt_version if started else None,
+            "model": started.model if started else None,
+            "model_name": started.model_name if started else None,
+            "repeats": started.repeats if started else None,
+            "tags": started.tags if started else None,
+            "categories": started.categories if started else None,
             "suites": self.suites,
-            **(finished.model_dump() if finished else dict.fromkeys(Finished.model_fields)),
+            "overall": finished.overall if finished else None,
+            "summary": finished.summary if finished else None,
+            "gate": finished.gate if finished else None,
+            "cost": finished.cost if finished else None,
+            "warnings": finished.warnings if finished else None,
         }
 
 
@@ -294,7 +327,7 @@ class History:
             try:
                 self._opened[key] = opened = self._opened.pop(key, None) or (entry.size, self._read(entry))
             except InputError as error:
-                raise self.condemn(entry, error) from None
+                raise self.mark_unreadable(entry, error) from None
             while len(self._opened) > _KEPT_RUNS or (
                 len(self._opened) > 2 and sum(size for size, _ in self._opened.values()) > _KEPT_BYTES
             ):
@@ -308,7 +341,7 @@ class History:
             self._diff = diff = compare_runs(before.stored, after.stored)
         return diff
 
-    def condemn(self, entry: Entry, error: InputError) -> InputError:
+    def mark_unreadable(self, entry: Entry, error: InputError) -> InputError:
         """List a run as unreadable until its files change."""
         with self._listing:
             self._entries[entry.name] = self._unreadable(entry, error)
@@ -327,18 +360,21 @@ class History:
         folder = f"{self.results}{os.sep}{name}{os.sep}"
         stamp = tuple(file_stamp(folder + file) for file in (SETTINGS, REPORT, CASES))
         known = self._entries.get(name)
-        return None if not any(stamp) else known if known and known.stamp == stamp else self._entry(Entry(name, stamp))
+        if known and known.stamp == stamp:
+            return known
+        return self._entry(Entry(name, stamp)) if any(stamp) else None
 
     def _entry(self, entry: Entry) -> Entry:
         folder = self.results / entry.name
+        settings, report = folder / SETTINGS, folder / REPORT
         try:
-            entry = replace(entry, started=checked_document(folder / SETTINGS, versions.RUN, Started)[1])
+            entry = replace(entry, started=checked(Started, read_document(settings, versions.RUN), str(settings)))
             if not entry.stamp[1]:
                 fix = "wait for it, or give its command again, which finishes it."
                 problem = InputError("this run is still under way, or was stopped.", place=entry.name, fix=fix)
                 return replace(entry, state="unfinished", problem=problem)
-            finished = checked_document(folder / REPORT, versions.REPORT, Finished)[1]
-            if not _looks_whole(folder / CASES, finished.overall.total):
+            finished = checked(Finished, read_document(report, versions.REPORT), str(report))
+            if not _looks_whole(folder / CASES, finished.overall["total"]):
                 self._read(entry)
         except InputError as error:
             return self._unreadable(entry, error)
@@ -347,8 +383,9 @@ class History:
     def _read(self, entry: Entry) -> OpenRun:
         assert entry.started
         folder = self.results / entry.name
-        report, _ = checked_document(folder / REPORT, versions.REPORT, Finished)
-        stored = read_stored(_file(folder / CASES))
+        report = read_document(folder / REPORT, versions.REPORT)
+        checked(Finished, report, str(folder / REPORT))
+        stored = read_stored(existing(folder / CASES))
         for outcome in stored.outcomes.values():
             for record in outcome.records:
                 checked(Asked, record, f"{folder}{os.sep}{CASES}")
@@ -379,22 +416,10 @@ def file_stamp(path: str) -> tuple[int, int, int] | None:
     return found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
-def _file(path: Path) -> Path:
-    if not path.is_file():
-        raise InputError("this file is missing.", place=str(path), fix="copy the run again.")
-    return path
-
-
-def checked_document(path: Path, format: str, shape: type[Content]) -> tuple[dict[str, Any], Content]:
-    content = Document.read(_file(path), limit=REPORT_NESTING).content
-    versions.check_format(content, format, str(path))
-    return content, checked(shape, content, str(path))
-
-
 def _looks_whole(path: Path, cases: int) -> bool:
     """A quick look at the end, for a file that was cut short or is in another format."""
     try:
-        with _file(path).open("rb") as file:
+        with existing(path).open("rb") as file:
             start = file.seek(max(file.seek(0, os.SEEK_END) - _COUNTED_BYTES, 0))
             end = file.read()
     except OSError:

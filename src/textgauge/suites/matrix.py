@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, NotRequired
 
-from pydantic import Field
+from pydantic import Field, with_config
+from typing_extensions import TypedDict
 
 from textgauge.core import registry
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
-from textgauge.core.to_json import jsonable
 from textgauge.data import versions
 from textgauge.data.documents import Document
 from textgauge.data.private import create_private_file, create_private_folder, ignore_in_git
@@ -22,89 +22,86 @@ from textgauge.errors import InputError, ModelError, counted, warn
 from textgauge.grouping import grouped
 from textgauge.messages import Message, Option, joined
 from textgauge.models.batch_files import stop_if_waiting
-from textgauge.models.budget import Usage
+from textgauge.models.budget import Usage, UsageRecord
 from textgauge.models.faults import BudgetError
-from textgauge.results import Presentable
-from textgauge.rounding import write_number
-from textgauge.scoring.evaluation import Evaluation
-from textgauge.scoring.ranking import Standing, rank
-from textgauge.suites.gate import save_baseline
-from textgauge.suites.history import Shape, checked_document
-from textgauge.suites.runner import Runner, SuiteRun
-from textgauge.suites.stored import Stored, cell_label, in_stored_words, now, read_cells, read_stored, write_document
-from textgauge.suites.summary import LEVEL, OVER_REPEATS
+from textgauge.suites.conversation import total
+from textgauge.suites.gate import Decision, save_baseline
+from textgauge.suites.runner import OVER_BUDGET, GatedResult, RunEstimate, Runner, SuiteRun, tally_line
+from textgauge.suites.stored import (
+    READ_EXACTLY,
+    Stored,
+    cell_label,
+    checked,
+    in_stored_words,
+    now,
+    read_cells,
+    read_document,
+    read_stored,
+    write_document,
+)
+from textgauge.suites.summary import LEVEL, Chance, Mean, PassRate, SuiteFigures, Tally
+
+if TYPE_CHECKING:
+    from textgauge.scoring.ranking import Standing
 
 _FILE_ENDING = "_matrix.json"
 _FORMAT_NAME = versions.MATRIX.partition("/")[0]
 _PASSED = {"passed": True, "failed": False, "error": None}
 
 
-class PassRate(Shape):
-    accuracy: float | None = None
-    interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+class SuiteOfCell(PassRate):
+    metrics: dict[str, Mean]
 
 
-class CheckMean(Shape):
-    mean: float | None
-    interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
-    percent: bool
-
-
-class Chance(Shape):
-    value: float | None
-    interval: Annotated[list[float], Field(min_length=2, max_length=2)] | None
-    n: int
-
-
-class SuiteFigures(PassRate):
-    metrics: dict[str, CheckMean]
-
-
-class Decision(Shape):
-    passed: bool
-    exit_status: int
-    reasons: list[str]
-
-
-class Row(PassRate):
+class Row(Tally):
     """A cell. One whose model could not be used has no run and no figures."""
 
     cell: str
-    model_name: str
-    model: str
+    model_name: str | None
+    model: str | None
     prompt_version: str
-    run: Annotated[str, Field(pattern=r"^[^/\\.][^/\\]*$")] | None = None  # the name of its folder
-    passed: int = 0
-    failed: int = 0
-    errors: int = 0
-    total: int = 0
-    rank: int | None = None  # None where too many cases ended in an error
-    tied_with_best: bool | None = None  # also true of the best itself
-    cost: float | None = None
-    cost_per_1000_cases: float | None = None
-    judge_cost: float | None = None
-    p95_latency: float | None = None
-    mean_pass_rate: Chance | None = None  # these three only with repeats
-    pass_at_k: dict[str, Chance] = Field(default_factory=dict)
-    all_pass_at_k: dict[str, Chance] = Field(default_factory=dict)
-    summary: dict[str, SuiteFigures] = Field(default_factory=dict)  # by suite
-    baseline: str | None = None  # the headline of the test against it
+    run: Annotated[str, Field(pattern=r"^[^/\\.][^/\\]*$")] | None  # the name of its folder
+    rank: int | None  # None where too many cases ended in an error
+    tied_with_best: bool | None  # also true of the best itself
+    cost: float | None
+    cost_per_1000_cases: float | None
+    judge_cost: float | None
+    p95_latency: float | None
+    mean_pass_rate: NotRequired[Chance | None]  # these three are empty without repeats, and absent in early files
+    pass_at_k: NotRequired[dict[str, Chance]]
+    all_pass_at_k: NotRequired[dict[str, Chance]]
+    summary: dict[str, SuiteOfCell]  # by suite
+    baseline: str | None  # the headline of the test against it
     gate: Decision
 
 
-class MatrixReport(Shape):
+@with_config(READ_EXACTLY)
+class MatrixReport(TypedDict):
+    format: str
     timestamp: str
     level: float
     repeats: int
     cells: Annotated[list[Row], Field(min_length=1)]
-    usage: dict[str, Any]
+    usage: UsageRecord
     spent: float | None
     gate: Decision
     warnings: list[str]
 
 
+class CellEstimate(RunEstimate):
+    cell: str
+
+
+class MatrixEstimate(UsageRecord):
+    format: str
+    model: None
+    cases: int
+    cells: list[CellEstimate]
+    warnings: list[str]
+
+
 @dataclass(frozen=True, repr=False)
-class Matrix(Presentable):
+class Matrix(GatedResult):
     """What `run_matrix` returns. A cell is one model with one prompt.
 
     `report` has a row for each cell under "cells". `runs` has each cell's run, by the cell's name.
@@ -115,18 +112,9 @@ class Matrix(Presentable):
     {'loud': True, 'quiet': False}
     """
 
-    report: dict[str, Any]
+    report: MatrixReport
     runs: Mapping[str, SuiteRun]
     file: Path | None = None  # where the report is stored
-
-    @property
-    def passed(self) -> bool:
-        """Whether the gate of every cell passed."""
-        return bool(self.report["gate"]["passed"])
-
-    @property
-    def warnings(self) -> list[str]:
-        return list(self.report["warnings"])
 
     def save_baseline(self, path: str | Path, *, accept: bool = False) -> None:
         """Write a file to commit, with an entry for each cell.
@@ -158,24 +146,12 @@ class Matrix(Presentable):
         if not self.passed:
             raise AssertionError(repr(self))
 
-    def to_dict(self) -> dict[str, Any]:
-        return dict(jsonable(self.report))
-
     def __repr__(self) -> str:
-        lines = []
-        for row in self.report["cells"]:
-            notes = (
-                [f"95% interval {' to '.join(write_number(end, 3) for end in row['interval'])}"]
-                if row["interval"]
-                else []
-            )
-            notes.append(standing(row))
-            lines.append(f"{row['cell']}: {row['passed']} of {row['total']} passed ({', '.join(notes)})")
-        reasons = self.report["gate"]["reasons"]
-        return "\n".join([*lines, f"The gate failed: {'; '.join(reasons)}" if reasons else "The gate passed."])
+        lines = (tally_line(row["cell"], row, standing(row)) for row in self.report["cells"])
+        return "\n".join([*lines, self._gate_line()])
 
 
-def standing(row: Mapping[str, Any]) -> str:
+def standing(row: Row) -> str:
     if row["rank"] is None:
         return "not ranked"
     return "best" if row["rank"] == 1 else "tied with best" if row["tied_with_best"] else "worse"
@@ -192,18 +168,27 @@ class MatrixRunner:
     def files(self) -> list[Path]:
         return [path for runner in self.runners for path in runner.plan.files]
 
-    def estimate(self) -> dict[str, Any]:
+    def estimate(self) -> MatrixEstimate:
         """As `Runner.estimate`, in all and for each cell."""
-        cells: list[dict[str, Any]] = [{"cell": label_of(runner)} | runner.estimate() for runner in self.runners]
-        usages = [Usage(**{name: cell[name] for name in Usage().to_dict()}) for cell in cells]
-        total = sum(usages, Usage())
+        usages = [runner.expected_usage() for runner in self.runners]
+        cells: list[CellEstimate] = [
+            {"cell": label_of(runner), **runner.describe_estimate(usage)}
+            for runner, usage in zip(self.runners, usages, strict=True)
+        ]
+        in_all = sum(usages, Usage())
         warnings = [*self.warnings, *(warning for cell in cells for warning in cell["warnings"])]
-        if not self.runners[0].budget.allows(total):
-            warnings.append("by this estimate, the budget would run out before the end.")
+        if not self.runners[0].budget.allows(in_all):
+            warnings.append(OVER_BUDGET)
         if any(usage.calls and usage.cost is None for usage in usages):
-            total.cost = None
-        described = {"format": cells[0]["format"], "model": None, "cases": cells[0]["cases"], "cells": cells}
-        return described | total.to_dict() | {"warnings": list(dict.fromkeys(warnings))}
+            in_all.cost = None
+        return {
+            "format": cells[0]["format"],
+            "model": None,
+            "cases": cells[0]["cases"],
+            "cells": cells,
+            **in_all.to_dict(),
+            "warnings": list(dict.fromkeys(warnings)),
+        }
 
     def run(self, progress: Callable[[float], None] | None = None) -> Matrix:
         """A model that cannot be used costs only its own cells. A spent budget stops all, to go on later."""
@@ -237,15 +222,12 @@ class MatrixRunner:
 
     def _report(
         self, timestamp: str, runs: Mapping[str, SuiteRun], stops: Mapping[str, ModelError], usage: Usage
-    ) -> dict[str, Any]:
+    ) -> MatrixReport:
         standings = _standings(runs)
-        rows = []
-        for runner in self.runners:
-            label = label_of(runner)
-            names = {"model_name": runner.model_name, "model": runner.plan.model}
-            names |= {"cell": label, "prompt_version": runner.plan.prompts.version}
-            figures = _figures(runs[label], label, standings) if label in runs else _stopped(stops[label])
-            rows.append(Row.model_validate(names | figures).model_dump() | {"gate": figures["gate"]})
+        rows = [
+            _row(runner, runs[label], standings) if label in runs else _empty_row(runner, _stopped(stops[label]))
+            for runner, label in zip(self.runners, map(label_of, self.runners), strict=True)
+        ]
         reasons = [row["cell"] + ": " + joined("; ", row["gate"]["reasons"]) for row in rows if row["gate"]["reasons"]]
         status = max(row["gate"]["exit_status"] for row in rows)
         spent = [run.report["cost"]["spent"] for run in runs.values()]
@@ -254,14 +236,14 @@ class MatrixRunner:
             "timestamp": timestamp,
             "level": LEVEL,
             "repeats": self.runners[0].plan.repeats,
-            "cells": [{name: row[name] for name in _ROW_ORDER} for row in rows],
+            "cells": rows,
             "usage": usage.to_dict(),
-            "spent": None if None in spent or stops else sum(spent),
+            "spent": None if stops else total(spent),
             "gate": {"passed": not reasons, "exit_status": status, "reasons": reasons},
             "warnings": [*self.warnings, *_warnings(runs), *_unranked(rows, runs)],
         }
 
-    def _store(self, report: dict[str, Any]) -> Path | None:
+    def _store(self, report: MatrixReport) -> Path | None:
         if (results := self.runners[0].results) is None:
             return None
         stamp = report["timestamp"].replace("-", "").replace(":", "")
@@ -277,39 +259,82 @@ class MatrixRunner:
         return path
 
 
-_ROW_ORDER = sorted(Row.model_fields, key=lambda name: name not in ("cell", "model_name", "model", "prompt_version"))
-
-
 def label_of(runner: Runner) -> str:
     return cell_label(runner.model_name, runner.plan.prompts.version)
 
 
-def _figures(run: SuiteRun, label: str, standings: Mapping[str, Standing]) -> dict[str, Any]:
-    report, own = run.report, standings.get(label)
-    best = next(iter(standings), None)
-    counts = ("passed", "failed", "errors", "total", "accuracy", "interval", "p95_latency")
+def _empty_row(runner: Runner, gate: Decision) -> Row:
     return {
-        "run": report["run"],
-        **{name: report["overall"][name] for name in counts},
-        **{name: report["overall"][name] for name in OVER_REPEATS if name in report["overall"]},
-        "rank": own and own.rank,
-        "tied_with_best": own and (own.rank == 1 or best in own.tied_with),
-        "cost": report["cost"]["system"],
-        "cost_per_1000_cases": report["cost"]["per_1000_cases"],
-        "judge_cost": report["cost"]["judge"],
-        "summary": jsonable(report["summary"]),
-        "baseline": report["baseline"] and report["baseline"]["headline"],
-        "gate": {name: report["gate"][name] for name in Decision.model_fields},
+        "cell": label_of(runner),
+        "model_name": runner.model_name,
+        "model": runner.plan.model,
+        "prompt_version": runner.plan.prompts.version,
+        "accuracy": None,
+        "interval": None,
+        "run": None,
+        "passed": 0,
+        "failed": 0,
+        "errors": 0,
+        "total": 0,
+        "rank": None,
+        "tied_with_best": None,
+        "cost": None,
+        "cost_per_1000_cases": None,
+        "judge_cost": None,
+        "p95_latency": None,
+        "mean_pass_rate": None,
+        "pass_at_k": {},
+        "all_pass_at_k": {},
+        "summary": {},
+        "baseline": None,
+        "gate": {"passed": gate["passed"], "exit_status": gate["exit_status"], "reasons": gate["reasons"]},
     }
 
 
-def _stopped(error: ModelError) -> dict[str, Any]:
+def _row(runner: Runner, run: SuiteRun, standings: Mapping[str, "Standing"]) -> Row:
+    report, overall = run.report, run.report["overall"]
+    own, best = standings.get(label_of(runner)), next(iter(standings), None)
+    return {
+        **_empty_row(runner, report["gate"]),
+        "accuracy": overall["accuracy"],
+        "interval": overall["interval"],
+        "run": report["run"],
+        "passed": overall["passed"],
+        "failed": overall["failed"],
+        "errors": overall["errors"],
+        "total": overall["total"],
+        "rank": own.rank if own else None,
+        "tied_with_best": (own.rank == 1 or best in own.tied_with) if own else None,
+        "cost": report["cost"]["system"],
+        "cost_per_1000_cases": report["cost"]["per_1000_cases"],
+        "judge_cost": report["cost"]["judge"],
+        "p95_latency": overall["p95_latency"],
+        "mean_pass_rate": overall.get("mean_pass_rate"),
+        "pass_at_k": overall.get("pass_at_k", {}),
+        "all_pass_at_k": overall.get("all_pass_at_k", {}),
+        "summary": {suite: _suite_of_cell(figures) for suite, figures in report["summary"].items()},
+        "baseline": report["baseline"]["headline"] if report["baseline"] else None,
+    }
+
+
+def _suite_of_cell(figures: SuiteFigures) -> SuiteOfCell:
+    means = {
+        check: Mean(mean=mean["mean"], interval=mean["interval"], percent=mean["percent"])
+        for check, mean in figures["metrics"].items()
+    }
+    return {"accuracy": figures["accuracy"], "interval": figures["interval"], "metrics": means}
+
+
+def _stopped(error: ModelError) -> Decision:
     reason = Message("it did not run: ", error.cause, Message(" To mend it, ", error.fix) if error.fix else "")
-    return {"gate": {"passed": False, "exit_status": error.exit_status, "reasons": [reason]}}
+    return {"passed": False, "exit_status": error.exit_status, "reasons": [reason]}
 
 
-def _standings(runs: Mapping[str, SuiteRun]) -> dict[str, Standing]:
+def _standings(runs: Mapping[str, SuiteRun]) -> dict[str, "Standing"]:
     """Best first. A cell with too many errors is left out: it may have answered only the easy cases."""
+    from textgauge.scoring.evaluation import Evaluation
+    from textgauge.scoring.ranking import rank
+
     sound = {label: run for label, run in runs.items() if run.report["gate"]["exit_status"] != ModelError.exit_status}
     metric, evaluations = registry.metric("mean"), {}
     for label, run in sound.items():
@@ -325,7 +350,7 @@ def _warnings(runs: Mapping[str, SuiteRun]) -> Iterator[str]:
         yield warning if len(labels) == len(runs) else ", ".join(labels) + ": " + warning
 
 
-def _unranked(rows: Sequence[Mapping[str, Any]], runs: Mapping[str, SuiteRun]) -> Iterator[str]:
+def _unranked(rows: Sequence[Row], runs: Mapping[str, SuiteRun]) -> Iterator[str]:
     for row in rows:
         if row["cell"] in runs and row["rank"] is None and row["errors"] < row["total"]:
             cause = f"{row['cell']} is not ranked, since {counted(row['errors'], 'case')} ended in an error; "
@@ -345,7 +370,7 @@ def stored_cells(source: str | Path) -> list[Stored]:
     return [read_stored(path.parent / row["run"]) for row in read_matrix(path)["cells"] if row["run"]]
 
 
-def read_matrix(path: str | Path) -> dict[str, Any]:
+def read_matrix(path: str | Path) -> MatrixReport:
     """A stored matrix's report. Each cell's `run` names a folder beside it.
 
     Args:
@@ -362,4 +387,6 @@ def read_matrix(path: str | Path) -> dict[str, Any]:
         if not (files := matrix_files(path)):
             raise InputError("this folder holds no matrix.", place=str(path), fix="run several models or prompts.")
         path = files[0]
-    return checked_document(path, versions.MATRIX, MatrixReport)[0]
+    report: MatrixReport = read_document(path, versions.MATRIX)
+    checked(MatrixReport, report, str(path))
+    return report

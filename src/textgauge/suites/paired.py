@@ -1,7 +1,7 @@
 """The tests of a run against an earlier one: one of the pass rates, and one of each check's score.
 
-Each is the larger of two p-values. The first deals each case's two means anew, so that repeats which only echo each
-other count once. The second deals the repeats themselves, which keeps the test valid where the sides have unequal
+Each is the larger of two p-values. The first permutes each case's two means, so that repeats which only echo each
+other count once. The second permutes the repeats themselves, which keeps the test valid where the sides have unequal
 repeats. Holm's correction then holds the false alarms of all the tests together to alpha.
 """
 
@@ -90,8 +90,8 @@ def score_series(before: Mapping[Key, Outcome], after: Mapping[Key, Outcome]) ->
     """The later run says which way is better and what drop it tolerates. A check with no direction is left out."""
     found: dict[tuple[str, str, bool, float], list[Stratum]] = {}
     for key, outcome in after.items():
-        for check, new in outcome.scores.items() if key in before else ():
-            if old := before[key].scores.get(check):
+        for check, new in outcome.scores.items():
+            if key in before and (old := before[key].scores.get(check)):
                 better = old.better if new.better is None else new.better
                 if better in ("higher", "lower"):
                     series = key[0], check, better == "higher", new.max_drop
@@ -106,7 +106,7 @@ def enough_cases(count: int, level: float) -> bool:
 
 def run_tests(rates: Sequence[Stratum], scores: Sequence[ScoreSeries], alpha: float) -> Tests:
     drops = [rates, *(series.oriented(series.max_drop) for series in scores)]
-    # A test that no dealing of its values could make significant raises no false alarm, and costs the others nothing.
+    # A test that could never be significant on its values raises no false alarm, and costs the others nothing.
     counted = [can_reach(strata, alpha) for strata in drops]
     strictest = alpha / (1 + sum(counted[1:]))
     tails = [_tails(rates, breakable(rates), strictest)]

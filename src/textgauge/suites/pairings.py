@@ -38,8 +38,9 @@ class Pairings:
         for suite in (suite for suite in plan.suites if suite.path or suite.files):
             for who, case, providers, read in _named_models(plan, suite):
                 _admit(_sent(suite, providers, read), allowed, who, "a suite", case.place)
-            for check, (metric, _) in judge_checks(suite.cases).items() if from_file else ():
-                files += metric.files if check.judged_by_project else ()
+            if from_file:
+                judged = judge_checks(suite.cases).items()
+                files += [file for check, (metric, _) in judged if check.judged_by_project for file in metric.files]
         for judge in from_file:
             _admit(self._sent_by(judge, judge.provider(), files), allowed, "this judge", "a project file", judge.place)
 
@@ -84,8 +85,8 @@ def _named_models(plan: Plan, suite: Suite) -> Iterator[tuple[str, Case, Sequenc
     for check, (metric, case) in judge_checks(suite.cases).items():
         if not check.judged_by_project:
             yield "a judge", case, metric.providers, metric.files
-    for case in suite.cases if plan.users else ():
-        if (user := case.script and case.script.user) and not user.by_project:
+    for case in suite.cases:
+        if plan.users and (user := case.script and case.script.user) and not user.by_project:
             yield "a simulated user", case, [plan.users[id(user.model)].provider], ()
 
 

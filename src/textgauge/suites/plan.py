@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias, TypedDict
+from typing import TypeAlias
 
 from textgauge.data.cells import look_alikes
 from textgauge.errors import InputError, nearest
@@ -32,38 +32,17 @@ from textgauge.suites.results import trials_of
 from textgauge.suites.tool_runs import ToolRunner
 
 # A misspelling of one of these would otherwise pass for a field of the user's own, and weaken the suite unseen.
-_WEIGHTY_KEYS: tuple[str, ...] = (
-    "expected",
-    "checks",
-    "critical",
-    "history",
-    "category",
-    "tags",
-    "evaluation_type",
-    "tolerance",
+_GUARDED_KEYS = (
+    *("expected", "checks", "critical", "history", "category", "tags", "evaluation_type", "tolerance"),
+    *("max_latency", "max_cost", "tool_results", "max_steps", "simulated_user"),
 )
-_WEIGHTY_KEYS += ("max_latency", "max_cost", "tool_results", "max_steps", "simulated_user")
-_KEYS_OF_CHECKS = (
-    "negate",
-    "ignore_case",
-    "contains",
-    "regex",
-    "assert",
-    "never_calls",
-)  # on a case, they would do nothing
-
+# On a case, these would do nothing.
+_KEYS_OF_CHECKS = ("negate", "ignore_case", "contains", "regex", "assert", "never_calls")
 
 _HELLO, _ANSWER = user_message("Hello."), assistant_message("Hello.")
 _ASKED_AT_ONCE = 4096  # requests and replies take more memory than the records that are kept of them
 
 Finished: TypeAlias = list[tuple[int, Conversation]]  # each with the index of its trial
-
-
-class SuiteDescription(TypedDict):
-    name: str
-    version: str | None
-    file: str | None
-    cases: int
 
 
 @dataclass(frozen=True)
@@ -84,8 +63,10 @@ class Plan:
         return [case for suite in self.suites for case in suite.cases]
 
     def __post_init__(self) -> None:
+        if self.prices.input_price is not None:
+            return
         may_report_cost = self.client is None or self.client.provider.is_application
-        for case, _ in self.trials if self.prices.input_price is None else ():
+        for case in self.cases:
             for check in (check for check in case.all_checks if isinstance(check, Cost)):
                 if check.is_shorthand or not may_report_cost:
                     fix = "give a model with input_price=X,output_price=Y, each for a million tokens"
@@ -158,46 +139,35 @@ class Plan:
 
     def estimate(self, tools: ToolRunner) -> Usage:
         """What the model, simulated users and judges would take. A reply that is not known yet has a stand-in."""
-        usage, foreseen = (
-            self._foresee(self.client, tools) if self.client else (Usage(), list(enumerate(self.recorded)))
+        usage, expected = (
+            self._estimate_calls(self.client, tools) if self.client else (Usage(), list(enumerate(self.recorded)))
         )
         judges = judge_checks(self.cases)
-        asked = (trials_of(self.trials[index][0], conversation) for index, conversation in foreseen if judges)
+        asked = (trials_of(self.trials[index][0], conversation) for index, conversation in expected if judges)
         by_check = grouped((check, step.trial) for steps in asked for step in steps for check in step.checks)
         for check, (metric, _) in judges.items():
             usage += metric.estimate(check.judge_jobs(by_check.get(check, [])))
         return usage
 
-    def _foresee(self, client: Client, tools: ToolRunner) -> tuple[Usage, Finished]:
+    def _estimate_calls(self, client: Client, tools: ToolRunner) -> tuple[Usage, Finished]:
         single, several = self._by_calls()
         usage, known = client.foresee([self.request(*self.trials[index]) for index in single])
         length = usage.output_tokens // max(usage.calls, 1)
-        foreseen = [
+        expected = [
             (index, Conversation(known.get(at) or replace(stand_in(length, index), context="x")))
             for at, index in enumerate(single)
         ]
         if not several:
-            return usage, foreseen
+            return usage, expected
         users = {key: user.session(calling=False) for key, user in self.users.items()}
         calls = DryRunCalls(client.session(calling=False), users, tools)
-        foreseen += chain.from_iterable(Batch(several, partial(self._hold, calls), 1).results())
-        return usage + calls.usage, foreseen
+        expected += chain.from_iterable(Batch(several, partial(self._hold, calls), 1).results())
+        return usage + calls.usage, expected
 
     @property
     def most_calls(self) -> int:
         """Of the model and the simulated users, if nothing is cached and every limit is reached."""
         return sum(_most_calls(case) for case, _ in self.trials)
-
-    def describe_suites(self) -> list[SuiteDescription]:
-        return [
-            {
-                "name": suite.name,
-                "version": suite.version,
-                "file": suite.path.as_posix() if suite.path else None,
-                "cases": len(suite.cases),
-            }
-            for suite in self.suites
-        ]
 
 
 def judge_checks(cases: Iterable[Case]) -> dict[Measured, tuple[ModelGraded, Case]]:
@@ -304,5 +274,5 @@ def _refuse_misspellings(suite: Suite, used: set[str]) -> None:
         if name in _KEYS_OF_CHECKS and not any(isinstance(check, FunctionCheck) for check in case.checks):
             fix = "write checks as in checks: [{contains: refund, negate: true}]. Otherwise rename it."
             raise InputError(cause, place=case.place(), fix=fix)
-        if close := nearest(name, _WEIGHTY_KEYS):
+        if close := nearest(name, _GUARDED_KEYS):
             raise InputError(cause, place=case.place(), fix=f'did you mean "{close}"? Otherwise rename it.')

@@ -26,7 +26,7 @@ from textgauge.suites.prompts import load_prompts
 from textgauge.suites.recorded import Outputs, recorded_replies
 from textgauge.suites.results import Key
 from textgauge.suites.runner import Runner, SuiteRun
-from textgauge.suites.stored import Stored, counterpart
+from textgauge.suites.stored import Filters, Stored, counterpart
 
 Baseline: TypeAlias = str | Path | SuiteRun | Matrix | None
 
@@ -143,7 +143,7 @@ class _Planner:
     other_files: Sequence[Path]  # which may lie in a folder of suites
     files: Files
     judges: Sequence[AnyModel]
-    filters: dict[str, list[str]]
+    filters: Filters
     outputs: Outputs | None
     repeats: int
     budget: Budget

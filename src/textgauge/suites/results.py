@@ -14,7 +14,7 @@ from textgauge.data.conversations import CallRecord, Message, ToolCall, text_of
 from textgauge.grouping import grouped
 from textgauge.models.chat import as_text
 from textgauge.suites.case import NO_FIELDS, Case
-from textgauge.suites.checks.base import Check, Trial, Verdict
+from textgauge.suites.checks.base import Better, Check, CheckedClaim, Scoring, Trial, Verdict
 from textgauge.suites.conversation import Conversation, UserRecord
 from textgauge.suites.messages import user_message
 from textgauge.text.offsets import Span
@@ -27,14 +27,19 @@ _MOST_SHARED_KEYS = 29  # in CPython
 _NO_SCORES: Mapping[str, "Scores"] = MappingProxyType({})
 
 
-class CheckRecord(TypedDict):
+class CheckResult(Scoring):
     check: str
     passed: bool | None
     reason: str
     value: float | None
     turn: NotRequired[int]  # from 1, for a check on one turn
-    better: NotRequired[str]
-    max_drop: NotRequired[float]
+
+
+class CheckRecord(CheckResult, total=False):
+    """With the verdict's details. A check may add any others."""
+
+    claims: list[CheckedClaim]
+    citations: list[CheckedClaim]
 
 
 class ReplyRecord(TypedDict):
@@ -93,23 +98,23 @@ class Checking(NamedTuple):
 def trials_of(case: Case, conversation: Conversation) -> list[Checking]:
     """Each turn, then the whole. An incomplete reply gets no check: cut off, it would pass the negated ones."""
     found = []
-    told = list(case.history)
+    messages = list(case.history)
     scripted = case.script.turns if case.script else ()
     for at, exchange in enumerate(conversation.exchanges):
         turn, reply = scripted[at] if at < len(scripted) else None, exchange.reply
-        view = replace(case, input=text_of(exchange.message), expected=turn and turn.expected, history=told)
-        told = [*told, exchange.message, *reply.messages]
-        found.append(Checking(Trial(view, reply, told), turn.checks if turn and reply.complete else (), at + 1))
+        view = replace(case, input=text_of(exchange.message), expected=turn and turn.expected, history=messages)
+        messages = [*messages, exchange.message, *reply.messages]
+        found.append(Checking(Trial(view, reply, messages), turn.checks if turn and reply.complete else (), at + 1))
     reply = conversation.reply
     if conversation.exchanges:
         case = case.opened_by(conversation.exchanges[0].message)
     elif reply.messages and reply.messages[0]["role"] not in ("assistant", "tool"):  # recorded from its start
-        told = list(reply.messages)
+        messages = list(reply.messages)
     elif case.input is None:
-        told += reply.messages
+        messages += reply.messages
     else:
-        told += [case.message or user_message(as_text(case.input)), *reply.messages]
-    return [*found, Checking(Trial(case, reply, told), case.checks if reply.complete else ())]
+        messages += [case.message or user_message(as_text(case.input)), *reply.messages]
+    return [*found, Checking(Trial(case, reply, messages), case.checks if reply.complete else ())]
 
 
 def check_trials(trials: Sequence[tuple[Case, int, Conversation]]) -> list[Record]:
@@ -129,7 +134,7 @@ def check_trials(trials: Sequence[tuple[Case, int, Conversation]]) -> list[Recor
     return records
 
 
-def _entry(label: str, scoring: Mapping[str, Any], verdict: Verdict, turn: int | None) -> CheckRecord:
+def _entry(label: str, scoring: Scoring, verdict: Verdict, turn: int | None) -> CheckRecord:
     entry = {"check": label, **verdict.to_dict(), **scoring}
     return cast(CheckRecord, entry if turn is None else entry | {"check": on_turn(label, turn), "turn": turn})
 
@@ -153,7 +158,7 @@ def _faults(case: Case, conversation: Conversation) -> Iterator[CheckRecord]:
             yield CheckRecord(check="turns", passed=None, reason=reason, value=None)
 
 
-def spelled_calls(calls: Iterable[Mapping[str, Any]]) -> str:
+def spelled_calls(calls: Iterable[CallRecord]) -> str:
     """
     >>> spelled_calls([{"name": "get_order", "arguments": {"id": "A7"}}, {"name": "cancel", "arguments": {}}])
     'get_order(id="A7"), cancel()'
@@ -161,22 +166,24 @@ def spelled_calls(calls: Iterable[Mapping[str, Any]]) -> str:
     return ", ".join(str(ToolCall(call["name"], call.get("arguments"))) for call in calls)
 
 
-def unsupported_spans(record: Mapping[str, Any]) -> list[Span]:
-    """The places in a case's answer for which a failed check found no support."""
-    failed = (entry for entry in record.get("checks", ()) if entry["passed"] is False and "turn" not in entry)
-    places = (place for entry in failed for place in (*entry.get("claims", ()), *entry.get("citations", ())))
-    return sorted({Span(place["start"], place["end"]) for place in places if is_unsupported(place)})
+def claims_of(entry: CheckRecord) -> list[CheckedClaim]:
+    return [*entry.get("claims", ()), *entry.get("citations", ())]
 
 
-def is_unsupported(claim: Mapping[str, Any]) -> bool:
-    """Whether a stored claim or citation lacks support, and has a place in the answer."""
-    return claim["verdict"] not in ("supported", "no claim") and claim["start"] is not None
+def unsupported_spans(entry: CheckRecord) -> Iterator[Span]:
+    """The places in the answer for which a check found no support."""
+    for claim in claims_of(entry):
+        start, end = claim["start"], claim["end"]
+        if claim["verdict"] not in ("supported", "no claim") and start is not None and end is not None:
+            yield Span(start, end)
 
 
 def _overall(outcomes: Iterable[bool | None]) -> bool | None:
     """One failure settles it, whatever an error beside it would have been."""
     found = set(outcomes)
-    return False if False in found else None if None in found or not found else True
+    if False in found:
+        return False
+    return True if found == {True} else None
 
 
 def _record(
@@ -275,7 +282,7 @@ class Scores:
     """A check's value in each repeat of a case that it scored."""
 
     values: Sequence[float]
-    better: str | None  # higher, lower or neither; None in a run that did not record it
+    better: Better | None  # None in a run that did not record it
     max_drop: float = 0.0
 
 
@@ -290,9 +297,19 @@ class Outcome:
     critical: bool = False
 
     @property
-    def example(self) -> Mapping[str, Any]:
-        """The record of the first repeat that ended as the case did; empty in a baseline file."""
-        return next((record for record in self.records if STATUS[record["passed"]] == self.status), {})
+    def example(self) -> Record:
+        """The record of the first repeat that ended as the case did. It needs `records`."""
+        return next(record for record in self.records if STATUS[record["passed"]] == self.status)
+
+    @property
+    def seconds(self) -> float:
+        return sum(record["latency"] or 0.0 for record in self.records)
+
+    @property
+    def reason(self) -> str:
+        """Why the case did not pass."""
+        reason = self.example["reason"] or ""
+        return f"flaky, {self.passes} of {len(self.records)} passed: {reason}" if self.flaky else reason
 
     @property
     def passes(self) -> int:
@@ -319,7 +336,7 @@ def _ending(passed: tuple[bool | None, ...]) -> tuple[Status, Sequence[bool]]:
 
 
 def _scores(records: Sequence[Record]) -> Mapping[str, Scores]:
-    """Checks of one case that share a label are told apart by their order."""
+    """Checks of one case that share a label are messages apart by their order."""
     if all(entry.get("value") is None for record in records for entry in record.get("checks", ())):
         return _NO_SCORES
     entries: dict[str, list[CheckRecord]] = {}

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from typing_extensions import ReadOnly, TypedDict
 
 from textgauge.core.to_json import jsonable
 from textgauge.data import versions
@@ -15,20 +17,21 @@ from textgauge.judge.model_graded import ModelGraded
 from textgauge.judge.panel import kinship_warnings
 from textgauge.messages import Option
 from textgauge.models.batch_files import stop_if_waiting
-from textgauge.models.budget import Budget
+from textgauge.models.budget import Budget, Usage, UsageRecord
 from textgauge.models.cache import ReplyStore
 from textgauge.models.client import check_prices
 from textgauge.models.journal import Journal
 from textgauge.results import Presentable
 from textgauge.rounding import write_number
+from textgauge.suites.case import Suite
 from textgauge.suites.checks.measured import Measured
-from textgauge.suites.costs import run_costs
-from textgauge.suites.diff import Diff
-from textgauge.suites.gate import Gate, Gated, save_baseline
+from textgauge.suites.costs import RunCosts, run_costs
+from textgauge.suites.diff import AgainstBaseline, Diff
+from textgauge.suites.gate import Decision, Gate, Gated, GateResult, save_baseline
 from textgauge.suites.plan import Finished, Plan, judge_checks
 from textgauge.suites.results import Key, Record, check_trials, extras_of, outcomes_of, pack_extras, spelled_calls
-from textgauge.suites.stored import RunFolder, Stored, now
-from textgauge.suites.summary import summarize
+from textgauge.suites.stored import Filters, RunFolder, RunSettings, Stored, SuiteDescription, now
+from textgauge.suites.summary import Chance, Summary, Tally, summarize
 from textgauge.suites.tool_runs import RAN_TOOLS, ToolRunner
 from textgauge.version import __version__
 
@@ -38,8 +41,70 @@ _PACKED_ABOVE = 20_000  # trials
 _CHECKED_AT_ONCE = 256  # so that slow checks on a cached run still show progress
 
 
+OVER_BUDGET = "by this estimate, the budget would run out before the end."
+
+
+class _LeftOut(TypedDict, total=False):
+    left_out: dict[str, list[str]]  # the ids in each suite; only where cases were selected
+
+
+class RunReport(Summary, _LeftOut):
+    """report.json. One of an earlier version lacks some keys, such as `cost`."""
+
+    format: str
+    timestamp: str
+    prompt_version: str
+    model: str | None
+    model_name: str | None
+    run: str | None  # the name of its folder
+    repeats: int
+    with_reasoning: int
+    usage: UsageRecord
+    cost: RunCosts
+    baseline: AgainstBaseline | None
+    gate: GateResult
+    warnings: list[str]
+
+
+class _MostCalls(TypedDict, total=False):
+    most_calls: int  # only where a case may take several
+
+
+class RunEstimate(UsageRecord, _MostCalls):
+    format: str
+    model: str | None
+    cases: int
+    warnings: list[str]
+
+
+class _Decided(TypedDict):
+    gate: ReadOnly[Decision]
+    warnings: list[str]
+
+
+class GatedResult(Presentable):
+    """What a run and a matrix have in common."""
+
+    report: _Decided
+
+    @property
+    def passed(self) -> bool:
+        """Whether the gate passed; in a matrix, that of every cell."""
+        return self.report["gate"]["passed"]
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.report["warnings"])
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(jsonable(self.report))
+
+    def _gate_line(self) -> str:
+        return "The gate passed." if self.passed else f"The gate failed: {'; '.join(self.report['gate']['reasons'])}"
+
+
 @dataclass(frozen=True, repr=False)
-class SuiteRun(Presentable):
+class SuiteRun(GatedResult):
     """What `run_suite` returns. `report` is the content of report.json, and `cases` has the lines of cases.jsonl.
 
     >>> import textgauge as tg
@@ -48,7 +113,7 @@ class SuiteRun(Presentable):
     (True, [('a', True)])
     """
 
-    report: dict[str, Any]
+    report: RunReport
     _records: Sequence[Record]
     _stored: Stored
     folder: Path | None
@@ -60,15 +125,6 @@ class SuiteRun(Presentable):
         for record in self._records:
             record["extras"] = extras_of(record)
         return self._records
-
-    @property
-    def passed(self) -> bool:
-        """Whether the gate passed."""
-        return bool(self.report["gate"]["passed"])
-
-    @property
-    def warnings(self) -> list[str]:
-        return list(self.report["warnings"])
 
     def save_baseline(self, path: str | Path, *, accept: bool = False) -> None:
         """Write the outcomes as a file to commit.
@@ -103,27 +159,19 @@ class SuiteRun(Presentable):
         if not self.passed:
             raise AssertionError("\n".join([repr(self), *self._faults()]))
 
-    def to_dict(self) -> dict[str, Any]:
-        return dict(jsonable(self.report))
-
     def __repr__(self) -> str:
         lines = []
         for name, figures in self.report["summary"].items():
-            notes = (
-                [f"95% interval {' to '.join(write_number(x, 3) for x in figures['interval'])}"]
-                if figures["interval"]
-                else []
-            )
-            notes += [f"{figures['errors']} in error"] if figures["errors"] else []
-            lines.append(f"{name}: {figures['passed']} of {figures['total']} passed ({', '.join(notes)})")
+            errors = [f"{figures['errors']} in error"] if figures["errors"] else []
+            lines.append(tally_line(name, figures, *errors))
             if "mean_pass_rate" in figures:
                 k = list(figures["pass_at_k"])[-1]
                 chances = {"mean pass rate": figures["mean_pass_rate"], f"pass@{k}": figures["pass_at_k"][k]}
                 chances[f"pass^{k}"] = figures["all_pass_at_k"][k]
                 lines.append("  " + ", ".join(f"{label} {_chance(chance)}" for label, chance in chances.items()))
-        lines += [self.report["baseline"]["headline"]] if self.report["baseline"] else []
-        reasons = self.report["gate"]["reasons"]
-        return "\n".join([*lines, f"The gate failed: {'; '.join(reasons)}" if reasons else "The gate passed."])
+        if baseline := self.report["baseline"]:
+            lines.append(baseline["headline"])
+        return "\n".join([*lines, self._gate_line()])
 
     def _faults(self) -> Iterator[str]:
         baseline, failures = self.report["baseline"], self.report["failures"]
@@ -142,12 +190,12 @@ class Runner:
     plan: Plan
     budget: Budget
     gate: Gate
-    baseline: Stored | None = None
-    results: Path | None = None
-    resume: bool | None = None  # unset, a function or an application resumes only under a version
-    filters: dict[str, list[str]] = field(default_factory=dict)
-    left_out: Sequence[Key] = ()  # the cases that the filters passed over
-    model_name: str | None = None  # in a matrix or a project
+    baseline: Stored | None
+    results: Path | None
+    resume: bool | None  # unset, a function or an application resumes only under a version
+    filters: Filters
+    left_out: Sequence[Key]  # the cases that the filters passed over
+    model_name: str | None  # in a matrix or a project
 
     def __post_init__(self) -> None:
         self.gate.admit(self.baseline, [(case.suite, case.id) for case, _ in self.plan.trials])
@@ -155,19 +203,30 @@ class Runner:
             for provider in metric.providers:
                 check_prices(provider, self.budget.policy)
 
-    def estimate(self) -> dict[str, Any]:
+    def estimate(self) -> RunEstimate:
+        return self.describe_estimate(self.expected_usage())
+
+    def expected_usage(self) -> Usage:
         """What the run and its judges would take. What a Python check asks is not known beforehand."""
         with ExitStack() as stack:
             if folder := self._unfinished():
                 stack.callback(folder.close)
             self._enter(stack, folder)
-            usage = self.plan.estimate(self._tool_runner(stack, calling=False))
-        cases = sum(len(suite.cases) for suite in self.plan.suites)
-        over = [] if self.budget.allows(usage) else ["by this estimate, the budget would run out before the end."]
-        described = {"format": "textgauge.estimate/1", "model": self.plan.model, "cases": cases}
-        if self.plan.client and any(case.may_take_several_calls for case in self.plan.cases):
-            described["most_calls"] = self.plan.most_calls
-        return described | usage.to_dict() | {"warnings": self.plan.warnings + over}
+            return self.plan.estimate(self._tool_runner(stack, calling=False))
+
+    def describe_estimate(self, usage: Usage) -> RunEstimate:
+        plan = self.plan
+        most_calls: _MostCalls = {}
+        if plan.client and any(case.may_take_several_calls for case in plan.cases):
+            most_calls["most_calls"] = plan.most_calls
+        return {
+            "format": "textgauge.estimate/1",
+            "model": plan.model,
+            "cases": len(plan.cases),
+            **most_calls,
+            **usage.to_dict(),
+            "warnings": list(plan.warnings) if self.budget.allows(usage) else [*plan.warnings, OVER_BUDGET],
+        }
 
     def run(self, progress: Callable[[float], None] | None = None) -> SuiteRun:
         with self.running(progress) as run:
@@ -228,7 +287,7 @@ class Runner:
     def _new_folder(self) -> RunFolder | None:
         return RunFolder.create(self.results, self._settings(), self.plan.prompts) if self.results else None
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self) -> RunSettings:
         return {
             "textgauge": __version__,
             "identity": self.plan.identity,
@@ -236,7 +295,7 @@ class Runner:
             "model": self.plan.model,
             "model_name": self.model_name,
             "repeats": self.plan.repeats,
-            "suites": self.plan.describe_suites(),
+            "suites": list(map(_described_suite, self.plan.suites)),
             **self.filters,
             "policy": vars(self.budget.policy),
         }
@@ -261,8 +320,9 @@ class Runner:
                     records = {index: record for (index, _), record in zip(arrivals, checked, strict=True)}
                     if folder:
                         folder.append(records)
-                    for record in checked if len(trials) > _PACKED_ABOVE else ():
-                        pack_extras(record)
+                    if len(trials) > _PACKED_ABOVE:
+                        for record in checked:
+                            pack_extras(record)
                     done |= records
                     if progress:
                         progress(len(done) / len(trials))
@@ -281,7 +341,10 @@ class Runner:
         described = plan.prompts.version, plan.model, plan.repeats
         stored = Stored(name, *described, outcomes, set(self.left_out), model_name=self.model_name)
         diff = Diff(self.baseline, stored, self.gate.alpha) if self.baseline else None
-        report = {
+        left_out: _LeftOut = {}
+        if self.left_out or any(self.filters.values()):
+            left_out["left_out"] = grouped(self.left_out)
+        report: RunReport = {
             "format": versions.REPORT,
             "timestamp": folder.timestamp if folder else now(),
             "prompt_version": plan.prompts.version,
@@ -291,10 +354,10 @@ class Runner:
             "repeats": plan.repeats,
             **summarize(plan.suites, outcomes),
             "with_reasoning": sum(record["reasoning"] is not None for record in records),
-            **({"left_out": grouped(self.left_out)} if self.left_out or any(self.filters.values()) else {}),
+            **left_out,
             "usage": self.budget.usage_of_run.to_dict(),
             "cost": run_costs(outcomes.values(), self.budget, plan.client.provider if plan.client else None),
-            "baseline": diff and diff.against_baseline(),
+            "baseline": diff.against_baseline() if diff else None,
             "gate": self.gate.decide(stored, diff),
             "warnings": list(dict.fromkeys(self._warnings(folder, diff))),
         }
@@ -305,9 +368,10 @@ class Runner:
         yield from self.plan.warnings
         yield from self.budget.warnings
         for check in dict.fromkeys(check for case in self.plan.cases for check in case.all_checks):
-            yield from check.cautions if isinstance(check, Measured) else ()
-            if isinstance(check, Measured) and isinstance(check.metric, ModelGraded) and client:
-                yield from kinship_warnings(check.metric.signatures, [client.signature])
+            if isinstance(check, Measured):
+                yield from check.cautions
+                if isinstance(check.metric, ModelGraded) and client:
+                    yield from kinship_warnings(check.metric.signatures, [client.signature])
         if folder and folder.journal.trouble:
             yield folder.journal.trouble
         if folder and (earlier := self.budget.earlier.calls):
@@ -319,11 +383,25 @@ class Runner:
             yield from diff.warnings
 
 
-def _chance(chance: dict[str, Any]) -> str:
-    if chance["interval"] is None:
+def _described_suite(suite: Suite) -> SuiteDescription:
+    file = suite.path.as_posix() if suite.path else None
+    return {"name": suite.name, "version": suite.version, "file": file, "cases": len(suite.cases)}
+
+
+def tally_line(name: str, figures: Tally, *notes: str) -> str:
+    if interval := figures["interval"]:
+        notes = (f"95% interval {_range(interval)}", *notes)
+    return f"{name}: {figures['passed']} of {figures['total']} passed ({', '.join(notes)})"
+
+
+def _chance(chance: Chance) -> str:
+    if chance["value"] is None or chance["interval"] is None:
         return "unknown"
-    value, low, high = (write_number(number, 3) for number in (chance["value"], *chance["interval"]))
-    return f"{value} ({low} to {high})"
+    return f"{write_number(chance['value'], 3)} ({_range(chance['interval'])})"
+
+
+def _range(interval: Sequence[float]) -> str:
+    return " to ".join(write_number(end, 3) for end in interval)
 
 
 def _in_portions(stream: Iterator[Finished]) -> Iterator[Finished]:

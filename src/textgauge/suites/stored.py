@@ -7,13 +7,16 @@ import json
 import re
 import shutil
 from array import array
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
 from itertools import chain, count, islice, pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict, TypeVar
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from textgauge.core.to_json import jsonable
 from textgauge.data import versions
@@ -27,7 +30,7 @@ from textgauge.data.writing import encode, write_atomically
 from textgauge.errors import InputError, shown
 from textgauge.messages import Message, Option, Wording
 from textgauge.models.cache import InUseError, ReplyStore
-from textgauge.suites.baseline import baseline_text, entries_by_suite, read_entry
+from textgauge.suites.baseline import Entry, baseline_text, entries_by_suite, read_entry
 from textgauge.suites.prompts import Prompts
 from textgauge.suites.results import Key, Outcome, Record, extras_of, outcomes_of
 
@@ -40,15 +43,58 @@ _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # to str.splitlines, though not
 
 # What is read back, and the types that it may have. Beyond `_RECORD_KEYS`, a key may be absent.
 _RECORD_KEYS = {"suite", "id", "passed", "actual"}
-_RECORD: dict[str, Any] = {"suite": str, "id": str, "passed": bool | None, "actual": str | None, "reason": str | None}
-_RECORD |= {"reply": str, "latency": int | float | None, "input_tokens": int | None, "output_tokens": int | None}
-_RECORD |= {"reasoning": str | None, "whole_reply": str | None}
-_RECORD |= {"checks": list, "tool_calls": list, "messages": list, "history": list, "turns": list}
-_RECORD |= {"cost": int | float | None, "extras": dict, "fields": dict, "notes": str | None}
+_RECORD = {
+    **dict.fromkeys(("suite", "id", "reply"), str),
+    **dict.fromkeys(("actual", "reason", "reasoning", "whole_reply", "notes"), str | None),
+    **dict.fromkeys(("latency", "cost"), int | float | None),
+    **dict.fromkeys(("input_tokens", "output_tokens"), int | None),
+    **dict.fromkeys(("checks", "tool_calls", "messages", "history", "turns"), list),
+    **dict.fromkeys(("extras", "fields"), dict),
+    "passed": bool | None,
+}
 _CHECK = {"check": str, "better": str, "max_drop": int | float}
 _RUN_FILES = (SETTINGS, CASES, REPORT)
 _SETTINGS = {"prompt_version": str | None, "model": str | None, "model_name": str | None, "repeats": int}
 REPORT_NESTING = MAX_NESTING + 10  # a report holds a case's values a few levels further in than its suite did
+READ_EXACTLY = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
+
+Shape = TypeVar("Shape")
+
+
+class Filters(TypedDict):
+    tags: list[str]
+    categories: list[str]
+
+
+class SuiteDescription(TypedDict):
+    name: str
+    version: str | None
+    file: str | None
+    cases: int
+
+
+class RunSettings(Filters):
+    """run.json, but for its format, its timestamp and the names of its prompts."""
+
+    textgauge: str
+    identity: str
+    prompt_version: str
+    model: str | None
+    model_name: str | None
+    repeats: int
+    suites: list[SuiteDescription]
+    policy: Mapping[str, object]  # by option
+
+
+class _ModelName(TypedDict, total=False):
+    model_name: str  # only in a matrix or a project
+
+
+class _BaselineCell(_ModelName):
+    prompt_version: str | None
+    model: str | None
+    repeats: int
+    suites: dict[str, dict[str, Entry]]
 
 
 def now() -> str:
@@ -104,14 +150,13 @@ class RunFolder:
         if not any(results.glob(f"*/{_JOURNAL}")):
             return None
         for path in sorted(results.iterdir(), reverse=True):
-            settings = _settings_of(path)
-            if (settings.get("format"), settings.get("identity")) != (versions.RUN, identity):
+            if (timestamp := _started(path, identity)) is None:
                 continue
             # No run makes links, and one that came with a repository would have its target overwritten.
             if not (path / _JOURNAL).exists() or any(file.is_symlink() for file in path.iterdir()):
                 return None
             with suppress(InUseError):
-                folder = cls(path, ReplyStore(path / _JOURNAL, exclusive=True), settings["timestamp"], resumed=True)
+                folder = cls(path, ReplyStore(path / _JOURNAL, exclusive=True), timestamp, resumed=True)
                 if not (path / REPORT).exists():
                     return folder
                 folder.close()  # it was killed between writing its report and tidying up
@@ -119,9 +164,9 @@ class RunFolder:
         return None
 
     @classmethod
-    def create(cls, results: Path, settings: Mapping[str, Any], prompts: Prompts) -> Self:
+    def create(cls, results: Path, settings: RunSettings, prompts: Prompts) -> Self:
         timestamp = now()
-        title = "_".join(map(portable, filter(None, (prompts.version, settings.get("model_name")))))
+        title = "_".join(map(portable, filter(None, (prompts.version, settings["model_name"]))))
         try:
             create_private_folder(results)
             for number in count():
@@ -152,7 +197,7 @@ class RunFolder:
         self._written += records.values()
         self._indices.extend(records)
 
-    def finish(self, report: Mapping[str, Any]) -> None:
+    def finish(self, report: Mapping[str, object]) -> None:
         """Put the cases in the suites' order, so that two runs diff well."""
         if any(earlier > later for earlier, later in pairwise(self._indices)):
             order = sorted(range(len(self._written)), key=self._indices.__getitem__)
@@ -172,11 +217,13 @@ class RunFolder:
                 (self.path / _JOURNAL).unlink()
 
 
-def _settings_of(folder: Path) -> dict[str, Any]:
+def _started(folder: Path, identity: str) -> str | None:
+    """The timestamp of the run in this folder, if it is a run of this command."""
     try:
-        return dict(load_json((folder / SETTINGS).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
+        settings = load_json((folder / SETTINGS).read_bytes())
+        return settings["timestamp"] if (settings["format"], settings["identity"]) == (versions.RUN, identity) else None
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
 
 
 def _write_prompts(folder: Path, prompts: Prompts) -> dict[str, str]:
@@ -264,6 +311,37 @@ def _run_or_file(source: str | Path) -> Path:
     return path.parent if path.name in _RUN_FILES and (path.parent / SETTINGS).is_file() else path
 
 
+def damaged(place: str, detail: str = "") -> InputError:
+    cause = f"this file is damaged: {detail}." if detail else "this file is damaged."
+    return InputError(cause, place=place, fix="copy the run again.")
+
+
+_validator: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def checked(shape: type[Shape], content: object, place: str) -> Shape:
+    """The keys of `content` that the shape has."""
+    try:
+        validated: Shape = _validator(shape).validate_python(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise damaged(place, f'"{key}" is {"missing" if first["type"] == "missing" else "not valid"}') from None
+    return validated
+
+
+def existing(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError("this file is missing.", place=str(path), fix="copy the run again.")
+    return path
+
+
+def read_document(path: Path, format: str) -> Any:
+    content = Document.read(existing(path), limit=REPORT_NESTING).content
+    versions.check_format(content, format, str(path))
+    return content
+
+
 def _check_types(content: Mapping[str, Any], types: Mapping[str, Any], place: str) -> None:
     for key in filter(content.__contains__, types):
         value = content[key]
@@ -286,8 +364,7 @@ def _read_run(folder: Path) -> Stored:
     versions.check_format(settings, versions.RUN, str(folder / SETTINGS))
     if not (folder / REPORT).is_file():
         raise InputError("this run is unfinished.", place=str(folder), fix="give its command again, which finishes it.")
-    report = Document.read(folder / REPORT, limit=REPORT_NESTING).content
-    versions.check_format(report, versions.REPORT, str(folder / REPORT))
+    report = read_document(folder / REPORT, versions.REPORT)
     _check_types(report, {"overall": dict, "gate": dict}, str(folder / REPORT))
     outcomes = outcomes_of(_read_records(folder / CASES))
     if len(outcomes) != (total := report.get("overall", {}).get("total")):
@@ -313,17 +390,19 @@ def _left_out(settings: Mapping[str, Any], report: Mapping[str, Any], place: str
 def _read_records(path: Path) -> list[Record]:
     records, lines = parse_values(read_text(str(path)), str(path))
     for record, line in zip(records, lines, strict=True):
-        versions.check_format(record, versions.CASE, f"{path}:{line}")
-        if not record.keys() >= _RECORD_KEYS:
-            raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
-        _check_types(record, _RECORD, f"{path}:{line}")
-        for entry in record.get("checks", ()):
-            if not isinstance(entry, dict) or "check" not in entry:
-                raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
-            _check_types(entry, _CHECK, f"{path}:{line}")
-        if not all(isinstance(call, dict) and "name" in call for call in record.get("tool_calls", ())):
-            raise InputError("this record is damaged.", place=f"{path}:{line}", fix="copy the run again.")
+        place = f"{path}:{line}"
+        versions.check_format(record, versions.CASE, place)
+        _check_types(record, _RECORD, place)
+        checks, calls = record.get("checks", ()), record.get("tool_calls", ())
+        if not (record.keys() >= _RECORD_KEYS and _all_have("check", checks) and _all_have("name", calls)):
+            raise InputError("this record is damaged.", place=place, fix="copy the run again.")
+        for entry in checks:
+            _check_types(entry, _CHECK, place)
     return records
+
+
+def _all_have(key: str, entries: Sequence[object]) -> bool:
+    return all(isinstance(entry, dict) and key in entry for entry in entries)
 
 
 def _read_baseline(path: Path) -> list[Stored]:
@@ -375,7 +454,7 @@ def write_baseline(path: str | Path, runs: Sequence[Stored], replaced: Collectio
     write_atomically(path, baseline_text({"format": versions.BASELINE, **content}))
 
 
-def _cell_of(run: Stored) -> dict[str, Any]:
-    named = {"model_name": run.model_name} if run.model_name else {}
-    described = {"prompt_version": run.prompt_version, "model": run.model, **named, "repeats": run.repeats}
-    return described | {"suites": entries_by_suite(run.outcomes, run.repeats)}
+def _cell_of(run: Stored) -> _BaselineCell:
+    named: _ModelName = {"model_name": run.model_name} if run.model_name else {}
+    suites = entries_by_suite(run.outcomes, run.repeats)
+    return {"prompt_version": run.prompt_version, "model": run.model, **named, "repeats": run.repeats, "suites": suites}

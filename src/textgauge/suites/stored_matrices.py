@@ -4,24 +4,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from textgauge.errors import InputError
 from textgauge.suites.history import Entry, History, Started, file_stamp
-from textgauge.suites.matrix import matrix_files, read_matrix
+from textgauge.suites.matrix import MatrixReport, Row, matrix_files, read_matrix
 from textgauge.suites.summary import has_many_errors
 
 
 @dataclass(frozen=True)
 class StoredMatrix:
     name: str  # of its file
-    report: Mapping[str, Any] | None = None
+    report: MatrixReport | None = None
     problem: InputError | None = None
 
     @property
-    def cells(self) -> Sequence[Mapping[str, Any]]:
-        cells: Sequence[Mapping[str, Any]] = self.report["cells"] if self.report else ()
-        return cells
+    def cells(self) -> Sequence[Row]:
+        return self.report["cells"] if self.report else ()
 
 
 def matrices_of(history: History) -> list[StoredMatrix]:
@@ -64,7 +62,7 @@ def run_before(entry: Entry, entries: Sequence[Entry], matrix_of: Mapping[str, s
         is_same_prompt = other.started.prompt_version == own.prompt_version
         # A lone run is usually held against the prompt that it replaces, so there the prompt does not count.
         is_same_cell = is_same_prompt if of_cells else is_same_model or not own.model_name
-        fits[at] = (not has_many_errors(other.finished.overall.model_dump()), shared, is_same_cell)
+        fits[at] = (not has_many_errors(other.finished.overall), shared, is_same_cell)
     return entries[max(fits, key=fits.__getitem__)] if fits else None
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from statistics import fmean
-from typing import Any
+from typing import Annotated, Any, NotRequired, TypeAlias
 
 import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from textgauge.arrays import Floats
 from textgauge.core import registry
@@ -13,6 +15,7 @@ from textgauge.core.columns import cluster_codes
 from textgauge.core.examples import Examples
 from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
+from textgauge.data.conversations import CallRecord
 from textgauge.grouping import grouped
 from textgauge.models.chat import as_text
 from textgauge.stats.estimate import Estimate, rate_estimate, win_rate_estimate
@@ -25,9 +28,7 @@ from textgauge.suites.checks.output import Bounded
 from textgauge.suites.results import CheckRecord, Key, Outcome, Record, on_turn, unsupported_spans
 
 LEVEL = 0.95
-_SHOWN = ("suite", "id", "category", "tags", "critical", "input", "expected", "actual", "reason", "tool_calls")
 
-OVER_REPEATS = ("mean_pass_rate", "pass_at_k", "all_pass_at_k")  # among the figures, where cases were repeated
 _EVERY_K_UP_TO, _ROUND_SIZES = 10, (16, 20, 32, 50, 64, 100, 128, 200, 256, 500, 1000)
 
 OTHER = "(other)"  # an output that is none of the expected labels
@@ -35,31 +36,148 @@ EMPTY = "(empty)"  # the metric would take "" for a missing label
 _MOST_CLASSES, _LONGEST_LABEL = 50, 60
 
 
-def tally(outcomes: Iterable[Outcome]) -> dict[str, Any]:
-    """`total` counts every case, and `accuracy` those that passed or failed."""
+# The limits are held against a stored file when it is read.
+Count: TypeAlias = Annotated[int, Field(ge=0)]
+Interval: TypeAlias = Annotated[list[float], Field(min_length=2, max_length=2)] | None
+
+
+class PassRate(TypedDict):
+    accuracy: Annotated[float, Field(ge=0, le=1)] | None  # of the cases that passed or failed
+    interval: Interval
+
+
+class _Counts(TypedDict):
+    passed: Count
+    failed: Count
+    errors: Count
+    total: Count
+
+
+class Tally(_Counts, PassRate):
+    """Of some cases."""
+
+
+class Chance(TypedDict):
+    value: float | None
+    interval: Interval
+    n: int  # the cases that have enough samples
+
+
+class _OverRepeats(TypedDict, total=False):
+    """Only where cases were repeated."""
+
+    mean_pass_rate: Chance
+    pass_at_k: dict[str, Chance]
+    all_pass_at_k: dict[str, Chance]
+
+
+class Figures(Tally, _OverRepeats):
+    flaky: int
+    avg_latency: float | None
+    p50_latency: float | None
+    p95_latency: float | None
+    tokens: int | None
+
+
+class Mean(TypedDict):
+    """Of a check's values."""
+
+    mean: float | None
+    interval: Interval
+    percent: bool
+
+
+class CheckMean(Mean):
+    n: int
+    n_scored: int
+    signature: str | None
+
+
+class _Confusion(TypedDict):
+    labels: list[str]
+    matrix: list[list[int]]
+
+
+class _ClassScores(TypedDict):
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    support: int
+
+
+class Classification(TypedDict):
+    macro_f1: float | None
+    interval: Interval
+    per_class: dict[str, _ClassScores]
+    confusion: _Confusion
+
+
+class SuiteFigures(Figures):
+    version: str | None
+    metrics: dict[str, CheckMean]
+    classification: Classification | None
+
+
+class Fault(TypedDict):
+    """A case that did not pass."""
+
+    suite: str
+    id: str
+    category: str
+    tags: list[str]
+    critical: bool
+    input: Any
+    expected: Any
+    actual: str | None
+    reason: str | None
+    tool_calls: list[CallRecord]
+    passes: int
+    repeats: int
+    unsupported: NotRequired[list[list[int]]]  # spans of the answer
+
+
+class Summary(TypedDict):
+    level: float
+    overall: Figures
+    summary: dict[str, SuiteFigures]
+    by_category: dict[str, Tally]
+    by_tag: dict[str, Tally]
+    failures: list[Fault]
+    errors: list[Fault]
+    flaky: list[Fault]
+
+
+def tally(outcomes: Iterable[Outcome]) -> Tally:
     statuses = [outcome.status for outcome in outcomes]
     passed, failed = statuses.count("passed"), statuses.count("failed")
-    counts = {"passed": passed, "failed": failed, "errors": statuses.count("error"), "total": len(statuses)}
-    return counts | stored_estimate("accuracy", rate_estimate(np.repeat([1.0, 0.0], [passed, failed])))
+    rate = rate_estimate(np.repeat([1.0, 0.0], [passed, failed]))
+    return {
+        "passed": passed,
+        "failed": failed,
+        "errors": statuses.count("error"),
+        "total": len(statuses),
+        "accuracy": rate.value,
+        "interval": interval_of(rate),
+    }
 
 
-def has_many_errors(figures: Mapping[str, Any]) -> bool:
-    """Whether over a tenth of a tally's cases ended in an error, so that its pass rate says little of them all."""
-    return bool(10 * figures["errors"] > figures["total"])
+def has_many_errors(figures: Tally) -> bool:
+    """Whether over a tenth of the cases ended in an error, so that the pass rate says little of them all."""
+    return 10 * figures["errors"] > figures["total"]
 
 
-def stored_estimate(name: str, estimate: Estimate) -> dict[str, Any]:
-    """As a report holds it."""
+def interval_of(estimate: Estimate) -> Interval:
     interval = estimate.interval(LEVEL)
-    return {name: estimate.value, "interval": interval and list(interval)}
+    return list(interval) if interval else None
 
 
-def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def _figures(outcomes: Sequence[Outcome]) -> Figures:
     records = [record for outcome in outcomes for record in outcome.records]
     latencies = [record["latency"] for record in records if record["latency"] is not None]
     median, tail = np.percentile(latencies, [50, 95]).tolist() if latencies else (None, None)
     tokens = [record["tokens"] for record in records if record["tokens"] is not None]
-    return tally(outcomes) | {
+    return {
+        **tally(outcomes),
         "flaky": sum(outcome.flaky for outcome in outcomes),
         "avg_latency": fmean(latencies) if latencies else None,
         "p50_latency": median,
@@ -69,17 +187,18 @@ def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def _over_repeats(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """A repeat in error is no sample, and a case counts for k only if it has k samples. `n` counts those cases."""
+def _over_repeats(outcomes: Sequence[Outcome]) -> _OverRepeats:
+    """A repeat in error is no sample, and a case counts for k only if it has k samples."""
     repeats = max(len(outcome.records) for outcome in outcomes)
     if repeats < 2:
         return {}
     samples = np.array([len(outcome.results) for outcome in outcomes])
     passes = np.array([outcome.passes for outcome in outcomes])
 
-    def over_cases(chance: Callable[..., Floats], k: int) -> dict[str, Any]:
+    def over_cases(chance: Callable[..., Floats], k: int) -> Chance:
         values = chance(samples[samples >= k], passes[samples >= k], k)
-        return stored_estimate("value", win_rate_estimate(values, np.arange(len(values)))) | {"n": len(values)}
+        mean = win_rate_estimate(values, np.arange(len(values)))
+        return {"value": mean.value, "interval": interval_of(mean), "n": len(values)}
 
     sizes = [k for k in range(1, repeats + 1) if k <= _EVERY_K_UP_TO or k in _ROUND_SIZES or k == repeats]
     return {
@@ -99,7 +218,7 @@ def mean_estimate(values: Sequence[float]) -> Estimate:
     )
 
 
-def _metric_means(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def _metric_means(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, CheckMean]:
     """A case counts once, with the mean of its repeats and turns. A negated check has the value of the plain one."""
     found: dict[str, tuple[Bounded, dict[str, list[float]]]] = {}
     for case, outcome in zip(suite.cases, outcomes, strict=True):
@@ -108,11 +227,17 @@ def _metric_means(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any]:
                 entries = (entry for record in outcome.records for entry in record["checks"] if _is_of(check, entry))
                 values = [entry["value"] for entry in entries if entry["value"] is not None]
                 found.setdefault(check.subject_label, (check, {}))[1][case.id] = values
-    means = {}
+    means: dict[str, CheckMean] = {}
     for name, (check, by_case) in found.items():
         scored = [fmean(values) for values in by_case.values() if values]
-        counts = {"n": len(by_case), "n_scored": len(scored)}
-        means[name] = stored_estimate("mean", mean_estimate(scored)) | counts | check.facts
+        mean = mean_estimate(scored)
+        means[name] = {
+            "mean": mean.value,
+            "interval": interval_of(mean),
+            "n": len(by_case),
+            "n_scored": len(scored),
+            **check.facts,
+        }
     return means
 
 
@@ -120,25 +245,38 @@ def _is_of(check: Bounded, entry: CheckRecord) -> bool:
     return entry["check"] == (on_turn(check.label, entry["turn"]) if "turn" in entry else check.label)
 
 
-def _grouped(outcomes: Iterable[Outcome], names: Callable[[Record], Iterable[str]]) -> dict[str, Any]:
+def _grouped(outcomes: Iterable[Outcome], names: Callable[[Record], Iterable[str]]) -> dict[str, Tally]:
     groups = grouped((name, outcome) for outcome in outcomes for name in names(outcome.records[0]))
     return {name: tally(members) for name, members in sorted(groups.items())}
 
 
-def _listed(outcomes: Iterable[Outcome]) -> list[dict[str, Any]]:
-    return [
-        {name: outcome.example[name] for name in _SHOWN}
-        | {"passes": outcome.passes, "repeats": len(outcome.records)}
-        | ({"unsupported": list(map(list, spans))} if (spans := unsupported_spans(outcome.example)) else {})
-        for outcome in outcomes
-    ]
+def _fault(outcome: Outcome) -> Fault:
+    record = outcome.example
+    fault: Fault = {
+        "suite": record["suite"],
+        "id": record["id"],
+        "category": record["category"],
+        "tags": record["tags"],
+        "critical": record["critical"],
+        "input": record["input"],
+        "expected": record["expected"],
+        "actual": record["actual"],
+        "reason": record["reason"],
+        "tool_calls": record["tool_calls"],
+        "passes": outcome.passes,
+        "repeats": len(outcome.records),
+    }
+    failed = (entry for entry in record["checks"] if entry["passed"] is False and "turn" not in entry)
+    if spans := {span for entry in failed for span in unsupported_spans(entry)}:
+        fault["unsupported"] = list(map(list, sorted(spans)))
+    return fault
 
 
-def summarize(suites: Sequence[Suite], outcomes: Mapping[Key, Outcome]) -> dict[str, Any]:
-    summary = {}
+def summarize(suites: Sequence[Suite], outcomes: Mapping[Key, Outcome]) -> Summary:
+    by_suite: dict[str, SuiteFigures] = {}
     for suite in suites:
         own = [outcomes[suite.name, case.id] for case in suite.cases]
-        summary[suite.name] = {
+        by_suite[suite.name] = {
             "version": suite.version,
             **_figures(own),
             "metrics": _metric_means(suite, own),
@@ -148,12 +286,12 @@ def summarize(suites: Sequence[Suite], outcomes: Mapping[Key, Outcome]) -> dict[
     return {
         "level": LEVEL,
         "overall": _figures(every),
-        "summary": summary,
+        "summary": by_suite,
         "by_category": _grouped(every, lambda record: [record["category"]]),
         "by_tag": _grouped(every, lambda record: record["tags"]),
-        "failures": _listed(outcome for outcome in every if outcome.status == "failed"),
-        "errors": _listed(outcome for outcome in every if outcome.status == "error"),
-        "flaky": _listed(outcome for outcome in every if outcome.flaky),
+        "failures": [_fault(outcome) for outcome in every if outcome.status == "failed"],
+        "errors": [_fault(outcome) for outcome in every if outcome.status == "error"],
+        "flaky": [_fault(outcome) for outcome in every if outcome.flaky],
     }
 
 
@@ -175,7 +313,7 @@ def _classifies(suite: Suite, labels: Sequence[str]) -> bool:
     return recur and len(labels) == len(suite.cases) and max(map(len, distinct)) <= _LONGEST_LABEL
 
 
-def classification(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
+def classification(suite: Suite, outcomes: Sequence[Outcome]) -> Classification | None:
     """An output is read as its case's check reads it, so the matrix agrees with the passes."""
     labelled = [
         (check, as_text(case.expected).strip() or EMPTY, outcome)
@@ -208,7 +346,7 @@ def classification(suite: Suite, outcomes: Sequence[Outcome]) -> dict[str, Any] 
     interval = score.interval()
     return {
         "macro_f1": score.value,
-        "interval": interval and list(interval),
+        "interval": list(interval) if interval else None,
         "per_class": {label: scores for label, scores in score.parts["per_class"].items() if label != OTHER},
         "confusion": score.parts["confusion"],
     }

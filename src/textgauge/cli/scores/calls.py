@@ -14,7 +14,7 @@ from textgauge.judge.model_graded import ModelGraded
 from textgauge.messages import Option
 
 if TYPE_CHECKING:
-    from textgauge.models.budget import Budget
+    from textgauge.models.budget import Budget, UsageRecord
     from textgauge.render.blocks import Report
     from textgauge.scoring.files.request import Outcome, Request
 
@@ -35,7 +35,7 @@ def refuse_idle_judge(judge: str | None, metrics: Iterable[Metric]) -> None:
 class Spent:
     """What a command's calls took. It is empty where no metric asks a model."""
 
-    usage: dict[str, Any] | None = None
+    usage: "UsageRecord | None" = None
 
     @property
     def data(self) -> dict[str, Any]:

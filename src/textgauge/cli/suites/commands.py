@@ -148,7 +148,7 @@ def run(
     failures: list[InputError] = []
     with _noting(failures):
         if junit:
-            write_atomically(junit, _junit(finished))
+            _write_junit(finished, junit)
     with _noting(failures):
         if markdown:
             _write_markdown(finished, markdown, destination.digits)
@@ -194,7 +194,8 @@ def _protect_inputs(read: list[Path | None], settings: dict[str, Any]) -> None:
     inputs = [*read, *(files_of(outputs) if outputs else ())]
     earlier = files_of(baseline) if baseline else []
     # A baseline file may be brought up to date, but not a run's own files.
-    protect([*inputs, *(earlier if len(earlier) > 1 else ())], save_baseline)
+    is_run = len(earlier) > 1
+    protect([*inputs, *earlier] if is_run else inputs, save_baseline)
     protect([*inputs, *earlier, save_baseline], *(settings.get(key) for key in ("junit", "markdown", "output")))
 
 
@@ -211,13 +212,16 @@ def _send_estimate(runner: "MatrixRunner", destination: Destination) -> None:
     from textgauge.reports.suites.matrix import matrix_estimate_report
     from textgauge.reports.suites.run import estimate_report
 
-    is_matrix = len(runner.runners) > 1
-    estimate = runner.estimate() if is_matrix else runner.runners[0].estimate()
-    report = matrix_estimate_report if is_matrix else estimate_report
-    print_warnings(estimate["warnings"])
-    destination.send(
-        report=lambda: report(estimate), data=lambda: estimate, records=lambda: estimate.get("cells", [estimate])
-    )
+    if len(runner.runners) > 1:
+        matrix = runner.estimate()
+        print_warnings(matrix["warnings"])
+        destination.send(
+            report=lambda: matrix_estimate_report(matrix), data=lambda: matrix, records=lambda: matrix["cells"]
+        )
+    else:
+        single = runner.runners[0].estimate()
+        print_warnings(single["warnings"])
+        destination.send(report=lambda: estimate_report(single), data=lambda: single, records=lambda: [single])
 
 
 def _report(finished: "SuiteRun | Matrix", digits: int | None, *, with_folder: bool) -> "Report":
@@ -248,13 +252,10 @@ def _send(finished: "SuiteRun | Matrix", destination: Destination) -> None:
     )
 
 
-def _junit(finished: "SuiteRun | Matrix") -> str:
-    from textgauge.reports.suites.junit import write_junit, write_matrix_junit
-    from textgauge.suites.matrix import Matrix
+def _write_junit(finished: "SuiteRun | Matrix", path: str) -> None:
+    from textgauge.reports.suites.junit import write_junit
 
-    return (
-        write_matrix_junit(finished) if isinstance(finished, Matrix) else write_junit(finished.report, finished.cases)
-    )
+    write_atomically(path, write_junit(finished))
 
 
 def _write_markdown(finished: "SuiteRun | Matrix", path: str, digits: int | None) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from textgauge.data.conversations import Message, attachments, is_chat, text_of, tool_calls_in
 from textgauge.errors import counted
@@ -10,13 +10,11 @@ from textgauge.models.chat import as_text
 from textgauge.render.blocks import Block, Cell, Highlighted, Number, Report, Table
 from textgauge.render.transcript import transcript_blocks
 from textgauge.reports.suites.costs import amount
+from textgauge.suites.checks.base import CheckedClaim
 from textgauge.suites.messages import user_message
-from textgauge.suites.results import STATUS, CheckRecord, is_unsupported
+from textgauge.suites.results import STATUS, CheckRecord, CheckResult, Record, claims_of, unsupported_spans
 from textgauge.text.offsets import Span
 
-Data: TypeAlias = Mapping[str, Any]
-
-_PLACED = ("claims", "citations")  # details of a check that point into the answer
 _ENDINGS = {"user": "The user ended the conversation.", "max_turns": "The conversation reached its limit of turns."}
 
 
@@ -29,17 +27,20 @@ class Attempt:
     checks: Report
 
 
-def given(case: Data) -> list[Block]:
-    """What a case asks and expects."""
-    return [Highlighted(key.title(), as_text(case[key])) for key in ("input", "expected") if case[key] is not None]
+def given(asked: Any, expected: Any) -> list[Block]:
+    return _labelled({"Input": asked, "Expected": expected})
 
 
-def described(record: Data) -> list[Block]:
+def described(record: Record) -> list[Block]:
     """All that the suite says of a case. The input of a conversation is in its transcript."""
-    blocks = given({**record, "input": None} if is_conversation(record) else record)
-    others = {"Notes": record.get("notes"), "Goal of the simulated user": record.get("simulated_user", {}).get("goal")}
+    user = record.get("simulated_user")
+    others = {"Notes": record.get("notes"), "Goal of the simulated user": user["goal"] if user else None}
     others |= {f"Field “{name}”": value for name, value in record.get("fields", {}).items()}
-    return blocks + [Highlighted(label, as_text(value)) for label, value in others.items() if value is not None]
+    return given(None if is_conversation(record) else record["input"], record["expected"]) + _labelled(others)
+
+
+def _labelled(values: Mapping[str, object]) -> list[Block]:
+    return [Highlighted(label, as_text(value)) for label, value in values.items() if value is not None]
 
 
 def prompt_blocks(messages: Sequence[Message]) -> list[Block]:
@@ -51,16 +52,16 @@ def _said(message: Message) -> str:
     return "\n".join(filter(None, [text_of(message), *attachments(message), *calls]))
 
 
-def is_conversation(record: Data) -> bool:
+def is_conversation(record: Record) -> bool:
     return len(record.get("messages", ())) > 1 or any(record.get(key) for key in ("history", "tool_calls", "turns"))
 
 
-def attempt(record: Data) -> Attempt:
+def attempt(record: Record) -> Attempt:
     """From a line of cases.jsonl."""
     return Attempt(list(_reply(record)), list(_evidence(record)), list(_checks(record)))
 
 
-def _reply(record: Data) -> Iterator[Block]:
+def _reply(record: Record) -> Iterator[Block]:
     unshown = _marked_answers(record)
     if is_conversation(record):
         blocks = transcript_blocks(_conversation(record))
@@ -81,7 +82,7 @@ def _reply(record: Data) -> Iterator[Block]:
         yield Highlighted("Reasoning", as_text(record["reasoning"]))
 
 
-def _conversation(record: Data) -> list[Message]:
+def _conversation(record: Record) -> list[Message]:
     """The stored messages start with the user's only where the case has turns, or was recorded from its start."""
     messages, asked = record["messages"], record["input"]
     if messages and messages[0]["role"] not in ("assistant", "tool"):
@@ -90,27 +91,21 @@ def _conversation(record: Data) -> list[Message]:
     return [*record["history"], *opening, *messages]
 
 
-def _placed(entry: Data) -> list[Data]:
-    """A check's claims or citations."""
-    return [place for key in _PLACED for place in entry.get(key, ())]
-
-
-def _marked_answers(record: Data) -> dict[str, Highlighted]:
+def _marked_answers(record: Record) -> dict[str, Highlighted]:
     """By its text, the final answer, and each turn's in which a check found a claim without support."""
     answers = {} if record["actual"] is None else {record["actual"]: Highlighted("Output", record["actual"])}
     for entry in record["checks"]:
         turn = entry.get("turn")
-        text = record["turns"][turn - 1]["actual"] if turn else record["actual"]
-        faults = [Span(place["start"], place["end"]) for place in _placed(entry) if is_unsupported(place)]
-        if spans := [span for span in faults if span.end <= len(text or "")]:
+        text = (record["turns"][turn - 1]["actual"] if turn else record["actual"]) or ""
+        if spans := [span for span in unsupported_spans(entry) if span.end <= len(text)]:
             answer = answers.get(text) or Highlighted(f"Output of turn {turn}", text)
             answers[text] = replace(answer, spans=[*answer.spans, *spans], marks_faults=True)
     return answers
 
 
-def _evidence(record: Data) -> Iterator[Block]:
+def _evidence(record: Record) -> Iterator[Block]:
     """The retrieved passages, with the words marked that a claim was held against."""
-    quotes = [quote for entry in record["checks"] for place in _placed(entry) for quote in place["evidence"]]
+    quotes = [quote for entry in record["checks"] for claim in claims_of(entry) for quote in claim["evidence"]]
     context = record.get("context")
     if context is None and quotes:
         context = record.get("fields", {}).get("context")
@@ -123,7 +118,7 @@ def _evidence(record: Data) -> Iterator[Block]:
         yield Highlighted("Retrieved ids", as_text(record["retrieved_ids"]))
 
 
-def _checks(record: Data) -> Iterator[Block]:
+def _checks(record: Record) -> Iterator[Block]:
     entries = record["checks"]
     if entries:
         columns: dict[str, list[Cell]] = {
@@ -140,30 +135,37 @@ def _checks(record: Data) -> Iterator[Block]:
         yield from _details(entry)
 
 
-def _facts(record: Data) -> list[str]:
-    facts = [] if record["latency"] is None else [f"{record['latency']:.3f} s"]
-    facts += [] if record["tokens"] is None else [counted(record["tokens"], "token")]
-    facts += [] if record.get("cost") is None else [f"cost {amount(record['cost'])}"]
-    facts += ["a stored reply"] if record.get("cached") else []
+def _facts(record: Record) -> list[str]:
+    facts = []
+    if record["latency"] is not None:
+        facts.append(f"{record['latency']:.3f} s")
+    if record["tokens"] is not None:
+        facts.append(counted(record["tokens"], "token"))
+    if record.get("cost") is not None:
+        facts.append(f"cost {amount(record['cost'])}")
+    if record.get("cached"):
+        facts.append("a stored reply")
     return [" · ".join(facts)] if facts else []
 
 
-def _details(entry: Data) -> Iterator[Block]:
+def _details(entry: CheckRecord) -> Iterator[Block]:
     """Whatever else a check stored, a plug-in too. A list of records is a table."""
     for key, detail in entry.items():
-        if key in CheckRecord.__annotations__ or detail in (None, []):
+        if key in CheckResult.__annotations__ or detail in (None, []):
             continue
         title = f"{key.replace('_', ' ').capitalize()} of “{entry['check']}”"
-        if key in _PLACED:
+        if key in ("claims", "citations"):
             notes = ["Marked: in the answer, what is not supported; in a passage, the evidence."]
-            yield _records_table(title, list(map(_claim_row, detail)), notes)
+            yield _records_table(
+                title, list(map(_claim_row, entry["claims"] if key == "claims" else entry["citations"])), notes
+            )
         elif isinstance(detail, list) and all(isinstance(row, dict) for row in detail):
             yield _records_table(title, detail)
         else:
             yield Highlighted(title, as_text(detail))
 
 
-def _claim_row(claim: Data) -> Data:
+def _claim_row(claim: CheckedClaim) -> Mapping[str, object]:
     quotes = (
         f"passage {quote['passage'] + 1}: {quote['text']}" if "passage" in quote else quote["text"]
         for quote in claim["evidence"]
@@ -172,7 +174,7 @@ def _claim_row(claim: Data) -> Data:
     return found | {"support": claim.get("support"), "evidence": " … ".join(quotes), "reason": claim.get("reason")}
 
 
-def _records_table(title: str, records: Sequence[Data], notes: Sequence[str] = ()) -> Table:
+def _records_table(title: str, records: Sequence[Mapping[str, object]], notes: Sequence[str] = ()) -> Table:
     """Without the columns that are empty throughout."""
     names = dict.fromkeys(name for record in records for name in record)
     columns = [name for name in names if any(record.get(name) not in (None, "") for record in records)]

@@ -1,11 +1,12 @@
 """Costs in the reports of runs. One that is not known is said to be unknown."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
+from textgauge.models.budget import UsageRecord
 from textgauge.render.blocks import Cell, Number
 from textgauge.reports.estimates import describe_usage
+from textgauge.suites.costs import RunCosts
 
 COST_COLUMN = "cost per 1,000 cases"
 
@@ -32,7 +33,7 @@ def amount(cost: float | None) -> str:
     return f"{float(f'{cost:.4g}'):,.12f}".rstrip("0").rstrip(".")
 
 
-def describe_costs(cost: Mapping[str, Any] | None) -> list[str]:
+def describe_costs(cost: RunCosts | None) -> list[str]:
     """Nothing where no cost is known, or for a run of an earlier version."""
     if not cost or (cost["system"] is None and not cost["judge"]):
         return []
@@ -48,7 +49,7 @@ def describe_costs(cost: Mapping[str, Any] | None) -> list[str]:
     return [text + " Stored replies count too."]
 
 
-def describe_spending(usage: Mapping[str, Any], spent: float | None) -> str:
+def describe_spending(usage: UsageRecord, spent: float | None) -> str:
     """What the calls of this run took. Where some have no price, the cost of the others is only a floor."""
     text = "This run took " + describe_usage({**usage, "cost": None})
     if usage["cost"] is None:

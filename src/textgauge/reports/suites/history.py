@@ -1,57 +1,60 @@
 """Stored runs for browsing: their history, and two outputs with their differences marked."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from difflib import SequenceMatcher
 from itertools import accumulate
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
-from textgauge.errors import counted
-from textgauge.render.blocks import Block, Cell, Highlighted, Lines, Number, Report, Series, Table
+from textgauge.render.blocks import Block, Cell, Highlighted, Lines, Report, Series, Table
 from textgauge.reports.suites.costs import COST_COLUMN, cost_cells
+from textgauge.reports.suites.rates import pass_rate, with_errors
+from textgauge.suites.diff import PairedCase, Side
+from textgauge.suites.history import Entry, Finished, Started
 from textgauge.suites.results import STATUS, spelled_calls
 from textgauge.suites.stored import cell_label
-from textgauge.suites.summary import has_many_errors
+from textgauge.suites.summary import Tally, has_many_errors
 from textgauge.text.offsets import Span
-
-Data: TypeAlias = Mapping[str, Any]
 
 _PIECES = re.compile(r"\w+|\s+|.")
 _MOST_COMPARED = 1000  # pieces on a side, since comparing takes quadratic time
 
 
-def pass_rate(figures: Data) -> Number:
-    return Number(figures["accuracy"], True, figures["interval"])
+class _Run(NamedTuple):
+    """A finished run, with the figures of one of its suites."""
+
+    started: Started
+    finished: Finished
+    figures: Tally
+
+    @property
+    def is_drawn(self) -> bool:
+        """One that left cases out, or lost many to errors, is of other cases."""
+        return not (self.started.tags or self.started.categories or has_many_errors(self.figures))
 
 
-def figures_of(run: Data, suite: str | None) -> Data | None:
-    """Of one suite, or of all. None for a run that has no report."""
-    figures: Data | None = run["overall"] and (run["overall"] if suite is None else run["summary"].get(suite))
-    return figures
+def _runs_of(entries: Sequence[Entry], suite: str) -> list[_Run]:
+    return [
+        _Run(entry.started, entry.finished, figures)
+        for entry in entries
+        if entry.started and entry.finished and (figures := entry.figures(suite))
+    ]
 
 
-def _label(run: Data) -> str:
-    name = cell_label(run["model_name"], run["prompt_version"]) if run["model_name"] else run["prompt_version"]
-    return f"{name}, {datetime.fromisoformat(run['timestamp']):%d %b %H:%M}"
+def _label(run: Started) -> str:
+    name = cell_label(run.model_name, run.prompt_version) if run.model_name else run.prompt_version
+    return f"{name}, {datetime.fromisoformat(run.timestamp):%d %b %H:%M}"
 
 
-def passed_of_all(figures: Data) -> str:
-    """For a headline where cases ended in an error, since the pass rate leaves those out."""
-    return f"{figures['passed']:,} of {figures['total']:,}"
-
-
-def _is_partial(run: Data) -> bool:
-    return bool(run["tags"] or run["categories"])
-
-
-def history_chart(runs: Sequence[Data], suite: str) -> list[Lines]:
-    """`runs` come newest first. One that left cases out, or lost many to errors, is of other cases and is not drawn."""
-    unnamed = "other runs" if any(run["model_name"] for run in runs) else "pass rate"
+def history_chart(entries: Sequence[Entry], suite: str) -> list[Lines]:
+    """`entries` come newest first."""
+    has_names = any(entry.started and entry.started.model_name for entry in entries)
+    unnamed = "other runs" if has_names else "pass rate"
     points = [
-        (_label(run), run["model_name"] or unnamed, pass_rate(figures))
-        for run in reversed(runs)
-        if (figures := figures_of(run, suite)) and not _is_partial(run) and not has_many_errors(figures)
+        (_label(run.started), run.started.model_name or unnamed, pass_rate(run.figures))
+        for run in reversed(_runs_of(entries, suite))
+        if run.is_drawn
     ]
     if not points:
         return []
@@ -63,36 +66,35 @@ def history_chart(runs: Sequence[Data], suite: str) -> list[Lines]:
     return [Lines(suite, labels, series, "pass rate %, with its 95% interval", reach=(0, 1))]
 
 
-def _passed(figures: Data) -> str:
-    checked = f"{figures['passed']} of {figures['passed'] + figures['failed']}"
-    return f"{checked}, {counted(figures['errors'], 'error')}" if figures["errors"] else checked
+def _passed(figures: Tally) -> str:
+    return with_errors(f"{figures['passed']} of {figures['passed'] + figures['failed']}", figures)
 
 
-def _runs_table(runs: Sequence[Data], suite: str) -> Table:
-    tallies = [run["summary"][suite] for run in runs]
-    undrawn = [_is_partial(run) or has_many_errors(figures) for run, figures in zip(runs, tallies, strict=True)]
+def _runs_table(runs: Sequence[_Run], suite: str) -> Table:
     columns: dict[str, Sequence[Cell]] = {
-        "time (UTC)": [run["timestamp"].replace("T", " ")[:16] for run in runs],
-        "prompt": [run["prompt_version"] for run in runs],
-        "model": [run["model_name"] or run["model"] or "recorded outputs" for run in runs],
-        "passed": [_passed(figures) + ("*" if star else "") for figures, star in zip(tallies, undrawn, strict=True)],
-        "pass rate % [95% interval]": list(map(pass_rate, tallies)),
-        "gate": [STATUS[run["gate"]["passed"]] for run in runs],
+        "time (UTC)": [run.started.timestamp.replace("T", " ")[:16] for run in runs],
+        "prompt": [run.started.prompt_version for run in runs],
+        "model": [run.started.model_name or run.started.model or "recorded outputs" for run in runs],
+        "passed": [_passed(run.figures) + ("" if run.is_drawn else "*") for run in runs],
+        "pass rate % [95% interval]": [pass_rate(run.figures) for run in runs],
+        "gate": [STATUS[run.finished.gate["passed"]] for run in runs],
     }
-    notes = ["* Only some tags or categories, or errors in over a tenth; not in the chart."] if any(undrawn) else []
-    costs = [run["cost"] and run["cost"]["per_1000_cases"] for run in runs]
+    notes = []
+    if not all(run.is_drawn for run in runs):
+        notes.append("* Only some tags or categories, or errors in over a tenth; not in the chart.")
+    costs = [run.finished.cost["per_1000_cases"] if run.finished.cost else None for run in runs]
     if any(cost is not None for cost in costs):
         columns[COST_COLUMN] = cost_cells(costs)
         notes.append("The cost is that of the system's own replies, over all the suites of the run.")
     return Table(f"Runs of {suite}", list(columns), list(zip(*columns.values(), strict=True)), notes)
 
 
-def history_report(runs: Sequence[Data], suites: Sequence[str]) -> Report:
+def history_report(entries: Sequence[Entry], suites: Sequence[str]) -> Report:
     blocks: list[Block] = []
     for suite in suites:
-        if own := [run for run in runs if figures_of(run, suite)]:
-            blocks += [*history_chart(own, suite), _runs_table(own, suite)]
-    if faults := [[run["run"], run["state"], run["problem"]["cause"]] for run in runs if run["problem"]]:
+        if own := [entry for entry in entries if entry.figures(suite)]:
+            blocks += [*history_chart(own, suite), _runs_table(_runs_of(own, suite), suite)]
+    if faults := [[entry.name, entry.state, entry.problem.cause] for entry in entries if entry.problem]:
         blocks.append(Table("Runs without figures", ["run", "state", "reason"], faults))
     return blocks or ["There are no runs."]
 
@@ -122,17 +124,21 @@ def _shared(one: Sequence[str], other: Sequence[str]) -> int:
     return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
-def both_sides(case: Data) -> dict[str, Report]:
-    """For a case of a diff: its "before" and its "after"."""
-    texts = [case[name] and case[name]["actual"] for name in ("before", "after")]
-    marks = ([], []) if None in texts else differences(*texts)
-    sides: dict[str, Report] = {}
-    for name, text, spans in zip(("before", "after"), texts, marks, strict=True):
-        if (side := case[name]) is None:
-            sides[name] = [f"{name.title()}: this run does not have the case."]
-            continue
-        label = f"{name.title()}: {side['status']}"
-        output = f"{label}, with no output." if text is None else Highlighted(label, text, spans)
-        calls = [Highlighted("Tool calls", spelled_calls(side["tool_calls"]))] if side.get("tool_calls") else []
-        sides[name] = [output, *calls, *([side["reason"]] if side["status"] != "passed" and side["reason"] else [])]
-    return sides
+def both_sides(case: PairedCase) -> tuple[Report, Report]:
+    """A case of a diff, before and after."""
+    before, after = case["before"], case["after"]
+    old, new = (side["actual"] if side else None for side in (before, after))
+    lost, gained = ([], []) if old is None or new is None else differences(old, new)
+    return _side("Before", before, lost), _side("After", after, gained)
+
+
+def _side(when: str, side: Side | None, spans: Sequence[Span]) -> Report:
+    if side is None:
+        return [f"{when}: this run does not have the case."]
+    label, text = f"{when}: {side['status']}", side["actual"]
+    blocks: list[Block] = [f"{label}, with no output." if text is None else Highlighted(label, text, spans)]
+    if side.get("tool_calls"):
+        blocks.append(Highlighted("Tool calls", spelled_calls(side["tool_calls"])))
+    if side["status"] != "passed" and side["reason"]:
+        blocks.append(side["reason"])
+    return blocks

@@ -4,7 +4,7 @@ It holds a failure or an error exactly when the gate failed.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -13,8 +13,10 @@ from textgauge.errors import ModelError
 from textgauge.models.chat import as_text
 from textgauge.render.escaping import printable
 from textgauge.suites.gate import has_own_verdict
-from textgauge.suites.matrix import Matrix
-from textgauge.suites.results import Outcome, Record, outcomes_of, spelled_calls
+from textgauge.suites.matrix import Matrix, Row
+from textgauge.suites.results import Outcome, spelled_calls
+from textgauge.suites.runner import RunReport, SuiteRun
+from textgauge.suites.summary import Figures
 
 _NOT_XML = re.compile("[\ufffe\uffff]")
 
@@ -29,12 +31,8 @@ def _count(element: Element) -> None:
         element.set(name, str(len(element.findall(f".//{tag}"))))
 
 
-def _seconds(outcome: Outcome) -> float:
-    return sum(record["latency"] or 0.0 for record in outcome.records)
-
-
 def _time(outcomes: Iterable[Outcome]) -> str:
-    return f"{sum(map(_seconds, outcomes)):.3f}"
+    return f"{sum(outcome.seconds for outcome in outcomes):.3f}"
 
 
 def _add_case(suite: Element, outcome: Outcome, tolerated: bool) -> None:
@@ -42,74 +40,72 @@ def _add_case(suite: Element, outcome: Outcome, tolerated: bool) -> None:
     names = {"classname": _text(record["suite"]), "name": _text(record["id"]), "time": _time([outcome])}
     case = SubElement(suite, "testcase", names)
     if outcome.status != "passed":
-        flaky = f"flaky, {outcome.passes} of {len(outcome.records)} passed: " if outcome.flaky else ""
         fault = SubElement(case, "skipped" if tolerated else "failure" if outcome.status == "failed" else "error")
         excuse = f"{outcome.status}, which the gate tolerates: " if tolerated else ""
-        fault.set("message", _text(excuse + flaky + record["reason"]))
-        shown = {name: record[name] for name in ("input", "expected", "actual")}
+        fault.set("message", _text(excuse + outcome.reason))
+        shown = {"input": record["input"], "expected": record["expected"], "actual": record["actual"]}
         shown["tool calls"] = spelled_calls(record.get("tool_calls", ())) or None
         shown["conversation"] = "\n" + transcript(record["messages"]) if "turns" in record else None
         fault.text = "\n".join(f"{name}: {_text(value)}" for name, value in shown.items() if value is not None)
 
 
-def _add_suite(root: Element, name: str, report: Mapping[str, Any], outcomes: Iterable[Outcome]) -> Element:
-    when = {"time": _time(outcomes), "timestamp": report["timestamp"].removesuffix("Z")}
-    suite = SubElement(root, "testsuite", {"name": _text(name), **when})
+def _add_suite(
+    root: Element, name: str, run: RunReport | Row, timestamp: str, outcomes: Iterable[Outcome], figures: Figures | None
+) -> Element:
+    suite = SubElement(root, "testsuite", name=_text(name), time=_time(outcomes), timestamp=timestamp.removesuffix("Z"))
+    values: dict[str, object] = {"prompt_version": run["prompt_version"] or "", "model": run["model"] or ""}
+    if figures:
+        values |= {f"pass@{k}": chance["value"] for k, chance in figures.get("pass_at_k", {}).items()}
+        values |= {f"pass^{k}": chance["value"] for k, chance in figures.get("all_pass_at_k", {}).items()}
+    values["gate"] = "passed" if run["gate"]["passed"] else "failed"
     properties = SubElement(suite, "properties")
-    for key in ("prompt_version", "model"):
-        SubElement(properties, "property", name=key, value=_text(report[key] or ""))
-    for key, label in (("pass_at_k", "pass@"), ("all_pass_at_k", "pass^")):
-        for k, chance in report["summary"].get(name, {}).get(key, {}).items():
-            SubElement(properties, "property", name=label + k, value=_text(chance["value"]))
-    SubElement(properties, "property", name="gate", value="passed" if report["gate"]["passed"] else "failed")
+    for key, value in values.items():
+        SubElement(properties, "property", name=key, value=_text(value))
     return suite
 
 
-def _add_gate(root: Element, report: Mapping[str, Any]) -> None:
-    gate, suite = report["gate"], _add_suite(root, "textgauge gate", report, ())
+def _add_gate(root: Element, run: RunReport | Row, timestamp: str, headline: str | None = None) -> None:
+    gate, suite = run["gate"], _add_suite(root, "textgauge gate", run, timestamp, (), None)
     case = SubElement(suite, "testcase", classname="textgauge", name="gate", time="0.000")
     if not gate["passed"]:
         fault = SubElement(case, "error" if gate["exit_status"] == ModelError.exit_status else "failure")
         fault.set("message", _text("The gate failed: " + "; ".join(gate["reasons"])))
         fault.text = "\n".join(map(_text, gate["reasons"]))
-    if report["baseline"]:
-        SubElement(case, "system-out").text = _text(report["baseline"]["headline"])
+    if headline:
+        SubElement(case, "system-out").text = _text(headline)
 
 
-def _add_run(root: Element, report: Mapping[str, Any], records: Iterable[Record], prefix: str = "") -> None:
-    """`prefix` goes before the names of suites and classes, which CI services need to be unique."""
-    outcomes, gate, start = outcomes_of(records), report["gate"], len(root)
-    for name in report["summary"]:
-        own = [outcome for (suite, _), outcome in outcomes.items() if suite == name]
-        suite = _add_suite(root, name, report, own)
+def _add_run(root: Element, run: SuiteRun) -> None:
+    report, gate, baseline = run.report, run.report["gate"], run.report["baseline"]
+    for name, figures in report["summary"].items():
+        own = [outcome for (suite, _), outcome in run._stored.outcomes.items() if suite == name]
+        suite = _add_suite(root, name, report, report["timestamp"], own, figures)
         for outcome in own:
             _add_case(suite, outcome, tolerated=gate["passed"])
-    if has_own_verdict(gate, bool(report["baseline"])):
-        _add_gate(root, report)
-    _prefix_names(root[start:], prefix)
+    if has_own_verdict(gate["min_pass_rate"], gate["max_errors"], baseline is not None):
+        _add_gate(root, report, report["timestamp"], baseline["headline"] if baseline else None)
 
 
 def _prefix_names(suites: Iterable[Element], prefix: str) -> None:
+    """CI services need the names of suites and classes to be unique."""
     for suite in suites:
         suite.set("name", _text(prefix) + suite.attrib["name"])
         for case in suite.iter("testcase"):
             case.set("classname", _text(prefix) + case.attrib["classname"])
 
 
-def write_junit(report: Mapping[str, Any], records: Iterable[Record]) -> str:
+def write_junit(result: SuiteRun | Matrix) -> str:
     root = Element("testsuites", name="textgauge")
-    _add_run(root, report, records)
-    return _document(root)
-
-
-def write_matrix_junit(matrix: Matrix) -> str:
-    root = Element("testsuites", name="textgauge")
-    for row in matrix.report["cells"]:
-        if run := matrix.runs.get(row["cell"]):
-            _add_run(root, run.report, run.cases, f"{row['cell']}: ")
+    if isinstance(result, SuiteRun):
+        _add_run(root, result)
+        return _document(root)
+    for row in result.report["cells"]:
+        start = len(root)
+        if run := result.runs.get(row["cell"]):
+            _add_run(root, run)
         else:
-            _add_gate(root, row | {"timestamp": matrix.report["timestamp"]})
-            _prefix_names(root[-1:], f"{row['cell']}: ")
+            _add_gate(root, row, result.report["timestamp"])
+        _prefix_names(root[start:], f"{row['cell']}: ")
     return _document(root)
 
 

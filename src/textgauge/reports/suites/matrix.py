@@ -1,31 +1,29 @@
 """A matrix of models and prompts: one table, and quality against cost."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
 
 from textgauge.errors import counted, first_few
-from textgauge.messages import joined
-from textgauge.render.blocks import Block, Cell, Chart, Heading, Number, Report, Scatter, Series, Table, Verdict
+from textgauge.render.blocks import Block, Cell, Chart, Heading, Number, Report, Scatter, Series, Table
 from textgauge.render.records import Record, flattened, with_summary
 from textgauge.reports.estimates import describe_usage
 from textgauge.reports.plots import bars
 from textgauge.reports.suites.costs import COST_COLUMN, amount, cost_cells, describe_spending
-from textgauge.reports.suites.history import pass_rate, passed_of_all
-from textgauge.reports.suites.run import over_repeats
-from textgauge.suites.matrix import standing
-
-Data: TypeAlias = Mapping[str, Any]
+from textgauge.reports.suites.rates import ends, pass_rate, passed_of_all
+from textgauge.reports.suites.run import gate_blocks, over_repeats
+from textgauge.suites.conversation import total
+from textgauge.suites.matrix import MatrixEstimate, MatrixReport, Row, standing
 
 _AXIS = "pass rate %, with its 95% interval"
 
 
-def _quality(row: Data) -> Number | None:
+def _quality(row: Row) -> Number | None:
     """None for a cell that is not ranked: it may have answered only the easy cases."""
     return None if row["rank"] is None else replace(pass_rate(row), best=row["rank"] == 1)
 
 
-def _table(rows: Sequence[Data], repeats: int, digits: int | None) -> Table:
+def _table(rows: Sequence[Row], repeats: int, digits: int | None) -> Table:
     columns: dict[str, Sequence[Cell]] = {"model": [row["model_name"] for row in rows]}
     if any(row["prompt_version"] != "no-prompt" for row in rows):
         columns["prompt"] = [row["prompt_version"] for row in rows]
@@ -52,7 +50,7 @@ def _table(rows: Sequence[Data], repeats: int, digits: int | None) -> Table:
     return Table("", list(columns), list(zip(*columns.values(), strict=True)), notes, keys=runs)
 
 
-def _chart(rows: Sequence[Data]) -> Sequence[Chart]:
+def _chart(rows: Sequence[Row]) -> Sequence[Chart]:
     rated = [row for row in rows if row["accuracy"] is not None and row["rank"] is not None]
     crashed = [row["cell"] for row in rows if row["errors"] and row not in rated]
     notes = [f"Not drawn, since too many cases ended in an error: {first_few(crashed, 8)}."] if crashed else []
@@ -65,12 +63,13 @@ def _chart(rows: Sequence[Data]) -> Sequence[Chart]:
         for name, tied in (("best, or tied with it", True), ("others", False))
     ]
     left_out = [row["cell"] for row in rated if row not in priced]
-    notes += [f"Not drawn, since the cost is unknown: {first_few(left_out, 8)}."] if left_out else []
-    labels, costs = [row["cell"] for row in priced], [row["cost_per_1000_cases"] for row in priced]
+    if left_out:
+        notes.append(f"Not drawn, since the cost is unknown: {first_few(left_out, 8)}.")
+    labels, costs = [row["cell"] for row in priced], list(map(cost_for_sorting, priced))
     return [Scatter("Quality against cost", labels, series, costs, _AXIS, COST_COLUMN, notes)]
 
 
-def _by_suite(rows: Sequence[Data]) -> Iterator[Table]:
+def _by_suite(rows: Sequence[Row]) -> Iterator[Table]:
     ran = [row for row in rows if row["rank"] is not None]
     if ran and len(suites := list(ran[0]["summary"])) > 1:
         cells: list[list[Cell]] = [
@@ -79,14 +78,14 @@ def _by_suite(rows: Sequence[Data]) -> Iterator[Table]:
         yield Table("Pass rate % by suite [95% interval]", ["cell", *suites], cells)
 
 
-def _means(rows: Sequence[Data]) -> Iterator[Table]:
+def _means(rows: Sequence[Row]) -> Iterator[Table]:
     """Scores may differ where the pass rates do not."""
     cells: list[list[Cell]] = [
         [
             suite,
             check + (" %" if own["percent"] else ""),
             row["cell"],
-            Number(own["mean"], own["percent"], own["interval"]),
+            Number(own["mean"], own["percent"], ends(own["interval"])),
         ]
         for row in rows
         for suite, figures in row["summary"].items()
@@ -96,24 +95,26 @@ def _means(rows: Sequence[Data]) -> Iterator[Table]:
         yield Table("", ["suite", "check", "cell", "mean [95% interval]"], sorted(cells, key=lambda own: str(own[:2])))
 
 
-def _facts(report: Data, folder: str | None) -> Iterator[str]:
-    judged = [row["judge_cost"] for row in report["cells"] if row["total"]]
-    if None in judged:
+def _facts(report: MatrixReport, folder: str | None) -> Iterator[str]:
+    judged = total([row["judge_cost"] for row in report["cells"] if row["total"]])
+    if judged is None:
         yield "The judge's cost is unknown."
-    elif any(judged):
-        yield f"The judge's replies cost {amount(sum(judged))} in all, stored or not."
+    elif judged:
+        yield f"The judge's replies cost {amount(judged)} in all, stored or not."
     yield describe_spending(report["usage"], report["spent"])
     if folder:
         yield f"Each cell's run is in {folder}:"
         yield from (f"  {row['run']}" for row in report["cells"] if row["run"])
 
 
-def matrix_report(report: Data, folder: str | None = None, digits: int | None = None) -> Report:
+def cost_for_sorting(row: Row) -> float:
+    """An unknown one comes last."""
+    return math.inf if row["cost_per_1000_cases"] is None else row["cost_per_1000_cases"]
+
+
+def matrix_report(report: MatrixReport, folder: str | None = None, digits: int | None = None) -> Report:
     """The cells go from best to worst, and among equals from cheap to dear."""
-    rows = sorted(
-        report["cells"],
-        key=lambda row: [(row[key] is None, row[key]) for key in ("rank", "cost_per_1000_cases")],
-    )
+    rows = sorted(report["cells"], key=lambda row: (row["rank"] or math.inf, cost_for_sorting(row)))
     cases = max(row["total"] for row in rows)
     blocks: list[Block] = [Heading(f"{counted(len(rows), 'cell')} on {counted(cases, 'case')}")]
     blocks += [_table(rows, report["repeats"], digits), *_chart(rows), *_by_suite(rows), *_means(rows)]
@@ -121,40 +122,40 @@ def matrix_report(report: Data, folder: str | None = None, digits: int | None = 
     if tests := [[row["cell"], row["baseline"]] for row in rows if row["baseline"]]:
         blocks.append(Table("Against the baseline", ["cell", "result"], tests))
     gate = report["gate"]
-    outcome = "The gate passed" if gate["passed"] else "The gate failed"
-    blocks += ["\n".join(_facts(report, folder)), Verdict(joined("\n", [outcome, *gate["reasons"]]), gate["passed"])]
-    return [*blocks, Heading(outcome), *([joined("\n", gate["reasons"])] if gate["reasons"] else [])]
+    return [*blocks, "\n".join(_facts(report, folder)), *gate_blocks(gate["passed"], gate["reasons"])]
 
 
-def matrix_records(report: Data) -> Iterator[Record]:
+def matrix_records(report: MatrixReport) -> Iterator[Record]:
     """A record for each cell. The first also has what holds for the whole matrix."""
     summary = {name: part for name, part in report.items() if name not in ("format", "cells", "gate")}
     return with_summary(map(_record, report["cells"]), summary)
 
 
-def _record(row: Data) -> Record:
-    record: dict[str, Any] = {}
-    for name, value in row.items():
-        if name == "interval":
-            record["low"], record["high"] = value or (None, None)
-        elif name == "mean_pass_rate":
-            record |= {name: value["value"]} if value else {}
-        elif name in ("pass_at_k", "all_pass_at_k"):
-            record |= {f"{name}.{k}": chance["value"] for k, chance in value.items()}
-        elif name == "summary":
-            record |= {f"accuracy.{suite}": figures["accuracy"] for suite, figures in value.items()}
-            for suite, figures in value.items():
-                record |= {f"mean.{suite}.{check}": own["mean"] for check, own in figures["metrics"].items()}
-        else:
-            record |= flattened(name, value)
-    return record
+def _record(row: Row) -> Record:
+    """The columns are in the order of the row's keys."""
+    means = {
+        f"mean.{suite}.{check}": own["mean"]
+        for suite, figures in row["summary"].items()
+        for check, own in figures["metrics"].items()
+    }
+    expanded: dict[str, Record] = {
+        "interval": dict(zip(("low", "high"), row["interval"] or (None, None), strict=True)),
+        "mean_pass_rate": {"mean_pass_rate": mean["value"]} if (mean := row.get("mean_pass_rate")) else {},
+        "pass_at_k": {f"pass_at_k.{k}": chance["value"] for k, chance in row.get("pass_at_k", {}).items()},
+        "all_pass_at_k": {f"all_pass_at_k.{k}": chance["value"] for k, chance in row.get("all_pass_at_k", {}).items()},
+        "summary": {f"accuracy.{suite}": figures["accuracy"] for suite, figures in row["summary"].items()} | means,
+    }
+    parts = (expanded.get(name, flattened(name, value)) for name, value in row.items())
+    return {column: cell for part in parts for column, cell in part.items()}
 
 
-def matrix_estimate_report(estimate: Data) -> Report:
+def matrix_estimate_report(estimate: MatrixEstimate) -> Report:
     cells = estimate["cells"]
     costs = cost_cells(cell["cost"] if cell["calls"] else 0 for cell in cells)
-    counts = ("calls", "cached", "input_tokens", "output_tokens")
-    rows = [[cell["cell"], *(cell[name] for name in counts), cost] for cell, cost in zip(cells, costs, strict=True)]
+    rows: list[list[Cell]] = [
+        [cell["cell"], cell["calls"], cell["cached"], cell["input_tokens"], cell["output_tokens"], cost]
+        for cell, cost in zip(cells, costs, strict=True)
+    ]
     return [
         Table("", ["cell", "calls", "stored replies", "tokens in", "tokens out", "cost"], rows),
         f"{counted(len(cells), 'cell')} on {counted(estimate['cases'], 'case')} would take {describe_usage(estimate)}"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf
@@ -24,6 +24,36 @@ from textgauge.suites.files import Files
 from textgauge.text.answers.reasoning import Parted, part_reasoning
 
 Finite: TypeAlias = Annotated[float, Field(allow_inf_nan=False)]
+Better: TypeAlias = Literal["higher", "lower", "neither"]
+
+
+class Scoring(TypedDict, total=False):
+    """What the gate must know to compare a check's value with a baseline's."""
+
+    better: Better
+    max_drop: float
+
+
+class Evidence(TypedDict):
+    """Words of the context."""
+
+    passage: NotRequired[int]  # a citation's are in the passage that it cites
+    start: int
+    end: int
+    text: str
+
+
+class CheckedClaim(TypedDict):
+    """A claim of the answer, or a citation in it, as a verdict's details hold it."""
+
+    id: NotRequired[str]  # that is cited
+    text: str
+    start: int | None  # in the answer; None where a judge's claim cannot be placed
+    end: int | None
+    verdict: str
+    support: NotRequired[float]
+    evidence: list[Evidence]
+    reason: NotRequired[str | None]
 
 
 @dataclass(frozen=True)
@@ -230,7 +260,7 @@ class Check(BaseModel):
         return self.negate
 
     @property
-    def scoring(self) -> dict[str, Any]:
+    def scoring(self) -> Scoring:
         """What the gate must know to compare its value with a baseline's."""
         return {}
 

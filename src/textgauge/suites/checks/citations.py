@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 import regex
 from pydantic import Field
@@ -20,7 +20,7 @@ from textgauge.errors import ExampleError, InputError, counted, shown
 from textgauge.grouping import grouped
 from textgauge.judge.rag.faithfulness import NO_CLAIMS, Faithfulness
 from textgauge.models.chat import as_text
-from textgauge.suites.checks.base import Trial, Verdict
+from textgauge.suites.checks.base import CheckedClaim, Evidence, Trial, Verdict
 from textgauge.suites.checks.measured import Measured, context_of
 from textgauge.text.offsets import Span
 from textgauge.text.statements import sentence_spans, statements_in
@@ -41,9 +41,10 @@ class _Sentence:
     def questions(self) -> Iterator[tuple[str, ...]]:
         """The ids to hold it against: all together, each alone, and all but each."""
         yield self.ids
-        for cited in self.ids if len(self.ids) > 1 else ():
-            yield (cited,)
-            yield self.without(cited)
+        if len(self.ids) > 1:
+            for cited in self.ids:
+                yield (cited,)
+                yield self.without(cited)
 
     def without(self, cited: str) -> tuple[str, ...]:
         return tuple(other for other in self.ids if other != cited)
@@ -162,7 +163,8 @@ class Citations(Measured):
     ) -> Verdict:
         if not reading.sentences:
             return Verdict(not self.required, "cites nothing")
-        entries, faults, errors = [], [], []
+        entries: list[CheckedClaim] = []
+        faults, errors = [], []
         for sentence in reading.sentences:
             found = {ids: result for (own, ids), result in weakest.items() if own is sentence}
             words = answer[sentence.span.start : sentence.span.end]
@@ -179,11 +181,12 @@ class Citations(Measured):
                     for cited, outcome in outcomes.items()
                     if outcome in _FAULTS
                 ]
-            entries += [
-                {"id": cited, "text": words, **sentence.span._asdict(), "verdict": outcome}
-                | {"evidence": _evidence(found, cited, sentence)}
-                for cited, outcome in outcomes.items()
-            ]
+            start, end = sentence.span
+            for cited, outcome in outcomes.items():
+                evidence = _evidence(found, cited, sentence)
+                entries.append(
+                    CheckedClaim(id=cited, text=words, start=start, end=end, verdict=outcome, evidence=evidence)
+                )
         details = {"citations": entries}
         if faults:
             return Verdict(False, "; ".join(dict.fromkeys(faults)), details=details)
@@ -195,9 +198,8 @@ class Citations(Measured):
 
 
 _FAULTS = {"contradicted": "contradicts", "not found": "does not support"}
-_Found = Mapping[
-    tuple[str, ...], Claim | Unscored
-]  # the least supported claim of a sentence, by the ids it was held against
+# The least supported claim of a sentence, by the ids that it was held against.
+_Found = Mapping[tuple[str, ...], Claim | Unscored]
 
 
 def _weakest(result: Scored | Unscored) -> Claim | Unscored:
@@ -226,18 +228,12 @@ def _reason(claim: Claim | Unscored) -> str:
     return f": {claim.reason}" if claim.reason else ""
 
 
-class _Evidence(TypedDict):
-    start: int
-    end: int
-    text: str
-
-
-def _evidence(found: _Found, cited: str, sentence: _Sentence) -> list[_Evidence]:
+def _evidence(found: _Found, cited: str, sentence: _Sentence) -> list[Evidence]:
     """The places in this id's passage."""
     for ids in ((cited,), sentence.ids):
         if isinstance(claim := found.get(ids), Claim) and claim.evidence:
             own = (quote for quote in claim.evidence if ids[quote.passage] == cited)
-            return [_Evidence(start=quote.span.start, end=quote.span.end, text=quote.text) for quote in own]
+            return [Evidence(start=quote.span.start, end=quote.span.end, text=quote.text) for quote in own]
     return []
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from textgauge.errors import InputError
-from textgauge.suites.checks.base import Check, Finite, Trial, Verdict
+from textgauge.suites.checks.base import Check, Finite, Scoring, Trial, Verdict
 from textgauge.suites.checks.output import check_bounds, within
 
 
@@ -46,7 +46,7 @@ class Limit(Check):
         return self.kind.startswith("max_")
 
     @property
-    def scoring(self) -> dict[str, Any]:
+    def scoring(self) -> Scoring:
         """The gate does not test these values: another machine or another day would fail it."""
         return {} if self.is_shorthand else {"better": "neither", "max_drop": 0.0}
 

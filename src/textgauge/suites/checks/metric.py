@@ -17,10 +17,10 @@ from textgauge.core.text_input import TextInput
 from textgauge.core.text_metric import WordMetric
 from textgauge.errors import ExampleError, InputError, shown
 from textgauge.judge.metric import JudgeMetric
-from textgauge.suites.checks.base import Check, Example, Trial, Verdict
+from textgauge.suites.checks.base import Better, Check, Example, Trial, Verdict
 from textgauge.suites.checks.json_equal import parse_json
 from textgauge.suites.checks.measured import Finding, ScoreCheck
-from textgauge.suites.checks.output import Bounded, OutputCheck, within
+from textgauge.suites.checks.output import Bounded, Facts, OutputCheck, within
 from textgauge.version import __version__
 
 _USUAL_PARTS = {"ranking": "retrieved_ids", "tool_calls": "messages"}  # by the metric's kind of input
@@ -91,7 +91,7 @@ class MetricCheck(ScoreCheck, Bounded):
         return _USUAL_PARTS.get(self.metric.traits.kind.name, "output")
 
     @property
-    def better(self) -> str:
+    def better(self) -> Better:
         """A bound at the end of the metric's range forbids nothing, and so says nothing."""
         scale = self.metric.scale
         floor, ceiling = self.min not in (None, scale.low), self.max not in (None, scale.high)
@@ -101,7 +101,7 @@ class MetricCheck(ScoreCheck, Bounded):
         return "higher" if higher != self.negate else "lower"
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         metric = self.metric
         # Each case is scored alone. Where they settle an option differently, "auto" is what reproduces them all.
         agreed = dict(frozenset.intersection(*self._choices)) if self._choices else {}

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 from pydantic import AfterValidator, Field, WithJsonSchema
 
 from textgauge.errors import InputError, suggest
 from textgauge.models.chat import as_text
-from textgauge.suites.checks.base import Comparison, Finite, Trial, Verdict, parted_beside
+from textgauge.suites.checks.base import Better, Comparison, Finite, Scoring, Trial, Verdict, parted_beside
 
 _PARTS = ("output", "context", "retrieved_ids", "tool_calls", "messages", "reasoning")
 _EXTRA = "extras."
@@ -90,6 +90,13 @@ class OutputCheck(Comparison):
         return "\n".join(map(as_text, subject)) if isinstance(subject, list) else as_text(subject)
 
 
+class Facts(TypedDict):
+    """What a report says beside a check's mean."""
+
+    signature: str | None
+    percent: bool  # tables for people show it times 100
+
+
 class Bounded(OutputCheck):
     """A check that holds a number against thresholds."""
 
@@ -106,19 +113,18 @@ class Bounded(OutputCheck):
             raise InputError("max_drop needs to know which way is worse.", fix="give either min or max.")
 
     @property
-    def better(self) -> str:
+    def better(self) -> Better:
         """Which values the check prefers: higher, lower, or neither where it wants them within a band."""
         if (self.min is None) == (self.max is None):
             return "neither"
         return "higher" if (self.max is None) != self.negate else "lower"
 
     @property
-    def scoring(self) -> dict[str, Any]:
+    def scoring(self) -> Scoring:
         return {} if self.min is None and self.max is None else {"better": self.better, "max_drop": self.max_drop}
 
     @property
-    def facts(self) -> dict[str, Any]:
-        """What the report says beside the mean. With `percent`, tables for people show it times 100."""
+    def facts(self) -> Facts:
         return {"signature": None, "percent": False}
 
 

@@ -1,11 +1,11 @@
 """The routes of the Runs page."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
@@ -16,11 +16,12 @@ from textgauge.reports.suites.changes import diff_records, diff_report
 from textgauge.reports.suites.history import history_report
 from textgauge.reports.suites.matrix import matrix_records, matrix_report
 from textgauge.reports.suites.run import run_report
-from textgauge.suites.diff import CHANGES
-from textgauge.suites.history import Entry, History, OpenRun, damaged
+from textgauge.suites.diff import CHANGES, Group
+from textgauge.suites.history import Entry, History, OpenRun
+from textgauge.suites.matrix import MatrixReport
 from textgauge.suites.project import project_results
-from textgauge.suites.stored import CASES, REPORT
-from textgauge.suites.stored_matrices import StoredMatrix, matrices_of
+from textgauge.suites.stored import CASES, REPORT, damaged
+from textgauge.suites.stored_matrices import matrices_of
 from textgauge.web.problems import NotFoundError, TooLargeError
 from textgauge.web.responses import Json, download, page, report_file
 from textgauge.web.runs import views
@@ -59,14 +60,14 @@ def history_of(workbench: Workbench) -> History:
     return workbench.kept(_histories)(workbench.settings.results or project_results())
 
 
-def open_matrix(workbench: Workbench, name: str) -> tuple[StoredMatrix, Mapping[str, Any]]:
+def open_matrix(workbench: Workbench, name: str) -> MatrixReport:
     stored = next((matrix for matrix in matrices_of(history_of(workbench)) if matrix.name == name), None)
     if stored is None:
         raise NotFoundError(f"there is no matrix {shown(name)}.", fix="choose one from the list of runs.")
     if stored.problem:
         raise InputError(stored.problem.cause, place=stored.problem.place, fix=stored.problem.fix)
     assert stored.report
-    return stored, stored.report
+    return stored.report
 
 
 def open_run(workbench: Workbench, name: str) -> tuple[Entry, OpenRun]:
@@ -90,7 +91,7 @@ def _drawing(refusal: Callable[[], InputError]) -> Iterator[None]:
 
 
 def reading_report(workbench: Workbench, entry: Entry) -> AbstractContextManager[None]:
-    return _drawing(lambda: history_of(workbench).condemn(entry, damaged(f"{entry.name}/{REPORT}")))
+    return _drawing(lambda: history_of(workbench).mark_unreadable(entry, damaged(f"{entry.name}/{REPORT}")))
 
 
 @router.get("/runs", include_in_schema=False)
@@ -133,24 +134,25 @@ def export_history(
     format: Annotated[Literal["json", "html", "pdf"], Query(description="The kind of file.")] = "json",
 ) -> Response:
     """Gives the whole history as a file. In JSON it is `{"runs": [...]}`."""
-    runs, suites = views.chosen_runs(history_of(workbench).entries(), suite, model)
+    entries, suites = views.chosen_runs(history_of(workbench).entries(), suite, model)
     if format == "json":
+        runs = [entry.to_dict() for entry in entries]
         return download(write_json({"format": "textgauge.history/1", "runs": runs}), "history.json")
-    return report_file(format, "history", "History of runs", history_report(runs, suites))
+    return report_file(format, "history", "History of runs", history_report(entries, suites))
 
 
 @router.get("/api/runs/matrix", dependencies=_READING)
 def runs_matrix(workbench: Bench, matrix: Matrix) -> Json:
     """Gives a stored matrix as `textgauge.read_matrix` does. Each of its `cells` names its `run`."""
-    stored, report = open_matrix(workbench, matrix)
+    report = open_matrix(workbench, matrix)
     with _drawing(lambda: damaged(matrix)):
-        return Json(views.matrix(stored, report))
+        return Json(views.matrix(matrix, report))
 
 
 @router.get("/api/runs/matrix/export", dependencies=_EXPORTING)
 def export_matrix(workbench: Bench, matrix: Matrix, format: Format = "json") -> Response:
     """Gives a file as `textgauge run` prints it for a matrix."""
-    report, name = open_matrix(workbench, matrix)[1], matrix.removesuffix(".json")
+    report, name = open_matrix(workbench, matrix), matrix.removesuffix(".json")
     if format == "json":
         return download(write_json(report), matrix)
     with _drawing(lambda: damaged(matrix)):
@@ -179,7 +181,7 @@ def export_run(workbench: Bench, run: Run, format: Format = "json") -> Response:
     if format == "json":
         return download(write_json(opened.report), f"{run}.json")
     if format == "csv":
-        return download(write_csv(one for outcome in opened.select() for one in outcome.records), f"{run}.csv")
+        return download(write_csv(record for outcome in opened.select() for record in outcome.records), f"{run}.csv")
     with reading_report(workbench, entry):
         return report_file(format, run, f"Run {run}", run_report(opened.report), opened.report["warnings"])
 
@@ -229,7 +231,7 @@ def runs_diff(
     before: Run,
     after: Run,
     change: Annotated[
-        views.Change | None,
+        Group | None,
         Query(description="Only such cases; passed and failed are the unchanged ones. Default: all that changed."),
     ] = None,
     page: Page = 1,

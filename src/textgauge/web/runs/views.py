@@ -1,8 +1,10 @@
 """What the Runs page shows: the history, a matrix, one run with its cases, and two runs side by side."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar, get_args
+from typing import Literal, TypeAlias, TypedDict, TypeVar, get_args
 
+from textgauge.data.conversations import Message
 from textgauge.errors import counted, shown
 from textgauge.models.chat import as_text
 from textgauge.render.blocks import Cell, Heading, Highlighted, Number, Report, Table
@@ -10,55 +12,59 @@ from textgauge.render.html.blocks import Tile, write_blocks, write_tiles
 from textgauge.reports.suites.case import attempt, described, given, is_conversation, prompt_blocks
 from textgauge.reports.suites.changes import cost_changes, describe_test, describe_unpaired, score_changes
 from textgauge.reports.suites.costs import amount
-from textgauge.reports.suites.history import (
-    Data,
-    both_sides,
-    differences,
-    figures_of,
-    history_chart,
-    pass_rate,
-    passed_of_all,
-)
-from textgauge.reports.suites.matrix import matrix_report
-from textgauge.reports.suites.run import run_report
-from textgauge.suites.diff import CHANGES, Diff, described_run, with_status
-from textgauge.suites.history import Entry, OpenRun
-from textgauge.suites.results import STATUS, Key, Outcome
+from textgauge.reports.suites.history import both_sides, differences, history_chart
+from textgauge.reports.suites.matrix import cost_for_sorting, matrix_report
+from textgauge.reports.suites.rates import pass_rate, passed_of_all, with_errors
+from textgauge.reports.suites.run import baseline_headline, run_report
+from textgauge.suites.diff import CHANGES, ComparedRuns, Diff, Group, PairedCase, PairedTest, with_status
+from textgauge.suites.gate import Decision
+from textgauge.suites.history import Entry, ListedRun, OpenRun, Problem, described_problem
+from textgauge.suites.matrix import MatrixReport, Row
+from textgauge.suites.results import STATUS, Key, Outcome, Record
+from textgauge.suites.runner import RunReport
 from textgauge.suites.stored import Stored
 from textgauge.suites.stored_matrices import StoredMatrix, matrix_by_run, run_before
-from textgauge.suites.summary import tally
+from textgauge.suites.summary import Tally, tally
 from textgauge.web.problems import NotFoundError
 
 T = TypeVar("T")
 
 PER_PAGE = 25
 _MOST_CHARTS = 6
+_PREVIEW = 200
 
 Status: TypeAlias = Literal["passed", "failed", "error", "flaky"]
 
-_PREVIEW = 200
 
-Change: TypeAlias = Literal["broken", "fixed", "added", "removed", "errored", "passed", "failed"]
+class Paging(TypedDict):
+    n: int
+    page: int
+    pages: int
 
 
-def paged(items: Sequence[T], page: int) -> tuple[Sequence[T], dict[str, int]]:
+def paged(items: Sequence[T], page: int) -> tuple[Sequence[T], Paging]:
     """A page past the end is the last one, since a list can shrink under a saved link."""
-    pages = max(-(-len(items) // PER_PAGE), 1)
+    pages = max(math.ceil(len(items) / PER_PAGE), 1)
     page = min(page, pages)
     return items[(page - 1) * PER_PAGE : page * PER_PAGE], {"n": len(items), "page": page, "pages": pages}
 
 
-def chosen_runs(entries: list[Entry], suite: str | None, model: str | None) -> tuple[list[Data], list[str]]:
+def chosen_runs(entries: list[Entry], suite: str | None, model: str | None) -> tuple[list[Entry], list[str]]:
     """The runs, and their suites with the latest first. A run that cannot say what it was of is always listed."""
-    runs: list[Data] = [
-        entry.to_dict()
+    runs = [
+        entry
         for entry in entries
         if not entry.started or ((suite is None or suite in entry.suites) and model in (None, entry.started.model))
     ]
-    return runs, list(dict.fromkeys(name for run in runs for name in run["suites"] if suite in (None, name)))
+    return runs, list(dict.fromkeys(name for run in runs for name in run.suites if suite in (None, name)))
 
 
-def _rate(figures: Data | None) -> dict[str, str] | None:
+class _Rate(TypedDict):
+    figure: str
+    range: str
+
+
+def _rate(figures: Tally | None) -> _Rate | None:
     if figures is None:
         return None
     if figures["errors"]:
@@ -66,7 +72,7 @@ def _rate(figures: Data | None) -> dict[str, str] | None:
     return {"figure": f"{pass_rate(figures).figure(None)}%", "range": pass_rate(figures).range(None)}
 
 
-def _rate_tile(when: str, figures: Data) -> Tile:
+def _rate_tile(when: str, figures: Tally) -> Tile:
     """A rate of the checked cases alone would make a run that crashed look perfect."""
     if figures["errors"]:
         return Tile(f"Passed {when}".strip(), passed_of_all(figures), f"{figures['errors']:,} ended in an error")
@@ -75,9 +81,9 @@ def _rate_tile(when: str, figures: Data) -> Tile:
     return Tile(f"Pass rate {when}".strip(), rate, note)
 
 
-def _rate_cell(figures: Data | None) -> Cell:
+def _rate_cell(figures: Tally | None) -> Cell:
     if figures and figures["errors"]:
-        return f"{passed_of_all(figures)}, {counted(figures['errors'], 'error')}"
+        return with_errors(passed_of_all(figures), figures)
     return pass_rate(figures) if figures else None
 
 
@@ -86,21 +92,48 @@ def _critical(run: Stored, keys: Sequence[Key]) -> list[str]:
     return [f"{count:,} critical"] if count else []
 
 
-def _cost(cost: Data | None) -> str | None:
-    known = cost and cost["per_1000_cases"] is not None
-    return f"costs {amount(cost['per_1000_cases'])} per 1,000 cases" if cost and known else None
+def _cost(per_1000_cases: float | None) -> str | None:
+    return None if per_1000_cases is None else f"costs {amount(per_1000_cases)} per 1,000 cases"
 
 
-def _listed_matrix(matrix: StoredMatrix) -> dict[str, Any]:
-    report, problem = matrix.report, matrix.problem
+def _cost_of_run(run: Entry) -> str | None:
+    return _cost(run.finished.cost["per_1000_cases"]) if run.finished and run.finished.cost else None
+
+
+class _ListedMatrix(TypedDict):
+    matrix: str
+    problem: Problem | None
+    timestamp: str | None
+    cells: list[str]
+    best: list[str]
+    tied: list[str]
+    gate: Decision | None
+
+
+class _HistoryHtml(TypedDict):
+    charts: str
+    uncharted: list[str]
+    rates: list[_Rate | None]
+    costs: list[str | None]
+
+
+class HistoryView(Paging):
+    runs: list[ListedRun]
+    matrices: list[_ListedMatrix]
+    choices: dict[str, list[str]]  # by filter
+    html: _HistoryHtml
+
+
+def _listed_matrix(matrix: StoredMatrix) -> _ListedMatrix:
+    report = matrix.report
     return {
         "matrix": matrix.name,
-        "problem": problem and {"cause": problem.cause, "place": problem.place, "fix": problem.fix},
-        "timestamp": report and report["timestamp"],
+        "problem": described_problem(matrix.problem),
+        "timestamp": report["timestamp"] if report else None,
         "cells": [cell["cell"] for cell in matrix.cells],
         "best": [cell["cell"] for cell in matrix.cells if cell["rank"] == 1],
         "tied": [cell["cell"] for cell in matrix.cells if cell["tied_with_best"] and cell["rank"] != 1],
-        "gate": report and report["gate"],
+        "gate": report["gate"] if report else None,
     }
 
 
@@ -110,12 +143,12 @@ def _has_cell(matrix: StoredMatrix, suite: str | None, model: str | None) -> boo
 
 def history(
     entries: list[Entry], matrices: Sequence[StoredMatrix], suite: str | None, model: str | None, page: int
-) -> dict[str, Any]:
+) -> HistoryView:
     runs, suites = chosen_runs(entries, suite, model)
     listed, paging = paged(runs, page)
     charts = [chart for name in suites[:_MOST_CHARTS] for chart in history_chart(runs, name)]
     return {
-        "runs": listed,
+        "runs": [run.to_dict() for run in listed],
         **paging,
         "matrices": [_listed_matrix(own) for own in matrices if own.problem or _has_cell(own, suite, model)],
         "choices": {
@@ -125,79 +158,138 @@ def history(
         "html": {
             "charts": write_blocks(charts),
             "uncharted": suites[_MOST_CHARTS:],
-            "rates": [_rate(figures_of(run, suite)) for run in listed],
-            "costs": [_cost(run["cost"]) for run in listed],
+            "rates": [_rate(run.figures(suite)) for run in listed],
+            "costs": list(map(_cost_of_run, listed)),
         },
     }
 
 
-def _cell_tile(name: str, cell: Data) -> Tile:
+class _ReportHtml(TypedDict):
+    head: str
+    report: str
+
+
+class MatrixView(MatrixReport):
+    matrix: str
+    html: _ReportHtml
+
+
+class RunView(ListedRun):
+    previous: str | None
+    matrix: str | None
+    html: _ReportHtml
+
+
+def _cell_tile(name: str, cell: Row) -> Tile:
     rate = passed_of_all(cell) if cell["errors"] else f"{pass_rate(cell).figure(None)}%"
-    cost = _cost({"per_1000_cases": cell["cost_per_1000_cases"]})
+    cost = _cost(cell["cost_per_1000_cases"])
     gate = [f"its gate failed: {reason}" for reason in cell["gate"]["reasons"][:1]]
     return Tile(name, cell["cell"], " · ".join(filter(None, [f"{rate} passed", cost, *gate])))
 
 
-def matrix(stored: StoredMatrix, report: Data) -> dict[str, Any]:
-    def cost(cell: Data) -> float:
-        return float("inf") if cell["cost_per_1000_cases"] is None else float(cell["cost_per_1000_cases"])
-
-    tied = sorted((cell for cell in stored.cells if cell["tied_with_best"]), key=cost)
+def matrix(name: str, report: MatrixReport) -> MatrixView:
+    tied = sorted((cell for cell in report["cells"] if cell["tied_with_best"]), key=cost_for_sorting)
     best = [cell for cell in tied if cell["rank"] == 1]
     tiles = [_cell_tile("Highest pass rate" + (", shared" if len(best) > 1 else ""), cell) for cell in best[:1]]
-    if best and cost(tied[0]) < cost(best[0]):
+    if best and cost_for_sorting(tied[0]) < cost_for_sorting(best[0]):
         tiles.append(_cell_tile("Cheapest that the test cannot tell from it", tied[0]))
     head = (write_tiles(tiles) if tiles else "") + write_blocks([], report["warnings"])
-    return {"matrix": stored.name, **report, "html": {"head": head, "report": write_blocks(matrix_report(report))}}
+    return {"matrix": name, **report, "html": {"head": head, "report": write_blocks(matrix_report(report))}}
 
 
-def report(entry: Entry, run: OpenRun, entries: list[Entry], matrices: Sequence[StoredMatrix]) -> dict[str, Any]:
-    overall, baseline = run.report["overall"], run.report["baseline"]
-    failed, errors = (_critical(run.stored, with_status(run.stored, status)) for status in ("failed", "error"))
-    failed += [f"{overall['flaky']:,} flaky"] if overall["flaky"] else []
-    errors += ["neither passed nor failed"] if overall["errors"] else []
+def report(entry: Entry, run: OpenRun, entries: list[Entry], matrices: Sequence[StoredMatrix]) -> RunView:
+    overall, headline = run.report["overall"], baseline_headline(run.report)
+    failed = _critical(run.stored, with_status(run.stored, "failed"))
+    errors = _critical(run.stored, with_status(run.stored, "error"))
+    if overall["flaky"]:
+        failed.append(f"{overall['flaky']:,} flaky")
+    if overall["errors"]:
+        errors.append("neither passed nor failed")
     tiles = [
         _rate_tile("", overall),
         Tile("Failed", f"{overall['failed']:,}", ", ".join(failed)),
         Tile("Errors", f"{overall['errors']:,}", ", ".join(errors)),
     ]
-    against = [f"Against its baseline. {baseline['headline']}"] if baseline and "headline" in baseline else []
+    against = [f"Against its baseline. {headline}"] if headline else []
     head = write_tiles(tiles) + write_blocks(against, run.report["warnings"])
     matrix_of = matrix_by_run(matrices)
     before = run_before(entry, entries, matrix_of)
-    related = {"previous": before and before.name, "matrix": matrix_of.get(entry.name)}
-    return entry.to_dict() | related | {"html": {"head": head, "report": write_blocks(run_report(run.report))}}
+    return {
+        **entry.to_dict(),
+        "previous": before.name if before else None,
+        "matrix": matrix_of.get(entry.name),
+        "html": {"head": head, "report": write_blocks(run_report(run.report))},
+    }
+
+
+class _ListedCase(TypedDict):
+    suite: str
+    id: str
+    category: str
+    tags: list[str]
+    critical: bool
+    reason: str | None
+    status: str
+    flaky: bool
+    passes: int
+    repeats: int
+
+
+class _CasesTally(Tally):
+    flaky: int
+
+
+class _CasesHtml(TypedDict):
+    summary: str
+    previews: list[str]
+
+
+class CasesView(Paging):
+    cases: list[_ListedCase]
+    overall: _CasesTally
+    choices: dict[str, list[str]]  # by filter
+    html: _CasesHtml
 
 
 def _has(outcome: Outcome, status: Status) -> bool:
     return outcome.flaky if status == "flaky" else outcome.status == status
 
 
-def _described(outcome: Outcome) -> dict[str, Any]:
-    named = {key: outcome.example[key] for key in ("suite", "id", "category", "tags", "critical", "reason")}
-    counts = {"passes": outcome.passes, "repeats": len(outcome.records)}
-    return named | {"status": outcome.status, "flaky": outcome.flaky} | counts
+def _described(outcome: Outcome) -> _ListedCase:
+    record = outcome.example
+    return {
+        "suite": record["suite"],
+        "id": record["id"],
+        "category": record["category"],
+        "tags": record["tags"],
+        "critical": record["critical"],
+        "reason": record["reason"],
+        "status": outcome.status,
+        "flaky": outcome.flaky,
+        "passes": outcome.passes,
+        "repeats": len(outcome.records),
+    }
 
 
-def _summary(figures: Data) -> str:
+def _summary(figures: Tally) -> str:
     rate, checked = pass_rate(figures), figures["passed"] + figures["failed"]
     if figures["errors"]:
         return f"{passed_of_all(figures)} passed, {figures['failed']:,} failed and {figures['errors']:,} had an error."
     return f"{passed_of_all(figures)} passed: {rate.figure(None)}%, 95% interval {rate.range(None)}." if checked else ""
 
 
-def cases(run: OpenRun, chosen: list[Outcome], status: Status | None, page: int, case: str | None) -> dict[str, Any]:
+def cases(run: OpenRun, chosen: list[Outcome], status: Status | None, page: int, case: str | None) -> CasesView:
     """The page is that of `case`, where that is among the cases."""
     kept = [outcome for outcome in chosen if status is None or _has(outcome, status)]
     names = [f"{outcome.example['suite']}/{outcome.example['id']}" for outcome in kept] if case else []
     listed, paging = paged(kept, names.index(case) // PER_PAGE + 1 if case in names else page)
-    figures = tally(chosen) | {"flaky": sum(outcome.flaky for outcome in chosen)}
+    figures: _CasesTally = {**tally(chosen), "flaky": sum(outcome.flaky for outcome in chosen)}
     inputs = (outcome.example["input"] for outcome in listed)
     return {
         "cases": list(map(_described, listed)),
         **paging,
         "overall": figures,
-        "choices": run.choices | {"status": get_args(Status)},
+        "choices": run.choices | {"status": list(get_args(Status))},
         "html": {
             "summary": _summary(figures),
             "previews": ["" if text is None else as_text(text)[:_PREVIEW] for text in inputs],
@@ -205,11 +297,24 @@ def cases(run: OpenRun, chosen: list[Outcome], status: Status | None, page: int,
     }
 
 
+class _CaseHtml(TypedDict):
+    asked: str
+    answered: str
+    wide: bool
+
+
+class CaseView(_ListedCase):
+    records: Sequence[Record]
+    prompt: list[Message] | None
+    warnings: list[str]
+    html: _CaseHtml
+
+
 def _part(blocks: Report) -> str:
     return f'<div class="report">{write_blocks(blocks)}</div>' if blocks else ""
 
 
-def _answered(records: Sequence[Data]) -> str:
+def _answered(records: Sequence[Record]) -> str:
     parts = []
     for number, record in enumerate(records, 1):
         if len(records) > 1:
@@ -221,7 +326,7 @@ def _answered(records: Sequence[Data]) -> str:
     return "".join(parts)
 
 
-def case(run: OpenRun, suite: str, id: str) -> dict[str, Any]:
+def case(run: OpenRun, suite: str, id: str) -> CaseView:
     if (outcome := run.stored.outcomes.get((suite, id))) is None:
         raise NotFoundError(f"this run has no case {shown(id)} in {shown(suite)}.", fix="choose one from its list.")
     record = outcome.example
@@ -233,13 +338,40 @@ def case(run: OpenRun, suite: str, id: str) -> dict[str, Any]:
         asked += f"<details><summary>The prompt</summary>{_part(prompt)}</details>"
     else:
         asked = write_blocks([*described(record), *prompt], warnings)
-    html = {"asked": asked, "answered": _answered(outcome.records), "wide": is_wide}
-    return _described(outcome) | {"records": outcome.records, "prompt": messages, "warnings": warnings, "html": html}
+    html: _CaseHtml = {"asked": asked, "answered": _answered(outcome.records), "wide": is_wide}
+    return {**_described(outcome), "records": outcome.records, "prompt": messages, "warnings": warnings, "html": html}
 
 
-def _head(diff: Diff, test: Data, counts: Mapping[str, int], before: Data, after: Data) -> str:
+class _GroupedCase(PairedCase):
+    change: Group
+
+
+class _Sides(TypedDict):
+    before: str
+    after: str
+
+
+class _ChangedCaseHtml(_Sides):
+    given: str
+
+
+class _ChangesHtml(TypedDict):
+    head: str
+    prompts: list[_Sides]
+    cases: list[_ChangedCaseHtml]
+
+
+class ChangesView(ComparedRuns, Paging):
+    warnings: list[str]
+    counts: dict[Group, int]
+    cases: list[_GroupedCase]
+    html: _ChangesHtml
+
+
+def _head(diff: Diff, test: ComparedRuns, counts: Mapping[Group, int], before: RunReport, after: RunReport) -> str:
     notes = _critical(diff.after, diff.cases["broken"])
-    notes += [f"{counts['errored']:,} more had an error"] if counts["errored"] else []
+    if counts["errored"]:
+        notes.append(f"{counts['errored']:,} more had an error")
     tiles = [
         _rate_tile("before", before["overall"]),
         _rate_tile("after", after["overall"]),
@@ -255,48 +387,50 @@ def _head(diff: Diff, test: Data, counts: Mapping[str, int], before: Data, after
     return write_blocks([Heading(test["headline"])]) + write_tiles(tiles) + write_blocks(details, diff.warnings)
 
 
-def _points(test: Data) -> Number:
+def _points(test: PairedTest) -> Number:
     if test["delta"] is None:
         return Number(None)
-    interval = test["interval"] and (100 * test["interval"][0], 100 * test["interval"][1])
+    interval = (100 * test["interval"][0], 100 * test["interval"][1]) if test["interval"] else None
     return Number(100 * test["delta"], interval=interval, signed=True, digits=1)
 
 
-def _prompts(before: OpenRun, after: OpenRun) -> list[dict[str, str]]:
+def _prompts(before: OpenRun, after: OpenRun) -> list[_Sides]:
     """Each pair of prompts that differ, once."""
     pairs: dict[tuple[str, str], list[str]] = {}
     for suite in after.choices["suite"]:
         old, new = before.template(suite), after.template(suite)
         if old is not None and new is not None and old.splitlines() != new.splitlines():
             pairs.setdefault((old, new), []).append(suite)
-    return [
-        {
-            side: write_blocks([Highlighted(f"{side.title()}: {', '.join(suites)}", text, spans)])
-            for side, text, spans in zip(("before", "after"), texts, differences(*texts), strict=True)
-        }
-        for texts, suites in pairs.items()
-    ]
+    return [_marked_prompts(old, new, ", ".join(suites)) for (old, new), suites in pairs.items()]
 
 
-def changes(diff: Diff, before: OpenRun, after: OpenRun, change: Change | None, page: int) -> dict[str, Any]:
-    keys = [(kind, key) for kind in ([change] if change else CHANGES) for key in diff.cases[kind]]
-    listed, paging = paged(keys, page)
-    cases = [{"change": kind} | diff.describe([key])[0] for kind, key in listed]
-    sides = {"before": described_run(diff.before), "after": described_run(diff.after)}
-    counts = {kind: len(own) for kind, own in diff.cases.items()}
+def _marked_prompts(old: str, new: str, suites: str) -> _Sides:
+    lost, gained = differences(old, new)
     return {
-        **sides,
-        **diff.test,
+        "before": write_blocks([Highlighted(f"Before: {suites}", old, lost)]),
+        "after": write_blocks([Highlighted(f"After: {suites}", new, gained)]),
+    }
+
+
+def _changed_case(case: PairedCase) -> _ChangedCaseHtml:
+    before, after = map(write_blocks, both_sides(case))
+    return {"given": write_blocks(given(case["input"], case["expected"])), "before": before, "after": after}
+
+
+def changes(diff: Diff, before: OpenRun, after: OpenRun, change: Group | None, page: int) -> ChangesView:
+    groups: Sequence[Group] = [change] if change else CHANGES
+    listed, paging = paged([(group, key) for group in groups for key in diff.cases[group]], page)
+    cases: list[_GroupedCase] = [{"change": group, **diff.describe(key)} for group, key in listed]
+    compared, counts = diff.compared_runs(), {group: len(keys) for group, keys in diff.cases.items()}
+    return {
+        **compared,
         "warnings": diff.warnings,
         "counts": counts,
         "cases": cases,
         **paging,
         "html": {
-            "head": _head(diff, diff.test | sides, counts, before.report, after.report),
+            "head": _head(diff, compared, counts, before.report, after.report),
             "prompts": _prompts(before, after),
-            "cases": [
-                {name: write_blocks(blocks) for name, blocks in {"given": given(case), **both_sides(case)}.items()}
-                for case in cases
-            ],
+            "cases": list(map(_changed_case, cases)),
         },
     }
