@@ -12,87 +12,94 @@
 
 namespace textgauge {
 
+// Bit masks side by side, in one register where the compiler has vectors.
+#if defined(__GNUC__)
+using Lanes = uint64_t __attribute__((vector_size(16)));
+inline Lanes moved_up(Lanes lanes) { return Lanes{~uint64_t{0}, lanes[0]}; }
+inline uint64_t lane(Lanes lanes, size_t i) { return lanes[i]; }
+#else
+using Lanes = uint64_t;
+inline Lanes moved_up(Lanes) { return ~uint64_t{0}; }
+inline uint64_t lane(Lanes lanes, size_t) { return lanes; }
+#endif
+
 // For short predictions, with no table of n-grams. Each token has a mask of its positions in the prediction.
 // The n-gram that ends at reference position i ends at the prediction's positions
-//   ends[n][i] = (ends[n - 1][i - 1] << 1) & mask[token i].
-// It uses up the lowest of them that is still free. Equal n-grams share their positions and different ones
+//   ends[n][i] = (ends[n - 1][i - 1] moved on by one) & mask[token i].
+// It uses up one of them that is still free. Equal n-grams share their positions and different ones
 // share none, so the number of used positions is the clipped count.
+// Positions are dealt to a mask's words in turn, so moving on by one shifts only the last word, into the first.
 class MaskedNgrams {
  public:
-  static constexpr size_t kMostWords = 4;
-  static constexpr size_t kLongest = 64 * kMostWords;
+  static constexpr size_t kMostWords = 4, kHighestOrder = 6;
 
-  void prepare(Ids prediction, size_t id_bound, size_t order) {
-    words_ = std::max<size_t>((prediction.size() + 63) / 64, 1);
-    uint64_t* masks = room(masks_, id_bound * words_);
-    std::fill_n(masks, id_bound * words_, 0);
-    for (size_t i = 0; i < prediction.size(); ++i) masks[prediction[i] * words_ + i / 64] |= uint64_t{1} << i % 64;
-    std::fill_n(room(ever_used_, order * words_), order * words_, 0);
+  static bool takes(size_t tokens, size_t order) { return tokens <= 64 * kMostWords && order <= kHighestOrder; }
+
+  void prepare(Ids prediction, size_t id_bound) {
+    const size_t words = words_ = std::max<size_t>((prediction.size() + 63) / 64, 1);
+    uint64_t* masks = room(masks_, id_bound * words);
+    std::fill_n(masks, id_bound * words, 0);
+    for (size_t w = 0; w < words; ++w) {
+      uint64_t bit = 1;
+      for (size_t i = w; i < prediction.size(); i += words, bit <<= 1) masks[prediction[i] * words + w] |= bit;
+    }
+    for (auto& used : ever_used_) used.fill(0);
   }
 
   void match(Ids reference, bool cumulative, std::span<size_t> matches) {
-    if (words_ == 1 && matches.size() == 4) return match_four(reference, cumulative, matches);
-    if (words_ == 1) return match<1>(reference, cumulative, matches);
-    if (words_ == 2) return match<2>(reference, cumulative, matches);
-    if (words_ == 3) return match<3>(reference, cumulative, matches);
-    match<kMostWords>(reference, cumulative, matches);
+    if (matches.size() <= 2) return match_orders<2>(reference, cumulative, matches);
+    if (matches.size() <= 4) return match_orders<4>(reference, cumulative, matches);
+    match_orders<kHighestOrder>(reference, cumulative, matches);
   }
 
  private:
-  // BLEU's orders on a sentence, in one pass and in registers.
-  void match_four(Ids reference, bool cumulative, std::span<size_t> matches) {
-    std::array<uint64_t, 4> ends{}, used{};
-    for (const Id token : reference) {
-      const uint64_t mask = masks_[token];
-      ends = {mask, ends[0] << 1 & mask, ends[1] << 1 & mask, ends[2] << 1 & mask};
-      for (size_t n = 0; n < 4; ++n) {
-        const uint64_t open = ends[n] & ~used[n];
-        used[n] |= open & (0 - open);
-      }
-    }
-    for (size_t n = 0; n < 4; ++n) matches[n] = std::popcount(cumulative ? ever_used_[n] |= used[n] : used[n]);
+  template <size_t kOrders>
+  void match_orders(Ids reference, bool cumulative, std::span<size_t> matches) {
+    if (words_ == 1) return match_words<kOrders, 1>(reference, cumulative, matches);
+    if (words_ == 2) return match_words<kOrders, 2>(reference, cumulative, matches);
+    if (words_ == 3) return match_words<kOrders, 3>(reference, cumulative, matches);
+    match_words<kOrders, kMostWords>(reference, cumulative, matches);
   }
 
-  template <size_t kWords>
-  void match(Ids reference, bool cumulative, std::span<size_t> matches) {
-    using Bits = std::array<uint64_t, kWords>;
-    const uint64_t* masks = masks_.data();
-    // Indexed by where the n-gram starts, so each order overwrites the last in place.
-    uint64_t* ends = room(ends_, reference.size() * kWords);
-    for (size_t n = 0; n < matches.size(); ++n) {
-      Bits free;
-      free.fill(~uint64_t{0});
-      const auto use_lowest = [&free](const Bits& positions) {
-        uint64_t borrow = 1;
+  // All orders in one pass. Order n, from 0, is in row n % kRows and lane n / kRows.
+  template <size_t kOrders, size_t kWords>
+  void match_words(Ids reference, bool cumulative, std::span<size_t> matches) {
+    constexpr size_t kRows = kOrders * sizeof(uint64_t) / sizeof(Lanes);
+    Lanes ends[kRows][kWords] = {}, used[kRows][kWords] = {};
+    for (const Id token : reference) {
+      const uint64_t* mask = masks_.data() + token * kWords;
+      Lanes last[kWords];
+      for (size_t w = 0; w < kWords; ++w) last[w] = ends[kRows - 1][w];
+      for (size_t step = 1; step <= kRows; ++step) {
+        const size_t row = kRows - step;
+        const Lanes* shorter = row == 0 ? last : ends[row - 1];
+        Lanes borrow = Lanes{} + 1;
         for (size_t w = 0; w < kWords; ++w) {
-          const uint64_t open = positions[w] & free[w];
-          free[w] ^= open & ~(open - borrow);
-          borrow &= open == 0;
+          const Lanes next = w == 0 ? shorter[kWords - 1] << 1 : shorter[w - 1];
+          ends[row][w] = (row == 0 ? moved_up(next) : next) & mask[w];
+          const Lanes open = ends[row][w] & ~used[row][w], less = open - borrow;
+          used[row][w] |= open & ~less;
+          borrow = (less & ~open) >> 63;
         }
-      };
-      for (size_t start = 0; start + n < reference.size(); ++start) {
-        const uint64_t* mask = masks + reference[start + n] * kWords;
-        uint64_t* slot = ends + start * kWords;
-        Bits here;
-        for (size_t w = 0; w < kWords; ++w) {
-          here[w] = n == 0 ? mask[w] : (slot[w] << 1 | (w == 0 ? 0 : slot[w - 1] >> 63)) & mask[w];
-        }
-        for (size_t w = 0; w < kWords; ++w) slot[w] = here[w];
-        use_lowest(here);
       }
+    }
+    for (size_t n = 0; n < kOrders && n < matches.size(); ++n) {
       matches[n] = 0;
       for (size_t w = 0; w < kWords; ++w) {
-        matches[n] += std::popcount(cumulative ? ever_used_[n * kWords + w] |= ~free[w] : ~free[w]);
+        const uint64_t own = lane(used[n % kRows][w], n / kRows);
+        matches[n] += std::popcount(cumulative ? ever_used_[n][w] |= own : own);
       }
     }
   }
 
   size_t words_ = 1;
-  std::vector<uint64_t> masks_, ends_, ever_used_;
+  std::vector<uint64_t> masks_;
+  std::array<std::array<uint64_t, kMostWords>, kHighestOrder> ever_used_{};
 };
 
-// For long predictions: an n-gram's id comes from its prefix's id and its last token. It takes one order at a time
-// through all the references, and drops each n-gram that the other side lacks, so time and memory are linear.
+// For long predictions and high orders: an n-gram's id comes from its prefix's id and its last token.
+// It takes one order at a time through all the references, and drops each n-gram that the other side lacks, so time
+// and memory are linear.
 class TabledNgrams {
  public:
   void clear() {

@@ -35,8 +35,9 @@ class OverlapCounter {
     tokenizer_.read_prediction(text, prediction_);
     const size_t id_bound = tokenizer_.id_bound(), watched = unicode::count_class(text, wanted_.watch);
     const size_t first = batch.first_pair(example), last = batch.first_pair(example + 1);
-    const bool is_short = prediction_.size() <= MaskedNgrams::kLongest, tabled = !is_short && wanted_.order > 0;
-    if (is_short) masked_.prepare(prediction_.ids(), id_bound, wanted_.order);
+    const bool masked = wanted_.order > 0 && MaskedNgrams::takes(prediction_.size(), wanted_.order);
+    const bool tabled = wanted_.order > 0 && !masked;
+    if (masked) masked_.prepare(prediction_.ids(), id_bound);
     if (tabled) tabled_.clear();
     for (size_t pair = first; pair < last; ++pair) {
       const Text reference = batch.reference(pair);
@@ -49,7 +50,7 @@ class OverlapCounter {
       output.set(kSummaryLcs, pair,
                  wanted_.summary_lcs ? subsequences_.summary_lcs(prediction_, reference_, id_bound) : 0);
       if (tabled) tabled_.add_reference(reference_.ids());
-      if (!is_short) continue;
+      if (!masked) continue;
       masked_.match(reference_.ids(), wanted_.cumulative, matches_);
       for (size_t n = 0; n < wanted_.order; ++n) output.set(kMatches + n, pair, matches_[n]);
     }
