@@ -138,7 +138,10 @@ class KeyIds {
     template <bool kAdd>
     TEXTGAUGE_INLINE Id of(std::string_view word) {
       const size_t length = word.size();
-      Id id = of<kAdd>(Key{chunk(word.data(), length), chunk(word.data() + 8, std::max<size_t>(length, 8) - 8)});
+      if (length <= 8) [[likely]] {
+        return of<kAdd>(Key{chunk(word.data(), length), 0});
+      }
+      Id id = of<kAdd>(Key{chunk(word.data(), 8), chunk(word.data() + 8, length - 8)});
       // The rest of a long word hangs on the id of its start. No word's own key has a zero byte 8 and more
       // after it.
       for (size_t done = 16; done < length && id != 0; done += 8) [[unlikely]] {
@@ -148,9 +151,9 @@ class KeyIds {
     }
 
     TEXTGAUGE_INLINE Slot& probe(Key key) {
-      uint64_t hash = key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F;
-      hash ^= hash >> 29;
-      for (size_t index = hash * 0xBF58476D1CE4E5B9 >> 32;; ++index) {
+      const uint64_t hash = key.low * 0x9E3779B97F4A7C15 + key.high * 0xC2B2AE3D27D4EB4F;
+      // Only the highest bits of a product depend on all of the key.
+      for (size_t index = hash >> std::countl_zero(uint64_t{mask} | 1);; ++index) {
         Slot& slot = slots[index & mask];
         const uint64_t taken = uint64_t{0} - (slot.generation == generation);
         // One branch for "empty or equal": which of the two it is cannot be predicted.

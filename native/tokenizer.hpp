@@ -4,7 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -65,6 +65,20 @@ struct Spelling {
 
   std::string_view word(size_t i) const { return {bytes.data() + 1 + edges[2 * i], edges[2 * i + 1] - edges[2 * i]}; }
 };
+
+// For each byte, the positions of its set bits and their number.
+inline constexpr auto kSetBits = [] {
+  struct {
+    std::array<std::array<uint32_t, 8>, 256> places;
+    std::array<uint8_t, 256> counts;
+  } bits{};
+  for (uint32_t byte = 0; byte < 256; ++byte) {
+    for (uint32_t bit = 0; bit < 8; ++bit) {
+      if (byte >> bit & 1) bits.places[byte][bits.counts[byte]++] = bit;
+    }
+  }
+  return bits;
+}();
 
 class Tokenizer {
  public:
@@ -197,16 +211,17 @@ class Tokenizer {
 
   // Where each word starts and ends. Working on bit masks spares a mispredicted branch per word.
   std::span<const uint32_t> find_edges(const char* bytes, size_t size) {
-    uint32_t* edges = room(edges_, size + 3);
+    uint32_t* edges = room(edges_, size + 10);
     size_t count = 0;
     uint64_t in_word = 0;
     for (size_t block = 0; block <= size; block += 64) {
       const uint64_t letters = non_spaces(bytes + block);
-      for (uint64_t changes = letters ^ (letters << 1 | in_word); changes != 0;) {
-        for (size_t i = 0; i < 8; ++i, changes &= changes - 1) {  // fewer turns, so fewer mispredicted ends
-          edges[count] = static_cast<uint32_t>(block + std::countr_zero(changes | uint64_t{1} << 63));
-          count += changes != 0;
-        }
+      const uint64_t changes = letters ^ (letters << 1 | in_word);
+      for (size_t offset = 0; offset < 64; offset += 8) {
+        const auto byte = static_cast<uint8_t>(changes >> offset);
+        const auto start = static_cast<uint32_t>(block + offset);
+        for (size_t i = 0; i < 8; ++i) edges[count + i] = start + kSetBits.places[byte][i];
+        count += kSetBits.counts[byte];
       }
       in_word = letters >> 63;
     }
