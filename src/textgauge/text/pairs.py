@@ -58,6 +58,20 @@ class TextPairs:
             return [self.predictions, self.first_references()]
         return [self.predictions, *(self.references[number::count] for number in range(count))]
 
+    @cached_property
+    def in_one_line(self) -> list[list[int]]:
+        """Which predictions and which references have no line break inside."""
+        sides = self.predictions, self.references
+        return [[index for index, text in enumerate(side) if "\n" not in text.strip()] for side in sides]
+
+    @cached_property
+    def unsplit(self) -> list[list[int]]:
+        """Which of those have several sentences."""
+        from textgauge.text.sentences import is_unsplit  # its patterns take long to compile
+
+        sides = zip((self.predictions, self.references), self.in_one_line, strict=True)
+        return [[index for index in indices if is_unsplit(side[index])] for side, indices in sides]
+
     def lengths(self) -> tuple[Array, Array]:
         """Per pair: the characters of the prediction, and of the reference."""
         ours, theirs = (np.fromiter(map(len, side), np.float64) for side in (self.predictions, self.references))

@@ -12,15 +12,18 @@ _ABBREVIATIONS = frozenset(
     for word in line.split()
 )
 _CLOSERS = "\"'”’»)\\]"
-_SPACED_STOP, _WIDE_STOP = "[.!?…؟।]", "[。！？]"
+_SPACED_STOP, _WIDE_STOP = ".!?…؟।", "。！？"
 
 
-def _run_of(stop: str) -> str:
-    """A whole run of stops with its closers. It is tried only from its first, or a long one takes quadratic time."""
-    return f"{stop}(?<!{stop}{stop}){stop}*+[{_CLOSERS}」』）]*+"
+def _rest_of_run(stops: str) -> str:
+    """What follows a first stop: more of them, and closers. Trying from every stop would take quadratic time."""
+    return f"(?<=[{stops}])(?<![{stops}]{{2}})[{stops}]*+[{_CLOSERS}」』）]*+"
 
 
-_END = re.compile(rf"{_run_of(_SPACED_STOP)}(?=\s+\S)|{_run_of(_WIDE_STOP)}(?=\s*\S)")
+# It starts with one set of characters, which `re` finds several times faster than a choice between two.
+_END = re.compile(
+    rf"[{_SPACED_STOP}{_WIDE_STOP}](?:{_rest_of_run(_SPACED_STOP)}(?=\s+\S)|{_rest_of_run(_WIDE_STOP)}(?=\s*\S))"
+)
 _LAST_WORD = re.compile(r"[\w.]*\Z")
 _INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]|[^\W\d_]")  # J, U.S, e.g, Ph.D
 _LONGEST_ABBREVIATION = 12

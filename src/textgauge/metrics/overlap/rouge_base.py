@@ -134,7 +134,7 @@ class Rouge(OverlapMetric):
     def choices(self, examples: Examples) -> dict[str, str]:
         if self.sentences != "auto":
             return {}
-        return {"sentences": _Layout.of(examples).rule if self.reads_sentences else "newline"}
+        return {"sentences": _Layout.of(TEXT.of(examples)).rule if self.reads_sentences else "newline"}
 
     def fitting(self) -> Fitting | None:
         return _CountingLines() if self.reads_sentences and self.sentences == "auto" else None
@@ -147,7 +147,8 @@ class Rouge(OverlapMetric):
     def choice_keys(self, examples: Examples) -> Sequence[object]:
         if not (self.reads_sentences and self.sentences == "auto"):
             return super().choice_keys(examples)
-        return [_Layout.of_texts([prediction], references).rule for prediction, references in TEXT.of(examples)]
+        alone = (TextPairs([ours], theirs, np.array([0, len(theirs)])) for ours, theirs in TEXT.of(examples))
+        return [_Layout.of(pairs).rule for pairs in alone]
 
     def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
         spelled = super().spelled_options(defaults=defaults)
@@ -254,8 +255,8 @@ class Rouge(OverlapMetric):
         elif self.tokenize in ("whitespace", "none"):
             flags |= unsplit_scripts(pairs, runs_together(overlap), self.tokenize, {}, _USE_UNICODE)
         if self.reads_sentences and not self.splits_sentences:
-            in_references = pairs.examples_of(_unsplit(pairs.references))
-            flags[UNSPLIT_SENTENCES] = np.union1d(_unsplit(pairs.predictions), in_references)
+            ours, theirs = (np.array(indices, dtype=np.intp) for indices in pairs.unsplit)
+            flags[UNSPLIT_SENTENCES] = np.union1d(ours, pairs.examples_of(theirs))
         return flags
 
     def aggregate(self, totals: Floats) -> Numbers:
@@ -299,16 +300,12 @@ class _Layout(NamedTuple):
     references_unsplit: int
 
     @staticmethod
-    def of(examples: Examples) -> "_Layout":
-        pairs = TEXT.of(examples)
-        return examples.remembered(_Layout, lambda: _Layout.of_texts(pairs.predictions, pairs.references))
-
-    @staticmethod
-    def of_texts(*sides: list[str], in_full: bool = False) -> "_Layout":
+    def of(pairs: TextPairs, *, in_full: bool = False) -> "_Layout":
         """Unless `in_full`, the slow count is left out where the references have settled the rule."""
-        ours, theirs = (sum(map(_has_lines, side)) for side in sides)
-        unsplit = [sum(map(is_unsplit, side)) if theirs or in_full else 0 for side in sides]
-        return _Layout(ours, theirs, *unsplit)
+        ours, theirs = map(len, pairs.in_one_line)
+        references_in_lines = len(pairs.references) - theirs
+        unsplit = map(len, pairs.unsplit) if references_in_lines or in_full else (0, 0)
+        return _Layout(len(pairs) - ours, references_in_lines, *unsplit)
 
     @property
     def rule(self) -> str:
@@ -324,8 +321,7 @@ class _CountingLines(Fitting):
     is_bounded: ClassVar[bool] = True
 
     def add(self, notes: _Layout | None, examples: Examples, locate: Locate) -> _Layout:
-        pairs = TEXT.of(examples)
-        layout = _Layout.of_texts(pairs.predictions, pairs.references, in_full=True)
+        layout = _Layout.of(TEXT.of(examples), in_full=True)
         return layout if notes is None else self.join(notes, layout)
 
     def join(self, first: _Layout, second: _Layout) -> _Layout:
@@ -333,10 +329,6 @@ class _CountingLines(Fitting):
 
     def fitted(self, metric: Any, notes: _Layout, head: Examples) -> Any:
         return metric.fitted(head)._with(sentences=notes.rule)
-
-
-def _unsplit(texts: list[str]) -> Indices:
-    return np.array([index for index, text in enumerate(texts) if is_unsplit(text)], dtype=np.intp)
 
 
 def flat(sentences: Sentences) -> list[Token]:
