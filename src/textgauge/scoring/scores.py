@@ -202,7 +202,8 @@ def resolve(metrics: Specs, where_taken: Mapping[str, object] = {}) -> dict[str,
     """The metrics, keyed by the spec as given. `where_taken` is as in `registry.build`."""
     chosen: dict[str, Metric] = {}
     for spec in listed(metrics):
-        metric = registry.build(spec, where_taken=where_taken) if isinstance(spec, str) else registry.metric(spec)
+        takes_settings = where_taken and isinstance(spec, str)
+        metric = registry.build(str(spec), where_taken=where_taken) if takes_settings else registry.metric(spec)
         if chosen.setdefault(str(spec), metric) != metric:
             fix = "score them in separate calls."
             raise InputError(f"two different metrics are both called {shown(str(spec))}.", place="metrics", fix=fix)
