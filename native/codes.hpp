@@ -1,10 +1,12 @@
-// Labels as small integers. The twin is textgauge.kernels.codes.
+// Labels as integers. The twin is textgauge.kernels.codes.
 #pragma once
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
 #include <cstdint>
+
+#include "batch.hpp"
 
 namespace textgauge {
 
@@ -34,6 +36,23 @@ inline nb::dict encode(const nb::list& values, Codes codes) {
     }
   }
   return known;
+}
+
+inline void hash_texts(const nb::list& values,
+                       nb::ndarray<uint64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu> hashes) {
+  if (values.size() != hashes.shape(0)) throw nb::value_error("the list does not have one value for each hash");
+  uint64_t* out = hashes.data();
+  for (PyObject* value : items(values)) {
+    if (!PyUnicode_Check(value)) throw nb::type_error("a text is not a string");
+    *out++ = view(value).visit([](auto characters) {
+      uint64_t state = characters.size();
+      for (const uint32_t c : characters) {
+        state = (state ^ c) * 0x9E3779B97F4A7C15 + 0xBF58476D1CE4E5B9;
+        state ^= state >> 32;
+      }
+      return state;
+    });
+  }
 }
 
 }  // namespace textgauge

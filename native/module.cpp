@@ -120,9 +120,11 @@ NB_MODULE(_native, module) {
   module.def("list_shifts", &list_shifts);
   module.def("survey", &survey);
   module.def("any_of_type", &any_of_type);
+  module.def("starting_with", &starting_with);
   module.def("reasoning_suspects", &reasoning_suspects);
   module.def("is_plain_pair", &is_plain_pair, nb::arg().none(), nb::arg().none());
   module.def("encode", &encode, nb::arg("values"), nb::arg("codes").noconvert());
+  module.def("hash_texts", &hash_texts, nb::arg("texts"), nb::arg("hashes").noconvert());
   module.def("count_overlap", &count_overlap, nb::arg("pairs"), nb::arg("tokenizer"), nb::arg("wanted"),
              nb::arg("threads"), nb::arg("table").noconvert());
   module.def("count_repeats", &count_repeats, nb::arg(), nb::arg(), nb::arg(), nb::arg().noconvert());

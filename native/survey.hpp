@@ -72,27 +72,46 @@ inline bool hints_at_reasoning(Text text) {
     };
     constexpr std::string_view kChannel = "analysis", kFinal = "assistantfinal";
     const auto begin = characters.begin(), end = characters.end();
-    if (anywhere<Char>(characters.size() - 1, is_rare) &&
-        (std::any_of(begin, end, opens) || std::search(begin, end, kFinal.begin(), kFinal.end()) != end)) {
-      return true;
+    if (anywhere<Char>(characters.size() - 1, is_rare)) {
+      const auto is_rarer = [&](size_t i) -> Char {
+        return (characters[i] == 'n') & (characters[i + 1] == 't') & (characters[i + 2] == 'f');
+      };
+      if (anywhere<Char>(characters.size(), [&](size_t i) { return opens(characters[i]); })) return true;
+      if (anywhere<Char>(characters.size() - 2, is_rarer) &&
+          std::search(begin, end, kFinal.begin(), kFinal.end()) != end) {
+        return true;
+      }
     }
     const auto first = std::find_if(begin, end, [](Char c) { return c > ' '; });
     return std::mismatch(kChannel.begin(), kChannel.end(), first, end).first == kChannel.end();
   });
 }
 
-inline nb::list reasoning_suspects(const nb::list& values, Py_ssize_t limit) {
-  std::vector<size_t> suspects;
+// The indices of the texts that pass `test`. What is no text is passed over.
+template <class Test>
+nb::list texts_where(const nb::list& values, Test test) {
+  std::vector<size_t> found;
   size_t index = 0;
   for_each_object(items(values), [&](PyObject* value) {
-    if (PyUnicode_Check(value) && (PyUnicode_GET_LENGTH(value) > limit || hints_at_reasoning(view(value)))) {
-      suspects.push_back(index);
-    }
+    if (PyUnicode_Check(value) && test(value)) found.push_back(index);
     ++index;
   });
   nb::list result;
-  for (const size_t suspect : suspects) result.append(suspect);
+  for (const size_t at : found) result.append(at);
   return result;
+}
+
+inline nb::list reasoning_suspects(const nb::list& values, Py_ssize_t limit) {
+  return texts_where(
+      values, [=](PyObject* text) { return PyUnicode_GET_LENGTH(text) > limit || hints_at_reasoning(view(text)); });
+}
+
+inline nb::list starting_with(const nb::list& values, const nb::str& characters) {
+  const auto wanted =
+      view(characters.ptr()).visit([](auto all) { return std::vector<Py_UCS4>(all.begin(), all.end()); });
+  return texts_where(values, [&](PyObject* text) {
+    return PyUnicode_GetLength(text) > 0 && std::ranges::find(wanted, PyUnicode_READ_CHAR(text, 0)) != wanted.end();
+  });
 }
 
 inline bool any_of_type(const nb::list& values, nb::handle type) {

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.backends import on_each_backend
-from textgauge.kernels.survey import plain_pair_test, survey, with_markers
+from textgauge.kernels.survey import plain_pair_test, starting_with, survey, with_markers
 
 FILLERS = ["x", "é", "’", "😀"]
 
@@ -37,3 +37,8 @@ def test_plain_texts_pass(filler):
         return with_markers(texts), survey(texts).maybe_decomposed, passes, is_plain("a", ["a"]), is_plain(1, "a")
 
     assert list(on_each_backend(look)) == [([], [], True, False, False)] * 2
+
+
+def test_texts_by_their_first_character():
+    values = ["[a]", "", " x", "a[", None, ["["], "\xa0é", "’[", "😀", "(😀"]
+    assert list(on_each_backend(lambda: starting_with(values, "[( \xa0"))) == [[0, 2, 6, 9]] * 2

@@ -8,6 +8,7 @@ import numpy as np
 from textgauge.arrays import Array, Indices
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, counted, shown
+from textgauge.kernels.codes import hash_texts
 from textgauge.stats.resampling import MOST_UNITS
 
 
@@ -100,14 +101,7 @@ def _coded(clusters: Any, size: int) -> tuple[Indices, Iterable[Any]]:
 
 def hashes(labels: Iterable[Any]) -> Array:
     """64 bits for each label, the same in every process. 7 in a list meets "7" in a file."""
-    from hashlib import blake2b
-
-    fresh, digests = blake2b(digest_size=8).copy, []  # a copy costs half of what a new one does
-    for label in labels:
-        state = fresh()
-        state.update((label if type(label) is str else _spelled(label)).encode("utf-8", "surrogatepass"))
-        digests.append(state.digest())
-    return np.frombuffer(b"".join(digests), "<u8")
+    return hash_texts([label if type(label) is str else _spelled(label) for label in labels])
 
 
 def _spelled(label: object) -> str:

@@ -4,12 +4,13 @@ from abc import abstractmethod
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import accumulate, chain, pairwise, repeat
+from itertools import accumulate, pairwise, repeat
 from typing import Any, Final, Literal, Self, SupportsIndex
 
 from textgauge.data.cells import as_key
 from textgauge.errors import InputError, first_few
 from textgauge.grouping import positions_of
+from textgauge.kernels.survey import any_of_type
 from textgauge.messages import Place
 
 _RARE = 8  # a field that fewer than one row in this many has is kept by row
@@ -186,7 +187,7 @@ class Table:
         """A column's values. With `optional`, a row that lacks the field gives None."""
         given = self.columns[column]
         cells = given if isinstance(given, list) else list(given)
-        if Unreadable not in set(map(type, cells)):
+        if not any_of_type(cells, Unreadable):
             return cells
         for row, cell in enumerate(cells):
             if cell is ABSENT and not optional:
@@ -230,7 +231,10 @@ def _chained(pieces: Sequence[Sequence[Any]]) -> Sequence[Any]:
     ranges = [piece for piece in pieces if isinstance(piece, range)]
     if len(ranges) == len(pieces) and all(earlier.stop == later.start for earlier, later in pairwise(ranges)):
         return range(ranges[0].start, ranges[-1].stop)
-    return list(chain.from_iterable(pieces))
+    cells: list[Any] = []
+    for piece in pieces:
+        cells += piece  # far quicker than `chain` on cells that have left the processor's cache
+    return cells
 
 
 def quoted(names: Iterable[object], most: int = 12) -> str:

@@ -39,6 +39,14 @@ def any_of_type(values: list[Any], kind: type) -> bool:
     return kind in set(map(type, values)) if native is None else bool(native.any_of_type(values, kind))
 
 
+def starting_with(values: list[Any], characters: str) -> list[int]:
+    """The indices of the texts that start with one of these characters. What is no text is passed over."""
+    if (native := backend.native()) is not None:
+        return list(native.starting_with(values, characters))
+    starts = tuple(characters)
+    return [index for index, value in enumerate(values) if isinstance(value, str) and value.startswith(starts)]
+
+
 def with_markers(values: list[Any]) -> list[int]:
     """The indices of the texts that `may_hold_reasoning`. What is no text is passed over."""
     native = backend.native()

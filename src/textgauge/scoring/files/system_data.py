@@ -14,6 +14,7 @@ from textgauge.data.columns import Finder, column_named, has_column
 from textgauge.data.names import NAMES, fold
 from textgauge.data.table import Table
 from textgauge.errors import ExampleError, InputError
+from textgauge.kernels.survey import starting_with
 from textgauge.messages import Advice, Option
 from textgauge.scoring.files.fields import SCORES, TAGGED, Fields
 
@@ -326,7 +327,7 @@ def _samples(cell: Any) -> Any:
 
 def _spelled_lists(cells: list[Any]) -> dict[int, list[Any]]:
     """By row. Nearly no text starts as a list does, and a look at that is far cheaper than parsing."""
-    rows = [row for row, cell in enumerate(cells) if type(cell) is str and cell[:1] in "[( \t\r\n\xa0"]
+    rows = starting_with(cells, "[( \t\r\n\xa0")
     return {row: items for row in rows if (items := spelled_list(cells[row])) is not None}
 
 
