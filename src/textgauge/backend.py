@@ -3,13 +3,15 @@
 import importlib
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from numbers import Integral
 from types import ModuleType
+from typing import Generic, Self, TypeVar
 
 from textgauge.errors import InputError, shown
+
+T = TypeVar("T")
 
 VARIABLE = "TEXTGAUGE_BACKEND"
 
@@ -74,17 +76,35 @@ def thread_count(threads: int | None) -> int:
     return min(int(threads), 1024)
 
 
-@contextmanager
-def side_job(job: Callable[[], None]) -> Iterator[None]:
-    """Within this, the first kernel that starts other threads has the calling one do `job` before it joins them.
+class SideJob(Generic[T]):
+    """Within `with`, the first kernel that starts other threads has the calling one do `work` before it joins them.
 
-    A second Python thread could do the job too, but handing objects between cores costs all that it saves.
+    A second Python thread could do the work too, but handing objects between cores costs all that it saves.
     """
-    _this_thread.job = job
-    try:
-        yield
-    finally:
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._work = work
+        self._outcome: list[T | Exception] = []
+
+    def __enter__(self) -> Self:
+        _this_thread.job = self._run
+        return self
+
+    def __exit__(self, *exception: object) -> None:
         _this_thread.job = None
+
+    def _run(self) -> None:
+        try:
+            self._outcome.append(self._work())
+        except Exception as error:  # it waits for `result`, so that the kernel's caller does not take it for its own
+            self._outcome.append(error)
+
+    def result(self) -> T:
+        """Ask once. It does the work now if no kernel did."""
+        outcome = self._outcome.pop() if self._outcome else self._work()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
 
 def run_side_job() -> None:

@@ -204,13 +204,13 @@ def test_a_late_example_past_a_limit_is_refused_before_a_model_is_run(both, writ
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, tg.ModelError("it is down.")])
 def test_a_run_that_stops_midway_leaves_the_old_scores_and_nothing_else(cli, write, tmp_path, monkeypatch, failure):
-    def measured(jobs, chunk, start, threads):
-        if start:
+    def failing(self, threads, measure=Measured.measure):
+        if self.start:
             raise failure
-        return Measured(jobs, chunk, start, threads)
+        measure(self, threads)
 
     stream_files(monkeypatch)
-    monkeypatch.setattr(summary, "Measured", measured)
+    monkeypatch.setattr(Measured, "measure", failing)
     assert cli("score", write("a.jsonl", records()), "--per-example", write("each.csv", "old")).status in (3, 130)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.jsonl", "each.csv"]
     assert (tmp_path / "each.csv").read_text() == "old"

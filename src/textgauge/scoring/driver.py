@@ -3,12 +3,13 @@
 Lists, iterators, files, the workbench and judges differ only in how they make their chunks.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from textgauge.backend import SideJob
 from textgauge.core.columns import codes_and_keys
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric
@@ -100,9 +101,10 @@ def _keep_rows(chunk: Chunk, metrics: Mapping[str, Metric], settings: Settings) 
         codes, keys = codes_and_keys(chunk.clusters, chunk.ids, chunk.size)
         slicings = {name: slicing(system.by, chunk.size) for name, system in chunk.systems.items()}
     jobs = Jobs.of(chunk.systems, list(metrics), fit, settings.plan, settings.seed)
+    measured = jobs.measure(chunk, jobs.checked(chunk), settings.threads, settings.progress)
     scores = [
         Score(statistics, codes, settings.seed, chunk.systems[job.system].places, keys)
-        for job, statistics in zip(jobs.all, jobs.measure(chunk, settings.threads, settings.progress), strict=True)
+        for job, statistics in zip(jobs.all, measured, strict=True)
     ]
     systems, evaluations = chunk.systems, _by_system(jobs, scores)
     if settings.on_chunk:
@@ -264,16 +266,38 @@ def _fold(
     from textgauge.scoring.fitting import Backlog
     from textgauge.scoring.summary import Measured
 
-    summary, backlog = None, shared or Backlog(jobs)
-    for chunk in part:
-        backlog.add(chunk, start)
-        measured = Measured(jobs, chunk, start, threads)
-        summary = measured.added_to(summary)
-        if on_chunk:
-            on_chunk(start, chunk.systems, _by_system(jobs, list(map(Score, measured.statistics))))
-        start += chunk.size
-        if after:
-            after(chunk, start)
+    summary: Summary | None = None
+    backlog, unfolded = shared or Backlog(jobs), list[Measured]()
+
+    def checked(start: int) -> Iterator[Measured]:
+        for chunk in part:
+            backlog.add(chunk, start)
+            yield Measured(jobs, chunk, start)
+            start += chunk.size
+
+    def fold() -> None:
+        nonlocal summary
+        while unfolded:
+            measured = unfolded.pop()
+            chunk, summary = measured.chunk, measured.added_to(summary)
+            if on_chunk:
+                on_chunk(measured.start, chunk.systems, _by_system(jobs, list(map(Score, measured.statistics))))
+            if after:
+                after(chunk, measured.start + chunk.size)
+
+    def fold_and_read() -> Measured | None:
+        fold()
+        return next(coming, None)
+
+    # While a kernel's other threads measure one chunk, this thread folds the one before and reads the one after.
+    coming = checked(start)
+    current = next(coming, None)
+    while current:
+        with SideJob(fold_and_read) as meanwhile:
+            current.measure(threads)
+        unfolded.append(current)
+        current = meanwhile.result()
+    fold()
     if shared is None:
         backlog.check()
     assert summary is not None  # a reader refuses a file without examples

@@ -72,10 +72,8 @@ class Jobs(NamedTuple):
                 with chunk.naming_places(system):
                     metric.check_chunk(metric.answers(chunk.examples(system, metric.traits.kind)), asked, start)
 
-    def measure(
-        self, chunk: Chunk, threads: int | None, progress: Callable[[float], None] | None = None
-    ) -> list[Statistics]:
-        """Each job's rows for the chunk."""
+    def checked(self, chunk: Chunk) -> list[Examples]:
+        """What each job measures of the chunk."""
         shared: dict[tuple[Examples, Examples | None], Examples] = {}  # jobs share work only on the same object
         wanted = []
         for job in self.all:
@@ -83,8 +81,19 @@ class Jobs(NamedTuple):
             if (own, job.sample) not in shared:
                 shared[own, job.sample] = own if job.sample is None else own + job.sample
             chunk.check_system(job.system, job.metric, shared[own, job.sample])
-            wanted.append((job.metric, shared[own, job.sample]))
+            wanted.append(shared[own, job.sample])
+        return wanted
+
+    def measure(
+        self,
+        chunk: Chunk,
+        checked: list[Examples],
+        threads: int | None,
+        progress: Callable[[float], None] | None = None,
+    ) -> list[Statistics]:
+        """Each job's rows for the chunk."""
         with chunk.naming_places():
+            wanted = [(job.metric, examples) for job, examples in zip(self.all, checked, strict=True)]
             measured = measure_all(wanted, threads, progress)
         return [
             replace(statistics, rows=chunk.by_example(job.system, job.metric, statistics.rows))

@@ -85,15 +85,19 @@ class Summary:
 
 
 class Measured:
-    """A chunk with its rows. `start` is the position of its first example."""
+    """A checked chunk, and after `measure` its rows. `start` is the position of its first example."""
 
-    def __init__(self, jobs: Jobs, chunk: Chunk, start: int, threads: int | None) -> None:
+    def __init__(self, jobs: Jobs, chunk: Chunk, start: int) -> None:
         self.jobs, self.chunk, self.start = jobs, chunk, start
         with chunk.naming_places():
             self._keys: Array = chunk.unit_keys(start)
             self._slicings = {name: slicing(system.by, chunk.size) for name, system in chunk.systems.items()}
-        self.statistics: Sequence[Statistics] = jobs.measure(chunk, threads)
+        self._examples = jobs.checked(chunk)
+        self.statistics: Sequence[Statistics] = ()
         self._values: dict[int, Floats] = {}
+
+    def measure(self, threads: int | None) -> None:
+        self.statistics = self.jobs.measure(self.chunk, self._examples, threads)
 
     def values(self, job: int) -> Floats:
         """Each example's own score, which can cost a good part of what measuring did."""

@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import compress
 from typing import IO, NamedTuple
 
-from textgauge.backend import side_job
 from textgauge.data.columns import has_column
 from textgauge.data.files import File
 from textgauge.data.joins import ChunkedJoin, Join, is_blank_lines, may_join, rows_by_system, unequal
@@ -72,7 +71,7 @@ def datasets(sources: Sources, part: Part, joiner: ChunkJoiner, *, ends_joins: b
     """With `ends_joins`, no other part follows for this joiner, and the last chunk says how the inputs were joined."""
     if sources.align:
         raise NotStreamableError(Option("align", True) + " needs the whole files.", fix="align the words beforehand.")
-    with closing(_read_ahead(_side_by_side(sources, joiner.fields, part))) as chunks:
+    with closing(_side_by_side(sources, joiner.fields, part)) as chunks:
         for rows in chunks:
             lacking = _fill_lacking(
                 [*sources.by, *sources.keep, *sources.values],
@@ -89,24 +88,6 @@ def _fill_lacking(by: Sequence[str], tables: Sequence[Table]) -> frozenset[str]:
         if not (table.textual or table.sole) and table.noun == "line":
             table.columns.update({name: [ABSENT] * len(table) for name in lacking})
     return lacking
-
-
-def _read_ahead(chunks: Generator[_Rows, None, None]) -> Generator[_Rows, None, None]:
-    """Read the next chunk while the kernels' other threads measure this one. Its error waits for its turn."""
-    coming: list[_Rows | Exception | None] = []
-
-    def read_next() -> None:
-        try:
-            coming.append(next(chunks, None))
-        except Exception as error:
-            coming.append(error)
-
-    with closing(chunks):
-        while (rows := coming.pop() if coming else next(chunks, None)) is not None:
-            if isinstance(rows, Exception):
-                raise rows
-            with side_job(read_next):
-                yield rows
 
 
 def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Rows, None, None]:
