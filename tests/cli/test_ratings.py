@@ -23,7 +23,8 @@ def ratings(cli):
 
 def means(outcome):
     return {
-        each["name"]: {key: own["value"] for key, own in each["scores"].items()} for each in outcome.json["systems"]
+        system["name"]: {key: own["value"] for key, own in system["scores"].items()}
+        for system in outcome.json["systems"]
     }
 
 
@@ -77,7 +78,7 @@ def test_studies_are_kept_apart(ratings, write):
     ratings("import", write("votes.csv", VOTES), "--study", "two")
     assert "--study NAME" in ratings("summary").error
     assert "pairwise votes" in ratings("summary", "--study", "two").error
-    counts = [(each["n_ratings"], each["n_votes"]) for each in ratings("list", "-f", "json").json["studies"]]
+    counts = [(study["n_ratings"], study["n_votes"]) for study in ratings("list", "-f", "json").json["studies"]]
     assert counts == [(32, 0), (0, 4)]
     assert ratings("remove", "one").status == 0
     ratings("export", "-o", "again.csv")

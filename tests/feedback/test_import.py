@@ -128,7 +128,7 @@ def test_which_other_columns_are_outcomes(cli, write):
 
 def test_fields_can_be_named(cli, load, log):
     event = {"key": 5, "when": "01/02/2026 09:00", "meta": {"account": "ann"}, "vote": -1}
-    fields = [f"--field={each}" for each in ("id=key", "time=when", "user=meta.account", "thumbs=vote", "model=llm")]
+    fields = [f"--field={field}" for field in ("id=key", "time=when", "user=meta.account", "thumbs=vote", "model=llm")]
     result = load([event], *fields, "--date-order", "dmy", "--timezone", "Asia/Tokyo")
     assert result["warnings"] == ['events.jsonl: no row has "llm" (--field model=llm).']
     interaction, feedback = log.export()
@@ -171,7 +171,7 @@ def test_an_ignored_name_that_no_row_has_is_warned_of(load):
     event = {"id": 1, "time": "2026-03-01", "a": 1, "b": 0, "c": 1, "feedback": {"d": 1, "e": 1}}
     result = load([event], *(f"--ignore={name}" for name in ("a,b", "C", "d", "feedback.e")))
     assert result["outcomes"] == ["a", "b"]
-    assert [each.partition(", so")[0] for each in result["warnings"]] == ['events.jsonl: no row has "a,b"']
+    assert [warning.partition(", so")[0] for warning in result["warnings"]] == ['events.jsonl: no row has "a,b"']
 
 
 @pytest.mark.parametrize("option", ["--ignore=output", "--field=comment=output"])
@@ -185,7 +185,7 @@ def test_a_column_that_is_set_aside_leaves_its_field_to_a_synonym(load, log, opt
     [(["request_id=id"], "the role comes first"), (["user"], "not ROLE=COLUMN"), (["id=a", "ID=b"], "named twice")],
 )
 def test_a_bad_field_is_refused_as_in_other_commands(cli, write, fields, message):
-    assert message in cli("feedback", "import", write("a.csv", CSV), *(f"--field={each}" for each in fields)).error
+    assert message in cli("feedback", "import", write("a.csv", CSV), *(f"--field={field}" for field in fields)).error
 
 
 def test_a_sheet_can_be_named(cli, tmp_path):

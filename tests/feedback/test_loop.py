@@ -43,7 +43,7 @@ def test_a_sample_depends_on_its_seed_and_not_on_the_order_of_arrival(cli, load,
     assert len(set(drawn)) == 10
     assert drawn == ids(cli, "-n", 10, "--store", "reversed.db") == ids(cli, "-n", 20)[:10]
     assert drawn != ids(cli, "-n", 10, "--seed", 1)
-    assert {each for seed in range(40) for each in ids(cli, "-n", 10, "--seed", seed)} == set(map(str, range(40)))
+    assert {id for seed in range(40) for id in ids(cli, "-n", 10, "--seed", seed)} == set(map(str, range(40)))
 
 
 def test_what_a_sample_holds(cli, traffic):

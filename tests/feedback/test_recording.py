@@ -28,7 +28,7 @@ def test_neither_order_nor_repetition_changes_the_report(tmp_path):
     first = reports[0]
     assert all(report == first for report in reports)
     assert (first["interactions"], first["with_feedback"], list(first["slices"]["day"])) == (1, 1, ["2026-03-01"])
-    assert {name: (each["value"], each["n"]) for name, each in first["outcomes"].items()} == {
+    assert {name: (outcome["value"], outcome["n"]) for name, outcome in first["outcomes"].items()} == {
         "thumbs": (0, 1),
         "resolved": (1, 1),
     }
@@ -83,7 +83,7 @@ def test_every_field_comes_back_as_it_went_in(log):
     assert interaction == {"format": "textgauge.feedback/1", **event}
     about = {"format": "textgauge.feedback/1", "interaction_id": "a", "time": DAY, "user": "ann"}
     given = [{"outcomes": {"order_value": 12.5}}, {"comment": "NA"}, {"rating": 4}, {"outcomes": {"converted": 1}}]
-    assert feedback == [about | each for each in given]
+    assert feedback == [about | feedback for feedback in given]
 
 
 @pytest.mark.parametrize(

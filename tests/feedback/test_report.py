@@ -45,8 +45,11 @@ def test_every_slice_equals_what_pandas_finds(cli, load):
             assert found["with_feedback"] == (rows.thumbs.notna() | rows.rating.notna()).sum()
             assert found["latency"]["p95"] == pytest.approx(rows.latency.quantile(0.95))
             assert found["cost"]["total"] == pytest.approx(rows.cost.sum())
-            for outcome, each in found["outcomes"].items():
-                assert (each["value"], each["n"]) == (pytest.approx(rows[outcome].mean()), rows[outcome].count())
+            for outcome, estimate in found["outcomes"].items():
+                assert (estimate["value"], estimate["n"]) == (
+                    pytest.approx(rows[outcome].mean()),
+                    rows[outcome].count(),
+                )
     assert (result["interactions"], result["rates"]) == (size, ["thumbs"])
     assert report(cli, "--tag", "x", "--version", "a").json["interactions"] == len(
         tagged.query("tags=='x' and version=='a'")

@@ -27,7 +27,7 @@ def simulated(draw, sizes, rates, users=(USERS, USERS), same_users=False):
     """Each user has a leaning of their own, so two events of one user correlate at about 0.5."""
     leanings = draw.beta(0.8, 0.2, sum(users))
     ids = [np.arange(users[0]), np.arange(users[1]) + (0 if same_users else users[0])]
-    senders = [np.repeat(each, sizes(draw, len(each))) for each in ids]
+    senders = [np.repeat(id, sizes(draw, len(id))) for id in ids]
     sides, senders = np.repeat([0, 1], list(map(len, senders))), np.concatenate(senders)
     liked = draw.random(len(senders)) < leanings[senders] * np.array(rates)[sides] / 0.8
     return senders, sides, liked.astype(float)
@@ -79,9 +79,11 @@ def test_these_events_would_fool_a_test_that_ignored_users():
 def test_intervals_cover_the_truth(ratings, truth, drop):
     results = list(changes(SIZES["several each"], (0.8, 0.75), users=(300, 300), ratings=ratings))
     assert (
-        0.92 <= np.mean([each.before.interval()[0] <= truth <= each.before.interval()[1] for each in results]) <= 0.98
+        0.92
+        <= np.mean([change.before.interval()[0] <= truth <= change.before.interval()[1] for change in results])
+        <= 0.98
     )
-    assert 0.92 <= np.mean([each.interval()[0] <= drop <= each.interval()[1] for each in results]) <= 0.98
+    assert 0.92 <= np.mean([change.interval()[0] <= drop <= change.interval()[1] for change in results]) <= 0.98
 
 
 @pytest.mark.parametrize("assigned", ["by user", "by request"])

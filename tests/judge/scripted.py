@@ -71,7 +71,7 @@ class Noisy:
     async def __call__(self, prompt):
         self.asked[prompt] += 1
         draw = random.Random(f"{self.seed} {self.asked[prompt]} {prompt}")
-        earlier = [int(each) - 3 for each in re.findall(r"a score of (\d)", prompt)] or [0, 0]
+        earlier = [int(score) - 3 for score in re.findall(r"a score of (\d)", prompt)] or [0, 0]
 
         def merit(text, hint):
             extras = self.length * len(text) / 100 + self.kin * ("[by ours]" in text) + self.anchor * hint

@@ -21,7 +21,7 @@ def test_every_published_llmbar_count(cli):
         "-f",
         "json",
     ).json["results"]
-    found = {"{subset}/{judge}/{prompt}".format(**each["group"]): each for each in results}
+    found = {"{subset}/{judge}/{prompt}".format(**result["group"]): result for result in results}
     assert found.keys() == expected.keys()
     for key, audit in found.items():
         counts = audit["counts"]
@@ -60,8 +60,8 @@ def test_every_published_llmbar_count(cli):
 )
 def test_each_planted_bias_is_found(planted, found):
     (audit,) = tg.Judge(Noisy(**planted)).audit(pairs(200), name="ours")
-    assert all(each.found is not None for each in audit.findings.values())
-    verdicts = {name: each.verdict for name, each in audit.findings.items() if each.found}
+    assert all(finding.found is not None for finding in audit.findings.values())
+    verdicts = {name: finding.verdict for name, finding in audit.findings.items() if finding.found}
     # Ours writes longer responses, so a taste for length and one for kin each show a little as the other.
     if "length" in planted or "kin" in planted:
         verdicts.pop("length" if "kin" in planted else "self_preference", None)
@@ -99,13 +99,13 @@ def fair_records(rows, draw):
 def test_a_fair_but_noisy_judge_raises_few_false_alarms():
     draw, runs = random.Random(1), 200
     audits = [tg.audit_judge(list(fair_records(pairs(50, run), draw)), name="ours")[0] for run in range(runs)]
-    assert all(each.p_adjusted for audit in audits for each in audit.findings.values())
-    assert sum(any(each.found for each in audit.findings.values()) for audit in audits) <= 0.05 * runs
+    assert all(finding.p_adjusted for audit in audits for finding in audit.findings.values())
+    assert sum(any(finding.found for finding in audit.findings.values()) for audit in audits) <= 0.05 * runs
 
 
 def test_each_judge_of_a_panel_is_audited_apart():
     audits = tg.Judge([Noisy(), always_first]).audit(pairs(40))
-    assert [each.biases for each in audits] == [[], ["position"]]
+    assert [audit.biases for audit in audits] == [[], ["position"]]
     assert audits[1].counts["first_both_times"] == 40
 
 
@@ -115,7 +115,7 @@ def test_unscored_verdicts_are_counted_and_are_no_evidence():
     ]
     with pytest.warns(tg.ScoreWarning, match="40 of 80 scored"):
         (audit,) = tg.audit_judge(rows)
-    assert all(each.found is None and each.effect.value is None for each in audit.findings.values())
+    assert all(finding.found is None and finding.effect.value is None for finding in audit.findings.values())
 
 
 def test_smollm2_has_a_position_bias(llama_server):
@@ -153,7 +153,7 @@ def test_smollm2_has_a_position_bias(llama_server):
     prompt = 'Which answer is right? Reply {"winner": "A or B"}.\n{question}\nA: {response_a}\nB: {response_b}'
     with tg.Judge(model, prompt=prompt, concurrency=1) as judge:
         compared = judge.compare_all(
-            [f"What is the capital of {each}?" for each in countries], capitals, capitals[::-1]
+            [f"What is the capital of {country}?" for country in countries], capitals, capitals[::-1]
         )
     (audit,) = tg.audit_judge(compared)
     assert (audit.n, audit.n_scored, audit.biases) == (24, 24, ["position"]), audit.counts
@@ -168,7 +168,7 @@ def test_grades_are_not_taken_for_unscored_pairs():
 def test_an_audit_without_a_usable_verdict_says_so():
     with pytest.warns(tg.ScoreWarning, match="0 of 210 scored"):
         (audit,) = tg.Judge(lambda prompt: "No.").audit(pairs(30))
-    assert {each.verdict for each in audit.findings.values()} == {"not tested: no verdict was scored"}
+    assert {finding.verdict for finding in audit.findings.values()} == {"not tested: no verdict was scored"}
 
 
 def test_a_pair_that_was_never_compared_counts_as_unscored():

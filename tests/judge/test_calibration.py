@@ -28,19 +28,19 @@ def assert_as_ppi_python(mean, wanted):
     assert mean["labels_alone"]["interval"] == pytest.approx(wanted["classical_ci"], abs=1e-9)
     assert mean["corrected"]["value"] == pytest.approx(wanted["ppi_plus_plus"]["estimate"], abs=1e-9)
     assert mean["corrected"]["interval"] == pytest.approx(wanted["ppi_plus_plus"]["ci"], abs=1e-9)
-    widths = [np.ptp(each) for each in (wanted["ppi_plus_plus"]["ci"], wanted["classical_ci"])]
+    widths = [np.ptp(interval) for interval in (wanted["ppi_plus_plus"]["ci"], wanted["classical_ci"])]
     assert mean["narrowing"] == pytest.approx(1 - widths[0] / widths[1])
 
 
 def test_alpacaeval_win_rates(cli):
     files = [shared_path("judging/alpacaeval") / name for name in ("annotations.csv", "difficulty.csv")]
     (result,) = cli("judge", "pairwise", *files, "-f", "json").json["results"]
-    ours = {each["system"]: each for each in result["matchups"]}
+    ours = {matchup["system"]: matchup for matchup in result["matchups"]}
     for row in table(shared_path("judging/alpacaeval/leaderboard.csv")):
-        each = ours.pop(row["system"])
+        found = ours.pop(row["system"])
         wanted = [float(row[name]) / 100 for name in ("win_rate", "standard_error")]
-        assert [each["win_rate"]["value"], each["standard_error"]] == pytest.approx(wanted, abs=1e-7)
-        controlled = each["length_controlled"]
+        assert [found["win_rate"]["value"], found["standard_error"]] == pytest.approx(wanted, abs=1e-7)
+        controlled = found["length_controlled"]
         if row["system"] == "gpt4_gamed":
             assert controlled["value"] is None
             assert "hardly overlap" in controlled["reason"]
@@ -54,7 +54,7 @@ def test_llmfao_ranking_by_gpt4(cli):
     (result,) = cli(
         "judge", "pairwise", shared_path("judging/llmfao/pairs.csv"), "--field", "winner=gpt4", "-f", "json"
     ).json["results"]
-    strengths = {each["name"]: each["strength"]["value"] for each in result["ranking"]}
+    strengths = {standing["name"]: standing["strength"]["value"] for standing in result["ranking"]}
     assert strengths == pytest.approx(expected()["llmfao"]["bradley_terry_gpt4"], abs=1e-6)
 
 
@@ -99,12 +99,12 @@ def test_ppi_on_llmfao(cli, write):
 
 def test_the_published_alternative_annotator_figures():
     results = {
-        each.judge: each
-        for each in tg.calibrate_judge(
+        calibration.judge: calibration
+        for calibration in tg.calibrate_judge(
             shared_path("ratings/summeval-llm.csv.gz"), shared_path("ratings/summeval-experts.csv")
         )
     }
-    assert [each.pooled.winning_rate for each in results.values()] == [0] * 6
+    assert [calibration.pooled.winning_rate for calibration in results.values()] == [0] * 6
     advantages = [results[name].pooled.advantage_probability for name in ("gpt-4o", "llama-31", "mistral-v03")]
     assert advantages == pytest.approx([0.48, 0.58, 0.62], abs=0.005)
     close = results["gpt-4o"]["coherence"].agreement
@@ -115,7 +115,9 @@ def test_the_published_alternative_annotator_figures():
 
 def test_llmbar_kappa(cli):
     files = [shared_path("judging/llmbar") / name for name in ("verdicts.csv.gz", "pairs.jsonl")]
-    where = [f"--where={each}" for each in ("judge=GPT-4", "prompt=Vanilla", "subset=natural", "shown_first=1")]
+    where = [
+        f"--where={condition}" for condition in ("judge=GPT-4", "prompt=Vanilla", "subset=natural", "shown_first=1")
+    ]
     kappa = cli("judge", "calibrate", *files, *where, "-f", "json").json["results"][0]["criteria"]["winner"][
         "agreement"
     ]["judge"]["kappa"]
@@ -134,7 +136,7 @@ def test_ppi_covers_with_300_labels_where_the_judges_own_interval_does_not():
         human, judged = biased_judge(draw, 3000)
         parts = human[:300], judged[:300], judged[300:]
         means = powered_mean(*parts, judge_weight(*parts)), plain_mean(judged)
-        covered.append([low < 3 < high for low, high in (each.interval(0.95) for each in means)])
+        covered.append([low < 3 < high for low, high in (mean.interval(0.95) for mean in means)])
     corrected, alone = np.mean(covered, axis=0)
     assert 0.93 <= corrected <= 0.97
     assert alone < 0.05
@@ -214,9 +216,9 @@ def test_the_alternative_annotator_test_follows_its_definition(nominal):
                 yield np.sign(fit(grid[unit, rater], others) - fit(judged[unit], others))
 
     p_values = [ttest_1samp(list(leads(rater)), 0.15, alternative="less").pvalue for rater in range(5)]
-    assert [each.p_value for each in ours.values()] == pytest.approx(p_values, abs=1e-6)
-    assert [each.won for each in ours.values()] == list(false_discovery_control(p_values, method="by") <= 0.05)
-    assert 0 < sum(each.won for each in ours.values()) < 5
+    assert [contest.p_value for contest in ours.values()] == pytest.approx(p_values, abs=1e-6)
+    assert [contest.won for contest in ours.values()] == list(false_discovery_control(p_values, method="by") <= 0.05)
+    assert 0 < sum(contest.won for contest in ours.values()) < 5
 
 
 def test_length_control_undoes_a_taste_for_length_and_its_interval_covers():
@@ -324,6 +326,8 @@ def test_a_rubric_gives_its_scale_to_one_score_beside_a_label(rubric):
     rows = [{"item": n, "score": 1 + n % 5 if n else 9, "human": 1 + n % 5} for n in range(120)]
     with pytest.warns(tg.ScoreWarning):
         (result,) = tg.calibrate_judge(rows, rubric=rubric)
-    assert [(name, each.n, each.n_scored) for name, each in result.criteria.items()] == [("score", 120, 119)]
+    assert [(name, criterion.n, criterion.n_scored) for name, criterion in result.criteria.items()] == [
+        ("score", 120, 119)
+    ]
     with pytest.raises(tg.InputError, match=r"judge\[0\]"):
         tg.calibrate_judge([{"item": 1, "score": 3, "human": 9}], rubric=rubric)

@@ -15,8 +15,8 @@ ONE = ("--question", "Why?", "--response")
 
 def answers(worths):
     return [
-        {"id": n, "question": f"{n}?", "response": f"[worth {each}]", "topic": "xy"[n % 2]}
-        for n, each in enumerate(worths)
+        {"id": n, "question": f"{n}?", "response": f"[worth {worth}]", "topic": "xy"[n % 2]}
+        for n, worth in enumerate(worths)
     ]
 
 
@@ -75,8 +75,8 @@ def test_systems_are_ranked_and_their_verdicts_read_again(cli, write):
     ]
     live = cli("judge", "pairwise", *files, *FAIR, "--per-example", "verdicts.jsonl", "-f", "json").json
     (result,) = live["results"]
-    assert [each["name"] for each in result["ranking"]] == ["B", "A", "C"]
-    assert [(each["wins"], each["ties"], each["losses"]) for each in result["matchups"]] == [
+    assert [standing["name"] for standing in result["ranking"]] == ["B", "A", "C"]
+    assert [(matchup["wins"], matchup["ties"], matchup["losses"]) for matchup in result["matchups"]] == [
         (16, 0, 8),
         (16, 0, 8),
         (16, 8, 0),
@@ -171,8 +171,8 @@ def test_the_judge_is_a_check_in_suites(cli, write):
         write("suite.json", json.dumps({"test_cases": [{"id": "one", "input": response, "checks": [check]}]}))
         return cli("run", "suite.json", "--model", "python:builtins:str").status
 
-    assert [outcome(each) for each in ("[worth 4]", "[worth 3]", "[refuse]")] == [0, 1, 3]
-    assert [outcome(each, negate=True) for each in ("[worth 3]", "[refuse]")] == [0, 3]
+    assert [outcome(response) for response in ("[worth 4]", "[worth 3]", "[refuse]")] == [0, 1, 3]
+    assert [outcome(response, negate=True) for response in ("[worth 3]", "[refuse]")] == [0, 3]
 
 
 def test_the_prompts_that_init_writes_can_be_used(cli):

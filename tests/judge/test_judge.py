@@ -32,7 +32,7 @@ def test_the_prompt_is_shown_exactly_and_without_a_call():
     judge.grade("q", "r", context="c")
     judge.compare("q", "x", "y")
     assert model.prompts[:2] == shown
-    assert all("not the length" in each and block(each, "reference") == "Not provided" for each in shown)
+    assert all("not the length" in prompt and block(prompt, "reference") == "Not provided" for prompt in shown)
     assert all(f"- {name}:" in shown[1] for name in ("accuracy", "completeness", "clarity", "helpfulness"))
 
 
@@ -80,8 +80,8 @@ def test_each_judge_of_a_panel_has_one_say():
         ("b", "Response A", ("B", "high", True)),
         ("tie", "TIE", ("tie", "high", True)),
         *(
-            (*each, ("tie", "low", False))
-            for each in ["AA", "BB", ("A", "tie"), ("B", "tie"), ("tie", "A"), ("tie", "B")]
+            (*winners, ("tie", "low", False))
+            for winners in ["AA", "BB", ("A", "tie"), ("B", "tie"), ("tie", "A"), ("tie", "B")]
         ),
         ("A", "C", (None, None, None)),
         (None, "A", (None, None, None)),
@@ -103,7 +103,7 @@ def test_grading_first_shows_each_grade_on_its_own_side():
     good, refused = tg.Judge(fair, grade_first=True).compare_all(
         ["q"] * 2, ["[worth 5]", "[refuse]"], ["[worth 2]"] * 2
     )
-    assert (good.winner, [each.overall for each in good.grades]) == ("A", [5, 2])
+    assert (good.winner, [grade.overall for grade in good.grades]) == ("A", [5, 2])
     assert "Response A: accuracy 5" in good.answers[0].prompt
     assert "Response A: accuracy 2" in good.answers[1].prompt
     assert (refused.scored, refused.answers) == (False, [])
@@ -124,7 +124,7 @@ def test_the_users_own_prompt_is_filled_and_otherwise_left_alone(write):
     )
     assert (grade.scores, grade.extra) == ({"tone": 8}, {"overall_score": 2})
     judge = tg.Judge(always_first, prompt="{response_a} or {response_b}?")
-    assert [each.prompt for each in judge.compare("q", "x", "y").answers] == ["x or y?", "y or x?"]
+    assert [answer.prompt for answer in judge.compare("q", "x", "y").answers] == ["x or y?", "y or x?"]
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_the_users_own_prompt_is_filled_and_otherwise_left_alone(write):
 )
 def test_the_criteria_are_those_that_the_prompt_asks_for(asked, criteria):
     rubric = tg.Judge(fair, prompt="{response} " + asked).rubric
-    assert {each.name: each.scale for each in rubric.criteria} == criteria
+    assert {criterion.name: criterion.scale for criterion in rubric.criteria} == criteria
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_kin_are_warned_of(server):
     with pytest.warns(tg.ScoreWarning, match="one model family"):
         tg.Judge(server.model(name="gpt-6-luna"), author="ChatGPT")
     assert not tg.Judge(server.model(name="Qwen2.5-7B"), author=["openai:gpt-4o", "claude-opus-5-6"]).warnings
-    assert [family(each) for each in ("o3-mini", "GPT-NeoX", "dolphin", "DeepSeek-R1-Distill-Qwen")] == [
+    assert [family(model) for model in ("o3-mini", "GPT-NeoX", "dolphin", "DeepSeek-R1-Distill-Qwen")] == [
         *("GPT", "gpt-neox", "dolphin", "DeepSeek")
     ]
     spec = "judge:model=python:tests.judge.scripted:fair,author=python:tests.judge.scripted:fair"
@@ -202,7 +202,7 @@ def test_repeats_are_cached_apart_and_a_rerun_is_free(server):
     server.script = lambda call: fair(call.prompt)
     spec = f"judge:model={json.dumps(server.model())},repeats=2"
     result = tg.evaluate([spec, f"{spec},part=clarity"], ["[worth 2]", "[worth 5]"], inputs=["q", "q"])
-    assert ([each.value for each in result.values()], len(server.calls)) == ([3.5, 3.5], 4)
+    assert ([score.value for score in result.values()], len(server.calls)) == ([3.5, 3.5], 4)
     assert tg.score(result[spec].signature, ["[worth 2]", "[worth 5]"], inputs=["q", "q"]).warnings == []
     assert len(server.calls) == 4
 
@@ -249,4 +249,4 @@ def test_a_real_server_enforces_the_schema(llama_server):
     ],
 )
 def test_a_prompts_scale_is_read_as_people_write_it(prompt, scales):
-    assert {each.name: each.scale for each in tg.Judge(fair, prompt=prompt).rubric.criteria} == scales
+    assert {criterion.name: criterion.scale for criterion in tg.Judge(fair, prompt=prompt).rubric.criteria} == scales

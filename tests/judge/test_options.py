@@ -13,8 +13,8 @@ from tests.judge.test_commands import FAIR, ONE, answers
 def test_where_keeps_the_same_examples_of_every_system(cli, write):
     new, old = write("new.jsonl", answers([5, 1] * 4)), write("old.jsonl", answers([3] * 8)[::-1])
     done = cli("judge", "grade", new, old, *FAIR, "--where", "topic=y", "--cluster", "id", "-f", "json").json
-    assert [(each["n"], each["scores"]["overall"]["value"]) for each in done["systems"]] == [(4, 1), (4, 3)]
-    assert [each["id"] for each in done["systems"][1]["grades"]] == ["1", "3", "5", "7"]
+    assert [(system["n"], system["scores"]["overall"]["value"]) for system in done["systems"]] == [(4, 1), (4, 3)]
+    assert [grade["id"] for grade in done["systems"][1]["grades"]] == ["1", "3", "5", "7"]
     done = cli("judge", "pairwise", new, old, *FAIR, "--where", "topic=x", "-f", "json").json
     (matchup,) = done["results"][0]["matchups"]
     assert (done["format"], matchup["n"], matchup["wins"]) == ("textgauge.win-rates/1", 4, 4)
@@ -94,7 +94,7 @@ def test_grades_are_calibrated_under_their_ids():
     human = [{"item": f"e{n}", "rater": "ana", "clarity": 1 + n % 4} for n in range(120)]
     with pytest.raises(tg.InputError, match=r"\*\*result.scores"):
         tg.calibrate_judge(grades, human)
-    rows = [{"id": f"e{n}", **each.scores} for n, each in enumerate(grades)]
+    rows = [{"id": f"e{n}", **grade.scores} for n, grade in enumerate(grades)]
     assert tg.calibrate_judge(rows, human=human)[0]["clarity"].agreement.offset.value == 1
 
 

@@ -65,7 +65,7 @@ def test_thinking_is_passed_over_and_the_raw_reply_kept(reply):
         ('{"a":' * 5000, "nested too deeply"),
         ('{"score": ' + "9" * 5000 + "}", "a number is too long"),
     ],
-    ids=lambda each: each[:30],
+    ids=lambda reply: reply[:30],
 )
 def test_a_broken_reply_gives_no_verdict(reply, cause):
     with pytest.raises(UnusableError, match=cause):

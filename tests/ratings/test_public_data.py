@@ -50,7 +50,7 @@ def test_system_means_through_the_store(name, cli):
     assert cli("ratings", "import", shared_path("ratings") / FILES[name], "--scale", "1-5").status == 0
     systems = cli("ratings", "summary", "-f", "json").json["systems"]
     for criterion, figures in expected("ratings")[name].items():
-        means = {each["name"]: each["scores"][criterion]["value"] for each in systems}
+        means = {system["name"]: system["scores"][criterion]["value"] for system in systems}
         assert means == pytest.approx(figures["system_means"], abs=1e-10)
 
 
@@ -71,5 +71,5 @@ def test_bradley_terry(voter, cli):
     folder = shared_path("judging/llmfao")
     source = [folder / "human.csv"] if voter == "human" else [folder / "pairs.csv", "--field", f"winner={voter}"]
     systems = cli("ratings", "rank", *source, "-f", "json").json["criteria"]["winner"]["systems"]
-    strengths = {each["name"]: each["strength"]["value"] for each in systems}
+    strengths = {system["name"]: system["strength"]["value"] for system in systems}
     assert strengths == pytest.approx(expected("judging")["llmfao"][f"bradley_terry_{voter}"], abs=1e-7)

@@ -30,7 +30,7 @@ def test_the_built_in_rubrics():
 
 @pytest.mark.parametrize("rubric", BUILT_IN.values(), ids=BUILT_IN)
 def test_a_built_in_rubric_describes_each_level_and_survives_a_file(rubric, write, tmp_path):
-    assert all([score for score, _ in each.levels] == [1, 2, 3, 4, 5] for each in rubric.criteria)
+    assert all([score for score, _ in criterion.levels] == [1, 2, 3, 4, 5] for criterion in rubric.criteria)
     assert [rubric.overall(dict.fromkeys(rubric.names, score)) for score in range(1, 6)] == [1, 2, 3, 4, 5]
     assert load_rubric(tmp_path / write("r.json", json.dumps(rubric.to_dict()))) == rubric
 

@@ -18,7 +18,7 @@ def judge(prompt):
         calls.write(".")
     if "Question 2?" in prompt and pathlib.Path("broken").exists():
         return "<img src=x onerror=window.injected=1>"
-    found = [int(each) for each in re.findall(r"quality (\d)", prompt)]
+    found = [int(digit) for digit in re.findall(r"quality (\d)", prompt)]
     if '"winner"' in prompt:
         return json.dumps({"winner": "tie" if found[0] == found[-1] else "AB"[found[0] < found[-1]]})
     return json.dumps(dict.fromkeys(["accuracy", "relevance", "clarity", "completeness", "tone"], found[0]))
@@ -110,7 +110,9 @@ def rate(http, rater, most=None, off=0):
         if own["task"] == "pick":
             answers = {"winner": "ab"[scores[0] < scores[1]]}
         else:
-            answers = {each["name"]: max(scores[0] - off * (item["number"] % 3 == 0), 1) for each in own["criteria"]}
+            answers = {
+                criterion["name"]: max(scores[0] - off * (item["number"] % 3 == 0), 1) for criterion in own["criteria"]
+            }
         assert put(http, rater, item["number"], **answers).status_code == 204
 
 

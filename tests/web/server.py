@@ -14,7 +14,7 @@ LINKS = {}  # by a server's address, the link with which a browser signs in
 
 class Server:
     def __init__(self, folder, *arguments):
-        self.folder, self.arguments = Path(folder), [str(each) for each in arguments]
+        self.folder, self.arguments = Path(folder), [str(argument) for argument in arguments]
         self.port = 0
         self.start()
 

@@ -107,7 +107,9 @@ def test_too_many_matches_to_list_are_refused(client, metric, words, references)
 
 def test_texts_too_long_for_a_pdf_still_export_as_html(client):
     http, body = client(), {"candidates": ["a" * 99_000] * 3, "references": "a"}
-    statuses = [http.post(f"/api/calculator/export?format={each}", json=body).status_code for each in ("pdf", "html")]
+    statuses = [
+        http.post(f"/api/calculator/export?format={format}", json=body).status_code for format in ("pdf", "html")
+    ]
     assert statuses == [413, 200]
 
 
@@ -129,10 +131,10 @@ def test_warnings_name_the_pages_controls_and_no_option_of_a_spec(client, settin
         answer = ask(
             client, candidates=ours, references=theirs, metrics=list(LEXICAL), stem=True, stopwords=True, **settings
         )
-        assert any("=" in each for each in answer["warnings"])
+        assert any("=" in warning for warning in answer["warnings"])
         shown = re.findall("<li>(.*?)</li>", answer["html"]["warnings"])
         assert shown
-        assert [each for each in shown if re.search("=|prediction|unicodedata|example", each)] == []
+        assert [part for part in shown if re.search("=|prediction|unicodedata|example", part)] == []
 
 
 def test_requests_that_wait_for_a_model_leave_the_others_a_lane(client, monkeypatch):
@@ -149,7 +151,7 @@ def test_requests_that_wait_for_a_model_leave_the_others_a_lane(client, monkeypa
         slow = [pool.submit(http.post, "/api/calculator", json=TEXTS | {"metrics": ["bertscore"]}) for _ in range(3)]
         assert all(waiting.acquire(timeout=60) for _ in slow)
         assert http.post("/api/calculator", json=TEXTS).status_code == 200
-        assert not any(each.done() for each in slow)
+        assert not any(future.done() for future in slow)
         release.set()
 
 
@@ -173,8 +175,8 @@ def test_a_file_that_is_not_text_is_named(client, content):
 
 def test_the_examples_teach_what_they_say():
     values = [
-        tg.calculate("rouge1", each["candidates"], each["references"]).summary["rouge1"].value
-        for each in EXAMPLES.values()
+        tg.calculate("rouge1", example["candidates"], example["references"]).summary["rouge1"].value
+        for example in EXAMPLES.values()
     ]
     assert values[0] > 0.9 > 0.7 > values[1] > 0.4 > 0.1 > values[2]
 

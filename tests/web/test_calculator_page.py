@@ -139,7 +139,7 @@ def test_an_averaged_row_opens_its_own_score(server, visit):
 
 def test_examples_and_rows_by_keyboard_on_a_phone(server, visit):
     page = visit(server.url, phone=True, dark=True)
-    assert len({each.bounding_box()["y"] for each in page.locator(".top nav a").all()}) == 1
+    assert len({link.bounding_box()["y"] for link in page.locator(".top nav a").all()}) == 1
     expect(page.get_by_role("link", name="Feedback")).to_be_in_viewport(ratio=1)
     type_texts(page, "my own", "my texts")
     page.get_by_label("Averaging").scroll_into_view_if_needed()
@@ -185,7 +185,7 @@ def test_uploads_markup_and_the_three_exports(server, visit):
     rows = list(csv.DictReader(io.StringIO(saved["CSV"].read_text("utf-8-sig"))))
     assert (len(rows), rows[0]["value"], rows[-1]["candidate_text"]) == (12, "1.0", "'=café Мир")
     assert json.loads(saved["JSON"].read_text())["summary"]["rouge1"]["by_candidate"] == [1, 0]
-    text = "".join(each.extract_text() for each in PdfReader(saved["PDF"]).pages)
+    text = "".join(page.extract_text() for page in PdfReader(saved["PDF"]).pages)
     assert all(piece in text for piece in ("Ranking", "=café Мир", "<img src=x"))
 
 

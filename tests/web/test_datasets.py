@@ -31,7 +31,7 @@ REFERENCE = {"reference.txt": (SAMPLES / "reference.txt").read_bytes()}
 
 
 def lines(*records):
-    return "".join(json.dumps(each) + "\n" for each in records)
+    return "".join(json.dumps(record) + "\n" for record in records)
 
 
 def saved(method):
@@ -175,7 +175,7 @@ def test_each_tab_has_its_own_charts(desk):
 
 
 def values(desk, answer, key="value", **asked):
-    return [each[key] for each in desk.get(answer, "/examples", limit=200, **asked).json()["examples"]]
+    return [example[key] for example in desk.get(answer, "/examples", limit=200, **asked).json()["examples"]]
 
 
 def test_the_worst_follow_the_metrics_direction(desk):
@@ -186,7 +186,7 @@ def test_the_worst_follow_the_metrics_direction(desk):
         assert len(set(listed)) > 10
         assert listed == sorted(listed, key=lambda value: sign * value)
         assert values(desk, answer, order="best", **chosen) == listed[::-1]
-        changes = [sign * each for each in values(desk, answer, "delta", order="worsened", **chosen)]
+        changes = [sign * delta for delta in values(desk, answer, "delta", order="worsened", **chosen)]
         assert changes == sorted(changes)
         assert changes[-1] < 0
         assert len(changes) == answer["result"]["differences"]["hasty"][spec]["losses"]
@@ -212,9 +212,9 @@ def test_calls_and_samples_are_listed_as_their_metrics_read_them(desk):
 def test_slices_and_pages(desk):
     answer = desk.score(TICKETS, **BY_MODEL, metrics=["accuracy"])
     chosen = {"by": "channel", "slice": "email", "order": "file"}
-    assert values(desk, answer, "label", **chosen) == [str(each) for each in range(3, 41, 3)]
+    assert values(desk, answer, "label", **chosen) == [str(number) for number in range(3, 41, 3)]
     page = desk.get(answer, "/examples", offset=10, limit=2, **chosen).json()
-    assert (page["total"], [each["label"] for each in page["examples"]]) == (13, ["33", "36"])
+    assert (page["total"], [example["label"] for example in page["examples"]]) == (13, ["33", "36"])
     assert desk.get(answer, "/examples", offset=99).json()["examples"] == []
     for asked in ({"by": "channel", "slice": "post"}, {"by": "id"}, {"system": "x"}, {"metric": "bleu"}):
         desk.get(answer, "/examples", 422, **asked)
@@ -228,7 +228,7 @@ def test_an_unscored_example_comes_last_with_its_reason(desk):
     assert values(desk, answer) == [pytest.approx(10), pytest.approx(2), None]
     (reason,) = answer["result"]["systems"][0]["scores"]["perplexity"]["unscored"]
     listed = desk.get(answer, "/examples", order="unscored").json()
-    assert (listed["unscored"], [each["unscored"] for each in listed["examples"]]) == ({reason: 1}, [reason])
+    assert (listed["unscored"], [example["unscored"] for example in listed["examples"]]) == ({reason: 1}, [reason])
     assert reason in listed["html"]
     opened = desk.get(answer, "/examples/0").json()
     assert opened["explanation"] is None
@@ -238,27 +238,27 @@ def test_an_unscored_example_comes_last_with_its_reason(desk):
 def test_the_choices_are_what_the_files_hold(desk):
     found = desk.inspect(TICKETS, systems="model")
     assert (found["task"], found["systems"], found["problem"]) == ("classification", ["keywords", "trained"], None)
-    assert {each["name"]: each["values"] for each in found["files"][0]["columns"]}["channel"] == 2
-    assert [each["spec"] for each in found["metrics"] if each["ticked"]] == found["usual"]
+    assert {column["name"]: column["values"] for column in found["files"][0]["columns"]}["channel"] == 2
+    assert [offer["spec"] for offer in found["metrics"] if offer["ticked"]] == found["usual"]
     assert desk.inspect(TRANSLATIONS, REFERENCE)["task"] == "translation"
     assert desk.inspect(*CASES["ranking"][:2])["task"] == "ranking"
 
     nested = {"a.jsonl": lines({"reply": "a", "gold": "a", "meta": {"topic": "x"}})}
     found = desk.inspect(nested, task="translation")
-    assert [each["name"] for each in found["files"][0]["columns"]] == ["reply", "gold", "meta", "meta.topic"]
+    assert [column["name"] for column in found["files"][0]["columns"]] == ["reply", "gold", "meta", "meta.topic"]
     assert found["problem"]["place"] == "a.jsonl:1"
     assert found["problem"]["fix"] == 'call its column "prediction", or name it with “Prediction column”.'
     assert desk.inspect(nested, fields=["prediction=reply"])["problem"] is None
 
 
 def test_a_slow_metric_is_offered_but_not_ticked(desk):
-    offered = {each["spec"]: each["ticked"] for each in desk.inspect(TICKETS, task="generation")["metrics"]}
+    offered = {offer["spec"]: offer["ticked"] for offer in desk.inspect(TICKETS, task="generation")["metrics"]}
     assert (offered["bleu"], offered["bertscore"]) == (True, False)
 
 
 def test_a_model_that_the_server_offers_is_one_choice(client):
     offered = Desk(client(metrics=["bertscore:model=mine"])).inspect(TRANSLATIONS, REFERENCE)["metrics"]
-    assert [each["label"] for each in offered if "bertscore" in each["spec"]] == ["BERTScore (slow)"]
+    assert [offer["label"] for offer in offered if "bertscore" in offer["spec"]] == ["BERTScore (slow)"]
 
 
 def graded(n):
@@ -268,7 +268,7 @@ def graded(n):
 def test_a_judge_keeps_to_the_servers_cap(client, tmp_path):
     desk = Desk(client(metrics=[f"judge:model={with_judge(tmp_path)}"], limits={"max_calls": 8}))
     answer = desk.score(graded(5), metrics=["judge"])
-    assert [each["value"] for each in answer["result"]["systems"][0]["scores"].values()] == [3]
+    assert [score["value"] for score in answer["result"]["systems"][0]["scores"].values()] == [3]
     assert desk.get(answer, "/examples/0").json()["explanation"]["value"] == 1
     assert "budget of 8 calls" in desk.score(graded(5), status=502, metrics=["judge"])["error"]["cause"]
 

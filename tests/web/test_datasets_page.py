@@ -34,7 +34,7 @@ def test_an_example_by_keyboard_then_reload_back_and_downloads(visit, url):
     expect(page.locator("#range")).to_contain_text("1 to 20 of 30")
 
     last = page.locator("#list [data-key]").last
-    label, score = (each.strip() for each in page.locator("#list tr").last.locator("td").all_inner_texts()[:2])
+    label, score = (cell.strip() for cell in page.locator("#list tr").last.locator("td").all_inner_texts()[:2])
     last.press("Enter")
     expect(page.locator("#explanation-title")).to_have_text(f"Example {label}")
     expect(page.locator("#explanation h3").first).to_contain_text(f"({score} in tables)")
@@ -88,7 +88,7 @@ def test_a_dropped_file_is_mended_on_the_page(visit, url):
     dropped = page.evaluate_handle(
         """() => {
             const [data, text] = [new DataTransfer(), "réply;gold\\nthe cat sat on the mat;the cat sat on a mat today"];
-            data.items.add(new File([Uint8Array.from(text, (each) => each.charCodeAt())], "a.csv"));
+            data.items.add(new File([Uint8Array.from(text, (letter) => letter.charCodeAt())], "a.csv"));
             return data;
         }"""
     )

@@ -65,7 +65,7 @@ def test_a_small_file_that_unpacks_to_a_huge_one_is_refused(desk, make):
 
 def test_files_under_the_limit_pass(desk):
     files = {"a": sharing_one_text(10), "b": parquet([LONG] * 10), "c": gzip.compress(PAIR.encode())}
-    assert [each["size"] for each in desk.upload(files)["files"]] == [300_000, 200_000, len(PAIR)]
+    assert [file["size"] for file in desk.upload(files)["files"]] == [300_000, 200_000, len(PAIR)]
     assert desk.score({"a.CSV.gz": files["c"]})["result"]["systems"][0]["name"] == "a"
 
 
@@ -92,10 +92,10 @@ def test_a_name_is_only_a_label(desk, tmp_path):
     names = ["-", "../x", "out.txt", "out.txt", "there.txt", "n" * 300]
     answer = desk.score([(name, "a " * n) for n, name in enumerate(names, 1)], {"out.txt": "a"}, metrics=["rouge1"])
     systems = answer["result"]["systems"]
-    assert [each["name"] for each in systems] == ["-", "../x", "out", "out (2)", "there", "n" * 255]
-    assert [each["scores"]["rouge1"]["parts"]["precision"] for each in systems] == [1 / n for n in range(1, 7)]
+    assert [system["name"] for system in systems] == ["-", "../x", "out", "out (2)", "there", "n" * 255]
+    assert [system["scores"]["rouge1"]["parts"]["precision"] for system in systems] == [1 / n for n in range(1, 7)]
     assert answer["command"].startswith("textgauge score ./- ../x out.txt 'out (2).txt' there.txt")
-    assert [each.name for each in tmp_path.iterdir()] == ["there.txt"]
+    assert [path.name for path in tmp_path.iterdir()] == ["there.txt"]
     assert not (tmp_path.parent / "x").exists()
     assert desk.http.post("/api/datasets/results", json={"outputs": ["there.txt"]}).status_code == 404
 

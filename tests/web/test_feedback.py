@@ -39,7 +39,7 @@ def test_events_are_stored_as_the_library_stores_them(client):
         {"id": 17.0, "time": "2026-03-01 10:00", "input": [{"role": "user"}], "tags": {"lang": "de"}, "latency_ms": 5},
     ]
     http, own = client(), tg.FeedbackLog("own.db", timezone="Asia/Tokyo")
-    assert [own.record(each) for each in events] == [True, True, False, True, True]
+    assert [own.record(event) for event in events] == [True, True, False, True, True]
     assert http.post(EVENTS, json=events[0]).json() == {"added": 1, "duplicates": 0}
     assert http.post(EVENTS, json=events, params={"timezone": "Asia/Tokyo"}).json() == {"added": 3, "duplicates": 2}
     assert stored() == stored("own.db")
@@ -134,7 +134,7 @@ def test_an_import_names_the_users_file_and_takes_its_options(client):
     assert stored() == []
     answer = imported(http, log, skip_bad=True, ignore=["note"], **options)
     assert (answer["added"], answer["skipped"]) == (1, 1)
-    assert [each.partition(": ")[0] for each in answer["warnings"]] == ["skipped my log.csv:3"]
+    assert [warning.partition(": ")[0] for warning in answer["warnings"]] == ["skipped my log.csv:3"]
     assert stored()[0]["time"] == "2026-02-01T00:00:00Z"
     imported(http, gzip.compress(b"a" * 200_000), status=413)
 
@@ -157,7 +157,7 @@ def test_what_was_answered_survives_a_kill_among_many_senders(serve):
         senders = [pool.submit(send, sender) for sender in range(60)]
         assert enough.wait(120) or server.kill()
         server.kill()
-        assert [each.result() for each in senders] == [None] * 60
+        assert [sender.result() for sender in senders] == [None] * 60
     server.start()
     ids = [json.loads(line)["id"] for line in server.http.get(EVENTS).text.splitlines()]
     batches = {id.partition("/")[0] for id in ids} - {"a1"}
@@ -174,9 +174,9 @@ def test_senders_that_wait_for_the_store_hold_up_no_page(serve):
         waiting = [pool.submit(server.http.post, EVENTS, json={**FIRST, "id": n}) for n in range(60)]
         for _ in range(5):
             assert server.http.get("/api/feedback/report").json()["result"]["interactions"] == 1
-        assert not any(each.done() for each in waiting)
+        assert not any(request.done() for request in waiting)
         other.rollback()
-        assert [each.result().json()["added"] for each in waiting] == [1] * 60
+        assert [request.result().json()["added"] for request in waiting] == [1] * 60
 
 
 def test_latency_and_cost_are_charted_across_a_silence(client):

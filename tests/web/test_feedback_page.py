@@ -119,7 +119,7 @@ def test_markup_in_every_field_on_a_phone(serve, visit):
     page.set_input_files("#import [type=file]", {"name": name, "mimeType": "text/csv", "buffer": b"id,time\n1,soon\n"})
     page.get_by_role("button", name="Import", exact=True).tap()
     expect(page.locator("#import .problem")).to_contain_text(f"{name}:2")
-    for each in ("timezone", "field", "ignore"):
-        page.fill(f"#import [name={each}]", MARKUP)
+    for control in ("timezone", "field", "ignore"):
+        page.fill(f"#import [name={control}]", MARKUP)
     page.get_by_role("button", name="Import", exact=True).tap()
     expect(page.locator("#import .problem")).to_contain_text(MARKUP)

@@ -40,11 +40,13 @@ def test_the_page_of_the_api_lists_every_route(client):
     http = client()
     page = http.get("/api").text
     operations = [
-        (path, each) for path, by in http.get("/api/openapi.json").json()["paths"].items() for each in by.values()
+        (path, operation)
+        for path, by in http.get("/api/openapi.json").json()["paths"].items()
+        for operation in by.values()
     ]
     assert operations
     assert [
-        path for path, each in operations if f"<code>{path}</code>" not in page or not each.get("description")
+        path for path, operation in operations if f"<code>{path}</code>" not in page or not operation.get("description")
     ] == []
 
 
@@ -245,7 +247,7 @@ def test_slow_requests_leave_room_for_the_others(tmp_path):
 
     quick, answers = asyncio.run(crowd())
     assert quick.status_code == 200
-    assert [each.json() for each in answers if each.status_code != 503] == [True] * 10
+    assert [response.json() for response in answers if response.status_code != 503] == [True] * 10
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ GRADE = json.dumps({"grounded_reasoning": MARKUP, "grounded": 2, "summary": "It 
 
 
 def preset(panel, name):
-    return next(each.values for each in PRESETS[panel] if each.name == name)
+    return next(preset.values for preset in PRESETS[panel] if preset.name == name)
 
 
 @pytest.fixture
@@ -73,9 +73,9 @@ def test_perplexity_is_that_of_the_metric_trained_on_a_file(ask, write, order):
     expected = tg.explain(f"perplexity:train={write('train.txt', TRAINING)},order={order}", sentence)
     answer = ask("perplexity", sentence=sentence.replace(" on", "\non"), order=order)
     assert answer["value"] == pytest.approx(expected.value)
-    rows = [(each["token"], each["probability"], each["surprisal"]) for each in answer["tokens"]]
+    rows = [(token["token"], token["probability"], token["surprisal"]) for token in answer["tokens"]]
     assert rows == [pytest.approx(row) for row in expected.listings[0].rows]
-    assert [each["token"] for each in answer["tokens"] if each["unseen"]] == ["The", "piano", ",", "quietly", "."]
+    assert [token["token"] for token in answer["tokens"] if token["unseen"]] == ["The", "piano", ",", "quietly", "."]
 
 
 def test_perplexity_follows_edits_and_training(ask):
@@ -94,13 +94,13 @@ def test_the_training_text_is_never_a_file_name(ask, write):
     assert answer["tokens"][0]["unseen"]
 
 
-@pytest.mark.parametrize("name", [each.name for each in PRESETS["bleu"]])
+@pytest.mark.parametrize("name", [preset.name for preset in PRESETS["bleu"]])
 def test_bleu_is_the_explanation_and_clipping_adds_up_to_its_matches(ask, name):
     answer, expected = ask("bleu", name), tg.explain("bleu", *preset("bleu", name).values()).to_dict()
     assert {key: answer[key] for key in expected} == expected
     for n, matches in enumerate(expected["parts"]["matches"], 1):
-        assert sum(each["matches"] for each in answer["clipping"] if each["n"] == n) == matches
-    assert all(each["matches"] == min(each["in_prediction"], each["in_reference"]) for each in answer["clipping"])
+        assert sum(ngram["matches"] for ngram in answer["clipping"] if ngram["n"] == n) == matches
+    assert all(ngram["matches"] == min(ngram["in_prediction"], ngram["in_reference"]) for ngram in answer["clipping"])
 
 
 def test_the_examples_of_bleu_and_rouge_make_their_points(ask):
@@ -122,7 +122,7 @@ def test_the_examples_of_bleu_and_rouge_make_their_points(ask):
 
 
 @pytest.mark.parametrize(
-    "body", [*(each.values for each in PRESETS["prompt"]), {"response": f" <|im_end|>\r\n{MARKUP}", "question": ""}]
+    "body", [*(preset.values for preset in PRESETS["prompt"]), {"response": f" <|im_end|>\r\n{MARKUP}", "question": ""}]
 )
 def test_the_prompt_is_what_a_provider_receives(client, server, body):  # noqa: F811
     http = client(models=[server.model()], limits={"cache": False})
@@ -194,7 +194,7 @@ def test_odd_texts_get_an_answer_with_no_markup(ask, text):
         ask("settings", predictions=[text], references=[text]),
         ask("perplexity", sentence=text, training=text, status=200 if text.strip() else 422),
     ]
-    assert not [each for each in answers if "<img" in str(each.get("html"))]
+    assert not [reply for reply in answers if "<img" in str(reply.get("html"))]
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def workbook(records, *titles):
     book, file = openpyxl.Workbook(), io.BytesIO()
     for title in titles:
         page = book.create_sheet(title)
-        for row in [list(records[0]), *(list(each.values()) for each in records)]:
+        for row in [list(records[0]), *(list(record.values()) for record in records)]:
             page.append(row)
     book.save(file)
     return file.getvalue()
@@ -162,7 +162,7 @@ def test_a_bad_plan_makes_nothing(client, write, form, said):
     start(http, rows(3))
     answer = upload(http, "studies", rows(3), **{"study": "other", "rater": ["Ana"], **form})
     assert (answer.status_code, said in answer.text) == (422, True), answer.text
-    assert [each["name"] for each in http.get("/api/rate/studies").json()["studies"]] == ["pilot"]
+    assert [study["name"] for study in http.get("/api/rate/studies").json()["studies"]] == ["pilot"]
 
 
 def test_texts_reach_the_rater_whole(client):

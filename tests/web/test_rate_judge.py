@@ -61,7 +61,7 @@ def test_calibration_and_audit_are_those_of_the_commands(client, cli, write, tmp
     close = judge["criteria"]["overall" if task == "score" else "winner"]
     assert (close["n_scored"], close["n_labelled"]) == (24, 24)
     assert close["agreement"]["judge"]["percent"]["value"] > (0.8 if task == "score" else 0.999)
-    assert {each["rater"] for each in export(http, table, "json").json()} == {"Ana", "Ben"}
+    assert {row["rater"] for row in export(http, table, "json").json()} == {"Ana", "Ben"}
     report = http.get("/api/rate/results/export?study=pilot&format=html").text
     assert ("Can this judge replace" in report, "anchoring" in report, "/rater/" in report) == (True, True, False)
 
@@ -73,7 +73,7 @@ def test_the_audit_finds_a_planted_bias_and_each_judge_is_kept_apart(client, tmp
     http = client(models=["python:scripted:first"])
     run(http, audit=2)
     audits = result(http, "audit")["result"]["results"]
-    assert {each["group"]["judge"]: each["biases"] for each in audits} == {
+    assert {audit["group"]["judge"]: audit["biases"] for audit in audits} == {
         "scripted:first": ["position"],
         "scripted:judge": [],
     }

@@ -140,7 +140,7 @@ def test_quick_keys_keep_their_order_and_nothing_is_called_saved_before_it_is(se
 
 def test_answers_outlast_a_kill_of_the_server_a_closed_page_and_a_new_link(server, visit):
     ana, ben = start(server.http, rows(2), study="kill", task="pick", overlap=1)["raters"]
-    pages = [opened(visit, server.url + each["link"], expected="ERR_|404") for each in (ana, ben)]
+    pages = [opened(visit, server.url + rater["link"], expected="ERR_|404") for rater in (ana, ben)]
     for page in pages:
         page.keyboard.type("12")
         saved(page, "2 of 6 done")
@@ -194,7 +194,7 @@ def test_with_a_token_a_link_can_rate_and_nothing_else(serve, visit):
     fetch = """([method, path, key]) =>
         fetch(`${path}?study=pilot&token=${key}`, {method, headers: {Authorization: `Bearer ${key}`}})
         .then(x => x.status)"""
-    assert {page.evaluate(fetch, [*each, key]) for each in calls} == {401}
+    assert {page.evaluate(fetch, [*call, key]) for call in calls} == {401}
     assert [path for path in paths if path.startswith("/api/rater/")] == [
         "/api/rater/{key}",
         "/api/rater/{key}/items/{number}",
@@ -235,12 +235,12 @@ def test_markup_in_every_field_on_a_phone(server, visit):
     page.keyboard.press("Enter")
     expect(button(page, f"Copy link of 2{MARKUP}")).to_be_focused()
 
-    for each in status(server.http, MARKUP)["raters"]:
-        rater = opened(visit, server.url + each["link"], phone=True)
+    for enrolled in status(server.http, MARKUP)["raters"]:
+        rater = opened(visit, server.url + enrolled["link"], phone=True)
         expect(rater.locator("#texts p")).to_have_text([MARKUP] * 4)
         expect(rater.locator("#instructions p")).to_have_text(MARKUP)
         expect(rater.locator(".question").last.locator("strong")).to_have_text(MARKUP)
-        rater.keyboard.type("53" + "1" + each["name"][0].replace("<", "1"))
+        rater.keyboard.type("53" + "1" + enrolled["name"][0].replace("<", "1"))
         saved(rater, "2 of 2 done")
         rater.keyboard.press("ArrowLeft")
     button(page, f"Withdraw the link of {MARKUP}").click()

@@ -20,17 +20,17 @@ def questions(http, rater):
 def test_the_set_share_goes_to_everyone_and_the_rest_is_split_by_whole_items(client):
     http = client()
     raters = start(http, rows(40), rater=["Ana"], raters=2, overlap=0.25)["raters"]
-    assert [each["name"] for each in raters] == ["Ana", "Rater 1", "Rater 2"]
-    own = [questions(http, each) for each in raters]
-    assert [(len(each), set(each.values())) for each in own] == [(20, {3})] * 3
-    assert Counter(Counter(question for each in own for question in each).values()) == {3: 10, 1: 30}
+    assert [rater["name"] for rater in raters] == ["Ana", "Rater 1", "Rater 2"]
+    own = [questions(http, rater) for rater in raters]
+    assert [(len(asked), set(asked.values())) for asked in own] == [(20, {3})] * 3
+    assert Counter(Counter(question for asked in own for question in asked).values()) == {3: 10, 1: 30}
 
 
 def test_order_and_sides_are_each_raters_own_and_the_side_shown_is_recorded(client):
     http = client()
     raters = start(http, rows(20), task="pick", overlap=1)["raters"]
     ana, ben = ([(x["question"], *map(quality, x["responses"])) for x in sheet(http, y)["items"]] for y in raters)
-    assert [each[0] for each in ana] != [each[0] for each in ben]
+    assert [item[0] for item in ana] != [item[0] for item in ben]
     assert set(ana) != set(ben)
     assert sum(first > second for _, first, second in ana) == 30
     for number in range(1, 61):
@@ -51,8 +51,8 @@ def test_nothing_that_a_rater_gets_depends_on_systems_or_other_answers(client, t
     seen = before.decode() + http.get(ana["link"]).text + put(http, ana, 1, x=1).text + put(http, ana, 99, x=1).text
     assert [word for word in ("zebra", "yak", "xerus", "case-", "Ben", 'href="/rate') if word in seen] == []
     items = sheet(http, ana)["items"]
-    assert [each["number"] for each in items] == list(range(1, 16))
-    assert {tuple(each) for each in items} == {("number", "question", "reference", "context", "responses", "answers")}
+    assert [item["number"] for item in items] == list(range(1, 16))
+    assert {tuple(item) for item in items} == {("number", "question", "reference", "context", "responses", "answers")}
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_bad_answer_stores_nothing(client, task, number, answers, code):
     ana, _ = start(http, rows(2), task=task, overlap=0)["raters"]
     assert put(http, ana, number, **answers).status_code == code
     assert status(http)["revision"] == 0
-    assert not any(each["answers"] for each in sheet(http, ana)["items"])
+    assert not any(item["answers"] for item in sheet(http, ana)["items"])
 
 
 def test_an_answer_can_be_repeated_changed_and_taken_back(client):
@@ -109,10 +109,10 @@ def test_a_later_rater_takes_over_only_what_nobody_has_begun(client):
     rate(http, ana, most=4)
     open_page = sheet(http, ana)["items"]
     cy = http.post("/api/rate/raters", json={"study": "pilot", "names": [""]}).json()["raters"][2]
-    own = [set(questions(http, each)) for each in (ana, ben, cy)]
+    own = [set(questions(http, rater)) for rater in (ana, ben, cy)]
     assert (cy["name"], len(set.intersection(*own)), sum(map(len, own))) == ("Rater 1", 2, 18 + 3 * 2)
     assert len(own[2]) >= 2 + 4
-    assert {each["question"] for each in open_page[:4]} <= own[0]
+    assert {item["question"] for item in open_page[:4]} <= own[0]
     for item in open_page:  # a page that was open before still saves all its answers
         assert put(http, ana, item["number"], tone=3).status_code == 204
     assert len(sheet(http, ana)["items"]) == len(open_page)
@@ -146,7 +146,7 @@ def test_the_results_are_those_of_the_commands(client, cli, write):
         for format in ("csv", "json"):
             file = write(f"out.{format}", export(http, "ratings", format).content)
             assert found == cli("ratings", part, file, "--rubric", rubric, "-f", "json").json
-    assert [each["name"] for each in result(http, "summary")["result"]["systems"]] == list(SYSTEMS)
+    assert [system["name"] for system in result(http, "summary")["result"]["systems"]] == list(SYSTEMS)
 
 
 def test_picks_between_systems_that_are_called_after_the_sides(client, cli, write):

@@ -22,7 +22,7 @@ class Desk:
 
     def _ask(self, route, outputs, references, status, asked):
         sides = {"outputs": outputs, "references": references}
-        ids = {side: [each["id"] for each in self.upload(files)["files"]] for side, files in sides.items() if files}
+        ids = {side: [file["id"] for file in self.upload(files)["files"]] for side, files in sides.items() if files}
         return checked(self.http.post(f"/api/datasets/{route}", json=ids | asked), status).json()
 
     def inspect(self, outputs, references=None, status=200, **asked):
