@@ -42,6 +42,16 @@ class SampleRow(TypedDict, total=False):
     format: str
 
 
+class Origin(TypedDict, total=False):
+    interaction: str
+    time: str
+    version: str
+    model: str
+    output: Any
+    messages: Sequence[conversations.Message]  # that answered
+    feedback: dict[str, Any]
+
+
 class Case(TypedDict, total=False):
     """As a suite's file has it."""
 
@@ -53,7 +63,7 @@ class Case(TypedDict, total=False):
     expected: None
     tags: list[str]
     notes: str
-    origin: dict[str, Any]  # free in a suite, and never read
+    origin: Origin
 
 
 @dataclass(frozen=True)
@@ -133,10 +143,13 @@ def _case(db: sqlite3.Connection, interaction: Interaction) -> Case:
     id = interaction["id"]
     query = "SELECT name, value FROM latest_feedback WHERE interaction = ? ORDER BY name"
     feedback = {name: spelled(name, value) for name, value in db.execute(query, (id,))}
-    origin: dict[str, Any] = {
-        name: interaction.get(name) for name in ("time", "version", "model", "output") if name in interaction
-    }
+    origin: Origin = {"interaction": id}
+    for name in ("time", "version", "model", "output"):
+        if name in interaction:
+            origin[name] = interaction[name]
     history, question, reply = _split_conversation(interaction)
+    if reply:
+        origin["messages"] = reply
     has_parts = isinstance(question, list) and question != interaction["input"]  # as an input they would be data
     asked: Case = {"history": history} if history else {}
     if has_parts:
@@ -150,7 +163,7 @@ def _case(db: sqlite3.Connection, interaction: Interaction) -> Case:
         "expected": None,
         "tags": interaction.get("tags", []),
         "notes": f"From the interaction {id} of {interaction['time']}, which its user disliked.",
-        "origin": {"interaction": id, **origin, **({"messages": reply} if reply else {}), "feedback": feedback},
+        "origin": {**origin, "feedback": feedback},
     }
 
 

@@ -43,7 +43,7 @@ class FeedbackReport(Summary, Presentable):
     warnings: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": FORMAT, **jsonable(_as_data(self, self.level))}
+        return {"format": FORMAT, **jsonable(as_data(self, self.level))}
 
     def __repr__(self) -> str:
         lines = [f"{counted(self.interactions, 'interaction')}, {self.with_feedback} with feedback"]
@@ -56,7 +56,7 @@ class FeedbackReport(Summary, Presentable):
         return "\n".join(lines)
 
 
-def _as_data(part: Any, level: float) -> Any:
+def as_data(part: Any, level: float) -> Any:
     """A part of a report as JSON has it, with its intervals at this level."""
     if isinstance(part, OutcomeEstimate):
         return {"value": part.value, "interval": part.interval(level), "n": part.n, "users": part.users}
@@ -64,7 +64,7 @@ def _as_data(part: Any, level: float) -> Any:
         part = {key: part.interval(level) if key == "interval" else getattr(part, key) for key in _CHANGE_KEYS.split()}
     elif is_dataclass(part):
         part = vars(part)
-    return {key: _as_data(value, level) for key, value in part.items()} if isinstance(part, dict) else part
+    return {key: as_data(value, level) for key, value in part.items()} if isinstance(part, dict) else part
 
 
 @dataclass(frozen=True)

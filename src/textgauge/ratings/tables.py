@@ -108,9 +108,9 @@ class Rows:
     def take(self, rows: Sequence[int]) -> Self:
         return replace(self, tables=[table.take(rows) for table in self.tables])
 
-    def with_columns(self, columns: dict[str, Any]) -> Self:
+    def with_columns(self, columns: Mapping[str, Sequence[Any]]) -> Self:
         """With these in place of the first table's."""
-        return replace(self, tables=[replace(self.tables[0], columns=columns), *self.tables[1:]])
+        return replace(self, tables=[replace(self.tables[0], columns=dict(columns)), *self.tables[1:]])
 
     def under(self, precedence: Precedence) -> Self:
         """With the roles of another kind of table. What the user named for those roles stays."""

@@ -5,10 +5,11 @@ from dataclasses import asdict
 from datetime import date
 from itertools import pairwise
 
+from textgauge.core.to_json import jsonable
 from textgauge.errors import counted
 from textgauge.feedback.changes import Change, Split, Versions, Windows
 from textgauge.feedback.directions import how_to_declare
-from textgauge.feedback.report import FeedbackReport
+from textgauge.feedback.report import FeedbackReport, as_data
 from textgauge.feedback.traffic import UNNAMED, OutcomeEstimate, Summary
 from textgauge.render.blocks import Bars, Block, Cell, Chart, Lines, Number, Report, Series, Table, Verdict
 from textgauge.render.records import Record, with_summary
@@ -149,8 +150,8 @@ def _windows_table(report: FeedbackReport, windows: Windows) -> Table:
 
 def feedback_records(report: FeedbackReport) -> Iterator[Record]:
     """A record per slice and outcome. The first also has the comparisons."""
-    whole = report.to_dict()
-    comparisons = {name: whole[name] for name in ("split", "versions", "windows") if whole[name]}
+    parts = {"split": report.split, "versions": report.versions, "windows": report.windows}
+    comparisons = {name: jsonable(as_data(part, report.level)) for name, part in parts.items() if part}
     return with_summary(_slice_records(report), comparisons)
 
 

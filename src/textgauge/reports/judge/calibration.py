@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from textgauge.grouping import grouped
 from textgauge.judge.calibration.calibration import Calibration, Correction, Replacement, ScoreMapping
+from textgauge.ratings.records import to_json
 from textgauge.render.blocks import Bars, Block, Cell, Heading, Number, Report, Table
 from textgauge.render.records import Record, flattened
 from textgauge.reports.estimates import columns, number
@@ -250,7 +251,7 @@ def _replacements(result: Calibration) -> Table:
 
 def calibration_records(results: Sequence[Calibration]) -> Iterator[Record]:
     for result in results:
-        whole = result.to_dict()
+        pooled = flattened("pooled", to_json(result.pooled, result.level) or {})
         for name, criterion in result.criteria.items():
             close, mean, test = criterion.agreement, criterion.mean, criterion.replacement
             estimates = {
@@ -265,7 +266,6 @@ def calibration_records(results: Sequence[Calibration]) -> Iterator[Record]:
             for key, estimate in estimates.items():
                 record |= columns(key, estimate, result.level)
             answer = {key: getattr(test, key) for key in ("winning_rate", "advantage_probability", "can_replace")}
-            own = whole["criteria"][name]
-            more = {"verdict": test.verdict, "levels": close.levels, "confusion": own["agreement"]["confusion"]}
-            more |= {"systems": own["systems"], **flattened("mapping", own["mapping"] or {})}
-            yield record | {"narrowing": mean.narrowing} | answer | more | flattened("pooled", whole["pooled"] or {})
+            systems, mapping = to_json([criterion.systems, criterion.mapping], result.level)
+            more = {"verdict": test.verdict, "levels": close.levels, "confusion": close.confusion, "systems": systems}
+            yield record | {"narrowing": mean.narrowing} | answer | more | flattened("mapping", mapping or {}) | pooled
