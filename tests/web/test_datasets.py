@@ -451,7 +451,7 @@ class Mine(ExactMatch):
 def test_every_metric_of_the_registry_is_offered_under_some_task(monkeypatch):
     plug_in = Registered("mine", f"{__name__}:Mine", registry=registry._METRICS)
     monkeypatch.setattr(registry._METRICS, "_plug_ins", lambda: {"mine": plug_in})
-    offered = {parse_spec(x.spec).name for task in TASKS for x in offers(task, [], AllowedMetrics())}
+    offered = {parse_spec(offer["spec"]).name for task in TASKS for offer in offers(task, [], AllowedMetrics())}
     need_a_judge = {"judge", "context_precision", "context_recall", "answer_relevance"}
     assert {entry.name for entry in registry.entries()} - offered == need_a_judge
     assert [x.spec for x in offers("qa", ["token_f1"], AllowedMetrics()) if x.featured] == ["token_f1", "mine"]
