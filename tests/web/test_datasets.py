@@ -454,7 +454,10 @@ def test_every_metric_of_the_registry_is_offered_under_some_task(monkeypatch):
     offered = {parse_spec(offer["spec"]).name for task in TASKS for offer in offers(task, [], AllowedMetrics())}
     need_a_judge = {"judge", "context_precision", "context_recall", "answer_relevance"}
     assert {entry.name for entry in registry.entries()} - offered == need_a_judge
-    assert [x.spec for x in offers("qa", ["token_f1"], AllowedMetrics()) if x.featured] == ["token_f1", "mine"]
+    assert [offer["spec"] for offer in offers("qa", ["token_f1"], AllowedMetrics()) if offer["featured"]] == [
+        "token_f1",
+        "mine",
+    ]
 
 
 def test_the_headline_tells_every_metrics_verdict(desk):
