@@ -52,7 +52,9 @@ def _sections() -> Iterator[str]:
         yield f"## {precedence.title[0].upper()}{precedence.title[1:]}"
         if precedence.refuses_ties:
             yield "Two columns with equally good names are an error."
-        yield _table(("Role", "Looked for as"), ((f"`{x}`", _search(role)) for x, role in precedence.roles.items()))
+        yield _table(
+            ("Role", "Looked for as"), ((f"`{name}`", _search(role)) for name, role in precedence.roles.items())
+        )
 
 
 def page() -> str:

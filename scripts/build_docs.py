@@ -141,7 +141,7 @@ def _docstring(documented: Any) -> Iterator[str]:
             yield f"```text\n{textwrap.dedent(paragraph)}\n```"
         elif heading in ("Args:", "Attributes:"):
             pairs = (" ".join(entry.split()).partition(": ") for entry in re.split(r"\n(?=    \S)", entries))
-            rows = ((", ".join(f"`{x}`" for x in names.split(", ")), escaped(text)) for names, _, text in pairs)
+            rows = ((", ".join(f"`{name}`" for name in names.split(", ")), escaped(text)) for names, _, text in pairs)
             yield table(("Argument" if heading == "Args:" else "Attribute", "Meaning"), *rows)
         elif paragraph:
             yield escaped(textwrap.dedent(paragraph))

@@ -41,7 +41,9 @@ _FEW_OPTIONS = 2  # so few are quicker to read again than to look up
 def escaped(prose: str) -> str:
     """Prose that Markdown leaves as it is, but for what stands in backticks."""
     pieces = re.split("(`[^`]*`)", prose)
-    return "".join(each if each.startswith("`") else re.sub(r"[\\*<$]|(?<!\w)_", r"\\\g<0>", each) for each in pieces)
+    return "".join(
+        piece if piece.startswith("`") else re.sub(r"[\\*<$]|(?<!\w)_", r"\\\g<0>", piece) for piece in pieces
+    )
 
 
 def table(*rows: tuple[str, ...]) -> str:
@@ -59,9 +61,19 @@ def _anchor(name: str) -> str:
 
 def _options(metric: Description, listed: dict[str, list[tuple[str, ...]]]) -> Iterator[str]:
     """Options that an earlier entry has too, with the same words, are left to that entry."""
-    options = [each for each in metric.options if each.name != "part"]
-    rows = [(f"`{o.name}`", f"`{metric.default(o)}`", o.accepts.replace(" | ", ", "), escaped(o.help)) for o in options]
-    earlier = next((name for name, own in listed.items() if len(own) > _FEW_OPTIONS and set(own) <= set(rows)), None)
+    options = [option for option in metric.options if option.name != "part"]
+    rows = [
+        (f"`{option.name}`", f"`{metric.default(option)}`", option.accepts.replace(" | ", ", "), escaped(option.help))
+        for option in options
+    ]
+    earlier = next(
+        (
+            name
+            for name, their_rows in listed.items()
+            if len(their_rows) > _FEW_OPTIONS and set(their_rows) <= set(rows)
+        ),
+        None,
+    )
     if earlier:
         rows = [row for row in rows if row not in listed[earlier]]
         yield f"The options are those of [`{earlier}`](#{_anchor(earlier)})" + (", and:" if rows else ".")
@@ -75,16 +87,18 @@ def _options(metric: Description, listed: dict[str, list[tuple[str, ...]]]) -> I
 
 def _entry(entries: list[Registered[Metric]], listed: dict[str, list[tuple[str, ...]]]) -> Iterator[str]:
     """One entry for all the names that share a class."""
-    metric, names = describe(entries[0].name), [each.name for each in entries]
+    metric, names = describe(entries[0].name), [entry.name for entry in entries]
     yield "### " + "".join(f'<a id="{_anchor(name)}"></a>' for name in names) + _code(names)
     yield escaped(metric.summary)
-    yield from (escaped(each) for each in metric.paragraphs if each.partition(":")[0] not in metric.sections)
+    yield from (
+        escaped(paragraph) for paragraph in metric.paragraphs if paragraph.partition(":")[0] not in metric.sections
+    )
     kind = metric.traits.kind
     facts = {heading: escaped(text) for heading, text in metric.sections.items()}
     facts["Input"] = escaped(f"{kind.prediction}. Its reference: {kind.reference}.")
     if metric.traits.parts:
         facts["Parts"] = f"{_code(list(metric.traits.parts))}."
-    if implied := [(each.name, key, write_value(value)) for each in entries for key, value in each.presets.items()]:
+    if implied := [(entry.name, key, write_value(value)) for entry in entries for key, value in entry.presets.items()]:
         facts["Names"] = ", ".join(f"`{name}` has {key} {value}" for name, key, value in implied) + "."
     yield "\n".join(f"- **{heading}:** {text}" for heading, text in facts.items())
     yield from _options(metric, listed)
@@ -99,15 +113,15 @@ def page() -> str:
     for family in dict.fromkeys([*_FAMILIES, *map(_family, registry.built_in().values())]):
         title, *guides = _FAMILIES.get(family, (family.replace("_", " ").capitalize(),))
         entries = [entry for entry in registry.built_in().values() if _family(entry) == family]
-        index.append((title, ", ".join(f"[`{each.name}`](#{_anchor(each.name)})" for each in entries)))
+        index.append((title, ", ".join(f"[`{entry.name}`](#{_anchor(entry.name)})" for entry in entries)))
         titles = ((PAGE.parent / guide).read_text("utf-8").partition("\n")[0].removeprefix("# ") for guide in guides)
         links = (f"[{name}]({guide})" for name, guide in zip(titles, guides, strict=True))
         body.append(f"## {title}")
         if guides:
             body.append(f"See also: {'; '.join(links)}.")
         listed: dict[str, list[tuple[str, ...]]] = {}
-        for target in dict.fromkeys(each.target for each in entries):
-            body += _entry([each for each in entries if each.target == target], listed)
+        for target in dict.fromkeys(entry.target for entry in entries):
+            body += _entry([entry for entry in entries if entry.target == target], listed)
     return "\n\n".join([_START, table(("Family", "Metrics"), *index), *body]) + "\n"
 
 

@@ -40,27 +40,29 @@ class Attempt:
 def log_table(attempts: Iterable[Attempt], reading: Reading, log: Log, noun: str = "line") -> Table:
     """An example's score is the mean over the attempts that have one."""
     examples = list(grouped(((attempt.system, as_key(attempt.id)), attempt) for attempt in attempts).values())
-    names = dict.fromkeys(name for own in examples for name in own[0].fields)
-    columns: dict[str, Sequence[Any]] = {name: [own[0].fields.get(name, ABSENT) for own in examples] for name in names}
-    columns["id"] = [own[0].id for own in examples]
-    if any(attempt.texts or not attempt.is_answered for own in examples for attempt in own):
+    names = dict.fromkeys(name for tries in examples for name in tries[0].fields)
+    columns: dict[str, Sequence[Any]] = {
+        name: [tries[0].fields.get(name, ABSENT) for tries in examples] for name in names
+    }
+    columns["id"] = [tries[0].id for tries in examples]
+    if any(attempt.texts or not attempt.is_answered for tries in examples for attempt in tries):
         columns["prediction"] = list(map(_prediction, examples))
     if log.systems:
-        columns[log.systems] = [own[0].system for own in examples]
+        columns[log.systems] = [tries[0].system for tries in examples]
     for score in log.scores or ():
-        columns[score.column] = [_mean(own, score.column) for own in examples]
+        columns[score.column] = [_mean(tries, score.column) for tries in examples]
     warnings = []
-    if partly := [own[0].id for own in examples if len({attempt.failure is None for attempt in own}) > 1]:
+    if partly := [tries[0].id for tries in examples if len({attempt.failure is None for attempt in tries}) > 1]:
         warnings.append(
             f"in {reading.name}, some repeats of {counted(len(partly), 'example')} ended in an error "
             f"({quoted(partly, 3)}); the other repeats are scored."
         )
-    if unfinished := [own[0].id for own in examples if any(attempt.unfinished for attempt in own)]:
+    if unfinished := [tries[0].id for tries in examples if any(attempt.unfinished for attempt in tries)]:
         warnings.append(
             f"{reading.name} has a cut-off or refused reply for {counted(len(unfinished), 'example')} "
             f"({quoted(unfinished, 3)}). The log's own scores count such a reply, but no other metric does."
         )
-    return Table(reading.name, columns, [own[0].number for own in examples], noun, warnings=warnings, log=log)
+    return Table(reading.name, columns, [tries[0].number for tries in examples], noun, warnings=warnings, log=log)
 
 
 def _prediction(attempts: Sequence[Attempt]) -> str:

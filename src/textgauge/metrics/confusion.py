@@ -162,9 +162,11 @@ ClassTable: TypeAlias = dict[Label, dict[str, float | None]]  # each class's sco
 
 def class_table(labels: Sequence[Label], totals: ClassTotals, scores: Mapping[str, Floats], listed: Mask) -> ClassTable:
     """The scores and counts of the listed classes, as plain values."""
-    columns = {name: [None if np.isnan(x) else x for x in score[0].tolist()] for name, score in scores.items()}
+    columns = {
+        name: [None if np.isnan(value) else value for value in score[0].tolist()] for name, score in scores.items()
+    }
     for name in ("support", "predicted", "correct"):
-        columns[name] = [int(x) if x.is_integer() else x for x in getattr(totals, name)[0].tolist()]
+        columns[name] = [int(count) if count.is_integer() else count for count in getattr(totals, name)[0].tolist()]
     return {labels[i]: {name: column[i] for name, column in columns.items()} for i in np.flatnonzero(listed).tolist()}
 
 

@@ -34,7 +34,7 @@ class Number:
         return "" if self.sd is None else f"± {self._spell(self.sd, digits)}"
 
     def range(self, digits: int | None) -> str:
-        return "" if self.interval is None else "[{}, {}]".format(*(self._spell(x, digits) for x in self.interval))
+        return "" if self.interval is None else "[{}, {}]".format(*(self._spell(end, digits) for end in self.interval))
 
 
 Cell: TypeAlias = str | int | Number | None

@@ -61,20 +61,22 @@ def squad_v2(predictions: list[Any], references: list[Any], *, no_answer_thresho
         )
     chance = np.array([chances[key] for key in keys], dtype=np.float64)
     gold = (record["answers"] for record in references)
-    is_answerable = np.array([bool(own["text"] if isinstance(own, Mapping) else own) for own in gold])
+    is_answerable = np.array([bool(answer["text"] if isinstance(answer, Mapping) else answer) for answer in gold])
     raw = {name: score.example_values for name, score in zip(("exact", "f1"), scores, strict=True)}
-    values = {name: np.where(chance > no_answer_threshold, ~is_answerable, own) for name, own in raw.items()}
+    values = {
+        name: np.where(chance > no_answer_threshold, ~is_answerable, per_example) for name, per_example in raw.items()
+    }
     result: dict[str, Any] = {}
     for prefix, rows in (("", np.ones_like(is_answerable)), ("HasAns_", is_answerable), ("NoAns_", ~is_answerable)):
         if rows.any():
-            result |= {prefix + name: 100 * float(own[rows].mean()) for name, own in values.items()}
+            result |= {prefix + name: 100 * float(per_example[rows].mean()) for name, per_example in values.items()}
             result[f"{prefix}total"] = int(rows.sum())
     # Starting from abstaining everywhere, questions are answered in the order of their chance, ties as predicted.
     rank = {key: at for at, key in enumerate(chances)}
     order = np.lexsort((np.array([rank[key] for key in keys]), chance))
     spoils = np.array([bool(answers[key]) for key in keys])
-    for name, own in raw.items():
-        gains = np.where(is_answerable, own, -1.0 * spoils)[order]
+    for name, per_example in raw.items():
+        gains = np.where(is_answerable, per_example, -1.0 * spoils)[order]
         totals = np.cumsum([(~is_answerable).sum(), *gains])
         best = int(totals.argmax())
         result[f"best_{name}"] = 100 * float(totals[best]) / len(keys)

@@ -136,7 +136,9 @@ def _output(given: argparse.Namespace) -> str:
             raise InputError("it takes one system and one metric.", place="--sentence-level", fix="run it for each.")
         return "\n".join(_sentence_lines(metrics[0], next(iter(systems.values())), streams, given))
     resamples = given.confidence_n if given.confidence else 1
-    scores = {name: [x.corpus_score(lines, streams, resamples) for x in metrics] for name, lines in systems.items()}
+    scores = {
+        name: [metric.corpus_score(lines, streams, resamples) for metric in metrics] for name, lines in systems.items()
+    }
     signatures = [metric.get_signature().format(given.short) for metric in metrics]
     if len(systems) > 1:
         return _several_systems(scores, signatures, given)
@@ -158,13 +160,22 @@ def _sentence_lines(
 
 
 def _several_systems(scores: Mapping[str, list[Score]], signatures: Sequence[str], given: argparse.Namespace) -> str:
-    figures = {name: {x.name: x.format(given.width, score_only=True) for x in own} for name, own in scores.items()}
+    figures = {
+        name: {score.name: score.format(given.width, score_only=True) for score in system_scores}
+        for name, system_scores in scores.items()
+    }
     if given.format == "json":
-        return json.dumps([{"system": name, **own} for name, own in figures.items()], indent=4)
+        return json.dumps([{"system": name, **system_figures} for name, system_figures in figures.items()], indent=4)
     names = list(next(iter(figures.values())))
     rows: list[list[Cell]] = [
-        [name, *(figures[name][x.name] if given.confidence else Number(x.score, digits=given.width) for x in own)]
-        for name, own in scores.items()
+        [
+            name,
+            *(
+                figures[name][score.name] if given.confidence else Number(score.score, digits=given.width)
+                for score in system_scores
+            ),
+        ]
+        for name, system_scores in scores.items()
     ]
     notes = [f"{name}|{signature}" for name, signature in zip(names, signatures, strict=True)]
     write = write_latex if given.format == "latex" else Terminal().write

@@ -119,12 +119,12 @@ class Reward:
         rewards: list[Any] = [None] * len(texts)
         for group, examples in self._alike(kept, Examples.of(*sides)) if kept else ():
             (score,) = quiet_scores([self._metric], examples)
-            for own, (index, value) in enumerate(zip(group, score.example_values.tolist(), strict=True)):
+            for position, (index, value) in enumerate(zip(group, score.example_values.tolist(), strict=True)):
                 if math.isfinite(value):
                     rewards[index] = 0.0 + self._sign * value
                 else:
                     fault = "undefined" if math.isnan(value) else "infinite"
-                    reasons[index] = score.statistics.rows.unscored.get(own, f"its score is {fault}")
+                    reasons[index] = score.statistics.rows.unscored.get(position, f"its score is {fault}")
             self._warn_once(score.warnings)
         for index, reason in reasons.items():
             rewards[index] = self._stand_in(index, reason)

@@ -41,6 +41,6 @@ def read_captions(file: File, reading: Reading) -> Iterator[Table]:
     if reading.side == "reference":
         columns["reference"] = list(captions.values())
     else:
-        columns["prediction"] = columns["caption"] = [own[0] for own in captions.values()]
+        columns["prediction"] = columns["caption"] = [texts[0] for texts in captions.values()]
     log = Log(covers_more=reading.side == "reference", is_ordered=are_results)
     yield Table(reading.name, columns, list(numbers.values()), "item", log=log)

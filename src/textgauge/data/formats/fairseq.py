@@ -47,7 +47,7 @@ def read_output(file: File, reading: Reading) -> Iterator[Table]:
     rows = [sentences[key] for key in keys]
     columns: dict[str, Any] = {
         "id": keys,
-        "prediction": [x.get("D", x.get("H", failed("no hypothesis"))) for x in rows],
+        "prediction": [row.get("D", row.get("H", failed("no hypothesis"))) for row in rows],
     }
     for name, letter in (("reference", "T"), ("input", "S")):
         if any(letter in row for row in rows):

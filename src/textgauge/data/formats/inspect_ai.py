@@ -101,8 +101,8 @@ def _attempt(sample: Any, place: str) -> Attempt:
         texts = filter(None, (content_text([part]) for part in parts))
         attachments = at(sample, "attachments", dict, {})
         return "\n".join(
-            str(attachments.get(own.removeprefix(_ATTACHMENT), own)) if own.startswith(_ATTACHMENT) else own
-            for own in texts
+            str(attachments.get(piece.removeprefix(_ATTACHMENT), piece)) if piece.startswith(_ATTACHMENT) else piece
+            for piece in texts
         )
 
     key = required(sample, "id", int | str, place)
@@ -131,8 +131,8 @@ def _unfinished(sample: Any) -> str | None:
 
 def _values(scorer: str, value: Any) -> dict[str, Any]:
     """A scorer gives one score, or several by name."""
-    named = {f"{scorer}.{key}": own for key, own in value.items()} if isinstance(value, dict) else {scorer: value}
-    return {name: _GRADES.get(own, own) if isinstance(own, str) else own for name, own in named.items()}
+    named = {f"{scorer}.{key}": grade for key, grade in value.items()} if isinstance(value, dict) else {scorer: value}
+    return {name: _GRADES.get(grade, grade) if isinstance(grade, str) else grade for name, grade in named.items()}
 
 
 def _reduced(table: Table, header: Any, log: Log) -> Table:

@@ -34,7 +34,9 @@ def read_results(file: File, reading: Reading) -> Iterator[Table]:
     for number, entry in enumerate(entries, 1):
         required(entry, "success", bool, Place(reading.name, number, "result"))
     # They are written as they finish.
-    ordered = sorted(enumerate(entries, 1), key=lambda pair: [at(pair[1], x, int, 0) for x in ("promptIdx", "testIdx")])
+    ordered = sorted(
+        enumerate(entries, 1), key=lambda pair: [at(pair[1], key, int, 0) for key in ("promptIdx", "testIdx")]
+    )
     entries = [entry for _, entry in ordered]
     systems = _system_names(entries)
     attempts = list(map(_attempt, entries, _ids(entries), [number for number, _ in ordered], systems))
@@ -51,7 +53,7 @@ def _attempt(entry: dict[str, Any], key: str, number: int, system: str) -> Attem
         "metadata": at(entry, "testCase.metadata", dict, {}),
     }
     assertions = at(entry, "testCase.assert", list, [])
-    expected = [at(own, "value", str) for own in assertions if at(own, "type", str) in _EXPECTING]
+    expected = [at(assertion, "value", str) for assertion in assertions if at(assertion, "type", str) in _EXPECTING]
     if references := [text for text in expected if text and "{{" not in text and not text.startswith("file://")]:
         fields["reference"] = references[0] if len(references) == 1 else references
     output = at(entry, "response.output", object)
@@ -60,7 +62,10 @@ def _attempt(entry: dict[str, Any], key: str, number: int, system: str) -> Attem
     is_error = entry.get("failureReason") == _ERROR or (entry.get("error") and not entry.get("gradingResult"))
     own = {"success": entry["success"], "score": entry.get("score")}
     taken = {*own, *fields, "id", "prediction", "reference", "system"}
-    named = {f"{x} (named)" if x in taken else x: value for x, value in at(entry, "namedScores", dict, {}).items()}
+    named = {
+        f"{name} (named)" if name in taken else name: value
+        for name, value in at(entry, "namedScores", dict, {}).items()
+    }
     failure = f"error: {entry.get('error') or 'unknown'}" if is_error else None
     unfinished = None if failure else recorded_ending(at(entry, "response", dict)).error
     if not (failure or unfinished) and at(entry, "response.isRefusal", bool):
@@ -80,7 +85,7 @@ def _variables(entry: Any) -> dict[str, Any]:
 
 def _system_names(entries: Sequence[Any]) -> list[str]:
     """Each entry's provider, prompt or both: whatever tells them apart."""
-    keys = [(_provider(x), at(x, "prompt.label", str, ""), at(x, "promptIdx", int)) for x in entries]
+    keys = [(_provider(entry), at(entry, "prompt.label", str, ""), at(entry, "promptIdx", int)) for entry in entries]
     providers, labels = (list(dict.fromkeys(key[part] for key in keys)) for part in (0, 1))
     names: dict[tuple[str, str, int | None], str] = {}
     for key in dict.fromkeys(keys):

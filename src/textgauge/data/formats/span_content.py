@@ -114,7 +114,9 @@ def _list(span: Span, *names: str) -> list[Any]:
     for name in names:
         if (whole := _spelled(_recorded(span, name))) is None:
             inner = f"{name}."
-            whole = _nested({key.removeprefix(inner): x for key, x in span.attributes.items() if key.startswith(inner)})
+            whole = _nested(
+                {key.removeprefix(inner): value for key, value in span.attributes.items() if key.startswith(inner)}
+            )
         if isinstance(whole, str) and whole.startswith(("[{", "[ {", "[\n")):
             fix = "record traces with a higher OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT."
             raise InputError(f'"{name}" is not valid JSON; it may have been cut short.', fix=fix)

@@ -88,7 +88,10 @@ def _chosen_sheet(book: _Workbook, reading: Reading) -> str | None:
         raise InputError(f'there is no sheet "{reading.sheet}".', place=reading.name, fix=fix)
     if reading.sheet is not None or len(titles) == 1:
         return reading.sheet or str(titles[0])
-    headers = {x: find_header([cells.values() for _, cells in book.rows(x, HEADER_WITHIN)], reading) for x in titles}
+    headers = {
+        title: find_header([cells.values() for _, cells in book.rows(title, HEADER_WITHIN)], reading)
+        for title in titles
+    }
     strengths = {str(title): found[0] for title, found in headers.items() if found}
     best = [title for title, strength in strengths.items() if strength == max(strengths.values())]
     rivals = [title for title, (fields, _) in strengths.items() if fields >= 2 or title in best]
@@ -117,7 +120,10 @@ def _table(rows: list[_Row], reading: Reading) -> Table:
                 table.place(odd[0]) + f': "{name}" has {counted(len(odd), "number or date", "numbers or dates")} with '
                 f"a display format, read without it (here as {cells[odd[0]]}). If they are meant as text, {_AS_TEXT}"
             )
-    columns = {name: [str(x) if type(x) is _Formatted else x for x in cells] for name, cells in table.columns.items()}
+    columns = {
+        name: [str(cell) if type(cell) is _Formatted else cell for cell in cells]
+        for name, cells in table.columns.items()
+    }
     return replace(table, columns=dict(columns))
 
 

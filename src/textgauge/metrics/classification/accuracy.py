@@ -223,7 +223,9 @@ class Kappa(_BeyondChance):
 
     def _values(self) -> list[float] | None:
         """The number that each class is, if all on the scale are numbers."""
-        numbers = {x: spelled_number(x) if isinstance(x, str) else x for x in self.labels or self.classes}
+        numbers = {
+            label: spelled_number(label) if isinstance(label, str) else label for label in self.labels or self.classes
+        }
         return None if None in numbers.values() else [numbers.get(label) or 0 for label in self.classes]
 
     def _points(self) -> Floats:

@@ -134,7 +134,9 @@ def are_probabilities(examples: Examples) -> bool:
     """Whether the predictions are probabilities rather than labels, by the look of the first examples."""
     for ours, theirs in zip(examples.predictions[:_SAMPLE], examples.references or [], strict=False):
         if isinstance(ours, Mapping) or is_collection(ours):
-            return not is_collection(theirs) and not (isinstance(ours, list) and all(isinstance(x, str) for x in ours))
+            return not is_collection(theirs) and not (
+                isinstance(ours, list) and all(isinstance(item, str) for item in ours)
+            )
         number, gold = (spelled_number(side) if isinstance(side, Bare) else side for side in (ours, theirs))
         if isinstance(gold, float) and not gold.is_integer():
             return False
@@ -145,7 +147,11 @@ def are_probabilities(examples: Examples) -> bool:
 
 def _unwrapped(values: list[Any]) -> list[Any]:
     """A column of shape (n, 1), as Keras predicts, is n labels."""
-    return [value[0] for value in values] if all(isinstance(x, list) and len(x) == 1 for x in values) else values
+    return (
+        [value[0] for value in values]
+        if all(isinstance(value, list) and len(value) == 1 for value in values)
+        else values
+    )
 
 
 def _groups(values: list[Any]) -> list[Any]:

@@ -174,7 +174,7 @@ def _doubt_of_order(given: Probabilities, classes: tuple[Label, ...]) -> str:
 
 def _is_lower_for(label: Label | None, given: Probabilities) -> bool:
     """Whether enough examples show that the one probability is lower, on average, where this is the gold label."""
-    has_label = np.array([own == label for own in given.gold.labels])[given.gold.codes]
+    has_label = np.array([gold == label for gold in given.gold.labels])[given.gold.codes]
     return len(has_label) >= ENOUGH_TO_TELL and bool(given.table[has_label].mean() < given.table[~has_label].mean())
 
 

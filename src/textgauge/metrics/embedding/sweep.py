@@ -66,7 +66,12 @@ def similarities(
         windows = {text: texts.pieces.windows(ids[text]) for text in new}
         sequences = [window.ids for text in new for window in windows[text]]
         encoded = iter(encoder.encode(sequences, layers, batcher, report_round))
-        vectors.update({text: stitched(list(islice(encoded, len(own))), own) for text, own in windows.items()})
+        vectors.update(
+            {
+                text: stitched(list(islice(encoded, len(text_windows))), text_windows)
+                for text, text_windows in windows.items()
+            }
+        )
         for ours, theirs in some_pairs:
             yield (ours, theirs), list(map(Cosines, vectors[ours].split(1), vectors[theirs].split(1)))
         vectors = {text: vectors[text] for text in kept}

@@ -163,7 +163,9 @@ def _by_field(ours: Items, theirs: Items) -> tuple[tuple[tuple[str, ...], int], 
 
 def _look_alike(ours: Items, theirs: Items) -> bool:
     def looks(items: Items) -> set[tuple[object, str]]:
-        return {(x.path, loose_form(x.value)) if isinstance(x, Field) else ((), loose_form(x)) for x in items}
+        return {
+            (item.path, loose_form(item.value)) if isinstance(item, Field) else ((), loose_form(item)) for item in items
+        }
 
     return ours != theirs and not looks(ours - theirs).isdisjoint(looks(theirs - ours))
 

@@ -66,7 +66,11 @@ def _gold(reference: Any, index: int) -> frozenset[int]:
 def _scores(prediction: Any, index: int) -> dict[int, float]:
     items = prediction.items() if isinstance(prediction, Mapping) else enumerate(members(prediction))
     scores: dict[Any, Any] = {_named(key): score for key, score in items}
-    if not scores or None in scores or not all(isinstance(x, Real) and not is_missing(x) for x in scores.values()):
+    if (
+        not scores
+        or None in scores
+        or not all(isinstance(score, Real) and not is_missing(score) for score in scores.values())
+    ):
         fix = "give a number for each choice, higher for better: a list, or {letter: score}."
         raise ExampleError(f"{shown(prediction)} is not a score for each choice.", "predictions", index, fix=fix)
     if isinstance(prediction, Mapping) and len(scores) < len(prediction):
@@ -109,11 +113,15 @@ def _without_a_first_choice(examples: Examples, chosen: list[Chosen]) -> Iterato
     """The side that gives indices and lacks the 0 that the other has: its name, its choices, and the other's."""
     if len(chosen) < _ENOUGH_TO_TELL:
         return
-    predicted = {one.choice for one in chosen if one.choice is not None}
-    gold = {choice for one in chosen for choice in one.gold}
-    for name, own, other in (("references", gold, predicted), ("predictions", predicted, gold)):
-        if 0 in other and 0 not in own and not any(_is_letter(x) or is_collection(x) for x in getattr(examples, name)):
-            yield name, own, other
+    predicted = {example.choice for example in chosen if example.choice is not None}
+    gold = {choice for example in chosen for choice in example.gold}
+    for name, choices, other in (("references", gold, predicted), ("predictions", predicted, gold)):
+        if (
+            0 in other
+            and 0 not in choices
+            and not any(_is_letter(cell) or is_collection(cell) for cell in getattr(examples, name))
+        ):
+            yield name, choices, other
 
 
 class ChoiceInput(InputKind[list[Chosen]]):
@@ -124,9 +132,9 @@ class ChoiceInput(InputKind[list[Chosen]]):
 
     def read(self, examples: Examples) -> list[Chosen]:
         chosen = list(map(_chosen, examples.predictions, examples.references or [], range(len(examples))))
-        for name, own, other in _without_a_first_choice(examples, chosen):
-            if own == {choice + 1 for choice in other} == set(range(1, max(len(own), 3) + 1)):
-                cause = f"the {name} count the choices from 1 to {len(own)}, but 0 is the first choice (A)."
+        for name, choices, other in _without_a_first_choice(examples, chosen):
+            if choices == {choice + 1 for choice in other} == set(range(1, max(len(choices), 3) + 1)):
+                cause = f"the {name} count the choices from 1 to {len(choices)}, but 0 is the first choice (A)."
                 raise InputError(cause, place=name, fix="subtract 1, or give letters.")
         return chosen
 

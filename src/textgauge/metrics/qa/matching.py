@@ -150,7 +150,9 @@ def answer_texts(examples: Examples) -> TextPairs:
 
     def as_texts() -> TextPairs:
         answered = ANSWERS.of(examples)
-        return TEXT.read(Examples([one.answer or "" for one in answered], [one.gold or [""] for one in answered]))
+        return TEXT.read(
+            Examples([example.answer or "" for example in answered], [example.gold or [""] for example in answered])
+        )
 
     return examples.remembered(answer_texts, as_texts)
 
@@ -269,7 +271,9 @@ class _AnswerMetric(WordMetric):
             {"text": answer and change(answer), "no_answer_probability": probability}
             for answer, probability, _ in answered
         ]
-        return replace(examples, predictions=predictions, references=[list(map(change, one.gold)) for one in answered])
+        return replace(
+            examples, predictions=predictions, references=[list(map(change, example.gold)) for example in answered]
+        )
 
     def choices(self, examples: Examples) -> dict[str, str]:
         choices = super().choices(examples)
@@ -342,14 +346,14 @@ class _AnswerMetric(WordMetric):
         located = tokens(answer, self._rule, self._splits_letters)
         scores = [self.against(answer, text, ours, theirs) for text, theirs in gold.items()]
         references = []
-        for (text, theirs), own in zip(gold.items(), scores, strict=True):
+        for (text, theirs), figures in zip(gold.items(), scores, strict=True):
             found = tokens(text, self._rule, self._splits_letters)
             shared = matched_ngrams(located, found, 1)
             matches = [Match(located[i].text, (located[i].span,), (found[j].span,)) for i, j in shared]
             counts = [Count("word", len(matches), len(ours), len(theirs))]
-            references.append(Against(text, own[0], found, matches, counts, self.steps(ours, theirs, own)))
+            references.append(Against(text, figures[0], found, matches, counts, self.steps(ours, theirs, figures)))
         value = max(scores)[0]
-        listed = ", ".join(figure(own[0]) for own in scores)
+        listed = ", ".join(figure(figures[0]) for figures in scores)
         steps = [Step(self.name, "that of the best gold answer", f"best of {listed}", value)]
         return RawExplanation(answer, value, located, references, steps if len(gold) > 1 else [])
 

@@ -148,7 +148,10 @@ class MathMatch(MeanMetric):
                 unscored[index] = compared.reason
             else:
                 results = compared.values()
-                values[index] = any(own.is_equal for own in results), all(own.answer is None for own in results)
+                values[index] = (
+                    any(result.is_equal for result in results),
+                    all(result.answer is None for result in results),
+                )
             work.report((index + 1) / len(examples))
         return Rows(values, unscored, {NO_ANSWER: np.flatnonzero(values[:, 1])})
 

@@ -277,7 +277,9 @@ class ConllScore(EntityMetric):
 
     def weigher(self, values: Array, units: Units) -> Weigher:
         matrix = by_class(values, len(self.known), units)
-        return lambda weights: {k: np.nan_to_num(x) for k, x in self._means(ClassTotals.of(weights @ matrix)).items()}
+        return lambda weights: {
+            k: np.nan_to_num(mean) for k, mean in self._means(ClassTotals.of(weights @ matrix)).items()
+        }
 
     def evidence(self, values: Array) -> Evidence:
         totals = class_totals(values, len(self.known))

@@ -157,7 +157,9 @@ def _partners(predicted: Spans, gold: Spans, by_type: bool) -> Indices:
     mine, other = np.flatnonzero(crowded[ours]), np.flatnonzero(crowded[theirs])
     our_spans, their_spans = _listed(predicted.take(mine)), _listed(gold.take(other))
     chosen, our_start, their_start = [], 0, 0
-    for our_end, their_end in zip(*(np.cumsum(x[crowded]).tolist() for x in (our_counts, their_counts)), strict=True):
+    for our_end, their_end in zip(
+        *(np.cumsum(counts[crowded]).tolist() for counts in (our_counts, their_counts)), strict=True
+    ):
         free = dict(enumerate(their_spans[their_start:their_end], their_start))
         chosen += _choose(our_spans[our_start:our_end], free, by_type)
         our_start, their_start = our_end, their_end

@@ -168,7 +168,7 @@ def _most_in_order(candidates: _Candidates, made: Sequence[range], order: Sequen
     """As a longest common subsequence, but a step takes any run of the expected calls in any order."""
     best: list[_Pairs] = [{} for _ in range(len(order) + 1)]  # for the steps so far and the first so many of `order`
     for step in made:
-        allowed = [[call for call in own if call in step] for own in candidates]
+        allowed = [[call for call in calls if call in step] for calls in candidates]
         before = list(best)
         for start in (start for start, wanted in enumerate(order) if allowed[wanted]):
             pairs: _Pairs = {}

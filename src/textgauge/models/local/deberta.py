@@ -47,11 +47,16 @@ class Deberta:
         for depth, layer in enumerate(self._encoder.layer):
             wanted, counts = states, lengths
             if layer is self._encoder.layer[-1]:
-                wanted, counts = torch.stack([own[0] for own in states.split(lengths)]), [1] * len(lengths)
+                wanted, counts = (
+                    torch.stack([text_states[0] for text_states in states.split(lengths)]),
+                    [1] * len(lengths),
+                )
             attention = layer.attention.self
             queries = attention.query_proj(wanted).split(counts)
             keys, values = attention.key_proj(states).split(lengths), attention.value_proj(states).split(lengths)
-            read = [self._attend(depth, *own, distances) for own in zip(queries, keys, values, strict=True)]
+            read = [
+                self._attend(depth, *projections, distances) for projections in zip(queries, keys, values, strict=True)
+            ]
             attended = layer.attention.output(torch.cat(read), wanted)
             states = layer.output(layer.intermediate(attended), attended)
         return self._model.classifier(self._model.pooler(states[:, None]))

@@ -88,7 +88,9 @@ def _unsupported(checkpoint: Checkpoint, what: str) -> ModelError:
 
 
 def _poolings(checkpoint: Checkpoint, config: Mapping[str, Any], has_prompt: bool) -> list[str]:
-    named = config.get("pooling_mode") or [x for x, (key, _) in _POOLINGS.items() if config.get(f"pooling_mode_{key}")]
+    named = config.get("pooling_mode") or [
+        mode for mode, (key, _) in _POOLINGS.items() if config.get(f"pooling_mode_{key}")
+    ]
     poolings = [named] if isinstance(named, str) else list(named)
     if not poolings or not _POOLINGS.keys() >= set(poolings):
         raise _unsupported(checkpoint, "an unknown pooling")

@@ -127,7 +127,10 @@ class Typesetter:
     def warnings(self, codes_only: bool = False) -> list[str]:
         if not (missing := self._missing):
             return []
-        names = (f"{x} ({_code(x)})" if x.isprintable() and not codes_only else _code(x) for x in missing[:_NAMED])
+        names = (
+            f"{character} ({_code(character)})" if character.isprintable() and not codes_only else _code(character)
+            for character in missing[:_NAMED]
+        )
         more = f" and {len(missing) - _NAMED} more" if len(missing) > _NAMED else ""
         return [
             f"no usable font on this system has {counted(len(missing), 'character')} of the report: "

@@ -62,10 +62,12 @@ def slice_charts(evaluations: Mapping[str, Evaluation], field: str, order: list[
     """A chart for each metric, with the slices in this order."""
     first = next(iter(evaluations.values()))
     groups = {name: evaluation.slices[field] for name, evaluation in evaluations.items()}
-    sizes = {value: sliced.n for own in groups.values() for value, sliced in own.items()}
+    sizes = {value: sliced.n for slices in groups.values() for value, sliced in slices.items()}
     charts: list[Bars] = []
     for spec, score in first.items() if len(sizes) > 1 else ():
-        series = {name: {value: own[value][spec] for value in order if value in own} for name, own in groups.items()}
+        series = {
+            name: {value: slices[value][spec] for value in order if value in slices} for name, slices in groups.items()
+        }
         line = score.value if len(groups) == 1 else None
         notes = ["The dashed line is the score of all the examples."] if line is not None else []
         axis = _axis("score", score, level)

@@ -77,7 +77,9 @@ def _excerpt(label: str, passage: str, spans: Sequence[Span]) -> Highlighted:
 def _least_supported(score: Score, within: str = "") -> list[_Listed]:
     if score.members:
         listed = [
-            own for name, member in score.members.items() for own in _least_supported(member, f"{within}{name}, ")
+            example
+            for name, member in score.members.items()
+            for example in _least_supported(member, f"{within}{name}, ")
         ]
         return sorted(listed, key=lambda own: own.value)[:WORST]
     if not score.checked_responses:
@@ -102,9 +104,9 @@ def unsupported_blocks(evaluations: Mapping[str, Evaluation]) -> Iterator[Block]
     for name, evaluation in evaluations.items():
         for spec, listed in _by_metric(evaluation).items():
             yield Heading(f"Unsupported claims in the worst responses of {name}: {spec}")
-            for own in listed:
-                yield _marked_response(own.response, own.place)
-                for claim in own.response.unsupported:
+            for example in listed:
+                yield _marked_response(example.response, example.place)
+                for claim in example.response.unsupported:
                     if claim.span is None:
                         yield Highlighted(claim.verdict, claim.text)
                     for quote in claim.evidence:
@@ -117,14 +119,14 @@ def unsupported_data(evaluations: Mapping[str, Evaluation]) -> dict[str, Any]:
         {
             "system": name,
             "metric": spec,
-            "label": own.label,
-            "place": own.place,
-            "value": own.value,
-            "response": own.response.text,
-            "claims": [claim.to_dict() for claim in own.response.claims],
+            "label": example.label,
+            "place": example.place,
+            "value": example.value,
+            "response": example.response.text,
+            "claims": [claim.to_dict() for claim in example.response.claims],
         }
         for name, evaluation in evaluations.items()
         for spec, listed in _by_metric(evaluation).items()
-        for own in listed
+        for example in listed
     ]
     return {"least_supported": records} if records else {}

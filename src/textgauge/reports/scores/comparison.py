@@ -97,8 +97,10 @@ def sliced_differences(comparison: Comparison) -> Iterator[Block]:
     for field, groups in comparison.slices.items():
         yield from slice_difference_charts(comparison, field)
         yield _parts_table(f"By {field}", field, "slices", groups)
-    for name, own in comparison.sets.items():
-        yield from (_parts_table(f"{name}: By {field}", field, "slices", x) for field, x in own.slices.items())
+    for name, test_set in comparison.sets.items():
+        yield from (
+            _parts_table(f"{name}: By {field}", field, "slices", slices) for field, slices in test_set.slices.items()
+        )
 
 
 def _movers_table(comparison: Comparison, systems: Mapping[str, System], difference: Difference) -> Table:
@@ -131,7 +133,10 @@ def _headline(differences: Sequence[Difference]) -> str:
     first = differences[0]
     if len(differences) == 1:
         return first.sentence(percent=True)
-    specs = {verdict: _listed(own) for verdict, own in grouped((x.verdict, x.spec) for x in differences).items()}
+    specs = {
+        verdict: _listed(names)
+        for verdict, names in grouped((difference.verdict, difference.spec) for difference in differences).items()
+    }
     system, baseline = first.system_name, first.baseline_name
     verdicts = [verdict for verdict in ("worse", "better") if verdict in specs]
     if not verdicts:

@@ -111,7 +111,9 @@ class ExampleList:
             kind = self.score.metric.traits.kind
             sides = [] if kind.name == "value" else ["prediction"]  # a given score is in the row already
             sides += [
-                x for x, own in (("output", self.examples.outputs), ("reference", self.examples.references)) if own
+                side
+                for side, column in (("output", self.examples.outputs), ("reference", self.examples.references))
+                if column
             ]
             if self.examples.inputs and kind is not TEXT:  # a label says little without it
                 sides.append("input")

@@ -43,11 +43,13 @@ def paper_table(evaluations: Evaluations, comparison: Comparison | None, level: 
     has_runs = any(isinstance(score, RunAverage) for score in first.values())
     has_intervals = not (first.sets or has_runs) if style.intervals is None else style.intervals
     if has_intervals:
-        prepare_intervals(score for group in groups for own in group.evaluations.values() for score in own.values())
+        prepare_intervals(
+            score for group in groups for evaluation in group.evaluations.values() for score in evaluation.values()
+        )
 
     def cell(group: _Group, system: str, spec: str) -> Number:
         score = group.evaluations[system][spec]
-        values = [value for own in group.evaluations.values() if (value := own[spec].value) is not None]
+        values = [value for evaluation in group.evaluations.values() if (value := evaluation[spec].value) is not None]
         return Number(
             score.value,
             score.metric.scale.percent,
@@ -103,7 +105,10 @@ def _groups(
 
 def _marks(evaluations: Evaluations, comparison: Comparison | None, level: float) -> Marks:
     if comparison is not None:
-        return {(own.system_name, own.spec): _VERDICT_MARKS[own.verdict] for own in comparison.differences}
+        return {
+            (difference.system_name, difference.spec): _VERDICT_MARKS[difference.verdict]
+            for difference in comparison.differences
+        }
     return tied_with_best(evaluations, level)
 
 
@@ -122,8 +127,8 @@ def _about_figures(evaluations: Evaluations, shown: Mapping[str, str]) -> Iterat
         yield f"{subject} on {size}."
     runs = {
         shown[name]: len(score.runs)
-        for name, own in evaluations.items()
-        if isinstance(score := next(iter(own.values())), RunAverage)
+        for name, evaluation in evaluations.items()
+        if isinstance(score := next(iter(evaluation.values())), RunAverage)
     }
     if len(counts := set(runs.values())) == 1:
         yield f"Mean ± standard deviation over {counted(counts.pop(), 'run')}."

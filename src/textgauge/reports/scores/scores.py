@@ -221,11 +221,12 @@ def sets_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
     first = next(iter(evaluations.values()))
     if not first.sets:
         return
-    by_set = {name: {system: own.sets[name] for system, own in evaluations.items()} for name in first.sets}
-    entries = [(name, system, own) for name, systems in by_set.items() for system, own in systems.items()]
-    prepare_intervals(score for _, _, own in entries for score in own.values())
+    by_set = {name: {system: whole.sets[name] for system, whole in evaluations.items()} for name in first.sets}
+    entries = [(name, system, evaluation) for name, systems in by_set.items() for system, evaluation in systems.items()]
+    prepare_intervals(score for _, _, evaluation in entries for score in evaluation.values())
     rows: list[list[Cell]] = [
-        [name, system, own.n, *(number(score, level) for score in own.values())] for name, system, own in entries
+        [name, system, evaluation.n, *(number(score, level) for score in evaluation.values())]
+        for name, system, evaluation in entries
     ]
     notes = [f"{name}: {signature}" for name, systems in by_set.items() for signature in signatures(systems)]
     notes[:0] = first.notes_on_sets
@@ -239,7 +240,7 @@ def runs_tables(evaluations: Evaluations) -> Iterator[Table]:
         for spec, score in evaluation.items():
             if _is_over_runs(score):
                 figures = (score.value, score.sd, defined(score.values.min()), defined(score.values.max()))
-                cells = [None if x is None else Number(x, score.metric.scale.percent) for x in figures]
+                cells = [None if figure is None else Number(figure, score.metric.scale.percent) for figure in figures]
                 rows.append([name, spec, len(score.runs), *cells])
     if rows:
         heading = ", ".join(filter(None, ["Training runs", scale_note(next(iter(evaluations.values())))]))
@@ -248,7 +249,7 @@ def runs_tables(evaluations: Evaluations) -> Iterator[Table]:
 
 def set_slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
     for name in next(iter(evaluations.values())).sets:
-        for table in slice_tables({system: own.sets[name] for system, own in evaluations.items()}, level):
+        for table in slice_tables({system: whole.sets[name] for system, whole in evaluations.items()}, level):
             yield replace(table, title=f"{name}: {table.title}")
 
 
@@ -341,10 +342,10 @@ def scores_records(evaluations: Evaluations, level: float, has_task: bool) -> It
 
 def parts_of(whole: Whole) -> Iterator[tuple[Record, Whole]]:
     """The whole, its slices, and its test sets with theirs; each with the columns that tell them apart."""
-    for name, own in [(None, whole), *whole.sets.items()]:
+    for name, part in [(None, whole), *whole.sets.items()]:
         where: dict[str, Any] = {"set": name} if whole.sets else {}
-        yield ({**where, "by": None, "slice": None} if own.slices else where), own
-        for field, groups in own.slices.items():
+        yield ({**where, "by": None, "slice": None} if part.slices else where), part
+        for field, groups in part.slices.items():
             for value, sliced in groups.items():
                 yield {**where, "by": field, "slice": value}, sliced
 

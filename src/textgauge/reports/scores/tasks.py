@@ -39,7 +39,9 @@ def _by_class(spec: str, noun: str, table: Mapping[Any, Mapping[str, Any]]) -> T
     def cell(column: str, value: Any) -> Cell:
         return Number(value, percent=True) if column not in _COUNTS else Number(value, digits=1) if value % 1 else value
 
-    rows: list[list[Cell]] = [[_name(label), *(cell(x, row[x]) for x in columns)] for label, row in table.items()]
+    rows: list[list[Cell]] = [
+        [_name(label), *(cell(column, row[column]) for column in columns)] for label, row in table.items()
+    ]
     return Table(f"Per {noun}: {spec}, scores ×100", [noun, *columns], rows, notes)
 
 
@@ -49,7 +51,9 @@ def _confusion(parts: Mapping[str, Any]) -> Table:
     names = list(map(_name, confusion["labels"]))
     if len(names) > _WIDEST_MATRIX:
         errors = confusion["commonest_errors"]
-        rows: list[list[Cell]] = [[_name(x["reference"]), _name(x["prediction"]), x["count"]] for x in errors]
+        rows: list[list[Cell]] = [
+            [_name(error["reference"]), _name(error["prediction"]), error["count"]] for error in errors
+        ]
         notes = (
             [] if confusion["matrix"] is None else [Message("The whole matrix is in ", Option("format", "json"), ".")]
         )
@@ -85,12 +89,12 @@ def _commonest_edits(spec: str, parts: Mapping[str, Any]) -> Table:
 
 
 def _reliability(bins: list[Mapping[str, Any]]) -> list[Lines]:
-    filled = [x for x in bins if x["n"]]
+    filled = [bin for bin in bins if bin["n"]]
     series = [
-        Series(name, [Number(x[key], True) for x in filled])
+        Series(name, [Number(bin[key], True) for bin in filled])
         for name, key in (("accuracy ×100", "accuracy"), ("if perfectly calibrated", "confidence"))
     ]
-    positions = [x["confidence"] for x in filled]
+    positions = [bin["confidence"] for bin in filled]
     labels = [f"{write_number(100 * position, 0)}" for position in positions]
     notes = ["Where accuracy is the lower line, the system is too sure. A bin with few examples says little."]
     across = "mean confidence of the bin ×100"
@@ -108,11 +112,11 @@ def _outcomes(spec: str, parts: Mapping[str, Any]) -> Table:
 def _calibration(bins: list[Mapping[str, Any]]) -> Table:
     rows: list[list[Cell]] = [
         [
-            f"{write_number(100 * x['low'], 1)}-{write_number(100 * x['high'], 1)}",
-            x["n"],
-            *(Number(x[k], True) for k in ("confidence", "accuracy")),
+            f"{write_number(100 * bin['low'], 1)}-{write_number(100 * bin['high'], 1)}",
+            bin["n"],
+            *(Number(bin[k], True) for k in ("confidence", "accuracy")),
         ]
-        for x in bins
+        for bin in bins
     ]
     return Table("Calibration of the top class, ×100", ["bin", "n", "confidence", "accuracy"], rows)
 
@@ -201,8 +205,8 @@ def _tables(evaluation: Evaluation) -> Iterator[Table | Chart]:
 
 def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
     yield from _tables(evaluation)
-    for name, own in evaluation.sets.items():
-        yield from (replace(block, title=f"{name}: {block.title}") for block in _tables(own))
+    for name, test_set in evaluation.sets.items():
+        yield from (replace(block, title=f"{name}: {block.title}") for block in _tables(test_set))
     spec, first = next(iter(evaluation.items()))
     kind = first.metric.traits.kind
     if kind.name != "label":  # the confusion matrix says all that there is about those
@@ -235,9 +239,11 @@ def _figures(part: str, table: Any) -> Iterator[Record]:
         return
     if part == "confusion":
         labels = table["labels"]
-        counts = [(x["reference"], x["prediction"], x["count"]) for x in table["commonest_errors"]]
+        counts = [(error["reference"], error["prediction"], error["count"]) for error in table["commonest_errors"]]
         if table["matrix"] is not None:
-            cells = ((row, column, n) for row, own in enumerate(table["matrix"]) for column, n in enumerate(own))
+            cells = (
+                (row, column, n) for row, counted in enumerate(table["matrix"]) for column, n in enumerate(counted)
+            )
             counts = [
                 (labels[row], labels[column], n) for row, column, n in cells if n or len(labels) <= _WIDEST_MATRIX
             ]
@@ -250,7 +256,7 @@ def _figures(part: str, table: Any) -> Iterator[Record]:
 def task_records(evaluations: Mapping[str, Evaluation]) -> Iterator[Record]:
     """A record for each figure of the task's tables. `metric` is, say, per_class.recall, and `label` a class."""
     wholes = [({"system": name}, evaluation) for name, evaluation in evaluations.items()]
-    sets = [(where | {"set": name}, own) for where, whole in wholes for name, own in whole.sets.items()]
+    sets = [(where | {"set": name}, test_set) for where, whole in wholes for name, test_set in whole.sets.items()]
     for where, evaluation in sets or wholes:
         for part in (*_TABLES, "confusion", "confusions", "bins"):
             for score in _tabled(evaluation, part).values():
