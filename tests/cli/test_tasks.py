@@ -1,5 +1,6 @@
 """`--task`: each task's metrics and its report."""
 
+import csv
 import json
 import re
 
@@ -250,3 +251,13 @@ def test_a_matrix_with_a_label_twice(cli, write):
 
 def test_the_diagonal_of_entities_is_explained(cli, write):
     assert "diagonal includes wrong boundaries" in cli("score", write("a.conll", "Ada B-X B-X\nKing I-X O\n")).out
+
+
+def test_the_csv_of_a_comparison_has_the_figures_that_each_score_has(cli, write):
+    files = write("a.txt", "x\ny\nx\n"), write("b.txt", "x\nx\nx\n")
+    arguments = (*files, "-r", write("gold.txt", "x\ny\ny\n"), "--task", "classification", "-f", "csv")
+    compared, scored = (list(csv.DictReader(cli(name, *arguments).out.splitlines())) for name in ("compare", "score"))
+    columns = ("system", "metric", "label", "prediction", "value", "parts.baseline")
+    figures = [[row[column] for column in columns] for row in compared]
+    assert ["a", "per_class.recall", "y", "", "0.5", ""] in figures
+    assert figures == [[row[column] for column in columns] for row in scored]

@@ -88,3 +88,10 @@ def test_an_id_that_two_test_sets_share_is_not_pooled(cli, write):
 def test_generated_code_is_no_outcome(cli, write):
     path = write("results.jsonl", [{"task_id": "a", "completion": "return 1", "passed": True}] * 2)
     assert "--value COLUMN" in cli("score", path, "-m", "pass@1").error
+
+
+@pytest.mark.parametrize("spec", ["pass@1", "pass@2", "all_pass@1"])
+def test_an_explanation_names_its_k(cli, spec):
+    assert str(tg.metric(spec)) == spec
+    assert repr(tg.explain(spec, [True, False])).startswith(f"{spec} = ")
+    assert cli("explain", "[true, false]", "-m", spec).out.startswith(f"{spec} = ")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from textgauge.data.encodings import Encodings
 from textgauge.data.files import File
@@ -24,6 +24,9 @@ from textgauge.feedback.events import Event, EventReader
 from textgauge.grouping import grouped
 from textgauge.messages import Message, Option
 from textgauge.store.database import Store, StoreError
+
+if TYPE_CHECKING:
+    from textgauge.data.formats.traces import TraceRow
 
 _BATCH = 1000
 # Random ids touch the whole index, and a page that leaves the cache is written again and again. This holds a million.
@@ -46,8 +49,8 @@ class Imported:
         return {"format": "textgauge.feedback-import/1", **vars(self), "outcomes": sorted(self.outcomes)}
 
 
-def _of_trace(row: dict[str, Any]) -> dict[str, Any]:
-    """A row of data/formats/traces.py as an event."""
+def _of_trace(row: "TraceRow") -> dict[str, Any]:
+    """The row as an event."""
     tokens = (row["input_tokens"], row["output_tokens"])
     return {
         **{name: row[name] for name in ("id", "time", "user", "version", "model", "input", "latency", "cost")},
@@ -142,7 +145,7 @@ class Importer:
         reading = Reading(name, reader.layouts.is_field, self.encodings(file.path), self.sheet)
         rows = read_records(file, reading, self.result.warnings, self.format)
         if format_of(file, replace(reading, task="records"), self.format) == "traces":
-            rows = ((place, _of_trace(row) if isinstance(row, dict) else row) for place, row in rows)
+            rows = ((place, _of_trace(cast("TraceRow", row)) if isinstance(row, dict) else row) for place, row in rows)
         is_empty = True
         while batch := list(islice(rows, _BATCH)):
             is_empty = False

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -183,7 +183,19 @@ def credited_table(labels: Sequence[Label], pairs: Pairs, counts: Indices, credi
     return class_table(labels, totals, scores, totals.present[0])
 
 
-def confusion_table(labels: Sequence[Label], pairs: Pairs, counts: Indices) -> dict[str, Any]:
+class Confused(TypedDict):
+    reference: Label | None
+    prediction: Label | None
+    count: int
+
+
+class ConfusionTable(TypedDict):
+    labels: list[Label | None]
+    matrix: list[list[int]] | None  # None where it would be too large
+    commonest_errors: list[Confused]
+
+
+def confusion_table(labels: Sequence[Label], pairs: Pairs, counts: Indices) -> ConfusionTable:
     """The matrix, with a row for each gold class, and its commonest errors. The label None stands for nothing."""
     used = np.union1d(pairs.gold, pairs.predicted)
     names = [labels[code] if code < pairs.classes else None for code in used.tolist()]
@@ -194,7 +206,7 @@ def confusion_table(labels: Sequence[Label], pairs: Pairs, counts: Indices) -> d
     counts = np.bincount(inverse, counts).astype(np.intp)
     rows, columns = np.divmod(cells, max(size, 1))
     wrong = np.flatnonzero(rows != columns)
-    errors = [
+    errors: list[Confused] = [
         {"reference": names[rows[i]], "prediction": names[columns[i]], "count": int(counts[i])}
         for i in wrong[np.argsort(-counts[wrong], kind="stable")[:_COMMONEST_ERRORS]].tolist()
     ]

@@ -139,9 +139,9 @@ class Reply:
             end = users[: len(questions)][-1] + 1
         else:
             return self
-        echo, own = self.messages[:end], self.messages[end:]
+        echo, added = self.messages[:end], self.messages[end:]
         extras = self.extras if list(echo) == list(asked) else {**self.extras, "prompt_messages": list(echo)}
-        return dataclasses.replace(self, messages=own, tool_calls=tuple(tool_calls_in(own)), extras=extras)
+        return dataclasses.replace(self, messages=added, tool_calls=tuple(tool_calls_in(added)), extras=extras)
 
 
 def assistant_message(text: str, calls: Sequence[ToolCall] = ()) -> Message:

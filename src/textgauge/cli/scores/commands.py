@@ -256,6 +256,7 @@ def compare(
     """Test whether systems differ from a baseline, and show where."""
     from textgauge.reports.scores.claims import unsupported_data
     from textgauge.reports.scores.comparison import comparison_records, comparison_report, sliced_differences
+    from textgauge.reports.scores.tasks import task_records
     from textgauge.reports.scores.wins_and_losses import LISTED_COLUMNS
     from textgauge.scoring.files.request import Comparing
 
@@ -273,6 +274,7 @@ def compare(
     print_warnings(result.warnings)
     listings = analysis.listings(outcome, sources)
     listed = [record for listing in listings for record in listing.records()]
+    tables = list(task_records(result.scores)) if outcome.task else []
 
     def report() -> "Report":
         whole = comparison_report(result, named, destination.digits)
@@ -285,7 +287,7 @@ def compare(
         data=lambda: (
             result.to_dict() | unsupported_data(result.scores) | ({"examples": listed} if listings else {}) | spent.data
         ),
-        records=lambda: listed if listings else with_summary(comparison_records(result), spent.data),
+        records=lambda: listed if listings else with_summary(chain(comparison_records(result), tables), spent.data),
         columns=LISTED_COLUMNS if listings else (),
     )
     if detect is not None and paper.is_alone(destination):

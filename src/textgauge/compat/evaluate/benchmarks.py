@@ -7,12 +7,12 @@ from typing import Any
 from textgauge.compat.evaluate.classification import accuracy, f1, matthews_correlation
 from textgauge.errors import InputError
 
-Figures = Callable[[list[Any], list[Any]], dict[str, Any]]
+Figures = Callable[[list[Any], list[Any]], dict[str, float]]
 
 
 def _correlation(
     name: str, predictions: list[Any], references: list[Any], *, return_pvalue: bool = False
-) -> dict[str, Any]:
+) -> dict[str, float]:
     from scipy import stats
 
     for side, column in (("predictions", predictions), ("references", references)):
@@ -26,19 +26,19 @@ def _correlation(
 pearsonr, spearmanr = (partial(_correlation, name) for name in ("pearsonr", "spearmanr"))
 
 
-def xnli(predictions: list[Any], references: list[Any]) -> dict[str, Any]:
+def xnli(predictions: list[Any], references: list[Any]) -> dict[str, float]:
     return accuracy(predictions, references)
 
 
-def _with_f1(average: str, predictions: list[Any], references: list[Any]) -> dict[str, Any]:
+def _with_f1(average: str, predictions: list[Any], references: list[Any]) -> dict[str, float]:
     return accuracy(predictions, references) | f1(predictions, references, average=average)
 
 
-def _both_correlations(predictions: list[Any], references: list[Any]) -> dict[str, Any]:
+def _both_correlations(predictions: list[Any], references: list[Any]) -> dict[str, float]:
     return {name: _correlation(f"{name}r", predictions, references)[f"{name}r"] for name in ("pearson", "spearman")}
 
 
-def _mcc(predictions: list[Any], references: list[Any]) -> dict[str, Any]:
+def _mcc(predictions: list[Any], references: list[Any]) -> dict[str, float]:
     return matthews_correlation(predictions, references)
 
 

@@ -136,10 +136,10 @@ def seqeval(
     types = found.parts["per_type"]
     counts = np.array([[row[key] for row in types.values()] for key in ClassTotals._fields], dtype=np.float64)
     undefined = float(zero_division == 1)
-    each, overall = (ClassTotals(*totals).scores(undefined=undefined) for totals in (counts, counts.sum(axis=1)))
+    per_type, overall = (ClassTotals(*totals).scores(undefined=undefined) for totals in (counts, counts.sum(axis=1)))
     return {
         **{
-            name: {key: values[code] for key, values in each.items()} | {"number": row["support"]}
+            name: {key: values[code] for key, values in per_type.items()} | {"number": row["support"]}
             for code, (name, row) in enumerate(types.items())
         },
         **{f"overall_{key}": np.float64(value) for key, value in overall.items()},

@@ -121,9 +121,9 @@ def _systems(given: argparse.Namespace) -> Streams:
 
 def _refuse_unequal(streams: Streams) -> None:
     (first, lines), *others = streams.items()
-    for name, own in others:
-        if len(own) != len(lines):
-            cause = f"it has {counted(len(own), 'line')}, but {first} has {len(lines)}."
+    for name, stream in others:
+        if len(stream) != len(lines):
+            cause = f"it has {counted(len(stream), 'line')}, but {first} has {len(lines)}."
             raise InputError(cause, place=name, fix="give every file one line for each segment.")
 
 

@@ -210,9 +210,10 @@ class Outputs:
             return (self.predictions > 0).astype(int).tolist(), self.labels.tolist()
         else:
             scores, theirs = self._single()
-            chosen = (
-                scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > 0 if self._floats else scores[:, 0]
-            )
+            if scores.shape[1] > 1:
+                chosen = scores.argmax(axis=1)
+            else:
+                chosen = scores[:, 0] > 0 if self._floats else scores[:, 0]
             ours = chosen.astype(int).tolist()
         return self._named(ours), self._named(theirs)
 

@@ -145,17 +145,23 @@ def _reduced(table: Table, header: Any, log: Log) -> Table:
     for reduction in reductions:
         for sample in at(reduction, "samples", list, []):
             for name, value in _values(at(reduction, "scorer", str, ""), at(sample, "value", object)).items():
-                own = reduced.setdefault((name, at(reduction, "reducer", str, "mean")), {})
-                own[as_key(at(sample, "sample_id", int | str))] = score_number(value)
+                by_sample = reduced.setdefault((name, at(reduction, "reducer", str, "mean")), {})
+                by_sample[as_key(at(sample, "sample_id", int | str))] = score_number(value)
     columns, scores = dict(table.columns), []
     for (name, reducer), values in reduced.items():
         if name in table.columns:
             scores.append(Recorded(column := name if reducer == "mean" else f"{name},{reducer}", name))
             columns[column] = [
-                mean if isinstance(mean, str) else failed("no score") if value is None else value
+                _reduced_cell(mean, value)
                 for mean, value in zip(table.columns[name], map(values.get, map(as_key, columns["id"])), strict=True)
             ]
     return replace(table, columns=columns, log=replace(log, scores=tuple(scores)))
+
+
+def _reduced_cell(mean: float | str, reduced: float | None) -> float | str:
+    if isinstance(mean, str):  # every epoch failed
+        return mean
+    return failed("no score") if reduced is None else reduced
 
 
 def _disagreements(table: Table, header: Any) -> Iterator[str]:

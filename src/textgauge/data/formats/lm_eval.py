@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from textgauge.data.files import File, bare_name
 from textgauge.data.formats.json import first_value, numbered_values
@@ -19,23 +19,26 @@ _PROMPTS = ("arguments.gen_args_0.arg_0", "arguments.gen_args_0.arg_0.0", "argum
 _FILE_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT[\d.-]+")
 
 
+class _Line(NamedTuple):
+    number: int
+    row: dict[str, Any]
+
+
 def recognises(file: File, reading: Reading) -> bool:
     return isinstance(row := first_value(file, reading), dict) and row.keys() >= _ALWAYS
 
 
 def read_samples(file: File, reading: Reading) -> Iterator[Table]:
-    documents: dict[int, dict[str, tuple[int, dict[str, Any]]]] = {}  # by id and filter: the line, and the row
+    documents: dict[int, dict[str, _Line]] = {}  # by id and filter
     for line, row in numbered_values(file, reading):
-        own = documents.setdefault(required(row, "doc_id", int, Place(reading.name, line)), {})
+        filters = documents.setdefault(required(row, "doc_id", int, Place(reading.name, line)), {})
         # Before rows named their filters, they came in the filters' order.
-        name = at(row, "filter", str) or (f"filter-{len(own) + 1}" if own else _NO_FILTER)
-        earlier = own.get(name) or next(
-            (first for first in own.values() if first[1].get("doc") != row.get("doc")), None
-        )
-        if earlier:
-            cause = f"line {earlier[0]} has doc_id {row['doc_id']} too, so this file holds several tasks or runs."
+        name = at(row, "filter", str) or (f"filter-{len(filters) + 1}" if filters else _NO_FILTER)
+        of_another_document = (seen for seen in filters.values() if seen.row.get("doc") != row.get("doc"))
+        if earlier := filters.get(name) or next(of_another_document, None):
+            cause = f"line {earlier.number} has doc_id {row['doc_id']} too, so this file holds several tasks or runs."
             raise InputError(cause, place=Place(reading.name, line), fix="give one task's samples from one run.")
-        own[name] = line, row
+        filters[name] = _Line(line, row)
     attempts, scores, others = [], dict[str, Recorded](), dict[str, None]()
     for key, rows in sorted(documents.items()):
         line, first = next(iter(rows.values()))

@@ -60,8 +60,8 @@ def _attempt(entry: dict[str, Any], key: str, number: int, system: str) -> Attem
     texts = [] if output is None else [output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)]
     # A failed assertion is also told in "error", but it has been graded.
     is_error = entry.get("failureReason") == _ERROR or (entry.get("error") and not entry.get("gradingResult"))
-    own = {"success": entry["success"], "score": entry.get("score")}
-    taken = {*own, *fields, "id", "prediction", "reference", "system"}
+    overall = {"success": entry["success"], "score": entry.get("score")}
+    taken = {*overall, *fields, "id", "prediction", "reference", "system"}
     named = {
         f"{name} (named)" if name in taken else name: value
         for name, value in at(entry, "namedScores", dict, {}).items()
@@ -70,7 +70,7 @@ def _attempt(entry: dict[str, Any], key: str, number: int, system: str) -> Attem
     unfinished = None if failure else recorded_ending(at(entry, "response", dict)).error
     if not (failure or unfinished) and at(entry, "response.isRefusal", bool):
         unfinished = "the model refused"
-    return Attempt(key, number, fields, texts, own | named, failure, system, unfinished)
+    return Attempt(key, number, fields, texts, overall | named, failure, system, unfinished)
 
 
 def _provider(entry: Any) -> str:
@@ -91,7 +91,9 @@ def _system_names(entries: Sequence[Any]) -> list[str]:
     for key in dict.fromkeys(keys):
         provider, label, _ = key
         prompt = label if 0 < len(label) <= 30 and "{{" not in label else f"prompt {labels.index(label) + 1}"
-        name = provider if len(labels) == 1 else prompt if len(providers) == 1 else f"{provider}, {prompt}"
+        name = provider
+        if len(labels) > 1:
+            name = prompt if len(providers) == 1 else f"{provider}, {prompt}"
         names[key] = f"{name} ({len(names) + 1})" if name in names.values() else name
     return [names[key] for key in keys]
 

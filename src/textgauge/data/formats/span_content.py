@@ -105,7 +105,7 @@ def documents(span: Span) -> list[dict[str, Any]]:
 
 def _recorded(span: Span, name: str) -> Any:
     """Content is an attribute of the span, or of one of its events."""
-    holders = [span.attributes, *(fields for _, fields in span.events)]
+    holders = [span.attributes, *(event.attributes for event in span.events)]
     return next((holder[name] for holder in holders if holder.get(name)), None)
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from textgauge.data.cells import as_number
 from textgauge.data.logs import at
@@ -22,6 +22,11 @@ _BASE64_ID = re.compile(r"[A-Za-z0-9+/]{22}==|[A-Za-z0-9+/]{11}=")
 _AS_WRITTEN = "use the file as its tool wrote it, with nothing else appended."
 
 
+class SpanEvent(NamedTuple):
+    name: str
+    attributes: dict[str, Any]
+
+
 @dataclass(frozen=True, eq=False)
 class Span:
     trace: str
@@ -31,7 +36,7 @@ class Span:
     start: int  # microseconds since 1970
     end: int
     attributes: dict[str, Any]  # under dotted names, with those of its resource
-    events: list[tuple[str, dict[str, Any]]]
+    events: list[SpanEvent]
     error: str | None
 
     def first(self, *names: str) -> Any:
@@ -67,7 +72,7 @@ def _span(record: Any, resource: dict[str, Any]) -> Span:
     if kind := record.get("span_kind"):
         attributes.setdefault("openinference.span.kind", kind)
     events = [
-        (str(_field(event, "name", "event_name")), _attributes(_field(event, "attributes")))
+        SpanEvent(str(_field(event, "name", "event_name")), _attributes(_field(event, "attributes")))
         for event in _field(record, "events", "span_events") or ()
     ]
     code = str(_field(record, "status.code", "status.status_code", "status_code"))
@@ -90,7 +95,7 @@ def _jaeger_span(record: Any, processes: Mapping[str, Any]) -> Span:
     has_failed = attributes.get("error") is True or attributes.get("otel.status_code") == "ERROR"
     error = _error(attributes.get("otel.status_description"), attributes) if has_failed else None
     parent = at(record, "references.0.spanID", str)
-    events = [(str(log.get("event")), log) for log in logs]
+    events = [SpanEvent(str(log.get("event")), log) for log in logs]
     name = at(record, "operationName", str) or record["spanID"]
     return Span(record["traceID"], record["spanID"], parent, name, start, start + duration, attributes, events, error)
 
@@ -143,7 +148,9 @@ def _time(given: Any) -> int:
     if count is not None and 0 <= count < 10**20:
         if count >= 10**17:
             return int(count // 1000)
-        return round(count * (1 if count >= 10**14 else 1000 if count >= 10**11 else 10**6))
+        if count >= 10**14:
+            return round(count)
+        return round(count * (1000 if count >= 10**11 else 10**6))
     try:
         date = datetime.fromisoformat(str(given))
     except ValueError:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from textgauge.data.cells import as_number
-from textgauge.data.conversations import Message, ToolCall, read_messages, text_of, tool_calls_in
+from textgauge.data.conversations import CallRecord, Message, ToolCall, read_messages, text_of, tool_calls_in
 from textgauge.data.files import File
 from textgauge.data.formats import span_content as content
 from textgauge.data.formats.json import first_value, numbered_values
@@ -26,6 +26,31 @@ _INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm
 _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
 _COST = ("llm.cost.total", "gen_ai.usage.cost")
 _MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
+
+
+class TraceRow(TypedDict):
+    """A field that is `Any` holds an attribute as it was recorded."""
+
+    id: str
+    case_id: Any
+    time: str
+    user: Any
+    session: Any
+    version: Any
+    model: Any
+    input: str | None
+    output: str | None
+    error: str | None  # why there is no answer
+    has_failed: bool  # not merely that its content was not captured
+    history: list[Message]
+    messages: list[Message]
+    tool_calls: list[CallRecord]
+    context: list[Any] | None
+    retrieved_ids: list[Any] | None
+    latency: float
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
 
 
 def recognises(file: File, reading: Reading) -> bool:
@@ -60,7 +85,7 @@ def read_traces(file: File, reading: Reading) -> Iterator[Table]:
         warnings.append(f"{reading.name}: left out {counted(others, 'trace')} in which no model or agent was called.")
     if silent := sum(row["error"] == _NO_CONTENT for row in rows):
         warnings.append(f"{reading.name}: no answer is recorded in {counted(silent, 'trace')}; is content captured?")
-    columns: dict[str, Sequence[Any]] = {name: [row[name] for row in rows] for name in rows[0]}
+    columns: dict[str, Sequence[Any]] = dict(grouped(field for row in rows for field in row.items()))
     log = Log(is_ordered=False, has_traces=True)
     yield Table(reading.name, columns, numbers, "trace", warnings=warnings, log=log)
 
@@ -76,13 +101,13 @@ class _Trace:
     def is_about_a_model(self) -> bool:
         return not {"model", "agent"}.isdisjoint(self._kinds.values())
 
-    def row(self, place: Place) -> dict[str, Any]:
+    def row(self, place: Place) -> TraceRow:
         try:
             return self._row()
         except InputError as error:
             raise InputError(error.cause, place=place, fix=error.fix) from None
 
-    def _row(self) -> dict[str, Any]:
+    def _row(self) -> TraceRow:
         prompt = next(filter(None, map(self._sent, [*self._own_calls, *self._outer])), [])
         asked = [text_of(message) for message in prompt if message["role"] == "user"]
         added = self._added_messages(asked)

@@ -61,12 +61,16 @@ def _records(blocks: Iterable[str], skipped: int = 0) -> Iterator[tuple[int, lis
 
 
 def _layout(fields: list[str], place: str, reading: Reading) -> _Layout:
-    layout = _BEIR if fields == _BEIR_HEADER else _QRELS if len(fields) <= 4 else _RUN
+    layout = _QRELS if len(fields) <= 4 else _RUN
+    if fields == _BEIR_HEADER:
+        layout = _BEIR
     if (layout.column == "reference") != (reading.side == "reference") and layout.fits(len(fields)):
         wanted = "qrels belong" if reading.side == "reference" else "a run belongs"
         fix = "give the run as the output, and the judgments with " + Option("reference", "QRELS") + "."
         raise InputError(f"this file holds {layout.name}, where {wanted}.", place=place, fix=fix)
-    return layout if layout.fits(len(fields)) else _QRELS if reading.side == "reference" else _RUN
+    if layout.fits(len(fields)):
+        return layout
+    return _QRELS if reading.side == "reference" else _RUN
 
 
 def read_trec(file: File, reading: Reading) -> Iterator[Table]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypedDict
 
 import numpy as np
 
@@ -23,6 +23,11 @@ from textgauge.metrics.tallies import Counting, spread
 from textgauge.rounding import write_percent
 from textgauge.stats.intervals import Evidence
 from textgauge.stats.resampling import Units
+
+
+class _Baseline(TypedDict):
+    baseline: float
+    majority_class: Label | list[Label]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +64,7 @@ class _AccuracyFolding(Summing["Accuracy"]):
 
     def details(self, rows: Array, digest: _Counts) -> dict[str, Any]:
         cells = np.array(list(digest.cells.items()), dtype=np.intp).reshape(-1, 2)
-        return self.metric.baseline(digest.golds) | LabelMetric.details(self.metric, cells)
+        return {**self.metric.baseline(digest.golds), **LabelMetric.details(self.metric, cells)}
 
     def cautions(self, rows: Array, digest: _Counts) -> list[str]:
         return _below_baseline(self.overall(rows), **self.metric.baseline(digest.golds))
@@ -104,14 +109,14 @@ class Accuracy(_RightOrWrong):
             sets[owner].append(code)
         return Counter(map(tuple, sets))
 
-    def baseline(self, golds: Counter[tuple[int, ...]]) -> dict[str, Any]:
+    def baseline(self, golds: Counter[tuple[int, ...]]) -> _Baseline:
         """The commonest reference, and its share."""
         codes, count = min(golds.items(), key=lambda item: (-item[1], item[0]))
         labels = [self.classes[code] for code in codes]
         return {"baseline": count / golds.total(), "majority_class": labels[0] if self.layout == "single" else labels}
 
     def details(self, values: Array) -> dict[str, Any]:
-        return self.baseline(self.gold_counts(values)) | super().details(values)
+        return {**self.baseline(self.gold_counts(values)), **super().details(values)}
 
     def corpus_cautions(self, values: Array) -> list[str]:
         return _below_baseline(self.overall(values), **self.baseline(self.gold_counts(values)))

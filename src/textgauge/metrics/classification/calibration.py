@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypedDict
 
 import numpy as np
 
@@ -122,6 +122,14 @@ class _Binning(Counting["Ece"]):
         return self.metric.binned(values), np.arange(len(values))
 
 
+class Bin(TypedDict):
+    low: float
+    high: float
+    n: int
+    confidence: float  # the mean, of the top class
+    accuracy: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Ece(TallyMetric, ProbabilityMetric):
     """The expected calibration error: how far the confidence in the top class is from how often it is right.
@@ -177,14 +185,18 @@ class Ece(TallyMetric, ProbabilityMetric):
     def details(self, values: Array) -> dict[str, Any]:
         bins, *columns = self.binned(values).T
         sizes, confidence, right = (np.bincount(bins.astype(np.intp), amounts).tolist() for amounts in columns)
-        return {
-            "bins": [
-                {"low": k / self.bins, "high": (k + 1) / self.bins, "n": int(n)}
-                | {"confidence": confidence[k] / n, "accuracy": right[k] / n}
-                for k, n in enumerate(sizes)
-                if n
-            ]
-        }
+        filled = [
+            Bin(
+                low=k / self.bins,
+                high=(k + 1) / self.bins,
+                n=int(n),
+                confidence=confidence[k] / n,
+                accuracy=right[k] / n,
+            )
+            for k, n in enumerate(sizes)
+            if n
+        ]
+        return {"bins": filled}
 
     def explanation(self, example: Examples) -> RawExplanation:
         confidence, right = self.measure(example, Work()).values[0].tolist()

@@ -153,7 +153,9 @@ class _Averaged(LabelMetric):
 
     def _alone(self, values: Array) -> Numbers:
         chosen = self._chosen
-        return row_by_row(values, len(self.classes), lambda own: self._numbers(own, chosen & own.present, np.nan))
+        return row_by_row(
+            values, len(self.classes), lambda totals: self._numbers(totals, chosen & totals.present, np.nan)
+        )
 
     def _included(self, totals: ClassTotals) -> Mask:
         included: Mask = self._chosen & (totals.present | self._standing(totals.support))[0]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field, replace
 from functools import cache
 from hashlib import sha256
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -24,7 +24,17 @@ from textgauge.core.text_input import TEXT
 from textgauge.core.text_metric import TextMetric
 from textgauge.core.traits import Scale
 from textgauge.errors import InputError
-from textgauge.messages import SpecOption, Term, with_options
+from textgauge.messages import with_options
+from textgauge.metrics.embedding.encoder_metric import (
+    MOSTLY_UNKNOWN,
+    NOT_FINITE,
+    NOT_KNOWN,
+    OTHER_SCRIPT,
+    UNKNOWN_TOKENS,
+    EncoderMetric,
+    is_other_script,
+    truncation_flag,
+)
 from textgauge.metrics.embedding.published import ENGLISH_MODELS, MULTILINGUAL, full_name
 from textgauge.metrics.embedding.sweep import DistinctTexts, Pair, similarities
 from textgauge.metrics.local_model import LocalModelMetric
@@ -34,8 +44,6 @@ from textgauge.models.local.checkpoints import Checkpoint, resolve
 from textgauge.models.local.encoder import Cosines, layer_count, load_encoder, serves_several_layers
 from textgauge.models.local.pieces import EncoderPieces, encoder_pieces
 from textgauge.rounding import write_number
-from textgauge.text.characters import compiled
-from textgauge.text.languages import language_code
 from textgauge.text.limits import EXPLAINED_EMBEDDING, Limit
 from textgauge.text.offsets import Span, Token
 from textgauge.text.pairs import TextPairs
@@ -43,10 +51,6 @@ from textgauge.text.pairs import TextPairs
 _TEXTS_AT_ONCE = 8192
 
 
-_CHOOSE_A_MODEL = (
-    Term("set_language", "Use ", SpecOption("lang"), " or ", SpecOption("model"))
-    + " to choose a model for this language."
-)
 WEIGHTLESS = Flag(
     "weightless",
     "every token of a text has an idf of 0",
@@ -60,38 +64,7 @@ ONLY_MARKERS = Flag(
     "a text has nothing but punctuation or stop words",
     with_options("{wordless=score} compares the model's start and end markers alone, so that score says little."),
 )
-MOSTLY_UNKNOWN = Flag(
-    "mostly_unknown",
-    "most of a text is not in the model's vocabulary",
-    "unknown words all look alike to it, so that text is not compared. " + _CHOOSE_A_MODEL,
-)
-UNKNOWN_TOKENS = Flag(
-    "unknown_tokens",
-    "much of a text is not in the model's vocabulary",
-    "unknown words all look alike to it. " + _CHOOSE_A_MODEL,
-)
-OTHER_SCRIPT = Flag(
-    "other_script",
-    "an English model met a reference that is mostly not in Latin letters",
-    "its scores say little there, so by default that text is not compared. " + _CHOOSE_A_MODEL,
-)
-
 _MUCH = 0.25
-MOST = 0.5
-
-
-def truncation_flag(limit: int) -> Flag:
-    return Flag(
-        "truncated",
-        f"a text was truncated to the model's limit of {limit} tokens",
-        "what follows is not compared. textgauge's own default reads it all, in windows.",
-    )
-
-
-def is_other_script(text: str) -> bool:
-    if text.isascii():
-        return False
-    return len(compiled(r"[\p{L}--\p{Latin}]").findall(text)) > len(compiled(r"\p{Latin}").findall(text))
 
 
 @dataclass(frozen=True)
@@ -189,23 +162,20 @@ class Fit(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EmbeddingMetric(TextMetric, LocalModelMetric, Rescaled):
+class _TokenOptions(TextMetric, LocalModelMetric):
+    """A base of their own keeps these before `lang` in a signature."""
+
+    layer: int | None = option(None, "The layer whose vectors are compared; by default the usual one.", low=0)
+    idf: bool = option(False, "Weigh tokens by how rare they are in the corpus.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbeddingMetric(EncoderMetric, _TokenOptions, Rescaled):
     model_of_language: ClassVar[Mapping[str, str]]
     size_limit: ClassVar[Limit]
 
     model: str | None = option(None, "A hub name or a folder; by default the usual model for lang.")
-    layer: int | None = option(None, "The layer whose vectors are compared; by default the usual one.", low=0)
-    idf: bool = option(False, "Weigh tokens by how rare they are in the corpus.")
-    lang: str = option("en", "The language of the texts.")
-    truncate: bool = option(False, "Cut a long text at the model's limit, instead of reading it all in windows.")
-    unknown: Literal["unscored", "score"] = option(
-        "unscored", "What becomes of a text most of whose tokens, or whose script, the model does not know."
-    )
     frequencies: Fit | None = state(None)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._set_field("lang", language_code(self.lang))
 
     # What each metric defines.
 
@@ -381,9 +351,6 @@ class _CountingTokens(Fitting):
 
 
 NO_WEIGHT = "idf leaves a text without weight"
-NOT_KNOWN = "most tokens of a text are unknown to the model"
-NOT_ITS_SCRIPT = "the model is for English, and the reference is in another script"
-NOT_FINITE = "the model gave numbers that are not finite"
 
 
 class Tally:
@@ -407,10 +374,8 @@ class Tally:
         for place in np.flatnonzero(np.logical_and(*self._has_words)).tolist():
             if longer[place] > limit.most:
                 self.left_out[place] = f"{limit.what} is over {limit.most:,}; {limit.fix.removesuffix('.')}"
-            elif self._unknown[place] > MOST and metric.unknown == "unscored":
-                self.left_out[place] = NOT_KNOWN
-            elif self._foreign[place] and metric.unknown == "unscored":
-                self.left_out[place] = NOT_ITS_SCRIPT
+            elif reason := metric.reason_to_skip(self._unknown[place], self._foreign[place]):
+                self.left_out[place] = reason
             else:
                 pair = int(self._numbers[0][place]), int(self._numbers[1][place])
                 self.places.setdefault(pair, []).append(place)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -15,19 +15,24 @@ from textgauge.core.mean import MeanMetric
 from textgauge.core.options import option
 from textgauge.core.rows import Flag, Rows
 from textgauge.core.text_input import TEXT
-from textgauge.core.text_metric import TextMetric
 from textgauge.core.to_json import defined
 from textgauge.core.traits import Scale, Traits
 from textgauge.errors import InputError
-from textgauge.metrics.embedding import base
+from textgauge.metrics.embedding.encoder_metric import (
+    MOST,
+    MOSTLY_UNKNOWN,
+    NOT_FINITE,
+    OTHER_SCRIPT,
+    EncoderMetric,
+    is_other_script,
+    truncation_flag,
+)
 from textgauge.metrics.embedding.sweep import DistinctTexts
-from textgauge.metrics.local_model import LocalModelMetric
 from textgauge.metrics.overlap.base import empty_texts
 from textgauge.models.local.batches import inference
 from textgauge.models.local.checkpoints import resolve
 from textgauge.models.local.encoder import SAME_DIRECTION, layer_count, load_encoder
 from textgauge.models.local.sentence_encoder import SentencePieces, embed, recipe_of, sentence_pieces
-from textgauge.text.languages import language_code
 from textgauge.text.pairs import TextPairs
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -43,7 +48,7 @@ class _Compared:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Similarity(TextMetric, LocalModelMetric, MeanMetric):
+class Similarity(EncoderMetric, MeanMetric):
     """Semantic similarity: the cosine of the prediction's and the reference's sentence embeddings.
 
     The default model is all-MiniLM-L6-v2, or paraphrase-multilingual-MiniLM-L12-v2 with another `lang`. Its pooling,
@@ -65,15 +70,6 @@ class Similarity(TextMetric, LocalModelMetric, MeanMetric):
     folding = Summing
 
     model: str | None = option(None, "A hub name or a folder; by default a MiniLM model for lang.")
-    lang: str = option("en", "The language of the texts.")
-    truncate: bool = option(False, "Cut a long text at the model's limit, instead of reading it all in windows.")
-    unknown: Literal["unscored", "score"] = option(
-        "unscored", "What becomes of a text most of whose tokens, or whose script, the model does not know."
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._set_field("lang", language_code(self.lang))
 
     def fitted(self, examples: Examples) -> Self:
         checkpoint = resolve(self.model or (ENGLISH if self.lang == "en" else MULTILINGUAL), self.revision)
@@ -130,18 +126,18 @@ class Similarity(TextMetric, LocalModelMetric, MeanMetric):
         said = np.repeat([bool(text.strip()) for text in pairs.predictions], pairs.sizes)
         given = np.array([bool(text.strip()) for text in pairs.references])
         cosines[~(said & given)] = 0
-        is_unknown = np.array([pieces.unknown_share(ids) > base.MOST for ids in texts.ids])
-        unknown = is_unknown[ours] | is_unknown[theirs]
-        foreign = np.array([self.model == ENGLISH and base.is_other_script(text) for text in pairs.references])
-        reasons = dict.fromkeys(np.flatnonzero(~np.isfinite(cosines)).tolist(), base.NOT_FINITE)
-        for marks, reason in ((foreign, base.NOT_ITS_SCRIPT), (unknown, base.NOT_KNOWN)):
-            if self.unknown == "unscored":
-                reasons |= dict.fromkeys(np.flatnonzero(marks & said & given).tolist(), reason)
+        shares = np.array([pieces.unknown_share(ids) for ids in texts.ids])
+        unknown = np.maximum(shares[ours], shares[theirs])
+        foreign = np.array([self.model == ENGLISH and is_other_script(text) for text in pairs.references])
+        reasons = dict.fromkeys(np.flatnonzero(~np.isfinite(cosines)).tolist(), NOT_FINITE)
+        for place in np.flatnonzero(said & given & (foreign | (unknown > MOST))).tolist():
+            if reason := self.reason_to_skip(unknown[place], foreign[place]):
+                reasons[place] = reason
         cosines[list(reasons)] = np.nan
         flags = empty_texts(pairs, said, given) | {
-            base.MOSTLY_UNKNOWN: pairs.examples_of(np.flatnonzero(unknown)),
-            base.OTHER_SCRIPT: pairs.examples_of(np.flatnonzero(foreign)),
-            base.truncation_flag(pieces.limit): texts.truncated(pairs),
+            MOSTLY_UNKNOWN: pairs.examples_of(np.flatnonzero(unknown > MOST)),
+            OTHER_SCRIPT: pairs.examples_of(np.flatnonzero(foreign)),
+            truncation_flag(pieces.limit): texts.truncated(pairs),
         }
         return _Compared(cosines, reasons, flags)
 

@@ -56,7 +56,7 @@ _OUTER_SPACES = rf"\A{_SPACE}+|(?<!{_SPACE}){_SPACE}++\Z"
 _SPARE_SPACES = rf"(?<={_SPACE}){_SPACE}+"  # as a dash between two words leaves them
 
 
-class _Confusion(TypedDict):
+class CommonEdit(TypedDict):
     edit: str  # substitution, deletion or insertion
     reference: str | None
     prediction: str | None
@@ -83,7 +83,7 @@ class _Totals:
             confusions = Counter(dict(confusions.most_common(_MOST_CONFUSIONS // 4)))
         return _Totals(self.sums + other.sums, confusions, self.is_complete and other.is_complete and not is_too_many)
 
-    def _commonest(self) -> Iterator[_Confusion]:
+    def _commonest(self) -> Iterator[CommonEdit]:
         by_kind: dict[str, list[tuple[int, bytes]]] = {kind: [] for kind in _LISTED}
         for edit, count in self.confusions.items():
             is_deletion, is_insertion = edit.endswith(END_OF_THEIRS), edit.startswith(END_OF_THEIRS)

@@ -79,7 +79,7 @@ class _Worker:
         start = time.monotonic()
         if answer := worker.answer(json.dumps([reply, reference, seconds]).encode() + b"\n"):
             idle.append(worker)
-            return _Compared(**json.loads(answer))
+            return _Compared(*json.loads(answer))
         if time.monotonic() - start >= seconds:
             return Unscored(f"the comparison took more than {seconds:g} s")
         return Unscored("Math-Verify failed")

@@ -79,9 +79,10 @@ def _spelled(parsed: list[Any]) -> str | None:
     return f"{text}%" if has_percent and "%" not in text else text
 
 
-def compare(reply: str, reference: str) -> dict[str, Any]:
+def compare(reply: str, reference: str) -> tuple[str | None, str | None, bool]:
+    """The two answers as they were found, and whether they are equal."""
     answer, gold = _parsed(reply), _parsed(reference)
-    return {"answer": _spelled(answer), "gold": _spelled(gold), "is_equal": _are_equal(gold, answer)}
+    return _spelled(answer), _spelled(gold), _are_equal(gold, answer)
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from textgauge.core.explanation import RawExplanation, Step
 from textgauge.core.mean import MeanMetric
 from textgauge.core.options import option
 from textgauge.core.rows import Rows
+from textgauge.core.spec import write_spec
 from textgauge.core.traits import Traits
 from textgauge.data.cells import as_yes_no, is_gap, spelled_list
 from textgauge.errors import ExampleError, counted, shown
@@ -64,6 +65,11 @@ class _SamplingMetric(ValueMetric, MeanMetric):
     traits: ClassVar[Traits] = Traits(SAMPLES)
 
     k: int = option(1, "How many samples are drawn; name@k says the same.", low=1)
+
+    def __str__(self) -> str:
+        """A bare `pass` would not say how many samples."""
+        others = {name: value for name, value in self.spelled_options(defaults=False).items() if name != "k"}
+        return write_spec(f"{self.name}@{self.k}", others)
 
     @abstractmethod
     def chance(self, samples: Indices, passes: Indices) -> Floats: ...

@@ -213,8 +213,9 @@ def _streamed_calls(events: list[tuple[str, str, Any]], path: str | None) -> lis
             calls.append(value)
         elif isinstance(value, dict):
             found = _at(value if path else value | _calls_in(value), path or "tool_calls")
-            listed = found if isinstance(found, list) else [found] if isinstance(found, dict) else []
-            calls = listed if listed[: len(calls)] == calls else calls + listed  # an event may repeat those so far
+            listed = [found] if isinstance(found, dict) else found
+            if isinstance(listed, list):  # an event may repeat those so far
+                calls = listed if listed[: len(calls)] == calls else calls + listed
     return calls
 
 

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from textgauge.core.options import option
 from textgauge.data.conversations import Message, ToolCall, attachments, text_of
@@ -30,6 +30,12 @@ class LocalOptions(Options):
     dtype: loading.Dtype = option("float32", "The precision of the weights.")
     device: str = option("auto", "auto, cpu, cuda, cuda:N or mps.", role="speed")
     trust_remote_code: bool = option(False, "Run code that comes with the model.", role="speed")
+
+
+class _Payload(TypedDict):
+    messages: list[Mapping[str, object]]
+    seed: NotRequired[int]
+    max_tokens: NotRequired[int]
 
 
 def _for_template(message: Message) -> Mapping[str, object]:
@@ -62,21 +68,21 @@ class LocalModel(Provider):
     def concurrency(self, allowed: int) -> int:
         return 1
 
-    def payload(self, request: Request) -> Any:
+    def payload(self, request: Request) -> _Payload:
         for number, message in enumerate(request.messages, 1):
             if marks := attachments(message):
                 raise InputError(f"it reads only text, and message {number} has {marks[0]}.", place=self.signature)
-        payload: dict[str, Any] = {"messages": list(map(_for_template, request.messages))}
+        payload: _Payload = {"messages": list(map(_for_template, request.messages))}
         if self.options.seed is not None:
             # One seed for all would give every case the same random numbers.
             source = json.dumps([self.options.seed, request.repeat, payload]).encode()
             payload["seed"] = int.from_bytes(hashlib.sha256(source).digest()[:4])
         return payload
 
-    def limit(self, payload: Any) -> int:
-        return int(payload.get("max_tokens", self.options.max_tokens))
+    def limit(self, payload: _Payload) -> int:
+        return payload.get("max_tokens", self.options.max_tokens)
 
-    def limited(self, payload: Any, limit: int) -> Any:
+    def limited(self, payload: _Payload, limit: int) -> _Payload:
         return payload | {"max_tokens": limit}
 
     async def open(self) -> None:
@@ -96,7 +102,7 @@ class LocalModel(Provider):
     async def close(self) -> None:
         del self._model
 
-    async def send(self, payload: Any, timeout: float) -> Reply:
+    async def send(self, payload: _Payload, timeout: float) -> Reply:
         deadline, model = time.monotonic() + timeout, self._model
         try:
             return await background.in_thread(lambda: self._generate(model, payload, deadline), awaited_at_exit=True)
@@ -105,7 +111,7 @@ class LocalModel(Provider):
         except Exception as error:  # such as a chat template that has no system role, or memory that ran out
             raise CallError(brief(f"{type(error).__name__}: {error}"), "setup") from None
 
-    def _encode(self, messages: list[dict[str, str]]) -> Any:
+    def _encode(self, messages: list[Mapping[str, object]]) -> Any:
         if self._tokenizer.chat_template:
             return self._tokenizer.apply_chat_template(
                 messages, add_generation_prompt=True, return_dict=True, return_tensors="pt"
@@ -131,7 +137,7 @@ class LocalModel(Provider):
         chosen = {name: value for name, value in self.options.chosen().items() if name in ("temperature", "top_p")}
         return chosen | {"do_sample": True} if chosen else {}
 
-    def _generate(self, model: Any, payload: Any, deadline: float) -> Reply:
+    def _generate(self, model: Any, payload: _Payload, deadline: float) -> Reply:
         torch = loading.import_torch()
         with _generating, loading.quiet(), torch.inference_mode():
             inputs = self._encode(payload["messages"]).to(model.device)

@@ -35,7 +35,9 @@ def _count(value: float | None) -> Cell:
 
 def _scale(result: Calculation) -> str:
     scaled = [spec for spec, metric in result.metrics.items() if metric.scale.percent]
-    return "" if not scaled else " (×100)" if len(scaled) == len(result.metrics) else f" ({', '.join(scaled)} ×100)"
+    if not scaled:
+        return ""
+    return " (×100)" if len(scaled) == len(result.metrics) else f" ({', '.join(scaled)} ×100)"
 
 
 def basis(result: Calculation) -> str:

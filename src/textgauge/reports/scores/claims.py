@@ -81,7 +81,7 @@ def _least_supported(score: Score, within: str = "") -> list[_Listed]:
             for name, member in score.members.items()
             for example in _least_supported(member, f"{within}{name}, ")
         ]
-        return sorted(listed, key=lambda own: own.value)[:WORST]
+        return sorted(listed, key=lambda example: example.value)[:WORST]
     if not score.checked_responses:
         return []
     return [

@@ -12,6 +12,7 @@ from textgauge.reports.scores.charts import delta, difference_charts, score_char
 from textgauge.reports.scores.claims import unsupported_blocks
 from textgauge.reports.scores.scores import (
     parts_of,
+    parts_record,
     ranking_table,
     runs_tables,
     scale_note,
@@ -190,7 +191,7 @@ def comparison_records(comparison: Comparison) -> Iterator[Record]:
                 if part is comparison:
                     record |= standing_record(standings[name])
                     record |= _movers_record(part[name][spec]) if name in part else {}
-                yield record
+                yield {**record, **parts_record(score)}
 
 
 def difference_records(difference: Difference) -> list[Record]:
@@ -198,7 +199,15 @@ def difference_records(difference: Difference) -> list[Record]:
     score = difference.system
     names = {"system": difference.system_name, "metric": difference.spec}
     record = {**names, **score_record(score, difference.level), "baseline": difference.baseline_name}
-    return [{**record, "signature": score.signature, **_difference_record(difference), **_movers_record(difference)}]
+    return [
+        {
+            **record,
+            "signature": score.signature,
+            **_difference_record(difference),
+            **_movers_record(difference),
+            **parts_record(score),
+        }
+    ]
 
 
 def difference_report(difference: Difference) -> Report:

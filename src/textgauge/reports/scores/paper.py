@@ -115,9 +115,9 @@ def _marks(evaluations: Evaluations, comparison: Comparison | None, level: float
 def _about_figures(evaluations: Evaluations, shown: Mapping[str, str]) -> Iterator[str]:
     first = next(iter(evaluations.values()))
     scaled = [shown[spec] for spec, score in first.items() if score.metric.scale.percent]
-    subject = (
-        "Scores (×100)" if len(scaled) == len(first) else f"Scores ({', '.join(scaled)} ×100)" if scaled else "Scores"
-    )
+    subject = "Scores"
+    if scaled:
+        subject += " (×100)" if len(scaled) == len(first) else f" ({', '.join(scaled)} ×100)"
     size, clusters = counted(first.n, "example"), next(iter(first.values())).clusters
     if clusters is not None:
         size += f" in {counted(len(set(clusters.tolist())), 'cluster')}"

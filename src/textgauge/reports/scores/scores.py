@@ -35,7 +35,9 @@ ROUGH = f"Intervals from under {FEW_UNITS} examples or clusters are rough."
 def scale_note(evaluation: Evaluation) -> str:
     """Says which metrics are shown times 100."""
     scaled = [spec for spec, score in evaluation.items() if score.metric.scale.percent]
-    return "" if not scaled else "scores ×100" if len(scaled) == len(evaluation) else f"{', '.join(scaled)} ×100"
+    if not scaled:
+        return ""
+    return "scores ×100" if len(scaled) == len(evaluation) else f"{', '.join(scaled)} ×100"
 
 
 def title(subject: str, evaluation: Evaluation, level: float) -> str:

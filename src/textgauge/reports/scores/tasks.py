@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textgauge.core.examples import Examples
 from textgauge.core.score import Score
@@ -14,6 +14,11 @@ from textgauge.reports.scores.example_text import spelled_as_read
 from textgauge.rounding import write_number
 from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from textgauge.metrics.classification.calibration import Bin
+    from textgauge.metrics.confusion import ConfusionTable
+    from textgauge.metrics.overlap.error_rate import CommonEdit
 
 _WIDEST_MATRIX = 25
 _LONGEST_TABLE = 100
@@ -37,7 +42,9 @@ def _by_class(spec: str, noun: str, table: Mapping[Any, Mapping[str, Any]]) -> T
     columns = list(next(iter(table.values())))
 
     def cell(column: str, value: Any) -> Cell:
-        return Number(value, percent=True) if column not in _COUNTS else Number(value, digits=1) if value % 1 else value
+        if column not in _COUNTS:
+            return Number(value, percent=True)
+        return Number(value, digits=1) if value % 1 else value
 
     rows: list[list[Cell]] = [
         [_name(label), *(cell(column, row[column]) for column in columns)] for label, row in table.items()
@@ -45,54 +52,51 @@ def _by_class(spec: str, noun: str, table: Mapping[Any, Mapping[str, Any]]) -> T
     return Table(f"Per {noun}: {spec}, scores ×100", [noun, *columns], rows, notes)
 
 
-def _confusion(parts: Mapping[str, Any]) -> Table:
-    confusion = parts["confusion"]
+def _confusion(confusion: "ConfusionTable", *, of_entities: bool) -> Table:
     notes: list[str]
-    names = list(map(_name, confusion["labels"]))
-    if len(names) > _WIDEST_MATRIX:
+    names, matrix = list(map(_name, confusion["labels"])), confusion["matrix"]
+    if matrix is None or len(names) > _WIDEST_MATRIX:
         errors = confusion["commonest_errors"]
         rows: list[list[Cell]] = [
             [_name(error["reference"]), _name(error["prediction"]), error["count"]] for error in errors
         ]
-        notes = (
-            [] if confusion["matrix"] is None else [Message("The whole matrix is in ", Option("format", "json"), ".")]
-        )
+        notes = [] if matrix is None else [Message("The whole matrix is in ", Option("format", "json"), ".")]
         return Table(f"The commonest confusions among {len(names)} labels", ["gold", "predicted", "count"], rows, notes)
     headings = names
     if sum(map(len, names)) > _WIDEST_HEADER:  # too wide for a window, so the columns go by number
         headings = [f"#{k}" for k in range(1, len(names) + 1)]
         names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
-    rows = [[name, *counts] for name, counts in zip(names, confusion["matrix"], strict=True)]
+    rows = [[name, *counts] for name, counts in zip(names, matrix, strict=True)]
     overlaps = "Entities that overlap are paired here, so the diagonal includes wrong boundaries."
-    notes = [overlaps] if "errors" in parts else []
-    drawn = not notes and plots.is_drawn_whole(names, confusion["matrix"])
+    notes = [overlaps] if of_entities else []
+    drawn = not notes and plots.is_drawn_whole(names, matrix)
     return Table("Confusion matrix: gold in rows, predicted in columns", ["gold", *headings], rows, notes, drawn=drawn)
 
 
-def _confusion_chart(confusion: Mapping[str, Any]) -> list[Heatmap]:
+def _confusion_chart(confusion: "ConfusionTable") -> list[Heatmap]:
     names, matrix = list(map(_name, confusion["labels"])), confusion["matrix"]
     return plots.confusion("Confusion matrix", names, matrix, "gold", "predicted") if matrix else []
 
 
-def _commonest_edits(spec: str, parts: Mapping[str, Any]) -> Table:
+def _commonest_edits(spec: str, score: Score) -> Table:
     def token(text: str | None) -> str:
-        return "" if text is None else ascii(text) if text.isspace() else preview(text)
+        return ascii(text) if text and text.isspace() else preview(text or "")
 
+    edits: list[CommonEdit] = score.parts["confusions"]
     rows: list[list[Cell]] = [
-        [edit["edit"], token(edit["reference"]), token(edit["prediction"]), edit["count"]]
-        for edit in parts["confusions"]
+        [edit["edit"], token(edit["reference"]), token(edit["prediction"]), edit["count"]] for edit in edits
     ]
     notes = []
-    if parts.get("confusions_are_lower_bounds"):
+    if score.parts.get("confusions_are_lower_bounds"):
         notes = ["Rare edits were forgotten as the examples streamed by, so a count may be a little too low."]
     return Table(f"The commonest confusions: {spec}", ["edit", "reference", "prediction", "count"], rows, notes)
 
 
-def _reliability(bins: list[Mapping[str, Any]]) -> list[Lines]:
+def _reliability(bins: list["Bin"]) -> list[Lines]:
     filled = [bin for bin in bins if bin["n"]]
     series = [
-        Series(name, [Number(bin[key], True) for bin in filled])
-        for name, key in (("accuracy ×100", "accuracy"), ("if perfectly calibrated", "confidence"))
+        Series("accuracy ×100", [Number(bin["accuracy"], True) for bin in filled]),
+        Series("if perfectly calibrated", [Number(bin["confidence"], True) for bin in filled]),
     ]
     positions = [bin["confidence"] for bin in filled]
     labels = [f"{write_number(100 * position, 0)}" for position in positions]
@@ -109,12 +113,13 @@ def _outcomes(spec: str, parts: Mapping[str, Any]) -> Table:
     )
 
 
-def _calibration(bins: list[Mapping[str, Any]]) -> Table:
+def _calibration(bins: list["Bin"]) -> Table:
     rows: list[list[Cell]] = [
         [
             f"{write_number(100 * bin['low'], 1)}-{write_number(100 * bin['high'], 1)}",
             bin["n"],
-            *(Number(bin[k], True) for k in ("confidence", "accuracy")),
+            Number(bin["confidence"], True),
+            Number(bin["accuracy"], True),
         ]
         for bin in bins
     ]
@@ -193,8 +198,8 @@ def _tables(evaluation: Evaluation) -> Iterator[Table | Chart]:
     yield from (_outcomes(spec, score.parts) for spec, score in _tabled(evaluation, "errors").items())
     for score in _tabled(evaluation, "confusion").values():
         yield from _confusion_chart(score.parts["confusion"])
-        yield _confusion(score.parts)
-    yield from (_commonest_edits(spec, score.parts) for spec, score in _tabled(evaluation, "confusions").items())
+        yield _confusion(score.parts["confusion"], of_entities="errors" in score.parts)
+    yield from (_commonest_edits(spec, score) for spec, score in _tabled(evaluation, "confusions").items())
     for score in _tabled(evaluation, "bins").values():
         yield from _reliability(score.parts["bins"])
         yield _calibration(score.parts["bins"])

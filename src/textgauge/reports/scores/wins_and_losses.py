@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from textgauge.core.examples import Examples
 from textgauge.errors import InputError
@@ -21,6 +21,13 @@ LISTED_COLUMNS = (
 )
 
 
+class _Texts(NamedTuple):
+    source: Any
+    reference: Any
+    baseline_prediction: Any
+    prediction: Any
+
+
 @dataclass(frozen=True)
 class Listing:
     """One system's wins or its losses under one metric, the largest first."""
@@ -34,14 +41,14 @@ class Listing:
     sources: Sequence[Any] | None
     has_runs: bool
 
-    def _texts(self, index: int) -> dict[str, Any]:
+    def _texts(self, index: int) -> _Texts:
         references = self.after.references
-        return {
-            "source": self.sources[index] if self.sources else None,
-            "reference": references[index] if references else None,
-            "baseline_prediction": (self.before.outputs or self.before.predictions)[index],
-            "prediction": (self.after.outputs or self.after.predictions)[index],
-        }
+        return _Texts(
+            self.sources[index] if self.sources else None,
+            references[index] if references else None,
+            (self.before.outputs or self.before.predictions)[index],
+            (self.after.outputs or self.after.predictions)[index],
+        )
 
     def records(self) -> Iterator[Record]:
         difference = self.difference
@@ -55,7 +62,7 @@ class Listing:
                 "baseline_value": mover.baseline,
                 "value": mover.system,
                 "delta": mover.delta,
-                **self._texts(mover.index),
+                **self._texts(mover.index)._asdict(),
             }
 
     def blocks(self, digits: int | None) -> Iterator[Block]:
@@ -71,7 +78,7 @@ class Listing:
             before, after = (Number(value, percent).figure(digits) for value in (mover.baseline, mover.system))
             change = Number(mover.delta, percent, signed=True).figure(digits)
             yield f"{noun} {mover.label}: from {before} to {after} ({change})"
-            source, reference, *outputs = self._texts(mover.index).values()
+            source, reference, *outputs = self._texts(mover.index)
             if source is not None:
                 yield Highlighted("source", " ".join(map(str, source)) if isinstance(source, list) else spelled(source))
             words = _items(source) if metric.traits.kind.name in ("tags", "entities") else []

@@ -20,14 +20,8 @@ from textgauge.models.faults import CallError, brief
 from textgauge.models.providers.refusals import StatusError, meaning
 from textgauge.models.providers.remote import RemoteOptions, RemoteProvider
 from textgauge.models.providers.transport import LARGEST_ANSWER, direct_mounts, too_large
-from textgauge.models.providers.wire.base import (
-    function_of,
-    inline_data,
-    is_reasoning,
-    parts_of,
-    with_ids,
-    without_unset,
-)
+from textgauge.models.providers.wire.base import function_of, with_ids, without_unset
+from textgauge.models.providers.wire.parts import inline_data, is_reasoning, parts_of
 
 _ANSWERS: ContextVar[list[bytes]] = ContextVar("answers")  # of the call under way
 _REQUEST_FIELDS = ("messages", "tools", "schema")

@@ -12,14 +12,8 @@ from pydantic_ai.tools import ToolDefinition
 from textgauge.data.conversations import Message, ToolCall, content_text, hosted_steps, text_of
 from textgauge.data.finish_reasons import ending
 from textgauge.models.chat import Reply
-from textgauge.models.providers.wire.base import (
-    inline_data,
-    is_reasoning,
-    native_of,
-    parts_of,
-    read_calls,
-    reply_message,
-)
+from textgauge.models.providers.wire.base import NO_TEXT, native_of, read_calls, reply_message
+from textgauge.models.providers.wire.parts import inline_data, is_reasoning, parts_of
 
 _ORIGIN = {"kind", "parts", "model_name", "provider_name", "provider_url", "canonical_system"}
 _NO_ARGUMENTS = {"type": "object", "properties": {}}
@@ -96,7 +90,7 @@ def reply_from(response: theirs.ModelResponse, api: str, extras: Mapping[str, An
     reason = own_reason if response.finish_reason in ("error", None) else response.finish_reason
     status, error = ending(reason, calls_tools=bool(calls))
     if status == "complete" and not parts:
-        status, error = "failed", "the reply holds no finished text"
+        status, error = NO_TEXT
     (whole,) = theirs.ModelMessagesTypeAdapter.dump_python([response], mode="json", exclude_none=True)
     messages = reply_message(text, calls, api, {name: value for name, value in whole.items() if name in _ORIGIN})
     sent, received = (usage.input_tokens, usage.output_tokens) if usage.input_tokens else (None, None)

@@ -4,21 +4,19 @@ Messages are kept in OpenAI's shape. What an API must get back and that shape ha
 is kept in the message under `native`, by the API's name. Only that API is sent it.
 """
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 from textgauge.core.options import option
 from textgauge.data.conversations import Message, ToolCall
+from textgauge.data.finish_reasons import Ending
 from textgauge.errors import InputError
 from textgauge.models.chat import Options, Reply, Request, assistant_message
 from textgauge.models.faults import CallError
 
-Json: TypeAlias = dict[str, Any]
-
-_DATA_URL = re.compile(r"data:([^;,]+)[^,]*;base64,(.*)", re.S)
+NO_TEXT = Ending("failed", "the reply holds no finished text")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +31,9 @@ class ChatOptions(Options):
 
     @property
     def stops(self) -> list[str] | None:
-        return None if self.stop is None else [self.stop] if isinstance(self.stop, str) else list(self.stop)
+        if self.stop is None:
+            return None
+        return [self.stop] if isinstance(self.stop, str) else list(self.stop)
 
 
 class Wire(ABC):
@@ -43,22 +43,22 @@ class Wire(ABC):
     limit_field: str  # that bounds a reply's tokens
 
     @abstractmethod
-    def body(self, request: Request, options: ChatOptions) -> Json:
+    def body(self, request: Request, options: ChatOptions) -> dict[str, Any]:
         """Without the model's name. A field that is None is not sent."""
 
     @abstractmethod
     def read(self, body: Any) -> Reply: ...
 
     @abstractmethod
-    def join(self, events: Sequence[Any]) -> Json:
+    def join(self, events: Sequence[Any]) -> dict[str, Any]:
         """The answer that these events of a stream add up to. Raise `cut_stream()` if it has no end."""
 
 
-def without_unset(fields: Mapping[str, Any]) -> Json:
+def without_unset(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def rest_of(fields: Mapping[str, Any], *read: str) -> Json:
+def rest_of(fields: Mapping[str, Any], *read: str) -> dict[str, Any]:
     """For a reply's extras: the fields that were not read, and that say something."""
     return {name: value for name, value in fields.items() if name not in read and value not in (None, [], {})}
 
@@ -113,66 +113,6 @@ def with_ids(messages: Sequence[Message]) -> Iterable[Message]:
                 fix = "put the assistant's message with that call before it."
                 raise InputError(f"message {number + 1} is a tool's result, but answers no call.", fix=fix)
         yield message
-
-
-def parts_of(message: Message, *, named: bool = False) -> list[Any]:
-    """Its content as a list. `named` puts the speaker's name first, for an API that has no field for it."""
-    content = message.get("content") or []
-    parts = [{"type": "text", "text": part} if isinstance(part, str) else part for part in _listed(content)]
-    if named and message.get("name") and message["role"] != "tool":
-        return [{"type": "text", "text": f"{message['name']}: "}, *parts]
-    return parts
-
-
-def _listed(content: Any) -> list[Any]:
-    return content if isinstance(content, list) else [content]
-
-
-def is_reasoning(part: Mapping[str, Any]) -> bool:
-    return str(part.get("type")).endswith(("thinking", "reasoning"))
-
-
-def chat_part(part: Mapping[str, Any]) -> Mapping[str, Any]:
-    """An image or a file as Chat Completions spells it. Any other part is left for the server to take or refuse."""
-    kind, source = part.get("type"), part.get("source")
-    if kind == "input_image" and part.get("image_url"):
-        return {
-            "type": "image_url",
-            "image_url": without_unset({"url": part["image_url"], "detail": part.get("detail")}),
-        }
-    if kind == "image_url" and isinstance(part.get("image_url"), str):
-        return {"type": "image_url", "image_url": {"url": part["image_url"]}}
-    if kind == "input_file":
-        return {"type": "file", "file": rest_of(part, "type")}
-    if kind in ("image", "document") and isinstance(source, Mapping):
-        if source.get("type") == "text":
-            return {"type": "text", "text": source.get("data")}
-        url = source.get("url") or f"data:{source.get('media_type')};base64,{source.get('data')}"
-        if kind == "image" and source.get("type") in ("url", "base64"):
-            return {"type": "image_url", "image_url": {"url": url}}
-        if source.get("type") == "base64":
-            return {"type": "file", "file": {"filename": part.get("title") or "document.pdf", "file_data": url}}
-    return part
-
-
-def split_data_url(url: str) -> tuple[str, str] | None:
-    """
-    >>> split_data_url("data:image/png;base64,AAAA"), split_data_url("https://example.org/a.png")
-    (('image/png', 'AAAA'), None)
-    """
-    found = _DATA_URL.fullmatch(url)
-    return (found[1], found[2]) if found else None
-
-
-def inline_data(part: Mapping[str, Any]) -> tuple[str, str] | None:
-    """The media type and the base64 of a part that holds an image, a file or a sound itself."""
-    part = chat_part(part)
-    held = part.get(str(part.get("type")))
-    if not isinstance(held, Mapping):
-        return None
-    if part["type"] == "input_audio":
-        return f"audio/{held.get('format')}".replace("mp3", "mpeg"), str(held.get("data"))
-    return split_data_url(str(held.get("url") or held.get("file_data")))
 
 
 def function_of(tool: Mapping[str, Any]) -> Mapping[str, Any] | None:

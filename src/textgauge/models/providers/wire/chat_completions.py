@@ -8,20 +8,18 @@ from textgauge.data.finish_reasons import ending, refusal
 from textgauge.models.chat import Reply, Request, token_count, token_counts
 from textgauge.models.faults import cut_stream
 from textgauge.models.providers.wire.base import (
+    NO_TEXT,
     ChatOptions,
-    Json,
     Wire,
-    chat_part,
     is_plain,
-    is_reasoning,
     native_of,
-    parts_of,
     read_calls,
     reply_message,
     rest_of,
     with_ids,
     without_unset,
 )
+from textgauge.models.providers.wire.parts import chat_part, is_reasoning, parts_of
 
 _API = "chat"
 _REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking")
@@ -36,7 +34,7 @@ class ChatCompletions(Wire):
     def __init__(self, limit_field: str = "max_tokens") -> None:
         self.limit_field = limit_field
 
-    def body(self, request: Request, options: ChatOptions) -> Json:
+    def body(self, request: Request, options: ChatOptions) -> dict[str, Any]:
         described = {"name": "reply", "schema": request.schema, "strict": True}
         is_structured = request.schema and options.structured
         return {
@@ -74,17 +72,17 @@ class ChatCompletions(Wire):
         if message.get("refusal"):
             status, error = refusal(message["refusal"])
         elif status == "complete" and (choice.get("error") or not (reasoned or calls or isinstance(content, str))):
-            status, error = "failed", "the reply holds no finished text"
+            status, error = NO_TEXT
         tokens = token_counts(usage.get("prompt_tokens"), usage.get("completion_tokens"), usage.get("total_tokens"))
         messages = reply_message(text, calls, _API, calls and _to_send_back(message))
         reply = Reply(text, status, error, *tokens, tool_calls=calls, messages=messages, extras=extras)
         return reply.with_reasoning(_texts(reasoning), hidden=reasoned)
 
-    def join(self, events: Sequence[Any]) -> Json:
-        body: Json = {}
-        choice: Json = {}
-        message: Json = {"content": ""}
-        calls: list[Json] = []
+    def join(self, events: Sequence[Any]) -> dict[str, Any]:
+        body: dict[str, Any] = {}
+        choice: dict[str, Any] = {}
+        message: dict[str, Any] = {"content": ""}
+        calls: list[dict[str, Any]] = []
         for event in events:
             body |= {name: value for name, value in event.items() if value}
             for piece in event.get("choices") or ():
@@ -100,7 +98,7 @@ class ChatCompletions(Wire):
         return body | {"choices": [choice | {"message": message}]}
 
 
-def _continued(calls: list[Json], piece: Mapping[str, Any]) -> Json:
+def _continued(calls: list[dict[str, Any]], piece: Mapping[str, Any]) -> dict[str, Any]:
     """The call that a piece belongs to. Some servers give every call the same index, and tell them apart by id."""
     same = [call for call in calls if call.get("index") == piece.get("index")]
     if same and (not piece.get("id") or piece["id"] == same[-1].get("id")):
@@ -109,7 +107,7 @@ def _continued(calls: list[Json], piece: Mapping[str, Any]) -> Json:
     return calls[-1]
 
 
-def _add(whole: Json, piece: Mapping[str, Any]) -> None:
+def _add(whole: dict[str, Any], piece: Mapping[str, Any]) -> None:
     for name, value in piece.items():
         if isinstance(value, dict):
             _add(whole.setdefault(name, {}), value)
@@ -119,7 +117,7 @@ def _add(whole: Json, piece: Mapping[str, Any]) -> None:
             whole[name] = value
 
 
-def _to_send_back(message: Mapping[str, Any]) -> Json:
+def _to_send_back(message: Mapping[str, Any]) -> dict[str, Any]:
     """Reasoning models on other servers refuse a tool's result without their own reasoning, or its signature."""
     native = {name: message[name] for name in _REASONING if message.get(name)}
     marks = [rest_of(call, "id", "type", "function", "index") for call in message.get("tool_calls") or ()]

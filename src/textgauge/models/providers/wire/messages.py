@@ -12,21 +12,17 @@ from textgauge.models.chat import Reply, Request, token_count, token_counts
 from textgauge.models.faults import cut_stream
 from textgauge.models.providers.wire.base import (
     ChatOptions,
-    Json,
     Wire,
-    chat_part,
     function_of,
     is_plain,
-    is_reasoning,
     native_of,
-    parts_of,
     read_calls,
     reply_message,
     rest_of,
-    split_data_url,
     with_ids,
     without_unset,
 )
+from textgauge.models.providers.wire.parts import chat_part, is_reasoning, parts_of, split_data_url
 
 _API = "anthropic"
 MAX_TOKENS = 4096  # this API has no default of its own
@@ -39,7 +35,7 @@ class Messages(Wire):
     prompt_fields = ("messages", "system")
     limit_field = "max_tokens"
 
-    def body(self, request: Request, options: ChatOptions) -> Json:
+    def body(self, request: Request, options: ChatOptions) -> dict[str, Any]:
         schema = {"type": "json_schema", "schema": request.schema} if request.schema and options.structured else None
         return {
             "max_tokens": options.max_tokens or MAX_TOKENS,
@@ -69,9 +65,9 @@ class Messages(Wire):
         reply = Reply(text, status, error, *tokens, tool_calls=calls, messages=messages, extras=extras)
         return reply.with_reasoning(thoughts, hidden=bool(thoughts)).after_hosted(hosted_steps(blocks))
 
-    def join(self, events: Sequence[Any]) -> Json:
-        body: Json = {}
-        blocks: dict[int, Json] = {}
+    def join(self, events: Sequence[Any]) -> dict[str, Any]:
+        body: dict[str, Any] = {}
+        blocks: dict[int, dict[str, Any]] = {}
         for event in events:
             if event["type"] == "message_start":
                 body = event["message"]
@@ -105,7 +101,7 @@ def _system(messages: Sequence[Message]) -> str | list[Any]:
 def _turns(messages: Sequence[Message]) -> list[Message]:
     """The results of one step's calls go together in one message of the user."""
     turns: list[Message] = []
-    results: list[Json] = []
+    results: list[dict[str, Any]] = []
     for message in with_ids(messages):
         if message["role"] == "tool":
             if not results:
@@ -135,7 +131,7 @@ def _input(arguments: Any) -> Any:
     return arguments if isinstance(arguments, Mapping) else {"unreadable": arguments}
 
 
-def _result(message: Message) -> Json:
+def _result(message: Message) -> dict[str, Any]:
     content = message.get("content") or ""
     return {
         "type": "tool_result",
@@ -155,7 +151,7 @@ def _block(part: Mapping[str, Any]) -> Mapping[str, Any]:
     return part
 
 
-def _source(url: str) -> Json:
+def _source(url: str) -> dict[str, Any]:
     if inline := split_data_url(url):
         return {"type": "base64", "media_type": inline[0], "data": inline[1]}
     return {"type": "url", "url": url}

@@ -8,20 +8,18 @@ from textgauge.data.finish_reasons import ending, refusal
 from textgauge.models.chat import Reply, Request, token_counts
 from textgauge.models.faults import brief, cut_stream
 from textgauge.models.providers.wire.base import (
+    NO_TEXT,
     ChatOptions,
-    Json,
     Wire,
-    chat_part,
     function_of,
     is_plain,
-    is_reasoning,
     native_of,
-    parts_of,
     read_calls,
     reply_message,
     rest_of,
     with_ids,
 )
+from textgauge.models.providers.wire.parts import chat_part, is_reasoning, parts_of
 
 _API = "responses"
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -32,7 +30,7 @@ class Responses(Wire):
     prompt_fields = ("input",)
     limit_field = "max_output_tokens"
 
-    def body(self, request: Request, options: ChatOptions) -> Json:
+    def body(self, request: Request, options: ChatOptions) -> dict[str, Any]:
         described = {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": True}
         return {
             "input": [item for message in with_ids(request.messages) for item in _items(message)],
@@ -60,7 +58,7 @@ class Responses(Wire):
         elif body.get("error"):
             status, error = "failed", f"the reply is an error: {brief(str(body['error']))}"
         elif status == "complete" and not (said or calls or thoughts):
-            status, error = "failed", "the reply holds no finished text"
+            status, error = NO_TEXT
         tokens = token_counts(usage.get("input_tokens"), usage.get("output_tokens"), usage.get("total_tokens"))
         extras = rest_of(body, "output", "tools", "instructions")  # the last two only repeat the request
         messages = reply_message(text, calls, _API, items)
@@ -68,7 +66,7 @@ class Responses(Wire):
         pieces = (part.get("text") for item in thoughts for part in item.get("content") or item.get("summary") or ())
         return reply.with_reasoning(pieces, hidden=bool(thoughts)).after_hosted(hosted_steps(items))
 
-    def join(self, events: Sequence[Any]) -> Json:
+    def join(self, events: Sequence[Any]) -> dict[str, Any]:
         """The last event has the whole answer, though some servers leave its items to the events before."""
         ends = [event["response"] for event in events if event["type"] in _LAST_EVENTS]
         if not ends:
