@@ -94,13 +94,6 @@ class JudgedMetric(ResponseMetric, ModelGraded):
     def score_reply(self, response: Response, reply: dict[str, Any]) -> float | Scored | Unscored:
         """The result, from a reply in the prompt's shape. Raise `UnusableError` to have the judge asked again."""
 
-    @property
-    def models(self) -> tuple[Any, ...]:
-        judge: Models | None = self.judge  # a subclass may make it optional
-        if judge is None:
-            return ()
-        return judge if isinstance(judge, tuple) else (judge,)
-
     def spelled_options(self, *, defaults: bool = True) -> dict[str, str]:
         """Judges are spelled by their signatures, which hold no secret."""
         spelled = {}

@@ -88,10 +88,6 @@ class JudgeMetric(MeanMetric, ModelGraded):
         super().__post_init__()
 
     @property
-    def models(self) -> tuple[Any, ...]:
-        return self.model if isinstance(self.model, tuple) else (self.model,)
-
-    @property
     def files(self) -> list[str]:
         """Those whose content a judge is shown."""
         files = [self.prompt] if self.prompt and OwnPrompt.is_file(self.prompt) else []

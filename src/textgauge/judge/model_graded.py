@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from textgauge.core.examples import Examples
 
@@ -15,12 +15,16 @@ Models: TypeAlias = str | tuple[Any, ...] | Callable  # type: ignore[type-arg]
 
 
 class ModelGraded(ABC):
+    judge_option: ClassVar[str]  # the option that holds the judges
     signatures: tuple[str, ...]  # of the judges; they hold no secret
 
     @property
-    @abstractmethod
     def models(self) -> tuple[Any, ...]:
         """The judges, as they were given. A metric whose judge is optional may have none."""
+        given = getattr(self, self.judge_option)
+        if given is None:
+            return ()
+        return given if isinstance(given, tuple) else (given,)
 
     @property
     def providers(self) -> "list[Provider]":
