@@ -9,9 +9,9 @@ from tests.data.test_logs import anthropic, openai
 from tests.data.test_traces import ANSWER, QUESTION, chat, span
 from textgauge.data.columns import Finder
 from textgauge.data.reading import read_table
-from textgauge.suites.recorded import OUTPUT_COLUMNS
 from textgauge.data.table import Reading
 from textgauge.models.returned import reply_of
+from textgauge.suites.recorded import OUTPUT_COLUMNS
 
 pytestmark = pytest.mark.filterwarnings("ignore::textgauge.errors.ScoreWarning")
 
