@@ -58,10 +58,12 @@ class Speller {
   enum class Role { kKeep, kDrop, kApart, kDot, kDash, kMarkup, kMark, kUnspaced };
 
   Role role_of(uint32_t c) const {
-    const uint32_t classes = unicode::classes(c);
+    if (rule_ == Rule::kAscii || (rule_ == Rule::kUnicode && c < 0x80)) {
+      return unicode::is_ascii_alphanumeric(c) ? Role::kKeep : Role::kDrop;
+    }
+    const bool needs_classes = rule_ == Rule::kUnicode || rule_ == Rule::kZh || rule_ == Rule::kIntl;
+    const uint32_t classes = needs_classes ? unicode::classes(c) : 0;
     switch (rule_) {
-      case Rule::kAscii:
-        return unicode::is_ascii_alphanumeric(c) ? Role::kKeep : Role::kDrop;
       case Rule::kUnicode:
         if (classes & unicode::kUnspaced) return Role::kUnspaced;
         return classes & unicode::kWord ? Role::kKeep : classes & unicode::kMark ? Role::kMark : Role::kDrop;
@@ -71,7 +73,7 @@ class Speller {
       default:
         break;
     }
-    if (classes & unicode::kSpace) return Role::kDrop;
+    if (unicode::is_space(c)) return Role::kDrop;
     if (rule_ == Rule::kChar || (rule_ == Rule::kZh && (classes & unicode::kZh))) return Role::kApart;
     if (rule_ == Rule::kIntl) {
       return classes & unicode::kPunctuation ? Role::kDot : classes & unicode::kSymbol ? Role::kApart : Role::kKeep;

@@ -52,8 +52,13 @@ inline uint32_t entry(uint32_t c) {
 }
 
 inline uint32_t classes(uint32_t c) { return entry(c) >> kClassShift; }
-inline uint32_t lower(uint32_t c) { return entry(c) & ((1u << kClassShift) - 1); }
-inline bool is_space(uint32_t c) { return classes(c) & kSpace; }
+
+// The first page costs an import, a twentieth of a small command. These do without it where they can.
+inline uint32_t lower(uint32_t c) {
+  if (c < 0x80) return c - 'A' < 26 ? c | 0x20 : c;
+  return entry(c) & ((1u << kClassShift) - 1);
+}
+inline bool is_space(uint32_t c) { return c <= 0x3000 && Py_UNICODE_ISSPACE(c); }
 inline bool is_ascii_digit(uint32_t c) { return c - '0' < 10; }
 inline bool is_ascii_alphanumeric(uint32_t c) { return is_ascii_digit(c) || (c | 0x20) - 'a' < 26; }
 inline bool is_ascii_punctuation(uint32_t c) { return c > ' ' && c < 127 && !is_ascii_alphanumeric(c); }
@@ -80,6 +85,9 @@ inline char* encode(uint32_t c, char* out) {
   return out;
 }
 
+// The pages of punctuation, symbols and emoji. They have no letter of an unspaced script, so they need not be fetched.
+inline bool is_among_signs(uint32_t c) { return c >> 12 == 0x2 || c >> 12 == 0x1F || c >> 8 == 0xFE; }
+
 // How many characters of a text are in a class that holds no ASCII.
 template <class Text>
 size_t count_class(const Text& text, uint32_t wanted) {
@@ -101,7 +109,7 @@ size_t count_class(const Text& text, uint32_t wanted) {
         if (bits < least) continue;
       }
       for (const uint32_t c : characters.subspan(start, std::min(kBlock, characters.size() - start))) {
-        if (c >= least) found += (classes(c) & wanted) != 0;
+        if (c >= least && (wanted == kBeyondAscii || !is_among_signs(c))) found += (classes(c) & wanted) != 0;
       }
     }
     return found;

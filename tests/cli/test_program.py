@@ -11,6 +11,7 @@ import pytest
 
 import textgauge as tg
 from tests.backends import BACKENDS, using
+from textgauge import backend
 
 
 def python(program, **settings):
@@ -104,9 +105,11 @@ def test_the_program_makes_its_settings_before_numpy_loads():
 
 
 def test_a_small_score_loads_no_feature_that_it_does_not_use(tmp_path):
-    (tmp_path / "a.txt").write_text("a b c d\n")
+    (tmp_path / "a.txt").write_text("a b „c“ d\n", encoding="utf-8")
     arguments = ["score", str(tmp_path / "a.txt"), "-r", str(tmp_path / "a.txt"), "-m", "bleu"]
     unused = {"scoring.averages", "scoring.comparison", "stats.experiments", "core.claims", "data.conversations"}
+    if backend.name() == "native":
+        unused.add("regex")
     program = (
         f"import sys, textgauge.cli.main as main; main.run({arguments})\n"
         f"assert not (loaded := {{name.removeprefix('textgauge.') for name in sys.modules}} & {unused}), loaded"

@@ -75,6 +75,12 @@ def test_every_assigned_character(rule):
     assert_twins_agree(texts, [text.lower() for text in texts], tokenizer, Wanted(2, watch=CharClass.UNSPACED))
 
 
+@pytest.mark.parametrize("watch", WATCHES[1:])
+def test_the_pages_of_signs_hold_no_watched_letter_that_is_missed(watch):
+    signs = "".join(map(chr, [*range(0x1F00, 0x3100), *range(0xFD00, 0x10000), *range(0x1EF00, 0x20100)]))
+    assert_twins_agree([signs], ["a"], Tokenizer("whitespace"), Wanted(watch=watch))
+
+
 @given(st.lists(any_text | st.none(), max_size=4))
 def test_the_survey(values):
     native, twin = on_each_backend(lambda: survey(values))

@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 import textwrap
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -148,7 +147,7 @@ def test_a_huge_order_is_refused(spec):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_limit_counts_words_and_not_characters(backend, monkeypatch):
-    monkeypatch.setattr(limits, "ROUGE_W", replace(limits.ROUGE_W, most=12))
+    monkeypatch.setattr(limits, "ROUGE_W", limits.ROUGE_W._replace(most=12))
     references = [["a"], ["long words here", "again"]]
     with using(backend):
         assert tg.score("rougeW", ["a", "three long words"], references).n_scored == 2
@@ -163,7 +162,7 @@ def test_the_command_names_the_file_and_the_line(cli, write):
 
 
 def test_the_python_kernels_say_when_they_will_be_slow(caplog, monkeypatch):
-    monkeypatch.setattr(limits, "TER", replace(limits.TER, slow_in_python=5))
+    monkeypatch.setattr(limits, "TER", limits.TER._replace(slow_in_python=5))
     overlap._announce_slowness.cache_clear()
     with using("python"), caplog.at_level(logging.WARNING, "textgauge"):
         tg.score("ter", ["several words"], ["several words"])
@@ -179,14 +178,14 @@ def test_thousands_of_spans_in_one_heap_are_refused():
 
 
 def test_a_text_too_long_for_an_embedding_metric_is_unscored(monkeypatch):
-    monkeypatch.setattr(tg.metrics.MoverScore, "size_limit", replace(limits.MOVERSCORE, most=5))
+    monkeypatch.setattr(tg.metrics.MoverScore, "size_limit", limits.MOVERSCORE._replace(most=5))
     score = tg.score("moverscore", ["a b c", "a"], [["a", "b"], ["a", "a b c d"]])
     assert (score.n_scored, score.per_example[1]) == (1, None)
     assert "tokens is over 5" in score.warnings[0]
 
 
 def test_an_embedding_metric_explains_less_than_it_scores(monkeypatch):
-    monkeypatch.setattr(embedding, "EXPLAINED_EMBEDDING", replace(limits.EXPLAINED_EMBEDDING, most=5))
+    monkeypatch.setattr(embedding, "EXPLAINED_EMBEDDING", limits.EXPLAINED_EMBEDDING._replace(most=5))
     with pytest.raises(ExampleError, match="is 6, and the limit is 5"):
         tg.explain("moverscore", "a", "a b c d")
 

@@ -57,7 +57,7 @@ def describe(spec: str) -> Description:
     pieces = (piece for paragraph in prose.split("\n\n") for piece in _HEADING.split(paragraph))
     summary, *paragraphs = [" ".join(piece.split()) for piece in pieces if piece.strip()] or [entry.name]
     options = [
-        dataclasses.replace(option, default=entry.presets.get(option.name, option.default))
+        option._replace(default=entry.presets.get(option.name, option.default))
         for option in options_of(cls).values()
         if option.role != "name"
     ]

@@ -20,7 +20,6 @@ from textgauge.core.traits import Scale, Traits
 from textgauge.errors import InputError, shown
 
 
-@dataclass(frozen=True, kw_only=True)
 class MeanMetric(Metric):
     """The mean over examples. A row is the example's value, then its parts in the order of `traits.parts`."""
 

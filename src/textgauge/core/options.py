@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -81,8 +81,7 @@ def state(default: T) -> T:
     return dataclasses.field(default=default, metadata={"state": True}, repr=False, hash=False)
 
 
-@dataclasses.dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     name: str
     type: Any
     default: object

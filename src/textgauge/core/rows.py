@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -58,8 +58,7 @@ class Labels(Protocol):
     def __getitem__(self, index: int, /) -> object: ...
 
 
-@dataclass(frozen=True)
-class Places:
+class Places(NamedTuple):
     """How to call examples in a message: by index in Python, by line or id on the command line."""
 
     noun: str = "index"

@@ -1,7 +1,6 @@
 """One example a call, as a reward function asks for it. Arrays and result objects would be nearly all its cost."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import Any, SupportsIndex
 
 from textgauge.core.metric import Metric
@@ -11,7 +10,6 @@ from textgauge.stats.resampling import DEFAULT_SEED
 _SEQUENCES = (list, tuple)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SingleExampleMetric(Metric):
     """A metric with a fast path for the example that gives rise to no error and no warning."""
 

@@ -31,8 +31,7 @@ class Pair(NamedTuple):
         return f'"{self.ours}"' if self.ours == self.theirs else f'"{self.ours}" = "{self.theirs}"'
 
 
-@dataclass(frozen=True)
-class Join:
+class Join(NamedTuple):
     """How the rows of `other` pair with those of `leader`. Both are names. With no `columns`, it is by position."""
 
     leader: str
@@ -166,8 +165,7 @@ def unequal(short: Table, excess: Table, short_size: int, long_size: int) -> Inp
 # Which columns join two tables.
 
 
-@dataclass(frozen=True)
-class _Shared:
+class _Shared(NamedTuple):
     """A column that both tables have, with its values on each side."""
 
     pair: Pair
@@ -309,23 +307,23 @@ def find_join(leader: Table, table: Table, finder: Finder, systems: tuple[str, s
     join = Join(*(f'system "{name}"' for name in systems)) if systems else Join(leader.name, table.name)  # type: ignore[arg-type]
     ids = _id_pair(leader, table, finder)
     if ids and ("id" in finder.named or _Shared.of(leader, table, ids, 0).overlaps):
-        return replace(join, columns=(ids,))
+        return join._replace(columns=(ids,))
     shared = [_Shared.of(leader, table, pair, rank) for pair, rank in _pairs(leader, table, finder)]
     same_name = [x for x in shared if run_together(x.pair.ours) == run_together(x.pair.theirs)]
     if found := [x for x in same_name if x.joins] or [x for x in shared if x.joins]:
         _refuse_disagreement(found[0], same_name, leader, table)
-        return replace(join, columns=(found[0].pair,))
+        return join._replace(columns=(found[0].pair,))
     parts = [x for x in shared if x.rank is not None and x.overlaps]
     if len(parts) > 1:
         whole = _Shared(parts[0].pair, 0, _combined([x.ours for x in parts]), _combined([x.theirs for x in parts]))
         if whole.is_unique and (whole.ours == whole.theirs or whole.is_reordered):
-            return replace(join, columns=tuple(x.pair for x in parts))
+            return join._replace(columns=tuple(x.pair for x in parts))
     if ids and not systems:
-        return replace(join, columns=(ids,))
+        return join._replace(columns=(ids,))
     # These can only be the examples' keys, so lining up on one says what is wrong with it.
     faulty = (x for x in shared if x.rank == 1 and (x.is_reordered or (x.is_unique and not systems) or _has_slip(x)))
     if key := next(faulty, None):
-        return replace(join, columns=(key.pair,))
+        return join._replace(columns=(key.pair,))
     if len(leader) == len(table):
         _refuse_other_order(shared, leader, table)
     return join

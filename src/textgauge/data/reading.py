@@ -94,10 +94,10 @@ def read_records(
     file: File, reading: Reading, warnings: list[str], format: str | None = None
 ) -> Iterator[tuple[Place, dict[str, Any] | InputError]]:
     """Each row's place and its fields by name. A row that cannot be read comes as its error, and the rest follow."""
-    chosen = format_of(file, replace(reading, task="records"), format)
+    chosen = format_of(file, reading._replace(task="records"), format)
     if chosen == "text" and format is None:  # which has no fields
         chosen = "jsonl" if head_text(file, reading.encoding).lstrip().startswith(("{", "[")) else "csv"
-    for table in _tables(file, replace(reading, keeps_bad_rows=True), chosen):
+    for table in _tables(file, reading._replace(keeps_bad_rows=True), chosen):
         warnings += table.warnings
         good = zip(table.numbers, map(table.place, range(len(table))), table.records(), strict=True)
         bad: Any = [(number, error.place, error) for number, error in table.bad_rows]

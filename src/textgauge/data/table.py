@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import accumulate, pairwise, repeat
-from typing import Any, Final, Literal, Self, SupportsIndex
+from typing import Any, Final, Literal, NamedTuple, Self, SupportsIndex
 
 from textgauge.data.cells import as_key
 from textgauge.errors import InputError, first_few
@@ -37,8 +37,7 @@ def unused(name: str, taken: Container[str]) -> str:
     return name
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """What a reader may need to know beside the bytes."""
 
     name: str  # of the file, for messages
@@ -54,8 +53,7 @@ class Reading:
     has_lists: bool = False  # whether an example is a list, as a source's samples are
 
 
-@dataclass(frozen=True)
-class Recorded:
+class Recorded(NamedTuple):
     """A score that a log has for each example."""
 
     column: str
@@ -63,8 +61,7 @@ class Recorded:
     higher_is_better: bool = True
 
 
-@dataclass(frozen=True)
-class Log:
+class Log(NamedTuple):
     """What another tool's results tell beside their rows."""
 
     scores: Sequence[Recorded] | None = None  # None where the format never has any

@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, cast
 
@@ -144,7 +144,7 @@ class Importer:
         reader, name = self.new_reader(), file.name
         reading = Reading(name, reader.layouts.is_field, self.encodings(file.path), self.sheet)
         rows = read_records(file, reading, self.result.warnings, self.format)
-        if format_of(file, replace(reading, task="records"), self.format) == "traces":
+        if format_of(file, reading._replace(task="records"), self.format) == "traces":
             rows = ((place, _of_trace(cast("TraceRow", row)) if isinstance(row, dict) else row) for place, row in rows)
         is_empty = True
         while batch := list(islice(rows, _BATCH)):

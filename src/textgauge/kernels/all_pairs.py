@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from textgauge.text.tokenizers import Tokenizer
 _BLOCK = 8192  # pairs at a time, so that a formula's temporary arrays stay in the cache
 
 
-@dataclass(frozen=True)
-class AllPairs:
+class AllPairs(NamedTuple):
     """The first `candidates` texts against the last `references`. A text may be among both."""
 
     texts: list[str]

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from textgauge.text.tokenizers import Tokenizer
 OURS, THEIRS, WATCHED, LCS, SUMMARY_LCS, MATCHES = range(6)
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(NamedTuple):
     """What to count."""
 
     order: int = 0  # clipped matches of n-grams, from 1 up to this order
@@ -31,8 +30,7 @@ class Wanted:
     watch: CharClass = CharClass.NONE  # characters that the tokeniser does not suit
 
 
-@dataclass(frozen=True)
-class Overlap:
+class Overlap(NamedTuple):
     """Counts per pair. What was not wanted is 0."""
 
     table: Array  # (counts, pairs)

@@ -1,16 +1,14 @@
 """What to show, apart from any format. All text in it is plain: the writers escape it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from textgauge.rounding import write_number
 from textgauge.stats.intervals import Interval
 from textgauge.text.offsets import Span
 
 
-@dataclass(frozen=True)
-class Number:
+class Number(NamedTuple):
     value: float | None
     percent: bool = False  # shown times 100; the table's heading must say so
     interval: Interval | None = None
@@ -40,14 +38,12 @@ class Number:
 Cell: TypeAlias = str | int | Number | None
 
 
-@dataclass(frozen=True)
-class ColumnGroup:
+class ColumnGroup(NamedTuple):
     name: str
     size: int
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -64,8 +60,7 @@ class Table:
         return bool(cells) and all(isinstance(cell, int | Number) for cell in cells)
 
 
-@dataclass(frozen=True)
-class Highlighted:
+class Highlighted(NamedTuple):
     """A user's text, with some spans marked."""
 
     label: str
@@ -85,19 +80,16 @@ class Highlighted:
         return [("".join(character for character, _ in run), bool(mark)) for mark, run in runs]
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(NamedTuple):
     name: str
     values: Sequence[Number | None]  # one for each label of the chart
 
 
-@dataclass(frozen=True)
-class Bars:
+class Bars(NamedTuple):
     """A row for each label: bars from zero or, with `dots`, points on an axis that fits them. Intervals are drawn."""
 
     title: str
@@ -110,8 +102,7 @@ class Bars:
     notes: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Lines:
+class Lines(NamedTuple):
     """Values from left to right, with their intervals as a band."""
 
     title: str
@@ -124,8 +115,7 @@ class Lines:
     across: str = ""  # what the labels are
 
 
-@dataclass(frozen=True)
-class Scatter:
+class Scatter(NamedTuple):
     """A named point for each label, with its interval. Positions far apart are put on a logarithmic axis."""
 
     title: str
@@ -137,8 +127,7 @@ class Scatter:
     notes: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Heatmap:
+class Heatmap(NamedTuple):
     """Counts, shaded by their share of the row."""
 
     title: str
@@ -150,8 +139,7 @@ class Heatmap:
     notes: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     """A gate's result, which a file to share puts under its title. Other formats have it in the report's last lines."""
 
     text: str
@@ -179,11 +167,11 @@ def worded(report: Iterable[Block], wording: Callable[[str], str]) -> list[Block
             case Highlighted():
                 return block
             case Heading() | Verdict():
-                return replace(block, text=wording(block.text))
+                return block._replace(text=wording(block.text))
             case Table():
                 rows = [[wording(cell) if isinstance(cell, str) else cell for cell in row] for row in block.rows]
-                block = replace(block, rows=rows)
-        return replace(block, title=wording(block.title), notes=list(map(wording, block.notes)))
+                block = block._replace(rows=rows)
+        return block._replace(title=wording(block.title), notes=list(map(wording, block.notes)))
 
     return list(map(word, report))
 

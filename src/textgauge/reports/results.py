@@ -1,7 +1,6 @@
 """Python's results as data frames and as tables in a notebook, from the records and reports that the commands write."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from textgauge.core.score import Score
@@ -123,7 +122,7 @@ def data_frame(result: Presentable) -> Any:
 def notebook_html(result: Presentable) -> str:
     """Without the style sheet that charts need. The classes keep MathJax from reading users' dollar signs."""
     printed = without_charts(_views(result).report())
-    report = [replace(block, keys=()) if isinstance(block, Table) else block for block in printed]
+    report = [block._replace(keys=()) if isinstance(block, Table) else block for block in printed]
     holders = [result, *result] if isinstance(result, list) else [result]
     warnings = [message for holder in holders for message in getattr(holder, "warnings", ())]
     return f'<div class="textgauge tex2jax_ignore mathjax_ignore">{write_blocks(report, warnings)}</div>'

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -260,7 +260,7 @@ def _by_kernel(metric: Metric, candidates: list[Any], references: list[Any]) -> 
     if metric.drops_reasoning and with_markers(candidates) and with_markers(references):
         return None  # whether the markers belong to the answer depends on the reference
     pairs = AllPairs.of(metric.answers(Examples(candidates)).predictions, references)
-    pairs = replace(pairs, texts=metric.preprocessed(Examples(pairs.texts, pairs.texts)).predictions)
+    pairs = pairs._replace(texts=metric.preprocessed(Examples(pairs.texts, pairs.texts)).predictions)
     if (blocks := metric.numbers_of_all_pairs(pairs)) is None:
         return None
     matrix, start = np.empty((len(candidates), len(references))), 0

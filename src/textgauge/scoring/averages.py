@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -78,7 +77,7 @@ class Average(Score):
         """A mean of rates is one from 0 to 1, even under a metric that takes any number."""
         if math.isfinite(sample.bounds[1] - sample.bounds[0]) or not all(score.is_rate for score in self.measured):
             return sample
-        return replace(sample, bounds=(0.0, 1.0), extremes=(0.0, 1.0))
+        return sample._replace(bounds=(0.0, 1.0), extremes=(0.0, 1.0))
 
 
 class MacroAverage(Average):
@@ -274,7 +273,7 @@ class RunAverage(Average):
     def sample(self) -> Sample:
         """The runs share their examples, so together they rest on no more than one does."""
         weakest = min((score.sample for score in self._paired), key=lambda sample: sample.evidence.size)
-        return self._bounded(replace(weakest, units=self.buckets.count))
+        return self._bounded(weakest._replace(units=self.buckets.count))
 
     def resampled_runs(self, resamples: int = DEFAULT_RESAMPLES, seed: int | None = None) -> Floats:
         """A row for each run."""

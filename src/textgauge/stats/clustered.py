@@ -5,7 +5,7 @@ clusters count as few. Reference: Bell and McCaffrey (2002), Survey Methodology 
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,8 +72,7 @@ class ClusteredMean:
         return self.value - reach * math.sqrt(self.variance), self.value + reach * math.sqrt(self.variance)
 
 
-@dataclass(frozen=True)
-class MeanDifference:
+class MeanDifference(NamedTuple):
     interval: Interval
     p_value: float
     error: float

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
@@ -99,8 +100,7 @@ class Evidence:
         return Evidence(size, too_high=too_high, too_low=too_low)
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     """What an interval must know of a test set beside its resampled values."""
 
     units: int  # that are resampled

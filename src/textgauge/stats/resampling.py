@@ -17,6 +17,7 @@ MOST_UNITS = 20_000
 BUCKETS = 4096
 
 _BLOCK_CELLS = 1 << 18  # a block of weights stays in the processor's cache
+_DRAWS_AT_ONCE = 1 << 14  # larger temporary arrays would each be fresh memory from the system
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,15 @@ def _block_sizes(units: int, resamples: int) -> Iterator[int]:
 def bootstrap_weights(units: int, resamples: int, seed: int) -> Iterator[Floats]:
     """How often each unit is drawn in each resample, in blocks of shape (some resamples, units)."""
     generator = np.random.default_rng(seed)
+    step = max(_DRAWS_AT_ONCE // units, 1)
     for size in _block_sizes(units, resamples):
-        draws = generator.integers(units, size=(size, units))
-        draws += np.arange(size)[:, None] * units
-        yield np.bincount(draws.ravel(), minlength=size * units).reshape(size, units).astype(np.float64)
+        weights = np.empty((size, units))
+        for start in range(0, size, step):
+            some = weights[start : start + step]
+            draws = generator.integers(units, size=some.shape)
+            draws += np.arange(0, some.size, units)[:, None]
+            some[:] = np.bincount(draws.ravel(), minlength=some.size).reshape(some.shape)
+        yield weights
 
 
 def coin_flips(units: int, resamples: int, seed: int) -> Iterator[Mask]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -79,7 +78,7 @@ class Files:
         """`logs` are the formats of other tools' results that are read as such, and not as plain records."""
         file = File.at(str(path))
         reading = Reading(str(path), Finder(precedence).is_field, encoding=self.encoding_of(path), sheet=self._sheet)
-        format = format_of(file, replace(reading, takes_logs=True)) if logs else None
+        format = format_of(file, reading._replace(takes_logs=True)) if logs else None
         return Table.join(list(read_chunks(file, reading, format if format in logs else None)))
 
 

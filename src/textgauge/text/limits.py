@@ -3,8 +3,8 @@
 docs/reference/limits.md says what they allow.
 """
 
-from dataclasses import dataclass
 from math import inf
+from typing import NamedTuple
 
 from textgauge.errors import ExampleError
 from textgauge.messages import with_options
@@ -13,8 +13,7 @@ LONGEST_TEXT = 10_000_000  # characters
 LONGEST_NGRAM = 32
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     most: int
     what: str  # the quantity, in words
     fix: str

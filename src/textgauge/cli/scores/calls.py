@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from textgauge.cli import options
 from textgauge.cli.options import Limits, option
@@ -31,8 +31,7 @@ def refuse_idle_judge(judge: str | None, metrics: Iterable[Metric]) -> None:
         raise InputError("no metric would ask this judge.", place=Option("judge"), fix=fix)
 
 
-@dataclass(frozen=True)
-class Spent:
+class Spent(NamedTuple):
     """What a command's calls took. It is empty where no metric asks a model."""
 
     usage: "UsageRecord | None" = None

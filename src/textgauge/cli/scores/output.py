@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,7 +70,7 @@ class Paper:
             table = paper_table(evaluations, outcome.result.comparison, level, style)
             if self.is_alone(destination):
                 joins = join_notes(outcome.joins, outcome.keyless)
-                return [replace(table, provenance=[*joins, *table.provenance]), *slices]
+                return [table._replace(provenance=[*joins, *table.provenance]), *slices]
             repeats_first_table = len(evaluations) > 1 and not is_average
             report = [table, *report[1:]] if repeats_first_table else [table, *report]
         return with_joins(report, outcome.joins, outcome.keyless)

@@ -155,7 +155,7 @@ def _reduced(table: Table, header: Any, log: Log) -> Table:
                 _reduced_cell(mean, value)
                 for mean, value in zip(table.columns[name], map(values.get, map(as_key, columns["id"])), strict=True)
             ]
-    return replace(table, columns=columns, log=replace(log, scores=tuple(scores)))
+    return replace(table, columns=columns, log=log._replace(scores=tuple(scores)))
 
 
 def _reduced_cell(mean: float | str, reduced: float | None) -> float | str:

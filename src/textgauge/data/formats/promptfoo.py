@@ -3,7 +3,6 @@
 import json
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from textgauge.data.files import File
@@ -42,7 +41,7 @@ def read_results(file: File, reading: Reading) -> Iterator[Table]:
     attempts = list(map(_attempt, entries, _ids(entries), [number for number, _ in ordered], systems))
     names = dict.fromkeys(name for attempt in attempts for name in attempt.scores)
     log = Log(tuple(Recorded(name, name) for name in names), details=("vars", "metadata"))
-    yield log_table(attempts, reading, replace(log, systems="system") if len(set(systems)) > 1 else log, "result")
+    yield log_table(attempts, reading, log._replace(systems="system") if len(set(systems)) > 1 else log, "result")
 
 
 def _attempt(entry: dict[str, Any], key: str, number: int, system: str) -> Attempt:

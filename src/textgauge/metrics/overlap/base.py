@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
@@ -171,7 +170,6 @@ def _announce_slowness(task: str) -> None:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class OverlapMetric(WordMetric, SingleExampleMetric):
     chunks_for_progress = True
     # Whether `counter` and `numbers_of` give what the full path does. A subclass may have changed any step of that,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -62,8 +62,7 @@ _TOKENIZER_OF_LANGUAGE = {
 }
 
 
-@dataclass(frozen=True)
-class BleuFormula:
+class BleuFormula(NamedTuple):
     """A row is the prediction's length, the reference's length, the matches of each order, and the n-grams of each."""
 
     weights: tuple[float, ...]

@@ -5,7 +5,6 @@ Every text passes through `html`, so a page may insert the result as it is.
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -137,7 +136,7 @@ def write_html(title: str, report: Report, warnings: Iterable[str] = (), digits:
         if isinstance(block, Verdict)
     )
     # In a file, a row has nothing to open.
-    report = [replace(block, keys=()) if isinstance(block, Table) else block for block in report]
+    report = [block._replace(keys=()) if isinstance(block, Table) else block for block in report]
     # The empty icon keeps a browser from asking for /favicon.ico.
     return f"""<!doctype html>
 <html lang="en">

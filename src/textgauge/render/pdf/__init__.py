@@ -1,7 +1,6 @@
 """Reports as PDF, and single charts as PDF or PNG. Python turns the blocks into JSON, and a template sets them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from textgauge.render.blocks import Bars, Chart, Heading, Highlighted, Printed, Report, Series, Table, Verdict
@@ -31,7 +30,7 @@ def _page_sized(chart: Chart, width: float, digits: int | None) -> Iterator[Char
     reach, middle = extremes(chart.series, chart.reach or ()), len(chart.labels) // 2
     for half, notes in ((slice(middle), ()), (slice(middle, None), chart.notes)):
         series = [Series(whole.name, whole.values[half]) for whole in chart.series]
-        part = replace(chart, labels=chart.labels[half], series=series, reach=reach, notes=notes)
+        part = chart._replace(labels=chart.labels[half], series=series, reach=reach, notes=notes)
         yield from _page_sized(part, width, digits)
 
 

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import is_dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,8 +39,8 @@ def require_typst(kind: str = "PDF") -> Any:
 def _strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, Sequence) or is_dataclass(value):
-        for part in value if isinstance(value, Sequence) else vars(value).values():
+    elif isinstance(value, Sequence):  # as blocks are
+        for part in value:
             if not isinstance(part, int | float | None):
                 yield from _strings(part)
 
@@ -153,14 +152,14 @@ class Typesetter:
         def shown(texts: Iterable[str]) -> list[str]:
             return list(map(self._coded, texts))
 
-        chart = replace(chart, title=self._coded(chart.title), notes=shown(chart.notes))
+        chart = chart._replace(title=self._coded(chart.title), notes=shown(chart.notes))
         if isinstance(chart, Heatmap):
             down, across = shown([chart.row_axis, chart.column_axis])
-            return replace(
-                chart, rows=shown(chart.rows), columns=shown(chart.columns), row_axis=down, column_axis=across
+            return chart._replace(
+                rows=shown(chart.rows), columns=shown(chart.columns), row_axis=down, column_axis=across
             )
-        series = [replace(series, name=self.shown(series.name)) for series in chart.series]
-        return replace(chart, labels=shown(chart.labels), series=series, axis=self.shown(chart.axis))
+        series = [series._replace(name=self.shown(series.name)) for series in chart.series]
+        return chart._replace(labels=shown(chart.labels), series=series, axis=self.shown(chart.axis))
 
     def text(self, text: str, room: float = _LINE) -> Json:
         """For the template's `words`: a plain string if that is enough. `room` is a line's length in ems."""

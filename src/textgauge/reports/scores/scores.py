@@ -1,7 +1,6 @@
 """The scores of one system or several."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
@@ -252,7 +251,7 @@ def runs_tables(evaluations: Evaluations) -> Iterator[Table]:
 def set_slice_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
     for name in next(iter(evaluations.values())).sets:
         for table in slice_tables({system: whole.sets[name] for system, whole in evaluations.items()}, level):
-            yield replace(table, title=f"{name}: {table.title}")
+            yield table._replace(title=f"{name}: {table.title}")
 
 
 def _natural(value: str) -> tuple[bool, int, str]:
@@ -301,7 +300,7 @@ def with_joins(report: Report, joins: Sequence[Join], keyless: Container[str]) -
     first = next((block for block in report if isinstance(block, Table)), None)
     if first is None:
         return [*report, *notes]
-    return [replace(first, notes=[*notes, *first.notes]) if block is first else block for block in report]
+    return [first._replace(notes=[*notes, *first.notes]) if block is first else block for block in report]
 
 
 def scores_data(

@@ -1,7 +1,6 @@
 """The full report of a task: scores by class, the confusion matrix, and the errors."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from textgauge.core.examples import Examples
@@ -211,7 +210,7 @@ def _tables(evaluation: Evaluation) -> Iterator[Table | Chart]:
 def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
     yield from _tables(evaluation)
     for name, test_set in evaluation.sets.items():
-        yield from (replace(block, title=f"{name}: {block.title}") for block in _tables(test_set))
+        yield from (block._replace(title=f"{name}: {block.title}") for block in _tables(test_set))
     spec, first = next(iter(evaluation.items()))
     kind = first.metric.traits.kind
     if kind.name != "label":  # the confusion matrix says all that there is about those

@@ -1,7 +1,7 @@
 """One stored case in full: what was asked, the answer or the conversation, the evidence, and each check."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from textgauge.data.conversations import Message, attachments, is_chat, text_of, tool_calls_in
@@ -67,7 +67,7 @@ def _reply(record: Record) -> Iterator[Block]:
         blocks = transcript_blocks(_conversation(record))
         for at in reversed(range(len(blocks))):
             if blocks[at].role == "assistant" and (answer := unshown.pop(blocks[at].text, None)):
-                blocks[at] = replace(blocks[at], spans=answer.spans, marks_faults=True)
+                blocks[at] = blocks[at]._replace(spans=answer.spans, marks_faults=True)
         yield from blocks
         unshown.pop("", None)
     yield from unshown.values()
@@ -99,7 +99,7 @@ def _marked_answers(record: Record) -> dict[str, Highlighted]:
         text = (record["turns"][turn - 1]["actual"] if turn else record["actual"]) or ""
         if spans := [span for span in unsupported_spans(entry) if span.end <= len(text)]:
             answer = answers.get(text) or Highlighted(f"Output of turn {turn}", text)
-            answers[text] = replace(answer, spans=[*answer.spans, *spans], marks_faults=True)
+            answers[text] = answer._replace(spans=[*answer.spans, *spans], marks_faults=True)
     return answers
 
 

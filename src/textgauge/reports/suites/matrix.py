@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from textgauge.errors import counted, first_few
 from textgauge.render.blocks import Block, Cell, Chart, Heading, Number, Report, Scatter, Series, Table
@@ -20,7 +19,7 @@ _AXIS = "pass rate %, with its 95% interval"
 
 def _quality(row: Row) -> Number | None:
     """None for a cell that is not ranked: it may have answered only the easy cases."""
-    return None if row["rank"] is None else replace(pass_rate(row), best=row["rank"] == 1)
+    return None if row["rank"] is None else pass_rate(row)._replace(best=row["rank"] == 1)
 
 
 def _table(rows: Sequence[Row], repeats: int, digits: int | None) -> Table:
@@ -57,7 +56,7 @@ def _chart(rows: Sequence[Row]) -> Sequence[Chart]:
     priced = [row for row in rated if row["cost_per_1000_cases"] is not None]
     if not priced:
         charts = bars("Quality", {row["cell"]: pass_rate(row) for row in rated}, axis=_AXIS, dots=True)
-        return [replace(chart, notes=[*chart.notes, *notes]) for chart in charts]
+        return [chart._replace(notes=[*chart.notes, *notes]) for chart in charts]
     series = [
         Series(name, [pass_rate(row) if bool(row["tied_with_best"]) == tied else None for row in priced])
         for name, tied in (("best, or tied with it", True), ("others", False))

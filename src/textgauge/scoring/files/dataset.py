@@ -280,12 +280,12 @@ def readings(sources: Sources, fields: Fields) -> Iterator[tuple[Reading, str | 
     side: Any = "prediction" if sources.references else "both"
     id_name = next(iter(fields.named.get("id", ())), None)
     reading = Reading("", fields.is_field, None, sources.sheet, side, sources.task, id_name, has_empty_examples=True)
-    reading = replace(reading, takes_logs=sources.takes_logs)
+    reading = reading._replace(takes_logs=sources.takes_logs)
     for path in sources.outputs:
-        yield replace(reading, name=display_name(path), encoding=sources.encodings(path)), sources.format
+        yield reading._replace(name=display_name(path), encoding=sources.encodings(path)), sources.format
     for path in sources.references:
         format = sources.format if path == STANDARD_INPUT or sources.format in _FOR_REFERENCES_TOO else None
-        yield replace(reading, name=display_name(path), encoding=sources.encodings(path), side="reference"), format
+        yield reading._replace(name=display_name(path), encoding=sources.encodings(path), side="reference"), format
 
 
 def read_tables(sources: Sources, fields: Fields, content: Callable[[str], bytes]) -> tuple[list[Table], list[Table]]:
@@ -294,12 +294,12 @@ def read_tables(sources: Sources, fields: Fields, content: Callable[[str], bytes
     tables: list[Table] = []
     for path, (reading, format) in zip((*sources.outputs, *sources.references), readings(sources, fields), strict=True):
         if reading.side == "reference":
-            reading = replace(reading, task=sources.task or tables[0].task)
+            reading = reading._replace(task=sources.task or tables[0].task)
         shards = sources.shards(path) if sources.needs_all_rows else [path]  # others' shards are streamed
         if shards == [path]:
             tables.append(read_table(path, reading, format, content(path)))
             continue
-        readers = (replace(reading, name=display_name(shard), encoding=sources.encodings(shard)) for shard in shards)
+        readers = (reading._replace(name=display_name(shard), encoding=sources.encodings(shard)) for shard in shards)
         whole = Table.join([read_table(x, own, format, content(x)) for x, own in zip(shards, readers, strict=True)])
         tables.append(replace(whole, name=reading.name, numbers=range(1, len(whole) + 1), noun="row", sheet_rows=None))
     return tables[: len(sources.outputs)], tables[len(sources.outputs) :]

@@ -62,7 +62,7 @@ class ChunkJoiner(Joiner):
     def finish(self) -> list[Join]:
         joins = [join.finish() for join in self._of_systems.values()]
         joins += [
-            replace(join.finish(), leader=leader, other=other) for (_, leader, other), join in self._of_inputs.items()
+            join.finish()._replace(leader=leader, other=other) for (_, leader, other), join in self._of_inputs.items()
         ]
         return list(dict.fromkeys(joins))
 
@@ -93,7 +93,7 @@ def _fill_lacking(by: Sequence[str], tables: Sequence[Table]) -> frozenset[str]:
 def _side_by_side(sources: Sources, fields: Fields, part: Part) -> Generator[_Rows, None, None]:
     def read(shards: Shards, reading: Reading, format: str | None) -> Iterator[Table]:
         for file in shards:
-            own = replace(reading, name=file.name, encoding=sources.encodings(file.path))
+            own = reading._replace(name=file.name, encoding=sources.encodings(file.path))
             yield from _pieces(file, own, format, part.is_sharded)
 
     how = readings(sources, fields)

@@ -192,7 +192,7 @@ def score_uploads(
     _, evaluations, comparison = outcome.result
     warnings = list(map(copies.labelled, outcome.warnings))
     joins = [
-        replace(join, leader=copies.labelled(join.leader), other=copies.labelled(join.other)) for join in outcome.joins
+        join._replace(leader=copies.labelled(join.leader), other=copies.labelled(join.other)) for join in outcome.joins
     ]
     keyless = frozenset(map(copies.labelled, outcome.keyless))
     if comparison is None:
@@ -233,7 +233,7 @@ def sections(result: Result) -> dict[str, str]:
         on_set = {system: evaluation.sets[name] for system, evaluation in result.evaluations.items()}
         signed += [f"{name}: {line}" for line in signatures(on_set)]
     summary = [
-        replace(block, notes=[note for note in block.notes if note not in signed])
+        block._replace(notes=[note for note in block.notes if note not in signed])
         if isinstance(block, Table)
         else block
         for block in with_joins(overall, result.joins, result.keyless)
