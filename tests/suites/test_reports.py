@@ -1,5 +1,6 @@
 """A run's folder, its report in each form, and the starter project."""
 
+import gc
 import json
 import re
 import shlex
@@ -10,14 +11,19 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import jsonschema
+import numpy as np
 import pytest
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import textgauge as tg
 from scripts.install_chat_server import ACTIONLINT
 from tests.models.scripted import Says
 from tests.suites.builders import runs, shouting, stored_cases
+from textgauge.suites.costs import percentile
+from textgauge.suites.stored import write_document
 
 HOSTILE = "<b>|x|</b> ]]> \x00\x1b[2J \ufffe \ud800 \u2028 @all\n# =1+1"
 
@@ -176,3 +182,42 @@ def test_help_and_import_load_nothing_heavy():
         "assert not sys.modules.keys() & {'pydantic', 'yaml', 'openai', 'anthropic', 'asyncio', 'jsonschema'}"
     )
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+
+
+def test_a_plain_run_loads_no_judge_and_no_history(write):
+    unused = {"judge.metric", "suites.checks.metric", "suites.checks.numeric", "suites.history", "scoring.ranking"}
+    code = (
+        "import sys, textgauge as tg\n"
+        "tg.run_suite([{'id': 1, 'input': 'a', 'expected': 'A'}], str.upper, results='results')\n"
+        f"assert not (loaded := {{name.removeprefix('textgauge.') for name in sys.modules}} & {unused}), loaded"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_run_leaves_the_garbage_collector_as_it_was():
+    before = gc.get_threshold()
+    try:
+        gc.set_threshold(700)
+        with pytest.raises(tg.InputError):
+            tg.run_suite([], str.upper)
+        assert gc.get_threshold()[0] == 700
+    finally:
+        gc.set_threshold(*before)
+
+
+_TEXT = st.text(st.characters(codec="utf-8"), max_size=4)
+_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | _TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_TEXT, inner, max_size=3),
+)
+
+
+@given(_JSON)
+def test_a_document_is_written_as_json_indents_it(tmp_path_factory, content):
+    write_document(path := tmp_path_factory.getbasetemp() / "document.json", content)
+    assert path.read_bytes().decode() == json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+
+@given(st.lists(st.floats(0, 1e6), min_size=1), st.sampled_from([50, 95]))
+def test_percentiles_are_numpys(latencies, percent):
+    assert percentile(sorted(latencies), percent) == np.percentile(latencies, percent)

@@ -1,6 +1,8 @@
 """Suites from Python: one run, a matrix, or a project file."""
 
-from collections.abc import Iterable, Mapping
+import gc
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,21 @@ class _Arguments(Arguments):
 
 
 _WORDING = _Arguments(*OPTIONS, "model", "save_baseline")
+_OBJECTS_PER_COLLECTION = 100_000
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """As the command does. A run makes many objects and little garbage, and would spend a fifth of its time looking."""
+    usual = gc.get_threshold()[0]
+    if not 0 < usual < _OBJECTS_PER_COLLECTION:
+        yield
+        return
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(usual)
 
 
 def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **options: Any) -> SuiteRun:
@@ -50,7 +67,7 @@ def run_suite(suites: Source | Iterable[Source], model: Model | None = None, **o
     shout: 1 of 1 passed (95% interval 0.207 to 1.000)
     The gate passed.
     """
-    with fixes_worded(_WORDING):
+    with fixes_worded(_WORDING), _collecting_seldom():
         run = prepare(suites, model, **options).run()
     warn(run.warnings)
     return run
@@ -83,7 +100,7 @@ def run_matrix(suites: Source | Iterable[Source], models: Models, prompts: Promp
     >>> [(row["cell"], row["accuracy"], row["tied_with_best"]) for row in matrix.report["cells"]]
     [('loud', 1.0, True), ('quiet', 0.0, False)]
     """
-    with fixes_worded(_WORDING):
+    with fixes_worded(_WORDING), _collecting_seldom():
         _refuse_singulars(options)
         matrix = prepare_cells(suites, cells_of(models, prompts, as_matrix=True), **options).run()
     warn(matrix.warnings)
@@ -106,7 +123,7 @@ def run_project(path: str | Path | None = None, **options: Any) -> SuiteRun | Ma
     ...     run_project(root, tags=["injection"]).passed
     True
     """
-    with fixes_worded(_WORDING):
+    with fixes_worded(_WORDING), _collecting_seldom():
         _refuse_singulars(options)
         if misplaced := min(options.keys() & FOR_THE_RESULT.keys(), default=None):
             raise InputError(f'there is no option "{misplaced}".', fix=FOR_THE_RESULT[misplaced])

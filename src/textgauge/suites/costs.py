@@ -1,9 +1,8 @@
 """What a system's own replies cost, apart from what its judges' did and from what the run spent."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-import numpy as np
 from typing_extensions import TypedDict
 
 from textgauge.models.budget import Budget
@@ -54,7 +53,20 @@ def run_costs(outcomes: Iterable[Outcome], budget: Budget, system: Provider | No
     }
 
 
-def p95_latency(outcomes: Iterable[Outcome]) -> float | None:
+def latencies_of(outcomes: Iterable[Outcome]) -> list[float]:
+    """Those that are known, from the shortest."""
     latencies = (record.get("latency") for outcome in outcomes for record in outcome.records)
-    known = [latency for latency in latencies if latency is not None]
-    return float(np.percentile(known, 95)) if known else None
+    return sorted(latency for latency in latencies if latency is not None)
+
+
+def percentile(ordered: Sequence[float], percent: int) -> float | None:
+    """Equal to NumPy's to the last digit. That one imports masked arrays, which slows a short run.
+
+    >>> percentile([1.0, 2.0, 4.0], 75)
+    3.0
+    """
+    if not ordered:
+        return None
+    share, index = math.modf((len(ordered) - 1) * (percent / 100))
+    low, high = ordered[int(index)], ordered[min(int(index) + 1, len(ordered) - 1)]
+    return low + (high - low) * share if share < 0.5 else high - (high - low) * (1 - share)

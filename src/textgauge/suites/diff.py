@@ -16,7 +16,7 @@ from textgauge.stats.intervals import paired_rates_interval
 from textgauge.stats.sign_test import detectable_drop, fewest_significant
 from textgauge.stats.significance import POWER, detectable_difference
 from textgauge.stats.stratified import Stratum
-from textgauge.suites.costs import p95_latency, system_costs
+from textgauge.suites.costs import latencies_of, percentile, system_costs
 from textgauge.suites.paired import (
     ScoreSeries,
     Test,
@@ -451,7 +451,7 @@ def _described_run(run: Stored) -> RunSummary:
         "model": run.model,
         "model_name": run.model_name,
         "cost_per_1000_cases": system_costs(run.outcomes.values())["per_1000_cases"],
-        "p95_latency": p95_latency(run.outcomes.values()),
+        "p95_latency": percentile(latencies_of(run.outcomes.values()), 95),
     }
 
 

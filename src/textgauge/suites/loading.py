@@ -17,8 +17,7 @@ from textgauge.judge.model_graded import Models
 from textgauge.models.chat import as_text
 from textgauge.suites.case import NO_FIELDS, Case, Script, SimulatedUser, Suite, Turn
 from textgauge.suites.checks.base import Check
-from textgauge.suites.checks.building import CheckBuilder, admit_all
-from textgauge.suites.checks.numeric import Numeric
+from textgauge.suites.checks.building import CheckBuilder
 from textgauge.suites.files import (
     CASE_COLUMNS,
     PROJECT_NAMES,
@@ -230,7 +229,7 @@ def _unchecked_answers(suite: str, cases: Sequence[Case]) -> Iterator[str]:
 
 
 def _has_numeric_check(case: Case) -> bool:
-    return any(isinstance(check, Numeric) for check in case.all_checks)
+    return any(check.kind == "numeric" for check in case.all_checks)
 
 
 class _CaseReader:
@@ -301,9 +300,10 @@ class _CaseReader:
             message=message if message and message != user_message(given) else None,
         )
         _admit(case, locate)
-        for at, turn in enumerate(script.turns if script and entry.turns else ()):
-            view = replace(case, input=text_of(turn.message), expected=turn.expected, checks=turn.checks)
-            _admit(view, under(locate, "turns", at))
+        if script and entry.turns:
+            for at, turn in enumerate(script.turns):
+                view = replace(case, input=text_of(turn.message), expected=turn.expected, checks=turn.checks)
+                _admit(view, under(locate, "turns", at))
         if entry.tolerance:
             self._with_tolerance.append(case)
         return case
@@ -382,8 +382,11 @@ class _CaseReader:
 
 
 def _admit(case: Case, locate: Locate) -> None:
+    tools = case.toolbox.names if case.toolbox.definitions else ()
     try:
-        admit_all(case.checks, case, case.toolbox.names if case.toolbox.definitions else ())
+        for check in case.checks:
+            check.admit(case)
+            check.admit_beside(case, case.checks, tools)
     except InputError as error:
         others = f" It has {', '.join(case.extras)}." if case.expected is None and case.extras else ""
         raise InputError(f'case "{case.id}": ' + error.cause + others, place=locate(()), fix=error.fix) from None

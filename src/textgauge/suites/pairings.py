@@ -39,8 +39,8 @@ class Pairings:
             for who, case, providers, read in _named_models(plan, suite):
                 _admit(_sent(suite, providers, read), allowed, who, "a suite", case.place)
             if from_file:
-                judged = judge_checks(suite.cases).items()
-                files += [file for check, (metric, _) in judged if check.judged_by_project for file in metric.files]
+                judged = judge_checks(suite.cases).values()
+                files += [file for judging, _ in judged if judging.by_project for file in judging.metric.files]
         for judge in from_file:
             _admit(self._sent_by(judge, judge.provider(), files), allowed, "this judge", "a project file", judge.place)
 
@@ -82,9 +82,9 @@ def _admit(
 
 def _named_models(plan: Plan, suite: Suite) -> Iterator[tuple[str, Case, Sequence[Provider], Sequence[str]]]:
     """The judges and simulated users whose models the suite chose, and not the caller, with the files they read."""
-    for check, (metric, case) in judge_checks(suite.cases).items():
-        if not check.judged_by_project:
-            yield "a judge", case, metric.providers, metric.files
+    for judging, case in judge_checks(suite.cases).values():
+        if not judging.by_project:
+            yield "a judge", case, judging.metric.providers, judging.metric.files
     for case in suite.cases:
         if plan.users and (user := case.script and case.script.user) and not user.by_project:
             yield "a simulated user", case, [plan.users[id(user.model)].provider], ()

@@ -15,15 +15,14 @@ from typing import TypeAlias
 from textgauge.data.cells import look_alikes
 from textgauge.errors import InputError, nearest
 from textgauge.grouping import grouped
-from textgauge.judge.model_graded import ModelGraded
 from textgauge.messages import Option
 from textgauge.models.budget import Usage, stand_in
 from textgauge.models.chat import Options, Provider, Request, assistant_message
 from textgauge.models.client import Batch, Client
 from textgauge.suites.case import Case, Suite
+from textgauge.suites.checks.base import Check, Judging
 from textgauge.suites.checks.function import FunctionCheck
 from textgauge.suites.checks.limits import Cost
-from textgauge.suites.checks.measured import Measured
 from textgauge.suites.conversation import Conversation
 from textgauge.suites.dialogue import Calls, Dialogue, DryRunCalls, RealCalls
 from textgauge.suites.messages import user_message
@@ -145,8 +144,8 @@ class Plan:
         judges = judge_checks(self.cases)
         asked = (trials_of(self.trials[index][0], conversation) for index, conversation in expected if judges)
         by_check = grouped((check, step.trial) for steps in asked for step in steps for check in step.checks)
-        for check, (metric, _) in judges.items():
-            usage += metric.estimate(check.judge_jobs(by_check.get(check, [])))
+        for check, (judging, _) in judges.items():
+            usage += judging.metric.estimate(judging.jobs(by_check.get(check, [])))
         return usage
 
     def _estimate_calls(self, client: Client, tools: ToolRunner) -> tuple[Usage, Finished]:
@@ -170,14 +169,13 @@ class Plan:
         return sum(_most_calls(case) for case, _ in self.trials)
 
 
-def judge_checks(cases: Iterable[Case]) -> dict[Measured, tuple[ModelGraded, Case]]:
-    """The checks that name a judge, each with that metric and with its first case."""
-    found: dict[Measured, tuple[ModelGraded, Case]] = {}
+def judge_checks(cases: Iterable[Case]) -> dict[Check, tuple[Judging, Case]]:
+    """The checks that ask a model, each with its first case."""
+    first: dict[Check, Case] = {}
     for case in cases:
         for check in case.all_checks:
-            if isinstance(check, Measured) and isinstance(check.metric, ModelGraded):
-                found.setdefault(check, (check.metric, case))
-    return found
+            first.setdefault(check, case)
+    return {check: (judging, case) for check, case in first.items() if (judging := check.judging)}
 
 
 def _most_calls(case: Case) -> int:

@@ -246,10 +246,9 @@ def pack_extras(record: Record) -> None:
         record["extras"] = cast(Any, json.dumps(record["extras"], separators=(",", ":")).encode())
 
 
-def extras_of(record: Record) -> Mapping[str, Any]:
-    """Whether or not they are packed."""
-    extras: Any = record["extras"]
-    return cast(Mapping[str, Any], json.loads(extras) if isinstance(extras, bytes) else extras)
+def unpack_extras(record: Record) -> None:
+    if isinstance(extras := cast(object, record["extras"]), bytes):
+        record["extras"] = json.loads(extras)
 
 
 def _turn_record(trial: Trial, earlier: int) -> TurnRecord:

@@ -1,5 +1,6 @@
 """Carry out a plan: ask, check and record each case as it finishes, and return the finished run."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -13,8 +14,6 @@ from textgauge.core.to_json import jsonable
 from textgauge.data import versions
 from textgauge.errors import InputError, ModelError, counted, shown, warn
 from textgauge.grouping import grouped
-from textgauge.judge.model_graded import ModelGraded
-from textgauge.judge.panel import kinship_warnings
 from textgauge.messages import Option
 from textgauge.models.batch_files import stop_if_waiting
 from textgauge.models.budget import Budget, Usage, UsageRecord
@@ -24,12 +23,11 @@ from textgauge.models.journal import Journal
 from textgauge.results import Presentable
 from textgauge.rounding import write_number
 from textgauge.suites.case import Suite
-from textgauge.suites.checks.measured import Measured
 from textgauge.suites.costs import RunCosts, run_costs
 from textgauge.suites.diff import AgainstBaseline, Diff
 from textgauge.suites.gate import Decision, Gate, Gated, GateResult, save_baseline
 from textgauge.suites.plan import Finished, Plan, judge_checks
-from textgauge.suites.results import Key, Record, check_trials, extras_of, outcomes_of, pack_extras, spelled_calls
+from textgauge.suites.results import Key, Record, check_trials, outcomes_of, pack_extras, spelled_calls, unpack_extras
 from textgauge.suites.stored import Filters, RunFolder, RunSettings, Stored, SuiteDescription, now
 from textgauge.suites.summary import Chance, Summary, Tally, summarize
 from textgauge.suites.tool_runs import RAN_TOOLS, ToolRunner
@@ -39,6 +37,7 @@ _LISTED = 20
 _PACKED_ABOVE = 20_000  # trials
 
 _CHECKED_AT_ONCE = 256  # so that slow checks on a cached run still show progress
+_PAUSE = 0.005  # seconds
 
 
 OVER_BUDGET = "by this estimate, the budget would run out before the end."
@@ -123,7 +122,7 @@ class SuiteRun(GatedResult):
     def cases(self) -> Sequence[Record]:
         """A record for each case and repeat."""
         for record in self._records:
-            record["extras"] = extras_of(record)
+            unpack_extras(record)
         return self._records
 
     def save_baseline(self, path: str | Path, *, accept: bool = False) -> None:
@@ -199,8 +198,8 @@ class Runner:
 
     def __post_init__(self) -> None:
         self.gate.admit(self.baseline, [(case.suite, case.id) for case, _ in self.plan.trials])
-        for metric, _ in judge_checks(self.plan.cases).values():
-            for provider in metric.providers:
+        for judging, _ in judge_checks(self.plan.cases).values():
+            for provider in judging.metric.providers:
                 check_prices(provider, self.budget.policy)
 
     def estimate(self) -> RunEstimate:
@@ -315,7 +314,7 @@ class Runner:
         done: dict[int, Record] = {}
         try:
             with closing(self.plan.arrivals(tools)) as stream:
-                for arrivals in _in_portions(stream):
+                for arrivals in _in_chunks(stream, len(trials)):
                     checked = check_trials([(*trials[index], conversation) for index, conversation in arrivals])
                     records = {index: record for (index, _), record in zip(arrivals, checked, strict=True)}
                     if folder:
@@ -368,10 +367,11 @@ class Runner:
         yield from self.plan.warnings
         yield from self.budget.warnings
         for check in dict.fromkeys(check for case in self.plan.cases for check in case.all_checks):
-            if isinstance(check, Measured):
-                yield from check.cautions
-                if isinstance(check.metric, ModelGraded) and client:
-                    yield from kinship_warnings(check.metric.signatures, [client.signature])
+            yield from check.cautions
+            if client and (judging := check.judging):
+                from textgauge.judge.panel import kinship_warnings
+
+                yield from kinship_warnings(judging.metric.signatures, [client.signature])
         if folder and folder.journal.trouble:
             yield folder.journal.trouble
         if folder and (earlier := self.budget.earlier.calls):
@@ -404,7 +404,11 @@ def _range(interval: Sequence[float]) -> str:
     return " to ".join(write_number(end, 3) for end in interval)
 
 
-def _in_portions(stream: Iterator[Finished]) -> Iterator[Finished]:
+def _in_chunks(stream: Iterator[Finished], expected: int) -> Iterator[Finished]:
+    """A short pause lets replies gather, since to check and store a few takes nearly as long as many."""
     for arrivals in stream:
         for start in range(0, len(arrivals), _CHECKED_AT_ONCE):
             yield arrivals[start : start + _CHECKED_AT_ONCE]
+        expected -= len(arrivals)
+        if expected > _CHECKED_AT_ONCE:
+            time.sleep(_PAUSE)

@@ -7,12 +7,12 @@ import json
 import re
 import shutil
 from array import array
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
-from itertools import chain, count, islice, pairwise
+from itertools import accumulate, chain, count, pairwise
 from pathlib import Path
 from typing import Any, Self, TypedDict, TypeVar
 
@@ -32,12 +32,11 @@ from textgauge.messages import Message, Option, Wording
 from textgauge.models.cache import InUseError, ReplyStore
 from textgauge.suites.baseline import Entry, baseline_text, entries_by_suite, read_entry
 from textgauge.suites.prompts import Prompts
-from textgauge.suites.results import Key, Outcome, Record, extras_of, outcomes_of
+from textgauge.suites.results import Key, Outcome, Record, outcomes_of
 
 SETTINGS, CASES, REPORT = "run.json", "cases.jsonl", "report.json"
 _JOURNAL = "unfinished.sqlite3"  # every reply as it arrives, and the lock that keeps a second process out
 _LONGEST_NAME = 60
-_PIECES_AT_ONCE = 4096
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # to str.splitlines, though not to JSON
 
@@ -110,8 +109,29 @@ def portable(name: str) -> str:
 
 
 def write_document(path: str | Path, content: Any, *, private: bool = True) -> None:
-    pieces = chain(json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(jsonable(content)), "\n")
-    write_atomically(path, iter(lambda: "".join(islice(pieces, _PIECES_AT_ONCE)), ""), private=private)
+    write_atomically(path, chain(_indented(jsonable(content), "\n"), "\n"), private=private)
+
+
+@cache
+def _flat_encoder(line_start: str) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=("," + line_start, ": "))
+
+
+def _indented(value: Any, line_start: str) -> Iterator[str]:
+    """The pieces of `json.dumps(value, indent=2)`, which would pass over the quick encoder and hold all the text."""
+    inner, is_object = line_start + "  ", isinstance(value, dict)
+    if not (value and isinstance(value, dict | list)):
+        yield _ENCODER.encode(value)
+    elif not any(isinstance(member, dict | list) and member for member in (value.values() if is_object else value)):
+        text = _flat_encoder(inner).encode(value)
+        yield text[0] + inner + text[1:-1] + line_start + text[-1]
+    else:
+        separator = "{" if is_object else "["
+        for member in value:
+            yield separator + inner + (f"{_ENCODER.encode(member)}: " if is_object else "")
+            yield from _indented(value[member] if is_object else member, inner)
+            separator = ","
+        yield line_start + ("}" if is_object else "]")
 
 
 class _AsKeys(Wording):
@@ -138,8 +158,8 @@ class RunFolder:
         self.journal = journal
         self.timestamp = timestamp
         self.resumed = resumed
-        self._written: list[Record] = []
-        self._indices = array("q")  # of their trials
+        self._indices = array("q")  # of the trial on each line of the cases
+        self._offsets = array("q", [0])  # where each line starts, and where the last one ends
 
     @classmethod
     def unfinished(cls, results: Path, identity: str) -> Self | None:
@@ -186,29 +206,33 @@ class RunFolder:
 
     def append(self, records: Mapping[int, Record]) -> None:
         """A resumed run starts the file again: it checks the journal's replies anew, and so lists each once."""
+        lines = [encode(_line(record)) for record in records.values()]
         try:
-            with open(self.path / CASES, "ab" if self._written else "wb", opener=open_private) as file:
-                file.write(encode("".join(map(_line, records.values()))))
+            with open(self.path / CASES, "ab" if self._indices else "wb", opener=open_private) as file:
+                file.write(b"".join(lines))
         except OSError as error:
             fix = "free some space; the same command then goes on."
             raise InputError(
                 f"it cannot be written: {error.strerror}.", place=str(self.path / CASES), fix=fix
             ) from None
-        self._written += records.values()
+        self._offsets.extend(accumulate(map(len, lines), initial=self._offsets.pop()))
         self._indices.extend(records)
 
     def finish(self, report: Mapping[str, object]) -> None:
         """Put the cases in the suites' order, so that two runs diff well."""
         if any(earlier > later for earlier, later in pairwise(self._indices)):
-            order = sorted(range(len(self._written)), key=self._indices.__getitem__)
-            records = map(self._written.__getitem__, order)
-            lines = (_line(record | {"extras": extras_of(record)}) for record in records)
-            write_atomically(self.path / CASES, lines, private=True)
+            write_atomically(self.path / CASES, self._lines_in_order(), private=True)
         write_document(self.path / REPORT, {**report, "warnings": in_stored_words(report["warnings"])})
+
+    def _lines_in_order(self) -> Iterator[str]:
+        with (self.path / CASES).open("rb") as file:
+            for line in sorted(range(len(self._indices)), key=self._indices.__getitem__):
+                file.seek(self._offsets[line])
+                yield file.readline().decode()
 
     def close(self) -> None:
         """A finished run needs no journal, and a run that got no reply needs no folder."""
-        empty = not self.resumed and not self._written and self.journal.is_empty()
+        empty = not self.resumed and not self._indices and self.journal.is_empty()
         self.journal.close()
         if empty:
             shutil.rmtree(self.path, ignore_errors=True)

@@ -25,6 +25,7 @@ from textgauge.stats.sampling import all_pass_at_k, pass_at_k
 from textgauge.suites.case import Case, Suite
 from textgauge.suites.checks.exact import Exact
 from textgauge.suites.checks.output import Bounded
+from textgauge.suites.costs import latencies_of, percentile
 from textgauge.suites.results import CheckRecord, Key, Outcome, Record, on_turn, unsupported_spans
 
 LEVEL = 0.95
@@ -173,15 +174,14 @@ def interval_of(estimate: Estimate) -> Interval:
 
 def _figures(outcomes: Sequence[Outcome]) -> Figures:
     records = [record for outcome in outcomes for record in outcome.records]
-    latencies = [record["latency"] for record in records if record["latency"] is not None]
-    median, tail = np.percentile(latencies, [50, 95]).tolist() if latencies else (None, None)
+    latencies = latencies_of(outcomes)
     tokens = [record["tokens"] for record in records if record["tokens"] is not None]
     return {
         **tally(outcomes),
         "flaky": sum(outcome.flaky for outcome in outcomes),
         "avg_latency": fmean(latencies) if latencies else None,
-        "p50_latency": median,
-        "p95_latency": tail,
+        "p50_latency": percentile(latencies, 50),
+        "p95_latency": percentile(latencies, 95),
         "tokens": sum(tokens) if tokens else None,
         **_over_repeats(outcomes),
     }

@@ -1,11 +1,11 @@
 """What a check is given and what it gives back. It passes, fails, or cannot say; negating never makes that a pass."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypeAlias, TypedDict
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf
@@ -15,7 +15,7 @@ from textgauge.core.plug_ins import Registry
 from textgauge.data.conversations import Message, text_of
 from textgauge.data.finish_reasons import ONLY_REASONING
 from textgauge.errors import InputError, ModelError, shown, suggest
-from textgauge.judge.model_graded import Models
+from textgauge.judge.model_graded import ModelGraded, Models
 from textgauge.models.chat import Reply, as_text
 from textgauge.models.faults import brief
 from textgauge.models.privacy import hide_in_message
@@ -170,6 +170,14 @@ class Setting:
     judge: Models | None = None  # the project's
 
 
+class Judging(NamedTuple):
+    """What a run must know of a check that asks a model, to estimate its calls and vet its addresses."""
+
+    metric: ModelGraded
+    by_project: bool  # the judge is the project's, and not one that the check names
+    jobs: Callable[[Sequence[Trial]], list[Any]]  # what it would be asked about these trials
+
+
 class Check(BaseModel):
     """A kind of check: subclass it and write `check`.
 
@@ -219,6 +227,9 @@ class Check(BaseModel):
     def admit(self, case: Example) -> None:
         """Raise `InputError` unless this case can be checked. It comes before any call."""
 
+    def admit_beside(self, case: Example, checks: Sequence["Check"], tools: Sequence[str]) -> None:
+        """As `admit`, for what depends on the case's other checks or on the names of its tools."""
+
     def check_all(self, trials: Sequence[Trial]) -> list[Verdict]:
         """For a check that is quicker on many replies at once."""
         return [verdict or self.out_of_time() for verdict in map_in_time(self._guarded, trials, self.time_limit)]
@@ -263,6 +274,15 @@ class Check(BaseModel):
     def scoring(self) -> Scoring:
         """What the gate must know to compare its value with a baseline's."""
         return {}
+
+    @property
+    def judging(self) -> Judging | None:
+        return None
+
+    @property
+    def cautions(self) -> Collection[str]:
+        """Warnings for the run, gathered while it checks."""
+        return ()
 
     # What every check gets.
 

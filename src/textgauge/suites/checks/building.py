@@ -1,7 +1,7 @@
 """From a check as a suite writes it, or a case's `max_latency` and `max_cost`, to a `Check`."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,8 @@ from pydantic import ValidationError
 
 from textgauge.errors import InputError, shown, suggest
 from textgauge.judge.model_graded import Models
-from textgauge.suites.checks.base import CHECKS, Check, Example, Setting
+from textgauge.suites.checks.base import CHECKS, Check, Setting
 from textgauge.suites.checks.limits import Bounds, Cost, Latency
-from textgauge.suites.checks.metric import MetricCheck
-from textgauge.suites.checks.tools import CallCheck
 from textgauge.suites.files import Files
 from textgauge.suites.schema import Locate, check_keys, explained, stands_alone
 
@@ -100,16 +98,6 @@ class CheckBuilder:
             raise InputError(f'there is no key "{odd[0]}".', place=locate(odd[:1]), fix=suggest(str(odd[0]), names))
         cause = f"this check is both {kinds[0]} and {kinds[1]}." if kinds else "this check has no kind."
         raise InputError(cause, place=locate(()), fix=f"give each check in the list one of {', '.join(names)}.")
-
-
-def admit_all(checks: Sequence[Check], case: Example, tools: Sequence[str]) -> None:
-    """Raise `InputError` unless the case can be held to each of these checks, and to all of them together."""
-    for check in checks:
-        check.admit(case)
-        if isinstance(check, MetricCheck):
-            check.admit_beside(checks, case)
-        elif tools and isinstance(check, CallCheck):
-            check.admit_tools(case, tools)
 
 
 def _identity(entry: Any) -> object:

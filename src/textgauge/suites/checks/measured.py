@@ -30,7 +30,7 @@ from textgauge.messages import Option
 from textgauge.metrics.tools.tool_match import ToolMetric
 from textgauge.models.chat import as_text
 from textgauge.models.time_limit import map_in_time
-from textgauge.suites.checks.base import Trial, Verdict
+from textgauge.suites.checks.base import Judging, Trial, Verdict
 from textgauge.suites.checks.output import OutputCheck
 
 _QUOTED = 160  # characters of a claim or its evidence in a reason
@@ -103,9 +103,13 @@ class Measured(OutputCheck):
     def judged_by_project(self) -> bool:
         return self.judge in (None, True)
 
+    @property
+    def judging(self) -> Judging | None:
+        metric = self.metric
+        return Judging(metric, self.judged_by_project, self.judge_jobs) if isinstance(metric, ModelGraded) else None
+
     @cached_property
     def cautions(self) -> dict[str, None]:
-        """Gathered while it checks."""
         return {}
 
     @property

@@ -139,7 +139,7 @@ class MetricCheck(ScoreCheck, Bounded):
             return [str(ids)]
         return [text for text in ids if isinstance(text, str)] if isinstance(ids, list) else []
 
-    def admit_beside(self, checks: Sequence[Check], case: Example) -> None:
+    def admit_beside(self, case: Example, checks: Sequence[Check], tools: Sequence[str]) -> None:
         if not (ids := self._expected_ids(case)):
             return
         readers = (check for check in checks if isinstance(check, OutputCheck) and check.part == "output")

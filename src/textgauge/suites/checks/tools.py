@@ -13,7 +13,7 @@ from textgauge.metrics.tools.calls import expected_steps
 from textgauge.metrics.tools.pairing import Match, Pairing, Steps
 from textgauge.metrics.tools.tool_match import ARGUMENTS_HELP, IGNORE_CASE_HELP, MATCH_HELP
 from textgauge.models.faults import brief
-from textgauge.suites.checks.base import Comparison, Example, Trial, Verdict
+from textgauge.suites.checks.base import Check, Comparison, Example, Trial, Verdict
 
 
 def _steps(wanted: Any) -> Steps:
@@ -33,8 +33,10 @@ class CallCheck(Comparison):
     def admit_target(self, wanted: Any) -> None:
         _steps(wanted)
 
-    def admit_tools(self, case: Example, tools: Sequence[str]) -> None:
+    def admit_beside(self, case: Example, checks: Sequence[Check], tools: Sequence[str]) -> None:
         """A misspelt tool would never be called, and so pass `never_calls` for ever."""
+        if not tools:
+            return
         for name in (call.name for step in _steps(self.wanted(case)) for call in step):
             if name not in tools and (close := nearest(name, tools)):
                 raise InputError(f'{self.label} names "{name}", which is no tool here.', fix=f'did you mean "{close}"?')
