@@ -155,7 +155,7 @@ def _having(noun: str, wanted: Sequence[str], names: Mapping[Case, Sequence[str]
     found: set[Case] = set()
     for name in wanted:
         if not (having := {case for case, own in names.items() if fold(name) in map(fold, own)}):
-            present = sorted({check for own in names.values() for check in own})
+            present = sorted(set().union(*names.values()))
             fix = suggest(name, present) if present else "leave the filter out."
             raise InputError(f'no case has the {noun} "{name}".', fix=fix)
         found |= having

@@ -139,7 +139,9 @@ def _tries(record: Mapping[str, Any], table: Table) -> list[tuple[dict[str, str]
 def _refuse_duplicates(table: Table, keys: Sequence[Key], are_repeats: bool) -> None:
     """Rows that share an id are a case's repeats only where the file numbers them."""
     column = next(iter(columns_for(OUTPUT_COLUMNS, "repeat", table.columns)), None)
-    repeats = range(len(keys)) if are_repeats else _names(table, column) if column else [""] * len(keys)
+    repeats: Sequence[object] = range(len(keys))
+    if not are_repeats:
+        repeats = _names(table, column) if column else [""] * len(keys)
     seen = set()
     for row, (key, repeat) in enumerate(zip(keys, repeats, strict=True)):
         if (key, repeat) in seen or not key[1]:
@@ -317,7 +319,9 @@ def _in_turns(whole: Reply, starts: Sequence[int]) -> Conversation:
 def _replayed(record: Record, path: Path) -> Conversation:
     stops = (entry for entry in record.get("checks", ()) if entry["check"] in STOPS)
     try:
-        stop = next((Stop(check=e["check"], passed=e["passed"], reason=e["reason"]) for e in stops), None)
+        stop = next(
+            (Stop(check=entry["check"], passed=entry["passed"], reason=entry["reason"]) for entry in stops), None
+        )
         messages, turns = read_messages(record.get("messages")), record.get("turns", [])
         starts = [turn["first_message"] for turn in turns]
         exchanges = [

@@ -119,19 +119,24 @@ def _flat_encoder(line_start: str) -> json.JSONEncoder:
 
 def _indented(value: Any, line_start: str) -> Iterator[str]:
     """The pieces of `json.dumps(value, indent=2)`, which would pass over the quick encoder and hold all the text."""
-    inner, is_object = line_start + "  ", isinstance(value, dict)
     if not (value and isinstance(value, dict | list)):
         yield _ENCODER.encode(value)
-    elif not any(isinstance(member, dict | list) and member for member in (value.values() if is_object else value)):
+        return
+    inner = line_start + "  "
+    members = list(value.values()) if isinstance(value, dict) else value
+    if not any(member and isinstance(member, dict | list) for member in members):
         text = _flat_encoder(inner).encode(value)
         yield text[0] + inner + text[1:-1] + line_start + text[-1]
+        return
+    if isinstance(value, dict):
+        separator, closing, labels = "{", "}", [f"{_ENCODER.encode(key)}: " for key in value]
     else:
-        separator = "{" if is_object else "["
-        for member in value:
-            yield separator + inner + (f"{_ENCODER.encode(member)}: " if is_object else "")
-            yield from _indented(value[member] if is_object else member, inner)
-            separator = ","
-        yield line_start + ("}" if is_object else "]")
+        separator, closing, labels = "[", "]", [""] * len(members)
+    for label, member in zip(labels, members, strict=True):
+        yield separator + inner + label
+        yield from _indented(member, inner)
+        separator = ","
+    yield line_start + closing
 
 
 class _AsKeys(Wording):

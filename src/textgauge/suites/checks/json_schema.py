@@ -28,7 +28,9 @@ def _with_timed_patterns(cls: Any, seconds: float) -> Any:
             yield ValidationError(f"{instance!r} does not match {pattern!r}")
 
     def pattern_properties(validator: Any, patterns: Any, instance: Any, schema: Any) -> Iterator[Any]:
-        for key, value in instance.items() if isinstance(instance, dict) else ():
+        if not isinstance(instance, dict):
+            return
+        for key, value in instance.items():
             for pattern, subschema in patterns.items():
                 if matches(pattern, key):
                     yield from validator.descend(value, subschema, path=key, schema_path=pattern)

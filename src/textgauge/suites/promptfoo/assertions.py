@@ -225,9 +225,8 @@ class Checks:
 
     def _metric(self, assertion: _Assertion) -> list[CheckLine]:
         name, usual = _METRICS[assertion.kind]
-        least = (usual if assertion.threshold is None else assertion.threshold) * (
-            registry.metric(name).scale.high or 1
-        )
+        share = usual if assertion.threshold is None else assertion.threshold
+        least = share * (registry.metric(name).scale.high or 1)
         why = f"it is now textgauge's {name}, whose scores may differ a little."
         self.source.change(assertion.node, f"the assertion {assertion.kind}", why)
         references = assertion.texts if isinstance(assertion.value, list) else assertion.text

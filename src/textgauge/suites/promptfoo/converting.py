@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import yaml
 
@@ -189,7 +189,13 @@ def _run_setting(key: str, value: Any) -> dict[str, Any]:
     return settings.get(key, {})
 
 
-def _described(test: Test) -> dict[str, Any]:
+class _Description(TypedDict, total=False):
+    notes: str
+    category: str
+    tags: list[str]
+
+
+def _described(test: Test) -> _Description:
     """Metadata becomes what a run can be filtered by."""
     tags = [
         spelled(member) if key == "tags" else f"{key}={spelled(member)}"
@@ -197,8 +203,14 @@ def _described(test: Test) -> dict[str, Any]:
         for member in (value if isinstance(value, list) else [value])
         if key != "category" and spelled(member).strip()
     ]
-    described = {"notes": test.description, "category": spelled(test.metadata.get("category")).strip(), "tags": tags}
-    return {key: value for key, value in described.items() if value}
+    described: _Description = {}
+    if test.description:
+        described["notes"] = test.description
+    if category := spelled(test.metadata.get("category")).strip():
+        described["category"] = category
+    if tags:
+        described["tags"] = tags
+    return described
 
 
 def _numbered(names: Iterable[str]) -> list[str]:

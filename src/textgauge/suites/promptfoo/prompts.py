@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from textgauge.data.documents import DOCUMENT_SUFFIXES, parse_yaml
 from textgauge.errors import InputError
@@ -20,6 +21,11 @@ _SEPARATOR = re.compile(r"^---[ \t]*$", re.MULTILINE)
 _ROLES = ("system", "user", "assistant")
 
 
+class _Message(TypedDict):
+    role: str
+    content: str
+
+
 @dataclass(frozen=True)
 class Template:
     node: Located
@@ -31,7 +37,7 @@ class Template:
 @dataclass(frozen=True)
 class Prompt:
     name: str | None
-    messages: Sequence[dict[str, str]]
+    messages: Sequence[_Message]
     fields: Sequence[dict[str, str]]  # for each test, the texts that were filled in for it
 
 
@@ -106,17 +112,18 @@ def convert_prompt(source: Source, template: Template, tests: Sequence[Test], nu
     written = _messages(template, template.text) or [{"role": "user", "content": template.text}]
     values = variables_of(tests)
     given = {name for test in tests for name in test.variables}
-    for name in sorted(set(PLAIN_VARIABLE.findall(template.text)) - given if "{%" not in template.text else ()):
-        source.change(template.node, f"the variable {name}", "no test has it, so it is empty, as in promptfoo.")
+    if "{%" not in template.text:
+        for name in sorted(set(PLAIN_VARIABLE.findall(template.text)) - given):
+            source.change(template.node, f"the variable {name}", "no test has it, so it is empty, as in promptfoo.")
     drafts = [_draft(message["content"], values[0]) for message in written] if len(written) == len(chats[0]) else []
-    messages: list[dict[str, str]] = []
+    messages: list[_Message] = []
     fields: list[dict[str, str]] = [{} for _ in tests]
     for at, first in enumerate(chats[0]):
         texts, is_last = [chat[at]["content"] for chat in chats], at == len(chats[0]) - 1
         draft = drafts[at] if drafts else None
         so_far = [*(message["content"] for message in messages), draft or ""]
         asks_the_same = is_last and not any(map(placeholders, so_far))  # which a prompt of ours may not
-        if draft is None or asks_the_same or not all(map(_gives, [draft] * len(tests), values, texts)):
+        if draft is None or asks_the_same or not all(map(partial(_gives, draft), values, texts)):
             name = f"prompt_{number}" + (f"_{at + 1}" if len(chats[0]) > 1 else "")
             draft = f"{{{name}}}"
             for own, text in zip(fields, texts, strict=True):
@@ -152,7 +159,7 @@ def _gives(draft: str, values: dict[str, Any], text: str) -> bool:
         return False
 
 
-def _messages(template: Template, text: str) -> list[dict[str, Any]] | None:
+def _messages(template: Template, text: str) -> list[_Message] | None:
     try:
         content = parse_yaml(text, "") if template.is_yaml else json.loads(text)
     except (ValueError, RecursionError):
@@ -172,7 +179,7 @@ def _messages(template: Template, text: str) -> list[dict[str, Any]] | None:
     return list(content)
 
 
-def _chat_for(template: Template, test: Test) -> list[dict[str, str]]:
+def _chat_for(template: Template, test: Test) -> list[_Message]:
     """The messages that promptfoo would send."""
     if written := _messages(template, template.text):
         if test.options.get("prefix") or test.options.get("suffix"):
