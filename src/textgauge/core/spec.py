@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from textgauge.data.json_text import LimitError, json_at
 from textgauge.errors import InputError, shown
@@ -29,11 +28,10 @@ class Bare(str):
     __slots__ = ()
 
 
-@dataclass(frozen=True)
-class Spec:
+class Spec(NamedTuple):
     name: str
-    options: Mapping[str, object] = field(default_factory=dict)
-    facts: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, object] = {}
+    facts: Mapping[str, str] = {}
 
 
 def parse_spec(text: str) -> Spec:

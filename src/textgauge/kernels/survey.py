@@ -10,7 +10,7 @@ from textgauge.text.limits import LONGEST_TEXT
 from textgauge.text.subwords import may_have_pieces
 
 # What Unicode's composed form joins to the letter before: accents, Arabic and Indic signs, jamo, voicing marks.
-_COMBINING = re.compile("[\u0300-\u036f\u0653-\u0655\u0900-\u0dff\u1100-\u11ff\u3099\u309a]")
+_COMBINING = "[\u0300-\u036f\u0653-\u0655\u0900-\u0dff\u1100-\u11ff\u3099\u309a]"
 
 
 def is_text(value: object) -> bool:
@@ -29,7 +29,8 @@ def survey(values: list[Any]) -> Survey | None:
         return None if found is None else Survey(*found)
     if not all(map(is_text, values)):
         return None
-    suspects = [index for index, text in enumerate(values) if _COMBINING.search(text)]
+    combining = re.compile(_COMBINING)
+    suspects = [index for index, text in enumerate(values) if combining.search(text)]
     return Survey(suspects, max(map(len, values), default=0))
 
 

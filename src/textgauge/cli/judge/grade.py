@@ -79,7 +79,7 @@ def grade(
     form = grade_form(criteria, OwnPrompt.for_task(prompt, pairwise=False))
     with ExitStack() as stack:
         if files:
-            sources = replace(reader.sources(files, inputs), takes_logs=True)
+            sources = reader.sources(files, inputs)._replace(takes_logs=True)
             guard(sources, destination.path, ratings, per_example)
             shared.check_results(map(cases_of_run, files), destination.path, ratings, per_example)
             dataset = load(sources, lambda path: read_bytes(cases_of_run(path) or path))

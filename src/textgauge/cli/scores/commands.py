@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from itertools import chain
 from pathlib import Path
@@ -123,8 +123,8 @@ class Scoring:
 
         columns = self.field or (), self.by or (), self.systems, self.cluster
         sources = Sources(files, self.reference or (), *columns, self.input_format, sheet=self.sheet, task=self.task)
-        sources = replace(sources, align=self.align, sets=self.sets, runs=self.runs, values=self.value or ())
-        return replace(sources, keep=self.keep or (), source_texts=source_texts).with_encodings(self.encoding)
+        sources = sources._replace(align=self.align, sets=self.sets, runs=self.runs, values=self.value or ())
+        return sources._replace(keep=self.keep or (), source_texts=source_texts).with_encodings(self.encoding)
 
     def request(
         self, sources: "Sources", output: str | None, judge: str | None, comparing: "Comparing | None" = None

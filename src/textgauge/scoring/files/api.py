@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 from textgauge.errors import InputError, fixes_worded, shown, warn
@@ -72,7 +71,7 @@ def evaluate_files(
     0.5
     """
     sources = _sources({"predictions": predictions}, references, fields, by, cluster, input_format, encoding, sheet)
-    request = _request(replace(sources, sets=sets, runs=runs, values=_listed(values)), metrics, languages)
+    request = _request(sources._replace(sets=sets, runs=runs, values=_listed(values)), metrics, languages)
     outcome = score_files(request._replace(seed=seed, threads=threads, scheduler=client, takes_one_system=True))
     (result,) = outcome.result.evaluations.values()
     _report_reading(result, outcome)
@@ -125,7 +124,7 @@ def compare_files(
         raise InputError(f"{shown(systems)} does not map names to files.", place="systems", fix=fix)
     sources = _sources(systems, references, fields, by, cluster, input_format, encoding, sheet)
     how = Comparing(None, test, level, resamples)
-    request = _request(replace(sources, sets=sets, runs=runs, values=_listed(values)), metrics, languages)
+    request = _request(sources._replace(sets=sets, runs=runs, values=_listed(values)), metrics, languages)
     outcome = score_files(request._replace(comparing=how, seed=seed, threads=threads, scheduler=client))
     comparison = outcome.result.comparison
     assert comparison is not None
@@ -179,7 +178,7 @@ def _sources(
         encodings = [f"{pattern}={name}" for pattern, name in encoding.items()]
     else:
         encodings = [] if encoding is None else [str(encoding)]
-    return replace(sources, lists=lists, names=list(map(str, systems))).with_encodings(encodings)
+    return sources._replace(lists=lists, names=list(map(str, systems))).with_encodings(encodings)
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:

@@ -42,8 +42,7 @@ _FOR_REFERENCES_TOO = ("trec", "conll", "conllu")
 BySystem: TypeAlias = Mapping[str, Table]  # the systems of a long file; under "", a file that is one
 
 
-@dataclass(frozen=True)
-class Sources:
+class Sources(NamedTuple):
     """What the user named."""
 
     outputs: Sequence[str]
@@ -53,11 +52,11 @@ class Sources:
     systems: str | None = None
     cluster: str | None = None
     format: str | None = None
-    encodings: Encodings = field(default_factory=Encodings)
+    encodings: Encodings = Encodings()
     sheet: str | None = None
     task: str | None = None
     align: bool = False
-    lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # names above that stand for a list of shards
+    lists: Mapping[str, Sequence[str]] = {}  # names above that stand for a list of shards
     names: Sequence[str] = ()  # of the systems, where their files do not name them
     sets: str | None = None  # the field that names each row's test set
     runs: str | None = None  # and its training run
@@ -89,7 +88,7 @@ class Sources:
 
     def with_encodings(self, assignments: Sequence[str] | None) -> "Sources":
         """Each assignment is PATTERN=NAME, or a bare name where there is one file."""
-        return replace(self, encodings=Encodings.parse(assignments, self.paths())) if assignments else self
+        return self._replace(encodings=Encodings.parse(assignments, self.paths())) if assignments else self
 
     @property
     def kept(self) -> list[str]:

@@ -62,8 +62,7 @@ class Request(NamedTuple):
         held_for = Option("task", "rag") if self.sources.task == Task.RAG else None  # to see each example's fault
         takes_texts = all(metric.traits.kind is TEXT for metric in self.named.values())
         gathers = takes_texts and self.sources.task in (None, *_TEXT_TASKS) and not self.sources.values
-        return replace(
-            self.sources,
+        return self.sources._replace(
             task=task,
             takes_logs=True,
             has_samples=has_samples,
@@ -192,7 +191,7 @@ def checked_chunks(request: Request) -> Iterator[tuple[Chunk, list[Metric]]]:
     from textgauge.scoring.files.sets import load_sets
 
     with opened(request.sources) as files:
-        sources = _with_shards(replace(request.reading_sources(), held_for=Option("dry_run")), files)
+        sources = _with_shards(request.reading_sources()._replace(held_for=Option("dry_run")), files)
         content = _content(sources, files)
         for dataset in load_sets(sources, content).values() if sources.sets else [load(sources, content)]:
             chunk, metrics = dataset.chunk(request.ordered(dataset.names)), list(request.metrics(dataset)[0].values())
@@ -202,7 +201,7 @@ def checked_chunks(request: Request) -> Iterator[tuple[Chunk, list[Metric]]]:
 
 def _with_shards(sources: Sources, files: Part) -> Sources:
     shards = zip((*sources.outputs, *sources.references), (*files.outputs, *files.references), strict=True)
-    return replace(sources, lists={name: [file.path for file in own] for name, own in shards})
+    return sources._replace(lists={name: [file.path for file in own] for name, own in shards})
 
 
 def _content(sources: Sources, files: Part) -> Callable[[str], bytes]:

@@ -127,7 +127,7 @@ def _datasets(sources: Sources, read: Sequence[Table | InputError]) -> BySet:
 
 def _check(sources: Sources, datasets: BySet, specs: Sequence[str]) -> None:
     """Whether the first of the metrics can read the files."""
-    request = Request(replace(sources, task=None), chosen_metrics(specs[:1]))
+    request = Request(sources._replace(task=None), chosen_metrics(specs[:1]))
     lacks_values = not sources.values and all(isinstance(metric, ValueMetric) for metric in request.named.values())
     for dataset in datasets.values():
         if lacks_values:
@@ -215,7 +215,7 @@ def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMe
             read = _tables(sources, fields)
         tables = _readable(read)
         if asked.values is None and tables and task in (asking.PageTask.SCORES, Task.SAMPLING):
-            sources = replace(sources, values=likely_values(tables[0], fields))
+            sources = sources._replace(values=likely_values(tables[0], fields))
         unnamed = replace(fields, named={})
         found = {role: found_columns(tables, unnamed, role) for role in asking.ROLES}
         try:

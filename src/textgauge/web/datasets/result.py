@@ -183,7 +183,7 @@ def score_uploads(
 
         request = request_for(specs)
         sources = request.reading_sources()
-        datasets = load_within_limits(replace(sources, task=Task.RAG) if asked.task == Task.RAG else sources)
+        datasets = load_within_limits(sources._replace(task=Task.RAG) if asked.task == Task.RAG else sources)
         if not specs and asked.task:
             usual = task_specs(asked.task, datasets)
             if usual != (offered := list(map(allowed.spec, usual))):  # with the models that the server offers
