@@ -212,6 +212,76 @@ def test_batches_join_by_custom_id_and_count_their_errors(cli, evaluate, write, 
     assert "no particular order" in cli("score", "out.jsonl", "-r", write("gold.txt", "a\nb\nc\nd\n")).error
 
 
+def chat_call(key, message):
+    return openai(key, {"choices": [{"finish_reason": "tool_calls", "message": {"content": None, **message}}]})
+
+
+def calling(api, key, *orders):
+    """A reply that looks up these orders in one step."""
+    calls = [{"name": "find", "arguments": json.dumps({"order": order})} for order in orders]
+    if api == "chat":
+        return chat_call(key, {"tool_calls": [{"id": "c", "type": "function", "function": call} for call in calls]})
+    if api == "responses":
+        items = [{"type": "function_call", "call_id": "c", **call} for call in calls]
+        return openai(key, {"output": [{"type": "reasoning"}, *items]})
+    blocks = [{"type": "tool_use", "id": "c", "name": "find", "input": {"order": order}} for order in orders]
+    content = [{"type": "text", "text": "I will look."}, *blocks]
+    return anthropic(key, "succeeded", message={"stop_reason": "tool_use", "content": content})
+
+
+def finding(key, *orders):
+    return {"id": key, "expected_calls": [{"name": "find", "arguments": {"order": order}} for order in orders]}
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
+def test_a_batchs_tool_calls_are_scored(evaluate, write, api):
+    # Of these, "a" and "b" answer in words, and "c" and "d" failed.
+    others = BATCHES["anthropic" if api == "anthropic" else "openai"]
+    rows = [calling(api, "right", 1), calling(api, "wrong", 2), calling(api, "both", 2, 1), *others]
+    gold = [finding("right", 1), finding("wrong", 1), finding("both", 1, 2), finding("a")]
+    gold += [finding(key, 1) for key in "bcd"]
+    result = evaluate(
+        write("out.jsonl", rows), write("gold.jsonl", gold), metrics=["tool_match:match=exact", "tool_f1"]
+    )
+    expected = {"right": 1, "wrong": 0, "both": 1, "a": 1, "b": 0, "c": None, "d": None}
+    for score in result.values():
+        assert dict(zip(score.places.labels, score.per_example, strict=True)) == expected
+
+    for number, (row, reference) in enumerate(zip(rows[:3], gold, strict=False)):
+        write(f"out/{number}.jsonl", [row])
+        write(f"gold/{number}.jsonl", [reference])
+    assert evaluate("out", "gold", metrics="tool_match")["tool_match"].value == pytest.approx(2 / 3)
+
+    checks = [{"tool_calls": finding("", 1)["expected_calls"]}]
+    suite = {
+        "test_suite": "s",
+        "test_cases": [{"id": key, "input": "?", "checks": checks} for key in ("right", "wrong", "a")],
+    }
+    run = tg.run_suite(write("s.json", json.dumps(suite)), outputs="out.jsonl")
+    assert [case["passed"] for case in run.cases] == [True, False, False]
+
+
+@pytest.mark.parametrize("provider", BATCHES)
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_batch_of_one_request(evaluate, write, provider, end):
+    files = write("out.jsonl", json.dumps(BATCHES[provider][-1]) + end), write("gold.csv", ["id,reference", "a,cat"])
+    assert evaluate(*files, metrics="exact_match")["exact_match"].per_example == [1]
+
+
+def test_a_batchs_calls_in_the_old_form_or_in_its_text(evaluate, write):
+    call = {"name": "find", "arguments": '{"order": 1}'}
+    rows = [chat_call("old", {"function_call": call}), chat_call("text", {"content": json.dumps([call])})]
+    gold = write("gold.jsonl", [finding("old", 1), finding("text", 1)])
+    assert evaluate(write("out.jsonl", rows), gold, metrics="tool_match")["tool_match"].per_example == [1, 1]
+
+
+def test_a_log_whose_calls_are_not_read_is_refused(evaluate, write):
+    silent = [own | {"output": {"choices": [{"message": {"content": ""}}]}} for own in SAMPLES]
+    log = write("log.json", json.dumps(HEADER | {"samples": silent}))
+    with pytest.raises(tg.InputError, match="tool calls are not read from this kind of log"):
+        evaluate(log, write("gold.jsonl", [finding(key, 1) for key in (1, 2, 3)]), metrics="tool_match")
+
+
 def test_errors_are_unscored_in_a_stream_too(evaluate, write):
     rows = BATCHES["openai"]
     for number, row in enumerate(rows):

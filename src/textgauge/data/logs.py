@@ -111,9 +111,14 @@ class Outcome(NamedTuple):
     body: dict[str, Any]
 
 
-def batch_table(table: Table, reply: Callable[[dict[str, Any]], str]) -> Table:
-    """A provider's lines, which go by the "custom_id" of their requests."""
+def batch_table(table: Table, text_of: Callable[[Any], str], calls_of: Callable[[Any], list[Any]]) -> Table:
+    """A provider's lines, which go by the "custom_id" of their requests. "messages" has each reply with its calls."""
     rows = table.records()
     ids = [required(row, "custom_id", str, table.place(number)) for number, row in enumerate(rows)]
-    columns = {**table.columns, "id": ids, "prediction": list(map(reply, rows))}
+    texts = list(map(text_of, rows))
+    messages = [
+        None if isinstance(text, Repeats) else [{"role": "assistant", "content": text, "tool_calls": calls_of(row)}]
+        for text, row in zip(texts, rows, strict=True)
+    ]
+    columns = {**table.columns, "id": ids, "prediction": texts, "messages": messages}
     return replace(table, columns=columns, log=Log(is_ordered=False))

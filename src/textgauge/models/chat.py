@@ -258,8 +258,8 @@ class Provider(ABC):
     async def send(self, payload: Any, timeout: float) -> Reply:
         """Raise `CallError` when no reply comes, and `ModelError` when no other request can succeed either."""
 
-    def batch_line(self, key: str, payload: Any) -> dict[str, Any]:
-        """The request as a line of a batch file."""
+    def batch_line(self, key: str, payload: Any) -> Mapping[str, object]:
+        """The request as a line of a batch file, in the provider's own shape."""
         raise NotImplementedError
 
     def batch_reply(self, outcome: Outcome, payload: Any) -> Reply:

@@ -1,16 +1,21 @@
 """The results of Anthropic's message batches: a line for each request, in any order."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypedDict
 
-from textgauge.data.conversations import content_text
+from textgauge.data.conversations import content_text, is_call
 from textgauge.data.files import File
 from textgauge.data.finish_reasons import ONLY_REASONING, recorded_ending
-from textgauge.data.formats.json import first_value, read_json_lines
+from textgauge.data.formats.json import first_value, read_json_rows
 from textgauge.data.logs import Outcome, at, batch_table, failed
 from textgauge.data.table import Reading, Table
 
 _ENDS = ("succeeded", "errored", "canceled", "expired")
+
+
+class RequestLine(TypedDict):
+    custom_id: str
+    params: Any
 
 
 def recognises(file: File, reading: Reading) -> bool:
@@ -19,10 +24,10 @@ def recognises(file: File, reading: Reading) -> bool:
 
 
 def read_results(file: File, reading: Reading) -> Iterator[Table]:
-    return (batch_table(table, _reply) for table in read_json_lines(file, reading))
+    return (batch_table(table, _reply, _calls) for table in read_json_rows(file, reading))
 
 
-def request_line(key: str, body: Any) -> dict[str, Any]:
+def request_line(key: str, body: Any) -> RequestLine:
     return {"custom_id": key, "params": body}
 
 
@@ -48,3 +53,7 @@ def _reply(row: dict[str, Any]) -> str:
     if content and all(at(block, "type", str, "").endswith("thinking") for block in content):
         return failed(ONLY_REASONING)
     return content_text(content)
+
+
+def _calls(row: dict[str, Any]) -> list[Any]:
+    return list(filter(is_call, at(row, "result.message.content", list, [])))

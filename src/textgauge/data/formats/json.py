@@ -76,6 +76,12 @@ def read_json_lines(file: File, reading: Reading) -> Iterator[Table]:
     return read_json(file, reading, "jsonl")
 
 
+def read_json_rows(file: File, reading: Reading) -> Iterator[Table]:
+    """For a format in which every value is a row, even if the file has only one."""
+    blocks, _ = _start(file, reading, "jsonl")
+    return _Lines(reading).tables(file, blocks)
+
+
 def first_value(file: File, reading: Reading) -> Any:
     """To tell a format by: the value on the first line, or else the whole document. None if that is not JSON."""
     import jiter

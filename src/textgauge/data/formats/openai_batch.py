@@ -1,14 +1,21 @@
 """The output and error files of OpenAI's batch API: a line for each request, in any order."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal, TypedDict
 
-from textgauge.data.conversations import content_text
+from textgauge.data.conversations import content_text, is_call
 from textgauge.data.files import File
 from textgauge.data.finish_reasons import ONLY_REASONING, recorded_ending, refusal
-from textgauge.data.formats.json import first_value, read_json_lines
+from textgauge.data.formats.json import first_value, read_json_rows
 from textgauge.data.logs import Outcome, at, batch_table, failed
 from textgauge.data.table import Reading, Table
+
+
+class RequestLine(TypedDict):
+    custom_id: str
+    method: Literal["POST"]
+    url: str
+    body: Any
 
 
 def recognises(file: File, reading: Reading) -> bool:
@@ -20,10 +27,10 @@ def recognises(file: File, reading: Reading) -> bool:
 
 
 def read_output(file: File, reading: Reading) -> Iterator[Table]:
-    return (batch_table(table, _reply) for table in read_json_lines(file, reading))
+    return (batch_table(table, _reply, _calls) for table in read_json_rows(file, reading))
 
 
-def request_line(key: str, path: str, body: Any) -> dict[str, Any]:
+def request_line(key: str, path: str, body: Any) -> RequestLine:
     return {"custom_id": key, "method": "POST", "url": path, "body": body}
 
 
@@ -47,6 +54,13 @@ def _reply(row: dict[str, Any]) -> str:
     if (items := at(body, "output", list)) is not None:
         return _responses_reply(items)
     return str(text) if (text := at(body, "choices.0.text", str)) is not None else failed("no output")
+
+
+def _calls(row: dict[str, Any]) -> list[Any]:
+    if message := at(row, "response.body.choices.0.message", dict):
+        calls = message.get("tool_calls") or message.get("function_call") or []
+        return calls if isinstance(calls, list) else [calls]
+    return list(filter(is_call, at(row, "response.body.output", list, [])))
 
 
 def _chat_reply(message: dict[str, Any]) -> str:

@@ -15,5 +15,5 @@ class AnthropicChat(SdkProvider):
     models_path = "/v1/models"
     wire = Messages()
 
-    def batch_line(self, key: str, payload: Any) -> dict[str, Any]:
+    def batch_line(self, key: str, payload: Any) -> anthropic_batch.RequestLine:
         return anthropic_batch.request_line(key, payload)

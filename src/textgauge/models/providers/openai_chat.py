@@ -69,5 +69,5 @@ class OpenAIChat(SdkProvider):
     def sends_sdk_headers(self) -> bool:
         return self.gets_vendor_key and "api-version" not in self.query
 
-    def batch_line(self, key: str, payload: Any) -> dict[str, Any]:
+    def batch_line(self, key: str, payload: Any) -> openai_batch.RequestLine:
         return openai_batch.request_line(key, f"/v1{self.wire.path}", payload)

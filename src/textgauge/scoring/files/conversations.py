@@ -30,11 +30,22 @@ def calls_made(table: Table, prediction: str | None) -> list[Any] | None:
     """Each row's calls. None where the table has no column for calls or messages."""
     columns = column_of(table, "tool calls"), column_of(table, "messages")
     if not any(columns):
+        if table.log and prediction:
+            _refuse_unread_calls(table, prediction)
         return None
     if prediction is None and not all(columns):  # beside an answer a row may leave out its calls, but not alone
         return table.cells(next(filter(None, columns)))
     rows = zip(*(_cells(table, column) for column in (*columns, prediction)), strict=True)
     return [_calls(*row, is_log=table.log is not None) for row in rows]
+
+
+def _refuse_unread_calls(table: Table, prediction: str) -> None:
+    """A reply that only calls tools has no text. Where a log's reader keeps only the text, it would score 0."""
+    tries = (cell.outputs if isinstance(cell, Repeats) else [cell] for cell in table.cells(prediction, optional=True))
+    replies = [reply for outputs in tries for reply in outputs]
+    if replies and all(map(_is_blank, replies)):
+        cause = "its replies have no text, and tool calls are not read from this kind of log."
+        raise InputError(cause, place=table.name, fix='write them to a table with a "tool_calls" column.')
 
 
 def _calls(calls: Any, messages: Any, prediction: Any, *, is_log: bool) -> Any:
