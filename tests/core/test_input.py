@@ -92,7 +92,7 @@ def test_differing_normal_forms_warn():
 def test_warnings_are_raised_once_at_the_callers_line():
     with pytest.warns(tg.ScoreWarning) as raised:
         result = tg.evaluate(["rouge1", "rouge2", "chrf"], ["", "a"], ["a", "a"], by=["x", "y"])
-    assert [(str(each.message), each.filename) for each in raised] == [(result.warnings[0], __file__)]
+    assert [(str(warning.message), warning.filename) for warning in raised] == [(result.warnings[0], __file__)]
 
 
 def test_a_warning_keeps_its_options_through_pickling_and_folding():

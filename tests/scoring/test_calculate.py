@@ -29,11 +29,13 @@ def test_rows_are_the_librarys_own_scores(spec):
 
 def test_best_equals_the_canonical_scorers():
     result = tg.calculate(["rougeL", "bleu", "ter"], CANDIDATES, REFERENCES)
-    rouge = [RougeScorer(["rougeL"]).score_multi(REFERENCES, each)["rougeL"] for each in CANDIDATES]
+    rouge = [RougeScorer(["rougeL"]).score_multi(REFERENCES, candidate)["rougeL"] for candidate in CANDIDATES]
     for name, theirs in zip(("precision", "recall", "value"), zip(*rouge, strict=True), strict=True):
         assert column(result, "rougeL", name) == pytest.approx(theirs)
     for spec, peer in (("bleu", sacrebleu.sentence_bleu), ("ter", sacrebleu.sentence_ter)):
-        assert column(result, spec) == pytest.approx([peer(each, REFERENCES).score / 100 for each in CANDIDATES])
+        assert column(result, spec) == pytest.approx(
+            [peer(candidate, REFERENCES).score / 100 for candidate in CANDIDATES]
+        )
     assert (column(result, "rougeL", "reference"), column(result, "bleu", "reference")) == ([1, 2, 1], [None] * 3)
 
 
@@ -64,12 +66,16 @@ def test_micro_pools_the_counts():
 def test_the_ranking_averages_the_f_measures_only():
     result = tg.calculate(["bleu", "rouge1", "ter", "rouge2"], ["a x", "a b", "a b"], "a b")
     assert result.ranked_by == ["rouge1", "rouge2"]
-    assert [tuple(vars(each).values()) for each in result.ranking] == [(1, 2, 1, 0), (1, 3, 1, 0), (3, 1, 0.25, -0.75)]
+    assert [tuple(vars(place).values()) for place in result.ranking] == [
+        (1, 2, 1, 0),
+        (1, 3, 1, 0),
+        (3, 1, 0.25, -0.75),
+    ]
 
 
 def test_without_an_f_measure_the_first_metric_ranks_in_its_own_direction():
     ranking = tg.calculate(["ter", "bleu"], ["a x", "a b"], "a b").ranking
-    assert [(each.candidate, each.from_best) for each in ranking] == [(2, 0), (1, 0.5)]
+    assert [(place.candidate, place.from_best) for place in ranking] == [(2, 0), (1, 0.5)]
 
 
 def test_a_pair_that_fails_is_no_score():
@@ -83,7 +89,7 @@ def test_a_pair_that_fails_is_no_score():
         0.5,
         1,
     )
-    assert [each.rank for each in result.ranking] == [1, None]
+    assert [place.rank for place in result.ranking] == [1, None]
     assert "candidate 1 against reference 1" in result.warnings[0]
 
 

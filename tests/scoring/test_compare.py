@@ -102,7 +102,7 @@ def test_slices_are_compared_too():
     before = np.full(80, 10)
     after = before + np.tile([2, 0, 3, 0], 20)
     result = tg.compare("rouge1", {"old": texts(before), "new": texts(after)}, references(80), by=["x", "y"] * 40)
-    assert [each["new"]["rouge1"].verdict for each in result.slices["group"].values()] == ["better", "cannot tell"]
+    assert [sliced["new"]["rouge1"].verdict for sliced in result.slices["group"].values()] == ["better", "cannot tell"]
     uneven = tg.compare("rouge1", {"a": texts(before), "b": texts(after)}, references(80), by=["x"] * 74 + ["y"] * 6)
     assert (result.warnings, uneven.warnings[0][:31]) == ([], "1 slice of group (y) with under")
 

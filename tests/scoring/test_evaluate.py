@@ -45,7 +45,8 @@ def test_slices_by_fields_tags_and_gaps():
     by = {"topic": ["n", "s", None, "n"], "tags": [["p", "q"], ["q", "q"], [], ["p"]], "size": np.array([1, 2, 1, 2])}
     result = tg.evaluate("rouge1", OUT, REF, by=by)
     values = {
-        field: {key: each["rouge1"].value for key, each in groups.items()} for field, groups in result.slices.items()
+        field: {key: sliced["rouge1"].value for key, sliced in groups.items()}
+        for field, groups in result.slices.items()
     }
     assert values == {
         "topic": {"n": 0.9, "s": 0.5, "(missing)": 0},

@@ -128,7 +128,7 @@ def test_a_named_encoding_streams(same, write):
 def test_text_files_give_the_same_ranking_and_name_the_same_lines(same, write):
     files = [write("old.txt", OLD), write("new.txt", "\r\n".join(NEW)), write("same.txt", OLD)]
     result = same("score", *files, "-r", write("ref.txt", REFERENCES), "-r", write("b.txt", sentences(SIZE, 9)), *TEXT)
-    assert any("4 of 150 examples (line 1, 42, 83, ...)" in each for each in result["warnings"])
+    assert any("4 of 150 examples (line 1, 42, 83, ...)" in warning for warning in result["warnings"])
 
 
 @pytest.mark.parametrize("test", ["bootstrap", "randomization"])
@@ -357,7 +357,7 @@ def test_shards_pair_with_references_that_are_cut_otherwise_and_name_their_own_l
 
 
 def test_a_list_of_files_is_shards_and_a_mapping_is_several_references(write, tmp_path):
-    files = [tmp_path / write(f"{n}.txt", each) for n, each in enumerate((OLD, NEW, REFERENCES))]
+    files = [tmp_path / write(f"{n}.txt", texts) for n, texts in enumerate((OLD, NEW, REFERENCES))]
     result = tg.evaluate_files("bleu", files[0], {"A": files[1], "B": files[2]})
     assert result["bleu"].value == tg.score("bleu", OLD, list(zip(NEW, REFERENCES, strict=True))).value
     with pytest.raises(tg.InputError, match=r"2\.txt:1: counting all their shards, this input has 300 examples"):

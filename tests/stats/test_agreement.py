@@ -26,7 +26,7 @@ def matrices(cells, most_raters=5):
 
 
 def values(estimates):
-    return {name: each.value for name, each in estimates.items()}
+    return {name: estimate.value for name, estimate in estimates.items()}
 
 
 def simulated(generator, subjects, noise):
@@ -148,7 +148,7 @@ def test_a_careless_or_harsh_rater_stands_apart_and_equals_rarely_do():
     generator = np.random.default_rng(4)
 
     def apart(matrix):
-        return [rater for rater, each in standings(Panel.of_matrix(matrix)).items() if each.stands_apart]
+        return [rater for rater, standing in standings(Panel.of_matrix(matrix)).items() if standing.stands_apart]
 
     assert apart(simulated(generator, 100, [0.5, 0.5, 2, 0.5])) == [2]
     assert apart(simulated(generator, 100, [0.5] * 4) - [1, 0, 0, 0]) == [0]

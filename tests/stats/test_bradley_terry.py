@@ -23,7 +23,7 @@ def test_strengths_equal_a_logistic_regression(drawn):
     expected = np.exp([0, *logs])
     found = fit(rows, 4)
     assert not found.smoothed
-    assert [each.value for each in found.strengths] == pytest.approx(expected / expected.sum(), abs=1e-8)
+    assert [strength.value for strength in found.strengths] == pytest.approx(expected / expected.sum(), abs=1e-8)
 
 
 @given(votes)
@@ -61,6 +61,8 @@ def test_intervals_cover_the_truth():
         first = generator.integers(3, size=90)
         second = (first + generator.integers(1, 3, size=90)) % 3
         outcomes = generator.random(90) < truth[first] / (truth[first] + truth[second])
-        intervals = [each.interval() for each in BradleyTerry(first, second, outcomes.astype(float), 3).strengths]
+        intervals = [
+            strength.interval() for strength in BradleyTerry(first, second, outcomes.astype(float), 3).strengths
+        ]
         covered += [low <= true <= high for true, (low, high) in zip(truth, intervals, strict=True)]
     assert 0.91 <= np.mean(covered) <= 0.99

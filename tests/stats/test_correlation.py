@@ -40,7 +40,7 @@ def test_the_interval_is_that_of_scipy_on_resampled_clusters():
     weights = np.concatenate(list(bootstrap_weights(20, 1000, 7))).astype(int)
     found = correlations(x, y, clusters, seed=7)
     for method, peer in PEERS.items():
-        resampled = [peer(np.repeat(x, each[clusters]), np.repeat(y, each[clusters])).statistic for each in weights]
+        resampled = [peer(np.repeat(x, draws[clusters]), np.repeat(y, draws[clusters])).statistic for draws in weights]
         assert found[method].interval() == pytest.approx(percentile_interval(np.array(resampled), 0.95, 20))
 
 

@@ -18,7 +18,7 @@ def test_the_fewest_significant():
 
 def alarms(pairs, noise, drop):
     broken, fixed, _ = np.random.default_rng(0).multinomial(pairs, [noise + drop, noise, 1 - 2 * noise - drop], 4000).T
-    return np.mean([drop_p_value(*each) <= 0.05 for each in zip(broken, fixed, strict=True)])
+    return np.mean([drop_p_value(*counts) <= 0.05 for counts in zip(broken, fixed, strict=True)])
 
 
 @pytest.mark.parametrize(("pairs", "noise"), [(40, 0), (100, 0.05), (2000, 0.1)])

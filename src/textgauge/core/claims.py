@@ -1,11 +1,29 @@
 """What a response claims, and whether its context bears that out."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from textgauge.text.offsets import Span
 
 Verdict: TypeAlias = Literal["supported", "contradicted", "not found"]
+
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class _QuoteRecord(TypedDict):
+        passage: int
+        start: int
+        end: int
+        text: str
+
+    class ClaimRecord(TypedDict):
+        text: str
+        start: int | None
+        end: int | None
+        verdict: Verdict
+        support: float
+        evidence: list[_QuoteRecord]
+        reason: str | None
 
 
 @dataclass(frozen=True)
@@ -32,12 +50,21 @@ class Claim:
     def is_supported(self) -> bool:
         return self.verdict == "supported"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> "ClaimRecord":
         """The claim as strict JSON values."""
         start, end = self.span or (None, None)
-        evidence = [{"passage": quote.passage, **quote.span._asdict(), "text": quote.text} for quote in self.evidence]
-        judged = {"verdict": self.verdict, "support": self.support, "evidence": evidence, "reason": self.reason or None}
-        return {"text": self.text, "start": start, "end": end, **judged}
+        return {
+            "text": self.text,
+            "start": start,
+            "end": end,
+            "verdict": self.verdict,
+            "support": self.support,
+            "evidence": [
+                {"passage": quote.passage, "start": quote.span.start, "end": quote.span.end, "text": quote.text}
+                for quote in self.evidence
+            ],
+            "reason": self.reason or None,
+        }
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,9 @@ class Option(NamedTuple):
     @property
     def accepts(self) -> str:
         """The allowed values, in words."""
-        limits = "".join(f" {word} {x:g}" for word, x in (("from", self.low), ("up to", self.high)) if x is not None)
+        limits = "".join(
+            f" {word} {limit:g}" for word, limit in (("from", self.low), ("up to", self.high)) if limit is not None
+        )
         return _describe(self.type, limits)
 
     def convert(self, value: object, owner: str) -> object:

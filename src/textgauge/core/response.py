@@ -113,7 +113,9 @@ class ResponseInput(InputKind[list[Response]]):
         vars(self).update(prediction=prediction, reference=reference, needs_references="references" in needs)
 
     def read(self, examples: Examples) -> list[Response]:
-        columns = (own or [None] * len(examples) for own in (examples.inputs, examples.contexts, examples.references))
+        columns = (
+            column or [None] * len(examples) for column in (examples.inputs, examples.contexts, examples.references)
+        )
         return [
             Response(
                 as_text(prediction, "predictions", index),

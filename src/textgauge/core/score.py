@@ -14,7 +14,7 @@ from textgauge.arrays import Array, Floats, Indices
 from textgauge.core.measurement import Measurement
 from textgauge.core.rows import Cases, Flag, Numbers, Places, Weigher
 from textgauge.core.spec import write_spec
-from textgauge.core.to_json import defined, jsonable
+from textgauge.core.to_json import defined, json_record
 from textgauge.core.worst import lowest
 from textgauge.errors import InputError, shown
 from textgauge.messages import joined
@@ -34,7 +34,32 @@ from textgauge.stats.resampling import DEFAULT_RESAMPLES, DEFAULT_SEED, Units, b
 from textgauge.version import __version__
 
 if TYPE_CHECKING:
+    from typing import NotRequired, TypedDict
+
     from textgauge.core.claims import CheckedResponse
+    from textgauge.core.to_json import JsonNumber
+
+    class ScoreRecord(TypedDict):
+        value: JsonNumber
+        interval: Sequence[JsonNumber] | None
+        level: float
+        interval_method: str
+        no_interval_reason: NotRequired[str | None]
+        seed: int
+        n: int
+        n_scored: int
+        n_clusters: int | None
+        unscored: dict[str, int]
+        flagged: dict[str, int]
+        higher_is_better: bool
+        parts: dict[str, Any]  # the metric's own
+        signature: str
+        warnings: list[str]
+        # Of a mean over training runs:
+        n_runs: NotRequired[int]
+        sd: NotRequired[JsonNumber]
+        runs: NotRequired[Mapping[str, JsonNumber]]
+
 
 NO_SPREAD = "every resample gives the same value, and no bounds say how far other examples could move it"
 DEPENDS_ON_SIZE = "it depends on the number of texts, so compare it only between corpora of one size"
@@ -292,29 +317,29 @@ class Score(Presentable):
         indices = np.flatnonzero(np.logical_and.reduce([score.statistics.rows.scored for score in scores]))
         return self if len(indices) == self.n else self.take(indices)
 
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95) -> "ScoreRecord":
         """The score as strict JSON values."""
         interval = self.interval(level)
-        result: dict[str, Any] = jsonable(
-            {
-                "value": self.value,
-                "interval": interval,
-                "level": level,
-                "interval_method": self.interval_method,
-                **({} if interval else {"no_interval_reason": self.no_interval_reason}),
-                "seed": self.seed,
-                "n": self.n,
-                "n_scored": self.n_scored,
-                "n_clusters": None if self.clusters is None else self.units.count,
-                "unscored": self.unscored,
-                "flagged": self.flagged,
-                "higher_is_better": self.higher_is_better,
-                "parts": self.parts,
-                "signature": self.signature,
-                "warnings": self.warnings,
-            }
-        )
-        return result
+        record: ScoreRecord = {
+            "value": self.value,
+            "interval": interval,
+            "level": level,
+            "interval_method": self.interval_method,
+            "no_interval_reason": None if interval else self.no_interval_reason,
+            "seed": self.seed,
+            "n": self.n,
+            "n_scored": self.n_scored,
+            "n_clusters": None if self.clusters is None else self.units.count,
+            "unscored": self.unscored,
+            "flagged": self.flagged,
+            "higher_is_better": self.higher_is_better,
+            "parts": self.parts,
+            "signature": self.signature,
+            "warnings": self.warnings,
+        }
+        if interval:
+            del record["no_interval_reason"]
+        return json_record(record)
 
     def __float__(self) -> float:
         if self.value is None:
@@ -366,7 +391,7 @@ def resample(scores: Sequence[Score], resamples: int = DEFAULT_RESAMPLES, seed: 
     using them, so they are drawn once for all, and each score keeps its values.
     """
     waiting: dict[tuple[int, int], list[tuple[Score, Weigher]]] = {}
-    for score in dict.fromkeys(own for whole in scores for own in whole.measured):
+    for score in dict.fromkeys(member for whole in scores for member in whole.measured):
         key = resamples, score.seed if seed is None else seed
         if key not in score._resampled and score.n_scored and not score.metric.traits.depends_on_size:
             weigher, rows, units = score.weighable()

@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+
+JsonNumber: TypeAlias = float | str | None  # infinity is a string
+_Record = TypeVar("_Record", bound=Mapping[str, object])
 
 _PLAIN = frozenset((str, int, bool, type(None)))
 
@@ -29,5 +32,7 @@ def jsonable(value: Any) -> Any:
     return value
 
 
-def json_object(**values: Any) -> dict[str, Any]:
-    return {key: jsonable(value) for key, value in values.items()}
+def json_record(record: _Record) -> _Record:
+    """`jsonable` for a record, which keeps its keys and so its type."""
+    converted: _Record = jsonable(record)
+    return converted

@@ -10,8 +10,9 @@ WORST = 5
 
 def lowest(values: Floats, scale: Scale) -> list[tuple[int, float]]:
     """The index and the value of the worst few; none that is perfect."""
-    imperfect = np.flatnonzero(values < scale.high if scale.higher_is_better else values > scale.low)
-    worst = imperfect[smallest(values[imperfect] * (1 if scale.higher_is_better else -1), WORST)]
+    merits, perfect = (values, scale.high) if scale.higher_is_better else (-values, -scale.low)
+    imperfect = np.flatnonzero(merits < perfect)
+    worst = imperfect[smallest(merits[imperfect], WORST)]
     return list(zip(worst.tolist(), values[worst].tolist(), strict=True))
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textgauge.data.cells import as_keys, as_number
 from textgauge.data.columns import Finder, column_named, has_column
@@ -13,6 +13,16 @@ from textgauge.data.table import Table, Unconverted, Unreadable, quoted
 from textgauge.errors import InputError, NotStreamableError, counted
 from textgauge.grouping import positions_of
 from textgauge.messages import Advice, Message, Option, Term
+
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class JoinRecord(TypedDict):
+        leader: str
+        other: str
+        on: list[str]
+        other_on: list[str]
+
 
 _SCORED = ("prediction", "reference", "probability")
 _SAME_ORDER = "put the same examples in the same order everywhere."
@@ -42,7 +52,7 @@ class Join(NamedTuple):
         how = f"on {' and '.join(map(str, self.columns))}" if self.columns else "by position"
         return f"{self.other} is joined to {self.leader} {how}"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> "JoinRecord":
         """`on` has the leader's columns, and `other_on` the other's."""
         ours, theirs = [pair.ours for pair in self.columns], [pair.theirs for pair in self.columns]
         return {"leader": self.leader, "other": self.other, "on": ours, "other_on": theirs}

@@ -219,8 +219,7 @@ def without_keys(reply: Reply, secrets: Sequence[str]) -> Reply:
     if not (secrets := worth_hiding(secrets)):
         return reply
     said = reply.to_dict()
-    public = {name: hide_in_reply(value, secrets) for name, value in said.items()}
-    if public == said:
+    public: Any = {name: hide_in_reply(value, secrets) for name, value in said.items()}
+    if not (changed := {name for name, value in said.items() if public[name] != value}):
         return reply
-    changed = {name for name in said if public[name] != said[name]}
-    return Reply.from_dict(public | {"redacted": bool(changed - {"reasoning", "served_by"})})
+    return replace(Reply.from_dict(public), redacted=bool(changed - {"reasoning", "served_by"}))

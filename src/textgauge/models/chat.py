@@ -5,7 +5,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from textgauge.core.options import option, options_of
 from textgauge.core.spec import write_value
@@ -14,6 +14,31 @@ from textgauge.data.finish_reasons import ONLY_REASONING, Ending, Status
 from textgauge.data.logs import Outcome
 from textgauge.errors import InputError, suggest
 from textgauge.models.privacy import is_secret_name
+
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    from textgauge.data.conversations import CallRecord
+
+    class ReplyRecord(TypedDict, total=False):
+        """A `Reply` as it is stored, without the fields that are None."""
+
+        text: str
+        status: Status
+        error: str
+        input_tokens: int
+        output_tokens: int
+        context: Any
+        retrieved_ids: Any
+        latency: float
+        cached: bool
+        redacted: bool
+        served_by: str
+        reasoning: str
+        tool_calls: list[CallRecord]
+        messages: list[Message]
+        cost: float
+        extras: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -80,9 +105,9 @@ class Reply:
         if not self.messages and (self.text or self.tool_calls):
             object.__setattr__(self, "messages", (assistant_message(self.text, self.tool_calls),))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> "ReplyRecord":
         """As JSON values, which `from_dict` reads back. What follows from the other fields is left out."""
-        values = {name: value for name, value in vars(self).items() if value is not None}
+        values = cast("ReplyRecord", {name: value for name, value in vars(self).items() if value is not None})
         values["tool_calls"] = [call.to_dict() for call in self.tool_calls]
         values["messages"] = list(self.messages)
         if self.messages == (assistant_message(self.text, self.tool_calls),) and (self.text or self.tool_calls):
@@ -90,9 +115,10 @@ class Reply:
         return values
 
     @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+    def from_dict(cls, values: "ReplyRecord") -> Self:
         calls = tuple(ToolCall(**call) for call in values.get("tool_calls", ()))
-        return cls(**{**values, "tool_calls": calls, "messages": tuple(values.get("messages", ()))})
+        fields: dict[str, Any] = {**values, "tool_calls": calls, "messages": tuple(values.get("messages", ()))}
+        return cls(**fields)
 
     @property
     def complete(self) -> bool:

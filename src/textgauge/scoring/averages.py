@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from textgauge.scoring.shared_examples import Shared
 from textgauge.stats.experiments import Noise, Stratified, run_spreads, stratified
 from textgauge.stats.intervals import Evidence, Interval, Sample
 from textgauge.stats.resampling import DEFAULT_RESAMPLES, Units
+
+if TYPE_CHECKING:
+    from textgauge.core.score import ScoreRecord
 
 
 class Average(Score):
@@ -121,10 +124,12 @@ class MacroAverage(Average):
         return strata
 
     def _in_same_units(self, group: Shared) -> list[Score]:
-        codes = [own[self.members[name].statistics.rows.scored] for name, own in group.items()]
+        codes = [labels[self.members[name].statistics.rows.scored] for name, labels in group.items()]
         units = Units.of(0, np.concatenate(codes)).bounded(self.seed)
-        parts = np.split(units.row_units, np.cumsum([len(own) for own in codes])[:-1])
-        return [self.members[x].resampled_in(Units(units.count, own)) for x, own in zip(group, parts, strict=True)]
+        parts = np.split(units.row_units, np.cumsum([len(labels) for labels in codes])[:-1])
+        return [
+            self.members[name].resampled_in(Units(units.count, part)) for name, part in zip(group, parts, strict=True)
+        ]
 
     def by_stratum(self, draws: Iterable[Floats]) -> list[Floats]:
         """From the draws of each score in `strata`: each stratum's, scaled so that their mean is that of the sets."""
@@ -171,8 +176,9 @@ class MacroAverage(Average):
         samples = [score.sample for score in self.members.values()]
         copies = {name: len(group) for group in self.shared for name in group}  # which add no evidence
         sizes = np.array([score.sample.evidence.size / copies.get(name, 1) for name, score in self.members.items()])
-        too_high, too_low = np.mean([(own.evidence.too_high, own.evidence.too_low) for own in samples], axis=0).tolist()
-        noises = [own.evidence.noise for own in samples if own.evidence.noise]
+        shares = [(sample.evidence.too_high, sample.evidence.too_low) for sample in samples]
+        too_high, too_low = np.mean(shares, axis=0).tolist()
+        noises = [sample.evidence.noise for sample in samples if sample.evidence.noise]
         noise = None
         if noises:
             means, deviations = zip(*noises, strict=True)
@@ -181,7 +187,7 @@ class MacroAverage(Average):
         unknown = float((sizes == 0).mean())
         size = Evidence.of_classes(sizes).size
         evidence = Evidence(size, too_high=max(too_high, unknown), too_low=max(too_low, unknown), noise=noise)
-        low, high = np.mean([own.extremes for own in samples], axis=0).tolist()
+        low, high = np.mean([sample.extremes for sample in samples], axis=0).tolist()
         per_cluster = self.n_scored / sum(score.units.count for score in self.members.values())
         return self._bounded(Sample(self.buckets.count, evidence, samples[0].bounds, (low, high), per_cluster))
 
@@ -310,9 +316,9 @@ class RunAverage(Average):
         runs = {name: score.among(others) for name, score in self.runs.items()}
         return self if runs == self.runs else RunAverage(runs)
 
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95) -> "ScoreRecord":
         runs = {name: score.value for name, score in self.runs.items()}
-        return {**super().to_dict(level), **jsonable({"n_runs": len(runs), "sd": self.sd, "runs": runs})}
+        return {**super().to_dict(level), "n_runs": len(runs), "sd": jsonable(self.sd), "runs": jsonable(runs)}
 
     def __repr__(self) -> str:
         spread = "" if self.sd is None else f", sd {write_number(self.sd)}"
@@ -346,12 +352,12 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def _shared(settings: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    return {key: value for key, value in settings[0].items() if all(own.get(key) == value for own in settings)}
+    return {key: value for key, value in settings[0].items() if all(other.get(key) == value for other in settings)}
 
 
 def _written(score: Average, kind: str) -> str:
     notes = [kind, f"n = {score.n}" if score.n_scored == score.n else f"{score.n_scored} of {score.n} scored"]
     if interval := score.interval():
         notes.insert(1, f"95% interval {write_number(interval[0])} to {write_number(interval[1])}")
-    options = _shared([own.metric.spelled_options(defaults=False) for own in score.measured])
+    options = _shared([member.metric.spelled_options(defaults=False) for member in score.measured])
     return f"{write_spec(score.metric.name, options, {})} = {write_number(score.value)} ({', '.join(notes)})"

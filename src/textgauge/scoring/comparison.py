@@ -11,7 +11,7 @@ from textgauge.results import Presentable
 from textgauge.scoring.average_differences import difference_type
 from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.difference import Changes, Difference, Plan, Test
-from textgauge.scoring.evaluation import Evaluation, joins_data, named_warnings, systems_warnings
+from textgauge.scoring.evaluation import Evaluation, joins_data, named_warnings, systems_data, systems_warnings
 from textgauge.scoring.ranking import Ranking, rank
 from textgauge.stats.intervals import FEW_UNITS, check_level, too_few
 from textgauge.stats.resampling import DEFAULT_RESAMPLES
@@ -19,7 +19,31 @@ from textgauge.stats.sign_test import drop_p_value
 from textgauge.stats.significance import holm
 
 if TYPE_CHECKING:
+    from typing import TypeAlias, TypedDict
+
     from textgauge.data.joins import Join
+    from textgauge.scoring.difference import DifferenceRecord
+    from textgauge.scoring.evaluation import JoinsPart, SystemRecord
+    from textgauge.scoring.ranking import RankingRecord
+
+    _Differences: TypeAlias = dict[str, dict[str, DifferenceRecord]]  # by system and spec
+    _Slices: TypeAlias = dict[str, dict[str, _Differences]]  # by field and value
+
+    class _SetsPart(TypedDict, total=False):
+        sets: dict[str, _Differences]
+        slices_by_set: dict[str, _Slices]
+
+    class ComparisonRecord(_SetsPart, JoinsPart):
+        format: str
+        baseline: str
+        test: Test
+        resamples: int
+        systems: list[SystemRecord]
+        differences: _Differences
+        slices: _Slices
+        ranking: RankingRecord
+        warnings: list[str]
+
 
 _TRIALS = 10_000
 
@@ -88,7 +112,7 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
 
     def add_sets(self, sets: dict[str, "Comparison"]) -> None:
         self.sets = sets
-        cautions = named_warnings({f"set {name}": own._cautions() for name, own in sets.items()})
+        cautions = named_warnings({f"set {name}": test_set._cautions() for name, test_set in sets.items()})
         self.warnings = list(dict.fromkeys([*systems_warnings(self.scores), *cautions]))
 
     def to_swap(self, system: str, spec: str) -> tuple[Score, Score]:
@@ -131,7 +155,11 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
 
         A gain on one test set does not excuse a loss on another, so each set counts too, corrected for their number.
         """
-        reasons = [own.sentence() for own in self.differences if own.verdict == "worse" or own.p_adjusted is None]
+        reasons = [
+            difference.sentence()
+            for difference in self.differences
+            if difference.verdict == "worse" or difference.p_adjusted is None
+        ]
         return [*reasons, *self.hidden_losses()]
 
     def hidden_losses(self, *, percent: bool = False) -> list[str]:
@@ -146,8 +174,10 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
                     f"{difference.system_name} has no {difference.spec} score for {counted(lost, 'example')} "
                     f"that {self.baseline} has one for."
                 )
-        for average in self.differences if len(self.sets) > 1 else ():
-            by_set = {name: own[average.system_name][average.spec] for name, own in self.sets.items()}
+        if len(self.sets) < 2:
+            return reasons
+        for average in self.differences:
+            by_set = {name: test_set[average.system_name][average.spec] for name, test_set in self.sets.items()}
             adjusted = holm([difference.p_adjusted for difference in by_set.values()])
             for (name, difference), p_value in zip(by_set.items(), adjusted, strict=True):
                 if difference.verdict == "worse" and p_value is not None and p_value <= 1 - self.level:
@@ -172,32 +202,36 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
                 paired = f"{difference.n_paired} of {size}"
                 yield f"{difference.spec}: {difference.system_name} is compared on {paired}, those scored in both."
 
-    def _differences_dict(self) -> dict[str, Any]:
+    def _differences_dict(self) -> "_Differences":
         return {
             name: {spec: difference.to_dict() for spec, difference in by_spec.items()} for name, by_spec in self.items()
         }
 
-    def _slices_dict(self) -> dict[str, Any]:
+    def _slices_dict(self) -> "_Slices":
         return {
             field: {str(value): sliced._differences_dict() for value, sliced in groups.items()}
             for field, groups in self.slices.items()
         }
 
-    def to_dict(self) -> dict[str, Any]:
-        """The comparison as strict JSON values."""
-        sets = {
-            "sets": {name: own._differences_dict() for name, own in self.sets.items()},
-            "slices_by_set": {name: own._slices_dict() for name, own in self.sets.items() if own.slices},
+    def _sets_dict(self) -> "_SetsPart":
+        if not self.sets:
+            return {}
+        return {
+            "sets": {name: test_set._differences_dict() for name, test_set in self.sets.items()},
+            "slices_by_set": {name: test_set._slices_dict() for name, test_set in self.sets.items() if test_set.slices},
         }
+
+    def to_dict(self) -> "ComparisonRecord":
+        """The comparison as strict JSON values."""
         return {
             "format": "textgauge.comparison/1",
             "baseline": self.baseline,
             "test": self.test,
             "resamples": self._plan.resamples if self.test == "bootstrap" else self._plan.trials,
-            "systems": [{"name": name, **evaluation.to_dict(self.level)} for name, evaluation in self.scores.items()],
+            "systems": systems_data(self.scores, self.level),
             "differences": self._differences_dict(),
             "slices": self._slices_dict(),
-            **(sets if self.sets else {}),
+            **self._sets_dict(),
             "ranking": self.ranking.to_dict(),
             "warnings": self.warnings,
             **joins_data(self.joins),
@@ -205,8 +239,8 @@ class Comparison(Mapping[str, Mapping[str, Difference]], Presentable):
 
     def __repr__(self) -> str:
         lines = list(map(repr, self.differences))
-        for name, own in self.sets.items():
-            lines += [f"set {name}", *(f"  {difference!r}" for difference in own.differences)]
+        for name, test_set in self.sets.items():
+            lines += [f"set {name}", *(f"  {difference!r}" for difference in test_set.differences)]
         return "\n".join(lines)
 
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from textgauge.arrays import Floats, Indices
 from textgauge.core.rows import Places
 from textgauge.core.score import NO_SPREAD, Score, resample
-from textgauge.core.to_json import defined, json_object
+from textgauge.core.to_json import defined, json_record
 from textgauge.core.traits import Scale
 from textgauge.core.worst import smallest
 from textgauge.errors import InputError, shown
@@ -25,6 +25,36 @@ from textgauge.stats.significance import POWER, agreeing, bootstrap_p, share_as_
 
 Test = Literal["bootstrap", "randomization"]
 Verdict = Literal["better", "worse", "cannot tell"]
+
+if TYPE_CHECKING:
+    from typing import NotRequired, TypedDict
+
+    from textgauge.core.to_json import JsonNumber
+
+    class _NeedsPart(TypedDict, total=False):
+        detect: float
+        examples_needed: int | None
+
+    class DifferenceRecord(_NeedsPart):
+        delta: JsonNumber
+        interval: Sequence[JsonNumber] | None
+        no_interval_reason: NotRequired[str | None]
+        level: float
+        interval_method: str
+        test: Test
+        p_value: float | None
+        p_adjusted: float | None
+        n_paired: int
+        wins: int | None
+        ties: int | None
+        losses: int | None
+        detectable: JsonNumber
+        power: float
+        most_improved: list[dict[str, Any]]  # each `Mover`, as `asdict` gives it
+        most_worsened: list[dict[str, Any]]
+        verdict: Verdict
+        sentence: str
+
 
 _MOVERS = 5
 
@@ -81,7 +111,9 @@ class Changes:
 
     def after(self, size: int) -> "Changes":
         """As they are numbered when so many examples come before them."""
-        risen, fallen = ([replace(x, index=x.index + size) for x in moves] for moves in (self.risen, self.fallen))
+        risen, fallen = (
+            [replace(mover, index=mover.index + size) for mover in moves] for moves in (self.risen, self.fallen)
+        )
         return replace(self, risen=risen, fallen=fallen)
 
     def __add__(self, other: "Changes") -> "Changes":
@@ -279,7 +311,7 @@ class Difference(Presentable):
         return f"{goal} takes about {needed:,} examples{within}; there are {self.n_paired:,}."
 
     @property
-    def needs(self) -> dict[str, float | None]:
+    def needs(self) -> "_NeedsPart":
         """For records, where a size of difference was asked about."""
         detect = self._plan.detect
         return {} if detect is None else {"detect": detect, "examples_needed": self.examples_needed(detect)}
@@ -366,29 +398,32 @@ class Difference(Presentable):
             return f"{unsure}: {evidence}. This test set is too small to detect any difference reliably."
         return f"{unsure}: {evidence}. This test set can detect a difference of about {spell(self.detectable)}."
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> "DifferenceRecord":
         """The difference as strict JSON values."""
-        return json_object(
-            delta=self.delta,
-            interval=self.interval(),
-            **({"no_interval_reason": reason} if (reason := self.no_interval_reason) else {}),
-            level=self.level,
-            interval_method=self.interval_method,
-            test=self.test,
-            p_value=self.p_value,
-            p_adjusted=self.p_adjusted,
-            n_paired=self.n_paired,
-            wins=self.wins,
-            ties=self.ties,
-            losses=self.losses,
-            detectable=self.detectable,
-            power=POWER,
+        record: DifferenceRecord = {
+            "delta": self.delta,
+            "interval": self.interval(),
+            "no_interval_reason": self.no_interval_reason,
+            "level": self.level,
+            "interval_method": self.interval_method,
+            "test": self.test,
+            "p_value": self.p_value,
+            "p_adjusted": self.p_adjusted,
+            "n_paired": self.n_paired,
+            "wins": self.wins,
+            "ties": self.ties,
+            "losses": self.losses,
+            "detectable": self.detectable,
+            "power": POWER,
             **self.needs,
-            most_improved=[asdict(mover) for mover in self.most_improved()],
-            most_worsened=[asdict(mover) for mover in self.most_worsened()],
-            verdict=self.verdict,
-            sentence=self.sentence(),
-        )
+            "most_improved": [asdict(mover) for mover in self.most_improved()],
+            "most_worsened": [asdict(mover) for mover in self.most_worsened()],
+            "verdict": self.verdict,
+            "sentence": self.sentence(),
+        }
+        if not record["no_interval_reason"]:
+            del record["no_interval_reason"]
+        return json_record(record)
 
     def __repr__(self) -> str:
         return self.sentence()

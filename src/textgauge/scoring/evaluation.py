@@ -17,7 +17,36 @@ from textgauge.results import Presentable
 from textgauge.scoring.set_languages import SetLanguage
 
 if TYPE_CHECKING:
-    from textgauge.data.joins import Join
+    from typing import TypeAlias, TypedDict
+
+    from textgauge.core.score import ScoreRecord
+    from textgauge.data.joins import Join, JoinRecord
+
+    _Scores: TypeAlias = dict[str, ScoreRecord]  # by spec
+    _Slices: TypeAlias = dict[str, dict[str, _Scores]]  # by field and value
+
+    class _LanguageRecord(TypedDict):
+        language: str | None
+        source: str
+
+    class JoinsPart(TypedDict, total=False):
+        joins: list[JoinRecord]
+
+    class _SetsPart(TypedDict, total=False):
+        sets: dict[str, _Scores]
+        slices_by_set: dict[str, _Slices]
+        languages: dict[str, _LanguageRecord]
+        shared_sets: list[list[str]]
+
+    class EvaluationRecord(_SetsPart, JoinsPart):
+        n: int
+        scores: _Scores
+        slices: _Slices
+        warnings: list[str]
+
+    class SystemRecord(EvaluationRecord):
+        name: str
+
 
 _WHICH_EXAMPLES = re.compile(r" in \d+ of \d+ examples \(.*?\);")
 _SYSTEMS_SPELLED_OUT = 3
@@ -53,7 +82,7 @@ class Evaluation(Mapping[str, Score], Presentable):
         self, sets: dict[str, "Evaluation"], languages: Mapping[str, SetLanguage], shared: list[list[str]]
     ) -> None:
         self.sets, self.languages, self.shared_sets = sets, dict(languages), shared
-        self.warnings += [own.warning for own in languages.values() if own.warning]
+        self.warnings += [found.warning for found in languages.values() if found.warning]
 
     @property
     def notes_on_sets(self) -> list[str]:
@@ -62,9 +91,9 @@ class Evaluation(Mapping[str, Score], Presentable):
             f"{', '.join(names)} share their examples, so they are resampled together." for names in self.shared_sets
         ]
         sources = {"given": "as given", "name": "from its name"}
-        for name, own in self.languages.items():
-            how = "since the languages extra is missing" if own.warning else sources[own.source]
-            notes.append(f"The language of {name} is {own.language or 'none'}, {how}.")
+        for name, found in self.languages.items():
+            how = "since the languages extra is missing" if found.warning else sources[found.source]
+            notes.append(f"The language of {name} is {found.language or 'none'}, {how}.")
         return notes
 
     def sliced(self, slicing: Slicing) -> "Evaluation":
@@ -99,23 +128,33 @@ class Evaluation(Mapping[str, Score], Presentable):
     def __len__(self) -> int:
         return len(self._scores)
 
-    def _scores_dict(self, level: float) -> dict[str, Any]:
+    def _scores_dict(self, level: float) -> "_Scores":
         prepare_intervals(self.values())
         return {spec: score.to_dict(level) for spec, score in self.items()}
 
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95) -> "EvaluationRecord":
         """The scores and slices as strict JSON values."""
-        data = {"n": self.n, "scores": self._scores_dict(level), "slices": self._slices_dict(level)}
-        if self.sets:
-            data["sets"] = {name: own._scores_dict(level) for name, own in self.sets.items()}
-            data["slices_by_set"] = {name: own._slices_dict(level) for name, own in self.sets.items() if own.slices}
-            data["languages"] = {
-                x: {"language": own.language, "source": own.source} for x, own in self.languages.items()
-            }
-            data["shared_sets"] = self.shared_sets
-        return {**data, "warnings": self.warnings, **joins_data(self.joins)}
+        return {
+            "n": self.n,
+            "scores": self._scores_dict(level),
+            "slices": self._slices_dict(level),
+            **self._sets_dict(level),
+            "warnings": self.warnings,
+            **joins_data(self.joins),
+        }
 
-    def _slices_dict(self, level: float) -> dict[str, Any]:
+    def _sets_dict(self, level: float) -> "_SetsPart":
+        if not self.sets:
+            return {}
+        sets, languages = self.sets.items(), self.languages.items()
+        return {
+            "sets": {name: test_set._scores_dict(level) for name, test_set in sets},
+            "slices_by_set": {name: test_set._slices_dict(level) for name, test_set in sets if test_set.slices},
+            "languages": {name: {"language": found.language, "source": found.source} for name, found in languages},
+            "shared_sets": self.shared_sets,
+        }
+
+    def _slices_dict(self, level: float) -> "_Slices":
         return {
             field: {str(value): sliced._scores_dict(level) for value, sliced in groups.items()}
             for field, groups in self.slices.items()
@@ -123,8 +162,8 @@ class Evaluation(Mapping[str, Score], Presentable):
 
     def __repr__(self) -> str:
         lines = [repr(score) for score in self.values()]
-        for name, own in self.sets.items():
-            lines += [f"set {name}", *(f"  {score!r}" for score in own.values())]
+        for name, test_set in self.sets.items():
+            lines += [f"set {name}", *(f"  {score!r}" for score in test_set.values())]
         lines += self.notes_on_sets
         for field, groups in self.slices.items():
             for value, sliced in groups.items():
@@ -132,8 +171,12 @@ class Evaluation(Mapping[str, Score], Presentable):
         return "\n".join(lines)
 
 
-def joins_data(joins: "Iterable[Join] | None") -> dict[str, Any]:
+def joins_data(joins: "Iterable[Join] | None") -> "JoinsPart":
     return {} if joins is None else {"joins": [join.to_dict() for join in joins]}
+
+
+def systems_data(evaluations: Mapping[str, Evaluation], level: float) -> "list[SystemRecord]":
+    return [{"name": name, **evaluation.to_dict(level)} for name, evaluation in evaluations.items()]
 
 
 def systems_warnings(evaluations: Mapping[str, Evaluation]) -> list[str]:
@@ -144,8 +187,8 @@ def named_warnings(by_name: Mapping[str, Iterable[str]]) -> list[str]:
     """The warnings of systems, sets or runs, each kind once. One that does not hold for all alike says whose it is."""
     kinds = grouped(
         (_WHICH_EXAMPLES.sub("", warning), (name, warning))
-        for name, own in by_name.items()
-        for warning in dict.fromkeys(own)
+        for name, given in by_name.items()
+        for warning in dict.fromkeys(given)
     )
     warnings: list[str] = []
     for said in kinds.values():

@@ -1,7 +1,7 @@
 """`explain`: one example's score, opened down to the words that matched."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textgauge.core import registry
 from textgauge.core.base_metric import BaseMetric
@@ -9,10 +9,32 @@ from textgauge.core.examples import Examples
 from textgauge.core.explanation import Against, Match, RawExplanation, Step
 from textgauge.core.measuring import measure_all
 from textgauge.core.score import Score
-from textgauge.core.to_json import json_object
+from textgauge.core.to_json import json_record
 from textgauge.errors import warn
 from textgauge.results import Presentable
 from textgauge.rounding import write_number
+
+if TYPE_CHECKING:
+    from typing import NotRequired, TypedDict
+
+    from textgauge.core.claims import ClaimRecord
+    from textgauge.core.to_json import JsonNumber
+
+    class ExplanationRecord(TypedDict):
+        format: str
+        metric: str
+        value: JsonNumber
+        parts: dict[str, Any]  # the metric's own
+        signature: str
+        warnings: list[str]
+        prediction: str
+        # The dataclasses of `core.explanation`, as `asdict` gives them:
+        tokens: list[dict[str, Any]]
+        matches: list[dict[str, Any]]
+        steps: list[dict[str, Any]]
+        references: list[dict[str, Any]]
+        listings: list[dict[str, Any]]
+        claims: NotRequired[list[ClaimRecord]]
 
 
 class Explanation(Presentable):
@@ -70,20 +92,25 @@ class Explanation(Presentable):
         only = self.references[0].steps if len(self.references) == 1 else ()
         return [*only, *self.joining_steps]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> "ExplanationRecord":
         """The explanation as strict JSON values."""
-        lists = ("tokens", "matches", "steps", "references", "listings")
-        return json_object(
-            format="textgauge.explanation/1",
-            metric=str(self.metric),
-            value=self.value,
-            parts=self.parts,
-            signature=self.signature,
-            warnings=self.warnings,
-            prediction=self.prediction,
-            **{name: list(map(asdict, getattr(self, name))) for name in lists},
-            **({"claims": [claim.to_dict() for claim in self.claims]} if self.claims else {}),
-        )
+        record: ExplanationRecord = {
+            "format": "textgauge.explanation/1",
+            "metric": str(self.metric),
+            "value": self.value,
+            "parts": self.parts,
+            "signature": self.signature,
+            "warnings": self.warnings,
+            "prediction": self.prediction,
+            "tokens": list(map(asdict, self.tokens)),
+            "matches": list(map(asdict, self.matches)),
+            "steps": list(map(asdict, self.steps)),
+            "references": list(map(asdict, self.references)),
+            "listings": list(map(asdict, self.listings)),
+        }
+        if self.claims:
+            record["claims"] = [claim.to_dict() for claim in self.claims]
+        return json_record(record)
 
     def __repr__(self) -> str:
         lines = [f"{self.metric} = {write_number(self.value)}"]

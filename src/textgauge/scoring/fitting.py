@@ -52,7 +52,9 @@ class Notes:
             fitting = self.fittings.get(spec)
             if not (isinstance(fitting, Sampling) and fitting.joins_each_chunk):  # that checks them beside its sample
                 chunk.check([metric])
-            for name in chunk.systems if fitting is not None and spec == self._leader(spec) else ():
+            if fitting is None or spec != self._leader(spec):
+                continue
+            for name in chunk.systems:
                 examples = metric.answers(chunk.examples(name, metric.traits.kind))
                 earlier = self.taken.get((name, spec))
                 with chunk.naming_places(name):

@@ -94,7 +94,10 @@ class Columns(NamedTuple):
     def built(self) -> dict[str, System]:
         """Of columns that are lists."""
         given = self.given
-        by = given[self.by] if isinstance(self.by, str) else self.by and {k: given[x] for k, x in self.by.items()}
+        if isinstance(self.by, str):
+            by = given[self.by]
+        else:
+            by = self.by and {field: given[column] for field, column in self.by.items()}
         shared = {name: given[name] for name in _SHARED if name in given}
         size = len(next(iter(given.values()), ()))
         return {

@@ -39,12 +39,13 @@ class Jobs(NamedTuple):
     def of(systems: Iterable[str], specs: Sequence[str], fit: Fit, plan: "Plan | None", seed: int) -> "Jobs":
         numbers = {key: number for number, key in enumerate((name, spec) for name in systems for spec in specs)}
         jobs = [Job(name, *fit(spec, [name])) for name, spec in numbers]
-        for spec in specs if plan else ():
-            own = {name: number for (name, wanted), number in numbers.items() if wanted == spec}
+        compared = specs if plan else ()
+        for spec in compared:
+            job_of = {name: number for (name, wanted), number in numbers.items() if wanted == spec}
             # A stray label in one system must not get it a macro F1 beside another's binary F1.
-            if len({str(jobs[number].metric) for number in own.values()}) > 1:
-                joint = fit(spec, list(own))
-                for name, number in own.items():
+            if len({str(jobs[number].metric) for number in job_of.values()}) > 1:
+                joint = fit(spec, list(job_of))
+                for name, number in job_of.items():
                     jobs[number] = Job(name, *joint)
         swappable = {}
         for (name, spec), number in numbers.items():

@@ -4,19 +4,27 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from textgauge.arrays import Floats
 from textgauge.core.score import Score, resample
 from textgauge.core.text_input import TEXT
-from textgauge.core.to_json import json_object
+from textgauge.core.to_json import json_record
 from textgauge.scoring.averages import RunAverage
 from textgauge.scoring.difference import paired, subtract
 from textgauge.scoring.evaluation import Evaluation
 from textgauge.stats.experiments import Noise, run_spreads
 from textgauge.stats.significance import holm, p_by_standard_error
+
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    class RankingRecord(TypedDict):
+        metrics: list[str]
+        level: float
+        systems: list[dict[str, Any]]  # each `Standing`, as `asdict` gives it
 
 
 @dataclass(frozen=True)
@@ -34,8 +42,13 @@ class Ranking:
     level: float
     standings: list[Standing]
 
-    def to_dict(self) -> dict[str, Any]:
-        return json_object(metrics=self.specs, level=self.level, systems=list(map(asdict, self.standings)))
+    def to_dict(self) -> "RankingRecord":
+        record: RankingRecord = {
+            "metrics": self.specs,
+            "level": self.level,
+            "systems": list(map(asdict, self.standings)),
+        }
+        return json_record(record)
 
 
 def rank(evaluations: Mapping[str, Evaluation], level: float = 0.95, by: str | None = None) -> Ranking:
@@ -93,4 +106,6 @@ def _p_value(ours: Sequence[Score], theirs: Sequence[Score]) -> float | None:
 def _by_run(scores: Sequence[Score]) -> tuple[Floats, Floats]:
     """Each run's mean over the metrics, and its resamples."""
     runs = [score for score in scores if isinstance(score, RunAverage)]
-    return np.mean([own.values for own in runs], axis=0), np.mean([own.resampled_runs() for own in runs], axis=0)
+    return np.mean([average.values for average in runs], axis=0), np.mean(
+        [average.resampled_runs() for average in runs], axis=0
+    )

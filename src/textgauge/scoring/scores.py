@@ -102,7 +102,8 @@ def evaluate(
 
     def hand_over(start: int, _: object, evaluations: Mapping[str, "Evaluation"]) -> None:
         assert per_example is not None
-        for index, values in enumerate(zip(*(own.per_example for own in evaluations[""].values()), strict=True), start):
+        columns = [score.per_example for score in evaluations[""].values()]
+        for index, values in enumerate(zip(*columns, strict=True), start):
             per_example(index, dict(zip(chosen, values, strict=True)))
 
     metrics = listed(metrics)

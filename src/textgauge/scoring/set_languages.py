@@ -29,7 +29,9 @@ def in_set_languages(
 
     named = dict.fromkeys(names, common) if common else {}
     languages = {name: SetLanguage(code, "name") for name, code in languages_in(names).items()}
-    languages |= {x: SetLanguage(code, "given") for x, code in (named | check_languages(given, names, option)).items()}
+    languages |= {
+        name: SetLanguage(code, "given") for name, code in (named | check_languages(given, names, option)).items()
+    }
     built = {}
     for name in names:
         language = languages[name].language if name in languages else None

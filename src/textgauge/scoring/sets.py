@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def check_alike(chunks: Mapping[str, Chunk]) -> None:
     """Averages over different sets cannot be compared."""
-    having = {name: {str(own.run or key) for key, own in chunk.systems.items()} for name, chunk in chunks.items()}
+    having = {name: {str(system.run or key) for key, system in chunk.systems.items()} for name, chunk in chunks.items()}
     for name, present in having.items():
         if missing := sorted(set().union(*having.values()) - present):
             fix = "give every system, and each of its runs, outputs for every set; or leave this set out."
@@ -63,9 +63,9 @@ class Layout:
 
     def systems(self, by_set: Mapping[str, Mapping[str, System]]) -> dict[str, System]:
         """Each system with the examples of all the sets."""
-        origins = self._arranged([[(name, own) for own in range(len(rows))] for name, rows in self.positions.items()])
+        origins = self._arranged([[(name, row) for row in range(len(rows))] for name, rows in self.positions.items()])
         names = next(iter(by_set.values()))
-        return {name: self._system({key: own[name] for key, own in by_set.items()}, origins) for name in names}
+        return {name: self._system({key: systems[name] for key, systems in by_set.items()}, origins) for name in names}
 
     def _arranged(self, columns: Sequence[Sequence[Any]]) -> list[Any]:
         return list(map(list(chain.from_iterable(columns)).__getitem__, self.order))
@@ -73,24 +73,24 @@ class Layout:
     def _system(self, parts: Mapping[str, System], origins: Sequence[tuple[str, int]]) -> System:
         first, by = next(iter(parts.values())), None
         if isinstance(first.by, Mapping):
-            by = {field: self._arranged([own.by[field] for own in parts.values()]) for field in first.by}
-        places = {name: own.places for name, own in parts.items()}
-        nouns = " or ".join(dict.fromkeys(own.noun for own in places.values()))
+            by = {field: self._arranged([part.by[field] for part in parts.values()]) for field in first.by}
+        places = {name: part.places for name, part in parts.items()}
+        nouns = " or ".join(dict.fromkeys(found.noun for found in places.values()))
         return System(
             cache(partial(self._examples, parts)),
-            by or (first.by and self._arranged([own.by for own in parts.values()])),
+            by or (first.by and self._arranged([part.by for part in parts.values()])),
             Places() if nouns == "index" else Places(nouns, _LabelsInSets(places, origins)),
             first.run,
         )
 
     def _examples(self, parts: Mapping[str, System], kind: InputKind[Any]) -> Examples:
-        return Examples.join([own.examples(kind) for own in parts.values()]).take(self.order)
+        return Examples.join([part.examples(kind) for part in parts.values()]).take(self.order)
 
     def average(self, by_set: Mapping[str, Evaluation], places: Places) -> Evaluation:
         return Evaluation(
             {
                 spec: average_of_sets(
-                    {name: own[spec] for name, own in by_set.items()}, self.positions, places, self.shared
+                    {name: evaluation[spec] for name, evaluation in by_set.items()}, self.positions, places, self.shared
                 )
                 for spec in next(iter(by_set.values()))
             }
@@ -102,10 +102,12 @@ class Layout:
         from textgauge.scoring.comparison import Comparison
 
         def to_swap(system: str, spec: str, side: int) -> MacroAverage:
-            sets = {name: own.to_swap(system, spec)[side] for name, own in by_set.items()}
+            sets = {name: comparison.to_swap(system, spec)[side] for name, comparison in by_set.items()}
             return MacroAverage(sets, self.positions, shared=self.shared)
 
-        keys = [(system, spec) for system, own in averages.items() for spec in own if plan.test == "randomization"]
+        keys = []
+        if plan.test == "randomization":
+            keys = [(system, spec) for system, evaluation in averages.items() for spec in evaluation]
         comparison = Comparison(averages, plan, {key: (to_swap(*key, 0), to_swap(*key, 1)) for key in keys})
         comparison.add_sets(by_set)
         return comparison

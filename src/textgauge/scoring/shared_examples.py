@@ -26,8 +26,10 @@ def shared_examples(
     >>> shared_examples({"de": ["a", "b"], "ja": ["b", "a"], "chat": ["c", "d"]}, {})
     [{'de': array([0, 1]), 'ja': array([1, 0])}]
     """
-    by_inputs = {name: _keys(own, clusters.get(name)) for name, own in inputs.items() if own}
-    by_label: dict[str, _Keys] = {name: [(str(label), 0) for label in own] for name, own in clusters.items() if own}
+    by_inputs = {name: _keys(texts, clusters.get(name)) for name, texts in inputs.items() if texts}
+    by_label: dict[str, _Keys] = {
+        name: [(str(label), 0) for label in labels] for name, labels in clusters.items() if labels
+    }
     found = (list(_groups(keys)) for keys in (by_inputs, by_label))
     return max(found, key=lambda groups: sum(len(group) - 1 for group in groups))
 
@@ -39,16 +41,16 @@ def _keys(inputs: Sequence[Any], clusters: Sequence[Any] | None) -> _Keys:
     for owner, text in zip(owners, inputs, strict=True):
         texts.setdefault(owner, []).extend([] if is_missing(text) else [str(text)])
     keys, seen = {}, Counter[Hashable]()
-    for owner, own in texts.items():
-        content = tuple(sorted(own)) or object()
+    for owner, owned in texts.items():
+        content = tuple(sorted(owned)) or object()
         keys[owner] = content, seen[content]
         seen[content] += 1
     return [keys[owner] for owner in owners]
 
 
 def _groups(keys: Mapping[str, _Keys]) -> Iterator[Shared]:
-    contents = {name: {content for content, _ in own} for name, own in keys.items()}
-    sizes = {name: len(set(own)) for name, own in keys.items()}
+    contents = {name: {content for content, _ in set_keys} for name, set_keys in keys.items()}
+    sizes = {name: len(set(set_keys)) for name, set_keys in keys.items()}
 
     def share(first: str, second: str) -> bool:
         common, (smaller, larger) = len(contents[first] & contents[second]), sorted((sizes[first], sizes[second]))
@@ -62,7 +64,7 @@ def _groups(keys: Mapping[str, _Keys]) -> Iterator[Shared]:
         if len(group) > 1:
             codes: dict[Hashable, int] = {}
             yield {
-                name: np.array([codes.setdefault(key, len(codes)) for key in own], np.intp)
-                for name, own in keys.items()
+                name: np.array([codes.setdefault(key, len(codes)) for key in set_keys], np.intp)
+                for name, set_keys in keys.items()
                 if name in group
             }

@@ -190,7 +190,7 @@ class FoldedResults:
         def examples(system: str, kind: InputKind[Any]) -> Examples:
             shown = {position: example.cells for position, example in self._shown(system, kind).items()}
             columns: list[Any] = [
-                {position: cells[0] for position, own in shown.items() if (cells := getattr(own, name))}
+                {position: cells[0] for position, example in shown.items() if (cells := getattr(example, name))}
                 for name in COLUMNS
             ]
             return Examples(columns[0], *(column or None for column in columns[1:]))

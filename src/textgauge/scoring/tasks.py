@@ -97,9 +97,8 @@ def _qa(system: "SystemData") -> list[str]:
     gold = [reference for cell in references for reference in (cell if isinstance(cell, list) and cell else [cell])]
     given = [prediction for prediction in system.examples(CHOICES).predictions if prediction not in (None, "")]
     # Numbers in the references are answers, such as years, unless most replies choose a letter.
-    lettered = _all_match(r"\d\d?", gold) and 2 * sum(
-        isinstance(x, str) and bool(stated_choices(part_reasoning(x).answer)) for x in given
-    ) > len(given)
+    choosing = (reply for reply in given if isinstance(reply, str) and stated_choices(part_reasoning(reply).answer))
+    lettered = _all_match(r"\d\d?", gold) and 2 * len(list(choosing)) > len(given)
     is_choice = _all_match(_LETTER, gold) or lettered or (given and all(map(_are_scores, given)))
     return ["choice_accuracy"] if is_choice else ["exact_match", "token_f1"]
 
@@ -183,7 +182,10 @@ _USUAL: dict[str, list[str] | Callable[["SystemData"], list[str]]] = {
     Task.RANKING: ["map", "mrr", "ndcg", "ndcg@10", "p@10", "r@10", "hit@1", "hit@10"],
     Task.TAGGING: _tagging,
     Task.TRANSLATION: ["bleu", "chrf", "ter"],
-    Task.SUMMARIZATION: [*(f"rouge{x}:stem=true" for x in "12L"), "rougeLsum:stem=true,sentences=punctuation"],
+    Task.SUMMARIZATION: [
+        *(f"rouge{variant}:stem=true" for variant in "12L"),
+        "rougeLsum:stem=true,sentences=punctuation",
+    ],
     Task.GENERATION: _generation,
     Task.SAMPLING: _sampling,
     Task.PARAPHRASE: ["similarity", "bertscore"],

@@ -46,14 +46,16 @@ def contests(
     shared = np.bincount(units)[units] > 1
     rater_of_each_item = np.unique(np.stack([raters, units if items is None else items])[:, shared], axis=1)[0]
     units, raters, ratings, judged = units[shared], raters[shared], ratings[shared], judged[shared]
-    lead = (_lead_in_votes if nominal else _lead_in_distance)(units, ratings, judged)
+    lead = _lead_in_votes(units, ratings, judged) if nominal else _lead_in_distance(units, ratings, judged)
     judge_holds, rater_holds = lead > -_ROUNDING, lead < _ROUNDING
     tested = {int(rater): raters == rater for rater in np.flatnonzero(np.bincount(rater_of_each_item) >= LEAST_ITEMS)}
-    p_values = [_p_below(rater_holds[own] * 1.0 - judge_holds[own], epsilon) for own in tested.values()]
+    p_values = [_p_below(rater_holds[rated].astype(float) - judge_holds[rated], epsilon) for rated in tested.values()]
     cut = _largest_discovery(p_values)
     return {
-        rater: Contest(int(own.sum()), float(judge_holds[own].mean()), float(rater_holds[own].mean()), p, p <= cut)
-        for (rater, own), p in zip(tested.items(), p_values, strict=True)
+        rater: Contest(
+            int(rated.sum()), float(judge_holds[rated].mean()), float(rater_holds[rated].mean()), p, p <= cut
+        )
+        for (rater, rated), p in zip(tested.items(), p_values, strict=True)
     }
 
 
@@ -69,7 +71,7 @@ def _lead_in_votes(units: Indices, ratings: Floats, judged: Floats) -> Floats:
     for label in np.unique(ratings):
         chose = ratings == label
         others = np.bincount(units, chose)[units] - chose
-        lead += others * ((judged == label) * 1.0 - chose)
+        lead += others * ((judged == label).astype(np.float64) - chose)
     return lead
 
 

@@ -50,16 +50,18 @@ def standings(panel: Panel) -> dict[int, Standing]:
     order = np.argsort(panel.raters, kind="stable")
     raters, starts = np.unique(panel.raters[order], return_index=True)
     owned = np.split(order, starts[1:])
-    comparable = [own[others[own] > 1] for own in owned]
-    p_values = holm([StudentMean.of(excesses[own], clusters[own]).p_value if len(own) else None for own in comparable])
+    comparable = [rated[others[rated] > 1] for rated in owned]
+    p_values = holm(
+        [StudentMean.of(excesses[rated], clusters[rated]).p_value if len(rated) else None for rated in comparable]
+    )
     result = {}
-    for rater, own, trios, p in zip(raters.tolist(), owned, comparable, p_values, strict=True):
-        offset = Estimate(None, len(own), "labels have no mean")
+    for rater, rated, trios, p in zip(raters.tolist(), owned, comparable, p_values, strict=True):
+        offset = Estimate(None, len(rated), "labels have no mean")
         excess = Estimate(None, 0, "it takes three ratings of an item to tell who stands apart")
         notable = excesses[trios].sum() > _NOTABLE * (distances[trios] - excesses[trios]).sum()
         result[rater] = Standing(
-            offset if offsets is None else mean_estimate(offsets[own], clusters[own]),
-            mean_estimate(distances[own], clusters[own], (0, np.inf if panel.is_numeric else 1)),
+            offset if offsets is None else mean_estimate(offsets[rated], clusters[rated]),
+            mean_estimate(distances[rated], clusters[rated], (0, np.inf if panel.is_numeric else 1)),
             mean_estimate(excesses[trios], clusters[trios]) if len(trios) else excess,
             bool(p is not None and p < _FALSE_ALARMS and notable),
         )

@@ -29,7 +29,9 @@ class Stratified(NamedTuple):
 
 def independent_mean(draws: Sequence[Floats]) -> Floats:
     """The mean over test sets in each draw. Sets share a seed, so all but the first are shuffled."""
-    shuffled = [np.random.default_rng(number).permutation(own) if number else own for number, own in enumerate(draws)]
+    shuffled = [
+        np.random.default_rng(number).permutation(values) if number else values for number, values in enumerate(draws)
+    ]
     with np.errstate(invalid="ignore"):
         mean: Floats = np.mean(shuffled, axis=0)
     return mean
@@ -39,7 +41,9 @@ def stratified(resampled: Sequence[Floats], units: Sequence[int]) -> Stratified:
     """The bootstrap of a mean over test sets, from each set's own. It then serves as one set's bootstrap does."""
     if min(units) < 2 or len(units) == 1:
         return Stratified(independent_mean(resampled), min(units))
-    variances = np.array([_variance(own) * count / (count - 1) for own, count in zip(resampled, units, strict=True)])
+    variances = np.array(
+        [_variance(values) * count / (count - 1) for values, count in zip(resampled, units, strict=True)]
+    )
     shares = variances / variances.sum() if variances.any() else np.full(len(units), 1 / len(units))
     effective = int(1 / float((shares**2 / (np.array(units) - 1)).sum()) + 1e-6) + 1  # Satterthwaite
 

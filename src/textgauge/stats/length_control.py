@@ -104,7 +104,8 @@ def controlled_win_rate(
         weights = _fit(features, outcomes, penalty, math.copysign(_FREE_WEIGHT, weights[0]))
     if weights is None or abs(weights[0]) > _MOST_WEIGHT:
         return Estimate(None, len(wins), CONFOUNDED)
-    at_equal_length = features * (np.arange(features.shape[1]) > 0)
+    at_equal_length = features.copy()
+    at_equal_length[:, 0] = 0
     fitted, controlled = _sigmoid(features @ weights), _sigmoid(at_equal_length @ weights)
     shares = wins.copy()
     shares[modelled] = controlled

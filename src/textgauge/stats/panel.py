@@ -21,7 +21,7 @@ def mid_ranks(counts: Floats) -> Floats:
 def pairs_within(groups: Indices) -> tuple[Indices, Indices]:
     """Every pair of positions, the earlier first, that have the same group. `groups` ascend.
 
-    >>> [each.tolist() for each in pairs_within(np.array([0, 0, 0, 1, 2, 2]))]
+    >>> [positions.tolist() for positions in pairs_within(np.array([0, 0, 0, 1, 2, 2]))]
     [[0, 0, 1, 4], [1, 2, 2, 5]]
     """
     positions = np.arange(len(groups))

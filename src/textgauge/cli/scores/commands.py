@@ -274,6 +274,7 @@ def compare(
     print_warnings(result.warnings)
     listings = analysis.listings(outcome, sources)
     listed = [record for listing in listings for record in listing.records()]
+    examples_data = {"examples": listed} if listings else {}
     tables = list(task_records(result.scores)) if outcome.task else []
 
     def report() -> "Report":
@@ -284,9 +285,7 @@ def compare(
 
     destination.send(
         report=report,
-        data=lambda: (
-            result.to_dict() | unsupported_data(result.scores) | ({"examples": listed} if listings else {}) | spent.data
-        ),
+        data=lambda: {**result.to_dict(), **unsupported_data(result.scores), **examples_data, **spent.data},
         records=lambda: listed if listings else with_summary(chain(comparison_records(result), tables), spent.data),
         columns=LISTED_COLUMNS if listings else (),
     )

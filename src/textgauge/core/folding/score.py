@@ -58,7 +58,9 @@ class FoldedStatistics:
             return NotImplemented
         if self.metric != other.metric:
             raise mismatch(self.metric, other.metric)
-        ours, theirs = ((x.fold.seed, x.fold.is_clustered, x.job, set(x.fold.foldings)) for x in (self, other))
+        ours, theirs = (
+            (score.fold.seed, score.fold.is_clustered, score.job, set(score.fold.foldings)) for score in (self, other)
+        )
         if ours != theirs:
             fix = "call folded() on every chunk with the same seed, and with clusters on all or on none."
             raise InputError("these statistics were folded in different ways, so they cannot be joined.", fix=fix)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from textgauge.core.rows import Places
 from textgauge.render.blocks import Cell, Number, Report, Table
@@ -15,8 +15,23 @@ from textgauge.rubrics.rubric import OVERALL, Rubric, write_scale
 from textgauge.scoring.evaluation import Evaluation
 
 if TYPE_CHECKING:
-    from textgauge.judge.results import Grade
+    from typing import TypedDict
+
+    from textgauge.judge.results import Grade, GradeRecord
     from textgauge.models.budget import Usage
+    from textgauge.rubrics.rubric import RubricRecord
+    from textgauge.scoring.evaluation import SystemRecord
+
+    class _GradeWithId(GradeRecord):
+        id: object
+
+    class _GradedSystem(SystemRecord):
+        grades: list[_GradeWithId]
+
+    class GradesDocument(TypedDict):
+        format: str
+        rubric: RubricRecord
+        systems: list[_GradedSystem]
 
 
 @dataclass(frozen=True)
@@ -62,8 +77,8 @@ def _one_response(grade: "Grade", rubric: Rubric, notes: Sequence[str]) -> Repor
     return [Table(title, ["criterion", "score", "justification"], rows, notes)]
 
 
-def grades_data(systems: Mapping[str, Graded], rubric: Rubric, level: float) -> dict[str, Any]:
-    listed = [
+def grades_data(systems: Mapping[str, Graded], rubric: Rubric, level: float) -> "GradesDocument":
+    listed: list[_GradedSystem] = [
         {
             "name": name,
             **system.evaluation.to_dict(level),
@@ -97,7 +112,7 @@ def summarised_grade_records(systems: Mapping[str, Graded], rubric: Rubric, leve
     for name, graded in systems.items():
         whole = graded.evaluation.to_dict(level)
         means = {f"mean_{spec}": score_record(score, level) for spec, score in graded.evaluation.items()}
-        summary = {**means, "slices": whole.get("slices", {}), "signature": graded.evaluation[OVERALL].signature}
+        summary = {**means, "slices": whole["slices"], "signature": graded.evaluation[OVERALL].signature}
         yield from with_summary(grade_records({name: graded}, rubric), summary)
 
 

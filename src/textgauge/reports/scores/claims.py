@@ -1,7 +1,7 @@
 """Responses with their unsupported claims marked, and each claim's verdict and evidence."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from textgauge.core.score import Score
 from textgauge.core.worst import WORST
@@ -10,7 +10,22 @@ from textgauge.scoring.evaluation import Evaluation
 from textgauge.text.offsets import Span
 
 if TYPE_CHECKING:  # a report without claims need not load them
-    from textgauge.core.claims import CheckedResponse, Claim
+    from typing import TypedDict
+
+    from textgauge.core.claims import CheckedResponse, Claim, ClaimRecord
+
+    class _ResponseRecord(TypedDict):
+        system: str
+        metric: str
+        label: object
+        place: str
+        value: float
+        response: str
+        claims: list[ClaimRecord]
+
+    class UnsupportedPart(TypedDict, total=False):
+        least_supported: list[_ResponseRecord]
+
 
 _AROUND = 200  # characters of a passage that are shown on each side of its evidence
 _CLAIM_PREVIEW = 70
@@ -65,7 +80,7 @@ def _quoted(claim: "Claim") -> str:
 
 
 def _excerpt(label: str, passage: str, spans: Sequence[Span]) -> Highlighted:
-    """The passage without its long spans that are no evidence."""
+    """The passage without the long spans that are not evidence."""
     text, marks = "", []
     for piece, is_marked in Highlighted(label, passage, spans).pieces():
         if is_marked:
@@ -113,9 +128,9 @@ def unsupported_blocks(evaluations: Mapping[str, Evaluation]) -> Iterator[Block]
                         yield Highlighted(f"contradicted by passage {quote.passage + 1}", quote.text)
 
 
-def unsupported_data(evaluations: Mapping[str, Evaluation]) -> dict[str, Any]:
+def unsupported_data(evaluations: Mapping[str, Evaluation]) -> "UnsupportedPart":
     """The same responses, for a JSON report."""
-    records = [
+    records: list[_ResponseRecord] = [
         {
             "system": name,
             "metric": spec,

@@ -125,15 +125,24 @@ def explanation_report(explanation: Explanation, listed: int = _LISTED_UNITS, no
 def explanation_records(explanation: Explanation) -> Iterator[Record]:
     """A record per reference and kind of unit."""
     whole = explanation.to_dict()
-    names = ("parts", "steps", "listings", "references", "claims")
-    return with_summary(_counts(explanation), {name: whole[name] for name in names if name in whole})
+    summary = {
+        "parts": whole["parts"],
+        "steps": whole["steps"],
+        "listings": whole["listings"],
+        "references": whole["references"],
+    }
+    if "claims" in whole:
+        summary["claims"] = whole["claims"]
+    return with_summary(_counts(explanation), summary)
 
 
 def _counts(explanation: Explanation) -> Iterator[Record]:
     common = {"metric": str(explanation.metric), "value": explanation.value}
     for position, against in enumerate(explanation.references, 1):
         alone = {**common, "reference": position, "value_against_reference": against.value}
-        for counts in [vars(count) for count in against.counts] or [{}]:
-            yield alone | counts | {"signature": explanation.signature}
+        for count in against.counts:
+            yield alone | vars(count) | {"signature": explanation.signature}
+        if not against.counts:
+            yield alone | {"signature": explanation.signature}
     if not explanation.references:
         yield common | {"signature": explanation.signature}

@@ -50,11 +50,12 @@ def paper_table(evaluations: Evaluations, comparison: Comparison | None, level: 
     def cell(group: _Group, system: str, spec: str) -> Number:
         score = group.evaluations[system][spec]
         values = [value for evaluation in group.evaluations.values() if (value := evaluation[spec].value) is not None]
+        best = max(values, default=None) if score.higher_is_better else min(values, default=None)
         return Number(
             score.value,
             score.metric.scale.percent,
             score.interval(level) if has_intervals else None,
-            best=len(values) > 1 and score.value == (max if score.higher_is_better else min)(values),
+            best=len(values) > 1 and score.value == best,
             mark=group.marks.get((system, spec), ""),
             sd=score.sd if isinstance(score, RunAverage) else None,
         )

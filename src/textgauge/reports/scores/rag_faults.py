@@ -1,12 +1,14 @@
 """The worst examples of `--task rag`, with the stage that is at fault."""
 
 from collections.abc import Iterator, Mapping
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from textgauge.render.blocks import Cell, Number, Table, preview
-from textgauge.render.records import Record
 from textgauge.scoring.chunks import System
 from textgauge.scoring.rag_faults import Faults, Stage
+
+if TYPE_CHECKING:
+    from textgauge.reports.scores.tasks import WorstPart, WorstRecord
 
 
 def faults_report(faults: Mapping[str, Faults], systems: Mapping[str, System]) -> Iterator[Table]:
@@ -23,8 +25,8 @@ def faults_report(faults: Mapping[str, Faults], systems: Mapping[str, System]) -
         yield Table(title, columns, rows, [f"At fault over all examples: {counts}."])
 
 
-def faults_data(faults: Mapping[str, Faults]) -> Record:
-    worst = {
+def faults_data(faults: Mapping[str, Faults]) -> "WorstPart":
+    worst: dict[str, list[WorstRecord]] = {
         name: [
             {"label": fault.label, "value": fault.value, "fault": fault.stage, "reason": fault.reason}
             for fault in found.worst

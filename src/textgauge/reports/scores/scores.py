@@ -1,7 +1,6 @@
 """The scores of one system or several."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 from textgauge.core.score import Score, prepare_intervals
@@ -15,13 +14,25 @@ from textgauge.reports.scores.charts import number, score_charts, slice_charts
 from textgauge.reports.scores.claims import unsupported_blocks, unsupported_data
 from textgauge.reports.scores.tasks import task_records, worst_examples
 from textgauge.rounding import write_level, write_number
-from textgauge.scoring.evaluation import Evaluation, joins_data
+from textgauge.scoring.evaluation import Evaluation, joins_data, systems_data
 from textgauge.stats.intervals import FEW_UNITS
 
 if TYPE_CHECKING:  # one system's report loads none of them
+    from typing import NotRequired
+
+    from textgauge.reports.scores.claims import UnsupportedPart
+    from textgauge.reports.scores.tasks import WorstPart
     from textgauge.scoring.averages import RunAverage
     from textgauge.scoring.comparison import Comparison
-    from textgauge.scoring.ranking import Ranking, Standing
+    from textgauge.scoring.evaluation import JoinsPart, SystemRecord
+    from textgauge.scoring.ranking import Ranking, RankingRecord, Standing
+
+    class ScoresDocument(JoinsPart, UnsupportedPart, WorstPart):
+        format: str
+        warnings: list[str]
+        systems: list[SystemRecord]
+        ranking: NotRequired[RankingRecord]
+
 
 Evaluations = Mapping[str, Evaluation]
 Whole = TypeVar("Whole", Evaluation, "Comparison")
@@ -128,7 +139,7 @@ def systems_table(
     def cell(name: str, spec: str) -> Number:
         score = evaluations[name][spec]
         values = [value for evaluation in evaluations.values() if (value := evaluation[spec].value) is not None]
-        best = (max if score.higher_is_better else min)(values, default=None)
+        best = max(values, default=None) if score.higher_is_better else min(values, default=None)
         return number(score, level, best=best is not None and score.value == best, mark=marks.get((name, spec), ""))
 
     rows: list[list[Cell]] = [[name, *(cell(name, spec) for spec in first)] for name in order]
@@ -141,7 +152,12 @@ def _ranges(ranks: list[int]) -> str:
     >>> _ranges([2, 3, 4, 7])
     'ranks 2-4, 7'
     """
-    runs = ([rank for _, rank in run] for _, run in groupby(enumerate(sorted(set(ranks))), lambda x: x[1] - x[0]))
+    runs: list[list[int]] = []
+    for rank in sorted(set(ranks)):
+        if runs and rank == runs[-1][-1] + 1:
+            runs[-1].append(rank)
+        else:
+            runs.append([rank])
     return "ranks " + ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
@@ -229,8 +245,8 @@ def sets_tables(evaluations: Evaluations, level: float) -> Iterator[Table]:
         [name, system, evaluation.n, *(number(score, level) for score in evaluation.values())]
         for name, system, evaluation in entries
     ]
-    notes = [f"{name}: {signature}" for name, systems in by_set.items() for signature in signatures(systems)]
-    notes[:0] = first.notes_on_sets
+    signed = [f"{name}: {signature}" for name, systems in by_set.items() for signature in signatures(systems)]
+    notes = [*first.notes_on_sets, *signed]
     yield Table(", ".join(filter(None, ["By set", scale_note(first)])), ["set", "system", "n", *first], rows, notes)
 
 
@@ -277,7 +293,7 @@ def scores_report(evaluations: Evaluations, level: float) -> Report:
     blocks += [*sets_tables(ranked, level), *runs_tables(ranked)]
     for field, table in zip(next(iter(evaluations.values())).slices, slice_tables(evaluations, level), strict=True):
         values = dict.fromkeys(value for evaluation in evaluations.values() for value in evaluation.slices[field])
-        blocks += [*slice_charts(ranked, field, sorted(values, key=lambda x: _natural(str(x))), level), table]
+        blocks += [*slice_charts(ranked, field, sorted(values, key=lambda value: _natural(str(value))), level), table]
     return [*blocks, *set_slice_tables(evaluations, level), *unsupported_blocks(ranked)]
 
 
@@ -305,18 +321,13 @@ def with_joins(report: Report, joins: Sequence[Join], keyless: Container[str]) -
 
 def scores_data(
     evaluations: Evaluations, level: float, warnings: Sequence[str], joins: Sequence[Join], has_task: bool
-) -> dict[str, Any]:
-    ranking = {"ranking": _rank(evaluations, level).to_dict()} if len(evaluations) > 1 else {}
-    systems = [{"name": name, **evaluation.to_dict(level)} for name, evaluation in evaluations.items()]
-    return {
-        "format": "textgauge.scores/1",
-        "warnings": list(warnings),
-        "systems": systems,
-        **ranking,
-        **joins_data(joins),
-        **unsupported_data(evaluations),
-        **(worst_examples(evaluations) if has_task else {}),
-    }
+) -> "ScoresDocument":
+    systems = systems_data(evaluations, level)
+    document: ScoresDocument = {"format": "textgauge.scores/1", "warnings": list(warnings), "systems": systems}
+    if len(evaluations) > 1:
+        document["ranking"] = _rank(evaluations, level).to_dict()
+    worst: WorstPart = worst_examples(evaluations) if has_task else {}
+    return {**document, **joins_data(joins), **unsupported_data(evaluations), **worst}
 
 
 def score_record(score: Score, level: float) -> Record:

@@ -15,9 +15,23 @@ from textgauge.scoring.chunks import System
 from textgauge.scoring.evaluation import Evaluation
 
 if TYPE_CHECKING:
+    from typing import NotRequired, TypedDict
+
     from textgauge.metrics.classification.calibration import Bin
     from textgauge.metrics.confusion import ConfusionTable
     from textgauge.metrics.overlap.error_rate import CommonEdit
+
+    class WorstRecord(TypedDict):
+        label: object
+        value: float
+        # Under the task rag:
+        fault: NotRequired[str]
+        reason: NotRequired[str]
+
+    class WorstPart(TypedDict, total=False):
+        worst: dict[str, list[WorstRecord]]  # by system
+        faults: dict[str, dict[str, int]]  # under the task rag: by system, how often each stage is at fault
+
 
 _WIDEST_MATRIX = 25
 _LONGEST_TABLE = 100
@@ -172,8 +186,9 @@ def _tagging_errors(spec: str, score: Score, examples: Examples) -> Table:
     """A sentence's tags are mostly right, so the wrong ones are listed instead."""
     rows: list[list[Cell]] = []
     for index, _ in score.lowest():
-        raw = score.metric.whole().explanation(examples.take([index]))
-        for listing in raw.references[0].listings if raw else ():
+        if not (raw := score.metric.whole().explanation(examples.take([index]))):
+            continue
+        for listing in raw.references[0].listings:
             wrong = [row[:2] for row in listing.rows if "correct" not in row[2:]]
             rows += [[str(score.places.label(index)), *map(preview, row)] for row in wrong[:_WORST]]
     return Table(f"Errors in the worst sentences: {spec}", [score.places.noun, "predicted", "gold"], rows)
@@ -204,7 +219,8 @@ def _tables(evaluation: Evaluation) -> Iterator[Table | Chart]:
         yield _calibration(score.parts["bins"])
     if scores := _tabled(evaluation, "n_unanswerable"):
         yield _answerable(scores)
-    yield from [_choices(score) for score in evaluation.values() if score.metric.name == "choice_accuracy"][:1]
+    if choices := [score for score in evaluation.values() if score.metric.name == "choice_accuracy"]:
+        yield _choices(choices[0])
 
 
 def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
@@ -213,8 +229,10 @@ def _blocks(evaluation: Evaluation, system: System) -> Iterator[Table | Chart]:
         yield from (block._replace(title=f"{name}: {block.title}") for block in _tables(test_set))
     spec, first = next(iter(evaluation.items()))
     kind = first.metric.traits.kind
-    if kind.name != "label":  # the confusion matrix says all that there is about those
-        yield (_tagging_errors if kind.name in ("tags", "entities") else _worst)(spec, first, system.examples(kind))
+    if kind.name in ("tags", "entities"):
+        yield _tagging_errors(spec, first, system.examples(kind))
+    elif kind.name != "label":  # the confusion matrix says all that there is about those
+        yield _worst(spec, first, system.examples(kind))
 
 
 def task_report(evaluations: Mapping[str, Evaluation], systems: Mapping[str, System]) -> Iterator[Block]:
@@ -225,10 +243,10 @@ def task_report(evaluations: Mapping[str, Evaluation], systems: Mapping[str, Sys
         yield from blocks
 
 
-def worst_examples(evaluations: Mapping[str, Evaluation]) -> Record:
+def worst_examples(evaluations: Mapping[str, Evaluation]) -> "WorstPart":
     """For each system, by its first metric. Labels have none, since all wrong ones are equally bad."""
     firsts = {name: next(iter(evaluation.values())) for name, evaluation in evaluations.items()}
-    worst = {
+    worst: dict[str, list[WorstRecord]] = {
         name: [{"label": score.places.label(index), "value": value} for index, value in score.lowest()]
         for name, score in firsts.items()
         if score.metric.traits.kind.name != "label"

@@ -19,7 +19,7 @@ from textgauge.core.rows import Numbers, Places
 from textgauge.core.score import Score
 from textgauge.core.text_input import refuse_as_text
 from textgauge.core.text_metric import WordMetric
-from textgauge.core.to_json import defined, json_object
+from textgauge.core.to_json import defined, json_record
 from textgauge.errors import ExampleError, InputError, shown, suggest, warn
 from textgauge.messages import Option
 from textgauge.results import Presentable
@@ -122,7 +122,7 @@ class Calculation(Presentable):
                 for candidate, response in responses.items()
                 for claim in response.claims
             ]
-        return json_object(format="textgauge.calculation/1", **fields)
+        return json_record({"format": "textgauge.calculation/1", **fields})
 
     def __repr__(self) -> str:
         lines = []
@@ -173,7 +173,7 @@ def calculate_with(
     grids = _grids(chosen, ours, theirs, sources, mode)
     results = {grid.spec: grid.results(mode, average) for grid in grids}
     summary = {spec: summary for spec, (_, summary) in results.items()}
-    rows = [row for own, _ in results.values() for row in own]
+    rows = [row for metric_rows, _ in results.values() for row in metric_rows]
     rows.sort(key=lambda row: (row.candidate, (row.reference or len(theirs) + 1) if mode == "individual" else 0))
     ranked_by = [spec for spec, metric in chosen.items() if is_f_measure(metric)] or list(chosen)[:1]
     return Calculation(
@@ -256,7 +256,7 @@ class Grid:
         """For each candidate, the examples behind each of its rows."""
         examples = np.arange(self.score.n).reshape(-1, self.width)
         if mode != "best":
-            return [[own] if mode == "average" else [[index] for index in own] for own in examples.tolist()]
+            return [[pairs] if mode == "average" else [[index] for index in pairs] for pairs in examples.tolist()]
         merit = self.table[:, 0]
         if self.metric.part is not None:  # it comes from the reference that is best as a whole, as it does in `score`
             merit = np.where(self.scored, self.metric.each(self.values)["value"], np.nan)
@@ -337,7 +337,7 @@ def _fitted(metric: Metric, ours: list[str], theirs: list[str]) -> Metric:
 
 def _ranking(summaries: list[Summary]) -> list[Rank]:
     columns = list(zip(*(summary.by_candidate for summary in summaries), strict=True))
-    means = {number: fmean(own) for number, own in enumerate(columns, 1) if None not in own}
+    means = {number: fmean(values) for number, values in enumerate(columns, 1) if None not in values}
     sign = 1 if summaries[0].higher_is_better else -1
     order = sorted(means, key=lambda number: -sign * means[number])
     ranks = [

@@ -70,9 +70,9 @@ def evaluate_files(
     ...     evaluate_files("exact_match", path)["exact_match"].value
     0.5
     """
-    sources = _sources({"predictions": predictions}, references, fields, by, cluster, input_format, encoding, sheet)
-    request = _request(sources._replace(sets=sets, runs=runs, values=_listed(values)), metrics, languages)
-    outcome = score_files(request._replace(seed=seed, threads=threads, scheduler=client, takes_one_system=True))
+    systems = {"predictions": predictions}
+    sources = _sources(systems, references, values, fields, by, cluster, sets, runs, input_format, encoding, sheet)
+    outcome = _score(metrics, sources, None, languages, seed, threads, client)
     (result,) = outcome.result.evaluations.values()
     _report_reading(result, outcome)
     return result
@@ -122,10 +122,8 @@ def compare_files(
     if not isinstance(systems, Mapping) or not systems:
         fix = 'give {"old": files, "new": files}; the first is the baseline.'
         raise InputError(f"{shown(systems)} does not map names to files.", place="systems", fix=fix)
-    sources = _sources(systems, references, fields, by, cluster, input_format, encoding, sheet)
-    how = Comparing(None, test, level, resamples)
-    request = _request(sources._replace(sets=sets, runs=runs, values=_listed(values)), metrics, languages)
-    outcome = score_files(request._replace(comparing=how, seed=seed, threads=threads, scheduler=client))
+    sources = _sources(systems, references, values, fields, by, cluster, sets, runs, input_format, encoding, sheet)
+    outcome = _score(metrics, sources, Comparing(None, test, level, resamples), languages, seed, threads, client)
     comparison = outcome.result.comparison
     assert comparison is not None
     _report_reading(comparison, outcome)
@@ -133,21 +131,44 @@ def compare_files(
 
 
 def _report_reading(result: Evaluation | Comparison, outcome: Outcome) -> None:
-    result.warnings[:0], result.joins = map(_ARGUMENTS, outcome.warnings), list(outcome.joins)
+    result.warnings = [*map(_ARGUMENTS, outcome.warnings), *result.warnings]
+    result.joins = list(outcome.joins)
     warn(result.warnings)
 
 
-def _request(sources: Sources, metrics: Specs | None, languages: Mapping[str, str] | None) -> Request:
+def _score(
+    metrics: Specs | None,
+    sources: Sources,
+    comparing: Comparing | None,
+    languages: Mapping[str, str] | None,
+    seed: int,
+    threads: int | None,
+    client: Any,
+) -> Outcome:
     specs = [] if metrics is None else listed(metrics)
-    return Request(sources, {} if metrics is None else resolve(specs), specs=specs, languages=languages)
+    request = Request(
+        sources,
+        {} if metrics is None else resolve(specs),
+        specs=specs,
+        languages=languages,
+        comparing=comparing,
+        takes_one_system=comparing is None,
+        seed=seed,
+        threads=threads,
+        scheduler=client,
+    )
+    return score_files(request)
 
 
 def _sources(
     systems: Mapping[str, Files],
     references: References,
+    values: str | Iterable[str],
     fields: Columns,
     by: str | Iterable[str],
     cluster: str | None,
+    sets: str | None,
+    runs: str | None,
     input_format: str | None,
     encoding: str | Mapping[str, str] | None,
     sheet: str | None,
@@ -164,13 +185,17 @@ def _sources(
         lists[key := f"{name} ({len(lists) + 1})"] = list(map(os.fspath, paths))
         return key
 
-    sets = references if isinstance(references, Mapping) else {} if references is None else {"references": references}
+    if not isinstance(references, Mapping):
+        references = {} if references is None else {"references": references}
     sources = Sources(
         [named(files, str(name)) for name, files in systems.items()],
-        [named(files, str(name)) for name, files in sets.items()],
+        [named(files, str(name)) for name, files in references.items()],
         [f"{role}={column}" for role, columns in (fields or {}).items() for column in _listed(columns)],
         _listed(by),
+        values=_listed(values),
         cluster=cluster,
+        sets=sets,
+        runs=runs,
         format=input_format,
         sheet=sheet,
     )

@@ -221,7 +221,7 @@ def inspect(asked: asking.Reading, uploads: Sequence[Upload], allowed: AllowedMe
         try:
             with asking.PAGE_WORDS.in_errors(), errors_worded(copies.labelled):
                 datasets = _datasets(sources, read)
-                systems = list(dict.fromkeys(name for own in datasets.values() for name in own.names))
+                systems = list(dict.fromkeys(name for dataset in datasets.values() for name in dataset.names))
                 usual = task_specs(task, datasets)
                 _check(sources, datasets, usual)
         except TextgaugeError as error:

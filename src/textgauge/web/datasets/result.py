@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from textgauge.arrays import Indices
 from textgauge.data.joins import Join
@@ -32,12 +32,21 @@ from textgauge.web.datasets.asking import PAGE_WORDS, USUAL_SPECS, Scoring, comm
 from textgauge.web.datasets.inspecting import BySet, load_within_limits, task_specs
 from textgauge.web.upload_files import Upload, UploadRecord, on_disk
 
+if TYPE_CHECKING:
+    from textgauge.reports.scores.claims import UnsupportedPart
+    from textgauge.reports.scores.scores import ScoresDocument
+    from textgauge.scoring.comparison import ComparisonRecord
+
+    class _ComparisonDocument(ComparisonRecord, UnsupportedPart): ...
+
 
 def _chosen(name: str | None, names: Iterable[str], noun: str) -> str:
     """The first, where none is named."""
     names = list(names)
-    if name in names or (name is None and names):
-        return names[0] if name is None else name
+    if name is None and names:
+        return names[0]
+    if name is not None and name in names:
+        return name
     raise InputError(f'there is no {noun} "{name}".', place=noun, fix=suggest(name or "", names) if names else None)
 
 
@@ -79,13 +88,16 @@ class Result:
         return {name: faults_of(evaluation, self.systems[name]) for name, evaluation in self.evaluations.items()}
 
     @cached_property
-    def data(self) -> dict[str, Any]:
+    def data(self) -> "ScoresDocument | _ComparisonDocument":
         if self.comparison is not None:
-            return self.comparison.to_dict() | unsupported_data(self.evaluations)
+            compared: _ComparisonDocument = {**self.comparison.to_dict(), **unsupported_data(self.evaluations)}
+            return compared
         is_rag = self.task == Task.RAG
         has_task = bool(self.task) and not is_rag
         data = scores_data(self.evaluations, self.asked.level, self.warnings, self.joins, has_task)
-        return {**data, **faults_data(self._faults)} if is_rag else data
+        if is_rag:
+            data = {**data, **faults_data(self._faults)}
+        return data
 
     @cached_property
     def headlines(self) -> Report:
@@ -117,10 +129,10 @@ class Result:
     def _measured(self, which: ChosenExamples) -> Measured:
         left = self.measured
         for at, noun in enumerate(("system", "test set", "training run")):
-            names = dict.fromkeys(name for own in left if (name := own.which[at]) is not None)
+            names = dict.fromkeys(name for measured in left if (name := measured.which[at]) is not None)
             if names or which[at] is not None:
                 chosen = _chosen(which[at], names, noun)
-                left = [own for own in left if own.which[at] == chosen]
+                left = [measured for measured in left if measured.which[at] == chosen]
         return left[0]
 
     def examples(self, which: ChosenExamples, spec: str | None) -> ExampleList:
@@ -131,7 +143,7 @@ class Result:
             return listed
         # A run stands beside the baseline's run of that name, or else beside its first.
         before = which._replace(system=self.comparison.baseline)
-        if before not in (own.which for own in self.measured):
+        if before not in (measured.which for measured in self.measured):
             before = before._replace(run=None)
         return replace(listed, baseline=self.examples(before, spec))
 
@@ -207,7 +219,7 @@ def score_uploads(
 
 def _unsliced(whole: Whole) -> Whole:
     bare = copy(whole)
-    bare.slices, bare.sets = {}, {name: _unsliced(own) for name, own in whole.sets.items()}
+    bare.slices, bare.sets = {}, {name: _unsliced(test_set) for name, test_set in whole.sets.items()}
     return bare
 
 
@@ -216,7 +228,7 @@ def _overall_and_slices(result: Result) -> tuple[Report, list[Block]]:
     if not result.asked.by:
         return result.summary, []
     level, comparison = result.asked.level, result.comparison
-    overall = scores_report({name: _unsliced(own) for name, own in result.evaluations.items()}, level)
+    overall = scores_report({name: _unsliced(evaluation) for name, evaluation in result.evaluations.items()}, level)
     sliced = result.summary if comparison is None else scores_report(result.evaluations, level)
     slices = [block for block in sliced if block not in overall]
     if comparison is not None:

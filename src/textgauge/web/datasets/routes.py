@@ -79,7 +79,7 @@ def _shown(result: Result) -> Json:
             "request": result.asked.model_dump(mode="json"),
             "files": result.files,
             "command": result.command,
-            "measured": [own.which._asdict() for own in result.measured],
+            "measured": [measured.which._asdict() for measured in result.measured],
             "result": PAGE_WORDS.data(result.data),
             "html": sections(result),
         }
@@ -140,7 +140,7 @@ def export_result(cache: PageCache, id: str, format: Literal["json", "csv", "htm
 def export_examples(cache: PageCache, id: str, format: Literal["csv", "jsonl"] = "csv") -> Response:
     """Gives a file of every example's scores and texts, as `--per-example` writes it."""
     records = cache.result(id).example_records()
-    return download((write_csv if format == "csv" else write_json_lines)(records), f"examples.{format}")
+    return download(write_csv(records) if format == "csv" else write_json_lines(records), f"examples.{format}")
 
 
 @router.get("/api/datasets/results/{id}/examples", dependencies=_READING)

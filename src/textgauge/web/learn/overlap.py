@@ -1,7 +1,7 @@
 """BLEU and ROUGE on one example, opened up."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal, TypeAlias, TypedDict, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, TypedDict, get_args
 
 from pydantic import Field
 
@@ -15,6 +15,18 @@ from textgauge.web.calculator.wording import TYPED_TEXTS
 from textgauge.web.learn.limits import check_size, check_texts
 from textgauge.web.responses import Body
 from textgauge.web.wording import Controls
+
+if TYPE_CHECKING:
+    from textgauge.scoring.explanation import ExplanationRecord
+
+    class BleuAnswer(ExplanationRecord):
+        clipping: list["_Ngram"]
+        html: str
+
+    class RougeAnswer(ExplanationRecord):
+        variants: dict[str, dict[str, float | None]]  # of each: the precision, recall and value
+        html: str
+
 
 Variant: TypeAlias = Literal["rouge1", "rouge2", "rougeL", "rougeS4", "rougeSU4"]
 
@@ -90,13 +102,13 @@ def _clipping(result: Explanation, n: int) -> list[_Ngram]:
     ]
 
 
-def _precisions(parts: dict[str, Any]) -> Table:
+def _precisions(matches: list[int], totals: list[int], precisions: list[float]) -> Table:
     rows: list[list[Cell]] = []
     notes = set()
-    for n, (found, total, used) in enumerate(zip(parts["matches"], parts["totals"], parts["precisions"], strict=True)):
+    for n, (found, total, used) in enumerate(zip(matches, totals, precisions, strict=True), 1):
         smoothed = used != (found / total if total else 0)
         figure = Number(used, True, mark="*" if smoothed else "") if total or smoothed else None
-        rows.append([f"{n + 1}-grams", found, total, figure])
+        rows.append([f"{n}-grams", found, total, figure])
         if smoothed:
             notes.add("* Smoothed, so not simply matches over total.")
         elif not total:
@@ -116,7 +128,7 @@ def _clipped(clipping: list[_Ngram]) -> Table:
     return Table("Clipping", ["n-gram", "in candidate", "in a reference", "counts"], rows, notes)
 
 
-def bleu(asked: BleuExample) -> dict[str, Any]:
+def bleu(asked: BleuExample) -> "BleuAnswer":
     check_size(asked.prediction, "prediction")
     check_texts(asked.references, "references", _MOST_REFERENCES)
     metric = registry.metric("bleu", order=asked.order, smooth=asked.smooth, tokenize=asked.tokenize)
@@ -128,12 +140,15 @@ def bleu(asked: BleuExample) -> dict[str, Any]:
         Tile("BLEU", Number(result.value, True)),
         Tile("Brevity penalty", Number(parts["brevity_penalty"]), lengths),
     ]
-    sums = steps_block(result.steps[-2:], "candidate")
-    report = [*_texts(result, "1-gram"), *([_clipped(clipping)] if clipping else []), _precisions(parts), *sums]
-    return result.to_dict() | {"clipping": clipping, "html": write_tiles(tiles) + _WORDS.html(report, result.warnings)}
+    report = _texts(result, "1-gram")
+    if clipping:
+        report.append(_clipped(clipping))
+    report.append(_precisions(parts["matches"], parts["totals"], parts["precisions"]))
+    report += steps_block(result.steps[-2:], "candidate")
+    return {**result.to_dict(), "clipping": clipping, "html": write_tiles(tiles) + _WORDS.html(report, result.warnings)}
 
 
-def rouge(asked: RougeExample) -> dict[str, Any]:
+def rouge(asked: RougeExample) -> "RougeAnswer":
     check_size(asked.prediction, "prediction")
     check_size(asked.reference, "reference")
     metrics = {name: registry.metric(name, stem=asked.stem) for name in get_args(Variant)}
@@ -155,4 +170,4 @@ def rouge(asked: RougeExample) -> dict[str, Any]:
     ]
     table = Table("The same pair under each variant", ["variant", "recall %", "precision %", "F1 %"], rows)
     report = [*_texts(result), *steps_block(result.steps, "candidate"), table]
-    return result.to_dict() | {"variants": variants, "html": write_tiles(tiles) + _WORDS.html(report, result.warnings)}
+    return {**result.to_dict(), "variants": variants, "html": write_tiles(tiles) + _WORDS.html(report, result.warnings)}
