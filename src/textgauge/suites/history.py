@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, with_config
 from typing_extensions import TypedDict
 
 from textgauge.data import versions
@@ -39,7 +39,7 @@ from textgauge.suites.stored import (
     read_document,
     read_stored,
 )
-from textgauge.suites.summary import Count, Tally
+from textgauge.suites.summary import AnsweredCase, Count, Tally
 from textgauge.text.normal_forms import normalized
 
 State: TypeAlias = Literal["finished", "unfinished", "unreadable"]
@@ -198,19 +198,11 @@ class _Verdict(TypedDict):
     reason: str
 
 
-class Asked(_Shape):
-    """A line of cases.jsonl."""
+@with_config(READ_EXACTLY)
+class _CaseLine(AnsweredCase):
+    """What a page needs of a line of cases.jsonl."""
 
-    suite: str
-    id: str
-    category: str
-    tags: list[str]
-    critical: bool
-    input: Any
-    expected: Any
-    actual: str | None
     passed: bool | None
-    reason: str | None
     checks: list[_Verdict]
     latency: float | None
     tokens: Count | None
@@ -388,7 +380,7 @@ class History:
         stored = read_stored(existing(folder / CASES))
         for outcome in stored.outcomes.values():
             for record in outcome.records:
-                checked(Asked, record, f"{folder}{os.sep}{CASES}")
+                checked(_CaseLine, record, f"{folder}{os.sep}{CASES}")
         return OpenRun(folder, report, replace(stored, name=entry.name), entry.started.prompts)
 
     def _unreadable(self, entry: Entry, error: InputError) -> Entry:

@@ -119,9 +119,7 @@ class SuiteFigures(Figures):
     classification: Classification | None
 
 
-class Fault(TypedDict):
-    """A case that did not pass."""
-
+class AnsweredCase(TypedDict):
     suite: str
     id: str
     category: str
@@ -131,6 +129,11 @@ class Fault(TypedDict):
     expected: Any
     actual: str | None
     reason: str | None
+
+
+class Fault(AnsweredCase):
+    """A case that did not pass."""
+
     tool_calls: list[CallRecord]
     passes: int
     repeats: int
