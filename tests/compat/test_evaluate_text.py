@@ -4,6 +4,7 @@ import json
 import math
 from statistics import fmean
 
+import numpy as np
 import pytest
 import sacrebleu
 import torch
@@ -30,7 +31,8 @@ def compute(name, predictions, references=None, **options):
     assert json.loads(json.dumps(result)) == result
     for key, value in result.items():  # evaluate has NumPy's floats for these means alone
         is_mean = (name in ("rouge", "meteor") or key == "mean_perplexity") and isinstance(value, float)
-        assert ("np." in repr(value)) == is_mean, key
+        assert isinstance(value, np.generic) == is_mean, key
+        assert is_mean or "np." not in repr(value), key
     return result
 
 

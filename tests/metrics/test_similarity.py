@@ -34,12 +34,20 @@ def test_it_equals_sentence_transformers(peer):
 @pytest.mark.parametrize("pooling", ["cls", "max", "weightedmean", "lasttoken", ("cls", "mean_sqrt_len_tokens")])
 def test_it_pools_as_the_models_files_say(peer, tmp_path, pooling):
     import torch
-    from sentence_transformers import SentenceTransformer
-    from sentence_transformers.sentence_transformer.modules import Dense, Pooling
+    from sentence_transformers import SentenceTransformer, __version__
 
+    is_one = isinstance(pooling, str)
+    if __version__.startswith("5."):  # the peer of the oldest transformers, which saves these in an older form
+        from sentence_transformers.models import Dense, Pooling
+
+        both = {f"pooling_mode_{mode}": True for mode in ("cls_token", "mean_sqrt_len_tokens")}
+        pool = Pooling(384, pooling) if is_one else Pooling(384, pooling_mode_mean_tokens=False, **both)
+    else:
+        from sentence_transformers.sentence_transformer.modules import Dense, Pooling
+
+        pool = Pooling(384, pooling)
     torch.manual_seed(0)
-    pool = Pooling(384, pooling)
-    modules = [peer[0], pool, Dense(pool.get_embedding_dimension(), 16)]
+    modules = [peer[0], pool, Dense(384 if is_one else 768, 16)]
     model = SentenceTransformer(modules=modules, device="cpu", prompts={"q": "query: "}, default_prompt_name="q")
     model.save(str(tmp_path), create_model_card=False)
     assert tg.score(tg.metric("similarity", model=str(tmp_path)), OURS, THEIRS).per_example == cosines(

@@ -20,7 +20,7 @@ def peer(reply, reference):
 
 def test_it_equals_math_verify():
     pairs = [(rf"So it is $\boxed{{{ours}}}$.", f"${theirs}$") for ours, theirs in product(ANSWERS, ANSWERS)]
-    score = tg.score("math_match", *zip(*pairs, strict=True))
+    score = tg.score("math_match:timeout=120", *zip(*pairs, strict=True))  # a busy machine must not decide
     assert dict(zip(pairs, score.per_example, strict=True)) == {pair: float(peer(*pair)) for pair in pairs}
 
 
