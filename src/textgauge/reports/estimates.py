@@ -1,12 +1,15 @@
 """What several reports show alike: an `Estimate`, in a table and in a record, and what was spent on models."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textgauge.errors import counted
 from textgauge.grouping import grouped
 from textgauge.render.blocks import Number
 from textgauge.stats.estimate import Estimate
+
+if TYPE_CHECKING:
+    from textgauge.models.budget import UsageRecord
 
 _SMALLEST_P = 0.00001
 
@@ -56,7 +59,7 @@ def reasons(estimates: Iterable[tuple[str, Estimate]]) -> list[str]:
     return [f"Undefined ({'; '.join(dict.fromkeys(own))}): {reason}." for reason, own in names.items()]
 
 
-def describe_usage(usage: Mapping[str, Any]) -> str:
+def describe_usage(usage: "UsageRecord") -> str:
     about = "about " if usage["estimated"] else ""
     text = f"{counted(usage['calls'], 'call')} and {counted(usage['cached'], 'stored reply', 'stored replies')}"
     if usage["calls"]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from textgauge.cli import options
 from textgauge.cli.options import Limits, option
@@ -37,7 +37,7 @@ class Spent(NamedTuple):
     usage: "UsageRecord | None" = None
 
     @property
-    def data(self) -> dict[str, Any]:
+    def data(self) -> "dict[str, UsageRecord]":
         return {"usage": self.usage} if self.usage else {}
 
     @property
@@ -106,7 +106,7 @@ class Calls(Limits):
         warnings = [] if budget.allows(usage) else ["by this estimate, the budget would run out before the end."]
         estimate = {"format": "textgauge.estimate/1", "responses": size, **usage.to_dict(), "warnings": warnings}
         print_warnings(warnings)
-        text = f"Judging {counted(size, 'response')} would take {describe_usage(estimate)}"
+        text = f"Judging {counted(size, 'response')} would take {describe_usage(usage.to_dict())}"
         destination.send(
             report=lambda: [f"{text}\nNo call was made. Retries are not counted."],
             data=lambda: estimate,

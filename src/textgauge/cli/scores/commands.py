@@ -19,7 +19,7 @@ from textgauge.cli.scores.output import ErrorAnalysis, Paper, bare_scores
 from textgauge.core import registry
 from textgauge.errors import ExampleError, InputError
 from textgauge.messages import Option
-from textgauge.render.records import with_summary
+from textgauge.render.records import Record, with_summary
 from textgauge.scoring.scores import chosen_metrics
 from textgauge.scoring.tasks import Task
 from textgauge.stats.resampling import DEFAULT_SEED
@@ -214,7 +214,9 @@ def score(
         return
     slices = chain(slice_tables(results, level), set_slice_tables(results, level))
     # Under the task rag, the faults take the place of the usual worst examples.
-    has_task, faults, summary = bool(outcome.task), list["Block"](), spent.data
+    has_task = bool(outcome.task)
+    faults: list[Block] = []
+    summary: Record = spent.data
     if outcome.task == Task.RAG:
         from textgauge.reports.scores.rag_faults import faults_data, faults_report
         from textgauge.scoring.rag_faults import faults_of
@@ -227,7 +229,7 @@ def score(
             *(task_report(results, named) if has_task else faults),
             *(() if paper.is_alone(destination) else spent.report),
         ],
-        data=lambda: scores_data(results, level, warnings, outcome.joins, has_task) | summary,
+        data=lambda: {**scores_data(results, level, warnings, outcome.joins, has_task), **summary},
         records=lambda: with_summary(scores_records(results, level, has_task), summary),
     )
 

@@ -1,10 +1,11 @@
 """Judges against labels: their rates, the tests between them, and the mistakes that may be listed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
 
 from textgauge.judge.validation import Candidate, JudgeTest
+from textgauge.models.budget import UsageRecord
+from textgauge.ratings.records import to_json
 from textgauge.render.blocks import Bars, Block, Cell, Report, Table, Verdict, preview
 from textgauge.render.records import Record
 from textgauge.reports.estimates import columns, describe_usage, number, p_cell
@@ -23,7 +24,7 @@ def rate_cells(detection: Detection, level: float, *, signed: bool = False) -> l
     return [number(estimate, level, signed=signed) for estimate in vars(detection).values()]
 
 
-def judge_test_report(result: JudgeTest, usage: Mapping[str, Any] | None = None) -> Report:
+def judge_test_report(result: JudgeTest, usage: UsageRecord | None = None) -> Report:
     blocks: list[Block] = [_rates(result, [describe_usage(usage)] if usage else []), *_chart(result)]
     if result.tests:
         blocks.append(_tests(result))
@@ -119,13 +120,12 @@ def misjudged_records(result: JudgeTest) -> Iterator[Record]:
 
 def judge_test_records(result: JudgeTest) -> Iterator[Record]:
     """A record for each judge and share. That of all rows has the judge's tests and mistakes too."""
-    whole = result.to_dict()
     for name, candidate in result.candidates.items():
         more = {
             "n_scored": candidate.n_scored,
             "passed": result.passed,
-            "tests": [test for test in whole["tests"] if test["candidate"] == name],
-            "misjudged": whole["candidates"][name]["misjudged"],
+            "tests": [to_json(test, result.level) for test in result.tests if test.candidate == name],
+            "misjudged": to_json(candidate.misjudged, result.level),
         }
         for share, found in _shares(candidate, result).items():
             record = {"judge": name, "rows": share, "n": found.balanced_accuracy.n}
