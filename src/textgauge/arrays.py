@@ -18,7 +18,8 @@ Number = TypeVar("Number", float, Floats)
 
 def ratio(top: ArrayLike, bottom: ArrayLike, undefined: float = 0.0) -> Floats:
     """`top / bottom`, with `undefined` wherever `bottom` is 0."""
-    if np.asarray(bottom).all():
+    bottom = np.asarray(bottom)
+    if np.count_nonzero(bottom) == bottom.size:  # on a few numbers, several times as fast as `all`
         return np.asarray(np.divide(top, bottom, dtype=np.float64))
     with np.errstate(divide="ignore", invalid="ignore"):
         result = np.asarray(np.divide(top, bottom, dtype=np.float64))

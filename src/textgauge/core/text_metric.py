@@ -198,11 +198,16 @@ class WordMetric(TextMetric):
 
     def _first_in_pieces(self, examples: Examples, before: int) -> tuple[str, int, str] | None:
         """The column, the index and the text, where some block of a side is in pieces throughout."""
-        for number, side in enumerate(self.texts(examples).sides()):
-            for start in range(0, len(side), BLOCK_SIZE):
-                if (index := subwords.in_pieces(side[start : start + BLOCK_SIZE], before=before + start)) is not None:
-                    return "references" if number else "predictions", start + index, side[start + index]
-        return None
+
+        def search() -> tuple[str, int, str] | None:
+            for number, side in enumerate(self.texts(examples).sides()):
+                for start in range(0, len(side), BLOCK_SIZE):
+                    index = subwords.in_pieces(side[start : start + BLOCK_SIZE], before=before + start)
+                    if index is not None:
+                        return "references" if number else "predictions", start + index, side[start + index]
+            return None
+
+        return examples.remembered((subwords.in_pieces, type(self).texts, before), search)
 
     def _check_pieces(self, examples: Examples, before: int) -> None:
         if (found := self._first_in_pieces(examples, before)) is None:

@@ -17,6 +17,7 @@ from textgauge.core.rows import Places
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, NotStreamableError, shown
 from textgauge.scoring.chunks import Chunk, Run, Stream, System
+from textgauge.scoring.repeats import with_single_outputs
 from textgauge.scoring.runs import Runs
 
 HELD = 100_000  # examples; more than this from an iterator are streamed
@@ -102,7 +103,8 @@ class Columns(NamedTuple):
         size = len(next(iter(given.values()), ()))
         return {
             name: replace(
-                System.of(Examples.of(aligned(given[column], column, size), **shared), by), run=self.runs.get(name)
+                System.of(with_single_outputs(Examples.of(aligned(given[column], column, size), **shared)), by),
+                run=self.runs.get(name),
             )
             for name, column in self.systems.items()
         }

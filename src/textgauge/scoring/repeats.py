@@ -63,6 +63,12 @@ def outputs_of(examples: Examples) -> Outputs | None:
     )
 
 
+def with_single_outputs(examples: Examples) -> Examples:
+    """These examples, which come from no log, so that `outputs_of` need not look at each."""
+    examples.remembered(Outputs, lambda: None)
+    return examples
+
+
 def _rows_average(metric: BaseMetric) -> bool:
     """Scores and counts do; the codes of labels do not."""
     is_plain = isinstance(metric, MeanMetric) or type(metric).summands is BaseMetric.summands

@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Mapping
-from itertools import repeat
+from itertools import filterfalse, repeat
 from numbers import Real
 from typing import Any, Literal
+
+import numpy as np
 
 from textgauge.compat.bridge import FEW, ArgumentError, quiet_scores
 from textgauge.core import registry
@@ -24,6 +26,7 @@ _REFERENCE_COLUMNS = (
     ("ground_truth", "solution", "answer", "answers", "target", "targets", "gold", "expected", "expected_output"),
     ("label", "labels"),
 )
+_ONLY_TEXT = frozenset([str])
 _CONTEXT_COLUMNS = ("contexts", "context")
 _NUMBERS = re.compile(r"\(index [^)]*\)|\d+")
 
@@ -59,6 +62,7 @@ class Reward:
         self._metric, self._column, self._unscored = metric.for_one_example(), column, unscored
         self._sign = 1.0 if metric.scale.higher_is_better else -1.0
         self._kind = metric.traits.kind
+        self._fast_value = self._metric.fast_value if isinstance(self._metric, SingleExampleMetric) else None
         self._warned: set[str] = set()
 
     def __repr__(self) -> str:
@@ -66,18 +70,14 @@ class Reward:
 
     def __call__(self, completions: Any, references: Any = None, *, prompts: Any = None, **columns: Any) -> list[Any]:
         """`columns` are the dataset's, with whatever else a trainer passes."""
-        texts = [
-            completion if type(completion) is str else reply_of(completion)
-            for completion in as_list(completions, "completions")
-        ]
+        texts = _replies(as_list(completions, "completions"))
         if references is None or (self._column and (columns or prompts is not None)):
             references = self._references(columns if references is None else columns | {"references": references})
         if references is not None:
-            given = aligned(references, "references", len(texts))
-            references = [entry if type(entry) is str else reply_of(entry) for entry in given]
-        if isinstance(self._metric, SingleExampleMetric) and len(texts) <= FEW:
+            references = _replies(aligned(references, "references", len(texts)))
+        if self._fast_value and len(texts) <= FEW:
             # What lies under `score_one`. Whatever it declines would draw a warning or an error, or is long.
-            values = list(map(self._metric.fast_value, texts, references, repeat(True)))
+            values = list(map(self._fast_value, texts, references, repeat(True)))
             if None not in values:
                 return [0.0 + self._sign * value for value in values]  # type: ignore[operator]
         return self._rewards(texts, references, prompts, columns)
@@ -90,7 +90,7 @@ class Reward:
             return columns[self._column]
         if self._kind.name == "likelihood":
             return None
-        for group in _REFERENCE_COLUMNS:
+        for group in filterfalse(columns.keys().isdisjoint, _REFERENCE_COLUMNS):
             if len(found := [key for key in group if columns.get(key) is not None]) > 1:
                 cause = f"each of the columns {first_few(found)} could hold the references."
                 raise InputError(cause, place=self.__name__, fix=f'choose one: reward(..., column="{found[0]}").')
@@ -116,28 +116,27 @@ class Reward:
             self._stand_in(*next(iter(reasons.items())))
             kept = [index for index in kept if index not in reasons]
             sides = [side and [side[index] for index in kept] for side in sides]
-        rewards: list[Any] = [None] * len(texts)
+        rewards = np.empty(len(texts))
         for group, examples in self._alike(kept, Examples.of(*sides)) if kept else ():
             (score,) = quiet_scores([self._metric], examples)
-            for position, (index, value) in enumerate(zip(group, score.example_values.tolist(), strict=True)):
-                if math.isfinite(value):
-                    rewards[index] = 0.0 + self._sign * value
-                else:
-                    fault = "undefined" if math.isnan(value) else "infinite"
-                    reasons[index] = score.statistics.rows.unscored.get(position, f"its score is {fault}")
+            values = 0.0 + self._sign * score.example_values
+            rewards[group] = values
+            for position in np.flatnonzero(~np.isfinite(values)).tolist():
+                fault = "undefined" if np.isnan(values[position]) else "infinite"
+                reasons[group[position]] = score.statistics.rows.unscored.get(position, f"its score is {fault}")
             self._warn_once(score.warnings)
+        listed: list[Any] = rewards.tolist()
         for index, reason in reasons.items():
-            rewards[index] = self._stand_in(index, reason)
-        return rewards
+            listed[index] = self._stand_in(index, reason)
+        return listed
 
     def _alike(self, kept: list[int], examples: Examples) -> list[tuple[list[int], Examples]]:
         """The examples in groups that need one tokeniser, so that no reward depends on the rest of its batch."""
         if not isinstance(self._metric, WordMetric):
             return [(kept, examples)]
-        groups = positions_of(self._metric.choice_keys(examples))
-        if len(groups) == 1:
+        if len(set(keys := self._metric.choice_keys(examples))) == 1:
             return [(kept, examples)]
-        return [([kept[position] for position in group], examples.take(group)) for group in groups.values()]
+        return [([kept[position] for position in group], examples.take(group)) for group in positions_of(keys).values()]
 
     def _warn_once(self, messages: list[str]) -> None:
         """Each step would word the same warning anew, with other counts and indices."""
@@ -151,6 +150,10 @@ class Reward:
             fix = "to give such completions a reward of your choice, pass reward(..., unscored=NUMBER or None)."
             raise ExampleError(f"{self.__name__} cannot score it: {reason}.", "completions", index, fix=fix)
         return None if self._unscored is None else float(self._unscored)
+
+
+def _replies(values: list[Any]) -> list[Any]:
+    return values if _ONLY_TEXT.issuperset(map(type, values)) else list(map(reply_of, values))
 
 
 def _messages(value: Any) -> list[Mapping[str, Any]] | None:

@@ -73,11 +73,11 @@ def tokenizer_term(rule: str) -> Term:
 def empty_texts(pairs: TextPairs, prediction_length: Array, reference_length: Array) -> dict[Flag, Indices]:
     """Flags for the texts without tokens, from the lengths per pair."""
     flags = {}
-    if not prediction_length.all():
+    if np.count_nonzero(prediction_length) < len(prediction_length):
         wordless = np.flatnonzero(pairs.firsts(prediction_length) == 0)
         blank = np.array([not pairs.predictions[index].strip() for index in wordless.tolist()])
         flags = {EMPTY_PREDICTION: wordless[blank], WORDLESS_PREDICTION: wordless[~blank]}
-    if not reference_length.all():
+    if np.count_nonzero(reference_length) < len(reference_length):
         flags[EMPTY_REFERENCE] = pairs.examples_of(np.flatnonzero(reference_length == 0))
     return flags
 

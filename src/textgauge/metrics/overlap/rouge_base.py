@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from operator import add
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
@@ -177,7 +178,7 @@ class Rouge(OverlapMetric):
             super().check(examples, explained=explained)
 
     def prepared(self, pairs: TextPairs) -> TextPairs:
-        return pairs.map(self.in_lines) if self.splits_sentences else pairs
+        return pairs.map(lru_cache(1024)(self.in_lines)) if self.splits_sentences else pairs
 
     def size_of(self, text: str) -> Size:
         prepared = self.in_lines(text) if self.splits_sentences else text

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from numbers import Real
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -36,6 +37,7 @@ from textgauge.text.scripts import BLOCK_SIZE, Census
 
 Rule = Literal["squad", "strict", "none"]
 
+_REMEMBERED_TEXTS = 1024
 _ARTICLES = ("a", "an", "the")
 _ARTICLE = re.compile(rf"\b(?:{'|'.join(_ARTICLES)})\b")
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
@@ -292,17 +294,18 @@ class _AnswerMetric(WordMetric):
     @classmethod
     def measure_together(cls, jobs: Sequence[tuple[Self, Examples]], work: Work) -> list[Rows]:
         first = jobs[0][0]
+        words = lru_cache(_REMEMBERED_TEXTS)(first.words)  # systems share their references
         prepared = {
-            examples: [first._prepared(example) for example in ANSWERS.of(examples)]
+            examples: [first._prepared(example, words) for example in ANSWERS.of(examples)]
             for examples in dict.fromkeys(examples for _, examples in jobs)
         }
         return [metric._rows(prepared[examples]) for metric, examples in jobs]
 
-    def _prepared(self, answered: Answered) -> _Prepared:
+    def _prepared(self, answered: Answered, words: Callable[[str], list[str]]) -> _Prepared:
         answer = "" if answered.no_answer_probability > self.threshold else answered.answer
-        gold = {text: found for text in answered.gold if (found := self.words(text))}
+        gold = {text: found for text in answered.gold if (found := words(text))}
         lost = any(text.strip() for text in answered.gold if text not in gold)
-        return _Prepared(answer, self.words(answer or ""), gold or {"": []}, lost)
+        return _Prepared(answer, words(answer or ""), gold or {"": []}, lost)
 
     # A row: 1, whether the question has an answer, whether the system said none, the value if it has, the scores.
 
@@ -340,7 +343,7 @@ class _AnswerMetric(WordMetric):
 
     def explanation(self, example: Examples) -> RawExplanation:
         (answered,) = ANSWERS.of(example)
-        answer, ours, gold, _ = self._prepared(answered)
+        answer, ours, gold, _ = self._prepared(answered, self.words)
         if answer is None:
             return RawExplanation("", 0.0, steps=[Step(self.name, "0, because the system gave no answer", "", 0.0)])
         located = tokens(answer, self._rule, self._splits_letters)

@@ -309,7 +309,8 @@ def _grids(
         return together if mode == "best" and len(theirs) > 1 and reads_all_references(metric) else apart
 
     try:
-        fitted = [_fitted(metric, ours, theirs) for metric in metrics.values()]
+        alone = [Examples([candidate], [theirs]) for candidate in ours]
+        fitted = [_fitted(metric, alone) for metric in metrics.values()]
         jobs = [(metric, examples_for(metric)) for metric in fitted]
         measured = measure_all(jobs)
     except ExampleError as error:
@@ -327,11 +328,11 @@ def _grids(
     return grids
 
 
-def _fitted(metric: Metric, ours: list[str], theirs: list[str]) -> Metric:
+def _fitted(metric: Metric, candidates: list[Examples]) -> Metric:
     """Each candidate is a system of its own: it alone may be in subword pieces, or in another normal form."""
     if not isinstance(metric, WordMetric):
         return metric
-    by_candidate = [metric.fitted(metric.answers(Examples([candidate], [theirs]))) for candidate in ours]
+    by_candidate = [metric.fitted(metric.answers(candidate)) for candidate in candidates]
     return max(by_candidate, key=lambda fitted: fitted.composes)
 
 

@@ -89,15 +89,12 @@ def count_units(metric: BaseMetric, values: Array, texts: Sequence[tuple[str, st
         return np.column_stack([np.rint(metric.each(values)["precision"] * ours), ours, theirs])
     if isinstance(metric, Chrf):
         return values.reshape(len(values), 3, -1)[:, :, 0].astype(np.float64)
-    if not isinstance(metric, Rouge | Bleu | ErrorRate):
+    if isinstance(metric, ErrorRate):
+        theirs, substitutions, deletions, insertions = metric.summands(values).astype(np.float64).T
+        return np.column_stack([theirs - substitutions - deletions, theirs - deletions + insertions, theirs])
+    if not isinstance(metric, Rouge | Bleu):
         return np.full((len(values), 3), np.nan)
     details = [metric.details(row[None]) for row in values]
-    if isinstance(metric, ErrorRate):
-        hits, substitutions, insertions, theirs = (
-            np.array([row[name] for row in details], dtype=np.float64)
-            for name in ("hits", "substitutions", "insertions", "reference_length")
-        )
-        return np.column_stack([hits, hits + substitutions + insertions, theirs])
     if isinstance(metric, Rouge):
         return np.array([[detail[name] for name in COUNTS] for detail in details], dtype=np.float64)
     counts = [[detail["matches"][0], detail["prediction_length"], detail["reference_length"]] for detail in details]
