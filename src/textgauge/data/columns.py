@@ -183,9 +183,10 @@ def follow(value: Any, steps: Iterable[str]) -> Any:
 
 
 def _nested(table: Table, path: str) -> list[Any] | None:
-    for column in table.log.details if table.log else ():
-        if not path.startswith(f"{column}.") and (cells := _followed(table, f"{column}.{path}")):
-            return cells
+    if table.log:
+        for column in table.log.details:
+            if not path.startswith(f"{column}.") and (cells := _followed(table, f"{column}.{path}")):
+                return cells
     return _followed(table, path)
 
 

@@ -104,8 +104,10 @@ def _combined(columns: Sequence[list[Any]]) -> list[Any]:
 
 
 def first_repeat(table: Table, column: str, ids: Sequence[str | None]) -> InputError | None:
+    if len(set(ids)) == len(ids):
+        return None
     rows: dict[str | None, int] = {}
-    for row, key in enumerate(ids if len(set(ids)) < len(ids) else ()):
+    for row, key in enumerate(ids):
         if key is not None and (earlier := rows.setdefault(key, row)) != row:
             place = table.place(earlier)
             return repeated_id(column, key, f"{place.unit} {place.number}", table.place(row))

@@ -167,8 +167,9 @@ class Table:
         starts = list(accumulate(map(len, tables), initial=0))
         pieces: dict[str, dict[int, Sequence[Any]]] = {}
         for start, table in zip(starts, tables, strict=False):
-            for name, cells in table.columns.items() if len(table) or not pieces else ():
-                pieces.setdefault(name, {})[start] = cells
+            if len(table) or not pieces:
+                for name, cells in table.columns.items():
+                    pieces.setdefault(name, {})[start] = cells
         sheet_rows = None
         if any(table.sheet_rows for table in tables):
             sheet_rows = _chained([table.sheet_rows or [0] * len(table) for table in tables])

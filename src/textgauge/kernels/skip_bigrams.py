@@ -54,8 +54,9 @@ class SkipBigrams(PairwiseKernel):
         times = 0
         for start, stop in pairwise(sorted(edges)):
             times += edges[start]
-            for word in words[start:stop] if times else ():
-                followers[word] += times
+            if times:
+                for word in words[start:stop]:
+                    followers[word] += times
         return followers
 
 

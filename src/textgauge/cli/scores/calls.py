@@ -99,10 +99,10 @@ class Calls(Limits):
                 size += chunk.size * len(chunk.systems)
                 wholes = [metric.whole() for metric in metrics]  # a metric's parts share its calls
                 for metric in (metric for at, metric in enumerate(wholes) if metric not in wholes[:at]):
-                    for system in chunk.systems if isinstance(metric, ModelGraded) and metric.models else ():
-                        assert isinstance(metric, ModelGraded)
-                        examples = metric.answers(chunk.examples(system, metric.traits.kind))
-                        usage += metric.estimate(metric.jobs(examples))
+                    if isinstance(metric, ModelGraded) and metric.models:
+                        for system in chunk.systems:
+                            examples = metric.answers(chunk.examples(system, metric.traits.kind))
+                            usage += metric.estimate(metric.jobs(examples))
         warnings = [] if budget.allows(usage) else ["by this estimate, the budget would run out before the end."]
         estimate = {"format": "textgauge.estimate/1", "responses": size, **usage.to_dict(), "warnings": warnings}
         print_warnings(warnings)

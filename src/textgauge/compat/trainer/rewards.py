@@ -117,14 +117,15 @@ class Reward:
             kept = [index for index in kept if index not in reasons]
             sides = [side and [side[index] for index in kept] for side in sides]
         rewards = np.empty(len(texts))
-        for group, examples in self._alike(kept, Examples.of(*sides)) if kept else ():
-            (score,) = quiet_scores([self._metric], examples)
-            values = 0.0 + self._sign * score.example_values
-            rewards[group] = values
-            for position in np.flatnonzero(~np.isfinite(values)).tolist():
-                fault = "undefined" if np.isnan(values[position]) else "infinite"
-                reasons[group[position]] = score.statistics.rows.unscored.get(position, f"its score is {fault}")
-            self._warn_once(score.warnings)
+        if kept:
+            for group, examples in self._alike(kept, Examples.of(*sides)):
+                (score,) = quiet_scores([self._metric], examples)
+                values = 0.0 + self._sign * score.example_values
+                rewards[group] = values
+                for position in np.flatnonzero(~np.isfinite(values)).tolist():
+                    fault = "undefined" if np.isnan(values[position]) else "infinite"
+                    reasons[group[position]] = score.statistics.rows.unscored.get(position, f"its score is {fault}")
+                self._warn_once(score.warnings)
         listed: list[Any] = rewards.tolist()
         for index, reason in reasons.items():
             listed[index] = self._stand_in(index, reason)

@@ -119,8 +119,10 @@ def _attributes(given: Any) -> dict[str, Any]:
     """From a list of keys and values, or from an object, whose inner objects are spelled out with dots."""
     if isinstance(given, list):
         return {str(pair["key"]): _value(pair.get("value")) for pair in given if at(pair, "key", str)}
+    if not isinstance(given, dict):
+        return {}
     flat: dict[str, Any] = {}
-    for name, value in given.items() if isinstance(given, dict) else ():
+    for name, value in given.items():
         if isinstance(value, dict) and value:
             flat |= {f"{name}.{inner}": item for inner, item in _attributes(value).items()}
         if value is not None:

@@ -64,16 +64,17 @@ def slice_charts(evaluations: Mapping[str, Evaluation], field: str, order: list[
     groups = {name: evaluation.slices[field] for name, evaluation in evaluations.items()}
     sizes = {value: sliced.n for slices in groups.values() for value, sliced in slices.items()}
     charts: list[Bars] = []
-    for spec, score in first.items() if len(sizes) > 1 else ():
+    if len(sizes) < 2:
+        return charts
+    for spec, score in first.items():
         series = {
             name: {value: slices[value][spec] for value in order if value in slices} for name, slices in groups.items()
         }
         line = score.value if len(groups) == 1 else None
         notes = ["The dashed line is the score of all the examples."] if line is not None else []
         axis = _axis("score", score, level)
-        charts += grouped_bars(
-            f"{spec} by {field}", series, sizes, notes, partial(number, level=level), axis=axis, dots=True, line=line
-        )
+        figure = partial(number, level=level)
+        charts += grouped_bars(f"{spec} by {field}", series, sizes, notes, figure, axis=axis, dots=True, line=line)
     return charts
 
 
@@ -89,7 +90,9 @@ def difference_charts(comparison: "Comparison") -> Iterator[Bars]:
 def slice_difference_charts(comparison: "Comparison", field: str) -> Iterator[Bars]:
     groups = comparison.slices[field]
     sizes = {value: sliced.scores[comparison.baseline].n for value, sliced in groups.items()}
-    for spec, score in comparison.scores[comparison.baseline].items() if len(groups) > 1 else ():
+    if len(groups) < 2:
+        return
+    for spec, score in comparison.scores[comparison.baseline].items():
         series = {name: {value: sliced[name][spec] for value, sliced in groups.items()} for name in comparison}
         title = f"{spec} by {field}: difference from {comparison.baseline}"
         axis = _axis("difference", score, comparison.level)

@@ -148,7 +148,9 @@ class Findings:
     def refuse_shifted_rows(self, sources: Sources) -> None:
         """Where rows pair by position, references that differ show that they are not the same examples."""
         by_position = {join.other for join in self.joins if not join.columns}
-        for differing in self.differing.values() if sources.systems is None else ():
+        if sources.systems is not None:
+            return
+        for differing in self.differing.values():
             if not by_position.isdisjoint(differing.inputs):
                 ours, theirs = differing.places
                 cause = Message("in order, this pairs with ", ours, f", but {differing.cause(self.size)}.")

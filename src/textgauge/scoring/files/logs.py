@@ -14,9 +14,10 @@ from textgauge.messages import Advice, Message, Option
 def refuse_pairing_by_position(tables: Sequence[Table], finder: Finder) -> None:
     """A log in no particular order pairs only by its ids."""
     unordered = next((table for table in tables if table.log and not table.log.is_ordered), None)
-    for table in tables if unordered else ():
+    if not unordered:
+        return
+    for table in tables:
         if not finder.find(table, "id") and all(key_rank(column) is None for column in table.columns):
-            assert unordered is not None
             cause = f"{unordered.name} is in no particular order, and this file has no ids to pair it by."
             fix = f'give each row an "id" as that file has them, such as "{unordered.columns["id"][0]}".'
             advice = Advice(" Or name its column of ids with ", Option("field", "COLUMN", key="id"), ".")

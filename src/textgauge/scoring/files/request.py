@@ -133,8 +133,9 @@ class Request(NamedTuple):
             from textgauge.scoring.comparison import plan_of
             from textgauge.scoring.difference import check_detectable
 
-            for spec, metric in metrics.items() if how.detect is not None else ():
-                check_detectable(how.detect, spec, metric.scale, Option("detect"))
+            if how.detect is not None:
+                for spec, metric in metrics.items():
+                    check_detectable(how.detect, spec, metric.scale, Option("detect"))
             plan = replace(plan_of(list(systems), how.test, how.level, how.resamples), detect=how.detect)
         return Settings(plan, self.seed, self.threads, self.progress, on_chunk)
 

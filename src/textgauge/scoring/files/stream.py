@@ -62,10 +62,11 @@ class _Chunks:
     on_workers: bool = False
 
     def __iter__(self) -> Iterator[Chunk]:
-        for file in self.part.files if self.on_workers else ():
-            if not Path(str(file.content)).is_file():
-                fix = "put the files where every worker sees them at the same path."
-                raise InputError(f"the worker on {node()} has no file {file.content!s}.", place=file.name, fix=fix)
+        if self.on_workers:
+            for file in self.part.files:
+                if not Path(str(file.content)).is_file():
+                    fix = "put the files where every worker sees them at the same path."
+                    raise InputError(f"the worker on {node()} has no file {file.content!s}.", place=file.name, fix=fix)
         with closing(datasets(self.sources, self.part, self.joiner, ends_joins=self.ends_joins)) as read:
             yield from map(self.chunk, read)
 
@@ -161,7 +162,9 @@ class FileStream(Stream):
     def _first_repeat(self, suspects: Array) -> InputError | None:
         """Read the ids once more, to say where one of those with these hashes is repeated."""
         earlier: dict[str, str] = {}
-        for dataset in self._read_again() if len(suspects) else ():
+        if not len(suspects):
+            return None
+        for dataset in self._read_again():
             system = dataset.systems[self._chunks.systems[0]]
             ids = list(map(str, system.ids or ()))
             for row in np.flatnonzero(np.isin(hashes(ids), suspects)).tolist():

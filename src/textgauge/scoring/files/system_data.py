@@ -136,7 +136,9 @@ class SystemData:
         if not all(isinstance(line, str) and line.startswith('{"') and line.endswith("}") for line in lines):
             return
         record = spelled_structure(lines[0])
-        for name in record if isinstance(record, dict) else ():
+        if not isinstance(record, dict):
+            return
+        for name in record:
             if fold(name) in _PREDICTION_NAMES and not any(f'"{name}"' in str(cell) for cell in references):
                 cause = f'every line is a JSON object with the field "{name}", which no reference has.'
                 fix = "end the file's name in .jsonl" + Advice(" or add ", Option("input_format", "jsonl")) + "."

@@ -76,7 +76,9 @@ def scores_left_out(metrics: Mapping[str, Metric], dataset: Dataset) -> Iterator
     """Warnings about the scores that are not reported, where the logs' others are."""
     read = {metric.traits.kind.column for metric in metrics.values()} - {None}
     logs = {system.table.name: system.table.log for system in dataset.systems.values() if system.table.log}
-    for name, log in logs.items() if read else ():
+    if not read:
+        return
+    for name, log in logs.items():
         if left := [score.column for score in log.scores or () if score.column not in read]:
             yield f"{name} has {quoted(left)}, which another log lacks, so that is left out."
         if log.others:
