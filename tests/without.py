@@ -4,13 +4,14 @@ TEXTGAUGE_TESTS_WITHOUT names their modules. scripts/check_environment.py sets i
 """
 
 import os
+import re
 
 import pytest
 
 
 def _skip_if_missing(report):
     for module in os.environ["TEXTGAUGE_TESTS_WITHOUT"].split():
-        if report.failed and f"No module named '{module}'" in report.longreprtext:
+        if report.failed and re.search(rf"No module named \\?'{module}\\?'", report.longreprtext):
             report.outcome = "skipped"
             report.longrepr = (report.nodeid, 0, f"{module} is not installed")
     return report

@@ -62,7 +62,8 @@ def test_thinking_is_passed_over_and_the_raw_reply_kept(reply):
         ('{"score": 2} A perfect answer would get {"score": 5}.', "two verdicts"),
         ('{"score": 4,}', "not valid"),
         ('{"score": 1, "Score": 5}', "two values"),
-        ('{"a":' * 5000, "nested too deeply"),
+        ('{"a":' * 5000 + "1" + "}" * 5000, "nested too deeply"),
+        ('{"a":' * 5000, "nested too deeply|cut off"),  # both are true, and Python 3.15 parses to the end
         ('{"score": ' + "9" * 5000 + "}", "a number is too long"),
     ],
     ids=lambda reply: reply[:30],

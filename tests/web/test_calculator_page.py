@@ -70,6 +70,7 @@ def test_typing_does_not_wait_for_a_model(server, visit):
 
 
 def test_real_models_score_and_one_that_fails_leaves_the_others(server, visit):
+    pytest.importorskip("Stemmer")  # for METEOR in German
     page, example = visit(server.link, expected="422"), EXAMPLES["A wrong fact"]
     page.get_by_role("button", name="A wrong fact").click()
     page.get_by_label("BERTScore").check()

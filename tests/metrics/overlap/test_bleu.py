@@ -137,6 +137,7 @@ def test_options_that_make_no_sense_are_refused(spec):
 
 
 def test_japanese_with_mecab():
+    pytest.importorskip("MeCab")
     predictions, references = (
         lines("translation/wmt22.en-ja/systems/NT5.txt"),
         lines("translation/wmt22.en-ja/ref.A.txt"),
