@@ -9,6 +9,7 @@ from textgauge.arrays import Array, Indices
 from textgauge.data.cells import is_missing
 from textgauge.errors import ExampleError, InputError, counted, shown
 from textgauge.kernels.codes import hash_texts
+from textgauge.kernels.survey import survey
 from textgauge.stats.resampling import MOST_UNITS
 
 
@@ -101,10 +102,13 @@ def _coded(clusters: Any, size: int) -> tuple[Indices, Iterable[Any]]:
 
 def hashes(labels: Iterable[Any]) -> Array:
     """64 bits for each label, the same in every process. 7 in a list meets "7" in a file."""
-    return hash_texts([label if type(label) is str else _spelled(label) for label in labels])
+    listed = labels if isinstance(labels, list) else list(labels)
+    return hash_texts(listed if survey(listed) else list(map(_spelled, listed)))
 
 
 def _spelled(label: object) -> str:
+    if isinstance(label, str):
+        return label
     if isinstance(label, tuple):
         return str(tuple(map(_spelled, label)))
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
