@@ -228,3 +228,32 @@ def test_the_next_chunk_is_read_inside_the_kernel_and_its_error_waits(cli, write
     assert ran or backend.name() == "python"
     write("a.jsonl", [*rows[:5000], "{broken", *rows[5000:]])
     assert "a.jsonl:5001: this is not valid JSON" in cli(*command, 2).error
+
+
+class Fragile(tg.ExampleMetric):
+    def score_example(self, prediction, references):
+        if prediction == "fragile":
+            raise LookupError
+        return 1.0
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("metrics", [["bleu", Fragile()], [Fragile(), "bleu"]], ids=["kernel first", "kernel last"])
+@pytest.mark.parametrize(("late", "error"), [(7, tg.InputError), ("fragile", LookupError)], ids=["input", "metric"])
+def test_the_chunks_before_an_error_are_reported_and_fail_first(monkeypatch, late, error, metrics, threads):
+    stream_iterators(monkeypatch, chunk=2500)
+    texts = [f"the cat {n % 7} sat on the mat" for n in range(5000)]
+
+    def evaluate(per_example):
+        tg.evaluate(metrics, iter([*texts, late]), [*texts, "a cat"], threads=threads, per_example=per_example)
+
+    def fail_at_the_last(index, scores):
+        if index == len(texts) - 1:
+            raise BrokenPipeError
+
+    seen = []
+    with pytest.raises(error):
+        evaluate(lambda index, scores: seen.append(index))
+    assert seen == list(range(len(texts)))
+    with pytest.raises(BrokenPipeError):
+        evaluate(fail_at_the_last)

@@ -3,7 +3,7 @@
 Lists, iterators, files, the workbench and judges differ only in how they make their chunks.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -267,13 +267,18 @@ def _fold(
     from textgauge.scoring.summary import Measured
 
     summary: Summary | None = None
+    input_error: Exception | None = None
     backlog, unfolded = shared or Backlog(jobs), list[Measured]()
 
-    def checked(start: int) -> Iterator[Measured]:
-        for chunk in part:
-            backlog.add(chunk, start)
-            yield Measured(jobs, chunk, start)
-            start += chunk.size
+    def checked(start: int) -> Generator[Measured, None, None]:
+        nonlocal input_error
+        try:
+            for chunk in part:
+                backlog.add(chunk, start)
+                yield Measured(jobs, chunk, start)
+                start += chunk.size
+        except Exception as error:  # it waits until the chunks before it are folded
+            input_error = error
 
     def fold() -> None:
         nonlocal summary
@@ -293,11 +298,19 @@ def _fold(
     coming = checked(start)
     current = next(coming, None)
     while current:
-        with SideJob(fold_and_read) as meanwhile:
-            current.measure(threads)
+        meanwhile = SideJob(fold_and_read)
+        try:
+            with meanwhile:
+                current.measure(threads)
+        except Exception:
+            coming.close()
+            meanwhile.result()  # the chunk before is folded all the same, and its error comes first
+            raise
         unfolded.append(current)
         current = meanwhile.result()
     fold()
+    if input_error is not None:
+        raise input_error
     if shared is None:
         backlog.check()
     assert summary is not None  # a reader refuses a file without examples
