@@ -80,6 +80,20 @@ def test_a_batch_is_written_for_every_cell_and_only_by_the_command(cli, project,
     assert server.calls == []
 
 
+def test_a_project_replaces_the_batch_that_a_run_wrote(cli, project, server):
+    project("suites: s.json", f"models: ['{server.model()}']", "write_batch: b.jsonl")
+    first = cli("run").status
+    assert (cli("run").status, len(Path("b.jsonl").read_text().splitlines())) == (first, 6)
+    assert first != 2
+
+
+def test_a_project_replaces_its_baseline_after_a_formatter_changed_it(cli, project):
+    project(*BASIC, "save_baseline: b.json")
+    cli("run")
+    Path("b.json").write_text(json.dumps(json.loads(Path("b.json").read_bytes()), sort_keys=True), "utf-8-sig")
+    assert cli("run").status == 0
+
+
 def test_paths_start_from_the_file(cli, project, write):
     write("sub/p.txt", "{input}")
     project(*BASIC, "prompt: p.txt", "junit: junit.xml", "app_version: 1.10", folder="sub")
@@ -189,6 +203,28 @@ def test_a_project_cannot_replace_a_file_that_no_run_wrote(cli, project, write, 
     outcome = cli("run")
     assert (outcome.status, f"textgauge.yaml:3: {key}" in outcome.err) == (2, True)
     assert notes.read_text().strip() == "How we use textgauge."
+
+
+@pytest.mark.parametrize(
+    ("key", "content"),
+    [
+        ("markdown", "# Release notes\n\n### The gate passed\n"),
+        ("output", "Our CI prints:\n\nNo prompt, on loud\n\nThe gate passed\n"),
+        ("output", "Prompt ideas\n"),
+        ("output", 'Reports start with {"format": "textgauge.report/1"'),
+        ("output", "format,notes\ncsv,fine\n"),
+        ("save_baseline", 'A baseline has "format": "textgauge.baseline/2".'),
+        ("junit", 'It writes <testsuites name="textgauge">.'),
+        ("write_batch", json.dumps({"custom_id": "request-1", "method": "POST"})),
+        ("write_batch", json.dumps({"custom_id": "a" * 64, "result": {"type": "succeeded"}})),
+    ],
+)
+def test_a_file_that_only_resembles_a_runs_is_not_replaced(cli, project, write, key, content):
+    project(*BASIC, f"{key}: mine.txt")
+    mine = Path(write("mine.txt", content))
+    outcome = cli("run")
+    assert (outcome.status, "no run wrote it" in outcome.err) == (2, True)
+    assert mine.read_text().strip() == content.strip()
 
 
 @pytest.mark.parametrize("more", [[], ["--dry-run"]])

@@ -28,14 +28,20 @@ PLURALS = {"model": "models", "prompt": "prompts", "tag": "tags", "category": "c
 
 _PATHS = ("outputs", "baseline", "save_baseline", "results", "junit", "markdown", "output", "write_batch", "cache")
 _FOLDERS = ("results", "cache")  # a run adds files to these
-_REPORT_MARK = rb"gate[ .](passed|failed)|No call was made|textgauge\.(report|case|matrix|estimate|document)/"
+# Each pattern matches from a file's first byte, since a user's own notes may quote a report.
+_HEADING = rb"(% Needs .*\s+)?(### |\\paragraph\{|\| )?(No prompt,|Prompt |[\d,]+ (case|cell)s? on |cell |\\begin)"
+_PRINTED = _HEADING + rb"(?s:.*)(The gate (passed|failed)|No call was made)"
+_JSON = rb'\{\s*"format": "textgauge\.(report|matrix|estimate)/'
+_CSV = rb"(format|cell),(.*,gate\.passed,|.*\n.*textgauge\.estimate/)"
+_HTML = rb'<!doctype html>(?s:.*)<meta name="format" content="textgauge\.document/'
+_DRAWN = rb"<svg |\x89PNG|%PDF(?s:.*)/Creator\(Typst"  # a chart is known only by its format
 # The keys that replace a file, each with what such a file holds if a run wrote it.
 _MARKS = {
-    "save_baseline": rb"textgauge\.baseline/",
-    "junit": rb'<testsuites name="textgauge"',
-    "markdown": _REPORT_MARK,
-    "output": _REPORT_MARK + rb"|\A<svg |\A\x89PNG|/Creator\(Typst",  # a chart is known only by its format
-    "write_batch": rb'"custom_id"',
+    "save_baseline": rb'\W*\{(?s:.*)"textgauge\.baseline/',  # it is committed, so a formatter may have changed it
+    "junit": rb'<\?xml .*\s+<testsuites name="textgauge"',
+    "markdown": _PRINTED,
+    "output": b"|".join([_PRINTED, _JSON, _CSV, _HTML, _DRAWN]),
+    "write_batch": rb'\{"custom_id": "[0-9a-f]{64}", "(method|params)"',
 }
 # Keys that say something of the project's own suites, and would only mislead for others.
 _OF_ITS_SUITES: tuple[str, ...] = ("outputs", "encoding", "sheet", "tags", "categories", "baseline", "max_regressions")
@@ -263,7 +269,7 @@ class Project:
 
 def _holds_other_content(path: Path, mark: bytes) -> bool:
     try:
-        return path.is_file() and path.stat().st_size > 0 and not re.search(mark, path.read_bytes())
+        return path.is_file() and path.stat().st_size > 0 and not re.match(mark, path.read_bytes())
     except OSError:
         return True
 
