@@ -134,16 +134,27 @@ def test_a_forked_worker_after_a_threaded_call():
 def test_ctrl_c_stops_a_call_inside_one_long_pair(threads):
     """Left alone, this call would take a quarter of a minute or more."""
     program = f"""
-import signal, textgauge as tg
+import signal, textgauge as tg, textgauge.backend
 signal.signal(signal.SIGALRM, signal.default_int_handler)
+native = tg.backend.native()
+count_overlap = native.count_overlap
+
+def timed(pairs, tokenizer, wanted, threads, table):
+    table[:] = -1
+    if wanted.lcs:
+        signal.setitimer(signal.ITIMER_REAL, 0.5)  # from here, since a busy machine is slow to reach the kernel
+    try:
+        count_overlap(pairs, tokenizer, wanted, threads, table)
+    finally:
+        print(table[tg.kernels.overlap.LCS, -1])
+
+native.count_overlap = timed
 text = "a b c d " * 250_000
-tg.score("rougeL", ["a"], ["a"])
-signal.setitimer(signal.ITIMER_REAL, 1.5)
 tg.score("rougeL", ["a", text], ["a", text], threads={threads})
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
     assert done.returncode == -signal.SIGINT
-    assert "native.count_overlap" in done.stderr
+    assert int(done.stdout.split()[-1]) <= 0  # the long pair was never counted
 
 
 def test_an_error_in_a_worker_thread_reaches_the_caller():

@@ -22,7 +22,8 @@ from textgauge.scoring.chunks import System
 REFERENCES = [f"item {n} of the long list" for n in range(60)]
 
 floats = st.one_of(st.floats(), st.sampled_from([0, 1, 0.5, 1e-320, 1e299, -1e299, 1 + 1e-10]))
-numbers = st.none() | st.builds(Number, st.none() | floats, st.booleans(), st.none() | st.tuples(floats, floats))
+figures = st.tuples(st.none() | floats, st.booleans(), st.none() | st.tuples(floats, floats))
+numbers = st.none() | figures.map(lambda fields: Number(*fields))  # `builds` would invent the other fields too
 labels = st.one_of(st.text(max_size=8), st.sampled_from(["W" * 300, "中" * 90, "a\nb\x1b", "e" + "\u0301" * 900]))
 
 

@@ -61,11 +61,12 @@ def visit(browser):
     """`visit(url)` opens a page in a profile of its own. A console error or markup that ran fails the test.
 
     The browser logs each refusal and each lost connection as an error; `expected` is a pattern for those that a test
-    causes on purpose, such as "422". Only a page of stored data is opened signed in.
+    causes on purpose, such as "422". Only a page of stored data is opened signed in. A test that calls `page.route`
+    needs `routed`: Chromium can miss a request if it starts to intercept only once the page is open.
     """
     opened, errors = [], []
 
-    def open_page(url, *, phone=False, dark=False, expected=None):
+    def open_page(url, *, phone=False, dark=False, expected=None, routed=False):
         size = _PHONE if phone else {"viewport": {"width": 1280, "height": 860}}
         page = browser.new_context(color_scheme="dark" if dark else "light", **size).new_page()
 
@@ -79,6 +80,8 @@ def visit(browser):
         opened.append(page)
         if (stored := re.match(r"(http://[^/]+)/(datasets|runs|rate|feedback)\b", url)) and LINKS.get(stored[1]):
             page.request.get(LINKS[stored[1]], max_redirects=0)
+        if routed:
+            page.route("**/never", lambda route: route.abort())
         page.goto(url)
         return page
 

@@ -50,7 +50,7 @@ def test_scores_follow_the_typing(server, visit):
 
 
 def test_typing_does_not_wait_for_a_model(server, visit):
-    page, held = visit(server.url), []
+    page, held = visit(server.url, routed=True), []
     page.route(
         "**/api/calculator",
         lambda route: held.append(route) if "bertscore" in route.request.post_data else route.continue_(),
@@ -103,7 +103,7 @@ def test_real_models_score_and_one_that_fails_leaves_the_others(server, visit):
 
 
 def test_errors_go_with_their_cause(server, visit):
-    page = visit(server.url, expected="422|ERR_FAILED")
+    page = visit(server.url, expected="422|ERR_FAILED", routed=True)
     expect(tile(page, "ROUGE-1")).to_be_visible()
     page.get_by_text("Preprocessing and settings").click()
     page.get_by_role("spinbutton", name="Beta").fill("-1")

@@ -229,7 +229,7 @@ def test_settings_and_the_baseline_outlast_new_files_and_a_reload(visit, url):
 
 
 def test_a_failed_request_changes_no_task_and_errors_go_with_their_cause(visit, url):
-    page = visit(f"{url}?result=gone", expected="404|500")
+    page = visit(f"{url}?result=gone", expected="404|500", routed=True)
     expect(page.locator("#problem")).to_contain_text("no longer here")
     page.route("**/inspect", lambda route: route.fulfill(status=500), times=1)
     add(page, "outputs", "labels.csv", "gold,pred\nY,Y\nN,Y\nN,N\nY,Y\n")

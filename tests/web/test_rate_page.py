@@ -108,7 +108,7 @@ def test_from_an_empty_store_to_the_exports_with_two_raters_at_once(server, visi
 
 def test_quick_keys_keep_their_order_and_nothing_is_called_saved_before_it_is(server, visit):
     (ana,) = start(server.http, rows(2), study="quick", rater=["Ana"], rubric=TONE)["raters"]
-    page, held = opened(visit, server.url + ana["link"]), []
+    page, held = opened(visit, server.url + ana["link"], routed=True), []
     page.route("**/items/*", lambda route: held.append(route), times=1)
     page.keyboard.type("1923")  # 9 is off the scale
     for key in ["ArrowLeft", "ArrowLeft", "ArrowLeft", "5"]:  # changes the answer that is on its way
