@@ -268,7 +268,7 @@ def test_the_interval_matches_a_bootstrap_of_scikit_learn():
     assert tg.score("f1", predicted, gold).interval() == pytest.approx(expected, abs=0.01)
 
 
-@given(st.lists(st.sampled_from(["a", "é", "", 1, 1.0, True, None, (1, 2)])))
+@given(st.lists(st.sampled_from(["a", "é", "", 1, 1.0, True, None, (1, 2), "a1xyz", "a2xyz", np.str_("a")])))
 def test_the_native_encoding_equals_its_twin(values):
     for codes, distinct in on_each_backend(lambda: encode(values)):
         assert distinct == list(dict.fromkeys(values))
