@@ -128,6 +128,20 @@ def test_it_has_a_name_and_pickles_after_use():
     assert reward("bleu", name="fluency").__name__ == "fluency"
 
 
+@pytest.mark.parametrize("name", ["rouge1", "rougeL", "rougeLsum", "rougeS"])
+def test_rewards_are_the_same_after_a_warning_of_dropped_letters(name):
+    spec = f"{name}:tokenize=ascii"
+    texts, references = ["un café très fort", "naïve art", "plain"], ["un cafe fort", "na ve art", "plain é"]
+    function = reward(spec)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        steps = [function(texts, references) for _ in range(3)]
+        assert ["drops letters" in str(each.message) for each in caught] == [True]
+        assert steps == [tg.score(spec, texts, references).per_example] * 3
+        caught.clear()
+        tg.metric(spec).score_one(texts[0], references[0])
+        assert len(caught) == 1
+
+
 def test_a_warning_is_not_repeated_at_every_step():
     function = reward("rouge1")
     with warnings.catch_warnings(record=True, action="always") as caught:

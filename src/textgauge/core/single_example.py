@@ -1,7 +1,8 @@
 """One example a call, as a reward function asks for it. Arrays and result objects would be nearly all its cost."""
 
 from abc import abstractmethod
-from typing import Any, SupportsIndex
+from collections.abc import Collection
+from typing import Any, Self, SupportsIndex
 
 from textgauge.core.metric import Metric
 from textgauge.core.score import Score
@@ -16,6 +17,10 @@ class SingleExampleMetric(Metric):
     @abstractmethod
     def fast_value(self, prediction: Any, reference: Any, own: bool) -> float | None:
         """Exactly what the full path gives: as in `per_example` if `own`, else as `value`. None leaves it to that."""
+
+    def past_warnings(self, flags: Collection[str]) -> Self:
+        """For a caller that has given these warnings once: the fast path may then take the examples that draw them."""
+        return self
 
     def score_one(self, prediction: Any, reference: Any = None) -> float | None:
         value = self.fast_value(prediction, reference, True)

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Mapping
-from itertools import filterfalse, repeat
+from functools import lru_cache
+from itertools import repeat
 from numbers import Real
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from textgauge.core import registry
 from textgauge.core.columns import aligned, as_list
 from textgauge.core.examples import Examples
 from textgauge.core.metric import Metric
+from textgauge.core.score import Score
 from textgauge.core.single_example import SingleExampleMetric
 from textgauge.core.text_metric import WordMetric
 from textgauge.data.cells import is_missing
@@ -90,8 +92,10 @@ class Reward:
             return columns[self._column]
         if self._kind.name == "likelihood":
             return None
-        for group in filterfalse(columns.keys().isdisjoint, _REFERENCE_COLUMNS):
-            if len(found := [key for key in group if columns.get(key) is not None]) > 1:
+        for group in _reference_columns(tuple(columns)):
+            if len(group) == 1 and (references := columns[group[0]]) is not None:
+                return references
+            if len(found := [key for key in group if columns[key] is not None]) > 1:
                 cause = f"each of the columns {first_few(found)} could hold the references."
                 raise InputError(cause, place=self.__name__, fix=f'choose one: reward(..., column="{found[0]}").')
             if found:
@@ -121,11 +125,11 @@ class Reward:
             for group, examples in self._alike(kept, Examples.of(*sides)):
                 (score,) = quiet_scores([self._metric], examples)
                 values = 0.0 + self._sign * score.example_values
-                rewards[group] = values
+                rewards[group if len(group) < len(texts) else slice(None)] = values
                 for position in np.flatnonzero(~np.isfinite(values)).tolist():
                     fault = "undefined" if np.isnan(values[position]) else "infinite"
                     reasons[group[position]] = score.statistics.rows.unscored.get(position, f"its score is {fault}")
-                self._warn_once(score.warnings)
+                self._warn_once(score)
         listed: list[Any] = rewards.tolist()
         for index, reason in reasons.items():
             listed[index] = self._stand_in(index, reason)
@@ -139,18 +143,27 @@ class Reward:
             return [(kept, examples)]
         return [([kept[position] for position in group], examples.take(group)) for group in positions_of(keys).values()]
 
-    def _warn_once(self, messages: list[str]) -> None:
+    def _warn_once(self, score: Score) -> None:
         """Each step would word the same warning anew, with other counts and indices."""
-        for message in messages:
+        for message in score.warnings:
             if (gist := _NUMBERS.sub("", message)) not in self._warned:
                 self._warned.add(gist)
                 warn([message])
+                if isinstance(self._metric, SingleExampleMetric):
+                    self._metric = self._metric.past_warnings(score.flagged)
+                    self._fast_value = self._metric.fast_value
 
     def _stand_in(self, index: int, reason: str) -> float | None:
         if self._unscored == "raise":
             fix = "to give such completions a reward of your choice, pass reward(..., unscored=NUMBER or None)."
             raise ExampleError(f"{self.__name__} cannot score it: {reason}.", "completions", index, fix=fix)
         return None if self._unscored is None else float(self._unscored)
+
+
+@lru_cache(maxsize=16)
+def _reference_columns(names: tuple[str, ...]) -> list[list[str]]:
+    """The groups of those names that may hold references. A trainer passes the same names at every step."""
+    return [found for group in _REFERENCE_COLUMNS if (found := [name for name in group if name in names])]
 
 
 def _replies(values: list[Any]) -> list[Any]:

@@ -1,12 +1,13 @@
 """What all ROUGE variants share: the options, and the way from counts per pair to precision, recall and F."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from operator import add
-from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -68,6 +69,7 @@ class Rouge(OverlapMetric):
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
     reads_sentences: ClassVar[bool] = False
     folding = Summing
+    _droppable_per_token = 0.0  # letters that `ascii` may drop on the fast path
     usual: ClassVar[Mapping[str, str]] = {"sentences": "newline"}
 
     tokenize: Literal["unicode", "ascii", "char", "whitespace", "none"] = option(
@@ -207,7 +209,10 @@ class Rouge(OverlapMetric):
 
     @property
     def watched_per_token(self) -> float:
-        return 0 if self.tokenize == "ascii" else super().watched_per_token
+        return self._droppable_per_token if self.tokenize == "ascii" else super().watched_per_token
+
+    def past_warnings(self, flags: Collection[str]) -> Self:
+        return self._with(_droppable_per_token=math.inf) if DROPPED_LETTERS.name in flags else self
 
     def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
         if len(pairs) == 1:
