@@ -1,6 +1,6 @@
 """TER and METEOR, from lists of raw strings to the value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
@@ -11,6 +11,7 @@ from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
 from benchmarks.harness import Peer, Race
 from benchmarks.races.overlap import translations, values
 from tests.peers.wordnet import HAS_WORDNET, WORDNET, nltk_wordnet
+from textgauge.text.wordnet import synonyms
 
 
 def ter(pair: str, target: float | None, size: int | None = None, **options: bool) -> Race:
@@ -37,11 +38,15 @@ def meteor() -> Race:
         pairs = zip(map(word_tokenize, predictions), map(word_tokenize, references), strict=True)
         return [fmean(meteor_score([theirs], ours, wordnet=wordnet) for ours, theirs in pairs)]
 
+    def ours() -> Sequence[float]:
+        synonyms.cache_clear()
+        return values(["meteor"], predictions, references)()
+
     peers = [
         Peer("NLTK", canonical, 6, tolerance=0.001, reset=wordnet._synset_offset_cache.clear),
         Peer("NLTK, keeping its synsets", canonical, 6, tolerance=0.001),
     ]
-    return Race("METEOR from raw text on wmt22.de-en", values(["meteor"], predictions, references), peers)
+    return Race("METEOR from raw text on wmt22.de-en", ours, peers)
 
 
 def races() -> Iterator[Race]:

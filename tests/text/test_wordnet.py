@@ -48,6 +48,7 @@ def test_the_synonyms_are_nltks():
 
 def test_a_lost_table_is_an_error_and_never_a_lower_score(monkeypatch):
     wordnet._lines.cache_clear()
+    wordnet.synonyms.cache_clear()
     monkeypatch.setattr(wordnet, "TABLE", "lost.gz")
     with pytest.raises(tg.TextgaugeError, match=r"(?s)synonym table cannot be read.*stages=exact\+stem"):
         tg.score("meteor", ["the car"], ["the auto"])

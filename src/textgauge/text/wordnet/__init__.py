@@ -11,7 +11,7 @@ Among its own synonyms, a lemma is written as =.
 import gzip
 import zlib
 from bisect import bisect_left
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from textgauge.errors import TextgaugeError
@@ -52,6 +52,7 @@ def _entries(word: str) -> dict[str, str]:
     return entries
 
 
+@lru_cache(maxsize=4096)  # the calculator scores nearly the same words again at every key
 def synonyms(word: str) -> str:
     """A lower-case word, then the synonyms of each lemma that it may be a form of, with spaces between them.
 
