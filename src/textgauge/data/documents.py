@@ -51,7 +51,8 @@ class Document:
     ) -> Self:
         """JSON or YAML as its name says, or else as it starts. With no `typed`, every scalar in YAML stays text."""
         name, suffix = str(path), path.suffix.lower()
-        text = re.sub(r"\r+\n?", "\n", read_text(name, encoding))
+        if "\r" in (text := read_text(name, encoding)):
+            text = re.sub(r"\r+\n?", "\n", text)
         if suffix in YAML_SUFFIXES or (suffix != ".json" and not text.lstrip().startswith("{")):
             return cls(name, parse_yaml(text, name, typed), text, is_yaml=True)
         values, lines = parse_values(text, name, limit)

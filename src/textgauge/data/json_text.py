@@ -55,7 +55,7 @@ def json_at(
         raise too_deep() from None
     except ValueError as error:  # only int() raises the plain kind
         raise (too_long() if type(error) is ValueError else error) from None
-    if limit and end - start > 2 * limit and is_too_deep([value], limit):
+    if limit and text.count("[", start, end) + text.count("{", start, end) > limit and is_too_deep([value], limit):
         raise too_deep()
     return value, end
 

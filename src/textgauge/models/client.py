@@ -194,6 +194,7 @@ class Client:
         self._latest_caller = self._new_caller([self.budget], self.policy)
         self._caches: dict[Path, ReplyStore] = {}
         self._listing: tuple[float, str | None] | None = None  # with when it was asked for
+        self._payloads: dict[int, tuple[Request, Any]] = {}  # by the id of a request that `prepare` was given
         self._opened = False
         self._opening = asyncio.Lock()
 
@@ -244,6 +245,10 @@ class Client:
         finally:
             for budget in caller.budgets:
                 budget.warnings |= dict.fromkeys(self.warnings)
+
+    def prepare(self, request: Request) -> None:
+        """Raise `InputError` now if the request cannot be sent. Its payload is kept until it is asked."""
+        self._payloads[id(request)] = request, self.provider.payload(request)
 
     def estimate(self, requests: Sequence[Request]) -> Usage:
         """What asking would take, without a call."""
@@ -357,7 +362,8 @@ class Client:
             if request.tools and not provider.takes_tools:
                 fix = "use a model that calls tools, or leave them out: an application brings its own."
                 raise InputError("it cannot be given tools.", place=self.signature, fix=fix)
-            payload = provider.payload(request)
+            prepared = self._payloads.pop(id(request), None)
+            payload = prepared[1] if prepared else provider.payload(request)
             key = hashlib.sha256(json.dumps([source, payload, request.repeat]).encode()).hexdigest()
             name = key if merges else f"{key} {index}"
             if name not in jobs:

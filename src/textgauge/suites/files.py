@@ -83,7 +83,8 @@ class Files:
 
 
 def _scalar(text: str, steps: Steps) -> Any:
-    value = scalar_value(text)
+    if (value := scalar_value(text)) is text:
+        return text
     key = next((step for step in reversed(steps) if isinstance(step, str)), "")
     keeps_spelling = key in _SPELLED and _DATA.isdisjoint(steps[:-1]) and text not in ("", "~")
     return text if keeps_spelling and as_text(value) != text else value

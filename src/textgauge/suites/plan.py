@@ -202,18 +202,22 @@ def plan_calls(suites: Sequence[Suite], prompts: Prompts, client: Client, repeat
     plan = Plan(suites, prompts, trials, client, users=_user_clients(cases, client), warnings=warnings)
     for case in cases:
         request = plan.request(case if case.script is None else case.opened_by(_HELLO))
-        _try_out(request, case, client)
-        if len(plan.prepared) < _ASKED_AT_ONCE and case.input is not None:
+        is_kept = len(plan.prepared) < _ASKED_AT_ONCE and case.input is not None
+        _try_out(request, case, client, is_kept=is_kept)
+        if is_kept:
             plan.prepared[case] = request
     return plan
 
 
-def _try_out(request: Request, case: Case, client: Client) -> None:
+def _try_out(request: Request, case: Case, client: Client, *, is_kept: bool) -> None:
     """Whether the model can be sent the case's first request, and a later one."""
     try:
         if request.tools and not client.provider.takes_tools:
             raise InputError(f"{client.signature} cannot be given tools.", fix="use a model that calls tools.")
-        client.provider.payload(request)
+        if is_kept:
+            client.prepare(request)
+        else:
+            client.provider.payload(request)
         if case.may_take_several_calls and _most_calls(case) > 1 and (case.script or client.provider.takes_tools):
             client.provider.payload(replace(request, messages=[*request.messages, _ANSWER, _HELLO], data=None))
     except InputError as error:

@@ -12,11 +12,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
-from itertools import accumulate, chain, count, pairwise
+from itertools import accumulate, count, pairwise
 from pathlib import Path
 from typing import Any, Self, TypedDict, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError, to_json
 
 from textgauge.core.to_json import jsonable
 from textgauge.data import versions
@@ -37,8 +38,8 @@ from textgauge.suites.results import Key, Outcome, Record, outcomes_of
 SETTINGS, CASES, REPORT = "run.json", "cases.jsonl", "report.json"
 _JOURNAL = "unfinished.sqlite3"  # every reply as it arrives, and the lock that keeps a second process out
 _LONGEST_NAME = 60
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
-_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # to str.splitlines, though not to JSON
+# These end a line to str.splitlines, though not to JSON.
+_LINE_BREAKS = {char.encode(): b"\\u%04x" % ord(char) for char in "\x85\u2028\u2029"}
 
 # What is read back, and the types that it may have. Beyond `_RECORD_KEYS`, a key may be absent.
 _RECORD_KEYS = {"suite", "id", "passed", "actual"}
@@ -109,34 +110,19 @@ def portable(name: str) -> str:
 
 
 def write_document(path: str | Path, content: Any, *, private: bool = True) -> None:
-    write_atomically(path, chain(_indented(jsonable(content), "\n"), "\n"), private=private)
+    write_atomically(path, _as_json(content, indent=2) + b"\n", private=private)
 
 
-@cache
-def _flat_encoder(line_start: str) -> json.JSONEncoder:
-    return json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=("," + line_start, ": "))
-
-
-def _indented(value: Any, line_start: str) -> Iterator[str]:
-    """The pieces of `json.dumps(value, indent=2)`, which would pass over the quick encoder and hold all the text."""
-    if not (value and isinstance(value, dict | list)):
-        yield _ENCODER.encode(value)
-        return
-    inner = line_start + "  "
-    members = list(value.values()) if isinstance(value, dict) else value
-    if not any(member and isinstance(member, dict | list) for member in members):
-        text = _flat_encoder(inner).encode(value)
-        yield text[0] + inner + text[1:-1] + line_start + text[-1]
-        return
-    if isinstance(value, dict):
-        separator, closing, labels = "{", "}", [f"{_ENCODER.encode(key)}: " for key in value]
-    else:
-        separator, closing, labels = "[", "]", [""] * len(members)
-    for label, member in zip(labels, members, strict=True):
-        yield separator + inner + label
-        yield from _indented(member, inner)
-        separator = ","
-    yield line_start + closing
+def _as_json(value: Any, indent: int | None = None) -> bytes:
+    """Strict JSON. pydantic's writer is several times as fast, but takes no lone surrogate and no NumPy number."""
+    try:
+        text = to_json(value, indent=indent)
+        if b"NaN" not in text and b"Infinity" not in text:
+            return text
+    except PydanticSerializationError:
+        pass
+    separators = (",", ": " if indent else ":")
+    return encode(json.dumps(jsonable(value), ensure_ascii=False, indent=indent, separators=separators))
 
 
 class _AsKeys(Wording):
@@ -149,12 +135,12 @@ class _AsKeys(Wording):
 in_stored_words = _AsKeys().data
 
 
-def _line(record: Record) -> str:
-    try:
-        text = _ENCODER.encode(record)
-    except ValueError:
-        text = json.dumps(jsonable(record), ensure_ascii=False)
-    return (text if text.isascii() else _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)) + "\n"
+def _line(record: Record) -> bytes:
+    text = _as_json(record)
+    if not text.isascii():
+        for line_break, escaped in _LINE_BREAKS.items():
+            text = text.replace(line_break, escaped)
+    return text + b"\n"
 
 
 class RunFolder:
@@ -211,7 +197,7 @@ class RunFolder:
 
     def append(self, records: Mapping[int, Record]) -> None:
         """A resumed run starts the file again: it checks the journal's replies anew, and so lists each once."""
-        lines = [encode(_line(record)) for record in records.values()]
+        lines = list(map(_line, records.values()))
         try:
             with open(self.path / CASES, "ab" if self._indices else "wb", opener=open_private) as file:
                 file.write(b"".join(lines))

@@ -89,7 +89,7 @@ class Exchange(urllib.request.Request):
             try:
                 response = opener.open(self, timeout=timeout)
             except HTTPError as error:
-                response = error
+                response = error.with_traceback(None)  # or a cycle would keep all that the callers hold
             with response:
                 return Answer(response.status, response.reason, response.headers, _body(response))
         except (OSError, HTTPException) as error:

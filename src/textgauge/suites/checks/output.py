@@ -64,7 +64,7 @@ class OutputCheck(Comparison):
         lack = super().lack(trial)
         if lack and not (trial.parted.finished and OutputCheck.reads_reasoning(self, trial)):
             return lack
-        return f"the reply has no {self.part}" if self.subject(trial) is None else None
+        return f"the reply has no {self.part}" if self.part != "output" and self.subject(trial) is None else None
 
     def earlier_trials(self, trial: Trial) -> Sequence[Trial]:
         """What is forbidden in the answer is forbidden in every message that leads up to it."""
