@@ -19,7 +19,7 @@ class SingleExampleMetric(Metric):
         """Exactly what the full path gives: as in `per_example` if `own`, else as `value`. None leaves it to that."""
 
     def past_warnings(self, flags: Collection[str]) -> Self:
-        """For a caller that has given these warnings once: the fast path may then take the examples that draw them."""
+        """For a caller that has given these warnings once. The metric may stop looking for them, which is quicker."""
         return self
 
     def score_one(self, prediction: Any, reference: Any = None) -> float | None:

@@ -69,7 +69,7 @@ class Rouge(OverlapMetric):
     traits: ClassVar[Traits] = Traits(TEXT, FRACTION, {"precision": FRACTION, "recall": FRACTION})
     reads_sentences: ClassVar[bool] = False
     folding = Summing
-    _droppable_per_token = 0.0  # letters that `ascii` may drop on the fast path
+    _flags_dropped_letters = True
     usual: ClassVar[Mapping[str, str]] = {"sentences": "newline"}
 
     tokenize: Literal["unicode", "ascii", "char", "whitespace", "none"] = option(
@@ -209,10 +209,12 @@ class Rouge(OverlapMetric):
 
     @property
     def watched_per_token(self) -> float:
-        return self._droppable_per_token if self.tokenize == "ascii" else super().watched_per_token
+        if self.tokenize == "ascii":
+            return 0 if self._flags_dropped_letters else math.inf
+        return super().watched_per_token
 
     def past_warnings(self, flags: Collection[str]) -> Self:
-        return self._with(_droppable_per_token=math.inf) if DROPPED_LETTERS.name in flags else self
+        return self._with(_flags_dropped_letters=False) if DROPPED_LETTERS.name in flags else self
 
     def numbers_of(self, pairs: list[PairCounts], own: bool) -> Mapping[str, float] | None:
         if len(pairs) == 1:
@@ -256,7 +258,7 @@ class Rouge(OverlapMetric):
 
     def _flags(self, pairs: TextPairs, overlap: Overlap) -> dict[Flag, Indices]:
         flags = empty_texts(pairs, overlap.prediction_length, overlap.reference_length)
-        if self.tokenize == "ascii":
+        if self.tokenize == "ascii" and self._flags_dropped_letters:
             flags[DROPPED_LETTERS] = pairs.examples_of(np.flatnonzero(overlap.watched))
         elif self.tokenize in ("whitespace", "none"):
             flags |= unsplit_scripts(pairs, runs_together(overlap), self.tokenize, {}, _USE_UNICODE)
