@@ -203,6 +203,9 @@ class Table:
 
     def records(self) -> list[dict[str, Any]]:
         """Each row's fields by name, without those that it lacks."""
+        if self.columns and not any(isinstance(cells, Sparse) for cells in self.columns.values()):
+            names, rows = list(self.columns), zip(*self.columns.values(), strict=True)
+            return [{name: cell for name, cell in zip(names, row) if cell is not ABSENT} for row in rows]  # noqa: B905
         records: list[dict[str, Any]] = [{} for _ in self.numbers]
         for name, cells in self.columns.items():
             for row, cell in _present(cells):

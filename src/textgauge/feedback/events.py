@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, Final, NamedTuple
 
 from textgauge.data.cells import as_truth, is_gap
@@ -127,16 +128,15 @@ class Layouts:
         Going by many records makes a stray word among numbers a bad row, and a stray number among words harmless.
         """
         votes: Counter[str] = Counter()
-        open_keys: dict[Any, str | None] = {}
+        names = {key: _name_of(key) for key in set(chain.from_iterable(records))}
+        settled = (self._renamed, _FIELD_OF, _OF_THE_EXPORT, self.is_outcome, self._ignored)
+        new = {key: name for key, name in names.items() if not any(name in known for known in settled)}
+        if not new:
+            return
         for record in records:
-            for key in record.keys() - open_keys.keys():
-                name = _name_of(key)
-                is_field = name in self._renamed or name in _FIELD_OF or name in _OF_THE_EXPORT
-                open_keys[key] = None if is_field or name in self.is_outcome or name in self._ignored else name
-            for key, undecided in open_keys.items():
-                value = None if undecided is None else record.get(key)
-                if undecided is not None and not is_gap(value) and not _is_group(undecided, value):
-                    votes[undecided] += 1 if self._could_be_outcome(undecided, value) else -1
+            for key, value in record.items():
+                if (name := new.get(key)) is not None and not is_gap(value) and not _is_group(name, value):
+                    votes[name] += 1 if self._could_be_outcome(name, value) else -1
         if votes:
             self.is_outcome |= {name: vote >= 0 for name, vote in votes.items()}
             self._steps.clear()
@@ -311,9 +311,10 @@ class EventReader:
                 raise
             if isinstance(value, dict):
                 for inner, reaction in value.items():
-                    _put(reactions, inner, reaction)
-            elif value is not None:
-                _put(reactions if is_reaction else fields, name, value)
+                    if reactions.setdefault(inner, reaction) != reaction:
+                        raise _given_twice(inner)
+            elif value is not None and (reactions if is_reaction else fields).setdefault(name, value) != value:
+                raise _given_twice(name)
         return _event(fields, reactions, record)
 
 
@@ -321,9 +322,8 @@ def _is_meant(name: str, gap: str) -> bool:
     return name in _FREE_TEXT if gap else name == "output"
 
 
-def _put(target: dict[str, Any], name: str, value: Any) -> None:
-    if target.setdefault(name, value) != value:
-        raise InputError(f'"{name}" is given twice, with different values.', fix="keep one of them.")
+def _given_twice(name: str) -> InputError:
+    return InputError(f'"{name}" is given twice, with different values.', fix="keep one of them.")
 
 
 def _event(fields: dict[str, Any], reactions: dict[str, Reaction], record: Mapping[str, Any]) -> Event:

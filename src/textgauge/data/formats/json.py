@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -15,7 +15,7 @@ from textgauge.data.files import LONGEST_LINE, File, head_text, line_blocks, tex
 from textgauge.data.formats.squad import is_squad, squad_table
 from textgauge.data.json_text import MAX_NESTING, LimitError, is_too_deep, json_at, load_json, too_deep
 from textgauge.data.names import fold
-from textgauge.data.table import Reading, Sparse, Table, quoted
+from textgauge.data.table import ABSENT, Reading, Sparse, Table, quoted
 from textgauge.errors import InputError, shown
 from textgauge.messages import Place
 
@@ -214,7 +214,7 @@ class _Lines:
                 number = next(n for n, value in zip(numbers, values, strict=True) if isinstance(value, dict))
                 self._refuse(number, f"this is an object, but the earlier {self.noun}s are not.", _AS_OBJECTS)
             return Table(self.reading.name, {_VALUE: list(values)}, numbers, self.noun, sole=_VALUE)
-        columns = self._same_keys(values) if kinds == {dict} else None
+        columns = (self._same_keys(values) or self._few_keys(values)) if kinds == {dict} else None
         if columns is None:
             columns, numbers = self._any_keys(values, numbers)
         bad_rows, self._bad_rows = sorted(self._bad_rows, key=itemgetter(0)), []
@@ -233,6 +233,15 @@ class _Lines:
             return {name: list(map(itemgetter(key), records)) for key, name in names.items()}
         except KeyError:
             return None
+
+    def _few_keys(self, records: Sequence[dict[str, Any]]) -> dict[str, Sequence[Any]] | None:
+        """Where the records have most of their keys in common, and spell each one way."""
+        keys = dict.fromkeys(chain.from_iterable(records))
+        if len(keys) * len(records) > 3 * sum(map(len, records)) or len(set(map(fold, keys))) < len(keys):
+            return None
+        return {
+            name: list(map(dict.get, records, repeat(key), repeat(ABSENT))) for key, name in self._names(keys).items()
+        }
 
     def _any_keys(self, values: Sequence[Any], numbers: Sequence[int]) -> tuple[dict[str, Sequence[Any]], list[int]]:
         present: dict[str, dict[int, Any]] = {}
