@@ -80,6 +80,14 @@ def test_a_batch_is_written_for_every_cell_and_only_by_the_command(cli, project,
     assert server.calls == []
 
 
+@pytest.mark.parametrize("suffix", ["txt", "csv", "tsv", "md", "tex"])
+def test_a_project_replaces_the_report_of_a_failed_run_with_a_prompt_and_odd_names(cli, project, write, suffix):
+    project(*BASIC, f"output: report.{suffix}", "prompt: my v_1.txt")
+    write("my v_1.txt", "{input}")
+    write("s.json", json.dumps({"test_cases": [{"id": "a", "input": "x", "expected": "y", "category": "a\nb"}]}))
+    assert [cli("run").status, cli("run").status] == [1, 1]
+
+
 def test_a_project_replaces_the_batch_that_a_run_wrote(cli, project, server):
     project("suites: s.json", f"models: ['{server.model()}']", "write_batch: b.jsonl")
     first = cli("run").status
@@ -210,7 +218,8 @@ def test_a_project_cannot_replace_a_file_that_no_run_wrote(cli, project, write, 
     [
         ("markdown", "# Release notes\n\n### The gate passed\n"),
         ("output", "Our CI prints:\n\nNo prompt, on loud\n\nThe gate passed\n"),
-        ("output", "Prompt ideas\n"),
+        ("markdown", '### Prompt ideas on tone\n\nLast week CI said "The gate failed".'),
+        ("output", "\\begin{abstract}\nThe gate passed\n\\end{abstract}"),
         ("output", 'Reports start with {"format": "textgauge.report/1"'),
         ("output", "format,notes\ncsv,fine\n"),
         ("save_baseline", 'A baseline has "format": "textgauge.baseline/2".'),
@@ -229,7 +238,7 @@ def test_a_file_that_only_resembles_a_runs_is_not_replaced(cli, project, write, 
 
 @pytest.mark.parametrize("more", [[], ["--dry-run"]])
 @pytest.mark.parametrize("models", ["[python:app.py:loud]", "{a: 'python:app.py:loud', b: 'python:app.py:loud'}"])
-@pytest.mark.parametrize("suffix", ["txt", "json", "csv", "md", "tex", "html"])
+@pytest.mark.parametrize("suffix", ["txt", "json", "csv", "tsv", "md", "tex", "html"])
 def test_a_project_replaces_what_a_run_wrote(cli, project, suffix, models, more):
     written = [f"output: report.{suffix}", "junit: j.xml", "markdown: summary.md", "save_baseline: b.json"]
     project("suites: [s.json]", f"models: {models}", *written)

@@ -29,10 +29,11 @@ PLURALS = {"model": "models", "prompt": "prompts", "tag": "tags", "category": "c
 _PATHS = ("outputs", "baseline", "save_baseline", "results", "junit", "markdown", "output", "write_batch", "cache")
 _FOLDERS = ("results", "cache")  # a run adds files to these
 # Each pattern matches from a file's first byte, since a user's own notes may quote a report.
-_HEADING = rb"(% Needs .*\s+)?(### |\\paragraph\{|\| )?(No prompt,|Prompt |[\d,]+ (case|cell)s? on |cell |\\begin)"
-_PRINTED = _HEADING + rb"(?s:.*)(The gate (passed|failed)|No call was made)"
+_FIRST_LINE = rb"(% Needs \\usepackage|(### |\| )?((No prompt,|Prompt .*|[\d,]+ (case|cell)s?) on |cell +(\| )?calls ))"
+_LAST_WORDS = rb"\n((### |\\paragraph\{)?The gate (passed|failed)\}?\r?\n|No call was made\. Retries)"
+_PRINTED = _FIRST_LINE + rb"(?s:.*)" + _LAST_WORDS
 _JSON = rb'\{\s*"format": "textgauge\.(report|matrix|estimate)/'
-_CSV = rb"(format|cell),(.*,gate\.passed,|.*\n.*textgauge\.estimate/)"
+_CSV = rb"(format|cell)[,\t]((?s:.*)[,\t]gate\.passed[,\t]|.*\n.*textgauge\.estimate/)"
 _HTML = rb'<!doctype html>(?s:.*)<meta name="format" content="textgauge\.document/'
 _DRAWN = rb"<svg |\x89PNG|%PDF(?s:.*)/Creator\(Typst"  # a chart is known only by its format
 # The keys that replace a file, each with what such a file holds if a run wrote it.
