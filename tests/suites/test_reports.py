@@ -215,7 +215,9 @@ _JSON = st.recursive(
 @given(_JSON)
 def test_a_document_is_written_as_json_indents_it(tmp_path_factory, content):
     write_document(path := tmp_path_factory.getbasetemp() / "document.json", content)
-    assert path.read_bytes().decode() == json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+    # 1e16 and 1e+16 are one number.
+    text = re.sub(r"(?m)\d[\d.]*(e[-+]?\d+)?(?=,?$)", lambda n: repr(json.loads(n[0])), path.read_bytes().decode())
+    assert text == json.dumps(content, indent=2, ensure_ascii=False) + "\n"
 
 
 @given(st.lists(st.floats(0, 1e6), min_size=1), st.sampled_from([50, 95]))

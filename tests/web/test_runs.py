@@ -235,9 +235,9 @@ def test_a_faulty_run_is_listed_with_its_reason_and_breaks_nothing(get, results,
 @pytest.mark.parametrize(
     ("file", "harm"),
     [
-        ("cases.jsonl:3", replacing('"passed": true, "reason": null', '"passed": "yes", "reason": null')),
-        ("cases.jsonl:4", replacing('"id": "n3"', '"id": []')),
-        ("cases.jsonl", replacing('"tags": []', '"tags": null')),
+        ("cases.jsonl:3", replacing('"passed":true,"reason":null', '"passed":"yes","reason":null')),
+        ("cases.jsonl:4", replacing('"id":"n3"', '"id":[]')),
+        ("cases.jsonl", replacing('"tags":[]', '"tags":null')),
         ("report.json", lambda path: edit(path, lambda report: report.update(by_tag={"a": 1}))),
     ],
 )
@@ -384,7 +384,7 @@ def test_a_case_shows_calls_against_the_expected_ones_and_claims_with_their_evid
     assert re.findall("<mark>(.*?)</mark>", passages) == [TRAIN.rstrip(".")]
     assert texts(train)[texts(train).index("faithfulness") :][1:3] == ["failed", "0.500"]
     assert "<img" not in cancel + train
-    replacing('"evidence": []', '"evidence": 1')(results / run / "cases.jsonl")
+    replacing('"evidence":[]', '"evidence":1')(results / run / "cases.jsonl")
     assert "damaged" in get("case", 422, run=run, suite="agent", id="train")["error"]["cause"]
 
 

@@ -4,6 +4,7 @@ Files are read again only when they change.
 """
 
 import os
+import re
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -416,5 +417,5 @@ def _looks_whole(path: Path, cases: int) -> bool:
             end = file.read()
     except OSError:
         return False
-    records = sum(end.count(f'{{"format": "{name}"'.encode()) for name in (versions.FIRST_CASE, versions.CASE))
+    records = len(re.findall(f'{{"format": ?"(?:{versions.FIRST_CASE}|{versions.CASE})"'.encode(), end))
     return end.rstrip().endswith(b"}") and records >= (1 if start else cases)
