@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 
 import yaml
 
-from textgauge.data.files import read_text
+from textgauge.data.files import read_with_newlines
 from textgauge.data.formats.json import parse_values
 from textgauge.data.json_text import MAX_NESTING, LimitError, too_deep
 from textgauge.errors import InputError
@@ -51,8 +51,7 @@ class Document:
     ) -> Self:
         """JSON or YAML as its name says, or else as it starts. With no `typed`, every scalar in YAML stays text."""
         name, suffix = str(path), path.suffix.lower()
-        if "\r" in (text := read_text(name, encoding)):
-            text = re.sub(r"\r+\n?", "\n", text)
+        text = read_with_newlines(name, encoding)
         if suffix in YAML_SUFFIXES or (suffix != ".json" and not text.lstrip().startswith("{")):
             return cls(name, parse_yaml(text, name, typed), text, is_yaml=True)
         values, lines = parse_values(text, name, limit)

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -179,6 +180,12 @@ def _refuse_nuls(text: str, name: str) -> None:
         cause = "this file is full of NULs, so it is binary, or UTF-16 without a byte order mark."
         fix = "save it as UTF-8." + Advice(" For UTF-16, try ", Option("encoding", "utf-16-le", key=name), ".")
         raise InputError(cause, place=name, fix=fix)
+
+
+def read_with_newlines(path: str, encoding: str | None = None) -> str:
+    """`read_text`, with every end of a line as a newline."""
+    text = read_text(path, encoding)
+    return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
 
 
 def read_bytes(path: str) -> bytes:

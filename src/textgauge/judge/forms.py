@@ -11,7 +11,7 @@ from typing import Any
 
 import regex
 
-from textgauge.data.files import read_text
+from textgauge.data.files import read_with_newlines
 from textgauge.data.json_text import load_json
 from textgauge.data.names import fold
 from textgauge.errors import InputError, errors_worded, shown
@@ -332,7 +332,7 @@ class OwnPrompt:
         else:
             place = os.fspath(source)
             with errors_worded(WithoutAdvice()):  # no option names a prompt's encoding
-                text = re.sub("\r+\n?", "\n", read_text(place))
+                text = read_with_newlines(place)
         responses = placeholder_names(text) & (_GRADING | _PAIRWISE)
         if responses not in (_GRADING, _PAIRWISE):
             has = " and ".join(f"{{{name}}}" for name in sorted(responses)) or "no place for the response"

@@ -9,7 +9,7 @@ from textgauge.data.cells import as_number, as_truth, is_gap, spelled_list, spel
 from textgauge.data.columns import Finder
 from textgauge.data.documents import Document, Steps, scalar_value
 from textgauge.data.encodings import Encodings
-from textgauge.data.files import File, read_text
+from textgauge.data.files import File, read_with_newlines
 from textgauge.data.json_text import LimitError
 from textgauge.data.names import Precedence, Role, fold
 from textgauge.data.reading import FORMATS, format_of, read_chunks
@@ -69,7 +69,7 @@ class Files:
         return self._encodings(path)
 
     def text(self, path: Path) -> str:
-        return re.sub(r"\r+\n?", "\n", read_text(str(path), self.encoding_of(path)))
+        return read_with_newlines(str(path), self.encoding_of(path))
 
     def document(self, path: Path) -> Document:
         return Document.read(path, self.encoding_of(path), typed=_scalar)
