@@ -417,5 +417,6 @@ def _looks_whole(path: Path, cases: int) -> bool:
             end = file.read()
     except OSError:
         return False
-    records = len(re.findall(f'{{"format": ?"(?:{versions.FIRST_CASE}|{versions.CASE})"'.encode(), end))
+    names = "|".join(map(re.escape, (versions.FIRST_CASE, versions.CASE)))
+    records = len(re.findall(f'{{"format": ?"(?:{names})"'.encode(), end))
     return end.rstrip().endswith(b"}") and records >= (1 if start else cases)
