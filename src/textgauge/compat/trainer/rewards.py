@@ -125,7 +125,7 @@ class Reward:
             for group, examples in self._alike(kept, Examples.of(*sides)):
                 (score,) = quiet_scores([self._metric], examples)
                 values = 0.0 + self._sign * score.example_values
-                rewards[group if len(group) < len(texts) else slice(None)] = values
+                rewards[group] = values
                 for position in np.flatnonzero(~np.isfinite(values)).tolist():
                     fault = "undefined" if np.isnan(values[position]) else "infinite"
                     reasons[group[position]] = score.statistics.rows.unscored.get(position, f"its score is {fault}")
